@@ -1,0 +1,32 @@
+# The libraries that Slipway uses, and how a folder of src/ becomes one of its own.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+set(SOURCE_DIR ${PROJECT_SOURCE_DIR}/src)
+set(GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${GENERATED_DIR})
+
+# slipway_module(FOLDER LIBRARY...): the C files and schemas in src/FOLDER, but for main.c, as the
+# static library slipway_FOLDER.
+function(slipway_module name)
+	file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${SOURCE_DIR}/${name}/*.c)
+	list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+	file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${SOURCE_DIR} ${SOURCE_DIR}/${name}/*.proto)
+	foreach(schema ${schemas})
+		string(REGEX REPLACE "\\.proto$" ".pb-c" stem ${GENERATED_DIR}/${schema})
+		add_custom_command(OUTPUT ${stem}.c ${stem}.h
+			COMMAND ${PROTOC_C} -I ${SOURCE_DIR} --c_out ${GENERATED_DIR} ${schema}
+			DEPENDS ${SOURCE_DIR}/${schema})
+		list(APPEND sources ${stem}.c)
+	endforeach()
+	add_library(slipway_${name} STATIC ${sources})
+	target_include_directories(slipway_${name} PUBLIC ${SOURCE_DIR} ${GENERATED_DIR})
+	target_link_libraries(slipway_${name} PUBLIC ${ARGN})
+endfunction()

@@ -1,0 +1,22 @@
+configure_file(version.h.in ${GENERATED_DIR}/version.h)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+slipway_module(base PkgConfig::GLIB PkgConfig::UV Threads::Threads)
+
+slipway_module(wire slipway_base PkgConfig::PROTOBUF_C)
+slipway_module(core slipway_base)
+slipway_module(config slipway_base)
+
+slipway_module(launch slipway_wire slipway_core)
+
+slipway_module(cli slipway_launch slipway_config PkgConfig::JANSSON)
+
+add_executable(slipway cli/main.c)
+target_link_libraries(slipway -Wl,--whole-archive slipway_cli -Wl,--no-whole-archive)
+
+# Slurm's names are links in a folder of their own, so that they never hide a site's Slurm.
+set(links ${PROJECT_BINARY_DIR}/libexec/slipway/bin)
+file(MAKE_DIRECTORY ${links})
+foreach(name sacct salloc sbatch scancel scontrol sinfo squeue srun)
+	file(CREATE_LINK ../../../bin/slipway ${links}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,21 @@
+/* Memory that is freed all at once. Messages are built and decoded in one, so that their many
+ * small parts need no owner of their own. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct arena arena;
+
+arena *arena_new(void);
+void arena_free(arena *pool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(arena, arena_free)
+
+/* Zeroed, and aligned for any type. */
+void *arena_alloc(arena *pool, size_t size);
+void *arena_copy(arena *pool, const void *data, size_t size);
+/* NULL stays NULL. */
+char *arena_strdup(arena *pool, const char *text);
+/* Takes over a block from g_malloc, and returns it. */
+void *arena_adopt(arena *pool, void *block);
+
+#define arena_array(pool, type, count) ((type *)arena_alloc(pool, sizeof(type) * (count)))

@@ -1,0 +1,116 @@
+#include "base/bitset.h"
+
+#include <string.h>
+
+#include "base/number.h"
+
+#define WORD_BITS 64U
+
+static void grow(bitset *set, uint32_t word_count)
+{
+	if (word_count <= set->word_count)
+		return;
+	set->words = g_renew(uint64_t, set->words, word_count);
+	memset(set->words + set->word_count, 0, (word_count - set->word_count) * sizeof(uint64_t));
+	set->word_count = word_count;
+}
+
+void bitset_clear(bitset *set)
+{
+	g_free(set->words);
+	*set = (bitset){ 0 };
+}
+
+bool bitset_has(const bitset *set, uint32_t number)
+{
+	return number / WORD_BITS < set->word_count &&
+	       (set->words[number / WORD_BITS] >> (number % WORD_BITS) & 1);
+}
+
+uint32_t bitset_count(const bitset *set)
+{
+	uint32_t count = 0;
+	for (uint32_t i = 0; i < set->word_count; i++)
+		count += (uint32_t)__builtin_popcountll(set->words[i]);
+	return count;
+}
+
+int bitset_next(const bitset *set, int from)
+{
+	for (uint32_t at = (uint32_t)from; at / WORD_BITS < set->word_count;) {
+		uint64_t rest = set->words[at / WORD_BITS] >> (at % WORD_BITS);
+		if (rest)
+			return (int)at + __builtin_ctzll(rest);
+		at += WORD_BITS - at % WORD_BITS;
+	}
+	return -1;
+}
+
+void bitset_add(bitset *set, uint32_t number)
+{
+	grow(set, number / WORD_BITS + 1);
+	set->words[number / WORD_BITS] |= UINT64_C(1) << (number % WORD_BITS);
+}
+
+void bitset_add_range(bitset *set, uint32_t first, uint32_t count)
+{
+	while (count > 0)
+		bitset_add(set, first + --count);
+}
+
+void bitset_add_all(bitset *set, const bitset *others)
+{
+	grow(set, others->word_count);
+	for (uint32_t i = 0; i < others->word_count; i++)
+		set->words[i] |= others->words[i];
+}
+
+void bitset_remove_all(bitset *set, const bitset *others)
+{
+	for (uint32_t i = 0; i < MIN(set->word_count, others->word_count); i++)
+		set->words[i] &= ~others->words[i];
+}
+
+uint32_t bitset_pick(bitset *set, const bitset *pool, const bitset *busy, uint32_t count)
+{
+	uint32_t found = 0;
+	for (int at = -1; found < count && (at = bitset_next(pool, at + 1)) >= 0;) {
+		if (bitset_has(set, (uint32_t)at) || (busy && bitset_has(busy, (uint32_t)at)))
+			continue;
+		bitset_add(set, (uint32_t)at);
+		found++;
+	}
+	return found;
+}
+
+char *bitset_format(const bitset *set)
+{
+	GString *text = g_string_new(NULL);
+	for (int first = 0, last = -1; (first = bitset_next(set, last + 1)) >= 0;) {
+		for (last = first; bitset_has(set, (uint32_t)last + 1);)
+			last++;
+		g_string_append_printf(text, "%s%d", text->len ? "," : "", first);
+		if (last > first)
+			g_string_append_printf(text, "-%d", last);
+	}
+	return g_string_free(text, FALSE);
+}
+
+bool bitset_parse(bitset *set, const char *text, uint32_t limit)
+{
+	while (*text) {
+		uint64_t first = 0;
+		if (!number_scan(&text, UINT32_MAX, &first))
+			return false;
+		uint64_t last = first;
+		if (*text == '-') {
+			text++;
+			if (!number_scan(&text, UINT32_MAX, &last))
+				return false;
+		}
+		if (last < first || last >= limit || (*text && (*text++ != ',' || !*text)))
+			return false;
+		bitset_add_range(set, (uint32_t)first, (uint32_t)(last - first + 1));
+	}
+	return true;
+}

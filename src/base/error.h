@@ -1,0 +1,49 @@
+/* The one GError domain. A code says which of Slurm's fixed sentences applies; the message gives
+ * the cause and the cure in our own words. Codes travel on the wire: append, never renumber. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define SLIPWAY_ERROR error_quark()
+
+typedef enum {
+	ERROR_SYSTEM = 0,  /* the operating system or a library failed */
+	ERROR_INVALID = 1, /* bad input with no sentence of its own */
+	ERROR_UNREACHABLE = 2,
+	ERROR_PROTOCOL = 3,
+	ERROR_DENIED = 4,
+	ERROR_STORE = 5,
+	ERROR_FULL = 6,
+	ERROR_JOB_ID = 7,
+	ERROR_JOB_DONE = 8,
+	ERROR_JOB_PENDING = 9,
+	ERROR_JOB_NOT_PENDING = 10,
+	ERROR_PARTITION = 11,
+	ERROR_NODE_NAME = 12,
+	ERROR_NODE_COUNT = 13,
+	ERROR_NODE_CONFIG = 14,
+	ERROR_MEMORY = 15,
+	ERROR_FEATURE = 16,
+	ERROR_TIME_LIMIT = 17,
+	ERROR_NODES_BUSY = 18,
+	ERROR_NODES_DOWN = 19,
+	ERROR_TOO_MANY_CPUS = 20,
+	ERROR_PORTS_BUSY = 21,
+	ERROR_PORTS = 22,
+	ERROR_DISABLED = 23,
+	ERROR_NODE_STATE = 24,
+	ERROR_STEP_MEMORY = 25,
+	ERROR_GRES = 26,
+	ERROR_JOB_HELD = 27,
+} error_code;
+
+GQuark error_quark(void);
+
+/* The sentence that Slurm prints for `code`, or NULL where it has none. */
+const char *error_slurm_text(int code);
+
+/* These set *error and return false, so that a failing branch is one statement. */
+bool fail(GError **error, error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* ERROR_SYSTEM, with ": " and the text of errno appended. Leaves errno as it was. */
+bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,129 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void file_close(int *fd)
+{
+	int saved = errno;
+	if (*fd >= 0)
+		close(file_steal(fd));
+	errno = saved;
+}
+
+bool file_write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)data + done, size - done);
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+GString *file_read_fd(int fd, const char *name, size_t max_bytes, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	for (;;) {
+		char chunk[16384];
+		ssize_t got = read(fd, chunk, sizeof(chunk));
+		if (got == 0)
+			return g_steal_pointer(&text);
+		if (got > 0 && text->len + (size_t)got > max_bytes) {
+			fail(error, ERROR_INVALID, "%s is larger than the limit of %zu bytes", name,
+			     max_bytes);
+			return NULL;
+		}
+		if (got > 0) {
+			g_string_append_len(text, chunk, got);
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
+		} else if (errno != EINTR) {
+			fail_errno(error, "cannot read %s", name);
+			return NULL;
+		}
+	}
+}
+
+GString *file_read(const char *path, size_t max_bytes, GError **error)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		fail_errno(error, "cannot open %s", path);
+		return NULL;
+	}
+	return file_read_fd(fd, path, max_bytes, error);
+}
+
+void file_set_nonblocking(int fd, bool nonblocking)
+{
+	int flags = fcntl(fd, F_GETFL);
+	fcntl(fd, F_SETFL, nonblocking ? flags | O_NONBLOCK : flags & ~O_NONBLOCK);
+}
+
+void file_open_standard(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			_exit(1);
+	}
+}
+
+void file_close_from(int first)
+{
+#ifdef SYS_close_range
+	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+		return;
+#endif
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	for (rlim_t fd = (rlim_t)first; fd < limit.rlim_max; fd++)
+		close((int)fd);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	(void)remove(path);
+	return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+int file_lock(const char *path, bool wait, GError **error)
+{
+	auto_close int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0) {
+		fail_errno(error, "cannot open %s", path);
+		return -1;
+	}
+	struct flock lock = { .l_type = F_WRLCK };
+	if (TEMP_FAILURE_RETRY(fcntl(fd, wait ? F_SETLKW : F_SETLK, &lock)) == 0)
+		return file_steal(&fd);
+	if (errno == EAGAIN || errno == EACCES)
+		fail(error, ERROR_FULL, "another process holds %s", path);
+	else
+		fail_errno(error, "cannot lock %s", path);
+	return -1;
+}
+
+pid_t file_lock_holder(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_WRLCK };
+	if (fd < 0 || fcntl(fd, F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
+		return 0;
+	return lock.l_pid > 0 ? lock.l_pid : -1;
+}

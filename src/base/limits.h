@@ -1,0 +1,20 @@
+/* The bounds on input. docs/limits.md lists them for users. */
+#pragma once
+
+#define KIB ((size_t)1024)
+#define MIB (KIB * KIB)
+
+#define FRAME_MAX_BYTES (64 * MIB)
+#define SCRIPT_MAX_BYTES (16 * MIB)
+#define ENVIRONMENT_MAX_BYTES (8 * MIB)
+#define JOB_SPEC_MAX_BYTES (2 * MIB) /* name, paths, arguments and the like, together */
+#define CONFIG_MAX_BYTES (16 * MIB)
+#define HOSTLIST_MAX_NAMES 1000000U
+#define NODE_NAME_MAX_BYTES 64U
+#define CLUSTER_MAX_NODES 65536U
+#define NODE_MAX_CPUS 8192U
+#define NODE_MAX_GPUS 64U
+#define NODE_MAX_TASKS 4096U /* in one step */
+#define JOB_MAX_TASKS 4000000U
+#define JOB_MAX_COMPONENTS 128U
+#define QUEUE_MAX_JOBS 1000000U

@@ -1,0 +1,203 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/number.h"
+
+#define PROC_FILE_MAX_BYTES (64 * MIB)
+
+void process_become_subreaper(void)
+{
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static GArray *pids_new(void)
+{
+	return g_array_new(FALSE, FALSE, sizeof(pid_t));
+}
+
+/* The entries of a /proc folder that are numbers. */
+static GArray *list_pids(const char *folder)
+{
+	GArray *pids = pids_new();
+	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+	for (const char *name = NULL; entries && (name = g_dir_read_name(entries));) {
+		uint32_t pid = 0;
+		if (number_parse_u32(name, 1, INT32_MAX, &pid))
+			g_array_append_val(pids, pid);
+	}
+	return pids;
+}
+
+static GString *read_proc(pid_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+	return file_read(path, PROC_FILE_MAX_BYTES, NULL);
+}
+
+static void add_listed_children(GArray *pids, pid_t parent)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/task", parent);
+	g_autoptr(GArray) threads = list_pids(folder);
+	for (guint i = 0; i < threads->len; i++) {
+		g_autofree char *name =
+			g_strdup_printf("task/%d/children", g_array_index(threads, pid_t, i));
+		g_autoptr(GString) text = read_proc(parent, name);
+		uint64_t number = 0;
+		for (const char *at = text ? text->str : "";
+		     number_scan(&at, INT32_MAX, &number);) {
+			pid_t child = (pid_t)number;
+			g_array_append_val(pids, child);
+			at += strspn(at, " ");
+		}
+	}
+}
+
+static pid_t parent_of(pid_t pid)
+{
+	g_autoptr(GString) stat = read_proc(pid, "stat");
+	const char *at = stat ? strrchr(stat->str, ')') : NULL;
+	uint64_t parent = 0;
+	if (at && strlen(at) > strlen(") S ")) {
+		at += strlen(") S ");
+		number_scan(&at, INT32_MAX, &parent);
+	}
+	return (pid_t)parent;
+}
+
+/* For kernels built without the "children" files: every process, as pairs of pid and parent. */
+static GArray *snapshot_if_needed(void)
+{
+	if (access("/proc/thread-self/children", F_OK) == 0)
+		return NULL;
+	GArray *pairs = pids_new();
+	g_autoptr(GArray) all = list_pids("/proc");
+	for (guint i = 0; i < all->len; i++) {
+		pid_t pid = g_array_index(all, pid_t, i);
+		g_array_append_vals(pairs, (pid_t[]){ pid, parent_of(pid) }, 2);
+	}
+	return pairs;
+}
+
+static void add_children(GArray *pids, pid_t parent, const GArray *snapshot)
+{
+	if (!snapshot) {
+		add_listed_children(pids, parent);
+		return;
+	}
+	for (guint i = 0; i < snapshot->len; i += 2) {
+		if (g_array_index(snapshot, pid_t, i + 1) == parent)
+			g_array_append_val(pids, g_array_index(snapshot, pid_t, i));
+	}
+}
+
+GArray *process_children(pid_t parent)
+{
+	g_autoptr(GArray) snapshot = snapshot_if_needed();
+	GArray *pids = pids_new();
+	add_children(pids, parent, snapshot);
+	return pids;
+}
+
+GArray *process_descendants(pid_t ancestor)
+{
+	g_autoptr(GArray) snapshot = snapshot_if_needed();
+	GArray *pids = pids_new();
+	add_children(pids, ancestor, snapshot);
+	for (guint i = 0; i < pids->len; i++)
+		add_children(pids, g_array_index(pids, pid_t, i), snapshot);
+	return pids;
+}
+
+unsigned process_signal_descendants(pid_t ancestor, int signal)
+{
+	g_autoptr(GArray) pids = process_descendants(ancestor);
+	for (guint i = 0; i < pids->len; i++)
+		kill(g_array_index(pids, pid_t, i), signal);
+	return pids->len;
+}
+
+void process_end_descendants(void)
+{
+	for (;;) {
+		pid_t reaped = waitpid(-1, NULL, WNOHANG);
+		if (reaped < 0 && errno == ECHILD)
+			return;
+		/* What was forked during one sweep is orphaned by it, and found by the next. */
+		if (reaped == 0 && process_signal_descendants(getpid(), SIGKILL) > 0)
+			waitpid(-1, NULL, 0);
+	}
+}
+
+static bool has_variable(pid_t pid, const char *variable)
+{
+	g_autoptr(GString) env = read_proc(pid, "environ");
+	for (size_t at = 0; env && at < env->len; at += strlen(env->str + at) + 1) {
+		if (!strcmp(env->str + at, variable))
+			return true;
+	}
+	return false;
+}
+
+void process_kill_marked(const char *variable)
+{
+	/* A process that was sent SIGKILL forks no more, so a pass that meets no new one is the
+	 * last. */
+	g_autoptr(GHashTable) killed = g_hash_table_new(NULL, NULL);
+	for (bool found = true; found;) {
+		found = false;
+		g_autoptr(GArray) all = list_pids("/proc");
+		for (guint i = 0; i < all->len; i++) {
+			pid_t pid = g_array_index(all, pid_t, i);
+			if (pid == getpid() || !has_variable(pid, variable) ||
+			    !g_hash_table_add(killed, GINT_TO_POINTER(pid)))
+				continue;
+			process_signal_descendants(pid, SIGKILL);
+			found |= kill(pid, SIGKILL) == 0;
+		}
+	}
+}
+
+void process_reset_signals(void)
+{
+	for (int number = 1; number < NSIG; number++)
+		sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+int process_shell_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int process_signal_parse(const char *text)
+{
+	static const char *const names[] = {
+		[SIGHUP] = "HUP",   [SIGINT] = "INT",     [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
+		[SIGTRAP] = "TRAP", [SIGABRT] = "ABRT",   [SIGBUS] = "BUS",   [SIGFPE] = "FPE",
+		[SIGKILL] = "KILL", [SIGUSR1] = "USR1",   [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2",
+		[SIGPIPE] = "PIPE", [SIGALRM] = "ALRM",   [SIGTERM] = "TERM", [SIGCHLD] = "CHLD",
+		[SIGCONT] = "CONT", [SIGSTOP] = "STOP",   [SIGTSTP] = "TSTP", [SIGTTIN] = "TTIN",
+		[SIGTTOU] = "TTOU", [SIGURG] = "URG",     [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ",
+		[SIGPROF] = "PROF", [SIGWINCH] = "WINCH", [SIGPWR] = "PWR",   [SIGSYS] = "SYS",
+	};
+	uint32_t number = 0;
+	if (number_parse_u32(text, 1, NSIG - 1, &number))
+		return (int)number;
+	if (!g_ascii_strncasecmp(text, "SIG", 3))
+		text += 3;
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		if (names[i] && !g_ascii_strcasecmp(text, names[i]))
+			return (int)i;
+	}
+	return -1;
+}

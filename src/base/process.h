@@ -1,0 +1,28 @@
+/* Finding and ending the processes below one of ours. A subreaper inherits every orphan among its
+ * descendants, so setsid and double forks do not get away from it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+void process_become_subreaper(void);
+
+/* Arrays of pid_t. Parents come before their children. Zombies are included. */
+GArray *process_children(pid_t parent);
+GArray *process_descendants(pid_t ancestor);
+
+/* Returns how many there were. */
+unsigned process_signal_descendants(pid_t ancestor, int signal);
+/* Kills and reaps every descendant of the caller, a subreaper. Returns when it has no child. */
+void process_end_descendants(void);
+/* Kills the processes whose environment began with `variable` ("NAME=VALUE") in it, and their
+ * descendants. It reads all of /proc: this is the last resort when a subreaper itself has died. */
+void process_kill_marked(const char *variable);
+
+/* Default handlers and an empty mask, as a new program expects. Safe between fork and exec. */
+void process_reset_signals(void);
+/* As a shell reports it: the exit code, or 128 and the signal. */
+int process_shell_status(int wait_status);
+/* A number or a name ("USR1", "sigusr1"). -1 if it is neither. */
+int process_signal_parse(const char *text);

@@ -1,0 +1,79 @@
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/random.h>
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+void text_append_printable(GString *out, const char *text)
+{
+	while (*text) {
+		gunichar character = (guchar)*text;
+		if (character >= 0x80)
+			character = g_utf8_get_char_validated(text, -1);
+		bool valid = character <= 0x10FFFF;
+		bool control = character < 0x20 || (character >= 0x7F && character < 0xA0);
+		if (valid && !control) {
+			const char *next = g_utf8_next_char(text);
+			g_string_append_len(out, text, next - text);
+			text = next;
+			continue;
+		}
+		if (*text == '\n')
+			g_string_append(out, "\\n");
+		else if (*text == '\t')
+			g_string_append(out, "\\t");
+		else
+			g_string_append_printf(out, "\\x%02x", (guchar)*text);
+		text++;
+	}
+}
+
+char *text_printable(const char *text)
+{
+	GString *out = g_string_new(NULL);
+	text_append_printable(out, text);
+	return g_string_free(out, FALSE);
+}
+
+void text_normalize(GString *text)
+{
+	size_t from = g_str_has_prefix(text->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	size_t length = 0;
+	for (; from < text->len; from++) {
+		bool ends_line = from + 1 == text->len || text->str[from + 1] == '\n';
+		if (text->str[from] != '\r' || !ends_line)
+			text->str[length++] = text->str[from];
+	}
+	g_string_truncate(text, length);
+}
+
+char *text_run_lengths(const uint32_t *counts, size_t length)
+{
+	GString *text = g_string_new(NULL);
+	for (size_t first = 0, end = 0; first < length; first = end) {
+		while (end < length && counts[end] == counts[first])
+			end++;
+		g_string_append_printf(text, "%s%u", first ? "," : "", counts[first]);
+		if (end - first > 1)
+			g_string_append_printf(text, "(x%zu)", end - first);
+	}
+	return g_string_free(text, FALSE);
+}
+
+char *text_random_hex(size_t bytes)
+{
+	g_autofree guchar *random = g_malloc0(bytes);
+	for (size_t filled = 0; filled < bytes;) {
+		ssize_t got = getrandom(random + filled, bytes - filled, 0);
+		if (got < 0 && errno != EINTR)
+			g_error("getrandom: %s", g_strerror(errno));
+		filled += (size_t)MAX(got, 0);
+	}
+	GString *text = g_string_sized_new(2 * bytes);
+	for (size_t i = 0; i < bytes; i++)
+		g_string_append_printf(text, "%02x", random[i]);
+	return g_string_free(text, FALSE);
+}

@@ -1,0 +1,19 @@
+/* Text from users: made safe to show, and read as it was meant. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Control characters and bytes that are not UTF-8 become escapes (\n, \x1b), so that the text
+ * cannot drive a terminal or forge a line. */
+void text_append_printable(GString *out, const char *text);
+char *text_printable(const char *text);
+
+/* Undoes what editors add, in place: drops a byte-order mark and turns CRLF into LF. */
+void text_normalize(GString *text);
+
+/* Slurm's run-length form of counts by node: 2,2,1 is "2(x2),1". */
+char *text_run_lengths(const uint32_t *counts, size_t length);
+
+/* `bytes` random bytes from the kernel, in hexadecimal. */
+char *text_random_hex(size_t bytes);

@@ -1,0 +1,39 @@
+/* A command's link to the controller.
+ *
+ * A cluster that was stopped, or never started, is an error at once. A controller that has died
+ * is an outage, which the client waits out: it says so once, and tries again with growing pauses,
+ * for a bounded time (SLIPWAY_RETRY_SECONDS overrides it). */
+#pragma once
+
+#include "wire/message.h"
+
+typedef enum {
+	CLIENT_ASKS,    /* waits out a short outage */
+	CLIENT_SUBMITS, /* waits out a long one, and starts the user's own cluster if need be */
+} client_purpose;
+
+typedef struct client client;
+
+/* For the cluster in `dir`. NULL means $SLIPWAY_DIR, or else the user's own. */
+client *client_new(const char *dir, client_purpose purpose);
+void client_free(client *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(client, client_free)
+
+/* Sends `request`, connecting first if need be, and returns the first answer, in `pool`. After a
+ * break it sends it again, marked as a repeat. A Failure becomes the error. */
+Message *client_call(client *self, Message *request, arena *pool, GError **error);
+/* The same, where any answer but one of the kind `expected` is an error. */
+Message *client_expect(client *self, Message *request, Message__BodyCase expected, arena *pool,
+		       GError **error);
+/* A further message for the last request. A break is ERROR_UNREACHABLE. */
+Message *client_receive(client *self, arena *pool, GError **error);
+
+/* For commands with an event loop of their own: one attempt to connect, which gives a socket. */
+int client_connect(client *self, GError **error);
+/* After an attempt has failed with `why`: the pause before the next, or -1 to give up. */
+int client_next_pause_ms(client *self, const GError *why);
+/* An answer has come, so the next outage starts afresh. */
+void client_note_answer(client *self);
+
+/* The cluster's folder. */
+const char *client_dir(const client *self);

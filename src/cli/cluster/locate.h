@@ -1,0 +1,10 @@
+/* Which cluster a command talks to. */
+#pragma once
+
+#include "base/error.h"
+
+/* The absolute path in $SLIPWAY_DIR, or else of the user's own cluster; *own says which. */
+char *locate_cluster(bool *own);
+
+/* Makes sure that the user's own cluster is up, and returns quickly if it is. */
+bool locate_start_own(const char *dir, GError **error);

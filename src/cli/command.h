@@ -1,0 +1,17 @@
+/* The commands' entry points. argv[0] is the command's name; the result is the exit status. */
+#pragma once
+
+int up_main(int argc, char **argv);
+int env_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int down_main(int argc, char **argv);
+int with_main(int argc, char **argv);
+
+int sbatch_main(int argc, char **argv);
+int srun_main(int argc, char **argv);
+int salloc_main(int argc, char **argv);
+int squeue_main(int argc, char **argv);
+int scancel_main(int argc, char **argv);
+int sinfo_main(int argc, char **argv);
+int sacct_main(int argc, char **argv);
+int scontrol_main(int argc, char **argv);

@@ -1,0 +1,114 @@
+/* One program for every command: `slipway sbatch ...`, or `sbatch ...` through a link. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/report.h"
+
+/* Weak until every command has landed. */
+#pragma weak up_main
+#pragma weak env_main
+#pragma weak status_main
+#pragma weak down_main
+#pragma weak with_main
+#pragma weak sbatch_main
+#pragma weak srun_main
+#pragma weak salloc_main
+#pragma weak squeue_main
+#pragma weak scancel_main
+#pragma weak sinfo_main
+#pragma weak sacct_main
+#pragma weak scontrol_main
+
+typedef struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	bool is_slurm;
+	const char *summary;
+} command;
+
+static const command commands[] = {
+	{ "up", up_main, false, "start a cluster, or the daemons that it lacks" },
+	{ "env", env_main, false, "print the export lines that point a shell at a cluster" },
+	{ "status", status_main, false, "list a cluster's daemons" },
+	{ "down", down_main, false, "stop a cluster; its queue and history stay" },
+	{ "with", with_main, false, "run a command against a throw-away cluster" },
+	{ "sbatch", sbatch_main, true, "submit a batch script" },
+	{ "srun", srun_main, true, "run parallel tasks" },
+	{ "salloc", salloc_main, true, "hold an allocation while a command runs" },
+	{ "squeue", squeue_main, true, "list jobs in the queue" },
+	{ "scancel", scancel_main, true, "cancel or signal jobs" },
+	{ "sinfo", sinfo_main, true, "list partitions and nodes" },
+	{ "sacct", sacct_main, true, "list past and present jobs and their steps" },
+	{ "scontrol", scontrol_main, true, "show and change jobs and nodes" },
+};
+
+static const command *find_command(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (!strcmp(commands[i].name, name))
+			return &commands[i];
+	}
+	return NULL;
+}
+
+static void print_usage(FILE *stream)
+{
+	fprintf(stream, "Usage: slipway COMMAND [ARGUMENTS]\n\nClusters:\n");
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (i && commands[i].is_slurm != commands[i - 1].is_slurm)
+			fprintf(stream, "\nSlurm's commands:\n");
+		fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+	}
+	fprintf(stream, "\nEach takes --help.\n");
+}
+
+static int run_command(const command *chosen, int argc, char **argv)
+{
+	g_autofree char *name = g_strconcat(chosen->is_slurm ? "" : "slipway ", chosen->name, NULL);
+	g_set_prgname(name);
+	argv[0] = (char *)g_get_prgname();
+	return chosen->run(argc, argv);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const command *chosen = argc > 0 ? find_command(basename(argv[0])) : NULL;
+	if (chosen && chosen->is_slurm)
+		return run_command(chosen, argc, argv);
+
+	g_set_prgname("slipway");
+	if (argc < 2) {
+		print_usage(stderr);
+		return 2;
+	}
+	chosen = find_command(argv[1]);
+	if (chosen)
+		return run_command(chosen, argc - 1, argv + 1);
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		print_usage(stdout);
+		return 0;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		report_version();
+		return 0;
+	}
+	report_error("there is no command '%s'", argv[1]);
+	report_hint("'slipway --help' lists the commands");
+	return 2;
+}
+
+int main(int argc, char **argv)
+{
+	file_open_standard();
+	/* A parent may have left this ignored, and then no child could be waited for. */
+	signal(SIGCHLD, SIG_DFL);
+	int status = dispatch(argc, argv);
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		report_error("cannot write to standard output");
+		return status ? status : 1;
+	}
+	return status;
+}

@@ -1,0 +1,59 @@
+/* A cluster's settings, read from a file in slurm.conf syntax. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct {
+	char *name;
+	/* 0 where nothing is declared: then the node has what its agent finds on the host. */
+	uint32_t cpus, sockets, threads_per_core;
+	uint64_t memory_mb;
+	uint32_t gpus;
+	char **features; /* never NULL */
+} node_config;
+
+typedef struct {
+	char *name;
+	GArray *nodes;   /* uint32_t places in config.nodes, rising */
+	bool is_default; /* true of exactly one */
+	bool up;
+	int64_t max_time_s;     /* or DURATION_UNLIMITED */
+	int64_t default_time_s; /* 0 is max_time_s */
+} partition_config;
+
+typedef struct {
+	char *cluster_name;    /* ClusterName */
+	GPtrArray *nodes;      /* node_config, in the file's order; at least one */
+	GPtrArray *partitions; /* partition_config; at least one */
+
+	uint64_t default_memory_per_cpu_mb;  /* DefMemPerCPU; 0 is none */
+	uint64_t default_memory_per_node_mb; /* DefMemPerNode; 0 is none */
+	uint32_t first_job_id;               /* FirstJobId */
+	uint32_t max_job_count;              /* MaxJobCount: jobs that have not ended */
+	uint32_t min_job_age_s;  /* MinJobAge: how long squeue still knows a job that has ended */
+	bool job_requeue;        /* JobRequeue */
+	uint32_t kill_wait_s;    /* KillWait: from SIGTERM to SIGKILL */
+	uint32_t node_timeout_s; /* SlurmdTimeout: how long jobs wait for an absent agent */
+	uint32_t client_grace_s; /* ClientGrace: how long a client has to reattach */
+	uint32_t tree_width;     /* TreeWidth */
+	uint32_t first_port, last_port; /* MpiParams=ports=FIRST-LAST; 0 is none */
+
+	/* Absolute paths, or NULL. */
+	char *prolog, *epilog;                       /* Prolog, Epilog */
+	char *controller_prolog, *controller_epilog; /* PrologSlurmctld, EpilogSlurmctld */
+	uint32_t hook_timeout_s;                     /* PrologEpilogTimeout */
+} config;
+
+config *config_load(const char *path, GError **error);
+void config_free(config *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
+
+/* NULL if there is no such node. */
+const node_config *config_find_node(const config *settings, const char *name);
+
+/* Each setting but nodes and partitions, as `scontrol show config` prints it: "MinJobAge",
+ * "300 sec". */
+void config_list(const config *settings,
+		 void (*visit)(const char *key, const char *value, void *context), void *context);

@@ -1,0 +1,60 @@
+#include "config/folder.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+char *folder_config(const char *dir)
+{
+	return g_build_filename(dir, "slipway.conf", NULL);
+}
+
+char *folder_store(const char *dir)
+{
+	return g_build_filename(dir, "state.db", NULL);
+}
+
+char *folder_node(const char *dir, const char *node)
+{
+	return g_build_filename(dir, "nodes", node, NULL);
+}
+
+char *folder_steps(const char *dir, const char *node)
+{
+	return g_build_filename(dir, "nodes", node, "steps", NULL);
+}
+
+char *folder_lock(const char *dir, const char *node)
+{
+	return node ? g_build_filename(dir, "nodes", node, "agent.lock", NULL)
+		    : g_build_filename(dir, "controller.lock", NULL);
+}
+
+char *folder_log(const char *dir, const char *node)
+{
+	return node ? g_strdup_printf("%s/log/node-%s.log", dir, node)
+		    : g_build_filename(dir, "log", "controller.log", NULL);
+}
+
+char *folder_run(const char *dir, GError **error)
+{
+	struct stat cluster;
+	struct stat run;
+	g_autofree char *link = g_build_filename(dir, "run", NULL);
+	if (lstat(link, &cluster) < 0 && errno == EACCES) {
+		fail(error, ERROR_DENIED, "the cluster in %s serves its owner alone", dir);
+		return NULL;
+	}
+	g_autofree char *path = g_file_read_link(link, NULL);
+	if (!path || lstat(path, &run) < 0 || !S_ISDIR(run.st_mode) ||
+	    run.st_uid != cluster.st_uid) {
+		fail(error, ERROR_UNREACHABLE, "no cluster is running in %s", dir);
+		return NULL;
+	}
+	return g_steal_pointer(&path);
+}
+
+char *folder_controller_socket(const char *dir, GError **error)
+{
+	g_autofree char *run = folder_run(dir, error);
+	return run ? g_build_filename(run, "controller", NULL) : NULL;
+}

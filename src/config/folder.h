@@ -1,0 +1,33 @@
+/* What is where in a cluster's folder.
+ *
+ *   slipway.conf           the settings that the daemons read
+ *   state.db               the store
+ *   controller.lock        held by the running controller
+ *   log/controller.log
+ *   log/node-NAME.log
+ *   nodes/NAME/agent.lock  held by the node's running agent
+ *   nodes/NAME/steps/      a record for each step, until the controller has committed its end
+ *   run                    a link to the run folder
+ *
+ * The cluster's folder may be on a network file system and have a long path, so sockets live in
+ * the run folder: short, local and private. `slipway up` makes it and `slipway down` removes it.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#define FOLDER_VARIABLE "SLIPWAY_DIR"
+
+char *folder_config(const char *dir);
+char *folder_store(const char *dir);
+char *folder_node(const char *dir, const char *node);
+char *folder_steps(const char *dir, const char *node);
+/* A NULL node stands for the controller. */
+char *folder_lock(const char *dir, const char *node);
+char *folder_log(const char *dir, const char *node);
+
+/* The run folder's own path. Fails with ERROR_UNREACHABLE if there is none, or if it is not the
+ * property of the cluster's owner, as when somebody took its name after a reboot. */
+char *folder_run(const char *dir, GError **error);
+/* The path of the controller's socket. */
+char *folder_controller_socket(const char *dir, GError **error);

@@ -1,0 +1,83 @@
+/* The words that describe jobs and steps. Their numbers are stored and sent: append, never
+ * renumber. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define STEP_BATCH UINT32_C(0xfffffffb) /* the step id of a batch script */
+
+/* Steps use the same states. */
+typedef enum {
+	JOB_PENDING = 0,
+	JOB_RUNNING = 1,
+	JOB_COMPLETING = 2, /* its outcome is known, and its nodes are being cleaned */
+	JOB_COMPLETED = 3,
+	JOB_FAILED = 4,
+	JOB_CANCELLED = 5,
+	JOB_TIMEOUT = 6,
+	JOB_NODE_FAIL = 7,
+	JOB_REQUEUED = 8, /* this attempt ended, and the job has a later one */
+	JOB_STATE_COUNT
+} job_state;
+
+typedef enum {
+	REASON_NONE = 0,
+	REASON_PRIORITY = 1,
+	REASON_RESOURCES = 2,
+	REASON_HELD_USER = 3,
+	REASON_HELD_ADMIN = 4,
+	REASON_BEGIN_TIME = 5,
+	REASON_NODES_UNAVAILABLE = 6,
+	REASON_PARTITION_DOWN = 7,
+	REASON_BAD_CONSTRAINTS = 8,
+	REASON_PROLOG = 9,
+	REASON_NON_ZERO_EXIT = 10,
+	REASON_LAUNCH_FAILURE = 11,
+	REASON_TIME_LIMIT = 12,
+	REASON_NODE_DOWN = 13,
+	REASON_RAISED_SIGNAL = 14,
+	REASON_COUNT
+} job_reason;
+
+/* Why a job or a step was ended from outside. */
+typedef enum {
+	CAUSE_NONE = 0, /* it ended by itself */
+	CAUSE_CANCEL = 1,
+	CAUSE_TIME_LIMIT = 2,
+	CAUSE_NODE_FAILURE = 3,
+	CAUSE_REQUEUE = 4,
+	CAUSE_JOB_ENDED = 5, /* a step outlived its job */
+	CAUSE_CLIENT_LOST = 6,
+	CAUSE_TASK_FAILURE = 7, /* --kill-on-bad-exit, or MPI */
+	CAUSE_LAUNCH_FAILURE = 8,
+	CAUSE_SHEPHERD_LOST = 9,
+} end_cause;
+
+/* What a job lives for. */
+typedef enum {
+	OWNER_SCRIPT = 0, /* sbatch: its script */
+	OWNER_STEP = 1,   /* srun: its first step */
+	OWNER_CLIENT = 2, /* salloc: the client */
+	OWNER_NOBODY = 3, /* salloc --no-shell: until it is cancelled */
+} job_owner;
+
+typedef enum {
+	DISTRIBUTION_DEFAULT = 0,
+	DISTRIBUTION_BLOCK = 1,
+	DISTRIBUTION_CYCLIC = 2,
+	DISTRIBUTION_PLANE = 3,
+	DISTRIBUTION_ARBITRARY = 4,
+} task_distribution;
+
+/* "PENDING" and "PD". A number from a later release is "UNKNOWN" and "?". */
+const char *job_state_name(uint32_t state);
+const char *job_state_code(uint32_t state);
+bool job_state_is_final(uint32_t state);
+bool job_state_may_change(job_state from, job_state to);
+
+/* "JobHeldUser" */
+const char *job_reason_name(uint32_t reason);
+
+/* Of two wait statuses, the one that a shell would report as the higher number. */
+int wait_status_worst(int a, int b);

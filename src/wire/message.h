@@ -1,0 +1,37 @@
+/* Building, copying and decoding the messages of the .proto files in this folder. Generated types
+ * are the CamelCase ones. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "wire/message.pb-c.h"
+
+/* A pointer to a Message that lives to the end of the block: MESSAGE(SUBMIT, submit, &submit). */
+#define MESSAGE(KIND, field, value)                                                                \
+	(&(Message){ PROTOBUF_C_MESSAGE_INIT(&message__descriptor),                                \
+		     .body_case = MESSAGE__BODY_##KIND, .field = (value) })
+#define MESSAGE_EMPTY(KIND, field) MESSAGE(KIND, field, &(Empty)EMPTY__INIT)
+
+/* An empty message in `pool`: message_new(pool, job_record). */
+#define message_new(pool, name) message_alloc(pool, &name##__descriptor)
+void *message_alloc(arena *pool, const ProtobufCMessageDescriptor *type);
+
+/* Sets an optional number or flag. */
+#define message_set(message, field, value)                                                         \
+	((message)->has_##field = true, (message)->field = (value))
+
+/* These take and return any message type. */
+GBytes *message_pack(const void *message);
+/* NULL if the bytes are not such a message. */
+void *message_unpack(arena *pool, const ProtobufCMessageDescriptor *type, const void *data,
+		     size_t size);
+void *message_copy(arena *pool, const void *message);
+
+/* A view of `bytes`, which must outlive it. */
+ProtobufCBinaryData message_bytes(GBytes *bytes);
+/* The name of a Message's body, for logs. */
+const char *message_kind(const Message *message);
+
+/* A Failure that points into `error`, and the way back. The latter returns false. */
+Failure failure_from_error(const GError *error);
+bool failure_to_error(const Failure *failure, GError **error);

@@ -1,0 +1,101 @@
+# What every end-to-end test loads. A test runs in an empty folder of its own, against a cluster of
+# its own, and the teardown stops that cluster. SLIPWAY_BUILD names the build folder to test.
+bats_require_minimum_version 1.5.0
+
+SLIPWAY_BUILD=${SLIPWAY_BUILD:-$BATS_TEST_DIRNAME/../../build}
+SLIPWAY_BUILD=$(realpath "$SLIPWAY_BUILD")
+export LC_ALL=C TZ=UTC
+export PATH=$SLIPWAY_BUILD/libexec/slipway/bin:$SLIPWAY_BUILD/bin:$PATH
+unset "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SINFO_@}" \
+	"${!SACCT_@}" "${!SCANCEL_@}" SLIPWAY_DIR CUDA_VISIBLE_DEVICES
+
+enter_test_folder() {
+	export SLIPWAY_DIR=$BATS_TEST_TMPDIR/cluster XDG_STATE_HOME=$BATS_TEST_TMPDIR/state \
+		XDG_CONFIG_HOME=$BATS_TEST_TMPDIR/config
+	mkdir "$BATS_TEST_TMPDIR/work"
+	cd -P "$BATS_TEST_TMPDIR/work" || return
+}
+
+# cluster_up [OPTION...]: nodes n1 to n4 with 4 CPUs and 16000 MB each, unless options say otherwise.
+cluster_up() {
+	slipway up --nodes 4 --cpus 4 --memory 16000 --set KillWait=2 "$@" >/dev/null
+}
+
+cluster_down() {
+	[[ -d $SLIPWAY_DIR ]] || return 0
+	[[ ${BATS_TEST_COMPLETED:-} ]] || tail -n 20 "$SLIPWAY_DIR"/log/* || true
+	slipway down --cancel
+}
+
+setup() {
+	enter_test_folder
+	cluster_up
+}
+
+teardown() {
+	cluster_down
+}
+
+# await COMMAND...: waits until it succeeds. The limit is only there to end a hung test.
+await() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		if ((SECONDS > deadline)); then
+			echo "gave up waiting for: $*" >&2
+			return 1
+		fi
+		sleep 0.02
+	done
+}
+
+# equal ACTUAL EXPECTED
+equal() {
+	[[ $1 == "$2" ]] || { printf 'expected: %s\n  actual: %s\n' "$2" "$1" >&2 && false; }
+}
+
+# contains TEXT PART
+contains() {
+	[[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2 && false; }
+}
+
+# prints EXPECTED COMMAND...: for use with await.
+prints() {
+	[[ $("${@:2}") == "$1" ]]
+}
+
+submit() {
+	sbatch --parsable "$@"
+}
+
+job_state() {
+	squeue -h -t all -j "$1" -o %T
+}
+
+# await_state JOB STATE
+await_state() {
+	await prints "$2" job_state "$1"
+}
+
+await_end() {
+	await prints '' squeue -h -j "$1"
+}
+
+# daemon_pid controller|NODE
+daemon_pid() {
+	slipway status --json | jq -r --arg name "$1" '.daemons[] | select((.node // .role) == $name) | .pid'
+}
+
+# A zombie counts as gone: not every container has an init that reaps.
+is_gone() {
+	local stat
+	{ read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 0
+	[[ ${stat##*) } == Z* ]]
+}
+
+# kill_daemon controller|NODE
+kill_daemon() {
+	local pid
+	pid=$(daemon_pid "$1")
+	kill -KILL "$pid"
+	await is_gone "$pid"
+}
