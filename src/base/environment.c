@@ -42,8 +42,9 @@ static void adopt(environment *env, char *variable)
 		index = env->variables->len - 1;
 		g_ptr_array_add(env->variables, NULL);
 	}
-	g_autofree char *replaced = env->variables->pdata[index];
+	char *replaced = env->variables->pdata[index];
 	place(env, index, variable);
+	g_free(replaced);
 }
 
 /* The last variable fills the gap. */

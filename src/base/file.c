@@ -74,6 +74,7 @@ void file_set_nonblocking(int fd, bool nonblocking)
 void file_open_standard(void)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		/* NOLINTNEXTLINE(android-cloexec-open): children inherit these three */
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
 			_exit(1);
 	}
