@@ -4,10 +4,12 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "config/lines.h"
 
 typedef struct {
 	char *name;
-	/* 0 where nothing is declared: then the node has what its agent finds on the host. */
+	/* 0 where nothing is declared: then the node has what its agent finds on the host. The
+	 * three counts are all 0, or else cpus is a multiple of sockets * threads_per_core. */
 	uint32_t cpus, sockets, threads_per_core;
 	uint64_t memory_mb;
 	uint32_t gpus;
@@ -46,9 +48,16 @@ typedef struct {
 	uint32_t hook_timeout_s;                     /* PrologEpilogTimeout */
 } config;
 
+/* Errors name the file and the line. A later line wins, also for a node or a partition. */
 config *config_load(const char *path, GError **error);
+config *config_from_lines(const config_lines *list, GError **error);
 void config_free(config *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
+
+/* Whether any line declares a node. */
+bool config_declares_nodes(const config_lines *list);
+/* Names of nodes, partitions and clusters go into paths, socket names and host lists. */
+bool config_check_name(const char *name, GError **error);
 
 /* NULL if there is no such node. */
 const node_config *config_find_node(const config *settings, const char *name);
