@@ -8,6 +8,7 @@ slipway_module(core slipway_base)
 slipway_module(config slipway_base)
 
 slipway_module(launch slipway_wire slipway_core)
+slipway_module(wireup slipway_wire)
 
 slipway_module(cli slipway_launch slipway_config PkgConfig::JANSSON)
 

@@ -1,0 +1,72 @@
+#include "wireup/variables.h"
+
+#include <string.h>
+
+/* The defaults that a task was given, as NAME=HASH words. By it a step inside this one tells them
+ * from the user's settings, also where the user has since changed one. */
+#define RECORD "SLIPWAY_MPI_DEFAULTS"
+
+static const char *const identities[] = {
+	"PMI_FD",
+	"PMI_PORT",
+	"PMI_ID",
+	"PMI_RANK",
+	"PMI_SIZE",
+	"PMI_JOBID",
+	"PMI_SPAWNED",
+	"PMIX_ID",
+	"PMIX_NAMESPACE",
+	"PMIX_RANK",
+	"PMIX_HOSTNAME",
+	"PMIX_VERSION",
+	"PMIX_SECURITY_MODE",
+	"PMIX_GDS_MODULE",
+	"PMIX_PTL_MODULE",
+	"PMIX_BFROP_BUFFER_TYPE",
+	"PMIX_SYSTEM_TMPDIR",
+};
+
+static char *record_word(const char *name, const char *value)
+{
+	return g_strdup_printf("%s=%x", name, g_str_hash(value));
+}
+
+static void forget_defaults(environment *env)
+{
+	const char *record = environment_get(env, RECORD);
+	g_auto(GStrv) words = g_strsplit(record ? record : "", " ", -1);
+	for (char **word = words; *word; word++) {
+		g_autofree char *name = g_strndup(*word, strcspn(*word, "="));
+		const char *value = environment_get(env, name);
+		g_autofree char *current = value ? record_word(name, value) : NULL;
+		if (!g_strcmp0(current, *word))
+			environment_set(env, name, NULL);
+	}
+	environment_set(env, RECORD, NULL);
+}
+
+void variables_forget_enclosing_step(environment *env)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(identities); i++)
+		environment_set(env, identities[i], NULL);
+	environment_unset_prefix(env, "PMIX_SERVER_");
+	environment_unset_prefix(env, "PMIX_DSTORE_");
+	forget_defaults(env);
+}
+
+static void add_default(environment *env, const char *name, const char *value)
+{
+	if (environment_get(env, name))
+		return;
+	environment_set(env, name, value);
+	const char *record = environment_get(env, RECORD);
+	g_autofree char *word = record_word(name, value);
+	environment_setf(env, RECORD, "%s%s%s", record ? record : "", record ? " " : "", word);
+}
+
+void variables_add_defaults(environment *env, const wireup_step *step)
+{
+	/* MPICH 5 aborts if it is offered two protocols and not told which to take. */
+	if (step->protocols & WIREUP_PMI)
+		add_default(env, "MPIR_CVAR_PMI_VERSION", "1");
+}

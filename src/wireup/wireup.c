@@ -1,0 +1,88 @@
+#include "wireup/wireup.h"
+
+#include "wire/message.h"
+#include "wireup/variables.h"
+#include "wireup/world.h"
+
+static const world_service *const services[] = { &pmi_service };
+#define SERVICE_COUNT G_N_ELEMENTS(services)
+
+struct wireup {
+	world *world;
+	void *open[SERVICE_COUNT]; /* NULL where the protocol is not on offer */
+};
+
+wireup *wireup_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *host, void *context,
+		   GError **error)
+{
+	wireup *self = g_new0(wireup, 1);
+	self->world = world_new(loop, step, host, context, error);
+	bool ready = self->world != NULL;
+	for (size_t i = 0; ready && i < SERVICE_COUNT; i++) {
+		if (step->protocols & services[i]->protocol) {
+			self->open[i] = services[i]->open(self->world, error);
+			ready = self->open[i] != NULL;
+		}
+	}
+	if (!ready)
+		g_clear_pointer(&self, wireup_free);
+	return self;
+}
+
+void wireup_free(wireup *self)
+{
+	if (!self)
+		return;
+	for (size_t i = 0; i < SERVICE_COUNT; i++) {
+		if (self->open[i])
+			services[i]->close(self->open[i]);
+	}
+	world_free(self->world);
+	g_free(self);
+}
+
+bool wireup_prepare_task(wireup *self, uint32_t rank, environment *env, int *fd, GError **error)
+{
+	*fd = -1;
+	variables_forget_enclosing_step(env);
+	for (size_t i = 0; i < SERVICE_COUNT; i++) {
+		if (self->open[i] &&
+		    !services[i]->prepare_task(self->open[i], rank, env, fd, error))
+			return false;
+	}
+	variables_add_defaults(env, self->world->step);
+	return true;
+}
+
+void wireup_task_exited(wireup *self, uint32_t rank, int wait_status)
+{
+	for (size_t i = 0; i < SERVICE_COUNT; i++) {
+		if (self->open[i])
+			services[i]->task_exited(self->open[i], rank, wait_status);
+	}
+	world_rank_exited(self->world, rank, wait_status);
+}
+
+void wireup_child_exited(wireup *self, pid_t pid, int wait_status)
+{
+	for (size_t i = 0; i < SERVICE_COUNT; i++) {
+		if (self->open[i] && services[i]->child_exited)
+			services[i]->child_exited(self->open[i], pid, wait_status);
+	}
+}
+
+void wireup_receive(wireup *self, uint32_t from_node, const void *data, size_t size)
+{
+	g_autoptr(arena) pool = arena_new();
+	const PeerMessage *message = message_unpack(pool, &peer_message__descriptor, data, size);
+	if (!message || from_node >= self->world->step->node_count) {
+		outlet_abort(&self->world->out, 1, "%s received a damaged MPI wire-up message",
+			     world_node_name(self->world));
+		return;
+	}
+	world_receive(self->world, from_node, message);
+	for (size_t i = 0; i < SERVICE_COUNT; i++) {
+		if (self->open[i] && services[i]->receive)
+			services[i]->receive(self->open[i], from_node, message);
+	}
+}

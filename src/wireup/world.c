@@ -1,0 +1,167 @@
+#include "wireup/world.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "wire/message.h"
+
+#define TIMEOUT_VARIABLE "SLURM_PMIX_TIMEOUT"
+#define ABORT_MESSAGE_MAX_BYTES 1024
+
+static void send_message(void *context, uint32_t node, const PeerMessage *message)
+{
+	world *self = context;
+	g_autoptr(GBytes) packed = message_pack(message);
+	ProtobufCBinaryData bytes = message_bytes(packed);
+	if (node != self->step->node) {
+		self->host->send(self->host_context, node, bytes.data, bytes.len);
+		return;
+	}
+	g_queue_push_tail(&self->to_self, g_steal_pointer(&packed));
+	loop_timer_after(self->to_self_timer, 0);
+}
+
+static void deliver_to_self(void *context)
+{
+	world *self = context;
+	while (!g_queue_is_empty(&self->to_self)) {
+		g_autoptr(GBytes) packed = g_queue_pop_head(&self->to_self);
+		g_autoptr(arena) pool = arena_new();
+		ProtobufCBinaryData bytes = message_bytes(packed);
+		world_receive(
+			self, self->step->node,
+			message_unpack(pool, &peer_message__descriptor, bytes.data, bytes.len));
+	}
+}
+
+/* The first cause is the one to show: what follows it is its consequence. */
+static void abort_step(void *context, int exit_status, const char *why)
+{
+	world *self = context;
+	if (self->aborted)
+		return;
+	self->aborted = true;
+	self->host->abort(self->host_context, exit_status, why);
+}
+
+static void set_fence_timer(world *self)
+{
+	loop_timer_at(self->fence_timer, fence_next_deadline(self->fences));
+}
+
+static void on_fence_timer(void *context)
+{
+	world *self = context;
+	fence_expire(self->fences, clock_now_us());
+	set_fence_timer(self);
+}
+
+static bool read_timeout(const environment *env, int64_t *timeout_s, GError **error)
+{
+	const char *text = env ? environment_get(env, TIMEOUT_VARIABLE) : NULL;
+	uint32_t seconds = 0;
+	*timeout_s = -1;
+	if (!text || !*text)
+		return true;
+	if (!number_parse_u32(text, 0, INT32_MAX, &seconds)) {
+		g_autofree char *shown = text_printable(text);
+		return fail(error, ERROR_INVALID,
+			    TIMEOUT_VARIABLE " must be a number of seconds, not \"%s\"", shown);
+	}
+	*timeout_s = seconds;
+	return true;
+}
+
+world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *host, void *context,
+		 GError **error)
+{
+	int64_t timeout_s = -1;
+	if (step->protocols && !read_timeout(step->user_environment, &timeout_s, error))
+		return NULL;
+	world *self = g_new0(world, 1);
+	self->loop = loop;
+	self->step = step;
+	for (uint32_t rank = 0; rank < step->task_count; rank++)
+		self->local_task_count += step->task_nodes[rank] == step->node;
+	self->out = (outlet){ send_message, abort_step, self };
+	self->names = names_new(&self->out);
+	self->host = host;
+	self->host_context = context;
+	self->fences = fence_table_new(step, &self->out);
+	self->fence_timer = loop_timer_new(loop, on_fence_timer, self);
+	self->timeout_s = timeout_s;
+	self->watchdog = (watchdog){ .step = step, .out = &self->out };
+	self->finalized = g_hash_table_new(NULL, NULL);
+	self->to_self_timer = loop_timer_new(loop, deliver_to_self, self);
+	return self;
+}
+
+void world_free(world *self)
+{
+	if (!self)
+		return;
+	names_free(self->names);
+	fence_table_free(self->fences);
+	loop_timer_free(self->fence_timer);
+	g_hash_table_unref(self->finalized);
+	g_queue_clear_full(&self->to_self, (GDestroyNotify)g_bytes_unref);
+	loop_timer_free(self->to_self_timer);
+	g_free(self);
+}
+
+void world_receive(world *self, uint32_t from, const PeerMessage *message)
+{
+	watchdog_receive(&self->watchdog, message);
+	names_receive(self->names, from, message);
+	fence_receive(self->fences, from, message, clock_now_us());
+	set_fence_timer(self);
+}
+
+const char *world_node_name(const world *self)
+{
+	return self->step->node_names[self->step->node];
+}
+
+int64_t world_deadline_us(const world *self, bool starting_up)
+{
+	int64_t timeout_s = self->timeout_s;
+	if (timeout_s < 0 && starting_up)
+		timeout_s = WORLD_DEFAULT_TIMEOUT_S;
+	return timeout_s > 0 ? clock_now_us() + timeout_s * SECOND_US : TIME_NEVER;
+}
+
+void world_fence(world *self, const fence_entry *entry)
+{
+	fence_enter(self->fences, entry);
+	set_fence_timer(self);
+}
+
+void world_rank_began(world *self, uint32_t rank)
+{
+	g_hash_table_remove(self->finalized, GUINT_TO_POINTER(rank));
+	watchdog_begun(&self->watchdog);
+}
+
+void world_rank_finalized(world *self, uint32_t rank)
+{
+	g_hash_table_add(self->finalized, GUINT_TO_POINTER(rank));
+}
+
+void world_rank_aborted(world *self, uint32_t rank, int code, const char *message)
+{
+	/* An exit status has 8 bits, and a code such as 256 must not read as success. */
+	int status = code & 0xff;
+	if (code && !status)
+		status = 1;
+	g_autofree char *start = g_strndup(message ? message : "", ABORT_MESSAGE_MAX_BYTES);
+	g_autofree char *shown = text_printable(g_strstrip(start));
+	outlet_abort(&self->out, status, "rank %u on %s aborted with code %d%s%s", rank,
+		     world_node_name(self), code, *shown ? ": " : "", shown);
+}
+
+void world_rank_exited(world *self, uint32_t rank, int wait_status)
+{
+	/* After an abort here, word of a desertion could only compete with the true cause. */
+	if (self->step->protocols && !self->aborted &&
+	    !g_hash_table_contains(self->finalized, GUINT_TO_POINTER(rank)))
+		watchdog_deserted(&self->watchdog, rank, wait_status);
+}

@@ -1,0 +1,65 @@
+/* One node's share of the step's MPI world: what the protocols have in common. It joins the state
+ * machines to the loop and to the shepherd, and knows which local ranks have finalized. */
+#pragma once
+
+#include "base/loop.h"
+#include "wireup/fence.h"
+#include "wireup/names.h"
+#include "wireup/watchdog.h"
+
+#define WORLD_DEFAULT_TIMEOUT_S 300
+
+typedef struct {
+	uv_loop_t *loop;
+	const wireup_step *step;
+	uint32_t local_task_count;
+	outlet out;
+	name_service *names;
+
+	/* The rest is for world.c alone. */
+	const wireup_host *host;
+	void *host_context;
+	fence_table *fences;
+	loop_timer *fence_timer;
+	int64_t timeout_s; /* SLURM_PMIX_TIMEOUT, or -1 */
+	watchdog watchdog;
+	GHashTable *finalized; /* ranks */
+	GQueue to_self;        /* packed messages */
+	loop_timer *to_self_timer;
+	bool aborted;
+} world;
+
+/* A way for tasks to join the world. `self` is what `open` returned. */
+typedef struct {
+	wireup_protocol protocol;
+	void *(*open)(world *shared, GError **error);
+	void (*close)(void *self);
+	bool (*prepare_task)(void *self, uint32_t rank, environment *env, int *fd, GError **error);
+	/* Whatever the task said must have been passed to the world when this returns. */
+	void (*task_exited)(void *self, uint32_t rank, int wait_status);
+	/* These two are optional. */
+	void (*child_exited)(void *self, pid_t pid, int wait_status);
+	void (*receive)(void *self, uint32_t from, const PeerMessage *message);
+} world_service;
+
+extern const world_service pmi_service;
+
+world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *host, void *context,
+		 GError **error);
+void world_free(world *self);
+void world_receive(world *self, uint32_t from, const PeerMessage *message);
+
+const char *world_node_name(const world *self);
+
+/* The deadline of a wait that starts now. Unless the user has set a limit, only a wait that is
+ * surely part of start-up has one: MPI_Finalize fences too, and a rank may be hours late for that.
+ */
+int64_t world_deadline_us(const world *self, bool starting_up);
+void world_fence(world *self, const fence_entry *entry);
+
+/* What local ranks do. A task may run several MPI programs, one after the other. */
+void world_rank_began(world *self, uint32_t rank);
+void world_rank_finalized(world *self, uint32_t rank);
+/* `message` is the task's own text, or NULL. */
+void world_rank_aborted(world *self, uint32_t rank, int code, const char *message);
+void world_rank_exited(world *self, uint32_t rank, int wait_status);
