@@ -155,7 +155,7 @@ static char *include_path(const source *from, const char *argument, GError **err
 		     INCLUDE_MAX_DEPTH);
 		return NULL;
 	}
-	if (!from->is_file || g_path_is_absolute(path))
+	if (!from->is_file || !strchr(from->name, '/') || g_path_is_absolute(path))
 		return g_steal_pointer(&path);
 	g_autofree char *folder = g_path_get_dirname(from->name);
 	return g_build_filename(folder, path, NULL);

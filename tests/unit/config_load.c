@@ -191,8 +191,8 @@ static void include_starts_from_the_including_file(void **state)
 
 	write_file("etc/c d.conf", "NodeName=n\nKillWait=x");
 	assert_refused("Include etc/b.conf", "etc/c d.conf:2: KillWait=x: give a whole number");
-	assert_refused("\nInclude none", "a.conf:2: cannot open ./none: No such file");
-	assert_refused("Include a.conf", "./a.conf:1: Include is nested more than 16 deep");
+	assert_refused("\nInclude none", "a.conf:2: cannot open none: No such file");
+	assert_refused("Include a.conf", "a.conf:1: Include is nested more than 16 deep");
 	assert_refused("Include", "a.conf:1: Include takes one file");
 }
 
