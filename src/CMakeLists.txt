@@ -21,3 +21,5 @@ file(MAKE_DIRECTORY ${links})
 foreach(name sacct salloc sbatch scancel scontrol sinfo squeue srun)
 	file(CREATE_LINK ../../../bin/slipway ${links}/${name} SYMBOLIC)
 endforeach()
+# With this one beside them, that folder is all that PATH needs.
+file(CREATE_LINK ../../../bin/slipway ${links}/slipway SYMBOLIC)

@@ -116,6 +116,27 @@ GArray *process_descendants(pid_t ancestor)
 	return pids;
 }
 
+static const char *status_field(const GString *status, const char *label)
+{
+	const char *field = strstr(status->str, label);
+	return field ? field + strlen(label) : "";
+}
+
+process_state process_fate(pid_t pid)
+{
+	g_autoptr(GString) status = read_proc(pid, "status");
+	if (!status)
+		return PROCESS_GONE;
+	/* The main thread can be a zombie while the others are still on their way out. */
+	char state = *status_field(status, "\nState:\t");
+	if (state == 'Z' || state == 'X')
+		return g_ascii_strtoull(status_field(status, "\nThreads:\t"), NULL, 10) > 1
+			       ? PROCESS_DYING
+			       : PROCESS_GONE;
+	uint64_t pending = g_ascii_strtoull(status_field(status, "\nShdPnd:\t"), NULL, 16);
+	return pending >> (SIGKILL - 1) & 1 ? PROCESS_DYING : PROCESS_LIVES;
+}
+
 unsigned process_signal_descendants(pid_t ancestor, int signal)
 {
 	g_autoptr(GArray) pids = process_descendants(ancestor);

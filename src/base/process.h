@@ -12,6 +12,14 @@ void process_become_subreaper(void);
 GArray *process_children(pid_t parent);
 GArray *process_descendants(pid_t ancestor);
 
+typedef enum {
+	PROCESS_LIVES,
+	PROCESS_DYING, /* it was sent SIGKILL, and may still hold its locks and sockets */
+	PROCESS_GONE,  /* or a zombie */
+} process_state;
+
+process_state process_fate(pid_t pid);
+
 /* Returns how many there were. */
 unsigned process_signal_descendants(pid_t ancestor, int signal);
 /* Kills and reaps every descendant of the caller, a subreaper. Returns when it has no child. */

@@ -8,6 +8,16 @@ char *folder_config(const char *dir)
 	return g_build_filename(dir, "slipway.conf", NULL);
 }
 
+char *folder_options(const char *dir)
+{
+	return g_build_filename(dir, "slipway.options", NULL);
+}
+
+char *folder_command_lock(const char *dir)
+{
+	return g_build_filename(dir, "slipway.lock", NULL);
+}
+
 char *folder_store(const char *dir)
 {
 	return g_build_filename(dir, "state.db", NULL);
@@ -35,11 +45,16 @@ char *folder_log(const char *dir, const char *node)
 		    : g_build_filename(dir, "log", "controller.log", NULL);
 }
 
+char *folder_run_link(const char *dir)
+{
+	return g_build_filename(dir, "run", NULL);
+}
+
 char *folder_run(const char *dir, GError **error)
 {
 	struct stat cluster;
 	struct stat run;
-	g_autofree char *link = g_build_filename(dir, "run", NULL);
+	g_autofree char *link = folder_run_link(dir);
 	if (lstat(link, &cluster) < 0 && errno == EACCES) {
 		fail(error, ERROR_DENIED, "the cluster in %s serves its owner alone", dir);
 		return NULL;

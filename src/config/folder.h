@@ -1,6 +1,8 @@
 /* What is where in a cluster's folder.
  *
  *   slipway.conf           the settings that the daemons read
+ *   slipway.options        the options of `slipway up` that they follow from
+ *   slipway.lock           held by a command while it starts or stops daemons
  *   state.db               the store
  *   controller.lock        held by the running controller
  *   log/controller.log
@@ -19,6 +21,8 @@
 #define FOLDER_VARIABLE "SLIPWAY_DIR"
 
 char *folder_config(const char *dir);
+char *folder_options(const char *dir);
+char *folder_command_lock(const char *dir);
 char *folder_store(const char *dir);
 char *folder_node(const char *dir, const char *node);
 char *folder_steps(const char *dir, const char *node);
@@ -26,6 +30,7 @@ char *folder_steps(const char *dir, const char *node);
 char *folder_lock(const char *dir, const char *node);
 char *folder_log(const char *dir, const char *node);
 
+char *folder_run_link(const char *dir);
 /* The run folder's own path. Fails with ERROR_UNREACHABLE if there is none, or if it is not the
  * property of the cluster's owner, as when somebody took its name after a reboot. */
 char *folder_run(const char *dir, GError **error);

@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 
-/* The absolute path in $SLIPWAY_DIR, or else of the user's own cluster; *own says which. */
+/* The absolute path in $SLIPWAY_DIR, or else of the user's own cluster; *own says which. Where a
+ * user has no home and somebody else has taken its stand-in, it says so and exits. */
 char *locate_cluster(bool *own);
 
 /* Makes sure that the user's own cluster is up, and returns quickly if it is. */

@@ -1,0 +1,137 @@
+#include "cli/cluster/arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "cli/cluster/locate.h"
+#include "cli/report.h"
+
+#define FOR_STARTING (FOR_UP | FOR_WITH)
+#define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN)
+#define FIRST_CODE 256 /* getopt's, for the first row: above any letter */
+
+typedef struct {
+	const char *name;
+	const char *argument;
+	unsigned commands;
+	bool (*take)(arguments *self, const char *name, const char *value, GError **error);
+	const char *help; /* NULL for one that is refused */
+} option_row;
+
+static bool take_dir(arguments *self, const char *name, const char *value, GError **error)
+{
+	if (!*value)
+		return fail(error, ERROR_INVALID, "--dir needs the name of a folder");
+	g_free(self->dir);
+	self->dir = g_canonicalize_filename(value, NULL);
+	return true;
+}
+
+static bool take_recipe(arguments *self, const char *name, const char *value, GError **error)
+{
+	return recipe_add(self->given, name, value, error);
+}
+
+static bool take_json(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->json = true;
+	return true;
+}
+
+static bool take_cancel(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->cancel = true;
+	return true;
+}
+
+static bool refuse(arguments *self, const char *name, const char *value, GError **error)
+{
+	return fail(error, ERROR_INVALID,
+		    "--%s is not supported: a cluster serves one user, on one host", name);
+}
+
+static const option_row rows[] = {
+	{ "dir", "DIR", FOR_ALL & ~FOR_WITH, take_dir,
+	  "the cluster's folder (default: $SLIPWAY_DIR, else your own)" },
+	{ "dir", "DIR", FOR_WITH, take_dir, "keep the queue, history and logs in DIR" },
+	{ "nodes", "N", FOR_STARTING, take_recipe, "virtual nodes n1 to nN, instead of this host" },
+	{ "node-names", "LIST", FOR_STARTING, take_recipe, "other names, such as 127.0.0.[2-5]" },
+	{ "cpus", "N", FOR_STARTING, take_recipe, "CPUs of each virtual node" },
+	{ "memory", "MB", FOR_STARTING, take_recipe, "memory of each virtual node" },
+	{ "gpus", "N", FOR_STARTING, take_recipe, "GPUs of each virtual node" },
+	{ "config", "FILE", FOR_STARTING, take_recipe, "settings, in slurm.conf syntax" },
+	{ "set", "KEY=VALUE", FOR_STARTING, take_recipe, "one more config line" },
+	{ "listen", "ADDRESS", FOR_STARTING, refuse },
+	{ "shared", NULL, FOR_STARTING, refuse },
+	{ "json", NULL, FOR_STATUS, take_json, "print JSON" },
+	{ "cancel", NULL, FOR_DOWN, take_cancel, "cancel the jobs that are running" },
+};
+
+static void print_help(cluster_command command, const char *purpose)
+{
+	printf("Usage: %s [OPTION...]%s\n%s\n\n", g_get_prgname(),
+	       command == FOR_WITH ? " -- COMMAND [ARGUMENT...]" : "", purpose);
+	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+		g_autofree char *form = g_strjoin(" ", row->name, row->argument, NULL);
+		if (row->commands & command && row->help)
+			printf("  --%-16s %s\n", form, row->help);
+	}
+}
+
+static bool take_operands(arguments *self, cluster_command command, char **operands, GError **error)
+{
+	if (command == FOR_WITH) {
+		self->command = operands;
+		return *operands || fail(error, ERROR_INVALID, "there is no command to run");
+	}
+	if (*operands)
+		return fail(error, ERROR_INVALID, "unexpected argument '%s'", *operands);
+	bool own = false;
+	if (!self->dir)
+		self->dir = locate_cluster(&own);
+	return true;
+}
+
+static bool take_option(arguments *self, int code, const char *word, GError **error)
+{
+	if (code == ':')
+		return fail(error, ERROR_INVALID, "%s needs a value", word);
+	if (code < FIRST_CODE)
+		return fail(error, ERROR_INVALID, "unrecognized option '%s'", word);
+	const option_row *row = &rows[code - FIRST_CODE];
+	return row->take(self, row->name, optarg, error);
+}
+
+bool arguments_parse(arguments *self, cluster_command command, const char *purpose, int argc,
+		     char **argv)
+{
+	struct option known[G_N_ELEMENTS(rows) + 2] = { { "help", no_argument, NULL, 'h' } };
+	for (int i = 0, count = 1; i < (int)G_N_ELEMENTS(rows); i++) {
+		if (rows[i].commands & command)
+			known[count++] = (struct option){ rows[i].name, rows[i].argument != NULL,
+							  NULL, FIRST_CODE + i };
+	}
+	*self = (arguments){ .given = recipe_new() };
+	g_autoptr(GError) error = NULL;
+	for (bool going = true; going;) {
+		const char *word = argv[optind];
+		int code = getopt_long(argc, argv, "+:h", known, NULL);
+		if (code == 'h') {
+			print_help(command, purpose);
+			return false;
+		}
+		if (code < 0 && take_operands(self, command, argv + optind, &error))
+			return true;
+		going = code >= 0 && take_option(self, code, word, &error);
+	}
+	report_error("%s", error->message);
+	report_hint("'%s --help' lists the options", g_get_prgname());
+	self->exit_status = EXIT_USAGE;
+	return false;
+}
+
+void arguments_clear(arguments *self)
+{
+	g_free(self->dir);
+	recipe_free(self->given);
+}

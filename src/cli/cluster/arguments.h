@@ -1,0 +1,28 @@
+/* The command line of up, env, status, down and with, from one table of options. */
+#pragma once
+
+#include "cli/cluster/recipe.h"
+
+#define EXIT_USAGE 2
+
+typedef enum {
+	FOR_UP = 1 << 0,
+	FOR_ENV = 1 << 1,
+	FOR_STATUS = 1 << 2,
+	FOR_DOWN = 1 << 3,
+	FOR_WITH = 1 << 4,
+} cluster_command;
+
+typedef struct {
+	char *dir; /* absolute; without --dir, the usual cluster's, or NULL for `with` */
+	recipe *given;
+	bool json, cancel;
+	char **command;  /* of `with`; part of argv */
+	int exit_status; /* where arguments_parse returns false */
+} arguments;
+
+/* Returns false if the command has no more to do: it has printed its help, or an error. */
+bool arguments_parse(arguments *self, cluster_command command, const char *purpose, int argc,
+		     char **argv);
+void arguments_clear(arguments *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(arguments, arguments_clear)

@@ -1,0 +1,219 @@
+#include "cli/cluster/cluster.h"
+
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/cluster/daemons.h"
+#include "cli/cluster/premises.h"
+#include "config/folder.h"
+
+#define START_PATIENCE_US (60 * SECOND_US)
+#define STOP_PATIENCE_US (10 * SECOND_US)
+/* How long jobs that ended while their daemons were dead get to finish ending. */
+#define SETTLE_US SECOND_US
+#define SETTLE_PAUSE_US 5000
+
+static int64_t from_now_us(int64_t delay_us)
+{
+	return g_get_monotonic_time() + delay_us;
+}
+
+static bool has_step_records(const daemons *set)
+{
+	for (size_t i = 1; i < set->count; i++) {
+		g_autofree char *steps = folder_steps(set->dir, set->entries[i].node);
+		g_autoptr(GDir) records = g_dir_open(steps, 0, NULL);
+		if (records && g_dir_read_name(records))
+			return true;
+	}
+	return false;
+}
+
+/* Steps outlive daemons, so a cluster can be in use with none. */
+static bool is_in_use(const daemons *set)
+{
+	return daemons_count_running(set) ||
+	       (premises_have_run_folder(set->dir) && has_step_records(set));
+}
+
+/* Fails if the options cannot make a config, whatever the state of the cluster. */
+static bool check_recipe(const char *dir, const recipe *given, GError **error)
+{
+	g_autoptr(recipe) merged = recipe_load(dir, error);
+	if (!merged)
+		return false;
+	g_free(recipe_merge(merged, given));
+	g_autoptr(config) settings = recipe_config(merged, error);
+	return settings;
+}
+
+/* The daemons that the cluster is to have. A stopped one takes the given options first. */
+static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mode, GError **error)
+{
+	g_autoptr(recipe) merged = recipe_load(dir, error);
+	if (!merged)
+		return NULL;
+	g_autofree char *change = recipe_merge(merged, given);
+	g_autoptr(daemons) present = daemons_load(dir, NULL);
+	if (!present || !is_in_use(present)) {
+		g_autoptr(config) settings = recipe_config(merged, error);
+		return settings && recipe_save(merged, dir, error) ? daemons_new(dir, settings)
+								   : NULL;
+	}
+	if (mode == START_ALL)
+		fail(error, ERROR_INVALID,
+		     "the cluster in %s is running; stop it with 'slipway down', or choose another "
+		     "folder",
+		     dir);
+	else if (change)
+		fail(error, ERROR_INVALID,
+		     "%s would change the running cluster in %s; stop it first with 'slipway down'",
+		     change, dir);
+	else
+		return g_steal_pointer(&present);
+	return NULL;
+}
+
+/* Where the run folder has been cleaned away, nobody can reach the daemons that listened in it. */
+static bool renew_run_folder(daemons *set, GError **error)
+{
+	return daemons_stop(set, STOP_ALL, false, from_now_us(STOP_PATIENCE_US), error) &&
+	       premises_make_run_folder(set->dir, error);
+}
+
+/* Puts the cluster back as it was found. */
+static void undo_start(daemons *set, bool had_run_folder)
+{
+	daemons_stop(set, STOP_STARTED, false, from_now_us(STOP_PATIENCE_US), NULL);
+	if (!had_run_folder)
+		premises_remove_run_folder(set->dir);
+}
+
+static int count_started(const daemons *set)
+{
+	int count = 0;
+	for (size_t i = 0; i < set->count; i++)
+		count += set->entries[i].started_pid != 0;
+	return count;
+}
+
+static bool await_nodes(daemons *set, int64_t deadline_us, GError **error)
+{
+	const Message *request = MESSAGE_EMPTY(AWAIT_NODES, await_nodes);
+	deadline_us = MIN(deadline_us, from_now_us(START_PATIENCE_US));
+	auto_close int link = daemons_ask(set, request, deadline_us, error);
+	/* A controller that was running may have answered before it noticed an agent's death. */
+	if (link >= 0 && count_started(set) && !set->entries[0].started_pid) {
+		file_close(&link);
+		link = daemons_ask(set, request, deadline_us, error);
+	}
+	return link >= 0;
+}
+
+int cluster_start(const char *dir, const recipe *given, start_mode mode, GError **error)
+{
+	if ((!premises_exist(dir) && !check_recipe(dir, given, error)) ||
+	    !premises_claim(dir, error))
+		return -1;
+	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
+	g_autoptr(daemons) set = lock < 0 ? NULL : apply_recipe(dir, given, mode, error);
+	if (!set)
+		return -1;
+	/* A paused controller is the leftover of a `down` that was interrupted. */
+	if (daemons_controller_is_paused(set) &&
+	    !daemons_stop(set, STOP_CONTROLLER, false, from_now_us(STOP_PATIENCE_US), error))
+		return -1;
+	bool had_run_folder = premises_have_run_folder(dir);
+	if (!had_run_folder && !renew_run_folder(set, error))
+		return -1;
+	if (mode == START_QUICK && daemons_count_running(set) == set->count)
+		return 0;
+	if (await_nodes(set, TIME_NEVER, error))
+		return count_started(set);
+	undo_start(set, had_run_folder);
+	return -1;
+}
+
+/* Returns the link that holds new jobs back, or -1. */
+static int quiesce(daemons *set, bool cancel, int64_t deadline_us, GError **error)
+{
+	Quiesce request = QUIESCE__INIT;
+	request.cancel = cancel;
+	if (!cancel)
+		deadline_us = MIN(deadline_us, from_now_us(START_PATIENCE_US));
+	return daemons_ask(set, MESSAGE(QUIESCE, quiesce, &request), deadline_us, error);
+}
+
+/* What the controller knows of a node is stale until its agent is back and has caught up. */
+static int quiesce_with_agents(daemons *set, bool cancel, int64_t deadline_us, GError **error)
+{
+	g_autoptr(GError) why = NULL;
+	auto_close int link = quiesce(set, cancel, deadline_us, &why);
+	bool refused = link < 0 && why->code != ERROR_SYSTEM;
+	if (count_started(set) && (link >= 0 || refused)) {
+		if (!await_nodes(set, deadline_us, error))
+			return -1;
+		int64_t settled_us = MIN(deadline_us, from_now_us(SETTLE_US));
+		while ((link < 0 || has_step_records(set)) && g_get_monotonic_time() < settled_us) {
+			g_usleep(SETTLE_PAUSE_US);
+			if (link < 0)
+				link = quiesce(set, cancel, deadline_us, NULL);
+		}
+	}
+	if (link < 0)
+		g_propagate_error(error, g_steal_pointer(&why));
+	return file_steal(&link);
+}
+
+/* A daemon that was suspended would never answer. */
+static void resume_daemons(const daemons *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		pid_t pid = daemons_pid(set, i);
+		if (pid > 0)
+			kill(pid, SIGCONT);
+	}
+}
+
+/* Makes sure that no job runs, and returns the link that keeps it so, or -1. */
+static int drain(daemons *set, bool cancel, int64_t deadline_us, GError **error)
+{
+	bool had_run_folder = premises_have_run_folder(set->dir);
+	if (!had_run_folder && !renew_run_folder(set, error))
+		return -1;
+	resume_daemons(set);
+	set->paused = true;
+	/* An idle cluster stops without its missing agents, which may be unable to start. */
+	set->without_agents = true;
+	int link = has_step_records(set) ? -1 : quiesce(set, false, deadline_us, NULL);
+	set->without_agents = false;
+	if (link < 0)
+		link = quiesce_with_agents(set, cancel, deadline_us, error);
+	if (link < 0)
+		undo_start(set, had_run_folder);
+	return link;
+}
+
+bool cluster_stop(const char *dir, bool cancel, int64_t deadline_us, GError **error)
+{
+	if (!premises_check_owner(dir, error))
+		return false;
+	if (!premises_exist(dir))
+		return true;
+	auto_close int lock = premises_lock(dir, deadline_us, error);
+	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
+	if (!set)
+		return false;
+	auto_close int link = -1;
+	if (daemons_pid(set, 0) || has_step_records(set)) {
+		link = drain(set, cancel, deadline_us, error);
+		if (link < 0)
+			return false;
+	}
+	if (!daemons_stop(set, STOP_ALL, true, MIN(deadline_us, from_now_us(STOP_PATIENCE_US)),
+			  error))
+		return false;
+	premises_remove_run_folder(dir);
+	return true;
+}

@@ -1,0 +1,50 @@
+/* A cluster's daemons, as processes. A daemon runs if it holds its lock: there is no pid file to
+ * go stale. Whoever starts or stops daemons holds the folder's lock. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "config/config.h"
+#include "wire/message.h"
+
+typedef struct {
+	char *node;        /* NULL for the controller */
+	pid_t started_pid; /* if this process started it */
+	off_t log_start;   /* where that one's lines begin */
+} daemon_entry;
+
+typedef struct {
+	char *dir;
+	daemon_entry *entries; /* the controller, then an agent for each node */
+	size_t count;
+	bool without_agents; /* daemons_ask leaves the missing ones missing */
+	bool paused;         /* a controller that is started starts no job */
+} daemons;
+
+daemons *daemons_new(const char *dir, const config *settings);
+/* Those of the config that is in `dir`. */
+daemons *daemons_load(const char *dir, GError **error);
+void daemons_free(daemons *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(daemons, daemons_free)
+
+/* 0 if it is not running, or has been killed and is on its way out; -1 if it has no pid here. */
+pid_t daemons_pid(const daemons *self, size_t index);
+size_t daemons_count_running(const daemons *self);
+/* Whether the controller that is running was started as `paused`. */
+bool daemons_controller_is_paused(const daemons *self);
+
+/* Starts the missing daemons, and any that go missing meanwhile, and has the controller answer
+ * `request` with `done`. Returns the link, still open, or -1. Fails as soon as a daemon that it
+ * started has exited. Deadlines are by the monotonic clock. */
+int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GError **error);
+
+typedef enum {
+	STOP_ALL,
+	STOP_STARTED, /* by this process */
+	STOP_CONTROLLER,
+} stop_choice;
+
+/* Signals daemons and waits until they are gone, killing any that outlast the deadline. With
+ * `helpers`, the same goes for their children, which would otherwise stay while jobs need them. */
+bool daemons_stop(daemons *self, stop_choice choice, bool helpers, int64_t deadline_us,
+		  GError **error);

@@ -1,0 +1,30 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/cluster/arguments.h"
+#include "cli/cluster/premises.h"
+#include "cli/cluster/shell.h"
+#include "cli/command.h"
+#include "cli/report.h"
+#include "config/folder.h"
+
+#define PURPOSE "Print the lines that point a shell at a cluster: eval \"$(slipway env)\""
+
+static void print_export(const char *name, const char *value)
+{
+	g_autofree char *quoted = g_shell_quote(value);
+	printf("export %s=%s\n", name, quoted);
+}
+
+int env_main(int argc, char **argv)
+{
+	g_auto(arguments) args = { 0 };
+	if (!arguments_parse(&args, FOR_ENV, PURPOSE, argc, argv))
+		return args.exit_status;
+	g_autofree char *path = shell_path();
+	print_export(FOLDER_VARIABLE, args.dir);
+	print_export("PATH", path);
+	if (!premises_have_run_folder(args.dir))
+		report_warning("no cluster is running in %s; 'slipway up' starts one", args.dir);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,138 @@
+#include "cli/cluster/keeper.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "cli/cluster/cluster.h"
+#include "cli/cluster/premises.h"
+#include "cli/cluster/shell.h"
+#include "cli/report.h"
+
+/* Jobs, and then whatever else is left, get this long to end in good order. */
+#define CANCEL_GRACE_US SECOND_US
+#define LEFTOVER_GRACE_US (SECOND_US / 2)
+#define LEFTOVER_PAUSE_US 2000
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_BY_SIGNAL 128
+
+G_GNUC_NORETURN static void become_command(const keeper_plan *plan)
+{
+	environment *env = shell_environment(plan->dir);
+	environment_set(env, "PATH", shell_path());
+	environ = (char **)environment_strv(env);
+	setpgid(0, plan->group);
+	sigprocmask(SIG_SETMASK, &plan->mask, NULL);
+	execvp(plan->command[0], plan->command);
+	int cause = errno;
+	report_error("cannot run %s: %s", plan->command[0], g_strerror(cause));
+	_exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+/* The death of `with` reads as SIGKILL. */
+static keeper_signal read_signal(int lifeline)
+{
+	keeper_signal message;
+	return read(lifeline, &message, sizeof(message)) == sizeof(message)
+		       ? message
+		       : (keeper_signal){ SIGKILL };
+}
+
+/* Reaps whatever has ended. Returns whether the command was among that. */
+static bool reap(pid_t command, int *wait_status)
+{
+	for (pid_t pid = 0; (pid = waitpid(-1, wait_status, WNOHANG)) > 0;) {
+		if (pid == command)
+			return true;
+	}
+	return false;
+}
+
+static int await_command(pid_t command, int lifeline, int children)
+{
+	int wait_status = 0;
+	while (!reap(command, &wait_status)) {
+		struct pollfd events[] = { { lifeline, POLLIN }, { children, POLLIN } };
+		poll(events, G_N_ELEMENTS(events), -1);
+		struct signalfd_siginfo unused;
+		if (events[1].revents && read(children, &unused, sizeof(unused)) < 0)
+			return EXIT_NO_CLUSTER;
+		if (!events[0].revents)
+			continue;
+		keeper_signal message = read_signal(lifeline);
+		if (!message.from_terminal)
+			kill(command, message.number);
+		if (message.number == SIGKILL)
+			return EXIT_BY_SIGNAL + SIGKILL;
+	}
+	return process_shell_status(wait_status);
+}
+
+static int run_command(const keeper_plan *plan, int lifeline)
+{
+	/* A signal that came while the cluster was starting had no command to go to. */
+	if (poll(&(struct pollfd){ lifeline, POLLIN }, 1, 0) > 0)
+		return EXIT_BY_SIGNAL + read_signal(lifeline).number;
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	auto_close int children = signalfd(-1, &child, SFD_CLOEXEC);
+	pid_t command = children < 0 ? -1 : fork();
+	if (command == 0)
+		become_command(plan);
+	if (command > 0)
+		return await_command(command, lifeline, children);
+	report_error("cannot run %s: %s", plan->command[0], g_strerror(errno));
+	return EXIT_CANNOT_RUN;
+}
+
+void keeper_clean_up(const keeper_plan *plan)
+{
+	/* SIGTERM comes first so that, for one, an inner `slipway with` can remove its own files.
+	 */
+	process_signal_descendants(getpid(), SIGTERM);
+	int64_t deadline_us = g_get_monotonic_time() + LEFTOVER_GRACE_US;
+	for (pid_t reaped = 0; reaped >= 0 && g_get_monotonic_time() < deadline_us;) {
+		reaped = waitpid(-1, NULL, WNOHANG);
+		if (reaped == 0)
+			g_usleep(LEFTOVER_PAUSE_US);
+	}
+	process_end_descendants();
+	premises_remove_run_folder(plan->dir);
+	if (plan->temporary)
+		file_remove_tree(plan->dir);
+}
+
+int keeper_run(const keeper_plan *plan, int lifeline)
+{
+	/* Nothing exists yet that a SIGKILL before this line could leave behind. */
+	setpgid(0, 0);
+	process_become_subreaper();
+	if (plan->temporary && mkdir(plan->dir, S_IRWXU) < 0) {
+		report_error("cannot create %s: %s", plan->dir, g_strerror(errno));
+		return EXIT_NO_CLUSTER;
+	}
+	g_autoptr(GError) error = NULL;
+	if (cluster_start(plan->dir, plan->given, START_ALL, &error) < 0) {
+		report_error("%s", error->message);
+		/* A folder that was given may hold a running cluster, which is not ours to clean.
+		 */
+		if (plan->temporary)
+			keeper_clean_up(plan);
+		else
+			process_end_descendants();
+		return EXIT_NO_CLUSTER;
+	}
+	int status = run_command(plan, lifeline);
+	cluster_stop(plan->dir, true, g_get_monotonic_time() + CANCEL_GRACE_US, NULL);
+	keeper_clean_up(plan);
+	return status;
+}

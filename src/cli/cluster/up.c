@@ -1,0 +1,27 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/cluster/arguments.h"
+#include "cli/cluster/cluster.h"
+#include "cli/command.h"
+#include "cli/report.h"
+
+#define PURPOSE                                                                                    \
+	"Start a cluster, or the daemons that it lacks, and wait until its nodes are ready.\n"     \
+	"The cluster remembers its options."
+
+int up_main(int argc, char **argv)
+{
+	g_auto(arguments) args = { 0 };
+	if (!arguments_parse(&args, FOR_UP, PURPOSE, argc, argv))
+		return args.exit_status;
+	g_autoptr(GError) error = NULL;
+	int started = cluster_start(args.dir, args.given, START_MISSING, &error);
+	if (started < 0) {
+		report_error("%s", error->message);
+		return EXIT_FAILURE;
+	}
+	if (isatty(STDERR_FILENO))
+		report_info("the cluster in %s %s", args.dir, started ? "is up" : "was already up");
+	return EXIT_SUCCESS;
+}
