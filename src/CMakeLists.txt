@@ -9,6 +9,7 @@ slipway_module(config slipway_base)
 
 slipway_module(launch slipway_wire slipway_core)
 slipway_module(wireup slipway_wire)
+add_subdirectory(wireup/pmix/server)
 
 slipway_module(cli slipway_launch slipway_config PkgConfig::JANSSON)
 

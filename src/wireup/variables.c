@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "wireup/backing.h"
+
 /* The defaults that a task was given, as NAME=HASH words. By it a step inside this one tells them
  * from the user's settings, also where the user has since changed one. */
 #define RECORD "SLIPWAY_MPI_DEFAULTS"
@@ -64,9 +66,38 @@ static void add_default(environment *env, const char *name, const char *value)
 	environment_setf(env, RECORD, "%s%s%s", record ? record : "", record ? " " : "", word);
 }
 
+static void add_backing_folder(environment *env, const wireup_step *step)
+{
+	static const char *const names[] = {
+		"OMPI_MCA_btl_vader_backing_directory",
+		"OMPI_MCA_btl_sm_backing_directory",
+		"OMPI_MCA_osc_sm_backing_directory",
+		"OMPI_MCA_osc_rdma_backing_directory",
+	};
+	g_autofree char *folder = backing_path(step);
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		add_default(env, names[i], folder);
+}
+
+/* Open MPI would pass over loopback, which may be the only interface that the host has. */
+static void keep_to_loopback(environment *env)
+{
+	add_default(env, "UCX_NET_DEVICES", "lo");
+	/* Open MPI refuses to have both lists. */
+	if (!environment_get(env, "OMPI_MCA_btl_tcp_if_exclude"))
+		add_default(env, "OMPI_MCA_btl_tcp_if_include", "lo");
+}
+
 void variables_add_defaults(environment *env, const wireup_step *step)
 {
 	/* MPICH 5 aborts if it is offered two protocols and not told which to take. */
 	if (step->protocols & WIREUP_PMI)
 		add_default(env, "MPIR_CVAR_PMI_VERSION", "1");
+	if (step->protocols & WIREUP_PMIX) {
+		add_backing_folder(env, step);
+		if (step->oversubscribed)
+			add_default(env, "OMPI_MCA_mpi_yield_when_idle", "1");
+	}
+	if (step->protocols && step->shares_host && !step->spans_hosts)
+		keep_to_loopback(env);
 }

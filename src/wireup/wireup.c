@@ -4,7 +4,7 @@
 #include "wireup/variables.h"
 #include "wireup/world.h"
 
-static const world_service *const services[] = { &pmi_service };
+static const world_service *const services[] = { &pmix_service, &pmi_service };
 #define SERVICE_COUNT G_N_ELEMENTS(services)
 
 struct wireup {

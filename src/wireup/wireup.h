@@ -36,15 +36,18 @@ typedef struct {
 	const char *scratch_dir;   /* private to this step and node; not made yet; removed for us */
 	const char *topology_path; /* the host's, as hwloc XML; may be NULL */
 	bool shares_host;          /* other nodes of the cluster run on this host */
+	bool spans_hosts;          /* some node of the step is on another host */
 	bool oversubscribed;       /* tasks may outnumber the host's real CPUs */
 	const environment *user_environment;
 } wireup_step;
 
+/* Neither function may call back into the wireup before it returns. */
 typedef struct {
 	/* To another node of the step. Messages between two nodes keep their order; one to a node
 	 * that has finished or is lost is dropped. Neighbours in the tree are one hop away. */
 	void (*send)(void *context, uint32_t node, const void *data, size_t size);
-	/* Ends the step on every node, shows `why`, and makes srun return `exit_status`. */
+	/* Ends the step on every node, shows `why`, and makes srun return `exit_status`. It is
+	 * called at most once, and should do nothing if the step is being ended already. */
 	void (*abort)(void *context, int exit_status, const char *why);
 } wireup_host;
 
@@ -61,8 +64,12 @@ void wireup_free(wireup *self);
 #define WIREUP_TASK_FD 3
 bool wireup_prepare_task(wireup *self, uint32_t rank, environment *env, int *fd, GError **error);
 
-/* Not called for a task that ends after the step was told to. When the last local task has ended,
- * the shepherd kills every process below it: helper processes too. */
+/* Not called for a task that ends after the step was told to.
+ *
+ * A node's PMIx server is a child of the shepherd that blocks every signal it can. It is stopped
+ * here, with the last local task; the shepherd may then kill every process below it. What the
+ * node's ranks committed goes with it, unless a fence has collected it: from then on a direct modex
+ * for one of them gets "not found", or times out if the shepherd has finished too. */
 void wireup_task_exited(wireup *self, uint32_t rank, int wait_status);
 
 /* The shepherd reaps all of its children, and passes on those that are not tasks. */

@@ -42,7 +42,7 @@ typedef struct {
 	void (*receive)(void *self, uint32_t from, const PeerMessage *message);
 } world_service;
 
-extern const world_service pmi_service;
+extern const world_service pmi_service, pmix_service;
 
 world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *host, void *context,
 		 GError **error);

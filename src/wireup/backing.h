@@ -1,0 +1,18 @@
+/* The folder in which Open MPI keeps the files behind its shared memory.
+ *
+ * Left to itself it uses /dev/shm, where a killed rank leaves them, and where two nodes on one host
+ * pick the same names and crash. So each step has a folder on each node, inside its scratch folder.
+ */
+#pragma once
+
+#include "wireup/wireup.h"
+
+char *backing_path(const wireup_step *step);
+
+/* Makes it, and the scratch folder. */
+bool backing_prepare(const wireup_step *step, GError **error);
+
+/* For when MPI is about to start, because the scratch folder may be on a disk: turns the folder
+ * into a link to a new one in /dev/shm, which the caller must remove. Returns NULL if it stays
+ * where it is. That of a virtual node does: there, a sure clean-up is worth more than speed. */
+char *backing_move_to_memory(const wireup_step *step);
