@@ -10,3 +10,5 @@ foreach(source ${unit_tests})
 	add_test(NAME unit/${name} COMMAND test_${name})
 	set_tests_properties(unit/${name} PROPERTIES LABELS unit)
 endforeach()
+
+add_subdirectory(mpi)

@@ -1,0 +1,33 @@
+# The programs that tests/e2e/mpi*.bats run as tasks. They stand for users' programs, so they get
+# none of the project's flags, and no sanitizer.
+find_program(MPICC_OPENMPI mpicc.openmpi REQUIRED)
+find_program(MPICC_MPICH mpicc.mpich REQUIRED)
+find_path(PMI2_INCLUDE_DIR slurm/pmi2.h REQUIRED)
+find_library(PMI2_LIBRARY pmi2 REQUIRED)
+pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix)
+pkg_check_modules(MPICH REQUIRED mpich)
+
+set(flags -Wall -Wextra)
+if(SLIPWAY_WERROR)
+	list(APPEND flags -Werror)
+endif()
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "${flags}" LINK_OPTIONS "")
+
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/world.c)
+foreach(mpi openmpi mpich)
+	string(TOUPPER ${mpi} name)
+	add_custom_command(OUTPUT world.${mpi} DEPENDS ${source}
+		COMMAND ${MPICC_${name}} ${flags} -o world.${mpi} ${source})
+endforeach()
+add_custom_target(mpi_programs ALL DEPENDS world.openmpi world.mpich)
+
+# Never built: it puts world.c in compile_commands.json, for editors and clang-tidy.
+add_library(mpi_world_index OBJECT EXCLUDE_FROM_ALL world.c)
+target_include_directories(mpi_world_index SYSTEM PRIVATE ${MPICH_INCLUDE_DIRS})
+
+add_executable(pmi2_client pmi2_client.c)
+target_include_directories(pmi2_client SYSTEM PRIVATE ${PMI2_INCLUDE_DIR})
+target_link_libraries(pmi2_client ${PMI2_LIBRARY})
+
+add_executable(pmix_client pmix_client.c)
+target_link_libraries(pmix_client PkgConfig::PMIX)
