@@ -20,10 +20,15 @@ add_link_options(-Wl,--as-needed)
 if(SLIPWAY_WERROR)
 	add_compile_options(-Werror)
 endif()
+set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+	# As shared libraries, the two runtimes do not share log_path, and UBSan's reports are lost.
+	list(APPEND flags -static-libasan -static-libubsan)
+endif()
+set(SANITIZER_FLAGS ${flags} CACHE INTERNAL "")
 if(SLIPWAY_SANITIZE)
-	add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-		-fno-omit-frame-pointer)
-	add_link_options(-fsanitize=address,undefined)
+	add_compile_options(${SANITIZER_FLAGS})
+	add_link_options(${SANITIZER_FLAGS})
 endif()
 
 include(cmake/modules.cmake)
@@ -32,3 +37,7 @@ if(SLIPWAY_TESTS)
 	enable_testing()
 	add_subdirectory(tests)
 endif()
+
+# The build folder is laid out like a prefix.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/libexec DESTINATION .
+	USE_SOURCE_PERMISSIONS)

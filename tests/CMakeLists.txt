@@ -12,3 +12,19 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(mpi)
+
+# These run the built programs. Each makes clusters of its own, so they can run side by side.
+function(add_program_test name)
+	add_test(NAME ${name} COMMAND ${ARGN})
+	set_tests_properties(${name} PROPERTIES
+		ENVIRONMENT SLIPWAY_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 400)
+endfunction()
+
+add_program_test(conformance ${CMAKE_CURRENT_SOURCE_DIR}/run-conformance)
+
+find_program(BATS bats REQUIRED)
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/*.bats)
+foreach(source ${e2e_tests})
+	get_filename_component(name ${source} NAME_WE)
+	add_program_test(e2e/${name} ${BATS} --print-output-on-failure --timing ${source})
+endforeach()

@@ -17,6 +17,7 @@ enter_test_folder() {
 }
 
 # cluster_up [OPTION...]: nodes n1 to n4 with 4 CPUs and 16000 MB each, unless options say otherwise.
+# shellcheck disable=SC2120
 cluster_up() {
 	slipway up --nodes 4 --cpus 4 --memory 16000 --set KillWait=2 "$@" >/dev/null
 }

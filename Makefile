@@ -1,0 +1,67 @@
+# Short cuts over CMake. demo, test, lint and sanitize first install the Debian packages that they
+# lack (packaging/needs/).
+#
+#   make            build build/bin/slipway
+#   make demo       run an MPI batch job on four virtual nodes
+#   make test       the unit, end-to-end and conformance tests; TESTS=REGEX picks some
+#   make not-yet    try the conformance cases that are listed as failing
+#   make lint       clang-format, include directions, shellcheck and clang-tidy
+#   make sanitize   the tests again, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make format     reformat the C files
+#   make install    copy the programs to PREFIX
+#   make clean
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+TESTS ?= .
+CMAKE_FLAGS ?=
+
+# $(call build,FOLDER,FLAGS)
+define build
+@cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) || \
+	{ scripts/packages check build; exit 1; }
+@cmake --build $(1) --parallel $(JOBS)
+endef
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
+
+.PHONY: all demo test not-yet lint sanitize format install clean test-packages test-build
+.NOTPARALLEL:
+
+all:
+	$(call build,$(BUILD))
+
+demo:
+	@scripts/packages install build demo
+	$(call build,$(BUILD))
+	@$(BUILD)/bin/slipway with --nodes 4 --cpus 2 -- examples/demo $(BUILD)/demo
+
+test-packages:
+	@scripts/packages install build demo test
+
+test-build: test-packages
+	$(call build,$(BUILD),-DSLIPWAY_TESTS=ON)
+
+test: test-build
+	$(CTEST) --test-dir $(BUILD)
+
+not-yet: test-build
+	@SLIPWAY_BUILD=$(abspath $(BUILD)) tests/run-conformance --not-yet
+
+lint: test-build
+	@scripts/packages install lint
+	@scripts/lint $(BUILD)
+
+sanitize: test-packages
+	$(call build,$(BUILD)-sanitize,-DSLIPWAY_TESTS=ON -DSLIPWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug)
+	scripts/sanitized $(CTEST) --test-dir $(BUILD)-sanitize
+
+format:
+	@scripts/packages install lint
+	@scripts/lint --format
+
+install: all
+	@cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize

@@ -1,0 +1,64 @@
+#!/usr/bin/env bats
+# The demo, and the checks that guard the project: a check that cannot fail guards nothing.
+load helper
+
+ROOT=$BATS_TEST_DIRNAME/../..
+
+setup() {
+	enter_test_folder
+}
+
+# includes FILE HEADER: checks a source tree in which that is the one include.
+includes() {
+	rm -rf src
+	mkdir -p "src/$(dirname "$1")"
+	echo "#include $2" >"src/$1"
+	"$ROOT/scripts/check-includes" src
+}
+
+@test "the demo runs one MPI world across four nodes and shows its record" {
+	run -0 slipway with --nodes 4 --cpus 2 -- "$ROOT/examples/demo" demo
+	contains "$output" 'rank 0 of 8 is on n1'
+	contains "$output" 'rank 7 of 8 is on n4'
+	contains "$output" 'pi 3.14159265'
+	contains "$output" COMPLETED
+}
+
+@test "includes may point down the tiers, and neither up nor sideways" {
+	includes agent/a.c '"launch/b.h"'
+	includes daemon/main.c '"agent/b.h"'
+	run -1 includes base/a.h '"wire/b.h"'
+	equal "$output" 'base/a.h:1: base may not include wire/b.h'
+	run -1 includes agent/a.c '"shepherd/b.h"'
+	run -1 includes agent/a.c '"../shepherd/b.h"'
+	run -1 includes daemon/main.c '"cli/b.h"'
+	run -1 includes novel/a.c '<string.h>'
+}
+
+@test "the core may include nothing that does I/O" {
+	includes core/a.c '<string.h>'
+	for header in '<uv.h>' '<sys/socket.h>' '<stdio.h>' '"base/file.h"'; do
+		run -1 includes core/a.c "$header"
+		contains "$output" 'the core does no I/O'
+	done
+}
+
+@test "a sanitizer report fails the run, though the faulty process goes unheard" {
+	cat >faulty.c <<-'END'
+		#include <stdlib.h>
+		int main(int argc, char **argv)
+		{
+			char *block = calloc(1, 1);
+			free(block);
+			return argc == 2 ? *block : argc == 3 ? argc << 31 : 0;
+		}
+	END
+	read -ra flags <<<"$(sed -n 's/^SANITIZER_FLAGS:INTERNAL=//p' "$SLIPWAY_BUILD/CMakeCache.txt" | tr ';' ' ')"
+	cc "${flags[@]}" -o faulty faulty.c
+	unset ASAN_OPTIONS UBSAN_OPTIONS
+	"$ROOT/scripts/sanitized" ./faulty
+	run -1 "$ROOT/scripts/sanitized" sh -c './faulty 2 2>/dev/null; true'
+	contains "$output" heap-use-after-free
+	run -1 "$ROOT/scripts/sanitized" sh -c './faulty 2 3 2>/dev/null; true'
+	contains "$output" 'runtime error: left shift'
+}
