@@ -1,5 +1,5 @@
-/* What a user asked of sbatch, salloc or srun, from variables, #SBATCH lines and the command line.
- * Later sources win over earlier ones. One table of options drives them all, and --help. */
+/* What a user asked of sbatch, salloc or srun, from #SBATCH lines, variables and the command line.
+ * Later sources win over earlier ones. One table of options (table.h) drives them all. */
 #pragma once
 
 #include "base/environment.h"
@@ -22,9 +22,11 @@ typedef enum {
 
 /* A request has one component, and a heterogeneous one has several, set apart by ":". */
 typedef struct {
-	JobSpec *job;    /* whole but for `batch`; its name is NULL if none was given */
-	TaskSpec *tasks; /* the command is argv, or with --multi-prog is programs; streams are as
-			    typed */
+	JobSpec *job; /* whole but for `batch`; its name is NULL if none was given */
+	/* The command is argv, or with --multi-prog is programs. salloc's command and sbatch's
+	 * script are the same in every component. In the streams, "all", "none" and ranks are
+	 * resolved, and paths are as typed. */
+	TaskSpec *tasks;
 	environment *exported; /* the tasks' environment, after --export */
 	unsigned inherited;
 	bool name_given; /* by the user, not by the enclosing job */
@@ -33,7 +35,7 @@ typedef struct {
 	bool exact, overlap;
 	int relative;          /* -1 if not given */
 	int ports;             /* --resv-ports: -1 if not given, 0 if it has no count */
-	const char *het_group; /* "0,2-3", or NULL */
+	const char *het_group; /* one number, or NULL: --het-group=0,2 makes two components */
 } request_component;
 
 typedef struct {
@@ -49,6 +51,8 @@ typedef struct {
 
 	/* sbatch */
 	bool parsable, wait;
+	ProtobufCBinaryData script; /* starts with "#!" */
+	const char *script_name;    /* the job's name, if none was given */
 
 	/* salloc */
 	bool no_shell;
@@ -63,8 +67,11 @@ typedef struct {
 			  */
 } request;
 
-/* For salloc and srun. Returns NULL when the command is over, with *exit_status set: after
- * --help, or after an error, which it has reported. */
+/* Returns NULL when the command is over, with *exit_status set: after --help, or after an error,
+ * which it has reported. It reports warnings too, and stores them in the first component's job. */
 request *request_parse(request_command command, int argc, char **argv, int *exit_status);
 void request_free(request *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(request, request_free)
+
+/* The status for a failure of the command itself: $SLURM_EXIT_ERROR, or else 1. */
+int request_failure_status(void);

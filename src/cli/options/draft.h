@@ -1,0 +1,65 @@
+/* One component of a request while its settings are applied: what the table's functions write to.
+ * An option whose meaning depends on others leaves a note here, for finish.c. */
+#pragma once
+
+#include "cli/options/complaint.h"
+#include "cli/options/setting.h"
+
+#define NODELIST_VARIABLE "SLURM_ARBITRARY_NODELIST"
+
+struct draft {
+	arena *pool;
+	request *request;
+	request_component *component;
+	JobSpec *job;
+	Shape *shape;
+	TaskSpec *tasks;
+	Streams *streams;
+
+	const setting *current; /* the one being applied */
+	complaint *why;
+	GPtrArray *warnings; /* strings in the arena */
+
+	/* The last setting of each set of options that exclude one another. */
+	const setting *memory, *sharing, *volume;
+
+	const char *nodelist, *nodefile, *exclude;
+	bool distribution_from_variable;
+	bool use_min_nodes, no_gpus, external_launcher, multi_prog, ignore_pbs;
+	bool error_given;
+	const char *implied_cpu_bind; /* by --hint or --threads-per-core */
+	setting_origin implied_cpu_bind_origin, cpu_bind_origin;
+	const char *wrap;
+	const char *export, *export_file;
+	struct {
+		bool wanted, plain; /* a plain shell reads no profile */
+		uint32_t timeout_s;
+	} login;
+};
+
+/* An empty component, with its defaults. */
+draft draft_new(request *whole, request_component *component, complaint *why, GPtrArray *warnings);
+bool draft_apply(draft *self, const setting *given);
+
+/* These refuse the setting being applied, with a hint. They return false. */
+bool draft_invalid(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool draft_unsupported(draft *self, const char *hint);
+/* Refuses the request in the words that Slurm has for its controller's refusal. */
+void draft_reject(draft *self, const char *sentence);
+
+void draft_warn(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Reads the value of the setting being applied. */
+bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, uint32_t *number);
+/* A copy in the arena. An empty value is NULL: it takes back what a weaker source gave. */
+char *draft_text(draft *self, const char *value);
+
+/* Makes the setting being applied the `last` of its set. Returns true if the same source gave
+ * another of that set; one from a weaker source just loses. */
+bool draft_clashes(draft *self, const setting **last);
+
+/* Whether srun runs a step in a job that exists. */
+static inline bool draft_is_step(const draft *self)
+{
+	return self->request->job_id != 0;
+}

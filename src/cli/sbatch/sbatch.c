@@ -1,0 +1,168 @@
+/* sbatch: submits a script, and with --wait follows the job to its end. request_parse has checked
+ * all input by the time that the controller first hears of it. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/command.h"
+#include "cli/options/request.h"
+#include "cli/report.h"
+#include "core/states.h"
+
+#define DEFAULT_OUTPUT "slurm-%j.out"
+#define REQUEST_ID_BYTES 16
+
+static TaskSpec *describe_batch_step(const request *asked)
+{
+	TaskSpec *batch = asked->components[0].tasks;
+	Streams *streams = batch->streams;
+	if (!streams->output)
+		streams->output = DEFAULT_OUTPUT;
+	/* Two descriptors for one file would write over each other. */
+	if (!g_strcmp0(streams->error, streams->output))
+		streams->error = NULL;
+	if (!g_strcmp0(streams->input, "/dev/null"))
+		streams->input = NULL;
+	/* This is meant for the job's steps, which find it in the environment. */
+	batch->mem_bind = NULL;
+	return batch;
+}
+
+static Submit *describe_submission(const request *asked)
+{
+	arena *pool = asked->pool;
+	Submit *submit = message_new(pool, submit);
+	submit->request_id = arena_adopt(pool, text_random_hex(REQUEST_ID_BYTES));
+	submit->owner = OWNER_SCRIPT;
+	submit->test_only = asked->test_only;
+	submit->watch = asked->wait && !asked->test_only;
+	submit->n_components = asked->component_count;
+	submit->components = arena_array(pool, JobSpec *, asked->component_count);
+	for (size_t i = 0; i < asked->component_count; i++) {
+		JobSpec *job = submit->components[i] = asked->components[i].job;
+		if (!job->name)
+			job->name = (char *)asked->script_name;
+	}
+	submit->components[0]->batch = describe_batch_step(asked);
+	message_set(submit, script, asked->script);
+
+	ProtobufCBinaryData variables = { 0 };
+	variables.data = arena_adopt(
+		pool, g_bytes_unref_to_data(environment_pack(asked->components[0].exported),
+					    &variables.len));
+	message_set(submit, environment, variables);
+	return submit;
+}
+
+/* Slurm says of some refusals what they are about, on a line of its own. */
+static int report_refusal(const Submit *submit, const GError *error)
+{
+	if (error->code == ERROR_PARTITION && submit->components[0]->partition &&
+	    submit->n_components == 1)
+		report_error("invalid partition specified: %s", submit->components[0]->partition);
+	if (error->code == ERROR_MEMORY)
+		report_error("Memory specification can not be satisfied");
+	report_failure(submit->test_only ? "allocation failure" : "Batch job submission failed",
+		       error);
+	return request_failure_status();
+}
+
+static void report_forecast(const Forecast *forecast)
+{
+	g_autofree char *start = clock_format(forecast->start_us);
+	for (size_t i = 0; i < forecast->n_components; i++) {
+		const ForecastPart *part = forecast->components[i];
+		report_info("Job %u to start at %s using %u processors on nodes %s in partition %s",
+			    forecast->job + (uint32_t)i, start, part->cpus, part->nodelist,
+			    part->partition);
+	}
+}
+
+static void announce(const request *asked, const Submitted *submitted)
+{
+	if (asked->quiet)
+		return;
+	for (size_t i = 0; i < submitted->n_messages; i++)
+		report_warning("%s", submitted->messages[i]);
+	printf("%s%u", asked->parsable ? "" : "Submitted batch job ", submitted->job);
+	if (asked->clusters)
+		printf("%s%s", asked->parsable ? ";" : " on cluster ", submitted->cluster);
+	putchar('\n');
+	/* A caller of --wait may want the id while the job runs. */
+	fflush(stdout);
+}
+
+/* As in Slurm: the script's exit code, and 1 if a signal ended it or it could not run. */
+static int exit_status_of(const JobRecord *job)
+{
+	if (!WIFEXITED(job->wait_status))
+		return 1;
+	int code = WEXITSTATUS(job->wait_status);
+	return code || job->state == JOB_COMPLETED || job->state == JOB_CANCELLED ? code : 1;
+}
+
+/* The job's record if `message` tells of its last attempt's end, or else NULL. */
+static const JobRecord *ended_job(const Message *message)
+{
+	if (message->body_case != MESSAGE__BODY_JOB_UPDATE)
+		return NULL;
+	const JobUpdate *update = message->job_update;
+	if (update->stage != JOB_UPDATE__STAGE__ENDED || !update->n_components)
+		return NULL;
+	const JobRecord *job = update->components[0];
+	return job_state_is_final(job->state) && job->state != JOB_REQUEUED ? job : NULL;
+}
+
+static int await_end(client *controller, Message *submission, uint32_t id)
+{
+	for (;;) {
+		g_autoptr(arena) pool = arena_new();
+		g_autoptr(GError) error = NULL;
+		Message *message = client_receive(controller, pool, &error);
+		if (g_error_matches(error, SLIPWAY_ERROR, ERROR_UNREACHABLE)) {
+			/* The request's id finds the same job again. */
+			g_clear_error(&error);
+			message = client_call(controller, submission, pool, &error);
+		}
+		if (!message) {
+			g_autofree char *doing = g_strdup_printf("Unable to wait for job %u", id);
+			report_failure(doing, error);
+			return request_failure_status();
+		}
+		const JobRecord *job = ended_job(message);
+		if (job)
+			return exit_status_of(job);
+	}
+}
+
+int sbatch_main(int argc, char **argv)
+{
+	int status = 0;
+	g_autoptr(request) asked = request_parse(SBATCH, argc, argv, &status);
+	if (!asked)
+		return status;
+	if (asked->clusters) {
+		report_error("--clusters is not supported");
+		report_hint("set SLIPWAY_DIR to the folder of the cluster that you mean");
+		return request_failure_status();
+	}
+	Submit *submit = describe_submission(asked);
+	Message *submission = MESSAGE(SUBMIT, submit, submit);
+	g_autoptr(client) controller = client_new(NULL, CLIENT_SUBMITS);
+	g_autoptr(GError) error = NULL;
+	Message *answer =
+		client_expect(controller, submission,
+			      submit->test_only ? MESSAGE__BODY_FORECAST : MESSAGE__BODY_SUBMITTED,
+			      asked->pool, &error);
+	if (!answer)
+		return report_refusal(submit, error);
+	if (submit->test_only) {
+		report_forecast(answer->forecast);
+		return 0;
+	}
+	announce(asked, answer->submitted);
+	return submit->watch ? await_end(controller, submission, answer->submitted->job) : 0;
+}
