@@ -1,6 +1,8 @@
 #include "wireup/variables.h"
 
+#include <pwd.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "wireup/backing.h"
 
@@ -95,6 +97,9 @@ void variables_add_defaults(environment *env, const wireup_step *step)
 		add_default(env, "MPIR_CVAR_PMI_VERSION", "1");
 	if (step->protocols & WIREUP_PMIX) {
 		add_backing_folder(env, step);
+		/* libpmix crashes in a task for which it can find no home. */
+		if (!environment_get(env, "HOME") && !getpwuid(geteuid()))
+			add_default(env, "HOME", "/");
 		if (step->oversubscribed)
 			add_default(env, "OMPI_MCA_mpi_yield_when_idle", "1");
 	}
