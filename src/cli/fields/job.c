@@ -1,0 +1,372 @@
+/* A job's fields, for squeue and scontrol. */
+#include "base/clock.h"
+#include "cli/fields/common.h"
+#include "core/states.h"
+#include "launch/pattern.h"
+
+static const Shape *shape_of(const row *at)
+{
+	return at->job->spec->shape;
+}
+
+static cell state(const row *at)
+{
+	return cell_text(job_state_name(at->job->state));
+}
+
+static cell state_code(const row *at)
+{
+	return cell_text(job_state_code(at->job->state));
+}
+
+static cell nodes_or_reason(const row *at)
+{
+	const JobRecord *job = at->job;
+	if (job->state != JOB_PENDING && job->state != JOB_FAILED && job->state != JOB_TIMEOUT)
+		return cell_hosts(job->nodelist);
+	const char *reason = job_reason_name(job->reason);
+	if (job->explanation)
+		return cell_hosts(cell_printf(at, "(%s, %s)", reason, job->explanation).text);
+	return cell_hosts(cell_printf(at, "(%s)", reason).text);
+}
+
+static cell priority_fraction(const row *at)
+{
+	uint32_t priority = at->job->priority;
+	return cell_ranked(cell_printf(at, "%.14f", (double)priority / UINT32_MAX), priority);
+}
+
+static cell submit_time(const row *at)
+{
+	return cell_time(at, at->job->submit_us);
+}
+
+static cell eligible_time(const row *at)
+{
+	return cell_time(at, job_eligible_us(at->job));
+}
+
+/* For a job that waits, all that is known of its start is --begin. */
+static int64_t expected_start_us(const row *at)
+{
+	const JobRecord *job = at->job;
+	if (job->state == JOB_PENDING)
+		return job->priority && job->eligible_us > at->now_us ? job->eligible_us : 0;
+	return job->start_us ? job->start_us : job->end_us;
+}
+
+static cell start_time(const row *at)
+{
+	return cell_time(at, expected_start_us(at));
+}
+
+static cell end_time(const row *at)
+{
+	int64_t start_us = expected_start_us(at);
+	if (at->job->end_us || !start_us || at->job->time_limit_s < 0)
+		return cell_time(at, at->job->end_us);
+	return cell_time(at, start_us + at->job->time_limit_s * SECOND_US);
+}
+
+static cell pending_time(const row *at)
+{
+	const JobRecord *job = at->job;
+	int64_t until_us = job->state == JOB_PENDING ? at->now_us : expected_start_us(at);
+	return cell_number(at, MAX(until_us - job->submit_us, 0) / SECOND_US);
+}
+
+static cell time_limit(const row *at)
+{
+	return cell_duration(at, at->job->time_limit_s);
+}
+
+static cell time_left(const row *at)
+{
+	int64_t limit_s = at->job->time_limit_s;
+	return cell_duration(at, limit_s < 0 ? limit_s : MAX(limit_s - row_elapsed_s(at), 0));
+}
+
+static cell exit_code(const row *at)
+{
+	return cell_exit_code(at, at->job->wait_status);
+}
+
+static cell wait_status(const row *at)
+{
+	return cell_number(at, at->job->wait_status);
+}
+
+static cell derived_wait_status(const row *at)
+{
+	return cell_number(at, at->job->derived_wait_status);
+}
+
+static cell requeue(const row *at)
+{
+	return cell_number(at, at->job->requeue);
+}
+
+static uint32_t most_nodes(const row *at)
+{
+	return MAX(at->job->nodes, at->job->start_us ? 0 : shape_of(at)->max_nodes);
+}
+
+static cell max_nodes(const row *at)
+{
+	return cell_number(at, most_nodes(at));
+}
+
+static cell node_range(const row *at)
+{
+	uint32_t least = at->job->nodes;
+	if (most_nodes(at) == least)
+		return cell_number(at, least);
+	return cell_ranked(cell_printf(at, "%u-%u", least, most_nodes(at)), least);
+}
+
+static cell cpus_per_task(const row *at)
+{
+	return cell_number(at, MAX(shape_of(at)->cpus_per_task, 1));
+}
+
+static cell tasks_per_node(const row *at)
+{
+	return cell_number(at, shape_of(at)->tasks_per_node);
+}
+
+static cell cpus_per_node(const row *at)
+{
+	const Shape *shape = shape_of(at);
+	int64_t tasks = shape->overcommit ? 1 : MAX(shape->tasks_per_node, 1);
+	return cell_number(at, tasks * MAX(shape->cpus_per_task, 1));
+}
+
+static cell threads(const row *at)
+{
+	uint32_t count = shape_of(at)->threads_per_core;
+	return count ? cell_number(at, count) : NO_CELL;
+}
+
+static cell sockets_cores_threads(const row *at)
+{
+	cell count = threads(at);
+	return cell_printf(at, "*:*:%s", count.text ? count.text : "*");
+}
+
+static cell memory(const row *at)
+{
+	return cell_size(at, at->job->memory_mb, 'M');
+}
+
+static cell memory_scope(const row *at)
+{
+	return cell_text(at->job->memory_per_cpu ? "CPU" : "Node");
+}
+
+static cell over_subscribe(const row *at)
+{
+	return cell_text(shape_of(at)->exclusive ? "NO" : "OK");
+}
+
+static cell required_nodes(const row *at)
+{
+	return cell_hosts(shape_of(at)->nodelist);
+}
+
+static cell excluded_nodes(const row *at)
+{
+	return cell_hosts(shape_of(at)->exclude);
+}
+
+static cell submit_host(const row *at)
+{
+	return cell_hosts(at->job->spec->submit_host);
+}
+
+static cell batch_flag(const row *at)
+{
+	return cell_number(at, at->job->spec->batch != NULL);
+}
+
+static cell batch_host(const row *at)
+{
+	return cell_hosts(at->job->n_shares ? at->job->shares[0]->node : NULL);
+}
+
+static cell command(const row *at)
+{
+	const TaskSpec *batch = at->job->spec->batch;
+	if (!batch || !batch->n_argv || !*batch->argv[0])
+		return NO_CELL;
+	GString *text = g_string_new(batch->argv[0]);
+	for (size_t i = 1; i < batch->n_argv; i++)
+		g_string_append_printf(text, " %s", batch->argv[i]);
+	return cell_take(at, g_string_free(text, FALSE));
+}
+
+static cell stream_path(const row *at, const char *pattern)
+{
+	if (!pattern)
+		return NO_CELL;
+	pattern_values values = { at->job, STEP_BATCH, batch_host(at).text };
+	return cell_take(at, pattern_expand(pattern, &values, at->job->spec->batch->work_dir));
+}
+
+static cell standard_input(const row *at)
+{
+	const TaskSpec *batch = at->job->spec->batch;
+	if (!batch)
+		return NO_CELL;
+	return stream_path(at, batch->streams->input ? batch->streams->input : "/dev/null");
+}
+
+static cell standard_output(const row *at)
+{
+	const TaskSpec *batch = at->job->spec->batch;
+	return stream_path(at, batch ? batch->streams->output : NULL);
+}
+
+static cell standard_error(const row *at)
+{
+	const TaskSpec *batch = at->job->spec->batch;
+	if (batch && batch->streams->error)
+		return stream_path(at, batch->streams->error);
+	return standard_output(at);
+}
+
+static cell het_leader(const row *at)
+{
+	return at->job->het_leader ? cell_number(at, at->job->het_leader) : NO_CELL;
+}
+
+static cell het_offset(const row *at)
+{
+	return at->job->het_leader ? cell_number(at, at->job->het_offset) : NO_CELL;
+}
+
+static cell het_ids(const row *at)
+{
+	uint32_t first = at->job->het_leader;
+	if (!first)
+		return NO_CELL;
+	return cell_ranked(cell_printf(at, "%u-%u", first, first + at->job->het_size - 1), first);
+}
+
+static cell origin(const row *at)
+{
+	return cell_text(at->job->spec->origin_cluster);
+}
+
+const field job_fields[] = {
+	{ "Account", common_account, 'a', "ACCOUNT" },
+	{ "AccrueTime", eligible_time, 0, "ACCRUE_TIME" },
+	{ "admin_comment", NULL, 0, "ADMIN_COMMENT" },
+	{ "AllocNodes", submit_host, 0, "ALLOC_NODES" },
+	{ "ArrayJobID", common_raw_id, 'F', "ARRAY_JOB_ID" },
+	{ "ArrayTaskID", NULL, 'K', "ARRAY_TASK_ID", "N/A" },
+	{ "BatchFlag", batch_flag, 0, "BATCH_FLAG" },
+	{ "BatchHost", batch_host, 'B', "EXEC_HOST", "n/a" },
+	{ "BoardsPerNode", NULL, 0, "BOARDS_PER_NODE", "0" },
+	{ "BurstBuffer", NULL, 0, "BURST_BUFFER" },
+	{ "BurstBufferState", NULL, 0, "BURST_BUFFER_STATE" },
+	{ "Cluster", common_cluster, 0, "CLUSTER" },
+	{ "ClusterFeature", NULL, 0, "CLUSTER_FEATURES" },
+	{ "Command", command, 'o', "COMMAND" },
+	{ "Comment", common_comment, 'k', "COMMENT" },
+	{ "Container", common_container, 0, "CONTAINER" },
+	{ "Contiguous", NULL, 'O', "CONTIGUOUS", "0" },
+	{ "Cores", NULL, 'I', "CORES_PER_SOCKET", "*" },
+	{ "CoreSpec", NULL, 'X', "CORE_SPEC", "N/A" },
+	{ "cpus-per-task", cpus_per_task, 0, "CPUS_PER_TASK" },
+	{ "cpus-per-tres", NULL, 0, "CPUS_PER_TRES", "N/A" },
+	{ "Deadline", NULL, 0, "DEADLINE", "N/A" },
+	{ "DelayBoot", NULL, 0, "DELAY_BOOT", "0:00" },
+	{ "Dependency", NULL, 'E', "DEPENDENCY" },
+	{ "DerivedEC", derived_wait_status, 0, "DERIVED_EC" },
+	{ "DerivedExitCode", common_derived_exit_code, 0, "DERIVED_EXIT_CODE" },
+	{ "EligibleTime", eligible_time, 0, "ELIGIBLE_TIME" },
+	{ "EndTime", end_time, 'e', "END_TIME" },
+	{ "ExcNodes", excluded_nodes, 'x', "EXC_NODES", "" },
+	{ "exit_code", wait_status, 0, "EXIT_CODE" },
+	{ "ExitCode", exit_code, 0, "EXIT_CODE" },
+	{ "Feature", common_constraint, 'f', "FEATURES" },
+	{ "Gres", common_gpus_per_node, 0, "TRES_PER_NODE", "N/A" },
+	{ "GroupID", common_gid, 'G', "GROUP" },
+	{ "GroupName", common_group, 'g', "GROUP" },
+	{ "HetJobID", het_leader, 0, "HET_JOB_ID", "N/A" },
+	{ "HetJobIDSet", het_ids, 0, "HET_JOB_ID_SET", "N/A" },
+	{ "HetJobOffset", het_offset, 0, "HET_JOB_OFFSET", "N/A" },
+	{ "JobArrayID", common_id, 'i', "JOBID" },
+	{ "JobID", common_raw_id, 'A', "JOBID" },
+	{ "Licenses", NULL, 'W', "LICENSES" },
+	{ "MaxCPUs", common_cpus, 0, "MAX_CPUS" },
+	{ "MaxNodes", max_nodes, 0, "MAX_NODES" },
+	{ "MCSLabel", NULL, 0, "MCSLABEL" },
+	{ "mem-per-tres", NULL, 0, "MEM_PER_TRES", "N/A" },
+	{ "MinCpus", cpus_per_node, 'c', "MIN_CPUS" },
+	{ "MinMemory", memory, 'm', "MIN_MEMORY" },
+	{ "MinMemoryPer", memory_scope, 0, "MIN_MEMORY_PER" },
+	{ "MinTime", NULL, 0, "TIME_MIN", "0:00" },
+	{ "MinTmpDisk", NULL, 'd', "MIN_TMP_DISK", "0" },
+	{ "Name", common_name, 'j', "NAME" },
+	{ "Network", NULL, 0, "NETWORK" },
+	{ "Nice", NULL, 'y', "NICE", "0" },
+	{ "NodeList", common_nodelist, 'N', "NODELIST", "" },
+	{ "NodeRange", node_range, 0, "NODE_RANGE" },
+	{ "NTPerBoard", NULL, 0, "NTASKS_PER_BOARD", "0" },
+	{ "NTPerCore", NULL, 0, "NTASKS_PER_CORE", "N/A" },
+	{ "NTPerNode", tasks_per_node, 0, "NTASKS_PER_NODE" },
+	{ "NTPerSocket", NULL, 0, "NTASKS_PER_SOCKET", "N/A" },
+	{ "NumCPUs", common_cpus, 'C', "CPUS" },
+	{ "NumNodes", common_nodes, 'D', "NODES" },
+	{ "NumTasks", common_tasks, 0, "TASKS" },
+	{ "Origin", origin, 0, "ORIGIN", "NA" },
+	{ "OverSubscribe", over_subscribe, 'h', "OVER_SUBSCRIBE" },
+	{ "Partition", common_partition, 'P', "PARTITION" },
+	{ "PendingTime", pending_time, 0, "PENDING_TIME" },
+	{ "PreemptTime", NULL, 0, "PREEMPT_TIME", "N/A" },
+	{ "Prefer", NULL, 0, "PREFER" },
+	{ "Priority", priority_fraction, 'p', "PRIORITY" },
+	{ "PriorityLong", common_priority, 'Q', "PRIORITY" },
+	{ "Profile", NULL, 0, "PROFILE", "NotSet" },
+	{ "QOS", common_qos, 'q', "QOS" },
+	{ "Reason", common_reason, 'r', "REASON" },
+	{ "ReasonList", nodes_or_reason, 'R', "NODELIST(REASON)" },
+	{ "Reboot", NULL, 0, "REBOOT", "0" },
+	{ "ReqNodes", required_nodes, 'n', "REQ_NODES", "" },
+	{ "ReqSwitch", NULL, 0, "REQ_SWITCH", "0" },
+	{ "Requeue", requeue, 0, "REQUEUE" },
+	{ "Reservation", NULL, 'v', "RESERVATION" },
+	{ "ResizeTime", NULL, 0, "RESIZE_TIME", "N/A" },
+	{ "RestartCnt", common_restarts, 0, "RESTART_COUNT" },
+	{ "SchedNodes", NULL, 'Y', "SCHEDNODES" },
+	{ "SCT", sockets_cores_threads, 'z', "S:C:T" },
+	{ "SelectJobInfo", NULL, 's', "", "" },
+	{ "Sockets", NULL, 'H', "SOCKETS_PER_NODE", "*" },
+	{ "SPerBoard", NULL, 0, "SOCKETS_PER_BOARD", "0" },
+	{ "StartTime", start_time, 'S', "START_TIME" },
+	{ "State", state, 'T', "STATE" },
+	{ "StateCompact", state_code, 't', "ST" },
+	{ "StdErr", standard_error, 0, "STDERR" },
+	{ "StdIn", standard_input, 0, "STDIN" },
+	{ "StdOut", standard_output, 0, "STDOUT" },
+	{ "SubmitTime", submit_time, 'V', "SUBMIT_TIME" },
+	{ "system_comment", common_explanation, 0, "SYSTEM_COMMENT" },
+	{ "Threads", threads, 'J', "THREADS_PER_CORE", "*" },
+	{ "TimeLeft", time_left, 'L', "TIME_LEFT" },
+	{ "TimeLimit", time_limit, 'l', "TIME_LIMIT" },
+	{ "TimeUsed", common_elapsed, 'M', "TIME" },
+	{ "tres", common_tres, 0, "TRES_ALLOC" },
+	{ "tres-alloc", common_tres, 0, "TRES_ALLOC" },
+	{ "tres-bind", NULL, 0, "TRES_BIND", "N/A" },
+	{ "tres-freq", NULL, 0, "TRES_FREQ", "N/A" },
+	{ "tres-per-job", NULL, 0, "TRES_PER_JOB", "N/A" },
+	{ "tres-per-node", common_gpus_per_node, 'b', "TRES_PER_NODE", "N/A" },
+	{ "tres-per-socket", NULL, 0, "TRES_PER_SOCKET", "N/A" },
+	{ "tres-per-task", NULL, 0, "TRES_PER_TASK", "N/A" },
+	{ "UserID", common_uid, 'U', "UID" },
+	{ "UserName", common_user, 'u', "USER" },
+	{ "WCKey", common_wckey, 'w', "WCKEY" },
+	{ "WorkDir", common_work_dir, 'Z', "WORK_DIR" },
+	{ NULL },
+};

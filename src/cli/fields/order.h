@@ -1,0 +1,10 @@
+/* Sorting rows by their fields. */
+#pragma once
+
+#include "cli/fields/field.h"
+
+/* Reads "P,t,-p": letters or names, where "-" reverses one. The caller unrefs the result. */
+GArray *order_parse(const field *table, const char *text, GError **error);
+
+/* Rows that tie stay as they were. */
+void order_sort(const GArray *order, GArray *rows);

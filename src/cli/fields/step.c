@@ -1,0 +1,56 @@
+/* A step's fields, for squeue and scontrol. */
+#include "base/duration.h"
+#include "cli/fields/common.h"
+#include "core/states.h"
+
+static cell job_id(const row *at)
+{
+	return cell_number(at, at->job->id);
+}
+
+static cell state(const row *at)
+{
+	return cell_text(job_state_name(at->step->state));
+}
+
+static cell start_time(const row *at)
+{
+	return cell_time(at, at->step->start_us);
+}
+
+static cell time_limit(const row *at)
+{
+	int64_t limit_s = at->step->time_limit_s;
+	return cell_duration(at, limit_s ? limit_s : DURATION_UNLIMITED);
+}
+
+static cell ports(const row *at)
+{
+	return cell_text(at->step->ports);
+}
+
+const field step_fields[] = {
+	{ "ArrayJobID", NULL, 0, "ARRAY_JOB_ID", "0" },
+	{ "ArrayTaskID", NULL, 0, "ARRAY_TASK_ID", "N/A" },
+	{ "Cluster", common_cluster, 0, "CLUSTER" },
+	{ "Distribution", common_distribution, 0, "DISTRIBUTION" },
+	{ "JobID", job_id, 0, "JOB_ID" },
+	{ "Network", NULL, 0, "NETWORK" },
+	{ "Nodes", common_nodelist, 'N', "NODELIST" },
+	{ "NumCPUs", common_cpus, 0, "NUM_CPUS" },
+	{ "NumNodes", common_nodes, 0, "NODES" },
+	{ "NumTasks", common_tasks, 'A', "TASKS" },
+	{ "Partition", common_partition, 'P', "PARTITION" },
+	{ "ResvPorts", ports, 0, "RESERVED_PORTS" },
+	{ "StartTime", start_time, 'S', "START_TIME" },
+	{ "StepID", common_id, 'i', "STEPID" },
+	{ "StepName", common_name, 'j', "NAME" },
+	{ "StepState", state, 0, "STATE" },
+	{ "TimeLimit", time_limit, 'l', "TIME_LIMIT" },
+	{ "TimeUsed", common_elapsed, 'M', "TIME" },
+	{ "tres-alloc", common_tres, 0, "TRES_ALLOC" },
+	{ "tres-per-node", common_gpus_per_node, 'b', "TRES_PER_NODE" },
+	{ "UserID", common_uid, 'U', "UID" },
+	{ "UserName", common_user, 'u', "USER" },
+	{ NULL },
+};
