@@ -1,0 +1,47 @@
+/* Which jobs a command is about. A job has to pass every part that is set. A part that is NULL
+ * passes all, and one that was given as an empty list passes none: `scancel -u "$UNSET"` must not
+ * cancel everything. */
+#pragma once
+
+#include "cli/listing/flags.h"
+#include "wire/message.h"
+
+typedef struct {
+	GArray *targets;   /* Target, as they were given */
+	GHashTable *index; /* the same, to look up */
+} id_list;
+
+typedef struct {
+	bool given;
+	uint32_t members; /* a bit for each job_state */
+} state_set;
+
+typedef struct {
+	id_list ids;
+	state_set states; /* the commands differ on a job's state, so each applies this itself */
+	GHashTable *uids, *gids;
+	GHashTable *names, *partitions, *accounts, *qos, *wckeys, *reservations, *nodes; /* words */
+} job_filter;
+
+void job_filter_clear(job_filter *filter);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job_filter, job_filter_clear)
+
+/* Each takes a list with commas. */
+flag_setter filter_add_ids;    /* id_list */
+flag_setter filter_add_states; /* state_set: names, codes or "all" */
+flag_setter filter_add_users;  /* uids */
+flag_setter filter_add_groups; /* gids */
+flag_setter filter_add_me;     /* uids; takes no value */
+
+void id_list_add(id_list *ids, const Target *target);
+/* Whether the list has this job as a whole, or with a `step`, that step or its job. */
+bool id_list_has(const id_list *ids, const JobRecord *job, const StepRecord *step);
+
+/* A set that was not given has every state. */
+bool state_set_has(const state_set *states, uint32_t state);
+
+/* Every part but ids and states. */
+bool job_filter_passes(const job_filter *filter, const JobRecord *job);
+
+/* Puts into `query` the parts that the controller can apply, in `pool`. */
+void job_filter_narrow(const job_filter *filter, JobQuery *query, arena *pool);

@@ -1,0 +1,63 @@
+#include "cli/listing/query.h"
+
+client *query_client(void)
+{
+	return client_new(NULL, CLIENT_ASKS);
+}
+
+static JobPage *receive_page(client *link, JobQuery *query, bool first, arena *pool, GError **error)
+{
+	Message *answer =
+		first ? client_call(link, MESSAGE(JOB_QUERY, job_query, query), pool, error)
+		      : client_receive(link, pool, error);
+	if (!answer)
+		return NULL;
+	if (answer->body_case == MESSAGE__BODY_JOB_PAGE)
+		return answer->job_page;
+	fail(error, ERROR_PROTOCOL, "the controller sent '%s' for a list of jobs",
+	     message_kind(answer));
+	return NULL;
+}
+
+bool query_each_job(client *link, JobQuery *query,
+		    void (*visit)(JobRecord *job, arena *page, void *context), void *context,
+		    GError **error)
+{
+	for (bool first = true;; first = false) {
+		g_autoptr(arena) pool = arena_new();
+		JobPage *page = receive_page(link, query, first, pool, error);
+		if (!page)
+			return false;
+		for (size_t i = 0; i < page->n_jobs; i++)
+			visit(page->jobs[i], pool, context);
+		if (page->last)
+			return true;
+	}
+}
+
+GPtrArray *query_jobs(client *link, JobQuery *query, arena *pool, GError **error)
+{
+	g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+	for (bool first = true;; first = false) {
+		JobPage *page = receive_page(link, query, first, pool, error);
+		if (!page)
+			return NULL;
+		for (size_t i = 0; i < page->n_jobs; i++)
+			g_ptr_array_add(jobs, page->jobs[i]);
+		if (page->last)
+			return g_steal_pointer(&jobs);
+	}
+}
+
+ClusterInfo *query_cluster(client *link, arena *pool, GError **error)
+{
+	Message *answer = client_expect(link, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
+					MESSAGE__BODY_CLUSTER_INFO, pool, error);
+	return answer ? answer->cluster_info : NULL;
+}
+
+Outcomes *query_outcomes(client *link, Message *request, arena *pool, GError **error)
+{
+	Message *answer = client_expect(link, request, MESSAGE__BODY_OUTCOMES, pool, error);
+	return answer ? answer->outcomes : NULL;
+}

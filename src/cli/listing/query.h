@@ -1,0 +1,18 @@
+/* Asking the controller, for the commands that list and control jobs. */
+#pragma once
+
+#include "cli/client.h"
+
+/* The link to the cluster that the command is about. It connects on first use. */
+client *query_client(void);
+
+/* Calls `visit` for each job as its page arrives. The record and `page` last for that call only. */
+bool query_each_job(client *link, JobQuery *query,
+		    void (*visit)(JobRecord *job, arena *page, void *context), void *context,
+		    GError **error);
+/* All of them, as an array of JobRecord that live in `pool`. */
+GPtrArray *query_jobs(client *link, JobQuery *query, arena *pool, GError **error);
+
+ClusterInfo *query_cluster(client *link, arena *pool, GError **error);
+/* For a request that acts on jobs. */
+Outcomes *query_outcomes(client *link, Message *request, arena *pool, GError **error);

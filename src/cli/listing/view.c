@@ -1,0 +1,41 @@
+#include "cli/listing/view.h"
+
+#include "cli/fields/order.h"
+#include "cli/listing/flags.h"
+
+bool view_open(view *self, const field *table, const view_options *options,
+	       const char *default_letters, const char *default_sort)
+{
+	if (options->letters && options->names)
+		return refuse("give one of them",
+			      "-O (--Format) is incompatible with -o (--format)");
+	g_autoptr(GError) error = NULL;
+	const char *letters = options->letters ? options->letters : default_letters;
+	self->header = !options->no_header;
+	self->columns = options->names ? layout_from_names(table, options->names, &error)
+				       : layout_from_letters(table, letters, &error);
+	if (self->columns)
+		self->order =
+			order_parse(table, options->sort ? options->sort : default_sort, &error);
+	return self->order || refuse("--helpformat lists the fields", "%s", error->message);
+}
+
+void view_clear(view *self)
+{
+	g_clear_pointer(&self->columns, layout_free);
+	g_clear_pointer(&self->order, g_array_unref);
+}
+
+void view_print(view *self, GArray *rows)
+{
+	order_sort(self->order, rows);
+	layout_fit(self->columns, rows);
+	if (self->header)
+		layout_print_header(self->columns);
+	for (size_t i = 0; i < rows->len; i++) {
+		g_autoptr(arena) pool = arena_new();
+		row at = g_array_index(rows, row, i);
+		at.pool = pool;
+		layout_print_row(self->columns, &at);
+	}
+}

@@ -1,0 +1,26 @@
+/* The -o, -O, -S and -h of squeue and sinfo: how rows become a listing. */
+#pragma once
+
+#include "cli/fields/layout.h"
+
+typedef struct {
+	const char *letters; /* -o */
+	const char *names;   /* -O */
+	const char *sort;
+	bool no_header;
+} view_options;
+
+typedef struct {
+	layout *columns;
+	GArray *order;
+	bool header;
+} view;
+
+/* The defaults apply where `options` say nothing. Reports bad options and returns false. */
+bool view_open(view *self, const field *table, const view_options *options,
+	       const char *default_letters, const char *default_sort);
+void view_clear(view *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view, view_clear)
+
+/* Sorts `rows`, and prints them on standard output. */
+void view_print(view *self, GArray *rows);

@@ -1,0 +1,247 @@
+/* sacct: past and present jobs and their steps. It prints each page as it arrives, so years of
+ * history take no more memory than a day. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/timestamp.h"
+#include "cli/command.h"
+#include "cli/fields/common.h"
+#include "cli/fields/layout.h"
+#include "cli/listing/query.h"
+#include "cli/sacct/window.h"
+
+#define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
+#define BRIEF_FIELDS "JobID,State,ExitCode"
+#define LONG_FIELDS                                                                                \
+	"JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS," \
+	"MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,"         \
+	"MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,AveCPUFreq,"         \
+	"ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,"             \
+	"MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,"               \
+	"MaxDiskWriteTask,AveDiskWrite,ReqTRES,AllocTRES,TRESUsageInAve,TRESUsageInMax,"           \
+	"TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,"                 \
+	"TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,"                   \
+	"TRESUsageOutMaxTask,TRESUsageOutAve,TRESUsageOutTot"
+
+typedef struct {
+	job_filter filter;
+	window when;
+	cell_style style;
+	GString *fields; /* -o, -b and -l add up */
+	const char *delimiter;
+	bool parsable, parsable2, no_header, list_fields;
+	bool all_users, only_jobs, all_attempts, truncate;
+} settings;
+
+static bool add_fields(void *member, const char *value)
+{
+	GString *fields = *(GString **)member;
+	g_string_append_printf(fields, "%s,", value);
+	return true;
+}
+
+static bool add_brief(void *member, const char *value)
+{
+	return add_fields(member, BRIEF_FIELDS);
+}
+
+static bool add_long(void *member, const char *value)
+{
+	return add_fields(member, LONG_FIELDS);
+}
+
+static bool set_time(void *member, const char *value)
+{
+	int64_t *when_us = member;
+	if (!timestamp_parse(value, clock_now_us(), TIMESTAMP_PAST, when_us))
+		return refuse("a time looks like 2030-01-31, 2030-01-31T08:00, 08:00 or now-2days",
+			      "Invalid time specification: %s", value);
+	*when_us = MAX(*when_us, 0);
+	return true;
+}
+
+static bool set_unit(void *member, const char *value)
+{
+	char unit = g_ascii_toupper(*value);
+	if (!unit || value[1] || !strchr("KMGTP", unit))
+		return refuse("the units are K, M, G, T and P", "Invalid unit type '%s'", value);
+	*(char *)member = unit;
+	return true;
+}
+
+#define AT(member) offsetof(settings, member)
+
+static const flag flags[] = {
+	{ "jobs", 'j', "IDS", filter_add_ids, AT(filter.ids), "only these jobs or steps" },
+	{ "starttime", 'S', "TIME", set_time, AT(when.start_us),
+	  "from then on; midnight, unless -j or -s is given" },
+	{ "endtime", 'E', "TIME", set_time, AT(when.end_us), "up to then" },
+	{ "state|states", 's', "LIST", filter_add_states, AT(filter.states),
+	  "only jobs that were in these states then" },
+	{ "user|users|uid", 'u', "LIST", filter_add_users, AT(filter.uids),
+	  "these users' jobs, instead of your own" },
+	{ "allusers", 'a', NULL, flag_set_true, AT(all_users), "everybody's jobs" },
+	{ "group|gid", 'g', "LIST", filter_add_groups, AT(filter.gids), "only these groups" },
+	{ "name", 0, "LIST", flag_add_words, AT(filter.names), "only jobs of these names" },
+	{ "partition", 'r', "LIST", flag_add_words, AT(filter.partitions),
+	  "only these partitions" },
+	{ "accounts", 'A', "LIST", flag_add_words, AT(filter.accounts), "only these accounts" },
+	{ "qos", 'q', "LIST", flag_add_words, AT(filter.qos), "only these qualities of service" },
+	{ "wckeys", 'W', "LIST", flag_add_words, AT(filter.wckeys), "only these workload keys" },
+	{ "nodelist", 'N', "NODES", flag_add_hosts, AT(filter.nodes),
+	  "only jobs on any of these nodes" },
+	{ "allocations", 'X', NULL, flag_set_true, AT(only_jobs), "leave out the steps" },
+	{ "duplicates", 'D', NULL, flag_set_true, AT(all_attempts),
+	  "show every attempt of a requeued job" },
+	{ "truncate", 'T', NULL, flag_set_true, AT(truncate), "count only the time from -S to -E" },
+	{ "format|fields", 'o', "FIELDS", add_fields, AT(fields),
+	  "the columns: JobID,State%20 ($SACCT_FORMAT)" },
+	{ "helpformat", 'e', NULL, flag_set_true, AT(list_fields), "list the fields" },
+	{ "brief", 'b', NULL, add_brief, AT(fields), "show few columns" },
+	{ "long", 'l', NULL, add_long, AT(fields), "show many columns" },
+	{ "parsable", 'p', NULL, flag_set_true, AT(parsable), "end each value with '|'" },
+	{ "parsable2", 'P', NULL, flag_set_true, AT(parsable2), "put '|' between values" },
+	{ "delimiter", 0, "TEXT", flag_set_text, AT(delimiter), "use this instead of '|'" },
+	{ "noheader", 'n', NULL, flag_set_true, AT(no_header), "print no header" },
+	{ "units", 0, "UNIT", set_unit, AT(style.unit), "print sizes in K, M, G, T or P" },
+	{ "noconvert", 0, NULL, flag_set_true, AT(style.keep_units), "print 2048M, not 2G" },
+	{ "local", 0, NULL, flag_accept },
+	{ "use-local-uid", 0, NULL, flag_accept },
+	{ "clusters", 'M', "LIST" },
+	{ "allclusters", 'L' },
+	{ "federation" },
+	{ "associations", 'x', "LIST" },
+	{ "batch-script", 'B' },
+	{ "env-vars" },
+	{ "completion", 'c' },
+	{ "constraints", 'C', "LIST" },
+	{ "file", 'f', "FILE" },
+	{ "flags", 'F', "LIST" },
+	{ "nnodes", 'i', "RANGE" },
+	{ "ncpus", 'I', "RANGE" },
+	{ "reason", 'R', "LIST" },
+	{ "timelimit-min", 'k', "TIME" },
+	{ "timelimit-max", 'K', "TIME" },
+	{ "whole-hetjob", 0, "[YES]" },
+	{ "json" },
+	{ "yaml" },
+	{ "verbose", 'v' },
+	{ NULL },
+};
+
+static const flag_table options = { "", "Lists past and present jobs and their steps.", flags };
+
+typedef struct {
+	const settings *asked;
+	const layout *columns;
+	int64_t now_us;
+	bool header_due; /* it waits for the controller's answer, so that an error stands alone */
+} listing;
+
+static void print_header(listing *self)
+{
+	if (self->header_due)
+		layout_print_header(self->columns);
+	self->header_due = false;
+}
+
+static void print_job(JobRecord *job, arena *page, void *context)
+{
+	listing *self = context;
+	const settings *asked = self->asked;
+	const job_filter *filter = &asked->filter;
+	if (!job_filter_passes(filter, job) || !window_has(&asked->when, filter, job))
+		return;
+	if (asked->truncate)
+		window_truncate(&asked->when, job, self->now_us);
+	job_sort_steps(job);
+	print_header(self);
+	row at = { &asked->style, page, self->now_us, job };
+	if (id_list_has(&filter->ids, job, NULL))
+		layout_print_row(self->columns, &at);
+	for (size_t i = 0; !asked->only_jobs && i < job->n_steps; i++) {
+		at.step = job->steps[i];
+		if (id_list_has(&filter->ids, job, at.step))
+			layout_print_row(self->columns, &at);
+	}
+}
+
+static bool list(const settings *self, const layout *columns, int64_t now_us)
+{
+	g_autoptr(arena) pool = arena_new();
+	JobQuery query = JOB_QUERY__INIT;
+	job_filter_narrow(&self->filter, &query, pool);
+	query.ended_after_us = MAX(self->when.start_us - 1, 0);
+	message_set(&query, submitted_before_us, self->when.end_us + 1);
+	query.with_steps = !self->only_jobs || layout_has_flag(columns, FIELD_SUMS_STEPS);
+	query.all_attempts = self->all_attempts;
+
+	g_autoptr(client) link = query_client();
+	g_autoptr(GError) error = NULL;
+	listing progress = { self, columns, now_us, !self->no_header };
+	if (!query_each_job(link, &query, print_job, &progress, &error)) {
+		report_failure(NULL, error);
+		return false;
+	}
+	print_header(&progress);
+	return true;
+}
+
+static layout *read_fields(const settings *self)
+{
+	const char *fields = self->fields->len ? self->fields->str : getenv("SACCT_FORMAT");
+	const char *delimiter = self->parsable || self->parsable2 ? self->delimiter : NULL;
+	g_autoptr(GError) error = NULL;
+	layout *columns =
+		layout_from_list(accounting_fields, fields && *fields ? fields : DEFAULT_FIELDS,
+				 delimiter, !self->parsable2, &error);
+	if (!columns)
+		refuse("--helpformat lists the fields", "%s", error->message);
+	return columns;
+}
+
+static bool settle_window(settings *self, int64_t now_us)
+{
+	window_complete(&self->when, &self->filter, now_us);
+	if (self->when.start_us <= self->when.end_us)
+		return true;
+	g_autofree char *start = clock_format(self->when.start_us);
+	g_autofree char *end = clock_format(self->when.end_us);
+	return refuse("give both -S and -E, in that order of time",
+		      "Start time (%s) requested is after end time (%s).", start, end);
+}
+
+static bool run(settings *self, char **operands)
+{
+	if (*operands)
+		return refuse("job ids go after -j", "Unknown arguments: %s", *operands);
+	if (self->list_fields) {
+		field_print_names(accounting_fields);
+		return true;
+	}
+	job_filter *filter = &self->filter;
+	if (self->all_users)
+		g_clear_pointer(&filter->uids, g_hash_table_unref);
+	else if (!filter->uids && !filter->gids && !filter->ids.targets && getuid() != 0)
+		filter_add_me(&filter->uids, NULL);
+	int64_t now_us = clock_now_us();
+	g_autoptr(layout) columns = read_fields(self);
+	return columns && settle_window(self, now_us) && list(self, columns, now_us);
+}
+
+int sacct_main(int argc, char **argv)
+{
+	g_autoptr(GString) fields = g_string_new(NULL);
+	settings self = { .when = { WINDOW_UNSET, WINDOW_UNSET },
+			  .style = { "", "Unknown" },
+			  .fields = fields,
+			  .delimiter = "|" };
+	char **operands = NULL;
+	int status = 0;
+	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+		status = !run(&self, operands);
+	job_filter_clear(&self.filter);
+	return status;
+}

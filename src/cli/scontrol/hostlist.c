@@ -1,0 +1,80 @@
+/* show hostnames, show hostlist, show hostlistsorted. These need no cluster. */
+#include "base/hostlist.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/scontrol/scontrol.h"
+
+static GPtrArray *expand(const char *list)
+{
+	g_autoptr(GError) error = NULL;
+	GPtrArray *names = hostlist_expand(list, &error);
+	if (!names)
+		report_failure(NULL, error);
+	return names;
+}
+
+static void print_line(const char *text)
+{
+	g_autofree char *shown = text_printable(text);
+	puts(shown);
+}
+
+bool show_hostnames(scontrol *self, char **words)
+{
+	const char *list = *words ? *words : getenv("SLURM_JOB_NODELIST");
+	if (!list)
+		list = getenv("SLURM_NODELIST");
+	if (!list)
+		return refuse("outside a job, give a list such as 'n[1-4]'", "host list is empty");
+	g_autoptr(GPtrArray) names = expand(list);
+	for (size_t i = 0; names && i < names->len; i++)
+		print_line(names->pdata[i]);
+	return names;
+}
+
+/* An absolute path names a file that holds the list. */
+static GPtrArray *expand_list_or_file(const char *word)
+{
+	if (*word != '/')
+		return expand(word);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GString) text = file_read(word, CONFIG_MAX_BYTES, &error);
+	if (!text) {
+		report_failure(NULL, error);
+		return NULL;
+	}
+	text_normalize(text);
+	return expand(text->str);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return hostlist_compare(*(char *const *)a, *(char *const *)b);
+}
+
+static bool fold(const char *word, bool sorted)
+{
+	g_autoptr(GPtrArray) names = expand_list_or_file(word);
+	if (!names)
+		return false;
+	if (sorted)
+		g_ptr_array_sort(names, compare_names);
+	g_autofree char *folded = hostlist_fold((const char *const *)names->pdata, names->len);
+	print_line(folded);
+	return true;
+}
+
+bool show_hostlist(scontrol *self, char **words)
+{
+	return fold(*words, false);
+}
+
+bool show_hostlist_sorted(scontrol *self, char **words)
+{
+	return fold(*words, true);
+}

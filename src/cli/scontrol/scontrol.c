@@ -1,0 +1,170 @@
+/* scontrol: its options, and the table of its commands. */
+#include "cli/scontrol/scontrol.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+#define MANY UINT32_MAX
+#define HELP_COLUMN 42
+
+typedef struct {
+	const char *verb;
+	size_t verb_shortest; /* abbreviation */
+	const char *noun;     /* NULL if the verb takes none */
+	size_t noun_shortest;
+	uint32_t least_words, most_words;
+	scontrol_handler *run;
+	const char *usage, *help; /* with no help it is not listed */
+} command;
+
+static scontrol_handler print_version, print_help;
+
+static const command commands[] = {
+	{ "show", 3, "jobs", 1, 0, 1, show_jobs, "[ID]", "jobs that wait, run or just ended" },
+	{ "show", 3, "jobid", 4, 0, 1, show_jobs },
+	{ "show", 3, "steps", 1, 0, 1, show_steps, "[ID[.STEP]]", "running steps" },
+	{ "show", 3, "nodes", 1, 0, 1, show_nodes, "[NODES]", "nodes" },
+	{ "show", 3, "nodename", 5, 0, 1, show_nodes },
+	{ "show", 3, "partitions", 2, 0, 1, show_partitions, "[NAME]", "partitions" },
+	{ "show", 3, "partitionname", 10, 0, 1, show_partitions },
+	{ "show", 3, "config", 1, 0, 1, show_config, "[KEY]", "the cluster's settings" },
+	{ "show", 3, "hostnames", 5, 0, 1, show_hostnames, "[LIST]",
+	  "a name a line; by default, the job's nodes" },
+	{ "show", 3, "hostlist", 5, 1, 1, show_hostlist, "NAMES|/FILE", "the names in brackets" },
+	{ "show", 3, "hostlistsorted", 9, 1, 1, show_hostlist_sorted, "NAMES|/FILE",
+	  "the same, sorted first" },
+	{ "show", 3, "reservations", 1, 0, 1, show_reservations },
+	{ "show", 3, "licenses", 1, 0, 1, show_licenses },
+	{ "hold", 4, NULL, 0, 1, MANY, hold_jobs, "IDS|JobName=NAME", "keep jobs from starting" },
+	{ "uhold", 5, NULL, 0, 1, MANY, user_hold_jobs, "IDS|JobName=NAME",
+	  "the same, so that their owner can release them" },
+	{ "release", 3, NULL, 0, 1, MANY, release_jobs, "IDS|JobName=NAME", "let held jobs start" },
+	{ "requeue", 3, NULL, 0, 1, MANY, requeue_jobs, "IDS",
+	  "end batch jobs, and run them again" },
+	{ "requeuehold", 8, NULL, 0, 1, MANY, requeue_hold_jobs, "IDS", "the same, but held" },
+	{ "notify", 1, NULL, 0, 2, MANY, notify_job, "ID TEXT", "show a message to a job" },
+	{ "update", 1, NULL, 0, 1, MANY, update_records, "JobId=ID KEY=VALUE...",
+	  "set JobName, Comment, TimeLimit or StartTime" },
+	{ "update", 1, NULL, 0, 1, MANY, update_records, "NodeName=NODES State=STATE",
+	  "DRAIN, with Reason=TEXT, or RESUME" },
+	{ "write", 5, "batch_script", 5, 1, 2, write_batch_script, "ID [FILE|-]",
+	  "get a job's script back" },
+	{ "ping", 3, NULL, 0, 0, 0, ping_controller, "", "say whether the controller is up" },
+	{ "version", 4, NULL, 0, 0, 0, print_version },
+	{ "help", 2, NULL, 0, 0, 0, print_help },
+};
+
+static void print_commands(void)
+{
+	puts("\nCommands:");
+	for (const command *each = commands; each < commands + G_N_ELEMENTS(commands); each++) {
+		if (!each->help)
+			continue;
+		int width = printf("  %s %s%s%s", each->verb, each->noun ? each->noun : "",
+				   each->noun ? " " : "", each->usage);
+		printf("%*s %s\n", MAX(HELP_COLUMN - width, 0), "", each->help);
+	}
+}
+
+#define AT(member) offsetof(scontrol, member)
+
+static const flag flags[] = {
+	{ "oneliner", 'o', NULL, flag_set_true, AT(one_line), "print each record on one line" },
+	{ "details", 'd', NULL, flag_set_true, AT(details), "show more, such as a job's CPUs" },
+	{ "quiet", 'Q', NULL, flag_set_true, AT(quiet), "print records and errors only" },
+	{ "all", 'a', NULL, flag_accept },
+	{ "hide", 0, NULL, flag_accept },
+	{ "future", 'F', NULL, flag_accept },
+	{ "local", 0, NULL, flag_accept },
+	{ "clusters", 'M', "LIST" },
+	{ "federation" },
+	{ "sibling" },
+	{ "uid", 'u', "UID" },
+	{ "json" },
+	{ "verbose", 'v' },
+	{ NULL },
+};
+
+static const flag_table options = { " COMMAND", "Shows and changes jobs and nodes.", flags,
+				    print_commands };
+
+static bool print_version(scontrol *self, char **words)
+{
+	report_version();
+	return true;
+}
+
+static bool print_help(scontrol *self, char **words)
+{
+	flags_print_help(&options);
+	return true;
+}
+
+static bool abbreviates(const char *word, size_t length, const char *name, size_t shortest)
+{
+	return length >= shortest && !g_ascii_strncasecmp(word, name, length);
+}
+
+static bool complain(const char *problem, const char *verb)
+{
+	say_bare("%s%s", problem, verb);
+	report_hint("--help lists the commands that Slipway has");
+	return false;
+}
+
+static bool run_command(scontrol *self, const command *chosen, char **words)
+{
+	if (chosen->noun) {
+		/* "show job=5" is "show job 5". */
+		char *equals = strchr(*words, '=');
+		if (equals)
+			*words = equals + 1;
+		else
+			words++;
+	}
+	uint32_t count = g_strv_length(words);
+	if (count < chosen->least_words)
+		return complain("too few arguments for keyword:", chosen->verb);
+	if (count > chosen->most_words)
+		return complain("too many arguments for keyword:", chosen->verb);
+	return chosen->run(self, words);
+}
+
+static bool dispatch(scontrol *self, char **words)
+{
+	if (!*words)
+		return refuse("there is no interactive mode; --help lists the commands",
+			      "no command given");
+	const char *noun = words[1] ? words[1] : "";
+	const char *known_verb = NULL;
+	for (const command *each = commands; each < commands + G_N_ELEMENTS(commands); each++) {
+		if (!abbreviates(*words, strlen(*words), each->verb, each->verb_shortest))
+			continue;
+		known_verb = each->verb;
+		if (!each->noun ||
+		    abbreviates(noun, strcspn(noun, "="), each->noun, each->noun_shortest))
+			return run_command(self, each, words + 1);
+	}
+	if (!known_verb)
+		return complain("invalid keyword: ", *words);
+	if (!words[1])
+		return complain("too few arguments for keyword:", known_verb);
+	g_autofree char *problem = g_strdup_printf("invalid entity:%s for keyword:", noun);
+	return complain(problem, known_verb);
+}
+
+int scontrol_main(int argc, char **argv)
+{
+	scontrol self = { 0 };
+	char **words = NULL;
+	int status = 0;
+	if (!flags_parse(&options, argc, argv, &self, &words, &status))
+		return status;
+	g_autoptr(client) link = query_client();
+	g_autoptr(arena) pool = arena_new();
+	self.link = link;
+	self.pool = pool;
+	return !dispatch(&self, words);
+}

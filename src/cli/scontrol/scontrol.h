@@ -1,0 +1,28 @@
+/* What scontrol's files share. A handler gets the words after its keyword, reports its own errors,
+ * and returns whether it succeeded. */
+#pragma once
+
+#include "cli/fields/field.h"
+#include "cli/listing/flags.h"
+#include "cli/listing/query.h"
+#include "cli/listing/say.h"
+
+typedef struct {
+	client *link;
+	arena *pool;
+	bool one_line, details, quiet;
+} scontrol;
+
+typedef bool scontrol_handler(scontrol *self, char **words);
+
+scontrol_handler show_jobs, show_steps;
+scontrol_handler show_nodes, show_partitions, show_config, show_reservations, show_licenses;
+scontrol_handler ping_controller;
+scontrol_handler show_hostnames, show_hostlist, show_hostlist_sorted;
+scontrol_handler hold_jobs, user_hold_jobs, release_jobs, requeue_jobs, requeue_hold_jobs;
+scontrol_handler notify_job, write_batch_script, update_records;
+
+/* Sends a request that acts on jobs, and reports each job that it failed for. */
+bool act_on_jobs(scontrol *self, Message *request);
+/* Adds the ids in a list with commas to an array of Target. Steps are refused. */
+flag_setter add_job_ids;

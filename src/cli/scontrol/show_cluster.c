@@ -1,0 +1,209 @@
+/* show node, show partition, show config, ping */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "cli/scontrol/record.h"
+
+#define SETTING_WIDTH 23
+
+static const record_part node_record[] = {
+	{ "NodeName={NodeList} CoresPerSocket={Cores}"
+	  "\nCPUAlloc={AllocCPUs} CPUEfctv={CPUs} CPUTot={CPUs} CPULoad={CPUsLoad}"
+	  "\nAvailableFeatures={Features}"
+	  "\nActiveFeatures={features_act}"
+	  "\nGres={Gres}" },
+	{ "\nGresUsed={GresUsed}", "", .detail = true },
+	{ "\nNodeAddr={NodeAddr} NodeHostName={NodeHost} Version={Version}"
+	  "\nRealMemory={Memory} AllocMem={AllocMem} FreeMem={FreeMem} Sockets={Sockets} Boards=1"
+	  "\nState={StateFlags} ThreadsPerCore={Threads} TmpDisk={Disk} Weight={Weight} Owner=N/A"
+	  " MCS_label=N/A"
+	  "\nPartitions={Partitions}"
+	  "\nSlurmdStartTime={SlurmdStartTime}"
+	  "\nCfgTRES={TRES}"
+	  "\nAllocTRES={AllocTRES}" },
+	{ "\nReason={Reason} [{User}@{TimeStamp}]", "" },
+	{ NULL },
+};
+
+static void append_default(const row *at, GString *text)
+{
+	g_string_append(text, at->partition->is_default ? "YES" : "NO");
+}
+
+static void append_default_time(const row *at, GString *text)
+{
+	int64_t seconds = at->partition->default_time_s;
+	g_string_append(text, seconds ? cell_duration(at, seconds).text : "NONE");
+}
+
+static void append_max_time(const row *at, GString *text)
+{
+	g_string_append(text, cell_duration(at, at->partition->max_time_s).text);
+}
+
+static void append_state(const row *at, GString *text)
+{
+	g_string_append(text, at->partition->up ? "UP" : "DOWN");
+}
+
+/* Partitions take theirs from the cluster's settings. */
+static void append_default_memory(const row *at, GString *text)
+{
+	for (size_t i = 0; i < at->cluster->n_settings; i++) {
+		const Setting *each = at->cluster->settings[i];
+		if (g_str_has_prefix(each->key, "DefMemPer") && g_ascii_isdigit(*each->value) &&
+		    *each->value != '0') {
+			g_string_append_printf(text, "%s=%s", each->key, each->value);
+			return;
+		}
+	}
+	g_string_append(text, "DefMemPerNode=UNLIMITED");
+}
+
+static const record_part partition_record[] = {
+	{ "PartitionName={PartitionName}"
+	  "\nAllowGroups=ALL AllowAccounts=ALL AllowQos=ALL"
+	  "\nAllocNodes=ALL Default=" },
+	{ .append = append_default },
+	{ " QoS=N/A\nDefaultTime=" },
+	{ .append = append_default_time },
+	{ " DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO"
+	  "\nMaxNodes=UNLIMITED MaxTime=" },
+	{ .append = append_max_time },
+	{ " MinNodes=0 LLN=NO MaxCPUsPerNode={MaxCPUsPerNode}"
+	  "\nNodes={NodeList}"
+	  "\nPriorityJobFactor={PriorityJobFactor} PriorityTier={PriorityTier} RootOnly=NO"
+	  " ReqResv=NO OverSubscribe={OverSubscribe}"
+	  "\nOverTimeLimit=NONE PreemptMode={PreemptMode}"
+	  "\nState=" },
+	{ .append = append_state },
+	{ " TotalCPUs={TotalCPUs} TotalNodes={Nodes} SelectTypeParameters=NONE"
+	  "\nJobDefaults=(null)\n" },
+	{ .append = append_default_memory },
+	{ " MaxMemPerNode=UNLIMITED\nTRES={TRES}" },
+	{ NULL },
+};
+
+static bool load(scontrol *self, const char *doing, row *at)
+{
+	g_autoptr(GError) error = NULL;
+	*at = record_row(self);
+	at->cluster = query_cluster(self->link, self->pool, &error);
+	return at->cluster || say_bare_failure(doing, error);
+}
+
+/* Keeps the rows of the nodes in `nodelist`, in its order. */
+static GArray *pick_nodes(const scontrol *self, const GArray *rows, const char *nodelist)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) names = hostlist_expand(nodelist, &error);
+	if (!names) {
+		report_failure(NULL, error);
+		return NULL;
+	}
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	for (size_t i = 0; i < rows->len; i++) {
+		row *at = &g_array_index(rows, row, i);
+		g_hash_table_insert(by_name, at->cluster->nodes[i]->name, at);
+	}
+	g_autoptr(GArray) picked = g_array_new(FALSE, FALSE, sizeof(row));
+	for (size_t i = 0; i < names->len; i++) {
+		const row *at = g_hash_table_lookup(by_name, names->pdata[i]);
+		if (!at) {
+			record_say(self, "Node %s not found", (char *)names->pdata[i]);
+			return NULL;
+		}
+		g_array_append_val(picked, *at);
+	}
+	return g_steal_pointer(&picked);
+}
+
+bool show_nodes(scontrol *self, char **words)
+{
+	row at;
+	if (!load(self, "slurm_load_node error", &at))
+		return false;
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(row));
+	at.place_count = 1;
+	for (uint32_t place = 0; place < at.cluster->n_nodes; place++) {
+		at.places = arena_copy(self->pool, &place, sizeof(place));
+		g_array_append_val(all, at);
+	}
+	g_autoptr(GArray) rows = *words ? pick_nodes(self, all, *words) : g_array_ref(all);
+	if (rows)
+		record_print_rows(self, node_fields, node_record, rows);
+	return rows;
+}
+
+bool show_partitions(scontrol *self, char **words)
+{
+	row at;
+	if (!load(self, "slurm_load_partitions error", &at))
+		return false;
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(row));
+	for (size_t i = 0; i < at.cluster->n_partitions; i++) {
+		at.partition = at.cluster->partitions[i];
+		at.places = at.partition->nodes;
+		at.place_count = at.partition->n_nodes;
+		if (!*words || !strcmp(*words, at.partition->name))
+			g_array_append_val(rows, at);
+	}
+	if (*words && !rows->len) {
+		record_say(self, "Partition %s not found", *words);
+		return false;
+	}
+	record_print_rows(self, node_fields, partition_record, rows);
+	return true;
+}
+
+static void print_ping(bool up)
+{
+	printf("Slurmctld(primary) at %s is %s\n", g_get_host_name(), up ? "UP" : "DOWN");
+}
+
+bool show_config(scontrol *self, char **words)
+{
+	row at;
+	if (!load(self, "slurm_load_ctl_conf error", &at))
+		return false;
+	printf("Configuration data as of %s\n", cell_time(&at, at.now_us).text);
+	for (size_t i = 0; i < at.cluster->n_settings; i++) {
+		const Setting *each = at.cluster->settings[i];
+		g_autofree char *value = text_printable(each->value);
+		if (!*words || !g_ascii_strcasecmp(*words, each->key))
+			printf("%-*s = %s\n", SETTING_WIDTH, each->key, value);
+	}
+	putchar('\n');
+	print_ping(true);
+	return true;
+}
+
+bool show_reservations(scontrol *self, char **words)
+{
+	if (*words)
+		record_say(self, "Reservation %s not found", *words);
+	else
+		record_say(self, "No reservations in the system");
+	return !*words;
+}
+
+bool show_licenses(scontrol *self, char **words)
+{
+	record_say(self, "No licenses configured in Slurm.");
+	return true;
+}
+
+bool ping_controller(scontrol *self, char **words)
+{
+	/* The question is whether it is up now, so this does not wait out an outage. */
+	g_autoptr(GError) error = NULL;
+	auto_close int socket = client_connect(self->link, &error);
+	bool up = socket >= 0 && query_cluster(self->link, self->pool, &error);
+	print_ping(up);
+	if (!up)
+		report_hint("%s", error->message);
+	return up;
+}
