@@ -1,30 +1,8 @@
-#include <unistd.h>
-
-#include "unit.h"
+#include "scratch.h"
 
 #include "base/duration.h"
-#include "base/file.h"
 #include "base/limits.h"
 #include "config/config.h"
-
-static int enter_scratch_folder(void **state)
-{
-	*state = g_dir_make_tmp(NULL, NULL);
-	return *state ? chdir(*state) : -1;
-}
-
-static int remove_scratch_folder(void **state)
-{
-	file_remove_tree(*state);
-	g_free(*state);
-	return 0;
-}
-
-static void write_file(const char *path, const char *text)
-{
-	unlink(path); /* or GLib would sync its replacement */
-	assert_true(g_file_set_contents(path, text, -1, NULL));
-}
 
 static config *load(const char *text)
 {

@@ -1,0 +1,122 @@
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "unit.h"
+
+#include "base/limits.h"
+#include "wire/frame.h"
+
+static int measure(const char *magic, uint16_t version, uint32_t length)
+{
+	uint8_t header[] = { magic[0],     magic[1],     version >> 8, version,
+			     length >> 24, length >> 16, length >> 8,  length };
+	size_t size = 0;
+	g_autoptr(GError) error = NULL;
+	if (frame_measure(header, &size, &error))
+		return (int)size;
+	assert_int_equal(error->code, ERROR_PROTOCOL);
+	return -1;
+}
+
+static void the_bytes_of_a_frame_are_fixed(void **state)
+{
+	g_autoptr(GBytes) frame = frame_encode(MESSAGE_EMPTY(DONE, done));
+	assert_int_equal(g_bytes_get_size(frame), 10);
+	assert_memory_equal(g_bytes_get_data(frame, NULL), "SW\0\1\0\0\0\2\x12\0", 10);
+}
+
+static void only_neighbouring_versions_are_read(void **state)
+{
+	assert_int_equal(measure("SW", WIRE_VERSION, 3), FRAME_HEADER_BYTES + 3);
+	assert_int_equal(measure("SW", WIRE_VERSION + 1, 0), FRAME_HEADER_BYTES);
+	assert_int_equal(measure("SW", WIRE_VERSION + 2, 0), -1);
+	assert_int_equal(measure("SW", 0, 0), -1);
+	assert_int_equal(measure("GE", WIRE_VERSION, 0), -1);
+}
+
+static void an_oversized_frame_is_refused_by_its_header(void **state)
+{
+	assert_int_equal(measure("SW", WIRE_VERSION, FRAME_MAX_BYTES),
+			 FRAME_HEADER_BYTES + FRAME_MAX_BYTES);
+	assert_int_equal(measure("SW", WIRE_VERSION, FRAME_MAX_BYTES + 1), -1);
+}
+
+static void a_cut_or_damaged_frame_does_not_decode(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	Notice notice = NOTICE__INIT;
+	notice.text = "hello";
+	g_autoptr(GBytes) frame = frame_encode(MESSAGE(NOTICE, notice, &notice));
+	ProtobufCBinaryData bytes = message_bytes(frame);
+	assert_string_equal(frame_decode(pool, bytes.data, bytes.len, NULL)->notice->text, "hello");
+	for (size_t size = 0; size < bytes.len; size++)
+		assert_null(frame_decode(pool, bytes.data, size, NULL));
+	assert_null(frame_decode(pool, "SW\0\1\0\0\0\2\xff\xff", 10, NULL));
+}
+
+static void a_message_of_a_newer_release_decodes_as_unknown(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	assert_string_equal(message_kind(frame_decode(pool, "SW\0\2\0\0\0\3\xfa\x7f\0", 11, NULL)),
+			    "unknown");
+	assert_string_equal(message_kind(MESSAGE_EMPTY(DONE, done)), "done");
+}
+
+static void a_copy_shares_nothing(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	UpdateNodes *original = message_new(pool, update_nodes);
+	original->nodelist = arena_strdup(pool, "n1");
+	UpdateNodes *copy = message_copy(pool, original);
+	original->nodelist[0] = 'x';
+	assert_string_equal(copy->nodelist, "n1");
+	assert_null(copy->reason);
+}
+
+static void an_error_crosses_a_socket_whole(void **state)
+{
+	int ends[2];
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GError) sent = NULL;
+	g_autoptr(GError) got = NULL;
+	fail(&sent, ERROR_PARTITION, "no such partition");
+	Failure failure = failure_from_error(sent);
+	assert_true(frame_send(ends[0], MESSAGE(FAILURE, failure, &failure), NULL));
+	failure_to_error(frame_receive(ends[1], pool, NULL)->failure, &got);
+	assert_true(g_error_matches(got, SLIPWAY_ERROR, ERROR_PARTITION));
+	assert_string_equal(got->message, sent->message);
+	close(ends[0]);
+	close(ends[1]);
+}
+
+static void a_closed_peer_is_unreachable_and_raises_no_signal(void **state)
+{
+	int ends[2];
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+	assert_int_equal(write(ends[0], "SW\0\1\0\0\0\2\x12", 9), 9);
+	close(ends[0]);
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GError) reading = NULL;
+	g_autoptr(GError) writing = NULL;
+	assert_null(frame_receive(ends[1], pool, &reading));
+	assert_false(frame_send(ends[1], MESSAGE_EMPTY(DONE, done), &writing));
+	assert_int_equal(reading->code, ERROR_UNREACHABLE);
+	assert_int_equal(writing->code, ERROR_UNREACHABLE);
+	close(ends[1]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_bytes_of_a_frame_are_fixed),
+		cmocka_unit_test(only_neighbouring_versions_are_read),
+		cmocka_unit_test(an_oversized_frame_is_refused_by_its_header),
+		cmocka_unit_test(a_cut_or_damaged_frame_does_not_decode),
+		cmocka_unit_test(a_message_of_a_newer_release_decodes_as_unknown),
+		cmocka_unit_test(a_copy_shares_nothing),
+		cmocka_unit_test(an_error_crosses_a_socket_whole),
+		cmocka_unit_test(a_closed_peer_is_unreachable_and_raises_no_signal),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
