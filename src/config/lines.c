@@ -184,6 +184,8 @@ static GString *read_file(config_lines *list, const char *path, GError **error)
 static bool add_source(const source *from, GString *text, GError **error)
 {
 	text_normalize(text);
+	/* Or, where a lone CR ends the lines, one comment would hide all that follows. */
+	g_strdelimit(text->str, "\r", '\n');
 	g_autoptr(GString) joined = g_string_new(NULL);
 	unsigned number = 1;
 	for (const char *at = text->str; *at; number++) {

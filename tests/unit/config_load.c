@@ -83,6 +83,7 @@ static void spelling_does_not_change_the_meaning(void **state)
 	static const char *const spellings[] = {
 		"NodeName=n1 CPUs=4\nProlog=\"/a b#c\"\n",
 		"\xEF\xBB\xBFNodeName=n1 CPUs=4\r\nProlog=\"/a b#c\"\r\n",
+		"# old\rNodeName=n1 CPUs=4\rProlog=\"/a b#c\"\r",
 		"\tnodename=n1\tcpus=4 \t\n\n  PROLOG=\"/a b#c\"",
 		"# it's \"x\nNodeName = n1 CPUs= 4 # CPUs=5\nProlog=\"/a b\"\\#c#d",
 		"NodeName=n1 \\ # more\r\n Features= CP\\\r\nUs=4\nProlog=\"/a \\\nb#c\" \\",
