@@ -32,7 +32,7 @@ static pmix_value_t *get(pmix_rank_t rank, const char *key)
 	return value;
 }
 
-/* Larger than a socket holds, so that every hop has to wait for room. */
+/* Large enough to cross every link in pieces. */
 static void put_mark(void)
 {
 	static char bytes[LARGE_BYTES];
@@ -100,6 +100,19 @@ static void late(void)
 	CHECK(fence(NULL, 0, false));
 }
 
+/* Rank 1 commits nothing, so rank 0 asks in vain. */
+static void vain(void)
+{
+	pmix_proc_t silent = peer(1);
+	pmix_value_t *value = NULL;
+	if (self.rank == 0)
+		printf(" %s", PMIx_Get(&silent, "mark", NULL, 0, &value) ? "failed" : "found");
+	if (self.rank == 0)
+		fclose(fopen("asked", "we"));
+	while (access("asked", F_OK) != 0)
+		usleep(10000);
+}
+
 static void print_outcome(const char *what, pmix_status_t status)
 {
 	printf(" %s=%s", what, status == PMIX_SUCCESS ? "done" : "refused");
@@ -126,8 +139,8 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{ "layout", layout }, { "halves", halves },     { "modex", modex },
-		{ "late", late },     { "refusals", refusals },
+		{ "layout", layout }, { "halves", halves }, { "modex", modex },
+		{ "late", late },     { "vain", vain },     { "refusals", refusals },
 	};
 	CHECK(PMIx_Init(&self, NULL, 0));
 	size = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32;

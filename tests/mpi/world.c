@@ -59,6 +59,8 @@ static void use_window(void)
 	MPI_Put(&rank, 1, MPI_INT, (place + 1) % count, 0, 1, MPI_INT, window);
 	MPI_Win_fence(0, window);
 	print_from_all("window=", *mine);
+	if (rank == 0)
+		printf("\n");
 	MPI_Win_free(&window);
 }
 

@@ -60,6 +60,12 @@ static void on_fence_done(void *context, const void *data, size_t size)
 	reply_to_server(open->service, open->ticket, data, size);
 }
 
+static int64_t fence_deadline_us(const pmix_node *self, const HelperFence *fence)
+{
+	return fence->timeout_ms ? clock_now_us() + (int64_t)fence->timeout_ms * 1000
+				 : world_deadline_us(self->world, fence->collects);
+}
+
 /* The server has checked that the ranks exist, and that one of them is on this node. */
 static void enter_fence(pmix_node *self, const HelperFence *fence)
 {
@@ -82,7 +88,7 @@ static void enter_fence(pmix_node *self, const HelperFence *fence)
 			      .node_count = nodes->len,
 			      .data = fence->data.data,
 			      .size = fence->data.len,
-			      .deadline_us = world_deadline_us(self->world, fence->collects),
+			      .deadline_us = fence_deadline_us(self, fence),
 			      .done = on_fence_done,
 			      .context = g_memdup2(&open, sizeof(open)),
 			      .free_context = g_free };

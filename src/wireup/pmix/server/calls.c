@@ -195,13 +195,13 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 	fence.ticket = take_ticket();
 	fence.n_ranks = ranks->len;
 	fence.ranks = (uint32_t *)(void *)ranks->data;
+	/* It ends the step. Merely failing the call would leave this node one round ahead. */
+	fence.timeout_ms = find_timeout_ms(info, info_count, 0);
 	fence.collects = collect && PMIX_INFO_TRUE(collect);
 	fence.data = (ProtobufCBinaryData){ size, (uint8_t *)owned };
-	return submit(HELPER_MESSAGE(FENCE, fence, &fence),
-		      (call){ .ticket = fence.ticket,
-			      .complete_with_data = complete,
-			      .complete_context = context,
-			      .timeout_ms = find_timeout_ms(info, info_count, 0) });
+	return submit(HELPER_MESSAGE(FENCE, fence, &fence), (call){ .ticket = fence.ticket,
+								    .complete_with_data = complete,
+								    .complete_context = context });
 }
 
 static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t info[],
