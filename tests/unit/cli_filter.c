@@ -66,7 +66,7 @@ static void a_job_has_to_pass_every_part(void **state)
 	JobRecord *job = started_job(*state, 7, AT(0), 0);
 	job->nodelist = "n[1-3]";
 	g_auto(job_filter) filter = { 0 };
-	flag_add_words(&filter.names, "other,started");
+	filter_add_names(&filter.names, "other,STARTED");
 	flag_add_hosts(&filter.nodes, "n[3-9]");
 	assert_true(job_filter_passes(&filter, job));
 	flag_add_words(&filter.accounts, "physics");

@@ -29,6 +29,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job_filter, job_filter_clear)
 /* Each takes a list with commas. */
 flag_setter filter_add_ids;    /* id_list */
 flag_setter filter_add_states; /* state_set: names, codes or "all" */
+flag_setter filter_add_names;  /* names, in any letter case */
 flag_setter filter_add_users;  /* uids */
 flag_setter filter_add_groups; /* gids */
 flag_setter filter_add_me;     /* uids; takes no value */

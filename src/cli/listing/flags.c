@@ -107,11 +107,9 @@ static getopt_form translate(const flag *flags, arena *pool)
 
 static const flag *flag_for_code(const flag *flags, int code)
 {
-	if (code >= CODE_FIRST_FLAG)
-		return &flags[code - CODE_FIRST_FLAG];
-	for (; flags->names; flags++) {
-		if (flags->letter == code)
-			return flags;
+	for (int i = 0; flags[i].names; i++) {
+		if (code == flags[i].letter || code == CODE_FIRST_FLAG + i)
+			return &flags[i];
 	}
 	return NULL;
 }

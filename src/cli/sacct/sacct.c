@@ -84,7 +84,7 @@ static const flag flags[] = {
 	  "these users' jobs, instead of your own" },
 	{ "allusers", 'a', NULL, flag_set_true, AT(all_users), "everybody's jobs" },
 	{ "group|gid", 'g', "LIST", filter_add_groups, AT(filter.gids), "only these groups" },
-	{ "name", 0, "LIST", flag_add_words, AT(filter.names), "only jobs of these names" },
+	{ "name", 0, "LIST", filter_add_names, AT(filter.names), "only jobs of these names" },
 	{ "partition", 'r', "LIST", flag_add_words, AT(filter.partitions),
 	  "only these partitions" },
 	{ "accounts", 'A', "LIST", flag_add_words, AT(filter.accounts), "only these accounts" },

@@ -116,14 +116,6 @@ static bool complain(const char *problem, const char *verb)
 
 static bool run_command(scontrol *self, const command *chosen, char **words)
 {
-	if (chosen->noun) {
-		/* "show job=5" is "show job 5". */
-		char *equals = strchr(*words, '=');
-		if (equals)
-			*words = equals + 1;
-		else
-			words++;
-	}
 	uint32_t count = g_strv_length(words);
 	if (count < chosen->least_words)
 		return complain("too few arguments for keyword:", chosen->verb);
@@ -138,14 +130,21 @@ static bool dispatch(scontrol *self, char **words)
 		return refuse("there is no interactive mode; --help lists the commands",
 			      "no command given");
 	const char *noun = words[1] ? words[1] : "";
+	char *equals = strchrnul(noun, '=');
 	const char *known_verb = NULL;
 	for (const command *each = commands; each < commands + G_N_ELEMENTS(commands); each++) {
 		if (!abbreviates(*words, strlen(*words), each->verb, each->verb_shortest))
 			continue;
 		known_verb = each->verb;
-		if (!each->noun ||
-		    abbreviates(noun, strcspn(noun, "="), each->noun, each->noun_shortest))
+		if (!each->noun)
 			return run_command(self, each, words + 1);
+		if (!abbreviates(noun, (size_t)(equals - noun), each->noun, each->noun_shortest))
+			continue;
+		if (!*equals)
+			return run_command(self, each, words + 2);
+		/* "show job=5" is "show job 5". */
+		words[1] = equals + 1;
+		return run_command(self, each, words + 1);
 	}
 	if (!known_verb)
 		return complain("invalid keyword: ", *words);

@@ -49,7 +49,7 @@ static const flag flags[] = {
 	{ "user|users", 'u', "LIST", filter_add_users, AT(filter.uids), "only these users' jobs",
 	  "SQUEUE_USERS" },
 	{ "me", 0, NULL, filter_add_me, AT(filter.uids), "only your own jobs" },
-	{ "name|names", 'n', "LIST", flag_add_words, AT(filter.names), "only jobs of these names",
+	{ "name|names", 'n', "LIST", filter_add_names, AT(filter.names), "only jobs of these names",
 	  "SQUEUE_NAMES" },
 	{ "partition|partitions", 'p', "LIST", flag_add_words, AT(filter.partitions),
 	  "only these partitions", "SQUEUE_PARTITION" },
