@@ -11,7 +11,7 @@ slipway_module(launch slipway_wire slipway_core)
 slipway_module(wireup slipway_wire)
 add_subdirectory(wireup/pmix/server)
 
-slipway_module(cli slipway_launch slipway_config PkgConfig::JANSSON)
+slipway_module(cli slipway_launch slipway_config slipway_wireup PkgConfig::JANSSON)
 
 add_executable(slipway cli/main.c)
 target_link_libraries(slipway -Wl,--whole-archive slipway_cli -Wl,--no-whole-archive)

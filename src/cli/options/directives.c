@@ -82,10 +82,9 @@ static bool check_setting(directive_reader *reader, const setting *given, bool l
 		      row->name);
 }
 
-static bool read_options(directive_reader *reader, const char *line, const char *place)
+static bool read_options(directive_reader *reader, split_line split, const char *line,
+			 const char *place)
 {
-	static const line_syntax syntax = { .quotes = "\"'", .comment_in_word = true };
-	split_line split = lines_split(reader->pool, line + strlen(MARK), &syntax);
 	if (split.has_typographic) {
 		complain(reader->why, COMPLAINT_VALUE,
 			 "Invalid directive found in batch script: %s", line);
@@ -125,6 +124,19 @@ static bool read_options(directive_reader *reader, const char *line, const char 
 	return true;
 }
 
+static bool read_directive(directive_reader *reader, char *line)
+{
+	static const line_syntax syntax = { .quotes = "\"'", .comment_in_word = true };
+	split_line split = lines_split(reader->pool, line + strlen(MARK), &syntax);
+	/* A comment may hold any characters, so messages leave it out. */
+	line[strlen(MARK) + split.length] = '\0';
+	const char *place = current_place(reader);
+	if (read_options(reader, split, line, place))
+		return true;
+	typography_advise(reader->why, line);
+	return complaint_locate(reader->why, place);
+}
+
 static bool read_line(directive_reader *reader, const char *start, size_t length)
 {
 	const char *word = start + strspn(start, " \t\f\v\r");
@@ -147,12 +159,7 @@ static bool read_line(directive_reader *reader, const char *start, size_t length
 		warn(reader, "this " MARK " line is ignored: it is indented");
 		return true;
 	}
-	const char *line = arena_adopt(reader->pool, g_strndup(start, length));
-	const char *place = current_place(reader);
-	if (read_options(reader, line, place))
-		return true;
-	typography_advise(reader->why, line);
-	return complaint_locate(reader->why, place);
+	return read_directive(reader, arena_adopt(reader->pool, g_strndup(start, length)));
 }
 
 bool directives_read(arena *pool, const batch_script *script, script_directives *found,

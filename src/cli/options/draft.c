@@ -41,9 +41,8 @@ static bool apply(draft *self, const option_row *row, const char *value)
 		value = paths_expand_home(self->pool, value, row->flags & IS_PATTERN);
 	if (!row->set || row->set(self, value))
 		return true;
-	const char *typed = self->current->line ? self->current->line : value;
-	if (typed && self->why->kind != COMPLAINT_NONE)
-		typography_advise(self->why, typed);
+	if (value && typography_advise(self->why, value) && self->current->line)
+		typography_advise(self->why, self->current->line);
 	return false;
 }
 

@@ -7,11 +7,12 @@
 #include "base/install.h"
 #include "base/limits.h"
 #include "base/number.h"
+#include "cli/options/inputs.h"
 #include "cli/options/login.h"
-#include "cli/options/variables.h"
 #include "core/states.h"
+#include "wireup/variables.h"
 
-/* Prefixes of what a job, its steps and their MPI wire-up set. A job that is submitted from
+/* Prefixes of what a job and its steps set. A job that is submitted from
  * inside another must not take these for its own. */
 static const char *const job_prefixes[] = {
 	"SLURM_ARBITRARY_NODELIST",
@@ -53,17 +54,12 @@ static const char *const job_prefixes[] = {
 	"SLURM_UMASK",
 	"SLURMD_",
 	"SLIPWAY_SCRIPT",
-	"PMI_",
-	"PMIX_",
 };
 
 static bool describes_job(const char *variable)
 {
-	/* These are the user's own settings of PMIx. */
-	if (g_str_has_prefix(variable, "PMIX_MCA_"))
-		return false;
 	if (g_str_has_prefix(variable, "CUDA_VISIBLE_DEVICES="))
-		return variables_get("SLURM_JOB_GPUS") || variables_get("SLURM_STEP_GPUS");
+		return inputs_get("SLURM_JOB_GPUS") || inputs_get("SLURM_STEP_GPUS");
 	for (size_t i = 0; i < G_N_ELEMENTS(job_prefixes); i++) {
 		if (g_str_has_prefix(variable, job_prefixes[i]))
 			return true;
@@ -73,12 +69,14 @@ static bool describes_job(const char *variable)
 
 static void add_callers(const draft *self, environment *env, const char *prefix)
 {
-	bool is_child_job = self->request->command != SRUN && variables_job_id();
+	bool is_child_job = self->request->command != SRUN && inputs_job_id();
 	for (char **variable = environ; *variable; variable++) {
 		if (g_str_has_prefix(*variable, prefix) &&
 		    !(is_child_job && describes_job(*variable)))
 			environment_put(env, *variable);
 	}
+	if (is_child_job)
+		variables_forget_enclosing_step(env);
 }
 
 /* Commas set items apart, but not within quotes, which Slurm keeps in the value. */
@@ -189,28 +187,16 @@ static void hand_on(const draft *self, const char *name, const char *value)
 		environment_set(whole->components[0].exported, own, value);
 }
 
-static void hand_on_number(const draft *self, const char *name, uint32_t number)
-{
-	g_autofree char *text = g_strdup_printf("%u", number);
-	hand_on(self, name, number ? text : NULL);
-}
-
+/* What a job's record does not hold, so that launch/variables.c cannot set it. */
 static void hand_on_to_steps(const draft *self)
 {
-	const Shape *shape = self->shape;
-	g_autofree char *plane = g_strdup_printf("plane=%u", shape->plane_size);
-	const char *const distributions[] = { [DISTRIBUTION_BLOCK] = "block",
-					      [DISTRIBUTION_CYCLIC] = "cyclic",
-					      [DISTRIBUTION_PLANE] = plane,
-					      [DISTRIBUTION_ARBITRARY] = "arbitrary" };
-	hand_on(self, "SLURM_DISTRIBUTION", distributions[shape->distribution]);
-	hand_on_number(self, "SLURM_DIST_PLANESIZE", shape->plane_size);
-	if (shape->distribution == DISTRIBUTION_ARBITRARY)
-		hand_on(self, NODELIST_VARIABLE, shape->nodelist);
-	hand_on_number(self, "SLURM_OVERCOMMIT", (uint32_t)shape->overcommit);
-	hand_on_number(self, "SLURM_THREADS_PER_CORE", shape->threads_per_core);
+	if (self->shape->distribution == DISTRIBUTION_ARBITRARY) {
+		hand_on(self, "SLURM_DISTRIBUTION", "arbitrary");
+		hand_on(self, NODELIST_VARIABLE, self->shape->nodelist);
+	}
 	hand_on(self, "SLURM_CPU_BIND", self->implied_cpu_bind);
 	hand_on(self, "SLURM_MEM_BIND", self->tasks->mem_bind);
+	hand_on(self, "SLURM_OPEN_MODE", self->streams->append ? "a" : NULL);
 }
 
 bool export_resolve(draft *self)
@@ -218,16 +204,12 @@ bool export_resolve(draft *self)
 	if (self->request->command == SRUN)
 		return build(self);
 	request_component *first = self->request->components;
-	if (self->component != first) {
+	if (self->component != first)
 		self->component->exported = environment_copy(first->exported);
-	} else if (!build(self)) {
+	else if (!build(self))
 		return false;
-	} else {
-		if (self->export)
-			environment_set(first->exported, "SLURM_EXPORT_ENV", self->export);
-		if (self->streams->append)
-			environment_set(first->exported, "SLURM_OPEN_MODE", "a");
-	}
+	if (self->component == first && self->export)
+		environment_set(first->exported, "SLURM_EXPORT_ENV", self->export);
 	hand_on_to_steps(self);
 	return true;
 }

@@ -9,10 +9,10 @@
 #include "base/user.h"
 #include "cli/options/export.h"
 #include "cli/options/hosts.h"
+#include "cli/options/inputs.h"
 #include "cli/options/paths.h"
 #include "cli/options/programs.h"
 #include "cli/options/propagate.h"
-#include "cli/options/variables.h"
 
 static void settle_counts(draft *self)
 {
@@ -70,7 +70,7 @@ static bool check_step(draft *self)
 			      "it counts a job's nodes: use it inside one, or with --jobid");
 	}
 	/* On the wire, a step that asks for no GPUs is one that has not asked. */
-	if (self->no_gpus && draft_is_step(self) && variables_get("SLURM_JOB_GPUS")) {
+	if (self->no_gpus && draft_is_step(self) && inputs_get("SLURM_JOB_GPUS")) {
 		complain(self->why, COMPLAINT_VALUE, "--gres=none is not supported on a step");
 		return advise(self->why,
 			      "with --overlap, a step leaves the job's GPUs free for others");
@@ -130,7 +130,7 @@ static bool settle_step(draft *self)
 static uint32_t current_umask(void)
 {
 	/* Inside a step, the variable is a record of the outer srun's mask. */
-	const char *chosen = variables_in_step() ? NULL : variables_get("SLURM_UMASK");
+	const char *chosen = inputs_in_step() ? NULL : inputs_get("SLURM_UMASK");
 	guint64 mask = 0;
 	if (chosen && g_ascii_string_to_unsigned(chosen, 8, 0, 0777, &mask, NULL))
 		return (uint32_t)mask;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/options/variables.h"
+#include "cli/options/inputs.h"
 
 #define WIDTH 80
 #define HELP_COLUMN 30
@@ -32,7 +32,7 @@ void help_print_option(const option_row *row, request_command command)
 		putchar('\n');
 		column = 0;
 	}
-	g_auto(GStrv) variables = variables_of(row, command);
+	g_auto(GStrv) variables = inputs_of(row, command);
 	g_autofree char *text = *variables ? g_strdup_printf("%s [%s]", row->help, *variables)
 					   : g_strdup(row->help);
 	print_wrapped(text, column, HELP_COLUMN);

@@ -5,8 +5,8 @@
 #include "base/hostlist.h"
 #include "base/limits.h"
 #include "base/number.h"
+#include "cli/options/inputs.h"
 #include "cli/options/lines.h"
-#include "cli/options/variables.h"
 #include "core/states.h"
 
 /* Leaves `text` with no "*COUNT" at its end. */
@@ -169,11 +169,11 @@ static void choose_source(draft *self)
 	bool inherits_order =
 		shape->distribution == DISTRIBUTION_ARBITRARY && self->distribution_from_variable;
 	if (self->nodelist || self->nodefile) {
-		if (inherits_order && variables_get(NODELIST_VARIABLE))
+		if (inherits_order && inputs_get(NODELIST_VARIABLE))
 			shape->distribution = DISTRIBUTION_DEFAULT;
 		return;
 	}
-	self->nodefile = variables_get("SLURM_HOSTFILE");
+	self->nodefile = inputs_get("SLURM_HOSTFILE");
 	if (self->nodefile) {
 		shape->distribution = DISTRIBUTION_ARBITRARY;
 		shape->plane_size = 0;
@@ -181,7 +181,7 @@ static void choose_source(draft *self)
 		/* A step that says how large it is, as mpirun's does, is not the job's layout. */
 		if (!was_asked(self, shape->min_nodes, INHERITED_NODES) &&
 		    !was_asked(self, shape->tasks, INHERITED_TASKS))
-			self->nodelist = variables_get(NODELIST_VARIABLE);
+			self->nodelist = inputs_get(NODELIST_VARIABLE);
 		if (!self->nodelist)
 			shape->distribution = DISTRIBUTION_DEFAULT;
 	}

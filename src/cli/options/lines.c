@@ -106,7 +106,8 @@ split_line lines_split(arena *pool, const char *line, const line_syntax *syntax)
 {
 	split_line split = { 0 };
 	GPtrArray *words = g_ptr_array_new();
-	for (;;) {
+	for (const char *start = line;;) {
+		split.length = (size_t)(line - start);
 		while (g_ascii_isspace(*line))
 			line++;
 		if (!*line || *line == '#')

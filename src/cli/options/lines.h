@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
 	char **words; /* ends in NULL */
 	size_t count;
+	size_t length;        /* of the line up to the end of its last word */
 	char open_quote;      /* one that the line never closed */
 	bool has_variable;    /* a "$NAME" that a shell would have expanded */
 	bool has_typographic; /* a curly quote or an unusual space, outside quotes */

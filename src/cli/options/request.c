@@ -9,7 +9,7 @@
 #include "cli/options/command_line.h"
 #include "cli/options/directives.h"
 #include "cli/options/finish.h"
-#include "cli/options/variables.h"
+#include "cli/options/inputs.h"
 #include "cli/report.h"
 #include "wireup/wireup.h"
 
@@ -129,7 +129,7 @@ static bool inherits_shape(const request_parser *parser)
 {
 	const setting *job = setting_find(parser->line.settings, "jobid");
 	return parser->request->command == SRUN &&
-	       (!job || !g_strcmp0(job->value, variables_job_id()));
+	       (!job || !g_strcmp0(job->value, inputs_job_id()));
 }
 
 /* From the weakest to the strongest. */
@@ -137,13 +137,13 @@ static GPtrArray *settings_of(const request_parser *parser, size_t index)
 {
 	const request *self = parser->request;
 	component_plan plan = g_array_index(parser->plans, component_plan, index);
-	variable_scope scope = { self->pool, self->command, plan.part, -1 };
-	if (self->command == SRUN && variables_get("SLURM_HET_SIZE"))
+	input_scope scope = { self->pool, self->command, plan.part, -1 };
+	if (self->command == SRUN && inputs_get("SLURM_HET_SIZE"))
 		scope.het_group = plan.het_group >= 0 ? plan.het_group : (int)index;
 
 	GPtrArray *settings = g_ptr_array_new();
 	if (inherits_shape(parser))
-		variables_read_job(&scope, settings);
+		inputs_read_job(&scope, settings);
 	for (unsigned part = 0; part < plan.part; part++) {
 		select_settings(settings, parser->directives.settings, part, CARRIES);
 		select_settings(settings, parser->line.settings, part, CARRIES);
@@ -153,7 +153,7 @@ static GPtrArray *settings_of(const request_parser *parser, size_t index)
 	g_autoptr(GPtrArray) typed = g_ptr_array_new();
 	for (unsigned part = 0; part <= plan.part; part++)
 		select_settings(typed, parser->line.settings, part, part < plan.part ? CARRIES : 0);
-	variables_read(&scope, typed, settings);
+	inputs_read(&scope, typed, settings);
 	select_settings(settings, parser->line.settings, plan.part, 0);
 	return settings;
 }

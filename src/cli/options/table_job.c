@@ -7,7 +7,7 @@
 #include "base/process.h"
 #include "base/timestamp.h"
 #include "cli/options/draft.h"
-#include "cli/options/variables.h"
+#include "cli/options/inputs.h"
 
 #define DEFAULT_SIGNAL_LEAD_S 60
 #define MAX_SIGNAL_LEAD_S 65535
@@ -15,7 +15,7 @@
 static bool set_name(draft *self, const char *value)
 {
 	bool is_jobs_name = self->request->command == SRUN &&
-			    self->current->origin == FROM_VARIABLE && variables_job_id();
+			    self->current->origin == FROM_VARIABLE && inputs_job_id();
 	self->job->name = draft_text(self, value);
 	self->component->name_given = self->job->name && !is_jobs_name;
 	return true;
@@ -100,7 +100,7 @@ static bool set_no_kill(draft *self, const char *value)
 {
 	bool is_off = value && (!g_ascii_strcasecmp(value, "off") ||
 				!g_ascii_strcasecmp(value, "no") || !strcmp(value, "0"));
-	if (value && !is_off && !variables_is_on(value))
+	if (value && !is_off && !inputs_is_on(value))
 		return draft_invalid(self, "write --no-kill, or --no-kill=off");
 	self->job->no_kill = !is_off;
 	return true;

@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "cli/options/draft.h"
-#include "cli/options/variables.h"
+#include "cli/options/inputs.h"
 #include "core/states.h"
 
 #define MAX_PORTS 65535
@@ -208,7 +208,7 @@ static bool set_exclusive(draft *self, const char *value)
 					 "--exclusive alone keeps every other job off the nodes");
 	if (self->current->origin != FROM_VARIABLE)
 		return draft_invalid(self, "write --exclusive alone");
-	return !variables_is_on(value) || set_sharing(self, true);
+	return !inputs_is_on(value) || set_sharing(self, true);
 }
 
 static bool set_overlap(draft *self, const char *value)
@@ -231,7 +231,7 @@ static bool set_overcommit(draft *self, const char *value)
 static bool set_plane(draft *self, const char *size)
 {
 	if (!size)
-		size = variables_get("SLURM_DIST_PLANESIZE");
+		size = inputs_get("SLURM_DIST_PLANESIZE");
 	if (!size || !number_parse_u32(size, 1, JOB_MAX_TASKS, &self->shape->plane_size))
 		return draft_invalid(self, "give the number of tasks in a plane, as in plane=2");
 	self->shape->distribution = DISTRIBUTION_PLANE;

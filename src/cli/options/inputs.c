@@ -1,4 +1,4 @@
-#include "cli/options/variables.h"
+#include "cli/options/inputs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,24 +16,24 @@ static const struct {
 	{ "mem-per-cpu", { "SLURM_MEM_PER_CPU" } },
 };
 
-const char *variables_get(const char *name)
+const char *inputs_get(const char *name)
 {
 	const char *value = getenv(name);
 	return value && *value ? value : NULL;
 }
 
-const char *variables_job_id(void)
+const char *inputs_job_id(void)
 {
-	const char *id = variables_get("SLURM_JOB_ID");
-	return id ? id : variables_get("SLURM_JOBID");
+	const char *id = inputs_get("SLURM_JOB_ID");
+	return id ? id : inputs_get("SLURM_JOBID");
 }
 
-bool variables_in_step(void)
+bool inputs_in_step(void)
 {
-	return variables_get("SLURM_STEP_ID");
+	return inputs_get("SLURM_STEP_ID");
 }
 
-bool variables_is_on(const char *value)
+bool inputs_is_on(const char *value)
 {
 	static const char *const words[] = { "", "yes", "true", "on" };
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
@@ -43,7 +43,7 @@ bool variables_is_on(const char *value)
 	return strtol(value, NULL, 10) != 0;
 }
 
-char **variables_of(const option_row *row, request_command command)
+char **inputs_of(const option_row *row, request_command command)
 {
 	const char *prefix = command == SBATCH   ? "SBATCH_"
 			     : command == SALLOC ? "SALLOC_"
@@ -63,13 +63,13 @@ char **variables_of(const option_row *row, request_command command)
 	return g_strv_builder_end(names);
 }
 
-static void add_setting(const variable_scope *scope, const option_row *row, const char *name,
+static void add_setting(const input_scope *scope, const option_row *row, const char *name,
 			setting_origin origin, GPtrArray *settings)
 {
 	setting *added = arena_alloc(scope->pool, sizeof(setting));
 	*added = (setting){ .option = row,
 			    .value = option_takes_value(row)
-					     ? arena_strdup(scope->pool, variables_get(name))
+					     ? arena_strdup(scope->pool, inputs_get(name))
 					     : NULL,
 			    .origin = origin,
 			    .part = scope->part,
@@ -83,7 +83,7 @@ static char *name_in_group(const char *name, int het_group)
 }
 
 /* Returns whether the variable decides the option, which it also does by switching it off. */
-static bool read_variable(const variable_scope *scope, const option_row *row, const char *name,
+static bool read_variable(const input_scope *scope, const option_row *row, const char *name,
 			  GPtrArray *settings)
 {
 	const char *value = getenv(name);
@@ -91,22 +91,22 @@ static bool read_variable(const variable_scope *scope, const option_row *row, co
 		return false;
 	/* What the enclosing step was given need not fit a step of another size. "none" always
 	 * does, and is how mpirun keeps its daemons unbound. */
-	if (row->flags & SET_BY_STEP && scope->command == SRUN && variables_in_step() &&
+	if (row->flags & SET_BY_STEP && scope->command == SRUN && inputs_in_step() &&
 	    strcmp(value, "none"))
 		return false;
-	if (option_takes_value(row) || variables_is_on(value))
+	if (option_takes_value(row) || inputs_is_on(value))
 		add_setting(scope, row, name, FROM_VARIABLE, settings);
 	return true;
 }
 
-void variables_read(const variable_scope *scope, const GPtrArray *overriding, GPtrArray *settings)
+void inputs_read(const input_scope *scope, const GPtrArray *overriding, GPtrArray *settings)
 {
 	g_autoptr(GPtrArray) rows = table_rows(scope->command);
 	for (guint i = 0; i < rows->len; i++) {
 		const option_row *row = rows->pdata[i];
 		if (!row->variables || setting_find(overriding, row->name))
 			continue;
-		g_auto(GStrv) names = variables_of(row, scope->command);
+		g_auto(GStrv) names = inputs_of(row, scope->command);
 		for (char **name = names; *name; name++) {
 			g_autofree char *own = name_in_group(*name, scope->het_group);
 			if (read_variable(scope, row, own, settings) ||
@@ -116,13 +116,13 @@ void variables_read(const variable_scope *scope, const GPtrArray *overriding, GP
 	}
 }
 
-void variables_read_job(const variable_scope *scope, GPtrArray *settings)
+void inputs_read_job(const input_scope *scope, GPtrArray *settings)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(job_variables); i++) {
 		const char *option = job_variables[i].option;
 		for (const char *const *name = job_variables[i].names; *name; name++) {
 			g_autofree char *own = name_in_group(*name, scope->het_group);
-			if (variables_get(own)) {
+			if (inputs_get(own)) {
 				add_setting(scope, table_find(SRUN, option, strlen(option)), own,
 					    FROM_JOB, settings);
 				break;
