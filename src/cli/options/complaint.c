@@ -28,7 +28,7 @@ void complain(complaint *why, complaint_kind kind, const char *format, ...)
 
 bool advise(complaint *why, const char *format, ...)
 {
-	g_autofree char *replaced = why->hint;
+	g_free(why->hint);
 	va_list args;
 	va_start(args, format);
 	why->hint = g_strdup_vprintf(format, args);
@@ -38,7 +38,7 @@ bool advise(complaint *why, const char *format, ...)
 
 bool complaint_locate(complaint *why, const char *place)
 {
-	g_autofree char *replaced = why->place;
+	g_free(why->place);
 	why->place = g_strdup(place);
 	return false;
 }

@@ -1,7 +1,5 @@
 #include "cli/options/draft.h"
 
-#include <string.h>
-
 #include "base/number.h"
 #include "cli/options/help.h"
 #include "cli/options/paths.h"
@@ -33,7 +31,7 @@ static bool apply(draft *self, const option_row *row, const char *value)
 		complain(self->why, COMPLAINT_VALUE, "--%s is not supported", row->name);
 		return advise(self->why, "%s", row->help);
 	}
-	if (row->flags & EXPLAINS && value && !strcmp(value, "help")) {
+	if (setting_asks_for_help(self->current)) {
 		help_print_option(row, self->request->command);
 		return false;
 	}

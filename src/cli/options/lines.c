@@ -24,7 +24,7 @@ static void convert_utf16(GString *text)
 
 static bool is_binary_byte(guchar byte)
 {
-	return byte == 0x7F || (byte < ' ' && !memchr("\a\b\t\n\v\f\r\x1B", byte, 8));
+	return byte == 0x7F || (byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\x1B');
 }
 
 /* Where binary data begins: at the start of the first line that is not text. */

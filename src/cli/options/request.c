@@ -73,7 +73,8 @@ static bool read_sources(request_parser *parser, int argc, char **argv)
 	draft early = { .pool = self->pool, .request = self, .why = &parser->why };
 	for (guint i = 0; i < parser->line.settings->len; i++) {
 		const setting *given = parser->line.settings->pdata[i];
-		if (given->option->flags & AT_ONCE && !draft_apply(&early, given))
+		if ((given->option->flags & AT_ONCE || setting_asks_for_help(given)) &&
+		    !draft_apply(&early, given))
 			return false;
 	}
 	return self->command != SBATCH || read_script(parser, early.wrap);

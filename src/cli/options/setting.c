@@ -11,3 +11,8 @@ const setting *setting_find(const GPtrArray *settings, const char *name)
 	}
 	return NULL;
 }
+
+bool setting_asks_for_help(const setting *given)
+{
+	return given->option->flags & EXPLAINS && !g_strcmp0(given->value, "help");
+}

@@ -23,3 +23,5 @@ typedef struct {
 
 /* The last setting of the option with this name, or NULL. */
 const setting *setting_find(const GPtrArray *settings, const char *name);
+/* As in --hint=help. */
+bool setting_asks_for_help(const setting *given);
