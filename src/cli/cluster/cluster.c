@@ -140,9 +140,25 @@ static int quiesce(daemons *set, bool cancel, int64_t deadline_us, GError **erro
 {
 	Quiesce request = QUIESCE__INIT;
 	request.cancel = cancel;
-	if (!cancel)
-		deadline_us = MIN(deadline_us, from_now_us(START_PATIENCE_US));
-	return daemons_ask(set, MESSAGE(QUIESCE, quiesce, &request), deadline_us, error);
+	g_autoptr(GError) why = NULL;
+	int link = daemons_ask(set, MESSAGE(QUIESCE, quiesce, &request), deadline_us, &why);
+	if (link >= 0)
+		return link;
+	if (g_error_matches(why, SLIPWAY_ERROR, ERROR_INVALID))
+		why->code = ERROR_NODES_BUSY;
+	g_propagate_error(error, g_steal_pointer(&why));
+	return -1;
+}
+
+/* An idle cluster can stop without its missing agents, which may be unable to start. */
+static int quiesce_without_agents(daemons *set, int64_t deadline_us)
+{
+	if (has_step_records(set) || daemons_count_running(set) == set->count)
+		return -1;
+	set->without_agents = true;
+	int link = quiesce(set, false, MIN(deadline_us, from_now_us(SETTLE_US)), NULL);
+	set->without_agents = false;
+	return link;
 }
 
 /* What the controller knows of a node is stale until its agent is back and has caught up. */
@@ -150,7 +166,7 @@ static int quiesce_with_agents(daemons *set, bool cancel, int64_t deadline_us, G
 {
 	g_autoptr(GError) why = NULL;
 	auto_close int link = quiesce(set, cancel, deadline_us, &why);
-	bool refused = link < 0 && why->code != ERROR_SYSTEM;
+	bool refused = g_error_matches(why, SLIPWAY_ERROR, ERROR_NODES_BUSY);
 	if (count_started(set) && (link >= 0 || refused)) {
 		if (!await_nodes(set, deadline_us, error))
 			return -1;
@@ -184,10 +200,7 @@ static int drain(daemons *set, bool cancel, int64_t deadline_us, GError **error)
 		return -1;
 	resume_daemons(set);
 	set->paused = true;
-	/* An idle cluster stops without its missing agents, which may be unable to start. */
-	set->without_agents = true;
-	int link = has_step_records(set) ? -1 : quiesce(set, false, deadline_us, NULL);
-	set->without_agents = false;
+	int link = quiesce_without_agents(set, deadline_us);
 	if (link < 0)
 		link = quiesce_with_agents(set, cancel, deadline_us, error);
 	if (link < 0)
