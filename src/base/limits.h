@@ -8,6 +8,7 @@
 #define SCRIPT_MAX_BYTES (16 * MIB)
 #define ENVIRONMENT_MAX_BYTES (8 * MIB)
 #define JOB_SPEC_MAX_BYTES (2 * MIB) /* name, paths, arguments and the like, together */
+#define NOTICE_MAX_BYTES (4 * KIB)
 #define CONFIG_MAX_BYTES (16 * MIB)
 #define HOSTLIST_MAX_NAMES 1000000U
 #define NODE_NAME_MAX_BYTES 64U

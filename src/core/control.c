@@ -1,0 +1,168 @@
+/* What users and their clients do to a job once it exists. */
+#include <sys/wait.h>
+
+#include "core/internal.h"
+
+static bool has_ended(const job *target)
+{
+	return target->state != JOB_PENDING && target->state != JOB_RUNNING;
+}
+
+static bool fail_ended(const job *target, GError **error)
+{
+	return fail(error, ERROR_JOB_DONE, "job %u has ended", target->id);
+}
+
+static void cancel(core *self, job *target, const job_ending *ending, uint32_t by_uid)
+{
+	if (has_ended(target))
+		return;
+	target->cancelled_by = by_uid;
+	job_end(self, target, ending);
+}
+
+bool core_cancel(core *self, job *target, bool whole, uint32_t by_uid, GError **error)
+{
+	job *leader = target->leader;
+	if (leader->requeue_next) {
+		leader->requeue_next = false;
+		FOR_COMPONENTS (each, leader) {
+			each->outcome = JOB_CANCELLED;
+			each->cancelled_by = by_uid;
+			job_changed(self, each);
+		}
+		return true;
+	}
+	whole |= target == leader || target->state == JOB_PENDING;
+	bool found = false;
+	FOR_COMPONENTS (each, leader) {
+		if (!whole && each != target)
+			continue;
+		found |= !has_ended(each);
+		cancel(self, each, &(job_ending){ JOB_CANCELLED, CAUSE_CANCEL }, by_uid);
+	}
+	return found || fail_ended(target, error);
+}
+
+bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error)
+{
+	job *leader = target->leader;
+	if (leader->requeue_next) {
+		leader->hold_next = hold;
+	} else if (has_ended(target)) {
+		return fail_ended(target, error);
+	} else if (leader->state == JOB_RUNNING) {
+		/* As in Slurm, it runs on, and the hold counts if it is requeued. */
+		leader->hold_next = hold;
+	} else {
+		leader->held = hold;
+		leader->held_by_admin = by_admin;
+		job_review_queue(self, leader);
+	}
+	FOR_COMPONENTS (each, leader)
+		job_changed(self, each);
+	return true;
+}
+
+bool core_requeue(core *self, job *target, bool hold, GError **error)
+{
+	job *leader = target->leader;
+	if (leader->owner != OWNER_SCRIPT)
+		return fail(error, ERROR_DISABLED, "only a batch job can be requeued");
+	if (!leader->requeue)
+		return fail(error, ERROR_DISABLED, "job %u was submitted with --no-requeue",
+			    leader->id);
+	if (leader->state == JOB_PENDING)
+		return fail(error, ERROR_JOB_PENDING, "job %u has not started", leader->id);
+	if (has_ended(leader) && !leader->requeue_next)
+		return fail_ended(leader, error);
+	leader->requeue_next = true;
+	leader->hold_next |= hold;
+	job_changed(self, leader);
+	job_end_whole(self, leader, &(job_ending){ JOB_REQUEUED, CAUSE_REQUEUE });
+	return true;
+}
+
+bool core_signal(core *self, job *target, uint32_t signal, bool batch, bool steps, GError **error)
+{
+	if (target->state == JOB_PENDING)
+		return fail(error, ERROR_JOB_PENDING, "job %u has not started", target->id);
+	if (has_ended(target))
+		return fail_ended(target, error);
+	for (guint i = 0; target->steps && i < target->steps->len; i++) {
+		step *each = target->steps->pdata[i];
+		if (each->id == STEP_BATCH ? batch : steps)
+			core_signal_step(self, each, signal, !steps);
+	}
+	return true;
+}
+
+void core_set_time_limit(core *self, job *target, int64_t limit_s)
+{
+	target->time_limit_s = limit_s;
+	target->warned = target->told_of_limit = false;
+	job_changed(self, target);
+	job_review_timer(self, target);
+	if (target->state != JOB_RUNNING || target->in_controller_prolog)
+		return;
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		if (!target->shares[i].released)
+			EMIT(self, EFFECT_ALLOCATE, target, .node = target->shares[i].node);
+	}
+}
+
+void core_set_begin(core *self, job *target, int64_t begin_us)
+{
+	FOR_COMPONENTS (each, target) {
+		each->begin_us = begin_us;
+		job_changed(self, each);
+	}
+	job_review_queue(self, target->leader);
+}
+
+void core_set_details(core *self, job *target, GBytes *details)
+{
+	g_bytes_unref(target->details);
+	target->details = g_bytes_ref(details);
+	job_changed(self, target);
+}
+
+void core_finish(core *self, job *leader, int wait_status, bool withdraw)
+{
+	job_ending ending = { JOB_COMPLETED, CAUSE_JOB_ENDED };
+	if (withdraw) {
+		ending = (job_ending){ JOB_CANCELLED, CAUSE_CANCEL };
+	} else if (wait_status) {
+		ending.outcome = JOB_FAILED;
+		ending.reason =
+			WIFSIGNALED(wait_status) ? REASON_RAISED_SIGNAL : REASON_NON_ZERO_EXIT;
+	}
+	FOR_COMPONENTS (each, leader) {
+		if (!has_ended(each))
+			each->wait_status = wait_status;
+		cancel(self, each, &ending, withdraw ? leader->uid : NO_USER);
+	}
+}
+
+void core_client_lost(core *self, job *leader)
+{
+	if (leader->owner != OWNER_STEP || leader->next_step == 0) {
+		job_end_whole(
+			self, leader,
+			&(job_ending){ JOB_CANCELLED, CAUSE_CLIENT_LOST,
+				       .explanation = "the command that asked for it has died" });
+		return;
+	}
+	/* The tasks may have finished already: how the step ended decides the job's state. */
+	FOR_COMPONENTS (each, leader) {
+		step *own = job_find_step(each, 0);
+		if (own)
+			core_end_step(self, own, CAUSE_CLIENT_LOST, NO_USER);
+	}
+}
+
+void core_client_attached(core *self, job *leader)
+{
+	leader->client_deadline_us = 0;
+	job_review_timer(self, leader);
+}

@@ -1,0 +1,232 @@
+/* The core as a whole: its tables, its timers, and what a turn leaves for the driver. */
+#include "base/clock.h"
+#include "core/internal.h"
+
+static void free_partition(void *data)
+{
+	partition *target = data;
+	bitset_clear(&target->nodes);
+	g_free(target->name);
+	g_free(target);
+}
+
+core *core_new(const core_settings *settings, int64_t now_us)
+{
+	core *self = g_new0(core, 1);
+	self->settings = *settings;
+	self->now_us = now_us;
+	self->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+	self->former_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+	self->nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	self->rooms = g_array_new(FALSE, TRUE, sizeof(room));
+	self->capacities = g_array_new(FALSE, TRUE, sizeof(room));
+	self->partitions = g_ptr_array_new_with_free_func(free_partition);
+	self->jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free);
+	self->active = g_hash_table_new(NULL, NULL);
+	self->queue = g_sequence_new(NULL);
+	self->timers = g_sequence_new(NULL);
+	self->effects = g_array_new(FALSE, FALSE, sizeof(effect));
+	self->ended_jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+	self->ended_steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
+	return self;
+}
+
+void core_free(core *self)
+{
+	if (!self)
+		return;
+	g_queue_clear(&self->changed_jobs);
+	g_queue_clear(&self->changed_steps);
+	g_queue_clear(&self->changed_nodes);
+	g_ptr_array_unref(self->ended_steps);
+	g_ptr_array_unref(self->ended_jobs);
+	g_array_unref(self->effects);
+	g_sequence_free(self->timers);
+	g_sequence_free(self->queue);
+	g_hash_table_unref(self->active);
+	g_hash_table_unref(self->jobs);
+	g_ptr_array_unref(self->partitions);
+	bitset_clear(&self->unusable);
+	g_array_unref(self->capacities);
+	g_array_unref(self->rooms);
+	g_hash_table_unref(self->nodes_by_name);
+	g_ptr_array_unref(self->former_nodes);
+	g_ptr_array_unref(self->nodes);
+	g_free(self);
+}
+
+partition *core_add_partition(core *self, const char *name, bool is_default)
+{
+	partition *made = g_new(partition, 1);
+	*made = (partition){ .name = g_strdup(name), .up = true, .max_time_s = -1 };
+	g_ptr_array_add(self->partitions, made);
+	if (is_default)
+		self->default_partition = made;
+	return made;
+}
+
+void core_set_time(core *self, int64_t now_us)
+{
+	self->now_us = now_us;
+}
+
+static int by_time(const void *a, const void *b, void *unused)
+{
+	int64_t left = ((const core_timer *)a)->when_us;
+	int64_t right = ((const core_timer *)b)->when_us;
+	return (left > right) - (left < right);
+}
+
+void core_timer_set(core *self, core_timer *timer, int64_t when_us)
+{
+	g_clear_pointer(&timer->place, g_sequence_remove);
+	timer->when_us = when_us;
+	if (when_us != TIME_NEVER)
+		timer->place = g_sequence_insert_sorted(self->timers, timer, by_time, NULL);
+}
+
+static core_timer *first_timer(const core *self)
+{
+	GSequenceIter *first = g_sequence_get_begin_iter(self->timers);
+	return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+}
+
+int64_t core_next_timer_us(const core *self)
+{
+	const core_timer *first = first_timer(self);
+	return first ? first->when_us : TIME_NEVER;
+}
+
+void core_advance(core *self)
+{
+	for (core_timer *due = NULL; (due = first_timer(self)) && due->when_us <= self->now_us;) {
+		core_timer_set(self, due, TIME_NEVER);
+		if (due->job)
+			job_timer_fired(self, due->job);
+		else
+			node_give_up(self, due->node, "its agent was gone for too long");
+	}
+	if (self->must_schedule)
+		schedule_run(self);
+}
+
+void core_pause(core *self, bool paused)
+{
+	self->paused = paused;
+	self->must_schedule = true;
+}
+
+void core_emit(core *self, const effect *what)
+{
+	effect filled = *what;
+	if (filled.step)
+		filled.job = filled.step->job;
+	if (filled.job)
+		filled.key = (work_key){ filled.job->id, filled.job->attempt,
+					 filled.step ? filled.step->id : 0 };
+	g_array_append_val(self->effects, filled);
+}
+
+bool core_next_effect(core *self, effect *next)
+{
+	if (self->effects_taken == self->effects->len)
+		return false;
+	*next = g_array_index(self->effects, effect, self->effects_taken++);
+	return true;
+}
+
+static void note_change(GQueue *changes, void *record, bool *changed)
+{
+	if (!*changed)
+		g_queue_push_tail(changes, record);
+	*changed = true;
+}
+
+void job_changed(core *self, job *target)
+{
+	note_change(&self->changed_jobs, target, &target->changed);
+}
+
+void step_changed(core *self, step *target)
+{
+	note_change(&self->changed_steps, target, &target->changed);
+}
+
+void node_changed(core *self, node *target)
+{
+	note_change(&self->changed_nodes, target, &target->changed);
+}
+
+job *core_next_changed_job(core *self)
+{
+	job *next = g_queue_pop_head(&self->changed_jobs);
+	if (next)
+		next->changed = false;
+	return next;
+}
+
+step *core_next_changed_step(core *self)
+{
+	step *next = g_queue_pop_head(&self->changed_steps);
+	if (next)
+		next->changed = false;
+	return next;
+}
+
+node *core_next_changed_node(core *self)
+{
+	node *next = g_queue_pop_head(&self->changed_nodes);
+	if (next)
+		next->changed = false;
+	return next;
+}
+
+void core_settle(core *self)
+{
+	g_assert(self->effects_taken == self->effects->len);
+	g_assert(!self->changed_jobs.length && !self->changed_steps.length);
+	g_array_set_size(self->effects, 0);
+	self->effects_taken = 0;
+	g_ptr_array_set_size(self->ended_steps, 0);
+	g_ptr_array_set_size(self->ended_jobs, 0);
+}
+
+node *core_find_node(const core *self, const char *name)
+{
+	return g_hash_table_lookup(self->nodes_by_name, name);
+}
+
+const GPtrArray *core_nodes(const core *self)
+{
+	return self->nodes;
+}
+
+job *core_find_job(const core *self, uint32_t id, GError **error)
+{
+	job *found = g_hash_table_lookup(self->jobs, GUINT_TO_POINTER(id));
+	if (!found && id > 0 && id < self->settings.next_job_id)
+		fail(error, ERROR_JOB_DONE, "job %u has ended", id);
+	else if (!found)
+		fail(error, ERROR_JOB_ID, "there has never been a job %u", id);
+	return found;
+}
+
+job *core_find_component(job *member, uint32_t offset, GError **error)
+{
+	FOR_COMPONENTS (each, member) {
+		if (each->het_offset == offset)
+			return each;
+	}
+	fail(error, ERROR_JOB_ID, "job %u has no component %u", member->leader->id, offset);
+	return NULL;
+}
+
+uint32_t core_next_job_id(const core *self)
+{
+	return self->settings.next_job_id;
+}
+
+GHashTable *core_active_jobs(const core *self)
+{
+	return self->active;
+}

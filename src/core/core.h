@@ -1,0 +1,200 @@
+/* The state of jobs, steps and nodes, and the scheduler. The core does no I/O and reads no clock.
+ *
+ * A driver works in turns:
+ *   1. core_set_time, then any number of events (the functions below);
+ *   2. core_advance, which runs timers and the scheduler;
+ *   3. take the effects and the changed records; store the records, and only then carry out the
+ *      effects;
+ *   4. core_settle, which forgets what has ended.
+ *
+ * Orders to a node are effects that may be lost or repeated: when a node registers, the core gives
+ * again every order that still stands. */
+#pragma once
+
+#include "base/error.h"
+#include "core/model.h"
+
+typedef struct core core;
+
+typedef struct {
+	uint32_t next_job_id;
+	uint32_t max_jobs;
+	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb;
+	bool requeue;
+	bool has_prolog, has_controller_prolog, has_controller_epilog;
+	int64_t ready_timeout_us, node_timeout_us, client_grace_us;
+	uint32_t first_port, last_port;
+} core_settings;
+
+typedef enum {
+	/* To `node`. With no `job`, they are about something that the core does not know: `key`. */
+	EFFECT_ALLOCATE, /* with a `step`, the batch script rides along */
+	EFFECT_GRANT,
+	EFFECT_SIGNAL_STEP,
+	EFFECT_END_STEP,
+	EFFECT_RELEASE,
+	EFFECT_FORGET,
+	EFFECT_DISCONNECT,
+	/* Hooks, to be answered with core_controller_prolog_done and _epilog_done. */
+	EFFECT_RUN_PROLOG,
+	EFFECT_RUN_EPILOG,
+	/* News for the clients of `job`. */
+	EFFECT_JOB_GRANTED,
+	EFFECT_JOB_READY,
+	EFFECT_JOB_LIMIT_NEAR,
+	EFFECT_JOB_LOST_NODE,
+	EFFECT_JOB_ENDING,
+	EFFECT_JOB_ENDED,
+	EFFECT_STEP_ENDED,
+} effect_kind;
+
+typedef struct {
+	uint32_t job, attempt, step;
+} work_key;
+
+typedef struct {
+	effect_kind kind;
+	job *job;
+	step *step;
+	node *node;
+	work_key key;
+	uint32_t signal;
+	bool task_only; /* the signal is not for the task's children */
+} effect;
+
+/* ---- The cluster, and turns ---- */
+
+core *core_new(const core_settings *settings, int64_t now_us);
+void core_free(core *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(core, core_free)
+
+/* A node is down until it registers. */
+node *core_add_node(core *self, const char *name, const node_size *size, char *const *features);
+/* The caller fills in its nodes and limits. */
+partition *core_add_partition(core *self, const char *name, bool is_default);
+
+void core_set_time(core *self, int64_t now_us);
+void core_advance(core *self);
+/* When core_advance is next due, if no event comes first. */
+int64_t core_next_timer_us(const core *self);
+/* While paused, no job starts. */
+void core_pause(core *self, bool paused);
+
+/* Events may be fed in between two of these. */
+bool core_next_effect(core *self, effect *next);
+job *core_next_changed_job(core *self);
+step *core_next_changed_step(core *self);
+node *core_next_changed_node(core *self);
+void core_settle(core *self);
+
+node *core_find_node(const core *self, const char *name);
+const GPtrArray *core_nodes(const core *self);
+/* Fails with ERROR_JOB_DONE for a job that has left the core, and ERROR_JOB_ID for none. */
+job *core_find_job(const core *self, uint32_t id, GError **error);
+/* A component of the heterogeneous job of which `member` is one. */
+job *core_find_component(job *member, uint32_t offset, GError **error);
+uint32_t core_next_job_id(const core *self);
+/* The jobs that hold nodes, as a set. */
+GHashTable *core_active_jobs(const core *self);
+
+/* ---- From clients ---- */
+
+typedef struct {
+	shape shape;
+	const char *nodelist, *exclude, *constraint, *partition; /* each may be NULL */
+	int64_t time_limit_s;                                    /* 0 is the partition's default */
+	int64_t begin_us;
+	bool hold, no_kill, wait_all_nodes;
+	bool has_requeue, requeue;
+	warning_signal warning;
+	GBytes *details;
+} job_request;
+
+typedef struct {
+	uint32_t uid, gid;
+	job_owner owner;
+	const job_request *components;
+	size_t component_count;
+} submission;
+
+/* Returns the leader. Refuses what could not run even on an empty cluster. */
+job *core_submit(core *self, const submission *request, GError **error);
+/* --immediate: a new job that cannot start at once is cancelled, and that is an error. */
+bool core_insist(core *self, job *leader, GError **error);
+
+typedef struct {
+	const partition *partition;
+	char *nodelist;
+	uint32_t cpus;
+} forecast_part;
+
+/* When and where a job would start if it were submitted now, and every job used its whole time
+ * limit. Gives a forecast_part for each component. */
+GArray *core_forecast(core *self, const submission *request, int64_t *start_us, GError **error);
+
+/* With `whole`, every component. A pending job is always cancelled whole. */
+bool core_cancel(core *self, job *target, bool whole, uint32_t by_uid, GError **error);
+bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error);
+bool core_requeue(core *self, job *target, bool hold, GError **error);
+bool core_signal(core *self, job *target, uint32_t signal, bool batch, bool steps, GError **error);
+bool core_check_time_limit(const job *target, int64_t limit_s, GError **error);
+void core_set_time_limit(core *self, job *target, int64_t limit_s);
+void core_set_begin(core *self, job *target, int64_t begin_us); /* of a pending job */
+void core_set_details(core *self, job *target, GBytes *details);
+
+/* The client that owns a job gives it back, has died, or has come back after a restart. */
+void core_finish(core *self, job *leader, int wait_status, bool withdraw);
+void core_client_lost(core *self, job *leader);
+void core_client_attached(core *self, job *leader);
+
+typedef struct {
+	job *job;
+	shape shape;
+	const char *nodelist, *exclude;
+	bool exact, overlap, no_kill;
+	uint32_t relative;
+	bool wants_ports;
+	uint32_t ports; /* 0 is one more than the most tasks on a node */
+	int64_t time_limit_s;
+	GBytes *details;
+} step_request;
+
+/* Starts all parts, each in another component of one job, or none; they get one id. A step that
+ * must wait fails with ERROR_NODES_BUSY or ERROR_PORTS_BUSY: ask again after EFFECT_STEP_ENDED or
+ * EFFECT_JOB_READY. */
+bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
+		      GError **error);
+void core_end_step(core *self, step *target, end_cause cause, uint32_t by_uid);
+void core_signal_step(core *self, step *target, uint32_t signal, bool task_only);
+
+/* A NULL reason resumes. */
+void core_drain(core *self, node *target, const char *reason, uint32_t by_uid);
+
+/* ---- From nodes and hooks. Reports about old attempts, and repeated ones, are harmless. ---- */
+
+typedef struct {
+	work_key key;
+	int wait_status;
+	end_cause cause;
+	int64_t end_us;
+	cpu_usage usage;
+	const char *explanation;
+} step_report;
+
+typedef struct {
+	node_size size;
+	const char *epoch;
+	const work_key *jobs, *running;
+	const step_report *finished;
+	size_t job_count, running_count, finished_count;
+} node_report;
+
+void core_node_registered(core *self, node *from, const node_report *report);
+void core_node_lost(core *self, node *target);
+/* `failure` is NULL, or says how the hook failed. */
+void core_node_ready(core *self, node *from, work_key key, const char *failure);
+void core_node_released(core *self, node *from, work_key key, const char *failure);
+void core_node_expired(core *self, node *from, work_key key, bool interrupted);
+void core_step_ended(core *self, node *from, const step_report *report);
+void core_controller_prolog_done(core *self, work_key key, const char *failure);
+void core_controller_epilog_done(core *self, work_key key);

@@ -1,0 +1,109 @@
+/* What the core's files share with each other. */
+#pragma once
+
+#include "core/core.h"
+
+/* What is free on a node, in amounts. Placement sees nothing else of a node's load, so a forecast
+ * can play with a copy. */
+typedef struct {
+	uint32_t cpus, whole_cores, gpus;
+	uint64_t memory_mb;
+} room;
+
+struct core {
+	core_settings settings;
+	int64_t now_us;
+
+	GPtrArray *nodes;
+	GPtrArray *former_nodes; /* named by stored jobs, but no longer in the config */
+	GHashTable *nodes_by_name;
+	GArray *rooms, *capacities; /* a room for each node: now, and when it is empty */
+	bitset unusable;            /* down or drained */
+	GPtrArray *partitions;
+	partition *default_partition;
+
+	GHashTable *jobs; /* by id */
+	GHashTable *active;
+	GSequence *queue; /* leaders that may start, first one first */
+	GSequence *timers;
+	bool must_schedule, paused;
+
+	GArray *effects;
+	guint effects_taken;
+	GQueue changed_jobs, changed_steps, changed_nodes;
+	GPtrArray *ended_jobs, *ended_steps;
+};
+
+/* core.c */
+#define EMIT(self, ...) core_emit(self, &(effect){ __VA_ARGS__ })
+void core_emit(core *self, const effect *what);
+void core_timer_set(core *self, core_timer *timer, int64_t when_us);
+void job_changed(core *self, job *target);
+void step_changed(core *self, step *target);
+void node_changed(core *self, node *target);
+
+/* node.c */
+node *node_new(const char *name, const node_size *size, char *const *features);
+void node_free(node *target);
+void node_resize(core *self, node *target, const node_size *size);
+void node_take(core *self, job_share *share);
+void node_give_back(core *self, job_share *share);
+job_share *node_find_share(const node *target, work_key key);
+/* Its work is lost: every job that holds a part of it fails, or goes on without it. */
+void node_give_up(core *self, node *target, const char *why);
+
+/* model.c */
+job *job_new(job *leader, const job_request *request);
+job *job_next_attempt(job *old, job *leader);
+void job_free(job *target);
+step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count);
+void step_free(step *target);
+void resources_clear(resources *held);
+/* The lowest `count` GPUs of `pool`. */
+uint64_t gpus_pick(uint64_t pool, uint32_t count);
+
+/* submit.c */
+/* Looks up the partition and the names in a request. */
+bool job_resolve(core *self, job *target, const job_request *request, GError **error);
+/* The components of a checked request, with no ids and not in the core. */
+job *job_draft(core *self, const submission *request, GError **error);
+void job_free_draft(job *leader);
+
+/* job.c */
+typedef struct {
+	job_state outcome;
+	end_cause cause;
+	job_reason reason;
+	const char *explanation;
+	int64_t end_us; /* 0 is now */
+} job_ending;
+
+void job_enlist(core *self, job *target);
+/* Puts a pending leader in the queue or takes it out, as its hold and begin time say. */
+void job_review_queue(core *self, job *leader);
+void job_begin(core *self, job *leader);
+void job_allocate(core *self, job *target);
+void job_review_ready(core *self, job *leader);
+void job_end(core *self, job *target, const job_ending *ending);
+void job_end_whole(core *self, job *member, const job_ending *ending);
+/* Through no fault of its own: a batch job is requeued if it may be. */
+void job_fail(core *self, job *member, const job_ending *ending, bool hold);
+void job_release_share(core *self, job_share *share);
+void job_review_released(core *self, job *target);
+
+/* deadline.c */
+void job_review_timer(core *self, job *target);
+void job_timer_fired(core *self, job *target);
+
+/* step.c */
+void step_occupy(step_share *share);
+step *step_start_batch(core *self, job *leader);
+void step_share_done(core *self, step_share *share, const step_report *report);
+/* Ends what still runs in a share whose node will report no more. */
+void step_abandon(core *self, job_share *share, end_cause cause);
+
+/* step_placement.c: a step with its shares, not yet started. */
+step *step_place(core *self, const step_request *request, GError **error);
+
+/* schedule.c */
+void schedule_run(core *self);

@@ -1,0 +1,255 @@
+/* The life of a job: queued, given nodes, ready, ended, released, and perhaps queued again. */
+#include "base/clock.h"
+#include "core/internal.h"
+
+static void set_state(core *self, job *target, job_state state)
+{
+	g_assert(job_state_may_change(target->state, state));
+	target->state = state;
+	job_changed(self, target);
+}
+
+static int by_priority(const void *a, const void *b, void *unused)
+{
+	uint32_t left = job_priority(a);
+	uint32_t right = job_priority(b);
+	return (left < right) - (left > right);
+}
+
+void job_enlist(core *self, job *target)
+{
+	g_hash_table_insert(self->jobs, GUINT_TO_POINTER(target->id), target);
+}
+
+void job_review_queue(core *self, job *leader)
+{
+	job_reason reason = REASON_PRIORITY;
+	if (leader->held)
+		reason = leader->held_by_admin ? REASON_HELD_ADMIN : REASON_HELD_USER;
+	else if (leader->begin_us > self->now_us)
+		reason = REASON_BEGIN_TIME;
+
+	bool may_start = leader->state == JOB_PENDING && reason == REASON_PRIORITY;
+	if (may_start || leader->queue_place)
+		self->must_schedule = true;
+	g_clear_pointer(&leader->queue_place, g_sequence_remove);
+	if (may_start)
+		leader->queue_place =
+			g_sequence_insert_sorted(self->queue, leader, by_priority, NULL);
+	if (leader->state == JOB_PENDING) {
+		FOR_COMPONENTS (each, leader)
+			each->reason = reason;
+	}
+	job_review_timer(self, leader);
+}
+
+void job_allocate(core *self, job *target)
+{
+	/* With no prolog to wait for, a batch script does not wait for its nodes' answers. */
+	job *leader = target->leader;
+	step *batch = NULL;
+	if (target->owner == OWNER_SCRIPT && !self->settings.has_prolog && !target->het_size) {
+		leader->ready = true;
+		leader->reason = REASON_NONE;
+		batch = step_start_batch(self, leader);
+		job_changed(self, leader);
+		EMIT(self, EFFECT_JOB_READY, leader);
+	} else {
+		target->ready_deadline_us = self->now_us + self->settings.ready_timeout_us;
+	}
+	for (uint32_t i = 0; i < target->share_count; i++)
+		EMIT(self, EFFECT_ALLOCATE, target, i == 0 ? batch : NULL, target->shares[i].node);
+	job_review_timer(self, target);
+}
+
+void job_begin(core *self, job *leader)
+{
+	bool has_prolog = self->settings.has_prolog || self->settings.has_controller_prolog;
+	g_clear_pointer(&leader->queue_place, g_sequence_remove);
+	FOR_COMPONENTS (each, leader) {
+		set_state(self, each, JOB_RUNNING);
+		each->reason = has_prolog ? REASON_PROLOG : REASON_NONE;
+		each->start_us = self->now_us;
+		g_hash_table_add(self->active, each);
+	}
+	EMIT(self, EFFECT_JOB_GRANTED, leader);
+	FOR_COMPONENTS (each, leader) {
+		each->in_controller_prolog = self->settings.has_controller_prolog;
+		if (each->in_controller_prolog)
+			EMIT(self, EFFECT_RUN_PROLOG, each);
+		else
+			job_allocate(self, each);
+	}
+}
+
+static job *find_attempt(core *self, work_key key)
+{
+	job *found = core_find_job(self, key.job, NULL);
+	return found && found->attempt == key.attempt ? found : NULL;
+}
+
+void core_controller_prolog_done(core *self, work_key key, const char *failure)
+{
+	job *target = find_attempt(self, key);
+	if (!target || !target->in_controller_prolog || target->state != JOB_RUNNING)
+		return;
+	if (failure) {
+		/* A job that fails here again is held, so that it does not spin. */
+		g_autofree char *explanation = g_strdup_printf("PrologSlurmctld %s", failure);
+		job_fail(self, target,
+			 &(job_ending){ JOB_FAILED, CAUSE_LAUNCH_FAILURE, REASON_LAUNCH_FAILURE,
+					explanation },
+			 target->attempt > 0);
+		return;
+	}
+	target->in_controller_prolog = false;
+	job_allocate(self, target);
+}
+
+void job_review_ready(core *self, job *leader)
+{
+	bool ready = true;
+	FOR_COMPONENTS (each, leader) {
+		if (each->state != JOB_RUNNING)
+			continue;
+		if (!each->unready) {
+			each->ready_deadline_us = 0;
+			job_review_timer(self, each);
+		}
+		ready &= leader->wait_all_nodes ? !each->unready : each->shares[0].ready;
+	}
+	if (!ready || leader->ready || leader->state != JOB_RUNNING)
+		return;
+	leader->ready = true;
+	FOR_COMPONENTS (each, leader) {
+		/* That no hook had to run is not worth a sync of its own. */
+		if (each->reason == REASON_PROLOG) {
+			each->reason = REASON_NONE;
+			job_changed(self, each);
+		}
+	}
+	if (leader->owner == OWNER_SCRIPT) {
+		job_changed(self, leader);
+		EMIT(self, EFFECT_GRANT, .step = step_start_batch(self, leader),
+		     .node = leader->shares[0].node);
+	}
+	EMIT(self, EFFECT_JOB_READY, leader);
+}
+
+static void requeue(core *self, job *old_leader)
+{
+	job *leader = NULL;
+	FOR_COMPONENTS (old, old_leader) {
+		job *next = job_next_attempt(old, leader);
+		leader = next->leader;
+		old->superseded = true;
+		next->submit_us = self->now_us;
+		next->explanation = g_strdup(old->explanation);
+		job_enlist(self, next);
+		job_changed(self, next);
+	}
+	leader->held = old_leader->hold_next;
+	job_review_queue(self, leader);
+}
+
+/* A heterogeneous job stays in the core until its last component has ended. */
+static void retire_if_done(core *self, job *leader)
+{
+	FOR_COMPONENTS (each, leader) {
+		if (!job_state_is_final(each->state))
+			return;
+	}
+	FOR_COMPONENTS (each, leader) {
+		each->retired = true;
+		core_timer_set(self, &each->timer, TIME_NEVER);
+		job_changed(self, each);
+		g_hash_table_steal(self->jobs, GUINT_TO_POINTER(each->id));
+		g_ptr_array_add(self->ended_jobs, each);
+	}
+	if (leader->requeue_next)
+		requeue(self, leader);
+	else
+		EMIT(self, EFFECT_JOB_ENDED, leader);
+}
+
+void job_review_released(core *self, job *target)
+{
+	if (target->state != JOB_COMPLETING || target->unreleased || target->in_controller_epilog)
+		return;
+	set_state(self, target, target->outcome);
+	g_hash_table_remove(self->active, target);
+	retire_if_done(self, target->leader);
+}
+
+void job_release_share(core *self, job_share *share)
+{
+	if (share->released)
+		return;
+	share->released = true;
+	share->job->unreleased--;
+	if (!share->ready)
+		share->job->unready--;
+	share->ready = true;
+	node_give_back(self, share);
+	job_review_released(self, share->job);
+}
+
+void core_controller_epilog_done(core *self, work_key key)
+{
+	job *target = find_attempt(self, key);
+	if (!target)
+		return;
+	target->in_controller_epilog = false;
+	job_review_released(self, target);
+}
+
+void job_end(core *self, job *target, const job_ending *ending)
+{
+	if (target->state != JOB_PENDING && target->state != JOB_RUNNING)
+		return;
+	bool started = target->state == JOB_RUNNING;
+	set_state(self, target, started ? JOB_COMPLETING : JOB_CANCELLED);
+	target->outcome = started ? ending->outcome : JOB_CANCELLED;
+	target->cause = ending->cause;
+	target->reason = ending->reason;
+	g_free(target->explanation);
+	target->explanation = g_strdup(ending->explanation);
+	/* A node's clock may differ from ours. */
+	target->end_us = ending->end_us ? MIN(ending->end_us, self->now_us) : self->now_us;
+	target->end_us = MAX(target->end_us, target->start_us);
+	if (target == target->leader) {
+		job_review_queue(self, target);
+		EMIT(self, EFFECT_JOB_ENDING, target);
+	}
+	job_review_timer(self, target);
+	if (!started) {
+		retire_if_done(self, target->leader);
+		return;
+	}
+	for (guint i = 0; target->steps && i < target->steps->len; i++)
+		((step *)target->steps->pdata[i])->cancelled_by = target->cancelled_by;
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		if (!target->shares[i].released)
+			EMIT(self, EFFECT_RELEASE, target, .node = target->shares[i].node);
+	}
+	target->in_controller_epilog = self->settings.has_controller_epilog;
+	if (target->in_controller_epilog)
+		EMIT(self, EFFECT_RUN_EPILOG, target);
+	job_review_released(self, target);
+}
+
+void job_end_whole(core *self, job *member, const job_ending *ending)
+{
+	FOR_COMPONENTS (each, member)
+		job_end(self, each, ending);
+}
+
+void job_fail(core *self, job *member, const job_ending *ending, bool hold)
+{
+	job *leader = member->leader;
+	if (leader->state == JOB_RUNNING && leader->owner == OWNER_SCRIPT && leader->requeue) {
+		leader->requeue_next = true;
+		leader->hold_next = hold;
+	}
+	job_end_whole(self, member, ending);
+}

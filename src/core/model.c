@@ -1,0 +1,148 @@
+/* Making and freeing records, and what follows from their fields. */
+#include "base/clock.h"
+#include "core/internal.h"
+
+/* Where Slurm's first-come-first-served priorities start. */
+#define TOP_PRIORITY UINT32_C(4294901760)
+
+static void append_component(job *leader, job *component)
+{
+	component->leader = leader ? leader : component;
+	component->timer.job = component;
+	if (!leader)
+		return;
+	job *last = leader;
+	while (last->next_component)
+		last = last->next_component;
+	last->next_component = component;
+	component->het_offset = last->het_offset + 1;
+	FOR_COMPONENTS (each, leader)
+		each->het_size = component->het_offset + 1;
+}
+
+job *job_new(job *leader, const job_request *request)
+{
+	job *made = g_new(job, 1);
+	*made = (job){ .details = request->details ? g_bytes_ref(request->details) : NULL,
+		       .shape = request->shape,
+		       .time_limit_s = request->time_limit_s,
+		       .warning = request->warning,
+		       .no_kill = request->no_kill,
+		       .wait_all_nodes = request->wait_all_nodes,
+		       .begin_us = request->begin_us,
+		       .cancelled_by = NO_USER };
+	append_component(leader, made);
+	return made;
+}
+
+job *job_next_attempt(job *old, job *leader)
+{
+	job_request same = { .shape = old->shape,
+			     .time_limit_s = old->time_limit_s,
+			     .no_kill = old->no_kill,
+			     .wait_all_nodes = old->wait_all_nodes,
+			     .warning = old->warning,
+			     .details = old->details };
+	job *next = job_new(leader, &same);
+	next->id = old->id;
+	next->attempt = old->attempt + 1;
+	next->uid = old->uid;
+	next->gid = old->gid;
+	next->owner = old->owner;
+	next->requeue = old->requeue;
+	next->partition = old->partition;
+	next->required = g_steal_pointer(&old->required);
+	next->eligible = g_steal_pointer(&old->eligible);
+	next->least_nodes = old->least_nodes;
+	next->least_cpus = old->least_cpus;
+	return next;
+}
+
+void resources_clear(resources *held)
+{
+	bitset_clear(&held->cpus);
+}
+
+void job_free(job *target)
+{
+	for (guint i = 0; target->steps && i < target->steps->len; i++)
+		step_free(target->steps->pdata[i]);
+	g_clear_pointer(&target->steps, g_ptr_array_unref);
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		resources_clear(&target->shares[i].held);
+		resources_clear(&target->shares[i].busy);
+		g_clear_pointer(&target->shares[i].steps, g_ptr_array_unref);
+	}
+	if (target->eligible)
+		bitset_clear(target->eligible);
+	g_free(target->eligible);
+	g_clear_pointer(&target->required, g_array_unref);
+	g_clear_pointer(&target->details, g_bytes_unref);
+	g_free(target->shares);
+	g_free(target->explanation);
+	g_free(target);
+}
+
+step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count)
+{
+	step *made = g_new(step, 1);
+	*made = (step){ .job = owner,
+			.id = id,
+			.details = details ? g_bytes_ref(details) : NULL,
+			.state = JOB_RUNNING,
+			.shares = g_new0(step_share, share_count),
+			.share_count = share_count,
+			.unfinished = share_count,
+			.cancelled_by = NO_USER };
+	for (uint32_t i = 0; i < share_count; i++)
+		made->shares[i].step = made;
+	return made;
+}
+
+void step_free(step *target)
+{
+	for (uint32_t i = 0; i < target->share_count; i++)
+		resources_clear(&target->shares[i].held);
+	bitset_clear(&target->ports);
+	g_clear_pointer(&target->details, g_bytes_unref);
+	g_free(target->shares);
+	g_free(target);
+}
+
+uint64_t gpus_pick(uint64_t pool, uint32_t count)
+{
+	uint64_t rest = pool;
+	for (; count > 0 && rest; count--)
+		rest &= rest - 1;
+	return pool & ~rest;
+}
+
+static int64_t deadline_us(int64_t start_us, int64_t limit_s)
+{
+	return limit_s > 0 ? start_us + limit_s * SECOND_US : TIME_NEVER;
+}
+
+int64_t job_deadline_us(const job *self)
+{
+	return deadline_us(self->start_us, self->time_limit_s);
+}
+
+int64_t step_deadline_us(const step *self)
+{
+	return deadline_us(self->start_us, self->time_limit_s);
+}
+
+uint32_t job_priority(const job *self)
+{
+	return self->leader->held ? 0 : TOP_PRIORITY - MIN(self->leader->id, TOP_PRIORITY - 1);
+}
+
+step *job_find_step(const job *self, uint32_t id)
+{
+	for (guint i = 0; self->steps && i < self->steps->len; i++) {
+		step *each = self->steps->pdata[i];
+		if (each->id == id)
+			return each;
+	}
+	return NULL;
+}

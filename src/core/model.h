@@ -1,0 +1,194 @@
+/* The records that the core keeps. Drivers read them, and change them only through core.h and
+ * restore.h. A job or a step that has ended stays readable until core_settle. */
+#pragma once
+
+#include <glib.h>
+
+#include "base/bitset.h"
+#include "core/states.h"
+
+#define NO_USER UINT32_MAX
+
+typedef struct job job;
+typedef struct step step;
+
+/* What is asked for. A count of 0 means "not given". */
+typedef struct {
+	uint32_t min_nodes, max_nodes;
+	uint32_t tasks, tasks_per_node;
+	uint32_t cpus_per_task, threads_per_core;
+	uint32_t gpus_per_node;
+	bool has_memory, memory_per_cpu;
+	uint64_t memory_mb; /* 0 is all there is */
+	bool exclusive, overcommit;
+	task_distribution distribution;
+	uint32_t plane_size;
+} shape;
+
+/* A moment at which the core has something to do for a job or a node. */
+typedef struct {
+	int64_t when_us;
+	GSequenceIter *place; /* NULL while it is not set */
+	job *job;
+	struct node *node;
+} core_timer;
+
+typedef struct {
+	uint32_t cpus, sockets, threads_per_core; /* a core's threads have consecutive numbers */
+	uint32_t gpus;
+	uint64_t memory_mb;
+} node_size;
+
+typedef struct node {
+	uint32_t index;
+	char *name;
+	char **features;
+	node_size size; /* 0 CPUs until it is declared or its agent has said */
+
+	bool up; /* its agent is connected */
+	bool drain;
+	char *reason; /* for the drain */
+	int64_t reason_us;
+	uint32_t reason_uid;
+	int64_t down_since_us;
+	char *epoch; /* the agent's, when it last registered */
+
+	GPtrArray *shares; /* job_share, of the jobs that hold a part of it */
+	bitset used_cpus, used_ports;
+	uint64_t used_gpus, used_memory_mb;
+
+	core_timer patience; /* while it is down: when its jobs are given up */
+	bool changed;
+} node;
+
+typedef struct {
+	char *name;
+	bitset nodes;
+	bool up;
+	int64_t max_time_s, default_time_s;
+} partition;
+
+typedef struct {
+	bitset cpus;
+	uint64_t gpus; /* a bit for each */
+	uint64_t memory_mb;
+} resources;
+
+/* What a job has of one node. */
+typedef struct {
+	job *job;
+	node *node;
+	resources held;
+	uint32_t tasks;
+	bool ready; /* its prolog has run */
+	bool released;
+	bool lost; /* released because the node failed */
+
+	GPtrArray *steps; /* step_share, of the steps that have not ended */
+	resources busy;   /* held by those of them that do not overlap */
+} job_share;
+
+/* What a step has of one node. */
+typedef struct {
+	step *step;
+	job_share *of;
+	resources held;
+	bool own_gpus; /* it asked for them, rather than seeing all of the job's */
+	uint32_t tasks;
+	bool done;
+} step_share;
+
+typedef struct {
+	uint64_t user_us, system_us, max_rss_kb;
+} cpu_usage;
+
+struct step {
+	job *job;
+	uint32_t id;
+	GBytes *details; /* the driver's own */
+	job_state state;
+	bool overlap, no_kill;
+	int64_t time_limit_s;
+	bitset ports;
+
+	step_share *shares;
+	uint32_t share_count, unfinished;
+
+	int64_t start_us, end_us;
+	end_cause told;  /* why it was told to end */
+	end_cause cause; /* why its tasks did end, as its nodes report */
+	uint32_t cancelled_by;
+	int wait_status;
+	cpu_usage usage;
+	bool changed;
+};
+
+typedef struct {
+	uint32_t signal; /* 0 is none */
+	uint32_t lead_s;
+	bool batch_only;
+} warning_signal;
+
+/* One attempt at a job. A heterogeneous job is a list of these that start together: its leader,
+ * then the other components. Any other job is its own leader. */
+struct job {
+	uint32_t id, attempt;
+	uint32_t uid, gid;
+	job_owner owner;
+	GBytes *details; /* the driver's own */
+	job *leader, *next_component;
+	uint32_t het_offset, het_size; /* both 0 unless it is heterogeneous */
+
+	shape shape;
+	partition *partition; /* NULL if the config no longer has it, or a node that it names */
+	GArray *required;     /* node indices as given, with any repeats; or NULL */
+	bitset *eligible; /* the partition's nodes less those that are ruled out; NULL if none is */
+	int64_t time_limit_s;
+	warning_signal warning;
+	bool requeue, no_kill, wait_all_nodes;
+
+	job_state state, outcome;
+	job_reason reason;
+	char *explanation;
+	int64_t submit_us, begin_us, start_us, end_us;
+	end_cause cause;
+	uint32_t cancelled_by;
+	int wait_status, derived_wait_status;
+	uint32_t least_nodes, least_cpus; /* what it would get on an empty cluster */
+
+	job_share *shares;
+	uint32_t share_count, unready, unreleased;
+	GPtrArray *steps; /* those that have not ended */
+	bool in_controller_prolog, in_controller_epilog;
+	bool warned, told_of_limit;
+
+	/* These count in the leader only. */
+	bool held, held_by_admin;
+	bool ready; /* work may start */
+	bool requeue_next, hold_next;
+	uint32_t next_step;
+	GSequenceIter *queue_place; /* while it may be scheduled */
+	int64_t client_deadline_us; /* after a restart, for its client to come back; else 0 */
+
+	int64_t ready_deadline_us;
+	core_timer timer;
+	bool retired;    /* every component has ended: the core is about to forget it */
+	bool superseded; /* by a later attempt */
+	bool changed;
+};
+
+#define FOR_COMPONENTS(each, member)                                                               \
+	for (job * (each) = (member)->leader; (each); (each) = (each)->next_component)
+
+static inline bool job_has_started(const job *self)
+{
+	return self->share_count > 0;
+}
+
+/* TIME_NEVER if there is no limit. */
+int64_t job_deadline_us(const job *self);
+int64_t step_deadline_us(const step *self);
+/* Higher goes first; 0 while held. */
+uint32_t job_priority(const job *self);
+/* NULL unless it is running. */
+step *job_find_step(const job *self, uint32_t id);

@@ -1,0 +1,25 @@
+/* Rebuilding a core from stored records, after its nodes and partitions have been added.
+ *
+ * For each job, in order of id: core_restore_job; set its stored fields; restore its shares, then
+ * its steps. At the end, core_restore_done. */
+#pragma once
+
+#include "core/core.h"
+
+/* `drain_reason` is NULL unless it is drained. `size` counts where the config declares nothing. */
+void core_restore_node(core *self, node *target, const node_size *size, const char *epoch,
+		       const char *drain_reason, int64_t reason_us, uint32_t reason_uid);
+
+/* `leader` is NULL for the first component. */
+job *core_restore_job(core *self, uint32_t id, job *leader, const job_request *request,
+		      uint32_t share_count);
+/* Takes over `held`. A node that has left the config is made up, and counts as failed. */
+void core_restore_share(core *self, job *owner, uint32_t index, const char *node_name,
+			resources *held, uint32_t tasks, bool lost);
+
+step *core_restore_step(core *self, job *owner, uint32_t id, GBytes *details, uint32_t share_count);
+/* Set the step's `overlap` and `ports` first. Fails if its job has no such node. */
+bool core_restore_step_share(core *self, step *owner, uint32_t index, const char *node_name,
+			     resources *held, uint32_t tasks, bool own_gpus);
+
+void core_restore_done(core *self);

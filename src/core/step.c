@@ -1,0 +1,310 @@
+/* The life of a step. It ends when every one of its nodes has reported, and those reports alone
+ * decide its state: an order to end may have come too late to matter. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "core/internal.h"
+
+static void append(GPtrArray **list, void *item)
+{
+	if (!*list)
+		*list = g_ptr_array_new();
+	g_ptr_array_add(*list, item);
+}
+
+void step_occupy(step_share *share)
+{
+	job_share *of = share->of;
+	append(&of->steps, share);
+	if (share == share->step->shares)
+		append(&of->job->steps, share->step);
+	bitset_add_all(&of->node->used_ports, &share->step->ports);
+	if (share->step->overlap)
+		return;
+	bitset_add_all(&of->busy.cpus, &share->held.cpus);
+	of->busy.gpus |= share->own_gpus ? share->held.gpus : 0;
+	of->busy.memory_mb += share->held.memory_mb;
+}
+
+static void vacate(step_share *share)
+{
+	job_share *of = share->of;
+	g_ptr_array_remove_fast(of->steps, share);
+	bitset_remove_all(&of->node->used_ports, &share->step->ports);
+	if (share->step->overlap)
+		return;
+	bitset_remove_all(&of->busy.cpus, &share->held.cpus);
+	of->busy.gpus &= share->own_gpus ? ~share->held.gpus : UINT64_MAX;
+	of->busy.memory_mb -= share->held.memory_mb;
+}
+
+static void start(core *self, step *target)
+{
+	target->start_us = self->now_us;
+	for (uint32_t i = 0; i < target->share_count; i++)
+		step_occupy(&target->shares[i]);
+	step_changed(self, target);
+}
+
+step *step_start_batch(core *self, job *leader)
+{
+	step *batch = step_new(leader, STEP_BATCH, NULL, 1);
+	step_share *share = batch->shares;
+	share->of = leader->shares;
+	share->tasks = 1;
+	share->held.gpus = share->of->held.gpus;
+	bitset_add_all(&share->held.cpus, &share->of->held.cpus);
+	batch->overlap = true;
+	start(self, batch);
+	return batch;
+}
+
+static void tell_nodes(core *self, step *target, effect order)
+{
+	order.step = target;
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		order.node = target->shares[i].of->node;
+		if (!target->shares[i].done)
+			core_emit(self, &order);
+	}
+}
+
+static bool check_job(const job *owner, GError **error)
+{
+	if (owner->state == JOB_PENDING)
+		return fail(error, ERROR_JOB_PENDING, "job %u has not started", owner->id);
+	if (owner->state != JOB_RUNNING)
+		return fail(error, ERROR_JOB_DONE, "job %u has ended", owner->id);
+	return owner->leader->ready ||
+	       fail(error, ERROR_NODES_BUSY, "the nodes of job %u are not ready yet", owner->id);
+}
+
+/* Parts may share a node, so each part's ports are held while the next is placed. */
+static void hold_ports(const step *target, bool hold)
+{
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		bitset *used = &target->shares[i].of->node->used_ports;
+		(hold ? bitset_add_all : bitset_remove_all)(used, &target->ports);
+	}
+}
+
+bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
+		      GError **error)
+{
+	g_autoptr(GPtrArray) placed = g_ptr_array_new();
+	for (size_t i = 0; i < count && check_job(parts[i].job, error); i++) {
+		const job *previous = i ? parts[i - 1].job : NULL;
+		if (previous && (previous->leader != parts[i].job->leader ||
+				 previous->id >= parts[i].job->id)) {
+			fail(error, ERROR_INVALID, "a step's parts must lie in rising components");
+			break;
+		}
+		step *part = step_place(self, &parts[i], error);
+		if (!part)
+			break;
+		hold_ports(part, true);
+		g_ptr_array_add(placed, part);
+	}
+	if (placed->len < count) {
+		for (guint i = 0; i < placed->len; i++) {
+			hold_ports(placed->pdata[i], false);
+			step_free(placed->pdata[i]);
+		}
+		return false;
+	}
+	job *leader = parts[0].job->leader;
+	*id = leader->next_step++;
+	job_changed(self, leader);
+	for (guint i = 0; i < placed->len; i++) {
+		step *part = placed->pdata[i];
+		part->id = *id;
+		start(self, part);
+		tell_nodes(self, part, (effect){ EFFECT_GRANT });
+	}
+	return true;
+}
+
+void core_end_step(core *self, step *target, end_cause cause, uint32_t by_uid)
+{
+	if (target->told != CAUSE_NONE)
+		return;
+	target->told = cause;
+	target->cancelled_by = by_uid;
+	step_changed(self, target);
+	tell_nodes(self, target, (effect){ EFFECT_END_STEP });
+}
+
+void core_signal_step(core *self, step *target, uint32_t signal, bool task_only)
+{
+	tell_nodes(self, target,
+		   (effect){ EFFECT_SIGNAL_STEP, .signal = signal, .task_only = task_only });
+}
+
+static job_state final_state(const step *target)
+{
+	switch (target->cause) {
+	case CAUSE_NONE:
+		if (WIFSIGNALED(target->wait_status))
+			return JOB_CANCELLED;
+		return target->wait_status ? JOB_FAILED : JOB_COMPLETED;
+	case CAUSE_TIME_LIMIT:
+		return step_deadline_us(target) < job_deadline_us(target->job) ? JOB_TIMEOUT
+									       : JOB_CANCELLED;
+	case CAUSE_NODE_FAILURE:
+		return JOB_NODE_FAIL;
+	case CAUSE_TASK_FAILURE:
+	case CAUSE_LAUNCH_FAILURE:
+	case CAUSE_SHEPHERD_LOST:
+		return JOB_FAILED;
+	default:
+		return JOB_CANCELLED;
+	}
+}
+
+/* How a job ends when the step that it lives for does. */
+static job_ending ending_after(const step *target)
+{
+	job_ending ending = { JOB_FAILED, CAUSE_JOB_ENDED, .end_us = target->end_us };
+	switch (target->cause) {
+	case CAUSE_TIME_LIMIT:
+		return (job_ending){ JOB_TIMEOUT, CAUSE_TIME_LIMIT, REASON_TIME_LIMIT,
+				     .end_us = target->end_us };
+	case CAUSE_NODE_FAILURE:
+		ending.outcome = JOB_NODE_FAIL;
+		ending.reason = REASON_NODE_DOWN;
+		break;
+	case CAUSE_CANCEL:
+	case CAUSE_CLIENT_LOST:
+		ending.outcome = JOB_CANCELLED;
+		break;
+	case CAUSE_LAUNCH_FAILURE:
+		ending.reason = REASON_LAUNCH_FAILURE;
+		break;
+	default:
+		if (WIFSIGNALED(target->wait_status))
+			ending.reason = REASON_RAISED_SIGNAL;
+		else if (target->wait_status || target->cause != CAUSE_NONE)
+			ending.reason = REASON_NON_ZERO_EXIT;
+		else
+			ending.outcome = JOB_COMPLETED;
+	}
+	return ending;
+}
+
+static bool is_main_step(const step *target)
+{
+	return target->id == STEP_BATCH || (target->job->owner == OWNER_STEP && target->id == 0);
+}
+
+static void end_job_of(core *self, const step *target)
+{
+	job *owner = target->job;
+	if (owner->state != JOB_RUNNING)
+		return;
+	g_autofree char *explanation = g_strdup(owner->explanation);
+	job_ending ending = ending_after(target);
+	ending.explanation = ending.outcome == JOB_COMPLETED ? NULL : explanation;
+	owner->wait_status = target->wait_status;
+	if (ending.outcome == JOB_CANCELLED)
+		owner->cancelled_by = target->cancelled_by;
+	if (target->id == STEP_BATCH)
+		job_end_whole(self, owner, &ending);
+	else
+		job_end(self, owner, &ending);
+}
+
+static void finish(core *self, step *target)
+{
+	job *owner = target->job;
+	target->state = final_state(target);
+	if (target->state != JOB_CANCELLED || target->id == STEP_BATCH)
+		target->cancelled_by = is_main_step(target) && target->told == CAUSE_CANCEL
+					       ? target->cancelled_by
+					       : NO_USER;
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		vacate(&target->shares[i]);
+		EMIT(self, EFFECT_FORGET, .step = target, .node = target->shares[i].of->node);
+	}
+	g_ptr_array_remove(owner->steps, target);
+	g_ptr_array_add(self->ended_steps, target);
+	step_changed(self, target);
+	if (target->id != STEP_BATCH && target->wait_status) {
+		owner->derived_wait_status =
+			wait_status_worst(owner->derived_wait_status, target->wait_status);
+		job_changed(self, owner);
+	}
+	if (is_main_step(target))
+		end_job_of(self, target);
+	EMIT(self, EFFECT_STEP_ENDED, .step = target);
+}
+
+/* Where nodes disagree, one that failed knows more than those that were told to stop. */
+static int weight(end_cause cause)
+{
+	switch (cause) {
+	case CAUSE_NONE:
+		return 0;
+	case CAUSE_CLIENT_LOST:
+		return 1;
+	case CAUSE_LAUNCH_FAILURE:
+	case CAUSE_SHEPHERD_LOST:
+		return 3;
+	default:
+		return 2;
+	}
+}
+
+void step_share_done(core *self, step_share *share, const step_report *report)
+{
+	step *target = share->step;
+	job *owner = target->job;
+	if (share->done)
+		return;
+	share->done = true;
+	target->wait_status = wait_status_worst(target->wait_status, report->wait_status);
+	target->end_us = MAX(target->end_us, MIN(report->end_us, self->now_us));
+	target->end_us = MAX(target->end_us, target->start_us);
+	target->usage.user_us += report->usage.user_us;
+	target->usage.system_us += report->usage.system_us;
+	target->usage.max_rss_kb = MAX(target->usage.max_rss_kb, report->usage.max_rss_kb);
+	if (weight(report->cause) > weight(target->cause)) {
+		target->cause = report->cause;
+		if (report->explanation && is_main_step(target) && owner->state == JOB_RUNNING) {
+			g_free(owner->explanation);
+			owner->explanation = g_strdup(report->explanation);
+		}
+	}
+	if (--target->unfinished == 0)
+		finish(self, target);
+	else if (!target->no_kill && owner->state == JOB_RUNNING &&
+		 (weight(report->cause) == 3 || report->cause == CAUSE_NODE_FAILURE))
+		core_end_step(self, target, report->cause, NO_USER);
+}
+
+void step_abandon(core *self, job_share *share, end_cause cause)
+{
+	step_report report = { .cause = cause, .end_us = self->now_us };
+	report.wait_status = cause == CAUSE_NODE_FAILURE ? SIGKILL : 0;
+	/* Backwards, because a step that finishes leaves the list. */
+	for (guint i = share->steps ? share->steps->len : 0; i-- > 0;)
+		step_share_done(self, share->steps->pdata[i], &report);
+}
+
+void core_step_ended(core *self, node *from, const step_report *report)
+{
+	const job_share *share = node_find_share(from, report->key);
+	for (guint i = 0; share && share->steps && i < share->steps->len; i++) {
+		step_share *part = share->steps->pdata[i];
+		if (part->step->id == report->key.step) {
+			step_share_done(self, part, report);
+			return;
+		}
+	}
+	/* A node keeps its result until the whole step's end is stored, because the parts are not.
+	 */
+	const job *owner = core_find_job(self, report->key.job, NULL);
+	if (!owner || owner->attempt != report->key.attempt ||
+	    !job_find_step(owner, report->key.step))
+		EMIT(self, EFFECT_FORGET, .node = from, .key = report->key);
+}
