@@ -1,0 +1,35 @@
+/* Statements, for the store's own files. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "store/store.h"
+
+/* A job's row number holds its id and its attempt, so the table is in the order of both. */
+#define ATTEMPT_BITS 24
+static inline int64_t job_row(uint32_t id, uint32_t attempt)
+{
+	return (int64_t)id << ATTEMPT_BITS | attempt;
+}
+
+struct store {
+	sqlite3 *db;
+	char *path;
+	GHashTable *statements; /* by the address of their SQL text */
+};
+
+/* A prepared statement that is in use; clean-up makes it ready for the next use. */
+typedef sqlite3_stmt statement;
+void statement_done(statement *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(statement, statement_done)
+
+/* `sql` is a literal. `types` has a letter for each parameter: i for an int64_t, t for a string or
+ * NULL, b for a GBytes. Strings and bytes must outlive the statement's use. */
+statement *store_prepare(store *self, GError **error, const char *sql, const char *types, ...);
+/* The same, for a statement with no result. */
+bool store_execute(store *self, GError **error, const char *sql, const char *types, ...);
+/* False at the end of the rows and on failure, which sets *error. `query` may be NULL. */
+bool store_next_row(store *self, statement *query, GError **error);
+
+/* ERROR_STORE, with what SQLite says. */
+bool store_fail(store *self, GError **error);

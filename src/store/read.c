@@ -1,0 +1,174 @@
+/* Finding rows, and reading their records. */
+#include "base/clock.h"
+#include "store/internal.h"
+
+#define ROW_COLUMNS "row, live, superseded, uid, submit_us, end_us"
+
+static bool finish(GError *why, GError **error)
+{
+	if (why)
+		g_propagate_error(error, why);
+	return !why;
+}
+
+static GArray *rows_new(void)
+{
+	return g_array_new(FALSE, FALSE, sizeof(int64_t));
+}
+
+static bool is_wanted(const JobQuery *wanted, statement *query)
+{
+	bool user_matches = wanted->n_uids == 0;
+	for (size_t i = 0; i < wanted->n_uids; i++)
+		user_matches |= wanted->uids[i] == sqlite3_column_int64(query, 3);
+	return user_matches && (wanted->all_attempts || !sqlite3_column_int(query, 2)) &&
+	       (sqlite3_column_int(query, 1) ||
+		sqlite3_column_int64(query, 5) >= wanted->ended_after_us) &&
+	       (!wanted->has_submitted_before_us ||
+		sqlite3_column_int64(query, 4) <= wanted->submitted_before_us);
+}
+
+/* Takes over `query`, which selects ROW_COLUMNS. */
+static void collect(store *self, statement *query, const JobQuery *wanted, GArray *rows,
+		    GError **why)
+{
+	g_autoptr(statement) in_use = query;
+	while (store_next_row(self, in_use, why)) {
+		int64_t row = sqlite3_column_int64(in_use, 0);
+		if (is_wanted(wanted, in_use))
+			g_array_append_val(rows, row);
+	}
+}
+
+/* A heterogeneous job's components have the ids that follow its leader's. */
+static void collect_job(store *self, uint32_t id, const JobQuery *wanted, GArray *rows,
+			GError **why)
+{
+	collect(self,
+		store_prepare(self, why,
+			      "SELECT " ROW_COLUMNS " FROM jobs WHERE row >= ?1 AND row < ?1 +"
+			      " ((SELECT components FROM jobs WHERE row = ?1) << " G_STRINGIFY(
+				      ATTEMPT_BITS) ")",
+			      "i", job_row(id, 0)),
+		wanted, rows, why);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	int64_t left = *(const int64_t *)a;
+	int64_t right = *(const int64_t *)b;
+	return (left > right) - (left < right);
+}
+
+static void sort_distinct(GArray *rows)
+{
+	g_array_sort(rows, by_value);
+	int64_t *row = (int64_t *)rows->data;
+	guint kept = 0;
+	for (guint i = 0; i < rows->len; i++) {
+		if (!kept || row[i] != row[kept - 1])
+			row[kept++] = row[i];
+	}
+	g_array_set_size(rows, kept);
+}
+
+GArray *store_find_jobs(store *self, const JobQuery *query, GError **error)
+{
+	g_autoptr(GArray) rows = rows_new();
+	GError *why = NULL;
+	for (size_t i = 0; !why && i < query->n_jobs; i++)
+		collect_job(self, query->jobs[i], query, rows, &why);
+	if (query->n_jobs == 0)
+		collect(self,
+			store_prepare(self, &why,
+				      "SELECT " ROW_COLUMNS
+				      " FROM jobs INDEXED BY live_jobs WHERE live"
+				      " UNION ALL SELECT " ROW_COLUMNS " FROM jobs"
+				      " INDEXED BY ended_jobs WHERE NOT live AND end_us >= ?",
+				      "i", query->ended_after_us),
+			query, rows, &why);
+	sort_distinct(rows);
+	return finish(why, error) ? g_steal_pointer(&rows) : NULL;
+}
+
+GArray *store_find_live_jobs(store *self, GError **error)
+{
+	JobQuery query = JOB_QUERY__INIT;
+	query.ended_after_us = TIME_NEVER;
+	return store_find_jobs(self, &query, error);
+}
+
+GArray *store_find_request(store *self, const char *request_id, GError **error)
+{
+	g_autoptr(GArray) rows = rows_new();
+	GError *why = NULL;
+	g_autoptr(statement) query = store_prepare(
+		self, &why, "SELECT id FROM jobs WHERE request_id = ?", "t", request_id);
+	if (store_next_row(self, query, &why))
+		collect_job(self, (uint32_t)sqlite3_column_int64(query, 0),
+			    &(JobQuery)JOB_QUERY__INIT, rows, &why);
+	return finish(why, error) ? g_steal_pointer(&rows) : NULL;
+}
+
+/* Takes over `query`, whose first column is a record. */
+static GPtrArray *read_records(store *self, statement *query,
+			       const ProtobufCMessageDescriptor *type, arena *pool, GError **why)
+{
+	g_autoptr(statement) in_use = query;
+	GPtrArray *records = g_ptr_array_new();
+	while (!*why && store_next_row(self, in_use, why)) {
+		const void *data = sqlite3_column_blob(in_use, 0);
+		void *record =
+			message_unpack(pool, type, data, (size_t)sqlite3_column_bytes(in_use, 0));
+		if (record)
+			g_ptr_array_add(records, record);
+		else
+			fail(why, ERROR_STORE, "the store %s has a damaged %s", self->path,
+			     type->name);
+	}
+	return records;
+}
+
+static void read_steps(store *self, int64_t row, step_choice choice, JobRecord *job, arena *pool,
+		       GError **why)
+{
+	statement *query = store_prepare(
+		self, why, "SELECT record FROM steps WHERE job_row = ? AND (live OR ?) ORDER BY id",
+		"ii", row, (int64_t)(choice == STEPS_ALL));
+	GPtrArray *steps = read_records(self, query, &step_record__descriptor, pool, why);
+	job->n_steps = steps->len;
+	job->steps = arena_adopt(pool, g_ptr_array_free(steps, FALSE));
+}
+
+JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error)
+{
+	GError *why = NULL;
+	statement *query =
+		store_prepare(self, &why, "SELECT record FROM jobs WHERE row = ?", "i", row);
+	g_autoptr(GPtrArray) found = read_records(self, query, &job_record__descriptor, pool, &why);
+	JobRecord *job = found->len ? found->pdata[0] : NULL;
+	if (!why && (!job || !job->internal))
+		fail(&why, ERROR_STORE, "the store %s has lost job %u", self->path,
+		     (uint32_t)(row >> ATTEMPT_BITS));
+	else if (!why && steps != STEPS_NONE)
+		read_steps(self, row, steps, job, pool, &why);
+	return finish(why, error) ? job : NULL;
+}
+
+GPtrArray *store_read_nodes(store *self, arena *pool, GError **error)
+{
+	GError *why = NULL;
+	statement *query = store_prepare(self, &why, "SELECT record FROM nodes", "");
+	g_autoptr(GPtrArray) nodes =
+		read_records(self, query, &node_record__descriptor, pool, &why);
+	return finish(why, error) ? g_steal_pointer(&nodes) : NULL;
+}
+
+bool store_read_last_job_id(store *self, uint32_t *id, GError **error)
+{
+	g_autoptr(statement) query = store_prepare(self, error, "SELECT max(row) FROM jobs", "");
+	if (!store_next_row(self, query, error))
+		return false;
+	*id = (uint32_t)(sqlite3_column_int64(query, 0) >> ATTEMPT_BITS);
+	return true;
+}

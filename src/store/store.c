@@ -1,0 +1,208 @@
+/* Opening the store, its schema, and its statements. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "store/internal.h"
+
+#define APPLICATION_ID 0x536c6970 /* "Slip" */
+
+/* A record is a packed message of wire/job.proto, which grows without a migration. The columns
+ * beside it are there to find rows, and for people who look. The highest row of `jobs` is never
+ * deleted: the next job id follows from it. */
+static const char schema[] =
+	"CREATE TABLE jobs ("
+	" row INTEGER PRIMARY KEY, id INTEGER NOT NULL, attempt INTEGER NOT NULL,"
+	" live INTEGER NOT NULL, superseded INTEGER NOT NULL, components INTEGER NOT NULL,"
+	" request_id TEXT, uid INTEGER NOT NULL, state TEXT NOT NULL,"
+	" submit_us INTEGER NOT NULL, end_us INTEGER NOT NULL, record BLOB NOT NULL);"
+	"CREATE INDEX live_jobs ON jobs (row) WHERE live;"
+	"CREATE INDEX ended_jobs ON jobs (end_us) WHERE NOT live;"
+	"CREATE INDEX job_requests ON jobs (request_id) WHERE request_id IS NOT NULL;"
+	"CREATE TABLE steps ("
+	" job_row INTEGER NOT NULL, id INTEGER NOT NULL, live INTEGER NOT NULL,"
+	" record BLOB NOT NULL, PRIMARY KEY (job_row, id)) WITHOUT ROWID;"
+	"CREATE TABLE nodes (name TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;"
+	"CREATE TABLE files (hash TEXT PRIMARY KEY, content BLOB NOT NULL);"
+	"CREATE TABLE file_uses ("
+	" hash TEXT NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (hash, job)) WITHOUT ROWID;"
+	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
+							       "PRAGMA user_version = " G_STRINGIFY(
+								       STORE_VERSION) ";";
+
+bool store_fail(store *self, GError **error)
+{
+	int cause = sqlite3_system_errno(self->db);
+	int code = sqlite3_errcode(self->db);
+	bool tell_cause = cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
+	return fail(error, ERROR_STORE, "the store %s: %s%s%s", self->path,
+		    sqlite3_errmsg(self->db), tell_cause ? ": " : "",
+		    tell_cause ? g_strerror(cause) : "");
+}
+
+void statement_done(statement *query)
+{
+	sqlite3_reset(query);
+	sqlite3_clear_bindings(query);
+}
+
+static int bind(statement *query, int index, char type, va_list *args)
+{
+	if (type == 'i')
+		return sqlite3_bind_int64(query, index, va_arg(*args, int64_t));
+	if (type == 't')
+		return sqlite3_bind_text(query, index, va_arg(*args, const char *), -1,
+					 SQLITE_STATIC);
+	ProtobufCBinaryData bytes = message_bytes(va_arg(*args, GBytes *));
+	return sqlite3_bind_blob64(query, index, bytes.len ? (const void *)bytes.data : "",
+				   bytes.len, SQLITE_STATIC);
+}
+
+static statement *prepare(store *self, GError **error, const char *sql, const char *types,
+			  va_list *args)
+{
+	statement *query = g_hash_table_lookup(self->statements, sql);
+	int status = SQLITE_OK;
+	if (!query) {
+		status = sqlite3_prepare_v3(self->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &query,
+					    NULL);
+		if (query)
+			g_hash_table_insert(self->statements, (void *)sql, query);
+	}
+	for (int i = 0; status == SQLITE_OK && types[i]; i++)
+		status = bind(query, i + 1, types[i], args);
+	if (status == SQLITE_OK)
+		return query;
+	store_fail(self, error);
+	return NULL;
+}
+
+statement *store_prepare(store *self, GError **error, const char *sql, const char *types, ...)
+{
+	va_list args;
+	va_start(args, types);
+	statement *query = prepare(self, error, sql, types, &args);
+	va_end(args);
+	return query;
+}
+
+bool store_execute(store *self, GError **error, const char *sql, const char *types, ...)
+{
+	va_list args;
+	va_start(args, types);
+	g_autoptr(statement) query = prepare(self, error, sql, types, &args);
+	va_end(args);
+	return query && (sqlite3_step(query) == SQLITE_DONE || store_fail(self, error));
+}
+
+bool store_next_row(store *self, statement *query, GError **error)
+{
+	if (!query)
+		return false;
+	int status = sqlite3_step(query);
+	return status == SQLITE_ROW || (status != SQLITE_DONE && store_fail(self, error));
+}
+
+static bool run_script(store *self, const char *sql, GError **error)
+{
+	return sqlite3_exec(self->db, sql, NULL, NULL, NULL) == SQLITE_OK ||
+	       store_fail(self, error);
+}
+
+static void finalize(void *query)
+{
+	sqlite3_finalize(query);
+}
+
+/* Exclusive locking also keeps the log's index in memory, so a network file system will do. */
+static store *connect(const char *path, GError **error)
+{
+	g_autoptr(store) self = g_new0(store, 1);
+	self->path = g_strdup(path);
+	self->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+	if (sqlite3_open_v2(path, &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) {
+		store_fail(self, error);
+		return NULL;
+	}
+	/* A controller that was just killed may hold its lock for a moment longer. */
+	sqlite3_busy_timeout(self->db, 2000);
+	return run_script(self, "PRAGMA locking_mode = EXCLUSIVE", error) ? g_steal_pointer(&self)
+									  : NULL;
+}
+
+static bool sync_path(const char *path, GError **error)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot sync %s", path);
+}
+
+/* The store gets its name only when it is whole, so a file of that name that lacks the schema is
+ * known to be damaged rather than new. */
+static bool create(const char *path, GError **error)
+{
+	g_autofree char *log = g_strconcat(path, "-wal", NULL);
+	if (access(log, F_OK) == 0)
+		return fail(
+			error, ERROR_STORE,
+			"the store %s is missing, though its log is there; restore it, or remove "
+			"%s to start with no queue and no history",
+			path, log);
+	g_autofree char *draft = g_strconcat(path, ".new", NULL);
+	int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return fail_errno(error, "cannot make %s", draft);
+	close(fd);
+	store *made = connect(draft, error);
+	bool written =
+		made &&
+		run_script(made, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN",
+			   error) &&
+		run_script(made, schema, error) &&
+		run_script(made, "COMMIT; PRAGMA journal_mode = WAL", error);
+	store_close(made);
+	g_autofree char *folder = g_path_get_dirname(path);
+	return written && sync_path(draft, error) &&
+	       (rename(draft, path) == 0 || fail_errno(error, "cannot make %s", path)) &&
+	       sync_path(folder, error);
+}
+
+static bool check_version(store *self, GError **error)
+{
+	g_autoptr(statement) query = store_prepare(
+		self, error, "SELECT * FROM pragma_application_id, pragma_user_version", "");
+	if (!store_next_row(self, query, error))
+		return false;
+	int version = sqlite3_column_int(query, 1);
+	if (sqlite3_column_int(query, 0) != APPLICATION_ID || version < 1)
+		return fail(error, ERROR_STORE,
+			    "the store %s is damaged, or is not Slipway's; it is left as it is",
+			    self->path);
+	return version <= STORE_VERSION ||
+	       fail(error, ERROR_STORE,
+		    "the store %s has format %d, from a later release; this one reads format %d",
+		    self->path, version, STORE_VERSION);
+}
+
+store *store_open(const char *path, GError **error)
+{
+	if (access(path, F_OK) < 0 && errno == ENOENT && !create(path, error))
+		return NULL;
+	g_autoptr(store) self = connect(path, error);
+	/* Purged scripts and environments may hold secrets, hence secure_delete. */
+	bool ready =
+		self && check_version(self, error) &&
+		run_script(self, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON", error);
+	return ready ? g_steal_pointer(&self) : NULL;
+}
+
+void store_close(store *self)
+{
+	if (!self)
+		return;
+	g_hash_table_unref(self->statements);
+	sqlite3_close(self->db);
+	g_free(self->path);
+	g_free(self);
+}

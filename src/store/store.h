@@ -1,0 +1,64 @@
+/* The queue and the history, which are the same rows, in one SQLite file.
+ *
+ * Every call blocks. One process has the file open, and uses it from one thread at a time. */
+#pragma once
+
+#include "wire/message.h"
+
+#define STORE_VERSION 1
+
+typedef struct store store;
+
+/* Makes the store if there is none. Refuses a damaged one, and one from a later release. */
+store *store_open(const char *path, GError **error);
+void store_close(store *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(store, store_close)
+
+/* ---- Writing: changes are collected, then committed together ---- */
+
+typedef struct store_batch store_batch;
+
+store_batch *store_batch_new(void);
+void store_batch_free(store_batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_batch, store_batch_free)
+bool store_batch_is_empty(const store_batch *batch);
+
+typedef enum {
+	JOB_ROW_LIVE,       /* the controller needs it after a restart */
+	JOB_ROW_ENDED,      /* its files are purged */
+	JOB_ROW_SUPERSEDED, /* by a later attempt */
+} job_row_kind;
+
+/* The batch keeps copies. */
+void store_put_job(store_batch *batch, const JobRecord *record, job_row_kind kind);
+void store_put_step(store_batch *batch, uint32_t job, uint32_t attempt, const StepRecord *record);
+void store_put_node(store_batch *batch, const NodeRecord *record);
+/* A script or an environment, which is kept once for all jobs that have the same. Returns its hash.
+ */
+char *store_put_file(store_batch *batch, uint32_t job, const void *data, size_t size);
+/* Sets *content during the commit, or leaves it if the file is gone. */
+void store_fetch_file(store_batch *batch, const char *hash, GBytes **content);
+
+/* When it returns true, the changes are on the disk. Otherwise none is. */
+bool store_commit(store *self, store_batch *batch, GError **error);
+
+/* ---- Reading: records are allocated in `pool` ---- */
+
+/* Which rows a query wants, in order of id and attempt, as an array of int64_t. `recent` must have
+ * been turned into a time. */
+GArray *store_find_jobs(store *self, const JobQuery *query, GError **error);
+GArray *store_find_live_jobs(store *self, GError **error);
+/* The rows of the job that a request made: none if there is no such job. */
+GArray *store_find_request(store *self, const char *request_id, GError **error);
+
+typedef enum {
+	STEPS_NONE,
+	STEPS_LIVE,
+	STEPS_ALL,
+} step_choice;
+
+JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error);
+/* NodeRecords. */
+GPtrArray *store_read_nodes(store *self, arena *pool, GError **error);
+/* 0 if there has never been a job. */
+bool store_read_last_job_id(store *self, uint32_t *id, GError **error);

@@ -1,0 +1,159 @@
+/* Batches of changes, and their commit. */
+#include "core/states.h"
+#include "store/internal.h"
+
+typedef struct change change;
+struct change {
+	bool (*apply)(store *self, const change *what, GError **error);
+	int64_t row;
+	uint32_t id, attempt, uid, state, components;
+	int64_t submit_us, end_us;
+	job_row_kind kind;
+	char *key; /* a request id, a node's name or a hash */
+	GBytes *content;
+	GBytes **fetched;
+};
+
+struct store_batch {
+	GArray *changes;
+};
+
+static void clear_change(void *data)
+{
+	change *what = data;
+	g_free(what->key);
+	g_clear_pointer(&what->content, g_bytes_unref);
+}
+
+store_batch *store_batch_new(void)
+{
+	store_batch *batch = g_new(store_batch, 1);
+	batch->changes = g_array_new(FALSE, FALSE, sizeof(change));
+	g_array_set_clear_func(batch->changes, clear_change);
+	return batch;
+}
+
+void store_batch_free(store_batch *batch)
+{
+	if (!batch)
+		return;
+	g_array_unref(batch->changes);
+	g_free(batch);
+}
+
+bool store_batch_is_empty(const store_batch *batch)
+{
+	return batch->changes->len == 0;
+}
+
+#define ADD(batch, ...) g_array_append_vals((batch)->changes, &(change){ __VA_ARGS__ }, 1)
+
+static bool write_job(store *self, const change *what, GError **error)
+{
+	return store_execute(
+		self, error,
+		"INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+		" ON CONFLICT (row) DO UPDATE"
+		" SET live = ?4, superseded = ?5, state = ?9, end_us = ?11, record = ?12",
+		"iiiiiititiib", what->row, (int64_t)what->id, (int64_t)what->attempt,
+		(int64_t)(what->kind == JOB_ROW_LIVE), (int64_t)(what->kind == JOB_ROW_SUPERSEDED),
+		(int64_t)what->components, what->key, (int64_t)what->uid,
+		job_state_name(what->state), what->submit_us, what->end_us, what->content);
+}
+
+static bool purge_file(store *self, const change *what, GError **error)
+{
+	return store_execute(self, error, "DELETE FROM file_uses WHERE hash = ? AND job = ?", "ti",
+			     what->key, (int64_t)what->id) &&
+	       store_execute(self, error,
+			     "DELETE FROM files WHERE hash = ?1"
+			     " AND NOT EXISTS (SELECT 1 FROM file_uses WHERE hash = ?1)",
+			     "t", what->key);
+}
+
+void store_put_job(store_batch *batch, const JobRecord *record, job_row_kind kind)
+{
+	const JobPrivate *internal = record->internal;
+	bool leads = record->het_offset == 0;
+	ADD(batch, write_job, job_row(record->id, record->attempt), record->id, record->attempt,
+	    record->uid, record->state, .components = leads ? MAX(record->het_size, 1) : 1,
+	    .submit_us = record->submit_us, .end_us = record->end_us, .kind = kind,
+	    .key = leads && record->attempt == 0 ? g_strdup(internal->request_id) : NULL,
+	    .content = message_pack(record));
+	const char *hashes[] = { internal->script_hash, internal->environment_hash };
+	for (size_t i = 0; kind == JOB_ROW_ENDED && i < G_N_ELEMENTS(hashes); i++) {
+		if (hashes[i])
+			ADD(batch, purge_file, .id = record->id, .key = g_strdup(hashes[i]));
+	}
+}
+
+static bool write_step(store *self, const change *what, GError **error)
+{
+	return store_execute(self, error, "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)",
+			     "iiib", what->row, (int64_t)what->id,
+			     (int64_t)!job_state_is_final(what->state), what->content);
+}
+
+void store_put_step(store_batch *batch, uint32_t job, uint32_t attempt, const StepRecord *record)
+{
+	ADD(batch, write_step, job_row(job, attempt), record->id, .state = record->state,
+	    .content = message_pack(record));
+}
+
+static bool write_node(store *self, const change *what, GError **error)
+{
+	return store_execute(self, error, "INSERT OR REPLACE INTO nodes VALUES (?, ?)", "tb",
+			     what->key, what->content);
+}
+
+void store_put_node(store_batch *batch, const NodeRecord *record)
+{
+	ADD(batch, write_node, .key = g_strdup(record->name), .content = message_pack(record));
+}
+
+static bool write_file(store *self, const change *what, GError **error)
+{
+	return store_execute(self, error, "INSERT OR IGNORE INTO files VALUES (?, ?)", "tb",
+			     what->key, what->content) &&
+	       store_execute(self, error, "INSERT OR IGNORE INTO file_uses VALUES (?, ?)", "ti",
+			     what->key, (int64_t)what->id);
+}
+
+char *store_put_file(store_batch *batch, uint32_t job, const void *data, size_t size)
+{
+	char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, data, size);
+	ADD(batch, write_file, .id = job, .key = g_strdup(hash),
+	    .content = g_bytes_new(data, size));
+	return hash;
+}
+
+static bool read_file(store *self, const change *what, GError **error)
+{
+	g_autoptr(GError) why = NULL;
+	g_autoptr(statement) query = store_prepare(
+		self, &why, "SELECT content FROM files WHERE hash = ?", "t", what->key);
+	if (store_next_row(self, query, &why)) {
+		const void *content = sqlite3_column_blob(query, 0);
+		*what->fetched = g_bytes_new(content, (size_t)sqlite3_column_bytes(query, 0));
+	}
+	return !why || fail(error, ERROR_STORE, "%s", why->message);
+}
+
+void store_fetch_file(store_batch *batch, const char *hash, GBytes **content)
+{
+	ADD(batch, read_file, .key = g_strdup(hash), .fetched = content);
+}
+
+bool store_commit(store *self, store_batch *batch, GError **error)
+{
+	bool applied = store_execute(self, error, "BEGIN", "");
+	for (guint i = 0; applied && i < batch->changes->len; i++) {
+		const change *what = &g_array_index(batch->changes, change, i);
+		applied = what->apply(self, what, error);
+	}
+	if (applied && store_execute(self, error, "COMMIT", ""))
+		return true;
+	/* SQLite may have rolled back already, and then this fails harmlessly. */
+	store_execute(self, NULL, "ROLLBACK", "");
+	return false;
+}
