@@ -7,14 +7,20 @@ slipway_module(wire slipway_base PkgConfig::PROTOBUF_C)
 slipway_module(core slipway_base)
 slipway_module(config slipway_base)
 
-slipway_module(launch slipway_wire slipway_core)
+slipway_module(store slipway_wire slipway_core PkgConfig::SQLITE)
+slipway_module(launch slipway_wire slipway_core slipway_config)
 slipway_module(wireup slipway_wire)
 add_subdirectory(wireup/pmix/server)
 
+slipway_module(controller slipway_store slipway_launch)
+slipway_module(agent slipway_launch PkgConfig::HWLOC)
+slipway_module(shepherd slipway_launch slipway_wireup)
 slipway_module(cli slipway_launch slipway_config slipway_wireup PkgConfig::JANSSON)
 
 add_executable(slipway cli/main.c)
-target_link_libraries(slipway -Wl,--whole-archive slipway_cli -Wl,--no-whole-archive)
+target_link_libraries(slipway slipway_cli)
+add_executable(slipwayd daemon/main.c)
+target_link_libraries(slipwayd slipway_controller slipway_agent slipway_shepherd)
 
 # Slurm's names are links in a folder of their own, so that they never hide a site's Slurm.
 set(links ${PROJECT_BINARY_DIR}/libexec/slipway/bin)

@@ -186,6 +186,18 @@ void process_kill_marked(const char *variable)
 	}
 }
 
+pid_t process_fork_blocked(void)
+{
+	sigset_t all;
+	sigset_t before;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	pid_t pid = fork();
+	if (pid != 0)
+		sigprocmask(SIG_SETMASK, &before, NULL);
+	return pid;
+}
+
 void process_reset_signals(void)
 {
 	for (int number = 1; number < NSIG; number++)

@@ -28,6 +28,9 @@ void process_end_descendants(void);
  * descendants. It reads all of /proc: this is the last resort when a subreaper itself has died. */
 void process_kill_marked(const char *variable);
 
+/* fork, with every signal blocked in the child until it calls process_reset_signals: so none is
+ * lost, or goes to a handler of the parent's. */
+pid_t process_fork_blocked(void);
 /* Default handlers and an empty mask, as a new program expects. Safe between fork and exec. */
 void process_reset_signals(void);
 /* As a shell reports it: the exit code, or 128 and the signal. */

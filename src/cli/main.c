@@ -7,21 +7,6 @@
 #include "cli/command.h"
 #include "cli/report.h"
 
-/* Weak until every command has landed. */
-#pragma weak up_main
-#pragma weak env_main
-#pragma weak status_main
-#pragma weak down_main
-#pragma weak with_main
-#pragma weak sbatch_main
-#pragma weak srun_main
-#pragma weak salloc_main
-#pragma weak squeue_main
-#pragma weak scancel_main
-#pragma weak sinfo_main
-#pragma weak sacct_main
-#pragma weak scontrol_main
-
 typedef struct {
 	const char *name;
 	int (*run)(int argc, char **argv);

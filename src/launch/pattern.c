@@ -1,5 +1,7 @@
 #include "launch/pattern.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -91,4 +93,16 @@ bool pattern_varies(const char *pattern)
 			return true;
 	}
 	return false;
+}
+
+int pattern_open_output(const char *path, bool append, GError **error)
+{
+	int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | (append ? 0 : O_TRUNC);
+	int fd = open(path, flags | O_CLOEXEC, 0666);
+	g_autofree char *folder = fd < 0 && errno == ENOENT ? g_path_get_dirname(path) : NULL;
+	if (folder && g_mkdir_with_parents(folder, 0777) == 0)
+		fd = open(path, flags | O_CLOEXEC, 0666);
+	if (fd < 0)
+		fail_errno(error, "cannot write to %s", path);
+	return fd;
 }

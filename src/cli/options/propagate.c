@@ -3,15 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-static const struct {
-	const char *name;
-	int resource;
-} limits[] = {
-	{ "AS", RLIMIT_AS },         { "CORE", RLIMIT_CORE },   { "CPU", RLIMIT_CPU },
-	{ "DATA", RLIMIT_DATA },     { "FSIZE", RLIMIT_FSIZE }, { "MEMLOCK", RLIMIT_MEMLOCK },
-	{ "NOFILE", RLIMIT_NOFILE }, { "NPROC", RLIMIT_NPROC }, { "RSS", RLIMIT_RSS },
-	{ "STACK", RLIMIT_STACK },
-};
+#include "base/rlimit.h"
 
 /* Adds to `chosen`, which has a bit for each of the limits. */
 static bool choose(const char *name, unsigned *chosen)
@@ -19,8 +11,8 @@ static bool choose(const char *name, unsigned *chosen)
 	if (g_str_has_prefix(name, "RLIMIT_"))
 		name += strlen("RLIMIT_");
 	unsigned named = 0;
-	for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
-		if (!strcmp(name, limits[i].name) || !strcmp(name, "ALL"))
+	for (size_t i = 0; i < RLIMIT_KIND_COUNT; i++) {
+		if (!strcmp(name, rlimit_kinds[i].name) || !strcmp(name, "ALL"))
 			named |= 1U << i;
 	}
 	*chosen |= named;
@@ -39,14 +31,14 @@ bool propagate_limits(arena *pool, const char *names, TaskSpec *tasks, GError **
 				    "NOFILE, NPROC, RSS or STACK",
 				    *name);
 	}
-	tasks->limits = arena_array(pool, ResourceLimit *, G_N_ELEMENTS(limits));
+	tasks->limits = arena_array(pool, ResourceLimit *, RLIMIT_KIND_COUNT);
 	tasks->n_limits = 0;
-	for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+	for (size_t i = 0; i < RLIMIT_KIND_COUNT; i++) {
 		struct rlimit current;
-		if (!(chosen & 1U << i) || getrlimit(limits[i].resource, &current) != 0)
+		if (!(chosen & 1U << i) || getrlimit(rlimit_kinds[i].resource, &current) != 0)
 			continue;
 		ResourceLimit *limit = message_new(pool, resource_limit);
-		limit->name = (char *)limits[i].name;
+		limit->name = (char *)rlimit_kinds[i].name;
 		limit->soft = current.rlim_cur;
 		tasks->limits[tasks->n_limits++] = limit;
 	}

@@ -4,16 +4,13 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/options/request.h"
 #include "cli/report.h"
-#include "core/states.h"
+#include "cli/submission.h"
 
 #define DEFAULT_OUTPUT "slurm-%j.out"
-#define REQUEST_ID_BYTES 16
 
 static TaskSpec *describe_batch_step(const request *asked)
 {
@@ -31,21 +28,11 @@ static TaskSpec *describe_batch_step(const request *asked)
 	return batch;
 }
 
-static Submit *describe_submission(const request *asked)
+static Submit *describe_submission(request *asked)
 {
 	arena *pool = asked->pool;
-	Submit *submit = message_new(pool, submit);
-	submit->request_id = arena_adopt(pool, text_random_hex(REQUEST_ID_BYTES));
-	submit->owner = OWNER_SCRIPT;
-	submit->test_only = asked->test_only;
+	Submit *submit = submission_new(asked, OWNER_SCRIPT, asked->script_name);
 	submit->watch = asked->wait && !asked->test_only;
-	submit->n_components = asked->component_count;
-	submit->components = arena_array(pool, JobSpec *, asked->component_count);
-	for (size_t i = 0; i < asked->component_count; i++) {
-		JobSpec *job = submit->components[i] = asked->components[i].job;
-		if (!job->name)
-			job->name = (char *)asked->script_name;
-	}
 	submit->components[0]->batch = describe_batch_step(asked);
 	message_set(submit, script, asked->script);
 
@@ -55,30 +42,6 @@ static Submit *describe_submission(const request *asked)
 					    &variables.len));
 	message_set(submit, environment, variables);
 	return submit;
-}
-
-/* Slurm says of some refusals what they are about, on a line of its own. */
-static int report_refusal(const Submit *submit, const GError *error)
-{
-	if (error->code == ERROR_PARTITION && submit->components[0]->partition &&
-	    submit->n_components == 1)
-		report_error("invalid partition specified: %s", submit->components[0]->partition);
-	if (error->code == ERROR_MEMORY)
-		report_error("Memory specification can not be satisfied");
-	report_failure(submit->test_only ? "allocation failure" : "Batch job submission failed",
-		       error);
-	return request_failure_status();
-}
-
-static void report_forecast(const Forecast *forecast)
-{
-	g_autofree char *start = clock_format(forecast->start_us);
-	for (size_t i = 0; i < forecast->n_components; i++) {
-		const ForecastPart *part = forecast->components[i];
-		report_info("Job %u to start at %s using %u processors on nodes %s in partition %s",
-			    forecast->job + (uint32_t)i, start, part->cpus, part->nodelist,
-			    part->partition);
-	}
 }
 
 static void announce(const request *asked, const Submitted *submitted)
@@ -157,10 +120,12 @@ int sbatch_main(int argc, char **argv)
 		client_expect(controller, submission,
 			      submit->test_only ? MESSAGE__BODY_FORECAST : MESSAGE__BODY_SUBMITTED,
 			      asked->pool, &error);
-	if (!answer)
-		return report_refusal(submit, error);
+	if (!answer) {
+		submission_report_refusal(submit, "Batch job submission failed", error);
+		return request_failure_status();
+	}
 	if (submit->test_only) {
-		report_forecast(answer->forecast);
+		submission_report_forecast(answer->forecast);
 		return 0;
 	}
 	announce(asked, answer->submitted);

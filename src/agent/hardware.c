@@ -1,0 +1,83 @@
+#include "agent/hardware.h"
+
+#include <hwloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+
+/* hwloc's plugins look for devices, which takes long and is of no use here. */
+static bool load_topology(hwloc_topology_t *topology, GError **error)
+{
+	setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 0);
+	if (hwloc_topology_init(topology) < 0)
+		return fail_errno(error, "cannot start hwloc");
+	if (hwloc_topology_load(*topology) == 0)
+		return true;
+	fail_errno(error, "cannot read this host's topology");
+	hwloc_topology_destroy(*topology);
+	return false;
+}
+
+/* Shepherds of an earlier agent may be reading the old file, so it is replaced in one step. */
+static char *export_topology(hwloc_topology_t topology, const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, "topology.xml", NULL);
+	g_autofree char *draft = g_strconcat(path, "~", NULL);
+	bool written =
+		hwloc_topology_export_xml(topology, draft, 0) == 0 && rename(draft, path) == 0;
+	return written ? g_steal_pointer(&path) : NULL;
+}
+
+static void restrict_to_own_cpus(hwloc_topology_t topology)
+{
+	hwloc_bitmap_t own = hwloc_bitmap_alloc();
+	if (hwloc_topology_is_thissystem(topology) && hwloc_get_cpubind(topology, own, 0) == 0)
+		hwloc_topology_restrict(topology, own, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
+	hwloc_bitmap_free(own);
+}
+
+/* Where cores or sockets differ in size, the CPUs count as single ones in one socket. */
+static void count_cpus(hardware *found, hwloc_topology_t topology)
+{
+	uint32_t cpus = (uint32_t)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
+	int cores = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE);
+	int sockets = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PACKAGE);
+	found->cpus = found->host_cpu_count = MIN(cpus, NODE_MAX_CPUS);
+	found->threads_per_core = cores > 0 ? cpus / (uint32_t)cores : 1;
+	for (hwloc_obj_t core = NULL;
+	     (core = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_CORE, core));) {
+		if ((uint32_t)hwloc_bitmap_weight(core->cpuset) != found->threads_per_core)
+			found->threads_per_core = 1;
+	}
+	bool even = sockets > 0 && cpus / found->threads_per_core % (uint32_t)sockets == 0;
+	found->sockets = even ? (uint32_t)sockets : 1;
+	found->host_cpus = g_new(uint32_t, found->cpus);
+	for (uint32_t i = 0; i < found->cpus; i++)
+		found->host_cpus[i] = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, i)->os_index;
+}
+
+bool hardware_discover(hardware *found, const config *settings, const node_config *node,
+		       const char *folder, GError **error)
+{
+	hwloc_topology_t topology = NULL;
+	if (!load_topology(&topology, error))
+		return false;
+	found->topology_path = export_topology(topology, folder);
+	restrict_to_own_cpus(topology);
+	count_cpus(found, topology);
+	hwloc_topology_destroy(topology);
+
+	found->is_virtual = node->cpus || settings->nodes->len > 1;
+	if (node->cpus) {
+		found->cpus = node->cpus;
+		found->sockets = node->sockets;
+		found->threads_per_core = node->threads_per_core;
+	}
+	found->memory_mb = node->memory_mb;
+	if (!found->memory_mb)
+		found->memory_mb =
+			(uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / MIB;
+	return true;
+}

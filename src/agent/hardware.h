@@ -1,0 +1,19 @@
+/* What a node has: declared in the config, or found on the host. */
+#pragma once
+
+#include "config/config.h"
+
+typedef struct {
+	uint32_t cpus, sockets, threads_per_core;
+	uint64_t memory_mb;
+	/* Its CPUs are declared, or shared with other nodes, so they are not the host's own. */
+	bool is_virtual;
+	/* The kernel's numbers of the CPUs that the agent may use, core by core. */
+	uint32_t *host_cpus;
+	uint32_t host_cpu_count;
+	char *topology_path; /* NULL if it could not be written */
+} hardware;
+
+/* Leaves the host's topology in `folder`, so that no step has to discover it again. */
+bool hardware_discover(hardware *found, const config *settings, const node_config *node,
+		       const char *folder, GError **error);

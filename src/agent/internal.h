@@ -1,0 +1,113 @@
+/* What the agent's files share. */
+#pragma once
+
+#include "agent/hardware.h"
+#include "base/loop.h"
+#include "config/config.h"
+#include "core/states.h"
+#include "wire/link.h"
+
+typedef struct agent agent;
+
+/* A job that holds a part of this node. */
+typedef struct {
+	agent *agent;
+	JobKey key;
+	GPtrArray *steps; /* node_step, until the controller says to forget them */
+	loop_timer *limit;
+
+	bool in_hook;
+	bool ready; /* the prolog has run, or has failed with `failure` */
+	char *failure;
+	bool expired, interrupted;
+	bool releasing; /* the controller has asked for it */
+	end_cause cause;
+	GStrv epilog_environment; /* until the epilog is run */
+	bool released;
+} node_job;
+
+typedef enum {
+	STEP_GRANTED, /* it waits for its dial, or for the prolog */
+	STEP_RUNNING,
+	STEP_FINISHED,
+} step_phase;
+
+typedef struct {
+	node_job *job;
+	StepKey key;
+	step_phase phase;
+	uint32_t uid;
+	arena *pool; /* holds the grant, and later the result */
+	Grant *grant;
+	int parent_socket;
+	loop_watch *control;
+	loop_timer *timer; /* for what is next: the grant's expiry, the time limit, or SIGKILL */
+	end_cause told;
+	StepResult *result;
+} node_step;
+
+struct agent {
+	uv_loop_t *loop;
+	const char *dir;
+	config *config;
+	const node_config *node;
+	hardware hardware;
+	char *run_dir, *steps_dir, *scripts_dir, *address, *epoch;
+
+	wire_link *controller;
+	loop_timer *redial;
+	uint64_t pause_ms;
+
+	int spawner;
+	GHashTable *jobs; /* from a JobKey to its node_job */
+	GQueue dials;     /* that have not been handed over */
+	GError *fatal;
+};
+
+/* uplink.c: the link to the controller. What is sent while it is down is dropped, because
+ * registering tells all of it again. */
+void uplink_start(agent *self);
+void uplink_send(agent *self, const Message *message);
+
+/* jobs.c */
+GHashTable *jobs_new_table(void);
+node_job *jobs_find(const agent *self, uint32_t id, uint32_t attempt);
+node_job *jobs_ensure(agent *self, uint32_t id, uint32_t attempt);
+void jobs_allocate(agent *self, const Allocate *order);
+void jobs_release(agent *self, const Release *order);
+/* Takes the next step towards release, if one is due. May free the job. */
+void jobs_review(node_job *job);
+
+/* steps.c */
+node_step *steps_find(const agent *self, const StepKey *key);
+void steps_recover(agent *self);
+void steps_grant(agent *self, const Grant *grant);
+void steps_start_if_ready(node_step *step);
+void steps_renew_grant(node_step *step);
+/* Takes over `socket`, unless it returns false: the step has not been granted. */
+bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid);
+/* Leaves calling jobs_review to the caller. */
+void steps_end(node_step *step, end_cause cause);
+void steps_end_by_key(agent *self, const EndStep *order);
+void steps_forget(agent *self, const StepKey *key);
+
+/* shepherds.c: a step's files and its shepherd. */
+bool shepherd_start(node_step *step, loop_callback *on_gone, GError **error);
+/* For a step that an earlier agent started. False if its shepherd has ended. */
+bool shepherd_reconnect(node_step *step, loop_callback *on_gone);
+/* `fd` may be -1. */
+void shepherd_send(const node_step *step, const Message *message, int fd);
+void shepherd_kill(const node_step *step);
+/* After the shepherd has gone: its result, if it left one. Kills what it left otherwise. */
+StepResult *shepherd_collect(node_step *step, bool *started);
+void shepherd_remove_record(const node_step *step);
+bool shepherd_parse_name(const char *name, StepKey *key);
+
+/* spawner.c */
+bool spawner_start(agent *self, GError **error);
+bool spawner_request(agent *self, const int *fds, size_t count, GError **error);
+
+/* dials.c */
+void dials_accept(void *self, int socket);
+/* Offers the dials that came before their grant again. */
+void dials_retry(agent *self);

@@ -1,0 +1,197 @@
+/* A job's time on this node: prolog, time limit, and release with its epilog. */
+#include "agent/internal.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "launch/hook.h"
+
+static guint hash_key(const void *data)
+{
+	const JobKey *key = data;
+	return key->job * 31 + key->attempt;
+}
+
+static gboolean same_key(const void *a, const void *b)
+{
+	const JobKey *left = a;
+	const JobKey *right = b;
+	return left->job == right->job && left->attempt == right->attempt;
+}
+
+static void job_free(void *data)
+{
+	node_job *job = data;
+	loop_timer_free(job->limit);
+	g_ptr_array_unref(job->steps);
+	g_strfreev(job->epilog_environment);
+	g_free(job->failure);
+	g_free(job);
+}
+
+GHashTable *jobs_new_table(void)
+{
+	return g_hash_table_new_full(hash_key, same_key, NULL, job_free);
+}
+
+node_job *jobs_find(const agent *self, uint32_t id, uint32_t attempt)
+{
+	return g_hash_table_lookup(self->jobs, &(JobKey){ .job = id, .attempt = attempt });
+}
+
+static bool has_live_steps(const node_job *job)
+{
+	for (guint i = 0; i < job->steps->len; i++) {
+		if (((const node_step *)job->steps->pdata[i])->phase != STEP_FINISHED)
+			return true;
+	}
+	return false;
+}
+
+static void end_steps(node_job *job, end_cause cause)
+{
+	job->cause = cause;
+	for (guint i = 0; i < job->steps->len; i++)
+		steps_end(job->steps->pdata[i], cause);
+}
+
+static void report_expiry(node_job *job)
+{
+	Expired expired = EXPIRED__INIT;
+	expired.key = &job->key;
+	expired.interrupted = job->interrupted;
+	uplink_send(job->agent, MESSAGE(EXPIRED, expired, &expired));
+}
+
+static void on_limit(void *context)
+{
+	node_job *job = context;
+	job->expired = true;
+	job->interrupted = has_live_steps(job);
+	report_expiry(job);
+	end_steps(job, CAUSE_TIME_LIMIT);
+}
+
+node_job *jobs_ensure(agent *self, uint32_t id, uint32_t attempt)
+{
+	node_job *job = jobs_find(self, id, attempt);
+	if (job)
+		return job;
+	job = g_new(node_job, 1);
+	*job = (node_job){ self, JOB_KEY__INIT, g_ptr_array_new() };
+	job->key.job = id;
+	job->key.attempt = attempt;
+	job->limit = loop_timer_new(self->loop, on_limit, job);
+	g_hash_table_insert(self->jobs, &job->key, job);
+	return job;
+}
+
+static HookOutcome outcome_of(node_job *job, const char *failure)
+{
+	HookOutcome outcome = HOOK_OUTCOME__INIT;
+	outcome.key = &job->key;
+	outcome.failure = (char *)failure;
+	return outcome;
+}
+
+static void report_ready(node_job *job)
+{
+	HookOutcome outcome = outcome_of(job, job->failure);
+	uplink_send(job->agent, MESSAGE(READY, ready, &outcome));
+}
+
+static void on_prolog_done(void *context, const char *failure)
+{
+	node_job *job = context;
+	if (failure)
+		log_error("the prolog of job %u %s", job->key.job, failure);
+	job->in_hook = false;
+	job->ready = true;
+	job->failure = g_strdup(failure);
+	report_ready(job);
+	for (guint i = 0; i < job->steps->len; i++)
+		steps_start_if_ready(job->steps->pdata[i]);
+	jobs_review(job);
+}
+
+static GStrv copy_strings(char *const *strings, size_t count)
+{
+	GStrv copy = g_new0(char *, count + 1);
+	for (size_t i = 0; i < count; i++)
+		copy[i] = g_strdup(strings[i]);
+	return copy;
+}
+
+static void run_hook(node_job *job, const char *path, char *const *variables, hook_callback *done)
+{
+	const agent *self = job->agent;
+	g_autoptr(environment) env = environment_from_strv(variables);
+	job->in_hook = true;
+	hook_run(self->loop, path, env, self->dir, self->config->hook_timeout_s, done, job);
+}
+
+void jobs_allocate(agent *self, const Allocate *order)
+{
+	node_job *job = jobs_ensure(self, order->key->job, order->key->attempt);
+	if (job->releasing)
+		return;
+	if (!job->in_hook && (order->prolog_done || !self->config->prolog))
+		job->ready = true;
+	if (job->ready) {
+		report_ready(job);
+	} else if (!job->in_hook) {
+		g_auto(GStrv) variables =
+			copy_strings(order->hook_environment, order->n_hook_environment);
+		run_hook(job, self->config->prolog, variables, on_prolog_done);
+	}
+	if (job->expired)
+		report_expiry(job);
+	else
+		loop_timer_at(job->limit, order->deadline_us);
+	if (order->batch)
+		steps_grant(self, order->batch);
+}
+
+static void report_released(node_job *job, const char *failure)
+{
+	job->released = true;
+	HookOutcome outcome = outcome_of(job, failure);
+	uplink_send(job->agent, MESSAGE(RELEASED, released, &outcome));
+}
+
+static void on_epilog_done(void *context, const char *failure)
+{
+	node_job *job = context;
+	if (failure)
+		log_error("the epilog of job %u %s", job->key.job, failure);
+	job->in_hook = false;
+	report_released(job, failure);
+	jobs_review(job);
+}
+
+void jobs_review(node_job *job)
+{
+	const agent *self = job->agent;
+	if (!job->releasing || job->in_hook || has_live_steps(job))
+		return;
+	g_auto(GStrv) variables = g_steal_pointer(&job->epilog_environment);
+	if (variables) {
+		run_hook(job, self->config->epilog, variables, on_epilog_done);
+		return;
+	}
+	if (!job->released)
+		report_released(job, NULL);
+	if (job->steps->len == 0)
+		g_hash_table_remove(self->jobs, &job->key);
+}
+
+void jobs_release(agent *self, const Release *order)
+{
+	node_job *job = jobs_ensure(self, order->key->job, order->key->attempt);
+	if (!job->releasing && order->n_hook_environment && self->config->epilog)
+		job->epilog_environment =
+			copy_strings(order->hook_environment, order->n_hook_environment);
+	job->releasing = true;
+	job->released = false;
+	loop_timer_stop(job->limit);
+	end_steps(job, order->cause);
+	jobs_review(job);
+}

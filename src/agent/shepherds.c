@@ -1,0 +1,203 @@
+/* Starting a step's shepherd, talking to it, and clearing up after it. launch/spawn.h has the
+ * contract. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/internal.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/number.h"
+#include "base/process.h"
+#include "launch/spawn.h"
+#include "wire/frame.h"
+#include "wire/socket.h"
+
+static char *path_of(const char *folder, const node_step *step, const char *suffix)
+{
+	const StepKey *key = &step->key;
+	return g_strdup_printf("%s/%u.%u.%u%s", folder, key->job, key->attempt, key->step, suffix);
+}
+
+bool shepherd_parse_name(const char *name, StepKey *key)
+{
+	step_key__init(key);
+	g_auto(GStrv) parts = g_strsplit(name, ".", 3);
+	return g_strv_length(parts) == 3 && number_parse_u32(parts[0], 0, UINT32_MAX, &key->job) &&
+	       number_parse_u32(parts[1], 0, UINT32_MAX, &key->attempt) &&
+	       number_parse_u32(parts[2], 0, UINT32_MAX, &key->step);
+}
+
+static char *spool_path(const node_step *step)
+{
+	return path_of(step->job->agent->steps_dir, step, "");
+}
+
+static char *script_path(const node_step *step)
+{
+	const StepKey *key = &step->key;
+	return g_strdup_printf("%s/job%u.%u", step->job->agent->scripts_dir, key->job,
+			       key->attempt);
+}
+
+static char *control_path(const node_step *step)
+{
+	return path_of(step->job->agent->run_dir, step, "");
+}
+
+static char *scratch_path(const node_step *step)
+{
+	return path_of(step->job->agent->run_dir, step, ".d");
+}
+
+/* Unique on the host: the epoch holds a random name of this node's folder. */
+static char *marker_of(const node_step *step)
+{
+	const StepKey *key = &step->key;
+	return g_strdup_printf("SLIPWAY_STEP=%s/%u.%u.%u", basename(step->job->agent->epoch),
+			       key->job, key->attempt, key->step);
+}
+
+static bool write_script(const char *path, const ProtobufCBinaryData *script, GError **error)
+{
+	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0700);
+	return (fd >= 0 && file_write_all(fd, script->data, script->len)) ||
+	       fail_errno(error, "cannot write %s", path);
+}
+
+static int write_spawn_message(const node_step *step, char *script, GError **error)
+{
+	const agent *self = step->job->agent;
+	g_autofree char *scratch = scratch_path(step);
+	g_autofree char *marker = marker_of(step);
+	Grant grant = *step->grant;
+	grant.has_script = false;
+	Spawn spawn = SPAWN__INIT;
+	spawn.grant = &grant;
+	spawn.node = self->node->name;
+	spawn.cluster_dir = (char *)self->dir;
+	spawn.scratch_dir = scratch;
+	spawn.marker = marker;
+	spawn.script_path = script;
+	spawn.topology_path = self->hardware.topology_path;
+	spawn.is_virtual = self->hardware.is_virtual;
+	spawn.gpus = self->node->gpus;
+	spawn.kill_wait_s = self->config->kill_wait_s;
+	spawn.host_cpus = self->hardware.host_cpus;
+	spawn.n_host_cpus = self->hardware.host_cpu_count;
+	spawn.shares_host = self->config->nodes->len > 1;
+
+	g_autoptr(GBytes) frame = frame_encode(MESSAGE(SPAWN, spawn, &spawn));
+	ProtobufCBinaryData bytes = message_bytes(frame);
+	auto_close int fd = memfd_create("spawn", MFD_CLOEXEC);
+	if (fd >= 0 && file_write_all(fd, bytes.data, bytes.len) && lseek(fd, 0, SEEK_SET) == 0)
+		return file_steal(&fd);
+	fail_errno(error, "cannot prepare a shepherd");
+	return -1;
+}
+
+static bool connect_control(node_step *step, loop_callback *on_gone, GError **error)
+{
+	g_autofree char *path = control_path(step);
+	g_autofree char *address = socket_address_of_path(path);
+	int socket = socket_connect(address, SOCK_SEQPACKET | SOCK_NONBLOCK, error);
+	/* A shepherd writes nothing here, so the socket becomes readable only by closing. */
+	if (socket >= 0)
+		step->control =
+			loop_watch_new(step->job->agent->loop, socket, UV_READABLE, on_gone, step);
+	return socket >= 0;
+}
+
+bool shepherd_reconnect(node_step *step, loop_callback *on_gone)
+{
+	return connect_control(step, on_gone, NULL);
+}
+
+static bool start(node_step *step, loop_callback *on_gone, GError **error)
+{
+	const Grant *grant = step->grant;
+	if (grant->has_launch && !grant->has_script)
+		return fail(error, ERROR_STORE, "the store has lost the job's script");
+	g_autofree char *record = spool_path(step);
+	auto_close int spool = open(record, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (spool < 0)
+		return fail_errno(error, "cannot make %s", record);
+	g_autofree char *script = grant->has_script ? script_path(step) : NULL;
+	if (script && !write_script(script, &grant->script, error))
+		return false;
+	auto_close int message = write_spawn_message(step, script, error);
+	g_autofree char *path = control_path(step);
+	g_autofree char *address = socket_address_of_path(path);
+	auto_close int control = message < 0 ? -1 : socket_listen(address, SOCK_SEQPACKET, error);
+	int fds[SPAWN_FD_COUNT] = { [SPAWN_FD_MESSAGE] = message,
+				    [SPAWN_FD_SPOOL] = spool,
+				    [SPAWN_FD_CONTROL] = control,
+				    [SPAWN_FD_PARENT] = step->parent_socket };
+	return control >= 0 && connect_control(step, on_gone, error) &&
+	       spawner_request(step->job->agent, fds, SPAWN_FD_COUNT - (step->parent_socket < 0),
+			       error);
+}
+
+static void remove_working_files(const node_step *step)
+{
+	g_autofree char *control = control_path(step);
+	g_autofree char *scratch = scratch_path(step);
+	g_autofree char *script = script_path(step);
+	unlink(control);
+	file_remove_tree(scratch);
+	if (step->key.step == STEP_BATCH)
+		unlink(script);
+}
+
+bool shepherd_start(node_step *step, loop_callback *on_gone, GError **error)
+{
+	if (start(step, on_gone, error))
+		return true;
+	remove_working_files(step);
+	return false;
+}
+
+void shepherd_send(const node_step *step, const Message *message, int fd)
+{
+	g_autoptr(GBytes) frame = frame_encode(message);
+	ProtobufCBinaryData bytes = message_bytes(frame);
+	if (socket_send_fds(loop_watch_fd(step->control), bytes.data, bytes.len, &fd, fd >= 0) <
+		    0 &&
+	    errno == EAGAIN)
+		log_error("the shepherd of job %u is not listening", step->key.job);
+}
+
+/* The shepherd is a subreaper, so while it lives everything of the step is below it. */
+void shepherd_kill(const node_step *step)
+{
+	g_autofree char *record = spool_path(step);
+	pid_t shepherd = file_lock_holder(record);
+	if (shepherd <= 0)
+		return;
+	process_signal_descendants(shepherd, SIGKILL);
+	kill(shepherd, SIGKILL);
+}
+
+/* A shepherd writes its result only after its processes are gone. If it was killed before that, the
+ * spawner inherits and kills them; the marker finds them even if the spawner is dead too. */
+StepResult *shepherd_collect(node_step *step, bool *started)
+{
+	g_autofree char *record = spool_path(step);
+	StepResult *result = spool_read_result(record, started, step->pool);
+	if (!result && *started) {
+		g_autofree char *marker = marker_of(step);
+		shepherd_kill(step);
+		process_kill_marked(marker);
+	}
+	remove_working_files(step);
+	return result;
+}
+
+void shepherd_remove_record(const node_step *step)
+{
+	g_autofree char *record = spool_path(step);
+	unlink(record);
+}

@@ -1,0 +1,128 @@
+/* The link to the controller: dialling it, registering, and taking its orders. */
+#include "agent/internal.h"
+#include "base/log.h"
+#include "config/folder.h"
+#include "wire/socket.h"
+
+#define FIRST_PAUSE_MS 2
+#define LONGEST_PAUSE_MS 250
+
+void uplink_send(agent *self, const Message *message)
+{
+	link_send(self->controller, message);
+}
+
+static void pass_to_shepherd(const agent *self, const StepKey *key, const Message *order)
+{
+	const node_step *step = steps_find(self, key);
+	if (step && step->phase == STEP_RUNNING)
+		shepherd_send(step, order, -1);
+}
+
+static void on_broken(void *context, const GError *why)
+{
+	agent *self = context;
+	log_info("lost the controller: %s", why->message);
+	g_clear_pointer(&self->controller, link_abort);
+	self->pause_ms = FIRST_PAUSE_MS;
+	loop_timer_after(self->redial, self->pause_ms);
+}
+
+static void on_refused(agent *self, const Failure *failure)
+{
+	failure_to_error(failure, self->fatal ? NULL : &self->fatal);
+	uv_stop(self->loop);
+}
+
+static void on_received(void *context, Message *order)
+{
+	agent *self = context;
+	switch (order->body_case) {
+	case MESSAGE__BODY_ALLOCATE:
+		jobs_allocate(self, order->allocate);
+		break;
+	case MESSAGE__BODY_GRANT:
+		steps_grant(self, order->grant);
+		break;
+	case MESSAGE__BODY_RELEASE:
+		jobs_release(self, order->release);
+		break;
+	case MESSAGE__BODY_SIGNAL_STEP:
+		pass_to_shepherd(self, order->signal_step->key, order);
+		break;
+	case MESSAGE__BODY_NOTIFY_STEP:
+		pass_to_shepherd(self, order->notify_step->key, order);
+		break;
+	case MESSAGE__BODY_END_STEP:
+		steps_end_by_key(self, order->end_step);
+		break;
+	case MESSAGE__BODY_FORGET:
+		steps_forget(self, order->forget);
+		break;
+	case MESSAGE__BODY_FAILURE:
+		on_refused(self, order->failure);
+		break;
+	default:
+		log_error("ignored an order of the kind '%s'", message_kind(order));
+	}
+}
+
+static void register_node(agent *self)
+{
+	g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+	g_autoptr(GPtrArray) running = g_ptr_array_new();
+	g_autoptr(GPtrArray) finished = g_ptr_array_new();
+	g_autoptr(GList) all = g_hash_table_get_values(self->jobs);
+	for (const GList *place = all; place; place = place->next) {
+		node_job *job = place->data;
+		if (!job->released)
+			g_ptr_array_add(jobs, &job->key);
+		for (guint i = 0; i < job->steps->len; i++) {
+			node_step *step = job->steps->pdata[i];
+			if (step->phase == STEP_FINISHED)
+				g_ptr_array_add(finished, step->result);
+			else
+				g_ptr_array_add(running, &step->key);
+			steps_renew_grant(step);
+		}
+	}
+	Register report = REGISTER__INIT;
+	report.node = self->node->name;
+	report.host = (char *)g_get_host_name();
+	report.address = self->address;
+	report.epoch = self->epoch;
+	report.cpus = self->hardware.cpus;
+	report.sockets = self->hardware.sockets;
+	report.threads_per_core = self->hardware.threads_per_core;
+	report.memory_mb = self->hardware.memory_mb;
+	report.jobs = (JobKey **)jobs->pdata;
+	report.n_jobs = jobs->len;
+	report.running = (StepKey **)running->pdata;
+	report.n_running = running->len;
+	report.finished = (StepResult **)finished->pdata;
+	report.n_finished = finished->len;
+	uplink_send(self, MESSAGE(REGISTER_NODE, register_node, &report));
+}
+
+static void dial(void *context)
+{
+	static const link_handlers handlers = { on_received, on_broken };
+	agent *self = context;
+	g_autofree char *path = folder_controller_socket(self->dir, NULL);
+	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
+	int socket = address ? socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL) : -1;
+	if (socket < 0) {
+		/* Growing slowly, because at a start the controller is only moments behind. */
+		self->pause_ms = MIN(self->pause_ms + 1 + self->pause_ms / 8, LONGEST_PAUSE_MS);
+		loop_timer_after(self->redial, self->pause_ms);
+		return;
+	}
+	self->controller = link_open(self->loop, socket, &handlers, self);
+	register_node(self);
+}
+
+void uplink_start(agent *self)
+{
+	self->redial = loop_timer_new(self->loop, dial, self);
+	dial(self);
+}

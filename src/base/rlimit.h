@@ -1,0 +1,16 @@
+/* Resource limits under the names that --propagate uses. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+	const char *name; /* "NOFILE" */
+	int resource;
+} rlimit_kind;
+
+#define RLIMIT_KIND_COUNT 10
+extern const rlimit_kind rlimit_kinds[RLIMIT_KIND_COUNT];
+
+/* Sets this process's soft limit, as far as its hard limit allows. An unknown name is skipped. */
+void rlimit_apply(const char *name, uint64_t soft);

@@ -1,0 +1,289 @@
+/* Nothing here needs the controller: exits come up the tree, and reach the controller through the
+ * agents. The line is kept for news, and so that at the end the step's record is current. */
+#include "cli/srun/run.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "cli/report.h"
+#include "cli/srun/console.h"
+#include "cli/srun/launch.h"
+#include "cli/srun/roster.h"
+#include "cli/srun/terminal.h"
+
+#define SECOND_INTERRUPT_US SECOND_US
+#define RECORD_WAIT_MS 2000
+
+typedef struct {
+	line *to;
+	const request *asked;
+	const plan *plan;
+	char *name; /* "StepId=7.0" */
+	branches *tree;
+	console *console;
+	roster *tasks;
+
+	bool ending, quiet, abandoned;
+	bool failed;      /* whatever the tasks return */
+	int fixed_status; /* or -1 */
+	bool some_exited, recorded, told_write_error, told_terminated;
+	int64_t interrupt_us;
+} run;
+
+static void note_ending(run *self, const Terminate *order)
+{
+	self->ending = true;
+	if (order->has_exit_status)
+		self->fixed_status = order->exit_status;
+}
+
+static void terminate(run *self, end_cause cause, int signal, int exit_status)
+{
+	if (self->ending)
+		return;
+	Terminate order = TERMINATE__INIT;
+	order.cause = cause;
+	message_set(&order, signal, (uint32_t)signal);
+	order.has_exit_status = exit_status >= 0;
+	order.exit_status = exit_status;
+	note_ending(self, &order);
+	branches_send(self->tree, MESSAGE(TERMINATE, terminate, &order), NULL);
+}
+
+static void signal_tasks(const run *self, int signal)
+{
+	SignalTasks order = SIGNAL_TASKS__INIT;
+	order.signal = (uint32_t)signal;
+	branches_send(self->tree, MESSAGE(SIGNAL_TASKS, signal_tasks, &order), NULL);
+}
+
+static void on_exits(run *self, const TasksExited *exited)
+{
+	const request *asked = self->asked;
+	if (!roster_note_exits(self->tasks, exited, self->quiet) || self->ending ||
+	    !roster_running(self->tasks))
+		return;
+	if (exited->wait_status && asked->kill_on_bad_exit) {
+		report_info("Terminating %s", self->name);
+		terminate(self, CAUSE_TASK_FAILURE, SIGTERM,
+			  process_shell_status(exited->wait_status));
+	} else if (asked->wait_s && !self->some_exited) {
+		line_set_timeout(self->to, (int64_t)asked->wait_s * 1000);
+	}
+	self->some_exited = true;
+}
+
+static void on_terminate(run *self, branch *from, const Message *message)
+{
+	const Terminate *order = message->terminate;
+	if (self->ending)
+		return;
+	note_ending(self, order);
+	branches_send(self->tree, message, from);
+	if (order->explanation) {
+		report_error("%s", order->explanation);
+		/* The cause has been named, and the other tasks die only of being killed. */
+		self->quiet = self->failed = true;
+	} else if (roster_running(self->tasks)) {
+		report_info("Job step aborted: waiting for its tasks to end");
+	}
+}
+
+static void on_node_lost(run *self, const NodeLost *lost)
+{
+	bool no_kill = self->plan->launch->no_kill;
+	if (lost->node >= self->plan->node_count ||
+	    !roster_note_loss(self->tasks, lost->node, !no_kill))
+		return;
+	self->failed = true;
+	if (self->quiet)
+		return;
+	report_error("Node failure on %s", self->plan->node_names[lost->node]);
+	report_hint("the link to the step's shepherd there broke: %s", lost->detail);
+	if (!no_kill)
+		terminate(self, CAUSE_NODE_FAILURE, SIGKILL, -1);
+}
+
+static void on_tree_message(void *context, branch *from, Message *message)
+{
+	run *self = context;
+	if (message->body_case == MESSAGE__BODY_TASKS_EXITED)
+		on_exits(self, message->tasks_exited);
+	else if (message->body_case == MESSAGE__BODY_TERMINATE)
+		on_terminate(self, from, message);
+	else if (message->body_case == MESSAGE__BODY_NODE_LOST)
+		on_node_lost(self, message->node_lost);
+	else if (message->body_case == MESSAGE__BODY_ROUTED)
+		branches_route(self->tree, message->routed->to, message);
+}
+
+static void on_output(void *context, branch *from, const Output *output)
+{
+	const run *self = context;
+	console_write(self->console, from, output);
+}
+
+/* When the reader of its output has gone, a step ends as a plain program would. */
+static void on_progress(void *context)
+{
+	run *self = context;
+	console_review_input(self->console);
+	int error = console_error(self->console);
+	if (error && !self->told_write_error) {
+		self->told_write_error = self->failed = true;
+		self->quiet = error == EPIPE;
+		if (error == EPIPE)
+			terminate(self, CAUSE_CANCEL, SIGPIPE, 128 + SIGPIPE);
+		else
+			report_error("cannot write the tasks' output: %s", g_strerror(error));
+	}
+	if (branches_finished(self->tree))
+		line_wake(self->to);
+}
+
+static void on_interrupt(run *self)
+{
+	int64_t now_us = g_get_monotonic_time();
+	bool second = self->interrupt_us && now_us - self->interrupt_us < SECOND_INTERRUPT_US;
+	self->interrupt_us = now_us;
+	if (self->asked->disable_status && !second) {
+		report_info("sending Ctrl-C to %s", self->name);
+		signal_tasks(self, SIGINT);
+	} else if (second || self->asked->quit_on_interrupt) {
+		report_info("sending Ctrl-C to %s", self->name);
+		terminate(self, CAUSE_CANCEL, SIGINT, -1);
+	} else {
+		report_info("interrupt (one more within 1 sec to abort)");
+		roster_report(self->tasks, self->name);
+	}
+}
+
+static void on_terminal_signal(const run *self, int signal)
+{
+	Terminal size;
+	if (signal == SIGCONT)
+		terminal_make_raw();
+	if (terminal_read_size(&size))
+		branches_send(self->tree, MESSAGE(RESIZE, resize, &size), NULL);
+}
+
+static void on_signal(run *self, int signal)
+{
+	bool ends = signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+	if (signal == SIGWINCH || signal == SIGCONT) {
+		on_terminal_signal(self, signal);
+	} else if (!ends) {
+		signal_tasks(self, signal);
+	} else if (!roster_running(self->tasks)) {
+		/* Only output is left, which nobody may ever read. */
+		self->abandoned = !self->ending || signal != SIGTERM || self->told_terminated;
+		self->told_terminated = true;
+	} else if (signal == SIGINT && !self->ending) {
+		on_interrupt(self);
+	} else if (signal == SIGTERM && !self->told_terminated) {
+		/* A cancelled batch job sends this to its srun too, and its tasks keep their time.
+		 */
+		self->told_terminated = true;
+		if (!self->ending)
+			report_info("forcing job termination");
+		terminate(self, CAUSE_CANCEL, SIGTERM, -1);
+	} else {
+		report_info("forcing job termination");
+		terminate(self, CAUSE_CANCEL, SIGKILL, -1);
+		signal_tasks(self, SIGKILL);
+	}
+}
+
+static void on_event(run *self, const event *next)
+{
+	if (next->kind == EVENT_SIGNAL) {
+		on_signal(self, next->signal);
+	} else if (next->kind == EVENT_TIMEOUT && !self->ending && roster_running(self->tasks)) {
+		report_info("First task exited %us ago", self->asked->wait_s);
+		roster_report(self->tasks, self->name);
+		report_info("Terminating %s", self->name);
+		terminate(self, CAUSE_TASK_FAILURE, SIGKILL, -1);
+	} else if (next->kind == EVENT_MESSAGE) {
+		self->recorded |= next->message->body_case == MESSAGE__BODY_DONE;
+		allocation_report_news(self->asked, next->message);
+	}
+}
+
+static void ask_for_end(line *to, const StepPart *first)
+{
+	Target step = TARGET__INIT;
+	step.job = first->job->id;
+	message_set(&step, step, first->step->id);
+	line_be_patient(to, true);
+	line_ask(to, MESSAGE(AWAIT_STEP, await_step, &step));
+}
+
+/* So that the next command finds the step's record, and its CPUs free. */
+static void await_record(run *self)
+{
+	line_set_timeout(self->to, RECORD_WAIT_MS);
+	while (!self->recorded && line_is_connected(self->to)) {
+		const event *next = line_wait(self->to);
+		if (next->kind == EVENT_SIGNAL || next->kind == EVENT_TIMEOUT)
+			return;
+		on_event(self, next);
+	}
+}
+
+static void use_terminal(run *self, Launch *message)
+{
+	Terminal *size = message_new(self->asked->pool, terminal);
+	if (!terminal_read_size(size)) {
+		report_error("Not using a pseudo-terminal, disregarding --pty option");
+		return;
+	}
+	message->terminal = size;
+	line_catch(self->to, SIGWINCH);
+	line_catch(self->to, SIGCONT);
+	terminal_make_raw();
+}
+
+static int exit_status(const run *self)
+{
+	if (self->fixed_status >= 0)
+		return self->fixed_status;
+	int status = roster_exit_status(self->tasks);
+	bool incomplete = self->failed || self->abandoned || roster_running(self->tasks);
+	return !status && incomplete ? request_failure_status() : status;
+}
+
+int run_tasks(line *to, request *asked, const StepGranted *granted)
+{
+	static const branch_handlers handlers = { on_output, on_tree_message, on_progress };
+	g_autoptr(GError) error = NULL;
+	launch prepared;
+	if (!launch_prepare(&prepared, asked, granted, &error)) {
+		report_failure("Unable to launch the step", error);
+		return request_failure_status();
+	}
+	const StepPart *first = granted->parts[0];
+	g_autofree char *name = g_strdup_printf("StepId=%u.%u", first->job->id, first->step->id);
+	run self = { to, asked, prepared.plan, name, .fixed_status = -1 };
+	self.tasks = roster_new(self.plan, asked->pool);
+	if (asked->verbosity)
+		report_info("launching %s on %s, %u tasks", name, first->step->nodelist,
+			    self.plan->task_count);
+	if (asked->pty)
+		use_terminal(&self, self.plan->launch);
+	self.tree = branches_open(uv_default_loop(), self.plan, 0, 1, &handlers, &self);
+	self.console =
+		console_open(uv_default_loop(), prepared.streams, self.tree, on_progress, &self);
+	ask_for_end(to, first);
+
+	while (!self.abandoned && !(branches_finished(self.tree) && console_is_idle(self.console)))
+		on_event(&self, line_wait(to));
+	console_close(self.console);
+	terminal_restore();
+	g_clear_pointer(&self.tree, branches_free);
+	if (!self.abandoned)
+		await_record(&self);
+	return exit_status(&self);
+}

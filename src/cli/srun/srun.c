@@ -1,0 +1,43 @@
+/* srun: gets an allocation unless it is in one, gets a step in it, and runs the step's tasks. */
+#include <sys/wait.h>
+
+#include "cli/command.h"
+#include "cli/srun/run.h"
+#include "cli/srun/step.h"
+
+static int run_step(line *to, request *asked, const allocation *own, bool *launched)
+{
+	int status = 0;
+	const StepGranted *granted = step_obtain(to, asked, own, &status);
+	*launched = granted != NULL;
+	return granted ? run_tasks(to, asked, granted) : status;
+}
+
+static int run_in_own_job(line *to, request *asked)
+{
+	int status = 0;
+	allocation own;
+	const char *name = step_default_name(&asked->components[0]);
+	if (!allocation_obtain(to, asked, OWNER_STEP, name, &own, &status))
+		return status;
+	bool launched = false;
+	status = run_step(to, asked, &own, &launched);
+	if (!launched)
+		allocation_release(to, own.id, W_EXITCODE(status, 0), false);
+	return status;
+}
+
+int srun_main(int argc, char **argv)
+{
+	int status = 0;
+	g_autoptr(request) asked = request_parse(SRUN, argc, argv, &status);
+	if (!asked)
+		return status;
+	g_autoptr(line) to = allocation_connect(asked, OWNER_STEP);
+	if (!to)
+		return request_failure_status();
+	if (!asked->job_id || asked->test_only)
+		return run_in_own_job(to, asked);
+	bool launched = false;
+	return run_step(to, asked, NULL, &launched);
+}

@@ -1,0 +1,11 @@
+/* Getting a step from the controller. */
+#pragma once
+
+#include "cli/allocation/allocation.h"
+
+/* The name of a component's program. */
+const char *step_default_name(const request_component *component);
+
+/* In `own`, or with NULL in the job that the request names. Waits until the step is granted; the
+ * result is in the request's pool. On NULL it has said why, and set *exit_status. */
+const StepGranted *step_obtain(line *to, request *asked, const allocation *own, int *exit_status);

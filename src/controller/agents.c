@@ -1,0 +1,124 @@
+/* What agents report. */
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "controller/internal.h"
+
+static work_key job_key(const JobKey *key)
+{
+	return (work_key){ key->job, key->attempt };
+}
+
+static work_key step_key(const StepKey *key)
+{
+	return (work_key){ key->job, key->attempt, key->step };
+}
+
+static step_report report_of(const StepResult *result)
+{
+	const Usage *used = result->usage;
+	return (step_report){ step_key(result->key),
+			      result->wait_status,
+			      result->cause,
+			      result->end_us,
+			      { used->user_us, used->system_us, used->max_rss_kb },
+			      result->explanation };
+}
+
+static node_report node_report_of(const Register *said, const node *from, arena *pool)
+{
+	work_key *jobs = arena_array(pool, work_key, said->n_jobs);
+	for (size_t i = 0; i < said->n_jobs; i++)
+		jobs[i] = job_key(said->jobs[i]);
+	work_key *running = arena_array(pool, work_key, said->n_running);
+	for (size_t i = 0; i < said->n_running; i++)
+		running[i] = step_key(said->running[i]);
+	step_report *finished = arena_array(pool, step_report, said->n_finished);
+	for (size_t i = 0; i < said->n_finished; i++)
+		finished[i] = report_of(said->finished[i]);
+	return (node_report){
+		.size = { said->cpus, said->sockets, said->threads_per_core, from->size.gpus,
+			  said->memory_mb },
+		.epoch = said->epoch,
+		.jobs = jobs,
+		.running = running,
+		.finished = finished,
+		.job_count = said->n_jobs,
+		.running_count = said->n_running,
+		.finished_count = said->n_finished,
+	};
+}
+
+static void retry_steps_on(controller *self, const node *where)
+{
+	for (guint i = 0; i < where->shares->len; i++) {
+		const job_share *share = where->shares->pdata[i];
+		step_retry_waiting(self, news_watchers(self, share->job->leader->id));
+	}
+}
+
+bool agent_register(peer *from, Message *request, GError **error)
+{
+	controller *self = from->controller;
+	const Register *said = request->register_node;
+	node *target = core_find_node(self->core, said->node);
+	if (!target)
+		return fail(error, ERROR_NODE_NAME, "the controller knows no node '%s'",
+			    said->node);
+	if (said->cpus < 1 || said->cpus > NODE_MAX_CPUS)
+		return fail(error, ERROR_INVALID, "a node has 1 to %u CPUs", NODE_MAX_CPUS);
+
+	agent_seat *seat = &self->agents[target->index];
+	if (seat->peer)
+		peer_drop(seat->peer);
+	g_free(seat->host);
+	g_free(seat->address);
+	*seat = (agent_seat){ from, g_strdup(said->host), g_strdup(said->address), clock_now_us() };
+	self->agent_count++;
+	from->role = ROLE_AGENT;
+	from->node = target;
+	log_info("node %s is up", target->name);
+
+	g_autoptr(arena) pool = arena_new();
+	node_report report = node_report_of(said, target, pool);
+	core_node_registered(self->core, target, &report);
+	retry_steps_on(self, target);
+	return true;
+}
+
+void agent_left(peer *who)
+{
+	if (!who->node)
+		return;
+	who->controller->agents[who->node->index].peer = NULL;
+	who->controller->agent_count--;
+	who->node = NULL;
+}
+
+bool agent_ready(peer *from, Message *request, GError **error)
+{
+	core_node_ready(from->controller->core, from->node, job_key(request->ready->key),
+			request->ready->failure);
+	return true;
+}
+
+bool agent_released(peer *from, Message *request, GError **error)
+{
+	core_node_released(from->controller->core, from->node, job_key(request->released->key),
+			   request->released->failure);
+	return true;
+}
+
+bool agent_step_result(peer *from, Message *request, GError **error)
+{
+	step_report report = report_of(request->step_result);
+	core_step_ended(from->controller->core, from->node, &report);
+	return true;
+}
+
+bool agent_expired(peer *from, Message *request, GError **error)
+{
+	core_node_expired(from->controller->core, from->node, job_key(request->expired->key),
+			  request->expired->interrupted);
+	return true;
+}

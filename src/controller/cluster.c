@@ -1,0 +1,134 @@
+/* Requests about the cluster as a whole: its nodes, its start and its stop. */
+#include "base/hostlist.h"
+#include "controller/internal.h"
+
+typedef struct {
+	arena *pool;
+	GPtrArray *settings;
+} setting_list;
+
+static void add_setting(const char *key, const char *value, void *context)
+{
+	setting_list *list = context;
+	Setting *added = message_new(list->pool, setting);
+	added->key = arena_strdup(list->pool, key);
+	added->value = arena_strdup(list->pool, value);
+	g_ptr_array_add(list->settings, added);
+}
+
+static PartitionRecord *partition_record(const partition_config *source, arena *pool)
+{
+	PartitionRecord *record = message_new(pool, partition_record);
+	record->name = source->name;
+	record->is_default = source->is_default;
+	record->up = source->up;
+	record->max_time_s = source->max_time_s;
+	record->default_time_s = source->default_time_s;
+	record->n_nodes = source->nodes->len;
+	record->nodes = (uint32_t *)source->nodes->data;
+	return record;
+}
+
+bool cluster_describe(peer *from, Message *request, GError **error)
+{
+	const controller *self = from->controller;
+	const GPtrArray *nodes = core_nodes(self->core);
+	const GPtrArray *partitions = self->config->partitions;
+	g_autoptr(arena) pool = arena_new();
+	ClusterInfo info = CLUSTER_INFO__INIT;
+	info.name = self->config->cluster_name;
+	info.n_nodes = nodes->len;
+	info.nodes = arena_array(pool, NodeRecord *, nodes->len);
+	for (guint i = 0; i < nodes->len; i++) {
+		info.nodes[i] = records_node(self, nodes->pdata[i], pool);
+		info.nodes[i]->epoch = NULL;
+	}
+	info.n_partitions = partitions->len;
+	info.partitions = arena_array(pool, PartitionRecord *, partitions->len);
+	for (guint i = 0; i < partitions->len; i++)
+		info.partitions[i] = partition_record(partitions->pdata[i], pool);
+	g_autoptr(GPtrArray) settings = g_ptr_array_new();
+	config_list(self->config, add_setting, &(setting_list){ pool, settings });
+	info.n_settings = settings->len;
+	info.settings = (Setting **)settings->pdata;
+	turn_reply(from, MESSAGE(CLUSTER_INFO, cluster_info, &info));
+	return true;
+}
+
+bool cluster_update_nodes(peer *from, Message *request, GError **error)
+{
+	const UpdateNodes *asked = request->update_nodes;
+	core *state = from->controller->core;
+	g_autoptr(GPtrArray) names = hostlist_expand(asked->nodelist, error);
+	if (!names)
+		return false;
+	if (asked->drain && (!asked->reason || !*asked->reason))
+		return fail(error, ERROR_INVALID, "a node is drained with a reason");
+	for (guint i = 0; i < names->len; i++) {
+		if (!core_find_node(state, names->pdata[i]))
+			return fail(error, ERROR_NODE_NAME, "there is no node '%s'",
+				    (const char *)names->pdata[i]);
+	}
+	for (guint i = 0; i < names->len; i++)
+		core_drain(state, core_find_node(state, names->pdata[i]),
+			   asked->drain ? asked->reason : NULL, from->uid);
+	turn_reply(from, MESSAGE_EMPTY(DONE, done));
+	return true;
+}
+
+static void add_operator(peer *who)
+{
+	if (!g_ptr_array_find(who->controller->operators, who, NULL))
+		g_ptr_array_add(who->controller->operators, who);
+}
+
+bool cluster_await_nodes(peer *from, Message *request, GError **error)
+{
+	from->awaits_nodes = true;
+	add_operator(from);
+	return true;
+}
+
+bool cluster_quiesce(peer *from, Message *request, GError **error)
+{
+	core *state = from->controller->core;
+	g_autoptr(GList) active = g_hash_table_get_keys(core_active_jobs(state));
+	guint running = 0;
+	for (GList *place = active; place; place = place->next)
+		running += ((const job *)place->data)->state == JOB_RUNNING;
+	if (running && !request->quiesce->cancel)
+		return fail(error, ERROR_INVALID, "%u %s running", running,
+			    running == 1 ? "job is" : "jobs are");
+	from->quiesces = from->awaits_quiet = true;
+	add_operator(from);
+	core_pause(state, true);
+	for (GList *place = active; place; place = place->next) {
+		if (((const job *)place->data)->state == JOB_RUNNING)
+			core_cancel(state, place->data, true, from->uid, NULL);
+	}
+	return true;
+}
+
+void cluster_answer_operators(controller *self)
+{
+	bool all_up = self->agent_count == core_nodes(self->core)->len;
+	bool quiet = g_hash_table_size(core_active_jobs(self->core)) == 0;
+	for (guint i = 0; i < self->operators->len; i++) {
+		peer *each = self->operators->pdata[i];
+		if ((each->awaits_nodes && all_up) || (each->awaits_quiet && quiet)) {
+			each->awaits_nodes = each->awaits_quiet = false;
+			turn_reply(each, MESSAGE_EMPTY(DONE, done));
+		}
+	}
+}
+
+void cluster_operator_left(peer *who)
+{
+	controller *self = who->controller;
+	if (!g_ptr_array_remove(self->operators, who) || !who->quiesces)
+		return;
+	bool paused = self->paused;
+	for (guint i = 0; i < self->operators->len; i++)
+		paused |= ((const peer *)self->operators->pdata[i])->quiesces;
+	core_pause(self->core, paused);
+}

@@ -1,0 +1,98 @@
+/* Starting and stopping. */
+#include "controller/controller.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/user.h"
+#include "config/folder.h"
+#include "controller/internal.h"
+#include "wire/listener.h"
+#include "wire/socket.h"
+
+static void close_peers(controller *self)
+{
+	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
+	for (GList *place = peers; place; place = place->next)
+		peer_close(place->data);
+}
+
+void controller_reset(controller *self)
+{
+	close_peers(self);
+	core *fresh = load_core(self, &self->fatal);
+	if (!fresh) {
+		uv_stop(self->loop);
+		return;
+	}
+	core_free(self->core);
+	self->core = fresh;
+}
+
+static void on_connection(void *context, int socket)
+{
+	peer_accept(context, socket);
+}
+
+static void on_stop_signal(void *context, int number)
+{
+	controller *self = context;
+	uv_stop(self->loop);
+}
+
+static bool serve(controller *self, GError **error)
+{
+	g_autofree char *path = folder_controller_socket(self->dir, error);
+	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
+	int socket = address ? socket_listen(address, SOCK_STREAM, error) : -1;
+	if (socket < 0)
+		return false;
+	listener *door = listener_new(self->loop, socket, on_connection, self);
+	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
+	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
+	turn_start(self);
+	log_info("controller of %s started; the next job is %u", self->config->cluster_name,
+		 core_next_job_id(self->core));
+	uv_run(self->loop, UV_RUN_DEFAULT);
+
+	/* What was not committed was not acknowledged either, and will be sent again. */
+	uv_prepare_stop(&self->before_poll);
+	listener_free(door);
+	loop_signal_free(terminate);
+	loop_signal_free(interrupt);
+	while (self->tasks.length)
+		uv_run(self->loop, UV_RUN_ONCE);
+	close_peers(self);
+	log_info("controller stopped");
+	return !self->fatal || fail(error, ERROR_STORE, "%s", self->fatal->message);
+}
+
+bool controller_run(const char *dir, bool paused, GError **error)
+{
+	/* It lives as long as the process: hooks and closing handles may still point to it. */
+	static controller the_controller;
+	controller *self = &the_controller;
+	*self = (controller){ .loop = uv_default_loop(), .dir = dir, .paused = paused };
+
+	g_autofree char *lock_path = folder_lock(dir, NULL);
+	g_autofree char *config_path = folder_config(dir);
+	g_autofree char *store_path = folder_store(dir);
+	/* The lock is never released: that it is held is how commands know that this process runs.
+	 */
+	if (file_lock(lock_path, false, error) < 0 ||
+	    !(self->config = config_load(config_path, error)))
+		return false;
+	g_autoptr(store) opened = store_open(store_path, error);
+	self->store = opened;
+	if (!opened || !(self->core = load_core(self, error)))
+		return false;
+	self->owner_name = user_name(getuid());
+	self->peers = g_hash_table_new(NULL, NULL);
+	self->agents = g_new0(agent_seat, self->config->nodes->len);
+	self->watchers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	self->operators = g_ptr_array_new();
+	self->port_waiters = g_ptr_array_new();
+	return serve(self, error);
+}

@@ -1,0 +1,164 @@
+/* What the controller's files share. One thread owns all of it but the store, which is used only
+ * through the worker. */
+#pragma once
+
+#include "base/bitset.h"
+#include "base/loop.h"
+#include "config/config.h"
+#include "core/core.h"
+#include "store/store.h"
+#include "wire/link.h"
+
+typedef struct controller controller;
+typedef struct listing listing;
+typedef struct turn turn;
+
+typedef enum {
+	ROLE_STRANGER = 1,
+	ROLE_OWNER = 2, /* of the cluster */
+	ROLE_AGENT = 4,
+} peer_role;
+
+/* A connection. It is counted, because answers wait for commits; `link` is NULL once it is gone. */
+typedef struct {
+	controller *controller;
+	wire_link *link;
+	uint32_t uid, gid;
+	peer_role role;
+
+	node *node; /* of an agent */
+
+	uint32_t watched_job; /* a leader's id, or 0 */
+	bool owns_job;        /* it ends if this link does */
+	bool wants_progress;  /* from grant to end, not only what concerns a running step */
+	bool awaits_job_end;
+	uint32_t step;
+	bool owns_step, awaits_step_end;
+	arena *pool; /* holds waiting_step */
+	CreateStep *waiting_step;
+	bool step_repeated, waits_for_ports;
+
+	listing *listing;
+	bool awaits_nodes, quiesces, awaits_quiet;
+} peer;
+
+/* What is known of a node's agent. */
+typedef struct {
+	peer *peer; /* NULL while it is down */
+	char *host, *address;
+	int64_t since_us;
+} agent_seat;
+
+struct controller {
+	uv_loop_t *loop;
+	const char *dir;
+	config *config;
+	const char *owner_name;
+	bool paused;
+	store *store;
+	core *core;
+
+	GQueue tasks;    /* for the worker; the first is running */
+	turn *open_turn; /* what has happened since the last commit began */
+	bool committing;
+	int64_t resume_us; /* after a failed commit: no other before then */
+	uv_prepare_t before_poll;
+	loop_timer *wake;
+
+	GHashTable *peers;  /* a set */
+	agent_seat *agents; /* by node index */
+	uint32_t agent_count;
+	GHashTable *watchers; /* from a leader's id to a GPtrArray of peers */
+	GPtrArray *operators; /* peers that await nodes or quiesce */
+	GPtrArray *port_waiters;
+	GError *fatal;
+};
+
+/* controller.c: forgets what was not committed, as a restart would. */
+void controller_reset(controller *self);
+
+/* worker.c: `work` runs off the loop, after all earlier work; then `done` runs on it. */
+void worker_submit(controller *self, void (*work)(void *data), void (*done)(void *data),
+		   void *data);
+
+/* turn.c. Nothing sent through these leaves before the changes made so far are committed. */
+void turn_start(controller *self);
+store_batch *turn_batch(controller *self);
+void turn_defer(controller *self, void (*act)(void *context, bool committed), void *context);
+void turn_send(peer *to, const Message *message);
+void turn_send_frame(peer *to, GBytes *frame);
+/* If the commit fails, the peer gets a Failure instead. */
+void turn_reply(peer *to, const Message *message);
+void turn_reply_failure(peer *to, const GError *error);
+/* Copies `message`, a Script or one with a batch Grant, and puts the stored files in it. */
+void turn_send_with_files(peer *to, const Message *message, const JobPrivate *hashes);
+
+/* peer.c */
+void peer_accept(controller *self, int socket);
+peer *peer_ref(peer *who);
+void peer_unref(peer *who);
+void peer_close(peer *who);
+/* Closes the link, and does what the loss of this client or agent means. */
+void peer_drop(peer *who);
+
+/* records.c: between the core's records and messages. A record's `details` is a packed message with
+ * the parts that the core has no use for. */
+shape records_shape(const Shape *asked);
+job_request records_job_request(const JobSpec *spec);
+JobRecord *records_job_details(const job *source, arena *pool);
+StepRecord *records_step_details(const step *source, arena *pool);
+JobRecord *records_job(const controller *self, const job *source, arena *pool);
+StepRecord *records_step(const step *source, arena *pool);
+NodeRecord *records_node(const controller *self, const node *source, arena *pool);
+/* Takes out what clients must not see. */
+JobRecord *records_publish(JobRecord *record);
+JobRecord **records_components(const controller *self, const job *leader, arena *pool,
+			       size_t *count);
+StepPart *records_step_part(const controller *self, const step *source, arena *pool);
+
+/* load.c */
+core *load_core(const controller *self, GError **error);
+
+/* orders.c: the effects that go to agents, and the controller's own hooks. */
+void orders_carry_out(controller *self, const effect *what);
+
+/* news.c: the effects that go to clients. */
+void news_watch(peer *who, uint32_t leader_id);
+void news_unwatch(peer *who);
+/* Peers, or NULL. */
+GPtrArray *news_watchers(const controller *self, uint32_t leader_id);
+void news_tell(controller *self, const effect *what);
+void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count);
+void news_notify(controller *self, const job *target, const char *text);
+
+/* One file for each kind of request. A handler answers, or fails and lets its caller answer. */
+typedef bool request_handler(peer *from, Message *request, GError **error);
+
+/* submit.c */
+request_handler submit_job, submit_finish;
+
+/* step.c */
+request_handler step_create, step_await;
+/* Tries again the steps that these peers wait for, and those that wait for ports. */
+void step_retry_waiting(controller *self, const GPtrArray *watchers);
+void step_stop_waiting(peer *who);
+void step_client_lost(peer *who);
+/* The next component from `first` on in which this step still runs, or NULL. */
+step *step_find_part(const job *first, uint32_t id);
+
+/* query.c */
+request_handler query_jobs, query_script;
+void query_resume(peer *who);
+
+/* control.c */
+request_handler control_cancel, control_signal, control_hold, control_requeue, control_notify,
+	control_update;
+
+/* cluster.c */
+request_handler cluster_describe, cluster_update_nodes, cluster_await_nodes, cluster_quiesce;
+void cluster_answer_operators(controller *self);
+void cluster_operator_left(peer *who);
+
+/* agents.c */
+request_handler agent_register, agent_ready, agent_released, agent_step_result, agent_expired;
+void agent_left(peer *who);

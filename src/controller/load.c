@@ -1,0 +1,182 @@
+/* Builds the core from the config and the store. */
+#include "base/clock.h"
+#include "base/limits.h"
+#include "controller/internal.h"
+#include "core/restore.h"
+
+/* How long past its prolog's limit a node may take to answer. */
+#define READY_MARGIN_S 5
+
+static core *configured_core(const config *settings, uint32_t last_job_id)
+{
+	core_settings chosen = {
+		.next_job_id = MAX(settings->first_job_id, last_job_id + 1),
+		.max_jobs = settings->max_job_count,
+		.default_memory_per_cpu_mb = settings->default_memory_per_cpu_mb,
+		.default_memory_per_node_mb = settings->default_memory_per_node_mb,
+		.requeue = settings->job_requeue,
+		.has_prolog = settings->prolog != NULL,
+		.has_controller_prolog = settings->controller_prolog != NULL,
+		.has_controller_epilog = settings->controller_epilog != NULL,
+		.ready_timeout_us =
+			((int64_t)settings->hook_timeout_s + READY_MARGIN_S) * SECOND_US,
+		.node_timeout_us = settings->node_timeout_s * SECOND_US,
+		.client_grace_us = settings->client_grace_s * SECOND_US,
+		.first_port = settings->first_port,
+		.last_port = settings->last_port,
+	};
+	core *state = core_new(&chosen, clock_now_us());
+	for (guint i = 0; i < settings->nodes->len; i++) {
+		const node_config *each = settings->nodes->pdata[i];
+		node_size size = { each->cpus, each->sockets, each->threads_per_core, each->gpus,
+				   each->memory_mb };
+		core_add_node(state, each->name, &size, each->features);
+	}
+	for (guint i = 0; i < settings->partitions->len; i++) {
+		const partition_config *each = settings->partitions->pdata[i];
+		partition *added = core_add_partition(state, each->name, each->is_default);
+		added->up = each->up;
+		added->max_time_s = each->max_time_s;
+		added->default_time_s = each->default_time_s;
+		for (guint k = 0; k < each->nodes->len; k++)
+			bitset_add(&added->nodes, g_array_index(each->nodes, uint32_t, k));
+	}
+	return state;
+}
+
+static bool load_nodes(core *state, store *source, GError **error)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GPtrArray) records = store_read_nodes(source, pool, error);
+	for (guint i = 0; records && i < records->len; i++) {
+		const NodeRecord *record = records->pdata[i];
+		node *target = core_find_node(state, record->name);
+		node_size size = { record->cpus, record->sockets, record->threads_per_core,
+				   record->gpus, record->memory_mb };
+		if (target)
+			core_restore_node(state, target, &size, record->epoch,
+					  record->drain ? record->reason : NULL, record->reason_us,
+					  record->reason_uid);
+	}
+	return records != NULL;
+}
+
+static resources held_in(const Share *share)
+{
+	resources held = { .gpus = share->gpus, .memory_mb = share->memory_mb };
+	bitset_parse(&held.cpus, share->cpus, NODE_MAX_CPUS);
+	return held;
+}
+
+static bool load_step(core *state, job *owner, const StepRecord *record)
+{
+	g_autoptr(GBytes) details = message_pack(record);
+	step *made =
+		core_restore_step(state, owner, record->id, details, (uint32_t)record->n_shares);
+	made->start_us = record->start_us;
+	made->time_limit_s = record->time_limit_s;
+	made->overlap = record->overlap;
+	made->no_kill = record->no_kill;
+	made->told = record->end_cause;
+	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
+	if (record->ports)
+		bitset_parse(&made->ports, record->ports, UINT16_MAX + 1);
+	for (uint32_t i = 0; i < record->n_shares; i++) {
+		const Share *share = record->shares[i];
+		resources held = held_in(share);
+		if (!core_restore_step_share(state, made, i, share->node, &held, share->tasks,
+					     record->shape->gpus_per_node > 0))
+			return false;
+	}
+	return true;
+}
+
+static void load_progress(job *made, const JobRecord *record)
+{
+	const JobPrivate *internal = record->internal;
+	made->attempt = record->attempt;
+	made->uid = record->uid;
+	made->gid = record->gid;
+	made->owner = internal->owner;
+	made->state = record->state;
+	made->outcome = record->outcome;
+	made->reason = record->reason;
+	made->explanation = g_strdup(record->explanation);
+	made->submit_us = record->submit_us;
+	made->start_us = record->start_us;
+	made->end_us = record->end_us;
+	made->cause = internal->end_cause;
+	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
+	made->wait_status = record->wait_status;
+	made->derived_wait_status = record->derived_wait_status;
+	made->least_nodes = record->nodes;
+	made->least_cpus = record->cpus;
+	made->warned = internal->warned;
+	made->held = record->priority == 0;
+	made->held_by_admin = record->reason == REASON_HELD_ADMIN;
+	made->ready = internal->ready;
+	made->requeue_next = internal->requeue_next;
+	made->hold_next = internal->hold_next;
+	made->next_step = internal->next_step;
+}
+
+static bool load_job(core *state, const JobRecord *record)
+{
+	JobRecord fixed = *record;
+	fixed.n_shares = fixed.n_steps = 0;
+	g_autoptr(GBytes) details = message_pack(&fixed);
+	job_request request = records_job_request(record->spec);
+	request.details = details;
+	request.partition = record->partition;
+	request.time_limit_s = record->time_limit_s;
+	request.requeue = record->requeue;
+	request.shape.has_memory = record->has_memory_mb;
+	request.shape.memory_mb = record->memory_mb;
+	request.shape.memory_per_cpu = record->memory_per_cpu;
+
+	job *leader = record->het_offset ? core_find_job(state, record->het_leader, NULL) : NULL;
+	if (record->state >= JOB_STATE_COUNT || (record->het_offset && !leader))
+		return false;
+	job *made =
+		core_restore_job(state, record->id, leader, &request, (uint32_t)record->n_shares);
+	load_progress(made, record);
+	for (uint32_t i = 0; i < record->n_shares; i++) {
+		const Share *share = record->shares[i];
+		resources held = held_in(share);
+		core_restore_share(state, made, i, share->node, &held, share->tasks, share->lost);
+	}
+	for (size_t i = 0; i < record->n_steps; i++) {
+		if (!load_step(state, made, record->steps[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool load_jobs(core *state, store *source, GError **error)
+{
+	g_autoptr(GArray) rows = store_find_live_jobs(source, error);
+	for (guint i = 0; rows && i < rows->len; i++) {
+		g_autoptr(arena) pool = arena_new();
+		const JobRecord *record = store_read_job(source, g_array_index(rows, int64_t, i),
+							 STEPS_LIVE, pool, error);
+		if (!record)
+			return false;
+		if (!load_job(state, record))
+			return fail(error, ERROR_STORE, "the stored record of job %u is damaged",
+				    record->id);
+	}
+	return rows != NULL;
+}
+
+core *load_core(const controller *self, GError **error)
+{
+	uint32_t last_job_id = 0;
+	if (!store_read_last_job_id(self->store, &last_job_id, error))
+		return NULL;
+	g_autoptr(core) state = configured_core(self->config, last_job_id);
+	if (!load_nodes(state, self->store, error) || !load_jobs(state, self->store, error))
+		return NULL;
+	core_restore_done(state);
+	core_pause(state, self->paused);
+	return g_steal_pointer(&state);
+}

@@ -1,0 +1,132 @@
+/* Tells waiting clients what happens to their job, so that none has to poll. */
+#include "controller/internal.h"
+#include "wire/frame.h"
+
+GPtrArray *news_watchers(const controller *self, uint32_t leader_id)
+{
+	return g_hash_table_lookup(self->watchers, GUINT_TO_POINTER(leader_id));
+}
+
+void news_watch(peer *who, uint32_t leader_id)
+{
+	if (who->watched_job == leader_id)
+		return;
+	news_unwatch(who);
+	GPtrArray *watchers = news_watchers(who->controller, leader_id);
+	if (!watchers) {
+		watchers = g_ptr_array_new();
+		g_hash_table_insert(who->controller->watchers, GUINT_TO_POINTER(leader_id),
+				    watchers);
+	}
+	g_ptr_array_add(watchers, who);
+	who->watched_job = leader_id;
+}
+
+void news_unwatch(peer *who)
+{
+	GPtrArray *watchers = news_watchers(who->controller, who->watched_job);
+	if (watchers && g_ptr_array_remove(watchers, who) && watchers->len == 0)
+		g_hash_table_remove(who->controller->watchers, GUINT_TO_POINTER(who->watched_job));
+	who->watched_job = 0;
+	who->owns_job = who->owns_step = who->wants_progress = false;
+	who->awaits_job_end = who->awaits_step_end = false;
+}
+
+static GBytes *update_frame(JobUpdate__Stage stage, JobRecord **components, size_t count,
+			    const node *where)
+{
+	JobUpdate update = JOB_UPDATE__INIT;
+	update.stage = stage;
+	update.components = components;
+	update.n_components = count;
+	update.node = where ? where->name : NULL;
+	return frame_encode(MESSAGE(JOB_UPDATE, job_update, &update));
+}
+
+void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count)
+{
+	g_autoptr(GBytes) frame = update_frame(stage, components, count, NULL);
+	turn_send_frame(to, frame);
+}
+
+static void tell_stage(controller *self, const effect *what, const GPtrArray *watchers)
+{
+	static const struct {
+		JobUpdate__Stage stage;
+		bool concerns_steps;
+	} stages[] = {
+		[EFFECT_JOB_GRANTED] = { JOB_UPDATE__STAGE__GRANTED, false },
+		[EFFECT_JOB_READY] = { JOB_UPDATE__STAGE__READY, false },
+		[EFFECT_JOB_LIMIT_NEAR] = { JOB_UPDATE__STAGE__LIMIT_NEAR, true },
+		[EFFECT_JOB_LOST_NODE] = { JOB_UPDATE__STAGE__NODE_FAILED, true },
+		[EFFECT_JOB_ENDING] = { JOB_UPDATE__STAGE__ENDING, true },
+		[EFFECT_JOB_ENDED] = { JOB_UPDATE__STAGE__ENDED, false },
+	};
+	g_autoptr(GBytes) frame = NULL;
+	for (guint i = 0; i < watchers->len; i++) {
+		peer *each = watchers->pdata[i];
+		if (!each->wants_progress && !stages[what->kind].concerns_steps)
+			continue;
+		if (!frame) {
+			g_autoptr(arena) pool = arena_new();
+			size_t count = 0;
+			JobRecord **components = records_components(self, what->job, pool, &count);
+			frame = update_frame(stages[what->kind].stage, components, count,
+					     what->node);
+		}
+		turn_send_frame(each, frame);
+	}
+}
+
+static void answer_waits(const effect *what, const GPtrArray *watchers)
+{
+	bool job_ended = what->kind == EFFECT_JOB_ENDED;
+	for (guint i = 0; i < watchers->len; i++) {
+		peer *each = watchers->pdata[i];
+		bool step_ended = what->kind == EFFECT_STEP_ENDED && each->step == what->step->id &&
+				  !step_find_part(what->job->leader, each->step);
+		if (step_ended)
+			each->owns_step = false;
+		if ((each->awaits_job_end && job_ended) || (each->awaits_step_end && step_ended)) {
+			each->awaits_job_end = each->awaits_step_end = false;
+			turn_send(each, MESSAGE_EMPTY(DONE, done));
+		}
+	}
+}
+
+void news_tell(controller *self, const effect *what)
+{
+	uint32_t leader_id = what->job->leader->id;
+	const GPtrArray *watchers = news_watchers(self, leader_id);
+	if (watchers && what->kind != EFFECT_STEP_ENDED)
+		tell_stage(self, what, watchers);
+	if (watchers)
+		answer_waits(what, watchers);
+	if (what->kind == EFFECT_STEP_ENDED || what->kind == EFFECT_JOB_READY ||
+	    what->kind == EFFECT_JOB_ENDING)
+		step_retry_waiting(self, watchers);
+}
+
+/* Clients show the text. A batch job gets it in its error file, from its shepherd. */
+void news_notify(controller *self, const job *target, const char *text)
+{
+	Notice notice = NOTICE__INIT;
+	notice.text = (char *)text;
+	const job *leader = target->leader;
+	const GPtrArray *watchers = news_watchers(self, leader->id);
+	const step *batch = job_find_step(leader, STEP_BATCH);
+	for (guint i = 0; !batch && watchers && i < watchers->len; i++)
+		turn_send(watchers->pdata[i], MESSAGE(NOTICE, notice, &notice));
+
+	peer *agent = batch ? self->agents[batch->shares->of->node->index].peer : NULL;
+	if (!agent)
+		return;
+	StepKey key = STEP_KEY__INIT;
+	key.job = leader->id;
+	key.attempt = leader->attempt;
+	key.step = STEP_BATCH;
+	NotifyStep order = NOTIFY_STEP__INIT;
+	order.key = &key;
+	order.text = notice.text;
+	turn_send(agent, MESSAGE(NOTIFY_STEP, notify_step, &order));
+}

@@ -1,0 +1,224 @@
+/* The core's orders, as messages to agents and as the controller's own hooks. An order to a node
+ * that is down is dropped: the core gives it again when the node registers. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "controller/internal.h"
+#include "launch/hook.h"
+#include "launch/variables.h"
+#include "wire/frame.h"
+
+static JobKey *job_key(work_key key, arena *pool)
+{
+	JobKey *made = message_new(pool, job_key);
+	made->job = key.job;
+	made->attempt = key.attempt;
+	return made;
+}
+
+static StepKey *step_key(work_key key, arena *pool)
+{
+	StepKey *made = message_new(pool, step_key);
+	made->job = key.job;
+	made->attempt = key.attempt;
+	made->step = key.step;
+	return made;
+}
+
+static const job_share *share_of(const effect *what)
+{
+	for (guint i = 0; what->job && i < what->node->shares->len; i++) {
+		const job_share *share = what->node->shares->pdata[i];
+		if (share->job == what->job)
+			return share;
+	}
+	return NULL;
+}
+
+static char **hook_variables(const controller *self, const effect *what, const char *context,
+			     size_t *count, arena *pool)
+{
+	g_autoptr(environment) env =
+		variables_for_hook(records_job(self, what->job, pool), self->owner_name, context);
+	environment_set(env, "SLURMD_NODENAME", what->node->name);
+	const job_share *share = share_of(what);
+	if (share && share->held.gpus) {
+		g_autofree char *gpus = variables_gpu_list(share->held.gpus);
+		environment_set(env, "SLURM_JOB_GPUS", gpus);
+		environment_set(env, "CUDA_VISIBLE_DEVICES", gpus);
+	}
+	char *const *variables = environment_strv(env);
+	*count = g_strv_length((char **)variables);
+	char **copy = arena_array(pool, char *, *count);
+	for (size_t i = 0; i < *count; i++)
+		copy[i] = arena_strdup(pool, variables[i]);
+	return copy;
+}
+
+static GBytes *batch_launch(const controller *self, const step *batch, arena *pool)
+{
+	LaunchPart *part = message_new(pool, launch_part);
+	part->granted = records_step_part(self, batch, pool);
+	part->tasks = part->granted->job->spec->batch;
+	part->n_task_nodes = 1;
+	part->task_nodes = &(uint32_t){ 0 };
+	Launch launch = LAUNCH__INIT;
+	launch.n_parts = 1;
+	launch.parts = &part;
+	launch.tree_width = 1;
+	if (batch->job->het_size)
+		launch.components =
+			records_components(self, batch->job, pool, &launch.n_components);
+	return frame_encode(MESSAGE(LAUNCH, launch, &launch));
+}
+
+static Grant *grant_of(const controller *self, const effect *what, arena *pool)
+{
+	Grant *grant = message_new(pool, grant);
+	grant->key = step_key(what->key, pool);
+	grant->uid = what->job->uid;
+	grant->gid = what->job->gid;
+	grant->deadline_us = step_deadline_us(what->step);
+	if (what->step->id == STEP_BATCH) {
+		g_autoptr(GBytes) launch = batch_launch(self, what->step, pool);
+		ProtobufCBinaryData bytes = message_bytes(launch);
+		bytes.data = arena_copy(pool, bytes.data, bytes.len);
+		message_set(grant, launch, bytes);
+	}
+	return grant;
+}
+
+static void send_with_grant(peer *agent, const effect *what, const Message *message, arena *pool)
+{
+	if (what->step && what->step->id == STEP_BATCH)
+		turn_send_with_files(agent, message,
+				     records_job_details(what->job, pool)->internal);
+	else
+		turn_send(agent, message);
+}
+
+/* A job may have ended in the very turn in which it was given nodes. Then it never starts. */
+static void allocate(controller *self, peer *agent, const effect *what, arena *pool)
+{
+	const job_share *share = share_of(what);
+	if (!share || what->job->state != JOB_RUNNING)
+		return;
+	Allocate order = ALLOCATE__INIT;
+	order.key = job_key(what->key, pool);
+	order.deadline_us = job_deadline_us(what->job);
+	order.prolog_done = share->ready || !self->config->prolog;
+	if (!order.prolog_done)
+		order.hook_environment = hook_variables(self, what, "prolog_slurmd",
+							&order.n_hook_environment, pool);
+	if (what->step)
+		order.batch = grant_of(self, what, pool);
+	send_with_grant(agent, what, MESSAGE(ALLOCATE, allocate, &order), pool);
+}
+
+static void grant(controller *self, peer *agent, const effect *what, arena *pool)
+{
+	if (what->job->state == JOB_RUNNING)
+		send_with_grant(agent, what, MESSAGE(GRANT, grant, grant_of(self, what, pool)),
+				pool);
+}
+
+static void signal_step(controller *self, peer *agent, const effect *what, arena *pool)
+{
+	SignalStep order = SIGNAL_STEP__INIT;
+	order.key = step_key(what->key, pool);
+	order.signal = what->signal;
+	order.task_only = what->task_only;
+	turn_send(agent, MESSAGE(SIGNAL_STEP, signal_step, &order));
+}
+
+static void end_step(controller *self, peer *agent, const effect *what, arena *pool)
+{
+	EndStep order = END_STEP__INIT;
+	order.key = step_key(what->key, pool);
+	order.cause = what->step->told;
+	turn_send(agent, MESSAGE(END_STEP, end_step, &order));
+}
+
+static void release(controller *self, peer *agent, const effect *what, arena *pool)
+{
+	Release order = RELEASE__INIT;
+	order.key = job_key(what->key, pool);
+	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
+	if (what->job && self->config->epilog && !what->job->in_controller_prolog)
+		order.hook_environment = hook_variables(self, what, "epilog_slurmd",
+							&order.n_hook_environment, pool);
+	turn_send(agent, MESSAGE(RELEASE, release, &order));
+}
+
+static void forget(controller *self, peer *agent, const effect *what, arena *pool)
+{
+	turn_send(agent, MESSAGE(FORGET, forget, step_key(what->key, pool)));
+}
+
+static void disconnect(controller *self, peer *agent, const effect *what, arena *pool)
+{
+	peer_drop(agent);
+}
+
+typedef struct {
+	controller *controller;
+	work_key key;
+	bool is_prolog;
+	environment *env;
+} own_hook;
+
+static void on_hook_done(void *context, const char *failure)
+{
+	g_autofree own_hook *hook = context;
+	core *state = hook->controller->core;
+	if (failure)
+		log_error("%s of job %u %s",
+			  hook->is_prolog ? "PrologSlurmctld" : "EpilogSlurmctld", hook->key.job,
+			  failure);
+	core_set_time(state, clock_now_us());
+	if (hook->is_prolog)
+		core_controller_prolog_done(state, hook->key, failure);
+	else
+		core_controller_epilog_done(state, hook->key);
+}
+
+static void start_hook(void *context, bool committed)
+{
+	own_hook *hook = context;
+	g_autoptr(environment) env = hook->env;
+	const controller *self = hook->controller;
+	const config *settings = self->config;
+	if (committed)
+		hook_run(self->loop,
+			 hook->is_prolog ? settings->controller_prolog
+					 : settings->controller_epilog,
+			 env, self->dir, settings->hook_timeout_s, on_hook_done, hook);
+	else
+		g_free(hook);
+}
+
+static void run_own_hook(controller *self, const effect *what, arena *pool)
+{
+	own_hook *hook = g_new(own_hook, 1);
+	*hook = (own_hook){ self, what->key, what->kind == EFFECT_RUN_PROLOG };
+	hook->env = variables_for_hook(records_job(self, what->job, pool), self->owner_name,
+				       hook->is_prolog ? "prolog_slurmctld" : "epilog_slurmctld");
+	turn_defer(self, start_hook, hook);
+}
+
+void orders_carry_out(controller *self, const effect *what)
+{
+	static void (*const senders[])(controller *, peer *, const effect *, arena *) = {
+		[EFFECT_ALLOCATE] = allocate,       [EFFECT_GRANT] = grant,
+		[EFFECT_SIGNAL_STEP] = signal_step, [EFFECT_END_STEP] = end_step,
+		[EFFECT_RELEASE] = release,         [EFFECT_FORGET] = forget,
+		[EFFECT_DISCONNECT] = disconnect,
+	};
+	g_autoptr(arena) pool = arena_new();
+	if (!what->node) {
+		run_own_hook(self, what, pool);
+		return;
+	}
+	peer *agent = self->agents[what->node->index].peer;
+	if (agent && agent->node == what->node)
+		senders[what->kind](self, agent, what, pool);
+}

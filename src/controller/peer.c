@@ -1,0 +1,130 @@
+/* Connections, and who may ask what. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "controller/internal.h"
+#include "wire/socket.h"
+
+/* A request that is not here, or that comes from another role, is refused. */
+static const struct {
+	request_handler *handle;
+	unsigned roles;
+} requests[] = {
+	[MESSAGE__BODY_SUBMIT] = { submit_job, ROLE_OWNER },
+	[MESSAGE__BODY_FINISH_JOB] = { submit_finish, ROLE_OWNER },
+	[MESSAGE__BODY_CREATE_STEP] = { step_create, ROLE_OWNER },
+	[MESSAGE__BODY_AWAIT_STEP] = { step_await, ROLE_OWNER },
+	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ROLE_OWNER },
+	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ROLE_OWNER },
+	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ROLE_OWNER },
+	[MESSAGE__BODY_SIGNAL_JOBS] = { control_signal, ROLE_OWNER },
+	[MESSAGE__BODY_HOLD_JOBS] = { control_hold, ROLE_OWNER },
+	[MESSAGE__BODY_REQUEUE_JOBS] = { control_requeue, ROLE_OWNER },
+	[MESSAGE__BODY_NOTIFY_JOBS] = { control_notify, ROLE_OWNER },
+	[MESSAGE__BODY_UPDATE_JOB] = { control_update, ROLE_OWNER },
+	[MESSAGE__BODY_CLUSTER_QUERY] = { cluster_describe, ROLE_OWNER },
+	[MESSAGE__BODY_UPDATE_NODES] = { cluster_update_nodes, ROLE_OWNER },
+	[MESSAGE__BODY_AWAIT_NODES] = { cluster_await_nodes, ROLE_OWNER },
+	[MESSAGE__BODY_QUIESCE] = { cluster_quiesce, ROLE_OWNER },
+	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER },
+	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
+	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },
+	[MESSAGE__BODY_STEP_RESULT] = { agent_step_result, ROLE_AGENT },
+	[MESSAGE__BODY_EXPIRED] = { agent_expired, ROLE_AGENT },
+};
+
+static bool dispatch(peer *from, Message *request, GError **error)
+{
+	size_t kind = request->body_case;
+	if (from->role == ROLE_STRANGER)
+		return fail(error, ERROR_DENIED, "this cluster serves its owner, uid %u, alone",
+			    getuid());
+	if (kind >= G_N_ELEMENTS(requests) || !requests[kind].handle)
+		return fail(error, ERROR_PROTOCOL,
+			    "the controller does not know this request; restart it to upgrade it");
+	if (!(requests[kind].roles & from->role))
+		return fail(error, ERROR_DENIED, "'%s' may not be sent on this link",
+			    message_kind(request));
+	return requests[kind].handle(from, request, error);
+}
+
+static void on_received(void *context, Message *request)
+{
+	peer *from = context;
+	g_autoptr(GError) error = NULL;
+	core_set_time(from->controller->core, clock_now_us());
+	if (dispatch(from, request, &error))
+		return;
+	if (error->code == ERROR_DENIED)
+		log_error("refused '%s' from uid %u", message_kind(request), from->uid);
+	turn_reply_failure(from, error);
+}
+
+static void on_broken(void *context, const GError *why)
+{
+	peer *who = context;
+	if (why->code == ERROR_PROTOCOL) {
+		log_error("closed a link from uid %u: %s", who->uid, why->message);
+		Failure failure = failure_from_error(why);
+		link_send(who->link, MESSAGE(FAILURE, failure, &failure));
+	}
+	core_set_time(who->controller->core, clock_now_us());
+	peer_drop(who);
+}
+
+static void on_drained(void *context)
+{
+	query_resume(context);
+}
+
+void peer_accept(controller *self, int socket)
+{
+	static const link_handlers handlers = { on_received, on_broken, on_drained };
+	struct ucred who = { .uid = (uid_t)-1 };
+	socket_peer(socket, &who, NULL);
+	peer *added = g_rc_box_new0(peer);
+	added->controller = self;
+	added->uid = who.uid;
+	added->gid = who.gid;
+	added->role = who.uid == getuid() ? ROLE_OWNER : ROLE_STRANGER;
+	added->link = link_open(self->loop, socket, &handlers, added);
+	g_hash_table_add(self->peers, added);
+}
+
+peer *peer_ref(peer *who)
+{
+	return g_rc_box_acquire(who);
+}
+
+void peer_unref(peer *who)
+{
+	g_rc_box_release(who);
+}
+
+void peer_close(peer *who)
+{
+	g_clear_pointer(&who->link, link_close);
+	agent_left(who);
+	step_stop_waiting(who);
+	news_unwatch(who);
+	cluster_operator_left(who);
+	query_resume(who);
+	g_hash_table_remove(who->controller->peers, who);
+	peer_unref(who);
+}
+
+void peer_drop(peer *who)
+{
+	core *state = who->controller->core;
+	job *watched = core_find_job(state, who->watched_job, NULL);
+	if (who->node) {
+		log_info("node %s is down: its agent is gone", who->node->name);
+		core_node_lost(state, who->node);
+	} else if (watched && who->owns_job) {
+		core_client_lost(state, watched);
+	} else if (watched && who->owns_step) {
+		step_client_lost(who);
+	}
+	peer_close(who);
+}

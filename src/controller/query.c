@@ -1,0 +1,129 @@
+/* Listings of jobs. They come from the store, a page at a time and no faster than the client reads,
+ * so a long one holds up neither the loop nor the commits between its pages. */
+#include "base/clock.h"
+#include "base/limits.h"
+#include "controller/internal.h"
+
+#define PAGE_JOBS 512
+#define PAGE_BYTES MIB
+
+struct listing {
+	peer *to;
+	arena *pool;
+	JobQuery *query;
+	GArray *rows;
+	guint rows_read;
+	bool reading;
+	arena *page_pool;
+	JobPage page;
+	GError *error;
+};
+
+static void listing_end(listing *self)
+{
+	self->to->listing = NULL;
+	peer_unref(self->to);
+	arena_free(self->pool);
+	g_clear_pointer(&self->rows, g_array_unref);
+	g_clear_error(&self->error);
+	g_free(self);
+}
+
+static void read_page(void *data)
+{
+	listing *self = data;
+	store *source = self->to->controller->store;
+	if (!self->rows && !(self->rows = store_find_jobs(source, self->query, &self->error)))
+		return;
+	JobPage *page = &self->page;
+	page->jobs = arena_array(self->page_pool, JobRecord *, PAGE_JOBS);
+	size_t bytes = 0;
+	while (self->rows_read < self->rows->len && page->n_jobs < PAGE_JOBS &&
+	       bytes < PAGE_BYTES) {
+		int64_t row = g_array_index(self->rows, int64_t, self->rows_read++);
+		JobRecord *record = store_read_job(source, row,
+						   self->query->with_steps ? STEPS_ALL : STEPS_NONE,
+						   self->page_pool, &self->error);
+		if (!record)
+			return;
+		page->jobs[page->n_jobs++] = records_publish(record);
+		bytes += job_record__get_packed_size(record);
+	}
+	page->last = self->rows_read == self->rows->len;
+}
+
+/* Why a job waits changes too often to be worth a commit. */
+static void refresh_reasons(const core *state, JobPage *page)
+{
+	for (size_t i = 0; i < page->n_jobs; i++) {
+		JobRecord *record = page->jobs[i];
+		const job *live = record->state == JOB_PENDING
+					  ? core_find_job(state, record->id, NULL)
+					  : NULL;
+		if (live && live->state == JOB_PENDING && live->attempt == record->attempt)
+			record->reason = live->reason;
+	}
+}
+
+static void on_page_read(void *data)
+{
+	listing *self = data;
+	peer *to = self->to;
+	self->reading = false;
+	if (self->error) {
+		Failure failure = failure_from_error(self->error);
+		link_send(to->link, MESSAGE(FAILURE, failure, &failure));
+	} else {
+		refresh_reasons(to->controller->core, &self->page);
+		link_send(to->link, MESSAGE(JOB_PAGE, job_page, &self->page));
+	}
+	arena_free(self->page_pool);
+	if (self->error || self->page.last)
+		listing_end(self);
+	else
+		query_resume(to);
+}
+
+void query_resume(peer *who)
+{
+	listing *self = who->listing;
+	if (!self || self->reading)
+		return;
+	if (!who->link) {
+		listing_end(self);
+	} else if (link_backlog(who->link) == 0) {
+		self->reading = true;
+		self->page = (JobPage)JOB_PAGE__INIT;
+		self->page_pool = arena_new();
+		worker_submit(who->controller, read_page, on_page_read, self);
+	}
+}
+
+bool query_jobs(peer *from, Message *request, GError **error)
+{
+	if (from->listing)
+		return fail(error, ERROR_PROTOCOL, "a listing is under way on this link");
+	listing *self = from->listing = g_new0(listing, 1);
+	self->to = peer_ref(from);
+	self->pool = arena_new();
+	self->query = message_copy(self->pool, request->job_query);
+	if (self->query->recent)
+		self->query->ended_after_us =
+			clock_now_us() - from->controller->config->min_job_age_s * SECOND_US;
+	query_resume(from);
+	return true;
+}
+
+bool query_script(peer *from, Message *request, GError **error)
+{
+	const job *target =
+		core_find_job(from->controller->core, request->script_query->job, error);
+	if (!target)
+		return false;
+	if (target->owner != OWNER_SCRIPT)
+		return fail(error, ERROR_INVALID, "job %u is not a batch job", target->id);
+	g_autoptr(arena) pool = arena_new();
+	turn_send_with_files(from, MESSAGE(SCRIPT, script, &(Script)SCRIPT__INIT),
+			     records_job_details(target->leader, pool)->internal);
+	return true;
+}

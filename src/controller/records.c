@@ -1,0 +1,267 @@
+/* Between the core's records and the messages that are stored and sent. */
+#include <unistd.h>
+
+#include "base/hostlist.h"
+#include "controller/internal.h"
+
+shape records_shape(const Shape *asked)
+{
+	return (shape){
+		.min_nodes = asked->min_nodes,
+		.max_nodes = asked->max_nodes,
+		.tasks = asked->tasks,
+		.tasks_per_node = asked->tasks_per_node,
+		.cpus_per_task = asked->cpus_per_task,
+		.threads_per_core = asked->threads_per_core,
+		.gpus_per_node = asked->gpus_per_node,
+		.has_memory = asked->has_memory_mb,
+		.memory_per_cpu = asked->memory_per_cpu,
+		.memory_mb = asked->memory_mb,
+		.exclusive = asked->exclusive,
+		.overcommit = asked->overcommit,
+		.distribution = asked->distribution,
+		.plane_size = asked->plane_size,
+	};
+}
+
+job_request records_job_request(const JobSpec *spec)
+{
+	job_request request = {
+		.shape = records_shape(spec->shape),
+		.nodelist = spec->shape->nodelist,
+		.exclude = spec->shape->exclude,
+		.constraint = spec->constraint,
+		.partition = spec->partition,
+		.time_limit_s = spec->time_limit_s,
+		.begin_us = spec->begin_us,
+		.hold = spec->hold,
+		.no_kill = spec->no_kill,
+		.wait_all_nodes = !spec->has_wait_all_nodes || spec->wait_all_nodes,
+		.has_requeue = spec->has_requeue,
+		.requeue = spec->requeue,
+	};
+	const WarningSignal *warning = spec->warning_signal;
+	if (warning)
+		request.warning =
+			(warning_signal){ warning->signal, warning->lead_s, warning->batch_only };
+	return request;
+}
+
+static void *unpack_details(arena *pool, const ProtobufCMessageDescriptor *type, GBytes *details)
+{
+	ProtobufCBinaryData bytes = message_bytes(details);
+	return message_unpack(pool, type, bytes.data, bytes.len);
+}
+
+JobRecord *records_job_details(const job *source, arena *pool)
+{
+	return unpack_details(pool, &job_record__descriptor, source->details);
+}
+
+StepRecord *records_step_details(const step *source, arena *pool)
+{
+	if (source->details)
+		return unpack_details(pool, &step_record__descriptor, source->details);
+	StepRecord *batch = message_new(pool, step_record);
+	batch->name = "batch";
+	batch->shape = message_new(pool, shape);
+	return batch;
+}
+
+static Share *share_record(const node *where, const resources *held, uint32_t tasks, arena *pool)
+{
+	Share *record = message_new(pool, share);
+	record->node = where->name;
+	record->cpus = arena_adopt(pool, bitset_format(&held->cpus));
+	record->cpu_count = bitset_count(&held->cpus);
+	record->gpus = held->gpus;
+	record->memory_mb = held->memory_mb;
+	record->tasks = tasks;
+	if (where->size.threads_per_core > 1)
+		message_set(record, threads_per_core, where->size.threads_per_core);
+	return record;
+}
+
+static char *sum_up(Share *const *shares, size_t count, uint32_t *cpus, uint32_t *tasks,
+		    arena *pool)
+{
+	const char **names = arena_array(pool, const char *, count);
+	*cpus = *tasks = 0;
+	for (size_t i = 0; i < count; i++) {
+		names[i] = shares[i]->node;
+		*cpus += shares[i]->cpu_count;
+		*tasks += shares[i]->tasks;
+	}
+	return arena_adopt(pool, hostlist_fold(names, count));
+}
+
+static void set_size(JobRecord *record, const job *source, arena *pool)
+{
+	const shape *asked = &source->shape;
+	record->n_shares = source->share_count;
+	record->shares = arena_array(pool, Share *, source->share_count);
+	for (uint32_t i = 0; i < source->share_count; i++) {
+		const job_share *share = &source->shares[i];
+		record->shares[i] = share_record(share->node, &share->held, share->tasks, pool);
+		if (share->lost)
+			message_set(record->shares[i], lost, true);
+	}
+	record->nodelist =
+		sum_up(record->shares, record->n_shares, &record->cpus, &record->tasks, pool);
+	record->nodes = source->share_count;
+	if (!job_has_started(source)) {
+		record->nodes = source->least_nodes;
+		record->cpus = source->least_cpus;
+	}
+	record->tasks = asked->tasks ? asked->tasks : record->nodes * MAX(asked->tasks_per_node, 1);
+	record->has_memory_mb = asked->has_memory;
+	record->memory_mb = asked->memory_mb;
+	record->memory_per_cpu = asked->memory_per_cpu;
+}
+
+static void set_progress(JobRecord *record, const job *source, arena *pool)
+{
+	const job *leader = source->leader;
+	record->state = source->state;
+	record->outcome = source->outcome;
+	record->reason = source->reason;
+	record->explanation = arena_strdup(pool, source->explanation);
+	record->priority = job_priority(source);
+	record->submit_us = source->submit_us;
+	record->eligible_us = leader->held ? 0 : MAX(source->submit_us, leader->begin_us);
+	record->start_us = source->start_us;
+	record->end_us = source->end_us;
+	record->wait_status = source->wait_status;
+	record->derived_wait_status = source->derived_wait_status;
+	record->has_cancelled_by = source->cancelled_by != NO_USER;
+	record->cancelled_by = source->cancelled_by;
+
+	JobPrivate *internal = record->internal;
+	internal->owner = source->owner;
+	internal->next_step = source->next_step;
+	internal->end_cause = source->cause;
+	internal->ready = source->ready;
+	internal->warned = source->warned;
+	internal->requeue_next = source->requeue_next;
+	internal->hold_next = source->hold_next;
+}
+
+JobRecord *records_job(const controller *self, const job *source, arena *pool)
+{
+	JobRecord *record = records_job_details(source, pool);
+	record->id = source->id;
+	record->attempt = source->attempt;
+	record->uid = source->uid;
+	record->gid = source->gid;
+	record->cluster = self->config->cluster_name;
+	if (source->partition)
+		record->partition = source->partition->name;
+	record->requeue = source->requeue;
+	record->time_limit_s = source->time_limit_s;
+	record->spec->begin_us = source->leader->begin_us;
+	record->het_leader = source->het_size ? source->leader->id : 0;
+	record->het_offset = source->het_offset;
+	record->het_size = source->het_size;
+	set_size(record, source, pool);
+	set_progress(record, source, pool);
+	return record;
+}
+
+StepRecord *records_step(const step *source, arena *pool)
+{
+	StepRecord *record = records_step_details(source, pool);
+	record->id = source->id;
+	record->state = source->state;
+	record->start_us = source->start_us;
+	record->end_us = job_state_is_final(source->state) ? source->end_us : 0;
+	record->time_limit_s = source->time_limit_s > 0 ? source->time_limit_s : -1;
+	record->wait_status = source->wait_status;
+	record->has_cancelled_by = source->cancelled_by != NO_USER;
+	record->cancelled_by = source->cancelled_by;
+	record->overlap = source->overlap;
+	record->no_kill = source->no_kill;
+	record->end_cause = source->told;
+	record->usage = message_new(pool, usage);
+	record->usage->user_us = source->usage.user_us;
+	record->usage->system_us = source->usage.system_us;
+	record->usage->max_rss_kb = source->usage.max_rss_kb;
+	if (bitset_count(&source->ports))
+		record->ports = arena_adopt(pool, bitset_format(&source->ports));
+	record->n_shares = source->share_count;
+	record->shares = arena_array(pool, Share *, source->share_count);
+	for (uint32_t i = 0; i < source->share_count; i++) {
+		const step_share *share = &source->shares[i];
+		record->shares[i] = share_record(share->of->node, &share->held, share->tasks, pool);
+	}
+	record->nodelist =
+		sum_up(record->shares, record->n_shares, &record->cpus, &record->tasks, pool);
+	return record;
+}
+
+NodeRecord *records_node(const controller *self, const node *source, arena *pool)
+{
+	NodeRecord *record = message_new(pool, node_record);
+	record->name = source->name;
+	record->up = source->up;
+	record->drain = source->drain;
+	if (source->drain) {
+		record->reason = source->reason;
+		record->reason_us = source->reason_us;
+		record->reason_uid = source->reason_uid;
+	} else if (!source->up) {
+		record->reason = "Not responding";
+		record->reason_us = source->down_since_us;
+		record->reason_uid = getuid();
+	}
+	for (guint i = 0; i < source->shares->len; i++) {
+		const job_share *share = source->shares->pdata[i];
+		record->completing |= share->job->state == JOB_COMPLETING;
+	}
+	record->cpus = source->size.cpus;
+	record->sockets = source->size.sockets;
+	record->threads_per_core = source->size.threads_per_core;
+	record->memory_mb = source->size.memory_mb;
+	record->gpus = source->size.gpus;
+	record->used_cpus = bitset_count(&source->used_cpus);
+	record->used_memory_mb = source->used_memory_mb;
+	record->used_gpus = source->used_gpus;
+	record->n_features = g_strv_length(source->features);
+	record->features = source->features;
+	record->host = self->agents[source->index].host;
+	record->agent_start_us = self->agents[source->index].since_us;
+	record->epoch = source->epoch;
+	return record;
+}
+
+JobRecord *records_publish(JobRecord *record)
+{
+	record->internal = NULL;
+	for (size_t i = 0; i < record->n_steps; i++)
+		record->steps[i]->request_id = NULL;
+	return record;
+}
+
+JobRecord **records_components(const controller *self, const job *leader, arena *pool,
+			       size_t *count)
+{
+	*count = MAX(leader->het_size, 1);
+	JobRecord **components = arena_array(pool, JobRecord *, *count);
+	FOR_COMPONENTS (each, leader)
+		components[each->het_offset] = records_publish(records_job(self, each, pool));
+	return components;
+}
+
+StepPart *records_step_part(const controller *self, const step *source, arena *pool)
+{
+	StepPart *part = message_new(pool, step_part);
+	part->job = records_publish(records_job(self, source->job, pool));
+	part->step = records_step(source, pool);
+	part->step->request_id = NULL;
+	part->n_addresses = source->share_count;
+	part->addresses = arena_array(pool, char *, source->share_count);
+	for (uint32_t i = 0; i < source->share_count; i++) {
+		char *address = self->agents[source->shares[i].of->node->index].address;
+		part->addresses[i] = address ? address : "";
+	}
+	return part;
+}

@@ -1,0 +1,221 @@
+/* Steps for srun. One that has to wait stays with its client's connection, not in the store, and is
+ * tried again whenever a step of its job ends. */
+#include "base/duration.h"
+#include "base/limits.h"
+#include "base/size.h"
+#include "controller/internal.h"
+
+/* After so many in a row have had to go on waiting, those behind them are not tried. */
+#define MOST_IN_VAIN 256
+
+step *step_find_part(const job *first, uint32_t id)
+{
+	for (const job *each = first; each; each = each->next_component) {
+		step *found = job_find_step(each, id);
+		if (found)
+			return found;
+	}
+	return NULL;
+}
+
+static void hand_over(peer *to, job *leader, uint32_t id)
+{
+	g_autoptr(arena) pool = arena_new();
+	StepGranted answer = STEP_GRANTED__INIT;
+	answer.tree_width = to->controller->config->tree_width;
+	answer.parts = arena_array(pool, StepPart *, MAX(leader->het_size, 1));
+	for (const step *part = step_find_part(leader, id); part;
+	     part = step_find_part(part->job->next_component, id))
+		answer.parts[answer.n_parts++] = records_step_part(to->controller, part, pool);
+	to->step = id;
+	to->owns_step = true;
+	turn_reply(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
+}
+
+static bool find_earlier(const job *owner, const char *request_id, uint32_t *id)
+{
+	for (guint i = 0; owner->steps && i < owner->steps->len; i++) {
+		const step *each = owner->steps->pdata[i];
+		g_autoptr(arena) pool = arena_new();
+		if (!g_strcmp0(records_step_details(each, pool)->request_id, request_id)) {
+			*id = each->id;
+			return true;
+		}
+	}
+	return false;
+}
+
+static GBytes *pack_details(const CreateStep *request, const StepSpec *spec)
+{
+	StepRecord details = STEP_RECORD__INIT;
+	details.name = spec->name;
+	details.shape = spec->shape;
+	details.request_id = request->request_id;
+	details.usage = &(Usage)USAGE__INIT;
+	return message_pack(&details);
+}
+
+/* After a restart, srun could not dial a node whose agent has not said yet where it is. */
+static bool check_addresses(const controller *self, const job *owner, GError **error)
+{
+	for (uint32_t i = 0;
+	     self->agent_count < core_nodes(self->core)->len && i < owner->share_count; i++) {
+		const job_share *share = &owner->shares[i];
+		if (!share->released && !share->node->up)
+			return fail(error, ERROR_NODES_BUSY,
+				    "the agent of node %s is not connected", share->node->name);
+	}
+	return true;
+}
+
+static bool try_to_create(peer *from, const CreateStep *request, bool repeated, GError **error)
+{
+	controller *self = from->controller;
+	g_autoptr(GPtrArray) details =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_autofree step_request *parts = g_new0(step_request, request->n_parts);
+	for (size_t i = 0; i < request->n_parts; i++) {
+		const StepSpec *spec = request->parts[i];
+		job *owner = core_find_job(self->core, spec->job, error);
+		if (owner && spec->has_het_offset)
+			owner = core_find_component(owner, spec->het_offset, error);
+		if (!owner || (owner->state == JOB_RUNNING && !check_addresses(self, owner, error)))
+			return false;
+		g_ptr_array_add(details, pack_details(request, spec));
+		parts[i] = (step_request){ .job = owner,
+					   .shape = records_shape(spec->shape),
+					   .nodelist = spec->shape->nodelist,
+					   .exclude = spec->shape->exclude,
+					   .exact = spec->exact,
+					   .overlap = spec->overlap,
+					   .no_kill = spec->no_kill,
+					   .relative = spec->relative,
+					   .wants_ports = spec->has_ports,
+					   .ports = spec->ports,
+					   .time_limit_s = spec->time_limit_s,
+					   .details = details->pdata[i] };
+	}
+	uint32_t id = 0;
+	if (!(repeated && find_earlier(parts[0].job, request->request_id, &id)) &&
+	    !core_create_step(self->core, parts, request->n_parts, &id, error))
+		return false;
+	hand_over(from, parts[0].job->leader, id);
+	return true;
+}
+
+static bool must_wait(const GError *why)
+{
+	return why->code == ERROR_NODES_BUSY || why->code == ERROR_PORTS_BUSY;
+}
+
+/* Ports are freed by steps of other jobs too. */
+static void note_what_it_waits_for(peer *who, const GError *why)
+{
+	bool for_ports = why && why->code == ERROR_PORTS_BUSY;
+	if (for_ports && !who->waits_for_ports)
+		g_ptr_array_add(who->controller->port_waiters, who);
+	else if (!for_ports && who->waits_for_ports)
+		g_ptr_array_remove(who->controller->port_waiters, who);
+	who->waits_for_ports = for_ports;
+}
+
+void step_stop_waiting(peer *who)
+{
+	note_what_it_waits_for(who, NULL);
+	who->waiting_step = NULL;
+	g_clear_pointer(&who->pool, arena_free);
+}
+
+static bool check(const CreateStep *request, GError **error)
+{
+	bool sound = request->n_parts > 0 && request->n_parts <= JOB_MAX_COMPONENTS;
+	for (size_t i = 0; sound && i < request->n_parts; i++) {
+		const StepSpec *spec = request->parts[i];
+		sound = spec->time_limit_s <= DURATION_MAX_S &&
+			spec->shape->memory_mb <= SIZE_MAX_MB &&
+			step_spec__get_packed_size(spec) <= JOB_SPEC_MAX_BYTES;
+	}
+	return sound || fail(error, ERROR_INVALID, "the step's options are out of range");
+}
+
+bool step_create(peer *from, Message *request, GError **error)
+{
+	const CreateStep *create = request->create_step;
+	core *state = from->controller->core;
+	job *owner =
+		check(create, error) ? core_find_job(state, create->parts[0]->job, error) : NULL;
+	if (!owner)
+		return false;
+	step_stop_waiting(from);
+	news_watch(from, owner->leader->id);
+	g_autoptr(GError) why = NULL;
+	if (try_to_create(from, create, request->repeat, &why))
+		return true;
+	if (create->immediate || !must_wait(why)) {
+		g_propagate_error(error, g_steal_pointer(&why));
+		return false;
+	}
+	from->pool = arena_new();
+	from->waiting_step = message_copy(from->pool, create);
+	from->step_repeated = request->repeat;
+	note_what_it_waits_for(from, why);
+	Failure reason = failure_from_error(why);
+	turn_send(from, MESSAGE(STEP_WAITING, step_waiting, &reason));
+	return true;
+}
+
+static void retry_each(const GPtrArray *peers)
+{
+	g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+	for (guint i = 0; peers && i < peers->len; i++) {
+		if (((peer *)peers->pdata[i])->waiting_step)
+			g_ptr_array_add(waiting, peers->pdata[i]);
+	}
+	for (guint i = 0, in_vain = 0; i < waiting->len && in_vain < MOST_IN_VAIN; i++) {
+		peer *each = waiting->pdata[i];
+		g_autoptr(GError) why = NULL;
+		if (!try_to_create(each, each->waiting_step, each->step_repeated, &why) &&
+		    must_wait(why)) {
+			note_what_it_waits_for(each, why);
+			in_vain++;
+			continue;
+		}
+		if (why)
+			turn_reply_failure(each, why);
+		step_stop_waiting(each);
+		in_vain = 0;
+	}
+}
+
+void step_retry_waiting(controller *self, const GPtrArray *watchers)
+{
+	retry_each(watchers);
+	retry_each(self->port_waiters);
+}
+
+/* srun's own job ends with its step, and then it waits for the job's nodes to be free too. */
+bool step_await(peer *from, Message *request, GError **error)
+{
+	const Target *wanted = request->await_step;
+	job *owner = core_find_job(from->controller->core, wanted->job, NULL);
+	job *leader = owner ? owner->leader : NULL;
+	bool ends_job = leader && leader->owner == OWNER_STEP && wanted->step == 0;
+	if (!ends_job && !step_find_part(leader, wanted->step)) {
+		turn_reply(from, MESSAGE_EMPTY(DONE, done));
+		return true;
+	}
+	news_watch(from, leader->id);
+	from->step = wanted->step;
+	from->awaits_job_end = ends_job;
+	from->awaits_step_end = !ends_job;
+	return true;
+}
+
+void step_client_lost(peer *who)
+{
+	core *state = who->controller->core;
+	const job *leader = core_find_job(state, who->watched_job, NULL);
+	for (step *part = step_find_part(leader, who->step); part;
+	     part = step_find_part(part->job->next_component, who->step))
+		core_end_step(state, part, CAUSE_CLIENT_LOST, NO_USER);
+}

@@ -1,0 +1,255 @@
+/* Commit, then act. Events change the core at once, but what they send waits in a turn. Before the
+ * loop sleeps, the turn's changes go to the store, and when they are synced its messages leave.
+ * Whatever happens during that sync shares the next turn. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "controller/internal.h"
+#include "wire/frame.h"
+
+#define REST_AFTER_FAILURE_US SECOND_US
+
+typedef struct {
+	peer *to;
+	bool is_reply;
+	GBytes *frame;
+	/* Instead of a frame: a message that still lacks the files that the commit fetches. */
+	arena *pool;
+	Message *message;
+	GBytes *script, *environment;
+} letter;
+
+typedef struct {
+	void (*act)(void *context, bool committed);
+	void *context;
+} action;
+
+struct turn {
+	controller *controller;
+	store_batch *batch;
+	GPtrArray *letters;
+	GArray *actions;
+	GError *error;
+};
+
+static void letter_free(void *data)
+{
+	letter *each = data;
+	peer_unref(each->to);
+	g_clear_pointer(&each->frame, g_bytes_unref);
+	g_clear_pointer(&each->script, g_bytes_unref);
+	g_clear_pointer(&each->environment, g_bytes_unref);
+	arena_free(each->pool);
+	g_free(each);
+}
+
+static turn *turn_new(controller *self)
+{
+	turn *made = g_new(turn, 1);
+	*made = (turn){ self, store_batch_new(), g_ptr_array_new_with_free_func(letter_free),
+			g_array_new(FALSE, FALSE, sizeof(action)) };
+	return made;
+}
+
+static void turn_end(turn *done, bool committed)
+{
+	for (guint i = 0; i < done->actions->len; i++) {
+		const action *each = &g_array_index(done->actions, action, i);
+		each->act(each->context, committed);
+	}
+	g_array_unref(done->actions);
+	store_batch_free(done->batch);
+	g_ptr_array_unref(done->letters);
+	g_clear_error(&done->error);
+	g_free(done);
+}
+
+static turn *swap_turn(controller *self)
+{
+	turn *closed = self->open_turn;
+	self->open_turn = turn_new(self);
+	return closed;
+}
+
+store_batch *turn_batch(controller *self)
+{
+	return self->open_turn->batch;
+}
+
+void turn_defer(controller *self, void (*act)(void *context, bool committed), void *context)
+{
+	g_array_append_val(self->open_turn->actions, ((action){ act, context }));
+}
+
+static letter *add_letter(peer *to)
+{
+	letter *added = g_new0(letter, 1);
+	added->to = peer_ref(to);
+	g_ptr_array_add(to->controller->open_turn->letters, added);
+	return added;
+}
+
+void turn_send_frame(peer *to, GBytes *frame)
+{
+	add_letter(to)->frame = g_bytes_ref(frame);
+}
+
+void turn_send(peer *to, const Message *message)
+{
+	add_letter(to)->frame = frame_encode(message);
+}
+
+void turn_reply(peer *to, const Message *message)
+{
+	letter *added = add_letter(to);
+	added->frame = frame_encode(message);
+	added->is_reply = true;
+}
+
+void turn_reply_failure(peer *to, const GError *error)
+{
+	Failure failure = failure_from_error(error);
+	turn_reply(to, MESSAGE(FAILURE, failure, &failure));
+}
+
+void turn_send_with_files(peer *to, const Message *message, const JobPrivate *hashes)
+{
+	letter *added = add_letter(to);
+	added->pool = arena_new();
+	added->message = message_copy(added->pool, message);
+	store_batch *batch = turn_batch(to->controller);
+	store_fetch_file(batch, hashes->script_hash, &added->script);
+	store_fetch_file(batch, hashes->environment_hash, &added->environment);
+}
+
+static void post(const letter *each)
+{
+	if (each->frame) {
+		link_send_frame(each->to->link, each->frame);
+		return;
+	}
+	Message *message = each->message;
+	if (message->body_case == MESSAGE__BODY_SCRIPT) {
+		if (each->script)
+			message->script->text = message_bytes(each->script);
+	} else if (each->script && each->environment) {
+		Grant *grant = message->body_case == MESSAGE__BODY_GRANT ? message->grant
+									 : message->allocate->batch;
+		message_set(grant, script, message_bytes(each->script));
+		message_set(grant, environment, message_bytes(each->environment));
+	}
+	link_send(each->to->link, message);
+}
+
+static void post_all(turn *done)
+{
+	for (guint i = 0; i < done->letters->len; i++)
+		post(done->letters->pdata[i]);
+	turn_end(done, true);
+}
+
+static void refuse_all(turn *failed, const GError *why)
+{
+	Failure failure = failure_from_error(why);
+	for (guint i = 0; i < failed->letters->len; i++) {
+		const letter *each = failed->letters->pdata[i];
+		if (each->is_reply)
+			link_send(each->to->link, MESSAGE(FAILURE, failure, &failure));
+	}
+	turn_end(failed, false);
+}
+
+static void commit(void *data)
+{
+	turn *closed = data;
+	store_commit(closed->controller->store, closed->batch, &closed->error);
+}
+
+/* The core has run ahead of a commit that failed, so it is rebuilt from the store. Agents and
+ * waiting clients reconnect as after a crash, and repeat what they have to say. */
+static void on_committed(void *data)
+{
+	turn *closed = data;
+	controller *self = closed->controller;
+	self->committing = false;
+	if (!closed->error) {
+		post_all(closed);
+		return;
+	}
+	log_error("%s", closed->error->message);
+	refuse_all(swap_turn(self), closed->error);
+	refuse_all(closed, closed->error);
+	controller_reset(self);
+	self->resume_us = g_get_monotonic_time() + REST_AFTER_FAILURE_US;
+	loop_timer_after(self->wake, REST_AFTER_FAILURE_US / 1000 + 2);
+}
+
+static void run_core(controller *self)
+{
+	core_set_time(self->core, clock_now_us());
+	effect next;
+	for (core_advance(self->core); core_next_effect(self->core, &next);
+	     core_advance(self->core)) {
+		do {
+			if (next.kind >= EFFECT_JOB_GRANTED)
+				news_tell(self, &next);
+			else
+				orders_carry_out(self, &next);
+		} while (core_next_effect(self->core, &next));
+	}
+	cluster_answer_operators(self);
+}
+
+static job_row_kind row_kind(const job *target)
+{
+	if (target->superseded)
+		return JOB_ROW_SUPERSEDED;
+	return target->retired ? JOB_ROW_ENDED : JOB_ROW_LIVE;
+}
+
+static void collect_changes(controller *self)
+{
+	store_batch *batch = turn_batch(self);
+	for (const job *each = NULL; (each = core_next_changed_job(self->core));) {
+		g_autoptr(arena) pool = arena_new();
+		store_put_job(batch, records_job(self, each, pool), row_kind(each));
+	}
+	for (const step *each = NULL; (each = core_next_changed_step(self->core));) {
+		g_autoptr(arena) pool = arena_new();
+		store_put_step(batch, each->job->id, each->job->attempt, records_step(each, pool));
+	}
+	for (const node *each = NULL; (each = core_next_changed_node(self->core));) {
+		g_autoptr(arena) pool = arena_new();
+		store_put_node(batch, records_node(self, each, pool));
+	}
+	core_settle(self->core);
+}
+
+static void before_poll(uv_prepare_t *handle)
+{
+	controller *self = handle->data;
+	if (self->committing || g_get_monotonic_time() < self->resume_us)
+		return;
+	run_core(self);
+	collect_changes(self);
+	loop_timer_at(self->wake, core_next_timer_us(self->core));
+	if (!store_batch_is_empty(turn_batch(self))) {
+		self->committing = true;
+		worker_submit(self, commit, on_committed, swap_turn(self));
+	} else if (self->open_turn->letters->len || self->open_turn->actions->len) {
+		post_all(swap_turn(self));
+	}
+}
+
+/* Waking the loop is enough: before_poll does the rest. */
+static void on_wake(void *context)
+{
+}
+
+void turn_start(controller *self)
+{
+	self->open_turn = turn_new(self);
+	self->wake = loop_timer_new(self->loop, on_wake, self);
+	uv_prepare_init(self->loop, &self->before_poll);
+	self->before_poll.data = self;
+	uv_prepare_start(&self->before_poll, before_poll);
+}

@@ -1,0 +1,83 @@
+/* slipwayd: the daemons, which `slipway up` starts. Each runs in the foreground and logs to
+ * standard error. */
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "agent/agent.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "controller/controller.h"
+#include "launch/spawn.h"
+#include "shepherd/spawner.h"
+
+typedef struct {
+	const char *dir, *node;
+	bool paused;
+} arguments;
+
+static bool parse(int argc, char **argv, arguments *given)
+{
+	static const struct option options[] = {
+		{ "dir", required_argument, NULL, 'd' },
+		{ "node", required_argument, NULL, 'n' },
+		{ "paused", no_argument, NULL, 'p' },
+		{ 0 },
+	};
+	for (int letter = 0; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+		if (letter == 'd')
+			given->dir = optarg;
+		else if (letter == 'n')
+			given->node = optarg;
+		else if (letter == 'p')
+			given->paused = true;
+		else
+			return false;
+	}
+	return optind == argc && given->dir && g_path_is_absolute(given->dir);
+}
+
+static void prepare_process(void)
+{
+	file_open_standard();
+	umask(077);
+	/* A failed write is an error to handle, not a reason to die. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+static int usage(void)
+{
+	fprintf(stderr, "Usage: slipwayd controller --dir DIR [--paused]\n"
+			"       slipwayd agent --dir DIR --node NAME\n\n"
+			"DIR is an absolute path. 'slipway up' prepares it and starts these.\n");
+	return 2;
+}
+
+int main(int argc, char **argv)
+{
+	const char *role = argc > 1 ? argv[1] : "";
+	prepare_process();
+	if (!strcmp(role, "spawner"))
+		return spawner_run(SPAWNER_FD);
+
+	arguments given = { 0 };
+	g_autoptr(GError) error = NULL;
+	bool is_controller = !strcmp(role, "controller");
+	if ((!is_controller && strcmp(role, "agent")) || !parse(argc - 1, argv + 1, &given) ||
+	    (is_controller ? given.node != NULL : !given.node || given.paused))
+		return usage();
+	if (is_controller ? controller_run(given.dir, given.paused, &error)
+			  : agent_run(given.dir, given.node, &error))
+		return 0;
+	log_error("%s", error->message);
+	return 1;
+}

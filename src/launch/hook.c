@@ -1,0 +1,85 @@
+#include "launch/hook.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/install.h"
+#include "base/loop.h"
+#include "config/folder.h"
+
+typedef struct {
+	uv_process_t process;
+	loop_timer *limit;
+	uint32_t timeout_s;
+	char *failure;
+	hook_callback *done;
+	void *context;
+} hook;
+
+static void on_closed(uv_handle_t *handle)
+{
+	g_autofree hook *self = (hook *)handle;
+	self->done(self->context, self->failure);
+	g_free(self->failure);
+}
+
+static void finish(hook *self)
+{
+	loop_timer_free(self->limit);
+	uv_close((uv_handle_t *)&self->process, on_closed);
+}
+
+static void on_exit_of_hook(uv_process_t *process, int64_t status, int signal)
+{
+	hook *self = (hook *)process;
+	kill(-process->pid, SIGKILL);
+	if (!self->failure && signal)
+		self->failure = g_strdup_printf("was killed by signal %d", signal);
+	else if (!self->failure && status)
+		self->failure = g_strdup_printf("exited with status %d", (int)status);
+	finish(self);
+}
+
+static void on_limit(void *context)
+{
+	hook *self = context;
+	self->failure = g_strdup_printf("ran past its limit of %u seconds", self->timeout_s);
+	kill(-self->process.pid, SIGKILL);
+}
+
+void hook_run(uv_loop_t *loop, const char *path, const environment *env, const char *cluster_dir,
+	      uint32_t timeout_s, hook_callback *done, void *context)
+{
+	hook *self = g_new(hook, 1);
+	*self = (hook){ .timeout_s = timeout_s, .done = done, .context = context };
+	self->limit = loop_timer_new(loop, on_limit, self);
+
+	g_autoptr(environment) whole = environment_copy(env);
+	g_autofree char *commands = install_path(INSTALL_SLURM_COMMANDS);
+	environment_setf(whole, "PATH",
+			 "%s:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+			 commands);
+	environment_set(whole, FOLDER_VARIABLE, cluster_dir);
+	uv_stdio_container_t streams[] = {
+		{ UV_IGNORE },
+		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+	};
+	uv_process_options_t options = { .exit_cb = on_exit_of_hook,
+					 .file = path,
+					 .args = (char *[]){ (char *)path, NULL },
+					 .env = (char **)environment_strv(whole),
+					 .cwd = "/",
+					 .flags = UV_PROCESS_DETACHED,
+					 .stdio_count = G_N_ELEMENTS(streams),
+					 .stdio = streams };
+	int status = uv_spawn(loop, &self->process, &options);
+	if (status < 0) {
+		self->failure =
+			g_strdup_printf("could not start: %s: %s", path, g_strerror(-status));
+		finish(self);
+	} else if (timeout_s) {
+		loop_timer_after(self->limit, (uint64_t)timeout_s * 1000);
+	}
+}

@@ -1,0 +1,15 @@
+/* Running an administrator's program, such as a prolog, without blocking a daemon's loop. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/environment.h"
+
+/* `failure` is NULL, or completes a sentence: "exited with status 1". */
+typedef void hook_callback(void *context, const char *failure);
+
+/* Runs `path` with `env` and no more, but for a fixed PATH and SLIPWAY_DIR. Its output goes to the
+ * daemon's log. At the time limit, and when it exits, its process group is killed. `done` is called
+ * once, from the loop. */
+void hook_run(uv_loop_t *loop, const char *path, const environment *env, const char *cluster_dir,
+	      uint32_t timeout_s, hook_callback *done, void *context);

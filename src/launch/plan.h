@@ -1,0 +1,28 @@
+/* A step as a whole, worked out from its Launch: the nodes of its tree, and its ranks across all
+ * parts. It points into the Launch. */
+#pragma once
+
+#include "wire/message.h"
+
+typedef struct {
+	const LaunchPart *part;
+	const Share *share;
+	const char *address;
+	uint32_t first_rank; /* of its part */
+} plan_node;
+
+typedef struct {
+	Launch *launch;
+	uint32_t node_count, task_count;
+	plan_node *nodes;
+	const char **node_names;
+	uint32_t *task_nodes; /* for each rank */
+	uint32_t *task_apps;  /* for each rank: one number for each part or --multi-prog line */
+} plan;
+
+/* Fails if the Launch does not add up, or a task has no program. */
+plan *plan_new(Launch *launch, arena *pool, GError **error);
+
+StepKey plan_step_key(const plan *self, uint32_t node);
+/* The rank's command, with %t and %o of a --multi-prog line filled in. */
+GStrv plan_argv(const plan *self, uint32_t rank);

@@ -1,0 +1,29 @@
+/* Between an agent and its shepherds.
+ *
+ * The agent asks its spawner for a shepherd with a packet of descriptors. The shepherd listens on
+ * the control socket, so an agent that starts later can connect too; each packet there is one
+ * frame, and the connection ends when the shepherd does.
+ *
+ * The spool file outlives them both. It is empty until the shepherd starts, then all zeroes, then
+ * a frame with the step's result. The shepherd holds a lock on it, which tells its pid. */
+#pragma once
+
+#include "wire/message.h"
+
+#define SPAWNER_FD 3
+#define CONTROL_PACKET_MAX_BYTES 8192
+
+enum {
+	SPAWN_FD_MESSAGE, /* a file with a Spawn frame */
+	SPAWN_FD_SPOOL,
+	SPAWN_FD_CONTROL,
+	SPAWN_FD_PARENT, /* the link towards srun; a batch step has none */
+	SPAWN_FD_COUNT
+};
+
+/* Also reserves the room for the result, so that a disk that fills later cannot lose it. */
+bool spool_claim(int fd, GError **error);
+bool spool_write_result(int fd, const StepResult *result, GError **error);
+
+/* NULL if there is no result; *started then says whether a shepherd ever had the file. */
+StepResult *spool_read_result(const char *path, bool *started, arena *pool);

@@ -1,0 +1,22 @@
+/* The SLURM_* variables that describe a job and a step to the programs in them. */
+#pragma once
+
+#include "base/environment.h"
+#include "wire/message.h"
+
+/* Lets a job's own commands find its cluster, and be Slipway's even when it was submitted as
+ * `slipway sbatch`. */
+void variables_for_cluster(environment *env, const char *dir);
+
+/* For a batch script, salloc's command, and tasks. */
+void variables_for_job(environment *env, const JobRecord *job);
+/* The same for the first component of a job, and if it is heterogeneous, for each with a suffix. */
+void variables_for_components(environment *env, JobRecord *const *components, size_t count);
+
+/* For prologs and epilogs, which get nothing else. `context` is Slurm's name for the hook. */
+environment *variables_for_hook(const JobRecord *job, const char *user, const char *context);
+
+/* The GPUs of a bit mask: "0,2". */
+char *variables_gpu_list(uint64_t gpus);
+/* Run-length forms of a list of shares: "2(x2),1". */
+char *variables_tasks_by_node(Share *const *shares, size_t count);

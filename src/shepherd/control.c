@@ -1,0 +1,63 @@
+/* Orders from the node's agent, and from any agent that takes its place. */
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "shepherd/internal.h"
+#include "wire/frame.h"
+#include "wire/listener.h"
+#include "wire/socket.h"
+
+typedef struct {
+	shepherd *shepherd;
+	loop_watch *watch;
+} agent_link;
+
+static void obey(shepherd *self, const Message *order)
+{
+	if (order->body_case == MESSAGE__BODY_SIGNAL_STEP) {
+		tasks_signal(self, (int)order->signal_step->signal, order->signal_step->task_only);
+	} else if (order->body_case == MESSAGE__BODY_END_STEP) {
+		end_cause cause = order->end_step->cause;
+		shepherd_end(self, cause, cause == CAUSE_CLIENT_LOST ? SIGKILL : SIGTERM, NULL);
+	} else if (order->body_case == MESSAGE__BODY_NOTIFY_STEP) {
+		output_note(self, "%s", order->notify_step->text);
+	}
+}
+
+static void on_packet(void *context)
+{
+	agent_link *link = context;
+	uint8_t packet[CONTROL_PACKET_MAX_BYTES];
+	int fds[SOCKET_MAX_FDS];
+	size_t count = 0;
+	ssize_t size =
+		socket_receive_fds(loop_watch_fd(link->watch), packet, sizeof(packet), fds, &count);
+	if (size < 0 && errno == EAGAIN)
+		return;
+	if (size <= 0) {
+		loop_watch_free(link->watch);
+		g_free(link);
+		return;
+	}
+	g_autoptr(arena) pool = arena_new();
+	const Message *order = frame_decode(pool, packet, (size_t)size, NULL);
+	if (order && order->body_case == MESSAGE__BODY_CALLER && count)
+		tree_accept_caller(link->shepherd, fds[--count]);
+	else if (order)
+		obey(link->shepherd, order);
+	while (count > 0)
+		close(fds[--count]);
+}
+
+static void on_agent(void *context, int socket)
+{
+	agent_link *link = g_new(agent_link, 1);
+	link->shepherd = context;
+	link->watch = loop_watch_new(link->shepherd->loop, socket, UV_READABLE, on_packet, link);
+}
+
+void control_listen(shepherd *self, int socket)
+{
+	listener_new(self->loop, socket, on_agent, self);
+}

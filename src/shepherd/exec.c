@@ -1,0 +1,185 @@
+/* From fork to exec. The shepherd has one thread, so the child may allocate. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/bitset.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/rlimit.h"
+#include "base/text.h"
+#include "shepherd/internal.h"
+
+#define PROLOG_OUTPUT_MAX_BYTES MIB
+
+G_GNUC_PRINTF(1, 2) static void complain(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *message = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_autofree char *printable = text_printable(message);
+	dprintf(STDERR_FILENO, "slurmstepd: error: %s\n", printable);
+}
+
+/* The shepherd's own descriptors 0 to 2 are open, so none of these is among them. */
+static void take_descriptors(const task *own)
+{
+	for (int i = 0; i <= STDERR_FILENO; i++)
+		dup2(own->streams[i], i);
+	if (own->wireup_fd >= 0) {
+		dup2(own->wireup_fd, WIREUP_TASK_FD);
+		fcntl(WIREUP_TASK_FD, F_SETFD, 0);
+	}
+	file_close_from(WIREUP_TASK_FD + (own->wireup_fd >= 0));
+}
+
+static void enter_folder(const shepherd *self, task *own)
+{
+	const char *folder = self->spec->work_dir;
+	if (chdir(folder) < 0) {
+		complain("couldn't chdir to `%s': %s: going to /tmp instead", folder,
+			 g_strerror(errno));
+		folder = "/tmp";
+		if (chdir(folder) < 0)
+			_exit(errno);
+	}
+	/* A name through a link is kept, as long as it is this folder's. */
+	environ = (char **)environment_strv(own->env);
+	if (environment_get(own->env, "PWD")) {
+		g_autofree char *name = g_get_current_dir();
+		environment_set(own->env, "PWD", name);
+	}
+}
+
+/* A node with CPUs of its own keeps each step on those that it was given. */
+static void pin_to_step(const shepherd *self)
+{
+	const Spawn *spawn = self->spawn;
+	g_auto(bitset) cpus = { 0 };
+	if (spawn->is_virtual ||
+	    !bitset_parse(&cpus, self->here->share->cpus, (uint32_t)spawn->n_host_cpus))
+		return;
+	cpu_set_t mask[NODE_MAX_CPUS / CPU_SETSIZE] = { 0 };
+	for (int cpu = -1; (cpu = bitset_next(&cpus, cpu + 1)) >= 0;)
+		CPU_SET_S(spawn->host_cpus[cpu], sizeof(mask), mask);
+	if (sched_setaffinity(0, sizeof(mask), mask) < 0)
+		complain("cannot keep the task on its CPUs: %s", g_strerror(errno));
+}
+
+static void enter_task(const shepherd *self, task *own)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	take_descriptors(own);
+	enter_folder(self, own);
+	pin_to_step(self);
+	process_reset_signals();
+}
+
+G_NORETURN static void execute(char *const *argv, const environment *env)
+{
+	environ = (char **)environment_strv(env);
+	execvp(argv[0], argv);
+	/* Like Slurm, also look in the working folder. */
+	int cause = errno;
+	if (cause == ENOENT && !strchr(argv[0], '/') && access(argv[0], X_OK) == 0)
+		execv(argv[0], argv);
+	complain("execve(): %s: %s", argv[0], g_strerror(cause));
+	_exit(cause);
+}
+
+static void obey_prolog_line(task *own, char *line)
+{
+	if (g_str_has_prefix(line, "export "))
+		environment_put(own->env, g_strchug(line + strlen("export ")));
+	else if (g_str_has_prefix(line, "unset "))
+		environment_set(own->env, g_strstrip(line + strlen("unset ")), NULL);
+	else if (g_str_has_prefix(line, "print "))
+		dprintf(STDOUT_FILENO, "%s\n", line + strlen("print "));
+}
+
+/* What it prints can set and unset the task's variables. If it fails, so does the task. */
+static void run_prolog(const char *path, task *own)
+{
+	int ends[2];
+	pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	if (pid == 0) {
+		dup2(ends[1], STDOUT_FILENO);
+		environment_set(own->env, "SLURM_SCRIPT_CONTEXT", "prolog_task");
+		execute((char *[]){ (char *)path, NULL }, own->env);
+	}
+	if (pid < 0) {
+		complain("cannot start the task prolog: %s", g_strerror(errno));
+		_exit(1);
+	}
+	close(ends[1]);
+	g_autoptr(GString) output = file_read_fd(ends[0], path, PROLOG_OUTPUT_MAX_BYTES, NULL);
+	close(ends[0]);
+	int status = 0;
+	waitpid(pid, &status, 0);
+	if (status || !output) {
+		complain("the task prolog %s failed with status %d", path,
+			 process_shell_status(status));
+		_exit(1);
+	}
+	text_normalize(output);
+	g_auto(GStrv) lines = g_strsplit(output->str, "\n", -1);
+	for (char **line = lines; *line; line++)
+		obey_prolog_line(own, *line);
+}
+
+/* Where programs may not run from the spool's file system, this does what the kernel would. */
+static void add_interpreter(GStrvBuilder *argv, const char *script)
+{
+	char line[256] = { 0 };
+	auto_close int fd = open(script, O_RDONLY | O_CLOEXEC);
+	if (access(script, X_OK) == 0 || fd < 0 || read(fd, line, sizeof(line) - 1) < 2)
+		return;
+	line[strcspn(line, "\n")] = '\0';
+	g_auto(GStrv) words = g_strsplit_set(g_strstrip(line + strlen("#!")), " \t", 2);
+	for (char **word = words; *word; word++)
+		g_strv_builder_add(argv, g_strchug(*word));
+}
+
+static GStrv batch_argv(const shepherd *self)
+{
+	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+	add_interpreter(argv, self->spawn->script_path);
+	g_strv_builder_add(argv, self->spawn->script_path);
+	for (size_t i = 1; i < self->spec->n_argv; i++)
+		g_strv_builder_add(argv, self->spec->argv[i]);
+	return g_strv_builder_end(argv);
+}
+
+void exec_task(const shepherd *self, task *own)
+{
+	if (own->on_terminal) {
+		setsid();
+		ioctl(own->streams[STDIN_FILENO], TIOCSCTTY, 0);
+	} else {
+		setpgid(0, 0);
+	}
+	enter_task(self, own);
+	environment_setf(own->env, "SLURM_TASK_PID", "%d", getpid());
+	if (self->spec->task_prolog)
+		run_prolog(self->spec->task_prolog, own);
+	GStrv argv = self->spawn->script_path ? batch_argv(self) : plan_argv(self->plan, own->rank);
+	for (size_t i = 0; i < self->spec->n_limits; i++)
+		rlimit_apply(self->spec->limits[i]->name, self->spec->limits[i]->soft);
+	execute(argv, own->env);
+}
+
+void exec_epilog(const shepherd *self, task *own)
+{
+	setpgid(0, 0);
+	enter_task(self, own);
+	environment_set(own->env, "SLURM_SCRIPT_CONTEXT", "epilog_task");
+	execute((char *[]){ self->spec->task_epilog, NULL }, own->env);
+}

@@ -1,0 +1,126 @@
+/* The shepherd of one step on one node: what its files share. It has one thread, needs neither its
+ * agent nor the controller, and frees nothing that lasts until it exits. */
+#pragma once
+
+#include "base/environment.h"
+#include "base/loop.h"
+#include "core/states.h"
+#include "launch/branches.h"
+#include "launch/spawn.h"
+#include "wire/link.h"
+#include "wireup/wireup.h"
+
+typedef struct shepherd shepherd;
+typedef struct pump pump;
+typedef struct feed feed;
+
+typedef struct {
+	uint32_t rank, local_id;
+	environment *env;
+	int streams[3]; /* its ends, until nothing more is started with them */
+	int wireup_fd;
+	bool on_terminal;
+	pid_t pid, epilog_pid; /* 0 unless running */
+	int wait_status;
+	pump *pumps[3]; /* for 1 and 2 */
+	feed *feed;
+} task;
+
+/* One of the two output streams on its way up the tree. */
+typedef struct {
+	GQueue waiting; /* for credit */
+	size_t in_flight;
+} upstream;
+
+struct shepherd {
+	uv_loop_t *loop;
+	arena *pool;
+	const Spawn *spawn;
+	int spool;
+
+	/* Set by the launch. */
+	const plan *plan;
+	const plan_node *here;
+	const JobRecord *job;
+	const StepRecord *step;
+	const TaskSpec *spec;
+	environment *env; /* what all of its tasks get */
+	wireup *wireup;
+
+	wire_link *parent; /* NULL for a batch step, and once it is lost */
+	bool orphaned;     /* under --no-kill, until a new parent dials */
+	loop_timer *orphan_timer;
+	branches *children;
+	upstream upstreams[3];
+	size_t input_received, input_credited;
+	bool input_ended;
+
+	task *tasks;
+	uint32_t task_count, unfinished;
+	GHashTable *files;   /* the open output files, by path */
+	int terminal, notes; /* the pseudo-terminal's master; a batch job's error file */
+
+	bool ending;
+	loop_timer *kill_timer;
+	bool status_fixed; /* by the reason for the end, whatever the tasks return */
+	StepResult result;
+	bool recorded, finished;
+};
+
+/* shepherd.c */
+int shepherd_run(const int fds[SPAWN_FD_COUNT]);
+void shepherd_launch(shepherd *self, const Launch *launch);
+/* Ends the tasks here and, through the tree, everywhere. `source` is the link that the order came
+ * by: the parent, a branch, or NULL. */
+void shepherd_terminate(shepherd *self, const Terminate *order, const void *source);
+void shepherd_end(shepherd *self, end_cause cause, int signal, const char *explanation);
+/* Records the result and exits, as far as each is due. */
+void shepherd_review(shepherd *self);
+
+/* control.c: orders from the agent. */
+void control_listen(shepherd *self, int socket);
+
+/* tree.c: the links to the parent and the children. */
+void tree_open_parent(shepherd *self, int socket);
+void tree_open_children(shepherd *self);
+void tree_accept_caller(shepherd *self, int socket);
+void tree_send_up(shepherd *self, const Message *message);
+void tree_route(shepherd *self, const Routed *routed);
+
+/* tasks.c */
+bool tasks_start(shepherd *self, GError **error);
+void tasks_reap(shepherd *self);
+/* Tells a new parent of the tasks that have exited. */
+void tasks_report_again(shepherd *self);
+void tasks_signal(shepherd *self, int signal, bool task_only);
+
+/* exec.c: in the forked child. */
+G_NORETURN void exec_task(const shepherd *self, task *own);
+G_NORETURN void exec_epilog(const shepherd *self, task *own);
+
+/* variables.c */
+environment *variables_for_node(const shepherd *self);
+environment *variables_for_task(const shepherd *self, const task *own);
+
+/* streams.c: opens what a task's three streams are connected to. */
+bool streams_open(shepherd *self, task *own, GError **error);
+void streams_resize(shepherd *self, const Terminal *size);
+
+/* output.c. A pump reads a task's pipe, and writes to `file`, or with -1 up the tree. */
+pump *output_pump_new(shepherd *self, const task *own, uint32_t stream, int pipe, int file);
+/* Reads what is there now, whatever the credit. With `last`, that is the end. */
+void output_drain(pump *source, bool last);
+void output_relay(shepherd *self, branch *from, const Output *output);
+void output_credit(shepherd *self, const Credit *credit);
+/* The parent is new or gone, and so is what was in flight. */
+void output_restart(shepherd *self);
+bool output_is_sent(const shepherd *self);
+/* A line from the shepherd itself on the step's standard error. */
+void output_note(shepherd *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* input.c. A feed writes srun's standard input to a task's pipe. */
+feed *input_feed_new(shepherd *self, int pipe);
+void input_feed_close(feed *sink);
+void input_receive(shepherd *self, const Input *input);
+/* Gives the parent credit for what every task and child has taken. */
+void input_review(shepherd *self);

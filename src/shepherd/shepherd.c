@@ -1,0 +1,297 @@
+/* A shepherd's life: launch, end, result, exit. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "shepherd/internal.h"
+#include "wire/frame.h"
+
+static uint64_t microseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * SECOND_US + (uint64_t)time.tv_usec;
+}
+
+/* The result is written only when no process of the step is left on this node. */
+static void record_result(shepherd *self)
+{
+	process_end_descendants();
+	for (uint32_t i = 0; i < self->task_count; i++) {
+		output_drain(self->tasks[i].pumps[STDOUT_FILENO], true);
+		output_drain(self->tasks[i].pumps[STDERR_FILENO], true);
+	}
+	struct rusage used = { 0 };
+	getrusage(RUSAGE_CHILDREN, &used);
+	Usage usage = USAGE__INIT;
+	usage.user_us = microseconds(used.ru_utime);
+	usage.system_us = microseconds(used.ru_stime);
+	usage.max_rss_kb = (uint64_t)used.ru_maxrss;
+	StepResult result = self->result;
+	result.key = self->spawn->grant->key;
+	result.end_us = clock_now_us();
+	result.usage = &usage;
+	g_autoptr(GError) error = NULL;
+	if (!spool_write_result(self->spool, &result, &error))
+		log_error("job %u: %s", result.key->job, error->message);
+	self->recorded = true;
+}
+
+static bool has_children(void)
+{
+	siginfo_t ignored;
+	return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void shepherd_review(shepherd *self)
+{
+	if (self->finished || self->unfinished || (!self->plan && !self->ending))
+		return;
+	/* What a task leaves is killed with it, unless it was sent SIGTERM and its time is running.
+	 */
+	if (!self->recorded && self->result.cause != CAUSE_NONE && has_children())
+		return;
+	if (!self->recorded)
+		record_result(self);
+	if ((self->children && !branches_finished(self->children)) || !output_is_sent(self))
+		return;
+	self->finished = true;
+	tree_send_up(self, MESSAGE_EMPTY(DONE, done));
+}
+
+static void on_kill_timer(void *context)
+{
+	shepherd *self = context;
+	/* Again and again, for what was forked during a sweep. */
+	if (!self->recorded && process_signal_descendants(getpid(), SIGKILL))
+		loop_timer_after(self->kill_timer, 50);
+}
+
+/* The line that users and their tools look for in a job's output. */
+static void announce_end(shepherd *self, end_cause cause)
+{
+	static const char *const reasons[] = {
+		[CAUSE_CANCEL] = "",
+		[CAUSE_TIME_LIMIT] = " DUE TO TIME LIMIT",
+		[CAUSE_NODE_FAILURE] = " DUE TO NODE FAILURE",
+		[CAUSE_REQUEUE] = " DUE TO JOB REQUEUE",
+		[CAUSE_JOB_ENDED] = "",
+	};
+	if (cause >= G_N_ELEMENTS(reasons) || !reasons[cause] || self->plan->launch->node != 0)
+		return;
+	g_autofree char *when = clock_format(clock_now_us());
+	g_autofree char *what =
+		self->step->id == STEP_BATCH
+			? g_strdup_printf("JOB %u", self->job->id)
+			: g_strdup_printf("STEP %u.%u", self->job->id, self->step->id);
+	output_note(self, "*** %s ON %s CANCELLED AT %s%s ***", what, self->spawn->node, when,
+		    reasons[cause]);
+}
+
+static void end_tasks(shepherd *self, const Terminate *order)
+{
+	self->result.cause = order->cause;
+	self->result.explanation = arena_strdup(self->pool, order->explanation);
+	if (order->has_exit_status) {
+		self->result.wait_status = W_EXITCODE(order->exit_status & 0xff, 0);
+		self->status_fixed = true;
+	}
+	int signal = order->has_signal ? (int)order->signal : SIGTERM;
+	if (self->unfinished && signal != SIGPIPE)
+		announce_end(self, order->cause);
+	process_signal_descendants(getpid(), signal);
+	process_signal_descendants(getpid(), SIGCONT);
+	loop_timer_after(self->kill_timer,
+			 signal == SIGKILL ? 0 : (uint64_t)self->spawn->kill_wait_s * 1000);
+}
+
+void shepherd_terminate(shepherd *self, const Terminate *order, const void *source)
+{
+	if (self->ending)
+		return;
+	self->ending = true;
+	bool only_here =
+		order->cause == CAUSE_NODE_FAILURE && self->plan && self->plan->launch->no_kill;
+	const Message *message = MESSAGE(TERMINATE, terminate, (Terminate *)order);
+	if (!only_here && (!source || source != self->parent))
+		tree_send_up(self, message);
+	if (!only_here && self->children)
+		branches_send(self->children, message, source);
+	if (!self->recorded)
+		end_tasks(self, order);
+	shepherd_review(self);
+}
+
+void shepherd_end(shepherd *self, end_cause cause, int signal, const char *explanation)
+{
+	Terminate order = TERMINATE__INIT;
+	order.cause = cause;
+	order.explanation = (char *)explanation;
+	message_set(&order, signal, (uint32_t)signal);
+	if (cause == CAUSE_LAUNCH_FAILURE)
+		message_set(&order, exit_status, 1);
+	shepherd_terminate(self, &order, NULL);
+}
+
+static void on_wireup_send(void *context, uint32_t node, const void *data, size_t size)
+{
+	shepherd *self = context;
+	Routed routed = ROUTED__INIT;
+	routed.from = self->plan->launch->node;
+	routed.to = node;
+	routed.payload = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	tree_route(self, &routed);
+}
+
+static void on_wireup_abort(void *context, int exit_status, const char *why)
+{
+	Terminate order = TERMINATE__INIT;
+	order.cause = CAUSE_TASK_FAILURE;
+	order.explanation = (char *)why;
+	message_set(&order, exit_status, exit_status);
+	message_set(&order, signal, SIGKILL);
+	shepherd_terminate(context, &order, NULL);
+}
+
+static bool start_wireup(shepherd *self, GError **error)
+{
+	static const wireup_host host = { on_wireup_send, on_wireup_abort };
+	const plan *whole = self->plan;
+	const Spawn *spawn = self->spawn;
+	uint32_t tasks_on_host = spawn->shares_host ? whole->task_count : self->here->share->tasks;
+	wireup_step *step = arena_array(self->pool, wireup_step, 1);
+	*step = (wireup_step){
+		.job = whole->nodes[0].part->granted->job->id,
+		.step = self->step->id,
+		.protocols = whole->launch->protocols,
+		.secret = whole->launch->secret,
+		.node = whole->launch->node,
+		.node_count = whole->node_count,
+		.tree_width = whole->launch->tree_width,
+		.node_names = whole->node_names,
+		.task_count = whole->task_count,
+		.task_nodes = whole->task_nodes,
+		.task_apps = whole->task_apps,
+		.scratch_dir = spawn->scratch_dir,
+		.topology_path = spawn->topology_path,
+		.shares_host = spawn->shares_host,
+		.oversubscribed = tasks_on_host > spawn->n_host_cpus ||
+				  self->here->share->tasks > self->here->share->cpu_count,
+		.user_environment = self->env,
+	};
+	self->wireup = wireup_new(self->loop, step, &host, self, error);
+	return self->wireup != NULL;
+}
+
+static bool start_step(shepherd *self, Launch *launch, GError **error)
+{
+	self->plan = plan_new(launch, self->pool, error);
+	if (!self->plan)
+		return false;
+	self->here = &self->plan->nodes[launch->node];
+	self->job = self->here->part->granted->job;
+	self->step = self->here->part->granted->step;
+	self->spec = self->here->part->tasks;
+	tree_open_children(self);
+	self->env = variables_for_node(self);
+	umask(self->spec->umask & 0777);
+	return (self->step->id == STEP_BATCH || start_wireup(self, error)) &&
+	       tasks_start(self, error);
+}
+
+void shepherd_launch(shepherd *self, const Launch *launch)
+{
+	if (self->plan || self->ending)
+		return;
+	g_autoptr(GError) error = NULL;
+	if (!start_step(self, message_copy(self->pool, launch), &error)) {
+		g_autofree char *explanation =
+			g_strdup_printf("on %s: %s", self->spawn->node, error->message);
+		log_error("job %u: %s", self->spawn->grant->key->job, error->message);
+		if (self->notes >= 0)
+			output_note(self, "%s", error->message);
+		shepherd_end(self, CAUSE_LAUNCH_FAILURE, SIGKILL, explanation);
+	}
+	shepherd_review(self);
+}
+
+static void on_child_signal(void *context, int number)
+{
+	tasks_reap(context);
+	shepherd_review(context);
+}
+
+static const Spawn *read_spawn(int fd, arena *pool, GError **error)
+{
+	const Message *message = frame_receive(fd, pool, error);
+	close(fd);
+	if (message && message->body_case != MESSAGE__BODY_SPAWN) {
+		fail(error, ERROR_PROTOCOL, "the agent sent '%s'", message_kind(message));
+		return NULL;
+	}
+	return message ? message->spawn : NULL;
+}
+
+static bool launch_batch(shepherd *self, GError **error)
+{
+	const ProtobufCBinaryData *bytes = &self->spawn->grant->launch;
+	g_autoptr(arena) pool = arena_new();
+	const Message *message = frame_decode(pool, bytes->data, bytes->len, error);
+	if (message && message->body_case != MESSAGE__BODY_LAUNCH)
+		return fail(error, ERROR_PROTOCOL, "the launch is malformed");
+	if (message)
+		shepherd_launch(self, message->launch);
+	return message != NULL;
+}
+
+/* Stray signals, as from a job that signals all it can find, must not end it. */
+static void prepare_process(void)
+{
+	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGTERM, SIGINT,  SIGHUP,
+				       SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTOU };
+	setsid();
+	prctl(PR_SET_NAME, "slipway-step");
+	process_become_subreaper();
+	for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+int shepherd_run(const int fds[SPAWN_FD_COUNT])
+{
+	prepare_process();
+	shepherd state = { .loop = uv_default_loop(),
+			   .pool = arena_new(),
+			   .spool = fds[SPAWN_FD_SPOOL],
+			   .terminal = -1,
+			   .notes = -1,
+			   .result = STEP_RESULT__INIT };
+	shepherd *self = &state;
+	g_autoptr(GError) error = NULL;
+	self->spawn = read_spawn(fds[SPAWN_FD_MESSAGE], self->pool, &error);
+	if (self->spawn && spool_claim(self->spool, &error)) {
+		self->kill_timer = loop_timer_new(self->loop, on_kill_timer, self);
+		loop_signal_new(self->loop, SIGCHLD, on_child_signal, self);
+		control_listen(self, fds[SPAWN_FD_CONTROL]);
+		if (fds[SPAWN_FD_PARENT] >= 0)
+			tree_open_parent(self, fds[SPAWN_FD_PARENT]);
+		else
+			launch_batch(self, &error);
+	}
+	if (error) {
+		log_error("a shepherd could not start: %s", error->message);
+		return 1;
+	}
+	while (!self->finished || (self->parent && link_backlog(self->parent)))
+		uv_run(self->loop, UV_RUN_ONCE);
+	if (self->wireup)
+		wireup_free(self->wireup);
+	return 0;
+}

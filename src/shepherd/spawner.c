@@ -1,0 +1,101 @@
+/* It reads nothing but descriptors, so its memory, which every shepherd inherits, holds nothing of
+ * any job. It is a subreaper: a child that is not a shepherd is what a killed shepherd left. */
+#include "shepherd/spawner.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "shepherd/internal.h"
+#include "wire/socket.h"
+
+typedef struct {
+	int agent, signals;
+	GHashTable *shepherds; /* a set of pids */
+} spawner;
+
+static void kill_strays(const spawner *self)
+{
+	g_autoptr(GArray) children = process_children(getpid());
+	for (guint i = 0; i < children->len; i++) {
+		pid_t child = g_array_index(children, pid_t, i);
+		if (g_hash_table_contains(self->shepherds, GINT_TO_POINTER(child)))
+			continue;
+		process_signal_descendants(child, SIGKILL);
+		kill(child, SIGKILL);
+	}
+}
+
+static void reap(spawner *self)
+{
+	struct signalfd_siginfo ignored;
+	if (read(self->signals, &ignored, sizeof(ignored)) < 0)
+		return;
+	bool strays = false;
+	int status = 0;
+	for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+		strays |= !g_hash_table_remove(self->shepherds, GINT_TO_POINTER(pid)) || status;
+	if (strays)
+		kill_strays(self);
+}
+
+static void serve_request(spawner *self)
+{
+	int fds[SOCKET_MAX_FDS];
+	size_t count = 0;
+	char byte = 0;
+	if (socket_receive_fds(self->agent, &byte, 1, fds, &count) <= 0) {
+		file_close(&self->agent);
+		return;
+	}
+	pid_t pid = count >= SPAWN_FD_PARENT ? fork() : -1;
+	if (pid == 0) {
+		close(self->agent);
+		close(self->signals);
+		if (count == SPAWN_FD_PARENT)
+			fds[SPAWN_FD_PARENT] = -1;
+		_exit(shepherd_run(fds));
+	}
+	if (pid > 0)
+		g_hash_table_add(self->shepherds, GINT_TO_POINTER(pid));
+	else
+		log_error("cannot fork a shepherd: %s", g_strerror(errno));
+	for (size_t i = 0; i < count; i++)
+		close(fds[i]);
+}
+
+int spawner_run(int agent_socket)
+{
+	sigset_t children;
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &children, NULL);
+	/* It ends by itself, and must not leave its shepherds before then. */
+	signal(SIGTERM, SIG_IGN);
+	process_become_subreaper();
+	g_autoptr(GHashTable) shepherds = g_hash_table_new(NULL, NULL);
+	spawner self = { agent_socket, signalfd(-1, &children, SFD_CLOEXEC), shepherds };
+	if (self.signals < 0 || fcntl(agent_socket, F_SETFD, FD_CLOEXEC) < 0) {
+		log_error("the spawner is for an agent to start: %s", g_strerror(errno));
+		return 1;
+	}
+	file_set_nonblocking(agent_socket, false);
+	while (self.agent >= 0 || g_hash_table_size(shepherds) > 0) {
+		struct pollfd events[] = { { self.agent, POLLIN }, { self.signals, POLLIN } };
+		if (poll(events, G_N_ELEMENTS(events), -1) <= 0)
+			continue;
+		if (events[1].revents)
+			reap(&self);
+		if (events[0].revents)
+			serve_request(&self);
+	}
+	process_end_descendants();
+	return 0;
+}

@@ -1,0 +1,111 @@
+/* The environment of a batch script and of a task: the user's, and over it Slurm's variables. */
+#include "launch/variables.h"
+
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "shepherd/internal.h"
+
+static void set_gpus(const shepherd *self, environment *env, const char *slurm_name)
+{
+	uint64_t gpus = self->here->share->gpus;
+	if (!self->spawn->gpus)
+		return;
+	g_autofree char *list = variables_gpu_list(gpus);
+	g_autofree char *count = g_strdup_printf("%d", __builtin_popcountll(gpus));
+	environment_set(env, "CUDA_VISIBLE_DEVICES", list);
+	environment_set(env, "ROCR_VISIBLE_DEVICES", list);
+	environment_set(env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+	environment_set(env, slurm_name, gpus ? list : NULL);
+	environment_set(env, "SLURM_GPUS_ON_NODE", gpus ? count : NULL);
+}
+
+static void set_batch(const shepherd *self, environment *env)
+{
+	const Launch *launch = self->plan->launch;
+	if (launch->n_components)
+		variables_for_components(env, launch->components, launch->n_components);
+	else
+		variables_for_job(env, self->job);
+	environment_set(env, "ENVIRONMENT", "BATCH");
+	environment_set(env, "HOSTNAME", self->spawn->node);
+	environment_set(env, "SLIPWAY_SCRIPT", *self->spec->argv[0] ? self->spec->argv[0] : NULL);
+	set_gpus(self, env, "SLURM_JOB_GPUS");
+}
+
+static void set_step_size(const shepherd *self, environment *env)
+{
+	const plan *whole = self->plan;
+	g_autofree uint32_t *counts = g_new(uint32_t, whole->node_count);
+	for (uint32_t i = 0; i < whole->node_count; i++)
+		counts[i] = whole->nodes[i].share->tasks;
+	g_autofree char *by_node = text_run_lengths(counts, whole->node_count);
+	g_autofree char *nodelist = hostlist_fold(whole->node_names, whole->node_count);
+	environment_set(env, "SLURM_STEP_NODELIST", nodelist);
+	environment_setf(env, "SLURM_STEP_NUM_NODES", "%u", whole->node_count);
+	environment_setf(env, "SLURM_STEP_NUM_TASKS", "%u", whole->task_count);
+	environment_set(env, "SLURM_STEP_TASKS_PER_NODE", by_node);
+	if (whole->launch->n_parts > 1)
+		environment_setf(env, "SLURM_HET_SIZE", "%u", self->job->het_size);
+	if (whole->launch->preserve_environment)
+		return;
+	environment_setf(env, "SLURM_NNODES", "%u", whole->node_count);
+	environment_setf(env, "SLURM_NTASKS", "%u", whole->task_count);
+	environment_setf(env, "SLURM_NPROCS", "%u", whole->task_count);
+	environment_set(env, "SLURM_TASKS_PER_NODE", by_node);
+}
+
+static void set_step(const shepherd *self, environment *env)
+{
+	/* Inside its job, a script may have changed the name on purpose. */
+	g_autofree char *id = g_strdup_printf("%u", self->job->id);
+	bool inside = !g_strcmp0(environment_get(env, "SLURM_JOB_ID"), id);
+	g_autofree char *name = inside ? g_strdup(environment_get(env, "SLURM_JOB_NAME")) : NULL;
+	variables_for_job(env, self->job);
+	if (name)
+		environment_set(env, "SLURM_JOB_NAME", name);
+
+	const Shape *shape = self->step->shape;
+	environment_setf(env, "SLURM_STEP_ID", "%u", self->step->id);
+	environment_setf(env, "SLURM_STEPID", "%u", self->step->id);
+	environment_set(env, "SLURM_STEP_RESV_PORTS", self->step->ports);
+	environment_set(env, "SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1");
+	environment_setf(env, "SLURM_UMASK", "%04o", self->spec->umask);
+	if (shape->cpus_per_task)
+		environment_setf(env, "SLURM_CPUS_PER_TASK", "%u", shape->cpus_per_task);
+	if (shape->tasks_per_node)
+		environment_setf(env, "SLURM_NTASKS_PER_NODE", "%u", shape->tasks_per_node);
+	set_step_size(self, env);
+	set_gpus(self, env, "SLURM_STEP_GPUS");
+}
+
+environment *variables_for_node(const shepherd *self)
+{
+	const plan *whole = self->plan;
+	bool batch = self->step->id == STEP_BATCH;
+	const ProtobufCBinaryData *packed =
+		batch ? &self->spawn->grant->environment : &self->here->part->environment;
+	environment *env = environment_unpack(packed->data, packed->len);
+	(batch ? set_batch : set_step)(self, env);
+
+	g_autoptr(GString) ranks = g_string_new(NULL);
+	for (uint32_t rank = 0; rank < whole->task_count; rank++) {
+		if (whole->task_nodes[rank] == whole->launch->node)
+			g_string_append_printf(ranks, "%s%u", ranks->len ? "," : "", rank);
+	}
+	environment_set(env, "SLURM_GTIDS", ranks->str);
+	environment_setf(env, "SLURM_NODEID", "%u", whole->launch->node);
+	environment_set(env, "SLURMD_NODENAME", self->spawn->node);
+	environment_setf(env, "SLURM_CPUS_ON_NODE", "%u", self->here->share->cpu_count);
+	environment_default(env, "TMPDIR", "/tmp");
+	environment_put(env, self->spawn->marker);
+	variables_for_cluster(env, self->spawn->cluster_dir);
+	return env;
+}
+
+environment *variables_for_task(const shepherd *self, const task *own)
+{
+	environment *env = environment_copy(self->env);
+	environment_setf(env, "SLURM_PROCID", "%u", own->rank);
+	environment_setf(env, "SLURM_LOCALID", "%u", own->local_id);
+	return env;
+}
