@@ -67,11 +67,20 @@ static void the_signal_of_a_cancel_is_on_the_steps_line(void **state)
 	JobRecord *job = started_job(*state, 7, AT(0), AT(5));
 	job->state = JOB_CANCELLED;
 	StepRecord *batch = add_step(*state, job, STEP_BATCH);
-	job->wait_status = batch->wait_status = SIGTERM;
+	job->wait_status = job->derived_wait_status = batch->wait_status = SIGTERM;
 	message_set(job, cancelled_by, 1000);
 	message_set(batch, cancelled_by, 1000);
 	assert_text(accounting_line(*state, job, NULL, "State,ExitCode"), "CANCELLED by 1000|0:0");
 	assert_text(accounting_line(*state, job, batch, "State,ExitCode"), "CANCELLED|0:15");
+}
+
+static void a_withdrawn_job_keeps_its_clients_signal(void **state)
+{
+	JobRecord *job = started_job(*state, 7, AT(0), AT(0));
+	job->state = JOB_CANCELLED;
+	job->wait_status = SIGINT;
+	message_set(job, cancelled_by, 1000);
+	assert_text(accounting_line(*state, job, NULL, "ExitCode"), "0:2");
 }
 
 static void a_job_that_never_ran_has_no_start_and_no_nodes(void **state)
@@ -184,6 +193,7 @@ int main(void)
 		pool_test(a_pending_jobs_start_is_known_only_from_begin),
 		pool_test(a_completing_job_has_its_outcome_in_accounting_only),
 		pool_test(the_signal_of_a_cancel_is_on_the_steps_line),
+		pool_test(a_withdrawn_job_keeps_its_clients_signal),
 		pool_test(a_job_that_never_ran_has_no_start_and_no_nodes),
 		pool_test(the_explanation_stays_out_of_the_one_word_reason),
 		pool_test(components_are_named_after_their_leader),

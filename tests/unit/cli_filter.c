@@ -126,7 +126,7 @@ static void a_held_job_is_shown_only_by_id(void **state)
 {
 	JobRecord *job = pending_job(*state, 7, "x");
 	assert_true(shows(job, NULL, NULL, WINDOW_UNSET, WINDOW_UNSET));
-	job->priority = 0;
+	job->eligible_us = 0;
 	assert_false(shows(job, NULL, NULL, WINDOW_UNSET, WINDOW_UNSET));
 	assert_true(shows(job, "7", NULL, WINDOW_UNSET, WINDOW_UNSET));
 }

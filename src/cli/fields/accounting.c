@@ -18,7 +18,8 @@ static cell state(const row *at)
 	if (shown != JOB_CANCELLED)
 		return cell_text(name);
 	/* A step that went with its job leaves it to the job's line to say by whom. */
-	if (step && step->has_cancelled_by && !job->has_cancelled_by)
+	if (step && step->has_cancelled_by &&
+	    (!job->has_cancelled_by || step->end_us < job->end_us))
 		return cell_printf(at, "%s by %u", name, step->cancelled_by);
 	if (!step && job->has_cancelled_by)
 		return cell_printf(at, "%s by %u", name, job->cancelled_by);
@@ -30,11 +31,13 @@ static cell exit_code(const row *at)
 	const JobRecord *job = at->job;
 	if (at->step)
 		return cell_exit_code(at, at->step->wait_status);
-	/* The signal that ended such a job is on the lines of its steps. */
+	/* The signal that ended such a job is on the lines of its steps. One that was withdrawn has
+	 * none, and keeps its client's. */
+	bool had_steps = job->spec->batch || job->derived_wait_status;
 	uint32_t outcome = job_settled_state(job);
 	bool ended_from_outside = outcome == JOB_TIMEOUT || outcome == JOB_REQUEUED ||
 				  (outcome == JOB_CANCELLED && job->has_cancelled_by);
-	return cell_exit_code(at, job->start_us && ended_from_outside ? 0 : job->wait_status);
+	return cell_exit_code(at, had_steps && ended_from_outside ? 0 : job->wait_status);
 }
 
 static cell submit_time(const row *at)
@@ -44,7 +47,7 @@ static cell submit_time(const row *at)
 
 static cell eligible_time(const row *at)
 {
-	return cell_time(at, at->step ? at->step->start_us : job_eligible_us(at->job));
+	return cell_time(at, at->step ? at->step->start_us : at->job->eligible_us);
 }
 
 static cell start_time(const row *at)

@@ -12,12 +12,6 @@ uint32_t job_settled_state(const JobRecord *job)
 	return job->state == JOB_COMPLETING ? job->outcome : job->state;
 }
 
-int64_t job_eligible_us(const JobRecord *job)
-{
-	bool held = job->state == JOB_PENDING && !job->priority;
-	return held && !job->spec->begin_us ? 0 : job->eligible_us;
-}
-
 static int64_t step_rank(const StepRecord *step)
 {
 	return step->id == STEP_BATCH ? -1 : (int64_t)step->id;
@@ -60,7 +54,7 @@ int64_t row_elapsed_s(const row *at)
 int64_t row_waited_s(const row *at)
 {
 	const JobRecord *job = at->job;
-	return seconds_between(job_eligible_us(job), job->start_us ? job->start_us : job->end_us,
+	return seconds_between(job->eligible_us, job->start_us ? job->start_us : job->end_us,
 			       at->now_us);
 }
 
@@ -109,7 +103,8 @@ static cell with_step(const row *at, cell job)
 		job = cell_printf(at, "%s.batch", job.text);
 	else if (at->step)
 		job = cell_printf(at, "%s.%u", job.text, at->step->id);
-	int64_t step = at->step ? MIN(step_rank(at->step) + 1, INT32_MAX) : 0;
+	/* In this order, which is squeue's, the batch script is last. */
+	int64_t step = at->step ? MIN(at->step->id, INT32_MAX) : 0;
 	return cell_ranked(job, ((int64_t)at->job->id << 31) + step);
 }
 

@@ -6,8 +6,6 @@
 
 /* What accounting calls a job: one that is completing already has its outcome. */
 uint32_t job_settled_state(const JobRecord *job);
-/* When it became, or will become, free to start; 0 while it is held. */
-int64_t job_eligible_us(const JobRecord *job);
 /* Puts a job's steps in the order of their ids, with the batch script first. */
 void job_sort_steps(JobRecord *job);
 

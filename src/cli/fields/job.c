@@ -25,7 +25,8 @@ static cell nodes_or_reason(const row *at)
 	if (job->state != JOB_PENDING && job->state != JOB_FAILED && job->state != JOB_TIMEOUT)
 		return cell_hosts(job->nodelist);
 	const char *reason = job_reason_name(job->reason);
-	if (job->explanation)
+	/* A requeued job keeps the explanation of its last attempt, which matters if it is held. */
+	if (job->explanation && !(job->state == JOB_PENDING && job->priority))
 		return cell_hosts(cell_printf(at, "(%s, %s)", reason, job->explanation).text);
 	return cell_hosts(cell_printf(at, "(%s)", reason).text);
 }
@@ -43,7 +44,7 @@ static cell submit_time(const row *at)
 
 static cell eligible_time(const row *at)
 {
-	return cell_time(at, job_eligible_us(at->job));
+	return cell_time(at, at->job->eligible_us);
 }
 
 /* For a job that waits, all that is known of its start is --begin. */
@@ -51,7 +52,7 @@ static int64_t expected_start_us(const row *at)
 {
 	const JobRecord *job = at->job;
 	if (job->state == JOB_PENDING)
-		return job->priority && job->eligible_us > at->now_us ? job->eligible_us : 0;
+		return job->eligible_us > at->now_us ? job->eligible_us : 0;
 	return job->start_us ? job->start_us : job->end_us;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 	char *literal;
 	uint32_t width; /* 0 is the value's own */
 	bool right;
-	bool fitted; /* layout_fit sets the width */
+	bool fitted; /* layout_fit widens it */
 } column;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 	bool ruled; /* a line of dashes under the header, and a "+" where a value is cut */
 } layout;
 
-/* "%.18i %9P|%j", or "%all". A width of "#" is fitted. */
+/* "%.18i %9P|%j", or "%all". A "#" after the width, if any, makes the column fitted. */
 layout *layout_from_letters(const field *table, const char *format, GError **error);
 /* "JobID,Name:.8,State:|" */
 layout *layout_from_names(const field *table, const char *format, GError **error);
@@ -38,7 +38,7 @@ bool layout_has_flag(const layout *self, unsigned flags);
 bool layout_has_letter(const layout *self, char letter);
 /* Whether every column has a value. */
 bool layout_is_filled(const layout *self, const row *at);
-/* Makes each fitted column as wide as its header and its values in `rows`. */
+/* Widens each fitted column to hold its header and its values in `rows`. */
 void layout_fit(layout *self, const GArray *rows);
 
 /* These add no newline at the end. */

@@ -82,10 +82,12 @@ layout *layout_from_letters(const field *table, const char *format, GError **err
 		/* As in Slurm, a "%" with nothing of its own is dropped: ReFrame writes "%%i". */
 		if (!*format || *format == '%')
 			continue;
-		column added = { .fitted = *format == '#' };
-		format += added.fitted;
-		if (scan_width(&format, '.', &added.right, &added.width))
+		column added = { 0 };
+		if (scan_width(&format, '.', &added.right, &added.width)) {
+			added.fitted = *format == '#';
+			format += added.fitted;
 			added.field = field_by_letter(table, *format);
+		}
 		if (!added.field) {
 			fail(error, ERROR_INVALID, "Invalid job format specification: %%%.*s",
 			     (int)(format - start) + 1, start);

@@ -40,8 +40,7 @@ static bool overlaps(const window *self, int64_t from_us, int64_t to_us)
 bool window_has(const window *self, const job_filter *filter, const JobRecord *job)
 {
 	/* A job that is asked for by id, or is over, is shown even if it was never eligible. */
-	int64_t since_us =
-		filter->ids.targets || job->end_us ? job->submit_us : job_eligible_us(job);
+	int64_t since_us = filter->ids.targets || job->end_us ? job->submit_us : job->eligible_us;
 	const state_set *states = &filter->states;
 	if (!states->given)
 		return overlaps(self, since_us, job->end_us);

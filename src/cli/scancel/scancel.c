@@ -106,8 +106,8 @@ static void select_job(JobRecord *job, arena *page, void *context)
 {
 	selection *self = context;
 	const job_filter *filter = &self->asked->filter;
-	bool can_take_it =
-		job->state == JOB_RUNNING || (job->state == JOB_PENDING && cancels(self->asked));
+	/* A job that is completing may be on its way back into the queue. */
+	bool can_take_it = job->state == JOB_RUNNING || cancels(self->asked);
 	if (!can_take_it || !state_set_has(&filter->states, job->state) ||
 	    !job_filter_passes(filter, job))
 		return;

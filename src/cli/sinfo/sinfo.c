@@ -63,8 +63,8 @@ static const char *default_format(const settings *self)
 	if (self->summary)
 		return "%#P %.5a %.10l %.16F %N";
 	if (self->rules.by_node)
-		return self->is_long ? "%#N %.6D %#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
-				     : "%#N %.6D %#P %6t";
+		return self->is_long ? "%9#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
+				     : "%9#N %.6D %.#P %6t";
 	if (self->rules.only_out_of_service)
 		return self->is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
 	return self->is_long ? "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
