@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/install.h"
 #include "base/limits.h"
 #include "base/number.h"
 #include "cli/options/inputs.h"
@@ -147,15 +146,10 @@ static environment *login_environment(draft *self)
 	g_autoptr(GError) error = NULL;
 	uint32_t timeout_s = self->login.timeout_s ? self->login.timeout_s : LOGIN_TIMEOUT_S;
 	environment *env = login_run_shell(basics, self->login.plain, timeout_s, &error);
-	if (!env) {
-		draft_warn(self, "the job lacks your login variables: %s", error->message);
-		env = g_steal_pointer(&basics);
-	}
-	/* A profile knows nothing of Slipway, and the script has to find this srun. */
-	g_autofree char *commands = install_path(INSTALL_SLURM_COMMANDS);
-	g_autofree char *path = g_strjoin(":", commands, environment_get(env, "PATH"), NULL);
-	environment_set(env, "PATH", path);
-	return env;
+	if (env)
+		return env;
+	draft_warn(self, "the job lacks your login variables: %s", error->message);
+	return g_steal_pointer(&basics);
 }
 
 static bool build(draft *self)

@@ -104,9 +104,6 @@ static uint32_t known_task_count(draft *self, const program_file *file)
 {
 	Shape *shape = self->shape;
 	unsigned inherited = self->component->inherited;
-	/* The ranks of a heterogeneous step count across its components. */
-	if (self->request->component_count > 1)
-		return 0;
 	if (shape->tasks && !(inherited & INHERITED_TASKS))
 		return shape->tasks;
 	bool has_size = (shape->min_nodes && !(inherited & INHERITED_NODES)) || shape->nodelist ||
