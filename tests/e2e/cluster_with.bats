@@ -42,7 +42,7 @@ screen_shows() {
 # Starts a shell with job control on a terminal, and `with ARGUMENT...` in it.
 type_with() {
 	tmux -S tmux.socket -f /dev/null new-session -d 'HISTFILE= PS1="outer> " bash --norc' 3>&-
-	press "$(printf '%q ' "${with[@]}" "$@")" Enter
+	press "$(printf '%q ' "${with[@]}" "$@")" '; echo "status $?"' Enter
 }
 
 press() {
@@ -145,7 +145,6 @@ killed_leaves_nothing() {
 	press C-c
 	await screen_shows 'in all: 1'
 	screen_shows 'interrupts: 1'
-	press 'echo "status $?"' Enter
 	await screen_shows 'status 5'
 }
 
@@ -156,9 +155,8 @@ killed_leaves_nothing() {
 	await test -e sleeps
 	press C-z
 	await screen_shows Stopped
-	press 'kill -KILL %1; wait -f %1; srun -w n2 printenv SLURMD_NODENAME | tr n N; exit 3' Enter
+	press 'disown; srun -w n2 printenv SLURMD_NODENAME | tr n N; exit 3' Enter
 	await screen_shows N2
-	press 'echo "status $?"' Enter
 	await screen_shows 'status 3'
 }
 
