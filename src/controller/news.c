@@ -102,9 +102,7 @@ void news_tell(controller *self, const effect *what)
 		tell_stage(self, what, watchers);
 	if (watchers)
 		answer_waits(what, watchers);
-	if (what->kind == EFFECT_STEP_ENDED || what->kind == EFFECT_JOB_READY ||
-	    what->kind == EFFECT_JOB_ENDING)
-		step_retry_waiting(self, watchers);
+	step_retry_waiting(self, watchers);
 }
 
 /* Clients show the text. A batch job gets it in its error file, from its shepherd. */

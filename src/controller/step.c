@@ -55,19 +55,6 @@ static GBytes *pack_details(const CreateStep *request, const StepSpec *spec)
 	return message_pack(&details);
 }
 
-/* After a restart, srun could not dial a node whose agent has not said yet where it is. */
-static bool check_addresses(const controller *self, const job *owner, GError **error)
-{
-	for (uint32_t i = 0;
-	     self->agent_count < core_nodes(self->core)->len && i < owner->share_count; i++) {
-		const job_share *share = &owner->shares[i];
-		if (!share->released && !share->node->up)
-			return fail(error, ERROR_NODES_BUSY,
-				    "the agent of node %s is not connected", share->node->name);
-	}
-	return true;
-}
-
 static bool try_to_create(peer *from, const CreateStep *request, bool repeated, GError **error)
 {
 	controller *self = from->controller;
@@ -79,7 +66,7 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 		job *owner = core_find_job(self->core, spec->job, error);
 		if (owner && spec->has_het_offset)
 			owner = core_find_component(owner, spec->het_offset, error);
-		if (!owner || (owner->state == JOB_RUNNING && !check_addresses(self, owner, error)))
+		if (!owner)
 			return false;
 		g_ptr_array_add(details, pack_details(request, spec));
 		parts[i] = (step_request){ .job = owner,

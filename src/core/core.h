@@ -160,8 +160,8 @@ typedef struct {
 } step_request;
 
 /* Starts all parts, each in another component of one job, or none; they get one id. A step that
- * must wait fails with ERROR_NODES_BUSY or ERROR_PORTS_BUSY: ask again after EFFECT_STEP_ENDED or
- * EFFECT_JOB_READY. */
+ * must wait fails with ERROR_NODES_BUSY or ERROR_PORTS_BUSY: ask again after any news of its
+ * job, and when one of the job's nodes has registered. */
 bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
 		      GError **error);
 void core_end_step(core *self, step *target, end_cause cause, uint32_t by_uid);

@@ -149,6 +149,7 @@ static void requeue(core *self, job *old_leader)
 		job_changed(self, next);
 	}
 	leader->held = old_leader->hold_next;
+	leader->held_by_admin = old_leader->state != JOB_REQUEUED;
 	job_review_queue(self, leader);
 }
 

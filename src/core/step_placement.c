@@ -258,6 +258,18 @@ static bool prepare(const core *self, step_search *search, GError **error)
 	return true;
 }
 
+/* A node's agent may be away for a while, and its job goes on. A new step waits for it. */
+static bool check_agents(const job *owner, const GArray *nodes, GError **error)
+{
+	for (guint i = 0; i < nodes->len; i++) {
+		const node *where = owner->shares[g_array_index(nodes, layout_node, i).index].node;
+		if (!where->up)
+			return fail(error, ERROR_NODES_BUSY,
+				    "the agent of node %s is not connected", where->name);
+	}
+	return true;
+}
+
 static step *place(core *self, step_search *search, GError **error)
 {
 	const step_request *request = search->request;
@@ -275,6 +287,8 @@ static step *place(core *self, step_search *search, GError **error)
 			explain_misfit(search, error);
 		return NULL;
 	}
+	if (!check_agents(request->job, nodes, error))
+		return NULL;
 	step *made = step_new(request->job, 0, request->details, nodes->len);
 	made->overlap = request->overlap;
 	made->no_kill = request->no_kill;

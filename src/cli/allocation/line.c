@@ -31,7 +31,11 @@ static void event_free(void *data)
 
 static void add_event(line *self, event added)
 {
-	g_queue_push_tail(&self->events, g_memdup2(&added, sizeof(added)));
+	/* A signal goes before the messages that came with it, so it wins a race with a grant. */
+	GList *before = added.kind == EVENT_SIGNAL ? self->events.head : NULL;
+	while (before && ((const event *)before->data)->kind == EVENT_SIGNAL)
+		before = before->next;
+	g_queue_insert_before(&self->events, before, g_memdup2(&added, sizeof(added)));
 	/* If a timer has brought this, the loop would otherwise go on to sleep. */
 	uv_stop(self->loop);
 }

@@ -173,6 +173,8 @@ const StepGranted *step_obtain(line *to, request *asked, const allocation *own, 
 			*exit_status = report_refusal(asked, state.job, next->error);
 		} else if (next->kind == EVENT_SIGNAL) {
 			report_info("Cancelled pending job step with signal %d", next->signal);
+			if (own)
+				allocation_release(to, own->id, next->signal, true);
 			*exit_status = request_failure_status();
 		} else if (next->kind == EVENT_TIMEOUT) {
 			*exit_status = on_timeout(&state);

@@ -1,0 +1,257 @@
+/* Which nodes and CPUs jobs get, and in which order. The layouts are those that Slurm gives. */
+#include "core_bench.h"
+
+#include "core/layout.h"
+
+static void tasks_are_laid_out_as_slurm_does(void **state)
+{
+	static const struct {
+		job_request request;
+		const char *layout;
+	} cases[] = {
+		{ { { 0 } }, "n1:1" },
+		{ { { .tasks = 5 } }, "n1:4 n2:1" },
+		{ { { 2, 2, .tasks = 4 } }, "n1:3 n2:1" },
+		{ { { 3, 3, .tasks = 7 } }, "n1:4 n2:2 n3:1" },
+		{ { { 2, 2, .tasks = 3, .cpus_per_task = 2 } }, "n1:2 n2:1" },
+		{ { { 2, 4 } }, "n1:1 n2:1 n3:1 n4:1" },
+		{ { { 3, 3, .tasks = 2 } }, "n1:1 n2:1" },
+		{ { { .tasks = 6, .tasks_per_node = 3 } }, "n1:3 n2:3" },
+		{ { { 2, 2, .tasks = 4, .exclusive = true } }, "n1:2 n2:2" },
+		{ { { 2, 2, .exclusive = true } }, "n1:4 n2:4" },
+		{ { { .tasks = 9, .overcommit = true } }, "n1:9" },
+		{ { { .tasks = 6 }, .nodelist = "n3" }, "n1:4 n3:2" },
+		{ { { 2, 2 }, .exclude = "n[1,3]" }, "n2:1 n4:1" },
+		{ { { .distribution = DISTRIBUTION_ARBITRARY }, "n4,n2,n4" }, "n2:1 n4:2" },
+		{ { { .tasks = 3, .has_memory = true, .memory_per_cpu = true, .memory_mb = 500 } },
+		  "n1:2 n2:1" },
+	};
+	bench *self = *state;
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		job *placed = submit_all(self, OWNER_SCRIPT, &cases[i].request, 1, NULL);
+		assert_non_null(placed);
+		assert_text(layout_of(placed), cases[i].layout);
+		end_script(self, placed, 0);
+	}
+}
+
+static void what_can_never_run_is_refused_with_its_cause(void **state)
+{
+	static const struct {
+		job_request request;
+		error_code code;
+	} cases[] = {
+		{ { { 9, 9 } }, ERROR_NODE_COUNT },
+		{ { { .tasks = 17 } }, ERROR_TOO_MANY_CPUS },
+		{ { { .cpus_per_task = 5 } }, ERROR_NODE_CONFIG },
+		{ { { .has_memory = true, .memory_mb = 1001 } }, ERROR_MEMORY },
+		{ { { .gpus_per_node = 3 } }, ERROR_NODE_CONFIG },
+		{ { .nodelist = "n9" }, ERROR_NODE_NAME },
+		{ { .nodelist = "n[1" }, ERROR_NODE_NAME },
+		{ { .nodelist = "n1", .exclude = "n1" }, ERROR_NODE_CONFIG },
+		{ { { 1, 1 }, .nodelist = "n[1-2]" }, ERROR_NODE_COUNT },
+		{ { .partition = "other" }, ERROR_PARTITION },
+		{ { .constraint = "fast" }, ERROR_FEATURE },
+	};
+	bench *self = *state;
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(GError) error = NULL;
+		assert_null(submit_all(self, OWNER_SCRIPT, &cases[i].request, 1, &error));
+		assert_int_equal(error->code, cases[i].code);
+	}
+	assert_int_equal(core_next_job_id(self->core), 1);
+}
+
+static void a_job_is_not_split_while_one_node_has_room(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, { .tasks = 2 });
+	assert_text(layout_of(SUBMIT(self, { .tasks = 3 })), "n2:3");
+}
+
+static void memory_is_not_given_twice(void **state)
+{
+	bench *self = *state;
+	job *first = SUBMIT(self, { .has_memory = true, .memory_mb = 600 }, "n1");
+	job *second = SUBMIT(self, { .has_memory = true, .memory_mb = 600 }, "n1");
+	assert_int_equal(second->reason, REASON_RESOURCES);
+	end_script(self, first, 0);
+	assert_int_equal(second->state, JOB_RUNNING);
+}
+
+static void a_waiting_job_is_not_overtaken_on_its_own_nodes(void **state)
+{
+	bench *self = *state;
+	job *small = SUBMIT(self, { 0 }, "n1");
+	job *large = SUBMIT(self, { .exclusive = true }, "n1");
+	job *behind = SUBMIT(self, { 0 }, "n1");
+	job *elsewhere = SUBMIT(self, { 0 });
+	assert_int_equal(behind->reason, REASON_PRIORITY);
+	assert_text(layout_of(elsewhere), "n2:1");
+	end_script(self, small, 0);
+	assert_int_equal(large->state, JOB_RUNNING);
+	assert_int_equal(behind->state, JOB_PENDING);
+}
+
+static void a_job_that_needs_a_down_node_holds_up_no_other(void **state)
+{
+	bench *self = *state;
+	core_node_lost(self->core, node_at(self, 3));
+	job *wide = SUBMIT(self, { 4, 4 });
+	assert_int_equal(wide->reason, REASON_NODES_UNAVAILABLE);
+	assert_int_equal(SUBMIT(self, { 0 })->state, JOB_RUNNING);
+	register_node(self, 3, "first");
+	assert_int_equal(wide->state, JOB_RUNNING);
+}
+
+static void components_start_together_or_not_at_all(void **state)
+{
+	bench *self = *state;
+	job *blocker = SUBMIT(self, { .exclusive = true }, "n1");
+	job_request components[] = { { { 0 } }, { { .exclusive = true }, "n1" } };
+	job *leader = submit_all(self, OWNER_SCRIPT, components, 2, NULL);
+	assert_int_equal(leader->state, JOB_PENDING);
+	end_script(self, blocker, 0);
+	assert_text(layout_of(leader), "n2:1");
+	assert_text(layout_of(leader->next_component), "n1:4");
+}
+
+static void one_thread_a_core_takes_whole_cores(void **state)
+{
+	bench *self = bench_new(2);
+	SUBMIT(self, { 0 });
+	job *placed = SUBMIT(self, { .threads_per_core = 1 }, "n1");
+	assert_text(bitset_format(&placed->shares[0].held.cpus), "2-3");
+	bench_tear_down((void **)&self);
+}
+
+static void the_forecast_is_what_then_happens(void **state)
+{
+	bench *self = *state;
+	job *long_one = SUBMIT(self, { 2, 2, .exclusive = true }, .time_limit_s = 600);
+	job *short_one = SUBMIT(self, { 2, 2, .exclusive = true }, .time_limit_s = 60);
+	job *ahead = SUBMIT(self, { 2, 2, .exclusive = true }, .time_limit_s = 120);
+	int64_t start_us = 0;
+	submission probe = { 7, 7, OWNER_SCRIPT, &(job_request){ { .tasks = 2 } }, 1 };
+	g_autoptr(GArray) parts = core_forecast(self->core, &probe, &start_us, NULL);
+	assert_int_equal(start_us, START_US + 180 * SECOND_US);
+	assert_string_equal(g_array_index(parts, forecast_part, 0).nodelist, "n3");
+
+	job *real = SUBMIT(self, { .tasks = 2 });
+	pass_time(self, 60);
+	end_script(self, short_one, 0);
+	pass_time(self, 120);
+	end_script(self, ahead, 0);
+	assert_int_equal(long_one->state, JOB_RUNNING);
+	assert_int_equal(real->start_us, start_us);
+	assert_text(layout_of(real), "n3:2");
+}
+
+static void assert_nothing_is_given_twice(const bench *self)
+{
+	for (guint i = 0; i < NODE_COUNT; i++) {
+		const node *each = node_at(self, i);
+		g_auto(bitset) cpus = { 0 };
+		uint32_t cpu_count = 0;
+		uint64_t gpus = 0;
+		uint64_t memory_mb = 0;
+		for (guint k = 0; k < each->shares->len; k++) {
+			const resources *held = &((job_share *)each->shares->pdata[k])->held;
+			assert_int_equal(gpus & held->gpus, 0);
+			assert_true(bitset_count(&held->cpus) > 0);
+			gpus |= held->gpus;
+			bitset_add_all(&cpus, &held->cpus);
+			cpu_count += bitset_count(&held->cpus);
+			memory_mb += held->memory_mb;
+		}
+		assert_int_equal(bitset_count(&cpus), cpu_count);
+		assert_int_equal(bitset_next(&cpus, 4), -1);
+		assert_true(gpus <= 3 && memory_mb <= 1000);
+	}
+}
+
+static job_request random_request(GRand *dice)
+{
+	shape asked = { .tasks = (uint32_t)g_rand_int_range(dice, 0, 9),
+			.tasks_per_node = (uint32_t)MAX(g_rand_int_range(dice, -6, 4), 0),
+			.cpus_per_task = (uint32_t)g_rand_int_range(dice, 0, 3),
+			.threads_per_core = (uint32_t)g_rand_int_range(dice, 0, 2),
+			.gpus_per_node = (uint32_t)MAX(g_rand_int_range(dice, -4, 3), 0),
+			.has_memory = g_rand_boolean(dice),
+			.memory_per_cpu = g_rand_boolean(dice),
+			.memory_mb = (uint64_t)g_rand_int_range(dice, 0, 5) * 150,
+			.exclusive = g_rand_int_range(dice, 0, 8) == 0,
+			.overcommit = g_rand_int_range(dice, 0, 8) == 0 };
+	asked.min_nodes = (uint32_t)g_rand_int_range(dice, 0, 4);
+	asked.max_nodes = asked.min_nodes ? asked.min_nodes + g_rand_boolean(dice) : 0;
+	return (job_request){ asked, g_rand_int_range(dice, 0, 6) ? NULL : "n2" };
+}
+
+static bool end_oldest(bench *self)
+{
+	g_autoptr(GList) running = g_hash_table_get_keys(core_active_jobs(self->core));
+	const job *oldest = NULL;
+	for (const GList *place = running; place; place = place->next) {
+		const job *each = place->data;
+		oldest = !oldest || each->id < oldest->id ? each : oldest;
+	}
+	if (oldest)
+		end_script(self, oldest->leader, 0);
+	return oldest != NULL;
+}
+
+static void random_jobs_never_share_and_all_get_to_run(void **state)
+{
+	for (guint32 seed = 0; seed < 50; seed++) {
+		bench *self = bench_new(1 + seed % 2);
+		g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+		for (int i = 0; i < 200; i++) {
+			job_request components[] = { random_request(dice), random_request(dice) };
+			submit_all(self, OWNER_SCRIPT, components, i % 10 ? 1 : 2, NULL);
+			if (g_rand_boolean(dice))
+				end_oldest(self);
+			assert_nothing_is_given_twice(self);
+		}
+		while (end_oldest(self))
+			assert_nothing_is_given_twice(self);
+		assert_true(core_next_job_id(self->core) > 50);
+		for (uint32_t id = 1; id < core_next_job_id(self->core); id++)
+			assert_int_equal(final_state(self, id), JOB_COMPLETED);
+		bench_tear_down((void **)&self);
+	}
+}
+
+static char *ranks(task_distribution distribution, uint32_t plane_size)
+{
+	g_autofree uint32_t *places =
+		layout_ranks((uint32_t[]){ 3, 1, 2 }, 3, distribution, plane_size);
+	GString *text = g_string_new(NULL);
+	for (int rank = 0; rank < 6; rank++)
+		g_string_append_printf(text, "%u", places[rank]);
+	return g_string_free(text, FALSE);
+}
+
+static void ranks_are_dealt_past_nodes_that_are_full(void **state)
+{
+	assert_text(ranks(DISTRIBUTION_BLOCK, 0), "000122");
+	assert_text(ranks(DISTRIBUTION_CYCLIC, 0), "012020");
+	assert_text(ranks(DISTRIBUTION_PLANE, 2), "001220");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		BENCH_TEST(tasks_are_laid_out_as_slurm_does),
+		BENCH_TEST(what_can_never_run_is_refused_with_its_cause),
+		BENCH_TEST(a_job_is_not_split_while_one_node_has_room),
+		BENCH_TEST(memory_is_not_given_twice),
+		BENCH_TEST(a_waiting_job_is_not_overtaken_on_its_own_nodes),
+		BENCH_TEST(a_job_that_needs_a_down_node_holds_up_no_other),
+		BENCH_TEST(components_start_together_or_not_at_all),
+		BENCH_TEST(the_forecast_is_what_then_happens),
+		cmocka_unit_test(one_thread_a_core_takes_whole_cores),
+		cmocka_unit_test(random_jobs_never_share_and_all_get_to_run),
+		cmocka_unit_test(ranks_are_dealt_past_nodes_that_are_full),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
