@@ -3,6 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool backing_is_needed(const wireup_step *step)
+{
+	return step->protocols & WIREUP_PMIX || step->shares_host;
+}
+
 char *backing_path(const wireup_step *step)
 {
 	return g_build_filename(step->scratch_dir, "shm", NULL);

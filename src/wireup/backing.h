@@ -7,6 +7,9 @@
 
 #include "wireup/wireup.h"
 
+/* With PMIx; and on a virtual node always, because Open MPI's mpirun starts its daemons with no
+ * protocol on offer, and its ranks inherit their variables. */
+bool backing_is_needed(const wireup_step *step);
 char *backing_path(const wireup_step *step);
 
 /* Makes it, and the scratch folder. */

@@ -95,14 +95,15 @@ void variables_add_defaults(environment *env, const wireup_step *step)
 	/* MPICH 5 aborts if it is offered two protocols and not told which to take. */
 	if (step->protocols & WIREUP_PMI)
 		add_default(env, "MPIR_CVAR_PMI_VERSION", "1");
-	if (step->protocols & WIREUP_PMIX) {
+	/* libpmix crashes in a task for which it can find no home. */
+	if (step->protocols & WIREUP_PMIX && !environment_get(env, "HOME") && !getpwuid(geteuid()))
+		add_default(env, "HOME", "/");
+	if (backing_is_needed(step)) {
 		add_backing_folder(env, step);
-		/* libpmix crashes in a task for which it can find no home. */
-		if (!environment_get(env, "HOME") && !getpwuid(geteuid()))
-			add_default(env, "HOME", "/");
 		if (step->oversubscribed)
 			add_default(env, "OMPI_MCA_mpi_yield_when_idle", "1");
 	}
+	/* Not for mpirun's daemons: the ranks that mpirun starts itself would not follow suit. */
 	if (step->protocols && step->shares_host && !step->spans_hosts)
 		keep_to_loopback(env);
 }

@@ -1,6 +1,7 @@
 #include "wireup/wireup.h"
 
 #include "wire/message.h"
+#include "wireup/backing.h"
 #include "wireup/variables.h"
 #include "wireup/world.h"
 
@@ -17,7 +18,7 @@ wireup *wireup_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *
 {
 	wireup *self = g_new0(wireup, 1);
 	self->world = world_new(loop, step, host, context, error);
-	bool ready = self->world != NULL;
+	bool ready = self->world && (!backing_is_needed(step) || backing_prepare(step, error));
 	for (size_t i = 0; ready && i < SERVICE_COUNT; i++) {
 		if (step->protocols & services[i]->protocol) {
 			self->open[i] = services[i]->open(self->world, error);

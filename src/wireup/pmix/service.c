@@ -214,7 +214,7 @@ static void *open_service(world *shared, GError **error)
 	const wireup_step *step = shared->step;
 	uint16_t port = 0;
 	auto_close int listener = listen_on_loopback(&port, error);
-	if (listener < 0 || !backing_prepare(step, error))
+	if (listener < 0)
 		return NULL;
 	g_autoptr(GPtrArray) names = distinct_node_names(step, step->node + 1);
 	pmix_node *self = g_new0(pmix_node, 1);
