@@ -52,6 +52,8 @@ void shepherd_review(shepherd *self)
 {
 	if (self->finished || self->unfinished || (!self->plan && !self->ending))
 		return;
+	if (self->wireup)
+		wireup_stop_helpers(self->wireup);
 	/* What a task leaves is killed with it, unless it was sent SIGTERM and its time is running.
 	 */
 	if (!self->recorded && self->result.cause != CAUSE_NONE && has_children())

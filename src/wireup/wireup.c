@@ -64,6 +64,14 @@ void wireup_task_exited(wireup *self, uint32_t rank, int wait_status)
 	world_rank_exited(self->world, rank, wait_status);
 }
 
+void wireup_stop_helpers(wireup *self)
+{
+	for (size_t i = 0; i < SERVICE_COUNT; i++) {
+		if (self->open[i] && services[i]->stop_helpers)
+			services[i]->stop_helpers(self->open[i]);
+	}
+}
+
 void wireup_child_exited(wireup *self, pid_t pid, int wait_status)
 {
 	for (size_t i = 0; i < SERVICE_COUNT; i++) {

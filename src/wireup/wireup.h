@@ -72,6 +72,10 @@ bool wireup_prepare_task(wireup *self, uint32_t rank, environment *env, int *fd,
  * for one of them gets "not found", or times out if the shepherd has finished too. */
 void wireup_task_exited(wireup *self, uint32_t rank, int wait_status);
 
+/* Stops the PMIx server when the local tasks have all ended in a step that was told to. It would
+ * not heed SIGTERM. May be called again. */
+void wireup_stop_helpers(wireup *self);
+
 /* The shepherd reaps all of its children, and passes on those that are not tasks. */
 void wireup_child_exited(wireup *self, pid_t pid, int wait_status);
 

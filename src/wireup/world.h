@@ -37,7 +37,8 @@ typedef struct {
 	bool (*prepare_task)(void *self, uint32_t rank, environment *env, int *fd, GError **error);
 	/* Whatever the task said must have been passed to the world when this returns. */
 	void (*task_exited)(void *self, uint32_t rank, int wait_status);
-	/* These two are optional. */
+	/* These are optional. */
+	void (*stop_helpers)(void *self);
 	void (*child_exited)(void *self, pid_t pid, int wait_status);
 	void (*receive)(void *self, uint32_t from, const PeerMessage *message);
 } world_service;

@@ -274,14 +274,19 @@ static gboolean refuse_asker(void *ticket, void *who, void *self)
 	return TRUE;
 }
 
-static void task_exited(void *context, uint32_t rank, int wait_status)
+static void stop_server(void *context)
 {
 	pmix_node *self = context;
-	if (--self->running_tasks)
-		return;
 	g_clear_pointer(&self->listener, loop_watch_free);
 	helper_stop(&self->server);
 	g_hash_table_foreach_remove(self->askers, refuse_asker, self);
+}
+
+static void task_exited(void *context, uint32_t rank, int wait_status)
+{
+	pmix_node *self = context;
+	if (--self->running_tasks == 0)
+		stop_server(self);
 }
 
 static void child_exited(void *context, pid_t pid, int wait_status)
@@ -328,6 +333,7 @@ const world_service pmix_service = {
 	.close = close_service,
 	.prepare_task = prepare_task,
 	.task_exited = task_exited,
+	.stop_helpers = stop_server,
 	.child_exited = child_exited,
 	.receive = receive,
 };
