@@ -62,3 +62,21 @@ includes() {
 	run -1 "$ROOT/scripts/sanitized" sh -c './faulty 2 3 2>/dev/null; true'
 	contains "$output" 'runtime error: left shift'
 }
+
+@test "only the missing packages are installed, and check installs nothing" {
+	mkdir fakes
+	cat >fakes/dpkg-query <<-'END'
+		#!/bin/sh
+		case $* in *shellcheck) exit 1 ;; *clang-tidy) printf 'rc ' ;; *) printf 'ii ' ;; esac
+	END
+	printf '#!/bin/sh\necho "$*" >>calls\n' >fakes/apt-get
+	printf '#!/bin/sh\nexec "$@"\n' >fakes/sudo
+	chmod +x fakes/*
+	PATH=$PWD/fakes:$PATH
+	"$ROOT/scripts/packages" install build
+	run -1 "$ROOT/scripts/packages" check lint
+	contains "$output" 'missing: clang-tidy shellcheck'
+	[[ ! -e calls ]]
+	"$ROOT/scripts/packages" install build lint
+	equal "$(<calls)" $'update\ninstall --yes --no-install-recommends clang-tidy shellcheck'
+}
