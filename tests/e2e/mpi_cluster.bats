@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# MPI on clusters of other shapes, and for other users.
+# shellcheck disable=SC2016,SC2154
+
+load helper
+load mpi
+
+setup() {
+	enter_test_folder
+}
+
+teardown() {
+	[[ -z ${prefix-} ]] || rm -rf "$prefix"
+	cluster_down
+}
+
+# Sets prefix to a copy of the programs that any user can run.
+copy_programs() {
+	prefix=$(mktemp -d /tmp/slipway-test.XXXXXX)
+	mkdir "$prefix/bin"
+	cp "$SLIPWAY_BUILD"/bin/slipway{,d} "$OPENMPI" "$MPICH" "$prefix/bin"
+	cp -r "$SLIPWAY_BUILD/libexec" "$prefix"
+	chmod -R a+rX "$prefix"
+}
+
+@test "fences cross a tree that is one long chain" {
+	cluster_up --nodes 5 --set TreeWidth=1
+	for program in "$OPENMPI" "$MPICH"; do
+		equal "$(srun -N5 "$program")" 'size=5 leaders=0,1,2,3,4 apps=0,0,0,0,0'
+	done
+	run -3 srun -N5 "$OPENMPI" exit 4 3
+	contains "$output" size=5
+	contains "$output" 'rank 4 on n5 exited with status 3'
+}
+
+@test "fences of subsets and direct modex cross a deep tree" {
+	cluster_up --nodes 7 --set TreeWidth=2
+	run -0 sorted srun -N7 -n8 "$CLIENT_PMIX" halves
+	equal "$output" "$(for rank in {0..7}; do echo "$rank/8 mark of $(((rank + 2) % 8)) intact"; done)"
+	run -0 sorted srun -N7 -n8 "$CLIENT_PMIX" modex
+	equal "$output" "$(for rank in {0..7}; do echo "$rank/8 mark of $(((rank + 1) % 8)) intact"; done)"
+}
+
+@test "a real node keeps Open MPI's segments in memory, and removes them after a crash" {
+	slipway up >/dev/null
+	run -137 srun -n2 --overcommit sh -c \
+		'"$0" && readlink "$OMPI_MCA_btl_vader_backing_directory" >folder && exec "$0" kill 1 9' "$OPENMPI"
+	contains "$output" size=2
+	contains "$(cat folder)" /dev/shm/
+	await test ! -e "$(cat folder)"
+}
+
+@test "a cancelled step does not wait out KillWait for its PMIx server" {
+	cluster_up --set KillWait=600
+	start_step "$OPENMPI" hold
+	await prints "$TWO_BY_TWO" cat out
+	scancel 1
+	await is_gone "$step_pid"
+}
+
+@test "without the PMIx server, the message says what to install and MPICH still runs" {
+	copy_programs
+	rm "$prefix/libexec/slipway/pmix-server"
+	with=("$prefix/bin/slipway" with --nodes 2 --cpus 2 -- srun -N2 --ntasks-per-node=2)
+	run -1 "${with[@]}" "$OPENMPI"
+	contains "$output" 'cannot start the PMIx server'
+	contains "$output" libpmix2
+	equal "$("${with[@]}" "$MPICH")" "$TWO_BY_TWO"
+}
+
+@test "MPI runs for a user with no passwd entry, no home and a long temporary folder" {
+	copy_programs
+	long=$prefix/$(printf 'long%.0s' {1..50})
+	mkdir -m 777 "$long"
+	cd "$long"
+	as_user=()
+	((EUID != 0)) || as_user=(setpriv --reuid 54321 --regid 54321 --clear-groups)
+	for program in openmpi mpich; do
+		equal "$("${as_user[@]}" env -u HOME -u USER -u LOGNAME -u SLIPWAY_DIR TMPDIR="$long" \
+			"$prefix/bin/slipway" with --nodes 2 --cpus 2 -- srun -N2 --ntasks-per-node=2 "$prefix/bin/world.$program")" \
+			"$TWO_BY_TWO"
+	done
+}
+
+@test "HPC Challenge passes its own checks" {
+	cp /usr/share/doc/hpcc/examples/_hpccinf.txt hpccinf.txt
+	slipway with --nodes 4 --cpus 4 -- srun -N2 -n4 hpcc
+	grep -qx CommWorldProcs=4 hpccoutf.txt
+	grep -qx Success=1 hpccoutf.txt
+}
