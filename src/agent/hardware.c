@@ -58,6 +58,63 @@ static void count_cpus(hardware *found, hwloc_topology_t topology)
 		found->host_cpus[i] = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, i)->os_index;
 }
 
+static Topology *topology_new(uint32_t cpus)
+{
+	Topology *made = g_new(Topology, 1);
+	topology__init(made);
+	made->n_cpus = made->n_cores = made->n_sockets = made->n_domains = cpus;
+	made->cpus = g_new(uint32_t, cpus);
+	made->cores = g_new(uint32_t, cpus);
+	made->sockets = g_new(uint32_t, cpus);
+	made->domains = g_new(uint32_t, cpus);
+	return made;
+}
+
+/* Each socket counts as a NUMA node. */
+static Topology *describe_declared(const node_config *node)
+{
+	Topology *made = topology_new(node->cpus);
+	for (uint32_t cpu = 0; cpu < node->cpus; cpu++) {
+		made->cpus[cpu] = cpu;
+		made->cores[cpu] = cpu / node->threads_per_core;
+		made->sockets[cpu] = made->domains[cpu] = cpu / (node->cpus / node->sockets);
+	}
+	made->n_memories = node->sockets;
+	made->memories = g_new(uint32_t, node->sockets);
+	for (uint32_t socket = 0; socket < node->sockets; socket++)
+		made->memories[socket] = socket;
+	return made;
+}
+
+static uint32_t nearest_domain(hwloc_obj_t cpu)
+{
+	hwloc_obj_t holder = cpu;
+	while (holder && !holder->memory_arity)
+		holder = holder->parent;
+	hwloc_const_nodeset_t nodes = holder ? holder->memory_first_child->nodeset : cpu->nodeset;
+	return (uint32_t)MAX(hwloc_bitmap_first(nodes), 0);
+}
+
+static Topology *describe_found(hwloc_topology_t topology, uint32_t cpus,
+				hwloc_const_nodeset_t memories)
+{
+	Topology *made = topology_new(cpus);
+	for (uint32_t i = 0; i < cpus; i++) {
+		hwloc_obj_t cpu = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, i);
+		hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, cpu);
+		hwloc_obj_t socket =
+			hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_PACKAGE, cpu);
+		made->cpus[i] = cpu->os_index;
+		made->cores[i] = core ? core->logical_index : i;
+		made->sockets[i] = socket ? socket->logical_index : 0;
+		made->domains[i] = nearest_domain(cpu);
+	}
+	made->memories = g_new(uint32_t, (size_t)hwloc_bitmap_weight(memories));
+	for (int node = -1; (node = hwloc_bitmap_next(memories, node)) >= 0;)
+		made->memories[made->n_memories++] = (uint32_t)node;
+	return made;
+}
+
 bool hardware_discover(hardware *found, const config *settings, const node_config *node,
 		       const char *folder, GError **error)
 {
@@ -65,11 +122,17 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 	if (!load_topology(&topology, error))
 		return false;
 	found->topology_path = export_topology(topology, folder);
+	/* Taken first, because the restriction drops the NUMA nodes that have none of our CPUs. */
+	hwloc_nodeset_t memories = hwloc_bitmap_dup(hwloc_topology_get_allowed_nodeset(topology));
 	restrict_to_own_cpus(topology);
 	count_cpus(found, topology);
+	found->topology = node->cpus ? describe_declared(node)
+				     : describe_found(topology, found->cpus, memories);
+	found->is_virtual =
+		node->cpus || settings->nodes->len > 1 || !hwloc_topology_is_thissystem(topology);
+	hwloc_bitmap_free(memories);
 	hwloc_topology_destroy(topology);
 
-	found->is_virtual = node->cpus || settings->nodes->len > 1;
 	if (node->cpus) {
 		found->cpus = node->cpus;
 		found->sockets = node->sockets;

@@ -2,15 +2,18 @@
 #pragma once
 
 #include "config/config.h"
+#include "wire/message.h"
 
 typedef struct {
 	uint32_t cpus, sockets, threads_per_core;
 	uint64_t memory_mb;
-	/* Its CPUs are declared, or shared with other nodes, so they are not the host's own. */
+	/* Its CPUs are declared, made up by hwloc, or shared with other nodes, so they are not the
+	 * host's own. */
 	bool is_virtual;
 	/* The kernel's numbers of the CPUs that the agent may use, core by core. */
 	uint32_t *host_cpus;
 	uint32_t host_cpu_count;
+	Topology *topology;  /* the node's, which is all that binding needs to know */
 	char *topology_path; /* NULL if it could not be written */
 } hardware;
 

@@ -83,6 +83,7 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	spawn.marker = marker;
 	spawn.script_path = script;
 	spawn.topology_path = self->hardware.topology_path;
+	spawn.topology = self->hardware.topology;
 	spawn.is_virtual = self->hardware.is_virtual;
 	spawn.gpus = self->node->gpus;
 	spawn.kill_wait_s = self->config->kill_wait_s;

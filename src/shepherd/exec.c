@@ -1,7 +1,6 @@
 /* From fork to exec. The shepherd has one thread, so the child may allocate. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/bitset.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/rlimit.h"
@@ -27,6 +25,12 @@ G_GNUC_PRINTF(1, 2) static void complain(const char *format, ...)
 	va_end(args);
 	g_autofree char *printable = text_printable(message);
 	dprintf(STDERR_FILENO, "slurmstepd: error: %s\n", printable);
+}
+
+G_NORETURN static void give_up(const GError *error)
+{
+	complain("%s", error->message);
+	_exit(1);
 }
 
 /* The shepherd's own descriptors 0 to 2 are open, so none of these is among them. */
@@ -59,27 +63,14 @@ static void enter_folder(const shepherd *self, task *own)
 	}
 }
 
-/* A node with CPUs of its own keeps each step on those that it was given. */
-static void pin_to_step(const shepherd *self)
-{
-	const Spawn *spawn = self->spawn;
-	g_auto(bitset) cpus = { 0 };
-	if (spawn->is_virtual ||
-	    !bitset_parse(&cpus, self->here->share->cpus, (uint32_t)spawn->n_host_cpus))
-		return;
-	cpu_set_t mask[NODE_MAX_CPUS / CPU_SETSIZE] = { 0 };
-	for (int cpu = -1; (cpu = bitset_next(&cpus, cpu + 1)) >= 0;)
-		CPU_SET_S(spawn->host_cpus[cpu], sizeof(mask), mask);
-	if (sched_setaffinity(0, sizeof(mask), mask) < 0)
-		complain("cannot keep the task on its CPUs: %s", g_strerror(errno));
-}
-
 static void enter_task(const shepherd *self, task *own)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	take_descriptors(own);
 	enter_folder(self, own);
-	pin_to_step(self);
+	g_autoptr(GError) error = NULL;
+	if (!binding_apply(self->binding, own->local_id, &error))
+		give_up(error);
 	process_reset_signals();
 }
 
@@ -167,6 +158,7 @@ void exec_task(const shepherd *self, task *own)
 		setpgid(0, 0);
 	}
 	enter_task(self, own);
+	binding_report(self->binding, own->rank, own->local_id);
 	environment_setf(own->env, "SLURM_TASK_PID", "%d", getpid());
 	if (self->spec->task_prolog)
 		run_prolog(self->spec->task_prolog, own);

@@ -7,6 +7,7 @@
 #include "core/states.h"
 #include "launch/branches.h"
 #include "launch/spawn.h"
+#include "shepherd/binding.h"
 #include "wire/link.h"
 #include "wireup/wireup.h"
 
@@ -46,6 +47,7 @@ struct shepherd {
 	const TaskSpec *spec;
 	environment *env; /* what all of its tasks get */
 	wireup *wireup;
+	binding *binding;
 
 	wire_link *parent; /* NULL for a batch step, and once it is lost */
 	bool orphaned;     /* under --no-kill, until a new parent dials */

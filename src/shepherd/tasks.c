@@ -49,6 +49,12 @@ bool tasks_start(shepherd *self, GError **error)
 	}
 	self->task_count = tasks->len;
 	self->tasks = g_array_steal(tasks, NULL);
+	self->binding = binding_new(self->spawn, self->here, self->task_count, error);
+	if (!self->binding)
+		return false;
+	/* A batch script's variables are those that it hands on to its steps. */
+	if (self->step->id != STEP_BATCH)
+		binding_set_variables(self->binding, self->env);
 	for (uint32_t i = 0; i < self->task_count; i++) {
 		if (!start_task(self, &self->tasks[i], error))
 			return false;

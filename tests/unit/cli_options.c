@@ -111,8 +111,8 @@ static void bad_values_get_slurms_line_and_status(void **state)
 static void a_value_that_cannot_take_effect_is_refused(void **state)
 {
 	const char *options[] = { "--exclusive=user", "--gres=gpu:a100:1", "--gpus-per-node=a100:1",
-				  "-mblock:fcyclic",  "-mblock,Pack",      "--hint=memory_bound",
-				  "--signal=R:USR1",  "--x11=first",       "-o file -e all" };
+				  "-mblock:fcyclic",  "-mblock,Pack",      "--signal=R:USR1",
+				  "--x11=first",      "-o file -e all" };
 	for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
 		g_autofree char *line = g_strdup_printf("srun %s x", options[i]);
 		assert_refused(line, 255, "is not supported");

@@ -96,15 +96,15 @@ static bool set_hint(draft *self, const char *value)
 {
 	bool all_threads = !strcmp(value, "multithread");
 	bool whole_cores = !strcmp(value, "compute_bound");
-	if (!strcmp(value, "memory_bound"))
-		return draft_unsupported(self, "to spread tasks, use srun --cpu-bind=sockets");
-	if (!all_threads && !whole_cores && strcmp(value, "nomultithread")) {
+	bool spread = !strcmp(value, "memory_bound");
+	if (!all_threads && !whole_cores && !spread && strcmp(value, "nomultithread")) {
 		complain(self->why, COMPLAINT_ERROR,
 			 "unrecognized --hint argument \"%s\", see --hint=help", value);
-		return advise(self->why, "give compute_bound, multithread or nomultithread");
+		return advise(self->why,
+			      "give compute_bound, memory_bound, multithread or nomultithread");
 	}
 	self->shape->threads_per_core = all_threads ? 0 : 1;
-	imply_cpu_bind(self, whole_cores ? "cores" : "threads");
+	imply_cpu_bind(self, spread ? "spread" : whole_cores ? "cores" : "threads");
 	return true;
 }
 
@@ -315,7 +315,8 @@ static const option_row rows[] = {
 	  "CPUs for each task" },
 	{ "hint", 0, "=KIND", ALL_COMMANDS, SHARED_VARIABLE | EXPLAINS, set_hint,
 	  "SBATCH_HINT SALLOC_HINT SLURM_HINT",
-	  "compute_bound or nomultithread for one thread of each core, multithread for all" },
+	  "compute_bound or nomultithread for one thread of each core, memory_bound to spread "
+	  "those over the sockets too, multithread for all threads" },
 	{ "threads-per-core", 0, "=N", ALL_COMMANDS, 0, set_threads_per_core, "*_THREADS_PER_CORE",
 	  "use at most N hardware threads of each core" },
 	{ "mem", 0, "=SIZE", ALL_COMMANDS, CARRIES, set_memory_per_node,

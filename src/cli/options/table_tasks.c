@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/number.h"
+#include "cli/options/binding.h"
 #include "cli/options/draft.h"
 #include "cli/options/paths.h"
 #include "cli/options/propagate.h"
@@ -141,19 +142,6 @@ static bool set_propagate(draft *self, const char *value)
 	return advise(self->why, "%s", error->message);
 }
 
-static bool set_cpu_bind(draft *self, const char *value)
-{
-	self->tasks->cpu_bind = draft_text(self, value);
-	self->cpu_bind_origin = self->current->origin;
-	return true;
-}
-
-static bool set_mem_bind(draft *self, const char *value)
-{
-	self->tasks->mem_bind = draft_text(self, value);
-	return true;
-}
-
 static bool set_mpi(draft *self, const char *value)
 {
 	if (!strcmp(value, "list")) {
@@ -251,12 +239,16 @@ static const option_row rows[] = {
 	{ "propagate", 0, "[=LIMITS]", SBATCH | SRUN, CARRIES | OF_SCRIPT, set_propagate, NULL,
 	  "which of your resource limits to pass on: ALL (the default), NONE, or such as "
 	  "STACK,CORE" },
-	{ "cpu-bind", 0, "=[verbose,]TYPE", SRUN, SET_BY_STEP | EXPLAINS, set_cpu_bind,
+	{ "cpu-bind", 0, "=[verbose,]TYPE", SRUN, SET_BY_STEP | EXPLAINS, binding_set_cpus,
 	  "SLURM_CPU_BIND",
-	  "bind tasks to CPUs: none, threads, cores, sockets, ldoms, map_cpu:LIST or mask_cpu:LIST",
+	  "bind tasks to CPUs: none, threads, cores, sockets, ldoms, spread, rank, rank_ldom, "
+	  "map_cpu:LIST, mask_cpu:LIST, map_ldom:LIST or mask_ldom:LIST; a LIST has a number or a "
+	  "hexadecimal mask for each of a node's tasks, and ITEM*N repeats one",
 	  "cpu_bind" },
-	{ "mem-bind", 0, "=[verbose,]TYPE", ALL_COMMANDS, SET_BY_STEP | EXPLAINS, set_mem_bind,
-	  "*_MEM_BIND", "bind tasks to memory: none, local, rank, map_mem:LIST or mask_mem:LIST",
+	{ "mem-bind", 0, "=[verbose,]TYPE", ALL_COMMANDS, SET_BY_STEP | EXPLAINS,
+	  binding_set_memory, "*_MEM_BIND",
+	  "bind tasks to memory: none, local, rank, map_mem:LIST or mask_mem:LIST; after prefer, "
+	  "other memory is used when that is full",
 	  "mem_bind" },
 	{ "mpi", 0, "=TYPE", SRUN, CARRIES, set_mpi, "SLURM_MPI_TYPE",
 	  "offer only one way to wire up MPI: pmix, pmi2 or none; list names them" },
