@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -200,8 +201,11 @@ pid_t process_fork_blocked(void)
 
 void process_reset_signals(void)
 {
+	/* glibc's sigaction refuses its own two signals, which its posix_spawn leaves ignored, as
+	 * under make. To the kernel, whose struct is smaller, all zeroes is the default action. */
+	static const struct sigaction zeroes;
 	for (int number = 1; number < NSIG; number++)
-		sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+		syscall(SYS_rt_sigaction, number, &zeroes, NULL, (size_t)(NSIG / 8));
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
