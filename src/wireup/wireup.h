@@ -14,6 +14,7 @@
 typedef enum {
 	WIREUP_PMIX = 1,
 	WIREUP_PMI = 2, /* PMI-1 and PMI-2, on PMI_FD */
+	WIREUP_P4 = 4,  /* MPICH1's ch_p4, which srun serves (p4/rendezvous.h) */
 } wireup_protocol;
 
 #define WIREUP_DEFAULT (WIREUP_PMIX | WIREUP_PMI)

@@ -31,3 +31,5 @@ target_link_libraries(pmi2_client ${PMI2_LIBRARY})
 
 add_executable(pmix_client pmix_client.c)
 target_link_libraries(pmix_client PkgConfig::PMIX)
+
+add_executable(p4_client p4_client.c)

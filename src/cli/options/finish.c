@@ -13,6 +13,7 @@
 #include "cli/options/paths.h"
 #include "cli/options/programs.h"
 #include "cli/options/propagate.h"
+#include "wireup/wireup.h"
 
 static void settle_counts(draft *self)
 {
@@ -40,6 +41,32 @@ static void settle_launcher(draft *self)
 	self->shape->memory_per_cpu = false;
 	component->inherited &= ~(unsigned)(INHERITED_CPUS_PER_TASK | INHERITED_MEMORY);
 	self->tasks->cpu_bind = "none";
+}
+
+static bool refuse_with_p4(draft *self, const char *what, const char *hint)
+{
+	complain(self->why, COMPLAINT_VALUE, "%s cannot be used with --mpi=mpich1_p4", what);
+	return advise(self->why, "%s", hint);
+}
+
+/* A node's one task forks its ranks. ch_p4 tells nobody when it finalizes, so the only sign of a
+ * broken world is a task that fails. */
+static bool settle_p4(draft *self)
+{
+	const char *binding = self->tasks->cpu_bind;
+	if (self->multi_prog || self->request->component_count > 1)
+		return refuse_with_p4(self,
+				      self->multi_prog ? "--multi-prog" : "A heterogeneous step",
+				      "ch_p4 makes every rank from one program");
+	if (self->request->preserve_environment)
+		return refuse_with_p4(self, "--preserve-env",
+				      "ch_p4 needs the step's own SLURM_NNODES");
+	if (self->cpu_bind_origin == FROM_COMMAND_LINE && binding && strcmp(binding, "none"))
+		return refuse_with_p4(self, "--cpu-bind",
+				      "the ranks of a node share all of the step's CPUs there");
+	self->tasks->cpu_bind = "none";
+	self->request->kill_on_bad_exit = true;
+	return true;
 }
 
 static void settle_cpu_bind(draft *self)
@@ -122,6 +149,8 @@ static bool settle_step(draft *self)
 	settle_cpu_bind(self);
 	if (self->external_launcher)
 		settle_launcher(self);
+	if (self->request->protocols & WIREUP_P4 && !settle_p4(self))
+		return false;
 	if (self->multi_prog && self->tasks->n_argv && !programs_resolve(self))
 		return false;
 	return check_step(self) && settle_step_streams(self);

@@ -145,7 +145,7 @@ static bool set_propagate(draft *self, const char *value)
 static bool set_mpi(draft *self, const char *value)
 {
 	if (!strcmp(value, "list")) {
-		printf("MPI plugin types are...\n\tpmix\n\tpmi2\n\tnone\n");
+		printf("MPI plugin types are...\n\tpmix\n\tpmi2\n\tmpich1_p4\n\tnone\n");
 		return false;
 	}
 	uint32_t version = 0;
@@ -155,12 +155,14 @@ static bool set_mpi(draft *self, const char *value)
 		self->request->protocols = WIREUP_PMIX;
 	} else if (!strcmp(value, "pmi2")) {
 		self->request->protocols = WIREUP_PMI;
+	} else if (!strcmp(value, "mpich1_p4")) {
+		self->request->protocols = WIREUP_P4;
 	} else if (!strcmp(value, "none")) {
 		self->request->protocols = 0;
 	} else {
 		complain(self->why, COMPLAINT_ERROR, "cannot find mpi plugin for mpi/%s", value);
-		return advise(self->why, "give pmix, pmi2 or none; with no --mpi, a program finds "
-					 "the one that it speaks");
+		return advise(self->why, "give pmix, pmi2, mpich1_p4 or none; with no --mpi, a "
+					 "program finds the one that it speaks");
 	}
 	return true;
 }
@@ -251,7 +253,7 @@ static const option_row rows[] = {
 	  "other memory is used when that is full",
 	  "mem_bind" },
 	{ "mpi", 0, "=TYPE", SRUN, CARRIES, set_mpi, "SLURM_MPI_TYPE",
-	  "offer only one way to wire up MPI: pmix, pmi2 or none; list names them" },
+	  "offer only one way to wire up MPI: pmix, pmi2, mpich1_p4 or none; list names them" },
 	{ "external-launcher", 0, "", SRUN, CARRIES, set_external_launcher,
 	  "SLURM_EXTERNAL_LAUNCHER",
 	  "the tasks are the daemons of mpirun: they share all of the job's resources" },

@@ -11,8 +11,10 @@
 #include "cli/report.h"
 #include "cli/srun/console.h"
 #include "cli/srun/launch.h"
+#include "cli/srun/p4.h"
 #include "cli/srun/roster.h"
 #include "cli/srun/terminal.h"
+#include "wireup/wireup.h"
 
 #define SECOND_INTERRUPT_US SECOND_US
 #define RECORD_WAIT_MS 2000
@@ -25,6 +27,7 @@ typedef struct {
 	branches *tree;
 	console *console;
 	roster *tasks;
+	p4_rendezvous *rendezvous; /* or NULL */
 
 	bool ending, quiet, abandoned;
 	bool failed;      /* whatever the tasks return */
@@ -63,6 +66,8 @@ static void signal_tasks(const run *self, int signal)
 static void on_exits(run *self, const TasksExited *exited)
 {
 	const request *asked = self->asked;
+	if (self->rendezvous && exited->node == 0)
+		p4_rendezvous_expect_no_more(self->rendezvous);
 	if (!roster_note_exits(self->tasks, exited, self->quiet) || self->ending ||
 	    !roster_running(self->tasks))
 		return;
@@ -260,13 +265,17 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 	static const branch_handlers handlers = { on_output, on_tree_message, on_progress };
 	g_autoptr(GError) error = NULL;
 	launch prepared;
-	if (!launch_prepare(&prepared, asked, granted, &error)) {
+	g_autoptr(p4_rendezvous) rendezvous = NULL;
+	if (asked->protocols & WIREUP_P4)
+		rendezvous =
+			p4_prepare(uv_default_loop(), asked->components, granted->parts[0], &error);
+	if (error || !launch_prepare(&prepared, asked, granted, &error)) {
 		report_failure("Unable to launch the step", error);
 		return request_failure_status();
 	}
 	const StepPart *first = granted->parts[0];
 	g_autofree char *name = g_strdup_printf("StepId=%u.%u", first->job->id, first->step->id);
-	run self = { to, asked, prepared.plan, name, .fixed_status = -1 };
+	run self = { to, asked, prepared.plan, name, .rendezvous = rendezvous, .fixed_status = -1 };
 	self.tasks = roster_new(self.plan, asked->pool);
 	if (asked->verbosity)
 		report_info("launching %s on %s, %u tasks", name, first->step->nodelist,
