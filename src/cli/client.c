@@ -22,6 +22,7 @@
 
 struct client {
 	char *dir;
+	char *name;     /* if -M chose it */
 	bool may_start; /* it is the user's own cluster */
 	int64_t patience_us;
 	int socket;
@@ -54,12 +55,22 @@ client *client_new(const char *dir, client_purpose purpose)
 	return self;
 }
 
+client *client_new_named(const named_cluster *cluster, client_purpose purpose, bool one_of_several)
+{
+	client *self = client_new(cluster->dir, purpose);
+	self->name = g_strdup(cluster->name);
+	if (one_of_several)
+		self->patience_us = MIN(self->patience_us, QUIET_US / 2);
+	return self;
+}
+
 void client_free(client *self)
 {
 	if (!self)
 		return;
 	file_close(&self->socket);
 	g_free(self->dir);
+	g_free(self->name);
 	g_free(self);
 }
 
@@ -96,7 +107,10 @@ int client_connect(client *self, GError **error)
 		if (!locate_start_own(self->dir, error))
 			return -1;
 	}
-	return connect_once(self, error);
+	int socket = connect_once(self, error);
+	if (socket < 0 && self->name)
+		g_prefix_error(error, "cluster '%s' cannot be reached: ", self->name);
+	return socket;
 }
 
 int client_next_pause_ms(client *self, const GError *why)

@@ -5,6 +5,7 @@
  * for a bounded time (SLIPWAY_RETRY_SECONDS overrides it). */
 #pragma once
 
+#include "cli/cluster/directory.h"
 #include "wire/message.h"
 
 typedef enum {
@@ -16,6 +17,8 @@ typedef struct client client;
 
 /* For the cluster in `dir`. NULL means $SLIPWAY_DIR, or else the user's own. */
 client *client_new(const char *dir, client_purpose purpose);
+/* For a cluster that -M names. With `one_of_several`, it is given up soon if it does not answer. */
+client *client_new_named(const named_cluster *cluster, client_purpose purpose, bool one_of_several);
 void client_free(client *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(client, client_free)
 

@@ -33,6 +33,110 @@ Submit *submission_new(request *asked, job_owner owner, const char *name)
 	return submit;
 }
 
+static GArray *find_listed(const request *asked)
+{
+	g_autoptr(GError) error = NULL;
+	GArray *listed = directory_find(asked->clusters, &error);
+	if (!listed)
+		report_failure(NULL, error);
+	return listed;
+}
+
+/* Of clusters that could all start it now, the first that was asked gives the earliest time. */
+static const named_cluster *find_earliest(const GArray *listed, const Submit *submit)
+{
+	Submit probe = *submit;
+	probe.test_only = true;
+	probe.has_script = probe.has_environment = false;
+	const named_cluster *best = NULL;
+	const named_cluster *reachable = NULL;
+	int64_t best_us = TIME_NEVER;
+	for (guint i = 0; i < listed->len; i++) {
+		const named_cluster *each = &g_array_index(listed, named_cluster, i);
+		g_autoptr(client) link = client_new_named(each, CLIENT_ASKS, true);
+		g_autoptr(arena) pool = arena_new();
+		g_autoptr(GError) error = NULL;
+		const Message *answer = client_expect(link, MESSAGE(SUBMIT, submit, &probe),
+						      MESSAGE__BODY_FORECAST, pool, &error);
+		if (!answer && (error->code == ERROR_UNREACHABLE || error->code == ERROR_DENIED))
+			report_error("%s", error->message);
+		else if (!reachable || (!answer && error->code == ERROR_NODES_DOWN))
+			reachable = each;
+		if (answer && answer->forecast->start_us < best_us) {
+			best = each;
+			best_us = answer->forecast->start_us;
+		}
+	}
+	/* Where none could start it, one of them queues it or says why not. */
+	return best ? best : reachable;
+}
+
+client *submission_choose_cluster(const request *asked, Submit *submit)
+{
+	if (!asked->clusters)
+		return client_new(NULL, CLIENT_SUBMITS);
+	g_autoptr(GArray) listed = find_listed(asked);
+	if (!listed)
+		return NULL;
+	const named_cluster *chosen = listed->len == 1 ? &g_array_index(listed, named_cluster, 0)
+						       : find_earliest(listed, submit);
+	if (!chosen)
+		return NULL;
+	char *origin = arena_adopt(asked->pool, directory_home_name());
+	for (size_t i = 0; i < submit->n_components; i++)
+		submit->components[i]->origin_cluster = origin;
+	return client_new_named(chosen, CLIENT_SUBMITS, false);
+}
+
+static bool runs_job(const named_cluster *cluster, uint32_t id)
+{
+	JobQuery query = JOB_QUERY__INIT;
+	query.jobs = &id;
+	query.n_jobs = 1;
+	query.ended_after_us = TIME_NEVER;
+	g_autoptr(client) link = client_new_named(cluster, CLIENT_ASKS, true);
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GError) error = NULL;
+	const Message *answer = client_expect(link, MESSAGE(JOB_QUERY, job_query, &query),
+					      MESSAGE__BODY_JOB_PAGE, pool, &error);
+	if (!answer)
+		report_error("%s", error->message);
+	return answer && answer->job_page->n_jobs &&
+	       answer->job_page->jobs[0]->state == JOB_RUNNING;
+}
+
+/* Each cluster counts its own jobs, so one id may well be running on several. */
+client *submission_find_cluster(const request *asked)
+{
+	if (!asked->clusters)
+		return client_new(NULL, CLIENT_SUBMITS);
+	g_autoptr(GArray) listed = find_listed(asked);
+	g_autofree char *home = asked->job_id_from_environment ? directory_home_name() : NULL;
+	const named_cluster *chosen = NULL;
+	for (guint i = 0; listed && i < listed->len; i++) {
+		const named_cluster *each = &g_array_index(listed, named_cluster, i);
+		if (home ? !g_str_equal(each->name, home)
+			 : listed->len > 1 && !runs_job(each, asked->job_id))
+			continue;
+		if (chosen) {
+			report_error("job %u is running on both %s and %s", asked->job_id,
+				     chosen->name, each->name);
+			report_hint("name one cluster with -M");
+			return NULL;
+		}
+		chosen = each;
+	}
+	if (listed && !chosen) {
+		report_error("job %u is running on none of the clusters %s", asked->job_id,
+			     asked->clusters);
+		if (home)
+			report_hint(
+				"this job is on %s; for a new one elsewhere, unset SLURM_JOB_ID",
+				home);
+	}
+	return chosen ? client_new_named(chosen, CLIENT_SUBMITS, false) : NULL;
+}
+
 void submission_report_forecast(const Forecast *forecast)
 {
 	g_autofree char *start = clock_format(forecast->start_us);

@@ -138,8 +138,9 @@ record() {
 }
 
 @test "a time limit is enforced while the controller is dead" {
-	id=$(submit -t 1s -o out --wrap 'echo $$ >pid; exec sleep 600')
+	id=$(submit -o out --wrap 'echo $$ >pid; exec sleep 600')
 	await test -s pid
+	scontrol update JobId="$id" TimeLimit=2s
 	kill_daemon controller
 	await is_gone "$(<pid)"
 	slipway up

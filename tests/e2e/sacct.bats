@@ -75,7 +75,6 @@ $(printf '%-12s' "$id")     FAILED      2:0 "
 		-Sx Invalid time specification: x
 		-Snow+1hour is after end time
 		--units=X Invalid unit type 'X'
-		-L --allclusters is not supported
 		12 Unknown arguments: 12
 	END
 }

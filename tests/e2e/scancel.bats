@@ -89,7 +89,7 @@ CANCELLED|0:15"
 		-sFOO Unknown job signal: FOO
 		-tx Invalid job state specified: x
 		-i --interactive is not supported
-		-Mother --clusters is not supported
+		-Mother No cluster 'other'
 	END
 	run -1 scancel
 	contains "$output" 'No job identification provided'

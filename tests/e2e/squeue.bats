@@ -82,7 +82,7 @@ load helper
 		contains "${stderr:?}" "$message"
 	done <<-'END'
 		--no-such-option squeue: unrecognized option '--no-such-option'
-		-Mother --clusters is not supported
+		-Mother No cluster 'other'
 		-jx Invalid job id: x
 		-tx Invalid job state specified: x
 		-uno-such-user Invalid user: no-such-user

@@ -122,9 +122,10 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 }
 
 @test "salloc hears of a notice, of the coming limit and of the revocation" {
-	salloc -v -t 2s sh -c "$GATED" 2>err &
+	salloc -v sh -c "$GATED" 2>err &
 	await test -e started
 	scontrol notify 1 hello
+	scontrol update JobId=1 TimeLimit=1s
 	await grep -q 'exceeded its time limit' err
 	contains "$(cat err)" 'salloc: hello'
 	equal "$(grep -c 'time limit to be reached' err)" 1

@@ -121,11 +121,14 @@ hold_job() {
 }
 
 @test "--signal warns the tasks, or with B: the script, before the limit" {
-	catch='trap "echo warned; exit" USR1; while :; do sleep 0.05; done'
-	sbatch -W -t 20s --signal=B:USR1@18 -o out --wrap "$catch" &
-	equal "$(srun -t 20s --signal=USR1@18 sh -c "$catch" 2>/dev/null)" warned
+	catch='trap "echo warned; exit" USR1; touch ready$SLURM_JOB_ID; while :; do sleep 0.05; done'
+	submit --signal=B:USR1@60 -o script --wrap "$catch"
+	srun --signal=USR1@60 sh -c "$catch" >task &
+	await test -e ready1 -a -e ready2
+	for id in 1 2; do scontrol update JobId="$id" TimeLimit=20s; done
 	wait $!
-	equal "$(cat out)" warned
+	await_state 1 COMPLETED
+	equal "$(cat script task | grep -c warned)" 2
 }
 
 @test "SIGTERM to srun ends its tasks and cancels its job" {

@@ -37,12 +37,13 @@ line *allocation_connect(request *asked, job_owner owner)
 	static const int signals[] = {
 		SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM
 	};
-	if (asked->clusters) {
-		report_error("--clusters is not supported");
-		report_hint("set SLIPWAY_DIR to the folder of the cluster that you mean");
+	bool in_job = asked->job_id && !asked->test_only;
+	client *controller =
+		in_job ? submission_find_cluster(asked)
+		       : submission_choose_cluster(asked, submission_new(asked, owner, NULL));
+	if (!controller)
 		return NULL;
-	}
-	line *to = line_new(uv_default_loop(), client_new(NULL, CLIENT_SUBMITS));
+	line *to = line_new(uv_default_loop(), controller);
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		line_catch(to, signals[i]);
 	return to;

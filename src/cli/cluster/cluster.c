@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/cluster/daemons.h"
+#include "cli/cluster/directory.h"
 #include "cli/cluster/premises.h"
 #include "config/folder.h"
 
@@ -129,8 +130,10 @@ int cluster_start(const char *dir, const recipe *given, start_mode mode, GError 
 		return -1;
 	if (mode == START_QUICK && daemons_count_running(set) == set->count)
 		return 0;
-	if (await_nodes(set, TIME_NEVER, error))
+	if (await_nodes(set, TIME_NEVER, error)) {
+		directory_enter(dir);
 		return count_started(set);
+	}
 	undo_start(set, had_run_folder);
 	return -1;
 }

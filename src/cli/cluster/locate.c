@@ -51,7 +51,7 @@ static char *homeless_folder(void)
 	exit(EXIT_FAILURE);
 }
 
-static char *own_clusters_folder(void)
+char *locate_state_folder(void)
 {
 	const char *state = getenv("XDG_STATE_HOME");
 	if (is_state_folder(state))
@@ -71,7 +71,7 @@ char *locate_cluster(bool *own)
 	*own = !dir || !*dir;
 	if (!*own)
 		return g_canonicalize_filename(dir, NULL);
-	g_autofree char *clusters = own_clusters_folder();
+	g_autofree char *clusters = locate_state_folder();
 	return g_build_filename(clusters, g_get_host_name(), NULL);
 }
 

@@ -7,5 +7,8 @@
  * user has no home and somebody else has taken its stand-in, it says so and exits. */
 char *locate_cluster(bool *own);
 
+/* The folder that the user's own cluster is in. */
+char *locate_state_folder(void);
+
 /* Makes sure that the user's own cluster is up, and returns quickly if it is. */
 bool locate_start_own(const char *dir, GError **error);

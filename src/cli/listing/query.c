@@ -1,8 +1,31 @@
 #include "cli/listing/query.h"
 
-client *query_client(void)
+#include <stdio.h>
+
+#include "cli/report.h"
+
+bool query_each_cluster(const char *list, bool headed, bool (*act)(client *link, void *context),
+			void *context)
 {
-	return client_new(NULL, CLIENT_ASKS);
+	if (!list) {
+		g_autoptr(client) link = client_new(NULL, CLIENT_ASKS);
+		return act(link, context);
+	}
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GArray) clusters = directory_find(list, &error);
+	if (!clusters) {
+		report_failure(NULL, error);
+		return false;
+	}
+	bool succeeded = true;
+	for (guint i = 0; i < clusters->len; i++) {
+		const named_cluster *each = &g_array_index(clusters, named_cluster, i);
+		if (headed)
+			printf("%sCLUSTER: %s\n", i ? "\n" : "", each->name);
+		g_autoptr(client) link = client_new_named(each, CLIENT_ASKS, clusters->len > 1);
+		succeeded &= act(link, context);
+	}
+	return succeeded;
 }
 
 static JobPage *receive_page(client *link, JobQuery *query, bool first, arena *pool, GError **error)

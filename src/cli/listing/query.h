@@ -3,8 +3,11 @@
 
 #include "cli/client.h"
 
-/* The link to the cluster that the command is about. It connects on first use. */
-client *query_client(void);
+/* Calls `act` with a link to each cluster of -M's list, or with a NULL list to the usual one; a
+ * link connects on first use. With `headed`, a line names each cluster of a list. One that fails
+ * does not stop the others. Returns whether all succeeded. */
+bool query_each_cluster(const char *list, bool headed, bool (*act)(client *link, void *context),
+			void *context);
 
 /* Calls `visit` for each job as its page arrives. The record and `page` last for that call only. */
 bool query_each_job(client *link, JobQuery *query,

@@ -30,7 +30,7 @@ typedef struct {
 	window when;
 	cell_style style;
 	GString *fields; /* -o, -b and -l add up */
-	const char *delimiter;
+	const char *delimiter, *clusters;
 	bool parsable, parsable2, no_header, list_fields;
 	bool all_users, only_jobs, all_attempts, truncate;
 } settings;
@@ -40,6 +40,11 @@ static bool add_fields(void *member, const char *value)
 	GString *fields = *(GString **)member;
 	g_string_append_printf(fields, "%s,", value);
 	return true;
+}
+
+static bool set_all_clusters(void *member, const char *value)
+{
+	return flag_set_text(member, "all");
 }
 
 static bool add_brief(void *member, const char *value)
@@ -109,8 +114,9 @@ static const flag flags[] = {
 	{ "noconvert", 0, NULL, flag_set_true, AT(style.keep_units), "print 2048M, not 2G" },
 	{ "local", 0, NULL, flag_accept },
 	{ "use-local-uid", 0, NULL, flag_accept },
-	{ "clusters", 'M', "LIST" },
-	{ "allclusters", 'L' },
+	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
+	  "SLURM_CLUSTERS" },
+	{ "allclusters", 'L', NULL, set_all_clusters, AT(clusters), "the same as -M all" },
 	{ "federation" },
 	{ "associations", 'x', "LIST" },
 	{ "batch-script", 'B' },
@@ -168,24 +174,24 @@ static void print_job(JobRecord *job, arena *page, void *context)
 	}
 }
 
-static bool list(const settings *self, const layout *columns, int64_t now_us)
+static bool list(client *link, void *context)
 {
+	listing *progress = context;
+	const settings *self = progress->asked;
 	g_autoptr(arena) pool = arena_new();
 	JobQuery query = JOB_QUERY__INIT;
 	job_filter_narrow(&self->filter, &query, pool);
 	query.ended_after_us = MAX(self->when.start_us - 1, 0);
 	message_set(&query, submitted_before_us, self->when.end_us + 1);
-	query.with_steps = !self->only_jobs || layout_has_flag(columns, FIELD_SUMS_STEPS);
+	query.with_steps = !self->only_jobs || layout_has_flag(progress->columns, FIELD_SUMS_STEPS);
 	query.all_attempts = self->all_attempts;
 
-	g_autoptr(client) link = query_client();
 	g_autoptr(GError) error = NULL;
-	listing progress = { self, columns, now_us, !self->no_header };
-	if (!query_each_job(link, &query, print_job, &progress, &error)) {
+	if (!query_each_job(link, &query, print_job, progress, &error)) {
 		report_failure(NULL, error);
 		return false;
 	}
-	print_header(&progress);
+	print_header(progress);
 	return true;
 }
 
@@ -228,7 +234,9 @@ static bool run(settings *self, char **operands)
 		filter_add_me(&filter->uids, NULL);
 	int64_t now_us = clock_now_us();
 	g_autoptr(layout) columns = read_fields(self);
-	return columns && settle_window(self, now_us) && list(self, columns, now_us);
+	listing progress = { self, columns, now_us, !self->no_header };
+	return columns && settle_window(self, now_us) &&
+	       query_each_cluster(self->clusters, false, list, &progress);
 }
 
 int sacct_main(int argc, char **argv)

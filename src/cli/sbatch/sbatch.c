@@ -107,14 +107,11 @@ int sbatch_main(int argc, char **argv)
 	g_autoptr(request) asked = request_parse(SBATCH, argc, argv, &status);
 	if (!asked)
 		return status;
-	if (asked->clusters) {
-		report_error("--clusters is not supported");
-		report_hint("set SLIPWAY_DIR to the folder of the cluster that you mean");
-		return request_failure_status();
-	}
 	Submit *submit = describe_submission(asked);
 	Message *submission = MESSAGE(SUBMIT, submit, submit);
-	g_autoptr(client) controller = client_new(NULL, CLIENT_SUBMITS);
+	g_autoptr(client) controller = submission_choose_cluster(asked, submit);
+	if (!controller)
+		return request_failure_status();
 	g_autoptr(GError) error = NULL;
 	Message *answer =
 		client_expect(controller, submission,

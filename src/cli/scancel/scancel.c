@@ -11,6 +11,7 @@
 typedef struct {
 	job_filter filter;
 	int signal;
+	const char *clusters;
 	bool batch, full, quiet, verbose;
 } settings;
 
@@ -55,7 +56,8 @@ static const flag flags[] = {
 	{ "ctld", 0, NULL, flag_accept },
 	{ "hurry", 'H', NULL, flag_accept },
 	{ "interactive", 'i', .variable = "SCANCEL_INTERACTIVE" },
-	{ "clusters", 'M', "LIST" },
+	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
+	  "SLURM_CLUSTERS" },
 	{ "sibling", 0, "NAME" },
 	{ NULL },
 };
@@ -188,14 +190,9 @@ static bool tell_refusal(const settings *self, const Refusal *refusal)
 	return harmless;
 }
 
-static bool run(settings *self, char **operands)
+static bool act(client *link, void *context)
 {
-	if (!read_ids(&self->filter.ids, operands))
-		return false;
-	if (!self->filter.ids.targets && !has_conditions(&self->filter))
-		return refuse("give job ids, or a filter such as --me",
-			      "No job identification provided");
-	g_autoptr(client) link = query_client();
+	settings *self = context;
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) targets = select_targets(self, link, pool, &error);
@@ -210,6 +207,16 @@ static bool run(settings *self, char **operands)
 	for (size_t i = 0; i < outcomes->n_refusals; i++)
 		succeeded &= tell_refusal(self, outcomes->refusals[i]);
 	return succeeded;
+}
+
+static bool run(settings *self, char **operands)
+{
+	if (!read_ids(&self->filter.ids, operands))
+		return false;
+	if (!self->filter.ids.targets && !has_conditions(&self->filter))
+		return refuse("give job ids, or a filter such as --me",
+			      "No job identification provided");
+	return query_each_cluster(self->clusters, false, act, self);
 }
 
 int scancel_main(int argc, char **argv)

@@ -78,7 +78,8 @@ static const flag flags[] = {
 	{ "hide", 0, NULL, flag_accept },
 	{ "future", 'F', NULL, flag_accept },
 	{ "local", 0, NULL, flag_accept },
-	{ "clusters", 'M', "LIST" },
+	{ "clusters", 'M', "LIST", flag_set_text, offsetof(scontrol, clusters), "this cluster",
+	  "SLURM_CLUSTERS" },
 	{ "federation" },
 	{ "sibling" },
 	{ "uid", 'u', "UID" },
@@ -154,6 +155,13 @@ static bool dispatch(scontrol *self, char **words)
 	return complain(problem, known_verb);
 }
 
+static bool run(client *link, void *context)
+{
+	scontrol *self = context;
+	self->link = link;
+	return dispatch(self, self->words);
+}
+
 int scontrol_main(int argc, char **argv)
 {
 	scontrol self = { 0 };
@@ -161,9 +169,12 @@ int scontrol_main(int argc, char **argv)
 	int status = 0;
 	if (!flags_parse(&options, argc, argv, &self, &words, &status))
 		return status;
-	g_autoptr(client) link = query_client();
 	g_autoptr(arena) pool = arena_new();
-	self.link = link;
+	self.words = words;
 	self.pool = pool;
-	return !dispatch(&self, words);
+	if (self.clusters &&
+	    (strchr(self.clusters, ',') || !g_ascii_strcasecmp(self.clusters, "all")))
+		return !refuse("job ids and node names mean something else on each",
+			       "Only one cluster can be used at a time with scontrol");
+	return !query_each_cluster(self.clusters, false, run, &self);
 }

@@ -10,6 +10,8 @@
 typedef struct {
 	client *link;
 	arena *pool;
+	const char *clusters;
+	char **words;
 	bool one_line, details, quiet;
 } scontrol;
 

@@ -14,6 +14,8 @@ typedef struct {
 	view_options shown;
 	bool is_long, summary, reservations, list_fields;
 	uint32_t iterate_s;
+	const char *clusters;
+	view listing;
 } settings;
 
 #define AT(member) offsetof(settings, member)
@@ -48,7 +50,8 @@ static const flag flags[] = {
 	{ "hide", 0, NULL, flag_accept },
 	{ "local", 0, NULL, flag_accept },
 	{ "noconvert", 0, NULL, flag_accept },
-	{ "clusters", 'M', "LIST" },
+	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
+	  "SLURM_CLUSTERS" },
 	{ "federation" },
 	{ "json" },
 	{ "yaml" },
@@ -71,8 +74,10 @@ static const char *default_format(const settings *self)
 			     : "%#P %.5a %.10l %.6D %.6t %N";
 }
 
-static bool list(const settings *self, view *listing, client *link)
+static bool list(client *link, void *context)
 {
+	settings *self = context;
+	view *listing = &self->listing;
 	static const cell_style style = { "(null)", "Unknown", .short_durations = true };
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
@@ -100,14 +105,12 @@ static bool run(settings *self, char **operands)
 		return true;
 	}
 	const char *preferred = getenv("SINFO_FORMAT");
-	g_auto(view) listing = { 0 };
-	if (!view_open(&listing, node_fields, &self->shown,
+	if (!view_open(&self->listing, node_fields, &self->shown,
 		       preferred && *preferred ? preferred : default_format(self),
 		       self->rules.by_node ? "N" : "#P,-t"))
 		return false;
-	g_autoptr(client) link = query_client();
 	do {
-		if (!list(self, &listing, link))
+		if (!query_each_cluster(self->clusters, true, list, self))
 			return false;
 	} while (self->iterate_s && say_end_of_round(self->iterate_s));
 	return true;
@@ -120,6 +123,7 @@ int sinfo_main(int argc, char **argv)
 	int status = 0;
 	if (flags_parse(&options, argc, argv, &self, &operands, &status))
 		status = !run(&self, operands);
+	view_clear(&self.listing);
 	grouping_clear(&self.rules);
 	return status;
 }

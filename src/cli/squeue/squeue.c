@@ -24,6 +24,8 @@ typedef struct {
 	bool takes_ids; /* -j or -s was given, so an operand is its list */
 	bool steps, is_long, start, list_fields;
 	uint32_t iterate_s;
+	const char *clusters;
+	view listing;
 } settings;
 
 static bool set_jobs(void *member, const char *value)
@@ -77,7 +79,8 @@ static const flag flags[] = {
 	{ "local", 0, NULL, flag_accept },
 	{ "array|array-unique", 'r', NULL, flag_accept },
 	{ "priority", 'P', NULL, flag_accept },
-	{ "clusters", 'M', "LIST" },
+	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
+	  "SLURM_CLUSTERS" },
 	{ "federation" },
 	{ "sibling" },
 	{ "licenses", 'L', "LIST" },
@@ -156,8 +159,12 @@ static void add_rows(const settings *self, row at, GArray *rows)
 	}
 }
 
-static bool list(const settings *self, view *listing, client *link)
+static bool list(client *link, void *context)
 {
+	settings *self = context;
+	view *listing = &self->listing;
+	if (self->filter.nodes && !check_nodes(self->filter.nodes, link))
+		return false;
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
 	JobQuery query = JOB_QUERY__INIT;
@@ -192,17 +199,13 @@ static bool run(settings *self, char **operands)
 		field_print_names(self->steps ? step_fields : job_fields);
 		return true;
 	}
-	g_auto(view) listing = { 0 };
-	if (!read_operands(self, operands) || !open_view(self, &listing))
+	if (!read_operands(self, operands) || !open_view(self, &self->listing))
 		return false;
 	if (!self->filter.states.given)
 		self->filter.states =
 			(state_set){ true, self->start ? 1U << JOB_PENDING : LIVE_STATES };
-	g_autoptr(client) link = query_client();
-	if (self->filter.nodes && !check_nodes(self->filter.nodes, link))
-		return false;
 	do {
-		if (!list(self, &listing, link))
+		if (!query_each_cluster(self->clusters, self->listing.header, list, self))
 			return false;
 	} while (self->iterate_s && say_end_of_round(self->iterate_s));
 	return true;
@@ -215,6 +218,7 @@ int squeue_main(int argc, char **argv)
 	int status = 0;
 	if (flags_parse(&options, argc, argv, &self, &operands, &status))
 		status = !run(&self, operands);
+	view_clear(&self.listing);
 	job_filter_clear(&self.filter);
 	return status;
 }
