@@ -1,0 +1,138 @@
+/* What the store keeps, finds and purges. */
+#include "scratch.h"
+
+#include "core/states.h"
+#include "store/store.h"
+
+static JobRecord *record_of(uint32_t id, job_state state, int64_t end_us, arena *pool)
+{
+	JobRecord *record = message_new(pool, job_record);
+	record->id = id;
+	record->state = state;
+	record->end_us = end_us;
+	record->spec = message_new(pool, job_spec);
+	record->spec->name = "'); DROP TABLE jobs; -- \xff";
+	record->spec->shape = message_new(pool, shape);
+	record->internal = message_new(pool, job_private);
+	record->internal->request_id = arena_adopt(pool, g_strdup_printf("request %u", id));
+	return record;
+}
+
+static void put(store *target, const JobRecord *record, job_row_kind kind)
+{
+	g_autoptr(store_batch) batch = store_batch_new();
+	store_put_job(batch, record, kind);
+	assert_true(store_commit(target, batch, NULL));
+}
+
+/* "1.0 2.0": ids and attempts. Frees `rows`. */
+static char *describe(store *source, GArray *rows)
+{
+	g_autoptr(arena) pool = arena_new();
+	GString *text = g_string_new(NULL);
+	for (guint i = 0; i < rows->len; i++) {
+		const JobRecord *record = store_read_job(source, g_array_index(rows, int64_t, i),
+							 STEPS_NONE, pool, NULL);
+		g_string_append_printf(text, "%s%u.%u", i ? " " : "", record->id, record->attempt);
+	}
+	g_array_unref(rows);
+	return g_string_free(text, FALSE);
+}
+
+static void what_was_committed_is_there_after_reopening(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	const JobRecord *written = record_of(41, JOB_PENDING, 0, pool);
+	store *first = store_open("reopened.db", NULL);
+	put(first, written, JOB_ROW_LIVE);
+	assert_int_equal(access("reopened.db-shm", F_OK), -1);
+	store_close(first);
+
+	g_autoptr(store) second = store_open("reopened.db", NULL);
+	uint32_t last = 0;
+	assert_true(store_read_last_job_id(second, &last, NULL));
+	assert_int_equal(last, 41);
+	g_autoptr(GArray) rows = store_find_request(second, "request 41", NULL);
+	const JobRecord *read =
+		store_read_job(second, g_array_index(rows, int64_t, 0), STEPS_ALL, pool, NULL);
+	assert_string_equal(read->spec->name, written->spec->name);
+	assert_text(describe(second, store_find_request(second, "request 4", NULL)), "");
+}
+
+static void queries_pick_by_id_time_and_attempt(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(store) opened = store_open("queried.db", NULL);
+	put(opened, record_of(1, JOB_COMPLETED, 100, pool), JOB_ROW_ENDED);
+	JobRecord *requeued = record_of(2, JOB_REQUEUED, 200, pool);
+	put(opened, requeued, JOB_ROW_SUPERSEDED);
+	requeued->attempt = 1;
+	put(opened, requeued, JOB_ROW_LIVE);
+	for (uint32_t offset = 0; offset < 2; offset++) {
+		JobRecord *component = record_of(3 + offset, JOB_FAILED, 300, pool);
+		component->het_size = 2;
+		component->het_offset = offset;
+		put(opened, component, JOB_ROW_ENDED);
+	}
+	assert_text(describe(opened, store_find_live_jobs(opened, NULL)), "2.1");
+	JobQuery query = JOB_QUERY__INIT;
+	query.ended_after_us = 150;
+	assert_text(describe(opened, store_find_jobs(opened, &query, NULL)), "2.1 3.0 4.0");
+	query.all_attempts = true;
+	query.jobs = (uint32_t[]){ 4, 9, 3, 2 };
+	query.n_jobs = 4;
+	assert_text(describe(opened, store_find_jobs(opened, &query, NULL)), "2.0 2.1 3.0 4.0");
+	query.n_jobs = 1;
+	assert_text(describe(opened, store_find_jobs(opened, &query, NULL)), "4.0");
+}
+
+static bool has_file(store *source, const char *hash)
+{
+	g_autoptr(GBytes) content = NULL;
+	g_autoptr(store_batch) batch = store_batch_new();
+	store_fetch_file(batch, hash, &content);
+	assert_true(store_commit(source, batch, NULL));
+	return content && g_bytes_get_size(content) == 3;
+}
+
+static void a_file_is_kept_until_its_last_job_has_ended(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(store) opened = store_open("files.db", NULL);
+	g_autoptr(store_batch) batch = store_batch_new();
+	g_autofree char *hash = store_put_file(batch, 1, "a\0b", 3);
+	assert_text(store_put_file(batch, 2, "a\0b", 3), hash);
+	assert_true(store_commit(opened, batch, NULL));
+	for (uint32_t id = 1; id <= 2; id++) {
+		JobRecord *record = record_of(id, JOB_COMPLETED, 1, pool);
+		record->internal->script_hash = hash;
+		put(opened, record, JOB_ROW_SUPERSEDED);
+		assert_true(has_file(opened, hash));
+		put(opened, record, JOB_ROW_ENDED);
+	}
+	assert_false(has_file(opened, hash));
+}
+
+static void what_is_not_a_store_is_refused(void **state)
+{
+	write_file("text.db", "This is not a database, though it is long enough to have a header.");
+	write_file("orphan.db-wal", "");
+	const char *const paths[] = { "text.db", "orphan.db" };
+	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+		g_autoptr(GError) error = NULL;
+		assert_null(store_open(paths[i], &error));
+		assert_non_null(strstr(error->message, paths[i]));
+	}
+	assert_int_equal(access("orphan.db", F_OK), -1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(what_was_committed_is_there_after_reopening),
+		cmocka_unit_test(queries_pick_by_id_time_and_attempt),
+		cmocka_unit_test(a_file_is_kept_until_its_last_job_has_ended),
+		cmocka_unit_test(what_is_not_a_store_is_refused),
+	};
+	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
+}
