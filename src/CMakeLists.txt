@@ -14,7 +14,7 @@ add_subdirectory(wireup/pmix/server)
 
 slipway_module(controller slipway_store slipway_launch)
 slipway_module(agent slipway_launch PkgConfig::HWLOC)
-slipway_module(shepherd slipway_launch slipway_wireup)
+slipway_module(shepherd slipway_launch slipway_wireup PkgConfig::JANSSON)
 slipway_module(cli slipway_launch slipway_config slipway_wireup PkgConfig::JANSSON)
 
 add_executable(slipway cli/main.c)

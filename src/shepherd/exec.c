@@ -86,6 +86,15 @@ G_NORETURN static void execute(char *const *argv, const environment *env)
 	_exit(cause);
 }
 
+G_NORETURN static void execute_in_container(const shepherd *self, task *own, char *const *argv)
+{
+	container_task wanted = { own->local_id, argv, own->env, own->on_terminal,
+				  own->wireup_fd >= 0 };
+	GError *error = NULL;
+	container_exec(self->container, &wanted, &error);
+	give_up(error);
+}
+
 static void obey_prolog_line(task *own, char *line)
 {
 	if (g_str_has_prefix(line, "export "))
@@ -165,6 +174,8 @@ void exec_task(const shepherd *self, task *own)
 	GStrv argv = self->spawn->script_path ? batch_argv(self) : plan_argv(self->plan, own->rank);
 	for (size_t i = 0; i < self->spec->n_limits; i++)
 		rlimit_apply(self->spec->limits[i]->name, self->spec->limits[i]->soft);
+	if (self->container)
+		execute_in_container(self, own, argv);
 	execute(argv, own->env);
 }
 

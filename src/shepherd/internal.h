@@ -8,6 +8,7 @@
 #include "launch/branches.h"
 #include "launch/spawn.h"
 #include "shepherd/binding.h"
+#include "shepherd/container.h"
 #include "wire/link.h"
 #include "wireup/wireup.h"
 
@@ -22,6 +23,8 @@ typedef struct {
 	int wireup_fd;
 	bool on_terminal;
 	pid_t pid, epilog_pid; /* 0 unless running */
+	bool awaits_container; /* pid is still that of the runtime */
+	sigset_t held_signals; /* until then */
 	int wait_status;
 	pump *pumps[3]; /* for 1 and 2 */
 	feed *feed;
@@ -48,6 +51,7 @@ struct shepherd {
 	environment *env; /* what all of its tasks get */
 	wireup *wireup;
 	binding *binding;
+	container *container; /* NULL without --container */
 
 	wire_link *parent; /* NULL for a batch step, and once it is lost */
 	bool orphaned;     /* under --no-kill, until a new parent dials */

@@ -13,12 +13,28 @@ static void close_streams(task *own)
 		file_close(&own->streams[i]);
 }
 
+static bool prepare_node(shepherd *self, GError **error)
+{
+	self->binding = binding_new(self->spawn, self->here, self->task_count, error);
+	if (!self->binding)
+		return false;
+	/* A batch script's variables are those that it hands on to its steps. */
+	if (self->step->id != STEP_BATCH)
+		binding_set_variables(self->binding, self->env);
+	if (self->spec->container)
+		self->container = container_new(self->spawn, self->spec, self->env, error);
+	return !self->spec->container || self->container;
+}
+
 static bool start_task(shepherd *self, task *own, GError **error)
 {
+	/* The first streams are opened before all else, so that a batch job's log can say what
+	 * failed. */
+	if (!streams_open(self, own, error) || (own->local_id == 0 && !prepare_node(self, error)))
+		return false;
 	own->env = variables_for_task(self, own);
-	if (!streams_open(self, own, error) ||
-	    (self->wireup &&
-	     !wireup_prepare_task(self->wireup, own->rank, own->env, &own->wireup_fd, error)))
+	if (self->wireup &&
+	    !wireup_prepare_task(self->wireup, own->rank, own->env, &own->wireup_fd, error))
 		return false;
 	pid_t pid = process_fork_blocked();
 	if (pid == 0)
@@ -29,6 +45,7 @@ static bool start_task(shepherd *self, task *own, GError **error)
 	if (!own->on_terminal)
 		setpgid(pid, pid);
 	own->pid = pid;
+	own->awaits_container = self->container && !own->on_terminal;
 	self->unfinished++;
 	file_close(&own->wireup_fd);
 	if (!self->spec->task_epilog) {
@@ -49,12 +66,6 @@ bool tasks_start(shepherd *self, GError **error)
 	}
 	self->task_count = tasks->len;
 	self->tasks = g_array_steal(tasks, NULL);
-	self->binding = binding_new(self->spawn, self->here, self->task_count, error);
-	if (!self->binding)
-		return false;
-	/* A batch script's variables are those that it hands on to its steps. */
-	if (self->step->id != STEP_BATCH)
-		binding_set_variables(self->binding, self->env);
 	for (uint32_t i = 0; i < self->task_count; i++) {
 		if (!start_task(self, &self->tasks[i], error))
 			return false;
@@ -69,9 +80,11 @@ void tasks_signal(shepherd *self, int signal, bool task_only)
 		return;
 	}
 	for (uint32_t i = 0; i < self->task_count; i++) {
-		pid_t pid = self->tasks[i].pid;
-		if (pid && (task_only || kill(-pid, signal) < 0))
-			kill(pid, signal);
+		task *each = &self->tasks[i];
+		if (each->awaits_container && signal != SIGKILL)
+			sigaddset(&each->held_signals, signal);
+		else if (each->pid && (task_only || kill(-each->pid, signal) < 0))
+			kill(each->pid, signal);
 	}
 }
 
@@ -116,6 +129,7 @@ static void finish_task(shepherd *self, task *own)
 static void on_task_exit(shepherd *self, task *own, int wait_status)
 {
 	own->pid = 0;
+	own->awaits_container = false;
 	own->wait_status = wait_status;
 	if (!self->status_fixed)
 		self->result.wait_status = wait_status_worst(self->result.wait_status, wait_status);
@@ -134,7 +148,35 @@ static task *find_task(const shepherd *self, pid_t pid)
 		if (self->tasks[i].pid == pid || self->tasks[i].epilog_pid == pid)
 			return &self->tasks[i];
 	}
+	/* A task that ends at once may be reaped before the runtime that started it. */
+	for (uint32_t i = 0; i < self->task_count; i++) {
+		task *each = &self->tasks[i];
+		if (each->awaits_container && container_task_pid(self->container, i) == pid) {
+			each->pid = pid;
+			each->awaits_container = false;
+			return each;
+		}
+	}
 	return NULL;
+}
+
+/* A runtime that has succeeded leaves us its task, which now gets the signals that it missed. */
+static bool adopt_container(shepherd *self, task *own, int wait_status)
+{
+	pid_t pid = own->awaits_container && wait_status == 0
+			    ? container_task_pid(self->container, own->local_id)
+			    : 0;
+	if (!pid)
+		return false;
+	own->pid = pid;
+	own->awaits_container = false;
+	if (self->ending)
+		sigaddset(&own->held_signals, SIGTERM);
+	for (int signal = 1; signal < NSIG; signal++) {
+		if (sigismember(&own->held_signals, signal) == 1)
+			kill(pid, signal);
+	}
+	return true;
 }
 
 void tasks_reap(shepherd *self)
@@ -143,6 +185,8 @@ void tasks_reap(shepherd *self)
 	int wait_status = 0;
 	for (pid_t pid = 0; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
 		task *own = find_task(self, pid);
+		if (own && adopt_container(self, own, wait_status))
+			continue;
 		if (own && own->pid == pid) {
 			on_task_exit(self, own, wait_status);
 			g_ptr_array_add(exited, own);

@@ -211,9 +211,17 @@ static bool check_sizes(draft *self)
 	return true;
 }
 
+static bool check_container(draft *self)
+{
+	if (self->tasks->container || !self->tasks->container_id)
+		return true;
+	complain(self->why, COMPLAINT_ERROR, "--container-id needs --container");
+	return advise(self->why, "it names the container that is made from a bundle");
+}
+
 bool finish_component(draft *self)
 {
-	if (!hosts_resolve(self))
+	if (!hosts_resolve(self) || !check_container(self))
 		return false;
 	settle_counts(self);
 	if (self->request->command == SRUN && !settle_step(self))

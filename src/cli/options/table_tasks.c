@@ -199,7 +199,8 @@ static bool set_container(draft *self, const char *value)
 static bool set_container_id(draft *self, const char *value)
 {
 	self->tasks->container_id = draft_text(self, value);
-	return true;
+	return g_regex_match_simple("^[A-Za-z0-9][\\w.+-]{0,127}$", value, 0, 0) ||
+	       draft_invalid(self, "give a letter or a digit, then up to 127 of those and of _.+-");
 }
 
 #define STREAM (CARRIES | OF_SCRIPT | IS_PATH | IS_PATTERN)
