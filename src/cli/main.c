@@ -20,6 +20,7 @@ static const command commands[] = {
 	{ "status", status_main, false, "list a cluster's daemons" },
 	{ "down", down_main, false, "stop a cluster; its queue and history stay" },
 	{ "with", with_main, false, "run a command against a throw-away cluster" },
+	{ "mpi-check", mpi_check_main, false, "measure the latency of MPI wire-up between nodes" },
 	{ "sbatch", sbatch_main, true, "submit a batch script" },
 	{ "srun", srun_main, true, "run parallel tasks" },
 	{ "salloc", salloc_main, true, "hold an allocation while a command runs" },

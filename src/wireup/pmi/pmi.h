@@ -10,6 +10,7 @@
 
 typedef struct pmi_task pmi_task;
 typedef struct pmi_store pmi_store;
+typedef struct pmi_probe pmi_probe;
 
 /* Counted, because some are answered later. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
 	pmi_store *store;
 	uint32_t rank;
 	GHashTable *fields; /* strings that it owns; the command is under "cmd" */
+	pmi_probe *probe;
 } pmi_request;
 
 pmi_request *pmi_request_ref(pmi_request *request);

@@ -1,6 +1,7 @@
 /* PMI-1: a request is one line of key=value words, and so is its reply. */
 #include <string.h>
 
+#include "wireup/pmi/probe.h"
 #include "wireup/pmi/store.h"
 
 #define SPAWN_START "mcmd=spawn\n"
@@ -177,6 +178,8 @@ static const pmi_command commands[] = {
 	{ "spawn", refuse_spawn },
 	{ "finalize", finalize },
 	{ "abort", abort_world },
+	{ "slipway_echo", pmi_probe_echo, { "node", "bytes" } },
+	{ "slipway_fence", pmi_probe_fence, { "bytes" } },
 	{ NULL },
 };
 

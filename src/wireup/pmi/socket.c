@@ -7,6 +7,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "wireup/pmi/probe.h"
 #include "wireup/pmi/store.h"
 
 #define READ_BYTES (16 * KIB)
@@ -18,6 +19,7 @@ typedef struct {
 	world *world;
 	pmi_store *store;
 	GHashTable *tasks; /* by rank */
+	pmi_probe *probe;
 } pmi_server;
 
 struct pmi_task {
@@ -48,8 +50,12 @@ void pmi_request_unref(void *request)
 
 static pmi_request *new_request(pmi_task *task)
 {
-	pmi_request request = { task, task->server->world, task->server->store, task->rank,
-				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+	pmi_request request = { task,
+				task->server->world,
+				task->server->store,
+				task->rank,
+				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+				task->server->probe };
 	return g_rc_box_dup(sizeof(request), &request);
 }
 
@@ -207,7 +213,8 @@ static void free_task(void *data)
 static void *open_server(world *shared, GError **error)
 {
 	pmi_server server = { shared, pmi_store_new(shared),
-			      g_hash_table_new_full(NULL, NULL, NULL, free_task) };
+			      g_hash_table_new_full(NULL, NULL, NULL, free_task),
+			      pmi_probe_new(shared) };
 	return g_memdup2(&server, sizeof(server));
 }
 
@@ -215,6 +222,7 @@ static void close_server(void *self)
 {
 	pmi_server *server = self;
 	pmi_store_free(server->store);
+	pmi_probe_free(server->probe);
 	g_hash_table_unref(server->tasks);
 	g_free(server);
 }
@@ -256,10 +264,17 @@ static void task_exited(void *self, uint32_t rank, int wait_status)
 				   task->abort_message);
 }
 
+static void receive(void *self, uint32_t from, const PeerMessage *message)
+{
+	const pmi_server *server = self;
+	pmi_probe_receive(server->probe, from, message);
+}
+
 const world_service pmi_service = {
 	.protocol = WIREUP_PMI,
 	.open = open_server,
 	.close = close_server,
 	.prepare_task = prepare_task,
 	.task_exited = task_exited,
+	.receive = receive,
 };
