@@ -24,6 +24,7 @@ static const command commands[] = {
 	{ "sbatch", sbatch_main, true, "submit a batch script" },
 	{ "srun", srun_main, true, "run parallel tasks" },
 	{ "salloc", salloc_main, true, "hold an allocation while a command runs" },
+	{ "sattach", sattach_main, true, "join the standard streams of a running step" },
 	{ "squeue", squeue_main, true, "list jobs in the queue" },
 	{ "scancel", scancel_main, true, "cancel or signal jobs" },
 	{ "sinfo", sinfo_main, true, "list partitions and nodes" },

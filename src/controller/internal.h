@@ -138,7 +138,7 @@ typedef bool request_handler(peer *from, Message *request, GError **error);
 request_handler submit_job, submit_finish;
 
 /* step.c */
-request_handler step_create, step_await;
+request_handler step_create, step_await, step_find;
 /* Tries again the steps that these peers wait for, and those that wait for ports. */
 void step_retry_waiting(controller *self, const GPtrArray *watchers);
 void step_stop_waiting(peer *who);

@@ -15,6 +15,7 @@ static const struct {
 	[MESSAGE__BODY_FINISH_JOB] = { submit_finish, ROLE_OWNER },
 	[MESSAGE__BODY_CREATE_STEP] = { step_create, ROLE_OWNER },
 	[MESSAGE__BODY_AWAIT_STEP] = { step_await, ROLE_OWNER },
+	[MESSAGE__BODY_FIND_STEP] = { step_find, ROLE_OWNER },
 	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ROLE_OWNER },
 	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ROLE_OWNER },
 	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ROLE_OWNER },

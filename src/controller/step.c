@@ -18,7 +18,7 @@ step *step_find_part(const job *first, uint32_t id)
 	return NULL;
 }
 
-static void hand_over(peer *to, job *leader, uint32_t id)
+static void describe(peer *to, job *leader, uint32_t id)
 {
 	g_autoptr(arena) pool = arena_new();
 	StepGranted answer = STEP_GRANTED__INIT;
@@ -27,9 +27,29 @@ static void hand_over(peer *to, job *leader, uint32_t id)
 	for (const step *part = step_find_part(leader, id); part;
 	     part = step_find_part(part->job->next_component, id))
 		answer.parts[answer.n_parts++] = records_step_part(to->controller, part, pool);
+	turn_reply(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
+}
+
+static void hand_over(peer *to, job *leader, uint32_t id)
+{
 	to->step = id;
 	to->owns_step = true;
-	turn_reply(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
+	describe(to, leader, id);
+}
+
+bool step_find(peer *from, Message *request, GError **error)
+{
+	const Target *wanted = request->find_step;
+	job *owner = core_find_job(from->controller->core, wanted->job, error);
+	if (owner && wanted->has_het_offset)
+		owner = core_find_component(owner, wanted->het_offset, error);
+	if (!owner)
+		return false;
+	if (!step_find_part(owner->leader, wanted->step))
+		return fail(error, ERROR_JOB_ID, "step %u.%u has %s", wanted->job, wanted->step,
+			    wanted->step < owner->leader->next_step ? "ended" : "not started");
+	describe(from, owner->leader, wanted->step);
+	return true;
 }
 
 static bool find_earlier(const job *owner, const char *request_id, uint32_t *id)

@@ -173,7 +173,13 @@ void branches_send_input(branches *self, const void *data, size_t size)
 {
 	Input input = INPUT__INIT;
 	input.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
-	branches_send(self, MESSAGE(INPUT, input, &input), NULL);
+	branches_relay_input(self, &input);
+}
+
+void branches_relay_input(branches *self, const Input *input)
+{
+	size_t size = input->data.len;
+	branches_send(self, MESSAGE(INPUT, input, (Input *)input), NULL);
 	self->input_ended |= size == 0;
 	for (guint i = 0; i < self->all->len; i++) {
 		branch *each = self->all->pdata[i];

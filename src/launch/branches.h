@@ -38,6 +38,7 @@ bool branches_route(branches *self, uint32_t node, const Message *message);
 
 /* No bytes are the end of input. */
 void branches_send_input(branches *self, const void *data, size_t size);
+void branches_relay_input(branches *self, const Input *input);
 /* What the slowest branch has not taken yet. */
 size_t branches_input_backlog(const branches *self);
 

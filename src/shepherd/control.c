@@ -5,13 +5,19 @@
 
 #include "shepherd/internal.h"
 #include "wire/frame.h"
-#include "wire/listener.h"
 #include "wire/socket.h"
 
 typedef struct {
 	shepherd *shepherd;
 	loop_watch *watch;
 } agent_link;
+
+static void agent_link_free(void *data)
+{
+	agent_link *link = data;
+	loop_watch_free(link->watch);
+	g_free(link);
+}
 
 static void obey(shepherd *self, const Message *order)
 {
@@ -36,14 +42,14 @@ static void on_packet(void *context)
 	if (size < 0 && errno == EAGAIN)
 		return;
 	if (size <= 0) {
-		loop_watch_free(link->watch);
-		g_free(link);
+		g_queue_remove(&link->shepherd->agents, link);
+		agent_link_free(link);
 		return;
 	}
 	g_autoptr(arena) pool = arena_new();
 	const Message *order = frame_decode(pool, packet, (size_t)size, NULL);
 	if (order && order->body_case == MESSAGE__BODY_CALLER && count)
-		tree_accept_caller(link->shepherd, fds[--count]);
+		callers_accept(link->shepherd, fds[--count]);
 	else if (order)
 		obey(link->shepherd, order);
 	while (count > 0)
@@ -55,9 +61,16 @@ static void on_agent(void *context, int socket)
 	agent_link *link = g_new(agent_link, 1);
 	link->shepherd = context;
 	link->watch = loop_watch_new(link->shepherd->loop, socket, UV_READABLE, on_packet, link);
+	g_queue_push_tail(&link->shepherd->agents, link);
 }
 
 void control_listen(shepherd *self, int socket)
 {
-	listener_new(self->loop, socket, on_agent, self);
+	self->control = listener_new(self->loop, socket, on_agent, self);
+}
+
+void control_hang_up(shepherd *self)
+{
+	g_clear_pointer(&self->control, listener_free);
+	g_queue_clear_full(&self->agents, agent_link_free);
 }

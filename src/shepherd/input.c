@@ -62,40 +62,56 @@ feed *input_feed_new(shepherd *self, int pipe)
 	return made;
 }
 
-void input_receive(shepherd *self, const Input *input)
+void input_distribute(shepherd *self, const Input *input)
 {
+	if (self->input_ended)
+		return;
 	size_t size = input->data.len;
 	g_autoptr(GBytes) chunk = g_bytes_new(input->data.data, size);
-	branches_send_input(self->children, input->data.data, size);
-	self->input_received += size;
-	self->input_ended |= size == 0;
+	branches_relay_input(self->children, input);
+	self->input_ended = size == 0;
 	for (uint32_t i = 0; i < self->task_count; i++) {
 		feed *sink = self->tasks[i].feed;
-		if (!sink || !sink->pipe)
+		if (!sink || !sink->pipe || (input->has_rank && input->rank != self->tasks[i].rank))
 			continue;
 		if (size)
 			g_queue_push_tail(&sink->chunks, g_bytes_ref(chunk));
 		sink->backlog += size;
 		flush(sink);
 	}
+}
+
+void input_receive(shepherd *self, const Input *input)
+{
+	self->input_received += input->data.len;
+	input_distribute(self, input);
 	input_review(self);
 }
 
-void input_review(shepherd *self)
+static size_t longest_backlog(const shepherd *self)
 {
-	if (self->input_credited == self->input_received)
-		return;
 	size_t backlog = branches_input_backlog(self->children);
 	for (uint32_t i = 0; i < self->task_count; i++) {
 		if (self->tasks[i].feed)
 			backlog = MAX(backlog, self->tasks[i].feed->backlog);
 	}
-	size_t taken = self->input_received - backlog;
-	if (taken <= self->input_credited)
+	return backlog;
+}
+
+/* A backlog may hold sattach's bytes too, which only makes the parent's credit come later. */
+void input_review(shepherd *self)
+{
+	size_t owed = self->input_received - self->input_credited;
+	if (!owed && !self->onlookers.length)
+		return;
+	size_t backlog = longest_backlog(self);
+	if (backlog < STREAM_WINDOW_BYTES)
+		onlookers_credit_input(self);
+	if (backlog >= owed)
 		return;
 	Credit credit = CREDIT__INIT;
 	credit.stream = STDIN_FILENO;
-	credit.bytes = (uint32_t)(taken - self->input_credited);
-	self->input_credited = taken;
+	credit.bytes = (uint32_t)(owed - backlog);
+	self->input_credited += credit.bytes;
 	tree_send_up(self, MESSAGE(CREDIT, credit, &credit));
 }

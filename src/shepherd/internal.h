@@ -10,6 +10,7 @@
 #include "shepherd/binding.h"
 #include "shepherd/container.h"
 #include "wire/link.h"
+#include "wire/listener.h"
 #include "wireup/wireup.h"
 
 typedef struct shepherd shepherd;
@@ -41,6 +42,8 @@ struct shepherd {
 	arena *pool;
 	const Spawn *spawn;
 	int spool;
+	listener *control;
+	GQueue agents; /* the connections to it */
 
 	/* Set by the launch. */
 	const plan *plan;
@@ -60,6 +63,11 @@ struct shepherd {
 	upstream upstreams[3];
 	size_t input_received, input_credited;
 	bool input_ended;
+
+	unsigned callers; /* that have not said yet what they are */
+	GQueue onlookers;
+	GQueue recent_output; /* frames, for the next onlooker */
+	size_t recent_cost;
 
 	task *tasks;
 	uint32_t task_count, unfinished;
@@ -85,11 +93,29 @@ void shepherd_review(shepherd *self);
 
 /* control.c: orders from the agent. */
 void control_listen(shepherd *self, int socket);
+/* To the agent, this is the shepherd's end. */
+void control_hang_up(shepherd *self);
+
+/* callers.c: a dial to a step that runs already. Its first message says what it is. */
+void callers_accept(shepherd *self, int socket);
+/* Takes over a link that has said nothing yet. */
+void callers_reconsider(shepherd *self, wire_link *link);
+
+/* onlookers.c: the links to sattach, on the first node. */
+void onlookers_add(shepherd *self, wire_link *link, const Attach *request);
+/* The step has been launched. */
+void onlookers_welcome(shepherd *self);
+/* A message is on its way to srun. */
+void onlookers_observe(shepherd *self, const Message *message, GBytes *frame);
+void onlookers_credit_input(shepherd *self);
+/* Runs the loop until they have taken the last output, for a short time at most. */
+void onlookers_dismiss(shepherd *self);
 
 /* tree.c: the links to the parent and the children. */
 void tree_open_parent(shepherd *self, int socket);
 void tree_open_children(shepherd *self);
-void tree_accept_caller(shepherd *self, int socket);
+/* Takes over the link of a caller that has sent a launch. */
+void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch);
 void tree_send_up(shepherd *self, const Message *message);
 void tree_route(shepherd *self, const Routed *routed);
 
@@ -128,5 +154,7 @@ void output_note(shepherd *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 feed *input_feed_new(shepherd *self, int pipe);
 void input_feed_close(feed *sink);
 void input_receive(shepherd *self, const Input *input);
+/* The same for input that is not from the parent, and earns it no credit. */
+void input_distribute(shepherd *self, const Input *input);
 /* Gives the parent credit for what every task and child has taken. */
 void input_review(shepherd *self);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "launch/label.h"
 #include "shepherd/internal.h"
 
 /* What a pipe can hold at most, by default. A drain stops there, in case a child writes on. */
@@ -13,7 +14,7 @@
 
 struct pump {
 	shepherd *shepherd;
-	uint32_t stream;
+	uint32_t stream, rank;
 	loop_watch *pipe; /* NULL after its end */
 	int file;
 	char *label; /* or NULL */
@@ -22,7 +23,7 @@ struct pump {
 };
 
 typedef struct {
-	GBytes *data;
+	Output output;  /* owns its data */
 	branch *origin; /* NULL if it is from this node */
 } parcel;
 
@@ -41,29 +42,36 @@ static void review_pumps(shepherd *self, uint32_t stream)
 	}
 }
 
-static void transmit(shepherd *self, uint32_t stream, ProtobufCBinaryData data, branch *origin)
+static void transmit(shepherd *self, const Output *output, branch *origin)
 {
-	Output output = OUTPUT__INIT;
-	output.stream = stream;
-	output.data = data;
-	tree_send_up(self, MESSAGE(OUTPUT, output, &output));
-	self->upstreams[stream].in_flight += self->parent ? data.len : 0;
+	tree_send_up(self, MESSAGE(OUTPUT, output, (Output *)output));
+	self->upstreams[output->stream].in_flight += self->parent ? output->data.len : 0;
 	if (origin)
-		branch_credit(origin, stream, data.len);
+		branch_credit(origin, output->stream, output->data.len);
 }
 
-static void send_up(shepherd *self, uint32_t stream, ProtobufCBinaryData data, branch *origin)
+static void send_up(shepherd *self, const Output *output, branch *origin)
 {
-	GQueue *waiting = &self->upstreams[stream].waiting;
-	if (!waiting->length && !is_stalled(self, stream)) {
-		transmit(self, stream, data, origin);
+	GQueue *waiting = &self->upstreams[output->stream].waiting;
+	if (!waiting->length && !is_stalled(self, output->stream)) {
+		transmit(self, output, origin);
 		return;
 	}
 	parcel *added = g_new(parcel, 1);
-	*added = (parcel){ g_bytes_new(data.data, data.len), origin };
+	*added = (parcel){ *output, origin };
+	added->output.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&output__descriptor);
+	added->output.data.data = g_memdup2(output->data.data, output->data.len);
 	g_queue_push_tail(waiting, added);
 	if (waiting->length == 1)
-		review_pumps(self, stream);
+		review_pumps(self, output->stream);
+}
+
+static Output output_of(uint32_t stream, const char *data, size_t size)
+{
+	Output output = OUTPUT__INIT;
+	output.stream = stream;
+	output.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	return output;
 }
 
 static void send_waiting(shepherd *self, uint32_t stream)
@@ -73,8 +81,8 @@ static void send_waiting(shepherd *self, uint32_t stream)
 		return;
 	while (waiting->length && !is_stalled(self, stream)) {
 		g_autofree parcel *next = g_queue_pop_head(waiting);
-		transmit(self, stream, message_bytes(next->data), next->origin);
-		g_bytes_unref(next->data);
+		transmit(self, &next->output, next->origin);
+		g_free(next->output.data.data);
 	}
 	if (!waiting->length)
 		review_pumps(self, stream);
@@ -82,7 +90,7 @@ static void send_waiting(shepherd *self, uint32_t stream)
 
 void output_relay(shepherd *self, branch *from, const Output *output)
 {
-	send_up(self, output->stream, output->data, from);
+	send_up(self, output, from);
 }
 
 void output_credit(shepherd *self, const Credit *credit)
@@ -117,26 +125,26 @@ void output_note(shepherd *self, const char *format, ...)
 	g_autoptr(GString) line = g_string_new("slurmstepd: error: ");
 	text_append_printable(line, message);
 	g_string_append_c(line, '\n');
+	Output output = output_of(STDERR_FILENO, line->str, line->len);
 	if (self->notes >= 0)
 		file_write_all(self->notes, line->str, line->len);
 	else
-		send_up(self, STDERR_FILENO,
-			(ProtobufCBinaryData){ line->len, (uint8_t *)line->str }, NULL);
+		send_up(self, &output, NULL);
 }
 
 static void deliver(pump *self, const char *data, size_t size)
 {
-	if (self->file < 0) {
-		send_up(self->shepherd, self->stream,
-			(ProtobufCBinaryData){ size, (uint8_t *)data }, NULL);
-	} else if (!file_write_all(self->file, data, size)) {
+	if (self->file >= 0) {
+		if (file_write_all(self->file, data, size))
+			return;
 		/* The rest goes to srun, so that it is not lost. */
 		output_note(self->shepherd, "cannot write to an output file: %s",
 			    g_strerror(errno));
 		self->file = -1;
-		send_up(self->shepherd, self->stream,
-			(ProtobufCBinaryData){ size, (uint8_t *)data }, NULL);
 	}
+	Output output = output_of(self->stream, data, size);
+	message_set(&output, rank, self->rank);
+	send_up(self->shepherd, &output, NULL);
 }
 
 static void emit(pump *self, const char *data, size_t size)
@@ -148,15 +156,7 @@ static void emit(pump *self, const char *data, size_t size)
 		return;
 	}
 	g_autoptr(GString) labelled = g_string_sized_new(size + size / 4);
-	for (const char *at = data, *end = data + size; at < end;) {
-		const char *newline = memchr(at, '\n', (size_t)(end - at));
-		const char *next = newline ? newline + 1 : end;
-		if (!self->mid_line)
-			g_string_append(labelled, self->label);
-		g_string_append_len(labelled, at, next - at);
-		self->mid_line = !newline;
-		at = next;
-	}
+	label_lines(labelled, self->label, data, size, &self->mid_line);
 	deliver(self, labelled->str, labelled->len);
 }
 
@@ -215,16 +215,13 @@ pump *output_pump_new(shepherd *self, const task *own, uint32_t stream, int pipe
 	const Streams *streams = self->spec->streams;
 	uint32_t task_count = self->plan->task_count;
 	pump *made = arena_array(self->pool, pump, 1);
-	*made = (pump){ self, stream, .file = file, .partial = g_string_new(NULL) };
+	*made = (pump){ self, stream, own->rank, .file = file, .partial = g_string_new(NULL) };
 	made->pipe = loop_watch_new(self->loop, pipe, UV_READABLE, on_readable, made);
 	if (own->on_terminal)
 		return made;
 	/* The lines of several tasks must not be mixed. A lone task's prompt shows at once. */
 	made->whole_lines = !streams->unbuffered && (task_count > 1 || streams->label);
-	if (streams->label) {
-		char widest[16];
-		int width = g_snprintf(widest, sizeof(widest), "%u", task_count - 1);
-		made->label = g_strdup_printf("%*u: ", width, own->rank);
-	}
+	if (streams->label)
+		made->label = label_format(own->rank, task_count);
 	return made;
 }

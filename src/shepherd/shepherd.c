@@ -218,6 +218,8 @@ void shepherd_launch(shepherd *self, const Launch *launch)
 		if (self->notes >= 0)
 			output_note(self, "%s", error->message);
 		shepherd_end(self, CAUSE_LAUNCH_FAILURE, SIGKILL, explanation);
+	} else {
+		onlookers_welcome(self);
 	}
 	shepherd_review(self);
 }
@@ -293,7 +295,7 @@ int shepherd_run(const int fds[SPAWN_FD_COUNT])
 	}
 	while (!self->finished || (self->parent && link_backlog(self->parent)))
 		uv_run(self->loop, UV_RUN_ONCE);
-	if (self->wireup)
-		wireup_free(self->wireup);
+	g_clear_pointer(&self->wireup, wireup_free);
+	onlookers_dismiss(self);
 	return 0;
 }

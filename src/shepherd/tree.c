@@ -1,17 +1,21 @@
 /* This node's place in the step tree: what it does with messages from above and from below. */
 #include <signal.h>
-#include <unistd.h>
 
 #include "base/tree.h"
 #include "shepherd/internal.h"
+#include "wire/frame.h"
 
 /* Under --no-kill, how long a shepherd whose parent is lost waits for another to dial. */
 #define ORPHAN_WAIT_MS 10000
+#define LAUNCH_WAIT_MS 60000
 
 void tree_send_up(shepherd *self, const Message *message)
 {
-	if (self->parent)
-		link_send(self->parent, message);
+	if (!self->parent)
+		return;
+	g_autoptr(GBytes) frame = frame_encode(message);
+	link_send_frame(self->parent, frame);
+	onlookers_observe(self, message, frame);
 }
 
 void tree_route(shepherd *self, const Routed *routed)
@@ -52,11 +56,20 @@ static void on_step_message(shepherd *self, Message *message)
 	}
 }
 
+/* The dial that started this shepherd was sattach's, which has overtaken srun's. */
+static void mistook_parent(shepherd *self, const Attach *request)
+{
+	onlookers_add(self, g_steal_pointer(&self->parent), request);
+	loop_timer_after(self->orphan_timer, LAUNCH_WAIT_MS);
+}
+
 static void on_parent_message(void *context, Message *message)
 {
 	shepherd *self = context;
 	if (message->body_case == MESSAGE__BODY_LAUNCH)
 		shepherd_launch(self, message->launch);
+	else if (message->body_case == MESSAGE__BODY_ATTACH && !self->plan)
+		mistook_parent(self, message->attach);
 	else if (message->body_case == MESSAGE__BODY_TERMINATE)
 		shepherd_terminate(self, message->terminate, self->parent);
 	else if (self->children)
@@ -84,24 +97,37 @@ static void on_parent_broken(void *context, const GError *why)
 		give_up_parent(self);
 }
 
+static const link_handlers parent_handlers = { on_parent_message, on_parent_broken };
+
 void tree_open_parent(shepherd *self, int socket)
 {
-	static const link_handlers handlers = { on_parent_message, on_parent_broken };
-	if (!self->orphan_timer)
-		self->orphan_timer = loop_timer_new(self->loop, give_up_parent, self);
-	self->parent = link_open(self->loop, socket, &handlers, self);
+	self->orphan_timer = loop_timer_new(self->loop, give_up_parent, self);
+	self->parent = link_open(self->loop, socket, &parent_handlers, self);
 }
 
-/* The caller is the parent of a parent that is lost, which this node may not have noticed yet. */
-void tree_accept_caller(shepherd *self, int socket)
+static void replace_parent(shepherd *self, wire_link *link)
 {
-	if (!self->plan || !self->plan->launch->no_kill || self->finished) {
-		close(socket);
+	self->parent = link;
+	link_hand_over(link, &parent_handlers, self);
+	loop_timer_stop(self->orphan_timer);
+}
+
+void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch)
+{
+	if (!self->orphan_timer || self->finished || (self->plan && !self->plan->launch->no_kill)) {
+		link_abort(link);
 		return;
 	}
+	if (!self->plan) {
+		if (self->parent)
+			callers_reconsider(self, self->parent);
+		replace_parent(self, link);
+		shepherd_launch(self, launch);
+		return;
+	}
+	/* This is the parent of a parent that is lost, which this node may not have noticed yet. */
 	link_abort(self->parent);
-	tree_open_parent(self, socket);
-	loop_timer_stop(self->orphan_timer);
+	replace_parent(self, link);
 	self->orphaned = false;
 	self->input_credited = self->input_received;
 	output_restart(self);

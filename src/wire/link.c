@@ -112,6 +112,12 @@ wire_link *link_open(uv_loop_t *loop, int socket, const link_handlers *handlers,
 	return link;
 }
 
+void link_hand_over(wire_link *link, const link_handlers *handlers, void *context)
+{
+	link->handlers = handlers;
+	link->context = context;
+}
+
 void link_close(wire_link *link)
 {
 	if (!link)

@@ -18,6 +18,8 @@ typedef struct {
 
 /* Takes over `socket`. Handlers are called from the loop only, never from these functions. */
 wire_link *link_open(uv_loop_t *loop, int socket, const link_handlers *handlers, void *context);
+/* Gives the link a new owner, from the next message on. */
+void link_hand_over(wire_link *link, const link_handlers *handlers, void *context);
 /* No handler is called after this. What was sent still goes out, while the loop runs. */
 void link_close(wire_link *link);
 /* The same, but what has not gone out yet is dropped. */
