@@ -25,6 +25,7 @@ static const command commands[] = {
 	{ "srun", srun_main, true, "run parallel tasks" },
 	{ "salloc", salloc_main, true, "hold an allocation while a command runs" },
 	{ "sattach", sattach_main, true, "join the standard streams of a running step" },
+	{ "sbcast", sbcast_main, true, "copy a file to every node of a job" },
 	{ "squeue", squeue_main, true, "list jobs in the queue" },
 	{ "scancel", scancel_main, true, "cancel or signal jobs" },
 	{ "sinfo", sinfo_main, true, "list partitions and nodes" },

@@ -130,6 +130,9 @@ void tasks_signal(shepherd *self, int signal, bool task_only);
 G_NORETURN void exec_task(const shepherd *self, task *own);
 G_NORETURN void exec_epilog(const shepherd *self, task *own);
 
+/* delivery.c: a task of sbcast's, in the forked child. Returns its exit status. */
+int delivery_run(const Broadcast *file);
+
 /* variables.c */
 environment *variables_for_node(const shepherd *self);
 environment *variables_for_task(const shepherd *self, const task *own);

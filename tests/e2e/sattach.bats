@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # sattach sees and feeds a running step, and can never harm it.
+# shellcheck disable=SC2016,SC2154
 load helper
 
 teardown() {
@@ -19,7 +20,6 @@ has_lines() {
 	(($(wc -l <"$2") == $1))
 }
 
-# shellcheck disable=SC2016
 talker='echo early $SLURM_PROCID; read -r word; echo $word $SLURM_PROCID; echo oops $SLURM_PROCID >&2'
 
 @test "sattach shows recent and new output of every node, feeds the tasks, and ends as they do" {
@@ -55,7 +55,6 @@ talker='echo early $SLURM_PROCID; read -r word; echo $word $SLURM_PROCID; echo o
 }
 
 @test "the exit status counts a task that failed before sattach came" {
-	# shellcheck disable=SC2016
 	start_step -N2 sh -c '[ $SLURM_PROCID = 0 ] || exit 7; read -r word'
 	await grep -q 'exit code 7' srun.err
 	run -7 sattach 1.0 <<<go
@@ -77,7 +76,6 @@ talker='echo early $SLURM_PROCID; read -r word; echo $word $SLURM_PROCID; echo o
 
 @test "a stopped sattach neither stalls the step nor fills its memory, and is told what it missed" {
 	mkfifo keyboard
-	# shellcheck disable=SC2016
 	srun sh -c 'echo up; read -r word; head -c 100000000 /dev/zero
 		grep VmHWM /proc/$PPID/status >peak; exit 3' <>keyboard >/dev/null 2>&1 3>&- &
 	srun_pid=$!
