@@ -102,7 +102,7 @@ static size_t longest_backlog(const shepherd *self)
 void input_review(shepherd *self)
 {
 	size_t owed = self->input_received - self->input_credited;
-	if (!owed && !self->onlookers.length)
+	if (!self->children || (!owed && !self->onlookers.length))
 		return;
 	size_t backlog = longest_backlog(self);
 	if (backlog < STREAM_WINDOW_BYTES)

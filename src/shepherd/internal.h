@@ -7,6 +7,7 @@
 #include "core/states.h"
 #include "launch/branches.h"
 #include "launch/spawn.h"
+#include "launch/tunnels.h"
 #include "shepherd/binding.h"
 #include "shepherd/container.h"
 #include "wire/link.h"
@@ -53,6 +54,7 @@ struct shepherd {
 	const TaskSpec *spec;
 	environment *env; /* what all of its tasks get */
 	wireup *wireup;
+	tunnels *x11; /* NULL without --x11 */
 	binding *binding;
 	container *container; /* NULL without --container */
 
@@ -132,6 +134,9 @@ G_NORETURN void exec_epilog(const shepherd *self, task *own);
 
 /* delivery.c: a task of sbcast's, in the forked child. Returns its exit status. */
 int delivery_run(const Broadcast *file);
+
+/* display.c: under --x11, the display of this node's tasks. It sets their variables. */
+bool display_open(shepherd *self, GError **error);
 
 /* variables.c */
 environment *variables_for_node(const shepherd *self);

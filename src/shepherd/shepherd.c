@@ -26,6 +26,7 @@ static void record_result(shepherd *self)
 		output_drain(self->tasks[i].pumps[STDOUT_FILENO], true);
 		output_drain(self->tasks[i].pumps[STDERR_FILENO], true);
 	}
+	tunnels_finish(self->x11);
 	struct rusage used = { 0 };
 	getrusage(RUSAGE_CHILDREN, &used);
 	Usage usage = USAGE__INIT;
@@ -201,6 +202,8 @@ static bool start_step(shepherd *self, Launch *launch, GError **error)
 	self->spec = self->here->part->tasks;
 	tree_open_children(self);
 	self->env = variables_for_node(self);
+	if (launch->has_x11_cookie && !display_open(self, error))
+		return false;
 	umask(self->spec->umask & 0777);
 	return (self->step->id == STEP_BATCH || start_wireup(self, error)) &&
 	       tasks_start(self, error);

@@ -51,6 +51,12 @@ static void on_step_message(shepherd *self, Message *message)
 	case MESSAGE__BODY_ROUTED:
 		tree_route(self, message->routed);
 		break;
+	case MESSAGE__BODY_TUNNEL:
+		if (message->tunnel->node == self->plan->launch->node)
+			tunnels_receive(self->x11, message->tunnel);
+		else
+			branches_route(self->children, message->tunnel->node, message);
+		break;
 	default:
 		break;
 	}
@@ -131,6 +137,7 @@ void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch)
 	self->orphaned = false;
 	self->input_credited = self->input_received;
 	output_restart(self);
+	tunnels_drop(self->x11, self->plan->launch->node, self->plan->launch->tree_width);
 	tasks_report_again(self);
 	shepherd_review(self);
 }

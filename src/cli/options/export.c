@@ -52,6 +52,7 @@ static const char *const job_prefixes[] = {
 	"SLURM_TOPOLOGY_",
 	"SLURM_UMASK",
 	"SLURMD_",
+	"SRUN_X11",
 	"SLIPWAY_SCRIPT",
 };
 

@@ -127,7 +127,6 @@ static const option_row refused[] = {
 	{ "gid", 0, "=GROUP", ALL_COMMANDS, 0, NULL, NULL, OWN_USER },
 	{ "get-user-env", 0, "[=SECONDS]", SALLOC, 0, NULL, NULL, OWN_USER },
 	{ "no-allocate", 'Z', "", SRUN, 0, NULL, NULL, "tasks run only inside an allocation" },
-	{ "x11", 0, "[=NODES]", SALLOC, 0, NULL, NULL, IN_SRUN },
 	{ "container", 0, "=BUNDLE", SALLOC, 0, NULL, "SALLOC_CONTAINER", IN_SRUN },
 };
 

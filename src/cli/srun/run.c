@@ -14,6 +14,7 @@
 #include "cli/srun/p4.h"
 #include "cli/srun/roster.h"
 #include "cli/srun/terminal.h"
+#include "cli/srun/x11.h"
 #include "wireup/wireup.h"
 
 #define SECOND_INTERRUPT_US SECOND_US
@@ -27,6 +28,7 @@ typedef struct {
 	branches *tree;
 	console *console;
 	roster *tasks;
+	tunnels *x11;              /* NULL without --x11 */
 	p4_rendezvous *rendezvous; /* or NULL */
 
 	bool ending, quiet, abandoned;
@@ -100,6 +102,7 @@ static void on_terminate(run *self, branch *from, const Message *message)
 static void on_node_lost(run *self, const NodeLost *lost)
 {
 	bool no_kill = self->plan->launch->no_kill;
+	tunnels_drop(self->x11, lost->node, self->plan->launch->tree_width);
 	if (lost->node >= self->plan->node_count ||
 	    !roster_note_loss(self->tasks, lost->node, !no_kill))
 		return;
@@ -123,6 +126,8 @@ static void on_tree_message(void *context, branch *from, Message *message)
 		on_node_lost(self, message->node_lost);
 	else if (message->body_case == MESSAGE__BODY_ROUTED)
 		branches_route(self->tree, message->routed->to, message);
+	else if (message->body_case == MESSAGE__BODY_TUNNEL)
+		tunnels_receive(self->x11, message->tunnel);
 }
 
 static void on_output(void *context, branch *from, const Output *output)
@@ -280,6 +285,8 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 	if (asked->verbosity)
 		report_info("launching %s on %s, %u tasks", name, first->step->nodelist,
 			    self.plan->task_count);
+	if (asked->x11 && !(self.x11 = x11_forward(self.plan->launch, &self.tree, asked->pool)))
+		return request_failure_status();
 	if (asked->pty)
 		use_terminal(&self, self.plan->launch);
 	self.tree = branches_open(uv_default_loop(), self.plan, 0, 1, &handlers, &self);
@@ -291,6 +298,7 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 		on_event(&self, line_wait(to));
 	console_close(self.console);
 	terminal_restore();
+	g_clear_pointer(&self.x11, tunnels_free);
 	g_clear_pointer(&self.tree, branches_free);
 	if (!self.abandoned)
 		await_record(&self);

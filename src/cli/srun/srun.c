@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/srun/run.h"
 #include "cli/srun/step.h"
+#include "cli/srun/x11.h"
 
 static int run_step(line *to, request *asked, const allocation *own, bool *launched)
 {
@@ -33,6 +34,8 @@ int srun_main(int argc, char **argv)
 	g_autoptr(request) asked = request_parse(SRUN, argc, argv, &status);
 	if (!asked)
 		return status;
+	if (asked->x11 && !x11_find_display(asked->pool))
+		return request_failure_status();
 	g_autoptr(line) to = allocation_connect(asked, OWNER_STEP);
 	if (!to)
 		return request_failure_status();
