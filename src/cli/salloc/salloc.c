@@ -9,6 +9,8 @@
 #include "cli/allocation/allocation.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "cli/srun/terminal.h"
+#include "cli/srun/x11.h"
 #include "launch/variables.h"
 
 typedef struct {
@@ -24,6 +26,8 @@ static environment *command_environment(const holding *self)
 	environment *env = environment_copy(self->asked->components[0].exported);
 	variables_for_components(env, self->granted.components, self->granted.count);
 	variables_for_cluster(env, line_dir(self->to));
+	if (self->asked->x11)
+		environment_set(env, "SRUN_X11", "all");
 	return env;
 }
 
@@ -103,6 +107,7 @@ static int await_command(holding *self)
 static int run_command(holding *self)
 {
 	line_catch(self->to, SIGCHLD);
+	terminal_lend();
 	self->command = process_fork_blocked();
 	if (self->command == 0)
 		execute(self);
@@ -111,6 +116,7 @@ static int run_command(holding *self)
 		report_error("cannot start the command: %s", g_strerror(errno));
 	else
 		wait_status = await_command(self);
+	terminal_reclaim(WIFSIGNALED(wait_status));
 	if (!self->revoked) {
 		if (!self->asked->quiet)
 			report_info("Relinquishing job allocation %u", self->granted.id);
@@ -119,12 +125,24 @@ static int run_command(holding *self)
 	return process_shell_status(wait_status);
 }
 
+/* Each srun forwards the display itself, and salloc's part is to tell it to. */
+static bool check_display(const request *asked)
+{
+	if (!asked->no_shell)
+		return x11_find_display(asked->pool) != NULL;
+	report_error("--x11 has no effect with --no-shell");
+	report_hint("give --x11 to each 'srun --jobid'");
+	return false;
+}
+
 int salloc_main(int argc, char **argv)
 {
 	int status = 0;
 	g_autoptr(request) asked = request_parse(SALLOC, argc, argv, &status);
 	if (!asked)
 		return status;
+	if (asked->x11 && !check_display(asked))
+		return request_failure_status();
 	job_owner owner = asked->no_shell ? OWNER_NOBODY : OWNER_CLIENT;
 	const char *name = asked->no_shell ? "no-shell" : "interactive";
 	g_autoptr(line) to = allocation_connect(asked, owner);
