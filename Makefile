@@ -1,9 +1,11 @@
-# Short cuts over CMake. demo, test, lint and sanitize first install the Debian packages that they
-# lack (packaging/needs/).
+# Short cuts over CMake. demo, the tests, lint and sanitize first install the Debian packages that
+# they lack (packaging/needs/).
 #
 #   make            build build/bin/slipway
 #   make demo       run an MPI batch job on four virtual nodes
 #   make test       the unit, end-to-end and conformance tests; TESTS=REGEX picks some
+#   make test-stacks
+#                   conda-forge's Open MPI 5, MPICH 5 and mpi4py, and LAMMPS; needs micromamba
 #   make not-yet    try the conformance cases that are listed as failing
 #   make lint       clang-format, include directions, shellcheck and clang-tidy
 #   make sanitize   the tests again, under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -25,7 +27,7 @@ define build
 endef
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 
-.PHONY: all demo test not-yet lint sanitize format install clean test-packages test-build
+.PHONY: all demo test test-stacks not-yet lint sanitize format install clean test-packages test-build
 .NOTPARALLEL:
 
 all:
@@ -44,6 +46,12 @@ test-build: test-packages
 
 test: test-build
 	$(CTEST) --test-dir $(BUILD)
+
+test-stacks:
+	@scripts/packages install build demo stacks
+	$(call build,$(BUILD))
+	tests/stacks/install $(BUILD)/stacks
+	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/stacks
 
 not-yet: test-build
 	@SLIPWAY_BUILD=$(abspath $(BUILD)) tests/run-conformance --not-yet
