@@ -69,8 +69,9 @@ static bool prepare(agent *self, const char *name, GError **error)
 	/* The lock is never released: that it is held is how commands know that this process runs.
 	 */
 	g_autofree char *lock_path = folder_lock(self->dir, name);
-	return file_lock(lock_path, false, error) >= 0 && make_folders(self, error) &&
-	       find_epoch(self, error) && spawner_start(self, error) &&
+	self->lock = file_lock(lock_path, false, error);
+	return self->lock >= 0 && make_folders(self, error) && find_epoch(self, error) &&
+	       spawner_start(self, error) &&
 	       hardware_discover(&self->hardware, self->config, self->node, self->run_dir, error);
 }
 

@@ -49,6 +49,7 @@ typedef struct {
 struct agent {
 	uv_loop_t *loop;
 	const char *dir;
+	int lock;
 	config *config;
 	const node_config *node;
 	hardware hardware;
@@ -73,6 +74,7 @@ void uplink_send(agent *self, const Message *message);
 GHashTable *jobs_new_table(void);
 node_job *jobs_find(const agent *self, uint32_t id, uint32_t attempt);
 node_job *jobs_ensure(agent *self, uint32_t id, uint32_t attempt);
+bool jobs_have_live_steps(const agent *self);
 void jobs_allocate(agent *self, const Allocate *order);
 void jobs_release(agent *self, const Release *order);
 /* Takes the next step towards release, if one is due. May free the job. */

@@ -46,6 +46,16 @@ static bool has_live_steps(const node_job *job)
 	return false;
 }
 
+static gboolean is_live(void *key, void *job, void *unused)
+{
+	return has_live_steps(job);
+}
+
+bool jobs_have_live_steps(const agent *self)
+{
+	return g_hash_table_find(self->jobs, is_live, NULL) != NULL;
+}
+
 static void end_steps(node_job *job, end_cause cause)
 {
 	job->cause = cause;

@@ -2,7 +2,6 @@
  * contract. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -176,10 +175,8 @@ void shepherd_kill(const node_step *step)
 {
 	g_autofree char *record = spool_path(step);
 	pid_t shepherd = file_lock_holder(record);
-	if (shepherd <= 0)
-		return;
-	process_signal_descendants(shepherd, SIGKILL);
-	kill(shepherd, SIGKILL);
+	if (shepherd > 0)
+		process_kill_tree(shepherd);
 }
 
 /* A shepherd writes its result only after its processes are gone. If it was killed before that, the

@@ -1,5 +1,6 @@
 /* The link to the controller: dialling it, registering, and taking its orders. */
 #include "agent/internal.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "config/folder.h"
 #include "wire/socket.h"
@@ -111,14 +112,17 @@ static void dial(void *context)
 	g_autofree char *path = folder_controller_socket(self->dir, NULL);
 	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
 	int socket = address ? socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL) : -1;
-	if (socket < 0) {
+	if (socket < 0 && file_is_deleted(self->lock) && !jobs_have_live_steps(self)) {
+		log_error("the cluster's folder has been deleted");
+		uv_stop(self->loop);
+	} else if (socket < 0) {
 		/* Growing slowly, because at a start the controller is only moments behind. */
 		self->pause_ms = MIN(self->pause_ms + 1 + self->pause_ms / 8, LONGEST_PAUSE_MS);
 		loop_timer_after(self->redial, self->pause_ms);
-		return;
+	} else {
+		self->controller = link_open(self->loop, socket, &handlers, self);
+		register_node(self);
 	}
-	self->controller = link_open(self->loop, socket, &handlers, self);
-	register_node(self);
 }
 
 void uplink_start(agent *self)

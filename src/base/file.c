@@ -120,6 +120,12 @@ int file_lock(const char *path, bool wait, GError **error)
 	return -1;
 }
 
+bool file_is_deleted(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && status.st_nlink == 0;
+}
+
 pid_t file_lock_holder(const char *path)
 {
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -34,6 +34,8 @@ void file_remove_tree(const char *path);
 /* Takes a lock on `path` that lasts until this process closes the returned descriptor or ends.
  * Children do not inherit it. Without `wait`, a held lock is ERROR_FULL. */
 int file_lock(const char *path, bool wait, GError **error);
+/* Whether the file that `fd` has open has been deleted. */
+bool file_is_deleted(int fd);
 /* The other process that holds that lock: 0 if none, -1 if it has no pid here. Never ask about a
  * lock of one's own, because that would drop it. */
 pid_t file_lock_holder(const char *path);

@@ -146,6 +146,15 @@ unsigned process_signal_descendants(pid_t ancestor, int signal)
 	return pids->len;
 }
 
+bool process_kill_tree(pid_t top)
+{
+	g_autoptr(GArray) pids = process_descendants(top);
+	bool killed = kill(top, SIGKILL) == 0;
+	for (guint i = 0; i < pids->len; i++)
+		kill(g_array_index(pids, pid_t, i), SIGKILL);
+	return killed;
+}
+
 void process_end_descendants(void)
 {
 	for (;;) {
@@ -181,8 +190,7 @@ void process_kill_marked(const char *variable)
 			if (pid == getpid() || !has_variable(pid, variable) ||
 			    !g_hash_table_add(killed, GINT_TO_POINTER(pid)))
 				continue;
-			process_signal_descendants(pid, SIGKILL);
-			found |= kill(pid, SIGKILL) == 0;
+			found |= process_kill_tree(pid);
 		}
 	}
 }

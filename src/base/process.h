@@ -22,6 +22,9 @@ process_state process_fate(pid_t pid);
 
 /* Returns how many there were. */
 unsigned process_signal_descendants(pid_t ancestor, int signal);
+/* Kills a process and then its descendants, so that no parent acts on the death of its child.
+ * Returns whether it could. */
+bool process_kill_tree(pid_t top);
 /* Kills and reaps every descendant of the caller, a subreaper. Returns when it has no child. */
 void process_end_descendants(void);
 /* Kills the processes whose environment began with `variable` ("NAME=VALUE") in it, and their

@@ -27,6 +27,9 @@ Submit *submission_new(request *asked, job_owner owner, const char *name)
 	submit->components = arena_array(pool, JobSpec *, asked->component_count);
 	for (size_t i = 0; i < asked->component_count; i++) {
 		JobSpec *job = submit->components[i] = asked->components[i].job;
+		const TaskSpec *tasks = asked->components[i].tasks;
+		if (owner == OWNER_STEP && tasks->n_argv)
+			job->command = tasks->argv[0];
 		if (!job->name)
 			job->name = arena_strdup(pool, name);
 	}

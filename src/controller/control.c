@@ -72,7 +72,8 @@ static bool act_on_step(const subject *what, uint32_t signal, GError **error)
 			core_end_step(core_of(what), part, CAUSE_CANCEL, what->from->uid);
 		found |= part != NULL;
 	}
-	return found || fail(error, ERROR_JOB_ID, "job %u has no such step running", what->job->id);
+	return found ||
+	       fail(error, ERROR_JOB_ID, "job %u has no such step running", what->target->job);
 }
 
 static bool cancel(const subject *what, GError **error)

@@ -42,6 +42,24 @@ static void on_stop_signal(void *context, int number)
 	uv_stop(self->loop);
 }
 
+/* No command could find this controller any more, and its commits would go nowhere. */
+static void on_lock_changed(uv_fs_event_t *handle, const char *name, int events, int status)
+{
+	controller *self = handle->data;
+	if (!self->fatal && file_is_deleted(self->lock)) {
+		fail(&self->fatal, ERROR_STORE, "the cluster's folder has been deleted");
+		uv_stop(self->loop);
+	}
+}
+
+static void watch_lock(controller *self)
+{
+	g_autofree char *path = folder_lock(self->dir, NULL);
+	uv_fs_event_init(self->loop, &self->lock_watch);
+	self->lock_watch.data = self;
+	uv_fs_event_start(&self->lock_watch, on_lock_changed, path, 0);
+}
+
 static bool serve(controller *self, GError **error)
 {
 	g_autofree char *path = folder_controller_socket(self->dir, error);
@@ -52,6 +70,7 @@ static bool serve(controller *self, GError **error)
 	listener *door = listener_new(self->loop, socket, on_connection, self);
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
+	watch_lock(self);
 	turn_start(self);
 	log_info("controller of %s started; the next job is %u", self->config->cluster_name,
 		 core_next_job_id(self->core));
@@ -81,7 +100,7 @@ bool controller_run(const char *dir, bool paused, GError **error)
 	g_autofree char *store_path = folder_store(dir);
 	/* The lock is never released: that it is held is how commands know that this process runs.
 	 */
-	if (file_lock(lock_path, false, error) < 0 ||
+	if ((self->lock = file_lock(lock_path, false, error)) < 0 ||
 	    !(self->config = config_load(config_path, error)))
 		return false;
 	g_autoptr(store) opened = store_open(store_path, error);

@@ -52,6 +52,8 @@ typedef struct {
 struct controller {
 	uv_loop_t *loop;
 	const char *dir;
+	int lock;
+	uv_fs_event_t lock_watch;
 	config *config;
 	const char *owner_name;
 	bool paused;

@@ -207,7 +207,7 @@ bool step_await(peer *from, Message *request, GError **error)
 	job *owner = core_find_job(from->controller->core, wanted->job, NULL);
 	job *leader = owner ? owner->leader : NULL;
 	bool ends_job = leader && leader->owner == OWNER_STEP && wanted->step == 0;
-	if (!ends_job && !step_find_part(leader, wanted->step)) {
+	if (!leader || (!ends_job && !step_find_part(leader, wanted->step))) {
 		turn_reply(from, MESSAGE_EMPTY(DONE, done));
 		return true;
 	}

@@ -47,11 +47,9 @@ bool core_cancel(core *self, job *target, bool whole, uint32_t by_uid, GError **
 bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error)
 {
 	job *leader = target->leader;
-	if (leader->requeue_next) {
-		leader->hold_next = hold;
-	} else if (has_ended(target)) {
+	if (has_ended(target) && !leader->requeue_next)
 		return fail_ended(target, error);
-	} else if (leader->state == JOB_RUNNING) {
+	if (leader->state != JOB_PENDING) {
 		/* As in Slurm, it runs on, and the hold counts if it is requeued. */
 		leader->hold_next = hold;
 	} else {

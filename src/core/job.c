@@ -138,18 +138,16 @@ void job_review_ready(core *self, job *leader)
 
 static void requeue(core *self, job *old_leader)
 {
-	job *leader = NULL;
-	FOR_COMPONENTS (old, old_leader) {
-		job *next = job_next_attempt(old, leader);
-		leader = next->leader;
-		old->superseded = true;
-		next->submit_us = self->now_us;
-		next->explanation = g_strdup(old->explanation);
-		job_enlist(self, next);
-		job_changed(self, next);
-	}
+	job *leader = job_next_attempt(old_leader, NULL);
+	for (job *old = old_leader->next_component; old; old = old->next_component)
+		job_next_attempt(old, leader);
 	leader->held = old_leader->hold_next;
 	leader->held_by_admin = old_leader->state != JOB_REQUEUED;
+	FOR_COMPONENTS (each, leader) {
+		each->submit_us = self->now_us;
+		job_enlist(self, each);
+		job_changed(self, each);
+	}
 	job_review_queue(self, leader);
 }
 
@@ -227,8 +225,12 @@ void job_end(core *self, job *target, const job_ending *ending)
 		retire_if_done(self, target->leader);
 		return;
 	}
-	for (guint i = 0; target->steps && i < target->steps->len; i++)
-		((step *)target->steps->pdata[i])->cancelled_by = target->cancelled_by;
+	/* Slurm does not say who cancelled a batch step. */
+	for (guint i = 0; target->steps && i < target->steps->len; i++) {
+		step *each = target->steps->pdata[i];
+		if (each->id != STEP_BATCH && each->told == CAUSE_NONE)
+			each->cancelled_by = target->cancelled_by;
+	}
 	for (uint32_t i = 0; i < target->share_count; i++) {
 		if (!target->shares[i].released)
 			EMIT(self, EFFECT_RELEASE, target, .node = target->shares[i].node);

@@ -44,6 +44,8 @@ job *job_next_attempt(job *old, job *leader)
 			     .warning = old->warning,
 			     .details = old->details };
 	job *next = job_new(leader, &same);
+	old->superseded = true;
+	next->explanation = g_strdup(old->explanation);
 	next->id = old->id;
 	next->attempt = old->attempt + 1;
 	next->uid = old->uid;

@@ -218,10 +218,8 @@ static void finish(core *self, step *target)
 {
 	job *owner = target->job;
 	target->state = final_state(target);
-	if (target->state != JOB_CANCELLED || target->id == STEP_BATCH)
-		target->cancelled_by = is_main_step(target) && target->told == CAUSE_CANCEL
-					       ? target->cancelled_by
-					       : NO_USER;
+	if (target->state != JOB_CANCELLED)
+		target->cancelled_by = NO_USER;
 	for (uint32_t i = 0; i < target->share_count; i++) {
 		vacate(&target->shares[i]);
 		EMIT(self, EFFECT_FORGET, .step = target, .node = target->shares[i].of->node);
@@ -239,20 +237,18 @@ static void finish(core *self, step *target)
 	EMIT(self, EFFECT_STEP_ENDED, .step = target);
 }
 
-/* Where nodes disagree, one that failed knows more than those that were told to stop. */
+/* The node could not do its part, rather than being told to stop. */
+static bool is_fault(end_cause cause)
+{
+	return cause == CAUSE_LAUNCH_FAILURE || cause == CAUSE_SHEPHERD_LOST;
+}
+
+/* Where nodes disagree, a fault says most, and a lost link least: it may only be its effect. */
 static int weight(end_cause cause)
 {
-	switch (cause) {
-	case CAUSE_NONE:
+	if (cause == CAUSE_NONE)
 		return 0;
-	case CAUSE_CLIENT_LOST:
-		return 1;
-	case CAUSE_LAUNCH_FAILURE:
-	case CAUSE_SHEPHERD_LOST:
-		return 3;
-	default:
-		return 2;
-	}
+	return cause == CAUSE_CLIENT_LOST ? 1 : 2 + is_fault(cause);
 }
 
 void step_share_done(core *self, step_share *share, const step_report *report)
@@ -278,7 +274,7 @@ void step_share_done(core *self, step_share *share, const step_report *report)
 	if (--target->unfinished == 0)
 		finish(self, target);
 	else if (!target->no_kill && owner->state == JOB_RUNNING &&
-		 (weight(report->cause) == 3 || report->cause == CAUSE_NODE_FAILURE))
+		 (is_fault(report->cause) || report->cause == CAUSE_NODE_FAILURE))
 		core_end_step(self, target, report->cause, NO_USER);
 }
 

@@ -26,10 +26,8 @@ static void kill_strays(const spawner *self)
 	g_autoptr(GArray) children = process_children(getpid());
 	for (guint i = 0; i < children->len; i++) {
 		pid_t child = g_array_index(children, pid_t, i);
-		if (g_hash_table_contains(self->shepherds, GINT_TO_POINTER(child)))
-			continue;
-		process_signal_descendants(child, SIGKILL);
-		kill(child, SIGKILL);
+		if (!g_hash_table_contains(self->shepherds, GINT_TO_POINTER(child)))
+			process_kill_tree(child);
 	}
 }
 

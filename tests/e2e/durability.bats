@@ -193,3 +193,11 @@ record() {
 	slipway down
 	run -1 grep -r hunter2-in-the-environment "$SLIPWAY_DIR"
 }
+
+@test "daemons whose folder has been deleted do not stay behind" {
+	daemons=("$(daemon_pid controller)" "$(daemon_pid n1)" "$(daemon_pid n4)")
+	sockets=$(readlink "$SLIPWAY_DIR/run")
+	mv "$SLIPWAY_DIR" gone
+	rm -rf gone "$sockets"
+	for pid in "${daemons[@]}"; do await is_gone "$pid"; done
+}

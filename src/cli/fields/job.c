@@ -197,7 +197,9 @@ static cell batch_host(const row *at)
 static cell command(const row *at)
 {
 	const TaskSpec *batch = at->job->spec->batch;
-	if (!batch || !batch->n_argv || !*batch->argv[0])
+	if (!batch)
+		return cell_text(at->job->spec->command);
+	if (!batch->n_argv || !*batch->argv[0])
 		return NO_CELL;
 	GString *text = g_string_new(batch->argv[0]);
 	for (size_t i = 1; i < batch->n_argv; i++)
