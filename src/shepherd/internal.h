@@ -42,9 +42,10 @@ struct shepherd {
 	uv_loop_t *loop;
 	arena *pool;
 	const Spawn *spawn;
-	int spool;
 	listener *control;
 	GQueue agents; /* the connections to it */
+	int spool;
+	unsigned callers; /* dials that have not said yet what they are */
 
 	/* Set by the launch. */
 	const plan *plan;
@@ -66,7 +67,6 @@ struct shepherd {
 	size_t input_received, input_credited;
 	bool input_ended;
 
-	unsigned callers; /* that have not said yet what they are */
 	GQueue onlookers;
 	GQueue recent_output; /* frames, for the next onlooker */
 	size_t recent_cost;
@@ -76,11 +76,10 @@ struct shepherd {
 	GHashTable *files;   /* the open output files, by path */
 	int terminal, notes; /* the pseudo-terminal's master; a batch job's error file */
 
-	bool ending;
 	loop_timer *kill_timer;
-	bool status_fixed; /* by the reason for the end, whatever the tasks return */
 	StepResult result;
-	bool recorded, finished;
+	bool status_fixed; /* by the reason for the end, whatever the tasks return */
+	bool ending, recorded, finished;
 };
 
 /* shepherd.c */

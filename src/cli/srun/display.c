@@ -66,8 +66,10 @@ static bool find_remote(display *self, const char *host, uint32_t number)
 {
 	g_autofree char *port = g_strdup_printf("%u", FIRST_PORT + number);
 	g_autoptr(address_list) found = NULL;
-	getaddrinfo(host, port, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
-	errno = EHOSTUNREACH;
+	if (getaddrinfo(host, port, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found)) {
+		errno = EHOSTUNREACH;
+		return false;
+	}
 	for (const address_list *each = found; each; each = each->ai_next) {
 		if (try_address(self, each->ai_addr, each->ai_addrlen))
 			return true;
