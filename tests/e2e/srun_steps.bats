@@ -121,7 +121,7 @@ hold_job() {
 }
 
 @test "--signal warns the tasks, or with B: the script, before the limit" {
-	catch='trap "echo warned; exit" USR1; touch ready$SLURM_JOB_ID; while :; do sleep 0.05; done'
+	catch='trap "echo warned; exit 0" USR1; touch ready$SLURM_JOB_ID; while :; do sleep 0.05; done'
 	submit --signal=B:USR1@60 -o script --wrap "$catch"
 	srun --signal=USR1@60 sh -c "$catch" >task &
 	await test -e ready1 -a -e ready2
