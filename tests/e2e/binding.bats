@@ -126,6 +126,7 @@ SLURM_MEM_BIND_VERBOSE=quiet"
 	sbatch --wait -n "$cpus" --hint=multithread -o out --wrap \
 		'for how in env "srun -n1 --external-launcher"; do $how grep Cpus_allowed_list /proc/self/status; done'
 	equal "$(cut -f2 out)" "$all"$'\n'"$all"
+	equal "$(affinity salloc -Q -n "$cpus" --hint=multithread mpirun.mpich -n 1)" "$all"
 }
 
 @test "on the host, tasks get the memory policy" {

@@ -139,6 +139,12 @@ static bool settle_step_streams(draft *self)
 	return true;
 }
 
+/* The mpirun of MPICH 4 does not say that it starts daemons. */
+static bool starts_hydra(const TaskSpec *tasks)
+{
+	return tasks->n_argv && !strcmp(basename(tasks->argv[0]), "hydra_pmi_proxy");
+}
+
 static bool settle_step(draft *self)
 {
 	request_component *component = self->component;
@@ -147,7 +153,7 @@ static bool settle_step(draft *self)
 	if (cpus_asked || (self->shape->exclusive && draft_is_step(self)))
 		component->exact = true;
 	settle_cpu_bind(self);
-	if (self->external_launcher)
+	if (self->external_launcher || starts_hydra(self->tasks))
 		settle_launcher(self);
 	if (self->request->protocols & WIREUP_P4 && !settle_p4(self))
 		return false;
