@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/limits.h"
@@ -154,11 +153,6 @@ static bool set_process(json_t *process, const bundle_task *own, GError **error)
 	       set_texts(process, "env", environment_strv(env), error);
 }
 
-static json_t *map_to_root(unsigned id)
-{
-	return json_pack("[{si sI si}]", "containerID", 0, "hostID", (json_int_t)id, "size", 1);
-}
-
 static void set_isolation(json_t *config)
 {
 	static const char *const dropped[] = { "cgroupsPath", "resources", "intelRdt",
@@ -168,14 +162,7 @@ static void set_isolation(json_t *config)
 	json_object_del(config, "domainname");
 	for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
 		json_object_del(platform, dropped[i]);
-	json_t *namespaces = json_pack("[{ss}]", "type", "mount");
-	json_object_set_new(platform, "namespaces", namespaces);
-	if (geteuid() == 0)
-		return;
-	/* An ordinary user has one id to give, and runc insists on having a root. */
-	json_array_append_new(namespaces, json_pack("{ss}", "type", "user"));
-	json_object_set_new(platform, "uidMappings", map_to_root(geteuid()));
-	json_object_set_new(platform, "gidMappings", map_to_root(getegid()));
+	json_object_set_new(platform, "namespaces", json_pack("[{ss}]", "type", "mount"));
 }
 
 static json_t *host_mount(const char *source, const char *destination, const char *mode)
@@ -184,7 +171,6 @@ static json_t *host_mount(const char *source, const char *destination, const cha
 			 destination, "options", "rbind", mode);
 }
 
-/* Ids other than root's do not exist in an ordinary user's container. */
 static void drop_owners(json_t *options)
 {
 	for (size_t i = json_array_size(options); i-- > 0;) {
@@ -196,7 +182,7 @@ static void drop_owners(json_t *options)
 }
 
 /* What belongs to a namespace that is shared must be the host's too. NULL drops the mount. */
-static json_t *adapt_mount(json_t *mount)
+static json_t *adapt_mount(json_t *mount, bool rootless)
 {
 	const char *type = text_at(mount, "type");
 	const char *destination = text_at(mount, "destination");
@@ -208,21 +194,21 @@ static json_t *adapt_mount(json_t *mount)
 		return host_mount("/sys", destination, "ro");
 	if (!strcmp(destination, "/dev/shm"))
 		return host_mount(destination, destination, NULL);
-	if (geteuid() != 0)
+	if (rootless)
 		drop_owners(json_object_get(mount, "options"));
 	return json_incref(mount);
 }
 
-static bool set_mounts(json_t *config, const char *const *shared, GError **error)
+static bool set_mounts(json_t *config, const bundle_task *own, GError **error)
 {
 	g_autoptr(json_t) mounts = json_array();
 	const json_t *listed = json_object_get(config, "mounts");
 	for (size_t i = 0; i < json_array_size(listed); i++) {
-		json_t *adapted = adapt_mount(json_array_get(listed, i));
+		json_t *adapted = adapt_mount(json_array_get(listed, i), own->rootless);
 		if (adapted)
 			json_array_append_new(mounts, adapted);
 	}
-	for (; *shared; shared++) {
+	for (const char *const *shared = own->shared; *shared; shared++) {
 		if (strcmp(*shared, "/") &&
 		    json_array_append_new(mounts, host_mount(*shared, *shared, NULL)) < 0)
 			return fail(error, ERROR_INVALID,
@@ -237,8 +223,7 @@ json_t *bundle_for_task(const json_t *config, const bundle_task *own, GError **e
 	g_autoptr(json_t) copy = json_deep_copy(config);
 	json_object_set_new(object_at(copy, "root"), "path", json_string(own->root));
 	set_isolation(copy);
-	return set_mounts(copy, own->shared, error) &&
-			       set_process(object_at(copy, "process"), own, error)
+	return set_mounts(copy, own, error) && set_process(object_at(copy, "process"), own, error)
 		       ? g_steal_pointer(&copy)
 		       : NULL;
 }

@@ -19,6 +19,7 @@ typedef struct {
 	const char *root;          /* in place of the bundle's */
 	const char *const *shared; /* host paths to show under the same names; ends in NULL */
 	bool on_terminal;
+	bool rootless; /* the runtime is in a user namespace that has no id but root's */
 } bundle_task;
 
 /* The checked config, with its paths made absolute. */
@@ -27,5 +28,5 @@ const char *bundle_root(const json_t *config);
 /* Where its mounts go. The strings belong to the config. */
 GPtrArray *bundle_mount_points(const json_t *config);
 
-/* For the calling process's user, umask and limits. Fails on text that JSON cannot carry. */
+/* For the calling process's umask and limits. Fails on text that JSON cannot carry. */
 json_t *bundle_for_task(const json_t *config, const bundle_task *own, GError **error);

@@ -18,6 +18,7 @@ struct container {
 	const TaskSpec *spec;
 	json_t *config;
 	char *runtime;
+	int users; /* the tasks' user namespace; -1 for root, who needs none */
 };
 
 /* Debian keeps runc in /usr/sbin, which is not on an ordinary user's PATH. */
@@ -55,9 +56,12 @@ container *container_new(const Spawn *spawn, const TaskSpec *spec, const environ
 			 GError **error)
 {
 	g_autoptr(container) self = g_new0(container, 1);
-	*self = (container){ spawn, spec, bundle_load(spec->container, error) };
+	*self = (container){ spawn, spec, bundle_load(spec->container, error), .users = -1 };
 	self->runtime = self->config ? find_runtime(env, error) : NULL;
-	return self->runtime ? g_steal_pointer(&self) : NULL;
+	if (!self->runtime ||
+	    (geteuid() != 0 && (self->users = enclosure_new_user_namespace(error)) < 0))
+		return NULL;
+	return g_steal_pointer(&self);
 }
 
 void container_free(container *self)
@@ -66,6 +70,7 @@ void container_free(container *self)
 		return;
 	json_decref(self->config);
 	g_free(self->runtime);
+	file_close(&self->users);
 	g_free(self);
 }
 
@@ -95,7 +100,8 @@ static bool make_bundle(const container *self, const container_task *own, GError
 		environment_set(own->env, "PWD", work_dir);
 	const char *shared[] = { work_dir, self->spawn->scratch_dir, self->spawn->script_path,
 				 NULL };
-	bundle_task wanted = { own->argv, own->env, work_dir, root, shared, own->on_terminal };
+	bundle_task wanted = { own->argv, own->env,         work_dir,        root,
+			       shared,    own->on_terminal, self->users >= 0 };
 	g_autoptr(json_t) config = bundle_for_task(self->config, &wanted, error);
 	if (!config)
 		return false;
@@ -135,7 +141,10 @@ void container_exec(const container *self, const container_task *own, GError **e
 	environment_set(own->env, "SLURM_CONTAINER_ID", name);
 	/* It is not known until the task runs. */
 	environment_set(own->env, "SLURM_TASK_PID", NULL);
-	if (!enclosure_enter(folder, error) || !make_bundle(self, own, error))
+	/* A task has closed its copy of the descriptor, so it opens the shepherd's. */
+	g_autofree char *users =
+		self->users < 0 ? NULL : g_strdup_printf("/proc/%d/fd/%d", getppid(), self->users);
+	if (!enclosure_enter(users, folder, error) || !make_bundle(self, own, error))
 		return;
 	/* The task's variables are not for the runtime, which would act on LISTEN_FDS, for one. */
 	char *variables[] = { "PATH=" SYSTEM_PATH, self->spawn->marker, NULL };

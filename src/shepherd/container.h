@@ -26,8 +26,8 @@ container *container_new(const Spawn *spawn, const TaskSpec *spec, const environ
 void container_free(container *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(container, container_free)
 
-/* Turns the calling process, which is in the task's working folder, into the runtime. Returns only
- * if that fails. */
+/* Turns a child of container_new's caller, which is in the task's working folder, into the runtime.
+ * Returns only if that fails. */
 void container_exec(const container *self, const container_task *own, GError **error);
 /* The process that the runtime has started, or 0. */
 pid_t container_task_pid(const container *self, uint32_t local_id);

@@ -5,15 +5,18 @@
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 
 static bool write_setting(const char *path, const char *text)
 {
@@ -23,11 +26,39 @@ static bool write_setting(const char *path, const char *text)
 
 static bool enter_user_namespace(void)
 {
-	g_autofree char *uids = g_strdup_printf("%u %u 1", geteuid(), geteuid());
-	g_autofree char *gids = g_strdup_printf("%u %u 1", getegid(), getegid());
+	g_autofree char *uids = g_strdup_printf("0 %u 1", geteuid());
+	g_autofree char *gids = g_strdup_printf("0 %u 1", getegid());
 	return unshare(CLONE_NEWUSER) == 0 && write_setting("/proc/self/setgroups", "deny") &&
 	       write_setting("/proc/self/uid_map", uids) &&
 	       write_setting("/proc/self/gid_map", gids);
+}
+
+/* A child makes it, and stays only until the descriptor keeps it alive. */
+int enclosure_new_user_namespace(GError **error)
+{
+	pid_t pid = process_fork_blocked();
+	if (pid == 0)
+		_exit(enter_user_namespace() && raise(SIGSTOP) == 0 ? EINTR : errno);
+	int status = 0;
+	int fd = -1;
+	if (pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, WUNTRACED)) == pid &&
+	    WIFSTOPPED(status)) {
+		g_autofree char *path = g_strdup_printf("/proc/%d/ns/user", pid);
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+		kill(pid, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	} else if (pid > 0) {
+		errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+	}
+	if (fd < 0)
+		fail_errno(error, "--container needs a user namespace, and this node gives none");
+	return fd;
+}
+
+static bool join_user_namespace(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && setns(fd, CLONE_NEWUSER) == 0;
 }
 
 /* MS_BIND confines the change to this namespace's mount; the hierarchy itself is as it was. */
@@ -61,13 +92,12 @@ static bool seal_cgroups(GError **error)
 	return sealed;
 }
 
-bool enclosure_enter(const char *folder, GError **error)
+bool enclosure_enter(const char *users, const char *folder, GError **error)
 {
 	if (g_mkdir_with_parents(folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s", folder);
-	if (geteuid() != 0 && !enter_user_namespace())
-		return fail_errno(error,
-				  "a container needs a user namespace, and this node gives none");
+	if (users && !join_user_namespace(users))
+		return fail_errno(error, "cannot enter the step's user namespace");
 	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
 	    mount("tmpfs", folder, "tmpfs", 0, "mode=0700") < 0)
 		return fail_errno(error, "cannot make a mount namespace for the container");
@@ -110,9 +140,12 @@ bool enclosure_mount_root(const char *image, const char *root, const GPtrArray *
 		make_parents(lower, upper, mount_points->pdata[i]);
 	/* By descriptor, because a comma or a colon in a path would split the options. */
 	g_autofree char *options = g_strdup_printf(
-		"lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d%s",
-		lower, upper, work, geteuid() ? ",userxattr" : "");
-	return mount("overlay", root, "overlay", 0, options) == 0 ||
+		"lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d",
+		lower, upper, work);
+	/* A user namespace needs this option, and kernels before 5.11 do not know it. */
+	g_autofree char *unprivileged = g_strconcat(options, ",userxattr", NULL);
+	return mount("overlay", root, "overlay", 0, unprivileged) == 0 ||
+	       mount("overlay", root, "overlay", 0, options) == 0 ||
 	       fail_errno(error,
 			  "cannot mount an overlay on %s (an ordinary user needs Linux 5.11)",
 			  image);

@@ -4,9 +4,15 @@
 
 #include "base/error.h"
 
-/* Moves the calling process into one, in which every cgroup hierarchy is read-only and `folder` is
- * empty and in memory. An ordinary user gets a user namespace for that, and keeps their ids. */
-bool enclosure_enter(const char *folder, GError **error);
+/* An ordinary user needs a user namespace, in which they are root. A node's tasks share one, or the
+ * kernel would keep them out of each other's memory, which MPI libraries read. Returns a
+ * descriptor for a new one, or -1. */
+int enclosure_new_user_namespace(GError **error);
+
+/* Moves the calling process into the user namespace at the path `users`, unless that is NULL, and
+ * into a mount namespace of its own. There `folder` is empty and in memory, and every cgroup
+ * hierarchy is read-only. */
+bool enclosure_enter(const char *users, const char *folder, GError **error);
 
 /* Shows `image` at `root`, a new name in that folder, under a layer that takes all changes. The
  * caller is able to make each of `mount_points` (strings) there, whoever owns the image. */

@@ -185,6 +185,7 @@ static bool start_wireup(shepherd *self, GError **error)
 		.shares_host = spawn->shares_host,
 		.oversubscribed = tasks_on_host > spawn->n_host_cpus ||
 				  self->here->share->tasks > self->here->share->cpu_count,
+		.tasks_are_root = self->spec->container && geteuid() != 0,
 		.user_environment = self->env,
 	};
 	self->wireup = wireup_new(self->loop, step, &host, self, error);

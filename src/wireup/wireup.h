@@ -39,6 +39,7 @@ typedef struct {
 	bool shares_host;          /* other nodes of the cluster run on this host */
 	bool spans_hosts;          /* some node of the step is on another host */
 	bool oversubscribed;       /* tasks may outnumber the host's real CPUs */
+	bool tasks_are_root;       /* in a user namespace, so they give 0 for their ids */
 	const environment *user_environment;
 } wireup_step;
 

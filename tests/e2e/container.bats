@@ -132,6 +132,16 @@ fingerprint() {
 	equal "$(sort <<<"$output")" $'0 from1\n1 from0'
 }
 
+@test "Open MPI and MPICH ranks in containers form one world" {
+	mkdir -p hosted/rootfs
+	cp "$SLIPWAY_BUILD"/tests/mpi/world.* .
+	jq --args '.root.readonly = false | .mounts += [$ARGS.positional[] | {destination: ., source: ., options: ["rbind"]}]' \
+		/usr /etc /lib* <"$PUBLIC/config.json" >hosted/config.json
+	chmod -R a+rX hosted world.*
+	contains "$(as srun -N1 -n2 --container=hosted ./world.openmpi)" size=2
+	contains "$(as srun -N1 -n2 --container=hosted ./world.mpich)" size=2
+}
+
 @test "with --pty, a task has a controlling terminal" {
 	run -4 as script -qec \
 		"srun --pty --container='$BUNDLE' sh -c 'cat /where >/dev/tty; exit 4'" /dev/null </dev/null

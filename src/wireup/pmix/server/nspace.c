@@ -234,8 +234,9 @@ bool nspace_serve(const HelperSetup *setup, pmix_server_module_t *module, uint16
 		if (setup->task_nodes[rank] != setup->node)
 			continue;
 		task.rank = rank;
-		if (!check(PMIx_server_register_client(&task, geteuid(), getegid(), NULL, NULL,
-						       NULL),
+		if (!check(PMIx_server_register_client(&task, setup->tasks_are_root ? 0 : geteuid(),
+						       setup->tasks_are_root ? 0 : getegid(), NULL,
+						       NULL, NULL),
 			   "register a task", error))
 			return false;
 	}
