@@ -11,6 +11,7 @@ typedef struct {
 	const Topology *topology;
 	GArray *cpus;   /* uint32_t, in the node's own numbering */
 	uint32_t width; /* CPUs for each task */
+	task_distribution over_sockets;
 } lineup;
 
 static GArray *masks_new(uint32_t tasks)
@@ -100,28 +101,52 @@ static GArray *find_bays(const lineup *line, bind_type level)
 	return bays;
 }
 
+static int by_place(const void *a, const void *b)
+{
+	return (int)((const span *)a)->first - (int)((const span *)b)->first;
+}
+
+/* The first bay of each socket, then the second of each, and so on. */
+static GArray *alternate_sockets(const lineup *line, const GArray *bays)
+{
+	g_autofree uint32_t *turns = g_new0(uint32_t, bays->len + 1);
+	for (guint i = 1; i < bays->len; i++) {
+		if (unit_at(line, BIND_SOCKETS, g_array_index(bays, span, i).first) ==
+		    unit_at(line, BIND_SOCKETS, g_array_index(bays, span, i - 1).first))
+			turns[i] = turns[i - 1] + 1;
+	}
+	GArray *ordered = g_array_new(FALSE, FALSE, sizeof(span));
+	for (uint32_t turn = 0; ordered->len < bays->len; turn++) {
+		for (guint i = 0; i < bays->len; i++) {
+			if (turns[i] == turn)
+				g_array_append_val(ordered, g_array_index(bays, span, i));
+		}
+	}
+	return ordered;
+}
+
 /* Gives each task CPUs of its own, so that no bay has two tasks more than another that has room.
- * Neighbouring tasks stay neighbours. Fails if the bays have too little room. */
+ * Neighbouring tasks stay neighbours, unless they are to alternate between sockets. Fails if the
+ * bays have too little room. */
 static bool seat_in_bays(const lineup *line, bind_type level, span *seats, uint32_t tasks)
 {
-	g_autoptr(GArray) bays = find_bays(line, level);
-	g_autofree uint32_t *counts = g_new0(uint32_t, bays->len + 1);
-	for (uint32_t round = 1, left = tasks; left > 0; round++) {
-		uint32_t before = left;
-		for (guint i = 0; i < bays->len && left > 0; i++) {
-			if (g_array_index(bays, span, i).count / line->width >= round) {
-				counts[i]++;
-				left--;
-			}
+	bool alternate = line->over_sockets == DISTRIBUTION_CYCLIC;
+	g_autoptr(GArray) in_order = find_bays(line, level);
+	g_autoptr(GArray) bays =
+		alternate ? alternate_sockets(line, in_order) : g_array_ref(in_order);
+	for (uint32_t round = 0, seated = 0; seated < tasks; round++) {
+		uint32_t before = seated;
+		for (guint i = 0; i < bays->len && seated < tasks; i++) {
+			span bay = g_array_index(bays, span, i);
+			if (bay.count / line->width > round)
+				seats[seated++] =
+					(span){ bay.first + round * line->width, line->width };
 		}
-		if (left == before)
+		if (seated == before)
 			return false;
 	}
-	for (guint i = 0; i < bays->len; i++) {
-		uint32_t first = g_array_index(bays, span, i).first;
-		for (uint32_t seat = 0; seat < counts[i]; seat++)
-			*seats++ = (span){ first + seat * line->width, line->width };
-	}
+	if (!alternate)
+		qsort(seats, tasks, sizeof(span), by_place);
 	return true;
 }
 
@@ -130,6 +155,9 @@ static bool seat_in_bays(const lineup *line, bind_type level, span *seats, uint3
 static void bind_to_units(const lineup *line, bind_type spread_over, bind_type level, GArray *masks)
 {
 	g_autofree span *seats = g_new0(span, masks->len);
+	/* By block, a socket is filled before the next is begun. */
+	if (line->over_sockets == DISTRIBUTION_BLOCK && spread_over != BIND_THREADS)
+		spread_over = BIND_CORES;
 	bool seated = seat_in_bays(line, spread_over, seats, masks->len);
 	for (uint32_t task = 0; task < masks->len; task++) {
 		span seat = seated ? seats[task] : (span){ task * line->width, line->width };
@@ -254,7 +282,8 @@ GArray *masks_for_cpus(const masks_step *step, const bind_spec *spec, GError **e
 		fail(error, ERROR_NODE_CONFIG, "the node no longer has the step's CPUs");
 		return NULL;
 	}
-	lineup line = { step->topology, cpus, CLAMP(step->cpus_per_task, 1, cpus->len) };
+	lineup line = { step->topology, cpus, CLAMP(step->cpus_per_task, 1, cpus->len),
+			step->over_sockets };
 	g_autoptr(GArray) masks = masks_new(step->tasks);
 	return bind_cpus(step, &line, spec, masks, error) ? g_steal_pointer(&masks) : NULL;
 }

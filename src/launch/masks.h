@@ -2,6 +2,7 @@
  * like the lists that users give, are in the kernel's numbers. */
 #pragma once
 
+#include "core/states.h"
 #include "launch/bind.h"
 #include "wire/message.h"
 
@@ -11,6 +12,7 @@ typedef struct {
 	uint32_t tasks;
 	uint32_t cpus_per_task;    /* 0 is 1 */
 	uint32_t threads_per_core; /* the most to use; 0 is all */
+	task_distribution over_sockets;
 } masks_step;
 
 /* Each returns an array with a bitset for each task, in the order of their local ids. */

@@ -39,6 +39,9 @@ binding *binding_new(const Spawn *spawn, const plan_node *here, uint32_t tasks, 
 	masks_step step = { spawn->topology, &cpus, tasks, shape->cpus_per_task,
 			    shape->threads_per_core ? shape->threads_per_core
 						    : granted->job->spec->shape->threads_per_core };
+	step.over_sockets = shape->has_socket_distribution
+				    ? shape->socket_distribution
+				    : granted->job->spec->shape->socket_distribution;
 	self->cpu_masks = masks_for_cpus(&step, &self->cpus, error);
 	if (!self->cpu_masks)
 		return NULL;

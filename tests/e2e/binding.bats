@@ -39,6 +39,15 @@ affinity() {
 	equal "$(affinity srun --cpu-bind=threads)" "$(affinity env)"
 }
 
+@test "the second part of -m says how tasks go to sockets, also from the job" {
+	declared_up
+	equal "$(masks --exclusive -n4 -m block:cyclic --cpu-bind=cores)" 0x03,0x30,0x0C,0xC0
+	equal "$(masks --exclusive -n3 -m '*:cyclic' --cpu-bind=sockets)" 0x0F,0xF0,0x0F
+	equal "$(masks --exclusive -n3 -m block:block --cpu-bind=sockets)" 0x0F,0x0F,0xF0
+	equal "$(salloc -Q --exclusive -n2 -m block:cyclic \
+		srun --cpu-bind=cores printenv SLURM_CPU_BIND_LIST | uniq)" 0x03,0x30
+}
+
 @test "a discovered node's masks are in the kernel's numbers" {
 	synthetic_up
 	equal "$(masks --exclusive -n2 --cpu-bind=cores)" 0x11,0x22

@@ -268,12 +268,19 @@ static bool set_distribution(draft *self, const char *value)
 	bool only_packing = !strcmp(lower, "pack") || !strcmp(lower, "nopack");
 	if (!set_node_distribution(self, only_packing ? "*" : *parts ? *parts : ""))
 		return false;
-	for (char **part = parts + !only_packing; *part; part++) {
+	char **part = parts + !only_packing;
+	self->shape->has_socket_distribution = false;
+	if (*part && (!strcmp(*part, "block") || !strcmp(*part, "cyclic"))) {
+		message_set(self->shape, socket_distribution,
+			    !strcmp(*part, "block") ? DISTRIBUTION_BLOCK : DISTRIBUTION_CYCLIC);
+		part++;
+	}
+	for (; *part; part++) {
 		if (g_strv_contains(lacking, *part))
 			return draft_unsupported(
 				self,
-				"tasks are spread over their nodes, and take a node's CPUs in "
-				"order (block); --cpu-bind=map_cpu places them by hand");
+				"tasks are spread over their nodes, and go to sockets by block or "
+				"cyclic; --cpu-bind=map_cpu places them by hand");
 		if (!g_strv_contains(usual, *part))
 			return draft_invalid(self, "'%s' is no way to spread tasks on a node",
 					     *part);
@@ -345,7 +352,7 @@ static const option_row rows[] = {
 	{ "distribution", 'm', "=METHOD", ALL_COMMANDS, SET_BY_STEP, set_distribution,
 	  "SBATCH_DISTRIBUTION SLURM_DISTRIBUTION",
 	  "how ranks go to nodes: block, cyclic, plane=N, or arbitrary for the order of "
-	  "--nodelist" },
+	  "--nodelist; then :block or :cyclic for sockets" },
 	{ "relative", 'r', "=N", SRUN, 0, set_relative, NULL,
 	  "start the step on the job's node N, counted from 0" },
 	{ "het-group", 0, "=LIST", SRUN, 0, set_het_group, NULL,
