@@ -64,6 +64,8 @@ void shepherd_review(shepherd *self)
 	if ((self->children && !branches_finished(self->children)) || !output_is_sent(self))
 		return;
 	self->finished = true;
+	if (self->wireup)
+		wireup_finish(self->wireup);
 	tree_send_up(self, MESSAGE_EMPTY(DONE, done));
 }
 

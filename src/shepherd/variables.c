@@ -4,6 +4,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "shepherd/internal.h"
+#include "wireup/variables.h"
 
 static void set_gpus(const shepherd *self, environment *env, const char *slurm_name)
 {
@@ -30,6 +31,8 @@ static void set_batch(const shepherd *self, environment *env)
 	environment_set(env, "HOSTNAME", self->spawn->node);
 	environment_set(env, "SLIPWAY_SCRIPT", *self->spec->argv[0] ? self->spec->argv[0] : NULL);
 	set_gpus(self, env, "SLURM_JOB_GPUS");
+	if (self->spawn->shares_host && (self->job->nodes > 1 || launch->n_components > 1))
+		variables_keep_to_loopback(env);
 }
 
 static void set_step_size(const shepherd *self, environment *env)

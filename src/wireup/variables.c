@@ -81,8 +81,7 @@ static void add_backing_folder(environment *env, const wireup_step *step)
 		add_default(env, names[i], folder);
 }
 
-/* Open MPI would pass over loopback, which may be the only interface that the host has. */
-static void keep_to_loopback(environment *env)
+void variables_keep_to_loopback(environment *env)
 {
 	add_default(env, "UCX_NET_DEVICES", "lo");
 	/* Open MPI refuses to have both lists. */
@@ -103,7 +102,7 @@ void variables_add_defaults(environment *env, const wireup_step *step)
 		if (step->oversubscribed)
 			add_default(env, "OMPI_MCA_mpi_yield_when_idle", "1");
 	}
-	/* Not for mpirun's daemons: the ranks that mpirun starts itself would not follow suit. */
-	if (step->protocols && step->shares_host && !step->spans_hosts)
-		keep_to_loopback(env);
+	/* Also with no protocol on offer: the ranks of mpirun's daemons inherit these. */
+	if (step->shares_host && !step->spans_hosts)
+		variables_keep_to_loopback(env);
 }

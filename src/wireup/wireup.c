@@ -1,5 +1,6 @@
 #include "wireup/wireup.h"
 
+#include "base/tree.h"
 #include "wire/message.h"
 #include "wireup/backing.h"
 #include "wireup/variables.h"
@@ -70,6 +71,14 @@ void wireup_stop_helpers(wireup *self)
 		if (self->open[i] && services[i]->stop_helpers)
 			services[i]->stop_helpers(self->open[i]);
 	}
+}
+
+void wireup_finish(wireup *self)
+{
+	const wireup_step *step = self->world->step;
+	if (step->node > 0 && step->protocols & WIREUP_PMIX)
+		outlet_send(&self->world->out, tree_parent(step->node, step->tree_width),
+			    PEER_MESSAGE(FAREWELL, farewell, &(Farewell)FAREWELL__INIT));
 }
 
 void wireup_child_exited(wireup *self, pid_t pid, int wait_status)

@@ -71,12 +71,15 @@ bool wireup_prepare_task(wireup *self, uint32_t rank, environment *env, int *fd,
  * A node's PMIx server is a child of the shepherd that blocks every signal it can. It is stopped
  * here, with the last local task; the shepherd may then kill every process below it. What the
  * node's ranks committed goes with it, unless a fence has collected it: from then on a direct modex
- * for one of them gets "not found", or times out if the shepherd has finished too. */
+ * for one of them gets "not found". */
 void wireup_task_exited(wireup *self, uint32_t rank, int wait_status);
 
 /* Stops the PMIx server when the local tasks have all ended in a step that was told to. It would
  * not heed SIGTERM. May be called again. */
 void wireup_stop_helpers(wireup *self);
+
+/* The last call before the shepherd tells its parent that it is done. */
+void wireup_finish(wireup *self);
 
 /* The shepherd reaps all of its children, and passes on those that are not tasks. */
 void wireup_child_exited(wireup *self, pid_t pid, int wait_status);

@@ -104,3 +104,36 @@ load mpi
 	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 	equal "$(srun -n1 -c2 mpirun.openmpi --oversubscribe -n 2 "$OPENMPI")" 'size=2 leaders=0,0 apps=0,0'
 }
+
+@test "a launcher's daemons count their nodes from 0, in the older form and as external ones" {
+	daemon='echo "$SLURM_NODEID/$SLURM_NTASKS $SLURMD_NODENAME $SLURM_CPUS_ON_NODE ${PMI_SIZE-none}"'
+	run -0 sorted salloc -Q -N3 --ntasks-per-node=2 srun --nodes=2 --ntasks=2 --nodelist=n2,n3 sh -c "$daemon"
+	equal "$output" "$(lines '0/2 n2 2 2' '1/2 n3 2 2')"
+	run -0 sorted salloc -Q -N2 --ntasks-per-node=2 -c2 srun --external-launcher -N2 -n2 sh -c "$daemon"
+	equal "$output" "$(lines '0/2 n1 4 none' '1/2 n2 4 none')"
+}
+
+@test "--mpi=list names the protocols that can be chosen" {
+	run -0 srun --mpi=list
+	equal "$(tail -n +2 <<<"$output" | xargs)" 'pmix pmi2 mpich1_p4 none'
+}
+
+@test "a --multi-prog step is one world, with an application number for each line" {
+	for program in "$OPENMPI" "$MPICH"; do
+		lines "0,3 $program" "* $program" >programs
+		equal "$(srun -N2 --ntasks-per-node=2 --multi-prog programs)" 'size=4 leaders=0,0,2,2 apps=0,1,1,0'
+	done
+}
+
+@test "a heterogeneous step is one world, with an application number for each component" {
+	for program in "$OPENMPI" "$MPICH"; do
+		equal "$(srun -w n1 -n1 "$program" : -w n2 -n2 "$program")" 'size=3 leaders=0,1,1 apps=0,1,1'
+	done
+}
+
+# Each component has a shepherd of its own there, and so counts as a node of its own.
+@test "components that share a node are one world too" {
+	for program in "$OPENMPI" "$MPICH"; do
+		equal "$(srun -w n1 -n1 "$program" : -w n1 -n2 "$program")" 'size=3 leaders=0,1,1 apps=0,1,1'
+	done
+}

@@ -88,3 +88,24 @@ copy_programs() {
 	grep -qx CommWorldProcs=4 hpccoutf.txt
 	grep -qx Success=1 hpccoutf.txt
 }
+
+@test "a direct modex for a node that has finished fails without waiting" {
+	cluster_up --set TreeWidth=1
+	SLURM_PMIX_TIMEOUT=0 srun -N3 -n3 sh -c 'echo $PPID >"shepherd.$SLURM_PROCID"; exec "$0" gone' \
+		"$CLIENT_PMIX" >out 3>&- &
+	step_pid=$!
+	await test -s shepherd.2
+	await is_gone "$(cat shepherd.2)"
+	touch gone
+	await is_gone "$step_pid"
+	equal "$(sort out)" "$(lines '0/3 failed' 1/3 2/3)"
+}
+
+@test "mpirun crosses virtual nodes on a host that has only loopback" {
+	unshare --net ip link set lo up || skip 'a network namespace needs privilege, and ip'
+	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+	run -0 unshare --net sh -c 'ip link set lo up && exec "$@"' sh slipway with --nodes 2 --cpus 2 -- sh -c '
+		sbatch -Q --wait -N2 -n4 -o out --wrap "mpirun.openmpi $0" && cat out &&
+		salloc -Q -N2 -n4 mpirun.openmpi "$0"' "$OPENMPI"
+	equal "$output" "$(lines "$TWO_BY_TWO" "$TWO_BY_TWO")"
+}

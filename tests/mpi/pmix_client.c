@@ -113,6 +113,18 @@ static void vain(void)
 		usleep(10000);
 }
 
+/* Rank 0 asks for the last rank's mark once it is told that that rank has gone. */
+static void gone(void)
+{
+	put_mark();
+	while (self.rank == 0 && access("gone", F_OK) != 0)
+		usleep(10000);
+	pmix_proc_t last = peer(size - 1);
+	pmix_value_t *value = NULL;
+	if (self.rank == 0)
+		printf(" %s", PMIx_Get(&last, "mark", NULL, 0, &value) ? "failed" : "found");
+}
+
 static void print_outcome(const char *what, pmix_status_t status)
 {
 	printf(" %s=%s", what, status == PMIX_SUCCESS ? "done" : "refused");
@@ -141,6 +153,7 @@ int main(int argc, char **argv)
 	} scenes[] = {
 		{ "layout", layout }, { "halves", halves }, { "modex", modex },
 		{ "late", late },     { "vain", vain },     { "refusals", refusals },
+		{ "gone", gone },
 	};
 	CHECK(PMIx_Init(&self, NULL, 0));
 	size = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32;

@@ -7,6 +7,7 @@
 #include "base/bitset.h"
 #include "base/file.h"
 #include "wireup/backing.h"
+#include "wireup/modex.h"
 #include "wireup/pmix/helper.h"
 #include "wireup/world.h"
 
@@ -19,15 +20,8 @@ typedef struct {
 	loop_watch *listener; /* until the server takes it over, or the tasks have ended */
 	helper server;
 	uint32_t running_tasks;
-	GHashTable *askers; /* by the ticket under which the server has their request */
-	uint32_t next_ticket;
+	modex_relay *modex;
 } pmix_node;
-
-/* Another node's request for direct modex. */
-typedef struct {
-	uint32_t node;
-	uint32_t ticket;
-} asker;
 
 typedef struct {
 	pmix_node *service;
@@ -95,21 +89,6 @@ static void enter_fence(pmix_node *self, const HelperFence *fence)
 	world_fence(self->world, &entry);
 }
 
-static void answer_asker(pmix_node *self, const asker *who, const ModexReply *found)
-{
-	ModexReply reply = found ? *found : channel_reply(0, false, NULL, 0);
-	reply.ticket = who->ticket;
-	outlet_send(&self->world->out, who->node, PEER_MESSAGE(MODEX_REPLY, modex_reply, &reply));
-}
-
-static void pass_on_reply(pmix_node *self, const ModexReply *reply)
-{
-	const asker *who = g_hash_table_lookup(self->askers, GUINT_TO_POINTER(reply->ticket));
-	if (who)
-		answer_asker(self, who, reply);
-	g_hash_table_remove(self->askers, GUINT_TO_POINTER(reply->ticket));
-}
-
 static void on_server_message(void *context, Message *envelope)
 {
 	pmix_node *self = context;
@@ -133,11 +112,10 @@ static void on_server_message(void *context, Message *envelope)
 		enter_fence(self, message->fence);
 		break;
 	case HELPER_MESSAGE__BODY_MODEX:
-		outlet_send(&shared->out, shared->step->task_nodes[message->modex->rank],
-			    PEER_MESSAGE(MODEX_REQUEST, modex_request, message->modex));
+		modex_request(self->modex, shared->step->node, message->modex);
 		break;
 	case HELPER_MESSAGE__BODY_REPLY:
-		pass_on_reply(self, message->reply);
+		modex_reply(self->modex, message->reply);
 		break;
 	default:
 		outlet_abort(&shared->out, 1, "the PMIx server on %s sent a damaged message",
@@ -195,6 +173,22 @@ static void start_server(void *context)
 	g_clear_pointer(&self->listener, loop_watch_free);
 }
 
+/* The request may come before any task here has connected. The server then holds it. */
+static bool ask_server(void *context, const ModexRequest *request)
+{
+	pmix_node *self = context;
+	if (self->listener)
+		start_server(self);
+	channel_send(self->server.link, HELPER_MESSAGE(MODEX, modex, (ModexRequest *)request));
+	return self->server.link != NULL;
+}
+
+static void answer_server(void *context, const ModexReply *reply)
+{
+	const pmix_node *self = context;
+	channel_send(self->server.link, HELPER_MESSAGE(REPLY, reply, (ModexReply *)reply));
+}
+
 static int listen_on_loopback(uint16_t *port, GError **error)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET,
@@ -229,7 +223,8 @@ static void *open_service(world *shared, GError **error)
 	self->listener = loop_watch_new(shared->loop, file_steal(&listener), UV_READABLE,
 					start_server, self);
 	self->running_tasks = shared->local_task_count;
-	self->askers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	self->modex =
+		modex_new(step, &shared->out, (modex_server){ ask_server, answer_server, self });
 	return self;
 }
 
@@ -240,7 +235,7 @@ static void close_service(void *context)
 	helper_stop(&self->server);
 	if (self->memory_folder)
 		file_remove_tree(self->memory_folder);
-	g_hash_table_unref(self->askers);
+	modex_free(self->modex);
 	g_free(self->memory_folder);
 	g_free(self->host_name);
 	g_free(self->uri);
@@ -269,18 +264,12 @@ static bool prepare_task(void *context, uint32_t rank, environment *env, int *fd
 	return true;
 }
 
-static gboolean refuse_asker(void *ticket, void *who, void *self)
-{
-	answer_asker(self, who, NULL);
-	return TRUE;
-}
-
 static void stop_server(void *context)
 {
 	pmix_node *self = context;
 	g_clear_pointer(&self->listener, loop_watch_free);
 	helper_stop(&self->server);
-	g_hash_table_foreach_remove(self->askers, refuse_asker, self);
+	modex_give_up(self->modex, self->world->step->node);
 }
 
 static void task_exited(void *context, uint32_t rank, int wait_status)
@@ -302,30 +291,10 @@ static void child_exited(void *context, pid_t pid, int wait_status)
 		     fate);
 }
 
-/* The request may come before any task here has connected. The server then holds it. */
-static void ask_server(pmix_node *self, uint32_t from, const ModexRequest *request)
-{
-	asker who = { from, request->ticket };
-	if (self->listener)
-		start_server(self);
-	if (!self->server.link) {
-		answer_asker(self, &who, NULL);
-		return;
-	}
-	ModexRequest ours = *request;
-	ours.ticket = self->next_ticket++;
-	g_hash_table_insert(self->askers, GUINT_TO_POINTER(ours.ticket),
-			    g_memdup2(&who, sizeof(who)));
-	channel_send(self->server.link, HELPER_MESSAGE(MODEX, modex, &ours));
-}
-
 static void receive(void *context, uint32_t from, const PeerMessage *message)
 {
-	pmix_node *self = context;
-	if (message->body_case == PEER_MESSAGE__BODY_MODEX_REQUEST)
-		ask_server(self, from, message->modex_request);
-	else if (message->body_case == PEER_MESSAGE__BODY_MODEX_REPLY)
-		channel_send(self->server.link, HELPER_MESSAGE(REPLY, reply, message->modex_reply));
+	const pmix_node *self = context;
+	modex_receive(self->modex, from, message);
 }
 
 const world_service pmix_service = {
