@@ -79,6 +79,7 @@ struct shepherd {
 	loop_timer *kill_timer;
 	StepResult result;
 	bool status_fixed; /* by the reason for the end, whatever the tasks return */
+	bool held_open;    /* by srun, while steps that this one has spawned run */
 	bool ending, recorded, finished;
 };
 

@@ -51,7 +51,8 @@ static bool has_children(void)
 
 void shepherd_review(shepherd *self)
 {
-	if (self->finished || self->unfinished || (!self->plan && !self->ending))
+	if (self->finished || self->unfinished ||
+	    ((!self->plan || self->held_open) && !self->ending))
 		return;
 	if (self->wireup)
 		wireup_stop_helpers(self->wireup);

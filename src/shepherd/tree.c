@@ -22,7 +22,8 @@ void tree_route(shepherd *self, const Routed *routed)
 {
 	const Message *message = MESSAGE(ROUTED, routed, (Routed *)routed);
 	if (routed->to != self->plan->launch->node) {
-		if (!branches_route(self->children, routed->to, message))
+		if (routed->to == WIREUP_HUB ||
+		    !branches_route(self->children, routed->to, message))
 			tree_send_up(self, message);
 	} else if (self->wireup && !self->ending) {
 		wireup_receive(self->wireup, routed->from, routed->payload.data,
@@ -47,6 +48,10 @@ static void on_step_message(shepherd *self, Message *message)
 	case MESSAGE__BODY_RESIZE:
 		branches_send(self->children, message, NULL);
 		streams_resize(self, message->resize);
+		break;
+	case MESSAGE__BODY_HOLD_OPEN:
+		self->held_open = message->hold_open;
+		shepherd_review(self);
 		break;
 	case MESSAGE__BODY_ROUTED:
 		tree_route(self, message->routed);

@@ -106,3 +106,21 @@ void variables_add_defaults(environment *env, const wireup_step *step)
 	if (step->shares_host && !step->spans_hosts)
 		variables_keep_to_loopback(env);
 }
+
+size_t variables_drop_defaults(char **variables, size_t count, const wireup_step *step)
+{
+	g_autoptr(environment) given = environment_copy(step->user_environment);
+	variables_forget_enclosing_step(given);
+	variables_add_defaults(given, step);
+	g_autoptr(environment) others = environment_new();
+	for (size_t i = 0; i < count; i++)
+		environment_put(others, variables[i]);
+	environment_set(others, RECORD, environment_get(given, RECORD));
+	forget_defaults(others);
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (g_strv_contains((const char *const *)environment_strv(others), variables[i]))
+			variables[kept++] = variables[i];
+	}
+	return kept;
+}

@@ -13,3 +13,7 @@ void variables_add_defaults(environment *env, const wireup_step *step);
 /* The part of that which a batch script on virtual nodes needs, for the ranks that mpirun starts
  * beside itself. Open MPI would pass over loopback, which may be the host's only interface. */
 void variables_keep_to_loopback(environment *env);
+
+/* Removes from a list of NAME=VALUE what this node's tasks were given as defaults, which need not
+ * suit another step. Returns the new count. */
+size_t variables_drop_defaults(char **variables, size_t count, const wireup_step *step);

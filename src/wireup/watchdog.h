@@ -8,7 +8,8 @@
 
 #include "wireup/outlet.h"
 
-/* Set `step` and `out`, which outlive it; the rest starts as zero. */
+/* Set `step` and `out`, which outlive it; the rest starts as zero, but for `begun` in a step
+ * whose ranks are awaited from the start. */
 typedef struct {
 	const wireup_step *step;
 	const outlet *out;

@@ -14,6 +14,13 @@ struct wireup {
 	void *open[SERVICE_COUNT]; /* NULL where the protocol is not on offer */
 };
 
+/* libpmix believes a client that says whose it is, and its own port is open to the whole
+ * host. But a client must name the namespace, which only the step's user can learn. */
+char *wireup_nspace(uint32_t job, uint32_t step, const char *secret)
+{
+	return g_strdup_printf("slipway-%u-%u-%.64s", job, step, secret);
+}
+
 wireup *wireup_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *host, void *context,
 		   GError **error)
 {
@@ -93,7 +100,7 @@ void wireup_receive(wireup *self, uint32_t from_node, const void *data, size_t s
 {
 	g_autoptr(arena) pool = arena_new();
 	const PeerMessage *message = message_unpack(pool, &peer_message__descriptor, data, size);
-	if (!message || from_node >= self->world->step->node_count) {
+	if (!message || (from_node >= self->world->step->node_count && from_node != WIREUP_HUB)) {
 		outlet_abort(&self->world->out, 1, "%s received a damaged MPI wire-up message",
 			     world_node_name(self->world));
 		return;

@@ -13,11 +13,18 @@
 /* Bits. They travel on the wire. */
 typedef enum {
 	WIREUP_PMIX = 1,
-	WIREUP_PMI = 2, /* PMI-1 and PMI-2, on PMI_FD */
-	WIREUP_P4 = 4,  /* MPICH1's ch_p4, which srun serves (p4/rendezvous.h) */
+	WIREUP_PMI = 2,     /* PMI-1 and PMI-2, on PMI_FD */
+	WIREUP_P4 = 4,      /* MPICH1's ch_p4, which srun serves (p4/rendezvous.h) */
+	WIREUP_AWAITED = 8, /* no protocol: those who spawned the step wait for each of its ranks */
 } wireup_protocol;
 
 #define WIREUP_DEFAULT (WIREUP_PMIX | WIREUP_PMI)
+
+/* In place of a node, as sender or receiver: the hub (hub/hub.h), which is reached through srun. */
+#define WIREUP_HUB UINT32_MAX
+
+/* A step's PMIx namespace. */
+char *wireup_nspace(uint32_t job, uint32_t step, const char *secret);
 
 /* All of it outlives the wireup. */
 typedef struct {

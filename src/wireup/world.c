@@ -89,7 +89,9 @@ world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *ho
 	self->fences = fence_table_new(step, &self->out);
 	self->fence_timer = loop_timer_new(loop, on_fence_timer, self);
 	self->timeout_s = timeout_s;
-	self->watchdog = (watchdog){ .step = step, .out = &self->out };
+	self->watchdog = (watchdog){ .step = step,
+				     .out = &self->out,
+				     .begun = step->protocols & WIREUP_AWAITED };
 	self->finalized = g_hash_table_new(NULL, NULL);
 	self->to_self_timer = loop_timer_new(loop, deliver_to_self, self);
 	return self;

@@ -72,8 +72,8 @@ load mpi
 }
 
 @test "PMIx refuses at once what is unsupported or unknown" {
-	refused='publish=refused spawn=refused namespace=refused rank=refused fence=refused'
-	run -0 sorted srun -N2 -n2 "$CLIENT_PMIX" refusals
+	refused='lookup=refused spawn=refused namespace=refused rank=refused fence=refused'
+	run -0 --separate-stderr sorted srun -N2 -n2 "$CLIENT_PMIX" refusals
 	equal "$output" "$(lines "0/2 $refused" "1/2 $refused")"
 }
 

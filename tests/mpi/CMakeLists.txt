@@ -13,16 +13,19 @@ if(SLIPWAY_WERROR)
 endif()
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${flags}" LINK_OPTIONS "")
 
-set(source ${CMAKE_CURRENT_SOURCE_DIR}/world.c)
 foreach(mpi openmpi mpich)
 	string(TOUPPER ${mpi} name)
-	add_custom_command(OUTPUT world.${mpi} DEPENDS ${source}
-		COMMAND ${MPICC_${name}} ${flags} -o world.${mpi} ${source})
+	foreach(program world spawn)
+		set(source ${CMAKE_CURRENT_SOURCE_DIR}/${program}.c)
+		add_custom_command(OUTPUT ${program}.${mpi} DEPENDS ${source}
+			COMMAND ${MPICC_${name}} ${flags} -o ${program}.${mpi} ${source})
+		list(APPEND programs ${program}.${mpi})
+	endforeach()
 endforeach()
-add_custom_target(mpi_programs ALL DEPENDS world.openmpi world.mpich)
+add_custom_target(mpi_programs ALL DEPENDS ${programs})
 
-# Never built: it puts world.c in compile_commands.json, for editors and clang-tidy.
-add_library(mpi_world_index OBJECT EXCLUDE_FROM_ALL world.c)
+# Never built: it puts those two in compile_commands.json, for editors and clang-tidy.
+add_library(mpi_world_index OBJECT EXCLUDE_FROM_ALL world.c spawn.c)
 target_include_directories(mpi_world_index SYSTEM PRIVATE ${MPICH_INCLUDE_DIRS})
 
 add_executable(pmi2_client pmi2_client.c)

@@ -8,6 +8,7 @@
 
 static pmix_proc_t self;
 static uint32_t size;
+static char **arguments;
 
 static void check(pmix_status_t status, const char *call)
 {
@@ -44,14 +45,22 @@ static void put_mark(void)
 	CHECK(PMIx_Commit());
 }
 
-static void print_mark(pmix_rank_t rank)
+static void print_mark_of(pmix_proc_t proc)
 {
-	pmix_byte_object_t mark = get(rank, "mark")->data.bo;
+	pmix_value_t *value = NULL;
+	CHECK(PMIx_Get(&proc, "mark", NULL, 0, &value));
+	pmix_byte_object_t mark = value->data.bo;
+	pmix_rank_t rank = proc.rank;
 	unsigned seed = rank;
 	size_t same = 0;
 	while (same < mark.size && mark.bytes[same] == (char)rand_r(&seed))
 		same++;
 	printf(" mark of %u %s", rank, same == LARGE_BYTES ? "intact" : "damaged");
+}
+
+static void print_mark(pmix_rank_t rank)
+{
+	print_mark_of(peer(rank));
 }
 
 static pmix_status_t fence(const pmix_proc_t *procs, size_t count, bool collect)
@@ -125,6 +134,44 @@ static void gone(void)
 		printf(" %s", PMIx_Get(&last, "mark", NULL, 0, &value) ? "failed" : "found");
 }
 
+/* Waits for the namespace that is published under `key`. */
+static pmix_proc_t look_up_world(const char *key)
+{
+	pmix_pdata_t found = { 0 };
+	snprintf(found.key, sizeof(found.key), "%s", key);
+	pmix_info_t wait = { .key = PMIX_WAIT, .value = { PMIX_INT, .data.integer = 0 } };
+	CHECK(PMIx_Lookup(&found, 1, &wait, 1));
+	found.proc.rank = PMIX_RANK_WILDCARD;
+	return found.proc;
+}
+
+/* Two parents spawn three children, and each reads the mark of the other side's last rank: after a
+ * fence of both that collects it, or else on demand. */
+static void family(void)
+{
+	bool is_child = getenv("IS_CHILD");
+	put_mark();
+	pmix_info_t name = { .value = { PMIX_BOOL, .data.flag = true } };
+	snprintf(name.key, sizeof(name.key), "%s", is_child ? "children" : "parents");
+	if (self.rank == 0)
+		CHECK(PMIx_Publish(&name, 1));
+	pmix_app_t app = { arguments[0], arguments, (char *[]){ "IS_CHILD=1", NULL },
+			   .maxprocs = 3 };
+	pmix_nspace_t spawned = "";
+	if (self.rank == 0 && !is_child)
+		CHECK(PMIx_Spawn(NULL, 0, &app, 1, spawned));
+	pmix_proc_t both[] = { look_up_world("parents"), look_up_world("children") };
+	CHECK(PMIx_Connect(both, 2, NULL, 0));
+	if (!strcmp(arguments[2], "collect"))
+		CHECK(fence(both, 2, true));
+	pmix_proc_t last = both[!is_child];
+	last.rank = is_child ? 1 : 2;
+	print_mark_of(last);
+	if (self.rank == 0)
+		CHECK(PMIx_Unpublish((char *[]){ name.key, NULL }, NULL, 0));
+	CHECK(PMIx_Disconnect(both, 2, NULL, 0));
+}
+
 static void print_outcome(const char *what, pmix_status_t status)
 {
 	printf(" %s=%s", what, status == PMIX_SUCCESS ? "done" : "refused");
@@ -132,8 +179,8 @@ static void print_outcome(const char *what, pmix_status_t status)
 
 static void refusals(void)
 {
-	pmix_info_t info = { .key = "ocean", .value = { PMIX_BOOL, .data.flag = true } };
-	print_outcome("publish", PMIx_Publish(&info, 1));
+	pmix_pdata_t name = { .key = "ocean" };
+	print_outcome("lookup", PMIx_Lookup(&name, 1, NULL, 0));
 	pmix_app_t app = { .cmd = "true", .argv = (char *[]){ "true", NULL }, .maxprocs = 1 };
 	pmix_nspace_t child = "";
 	print_outcome("spawn", PMIx_Spawn(NULL, 0, &app, 1, child));
@@ -153,8 +200,9 @@ int main(int argc, char **argv)
 	} scenes[] = {
 		{ "layout", layout }, { "halves", halves }, { "modex", modex },
 		{ "late", late },     { "vain", vain },     { "refusals", refusals },
-		{ "gone", gone },
+		{ "gone", gone },     { "family", family },
 	};
+	arguments = argv;
 	CHECK(PMIx_Init(&self, NULL, 0));
 	size = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32;
 	printf("%u/%u", self.rank, size);

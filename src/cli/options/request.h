@@ -59,6 +59,7 @@ typedef struct {
 	int kill_signal; /* --kill-command; 0 if not given */
 
 	/* srun */
+	bool is_spawned; /* by the ranks of another step (srun/spawned.h) */
 	uint32_t job_id; /* --jobid or SLURM_JOB_ID; 0 if neither */
 	bool job_id_from_environment;
 	uint32_t protocols; /* --mpi, as wireup_protocol bits */

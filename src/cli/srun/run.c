@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/process.h"
@@ -13,6 +14,7 @@
 #include "cli/srun/launch.h"
 #include "cli/srun/p4.h"
 #include "cli/srun/roster.h"
+#include "cli/srun/spawned.h"
 #include "cli/srun/terminal.h"
 #include "cli/srun/x11.h"
 #include "wireup/wireup.h"
@@ -28,6 +30,8 @@ typedef struct {
 	branches *tree;
 	console *console;
 	roster *tasks;
+	family *family; /* one of these two is NULL */
+	spawned *spawned;
 	tunnels *x11;              /* NULL without --x11 */
 	p4_rendezvous *rendezvous; /* or NULL */
 
@@ -43,6 +47,8 @@ static void note_ending(run *self, const Terminate *order)
 	self->ending = true;
 	if (order->has_exit_status)
 		self->fixed_status = order->exit_status;
+	if (self->family)
+		family_end(self->family, order->has_signal ? (int)order->signal : SIGTERM);
 }
 
 static void terminate(run *self, end_cause cause, int signal, int exit_status)
@@ -115,6 +121,16 @@ static void on_node_lost(run *self, const NodeLost *lost)
 		terminate(self, CAUSE_NODE_FAILURE, SIGKILL, -1);
 }
 
+static void on_routed(run *self, const Message *message)
+{
+	if (message->routed->to != WIREUP_HUB)
+		branches_route(self->tree, message->routed->to, message);
+	else if (self->family)
+		family_receive(self->family, message->routed);
+	else
+		spawned_receive(self->spawned, message->routed);
+}
+
 static void on_tree_message(void *context, branch *from, Message *message)
 {
 	run *self = context;
@@ -125,9 +141,11 @@ static void on_tree_message(void *context, branch *from, Message *message)
 	else if (message->body_case == MESSAGE__BODY_NODE_LOST)
 		on_node_lost(self, message->node_lost);
 	else if (message->body_case == MESSAGE__BODY_ROUTED)
-		branches_route(self->tree, message->routed->to, message);
+		on_routed(self, message);
 	else if (message->body_case == MESSAGE__BODY_TUNNEL)
 		tunnels_receive(self->x11, message->tunnel);
+	if (self->family && !roster_running(self->tasks))
+		family_tasks_ended(self->family);
 }
 
 static void on_output(void *context, branch *from, const Output *output)
@@ -256,6 +274,41 @@ static void use_terminal(run *self, Launch *message)
 	terminal_make_raw();
 }
 
+static void send_for_family(void *context, uint32_t node, const Message *message)
+{
+	const run *self = context;
+	branches_route(self->tree, node, message);
+}
+
+static void end_with_family(void *context, int signal, int exit_status)
+{
+	run *self = context;
+	self->quiet = true;
+	terminate(self, exit_status < 0 ? CAUSE_CANCEL : CAUSE_TASK_FAILURE, signal, exit_status);
+}
+
+static void join_family(run *self, const int streams[3])
+{
+	family_step own = { self->plan,
+			    line_dir(self->to),
+			    streams[STDOUT_FILENO],
+			    streams[STDERR_FILENO],
+			    send_for_family,
+			    end_with_family,
+			    on_progress,
+			    self };
+	if (self->asked->is_spawned)
+		self->spawned = spawned_open(own);
+	else
+		self->family = family_new(own);
+}
+
+static bool is_over(const run *self)
+{
+	return branches_finished(self->tree) && console_is_idle(self->console) &&
+	       (!self->family || family_is_over(self->family));
+}
+
 static int exit_status(const run *self)
 {
 	if (self->fixed_status >= 0)
@@ -292,10 +345,13 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 	self.tree = branches_open(uv_default_loop(), self.plan, 0, 1, &handlers, &self);
 	self.console =
 		console_open(uv_default_loop(), prepared.streams, self.tree, on_progress, &self);
+	join_family(&self, prepared.streams);
 	ask_for_end(to, first);
 
-	while (!self.abandoned && !(branches_finished(self.tree) && console_is_idle(self.console)))
+	while (!self.abandoned && !is_over(&self))
 		on_event(&self, line_wait(to));
+	g_clear_pointer(&self.family, family_free);
+	g_clear_pointer(&self.spawned, spawned_free);
 	console_close(self.console);
 	terminal_restore();
 	g_clear_pointer(&self.x11, tunnels_free);

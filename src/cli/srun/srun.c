@@ -1,9 +1,12 @@
 /* srun: gets an allocation unless it is in one, gets a step in it, and runs the step's tasks. */
+#include <string.h>
 #include <sys/wait.h>
 
 #include "cli/command.h"
 #include "cli/srun/run.h"
+#include "cli/srun/spawned.h"
 #include "cli/srun/step.h"
+#include "cli/srun/tether.h"
 #include "cli/srun/x11.h"
 
 static int run_step(line *to, request *asked, const allocation *own, bool *launched)
@@ -30,8 +33,10 @@ static int run_in_own_job(line *to, request *asked)
 
 int srun_main(int argc, char **argv)
 {
-	int status = 0;
-	g_autoptr(request) asked = request_parse(SRUN, argc, argv, &status);
+	bool is_spawned = argc == 2 && !strcmp(argv[1], TETHER_ARGUMENT);
+	int status = is_spawned ? 1 : 0;
+	g_autoptr(request) asked =
+		is_spawned ? spawned_read_request() : request_parse(SRUN, argc, argv, &status);
 	if (!asked)
 		return status;
 	if (asked->x11 && !x11_find_display(asked->pool))

@@ -9,6 +9,7 @@
 #include "wireup/backing.h"
 #include "wireup/modex.h"
 #include "wireup/pmix/helper.h"
+#include "wireup/variables.h"
 #include "wireup/world.h"
 
 typedef struct {
@@ -89,6 +90,17 @@ static void enter_fence(pmix_node *self, const HelperFence *fence)
 	world_fence(self->world, &entry);
 }
 
+/* Open MPI hands its own variables on to the ranks that it spawns, and ours with them. */
+static void ask_hub(const pmix_node *self, HubRequest *request)
+{
+	if (request->body_case == HUB_REQUEST__BODY_SPAWN) {
+		SpawnRequest *spawn = request->spawn;
+		spawn->n_variables = variables_drop_defaults(spawn->variables, spawn->n_variables,
+							     self->world->step);
+	}
+	outlet_send(&self->world->out, WIREUP_HUB, PEER_MESSAGE(HUB_REQUEST, hub_request, request));
+}
+
 static void on_server_message(void *context, Message *envelope)
 {
 	pmix_node *self = context;
@@ -116,6 +128,15 @@ static void on_server_message(void *context, Message *envelope)
 		break;
 	case HELPER_MESSAGE__BODY_REPLY:
 		modex_reply(self->modex, message->reply);
+		break;
+	case HELPER_MESSAGE__BODY_HUB_REQUEST:
+		ask_hub(self, message->hub_request);
+		break;
+	case HELPER_MESSAGE__BODY_MEETING_OVERDUE:
+		outlet_abort(
+			&shared->out, 1,
+			"MPI wire-up timed out on %s, in a connect or a fence with another step",
+			world_node_name(shared));
 		break;
 	default:
 		outlet_abort(&shared->out, 1, "the PMIx server on %s sent a damaged message",
@@ -214,9 +235,7 @@ static void *open_service(world *shared, GError **error)
 	g_autoptr(GPtrArray) names = distinct_node_names(step, step->node + 1);
 	pmix_node *self = g_new0(pmix_node, 1);
 	self->world = shared;
-	/* libpmix believes a client that says whose it is, and its own port is open to the whole
-	 * host. But a client must name the namespace, which only the step's user can learn. */
-	self->nspace = g_strdup_printf("slipway-%u-%u-%.64s", step->job, step->step, step->secret);
+	self->nspace = wireup_nspace(step->job, step->step, step->secret);
 	self->uri =
 		g_strdup_printf(CHANNEL_SERVER_NSPACE ".%u;tcp4://127.0.0.1:%u", step->node, port);
 	self->host_name = g_strdup(names->pdata[step->node]);
@@ -295,6 +314,9 @@ static void receive(void *context, uint32_t from, const PeerMessage *message)
 {
 	const pmix_node *self = context;
 	modex_receive(self->modex, from, message);
+	if (message->body_case == PEER_MESSAGE__BODY_HUB_REPLY)
+		channel_send(self->server.link,
+			     HELPER_MESSAGE(HUB_REPLY, hub_reply, message->hub_reply));
 }
 
 const world_service pmix_service = {

@@ -3,18 +3,8 @@
 #include <stdlib.h>
 
 #include "base/bitset.h"
-#include "base/loop.h"
-
-/* A message on its way to the shepherd. With a completion, it then waits for the reply. */
-typedef struct {
-	GBytes *frame;
-	uint32_t ticket;
-	pmix_op_cbfunc_t complete;
-	pmix_modex_cbfunc_t complete_with_data;
-	void *complete_context;
-	uint64_t timeout_ms; /* 0 for none */
-	loop_timer *timer;
-} call;
+#include "wireup/pmix/server/dynamics.h"
+#include "wireup/pmix/server/nspace.h"
 
 /* libpmix gives most of its calls no context. */
 static struct {
@@ -34,28 +24,41 @@ static void free_call(void *data)
 	g_free(self);
 }
 
-static void complete_call(call *self, pmix_status_t status, ProtobufCBinaryData data)
+/* All replies take the hub's form, which holds the most. */
+static void complete_call(call *self, pmix_status_t status, const HubReply *reply)
 {
 	if (self->complete) {
 		self->complete(status, self->complete_context);
+	} else if (self->complete_lookup) {
+		dynamics_complete_lookup(self, status, reply);
+	} else if (self->complete_spawn) {
+		pmix_nspace_t spawned = "";
+		if (reply->n_namespaces)
+			g_strlcpy(spawned, reply->namespaces[0]->name, sizeof(spawned));
+		self->complete_spawn(status, spawned, self->complete_context);
 	} else {
-		char *copy = g_memdup2(data.data, data.len);
-		self->complete_with_data(status, copy, data.len, self->complete_context, g_free,
-					 copy);
+		char *copy = g_memdup2(reply->data.data, reply->data.len);
+		self->complete_with_data(status, copy, reply->data.len, self->complete_context,
+					 g_free, copy);
 	}
 	g_hash_table_remove(host.waiting, GUINT_TO_POINTER(self->ticket));
 }
 
 static void on_timeout(void *context)
 {
-	complete_call(context, PMIX_ERR_TIMEOUT, (ProtobufCBinaryData){ 0 });
+	call *self = context;
+	if (self->must_not_expire)
+		channel_send(host.shepherd, HELPER_MESSAGE(MEETING_OVERDUE, meeting_overdue, true));
+	else
+		complete_call(self, PMIX_ERR_TIMEOUT, &(HubReply)HUB_REPLY__INIT);
 }
 
 static void on_wake(uv_async_t *handle)
 {
 	for (call *self = NULL; (self = g_async_queue_try_pop(host.outgoing));) {
 		link_send_frame(host.shepherd, self->frame);
-		if (!self->complete && !self->complete_with_data) {
+		if (!self->complete && !self->complete_with_data && !self->complete_lookup &&
+		    !self->complete_spawn) {
 			free_call(self);
 			continue;
 		}
@@ -78,6 +81,12 @@ static pmix_status_t submit(const HelperMessage *message, call details)
 	g_async_queue_push(host.outgoing, g_memdup2(&details, sizeof(details)));
 	uv_async_send(&host.wake);
 	return PMIX_SUCCESS;
+}
+
+pmix_status_t calls_ask_hub(HubRequest request, call details)
+{
+	details.ticket = request.ticket = take_ticket();
+	return submit(HELPER_MESSAGE(HUB_REQUEST, hub_request, &request), details);
 }
 
 static RankEvent make_event(const pmix_proc_t *proc)
@@ -121,7 +130,7 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int code, c
 			      .complete_context = context });
 }
 
-static const pmix_info_t *find_info(const pmix_info_t info[], size_t count, const char *key)
+const pmix_info_t *calls_find_info(const pmix_info_t info[], size_t count, const char *key)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (!strcmp(info[i].key, key))
@@ -130,9 +139,9 @@ static const pmix_info_t *find_info(const pmix_info_t info[], size_t count, cons
 	return NULL;
 }
 
-static uint64_t find_timeout_ms(const pmix_info_t info[], size_t count, uint64_t otherwise_ms)
+uint64_t calls_find_timeout_ms(const pmix_info_t info[], size_t count, uint64_t otherwise_ms)
 {
-	const pmix_info_t *timeout = find_info(info, count, PMIX_TIMEOUT);
+	const pmix_info_t *timeout = calls_find_info(info, count, PMIX_TIMEOUT);
 	if (!timeout || timeout->value.type != PMIX_INT || timeout->value.data.integer <= 0)
 		return otherwise_ms;
 	return (uint64_t)timeout->value.data.integer * 1000;
@@ -141,6 +150,15 @@ static uint64_t find_timeout_ms(const pmix_info_t info[], size_t count, uint64_t
 static bool is_ours(const pmix_proc_t *proc)
 {
 	return !strcmp(proc->nspace, host.setup->nspace);
+}
+
+static bool are_ours(const pmix_proc_t procs[], size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!is_ours(&procs[i]))
+			return false;
+	}
+	return true;
 }
 
 static bool is_local(pmix_rank_t rank)
@@ -158,7 +176,7 @@ static pmix_status_t list_ranks(const pmix_proc_t procs[], size_t count, GArray 
 	for (size_t i = 0; i < count; i++) {
 		pmix_rank_t rank = procs[i].rank;
 		bool wildcard = rank == (PMIX_RANK_WILDCARD);
-		if (!is_ours(&procs[i]) || (!wildcard && rank >= host.setup->n_task_nodes))
+		if (!wildcard && rank >= host.setup->n_task_nodes)
 			return PMIX_ERR_NOT_FOUND;
 		all |= wildcard;
 		local |= wildcard || is_local(rank);
@@ -177,11 +195,12 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 {
 	g_autofree char *owned = data;
 	g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	pmix_status_t status = list_ranks(procs, proc_count, ranks);
+	bool within_step = are_ours(procs, proc_count);
+	pmix_status_t status = within_step ? list_ranks(procs, proc_count, ranks) : PMIX_SUCCESS;
 
 	/* A local rank has died in the fence. The other nodes are left to wait, not told that all
 	 * is well, until its exit ends the step. */
-	const pmix_info_t *so_far = find_info(info, info_count, PMIX_LOCAL_COLLECTIVE_STATUS);
+	const pmix_info_t *so_far = calls_find_info(info, info_count, PMIX_LOCAL_COLLECTIVE_STATUS);
 	if (so_far && so_far->value.data.status != PMIX_SUCCESS)
 		status = PMIX_ERR_UNREACH;
 	/* libpmix hands a returned error to only one of the ranks that wait. */
@@ -190,15 +209,23 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 		return PMIX_SUCCESS;
 	}
 
-	const pmix_info_t *collect = find_info(info, info_count, PMIX_COLLECT_DATA);
+	const pmix_info_t *collect = calls_find_info(info, info_count, PMIX_COLLECT_DATA);
 	HelperFence fence = HELPER_FENCE__INIT;
 	fence.ticket = take_ticket();
 	fence.n_ranks = ranks->len;
 	fence.ranks = (uint32_t *)(void *)ranks->data;
 	/* It ends the step. Merely failing the call would leave this node one round ahead. */
-	fence.timeout_ms = find_timeout_ms(info, info_count, 0);
+	fence.timeout_ms = calls_find_timeout_ms(info, info_count, 0);
 	fence.collects = collect && PMIX_INFO_TRUE(collect);
 	fence.data = (ProtobufCBinaryData){ size, (uint8_t *)owned };
+	if (!within_step) {
+		uint64_t usual_ms = fence.collects ? host.setup->modex_timeout_ms : 0;
+		return dynamics_meet(
+			MEETING__KIND__FENCE, procs, proc_count, fence.data,
+			(call){ .complete_with_data = complete,
+				.complete_context = context,
+				.timeout_ms = fence.timeout_ms ? fence.timeout_ms : usual_ms });
+	}
 	return submit(HELPER_MESSAGE(FENCE, fence, &fence), (call){ .ticket = fence.ticket,
 								    .complete_with_data = complete,
 								    .complete_context = context });
@@ -207,17 +234,18 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t info[],
 				     size_t info_count, pmix_modex_cbfunc_t complete, void *context)
 {
-	if (!is_ours(proc) || proc->rank >= host.setup->n_task_nodes || is_local(proc->rank))
+	call details = { .complete_with_data = complete,
+			 .complete_context = context,
+			 .timeout_ms = calls_find_timeout_ms(info, info_count,
+							     host.setup->modex_timeout_ms) };
+	if (!is_ours(proc))
+		return dynamics_fetch(proc, details);
+	if (proc->rank >= host.setup->n_task_nodes || is_local(proc->rank))
 		return PMIX_ERR_NOT_FOUND;
 	ModexRequest request = MODEX_REQUEST__INIT;
-	request.ticket = take_ticket();
+	details.ticket = request.ticket = take_ticket();
 	request.rank = proc->rank;
-	uint64_t timeout_ms = find_timeout_ms(info, info_count, host.setup->modex_timeout_ms);
-	return submit(HELPER_MESSAGE(MODEX, modex, &request),
-		      (call){ .ticket = request.ticket,
-			      .complete_with_data = complete,
-			      .complete_context = context,
-			      .timeout_ms = timeout_ms });
+	return submit(HELPER_MESSAGE(MODEX, modex, &request), details);
 }
 
 pmix_server_module_t *calls_open(uv_loop_t *loop, wire_link *shepherd, const HelperSetup *setup)
@@ -231,6 +259,7 @@ pmix_server_module_t *calls_open(uv_loop_t *loop, wire_link *shepherd, const Hel
 		.fence_nb = on_fence,
 		.direct_modex = on_direct_modex,
 	};
+	dynamics_offer(&module, setup->modex_timeout_ms);
 	host.setup = setup;
 	host.shepherd = shepherd;
 	host.outgoing = g_async_queue_new();
@@ -257,12 +286,28 @@ static void serve_modex(const ModexRequest *request)
 		on_modex_found(PMIX_ERR_NOT_FOUND, NULL, 0, ticket);
 }
 
-static void take_reply(const ModexReply *reply)
+static void take_hub_reply(const HubReply *reply)
 {
 	call *self = g_hash_table_lookup(host.waiting, GUINT_TO_POINTER(reply->ticket));
-	if (self)
-		complete_call(self, reply->has_data ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND,
-			      reply->data);
+	if (!self)
+		return;
+	pmix_status_t status = PMIX_SUCCESS;
+	if (!reply->granted)
+		status = self->complete_spawn ? PMIX_ERR_OUT_OF_RESOURCE : PMIX_ERR_NOT_FOUND;
+	for (size_t i = 0; i < reply->n_namespaces && status == PMIX_SUCCESS; i++) {
+		if (strcmp(reply->namespaces[i]->name, host.setup->nspace))
+			status = nspace_introduce(reply->namespaces[i]);
+	}
+	complete_call(self, status, reply);
+}
+
+static void take_reply(const ModexReply *plain)
+{
+	HubReply reply = HUB_REPLY__INIT;
+	reply.ticket = plain->ticket;
+	reply.granted = plain->has_data;
+	reply.data = plain->data;
+	take_hub_reply(&reply);
 }
 
 void calls_receive(const HelperMessage *message)
@@ -271,4 +316,6 @@ void calls_receive(const HelperMessage *message)
 		serve_modex(message->modex);
 	else if (message->body_case == HELPER_MESSAGE__BODY_REPLY)
 		take_reply(message->reply);
+	else if (message->body_case == HELPER_MESSAGE__BODY_HUB_REPLY)
+		take_hub_reply(message->hub_reply);
 }

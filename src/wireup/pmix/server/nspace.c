@@ -242,3 +242,19 @@ bool nspace_serve(const HelperSetup *setup, pmix_server_module_t *module, uint16
 	}
 	return find_port(&task, port, error);
 }
+
+pmix_status_t nspace_introduce(const Namespace *other)
+{
+	static GHashTable *known;
+	if (!known)
+		known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	if (!g_hash_table_add(known, g_strdup(other->name)))
+		return PMIX_SUCCESS;
+	pmix_nspace_t name = "";
+	g_strlcpy(name, other->name, sizeof(name));
+	g_autoptr(GArray) list = list_new();
+	add_number(list, PMIX_JOB_SIZE, other->size);
+	pmix_status_t status =
+		PMIx_server_register_nspace(name, 0, list_items(list), list->len, NULL, NULL);
+	return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+}

@@ -1,0 +1,39 @@
+/* A step, and those that its ranks and theirs spawn (MPI_Comm_spawn).
+ *
+ * The first step's srun is the head. It has the hub (wireup/hub/hub.h), and for each spawn it
+ * starts another srun (spawned.h), which shares its output and is tied to it by a socket
+ * (tether.h). If any step of the family fails, all end; and none outlives the first by more than a
+ * moment. */
+#pragma once
+
+#include "launch/plan.h"
+
+/* Spawned ranks may still be on their way out of MPI_Finalize when the first step's have gone. */
+#define FAMILY_GRACE_S 5
+
+/* This srun's own step. */
+typedef struct {
+	const plan *plan;
+	const char *cluster_dir;
+	int output, errors;
+	void (*send)(void *context, uint32_t node, const Message *message);
+	/* The cause has been reported. `exit_status` may be -1. */
+	void (*end)(void *context, int signal, int exit_status);
+	/* family_is_over may have become true. */
+	void (*progress)(void *context);
+	void *context;
+} family_step;
+
+typedef struct family family;
+
+family *family_new(family_step own);
+/* The spawned steps that still run lose their tether, which ends them. */
+void family_free(family *self);
+
+/* A message for WIREUP_HUB. */
+void family_receive(family *self, const Routed *routed);
+/* The first step was told to end, with that signal. */
+void family_end(family *self, int signal);
+/* Its last task has exited. May be called again. */
+void family_tasks_ended(family *self);
+bool family_is_over(const family *self);

@@ -1,0 +1,12 @@
+/* Where in a job there is room for spawned tasks, which take one CPU each.
+ *
+ * A CPU is free unless a task of a running step needs it. That is more than the controller would
+ * give a new step, because one without --exact holds all of the job's CPUs on its nodes. */
+#pragma once
+
+#include "wire/message.h"
+#include "wireup/hub.pb-c.h"
+
+/* A node's name for each task, set apart by commas: the job's nodes are filled in their order.
+ * `job` comes with its steps. Too few free CPUs is ERROR_NODES_BUSY. */
+char *vacancy_place(const JobRecord *job, const SpawnRequest *request, GError **error);
