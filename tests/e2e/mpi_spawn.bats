@@ -114,6 +114,12 @@ steps() {
 	done
 }
 
+@test "a connect that times out ends both steps" {
+	SLURM_PMIX_TIMEOUT=1 run -1 srun --jobid 1 -N1 -n2 "$CLIENT_PMIX" family late
+	contains "$output" 'MPI wire-up timed out on n1, in a connect'
+	equal "$(squeue -h -s)" ''
+}
+
 @test "MPICH's spawn is refused at once, to every rank" {
 	equal "$(srun --jobid 1 -N2 -n2 "${SPAWN%.*}.mpich" 1)" "$(lines 'parent size=2 refused' 'parent size=2 refused')"
 }

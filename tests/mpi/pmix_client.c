@@ -146,7 +146,7 @@ static pmix_proc_t look_up_world(const char *key)
 }
 
 /* Two parents spawn three children, and each reads the mark of the other side's last rank: after a
- * fence of both that collects it, or else on demand. */
+ * fence of both that collects it, or else on demand. Late children never connect. */
 static void family(void)
 {
 	bool is_child = getenv("IS_CHILD");
@@ -161,6 +161,8 @@ static void family(void)
 	if (self.rank == 0 && !is_child)
 		CHECK(PMIx_Spawn(NULL, 0, &app, 1, spawned));
 	pmix_proc_t both[] = { look_up_world("parents"), look_up_world("children") };
+	while (is_child && !strcmp(arguments[2], "late"))
+		pause();
 	CHECK(PMIx_Connect(both, 2, NULL, 0));
 	if (!strcmp(arguments[2], "collect"))
 		CHECK(fence(both, 2, true));

@@ -69,6 +69,12 @@ launches_on_the_right_nodes() {
 	ends_with_a_dead_rank openmpi
 }
 
+@test "Open MPI 5 spawns children across nodes" {
+	run -0 sorted srun -N2 -n2 --exclusive "$STACKS/openmpi/bin/spawn" 4
+	equal "$output" "$(lines 'child size=4 remote=2 heard=2 merged=6 n1/0 n1/0 n1/0 n2/0' \
+		'parent size=2 remote=4 heard=4 merged=6')"
+}
+
 @test "Open MPI 5's mpiexec puts its ranks on the right nodes" {
 	"$BATS_TEST_DIRNAME/in-own-network" true || skip 'this user cannot make a network namespace'
 	launches_on_the_right_nodes openmpi prted "$BATS_TEST_DIRNAME/in-own-network" "${AS_ROOT[@]}"
