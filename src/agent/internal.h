@@ -23,7 +23,8 @@ typedef struct {
 	bool releasing; /* the controller has asked for it */
 	end_cause cause;
 	GStrv epilog_environment; /* until the epilog is run */
-	bool released;
+	char *epilog_failure;
+	bool released; /* the controller has been told */
 } node_job;
 
 typedef enum {

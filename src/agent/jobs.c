@@ -24,6 +24,7 @@ static void job_free(void *data)
 	g_ptr_array_unref(job->steps);
 	g_strfreev(job->epilog_environment);
 	g_free(job->failure);
+	g_free(job->epilog_failure);
 	g_free(job);
 }
 
@@ -160,20 +161,13 @@ void jobs_allocate(agent *self, const Allocate *order)
 		steps_grant(self, order->batch);
 }
 
-static void report_released(node_job *job, const char *failure)
-{
-	job->released = true;
-	HookOutcome outcome = outcome_of(job, failure);
-	uplink_send(job->agent, MESSAGE(RELEASED, released, &outcome));
-}
-
 static void on_epilog_done(void *context, const char *failure)
 {
 	node_job *job = context;
 	if (failure)
 		log_error("the epilog of job %u %s", job->key.job, failure);
 	job->in_hook = false;
-	report_released(job, failure);
+	job->epilog_failure = g_strdup(failure);
 	jobs_review(job);
 }
 
@@ -187,9 +181,13 @@ void jobs_review(node_job *job)
 		run_hook(job, self->config->epilog, variables, on_epilog_done);
 		return;
 	}
-	if (!job->released)
-		report_released(job, NULL);
-	if (job->steps->len == 0)
+	/* While the controller is away the outcome is kept, and it asks again when it is back. */
+	if (!job->released && self->controller) {
+		job->released = true;
+		HookOutcome outcome = outcome_of(job, job->epilog_failure);
+		uplink_send(job->agent, MESSAGE(RELEASED, released, &outcome));
+	}
+	if (job->released && job->steps->len == 0)
 		g_hash_table_remove(self->jobs, &job->key);
 }
 

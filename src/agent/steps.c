@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "wire/frame.h"
 
 #define GRANT_LIFE_MS 60000
 /* The shepherd itself sends SIGKILL after KillWait. This much later, it is taken to be stuck. */
@@ -24,9 +25,20 @@ node_step *steps_find(const agent *self, const StepKey *key)
 	return NULL;
 }
 
+/* A dial that is only closed would be taken for an agent's death, and be repeated. */
+static void refuse_dial(int *socket)
+{
+	Failure refusal = FAILURE__INIT;
+	refusal.code = ERROR_JOB_DONE;
+	refusal.detail = "the step has ended there";
+	if (*socket >= 0)
+		frame_send(*socket, MESSAGE(FAILURE, failure, &refusal), NULL);
+	file_close(socket);
+}
+
 static void finish(node_step *step, StepResult *result)
 {
-	file_close(&step->parent_socket);
+	refuse_dial(&step->parent_socket);
 	g_clear_pointer(&step->control, loop_watch_free);
 	loop_timer_stop(step->timer);
 	step->phase = STEP_FINISHED;
@@ -170,6 +182,8 @@ bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid)
 		log_error("refused a dial from uid %u to job %u", uid, key->job);
 	} else if (step->phase == STEP_RUNNING) {
 		shepherd_send(step, MESSAGE_EMPTY(CALLER, caller), socket);
+	} else if (step->phase == STEP_FINISHED) {
+		refuse_dial(&socket);
 	} else if (step->phase == STEP_GRANTED && step->parent_socket < 0) {
 		step->parent_socket = file_steal(&socket);
 		loop_timer_stop(step->timer);

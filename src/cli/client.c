@@ -74,6 +74,11 @@ void client_free(client *self)
 	g_free(self);
 }
 
+void client_never_wait(client *self)
+{
+	self->patience_us = 0;
+}
+
 const char *client_dir(const client *self)
 {
 	return self->dir;

@@ -38,5 +38,8 @@ int client_next_pause_ms(client *self, const GError *why);
 /* An answer has come, so the next outage starts afresh. */
 void client_note_answer(client *self);
 
+/* An outage, or a full queue, is an error at once. */
+void client_never_wait(client *self);
+
 /* The cluster's folder. */
 const char *client_dir(const client *self);

@@ -145,8 +145,7 @@ request_handler step_create, step_await, step_find;
 void step_retry_waiting(controller *self, const GPtrArray *watchers);
 void step_stop_waiting(peer *who);
 void step_client_lost(peer *who);
-/* The next component from `first` on in which this step still runs, or NULL. */
-step *step_find_part(const job *first, uint32_t id);
+bool step_group_runs(const job *member, uint32_t group);
 
 /* query.c */
 request_handler query_jobs, query_script;

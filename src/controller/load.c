@@ -73,6 +73,7 @@ static bool load_step(core *state, job *owner, const StepRecord *record)
 	g_autoptr(GBytes) details = message_pack(record);
 	step *made =
 		core_restore_step(state, owner, record->id, details, (uint32_t)record->n_shares);
+	made->group = record->has_group ? record->group : record->id;
 	made->start_us = record->start_us;
 	made->time_limit_s = record->time_limit_s;
 	made->overlap = record->overlap;

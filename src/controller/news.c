@@ -83,8 +83,9 @@ static void answer_waits(const effect *what, const GPtrArray *watchers)
 	bool job_ended = what->kind == EFFECT_JOB_ENDED;
 	for (guint i = 0; i < watchers->len; i++) {
 		peer *each = watchers->pdata[i];
-		bool step_ended = what->kind == EFFECT_STEP_ENDED && each->step == what->step->id &&
-				  !step_find_part(what->job->leader, each->step);
+		bool step_ended = what->kind == EFFECT_STEP_ENDED &&
+				  each->step == what->step->group &&
+				  !step_group_runs(what->job, each->step);
 		if (step_ended)
 			each->owns_step = false;
 		if ((each->awaits_job_end && job_ended) || (each->awaits_step_end && step_ended)) {

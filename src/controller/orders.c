@@ -143,7 +143,7 @@ static void release(controller *self, peer *agent, const effect *what, arena *po
 	Release order = RELEASE__INIT;
 	order.key = job_key(what->key, pool);
 	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
-	if (what->job && self->config->epilog && !what->job->in_controller_prolog)
+	if (what->job && self->config->epilog && what->job->allocated)
 		order.hook_environment = hook_variables(self, what, "epilog_slurmd",
 							&order.n_hook_environment, pool);
 	turn_send(agent, MESSAGE(RELEASE, release, &order));

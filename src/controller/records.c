@@ -171,6 +171,8 @@ StepRecord *records_step(const step *source, arena *pool)
 {
 	StepRecord *record = records_step_details(source, pool);
 	record->id = source->id;
+	record->has_group = source->group != source->id;
+	record->group = source->group;
 	record->state = source->state;
 	record->start_us = source->start_us;
 	record->end_us = job_state_is_final(source->state) ? source->end_us : 0;

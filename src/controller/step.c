@@ -8,26 +8,23 @@
 /* After so many in a row have had to go on waiting, those behind them are not tried. */
 #define MOST_IN_VAIN 256
 
-step *step_find_part(const job *first, uint32_t id)
-{
-	for (const job *each = first; each; each = each->next_component) {
-		step *found = job_find_step(each, id);
-		if (found)
-			return found;
-	}
-	return NULL;
-}
-
-static void describe(peer *to, job *leader, uint32_t id)
+static void describe(peer *to, const job *member, uint32_t group)
 {
 	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GPtrArray) parts = job_find_group(member, group);
 	StepGranted answer = STEP_GRANTED__INIT;
 	answer.tree_width = to->controller->config->tree_width;
-	answer.parts = arena_array(pool, StepPart *, MAX(leader->het_size, 1));
-	for (const step *part = step_find_part(leader, id); part;
-	     part = step_find_part(part->job->next_component, id))
-		answer.parts[answer.n_parts++] = records_step_part(to->controller, part, pool);
+	answer.n_parts = parts->len;
+	answer.parts = arena_array(pool, StepPart *, parts->len);
+	for (guint i = 0; i < parts->len; i++)
+		answer.parts[i] = records_step_part(to->controller, parts->pdata[i], pool);
 	turn_reply(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
+}
+
+bool step_group_runs(const job *member, uint32_t group)
+{
+	g_autoptr(GPtrArray) parts = job_find_group(member, group);
+	return parts->len > 0;
 }
 
 static void hand_over(peer *to, job *leader, uint32_t id)
@@ -45,10 +42,12 @@ bool step_find(peer *from, Message *request, GError **error)
 		owner = core_find_component(owner, wanted->het_offset, error);
 	if (!owner)
 		return false;
-	if (!step_find_part(owner->leader, wanted->step))
+	const step *part = job_find_step(owner, wanted->step);
+	uint32_t group = part ? part->group : wanted->step;
+	if (!step_group_runs(owner, group))
 		return fail(error, ERROR_JOB_ID, "step %u.%u has %s", wanted->job, wanted->step,
 			    wanted->step < owner->leader->next_step ? "ended" : "not started");
-	describe(from, owner->leader, wanted->step);
+	describe(from, owner, group);
 	return true;
 }
 
@@ -58,7 +57,7 @@ static bool find_earlier(const job *owner, const char *request_id, uint32_t *id)
 		const step *each = owner->steps->pdata[i];
 		g_autoptr(arena) pool = arena_new();
 		if (!g_strcmp0(records_step_details(each, pool)->request_id, request_id)) {
-			*id = each->id;
+			*id = each->group;
 			return true;
 		}
 	}
@@ -75,6 +74,21 @@ static GBytes *pack_details(const CreateStep *request, const StepSpec *spec)
 	return message_pack(&details);
 }
 
+static job *job_of_part(const controller *self, const CreateStep *request, size_t index,
+			GError **error)
+{
+	const StepSpec *spec = request->parts[index];
+	job *owner = core_find_job(self->core, spec->job, error);
+	bool in_order = owner && owner->het_size && request->n_parts > 1;
+	if (!owner || !(spec->has_het_offset || in_order))
+		return owner;
+	uint32_t offset = spec->has_het_offset ? spec->het_offset : (uint32_t)index;
+	job *component = core_find_component(owner, offset, NULL);
+	if (!component)
+		fail(error, ERROR_INVALID, "job %u has no component %u", owner->leader->id, offset);
+	return component;
+}
+
 static bool try_to_create(peer *from, const CreateStep *request, bool repeated, GError **error)
 {
 	controller *self = from->controller;
@@ -83,9 +97,7 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 	g_autofree step_request *parts = g_new0(step_request, request->n_parts);
 	for (size_t i = 0; i < request->n_parts; i++) {
 		const StepSpec *spec = request->parts[i];
-		job *owner = core_find_job(self->core, spec->job, error);
-		if (owner && spec->has_het_offset)
-			owner = core_find_component(owner, spec->het_offset, error);
+		job *owner = job_of_part(self, request, i, error);
 		if (!owner)
 			return false;
 		g_ptr_array_add(details, pack_details(request, spec));
@@ -93,7 +105,9 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 					   .shape = records_shape(spec->shape),
 					   .nodelist = spec->shape->nodelist,
 					   .exclude = spec->shape->exclude,
-					   .exact = spec->exact,
+					   .exact = spec->exact ||
+						    (request->n_parts > 1 && !owner->het_size),
+					   .fill = spec->fill,
 					   .overlap = spec->overlap,
 					   .no_kill = spec->no_kill,
 					   .relative = spec->relative,
@@ -207,12 +221,13 @@ bool step_await(peer *from, Message *request, GError **error)
 	job *owner = core_find_job(from->controller->core, wanted->job, NULL);
 	job *leader = owner ? owner->leader : NULL;
 	bool ends_job = leader && leader->owner == OWNER_STEP && wanted->step == 0;
-	if (!leader || (!ends_job && !step_find_part(leader, wanted->step))) {
+	if (!leader || (!ends_job && !step_group_runs(leader, wanted->step))) {
 		turn_reply(from, MESSAGE_EMPTY(DONE, done));
 		return true;
 	}
 	news_watch(from, leader->id);
 	from->step = wanted->step;
+	from->owns_step = wanted->owns_step;
 	from->awaits_job_end = ends_job;
 	from->awaits_step_end = !ends_job;
 	return true;
@@ -222,7 +237,7 @@ void step_client_lost(peer *who)
 {
 	core *state = who->controller->core;
 	const job *leader = core_find_job(state, who->watched_job, NULL);
-	for (step *part = step_find_part(leader, who->step); part;
-	     part = step_find_part(part->job->next_component, who->step))
-		core_end_step(state, part, CAUSE_CLIENT_LOST, NO_USER);
+	g_autoptr(GPtrArray) parts = job_find_group(leader, who->step);
+	for (guint i = 0; i < parts->len; i++)
+		core_end_step(state, parts->pdata[i], CAUSE_CLIENT_LOST, NO_USER);
 }

@@ -105,6 +105,8 @@ static void acknowledge(peer *to, uint32_t id, job_state state, job_reason reaso
 		message = (char *)error_slurm_text(ERROR_NODES_DOWN);
 	else if (answer.queued && reason == REASON_PARTITION_DOWN)
 		message = "Requested partition configuration not available now";
+	else if (answer.queued && reason == REASON_HELD_USER)
+		message = (char *)error_slurm_text(ERROR_JOB_HELD);
 	answer.messages = &message;
 	answer.n_messages = message != NULL;
 	turn_reply(to, MESSAGE(SUBMITTED, submitted, &answer));
@@ -129,7 +131,9 @@ static bool submit_new(peer *from, Submit *request, GError **error)
 	keep_request(self, leader, request, pool);
 	if (request->immediate && !core_insist(self->core, leader, error))
 		return false;
-	acknowledge(from, leader->id, leader->state, leader->reason);
+	/* A batch job is held on purpose, and nobody is waiting for it. */
+	bool as_meant = leader->held && leader->owner == OWNER_SCRIPT;
+	acknowledge(from, leader->id, leader->state, as_meant ? REASON_NONE : leader->reason);
 	if (request->watch)
 		watch(from, leader);
 	return true;

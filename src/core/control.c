@@ -99,14 +99,7 @@ void core_set_time_limit(core *self, job *target, int64_t limit_s)
 {
 	target->time_limit_s = limit_s;
 	target->warned = target->told_of_limit = false;
-	job_changed(self, target);
-	job_review_timer(self, target);
-	if (target->state != JOB_RUNNING || target->in_controller_prolog)
-		return;
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		if (!target->shares[i].released)
-			EMIT(self, EFFECT_ALLOCATE, target, .node = target->shares[i].node);
-	}
+	job_renew_deadline(self, target);
 }
 
 void core_set_begin(core *self, job *target, int64_t begin_us)

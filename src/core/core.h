@@ -152,6 +152,7 @@ typedef struct {
 	shape shape;
 	const char *nodelist, *exclude;
 	bool exact, overlap, no_kill;
+	bool fill; /* with no task count, as many tasks as fit */
 	uint32_t relative;
 	bool wants_ports;
 	uint32_t ports; /* 0 is one more than the most tasks on a node */
@@ -159,7 +160,8 @@ typedef struct {
 	GBytes *details;
 } step_request;
 
-/* Starts all parts, each in another component of one job, or none; they get one id. A step that
+/* Starts all parts or none, and gives the id of their group. Parts in different components of a job
+ * have that id; those in the same one have the ids that follow it. A step that
  * must wait fails with ERROR_NODES_BUSY or ERROR_PORTS_BUSY: ask again after any news of its
  * job, and when one of the job's nodes has registered. */
 bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,

@@ -1,6 +1,6 @@
 /* What falls due for a job. It has one timer, set to the earliest of these moments. */
-#include "base/clock.h"
 #include "core/internal.h"
+#include "core/time_limit.h"
 
 #define LIMIT_NOTICE_S 60
 
@@ -18,13 +18,12 @@ static int64_t begin_us(const job *target)
 	return waits ? target->begin_us : TIME_NEVER;
 }
 
-/* A signal that is due at the start is put off a little, or it would find nothing to receive it. */
 static int64_t warning_us(const job *target)
 {
 	if (!target->warning.signal || target->warned)
 		return TIME_NEVER;
-	return MAX(before_limit_us(target, target->warning.lead_s * SECOND_US),
-		   target->start_us + target->time_limit_s * SECOND_US / 10);
+	return time_limit_warning_us(target->start_us, before_limit_us(target, 0),
+				     target->warning.lead_s);
 }
 
 static int64_t limit_notice_us(const job *target)

@@ -83,6 +83,9 @@ void job_enlist(core *self, job *target);
 void job_review_queue(core *self, job *leader);
 void job_begin(core *self, job *leader);
 void job_allocate(core *self, job *target);
+/* Stores a changed time limit or start, and tells the nodes. */
+void job_renew_deadline(core *self, job *target);
+void job_run_epilog(core *self, job *target);
 void job_review_ready(core *self, job *leader);
 void job_end(core *self, job *target, const job_ending *ending);
 void job_end_whole(core *self, job *member, const job_ending *ending);

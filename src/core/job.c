@@ -43,14 +43,27 @@ void job_review_queue(core *self, job *leader)
 	job_review_timer(self, leader);
 }
 
+void job_renew_deadline(core *self, job *target)
+{
+	job_changed(self, target);
+	job_review_timer(self, target);
+	for (uint32_t i = 0;
+	     target->state == JOB_RUNNING && target->allocated && i < target->share_count; i++) {
+		if (!target->shares[i].released)
+			EMIT(self, EFFECT_ALLOCATE, target, .node = target->shares[i].node);
+	}
+}
+
 void job_allocate(core *self, job *target)
 {
+	target->allocated = true;
 	/* With no prolog to wait for, a batch script does not wait for its nodes' answers. */
 	job *leader = target->leader;
 	step *batch = NULL;
 	if (target->owner == OWNER_SCRIPT && !self->settings.has_prolog && !target->het_size) {
 		leader->ready = true;
 		leader->reason = REASON_NONE;
+		leader->start_us = self->now_us;
 		batch = step_start_batch(self, leader);
 		job_changed(self, leader);
 		EMIT(self, EFFECT_JOB_READY, leader);
@@ -82,6 +95,13 @@ void job_begin(core *self, job *leader)
 	}
 }
 
+void job_run_epilog(core *self, job *target)
+{
+	target->in_controller_epilog = self->settings.has_controller_epilog;
+	if (target->in_controller_epilog)
+		EMIT(self, EFFECT_RUN_EPILOG, target);
+}
+
 static job *find_attempt(core *self, work_key key)
 {
 	job *found = core_find_job(self, key.job, NULL);
@@ -91,19 +111,22 @@ static job *find_attempt(core *self, work_key key)
 void core_controller_prolog_done(core *self, work_key key, const char *failure)
 {
 	job *target = find_attempt(self, key);
-	if (!target || !target->in_controller_prolog || target->state != JOB_RUNNING)
+	if (!target || !target->in_controller_prolog)
 		return;
-	if (failure) {
+	target->in_controller_prolog = false;
+	if (target->state != JOB_RUNNING) {
+		job_run_epilog(self, target);
+		job_review_released(self, target);
+	} else if (failure) {
 		/* A job that fails here again is held, so that it does not spin. */
 		g_autofree char *explanation = g_strdup_printf("PrologSlurmctld %s", failure);
 		job_fail(self, target,
 			 &(job_ending){ JOB_FAILED, CAUSE_LAUNCH_FAILURE, REASON_LAUNCH_FAILURE,
 					explanation },
 			 target->attempt > 0);
-		return;
+	} else {
+		job_allocate(self, target);
 	}
-	target->in_controller_prolog = false;
-	job_allocate(self, target);
 }
 
 void job_review_ready(core *self, job *leader)
@@ -125,7 +148,8 @@ void job_review_ready(core *self, job *leader)
 		/* That no hook had to run is not worth a sync of its own. */
 		if (each->reason == REASON_PROLOG) {
 			each->reason = REASON_NONE;
-			job_changed(self, each);
+			each->start_us = self->now_us;
+			job_renew_deadline(self, each);
 		}
 	}
 	if (leader->owner == OWNER_SCRIPT) {
@@ -173,7 +197,8 @@ static void retire_if_done(core *self, job *leader)
 
 void job_review_released(core *self, job *target)
 {
-	if (target->state != JOB_COMPLETING || target->unreleased || target->in_controller_epilog)
+	if (target->state != JOB_COMPLETING || target->unreleased || target->in_controller_prolog ||
+	    target->in_controller_epilog)
 		return;
 	set_state(self, target, target->outcome);
 	g_hash_table_remove(self->active, target);
@@ -235,9 +260,8 @@ void job_end(core *self, job *target, const job_ending *ending)
 		if (!target->shares[i].released)
 			EMIT(self, EFFECT_RELEASE, target, .node = target->shares[i].node);
 	}
-	target->in_controller_epilog = self->settings.has_controller_epilog;
-	if (target->in_controller_epilog)
-		EMIT(self, EFFECT_RUN_EPILOG, target);
+	if (!target->in_controller_prolog)
+		job_run_epilog(self, target);
 	job_review_released(self, target);
 }
 

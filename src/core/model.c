@@ -1,6 +1,6 @@
 /* Making and freeing records, and what follows from their fields. */
-#include "base/clock.h"
 #include "core/internal.h"
+#include "core/time_limit.h"
 
 /* Where Slurm's first-come-first-served priorities start. */
 #define TOP_PRIORITY UINT32_C(4294901760)
@@ -90,6 +90,7 @@ step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count)
 	step *made = g_new(step, 1);
 	*made = (step){ .job = owner,
 			.id = id,
+			.group = id,
 			.details = details ? g_bytes_ref(details) : NULL,
 			.state = JOB_RUNNING,
 			.shares = g_new0(step_share, share_count),
@@ -119,19 +120,16 @@ uint64_t gpus_pick(uint64_t pool, uint32_t count)
 	return pool & ~rest;
 }
 
-static int64_t deadline_us(int64_t start_us, int64_t limit_s)
-{
-	return limit_s > 0 ? start_us + limit_s * SECOND_US : TIME_NEVER;
-}
-
 int64_t job_deadline_us(const job *self)
 {
-	return deadline_us(self->start_us, self->time_limit_s);
+	return self->reason == REASON_PROLOG
+		       ? TIME_NEVER
+		       : time_limit_end_us(self->start_us, self->time_limit_s);
 }
 
 int64_t step_deadline_us(const step *self)
 {
-	return deadline_us(self->start_us, self->time_limit_s);
+	return time_limit_end_us(self->start_us, self->time_limit_s);
 }
 
 uint32_t job_priority(const job *self)
@@ -147,4 +145,16 @@ step *job_find_step(const job *self, uint32_t id)
 			return each;
 	}
 	return NULL;
+}
+
+GPtrArray *job_find_group(const job *member, uint32_t group)
+{
+	GPtrArray *parts = g_ptr_array_new();
+	FOR_COMPONENTS (each, member) {
+		for (guint i = 0; each->steps && i < each->steps->len; i++) {
+			if (((const step *)each->steps->pdata[i])->group == group)
+				g_ptr_array_add(parts, each->steps->pdata[i]);
+		}
+	}
+	return parts;
 }

@@ -105,6 +105,7 @@ typedef struct {
 struct step {
 	job *job;
 	uint32_t id;
+	uint32_t group;  /* the id of the first of the parts that were started with it */
 	GBytes *details; /* the driver's own */
 	job_state state;
 	bool overlap, no_kill;
@@ -159,6 +160,7 @@ struct job {
 	job_share *shares;
 	uint32_t share_count, unready, unreleased;
 	GPtrArray *steps; /* those that have not ended */
+	bool allocated;   /* its nodes have been told */
 	bool in_controller_prolog, in_controller_epilog;
 	bool warned, told_of_limit;
 
@@ -185,10 +187,12 @@ static inline bool job_has_started(const job *self)
 	return self->share_count > 0;
 }
 
-/* TIME_NEVER if there is no limit. */
+/* TIME_NEVER if there is no limit, and while prologs run: a job starts over when they are done. */
 int64_t job_deadline_us(const job *self);
 int64_t step_deadline_us(const step *self);
 /* Higher goes first; 0 while held. */
 uint32_t job_priority(const job *self);
 /* NULL unless it is running. */
 step *job_find_step(const job *self, uint32_t id);
+/* The running steps of a group, in all components and in the order of their parts. */
+GPtrArray *job_find_group(const job *member, uint32_t group);

@@ -182,7 +182,7 @@ static void repeat_orders(core *self, job_share *share, const node_report *repor
 		EMIT(self, EFFECT_RELEASE, owner, .node = share->node);
 		return;
 	}
-	if (!owner->in_controller_prolog)
+	if (owner->allocated)
 		EMIT(self, EFFECT_ALLOCATE, owner, .node = share->node);
 	for (guint i = 0; share->steps && i < share->steps->len; i++) {
 		const step_share *part = share->steps->pdata[i];

@@ -94,10 +94,9 @@ static bool lost_too_much(const job *target)
 
 static void resume_started(core *self, job *target)
 {
+	target->allocated = true;
 	if (target->state == JOB_COMPLETING) {
-		target->in_controller_epilog = self->settings.has_controller_epilog;
-		if (target->in_controller_epilog)
-			EMIT(self, EFFECT_RUN_EPILOG, target);
+		job_run_epilog(self, target);
 	} else if (lost_too_much(target)) {
 		job_fail(self, target,
 			 &(job_ending){ JOB_NODE_FAIL, CAUSE_NODE_FAILURE, REASON_NODE_DOWN,
@@ -105,6 +104,7 @@ static void resume_started(core *self, job *target)
 			 false);
 	} else if (!target->leader->ready) {
 		target->in_controller_prolog = self->settings.has_controller_prolog;
+		target->allocated = !target->in_controller_prolog;
 		if (target->in_controller_prolog)
 			EMIT(self, EFFECT_RUN_PROLOG, target);
 		else

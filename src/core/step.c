@@ -39,11 +39,22 @@ static void vacate(step_share *share)
 	of->busy.memory_mb -= share->held.memory_mb;
 }
 
+static void occupy_all(step *target)
+{
+	for (uint32_t i = 0; i < target->share_count; i++)
+		step_occupy(&target->shares[i]);
+}
+
+static void vacate_all(step *target)
+{
+	for (uint32_t i = 0; i < target->share_count; i++)
+		vacate(&target->shares[i]);
+	g_ptr_array_remove(target->job->steps, target);
+}
+
 static void start(core *self, step *target)
 {
 	target->start_us = self->now_us;
-	for (uint32_t i = 0; i < target->share_count; i++)
-		step_occupy(&target->shares[i]);
 	step_changed(self, target);
 }
 
@@ -56,6 +67,7 @@ step *step_start_batch(core *self, job *leader)
 	share->held.gpus = share->of->held.gpus;
 	bitset_add_all(&share->held.cpus, &share->of->held.cpus);
 	batch->overlap = true;
+	occupy_all(batch);
 	start(self, batch);
 	return batch;
 }
@@ -80,35 +92,48 @@ static bool check_job(const job *owner, GError **error)
 	       fail(error, ERROR_NODES_BUSY, "the nodes of job %u are not ready yet", owner->id);
 }
 
-/* Parts may share a node, so each part's ports are held while the next is placed. */
-static void hold_ports(const step *target, bool hold)
+static bool has_other_steps(const job *owner, const GPtrArray *placed)
 {
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		bitset *used = &target->shares[i].of->node->used_ports;
-		(hold ? bitset_add_all : bitset_remove_all)(used, &target->ports);
+	for (guint i = 0; i < owner->steps->len; i++) {
+		step *each = owner->steps->pdata[i];
+		if (!each->overlap && !g_ptr_array_find((GPtrArray *)placed, each, NULL))
+			return true;
 	}
+	return false;
+}
+
+/* Each part holds its resources while the next is placed. */
+static bool place_part(core *self, const step_request *request, GPtrArray *placed, GError **error)
+{
+	const job *owner = request->job;
+	const job *previous = placed->len ? ((step *)placed->pdata[placed->len - 1])->job : NULL;
+	if (previous && (previous->leader != owner->leader || previous->id > owner->id))
+		return fail(error, ERROR_INVALID, "a step's parts must lie in rising components");
+	if (!check_job(owner, error))
+		return false;
+	g_autoptr(GError) why = NULL;
+	step *part = step_place(self, request, &why);
+	if (part) {
+		occupy_all(part);
+		g_ptr_array_add(placed, part);
+		return true;
+	}
+	if (why->code == ERROR_NODES_BUSY && previous == owner && !has_other_steps(owner, placed))
+		return fail(error, ERROR_TOO_MANY_CPUS,
+			    "the step's parts do not fit side by side in job %u", owner->id);
+	g_propagate_error(error, g_steal_pointer(&why));
+	return false;
 }
 
 bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
 		      GError **error)
 {
 	g_autoptr(GPtrArray) placed = g_ptr_array_new();
-	for (size_t i = 0; i < count && check_job(parts[i].job, error); i++) {
-		const job *previous = i ? parts[i - 1].job : NULL;
-		if (previous && (previous->leader != parts[i].job->leader ||
-				 previous->id >= parts[i].job->id)) {
-			fail(error, ERROR_INVALID, "a step's parts must lie in rising components");
-			break;
-		}
-		step *part = step_place(self, &parts[i], error);
-		if (!part)
-			break;
-		hold_ports(part, true);
-		g_ptr_array_add(placed, part);
-	}
+	while (placed->len < count && place_part(self, &parts[placed->len], placed, error))
+		continue;
 	if (placed->len < count) {
 		for (guint i = 0; i < placed->len; i++) {
-			hold_ports(placed->pdata[i], false);
+			vacate_all(placed->pdata[i]);
 			step_free(placed->pdata[i]);
 		}
 		return false;
@@ -118,7 +143,8 @@ bool core_create_step(core *self, const step_request *parts, size_t count, uint3
 	job_changed(self, leader);
 	for (guint i = 0; i < placed->len; i++) {
 		step *part = placed->pdata[i];
-		part->id = *id;
+		part->group = *id;
+		part->id = i && parts[i].job == parts[i - 1].job ? leader->next_step++ : *id;
 		start(self, part);
 		tell_nodes(self, part, (effect){ EFFECT_GRANT });
 	}
@@ -200,8 +226,13 @@ static bool is_main_step(const step *target)
 static void end_job_of(core *self, const step *target)
 {
 	job *owner = target->job;
-	if (owner->state != JOB_RUNNING)
+	if (owner->state != JOB_RUNNING) {
+		if (target->id == STEP_BATCH) {
+			owner->wait_status = target->wait_status;
+			job_changed(self, owner);
+		}
 		return;
+	}
 	g_autofree char *explanation = g_strdup(owner->explanation);
 	job_ending ending = ending_after(target);
 	ending.explanation = ending.outcome == JOB_COMPLETED ? NULL : explanation;
@@ -220,11 +251,9 @@ static void finish(core *self, step *target)
 	target->state = final_state(target);
 	if (target->state != JOB_CANCELLED)
 		target->cancelled_by = NO_USER;
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		vacate(&target->shares[i]);
+	vacate_all(target);
+	for (uint32_t i = 0; i < target->share_count; i++)
 		EMIT(self, EFFECT_FORGET, .step = target, .node = target->shares[i].of->node);
-	}
-	g_ptr_array_remove(owner->steps, target);
 	g_ptr_array_add(self->ended_steps, target);
 	step_changed(self, target);
 	if (target->id != STEP_BATCH && target->wait_status) {

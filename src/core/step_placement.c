@@ -43,6 +43,13 @@ static uint64_t memory_bound_mb(const job_share *share)
 	return share->held.memory_mb ? share->held.memory_mb : share->node->size.memory_mb;
 }
 
+static bool fills(const step_search *search)
+{
+	const shape *asked = &search->shape;
+	return search->request->fill && !asked->tasks && !asked->tasks_per_node &&
+	       !asked->overcommit;
+}
+
 /* How many tasks a share could take: now, or if no other step were there. */
 static uint32_t capacity(const step_search *search, const job_share *share, bool now)
 {
@@ -51,7 +58,8 @@ static uint32_t capacity(const step_search *search, const job_share *share, bool
 	const resources *busy = now && !search->request->overlap ? &share->busy : &nothing;
 	uint32_t cpus = bitset_count(&share->held.cpus) - bitset_count(&busy->cpus);
 	uint64_t memory_mb = memory_bound_mb(share) - MIN(busy->memory_mb, memory_bound_mb(share));
-	if (share->released || (!search->request->exact && bitset_count(&busy->cpus)) ||
+	bool needs_all = !search->request->exact || fills(search);
+	if (share->released || (needs_all && bitset_count(&busy->cpus)) ||
 	    (uint32_t)__builtin_popcountll(share->held.gpus & ~busy->gpus) < asked->gpus_per_node)
 		return 0;
 	if (asked->memory_per_cpu && asked->memory_mb)
@@ -100,6 +108,8 @@ static bool deal_tasks(const step_search *search, GArray *nodes)
 	if (asked->distribution == DISTRIBUTION_ARBITRARY)
 		return deal_as_listed(search, nodes);
 	uint32_t tasks = asked->tasks ? asked->tasks : nodes->len * MAX(asked->tasks_per_node, 1);
+	for (guint i = 0; fills(search) && i < nodes->len; i++)
+		tasks += g_array_index(nodes, layout_node, i).capacity - 1;
 	layout_spread(nodes, tasks,
 		      asked->distribution == DISTRIBUTION_PLANE ? asked->plane_size : 1);
 	return true;

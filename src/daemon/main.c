@@ -47,10 +47,13 @@ static void prepare_process(void)
 	/* A failed write is an error to handle, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
+	/* The shell that happened to start the cluster should not bound it. Tasks get their own. */
+	static const int lifted[] = { RLIMIT_AS,     RLIMIT_CPU,     RLIMIT_DATA, RLIMIT_FSIZE,
+				      RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_NPROC };
+	for (size_t i = 0; i < G_N_ELEMENTS(lifted); i++) {
+		struct rlimit limit;
+		if (getrlimit(lifted[i], &limit) == 0)
+			setrlimit(lifted[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 	}
 }
 

@@ -1,16 +1,24 @@
 #include "launch/branches.h"
 
+#include "base/clock.h"
 #include "base/loop.h"
 #include "base/tree.h"
 #include "wire/dial.h"
 #include "wire/frame.h"
 #include "wire/link.h"
 
+#define REDIAL_PAUSE_MS 50
+#define REDIAL_PATIENCE_US (60 * SECOND_US)
+#define ENDING_PATIENCE_US (2 * SECOND_US)
+
 struct branch {
 	branches *owner;
 	uint32_t node;
 	wire_link *link;
-	GError *dial_error; /* until it has been reported */
+	/* Until the shepherd has answered, all that was sent is kept, to be sent again if the
+	 * node's agent dies with the dial in its hands. NULL after that. */
+	GPtrArray *unanswered;
+	GError *dial_error; /* why there is no link meanwhile */
 	size_t input_backlog;
 };
 
@@ -22,7 +30,9 @@ struct branches {
 	GPtrArray *all; /* a branch is kept after its end, because queued output points to it */
 	uint32_t unfinished;
 	bool input_ended;
-	loop_timer *report_failures;
+	loop_timer *redial;
+	int64_t patience_us; /* by the monotonic clock: until when dials are repeated */
+	bool ending;
 };
 
 static void dial(branches *self, uint32_t node);
@@ -30,6 +40,7 @@ static void dial(branches *self, uint32_t node);
 static void finish(branch *each)
 {
 	g_clear_pointer(&each->link, link_abort);
+	g_clear_pointer(&each->unanswered, g_ptr_array_unref);
 	each->input_backlog = 0;
 	each->owner->unfinished--;
 }
@@ -53,14 +64,25 @@ static void lose(branch *each, const GError *why)
 
 static void on_broken(void *context, const GError *why)
 {
-	lose(context, why);
+	branch *each = context;
+	if (!each->unanswered) {
+		lose(each, why);
+		return;
+	}
+	g_clear_pointer(&each->link, link_abort);
+	each->dial_error = g_error_copy(why);
+	loop_timer_after(each->owner->redial, REDIAL_PAUSE_MS);
 }
 
 static void on_received(void *context, Message *message)
 {
 	branch *each = context;
 	branches *self = each->owner;
+	g_clear_pointer(&each->unanswered, g_ptr_array_unref);
 	switch (message->body_case) {
+	case MESSAGE__BODY_FAILURE:
+		lose(each, &(GError){ .message = message->failure->detail });
+		return;
 	case MESSAGE__BODY_OUTPUT:
 		if (message->output->stream == 1 || message->output->stream == 2)
 			self->handlers->output(self->context, each, message->output);
@@ -78,42 +100,84 @@ static void on_received(void *context, Message *message)
 	self->handlers->progress(self->context);
 }
 
-static void on_report_failures(void *context)
+static void send_frame(const branch *to, GBytes *frame)
 {
+	if (to->unanswered)
+		g_ptr_array_add(to->unanswered, g_bytes_ref(frame));
+	link_send_frame(to->link, frame);
+}
+
+static void send_message(const branch *to, const Message *message)
+{
+	g_autoptr(GBytes) frame = frame_encode(message);
+	send_frame(to, frame);
+}
+
+static void connect_branch(branch *each)
+{
+	static const link_handlers handlers = { on_received, on_broken };
+	branches *self = each->owner;
+	StepKey key = plan_step_key(self->step, each->node);
+	g_clear_error(&each->dial_error);
+	int socket = dial_step(self->step->nodes[each->node].address, &key, &each->dial_error);
+	if (socket < 0) {
+		loop_timer_after(self->redial, REDIAL_PAUSE_MS);
+		return;
+	}
+	each->link = link_open(self->loop, socket, &handlers, each);
+	for (guint i = 0; i < each->unanswered->len; i++)
+		link_send_frame(each->link, each->unanswered->pdata[i]);
+}
+
+static void on_redial(void *context)
+{
+	static const GError silent = { .message = "its shepherd has not started" };
 	branches *self = context;
+	bool too_late = g_get_monotonic_time() >= self->patience_us;
 	for (guint i = 0; i < self->all->len; i++) {
 		branch *each = self->all->pdata[i];
-		g_autoptr(GError) why = g_steal_pointer(&each->dial_error);
-		if (why)
-			lose(each, why);
+		if (!each->unanswered)
+			continue;
+		if (too_late && (self->ending || !each->link))
+			lose(each, each->link ? &silent : each->dial_error);
+		else if (!each->link)
+			connect_branch(each);
+		else if (self->ending)
+			loop_timer_after(self->redial, REDIAL_PAUSE_MS);
 	}
 }
 
 static void dial(branches *self, uint32_t node)
 {
-	static const link_handlers handlers = { on_received, on_broken };
 	branch *added = g_new(branch, 1);
 	*added = (branch){ self, node };
+	added->unanswered = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	g_ptr_array_add(self->all, added);
 	self->unfinished++;
-	StepKey key = plan_step_key(self->step, node);
-	int socket = dial_step(self->step->nodes[node].address, &key, &added->dial_error);
-	if (socket < 0) {
-		loop_timer_after(self->report_failures, 0);
-		return;
-	}
-	added->link = link_open(self->loop, socket, &handlers, added);
+	if (!self->ending)
+		self->patience_us = g_get_monotonic_time() + REDIAL_PATIENCE_US;
+	connect_branch(added);
 	Launch launch = *self->step->launch;
 	launch.node = node;
-	link_send(added->link, MESSAGE(LAUNCH, launch, &launch));
+	send_message(added, MESSAGE(LAUNCH, launch, &launch));
 	if (self->input_ended)
-		link_send(added->link, MESSAGE(INPUT, input, &(Input)INPUT__INIT));
+		send_message(added, MESSAGE(INPUT, input, &(Input)INPUT__INIT));
+}
+
+void branches_expect_end(branches *self)
+{
+	if (self->ending)
+		return;
+	self->ending = true;
+	self->patience_us = g_get_monotonic_time() + ENDING_PATIENCE_US;
+	loop_timer_after(self->redial, REDIAL_PAUSE_MS);
 }
 
 static void branch_free(void *data)
 {
 	branch *each = data;
 	link_abort(each->link);
+	g_clear_pointer(&each->unanswered, g_ptr_array_unref);
 	g_clear_error(&each->dial_error);
 	g_free(each);
 }
@@ -124,7 +188,7 @@ branches *branches_open(uv_loop_t *loop, const plan *step, uint32_t first, uint3
 	branches *self = g_new(branches, 1);
 	*self = (branches){ loop, step, handlers, context,
 			    g_ptr_array_new_with_free_func(branch_free) };
-	self->report_failures = loop_timer_new(loop, on_report_failures, self);
+	self->redial = loop_timer_new(loop, on_redial, self);
 	for (uint32_t i = 0; i < count; i++)
 		dial(self, first + i);
 	return self;
@@ -134,7 +198,7 @@ void branches_free(branches *self)
 {
 	if (!self)
 		return;
-	loop_timer_free(self->report_failures);
+	loop_timer_free(self->redial);
 	g_ptr_array_unref(self->all);
 	g_free(self);
 }
@@ -148,11 +212,13 @@ void branches_send(branches *self, const Message *message, const branch *except)
 {
 	if (!self->unfinished)
 		return;
+	if (message->body_case == MESSAGE__BODY_TERMINATE)
+		branches_expect_end(self);
 	g_autoptr(GBytes) frame = frame_encode(message);
 	for (guint i = 0; i < self->all->len; i++) {
 		const branch *each = self->all->pdata[i];
 		if (each != except)
-			link_send_frame(each->link, frame);
+			send_frame(each, frame);
 	}
 }
 
@@ -162,7 +228,7 @@ bool branches_route(branches *self, uint32_t node, const Message *message)
 	for (guint i = self->all->len; i-- > 0;) {
 		const branch *each = self->all->pdata[i];
 		if (tree_contains(each->node, node, self->step->launch->tree_width)) {
-			link_send(each->link, message);
+			send_message(each, message);
 			return true;
 		}
 	}
@@ -183,7 +249,7 @@ void branches_relay_input(branches *self, const Input *input)
 	self->input_ended |= size == 0;
 	for (guint i = 0; i < self->all->len; i++) {
 		branch *each = self->all->pdata[i];
-		each->input_backlog += each->link ? size : 0;
+		each->input_backlog += each->link || each->unanswered ? size : 0;
 	}
 }
 

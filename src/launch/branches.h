@@ -24,12 +24,16 @@ typedef struct {
 	void (*progress)(void *context);
 } branch_handlers;
 
-/* Dials nodes `first` to `first + count - 1` and sends them the launch. Under --no-kill, the
- * children of a node that is lost are dialled in its place. Handlers are called from the loop. */
+/* Dials nodes `first` to `first + count - 1` and sends them the launch. A dial is
+ * repeated while the node's agent is away. Under --no-kill, the children of a node that is lost are
+ * dialled in its place. Handlers are called from the loop. */
 branches *branches_open(uv_loop_t *loop, const plan *step, uint32_t first, uint32_t count,
 			const branch_handlers *handlers, void *context);
 void branches_free(branches *self);
 
+/* The step is ending, or has ended: a node that has not answered yet is soon given up. Sending a
+ * Terminate implies this. */
+void branches_expect_end(branches *self);
 bool branches_finished(const branches *self);
 /* `except` may be NULL. */
 void branches_send(branches *self, const Message *message, const branch *except);

@@ -4,12 +4,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/install.h"
 #include "base/loop.h"
 #include "config/folder.h"
 
+/* Runs the hook, which is $0, beside a watcher that kills its process group when descriptor 3 ends.
+ * The daemon holds the other end, so no hook outlives the daemon that enforces its time limit. */
+#define WRAPPER "( (read -r _ <&3; kill -KILL 0) & ); exec \"$0\" 3<&-"
+
 typedef struct {
 	uv_process_t process;
+	int lifeline;
 	loop_timer *limit;
 	uint32_t timeout_s;
 	char *failure;
@@ -26,6 +32,7 @@ static void on_closed(uv_handle_t *handle)
 
 static void finish(hook *self)
 {
+	file_close(&self->lifeline);
 	loop_timer_free(self->limit);
 	uv_close((uv_handle_t *)&self->process, on_closed);
 }
@@ -61,14 +68,20 @@ void hook_run(uv_loop_t *loop, const char *path, const environment *env, const c
 			 "%s:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 			 commands);
 	environment_set(whole, FOLDER_VARIABLE, cluster_dir);
+	int ends[2] = { -1, -1 };
+	uv_pipe(ends, 0, 0);
+	auto_close int watched = ends[0];
+	self->lifeline = ends[1];
 	uv_stdio_container_t streams[] = {
 		{ UV_IGNORE },
 		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
 		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+		{ UV_INHERIT_FD, .data.fd = watched },
 	};
 	uv_process_options_t options = { .exit_cb = on_exit_of_hook,
-					 .file = path,
-					 .args = (char *[]){ (char *)path, NULL },
+					 .file = "/bin/sh",
+					 .args = (char *[]){ "sh", "-c", WRAPPER, (char *)path,
+							     NULL },
 					 .env = (char **)environment_strv(whole),
 					 .cwd = "/",
 					 .flags = UV_PROCESS_DETACHED,

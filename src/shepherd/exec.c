@@ -185,6 +185,8 @@ void exec_epilog(const shepherd *self, task *own)
 {
 	setpgid(0, 0);
 	enter_task(self, own);
+	/* What it prints is no part of the task's output. */
+	dup2(STDERR_FILENO, STDOUT_FILENO);
 	environment_set(own->env, "SLURM_SCRIPT_CONTEXT", "epilog_task");
 	execute((char *[]){ self->spec->task_epilog, NULL }, own->env);
 }

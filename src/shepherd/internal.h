@@ -80,7 +80,7 @@ struct shepherd {
 	StepResult result;
 	bool status_fixed; /* by the reason for the end, whatever the tasks return */
 	bool held_open;    /* by srun, while steps that this one has spawned run */
-	bool ending, recorded, finished;
+	bool ending, lingering, recorded, finished;
 };
 
 /* shepherd.c */
@@ -118,6 +118,7 @@ void tree_open_parent(shepherd *self, int socket);
 void tree_open_children(shepherd *self);
 /* Takes over the link of a caller that has sent a launch. */
 void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch);
+void tree_greet_parent(shepherd *self);
 void tree_send_up(shepherd *self, const Message *message);
 void tree_route(shepherd *self, const Routed *routed);
 

@@ -13,6 +13,8 @@
 #include "shepherd/internal.h"
 #include "wire/frame.h"
 
+#define LINGER_MS 500
+
 static uint64_t microseconds(struct timeval time)
 {
 	return (uint64_t)time.tv_sec * SECOND_US + (uint64_t)time.tv_usec;
@@ -21,7 +23,6 @@ static uint64_t microseconds(struct timeval time)
 /* The result is written only when no process of the step is left on this node. */
 static void record_result(shepherd *self)
 {
-	process_end_descendants();
 	for (uint32_t i = 0; i < self->task_count; i++) {
 		output_drain(self->tasks[i].pumps[STDOUT_FILENO], true);
 		output_drain(self->tasks[i].pumps[STDERR_FILENO], true);
@@ -56,12 +57,19 @@ void shepherd_review(shepherd *self)
 		return;
 	if (self->wireup)
 		wireup_stop_helpers(self->wireup);
-	/* What a task leaves is killed with it, unless it was sent SIGTERM and its time is running.
-	 */
-	if (!self->recorded && self->result.cause != CAUSE_NONE && has_children())
+	if (!self->recorded && has_children()) {
+		/* What the tasks leave gets a moment to end by itself, as a `tee` does that still
+		 * holds the log's last lines. After SIGTERM it has KillWait. */
+		if (!self->ending && !self->lingering)
+			loop_timer_after(self->kill_timer, LINGER_MS);
+		self->lingering = true;
 		return;
+	}
 	if (!self->recorded)
 		record_result(self);
+	/* The node is needed back, and what is left to do is only to pass output on. */
+	if (self->ending)
+		control_hang_up(self);
 	if ((self->children && !branches_finished(self->children)) || !output_is_sent(self))
 		return;
 	self->finished = true;
@@ -128,7 +136,7 @@ void shepherd_terminate(shepherd *self, const Terminate *order, const void *sour
 		tree_send_up(self, message);
 	if (!only_here && self->children)
 		branches_send(self->children, message, source);
-	if (!self->recorded)
+	if (!self->recorded && !self->lingering)
 		end_tasks(self, order);
 	shepherd_review(self);
 }
@@ -215,6 +223,8 @@ static bool start_step(shepherd *self, Launch *launch, GError **error)
 
 void shepherd_launch(shepherd *self, const Launch *launch)
 {
+	if (self->parent)
+		tree_greet_parent(self);
 	if (self->plan || self->ending)
 		return;
 	g_autoptr(GError) error = NULL;

@@ -18,6 +18,12 @@ void tree_send_up(shepherd *self, const Message *message)
 	onlookers_observe(self, message, frame);
 }
 
+/* Any message tells the parent that its dial has got through. */
+void tree_greet_parent(shepherd *self)
+{
+	link_send(self->parent, MESSAGE(CREDIT, credit, &(Credit)CREDIT__INIT));
+}
+
 void tree_route(shepherd *self, const Routed *routed)
 {
 	const Message *message = MESSAGE(ROUTED, routed, (Routed *)routed);
@@ -139,6 +145,7 @@ void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch)
 	/* This is the parent of a parent that is lost, which this node may not have noticed yet. */
 	link_abort(self->parent);
 	replace_parent(self, link);
+	tree_greet_parent(self);
 	self->orphaned = false;
 	self->input_credited = self->input_received;
 	output_restart(self);

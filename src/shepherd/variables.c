@@ -47,8 +47,18 @@ static void set_step_size(const shepherd *self, environment *env)
 	environment_setf(env, "SLURM_STEP_NUM_NODES", "%u", whole->node_count);
 	environment_setf(env, "SLURM_STEP_NUM_TASKS", "%u", whole->task_count);
 	environment_set(env, "SLURM_STEP_TASKS_PER_NODE", by_node);
-	if (whole->launch->n_parts > 1)
-		environment_setf(env, "SLURM_HET_SIZE", "%u", self->job->het_size);
+	/* Its ranks have to agree on who they are, or they could not find each other. */
+	if (whole->launch->n_parts > 1) {
+		const JobRecord *job = self->job;
+		uint32_t id = job->het_leader ? job->het_leader : job->id;
+		environment_setf(env, "SLURM_HET_SIZE", "%zu",
+				 MAX(job->het_size, whole->launch->n_parts));
+		environment_setf(env, "SLURM_JOB_ID", "%u", id);
+		environment_setf(env, "SLURM_JOBID", "%u", id);
+		environment_set(env, "SLURM_NODELIST", nodelist);
+		environment_set(env, "SLURM_JOB_NODELIST", nodelist);
+		environment_setf(env, "SLURM_JOB_NUM_NODES", "%u", whole->node_count);
+	}
 	if (whole->launch->preserve_environment)
 		return;
 	environment_setf(env, "SLURM_NNODES", "%u", whole->node_count);
@@ -68,8 +78,9 @@ static void set_step(const shepherd *self, environment *env)
 		environment_set(env, "SLURM_JOB_NAME", name);
 
 	const Shape *shape = self->step->shape;
-	environment_setf(env, "SLURM_STEP_ID", "%u", self->step->id);
-	environment_setf(env, "SLURM_STEPID", "%u", self->step->id);
+	uint32_t step_id = self->plan->launch->parts[0]->granted->step->id;
+	environment_setf(env, "SLURM_STEP_ID", "%u", step_id);
+	environment_setf(env, "SLURM_STEPID", "%u", step_id);
 	environment_set(env, "SLURM_STEP_RESV_PORTS", self->step->ports);
 	environment_set(env, "SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1");
 	environment_setf(env, "SLURM_UMASK", "%04o", self->spec->umask);

@@ -114,3 +114,54 @@ hook() {
 	await_state "$id" COMPLETED
 	equal "$(cat log)" ran
 }
+
+@test "a job's time, and its warning signal, count from the end of its prologs" {
+	hook Prolog 'until [ -e go ]; do sleep 0.02; done'
+	cluster_up "${settings[@]}"
+	short=$(submit -t 1s --wrap 'exec sleep 600')
+	warned=$(submit -t 20s --signal=B:USR1@60 --wrap 'trap "exit 0" USR1; while :; do sleep 0.05; done')
+	await eval '[[ $(squeue -h -j "$short" -o %M) > 0:02 ]]'
+	equal "$(job_state "$short")" RUNNING
+	touch go
+	await_state "$short" TIMEOUT
+	await_state "$warned" COMPLETED
+}
+
+@test "a hook dies with its daemon, and the next daemon runs it again" {
+	hook Prolog '[ -s pid ] || { echo $$ >pid; exec sleep 600; }'
+	cluster_up "${settings[@]}"
+	id=$(submit -w n1 --wrap true)
+	await test -s pid
+	kill_daemon n1
+	await is_gone "$(<pid)"
+	slipway up
+	await_state "$id" COMPLETED
+}
+
+@test "EpilogSlurmctld waits for the PrologSlurmctld of a job that is cancelled" {
+	hook PrologSlurmctld 'touch started; until [ -e go ]; do sleep 0.02; done; echo prolog >>log'
+	hook EpilogSlurmctld 'echo epilog >>log'
+	cluster_up "${settings[@]}"
+	id=$(submit --wrap 'touch ran')
+	await test -e started
+	scancel "$id"
+	equal "$(job_state "$id")" COMPLETING
+	touch go
+	await_state "$id" CANCELLED
+	equal "$(xargs <log)" 'prolog epilog'
+	[[ ! -e ran ]]
+}
+
+@test "an epilog that fails while the controller is dead still drains its node" {
+	hook Epilog 'echo $$ >>pid; until [ -e go ]; do sleep 0.02; done; exit 1'
+	cluster_up "${settings[@]}"
+	id=$(submit --wrap true)
+	await test -s pid
+	kill_daemon controller
+	await grep -q 'lost the controller' "$SLIPWAY_DIR/log/node-n1.log"
+	touch go
+	await grep -q 'epilog of job' "$SLIPWAY_DIR/log/node-n1.log"
+	slipway up
+	await_state "$id" COMPLETED
+	equal "$(sinfo -h -R -o '%N %E') $(wc -l <pid)" 'n1 Epilog error 1'
+}

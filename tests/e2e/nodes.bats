@@ -123,3 +123,32 @@ node_state() {
 	await_state 1 NODE_FAIL
 	await prints idle sinfo -h -o %T
 }
+
+@test "a step whose agent dies with the dial in its hands starts with the next agent" {
+	cluster_up --set TreeWidth=1
+	salloc -Q --no-shell -N3
+	for node in n1 n2; do
+		kill -STOP "$(daemon_pid "$node")"
+		echo input | srun --jobid=1 cat >out &
+		await prints 1 eval 'squeue -h -s | wc -l'
+		kill_daemon "$node"
+		slipway up
+		wait $!
+		equal "$(xargs <out)" 'input input input'
+	done
+}
+
+@test "srun gives up a dial when its step is cancelled" {
+	cluster_up
+	salloc -Q --no-shell
+	kill -STOP "$(daemon_pid n1)"
+	srun --jobid=1 touch ran 2>err &
+	await prints 1 eval 'squeue -h -s | wc -l'
+	kill_daemon n1
+	scancel 1
+	slipway up
+	status=0
+	wait $! || status=$?
+	equal "$status" 1
+	[[ ! -e ran ]]
+}

@@ -187,3 +187,29 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 	await_end "$id"
 	equal "$(sacct -nPX -j "$id" -o State | xargs)" "COMPLETED CANCELLED by $UID"
 }
+
+@test "a full or hung controller holds up neither --immediate nor a signal" {
+	restart_with --set MaxJobCount=1
+	block
+	SLURM_EXIT_IMMEDIATE=77 run -77 srun --immediate true
+	SLURM_EXIT_IMMEDIATE=77 run -77 salloc --immediate=1 true
+	srun true 2>err &
+	await grep -q 'controller is full' err
+	kill -TERM $!
+	await is_gone $!
+	kill -STOP "$(daemon_pid controller)"
+	run -1 srun --immediate=1 true
+	kill -CONT "$(daemon_pid controller)"
+}
+
+@test "sbatch --wait returns what the script of a cancelled job did" {
+	run -7 sbatch -W --wrap 'trap "exit 7" TERM; scancel $SLURM_JOB_ID; while :; do sleep 0.05; done'
+	run -1 sbatch -W --wrap 'scancel $SLURM_JOB_ID; exec sleep 600'
+	contains "$(scontrol show job 2)" ExitCode=0:15
+	equal "$(sacct -nPX -j 2 -o ExitCode)" 0:0
+}
+
+@test "the ranks of a heterogeneous step agree on their job and its nodes" {
+	show='echo $SLURM_JOB_ID $SLURM_NODELIST $SLURM_JOB_NUM_NODES $SLURM_STEP_ID'
+	equal "$(srun -n1 sh -c "$show" : -n2 sh -c "$show" | uniq -c | xargs)" '3 1 n[1-2] 2 0'
+}

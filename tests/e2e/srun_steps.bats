@@ -177,3 +177,31 @@ hold_job() {
 	await prints '' squeue -h
 	[[ ! -e ran ]]
 }
+
+@test "--signal warns the tasks of a step in another job too" {
+	catch='trap "echo warned; exit 0" USR1; while :; do sleep 0.05; done'
+	equal "$(salloc -Q srun -t 30s --signal=USR1@60 sh -c "$catch" 2>/dev/null)" warned
+}
+
+@test "a step of several parts runs in an ordinary job, if they fit side by side" {
+	hold_job -N2
+	show='echo $0 $SLURM_PROCID/$SLURM_NTASKS $SLURMD_NODENAME'
+	equal "$(srun --jobid=1 -n1 sh -c "$show" a : -n1 sh -c "$show" b | sort | xargs)" \
+		'a 0/2 n1 b 1/2 n2'
+	equal "$(sacct -nP -j 1 -o JobID,State | xargs)" '1|RUNNING 1.0|COMPLETED 1.1|COMPLETED'
+	run -1 srun --jobid=1 -n2 true : -n1 true
+	contains "$output" 'do not fit side by side'
+	run -1 srun --jobid=1 --het-group=1 true
+	contains "$output" 'job 1 has no component 1'
+}
+
+@test "-c with no task count fills the nodes" {
+	equal "$(placement srun -N2 --exclusive -c2)" 'n1 n1 n2 n2'
+	equal "$(placement salloc -Q -N2 --exclusive srun -c2)" 'n1 n1 n2 n2'
+	equal "$(placement srun -N2 -c2)" 'n1 n2'
+}
+
+@test "srun takes the first nodes of a list that is longer than it needs" {
+	equal "$(placement srun -w n3,n2 -N1)" n3
+	equal "$(placement salloc -Q -N3 srun -w 'n[2-3]' -n1)" n2
+}

@@ -98,3 +98,38 @@ srun: error: n4: task 0: Exited with exit code 3'
 	await_state 1 CANCELLED
 	kill $!
 }
+
+@test "output that is still on its way when the job ends arrives whole" {
+	mkfifo pipe
+	exec {reader}<>pipe
+	srun sh -c 'seq 62000; echo $$ >pid' >pipe 2>err {reader}>&- &
+	await test -s pid
+	await is_gone "$(<pid)"
+	scancel 1
+	await_end 1
+	head -n 62000 <&"$reader" | cmp - <(seq 62000)
+	wait $!
+}
+
+@test "output that is lost with a shepherd is an error, though the tasks succeeded" {
+	mkfifo pipe
+	exec {reader}<>pipe
+	srun sh -c 'seq 62000; echo $PPID >shepherd; echo $$ >pid' >pipe 2>err {reader}>&- &
+	runner=$!
+	await test -s pid
+	await is_gone "$(<pid)"
+	kill -KILL "$(<shepherd)"
+	await grep -q 'Node failure on n1' err
+	cat <&"$reader" >/dev/null &
+	status=0
+	wait "$runner" || status=$?
+	kill $!
+	equal "$status" 1
+}
+
+@test "a tee that a script writes through gets to write the log's last lines" {
+	printf '#!/bin/bash\nexec > >(tee copy) 2>&1\nseq 3\n' >job
+	for i in {1..8}; do submit -o "out$i" job; done
+	await prints '' squeue -h
+	equal "$(cat out? | wc -l)" 24
+}

@@ -116,8 +116,10 @@ static void refused_options_are_named_and_ignored_ones_pass(void **state)
 			const option_row *row = &refused_options.rows[i];
 			g_autofree char *line = line_with(commands[c], row);
 			g_autofree char *said = g_strdup_printf("--%s is not supported", row->name);
+			bool as_submission = g_str_equal(row->name, "array") ||
+					     g_str_equal(row->name, "dependency");
 			if (row->commands & commands[c])
-				assert_refused(line, row->set ? 1 : 255, said);
+				assert_refused(line, as_submission ? 1 : 255, said);
 		}
 		for (size_t i = 0; i < ignored_options.count; i++) {
 			g_autofree char *line = line_with(commands[c], &ignored_options.rows[i]);
@@ -125,6 +127,7 @@ static void refused_options_are_named_and_ignored_ones_pass(void **state)
 				assert_non_null(try_parse(line));
 		}
 	}
+	assert_non_null(try_parse("srun --mail-type=none --nice=0 x"));
 }
 
 int main(void)

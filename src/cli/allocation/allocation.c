@@ -13,6 +13,9 @@
 /* Nodes usually need milliseconds to be free again. An epilog or a node that is down may take long,
  * and the job ends without its client all the same. */
 #define RELEASE_WAIT_MS 2000
+#define ID_WAIT_MS 200
+/* For a controller that hangs, under a bare --immediate. */
+#define ANSWER_WAIT_MS 10000
 
 typedef struct {
 	line *to;
@@ -43,6 +46,8 @@ line *allocation_connect(request *asked, job_owner owner)
 		       : submission_choose_cluster(asked, submission_new(asked, owner, NULL));
 	if (!controller)
 		return NULL;
+	if (asked->immediate_s == 0)
+		client_never_wait(controller);
 	line *to = line_new(uv_default_loop(), controller);
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		line_catch(to, signals[i]);
@@ -62,6 +67,8 @@ void allocation_release(line *to, uint32_t id, int wait_status, bool withdraw)
 	line_set_timeout(to, RELEASE_WAIT_MS);
 	for (;;) {
 		const event *next = line_wait(to);
+		if (next->kind == EVENT_FAILURE && !withdraw)
+			report_failure("Unable to record how the job ended", next->error);
 		if (next->kind == EVENT_TIMEOUT && !withdraw && !line_is_connected(to))
 			line_set_timeout(to, RELEASE_WAIT_MS);
 		else if (next->kind != EVENT_WAKE &&
@@ -163,7 +170,8 @@ static int report_refusal(const progress *state, const Submit *submit, const GEr
 	const char *doing =
 		is_salloc(state) ? "Job submit/allocate failed" : "Unable to allocate resources";
 	submission_report_refusal(submit, doing, why);
-	bool busy = why->code == ERROR_NODES_BUSY || why->code == ERROR_NODES_DOWN;
+	bool busy = why->code == ERROR_NODES_BUSY || why->code == ERROR_NODES_DOWN ||
+		    why->code == ERROR_FULL;
 	return submit->immediate && busy ? allocation_immediate_status() : request_failure_status();
 }
 
@@ -175,7 +183,9 @@ static int withdraw(const progress *state)
 	if (!state->signal) {
 		report_error("Unable to allocate resources: %s",
 			     error_slurm_text(ERROR_NODES_BUSY));
-		report_hint("no nodes came free within --immediate=%d", state->asked->immediate_s);
+		report_hint("%s in the time that --immediate allows",
+			    state->id ? "no nodes came free"
+				      : "the controller did not take the request");
 		return allocation_immediate_status();
 	}
 	if (state->id && !state->asked->quiet)
@@ -205,13 +215,14 @@ bool allocation_obtain(line *to, request *asked, job_owner owner, const char *na
 	Submit *submit = submission_new(asked, owner, name);
 	submit->watch = !asked->test_only;
 	line_ask(to, MESSAGE(SUBMIT, submit, submit));
-	if (asked->immediate_s > 0)
-		line_set_timeout(to, (int64_t)asked->immediate_s * 1000);
+	if (asked->immediate_s >= 0)
+		line_set_timeout(to, asked->immediate_s ? (int64_t)asked->immediate_s * 1000
+							: ANSWER_WAIT_MS);
 	progress state = { to, asked };
 	*granted = (allocation){ 0 };
 	for (*exit_status = -1; *exit_status < 0 && !granted->id;) {
 		const event *next = line_wait(to);
-		bool again = next->kind == EVENT_SIGNAL && state.signal;
+		bool was_leaving = state.signal || state.timed_out;
 		if (next->kind == EVENT_MESSAGE)
 			*exit_status = on_message(&state, next->message, granted);
 		else if (next->kind == EVENT_FAILURE)
@@ -219,10 +230,14 @@ bool allocation_obtain(line *to, request *asked, job_owner owner, const char *na
 		else if (next->kind == EVENT_SIGNAL)
 			state.signal = next->signal;
 		state.timed_out |= next->kind == EVENT_TIMEOUT && !state.granted;
-		/* The job's id is worth a short wait, so that its record can show the signal. */
-		if (*exit_status < 0 && (state.signal || state.timed_out) &&
-		    (state.id || again || !line_is_connected(to)))
+		if (*exit_status >= 0 || !(state.signal || state.timed_out))
+			continue;
+		/* The job's id is worth a short wait, so that its record can show the signal.
+		 * Without it, closing the link withdraws the request. */
+		if (state.id || (was_leaving && next->kind != EVENT_WAKE))
 			*exit_status = withdraw(&state);
+		else if (!was_leaving)
+			line_set_timeout(to, ID_WAIT_MS);
 	}
 	return *exit_status < 0;
 }

@@ -154,10 +154,17 @@ static bool use_in_order(draft *self, GPtrArray *names)
 static bool use_as_set(draft *self, const GPtrArray *names)
 {
 	g_autoptr(GPtrArray) distinct = distinct_names(names);
+	const Shape *shape = self->shape;
+	bool has_nodes = was_asked(self, shape->max_nodes, INHERITED_NODES);
+	/* srun may name more nodes than it needs, and gets the first of them. */
+	if (self->request->command == SRUN) {
+		guint needed = has_nodes ? MIN(distinct->len, shape->max_nodes) : distinct->len;
+		if (was_asked(self, shape->tasks, INHERITED_TASKS))
+			needed = MIN(needed, shape->tasks);
+		g_ptr_array_set_size(distinct, (int)needed);
+	}
 	self->shape->nodelist = fold(self, distinct);
-	/* A step may name more nodes than it needs, and gets some of them. */
-	if (!draft_is_step(self) && was_asked(self, self->shape->max_nodes, INHERITED_NODES) &&
-	    distinct->len > self->shape->max_nodes)
+	if (has_nodes && distinct->len > shape->max_nodes)
 		return refuse_node_count(self, distinct->len);
 	return true;
 }

@@ -23,7 +23,8 @@ environment *login_basics(void)
 	const struct passwd *entry = getpwuid(getuid());
 	environment *env = environment_new();
 	environment_set(env, "SHELL", entry && *entry->pw_shell ? entry->pw_shell : "/bin/sh");
-	environment_set(env, "HOME", g_get_home_dir());
+	const char *home = g_getenv("HOME");
+	environment_set(env, "HOME", home ? home : entry ? entry->pw_dir : "/");
 	environment_set(env, "USER", user_name(getuid()));
 	environment_set(env, "LOGNAME", user_name(getuid()));
 	environment_set(env, "PATH", "/usr/local/bin:/usr/bin:/bin");

@@ -54,15 +54,26 @@ static bool refuse_dependency(draft *self, const char *value)
 	return !*value || refuse_as(self, "Job dependency problem");
 }
 
+/* These two pass the value that asks for nothing, which site templates often spell out. */
+static bool refuse_mail(draft *self, const char *value)
+{
+	return !g_ascii_strcasecmp(value, "NONE") || draft_refuse_option(self);
+}
+
+static bool refuse_nice(draft *self, const char *value)
+{
+	return !g_strcmp0(value, "0") || draft_refuse_option(self);
+}
+
 static const option_row refused[] = {
 	{ "array", 'a', "=INDEXES", SBATCH, 0, refuse_array, "SBATCH_ARRAY_INX",
 	  "submit a job for each index" },
 	{ "dependency", 'd', "=LIST", ALL_COMMANDS, 0, refuse_dependency, "SLURM_DEPENDENCY",
 	  NO_DEPENDENCIES },
 	{ "kill-on-invalid-dep", 0, "=yes|no", SBATCH, 0, NULL, NULL, NO_DEPENDENCIES },
-	{ "mail-type", 0, "=EVENTS", ALL_COMMANDS, 0, NULL, NULL, NO_MAIL },
+	{ "mail-type", 0, "=EVENTS", ALL_COMMANDS, 0, refuse_mail, NULL, NO_MAIL },
 	{ "mail-user", 0, "=ADDRESS", ALL_COMMANDS, 0, NULL, NULL, NO_MAIL },
-	{ "nice", 0, "[=N]", ALL_COMMANDS, 0, NULL, NULL, NO_PRIORITIES },
+	{ "nice", 0, "[=N]", ALL_COMMANDS, 0, refuse_nice, NULL, NO_PRIORITIES },
 	{ "priority", 0, "=N", ALL_COMMANDS, 0, NULL, NULL, NO_PRIORITIES },
 	{ "deadline", 0, "=WHEN", ALL_COMMANDS, 0, NULL, NULL, "--begin and --time bound a job" },
 	{ "time-min", 0, "=TIME", ALL_COMMANDS, 0, NULL, NULL,

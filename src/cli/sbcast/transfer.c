@@ -152,6 +152,7 @@ static void await_end(transfer *self, const StepPart *first)
 	step.job = first->job->id;
 	message_set(&step, step, first->step->id);
 	line_be_patient(self->to, true);
+	message_set(&step, owns_step, true);
 	line_ask(self->to, MESSAGE(AWAIT_STEP, await_step, &step));
 	bool recorded = false;
 	while (!branches_finished(self->tree)) {

@@ -67,10 +67,9 @@ bool roster_note_exits(roster *self, const TasksExited *exited, bool quiet)
 	return true;
 }
 
-bool roster_note_loss(roster *self, uint32_t node, bool subtree)
+void roster_note_loss(roster *self, uint32_t node, bool subtree)
 {
 	const plan *step = self->step;
-	uint32_t before = self->running;
 	for (uint32_t rank = 0; rank < step->task_count; rank++) {
 		uint32_t home = step->task_nodes[rank];
 		if (self->states[rank] == TASK_RUNNING &&
@@ -80,7 +79,6 @@ bool roster_note_loss(roster *self, uint32_t node, bool subtree)
 			self->running--;
 		}
 	}
-	return self->running < before;
 }
 
 uint32_t roster_running(const roster *self)

@@ -10,9 +10,8 @@ roster *roster_new(const plan *step, arena *pool);
 /* Notes the exits, and names the tasks that failed unless `quiet`. False if none of them is news.
  */
 bool roster_note_exits(roster *self, const TasksExited *exited, bool quiet);
-/* The tasks of a node, and with `subtree` of those below it, will not be heard of again. Returns
- * whether any was running. */
-bool roster_note_loss(roster *self, uint32_t node, bool subtree);
+/* The tasks of a node, and with `subtree` of those below it, will not be heard of again. */
+void roster_note_loss(roster *self, uint32_t node, bool subtree);
 
 uint32_t roster_running(const roster *self);
 /* The highest, as a shell would report it. */

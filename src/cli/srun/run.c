@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/loop.h"
 #include "base/process.h"
 #include "cli/report.h"
 #include "cli/srun/console.h"
@@ -17,6 +18,7 @@
 #include "cli/srun/spawned.h"
 #include "cli/srun/terminal.h"
 #include "cli/srun/x11.h"
+#include "core/time_limit.h"
 #include "wireup/wireup.h"
 
 #define SECOND_INTERRUPT_US SECOND_US
@@ -109,9 +111,10 @@ static void on_node_lost(run *self, const NodeLost *lost)
 {
 	bool no_kill = self->plan->launch->no_kill;
 	tunnels_drop(self->x11, lost->node, self->plan->launch->tree_width);
-	if (lost->node >= self->plan->node_count ||
-	    !roster_note_loss(self->tasks, lost->node, !no_kill))
+	if (lost->node >= self->plan->node_count)
 		return;
+	/* Even if its tasks have all exited, it may still have held their output. */
+	roster_note_loss(self->tasks, lost->node, !no_kill);
 	self->failed = true;
 	if (self->quiet)
 		return;
@@ -236,6 +239,8 @@ static void on_event(run *self, const event *next)
 		terminate(self, CAUSE_TASK_FAILURE, SIGKILL, -1);
 	} else if (next->kind == EVENT_MESSAGE) {
 		self->recorded |= next->message->body_case == MESSAGE__BODY_DONE;
+		if (self->recorded && self->tree)
+			branches_expect_end(self->tree);
 		allocation_report_news(self->asked, next->message);
 	}
 }
@@ -245,6 +250,7 @@ static void ask_for_end(line *to, const StepPart *first)
 	Target step = TARGET__INIT;
 	step.job = first->job->id;
 	message_set(&step, step, first->step->id);
+	message_set(&step, owns_step, true);
 	line_be_patient(to, true);
 	line_ask(to, MESSAGE(AWAIT_STEP, await_step, &step));
 }
@@ -259,6 +265,28 @@ static void await_record(run *self)
 			return;
 		on_event(self, next);
 	}
+}
+
+static void on_warning_due(void *context)
+{
+	const run *self = context;
+	signal_tasks(self, (int)self->asked->components[0].job->warning_signal->signal);
+}
+
+/* --signal on a step of another job, before whichever limit comes first. srun's own job has the
+ * controller to send it. */
+static loop_timer *time_warning(run *self, const StepPart *part)
+{
+	const WarningSignal *warning = self->asked->components[0].job->warning_signal;
+	if (!warning || !self->asked->job_id)
+		return NULL;
+	const JobRecord *job = part->job;
+	const StepRecord *step = part->step;
+	int64_t limit_us = MIN(time_limit_end_us(job->start_us, job->time_limit_s),
+			       time_limit_end_us(step->start_us, step->time_limit_s));
+	loop_timer *timer = loop_timer_new(uv_default_loop(), on_warning_due, self);
+	loop_timer_at(timer, time_limit_warning_us(step->start_us, limit_us, warning->lead_s));
+	return timer;
 }
 
 static void use_terminal(run *self, Launch *message)
@@ -347,11 +375,13 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 		console_open(uv_default_loop(), prepared.streams, self.tree, on_progress, &self);
 	join_family(&self, prepared.streams);
 	ask_for_end(to, first);
+	loop_timer *warning = time_warning(&self, first);
 
 	while (!self.abandoned && !is_over(&self))
 		on_event(&self, line_wait(to));
 	g_clear_pointer(&self.family, family_free);
 	g_clear_pointer(&self.spawned, spawned_free);
+	loop_timer_free(warning);
 	console_close(self.console);
 	terminal_restore();
 	g_clear_pointer(&self.x11, tunnels_free);

@@ -63,9 +63,8 @@ static void fit_to_existing_job(StepSpec *spec, const request *asked, size_t ind
 {
 	const request_component *component = &asked->components[index];
 	spec->job = asked->job_id;
-	spec->het_offset = (uint32_t)index;
-	spec->has_het_offset = asked->component_count > 1 || component->het_group;
-	if (component->het_group)
+	spec->has_het_offset =
+		component->het_group &&
 		number_parse_u32(component->het_group, 0, UINT32_MAX, &spec->het_offset);
 	drop_contradictions(spec->shape, component->inherited);
 	if (component->relative >= 0) {
@@ -95,6 +94,8 @@ static CreateStep *describe(request *asked, const allocation *own)
 						   : (char *)step_default_name(component);
 		spec->shape = message_copy(pool, component->job->shape);
 		spec->no_kill = component->job->no_kill;
+		if (spec->shape->cpus_per_task && !(component->inherited & INHERITED_CPUS_PER_TASK))
+			message_set(spec, fill, true);
 		if (component->ports >= 0)
 			message_set(spec, ports, (uint32_t)component->ports);
 		if (own)
