@@ -347,13 +347,9 @@ void config_free(config *settings)
 {
 	if (!settings)
 		return;
-	g_free(settings->cluster_name);
+	keys_clear(settings);
 	g_ptr_array_unref(settings->nodes);
 	g_ptr_array_unref(settings->partitions);
-	g_free(settings->prolog);
-	g_free(settings->epilog);
-	g_free(settings->controller_prolog);
-	g_free(settings->controller_epilog);
 	g_free(settings);
 }
 

@@ -29,3 +29,5 @@ typedef struct {
 /* Gives each key of the scope that has a default its default. */
 void keys_set_defaults(key_scope scope, void *target);
 bool keys_set(key_scope scope, void *target, const config_pair *pair, GError **error);
+/* Frees what the values of the cluster's keys own. */
+void keys_clear(config *settings);
