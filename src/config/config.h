@@ -13,7 +13,8 @@ typedef struct {
 	uint32_t cpus, sockets, threads_per_core;
 	uint64_t memory_mb;
 	uint32_t gpus;
-	char **features; /* never NULL */
+	char **features;    /* never NULL */
+	char *drain_reason; /* NULL unless the config takes it out of service */
 } node_config;
 
 typedef struct {
@@ -21,8 +22,9 @@ typedef struct {
 	GArray *nodes;   /* uint32_t places in config.nodes, rising */
 	bool is_default; /* true of exactly one */
 	bool up;
-	int64_t max_time_s;     /* or DURATION_UNLIMITED */
-	int64_t default_time_s; /* 0 is max_time_s */
+	int64_t max_time_s;                                             /* or DURATION_UNLIMITED */
+	int64_t default_time_s;                                         /* 0 is max_time_s */
+	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
 } partition_config;
 
 typedef struct {
@@ -53,6 +55,9 @@ config *config_load(const char *path, GError **error);
 config *config_from_lines(const config_lines *list, GError **error);
 void config_free(config *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
+
+/* A line of text for each key that Slurm knows and that has no effect here, with its origin. */
+GPtrArray *config_find_idle_keys(const config_lines *list);
 
 /* Whether any line declares a node. */
 bool config_declares_nodes(const config_lines *list);

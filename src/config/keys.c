@@ -5,6 +5,8 @@
 
 #include "base/limits.h"
 #include "base/number.h"
+#include "base/text.h"
+#include "config/foreign.h"
 #include "config/values.h"
 
 #define LARGEST_FIRST_JOB_ID (UINT32_MAX / 2)
@@ -47,16 +49,27 @@ static bool parse_features(const key *row, const char *text, void *field, GError
 	return true;
 }
 
-/* Checked once all of the nodes are known. */
-static bool parse_nodes(const key *row, const char *text, void *field, GError **error)
+/* For a draft, whose text is checked once all of the lines are known. */
+static bool parse_borrowed(const key *row, const char *text, void *field, GError **error)
 {
 	*(const char **)field = text;
 	return true;
 }
 
+static bool parse_node_state(const key *row, const char *text, void *field, GError **error)
+{
+	static const char *const in_service[] = { "UNKNOWN", "IDLE", "CLOUD", NULL };
+	static const char *const out[] = { "DOWN", "DRAIN", "FAIL", "FAILING", "FUTURE", NULL };
+	g_autofree char *word = g_ascii_strup(text, -1);
+	*(bool *)field = g_strv_contains(out, word);
+	return *(bool *)field || g_strv_contains(in_service, word) ||
+	       fail(error, ERROR_INVALID, "give UNKNOWN, DRAIN or DOWN");
+}
+
 static const value_type ports = { parse_ports, format_ports };
 static const value_type features = { parse_features };
-static const value_type nodes = { parse_nodes };
+static const value_type borrowed = { parse_borrowed };
+static const value_type node_state = { parse_node_state };
 
 static const key general_keys[] = {
 	{ "ClientGrace", CLUSTER(client_grace_s), &value_seconds, "30", 0, LONGEST_WAIT_S },
@@ -78,18 +91,28 @@ static const key general_keys[] = {
 	{ "SlurmdTimeout", CLUSTER(node_timeout_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
 	{ "TreeWidth", CLUSTER(tree_width), &value_number, "16", 1, CLUSTER_MAX_NODES },
 
+	{ "Boards", NODE(boards), &value_number, NULL, 1, NODE_MAX_CPUS },
 	{ "CPUs", NODE(cpus), &value_number, NULL, 1, NODE_MAX_CPUS },
 	{ "CoresPerSocket", NODE(cores_per_socket), &value_number, NULL, 1, NODE_MAX_CPUS },
 	{ "Feature", NODE(features), &features },
 	{ "Features", NODE(features), &features, "" },
+	{ "Procs", NODE(cpus), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "Reason", NODE(reason), &borrowed, "" },
 	{ "RealMemory", NODE(memory_mb), &value_memory, NULL, 1 },
 	{ "Sockets", NODE(sockets), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "SocketsPerBoard", NODE(sockets_per_board), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "State", NODE(drained), &node_state },
 	{ "ThreadsPerCore", NODE(threads_per_core), &value_number, NULL, 1, NODE_MAX_CPUS },
 
+	{ "Feature", SCOPE_NODE_SET, offsetof(node_set_draft, feature), &borrowed, "" },
+	{ "Nodes", SCOPE_NODE_SET, offsetof(node_set_draft, nodes), &borrowed, "" },
+
+	{ "DefMemPerCPU", PARTITION(default_memory_per_cpu_mb), &value_default_memory },
+	{ "DefMemPerNode", PARTITION(default_memory_per_node_mb), &value_default_memory },
 	{ "Default", PARTITION(is_default), &value_flag },
 	{ "DefaultTime", PARTITION(default_time_s), &value_time },
 	{ "MaxTime", PARTITION(max_time_s), &value_time, "UNLIMITED" },
-	{ "Nodes", PARTITION(nodes), &nodes },
+	{ "Nodes", PARTITION(nodes), &borrowed },
 	{ "State", PARTITION(up), &value_state, "UP" },
 	{ 0 },
 };
@@ -104,6 +127,7 @@ static const char *const places[] = {
 	[SCOPE_CLUSTER] = "a line of its own",
 	[SCOPE_NODE] = "a line that starts with NodeName",
 	[SCOPE_PARTITION] = "a line that starts with PartitionName",
+	[SCOPE_NODE_SET] = "a line that starts with NodeSet",
 };
 
 void keys_set_defaults(key_scope scope, void *target)
@@ -122,37 +146,77 @@ void keys_clear(config *settings)
 	}
 }
 
-bool keys_set(key_scope scope, void *target, const config_pair *pair, GError **error)
+static const key *find_key(key_scope scope, const char *name)
 {
-	const key *elsewhere = NULL;
 	FOR_KEYS (row) {
-		if (!is_word(pair->key, row->name))
-			continue;
-		if (row->scope != scope) {
-			elsewhere = row;
-			continue;
-		}
-		if (row->type->parse(row, pair->value, (char *)target + row->offset, error))
-			return true;
-		g_prefix_error(error, "%s=%.80s: ", row->name, pair->value);
-		return false;
+		if (row->scope == scope && is_word(name, row->name))
+			return row;
 	}
-	if (is_word(pair->key, "NodeName") || is_word(pair->key, "PartitionName"))
-		return fail(error, ERROR_INVALID, "%s must start a line", pair->key);
-	if (elsewhere)
-		return fail(error, ERROR_INVALID,
-			    "%s has no effect on this line; remove it, or put it on %s",
-			    elsewhere->name, places[elsewhere->scope]);
-	return fail(error, ERROR_INVALID,
-		    "%.80s is not a key that has an effect here; correct or remove it", pair->key);
+	return NULL;
+}
+
+const char *keys_why_idle(key_scope scope, const char *name)
+{
+	return find_key(scope, name) ? NULL : foreign_reason(scope, name);
+}
+
+static bool refuse_key(key_scope scope, const char *name, GError **error)
+{
+	if (is_word(name, "NodeName") || is_word(name, "PartitionName"))
+		return fail(error, ERROR_INVALID, "%s must start a line", name);
+	for (key_scope other = 0; other < G_N_ELEMENTS(places); other++) {
+		if (find_key(other, name) || foreign_reason(other, name))
+			return fail(error, ERROR_INVALID,
+				    "%s has no effect on this line; remove it, or put it on %s",
+				    name, places[other]);
+	}
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	FOR_KEYS (row) {
+		if (row->scope == scope)
+			g_ptr_array_add(names, g_strdup(row->name));
+	}
+	g_ptr_array_add(names, g_strdup("NodeName"));
+	g_ptr_array_add(names, g_strdup("PartitionName"));
+	foreign_add_names(scope, names);
+	const char *meant = text_nearest(name, (const char **)names->pdata, names->len);
+	if (meant)
+		return fail(error, ERROR_INVALID, "there is no key %s; did you mean %s?", name,
+			    meant);
+	return fail(error, ERROR_INVALID, "there is no key %.80s; correct or remove it", name);
+}
+
+bool keys_set_line(key_scope scope, void *target, const config_line *line, GError **error)
+{
+	for (guint i = scope == SCOPE_CLUSTER ? 0 : 1; i < line->pairs->len; i++) {
+		const config_pair *pair = &g_array_index(line->pairs, config_pair, i);
+		const key *row = find_key(scope, pair->key);
+		if (!row && !foreign_reason(scope, pair->key))
+			return refuse_key(scope, pair->key, error);
+		if (row &&
+		    !row->type->parse(row, pair->value, (char *)target + row->offset, error)) {
+			g_prefix_error(error, "%s=%.80s: ", row->name, pair->value);
+			return false;
+		}
+	}
+	return true;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp((*(const key *const *)a)->name, (*(const key *const *)b)->name);
 }
 
 void config_list(const config *settings,
 		 void (*visit)(const char *key, const char *value, void *context), void *context)
 {
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	FOR_KEYS (row) {
-		if (row->scope != SCOPE_CLUSTER)
-			continue;
+		if (row->scope == SCOPE_CLUSTER)
+			g_ptr_array_add(rows, (void *)row);
+	}
+	g_ptr_array_sort(rows, by_name);
+	for (guint i = 0; i < rows->len; i++) {
+		const key *row = rows->pdata[i];
 		g_autofree char *value = row->type->format((const char *)settings + row->offset);
 		visit(row->name, value, context);
 	}
