@@ -205,7 +205,7 @@ char *task_set_format_short(const task_set *set)
 
 char *task_set_format(const task_set *set)
 {
-	if (set->run_count == 1)
+	if (set->run_count == 1 && set->count > 5 && task_set_last(set) - set->runs->first > 10)
 		return task_set_format_short(set);
 	GString *text = g_string_new(NULL);
 	for (int first = task_set_next(set, 0); first >= 0;) {

@@ -23,7 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(task_set, task_set_clear)
 
 /* Into an empty set. The parts may come in any order and overlap, and brackets may enclose them. */
 bool task_set_parse(task_set *set, const char *text, GError **error);
-/* As Slurm writes it: with a step only if the whole set is one run. */
+/* As Slurm writes it: with a step only if the whole set is one long run. */
 char *task_set_format(const task_set *set);
 /* With a step in every run that has one, which keeps it short. */
 char *task_set_format_short(const task_set *set);

@@ -68,7 +68,8 @@ static const struct {
 	{ "TIME_LIMIT_80", MAIL_TIME_LIMIT_80 },
 	{ "TIME_LIMIT_50", MAIL_TIME_LIMIT_50 },
 	{ "ARRAY_TASKS", MAIL_ARRAY_TASKS },
-	{ "ALL", MAIL_INVALID_DEPEND | MAIL_BEGIN | MAIL_END | MAIL_FAIL | MAIL_REQUEUE | MAIL_STAGE_OUT },
+	{ "ALL",
+	  MAIL_INVALID_DEPEND | MAIL_BEGIN | MAIL_END | MAIL_FAIL | MAIL_REQUEUE | MAIL_STAGE_OUT },
 	{ "NONE", 0 },
 };
 
@@ -103,7 +104,8 @@ bool mail_events_parse(const char *text, uint32_t *events)
 	*events = 0;
 	for (char **word = words; *word; word++) {
 		size_t i = 0;
-		while (i < G_N_ELEMENTS(mail_types) && g_ascii_strcasecmp(*word, mail_types[i].name))
+		while (i < G_N_ELEMENTS(mail_types) &&
+		       g_ascii_strcasecmp(*word, mail_types[i].name))
 			i++;
 		if (i == G_N_ELEMENTS(mail_types))
 			return false;
@@ -116,8 +118,10 @@ char *mail_events_format(uint32_t events)
 {
 	GString *text = g_string_new(events ? "" : "NONE");
 	for (size_t i = 0; i < G_N_ELEMENTS(mail_types); i++) {
-		if (__builtin_popcount(mail_types[i].events) == 1 && (events & mail_types[i].events))
-			g_string_append_printf(text, "%s%s", text->len ? "," : "", mail_types[i].name);
+		if (__builtin_popcount(mail_types[i].events) == 1 &&
+		    (events & mail_types[i].events))
+			g_string_append_printf(text, "%s%s", text->len ? "," : "",
+					       mail_types[i].name);
 	}
 	return g_string_free(text, FALSE);
 }

@@ -17,7 +17,7 @@ typedef enum {
 	JOB_CANCELLED = 5,
 	JOB_TIMEOUT = 6,
 	JOB_NODE_FAIL = 7,
-	JOB_REQUEUED = 8, /* this attempt ended, and the job has a later one */
+	JOB_REQUEUED = 8,  /* this attempt ended, and the job has a later one */
 	JOB_SUSPENDED = 9, /* only in records: to the core it is running, with its clock stopped */
 	JOB_OUT_OF_MEMORY = 10,
 	JOB_DEADLINE = 11, /* it could no longer have ended by its --deadline */
@@ -76,7 +76,7 @@ typedef enum {
 	MAIL_TIME_LIMIT_90 = 1 << 5,
 	MAIL_TIME_LIMIT_80 = 1 << 6,
 	MAIL_TIME_LIMIT_50 = 1 << 7,
-	MAIL_STAGE_OUT = 1 << 8, /* of burst buffers, so never */
+	MAIL_STAGE_OUT = 1 << 8,   /* of burst buffers, so never */
 	MAIL_ARRAY_TASKS = 1 << 9, /* for each task, rather than for the array */
 	MAIL_INVALID_DEPEND = 1 << 10,
 } mail_event;
