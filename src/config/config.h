@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "config/containment.h"
+#include "config/energy.h"
 #include "config/lines.h"
 
 typedef struct {
@@ -19,11 +21,13 @@ typedef struct {
 
 typedef struct {
 	char *name;
-	GArray *nodes;   /* uint32_t places in config.nodes, rising */
-	bool is_default; /* true of exactly one */
-	bool up;
-	int64_t max_time_s;                                             /* or DURATION_UNLIMITED */
-	int64_t default_time_s;                                         /* 0 is max_time_s */
+	GArray *nodes;                 /* uint32_t places in config.nodes, rising */
+	bool is_default;               /* true of exactly one */
+	bool up;                       /* its jobs start */
+	bool closed;                   /* it takes no new ones */
+	uint32_t min_nodes, max_nodes; /* of a job; 0 is no limit */
+	int64_t max_time_s;            /* or DURATION_UNLIMITED */
+	int64_t default_time_s;        /* 0 is max_time_s */
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
 } partition_config;
 
@@ -48,6 +52,14 @@ typedef struct {
 	char *prolog, *epilog;                       /* Prolog, Epilog */
 	char *controller_prolog, *controller_epilog; /* PrologSlurmctld, EpilogSlurmctld */
 	uint32_t hook_timeout_s;                     /* PrologEpilogTimeout */
+
+	char *mail_program, *mail_domain; /* MailProg, MailDomain; or NULL */
+	uint32_t max_array_size;          /* MaxArraySize */
+	bool kill_invalid_depend;         /* DependencyParameters=kill_invalid_depend */
+	int64_t purge_job_after_s;        /* PurgeJobAfter; 0 keeps history for ever */
+
+	energy_config energy;
+	containment_config containment;
 } config;
 
 /* Errors name the file and the line. A later line wins, also for a node or a partition. */

@@ -22,7 +22,7 @@ static const struct {
 	{ SCOPE_CLUSTER, "usage and energy are measured with no plug-in; see EnergyInterval",
 	  "AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType "
 	  "AcctGatherNodeFreq AcctGatherProfileType ExtSensorsFreq ExtSensorsType "
-	  "JobAcctGatherFrequency JobAcctGatherParams JobAcctGatherType" },
+	  "JobAcctGatherParams JobAcctGatherType" },
 	{ SCOPE_CLUSTER, "the kernel says who a user is, and the daemons run as their starter",
 	  "AuthAltParameters AuthAltTypes AuthInfo AuthType CredType CryptoType DisableRootJobs "
 	  "GroupUpdateForce GroupUpdateTime JobCredentialPrivateKey JobCredentialPublicCertificate "
@@ -43,7 +43,7 @@ static const struct {
 	  "PrioritySiteFactorParameters PrioritySiteFactorPlugin ScronParameters "
 	  "SlurmctldParameters SlurmctldPlugstack SlurmdParameters SwitchParameters SwitchType" },
 	{ SCOPE_CLUSTER, "there is one scheduler, which backfills by CPUs, memory and GPUs",
-	  "CompleteWait DependencyParameters EnforcePartLimits FastSchedule GresTypes "
+	  "CompleteWait EnforcePartLimits FastSchedule GresTypes "
 	  "SchedulerParameters SchedulerPort SchedulerTimeSlice SchedulerType SelectType "
 	  "SelectTypeParameters" },
 	{ SCOPE_CLUSTER, "priority has no such setting",

@@ -66,6 +66,17 @@ static bool parse_node_state(const key *row, const char *text, void *field, GErr
 	       fail(error, ERROR_INVALID, "give UNKNOWN, DRAIN or DOWN");
 }
 
+/* The field is the whole draft, because the value fills two of its members. */
+static bool parse_partition_state(const key *row, const char *text, void *field, GError **error)
+{
+	partition_draft *partition = field;
+	partition->up = is_word(text, "up") || is_word(text, "drain");
+	partition->closed = is_word(text, "drain") || is_word(text, "inactive");
+	return partition->up || partition->closed || is_word(text, "down") ||
+	       fail(error, ERROR_INVALID, "give UP, DOWN, DRAIN or INACTIVE");
+}
+
+static const value_type partition_state = { parse_partition_state };
 static const value_type ports = { parse_ports, format_ports };
 static const value_type features = { parse_features };
 static const value_type borrowed = { parse_borrowed };
@@ -111,13 +122,16 @@ static const key general_keys[] = {
 	{ "DefMemPerNode", PARTITION(default_memory_per_node_mb), &value_default_memory },
 	{ "Default", PARTITION(is_default), &value_flag },
 	{ "DefaultTime", PARTITION(default_time_s), &value_time },
+	{ "MaxNodes", PARTITION(max_nodes), &value_limit, NULL, 0, UINT32_MAX },
+	{ "MinNodes", PARTITION(min_nodes), &value_number, NULL, 0, CLUSTER_MAX_NODES },
 	{ "MaxTime", PARTITION(max_time_s), &value_time, "UNLIMITED" },
 	{ "Nodes", PARTITION(nodes), &borrowed },
-	{ "State", PARTITION(up), &value_state, "UP" },
+	{ "State", SCOPE_PARTITION, 0, &partition_state, "UP" },
 	{ 0 },
 };
 
-static const key *const tables[] = { general_keys, gpu_keys, NULL };
+static const key *const tables[] = { general_keys,     gpu_keys,    batch_keys,
+				     containment_keys, energy_keys, NULL };
 
 #define FOR_KEYS(row)                                                                              \
 	for (const key *const *table = tables; *table; table++)                                    \

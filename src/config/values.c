@@ -37,11 +37,10 @@ static char *format_flag(const void *field)
 	return g_strdup(*(const bool *)field ? "1" : "0");
 }
 
-static bool parse_state(const key *row, const char *text, void *field, GError **error)
+static bool parse_limit(const key *row, const char *text, void *field, GError **error)
 {
-	*(bool *)field = is_word(text, "up");
-	return *(bool *)field || is_word(text, "down") ||
-	       fail(error, ERROR_INVALID, "give UP or DOWN");
+	bool none = is_word(text, "unlimited") || is_word(text, "infinite") || is_word(text, "-1");
+	return parse_number(row, none ? "0" : text, field, error);
 }
 
 static bool parse_memory(const key *row, const char *text, void *field, GError **error)
@@ -133,7 +132,7 @@ const value_type value_number = { parse_number, format_number };
 const value_type value_seconds = { parse_number, format_seconds };
 const value_type value_real = { parse_real, format_real };
 const value_type value_flag = { parse_flag, format_flag };
-const value_type value_state = { parse_state };
+const value_type value_limit = { parse_limit, format_number };
 const value_type value_memory = { parse_memory };
 const value_type value_default_memory = { parse_default_memory, format_memory };
 const value_type value_time = { parse_time, format_time };

@@ -28,15 +28,16 @@ struct key {
 #define PARTITION(field) SCOPE_PARTITION, offsetof(partition_draft, field)
 
 extern const value_type value_number, value_seconds;        /* uint32_t, from min to max */
+extern const value_type value_limit;                        /* the same, where UNLIMITED is 0 */
 extern const value_type value_real;                         /* a double, from min to max */
-extern const value_type value_flag, value_state;            /* bool: YES or NO; UP or DOWN */
+extern const value_type value_flag;                         /* bool */
 extern const value_type value_memory, value_default_memory; /* uint64_t MB */
 extern const value_type value_time;                         /* int64_t seconds, in --time's forms */
 /* Strings that the config owns. An empty path or text is NULL. */
 extern const value_type value_name, value_path, value_text;
 
 /* The tables that keys.c joins to its own. */
-extern const key gpu_keys[];
+extern const key gpu_keys[], batch_keys[], containment_keys[], energy_keys[];
 
 static inline bool is_word(const char *text, const char *word)
 {
