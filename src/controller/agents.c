@@ -3,7 +3,6 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "controller/internal.h"
-#include "launch/usage.h"
 
 static work_key job_key(const JobKey *key)
 {
@@ -17,11 +16,12 @@ static work_key step_key(const StepKey *key)
 
 static step_report report_of(const StepResult *result)
 {
+	const Usage *used = result->usage;
 	return (step_report){ step_key(result->key),
 			      result->wait_status,
 			      result->cause,
 			      result->end_us,
-			      usage_from_message(result->usage),
+			      { used->user_us, used->system_us, used->max_rss_kb },
 			      result->explanation };
 }
 

@@ -3,6 +3,13 @@
 
 #include "core/core.h"
 
+/* What is free on a node, in amounts. Placement sees nothing else of a node's load, so a forecast
+ * can play with a copy. */
+typedef struct {
+	uint32_t cpus, whole_cores, gpus;
+	uint64_t memory_mb;
+} room;
+
 struct core {
 	core_settings settings;
 	int64_t now_us;
