@@ -40,6 +40,7 @@ typedef struct {
 	uint32_t task_count;
 	const uint32_t *task_nodes; /* for each rank; every node has at least one */
 	const uint32_t *task_apps;  /* for each rank, its MPI_APPNUM */
+	uint32_t universe_size;     /* with the tasks that could be spawned; 0 if unknown */
 
 	const char *scratch_dir;   /* private to this step and node; not made yet; removed for us */
 	const char *topology_path; /* the host's, as hwloc XML; may be NULL */
