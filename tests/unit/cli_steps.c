@@ -142,6 +142,23 @@ static void each_het_group_has_its_own_defaults(void **state)
 	assert_true(!parts[1].tasks->mem_bind && parts[1].tasks->cpu_bind);
 }
 
+static void the_first_components_options_stay_its_own(void **state)
+{
+	enter_job("salloc -n1 : -m arbitrary -w n3,n2");
+	request_component *parts =
+		parse("SLURM_HET_SIZE=3 SLURM_OVERCOMMIT=1 SLURM_OVERCOMMIT_HET_GROUP_0=1 "
+		      "SLURM_DISTRIBUTION=plane SLURM_DISTRIBUTION_HET_GROUP_0=plane "
+		      "SLURM_DIST_PLANESIZE=2 SLURM_DIST_PLANESIZE_HET_GROUP_0=2 "
+		      "SLURM_THREADS_PER_CORE=1 srun a : b : c")
+			->components;
+	assert_true(parts[0].job->shape->overcommit && !parts[1].job->shape->overcommit);
+	assert_int_equal(parts[0].job->shape->plane_size, 2);
+	assert_string_equal(parts[1].job->shape->nodelist, "n[3,2]");
+	assert_int_equal(parts[2].job->shape->distribution, DISTRIBUTION_DEFAULT);
+	/* What the user has exported holds for all of them. */
+	assert_int_equal(parts[2].job->shape->threads_per_core, 1);
+}
+
 static void the_number_of_components_is_bounded(void **state)
 {
 	g_autoptr(GString) line = g_string_new("salloc");
@@ -166,6 +183,7 @@ int main(void)
 		request_test(some_options_carry_on_to_later_components),
 		request_test(each_het_group_inherits_its_own_shape),
 		request_test(each_het_group_has_its_own_defaults),
+		request_test(the_first_components_options_stay_its_own),
 		request_test(the_number_of_components_is_bounded),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

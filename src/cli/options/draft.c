@@ -17,6 +17,7 @@ draft draft_new(request *whole, request_component *component, complaint *why, GP
 	return (draft){ .pool = pool,
 			.request = whole,
 			.component = component,
+			.het_group = -1,
 			.job = component->job,
 			.shape = component->job->shape,
 			.tasks = component->tasks,

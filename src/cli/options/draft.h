@@ -15,6 +15,7 @@ struct draft {
 	Shape *shape;
 	TaskSpec *tasks;
 	Streams *streams;
+	int het_group; /* whose variables hold for it, as in input_scope */
 
 	const setting *current; /* the one being applied */
 	complaint *why;

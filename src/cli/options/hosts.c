@@ -175,8 +175,9 @@ static void choose_source(draft *self)
 	Shape *shape = self->shape;
 	bool inherits_order =
 		shape->distribution == DISTRIBUTION_ARBITRARY && self->distribution_from_variable;
+	const char *jobs_order = inputs_get_for_group(NODELIST_VARIABLE, self->het_group);
 	if (self->nodelist || self->nodefile) {
-		if (inherits_order && inputs_get(NODELIST_VARIABLE))
+		if (inherits_order && jobs_order)
 			shape->distribution = DISTRIBUTION_DEFAULT;
 		return;
 	}
@@ -188,7 +189,7 @@ static void choose_source(draft *self)
 		/* A step that says how large it is, as mpirun's does, is not the job's layout. */
 		if (!was_asked(self, shape->min_nodes, INHERITED_NODES) &&
 		    !was_asked(self, shape->tasks, INHERITED_TASKS))
-			self->nodelist = inputs_get(NODELIST_VARIABLE);
+			self->nodelist = jobs_order;
 		if (!self->nodelist)
 			shape->distribution = DISTRIBUTION_DEFAULT;
 	}

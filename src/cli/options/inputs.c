@@ -82,6 +82,21 @@ static char *name_in_group(const char *name, int het_group)
 	return het_group < 0 ? g_strdup(name) : g_strdup_printf("%s_HET_GROUP_%d", name, het_group);
 }
 
+/* A plain name also holds what the first component was given, which is no order to the others. */
+static char *name_for_group(const char *name, int het_group)
+{
+	g_autofree char *own = name_in_group(name, het_group);
+	g_autofree char *first = name_in_group(name, 0);
+	bool is_of_first = het_group > 0 && !g_strcmp0(getenv(name), getenv(first));
+	return getenv(own) || is_of_first ? g_steal_pointer(&own) : g_strdup(name);
+}
+
+const char *inputs_get_for_group(const char *name, int het_group)
+{
+	g_autofree char *chosen = name_for_group(name, het_group);
+	return inputs_get(chosen);
+}
+
 /* Returns whether the variable decides the option, which it also does by switching it off. */
 static bool read_variable(const input_scope *scope, const option_row *row, const char *name,
 			  GPtrArray *settings)
@@ -108,9 +123,8 @@ void inputs_read(const input_scope *scope, const GPtrArray *overriding, GPtrArra
 			continue;
 		g_auto(GStrv) names = inputs_of(row, scope->command);
 		for (char **name = names; *name; name++) {
-			g_autofree char *own = name_in_group(*name, scope->het_group);
-			if (read_variable(scope, row, own, settings) ||
-			    read_variable(scope, row, *name, settings))
+			g_autofree char *chosen = name_for_group(*name, scope->het_group);
+			if (read_variable(scope, row, chosen, settings))
 				break;
 		}
 	}

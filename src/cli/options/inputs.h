@@ -21,6 +21,8 @@ char **inputs_of(const option_row *row, request_command command);
 
 /* NULL if it is unset or empty. */
 const char *inputs_get(const char *name);
+/* The same, as it holds for one component of a heterogeneous job; -1 is any other job. */
+const char *inputs_get_for_group(const char *name, int het_group);
 /* The id of the job in which this command runs, or NULL. */
 const char *inputs_job_id(void);
 bool inputs_in_step(void);

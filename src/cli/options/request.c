@@ -133,14 +133,20 @@ static bool inherits_shape(const request_parser *parser)
 	       (!job || !g_strcmp0(job->value, inputs_job_id()));
 }
 
+static int het_group_of(const request_parser *parser, size_t index)
+{
+	int given = g_array_index(parser->plans, component_plan, index).het_group;
+	if (parser->request->command != SRUN || !inputs_get("SLURM_HET_SIZE"))
+		return -1;
+	return given >= 0 ? given : (int)index;
+}
+
 /* From the weakest to the strongest. */
 static GPtrArray *settings_of(const request_parser *parser, size_t index)
 {
 	const request *self = parser->request;
 	component_plan plan = g_array_index(parser->plans, component_plan, index);
-	input_scope scope = { self->pool, self->command, plan.part, -1 };
-	if (self->command == SRUN && inputs_get("SLURM_HET_SIZE"))
-		scope.het_group = plan.het_group >= 0 ? plan.het_group : (int)index;
+	input_scope scope = { self->pool, self->command, plan.part, het_group_of(parser, index) };
 
 	GPtrArray *settings = g_ptr_array_new();
 	if (inherits_shape(parser))
@@ -228,6 +234,7 @@ static bool build_component(request_parser *parser, size_t index)
 	component_plan plan = g_array_index(parser->plans, component_plan, index);
 	draft building = draft_new(self, &self->components[index], &parser->why,
 				   parser->directives.warnings);
+	building.het_group = het_group_of(parser, index);
 	if (plan.het_group >= 0)
 		building.component->het_group =
 			arena_adopt(self->pool, g_strdup_printf("%d", plan.het_group));
