@@ -11,11 +11,15 @@ static int64_t before_limit_us(const job *target, int64_t lead_us)
 	return applies ? deadline_us - lead_us : TIME_NEVER;
 }
 
+bool job_awaits_begin(const job *target)
+{
+	return target == target->leader && target->state == JOB_PENDING &&
+	       target->reason == REASON_BEGIN_TIME;
+}
+
 static int64_t begin_us(const job *target)
 {
-	bool waits = target == target->leader && target->state == JOB_PENDING &&
-		     target->reason == REASON_BEGIN_TIME;
-	return waits ? target->begin_us : TIME_NEVER;
+	return job_awaits_begin(target) ? target->begin_us : TIME_NEVER;
 }
 
 static int64_t warning_us(const job *target)

@@ -95,9 +95,14 @@ static GPtrArray *play_pass(future *state, const job *probe)
 }
 
 /* Moves on to the next moment at which something changes. Fails if nothing will. */
-static bool play_time(future *state, const job *probe)
+static bool play_time(future *state)
 {
-	int64_t next_us = probe->begin_us > state->now_us ? probe->begin_us : TIME_NEVER;
+	int64_t next_us = TIME_NEVER;
+	for (const GList *place = state->waiting.head; place; place = place->next) {
+		const job *leader = place->data;
+		if (leader->begin_us > state->now_us)
+			next_us = MIN(next_us, leader->begin_us);
+	}
 	for (GSequenceIter *first = NULL;
 	     !g_sequence_iter_is_end(first = g_sequence_get_begin_iter(state->occupants));) {
 		const occupant *each = g_sequence_get(first);
@@ -111,23 +116,42 @@ static bool play_time(future *state, const job *probe)
 	return next_us != TIME_NEVER;
 }
 
+static void add_waiting(future *state, job *leader)
+{
+	if (job_obstacle(leader) == REASON_NONE)
+		g_queue_push_tail(&state->waiting, leader);
+}
+
+static void line_up(future *state)
+{
+	const core *self = state->core;
+	for (GSequenceIter *place = g_sequence_get_begin_iter(self->queue);
+	     !g_sequence_iter_is_end(place) && state->waiting.length < MOST_AHEAD;
+	     place = g_sequence_iter_next(place))
+		add_waiting(state, g_sequence_get(place));
+	/* Jobs that wait for their begin time are not in the queue, but each has a timer. */
+	guint most = state->waiting.length + MOST_AHEAD;
+	for (GSequenceIter *place = g_sequence_get_begin_iter(self->timers);
+	     !g_sequence_iter_is_end(place) && state->waiting.length < most;
+	     place = g_sequence_iter_next(place)) {
+		job *target = ((const core_timer *)g_sequence_get(place))->job;
+		if (target && job_awaits_begin(target))
+			add_waiting(state, target);
+	}
+	g_queue_sort(&state->waiting, job_compare_priority, NULL);
+}
+
 static GPtrArray *play(const core *self, job *probe, int64_t *start_us)
 {
 	g_autofree room *rooms = g_memdup2(self->rooms->data, self->nodes->len * sizeof(room));
 	g_autoptr(GSequence) occupants = g_sequence_new(free_occupant);
 	future state = { self, self->now_us, rooms, occupants, G_QUEUE_INIT };
 	g_hash_table_foreach(self->active, add_running, &state);
-	for (GSequenceIter *place = g_sequence_get_begin_iter(self->queue);
-	     !g_sequence_iter_is_end(place) && state.waiting.length < MOST_AHEAD;
-	     place = g_sequence_iter_next(place)) {
-		job *leader = g_sequence_get(place);
-		if (leader->partition && leader->partition->up)
-			g_queue_push_tail(&state.waiting, leader);
-	}
+	line_up(&state);
 	g_queue_push_tail(&state.waiting, probe);
 
 	GPtrArray *placement = NULL;
-	while (!(placement = play_pass(&state, probe)) && play_time(&state, probe))
+	while (!(placement = play_pass(&state, probe)) && play_time(&state))
 		continue;
 	g_queue_clear(&state.waiting);
 	*start_us = state.now_us;
@@ -157,7 +181,8 @@ GArray *core_forecast(core *self, const submission *request, int64_t *start_us, 
 	job *probe = job_draft(self, request, error);
 	if (!probe)
 		return NULL;
-	g_autoptr(GPtrArray) placement = probe->partition->up ? play(self, probe, start_us) : NULL;
+	g_autoptr(GPtrArray) placement =
+		job_obstacle(probe) == REASON_NONE ? play(self, probe, start_us) : NULL;
 	GArray *parts = NULL;
 	if (placement) {
 		parts = g_array_new(FALSE, FALSE, sizeof(forecast_part));

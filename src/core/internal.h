@@ -78,6 +78,8 @@ typedef struct {
 	int64_t end_us; /* 0 is now */
 } job_ending;
 
+/* The order of the queue, as a GCompareDataFunc. */
+int job_compare_priority(const void *a, const void *b, void *unused);
 void job_enlist(core *self, job *target);
 /* Puts a pending leader in the queue or takes it out, as its hold and begin time say. */
 void job_review_queue(core *self, job *leader);
@@ -95,6 +97,7 @@ void job_release_share(core *self, job_share *share);
 void job_review_released(core *self, job *target);
 
 /* deadline.c */
+bool job_awaits_begin(const job *target);
 void job_review_timer(core *self, job *target);
 void job_timer_fired(core *self, job *target);
 
@@ -109,4 +112,6 @@ void step_abandon(core *self, job_share *share, end_cause cause);
 step *step_place(core *self, const step_request *request, GError **error);
 
 /* schedule.c */
+/* Why a job may not start whatever the load is, or REASON_NONE. */
+job_reason job_obstacle(const job *leader);
 void schedule_run(core *self);

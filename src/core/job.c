@@ -9,7 +9,7 @@ static void set_state(core *self, job *target, job_state state)
 	job_changed(self, target);
 }
 
-static int by_priority(const void *a, const void *b, void *unused)
+int job_compare_priority(const void *a, const void *b, void *unused)
 {
 	uint32_t left = job_priority(a);
 	uint32_t right = job_priority(b);
@@ -35,7 +35,7 @@ void job_review_queue(core *self, job *leader)
 	g_clear_pointer(&leader->queue_place, g_sequence_remove);
 	if (may_start)
 		leader->queue_place =
-			g_sequence_insert_sorted(self->queue, leader, by_priority, NULL);
+			g_sequence_insert_sorted(self->queue, leader, job_compare_priority, NULL);
 	if (leader->state == JOB_PENDING) {
 		FOR_COMPONENTS (each, leader)
 			each->reason = reason;

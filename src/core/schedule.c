@@ -31,8 +31,7 @@ static void start(core *self, job *leader, const GPtrArray *placement)
 	job_begin(self, leader);
 }
 
-/* Why a job may not start whatever the load is, or REASON_NONE. */
-static job_reason obstacle(const job *leader)
+job_reason job_obstacle(const job *leader)
 {
 	FOR_COMPONENTS (each, leader) {
 		if (!each->partition)
@@ -46,7 +45,7 @@ static job_reason obstacle(const job *leader)
 /* Starts a job, or says why not. */
 static job_reason try_to_start(core *self, job *leader, bitset *barred, bool first_to_wait)
 {
-	job_reason reason = obstacle(leader);
+	job_reason reason = job_obstacle(leader);
 	if (reason != REASON_NONE)
 		return reason;
 	const room *rooms = (const room *)self->rooms->data;

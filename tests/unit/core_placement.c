@@ -147,6 +147,20 @@ static void the_forecast_is_what_then_happens(void **state)
 	assert_text(layout_of(real), "n3:2");
 }
 
+static void the_forecast_counts_jobs_that_begin_later(void **state)
+{
+	bench *self = *state;
+	shape everything = { 4, 4, .exclusive = true };
+	SUBMIT(self, everything, .time_limit_s = 60);
+	SUBMIT(self, everything, .time_limit_s = 100, .begin_us = START_US + 30 * SECOND_US);
+	SUBMIT(self, everything, .time_limit_s = 100, .begin_us = START_US + 999 * SECOND_US);
+	int64_t start_us = 0;
+	submission probe = { 7, 7, OWNER_SCRIPT, &(job_request){ everything }, 1 };
+	g_autoptr(GArray) parts = core_forecast(self->core, &probe, &start_us, NULL);
+	assert_non_null(parts);
+	assert_int_equal(start_us, START_US + 160 * SECOND_US);
+}
+
 static void assert_nothing_is_given_twice(const bench *self)
 {
 	for (guint i = 0; i < NODE_COUNT; i++) {
@@ -249,6 +263,7 @@ int main(void)
 		BENCH_TEST(a_job_that_needs_a_down_node_holds_up_no_other),
 		BENCH_TEST(components_start_together_or_not_at_all),
 		BENCH_TEST(the_forecast_is_what_then_happens),
+		BENCH_TEST(the_forecast_counts_jobs_that_begin_later),
 		cmocka_unit_test(one_thread_a_core_takes_whole_cores),
 		cmocka_unit_test(random_jobs_never_share_and_all_get_to_run),
 		cmocka_unit_test(ranks_are_dealt_past_nodes_that_are_full),
