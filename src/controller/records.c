@@ -21,6 +21,7 @@ shape records_shape(const Shape *asked)
 		.overcommit = asked->overcommit,
 		.distribution = asked->distribution,
 		.plane_size = asked->plane_size,
+		.over_sockets = asked->socket_distribution,
 	};
 }
 

@@ -23,6 +23,7 @@ typedef struct {
 	bool exclusive, overcommit;
 	task_distribution distribution;
 	uint32_t plane_size;
+	task_distribution over_sockets;
 } shape;
 
 /* A moment at which the core has something to do for a job or a node. */

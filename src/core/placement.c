@@ -72,6 +72,36 @@ void placement_pick_cpus(const shape *asked, const node_size *size, bitset *set,
 	bitset_pick(set, pool, busy, count);
 }
 
+void placement_deal_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
+			 const bitset *busy, uint32_t tasks)
+{
+	uint32_t width = size->cpus / size->sockets;
+	uint32_t task_cpus = placement_cpus(asked, size, 1);
+	g_autofree bitset *vacant = g_new0(bitset, size->sockets);
+	for (int cpu = -1; (cpu = bitset_next(pool, cpu + 1)) >= 0;) {
+		if (!busy || !bitset_has(busy, (uint32_t)cpu))
+			bitset_add(&vacant[MIN((uint32_t)cpu / width, size->sockets - 1)],
+				   (uint32_t)cpu);
+	}
+	for (uint32_t turn = 0, full = 0; tasks && full < size->sockets; turn++) {
+		bitset *own = &vacant[turn % size->sockets];
+		uint32_t cpus =
+			placement_needs_cores(asked, size)
+				? placement_count_cores(size, own, NULL) * size->threads_per_core
+				: bitset_count(own);
+		if (cpus < task_cpus) {
+			full++;
+			continue;
+		}
+		placement_pick_cpus(asked, size, set, own, NULL, task_cpus);
+		bitset_remove_all(own, set);
+		full = 0;
+		tasks--;
+	}
+	for (uint32_t i = 0; i < size->sockets; i++)
+		bitset_clear(&vacant[i]);
+}
+
 /* How many of a job's tasks a node could take. */
 static uint32_t capacity(const shape *asked, const node_size *size, const room *free)
 {

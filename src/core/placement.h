@@ -32,4 +32,7 @@ uint32_t placement_tasks(const shape *asked, const node_size *size, uint32_t cpu
  */
 void placement_pick_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
 			 const bitset *busy, uint32_t count);
+/* Adds the CPUs of as many of `tasks` tasks as fit on one socket each, to the sockets in turn. */
+void placement_deal_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
+			 const bitset *busy, uint32_t tasks);
 uint32_t placement_count_cores(const node_size *size, const bitset *pool, const bitset *busy);

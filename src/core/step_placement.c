@@ -186,6 +186,25 @@ static bool explain_misfit(const step_search *search, GError **error)
 		MAX(asked->cpus_per_task, 1), owner->id, cpus, nodes);
 }
 
+/* Tasks that keep to one socket leave the memory of the others idle, so they take turns. That needs
+ * each task's CPUs to stand alone, and not in a core that it shares with the next. */
+static void pick_cpus(const step_search *search, step_share *share, uint32_t cpus)
+{
+	const shape *asked = &search->shape;
+	const job_share *of = share->of;
+	const node_size *size = &of->node->size;
+	g_auto(bitset) taken = { 0 };
+	if (!search->request->overlap)
+		bitset_add_all(&taken, &of->busy.cpus);
+	if (size->sockets > 1 && asked->over_sockets != DISTRIBUTION_BLOCK &&
+	    placement_cpus(asked, size, 1) * share->tasks == cpus)
+		placement_deal_cpus(asked, size, &share->held.cpus, &of->held.cpus, &taken,
+				    share->tasks);
+	bitset_add_all(&taken, &share->held.cpus);
+	placement_pick_cpus(asked, size, &share->held.cpus, &of->held.cpus, &taken,
+			    cpus - bitset_count(&share->held.cpus));
+}
+
 static void fill_share(const step_search *search, step_share *share, const layout_node *chosen)
 {
 	const step_request *request = search->request;
@@ -196,8 +215,7 @@ static void fill_share(const step_search *search, step_share *share, const layou
 	share->tasks = chosen->tasks;
 	uint32_t cpus = placement_cpus(asked, size, chosen->tasks);
 	if (request->exact)
-		placement_pick_cpus(asked, size, &share->held.cpus, &of->held.cpus,
-				    request->overlap ? NULL : &of->busy.cpus, cpus);
+		pick_cpus(search, share, cpus);
 	else
 		bitset_add_all(&share->held.cpus, &of->held.cpus);
 	share->own_gpus = asked->gpus_per_node > 0;
@@ -245,6 +263,8 @@ static bool prepare(const core *self, step_search *search, GError **error)
 	asked->overcommit |= owner->shape.overcommit;
 	if (!asked->threads_per_core)
 		asked->threads_per_core = owner->shape.threads_per_core;
+	if (asked->over_sockets == DISTRIBUTION_DEFAULT)
+		asked->over_sockets = owner->shape.over_sockets;
 	if (asked->tasks > JOB_MAX_TASKS)
 		return fail(error, ERROR_TOO_MANY_CPUS, "a step has at most %u tasks",
 			    JOB_MAX_TASKS);

@@ -48,6 +48,17 @@ affinity() {
 		srun --cpu-bind=cores printenv SLURM_CPU_BIND_LIST | uniq)" 0x03,0x30
 }
 
+@test "a step that takes part of its job's CPUs spreads over the sockets, unless told to fill them" {
+	declared_up
+	show=(printenv SLURM_CPU_BIND_LIST)
+	equal "$(salloc -Q --exclusive srun -n2 -c2 --cpu-bind=sockets "${show[@]}" | uniq)" 0x03,0x30
+	equal "$(salloc -Q --exclusive -m block:block srun -n2 -c2 --cpu-bind=cores "${show[@]}" | uniq)" \
+		0x03,0x0C
+	equal "$(salloc -Q -n6 srun -n3 -c2 --cpu-bind=cores "${show[@]}" | uniq)" 0x03,0x0C,0x30
+	# The second task fits on neither socket alone.
+	equal "$(salloc -Q -n6 srun -n2 -c3 --cpu-bind=threads "${show[@]}" | uniq)" 0x07,0x38
+}
+
 @test "a discovered node's masks are in the kernel's numbers" {
 	synthetic_up
 	equal "$(masks --exclusive -n2 --cpu-bind=cores)" 0x11,0x22
