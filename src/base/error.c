@@ -29,6 +29,7 @@ static const char *const slurm_texts[] = {
 	[ERROR_STEP_MEMORY] = "Memory required by task is not available",
 	[ERROR_GRES] = "Invalid generic resource (gres) specification",
 	[ERROR_JOB_HELD] = "Job is in held state, pending scheduler release",
+	[ERROR_STEP_THREADS] = "Cannot request more threads per core than the job allocation",
 };
 
 GQuark error_quark(void)

@@ -36,6 +36,7 @@ typedef enum {
 	ERROR_STEP_MEMORY = 25,
 	ERROR_GRES = 26,
 	ERROR_JOB_HELD = 27,
+	ERROR_STEP_THREADS = 28,
 } error_code;
 
 GQuark error_quark(void);

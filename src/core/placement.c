@@ -24,6 +24,8 @@ uint32_t placement_cpus(const shape *asked, const node_size *size, uint32_t task
 
 uint32_t placement_tasks(const shape *asked, const node_size *size, uint32_t cpus, uint32_t cores)
 {
+	if (asked->threads_per_core > size->threads_per_core)
+		return 0;
 	if (placement_needs_cores(asked, size))
 		cpus = MIN(cores, cpus / size->threads_per_core) * asked->threads_per_core;
 	uint32_t tasks = cpus / MAX(asked->cpus_per_task, 1);

@@ -151,6 +151,7 @@ static bool explain_misfit(const step_search *search, GError **error)
 	uint32_t nodes = 0;
 	uint32_t cpus = 0;
 	uint32_t gpus = 0;
+	uint32_t threads = 0;
 	uint64_t memory_mb = 0;
 	for (uint32_t i = search->request->relative; i < owner->share_count; i++) {
 		const job_share *share = &owner->shares[i];
@@ -159,6 +160,7 @@ static bool explain_misfit(const step_search *search, GError **error)
 		nodes++;
 		cpus += bitset_count(&share->held.cpus);
 		gpus = MAX(gpus, (uint32_t)__builtin_popcountll(share->held.gpus));
+		threads = MAX(threads, share->node->size.threads_per_core);
 		memory_mb = MAX(memory_mb, memory_bound_mb(share));
 	}
 	uint32_t listed = bitset_count(&search->required);
@@ -173,6 +175,10 @@ static bool explain_misfit(const step_search *search, GError **error)
 		return fail(error, ERROR_GRES,
 			    "the step asks for %u GPUs a node, and job %u has %u",
 			    asked->gpus_per_node, owner->id, gpus);
+	if (asked->threads_per_core > threads)
+		return fail(error, ERROR_STEP_THREADS,
+			    "the step asks for %u threads a core, and job %u has %u",
+			    asked->threads_per_core, owner->id, threads);
 	if (asked->memory_mb > memory_mb)
 		return fail(error, ERROR_STEP_MEMORY,
 			    "the step asks for %" PRIu64 " MB, and job %u has %" PRIu64

@@ -165,6 +165,7 @@ static bool explain_misfit(const core *self, const job *target, GError **error)
 	for (int at = -1; (at = bitset_next(pool, at + 1)) >= 0;) {
 		const node_size *size = &((const node *)self->nodes->pdata[at])->size;
 		largest.cpus = MAX(largest.cpus, size->cpus);
+		largest.threads_per_core = MAX(largest.threads_per_core, size->threads_per_core);
 		largest.gpus = MAX(largest.gpus, size->gpus);
 		largest.memory_mb = MAX(largest.memory_mb, size->memory_mb);
 		all_cpus += size->cpus;
@@ -179,6 +180,10 @@ static bool explain_misfit(const core *self, const job *target, GError **error)
 		return fail(error, largest.gpus ? ERROR_NODE_CONFIG : ERROR_GRES,
 			    "%u GPUs a node are asked for, but no node of %s has more than %u",
 			    asked->gpus_per_node, name, largest.gpus);
+	if (asked->threads_per_core > largest.threads_per_core)
+		return fail(error, ERROR_NODE_CONFIG,
+			    "%u threads a core are asked for, but no node of %s has more than %u",
+			    asked->threads_per_core, name, largest.threads_per_core);
 	if (task_memory_mb > largest.memory_mb)
 		return fail(error, ERROR_MEMORY,
 			    "%" PRIu64 " MB a node are asked for, but no node of %s has more than "

@@ -59,6 +59,14 @@ affinity() {
 	equal "$(salloc -Q -n6 srun -n2 -c3 --cpu-bind=threads "${show[@]}" | uniq)" 0x07,0x38
 }
 
+@test "more threads than a core has are refused, for a job and for a step" {
+	declared_up
+	run -1 srun --threads-per-core=3 true
+	contains "$output" 'no node of main has more than 2'
+	run -1 salloc -Q srun --threads-per-core=3 true
+	contains "$output" 'Cannot request more threads per core than the job allocation'
+}
+
 @test "a discovered node's masks are in the kernel's numbers" {
 	synthetic_up
 	equal "$(masks --exclusive -n2 --cpu-bind=cores)" 0x11,0x22
