@@ -125,17 +125,35 @@ static bool place_part(core *self, const step_request *request, GPtrArray *place
 	return false;
 }
 
+static bool any_port_is_held(const job *member)
+{
+	FOR_COMPONENTS (each, member) {
+		for (uint32_t i = 0; i < each->share_count; i++) {
+			if (bitset_count(&each->shares[i].node->used_ports))
+				return true;
+		}
+	}
+	return false;
+}
+
 bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
 		      GError **error)
 {
 	g_autoptr(GPtrArray) placed = g_ptr_array_new();
-	while (placed->len < count && place_part(self, &parts[placed->len], placed, error))
+	g_autoptr(GError) why = NULL;
+	while (placed->len < count && place_part(self, &parts[placed->len], placed, &why))
 		continue;
-	if (placed->len < count) {
+	if (why) {
 		for (guint i = 0; i < placed->len; i++) {
 			vacate_all(placed->pdata[i]);
 			step_free(placed->pdata[i]);
 		}
+		/* It would wait for its own parts. */
+		if (why->code == ERROR_PORTS_BUSY && !any_port_is_held(parts[0].job))
+			return fail(error, ERROR_PORTS,
+				    "the step's parts together need more than the ports %u-%u",
+				    self->settings.first_port, self->settings.last_port);
+		g_propagate_error(error, g_steal_pointer(&why));
 		return false;
 	}
 	job *leader = parts[0].job->leader;

@@ -69,6 +69,19 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 	equal "$(squeue -h -t all -o %i)" 1
 }
 
+@test "a step whose parts need more ports than there are does not wait for itself" {
+	restart_with --set MpiParams=ports=12000-12004
+	run -1 salloc -Q -N1 -n2 srun -n1 --resv-ports=3 true : -n1 --resv-ports=3 true
+	contains "$output" 'parts together need more than the ports 12000-12004'
+}
+
+@test "srun says so when --nodes leaves out some of the nodes that it names" {
+	run -0 --separate-stderr srun -N1 -w n2,n3 printenv SLURMD_NODENAME
+	equal "$output" n2
+	# shellcheck disable=SC2154 # set by run
+	contains "$stderr" 'names 2 nodes, and --nodes takes only the first 1'
+}
+
 @test "a client of a full controller says so once, and gets in when there is room" {
 	restart_with --set MaxJobCount=1
 	block

@@ -161,6 +161,11 @@ static bool use_as_set(draft *self, const GPtrArray *names)
 		guint needed = has_nodes ? MIN(distinct->len, shape->max_nodes) : distinct->len;
 		if (was_asked(self, shape->tasks, INHERITED_TASKS))
 			needed = MIN(needed, shape->tasks);
+		if (has_nodes && distinct->len > shape->max_nodes)
+			draft_warn(
+				self,
+				"the host list names %u nodes, and --nodes takes only the first %u",
+				distinct->len, needed);
 		g_ptr_array_set_size(distinct, (int)needed);
 	}
 	self->shape->nodelist = fold(self, distinct);
