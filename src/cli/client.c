@@ -1,6 +1,7 @@
 #include "cli/client.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,12 +20,14 @@
 #define ASKING_PATIENCE_S 10
 #define SUBMITTING_PATIENCE_S 60
 #define IN_JOB_PATIENCE_S 900 /* giving up there would cost the job its work */
+#define ONE_OF_SEVERAL_ANSWER_S 5
 
 struct client {
 	char *dir;
 	char *name;     /* if -M chose it */
 	bool may_start; /* it is the user's own cluster */
 	int64_t patience_us;
+	int answer_wait_s; /* 0 is as long as it takes */
 	int socket;
 
 	bool stopped; /* the last attempt found no cluster, rather than a dead controller */
@@ -59,8 +62,10 @@ client *client_new_named(const named_cluster *cluster, client_purpose purpose, b
 {
 	client *self = client_new(cluster->dir, purpose);
 	self->name = g_strdup(cluster->name);
-	if (one_of_several)
+	if (one_of_several) {
 		self->patience_us = MIN(self->patience_us, QUIET_US / 2);
+		self->answer_wait_s = ONE_OF_SEVERAL_ANSWER_S;
+	}
 	return self;
 }
 
@@ -145,8 +150,24 @@ void client_note_answer(client *self)
 	self->told = false;
 }
 
+/* A controller that hangs has been waited for long enough, so it gets no second try. */
+static bool await_answer(client *self, GError **error)
+{
+	struct pollfd wanted = { self->socket, POLLIN };
+	if (!self->answer_wait_s ||
+	    TEMP_FAILURE_RETRY(poll(&wanted, 1, self->answer_wait_s * 1000)))
+		return true;
+	file_close(&self->socket);
+	client_never_wait(self);
+	return fail(error, ERROR_UNREACHABLE,
+		    "cluster '%s' cannot be reached: its controller gave no answer in %d s",
+		    self->name, self->answer_wait_s);
+}
+
 Message *client_receive(client *self, arena *pool, GError **error)
 {
+	if (!await_answer(self, error))
+		return NULL;
 	Message *message = frame_receive(self->socket, pool, error);
 	if (!message) {
 		file_close(&self->socket);

@@ -52,7 +52,8 @@ static const named_cluster *find_earliest(const GArray *listed, const Submit *su
 	probe.test_only = true;
 	probe.has_script = probe.has_environment = false;
 	const named_cluster *best = NULL;
-	const named_cluster *reachable = NULL;
+	const named_cluster *would_queue = NULL;
+	g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(g_free);
 	int64_t best_us = TIME_NEVER;
 	for (guint i = 0; i < listed->len; i++) {
 		const named_cluster *each = &g_array_index(listed, named_cluster, i);
@@ -61,17 +62,24 @@ static const named_cluster *find_earliest(const GArray *listed, const Submit *su
 		g_autoptr(GError) error = NULL;
 		const Message *answer = client_expect(link, MESSAGE(SUBMIT, submit, &probe),
 						      MESSAGE__BODY_FORECAST, pool, &error);
-		if (!answer && (error->code == ERROR_UNREACHABLE || error->code == ERROR_DENIED))
+		if (answer) {
+			best = answer->forecast->start_us < best_us ? each : best;
+			best_us = MIN(best_us, answer->forecast->start_us);
+		} else if (error->code == ERROR_UNREACHABLE || error->code == ERROR_DENIED) {
 			report_error("%s", error->message);
-		else if (!reachable || (!answer && error->code == ERROR_NODES_DOWN))
-			reachable = each;
-		if (answer && answer->forecast->start_us < best_us) {
-			best = each;
-			best_us = answer->forecast->start_us;
+		} else if (error->code == ERROR_NODES_DOWN) {
+			would_queue = would_queue ? would_queue : each;
+		} else {
+			g_ptr_array_add(refusals,
+					g_strdup_printf("%s: %s", each->name, error->message));
 		}
 	}
-	/* Where none could start it, one of them queues it or says why not. */
-	return best ? best : reachable;
+	if (best || would_queue)
+		return best ? best : would_queue;
+	report_error("Job can't be run on any of the specified clusters");
+	for (guint i = 0; i < refusals->len; i++)
+		report_hint("%s", (const char *)refusals->pdata[i]);
+	return NULL;
 }
 
 client *submission_choose_cluster(const request *asked, Submit *submit)

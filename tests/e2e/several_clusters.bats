@@ -88,3 +88,22 @@ fill() {
 	contains "$output" "cluster 'b' cannot be reached"
 	equal "$(squeue -M all | grep CLUSTER)" 'CLUSTER: a'
 }
+
+@test "a cluster whose controller hangs is named, and the others still serve" {
+	hung=$(SLIPWAY_DIR=$other daemon_pid controller)
+	kill -STOP "$hung"
+	squeue -M b,a >listing 2>&1 &
+	run sbatch -M b,a --wrap true
+	wait $! || listed=$?
+	kill -CONT "$hung"
+	contains "$output" "cluster 'b' cannot be reached: its controller gave no answer"
+	contains "$output" 'Submitted batch job 1 on cluster a'
+	equal "$listed $(grep -c -e "cluster 'b' cannot be reached" -e JOBID listing)" '1 2'
+}
+
+@test "where no cluster can run a job, each says why" {
+	run -1 sbatch -M a,b -c5 --wrap true
+	contains "$output" "can't be run on any of the specified clusters"
+	[[ $output == *'hint: a: 5 CPUs are asked for'*'hint: b: '*'up to 4 CPUs'* ]] || false
+	equal "$(sacct -M all -n)" ''
+}
