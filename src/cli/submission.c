@@ -76,7 +76,7 @@ static const named_cluster *find_earliest(const GArray *listed, const Submit *su
 	}
 	if (best || would_queue)
 		return best ? best : would_queue;
-	report_error("Job can't be run on any of the specified clusters");
+	report_error("Can't run on any of the specified clusters");
 	for (guint i = 0; i < refusals->len; i++)
 		report_hint("%s", (const char *)refusals->pdata[i]);
 	return NULL;

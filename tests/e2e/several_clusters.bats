@@ -103,7 +103,7 @@ fill() {
 
 @test "where no cluster can run a job, each says why" {
 	run -1 sbatch -M a,b -c5 --wrap true
-	contains "$output" "can't be run on any of the specified clusters"
-	[[ $output == *'hint: a: 5 CPUs are asked for'*'hint: b: '*'up to 4 CPUs'* ]] || false
+	contains "$output" "Can't run on any of the specified clusters"
+	[[ $output == *'hint: a: '*'up to 2 CPUs'*'hint: b: '*'up to 4 CPUs'* ]]
 	equal "$(sacct -M all -n)" ''
 }

@@ -79,7 +79,7 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 	run -0 --separate-stderr srun -N1 -w n2,n3 printenv SLURMD_NODENAME
 	equal "$output" n2
 	# shellcheck disable=SC2154 # set by run
-	contains "$stderr" 'names 2 nodes, and --nodes takes only the first 1'
+	contains "$stderr" 'more nodes than permitted by max-node count (2 > 1)'
 }
 
 @test "a client of a full controller says so once, and gets in when there is room" {

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "cli/options/inputs.h"
 #include "cli/options/lines.h"
+#include "cli/report.h"
 #include "core/states.h"
 
 /* Leaves `text` with no "*COUNT" at its end. */
@@ -162,10 +163,10 @@ static bool use_as_set(draft *self, const GPtrArray *names)
 		if (was_asked(self, shape->tasks, INHERITED_TASKS))
 			needed = MIN(needed, shape->tasks);
 		if (has_nodes && distinct->len > shape->max_nodes)
-			draft_warn(
-				self,
-				"the host list names %u nodes, and --nodes takes only the first %u",
-				distinct->len, needed);
+			report_error(
+				"Required nodelist includes more nodes than permitted by max-node "
+				"count (%u > %u). Eliminating nodes from the nodelist.",
+				distinct->len, shape->max_nodes);
 		g_ptr_array_set_size(distinct, (int)needed);
 	}
 	self->shape->nodelist = fold(self, distinct);
