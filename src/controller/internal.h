@@ -143,6 +143,8 @@ request_handler submit_job, submit_finish;
 request_handler step_create, step_await, step_find;
 /* Tries again the steps that these peers wait for, and those that wait for ports. */
 void step_retry_waiting(controller *self, const GPtrArray *watchers);
+/* Describes each running step to its srun again, because the job's time limit has changed. */
+void step_tell_of_limit(controller *self, const job *member);
 void step_stop_waiting(peer *who);
 void step_client_lost(peer *who);
 bool step_group_runs(const job *member, uint32_t group);
