@@ -52,7 +52,6 @@ static const named_cluster *find_earliest(const GArray *listed, const Submit *su
 	probe.test_only = true;
 	probe.has_script = probe.has_environment = false;
 	const named_cluster *best = NULL;
-	const named_cluster *would_queue = NULL;
 	g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(g_free);
 	int64_t best_us = TIME_NEVER;
 	for (guint i = 0; i < listed->len; i++) {
@@ -62,20 +61,23 @@ static const named_cluster *find_earliest(const GArray *listed, const Submit *su
 		g_autoptr(GError) error = NULL;
 		const Message *answer = client_expect(link, MESSAGE(SUBMIT, submit, &probe),
 						      MESSAGE__BODY_FORECAST, pool, &error);
-		if (answer) {
-			best = answer->forecast->start_us < best_us ? each : best;
-			best_us = MIN(best_us, answer->forecast->start_us);
-		} else if (error->code == ERROR_UNREACHABLE || error->code == ERROR_DENIED) {
+		int64_t start_us = answer ? answer->forecast->start_us : TIME_NEVER;
+		if (!answer && error->code == ERROR_NODES_DOWN)
+			start_us =
+				TIME_NEVER - 1; /* it would be queued, which is the last resort */
+		else if (!answer &&
+			 (error->code == ERROR_UNREACHABLE || error->code == ERROR_DENIED))
 			report_error("%s", error->message);
-		} else if (error->code == ERROR_NODES_DOWN) {
-			would_queue = would_queue ? would_queue : each;
-		} else {
+		else if (!answer)
 			g_ptr_array_add(refusals,
 					g_strdup_printf("%s: %s", each->name, error->message));
+		if (start_us < best_us) {
+			best = each;
+			best_us = start_us;
 		}
 	}
-	if (best || would_queue)
-		return best ? best : would_queue;
+	if (best)
+		return best;
 	report_error("Can't run on any of the specified clusters");
 	for (guint i = 0; i < refusals->len; i++)
 		report_hint("%s", (const char *)refusals->pdata[i]);

@@ -107,3 +107,9 @@ fill() {
 	[[ $output == *'hint: a: '*'up to 2 CPUs'*'hint: b: '*'up to 4 CPUs'* ]]
 	equal "$(sacct -M all -n)" ''
 }
+
+@test "a cluster whose nodes are drained gets a job only if no other can run it" {
+	scontrol -M b update NodeName='b[1-2]' State=DRAIN Reason=test
+	equal "$(submit -M b,a -H --wrap true)" '1;a'
+	equal "$(submit -M a,b -c4 --wrap true)" '1;b'
+}
