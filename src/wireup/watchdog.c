@@ -4,55 +4,69 @@
 
 #include "base/process.h"
 #include "base/tree.h"
+#include "wire/message.h"
 
 static void end_step(const watchdog *self)
 {
 	const wireup_step *step = self->step;
-	int status = self->wait_status;
+	const watchdog_exit *gone = &self->deserter;
+	int status = gone->wait_status;
 	g_autofree char *fate =
 		WIFSIGNALED(status)
 			? g_strdup_printf("was killed by signal %d (%s)", WTERMSIG(status),
 					  g_strsignal(WTERMSIG(status)))
 			: g_strdup_printf("exited with status %d", WEXITSTATUS(status));
-	outlet_abort(self->out, MAX(process_shell_status(status), 1),
-		     "rank %u on %s %s without finalizing MPI", self->deserter,
-		     step->node_names[step->task_nodes[self->deserter]], fate);
+	g_autofree char *fault =
+		gone->finalized
+			? g_strdup_printf(
+				  "after %u MPI program(s), and other ranks have begun one more",
+				  gone->programs)
+			: g_strdup("without finalizing MPI");
+	outlet_abort(self->out, MAX(process_shell_status(status), 1), "rank %u on %s %s %s",
+		     gone->rank, step->node_names[step->task_nodes[gone->rank]], fate, fault);
 }
 
 static void pass_on(const watchdog *self, const PeerMessage *fact)
 {
 	const wireup_step *step = self->step;
-	if (self->begun && self->deserted)
+	if (self->deserted && self->begun > self->deserter.programs)
 		end_step(self);
 	else if (step->node > 0)
 		outlet_send(self->out, tree_parent(step->node, step->tree_width), fact);
 }
 
-void watchdog_begun(watchdog *self)
+void watchdog_begun(watchdog *self, uint32_t programs)
 {
-	if (self->begun)
+	if (programs <= self->begun)
 		return;
-	self->begun = true;
-	pass_on(self, PEER_MESSAGE(BEGUN, begun, &(WireupBegun)WIREUP_BEGUN__INIT));
+	self->begun = programs;
+	WireupBegun begun = WIREUP_BEGUN__INIT;
+	message_set(&begun, programs, programs);
+	pass_on(self, PEER_MESSAGE(BEGUN, begun, &begun));
 }
 
-void watchdog_deserted(watchdog *self, uint32_t rank, int wait_status)
+void watchdog_exited(watchdog *self, watchdog_exit gone)
 {
-	if (self->deserted || rank >= self->step->task_count)
+	if ((self->deserted && gone.programs >= self->deserter.programs) ||
+	    gone.rank >= self->step->task_count)
 		return;
 	self->deserted = true;
-	self->deserter = rank;
-	self->wait_status = wait_status;
+	self->deserter = gone;
 	Desertion desertion = DESERTION__INIT;
-	desertion.rank = rank;
-	desertion.wait_status = wait_status;
+	desertion.rank = gone.rank;
+	desertion.wait_status = gone.wait_status;
+	message_set(&desertion, programs, gone.programs);
+	message_set(&desertion, finalized, gone.finalized);
 	pass_on(self, PEER_MESSAGE(DESERTION, desertion, &desertion));
 }
 
 void watchdog_receive(watchdog *self, const PeerMessage *message)
 {
-	if (message->body_case == PEER_MESSAGE__BODY_BEGUN)
-		watchdog_begun(self);
-	else if (message->body_case == PEER_MESSAGE__BODY_DESERTION)
-		watchdog_deserted(self, message->desertion->rank, message->desertion->wait_status);
+	if (message->body_case == PEER_MESSAGE__BODY_BEGUN) {
+		watchdog_begun(self, message->begun->programs);
+	} else if (message->body_case == PEER_MESSAGE__BODY_DESERTION) {
+		const Desertion *news = message->desertion;
+		watchdog_exited(self, (watchdog_exit){ news->rank, news->wait_status,
+						       news->programs, news->finalized });
+	}
 }

@@ -7,6 +7,16 @@
 #define TIMEOUT_VARIABLE "SLURM_PMIX_TIMEOUT"
 #define ABORT_MESSAGE_MAX_BYTES 1024
 
+typedef struct {
+	uint32_t programs; /* that it has begun */
+	bool finalized;    /* the last of them */
+} progress;
+
+static bool is_in_program(const progress *rank)
+{
+	return rank->programs && !rank->finalized;
+}
+
 static void send_message(void *context, uint32_t node, const PeerMessage *message)
 {
 	world *self = context;
@@ -91,8 +101,8 @@ world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *ho
 	self->timeout_s = timeout_s;
 	self->watchdog = (watchdog){ .step = step,
 				     .out = &self->out,
-				     .begun = step->protocols & WIREUP_AWAITED };
-	self->finalized = g_hash_table_new(NULL, NULL);
+				     .begun = step->protocols & WIREUP_AWAITED ? 1 : 0 };
+	self->ranks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	self->to_self_timer = loop_timer_new(loop, deliver_to_self, self);
 	return self;
 }
@@ -104,7 +114,7 @@ void world_free(world *self)
 	names_free(self->names);
 	fence_table_free(self->fences);
 	loop_timer_free(self->fence_timer);
-	g_hash_table_unref(self->finalized);
+	g_hash_table_unref(self->ranks);
 	g_queue_clear_full(&self->to_self, (GDestroyNotify)g_bytes_unref);
 	loop_timer_free(self->to_self_timer);
 	g_free(self);
@@ -137,15 +147,26 @@ void world_fence(world *self, const fence_entry *entry)
 	set_fence_timer(self);
 }
 
+static progress *progress_of(const world *self, uint32_t rank)
+{
+	progress *found = g_hash_table_lookup(self->ranks, GUINT_TO_POINTER(rank));
+	if (!found) {
+		found = g_new0(progress, 1);
+		g_hash_table_insert(self->ranks, GUINT_TO_POINTER(rank), found);
+	}
+	return found;
+}
+
 void world_rank_began(world *self, uint32_t rank)
 {
-	g_hash_table_remove(self->finalized, GUINT_TO_POINTER(rank));
-	watchdog_begun(&self->watchdog);
+	progress *own = progress_of(self, rank);
+	*own = (progress){ own->programs + 1 };
+	watchdog_begun(&self->watchdog, own->programs);
 }
 
 void world_rank_finalized(world *self, uint32_t rank)
 {
-	g_hash_table_add(self->finalized, GUINT_TO_POINTER(rank));
+	progress_of(self, rank)->finalized = true;
 }
 
 void world_rank_aborted(world *self, uint32_t rank, int code, const char *message)
@@ -163,7 +184,10 @@ void world_rank_aborted(world *self, uint32_t rank, int code, const char *messag
 void world_rank_exited(world *self, uint32_t rank, int wait_status)
 {
 	/* After an abort here, word of a desertion could only compete with the true cause. */
-	if (self->step->protocols && !self->aborted &&
-	    !g_hash_table_contains(self->finalized, GUINT_TO_POINTER(rank)))
-		watchdog_deserted(&self->watchdog, rank, wait_status);
+	if (!self->step->protocols || self->aborted)
+		return;
+	const progress *own = progress_of(self, rank);
+	uint32_t seen_through = own->programs - is_in_program(own);
+	watchdog_exited(&self->watchdog,
+			(watchdog_exit){ rank, wait_status, seen_through, own->finalized });
 }

@@ -1,5 +1,5 @@
 /* One node's share of the step's MPI world: what the protocols have in common. It joins the state
- * machines to the loop and to the shepherd, and knows which local ranks have finalized. */
+ * machines to the loop and to the shepherd, and knows how far each local rank has come. */
 #pragma once
 
 #include "base/loop.h"
@@ -23,8 +23,8 @@ typedef struct {
 	loop_timer *fence_timer;
 	int64_t timeout_s; /* SLURM_PMIX_TIMEOUT, or -1 */
 	watchdog watchdog;
-	GHashTable *finalized; /* ranks */
-	GQueue to_self;        /* packed messages */
+	GHashTable *ranks; /* the progress of each local one, from its first sign of life */
+	GQueue to_self;    /* packed messages */
 	loop_timer *to_self_timer;
 	bool aborted;
 } world;

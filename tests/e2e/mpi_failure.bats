@@ -50,6 +50,14 @@ load mpi
 	contains "$output" 'rank 1 on n2 exited with status 3 without finalizing MPI'
 }
 
+@test "a rank that runs one program fewer than the others ends the step" {
+	for nodes in 1 2; do
+		run -1 timeout 20 srun -N$nodes -n2 sh -c '"$0"; [ "$SLURM_PROCID" = 1 ] || "$0"' "$OPENMPI"
+		contains "$output" size=2
+		contains "$output" "rank 1 on n$nodes exited with status 0 after 1 MPI program(s), and other ranks"
+	done
+}
+
 @test "without MPI, tasks outlive one that fails" {
 	cat >task <<-'END'
 		[ "$SLURM_PROCID" = 1 ] && exit 3

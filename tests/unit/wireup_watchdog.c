@@ -34,9 +34,10 @@ static void expect_abort(uint32_t beginner, uint32_t deserter, bool desert_first
 	for (int turn = 0; turn < 2; turn++) {
 		assert_int_equal(sim.net.aborts, 0);
 		if (desert_first == (turn == 0))
-			watchdog_deserted(&sim.dogs[deserter], deserter, W_EXITCODE(3, 0));
+			watchdog_exited(&sim.dogs[deserter],
+					(watchdog_exit){ deserter, W_EXITCODE(3, 0) });
 		else
-			watchdog_begun(&sim.dogs[beginner]);
+			watchdog_begun(&sim.dogs[beginner], 1);
 		network_settle(&sim.net);
 	}
 	assert_int_equal(sim.net.aborts, 1);
@@ -62,10 +63,28 @@ static void a_step_without_mpi_is_left_alone_for_one_message_a_node(void **state
 	simulation sim;
 	open_simulation(&sim);
 	for (uint32_t node = 0; node < NODES; node++)
-		watchdog_deserted(&sim.dogs[node], node, W_EXITCODE(0, SIGKILL));
+		watchdog_exited(&sim.dogs[node], (watchdog_exit){ node, W_EXITCODE(0, SIGKILL) });
 	network_settle(&sim.net);
 	assert_int_equal(sim.net.aborts, 0);
 	assert_int_equal(sim.net.sent, NODES - 1);
+	network_close(&sim.net);
+}
+
+static void a_rank_that_has_finalized_is_missed_only_by_a_further_program(void **state)
+{
+	simulation sim;
+	open_simulation(&sim);
+	watchdog_begun(&sim.dogs[7], 2);
+	watchdog_exited(&sim.dogs[13], (watchdog_exit){ 13, 0, 3, true });
+	network_settle(&sim.net);
+	watchdog_exited(&sim.dogs[14], (watchdog_exit){ 14, 0, 2, true });
+	network_settle(&sim.net);
+	assert_int_equal(sim.net.aborts, 0);
+	watchdog_begun(&sim.dogs[7], 3);
+	network_settle(&sim.net);
+	assert_int_equal(sim.net.abort_status, 1);
+	assert_string_equal(sim.net.abort_why, "rank 14 on n14 exited with status 0 after 2 MPI "
+					       "program(s), and other ranks have begun one more");
 	network_close(&sim.net);
 }
 
@@ -73,8 +92,8 @@ static int status_after(int wait_status)
 {
 	simulation sim;
 	open_simulation(&sim);
-	watchdog_begun(&sim.dogs[0]);
-	watchdog_deserted(&sim.dogs[0], 0, wait_status);
+	watchdog_begun(&sim.dogs[0], 1);
+	watchdog_exited(&sim.dogs[0], (watchdog_exit){ 0, wait_status });
 	network_close(&sim.net);
 	return sim.net.abort_status;
 }
@@ -90,6 +109,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_two_facts_meet_from_any_nodes_in_either_order),
 		cmocka_unit_test(a_step_without_mpi_is_left_alone_for_one_message_a_node),
+		cmocka_unit_test(a_rank_that_has_finalized_is_missed_only_by_a_further_program),
 		cmocka_unit_test(a_deserted_step_never_succeeds),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
