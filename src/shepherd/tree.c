@@ -62,6 +62,11 @@ static void on_step_message(shepherd *self, Message *message)
 	case MESSAGE__BODY_ROUTED:
 		tree_route(self, message->routed);
 		break;
+	case MESSAGE__BODY_NODE_LOST:
+		branches_send(self->children, message, NULL);
+		if (self->wireup)
+			wireup_node_lost(self->wireup, message->node_lost->node);
+		break;
 	case MESSAGE__BODY_TUNNEL:
 		if (message->tunnel->node == self->plan->launch->node)
 			tunnels_receive(self->x11, message->tunnel);

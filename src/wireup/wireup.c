@@ -96,6 +96,11 @@ void wireup_child_exited(wireup *self, pid_t pid, int wait_status)
 	}
 }
 
+void wireup_node_lost(wireup *self, uint32_t node)
+{
+	world_node_lost(self->world, node);
+}
+
 void wireup_receive(wireup *self, uint32_t from_node, const void *data, size_t size)
 {
 	g_autoptr(arena) pool = arena_new();

@@ -92,4 +92,8 @@ void wireup_finish(wireup *self);
 /* The shepherd reaps all of its children, and passes on those that are not tasks. */
 void wireup_child_exited(wireup *self, pid_t pid, int wait_status);
 
+/* Under --no-kill. The step ends if a rank here is in an MPI program, now or later. Each node is
+ * told and decides alone, because what went to the lost one for the others went with it. */
+void wireup_node_lost(wireup *self, uint32_t node);
+
 void wireup_receive(wireup *self, uint32_t from_node, const void *data, size_t size);

@@ -157,10 +157,32 @@ static progress *progress_of(const world *self, uint32_t rank)
 	return found;
 }
 
+static void abort_for_loss(world *self, uint32_t rank)
+{
+	outlet_abort(&self->out, 1, "rank %u on %s cannot go on with MPI, because %s is lost", rank,
+		     world_node_name(self), self->lost_node);
+}
+
+void world_node_lost(world *self, uint32_t node)
+{
+	if (self->lost_node || node >= self->step->node_count)
+		return;
+	self->lost_node = self->step->node_names[node];
+	for (uint32_t rank = 0; rank < self->step->task_count; rank++) {
+		if (self->step->task_nodes[rank] == self->step->node &&
+		    is_in_program(progress_of(self, rank))) {
+			abort_for_loss(self, rank);
+			return;
+		}
+	}
+}
+
 void world_rank_began(world *self, uint32_t rank)
 {
 	progress *own = progress_of(self, rank);
 	*own = (progress){ own->programs + 1 };
+	if (self->lost_node)
+		abort_for_loss(self, rank);
 	watchdog_begun(&self->watchdog, own->programs);
 }
 

@@ -26,6 +26,7 @@ typedef struct {
 	GHashTable *ranks; /* the progress of each local one, from its first sign of life */
 	GQueue to_self;    /* packed messages */
 	loop_timer *to_self_timer;
+	const char *lost_node; /* the first, or NULL */
 	bool aborted;
 } world;
 
@@ -49,6 +50,7 @@ world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *ho
 		 GError **error);
 void world_free(world *self);
 void world_receive(world *self, uint32_t from, const PeerMessage *message);
+void world_node_lost(world *self, uint32_t node);
 
 const char *world_node_name(const world *self);
 

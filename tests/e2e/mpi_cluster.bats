@@ -109,3 +109,31 @@ copy_programs() {
 		salloc -Q -N2 -n4 mpirun.openmpi "$0"' "$OPENMPI"
 	equal "$output" "$(lines "$TWO_BY_TWO" "$TWO_BY_TWO")"
 }
+
+@test "under --no-kill a lost node ends ranks that are in MPI, wherever it was in the tree" {
+	cluster_up --set TreeWidth=1
+	for lost in 0 1 2; do
+		timeout 20 srun --no-kill -N3 sh -c 'echo $PPID >"shepherd.$SLURM_PROCID"; exec "$0" hold' \
+			"$OPENMPI" >"out.$lost" 2>err 3>&- &
+		await grep -qs size=3 "out.$lost"
+		kill -KILL "$(<"shepherd.$lost")"
+		status=0
+		wait $! || status=$?
+		equal "$status" 1
+		contains "$(<err)" "cannot go on with MPI, because n$((lost + 1)) is lost"
+	done
+}
+
+@test "under --no-kill a lost node ends ranks that begin MPI afterwards" {
+	cluster_up
+	cat >task <<-'END'
+		[ "$SLURM_PROCID" = 0 ] && until [ -e started ]; do sleep 0.02; done && kill -KILL $PPID
+		touch "started${SLURM_PROCID#1}"
+		until grep -q 'Node failure' err; do sleep 0.02; done
+		echo "one of $PMI_SIZE"
+		exec "$1"
+	END
+	run -1 sh -c 'timeout 20 srun --no-kill -N2 sh task "$0" 2>err' "$MPICH"
+	contains "$output" 'one of 2'
+	contains "$(<err)" 'rank 1 on n2 cannot go on with MPI, because n1 is lost'
+}

@@ -107,7 +107,7 @@ static void on_terminate(run *self, branch *from, const Message *message)
 	}
 }
 
-static void on_node_lost(run *self, const NodeLost *lost)
+static void on_node_lost(run *self, NodeLost *lost)
 {
 	bool no_kill = self->plan->launch->no_kill;
 	tunnels_drop(self->x11, lost->node, self->plan->launch->tree_width);
@@ -116,6 +116,8 @@ static void on_node_lost(run *self, const NodeLost *lost)
 	/* Even if its tasks have all exited, it may still have held their output. */
 	roster_note_loss(self->tasks, lost->node, !no_kill);
 	self->failed = true;
+	if (no_kill)
+		branches_send(self->tree, MESSAGE(NODE_LOST, node_lost, lost), NULL);
 	if (self->quiet)
 		return;
 	report_error("Node failure on %s", self->plan->node_names[lost->node]);
