@@ -95,11 +95,52 @@ steps() {
 	await prints '' squeue -h -s
 }
 
-@test "children that linger after their parents are ended" {
-	run -0 srun --jobid 1 -N1 -n1 "$SPAWN" 1 linger
+# outlive STATUS: returns when only the child is left, which is to exit so. Sets step_pid.
+outlive() {
+	rm -f go out
+	srun --jobid 1 -N1 -n1 sh -c 'echo $$ >parent; exec "$@"' sh "$SPAWN" 1 linger "$1" >out 2>err 3>&- &
+	step_pid=$!
+	await prints "$ONE_AND_ONE" sort out
+	await is_gone "$(<parent)"
+}
+
+# ends_with STATUS
+ends_with() {
+	local status=0
+	wait "$step_pid" || status=$?
+	equal "$status" "$1"
+}
+
+@test "children that outlive their parents are waited for, and their status counts" {
+	for expected in 0 3; do
+		outlive "$expected"
+		touch go
+		ends_with "$expected"
+	done
+	contains "$(steps)" '1.1|COMPLETED'
+}
+
+@test "children that outlive their parents end with srun or the first step, which is no success" {
+	outlive 0
+	kill -TERM "$step_pid"
+	ends_with 143
+	outlive 0
+	scancel 1.2
+	ends_with 143
+	equal "$(squeue -h -s)" ''
+}
+
+@test "children do not outlive parents that fail after finalizing" {
+	run -3 timeout 20 srun --jobid 1 -N1 -n1 "$SPAWN" 1 desert 3
 	contains "$output" 'child size=1 remote=1'
-	contains "$output" 'ending those that it spawned'
 	contains "$(steps)" '1.1|CANCELLED'
+}
+
+@test "a refused spawn over a merged communicator ends both steps" {
+	run -1 timeout 20 srun --jobid 1 -N1 -n1 "$SPAWN" 1 grow 7
+	contains "$output" 'child size=1 remote=1 heard=1 merged=2'
+	contains "$output" 'rank 0 of StepId=1.0 cannot spawn: 7 task(s) are asked for, and job 1 has 6 free'
+	equal "$(squeue -h -s)" ''
 }
 
 @test "Open MPI finds a name that another node published" {

@@ -8,7 +8,9 @@
  *   abort N, exit N   the last child does so
  *   orphan            the last parent is killed
  *   hold              all wait to be killed
- *   linger            the children outlive the parents
+ *   linger N          the children outlive the parents, and exit with N once the file "go" exists
+ *   desert N          the same, but it is the parents that exit with N
+ *   grow N            all spawn N more over the merged communicator
  *   again N           the parents disconnect and spawn anew, N times in all
  *   nest              the children spawn a grandchild
  *   pair              the children are two programs, the second of one rank
@@ -55,7 +57,7 @@ static void print_places(void)
 }
 
 /* Each side's last rank sends its world's size to the other's first. */
-static void greet(MPI_Comm others, bool as_child)
+static void greet(char *program, MPI_Comm others, bool as_child)
 {
 	int remote_size = 0;
 	int heard = 0;
@@ -79,6 +81,12 @@ static void greet(MPI_Comm others, bool as_child)
 		printf("\n");
 	fflush(stdout);
 	MPI_Barrier(merged);
+	if (is("grow")) {
+		MPI_Comm more;
+		MPI_Comm_set_errhandler(merged, MPI_ERRORS_RETURN);
+		MPI_Comm_spawn(program, MPI_ARGV_NULL, atoi(argument), MPI_INFO_NULL, 0, merged,
+			       &more, MPI_ERRCODES_IGNORE);
+	}
 	MPI_Comm_free(&merged);
 }
 
@@ -103,7 +111,7 @@ static void be_parent(char *program, int count, char **arguments)
 		printf("parent size=%d refused\n", size);
 		return;
 	}
-	greet(children, false);
+	greet(program, children, false);
 	if (is("orphan") && rank == size - 1)
 		raise(SIGKILL);
 	if (is("hold") || is("abort") || is("exit") || is("orphan"))
@@ -113,7 +121,7 @@ static void be_parent(char *program, int count, char **arguments)
 
 static void be_child(char *program, MPI_Comm parents)
 {
-	greet(parents, true);
+	greet(program, parents, true);
 	if (is("abort") && rank == size - 1)
 		MPI_Abort(MPI_COMM_WORLD, atoi(argument));
 	if (is("exit") && rank == size - 1)
@@ -123,8 +131,6 @@ static void be_child(char *program, MPI_Comm parents)
 	if (is("nest"))
 		be_parent(program, 1, (char *[]){ "0", NULL });
 	MPI_Comm_disconnect(&parents);
-	if (is("linger"))
-		hold();
 }
 
 int main(int argc, char **argv)
@@ -142,5 +148,7 @@ int main(int argc, char **argv)
 	for (int left = is("again") ? atoi(argument) : 1; !is_child && left > 0; left--)
 		be_parent(is("program") ? argument : argv[0], atoi(argv[1]), argv + 1);
 	MPI_Finalize();
-	return 0;
+	while (is_child && (is("linger") || is("desert")) && access("go", F_OK) != 0)
+		usleep(10000);
+	return is(is_child ? "linger" : "desert") ? atoi(argument) : 0;
 }

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/loop.h"
 #include "base/process.h"
 #include "cli/report.h"
 #include "cli/srun/tether.h"
@@ -38,8 +37,8 @@ struct family {
 	GQueue waiting;
 	relative *starting;
 	uint32_t running;
-	loop_timer *grace;
-	bool finished, ending;
+	int exit_status; /* the worst of the spawned steps' */
+	bool finished, ending, killed;
 };
 
 static void start_next(family *self);
@@ -94,7 +93,21 @@ static char *name_spawner(const relative *step)
 			       step->model->granted->job->id, spawner->id);
 }
 
-/* Open MPI tells only the rank that asked, and its other ranks would wait for that one for ever. */
+/* PMIx is not told over which communicator a rank spawns. A merged one may hold the ranks of any
+ * step that still runs, even after a disconnect. */
+static bool may_have_company(const family *self, const relative *spawner)
+{
+	if (spawner->size > 1 || (spawner != &self->first && !self->finished))
+		return true;
+	for (guint i = 0; i < self->spawned->len; i++) {
+		const relative *other = self->spawned->pdata[i];
+		if (other != spawner && other->connects && other->size && other->tether)
+			return true;
+	}
+	return false;
+}
+
+/* Open MPI tells only the rank that asked, and the others would wait for that one for ever. */
 static void refuse(const relative *step, const char *why)
 {
 	family *self = step->family;
@@ -103,7 +116,7 @@ static void refuse(const relative *step, const char *why)
 		return;
 	g_autofree char *name = name_spawner(step);
 	report_error("%s cannot spawn: %s", name, why);
-	if (step->connects && spawner->size > 1)
+	if (step->connects && may_have_company(self, spawner))
 		fail_all(self, 1);
 	else
 		hub_answer_spawn(self->hub, step->spawner, NULL);
@@ -145,6 +158,8 @@ static void on_tether_broken(void *context, const GError *why)
 	int wait_status = 0;
 	TEMP_FAILURE_RETRY(waitpid(step->pid, &wait_status, 0));
 	int status = process_shell_status(wait_status);
+	if (step->size)
+		self->exit_status = MAX(self->exit_status, status);
 	if (step == self->starting) {
 		self->starting = NULL;
 		refuse(step, "its step could not be started");
@@ -236,7 +251,6 @@ void family_free(family *self)
 {
 	if (!self)
 		return;
-	loop_timer_free(self->grace);
 	hub_free(self->hub);
 	g_queue_clear(&self->waiting);
 	g_ptr_array_unref(self->spawned);
@@ -257,9 +271,10 @@ void family_receive(family *self, const Routed *routed)
 
 void family_end(family *self, int signal)
 {
-	if (self->ending)
+	if (self->killed || (self->ending && signal != SIGKILL))
 		return;
 	self->ending = true;
+	self->killed = signal == SIGKILL;
 	Terminate order = TERMINATE__INIT;
 	order.cause = CAUSE_CANCEL;
 	message_set(&order, signal, (uint32_t)signal);
@@ -269,27 +284,27 @@ void family_end(family *self, int signal)
 	}
 }
 
-static void on_grace_over(void *context)
-{
-	family *self = context;
-	if (self->running && !self->ending)
-		report_info("the step's tasks ended %d s ago; ending those that it spawned",
-			    FAMILY_GRACE_S);
-	family_end(self, SIGTERM);
-}
-
-void family_tasks_ended(family *self)
+void family_tasks_ended(family *self, bool failed)
 {
 	if (self->finished || !self->running)
 		return;
 	self->finished = true;
-	if (!self->ending)
+	if (self->ending)
+		return;
+	if (failed) {
+		report_info("the step has failed; ending those that it spawned");
+		family_end(self, SIGTERM);
+	} else {
 		hub_remove_step(self->hub, &self->first);
-	self->grace = loop_timer_new(uv_default_loop(), on_grace_over, self);
-	loop_timer_after(self->grace, (uint64_t)FAMILY_GRACE_S * 1000);
+	}
 }
 
 bool family_is_over(const family *self)
 {
 	return self->running == 0;
+}
+
+int family_exit_status(const family *self)
+{
+	return self->exit_status;
 }

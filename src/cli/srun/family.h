@@ -2,14 +2,10 @@
  *
  * The first step's srun is the head. It has the hub (wireup/hub/hub.h), and for each spawn it
  * starts another srun (spawned.h), which shares its output and is tied to it by a socket
- * (tether.h). If any step of the family fails, all end; and none outlives the first by more than a
- * moment. */
+ * (tether.h). If any step of the family fails, all end. Otherwise the head waits for the last. */
 #pragma once
 
 #include "launch/plan.h"
-
-/* Spawned ranks may still be on their way out of MPI_Finalize when the first step's have gone. */
-#define FAMILY_GRACE_S 5
 
 /* This srun's own step. */
 typedef struct {
@@ -32,8 +28,10 @@ void family_free(family *self);
 
 /* A message for WIREUP_HUB. */
 void family_receive(family *self, const Routed *routed);
-/* The first step was told to end, with that signal. */
+/* The first step was told to end, with that signal. SIGKILL may follow another. */
 void family_end(family *self, int signal);
 /* Its last task has exited. May be called again. */
-void family_tasks_ended(family *self);
+void family_tasks_ended(family *self, bool failed);
 bool family_is_over(const family *self);
+/* The worst among the spawned steps that have ended. */
+int family_exit_status(const family *self);

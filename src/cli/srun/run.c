@@ -73,6 +73,19 @@ static void signal_tasks(const run *self, int signal)
 	branches_send(self->tree, MESSAGE(SIGNAL_TASKS, signal_tasks, &order), NULL);
 }
 
+static void kill_tasks(const run *self)
+{
+	signal_tasks(self, SIGKILL);
+	if (self->family)
+		family_end(self->family, SIGKILL);
+}
+
+/* Of this step, or of one that it has spawned. */
+static bool has_tasks(const run *self)
+{
+	return roster_running(self->tasks) || (self->family && !family_is_over(self->family));
+}
+
 static void on_exits(run *self, const TasksExited *exited)
 {
 	const request *asked = self->asked;
@@ -102,7 +115,7 @@ static void on_terminate(run *self, branch *from, const Message *message)
 		report_error("%s", order->explanation);
 		/* The cause has been named, and the other tasks die only of being killed. */
 		self->quiet = self->failed = true;
-	} else if (roster_running(self->tasks)) {
+	} else if (has_tasks(self)) {
 		report_info("Job step aborted: waiting for its tasks to end");
 	}
 }
@@ -150,7 +163,7 @@ static void on_tree_message(void *context, branch *from, Message *message)
 	else if (message->body_case == MESSAGE__BODY_TUNNEL)
 		tunnels_receive(self->x11, message->tunnel);
 	if (self->family && !roster_running(self->tasks))
-		family_tasks_ended(self->family);
+		family_tasks_ended(self->family, self->failed || roster_exit_status(self->tasks));
 }
 
 static void on_output(void *context, branch *from, const Output *output)
@@ -210,7 +223,7 @@ static void on_signal(run *self, int signal)
 		on_terminal_signal(self, signal);
 	} else if (!ends) {
 		signal_tasks(self, signal);
-	} else if (!roster_running(self->tasks)) {
+	} else if (!has_tasks(self)) {
 		/* Only output is left, which nobody may ever read. */
 		self->abandoned = !self->ending || signal != SIGTERM || self->told_terminated;
 		self->told_terminated = true;
@@ -226,7 +239,7 @@ static void on_signal(run *self, int signal)
 	} else {
 		report_info("forcing job termination");
 		terminate(self, CAUSE_CANCEL, SIGKILL, -1);
-		signal_tasks(self, SIGKILL);
+		kill_tasks(self);
 	}
 }
 
@@ -314,6 +327,8 @@ static void end_with_family(void *context, int signal, int exit_status)
 {
 	run *self = context;
 	self->quiet = true;
+	if (self->ending && signal == SIGKILL)
+		signal_tasks(self, SIGKILL);
 	terminate(self, exit_status < 0 ? CAUSE_CANCEL : CAUSE_TASK_FAILURE, signal, exit_status);
 }
 
@@ -344,6 +359,8 @@ static int exit_status(const run *self)
 	if (self->fixed_status >= 0)
 		return self->fixed_status;
 	int status = roster_exit_status(self->tasks);
+	if (!status && self->family)
+		status = family_exit_status(self->family);
 	bool incomplete = self->failed || self->abandoned || roster_running(self->tasks);
 	return !status && incomplete ? request_failure_status() : status;
 }
@@ -381,6 +398,7 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 
 	while (!self.abandoned && !is_over(&self))
 		on_event(&self, line_wait(to));
+	int status = exit_status(&self);
 	g_clear_pointer(&self.family, family_free);
 	g_clear_pointer(&self.spawned, spawned_free);
 	loop_timer_free(warning);
@@ -390,5 +408,5 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 	g_clear_pointer(&self.tree, branches_free);
 	if (!self.abandoned)
 		await_record(&self);
-	return exit_status(&self);
+	return status;
 }
