@@ -36,6 +36,8 @@ typedef struct {
 	spawned *spawned;
 	tunnels *x11;              /* NULL without --x11 */
 	p4_rendezvous *rendezvous; /* or NULL */
+	loop_timer *warning;       /* NULL unless --signal is srun's to send */
+	int64_t limit_us;          /* the one that it warns of */
 
 	bool ending, quiet, abandoned;
 	bool failed;      /* whatever the tasks return */
@@ -243,6 +245,30 @@ static void on_signal(run *self, int signal)
 	}
 }
 
+static void on_warning_due(void *context)
+{
+	const run *self = context;
+	signal_tasks(self, (int)self->asked->components[0].job->warning_signal->signal);
+}
+
+/* --signal comes once before whichever limit is first, and again if that moves. */
+static void aim_warning(run *self, const StepGranted *granted)
+{
+	int64_t limit_us = TIME_NEVER;
+	for (size_t i = 0; i < granted->n_parts; i++) {
+		const JobRecord *job = granted->parts[i]->job;
+		const StepRecord *step = granted->parts[i]->step;
+		limit_us = MIN(limit_us, time_limit_end_us(job->start_us, job->time_limit_s));
+		limit_us = MIN(limit_us, time_limit_end_us(step->start_us, step->time_limit_s));
+	}
+	if (!self->warning || limit_us == self->limit_us)
+		return;
+	self->limit_us = limit_us;
+	int64_t start_us = self->plan->nodes[0].part->granted->step->start_us;
+	uint32_t lead_s = self->asked->components[0].job->warning_signal->lead_s;
+	loop_timer_at(self->warning, time_limit_warning_us(start_us, limit_us, lead_s));
+}
+
 static void on_event(run *self, const event *next)
 {
 	if (next->kind == EVENT_SIGNAL) {
@@ -256,6 +282,8 @@ static void on_event(run *self, const event *next)
 		self->recorded |= next->message->body_case == MESSAGE__BODY_DONE;
 		if (self->recorded && self->tree)
 			branches_expect_end(self->tree);
+		if (next->message->body_case == MESSAGE__BODY_STEP_GRANTED)
+			aim_warning(self, next->message->step_granted);
 		allocation_report_news(self->asked, next->message);
 	}
 }
@@ -280,28 +308,6 @@ static void await_record(run *self)
 			return;
 		on_event(self, next);
 	}
-}
-
-static void on_warning_due(void *context)
-{
-	const run *self = context;
-	signal_tasks(self, (int)self->asked->components[0].job->warning_signal->signal);
-}
-
-/* --signal on a step of another job, before whichever limit comes first. srun's own job has the
- * controller to send it. */
-static loop_timer *time_warning(run *self, const StepPart *part)
-{
-	const WarningSignal *warning = self->asked->components[0].job->warning_signal;
-	if (!warning || !self->asked->job_id)
-		return NULL;
-	const JobRecord *job = part->job;
-	const StepRecord *step = part->step;
-	int64_t limit_us = MIN(time_limit_end_us(job->start_us, job->time_limit_s),
-			       time_limit_end_us(step->start_us, step->time_limit_s));
-	loop_timer *timer = loop_timer_new(uv_default_loop(), on_warning_due, self);
-	loop_timer_at(timer, time_limit_warning_us(step->start_us, limit_us, warning->lead_s));
-	return timer;
 }
 
 static void use_terminal(run *self, Launch *message)
@@ -394,14 +400,17 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 		console_open(uv_default_loop(), prepared.streams, self.tree, on_progress, &self);
 	join_family(&self, prepared.streams);
 	ask_for_end(to, first);
-	loop_timer *warning = time_warning(&self, first);
+	/* srun's own job has the controller to send the warning. */
+	if (asked->job_id && asked->components[0].job->warning_signal)
+		self.warning = loop_timer_new(uv_default_loop(), on_warning_due, &self);
+	aim_warning(&self, granted);
 
 	while (!self.abandoned && !is_over(&self))
 		on_event(&self, line_wait(to));
 	int status = exit_status(&self);
 	g_clear_pointer(&self.family, family_free);
 	g_clear_pointer(&self.spawned, spawned_free);
-	loop_timer_free(warning);
+	g_clear_pointer(&self.warning, loop_timer_free);
 	console_close(self.console);
 	terminal_restore();
 	g_clear_pointer(&self.x11, tunnels_free);
