@@ -221,6 +221,11 @@ static void a_finalize_counts_though_the_exit_is_seen_first(void **state)
 	greet(INIT_1);
 	exit_at_once(0, "cmd=finalize\n", 0);
 	assert_null(node.abort_why);
+}
+
+static void a_finalize_does_not_count_for_the_next_program(void **state)
+{
+	greet(INIT_1);
 	exit_at_once(1, "cmd=finalize\n" INIT_1, 0);
 	assert_string_equal(node.abort_why,
 			    "rank 1 on n1 exited with status 0 without finalizing MPI");
@@ -266,6 +271,7 @@ int main(void)
 		TEST(a_held_reply_finds_its_thread),
 		TEST(a_malformed_request_ends_the_step_with_the_reason),
 		TEST(a_finalize_counts_though_the_exit_is_seen_first),
+		TEST(a_finalize_does_not_count_for_the_next_program),
 		TEST(an_abort_counts_though_the_exit_is_seen_first),
 		TEST(a_pmi2_abort_ends_the_step_though_the_task_stays),
 		TEST(a_task_that_never_reads_holds_up_only_itself),
