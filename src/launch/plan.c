@@ -90,6 +90,11 @@ plan *plan_new(Launch *launch, arena *pool, GError **error)
 	return self;
 }
 
+uint32_t plan_step_id(const StepRecord *part)
+{
+	return part->has_group ? part->group : part->id;
+}
+
 StepKey plan_step_key(const plan *self, uint32_t node)
 {
 	const StepPart *granted = self->nodes[node].part->granted;

@@ -23,6 +23,8 @@ typedef struct {
 /* Fails if the Launch does not add up, or a task has no program. */
 plan *plan_new(Launch *launch, arena *pool, GError **error);
 
+/* The number that all parts of a step go by. A later part in the same job also has its own. */
+uint32_t plan_step_id(const StepRecord *part);
 StepKey plan_step_key(const plan *self, uint32_t node);
 /* The rank's command, with %t and %o of a --multi-prog line filled in. */
 GStrv plan_argv(const plan *self, uint32_t rank);

@@ -181,7 +181,7 @@ static bool start_wireup(shepherd *self, GError **error)
 	wireup_step *step = arena_array(self->pool, wireup_step, 1);
 	*step = (wireup_step){
 		.job = whole->nodes[0].part->granted->job->id,
-		.step = self->step->id,
+		.step = plan_step_id(self->step),
 		.protocols = whole->launch->protocols,
 		.secret = whole->launch->secret,
 		.node = whole->launch->node,

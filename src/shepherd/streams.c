@@ -10,7 +10,7 @@
 
 static char *expand(const shepherd *self, const task *own, const char *pattern)
 {
-	pattern_values values = { self->job, self->step->id, self->spawn->node,
+	pattern_values values = { self->job, plan_step_id(self->step), self->spawn->node,
 				  self->plan->launch->node, own->rank };
 	return pattern_expand(pattern, &values, self->spec->work_dir);
 }

@@ -78,7 +78,7 @@ static void set_step(const shepherd *self, environment *env)
 		environment_set(env, "SLURM_JOB_NAME", name);
 
 	const Shape *shape = self->step->shape;
-	uint32_t step_id = self->plan->launch->parts[0]->granted->step->id;
+	uint32_t step_id = plan_step_id(self->step);
 	environment_setf(env, "SLURM_STEP_ID", "%u", step_id);
 	environment_setf(env, "SLURM_STEPID", "%u", step_id);
 	environment_set(env, "SLURM_STEP_RESV_PORTS", self->step->ports);

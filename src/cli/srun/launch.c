@@ -67,7 +67,7 @@ static char *single_file(const LaunchPart *part, int stream)
 	const char *pattern = *path_of(part, stream);
 	if (!pattern || pattern_varies(pattern) || !strcmp(pattern, "/dev/null"))
 		return NULL;
-	pattern_values values = { part->granted->job, part->granted->step->id };
+	pattern_values values = { part->granted->job, plan_step_id(part->granted->step) };
 	return pattern_expand(pattern, &values, part->tasks->work_dir);
 }
 
