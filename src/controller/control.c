@@ -60,17 +60,21 @@ static bool act_on_all(peer *from, const Message *request, Target *const *target
 	return true;
 }
 
-/* With no signal, ends the step. */
+/* With no signal, ends the step. The first part's number stands for all of its parts. */
 static bool act_on_step(const subject *what, uint32_t signal, GError **error)
 {
 	bool found = false;
 	for (const job *each = what->job; each; each = next_job(what, each)) {
-		step *part = job_find_step(each, what->target->step);
-		if (part && signal)
-			core_signal_step(core_of(what), part, signal, false);
-		else if (part)
-			core_end_step(core_of(what), part, CAUSE_CANCEL, what->from->uid);
-		found |= part != NULL;
+		for (guint i = 0; each->steps && i < each->steps->len; i++) {
+			step *part = each->steps->pdata[i];
+			if (part->id != what->target->step && part->group != what->target->step)
+				continue;
+			found = true;
+			if (signal)
+				core_signal_step(core_of(what), part, signal, false);
+			else
+				core_end_step(core_of(what), part, CAUSE_CANCEL, what->from->uid);
+		}
 	}
 	return found ||
 	       fail(error, ERROR_JOB_ID, "job %u has no such step running", what->target->job);

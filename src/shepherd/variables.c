@@ -1,6 +1,9 @@
 /* The environment of a batch script and of a task: the user's, and over it Slurm's variables. */
 #include "launch/variables.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "shepherd/internal.h"
@@ -35,6 +38,35 @@ static void set_batch(const shepherd *self, environment *env)
 		variables_keep_to_loopback(env);
 }
 
+static int by_name(const void *a, const void *b)
+{
+	return hostlist_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The ranks of several parts have to agree on who they are, or they could not find each other.
+ * Parts may share a node, which then has a place in the step for each, but is one of the job's. */
+static void set_common_job(const shepherd *self, environment *env)
+{
+	const plan *whole = self->plan;
+	g_autofree const char **names =
+		g_memdup2(whole->node_names, whole->node_count * sizeof(*names));
+	qsort(names, whole->node_count, sizeof(*names), by_name);
+	uint32_t count = 1;
+	for (uint32_t i = 1; i < whole->node_count; i++) {
+		if (strcmp(names[i], names[count - 1]) != 0)
+			names[count++] = names[i];
+	}
+	g_autofree char *nodelist = hostlist_fold(names, count);
+	environment_set(env, "SLURM_NODELIST", nodelist);
+	environment_set(env, "SLURM_JOB_NODELIST", nodelist);
+	environment_setf(env, "SLURM_JOB_NUM_NODES", "%u", count);
+	if (!self->job->het_leader)
+		return;
+	environment_setf(env, "SLURM_HET_SIZE", "%u", self->job->het_size);
+	environment_setf(env, "SLURM_JOB_ID", "%u", self->job->het_leader);
+	environment_setf(env, "SLURM_JOBID", "%u", self->job->het_leader);
+}
+
 static void set_step_size(const shepherd *self, environment *env)
 {
 	const plan *whole = self->plan;
@@ -47,18 +79,8 @@ static void set_step_size(const shepherd *self, environment *env)
 	environment_setf(env, "SLURM_STEP_NUM_NODES", "%u", whole->node_count);
 	environment_setf(env, "SLURM_STEP_NUM_TASKS", "%u", whole->task_count);
 	environment_set(env, "SLURM_STEP_TASKS_PER_NODE", by_node);
-	/* Its ranks have to agree on who they are, or they could not find each other. */
-	if (whole->launch->n_parts > 1) {
-		const JobRecord *job = self->job;
-		uint32_t id = job->het_leader ? job->het_leader : job->id;
-		environment_setf(env, "SLURM_HET_SIZE", "%zu",
-				 MAX(job->het_size, whole->launch->n_parts));
-		environment_setf(env, "SLURM_JOB_ID", "%u", id);
-		environment_setf(env, "SLURM_JOBID", "%u", id);
-		environment_set(env, "SLURM_NODELIST", nodelist);
-		environment_set(env, "SLURM_JOB_NODELIST", nodelist);
-		environment_setf(env, "SLURM_JOB_NUM_NODES", "%u", whole->node_count);
-	}
+	if (whole->launch->n_parts > 1)
+		set_common_job(self, env);
 	if (whole->launch->preserve_environment)
 		return;
 	environment_setf(env, "SLURM_NNODES", "%u", whole->node_count);

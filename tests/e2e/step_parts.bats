@@ -18,3 +18,38 @@ load mpi
 	salloc -Q -N2 srun -o %J-%t -n1 echo a : -o %J-%t -n1 echo b
 	equal "$(grep . ./* | xargs)" './1.0-0:a ./1.0-1:b'
 }
+
+# start_parts: step 1.0. Each part notes USR1, and at the file "go" exits with its argument.
+start_parts() {
+	echo 'trap "touch signalled$1" USR1; touch up$1; echo up
+		until [ -e go ]; do sleep 0.02; done; exit $1' >task
+	salloc -Q --no-shell -N3
+	srun --jobid=1 -n1 sh task 3 : -n1 sh task 5 >/dev/null 2>&1 3>&- &
+	await test -e up3 -a -e up5
+}
+
+@test "sattach ends with the worst status of all parts" {
+	start_parts
+	sattach 1.0 </dev/null >seen 3>&- &
+	await test -s seen
+	touch go
+	status=0
+	wait $! || status=$?
+	equal "$status" 5
+}
+
+@test "scancel signals and cancels all parts" {
+	start_parts
+	scancel -s USR1 1.0
+	await test -e signalled3 -a -e signalled5
+	scancel 1.0
+	await prints '' squeue -h -s
+	equal "$(sacct -nP -j 1 -o State | grep -c CANCELLED)" 2
+}
+
+@test "a node that parts share is one node of the job, which is not called heterogeneous" {
+	show='echo $SLURM_JOB_NODELIST $SLURM_NODELIST $SLURM_JOB_NUM_NODES $SLURM_HET_SIZE'
+	salloc -Q --no-shell -N2 --exclusive
+	run -0 srun --jobid=1 -n1 -w n2 sh -c "$show" : -n2 -w n1,n2 sh -c "$show"
+	equal "$(uniq <<<"$output")" 'n[1-2] n[1-2] 2'
+}

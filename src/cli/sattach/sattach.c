@@ -10,6 +10,7 @@
 #include "cli/options/request.h"
 #include "cli/sattach/attachment.h"
 #include "core/states.h"
+#include "launch/plan.h"
 
 typedef struct {
 	attachment_options view;
@@ -78,7 +79,7 @@ static GPtrArray *await_records(client *link, const StepPart *first, arena *pool
 {
 	Target step = TARGET__INIT;
 	step.job = first->job->het_leader ? first->job->het_leader : first->job->id;
-	message_set(&step, step, first->step->id);
+	message_set(&step, step, plan_step_id(first->step));
 	const Message *answer =
 		client_call(link, MESSAGE(AWAIT_STEP, await_step, &step), pool, error);
 	while (answer && answer->body_case != MESSAGE__BODY_DONE)
@@ -107,7 +108,7 @@ static int exit_status_of(client *link, const StepPart *first, arena *pool)
 	for (guint i = 0; i < jobs->len; i++) {
 		const JobRecord *job = jobs->pdata[i];
 		for (size_t j = 0; job->attempt == first->job->attempt && j < job->n_steps; j++) {
-			if (job->steps[j]->id == first->step->id)
+			if (plan_step_id(job->steps[j]) == plan_step_id(first->step))
 				status = MAX(status,
 					     process_shell_status(job->steps[j]->wait_status));
 		}
