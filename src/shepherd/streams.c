@@ -58,7 +58,10 @@ static int open_file(shepherd *self, const task *own, const char *pattern, GErro
 		self->files = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autofree char *path = expand(self, own, pattern);
 	int fd = GPOINTER_TO_INT(g_hash_table_lookup(self->files, path));
-	if (!fd && (fd = pattern_open_output(path, self->spec->streams->append, error)) >= 0)
+	/* srun has already truncated a file that several nodes may write. */
+	bool append = self->spec->streams->append ||
+		      (self->step->id != STEP_BATCH && !pattern_varies(pattern));
+	if (!fd && (fd = pattern_open_output(path, append, error)) >= 0)
 		g_hash_table_insert(self->files, g_steal_pointer(&path), GINT_TO_POINTER(fd));
 	return fd;
 }

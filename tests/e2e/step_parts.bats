@@ -53,3 +53,20 @@ start_parts() {
 	run -0 srun --jobid=1 -n1 -w n2 sh -c "$show" : -n2 -w n1,n2 sh -c "$show"
 	equal "$(uniq <<<"$output")" 'n[1-2] n[1-2] 2'
 }
+
+@test "--het-group takes components in any order, and ranks follow the components" {
+	show='echo $SLURM_PROCID $0 $SLURMD_NODENAME'
+	salloc -Q --no-shell -w n1 : -w n2 : -w n3
+	run -0 sorted srun --jobid=1 --het-group=1 sh -c "$show" a : --het-group=0 sh -c "$show" b
+	equal "$output" "$(lines '0 b n1' '1 a n2')"
+	run -0 sorted srun --jobid=1 --het-group=2 sh -c "$show" a : sh -c "$show" b
+	equal "$output" "$(lines '0 b n2' '1 a n3')"
+}
+
+@test "a file name with the job's id is a file for each component" {
+	echo stale | tee out-1 out-2 err-0 err-1 err-2
+	echo a >in-1
+	echo b >in-2
+	srun -i in-%j -o out-%j -e err-%t cat : -N2 sh -c 'echo "$(cat)"'
+	equal "$(grep . out-* err-* | xargs)" 'out-1:a out-2:b out-2:b'
+}

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "core/layout.h"
@@ -71,28 +72,26 @@ static char *single_file(const LaunchPart *part, int stream)
 	return pattern_expand(pattern, &values, part->tasks->work_dir);
 }
 
-static bool same_in_all_parts(const Launch *message, int stream)
+static bool same_in_all_parts(const Launch *message, int stream, const char *path)
 {
 	for (size_t i = 1; i < message->n_parts; i++) {
-		if (g_strcmp0(*path_of(message->parts[i], stream),
-			      *path_of(message->parts[0], stream)))
+		g_autofree char *other = single_file(message->parts[i], stream);
+		if (g_strcmp0(other, path))
 			return false;
 	}
 	return true;
 }
 
-/* Parts with different files write them from their nodes, which must not each truncate them. */
+/* Parts with different files write them from their nodes, which only append to them. */
 static bool truncate_for_nodes(const Launch *message, GError **error)
 {
 	for (size_t i = 0; i < message->n_parts; i++) {
-		Streams *streams = message->parts[i]->tasks->streams;
-		bool append = streams->append;
+		bool append = message->parts[i]->tasks->streams->append;
 		for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
 			g_autofree char *path = single_file(message->parts[i], stream);
-			int fd = path ? pattern_open_output(path, append, error) : -1;
+			auto_close int fd = path ? pattern_open_output(path, append, error) : -1;
 			if (path && fd < 0)
 				return false;
-			streams->append |= path && close(fd) == 0;
 		}
 	}
 	return true;
@@ -102,7 +101,7 @@ static bool truncate_for_nodes(const Launch *message, GError **error)
 static bool open_own_file(launch *self, const Launch *message, int stream, GError **error)
 {
 	g_autofree char *path = single_file(message->parts[0], stream);
-	if (!path || !same_in_all_parts(message, stream))
+	if (!path || !same_in_all_parts(message, stream, path))
 		return true;
 	int *fd = &self->streams[stream];
 	if (stream != STDIN_FILENO)

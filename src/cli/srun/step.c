@@ -79,6 +79,31 @@ static void fit_to_existing_job(StepSpec *spec, const request *asked, size_t ind
 		component->overlap || (asked->job_id_from_environment && getenv("SLURM_STEP_ID"));
 }
 
+static int by_het_group(const void *a, const void *b, void *unused)
+{
+	return strverscmp(((const request_component *)a)->het_group,
+			  ((const request_component *)b)->het_group);
+}
+
+/* As in Slurm, ranks follow the job's components, in whatever order the command line has them. A
+ * part that names no component means the one at its own place, so it has to say so before it moves.
+ */
+static void order_by_component(request *asked)
+{
+	size_t count = asked->component_count;
+	g_autofree request_component *parts = g_memdup2(asked->components, count * sizeof(*parts));
+	bool rising = true;
+	for (size_t i = 0; i < count; i++) {
+		if (!parts[i].het_group)
+			parts[i].het_group = arena_adopt(asked->pool, g_strdup_printf("%zu", i));
+		rising &= i == 0 || by_het_group(&parts[i - 1], &parts[i], NULL) <= 0;
+	}
+	if (rising)
+		return;
+	g_qsort_with_data(parts, (int)count, sizeof(*parts), by_het_group, NULL);
+	memcpy(asked->components, parts, count * sizeof(*parts));
+}
+
 static CreateStep *describe(request *asked, const allocation *own)
 {
 	arena *pool = asked->pool;
@@ -163,6 +188,8 @@ static int on_timeout(waiting *state)
 const StepGranted *step_obtain(line *to, request *asked, const allocation *own, int *exit_status)
 {
 	waiting state = { to, asked, own ? own->id : asked->job_id };
+	if (!own)
+		order_by_component(asked);
 	line_ask(to, MESSAGE(CREATE_STEP, create_step, describe(asked, own)));
 	if (asked->immediate_s > 0)
 		line_set_timeout(to, (int64_t)asked->immediate_s * 1000);
