@@ -110,6 +110,11 @@ static void set_step(const shepherd *self, environment *env)
 		environment_setf(env, "SLURM_CPUS_PER_TASK", "%u", shape->cpus_per_task);
 	if (shape->tasks_per_node)
 		environment_setf(env, "SLURM_NTASKS_PER_NODE", "%u", shape->tasks_per_node);
+	const Terminal *size = self->plan->launch->terminal;
+	if (size) {
+		environment_setf(env, "SLURM_PTY_WIN_ROW", "%u", size->rows);
+		environment_setf(env, "SLURM_PTY_WIN_COL", "%u", size->columns);
+	}
 	set_step_size(self, env);
 	set_gpus(self, env, "SLURM_STEP_GPUS");
 }

@@ -96,8 +96,8 @@ await_tasks() {
 
 @test "--pty gives the task a terminal of the same size, which follows a resize" {
 	ask inner "srun -w n2 --pty $inner"
-	ask inner 'echo "$SLURMD_NODENAME $(stty size)"'
-	shows '^n2 40 100'
+	ask inner 'echo "$SLURMD_NODENAME $(stty size) $SLURM_PTY_WIN_ROW $SLURM_PTY_WIN_COL"'
+	shows '^n2 40 100 40 100'
 	enter 'sh -c "trap \"stty size; exit\" WINCH; echo watching; while :; do sleep 0.02; done"'
 	await shows '^watching'
 	term resize-window -x 71 -y 23
