@@ -104,6 +104,26 @@ listing() {
 	equal "$(cat whole part both second | xargs)" 'data data data data'
 }
 
+@test "a component that was cancelled is left out, unless it is the one named" {
+	echo data >source
+	salloc -Q --no-shell -w n1 : -w n2 : -w n3
+	scancel 1+1
+	run -0 sbcast -v -j 1 source rest
+	equal "$(awk '{ print $NF }' <<<"$output" | xargs) $(<rest)" 'n1 n3 data'
+	run -255 sbcast -j 1+1 source none
+	contains "$output" 'job 2 has ended'
+}
+
+@test "-j with a step of several parts means the nodes of all" {
+	echo data >source
+	# shellcheck disable=SC2016
+	task='touch "up$SLURM_PROCID"; exec sleep 600'
+	submit -N3 --exclusive --wrap "srun -n1 -w n3 sh -c '$task' : -n2 -w n2,n3 sh -c '$task'"
+	await test -e up0 -a -e up1
+	run -0 sbcast -v -j 1.0 source copy
+	equal "${output##* }" 'n[2-3]'
+}
+
 @test "a copy that is cut short leaves nothing" {
 	hold_nodes -N2
 	truncate -s 10M source

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/hostlist.h"
 #include "cli/command.h"
 #include "cli/listing/flags.h"
 #include "cli/listing/query.h"
@@ -12,6 +13,7 @@
 #include "cli/sbcast/transfer.h"
 #include "cli/submission.h"
 #include "core/states.h"
+#include "launch/plan.h"
 
 /* Slurm's, for a source or a job that is not there. */
 #define STATUS_NOT_FOUND 255
@@ -108,6 +110,25 @@ static int open_source(const char *path, struct stat *facts)
 	return -1;
 }
 
+/* Keeps the copy to the nodes of a step's parts. False if none of them runs in this job. */
+static bool follow_step(Shape *shape, const JobRecord *job, uint32_t id, arena *pool)
+{
+	g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
+	for (size_t i = 0; i < job->n_steps; i++) {
+		const StepRecord *step = job->steps[i];
+		if (step->state != JOB_RUNNING || (step->id != id && plan_step_id(step) != id))
+			continue;
+		for (size_t j = 0; j < step->n_shares; j++)
+			g_hash_table_add(nodes, step->shares[j]->node);
+	}
+	guint count = 0;
+	g_autofree const char **names =
+		(const char **)g_hash_table_get_keys_as_array(nodes, &count);
+	shape->nodelist = arena_adopt(pool, hostlist_fold(names, count));
+	shape->min_nodes = shape->max_nodes = count;
+	return count > 0;
+}
+
 /* NULL if the target has no nodes in this job, which may be one component of several. */
 static StepSpec *describe_part(const JobRecord *job, const Target *where, arena *pool)
 {
@@ -115,18 +136,18 @@ static StepSpec *describe_part(const JobRecord *job, const Target *where, arena 
 		return NULL;
 	StepSpec *spec = message_new(pool, step_spec);
 	spec->job = job->id;
+	spec->has_het_offset = job->het_leader != 0;
+	spec->het_offset = job->het_offset;
 	spec->name = "sbcast";
 	spec->overlap = true;
 	spec->shape = message_new(pool, shape);
 	spec->shape->tasks_per_node = 1;
-	for (size_t i = 0; i < job->n_steps; i++) {
-		const StepRecord *step = job->steps[i];
-		if (step->id == where->step && step->state == JOB_RUNNING) {
-			spec->shape->nodelist = step->nodelist;
-			spec->shape->min_nodes = spec->shape->max_nodes = (uint32_t)step->n_shares;
-		}
-	}
-	return !where->has_step || spec->shape->nodelist ? spec : NULL;
+	return !where->has_step || follow_step(spec->shape, job, where->step, pool) ? spec : NULL;
+}
+
+static gboolean is_running(const void *job, const void *unused)
+{
+	return ((const JobRecord *)job)->state == JOB_RUNNING;
 }
 
 static CreateStep *describe_step(Target *where, arena *pool, GError **error)
@@ -142,7 +163,13 @@ static CreateStep *describe_step(Target *where, arena *pool, GError **error)
 	CreateStep *create = message_new(pool, create_step);
 	create->request_id = submission_new_id(pool);
 	create->parts = arena_array(pool, StepSpec *, jobs->len);
+	/* A job goes on without a component that has ended. If none runs, the controller says why.
+	 */
+	bool goes_on = !where->has_het_offset &&
+		       g_ptr_array_find_with_equal_func(jobs, NULL, is_running, NULL);
 	for (guint i = 0; i < jobs->len; i++) {
+		if (goes_on && !is_running(jobs->pdata[i], NULL))
+			continue;
 		StepSpec *part = describe_part(jobs->pdata[i], where, pool);
 		if (part)
 			create->parts[create->n_parts++] = part;
