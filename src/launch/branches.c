@@ -142,7 +142,9 @@ static void on_redial(void *context)
 			lose(each, each->link ? &silent : each->dial_error);
 		else if (!each->link)
 			connect_branch(each);
-		else if (self->ending)
+		/* An agent holds a dial to a step that it does not know, so only the time ends it.
+		 */
+		if (self->ending && each->unanswered)
 			loop_timer_after(self->redial, REDIAL_PAUSE_MS);
 	}
 }

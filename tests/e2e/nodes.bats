@@ -142,13 +142,20 @@ node_state() {
 	cluster_up
 	salloc -Q --no-shell
 	kill -STOP "$(daemon_pid n1)"
-	srun --jobid=1 touch ran 2>err &
-	await prints 1 eval 'squeue -h -s | wc -l'
+	srun -v --jobid=1 touch ran 2>err &
+	pid=$!
+	await grep -q launching err
+	await grep -q '^State:.S' "/proc/$pid/status"
+	kill -STOP "$pid"
 	kill_daemon n1
 	scancel 1
 	slipway up
+	await_end 1
+	# It now hears of the end while it has no link, and its next dial is to an agent that holds it.
+	kill -CONT "$pid"
+	timeout 30 tail --pid="$pid" -s 0.02 -f /dev/null
 	status=0
-	wait $! || status=$?
+	wait "$pid" || status=$?
 	equal "$status" 1
 	[[ ! -e ran ]]
 }

@@ -158,6 +158,8 @@ static void await_end(transfer *self, const StepPart *first)
 	while (!branches_finished(self->tree)) {
 		const event *next = line_wait(self->to);
 		recorded |= says_recorded(next);
+		if (recorded)
+			branches_expect_end(self->tree);
 		if (next->kind == EVENT_SIGNAL && self->status)
 			return;
 		if (next->kind == EVENT_SIGNAL)
