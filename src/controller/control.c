@@ -202,6 +202,8 @@ static bool update(const subject *what, GError **error)
 		if (asked->name || asked->comment)
 			relabel(core_of(what), each, asked);
 	}
+	if (asked->has_time_limit_s || asked->has_time_limit_change_s)
+		step_tell_of_limit(what->from->controller, what->job);
 	if (asked->has_begin_us)
 		core_set_begin(core_of(what), what->job, asked->begin_us);
 	return true;

@@ -8,7 +8,8 @@
 /* After so many in a row have had to go on waiting, those behind them are not tried. */
 #define MOST_IN_VAIN 256
 
-static void describe(peer *to, const job *member, uint32_t group)
+static void describe(peer *to, const job *member, uint32_t group,
+		     void (*send)(peer *, const Message *))
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) parts = job_find_group(member, group);
@@ -18,7 +19,7 @@ static void describe(peer *to, const job *member, uint32_t group)
 	answer.parts = arena_array(pool, StepPart *, parts->len);
 	for (guint i = 0; i < parts->len; i++)
 		answer.parts[i] = records_step_part(to->controller, parts->pdata[i], pool);
-	turn_reply(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
+	send(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
 }
 
 bool step_group_runs(const job *member, uint32_t group)
@@ -31,7 +32,7 @@ static void hand_over(peer *to, job *leader, uint32_t id)
 {
 	to->step = id;
 	to->owns_step = true;
-	describe(to, leader, id);
+	describe(to, leader, id, turn_reply);
 }
 
 bool step_find(peer *from, Message *request, GError **error)
@@ -47,7 +48,7 @@ bool step_find(peer *from, Message *request, GError **error)
 	if (!step_group_runs(owner, group))
 		return fail(error, ERROR_JOB_ID, "step %u.%u has %s", wanted->job, wanted->step,
 			    wanted->step < owner->leader->next_step ? "ended" : "not started");
-	describe(from, owner, group);
+	describe(from, owner, group, turn_reply);
 	return true;
 }
 
@@ -94,6 +95,7 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 	controller *self = from->controller;
 	g_autoptr(GPtrArray) details =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_assert(request->n_parts > 0);
 	g_autofree step_request *parts = g_new0(step_request, request->n_parts);
 	for (size_t i = 0; i < request->n_parts; i++) {
 		const StepSpec *spec = request->parts[i];
@@ -214,6 +216,19 @@ void step_retry_waiting(controller *self, const GPtrArray *watchers)
 	retry_each(self->port_waiters);
 }
 
+static void describe_again(peer *to, const job *member)
+{
+	if (to->owns_step && step_group_runs(member, to->step))
+		describe(to, member, to->step, turn_send);
+}
+
+void step_tell_of_limit(controller *self, const job *member)
+{
+	const GPtrArray *watchers = news_watchers(self, member->leader->id);
+	for (guint i = 0; watchers && i < watchers->len; i++)
+		describe_again(watchers->pdata[i], member);
+}
+
 /* srun's own job ends with its step, and then it waits for the job's nodes to be free too. */
 bool step_await(peer *from, Message *request, GError **error)
 {
@@ -225,9 +240,12 @@ bool step_await(peer *from, Message *request, GError **error)
 		turn_reply(from, MESSAGE_EMPTY(DONE, done));
 		return true;
 	}
+	bool missed_news = from->watched_job != leader->id;
 	news_watch(from, leader->id);
 	from->step = wanted->step;
 	from->owns_step = wanted->owns_step;
+	if (missed_news)
+		describe_again(from, leader);
 	from->awaits_job_end = ends_job;
 	from->awaits_step_end = !ends_job;
 	return true;
