@@ -80,6 +80,7 @@ struct shepherd {
 	StepResult result;
 	bool status_fixed; /* by the reason for the end, whatever the tasks return */
 	bool held_open;    /* by srun, while steps that this one has spawned run */
+	bool may_hasten;   /* it is ending, but wire-up may yet find that nobody should wait */
 	bool ending, lingering, recorded, finished;
 };
 

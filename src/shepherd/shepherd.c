@@ -126,17 +126,24 @@ static void end_tasks(shepherd *self, const Terminate *order)
 
 void shepherd_terminate(shepherd *self, const Terminate *order, const void *source)
 {
-	if (self->ending)
+	/* Ranks that have lost a peer can do nothing with KillWait. So the order to kill them also
+	 * passes a node that --kill-on-bad-exit has reached first, or that ends alone. */
+	bool kills = order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL;
+	bool hastens = self->may_hasten && kills;
+	if (self->ending && !hastens)
 		return;
 	self->ending = true;
 	bool only_here =
 		order->cause == CAUSE_NODE_FAILURE && self->plan && self->plan->launch->no_kill;
+	self->may_hasten = only_here || (order->cause == CAUSE_TASK_FAILURE && !kills);
 	const Message *message = MESSAGE(TERMINATE, terminate, (Terminate *)order);
 	if (!only_here && (!source || source != self->parent))
 		tree_send_up(self, message);
 	if (!only_here && self->children)
 		branches_send(self->children, message, source);
-	if (!self->recorded && !self->lingering)
+	if (hastens)
+		loop_timer_after(self->kill_timer, 0);
+	else if (!self->recorded && !self->lingering)
 		end_tasks(self, order);
 	shepherd_review(self);
 }
@@ -191,6 +198,7 @@ static bool start_wireup(shepherd *self, GError **error)
 		.task_count = whole->task_count,
 		.task_nodes = whole->task_nodes,
 		.task_apps = whole->task_apps,
+		.universe_size = whole->launch->universe_size,
 		.scratch_dir = spawn->scratch_dir,
 		.topology_path = spawn->topology_path,
 		.shares_host = spawn->shares_host,
