@@ -6,6 +6,7 @@
 
 #include "base/bitset.h"
 #include "base/limits.h"
+#include "base/number.h"
 #include "cli/options/command_line.h"
 #include "cli/options/directives.h"
 #include "cli/options/finish.h"
@@ -133,12 +134,17 @@ static bool inherits_shape(const request_parser *parser)
 	       (!job || !g_strcmp0(job->value, inputs_job_id()));
 }
 
+/* A component that the job lacks takes the plain variables, so that the job is there to refuse it.
+ */
 static int het_group_of(const request_parser *parser, size_t index)
 {
 	int given = g_array_index(parser->plans, component_plan, index).het_group;
-	if (parser->request->command != SRUN || !inputs_get("SLURM_HET_SIZE"))
-		return -1;
-	return given >= 0 ? given : (int)index;
+	int group = given >= 0 ? given : (int)index;
+	const char *text = parser->request->command == SRUN ? inputs_get("SLURM_HET_SIZE") : NULL;
+	uint32_t size = 0;
+	bool exists = text && number_parse_u32(text, 0, JOB_MAX_COMPONENTS, &size) &&
+		      (uint32_t)group < size;
+	return exists ? group : -1;
 }
 
 /* From the weakest to the strongest. */
