@@ -12,6 +12,16 @@ typedef struct {
 	bool finalized;    /* the last of them */
 } progress;
 
+static progress *progress_of(const world *self, uint32_t rank)
+{
+	progress *found = g_hash_table_lookup(self->ranks, GUINT_TO_POINTER(rank));
+	if (!found) {
+		found = g_new0(progress, 1);
+		g_hash_table_insert(self->ranks, GUINT_TO_POINTER(rank), found);
+	}
+	return found;
+}
+
 static bool is_in_program(const progress *rank)
 {
 	return rank->programs && !rank->finalized;
@@ -65,6 +75,35 @@ static void on_fence_timer(void *context)
 	set_fence_timer(self);
 }
 
+void world_abort_for_late(world *self, const bitset *ranks)
+{
+	g_autofree char *list = bitset_format(ranks);
+	outlet_abort(&self->out, 1,
+		     "MPI wire-up timed out waiting for rank%s %s on %s (" TIMEOUT_VARIABLE
+		     " sets the limit, in seconds)",
+		     bitset_count(ranks) == 1 ? "" : "s", list, world_node_name(self));
+}
+
+/* libpmix says nothing of a fence until every local rank is in it. What can be seen is that some
+ * are in a program which others have not begun. */
+static void on_muster_timer(void *context)
+{
+	world *self = context;
+	g_auto(bitset) late = { 0 };
+	bool awaited = false;
+	for (uint32_t rank = 0; rank < self->step->task_count; rank++) {
+		if (self->step->task_nodes[rank] != self->step->node)
+			continue;
+		const progress *each = progress_of(self, rank);
+		if (each->programs < self->programs)
+			bitset_add(&late, rank);
+		else
+			awaited |= is_in_program(each);
+	}
+	if (awaited && bitset_count(&late))
+		world_abort_for_late(self, &late);
+}
+
 static bool read_timeout(const environment *env, int64_t *timeout_s, GError **error)
 {
 	const char *text = env ? environment_get(env, TIMEOUT_VARIABLE) : NULL;
@@ -103,6 +142,7 @@ world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *ho
 				     .out = &self->out,
 				     .begun = step->protocols & WIREUP_AWAITED ? 1 : 0 };
 	self->ranks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	self->muster_timer = loop_timer_new(loop, on_muster_timer, self);
 	self->to_self_timer = loop_timer_new(loop, deliver_to_self, self);
 	return self;
 }
@@ -115,6 +155,7 @@ void world_free(world *self)
 	fence_table_free(self->fences);
 	loop_timer_free(self->fence_timer);
 	g_hash_table_unref(self->ranks);
+	loop_timer_free(self->muster_timer);
 	g_queue_clear_full(&self->to_self, (GDestroyNotify)g_bytes_unref);
 	loop_timer_free(self->to_self_timer);
 	g_free(self);
@@ -147,16 +188,6 @@ void world_fence(world *self, const fence_entry *entry)
 	set_fence_timer(self);
 }
 
-static progress *progress_of(const world *self, uint32_t rank)
-{
-	progress *found = g_hash_table_lookup(self->ranks, GUINT_TO_POINTER(rank));
-	if (!found) {
-		found = g_new0(progress, 1);
-		g_hash_table_insert(self->ranks, GUINT_TO_POINTER(rank), found);
-	}
-	return found;
-}
-
 static void abort_for_loss(world *self, uint32_t rank)
 {
 	outlet_abort(&self->out, 1, "rank %u on %s cannot go on with MPI, because %s is lost", rank,
@@ -177,10 +208,14 @@ void world_node_lost(world *self, uint32_t node)
 	}
 }
 
-void world_rank_began(world *self, uint32_t rank)
+void world_rank_began(world *self, uint32_t rank, int64_t deadline_us)
 {
 	progress *own = progress_of(self, rank);
 	*own = (progress){ own->programs + 1 };
+	if (own->programs > self->programs) {
+		self->programs = own->programs;
+		loop_timer_at(self->muster_timer, deadline_us);
+	}
 	if (self->lost_node)
 		abort_for_loss(self, rank);
 	watchdog_begun(&self->watchdog, own->programs);

@@ -2,6 +2,7 @@
  * machines to the loop and to the shepherd, and knows how far each local rank has come. */
 #pragma once
 
+#include "base/bitset.h"
 #include "base/loop.h"
 #include "wireup/fence.h"
 #include "wireup/names.h"
@@ -24,7 +25,9 @@ typedef struct {
 	int64_t timeout_s; /* SLURM_PMIX_TIMEOUT, or -1 */
 	watchdog watchdog;
 	GHashTable *ranks; /* the progress of each local one, from its first sign of life */
-	GQueue to_self;    /* packed messages */
+	uint32_t programs; /* the most that one of them has begun */
+	loop_timer *muster_timer;
+	GQueue to_self; /* packed messages */
 	loop_timer *to_self_timer;
 	const char *lost_node; /* the first, or NULL */
 	bool aborted;
@@ -59,9 +62,12 @@ const char *world_node_name(const world *self);
  */
 int64_t world_deadline_us(const world *self, bool starting_up);
 void world_fence(world *self, const fence_entry *entry);
+/* Local ranks have kept others here waiting past a deadline. */
+void world_abort_for_late(world *self, const bitset *ranks);
 
-/* What local ranks do. A task may run several MPI programs, one after the other. */
-void world_rank_began(world *self, uint32_t rank);
+/* What local ranks do. A task may run several MPI programs, one after the other. The first
+ * to begin each gives the deadline for the rest of the node. */
+void world_rank_began(world *self, uint32_t rank, int64_t deadline_us);
 void world_rank_finalized(world *self, uint32_t rank);
 /* `message` is the task's own text, or NULL. */
 void world_rank_aborted(world *self, uint32_t rank, int code, const char *message);

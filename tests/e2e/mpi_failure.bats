@@ -77,6 +77,15 @@ load mpi
 	contains "$output" 'SLURM_PMIX_TIMEOUT must be a number of seconds'
 }
 
+@test "a rank that keeps its own node waiting times out, and is named" {
+	for program in "$OPENMPI" "$MPICH"; do
+		SLURM_PMIX_TIMEOUT=1 run -1 timeout 20 srun -N1 -n2 sh -c \
+			'echo "one of $PMI_SIZE"; [ "$SLURM_PROCID" = 0 ] || exec sleep 600; exec "$0"' "$program"
+		contains "$output" 'one of 2'
+		contains "$output" 'MPI wire-up timed out waiting for rank 1 on n1 '
+	done
+}
+
 @test "a direct modex that times out fails, and the step goes on" {
 	SLURM_PMIX_TIMEOUT=1 run -0 sorted srun -N2 -n2 "$CLIENT_PMIX" vain
 	equal "$output" "$(lines '0/2 failed' 1/2)"

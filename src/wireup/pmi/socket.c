@@ -120,7 +120,8 @@ static void greet(pmi_request *request)
 	if (!known)
 		return;
 	request->task->dialect = dialect;
-	world_rank_began(request->world, request->rank);
+	/* PMI's own barrier keeps the time. */
+	world_rank_began(request->world, request->rank, TIME_NEVER);
 }
 
 static bool serve(pmi_request *request, GError **error)

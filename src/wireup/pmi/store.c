@@ -24,6 +24,7 @@ struct pmi_store {
 	GHashTable *values;
 	GByteArray *unshared;   /* puts since the last barrier: keys and values that end in NUL */
 	GHashTable *in_barrier; /* waiters, by rank */
+	loop_timer *barrier_timer; /* from the first of them to the last */
 
 	GHashTable *node_attributes;
 	GQueue attribute_waiters;
@@ -43,6 +44,19 @@ static void free_waiter(void *data)
 	g_free(waiting);
 }
 
+static void on_barrier_overdue(void *context)
+{
+	const pmi_store *store = context;
+	const wireup_step *step = store->world->step;
+	g_auto(bitset) late = { 0 };
+	for (uint32_t rank = 0; rank < step->task_count; rank++) {
+		if (step->task_nodes[rank] == step->node &&
+		    !g_hash_table_contains(store->in_barrier, GUINT_TO_POINTER(rank)))
+			bitset_add(&late, rank);
+	}
+	world_abort_for_late(store->world, &late);
+}
+
 pmi_store *pmi_store_new(world *shared)
 {
 	pmi_store *store = g_new0(pmi_store, 1);
@@ -52,6 +66,7 @@ pmi_store *pmi_store_new(world *shared)
 	store->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	store->unshared = g_byte_array_new();
 	store->in_barrier = g_hash_table_new_full(NULL, NULL, NULL, free_waiter);
+	store->barrier_timer = loop_timer_new(shared->loop, on_barrier_overdue, store);
 	store->node_attributes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return store;
 }
@@ -66,6 +81,7 @@ void pmi_store_free(pmi_store *store)
 	g_hash_table_unref(store->values);
 	g_byte_array_unref(store->unshared);
 	g_hash_table_unref(store->in_barrier);
+	loop_timer_free(store->barrier_timer);
 	g_hash_table_unref(store->node_attributes);
 	g_queue_clear_full(&store->attribute_waiters, free_waiter);
 	g_free(store);
@@ -144,9 +160,12 @@ bool pmi_store_barrier(pmi_store *store, pmi_request *request, pmi_answer *answe
 	if (g_hash_table_contains(store->in_barrier, rank))
 		return fail(error, ERROR_PROTOCOL, "it is in a barrier already");
 	g_hash_table_insert(store->in_barrier, rank, new_waiter(request, answer, NULL));
+	if (g_hash_table_size(store->in_barrier) == 1)
+		loop_timer_at(store->barrier_timer, world_deadline_us(store->world, false));
 	if (g_hash_table_size(store->in_barrier) < store->world->local_task_count)
 		return true;
 
+	loop_timer_stop(store->barrier_timer);
 	g_autoptr(GByteArray) puts = store->unshared;
 	store->unshared = g_byte_array_new();
 	fence_entry entry = { .name = "pmi",

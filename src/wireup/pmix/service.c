@@ -109,7 +109,7 @@ static void on_server_message(void *context, Message *envelope)
 	const HelperMessage *message = channel_decode(pool, envelope);
 	switch (message ? message->body_case : HELPER_MESSAGE__BODY__NOT_SET) {
 	case HELPER_MESSAGE__BODY_CONNECTED:
-		world_rank_began(shared, message->connected->rank);
+		world_rank_began(shared, message->connected->rank, world_deadline_us(shared, true));
 		break;
 	case HELPER_MESSAGE__BODY_FINALIZED:
 		world_rank_finalized(shared, message->finalized->rank);
