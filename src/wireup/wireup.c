@@ -14,8 +14,8 @@ struct wireup {
 	void *open[SERVICE_COUNT]; /* NULL where the protocol is not on offer */
 };
 
-/* libpmix believes a client that says whose it is, and its own port is open to the whole
- * host. But a client must name the namespace, which only the step's user can learn. */
+/* libpmix believes a client that says whose it is. Should a stranger get as far as that, it
+ * must still name the namespace, which only the step's user can learn. */
 char *wireup_nspace(uint32_t job, uint32_t step, const char *secret)
 {
 	return g_strdup_printf("slipway-%u-%u-%.64s", job, step, secret);

@@ -162,3 +162,19 @@ load mpi
 	equal "$output" "$(lines 0/2 1/2)"
 	contains "$(cat err.1)" 'PMIx_Init(&self, NULL, 0) gave'
 }
+
+@test "another user's silent connections to the server's ports hold up nobody" {
+	((EUID == 0)) || skip 'only root can act as another user'
+	command -v ss >/dev/null || skip 'ss is not installed'
+	start_step sh -c '"$0" && until [ -e go ]; do sleep 0.02; done && "$0"' "$OPENMPI"
+	await prints "$TWO_BY_TWO" cat out
+	ports=$(ss -Hltnp | awk -v own="pid=$(server_of 0)," 'index($0, own) { sub(/.*:/, "", $4); print $4 }')
+	equal "$(wc -w <<<"$ports")" 2
+	for port in $ports; do
+		# It returns when the server hangs up.
+		timeout 20 setpriv --reuid 54321 --regid 54321 --clear-groups bash -c 'cat <"/dev/tcp/127.0.0.1/$0"' "$port"
+	done
+	touch go
+	wait "$step_pid"
+	equal "$(cat out)" "$(lines "$TWO_BY_TWO" "$TWO_BY_TWO")"
+}

@@ -6,7 +6,7 @@ list(FILTER sources EXCLUDE REGEX "/pmix/server/")
 set_target_properties(slipway_wireup PROPERTIES SOURCES "${sources}")
 target_compile_definitions(slipway_wireup PRIVATE WIREUP_PMIX_VERSION="${PMIX_VERSION}")
 
-add_executable(pmix-server calls.c dynamics.c main.c nspace.c relay.c spawn.c)
+add_executable(pmix-server calls.c dynamics.c gate.c main.c nspace.c relay.c spawn.c)
 target_link_libraries(pmix-server slipway_wireup PkgConfig::PMIX PkgConfig::HWLOC)
 set_target_properties(pmix-server PROPERTIES
 	RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/slipway)
