@@ -41,6 +41,11 @@ steps() {
 	equal "${#lines[@]}" 4
 }
 
+@test "MPI_UNIVERSE_SIZE counts the ranks and the CPUs on which they could spawn" {
+	equal "$(srun --jobid 1 -N2 -n4 "$OPENMPI" universe)" "$(lines "$TWO_BY_TWO" universe=8)"
+	equal "$(srun --jobid 1 -N1 -n1 -c2 "$OPENMPI" universe)" "$(lines 'size=1 leaders=0 apps=0' universe=7)"
+}
+
 @test "children spawn in their turn" {
 	run -0 srun --jobid 1 -N1 -n1 "$SPAWN" 1 nest
 	contains "$output" 'child size=1 remote=1 heard=1 merged=2 n2/0'

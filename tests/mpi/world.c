@@ -6,6 +6,7 @@
  *   world kill RANK N     that rank dies of signal N
  *   world hold            wait to be killed
  *   world window          write to a neighbour through shared memory
+ *   world universe        print MPI_UNIVERSE_SIZE
  *   world names           the last rank publishes a name, and rank 0 looks it up
  */
 #include <mpi.h>
@@ -76,6 +77,15 @@ static void use_names(void)
 	}
 }
 
+static void print_universe(void)
+{
+	int *universe = NULL;
+	int known = 0;
+	MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &known);
+	if (rank == 0)
+		printf("universe=%d\n", known ? *universe : -1);
+}
+
 static void fail(const char *how, int number)
 {
 	if (!strcmp(how, "abort"))
@@ -103,6 +113,8 @@ int main(int argc, char **argv)
 		use_window();
 	if (!strcmp(what, "names"))
 		use_names();
+	if (!strcmp(what, "universe"))
+		print_universe();
 	MPI_Comm_free(&node);
 	MPI_Finalize();
 	return 0;

@@ -17,6 +17,7 @@
 #include "cli/srun/roster.h"
 #include "cli/srun/spawned.h"
 #include "cli/srun/terminal.h"
+#include "cli/srun/vacancy.h"
 #include "cli/srun/x11.h"
 #include "core/time_limit.h"
 #include "wireup/wireup.h"
@@ -387,6 +388,7 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 	const StepPart *first = granted->parts[0];
 	g_autofree char *name = g_strdup_printf("StepId=%u.%u", first->job->id, first->step->id);
 	run self = { to, asked, prepared.plan, name, .rendezvous = rendezvous, .fixed_status = -1 };
+	message_set(self.plan->launch, universe_size, vacancy_universe_size(granted));
 	self.tasks = roster_new(self.plan, asked->pool);
 	if (asked->verbosity)
 		report_info("launching %s on %s, %u tasks", name, first->step->nodelist,

@@ -3,19 +3,23 @@
 #include "base/hostlist.h"
 #include "core/states.h"
 
-/* By the name of the node. */
+/* `needed` counts CPUs by the name of the node. */
+static void add_needs(GHashTable *needed, const StepRecord *step)
+{
+	for (size_t i = 0; i < step->n_shares; i++) {
+		const Share *share = step->shares[i];
+		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node)) +
+			      (size_t)share->tasks * MAX(step->shape->cpus_per_task, 1);
+		g_hash_table_insert(needed, share->node, GSIZE_TO_POINTER(cpus));
+	}
+}
+
 static GHashTable *count_needed_cpus(const JobRecord *job)
 {
 	GHashTable *needed = g_hash_table_new(g_str_hash, g_str_equal);
 	for (size_t i = 0; i < job->n_steps; i++) {
-		const StepRecord *step = job->steps[i];
-		for (size_t j = 0; step->id != STEP_BATCH && !step->end_us && j < step->n_shares;
-		     j++) {
-			const Share *share = step->shares[j];
-			size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node)) +
-				      (size_t)share->tasks * MAX(step->shape->cpus_per_task, 1);
-			g_hash_table_insert(needed, share->node, GSIZE_TO_POINTER(cpus));
-		}
+		if (job->steps[i]->id != STEP_BATCH && !job->steps[i]->end_us)
+			add_needs(needed, job->steps[i]);
 	}
 	return needed;
 }
@@ -52,4 +56,23 @@ char *vacancy_place(const JobRecord *job, const SpawnRequest *request, GError **
 			return NULL;
 	}
 	return g_string_free(g_steal_pointer(&list), FALSE);
+}
+
+uint32_t vacancy_universe_size(const StepGranted *granted)
+{
+	const JobRecord *job = granted->parts[0]->job;
+	g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
+	uint32_t size = 0;
+	for (size_t i = 0; i < granted->n_parts; i++) {
+		size += granted->parts[i]->step->tasks;
+		if (granted->parts[i]->job->id == job->id)
+			add_needs(needed, granted->parts[i]->step);
+	}
+	for (size_t i = 0; i < job->n_shares; i++) {
+		const Share *share = job->shares[i];
+		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node));
+		if (!share->lost && cpus < share->cpu_count)
+			size += share->cpu_count - (uint32_t)cpus;
+	}
+	return size;
 }

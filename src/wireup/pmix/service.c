@@ -172,6 +172,7 @@ static void send_setup(pmix_node *self)
 	setup.memory_folder = self->memory_folder;
 	setup.topology_path = (char *)step->topology_path;
 	setup.tasks_are_root = step->tasks_are_root;
+	message_set(&setup, universe_size, step->universe_size);
 	setup.oversubscribed = step->oversubscribed;
 	setup.modex_timeout_ms = deadline_us == TIME_NEVER ? 0 : clock_ms_until(deadline_us);
 	channel_send(self->server.link, HELPER_MESSAGE(SETUP, setup, &setup));

@@ -187,11 +187,12 @@ static bool register_nspace(const HelperSetup *setup, const pmix_nspace_t nspace
 	if (g_mkdir_with_parents(own_folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s", own_folder);
 
+	size_t universe_size = MAX(setup->universe_size, setup->n_task_nodes);
 	g_autoptr(GArray) list = list_new();
 	add(list, PMIX_JOBID, setup->job_id, PMIX_STRING);
 	add_number(list, PMIX_JOB_SIZE, setup->n_task_nodes);
-	add_number(list, PMIX_UNIV_SIZE, setup->n_task_nodes);
-	add_number(list, PMIX_MAX_PROCS, setup->n_task_nodes);
+	add_number(list, PMIX_UNIV_SIZE, universe_size);
+	add_number(list, PMIX_MAX_PROCS, universe_size);
 	add(list, PMIX_TMPDIR, setup->folder, PMIX_STRING);
 	add(list, PMIX_NSDIR, own_folder, PMIX_STRING);
 	add_flag(list, PMIX_TDIR_RMCLEAN, true);
