@@ -179,6 +179,12 @@ static bool adopt_container(shepherd *self, task *own, int wait_status)
 	return true;
 }
 
+/* Under --no-kill the step goes on without a node that has failed, and may miss its ranks. */
+static bool ends_alone(const shepherd *self)
+{
+	return self->result.cause == CAUSE_NODE_FAILURE && self->plan->launch->no_kill;
+}
+
 void tasks_reap(shepherd *self)
 {
 	g_autoptr(GPtrArray) exited = g_ptr_array_new();
@@ -200,7 +206,7 @@ void tasks_reap(shepherd *self)
 	report(self, to_report);
 	for (guint i = 0; i < exited->len; i++) {
 		task *own = exited->pdata[i];
-		if (self->wireup && !self->ending)
+		if (self->wireup && (!self->ending || ends_alone(self)))
 			wireup_task_exited(self->wireup, own->rank, own->wait_status);
 		if (own->epilog_pid < 0)
 			finish_task(self, own);

@@ -31,7 +31,7 @@ void tree_route(shepherd *self, const Routed *routed)
 		if (routed->to == WIREUP_HUB ||
 		    !branches_route(self->children, routed->to, message))
 			tree_send_up(self, message);
-	} else if (self->wireup && !self->ending) {
+	} else if (self->wireup) {
 		wireup_receive(self->wireup, routed->from, routed->payload.data,
 			       routed->payload.len);
 	}

@@ -57,7 +57,7 @@ typedef struct {
 	 * that has finished or is lost is dropped. Neighbours in the tree are one hop away. */
 	void (*send)(void *context, uint32_t node, const void *data, size_t size);
 	/* Ends the step on every node, shows `why`, and makes srun return `exit_status`. It is
-	 * called at most once, and should do nothing if the step is being ended already. */
+	 * called at most once, and may do nothing if the step is being ended already. */
 	void (*abort)(void *context, int exit_status, const char *why);
 } wireup_host;
 
@@ -74,7 +74,7 @@ void wireup_free(wireup *self);
 #define WIREUP_TASK_FD 3
 bool wireup_prepare_task(wireup *self, uint32_t rank, environment *env, int *fd, GError **error);
 
-/* Not called for a task that ends after the step was told to.
+/* Not called for a task that ends after the whole step was told to.
  *
  * A node's PMIx server is a child of the shepherd that blocks every signal it can. It is stopped
  * here, with the last local task; the shepherd may then kill every process below it. What the

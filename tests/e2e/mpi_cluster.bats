@@ -137,3 +137,32 @@ copy_programs() {
 	contains "$output" 'one of 2'
 	contains "$(<err)" 'rank 1 on n2 cannot go on with MPI, because n1 is lost'
 }
+
+@test "--kill-on-bad-exit gives no KillWait to ranks that have lost a peer" {
+	cluster_up --set KillWait=600 --set TreeWidth=1
+	run -3 timeout -s KILL 20 srun -K -N3 sh -c 'trap "" TERM; exec "$0" exit 2 3' "$MPICH"
+	contains "$output" size=3
+	contains "$output" 'rank 2 on n3 exited with status 3 without finalizing MPI'
+
+	# The others begin only when SIGTERM has reached them.
+	cat >task <<-'END'
+		trap 'trap "" TERM; echo "one of $PMI_SIZE"; exec "$1"' TERM
+		touch "ready.$SLURM_PROCID"
+		until [ "$SLURM_PROCID" = 1 ] && [ -e ready.0 ] && [ -e ready.2 ]; do sleep 0.02; done
+		exit 3
+	END
+	run -3 timeout -s KILL 20 srun -K -N3 sh task "$MPICH"
+	contains "$output" 'one of 3'
+	contains "$output" 'rank 1 on n2 exited with status 3 without finalizing MPI'
+}
+
+@test "under --no-kill a node that was given up, and returns to end its ranks, ends the others" {
+	cluster_up --set SlurmdTimeout=1 --set TreeWidth=1
+	timeout -s KILL 30 srun --no-kill -N3 "$OPENMPI" hold >out 2>err 3>&- &
+	await grep -qs size=3 out
+	kill_daemon n2
+	await grep -q 'Node failure on n2' err
+	slipway up
+	wait $! || true
+	contains "$(<err)" 'rank 1 on n2 was killed by signal 15'
+}

@@ -50,7 +50,7 @@ typedef struct {
 static void note_ending(run *self, const Terminate *order)
 {
 	self->ending = true;
-	if (order->has_exit_status)
+	if (order->has_exit_status && self->fixed_status < 0)
 		self->fixed_status = order->exit_status;
 	if (self->family)
 		family_end(self->family, order->has_signal ? (int)order->signal : SIGTERM);
@@ -110,7 +110,10 @@ static void on_exits(run *self, const TasksExited *exited)
 static void on_terminate(run *self, branch *from, const Message *message)
 {
 	const Terminate *order = message->terminate;
-	if (self->ending)
+	/* The verdict of wire-up may come second to --kill-on-bad-exit, whose KillWait it ends. */
+	bool hastens =
+		order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL && !self->quiet;
+	if (self->ending && !hastens)
 		return;
 	note_ending(self, order);
 	branches_send(self->tree, message, from);
