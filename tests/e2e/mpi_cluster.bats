@@ -102,7 +102,7 @@ copy_programs() {
 }
 
 @test "mpirun crosses virtual nodes on a host that has only loopback" {
-	unshare --net ip link set lo up || skip 'a network namespace needs privilege, and ip'
+	unshare --net true || skip 'a network namespace needs privilege'
 	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 	run -0 unshare --net sh -c 'ip link set lo up && exec "$@"' sh slipway with --nodes 2 --cpus 2 -- sh -c '
 		sbatch -Q --wait -N2 -n4 -o out --wrap "mpirun.openmpi $0" && cat out &&

@@ -165,7 +165,6 @@ load mpi
 
 @test "another user's silent connections to the server's ports hold up nobody" {
 	((EUID == 0)) || skip 'only root can act as another user'
-	command -v ss >/dev/null || skip 'ss is not installed'
 	start_step sh -c '"$0" && until [ -e go ]; do sleep 0.02; done && "$0"' "$OPENMPI"
 	await prints "$TWO_BY_TWO" cat out
 	ports=$(ss -Hltnp | awk -v own="pid=$(server_of 0)," 'index($0, own) { sub(/.*:/, "", $4); print $4 }')
