@@ -59,6 +59,12 @@ affinity() {
 	equal "$(salloc -Q -n6 srun -n2 -c3 --cpu-bind=threads "${show[@]}" | uniq)" 0x07,0x38
 }
 
+@test "the step of srun's own exclusive job may be bound to any of the node's CPUs" {
+	declared_up
+	equal "$(masks --exclusive -n2 -c2 --cpu-bind=sockets)" 0x0F,0xF0
+	equal "$(masks --exclusive -n2 -c1 --cpu-bind=map_cpu:2,7)" 2,7
+}
+
 @test "more threads than a core has are refused, for a job and for a step" {
 	declared_up
 	run -1 srun --threads-per-core=3 true

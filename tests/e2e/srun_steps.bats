@@ -201,14 +201,6 @@ hold_job() {
 	equal "$(placement srun -N2 -c2)" 'n1 n2'
 }
 
-@test "in srun's own exclusive job, a step with -c has only its tasks' CPUs" {
-	cpus() {
-		srun --exclusive "$@" sh -c 'echo $SLURM_CPUS_ON_NODE/$SLURM_JOB_CPUS_PER_NODE' | uniq
-	}
-	equal "$(cpus -n1 -c1) $(cpus -n2 -c1) $(cpus --ntasks-per-node=2 -c1) $(cpus -c3)" '1/4 2/4 2/4 3/4'
-	equal "$(cpus) $(cpus -N1) $(cpus -c1)" '4/4 4/4 4/4'
-}
-
 @test "srun takes the first nodes of a list that is longer than it needs" {
 	equal "$(placement srun -w n3,n2 -N1)" n3
 	equal "$(placement salloc -Q -N3 srun -w 'n[2-3]' -n1)" n2

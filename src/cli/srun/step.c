@@ -30,8 +30,6 @@ static void fit_to_own_job(StepSpec *spec, const JobRecord *job)
 	shape->memory_mb = 0;
 	shape->gpus_per_node = 0;
 	shape->exclude = NULL;
-	/* As in any job, a step with -c takes only what its tasks need, also of whole nodes. */
-	spec->exact = shape->exclusive && shape->cpus_per_task && !shape->overcommit;
 	if (shape->distribution != DISTRIBUTION_ARBITRARY)
 		shape->nodelist = NULL;
 }
