@@ -13,6 +13,7 @@
 #include "base/number.h"
 
 #define PROC_FILE_MAX_BYTES (64 * MIB)
+#define MOST_FREEZING_SWEEPS 16 /* what is not ours to stop may fork for ever */
 
 void process_become_subreaper(void)
 {
@@ -144,6 +145,35 @@ unsigned process_signal_descendants(pid_t ancestor, int signal)
 	for (guint i = 0; i < pids->len; i++)
 		kill(g_array_index(pids, pid_t, i), signal);
 	return pids->len;
+}
+
+/* A fork does not complete while a signal is pending, so a sweep that finds nobody new has all. */
+static GArray *freeze_descendants(pid_t ancestor)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	GArray *frozen = pids_new();
+	for (int sweep = 0; sweep < MOST_FREEZING_SWEEPS; sweep++) {
+		guint before = frozen->len;
+		g_autoptr(GArray) pids = process_descendants(ancestor);
+		for (guint i = 0; i < pids->len; i++) {
+			pid_t pid = g_array_index(pids, pid_t, i);
+			if (g_hash_table_add(seen, GINT_TO_POINTER(pid)) && kill(pid, SIGSTOP) == 0)
+				g_array_append_val(frozen, pid);
+		}
+		if (frozen->len == before)
+			break;
+	}
+	return frozen;
+}
+
+void process_terminate_descendants(pid_t ancestor, int signal)
+{
+	g_autoptr(GArray) pids = freeze_descendants(ancestor);
+	for (guint i = 0; i < pids->len; i++)
+		kill(g_array_index(pids, pid_t, i), signal);
+	/* Children go first, so that no shell finds one of its own stopped. */
+	for (guint i = pids->len; i > 0; i--)
+		kill(g_array_index(pids, pid_t, i - 1), SIGCONT);
 }
 
 bool process_kill_tree(pid_t top)

@@ -22,6 +22,9 @@ process_state process_fate(pid_t pid);
 
 /* Returns how many there were. */
 unsigned process_signal_descendants(pid_t ancestor, int signal);
+/* For a signal that is sent once: it misses no process that is being forked, and reaches none that
+ * a handler forks. Stopped processes are continued, so that they act on it. */
+void process_terminate_descendants(pid_t ancestor, int signal);
 /* Kills a process and then its descendants, so that no parent acts on the death of its child.
  * Returns whether it could. */
 bool process_kill_tree(pid_t top);

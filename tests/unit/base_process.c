@@ -52,6 +52,17 @@ static void neither_setsid_nor_forking_escapes_a_subreaper(void **state)
 	assert_int_equal(errno, ECHILD);
 }
 
+static void a_last_signal_misses_nothing_that_is_being_forked(void **state)
+{
+	for (int round = 0; round < 20; round++) {
+		start_script("for i in $(seq 200); do sleep 30 & [ $i != 5 ] || echo; done; wait",
+			     NULL);
+		process_terminate_descendants(getpid(), SIGTERM);
+		for (int status = 0; waitpid(-1, &status, 0) > 0;)
+			assert_int_equal(process_shell_status(status), 128 + SIGTERM);
+	}
+}
+
 static void only_marked_processes_are_killed(void **state)
 {
 	g_autofree char *random = text_random_hex(16);
@@ -107,6 +118,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(descendants_are_listed_parents_first),
 		cmocka_unit_test(neither_setsid_nor_forking_escapes_a_subreaper),
+		cmocka_unit_test(a_last_signal_misses_nothing_that_is_being_forked),
 		cmocka_unit_test(only_marked_processes_are_killed),
 		cmocka_unit_test(a_killed_process_no_longer_counts_as_living),
 		cmocka_unit_test(resetting_undoes_ignoring_and_blocking),

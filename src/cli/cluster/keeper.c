@@ -98,7 +98,7 @@ void keeper_clean_up(const keeper_plan *plan)
 {
 	/* SIGTERM comes first so that, for one, an inner `slipway with` can remove its own files.
 	 */
-	process_signal_descendants(getpid(), SIGTERM);
+	process_terminate_descendants(getpid(), SIGTERM);
 	int64_t deadline_us = g_get_monotonic_time() + LEFTOVER_GRACE_US;
 	for (pid_t reaped = 0; reaped >= 0 && g_get_monotonic_time() < deadline_us;) {
 		reaped = waitpid(-1, NULL, WNOHANG);
