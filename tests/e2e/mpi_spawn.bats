@@ -135,6 +135,11 @@ ends_with() {
 	equal "$(squeue -h -s)" ''
 }
 
+@test "a time limit that ends the children after their parents is named" {
+	run ! timeout 30 srun --jobid 1 -N1 -n1 --time=2s "$SPAWN" 1 linger 0
+	contains "$output" 'DUE TO TIME LIMIT'
+}
+
 @test "children do not outlive parents that fail after finalizing" {
 	run -3 timeout 20 srun --jobid 1 -N1 -n1 "$SPAWN" 1 desert 3
 	contains "$output" 'child size=1 remote=1'

@@ -82,8 +82,8 @@ static void count_running(family *self, int change)
 
 static void fail_all(family *self, int exit_status)
 {
-	self->own.end(self->own.context, SIGKILL, exit_status);
-	family_end(self, SIGKILL);
+	self->own.end(self->own.context, CAUSE_TASK_FAILURE, SIGKILL, exit_status);
+	family_end(self, CAUSE_CANCEL, SIGKILL);
 }
 
 static char *name_spawner(const relative *step)
@@ -269,14 +269,15 @@ void family_receive(family *self, const Routed *routed)
 		pass_to_hub(&self->first, routed);
 }
 
-void family_end(family *self, int signal)
+void family_end(family *self, end_cause cause, int signal)
 {
 	if (self->killed || (self->ending && signal != SIGKILL))
 		return;
 	self->ending = true;
 	self->killed = signal == SIGKILL;
 	Terminate order = TERMINATE__INIT;
-	order.cause = CAUSE_CANCEL;
+	/* Another step's failure is not theirs, but a time limit is. */
+	order.cause = cause == CAUSE_TIME_LIMIT ? cause : CAUSE_CANCEL;
 	message_set(&order, signal, (uint32_t)signal);
 	for (guint i = 0; i < self->spawned->len; i++) {
 		const relative *step = self->spawned->pdata[i];
@@ -293,7 +294,7 @@ void family_tasks_ended(family *self, bool failed)
 		return;
 	if (failed) {
 		report_info("the step has failed; ending those that it spawned");
-		family_end(self, SIGTERM);
+		family_end(self, CAUSE_CANCEL, SIGTERM);
 	} else {
 		hub_remove_step(self->hub, &self->first);
 	}

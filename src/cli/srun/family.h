@@ -5,6 +5,7 @@
  * (tether.h). If any step of the family fails, all end. Otherwise the head waits for the last. */
 #pragma once
 
+#include "core/states.h"
 #include "launch/plan.h"
 
 /* This srun's own step. */
@@ -14,7 +15,7 @@ typedef struct {
 	int output, errors;
 	void (*send)(void *context, uint32_t node, const Message *message);
 	/* The cause has been reported. `exit_status` may be -1. */
-	void (*end)(void *context, int signal, int exit_status);
+	void (*end)(void *context, end_cause cause, int signal, int exit_status);
 	/* family_is_over may have become true. */
 	void (*progress)(void *context);
 	void *context;
@@ -29,7 +30,7 @@ void family_free(family *self);
 /* A message for WIREUP_HUB. */
 void family_receive(family *self, const Routed *routed);
 /* The first step was told to end, with that signal. SIGKILL may follow another. */
-void family_end(family *self, int signal);
+void family_end(family *self, end_cause cause, int signal);
 /* Its last task has exited. May be called again. */
 void family_tasks_ended(family *self, bool failed);
 bool family_is_over(const family *self);

@@ -53,7 +53,8 @@ static void note_ending(run *self, const Terminate *order)
 	if (order->has_exit_status && self->fixed_status < 0)
 		self->fixed_status = order->exit_status;
 	if (self->family)
-		family_end(self->family, order->has_signal ? (int)order->signal : SIGTERM);
+		family_end(self->family, order->cause,
+			   order->has_signal ? (int)order->signal : SIGTERM);
 }
 
 static void terminate(run *self, end_cause cause, int signal, int exit_status)
@@ -80,7 +81,7 @@ static void kill_tasks(const run *self)
 {
 	signal_tasks(self, SIGKILL);
 	if (self->family)
-		family_end(self->family, SIGKILL);
+		family_end(self->family, CAUSE_CANCEL, SIGKILL);
 }
 
 /* Of this step, or of one that it has spawned. */
@@ -333,13 +334,13 @@ static void send_for_family(void *context, uint32_t node, const Message *message
 	branches_route(self->tree, node, message);
 }
 
-static void end_with_family(void *context, int signal, int exit_status)
+static void end_with_family(void *context, end_cause cause, int signal, int exit_status)
 {
 	run *self = context;
 	self->quiet = true;
 	if (self->ending && signal == SIGKILL)
 		signal_tasks(self, SIGKILL);
-	terminate(self, exit_status < 0 ? CAUSE_CANCEL : CAUSE_TASK_FAILURE, signal, exit_status);
+	terminate(self, cause, signal, exit_status);
 }
 
 static void join_family(run *self, const int streams[3])

@@ -161,7 +161,8 @@ static void on_head_message(void *context, Message *message)
 {
 	const family_step *own = &((spawned *)context)->own;
 	if (message->body_case == MESSAGE__BODY_TERMINATE)
-		own->end(own->context, (int)message->terminate->signal, -1);
+		own->end(own->context, message->terminate->cause, (int)message->terminate->signal,
+			 -1);
 	else if (message->body_case == MESSAGE__BODY_ROUTED && message->routed->to != WIREUP_HUB)
 		own->send(own->context, message->routed->to, message);
 }
@@ -170,7 +171,7 @@ static void on_head_lost(void *context, const GError *why)
 {
 	spawned *self = context;
 	g_clear_pointer(&self->head, link_abort);
-	self->own.end(self->own.context, SIGKILL, -1);
+	self->own.end(self->own.context, CAUSE_CANCEL, SIGKILL, -1);
 }
 
 spawned *spawned_open(family_step own)
