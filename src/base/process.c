@@ -13,7 +13,8 @@
 #include "base/number.h"
 
 #define PROC_FILE_MAX_BYTES (64 * MIB)
-#define MOST_FREEZING_SWEEPS 16 /* what is not ours to stop may fork for ever */
+#define FREEZE_WAIT_US 500000 /* a process that is stuck in the kernel never stops */
+#define FREEZE_PAUSE_US 100
 
 void process_become_subreaper(void)
 {
@@ -147,23 +148,36 @@ unsigned process_signal_descendants(pid_t ancestor, int signal)
 	return pids->len;
 }
 
-/* A fork does not complete while a signal is pending, so a sweep that finds nobody new has all. */
+static bool is_in_motion(pid_t pid)
+{
+	g_autoptr(GString) status = read_proc(pid, "status");
+	const char *state = status ? status_field(status, "\nState:\t") : "";
+	return *state == 'R' || *state == 'D';
+}
+
+/* A fork that is under way completes before its process stops. So the list is whole when all on it
+ * stand still, and a sweep after that finds nobody new. */
 static GArray *freeze_descendants(pid_t ancestor)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	GArray *frozen = pids_new();
-	for (int sweep = 0; sweep < MOST_FREEZING_SWEEPS; sweep++) {
-		guint before = frozen->len;
+	int64_t deadline_us = g_get_monotonic_time() + FREEZE_WAIT_US;
+	for (guint still = 0;;) {
 		g_autoptr(GArray) pids = process_descendants(ancestor);
 		for (guint i = 0; i < pids->len; i++) {
 			pid_t pid = g_array_index(pids, pid_t, i);
 			if (g_hash_table_add(seen, GINT_TO_POINTER(pid)) && kill(pid, SIGSTOP) == 0)
 				g_array_append_val(frozen, pid);
 		}
-		if (frozen->len == before)
-			break;
+		if (still == frozen->len || g_get_monotonic_time() > deadline_us)
+			return frozen;
+		while (still < frozen->len && g_get_monotonic_time() <= deadline_us) {
+			if (is_in_motion(g_array_index(frozen, pid_t, still)))
+				g_usleep(FREEZE_PAUSE_US);
+			else
+				still++;
+		}
 	}
-	return frozen;
 }
 
 void process_terminate_descendants(pid_t ancestor, int signal)

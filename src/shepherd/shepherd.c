@@ -118,7 +118,10 @@ static void end_tasks(shepherd *self, const Terminate *order)
 	int signal = order->has_signal ? (int)order->signal : SIGTERM;
 	if (self->unfinished && signal != SIGPIPE)
 		announce_end(self, order->cause);
-	process_terminate_descendants(getpid(), signal);
+	if (signal == SIGKILL)
+		process_signal_descendants(getpid(), signal);
+	else
+		process_terminate_descendants(getpid(), signal);
 	loop_timer_after(self->kill_timer,
 			 signal == SIGKILL ? 0 : (uint64_t)self->spawn->kill_wait_s * 1000);
 }
