@@ -140,6 +140,12 @@ process_state process_fate(pid_t pid)
 	return pending >> (SIGKILL - 1) & 1 ? PROCESS_DYING : PROCESS_LIVES;
 }
 
+bool process_is_named(pid_t pid, const char *name)
+{
+	g_autoptr(GString) own = read_proc(pid, "comm");
+	return own && !strcmp(g_strchomp(own->str), name);
+}
+
 unsigned process_signal_descendants(pid_t ancestor, int signal)
 {
 	g_autoptr(GArray) pids = process_descendants(ancestor);

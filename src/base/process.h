@@ -19,6 +19,8 @@ typedef enum {
 } process_state;
 
 process_state process_fate(pid_t pid);
+/* Whether `ps` shows it under that name. */
+bool process_is_named(pid_t pid, const char *name);
 
 /* Returns how many there were. */
 unsigned process_signal_descendants(pid_t ancestor, int signal);

@@ -123,6 +123,10 @@ killed_leaves_nothing() {
 		until [ -s run-folder ]; do sleep 0.02; done'
 }
 
+@test "an inner with is cleaned up even if its command is deaf to SIGTERM" {
+	"${with[@]}" -- sh -c 'slipway with -- sh busy sleep 600 & until [ -s run-folder ]; do sleep 0.02; done'
+}
+
 @test "--dir keeps the history, in which a job that was cut off is cancelled" {
 	"${with[@]}" --dir kept -- sh -c 'sbatch --wrap "touch runs; sleep 600"; until [ -e runs ]; do sleep 0.02; done'
 	[[ ! -L kept/run ]]

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -19,6 +20,9 @@
 #define CANCEL_GRACE_US SECOND_US
 #define LEFTOVER_GRACE_US (SECOND_US / 2)
 #define LEFTOVER_PAUSE_US 2000
+#define INNER_KEEPER_GRACE_US (30 * SECOND_US)
+
+#define KEEPER_NAME "slipway-keeper"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -94,10 +98,23 @@ static int run_command(const keeper_plan *plan, int lifeline)
 	return EXIT_CANNOT_RUN;
 }
 
+/* Returns whether one of them lives. */
+static bool kill_all_but_keepers(void)
+{
+	g_autoptr(GArray) pids = process_descendants(getpid());
+	bool spared = false;
+	for (guint i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		if (process_is_named(pid, KEEPER_NAME) && process_fate(pid) == PROCESS_LIVES)
+			spared = true;
+		else
+			kill(pid, SIGKILL);
+	}
+	return spared;
+}
+
 void keeper_clean_up(const keeper_plan *plan)
 {
-	/* SIGTERM comes first so that, for one, an inner `slipway with` can remove its own files.
-	 */
 	process_terminate_descendants(getpid(), SIGTERM);
 	int64_t deadline_us = g_get_monotonic_time() + LEFTOVER_GRACE_US;
 	for (pid_t reaped = 0; reaped >= 0 && g_get_monotonic_time() < deadline_us;) {
@@ -105,6 +122,10 @@ void keeper_clean_up(const keeper_plan *plan)
 		if (reaped == 0)
 			g_usleep(LEFTOVER_PAUSE_US);
 	}
+	/* The keeper of an inner `slipway with` alone knows which files are its to remove. */
+	deadline_us += INNER_KEEPER_GRACE_US;
+	while (kill_all_but_keepers() && g_get_monotonic_time() < deadline_us)
+		g_usleep(LEFTOVER_PAUSE_US);
 	process_end_descendants();
 	premises_remove_run_folder(plan->dir);
 	if (plan->temporary)
@@ -115,6 +136,7 @@ int keeper_run(const keeper_plan *plan, int lifeline)
 {
 	/* Nothing exists yet that a SIGKILL before this line could leave behind. */
 	setpgid(0, 0);
+	prctl(PR_SET_NAME, KEEPER_NAME);
 	process_become_subreaper();
 	if (plan->temporary && mkdir(plan->dir, S_IRWXU) < 0) {
 		report_error("cannot create %s: %s", plan->dir, g_strerror(errno));
