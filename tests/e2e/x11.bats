@@ -33,6 +33,7 @@ teardown() {
 
 # What ssh -X offers: a display on a loopback port, whose cookie is filed under the host's name.
 start_bridge() {
+	mkfifo bridged
 	perl -MIO::Socket -e '
 		my $door = IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 9) or die;
 		syswrite STDOUT, $door->sockport - 6000 . "\n";
@@ -43,10 +44,10 @@ start_bridge() {
 			print $to $_ while sysread $from, $_, 65536;
 			shutdown $to, 1;
 			exit;
-		}' "${DISPLAY#:}" >announced 3>&- &
+		}' "${DISPLAY#:}" >bridged 3>&- &
 	bridge=$!
 	local number
-	read -r number <announced
+	read -r number <bridged
 	export DISPLAY=localhost:$number.0 XAUTHORITY=$PWD/ssh.auth
 	xauth -q add "unix:$number" . "$real_cookie" 2>/dev/null
 }
