@@ -72,8 +72,9 @@ status_is() {
 }
 
 # In the inner shell: a program is stopped, continued and interrupted, and the shell lives on.
+# The program is no dash, which cannot be stopped while a child is between vfork and exec.
 check_job_control() {
-	enter 'sh -c "trap \"echo back again\" CONT; echo at work; while :; do sleep 0.02; done"'
+	enter 'bash -c "trap \"echo back again\" CONT; trap exit INT; echo at work; while :; do sleep 0.02; done"'
 	await shows '^at work'
 	press C-z inner
 	shows Stopped
