@@ -57,6 +57,7 @@ struct agent {
 	char *run_dir, *steps_dir, *scripts_dir, *address, *epoch;
 
 	wire_link *controller;
+	bool answered; /* on this link; a dying controller still takes a connection */
 	loop_timer *redial;
 	uint64_t pause_ms;
 

@@ -182,7 +182,7 @@ void jobs_review(node_job *job)
 		return;
 	}
 	/* While the controller is away the outcome is kept, and it asks again when it is back. */
-	if (!job->released && self->controller) {
+	if (!job->released && self->answered) {
 		job->released = true;
 		HookOutcome outcome = outcome_of(job, job->epilog_failure);
 		uplink_send(job->agent, MESSAGE(RELEASED, released, &outcome));

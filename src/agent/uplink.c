@@ -25,6 +25,7 @@ static void on_broken(void *context, const GError *why)
 	agent *self = context;
 	log_info("lost the controller: %s", why->message);
 	g_clear_pointer(&self->controller, link_abort);
+	self->answered = false;
 	self->pause_ms = FIRST_PAUSE_MS;
 	loop_timer_after(self->redial, self->pause_ms);
 }
@@ -38,6 +39,7 @@ static void on_refused(agent *self, const Failure *failure)
 static void on_received(void *context, Message *order)
 {
 	agent *self = context;
+	self->answered = true;
 	switch (order->body_case) {
 	case MESSAGE__BODY_ALLOCATE:
 		jobs_allocate(self, order->allocate);
