@@ -114,7 +114,9 @@ srun: error: n4: task 0: Exited with exit code 3'
 @test "output that is lost with a shepherd is an error, though the tasks succeeded" {
 	mkfifo pipe
 	exec {reader}<>pipe
-	srun sh -c 'seq 62000; echo $PPID >shepherd; echo $$ >pid' >pipe 2>err {reader}>&- &
+	# With F_SETPIPE_SZ the task's pipe holds all of this, which is twice what srun takes unread.
+	srun sh -c 'perl -e "fcntl STDOUT, 1031, 1 << 20 or die" && seq 130000
+		echo $PPID >shepherd; echo $$ >pid' >pipe 2>err {reader}>&- &
 	runner=$!
 	await test -s pid
 	await is_gone "$(<pid)"
