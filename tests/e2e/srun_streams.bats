@@ -3,6 +3,9 @@
 # shellcheck disable=SC2016
 load helper
 
+# Twice the output that srun takes unread. With F_SETPIPE_SZ the task's own pipe holds all of it.
+BACKLOG='perl -e "fcntl STDOUT, 1031, 1 << 20 or die" && seq 130000'
+
 setup() {
 	enter_test_folder
 	cluster_up --set TreeWidth=1
@@ -102,21 +105,19 @@ srun: error: n4: task 0: Exited with exit code 3'
 @test "output that is still on its way when the job ends arrives whole" {
 	mkfifo pipe
 	exec {reader}<>pipe
-	srun sh -c 'seq 62000; echo $$ >pid' >pipe 2>err {reader}>&- &
+	srun sh -c "$BACKLOG"'; echo $$ >pid' >pipe 2>err {reader}>&- &
 	await test -s pid
 	await is_gone "$(<pid)"
 	scancel 1
 	await_end 1
-	head -n 62000 <&"$reader" | cmp - <(seq 62000)
+	head -n 130000 <&"$reader" | cmp - <(seq 130000)
 	wait $!
 }
 
 @test "output that is lost with a shepherd is an error, though the tasks succeeded" {
 	mkfifo pipe
 	exec {reader}<>pipe
-	# With F_SETPIPE_SZ the task's pipe holds all of this, which is twice what srun takes unread.
-	srun sh -c 'perl -e "fcntl STDOUT, 1031, 1 << 20 or die" && seq 130000
-		echo $PPID >shepherd; echo $$ >pid' >pipe 2>err {reader}>&- &
+	srun sh -c "$BACKLOG"'; echo $PPID >shepherd; echo $$ >pid' >pipe 2>err {reader}>&- &
 	runner=$!
 	await test -s pid
 	await is_gone "$(<pid)"
