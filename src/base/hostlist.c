@@ -1,6 +1,7 @@
 #include "base/hostlist.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/limits.h"
@@ -178,4 +179,15 @@ char *hostlist_fold(const char *const *names, size_t count)
 int hostlist_compare(const char *a, const char *b)
 {
 	return strverscmp(a, b);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return hostlist_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+void hostlist_sort(const char **names, size_t count)
+{
+	if (count > 1)
+		qsort(names, count, sizeof(*names), by_name);
 }

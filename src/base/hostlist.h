@@ -13,3 +13,4 @@ char *hostlist_fold(const char *const *names, size_t count);
 
 /* Orders names as people do: n2 before n10. */
 int hostlist_compare(const char *a, const char *b);
+void hostlist_sort(const char **names, size_t count);

@@ -1,7 +1,6 @@
 /* The environment of a batch script and of a task: the user's, and over it Slurm's variables. */
 #include "launch/variables.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/hostlist.h"
@@ -38,11 +37,6 @@ static void set_batch(const shepherd *self, environment *env)
 		variables_keep_to_loopback(env);
 }
 
-static int by_name(const void *a, const void *b)
-{
-	return hostlist_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The ranks of several parts have to agree on who they are, or they could not find each other.
  * Parts may share a node, which then has a place in the step for each, but is one of the job's. */
 static void set_common_job(const shepherd *self, environment *env)
@@ -50,7 +44,7 @@ static void set_common_job(const shepherd *self, environment *env)
 	const plan *whole = self->plan;
 	g_autofree const char **names =
 		g_memdup2(whole->node_names, whole->node_count * sizeof(*names));
-	qsort(names, whole->node_count, sizeof(*names), by_name);
+	hostlist_sort(names, whole->node_count);
 	uint32_t count = 1;
 	for (uint32_t i = 1; i < whole->node_count; i++) {
 		if (strcmp(names[i], names[count - 1]) != 0)

@@ -106,11 +106,6 @@ static cell state_complete(const row *at)
 	return flags;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return hostlist_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 static cell nodelist(const row *at)
 {
 	if (!at->place_count)
@@ -118,7 +113,7 @@ static cell nodelist(const row *at)
 	g_autofree const char **names = g_new(const char *, at->place_count);
 	for (size_t i = 0; i < at->place_count; i++)
 		names[i] = node_at(at, i)->name;
-	qsort(names, at->place_count, sizeof(*names), compare_names);
+	hostlist_sort(names, at->place_count);
 	return cell_hosts(arena_adopt(at->pool, hostlist_fold(names, at->place_count)));
 }
 

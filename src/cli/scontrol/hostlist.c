@@ -52,18 +52,13 @@ static GPtrArray *expand_list_or_file(const char *word)
 	return expand(text->str);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return hostlist_compare(*(char *const *)a, *(char *const *)b);
-}
-
 static bool fold(const char *word, bool sorted)
 {
 	g_autoptr(GPtrArray) names = expand_list_or_file(word);
 	if (!names)
 		return false;
 	if (sorted)
-		g_ptr_array_sort(names, compare_names);
+		hostlist_sort((const char **)names->pdata, names->len);
 	g_autofree char *folded = hostlist_fold((const char *const *)names->pdata, names->len);
 	print_line(folded);
 	return true;
