@@ -25,7 +25,8 @@ define build
 	{ scripts/packages check build; exit 1; }
 @cmake --build $(1) --parallel $(JOBS)
 endef
-CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
+# The tests mostly wait, so two share a core.
+CTEST = ctest --parallel $$((2 * $(JOBS))) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 
 .PHONY: all demo test test-stacks not-yet lint sanitize format install clean test-packages test-build
 .NOTPARALLEL:

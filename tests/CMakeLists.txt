@@ -1,5 +1,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+add_subdirectory(standins)
+
 # unit/MODULE_TOPIC.c tests the library of src/MODULE.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})
@@ -7,6 +9,9 @@ foreach(source ${unit_tests})
 	string(REGEX REPLACE "_.*" "" module ${name})
 	add_executable(test_${name} ${source})
 	target_link_libraries(test_${name} slipway_${module} PkgConfig::CMOCKA)
+	target_compile_definitions(test_${name} PRIVATE PROJECT_DIR="${PROJECT_SOURCE_DIR}"
+		STANDINS_DIR="${CMAKE_CURRENT_BINARY_DIR}/standins")
+	add_dependencies(test_${name} nvml_standin)
 	add_test(NAME unit/${name} COMMAND test_${name})
 	set_tests_properties(unit/${name} PROPERTIES LABELS unit)
 endforeach()

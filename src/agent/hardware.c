@@ -138,9 +138,28 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 		found->sockets = node->sockets;
 		found->threads_per_core = node->threads_per_core;
 	}
+	found->gpu_count = node->gpus;
+	found->gpus = g_new(Gpu *, node->gpus);
+	for (uint32_t i = 0; i < node->gpus; i++) {
+		gpu__init(found->gpus[i] = g_new(Gpu, 1));
+		found->gpus[i]->number = i;
+	}
+	found->gres = g_strdup_printf("gpu:%u", node->gpus);
 	found->memory_mb = node->memory_mb;
 	if (!found->memory_mb)
 		found->memory_mb =
 			(uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / MIB;
 	return true;
+}
+
+void hardware_clear(hardware *found)
+{
+	for (size_t i = 0; i < found->gpu_count; i++)
+		gpu__free_unpacked(found->gpus[i], NULL);
+	g_free(found->gpus);
+	g_free(found->gres);
+	topology__free_unpacked(found->topology, NULL);
+	g_free(found->host_cpus);
+	g_free(found->topology_path);
+	*found = (hardware){ 0 };
 }

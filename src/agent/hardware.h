@@ -15,8 +15,12 @@ typedef struct {
 	uint32_t host_cpu_count;
 	Topology *topology;  /* the node's, which is all that binding needs to know */
 	char *topology_path; /* NULL if it could not be written */
+	Gpu **gpus;
+	size_t gpu_count;
+	char *gres; /* the same, as a list (base/gres.h) */
 } hardware;
 
 /* Leaves the host's topology in `folder`, so that no step has to discover it again. */
 bool hardware_discover(hardware *found, const config *settings, const node_config *node,
 		       const char *folder, GError **error);
+void hardware_clear(hardware *found);

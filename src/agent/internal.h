@@ -15,6 +15,7 @@ typedef struct {
 	JobKey key;
 	GPtrArray *steps; /* node_step, until the controller says to forget them */
 	loop_timer *limit;
+	struct metered_job *metered;
 
 	bool in_hook;
 	bool ready; /* the prolog has run, or has failed with `failure` */
@@ -61,6 +62,7 @@ struct agent {
 	loop_timer *redial;
 	uint64_t pause_ms;
 
+	struct meter_link *meter;
 	int spawner;
 	GHashTable *jobs; /* from a JobKey to its node_job */
 	GQueue dials;     /* that have not been handed over */

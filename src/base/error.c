@@ -30,6 +30,13 @@ static const char *const slurm_texts[] = {
 	[ERROR_GRES] = "Invalid generic resource (gres) specification",
 	[ERROR_JOB_HELD] = "Job is in held state, pending scheduler release",
 	[ERROR_STEP_THREADS] = "Cannot request more threads per core than the job allocation",
+	[ERROR_DEPENDENCY] = "Job dependency problem",
+	[ERROR_CIRCULAR] = "Circular job dependency",
+	[ERROR_ARRAY] = "Invalid job array specification",
+	[ERROR_PARTITION_CLOSED] = "Required partition not available (inactive or drain)",
+	[ERROR_JOB_NOT_SUSPENDED] = "Job is not suspended",
+	[ERROR_JOB_SUSPENDED] = "Job is current suspended, requested operation disabled",
+	[ERROR_JOB_NOT_RUNNING] = "Job is not running",
 };
 
 GQuark error_quark(void)

@@ -50,6 +50,41 @@ void text_normalize(GString *text)
 	g_string_truncate(text, length);
 }
 
+/* How many letters must be added, dropped or changed. */
+static size_t edit_distance(const char *from, const char *to)
+{
+	size_t length = strlen(to);
+	g_autofree size_t *costs = g_new(size_t, length + 1);
+	for (size_t k = 0; k <= length; k++)
+		costs[k] = k;
+	for (; *from; from++) {
+		size_t diagonal = costs[0]++;
+		for (size_t k = 1; k <= length; k++) {
+			size_t changed =
+				diagonal + (g_ascii_tolower(*from) != g_ascii_tolower(to[k - 1]));
+			diagonal = costs[k];
+			costs[k] = MIN(changed, MIN(costs[k], costs[k - 1]) + 1);
+		}
+	}
+	return costs[length];
+}
+
+const char *text_nearest(const char *text, const char *const *words, size_t count)
+{
+	size_t length = strlen(text);
+	size_t least = MIN(length / 2, 3);
+	const char *nearest = NULL;
+	for (size_t i = 0; i < count; i++) {
+		size_t distance =
+			length > strlen(words[i]) + least ? least : edit_distance(text, words[i]);
+		if (distance < least) {
+			least = distance;
+			nearest = words[i];
+		}
+	}
+	return nearest;
+}
+
 char *text_run_lengths(const uint32_t *counts, size_t length)
 {
 	GString *text = g_string_new(NULL);

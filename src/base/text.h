@@ -12,6 +12,9 @@ char *text_printable(const char *text);
 /* Undoes what editors add, in place: drops a byte-order mark and turns CRLF into LF. */
 void text_normalize(GString *text);
 
+/* The one of `words` of which `text` is most likely a misspelling, whatever its case; or NULL. */
+const char *text_nearest(const char *text, const char *const *words, size_t count);
+
 /* Slurm's run-length form of counts by node: 2,2,1 is "2(x2),1". */
 char *text_run_lengths(const uint32_t *counts, size_t length);
 

@@ -20,6 +20,8 @@ static const command commands[] = {
 	{ "status", status_main, false, "list a cluster's daemons" },
 	{ "down", down_main, false, "stop a cluster; its queue and history stay" },
 	{ "with", with_main, false, "run a command against a throw-away cluster" },
+	{ "check-config", check_config_main, false,
+	  "read a slurm.conf, and list its keys that have no effect" },
 	{ "mpi-check", mpi_check_main, false, "measure the latency of MPI wire-up between nodes" },
 	{ "sbatch", sbatch_main, true, "submit a batch script" },
 	{ "srun", srun_main, true, "run parallel tasks" },
@@ -48,7 +50,7 @@ static void print_usage(FILE *stream)
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
 		if (i && commands[i].is_slurm != commands[i - 1].is_slurm)
 			fprintf(stream, "\nSlurm's commands:\n");
-		fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+		fprintf(stream, "  %-12s %s\n", commands[i].name, commands[i].summary);
 	}
 	fprintf(stream, "\nEach takes --help.\n");
 }

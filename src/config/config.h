@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "config/containment.h"
+#include "config/energy.h"
 #include "config/lines.h"
 
 typedef struct {
@@ -13,16 +15,20 @@ typedef struct {
 	uint32_t cpus, sockets, threads_per_core;
 	uint64_t memory_mb;
 	uint32_t gpus;
-	char **features; /* never NULL */
+	char **features;    /* never NULL */
+	char *drain_reason; /* NULL unless the config takes it out of service */
 } node_config;
 
 typedef struct {
 	char *name;
-	GArray *nodes;   /* uint32_t places in config.nodes, rising */
-	bool is_default; /* true of exactly one */
-	bool up;
-	int64_t max_time_s;     /* or DURATION_UNLIMITED */
-	int64_t default_time_s; /* 0 is max_time_s */
+	GArray *nodes;                 /* uint32_t places in config.nodes, rising */
+	bool is_default;               /* true of exactly one */
+	bool up;                       /* its jobs start */
+	bool closed;                   /* it takes no new ones */
+	uint32_t min_nodes, max_nodes; /* of a job; 0 is no limit */
+	int64_t max_time_s;            /* or DURATION_UNLIMITED */
+	int64_t default_time_s;        /* 0 is max_time_s */
+	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
 } partition_config;
 
 typedef struct {
@@ -46,6 +52,14 @@ typedef struct {
 	char *prolog, *epilog;                       /* Prolog, Epilog */
 	char *controller_prolog, *controller_epilog; /* PrologSlurmctld, EpilogSlurmctld */
 	uint32_t hook_timeout_s;                     /* PrologEpilogTimeout */
+
+	char *mail_program, *mail_domain; /* MailProg, MailDomain; or NULL */
+	uint32_t max_array_size;          /* MaxArraySize */
+	bool kill_invalid_depend;         /* DependencyParameters=kill_invalid_depend */
+	int64_t purge_job_after_s;        /* PurgeJobAfter; 0 keeps history for ever */
+
+	energy_config energy;
+	containment_config containment;
 } config;
 
 /* Errors name the file and the line. A later line wins, also for a node or a partition. */
@@ -53,6 +67,9 @@ config *config_load(const char *path, GError **error);
 config *config_from_lines(const config_lines *list, GError **error);
 void config_free(config *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
+
+/* A line of text for each key that Slurm knows and that has no effect here, with its origin. */
+GPtrArray *config_find_idle_keys(const config_lines *list);
 
 /* Whether any line declares a node. */
 bool config_declares_nodes(const config_lines *list);

@@ -1,127 +1,15 @@
-/* A new key is a field, a row in `keys`, and a line in docs/configuration.md. */
+/* A new key is a field, a row in a table, and a line in docs/configuration.md. */
 #include "config/keys.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "base/duration.h"
 #include "base/limits.h"
 #include "base/number.h"
-#include "base/size.h"
+#include "base/text.h"
+#include "config/foreign.h"
+#include "config/values.h"
 
 #define LARGEST_FIRST_JOB_ID (UINT32_MAX / 2)
-#define LONGEST_WAIT_S ((uint32_t)INT32_MAX)
-
-typedef struct key key;
-
-typedef struct {
-	/* A failure's message completes "KEY=VALUE: ". */
-	bool (*parse)(const key *row, const char *text, void *field, GError **error);
-	char *(*format)(const void *field); /* for the cluster's keys */
-} value_type;
-
-struct key {
-	const char *name;
-	key_scope scope;
-	size_t offset;
-	const value_type *type;
-	const char *preset;
-	uint32_t min, max; /* of a number */
-};
-
-static bool is_word(const char *text, const char *word)
-{
-	return !g_ascii_strcasecmp(text, word);
-}
-
-static bool parse_number(const key *row, const char *text, void *field, GError **error)
-{
-	return number_parse_u32(text, row->min, row->max, field) ||
-	       fail(error, ERROR_INVALID, "give a whole number from %u to %u", row->min, row->max);
-}
-
-static char *format_number(const void *field)
-{
-	return g_strdup_printf("%u", *(const uint32_t *)field);
-}
-
-static char *format_seconds(const void *field)
-{
-	return g_strdup_printf("%u sec", *(const uint32_t *)field);
-}
-
-static bool parse_flag(const key *row, const char *text, void *field, GError **error)
-{
-	bool yes = is_word(text, "yes") || is_word(text, "true") || is_word(text, "1");
-	if (!yes && !is_word(text, "no") && !is_word(text, "false") && !is_word(text, "0"))
-		return fail(error, ERROR_INVALID, "give YES or NO");
-	*(bool *)field = yes;
-	return true;
-}
-
-static char *format_flag(const void *field)
-{
-	return g_strdup(*(const bool *)field ? "1" : "0");
-}
-
-static bool parse_state(const key *row, const char *text, void *field, GError **error)
-{
-	*(bool *)field = is_word(text, "up");
-	return *(bool *)field || is_word(text, "down") ||
-	       fail(error, ERROR_INVALID, "give UP or DOWN");
-}
-
-static bool parse_memory(const key *row, const char *text, void *field, GError **error)
-{
-	uint64_t *mb = field;
-	return (size_parse_mb(text, mb) && *mb >= row->min) ||
-	       fail(error, ERROR_INVALID, "give an amount of memory, such as 16000 (MB) or 16G");
-}
-
-static char *format_memory(const void *field)
-{
-	uint64_t mb = *(const uint64_t *)field;
-	return mb ? g_strdup_printf("%" PRIu64, mb) : g_strdup("UNLIMITED");
-}
-
-static bool parse_default_memory(const key *row, const char *text, void *field, GError **error)
-{
-	return parse_memory(row, is_word(text, "unlimited") ? "0" : text, field, error);
-}
-
-static bool parse_time(const key *row, const char *text, void *field, GError **error)
-{
-	return duration_parse(text, field) ||
-	       fail(error, ERROR_INVALID, "give minutes, [DAYS-]HH:MM:SS or UNLIMITED");
-}
-
-static void replace_text(char **field, const char *text)
-{
-	g_free(*field);
-	*field = g_strdup(text);
-}
-
-static bool parse_name(const key *row, const char *text, void *field, GError **error)
-{
-	if (!config_check_name(text, error))
-		return false;
-	replace_text(field, text);
-	return true;
-}
-
-static bool parse_program(const key *row, const char *text, void *field, GError **error)
-{
-	if (*text && !g_path_is_absolute(text))
-		return fail(error, ERROR_INVALID, "give a path that starts with '/'");
-	replace_text(field, *text ? text : NULL);
-	return true;
-}
-
-static char *format_text(const void *field)
-{
-	const char *text = *(char *const *)field;
-	return g_strdup(text ? text : "(null)");
-}
 
 /* The field is the whole config, because the value fills two of its members. */
 static bool parse_ports(const key *row, const char *text, void *field, GError **error)
@@ -148,16 +36,6 @@ static char *format_ports(const void *field)
 		       : g_strdup("(null)");
 }
 
-static bool parse_gres(const key *row, const char *text, void *field, GError **error)
-{
-	const char *count = !*text ? "0" : is_word(text, "gpu") ? "1" : NULL;
-	if (!g_ascii_strncasecmp(text, "gpu:", strlen("gpu:")))
-		count = text + strlen("gpu:");
-	return (count && number_parse_u32(count, 0, NODE_MAX_GPUS, field)) ||
-	       fail(error, ERROR_INVALID, "give gpu:COUNT, with no type and at most %u",
-		    NODE_MAX_GPUS);
-}
-
 static bool parse_features(const key *row, const char *text, void *field, GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(text, ",", -1);
@@ -171,111 +49,188 @@ static bool parse_features(const key *row, const char *text, void *field, GError
 	return true;
 }
 
-/* Checked once all of the nodes are known. */
-static bool parse_nodes(const key *row, const char *text, void *field, GError **error)
+/* For a draft, whose text is checked once all of the lines are known. */
+static bool parse_borrowed(const key *row, const char *text, void *field, GError **error)
 {
 	*(const char **)field = text;
 	return true;
 }
 
-static const value_type number = { parse_number, format_number };
-static const value_type seconds = { parse_number, format_seconds };
-static const value_type flag = { parse_flag, format_flag };
-static const value_type state = { parse_state };
-static const value_type memory = { parse_memory };
-static const value_type default_memory = { parse_default_memory, format_memory };
-static const value_type time_limit = { parse_time };
-static const value_type plain_name = { parse_name, format_text };
-static const value_type program = { parse_program, format_text };
+static bool parse_node_state(const key *row, const char *text, void *field, GError **error)
+{
+	static const char *const in_service[] = { "UNKNOWN", "IDLE", "CLOUD", NULL };
+	static const char *const out[] = { "DOWN", "DRAIN", "FAIL", "FAILING", "FUTURE", NULL };
+	g_autofree char *word = g_ascii_strup(text, -1);
+	*(bool *)field = g_strv_contains(out, word);
+	return *(bool *)field || g_strv_contains(in_service, word) ||
+	       fail(error, ERROR_INVALID, "give UNKNOWN, DRAIN or DOWN");
+}
+
+/* The field is the whole draft, because the value fills two of its members. */
+static bool parse_partition_state(const key *row, const char *text, void *field, GError **error)
+{
+	partition_draft *partition = field;
+	partition->up = is_word(text, "up") || is_word(text, "drain");
+	partition->closed = is_word(text, "drain") || is_word(text, "inactive");
+	return partition->up || partition->closed || is_word(text, "down") ||
+	       fail(error, ERROR_INVALID, "give UP, DOWN, DRAIN or INACTIVE");
+}
+
+static const value_type partition_state = { parse_partition_state };
 static const value_type ports = { parse_ports, format_ports };
-static const value_type gres = { parse_gres };
 static const value_type features = { parse_features };
-static const value_type nodes = { parse_nodes };
+static const value_type borrowed = { parse_borrowed };
+static const value_type node_state = { parse_node_state };
 
-#define CLUSTER(field) SCOPE_CLUSTER, offsetof(config, field)
-#define NODE(field) SCOPE_NODE, offsetof(node_draft, field)
-#define PARTITION(field) SCOPE_PARTITION, offsetof(partition_draft, field)
-
-static const key keys[] = {
-	{ "ClientGrace", CLUSTER(client_grace_s), &seconds, "30", 0, LONGEST_WAIT_S },
-	{ "ClusterName", CLUSTER(cluster_name), &plain_name, "slipway" },
-	{ "DefMemPerCPU", CLUSTER(default_memory_per_cpu_mb), &default_memory },
-	{ "DefMemPerNode", CLUSTER(default_memory_per_node_mb), &default_memory },
-	{ "Epilog", CLUSTER(epilog), &program },
-	{ "EpilogSlurmctld", CLUSTER(controller_epilog), &program },
-	{ "FirstJobId", CLUSTER(first_job_id), &number, "1", 1, LARGEST_FIRST_JOB_ID },
-	{ "JobRequeue", CLUSTER(job_requeue), &flag, "1" },
-	{ "KillWait", CLUSTER(kill_wait_s), &seconds, "30", 0, LONGEST_WAIT_S },
-	{ "MaxJobCount", CLUSTER(max_job_count), &number, "1000000", 1, QUEUE_MAX_JOBS },
-	{ "MinJobAge", CLUSTER(min_job_age_s), &seconds, "300", 0, LONGEST_WAIT_S },
+static const key general_keys[] = {
+	{ "ClientGrace", CLUSTER(client_grace_s), &value_seconds, "30", 0, LONGEST_WAIT_S },
+	{ "ClusterName", CLUSTER(cluster_name), &value_name, "slipway" },
+	{ "DefMemPerCPU", CLUSTER(default_memory_per_cpu_mb), &value_default_memory },
+	{ "DefMemPerNode", CLUSTER(default_memory_per_node_mb), &value_default_memory },
+	{ "Epilog", CLUSTER(epilog), &value_path },
+	{ "EpilogSlurmctld", CLUSTER(controller_epilog), &value_path },
+	{ "FirstJobId", CLUSTER(first_job_id), &value_number, "1", 1, LARGEST_FIRST_JOB_ID },
+	{ "JobRequeue", CLUSTER(job_requeue), &value_flag, "1" },
+	{ "KillWait", CLUSTER(kill_wait_s), &value_seconds, "30", 0, LONGEST_WAIT_S },
+	{ "MaxJobCount", CLUSTER(max_job_count), &value_number, "1000000", 1, QUEUE_MAX_JOBS },
+	{ "MinJobAge", CLUSTER(min_job_age_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
 	{ "MpiParams", SCOPE_CLUSTER, 0, &ports },
-	{ "Prolog", CLUSTER(prolog), &program },
-	{ "PrologEpilogTimeout", CLUSTER(hook_timeout_s), &seconds, "300", 1, LONGEST_WAIT_S },
-	{ "PrologSlurmctld", CLUSTER(controller_prolog), &program },
-	{ "SlurmdTimeout", CLUSTER(node_timeout_s), &seconds, "300", 0, LONGEST_WAIT_S },
-	{ "TreeWidth", CLUSTER(tree_width), &number, "16", 1, CLUSTER_MAX_NODES },
+	{ "Prolog", CLUSTER(prolog), &value_path },
+	{ "PrologEpilogTimeout", CLUSTER(hook_timeout_s), &value_seconds, "300", 1,
+	  LONGEST_WAIT_S },
+	{ "PrologSlurmctld", CLUSTER(controller_prolog), &value_path },
+	{ "SlurmdTimeout", CLUSTER(node_timeout_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
+	{ "TreeWidth", CLUSTER(tree_width), &value_number, "16", 1, CLUSTER_MAX_NODES },
 
-	{ "CPUs", NODE(cpus), &number, NULL, 1, NODE_MAX_CPUS },
-	{ "CoresPerSocket", NODE(cores_per_socket), &number, NULL, 1, NODE_MAX_CPUS },
+	{ "Boards", NODE(boards), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "CPUs", NODE(cpus), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "CoresPerSocket", NODE(cores_per_socket), &value_number, NULL, 1, NODE_MAX_CPUS },
 	{ "Feature", NODE(features), &features },
 	{ "Features", NODE(features), &features, "" },
-	{ "Gres", NODE(gpus), &gres },
-	{ "RealMemory", NODE(memory_mb), &memory, NULL, 1 },
-	{ "Sockets", NODE(sockets), &number, NULL, 1, NODE_MAX_CPUS },
-	{ "ThreadsPerCore", NODE(threads_per_core), &number, NULL, 1, NODE_MAX_CPUS },
+	{ "Procs", NODE(cpus), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "Reason", NODE(reason), &borrowed, "" },
+	{ "RealMemory", NODE(memory_mb), &value_memory, NULL, 1 },
+	{ "Sockets", NODE(sockets), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "SocketsPerBoard", NODE(sockets_per_board), &value_number, NULL, 1, NODE_MAX_CPUS },
+	{ "State", NODE(drained), &node_state },
+	{ "ThreadsPerCore", NODE(threads_per_core), &value_number, NULL, 1, NODE_MAX_CPUS },
 
-	{ "Default", PARTITION(is_default), &flag },
-	{ "DefaultTime", PARTITION(default_time_s), &time_limit },
-	{ "MaxTime", PARTITION(max_time_s), &time_limit, "UNLIMITED" },
-	{ "Nodes", PARTITION(nodes), &nodes },
-	{ "State", PARTITION(up), &state, "UP" },
+	{ "Feature", SCOPE_NODE_SET, offsetof(node_set_draft, feature), &borrowed, "" },
+	{ "Nodes", SCOPE_NODE_SET, offsetof(node_set_draft, nodes), &borrowed, "" },
+
+	{ "DefMemPerCPU", PARTITION(default_memory_per_cpu_mb), &value_default_memory },
+	{ "DefMemPerNode", PARTITION(default_memory_per_node_mb), &value_default_memory },
+	{ "Default", PARTITION(is_default), &value_flag },
+	{ "DefaultTime", PARTITION(default_time_s), &value_time },
+	{ "MaxNodes", PARTITION(max_nodes), &value_limit, NULL, 0, UINT32_MAX },
+	{ "MinNodes", PARTITION(min_nodes), &value_number, NULL, 0, CLUSTER_MAX_NODES },
+	{ "MaxTime", PARTITION(max_time_s), &value_time, "UNLIMITED" },
+	{ "Nodes", PARTITION(nodes), &borrowed },
+	{ "State", SCOPE_PARTITION, 0, &partition_state, "UP" },
+	{ 0 },
 };
+
+static const key *const tables[] = { general_keys,     gpu_keys,    batch_keys,
+				     containment_keys, energy_keys, NULL };
+
+#define FOR_KEYS(row)                                                                              \
+	for (const key *const *table = tables; *table; table++)                                    \
+		for (const key *(row) = *table; (row)->name; (row)++)
 
 static const char *const places[] = {
 	[SCOPE_CLUSTER] = "a line of its own",
 	[SCOPE_NODE] = "a line that starts with NodeName",
 	[SCOPE_PARTITION] = "a line that starts with PartitionName",
+	[SCOPE_NODE_SET] = "a line that starts with NodeSet",
 };
 
 void keys_set_defaults(key_scope scope, void *target)
 {
-	for (const key *row = keys; row < keys + G_N_ELEMENTS(keys); row++) {
+	FOR_KEYS (row) {
 		if (row->scope == scope && row->preset)
 			row->type->parse(row, row->preset, (char *)target + row->offset, NULL);
 	}
 }
 
-bool keys_set(key_scope scope, void *target, const config_pair *pair, GError **error)
+void keys_clear(config *settings)
 {
-	const key *elsewhere = NULL;
-	for (const key *row = keys; row < keys + G_N_ELEMENTS(keys); row++) {
-		if (!is_word(pair->key, row->name))
-			continue;
-		if (row->scope != scope) {
-			elsewhere = row;
-			continue;
-		}
-		if (row->type->parse(row, pair->value, (char *)target + row->offset, error))
-			return true;
-		g_prefix_error(error, "%s=%.80s: ", row->name, pair->value);
-		return false;
+	FOR_KEYS (row) {
+		if (row->scope == SCOPE_CLUSTER && row->type->clear)
+			row->type->clear((char *)settings + row->offset);
 	}
-	if (is_word(pair->key, "NodeName") || is_word(pair->key, "PartitionName"))
-		return fail(error, ERROR_INVALID, "%s must start a line", pair->key);
-	if (elsewhere)
-		return fail(error, ERROR_INVALID,
-			    "%s has no effect on this line; remove it, or put it on %s",
-			    elsewhere->name, places[elsewhere->scope]);
-	return fail(error, ERROR_INVALID,
-		    "%.80s is not a key that has an effect here; correct or remove it", pair->key);
+}
+
+static const key *find_key(key_scope scope, const char *name)
+{
+	FOR_KEYS (row) {
+		if (row->scope == scope && is_word(name, row->name))
+			return row;
+	}
+	return NULL;
+}
+
+const char *keys_why_idle(key_scope scope, const char *name)
+{
+	return find_key(scope, name) ? NULL : foreign_reason(scope, name);
+}
+
+static bool refuse_key(key_scope scope, const char *name, GError **error)
+{
+	if (is_word(name, "NodeName") || is_word(name, "PartitionName"))
+		return fail(error, ERROR_INVALID, "%s must start a line", name);
+	for (key_scope other = 0; other < G_N_ELEMENTS(places); other++) {
+		if (find_key(other, name) || foreign_reason(other, name))
+			return fail(error, ERROR_INVALID,
+				    "%s has no effect on this line; remove it, or put it on %s",
+				    name, places[other]);
+	}
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	FOR_KEYS (row) {
+		if (row->scope == scope)
+			g_ptr_array_add(names, g_strdup(row->name));
+	}
+	g_ptr_array_add(names, g_strdup("NodeName"));
+	g_ptr_array_add(names, g_strdup("PartitionName"));
+	foreign_add_names(scope, names);
+	const char *meant = text_nearest(name, (const char **)names->pdata, names->len);
+	if (meant)
+		return fail(error, ERROR_INVALID, "there is no key %s; did you mean %s?", name,
+			    meant);
+	return fail(error, ERROR_INVALID, "there is no key %.80s; correct or remove it", name);
+}
+
+bool keys_set_line(key_scope scope, void *target, const config_line *line, GError **error)
+{
+	for (guint i = scope == SCOPE_CLUSTER ? 0 : 1; i < line->pairs->len; i++) {
+		const config_pair *pair = &g_array_index(line->pairs, config_pair, i);
+		const key *row = find_key(scope, pair->key);
+		if (!row && !foreign_reason(scope, pair->key))
+			return refuse_key(scope, pair->key, error);
+		if (row &&
+		    !row->type->parse(row, pair->value, (char *)target + row->offset, error)) {
+			g_prefix_error(error, "%s=%.80s: ", row->name, pair->value);
+			return false;
+		}
+	}
+	return true;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp((*(const key *const *)a)->name, (*(const key *const *)b)->name);
 }
 
 void config_list(const config *settings,
 		 void (*visit)(const char *key, const char *value, void *context), void *context)
 {
-	for (const key *row = keys; row < keys + G_N_ELEMENTS(keys); row++) {
-		if (row->scope != SCOPE_CLUSTER)
-			continue;
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	FOR_KEYS (row) {
+		if (row->scope == SCOPE_CLUSTER)
+			g_ptr_array_add(rows, (void *)row);
+	}
+	g_ptr_array_sort(rows, by_name);
+	for (guint i = 0; i < rows->len; i++) {
+		const key *row = rows->pdata[i];
 		g_autofree char *value = row->type->format((const char *)settings + row->offset);
 		visit(row->name, value, context);
 	}

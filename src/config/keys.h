@@ -3,11 +3,13 @@
 
 #include "config/config.h"
 
-/* A line that starts with NodeName or PartitionName describes those; any other, the cluster. */
+/* What a line describes, which its first key says. */
 typedef enum {
 	SCOPE_CLUSTER,   /* keys fill a config */
 	SCOPE_NODE,      /* a node_draft */
 	SCOPE_PARTITION, /* a partition_draft */
+	SCOPE_NODE_SET,  /* a node_set_draft */
+	SCOPE_FRONT_END, /* nothing */
 } key_scope;
 
 /* What the lines so far have said of a node or a partition. Drafts borrow their strings from the
@@ -16,16 +18,30 @@ typedef struct {
 	const char *origin;
 	uint32_t cpus, sockets, cores_per_socket, threads_per_core, gpus;
 	uint64_t memory_mb;
+	uint32_t boards, sockets_per_board;
 	const char *features;
+	bool drained;
+	const char *reason;
 } node_draft;
+
+typedef struct {
+	const char *nodes, *feature;
+} node_set_draft;
 
 typedef struct {
 	const char *origin;
 	const char *nodes;
-	bool is_default, up;
+	bool is_default, up, closed;
+	uint32_t min_nodes, max_nodes;
 	int64_t max_time_s, default_time_s;
+	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb;
 } partition_draft;
 
 /* Gives each key of the scope that has a default its default. */
 void keys_set_defaults(key_scope scope, void *target);
-bool keys_set(key_scope scope, void *target, const config_pair *pair, GError **error);
+/* Takes every key of a line but the one that names its subject. */
+bool keys_set_line(key_scope scope, void *target, const config_line *line, GError **error);
+/* For a key of Slurm's that has no effect here, the reason; otherwise NULL. */
+const char *keys_why_idle(key_scope scope, const char *name);
+/* Frees what the values of the cluster's keys own. */
+void keys_clear(config *settings);

@@ -140,11 +140,28 @@ static const char *include_argument(const char *line)
 	return line + length + strspn(line + length, BLANKS);
 }
 
+/* "%c" stands for the ClusterName so far. */
+static char *with_cluster_name(const config_lines *list, const char *path)
+{
+	const char *name = "%c";
+	for (guint i = 0; i < list->lines->len; i++) {
+		const config_line *line = list->lines->pdata[i];
+		const config_pair *first = &g_array_index(line->pairs, config_pair, 0);
+		if (!g_ascii_strcasecmp(first->key, "ClusterName"))
+			name = first->value;
+	}
+	GString *text = g_string_new(path);
+	g_string_replace(text, "%c", name, 0);
+	return g_string_free(text, FALSE);
+}
+
 static char *include_path(const source *from, const char *argument, GError **error)
 {
-	g_autofree char *path = scan_value(&argument, error);
-	if (!path)
+	g_autofree char *written = scan_value(&argument, error);
+	if (!written)
 		return NULL;
+	g_autofree char *path =
+		strstr(written, "%c") ? with_cluster_name(from->list, written) : g_strdup(written);
 	if (!*path || *argument) {
 		fail(error, ERROR_INVALID, "Include takes one file, as in 'Include nodes.conf'");
 		return NULL;

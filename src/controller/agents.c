@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "controller/internal.h"
+#include "launch/usage.h"
 
 static work_key job_key(const JobKey *key)
 {
@@ -16,12 +17,11 @@ static work_key step_key(const StepKey *key)
 
 static step_report report_of(const StepResult *result)
 {
-	const Usage *used = result->usage;
 	return (step_report){ step_key(result->key),
 			      result->wait_status,
 			      result->cause,
 			      result->end_us,
-			      { used->user_us, used->system_us, used->max_rss_kb },
+			      usage_from_message(result->usage),
 			      result->explanation };
 }
 

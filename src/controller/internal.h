@@ -5,6 +5,7 @@
 #include "base/bitset.h"
 #include "base/loop.h"
 #include "config/config.h"
+#include "controller/shapes.h"
 #include "core/core.h"
 #include "store/store.h"
 #include "wire/link.h"
@@ -105,7 +106,6 @@ void peer_drop(peer *who);
 
 /* records.c: between the core's records and messages. A record's `details` is a packed message with
  * the parts that the core has no use for. */
-shape records_shape(const Shape *asked);
 job_request records_job_request(const JobSpec *spec);
 JobRecord *records_job_details(const job *source, arena *pool);
 StepRecord *records_step_details(const step *source, arena *pool);

@@ -61,13 +61,6 @@ static bool load_nodes(core *state, store *source, GError **error)
 	return records != NULL;
 }
 
-static resources held_in(const Share *share)
-{
-	resources held = { .gpus = share->gpus, .memory_mb = share->memory_mb };
-	bitset_parse(&held.cpus, share->cpus, NODE_MAX_CPUS);
-	return held;
-}
-
 static bool load_step(core *state, job *owner, const StepRecord *record)
 {
 	g_autoptr(GBytes) details = message_pack(record);
@@ -84,7 +77,7 @@ static bool load_step(core *state, job *owner, const StepRecord *record)
 		bitset_parse(&made->ports, record->ports, UINT16_MAX + 1);
 	for (uint32_t i = 0; i < record->n_shares; i++) {
 		const Share *share = record->shares[i];
-		resources held = held_in(share);
+		resources held = shapes_held(share);
 		if (!core_restore_step_share(state, made, i, share->node, &held, share->tasks,
 					     record->shape->gpus_per_node > 0))
 			return false;
@@ -143,7 +136,7 @@ static bool load_job(core *state, const JobRecord *record)
 	load_progress(made, record);
 	for (uint32_t i = 0; i < record->n_shares; i++) {
 		const Share *share = record->shares[i];
-		resources held = held_in(share);
+		resources held = shapes_held(share);
 		core_restore_share(state, made, i, share->node, &held, share->tasks, share->lost);
 	}
 	for (size_t i = 0; i < record->n_steps; i++) {

@@ -4,31 +4,10 @@
 #include "base/hostlist.h"
 #include "controller/internal.h"
 
-shape records_shape(const Shape *asked)
-{
-	return (shape){
-		.min_nodes = asked->min_nodes,
-		.max_nodes = asked->max_nodes,
-		.tasks = asked->tasks,
-		.tasks_per_node = asked->tasks_per_node,
-		.cpus_per_task = asked->cpus_per_task,
-		.threads_per_core = asked->threads_per_core,
-		.gpus_per_node = asked->gpus_per_node,
-		.has_memory = asked->has_memory_mb,
-		.memory_per_cpu = asked->memory_per_cpu,
-		.memory_mb = asked->memory_mb,
-		.exclusive = asked->exclusive,
-		.overcommit = asked->overcommit,
-		.distribution = asked->distribution,
-		.plane_size = asked->plane_size,
-		.over_sockets = asked->socket_distribution,
-	};
-}
-
 job_request records_job_request(const JobSpec *spec)
 {
 	job_request request = {
-		.shape = records_shape(spec->shape),
+		.shape = shapes_asked(spec->shape),
 		.nodelist = spec->shape->nodelist,
 		.exclude = spec->shape->exclude,
 		.constraint = spec->constraint,
@@ -69,20 +48,6 @@ StepRecord *records_step_details(const step *source, arena *pool)
 	return batch;
 }
 
-static Share *share_record(const node *where, const resources *held, uint32_t tasks, arena *pool)
-{
-	Share *record = message_new(pool, share);
-	record->node = where->name;
-	record->cpus = arena_adopt(pool, bitset_format(&held->cpus));
-	record->cpu_count = bitset_count(&held->cpus);
-	record->gpus = held->gpus;
-	record->memory_mb = held->memory_mb;
-	record->tasks = tasks;
-	if (where->size.threads_per_core > 1)
-		message_set(record, threads_per_core, where->size.threads_per_core);
-	return record;
-}
-
 static char *sum_up(Share *const *shares, size_t count, uint32_t *cpus, uint32_t *tasks,
 		    arena *pool)
 {
@@ -103,7 +68,7 @@ static void set_size(JobRecord *record, const job *source, arena *pool)
 	record->shares = arena_array(pool, Share *, source->share_count);
 	for (uint32_t i = 0; i < source->share_count; i++) {
 		const job_share *share = &source->shares[i];
-		record->shares[i] = share_record(share->node, &share->held, share->tasks, pool);
+		record->shares[i] = shapes_share(share->node, &share->held, share->tasks, pool);
 		if (share->lost)
 			message_set(record->shares[i], lost, true);
 	}
@@ -194,7 +159,7 @@ StepRecord *records_step(const step *source, arena *pool)
 	record->shares = arena_array(pool, Share *, source->share_count);
 	for (uint32_t i = 0; i < source->share_count; i++) {
 		const step_share *share = &source->shares[i];
-		record->shares[i] = share_record(share->of->node, &share->held, share->tasks, pool);
+		record->shares[i] = shapes_share(share->of->node, &share->held, share->tasks, pool);
 	}
 	record->nodelist =
 		sum_up(record->shares, record->n_shares, &record->cpus, &record->tasks, pool);

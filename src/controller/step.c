@@ -104,7 +104,7 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 			return false;
 		g_ptr_array_add(details, pack_details(request, spec));
 		parts[i] = (step_request){ .job = owner,
-					   .shape = records_shape(spec->shape),
+					   .shape = shapes_asked(spec->shape),
 					   .nodelist = spec->shape->nodelist,
 					   .exclude = spec->shape->exclude,
 					   .exact = spec->exact ||

@@ -3,13 +3,6 @@
 
 #include "core/core.h"
 
-/* What is free on a node, in amounts. Placement sees nothing else of a node's load, so a forecast
- * can play with a copy. */
-typedef struct {
-	uint32_t cpus, whole_cores, gpus;
-	uint64_t memory_mb;
-} room;
-
 struct core {
 	core_settings settings;
 	int64_t now_us;
@@ -62,9 +55,13 @@ void resources_clear(resources *held);
 /* The lowest `count` GPUs of `pool`. */
 uint64_t gpus_pick(uint64_t pool, uint32_t count);
 
-/* submit.c */
+/* resolve.c */
 /* Looks up the partition and the names in a request. */
 bool job_resolve(core *self, job *target, const job_request *request, GError **error);
+/* The same for a new or a changed request, which also gets the defaults and has to fit. */
+bool job_admit(core *self, job *target, const job_request *request, GError **error);
+
+/* submit.c */
 /* The components of a checked request, with no ids and not in the core. */
 job *job_draft(core *self, const submission *request, GError **error);
 void job_free_draft(job *leader);

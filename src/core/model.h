@@ -4,27 +4,13 @@
 
 #include <glib.h>
 
-#include "base/bitset.h"
-#include "core/states.h"
+#include "core/shape.h"
+#include "core/usage.h"
 
 #define NO_USER UINT32_MAX
 
 typedef struct job job;
 typedef struct step step;
-
-/* What is asked for. A count of 0 means "not given". */
-typedef struct {
-	uint32_t min_nodes, max_nodes;
-	uint32_t tasks, tasks_per_node;
-	uint32_t cpus_per_task, threads_per_core;
-	uint32_t gpus_per_node;
-	bool has_memory, memory_per_cpu;
-	uint64_t memory_mb; /* 0 is all there is */
-	bool exclusive, overcommit;
-	task_distribution distribution;
-	uint32_t plane_size;
-	task_distribution over_sockets;
-} shape;
 
 /* A moment at which the core has something to do for a job or a node. */
 typedef struct {
@@ -33,12 +19,6 @@ typedef struct {
 	job *job;
 	struct node *node;
 } core_timer;
-
-typedef struct {
-	uint32_t cpus, sockets, threads_per_core; /* a core's threads have consecutive numbers */
-	uint32_t gpus;
-	uint64_t memory_mb;
-} node_size;
 
 typedef struct node {
 	uint32_t index;
@@ -69,12 +49,6 @@ typedef struct {
 	int64_t max_time_s, default_time_s;
 } partition;
 
-typedef struct {
-	bitset cpus;
-	uint64_t gpus; /* a bit for each */
-	uint64_t memory_mb;
-} resources;
-
 /* What a job has of one node. */
 typedef struct {
 	job *job;
@@ -98,10 +72,6 @@ typedef struct {
 	uint32_t tasks;
 	bool done;
 } step_share;
-
-typedef struct {
-	uint64_t user_us, system_us, max_rss_kb;
-} cpu_usage;
 
 struct step {
 	job *job;

@@ -1,142 +1,68 @@
 #include "core/placement.h"
 
-#include "base/limits.h"
-#include "base/number.h"
-#include "core/layout.h"
+#include "core/fit.h"
 
 static const node_size *size_of(const core *self, uint32_t index)
 {
 	return &((const node *)self->nodes->pdata[index])->size;
 }
 
-bool placement_needs_cores(const shape *asked, const node_size *size)
-{
-	return asked->threads_per_core && asked->threads_per_core < size->threads_per_core;
-}
-
-uint32_t placement_cpus(const shape *asked, const node_size *size, uint32_t tasks)
-{
-	uint32_t cpus = (asked->overcommit ? 1 : tasks) * MAX(asked->cpus_per_task, 1);
-	if (!placement_needs_cores(asked, size))
-		return cpus;
-	return (uint32_t)divide_up(cpus, asked->threads_per_core) * size->threads_per_core;
-}
-
-uint32_t placement_tasks(const shape *asked, const node_size *size, uint32_t cpus, uint32_t cores)
-{
-	if (asked->threads_per_core > size->threads_per_core)
-		return 0;
-	if (placement_needs_cores(asked, size))
-		cpus = MIN(cores, cpus / size->threads_per_core) * asked->threads_per_core;
-	uint32_t tasks = cpus / MAX(asked->cpus_per_task, 1);
-	if (tasks && asked->overcommit)
-		tasks = NODE_MAX_TASKS;
-	tasks = MIN(tasks, NODE_MAX_TASKS);
-	if (!asked->tasks_per_node)
-		return tasks;
-	/* Beside a task count, tasks_per_node is only an upper bound. */
-	uint32_t needed = asked->tasks_per_node;
-	if (asked->tasks)
-		needed = MIN(needed, (uint32_t)divide_up(asked->tasks, MAX(asked->min_nodes, 1)));
-	return tasks < needed ? 0 : MIN(tasks, asked->tasks_per_node);
-}
-
-static bool core_is_free(const node_size *size, uint32_t first, const bitset *pool,
-			 const bitset *busy)
-{
-	for (uint32_t cpu = first; cpu < first + size->threads_per_core; cpu++) {
-		if ((pool && !bitset_has(pool, cpu)) || (busy && bitset_has(busy, cpu)))
-			return false;
-	}
-	return true;
-}
-
 uint32_t placement_count_cores(const node_size *size, const bitset *pool, const bitset *busy)
 {
-	uint32_t count = 0;
-	for (uint32_t first = 0; first < size->cpus; first += size->threads_per_core)
-		count += core_is_free(size, first, pool, busy);
-	return count;
+	return room_count_cores(size, 0, size->cpus, pool, busy);
 }
 
 void placement_pick_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
 			 const bitset *busy, uint32_t count)
 {
-	uint32_t threads = size->threads_per_core;
-	bool whole_cores = placement_needs_cores(asked, size);
-	for (uint32_t first = 0; whole_cores && first < size->cpus && count >= threads;
-	     first += threads) {
-		if (core_is_free(size, first, pool, busy)) {
-			bitset_add_range(set, first, threads);
-			count -= threads;
-		}
-	}
-	bitset_pick(set, pool, busy, count);
+	*set = fit_pick_cpus(asked, size, &(claim){ .cpus = count }, pool, busy);
 }
 
-void placement_deal_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
-			 const bitset *busy, uint32_t tasks)
+static layout_node offer_of(const shape *asked, const node_size *size, const room *free)
 {
-	uint32_t width = size->cpus / size->sockets;
-	uint32_t task_cpus = placement_cpus(asked, size, 1);
-	g_autofree bitset *vacant = g_new0(bitset, size->sockets);
-	for (int cpu = -1; (cpu = bitset_next(pool, cpu + 1)) >= 0;) {
-		if (!busy || !bitset_has(busy, (uint32_t)cpu))
-			bitset_add(&vacant[MIN((uint32_t)cpu / width, size->sockets - 1)],
-				   (uint32_t)cpu);
-	}
-	for (uint32_t turn = 0, full = 0; tasks && full < size->sockets; turn++) {
-		bitset *own = &vacant[turn % size->sockets];
-		uint32_t cpus =
-			placement_needs_cores(asked, size)
-				? placement_count_cores(size, own, NULL) * size->threads_per_core
-				: bitset_count(own);
-		if (cpus < task_cpus) {
-			full++;
-			continue;
-		}
-		placement_pick_cpus(asked, size, set, own, NULL, task_cpus);
-		bitset_remove_all(own, set);
-		full = 0;
-		tasks--;
-	}
-	for (uint32_t i = 0; i < size->sockets; i++)
-		bitset_clear(&vacant[i]);
+	if (!free->cpus || (asked->exclusive && free->cpus < size->cpus))
+		return (layout_node){ 0 };
+	return fit_offer(asked, size, free);
 }
 
-/* How many of a job's tasks a node could take. */
-static uint32_t capacity(const shape *asked, const node_size *size, const room *free)
+uint32_t placement_capacity(const shape *asked, const node_size *size, const room *free)
 {
-	if (free->gpus < asked->gpus_per_node || (asked->exclusive && free->cpus < size->cpus))
-		return 0;
-	uint32_t cpus = free->cpus;
-	if (asked->has_memory && asked->memory_per_cpu && asked->memory_mb)
-		cpus = (uint32_t)MIN(cpus, free->memory_mb / asked->memory_mb);
-	else if (asked->has_memory &&
-		 free->memory_mb < (asked->memory_mb ? asked->memory_mb : size->memory_mb))
-		return 0;
-	return placement_tasks(asked, size, cpus, free->whole_cores);
+	return offer_of(asked, size, free).capacity;
 }
 
-static claim make_claim(const shape *asked, const node_size *size, const layout_node *chosen)
+static claim make_claim(const shape *asked, const node_size *size, const room *free,
+			const layout_node *chosen)
 {
-	claim made = { .node = chosen->index, .tasks = chosen->tasks };
-	made.cpus = asked->exclusive ? size->cpus : placement_cpus(asked, size, chosen->tasks);
-	made.gpus = asked->exclusive ? size->gpus : asked->gpus_per_node;
-	if (asked->has_memory) {
-		uint64_t wanted_mb = asked->memory_mb * (asked->memory_per_cpu ? made.cpus : 1);
-		made.memory_mb = wanted_mb ? MIN(wanted_mb, size->memory_mb) : size->memory_mb;
+	claim made = fit_claim(asked, size, free, chosen);
+	if (asked->exclusive) {
+		made.cpus = size->cpus;
+		made.gpus = free->gpus;
 	}
+	if (asked->has_memory && !asked->memory_mb)
+		made.memory_mb = size->memory_mb;
+	else if (asked->exclusive && asked->has_memory && asked->memory_per_cpu)
+		made.memory_mb = MIN(asked->memory_mb * made.cpus, free->memory_mb);
 	return made;
+}
+
+resources placement_hold(const job *target, const node *where, const claim *granted)
+{
+	return (resources){ fit_pick_cpus(&target->shape, &where->size, granted, NULL,
+					  &where->used_cpus),
+			    granted->gpus, granted->memory_mb };
+}
+
+claim placement_claim_of(const job_share *share)
+{
+	return (claim){ share->node->index, share->tasks, bitset_count(&share->held.cpus),
+			share->held.gpus, share->held.memory_mb };
 }
 
 static layout_goal goal_of(const shape *asked, uint32_t required)
 {
-	layout_goal goal = { .tasks = asked->tasks };
-	goal.most = MIN(asked->max_nodes ? asked->max_nodes : UINT32_MAX,
-			asked->tasks ? asked->tasks : UINT32_MAX);
+	layout_goal goal = fit_goal(asked, asked->max_nodes ? asked->max_nodes : UINT32_MAX);
 	goal.least = MAX(MAX(MIN(asked->min_nodes, goal.most), required), 1);
-	goal.wanted = asked->max_nodes ? goal.most : goal.least;
+	goal.wanted = asked->max_nodes || (asked->spread && asked->tasks) ? goal.most : goal.least;
 	return goal;
 }
 
@@ -146,21 +72,24 @@ typedef struct {
 	const room *rooms;
 	const bitset *barred;
 	GArray *nodes; /* layout_node */
-	uint64_t capacity;
+	layout_sum sum;
 	bitset listed;
 } search;
 
-static uint32_t capacity_at(const search *state, uint32_t index)
+static layout_node offer_at(const search *state, uint32_t index)
 {
-	if (state->barred && bitset_has(state->barred, index))
-		return 0;
-	return capacity(&state->job->shape, size_of(state->core, index), &state->rooms[index]);
+	const room *free = &state->rooms[index];
+	if (!free->cpus || (state->barred && bitset_has(state->barred, index)))
+		return (layout_node){ 0 };
+	layout_node offer = offer_of(&state->job->shape, size_of(state->core, index), free);
+	offer.index = index;
+	return offer;
 }
 
-static void add_node(search *state, uint32_t index, uint32_t tasks)
+static void add_node(search *state, const layout_node *offer)
 {
-	g_array_append_val(state->nodes, ((layout_node){ .index = index, .capacity = tasks }));
-	state->capacity += tasks;
+	g_array_append_vals(state->nodes, offer, 1);
+	layout_add(&state->sum, offer);
 }
 
 static bool add_required(search *state)
@@ -170,34 +99,72 @@ static bool add_required(search *state)
 		uint32_t index = g_array_index(required, uint32_t, i);
 		if (bitset_has(&state->listed, index))
 			continue;
-		uint32_t tasks = capacity_at(state, index);
-		if (!tasks)
+		layout_node offer = offer_at(state, index);
+		if (!offer.capacity)
 			return false;
 		bitset_add(&state->listed, index);
-		add_node(state, index, tasks);
+		add_node(state, &offer);
 	}
 	return true;
 }
 
-static void add_candidates(search *state, const layout_goal *goal)
+static const bitset *pool_of(const job *target)
 {
-	const job *target = state->job;
-	const bitset *pool = target->eligible ? target->eligible : &target->partition->nodes;
+	return target->eligible ? target->eligible : &target->partition->nodes;
+}
+
+/* Adds those of the job's nodes that are in `tier`, or with no tier all of them. Returns whether it
+ * has enough. */
+static bool add_candidates(search *state, const layout_goal *goal, const bitset *tier)
+{
+	const bitset *pool = pool_of(state->job);
 	/* A job that could run on one node is not split while a node has room for all of it. */
-	bool seeks_one = goal->wanted == 1 && state->nodes->len == 0;
-	for (int at = -1; (at = bitset_next(pool, at + 1)) >= 0;) {
-		if (!seeks_one && layout_satisfied(goal, state->nodes->len, state->capacity))
-			return;
-		uint32_t index = (uint32_t)at;
-		uint32_t tasks = bitset_has(&state->listed, index) ? 0 : capacity_at(state, index);
-		if (seeks_one && tasks >= MAX(goal->tasks, 1)) {
+	bool seeks_one = goal->wanted == 1 && !state->job->required;
+	if (!seeks_one && layout_satisfied(goal, &state->sum))
+		return true;
+	for (int at = -1; (at = bitset_next(tier ? tier : pool, at + 1)) >= 0;) {
+		layout_node offer = offer_at(state, (uint32_t)at);
+		if (!offer.capacity || bitset_has(&state->listed, offer.index) ||
+		    (tier && !bitset_has(pool, offer.index)))
+			continue;
+		if (seeks_one && offer.capacity >= goal->tasks &&
+		    offer.gpu_capacity >= goal->gpus) {
 			g_array_set_size(state->nodes, 0);
-			add_node(state, index, tasks);
-			return;
+			add_node(state, &offer);
+			return true;
 		}
-		if (tasks)
-			add_node(state, index, tasks);
+		add_node(state, &offer);
+		if (!seeks_one && layout_satisfied(goal, &state->sum))
+			return true;
 	}
+	return false;
+}
+
+static bool choose_row(search *state, const layout_goal *goal)
+{
+	uint32_t first = UINT32_MAX;
+	uint32_t last = 0;
+	for (int at = -1; (at = bitset_next(&state->listed, at + 1)) >= 0;) {
+		first = MIN(first, (uint32_t)at);
+		last = (uint32_t)at;
+	}
+	g_array_set_size(state->nodes, 0);
+	for (int at = -1; (at = bitset_next(pool_of(state->job), at + 1)) >= 0;) {
+		layout_node offer = offer_at(state, (uint32_t)at);
+		if (offer.capacity)
+			add_node(state, &offer);
+	}
+	return layout_choose_row(state->nodes, first, last, goal);
+}
+
+static bool choose_nodes(search *state)
+{
+	uint32_t required = state->nodes->len;
+	layout_goal goal = goal_of(&state->job->shape, required);
+	if (state->job->shape.contiguous)
+		return choose_row(state, &goal);
+	add_candidates(state, &goal, NULL);
+	return layout_choose(state->nodes, required, &goal);
 }
 
 static int compare_node_index(const void *index, const void *each)
@@ -222,14 +189,17 @@ static bool deal_as_listed(GArray *nodes, const GArray *listed)
 static bool deal_tasks(const job *target, GArray *nodes)
 {
 	const shape *asked = &target->shape;
+	layout_deal_gpus(nodes, asked->gpus);
 	if (asked->distribution == DISTRIBUTION_ARBITRARY && target->required)
 		return deal_as_listed(nodes, target->required);
-	if (asked->tasks && (asked->exclusive || asked->overcommit)) {
-		layout_spread(nodes, asked->tasks, 1);
-	} else if (asked->tasks) {
-		layout_pack(nodes, asked->tasks);
+	uint32_t tasks = fit_goal(asked, 0).tasks;
+	if (tasks && (asked->exclusive || asked->overcommit || asked->spread || asked->gpus)) {
+		layout_spread(nodes, tasks, 1);
+	} else if (tasks) {
+		layout_pack(nodes, tasks);
 	} else {
-		bool fill = asked->tasks_per_node || (asked->exclusive && !asked->overcommit);
+		bool fill = asked->tasks_per_node || asked->tasks_per_socket ||
+			    (asked->exclusive && !asked->overcommit);
 		for (guint i = 0; i < nodes->len; i++) {
 			layout_node *each = &g_array_index(nodes, layout_node, i);
 			each->tasks = fill ? each->capacity : 1;
@@ -245,20 +215,15 @@ GArray *placement_find_one(const core *self, const job *target, const room *room
 		return NULL;
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
 	search state = { self, target, rooms, barred, nodes };
-	bool found = add_required(&state);
-	if (found) {
-		uint32_t required = nodes->len;
-		layout_goal goal = goal_of(&target->shape, required);
-		add_candidates(&state, &goal);
-		found = layout_choose(nodes, required, &goal) && deal_tasks(target, nodes);
-	}
+	bool found = add_required(&state) && choose_nodes(&state) && deal_tasks(target, nodes);
 	bitset_clear(&state.listed);
 	if (!found)
 		return NULL;
 	GArray *claims = g_array_sized_new(FALSE, FALSE, sizeof(claim), nodes->len);
 	for (guint i = 0; i < nodes->len; i++) {
 		const layout_node *each = &g_array_index(nodes, layout_node, i);
-		claim made = make_claim(&target->shape, size_of(self, each->index), each);
+		claim made = make_claim(&target->shape, size_of(self, each->index),
+					&rooms[each->index], each);
 		g_array_append_val(claims, made);
 	}
 	return claims;
@@ -268,13 +233,7 @@ void placement_take(const core *self, room *rooms, const GArray *claims)
 {
 	for (guint i = 0; i < claims->len; i++) {
 		const claim *each = &g_array_index(claims, claim, i);
-		room *free = &rooms[each->node];
-		uint32_t cores = (uint32_t)divide_up(each->cpus,
-						     size_of(self, each->node)->threads_per_core);
-		free->cpus -= each->cpus;
-		free->whole_cores -= MIN(cores, free->whole_cores);
-		free->gpus -= each->gpus;
-		free->memory_mb -= each->memory_mb;
+		room_take(&rooms[each->node], size_of(self, each->node), each);
 	}
 }
 
@@ -282,11 +241,7 @@ void placement_give_back(const core *self, room *rooms, const GArray *claims)
 {
 	for (guint i = 0; i < claims->len; i++) {
 		const claim *each = &g_array_index(claims, claim, i);
-		room *free = &rooms[each->node];
-		free->cpus += each->cpus;
-		free->whole_cores = free->cpus / size_of(self, each->node)->threads_per_core;
-		free->gpus += each->gpus;
-		free->memory_mb += each->memory_mb;
+		room_give_back(&rooms[each->node], size_of(self, each->node), each);
 	}
 }
 
@@ -308,7 +263,7 @@ static int turn_of(const job *component)
 	if (component->required)
 		return 0;
 	const shape *asked = &component->shape;
-	return component->eligible || asked->exclusive || asked->gpus_per_node ? 1 : 2;
+	return component->eligible || asked->exclusive || gpus_are_asked(asked) ? 1 : 2;
 }
 
 static bool place_components(const core *self, const job *leader, const room *rooms,

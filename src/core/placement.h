@@ -1,13 +1,9 @@
 /* Choosing nodes for a job, and for the tasks on them. Pure functions of a request and of rooms. */
 #pragma once
 
+#include "core/gpus.h"
 #include "core/internal.h"
-
-typedef struct {
-	uint32_t node;
-	uint32_t tasks, cpus, gpus;
-	uint64_t memory_mb;
-} claim;
+#include "core/room.h"
 
 /* For each component in order, a GArray of claims in node order; NULL unless they all fit. */
 GPtrArray *placement_find(const core *self, const job *leader, const room *rooms,
@@ -23,16 +19,15 @@ void placement_give_back(const core *self, room *rooms, const GArray *claims);
  * none, if it could not run even when every usable node is empty. */
 bool placement_reserve(const core *self, const job *leader, bitset *barred);
 
-/* The CPUs that `tasks` tasks take on a node: whole cores, if they leave threads unused. */
-uint32_t placement_cpus(const shape *asked, const node_size *size, uint32_t tasks);
-bool placement_needs_cores(const shape *asked, const node_size *size);
-/* How many tasks fit in so many CPUs and whole cores. */
-uint32_t placement_tasks(const shape *asked, const node_size *size, uint32_t cpus, uint32_t cores);
-/* Adds `count` CPUs of `pool` that are not `busy` to `set`; as whole cores where `asked` needs it.
- */
+/* How many of a job's tasks a node could take; with --ntasks-per-gpu, how many GPUs' worth. */
+uint32_t placement_capacity(const shape *asked, const node_size *size, const room *free);
+/* The very CPUs and GPUs for a claim that fits on the node now. */
+resources placement_hold(const job *target, const node *where, const claim *granted);
+claim placement_claim_of(const job_share *share);
+
+/* Says what was asked and what exists, for a job that fits nowhere. Returns false. */
+bool placement_explain(const core *self, const job *target, GError **error);
+
+uint32_t placement_count_cores(const node_size *size, const bitset *pool, const bitset *busy);
 void placement_pick_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
 			 const bitset *busy, uint32_t count);
-/* Adds the CPUs of as many of `tasks` tasks as fit on one socket each, to the sockets in turn. */
-void placement_deal_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
-			 const bitset *busy, uint32_t tasks);
-uint32_t placement_count_cores(const node_size *size, const bitset *pool, const bitset *busy);

@@ -17,7 +17,10 @@ typedef enum {
 	JOB_CANCELLED = 5,
 	JOB_TIMEOUT = 6,
 	JOB_NODE_FAIL = 7,
-	JOB_REQUEUED = 8, /* this attempt ended, and the job has a later one */
+	JOB_REQUEUED = 8,  /* this attempt ended, and the job has a later one */
+	JOB_SUSPENDED = 9, /* only in records: to the core it is running, with its clock stopped */
+	JOB_OUT_OF_MEMORY = 10,
+	JOB_DEADLINE = 11, /* it could no longer have ended by its --deadline */
 	JOB_STATE_COUNT
 } job_state;
 
@@ -37,6 +40,14 @@ typedef enum {
 	REASON_TIME_LIMIT = 12,
 	REASON_NODE_DOWN = 13,
 	REASON_RAISED_SIGNAL = 14,
+	REASON_OUT_OF_MEMORY = 15,
+	REASON_DEPENDENCY = 16,
+	REASON_DEPENDENCY_NEVER = 17,
+	REASON_ARRAY_TASK_LIMIT = 18,
+	REASON_DEADLINE = 19,
+	REASON_PARTITION_INACTIVE = 20,
+	REASON_PARTITION_TIME_LIMIT = 21,
+	REASON_PARTITION_NODE_LIMIT = 22,
 	REASON_COUNT
 } job_reason;
 
@@ -52,7 +63,23 @@ typedef enum {
 	CAUSE_TASK_FAILURE = 7, /* --kill-on-bad-exit, or MPI */
 	CAUSE_LAUNCH_FAILURE = 8,
 	CAUSE_SHEPHERD_LOST = 9,
+	CAUSE_OUT_OF_MEMORY = 10,
 } end_cause;
+
+/* --mail-type */
+typedef enum {
+	MAIL_BEGIN = 1 << 0,
+	MAIL_END = 1 << 1,
+	MAIL_FAIL = 1 << 2,
+	MAIL_REQUEUE = 1 << 3,
+	MAIL_TIME_LIMIT = 1 << 4,
+	MAIL_TIME_LIMIT_90 = 1 << 5,
+	MAIL_TIME_LIMIT_80 = 1 << 6,
+	MAIL_TIME_LIMIT_50 = 1 << 7,
+	MAIL_STAGE_OUT = 1 << 8,   /* of burst buffers, so never */
+	MAIL_ARRAY_TASKS = 1 << 9, /* for each task, rather than for the array */
+	MAIL_INVALID_DEPEND = 1 << 10,
+} mail_event;
 
 /* What a job lives for. */
 typedef enum {
@@ -78,6 +105,10 @@ bool job_state_may_change(job_state from, job_state to);
 
 /* "JobHeldUser" */
 const char *job_reason_name(uint32_t reason);
+
+/* "BEGIN,END", in any letter case; also "ALL" and "NONE". False if a word is not known. */
+bool mail_events_parse(const char *text, uint32_t *events);
+char *mail_events_format(uint32_t events);
 
 /* Of two wait statuses, the one that a shell would report as the higher number. */
 int wait_status_worst(int a, int b);

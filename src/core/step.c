@@ -308,9 +308,7 @@ void step_share_done(core *self, step_share *share, const step_report *report)
 	target->wait_status = wait_status_worst(target->wait_status, report->wait_status);
 	target->end_us = MAX(target->end_us, MIN(report->end_us, self->now_us));
 	target->end_us = MAX(target->end_us, target->start_us);
-	target->usage.user_us += report->usage.user_us;
-	target->usage.system_us += report->usage.system_us;
-	target->usage.max_rss_kb = MAX(target->usage.max_rss_kb, report->usage.max_rss_kb);
+	usage_add_node(&target->usage, (uint32_t)(share - target->shares), &report->usage);
 	if (weight(report->cause) > weight(target->cause)) {
 		target->cause = report->cause;
 		if (report->explanation && is_main_step(target) && owner->state == JOB_RUNNING) {

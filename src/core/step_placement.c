@@ -3,7 +3,7 @@
 
 #include "base/hostlist.h"
 #include "base/limits.h"
-#include "core/layout.h"
+#include "core/fit.h"
 #include "core/placement.h"
 
 typedef struct {
@@ -50,41 +50,37 @@ static bool fills(const step_search *search)
 	       !asked->overcommit;
 }
 
-/* How many tasks a share could take: now, or if no other step were there. */
-static uint32_t capacity(const step_search *search, const job_share *share, bool now)
+/* What a share has for the step: now, or if no other step were there. */
+static room room_in(const step_search *search, const job_share *share, bool now)
 {
-	static const resources nothing;
-	const shape *asked = &search->shape;
-	const resources *busy = now && !search->request->overlap ? &share->busy : &nothing;
-	uint32_t cpus = bitset_count(&share->held.cpus) - bitset_count(&busy->cpus);
-	uint64_t memory_mb = memory_bound_mb(share) - MIN(busy->memory_mb, memory_bound_mb(share));
+	resources pool = share->held;
+	pool.memory_mb = memory_bound_mb(share);
+	return room_of(&share->node->size, &pool,
+		       now && !search->request->overlap ? &share->busy : NULL);
+}
+
+static layout_node offer_of(const step_search *search, uint32_t place, bool now)
+{
+	const job_share *share = &search->request->job->shares[place];
+	room free = room_in(search, share, now);
 	bool needs_all = !search->request->exact || fills(search);
-	if (share->released || (needs_all && bitset_count(&busy->cpus)) ||
-	    (uint32_t)__builtin_popcountll(share->held.gpus & ~busy->gpus) < asked->gpus_per_node)
-		return 0;
-	if (asked->memory_per_cpu && asked->memory_mb)
-		cpus = (uint32_t)MIN(cpus, memory_mb / asked->memory_mb);
-	else if (asked->memory_mb > memory_mb)
-		return 0;
-	const node_size *size = &share->node->size;
-	uint32_t cores = placement_needs_cores(asked, size)
-				 ? placement_count_cores(size, &share->held.cpus, &busy->cpus)
-				 : 0;
-	return placement_tasks(asked, size, cpus, cores);
+	if (needs_all && free.cpus < bitset_count(&share->held.cpus))
+		return (layout_node){ 0 };
+	layout_node offer = fit_offer(&search->shape, &share->node->size, &free);
+	offer.index = place;
+	return offer;
 }
 
 /* With no node count a step spreads over all of its job's nodes. */
 static layout_goal goal_of(const step_search *search, uint32_t usable)
 {
 	const shape *asked = &search->shape;
-	layout_goal goal = { .tasks = asked->tasks };
-	goal.most = MIN(asked->max_nodes ? asked->max_nodes : usable,
-			asked->tasks ? asked->tasks : UINT32_MAX);
-	goal.wanted = goal.most;
+	layout_goal goal = fit_goal(asked, asked->max_nodes ? asked->max_nodes : usable);
 	if (asked->min_nodes)
 		goal.least = MIN(asked->min_nodes, goal.most);
 	else
-		goal.least = asked->tasks ? 1 : MIN(goal.most, usable);
+		goal.least = asked->tasks || asked->gpus ? 1 : MIN(goal.most, usable);
+	goal.wanted = asked->pack && asked->tasks ? goal.least : goal.most;
 	return goal;
 }
 
@@ -105,13 +101,18 @@ static bool deal_as_listed(const step_search *search, GArray *nodes)
 static bool deal_tasks(const step_search *search, GArray *nodes)
 {
 	const shape *asked = &search->shape;
+	layout_deal_gpus(nodes, asked->gpus);
 	if (asked->distribution == DISTRIBUTION_ARBITRARY)
 		return deal_as_listed(search, nodes);
-	uint32_t tasks = asked->tasks ? asked->tasks : nodes->len * MAX(asked->tasks_per_node, 1);
-	for (guint i = 0; fills(search) && i < nodes->len; i++)
-		tasks += g_array_index(nodes, layout_node, i).capacity - 1;
-	layout_spread(nodes, tasks,
-		      asked->distribution == DISTRIBUTION_PLANE ? asked->plane_size : 1);
+	uint32_t tasks = fit_goal(asked, 0).tasks;
+	bool is_full = fills(search) || asked->tasks_per_node || asked->tasks_per_socket;
+	for (guint i = 0; !asked->tasks && i < nodes->len; i++)
+		tasks += is_full ? g_array_index(nodes, layout_node, i).capacity : 1;
+	if (asked->pack)
+		layout_pack(nodes, tasks);
+	else
+		layout_spread(nodes, tasks,
+			      asked->distribution == DISTRIBUTION_PLANE ? asked->plane_size : 1);
 	return true;
 }
 
@@ -128,9 +129,7 @@ static GArray *choose(const step_search *search, bool now)
 				continue;
 			bool left_out =
 				bitset_has(&search->excluded, i) || owner->shares[i].released;
-			layout_node each = { i,
-					     left_out ? 0
-						      : capacity(search, &owner->shares[i], now) };
+			layout_node each = left_out ? (layout_node){ 0 } : offer_of(search, i, now);
 			if (required && !each.capacity)
 				return NULL;
 			usable += !left_out;
@@ -144,13 +143,42 @@ static GArray *choose(const step_search *search, bool now)
 	return fits ? g_steal_pointer(&nodes) : NULL;
 }
 
+/* Whether the step would fit if it asked for no GPUs. */
+static bool lacks_only_gpus(const step_search *search, bool now)
+{
+	step_search plain = *search;
+	plain.shape.gpus = plain.shape.gpus_per_node = plain.shape.gpus_per_task = 0;
+	plain.shape.tasks_per_gpu = 0;
+	g_autoptr(GArray) nodes = gpus_are_asked(&search->shape) ? choose(&plain, now) : NULL;
+	return nodes != NULL;
+}
+
+static bool explain_gpus(const step_search *search, GError **error)
+{
+	const job *owner = search->request->job;
+	const job_share *best = owner->shares;
+	uint32_t total = 0;
+	for (uint32_t i = 0; i < owner->share_count; i++) {
+		const job_share *share = &owner->shares[i];
+		total += gpus_count(share->held.gpus);
+		best = gpus_count(share->held.gpus) > gpus_count(best->held.gpus) ? share : best;
+	}
+	g_autofree char *asked = gpus_phrase(&search->shape);
+	if (!total)
+		return fail(error, ERROR_GRES, "the step asks for %s, and job %u has none", asked,
+			    owner->id);
+	g_autofree char *held = gpus_describe(&best->node->size, best->held.gpus, false);
+	return fail(error, ERROR_GRES,
+		    "the step asks for %s, and job %u has %u in all, with %s on %s", asked,
+		    owner->id, total, held, best->node->name);
+}
+
 static bool explain_misfit(const step_search *search, GError **error)
 {
 	const job *owner = search->request->job;
 	const shape *asked = &search->shape;
 	uint32_t nodes = 0;
 	uint32_t cpus = 0;
-	uint32_t gpus = 0;
 	uint32_t threads = 0;
 	uint64_t memory_mb = 0;
 	for (uint32_t i = search->request->relative; i < owner->share_count; i++) {
@@ -159,7 +187,6 @@ static bool explain_misfit(const step_search *search, GError **error)
 			continue;
 		nodes++;
 		cpus += bitset_count(&share->held.cpus);
-		gpus = MAX(gpus, (uint32_t)__builtin_popcountll(share->held.gpus));
 		threads = MAX(threads, share->node->size.threads_per_core);
 		memory_mb = MAX(memory_mb, memory_bound_mb(share));
 	}
@@ -171,10 +198,8 @@ static bool explain_misfit(const step_search *search, GError **error)
 		return fail(error, ERROR_NODE_COUNT,
 			    "the node list names %u nodes, more than the step has nodes or tasks",
 			    listed);
-	if (asked->gpus_per_node > gpus)
-		return fail(error, ERROR_GRES,
-			    "the step asks for %u GPUs a node, and job %u has %u",
-			    asked->gpus_per_node, owner->id, gpus);
+	if (lacks_only_gpus(search, false))
+		return explain_gpus(search, error);
 	if (asked->threads_per_core > threads)
 		return fail(error, ERROR_STEP_THREADS,
 			    "the step asks for %u threads a core, and job %u has %u",
@@ -192,25 +217,6 @@ static bool explain_misfit(const step_search *search, GError **error)
 		MAX(asked->cpus_per_task, 1), owner->id, cpus, nodes);
 }
 
-/* Tasks that keep to one socket leave the memory of the others idle, so they take turns. That needs
- * each task's CPUs to stand alone, and not in a core that it shares with the next. */
-static void pick_cpus(const step_search *search, step_share *share, uint32_t cpus)
-{
-	const shape *asked = &search->shape;
-	const job_share *of = share->of;
-	const node_size *size = &of->node->size;
-	g_auto(bitset) taken = { 0 };
-	if (!search->request->overlap)
-		bitset_add_all(&taken, &of->busy.cpus);
-	if (size->sockets > 1 && asked->over_sockets != DISTRIBUTION_BLOCK &&
-	    placement_cpus(asked, size, 1) * share->tasks == cpus)
-		placement_deal_cpus(asked, size, &share->held.cpus, &of->held.cpus, &taken,
-				    share->tasks);
-	bitset_add_all(&taken, &share->held.cpus);
-	placement_pick_cpus(asked, size, &share->held.cpus, &of->held.cpus, &taken,
-			    cpus - bitset_count(&share->held.cpus));
-}
-
 static void fill_share(const step_search *search, step_share *share, const layout_node *chosen)
 {
 	const step_request *request = search->request;
@@ -218,19 +224,20 @@ static void fill_share(const step_search *search, step_share *share, const layou
 	job_share *of = &request->job->shares[chosen->index];
 	const node_size *size = &of->node->size;
 	share->of = of;
-	share->tasks = chosen->tasks;
-	uint32_t cpus = placement_cpus(asked, size, chosen->tasks);
+	room free = room_in(search, of, true);
+	claim made = fit_claim(asked, size, &free, chosen);
+	share->tasks = made.tasks;
+	share->own_gpus = gpus_are_asked(asked);
+	share->held.gpus = share->own_gpus || asked->no_gpus ? made.gpus : of->held.gpus;
+	share->held.memory_mb = made.memory_mb;
+	if (!share->own_gpus)
+		made.cpus = CLAMP(gpus_count(share->held.gpus) * asked->cpus_per_gpu, made.cpus,
+				  free.cpus);
 	if (request->exact)
-		pick_cpus(search, share, cpus);
+		share->held.cpus = fit_pick_task_cpus(asked, size, &made, &of->held.cpus,
+						      request->overlap ? NULL : &of->busy.cpus);
 	else
 		bitset_add_all(&share->held.cpus, &of->held.cpus);
-	share->own_gpus = asked->gpus_per_node > 0;
-	share->held.gpus = of->held.gpus;
-	if (share->own_gpus)
-		share->held.gpus =
-			gpus_pick(of->held.gpus & ~(request->overlap ? 0 : of->busy.gpus),
-				  asked->gpus_per_node);
-	share->held.memory_mb = asked->memory_mb * (asked->memory_per_cpu ? cpus : 1);
 }
 
 /* The same ports on each of the step's nodes, and in a row, which is what programs can parse. */
@@ -267,6 +274,8 @@ static bool prepare(const core *self, step_search *search, GError **error)
 	const job *owner = request->job;
 	shape *asked = &search->shape;
 	asked->overcommit |= owner->shape.overcommit;
+	/* All of the memory, for a step, is whatever its job has. */
+	asked->has_memory = asked->memory_mb > 0;
 	if (!asked->threads_per_core)
 		asked->threads_per_core = owner->shape.threads_per_core;
 	if (asked->over_sockets == DISTRIBUTION_DEFAULT)
@@ -314,7 +323,10 @@ static step *place(core *self, step_search *search, GError **error)
 	g_autoptr(GArray) nodes = choose(search, true);
 	if (!nodes) {
 		nodes = choose(search, false);
-		if (nodes)
+		if (nodes && lacks_only_gpus(search, true))
+			fail(error, ERROR_NODES_BUSY,
+			     "other steps hold the job's GPUs; steps share them with --overlap");
+		else if (nodes)
 			fail(error, ERROR_NODES_BUSY,
 			     "other steps hold the job's CPUs; steps run side by side with "
 			     "--exact, "

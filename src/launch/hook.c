@@ -10,8 +10,12 @@
 #include "config/folder.h"
 
 /* Runs the hook, which is $0, beside a watcher that kills its process group when descriptor 3 ends.
- * The daemon holds the other end, so no hook outlives the daemon that enforces its time limit. */
-#define WRAPPER "( (read -r _ <&3; kill -KILL 0) & ); exec \"$0\" 3<&-"
+ * The daemon holds the other end, so no hook outlives the daemon that enforces its time limit.
+ * As in Slurm, the programs that a pattern matches run in reverse order, up to the first failure.
+ */
+#define WRAPPER                                                                                    \
+	"( (read -r _ <&3; kill -KILL 0) & ); exec 3<&-; [ -e \"$0\" ] && exec \"$0\"; IFS=; "     \
+	"for each in $0; do set -- \"$each\" \"$@\"; done; for each; do \"$each\" || exit; done"
 
 typedef struct {
 	uv_process_t process;

@@ -33,3 +33,14 @@ bool store_next_row(store *self, statement *query, GError **error);
 
 /* ERROR_STORE, with what SQLite says. */
 bool store_fail(store *self, GError **error);
+/* Statements with no parameters, one after the other. */
+bool store_run_script(store *self, const char *sql, GError **error);
+
+/* schema.c */
+bool schema_create(store *self, GError **error);
+bool schema_upgrade(store *self, GError **error);
+
+/* write.c: a change of any kind. The batch takes over `data`; `free_data` may be NULL. */
+typedef bool store_change(store *self, void *data, GError **error);
+void store_add_change(store_batch *batch, store_change *apply, void *data,
+		      GDestroyNotify free_data);

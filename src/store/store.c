@@ -1,4 +1,4 @@
-/* Opening the store, its schema, and its statements. */
+/* Opening the store, and its statements. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -6,31 +6,6 @@
 
 #include "base/file.h"
 #include "store/internal.h"
-
-#define APPLICATION_ID 0x536c6970 /* "Slip" */
-
-/* A record is a packed message of wire/job.proto, which grows without a migration. The columns
- * beside it are there to find rows, and for people who look. The highest row of `jobs` is never
- * deleted: the next job id follows from it. */
-static const char schema[] =
-	"CREATE TABLE jobs ("
-	" row INTEGER PRIMARY KEY, id INTEGER NOT NULL, attempt INTEGER NOT NULL,"
-	" live INTEGER NOT NULL, superseded INTEGER NOT NULL, components INTEGER NOT NULL,"
-	" request_id TEXT, uid INTEGER NOT NULL, state TEXT NOT NULL,"
-	" submit_us INTEGER NOT NULL, end_us INTEGER NOT NULL, record BLOB NOT NULL);"
-	"CREATE INDEX live_jobs ON jobs (row) WHERE live;"
-	"CREATE INDEX ended_jobs ON jobs (end_us) WHERE NOT live;"
-	"CREATE INDEX job_requests ON jobs (request_id) WHERE request_id IS NOT NULL;"
-	"CREATE TABLE steps ("
-	" job_row INTEGER NOT NULL, id INTEGER NOT NULL, live INTEGER NOT NULL,"
-	" record BLOB NOT NULL, PRIMARY KEY (job_row, id)) WITHOUT ROWID;"
-	"CREATE TABLE nodes (name TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;"
-	"CREATE TABLE files (hash TEXT PRIMARY KEY, content BLOB NOT NULL);"
-	"CREATE TABLE file_uses ("
-	" hash TEXT NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (hash, job)) WITHOUT ROWID;"
-	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
-							       "PRAGMA user_version = " G_STRINGIFY(
-								       STORE_VERSION) ";";
 
 bool store_fail(store *self, GError **error)
 {
@@ -105,7 +80,7 @@ bool store_next_row(store *self, statement *query, GError **error)
 	return status == SQLITE_ROW || (status != SQLITE_DONE && store_fail(self, error));
 }
 
-static bool run_script(store *self, const char *sql, GError **error)
+bool store_run_script(store *self, const char *sql, GError **error)
 {
 	return sqlite3_exec(self->db, sql, NULL, NULL, NULL) == SQLITE_OK ||
 	       store_fail(self, error);
@@ -128,8 +103,9 @@ static store *connect(const char *path, GError **error)
 	}
 	/* A controller that was just killed may hold its lock for a moment longer. */
 	sqlite3_busy_timeout(self->db, 2000);
-	return run_script(self, "PRAGMA locking_mode = EXCLUSIVE", error) ? g_steal_pointer(&self)
-									  : NULL;
+	return store_run_script(self, "PRAGMA locking_mode = EXCLUSIVE", error)
+		       ? g_steal_pointer(&self)
+		       : NULL;
 }
 
 static bool sync_path(const char *path, GError **error)
@@ -157,32 +133,15 @@ static bool create(const char *path, GError **error)
 	store *made = connect(draft, error);
 	bool written =
 		made &&
-		run_script(made, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN",
-			   error) &&
-		run_script(made, schema, error) &&
-		run_script(made, "COMMIT; PRAGMA journal_mode = WAL", error);
+		store_run_script(made, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN",
+				 error) &&
+		schema_create(made, error) &&
+		store_run_script(made, "COMMIT; PRAGMA journal_mode = WAL", error);
 	store_close(made);
 	g_autofree char *folder = g_path_get_dirname(path);
 	return written && sync_path(draft, error) &&
 	       (rename(draft, path) == 0 || fail_errno(error, "cannot make %s", path)) &&
 	       sync_path(folder, error);
-}
-
-static bool check_version(store *self, GError **error)
-{
-	g_autoptr(statement) query = store_prepare(
-		self, error, "SELECT * FROM pragma_application_id, pragma_user_version", "");
-	if (!store_next_row(self, query, error))
-		return false;
-	int version = sqlite3_column_int(query, 1);
-	if (sqlite3_column_int(query, 0) != APPLICATION_ID || version < 1)
-		return fail(error, ERROR_STORE,
-			    "the store %s is damaged, or is not Slipway's; it is left as it is",
-			    self->path);
-	return version <= STORE_VERSION ||
-	       fail(error, ERROR_STORE,
-		    "the store %s has format %d, from a later release; this one reads format %d",
-		    self->path, version, STORE_VERSION);
 }
 
 store *store_open(const char *path, GError **error)
@@ -191,9 +150,10 @@ store *store_open(const char *path, GError **error)
 		return NULL;
 	g_autoptr(store) self = connect(path, error);
 	/* Purged scripts and environments may hold secrets, hence secure_delete. */
-	bool ready =
-		self && check_version(self, error) &&
-		run_script(self, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON", error);
+	bool ready = self &&
+		     store_run_script(self, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
+				      error) &&
+		     schema_upgrade(self, error);
 	return ready ? g_steal_pointer(&self) : NULL;
 }
 

@@ -5,11 +5,12 @@
 
 #include "wire/message.h"
 
-#define STORE_VERSION 1
+#define STORE_VERSION 2
 
 typedef struct store store;
 
-/* Makes the store if there is none. Refuses a damaged one, and one from a later release. */
+/* Makes the store if there is none, and upgrades one from an earlier release. Refuses a damaged
+ * one, and one from a later release. */
 store *store_open(const char *path, GError **error);
 void store_close(store *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(store, store_close)

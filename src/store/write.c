@@ -12,6 +12,9 @@ struct change {
 	char *key; /* a request id, a node's name or a hash */
 	GBytes *content;
 	GBytes **fetched;
+	store_change *other;
+	void *data;
+	GDestroyNotify free_data;
 };
 
 struct store_batch {
@@ -21,6 +24,8 @@ struct store_batch {
 static void clear_change(void *data)
 {
 	change *what = data;
+	if (what->free_data)
+		what->free_data(what->data);
 	g_free(what->key);
 	g_clear_pointer(&what->content, g_bytes_unref);
 }
@@ -48,11 +53,22 @@ bool store_batch_is_empty(const store_batch *batch)
 
 #define ADD(batch, ...) g_array_append_vals((batch)->changes, &(change){ __VA_ARGS__ }, 1)
 
+static bool apply_other(store *self, const change *what, GError **error)
+{
+	return what->other(self, what->data, error);
+}
+
+void store_add_change(store_batch *batch, store_change *apply, void *data, GDestroyNotify free_data)
+{
+	ADD(batch, apply_other, .other = apply, .data = data, .free_data = free_data);
+}
+
 static bool write_job(store *self, const change *what, GError **error)
 {
 	return store_execute(
 		self, error,
-		"INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+		"INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, NULL, "
+		"NULL)"
 		" ON CONFLICT (row) DO UPDATE"
 		" SET live = ?4, superseded = ?5, state = ?9, end_us = ?11, record = ?12",
 		"iiiiiititiib", what->row, (int64_t)what->id, (int64_t)what->attempt,

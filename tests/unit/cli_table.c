@@ -2,7 +2,7 @@
 #include "cli/options/table.h"
 #include "cli_request.h"
 
-#define PAGE "../../docs/compatibility.md" /* from this file's folder */
+#define PAGE PROJECT_DIR "/docs/compatibility.md"
 
 static const request_command commands[] = { SBATCH, SALLOC, SRUN };
 
@@ -62,10 +62,8 @@ static void add_claims_of_line(GPtrArray *claims, const char *line, const char *
 static GPtrArray *claims_of_page(void)
 {
 	static const char *const headings[] = { "Working", "Ignored", "Refused", NULL };
-	g_autofree char *folder = g_path_get_dirname(__FILE__);
-	g_autofree char *path = g_build_filename(folder, PAGE, NULL);
 	g_autofree char *page = NULL;
-	assert_true(g_file_get_contents(path, &page, NULL, NULL));
+	assert_true(g_file_get_contents(PAGE, &page, NULL, NULL));
 	g_auto(GStrv) lines = g_strsplit(page, "\n", -1);
 	GPtrArray *claims = g_ptr_array_new_with_free_func(g_free);
 	const char *heading = "";

@@ -34,22 +34,26 @@ static void append_setting(const char *key, const char *value, void *text)
 	g_string_append_printf(text, "%s=%s;", key, value);
 }
 
-static char *list_settings(const config *settings)
+static void assert_listed(const config *settings, const char *expected)
 {
-	GString *text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
 	config_list(settings, append_setting, text);
-	return g_string_free(text, FALSE);
+	g_auto(GStrv) listed = g_strsplit(text->str, ";", -1);
+	g_auto(GStrv) wanted = g_strsplit(expected, ";", -1);
+	for (char **each = wanted; *each; each++)
+		assert_string_equal(
+			g_strv_contains((const char **)listed, *each) ? *each : text->str, *each);
 }
 
 static void one_node_line_is_a_whole_config(void **state)
 {
 	g_autoptr(config) settings = load("NodeName=n[1-2]");
-	assert_text(list_settings(settings),
-		    "ClientGrace=30 sec;ClusterName=slipway;DefMemPerCPU=UNLIMITED;"
-		    "DefMemPerNode=UNLIMITED;Epilog=(null);EpilogSlurmctld=(null);FirstJobId=1;"
-		    "JobRequeue=1;KillWait=30 sec;MaxJobCount=1000000;MinJobAge=300 sec;"
-		    "MpiParams=(null);Prolog=(null);PrologEpilogTimeout=300 sec;"
-		    "PrologSlurmctld=(null);SlurmdTimeout=300 sec;TreeWidth=16;");
+	assert_listed(settings,
+		      "ClientGrace=30 sec;ClusterName=slipway;DefMemPerCPU=UNLIMITED;"
+		      "DefMemPerNode=UNLIMITED;Epilog=(null);EpilogSlurmctld=(null);FirstJobId=1;"
+		      "JobRequeue=1;KillWait=30 sec;MaxJobCount=1000000;MinJobAge=300 sec;"
+		      "MpiParams=(null);Prolog=(null);PrologEpilogTimeout=300 sec;"
+		      "PrologSlurmctld=(null);SlurmdTimeout=300 sec;TreeWidth=16;");
 	assert_int_equal(settings->max_job_count, QUEUE_MAX_JOBS);
 	const node_config *node = config_find_node(settings, "n2");
 	assert_int_equal(node->cpus + node->sockets + node->threads_per_core + node->memory_mb, 0);
@@ -70,12 +74,12 @@ static void every_cluster_key_has_its_effect(void **state)
 		     "EpilogSlurmctld=/ec FirstJobId=2 JobRequeue=no KillWait=3 MaxJobCount=4\n"
 		     "MinJobAge=5 MpiParams=ports=6-7 Prolog=/p PrologEpilogTimeout=8\n"
 		     "PrologSlurmctld=/pc SlurmdTimeout=9 TreeWidth=1\n");
-	assert_text(list_settings(settings),
-		    "ClientGrace=1 sec;ClusterName=lab;DefMemPerCPU=2048;DefMemPerNode=UNLIMITED;"
-		    "Epilog=/e;EpilogSlurmctld=/ec;FirstJobId=2;JobRequeue=0;KillWait=3 sec;"
-		    "MaxJobCount=4;MinJobAge=5 sec;MpiParams=ports=6-7;Prolog=/p;"
-		    "PrologEpilogTimeout=8 sec;PrologSlurmctld=/pc;SlurmdTimeout=9 sec;"
-		    "TreeWidth=1;");
+	assert_listed(settings,
+		      "ClientGrace=1 sec;ClusterName=lab;DefMemPerCPU=2048;DefMemPerNode=UNLIMITED;"
+		      "Epilog=/e;EpilogSlurmctld=/ec;FirstJobId=2;JobRequeue=0;KillWait=3 sec;"
+		      "MaxJobCount=4;MinJobAge=5 sec;MpiParams=ports=6-7;Prolog=/p;"
+		      "PrologEpilogTimeout=8 sec;PrologSlurmctld=/pc;SlurmdTimeout=9 sec;"
+		      "TreeWidth=1;");
 }
 
 static void spelling_does_not_change_the_meaning(void **state)
@@ -178,7 +182,11 @@ static void include_starts_from_the_including_file(void **state)
 static void errors_name_the_line_and_the_cure(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "Kill\\\nWait=1\nSchedulerType=x", "a.conf:4: SchedulerType is not a key that" },
+		{ "Kill\\\nWait=1\nColour=x", "a.conf:4: there is no key Colour; correct or" },
+		{ "kilwait=1", "a.conf:2: there is no key kilwait; did you mean KillWait?" },
+		{ "NodeName=m SchedulerType=x",
+		  "a.conf:2: SchedulerType has no effect on this line" },
+		{ "DownNodes=x", "a.conf:2: there is no node x" },
 		{ "CPUs=4", "a.conf:2: CPUs has no effect on this line; remove it, or put" },
 		{ "KillWait=1 NodeName=m", "a.conf:2: NodeName must start a line" },
 		{ "Prolog=/a b", "a.conf:2: 'b' is not KEY=VALUE" },

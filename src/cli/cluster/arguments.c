@@ -102,6 +102,18 @@ static bool take_option(arguments *self, int code, const char *word, GError **er
 	return row->take(self, row->name, optarg, error);
 }
 
+/* A site's file has dozens of these, so they are only counted. */
+static void report_idle_keys(const recipe *given)
+{
+	g_autoptr(GPtrArray) set = config_find_idle_keys(given->sets);
+	for (guint i = 0; i < set->len; i++)
+		report_info("%s", (const char *)set->pdata[i]);
+	g_autoptr(GPtrArray) filed = given->config ? config_find_idle_keys(given->config) : NULL;
+	if (filed && filed->len)
+		report_info("%u key(s) have no effect here; 'slipway check-config FILE' lists them",
+			    filed->len);
+}
+
 bool arguments_parse(arguments *self, cluster_command command, const char *purpose, int argc,
 		     char **argv)
 {
@@ -120,8 +132,10 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 			print_help(command, purpose);
 			return false;
 		}
-		if (code < 0 && take_operands(self, command, argv + optind, &error))
+		if (code < 0 && take_operands(self, command, argv + optind, &error)) {
+			report_idle_keys(self->given);
 			return true;
+		}
 		going = code >= 0 && take_option(self, code, word, &error);
 	}
 	report_error("%s", error->message);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 const option_section *const option_sections[] = {
-	&shape_options,   &job_options,     &task_options, &command_options,
-	&ignored_options, &refused_options, NULL,
+	&shape_options, &gpu_options,     &job_options,     &batch_options,   &priority_options,
+	&task_options,  &command_options, &ignored_options, &refused_options, NULL,
 };
 
 GPtrArray *table_rows(request_command command)

@@ -49,8 +49,8 @@ typedef struct {
 		title, rows, G_N_ELEMENTS(rows)                                                    \
 	}
 
-extern const option_section shape_options, job_options, task_options, command_options,
-	ignored_options, refused_options;
+extern const option_section shape_options, gpu_options, job_options, batch_options,
+	priority_options, task_options, command_options, ignored_options, refused_options;
 
 /* Ends in NULL. */
 extern const option_section *const option_sections[];

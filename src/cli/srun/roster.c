@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/tree.h"
 #include "cli/report.h"
+#include "core/usage.h"
 
 typedef enum {
 	TASK_RUNNING,
@@ -41,7 +42,9 @@ static void report_exits(const roster *self, const TasksExited *exited, const bi
 	int status = exited->wait_status;
 	const char *node = self->step->node_names[exited->node];
 	g_autofree char *tasks = name_tasks(ranks);
-	if (WIFSIGNALED(status))
+	if (status == WAIT_OUT_OF_MEMORY)
+		report_error("%s: %s: Out Of Memory", node, tasks);
+	else if (WIFSIGNALED(status))
 		report_error("%s: %s: %s%s", node, tasks, strsignal(WTERMSIG(status)),
 			     WCOREDUMP(status) ? " (core dumped)" : "");
 	else
@@ -61,7 +64,10 @@ bool roster_note_exits(roster *self, const TasksExited *exited, bool quiet)
 	}
 	if (!bitset_count(&ranks))
 		return false;
-	self->exit_status = MAX(self->exit_status, process_shell_status(exited->wait_status));
+	int status = exited->wait_status == WAIT_OUT_OF_MEMORY
+			     ? 1
+			     : process_shell_status(exited->wait_status);
+	self->exit_status = MAX(self->exit_status, status);
 	if (exited->wait_status && !quiet)
 		report_exits(self, exited, &ranks);
 	return true;

@@ -1,0 +1,36 @@
+/* What /proc says of processes. Any of them may end at any moment. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+	uint64_t user_us, system_us;
+} cpu_time;
+
+typedef struct {
+	pid_t pid, parent, group;
+	cpu_time own, reaped;  /* the latter is that of the children that it has waited for */
+	uint64_t major_faults; /* with theirs */
+	uint64_t rss_kb, virtual_kb;
+} census_entry;
+
+/* The descendants of a process, parents first. */
+GArray *census_take(pid_t ancestor);
+
+/* Of all descendants that a subreaper has and has had. False if it is gone. */
+bool census_cpu_time(pid_t subreaper, cpu_time *used);
+
+/* Adds what it and the children that it has waited for have read and written. */
+void census_add_io(pid_t pid, uint64_t *read_bytes, uint64_t *written_bytes);
+
+/* A page that processes share counts a part for each. */
+typedef struct {
+	uint64_t resident_kb;
+	uint64_t held_kb; /* with swap, and without the pages of files, which can be dropped */
+} census_share;
+
+/* It walks the process's page tables, at some milliseconds for each GB. */
+census_share census_weigh(const census_entry *process);

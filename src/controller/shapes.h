@@ -1,0 +1,18 @@
+/* Shapes, shares and the sizes of nodes, between the wire, the config and the core. */
+#pragma once
+
+#include "config/config.h"
+#include "core/model.h"
+#include "wire/message.h"
+
+shape shapes_asked(const Shape *asked);
+/* Whether a step of this shape has GPUs to itself, rather than seeing all of its job's. */
+bool shapes_own_gpus(const Shape *asked);
+
+Share *shapes_share(const node *where, const resources *held, uint32_t tasks, arena *pool);
+resources shapes_held(const Share *share);
+
+/* What the config declares of a node. */
+node_size shapes_declared(const node_config *declared);
+/* NULL if the node has no GPU. */
+char *shapes_gres(const node *where, arena *pool);

@@ -1,0 +1,86 @@
+/* The store's tables, as the steps from one format to the next. A new store takes all of them, so
+ * it cannot differ from one that was upgraded. A step that has been released never changes. */
+#include "store/internal.h"
+
+#define APPLICATION_ID 0x536c6970 /* "Slip" */
+
+/* A record is a packed message of wire/job.proto, which grows without a migration. The columns
+ * beside it are there to find rows, and for people who look. The highest row of `jobs` is never
+ * deleted: the next job id follows from it. */
+static const char queue_1[] =
+	"CREATE TABLE jobs ("
+	" row INTEGER PRIMARY KEY, id INTEGER NOT NULL, attempt INTEGER NOT NULL,"
+	" live INTEGER NOT NULL, superseded INTEGER NOT NULL, components INTEGER NOT NULL,"
+	" request_id TEXT, uid INTEGER NOT NULL, state TEXT NOT NULL,"
+	" submit_us INTEGER NOT NULL, end_us INTEGER NOT NULL, record BLOB NOT NULL);"
+	"CREATE INDEX live_jobs ON jobs (row) WHERE live;"
+	"CREATE INDEX ended_jobs ON jobs (end_us) WHERE NOT live;"
+	"CREATE INDEX job_requests ON jobs (request_id) WHERE request_id IS NOT NULL;"
+	"CREATE TABLE steps ("
+	" job_row INTEGER NOT NULL, id INTEGER NOT NULL, live INTEGER NOT NULL,"
+	" record BLOB NOT NULL, PRIMARY KEY (job_row, id)) WITHOUT ROWID;"
+	"CREATE TABLE nodes (name TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;"
+	"CREATE TABLE files (hash TEXT PRIMARY KEY, content BLOB NOT NULL);"
+	"CREATE TABLE file_uses ("
+	" hash TEXT NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (hash, job)) WITHOUT ROWID;";
+
+/* `array_task` is NULL in a record of several tasks. */
+static const char arrays_2[] =
+	"ALTER TABLE jobs ADD COLUMN array_id INTEGER;"
+	"ALTER TABLE jobs ADD COLUMN array_task INTEGER;"
+	"CREATE INDEX array_tasks ON jobs (array_id, array_task) WHERE array_id IS NOT NULL;"
+	"CREATE TABLE arrays (id INTEGER PRIMARY KEY, record BLOB NOT NULL);";
+
+static const struct {
+	int format;
+	const char *script;
+} steps[] = {
+	{ 1, queue_1 },
+	{ 2, arrays_2 },
+};
+
+static bool take_steps(store *self, int from_format, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+		if (steps[i].format > from_format &&
+		    !store_run_script(self, steps[i].script, error))
+			return false;
+	}
+	g_autofree char *label =
+		g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+				APPLICATION_ID, STORE_VERSION);
+	return store_run_script(self, label, error);
+}
+
+bool schema_create(store *self, GError **error)
+{
+	return take_steps(self, 0, error);
+}
+
+static bool read_format(store *self, int *format, GError **error)
+{
+	g_autoptr(statement) query = store_prepare(
+		self, error, "SELECT * FROM pragma_application_id, pragma_user_version", "");
+	if (!store_next_row(self, query, error))
+		return false;
+	*format = sqlite3_column_int(query, 1);
+	if (sqlite3_column_int(query, 0) != APPLICATION_ID || *format < 1)
+		return fail(error, ERROR_STORE,
+			    "the store %s is damaged, or is not Slipway's; it is left as it is",
+			    self->path);
+	return *format <= STORE_VERSION ||
+	       fail(error, ERROR_STORE,
+		    "the store %s has format %d, from a later release; this one reads format %d",
+		    self->path, *format, STORE_VERSION);
+}
+
+/* In one transaction, which closing the store takes back if it is left open. */
+bool schema_upgrade(store *self, GError **error)
+{
+	int format = 0;
+	if (!read_format(self, &format, error))
+		return false;
+	return format == STORE_VERSION ||
+	       (store_run_script(self, "BEGIN", error) && take_steps(self, format, error) &&
+		store_run_script(self, "COMMIT", error));
+}
