@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "config/accounting.h"
 #include "config/containment.h"
 #include "config/energy.h"
 #include "config/lines.h"
@@ -58,6 +59,7 @@ typedef struct {
 	bool kill_invalid_depend;         /* DependencyParameters=kill_invalid_depend */
 	int64_t purge_job_after_s;        /* PurgeJobAfter; 0 keeps history for ever */
 
+	accounting_config accounting;
 	energy_config energy;
 	containment_config containment;
 } config;

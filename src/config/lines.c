@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "config/secret.h"
 
 #define BLANKS " \t"
 #define INCLUDE "include"
@@ -84,6 +85,8 @@ static bool scan_pair(const char **text, GArray *pairs, GError **error)
 			    "'%.*s' is not KEY=VALUE; put a value that has blanks in double quotes",
 			    (int)MIN(strcspn(*text, BLANKS), 80), *text);
 	const char *key = *text;
+	if (length == strlen(SECRET_KEY) && !g_ascii_strncasecmp(key, SECRET_KEY, length))
+		return fail(error, ERROR_INVALID, SECRET_KEY " needs a line of its own");
 	*text = equals + 1 + strspn(equals + 1, BLANKS);
 	/* "A= B=1" is two pairs, and "A = B=1" is one. */
 	bool is_empty = equals == key + length && *text > equals + 1 && starts_with_pair(*text);
@@ -107,6 +110,16 @@ static bool add_pairs(config_lines *list, const char *origin, const char *text, 
 	*line = (config_line){ g_strdup(origin), g_strdup(text), g_steal_pointer(&pairs) };
 	g_ptr_array_add(list->lines, line);
 	return true;
+}
+
+void config_lines_add_pair(config_lines *list, const char *origin, const char *text,
+			   config_pair pair)
+{
+	add_pairs(list, origin, "", NULL);
+	config_line *line = list->lines->pdata[list->lines->len - 1];
+	g_free(line->text);
+	line->text = g_strdup(text);
+	g_array_append_val(line->pairs, pair);
 }
 
 /* Appends the line at *text, less its comment, and moves to the next. Returns whether a backslash
@@ -209,6 +222,8 @@ static bool add_source(const source *from, GString *text, GError **error)
 		g_autofree char *origin = from->is_file
 						  ? g_strdup_printf("%s:%u", from->name, number)
 						  : g_strdup(from->name);
+		if (secret_take_line(from->list, origin, &at))
+			continue;
 		g_string_truncate(joined, 0);
 		for (bool quoted = false; scan_physical_line(&at, joined, &quoted);)
 			number++;

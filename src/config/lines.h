@@ -29,5 +29,9 @@ bool config_lines_add_file(config_lines *list, const char *path, GError **error)
 bool config_lines_add_text(config_lines *list, const char *origin, const char *text,
 			   GError **error);
 
+/* A line that has been read elsewhere. Takes over the strings of `pair`. */
+void config_lines_add_pair(config_lines *list, const char *origin, const char *text,
+			   config_pair pair);
+
 /* Text that reads back as the same lines, and includes no file. */
 char *config_lines_format(const config_lines *list);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "cli/fields/common.h"
+#include "cli/fields/energy.h"
 #include "core/states.h"
 
 #define HOUR_US (3600 * SECOND_US)
@@ -180,12 +181,14 @@ static cell requested_memory(const row *at)
 }
 
 /* Accounting lists resources by the alphabet, unlike the other commands. */
-static cell tres(const row *at, resources amounts)
+static cell tres(const row *at, resources amounts, bool with_energy)
 {
 	GString *text = g_string_new(NULL);
 	if (!at->step)
 		g_string_append_printf(text, "billing=%" PRIu64 ",", amounts.cpus);
 	g_string_append_printf(text, "cpu=%" PRIu64, amounts.cpus);
+	if (with_energy)
+		energy_append_tres(at, text);
 	if (amounts.gpus)
 		g_string_append_printf(text, ",gres/gpu=%" PRIu64, amounts.gpus);
 	if (amounts.memory_mb || at->step)
@@ -196,12 +199,12 @@ static cell tres(const row *at, resources amounts)
 
 static cell allocated_tres(const row *at)
 {
-	return row_start_us(at) ? tres(at, row_allocated(at)) : NO_CELL;
+	return row_start_us(at) ? tres(at, row_allocated(at), true) : NO_CELL;
 }
 
 static cell requested_tres(const row *at)
 {
-	return tres(at, row_requested(at));
+	return tres(at, row_requested(at), false);
 }
 
 /* In Slurm's order, which decides what an abbreviation means. */
@@ -223,8 +226,8 @@ const field accounting_fields[] = {
 	{ "Cluster", common_cluster, .width = 10 },
 	{ "Comment", common_comment, .width = 14, .flags = FIELD_OF_JOB },
 	{ "Constraints", common_constraint, .width = 19, .flags = FIELD_OF_JOB },
-	{ "ConsumedEnergy", .width = 14 },
-	{ "ConsumedEnergyRaw", .width = 17 },
+	{ "ConsumedEnergy", energy_consumed, .width = 14 },
+	{ "ConsumedEnergyRaw", energy_consumed_raw, .width = 17 },
 	{ "Container", common_container, .width = 19, .flags = FIELD_OF_JOB },
 	{ "CPUTime", cpu_time, .width = 10 },
 	{ "CPUTimeRAW", cpu_time_raw, .width = 10 },
@@ -234,6 +237,8 @@ const field accounting_fields[] = {
 	{ "ElapsedRaw", elapsed_raw, .width = 10 },
 	{ "Eligible", eligible_time, .width = 19 },
 	{ "End", end_time, .width = 19 },
+	{ "EnergyCoverage", energy_coverage, .width = 14 },
+	{ "EnergyMethod", energy_method, .width = 12 },
 	{ "ExitCode", exit_code, .width = 8 },
 	{ "Flags", .width = 19 },
 	{ "GID", common_gid, .width = 6, .flags = FIELD_OF_JOB },

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "cli/fields/energy.h"
 #include "cli/scontrol/record.h"
 
 #define SETTING_WIDTH 23
@@ -24,6 +25,7 @@ static const record_part node_record[] = {
 	  "\nSlurmdStartTime={SlurmdStartTime}"
 	  "\nCfgTRES={TRES}"
 	  "\nAllocTRES={AllocTRES}" },
+	{ .append = energy_append_watts },
 	{ "\nReason={Reason} [{User}@{TimeStamp}]", "" },
 	{ NULL },
 };
