@@ -184,9 +184,48 @@ static void times_follow_slurm_time_format(void **state)
 	assert_string_equal(cell_time(&at, AT(400 * day_s)).text, "6 Feb 2031");
 }
 
+static void a_long_list_of_tasks_is_cut_as_the_variable_says(void **state)
+{
+	JobRecord *job = array_part(*state, pending_job(*state, 2, "x"), 2, "[1-100:3,200]");
+	job->array->throttle = 3;
+	assert_text(queue_line(*state, job, "%K"),
+		    "1,4,7,10,13,16,19,22,25,28,31,34,37,40,43,46,49,52,55,58,61,...%3");
+	setenv("SLURM_BITSTR_LEN", "20", 1);
+	assert_text(queue_line(*state, job, "%i"), "2_[1,4,7,10,13,16,1...%3]");
+	setenv("SLURM_BITSTR_LEN", "0", 1);
+	g_autofree char *whole = queue_line(*state, job, "%K");
+	assert_true(g_str_has_suffix(whole, ",97,100,200%3"));
+}
+
+static void the_clock_stands_still_while_a_job_is_suspended(void **state)
+{
+	JobRecord *job = started_job(*state, 7, AT(10), 0);
+	StepRecord *step = add_step(*state, job, 0);
+	job->time_limit_s = 600;
+	job->state = JOB_SUSPENDED;
+	job->suspended_us = 20 * SECOND_US;
+	job->suspended_since_us = AT(70);
+	assert_text(queue_line(*state, job, "%t %M %L %e"), "S 0:40 9:20 2030-01-02T12:11:00");
+	assert_text(accounting_line(*state, job, step, "State,Elapsed,Suspended"),
+		    "SUSPENDED|00:01:00|00:00:30");
+}
+
+static void a_waiting_job_shows_the_schedulers_plan(void **state)
+{
+	JobRecord *job = pending_job(*state, 7, "x");
+	job->time_limit_s = 60;
+	job->planned_start_us = AT(3600);
+	job->planned_nodelist = "n[1-2]";
+	assert_text(queue_line(*state, job, "%S %e %Y"),
+		    "2030-01-02T13:00:00 2030-01-02T13:01:00 n[1-2]");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		pool_test(a_long_list_of_tasks_is_cut_as_the_variable_says),
+		pool_test(the_clock_stands_still_while_a_job_is_suspended),
+		pool_test(a_waiting_job_shows_the_schedulers_plan),
 		pool_test(no_table_has_a_name_or_a_letter_twice),
 		pool_test(every_field_copes_with_a_bare_record),
 		pool_test(a_running_job_counts_down_to_its_limit),

@@ -5,7 +5,8 @@
 
 static void ids_read_back_as_written(void **state)
 {
-	const char *ids[] = { "45", "45.0", "45.batch", "48+0", "48+1.2", "4294967295" };
+	const char *ids[] = { "45",         "45.0", "45.batch",   "48+0",      "48+1.2",
+			      "4294967295", "12_3", "12_3.batch", "12_[1-3,7]" };
 	for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) {
 		Target target;
 		assert_true(target_parse(ids[i], &target));
@@ -15,8 +16,11 @@ static void ids_read_back_as_written(void **state)
 
 static void bad_ids_are_refused(void **state)
 {
-	const char *ids[] = { "",    "0",  "-1",   "x",          "45x",          "45.",
-			      "45+", "+1", "45.x", "4294967296", "1.4294967291", "45.0+1" };
+	const char *ids[] = { "",       "0",          "-1",           "x",
+			      "45x",    "45.",        "45+",          "+1",
+			      "45.x",   "4294967296", "1.4294967291", "45.0+1",
+			      "12_",    "12_x",       "12_[1",        "12_[3-1]",
+			      "12_1+1", "12+1_1",     "12_4000001",   "12_[1%]x" };
 	for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
 		assert_false(target_parse(ids[i], &(Target)TARGET__INIT));
 }
@@ -47,6 +51,53 @@ static void a_steps_id_names_that_step_alone(void **state)
 	assert_true(names("7.1", job, step));
 	assert_false(names("7.0", job, step));
 	assert_false(names("7.1", job, NULL));
+}
+
+static void tasks_answer_to_their_array_their_index_and_their_own_id(void **state)
+{
+	JobRecord *job = array_part(*state, started_job(*state, 14, AT(0), 0), 12, "3");
+	StepRecord *step = add_step(*state, job, 0);
+	const char *naming[] = { "12", "14", "12_3", "12_*", "12_[1,3-5%2]", "12_9,12_3,12_1" };
+	for (size_t i = 0; i < G_N_ELEMENTS(naming); i++)
+		assert_true(names(naming[i], job, NULL));
+	assert_false(names("12_4,14_3,12_[0-8:2],12_3.0", job, NULL));
+	assert_true(names("12_3.0", job, step));
+	assert_false(names("12_4.0", job, step));
+}
+
+static char *trimmed(arena *pool, const char *ids)
+{
+	JobRecord *job = array_part(pool, pending_job(pool, 12, "x"), 12, "[4-999999]");
+	job->array->throttle = 2;
+	g_auto(job_filter) filter = { 0 };
+	assert_true(filter_add_ids(&filter.ids, ids));
+	assert_true(id_list_has(&filter.ids, job, NULL));
+	id_list_trim(&filter.ids, job, pool);
+	return queue_line(pool, job, "%i %A %F %K");
+}
+
+static void waiting_tasks_are_shown_as_far_as_they_were_asked_for(void **state)
+{
+	assert_text(trimmed(*state, "12,12_5"), "12_[4-999999%2] 12 12 4-999999%2");
+	assert_text(trimmed(*state, "12_5"), "12_5 12 12 5");
+	assert_text(trimmed(*state, "12_7,12_[1-5]"), "12_[4-5,7] 12 12 4-5,7");
+}
+
+static void the_task_that_keeps_the_arrays_id_is_named_apart_from_it(void **state)
+{
+	Target last = target_of_job(array_part(*state, pending_job(*state, 12, "x"), 12, "9"));
+	assert_text(target_format(&last), "12_9");
+}
+
+static void a_job_in_several_partitions_passes_for_each(void **state)
+{
+	JobRecord *job = pending_job(*state, 7, "x");
+	job->partition = "short,long";
+	g_auto(job_filter) filter = { 0 };
+	flag_add_words(&filter.partitions, "lon");
+	assert_false(job_filter_passes(&filter, job));
+	flag_add_words(&filter.partitions, "long");
+	assert_true(job_filter_passes(&filter, job));
 }
 
 static void an_empty_list_passes_no_job(void **state)
@@ -80,7 +131,7 @@ static void a_job_has_to_pass_every_part(void **state)
 static void states_that_only_slurm_has_are_accepted(void **state)
 {
 	state_set states = { 0 };
-	assert_true(filter_add_states(&states, "r,S,out_of_memory,Completing"));
+	assert_true(filter_add_states(&states, "r,ST,preempted,Completing"));
 	assert_int_equal(states.members, 1U << JOB_RUNNING | 1U << JOB_COMPLETING);
 }
 
@@ -145,6 +196,10 @@ int main(void)
 		pool_test(bad_ids_are_refused),
 		pool_test(a_component_answers_to_its_leader_its_offset_and_its_own_id),
 		pool_test(a_steps_id_names_that_step_alone),
+		pool_test(tasks_answer_to_their_array_their_index_and_their_own_id),
+		pool_test(waiting_tasks_are_shown_as_far_as_they_were_asked_for),
+		pool_test(the_task_that_keeps_the_arrays_id_is_named_apart_from_it),
+		pool_test(a_job_in_several_partitions_passes_for_each),
 		pool_test(an_empty_list_passes_no_job),
 		pool_test(a_job_has_to_pass_every_part),
 		pool_test(states_that_only_slurm_has_are_accepted),

@@ -22,6 +22,7 @@ static inline int make_pool(void **state)
 	setenv("TZ", "UTC", 1);
 	tzset();
 	unsetenv("SLURM_TIME_FORMAT");
+	unsetenv("SLURM_BITSTR_LEN");
 	*state = arena_new();
 	return 0;
 }
@@ -62,6 +63,18 @@ static inline JobRecord *started_job(arena *pool, uint32_t id, int64_t start_us,
 	job->nodelist = "n1";
 	job->start_us = start_us;
 	job->end_us = end_us;
+	return job;
+}
+
+/* Makes `job` one task, as in "3", or several, as in "[4-9]". */
+static inline JobRecord *array_part(arena *pool, JobRecord *job, uint32_t array, const char *tasks)
+{
+	job->array = message_new(pool, array_part);
+	job->array->job = array;
+	if (*tasks == '[')
+		job->array->tasks = arena_strdup(pool, tasks);
+	else
+		message_set(job->array, task, (uint32_t)strtoul(tasks, NULL, 10));
 	return job;
 }
 

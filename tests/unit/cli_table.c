@@ -6,11 +6,9 @@
 
 static const request_command commands[] = { SBATCH, SALLOC, SRUN };
 
-static const char *heading_of(const option_section *section)
+static const char *heading_of(const option_row *row)
 {
-	return section == &refused_options   ? "Refused"
-	       : section == &ignored_options ? "Ignored"
-					     : "Working";
+	return row->set ? "Working" : row->flags & IGNORED ? "Ignored" : "Refused";
 }
 
 static int compare_strings(const void *a, const void *b)
@@ -33,8 +31,7 @@ static GPtrArray *claims_of_table(void)
 			const option_row *row = &(*section)->rows[i];
 			for (size_t c = 0; c < G_N_ELEMENTS(commands); c++) {
 				if (row->commands & commands[c])
-					add_claim(claims, commands[c], row->name,
-						  heading_of(*section));
+					add_claim(claims, commands[c], row->name, heading_of(row));
 			}
 		}
 	}
@@ -114,10 +111,8 @@ static void refused_options_are_named_and_ignored_ones_pass(void **state)
 			const option_row *row = &refused_options.rows[i];
 			g_autofree char *line = line_with(commands[c], row);
 			g_autofree char *said = g_strdup_printf("--%s is not supported", row->name);
-			bool as_submission = g_str_equal(row->name, "array") ||
-					     g_str_equal(row->name, "dependency");
 			if (row->commands & commands[c])
-				assert_refused(line, as_submission ? 1 : 255, said);
+				assert_refused(line, 255, said);
 		}
 		for (size_t i = 0; i < ignored_options.count; i++) {
 			g_autofree char *line = line_with(commands[c], &ignored_options.rows[i]);
@@ -125,7 +120,6 @@ static void refused_options_are_named_and_ignored_ones_pass(void **state)
 				assert_non_null(try_parse(line));
 		}
 	}
-	assert_non_null(try_parse("srun --mail-type=none --nice=0 x"));
 }
 
 int main(void)

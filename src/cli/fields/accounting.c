@@ -14,7 +14,7 @@ static cell state(const row *at)
 {
 	const JobRecord *job = at->job;
 	const StepRecord *step = at->step;
-	uint32_t shown = step ? step->state : job_settled_state(job);
+	uint32_t shown = step ? row_state(at) : job_settled_state(job);
 	const char *name = job_state_name(shown == JOB_COMPLETING ? JOB_RUNNING : shown);
 	if (shown != JOB_CANCELLED)
 		return cell_text(name);
@@ -67,6 +67,16 @@ static cell end_time(const row *at)
 static cell elapsed_raw(const row *at)
 {
 	return cell_number(at, row_elapsed_s(at));
+}
+
+static cell suspended(const row *at)
+{
+	return cell_duration(at, row_suspended_s(at));
+}
+
+static cell submit_line(const row *at)
+{
+	return cell_text(at->job->spec->submit_line);
 }
 
 static cell time_limit(const row *at)
@@ -292,8 +302,8 @@ const field accounting_fields[] = {
 	{ "Start", start_time, .width = 19 },
 	{ "State", state, .width = 10 },
 	{ "Submit", submit_time, .width = 19 },
-	{ "SubmitLine", .width = 20 },
-	{ "Suspended", .width = 10, .absent = "00:00:00" },
+	{ "SubmitLine", submit_line, .width = 20, .flags = FIELD_OF_JOB },
+	{ "Suspended", suspended, .width = 10 },
 	{ "SystemComment", common_explanation, .width = 15, .flags = FIELD_OF_JOB },
 	{ "SystemCPU", system_cpu, .width = 10, .flags = FIELD_SUMS_STEPS },
 	{ "Timelimit", time_limit, .width = 10, .flags = FIELD_OF_JOB },

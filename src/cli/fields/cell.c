@@ -136,5 +136,7 @@ int cell_compare(const cell *a, const cell *b)
 		return strcmp(a->text, b->text);
 	if (a->kind == CELL_HOSTS)
 		return hostlist_compare(a->text, b->text);
+	if (a->number == b->number)
+		return (a->minor > b->minor) - (a->minor < b->minor);
 	return (a->number > b->number) - (a->number < b->number);
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/user.h"
+#include "cli/fields/array.h"
 #include "core/states.h"
 
 uint32_t job_settled_state(const JobRecord *job)
@@ -46,9 +47,26 @@ static int64_t seconds_between(int64_t from_us, int64_t to_us, int64_t now_us)
 	return from_us ? MAX((to_us ? to_us : now_us) / SECOND_US - from_us / SECOND_US, 0) : 0;
 }
 
+uint32_t row_state(const row *at)
+{
+	if (!at->step)
+		return at->job->state;
+	bool stopped = at->job->state == JOB_SUSPENDED && at->step->state == JOB_RUNNING;
+	return stopped ? JOB_SUSPENDED : at->step->state;
+}
+
+int64_t row_suspended_s(const row *at)
+{
+	const JobRecord *job = at->job;
+	int64_t over_us = at->step ? at->step->suspended_us : job->suspended_us;
+	int64_t since_us = row_state(at) == JOB_SUSPENDED ? job->suspended_since_us : 0;
+	return over_us / SECOND_US + seconds_between(since_us, row_end_us(at), at->now_us);
+}
+
 int64_t row_elapsed_s(const row *at)
 {
-	return seconds_between(row_start_us(at), row_end_us(at), at->now_us);
+	int64_t span_s = seconds_between(row_start_us(at), row_end_us(at), at->now_us);
+	return MAX(span_s - row_suspended_s(at), 0);
 }
 
 int64_t row_waited_s(const row *at)
@@ -97,15 +115,15 @@ resources row_allocated(const row *at)
 	return sum_shares(at->job->shares, at->job->n_shares, at->job->cpus);
 }
 
-static cell with_step(const row *at, cell job)
+static cell with_step(const row *at, cell id)
 {
-	if (at->step && at->step->id == STEP_BATCH)
-		job = cell_printf(at, "%s.batch", job.text);
-	else if (at->step)
-		job = cell_printf(at, "%s.%u", job.text, at->step->id);
+	if (!at->step)
+		return id;
+	id.text = at->step->id == STEP_BATCH ? cell_printf(at, "%s.batch", id.text).text
+					     : cell_printf(at, "%s.%u", id.text, at->step->id).text;
 	/* In this order, which is squeue's, the batch script is last. */
-	int64_t step = at->step ? MIN(at->step->id, INT32_MAX) : 0;
-	return cell_ranked(job, ((int64_t)at->job->id << 31) + step);
+	id.minor += at->step->id;
+	return id;
 }
 
 cell common_raw_id(const row *at)
@@ -115,9 +133,13 @@ cell common_raw_id(const row *at)
 
 cell common_id(const row *at)
 {
-	if (!at->job->het_leader)
+	const JobRecord *job = at->job;
+	if (job->array)
+		return with_step(at, array_id(at));
+	if (!job->het_leader)
 		return common_raw_id(at);
-	return with_step(at, cell_printf(at, "%u+%u", at->job->het_leader, at->job->het_offset));
+	return with_step(at, cell_ranked(cell_printf(at, "%u+%u", job->het_leader, job->het_offset),
+					 job->id));
 }
 
 cell common_name(const row *at)

@@ -11,6 +11,10 @@ void job_sort_steps(JobRecord *job);
 
 int64_t row_start_us(const row *at);
 int64_t row_end_us(const row *at);
+/* A step that runs is suspended when its job is. */
+uint32_t row_state(const row *at);
+int64_t row_suspended_s(const row *at);
+/* Without the time in suspension. */
 int64_t row_elapsed_s(const row *at);
 /* From when the job was eligible until it started. */
 int64_t row_waited_s(const row *at);
@@ -25,7 +29,7 @@ resources row_requested(const row *at);
 /* For a job that has not started, what it needs at least. */
 resources row_allocated(const row *at);
 
-cell common_id(const row *at);     /* 48+1, 48+1.batch */
+cell common_id(const row *at);     /* 48+1, 48+1.batch, 12_3 */
 cell common_raw_id(const row *at); /* 49, 49.batch */
 cell common_name(const row *at);
 cell common_user(const row *at);

@@ -14,6 +14,7 @@ typedef struct {
 	bool short_durations; /* 5:00 rather than 00:05:00 */
 	bool keep_units;      /* 2048M rather than 2G */
 	char unit;            /* one of KMGTP for every size, or 0 */
+	bool whole_lists;     /* a long list of array tasks is not cut */
 } cell_style;
 
 /* What one line is about. It owns nothing. */
@@ -29,6 +30,8 @@ typedef struct {
 	const PartitionRecord *partition;
 	const uint32_t *places; /* in cluster->nodes */
 	size_t place_count;
+
+	const void *item; /* for a table of anything else */
 } row;
 
 typedef enum {
@@ -43,6 +46,7 @@ typedef struct {
 	const char *text; /* NULL is no value; not yet made printable */
 	cell_kind kind;
 	int64_t number;
+	int64_t minor; /* orders those of one number */
 } cell;
 
 enum {

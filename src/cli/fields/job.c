@@ -1,5 +1,6 @@
 /* A job's fields, for squeue and scontrol. */
 #include "base/clock.h"
+#include "cli/fields/array.h"
 #include "cli/fields/common.h"
 #include "core/states.h"
 #include "launch/pattern.h"
@@ -22,7 +23,10 @@ static cell state_code(const row *at)
 static cell nodes_or_reason(const row *at)
 {
 	const JobRecord *job = at->job;
-	if (job->state != JOB_PENDING && job->state != JOB_FAILED && job->state != JOB_TIMEOUT)
+	static const unsigned with_reason = 1U << JOB_PENDING | 1U << JOB_FAILED |
+					    1U << JOB_TIMEOUT | 1U << JOB_OUT_OF_MEMORY |
+					    1U << JOB_DEADLINE;
+	if (!(with_reason & (1U << MIN(job->state, 31))))
 		return cell_hosts(job->nodelist);
 	const char *reason = job_reason_name(job->reason);
 	/* A requeued job keeps the explanation of its last attempt, which matters if it is held. */
@@ -47,10 +51,12 @@ static cell eligible_time(const row *at)
 	return cell_time(at, at->job->eligible_us);
 }
 
-/* For a job that waits, all that is known of its start is --begin. */
+/* For a job that waits, the scheduler's plan, or failing that --begin. */
 static int64_t expected_start_us(const row *at)
 {
 	const JobRecord *job = at->job;
+	if (job->state == JOB_PENDING && job->planned_start_us)
+		return MAX(job->planned_start_us, at->now_us);
 	if (job->state == JOB_PENDING)
 		return job->eligible_us > at->now_us ? job->eligible_us : 0;
 	return job->start_us ? job->start_us : job->end_us;
@@ -66,7 +72,7 @@ static cell end_time(const row *at)
 	int64_t start_us = expected_start_us(at);
 	if (at->job->end_us || !start_us || at->job->time_limit_s < 0)
 		return cell_time(at, at->job->end_us);
-	return cell_time(at, start_us + at->job->time_limit_s * SECOND_US);
+	return cell_time(at, start_us + (at->job->time_limit_s + row_suspended_s(at)) * SECOND_US);
 }
 
 static cell pending_time(const row *at)
@@ -85,6 +91,64 @@ static cell time_left(const row *at)
 {
 	int64_t limit_s = at->job->time_limit_s;
 	return cell_duration(at, limit_s < 0 ? limit_s : MAX(limit_s - row_elapsed_s(at), 0));
+}
+
+static cell least_time(const row *at)
+{
+	int64_t seconds = at->job->spec->time_min_s;
+	return seconds ? cell_duration(at, seconds) : NO_CELL;
+}
+
+static cell deadline(const row *at)
+{
+	int64_t when_us = at->job->spec->deadline_us;
+	return when_us ? cell_time(at, when_us) : NO_CELL;
+}
+
+static cell suspend_time(const row *at)
+{
+	return at->job->state == JOB_SUSPENDED ? cell_time(at, at->job->suspended_since_us)
+					       : NO_CELL;
+}
+
+static cell ran_before_suspension(const row *at)
+{
+	return cell_number(at, at->job->state == JOB_SUSPENDED ? row_elapsed_s(at) : 0);
+}
+
+static cell dependency(const row *at)
+{
+	const char *left = at->job->dependency;
+	return cell_text(left && *left ? left : NULL);
+}
+
+static cell niceness(const row *at)
+{
+	return cell_number(at, at->job->spec->nice);
+}
+
+static cell planned_nodes(const row *at)
+{
+	return cell_hosts(at->job->state == JOB_PENDING ? at->job->planned_nodelist : NULL);
+}
+
+static cell mail_user(const row *at)
+{
+	const JobSpec *spec = at->job->spec;
+	if (!spec->mail_events)
+		return NO_CELL;
+	return spec->mail_user && *spec->mail_user ? cell_text(spec->mail_user) : common_user(at);
+}
+
+static cell mail_type(const row *at)
+{
+	uint32_t events = at->job->spec->mail_events;
+	return events ? cell_take(at, mail_events_format(events)) : NO_CELL;
+}
+
+static cell array_job_or_own(const row *at)
+{
+	return at->job->array ? array_job(at) : common_raw_id(at);
 }
 
 static cell exit_code(const row *at)
@@ -265,8 +329,9 @@ const field job_fields[] = {
 	{ "AccrueTime", eligible_time, 0, "ACCRUE_TIME" },
 	{ "admin_comment", NULL, 0, "ADMIN_COMMENT" },
 	{ "AllocNodes", submit_host, 0, "ALLOC_NODES" },
-	{ "ArrayJobID", common_raw_id, 'F', "ARRAY_JOB_ID" },
-	{ "ArrayTaskID", NULL, 'K', "ARRAY_TASK_ID", "N/A" },
+	{ "ArrayJobID", array_job_or_own, 'F', "ARRAY_JOB_ID" },
+	{ "ArrayTaskID", array_tasks, 'K', "ARRAY_TASK_ID", "N/A" },
+	{ "ArrayTaskThrottle", array_throttle, 0, "ARRAY_THROTTLE", "N/A" },
 	{ "BatchFlag", batch_flag, 0, "BATCH_FLAG" },
 	{ "BatchHost", batch_host, 'B', "EXEC_HOST", "n/a" },
 	{ "BoardsPerNode", NULL, 0, "BOARDS_PER_NODE", "0" },
@@ -282,9 +347,9 @@ const field job_fields[] = {
 	{ "CoreSpec", NULL, 'X', "CORE_SPEC", "N/A" },
 	{ "cpus-per-task", cpus_per_task, 0, "CPUS_PER_TASK" },
 	{ "cpus-per-tres", NULL, 0, "CPUS_PER_TRES", "N/A" },
-	{ "Deadline", NULL, 0, "DEADLINE", "N/A" },
+	{ "Deadline", deadline, 0, "DEADLINE", "N/A" },
 	{ "DelayBoot", NULL, 0, "DELAY_BOOT", "0:00" },
-	{ "Dependency", NULL, 'E', "DEPENDENCY" },
+	{ "Dependency", dependency, 'E', "DEPENDENCY" },
 	{ "DerivedEC", derived_wait_status, 0, "DERIVED_EC" },
 	{ "DerivedExitCode", common_derived_exit_code, 0, "DERIVED_EXIT_CODE" },
 	{ "EligibleTime", eligible_time, 0, "ELIGIBLE_TIME" },
@@ -302,6 +367,8 @@ const field job_fields[] = {
 	{ "JobArrayID", common_id, 'i', "JOBID" },
 	{ "JobID", common_raw_id, 'A', "JOBID" },
 	{ "Licenses", NULL, 'W', "LICENSES" },
+	{ "MailType", mail_type, 0, "MAIL_TYPE" },
+	{ "MailUser", mail_user, 0, "MAIL_USER" },
 	{ "MaxCPUs", common_cpus, 0, "MAX_CPUS" },
 	{ "MaxNodes", max_nodes, 0, "MAX_NODES" },
 	{ "MCSLabel", NULL, 0, "MCSLABEL" },
@@ -309,11 +376,11 @@ const field job_fields[] = {
 	{ "MinCpus", cpus_per_node, 'c', "MIN_CPUS" },
 	{ "MinMemory", memory, 'm', "MIN_MEMORY" },
 	{ "MinMemoryPer", memory_scope, 0, "MIN_MEMORY_PER" },
-	{ "MinTime", NULL, 0, "TIME_MIN", "0:00" },
+	{ "MinTime", least_time, 0, "TIME_MIN", "0:00" },
 	{ "MinTmpDisk", NULL, 'd', "MIN_TMP_DISK", "0" },
 	{ "Name", common_name, 'j', "NAME" },
 	{ "Network", NULL, 0, "NETWORK" },
-	{ "Nice", NULL, 'y', "NICE", "0" },
+	{ "Nice", niceness, 'y', "NICE" },
 	{ "NodeList", common_nodelist, 'N', "NODELIST", "" },
 	{ "NodeRange", node_range, 0, "NODE_RANGE" },
 	{ "NTPerBoard", NULL, 0, "NTASKS_PER_BOARD", "0" },
@@ -342,8 +409,9 @@ const field job_fields[] = {
 	{ "Reservation", NULL, 'v', "RESERVATION" },
 	{ "ResizeTime", NULL, 0, "RESIZE_TIME", "N/A" },
 	{ "RestartCnt", common_restarts, 0, "RESTART_COUNT" },
-	{ "SchedNodes", NULL, 'Y', "SCHEDNODES" },
+	{ "SchedNodes", planned_nodes, 'Y', "SCHEDNODES" },
 	{ "SCT", sockets_cores_threads, 'z', "S:C:T" },
+	{ "SecsPreSuspend", ran_before_suspension, 0, "SECS_PRE_SUSPEND" },
 	{ "SelectJobInfo", NULL, 's', "", "" },
 	{ "Sockets", NULL, 'H', "SOCKETS_PER_NODE", "*" },
 	{ "SPerBoard", NULL, 0, "SOCKETS_PER_BOARD", "0" },
@@ -354,6 +422,7 @@ const field job_fields[] = {
 	{ "StdIn", standard_input, 0, "STDIN" },
 	{ "StdOut", standard_output, 0, "STDOUT" },
 	{ "SubmitTime", submit_time, 'V', "SUBMIT_TIME" },
+	{ "SuspendTime", suspend_time, 0, "SUSPEND_TIME", "None" },
 	{ "system_comment", common_explanation, 0, "SYSTEM_COMMENT" },
 	{ "Threads", threads, 'J', "THREADS_PER_CORE", "*" },
 	{ "TimeLeft", time_left, 'L', "TIME_LEFT" },

@@ -15,13 +15,15 @@ unsigned node_state(const NodeRecord *node)
 	unsigned state = NODE_MIXED;
 	if (!node->up)
 		state = NODE_DOWN | NODE_NOT_RESPONDING;
+	else if (node->drain && node->down)
+		state = NODE_DOWN;
 	else if (!node->used_cpus)
 		state = NODE_IDLE;
 	else if (node->used_cpus >= node->cpus)
 		state = NODE_ALLOCATED;
 	if (node->up && node->completing)
 		state |= NODE_COMPLETING;
-	if (node->drain)
+	if (node->drain && !node->down)
 		state |= state & (NODE_DOWN | NODE_IDLE) && !(state & NODE_COMPLETING)
 				 ? NODE_DRAINED
 				 : NODE_DRAINING;
@@ -385,7 +387,33 @@ static cell partition_place(const row *at)
 
 static cell available(const row *at)
 {
-	return cell_text(at->partition->up ? "up" : "down");
+	static const char *const words[2][2] = { { "down", "inact" }, { "up", "drain" } };
+	return cell_text(words[at->partition->up != 0][at->partition->closed != 0]);
+}
+
+static cell partition_state(const row *at)
+{
+	static const char *const words[2][2] = { { "DOWN", "INACTIVE" }, { "UP", "DRAIN" } };
+	return cell_text(words[at->partition->up != 0][at->partition->closed != 0]);
+}
+
+static cell min_nodes(const row *at)
+{
+	return cell_number(at, at->partition->min_nodes);
+}
+
+static cell max_nodes(const row *at)
+{
+	return at->partition->max_nodes ? cell_number(at, at->partition->max_nodes) : NO_CELL;
+}
+
+static cell job_size(const row *at)
+{
+	uint32_t fewest = MAX(at->partition->min_nodes, 1);
+	if (fewest == at->partition->max_nodes)
+		return cell_number(at, fewest);
+	const char *most = max_nodes(at).text;
+	return cell_ranked(cell_printf(at, "%u-%s", fewest, most ? most : "infinite"), fewest);
 }
 
 static cell limit_cell(const row *at, int64_t seconds)
@@ -429,7 +457,9 @@ const field node_fields[] = {
 	{ "GresUsed", used_gres, 0, "GRES_USED", NULL, FIELD_SPLITS },
 	{ "Groups", NULL, 'g', "GROUPS", "all" },
 	{ "MaxCPUsPerNode", NULL, 'B', "MAX_CPUS_PER_NODE", "UNLIMITED" },
+	{ "MaxNodes", max_nodes, 0, "MAX_NODES", "UNLIMITED", FIELD_SPLITS },
 	{ "Memory", memory, 'm', "MEMORY", NULL, FIELD_SPLITS_EXACT },
+	{ "MinNodes", min_nodes, 0, "MIN_NODES", NULL, FIELD_SPLITS },
 	{ "NodeAddr", host, 'o', "NODE_ADDR", NULL, FIELD_SPLITS },
 	{ "NodeAI", nodes_in_service, 'A', "NODES(A/I)" },
 	{ "NodeAIOT", nodes_by_state, 'F', "NODES(A/I/O/T)" },
@@ -442,12 +472,13 @@ const field node_fields[] = {
 	/* Its letter makes "#P" sort partitions as they are configured. */
 	{ "PartitionOrder", partition_place, '#', "ORDER", NULL, FIELD_SPLITS },
 	{ "Partitions", partitions, 0, "PARTITIONS", NULL, FIELD_SPLITS },
+	{ "PartitionState", partition_state, 0, "STATE", NULL, FIELD_SPLITS },
 	{ "PreemptMode", NULL, 'M', "PREEMPT_MODE", "OFF" },
 	{ "PriorityJobFactor", NULL, 'I', "PRIO_JOB_FACTOR", "1" },
 	{ "PriorityTier", NULL, 'p', "PRIO_TIER", "1" },
 	{ "Reason", reason, 'E', "REASON", "none", FIELD_SPLITS },
 	{ "Root", NULL, 'r', "ROOT", "no" },
-	{ "Size", NULL, 's', "JOB_SIZE", "1-infinite" },
+	{ "Size", job_size, 's', "JOB_SIZE", NULL, FIELD_SPLITS },
 	{ "SlurmdStartTime", agent_start, 0, "SLURMD_START_TIME", NULL, FIELD_SPLITS },
 	{ "SocketCoreThread", sockets_cores_threads, 'z', "S:C:T", NULL, FIELD_SPLITS_EXACT },
 	{ "Sockets", sockets, 'X', "SOCKETS", NULL, FIELD_SPLITS_EXACT },

@@ -1,5 +1,6 @@
 /* A step's fields, for squeue and scontrol. */
 #include "base/duration.h"
+#include "cli/fields/array.h"
 #include "cli/fields/common.h"
 #include "core/states.h"
 
@@ -10,7 +11,7 @@ static cell job_id(const row *at)
 
 static cell state(const row *at)
 {
-	return cell_text(job_state_name(at->step->state));
+	return cell_text(job_state_name(row_state(at)));
 }
 
 static cell start_time(const row *at)
@@ -30,8 +31,8 @@ static cell ports(const row *at)
 }
 
 const field step_fields[] = {
-	{ "ArrayJobID", NULL, 0, "ARRAY_JOB_ID", "0" },
-	{ "ArrayTaskID", NULL, 0, "ARRAY_TASK_ID", "N/A" },
+	{ "ArrayJobID", array_job, 0, "ARRAY_JOB_ID", "0" },
+	{ "ArrayTaskID", array_tasks, 0, "ARRAY_TASK_ID", "N/A" },
 	{ "Cluster", common_cluster, 0, "CLUSTER" },
 	{ "Distribution", common_distribution, 0, "DISTRIBUTION" },
 	{ "JobID", job_id, 0, "JOB_ID" },

@@ -6,94 +6,27 @@
 #include "base/hostlist.h"
 #include "base/number.h"
 #include "base/user.h"
-#include "cli/listing/target.h"
 #include "core/states.h"
-
-#define ANY UINT32_MAX
-
-typedef struct {
-	uint32_t job, het_offset, step;
-} id_key;
 
 void job_filter_clear(job_filter *filter)
 {
-	GHashTable *sets[] = { filter->ids.index,    filter->uids,     filter->gids, filter->names,
-			       filter->partitions,   filter->accounts, filter->qos,  filter->wckeys,
-			       filter->reservations, filter->nodes };
+	GHashTable *sets[] = { filter->uids,       filter->gids,         filter->names,
+			       filter->partitions, filter->accounts,     filter->qos,
+			       filter->wckeys,     filter->reservations, filter->nodes };
 	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
 		g_clear_pointer(&sets[i], g_hash_table_unref);
-	g_clear_pointer(&filter->ids.targets, g_array_unref);
+	id_list_clear(&filter->ids);
 	*filter = (job_filter){ 0 };
-}
-
-static guint hash_id(const void *item)
-{
-	const id_key *key = item;
-	return (key->job * 31 + key->het_offset) * 65599 + key->step;
-}
-
-static gboolean equal_ids(const void *first, const void *second)
-{
-	const id_key *a = first;
-	const id_key *b = second;
-	return a->job == b->job && a->het_offset == b->het_offset && a->step == b->step;
-}
-
-static void id_list_begin(id_list *ids)
-{
-	if (ids->targets)
-		return;
-	ids->targets = g_array_new(FALSE, FALSE, sizeof(Target));
-	ids->index = g_hash_table_new_full(hash_id, equal_ids, g_free, NULL);
-}
-
-void id_list_add(id_list *ids, const Target *target)
-{
-	id_key key = { target->job, target->has_het_offset ? target->het_offset : ANY,
-		       target->has_step ? target->step : ANY };
-	id_list_begin(ids);
-	g_array_append_val(ids->targets, *target);
-	g_hash_table_add(ids->index, g_memdup2(&key, sizeof(key)));
-}
-
-static bool has_key(const id_list *ids, uint32_t job, uint32_t het_offset, const StepRecord *step)
-{
-	return g_hash_table_contains(ids->index, &(id_key){ job, het_offset, ANY }) ||
-	       (step && g_hash_table_contains(ids->index, &(id_key){ job, het_offset, step->id }));
-}
-
-bool id_list_has(const id_list *ids, const JobRecord *job, const StepRecord *step)
-{
-	if (!ids->index || has_key(ids, job->id, ANY, step))
-		return true;
-	return job->het_leader && (has_key(ids, job->het_leader, ANY, step) ||
-				   has_key(ids, job->het_leader, job->het_offset, step));
-}
-
-static bool add_id(void *member, const char *word)
-{
-	Target target;
-	if (!target_parse(word, &target))
-		return refuse(TARGET_FORMS, "Invalid job id: %s", word);
-	id_list_add(member, &target);
-	return true;
-}
-
-bool filter_add_ids(void *member, const char *value)
-{
-	id_list_begin(member);
-	return flag_each_word(member, value, add_id);
 }
 
 /* Slurm's other states. No job has one here, but scripts ask for them. */
 static bool is_foreign_state(const char *word)
 {
 	static const char *const names[][2] = {
-		{ "BOOT_FAIL", "BF" },      { "CONFIGURING", "CF" }, { "DEADLINE", "DL" },
-		{ "OUT_OF_MEMORY", "OOM" }, { "PREEMPTED", "PR" },   { "REQUEUE_FED", "RF" },
-		{ "REQUEUE_HOLD", "RH" },   { "RESIZING", "RS" },    { "RESV_DEL_HOLD", "RD" },
-		{ "REVOKED", "RV" },        { "SIGNALING", "SI" },   { "SPECIAL_EXIT", "SE" },
-		{ "STAGE_OUT", "SO" },      { "STOPPED", "ST" },     { "SUSPENDED", "S" },
+		{ "BOOT_FAIL", "BF" },     { "CONFIGURING", "CF" },  { "PREEMPTED", "PR" },
+		{ "REQUEUE_FED", "RF" },   { "REQUEUE_HOLD", "RH" }, { "RESIZING", "RS" },
+		{ "RESV_DEL_HOLD", "RD" }, { "REVOKED", "RV" },      { "SIGNALING", "SI" },
+		{ "SPECIAL_EXIT", "SE" },  { "STAGE_OUT", "SO" },    { "STOPPED", "ST" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		if (!g_ascii_strcasecmp(word, names[i][0]) ||
@@ -212,6 +145,16 @@ static bool has_word(GHashTable *set, const char *word)
 	return !set || (word && g_hash_table_contains(set, word));
 }
 
+static bool has_any_word(GHashTable *set, const char *list)
+{
+	g_auto(GStrv) words = set ? g_strsplit(list, ",", -1) : NULL;
+	for (char **word = words; set && *word; word++) {
+		if (g_hash_table_contains(set, *word))
+			return true;
+	}
+	return !set;
+}
+
 static bool has_any_node(GHashTable *set, const char *nodelist)
 {
 	if (!set)
@@ -229,7 +172,7 @@ bool job_filter_passes(const job_filter *filter, const JobRecord *job)
 	const JobSpec *spec = job->spec;
 	return has_number(filter->uids, job->uid) && has_number(filter->gids, job->gid) &&
 	       has_word(filter->names, spec->name) &&
-	       has_word(filter->partitions, job->partition) &&
+	       has_any_word(filter->partitions, job->partition) &&
 	       has_word(filter->accounts, spec->account) && has_word(filter->qos, spec->qos) &&
 	       has_word(filter->wckeys, spec->wckey) && has_word(filter->reservations, NULL) &&
 	       has_any_node(filter->nodes, job->nodelist);
@@ -237,14 +180,16 @@ bool job_filter_passes(const job_filter *filter, const JobRecord *job)
 
 void job_filter_narrow(const job_filter *filter, JobQuery *query, arena *pool)
 {
-	const GArray *targets = filter->ids.targets;
-	if (targets) {
-		query->jobs = arena_array(pool, uint32_t, targets->len);
-		for (size_t i = 0; i < targets->len; i++)
-			query->jobs[query->n_jobs++] = g_array_index(targets, Target, i).job;
-		/* Ids narrow it enough, and another user's job must not look like an unknown one.
-		 */
+	/* Ids narrow it enough, and another user's job must not look like an unknown one. */
+	if (filter->ids.targets) {
+		id_list_narrow(&filter->ids, query, pool);
 		return;
+	}
+	if (filter->names) {
+		guint count = 0;
+		query->names =
+			arena_adopt(pool, g_hash_table_get_keys_as_array(filter->names, &count));
+		query->n_names = count;
 	}
 	if (!filter->uids)
 		return;

@@ -3,13 +3,7 @@
  * cancel everything. */
 #pragma once
 
-#include "cli/listing/flags.h"
-#include "wire/message.h"
-
-typedef struct {
-	GArray *targets;   /* Target, as they were given */
-	GHashTable *index; /* the same, to look up */
-} id_list;
+#include "cli/listing/ids.h"
 
 typedef struct {
 	bool given;
@@ -27,16 +21,11 @@ void job_filter_clear(job_filter *filter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(job_filter, job_filter_clear)
 
 /* Each takes a list with commas. */
-flag_setter filter_add_ids;    /* id_list */
 flag_setter filter_add_states; /* state_set: names, codes or "all" */
 flag_setter filter_add_names;  /* names, in any letter case */
 flag_setter filter_add_users;  /* uids */
 flag_setter filter_add_groups; /* gids */
 flag_setter filter_add_me;     /* uids; takes no value */
-
-void id_list_add(id_list *ids, const Target *target);
-/* Whether the list has this job as a whole, or with a `step`, that step or its job. */
-bool id_list_has(const id_list *ids, const JobRecord *job, const StepRecord *step);
 
 /* A set that was not given has every state. */
 bool state_set_has(const state_set *states, uint32_t state);

@@ -1,5 +1,6 @@
 #include "cli/listing/view.h"
 
+#include "cli/fields/array.h"
 #include "cli/fields/order.h"
 #include "cli/listing/flags.h"
 
@@ -11,6 +12,7 @@ bool view_open(view *self, const field *table, const view_options *options,
 			      "-O (--Format) is incompatible with -o (--format)");
 	g_autoptr(GError) error = NULL;
 	const char *letters = options->letters ? options->letters : default_letters;
+	self->unfold = options->unfold;
 	self->header = !options->no_header;
 	self->columns = options->names ? layout_from_names(table, options->names, &error)
 				       : layout_from_letters(table, letters, &error);
@@ -26,6 +28,12 @@ void view_clear(view *self)
 	g_clear_pointer(&self->order, g_array_unref);
 }
 
+static void print_row(const row *at, void *context)
+{
+	const view *self = context;
+	layout_print_row(self->columns, at);
+}
+
 void view_print(view *self, GArray *rows)
 {
 	order_sort(self->order, rows);
@@ -36,6 +44,9 @@ void view_print(view *self, GArray *rows)
 		g_autoptr(arena) pool = arena_new();
 		row at = g_array_index(rows, row, i);
 		at.pool = pool;
-		layout_print_row(self->columns, &at);
+		if (self->unfold)
+			array_each_task(&at, print_row, self);
+		else
+			print_row(&at, self);
 	}
 }

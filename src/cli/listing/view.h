@@ -8,12 +8,13 @@ typedef struct {
 	const char *names;   /* -O */
 	const char *sort;
 	bool no_header;
+	bool unfold; /* a line for each task of an array */
 } view_options;
 
 typedef struct {
 	layout *columns;
 	GArray *order;
-	bool header;
+	bool header, unfold;
 } view;
 
 /* The defaults apply where `options` say nothing. Reports bad options and returns false. */

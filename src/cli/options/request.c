@@ -14,6 +14,8 @@
 #include "cli/report.h"
 #include "wireup/wireup.h"
 
+#define SUBMIT_LINE_MAX_BYTES KIB
+
 /* A component to build. A part with --het-group makes one for each group. */
 typedef struct {
 	unsigned part;
@@ -26,6 +28,7 @@ typedef struct {
 	batch_script script;
 	script_directives directives;
 	GArray *plans;
+	char *typed; /* the command line, for the record */
 	complaint why;
 } request_parser;
 
@@ -265,6 +268,7 @@ static bool build_components(request_parser *parser)
 	}
 	const GPtrArray *warnings = parser->directives.warnings;
 	JobSpec *job = self->components[0].job;
+	job->submit_line = parser->typed;
 	job->warnings = arena_array(self->pool, char *, warnings->len + 1);
 	for (guint i = 0; i < warnings->len; i++) {
 		job->warnings[job->n_warnings++] = warnings->pdata[i];
@@ -272,6 +276,15 @@ static bool build_components(request_parser *parser)
 			report_warning("%s", job->warnings[i]);
 	}
 	return true;
+}
+
+static char *join_words(arena *pool, int argc, char **argv)
+{
+	GString *line = g_string_new(NULL);
+	for (int i = 0; i < argc; i++)
+		g_string_append_printf(line, "%s%s", i ? " " : "", argv[i]);
+	g_string_truncate(line, SUBMIT_LINE_MAX_BYTES);
+	return arena_adopt(pool, g_string_free(line, FALSE));
 }
 
 request *request_parse(request_command command, int argc, char **argv, int *exit_status)
@@ -283,6 +296,7 @@ request *request_parse(request_command command, int argc, char **argv, int *exit
 	};
 	g_auto(request_parser) parser = {
 		.request = self,
+		.typed = join_words(pool, argc, argv),
 		.directives = { .settings = g_ptr_array_new(), .warnings = g_ptr_array_new() },
 		.plans = g_array_new(FALSE, FALSE, sizeof(component_plan)),
 	};

@@ -162,6 +162,7 @@ static void print_job(JobRecord *job, arena *page, void *context)
 		return;
 	if (asked->truncate)
 		window_truncate(&asked->when, job, self->now_us);
+	id_list_trim(&filter->ids, job, page);
 	job_sort_steps(job);
 	print_header(self);
 	row at = { &asked->style, page, self->now_us, job };

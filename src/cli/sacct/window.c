@@ -49,6 +49,8 @@ bool window_has(const window *self, const job_filter *filter, const JobRecord *j
 		return true;
 	if (state_set_has(states, JOB_RUNNING) && overlaps(self, job->start_us, job->end_us))
 		return true;
+	if (state_set_has(states, JOB_SUSPENDED) && job->state == JOB_SUSPENDED)
+		return overlaps(self, job->suspended_since_us, 0);
 	return state_set_has(states, job_settled_state(job)) &&
 	       overlaps(self, job->end_us, job->end_us);
 }

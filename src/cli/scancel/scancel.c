@@ -39,7 +39,7 @@ static const flag flags[] = {
 	{ "name|jobname", 'n', "NAME", flag_add_word, AT(filter.names), "only jobs of this name",
 	  "SCANCEL_NAME" },
 	{ "state|states", 't', "LIST", filter_add_states, AT(filter.states),
-	  "only PENDING or RUNNING jobs", "SCANCEL_STATE" },
+	  "only PENDING, RUNNING or SUSPENDED jobs", "SCANCEL_STATE" },
 	{ "partition", 'p', "LIST", flag_add_words, AT(filter.partitions), "only these partitions",
 	  "SCANCEL_PARTITION" },
 	{ "account", 'A', "LIST", flag_add_words, AT(filter.accounts), "only these accounts",
@@ -63,7 +63,7 @@ static const flag flags[] = {
 };
 
 static const flag_table options = {
-	" [JOB[+COMPONENT][.STEP]...]",
+	" [JOB[_TASKS|+COMPONENT][.STEP]...]",
 	"Cancels or signals the jobs that are named and pass every filter.", flags
 };
 
@@ -79,7 +79,7 @@ static bool add_id(void *member, const char *word)
 static bool read_ids(id_list *ids, char **operands)
 {
 	for (char **operand = operands; *operand; operand++) {
-		if (!flag_each_word(ids, *operand, add_id))
+		if (!target_each_word(ids, *operand, add_id))
 			return false;
 	}
 	/* `scancel -u me "$UNSET"` was not meant for all of the user's jobs. */
@@ -113,6 +113,7 @@ static void select_job(JobRecord *job, arena *page, void *context)
 	if (!can_take_it || !state_set_has(&filter->states, job->state) ||
 	    !job_filter_passes(filter, job))
 		return;
+	id_list_trim(&filter->ids, job, page);
 	Target target = target_of_job(job);
 	if (id_list_has(&filter->ids, job, NULL)) {
 		g_array_append_val(self->targets, target);
@@ -132,7 +133,7 @@ static GArray *select_targets(const settings *self, client *link, arena *pool, G
 	JobQuery query = JOB_QUERY__INIT;
 	job_filter_narrow(&self->filter, &query, pool);
 	query.ended_after_us = INT64_MAX;
-	query.with_steps = query.n_jobs > 0;
+	query.with_steps = self->filter.ids.targets != NULL;
 	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
 	if (!query_each_job(link, &query, select_job, &(selection){ self, targets }, error))
 		return NULL;

@@ -49,7 +49,7 @@ static bool add_job_id(void *targets, const char *word)
 bool add_job_ids(void *member, const char *value)
 {
 	return strspn(value, ", ") == strlen(value) ? add_job_id(member, value)
-						    : flag_each_word(member, value, add_job_id);
+						    : target_each_word(member, value, add_job_id);
 }
 
 static bool add_jobs_named(scontrol *self, const char *name, GArray *targets)

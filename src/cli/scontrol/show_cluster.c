@@ -46,11 +46,6 @@ static void append_max_time(const row *at, GString *text)
 	g_string_append(text, cell_duration(at, at->partition->max_time_s).text);
 }
 
-static void append_state(const row *at, GString *text)
-{
-	g_string_append(text, at->partition->up ? "UP" : "DOWN");
-}
-
 /* Partitions take theirs from the cluster's settings. */
 static void append_default_memory(const row *at, GString *text)
 {
@@ -73,16 +68,15 @@ static const record_part partition_record[] = {
 	{ " QoS=N/A\nDefaultTime=" },
 	{ .append = append_default_time },
 	{ " DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO"
-	  "\nMaxNodes=UNLIMITED MaxTime=" },
+	  "\nMaxNodes={MaxNodes} MaxTime=" },
 	{ .append = append_max_time },
-	{ " MinNodes=0 LLN=NO MaxCPUsPerNode={MaxCPUsPerNode}"
+	{ " MinNodes={MinNodes} LLN=NO MaxCPUsPerNode={MaxCPUsPerNode}"
 	  "\nNodes={NodeList}"
 	  "\nPriorityJobFactor={PriorityJobFactor} PriorityTier={PriorityTier} RootOnly=NO"
 	  " ReqResv=NO OverSubscribe={OverSubscribe}"
 	  "\nOverTimeLimit=NONE PreemptMode={PreemptMode}"
-	  "\nState=" },
-	{ .append = append_state },
-	{ " TotalCPUs={TotalCPUs} TotalNodes={Nodes} SelectTypeParameters=NONE"
+	  "\nState={PartitionState}"
+	  " TotalCPUs={TotalCPUs} TotalNodes={Nodes} SelectTypeParameters=NONE"
 	  "\nJobDefaults=(null)\n" },
 	{ .append = append_default_memory },
 	{ " MaxMemPerNode=UNLIMITED\nTRES={TRES}" },

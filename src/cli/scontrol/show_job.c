@@ -31,6 +31,8 @@ static void append_shares(const row *at, GString *text)
 
 static const record_part job_record[] = {
 	{ "JobId={JobID}" },
+	{ " ArrayJobId={ArrayJobID} ArrayTaskId={ArrayTaskID}", "" },
+	{ " ArrayTaskThrottle={ArrayTaskThrottle}", "" },
 	{ " HetJobId={HetJobID} HetJobOffset={HetJobOffset}", "" },
 	{ " JobName={Name}" },
 	{ "\nHetJobIdSet={HetJobIDSet}", "" },
@@ -41,15 +43,17 @@ static const record_part job_record[] = {
 	  "\nRequeue={Requeue} Restarts={RestartCnt} BatchFlag={BatchFlag} Reboot={Reboot}"
 	  " ExitCode={ExitCode}" },
 	{ "\nDerivedExitCode={DerivedExitCode}", .detail = true },
-	{ "\nRunTime={TimeUsed} TimeLimit={TimeLimit} TimeMin=N/A"
-	  "\nSubmitTime={SubmitTime} EligibleTime={EligibleTime}"
+	{ "\nRunTime={TimeUsed} TimeLimit={TimeLimit}" },
+	{ " TimeMin={MinTime}", " TimeMin=N/A" },
+	{ "\nSubmitTime={SubmitTime} EligibleTime={EligibleTime}"
 	  "\nAccrueTime={AccrueTime}"
 	  "\nStartTime={StartTime} EndTime={EndTime} Deadline={Deadline}"
-	  "\nSuspendTime=None SecsPreSuspend=0"
+	  "\nSuspendTime={SuspendTime} SecsPreSuspend={SecsPreSuspend}"
 	  "\nPartition={Partition} AllocNode:Sid={AllocNodes}:0" },
 	{ "\nReqNodeList={ReqNodes}", "\nReqNodeList=(null)" },
 	{ " ExcNodeList={ExcNodes}", " ExcNodeList=(null)" },
 	{ "\nNodeList={NodeList}" },
+	{ " SchedNodeList={SchedNodes}", "" },
 	{ "\nBatchHost={BatchHost}", "" },
 	{ "\nNumNodes={NodeRange} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task}"
 	  " ReqB:S:C:T=0:0:{Cores}:{Threads}"
@@ -66,6 +70,7 @@ static const record_part job_record[] = {
 	{ "\nComment={Comment}", "" },
 	{ "\nStdErr={StdErr}\nStdIn={StdIn}\nStdOut={StdOut}", "" },
 	{ "\nTresPerNode={tres-per-node}", "" },
+	{ "\nMailUser={MailUser} MailType={MailType}", "" },
 	{ "\nContainer={Container}", "" },
 	{ NULL },
 };
@@ -111,11 +116,16 @@ static GArray *find_rows(scontrol *self, char **words, bool steps)
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(row));
 	row at = record_row(self);
 	for (size_t i = 0; i < jobs->len; i++) {
+		id_list_trim(&filter.ids, jobs->pdata[i], self->pool);
 		at.job = jobs->pdata[i];
 		if (steps)
 			add_step_rows(jobs->pdata[i], &filter.ids, at, rows);
 		else if (id_list_has(&filter.ids, at.job, NULL))
 			g_array_append_val(rows, at);
+	}
+	if (query.n_array_parts && !steps && !rows->len) {
+		record_say(self, "Job %s not found", *words);
+		return NULL;
 	}
 	if (query.n_jobs && !(steps ? jobs->len : rows->len)) {
 		say_unknown_job(doing, query.jobs[0]);

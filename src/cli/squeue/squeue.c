@@ -15,14 +15,15 @@
 #define START_FORMAT "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"
 #define STEP_FORMAT "%.15i %.8j %.9P %.8u %.9M %N"
 
-#define LIVE_STATES (1U << JOB_PENDING | 1U << JOB_RUNNING | 1U << JOB_COMPLETING)
+#define LIVE_STATES                                                                                \
+	(1U << JOB_PENDING | 1U << JOB_RUNNING | 1U << JOB_SUSPENDED | 1U << JOB_COMPLETING)
 
 typedef struct {
 	job_filter filter;
 	view_options shown;
 	cell_style style;
 	bool takes_ids; /* -j or -s was given, so an operand is its list */
-	bool steps, is_long, start, list_fields;
+	bool steps, is_long, start, by_partition, list_fields;
 	uint32_t iterate_s;
 	const char *clusters;
 	view listing;
@@ -66,6 +67,10 @@ static const flag flags[] = {
 	{ "Format", 'O', "FORMAT", flag_set_text, AT(shown.names),
 	  "columns by name: JobID:.9,State ($SQUEUE_FORMAT2)" },
 	{ "helpformat|helpFormat", 0, NULL, flag_set_true, AT(list_fields), "list the fields" },
+	{ "array", 'r', NULL, flag_set_true, AT(shown.unfold), "a line for each task of an array",
+	  "SQUEUE_ARRAY" },
+	{ "priority", 'P', NULL, flag_set_true, AT(by_partition),
+	  "a line for each partition in which a job waits", "SQUEUE_PRIORITY" },
 	{ "long", 'l', NULL, flag_set_true, AT(is_long), "show more columns" },
 	{ "start", 0, NULL, flag_set_true, AT(start), "pending jobs and their start times" },
 	{ "sort", 'S', "FIELDS", flag_set_text, AT(shown.sort), "the order, such as P,-t",
@@ -77,8 +82,8 @@ static const flag flags[] = {
 	{ "all", 'a', NULL, flag_accept },
 	{ "hide", 0, NULL, flag_accept },
 	{ "local", 0, NULL, flag_accept },
-	{ "array|array-unique", 'r', NULL, flag_accept },
-	{ "priority", 'P', NULL, flag_accept },
+	{ "array-unique", 0, NULL, flag_accept },
+	{ "only-job-state", 0, NULL, flag_accept },
 	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
 	  "SLURM_CLUSTERS" },
 	{ "federation" },
@@ -144,19 +149,49 @@ static bool check_nodes(GHashTable *wanted, client *link)
 	return true;
 }
 
+static void add_partition_rows(const settings *self, row at, GArray *rows)
+{
+	const JobRecord *job = at.job;
+	g_auto(GStrv) names = g_strsplit(job->partition, ",", -1);
+	for (char **name = names; *name; name++) {
+		JobRecord *there = arena_copy(at.pool, job, sizeof(*job));
+		there->partition = arena_strdup(at.pool, *name);
+		at.job = there;
+		if (job_filter_passes(&self->filter, there))
+			g_array_append_val(rows, at);
+	}
+}
+
 static void add_rows(const settings *self, row at, GArray *rows)
 {
 	const job_filter *filter = &self->filter;
 	const JobRecord *job = at.job;
 	if (!state_set_has(&filter->states, job->state) || !job_filter_passes(filter, job))
 		return;
-	if (!self->steps && id_list_has(&filter->ids, job, NULL))
-		g_array_append_val(rows, at);
+	if (!self->steps && id_list_has(&filter->ids, job, NULL)) {
+		if (self->by_partition)
+			add_partition_rows(self, at, rows);
+		else
+			g_array_append_val(rows, at);
+	}
 	for (size_t i = 0; i < job->n_steps; i++) {
 		at.step = job->steps[i];
 		if (!job_state_is_final(at.step->state) && id_list_has(&filter->ids, job, at.step))
 			g_array_append_val(rows, at);
 	}
+}
+
+/* For a lone id that gave no record. An array that merely lacks the task is known. */
+static bool check_known(const Target *target, client *link)
+{
+	g_autoptr(arena) pool = arena_new();
+	JobQuery query = JOB_QUERY__INIT;
+	query.jobs = (uint32_t *)&target->job;
+	query.n_jobs = 1;
+	query.recent = true;
+	g_autoptr(GPtrArray) jobs =
+		target->array_tasks ? query_jobs(link, &query, pool, NULL) : NULL;
+	return (jobs && jobs->len) || say_unknown_job("slurm_load_jobs error", target->job);
 }
 
 static bool list(client *link, void *context)
@@ -171,19 +206,21 @@ static bool list(client *link, void *context)
 	job_filter_narrow(&self->filter, &query, pool);
 	/* A lone id has to be known, though its job may have just ended. Clients double an id to
 	 * avoid this. */
-	bool must_exist = query.n_jobs == 1 && !self->steps;
+	const GArray *ids = self->filter.ids.targets;
+	bool must_exist = ids && ids->len == 1 && !self->steps;
 	query.ended_after_us = INT64_MAX;
 	query.recent = must_exist || (self->filter.states.members & ~LIVE_STATES);
 	query.with_steps = self->steps;
 	g_autoptr(GPtrArray) jobs = query_jobs(link, &query, pool, &error);
 	if (!jobs)
 		return say_bare_failure("slurm_load_jobs error", error);
-	if (must_exist && !jobs->len)
-		return say_unknown_job("slurm_load_jobs error", query.jobs[0]);
+	if (must_exist && !jobs->len && !check_known(&g_array_index(ids, Target, 0), link))
+		return false;
 
 	row at = { &self->style, pool, clock_now_us() };
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(row));
 	for (size_t i = 0; i < jobs->len; i++) {
+		id_list_trim(&self->filter.ids, jobs->pdata[i], pool);
 		at.job = jobs->pdata[i];
 		add_rows(self, at, rows);
 	}

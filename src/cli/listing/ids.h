@@ -1,0 +1,23 @@
+/* The job ids that a command was given, and which records they name. */
+#pragma once
+
+#include "cli/listing/flags.h"
+#include "wire/message.h"
+
+/* A zeroed list was not given, and names every job. One that was given empty names none. */
+typedef struct {
+	GArray *targets;   /* Target, as they were given */
+	GHashTable *index; /* the same, to look up */
+} id_list;
+
+void id_list_clear(id_list *ids);
+void id_list_add(id_list *ids, const Target *target);
+flag_setter filter_add_ids; /* adds a list with commas */
+
+/* Whether the list has this job, or with a `step`, that step or its job. For a record of several
+ * tasks, one of them is enough. */
+bool id_list_has(const id_list *ids, const JobRecord *job, const StepRecord *step);
+/* Leaves a record of several tasks with those that the list has. `pool` is the record's. */
+void id_list_trim(const id_list *ids, JobRecord *job, arena *pool);
+
+void id_list_narrow(const id_list *ids, JobQuery *query, arena *pool);
