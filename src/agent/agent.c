@@ -92,7 +92,7 @@ bool agent_run(const char *dir, const char *node, GError **error)
 	g_autofree char *path = g_build_filename(self->run_dir, "agent", NULL);
 	self->address = socket_address_of_path(path);
 	int socket = socket_listen(self->address, SOCK_STREAM, error);
-	if (socket < 0)
+	if (socket < 0 || !containment_start(self, error))
 		return false;
 	listener *door = listener_new(self->loop, socket, dials_accept, self);
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
@@ -102,6 +102,7 @@ bool agent_run(const char *dir, const char *node, GError **error)
 	uplink_start(self);
 	uv_run(self->loop, UV_RUN_DEFAULT);
 
+	containment_stop(self);
 	listener_free(door);
 	loop_signal_free(terminate);
 	loop_signal_free(interrupt);

@@ -8,6 +8,7 @@
 #include "wire/link.h"
 
 typedef struct agent agent;
+typedef struct containment containment;
 
 /* A job that holds a part of this node. */
 typedef struct {
@@ -16,6 +17,9 @@ typedef struct {
 	GPtrArray *steps; /* node_step, until the controller says to forget them */
 	loop_timer *limit;
 	struct metered_job *metered;
+	uint64_t memory_mb;       /* its limit here, or 0 */
+	loop_timer *memory_check; /* NULL while no step needs it */
+	bool suspended;
 
 	bool in_hook;
 	bool ready; /* the prolog has run, or has failed with `failure` */
@@ -43,6 +47,9 @@ typedef struct {
 	Grant *grant;
 	int parent_socket;
 	loop_watch *control;
+	pid_t shepherd;     /* 0 until it has been looked up */
+	char *group;        /* its cgroup, or NULL */
+	uint64_t memory_mb; /* a limit of its own, or 0 */
 	loop_timer *timer; /* for what is next: the grant's expiry, the time limit, or SIGKILL */
 	end_cause told;
 	StepResult *result;
@@ -63,6 +70,7 @@ struct agent {
 	uint64_t pause_ms;
 
 	struct meter_link *meter;
+	containment *containment;
 	int spawner;
 	GHashTable *jobs; /* from a JobKey to its node_job */
 	GQueue dials;     /* that have not been handed over */
@@ -94,15 +102,41 @@ void steps_renew_grant(node_step *step);
 bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid);
 /* Leaves calling jobs_review to the caller. */
 void steps_end(node_step *step, end_cause cause);
+/* `figures` are for the user: "BYTES > LIMIT". */
+void steps_end_for_memory(node_step *step, const char *figures);
 void steps_end_by_key(agent *self, const EndStep *order);
 void steps_forget(agent *self, const StepKey *key);
+/* Has a running step stand still or go on, as its job does. */
+void steps_follow_job(node_step *step);
+void steps_measure(agent *self, const Measure *question);
+
+/* containment.c: the method in force, and any cgroups. It starts before steps are recovered. */
+bool containment_start(agent *owner, GError **error);
+/* Leaves what jobs still need. */
+void containment_stop(agent *owner);
+/* These two set the step's group: the first from its grant, the second for a recovered one. */
+bool containment_add_step(node_step *step, GError **error);
+void containment_find_step(node_step *step);
+/* These kill what is left there. */
+void containment_remove_step(node_step *step);
+void containment_remove_job(const node_job *job);
+
+/* memory.c: from now on the step is checked against its limits, if that is not the kernel's job. */
+void memory_watch(node_step *step);
 
 /* shepherds.c: a step's files and its shepherd. */
-bool shepherd_start(node_step *step, loop_callback *on_gone, GError **error);
+/* `on_news` is called when shepherd_receive has something to say. */
+bool shepherd_start(node_step *step, loop_callback *on_news, GError **error);
 /* For a step that an earlier agent started. False if its shepherd has ended. */
-bool shepherd_reconnect(node_step *step, loop_callback *on_gone);
+bool shepherd_reconnect(node_step *step, loop_callback *on_news);
+/* False if the shepherd has gone. Otherwise *message may still be NULL. */
+bool shepherd_receive(const node_step *step, arena *pool, Message **message);
+/* Not above 0 until it has started. */
+pid_t shepherd_pid(node_step *step);
 /* `fd` may be -1. */
 void shepherd_send(const node_step *step, const Message *message, int fd);
+/* Where its CPU time can be read (contain/gauge.h). */
+char *shepherd_gauge(const node_step *step);
 void shepherd_kill(const node_step *step);
 /* After the shepherd has gone: its result, if it left one. Kills what it left otherwise. */
 StepResult *shepherd_collect(node_step *step, bool *started);

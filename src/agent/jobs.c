@@ -1,7 +1,10 @@
 /* A job's time on this node: prolog, time limit, and release with its epilog. */
 #include "agent/internal.h"
+#include "base/bitset.h"
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
+#include "launch/gpus.h"
 #include "launch/hook.h"
 
 static guint hash_key(const void *data)
@@ -21,6 +24,7 @@ static void job_free(void *data)
 {
 	node_job *job = data;
 	loop_timer_free(job->limit);
+	loop_timer_free(job->memory_check);
 	g_ptr_array_unref(job->steps);
 	g_strfreev(job->epilog_environment);
 	g_free(job->failure);
@@ -135,6 +139,11 @@ static void run_hook(node_job *job, const char *path, char *const *variables, ho
 {
 	const agent *self = job->agent;
 	g_autoptr(environment) env = environment_from_strv(variables);
+	/* The controller knows a GPU's place in the node's list, but not its make and number. */
+	const char *places = environment_get(env, "SLURM_JOB_GPUS");
+	g_auto(bitset) gpus = { 0 };
+	if (places && bitset_parse(&gpus, places, NODE_MAX_GPUS) && gpus.word_count)
+		gpus_set_visible(env, self->hardware.gpus, self->hardware.gpu_count, gpus.words[0]);
 	job->in_hook = true;
 	hook_run(self->loop, path, env, self->dir, self->config->hook_timeout_s, done, job);
 }
@@ -156,7 +165,12 @@ void jobs_allocate(agent *self, const Allocate *order)
 	if (job->expired)
 		report_expiry(job);
 	else
-		loop_timer_at(job->limit, order->deadline_us);
+		loop_timer_at(job->limit, order->suspended ? TIME_NEVER : order->deadline_us);
+	job->memory_mb = order->share ? order->share->memory_mb : 0;
+	/* Also with no change: the steps that an earlier agent has left may be in either state. */
+	job->suspended = order->suspended;
+	for (guint i = 0; i < job->steps->len; i++)
+		steps_follow_job(job->steps->pdata[i]);
 	if (order->batch)
 		steps_grant(self, order->batch);
 }
@@ -176,6 +190,7 @@ void jobs_review(node_job *job)
 	const agent *self = job->agent;
 	if (!job->releasing || job->in_hook || has_live_steps(job))
 		return;
+	containment_remove_job(job);
 	g_auto(GStrv) variables = g_steal_pointer(&job->epilog_environment);
 	if (variables) {
 		run_hook(job, self->config->epilog, variables, on_epilog_done);

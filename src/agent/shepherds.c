@@ -84,7 +84,10 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	spawn.topology_path = self->hardware.topology_path;
 	spawn.topology = self->hardware.topology;
 	spawn.is_virtual = self->hardware.is_virtual;
-	spawn.gpus = self->node->gpus;
+	spawn.gpus = self->hardware.gpus;
+	spawn.n_gpus = self->hardware.gpu_count;
+	spawn.cgroup = step->group;
+	message_set(&spawn, sample_ms, self->config->containment.sample_ms);
 	spawn.kill_wait_s = self->config->kill_wait_s;
 	spawn.host_cpus = self->hardware.host_cpus;
 	spawn.n_host_cpus = self->hardware.host_cpu_count;
@@ -99,24 +102,23 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	return -1;
 }
 
-static bool connect_control(node_step *step, loop_callback *on_gone, GError **error)
+static bool connect_control(node_step *step, loop_callback *on_news, GError **error)
 {
 	g_autofree char *path = control_path(step);
 	g_autofree char *address = socket_address_of_path(path);
 	int socket = socket_connect(address, SOCK_SEQPACKET | SOCK_NONBLOCK, error);
-	/* A shepherd writes nothing here, so the socket becomes readable only by closing. */
 	if (socket >= 0)
 		step->control =
-			loop_watch_new(step->job->agent->loop, socket, UV_READABLE, on_gone, step);
+			loop_watch_new(step->job->agent->loop, socket, UV_READABLE, on_news, step);
 	return socket >= 0;
 }
 
-bool shepherd_reconnect(node_step *step, loop_callback *on_gone)
+bool shepherd_reconnect(node_step *step, loop_callback *on_news)
 {
-	return connect_control(step, on_gone, NULL);
+	return connect_control(step, on_news, NULL);
 }
 
-static bool start(node_step *step, loop_callback *on_gone, GError **error)
+static bool start(node_step *step, loop_callback *on_news, GError **error)
 {
 	const Grant *grant = step->grant;
 	if (grant->has_launch && !grant->has_script)
@@ -126,7 +128,8 @@ static bool start(node_step *step, loop_callback *on_gone, GError **error)
 	if (spool < 0)
 		return fail_errno(error, "cannot make %s", record);
 	g_autofree char *script = grant->has_script ? script_path(step) : NULL;
-	if (script && !write_script(script, &grant->script, error))
+	if ((script && !write_script(script, &grant->script, error)) ||
+	    !containment_add_step(step, error))
 		return false;
 	auto_close int message = write_spawn_message(step, script, error);
 	g_autofree char *path = control_path(step);
@@ -136,7 +139,7 @@ static bool start(node_step *step, loop_callback *on_gone, GError **error)
 				    [SPAWN_FD_SPOOL] = spool,
 				    [SPAWN_FD_CONTROL] = control,
 				    [SPAWN_FD_PARENT] = step->parent_socket };
-	return control >= 0 && connect_control(step, on_gone, error) &&
+	return control >= 0 && connect_control(step, on_news, error) &&
 	       spawner_request(step->job->agent, fds, SPAWN_FD_COUNT - (step->parent_socket < 0),
 			       error);
 }
@@ -152,9 +155,9 @@ static void remove_working_files(const node_step *step)
 		unlink(script);
 }
 
-bool shepherd_start(node_step *step, loop_callback *on_gone, GError **error)
+bool shepherd_start(node_step *step, loop_callback *on_news, GError **error)
 {
-	if (start(step, on_gone, error))
+	if (start(step, on_news, error))
 		return true;
 	remove_working_files(step);
 	return false;
@@ -168,6 +171,29 @@ void shepherd_send(const node_step *step, const Message *message, int fd)
 		    0 &&
 	    errno == EAGAIN)
 		log_error("the shepherd of job %u is not listening", step->key.job);
+}
+
+bool shepherd_receive(const node_step *step, arena *pool, Message **message)
+{
+	uint8_t packet[CONTROL_PACKET_MAX_BYTES];
+	ssize_t size = read(loop_watch_fd(step->control), packet, sizeof(packet));
+	bool lives = size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
+	*message = size > 0 ? frame_decode(pool, packet, (size_t)size, NULL) : NULL;
+	return lives;
+}
+
+char *shepherd_gauge(const node_step *step)
+{
+	return step->group ? g_strdup(step->group) : spool_path(step);
+}
+
+pid_t shepherd_pid(node_step *step)
+{
+	if (step->shepherd <= 0) {
+		g_autofree char *record = spool_path(step);
+		step->shepherd = file_lock_holder(record);
+	}
+	return step->shepherd;
 }
 
 /* The shepherd is a subreaper, so while it lives everything of the step is below it. */

@@ -41,6 +41,7 @@ static void finish(node_step *step, StepResult *result)
 	refuse_dial(&step->parent_socket);
 	g_clear_pointer(&step->control, loop_watch_free);
 	loop_timer_stop(step->timer);
+	containment_remove_step(step);
 	step->phase = STEP_FINISHED;
 	step->result = result;
 	result->key = &step->key;
@@ -81,9 +82,34 @@ static void finish_with(node_step *step, StepResult *result, bool started)
 		fail_to_start(step, "no shepherd could be started; see the node's log");
 }
 
-static void on_shepherd_gone(void *context)
+/* `answer` has the question's ticket. */
+static void send_measured(agent *self, const node_step *step, Measure answer)
+{
+	uplink_send(self, MESSAGE(MEASURED, measured, &answer));
+}
+
+void steps_measure(agent *self, const Measure *question)
+{
+	const node_step *step = steps_find(self, question->key);
+	if (step && step->phase == STEP_RUNNING) {
+		shepherd_send(step, MESSAGE(MEASURE, measure, (Measure *)question), -1);
+		return;
+	}
+	Measure answer = *question;
+	answer.usage = step && step->result ? step->result->usage : NULL;
+	send_measured(self, step, answer);
+}
+
+static void on_shepherd_news(void *context)
 {
 	node_step *step = context;
+	g_autoptr(arena) pool = arena_new();
+	Message *news = NULL;
+	if (shepherd_receive(step, pool, &news)) {
+		if (news && news->body_case == MESSAGE__BODY_MEASURED)
+			send_measured(step->job->agent, step, *news->measured);
+		return;
+	}
 	bool started = false;
 	StepResult *result = shepherd_collect(step, &started);
 	finish_with(step, result, started);
@@ -94,8 +120,11 @@ static void on_timer(void *context)
 {
 	node_step *step = context;
 	if (step->phase == STEP_GRANTED) {
-		/* While the controller is down, srun may not have heard of its grant yet. */
-		if (step->job->agent->controller)
+		/* While the controller is down, srun may not have heard of its grant yet. In a
+		 * suspended job it stands still. */
+		if (step->job->suspended)
+			steps_renew_grant(step);
+		else if (step->job->agent->controller)
 			steps_end(step, CAUSE_CLIENT_LOST);
 		jobs_review(step->job);
 	} else if (step->told == CAUSE_NONE) {
@@ -121,10 +150,33 @@ static node_step *step_new(node_job *job, uint32_t id)
 static void step_free(node_step *step)
 {
 	g_ptr_array_remove(step->job->steps, step);
+	containment_remove_step(step);
 	shepherd_remove_record(step);
 	loop_timer_free(step->timer);
 	arena_free(step->pool);
 	g_free(step);
+}
+
+void steps_follow_job(node_step *step)
+{
+	if (step->phase != STEP_RUNNING || step->told != CAUSE_NONE)
+		return;
+	shepherd_send(step, MESSAGE(FREEZE, freeze, step->job->suspended), -1);
+	if (step->job->suspended)
+		loop_timer_stop(step->timer);
+	else
+		memory_watch(step);
+}
+
+/* An agent that found the step running did not know them, and a suspension moves the deadline. */
+static void take_limits(node_step *step, const Grant *grant)
+{
+	if (grant->job_share)
+		step->job->memory_mb = grant->job_share->memory_mb;
+	step->memory_mb = grant->share ? grant->share->memory_mb : 0;
+	if (!step->job->suspended)
+		loop_timer_at(step->timer, grant->deadline_us);
+	memory_watch(step);
 }
 
 void steps_start_if_ready(node_step *step)
@@ -134,12 +186,14 @@ void steps_start_if_ready(node_step *step)
 	    (!step->grant->has_launch && step->parent_socket < 0))
 		return;
 	g_autoptr(GError) error = NULL;
-	if (!shepherd_start(step, on_shepherd_gone, &error)) {
+	if (!shepherd_start(step, on_shepherd_news, &error)) {
 		fail_to_start(step, error->message);
 		return;
 	}
 	step->phase = STEP_RUNNING;
-	loop_timer_at(step->timer, step->grant->deadline_us);
+	take_limits(step, step->grant);
+	if (job->suspended)
+		steps_follow_job(step);
 	file_close(&step->parent_socket);
 	/* The script and the environment need not stay in memory. */
 	step->grant = NULL;
@@ -158,9 +212,10 @@ void steps_grant(agent *self, const Grant *grant)
 	node_job *job = jobs_ensure(self, grant->key->job, grant->key->attempt);
 	node_step *step = steps_find(self, grant->key);
 	if (step) {
-		/* An agent that found the step running did not know its time limit. */
 		if (step->phase == STEP_RUNNING && step->told == CAUSE_NONE)
-			loop_timer_at(step->timer, grant->deadline_us);
+			take_limits(step, grant);
+		else if (step->phase == STEP_GRANTED && step->grant)
+			step->grant->deadline_us = grant->deadline_us;
 		return;
 	}
 	step = step_new(job, grant->key->step);
@@ -193,19 +248,29 @@ bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid)
 	return true;
 }
 
+static void order_end(node_step *step, end_cause cause, const char *explanation)
+{
+	step->told = cause;
+	EndStep order = END_STEP__INIT;
+	order.key = &step->key;
+	order.cause = cause;
+	order.explanation = (char *)explanation;
+	shepherd_send(step, MESSAGE(END_STEP, end_step, &order), -1);
+	uint64_t kill_wait_ms = (uint64_t)step->job->agent->config->kill_wait_s * 1000;
+	loop_timer_after(step->timer, kill_wait_ms + SHEPHERD_MARGIN_MS);
+}
+
 void steps_end(node_step *step, end_cause cause)
 {
 	if (step->phase == STEP_GRANTED)
 		finish_as(step, cause, 0, NULL);
-	if (step->phase != STEP_RUNNING || step->told != CAUSE_NONE)
-		return;
-	step->told = cause == CAUSE_NONE ? CAUSE_JOB_ENDED : cause;
-	EndStep order = END_STEP__INIT;
-	order.key = &step->key;
-	order.cause = step->told;
-	shepherd_send(step, MESSAGE(END_STEP, end_step, &order), -1);
-	uint64_t kill_wait_ms = (uint64_t)step->job->agent->config->kill_wait_s * 1000;
-	loop_timer_after(step->timer, kill_wait_ms + SHEPHERD_MARGIN_MS);
+	if (step->phase == STEP_RUNNING && step->told == CAUSE_NONE)
+		order_end(step, cause == CAUSE_NONE ? CAUSE_JOB_ENDED : cause, NULL);
+}
+
+void steps_end_for_memory(node_step *step, const char *figures)
+{
+	order_end(step, CAUSE_OUT_OF_MEMORY, figures);
 }
 
 /* The controller waits for a result, also of a step whose grant an earlier agent took with it. */
@@ -234,7 +299,8 @@ static void recover(agent *self, const StepKey *key)
 {
 	node_step *step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
 	step->uid = getuid();
-	if (shepherd_reconnect(step, on_shepherd_gone)) {
+	containment_find_step(step);
+	if (shepherd_reconnect(step, on_shepherd_news)) {
 		step->phase = STEP_RUNNING;
 		return;
 	}

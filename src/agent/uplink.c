@@ -59,6 +59,9 @@ static void on_received(void *context, Message *order)
 	case MESSAGE__BODY_END_STEP:
 		steps_end_by_key(self, order->end_step);
 		break;
+	case MESSAGE__BODY_MEASURE:
+		steps_measure(self, order->measure);
+		break;
 	case MESSAGE__BODY_FORGET:
 		steps_forget(self, order->forget);
 		break;
@@ -98,6 +101,7 @@ static void register_node(agent *self)
 	report.sockets = self->hardware.sockets;
 	report.threads_per_core = self->hardware.threads_per_core;
 	report.memory_mb = self->hardware.memory_mb;
+	report.gres = self->hardware.gres;
 	report.jobs = (JobKey **)jobs->pdata;
 	report.n_jobs = jobs->len;
 	report.running = (StepKey **)running->pdata;

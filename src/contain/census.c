@@ -1,6 +1,10 @@
 #include "contain/census.h"
 
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -8,10 +12,13 @@
 #include "base/limits.h"
 #include "base/process.h"
 
+#define FLAG_EXITING 4 /* the kernel's PF_EXITING */
+
 /* Places in /proc/PID/stat, as proc(5) numbers them. */
 enum {
 	STAT_PARENT = 4,
 	STAT_GROUP = 5,
+	STAT_FLAGS = 9,
 	STAT_MAJOR_FAULTS = 12,
 	STAT_REAPED_MAJOR_FAULTS = 13,
 	STAT_USER = 14,
@@ -54,6 +61,7 @@ static bool read_entry(pid_t pid, census_entry *entry)
 		.major_faults = field[STAT_MAJOR_FAULTS] + field[STAT_REAPED_MAJOR_FAULTS],
 		.rss_kb = field[STAT_RESIDENT_PAGES] * ((uint64_t)getpagesize() / KIB),
 		.virtual_kb = field[STAT_VIRTUAL_BYTES] / KIB,
+		.is_exiting = field[STAT_FLAGS] & FLAG_EXITING,
 	};
 	return true;
 }
@@ -68,6 +76,13 @@ GArray *census_take(pid_t ancestor)
 			g_array_append_val(entries, entry);
 	}
 	return entries;
+}
+
+/* /proc may hide the processes of other users. */
+bool census_is_ending(pid_t pid)
+{
+	census_entry entry;
+	return read_entry(pid, &entry) ? entry.is_exiting : kill(pid, 0) < 0 && errno == ESRCH;
 }
 
 /* Parents are read first, so a child that is reaped meanwhile is missed, and never counted twice.
@@ -93,15 +108,33 @@ static uint64_t number_after(const GString *text, const char *label)
 	return at ? g_ascii_strtoull(at + strlen(label), NULL, 10) : 0;
 }
 
-void census_add_io(pid_t pid, uint64_t *read_bytes, uint64_t *written_bytes)
+static census_io parse_io(const GString *text)
+{
+	return (census_io){ number_after(text, "rchar:"), number_after(text, "wchar:") };
+}
+
+census_io census_read_io(pid_t pid)
 {
 	g_autoptr(GString) text = read_proc(pid, "io");
-	*read_bytes += number_after(text, "rchar:");
-	*written_bytes += number_after(text, "wchar:");
+	return parse_io(text);
+}
+
+/* A zombie's own file is for root alone. The first reading here counts in the second. */
+census_io census_read_reaped_io(void)
+{
+	g_autoptr(GString) text = file_read("/proc/thread-self/io", KIB, NULL);
+	census_io own = parse_io(text);
+	census_io all = census_read_io(getpid());
+	own.read_bytes += text ? text->len : 0;
+	return (census_io){ all.read_bytes - MIN(own.read_bytes, all.read_bytes),
+			    all.written_bytes - MIN(own.written_bytes, all.written_bytes) };
 }
 
 census_share census_weigh(const census_entry *process)
 {
+	/* Between vfork and exec, a child lives in its parent's memory. */
+	if (syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0L, 0L) == 0)
+		return (census_share){ 0 };
 	g_autoptr(GString) text = read_proc(process->pid, "smaps_rollup");
 	if (text) {
 		uint64_t resident_kb = number_after(text, "\nPss:");

@@ -15,16 +15,27 @@ typedef struct {
 	cpu_time own, reaped;  /* the latter is that of the children that it has waited for */
 	uint64_t major_faults; /* with theirs */
 	uint64_t rss_kb, virtual_kb;
+	bool is_exiting;
 } census_entry;
 
 /* The descendants of a process, parents first. */
 GArray *census_take(pid_t ancestor);
 
+/* Whether it is gone, or has begun to exit. */
+bool census_is_ending(pid_t pid);
+
 /* Of all descendants that a subreaper has and has had. False if it is gone. */
 bool census_cpu_time(pid_t subreaper, cpu_time *used);
 
-/* Adds what it and the children that it has waited for have read and written. */
-void census_add_io(pid_t pid, uint64_t *read_bytes, uint64_t *written_bytes);
+/* The bytes that have passed through read, write and the like, whatever the device. */
+typedef struct {
+	uint64_t read_bytes, written_bytes;
+} census_io;
+
+/* Of a process and the children that it has waited for. */
+census_io census_read_io(pid_t pid);
+/* Of the children that the caller, which has one thread, has waited for. */
+census_io census_read_reaped_io(void);
 
 /* A page that processes share counts a part for each. */
 typedef struct {

@@ -74,6 +74,7 @@ struct controller {
 	GHashTable *watchers; /* from a leader's id to a GPtrArray of peers */
 	GPtrArray *operators; /* peers that await nodes or quiesce */
 	GPtrArray *port_waiters;
+	GQueue measurings; /* for sstat */
 	GError *fatal;
 };
 
@@ -152,6 +153,9 @@ bool step_group_runs(const job *member, uint32_t group);
 /* query.c */
 request_handler query_jobs, query_script;
 void query_resume(peer *who);
+
+/* usage.c */
+request_handler usage_query, usage_measured;
 
 /* control.c */
 request_handler control_cancel, control_signal, control_hold, control_requeue, control_notify,

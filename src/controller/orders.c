@@ -78,6 +78,7 @@ static Grant *grant_of(const controller *self, const effect *what, arena *pool)
 	grant->uid = what->job->uid;
 	grant->gid = what->job->gid;
 	grant->deadline_us = step_deadline_us(what->step);
+	shapes_fill_grant(grant, what->step, what->node, pool);
 	if (what->step->id == STEP_BATCH) {
 		g_autoptr(GBytes) launch = batch_launch(self, what->step, pool);
 		ProtobufCBinaryData bytes = message_bytes(launch);
@@ -105,6 +106,8 @@ static void allocate(controller *self, peer *agent, const effect *what, arena *p
 	Allocate order = ALLOCATE__INIT;
 	order.key = job_key(what->key, pool);
 	order.deadline_us = job_deadline_us(what->job);
+	order.share = shapes_share(share->node, &share->held, share->tasks, pool);
+	message_set(&order, exclusive, what->job->shape.exclusive);
 	order.prolog_done = share->ready || !self->config->prolog;
 	if (!order.prolog_done)
 		order.hook_environment = hook_variables(self, what, "prolog_slurmd",

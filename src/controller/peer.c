@@ -17,6 +17,8 @@ static const struct {
 	[MESSAGE__BODY_AWAIT_STEP] = { step_await, ROLE_OWNER },
 	[MESSAGE__BODY_FIND_STEP] = { step_find, ROLE_OWNER },
 	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ROLE_OWNER },
+	[MESSAGE__BODY_USAGE_QUERY] = { usage_query, ROLE_OWNER },
+	[MESSAGE__BODY_MEASURED] = { usage_measured, ROLE_AGENT },
 	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ROLE_OWNER },
 	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ROLE_OWNER },
 	[MESSAGE__BODY_SIGNAL_JOBS] = { control_signal, ROLE_OWNER },

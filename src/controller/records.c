@@ -3,6 +3,7 @@
 
 #include "base/hostlist.h"
 #include "controller/internal.h"
+#include "launch/usage.h"
 
 job_request records_job_request(const JobSpec *spec)
 {
@@ -149,10 +150,7 @@ StepRecord *records_step(const step *source, arena *pool)
 	record->overlap = source->overlap;
 	record->no_kill = source->no_kill;
 	record->end_cause = source->told;
-	record->usage = message_new(pool, usage);
-	record->usage->user_us = source->usage.user_us;
-	record->usage->system_us = source->usage.system_us;
-	record->usage->max_rss_kb = source->usage.max_rss_kb;
+	record->usage = usage_to_message(&source->usage, pool);
 	if (bitset_count(&source->ports))
 		record->ports = arena_adopt(pool, bitset_format(&source->ports));
 	record->n_shares = source->share_count;

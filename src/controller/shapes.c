@@ -76,6 +76,21 @@ Share *shapes_share(const node *where, const resources *held, uint32_t tasks, ar
 	return record;
 }
 
+void shapes_fill_grant(Grant *grant, const step *source, const node *where, arena *pool)
+{
+	/* The search is over the job's steps on one node, not over the step's nodes. */
+	for (guint i = 0; i < where->shares->len; i++) {
+		const job_share *of = where->shares->pdata[i];
+		for (guint k = 0; of->job == source->job && of->steps && k < of->steps->len; k++) {
+			const step_share *share = of->steps->pdata[k];
+			if (share->step != source)
+				continue;
+			grant->share = shapes_share(where, &share->held, share->tasks, pool);
+			grant->job_share = shapes_share(where, &of->held, of->tasks, pool);
+		}
+	}
+}
+
 resources shapes_held(const Share *share)
 {
 	resources held = { .gpus = share->gpus, .memory_mb = share->memory_mb };

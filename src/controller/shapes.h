@@ -16,3 +16,5 @@ resources shapes_held(const Share *share);
 node_size shapes_declared(const node_config *declared);
 /* NULL if the node has no GPU. */
 char *shapes_gres(const node *where, arena *pool);
+/* The step's and its job's shares of a node. */
+void shapes_fill_grant(Grant *grant, const step *source, const node *where, arena *pool);

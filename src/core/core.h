@@ -179,7 +179,7 @@ typedef struct {
 	int wait_status;
 	end_cause cause;
 	int64_t end_us;
-	cpu_usage usage;
+	step_usage usage;
 	const char *explanation;
 } step_report;
 

@@ -91,7 +91,7 @@ struct step {
 	end_cause cause; /* why its tasks did end, as its nodes report */
 	uint32_t cancelled_by;
 	int wait_status;
-	cpu_usage usage;
+	step_usage usage;
 	bool changed;
 };
 

@@ -174,7 +174,7 @@ static bool is_listed(const work_key *keys, size_t count, const step *target)
 	return false;
 }
 
-/* A grant is also repeated for a step that runs, if a new agent has to learn its time limit. */
+/* A grant is also repeated for a step that runs, if a new agent has to learn its limits. */
 static void repeat_orders(core *self, job_share *share, const node_report *report)
 {
 	job *owner = share->job;
@@ -190,7 +190,7 @@ static void repeat_orders(core *self, job_share *share, const node_report *repor
 			continue;
 		if (part->step->told != CAUSE_NONE)
 			EMIT(self, EFFECT_END_STEP, .step = part->step, .node = share->node);
-		else if (part->step->time_limit_s > 0 ||
+		else if (part->step->time_limit_s > 0 || part->held.memory_mb ||
 			 !is_listed(report->running, report->running_count, part->step))
 			EMIT(self, EFFECT_GRANT, .step = part->step, .node = share->node);
 	}

@@ -36,7 +36,6 @@ typedef struct {
 	uint32_t cpus, sockets, threads_per_core; /* a core's threads have consecutive numbers */
 	uint32_t gpus;
 	uint64_t memory_mb;
-	uint64_t weight; /* lighter nodes are taken first */
 	gpu_traits gpu_traits;
 } node_size;
 

@@ -197,6 +197,8 @@ static job_state final_state(const step *target)
 									       : JOB_CANCELLED;
 	case CAUSE_NODE_FAILURE:
 		return JOB_NODE_FAIL;
+	case CAUSE_OUT_OF_MEMORY:
+		return JOB_OUT_OF_MEMORY;
 	case CAUSE_TASK_FAILURE:
 	case CAUSE_LAUNCH_FAILURE:
 	case CAUSE_SHEPHERD_LOST:
@@ -204,6 +206,13 @@ static job_state final_state(const step *target)
 	default:
 		return JOB_CANCELLED;
 	}
+}
+
+/* A script that fails after a step has run out of memory is taken to have failed of that. */
+static bool failed_for_memory(const step *target)
+{
+	return target->cause == CAUSE_OUT_OF_MEMORY ||
+	       (target->wait_status && target->job->derived_wait_status == WAIT_OUT_OF_MEMORY);
 }
 
 /* How a job ends when the step that it lives for does. */
@@ -226,6 +235,9 @@ static job_ending ending_after(const step *target)
 		ending.reason = REASON_LAUNCH_FAILURE;
 		break;
 	default:
+		if (failed_for_memory(target))
+			return (job_ending){ JOB_OUT_OF_MEMORY, CAUSE_JOB_ENDED, REASON_OUT_OF_MEMORY,
+					     .end_us = target->end_us };
 		if (WIFSIGNALED(target->wait_status))
 			ending.reason = REASON_RAISED_SIGNAL;
 		else if (target->wait_status || target->cause != CAUSE_NONE)
@@ -254,7 +266,8 @@ static void end_job_of(core *self, const step *target)
 	g_autofree char *explanation = g_strdup(owner->explanation);
 	job_ending ending = ending_after(target);
 	ending.explanation = ending.outcome == JOB_COMPLETED ? NULL : explanation;
-	owner->wait_status = target->wait_status;
+	owner->wait_status =
+		ending.outcome == JOB_OUT_OF_MEMORY ? WAIT_OUT_OF_MEMORY : target->wait_status;
 	if (ending.outcome == JOB_CANCELLED)
 		owner->cancelled_by = target->cancelled_by;
 	if (target->id == STEP_BATCH)
@@ -267,6 +280,8 @@ static void finish(core *self, step *target)
 {
 	job *owner = target->job;
 	target->state = final_state(target);
+	if (target->state == JOB_OUT_OF_MEMORY)
+		target->wait_status = WAIT_OUT_OF_MEMORY;
 	if (target->state != JOB_CANCELLED)
 		target->cancelled_by = NO_USER;
 	vacate_all(target);
@@ -295,7 +310,7 @@ static int weight(end_cause cause)
 {
 	if (cause == CAUSE_NONE)
 		return 0;
-	return cause == CAUSE_CLIENT_LOST ? 1 : 2 + is_fault(cause);
+	return cause == CAUSE_CLIENT_LOST ? 1 : 2 + (is_fault(cause) || cause == CAUSE_OUT_OF_MEMORY);
 }
 
 void step_share_done(core *self, step_share *share, const step_report *report)
@@ -309,7 +324,8 @@ void step_share_done(core *self, step_share *share, const step_report *report)
 	target->end_us = MAX(target->end_us, MIN(report->end_us, self->now_us));
 	target->end_us = MAX(target->end_us, target->start_us);
 	usage_add_node(&target->usage, (uint32_t)(share - target->shares), &report->usage);
-	if (weight(report->cause) > weight(target->cause)) {
+	if (weight(report->cause) > weight(target->cause) ||
+	    (report->cause == CAUSE_OUT_OF_MEMORY && report->cause == target->cause)) {
 		target->cause = report->cause;
 		if (report->explanation && is_main_step(target) && owner->state == JOB_RUNNING) {
 			g_free(owner->explanation);

@@ -33,8 +33,6 @@ typedef struct {
 	usage_tally tallies[USED_COUNT];
 } step_usage;
 
-typedef step_usage cpu_usage;
-
 void usage_add_task(step_usage *sum, uint32_t rank, const uint64_t used[USED_COUNT]);
 /* `node` is the part's place in the step's shares. */
 void usage_add_node(step_usage *sum, uint32_t node, const step_usage *part);

@@ -3,9 +3,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "shepherd/internal.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
+
+#define MOST_LISTED_PIDS 1000 /* so that they fit in a packet */
 
 typedef struct {
 	shepherd *shepherd;
@@ -19,13 +22,35 @@ static void agent_link_free(void *data)
 	g_free(link);
 }
 
-static void obey(shepherd *self, const Message *order)
+/* The agent's question goes back with the answer in it, unless the agent is not reading. */
+static void answer(const agent_link *link, const Measure *question)
 {
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GArray) pids = question->with_pids ? process_descendants(getpid()) : NULL;
+	Measure measured = *question;
+	measured.usage = usage_so_far(link->shepherd, pool);
+	measured.pids = pids ? (uint32_t *)pids->data : NULL;
+	measured.n_pids = pids ? MIN(pids->len, MOST_LISTED_PIDS) : 0;
+	g_autoptr(GBytes) frame = frame_encode(MESSAGE(MEASURED, measured, &measured));
+	ProtobufCBinaryData bytes = message_bytes(frame);
+	socket_send_fds(loop_watch_fd(link->watch), bytes.data, bytes.len, NULL, 0);
+}
+
+static void obey(const agent_link *link, const Message *order)
+{
+	shepherd *self = link->shepherd;
 	if (order->body_case == MESSAGE__BODY_SIGNAL_STEP) {
 		tasks_signal(self, (int)order->signal_step->signal, order->signal_step->task_only);
 	} else if (order->body_case == MESSAGE__BODY_END_STEP) {
 		end_cause cause = order->end_step->cause;
-		shepherd_end(self, cause, cause == CAUSE_CLIENT_LOST ? SIGKILL : SIGTERM, NULL);
+		if (cause == CAUSE_OUT_OF_MEMORY && order->end_step->explanation)
+			memory_exceeded(self, order->end_step->explanation);
+		else
+			shepherd_end(self, cause, cause == CAUSE_CLIENT_LOST ? SIGKILL : SIGTERM, NULL);
+	} else if (order->body_case == MESSAGE__BODY_FREEZE) {
+		tasks_freeze(self, order->freeze);
+	} else if (order->body_case == MESSAGE__BODY_MEASURE) {
+		answer(link, order->measure);
 	} else if (order->body_case == MESSAGE__BODY_NOTIFY_STEP) {
 		output_note(self, "%s", order->notify_step->text);
 	}
@@ -51,7 +76,7 @@ static void on_packet(void *context)
 	if (order && order->body_case == MESSAGE__BODY_CALLER && count)
 		callers_accept(link->shepherd, fds[--count]);
 	else if (order)
-		obey(link->shepherd, order);
+		obey(link, order);
 	while (count > 0)
 		close(fds[--count]);
 }

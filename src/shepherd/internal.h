@@ -2,9 +2,13 @@
  * agent nor the controller, and frees nothing that lasts until it exits. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "base/environment.h"
 #include "base/loop.h"
+#include "contain/method.h"
 #include "core/states.h"
+#include "core/usage.h"
 #include "launch/branches.h"
 #include "launch/spawn.h"
 #include "launch/tunnels.h"
@@ -30,6 +34,7 @@ typedef struct {
 	int wait_status;
 	pump *pumps[3]; /* for 1 and 2 */
 	feed *feed;
+	uint64_t used[USED_COUNT]; /* with all that it has started; peaks, for memory */
 } task;
 
 /* One of the two output streams on its way up the tree. */
@@ -75,6 +80,13 @@ struct shepherd {
 	uint32_t task_count, unfinished;
 	GHashTable *files;   /* the open output files, by path */
 	int terminal, notes; /* the pseudo-terminal's master; a batch job's error file */
+
+	const contain_method *method;
+	step_site site;
+	bool frozen;      /* its job is suspended */
+	bool over_memory; /* says the agent */
+	loop_timer *sample_timer;
+	census_io reaped_io;
 
 	loop_timer *kill_timer;
 	StepResult result;
@@ -129,6 +141,21 @@ void tasks_reap(shepherd *self);
 /* Tells a new parent of the tasks that have exited. */
 void tasks_report_again(shepherd *self);
 void tasks_signal(shepherd *self, int signal, bool task_only);
+void tasks_freeze(shepherd *self, bool frozen);
+
+/* usage.c */
+void usage_start(shepherd *self);
+void usage_sample(shepherd *self);
+/* After each child that is reaped. `own` is NULL unless that was a task. */
+void usage_note_reaped(shepherd *self, task *own, const struct rusage *used);
+Usage *usage_so_far(shepherd *self, arena *pool);
+
+/* memory.c. `figures` are the agent's: "BYTES > LIMIT". */
+void memory_exceeded(shepherd *self, const char *figures);
+/* What to report for a task that has just exited. */
+int memory_task_status(shepherd *self, int wait_status);
+/* When no process is left: tells the user, and puts it in the result. */
+void memory_conclude(shepherd *self);
 
 /* exec.c: in the forked child. */
 G_NORETURN void exec_task(const shepherd *self, task *own);

@@ -1,7 +1,6 @@
 /* A shepherd's life: launch, end, result, exit. */
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,11 +14,6 @@
 
 #define LINGER_MS 500
 
-static uint64_t microseconds(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * SECOND_US + (uint64_t)time.tv_usec;
-}
-
 /* The result is written only when no process of the step is left on this node. */
 static void record_result(shepherd *self)
 {
@@ -28,16 +22,11 @@ static void record_result(shepherd *self)
 		output_drain(self->tasks[i].pumps[STDERR_FILENO], true);
 	}
 	tunnels_finish(self->x11);
-	struct rusage used = { 0 };
-	getrusage(RUSAGE_CHILDREN, &used);
-	Usage usage = USAGE__INIT;
-	usage.user_us = microseconds(used.ru_utime);
-	usage.system_us = microseconds(used.ru_stime);
-	usage.max_rss_kb = (uint64_t)used.ru_maxrss;
+	memory_conclude(self);
 	StepResult result = self->result;
 	result.key = self->spawn->grant->key;
 	result.end_us = clock_now_us();
-	result.usage = &usage;
+	result.usage = usage_so_far(self, self->pool);
 	g_autoptr(GError) error = NULL;
 	if (!spool_write_result(self->spool, &result, &error))
 		log_error("job %u: %s", result.key->job, error->message);
@@ -122,6 +111,7 @@ static void end_tasks(shepherd *self, const Terminate *order)
 		process_signal_descendants(getpid(), signal);
 	else
 		process_terminate_descendants(getpid(), signal);
+	tasks_freeze(self, false);
 	loop_timer_after(self->kill_timer,
 			 signal == SIGKILL ? 0 : (uint64_t)self->spawn->kill_wait_s * 1000);
 }
@@ -308,6 +298,8 @@ int shepherd_run(const int fds[SPAWN_FD_COUNT])
 	g_autoptr(GError) error = NULL;
 	self->spawn = read_spawn(fds[SPAWN_FD_MESSAGE], self->pool, &error);
 	if (self->spawn && spool_claim(self->spool, &error)) {
+		self->site = (step_site){ getpid(), self->spawn->cgroup };
+		self->method = method_for(self->site.group);
 		self->kill_timer = loop_timer_new(self->loop, on_kill_timer, self);
 		loop_signal_new(self->loop, SIGCHLD, on_child_signal, self);
 		control_listen(self, fds[SPAWN_FD_CONTROL]);

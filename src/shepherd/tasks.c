@@ -36,7 +36,7 @@ static bool start_task(shepherd *self, task *own, GError **error)
 	if (self->wireup &&
 	    !wireup_prepare_task(self->wireup, own->rank, own->env, &own->wireup_fd, error))
 		return false;
-	pid_t pid = process_fork_blocked();
+	pid_t pid = self->method->fork(&self->site);
 	if (pid == 0)
 		exec_task(self, own);
 	if (pid < 0)
@@ -70,11 +70,24 @@ bool tasks_start(shepherd *self, GError **error)
 		if (!start_task(self, &self->tasks[i], error))
 			return false;
 	}
+	usage_start(self);
+	if (self->frozen)
+		self->method->freeze(&self->site, true);
 	return true;
+}
+
+void tasks_freeze(shepherd *self, bool frozen)
+{
+	if (frozen == self->frozen || (frozen && self->ending))
+		return;
+	self->frozen = frozen;
+	self->method->freeze(&self->site, frozen);
 }
 
 void tasks_signal(shepherd *self, int signal, bool task_only)
 {
+	if (signal == SIGCONT && self->frozen)
+		return;
 	if (signal == SIGKILL && !task_only) {
 		process_signal_descendants(getpid(), SIGKILL);
 		return;
@@ -130,14 +143,14 @@ static void on_task_exit(shepherd *self, task *own, int wait_status)
 {
 	own->pid = 0;
 	own->awaits_container = false;
-	own->wait_status = wait_status;
+	own->wait_status = memory_task_status(self, wait_status);
 	if (!self->status_fixed)
 		self->result.wait_status = wait_status_worst(self->result.wait_status, wait_status);
 	input_feed_close(own->feed);
 	/* So that its last words come before the news of its exit. */
 	output_drain(own->pumps[STDOUT_FILENO], false);
 	output_drain(own->pumps[STDERR_FILENO], false);
-	own->epilog_pid = self->spec->task_epilog ? process_fork_blocked() : -1;
+	own->epilog_pid = self->spec->task_epilog ? self->method->fork(&self->site) : -1;
 	if (own->epilog_pid == 0)
 		exec_epilog(self, own);
 }
@@ -189,8 +202,10 @@ void tasks_reap(shepherd *self)
 {
 	g_autoptr(GPtrArray) exited = g_ptr_array_new();
 	int wait_status = 0;
-	for (pid_t pid = 0; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
+	struct rusage used;
+	for (pid_t pid = 0; (pid = wait4(-1, &wait_status, WNOHANG, &used)) > 0;) {
 		task *own = find_task(self, pid);
+		usage_note_reaped(self, own && own->pid == pid ? own : NULL, &used);
 		if (own && adopt_container(self, own, wait_status))
 			continue;
 		if (own && own->pid == pid) {
@@ -206,8 +221,10 @@ void tasks_reap(shepherd *self)
 	report(self, to_report);
 	for (guint i = 0; i < exited->len; i++) {
 		task *own = exited->pdata[i];
+		bool starved = own->wait_status == WAIT_OUT_OF_MEMORY;
 		if (self->wireup && (!self->ending || ends_alone(self)))
-			wireup_task_exited(self->wireup, own->rank, own->wait_status);
+			wireup_task_exited(self->wireup, own->rank,
+					   starved ? SIGKILL : own->wait_status);
 		if (own->epilog_pid < 0)
 			finish_task(self, own);
 	}

@@ -11,7 +11,7 @@
 static void set_gpus(const shepherd *self, environment *env, const char *slurm_name)
 {
 	uint64_t gpus = self->here->share->gpus;
-	if (!self->spawn->gpus)
+	if (!self->spawn->n_gpus)
 		return;
 	g_autofree char *list = variables_gpu_list(gpus);
 	g_autofree char *count = g_strdup_printf("%d", __builtin_popcountll(gpus));

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "config/folder.h"
+#include "contain/record.h"
 
 /* Not XDG_RUNTIME_DIR, which goes at logout, nor TMPDIR, which may be too long for a socket. */
 #define RUN_FOLDER_PREFIX "/tmp/slipway-"
@@ -124,6 +125,8 @@ void premises_remove_run_folder(const char *dir)
 {
 	g_autofree char *run = folder_run(dir, NULL);
 	g_autofree char *link = folder_run_link(dir);
+	g_autofree char *nodes = folder_node(dir, "");
+	contain_record_abandon_all(nodes);
 	if (run && g_str_has_prefix(run, RUN_FOLDER_PREFIX))
 		file_remove_tree(run);
 	remove_link(link);

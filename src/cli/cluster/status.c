@@ -3,17 +3,67 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hostlist.h"
+#include "base/text.h"
 #include "cli/cluster/arguments.h"
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/premises.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "config/folder.h"
+#include "contain/record.h"
 
-#define PURPOSE "List a cluster's daemons."
+#define PURPOSE "List a cluster's daemons, and say how its nodes contain jobs."
 
 static const char *role_of(const daemon_entry *entry)
 {
 	return entry->node ? "agent" : "controller";
+}
+
+static contain_record containment_of(const daemons *set, size_t index)
+{
+	g_autofree char *folder = folder_node(set->dir, set->entries[index].node);
+	return contain_record_read(folder);
+}
+
+static json_t *containment_json(const daemons *set)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < set->count; i++) {
+		if (!set->entries[i].node || !daemons_pid(set, i))
+			continue;
+		g_auto(contain_record) record = containment_of(set, i);
+		g_autofree char *detail = record.method ? g_utf8_make_valid(record.detail, -1) : NULL;
+		if (record.method)
+			json_array_append_new(list, json_pack("{s:s, s:s, s:s}", "node",
+							      set->entries[i].node, "method",
+							      record.method, "detail", detail));
+	}
+	return list;
+}
+
+static const char *text_in(const json_t *list, size_t index, const char *key)
+{
+	return json_string_value(json_object_get(json_array_get(list, index), key));
+}
+
+/* A line for each run of nodes that are alike. */
+static void print_containment(const daemons *set)
+{
+	json_auto_t *list = containment_json(set);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		g_ptr_array_add(names, (char *)text_in(list, i, "node"));
+		if (!g_strcmp0(text_in(list, i, "detail"), text_in(list, i + 1, "detail")))
+			continue;
+		g_autofree char *nodes = hostlist_fold((const char **)names->pdata, names->len);
+		g_autofree char *line =
+			g_strdup_printf("Containment on %s: %s (%s)", nodes, text_in(list, i, "method"),
+					text_in(list, i, "detail"));
+		g_autofree char *printable = text_printable(line);
+		printf("%s%s\n", names->len == i + 1 ? "\n" : "", printable);
+		g_ptr_array_set_size(names, 0);
+	}
 }
 
 static void print_json(const daemons *set)
@@ -27,6 +77,9 @@ static void print_json(const daemons *set)
 					pid > 0 ? json_integer(pid) : NULL, "running", pid != 0));
 	}
 	json_auto_t *status = json_pack("{s:o}", "daemons", list);
+	json_auto_t *containment = containment_json(set);
+	if (json_array_size(containment))
+		json_object_set(status, "containment", containment);
 	json_dumpf(status, stdout, 0);
 	putchar('\n');
 }
@@ -44,6 +97,7 @@ static void print_table(const daemons *set)
 		printf("%-10s  %-*s  %7s  %s\n", role_of(entry), width,
 		       entry->node ? entry->node : "-", number, pid ? "running" : "stopped");
 	}
+	print_containment(set);
 }
 
 int status_main(int argc, char **argv)
