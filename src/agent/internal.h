@@ -50,7 +50,7 @@ typedef struct {
 	pid_t shepherd;     /* 0 until it has been looked up */
 	char *group;        /* its cgroup, or NULL */
 	uint64_t memory_mb; /* a limit of its own, or 0 */
-	loop_timer *timer; /* for what is next: the grant's expiry, the time limit, or SIGKILL */
+	loop_timer *timer;  /* for what is next: the grant's expiry, the time limit, or SIGKILL */
 	end_cause told;
 	StepResult *result;
 } node_step;

@@ -35,10 +35,10 @@ bool contain_record_write(const contain_record *record, const char *node_folder,
 	/* Replacing a file costs a sync. */
 	g_autoptr(GString) old = file_read(path, MIB, NULL);
 	return (old && g_string_equal(old, text)) ||
-	       g_file_set_contents_full(
-		       path, text->str, -1,
-		       G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600,
-		       error);
+	       g_file_set_contents_full(path, text->str, -1,
+					G_FILE_SET_CONTENTS_CONSISTENT |
+						G_FILE_SET_CONTENTS_ONLY_EXISTING,
+					0600, error);
 }
 
 void contain_record_clear(contain_record *record)

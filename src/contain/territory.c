@@ -88,10 +88,11 @@ static GStrv list_own_members(const char *group, GError **error)
 		/* 0 stands for one in another pid namespace. */
 		g_autofree char *folder = g_strconcat("/proc/", *pid, NULL);
 		g_autofree char *name = cgroup_read(folder, "comm");
-		if (strcmp(*pid, "0") != 0 && census_is_ending((pid_t)g_ascii_strtoll(*pid, NULL, 10)))
+		if (strcmp(*pid, "0") != 0 &&
+		    census_is_ending((pid_t)g_ascii_strtoll(*pid, NULL, 10)))
 			continue;
-		fail(error, ERROR_DENIED, "the cgroup %s is shared with process %s (%s)", group, *pid,
-		     name ? name : "unknown");
+		fail(error, ERROR_DENIED, "the cgroup %s is shared with process %s (%s)", group,
+		     *pid, name ? name : "unknown");
 		return NULL;
 	}
 	return g_strv_builder_end(ours);
@@ -192,8 +193,8 @@ void territory_abandon(const char *group)
 	g_autofree char *base = g_path_get_dirname(group);
 	g_autofree char *name = g_path_get_basename(group);
 	struct statfs mount;
-	if (!g_str_has_prefix(name, PREFIX) || !strcmp(name, DAEMONS) ||
-	    statfs(base, &mount) < 0 || mount.f_type != CGROUP2_SUPER_MAGIC)
+	if (!g_str_has_prefix(name, PREFIX) || !strcmp(name, DAEMONS) || statfs(base, &mount) < 0 ||
+	    mount.f_type != CGROUP2_SUPER_MAGIC)
 		return;
 	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
 	while (!cgroup_remove(group) && errno == EBUSY) {

@@ -236,8 +236,8 @@ static job_ending ending_after(const step *target)
 		break;
 	default:
 		if (failed_for_memory(target))
-			return (job_ending){ JOB_OUT_OF_MEMORY, CAUSE_JOB_ENDED, REASON_OUT_OF_MEMORY,
-					     .end_us = target->end_us };
+			return (job_ending){ JOB_OUT_OF_MEMORY, CAUSE_JOB_ENDED,
+					     REASON_OUT_OF_MEMORY, .end_us = target->end_us };
 		if (WIFSIGNALED(target->wait_status))
 			ending.reason = REASON_RAISED_SIGNAL;
 		else if (target->wait_status || target->cause != CAUSE_NONE)
@@ -310,7 +310,8 @@ static int weight(end_cause cause)
 {
 	if (cause == CAUSE_NONE)
 		return 0;
-	return cause == CAUSE_CLIENT_LOST ? 1 : 2 + (is_fault(cause) || cause == CAUSE_OUT_OF_MEMORY);
+	return cause == CAUSE_CLIENT_LOST ? 1
+					  : 2 + (is_fault(cause) || cause == CAUSE_OUT_OF_MEMORY);
 }
 
 void step_share_done(core *self, step_share *share, const step_report *report)

@@ -46,7 +46,8 @@ static void obey(const agent_link *link, const Message *order)
 		if (cause == CAUSE_OUT_OF_MEMORY && order->end_step->explanation)
 			memory_exceeded(self, order->end_step->explanation);
 		else
-			shepherd_end(self, cause, cause == CAUSE_CLIENT_LOST ? SIGKILL : SIGTERM, NULL);
+			shepherd_end(self, cause, cause == CAUSE_CLIENT_LOST ? SIGKILL : SIGTERM,
+				     NULL);
 	} else if (order->body_case == MESSAGE__BODY_FREEZE) {
 		tasks_freeze(self, order->freeze);
 	} else if (order->body_case == MESSAGE__BODY_MEASURE) {

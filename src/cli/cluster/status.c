@@ -33,7 +33,8 @@ static json_t *containment_json(const daemons *set)
 		if (!set->entries[i].node || !daemons_pid(set, i))
 			continue;
 		g_auto(contain_record) record = containment_of(set, i);
-		g_autofree char *detail = record.method ? g_utf8_make_valid(record.detail, -1) : NULL;
+		g_autofree char *detail =
+			record.method ? g_utf8_make_valid(record.detail, -1) : NULL;
 		if (record.method)
 			json_array_append_new(list, json_pack("{s:s, s:s, s:s}", "node",
 							      set->entries[i].node, "method",
@@ -58,8 +59,8 @@ static void print_containment(const daemons *set)
 			continue;
 		g_autofree char *nodes = hostlist_fold((const char **)names->pdata, names->len);
 		g_autofree char *line =
-			g_strdup_printf("Containment on %s: %s (%s)", nodes, text_in(list, i, "method"),
-					text_in(list, i, "detail"));
+			g_strdup_printf("Containment on %s: %s (%s)", nodes,
+					text_in(list, i, "method"), text_in(list, i, "detail"));
 		g_autofree char *printable = text_printable(line);
 		printf("%s%s\n", names->len == i + 1 ? "\n" : "", printable);
 		g_ptr_array_set_size(names, 0);
