@@ -37,6 +37,11 @@ static const char *const slurm_texts[] = {
 	[ERROR_JOB_NOT_SUSPENDED] = "Job is not suspended",
 	[ERROR_JOB_SUSPENDED] = "Job is current suspended, requested operation disabled",
 	[ERROR_JOB_NOT_RUNNING] = "Job is not running",
+	[ERROR_ACCOUNT] = "Invalid account or account/partition combination specified",
+	[ERROR_QOS] = "Invalid qos specification",
+	[ERROR_POLICY] =
+		("Job violates accounting/QOS policy (job submit limit, user's size and/or "
+		 "time limits)"),
 };
 
 GQuark error_quark(void)

@@ -44,6 +44,9 @@ typedef enum {
 	ERROR_JOB_NOT_SUSPENDED = 33,
 	ERROR_JOB_SUSPENDED = 34,
 	ERROR_JOB_NOT_RUNNING = 35,
+	ERROR_ACCOUNT = 40,
+	ERROR_QOS = 41,
+	ERROR_POLICY = 42,
 } error_code;
 
 GQuark error_quark(void);

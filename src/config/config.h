@@ -8,6 +8,7 @@
 #include "config/containment.h"
 #include "config/energy.h"
 #include "config/lines.h"
+#include "config/scheduling.h"
 
 typedef struct {
 	char *name;
@@ -16,6 +17,7 @@ typedef struct {
 	uint32_t cpus, sockets, threads_per_core;
 	uint64_t memory_mb;
 	uint32_t gpus;
+	uint32_t weight;
 	char **features;    /* never NULL */
 	char *drain_reason; /* NULL unless the config takes it out of service */
 } node_config;
@@ -30,6 +32,7 @@ typedef struct {
 	int64_t max_time_s;            /* or DURATION_UNLIMITED */
 	int64_t default_time_s;        /* 0 is max_time_s */
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
+	partition_terms terms;
 } partition_config;
 
 typedef struct {
@@ -60,6 +63,7 @@ typedef struct {
 	int64_t purge_job_after_s;        /* PurgeJobAfter; 0 keeps history for ever */
 
 	accounting_config accounting;
+	scheduling_config scheduling;
 	energy_config energy;
 	containment_config containment;
 } config;

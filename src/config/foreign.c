@@ -13,7 +13,7 @@ static const struct {
 	const char *names;
 } groups[] = {
 	{ SCOPE_CLUSTER, "the controller keeps the history itself; see AccountingDatabase",
-	  "AccountingStorageBackupHost AccountingStorageEnforce AccountingStorageExternalHost "
+	  "AccountingStorageBackupHost AccountingStorageExternalHost "
 	  "AccountingStorageHost AccountingStorageLoc AccountingStorageParameters "
 	  "AccountingStoragePass AccountingStoragePort AccountingStorageTRES AccountingStorageType "
 	  "AccountingStorageUser AccountingStoreFlags AccountingStoreJobComment JobCompHost "
@@ -44,11 +44,11 @@ static const struct {
 	  "SlurmctldParameters SlurmctldPlugstack SlurmdParameters SwitchParameters SwitchType" },
 	{ SCOPE_CLUSTER, "there is one scheduler, which backfills by CPUs, memory and GPUs",
 	  "CompleteWait EnforcePartLimits FastSchedule GresTypes "
-	  "SchedulerParameters SchedulerPort SchedulerTimeSlice SchedulerType SelectType "
+	  "SchedulerParameters SchedulerPort SchedulerTimeSlice SelectType "
 	  "SelectTypeParameters" },
 	{ SCOPE_CLUSTER, "priority has no such setting",
 	  "FairShareDampeningFactor PriorityCalcPeriod PriorityFlags PriorityParameters "
-	  "PriorityType PriorityUsageResetPeriod PriorityWeightAssoc PriorityWeightTRES" },
+	  "PriorityUsageResetPeriod PriorityWeightAssoc PriorityWeightTRES" },
 	{ SCOPE_CLUSTER, "tasks are contained and bound with no plug-in",
 	  "ProctrackType TaskPlugin TaskPluginParam UnkillableStepProgram UnkillableStepTimeout "
 	  "VSizeFactor" },
@@ -87,7 +87,7 @@ static const struct {
 	{ SCOPE_NODE, "disk space is not counted", "TmpDisk" },
 
 	{ SCOPE_PARTITION, "a partition is open to all of the cluster's users",
-	  "AllocNodes AllowAccounts AllowGroups AllowQos DenyAccounts DenyQos DisableRootJobs "
+	  "AllocNodes AllowGroups DisableRootJobs "
 	  "Hidden ReqResv RootOnly" },
 	{ SCOPE_PARTITION, "jobs share nodes unless they ask not to, and never CPUs",
 	  "ExclusiveTopo ExclusiveUser LLN OverSubscribe SelectTypeParameters Shared" },

@@ -19,6 +19,7 @@ typedef struct {
 	uint32_t cpus, sockets, cores_per_socket, threads_per_core, gpus;
 	uint64_t memory_mb;
 	uint32_t boards, sockets_per_board;
+	uint32_t weight;
 	const char *features;
 	bool drained;
 	const char *reason;
@@ -35,6 +36,7 @@ typedef struct {
 	uint32_t min_nodes, max_nodes;
 	int64_t max_time_s, default_time_s;
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb;
+	partition_terms terms;
 } partition_draft;
 
 /* Gives each key of the scope that has a default its default. */

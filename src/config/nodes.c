@@ -81,6 +81,7 @@ bool nodes_finish(loader *self, GError **error)
 		*node = (node_config){ .name = g_strdup(self->nodes.names->pdata[i]),
 				       .memory_mb = draft->memory_mb,
 				       .gpus = draft->gpus,
+				       .weight = draft->weight,
 				       .features = g_strsplit(draft->features, ",", -1) };
 		if (draft->drained)
 			node->drain_reason =

@@ -114,6 +114,7 @@ bool partitions_finish(loader *self, GError **error)
 			.default_time_s = draft->default_time_s,
 			.default_memory_per_cpu_mb = draft->default_memory_per_cpu_mb,
 			.default_memory_per_node_mb = draft->default_memory_per_node_mb,
+			.terms = draft->terms,
 		};
 		g_ptr_array_add(self->settings->partitions, partition);
 		if (!find_nodes(self, draft->nodes, partition->nodes, error) ||

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "controller/internal.h"
+#include "controller/scheduling.h"
 #include "core/restore.h"
 
 /* How long past its prolog's limit a node may take to answer. */
@@ -36,11 +37,15 @@ static core *configured_core(const config *settings, uint32_t last_job_id)
 		const partition_config *each = settings->partitions->pdata[i];
 		partition *added = core_add_partition(state, each->name, each->is_default);
 		added->up = each->up;
+		added->closed = each->closed;
+		added->min_nodes = each->min_nodes;
+		added->max_nodes = each->max_nodes;
 		added->max_time_s = each->max_time_s;
 		added->default_time_s = each->default_time_s;
 		for (guint k = 0; k < each->nodes->len; k++)
 			bitset_add(&added->nodes, g_array_index(each->nodes, uint32_t, k));
 	}
+	scheduling_configure(state, settings);
 	return state;
 }
 
@@ -134,6 +139,7 @@ static bool load_job(core *state, const JobRecord *record)
 	job *made =
 		core_restore_job(state, record->id, leader, &request, (uint32_t)record->n_shares);
 	load_progress(made, record);
+	scheduling_restore_job(made, record);
 	for (uint32_t i = 0; i < record->n_shares; i++) {
 		const Share *share = record->shares[i];
 		resources held = shapes_held(share);
@@ -168,7 +174,8 @@ core *load_core(const controller *self, GError **error)
 	if (!store_read_last_job_id(self->store, &last_job_id, error))
 		return NULL;
 	g_autoptr(core) state = configured_core(self->config, last_job_id);
-	if (!load_nodes(state, self->store, error) || !load_jobs(state, self->store, error))
+	if (!load_nodes(state, self->store, error) || !scheduling_load(state, self->store, error) ||
+	    !load_jobs(state, self->store, error))
 		return NULL;
 	core_restore_done(state);
 	core_pause(state, self->paused);

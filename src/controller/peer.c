@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "controller/internal.h"
+#include "controller/scheduling.h"
 #include "wire/socket.h"
 
 /* A request that is not here, or that comes from another role, is refused. */
@@ -30,6 +31,8 @@ static const struct {
 	[MESSAGE__BODY_UPDATE_NODES] = { cluster_update_nodes, ROLE_OWNER },
 	[MESSAGE__BODY_AWAIT_NODES] = { cluster_await_nodes, ROLE_OWNER },
 	[MESSAGE__BODY_QUIESCE] = { cluster_quiesce, ROLE_OWNER },
+	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ROLE_OWNER },
+	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
 	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER },
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
 	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "controller/internal.h"
+#include "controller/scheduling.h"
 
 #define PAGE_JOBS 512
 #define PAGE_BYTES MIB
@@ -53,7 +54,7 @@ static void read_page(void *data)
 }
 
 /* Why a job waits changes too often to be worth a commit. */
-static void refresh_reasons(const core *state, JobPage *page)
+static void refresh_reasons(core *state, const listing *self, JobPage *page)
 {
 	for (size_t i = 0; i < page->n_jobs; i++) {
 		JobRecord *record = page->jobs[i];
@@ -61,7 +62,7 @@ static void refresh_reasons(const core *state, JobPage *page)
 					  ? core_find_job(state, record->id, NULL)
 					  : NULL;
 		if (live && live->state == JOB_PENDING && live->attempt == record->attempt)
-			record->reason = live->reason;
+			scheduling_refresh_job(state, live, self->query, record, self->page_pool);
 	}
 }
 
@@ -74,7 +75,7 @@ static void on_page_read(void *data)
 		Failure failure = failure_from_error(self->error);
 		link_send(to->link, MESSAGE(FAILURE, failure, &failure));
 	} else {
-		refresh_reasons(to->controller->core, &self->page);
+		refresh_reasons(to->controller->core, self, &self->page);
 		link_send(to->link, MESSAGE(JOB_PAGE, job_page, &self->page));
 	}
 	arena_free(self->page_pool);

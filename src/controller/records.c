@@ -3,6 +3,7 @@
 
 #include "base/hostlist.h"
 #include "controller/internal.h"
+#include "controller/scheduling.h"
 #include "launch/usage.h"
 
 job_request records_job_request(const JobSpec *spec)
@@ -14,6 +15,12 @@ job_request records_job_request(const JobSpec *spec)
 		.constraint = spec->constraint,
 		.partition = spec->partition,
 		.time_limit_s = spec->time_limit_s,
+		.user = spec->user_name,
+		.account = spec->account,
+		.qos = spec->qos,
+		.time_min_s = spec->time_min_s,
+		.nice = spec->nice,
+		.fixed_priority = spec->priority,
 		.begin_us = spec->begin_us,
 		.hold = spec->hold,
 		.no_kill = spec->no_kill,
@@ -93,7 +100,6 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	record->outcome = source->outcome;
 	record->reason = source->reason;
 	record->explanation = arena_strdup(pool, source->explanation);
-	record->priority = job_priority(source);
 	record->submit_us = source->submit_us;
 	record->eligible_us = leader->held ? 0 : MAX(source->submit_us, leader->begin_us);
 	record->start_us = source->start_us;
@@ -131,6 +137,7 @@ JobRecord *records_job(const controller *self, const job *source, arena *pool)
 	record->het_size = source->het_size;
 	set_size(record, source, pool);
 	set_progress(record, source, pool);
+	scheduling_describe_job(self->core, source, record, pool);
 	return record;
 }
 

@@ -7,7 +7,6 @@
 #include "base/size.h"
 #include "controller/internal.h"
 
-#define DEFAULT_QOS "normal"
 #define REQUEST_ID_MAX_BYTES 64
 
 static bool check(const Submit *request, GError **error)
@@ -38,8 +37,11 @@ static bool check(const Submit *request, GError **error)
 static submission submission_of(const peer *from, const Submit *request, arena *pool)
 {
 	job_request *components = arena_array(pool, job_request, request->n_components);
-	for (size_t i = 0; i < request->n_components; i++)
+	for (size_t i = 0; i < request->n_components; i++) {
+		/* Limits go by this name, so it is not the client's to choose. */
+		request->components[i]->user_name = (char *)from->controller->owner_name;
 		components[i] = records_job_request(request->components[i]);
+	}
 	return (submission){ from->uid, from->gid, request->owner, components,
 			     request->n_components };
 }
@@ -74,10 +76,6 @@ static void keep_request(controller *self, job *leader, Submit *request, arena *
 		JobRecord *details = message_new(pool, job_record);
 		details->spec = request->components[each->het_offset];
 		details->partition = each->partition->name;
-		if (!details->spec->account)
-			details->spec->account = details->spec->user_name;
-		if (!details->spec->qos)
-			details->spec->qos = DEFAULT_QOS;
 		JobPrivate *internal = details->internal = message_new(pool, job_private);
 		internal->request_id = request->request_id;
 		if (each == leader && leader->owner == OWNER_SCRIPT) {
@@ -131,9 +129,10 @@ static bool submit_new(peer *from, Submit *request, GError **error)
 	keep_request(self, leader, request, pool);
 	if (request->immediate && !core_insist(self->core, leader, error))
 		return false;
-	/* A batch job is held on purpose, and nobody is waiting for it. */
-	bool as_meant = leader->held && leader->owner == OWNER_SCRIPT;
-	acknowledge(from, leader->id, leader->state, as_meant ? REASON_NONE : leader->reason);
+	/* Nobody is waiting for a batch job, and sbatch prints one line. */
+	acknowledge(from, leader->id, leader->state,
+		    leader->owner == OWNER_SCRIPT ? REASON_NONE
+						  : policy_reason(self->core, leader));
 	if (request->watch)
 		watch(from, leader);
 	return true;
@@ -174,7 +173,7 @@ static void look_up(void *data)
 
 static void rejoin(peer *from, const Submit *request, job *leader)
 {
-	acknowledge(from, leader->id, leader->state, leader->reason);
+	acknowledge(from, leader->id, leader->state, policy_reason(from->controller->core, leader));
 	if (!request->watch)
 		return;
 	watch(from, leader);

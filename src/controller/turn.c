@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "controller/internal.h"
+#include "controller/scheduling.h"
 #include "wire/frame.h"
 
 #define REST_AFTER_FAILURE_US SECOND_US
@@ -221,6 +222,7 @@ static void collect_changes(controller *self)
 		g_autoptr(arena) pool = arena_new();
 		store_put_node(batch, records_node(self, each, pool));
 	}
+	scheduling_collect(self);
 	core_settle(self->core);
 }
 

@@ -23,7 +23,7 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	self->partitions = g_ptr_array_new_with_free_func(free_partition);
 	self->jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free);
 	self->active = g_hash_table_new(NULL, NULL);
-	self->queue = g_sequence_new(NULL);
+	self->policy = policy_new(self);
 	self->timers = g_sequence_new(NULL);
 	self->effects = g_array_new(FALSE, FALSE, sizeof(effect));
 	self->ended_jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
@@ -35,6 +35,7 @@ void core_free(core *self)
 {
 	if (!self)
 		return;
+	policy_free(self->policy);
 	g_queue_clear(&self->changed_jobs);
 	g_queue_clear(&self->changed_steps);
 	g_queue_clear(&self->changed_nodes);
@@ -42,7 +43,6 @@ void core_free(core *self)
 	g_ptr_array_unref(self->ended_jobs);
 	g_array_unref(self->effects);
 	g_sequence_free(self->timers);
-	g_sequence_free(self->queue);
 	g_hash_table_unref(self->active);
 	g_hash_table_unref(self->jobs);
 	g_ptr_array_unref(self->partitions);
@@ -144,6 +144,7 @@ static void note_change(GQueue *changes, void *record, bool *changed)
 
 void job_changed(core *self, job *target)
 {
+	policy_notice(self, target);
 	note_change(&self->changed_jobs, target, &target->changed);
 }
 
@@ -185,6 +186,7 @@ void core_settle(core *self)
 {
 	g_assert(self->effects_taken == self->effects->len);
 	g_assert(!self->changed_jobs.length && !self->changed_steps.length);
+	policy_catch_up(self);
 	g_array_set_size(self->effects, 0);
 	self->effects_taken = 0;
 	g_ptr_array_set_size(self->ended_steps, 0);

@@ -103,6 +103,10 @@ typedef struct {
 	shape shape;
 	const char *nodelist, *exclude, *constraint, *partition; /* each may be NULL */
 	int64_t time_limit_s;                                    /* 0 is the partition's default */
+	const char *user, *account, *qos;                        /* each may be NULL */
+	int64_t time_min_s;
+	int32_t nice;
+	uint32_t fixed_priority;
 	int64_t begin_us;
 	bool hold, no_kill, wait_all_nodes;
 	bool has_requeue, requeue;

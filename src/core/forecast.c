@@ -125,7 +125,7 @@ static void add_waiting(future *state, job *leader)
 static void line_up(future *state)
 {
 	const core *self = state->core;
-	for (GSequenceIter *place = g_sequence_get_begin_iter(self->queue);
+	for (GSequenceIter *place = g_sequence_get_begin_iter(queue_of(self));
 	     !g_sequence_iter_is_end(place) && state->waiting.length < MOST_AHEAD;
 	     place = g_sequence_iter_next(place))
 		add_waiting(state, g_sequence_get(place));

@@ -17,7 +17,7 @@ struct core {
 
 	GHashTable *jobs; /* by id */
 	GHashTable *active;
-	GSequence *queue; /* leaders that may start, first one first */
+	policy *policy;
 	GSequence *timers;
 	bool must_schedule, paused;
 
@@ -60,6 +60,10 @@ uint64_t gpus_pick(uint64_t pool, uint32_t count);
 bool job_resolve(core *self, job *target, const job_request *request, GError **error);
 /* The same for a new or a changed request, which also gets the defaults and has to fit. */
 bool job_admit(core *self, job *target, const job_request *request, GError **error);
+/* Gives a next attempt, or a task that leaves its array, all that those two found for `source`:
+ * partition, required, eligible, least_nodes, least_cpus and policy. What it had is overwritten. */
+void job_inherit_resolution(job *target, const job *source);
+void job_clear_resolution(job *target);
 
 /* submit.c */
 /* The components of a checked request, with no ids and not in the core. */
@@ -75,8 +79,6 @@ typedef struct {
 	int64_t end_us; /* 0 is now */
 } job_ending;
 
-/* The order of the queue, as a GCompareDataFunc. */
-int job_compare_priority(const void *a, const void *b, void *unused);
 void job_enlist(core *self, job *target);
 /* Puts a pending leader in the queue or takes it out, as its hold and begin time say. */
 void job_review_queue(core *self, job *leader);
@@ -109,6 +111,4 @@ void step_abandon(core *self, job_share *share, end_cause cause);
 step *step_place(core *self, const step_request *request, GError **error);
 
 /* schedule.c */
-/* Why a job may not start whatever the load is, or REASON_NONE. */
-job_reason job_obstacle(const job *leader);
 void schedule_run(core *self);

@@ -9,16 +9,10 @@ static void set_state(core *self, job *target, job_state state)
 	job_changed(self, target);
 }
 
-int job_compare_priority(const void *a, const void *b, void *unused)
-{
-	uint32_t left = job_priority(a);
-	uint32_t right = job_priority(b);
-	return (left < right) - (left > right);
-}
-
 void job_enlist(core *self, job *target)
 {
 	g_hash_table_insert(self->jobs, GUINT_TO_POINTER(target->id), target);
+	policy_notice(self, target);
 }
 
 void job_review_queue(core *self, job *leader)
@@ -29,13 +23,10 @@ void job_review_queue(core *self, job *leader)
 	else if (leader->begin_us > self->now_us)
 		reason = REASON_BEGIN_TIME;
 
-	bool may_start = leader->state == JOB_PENDING && reason == REASON_PRIORITY;
-	if (may_start || leader->queue_place)
-		self->must_schedule = true;
-	g_clear_pointer(&leader->queue_place, g_sequence_remove);
-	if (may_start)
-		leader->queue_place =
-			g_sequence_insert_sorted(self->queue, leader, job_compare_priority, NULL);
+	if (leader->state == JOB_PENDING && reason == REASON_PRIORITY)
+		queue_enter(self, leader);
+	else
+		queue_leave(self, leader);
 	if (leader->state == JOB_PENDING) {
 		FOR_COMPONENTS (each, leader)
 			each->reason = reason;
@@ -78,7 +69,7 @@ void job_allocate(core *self, job *target)
 void job_begin(core *self, job *leader)
 {
 	bool has_prolog = self->settings.has_prolog || self->settings.has_controller_prolog;
-	g_clear_pointer(&leader->queue_place, g_sequence_remove);
+	queue_leave(self, leader);
 	FOR_COMPONENTS (each, leader) {
 		set_state(self, each, JOB_RUNNING);
 		each->reason = has_prolog ? REASON_PROLOG : REASON_NONE;

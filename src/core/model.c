@@ -2,9 +2,6 @@
 #include "core/internal.h"
 #include "core/time_limit.h"
 
-/* Where Slurm's first-come-first-served priorities start. */
-#define TOP_PRIORITY UINT32_C(4294901760)
-
 static void append_component(job *leader, job *component)
 {
 	component->leader = leader ? leader : component;
@@ -26,6 +23,9 @@ job *job_new(job *leader, const job_request *request)
 	*made = (job){ .details = request->details ? g_bytes_ref(request->details) : NULL,
 		       .shape = request->shape,
 		       .time_limit_s = request->time_limit_s,
+		       .time_min_s = request->time_min_s,
+		       .nice = request->nice,
+		       .fixed_priority = request->fixed_priority,
 		       .warning = request->warning,
 		       .no_kill = request->no_kill,
 		       .wait_all_nodes = request->wait_all_nodes,
@@ -39,6 +39,9 @@ job *job_next_attempt(job *old, job *leader)
 {
 	job_request same = { .shape = old->shape,
 			     .time_limit_s = old->time_limit_s,
+			     .time_min_s = old->time_min_s,
+			     .nice = old->nice,
+			     .fixed_priority = old->fixed_priority,
 			     .no_kill = old->no_kill,
 			     .wait_all_nodes = old->wait_all_nodes,
 			     .warning = old->warning,
@@ -52,11 +55,7 @@ job *job_next_attempt(job *old, job *leader)
 	next->gid = old->gid;
 	next->owner = old->owner;
 	next->requeue = old->requeue;
-	next->partition = old->partition;
-	next->required = g_steal_pointer(&old->required);
-	next->eligible = g_steal_pointer(&old->eligible);
-	next->least_nodes = old->least_nodes;
-	next->least_cpus = old->least_cpus;
+	job_inherit_resolution(next, old);
 	return next;
 }
 
@@ -75,10 +74,7 @@ void job_free(job *target)
 		resources_clear(&target->shares[i].busy);
 		g_clear_pointer(&target->shares[i].steps, g_ptr_array_unref);
 	}
-	if (target->eligible)
-		bitset_clear(target->eligible);
-	g_free(target->eligible);
-	g_clear_pointer(&target->required, g_array_unref);
+	job_clear_resolution(target);
 	g_clear_pointer(&target->details, g_bytes_unref);
 	g_free(target->shares);
 	g_free(target->explanation);
@@ -130,11 +126,6 @@ int64_t job_deadline_us(const job *self)
 int64_t step_deadline_us(const step *self)
 {
 	return time_limit_end_us(self->start_us, self->time_limit_s);
-}
-
-uint32_t job_priority(const job *self)
-{
-	return self->leader->held ? 0 : TOP_PRIORITY - MIN(self->leader->id, TOP_PRIORITY - 1);
 }
 
 step *job_find_step(const job *self, uint32_t id)

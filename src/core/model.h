@@ -4,6 +4,7 @@
 
 #include <glib.h>
 
+#include "core/policy.h"
 #include "core/shape.h"
 #include "core/usage.h"
 
@@ -45,8 +46,12 @@ typedef struct node {
 typedef struct {
 	char *name;
 	bitset nodes;
-	bool up;
+	bool up;                       /* its jobs start */
+	bool closed;                   /* it takes no new ones */
+	uint32_t min_nodes, max_nodes; /* of a job; 0 is no limit */
 	int64_t max_time_s, default_time_s;
+	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
+	partition_policy policy;
 } partition;
 
 /* What a job has of one node. */
@@ -115,7 +120,10 @@ struct job {
 	partition *partition; /* NULL if the config no longer has it, or a node that it names */
 	GArray *required;     /* node indices as given, with any repeats; or NULL */
 	bitset *eligible; /* the partition's nodes less those that are ruled out; NULL if none is */
-	int64_t time_limit_s;
+	int64_t time_limit_s, time_min_s;
+	int32_t nice;
+	uint32_t fixed_priority; /* 0 leaves it to the scheduler */
+	job_policy policy;
 	warning_signal warning;
 	bool requeue, no_kill, wait_all_nodes;
 
@@ -140,7 +148,6 @@ struct job {
 	bool ready; /* work may start */
 	bool requeue_next, hold_next;
 	uint32_t next_step;
-	GSequenceIter *queue_place; /* while it may be scheduled */
 	int64_t client_deadline_us; /* after a restart, for its client to come back; else 0 */
 
 	int64_t ready_deadline_us;
@@ -161,8 +168,6 @@ static inline bool job_has_started(const job *self)
 /* TIME_NEVER if there is no limit, and while prologs run: a job starts over when they are done. */
 int64_t job_deadline_us(const job *self);
 int64_t step_deadline_us(const step *self);
-/* Higher goes first; 0 while held. */
-uint32_t job_priority(const job *self);
 /* NULL unless it is running. */
 step *job_find_step(const job *self, uint32_t id);
 /* The running steps of a group, in all components and in the order of their parts. */

@@ -5,6 +5,10 @@
 #include "core/internal.h"
 #include "core/room.h"
 
+GSequence *queue_of(const core *self);
+int job_compare_priority(const void *a, const void *b, void *unused);
+job_reason job_obstacle(const job *leader);
+
 /* For each component in order, a GArray of claims in node order; NULL unless they all fit. */
 GPtrArray *placement_find(const core *self, const job *leader, const room *rooms,
 			  const bitset *barred);

@@ -121,8 +121,29 @@ static bool find_required(const core *self, job *target, const char *nodelist, G
 	return true;
 }
 
+void job_inherit_resolution(job *target, const job *source)
+{
+	target->policy = (job_policy){ 0 };
+	target->partition = source->partition;
+	target->required = source->required ? g_array_ref(source->required) : NULL;
+	target->eligible = source->eligible ? g_new0(bitset, 1) : NULL;
+	if (source->eligible)
+		bitset_add_all(target->eligible, source->eligible);
+	target->least_nodes = source->least_nodes;
+	target->least_cpus = source->least_cpus;
+}
+
+void job_clear_resolution(job *target)
+{
+	if (target->eligible)
+		bitset_clear(target->eligible);
+	g_clear_pointer(&target->eligible, g_free);
+	g_clear_pointer(&target->required, g_array_unref);
+}
+
 bool job_resolve(core *self, job *target, const job_request *request, GError **error)
 {
+	job_clear_resolution(target);
 	target->partition = find_partition(self, request->partition, error);
 	return target->partition && find_eligible(self, target, request, error) &&
 	       find_required(self, target, request->nodelist, error);
@@ -173,6 +194,7 @@ static bool check_fit(const core *self, job *target, GError **error)
 	/* A range of nodes gets as many as it can, but needs only the first few. */
 	bool range = asked->min_nodes && asked->min_nodes < asked->max_nodes;
 	target->least_nodes = range ? MIN(asked->min_nodes, claims->len) : claims->len;
+	target->least_cpus = 0;
 	for (guint i = 0; i < (asked->tasks ? claims->len : target->least_nodes); i++)
 		target->least_cpus += g_array_index(claims, claim, i).cpus;
 	return true;

@@ -67,7 +67,7 @@ void schedule_run(core *self)
 	g_auto(bitset) barred = { 0 };
 	bitset_add_all(&barred, &self->unusable);
 	bool some_wait = false;
-	GSequenceIter *place = g_sequence_get_begin_iter(self->queue);
+	GSequenceIter *place = g_sequence_get_begin_iter(queue_of(self));
 	for (int skipped = 0; skipped < MOST_SKIPPED && !g_sequence_iter_is_end(place);) {
 		job *leader = g_sequence_get(place);
 		place = g_sequence_iter_next(place);

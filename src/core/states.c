@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "base/process.h"
+#include "core/limit.h"
 
 #define TO(state) (1U << JOB_##state)
 
@@ -51,6 +52,8 @@ static const char *const reasons[REASON_COUNT] = {
 	[REASON_PARTITION_INACTIVE] = "PartitionInactive",
 	[REASON_PARTITION_TIME_LIMIT] = "PartitionTimeLimit",
 	[REASON_PARTITION_NODE_LIMIT] = "PartitionNodeLimit",
+	[REASON_ACCOUNT_NOT_ALLOWED] = "AccountNotAllowed",
+	[REASON_QOS_NOT_ALLOWED] = "QOSNotAllowed",
 };
 
 static const struct {
@@ -95,7 +98,9 @@ bool job_state_may_change(job_state from, job_state to)
 
 const char *job_reason_name(uint32_t reason)
 {
-	return reason < REASON_COUNT ? reasons[reason] : "Unknown";
+	const char *name =
+		reason < REASON_FIRST_LIMIT ? reasons[reason] : limit_reason_name(reason);
+	return name ? name : "Unknown";
 }
 
 bool mail_events_parse(const char *text, uint32_t *events)

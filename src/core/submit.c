@@ -53,7 +53,7 @@ bool core_insist(core *self, job *leader, GError **error)
 	schedule_run(self);
 	if (leader->state != JOB_PENDING)
 		return true;
-	job_reason reason = leader->reason;
+	job_reason reason = policy_reason(self, leader);
 	job_end_whole(self, leader,
 		      &(job_ending){ JOB_CANCELLED, CAUSE_CANCEL,
 				     .explanation = "it could not start at once (--immediate)" });
@@ -81,6 +81,10 @@ job *core_submit(core *self, const submission *request, GError **error)
 	job *leader = job_draft(self, request, error);
 	if (!leader)
 		return NULL;
+	if (!policy_admit(self, leader, error)) {
+		job_free_draft(leader);
+		return NULL;
+	}
 	FOR_COMPONENTS (each, leader) {
 		each->id = self->settings.next_job_id++;
 		job_enlist(self, each);

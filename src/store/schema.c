@@ -31,12 +31,17 @@ static const char arrays_2[] =
 	"CREATE INDEX array_tasks ON jobs (array_id, array_task) WHERE array_id IS NOT NULL;"
 	"CREATE TABLE arrays (id INTEGER PRIMARY KEY, record BLOB NOT NULL);";
 
+/* Users, accounts, associations and QOS, as records of wire/scheduling.proto. */
+static const char accounts_2[] =
+	"CREATE TABLE accounts (id INTEGER PRIMARY KEY, record BLOB NOT NULL);";
+
 static const struct {
 	int format;
 	const char *script;
 } steps[] = {
 	{ 1, queue_1 },
 	{ 2, arrays_2 },
+	{ 2, accounts_2 },
 };
 
 static bool take_steps(store *self, int from_format, GError **error)
