@@ -78,3 +78,18 @@ $(printf '%-12s' "$id")     FAILED      2:0 "
 		12 Unknown arguments: 12
 	END
 }
+
+@test "sacct picks jobs by size, time limit and reason" {
+	submit -H -N2 -n4 -t 10 --wrap true
+	submit --begin now+1hour -t 20 --wrap true
+	picked() { sacct -nXP -j 1,2 -o JobID "$@" | xargs; }
+	equal "$(picked -i 2)" 1
+	equal "$(picked -I 1-3)" 2
+	equal "$(picked -k 10)" 1
+	equal "$(picked -k 10 -K 20)" "1 2"
+	equal "$(picked -K 15)" 1
+	equal "$(picked -R begintime)" 2
+	equal "$(picked -C fast)" ""
+	equal "$(sacct -nXP -j 1 -o SubmitLine)" "sbatch --parsable -H -N2 -n4 -t 10 --wrap true"
+	run -1 sacct -i 3-2
+}

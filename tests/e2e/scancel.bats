@@ -88,11 +88,17 @@ CANCELLED|0:15"
 		banana scancel: error: Invalid job id banana
 		-sFOO Unknown job signal: FOO
 		-tx Invalid job state specified: x
-		-i --interactive is not supported
 		-Mother No cluster 'other'
 	END
 	run -1 scancel
 	contains "$output" 'No job identification provided'
 	run -1 scancel --me ''
 	equal "$(left)" "$id"
+}
+
+@test "scancel -i cancels only what it is told to" {
+	for name in a b c; do submit -H -J $name --wrap true; done
+	run -0 scancel -i --me <<<$'n\nwhat\ny'
+	contains "$output" "Cancel job_id=2 name=b partition=main [y/n]? "
+	equal "$(squeue -h -S i -o %j | xargs)" "a c"
 }

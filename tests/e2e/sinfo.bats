@@ -43,7 +43,7 @@ long* down infinite n[2-4]
 		-tx Bad state string: "x"
 		-nn[1 bad host list
 		-o%i Invalid job format specification: %i
-		--json --json is not supported
+		--yaml --yaml is not supported
 		main Unrecognized option: main
 	END
 }

@@ -104,3 +104,10 @@ load helper
 		contains "$output" 'Unable to contact slurm controller'
 	done
 }
+
+@test "scontrol reads commands from its input" {
+	submit -H --wrap true
+	run -1 scontrol <<<$'nonsense\n\nupdate JobId=1 Comment="a b"\r\nshow hostnames=n[1-2]\nquit\nrelease 1'
+	contains "$output" $'n1\nn2'
+	equal "$(squeue -h -o '%k %r')" "a b JobHeldUser"
+}

@@ -6,8 +6,10 @@
 
 static const request_command commands[] = { SBATCH, SALLOC, SRUN };
 
-static const char *heading_of(const option_row *row)
+static const char *heading_of(const option_section *section, const option_row *row)
 {
+	if (section == &refused_options)
+		return "Refused";
 	return row->set ? "Working" : row->flags & IGNORED ? "Ignored" : "Refused";
 }
 
@@ -31,7 +33,8 @@ static GPtrArray *claims_of_table(void)
 			const option_row *row = &(*section)->rows[i];
 			for (size_t c = 0; c < G_N_ELEMENTS(commands); c++) {
 				if (row->commands & commands[c])
-					add_claim(claims, commands[c], row->name, heading_of(row));
+					add_claim(claims, commands[c], row->name,
+						  heading_of(*section, row));
 			}
 		}
 	}
@@ -83,6 +86,23 @@ static void the_compatibility_page_is_true_to_the_table(void **state)
 	assert_int_equal(page->len, table->len);
 }
 
+/* The file has a line for each command: its name, and the options in its man page in 22.05. */
+static void every_option_of_slurms_has_a_row(void **state)
+{
+	g_autofree char *text = NULL;
+	assert_true(g_file_get_contents(PROJECT_DIR "/tests/unit/slurm_options.txt", &text, NULL,
+					NULL));
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	for (size_t c = 0; c < G_N_ELEMENTS(commands); c++) {
+		g_auto(GStrv) names = g_strsplit(lines[c], " ", -1);
+		assert_string_equal(*names, request_command_name(commands[c]));
+		for (char **name = names + 1; *name; name++) {
+			const option_row *row = table_find(commands[c], *name, strlen(*name));
+			assert_string_equal(row ? *name : "no row", *name);
+		}
+	}
+}
+
 static void no_row_hides_another(void **state)
 {
 	for (size_t c = 0; c < G_N_ELEMENTS(commands); c++) {
@@ -112,7 +132,7 @@ static void refused_options_are_named_and_ignored_ones_pass(void **state)
 			g_autofree char *line = line_with(commands[c], row);
 			g_autofree char *said = g_strdup_printf("--%s is not supported", row->name);
 			if (row->commands & commands[c])
-				assert_refused(line, 255, said);
+				assert_refused(line, row->set ? 1 : 255, said);
 		}
 		for (size_t i = 0; i < ignored_options.count; i++) {
 			g_autofree char *line = line_with(commands[c], &ignored_options.rows[i]);
@@ -126,6 +146,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		request_test(the_compatibility_page_is_true_to_the_table),
+		request_test(every_option_of_slurms_has_a_row),
 		request_test(no_row_hides_another),
 		request_test(refused_options_are_named_and_ignored_ones_pass),
 	};

@@ -407,6 +407,16 @@ static cell max_nodes(const row *at)
 	return at->partition->max_nodes ? cell_number(at, at->partition->max_nodes) : NO_CELL;
 }
 
+static cell tier(const row *at)
+{
+	return at->partition->has_tier ? cell_number(at, at->partition->tier) : NO_CELL;
+}
+
+static cell job_factor(const row *at)
+{
+	return at->partition->has_job_factor ? cell_number(at, at->partition->job_factor) : NO_CELL;
+}
+
 static cell job_size(const row *at)
 {
 	uint32_t fewest = MAX(at->partition->min_nodes, 1);
@@ -474,8 +484,8 @@ const field node_fields[] = {
 	{ "Partitions", partitions, 0, "PARTITIONS", NULL, FIELD_SPLITS },
 	{ "PartitionState", partition_state, 0, "STATE", NULL, FIELD_SPLITS },
 	{ "PreemptMode", NULL, 'M', "PREEMPT_MODE", "OFF" },
-	{ "PriorityJobFactor", NULL, 'I', "PRIO_JOB_FACTOR", "1" },
-	{ "PriorityTier", NULL, 'p', "PRIO_TIER", "1" },
+	{ "PriorityJobFactor", job_factor, 'I', "PRIO_JOB_FACTOR", "1", FIELD_SPLITS },
+	{ "PriorityTier", tier, 'p', "PRIO_TIER", "1", FIELD_SPLITS },
 	{ "Reason", reason, 'E', "REASON", "none", FIELD_SPLITS },
 	{ "Root", NULL, 'r', "ROOT", "no" },
 	{ "Size", job_size, 's', "JOB_SIZE", NULL, FIELD_SPLITS },

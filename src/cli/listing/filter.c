@@ -10,9 +10,9 @@
 
 void job_filter_clear(job_filter *filter)
 {
-	GHashTable *sets[] = { filter->uids,       filter->gids,         filter->names,
-			       filter->partitions, filter->accounts,     filter->qos,
-			       filter->wckeys,     filter->reservations, filter->nodes };
+	GHashTable *sets[] = { filter->uids,       filter->gids,     filter->names,
+			       filter->partitions, filter->accounts, filter->qos,
+			       filter->wckeys,     filter->lacking,  filter->nodes };
 	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
 		g_clear_pointer(&sets[i], g_hash_table_unref);
 	id_list_clear(&filter->ids);
@@ -174,7 +174,7 @@ bool job_filter_passes(const job_filter *filter, const JobRecord *job)
 	       has_word(filter->names, spec->name) &&
 	       has_any_word(filter->partitions, job->partition) &&
 	       has_word(filter->accounts, spec->account) && has_word(filter->qos, spec->qos) &&
-	       has_word(filter->wckeys, spec->wckey) && has_word(filter->reservations, NULL) &&
+	       has_word(filter->wckeys, spec->wckey) && has_word(filter->lacking, NULL) &&
 	       has_any_node(filter->nodes, job->nodelist);
 }
 

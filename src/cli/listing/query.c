@@ -4,12 +4,27 @@
 
 #include "cli/report.h"
 
+static bool is_verbose;
+
+bool query_set_verbose(void *member, const char *value)
+{
+	is_verbose = true;
+	return true;
+}
+
+static client *announced(client *link)
+{
+	if (is_verbose)
+		report_info("asking the cluster in %s", client_dir(link));
+	return link;
+}
+
 bool query_each_cluster(const char *list, bool headed, bool (*act)(client *link, void *context),
 			void *context)
 {
 	if (!list) {
 		g_autoptr(client) link = client_new(NULL, CLIENT_ASKS);
-		return act(link, context);
+		return act(announced(link), context);
 	}
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) clusters = directory_find(list, &error);
@@ -23,7 +38,7 @@ bool query_each_cluster(const char *list, bool headed, bool (*act)(client *link,
 		if (headed)
 			printf("%sCLUSTER: %s\n", i ? "\n" : "", each->name);
 		g_autoptr(client) link = client_new_named(each, CLIENT_ASKS, clusters->len > 1);
-		succeeded &= act(link, context);
+		succeeded &= act(announced(link), context);
 	}
 	return succeeded;
 }

@@ -2,6 +2,17 @@
 #pragma once
 
 #include "cli/client.h"
+#include "cli/listing/flags.h"
+
+/* The rows for options that the listing commands share. No cluster is in a federation. */
+#define QUERY_FLAGS                                                                                \
+	{ "verbose", 'v', NULL, query_set_verbose, 0, "say which cluster is asked" },              \
+		{ "federation", 0, NULL, flag_accept }, { "local", 0, NULL, flag_accept },         \
+	{                                                                                          \
+		"yaml"                                                                             \
+	}
+
+flag_setter query_set_verbose;
 
 /* Calls `act` with a link to each cluster of -M's list, or with a NULL list to the usual one; a
  * link connects on first use. With `headed`, a line names each cluster of a list. One that fails

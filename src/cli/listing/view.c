@@ -4,7 +4,7 @@
 #include "cli/fields/order.h"
 #include "cli/listing/flags.h"
 
-bool view_open(view *self, const field *table, const view_options *options,
+bool view_open(view *self, const json_form *form, const view_options *options,
 	       const char *default_letters, const char *default_sort)
 {
 	if (options->letters && options->names)
@@ -13,31 +13,40 @@ bool view_open(view *self, const field *table, const view_options *options,
 	g_autoptr(GError) error = NULL;
 	const char *letters = options->letters ? options->letters : default_letters;
 	self->unfold = options->unfold;
-	self->header = !options->no_header;
+	const field *table = form->table;
+	self->header = !options->no_header && !options->json;
 	self->columns = options->names ? layout_from_names(table, options->names, &error)
 				       : layout_from_letters(table, letters, &error);
 	if (self->columns)
 		self->order =
 			order_parse(table, options->sort ? options->sort : default_sort, &error);
+	if (options->json)
+		self->json = document_new(form, options->letters || options->names ? self->columns
+										   : NULL);
 	return self->order || refuse("--helpformat lists the fields", "%s", error->message);
 }
 
 void view_clear(view *self)
 {
 	g_clear_pointer(&self->columns, layout_free);
+	g_clear_pointer(&self->json, document_free);
 	g_clear_pointer(&self->order, g_array_unref);
 }
 
 static void print_row(const row *at, void *context)
 {
 	const view *self = context;
-	layout_print_row(self->columns, at);
+	if (self->json)
+		document_add(self->json, document_item(self->json, at));
+	else
+		layout_print_row(self->columns, at);
 }
 
 void view_print(view *self, GArray *rows)
 {
 	order_sort(self->order, rows);
-	layout_fit(self->columns, rows);
+	if (!self->json)
+		layout_fit(self->columns, rows);
 	if (self->header)
 		layout_print_header(self->columns);
 	for (size_t i = 0; i < rows->len; i++) {
@@ -49,4 +58,11 @@ void view_print(view *self, GArray *rows)
 		else
 			print_row(&at, self);
 	}
+}
+
+bool view_finish(view *self, bool complete)
+{
+	if (self->json)
+		document_finish(self->json, complete);
+	return complete;
 }

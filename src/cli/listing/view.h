@@ -1,13 +1,13 @@
-/* The -o, -O, -S and -h of squeue and sinfo: how rows become a listing. */
+/* The -o, -O, -S, -h and --json of squeue and sinfo: how rows become a listing. */
 #pragma once
 
-#include "cli/fields/layout.h"
+#include "cli/fields/document.h"
 
 typedef struct {
 	const char *letters; /* -o */
 	const char *names;   /* -O */
 	const char *sort;
-	bool no_header;
+	bool no_header, json;
 	bool unfold; /* a line for each task of an array */
 } view_options;
 
@@ -15,13 +15,16 @@ typedef struct {
 	layout *columns;
 	GArray *order;
 	bool header, unfold;
+	document *json; /* NULL without --json */
 } view;
 
 /* The defaults apply where `options` say nothing. Reports bad options and returns false. */
-bool view_open(view *self, const field *table, const view_options *options,
+bool view_open(view *self, const json_form *form, const view_options *options,
 	       const char *default_letters, const char *default_sort);
 void view_clear(view *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view, view_clear)
 
 /* Sorts `rows`, and prints them on standard output. */
 void view_print(view *self, GArray *rows);
+/* Follows the rows of every cluster, and passes on whether all could be listed. */
+bool view_finish(view *self, bool complete);

@@ -62,7 +62,8 @@ typedef struct {
 	bool is_spawned; /* by the ranks of another step (srun/spawned.h) */
 	uint32_t job_id; /* --jobid or SLURM_JOB_ID; 0 if neither */
 	bool job_id_from_environment;
-	uint32_t protocols; /* --mpi, as wireup_protocol bits */
+	const char *prolog, *epilog; /* to run on this host, or NULL */
+	uint32_t protocols;          /* --mpi, as wireup_protocol bits */
 	bool kill_on_bad_exit, pty, x11, quit_on_interrupt, disable_status, preserve_environment;
 	uint32_t wait_s; /* --wait: from the first task's exit to the end of the others; 0 is never
 			  */

@@ -191,6 +191,23 @@ static bool set_task_epilog(draft *self, const char *value)
 	return true;
 }
 
+static const char *program_or_none(draft *self, const char *value)
+{
+	return g_ascii_strcasecmp(value, "none") ? draft_text(self, value) : NULL;
+}
+
+static bool set_prolog(draft *self, const char *value)
+{
+	self->request->prolog = program_or_none(self, value);
+	return true;
+}
+
+static bool set_epilog(draft *self, const char *value)
+{
+	self->request->epilog = program_or_none(self, value);
+	return true;
+}
+
 static bool set_container(draft *self, const char *value)
 {
 	return set_absolute(self, value, &self->tasks->container);
@@ -265,6 +282,10 @@ static const option_row rows[] = {
 	  "SLURM_TASK_PROLOG", "run this before each task" },
 	{ "task-epilog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, set_task_epilog,
 	  "SLURM_TASK_EPILOG", "run this after each task" },
+	{ "prolog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, set_prolog, "SLURM_PROLOG",
+	  "run this here before the step, with COMMAND as its arguments" },
+	{ "epilog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, set_epilog, "SLURM_EPILOG",
+	  "run this here after the step, in the same way" },
 	{ "container", 0, "=BUNDLE", SBATCH | SRUN, OF_SCRIPT | IS_PATH, set_container,
 	  "SBATCH_CONTAINER SRUN_CONTAINER", "run in this OCI bundle" },
 	{ "container-id", 0, "=NAME", SBATCH | SRUN, OF_SCRIPT, set_container_id,

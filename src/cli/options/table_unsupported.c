@@ -12,6 +12,14 @@ static const option_row ignored[] = {
 	  "nodes are never rebooted for a job" },
 	{ "acctg-freq", 0, "=INTERVALS", ALL_COMMANDS, IGNORED, NULL, NULL,
 	  "usage comes from the kernel's totals, not from samples" },
+	{ "prefer", 0, "=FEATURES", ALL_COMMANDS, IGNORED, NULL, NULL,
+	  "it is a wish; --constraint is a need" },
+	{ "tmp", 0, "=SIZE", ALL_COMMANDS, IGNORED, NULL, NULL, "disk space is not counted" },
+	{ "network", 0, "=TYPE", ALL_COMMANDS, IGNORED, NULL, NULL, "the network is not managed" },
+	{ "profile", 0, "=TYPES", ALL_COMMANDS, IGNORED, NULL, NULL,
+	  "there is no profiling plug-in" },
+	{ "core-spec", 'S', "=N", ALL_COMMANDS, IGNORED, NULL, NULL, "no CPUs are set aside" },
+	{ "thread-spec", 0, "=N", ALL_COMMANDS, IGNORED, NULL, NULL, "no CPUs are set aside" },
 	{ "bell", 0, "", SALLOC, IGNORED, NULL, NULL, "salloc rings no bell" },
 	{ "no-bell", 0, "", SALLOC, IGNORED, NULL, NULL, "salloc rings no bell" },
 	{ "msg-timeout", 0, "=SECONDS", SRUN, IGNORED, NULL, NULL,
@@ -23,7 +31,6 @@ static const option_row ignored[] = {
 
 const option_section ignored_options = OPTION_SECTION("Accepted, with no effect", ignored);
 
-#define CPUS_BY_TASK "ask for CPUs with --ntasks-per-node, --cpus-per-task and --threads-per-core"
 #define NO_TOPOLOGY "choose nodes with --nodes, --nodelist or --constraint"
 #define NO_BUFFERS "there are no burst buffers; stage files in the job itself"
 #define NO_BROADCAST "keep the program on a file system that the nodes share"
@@ -31,24 +38,39 @@ const option_section ignored_options = OPTION_SECTION("Accepted, with no effect"
 #define OWN_USER "a job runs as the user and group that submit it"
 #define IN_SRUN "give it to the srun inside the allocation"
 
+/* These two are refused as by a Slurm that has none, whose sentences tools match on. A step takes
+ * no notice of them, and templates leave them empty. */
+static bool refuse_as(draft *self, const char *value, const char *sentence)
+{
+	if (!*value || draft_is_step(self))
+		return true;
+	const option_row *row = self->current->option;
+	draft_reject(self, sentence);
+	return advise(self->why, "--%s is not supported: %s", row->name, row->help);
+}
+
+static bool refuse_reservation(draft *self, const char *value)
+{
+	return refuse_as(self, value, "Requested reservation is invalid");
+}
+
+static bool refuse_licenses(draft *self, const char *value)
+{
+	return refuse_as(self, value, "Invalid license specification");
+}
+
 static const option_row refused[] = {
-	{ "reservation", 0, "=NAME", ALL_COMMANDS, 0, NULL, "*_RESERVATION",
+	{ "reservation", 0, "=NAME", ALL_COMMANDS, 0, refuse_reservation, "*_RESERVATION",
 	  "there are no reservations; a partition can set nodes aside" },
-	{ "licenses", 'L', "=LIST", ALL_COMMANDS, 0, NULL, NULL, "licences are not counted" },
+	{ "licenses", 'L', "=LIST", ALL_COMMANDS, 0, refuse_licenses, NULL,
+	  "licences are not counted" },
 	{ "gpu-freq", 0, "=RATES", ALL_COMMANDS, 0, NULL, "*_GPU_FREQ", NO_FREQUENCIES },
 	{ "cpu-freq", 0, "=RATES", ALL_COMMANDS, 0, NULL, "SLURM_CPU_FREQ_REQ", NO_FREQUENCIES },
 	{ "power", 0, "=FLAGS", ALL_COMMANDS, 0, NULL, "*_POWER", NO_FREQUENCIES },
-	{ "core-spec", 'S', "=N", ALL_COMMANDS, 0, NULL, "*_CORE_SPEC", CPUS_BY_TASK },
-	{ "thread-spec", 0, "=N", ALL_COMMANDS, 0, NULL, "*_THREAD_SPEC", CPUS_BY_TASK },
 	{ "contiguous", 0, "", ALL_COMMANDS, 0, NULL, NULL, NO_TOPOLOGY },
 	{ "spread-job", 0, "", ALL_COMMANDS, 0, NULL, "*_SPREAD_JOB", NO_TOPOLOGY },
-	{ "prefer", 0, "=FEATURES", ALL_COMMANDS, 0, NULL, NULL, NO_TOPOLOGY },
 	{ "batch", 0, "=FEATURES", SBATCH, 0, NULL, "SBATCH_BATCH",
 	  "the script runs on the job's first node" },
-	{ "tmp", 0, "=SIZE", ALL_COMMANDS, 0, NULL, NULL,
-	  "disk space is not counted; choose nodes with --constraint" },
-	{ "network", 0, "=TYPE", ALL_COMMANDS, 0, NULL, "*_NETWORK",
-	  "the network is not managed; choose it in your MPI library" },
 	{ "cluster-constraint", 0, "=FEATURES", ALL_COMMANDS, 0, NULL, NULL,
 	  "name the clusters with --clusters" },
 	{ "bb", 0, "=SPEC", ALL_COMMANDS, 0, NULL, "SALLOC_BURST_BUFFER SLURM_BURST_BUFFER",
@@ -58,12 +80,6 @@ static const option_row refused[] = {
 	{ "bcast-exclude", 0, "=PATHS", SRUN, 0, NULL, "SLURM_BCAST_EXCLUDE", NO_BROADCAST },
 	{ "compress", 0, "[=TYPE]", SRUN, 0, NULL, "SLURM_COMPRESS", NO_BROADCAST },
 	{ "send-libs", 0, "[=yes|no]", SRUN, 0, NULL, "SLURM_SEND_LIBS", NO_BROADCAST },
-	{ "prolog", 0, "=PROGRAM", SRUN, 0, NULL, "SLURM_PROLOG",
-	  "run it before srun, or use --task-prolog" },
-	{ "epilog", 0, "=PROGRAM", SRUN, 0, NULL, "SLURM_EPILOG",
-	  "run it after srun, or use --task-epilog" },
-	{ "profile", 0, "=TYPES", ALL_COMMANDS, 0, NULL, "*_PROFILE",
-	  "no time series is recorded; sacct has a job's totals" },
 	{ "reboot", 0, "", ALL_COMMANDS, 0, NULL, NULL, "nodes are never rebooted for a job" },
 	{ "mcs-label", 0, "=LABEL", ALL_COMMANDS, 0, NULL, NULL,
 	  "--exclusive keeps other jobs off the nodes" },

@@ -7,9 +7,11 @@
 #include "base/clock.h"
 #include "base/timestamp.h"
 #include "cli/command.h"
+#include "cli/fields/array.h"
 #include "cli/fields/common.h"
-#include "cli/fields/layout.h"
+#include "cli/fields/document.h"
 #include "cli/listing/query.h"
+#include "cli/sacct/bounds.h"
 #include "cli/sacct/window.h"
 
 #define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
@@ -27,11 +29,12 @@
 
 typedef struct {
 	job_filter filter;
+	job_bounds bounds;
 	window when;
 	cell_style style;
 	GString *fields; /* -o, -b and -l add up */
 	const char *delimiter, *clusters;
-	bool parsable, parsable2, no_header, list_fields;
+	bool parsable, parsable2, no_header, list_fields, json, unfold;
 	bool all_users, only_jobs, all_attempts, truncate;
 } settings;
 
@@ -97,6 +100,20 @@ static const flag flags[] = {
 	{ "wckeys", 'W', "LIST", flag_add_words, AT(filter.wckeys), "only these workload keys" },
 	{ "nodelist", 'N', "NODES", flag_add_hosts, AT(filter.nodes),
 	  "only jobs on any of these nodes" },
+	{ "nnodes", 'i', "MIN[-MAX]", bounds_set_range, AT(bounds.nodes),
+	  "only jobs of so many nodes" },
+	{ "ncpus", 'I', "MIN[-MAX]", bounds_set_range, AT(bounds.cpus),
+	  "only jobs of so many CPUs" },
+	{ "timelimit-min", 'k', "TIME", bounds_set_time, AT(bounds.time_limit_s.least),
+	  "only jobs with this limit; with -K, at least this" },
+	{ "timelimit-max", 'K', "TIME", bounds_set_time, AT(bounds.time_limit_s.most),
+	  "only jobs with at most this limit" },
+	{ "reason|reasons", 'R', "LIST", filter_add_names, AT(bounds.reasons),
+	  "only jobs with one of these reasons" },
+	{ "constraints", 'C', "LIST", flag_add_words, AT(bounds.features),
+	  "only jobs that asked for all of these features" },
+	{ "array", 0, NULL, flag_set_true, AT(unfold),
+	  "a line for each task that has not started" },
 	{ "allocations", 'X', NULL, flag_set_true, AT(only_jobs), "leave out the steps" },
 	{ "duplicates", 'D', NULL, flag_set_true, AT(all_attempts),
 	  "show every attempt of a requeued job" },
@@ -112,28 +129,19 @@ static const flag flags[] = {
 	{ "noheader", 'n', NULL, flag_set_true, AT(no_header), "print no header" },
 	{ "units", 0, "UNIT", set_unit, AT(style.unit), "print sizes in K, M, G, T or P" },
 	{ "noconvert", 0, NULL, flag_set_true, AT(style.keep_units), "print 2048M, not 2G" },
-	{ "local", 0, NULL, flag_accept },
 	{ "use-local-uid", 0, NULL, flag_accept },
 	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
 	  "SLURM_CLUSTERS" },
 	{ "allclusters", 'L', NULL, set_all_clusters, AT(clusters), "the same as -M all" },
-	{ "federation" },
 	{ "associations", 'x', "LIST" },
 	{ "batch-script", 'B' },
 	{ "env-vars" },
 	{ "completion", 'c' },
-	{ "constraints", 'C', "LIST" },
 	{ "file", 'f', "FILE" },
 	{ "flags", 'F', "LIST" },
-	{ "nnodes", 'i', "RANGE" },
-	{ "ncpus", 'I', "RANGE" },
-	{ "reason", 'R', "LIST" },
-	{ "timelimit-min", 'k', "TIME" },
-	{ "timelimit-max", 'K', "TIME" },
 	{ "whole-hetjob", 0, "[YES]" },
-	{ "json" },
-	{ "yaml" },
-	{ "verbose", 'v' },
+	{ "json", 0, NULL, flag_set_true, AT(json), "print JSON" },
+	QUERY_FLAGS,
 	{ NULL },
 };
 
@@ -144,6 +152,7 @@ typedef struct {
 	const layout *columns;
 	int64_t now_us;
 	bool header_due; /* it waits for the controller's answer, so that an error stands alone */
+	document *jobs, *steps; /* under --json */
 } listing;
 
 static void print_header(listing *self)
@@ -153,12 +162,49 @@ static void print_header(listing *self)
 	self->header_due = false;
 }
 
+/* A step's own id brings its job along, since the job holds it. */
+static void add_item(listing *self, row at)
+{
+	const id_list *ids = &self->asked->filter.ids;
+	json_t *item = document_item(self->jobs, &at);
+	json_t *steps = json_array();
+	for (size_t i = 0; !self->asked->only_jobs && i < at.job->n_steps; i++) {
+		at.step = at.job->steps[i];
+		if (id_list_has(ids, at.job, at.step))
+			json_array_append_new(steps, document_item(self->steps, &at));
+	}
+	json_object_set_new(item, "steps", steps);
+	if (id_list_has(ids, at.job, NULL) || json_array_size(steps))
+		document_add(self->jobs, item);
+	else
+		json_decref(item);
+}
+
+static void print_rows(const row *whole, void *context)
+{
+	listing *self = context;
+	const id_list *ids = &self->asked->filter.ids;
+	row at = *whole;
+	if (self->jobs) {
+		add_item(self, at);
+		return;
+	}
+	if (id_list_has(ids, at.job, NULL))
+		layout_print_row(self->columns, &at);
+	for (size_t i = 0; !self->asked->only_jobs && i < at.job->n_steps; i++) {
+		at.step = at.job->steps[i];
+		if (id_list_has(ids, at.job, at.step))
+			layout_print_row(self->columns, &at);
+	}
+}
+
 static void print_job(JobRecord *job, arena *page, void *context)
 {
 	listing *self = context;
 	const settings *asked = self->asked;
 	const job_filter *filter = &asked->filter;
-	if (!job_filter_passes(filter, job) || !window_has(&asked->when, filter, job))
+	if (!job_filter_passes(filter, job) || !job_bounds_pass(&asked->bounds, job) ||
+	    !window_has(&asked->when, filter, job))
 		return;
 	if (asked->truncate)
 		window_truncate(&asked->when, job, self->now_us);
@@ -166,13 +212,10 @@ static void print_job(JobRecord *job, arena *page, void *context)
 	job_sort_steps(job);
 	print_header(self);
 	row at = { &asked->style, page, self->now_us, job };
-	if (id_list_has(&filter->ids, job, NULL))
-		layout_print_row(self->columns, &at);
-	for (size_t i = 0; !asked->only_jobs && i < job->n_steps; i++) {
-		at.step = job->steps[i];
-		if (id_list_has(&filter->ids, job, at.step))
-			layout_print_row(self->columns, &at);
-	}
+	if (asked->unfold)
+		array_each_task(&at, print_rows, self);
+	else
+		print_rows(&at, self);
 }
 
 static bool list(client *link, void *context)
@@ -184,7 +227,8 @@ static bool list(client *link, void *context)
 	job_filter_narrow(&self->filter, &query, pool);
 	query.ended_after_us = MAX(self->when.start_us - 1, 0);
 	message_set(&query, submitted_before_us, self->when.end_us + 1);
-	query.with_steps = !self->only_jobs || layout_has_flag(progress->columns, FIELD_SUMS_STEPS);
+	query.with_steps = !self->only_jobs || self->json ||
+			   layout_has_flag(progress->columns, FIELD_SUMS_STEPS);
 	query.all_attempts = self->all_attempts;
 
 	g_autoptr(GError) error = NULL;
@@ -235,9 +279,16 @@ static bool run(settings *self, char **operands)
 		filter_add_me(&filter->uids, NULL);
 	int64_t now_us = clock_now_us();
 	g_autoptr(layout) columns = read_fields(self);
-	listing progress = { self, columns, now_us, !self->no_header };
-	return columns && settle_window(self, now_us) &&
-	       query_each_cluster(self->clusters, false, list, &progress);
+	if (!columns || !settle_window(self, now_us))
+		return false;
+	const layout *chosen = self->fields->len ? columns : NULL;
+	g_autoptr(document) jobs = self->json ? document_new(&accounting_job_form, chosen) : NULL;
+	g_autoptr(document) steps = self->json ? document_new(&accounting_step_form, chosen) : NULL;
+	listing progress = { self, columns, now_us, !self->no_header && !self->json, jobs, steps };
+	bool listed = query_each_cluster(self->clusters, false, list, &progress);
+	if (jobs)
+		document_finish(jobs, listed);
+	return listed;
 }
 
 int sacct_main(int argc, char **argv)
@@ -251,6 +302,7 @@ int sacct_main(int argc, char **argv)
 	int status = 0;
 	if (flags_parse(&options, argc, argv, &self, &operands, &status))
 		status = !run(&self, operands);
+	job_bounds_clear(&self.bounds);
 	job_filter_clear(&self.filter);
 	return status;
 }

@@ -1,7 +1,9 @@
 /* scancel: ends or signals jobs and steps. Whatever picks them, they go in one request. */
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/process.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/listing/filter.h"
 #include "cli/listing/query.h"
@@ -12,7 +14,7 @@ typedef struct {
 	job_filter filter;
 	int signal;
 	const char *clusters;
-	bool batch, full, quiet, verbose;
+	bool batch, full, quiet, verbose, interactive;
 } settings;
 
 static bool set_signal(void *member, const char *value)
@@ -52,10 +54,11 @@ static const flag flags[] = {
 	  "only jobs on any of these nodes" },
 	{ "quiet", 'Q', NULL, flag_set_true, AT(quiet), "say nothing of jobs that are gone" },
 	{ "verbose", 'v', NULL, flag_set_true, AT(verbose), "name each job", "SCANCEL_VERBOSE" },
-	{ "reservation", 'R', "NAME", flag_add_word, AT(filter.reservations) },
+	{ "reservation", 'R', "NAME", flag_add_word, AT(filter.lacking) },
 	{ "ctld", 0, NULL, flag_accept },
 	{ "hurry", 'H', NULL, flag_accept },
-	{ "interactive", 'i', .variable = "SCANCEL_INTERACTIVE" },
+	{ "interactive", 'i', NULL, flag_set_true, AT(interactive), "ask about each job",
+	  "SCANCEL_INTERACTIVE" },
 	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
 	  "SLURM_CLUSTERS" },
 	{ "sibling", 0, "NAME" },
@@ -89,7 +92,7 @@ static bool read_ids(id_list *ids, char **operands)
 static bool has_conditions(const job_filter *filter)
 {
 	return filter->states.given || filter->uids || filter->names || filter->partitions ||
-	       filter->accounts || filter->qos || filter->wckeys || filter->reservations ||
+	       filter->accounts || filter->qos || filter->wckeys || filter->lacking ||
 	       filter->nodes;
 }
 
@@ -104,6 +107,30 @@ typedef struct {
 	GArray *targets;
 } selection;
 
+/* The end of the input is a no. */
+static bool confirm(const settings *self, const Target *target, const JobRecord *job)
+{
+	g_autofree char *id = target_format(target);
+	g_autofree char *name = text_printable(job->spec->name);
+	g_autofree char *answer = NULL;
+	for (size_t size = 0;;) {
+		printf("%s %s_id=%s name=%s partition=%s [y/n]? ",
+		       cancels(self) ? "Cancel" : "Signal", target->has_step ? "step" : "job", id,
+		       name, job->partition);
+		fflush(stdout);
+		if (getline(&answer, &size, stdin) < 0 || g_ascii_tolower(*answer) == 'n')
+			return false;
+		if (g_ascii_tolower(*answer) == 'y')
+			return true;
+	}
+}
+
+static void select_target(selection *self, const Target *target, const JobRecord *job)
+{
+	if (!self->asked->interactive || confirm(self->asked, target, job))
+		g_array_append_val(self->targets, *target);
+}
+
 static void select_job(JobRecord *job, arena *page, void *context)
 {
 	selection *self = context;
@@ -116,19 +143,19 @@ static void select_job(JobRecord *job, arena *page, void *context)
 	id_list_trim(&filter->ids, job, page);
 	Target target = target_of_job(job);
 	if (id_list_has(&filter->ids, job, NULL)) {
-		g_array_append_val(self->targets, target);
+		select_target(self, &target, job);
 		return;
 	}
 	for (size_t i = 0; i < job->n_steps; i++) {
 		message_set(&target, step, job->steps[i]->id);
 		if (id_list_has(&filter->ids, job, job->steps[i]))
-			g_array_append_val(self->targets, target);
+			select_target(self, &target, job);
 	}
 }
 
 static GArray *select_targets(const settings *self, client *link, arena *pool, GError **error)
 {
-	if (!has_conditions(&self->filter))
+	if (!has_conditions(&self->filter) && !self->interactive)
 		return g_array_ref(self->filter.ids.targets);
 	JobQuery query = JOB_QUERY__INIT;
 	job_filter_narrow(&self->filter, &query, pool);

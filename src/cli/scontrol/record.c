@@ -23,13 +23,26 @@ static void append_part(const record_part *part, const layout *columns, const ro
 		layout_append_row(columns, at, text);
 }
 
-void record_print_rows(const scontrol *self, const field *table, const record_part *parts,
+static void print_document(const json_form *form, const GArray *rows)
+{
+	g_autoptr(document) json = document_new(form, NULL);
+	for (size_t i = 0; i < rows->len; i++)
+		document_add(json, document_item(json, &g_array_index(rows, row, i)));
+	document_finish(json, true);
+}
+
+void record_print_rows(const scontrol *self, const json_form *form, const record_part *parts,
 		       const GArray *rows)
 {
+	if (self->json) {
+		print_document(form, rows);
+		return;
+	}
 	g_autoptr(GPtrArray) layouts = g_ptr_array_new_with_free_func((GDestroyNotify)layout_free);
 	for (const record_part *part = parts; part->template || part->append; part++)
-		g_ptr_array_add(layouts,
-				layout_from_template(table, part->template ? part->template : ""));
+		g_ptr_array_add(
+			layouts,
+			layout_from_template(form->table, part->template ? part->template : ""));
 	for (size_t i = 0; i < rows->len; i++) {
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GString) text = g_string_new(NULL);
@@ -52,5 +65,5 @@ void record_say(const scontrol *self, const char *format, ...)
 	va_end(args);
 	g_autofree char *shown = text_printable(line);
 	if (!self->quiet)
-		puts(shown);
+		fprintf(self->json ? stderr : stdout, "%s\n", shown);
 }

@@ -2,6 +2,7 @@
  * under --oneliner becomes a space. Values are printable, and so hold none. */
 #pragma once
 
+#include "cli/fields/document.h"
 #include "cli/scontrol/scontrol.h"
 
 /* A record is an array of these that ends in an empty one. */
@@ -15,8 +16,9 @@ typedef struct {
 /* A row in scontrol's spelling, about nothing yet. */
 row record_row(const scontrol *self);
 
-void record_print_rows(const scontrol *self, const field *table, const record_part *parts,
+void record_print_rows(const scontrol *self, const json_form *form, const record_part *parts,
 		       const GArray *rows);
 
-/* A remark, which Slurm prints on standard output even if it is bad news. --quiet drops it. */
+/* A remark, which Slurm prints on standard output even if it is bad news. --quiet drops it,
+ * and --json moves it to standard error. */
 void record_say(const scontrol *self, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 
@@ -51,6 +52,8 @@ static const command commands[] = {
 	  "DRAIN, with Reason=TEXT, or RESUME" },
 	{ "write", 5, "batch_script", 5, 1, 2, write_batch_script, "ID [FILE|-]",
 	  "get a job's script back" },
+	{ "completing", 2, NULL, 0, 0, 0, show_completing, "",
+	  "jobs whose nodes are being cleaned" },
 	{ "ping", 3, NULL, 0, 0, 0, ping_controller, "", "say whether the controller is up" },
 	{ "version", 4, NULL, 0, 0, 0, print_version },
 	{ "help", 2, NULL, 0, 0, 0, print_help },
@@ -77,19 +80,20 @@ static const flag flags[] = {
 	{ "all", 'a', NULL, flag_accept },
 	{ "hide", 0, NULL, flag_accept },
 	{ "future", 'F', NULL, flag_accept },
-	{ "local", 0, NULL, flag_accept },
 	{ "clusters", 'M', "LIST", flag_set_text, offsetof(scontrol, clusters), "this cluster",
 	  "SLURM_CLUSTERS" },
-	{ "federation" },
-	{ "sibling" },
+	{ "sibling", 0, NULL, flag_accept },
 	{ "uid", 'u', "UID" },
-	{ "json" },
-	{ "verbose", 'v' },
+	{ "json", 0, NULL, flag_set_true, AT(json), "print JSON" },
+	QUERY_FLAGS,
 	{ NULL },
 };
 
-static const flag_table options = { " COMMAND", "Shows and changes jobs and nodes.", flags,
-				    print_commands };
+static const flag_table options = {
+	" [COMMAND]",
+	"Shows and changes jobs and nodes. With no COMMAND, it reads one from each line of input.",
+	flags, print_commands
+};
 
 static bool print_version(scontrol *self, char **words)
 {
@@ -115,6 +119,19 @@ static bool complain(const char *problem, const char *verb)
 	return false;
 }
 
+static bool has_json(scontrol_handler *handler)
+{
+	static scontrol_handler *const able[] = { show_jobs,     show_steps,
+						  show_nodes,    show_partitions,
+						  show_config,   show_reservations,
+						  show_licenses, ping_controller };
+	for (size_t i = 0; i < G_N_ELEMENTS(able); i++) {
+		if (able[i] == handler)
+			return true;
+	}
+	return false;
+}
+
 static bool run_command(scontrol *self, const command *chosen, char **words)
 {
 	uint32_t count = g_strv_length(words);
@@ -122,14 +139,15 @@ static bool run_command(scontrol *self, const command *chosen, char **words)
 		return complain("too few arguments for keyword:", chosen->verb);
 	if (count > chosen->most_words)
 		return complain("too many arguments for keyword:", chosen->verb);
+	if (self->json && !has_json(chosen->run))
+		return refuse(
+			"it is for ping, and for showing jobs, steps, nodes, partitions and config",
+			"this command has no --json");
 	return chosen->run(self, words);
 }
 
 static bool dispatch(scontrol *self, char **words)
 {
-	if (!*words)
-		return refuse("there is no interactive mode; --help lists the commands",
-			      "no command given");
 	const char *noun = words[1] ? words[1] : "";
 	char *equals = strchrnul(noun, '=');
 	const char *known_verb = NULL;
@@ -155,11 +173,47 @@ static bool dispatch(scontrol *self, char **words)
 	return complain(problem, known_verb);
 }
 
+static bool is_farewell(const char *word)
+{
+	return abbreviates(word, strlen(word), "quit", 4) ||
+	       abbreviates(word, strlen(word), "exit", 2);
+}
+
+/* A command a line, with a shell's quotes. One that fails does not stop the rest. */
+static bool converse(scontrol *self)
+{
+	bool succeeded = true;
+	g_autofree char *line = NULL;
+	for (size_t size = 0;;) {
+		fputs(isatty(STDIN_FILENO) ? "scontrol: " : "", stdout);
+		fflush(stdout);
+		if (getline(&line, &size, stdin) < 0)
+			return succeeded;
+		g_autoptr(arena) pool = arena_new();
+		g_autoptr(GError) error = NULL;
+		g_auto(GStrv) words = NULL;
+		if (!*g_strstrip(line) || *line == '#')
+			continue;
+		if (!g_shell_parse_argv(line, NULL, &words, &error)) {
+			succeeded = refuse("close the quote", "%s", error->message);
+			continue;
+		}
+		if (is_farewell(*words))
+			return succeeded;
+		scontrol each = *self;
+		each.pool = pool;
+		/* dispatch may move a word's start. */
+		succeeded &=
+			dispatch(&each, arena_copy(pool, words,
+						   (g_strv_length(words) + 1) * sizeof(*words)));
+	}
+}
+
 static bool run(client *link, void *context)
 {
 	scontrol *self = context;
 	self->link = link;
-	return dispatch(self, self->words);
+	return *self->words ? dispatch(self, self->words) : converse(self);
 }
 
 int scontrol_main(int argc, char **argv)

@@ -12,14 +12,14 @@ typedef struct {
 	arena *pool;
 	const char *clusters;
 	char **words;
-	bool one_line, details, quiet;
+	bool one_line, details, quiet, json;
 } scontrol;
 
 typedef bool scontrol_handler(scontrol *self, char **words);
 
 scontrol_handler show_jobs, show_steps;
 scontrol_handler show_nodes, show_partitions, show_config, show_reservations, show_licenses;
-scontrol_handler ping_controller;
+scontrol_handler ping_controller, show_completing;
 scontrol_handler show_hostnames, show_hostlist, show_hostlist_sorted;
 scontrol_handler hold_jobs, user_hold_jobs, release_jobs, requeue_jobs, requeue_hold_jobs;
 scontrol_handler notify_job, write_batch_script, update_records;

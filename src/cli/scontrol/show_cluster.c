@@ -60,10 +60,25 @@ static void append_default_memory(const row *at, GString *text)
 	g_string_append(text, "DefMemPerNode=UNLIMITED");
 }
 
+/* As in Slurm, a list of those who are allowed makes the other list moot. */
+static void append_list(GString *text, const char *noun, const char *allowed, const char *denied)
+{
+	bool denies = denied && !allowed;
+	g_string_append_printf(text, " %s%s=", denies ? "Deny" : "Allow", noun);
+	text_append_printable(text, denies ? denied : allowed ? allowed : "ALL");
+}
+
+static void append_access(const row *at, GString *text)
+{
+	append_list(text, "Accounts", at->partition->allow_accounts, at->partition->deny_accounts);
+	append_list(text, "Qos", at->partition->allow_qos, at->partition->deny_qos);
+}
+
 static const record_part partition_record[] = {
 	{ "PartitionName={PartitionName}"
-	  "\nAllowGroups=ALL AllowAccounts=ALL AllowQos=ALL"
-	  "\nAllocNodes=ALL Default=" },
+	  "\nAllowGroups=ALL" },
+	{ .append = append_access },
+	{ "\nAllocNodes=ALL Default=" },
 	{ .append = append_default },
 	{ " QoS=N/A\nDefaultTime=" },
 	{ .append = append_default_time },
@@ -130,7 +145,7 @@ bool show_nodes(scontrol *self, char **words)
 	}
 	g_autoptr(GArray) rows = *words ? pick_nodes(self, all, *words) : g_array_ref(all);
 	if (rows)
-		record_print_rows(self, node_fields, node_record, rows);
+		record_print_rows(self, &node_form, node_record, rows);
 	return rows;
 }
 
@@ -151,7 +166,7 @@ bool show_partitions(scontrol *self, char **words)
 		record_say(self, "Partition %s not found", *words);
 		return false;
 	}
-	record_print_rows(self, node_fields, partition_record, rows);
+	record_print_rows(self, &partition_form, partition_record, rows);
 	return true;
 }
 
@@ -160,11 +175,33 @@ static void print_ping(bool up)
 	printf("Slurmctld(primary) at %s is %s\n", g_get_host_name(), up ? "UP" : "DOWN");
 }
 
+static void print_document(const char *key, json_t *value)
+{
+	json_t *whole = json_pack("{s:o}", key, value);
+	json_object_update_new(whole, document_trailer());
+	json_print(whole);
+}
+
+static json_t *settings_object(const ClusterInfo *cluster, const char *only)
+{
+	json_t *settings = json_object();
+	for (size_t i = 0; i < cluster->n_settings; i++) {
+		const Setting *each = cluster->settings[i];
+		if (!only || !g_ascii_strcasecmp(only, each->key))
+			json_object_set_new(settings, each->key, json_text(each->value));
+	}
+	return settings;
+}
+
 bool show_config(scontrol *self, char **words)
 {
 	row at;
 	if (!load(self, "slurm_load_ctl_conf error", &at))
 		return false;
+	if (self->json) {
+		print_document("config", settings_object(at.cluster, *words));
+		return true;
+	}
 	printf("Configuration data as of %s\n", cell_time(&at, at.now_us).text);
 	for (size_t i = 0; i < at.cluster->n_settings; i++) {
 		const Setting *each = at.cluster->settings[i];
@@ -181,6 +218,8 @@ bool show_reservations(scontrol *self, char **words)
 {
 	if (*words)
 		record_say(self, "Reservation %s not found", *words);
+	else if (self->json)
+		print_document("reservations", json_array());
 	else
 		record_say(self, "No reservations in the system");
 	return !*words;
@@ -188,7 +227,10 @@ bool show_reservations(scontrol *self, char **words)
 
 bool show_licenses(scontrol *self, char **words)
 {
-	record_say(self, "No licenses configured in Slurm.");
+	if (self->json)
+		print_document("licenses", json_array());
+	else
+		record_say(self, "No licenses configured in Slurm.");
 	return true;
 }
 
@@ -198,7 +240,12 @@ bool ping_controller(scontrol *self, char **words)
 	g_autoptr(GError) error = NULL;
 	auto_close int socket = client_connect(self->link, &error);
 	bool up = socket >= 0 && query_cluster(self->link, self->pool, &error);
-	print_ping(up);
+	if (self->json)
+		print_document("pings", json_pack("[{s:o,s:s,s:s}]", "hostname",
+						  json_text(g_get_host_name()), "ping",
+						  up ? "UP" : "DOWN", "mode", "primary"));
+	else
+		print_ping(up);
 	if (!up)
 		report_hint("%s", error->message);
 	return up;

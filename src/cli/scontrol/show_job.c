@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/bitset.h"
+#include "base/text.h"
 #include "cli/fields/common.h"
 #include "cli/listing/filter.h"
 #include "cli/scontrol/record.h"
@@ -27,6 +28,13 @@ static void append_shares(const row *at, GString *text)
 		if (share->gpus)
 			append_gpus(share->gpus, text);
 	}
+}
+
+static void append_warnings(const row *at, GString *text)
+{
+	for (size_t i = 0; i < at->job->spec->n_warnings; i++)
+		text_append_printable(g_string_append(text, "\nWarning="),
+				      at->job->spec->warnings[i]);
 }
 
 static const record_part job_record[] = {
@@ -72,6 +80,7 @@ static const record_part job_record[] = {
 	{ "\nTresPerNode={tres-per-node}", "" },
 	{ "\nMailUser={MailUser} MailType={MailType}", "" },
 	{ "\nContainer={Container}", "" },
+	{ .append = append_warnings },
 	{ NULL },
 };
 
@@ -107,6 +116,7 @@ static GArray *find_rows(scontrol *self, char **words, bool steps)
 	job_filter_narrow(&filter, &query, self->pool);
 	query.recent = true;
 	query.with_steps = steps;
+	message_set(&query, with_plan, !steps);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) jobs = query_jobs(self->link, &query, self->pool, &error);
 	if (!jobs) {
@@ -139,10 +149,23 @@ bool show_jobs(scontrol *self, char **words)
 	g_autoptr(GArray) rows = find_rows(self, words, false);
 	if (!rows)
 		return false;
-	if (!rows->len)
+	if (!rows->len && !self->json)
 		record_say(self, "No jobs in the system");
-	record_print_rows(self, job_fields, job_record, rows);
+	record_print_rows(self, &job_form, job_record, rows);
 	return true;
+}
+
+bool show_completing(scontrol *self, char **words)
+{
+	g_autoptr(GArray) rows = find_rows(self, words, false);
+	g_autoptr(layout) line = layout_from_template(
+		job_fields, "JobId={JobID} EndTime={EndTime} Nodes(COMPLETING)={NodeList}");
+	for (size_t i = 0; rows && i < rows->len; i++) {
+		const row *at = &g_array_index(rows, row, i);
+		if (at->job->state == JOB_COMPLETING)
+			layout_print_row(line, at);
+	}
+	return rows;
 }
 
 bool show_steps(scontrol *self, char **words)
@@ -152,8 +175,8 @@ bool show_steps(scontrol *self, char **words)
 		return false;
 	if (!rows->len && *words)
 		record_say(self, "Job step %s not found", *words);
-	else if (!rows->len)
+	else if (!rows->len && !self->json)
 		record_say(self, "No job steps in the system");
-	record_print_rows(self, step_fields, step_record, rows);
+	record_print_rows(self, &step_form, step_record, rows);
 	return rows->len || !*words;
 }

@@ -214,3 +214,24 @@ GArray *group_nodes(const grouping *rules, const layout *columns, row base)
 	}
 	return rows;
 }
+
+GArray *group_none(const grouping *rules, row base)
+{
+	const ClusterInfo *cluster = base.cluster;
+	bool *wanted = arena_array(base.pool, bool, cluster->n_nodes);
+	for (size_t i = 0; rules->partitions && i < cluster->n_partitions; i++) {
+		const PartitionRecord *partition = cluster->partitions[i];
+		bool named = g_hash_table_contains(rules->partitions, partition->name);
+		for (size_t k = 0; named && k < partition->n_nodes; k++)
+			wanted[partition->nodes[k]] = true;
+	}
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(row));
+	base.place_count = 1;
+	for (uint32_t place = 0; place < cluster->n_nodes; place++) {
+		base.places = arena_copy(base.pool, &place, sizeof(place));
+		if ((wanted[place] || !rules->partitions) &&
+		    is_picked(rules, cluster->nodes[place]))
+			g_array_append_val(rows, base);
+	}
+	return rows;
+}

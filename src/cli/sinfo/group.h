@@ -21,3 +21,5 @@ flag_setter grouping_add_states;
 
 /* The rows, which are copies of `base` with a partition and nodes that live in its pool. */
 GArray *group_nodes(const grouping *rules, const layout *columns, row base);
+/* The same, with a row for each node and no partition in it. */
+GArray *group_none(const grouping *rules, row base);

@@ -48,14 +48,11 @@ static const flag flags[] = {
 	{ "reservation", 'T', NULL, flag_set_true, AT(reservations) },
 	{ "all", 'a', NULL, flag_accept },
 	{ "hide", 0, NULL, flag_accept },
-	{ "local", 0, NULL, flag_accept },
 	{ "noconvert", 0, NULL, flag_accept },
 	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
 	  "SLURM_CLUSTERS" },
-	{ "federation" },
-	{ "json" },
-	{ "yaml" },
-	{ "verbose", 'v' },
+	{ "json", 0, NULL, flag_set_true, AT(shown.json), "print JSON" },
+	QUERY_FLAGS,
 	{ NULL },
 };
 
@@ -88,7 +85,8 @@ static bool list(client *link, void *context)
 		puts("No reservations in the system");
 		return true;
 	}
-	g_autoptr(GArray) rows = group_nodes(&self->rules, listing->columns, base);
+	g_autoptr(GArray) rows = listing->json ? group_none(&self->rules, base)
+					       : group_nodes(&self->rules, listing->columns, base);
 	if (listing->header && (self->is_long || self->iterate_s))
 		say_date(base.now_us);
 	view_print(listing, rows);
@@ -104,13 +102,21 @@ static bool run(settings *self, char **operands)
 		field_print_names(node_fields);
 		return true;
 	}
+	if (self->shown.json && (self->shown.letters || self->shown.names || self->reservations))
+		return refuse("it lists every node whole; 'scontrol --json show partition' has the "
+			      "partitions",
+			      "--json is incompatible with -o, -O and -T");
+	/* An order may be by partition, and those rows have none. */
+	if (self->shown.json)
+		self->shown.sort = "N";
 	const char *preferred = getenv("SINFO_FORMAT");
-	if (!view_open(&self->listing, node_fields, &self->shown,
+	if (!view_open(&self->listing, &node_form, &self->shown,
 		       preferred && *preferred ? preferred : default_format(self),
 		       self->rules.by_node ? "N" : "#P,-t"))
 		return false;
 	do {
-		if (!query_each_cluster(self->clusters, true, list, self))
+		bool listed = query_each_cluster(self->clusters, !self->shown.json, list, self);
+		if (!view_finish(&self->listing, listed))
 			return false;
 	} while (self->iterate_s && say_end_of_round(self->iterate_s));
 	return true;

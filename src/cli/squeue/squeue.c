@@ -78,20 +78,17 @@ static const flag flags[] = {
 	{ "noheader", 'h', NULL, flag_set_true, AT(shown.no_header), "print no header" },
 	{ "noconvert", 0, NULL, flag_set_true, AT(style.keep_units), "print 2048M, not 2G" },
 	{ "iterate", 'i', "SECONDS", flag_set_count, AT(iterate_s), "list again and again" },
-	{ "reservation", 'R', "NAME", flag_add_word, AT(filter.reservations) },
+	{ "reservation", 'R', "NAME", flag_add_word, AT(filter.lacking) },
 	{ "all", 'a', NULL, flag_accept },
 	{ "hide", 0, NULL, flag_accept },
-	{ "local", 0, NULL, flag_accept },
 	{ "array-unique", 0, NULL, flag_accept },
 	{ "only-job-state", 0, NULL, flag_accept },
 	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
 	  "SLURM_CLUSTERS" },
-	{ "federation" },
-	{ "sibling" },
-	{ "licenses", 'L', "LIST" },
-	{ "json" },
-	{ "yaml" },
-	{ "verbose", 'v' },
+	{ "sibling", 0, NULL, flag_accept },
+	{ "licenses", 'L', "LIST", flag_add_words, AT(filter.lacking), NULL, "SQUEUE_LICENSES" },
+	{ "json", 0, NULL, flag_set_true, AT(shown.json), "print JSON" },
+	QUERY_FLAGS,
 	{ NULL },
 };
 
@@ -118,14 +115,14 @@ static bool open_view(settings *self, view *listing)
 {
 	view_options *shown = &self->shown;
 	if (self->steps)
-		return view_open(listing, step_fields, shown, STEP_FORMAT, "P,i");
+		return view_open(listing, &step_form, shown, STEP_FORMAT, "P,i");
 	if (self->start)
-		return view_open(listing, job_fields, shown, START_FORMAT, "S");
-	if (!shown->letters && !shown->names && !self->is_long) {
+		return view_open(listing, &job_form, shown, START_FORMAT, "S");
+	if (!shown->letters && !shown->names && !self->is_long && !shown->json) {
 		shown->letters = variable("SQUEUE_FORMAT");
 		shown->names = shown->letters ? NULL : variable("SQUEUE_FORMAT2");
 	}
-	return view_open(listing, job_fields, shown, self->is_long ? LONG_FORMAT : JOB_FORMAT,
+	return view_open(listing, &job_form, shown, self->is_long ? LONG_FORMAT : JOB_FORMAT,
 			 "P,t,-p");
 }
 
@@ -211,6 +208,9 @@ static bool list(client *link, void *context)
 	query.ended_after_us = INT64_MAX;
 	query.recent = must_exist || (self->filter.states.members & ~LIVE_STATES);
 	query.with_steps = self->steps;
+	message_set(&query, with_plan,
+		    self->start || listing->json ||
+			    layout_has_flag(listing->columns, FIELD_PLANNED));
 	g_autoptr(GPtrArray) jobs = query_jobs(link, &query, pool, &error);
 	if (!jobs)
 		return say_bare_failure("slurm_load_jobs error", error);
@@ -242,7 +242,8 @@ static bool run(settings *self, char **operands)
 		self->filter.states =
 			(state_set){ true, self->start ? 1U << JOB_PENDING : LIVE_STATES };
 	do {
-		if (!query_each_cluster(self->clusters, self->listing.header, list, self))
+		bool listed = query_each_cluster(self->clusters, self->listing.header, list, self);
+		if (!view_finish(&self->listing, listed))
 			return false;
 	} while (self->iterate_s && say_end_of_round(self->iterate_s));
 	return true;
