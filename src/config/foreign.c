@@ -18,15 +18,17 @@ static const struct {
 	  "AccountingStoragePass AccountingStoragePort AccountingStorageTRES AccountingStorageType "
 	  "AccountingStorageUser AccountingStoreFlags AccountingStoreJobComment JobCompHost "
 	  "JobCompLoc JobCompParams JobCompPass JobCompPort JobCompType JobCompUser MaxDBDMsgs "
-	  "TrackWCKey" },
+	  "TrackWCKey DefaultStorageHost DefaultStorageLoc DefaultStoragePass DefaultStoragePort "
+	  "DefaultStorageType DefaultStorageUser" },
 	{ SCOPE_CLUSTER, "usage and energy are measured with no plug-in; see EnergyInterval",
 	  "AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType "
 	  "AcctGatherNodeFreq AcctGatherProfileType ExtSensorsFreq ExtSensorsType "
-	  "JobAcctGatherParams JobAcctGatherType" },
+	  "AcctGatherInfinibandType JobAcctGatherParams JobAcctGatherType" },
 	{ SCOPE_CLUSTER, "the kernel says who a user is, and the daemons run as their starter",
 	  "AuthAltParameters AuthAltTypes AuthInfo AuthType CredType CryptoType DisableRootJobs "
 	  "GroupUpdateForce GroupUpdateTime JobCredentialPrivateKey JobCredentialPublicCertificate "
-	  "MCSParameters MCSPlugin PrivateData SlurmUser SlurmdUser TLSParameters TLSType UsePAM" },
+	  "MCSParameters MCSPlugin PrivateData SlurmUser SlurmdUser TLSParameters TLSType UsePAM "
+	  "CacheGroups" },
 	{ SCOPE_CLUSTER, "daemons and commands find each other through the cluster's folder",
 	  "BackupAddr BackupController CommunicationParameters ControlAddr ControlMachine "
 	  "EioTimeout EpilogMsgTime FederationParameters KeepAliveTime MessageTimeout RoutePlugin "
@@ -41,7 +43,8 @@ static const struct {
 	  "HashPlugin JobContainerType JobSubmitPlugins LaunchParameters LaunchType "
 	  "NodeFeaturesPlugins PlugStackConfig PluginDir PrEpParameters PrEpPlugins "
 	  "PrioritySiteFactorParameters PrioritySiteFactorPlugin ScronParameters "
-	  "SlurmctldParameters SlurmctldPlugstack SlurmdParameters SwitchParameters SwitchType" },
+	  "SlurmctldParameters SlurmctldPlugstack SlurmdParameters SwitchParameters SwitchType "
+	  "CertgenParameters CertgenType CertmgrParameters CertmgrType JobCheckpointDir" },
 	{ SCOPE_CLUSTER, "there is one scheduler, which backfills by CPUs, memory and GPUs",
 	  "CompleteWait EnforcePartLimits FastSchedule GresTypes "
 	  "SchedulerParameters SchedulerPort SchedulerTimeSlice SelectType "
@@ -51,9 +54,10 @@ static const struct {
 	  "PriorityUsageResetPeriod PriorityWeightAssoc PriorityWeightTRES" },
 	{ SCOPE_CLUSTER, "tasks are contained and bound with no plug-in",
 	  "ProctrackType TaskPlugin TaskPluginParam UnkillableStepProgram UnkillableStepTimeout "
-	  "VSizeFactor" },
+	  "MemLimitEnforce VSizeFactor" },
 	{ SCOPE_CLUSTER, "every MPI protocol is offered to every step", "MpiDefault" },
 	{ SCOPE_CLUSTER, "prologs run on all of a job's nodes before it starts", "PrologFlags" },
+	{ SCOPE_CLUSTER, "PrologEpilogTimeout is for both", "EpilogTimeout PrologTimeout" },
 	{ SCOPE_CLUSTER, "a node comes back with its agent",
 	  "BatchStartTimeout HealthCheckInterval HealthCheckNodeState HealthCheckProgram "
 	  "ReconfigFlags ReturnToService" },

@@ -76,6 +76,29 @@ static bool parse_partition_state(const key *row, const char *text, void *field,
 	       fail(error, ERROR_INVALID, "give UP, DOWN, DRAIN or INACTIVE");
 }
 
+/* A site's figure may be above what this controller takes. */
+static bool parse_capped(const key *row, const char *text, void *field, GError **error)
+{
+	uint32_t *count = field;
+	if (!number_parse_u32(text, row->min, UINT32_MAX, count))
+		return fail(error, ERROR_INVALID, "give a whole number, from %u up", row->min);
+	*count = MIN(*count, row->max);
+	return true;
+}
+
+static char *format_capped(const void *field)
+{
+	return value_number.format(field);
+}
+
+static bool parse_default_time(const key *row, const char *text, void *field, GError **error)
+{
+	*(int64_t *)field = 0;
+	return is_word(text, "none") || value_time.parse(row, text, field, error);
+}
+
+static const value_type capped = { parse_capped, format_capped };
+static const value_type default_time = { parse_default_time };
 static const value_type partition_state = { parse_partition_state };
 static const value_type ports = { parse_ports, format_ports };
 static const value_type features = { parse_features };
@@ -92,7 +115,7 @@ static const key general_keys[] = {
 	{ "FirstJobId", CLUSTER(first_job_id), &value_number, "1", 1, LARGEST_FIRST_JOB_ID },
 	{ "JobRequeue", CLUSTER(job_requeue), &value_flag, "1" },
 	{ "KillWait", CLUSTER(kill_wait_s), &value_seconds, "30", 0, LONGEST_WAIT_S },
-	{ "MaxJobCount", CLUSTER(max_job_count), &value_number, "1000000", 1, QUEUE_MAX_JOBS },
+	{ "MaxJobCount", CLUSTER(max_job_count), &capped, "1000000", 1, QUEUE_MAX_JOBS },
 	{ "MinJobAge", CLUSTER(min_job_age_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
 	{ "MpiParams", SCOPE_CLUSTER, 0, &ports },
 	{ "Prolog", CLUSTER(prolog), &value_path },
@@ -121,7 +144,7 @@ static const key general_keys[] = {
 	{ "DefMemPerCPU", PARTITION(default_memory_per_cpu_mb), &value_default_memory },
 	{ "DefMemPerNode", PARTITION(default_memory_per_node_mb), &value_default_memory },
 	{ "Default", PARTITION(is_default), &value_flag },
-	{ "DefaultTime", PARTITION(default_time_s), &value_time },
+	{ "DefaultTime", PARTITION(default_time_s), &default_time },
 	{ "MaxNodes", PARTITION(max_nodes), &value_limit, NULL, 0, UINT32_MAX },
 	{ "MinNodes", PARTITION(min_nodes), &value_number, NULL, 0, CLUSTER_MAX_NODES },
 	{ "MaxTime", PARTITION(max_time_s), &value_time, "UNLIMITED" },
