@@ -7,7 +7,9 @@
 #define FRAME_MAX_BYTES (64 * MIB)
 #define SCRIPT_MAX_BYTES (16 * MIB)
 #define ENVIRONMENT_MAX_BYTES (8 * MIB)
-#define JOB_SPEC_MAX_BYTES (2 * MIB) /* name, paths, arguments and the like, together */
+#define JOB_SPEC_MAX_BYTES (2 * MIB)   /* name, paths, arguments and the like, together */
+#define LEFTOVERS_MAX_BYTES (16 * MIB) /* scripts and environments of jobs that have just ended */
+#define MAIL_MAX_WAITING 10000U
 #define NOTICE_MAX_BYTES (4 * KIB)
 #define CONFIG_MAX_BYTES (16 * MIB)
 #define HOSTLIST_MAX_NAMES 1000000U
@@ -18,4 +20,5 @@
 #define NODE_MAX_TASKS 4096U /* in one step */
 #define JOB_MAX_TASKS 4000000U
 #define JOB_MAX_COMPONENTS 128U
+#define DEPENDENCY_MAX_CONDITIONS 100000U
 #define QUEUE_MAX_JOBS 1000000U

@@ -117,17 +117,25 @@ task_set task_set_copy(const task_set *set)
 	return sift(set, &(task_set){ 0 }, false);
 }
 
-void task_set_add(task_set *set, uint32_t task)
+void task_set_remove_all(task_set *set, const task_set *other)
 {
-	if (task_set_has(set, task))
-		return;
 	g_auto(task_set) old = *set;
+	*set = task_set_without(&old, other);
+}
+
+/* Takes from each set in turn, up to where the other's next task is. */
+void task_set_add_all(task_set *set, const task_set *other)
+{
+	g_auto(task_set) old = *set;
+	g_auto(task_set) added = task_set_without(other, &old);
 	*set = (task_set){ 0 };
-	for (uint32_t i = 0; task > 0 && i < old.run_count; i++)
-		append_run(set, old.runs[i], old.runs[i].first, task - 1);
-	task_set_append(set, task);
-	for (uint32_t i = 0; i < old.run_count; i++)
-		append_run(set, old.runs[i], next_in_run(old.runs[i], task), TASK_ID_MAX);
+	for (uint32_t from = 0; set->count < old.count + added.count;
+	     from = task_set_last(set) + 1) {
+		uint32_t in_old = (uint32_t)task_set_next(&old, from);
+		uint32_t in_added = (uint32_t)task_set_next(&added, from);
+		const task_run *run = find_run(in_old < in_added ? &old : &added, from);
+		append_run(set, *run, MIN(in_old, in_added), MAX(in_old, in_added) - 1);
+	}
 }
 
 static bool parse_run(char *text, task_run *run)

@@ -36,7 +36,8 @@ uint32_t task_set_last(const task_set *set);
 
 /* `task` is higher than any in the set. */
 void task_set_append(task_set *set, uint32_t task);
-void task_set_add(task_set *set, uint32_t task);
+void task_set_add_all(task_set *set, const task_set *other);
+void task_set_remove_all(task_set *set, const task_set *other);
 task_set task_set_copy(const task_set *set);
 /* The tasks that are in both; and those of `set` that are not in `other`. */
 task_set task_set_common(const task_set *set, const task_set *other);

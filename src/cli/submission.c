@@ -104,6 +104,7 @@ client *submission_choose_cluster(const request *asked, Submit *submit)
 static bool runs_job(const named_cluster *cluster, uint32_t id)
 {
 	JobQuery query = JOB_QUERY__INIT;
+	message_set(&query, raw_ids, true);
 	query.jobs = &id;
 	query.n_jobs = 1;
 	query.ended_after_us = TIME_NEVER;

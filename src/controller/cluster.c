@@ -1,5 +1,4 @@
-/* Requests about the cluster as a whole: its nodes, its start and its stop. */
-#include "base/hostlist.h"
+/* Requests about the cluster as a whole: what it has, its start and its stop. */
 #include "controller/internal.h"
 
 typedef struct {
@@ -52,27 +51,6 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 	info.n_settings = settings->len;
 	info.settings = (Setting **)settings->pdata;
 	turn_reply(from, MESSAGE(CLUSTER_INFO, cluster_info, &info));
-	return true;
-}
-
-bool cluster_update_nodes(peer *from, Message *request, GError **error)
-{
-	const UpdateNodes *asked = request->update_nodes;
-	core *state = from->controller->core;
-	g_autoptr(GPtrArray) names = hostlist_expand(asked->nodelist, error);
-	if (!names)
-		return false;
-	if (asked->drain && (!asked->reason || !*asked->reason))
-		return fail(error, ERROR_INVALID, "a node is drained with a reason");
-	for (guint i = 0; i < names->len; i++) {
-		if (!core_find_node(state, names->pdata[i]))
-			return fail(error, ERROR_NODE_NAME, "there is no node '%s'",
-				    (const char *)names->pdata[i]);
-	}
-	for (guint i = 0; i < names->len; i++)
-		core_drain(state, core_find_node(state, names->pdata[i]),
-			   asked->drain ? asked->reason : NULL, from->uid);
-	turn_reply(from, MESSAGE_EMPTY(DONE, done));
 	return true;
 }
 

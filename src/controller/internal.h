@@ -33,6 +33,7 @@ typedef struct {
 	bool owns_job;        /* it ends if this link does */
 	bool wants_progress;  /* from grant to end, not only what concerns a running step */
 	bool awaits_job_end;
+	bool watches_array; /* as a whole, rather than the task that has its id */
 	uint32_t step;
 	bool owns_step, awaits_step_end;
 	arena *pool; /* holds waiting_step */
@@ -75,6 +76,10 @@ struct controller {
 	GPtrArray *operators; /* peers that await nodes or quiesce */
 	GPtrArray *port_waiters;
 	GQueue measurings; /* for sstat */
+	struct mail_room *mail;
+	struct leftovers *leftovers;
+	struct sweeper *sweeper;
+	struct reconfiguration *reconfiguration;
 	GError *fatal;
 };
 
@@ -89,6 +94,9 @@ void worker_submit(controller *self, void (*work)(void *data), void (*done)(void
 void turn_start(controller *self);
 store_batch *turn_batch(controller *self);
 void turn_defer(controller *self, void (*act)(void *context, bool committed), void *context);
+/* Commits all that is open, and waits for it. Only while the worker is idle and no commit is due.
+ * Then the store holds all that the core does. */
+bool turn_flush(controller *self);
 void turn_send(peer *to, const Message *message);
 void turn_send_frame(peer *to, GBytes *frame);
 /* If the commit fails, the peer gets a Failure instead. */
@@ -112,6 +120,9 @@ JobRecord *records_job_details(const job *source, arena *pool);
 StepRecord *records_step_details(const step *source, arena *pool);
 JobRecord *records_job(const controller *self, const job *source, arena *pool);
 StepRecord *records_step(const step *source, arena *pool);
+ArrayRecord *records_array(const job_array *source, arena *pool);
+/* NULL if the record is damaged. */
+job_array *records_read_array(const ArrayRecord *record);
 NodeRecord *records_node(const controller *self, const node *source, arena *pool);
 /* Takes out what clients must not see. */
 JobRecord *records_publish(JobRecord *record);
@@ -121,6 +132,24 @@ StepPart *records_step_part(const controller *self, const step *source, arena *p
 
 /* load.c */
 core *load_core(const controller *self, GError **error);
+/* Adds a partition, or brings it up to date. */
+void load_partition(core *state, const partition_config *declared);
+/* One record. Its array and its leader must be in the core. NULL if it is damaged. */
+job *load_job(core *state, const JobRecord *record);
+
+/* mail.c */
+void mail_send(controller *self, const effect *what);
+/* Refuses an address that a mail program would misread. Warns if none can be sent. */
+bool mail_check(const controller *self, const JobSpec *spec, char **warning, GError **error);
+
+/* leftovers.c: the script and environment of a job that has ended leave the store at once, and stay
+ * in memory for as long as it could be requeued. */
+void leftovers_keep(controller *self, uint32_t id, const JobPrivate *hashes);
+/* Puts them back in the store, unless they are gone. */
+bool leftovers_restore(controller *self, uint32_t id, const JobPrivate *hashes);
+
+/* sweep.c: PurgeJobAfter. Also after the config has changed. */
+void sweep_start(controller *self);
 
 /* orders.c: the effects that go to agents, and the controller's own hooks. */
 void orders_carry_out(controller *self, const effect *what);
@@ -131,7 +160,9 @@ void news_unwatch(peer *who);
 /* Peers, or NULL. */
 GPtrArray *news_watchers(const controller *self, uint32_t leader_id);
 void news_tell(controller *self, const effect *what);
-void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count);
+/* `array` is NULL unless the news is that one has ended. */
+void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count,
+		      const job_array *array);
 void news_notify(controller *self, const job *target, const char *text);
 
 /* One file for each kind of request. A handler answers, or fails and lets its caller answer. */
@@ -158,11 +189,24 @@ void query_resume(peer *who);
 request_handler usage_query, usage_measured;
 
 /* control.c */
-request_handler control_cancel, control_signal, control_hold, control_requeue, control_notify,
-	control_update;
+request_handler control_cancel, control_signal, control_hold, control_notify, control_suspend;
+
+/* requeue.c */
+request_handler requeue_jobs;
+
+/* update.c */
+request_handler update_job;
+
+/* update_cluster.c */
+request_handler update_cluster_nodes, update_cluster_partition;
+
+/* reconfigure.c */
+request_handler reconfigure_request;
+/* Answers those who wait for the nodes to be back. */
+void reconfigure_review(controller *self);
 
 /* cluster.c */
-request_handler cluster_describe, cluster_update_nodes, cluster_await_nodes, cluster_quiesce;
+request_handler cluster_describe, cluster_await_nodes, cluster_quiesce;
 void cluster_answer_operators(controller *self);
 void cluster_operator_left(peer *who);
 

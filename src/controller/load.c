@@ -1,12 +1,30 @@
 /* Builds the core from the config and the store. */
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/limits.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
+#include "core/array.h"
+#include "core/dependency.h"
 #include "core/restore.h"
 
 /* How long past its prolog's limit a node may take to answer. */
 #define READY_MARGIN_S 5
+
+void load_partition(core *state, const partition_config *declared)
+{
+	partition *added = core_add_partition(state, declared->name, declared->is_default);
+	added->up = declared->up;
+	added->closed = declared->closed;
+	added->min_nodes = declared->min_nodes;
+	added->max_nodes = declared->max_nodes;
+	added->max_time_s = declared->max_time_s;
+	added->default_time_s = declared->default_time_s;
+	bitset_clear(&added->nodes);
+	for (guint k = 0; k < declared->nodes->len; k++)
+		bitset_add(&added->nodes, g_array_index(declared->nodes, uint32_t, k));
+}
 
 static core *configured_core(const config *settings, uint32_t last_job_id)
 {
@@ -15,7 +33,9 @@ static core *configured_core(const config *settings, uint32_t last_job_id)
 		.max_jobs = settings->max_job_count,
 		.default_memory_per_cpu_mb = settings->default_memory_per_cpu_mb,
 		.default_memory_per_node_mb = settings->default_memory_per_node_mb,
+		.max_array_tasks = settings->max_array_size,
 		.requeue = settings->job_requeue,
+		.kill_if_hopeless = settings->kill_invalid_depend,
 		.has_prolog = settings->prolog != NULL,
 		.has_controller_prolog = settings->controller_prolog != NULL,
 		.has_controller_epilog = settings->controller_epilog != NULL,
@@ -33,18 +53,8 @@ static core *configured_core(const config *settings, uint32_t last_job_id)
 				   each->memory_mb };
 		core_add_node(state, each->name, &size, each->features);
 	}
-	for (guint i = 0; i < settings->partitions->len; i++) {
-		const partition_config *each = settings->partitions->pdata[i];
-		partition *added = core_add_partition(state, each->name, each->is_default);
-		added->up = each->up;
-		added->closed = each->closed;
-		added->min_nodes = each->min_nodes;
-		added->max_nodes = each->max_nodes;
-		added->max_time_s = each->max_time_s;
-		added->default_time_s = each->default_time_s;
-		for (guint k = 0; k < each->nodes->len; k++)
-			bitset_add(&added->nodes, g_array_index(each->nodes, uint32_t, k));
-	}
+	for (guint i = 0; i < settings->partitions->len; i++)
+		load_partition(state, settings->partitions->pdata[i]);
 	scheduling_configure(state, settings);
 	return state;
 }
@@ -58,10 +68,12 @@ static bool load_nodes(core *state, store *source, GError **error)
 		node *target = core_find_node(state, record->name);
 		node_size size = { record->cpus, record->sockets, record->threads_per_core,
 				   record->gpus, record->memory_mb };
-		if (target)
-			core_restore_node(state, target, &size, record->epoch,
-					  record->drain ? record->reason : NULL, record->reason_us,
-					  record->reason_uid);
+		if (!target)
+			continue;
+		core_restore_node(state, target, &size, record->epoch,
+				  record->drain ? record->reason : NULL, record->reason_us,
+				  record->reason_uid);
+		target->taken_down = record->down;
 	}
 	return records != NULL;
 }
@@ -73,6 +85,7 @@ static bool load_step(core *state, job *owner, const StepRecord *record)
 		core_restore_step(state, owner, record->id, details, (uint32_t)record->n_shares);
 	made->group = record->has_group ? record->group : record->id;
 	made->start_us = record->start_us;
+	made->suspended_us = record->suspended_us;
 	made->time_limit_s = record->time_limit_s;
 	made->overlap = record->overlap;
 	made->no_kill = record->no_kill;
@@ -97,7 +110,11 @@ static void load_progress(job *made, const JobRecord *record)
 	made->uid = record->uid;
 	made->gid = record->gid;
 	made->owner = internal->owner;
-	made->state = record->state;
+	made->state = record->state == JOB_SUSPENDED ? JOB_RUNNING : record->state;
+	made->suspended_since_us = record->suspended_since_us;
+	made->suspended_us = record->suspended_us;
+	made->unblocked_us = MIN(record->eligible_us, clock_now_us());
+	made->mail_sent = internal->mail_sent;
 	made->outcome = record->outcome;
 	made->reason = record->reason;
 	made->explanation = g_strdup(record->explanation);
@@ -119,10 +136,33 @@ static void load_progress(job *made, const JobRecord *record)
 	made->next_step = internal->next_step;
 }
 
-static bool load_job(core *state, const JobRecord *record)
+static bool load_tasks(const core *state, job *made, const ArrayPart *part)
+{
+	made->array = core_find_array(state, part->job);
+	made->is_task = part->has_task;
+	if (part->has_task)
+		task_set_append(&made->tasks, part->task);
+	return made->array &&
+	       (part->has_task || (part->tasks && task_set_parse(&made->tasks, part->tasks, NULL)));
+}
+
+static bool load_dependency(job *made, const JobRecord *record)
+{
+	dependency *parsed = made->dependency = dependency_parse(record->dependency, NULL);
+	if (!parsed || parsed->count != record->internal->n_dependency_due_us)
+		return false;
+	for (uint32_t i = 0; i < parsed->count; i++)
+		parsed->conditions[i].due_us = record->internal->dependency_due_us[i];
+	return true;
+}
+
+job *load_job(core *state, const JobRecord *record)
 {
 	JobRecord fixed = *record;
 	fixed.n_shares = fixed.n_steps = 0;
+	fixed.array = NULL;
+	fixed.dependency = NULL;
+	fixed.energy = NULL;
 	g_autoptr(GBytes) details = message_pack(&fixed);
 	job_request request = records_job_request(record->spec);
 	request.details = details;
@@ -135,11 +175,18 @@ static bool load_job(core *state, const JobRecord *record)
 
 	job *leader = record->het_offset ? core_find_job(state, record->het_leader, NULL) : NULL;
 	if (record->state >= JOB_STATE_COUNT || (record->het_offset && !leader))
-		return false;
+		return NULL;
 	job *made =
 		core_restore_job(state, record->id, leader, &request, (uint32_t)record->n_shares);
 	load_progress(made, record);
 	scheduling_restore_job(made, record);
+	bool whole = (!record->array || load_tasks(state, made, record->array)) &&
+		     (!record->dependency || leader || load_dependency(made, record));
+	if (!whole) {
+		core_restore_discard(made);
+		return NULL;
+	}
+	core_restore_enlist(state, made);
 	for (uint32_t i = 0; i < record->n_shares; i++) {
 		const Share *share = record->shares[i];
 		resources held = shapes_held(share);
@@ -147,9 +194,21 @@ static bool load_job(core *state, const JobRecord *record)
 	}
 	for (size_t i = 0; i < record->n_steps; i++) {
 		if (!load_step(state, made, record->steps[i]))
-			return false;
+			return NULL;
 	}
-	return true;
+	return made;
+}
+
+/* A record that is missing or damaged shows when its job is loaded. */
+static bool load_array(core *state, store *source, uint32_t id, GError **error)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GError) why = NULL;
+	const ArrayRecord *record = store_read_array(source, id, pool, &why);
+	job_array *array = record ? records_read_array(record) : NULL;
+	if (array)
+		core_restore_array(state, array);
+	return !why || fail(error, ERROR_STORE, "%s", why->message);
 }
 
 static bool load_jobs(core *state, store *source, GError **error)
@@ -161,11 +220,24 @@ static bool load_jobs(core *state, store *source, GError **error)
 							 STEPS_LIVE, pool, error);
 		if (!record)
 			return false;
+		if (record->array && !core_find_array(state, record->array->job) &&
+		    !load_array(state, source, record->array->job, error))
+			return false;
 		if (!load_job(state, record))
 			return fail(error, ERROR_STORE, "the stored record of job %u is damaged",
 				    record->id);
 	}
 	return rows != NULL;
+}
+
+static void drain_as_declared(core *state, const config *settings)
+{
+	for (guint i = 0; i < settings->nodes->len; i++) {
+		const char *reason = ((const node_config *)settings->nodes->pdata[i])->drain_reason;
+		node *target = core_nodes(state)->pdata[i];
+		if (reason && !target->drain)
+			core_drain(state, target, reason, getuid());
+	}
 }
 
 core *load_core(const controller *self, GError **error)
@@ -177,6 +249,7 @@ core *load_core(const controller *self, GError **error)
 	if (!load_nodes(state, self->store, error) || !scheduling_load(state, self->store, error) ||
 	    !load_jobs(state, self->store, error))
 		return NULL;
+	drain_as_declared(state, self->config);
 	core_restore_done(state);
 	core_pause(state, self->paused);
 	return g_steal_pointer(&state);

@@ -1,5 +1,6 @@
 /* Tells waiting clients what happens to their job, so that none has to poll. */
 #include "controller/internal.h"
+#include "core/array.h"
 #include "wire/frame.h"
 
 GPtrArray *news_watchers(const controller *self, uint32_t leader_id)
@@ -29,23 +30,26 @@ void news_unwatch(peer *who)
 		g_hash_table_remove(who->controller->watchers, GUINT_TO_POINTER(who->watched_job));
 	who->watched_job = 0;
 	who->owns_job = who->owns_step = who->wants_progress = false;
-	who->awaits_job_end = who->awaits_step_end = false;
+	who->awaits_job_end = who->awaits_step_end = who->watches_array = false;
 }
 
 static GBytes *update_frame(JobUpdate__Stage stage, JobRecord **components, size_t count,
-			    const node *where)
+			    const node *where, const job_array *array)
 {
 	JobUpdate update = JOB_UPDATE__INIT;
 	update.stage = stage;
 	update.components = components;
 	update.n_components = count;
 	update.node = where ? where->name : NULL;
+	if (array)
+		message_set(&update, array_wait_status, array_wait_status(array));
 	return frame_encode(MESSAGE(JOB_UPDATE, job_update, &update));
 }
 
-void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count)
+void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count,
+		      const job_array *array)
 {
-	g_autoptr(GBytes) frame = update_frame(stage, components, count, NULL);
+	g_autoptr(GBytes) frame = update_frame(stage, components, count, NULL, array);
 	turn_send_frame(to, frame);
 }
 
@@ -65,14 +69,15 @@ static void tell_stage(controller *self, const effect *what, const GPtrArray *wa
 	g_autoptr(GBytes) frame = NULL;
 	for (guint i = 0; i < watchers->len; i++) {
 		peer *each = watchers->pdata[i];
-		if (!each->wants_progress && !stages[what->kind].concerns_steps)
+		if (each->watches_array ||
+		    (!each->wants_progress && !stages[what->kind].concerns_steps))
 			continue;
 		if (!frame) {
 			g_autoptr(arena) pool = arena_new();
 			size_t count = 0;
 			JobRecord **components = records_components(self, what->job, pool, &count);
 			frame = update_frame(stages[what->kind].stage, components, count,
-					     what->node);
+					     what->node, NULL);
 		}
 		turn_send_frame(each, frame);
 	}
@@ -95,11 +100,27 @@ static void answer_waits(const effect *what, const GPtrArray *watchers)
 	}
 }
 
+static void tell_of_array_end(controller *self, const job *last)
+{
+	const GPtrArray *watchers = news_watchers(self, last->array->id);
+	for (guint i = 0; watchers && i < watchers->len; i++) {
+		peer *each = watchers->pdata[i];
+		if (!each->watches_array)
+			continue;
+		g_autoptr(arena) pool = arena_new();
+		size_t count = 0;
+		JobRecord **components = records_components(self, last, pool, &count);
+		news_send_update(each, JOB_UPDATE__STAGE__ENDED, components, count, last->array);
+	}
+}
+
 void news_tell(controller *self, const effect *what)
 {
 	uint32_t leader_id = what->job->leader->id;
 	const GPtrArray *watchers = news_watchers(self, leader_id);
-	if (watchers && what->kind != EFFECT_STEP_ENDED)
+	if (what->kind == EFFECT_JOB_ENDED && what->job->ends_array)
+		tell_of_array_end(self, what->job);
+	if (watchers && what->kind != EFFECT_STEP_ENDED && what->kind != EFFECT_JOB_RESUMED)
 		tell_stage(self, what, watchers);
 	if (watchers)
 		answer_waits(what, watchers);

@@ -108,6 +108,7 @@ static void allocate(controller *self, peer *agent, const effect *what, arena *p
 	order.deadline_us = job_deadline_us(what->job);
 	order.share = shapes_share(share->node, &share->held, share->tasks, pool);
 	message_set(&order, exclusive, what->job->shape.exclusive);
+	order.has_suspended = order.suspended = what->job->suspended_since_us != 0;
 	order.prolog_done = share->ready || !self->config->prolog;
 	if (!order.prolog_done)
 		order.hook_environment = hook_variables(self, what, "prolog_slurmd",

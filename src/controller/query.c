@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
+#include "core/array.h"
 
 #define PAGE_JOBS 512
 #define PAGE_BYTES MIB
@@ -117,8 +118,10 @@ bool query_jobs(peer *from, Message *request, GError **error)
 
 bool query_script(peer *from, Message *request, GError **error)
 {
-	const job *target =
-		core_find_job(from->controller->core, request->script_query->job, error);
+	const core *state = from->controller->core;
+	const job_array *array = core_find_array(state, request->script_query->job);
+	const job *target = array ? array_any_record(array)
+				  : core_find_job(state, request->script_query->job, error);
 	if (!target)
 		return false;
 	if (target->owner != OWNER_SCRIPT)

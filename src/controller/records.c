@@ -4,6 +4,8 @@
 #include "base/hostlist.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
+#include "core/array.h"
+#include "core/dependency.h"
 #include "launch/usage.h"
 
 job_request records_job_request(const JobSpec *spec)
@@ -27,6 +29,15 @@ job_request records_job_request(const JobSpec *spec)
 		.wait_all_nodes = !spec->has_wait_all_nodes || spec->wait_all_nodes,
 		.has_requeue = spec->has_requeue,
 		.requeue = spec->requeue,
+		.name = spec->name,
+		.array = spec->array,
+		.array_throttle = spec->array_throttle,
+		.dependency = spec->dependency,
+		.has_kill_if_hopeless = spec->has_kill_on_invalid_dependency,
+		.kill_if_hopeless = spec->kill_on_invalid_dependency,
+		.finish_by_us = spec->deadline_us,
+		.least_time_s = spec->time_min_s > 0 ? spec->time_min_s : spec->time_limit_s,
+		.mail_events = spec->mail_events,
 	};
 	const WarningSignal *warning = spec->warning_signal;
 	if (warning)
@@ -95,13 +106,16 @@ static void set_size(JobRecord *record, const job *source, arena *pool)
 
 static void set_progress(JobRecord *record, const job *source, arena *pool)
 {
-	const job *leader = source->leader;
-	record->state = source->state;
+	record->state = source->suspended_since_us ? JOB_SUSPENDED : source->state;
 	record->outcome = source->outcome;
 	record->reason = source->reason;
 	record->explanation = arena_strdup(pool, source->explanation);
 	record->submit_us = source->submit_us;
-	record->eligible_us = leader->held ? 0 : MAX(source->submit_us, leader->begin_us);
+	record->eligible_us = job_eligible_us(source);
+	record->has_suspended_since_us = source->suspended_since_us != 0;
+	record->suspended_since_us = source->suspended_since_us;
+	record->has_suspended_us = source->suspended_us != 0;
+	record->suspended_us = source->suspended_us;
 	record->start_us = source->start_us;
 	record->end_us = source->end_us;
 	record->wait_status = source->wait_status;
@@ -117,6 +131,73 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	internal->warned = source->warned;
 	internal->requeue_next = source->requeue_next;
 	internal->hold_next = source->hold_next;
+	internal->has_mail_sent = source->mail_sent != 0;
+	internal->mail_sent = source->mail_sent;
+}
+
+static void set_dependency(JobRecord *record, const dependency *source, arena *pool)
+{
+	JobPrivate *internal = record->internal;
+	record->dependency = source ? arena_adopt(pool, dependency_format(source)) : NULL;
+	internal->n_dependency_due_us = 0;
+	if (!source)
+		return;
+	internal->dependency_due_us = arena_array(pool, int64_t, source->count);
+	for (uint32_t i = 0; i < source->count; i++) {
+		if (source->conditions[i].verdict != VERDICT_MET)
+			internal->dependency_due_us[internal->n_dependency_due_us++] =
+				source->conditions[i].due_us;
+	}
+}
+
+static ArrayPart *array_part(const job *source, arena *pool)
+{
+	const task_set *all = &source->array->tasks;
+	ArrayPart *part = message_new(pool, array_part);
+	part->job = source->array->id;
+	part->throttle = source->array->throttle;
+	part->count = all->count;
+	part->first = all->runs->first;
+	part->last = task_set_last(all);
+	part->step = all->run_count == 1 ? all->runs->step : 1;
+	if (source->is_task)
+		message_set(part, task, job_task(source));
+	else
+		part->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));
+	return part;
+}
+
+ArrayRecord *records_array(const job_array *source, arena *pool)
+{
+	ArrayRecord *record = message_new(pool, array_record);
+	record->id = source->id;
+	record->throttle = source->throttle;
+	record->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));
+	if (source->failed.count)
+		record->failed = arena_adopt(pool, task_set_format_short(&source->failed));
+	record->least_status = source->least_status;
+	record->worst_status = source->worst_status;
+	record->begun = source->begun;
+	record->requeued = source->requeued;
+	record->start_us = source->start_us;
+	record->ended = !source->live;
+	return record;
+}
+
+job_array *records_read_array(const ArrayRecord *record)
+{
+	task_set tasks = { 0 };
+	if (!task_set_parse(&tasks, record->tasks, NULL))
+		return NULL;
+	g_autoptr(job_array) made = array_new(record->id, &tasks);
+	made->throttle = record->throttle;
+	made->least_status = record->least_status;
+	made->worst_status = record->worst_status;
+	made->begun = record->begun;
+	made->requeued = record->requeued;
+	made->start_us = record->start_us;
+	bool whole = !record->failed || task_set_parse(&made->failed, record->failed, NULL);
+	return whole ? g_steal_pointer(&made) : NULL;
 }
 
 JobRecord *records_job(const controller *self, const job *source, arena *pool)
@@ -132,9 +213,13 @@ JobRecord *records_job(const controller *self, const job *source, arena *pool)
 	record->requeue = source->requeue;
 	record->time_limit_s = source->time_limit_s;
 	record->spec->begin_us = source->leader->begin_us;
+	record->spec->has_priority = source->fixed_priority != 0;
+	record->spec->priority = source->fixed_priority;
 	record->het_leader = source->het_size ? source->leader->id : 0;
 	record->het_offset = source->het_offset;
 	record->het_size = source->het_size;
+	record->array = source->array ? array_part(source, pool) : NULL;
+	set_dependency(record, source->leader->dependency, pool);
 	set_size(record, source, pool);
 	set_progress(record, source, pool);
 	scheduling_describe_job(self->core, source, record, pool);
@@ -151,6 +236,8 @@ StepRecord *records_step(const step *source, arena *pool)
 	record->start_us = source->start_us;
 	record->end_us = job_state_is_final(source->state) ? source->end_us : 0;
 	record->time_limit_s = source->time_limit_s > 0 ? source->time_limit_s : -1;
+	record->has_suspended_us = source->suspended_us != 0;
+	record->suspended_us = source->suspended_us;
 	record->wait_status = source->wait_status;
 	record->has_cancelled_by = source->cancelled_by != NO_USER;
 	record->cancelled_by = source->cancelled_by;
@@ -177,6 +264,7 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 	record->name = source->name;
 	record->up = source->up;
 	record->drain = source->drain;
+	record->has_down = record->down = source->taken_down;
 	if (source->drain) {
 		record->reason = source->reason;
 		record->reason_us = source->reason_us;

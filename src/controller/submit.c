@@ -5,7 +5,8 @@
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/size.h"
-#include "controller/internal.h"
+#include "controller/inquiry.h"
+#include "core/array.h"
 
 #define REQUEST_ID_MAX_BYTES 64
 
@@ -34,7 +35,8 @@ static bool check(const Submit *request, GError **error)
 	return true;
 }
 
-static submission submission_of(const peer *from, const Submit *request, arena *pool)
+static submission submission_of(const peer *from, const Submit *request, GHashTable *history,
+				arena *pool)
 {
 	job_request *components = arena_array(pool, job_request, request->n_components);
 	for (size_t i = 0; i < request->n_components; i++) {
@@ -42,15 +44,16 @@ static submission submission_of(const peer *from, const Submit *request, arena *
 		request->components[i]->user_name = (char *)from->controller->owner_name;
 		components[i] = records_job_request(request->components[i]);
 	}
-	return (submission){ from->uid, from->gid, request->owner, components,
-			     request->n_components };
+	return (submission){
+		from->uid, from->gid, request->owner, components, request->n_components, history
+	};
 }
 
-static bool forecast(peer *from, const Submit *request, GError **error)
+static bool forecast(peer *from, const Submit *request, GHashTable *history, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	core *state = from->controller->core;
-	submission asked = submission_of(from, request, pool);
+	submission asked = submission_of(from, request, history, pool);
 	Forecast answer = FORECAST__INIT;
 	g_autoptr(GArray) parts = core_forecast(state, &asked, &answer.start_us, error);
 	if (!parts)
@@ -69,36 +72,30 @@ static bool forecast(peer *from, const Submit *request, GError **error)
 	return true;
 }
 
-/* Keeps what the core has no use for: the spec in the job's details, the files in the store. */
-static void keep_request(controller *self, job *leader, Submit *request, arena *pool)
+/* What the core has no use for rides in each job's details. */
+static void pack_requests(const Submit *request, JobPrivate *hashes, job_request *asked,
+			  arena *pool)
 {
-	FOR_COMPONENTS (each, leader) {
+	for (size_t i = 0; i < request->n_components; i++) {
+		JobSpec spec = *request->components[i];
+		spec.array = spec.dependency = NULL;
+		spec.has_array_throttle = false;
+		JobPrivate internal = i == 0 ? *hashes : (JobPrivate)JOB_PRIVATE__INIT;
+		internal.request_id = request->request_id;
 		JobRecord *details = message_new(pool, job_record);
-		details->spec = request->components[each->het_offset];
-		details->partition = each->partition->name;
-		JobPrivate *internal = details->internal = message_new(pool, job_private);
-		internal->request_id = request->request_id;
-		if (each == leader && leader->owner == OWNER_SCRIPT) {
-			store_batch *batch = turn_batch(self);
-			internal->script_hash = arena_adopt(
-				pool, store_put_file(batch, each->id, request->script.data,
-						     request->script.len));
-			internal->environment_hash = arena_adopt(
-				pool, store_put_file(batch, each->id, request->environment.data,
-						     request->environment.len));
-		}
-		g_autoptr(GBytes) packed = message_pack(details);
-		core_set_details(self->core, each, packed);
+		details->spec = &spec;
+		details->internal = &internal;
+		asked[i].details = message_pack(details);
 	}
 }
 
-static void acknowledge(peer *to, uint32_t id, job_state state, job_reason reason)
+static void acknowledge(peer *to, uint32_t id, job_state state, job_reason reason, char *warning)
 {
 	Submitted answer = SUBMITTED__INIT;
 	answer.job = id;
 	answer.queued = state == JOB_PENDING;
 	answer.cluster = to->controller->config->cluster_name;
-	char *message = NULL;
+	char *message = warning;
 	if (answer.queued && reason == REASON_NODES_UNAVAILABLE)
 		message = (char *)error_slurm_text(ERROR_NODES_DOWN);
 	else if (answer.queued && reason == REASON_PARTITION_DOWN)
@@ -112,72 +109,69 @@ static void acknowledge(peer *to, uint32_t id, job_state state, job_reason reaso
 
 static void watch(peer *who, job *leader)
 {
-	news_watch(who, leader->id);
+	news_watch(who, leader->array ? leader->array->id : leader->id);
+	who->watches_array = leader->array != NULL;
 	who->wants_progress = true;
 	who->owns_job = leader->owner == OWNER_STEP || leader->owner == OWNER_CLIENT;
 	core_client_attached(who->controller->core, leader);
 }
 
-static bool submit_new(peer *from, Submit *request, GError **error)
+static void add_warning(JobSpec *spec, char *warning, arena *pool)
+{
+	char **all = arena_array(pool, char *, spec->n_warnings + 1);
+	for (size_t i = 0; i < spec->n_warnings; i++)
+		all[i] = spec->warnings[i];
+	all[spec->n_warnings++] = warning;
+	spec->warnings = all;
+}
+
+static bool submit_new(peer *from, Submit *request, GHashTable *history, GError **error)
 {
 	controller *self = from->controller;
+	g_autofree char *warning = NULL;
+	if (!mail_check(self, request->components[0], &warning, error))
+		return false;
+	if (request->test_only)
+		return forecast(from, request, history, error);
 	g_autoptr(arena) pool = arena_new();
-	submission asked = submission_of(from, request, pool);
+	submission asked = submission_of(from, request, history, pool);
+	if (warning)
+		add_warning(request->components[0], warning, pool);
+	JobPrivate hashes = JOB_PRIVATE__INIT;
+	if (request->owner == OWNER_SCRIPT) {
+		hashes.script_hash = arena_adopt(pool, store_hash_file(request->script));
+		hashes.environment_hash = arena_adopt(pool, store_hash_file(request->environment));
+	}
+	pack_requests(request, &hashes, (job_request *)asked.components, pool);
 	job *leader = core_submit(self->core, &asked, error);
+	for (size_t i = 0; i < asked.component_count; i++)
+		g_bytes_unref(asked.components[i].details);
 	if (!leader)
 		return false;
-	keep_request(self, leader, request, pool);
+	if (leader->owner == OWNER_SCRIPT) {
+		store_put_file(turn_batch(self), leader->id, hashes.script_hash, request->script);
+		store_put_file(turn_batch(self), leader->id, hashes.environment_hash,
+			       request->environment);
+	}
 	if (request->immediate && !core_insist(self->core, leader, error))
 		return false;
 	/* Nobody is waiting for a batch job, and sbatch prints one line. */
 	acknowledge(from, leader->id, leader->state,
-		    leader->owner == OWNER_SCRIPT ? REASON_NONE
-						  : policy_reason(self->core, leader));
+		    leader->owner == OWNER_SCRIPT ? REASON_NONE : policy_reason(self->core, leader),
+		    warning);
 	if (request->watch)
 		watch(from, leader);
 	return true;
 }
 
-/* A repeated submission, while the store is asked whether the first one got through. */
-typedef struct {
-	peer *from;
-	arena *pool;
-	Submit *request;
-	GPtrArray *found; /* JobRecords */
-	GError *error;
-} retry;
-
-static void retry_free(retry *state)
-{
-	peer_unref(state->from);
-	arena_free(state->pool);
-	g_ptr_array_unref(state->found);
-	g_clear_error(&state->error);
-	g_free(state);
-}
-
-static void look_up(void *data)
-{
-	retry *state = data;
-	store *source = state->from->controller->store;
-	g_ptr_array_set_size(state->found, 0);
-	g_autoptr(GArray) rows =
-		store_find_request(source, state->request->request_id, &state->error);
-	for (guint i = 0; rows && !state->error && i < rows->len; i++) {
-		JobRecord *record = store_read_job(source, g_array_index(rows, int64_t, i),
-						   STEPS_NONE, state->pool, &state->error);
-		if (record)
-			g_ptr_array_add(state->found, records_publish(record));
-	}
-}
-
 static void rejoin(peer *from, const Submit *request, job *leader)
 {
-	acknowledge(from, leader->id, leader->state, policy_reason(from->controller->core, leader));
+	acknowledge(from, leader->array ? leader->array->id : leader->id, leader->state,
+		    policy_reason(from->controller->core, leader), NULL);
 	if (!request->watch)
 		return;
 	watch(from, leader);
-	if (leader->state == JOB_PENDING)
+	if (leader->state == JOB_PENDING || leader->array)
 		return;
 	JobUpdate__Stage stage =
 		leader->ready ? JOB_UPDATE__STAGE__READY : JOB_UPDATE__STAGE__GRANTED;
@@ -185,60 +179,74 @@ static void rejoin(peer *from, const Submit *request, job *leader)
 	size_t count = 0;
 	JobRecord **components = records_components(from->controller, leader, pool, &count);
 	news_send_update(from, leader->state == JOB_RUNNING ? stage : JOB_UPDATE__STAGE__ENDING,
-			 components, count);
+			 components, count, NULL);
 }
 
-static void start_look_up(void *context, bool committed);
-
-static void on_looked_up(void *data)
+/* The first submission did get through. */
+static void answer_repeat(inquiry *asked)
 {
-	retry *state = data;
-	peer *from = state->from;
-	controller *self = from->controller;
-	JobRecord **records = (JobRecord **)state->found->pdata;
-	const JobRecord *first = state->found->len ? records[0] : NULL;
-	job *leader = first ? core_find_job(self->core, first->id, NULL) : NULL;
-	core_set_time(self->core, clock_now_us());
-	if (!from->link) {
-		/* It has gone again. */
-	} else if (state->error || (!first && !submit_new(from, state->request, &state->error))) {
-		turn_reply_failure(from, state->error);
-	} else if (leader) {
-		rejoin(from, state->request, leader);
-	} else if (first && !job_state_is_final(first->state)) {
-		/* It has ended since the store was read. */
-		turn_defer(self, start_look_up, state);
+	const Submit *request = asked->request->submit;
+	const core *state = asked->from->controller->core;
+	JobRecord **records = (JobRecord **)asked->jobs->pdata;
+	const job_array *array = core_find_array(state, records[0]->id);
+	job *leader = array ? array_any_record(array) : core_find_job(state, records[0]->id, NULL);
+	if (leader) {
+		rejoin(asked->from, request, leader);
 		return;
-	} else if (first) {
-		acknowledge(from, first->id, first->state, first->reason);
-		if (state->request->watch)
-			news_send_update(from, JOB_UPDATE__STAGE__ENDED, records,
-					 state->found->len);
 	}
-	retry_free(state);
+	const ArrayRecord *stored =
+		g_hash_table_lookup(asked->arrays, GUINT_TO_POINTER(records[0]->id));
+	/* It has ended since the store was read. */
+	asked->again = !job_state_is_final(records[0]->state) || (stored && !stored->ended);
+	if (asked->again)
+		return;
+	acknowledge(asked->from, records[0]->id, records[0]->state, records[0]->reason, NULL);
+	for (guint i = 0; i < asked->jobs->len; i++)
+		records_publish(records[i]);
+	g_autoptr(job_array) ended = stored ? records_read_array(stored) : NULL;
+	if (request->watch)
+		news_send_update(asked->from, JOB_UPDATE__STAGE__ENDED, records, asked->jobs->len,
+				 ended);
 }
 
-static void start_look_up(void *context, bool committed)
+static bool lacks_history(inquiry *asked, const core *state, const Submit *request)
 {
-	retry *state = context;
-	if (committed)
-		worker_submit(state->from->controller, look_up, on_looked_up, state);
-	else
-		retry_free(state);
+	bool lacks = false;
+	for (size_t i = 0; i < request->n_components; i++)
+		lacks |= inquiry_lacks(asked, state, request->components[i]->dependency);
+	return lacks;
+}
+
+static bool look_up(inquiry *asked, store *source, GError **error)
+{
+	const char *request_id = asked->request->submit->request_id;
+	return inquiry_read_history(asked, source, error) &&
+	       (!asked->request->repeat ||
+		inquiry_read_rows(asked, source, store_find_request(source, request_id, error),
+				  error));
+}
+
+static bool answer_after_look_up(inquiry *asked, GError **error)
+{
+	Submit *request = asked->request->submit;
+	if (asked->jobs->len) {
+		answer_repeat(asked);
+		return true;
+	}
+	asked->again = lacks_history(asked, asked->from->controller->core, request);
+	return asked->again || submit_new(asked->from, request, asked->history, error);
 }
 
 bool submit_job(peer *from, Message *request, GError **error)
 {
+	static const inquiry_steps steps = { look_up, answer_after_look_up };
+	const core *state = from->controller->core;
 	if (!check(request->submit, error))
 		return false;
-	if (request->submit->test_only)
-		return forecast(from, request->submit, error);
-	if (!request->repeat)
-		return submit_new(from, request->submit, error);
-	retry *state = g_new(retry, 1);
-	*state = (retry){ peer_ref(from), arena_new(), .found = g_ptr_array_new() };
-	state->request = message_copy(state->pool, request->submit);
-	turn_defer(from->controller, start_look_up, state);
+	request->repeat &= !request->submit->test_only;
+	if (!request->repeat && !lacks_history(NULL, state, request->submit))
+		return submit_new(from, request->submit, NULL, error);
+	lacks_history(inquiry_start(from, request, &steps), state, request->submit);
 	return true;
 }
 

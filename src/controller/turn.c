@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
+#include "core/array.h"
 #include "wire/frame.h"
 
 #define REST_AFTER_FAILURE_US SECOND_US
@@ -193,11 +194,14 @@ static void run_core(controller *self)
 		do {
 			if (next.kind >= EFFECT_JOB_GRANTED)
 				news_tell(self, &next);
+			else if (next.kind == EFFECT_MAIL)
+				mail_send(self, &next);
 			else
 				orders_carry_out(self, &next);
 		} while (core_next_effect(self->core, &next));
 	}
 	cluster_answer_operators(self);
+	reconfigure_review(self);
 }
 
 static job_row_kind row_kind(const job *target)
@@ -212,7 +216,15 @@ static void collect_changes(controller *self)
 	store_batch *batch = turn_batch(self);
 	for (const job *each = NULL; (each = core_next_changed_job(self->core));) {
 		g_autoptr(arena) pool = arena_new();
-		store_put_job(batch, records_job(self, each, pool), row_kind(each));
+		const JobRecord *record = records_job(self, each, pool);
+		store_put_job(batch, record, row_kind(each));
+		if (each->array ? each->ends_array : row_kind(each) == JOB_ROW_ENDED)
+			leftovers_keep(self, each->array ? each->array->id : each->id,
+				       record->internal);
+	}
+	for (const job_array *each = NULL; (each = core_next_changed_array(self->core));) {
+		g_autoptr(arena) pool = arena_new();
+		store_put_array(batch, records_array(each, pool));
 	}
 	for (const step *each = NULL; (each = core_next_changed_step(self->core));) {
 		g_autoptr(arena) pool = arena_new();
@@ -224,6 +236,21 @@ static void collect_changes(controller *self)
 	}
 	scheduling_collect(self);
 	core_settle(self->core);
+}
+
+bool turn_flush(controller *self)
+{
+	bool committed = true;
+	do {
+		run_core(self);
+		collect_changes(self);
+		turn *closed = swap_turn(self);
+		commit(closed);
+		committed = !closed->error;
+		on_committed(closed);
+	} while (committed &&
+		 (self->open_turn->letters->len || !store_batch_is_empty(turn_batch(self))));
+	return committed;
 }
 
 static void before_poll(uv_prepare_t *handle)
@@ -254,4 +281,5 @@ void turn_start(controller *self)
 	uv_prepare_init(self->loop, &self->before_poll);
 	self->before_poll.data = self;
 	uv_prepare_start(&self->before_poll, before_poll);
+	sweep_start(self);
 }

@@ -53,6 +53,9 @@ bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error
 		/* As in Slurm, it runs on, and the hold counts if it is requeued. */
 		leader->hold_next = hold;
 	} else {
+		leader->twin = 0;
+		/* As in Slurm, a release hands the priority back to the scheduler. */
+		leader->fixed_priority = hold ? leader->fixed_priority : 0;
 		leader->held = hold;
 		leader->held_by_admin = by_admin;
 		job_review_queue(self, leader);
@@ -72,8 +75,6 @@ bool core_requeue(core *self, job *target, bool hold, GError **error)
 			    leader->id);
 	if (leader->state == JOB_PENDING)
 		return fail(error, ERROR_JOB_PENDING, "job %u has not started", leader->id);
-	if (has_ended(leader) && !leader->requeue_next)
-		return fail_ended(leader, error);
 	leader->requeue_next = true;
 	leader->hold_next |= hold;
 	job_changed(self, leader);
@@ -100,22 +101,6 @@ void core_set_time_limit(core *self, job *target, int64_t limit_s)
 	target->time_limit_s = limit_s;
 	target->warned = target->told_of_limit = false;
 	job_renew_deadline(self, target);
-}
-
-void core_set_begin(core *self, job *target, int64_t begin_us)
-{
-	FOR_COMPONENTS (each, target) {
-		each->begin_us = begin_us;
-		job_changed(self, each);
-	}
-	job_review_queue(self, target->leader);
-}
-
-void core_set_details(core *self, job *target, GBytes *details)
-{
-	g_bytes_unref(target->details);
-	target->details = g_bytes_ref(details);
-	job_changed(self, target);
 }
 
 void core_finish(core *self, job *leader, int wait_status, bool withdraw)

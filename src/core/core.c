@@ -1,5 +1,6 @@
 /* The core as a whole: its tables, its timers, and what a turn leaves for the driver. */
 #include "base/clock.h"
+#include "core/array.h"
 #include "core/internal.h"
 
 static void free_partition(void *data)
@@ -24,10 +25,15 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	self->jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free);
 	self->active = g_hash_table_new(NULL, NULL);
 	self->policy = policy_new(self);
+	self->arrays = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)array_free);
+	self->conditions = g_tree_new(dependency_compare);
+	self->namesakes = g_tree_new(namesakes_compare);
+	self->reviews = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->timers = g_sequence_new(NULL);
 	self->effects = g_array_new(FALSE, FALSE, sizeof(effect));
 	self->ended_jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
 	self->ended_steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
+	self->ended_arrays = g_ptr_array_new_with_free_func((GDestroyNotify)array_free);
 	return self;
 }
 
@@ -39,6 +45,12 @@ void core_free(core *self)
 	g_queue_clear(&self->changed_jobs);
 	g_queue_clear(&self->changed_steps);
 	g_queue_clear(&self->changed_nodes);
+	g_queue_clear(&self->changed_arrays);
+	g_ptr_array_unref(self->ended_arrays);
+	g_hash_table_unref(self->arrays);
+	g_tree_destroy(self->conditions);
+	g_tree_destroy(self->namesakes);
+	g_array_unref(self->reviews);
 	g_ptr_array_unref(self->ended_steps);
 	g_ptr_array_unref(self->ended_jobs);
 	g_array_unref(self->effects);
@@ -57,9 +69,17 @@ void core_free(core *self)
 
 partition *core_add_partition(core *self, const char *name, bool is_default)
 {
-	partition *made = g_new(partition, 1);
-	*made = (partition){ .name = g_strdup(name), .up = true, .max_time_s = -1 };
-	g_ptr_array_add(self->partitions, made);
+	partition *made = NULL;
+	for (guint i = 0; !made && i < self->partitions->len; i++) {
+		if (g_str_equal(((partition *)self->partitions->pdata[i])->name, name))
+			made = self->partitions->pdata[i];
+	}
+	if (!made) {
+		made = g_new(partition, 1);
+		*made = (partition){ .name = g_strdup(name), .up = true, .max_time_s = -1 };
+		g_ptr_array_add(self->partitions, made);
+	}
+	queue_reconsider(self);
 	if (is_default)
 		self->default_partition = made;
 	return made;
@@ -106,8 +126,11 @@ void core_advance(core *self)
 		else
 			node_give_up(self, due->node, "its agent was gone for too long");
 	}
-	if (self->must_schedule)
-		schedule_run(self);
+	do {
+		job_run_reviews(self);
+		if (self->must_schedule)
+			schedule_run(self);
+	} while (self->reviews->len);
 }
 
 void core_pause(core *self, bool paused)
@@ -191,6 +214,9 @@ void core_settle(core *self)
 	self->effects_taken = 0;
 	g_ptr_array_set_size(self->ended_steps, 0);
 	g_ptr_array_set_size(self->ended_jobs, 0);
+	while (core_next_changed_array(self))
+		continue;
+	g_ptr_array_set_size(self->ended_arrays, 0);
 }
 
 node *core_find_node(const core *self, const char *name)

@@ -20,7 +20,8 @@ typedef struct {
 	uint32_t next_job_id;
 	uint32_t max_jobs;
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb;
-	bool requeue;
+	uint32_t max_array_tasks;
+	bool requeue, kill_if_hopeless;
 	bool has_prolog, has_controller_prolog, has_controller_epilog;
 	int64_t ready_timeout_us, node_timeout_us, client_grace_us;
 	uint32_t first_port, last_port;
@@ -38,11 +39,13 @@ typedef enum {
 	/* Hooks, to be answered with core_controller_prolog_done and _epilog_done. */
 	EFFECT_RUN_PROLOG,
 	EFFECT_RUN_EPILOG,
+	EFFECT_MAIL,
 	/* News for the clients of `job`. */
 	EFFECT_JOB_GRANTED,
 	EFFECT_JOB_READY,
 	EFFECT_JOB_LIMIT_NEAR,
 	EFFECT_JOB_LOST_NODE,
+	EFFECT_JOB_RESUMED,
 	EFFECT_JOB_ENDING,
 	EFFECT_JOB_ENDED,
 	EFFECT_STEP_ENDED,
@@ -60,6 +63,7 @@ typedef struct {
 	work_key key;
 	uint32_t signal;
 	bool task_only; /* the signal is not for the task's children */
+	mail_event mail;
 } effect;
 
 /* ---- The cluster, and turns ---- */
@@ -70,7 +74,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(core, core_free)
 
 /* A node is down until it registers. */
 node *core_add_node(core *self, const char *name, const node_size *size, char *const *features);
-/* The caller fills in its nodes and limits. */
+void core_set_features(core *self, node *target, char *const *features);
+/* Makes one, unless there is one of that name. The caller fills in its nodes and limits. */
 partition *core_add_partition(core *self, const char *name, bool is_default);
 
 void core_set_time(core *self, int64_t now_us);
@@ -112,6 +117,13 @@ typedef struct {
 	bool has_requeue, requeue;
 	warning_signal warning;
 	GBytes *details;
+	const char *name;
+	const char *array; /* its tasks, or NULL */
+	uint32_t array_throttle;
+	const char *dependency; /* or NULL */
+	bool has_kill_if_hopeless, kill_if_hopeless;
+	int64_t finish_by_us, least_time_s;
+	uint32_t mail_events;
 } job_request;
 
 typedef struct {
@@ -119,6 +131,7 @@ typedef struct {
 	job_owner owner;
 	const job_request *components;
 	size_t component_count;
+	GHashTable *history; /* a past_job for each id of a dependency that has left the core */
 } submission;
 
 /* Returns the leader. Refuses what could not run even on an empty cluster. */
@@ -143,8 +156,18 @@ bool core_requeue(core *self, job *target, bool hold, GError **error);
 bool core_signal(core *self, job *target, uint32_t signal, bool batch, bool steps, GError **error);
 bool core_check_time_limit(const job *target, int64_t limit_s, GError **error);
 void core_set_time_limit(core *self, job *target, int64_t limit_s);
-void core_set_begin(core *self, job *target, int64_t begin_us); /* of a pending job */
-void core_set_details(core *self, job *target, GBytes *details);
+/* As in Slurm, a suspended job keeps all but its CPUs, and resumes even if they are in use. */
+bool core_suspend(core *self, job *target, bool suspend, GError **error);
+
+/* A job's request is changed in two steps, so that several can be checked before any is applied.
+ * The whole request is given, and has to last until then. Its dependency counts unless it is NULL;
+ * where and for how long the job runs count only with `reshapes`. Of those, a job that runs takes
+ * only the time limit. */
+typedef struct job_revision job_revision;
+job_revision *core_revise(core *self, job *target, const job_request *request, bool reshapes,
+			  GHashTable *history, GError **error);
+void core_apply_revision(core *self, job_revision *revision);
+void job_revision_free(job_revision *revision);
 
 /* The client that owns a job gives it back, has died, or has come back after a restart. */
 void core_finish(core *self, job *leader, int wait_status, bool withdraw);
@@ -175,6 +198,8 @@ void core_signal_step(core *self, step *target, uint32_t signal, bool task_only)
 
 /* A NULL reason resumes. */
 void core_drain(core *self, node *target, const char *reason, uint32_t by_uid);
+/* Drains it, and ends its jobs as if it had failed. */
+void core_take_down(core *self, node *target, const char *reason, uint32_t by_uid);
 
 /* ---- From nodes and hooks. Reports about old attempts, and repeated ones, are harmless. ---- */
 

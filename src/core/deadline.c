@@ -1,4 +1,6 @@
 /* What falls due for a job. It has one timer, set to the earliest of these moments. */
+#include <inttypes.h>
+
 #include "core/internal.h"
 #include "core/time_limit.h"
 
@@ -49,6 +51,63 @@ static int64_t client_us(const job *target)
 	return target->client_deadline_us ? target->client_deadline_us : TIME_NEVER;
 }
 
+static int64_t too_late_us(const job *target)
+{
+	if (target->state != JOB_PENDING || !target->finish_by_us)
+		return TIME_NEVER;
+	return target->finish_by_us - MAX(target->least_time_s, 1) * SECOND_US + 1;
+}
+
+bool job_check_deadline(const core *self, const job *target, GError **error)
+{
+	if (too_late_us(target) > MAX(self->now_us, target->begin_us))
+		return true;
+	g_autofree char *deadline = clock_format(target->finish_by_us);
+	return fail(error, ERROR_TIME_LIMIT,
+		    "the job could not run for %" PRId64 " s before its deadline, %s",
+		    MAX(target->least_time_s, 1), deadline);
+}
+
+static const struct {
+	mail_event event;
+	int64_t percent;
+} fractions[] = { { MAIL_TIME_LIMIT_50, 50 },
+		  { MAIL_TIME_LIMIT_80, 80 },
+		  { MAIL_TIME_LIMIT_90, 90 } };
+
+/* Of the next part of its time that its owner wants to hear of. */
+static int64_t find_fraction(const job *target, mail_event *event)
+{
+	for (size_t i = 0; target == target->leader && i < G_N_ELEMENTS(fractions); i++) {
+		*event = fractions[i].event;
+		if (target->mail_events & ~target->mail_sent & *event)
+			return before_limit_us(target, target->time_limit_s * (SECOND_US / 100) *
+							       (100 - fractions[i].percent));
+	}
+	return TIME_NEVER;
+}
+
+static int64_t fraction_us(const job *target)
+{
+	return find_fraction(target, &(mail_event){ 0 });
+}
+
+static void mail_fraction(core *self, job *target)
+{
+	mail_event event = 0;
+	find_fraction(target, &event);
+	target->mail_sent |= event;
+	job_changed(self, target);
+	mail_event_came(self, target, event);
+}
+
+static void miss_deadline(core *self, job *target)
+{
+	job_end_whole(self, target,
+		      &(job_ending){ JOB_DEADLINE, CAUSE_TIME_LIMIT, REASON_DEADLINE,
+				     "it could no longer have ended by its --deadline" });
+}
+
 static void begin(core *self, job *target)
 {
 	job_review_queue(self, target);
@@ -95,6 +154,9 @@ static const struct {
 	void (*act)(core *self, job *target);
 } duties[] = {
 	{ begin_us, begin },
+	{ dependency_due_us, begin },
+	{ too_late_us, miss_deadline },
+	{ fraction_us, mail_fraction },
 	{ warning_us, warn },
 	{ limit_notice_us, tell_of_limit },
 	{ ready_us, drop_unready_nodes },
@@ -114,7 +176,7 @@ void job_review_timer(core *self, job *target)
 void job_timer_fired(core *self, job *target)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(duties); i++) {
-		if (duties[i].when_us(target) <= self->now_us)
+		if (!target->retired && duties[i].when_us(target) <= self->now_us)
 			duties[i].act(self, target);
 	}
 	job_review_timer(self, target);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/core.h"
+#include "core/dependency.h"
 
 struct core {
 	core_settings settings;
@@ -18,13 +19,16 @@ struct core {
 	GHashTable *jobs; /* by id */
 	GHashTable *active;
 	policy *policy;
+	GHashTable *arrays; /* by id */
+	GTree *conditions, *namesakes;
+	GArray *reviews; /* ids of pending leaders */
 	GSequence *timers;
 	bool must_schedule, paused;
 
 	GArray *effects;
 	guint effects_taken;
-	GQueue changed_jobs, changed_steps, changed_nodes;
-	GPtrArray *ended_jobs, *ended_steps;
+	GQueue changed_jobs, changed_steps, changed_nodes, changed_arrays;
+	GPtrArray *ended_jobs, *ended_steps, *ended_arrays;
 };
 
 /* core.c */
@@ -41,6 +45,8 @@ void node_free(node *target);
 void node_resize(core *self, node *target, const node_size *size);
 void node_take(core *self, job_share *share);
 void node_give_back(core *self, job_share *share);
+/* After a share has lent its CPUs, or has taken them back. */
+void node_recount(core *self, node *target);
 job_share *node_find_share(const node *target, work_key key);
 /* Its work is lost: every job that holds a part of it fails, or goes on without it. */
 void node_give_up(core *self, node *target, const char *why);
@@ -48,6 +54,10 @@ void node_give_up(core *self, node *target, const char *why);
 /* model.c */
 job *job_new(job *leader, const job_request *request);
 job *job_next_attempt(job *old, job *leader);
+/* With no id, tasks or dependency. */
+job *job_copy_pending(const job *source);
+/* All that it asks but where, when and for how long. */
+void job_copy_wishes(job *to, const job *from);
 void job_free(job *target);
 step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count);
 void step_free(step *target);
@@ -80,8 +90,6 @@ typedef struct {
 } job_ending;
 
 void job_enlist(core *self, job *target);
-/* Puts a pending leader in the queue or takes it out, as its hold and begin time say. */
-void job_review_queue(core *self, job *leader);
 void job_begin(core *self, job *leader);
 void job_allocate(core *self, job *target);
 /* Stores a changed time limit or start, and tells the nodes. */
@@ -95,7 +103,68 @@ void job_fail(core *self, job *member, const job_ending *ending, bool hold);
 void job_release_share(core *self, job_share *share);
 void job_review_released(core *self, job *target);
 
+/* waiting.c */
+/* Puts a pending leader in the queue or takes it out, as its hold, dependency, begin time and array
+ * say. */
+void job_review_queue(core *self, job *leader);
+/* The same when the event at hand is over. That may also cancel it. */
+void job_review_later(core *self, job *leader);
+void job_run_reviews(core *self);
+
+/* array.c. A record joins when it is enlisted, and leaves when it retires. */
+void array_enlist(core *self, job_array *array);
+void array_found(core *self, job *record, uint32_t throttle);
+void array_join(job *record);
+void array_leave(core *self, job *record);
+/* Returns whether it is the array's first. */
+bool array_task_began(core *self, job *task);
+/* A task that had ended is to run again. */
+void array_revive(core *self, job *task);
+bool array_is_throttled(const job_array *array);
+task_set array_ended_tasks(const job_array *array);
+/* `tasks` are some of a pending record's, and not all. The new record is not queued yet. */
+job *array_split(core *self, job *record, const task_set *tasks, bool as_task);
+void array_move(core *self, job *from, job *to, const task_set *tasks);
+/* For a queued job that has been placed: the job to give the shares to and to begin, which is
+ * itself or a task that is split from it. NULL if its array's throttle has taken it out of the
+ * queue. */
+job *job_take_task(core *self, job *queued);
+
+/* dependency.c */
+int dependency_compare(const void *a, const void *b);
+/* Parses a dependency, and decides what can be decided now. */
+dependency *dependency_prepare(const core *self, const char *text, GHashTable *history,
+			       bool for_array, GError **error);
+bool dependency_leads_to(const core *self, const dependency *prepared, const job *waiter);
+/* Takes over `prepared`, which may be NULL. `waiter` is in the core. */
+void dependency_attach(core *self, job *waiter, dependency *prepared, GHashTable *history);
+void dependency_watch(core *self, job *waiter);
+void dependency_copy(core *self, job *to, const job *from);
+void dependency_drop(core *self, job *waiter);
+/* `target` has begun, or has retired for good. */
+void dependency_job_moved(core *self, const job *target);
+/* Drops a dependency that is met. */
+verdict dependency_review(core *self, job *waiter);
+int64_t dependency_due_us(const job *waiter);
+
+/* namesakes.c */
+int namesakes_compare(const void *a, const void *b);
+/* Also after it has begun. */
+void namesakes_enter(core *self, job *leader);
+void namesakes_leave(core *self, job *leader);
+bool namesakes_are_gone(const core *self, const job *leader);
+
+/* mail.c */
+void mail_event_came(core *self, job *leader, mail_event event);
+void mail_job_began(core *self, job *leader, bool begins_array);
+void mail_job_ended(core *self, job *leader);
+
+/* suspend.c: stops the count of suspended time. */
+void job_end_suspension(core *self, job *target);
+
 /* deadline.c */
+/* Refuses a --deadline that cannot be kept. */
+bool job_check_deadline(const core *self, const job *target, GError **error);
 bool job_awaits_begin(const job *target);
 void job_review_timer(core *self, job *target);
 void job_timer_fired(core *self, job *target);

@@ -13,25 +13,10 @@ void job_enlist(core *self, job *target)
 {
 	g_hash_table_insert(self->jobs, GUINT_TO_POINTER(target->id), target);
 	policy_notice(self, target);
-}
-
-void job_review_queue(core *self, job *leader)
-{
-	job_reason reason = REASON_PRIORITY;
-	if (leader->held)
-		reason = leader->held_by_admin ? REASON_HELD_ADMIN : REASON_HELD_USER;
-	else if (leader->begin_us > self->now_us)
-		reason = REASON_BEGIN_TIME;
-
-	if (leader->state == JOB_PENDING && reason == REASON_PRIORITY)
-		queue_enter(self, leader);
-	else
-		queue_leave(self, leader);
-	if (leader->state == JOB_PENDING) {
-		FOR_COMPONENTS (each, leader)
-			each->reason = reason;
-	}
-	job_review_timer(self, leader);
+	if (target->array)
+		array_join(target);
+	if (target == target->leader)
+		namesakes_enter(self, target);
 }
 
 void job_renew_deadline(core *self, job *target)
@@ -66,6 +51,13 @@ void job_allocate(core *self, job *target)
 	job_review_timer(self, target);
 }
 
+static void keep_deadline(const core *self, job *target)
+{
+	int64_t left_s = MAX((target->finish_by_us - self->now_us) / SECOND_US, 1);
+	if (target->time_limit_s < 0 || target->time_limit_s > left_s)
+		target->time_limit_s = left_s;
+}
+
 void job_begin(core *self, job *leader)
 {
 	bool has_prolog = self->settings.has_prolog || self->settings.has_controller_prolog;
@@ -74,8 +66,14 @@ void job_begin(core *self, job *leader)
 		set_state(self, each, JOB_RUNNING);
 		each->reason = has_prolog ? REASON_PROLOG : REASON_NONE;
 		each->start_us = self->now_us;
+		if (each->finish_by_us)
+			keep_deadline(self, each);
 		g_hash_table_add(self->active, each);
 	}
+	namesakes_enter(self, leader);
+	mail_job_began(self, leader, leader->array && array_task_began(self, leader));
+	FOR_COMPONENTS (each, leader)
+		dependency_job_moved(self, each);
 	EMIT(self, EFFECT_JOB_GRANTED, leader);
 	FOR_COMPONENTS (each, leader) {
 		each->in_controller_prolog = self->settings.has_controller_prolog;
@@ -180,10 +178,18 @@ static void retire_if_done(core *self, job *leader)
 		g_hash_table_steal(self->jobs, GUINT_TO_POINTER(each->id));
 		g_ptr_array_add(self->ended_jobs, each);
 	}
-	if (leader->requeue_next)
+	dependency_drop(self, leader);
+	namesakes_leave(self, leader);
+	if (leader->array)
+		array_leave(self, leader);
+	mail_job_ended(self, leader);
+	if (leader->requeue_next) {
 		requeue(self, leader);
-	else
-		EMIT(self, EFFECT_JOB_ENDED, leader);
+		return;
+	}
+	FOR_COMPONENTS (each, leader)
+		dependency_job_moved(self, each);
+	EMIT(self, EFFECT_JOB_ENDED, leader);
 }
 
 void job_review_released(core *self, job *target)
@@ -223,8 +229,10 @@ void job_end(core *self, job *target, const job_ending *ending)
 	if (target->state != JOB_PENDING && target->state != JOB_RUNNING)
 		return;
 	bool started = target->state == JOB_RUNNING;
-	set_state(self, target, started ? JOB_COMPLETING : JOB_CANCELLED);
-	target->outcome = started ? ending->outcome : JOB_CANCELLED;
+	bool as_told = started || ending->outcome == JOB_DEADLINE;
+	target->outcome = as_told ? ending->outcome : JOB_CANCELLED;
+	set_state(self, target, started ? JOB_COMPLETING : target->outcome);
+	job_end_suspension(self, target);
 	target->cause = ending->cause;
 	target->reason = ending->reason;
 	g_free(target->explanation);

@@ -30,33 +30,72 @@ job *job_new(job *leader, const job_request *request)
 		       .no_kill = request->no_kill,
 		       .wait_all_nodes = request->wait_all_nodes,
 		       .begin_us = request->begin_us,
+		       .name = g_ref_string_new_intern(request->name ? request->name : ""),
+		       .finish_by_us = request->finish_by_us,
+		       .least_time_s = request->least_time_s,
+		       .mail_events = request->mail_events,
 		       .cancelled_by = NO_USER };
 	append_component(leader, made);
 	return made;
 }
 
+void job_copy_wishes(job *to, const job *from)
+{
+	g_clear_pointer(&to->details, g_bytes_unref);
+	to->details = from->details ? g_bytes_ref(from->details) : NULL;
+	g_ref_string_release(to->name);
+	to->name = g_ref_string_acquire(from->name);
+	to->time_min_s = from->time_min_s;
+	to->nice = from->nice;
+	to->fixed_priority = from->fixed_priority;
+	to->warning = from->warning;
+	to->requeue = from->requeue;
+	to->no_kill = from->no_kill;
+	to->wait_all_nodes = from->wait_all_nodes;
+	to->kill_if_hopeless = from->kill_if_hopeless;
+	to->finish_by_us = from->finish_by_us;
+	to->least_time_s = from->least_time_s;
+	to->mail_events = from->mail_events;
+}
+
+static job *copy_request(const job *source, job *leader)
+{
+	job *made = job_new(leader, &(job_request){ 0 });
+	made->shape = source->shape;
+	made->time_limit_s = source->time_limit_s;
+	job_inherit_resolution(made, source);
+	job_copy_wishes(made, source);
+	made->uid = source->uid;
+	made->gid = source->gid;
+	made->owner = source->owner;
+	made->array = source->array;
+	made->explanation = g_strdup(source->explanation);
+	return made;
+}
+
 job *job_next_attempt(job *old, job *leader)
 {
-	job_request same = { .shape = old->shape,
-			     .time_limit_s = old->time_limit_s,
-			     .time_min_s = old->time_min_s,
-			     .nice = old->nice,
-			     .fixed_priority = old->fixed_priority,
-			     .no_kill = old->no_kill,
-			     .wait_all_nodes = old->wait_all_nodes,
-			     .warning = old->warning,
-			     .details = old->details };
-	job *next = job_new(leader, &same);
+	job *next = copy_request(old, leader);
 	old->superseded = true;
-	next->explanation = g_strdup(old->explanation);
 	next->id = old->id;
 	next->attempt = old->attempt + 1;
-	next->uid = old->uid;
-	next->gid = old->gid;
-	next->owner = old->owner;
-	next->requeue = old->requeue;
-	job_inherit_resolution(next, old);
+	next->tasks = task_set_copy(&old->tasks);
+	next->is_task = old->is_task;
 	return next;
+}
+
+job *job_copy_pending(const job *source)
+{
+	job *made = copy_request(source, NULL);
+	made->submit_us = source->submit_us;
+	made->begin_us = source->begin_us;
+	made->unblocked_us = source->unblocked_us;
+	made->held = source->held;
+	made->held_by_admin = source->held_by_admin;
+	made->mail_sent = source->mail_sent;
+	made->reason = source->reason;
+	made->policy.aging_since_us = source->policy.aging_since_us;
+	return made;
 }
 
 void resources_clear(resources *held)
@@ -75,6 +114,9 @@ void job_free(job *target)
 		g_clear_pointer(&target->shares[i].steps, g_ptr_array_unref);
 	}
 	job_clear_resolution(target);
+	task_set_clear(&target->tasks);
+	g_ref_string_release(target->name);
+	g_free(target->dependency);
 	g_clear_pointer(&target->details, g_bytes_unref);
 	g_free(target->shares);
 	g_free(target->explanation);
@@ -116,16 +158,22 @@ uint64_t gpus_pick(uint64_t pool, uint32_t count)
 	return pool & ~rest;
 }
 
+int64_t job_eligible_us(const job *self)
+{
+	const job *leader = self->leader;
+	return leader->unblocked_us ? MAX(leader->unblocked_us, leader->begin_us) : 0;
+}
+
 int64_t job_deadline_us(const job *self)
 {
-	return self->reason == REASON_PROLOG
-		       ? TIME_NEVER
-		       : time_limit_end_us(self->start_us, self->time_limit_s);
+	if (self->reason == REASON_PROLOG || self->suspended_since_us)
+		return TIME_NEVER;
+	return time_limit_end_us(self->start_us + self->suspended_us, self->time_limit_s);
 }
 
 int64_t step_deadline_us(const step *self)
 {
-	return time_limit_end_us(self->start_us, self->time_limit_s);
+	return time_limit_end_us(self->start_us + self->suspended_us, self->time_limit_s);
 }
 
 step *job_find_step(const job *self, uint32_t id)

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 
+#include "base/task_set.h"
 #include "core/policy.h"
 #include "core/shape.h"
 #include "core/usage.h"
@@ -12,6 +13,8 @@
 
 typedef struct job job;
 typedef struct step step;
+typedef struct job_array job_array;
+typedef struct dependency dependency;
 
 /* A moment at which the core has something to do for a job or a node. */
 typedef struct {
@@ -28,7 +31,7 @@ typedef struct node {
 	node_size size; /* 0 CPUs until it is declared or its agent has said */
 
 	bool up; /* its agent is connected */
-	bool drain;
+	bool drain, taken_down;
 	char *reason; /* for the drain */
 	int64_t reason_us;
 	uint32_t reason_uid;
@@ -38,6 +41,7 @@ typedef struct node {
 	GPtrArray *shares; /* job_share, of the jobs that hold a part of it */
 	bitset used_cpus, used_ports;
 	uint64_t used_gpus, used_memory_mb;
+	bool cpus_shared; /* a resumed job has CPUs that another was given meanwhile */
 
 	core_timer patience; /* while it is down: when its jobs are given up */
 	bool changed;
@@ -63,6 +67,7 @@ typedef struct {
 	bool ready; /* its prolog has run */
 	bool released;
 	bool lost; /* released because the node failed */
+	bool lent; /* the job was suspended, so others may have its CPUs */
 
 	GPtrArray *steps; /* step_share, of the steps that have not ended */
 	resources busy;   /* held by those of them that do not overlap */
@@ -91,7 +96,7 @@ struct step {
 	step_share *shares;
 	uint32_t share_count, unfinished;
 
-	int64_t start_us, end_us;
+	int64_t start_us, end_us, suspended_us;
 	end_cause told;  /* why it was told to end */
 	end_cause cause; /* why its tasks did end, as its nodes report */
 	uint32_t cancelled_by;
@@ -113,6 +118,7 @@ struct job {
 	uint32_t uid, gid;
 	job_owner owner;
 	GBytes *details; /* the driver's own */
+	char *name;      /* an interned GRefString */
 	job *leader, *next_component;
 	uint32_t het_offset, het_size; /* both 0 unless it is heterogeneous */
 
@@ -126,11 +132,23 @@ struct job {
 	job_policy policy;
 	warning_signal warning;
 	bool requeue, no_kill, wait_all_nodes;
+	int64_t finish_by_us; /* --deadline, or 0 */
+	int64_t least_time_s; /* what it has to have before that */
+	uint32_t mail_events, mail_sent;
+
+	job_array *array; /* or NULL */
+	task_set tasks;   /* of the array */
+	bool is_task;     /* it is 12_3, rather than 12_[3] or 12_[3-9] */
+	bool ends_array;  /* it was the last to retire */
+	uint32_t twin;    /* a record that differs only in that one of the two has a dependency */
+	GList array_link; /* in array->pending */
 
 	job_state state, outcome;
 	job_reason reason;
 	char *explanation;
 	int64_t submit_us, begin_us, start_us, end_us;
+	int64_t suspended_since_us; /* 0 unless it is suspended */
+	int64_t suspended_us;       /* in the suspensions that are over */
 	end_cause cause;
 	uint32_t cancelled_by;
 	int wait_status, derived_wait_status;
@@ -145,6 +163,11 @@ struct job {
 
 	/* These count in the leader only. */
 	bool held, held_by_admin;
+	dependency *dependency; /* until it is met */
+	bool kill_if_hopeless;
+	int64_t unblocked_us; /* since when neither of these holds it back; else 0 */
+	uint32_t name_rank;   /* among its namesakes */
+	bool review_due;
 	bool ready; /* work may start */
 	bool requeue_next, hold_next;
 	uint32_t next_step;
@@ -165,7 +188,23 @@ static inline bool job_has_started(const job *self)
 	return self->share_count > 0;
 }
 
-/* TIME_NEVER if there is no limit, and while prologs run: a job starts over when they are done. */
+/* The first of its array's tasks that it has. */
+static inline uint32_t job_task(const job *self)
+{
+	return self->tasks.runs->first;
+}
+
+static inline bool job_mails_for_array(const job *self)
+{
+	return self->array && !(self->mail_events & MAIL_ARRAY_TASKS);
+}
+
+/* How many jobs a record stands for. */
+uint32_t job_task_count(const job *self);
+/* From when it could start if there were room; 0 while it is held or has a dependency. */
+int64_t job_eligible_us(const job *self);
+/* TIME_NEVER if there is no limit, while it is suspended, and while prologs run: a job starts over
+ * when they are done. */
 int64_t job_deadline_us(const job *self);
 int64_t step_deadline_us(const step *self);
 /* NULL unless it is running. */

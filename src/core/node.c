@@ -84,11 +84,37 @@ node *core_add_node(core *self, const char *name, const node_size *size, char *c
 	return made;
 }
 
+void core_set_features(core *self, node *target, char *const *features)
+{
+	g_strfreev(target->features);
+	target->features = g_strdupv((char **)features);
+	queue_reconsider(self);
+}
+
+static void use_cpus(node *target, const job_share *share)
+{
+	if (share->lent)
+		return;
+	uint32_t apart = bitset_count(&target->used_cpus) + bitset_count(&share->held.cpus);
+	bitset_add_all(&target->used_cpus, &share->held.cpus);
+	target->cpus_shared |= bitset_count(&target->used_cpus) < apart;
+}
+
+void node_recount(core *self, node *target)
+{
+	bitset_clear(&target->used_cpus);
+	target->cpus_shared = false;
+	for (guint i = 0; i < target->shares->len; i++)
+		use_cpus(target, target->shares->pdata[i]);
+	review_room(self, target);
+	self->must_schedule = true;
+}
+
 void node_take(core *self, job_share *share)
 {
 	node *target = share->node;
 	g_ptr_array_add(target->shares, share);
-	bitset_add_all(&target->used_cpus, &share->held.cpus);
+	use_cpus(target, share);
 	target->used_gpus |= share->held.gpus;
 	target->used_memory_mb += share->held.memory_mb;
 	review_room(self, target);
@@ -98,7 +124,10 @@ void node_give_back(core *self, job_share *share)
 {
 	node *target = share->node;
 	g_ptr_array_remove_fast(target->shares, share);
-	bitset_remove_all(&target->used_cpus, &share->held.cpus);
+	if (target->cpus_shared)
+		node_recount(self, target);
+	else if (!share->lent)
+		bitset_remove_all(&target->used_cpus, &share->held.cpus);
 	target->used_gpus &= ~share->held.gpus;
 	target->used_memory_mb -= share->held.memory_mb;
 	review_room(self, target);
@@ -117,8 +146,9 @@ job_share *node_find_share(const node *target, work_key key)
 
 void core_drain(core *self, node *target, const char *reason, uint32_t by_uid)
 {
+	g_autofree char *former = target->reason;
 	target->drain = reason != NULL;
-	g_free(target->reason);
+	target->taken_down &= target->drain;
 	target->reason = g_strdup(reason);
 	target->reason_us = self->now_us;
 	target->reason_uid = by_uid;
@@ -162,6 +192,18 @@ void node_give_up(core *self, node *target, const char *why)
 		job_changed(self, owner);
 		job_release_share(self, share);
 	}
+}
+
+void core_take_down(core *self, node *target, const char *reason, uint32_t by_uid)
+{
+	core_drain(self, target, reason, by_uid);
+	target->taken_down = true;
+	/* Unlike a node that has failed, this one can be told to end what it runs. */
+	for (guint i = 0; i < target->shares->len; i++) {
+		const job *owner = ((const job_share *)target->shares->pdata[i])->job;
+		EMIT(self, EFFECT_RELEASE, .node = target, .key = { owner->id, owner->attempt });
+	}
+	node_give_up(self, target, "it was set DOWN");
 }
 
 static bool is_listed(const work_key *keys, size_t count, const step *target)

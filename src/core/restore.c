@@ -1,5 +1,6 @@
 #include "core/restore.h"
 
+#include "core/array.h"
 #include "core/internal.h"
 
 void core_restore_node(core *self, node *target, const node_size *size, const char *epoch,
@@ -31,8 +32,37 @@ job *core_restore_job(core *self, uint32_t id, job *leader, const job_request *r
 		made->partition = NULL;
 	made->shares = g_new0(job_share, share_count);
 	made->share_count = share_count;
-	job_enlist(self, made);
+	made->kill_if_hopeless = request->has_kill_if_hopeless ? request->kill_if_hopeless
+							       : self->settings.kill_if_hopeless;
 	return made;
+}
+
+void core_restore_array(core *self, job_array *array)
+{
+	array_enlist(self, array);
+}
+
+void core_restore_enlist(core *self, job *made)
+{
+	job_enlist(self, made);
+	if (made->dependency)
+		dependency_watch(self, made);
+}
+
+void core_restore_discard(job *made)
+{
+	job_free(made);
+}
+
+void core_revive(core *self, job *leader)
+{
+	if (leader->array)
+		array_revive(self, leader);
+	FOR_COMPONENTS (each, leader) {
+		each->submit_us = self->now_us;
+		job_changed(self, each);
+	}
+	job_review_queue(self, leader);
 }
 
 void core_restore_share(core *self, job *owner, uint32_t index, const char *node_name,
@@ -40,6 +70,7 @@ void core_restore_share(core *self, job *owner, uint32_t index, const char *node
 {
 	job_share *share = &owner->shares[index];
 	*share = (job_share){ .job = owner, .held = *held, .tasks = tasks, .lost = lost };
+	share->lent = owner->suspended_since_us != 0;
 	share->node = core_find_node(self, node_name);
 	if (!share->node) {
 		share->node = node_new(node_name, &(node_size){ 0 }, NULL);
@@ -131,6 +162,7 @@ void core_restore_done(core *self)
 		if (each->owner == OWNER_STEP || each->owner == OWNER_CLIENT)
 			each->client_deadline_us = self->now_us + self->settings.client_grace_us;
 		job_review_queue(self, each);
+		job_review_later(self, each);
 	}
 	for (GList *place = jobs; place; place = place->next) {
 		if (g_hash_table_contains(self->active, place->data))

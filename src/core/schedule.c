@@ -51,7 +51,9 @@ static job_reason try_to_start(core *self, job *leader, bitset *barred, bool fir
 	const room *rooms = (const room *)self->rooms->data;
 	g_autoptr(GPtrArray) placement = placement_find(self, leader, rooms, barred);
 	if (placement) {
-		start(self, leader, placement);
+		job *task = job_take_task(self, leader);
+		if (task)
+			start(self, task, placement);
 		return REASON_NONE;
 	}
 	if (!placement_reserve(self, leader, barred))
@@ -72,6 +74,8 @@ void schedule_run(core *self)
 		job *leader = g_sequence_get(place);
 		place = g_sequence_iter_next(place);
 		job_reason reason = try_to_start(self, leader, &barred, !some_wait);
+		while (reason == REASON_NONE && leader->policy.ticket)
+			reason = try_to_start(self, leader, &barred, !some_wait);
 		if (reason == REASON_NONE)
 			continue;
 		skipped++;

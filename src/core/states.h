@@ -109,6 +109,9 @@ bool job_state_may_change(job_state from, job_state to);
 /* "JobHeldUser" */
 const char *job_reason_name(uint32_t reason);
 
+#define MAIL_EVENT_NAMES                                                                           \
+	"NONE, BEGIN, END, FAIL, REQUEUE, INVALID_DEPEND, ALL, TIME_LIMIT, TIME_LIMIT_90, "        \
+	"TIME_LIMIT_80, TIME_LIMIT_50 and ARRAY_TASKS"
 /* "BEGIN,END", in any letter case; also "ALL" and "NONE". False if a word is not known. */
 bool mail_events_parse(const char *text, uint32_t *events);
 char *mail_events_format(uint32_t events);

@@ -88,6 +88,8 @@ static bool check_job(const job *owner, GError **error)
 		return fail(error, ERROR_JOB_PENDING, "job %u has not started", owner->id);
 	if (owner->state != JOB_RUNNING)
 		return fail(error, ERROR_JOB_DONE, "job %u has ended", owner->id);
+	if (owner->suspended_since_us)
+		return fail(error, ERROR_NODES_BUSY, "job %u is suspended", owner->id);
 	return owner->leader->ready ||
 	       fail(error, ERROR_NODES_BUSY, "the nodes of job %u are not ready yet", owner->id);
 }

@@ -6,8 +6,11 @@ static bool check_components(core *self, job *leader, const submission *request,
 {
 	FOR_COMPONENTS (each, leader) {
 		const job_request *asked = &request->components[each->het_offset];
-		if (!job_admit(self, each, asked, error))
+		if (!job_admit(self, each, asked, error) || !job_check_deadline(self, each, error))
 			return false;
+		each->kill_if_hopeless = asked->has_kill_if_hopeless
+						 ? asked->kill_if_hopeless
+						 : self->settings.kill_if_hopeless;
 		leader->held |= asked->hold;
 		leader->begin_us = MAX(leader->begin_us, asked->begin_us);
 	}
@@ -17,6 +20,42 @@ static bool check_components(core *self, job *leader, const submission *request,
 		placement_find(self, leader, (const room *)self->capacities->data, NULL);
 	return together || fail(error, ERROR_NODE_CONFIG,
 				"each component fits on the cluster, but not all at once");
+}
+
+static bool draft_array(const core *self, job *leader, const submission *request, GError **error)
+{
+	for (size_t i = 0; i < request->component_count; i++) {
+		if (request->components[i].array &&
+		    (leader->het_size || request->owner != OWNER_SCRIPT))
+			return fail(error, ERROR_ARRAY,
+				    "only a batch job that is not heterogeneous can be an array");
+	}
+	const char *text = request->components->array;
+	g_autoptr(GError) why = NULL;
+	if (text && !task_set_parse(&leader->tasks, text, &why))
+		return fail(error, ERROR_ARRAY, "%s", why->message);
+	return leader->tasks.count <= self->settings.max_array_tasks ||
+	       fail(error, ERROR_ARRAY, "the array has %u tasks, and MaxArraySize allows %u",
+		    leader->tasks.count, self->settings.max_array_tasks);
+}
+
+/* The components start together, so each waits for what any does. */
+static bool draft_dependency(const core *self, job *leader, const submission *request,
+			     GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	const char *last = NULL;
+	for (size_t i = 0; i < request->component_count; i++) {
+		const char *own = request->components[i].dependency;
+		if (dependency_is_none(own) || !g_strcmp0(own, last))
+			continue;
+		g_string_append_printf(text, "%s%s", last ? "," : "", own);
+		last = own;
+	}
+	if (last)
+		leader->dependency = dependency_prepare(self, text->str, request->history,
+							leader->tasks.count > 0, error);
+	return !last || leader->dependency;
 }
 
 job *job_draft(core *self, const submission *request, GError **error)
@@ -34,7 +73,9 @@ job *job_draft(core *self, const submission *request, GError **error)
 		each->owner = request->owner;
 		each->submit_us = self->now_us;
 	}
-	if (check_components(self, leader, request, error))
+	if (draft_array(self, leader, request, error) &&
+	    check_components(self, leader, request, error) &&
+	    draft_dependency(self, leader, request, error))
 		return leader;
 	job_free_draft(leader);
 	return NULL;
@@ -87,9 +128,12 @@ job *core_submit(core *self, const submission *request, GError **error)
 	}
 	FOR_COMPONENTS (each, leader) {
 		each->id = self->settings.next_job_id++;
+		if (each->tasks.count)
+			array_found(self, each, request->components->array_throttle);
 		job_enlist(self, each);
 		job_changed(self, each);
 	}
+	dependency_attach(self, leader, g_steal_pointer(&leader->dependency), request->history);
 	job_review_queue(self, leader);
 	/* A client that waits is told at once whether it has to. */
 	if (request->owner != OWNER_SCRIPT)

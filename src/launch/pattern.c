@@ -18,6 +18,7 @@ static void append_number(GString *out, int width, uint32_t number)
 static bool append_field(GString *out, char letter, int width, const pattern_values *values)
 {
 	bool batch = values->step == STEP_BATCH;
+	const ArrayPart *array = values->job->array;
 	switch (letter) {
 	case '%':
 		return g_string_append_c(out, '%');
@@ -28,6 +29,8 @@ static bool append_field(GString *out, char letter, int width, const pattern_val
 	case 'N':
 		return values->node && g_string_append(out, values->node);
 	case 'A':
+		append_number(out, width, array ? array->job : values->job->id);
+		return true;
 	case 'j':
 	case 'J':
 		append_number(out, width, values->job->id);
@@ -40,7 +43,7 @@ static bool append_field(GString *out, char letter, int width, const pattern_val
 		append_number(out, width, values->step);
 		return true;
 	case 'a':
-		append_number(out, width, NO_ARRAY_TASK);
+		append_number(out, width, array && array->has_task ? array->task : NO_ARRAY_TASK);
 		return true;
 	case 'n':
 		append_number(out, width, values->node_index);

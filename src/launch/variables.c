@@ -69,6 +69,15 @@ static void set_identity(environment *env, const JobRecord *job, const char *use
 	environment_set(env, "SLURM_NODELIST", job->nodelist);
 	environment_setf(env, "SLURM_JOB_NUM_NODES", "%u", job->nodes);
 	set_if_given(env, "SLURM_RESTART_COUNT", job->attempt);
+	const ArrayPart *array = job->array;
+	if (!array)
+		return;
+	environment_setf(env, "SLURM_ARRAY_JOB_ID", "%u", array->job);
+	environment_setf(env, "SLURM_ARRAY_TASK_ID", "%u", array->task);
+	environment_setf(env, "SLURM_ARRAY_TASK_COUNT", "%u", array->count);
+	environment_setf(env, "SLURM_ARRAY_TASK_MIN", "%u", array->first);
+	environment_setf(env, "SLURM_ARRAY_TASK_MAX", "%u", array->last);
+	environment_setf(env, "SLURM_ARRAY_TASK_STEP", "%u", array->step);
 }
 
 static void set_distribution(environment *env, const Shape *shape)

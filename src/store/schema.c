@@ -24,10 +24,11 @@ static const char queue_1[] =
 	"CREATE TABLE file_uses ("
 	" hash TEXT NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (hash, job)) WITHOUT ROWID;";
 
-/* `array_task` is NULL in a record of several tasks. */
+/* `array_task` is NULL in a record of several tasks, and `name` in a row from format 1. */
 static const char arrays_2[] =
 	"ALTER TABLE jobs ADD COLUMN array_id INTEGER;"
 	"ALTER TABLE jobs ADD COLUMN array_task INTEGER;"
+	"ALTER TABLE jobs ADD COLUMN name TEXT;"
 	"CREATE INDEX array_tasks ON jobs (array_id, array_task) WHERE array_id IS NOT NULL;"
 	"CREATE TABLE arrays (id INTEGER PRIMARY KEY, record BLOB NOT NULL);";
 

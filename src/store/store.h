@@ -25,28 +25,36 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_batch, store_batch_free)
 bool store_batch_is_empty(const store_batch *batch);
 
 typedef enum {
-	JOB_ROW_LIVE,       /* the controller needs it after a restart */
-	JOB_ROW_ENDED,      /* its files are purged */
+	JOB_ROW_LIVE, /* the controller needs it after a restart */
+	JOB_ROW_ENDED,
 	JOB_ROW_SUPERSEDED, /* by a later attempt */
 } job_row_kind;
 
 /* The batch keeps copies. */
 void store_put_job(store_batch *batch, const JobRecord *record, job_row_kind kind);
 void store_put_step(store_batch *batch, uint32_t job, uint32_t attempt, const StepRecord *record);
+void store_put_array(store_batch *batch, const ArrayRecord *record);
 void store_put_node(store_batch *batch, const NodeRecord *record);
-/* A script or an environment, which is kept once for all jobs that have the same. Returns its hash.
- */
-char *store_put_file(store_batch *batch, uint32_t job, const void *data, size_t size);
+/* A script or an environment, which is kept once for all jobs that have the same. An array counts
+ * as one job. */
+void store_put_file(store_batch *batch, uint32_t job, const char *hash,
+		    ProtobufCBinaryData content);
+char *store_hash_file(ProtobufCBinaryData content);
+/* `job` has no more use for a file. It is overwritten if no other has. */
+void store_drop_file(store_batch *batch, uint32_t job, const char *hash);
 /* Sets *content during the commit, or leaves it if the file is gone. */
 void store_fetch_file(store_batch *batch, const char *hash, GBytes **content);
+
+/* Deletes some of the jobs that ended before a time. The commit sets *has_more if some are left. */
+void store_purge_jobs(store_batch *batch, int64_t before_us, bool *has_more);
 
 /* When it returns true, the changes are on the disk. Otherwise none is. */
 bool store_commit(store *self, store_batch *batch, GError **error);
 
 /* ---- Reading: records are allocated in `pool` ---- */
 
-/* Which rows a query wants, in order of id and attempt, as an array of int64_t. `recent` must have
- * been turned into a time. */
+/* Which rows a query wants, in order of id, array task and attempt, as an array of int64_t.
+ * `recent` must have been turned into a time. */
 GArray *store_find_jobs(store *self, const JobQuery *query, GError **error);
 GArray *store_find_live_jobs(store *self, GError **error);
 /* The rows of the job that a request made: none if there is no such job. */
@@ -59,6 +67,10 @@ typedef enum {
 } step_choice;
 
 JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error);
+/* The last attempt of a job. NULL with no error if there is none. */
+JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **error);
+/* NULL with no error if `id` is no array's. */
+ArrayRecord *store_read_array(store *self, uint32_t id, arena *pool, GError **error);
 /* NodeRecords. */
 GPtrArray *store_read_nodes(store *self, arena *pool, GError **error);
 /* 0 if there has never been a job. */

@@ -7,9 +7,10 @@ struct change {
 	bool (*apply)(store *self, const change *what, GError **error);
 	int64_t row;
 	uint32_t id, attempt, uid, state, components;
-	int64_t submit_us, end_us;
+	int64_t submit_us, end_us, array_id, array_task;
 	job_row_kind kind;
 	char *key; /* a request id, a node's name or a hash */
+	char *name;
 	GBytes *content;
 	GBytes **fetched;
 	store_change *other;
@@ -27,6 +28,7 @@ static void clear_change(void *data)
 	if (what->free_data)
 		what->free_data(what->data);
 	g_free(what->key);
+	g_free(what->name);
 	g_clear_pointer(&what->content, g_bytes_unref);
 }
 
@@ -67,14 +69,15 @@ static bool write_job(store *self, const change *what, GError **error)
 {
 	return store_execute(
 		self, error,
-		"INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, NULL, "
-		"NULL)"
-		" ON CONFLICT (row) DO UPDATE"
-		" SET live = ?4, superseded = ?5, state = ?9, end_us = ?11, record = ?12",
-		"iiiiiititiib", what->row, (int64_t)what->id, (int64_t)what->attempt,
+		"INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,"
+		" nullif(?13, -1), nullif(?14, -1), ?15)"
+		" ON CONFLICT (row) DO UPDATE SET live = ?4, superseded = ?5, state = ?9,"
+		" end_us = ?11, record = ?12, array_task = nullif(?14, -1), name = ?15",
+		"iiiiiititiibiit", what->row, (int64_t)what->id, (int64_t)what->attempt,
 		(int64_t)(what->kind == JOB_ROW_LIVE), (int64_t)(what->kind == JOB_ROW_SUPERSEDED),
 		(int64_t)what->components, what->key, (int64_t)what->uid,
-		job_state_name(what->state), what->submit_us, what->end_us, what->content);
+		job_state_name(what->state), what->submit_us, what->end_us, what->content,
+		what->array_id, what->array_task, what->name);
 }
 
 static bool purge_file(store *self, const change *what, GError **error)
@@ -87,20 +90,34 @@ static bool purge_file(store *self, const change *what, GError **error)
 			     "t", what->key);
 }
 
+void store_drop_file(store_batch *batch, uint32_t job, const char *hash)
+{
+	ADD(batch, purge_file, .id = job, .key = g_strdup(hash));
+}
+
 void store_put_job(store_batch *batch, const JobRecord *record, job_row_kind kind)
 {
-	const JobPrivate *internal = record->internal;
+	const ArrayPart *array = record->array;
 	bool leads = record->het_offset == 0;
+	bool was_asked_for = leads && record->attempt == 0 && (!array || array->job == record->id);
 	ADD(batch, write_job, job_row(record->id, record->attempt), record->id, record->attempt,
 	    record->uid, record->state, .components = leads ? MAX(record->het_size, 1) : 1,
-	    .submit_us = record->submit_us, .end_us = record->end_us, .kind = kind,
-	    .key = leads && record->attempt == 0 ? g_strdup(internal->request_id) : NULL,
-	    .content = message_pack(record));
-	const char *hashes[] = { internal->script_hash, internal->environment_hash };
-	for (size_t i = 0; kind == JOB_ROW_ENDED && i < G_N_ELEMENTS(hashes); i++) {
-		if (hashes[i])
-			ADD(batch, purge_file, .id = record->id, .key = g_strdup(hashes[i]));
-	}
+	    .submit_us = record->submit_us, .end_us = record->end_us,
+	    .array_id = array ? (int64_t)array->job : -1,
+	    .array_task = array && array->has_task ? (int64_t)array->task : -1, .kind = kind,
+	    .key = was_asked_for ? g_strdup(record->internal->request_id) : NULL,
+	    .name = g_strdup(record->spec->name), .content = message_pack(record));
+}
+
+static bool write_array(store *self, const change *what, GError **error)
+{
+	return store_execute(self, error, "INSERT OR REPLACE INTO arrays VALUES (?, ?)", "ib",
+			     (int64_t)what->id, what->content);
+}
+
+void store_put_array(store_batch *batch, const ArrayRecord *record)
+{
+	ADD(batch, write_array, .id = record->id, .content = message_pack(record));
 }
 
 static bool write_step(store *self, const change *what, GError **error)
@@ -135,12 +152,15 @@ static bool write_file(store *self, const change *what, GError **error)
 			     what->key, (int64_t)what->id);
 }
 
-char *store_put_file(store_batch *batch, uint32_t job, const void *data, size_t size)
+char *store_hash_file(ProtobufCBinaryData content)
 {
-	char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, data, size);
+	return g_compute_checksum_for_data(G_CHECKSUM_SHA256, content.data, content.len);
+}
+
+void store_put_file(store_batch *batch, uint32_t job, const char *hash, ProtobufCBinaryData content)
+{
 	ADD(batch, write_file, .id = job, .key = g_strdup(hash),
-	    .content = g_bytes_new(data, size));
-	return hash;
+	    .content = g_bytes_new(content.data, content.len));
 }
 
 static bool read_file(store *self, const change *what, GError **error)

@@ -70,6 +70,7 @@ static inline bench *bench_new(uint32_t threads_per_core)
 	bench *self = g_new0(bench, 1);
 	core_settings settings = { .next_job_id = 1,
 				   .max_jobs = 100000,
+				   .max_array_tasks = 1000000,
 				   .requeue = true,
 				   .ready_timeout_us = 60 * SECOND_US,
 				   .node_timeout_us = 300 * SECOND_US,

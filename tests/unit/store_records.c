@@ -97,18 +97,18 @@ static bool has_file(store *source, const char *hash)
 
 static void a_file_is_kept_until_its_last_job_has_ended(void **state)
 {
-	g_autoptr(arena) pool = arena_new();
 	g_autoptr(store) opened = store_open("files.db", NULL);
 	g_autoptr(store_batch) batch = store_batch_new();
-	g_autofree char *hash = store_put_file(batch, 1, "a\0b", 3);
-	assert_text(store_put_file(batch, 2, "a\0b", 3), hash);
+	ProtobufCBinaryData script = { 3, (uint8_t *)"a\0b" };
+	g_autofree char *hash = store_hash_file(script);
+	store_put_file(batch, 1, hash, script);
+	store_put_file(batch, 2, hash, script);
 	assert_true(store_commit(opened, batch, NULL));
 	for (uint32_t id = 1; id <= 2; id++) {
-		JobRecord *record = record_of(id, JOB_COMPLETED, 1, pool);
-		record->internal->script_hash = hash;
-		put(opened, record, JOB_ROW_SUPERSEDED);
 		assert_true(has_file(opened, hash));
-		put(opened, record, JOB_ROW_ENDED);
+		g_autoptr(store_batch) next = store_batch_new();
+		store_drop_file(next, id, hash);
+		assert_true(store_commit(opened, next, NULL));
 	}
 	assert_false(has_file(opened, hash));
 }

@@ -13,7 +13,8 @@
 #include "base/size.h"
 #include "config/folder.h"
 
-#define CONFIG_HEADING "# Written by 'slipway up' from its options. An edit here does not last.\n"
+#define CONFIG_HEADING                                                                             \
+	"# Written by 'slipway up' from its options. An edit here lasts only until it stops.\n"
 
 typedef struct value_option value_option;
 struct value_option {
@@ -78,6 +79,7 @@ void recipe_free(recipe *self)
 		return;
 	for (int i = 0; i < RECIPE_VALUE_COUNT; i++)
 		g_free(self->values[i]);
+	g_free(self->config_path);
 	config_lines_free(self->config);
 	config_lines_free(self->sets);
 	g_free(self);
@@ -106,8 +108,14 @@ static bool add_value(recipe *self, const char *name, const char *text, GError *
 
 bool recipe_add(recipe *self, const char *option, const char *argument, GError **error)
 {
-	if (!strcmp(option, "config"))
+	if (!strcmp(option, "config")) {
+		/* A pipe cannot be read again, and several files are no one file. */
+		bool lasts = !self->config && g_file_test(argument, G_FILE_TEST_IS_REGULAR) &&
+			     !g_str_has_prefix(argument, "/dev/") && !strchr(argument, '\n');
+		g_free(self->config_path);
+		self->config_path = lasts ? g_canonicalize_filename(argument, NULL) : NULL;
 		return config_lines_add_file(config_of(self), argument, error);
+	}
 	if (strcmp(option, "set"))
 		return add_value(self, option, argument, error);
 	guint before = self->sets->lines->len;
@@ -121,6 +129,10 @@ static bool load_line(recipe *self, const char *origin, char *line, GError **err
 	char *value = strchrnul(line, '=');
 	if (*value)
 		*value++ = '\0';
+	if (!strcmp(line, "config-file") && !self->config_path) {
+		self->config_path = g_strdup(value);
+		return true;
+	}
 	if (!strcmp(line, "config"))
 		return config_lines_add_text(config_of(self), origin, value, error);
 	if (!strcmp(line, "set"))
@@ -211,6 +223,8 @@ static char *merge_config(recipe *self, const recipe *given)
 		return NULL;
 	g_autofree char *old = config_lines_format(config_of(self));
 	g_autofree char *new = config_lines_format(given->config);
+	g_free(self->config_path);
+	self->config_path = g_strdup(given->config_path);
 	g_clear_pointer(&self->config, config_lines_free);
 	append_lines(config_of(self), given->config);
 	return strcmp(old, new) ? g_strdup("--config") : NULL;
@@ -331,6 +345,8 @@ bool recipe_save(const recipe *self, const char *dir, GError **error)
 			g_string_append_printf(options, "%s=%s\n", value_options[i].name,
 					       self->values[i]);
 	}
+	if (self->config_path)
+		g_string_append_printf(options, "config-file=%s\n", self->config_path);
 	append_options(options, "config", self->config);
 	append_options(options, "set", self->sets);
 

@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
 	char *values[RECIPE_VALUE_COUNT]; /* in one spelling, so they compare; NULL if not given */
+	char *config_path;                /* of --config, for `scontrol reconfigure` */
 	config_lines *config;             /* --config; NULL if not given */
 	config_lines *sets;               /* each --set */
 } recipe;

@@ -91,6 +91,7 @@ static GPtrArray *await_records(client *link, const StepPart *first, arena *pool
 	JobQuery query = JOB_QUERY__INIT;
 	query.jobs = &step.job;
 	query.n_jobs = 1;
+	message_set(&query, raw_ids, true);
 	query.with_steps = query.all_attempts = true;
 	return query_jobs(quiet_link, &query, pool, error);
 }

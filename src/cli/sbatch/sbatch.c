@@ -11,13 +11,15 @@
 #include "cli/submission.h"
 
 #define DEFAULT_OUTPUT "slurm-%j.out"
+#define DEFAULT_ARRAY_OUTPUT "slurm-%A_%a.out"
 
 static TaskSpec *describe_batch_step(const request *asked)
 {
 	TaskSpec *batch = asked->components[0].tasks;
 	Streams *streams = batch->streams;
 	if (!streams->output)
-		streams->output = DEFAULT_OUTPUT;
+		streams->output =
+			asked->components[0].job->array ? DEFAULT_ARRAY_OUTPUT : DEFAULT_OUTPUT;
 	/* Two descriptors for one file would write over each other. */
 	if (!g_strcmp0(streams->error, streams->output))
 		streams->error = NULL;
@@ -96,6 +98,10 @@ static int await_end(client *controller, Message *submission, uint32_t id)
 			return request_failure_status();
 		}
 		const JobRecord *job = ended_job(message);
+		if (job && message->job_update->has_array_wait_status) {
+			int worst = message->job_update->array_wait_status;
+			return WIFEXITED(worst) ? WEXITSTATUS(worst) : 1;
+		}
 		if (job)
 			return exit_status_of(job);
 	}

@@ -154,6 +154,7 @@ static CreateStep *describe_step(Target *where, arena *pool, GError **error)
 {
 	g_autoptr(client) link = client_new(NULL, CLIENT_ASKS);
 	JobQuery query = JOB_QUERY__INIT;
+	message_set(&query, raw_ids, true);
 	query.jobs = &where->job;
 	query.n_jobs = 1;
 	query.with_steps = where->has_step;

@@ -1,4 +1,4 @@
-/* hold, uhold, release, requeue, requeuehold, notify, write batch_script */
+/* hold, uhold, release, requeue, requeuehold, suspend, resume, notify, write batch_script */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,7 +33,7 @@ static bool parse_job_id(const char *word, Target *target)
 	if (target_parse(word, target) && !target->has_step)
 		return true;
 	say_bare("%s for job %s", error_slurm_text(ERROR_JOB_ID), word);
-	report_hint("a job's id looks like 45 or 48+1");
+	report_hint("a job's id looks like 45, 46_3, 46_[4-9] or 48+1");
 	return false;
 }
 
@@ -52,10 +52,12 @@ bool add_job_ids(void *member, const char *value)
 						    : target_each_word(member, value, add_job_id);
 }
 
-static bool add_jobs_named(scontrol *self, const char *name, GArray *targets)
+bool add_jobs_named(scontrol *self, const char *name, const char *user, GArray *targets)
 {
 	JobQuery query = JOB_QUERY__INIT;
 	query.ended_after_us = INT64_MAX;
+	query.names = (char **)&name;
+	query.n_names = 1;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) jobs = query_jobs(self->link, &query, self->pool, &error);
 	if (!jobs)
@@ -64,7 +66,9 @@ static bool add_jobs_named(scontrol *self, const char *name, GArray *targets)
 	for (size_t i = 0; i < jobs->len; i++) {
 		const JobRecord *job = jobs->pdata[i];
 		Target target = target_of_job(job);
-		if (!strcmp(job->spec->name, name))
+		g_autofree char *uid = g_strdup_printf("%u", job->uid);
+		if (!strcmp(job->spec->name, name) &&
+		    (!user || !strcmp(user, uid) || !strcmp(user, job->spec->user_name)))
 			g_array_append_val(targets, target);
 	}
 	return targets->len > before ||
@@ -88,7 +92,7 @@ static GArray *read_targets(scontrol *self, char **words)
 		const char *ids = value_of(*words, "JobId");
 		name = name ? name : value_of(*words, "Name");
 		ids = ids ? ids : value_of(*words, "Job");
-		if (name ? !add_jobs_named(self, name, targets)
+		if (name ? !add_jobs_named(self, name, NULL, targets)
 			 : !add_job_ids(targets, ids ? ids : *words))
 			return NULL;
 	}
@@ -143,6 +147,28 @@ bool requeue_jobs(scontrol *self, char **words)
 bool requeue_hold_jobs(scontrol *self, char **words)
 {
 	return requeue(self, words, true);
+}
+
+static bool change_suspension(scontrol *self, char **words, bool suspend)
+{
+	g_autoptr(GArray) targets = read_targets(self, words);
+	if (!targets)
+		return false;
+	SuspendJobs request = SUSPEND_JOBS__INIT;
+	request.n_targets = targets->len;
+	request.targets = target_pointers(targets, self->pool);
+	request.suspend = suspend;
+	return act_on_jobs(self, MESSAGE(SUSPEND_JOBS, suspend_jobs, &request));
+}
+
+bool suspend_jobs(scontrol *self, char **words)
+{
+	return change_suspension(self, words, true);
+}
+
+bool resume_jobs(scontrol *self, char **words)
+{
+	return change_suspension(self, words, false);
 }
 
 bool notify_job(scontrol *self, char **words)

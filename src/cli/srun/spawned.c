@@ -35,6 +35,7 @@ static char *place_now(const SpawnOrder *order, GError **error)
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(client) controller = client_new(NULL, CLIENT_ASKS);
 	JobQuery query = JOB_QUERY__INIT;
+	message_set(&query, raw_ids, true);
 	query.n_jobs = 1;
 	query.jobs = (uint32_t[]){ order->job };
 	query.ended_after_us = INT64_MAX;

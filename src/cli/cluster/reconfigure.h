@@ -1,0 +1,8 @@
+/* scontrol reconfigure */
+#pragma once
+
+#include "cli/client.h"
+
+/* Reads the file of `slipway up --config` again, has the controller take the config, and starts the
+ * agents of new nodes. A config that is refused changes nothing. */
+bool reconfigure_cluster(client *controller, GError **error);

@@ -1,0 +1,41 @@
+/* The jobs that a request's targets stand for, and the answer that lists those it failed for. */
+#pragma once
+
+#include "base/task_set.h"
+#include "controller/internal.h"
+
+typedef struct {
+	peer *from;
+	const Message *request;
+	void *context;
+	const Target *target;
+	const task_set *tasks; /* those of an array that are meant, or NULL for all */
+	job *job;
+	bool whole; /* the target is all components of `job` */
+} subject;
+
+typedef bool subject_action(subject *what, GError **error);
+
+static inline core *subject_core(const subject *what)
+{
+	return what->from->controller->core;
+}
+
+/* The component after `each`, as far as the target reaches. */
+static inline job *subject_next(const subject *what, const job *each)
+{
+	return what->whole ? each->next_component : NULL;
+}
+
+/* Makes `job` a record of only the tasks that are meant. */
+void subject_narrow(subject *what);
+
+/* Acts on each record in the core that `target` stands for. For an array that fails if it does for
+ * all records, or for any with another cause than the state that it is in. */
+bool subjects_act_on_target(subject *what, subject_action *act, GError **error);
+
+/* Calls `act` with each target, and answers the request. */
+void subjects_answer(subject *what, Target *const *targets, size_t count, subject_action *act);
+/* The same, with `act` called for each of each target's records. */
+bool subjects_act(peer *from, const Message *request, Target *const *targets, size_t count,
+		  subject_action *act);

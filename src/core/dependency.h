@@ -1,0 +1,56 @@
+/* What a job waits for, as --dependency says it: "afterok:20:21,after:23+10",
+ * "afterany:4?singleton".
+ */
+#pragma once
+
+#include "base/error.h"
+#include "core/model.h"
+
+#define NO_TASK UINT32_MAX
+#define ALL_TASKS (UINT32_MAX - 1)
+
+typedef enum {
+	AFTER_START,
+	AFTER_ANY,
+	AFTER_BURST_BUFFER, /* there are none, so it is AFTER_ANY */
+	AFTER_OK,
+	AFTER_NOT_OK,
+	AFTER_CORRESPONDING,
+	SINGLETON,
+} condition_kind;
+
+typedef enum {
+	VERDICT_OPEN,
+	VERDICT_MET,
+	VERDICT_FAILED,
+} verdict;
+
+typedef struct {
+	condition_kind kind;
+	uint32_t job, task; /* `task` may be NO_TASK or ALL_TASKS */
+	uint32_t delay_min;
+	int64_t due_us; /* once only the delay is left; else 0 */
+	verdict verdict;
+	job *waiter; /* while the core watches `job` for it */
+} condition;
+
+struct dependency {
+	bool any; /* one condition is enough */
+	uint32_t count;
+	condition conditions[];
+};
+
+/* What the history knows of a job that has left the core. */
+typedef struct {
+	bool completed;
+	int64_t start_us; /* or when it was cancelled */
+	job_array *array; /* if the id is an array's */
+} past_job;
+
+/* To be freed with g_free. It also reads what dependency_format writes. */
+dependency *dependency_parse(const char *text, GError **error);
+/* Whether a text asks for no dependency at all. It may be NULL. */
+bool dependency_is_none(const char *text);
+/* The conditions that are not met: "afterok:12_*(unfulfilled),afterok:9(failed)". */
+char *dependency_format(const dependency *self);
+verdict dependency_verdict(const dependency *self);
