@@ -80,3 +80,14 @@ refused() {
 	contains "$(sbatch -V)" 'slurm 22.05.8 (slipway '
 	[[ ! -e $SLIPWAY_DIR ]]
 }
+
+@test "srun runs its prolog and epilog here, around the step" {
+	cluster_up
+	# shellcheck disable=SC2016
+	printf '#!/bin/sh\necho "${0##*/} $SLURM_JOB_ID $*"\n' | tee before >after
+	chmod +x before after
+	run -0 srun -n2 --prolog=./before --epilog=./after echo task
+	equal "${lines[*]}" "before 1 echo task task task after 1 echo task"
+	run -0 srun --prolog=false --epilog=none true
+	equal "$output" "srun: error: false ended with status 1"
+}

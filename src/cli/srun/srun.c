@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
+#include "cli/srun/bookends.h"
 #include "cli/srun/run.h"
 #include "cli/srun/spawned.h"
 #include "cli/srun/step.h"
@@ -12,9 +13,14 @@
 static int run_step(line *to, request *asked, const allocation *own, bool *launched)
 {
 	int status = 0;
+	uint32_t job = own ? own->id : asked->job_id;
+	bookend_run(asked->prolog, asked, job);
 	const StepGranted *granted = step_obtain(to, asked, own, &status);
 	*launched = granted != NULL;
-	return granted ? run_tasks(to, asked, granted) : status;
+	if (granted)
+		status = run_tasks(to, asked, granted);
+	bookend_run(asked->epilog, asked, job);
+	return status;
 }
 
 static int run_in_own_job(line *to, request *asked)
