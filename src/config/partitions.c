@@ -84,12 +84,13 @@ static bool find_nodes(const loader *self, const char *list, GArray *places, GEr
 	return true;
 }
 
-static bool check_times(const partition_config *partition, GError **error)
+/* A DEFAULT line may give every partition more than a short one allows. */
+static int64_t default_time_of(const partition_draft *draft)
 {
-	return partition->max_time_s == DURATION_UNLIMITED ||
-	       (partition->default_time_s != DURATION_UNLIMITED &&
-		partition->default_time_s <= partition->max_time_s) ||
-	       fail(error, ERROR_INVALID, "DefaultTime is longer than MaxTime; shorten it");
+	bool too_long = draft->default_time_s == DURATION_UNLIMITED ||
+			draft->default_time_s > draft->max_time_s;
+	return too_long && draft->max_time_s != DURATION_UNLIMITED ? draft->max_time_s
+								   : draft->default_time_s;
 }
 
 bool partitions_finish(loader *self, GError **error)
@@ -111,14 +112,13 @@ bool partitions_finish(loader *self, GError **error)
 			.min_nodes = draft->min_nodes,
 			.max_nodes = draft->max_nodes,
 			.max_time_s = draft->max_time_s,
-			.default_time_s = draft->default_time_s,
+			.default_time_s = default_time_of(draft),
 			.default_memory_per_cpu_mb = draft->default_memory_per_cpu_mb,
 			.default_memory_per_node_mb = draft->default_memory_per_node_mb,
 			.terms = draft->terms,
 		};
 		g_ptr_array_add(self->settings->partitions, partition);
-		if (!find_nodes(self, draft->nodes, partition->nodes, error) ||
-		    !check_times(partition, error)) {
+		if (!find_nodes(self, draft->nodes, partition->nodes, error)) {
 			g_prefix_error(error, "%s: partition %s: ", draft->origin, partition->name);
 			return false;
 		}

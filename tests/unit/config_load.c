@@ -205,8 +205,6 @@ static void errors_name_the_line_and_the_cure(void **state)
 		{ "NodeName=m[1-70000]", "a.conf:2: there are more than the limit of 65536" },
 		{ "PartitionName=p", "a.conf:2: partition p: it has no Nodes" },
 		{ "PartitionName=p Nodes=x", "a.conf:2: partition p: there is no node x" },
-		{ "PartitionName=p Nodes=n MaxTime=1 DefaultTime=2",
-		  "a.conf:2: partition p: DefaultTime is longer than MaxTime" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autofree char *text = g_strconcat("NodeName=n\n", cases[i][0], NULL);
