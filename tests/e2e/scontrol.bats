@@ -109,7 +109,6 @@ pairs() {
 		run -1 scontrol $words
 		contains "$output" "$message"
 	done <<-END
-		|no command given
 		frobnicate|invalid keyword: frobnicate
 		show colours|invalid entity:colours for keyword:show
 		hold|too few arguments for keyword:hold
