@@ -7,6 +7,8 @@ int status_main(int argc, char **argv);
 int down_main(int argc, char **argv);
 int with_main(int argc, char **argv);
 int check_config_main(int argc, char **argv);
+int energy_main(int argc, char **argv);
+int accounting_main(int argc, char **argv);
 int mpi_check_main(int argc, char **argv);
 
 int sbatch_main(int argc, char **argv);

@@ -22,6 +22,8 @@ static const command commands[] = {
 	{ "with", with_main, false, "run a command against a throw-away cluster" },
 	{ "check-config", check_config_main, false,
 	  "read a slurm.conf, and list its keys that have no effect" },
+	{ "energy", energy_main, false, "show the energy of jobs, or of the whole cluster" },
+	{ "accounting", accounting_main, false, "show how the export to PostgreSQL stands" },
 	{ "mpi-check", mpi_check_main, false, "measure the latency of MPI wire-up between nodes" },
 	{ "sbatch", sbatch_main, true, "submit a batch script" },
 	{ "srun", srun_main, true, "run parallel tasks" },

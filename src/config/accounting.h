@@ -7,3 +7,6 @@ typedef struct {
 	char *currency;       /* EnergyCurrency, or NULL */
 	double co2_g_per_kwh; /* EnergyCarbonIntensity; 0 is none */
 } accounting_config;
+
+/* In a collector's folder. */
+#define COLLECTOR_SOCKET "collector.sock"

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "controller/accounting.h"
 #include "controller/internal.h"
 #include "launch/usage.h"
 
@@ -92,6 +93,7 @@ void agent_left(peer *who)
 		return;
 	who->controller->agents[who->node->index].peer = NULL;
 	who->controller->agent_count--;
+	meters_agent_left(who);
 	who->node = NULL;
 }
 

@@ -1,4 +1,5 @@
 /* Requests about the cluster as a whole: what it has, its start and its stop. */
+#include "controller/accounting.h"
 #include "controller/internal.h"
 
 typedef struct {
@@ -41,6 +42,7 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 	for (guint i = 0; i < nodes->len; i++) {
 		info.nodes[i] = records_node(self, nodes->pdata[i], pool);
 		info.nodes[i]->epoch = NULL;
+		meters_describe_node(self, nodes->pdata[i], info.nodes[i]);
 	}
 	info.n_partitions = partitions->len;
 	info.partitions = arena_array(pool, PartitionRecord *, partitions->len);

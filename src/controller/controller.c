@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/user.h"
 #include "config/folder.h"
+#include "controller/accounting.h"
 #include "controller/internal.h"
 #include "wire/listener.h"
 #include "wire/socket.h"
@@ -72,6 +73,7 @@ static bool serve(controller *self, GError **error)
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
 	watch_lock(self);
 	turn_start(self);
+	accounting_start(self);
 	log_info("controller of %s started; the next job is %u", self->config->cluster_name,
 		 core_next_job_id(self->core));
 	uv_run(self->loop, UV_RUN_DEFAULT);
@@ -84,6 +86,7 @@ static bool serve(controller *self, GError **error)
 	while (self->tasks.length)
 		uv_run(self->loop, UV_RUN_ONCE);
 	close_peers(self);
+	accounting_stop(self);
 	log_info("controller stopped");
 	return !self->fatal || fail(error, ERROR_STORE, "%s", self->fatal->message);
 }

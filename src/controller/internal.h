@@ -61,6 +61,7 @@ struct controller {
 	bool paused;
 	store *store;
 	core *core;
+	struct accounting *accounting;
 
 	GQueue tasks;    /* for the worker; the first is running */
 	turn *open_turn; /* what has happened since the last commit began */

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "controller/accounting.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
 #include "wire/socket.h"
@@ -20,6 +21,8 @@ static const struct {
 	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ROLE_OWNER },
 	[MESSAGE__BODY_USAGE_QUERY] = { usage_query, ROLE_OWNER },
 	[MESSAGE__BODY_MEASURED] = { usage_measured, ROLE_AGENT },
+	[MESSAGE__BODY_ENERGY_QUERY] = { energy_query_report, ROLE_OWNER },
+	[MESSAGE__BODY_EXPORT_QUERY] = { accounting_query_export, ROLE_OWNER },
 	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ROLE_OWNER },
 	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ROLE_OWNER },
 	[MESSAGE__BODY_SIGNAL_JOBS] = { control_signal, ROLE_OWNER },
@@ -40,6 +43,9 @@ static const struct {
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
 	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },
 	[MESSAGE__BODY_STEP_RESULT] = { agent_step_result, ROLE_AGENT },
+	[MESSAGE__BODY_ENERGY_PAGE] = { meters_take_page, ROLE_AGENT },
+	[MESSAGE__BODY_ENERGY_STATE] = { meters_take_state, ROLE_AGENT },
+	[MESSAGE__BODY_ENERGY_FLUSHED] = { meters_take_flushed, ROLE_AGENT },
 	[MESSAGE__BODY_EXPIRED] = { agent_expired, ROLE_AGENT },
 };
 

@@ -3,6 +3,7 @@
  * Whatever happens during that sync shares the next turn. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "controller/accounting.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
 #include "core/array.h"
@@ -175,6 +176,7 @@ static void on_committed(void *data)
 	self->committing = false;
 	if (!closed->error) {
 		post_all(closed);
+		accounting_committed(self);
 		return;
 	}
 	log_error("%s", closed->error->message);

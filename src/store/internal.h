@@ -40,6 +40,9 @@ bool store_run_script(store *self, const char *sql, GError **error);
 bool schema_create(store *self, GError **error);
 bool schema_upgrade(store *self, GError **error);
 
+/* ledger/schema.c */
+extern const char ledger_2[], outbox_2[];
+
 /* write.c: a change of any kind. The batch takes over `data`; `free_data` may be NULL. */
 typedef bool store_change(store *self, void *data, GError **error);
 void store_add_change(store_batch *batch, store_change *apply, void *data,

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/task_set.h"
 #include "store/internal.h"
+#include "store/ledger.h"
 
 #define ROW_COLUMNS "row, live, superseded, uid, submit_us, end_us, name, array_id, array_task"
 
@@ -207,6 +208,8 @@ JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *po
 		     (uint32_t)(row >> ATTEMPT_BITS));
 	else if (!why && steps != STEPS_NONE)
 		read_steps(self, row, steps, job, pool, &why);
+	if (!why)
+		ledger_attach(self, job, pool, &why);
 	return finish(why, error) ? job : NULL;
 }
 

@@ -1,0 +1,168 @@
+/* What agents say of their meters, and asking them all for fresh pages. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "controller/accounting.h"
+#include "store/ledger.h"
+
+/* An agent gives up on its meter after two seconds; this is for one that is itself stuck. */
+#define FLUSH_PATIENCE_MS 3000
+/* However often users ask, meters are not read more often than this on their behalf. */
+#define FLUSH_SPACING_US (SECOND_US / 4)
+
+typedef struct {
+	arena *pool;
+	EnergyState *state;
+} meter_news;
+
+typedef struct {
+	void (*flushed)(void *context);
+	void *context;
+} waiter;
+
+static void free_news(void *data)
+{
+	meter_news *news = data;
+	arena_free(news->pool);
+	g_free(news);
+}
+
+bool meters_take_page(peer *from, Message *request, GError **error)
+{
+	const EnergyPage *page = request->energy_page;
+	g_autoptr(GError) why = NULL;
+	/* A bad page is acknowledged too, or it would block the good ones behind it for ever. */
+	if (ledger_check_page(page, &why))
+		ledger_put_page(turn_batch(from->controller), page);
+	else
+		log_error("dropped energy from node %s: %s", from->node->name, why->message);
+	EnergyCommitted committed = ENERGY_COMMITTED__INIT;
+	committed.ledger = page->ledger;
+	committed.sequence = page->sequence;
+	turn_send(from, MESSAGE(ENERGY_COMMITTED, energy_committed, &committed));
+	return true;
+}
+
+bool meters_take_state(peer *from, Message *request, GError **error)
+{
+	meter_news *news = g_new(meter_news, 1);
+	news->pool = arena_new();
+	news->state = message_copy(news->pool, request->energy_state);
+	g_hash_table_insert(from->controller->accounting->meters, from, news);
+	return true;
+}
+
+const EnergyState *meters_state(const controller *self, const node *source)
+{
+	const meter_news *news =
+		g_hash_table_lookup(self->accounting->meters, self->agents[source->index].peer);
+	return news ? news->state : NULL;
+}
+
+void meters_describe_node(const controller *self, const node *source, NodeRecord *record)
+{
+	const EnergyState *state = meters_state(self, source);
+	if (state && state->has_current_watts)
+		message_set(record, current_watts, state->current_watts);
+	if (state && state->has_average_watts)
+		message_set(record, average_watts, state->average_watts);
+	for (size_t i = 0; state && i < state->n_sources; i++) {
+		if (g_str_equal(state->sources[i], "estimate"))
+			message_set(record, watts_estimated, true);
+	}
+}
+
+static void wake_waiters(void *context, bool committed)
+{
+	g_autoptr(GArray) waiters = context;
+	for (guint i = 0; i < waiters->len; i++) {
+		const waiter *each = &g_array_index(waiters, waiter, i);
+		each->flushed(each->context);
+	}
+}
+
+static void plan_flush(struct accounting *books)
+{
+	int64_t wait_us = books->next_flush_us - g_get_monotonic_time();
+	if (books->waiting->len)
+		loop_timer_after(books->flush_timer, (uint64_t)MAX(wait_us, 0) / 1000);
+	else
+		loop_timer_stop(books->flush_timer);
+}
+
+static void end_flush(controller *self)
+{
+	struct accounting *books = self->accounting;
+	g_hash_table_remove_all(books->unflushed);
+	turn_defer(self, wake_waiters, g_steal_pointer(&books->flushing));
+	plan_flush(books);
+}
+
+static void begin_flush(controller *self)
+{
+	struct accounting *books = self->accounting;
+	books->flushing = books->waiting;
+	books->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
+	EnergyFlush order = ENERGY_FLUSH__INIT;
+	order.id = ++books->flush_id;
+	GHashTableIter each;
+	void *agent = NULL;
+	void *news = NULL;
+	for (g_hash_table_iter_init(&each, books->meters);
+	     g_hash_table_iter_next(&each, &agent, &news);) {
+		if (!((const meter_news *)news)->state->n_sources)
+			continue;
+		g_hash_table_add(books->unflushed, agent);
+		turn_send(agent, MESSAGE(ENERGY_FLUSH, energy_flush, &order));
+		books->next_flush_us = g_get_monotonic_time() + FLUSH_SPACING_US;
+	}
+	if (g_hash_table_size(books->unflushed))
+		loop_timer_after(books->flush_timer, FLUSH_PATIENCE_MS);
+	else
+		end_flush(self);
+}
+
+static void on_flush_timer(void *context)
+{
+	controller *self = context;
+	if (self->accounting->flushing)
+		end_flush(self);
+	else
+		begin_flush(self);
+}
+
+void meters_flush(controller *self, void (*flushed)(void *context), void *context)
+{
+	struct accounting *books = self->accounting;
+	g_array_append_val(books->waiting, ((waiter){ flushed, context }));
+	if (!books->flushing)
+		plan_flush(books);
+}
+
+static void stop_waiting_for(peer *agent)
+{
+	GHashTable *unflushed = agent->controller->accounting->unflushed;
+	if (g_hash_table_remove(unflushed, agent) && !g_hash_table_size(unflushed))
+		end_flush(agent->controller);
+}
+
+bool meters_take_flushed(peer *from, Message *request, GError **error)
+{
+	if (request->energy_flushed->id == from->controller->accounting->flush_id)
+		stop_waiting_for(from);
+	return true;
+}
+
+void meters_agent_left(peer *who)
+{
+	g_hash_table_remove(who->controller->accounting->meters, who);
+	stop_waiting_for(who);
+}
+
+void meters_start(controller *self)
+{
+	struct accounting *books = self->accounting;
+	books->meters = g_hash_table_new_full(NULL, NULL, NULL, free_news);
+	books->unflushed = g_hash_table_new(NULL, NULL);
+	books->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
+	books->flush_timer = loop_timer_new(self->loop, on_flush_timer, self);
+}
