@@ -1,0 +1,346 @@
+/* The energy ledger: each microjoule counts once, in every report and window, in bounded space. */
+#include "scratch.h"
+
+#include "base/clock.h"
+#include "core/states.h"
+#include "store/internal.h"
+#include "store/ledger.h"
+#include "store/ledger/curve.h"
+
+#define EPOCH_US (INT64_C(1500000000) * SECOND_US)
+#define AT(seconds) (EPOCH_US + (int64_t)(seconds) * SECOND_US)
+#define DAY_S 86400
+#define DEVICES 3
+#define JOBS 6
+
+typedef struct {
+	arena *pool;
+	store *store;
+	GRand *random;
+	uint64_t metered_uj, job_uj[JOBS + 1];
+} bench;
+
+static void commit(bench *self, store_batch *batch)
+{
+	g_autoptr(GError) error = NULL;
+	store_commit(self->store, batch, &error);
+	assert_string_equal(error ? error->message : "", "");
+}
+
+static void put_job(bench *self, uint32_t id, uint32_t nodes, int64_t end_us)
+{
+	JobRecord *record = message_new(self->pool, job_record);
+	record->id = id;
+	record->uid = 1000 + id % 2;
+	record->state = JOB_COMPLETED;
+	record->nodes = nodes;
+	record->start_us = AT(0);
+	record->end_us = end_us;
+	record->spec = message_new(self->pool, job_spec);
+	record->spec->account = id % 3 ? "physics" : NULL;
+	record->spec->shape = message_new(self->pool, shape);
+	record->internal = message_new(self->pool, job_private);
+	Share *first = message_new(self->pool, share);
+	record->shares = &first;
+	record->n_shares = 1;
+	g_autoptr(store_batch) batch = store_batch_new();
+	store_put_job(batch, record, JOB_ROW_ENDED);
+	commit(self, batch);
+}
+
+static int set_up(void **state)
+{
+	bench *self = *state = g_new0(bench, 1);
+	unlink("ledger.db");
+	self->pool = arena_new();
+	self->store = store_open("ledger.db", NULL);
+	self->random = g_rand_new_with_seed(5);
+	store_run_script(self->store, "PRAGMA synchronous = OFF", NULL);
+	for (uint32_t id = 1; id <= JOBS; id++)
+		put_job(self, id, 1, 0);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	g_autofree bench *self = *state;
+	store_close(self->store);
+	arena_free(self->pool);
+	g_rand_free(self->random);
+	return 0;
+}
+
+static uint64_t some_uj(bench *self)
+{
+	return (uint64_t)g_rand_int_range(self->random, 1, 999999937);
+}
+
+static EnergyJob *add_job(bench *self, EnergyPage *page, uint32_t id)
+{
+	EnergyJob *job = page->jobs[page->n_jobs++] = message_new(self->pool, energy_job);
+	job->job = id;
+	job->node = page->node;
+	job->start_us = AT(0);
+	job->span_us = job->covered_us = (uint64_t)(page->end_us - page->start_us);
+	job->shares = arena_array(self->pool, EnergyShare *, DEVICES);
+	for (; job->n_shares < DEVICES; job->n_shares++) {
+		EnergyShare *share = job->shares[job->n_shares] = message_new(self->pool, energy_share);
+		share->device = (uint32_t)job->n_shares;
+		share->method = ENERGY_METHOD__ENERGY_APPORTIONED;
+		share->static_uj = some_uj(self);
+		share->dynamic_uj = some_uj(self);
+		uint64_t share_uj = share->static_uj + share->dynamic_uj;
+		page->devices[share->device]->metered_uj += share_uj;
+		self->metered_uj += share_uj;
+		self->job_uj[id] += share_uj;
+	}
+	return job;
+}
+
+static EnergyPage *idle_page(bench *self, char *node, uint64_t sequence, int64_t start_us,
+			     int64_t end_us)
+{
+	static char *const ids[DEVICES] = { "package-0", "dram-0", "GPU-1" };
+	EnergyPage *page = message_new(self->pool, energy_page);
+	page->ledger = page->node = node;
+	page->sequence = sequence;
+	page->start_us = start_us;
+	page->end_us = end_us;
+	page->jobs = arena_array(self->pool, EnergyJob *, JOBS);
+	page->devices = arena_array(self->pool, EnergyDevice *, DEVICES);
+	for (; page->n_devices < DEVICES; page->n_devices++) {
+		EnergyDevice *device = message_new(self->pool, energy_device);
+		device->id = device->name = ids[page->n_devices];
+		device->kind = "package";
+		device->source = "rapl";
+		device->idle_uj = some_uj(self);
+		device->other_uj = some_uj(self);
+		device->metered_uj = device->idle_uj + device->other_uj;
+		device->covered_us = (uint64_t)(end_us - start_us);
+		self->metered_uj += device->metered_uj;
+		page->devices[page->n_devices] = device;
+	}
+	return page;
+}
+
+static void put_page(bench *self, const EnergyPage *page)
+{
+	assert_true(ledger_check_page(page, NULL));
+	g_autoptr(store_batch) batch = store_batch_new();
+	ledger_put_page(batch, page);
+	commit(self, batch);
+}
+
+/* Pages of two nodes, each `step_s` or so long, with some of the jobs. */
+static GPtrArray *history(bench *self, int count, int step_s)
+{
+	GPtrArray *pages = g_ptr_array_new();
+	int64_t now_us[2] = { AT(0), AT(0) };
+	for (int i = 0; i < count; i++) {
+		int64_t start_us = now_us[i % 2];
+		now_us[i % 2] += (int64_t)(g_rand_double_range(self->random, 0.5, 1.5) * step_s * 1e6);
+		EnergyPage *page = idle_page(self, i % 2 ? "n2" : "n1", (uint64_t)i / 2 + 1, start_us,
+					     now_us[i % 2]);
+		for (uint32_t id = 1; id <= JOBS; id++) {
+			if (g_rand_int_range(self->random, 0, 3) == 0)
+				add_job(self, page, id);
+		}
+		g_ptr_array_add(pages, page);
+	}
+	return pages;
+}
+
+static uint64_t metered(const EnergyLine *line)
+{
+	return line->jobs_uj + line->idle_uj + line->other_uj;
+}
+
+/* Of the cluster if `job` is 0. Checks that each table adds up to the totals. */
+static const EnergyReport *report(bench *self, uint32_t job, int64_t start_us, int64_t end_us)
+{
+	EnergyGroup groups[] = { ENERGY_GROUP__ENERGY_BY_USER, ENERGY_GROUP__ENERGY_BY_ACCOUNT,
+				 ENERGY_GROUP__ENERGY_BY_NODE, ENERGY_GROUP__ENERGY_BY_DEVICE };
+	EnergyJobChoice *choice = message_new(self->pool, energy_job_choice);
+	choice->job = job;
+	EnergyQuery query = ENERGY_QUERY__INIT;
+	query.jobs = &choice;
+	query.n_jobs = job != 0;
+	query.groups = groups;
+	query.n_groups = G_N_ELEMENTS(groups);
+	query.start_us = start_us;
+	query.end_us = end_us;
+	g_autoptr(ledger_report) reading = ledger_report_new(&query);
+	for (bool done = false; !done;)
+		assert_true(ledger_report_advance(reading, self->store, &done, NULL));
+	const EnergyReport *made =
+		message_copy(self->pool, ledger_report_finish(reading, &(accounting_config){ 0 }));
+	assert_int_equal(made->n_tables, G_N_ELEMENTS(groups));
+	for (size_t i = 0; i < made->n_tables; i++) {
+		uint64_t jobs_uj = 0;
+		uint64_t all_uj = 0;
+		for (size_t k = 0; k < made->tables[i]->n_lines; k++) {
+			jobs_uj += made->tables[i]->lines[k]->jobs_uj;
+			all_uj += metered(made->tables[i]->lines[k]);
+		}
+		assert_int_equal(jobs_uj, made->totals->jobs_uj);
+		assert_int_equal(all_uj, i < 2 ? jobs_uj : metered(made->totals));
+	}
+	return made;
+}
+
+static void assert_windows_add_up(bench *self, int span_s)
+{
+	for (uint32_t job = 0; job <= JOBS; job++) {
+		uint64_t sum_uj = 0;
+		int64_t start_us = 0;
+		for (int64_t end_us = AT(0); end_us < AT(span_s); start_us = end_us) {
+			end_us += (int64_t)(g_rand_double(self->random) * span_s * 2e5);
+			sum_uj += metered(report(self, job, start_us, end_us)->totals);
+		}
+		sum_uj += metered(report(self, job, start_us, TIME_NEVER)->totals);
+		assert_int_equal(sum_uj, job ? self->job_uj[job] : self->metered_uj);
+	}
+}
+
+static int64_t number(bench *self, const char *sql)
+{
+	g_autoptr(statement) query = store_prepare(self->store, NULL, sql, "");
+	assert_true(store_next_row(self->store, query, NULL));
+	return sqlite3_column_int64(query, 0);
+}
+
+static const EnergyFigure *figure(bench *self, uint32_t job)
+{
+	return store_read_job(self->store, job_row(job, 0), STEPS_NONE, self->pool, NULL)->energy;
+}
+
+static void pages_count_once_in_any_order_and_any_window(void **state)
+{
+	bench *self = *state;
+	g_autoptr(GPtrArray) pages = history(self, 200, 60);
+	for (guint i = 0; i < 2 * pages->len; i++)
+		put_page(self, pages->pdata[g_rand_int_range(self->random, 0, (int)pages->len)]);
+	for (guint i = 0; i < pages->len; i++)
+		put_page(self, pages->pdata[i]);
+	assert_windows_add_up(self, 6000);
+	assert_int_equal(number(self, "SELECT count(*) FROM energy_pages"), 2);
+	for (uint32_t job = 1; job <= JOBS; job++)
+		assert_int_equal(figure(self, job)->energy_uj, self->job_uj[job]);
+}
+
+static void years_of_pages_take_bounded_space_and_lose_nothing(void **state)
+{
+	bench *self = *state;
+	g_autoptr(GPtrArray) pages = history(self, 600, 10 * DAY_S);
+	for (guint i = 0; i < pages->len; i++)
+		put_page(self, pages->pdata[i]);
+	assert_windows_add_up(self, 3000 * DAY_S);
+	/* Of 300 pages a node, those of the last 400 days or so, and a slot for each 30 before. */
+	assert_in_range(number(self, "SELECT count(*) FROM energy_slots WHERE device = 1 AND NOT payer"),
+			100, 140);
+	assert_in_range(report(self, 1, 0, TIME_NEVER)->n_power, 32, CURVE_MAX_BINS);
+}
+
+static void a_window_has_what_lies_within_it(void **state)
+{
+	bench *self = *state;
+	for (uint32_t id = 1; id <= 2; id++) {
+		EnergyPage *page = idle_page(self, "n1", id, AT(10 * id - 10), AT(10 * id));
+		add_job(self, page, id);
+		put_page(self, page);
+	}
+	assert_int_equal(report(self, 0, AT(0), AT(10))->totals->jobs_uj, self->job_uj[1]);
+	assert_int_equal(report(self, 0, AT(10), AT(99))->totals->jobs_uj, self->job_uj[2]);
+	assert_in_range(report(self, 2, AT(0), AT(15))->totals->jobs_uj, self->job_uj[2] / 2 - 9,
+			self->job_uj[2] / 2 + 9);
+	assert_false(report(self, 0, AT(20), AT(99))->totals->has_method);
+	assert_false(report(self, 1, AT(10), AT(99))->totals->has_method);
+}
+
+static void samples_give_a_jobs_power_its_shape(void **state)
+{
+	bench *self = *state;
+	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(4));
+	EnergyJob *job = add_job(self, page, 1);
+	EnergySample *samples[2];
+	for (int i = 0; i < 2; i++) {
+		samples[i] = message_new(self->pool, energy_sample);
+		samples[i]->start_us = AT(2 * i);
+		samples[i]->end_us = AT(2 * i + 2);
+		samples[i]->watts = i ? 300 : 100;
+	}
+	job->samples = samples;
+	job->n_samples = 2;
+	put_page(self, page);
+	const EnergyReport *made = report(self, 1, 0, TIME_NEVER);
+	assert_int_equal(made->n_power, 4);
+	assert_float_equal(made->power[1]->watts, (double)self->job_uj[1] / 8e6, 1);
+	assert_float_equal(made->power[2]->watts, (double)self->job_uj[1] * 3 / 8e6, 1);
+}
+
+static void coverage_counts_failed_readings_and_silent_nodes(void **state)
+{
+	bench *self = *state;
+	put_job(self, 1, 2, AT(10));
+	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(10));
+	for (uint32_t id = 1; id <= 3; id++) {
+		EnergyJob *job = add_job(self, page, id);
+		message_set(job, end_us, AT(10));
+	}
+	page->jobs[1]->covered_us /= 4;
+	for (; page->jobs[2]->n_shares; page->jobs[2]->n_shares--) {
+		const EnergyShare *share = page->jobs[2]->shares[page->jobs[2]->n_shares - 1];
+		page->devices[share->device]->other_uj += share->static_uj + share->dynamic_uj;
+	}
+	put_page(self, page);
+	assert_float_equal(figure(self, 1)->coverage, 0.5, 1e-6);
+	assert_float_equal(figure(self, 2)->coverage, 0.25, 1e-6);
+	assert_null(figure(self, 3));
+	assert_null(figure(self, 4));
+}
+
+static void purging_a_job_leaves_the_clusters_book_whole(void **state)
+{
+	bench *self = *state;
+	g_autoptr(GPtrArray) pages = history(self, 40, 60);
+	for (guint i = 0; i < pages->len; i++) {
+		put_page(self, pages->pdata[i]);
+		if (i == pages->len / 2)
+			assert_true(store_run_script(self->store, "DELETE FROM jobs", NULL));
+	}
+	assert_int_equal(metered(report(self, 0, 0, TIME_NEVER)->totals), self->metered_uj);
+	assert_int_equal(number(self, "SELECT (SELECT count(*) FROM energy_jobs) +"
+				      " (SELECT count(*) FROM energy_shares)"),
+			 0);
+}
+
+static void a_page_that_does_not_balance_is_refused(void **state)
+{
+	bench *self = *state;
+	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(10));
+	EnergyShare *share = add_job(self, page, 1)->shares[0];
+	assert_true(ledger_check_page(page, NULL));
+	share->static_uj++;
+	assert_false(ledger_check_page(page, NULL));
+	share->static_uj -= 2;
+	assert_false(ledger_check_page(page, NULL));
+	share->static_uj++;
+	share->device = DEVICES;
+	assert_false(ledger_check_page(page, NULL));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(pages_count_once_in_any_order_and_any_window),
+		TEST(years_of_pages_take_bounded_space_and_lose_nothing),
+		TEST(a_window_has_what_lies_within_it),
+		TEST(samples_give_a_jobs_power_its_shape),
+		TEST(coverage_counts_failed_readings_and_silent_nodes),
+		TEST(purging_a_job_leaves_the_clusters_book_whole),
+		TEST(a_page_that_does_not_balance_is_refused),
+	};
+	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
+}
