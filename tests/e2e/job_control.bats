@@ -1,0 +1,121 @@
+#!/usr/bin/env bats
+# Changing, suspending and requeueing jobs; deadlines, mail, and how long history is kept.
+# shellcheck disable=SC2016
+
+load helper
+
+setup() {
+	enter_test_folder
+}
+
+field() {
+	scontrol show job "$1" | grep -oE "(^| )$2=[^ ]*" | cut -d= -f2-
+}
+
+@test "what a pending job asks for can be changed, and it runs that way after a restart" {
+	cluster_up --set 'PartitionName=main Nodes=ALL Default=YES' --set 'PartitionName=small Nodes=n[3-4]'
+	submit -H -J old --wrap 'echo $SLURM_JOB_NAME $SLURM_JOB_PARTITION $SLURM_JOB_NODELIST $SLURM_NTASKS $SLURM_MEM_PER_NODE $SLURM_JOB_ACCOUNT $PWD'
+	mkdir elsewhere
+	scontrol update JobName=old Partition=small NumNodes=2 NumTasks=6 MinMemoryNode=2G Account=lab
+	scontrol update JobId=1 Name=new WorkDir="$PWD/elsewhere" StdOut=log TimeLimit=5
+	kill_daemon controller
+	slipway up
+	equal "$(field 1 TimeLimit)" 00:05:00
+	scontrol release 1
+	await_end 1
+	equal "$(<elsewhere/log)" "new small n[3-4] 6 2048 lab $PWD/elsewhere"
+}
+
+@test "a change that is refused changes nothing" {
+	cluster_up
+	submit -H --wrap true
+	run -1 scontrol update JobId=1 Name=new NumNodes=9
+	contains "$output" '9 nodes'
+	run -1 scontrol update JobId=1 Name=new Partition=nowhere
+	run -1 scontrol update JobId=1 Name=new MailUser=-oQ
+	equal "$(squeue -h -o '%j %D %P')" 'wrap 1 main'
+	submit --wrap 'sleep 60'
+	await_state 2 RUNNING
+	run -1 scontrol update JobId=2 NumTasks=2
+	contains "$output" 'no longer pending'
+}
+
+@test "a suspended job stands still, lends its CPUs, and goes on after a restart" {
+	cluster_up --nodes 1
+	submit -n4 --wrap 'echo $$ >pid; until [ -e go ]; do sleep 0.02; done'
+	await test -s pid
+	scontrol suspend 1
+	equal "$(job_state 1)" SUSPENDED
+	srun -n4 true
+	kill_daemon controller
+	kill_daemon n1
+	slipway up
+	touch go
+	srun -n4 true
+	equal "$(job_state 1)" SUSPENDED
+	run -1 scontrol suspend 1
+	scontrol resume 1
+	await_state 1 COMPLETED
+}
+
+@test "a suspended job can be cancelled" {
+	cluster_up
+	submit --wrap 'touch ran; sleep 60'
+	await test -e ran
+	scontrol suspend 1
+	scancel 1
+	await_state 1 CANCELLED
+	equal "$(sinfo -h -o %C)" 0/16/0/16
+}
+
+@test "a job that has just ended can be requeued, and so can the failed task of an array" {
+	cluster_up
+	run -1 sbatch -W --wrap 'test -e mended'
+	run -1 sbatch -W -a 1-2 --wrap 'echo >>ran$SLURM_ARRAY_TASK_ID; test -e mended -o $SLURM_ARRAY_TASK_ID = 2'
+	touch mended
+	scontrol requeue 1 2_1
+	sbatch -W -d afterok:1:2 --kill-on-invalid-dep=yes --wrap 'touch after'
+	[[ -e after ]]
+	equal "$(sacct -nXPD -j 1 -o State | xargs)" 'FAILED COMPLETED'
+	equal "$(cat ran1 ran2 | wc -l)" 3
+	slipway down
+	slipway up
+	run -1 scontrol requeue 1
+	contains "$output" 'no longer kept'
+}
+
+@test "a job that can no longer keep its deadline is given up" {
+	cluster_up
+	run -1 sbatch -t 10 --deadline now+5minutes --wrap true
+	contains "$output" 'before its deadline'
+	submit -H -t 1 --deadline now+1hour --wrap true
+	scontrol update JobId=1 TimeLimit=120
+	await_state 1 DEADLINE
+}
+
+@test "mail goes through MailProg, and a job's name stays text" {
+	printf '#!/bin/sh\nprintf "%%s|%%s|%%s|%%s\\n" "$@" "$SLURM_JOB_STATE" >>%s/sent\n' "$PWD" >mailer
+	chmod +x mailer
+	cluster_up --set "MailProg=$PWD/mailer" --set MailDomain=example.org
+	run -3 sbatch -W -J $'a $(b)\nBcc: c' --mail-type=BEGIN --mail-type=fail --mail-user=ada --wrap 'exit 3'
+	run -1 sbatch -W -J many -a 0-1 --mail-type=END --mail-user=a@b.example --wrap 'exit $SLURM_ARRAY_TASK_ID'
+	await prints 3 grep -sc . sent
+	equal "$(sed -E 's/time [0-9:]+/time T/; s/\* \([0-9]+\)/*/; s/(example).*/\1/' sent | sort)" \
+		'-s|Slurm Array Summary Job_id=2_* Name=many Ended, Mixed, ExitCode [0-1]|a@b.example
+-s|Slurm Job_id=1 Name=a $(b) Bcc: c Began, Queued time T|ada@example
+-s|Slurm Job_id=1 Name=a $(b) Bcc: c Failed, Run time T, FAILED, ExitCode 3|ada@example'
+	contains "$(<sent)" 'ada@example.org|FAILED'
+}
+
+@test "old history is purged, and no job id comes back" {
+	cluster_up --set PurgeJobAfter=1second
+	submit -H --wrap true
+	sbatch -W -a 1-3 --wrap true
+	sbatch -W --wrap true
+	await prints '1 5' eval 'sacct -nXP -j 1,2,5 -o JobID | xargs'
+	run -1 sbatch -d afterok:2 --wrap true
+	contains "$output" "not in this cluster's history"
+	slipway down
+	slipway up
+	equal "$(submit --wrap true)" 6
+}

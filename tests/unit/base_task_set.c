@@ -1,0 +1,83 @@
+/* Sets of array tasks, against a plain table of which tasks are in them. */
+#include "unit.h"
+
+#include "base/task_set.h"
+
+#define SPAN 200
+
+static task_set parsed(const char *text)
+{
+	task_set set = { 0 };
+	assert_true(task_set_parse(&set, text, NULL));
+	return set;
+}
+
+static void sets_are_written_as_slurm_writes_them(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "5,1,3", "1,3,5" },     { "1,2,3,7", "1-3,7" },   { "0-20:5", "0,5,10,15,20" },
+		{ "0-100:5", "0-100:5" }, { "[4,4,3-5]", "3-5" },   { "0-999999", "0-999999" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_auto(task_set) set = parsed(cases[i][0]);
+		assert_text(task_set_format(&set), cases[i][1]);
+	}
+}
+
+static void bad_sets_are_refused(void **state)
+{
+	static const char *const cases[] = { "", "a", "3-1", "1,", "1-5:0", "1:2", "-1", "4000001" };
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_auto(task_set) set = { 0 };
+		assert_false(task_set_parse(&set, cases[i], NULL));
+	}
+}
+
+static task_set random_set(GRand *random, bool members[SPAN])
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	for (int runs = g_rand_int_range(random, 1, 5); runs > 0; runs--) {
+		int first = g_rand_int_range(random, 0, SPAN);
+		int last = g_rand_int_range(random, first, SPAN);
+		int step = g_rand_int_range(random, 1, 7);
+		g_string_append_printf(text, "%s%d-%d:%d", text->len ? "," : "", first, last, step);
+		for (int task = first; task <= last; task += step)
+			members[task] = true;
+	}
+	return parsed(text->str);
+}
+
+static void set_operations_agree_with_a_table(void **state)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	for (int round = 0; round < 2000; round++) {
+		bool in_left[SPAN] = { 0 };
+		bool in_right[SPAN] = { 0 };
+		g_auto(task_set) left = random_set(random, in_left);
+		g_auto(task_set) right = random_set(random, in_right);
+		g_auto(task_set) common = task_set_common(&left, &right);
+		g_auto(task_set) rest = task_set_without(&left, &right);
+		task_set_add_all(&left, &right);
+		g_autofree char *text = task_set_format_short(&left);
+		g_auto(task_set) both = parsed(text);
+		uint32_t count = 0;
+		for (uint32_t task = 0; task < SPAN; task++) {
+			assert_int_equal(task_set_has(&common, task), in_left[task] && in_right[task]);
+			assert_int_equal(task_set_has(&rest, task), in_left[task] && !in_right[task]);
+			assert_int_equal(task_set_has(&both, task), in_left[task] || in_right[task]);
+			count += in_left[task] || in_right[task];
+		}
+		assert_int_equal(left.count, count);
+		assert_int_equal(rest.count + right.count, count);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sets_are_written_as_slurm_writes_them),
+		cmocka_unit_test(bad_sets_are_refused),
+		cmocka_unit_test(set_operations_agree_with_a_table),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
