@@ -1,5 +1,6 @@
 #include "cli/listing/ids.h"
 
+#include "base/number.h"
 #include "base/task_set.h"
 #include "cli/listing/target.h"
 
@@ -51,6 +52,12 @@ void id_list_clear(id_list *ids)
 
 static void add_tasks(task_set *tasks, const char *more)
 {
+	uint32_t task = 0;
+	if (number_parse_u32(more, tasks->count ? task_set_last(tasks) + 1 : 0, TASK_ID_MAX,
+			     &task)) {
+		task_set_append(tasks, task);
+		return;
+	}
 	g_autofree char *had = task_set_format_short(tasks);
 	g_autofree char *both = g_strconcat(had, *had ? "," : "", more, NULL);
 	task_set_clear(tasks);
