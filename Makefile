@@ -8,7 +8,6 @@
 #                   conda-forge's Open MPI 5, MPICH 5 and mpi4py, and LAMMPS; needs micromamba
 #   make test-clients
 #                   submitit, dask-jobqueue, Snakemake, Parsl and batchtools; needs micromamba
-#   make not-yet    try the conformance cases that are listed as failing
 #   make lint       clang-format, include directions, shellcheck and clang-tidy
 #   make sanitize   the tests again, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make format     reformat the C files
@@ -30,7 +29,7 @@ endef
 # The tests mostly wait, so two share a core.
 CTEST = ctest --parallel $$((2 * $(JOBS))) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 
-.PHONY: all demo test test-stacks test-clients not-yet lint sanitize format install clean test-packages test-build
+.PHONY: all demo test test-stacks test-clients lint sanitize format install clean test-packages test-build
 .NOTPARALLEL:
 
 all:
@@ -61,9 +60,6 @@ test-clients:
 	$(call build,$(BUILD))
 	tests/clients/install $(BUILD)/clients
 	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/clients
-
-not-yet: test-build
-	@SLIPWAY_BUILD=$(abspath $(BUILD)) tests/run-conformance --not-yet
 
 lint: test-build
 	@scripts/packages install lint
