@@ -13,8 +13,9 @@ request_handler accounting_query_export;
 void meters_start(controller *self);
 request_handler meters_take_page, meters_take_state, meters_take_flushed;
 void meters_describe_node(const controller *self, const node *source, NodeRecord *record);
-/* Has the meters close their pages, and calls back when those are committed, or are too late. */
-void meters_flush(controller *self, void (*flushed)(void *context), void *context);
+/* Has the meters close their pages, and calls back when those are committed, or are too late.
+ * Without `idle_too`, nodes that have no job may be left alone. */
+void meters_flush(controller *self, bool idle_too, void (*flushed)(void *context), void *context);
 /* NULL unless the node is up and has told. */
 const EnergyState *meters_state(const controller *self, const node *source);
 void meters_agent_left(peer *who);
@@ -32,6 +33,7 @@ struct accounting {
 	GHashTable *unflushed; /* a set of the peers that this flush still waits for */
 	GArray *flushing;      /* who waits for it; NULL if none is under way */
 	GArray *waiting;       /* for the next */
+	bool idle_too;         /* as one of those wishes */
 	loop_timer *flush_timer;
 	int64_t next_flush_us;
 };

@@ -67,6 +67,6 @@ bool energy_query_report(peer *from, Message *request, GError **error)
 		return fail(error, ERROR_PROTOCOL, "a report is under way on this link");
 	question *asked = g_new(question, 1);
 	*asked = (question){ peer_ref(from), ledger_report_new(request->energy_query) };
-	meters_flush(from->controller, go_on, asked);
+	meters_flush(from->controller, !request->energy_query->n_jobs, go_on, asked);
 	return true;
 }

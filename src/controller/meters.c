@@ -109,12 +109,14 @@ static void begin_flush(controller *self)
 	void *news = NULL;
 	for (g_hash_table_iter_init(&each, books->meters);
 	     g_hash_table_iter_next(&each, &agent, &news);) {
-		if (!((const meter_news *)news)->state->n_sources)
+		if (!((const meter_news *)news)->state->n_sources ||
+		    (!books->idle_too && !((const peer *)agent)->node->shares->len))
 			continue;
 		g_hash_table_add(books->unflushed, agent);
 		turn_send(agent, MESSAGE(ENERGY_FLUSH, energy_flush, &order));
 		books->next_flush_us = g_get_monotonic_time() + FLUSH_SPACING_US;
 	}
+	books->idle_too = false;
 	if (g_hash_table_size(books->unflushed))
 		loop_timer_after(books->flush_timer, FLUSH_PATIENCE_MS);
 	else
@@ -130,10 +132,11 @@ static void on_flush_timer(void *context)
 		begin_flush(self);
 }
 
-void meters_flush(controller *self, void (*flushed)(void *context), void *context)
+void meters_flush(controller *self, bool idle_too, void (*flushed)(void *context), void *context)
 {
 	struct accounting *books = self->accounting;
 	g_array_append_val(books->waiting, ((waiter){ flushed, context }));
+	books->idle_too |= idle_too;
 	if (!books->flushing)
 		plan_flush(books);
 }

@@ -151,7 +151,7 @@ static void print_power(const EnergyReport *report)
 		const EnergyPower *each = report->power[i];
 		double seconds = (double)(each->end_us - each->start_us) / SECOND_US;
 		add_cell(&out, clock_format(each->start_us), true);
-		add_cell(&out, g_strdup_printf("%.1f", seconds), false);
+		add_cell(&out, g_strdup_printf("%.3f", seconds), false);
 		add_cell(&out, g_strdup_printf("%.0f", each->watts), false);
 	}
 	putchar('\n');
@@ -165,7 +165,10 @@ static void print_summary(const energy_view *view)
 	uint64_t energy_uj = line_metered_uj(totals);
 	double kwh = (double)energy_uj / KWH_UJ;
 	g_autofree char *amount = energy_format_amount(kwh);
-	printf("Energy:  %s kWh (%s, %u%% of the %s)\n", amount, energy_method_name(totals->method),
+	printf("Energy:  %s kWh", amount);
+	if (kwh < 0.01)
+		printf(" = %.1f J", (double)energy_uj / 1e6);
+	printf(" (%s, %u%% of the %s)\n", energy_method_name(totals->method),
 	       energy_percent(totals->coverage), view->of_jobs ? "run" : "time");
 	if (view->of_jobs && report->has_price_per_kwh) {
 		g_autofree char *cost = energy_format_amount(kwh * report->price_per_kwh);

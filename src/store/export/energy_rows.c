@@ -19,7 +19,7 @@ static bool write_device(const destination *to, const EnergyPage *page, const En
 	return INSERT(to, error,
 		      "energy AS e VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"
 		      " ON CONFLICT (cluster_id, node_name, device_uid, hour) DO UPDATE SET"
-		      " metered_uj = e.metered_uj + $8, jobs_uj = e.jobs_uj + $9,"
+		      " cluster = $2, metered_uj = e.metered_uj + $8, jobs_uj = e.jobs_uj + $9,"
 		      " idle_uj = e.idle_uj + $10, other_uj = e.other_uj + $11,"
 		      " covered_us = e.covered_us + $12",
 		      "ttttwiiiii", page->node, device->name, device->id, type_of(device),

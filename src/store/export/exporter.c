@@ -16,6 +16,7 @@ typedef struct {
 	char *cluster, *database;
 	postgres *db; /* kept from round to round */
 	outbox_head head;
+	bool is_behind;
 	GError *error;
 } attempt;
 
@@ -79,19 +80,29 @@ static void drop_head(void *data)
 {
 	exporter *self = data;
 	const outbox_head *head = &self->round.head;
-	outbox_drop(self->store, head->entries[head->count - 1].id, &self->round.error);
+	outbox_drop(self->store, &head->entries[head->count - 1], &self->round.error);
+}
+
+static void start_over(void *data)
+{
+	exporter *self = data;
+	self->round.head.is_all = false;
+	outbox_start_over(self->store, &self->round.error);
 }
 
 static void on_delivered(uv_async_t *handle)
 {
 	exporter *self = handle->data;
+	const attempt *this = &self->round;
 	g_thread_join(g_steal_pointer(&self->thread));
-	if (self->round.error || !self->round.head.count || self->stopped) {
+	if (this->error || self->stopped || (!this->head.count && !this->is_behind)) {
 		end_round(self);
-		return;
+	} else if (this->is_behind) {
+		submit(self, start_over, end_round);
+	} else {
+		self->exported_us = clock_now_us();
+		submit(self, drop_head, end_round);
 	}
-	self->exported_us = clock_now_us();
-	submit(self, drop_head, end_round);
 }
 
 static bool try_to_deliver(attempt *this)
@@ -99,7 +110,7 @@ static bool try_to_deliver(attempt *this)
 	if (!this->db && (!(this->db = postgres_connect(this->database, &this->error)) ||
 			  !tables_migrate(this->db, &this->error)))
 		return false;
-	return tables_deliver(this->db, this->cluster, &this->head, &this->error);
+	return tables_deliver(this->db, this->cluster, &this->head, &this->is_behind, &this->error);
 }
 
 static void *deliver(void *data)
@@ -166,6 +177,7 @@ void exporter_configure(exporter *self, const char *cluster, const char *databas
 	self->cluster = g_strdup(cluster);
 	self->database = g_strdup(database);
 	self->is_configured = self->wanted = true;
+	self->connected = false;
 	loop_timer_stop(self->timer);
 	if (!self->busy && !self->stopped)
 		begin_round(self);

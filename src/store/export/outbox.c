@@ -12,13 +12,26 @@
 #define HEAD_BYTES (4 * MIB)
 
 /* History is posted by reference, so that the store does not double in size. */
-static bool switch_on(store *self, void *data, GError **error)
+static bool post_history(store *self, void *data, GError **error)
 {
 	return store_execute(self, error,
 			     "INSERT INTO outbox (kind, job_row) SELECT 'history', row FROM jobs"
 			     " WHERE state <> 'PENDING' ORDER BY row",
 			     "") &&
-	       store_execute(self, error, "UPDATE outbox_source SET active = 1", "");
+	       store_execute(self, error, "UPDATE outbox_source SET active = 1, last_token = 0",
+			     "");
+}
+
+static bool commit_alone(store *self, store_change *change, const void *data, GError **error)
+{
+	g_autoptr(store_batch) batch = store_batch_new();
+	store_add_change(batch, change, (void *)data, NULL);
+	return store_commit(self, batch, error);
+}
+
+bool outbox_start_over(store *self, GError **error)
+{
+	return commit_alone(self, post_history, NULL, error);
 }
 
 bool outbox_switch(store *self, bool active, GError **error)
@@ -28,11 +41,8 @@ bool outbox_switch(store *self, bool active, GError **error)
 	statement *query = store_prepare(self, &why, "SELECT active FROM outbox_source", "");
 	if (!ledger_read_number(self, query, &why, &was_active) || was_active == active)
 		return no_failure(why, error);
-	if (!active)
-		return store_execute(self, error, "UPDATE outbox_source SET active = 0", "");
-	g_autoptr(store_batch) batch = store_batch_new();
-	store_add_change(batch, switch_on, NULL, NULL);
-	return store_commit(self, batch, error);
+	return active ? outbox_start_over(self, error)
+		      : store_execute(self, error, "UPDATE outbox_source SET active = 0", "");
 }
 
 static void read_history(store *self, int64_t row, outbox_entry *entry, arena *pool, GError **why)
@@ -68,11 +78,13 @@ static size_t read_entry(store *self, statement *query, outbox_entry *entry, are
 bool outbox_read(store *self, outbox_head *head, GError **error)
 {
 	GError *why = NULL;
-	g_autoptr(statement) source = store_prepare(self, &why, "SELECT id FROM outbox_source", "");
+	g_autoptr(statement) source =
+		store_prepare(self, &why, "SELECT id, last_token FROM outbox_source", "");
 	if (!store_next_row(self, source, &why))
 		return no_failure(why, error) &&
 		       fail(error, ERROR_STORE, "the store %s has lost its outbox", self->path);
 	head->source = arena_strdup(head->pool, column_text(source, 0));
+	head->last_token = sqlite3_column_int64(source, 1);
 	head->entries = arena_array(head->pool, outbox_entry, HEAD_ENTRIES);
 	g_autoptr(statement) query = store_prepare(
 		self, &why, "SELECT id, token, kind, job_row, record FROM outbox ORDER BY id", "");
@@ -84,9 +96,17 @@ bool outbox_read(store *self, outbox_head *head, GError **error)
 	return no_failure(why, error);
 }
 
-bool outbox_drop(store *self, int64_t through_id, GError **error)
+static bool drop(store *self, void *data, GError **error)
 {
-	return store_execute(self, error, "DELETE FROM outbox WHERE id <= ?", "i", through_id);
+	const outbox_entry *last = data;
+	return store_execute(self, error, "DELETE FROM outbox WHERE id <= ?", "i", last->id) &&
+	       store_execute(self, error, "UPDATE outbox_source SET last_token = ?", "i",
+			     last->token);
+}
+
+bool outbox_drop(store *self, const outbox_entry *last, GError **error)
+{
+	return commit_alone(self, drop, last, error);
 }
 
 bool exporter_read_backlog(store *source, ExportState *state, GError **error)

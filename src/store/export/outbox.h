@@ -18,7 +18,8 @@ typedef struct {
  */
 typedef struct {
 	arena *pool;
-	char *source; /* tells this store from every other */
+	char *source;       /* tells this store from every other */
+	int64_t last_token; /* of the entry that was dropped last; 0 if any database will do */
 	outbox_entry *entries;
 	size_t count;
 	bool is_all;
@@ -28,4 +29,6 @@ typedef struct {
 bool outbox_switch(store *self, bool active, GError **error);
 /* Into a head that has a pool and is otherwise zeroed. */
 bool outbox_read(store *self, outbox_head *head, GError **error);
-bool outbox_drop(store *self, int64_t through_id, GError **error);
+bool outbox_drop(store *self, const outbox_entry *last, GError **error);
+/* Posts those jobs again, for a database that is not the one that took the last entry. */
+bool outbox_start_over(store *self, GError **error);

@@ -133,7 +133,8 @@ static bool begin(destination *to, const char *source, int64_t *token, GError **
 	return true;
 }
 
-bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, GError **error)
+bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, bool *is_behind,
+		    GError **error)
 {
 	destination to = { db, .cluster = cluster };
 	int64_t token = 0;
@@ -142,6 +143,9 @@ bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, 
 	size_t first = head->count;
 	while (first && head->entries[first - 1].token != token)
 		first--;
+	*is_behind = !first && head->last_token && token != head->last_token;
+	if (*is_behind)
+		first = head->count;
 	for (size_t i = first; i < head->count; i++) {
 		if (!write_entry(&to, &head->entries[i], error))
 			return false;

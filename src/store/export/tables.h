@@ -19,8 +19,10 @@ typedef struct {
 
 /* tables.c: creates them, or brings them up to date. */
 bool tables_migrate(postgres *db, GError **error);
-/* In one transaction, which leaves out what an earlier one has written. */
-bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, GError **error);
+/* In one transaction, which leaves out what an earlier one has written. Sets *is_behind instead if
+ * the database lacks what came before the head: it is a new one, or was restored from a backup. */
+bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, bool *is_behind,
+		    GError **error);
 
 /* job_rows.c */
 bool rows_write_job(const destination *to, const JobRecord *job, GError **error);

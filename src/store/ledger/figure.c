@@ -2,6 +2,10 @@
  */
 #include "store/ledger/internal.h"
 
+/* A meter reads a moment after each mark, so its spans differ by that from the time between the
+ * marks. More than this is missing only where pages are. */
+#define READING_LAG_US 500000
+
 /* The first three columns are the energy, the method and the time covered. */
 static EnergyFigure *figure_from(statement *query, double span_us, arena *pool)
 {
@@ -23,9 +27,14 @@ bool figure_of_job(store *self, int64_t row, int64_t end_us, arena *pool, Energy
 			      " max(nodes - nodes_ended, 0) * (max(last_us, ?) - first_us))"
 			      " FROM energy_jobs WHERE row = ? AND method",
 			      "ii", end_us, row);
-	if (store_next_row(self, query, &why))
-		*figure = figure_from(query, sqlite3_column_double(query, 3), pool);
-	return no_failure(why, error);
+	if (!store_next_row(self, query, &why))
+		return no_failure(why, error);
+	double span_us = sqlite3_column_double(query, 3);
+	double whole_us = sqlite3_column_double(query, 4);
+	if (whole_us > span_us + sqlite3_column_double(query, 5) * READING_LAG_US)
+		span_us = whole_us;
+	*figure = figure_from(query, span_us, pool);
+	return true;
 }
 
 bool figure_of_step(store *self, int64_t row, const StepRecord *step, arena *pool,

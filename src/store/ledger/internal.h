@@ -75,6 +75,7 @@ struct ledger_report {
 	GHashTable *counted; /* rows that are in the report, as int64_t * */
 	GHashTable *nodes;   /* that they ran on */
 	guint started, unmetered, by_allocation;
+	bool nodes_unknown; /* of a job beside stock Slurm that lacks readings */
 	curve power;
 };
 

@@ -134,7 +134,8 @@ bool ledger_report_advance(ledger_report *report, store *source, bool *done, GEr
 
 bool ledger_report_concerns(const ledger_report *report, const char *node)
 {
-	return !report->query->n_jobs || g_hash_table_contains(report->nodes, node);
+	return !report->query->n_jobs || report->nodes_unknown ||
+	       g_hash_table_contains(report->nodes, node);
 }
 
 void ledger_report_add_problem(ledger_report *report, const char *node, const char *problem)

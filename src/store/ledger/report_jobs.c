@@ -167,6 +167,7 @@ static void add_job(ledger_report *self, store *source, subject *job, arena *poo
 	job->name = record ? record->spec->name : column_text(entry, 5);
 	if (!figure_of_job(source, job->row, record ? record->end_us : 0, pool, &job->figure, why))
 		return;
+	self->nodes_unknown |= !record && !job->figure;
 	if (job->figure)
 		add_metered(self, source, job, entry, why);
 	else

@@ -41,8 +41,9 @@ const char ledger_2[] =
 /* Triggers fill the outbox, so no change can be committed without its entry. An entry has a copy of
  * the record, because an outage may outlast PurgeJobAfter. */
 const char outbox_2[] =
-	"CREATE TABLE outbox_source (id TEXT NOT NULL, active INTEGER NOT NULL);"
-	"INSERT INTO outbox_source VALUES (lower(hex(randomblob(16))), 0);"
+	"CREATE TABLE outbox_source (id TEXT NOT NULL, active INTEGER NOT NULL,"
+	" last_token INTEGER NOT NULL);"
+	"INSERT INTO outbox_source VALUES (lower(hex(randomblob(16))), 0, 0);"
 	"CREATE TABLE outbox (id INTEGER PRIMARY KEY, token INTEGER DEFAULT (random()),"
 	" made_s INTEGER DEFAULT (strftime('%s', 'now')), kind TEXT NOT NULL, job_row INTEGER,"
 	" record BLOB);"

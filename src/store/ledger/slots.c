@@ -56,6 +56,14 @@ static bool tidy(store *self, int64_t device, int64_t now_us, GError **error)
 	return true;
 }
 
+static char *describe(const EnergyDevice *device)
+{
+	if (g_str_equal(device->source, "estimate"))
+		return g_strdup_printf("%.255s", device->name);
+	return g_strdup_printf("%.255s (%.32s%s)", device->name, device->source,
+			       device->integrated ? ", from power samples" : "");
+}
+
 bool slots_open_device(store *self, const EnergyPage *page, const EnergyDevice *device, int64_t *id,
 		       GError **error)
 {
@@ -68,8 +76,7 @@ bool slots_open_device(store *self, const EnergyPage *page, const EnergyDevice *
 	*id = 0;
 	if (!ledger_read_number(self, query, &why, id) || *id)
 		return no_failure(why, error);
-	g_autofree char *detail = g_strdup_printf("%.255s (%.32s%s)", device->name, device->source,
-						  device->integrated ? ", from power samples" : "");
+	g_autofree char *detail = describe(device);
 	query = store_prepare(self, &why,
 			      "INSERT INTO energy_devices VALUES (NULL, ?1, ?2, ?3, ?4)"
 			      " ON CONFLICT (node, uid) DO UPDATE SET detail = ?3, tidied_us = ?4"
