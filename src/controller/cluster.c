@@ -24,6 +24,17 @@ static PartitionRecord *partition_record(const partition_config *source, arena *
 	record->up = source->up;
 	record->max_time_s = source->max_time_s;
 	record->default_time_s = source->default_time_s;
+	message_set(record, closed, source->closed);
+	message_set(record, min_nodes, source->min_nodes);
+	message_set(record, max_nodes, source->max_nodes);
+	message_set(record, default_memory_per_cpu_mb, source->default_memory_per_cpu_mb);
+	message_set(record, default_memory_per_node_mb, source->default_memory_per_node_mb);
+	message_set(record, tier, source->terms.tier);
+	message_set(record, job_factor, source->terms.job_factor);
+	record->allow_accounts = (char *)source->terms.allow_accounts;
+	record->deny_accounts = (char *)source->terms.deny_accounts;
+	record->allow_qos = (char *)source->terms.allow_qos;
+	record->deny_qos = (char *)source->terms.deny_qos;
 	record->n_nodes = source->nodes->len;
 	record->nodes = (uint32_t *)source->nodes->data;
 	return record;
@@ -42,6 +53,8 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 	for (guint i = 0; i < nodes->len; i++) {
 		info.nodes[i] = records_node(self, nodes->pdata[i], pool);
 		info.nodes[i]->epoch = NULL;
+		const node_config *declared = self->config->nodes->pdata[i];
+		message_set(info.nodes[i], weight, declared->weight);
 		meters_describe_node(self, nodes->pdata[i], info.nodes[i]);
 	}
 	info.n_partitions = partitions->len;

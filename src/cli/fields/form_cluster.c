@@ -66,6 +66,7 @@ static const json_key node_keys[] = {
 	{ "threads", "Threads", as_count },
 	{ "tres", "TRES", as_text },
 	{ "tres_used", "AllocTRES", as_text },
+	{ "weight", "Weight", as_number },
 	{ NULL },
 };
 

@@ -251,6 +251,11 @@ static cell sockets_cores_threads(const row *at)
 			.text);
 }
 
+static cell weight(const row *at)
+{
+	return first(at)->has_weight ? cell_number(at, first(at)->weight) : NO_CELL;
+}
+
 static cell used_cpus(const row *at)
 {
 	return cell_number(at, first(at)->used_cpus);
@@ -504,6 +509,6 @@ const field node_fields[] = {
 	{ "User", reason_user, 'u', "USER", "Unknown", FIELD_SPLITS },
 	{ "UserLong", reason_user_long, 'U', "USER", "Unknown", FIELD_SPLITS },
 	{ "Version", NULL, 'v', "VERSION", SLURM_VERSION },
-	{ "Weight", NULL, 'w', "WEIGHT", "1" },
+	{ "Weight", weight, 'w', "WEIGHT", "1", FIELD_SPLITS },
 	{ NULL },
 };

@@ -1,4 +1,5 @@
 /* show node, show partition, show config, ping */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -46,9 +47,16 @@ static void append_max_time(const row *at, GString *text)
 	g_string_append(text, cell_duration(at, at->partition->max_time_s).text);
 }
 
-/* Partitions take theirs from the cluster's settings. */
+/* A partition with none of its own takes it from the cluster's settings. */
 static void append_default_memory(const row *at, GString *text)
 {
+	uint64_t per_cpu = at->partition->default_memory_per_cpu_mb;
+	uint64_t per_node = at->partition->default_memory_per_node_mb;
+	if (per_cpu || per_node) {
+		g_string_append_printf(text, "DefMemPer%s=%" PRIu64, per_cpu ? "CPU" : "Node",
+				       per_cpu ? per_cpu : per_node);
+		return;
+	}
 	for (size_t i = 0; i < at->cluster->n_settings; i++) {
 		const Setting *each = at->cluster->settings[i];
 		if (g_str_has_prefix(each->key, "DefMemPer") && g_ascii_isdigit(*each->value) &&
