@@ -3,7 +3,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 slipway_module(base PkgConfig::GLIB PkgConfig::UV Threads::Threads)
 
-slipway_module(wire slipway_base PkgConfig::PROTOBUF_C)
+slipway_module(wire slipway_base PkgConfig::PROTOBUF_C ${CMAKE_DL_LIBS})
+# Only OpenSSL's headers: the library is loaded on need.
+pkg_check_modules(OPENSSL REQUIRED libssl>=3)
+target_include_directories(slipway_wire SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIRS})
 slipway_module(core slipway_base m)
 slipway_module(config slipway_base)
 slipway_module(contain slipway_base)

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/internal.h"
+#include "agent/network.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -87,6 +87,8 @@ bool agent_run(const char *dir, const char *node, GError **error)
 	static agent the_agent;
 	agent *self = &the_agent;
 	*self = (agent){ .loop = uv_default_loop(), .dir = dir, .jobs = jobs_new_table() };
+	if (network_is_login(dir))
+		return network_run_login(self, node, error);
 	if (!prepare(self, node, error))
 		return false;
 	g_autofree char *path = g_build_filename(self->run_dir, "agent", NULL);

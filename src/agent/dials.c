@@ -6,8 +6,10 @@
 #include "base/file.h"
 #include "wire/dial.h"
 #include "wire/socket.h"
+#include "wire/tcp.h"
 
-#define DIAL_LIFE_MS 60000
+/* Anybody who can reach the port can dial, so one more displaces the oldest from there. */
+#define REMOTE_DIALS_MAX 1024
 
 typedef struct {
 	agent *agent;
@@ -15,7 +17,8 @@ typedef struct {
 	loop_watch *reading; /* owns the socket until the preamble is whole */
 	int socket;
 	loop_timer *life;
-	uint32_t uid;
+	bool is_remote;
+	uint32_t uid; /* unless it is */
 	uint8_t preamble[DIAL_PREAMBLE_BYTES];
 	size_t filled;
 	StepKey key;
@@ -33,7 +36,10 @@ static void dial_free(void *context)
 
 static void offer(dial *self)
 {
-	if (self->socket < 0 || !steps_take_dial(self->agent, &self->key, self->socket, self->uid))
+	const node_step *step = self->socket < 0 ? NULL : steps_find(self->agent, &self->key);
+	/* A remote caller is the shepherd's to check, because only that is sure to have the key. */
+	if (!step || !steps_take_dial(self->agent, &self->key, self->socket,
+				      self->is_remote ? step->uid : self->uid))
 		return;
 	self->socket = -1;
 	dial_free(self);
@@ -57,6 +63,15 @@ static void on_readable(void *context)
 	offer(self);
 }
 
+static void make_room(const agent *self)
+{
+	GList *place = self->dials.length < REMOTE_DIALS_MAX ? NULL : self->dials.head;
+	while (place && !((const dial *)place->data)->is_remote)
+		place = place->next;
+	if (place)
+		dial_free(place->data);
+}
+
 void dials_accept(void *self, int socket)
 {
 	agent *owner = self;
@@ -64,9 +79,11 @@ void dials_accept(void *self, int socket)
 	socket_peer(socket, &caller, NULL);
 	dial *added = g_new(dial, 1);
 	*added = (dial){ owner, { .data = added }, .socket = -1, .uid = caller.uid };
+	added->is_remote = tcp_is_socket(socket);
+	make_room(owner);
 	added->reading = loop_watch_new(owner->loop, socket, UV_READABLE, on_readable, added);
 	added->life = loop_timer_new(owner->loop, dial_free, added);
-	loop_timer_after(added->life, DIAL_LIFE_MS);
+	loop_timer_after(added->life, (uint64_t)DIAL_PATIENCE_S * 1000);
 	g_queue_push_tail_link(&owner->dials, &added->place);
 }
 

@@ -126,14 +126,16 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 	hwloc_nodeset_t memories = hwloc_bitmap_dup(hwloc_topology_get_allowed_nodeset(topology));
 	restrict_to_own_cpus(topology);
 	count_cpus(found, topology);
-	found->topology = node->cpus ? describe_declared(node)
-				     : describe_found(topology, found->cpus, memories);
+	/* A joined node that is declared with as many CPUs as it has is the real thing. */
+	bool declared = node->cpus && !(node->remote && node->cpus == found->cpus);
+	found->topology = declared ? describe_declared(node)
+				   : describe_found(topology, found->cpus, memories);
 	found->is_virtual =
-		node->cpus || settings->nodes->len > 1 || !hwloc_topology_is_thissystem(topology);
+		declared || node->shares_host || !hwloc_topology_is_thissystem(topology);
 	hwloc_bitmap_free(memories);
 	hwloc_topology_destroy(topology);
 
-	if (node->cpus) {
+	if (declared) {
 		found->cpus = node->cpus;
 		found->sockets = node->sockets;
 		found->threads_per_core = node->threads_per_core;

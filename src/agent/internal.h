@@ -64,6 +64,7 @@ struct agent {
 	hardware hardware;
 	char *run_dir, *steps_dir, *scripts_dir, *address, *epoch;
 
+	struct network *network; /* see network.h */
 	wire_link *controller;
 	bool answered; /* on this link; a dying controller still takes a connection */
 	loop_timer *redial;

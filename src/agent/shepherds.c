@@ -91,7 +91,7 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	spawn.kill_wait_s = self->config->kill_wait_s;
 	spawn.host_cpus = self->hardware.host_cpus;
 	spawn.n_host_cpus = self->hardware.host_cpu_count;
-	spawn.shares_host = self->config->nodes->len > 1;
+	spawn.shares_host = self->node->shares_host;
 
 	g_autoptr(GBytes) frame = frame_encode(MESSAGE(SPAWN, spawn, &spawn));
 	ProtobufCBinaryData bytes = message_bytes(frame);

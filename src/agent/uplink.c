@@ -1,12 +1,17 @@
 /* The link to the controller: dialling it, registering, and taking its orders. */
-#include "agent/internal.h"
+#include <unistd.h>
+
+#include "agent/network.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "config/folder.h"
 #include "wire/socket.h"
+#include "wire/tcp.h"
 
 #define FIRST_PAUSE_MS 2
 #define LONGEST_PAUSE_MS 250
+#define LONGEST_REMOTE_PAUSE_MS 2000
+#define REFUSED_PAUSE_MS 10000
 
 void uplink_send(agent *self, const Message *message)
 {
@@ -30,15 +35,45 @@ static void on_broken(void *context, const GError *why)
 	loop_timer_after(self->redial, self->pause_ms);
 }
 
+static void stop_with(agent *self, const GError *why)
+{
+	if (!self->fatal)
+		self->fatal = g_error_copy(why);
+	uv_stop(self->loop);
+}
+
+/* A host that has been put out has had its jobs given up, and no agent will come to end them. */
+static void end_all_steps(const agent *self)
+{
+	g_autoptr(GList) jobs = g_hash_table_get_values(self->jobs);
+	for (const GList *place = jobs; place; place = place->next) {
+		const node_job *job = place->data;
+		for (guint i = 0; i < job->steps->len; i++)
+			steps_end(job->steps->pdata[i], CAUSE_NODE_FAILURE);
+	}
+}
+
 static void on_refused(agent *self, const Failure *failure)
 {
-	failure_to_error(failure, self->fatal ? NULL : &self->fatal);
-	uv_stop(self->loop);
+	g_autoptr(GError) why = NULL;
+	failure_to_error(failure, &why);
+	if (why->code == ERROR_DENIED && self->network->invitation)
+		end_all_steps(self);
+	stop_with(self, why);
 }
 
 static void on_received(void *context, Message *order)
 {
 	agent *self = context;
+	/* These say nothing of whether the controller has taken the registration. */
+	if (order->body_case == MESSAGE__BODY_HEARTBEAT) {
+		uplink_send(self, order);
+		return;
+	}
+	if (order->body_case == MESSAGE__BODY_WELCOME) {
+		network_take_welcome(self, order->welcome);
+		return;
+	}
 	self->answered = true;
 	switch (order->body_case) {
 	case MESSAGE__BODY_ALLOCATE:
@@ -96,6 +131,7 @@ static void register_node(agent *self)
 	report.node = self->node->name;
 	report.host = (char *)g_get_host_name();
 	report.address = self->address;
+	report.whereabouts = &self->network->whereabouts;
 	report.epoch = self->epoch;
 	report.cpus = self->hardware.cpus;
 	report.sockets = self->hardware.sockets;
@@ -111,28 +147,86 @@ static void register_node(agent *self)
 	uplink_send(self, MESSAGE(REGISTER_NODE, register_node, &report));
 }
 
-static void dial(void *context)
+static const link_handlers handlers = { on_received, on_broken };
+
+static void dial_later(agent *self, uint64_t longest_ms)
 {
-	static const link_handlers handlers = { on_received, on_broken };
+	if (file_is_deleted(self->lock) && !jobs_have_live_steps(self)) {
+		log_error("the cluster's folder has been deleted");
+		uv_stop(self->loop);
+		return;
+	}
+	/* Growing slowly, because at a start the controller is only moments behind. */
+	self->pause_ms = MIN(self->pause_ms + 1 + self->pause_ms / 8, longest_ms);
+	loop_timer_after(self->redial, self->pause_ms);
+}
+
+static void dial_on_host(void *context)
+{
 	agent *self = context;
 	g_autofree char *path = folder_controller_socket(self->dir, NULL);
 	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
 	int socket = address ? socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL) : -1;
-	if (socket < 0 && file_is_deleted(self->lock) && !jobs_have_live_steps(self)) {
-		log_error("the cluster's folder has been deleted");
-		uv_stop(self->loop);
-	} else if (socket < 0) {
-		/* Growing slowly, because at a start the controller is only moments behind. */
-		self->pause_ms = MIN(self->pause_ms + 1 + self->pause_ms / 8, LONGEST_PAUSE_MS);
-		loop_timer_after(self->redial, self->pause_ms);
-	} else {
-		self->controller = link_open(self->loop, socket, &handlers, self);
-		register_node(self);
+	if (socket < 0) {
+		dial_later(self, LONGEST_PAUSE_MS);
+		return;
 	}
+	self->controller = link_open(self->loop, socket, &handlers, self);
+	register_node(self);
+}
+
+/* Whoever refuses a key has not shown that it is the controller, so the agent goes on trying. */
+static void on_unreached(agent *self, const GError *why)
+{
+	struct network *net = self->network;
+	if (g_strcmp0(net->last_woe, why->message))
+		log_error("%s", why->message);
+	g_free(net->last_woe);
+	net->last_woe = g_strdup(why->message);
+	if (why->code == ERROR_DENIED)
+		self->pause_ms = REFUSED_PAUSE_MS;
+	dial_later(self, why->code == ERROR_DENIED ? REFUSED_PAUSE_MS : LONGEST_REMOTE_PAUSE_MS);
+}
+
+/* Other nodes dial this one at the address from which it reaches the controller. */
+static void on_reached(void *context, wire_link *link, Message *answer, const GError *why)
+{
+	agent *self = context;
+	if (!link) {
+		on_unreached(self, why);
+		return;
+	}
+	g_clear_pointer(&self->network->last_woe, g_free);
+	self->controller = link;
+	link_hand_over(link, &handlers, self);
+	on_received(self, answer);
+	g_autofree char *host = tcp_local_host(link_socket(link), NULL);
+	log_info("reached the controller from %s", host);
+	g_autoptr(GError) error = NULL;
+	if (self->node && network_listen(self, host, &error))
+		register_node(self);
+	else if (error)
+		stop_with(self, error);
+}
+
+static void dial_other_host(void *context)
+{
+	agent *self = context;
+	Hello hello = HELLO__INIT;
+	hello.uid = getuid();
+	hello.instance = self->network->instance;
+	reach_start(self->loop, self->network->invitation, MESSAGE(HELLO, hello, &hello),
+		    network_silence_s(self->config->node_timeout_s), on_reached, self);
 }
 
 void uplink_start(agent *self)
 {
+	g_autoptr(GError) error = NULL;
+	if (!network_prepare(self, &error)) {
+		stop_with(self, error);
+		return;
+	}
+	loop_callback *dial = self->network->invitation ? dial_other_host : dial_on_host;
 	self->redial = loop_timer_new(self->loop, dial, self);
 	dial(self);
 }

@@ -105,7 +105,8 @@ static int connect_once(client *self, GError **error)
 		fail(error, ERROR_DENIED, "the cluster in %s serves its owner alone", self->dir);
 	else if (socket < 0)
 		fail(error, ERROR_UNREACHABLE,
-		     "the controller of %s is not running; 'slipway up' starts it", self->dir);
+		     "the %s of %s is not running; 'slipway up' starts it",
+		     folder_is_joined(self->dir) ? "agent" : "controller", self->dir);
 	return socket;
 }
 
@@ -176,6 +177,9 @@ Message *client_receive(client *self, arena *pool, GError **error)
 	}
 	if (message->body_case != MESSAGE__BODY_FAILURE)
 		return message;
+	/* A relay that cannot reach the controller says so, and hangs up. */
+	if (message->failure->code == ERROR_UNREACHABLE)
+		file_close(&self->socket);
 	failure_to_error(message->failure, error);
 	return NULL;
 }

@@ -8,6 +8,7 @@
 #include "config/containment.h"
 #include "config/energy.h"
 #include "config/lines.h"
+#include "config/network.h"
 #include "config/scheduling.h"
 
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
 	uint32_t weight;
 	char **features;    /* never NULL */
 	char *drain_reason; /* NULL unless the config takes it out of service */
+	bool remote;        /* its agent joins from another host */
+	bool shares_host;   /* with other nodes, which all are the controller's */
 } node_config;
 
 typedef struct {
@@ -39,6 +42,7 @@ typedef struct {
 	char *cluster_name;    /* ClusterName */
 	GPtrArray *nodes;      /* node_config, in the file's order; at least one */
 	GPtrArray *partitions; /* partition_config; at least one */
+	network_config network;
 
 	uint64_t default_memory_per_cpu_mb;  /* DefMemPerCPU; 0 is none */
 	uint64_t default_memory_per_node_mb; /* DefMemPerNode; 0 is none */

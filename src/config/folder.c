@@ -1,7 +1,11 @@
 #include "config/folder.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
 
 char *folder_config(const char *dir)
 {
@@ -21,6 +25,32 @@ char *folder_command_lock(const char *dir)
 char *folder_store(const char *dir)
 {
 	return g_build_filename(dir, "state.db", NULL);
+}
+
+char *folder_address(const char *dir)
+{
+	return g_build_filename(dir, "address", NULL);
+}
+
+char *folder_keys(const char *dir)
+{
+	return g_build_filename(dir, "keys", NULL);
+}
+
+char *folder_step_secret(const char *dir)
+{
+	return g_build_filename(dir, "steps.key", NULL);
+}
+
+char *folder_token(const char *dir)
+{
+	return g_build_filename(dir, "token", NULL);
+}
+
+bool folder_is_joined(const char *dir)
+{
+	g_autofree char *path = folder_token(dir);
+	return access(path, F_OK) == 0;
 }
 
 char *folder_node(const char *dir, const char *node)
@@ -72,4 +102,12 @@ char *folder_controller_socket(const char *dir, GError **error)
 {
 	g_autofree char *run = folder_run(dir, error);
 	return run ? g_build_filename(run, "controller", NULL) : NULL;
+}
+
+bool folder_write(const char *path, const char *text, GError **error)
+{
+	g_autoptr(GString) old = file_read(path, strlen(text), NULL);
+	return (old && !strcmp(old->str, text)) ||
+	       g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
+					error);
 }

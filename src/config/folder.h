@@ -10,6 +10,13 @@
  *   nodes/NAME/agent.lock  held by the node's running agent
  *   nodes/NAME/steps/      a record for each step, until the controller has committed its end
  *   run                    a link to the run folder
+ *   address                where the controller listens for other hosts
+ *   keys                   those hosts' keys
+ *   steps.key              the secret that the keys of steps follow from
+ *
+ * A host that has joined has a folder too, with no options, store or keys of others, but with:
+ *
+ *   token                  its invitation
  *
  * The cluster's folder may be on a network file system and have a long path, so sockets live in
  * the run folder: short, local and private. `slipway up` makes it and `slipway down` removes it.
@@ -24,6 +31,12 @@ char *folder_config(const char *dir);
 char *folder_options(const char *dir);
 char *folder_command_lock(const char *dir);
 char *folder_store(const char *dir);
+char *folder_address(const char *dir);
+char *folder_keys(const char *dir);
+char *folder_step_secret(const char *dir);
+char *folder_token(const char *dir);
+/* Whether the cluster's controller has another folder, on this host or another. */
+bool folder_is_joined(const char *dir);
 char *folder_node(const char *dir, const char *node);
 char *folder_steps(const char *dir, const char *node);
 /* A NULL node stands for the controller. */
@@ -34,5 +47,8 @@ char *folder_run_link(const char *dir);
 /* The run folder's own path. Fails with ERROR_UNREACHABLE if there is none, or if it is not the
  * property of the cluster's owner, as when somebody took its name after a reboot. */
 char *folder_run(const char *dir, GError **error);
-/* The path of the controller's socket. */
+/* The path of the controller's socket. On a joined host the agent answers there. */
 char *folder_controller_socket(const char *dir, GError **error);
+
+/* Replaces a private file in one step, and only if it differs: that costs a sync. */
+bool folder_write(const char *path, const char *text, GError **error);

@@ -29,7 +29,7 @@ static const struct {
 	  "GroupUpdateForce GroupUpdateTime JobCredentialPrivateKey JobCredentialPublicCertificate "
 	  "MCSParameters MCSPlugin PrivateData SlurmUser SlurmdUser TLSParameters TLSType UsePAM "
 	  "CacheGroups" },
-	{ SCOPE_CLUSTER, "daemons and commands find each other through the cluster's folder",
+	{ SCOPE_CLUSTER, "hosts find each other by Listen and 'slipway invite'",
 	  "BackupAddr BackupController CommunicationParameters ControlAddr ControlMachine "
 	  "EioTimeout EpilogMsgTime FederationParameters KeepAliveTime MessageTimeout RoutePlugin "
 	  "SlurmctldAddr SlurmctldHost SlurmctldPort SlurmctldPrimaryOffProg "

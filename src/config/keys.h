@@ -21,6 +21,7 @@ typedef struct {
 	uint32_t boards, sockets_per_board;
 	uint32_t weight;
 	const char *features;
+	node_place place;
 	bool drained;
 	const char *reason;
 } node_draft;

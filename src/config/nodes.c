@@ -73,6 +73,17 @@ static bool set_topology(node_config *node, const node_draft *draft, GError **er
 	return true;
 }
 
+static void find_neighbours(const GPtrArray *nodes)
+{
+	guint here = 0;
+	for (guint i = 0; i < nodes->len; i++)
+		here += !((const node_config *)nodes->pdata[i])->remote;
+	for (guint i = 0; i < nodes->len; i++) {
+		node_config *node = nodes->pdata[i];
+		node->shares_host = !node->remote && here > 1;
+	}
+}
+
 bool nodes_finish(loader *self, GError **error)
 {
 	for (guint i = 0; i < self->nodes.drafts->len; i++) {
@@ -87,10 +98,13 @@ bool nodes_finish(loader *self, GError **error)
 			node->drain_reason =
 				g_strdup(*draft->reason ? draft->reason : "State in the config");
 		g_ptr_array_add(self->settings->nodes, node);
+		node->remote =
+			network_is_remote(&self->settings->network, node->name, draft->place);
 		if (!set_topology(node, draft, error)) {
 			g_prefix_error(error, "%s: node %s: ", draft->origin, node->name);
 			return false;
 		}
 	}
+	find_neighbours(self->settings->nodes);
 	return true;
 }

@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "controller/accounting.h"
-#include "controller/internal.h"
+#include "controller/network.h"
 #include "launch/usage.h"
 
 static work_key job_key(const JobKey *key)
@@ -68,6 +68,8 @@ bool agent_register(peer *from, Message *request, GError **error)
 			    said->node);
 	if (said->cpus < 1 || said->cpus > NODE_MAX_CPUS)
 		return fail(error, ERROR_INVALID, "a node has 1 to %u CPUs", NODE_MAX_CPUS);
+	if (!network_admit_agent(from, said, error))
+		return false;
 
 	agent_seat *seat = &self->agents[target->index];
 	if (seat->peer)

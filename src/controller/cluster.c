@@ -1,6 +1,6 @@
 /* Requests about the cluster as a whole: what it has, its start and its stop. */
 #include "controller/accounting.h"
-#include "controller/internal.h"
+#include "controller/network.h"
 
 typedef struct {
 	arena *pool;
@@ -104,11 +104,11 @@ bool cluster_quiesce(peer *from, Message *request, GError **error)
 
 void cluster_answer_operators(controller *self)
 {
-	bool all_up = self->agent_count == core_nodes(self->core)->len;
 	bool quiet = g_hash_table_size(core_active_jobs(self->core)) == 0;
 	for (guint i = 0; i < self->operators->len; i++) {
 		peer *each = self->operators->pdata[i];
-		if ((each->awaits_nodes && all_up) || (each->awaits_quiet && quiet)) {
+		if ((each->awaits_nodes && network_nodes_are_up(each)) ||
+		    (each->awaits_quiet && quiet)) {
 			each->awaits_nodes = each->awaits_quiet = false;
 			turn_reply(each, MESSAGE_EMPTY(DONE, done));
 		}

@@ -9,7 +9,7 @@
 #include "base/user.h"
 #include "config/folder.h"
 #include "controller/accounting.h"
-#include "controller/internal.h"
+#include "controller/network.h"
 #include "wire/listener.h"
 #include "wire/socket.h"
 
@@ -116,5 +116,5 @@ bool controller_run(const char *dir, bool paused, GError **error)
 	self->watchers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	self->operators = g_ptr_array_new();
 	self->port_waiters = g_ptr_array_new();
-	return serve(self, error);
+	return network_start(self, error) && serve(self, error);
 }

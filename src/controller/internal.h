@@ -18,6 +18,8 @@ typedef enum {
 	ROLE_STRANGER = 1,
 	ROLE_OWNER = 2, /* of the cluster */
 	ROLE_AGENT = 4,
+	ROLE_HOST =
+		8, /* the agent of a joined host, until it registers; a login node's never does */
 } peer_role;
 
 /* A connection. It is counted, because answers wait for commits; `link` is NULL once it is gone. */
@@ -26,6 +28,7 @@ typedef struct {
 	wire_link *link;
 	uint32_t uid, gid;
 	peer_role role;
+	struct far_end *far; /* NULL on this host; see network.h */
 
 	node *node; /* of an agent */
 
@@ -73,6 +76,7 @@ struct controller {
 	GHashTable *peers;  /* a set */
 	agent_seat *agents; /* by node index */
 	uint32_t agent_count;
+	struct network *network;
 	GHashTable *watchers; /* from a leader's id to a GPtrArray of peers */
 	GPtrArray *operators; /* peers that await nodes or quiesce */
 	GPtrArray *port_waiters;
@@ -108,6 +112,8 @@ void turn_send_with_files(peer *to, const Message *message, const JobPrivate *ha
 
 /* peer.c */
 void peer_accept(controller *self, int socket);
+/* Takes over a link whose user is known. */
+peer *peer_adopt(controller *self, wire_link *link, uint32_t uid, uint32_t gid);
 peer *peer_ref(peer *who);
 void peer_unref(peer *who);
 void peer_close(peer *who);

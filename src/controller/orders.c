@@ -2,7 +2,7 @@
  * that is down is dropped: the core gives it again when the node registers. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "controller/internal.h"
+#include "controller/network.h"
 #include "launch/hook.h"
 #include "launch/variables.h"
 #include "wire/frame.h"
@@ -68,6 +68,9 @@ static GBytes *batch_launch(const controller *self, const step *batch, arena *po
 	if (batch->job->het_size)
 		launch.components =
 			records_components(self, batch->job, pool, &launch.n_components);
+	part->granted->spread =
+		routes_spread(self, launch.components ? launch.components : &part->granted->job,
+			      MAX(launch.n_components, 1), pool);
 	return frame_encode(MESSAGE(LAUNCH, launch, &launch));
 }
 
@@ -75,6 +78,7 @@ static Grant *grant_of(const controller *self, const effect *what, arena *pool)
 {
 	Grant *grant = message_new(pool, grant);
 	grant->key = step_key(what->key, pool);
+	grant->access = routes_access(self, what->key, pool);
 	grant->uid = what->job->uid;
 	grant->gid = what->job->gid;
 	grant->deadline_us = step_deadline_us(what->step);

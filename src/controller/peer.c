@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "controller/accounting.h"
-#include "controller/internal.h"
+#include "controller/network.h"
 #include "controller/scheduling.h"
 #include "wire/socket.h"
 
@@ -39,7 +39,10 @@ static const struct {
 	[MESSAGE__BODY_QUIESCE] = { cluster_quiesce, ROLE_OWNER },
 	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ROLE_OWNER },
 	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
-	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER },
+	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER | ROLE_HOST },
+	[MESSAGE__BODY_RELOAD_KEYS] = { door_reload_keys, ROLE_OWNER },
+	[MESSAGE__BODY_DEPARTED] = { door_departed, ROLE_OWNER },
+	[MESSAGE__BODY_HEARTBEAT] = { network_heartbeat, ROLE_AGENT },
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
 	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },
 	[MESSAGE__BODY_STEP_RESULT] = { agent_step_result, ROLE_AGENT },
@@ -93,18 +96,26 @@ static void on_drained(void *context)
 	query_resume(context);
 }
 
-void peer_accept(controller *self, int socket)
+static const link_handlers handlers = { on_received, on_broken, on_drained };
+
+peer *peer_adopt(controller *self, wire_link *link, uint32_t uid, uint32_t gid)
 {
-	static const link_handlers handlers = { on_received, on_broken, on_drained };
-	struct ucred who = { .uid = (uid_t)-1 };
-	socket_peer(socket, &who, NULL);
 	peer *added = g_rc_box_new0(peer);
 	added->controller = self;
-	added->uid = who.uid;
-	added->gid = who.gid;
-	added->role = who.uid == getuid() ? ROLE_OWNER : ROLE_STRANGER;
-	added->link = link_open(self->loop, socket, &handlers, added);
+	added->uid = uid;
+	added->gid = gid;
+	added->role = uid == getuid() ? ROLE_OWNER : ROLE_STRANGER;
+	added->link = link;
+	link_hand_over(link, &handlers, added);
 	g_hash_table_add(self->peers, added);
+	return added;
+}
+
+void peer_accept(controller *self, int socket)
+{
+	struct ucred who = { .uid = (uid_t)-1 };
+	socket_peer(socket, &who, NULL);
+	peer_adopt(self, link_open(self->loop, socket, &handlers, NULL), who.uid, who.gid);
 }
 
 peer *peer_ref(peer *who)
@@ -121,6 +132,7 @@ void peer_close(peer *who)
 {
 	g_clear_pointer(&who->link, link_close);
 	agent_left(who);
+	door_peer_closed(who);
 	step_stop_waiting(who);
 	news_unwatch(who);
 	cluster_operator_left(who);
@@ -136,10 +148,11 @@ void peer_drop(peer *who)
 	if (who->node) {
 		log_info("node %s is down: its agent is gone", who->node->name);
 		core_node_lost(state, who->node);
-	} else if (watched && who->owns_job) {
-		core_client_lost(state, watched);
-	} else if (watched && who->owns_step) {
-		step_client_lost(who);
+	} else if (watched && !door_awaits_return(who)) {
+		if (who->owns_job)
+			core_client_lost(state, watched);
+		else if (who->owns_step)
+			step_client_lost(who);
 	}
 	peer_close(who);
 }

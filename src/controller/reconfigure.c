@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "config/folder.h"
-#include "controller/internal.h"
+#include "controller/network.h"
 
 #define PATIENCE_MS 5000
 
@@ -48,6 +48,11 @@ static struct reconfiguration *state_of(controller *self)
 
 static bool check(const controller *self, const config *settings, GError **error)
 {
+	const network_config *now = &self->config->network;
+	if (g_strcmp0(now->listen, settings->network.listen) ||
+	    now->force_tls != settings->network.force_tls)
+		return fail(error, ERROR_INVALID,
+			    "Listen and ForceTLS change only while the cluster is stopped");
 	const GPtrArray *nodes = core_nodes(self->core);
 	for (guint i = 0; i < nodes->len; i++) {
 		const node *each = nodes->pdata[i];
@@ -101,6 +106,7 @@ static bool take_config(controller *self, config *settings, GError **error)
 	if (!fresh)
 		return false;
 	struct reconfiguration *state = state_of(self);
+	door_share_config(self);
 	state->agent_count = dismiss_agents(self, settings);
 	g_ptr_array_add(state->former_configs, former);
 	core_free(self->core);

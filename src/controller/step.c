@@ -3,7 +3,7 @@
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/size.h"
-#include "controller/internal.h"
+#include "controller/network.h"
 
 /* After so many in a row have had to go on waiting, those behind them are not tried. */
 #define MOST_IN_VAIN 256
@@ -19,6 +19,7 @@ static void describe(peer *to, const job *member, uint32_t group,
 	answer.parts = arena_array(pool, StepPart *, parts->len);
 	for (guint i = 0; i < parts->len; i++)
 		answer.parts[i] = records_step_part(to->controller, parts->pdata[i], pool);
+	routes_describe(to, &answer, pool);
 	send(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
 }
 

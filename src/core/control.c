@@ -137,6 +137,13 @@ void core_client_lost(core *self, job *leader)
 	}
 }
 
+void core_client_away(core *self, job *leader)
+{
+	leader->client_deadline_us =
+		self->now_us + self->settings.node_timeout_us + self->settings.client_grace_us;
+	job_review_timer(self, leader);
+}
+
 void core_client_attached(core *self, job *leader)
 {
 	leader->client_deadline_us = 0;

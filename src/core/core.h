@@ -173,6 +173,8 @@ void job_revision_free(job_revision *revision);
 void core_finish(core *self, job *leader, int wait_status, bool withdraw);
 void core_client_lost(core *self, job *leader);
 void core_client_attached(core *self, job *leader);
+/* The link to that client's host is lost. It has as long to come back as a node, and its grace. */
+void core_client_away(core *self, job *leader);
 
 typedef struct {
 	job *job;
@@ -222,6 +224,10 @@ typedef struct {
 
 void core_node_registered(core *self, node *from, const node_report *report);
 void core_node_lost(core *self, node *target);
+/* It is lost, and has been for `silent_us` already. */
+void core_node_silent(core *self, node *target, int64_t silent_us);
+/* It is lost, and will not come back: its jobs are given up now. */
+void core_node_expelled(core *self, node *target);
 /* `failure` is NULL, or says how the hook failed. */
 void core_node_ready(core *self, node *from, work_key key, const char *failure);
 void core_node_released(core *self, node *from, work_key key, const char *failure);

@@ -53,7 +53,7 @@ static void review_usable(core *self, const node *target)
 {
 	g_auto(bitset) only = { 0 };
 	bitset_add(&only, target->index);
-	if (target->up && !target->drain)
+	if (target->up && !target->drain && !target->stale_jobs)
 		bitset_remove_all(&self->unusable, &only);
 	else
 		bitset_add_all(&self->unusable, &only);
@@ -166,6 +166,19 @@ void core_node_lost(core *self, node *target)
 	core_timer_set(self, &target->patience, self->now_us + self->settings.node_timeout_us);
 }
 
+void core_node_silent(core *self, node *target, int64_t silent_us)
+{
+	core_node_lost(self, target);
+	core_timer_set(self, &target->patience,
+		       self->now_us - silent_us + self->settings.node_timeout_us);
+}
+
+void core_node_expelled(core *self, node *target)
+{
+	core_node_lost(self, target);
+	node_give_up(self, target, "its key was revoked");
+}
+
 static bool can_go_on_without(const job_share *share)
 {
 	const job *owner = share->job;
@@ -260,12 +273,15 @@ void core_node_registered(core *self, node *from, const node_report *report)
 		node_changed(self, from);
 	from->up = true;
 	core_timer_set(self, &from->patience, TIME_NEVER);
-	review_usable(self, from);
 
+	from->stale_jobs = 0;
 	for (size_t i = 0; i < report->job_count; i++) {
-		if (!node_find_share(from, report->jobs[i]))
-			EMIT(self, EFFECT_RELEASE, .node = from, .key = report->jobs[i]);
+		if (node_find_share(from, report->jobs[i]))
+			continue;
+		EMIT(self, EFFECT_RELEASE, .node = from, .key = report->jobs[i]);
+		from->stale_jobs++;
 	}
+	review_usable(self, from);
 	for (guint i = 0; i < from->shares->len; i++)
 		repeat_orders(self, from->shares->pdata[i], report);
 }
@@ -296,6 +312,10 @@ void core_node_released(core *self, node *from, work_key key, const char *failur
 	job_share *share = node_find_share(from, key);
 	if (failure)
 		core_drain(self, from, "Epilog error", 0);
+	if (!share && from->stale_jobs) {
+		from->stale_jobs--;
+		review_usable(self, from);
+	}
 	if (!share || share->job->state != JOB_COMPLETING)
 		return;
 	step_abandon(self, share, CAUSE_JOB_ENDED);

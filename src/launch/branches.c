@@ -8,7 +8,7 @@
 #include "wire/link.h"
 
 #define REDIAL_PAUSE_MS 50
-#define REDIAL_PATIENCE_US (60 * SECOND_US)
+#define REDIAL_PATIENCE_US (DIAL_PATIENCE_S * SECOND_US)
 #define ENDING_PATIENCE_US (2 * SECOND_US)
 
 struct branch {
@@ -65,7 +65,7 @@ static void lose(branch *each, const GError *why)
 static void on_broken(void *context, const GError *why)
 {
 	branch *each = context;
-	if (!each->unanswered) {
+	if (!each->unanswered || why->code == ERROR_JOB_DONE || why->code == ERROR_DENIED) {
 		lose(each, why);
 		return;
 	}
@@ -117,14 +117,17 @@ static void connect_branch(branch *each)
 {
 	static const link_handlers handlers = { on_received, on_broken };
 	branches *self = each->owner;
-	StepKey key = plan_step_key(self->step, each->node);
+	const plan_node *to = &self->step->nodes[each->node];
 	g_clear_error(&each->dial_error);
-	int socket = dial_step(self->step->nodes[each->node].address, &key, &each->dial_error);
-	if (socket < 0) {
+	each->link = dial_step(self->loop, to->address, to->part->granted, &handlers, each,
+			       &each->dial_error);
+	if (!each->link) {
+		/* No patience would bring a missing library. */
+		if (each->dial_error->code == ERROR_SYSTEM)
+			self->patience_us = 0;
 		loop_timer_after(self->redial, REDIAL_PAUSE_MS);
 		return;
 	}
-	each->link = link_open(self->loop, socket, &handlers, each);
 	for (guint i = 0; i < each->unanswered->len; i++)
 		link_send_frame(each->link, each->unanswered->pdata[i]);
 }

@@ -105,6 +105,23 @@ StepKey plan_step_key(const plan *self, uint32_t node)
 	return key;
 }
 
+bool plan_spans_hosts(const plan *self)
+{
+	const Spread *spread = self->nodes[0].part->granted->spread;
+	return spread && spread->spans_hosts;
+}
+
+bool plan_shares_host(const plan *self, const Spawn *node)
+{
+	const Spread *spread = self->nodes[0].part->granted->spread;
+	return node->shares_host || (spread && spread->shares_host);
+}
+
+const char *plan_launch_host(const StepPart *part)
+{
+	return part->spread && part->spread->launch_host ? part->spread->launch_host : "127.0.0.1";
+}
+
 static char *substitute(const char *word, uint32_t rank, uint32_t offset)
 {
 	GString *out = g_string_new(NULL);

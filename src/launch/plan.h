@@ -26,5 +26,10 @@ plan *plan_new(Launch *launch, arena *pool, GError **error);
 /* The number that all parts of a step go by. A later part in the same job also has its own. */
 uint32_t plan_step_id(const StepRecord *part);
 StepKey plan_step_key(const plan *self, uint32_t node);
+/* Whether the step's job has nodes on several hosts; and whether this one may have neighbours. */
+bool plan_spans_hosts(const plan *self);
+bool plan_shares_host(const plan *self, const Spawn *node);
+/* srun's address, as the nodes can reach it. */
+const char *plan_launch_host(const StepPart *part);
 /* The rank's command, with %t and %o of a --multi-prog line filled in. */
 GStrv plan_argv(const plan *self, uint32_t rank);

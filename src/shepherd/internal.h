@@ -50,7 +50,7 @@ struct shepherd {
 	listener *control;
 	GQueue agents; /* the connections to it */
 	int spool;
-	unsigned callers; /* dials that have not said yet what they are */
+	GQueue callers; /* dials that have not said yet what they are */
 
 	/* Set by the launch. */
 	const plan *plan;
@@ -128,6 +128,8 @@ void onlookers_dismiss(shepherd *self);
 
 /* tree.c: the links to the parent and the children. */
 void tree_open_parent(shepherd *self, int socket);
+/* Runs the loop until the parent's host has all that was sent. */
+void tree_close_parent(shepherd *self);
 void tree_open_children(shepherd *self);
 /* Takes over the link of a caller that has sent a launch. */
 void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch);

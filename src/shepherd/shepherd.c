@@ -176,7 +176,8 @@ static bool start_wireup(shepherd *self, GError **error)
 	static const wireup_host host = { on_wireup_send, on_wireup_abort };
 	const plan *whole = self->plan;
 	const Spawn *spawn = self->spawn;
-	uint32_t tasks_on_host = spawn->shares_host ? whole->task_count : self->here->share->tasks;
+	bool shares_host = plan_shares_host(whole, spawn);
+	uint32_t tasks_on_host = shares_host ? whole->task_count : self->here->share->tasks;
 	wireup_step *step = arena_array(self->pool, wireup_step, 1);
 	*step = (wireup_step){
 		.job = whole->nodes[0].part->granted->job->id,
@@ -193,7 +194,8 @@ static bool start_wireup(shepherd *self, GError **error)
 		.universe_size = whole->launch->universe_size,
 		.scratch_dir = spawn->scratch_dir,
 		.topology_path = spawn->topology_path,
-		.shares_host = spawn->shares_host,
+		.shares_host = shares_host,
+		.spans_hosts = plan_spans_hosts(whole),
 		.oversubscribed = tasks_on_host > spawn->n_host_cpus ||
 				  self->here->share->tasks > self->here->share->cpu_count,
 		.tasks_are_root = self->spec->container && geteuid() != 0,
@@ -316,5 +318,6 @@ int shepherd_run(const int fds[SPAWN_FD_COUNT])
 		uv_run(self->loop, UV_RUN_ONCE);
 	g_clear_pointer(&self->wireup, wireup_free);
 	onlookers_dismiss(self);
+	tree_close_parent(self);
 	return 0;
 }

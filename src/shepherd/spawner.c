@@ -15,6 +15,7 @@
 #include "base/process.h"
 #include "shepherd/internal.h"
 #include "wire/socket.h"
+#include "wire/tcp.h"
 
 typedef struct {
 	int agent, signals;
@@ -53,6 +54,9 @@ static void serve_request(spawner *self)
 		file_close(&self->agent);
 		return;
 	}
+	/* Once here, rather than in every shepherd. */
+	if (count > SPAWN_FD_PARENT && tcp_is_socket(fds[SPAWN_FD_PARENT]))
+		tls_load(NULL);
 	pid_t pid = count >= SPAWN_FD_PARENT ? fork() : -1;
 	if (pid == 0) {
 		close(self->agent);

@@ -4,6 +4,7 @@
 #include "base/tree.h"
 #include "shepherd/internal.h"
 #include "wire/frame.h"
+#include "wire/tcp.h"
 
 /* Under --no-kill, how long a shepherd whose parent is lost waits for another to dial. */
 #define ORPHAN_WAIT_MS 10000
@@ -124,7 +125,22 @@ static const link_handlers parent_handlers = { on_parent_message, on_parent_brok
 void tree_open_parent(shepherd *self, int socket)
 {
 	self->orphan_timer = loop_timer_new(self->loop, give_up_parent, self);
-	self->parent = link_open(self->loop, socket, &parent_handlers, self);
+	if (!tcp_is_socket(socket)) {
+		self->parent = link_open(self->loop, socket, &parent_handlers, self);
+		return;
+	}
+	/* It may be anybody, whose failure to show the key must not end the step. */
+	loop_timer_after(self->orphan_timer, LAUNCH_WAIT_MS);
+	callers_accept(self, socket);
+}
+
+void tree_close_parent(shepherd *self)
+{
+	if (!self->parent || !tcp_is_socket(link_socket(self->parent)))
+		return;
+	control_hang_up(self);
+	g_clear_pointer(&self->parent, link_close);
+	link_finish_closing(self->loop);
 }
 
 static void replace_parent(shepherd *self, wire_link *link)

@@ -33,7 +33,8 @@ static void set_batch(const shepherd *self, environment *env)
 	environment_set(env, "HOSTNAME", self->spawn->node);
 	environment_set(env, "SLIPWAY_SCRIPT", *self->spec->argv[0] ? self->spec->argv[0] : NULL);
 	set_gpus(self, env, "SLURM_JOB_GPUS");
-	if (self->spawn->shares_host && (self->job->nodes > 1 || launch->n_components > 1))
+	if (plan_shares_host(self->plan, self->spawn) && !plan_spans_hosts(self->plan) &&
+	    (self->job->nodes > 1 || launch->n_components > 1))
 		variables_keep_to_loopback(env);
 }
 
@@ -98,7 +99,8 @@ static void set_step(const shepherd *self, environment *env)
 	environment_setf(env, "SLURM_STEP_ID", "%u", step_id);
 	environment_setf(env, "SLURM_STEPID", "%u", step_id);
 	environment_set(env, "SLURM_STEP_RESV_PORTS", self->step->ports);
-	environment_set(env, "SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1");
+	environment_set(env, "SLURM_LAUNCH_NODE_IPADDR",
+			plan_launch_host(self->here->part->granted));
 	environment_setf(env, "SLURM_UMASK", "%04o", self->spec->umask);
 	if (shape->cpus_per_task)
 		environment_setf(env, "SLURM_CPUS_PER_TASK", "%u", shape->cpus_per_task);

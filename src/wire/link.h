@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "wire/message.h"
+#include "wire/tls.h"
 
 typedef struct wire_link wire_link;
 
@@ -18,12 +19,30 @@ typedef struct {
 
 /* Takes over `socket`. Handlers are called from the loop only, never from these functions. */
 wire_link *link_open(uv_loop_t *loop, int socket, const link_handlers *handlers, void *context);
+/* The same over TCP, on a socket that may still be connecting. Takes over `session` too. Messages
+ * may be sent at once, and wait for the handshake; one that is received proves that the peer has
+ * the key. `preamble`, or NULL, goes first and in the clear. The link breaks if the handshake takes
+ * `handshake_s`, or the peer's host is silent for `silence_s`. */
+typedef struct {
+	tls_session *session;
+	GBytes *preamble;
+	uint32_t handshake_s, silence_s;
+} link_security;
+wire_link *link_open_secure(uv_loop_t *loop, int socket, const link_security *security,
+			    const link_handlers *handlers, void *context);
 /* Gives the link a new owner, from the next message on. */
 void link_hand_over(wire_link *link, const link_handlers *handlers, void *context);
 /* No handler is called after this. What was sent still goes out, while the loop runs. */
 void link_close(wire_link *link);
 /* The same, but what has not gone out yet is dropped. */
 void link_abort(wire_link *link);
+
+/* Runs the loop until the closed links have delivered what they held. For a process that is about
+ * to exit: TCP drops what is unsent if a message arrives after that. */
+void link_finish_closing(uv_loop_t *loop);
+/* While it is paused nothing is read, though messages that have been read still arrive. */
+void link_pause(wire_link *link, bool paused);
+int link_socket(const wire_link *link);
 
 /* These never block. A failure shows later, as `broken`. A NULL link takes nothing. */
 void link_send(wire_link *link, const Message *message);

@@ -1,5 +1,4 @@
-/* Sockets by address. An address is text with a scheme, so that callers need not know the
- * transport; today the one scheme is "unix:PATH". */
+/* Unix sockets, by an address of the form "unix:PATH". */
 #pragma once
 
 #include <stdint.h>

@@ -54,7 +54,7 @@ refused() {
 	refused 'cannot be a name' --node-names ../n1
 	refused 'named twice' --node-names a,a
 	refused 'the 3 names' --nodes 3 --node-names a,b
-	refused '--listen is not supported' --listen 127.0.0.1
+	refused 'give an address or a name' --listen '[::1'
 	refused '--shared is not supported' --shared
 	refused "unrecognized option '--json'" --json
 	refused '--cpus needs a value' --cpus

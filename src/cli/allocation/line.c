@@ -58,6 +58,11 @@ static void on_received(void *context, Message *message)
 	if (message->body_case == MESSAGE__BODY_FAILURE) {
 		GError *why = NULL;
 		failure_to_error(message->failure, &why);
+		/* A relay that cannot reach the controller says so, and hangs up. */
+		if (why->code == ERROR_UNREACHABLE) {
+			g_clear_pointer(&self->link, link_abort);
+			line_wake(self);
+		}
 		retry_or_fail(self, why);
 		return;
 	}

@@ -2,12 +2,15 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/cluster/locate.h"
 #include "cli/report.h"
+#include "wire/tcp.h"
 
 #define FOR_STARTING (FOR_UP | FOR_WITH)
-#define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN)
+#define FOR_GUESTS (FOR_INVITE | FOR_REVOKE)
+#define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN | FOR_GUESTS | FOR_JOIN)
 #define FIRST_CODE 256 /* getopt's, for the first row: above any letter */
 
 typedef struct {
@@ -44,10 +47,30 @@ static bool take_cancel(arguments *self, const char *name, const char *value, GE
 	return true;
 }
 
+static bool take_listen(arguments *self, const char *name, const char *value, GError **error)
+{
+	uint16_t port = 0;
+	g_autofree char *host = tcp_split(value, &port, error);
+	if (!host)
+		g_prefix_error(error, "--listen '%.80s': ", value);
+	g_autofree char *line = g_strconcat("Listen=", value, NULL);
+	return host && recipe_add(self->given, "set", line, error);
+}
+
+static bool take_login(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->login = true;
+	return true;
+}
+
+static bool take_guest_cpus(arguments *self, const char *name, const char *value, GError **error)
+{
+	return (strcmp(value, "0") ? take_recipe : take_login)(self, name, value, error);
+}
+
 static bool refuse(arguments *self, const char *name, const char *value, GError **error)
 {
-	return fail(error, ERROR_INVALID,
-		    "--%s is not supported: a cluster serves one user, on one host", name);
+	return fail(error, ERROR_INVALID, "--%s is not supported: a cluster serves one user", name);
 }
 
 static const option_row rows[] = {
@@ -61,7 +84,11 @@ static const option_row rows[] = {
 	{ "gpus", "N", FOR_STARTING, take_recipe, "GPUs of each virtual node" },
 	{ "config", "FILE", FOR_STARTING, take_recipe, "settings, in slurm.conf syntax" },
 	{ "set", "KEY=VALUE", FOR_STARTING, take_recipe, "one more config line" },
-	{ "listen", "ADDRESS", FOR_STARTING, refuse },
+	{ "listen", "ADDRESS", FOR_STARTING, take_listen, "let other hosts join at HOST[:PORT]" },
+	{ "login", NULL, FOR_INVITE, take_login, "a host that only runs commands; also --cpus 0" },
+	{ "cpus", "N", FOR_INVITE, take_guest_cpus, "its CPUs (default: those that it finds)" },
+	{ "memory", "MB", FOR_INVITE, take_recipe, "its memory" },
+	{ "gpus", "N", FOR_INVITE, take_recipe, "its GPUs" },
 	{ "shared", NULL, FOR_STARTING, refuse },
 	{ "json", NULL, FOR_STATUS, take_json, "print JSON" },
 	{ "cancel", NULL, FOR_DOWN, take_cancel, "cancel the jobs that are running" },
@@ -70,7 +97,10 @@ static const option_row rows[] = {
 static void print_help(cluster_command command, const char *purpose)
 {
 	printf("Usage: %s [OPTION...]%s\n%s\n\n", g_get_prgname(),
-	       command == FOR_WITH ? " -- COMMAND [ARGUMENT...]" : "", purpose);
+	       command == FOR_WITH    ? " -- COMMAND [ARGUMENT...]"
+	       : command & FOR_GUESTS ? " NODE"
+				      : "",
+	       purpose);
 	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
 		g_autofree char *form = g_strjoin(" ", row->name, row->argument, NULL);
 		if (row->commands & command && row->help)
@@ -84,6 +114,11 @@ static bool take_operands(arguments *self, cluster_command command, char **opera
 		self->command = operands;
 		return *operands || fail(error, ERROR_INVALID, "there is no command to run");
 	}
+	if (command & FOR_GUESTS && !(self->node = *operands++))
+		return fail(error, ERROR_INVALID, "give the name of a node");
+	if (*operands && command == FOR_JOIN)
+		return fail(error, ERROR_INVALID,
+			    "the token goes to standard input, since others can read arguments");
 	if (*operands)
 		return fail(error, ERROR_INVALID, "unexpected argument '%s'", *operands);
 	bool own = false;
@@ -127,7 +162,10 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 	g_autoptr(GError) error = NULL;
 	for (bool going = true; going;) {
 		const char *word = argv[optind];
-		int code = getopt_long(argc, argv, "+:h", known, NULL);
+		int code =
+			getopt_long(argc, argv, command & FOR_GUESTS ? ":h" : "+:h", known, NULL);
+		if (command & FOR_GUESTS && (code == '?' || code == ':'))
+			word = argv[optind - 1];
 		if (code == 'h') {
 			print_help(command, purpose);
 			return false;

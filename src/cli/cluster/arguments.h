@@ -1,4 +1,4 @@
-/* The command line of up, env, status, down and with, from one table of options. */
+/* The command line of the commands that manage clusters, from one table of options. */
 #pragma once
 
 #include "cli/cluster/recipe.h"
@@ -11,14 +11,18 @@ typedef enum {
 	FOR_STATUS = 1 << 2,
 	FOR_DOWN = 1 << 3,
 	FOR_WITH = 1 << 4,
+	FOR_INVITE = 1 << 5,
+	FOR_JOIN = 1 << 6,
+	FOR_REVOKE = 1 << 7,
 } cluster_command;
 
 typedef struct {
 	char *dir; /* absolute; without --dir, the usual cluster's, or NULL for `with` */
 	recipe *given;
-	bool json, cancel;
-	char **command;  /* of `with`; part of argv */
-	int exit_status; /* where arguments_parse returns false */
+	bool json, cancel, login;
+	const char *node; /* to invite or revoke */
+	char **command;   /* of `with`; part of argv */
+	int exit_status;  /* where arguments_parse returns false */
 } arguments;
 
 /* Returns false if the command has no more to do: it has printed its help, or an error. */

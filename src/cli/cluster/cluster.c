@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/directory.h"
+#include "cli/cluster/member.h"
 #include "cli/cluster/premises.h"
 #include "config/folder.h"
 
@@ -112,8 +113,21 @@ static bool await_nodes(daemons *set, int64_t deadline_us, GError **error)
 	return link >= 0;
 }
 
+static int start_joined(const char *dir, const recipe *given, start_mode mode, GError **error)
+{
+	if (mode != START_ALL && recipe_is_empty(given))
+		return premises_check_owner(dir, error) ? member_start(dir, mode, error) : -1;
+	fail(error, ERROR_INVALID,
+	     "%s has joined a cluster, and has its settings from there; for one of your own, "
+	     "choose another folder",
+	     dir);
+	return -1;
+}
+
 int cluster_start(const char *dir, const recipe *given, start_mode mode, GError **error)
 {
+	if (folder_is_joined(dir))
+		return start_joined(dir, given, mode, error);
 	if ((!premises_exist(dir) && !check_recipe(dir, given, error)) ||
 	    !premises_claim(dir, error))
 		return -1;
@@ -217,6 +231,8 @@ bool cluster_stop(const char *dir, bool cancel, int64_t deadline_us, GError **er
 		return false;
 	if (!premises_exist(dir))
 		return true;
+	if (folder_is_joined(dir))
+		return member_stop(dir, cancel, deadline_us, error);
 	auto_close int lock = premises_lock(dir, deadline_us, error);
 	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
 	if (!set)

@@ -14,6 +14,7 @@
 #include "cli/cluster/shell.h"
 #include "config/folder.h"
 #include "wire/frame.h"
+#include "wire/invitation.h"
 #include "wire/socket.h"
 
 #define PAUSED_OPTION "--paused"
@@ -25,17 +26,32 @@ daemons *daemons_new(const char *dir, const config *settings)
 {
 	daemons *self = g_new0(daemons, 1);
 	self->dir = g_strdup(dir);
-	self->count = settings->nodes->len + 1;
-	self->entries = g_new0(daemon_entry, self->count);
+	self->count = 1;
+	self->entries = g_new0(daemon_entry, settings->nodes->len + 1);
 	for (guint i = 0; i < settings->nodes->len; i++) {
 		const node_config *node = settings->nodes->pdata[i];
-		self->entries[i + 1].node = g_strdup(node->name);
+		if (!node->remote)
+			self->entries[self->count++].node = g_strdup(node->name);
 	}
+	return self;
+}
+
+daemons *daemons_of_agent(const char *dir, const char *node)
+{
+	daemons *self = g_new(daemons, 1);
+	*self = (daemons){ g_strdup(dir), g_new0(daemon_entry, 1), 1 };
+	self->entries[0].node = g_strdup(node);
 	return self;
 }
 
 daemons *daemons_load(const char *dir, GError **error)
 {
+	if (folder_is_joined(dir)) {
+		g_autoptr(arena) pool = arena_new();
+		g_autofree char *token = folder_token(dir);
+		const Invitation *invitation = invitation_load(token, pool, error);
+		return invitation ? daemons_of_agent(dir, invitation->node) : NULL;
+	}
 	g_autofree char *path = folder_config(dir);
 	g_autoptr(config) settings = config_load(path, error);
 	return settings ? daemons_new(dir, settings) : NULL;

@@ -15,14 +15,16 @@ typedef struct {
 
 typedef struct {
 	char *dir;
-	daemon_entry *entries; /* the controller, then an agent for each node */
+	daemon_entry *entries; /* the controller, then an agent for each node of this host */
 	size_t count;
 	bool without_agents; /* daemons_ask leaves the missing ones missing */
 	bool paused;         /* a controller that is started starts no job */
 } daemons;
 
 daemons *daemons_new(const char *dir, const config *settings);
-/* Those of the config that is in `dir`. */
+/* One agent and no controller, as on a joined host. */
+daemons *daemons_of_agent(const char *dir, const char *node);
+/* Those that the folder has. */
 daemons *daemons_load(const char *dir, GError **error);
 void daemons_free(daemons *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(daemons, daemons_free)

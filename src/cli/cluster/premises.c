@@ -61,7 +61,7 @@ bool premises_claim(const char *dir, GError **error)
 
 	g_autofree char *options = folder_options(dir);
 	bool has_config = premises_exist(dir);
-	bool is_cluster = exists(options);
+	bool is_cluster = exists(options) || folder_is_joined(dir);
 	if (has_config && !is_cluster)
 		return fail(error, ERROR_INVALID,
 			    "%s has a slipway.conf that 'slipway up' did not write; move it "

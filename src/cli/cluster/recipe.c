@@ -12,6 +12,7 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "config/folder.h"
+#include "config/secret.h"
 
 #define CONFIG_HEADING                                                                             \
 	"# Written by 'slipway up' from its options. An edit here lasts only until it stops.\n"
@@ -70,6 +71,7 @@ recipe *recipe_new(void)
 {
 	recipe *self = g_new0(recipe, 1);
 	self->sets = config_lines_new();
+	self->invited = config_lines_new();
 	return self;
 }
 
@@ -82,6 +84,7 @@ void recipe_free(recipe *self)
 	g_free(self->config_path);
 	config_lines_free(self->config);
 	config_lines_free(self->sets);
+	config_lines_free(self->invited);
 	g_free(self);
 }
 
@@ -124,6 +127,40 @@ bool recipe_add(recipe *self, const char *option, const char *argument, GError *
 		fail(error, ERROR_INVALID, "--set takes KEY=VALUE"));
 }
 
+static void append_sizes(GString *line, const recipe *self)
+{
+	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+		if (self->values[i] && value_options[i].node_key)
+			g_string_append_printf(line, " %s%s", value_options[i].node_key,
+					       self->values[i]);
+	}
+}
+
+bool recipe_is_empty(const recipe *self)
+{
+	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+		if (self->values[i])
+			return false;
+	}
+	return !self->config && !self->sets->lines->len;
+}
+
+bool recipe_invite(recipe *self, const char *name, const recipe *given)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_string_printf(text, "NodeName=%s Remote=YES", name);
+	append_sizes(text, given);
+	for (guint i = self->invited->lines->len; i-- > 0;) {
+		const config_line *line = self->invited->lines->pdata[i];
+		if (strcmp(g_array_index(line->pairs, config_pair, 0).value, name))
+			continue;
+		if (recipe_is_empty(given) || !strcmp(line->text, text->str))
+			return false;
+		g_ptr_array_remove_index(self->invited->lines, i);
+	}
+	return config_lines_add_text(self->invited, "the invitation", text->str, NULL);
+}
+
 static bool load_line(recipe *self, const char *origin, char *line, GError **error)
 {
 	char *value = strchrnul(line, '=');
@@ -137,6 +174,8 @@ static bool load_line(recipe *self, const char *origin, char *line, GError **err
 		return config_lines_add_text(config_of(self), origin, value, error);
 	if (!strcmp(line, "set"))
 		return config_lines_add_text(self->sets, origin, value, error);
+	if (!strcmp(line, "invited"))
+		return config_lines_add_text(self->invited, origin, value, error);
 	if (!*line || add_value(self, line, value, error))
 		return true;
 	g_prefix_error(error, "%s: ", origin);
@@ -202,7 +241,9 @@ static char *merge_sets(recipe *self, const recipe *given)
 		g_autofree char *old = lines_about(self->sets, line);
 		g_autofree char *new = lines_about(given->sets, line);
 		if (strcmp(old, new))
-			change = g_strdup_printf("--set %s", line->text);
+			change = g_strdup_printf("--set %s", config_line_is_secret(line)
+								     ? "AccountingDatabase"
+								     : line->text);
 	}
 	if (!change)
 		return NULL;
@@ -288,6 +329,18 @@ static char *node_names(const recipe *self)
 	return host_node_name();
 }
 
+static bool mentions_listen(const config_lines *list)
+{
+	for (guint i = 0; list && i < list->lines->len; i++) {
+		const GArray *pairs = ((const config_line *)list->lines->pdata[i])->pairs;
+		for (guint k = 0; k < pairs->len; k++) {
+			if (!g_ascii_strcasecmp(g_array_index(pairs, config_pair, k).key, "Listen"))
+				return true;
+		}
+	}
+	return false;
+}
+
 /* The options' nodes come first, so that a config line can say more about them. */
 static config_lines *all_lines(const recipe *self)
 {
@@ -296,15 +349,14 @@ static config_lines *all_lines(const recipe *self)
 	if (names) {
 		g_autoptr(GString) line = g_string_new(NULL);
 		g_string_printf(line, "NodeName=%s", names);
-		for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
-			if (self->values[i] && value_options[i].node_key)
-				g_string_append_printf(line, " %s%s", value_options[i].node_key,
-						       self->values[i]);
-		}
+		append_sizes(line, self);
+		if (mentions_listen(self->config) || mentions_listen(self->sets))
+			g_string_append(line, " Remote=NO");
 		config_lines_add_text(list, "the options", line->str, NULL);
 	}
 	append_lines(list, self->config);
 	append_lines(list, self->sets);
+	append_lines(list, self->invited);
 	return list;
 }
 
@@ -328,15 +380,6 @@ static void append_options(GString *text, const char *option, const config_lines
 	}
 }
 
-/* A file is replaced in one step, and only if it differs: that costs a sync. */
-static bool update_file(const char *path, const char *text, GError **error)
-{
-	g_autoptr(GString) old = file_read(path, strlen(text), NULL);
-	return (old && !strcmp(old->str, text)) ||
-	       g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
-					error);
-}
-
 bool recipe_save(const recipe *self, const char *dir, GError **error)
 {
 	g_autoptr(GString) options = g_string_new(NULL);
@@ -349,12 +392,13 @@ bool recipe_save(const recipe *self, const char *dir, GError **error)
 		g_string_append_printf(options, "config-file=%s\n", self->config_path);
 	append_options(options, "config", self->config);
 	append_options(options, "set", self->sets);
+	append_options(options, "invited", self->invited);
 
 	g_autoptr(config_lines) list = all_lines(self);
 	g_autofree char *body = config_lines_format(list);
 	g_autofree char *text = g_strconcat(CONFIG_HEADING, body, NULL);
 	g_autofree char *options_path = folder_options(dir);
 	g_autofree char *config_path = folder_config(dir);
-	return update_file(options_path, options->str, error) &&
-	       update_file(config_path, text, error);
+	return folder_write(options_path, options->str, error) &&
+	       folder_write(config_path, text, error);
 }

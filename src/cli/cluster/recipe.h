@@ -19,6 +19,7 @@ typedef struct {
 	char *config_path;                /* of --config, for `scontrol reconfigure` */
 	config_lines *config;             /* --config; NULL if not given */
 	config_lines *sets;               /* each --set */
+	config_lines *invited;            /* a line for each node of `slipway invite` */
 } recipe;
 
 recipe *recipe_new(void);
@@ -27,6 +28,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(recipe, recipe_free)
 
 /* Takes one option, named without its dashes. A file is read at once. */
 bool recipe_add(recipe *self, const char *option, const char *argument, GError **error);
+
+bool recipe_is_empty(const recipe *self);
+/* Declares a node of another host, with the sizes in `given`. Returns whether that is a change. */
+bool recipe_invite(recipe *self, const char *name, const recipe *given);
 
 /* What `dir` remembers; nothing if it holds no cluster yet. */
 recipe *recipe_load(const char *dir, GError **error);

@@ -88,8 +88,8 @@ static void print_json(const daemons *set)
 static void print_table(const daemons *set)
 {
 	int width = (int)strlen("NODE");
-	for (size_t i = 1; i < set->count; i++)
-		width = MAX(width, (int)strlen(set->entries[i].node));
+	for (size_t i = 0; i < set->count; i++)
+		width = MAX(width, set->entries[i].node ? (int)strlen(set->entries[i].node) : 0);
 	printf("%-10s  %-*s  %7s  %s\n", "ROLE", width, "NODE", "PID", "STATE");
 	for (size_t i = 0; i < set->count; i++) {
 		const daemon_entry *entry = &set->entries[i];

@@ -211,20 +211,16 @@ static void on_broken(void *context, const GError *why)
 attachment_outcome attachment_run(const StepPart *first, const attachment_options *options)
 {
 	static const link_handlers handlers = { on_message, on_broken };
-	StepKey key = STEP_KEY__INIT;
-	key.job = first->job->id;
-	key.attempt = first->job->attempt;
-	key.step = first->step->id;
 	g_autoptr(GError) error = NULL;
-	int socket = dial_step(first->addresses[0], &key, &error);
-	if (socket < 0) {
+	signal(SIGPIPE, SIG_IGN);
+	attachment self = { options };
+	self.link =
+		dial_step(uv_default_loop(), first->addresses[0], first, &handlers, &self, &error);
+	if (!self.link) {
 		report_error("Unable to attach to the step: its first node does not answer");
 		report_hint("%s", error->message);
 		return ATTACHMENT_FAILED;
 	}
-	signal(SIGPIPE, SIG_IGN);
-	attachment self = { options };
-	self.link = link_open(uv_default_loop(), socket, &handlers, &self);
 	Attach request = ATTACH__INIT;
 	request.with_layout = options->layout;
 	link_send(self.link, MESSAGE(ATTACH, attach, &request));

@@ -1,6 +1,7 @@
 #include "cli/srun/p4.h"
 
 #include "core/states.h"
+#include "launch/plan.h"
 
 /* The library reads neither ranges of names nor run lengths. */
 static void describe_ranks(environment *env, const StepRecord *step)
@@ -27,8 +28,10 @@ p4_rendezvous *p4_prepare(uv_loop_t *loop, request_component *component, StepPar
 			  GError **error)
 {
 	StepRecord *step = granted->step;
-	p4_rendezvous *rendezvous =
-		p4_rendezvous_open(loop, step->shares[0]->node, granted->job->uid, error);
+	const char *first_host = granted->spread ? granted->spread->first_host : NULL;
+	p4_rendezvous *rendezvous = p4_rendezvous_open(
+		loop, plan_launch_host(granted), first_host ? first_host : step->shares[0]->node,
+		granted->job->uid, error);
 	if (!rendezvous)
 		return NULL;
 	environment *env = component->exported;

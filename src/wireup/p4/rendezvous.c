@@ -17,7 +17,7 @@
 
 struct p4_rendezvous {
 	uv_loop_t *loop;
-	struct in_addr first_node;
+	struct in_addr own_host, first_node;
 	uid_t user;
 	uint16_t udp_port, tcp_port;
 	loop_watch *datagrams;
@@ -76,6 +76,10 @@ static void on_accepted(void *context, int socket)
 static bool is_credible(const p4_rendezvous *self, const struct sockaddr_in *sender, uint16_t port)
 {
 	in_addr_t address = sender->sin_addr.s_addr;
+	/* This host's kernel knows nothing of the owners of another's ports. */
+	if (address != self->own_host.s_addr &&
+	    ntohl(address) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET)
+		return address == self->first_node.s_addr;
 	return (address == self->first_node.s_addr || address == htonl(INADDR_LOOPBACK)) &&
 	       !port_is_foreign(PORT_UDP, ntohs(sender->sin_port), self->user) &&
 	       !port_is_foreign(PORT_TCP_LISTENER, port, self->user);
@@ -112,31 +116,38 @@ void p4_rendezvous_expect_no_more(p4_rendezvous *self)
 	file_close(&self->backlog);
 }
 
-static int open_port(int type, uint16_t *port, GError **error)
+static int open_port(struct in_addr host, int type, uint16_t *port, GError **error)
 {
-	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = { AF_INET, .sin_addr = host };
 	socklen_t size = sizeof(address);
 	auto_close int fd = socket(AF_INET, type | SOCK_CLOEXEC, 0);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
 	    getsockname(fd, (struct sockaddr *)&address, &size) < 0 ||
 	    (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0)) {
-		fail_errno(error, "cannot open a loopback port for ch_p4");
+		fail_errno(error, "cannot open a port for ch_p4");
 		return -1;
 	}
 	*port = ntohs(address.sin_port);
 	return file_steal(&fd);
 }
 
-p4_rendezvous *p4_rendezvous_open(uv_loop_t *loop, const char *first_node, uid_t user,
-				  GError **error)
+p4_rendezvous *p4_rendezvous_open(uv_loop_t *loop, const char *own_host, const char *first_node,
+				  uid_t user, GError **error)
 {
+	struct in_addr host;
+	if (inet_pton(AF_INET, own_host, &host) != 1) {
+		fail(error, ERROR_INVALID, "ch_p4 knows only IPv4, and the nodes reach srun at %s",
+		     own_host);
+		return NULL;
+	}
 	g_autoptr(p4_rendezvous) self = g_new0(p4_rendezvous, 1);
 	self->loop = loop;
 	self->user = user;
+	self->own_host = host;
 	if (inet_pton(AF_INET, first_node, &self->first_node) != 1)
 		self->first_node.s_addr = htonl(INADDR_LOOPBACK);
-	self->backlog = open_port(SOCK_STREAM, &self->tcp_port, error);
-	int udp = self->backlog < 0 ? -1 : open_port(SOCK_DGRAM, &self->udp_port, error);
+	self->backlog = open_port(host, SOCK_STREAM, &self->tcp_port, error);
+	int udp = self->backlog < 0 ? -1 : open_port(host, SOCK_DGRAM, &self->udp_port, error);
 	if (udp < 0)
 		return NULL;
 	self->datagrams = loop_watch_new(loop, udp, UV_READABLE, on_datagram, self);

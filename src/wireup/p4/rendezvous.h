@@ -1,4 +1,4 @@
-/* The port rendezvous of MPICH1's ch_p4 device, which srun serves on loopback.
+/* The port rendezvous of MPICH1's ch_p4 device, which srun serves.
  *
  * The first node's task opens a TCP listener and announces its port in one UDP datagram: an int in
  * host byte order, with no reply and no retry. Every other node's task connects by TCP, writes
@@ -14,9 +14,10 @@
 
 typedef struct p4_rendezvous p4_rendezvous;
 
-/* `first_node` is a name, and `user` is the job's. */
-p4_rendezvous *p4_rendezvous_open(uv_loop_t *loop, const char *first_node, uid_t user,
-				  GError **error);
+/* It listens at the address `own_host`. `first_node` is an address or a name, and `user` is the
+ * job's. */
+p4_rendezvous *p4_rendezvous_open(uv_loop_t *loop, const char *own_host, const char *first_node,
+				  uid_t user, GError **error);
 void p4_rendezvous_free(p4_rendezvous *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(p4_rendezvous, p4_rendezvous_free)
 

@@ -1,0 +1,126 @@
+/* A line is "NAME KIND KEY", with the key in base 64. */
+#include "config/keyring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "config/folder.h"
+
+struct keyring {
+	GTree *entries; /* by name */
+};
+
+static const char *const kind_names[] = {
+	[KEY_OF_NODE] = "node",
+	[KEY_OF_LOGIN] = "login",
+	[KEY_REVOKED] = "revoked",
+};
+
+static void entry_free(void *data)
+{
+	keyring_entry *entry = data;
+	explicit_bzero(entry->key, sizeof(entry->key));
+	g_free(entry->name);
+	g_free(entry);
+}
+
+static int by_name(const void *a, const void *b, void *unused)
+{
+	return strcmp(a, b);
+}
+
+keyring *keyring_new(void)
+{
+	keyring *self = g_new(keyring, 1);
+	self->entries = g_tree_new_full(by_name, NULL, NULL, entry_free);
+	return self;
+}
+
+void keyring_free(keyring *self)
+{
+	if (self)
+		g_tree_unref(self->entries);
+	g_free(self);
+}
+
+static keyring_entry *put(keyring *self, const char *name, key_kind kind)
+{
+	keyring_entry *entry = g_new(keyring_entry, 1);
+	*entry = (keyring_entry){ g_strdup(name), kind };
+	g_tree_replace(self->entries, entry->name, entry);
+	return entry;
+}
+
+static bool load_line(keyring *self, const char *line)
+{
+	g_auto(GStrv) words = g_strsplit(line, " ", -1);
+	gsize size = 0;
+	g_autofree guchar *key =
+		g_strv_length(words) == 3 ? g_base64_decode(words[2], &size) : NULL;
+	for (key_kind kind = 0; size == KEYRING_KEY_BYTES && kind <= KEY_REVOKED; kind++) {
+		if (!strcmp(words[1], kind_names[kind])) {
+			memcpy(put(self, words[0], kind)->key, key, size);
+			return true;
+		}
+	}
+	return !*line;
+}
+
+keyring *keyring_load(const char *dir, GError **error)
+{
+	g_autoptr(keyring) self = keyring_new();
+	g_autofree char *path = folder_keys(dir);
+	if (access(path, F_OK) < 0 && errno == ENOENT)
+		return g_steal_pointer(&self);
+	g_autoptr(GString) text = file_read(path, CONFIG_MAX_BYTES, error);
+	if (!text)
+		return NULL;
+	char *rest = text->str;
+	for (unsigned number = 1; rest; number++) {
+		if (!load_line(self, strsep(&rest, "\n"))) {
+			fail(error, ERROR_INVALID,
+			     "%s:%u is damaged; delete the line, and invite that node again", path,
+			     number);
+			return NULL;
+		}
+	}
+	return g_steal_pointer(&self);
+}
+
+static gboolean append_entry(void *name, void *value, void *text)
+{
+	const keyring_entry *entry = value;
+	g_autofree char *key = g_base64_encode(entry->key, sizeof(entry->key));
+	g_string_append_printf(text, "%s %s %s\n", entry->name, kind_names[entry->kind], key);
+	return FALSE;
+}
+
+bool keyring_save(const keyring *self, const char *dir, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_tree_foreach(self->entries, append_entry, text);
+	g_autofree char *path = folder_keys(dir);
+	return folder_write(path, text->str, error);
+}
+
+bool keyring_is_empty(const keyring *self)
+{
+	return g_tree_nnodes(self->entries) == 0;
+}
+
+const keyring_entry *keyring_find(const keyring *self, const char *name)
+{
+	return g_tree_lookup(self->entries, name);
+}
+
+const keyring_entry *keyring_issue(keyring *self, const char *name, key_kind kind)
+{
+	keyring_entry *entry = put(self, name, kind);
+	if (TEMP_FAILURE_RETRY(getrandom(entry->key, sizeof(entry->key), 0)) != sizeof(entry->key))
+		g_error("the kernel gives no random bytes: %s", g_strerror(errno));
+	return entry;
+}

@@ -1,0 +1,36 @@
+/* The keys of the hosts that have been invited: a file in the cluster's folder that commands write,
+ * under the folder's lock, and the controller reads. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define KEYRING_KEY_BYTES 32
+
+typedef enum {
+	KEY_OF_NODE,
+	KEY_OF_LOGIN,
+	KEY_REVOKED, /* kept, so that the log can say so */
+} key_kind;
+
+typedef struct {
+	char *name;
+	key_kind kind;
+	uint8_t key[KEYRING_KEY_BYTES];
+} keyring_entry;
+
+typedef struct keyring keyring;
+
+keyring *keyring_new(void);
+/* Empty if the folder has none. */
+keyring *keyring_load(const char *dir, GError **error);
+bool keyring_save(const keyring *self, const char *dir, GError **error);
+void keyring_free(keyring *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(keyring, keyring_free)
+
+bool keyring_is_empty(const keyring *self);
+/* NULL if the name has never had a key. */
+const keyring_entry *keyring_find(const keyring *self, const char *name);
+/* Gives `name` a new random key, in place of any that it has. */
+const keyring_entry *keyring_issue(keyring *self, const char *name, key_kind kind);

@@ -1,0 +1,115 @@
+/* Where nodes are, and whether they still answer. */
+#include "controller/network.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+/* Silence is counted in heartbeats, not by the clock, so a controller that was itself stopped
+ * holds that time against nobody. */
+#define BEATS_IN_SILENCE 3
+
+static void place_free(void *data)
+{
+	whereabouts *place = data;
+	g_free(place->machine);
+	g_free(place->host);
+	g_free(place->own_host);
+	g_free(place);
+}
+
+static void set_pulse(const controller *self)
+{
+	uint64_t silence_ms = (uint64_t)network_silence_s(self->config->node_timeout_s) * 1000;
+	loop_timer_after(self->network->pulse, silence_ms / BEATS_IN_SILENCE);
+}
+
+static void beat(controller *self, node *target)
+{
+	peer *agent = self->agents[target->index].peer;
+	whereabouts *place =
+		agent ? g_hash_table_lookup(self->network->places, target->name) : NULL;
+	if (!place)
+		return;
+	if (place->unanswered++ < BEATS_IN_SILENCE) {
+		link_send(agent->link, MESSAGE_EMPTY(HEARTBEAT, heartbeat));
+		return;
+	}
+	uint32_t silence_s = network_silence_s(self->config->node_timeout_s);
+	log_error("node %s is down: it has been silent for %u s", target->name, silence_s);
+	core_node_silent(self->core, target, silence_s * SECOND_US);
+	g_clear_pointer(&agent->link, link_abort);
+	peer_close(agent);
+}
+
+static void on_pulse(void *context)
+{
+	controller *self = context;
+	core_set_time(self->core, clock_now_us());
+	const GPtrArray *nodes = core_nodes(self->core);
+	for (guint i = 0; i < nodes->len; i++)
+		beat(self, nodes->pdata[i]);
+	set_pulse(self);
+}
+
+bool network_heartbeat(peer *from, Message *request, GError **error)
+{
+	whereabouts *place =
+		g_hash_table_lookup(from->controller->network->places, from->node->name);
+	if (place)
+		place->unanswered = 0;
+	return true;
+}
+
+bool network_start(controller *self, GError **error)
+{
+	self->network = g_new0(struct network, 1);
+	self->network->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, place_free);
+	self->network->pulse = loop_timer_new(self->loop, on_pulse, self);
+	set_pulse(self);
+	return routes_start(self, error) &&
+	       (!self->config->network.listen || door_open(self, error));
+}
+
+static bool is_remote(const controller *self, const node *target)
+{
+	return ((const node_config *)self->config->nodes->pdata[target->index])->remote;
+}
+
+bool network_admit_agent(peer *from, const Register *said, GError **error)
+{
+	controller *self = from->controller;
+	const struct far_end *far = from->far;
+	if (far && (far->relayed || strcmp(far->name, said->node)))
+		return fail(error, ERROR_DENIED, "this link may not speak for node %s", said->node);
+	if (is_remote(self, core_find_node(self->core, said->node)) != (far != NULL))
+		return fail(error, ERROR_DENIED, "the config has node %s on %s host", said->node,
+			    far ? "the controller's" : "another");
+	g_hash_table_remove(self->network->places, said->node);
+	/* An agent of the last release says nothing of this, and answers no heartbeat. */
+	if (!said->whereabouts)
+		return true;
+	whereabouts *place = g_new(whereabouts, 1);
+	*place = (whereabouts){ g_strdup(said->whereabouts->machine),
+				g_strdup(far ? far->host : NULL),
+				g_strdup(far ? far->own_host : NULL),
+				(uint16_t)said->whereabouts->port };
+	g_hash_table_insert(self->network->places, g_strdup(said->node), place);
+	return true;
+}
+
+bool network_nodes_are_up(const peer *who)
+{
+	const controller *self = who->controller;
+	if (who->far) {
+		const node *own = core_find_node(self->core, who->far->name);
+		return !own || self->agents[own->index].peer;
+	}
+	const GPtrArray *nodes = core_nodes(self->core);
+	for (guint i = 0; i < nodes->len; i++) {
+		if (!self->agents[i].peer && !is_remote(self, nodes->pdata[i]))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,68 @@
+/* The controller's side of a cluster of several hosts.
+ *
+ * A peer's uid and gid are the word of a kernel: this host's, or that of a joined host, whose agent
+ * vouches for them. Its role follows from those alone, wherever it is. */
+#pragma once
+
+#include "config/keyring.h"
+#include "controller/internal.h"
+#include "wire/listener.h"
+
+/* The far end of a peer that is on a joined host. */
+struct far_end {
+	char *name; /* whose key it has shown */
+	uint8_t key[KEYRING_KEY_BYTES];
+	char *host, *own_host; /* the two addresses of the connection */
+	char *instance;        /* of an agent */
+	bool relayed;          /* a command, rather than the host's agent */
+	bool departed;         /* that command has gone, and not only the link to it */
+};
+
+/* Where a node was when its agent last registered. */
+typedef struct {
+	char *machine;
+	char *host, *own_host; /* as in its far_end; NULL on the controller's host */
+	uint16_t port;         /* 0 if it takes no dials over TLS */
+	unsigned unanswered;   /* heartbeats */
+} whereabouts;
+
+struct network {
+	GHashTable *places; /* from a node's name to its whereabouts */
+	loop_timer *pulse;
+	char *step_secret; /* NULL unless steps may use TLS */
+
+	/* While it listens. */
+	listener *door;
+	char *host;
+	keyring *keys;
+	char *welcome;      /* the config that joined hosts get */
+	GQueue visitors;    /* connections that have not said what they are, the oldest first */
+	GHashTable *agents; /* from a joined host's name to the peer that said Hello */
+	int64_t refusals_since_us;
+	unsigned refusals;
+};
+
+/* network.c */
+bool network_start(controller *self, GError **error);
+/* Checks that this link may speak for the node, and notes where that is. */
+bool network_admit_agent(peer *from, const Register *said, GError **error);
+/* Whether the nodes that run on the peer's own host have registered. */
+bool network_nodes_are_up(const peer *who);
+request_handler network_heartbeat;
+
+/* door.c: the listener for joined hosts. */
+bool door_open(controller *self, GError **error);
+/* Gives joined hosts the config that is now in the folder. */
+void door_share_config(controller *self);
+request_handler door_reload_keys, door_departed;
+/* True if only the link to a relayed command is lost. Its job then waits for it to come back. */
+bool door_awaits_return(peer *who);
+void door_peer_closed(peer *who);
+
+/* routes.c: how the nodes of a step are reached. */
+bool routes_start(controller *self, GError **error);
+/* NULL unless steps may use TLS. */
+StepAccess *routes_access(const controller *self, work_key key, arena *pool);
+Spread *routes_spread(const controller *self, JobRecord *const *jobs, size_t count, arena *pool);
+/* Fills in the addresses and keys by which `caller`, and then each shepherd, dials. */
+void routes_describe(const peer *caller, StepGranted *granted, arena *pool);
