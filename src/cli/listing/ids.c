@@ -81,6 +81,17 @@ void id_list_add(id_list *ids, const Target *target)
 		entry->whole = true;
 }
 
+void id_list_drop_steps(id_list *ids)
+{
+	for (guint i = 0, count = ids->targets ? ids->targets->len : 0; i < count; i++) {
+		Target whole = g_array_index(ids->targets, Target, i);
+		bool had_step = whole.has_step;
+		whole.has_step = false;
+		if (had_step)
+			id_list_add(ids, &whole);
+	}
+}
+
 static bool add_word(void *ids, const char *word)
 {
 	Target target;

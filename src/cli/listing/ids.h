@@ -13,6 +13,8 @@ typedef struct {
 void id_list_clear(id_list *ids);
 void id_list_add(id_list *ids, const Target *target);
 flag_setter filter_add_ids; /* adds a list with commas */
+/* Makes the id of a step stand for its job. */
+void id_list_drop_steps(id_list *ids);
 
 /* Whether the list has this job, or with a `step`, that step or its job. For a record of several
  * tasks, one of them is enough. */

@@ -273,6 +273,8 @@ static bool run(settings *self, char **operands)
 		return true;
 	}
 	job_filter *filter = &self->filter;
+	if (self->only_jobs)
+		id_list_drop_steps(&filter->ids);
 	if (self->all_users)
 		g_clear_pointer(&filter->uids, g_hash_table_unref);
 	else if (!filter->uids && !filter->gids && !filter->ids.targets && getuid() != 0)
