@@ -19,13 +19,14 @@ add_subdirectory(wireup/pmix/server)
 
 slipway_module(controller slipway_store slipway_launch slipway_energy)
 slipway_module(agent slipway_launch slipway_energy PkgConfig::HWLOC)
+slipway_module(meter slipway_energy PkgConfig::HWLOC)
 slipway_module(shepherd slipway_launch slipway_wireup PkgConfig::JANSSON)
 slipway_module(cli slipway_launch slipway_energy slipway_wireup PkgConfig::JANSSON)
 
 add_executable(slipway cli/main.c)
 target_link_libraries(slipway slipway_cli)
 add_executable(slipwayd daemon/main.c)
-target_link_libraries(slipwayd slipway_controller slipway_agent slipway_shepherd)
+target_link_libraries(slipwayd slipway_controller slipway_agent slipway_meter slipway_shepherd)
 
 # Slurm's names are links in a folder of their own, so that they never hide a site's Slurm.
 set(links ${PROJECT_BINARY_DIR}/libexec/slipway/bin)
@@ -35,3 +36,9 @@ foreach(name sacct salloc sattach sbatch sbcast scancel scontrol sinfo squeue sr
 endforeach()
 # With this one beside them, that folder is all that PATH needs.
 file(CREATE_LINK ../../../bin/slipway ${links}/slipway SYMBOLIC)
+
+# The meter's drop-ins for a stock Slurm.
+foreach(name prolog epilog prolog-slurmctld)
+	configure_file(${PROJECT_SOURCE_DIR}/packaging/stock-slurm/hook
+		${PROJECT_BINARY_DIR}/libexec/slipway/slurm-hooks/${name} COPYONLY)
+endforeach()

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/meter.h"
 #include "agent/network.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -100,10 +101,12 @@ bool agent_run(const char *dir, const char *node, GError **error)
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
 	log_info("agent of %s started", node);
+	meter_start(self);
 	steps_recover(self);
 	uplink_start(self);
 	uv_run(self->loop, UV_RUN_DEFAULT);
 
+	meter_stop(self);
 	containment_stop(self);
 	listener_free(door);
 	loop_signal_free(terminate);

@@ -16,7 +16,7 @@ typedef struct {
 	JobKey key;
 	GPtrArray *steps; /* node_step, until the controller says to forget them */
 	loop_timer *limit;
-	struct metered_job *metered;
+	uint64_t last_mark;       /* the order that told the meter of its end, or 0 */
 	uint64_t memory_mb;       /* its limit here, or 0 */
 	loop_timer *memory_check; /* NULL while no step needs it */
 	bool suspended;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/internal.h"
+#include "agent/meter.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -45,6 +46,7 @@ static void finish(node_step *step, StepResult *result)
 	step->phase = STEP_FINISHED;
 	step->result = result;
 	result->key = &step->key;
+	meter_step_ended(step);
 	uplink_send(step->job->agent, MESSAGE(STEP_RESULT, step_result, result));
 }
 
@@ -85,6 +87,7 @@ static void finish_with(node_step *step, StepResult *result, bool started)
 /* `answer` has the question's ticket. */
 static void send_measured(agent *self, const node_step *step, Measure answer)
 {
+	answer.has_energy_uj = step && meter_step_energy(step, &answer.energy_uj);
 	uplink_send(self, MESSAGE(MEASURED, measured, &answer));
 }
 
@@ -191,6 +194,7 @@ void steps_start_if_ready(node_step *step)
 		return;
 	}
 	step->phase = STEP_RUNNING;
+	meter_step_began(step);
 	take_limits(step, step->grant);
 	if (job->suspended)
 		steps_follow_job(step);

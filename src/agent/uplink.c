@@ -1,6 +1,7 @@
 /* The link to the controller: dialling it, registering, and taking its orders. */
 #include <unistd.h>
 
+#include "agent/meter.h"
 #include "agent/network.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -55,6 +56,8 @@ static void end_all_steps(const agent *self)
 
 static void on_refused(agent *self, const Failure *failure)
 {
+	if (meter_refused(self, failure))
+		return;
 	g_autoptr(GError) why = NULL;
 	failure_to_error(failure, &why);
 	if (why->code == ERROR_DENIED && self->network->invitation)
@@ -99,6 +102,10 @@ static void on_received(void *context, Message *order)
 		break;
 	case MESSAGE__BODY_FORGET:
 		steps_forget(self, order->forget);
+		break;
+	case MESSAGE__BODY_ENERGY_COMMITTED:
+	case MESSAGE__BODY_ENERGY_FLUSH:
+		meter_order(self, order);
 		break;
 	case MESSAGE__BODY_FAILURE:
 		on_refused(self, order->failure);
@@ -145,6 +152,7 @@ static void register_node(agent *self)
 	report.finished = (StepResult **)finished->pdata;
 	report.n_finished = finished->len;
 	uplink_send(self, MESSAGE(REGISTER_NODE, register_node, &report));
+	meter_registered(self);
 }
 
 static const link_handlers handlers = { on_received, on_broken };

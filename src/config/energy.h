@@ -1,7 +1,9 @@
-/* The meter's settings. docs/energy.md describes them. */
+/* The meter's settings. docs/meters.md describes them. */
 #pragma once
 
 #include <stdint.h>
+
+#include "base/error.h"
 
 typedef struct {
 	double interval_s;  /* EnergyInterval */
@@ -13,3 +15,10 @@ typedef struct {
 
 /* One of the paths above, for a node. NULL stays NULL. */
 char *energy_config_path(const char *pattern, const char *node);
+
+/* For a meter, which reads no config file: the defaults, and then each KEY=VALUE in turn. */
+bool energy_config_parse(energy_config *settings, char *const *assignments, GError **error);
+/* The way back, for a node. */
+GStrv energy_config_format(const energy_config *settings, const char *node);
+void energy_config_clear(energy_config *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(energy_config, energy_config_clear)

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "controller/controller.h"
 #include "launch/spawn.h"
+#include "meter/meter.h"
 #include "shepherd/spawner.h"
 
 typedef struct {
@@ -60,7 +61,8 @@ static void prepare_process(void)
 static int usage(void)
 {
 	fprintf(stderr, "Usage: slipwayd controller --dir DIR [--paused]\n"
-			"       slipwayd agent --dir DIR --node NAME\n\n"
+			"       slipwayd agent --dir DIR --node NAME\n"
+			"       slipwayd meter --help\n\n"
 			"DIR is an absolute path. 'slipway up' prepares it and starts these.\n");
 	return 2;
 }
@@ -71,6 +73,8 @@ int main(int argc, char **argv)
 	prepare_process();
 	if (!strcmp(role, "spawner"))
 		return spawner_run(SPAWNER_FD);
+	if (!strcmp(role, "meter"))
+		return meter_main(argc - 1, argv + 1);
 
 	arguments given = { 0 };
 	g_autoptr(GError) error = NULL;

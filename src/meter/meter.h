@@ -1,4 +1,5 @@
-/* `slipwayd meter`: the process that reads a host's energy counters and keeps their ledger. */
+/* `slipwayd meter`: the process that reads a host's energy counters and keeps their ledger, and the
+ * small commands that go with it. */
 #pragma once
 
 /* argv[0] is "meter". Returns the exit status. */

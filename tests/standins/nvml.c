@@ -4,7 +4,8 @@
  * A GPU's files are uuid, name, bus (a number), minor, energy_mj and power_mw. Its MIG instances
  * are the folders 0, 1, ... within it, with uuid and slices. Files are read at each call. One that
  * is missing gives "not supported", one that holds "error N" gives that code, and one that holds
- * "hang" never returns. The same goes for the file "init" beside the GPUs, but it may be missing.
+ * "hang" makes the file "hanging" beside the GPUs and never returns. The same goes for the file
+ * "init" there, but it may be missing.
  */
 #include "energy/nvml.h"
 
@@ -39,8 +40,11 @@ static int read_text(const char *folder, const char *name, char *text, unsigned 
 	g_autofree char *content = NULL;
 	if (!g_file_get_contents(path, &content, NULL, NULL))
 		return NVML_NOT_SUPPORTED;
-	while (g_str_has_prefix(content, "hang"))
+	while (g_str_has_prefix(content, "hang")) {
+		g_autofree char *sign = g_build_filename(root, "hanging", NULL);
+		g_file_set_contents(sign, "", 0, NULL);
 		pause();
+	}
 	if (g_str_has_prefix(content, "error "))
 		return (int)strtol(content + strlen("error "), NULL, 10);
 	g_strlcpy(text, g_strchomp(content), size);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/cluster/arguments.h"
 #include "cli/cluster/daemons.h"
+#include "cli/cluster/meters.h"
 #include "cli/cluster/premises.h"
 #include "cli/command.h"
 #include "cli/report.h"
@@ -81,6 +82,7 @@ static void print_json(const daemons *set)
 	json_auto_t *containment = containment_json(set);
 	if (json_array_size(containment))
 		json_object_set(status, "containment", containment);
+	meters_add_json(status, set->dir);
 	json_dumpf(status, stdout, 0);
 	putchar('\n');
 }
@@ -99,6 +101,7 @@ static void print_table(const daemons *set)
 		       entry->node ? entry->node : "-", number, pid ? "running" : "stopped");
 	}
 	print_containment(set);
+	meters_print(set->dir);
 }
 
 int status_main(int argc, char **argv)

@@ -1,0 +1,53 @@
+#include "cli/cluster/meters.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "config/folder.h"
+#include "energy/place.h"
+#include "energy/sysfs.h"
+
+static json_t *describe(const char *lock)
+{
+	pid_t pid = g_str_has_suffix(lock, METER_LOCK_SUFFIX) ? file_lock_holder(lock) : 0;
+	g_autoptr(GString) text = pid > 0 ? file_read(lock, KIB, NULL) : NULL;
+	g_auto(GStrv) lines = g_strsplit(text ? text->str : "", "\n", 3);
+	if (g_strv_length(lines) < 3 || !*lines[1])
+		return NULL;
+	return json_pack("{s:s?, s:i, s:s}", "node", *lines[0] ? lines[0] : NULL, "pid", pid,
+			 "sources", lines[1]);
+}
+
+static json_t *list_meters(const char *dir)
+{
+	json_t *list = json_array();
+	g_autofree char *run = folder_run(dir, NULL);
+	g_autoptr(GPtrArray) paths = run ? sysfs_list(run, "", "meter") : g_ptr_array_new();
+	for (guint i = 0; i < paths->len; i++)
+		json_array_append_new(list, describe(paths->pdata[i]));
+	return list;
+}
+
+void meters_add_json(json_t *status, const char *dir)
+{
+	json_auto_t *list = list_meters(dir);
+	if (json_array_size(list))
+		json_object_set(status, "meters", list);
+}
+
+void meters_print(const char *dir)
+{
+	json_auto_t *list = list_meters(dir);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *meter = json_array_get(list, i);
+		const char *node = json_string_value(json_object_get(meter, "node"));
+		g_autofree char *line =
+			g_strdup_printf("Meter of %s: %s (pid %d)", node ? node : "this host",
+					json_string_value(json_object_get(meter, "sources")),
+					(int)json_integer_value(json_object_get(meter, "pid")));
+		g_autofree char *printable = text_printable(line);
+		puts(printable);
+	}
+}

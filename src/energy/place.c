@@ -1,0 +1,42 @@
+#include "energy/place.h"
+
+#include <string.h>
+
+/* Socket paths are short, so a long name is replaced by the start of its hash. */
+#define LONGEST_PLAIN_NAME 24
+
+static bool names_node(const char *pattern)
+{
+	return pattern && strstr(pattern, "%n");
+}
+
+const char *place_own_node(const energy_config *settings, const char *node)
+{
+	return names_node(settings->sysfs_root) || names_node(settings->nvml_library) ? node : NULL;
+}
+
+char *place_socket(const char *run, const char *own_node)
+{
+	if (!own_node)
+		return g_build_filename(run, "meter", NULL);
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, own_node, -1);
+	return g_strdup_printf("%s/meter-%.*s", run, LONGEST_PLAIN_NAME,
+			       strlen(own_node) > LONGEST_PLAIN_NAME ? hash : own_node);
+}
+
+char *place_home(const char *dir, const char *own_node)
+{
+	return g_strconcat(dir, "/meters/", g_get_host_name(), own_node ? "+" : NULL, own_node,
+			   NULL);
+}
+
+char *place_pages(const char *spool)
+{
+	return g_build_filename(spool, "pages", NULL);
+}
+
+char *place_marks(const char *spool)
+{
+	g_autofree char *home = place_home(spool, NULL);
+	return g_build_filename(home, "marks", NULL);
+}

@@ -1,0 +1,268 @@
+/* Who pays for what. The random tests take their seed from $SEED, and print it. */
+#include <stdlib.h>
+
+#include "energy_rig.h"
+
+#include "core/states.h"
+#include "energy/attribution.h"
+
+static rig *one_socket(void **state, double idle_watts)
+{
+	rig *self = *state;
+	plant("amd-mirrored-dies");
+	self->settings.idle_watts = idle_watts;
+	discover(self);
+	return self;
+}
+
+static const EnergyPage *busy_and_asleep(rig *self)
+{
+	start_job(self, 1, cpus(self, 8, 0));
+	start_job(self, 2, cpus(self, 8, 0));
+	use_cpu(self, 1, 0, 0, 8);
+	add(ZONE("0"), 104 * JOULE);
+	pass(self, 1);
+	return close_page(self);
+}
+
+static void holding_pays_the_floor_and_use_pays_the_rest(void **state)
+{
+	const EnergyPage *page = busy_and_asleep(one_socket(state, 64));
+	assert_int_equal(job_uj(page->jobs[0]), 56 * JOULE);
+	assert_int_equal(job_uj(page->jobs[1]), 16 * JOULE);
+	assert_int_equal(page->devices[0]->idle_uj, 32 * JOULE);
+	assert_int_equal(page->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_APPORTIONED);
+	assert_false(page->jobs[0]->shares[0]->by_allocation);
+	assert_int_equal(page->jobs[0]->samples[0]->watts, 56);
+}
+
+static void a_floor_that_is_too_low_favours_the_sleeper(void **state)
+{
+	const EnergyPage *page = busy_and_asleep(one_socket(state, 48));
+	assert_int_equal(job_uj(page->jobs[0]), 68 * JOULE);
+	assert_int_equal(job_uj(page->jobs[1]), 12 * JOULE);
+}
+
+static void until_the_floor_is_known_all_goes_by_allocation(void **state)
+{
+	const EnergyPage *page = busy_and_asleep(one_socket(state, 0));
+	assert_int_equal(job_uj(page->jobs[0]), 26 * JOULE);
+	assert_int_equal(job_uj(page->jobs[1]), 26 * JOULE);
+	assert_true(page->jobs[0]->shares[0]->by_allocation);
+}
+
+static void each_socket_and_its_memory_are_divided_apart(void **state)
+{
+	rig *self = *state;
+	self->sockets = 2;
+	self->settings.idle_watts = 64;
+	plant("intel-2-socket");
+	discover(self);
+	MeterHolding *holding = cpus(self, 0, 16);
+	holding->memory_mb = 125;
+	start_job(self, 1, holding);
+	use_cpu(self, 1, 0, 1, 3);
+	self->busy_us[0] += 9 * SECOND_US;
+	self->busy_us[1] += SECOND_US;
+	add(ZONE("0"), 100 * JOULE);
+	add(ZONE("1"), 72 * JOULE);
+	add(ZONE("0:0"), 20 * JOULE);
+	add(ZONE("1:0"), 20 * JOULE);
+	pass(self, 1);
+	const EnergyPage *page = close_page(self);
+	assert_int_equal(job_uj(page->jobs[0]), (16 + 30 + 5) * JOULE);
+	assert_int_equal(page->devices[0]->other_uj, 68 * JOULE);
+}
+
+static void an_exclusive_job_gets_the_whole_meter(void **state)
+{
+	plant_gpu(0, "GPU-a", 0);
+	rig *self = one_socket(state, 64);
+	add(ZONE("0"), 7 * JOULE);
+	pass(self, 1);
+	start_job(self, 1, whole_node(self));
+	self->busy_us[0] += SECOND_US;
+	add(ZONE("0"), 90 * JOULE);
+	put("gpus/0/energy_mj", "10000");
+	self->now_us += SECOND_US;
+	mark_on(self, "n1", 1, NO_STEP, NULL);
+	pass(self, 0.001);
+	const EnergyJob *job = close_page(self)->jobs[0];
+	assert_int_equal(job_uj(job), 100 * JOULE);
+	assert_int_equal(job->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
+	assert_true(job->has_end_us && job->steps[0]->ended);
+	assert_int_equal(job->measurements[0]->start_uj, 7 * JOULE);
+	assert_int_equal(job->measurements[0]->end_uj, 97 * JOULE);
+	assert_true(job->measurements[0]->held_percent == 100);
+	assert_int_equal(close_page(self)->n_jobs, 0);
+}
+
+static void a_script_pays_for_what_its_steps_do_not_hold(void **state)
+{
+	rig *self = one_socket(state, 64);
+	mark_on(self, "n1", 1, NO_STEP, cpus(self, 8, 0));
+	mark_on(self, "n1", 1, STEP_BATCH, cpus(self, 8, 0));
+	mark_on(self, "n1", 1, 0, cpus(self, 6, 0));
+	pass(self, 0);
+	use_cpu(self, 1, 0, 0, 6);
+	add(ZONE("0"), 94 * JOULE);
+	pass(self, 1);
+	const EnergyJob *job = close_page(self)->jobs[0];
+	assert_int_equal(step_uj(job->steps[0]), 4 * JOULE);
+	assert_int_equal(step_uj(job->steps[1]), 42 * JOULE);
+}
+
+static void virtual_nodes_have_their_host_between_them(void **state)
+{
+	rig *self = one_socket(state, 60);
+	char *nodes[] = { "n1", "n2", "n3" };
+	for (size_t i = 0; i < 3; i++)
+		book_node(self->book, nodes[i])->virtual_cpus = 32;
+	for (size_t i = 0; i < 3; i++) {
+		mark_on(self, nodes[i], 1, NO_STEP, whole_node(self));
+		pass(self, 0);
+		add(ZONE("0"), 90 * JOULE);
+		pass(self, 1);
+		const EnergyPage *page = close_page(self);
+		assert_int_equal(metered_uj(page), 90 * JOULE);
+		assert_in_range(job_uj(page->jobs[0]), (i < 2 ? 20 : 30) * JOULE - 2,
+				(i < 2 ? 20 : 30) * JOULE + 2);
+		assert_true((page->devices[0]->idle_uj + page->devices[0]->other_uj == 0) ==
+			    (i == 2));
+	}
+}
+
+static void marks_that_come_late_count_from_their_own_time(void **state)
+{
+	rig *self = one_socket(state, 0);
+	self->now_us += SECOND_US;
+	mark_on(self, "n1", 1, NO_STEP, whole_node(self));
+	mark_on(self, "n1", 1, NO_STEP, cpus(self, 1, 0));
+	self->now_us += 2 * SECOND_US;
+	mark_on(self, "n1", 1, NO_STEP, NULL);
+	add(ZONE("0"), 400 * JOULE);
+	pass(self, 1);
+	const EnergyPage *page = close_page(self);
+	assert_int_equal(page->n_jobs, 1);
+	assert_int_equal(job_uj(page->jobs[0]), 200 * JOULE);
+	assert_int_equal(page->jobs[0]->span_us, 2 * SECOND_US);
+}
+
+static GRand *seeded(void)
+{
+	const char *given = getenv("SEED");
+	guint32 seed = given ? (guint32)g_ascii_strtoull(given, NULL, 10) : 20251;
+	print_message("SEED=%u\n", seed);
+	return g_rand_new_with_seed(seed);
+}
+
+static uint32_t below(GRand *random, int32_t limit)
+{
+	return (uint32_t)g_rand_int_range(random, 0, limit);
+}
+
+/* Of every size, and often 0. */
+static uint64_t amount(GRand *random, int32_t bits)
+{
+	uint64_t any = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
+	return below(random, 8) ? any >> (63 - below(random, bits)) : 0;
+}
+
+static void a_division_is_exact_whatever_the_order(void **state)
+{
+	g_autoptr(GRand) random = seeded();
+	for (int round = 0; round < 50000; round++) {
+		energy_claim claims[8];
+		energy_claim reversed[8];
+		size_t count = below(random, 9);
+		for (size_t i = 0; i < count; i++)
+			reversed[count - 1 - i] = claims[i] =
+				(energy_claim){ i, amount(random, 30), amount(random, 40),
+						!below(random, 6) };
+		energy_interval whole = { amount(random, 60), amount(random, 60), below(random, 2),
+					  amount(random, 40) };
+		energy_interval again = whole;
+		energy_attribute(&whole, claims, count);
+		energy_attribute(&again, reversed, count);
+		uint64_t left_uj = whole.static_uj + whole.dynamic_uj;
+		for (size_t i = 0; i < count; i++) {
+			assert_int_equal(claims[i].static_uj, reversed[count - 1 - i].static_uj);
+			assert_int_equal(claims[i].dynamic_uj, reversed[count - 1 - i].dynamic_uj);
+			assert_true(claims[i].static_uj <= whole.static_uj &&
+				    claims[i].dynamic_uj <= whole.dynamic_uj);
+			left_uj -= claims[i].static_uj + claims[i].dynamic_uj;
+		}
+		assert_true(whole.idle_uj <= left_uj);
+		assert_int_equal(whole.idle_uj + whole.other_uj, left_uj);
+	}
+}
+
+static void do_something(rig *self, GRand *random)
+{
+	uint32_t job = 1 + below(random, 5);
+	uint32_t ids[] = { NO_STEP, NO_STEP, STEP_BATCH, 0, 1 };
+	uint32_t step = ids[below(random, 5)];
+	MeterHolding *holding =
+		below(random, 3) ? cpus(self, below(random, 33), below(random, 33)) : one_gpu(self);
+	holding->exclusive = !below(random, 5);
+	holding->memory_mb = below(random, 1000);
+	mark_on(self, "n1", job, step, below(random, 3) ? holding : NULL);
+	const BookJob *known = book_find_job(self->book, "n1", job, 0);
+	if (known && known->n_steps)
+		use_cpu(self, job, known->steps[below(random, (int32_t)known->n_steps)]->id,
+			below(random, 2), g_rand_double(random));
+	self->busy_us[below(random, 2)] += below(random, 100000);
+}
+
+/* close_page checks each page. Here the pages also add up to what the counters have moved. */
+static void a_random_history_conserves_energy(void **state)
+{
+	const char *counters[] = { ZONE("0"), ZONE("0:0"), ZONE("1"), ZONE("1:0") };
+	const uint64_t range_uj = UINT64_C(65712999613);
+	rig *self = *state;
+	g_autoptr(GRand) random = seeded();
+	uint64_t value_uj = range_uj - 5000 * JOULE;
+	uint64_t expected_uj = 0;
+	uint64_t paged_uj = 0;
+	self->sockets = 2;
+	plant("intel-2-socket");
+	put_number("sys/class/powercap/intel-rapl:0/max_energy_range_uj", range_uj);
+	put_number("sys/class/powercap/intel-rapl:1/max_energy_range_uj", range_uj);
+	plant_gpu(0, "GPU-a", 0);
+	for (size_t i = 0; i < 4; i++)
+		put_number(counters[i], value_uj);
+	discover(self);
+	for (int round = 1000; round >= 0; round--) {
+		for (uint32_t n = round < 990 ? below(random, 4) : 0; n > 0; n--)
+			do_something(self, random);
+		uint64_t step_uj = below(random, 100 * JOULE);
+		value_uj = (value_uj + step_uj) % range_uj;
+		expected_uj += 4 * step_uj + step_uj / 1000 * 1000;
+		add("gpus/0/energy_mj", step_uj / 1000);
+		for (size_t i = 0; i < 4; i++)
+			put_number(counters[i], value_uj);
+		if (round && !below(random, 5))
+			put(counters[below(random, 4)], "");
+		pass(self, g_rand_double_range(random, 0.1, 1));
+		if (!round || !below(random, 4))
+			paged_uj += metered_uj(close_page(self));
+	}
+	assert_int_equal(paged_uj, expected_uj);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(holding_pays_the_floor_and_use_pays_the_rest),
+		RIG_TEST(a_floor_that_is_too_low_favours_the_sleeper),
+		RIG_TEST(until_the_floor_is_known_all_goes_by_allocation),
+		RIG_TEST(each_socket_and_its_memory_are_divided_apart),
+		RIG_TEST(an_exclusive_job_gets_the_whole_meter),
+		RIG_TEST(a_script_pays_for_what_its_steps_do_not_hold),
+		RIG_TEST(virtual_nodes_have_their_host_between_them),
+		RIG_TEST(marks_that_come_late_count_from_their_own_time),
+		cmocka_unit_test(a_division_is_exact_whatever_the_order),
+		RIG_TEST(a_random_history_conserves_energy),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
