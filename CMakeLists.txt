@@ -3,6 +3,7 @@ project(slipway VERSION 0.1.0 LANGUAGES C)
 
 option(SLIPWAY_WERROR "Make warnings errors" OFF)
 option(SLIPWAY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SLIPWAY_FUZZ "Instrument for libFuzzer; needs clang, SLIPWAY_SANITIZE and SLIPWAY_TESTS" OFF)
 option(SLIPWAY_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -29,6 +30,10 @@ set(SANITIZER_FLAGS ${flags} CACHE INTERNAL "")
 if(SLIPWAY_SANITIZE)
 	add_compile_options(${SANITIZER_FLAGS})
 	add_link_options(${SANITIZER_FLAGS})
+endif()
+if(SLIPWAY_FUZZ)
+	# To clang, a variable that is there only for its clean-up is unused.
+	add_compile_options(-fsanitize=fuzzer-no-link -Wno-unused-variable)
 endif()
 
 include(cmake/modules.cmake)

@@ -10,6 +10,8 @@
 #                   submitit, dask-jobqueue, Snakemake, Parsl and batchtools; needs micromamba
 #   make lint       clang-format, include directions, shellcheck and clang-tidy
 #   make sanitize   the tests again, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make fuzz       each parser under libFuzzer, for RUNS inputs from SEED
+#   make soak       5,000 real jobs through 100 kills
 #   make format     reformat the C files
 #   make install    copy the programs to PREFIX
 #   make clean
@@ -18,18 +20,20 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 TESTS ?= .
+RUNS ?= 20000
+SEED ?= 1
 CMAKE_FLAGS ?=
 
-# $(call build,FOLDER,FLAGS)
+# $(call build,FOLDER,FLAGS[,TARGET])
 define build
 @cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) || \
 	{ scripts/packages check build; exit 1; }
-@cmake --build $(1) --parallel $(JOBS)
+@cmake --build $(1) --parallel $(JOBS) --target $(or $(3),all)
 endef
 # The tests mostly wait, so two share a core.
 CTEST = ctest --parallel $$((2 * $(JOBS))) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 
-.PHONY: all demo test test-stacks test-clients lint sanitize format install clean test-packages test-build
+.PHONY: all demo test test-stacks test-clients lint sanitize fuzz soak format install clean test-packages test-build
 .NOTPARALLEL:
 
 all:
@@ -69,6 +73,15 @@ sanitize: test-packages
 	$(call build,$(BUILD)-sanitize,-DSLIPWAY_TESTS=ON -DSLIPWAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug)
 	scripts/sanitized $(CTEST) --test-dir $(BUILD)-sanitize
 
+fuzz: test-packages
+	@scripts/packages install fuzz
+	$(call build,$(BUILD)-fuzz,-DSLIPWAY_TESTS=ON -DSLIPWAY_SANITIZE=ON -DSLIPWAY_FUZZ=ON \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER=clang,fuzzers)
+	tests/fuzz/run $(BUILD)-fuzz $(RUNS) $(SEED)
+
+soak: test-build
+	SLIPWAY_BUILD=$(BUILD) tests/soak
+
 format:
 	@scripts/packages install lint
 	@scripts/lint --format
@@ -77,4 +90,4 @@ install: all
 	@cmake --install $(BUILD) --prefix $(PREFIX)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz

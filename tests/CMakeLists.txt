@@ -2,6 +2,11 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_subdirectory(standins)
 
+# Preloaded into programs of any build, so it must need no sanitizer.
+add_library(clock_standin MODULE standins/clock.c)
+set_target_properties(clock_standin PROPERTIES PREFIX "" OUTPUT_NAME clock
+	LIBRARY_OUTPUT_DIRECTORY standins COMPILE_OPTIONS "" LINK_OPTIONS "")
+
 # unit/MODULE_TOPIC.c tests the library of src/MODULE.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})
@@ -16,7 +21,9 @@ foreach(source ${unit_tests})
 	set_tests_properties(unit/${name} PROPERTIES LABELS unit)
 endforeach()
 
+add_subdirectory(fuzz)
 add_subdirectory(mpi)
+add_subdirectory(sim)
 
 # These run the built programs. Each makes clusters of its own, so they can run side by side.
 function(add_program_test name)

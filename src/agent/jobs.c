@@ -167,7 +167,7 @@ void jobs_allocate(agent *self, const Allocate *order)
 	if (job->expired)
 		report_expiry(job);
 	else
-		loop_timer_at(job->limit, order->suspended ? TIME_NEVER : order->deadline_us);
+		loop_timer_until(job->limit, order->suspended ? TIME_NEVER : order->deadline_us);
 	job->memory_mb = order->share ? order->share->memory_mb : 0;
 	/* Also with no change: the steps that an earlier agent has left may be in either state. */
 	job->suspended = order->suspended;

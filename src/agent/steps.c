@@ -178,7 +178,7 @@ static void take_limits(node_step *step, const Grant *grant)
 		step->job->memory_mb = grant->job_share->memory_mb;
 	step->memory_mb = grant->share ? grant->share->memory_mb : 0;
 	if (!step->job->suspended)
-		loop_timer_at(step->timer, grant->deadline_us);
+		loop_timer_until(step->timer, grant->deadline_us);
 	memory_watch(step);
 }
 

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/folder.h"
+#include "wire/clocks.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
 
@@ -16,7 +17,8 @@
 
 void uplink_send(agent *self, const Message *message)
 {
-	link_send(self->controller, message);
+	Message stamped = clocks_stamp(message);
+	link_send(self->controller, &stamped);
 }
 
 static void pass_to_shepherd(const agent *self, const StepKey *key, const Message *order)
@@ -68,6 +70,7 @@ static void on_refused(agent *self, const Failure *failure)
 static void on_received(void *context, Message *order)
 {
 	agent *self = context;
+	clocks_translate(order);
 	/* These say nothing of whether the controller has taken the registration. */
 	if (order->body_case == MESSAGE__BODY_HEARTBEAT) {
 		uplink_send(self, order);

@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 #define SECOND_US INT64_C(1000000)
+/* Two clocks that differ by less agree, and a clock that changes by less has not been set. */
+#define CLOCK_LEAST_STEP_US SECOND_US
 #define TIME_NEVER INT64_MAX
 
 static inline int64_t clock_now_us(void)

@@ -70,6 +70,14 @@ void loop_timer_at(loop_timer *timer, int64_t when_us)
 	timer->when_us = when_us;
 }
 
+void loop_timer_until(loop_timer *timer, int64_t when_us)
+{
+	if (when_us == TIME_NEVER)
+		loop_timer_stop(timer);
+	else
+		loop_timer_after(timer, clock_ms_until(when_us) + 1);
+}
+
 void loop_timer_stop(loop_timer *timer)
 {
 	uv_timer_stop(&timer->handle);

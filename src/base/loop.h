@@ -12,6 +12,8 @@ loop_timer *loop_timer_new(uv_loop_t *loop, loop_callback *callback, void *conte
 /* These replace an earlier setting. TIME_NEVER stops the timer. */
 void loop_timer_after(loop_timer *timer, uint64_t delay_ms);
 void loop_timer_at(loop_timer *timer, int64_t when_us);
+/* The same, but for as long as that is from now, however the clock is set meanwhile. */
+void loop_timer_until(loop_timer *timer, int64_t when_us);
 void loop_timer_stop(loop_timer *timer);
 void loop_timer_free(loop_timer *timer);
 

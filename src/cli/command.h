@@ -9,6 +9,7 @@ int with_main(int argc, char **argv);
 int invite_main(int argc, char **argv);
 int join_main(int argc, char **argv);
 int revoke_main(int argc, char **argv);
+int backup_main(int argc, char **argv);
 int check_config_main(int argc, char **argv);
 int energy_main(int argc, char **argv);
 int accounting_main(int argc, char **argv);

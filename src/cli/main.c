@@ -23,6 +23,7 @@ static const command commands[] = {
 	{ "invite", invite_main, false, "print the token with which another host joins a cluster" },
 	{ "join", join_main, false, "join a cluster, with a token from standard input" },
 	{ "revoke", revoke_main, false, "withdraw the key of a host that was invited" },
+	{ "backup", backup_main, false, "copy the queue and the history while the cluster runs" },
 	{ "check-config", check_config_main, false,
 	  "read a slurm.conf, and list its keys that have no effect" },
 	{ "energy", energy_main, false, "show the energy of jobs, or of the whole cluster" },

@@ -168,7 +168,7 @@ static void on_first_message(void *context, Message *message)
 {
 	visitor *who = context;
 	g_autoptr(GError) error = NULL;
-	core_set_time(who->controller->core, clock_now_us());
+	timekeeping_update(who->controller);
 	if (!greet(who, message, &error)) {
 		log_refusal(who, error);
 		send_failure(who->link, error);

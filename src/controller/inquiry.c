@@ -38,7 +38,7 @@ static void on_looked(void *data)
 	inquiry *self = data;
 	controller *owner = self->from->controller;
 	self->again = false;
-	core_set_time(owner->core, clock_now_us());
+	timekeeping_update(owner);
 	if (self->from->link && (self->error || !self->steps->answer(self, &self->error)))
 		turn_reply_failure(self->from, self->error);
 	if (self->again)

@@ -29,6 +29,7 @@ typedef struct {
 	uint32_t uid, gid;
 	peer_role role;
 	struct far_end *far; /* NULL on this host; see network.h */
+	int holds;           /* answers and look-ups that are under way for it */
 
 	node *node; /* of an agent */
 
@@ -72,6 +73,7 @@ struct controller {
 	int64_t resume_us; /* after a failed commit: no other before then */
 	uv_prepare_t before_poll;
 	loop_timer *wake;
+	int64_t clock_offset_us; /* from the monotonic clock */
 
 	GHashTable *peers;  /* a set */
 	agent_seat *agents; /* by node index */
@@ -110,6 +112,14 @@ void turn_reply_failure(peer *to, const GError *error);
 /* Copies `message`, a Script or one with a batch Grant, and puts the stored files in it. */
 void turn_send_with_files(peer *to, const Message *message, const JobPrivate *hashes);
 
+/* changes.c. The callback, which may be NULL, hears of each job or array that has ended for good.
+ */
+typedef void files_callback(controller *self, uint32_t id, const JobPrivate *hashes);
+void changes_collect(controller *self, store_batch *batch, files_callback *on_files_unused);
+
+/* timekeeping.c: gives the core the time, and tells it if the clock has been set. */
+void timekeeping_update(controller *self);
+
 /* peer.c */
 void peer_accept(controller *self, int socket);
 /* Takes over a link whose user is known. */
@@ -139,6 +149,7 @@ StepPart *records_step_part(const controller *self, const step *source, arena *p
 
 /* load.c */
 core *load_core(const controller *self, GError **error);
+core *load_core_at(const controller *self, int64_t now_us, GError **error);
 /* Adds a partition, or brings it up to date. */
 void load_partition(core *state, const partition_config *declared);
 /* One record. Its array and its leader must be in the core. NULL if it is damaged. */
@@ -197,6 +208,9 @@ request_handler usage_query, usage_measured;
 
 /* control.c */
 request_handler control_cancel, control_signal, control_hold, control_notify, control_suspend;
+
+/* backup.c */
+request_handler backup_store;
 
 /* requeue.c */
 request_handler requeue_jobs;

@@ -26,7 +26,7 @@ void load_partition(core *state, const partition_config *declared)
 		bitset_add(&added->nodes, g_array_index(declared->nodes, uint32_t, k));
 }
 
-static core *configured_core(const config *settings, uint32_t last_job_id)
+static core *configured_core(const config *settings, uint32_t last_job_id, int64_t now_us)
 {
 	core_settings chosen = {
 		.next_job_id = MAX(settings->first_job_id, last_job_id + 1),
@@ -46,7 +46,7 @@ static core *configured_core(const config *settings, uint32_t last_job_id)
 		.first_port = settings->first_port,
 		.last_port = settings->last_port,
 	};
-	core *state = core_new(&chosen, clock_now_us());
+	core *state = core_new(&chosen, now_us);
 	for (guint i = 0; i < settings->nodes->len; i++) {
 		const node_config *each = settings->nodes->pdata[i];
 		node_size size = { each->cpus, each->sockets, each->threads_per_core, each->gpus,
@@ -113,7 +113,7 @@ static void load_progress(job *made, const JobRecord *record)
 	made->state = record->state == JOB_SUSPENDED ? JOB_RUNNING : record->state;
 	made->suspended_since_us = record->suspended_since_us;
 	made->suspended_us = record->suspended_us;
-	made->unblocked_us = MIN(record->eligible_us, clock_now_us());
+	made->unblocked_us = record->eligible_us;
 	made->mail_sent = internal->mail_sent;
 	made->outcome = record->outcome;
 	made->reason = record->reason;
@@ -242,10 +242,15 @@ static void drain_as_declared(core *state, const config *settings)
 
 core *load_core(const controller *self, GError **error)
 {
+	return load_core_at(self, clock_now_us(), error);
+}
+
+core *load_core_at(const controller *self, int64_t now_us, GError **error)
+{
 	uint32_t last_job_id = 0;
 	if (!store_read_last_job_id(self->store, &last_job_id, error))
 		return NULL;
-	g_autoptr(core) state = configured_core(self->config, last_job_id);
+	g_autoptr(core) state = configured_core(self->config, last_job_id, now_us);
 	if (!load_nodes(state, self->store, error) || !scheduling_load(state, self->store, error) ||
 	    !load_jobs(state, self->store, error))
 		return NULL;

@@ -46,7 +46,7 @@ static void beat(controller *self, node *target)
 static void on_pulse(void *context)
 {
 	controller *self = context;
-	core_set_time(self->core, clock_now_us());
+	timekeeping_update(self);
 	const GPtrArray *nodes = core_nodes(self->core);
 	for (guint i = 0; i < nodes->len; i++)
 		beat(self, nodes->pdata[i]);

@@ -5,6 +5,7 @@
 #include "controller/network.h"
 #include "launch/hook.h"
 #include "launch/variables.h"
+#include "wire/clocks.h"
 #include "wire/frame.h"
 
 static JobKey *job_key(work_key key, arena *pool)
@@ -94,11 +95,12 @@ static Grant *grant_of(const controller *self, const effect *what, arena *pool)
 
 static void send_with_grant(peer *agent, const effect *what, const Message *message, arena *pool)
 {
+	Message stamped = clocks_stamp(message);
 	if (what->step && what->step->id == STEP_BATCH)
-		turn_send_with_files(agent, message,
+		turn_send_with_files(agent, &stamped,
 				     records_job_details(what->job, pool)->internal);
 	else
-		turn_send(agent, message);
+		turn_send(agent, &stamped);
 }
 
 /* A job may have ended in the very turn in which it was given nodes. Then it never starts. */
@@ -182,7 +184,7 @@ static void on_hook_done(void *context, const char *failure)
 		log_error("%s of job %u %s",
 			  hook->is_prolog ? "PrologSlurmctld" : "EpilogSlurmctld", hook->key.job,
 			  failure);
-	core_set_time(state, clock_now_us());
+	timekeeping_update(hook->controller);
 	if (hook->is_prolog)
 		core_controller_prolog_done(state, hook->key, failure);
 	else

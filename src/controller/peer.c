@@ -2,11 +2,17 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "controller/accounting.h"
 #include "controller/network.h"
 #include "controller/scheduling.h"
+#include "wire/clocks.h"
 #include "wire/socket.h"
+
+/* A command asks one thing at a time, so one with this much outstanding is flooding. */
+#define MOST_UNANSWERED 1024
+#define MOST_UNREAD_BYTES (16 * MIB)
 
 /* A request that is not here, or that comes from another role, is refused. */
 static const struct {
@@ -36,6 +42,7 @@ static const struct {
 	[MESSAGE__BODY_UPDATE_PARTITION] = { update_cluster_partition, ROLE_OWNER },
 	[MESSAGE__BODY_RECONFIGURE] = { reconfigure_request, ROLE_OWNER },
 	[MESSAGE__BODY_AWAIT_NODES] = { cluster_await_nodes, ROLE_OWNER },
+	[MESSAGE__BODY_BACKUP] = { backup_store, ROLE_OWNER },
 	[MESSAGE__BODY_QUIESCE] = { cluster_quiesce, ROLE_OWNER },
 	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ROLE_OWNER },
 	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
@@ -71,7 +78,15 @@ static void on_received(void *context, Message *request)
 {
 	peer *from = context;
 	g_autoptr(GError) error = NULL;
-	core_set_time(from->controller->core, clock_now_us());
+	timekeeping_update(from->controller);
+	if (!from->node &&
+	    (from->holds > MOST_UNANSWERED || link_backlog(from->link) > MOST_UNREAD_BYTES)) {
+		log_error("closed a link from uid %u: it does not read its answers", from->uid);
+		g_clear_pointer(&from->link, link_abort);
+		peer_drop(from);
+		return;
+	}
+	clocks_translate(request);
 	if (dispatch(from, request, &error))
 		return;
 	if (error->code == ERROR_DENIED)
@@ -87,7 +102,7 @@ static void on_broken(void *context, const GError *why)
 		Failure failure = failure_from_error(why);
 		link_send(who->link, MESSAGE(FAILURE, failure, &failure));
 	}
-	core_set_time(who->controller->core, clock_now_us());
+	timekeeping_update(who->controller);
 	peer_drop(who);
 }
 
@@ -120,11 +135,13 @@ void peer_accept(controller *self, int socket)
 
 peer *peer_ref(peer *who)
 {
+	who->holds++;
 	return g_rc_box_acquire(who);
 }
 
 void peer_unref(peer *who)
 {
+	who->holds--;
 	g_rc_box_release(who);
 }
 

@@ -6,7 +6,6 @@
 #include "controller/accounting.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
-#include "core/array.h"
 #include "wire/frame.h"
 
 #define REST_AFTER_FAILURE_US SECOND_US
@@ -189,7 +188,7 @@ static void on_committed(void *data)
 
 static void run_core(controller *self)
 {
-	core_set_time(self->core, clock_now_us());
+	timekeeping_update(self);
 	effect next;
 	for (core_advance(self->core); core_next_effect(self->core, &next);
 	     core_advance(self->core)) {
@@ -206,36 +205,9 @@ static void run_core(controller *self)
 	reconfigure_review(self);
 }
 
-static job_row_kind row_kind(const job *target)
-{
-	if (target->superseded)
-		return JOB_ROW_SUPERSEDED;
-	return target->retired ? JOB_ROW_ENDED : JOB_ROW_LIVE;
-}
-
 static void collect_changes(controller *self)
 {
-	store_batch *batch = turn_batch(self);
-	for (const job *each = NULL; (each = core_next_changed_job(self->core));) {
-		g_autoptr(arena) pool = arena_new();
-		const JobRecord *record = records_job(self, each, pool);
-		store_put_job(batch, record, row_kind(each));
-		if (each->array ? each->ends_array : row_kind(each) == JOB_ROW_ENDED)
-			leftovers_keep(self, each->array ? each->array->id : each->id,
-				       record->internal);
-	}
-	for (const job_array *each = NULL; (each = core_next_changed_array(self->core));) {
-		g_autoptr(arena) pool = arena_new();
-		store_put_array(batch, records_array(each, pool));
-	}
-	for (const step *each = NULL; (each = core_next_changed_step(self->core));) {
-		g_autoptr(arena) pool = arena_new();
-		store_put_step(batch, each->job->id, each->job->attempt, records_step(each, pool));
-	}
-	for (const node *each = NULL; (each = core_next_changed_node(self->core));) {
-		g_autoptr(arena) pool = arena_new();
-		store_put_node(batch, records_node(self, each, pool));
-	}
+	changes_collect(self, turn_batch(self), leftovers_keep);
 	scheduling_collect(self);
 	core_settle(self->core);
 }

@@ -79,6 +79,9 @@ void core_set_features(core *self, node *target, char *const *features);
 partition *core_add_partition(core *self, const char *name, bool is_default);
 
 void core_set_time(core *self, int64_t now_us);
+/* Before the first core_set_time by a clock that has been set. What measures a length of time moves
+ * with it: starts, limits and patience. Moments that users have named stay. */
+void core_clock_stepped(core *self, int64_t step_us);
 void core_advance(core *self);
 /* When core_advance is next due, if no event comes first. */
 int64_t core_next_timer_us(const core *self);

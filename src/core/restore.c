@@ -44,6 +44,8 @@ void core_restore_array(core *self, job_array *array)
 
 void core_restore_enlist(core *self, job *made)
 {
+	/* The record has the later of this and the begin time. */
+	made->unblocked_us = MIN(made->unblocked_us, self->now_us);
 	job_enlist(self, made);
 	if (made->dependency)
 		dependency_watch(self, made);

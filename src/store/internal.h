@@ -36,6 +36,11 @@ bool store_fail(store *self, GError **error);
 /* Statements with no parameters, one after the other. */
 bool store_run_script(store *self, const char *sql, GError **error);
 
+/* Opens a file whatever is in it. */
+store *store_connect(const char *path, GError **error);
+/* Renames a file that is closed, and syncs both it and the new name. */
+bool store_give_name(const char *draft, const char *path, GError **error);
+
 /* schema.c */
 bool schema_create(store *self, GError **error);
 bool schema_upgrade(store *self, GError **error);

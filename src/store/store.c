@@ -92,7 +92,7 @@ static void finalize(void *query)
 }
 
 /* Exclusive locking also keeps the log's index in memory, so a network file system will do. */
-static store *connect(const char *path, GError **error)
+store *store_connect(const char *path, GError **error)
 {
 	g_autoptr(store) self = g_new0(store, 1);
 	self->path = g_strdup(path);
@@ -114,6 +114,14 @@ static bool sync_path(const char *path, GError **error)
 	return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot sync %s", path);
 }
 
+bool store_give_name(const char *draft, const char *path, GError **error)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	return sync_path(draft, error) &&
+	       (rename(draft, path) == 0 || fail_errno(error, "cannot make %s", path)) &&
+	       sync_path(folder, error);
+}
+
 /* The store gets its name only when it is whole, so a file of that name that lacks the schema is
  * known to be damaged rather than new. */
 static bool create(const char *path, GError **error)
@@ -130,7 +138,7 @@ static bool create(const char *path, GError **error)
 	if (fd < 0)
 		return fail_errno(error, "cannot make %s", draft);
 	close(fd);
-	store *made = connect(draft, error);
+	store *made = store_connect(draft, error);
 	bool written =
 		made &&
 		store_run_script(made, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN",
@@ -138,17 +146,14 @@ static bool create(const char *path, GError **error)
 		schema_create(made, error) &&
 		store_run_script(made, "COMMIT; PRAGMA journal_mode = WAL", error);
 	store_close(made);
-	g_autofree char *folder = g_path_get_dirname(path);
-	return written && sync_path(draft, error) &&
-	       (rename(draft, path) == 0 || fail_errno(error, "cannot make %s", path)) &&
-	       sync_path(folder, error);
+	return written && store_give_name(draft, path, error);
 }
 
 store *store_open(const char *path, GError **error)
 {
 	if (access(path, F_OK) < 0 && errno == ENOENT && !create(path, error))
 		return NULL;
-	g_autoptr(store) self = connect(path, error);
+	g_autoptr(store) self = store_connect(path, error);
 	/* Purged scripts and environments may hold secrets, hence secure_delete. */
 	bool ready = self &&
 		     store_run_script(self, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",

@@ -1,0 +1,52 @@
+/* slipway backup. The controller writes the file, since nobody else can open the store. */
+#include "store/backup.h"
+
+#include "controller/internal.h"
+
+typedef struct {
+	peer *to;
+	char *path;
+	store_backup *copy;
+	bool given_up, done;
+	GError *error;
+} backup;
+
+static void copy_piece(void *data)
+{
+	backup *self = data;
+	if (!self->copy)
+		self->copy =
+			store_backup_begin(self->to->controller->store, self->path, &self->error);
+	if (self->copy && !self->given_up)
+		store_backup_continue(self->copy, &self->done, &self->error);
+	if (self->given_up || self->done || self->error)
+		g_clear_pointer(&self->copy, store_backup_free);
+}
+
+static void on_piece_copied(void *data)
+{
+	backup *self = data;
+	if (self->copy) {
+		self->given_up = !self->to->link;
+		worker_submit(self->to->controller, copy_piece, on_piece_copied, self);
+		return;
+	}
+	if (self->error)
+		turn_reply_failure(self->to, self->error);
+	else
+		turn_reply(self->to, MESSAGE_EMPTY(DONE, done));
+	peer_unref(self->to);
+	g_clear_error(&self->error);
+	g_free(self->path);
+	g_free(self);
+}
+
+bool backup_store(peer *from, Message *request, GError **error)
+{
+	if (!g_path_is_absolute(request->backup->path))
+		return fail(error, ERROR_PROTOCOL, "a backup needs an absolute path");
+	backup *self = g_new(backup, 1);
+	*self = (backup){ peer_ref(from), g_strdup(request->backup->path) };
+	worker_submit(from->controller, copy_piece, on_piece_copied, self);
+	return true;
+}

@@ -1,0 +1,194 @@
+#include "world.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "controller/scheduling.h"
+#include "core/array.h"
+
+void world_fail(const world *self, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *text = g_strdup_vprintf(format, args);
+	va_end(args);
+	fprintf(stderr, "seed %u: %s\n", self->seed, text);
+	abort();
+}
+
+static config *make_config(world *self)
+{
+	g_autoptr(config_lines) lines = config_lines_new();
+	g_autofree char *text =
+		g_strdup_printf("NodeName=n[1-%d] CPUs=4 RealMemory=1000 Gres=gpu:2\n%s",
+				WORLD_NODES, one_in(self, 3) ? "Prolog=/prolog\n" : "");
+	config_lines_add_text(lines, "the simulation", text, NULL);
+	return config_from_lines(lines, NULL);
+}
+
+world *world_new(uint32_t seed, const char *folder)
+{
+	world *self = g_new0(world, 1);
+	self->seed = seed;
+	self->random = g_rand_new_with_seed(seed);
+	self->now_us = INT64_C(2000000000) * SECOND_US;
+	self->shares_cpus = one_in(self, 4);
+	self->unsynced = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	self->acknowledged = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	self->starts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	self->successes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (uint32_t i = 0; i < WORLD_NODES; i++)
+		agent_init(&self->agents[i], self, i);
+
+	g_autofree char *path = g_build_filename(folder, "state.db", NULL);
+	unlink(path);
+	self->controller.config = make_config(self);
+	self->controller.store = store_open(path, NULL);
+	self->controller.agents = g_new0(agent_seat, WORLD_NODES);
+	INSIST(self, self->controller.config && self->controller.store, "cannot set up in %s",
+	       path);
+	world_restart(self);
+	return self;
+}
+
+void world_free(world *self)
+{
+	for (uint32_t i = 0; i < WORLD_NODES; i++)
+		agent_clear(&self->agents[i]);
+	core_free(self->controller.core);
+	store_close(self->controller.store);
+	config_free(self->controller.config);
+	g_free(self->controller.agents);
+	g_hash_table_unref(self->successes);
+	g_hash_table_unref(self->starts);
+	g_array_unref(self->acknowledged);
+	g_array_unref(self->unsynced);
+	g_rand_free(self->random);
+	g_free(self);
+}
+
+void world_restart(world *self)
+{
+	g_autoptr(GError) error = NULL;
+	core_free(self->controller.core);
+	self->controller.core = load_core_at(&self->controller, self->now_us, &error);
+	INSIST(self, self->controller.core, "the store does not load: %s", error->message);
+	g_array_set_size(self->unsynced, 0);
+	self->crashes++;
+	for (uint32_t i = 0; i < WORLD_NODES; i++) {
+		self->known_links[i] = 0;
+		g_array_set_size(self->agents[i].reports, 0);
+	}
+}
+
+static node *node_at(const world *self, uint32_t index)
+{
+	return core_nodes(self->controller.core)->pdata[index];
+}
+
+void world_lose_link(world *self, uint32_t index)
+{
+	if (self->known_links[index])
+		core_node_lost(self->controller.core, node_at(self, index));
+	self->known_links[index] = 0;
+	g_array_set_size(self->agents[index].reports, 0);
+}
+
+void world_hear(world *self, const note *report)
+{
+	core *state = self->controller.core;
+	node *from = node_at(self, report->node);
+	if (report->link != self->known_links[report->node])
+		return;
+	if (report->kind == REPORT_READY)
+		core_node_ready(state, from, report->key, NULL);
+	else if (report->kind == REPORT_RELEASED)
+		core_node_released(state, from, report->key, NULL);
+	else if (report->kind == REPORT_EXPIRED)
+		core_node_expired(state, from, report->key, report->flag);
+	else
+		core_step_ended(state, from,
+				&(step_report){ report->key, report->wait_status, report->cause,
+						self->now_us });
+}
+
+/* The same cases are dropped as in controller/orders.c. */
+static void write_order(world *self, const effect *what, GArray *letters)
+{
+	uint32_t index = what->node->index;
+	note order = { (int)what->kind, what->key, index, self->known_links[index] };
+	const job_share *share = NULL;
+	for (guint i = 0; i < what->node->shares->len; i++) {
+		if (((const job_share *)what->node->shares->pdata[i])->job == what->job)
+			share = what->node->shares->pdata[i];
+	}
+	bool starts = what->kind == EFFECT_ALLOCATE || what->kind == EFFECT_GRANT;
+	if (!order.link || what->node != node_at(self, index) ||
+	    (starts && (!share || what->job->state != JOB_RUNNING)))
+		return;
+	if (what->kind == EFFECT_DISCONNECT) {
+		world_lose_link(self, index);
+		return;
+	}
+	order.with_script = what->step != NULL;
+	order.cpus = starts ? share->held.cpus.words[0] : 0;
+	order.deadline_us = starts ? job_deadline_us(what->job) : 0;
+	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
+	if (what->kind == EFFECT_END_STEP)
+		order.cause = what->step->told;
+	g_array_append_val(letters, order);
+}
+
+static void check_node(const world *self, const node *where)
+{
+	resources sum = { 0 };
+	uint32_t cpus = 0;
+	for (guint i = 0; i < where->shares->len; i++) {
+		const job_share *share = where->shares->pdata[i];
+		INSIST(self, !(sum.gpus & share->held.gpus), "a GPU of %s is given twice",
+		       where->name);
+		sum.gpus |= share->held.gpus;
+		sum.memory_mb += share->held.memory_mb;
+		cpus += share->lent ? 0 : bitset_count(&share->held.cpus);
+		if (!share->lent)
+			bitset_add_all(&sum.cpus, &share->held.cpus);
+	}
+	INSIST(self, self->shares_cpus || cpus == bitset_count(&sum.cpus),
+	       "a CPU of %s is given twice", where->name);
+	INSIST(self, sum.memory_mb <= where->size.memory_mb, "%s has given too much memory",
+	       where->name);
+	INSIST(self,
+	       bitset_count(&sum.cpus) == bitset_count(&where->used_cpus) &&
+		       sum.gpus == where->used_gpus && sum.memory_mb == where->used_memory_mb,
+	       "the books of %s do not add up", where->name);
+	bitset_clear(&sum.cpus);
+}
+
+void world_turn(world *self, bool crashes)
+{
+	core *state = self->controller.core;
+	g_autoptr(GArray) letters = g_array_new(FALSE, FALSE, sizeof(note));
+	effect next;
+	for (core_advance(state); core_next_effect(state, &next); core_advance(state)) {
+		if (next.node && next.kind < EFFECT_RUN_PROLOG)
+			write_order(self, &next, letters);
+	}
+	for (uint32_t i = 0; i < WORLD_NODES; i++)
+		check_node(self, node_at(self, i));
+	g_autoptr(store_batch) batch = store_batch_new();
+	g_autoptr(GError) error = NULL;
+	changes_collect(&self->controller, batch, NULL);
+	core_settle(state);
+	INSIST(self, store_commit(self->controller.store, batch, &error), "%s", error->message);
+	g_array_append_vals(self->acknowledged, self->unsynced->data, self->unsynced->len);
+	g_array_set_size(self->unsynced, 0);
+	for (guint i = 0; i < letters->len && !(crashes && one_in(self, 3)); i++) {
+		const note *order = &g_array_index(letters, note, i);
+		for (int copies = 1 + one_in(self, 20); copies > 0; copies--)
+			g_array_append_vals(self->agents[order->node].orders, order, 1);
+	}
+	if (crashes)
+		world_restart(self);
+}
