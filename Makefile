@@ -2,7 +2,7 @@
 # they lack (packaging/needs/).
 #
 #   make            build build/bin/slipway
-#   make demo       run an MPI batch job on four virtual nodes
+#   make demo       run an MPI batch job on four virtual nodes, and show its energy
 #   make test       the unit, end-to-end and conformance tests; TESTS=REGEX picks some
 #   make test-stacks
 #                   conda-forge's Open MPI 5, MPICH 5 and mpi4py, and LAMMPS; needs micromamba
@@ -42,7 +42,7 @@ all:
 demo:
 	@scripts/packages install build demo
 	$(call build,$(BUILD))
-	@$(BUILD)/bin/slipway with --nodes 4 --cpus 2 -- examples/demo $(BUILD)/demo
+	@$(BUILD)/bin/slipway with --nodes 4 --cpus 2 --config examples/demo.conf -- examples/demo $(BUILD)/demo
 
 test-packages:
 	@scripts/packages install build demo test

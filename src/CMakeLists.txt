@@ -18,6 +18,7 @@ slipway_module(wireup slipway_wire)
 add_subdirectory(wireup/pmix/server)
 
 slipway_module(controller slipway_store slipway_launch slipway_energy)
+slipway_module(collector slipway_store slipway_energy)
 slipway_module(agent slipway_launch slipway_energy PkgConfig::HWLOC)
 slipway_module(meter slipway_energy PkgConfig::HWLOC)
 slipway_module(shepherd slipway_launch slipway_wireup PkgConfig::JANSSON)
@@ -26,6 +27,7 @@ slipway_module(cli slipway_launch slipway_energy slipway_wireup PkgConfig::JANSS
 add_executable(slipway cli/main.c)
 target_link_libraries(slipway slipway_cli)
 add_executable(slipwayd daemon/main.c)
+target_link_libraries(slipwayd slipway_collector)
 target_link_libraries(slipwayd slipway_controller slipway_agent slipway_meter slipway_shepherd)
 
 # Slurm's names are links in a folder of their own, so that they never hide a site's Slurm.

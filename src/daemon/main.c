@@ -10,6 +10,7 @@
 #include "agent/agent.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "collector/collector.h"
 #include "controller/controller.h"
 #include "launch/spawn.h"
 #include "meter/meter.h"
@@ -62,6 +63,7 @@ static int usage(void)
 {
 	fprintf(stderr, "Usage: slipwayd controller --dir DIR [--paused]\n"
 			"       slipwayd agent --dir DIR --node NAME\n"
+			"       slipwayd collector --help\n"
 			"       slipwayd meter --help\n\n"
 			"DIR is an absolute path. 'slipway up' prepares it and starts these.\n");
 	return 2;
@@ -73,6 +75,8 @@ int main(int argc, char **argv)
 	prepare_process();
 	if (!strcmp(role, "spawner"))
 		return spawner_run(SPAWNER_FD);
+	if (!strcmp(role, "collector"))
+		return collector_main(argc - 1, argv + 1);
 	if (!strcmp(role, "meter"))
 		return meter_main(argc - 1, argv + 1);
 

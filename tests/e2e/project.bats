@@ -17,11 +17,12 @@ includes() {
 }
 
 @test "the demo runs one MPI world across four nodes and shows its record" {
-	run -0 slipway with --nodes 4 --cpus 2 -- "$ROOT/examples/demo" demo
+	run -0 slipway with --nodes 4 --cpus 2 --config "$ROOT/examples/demo.conf" -- "$ROOT/examples/demo" demo
 	contains "$output" 'rank 0 of 8 is on n1'
 	contains "$output" 'rank 7 of 8 is on n4'
 	contains "$output" 'pi 3.14159265'
 	contains "$output" COMPLETED
+	[[ $output =~ Energy:\ +[0-9.]+\ kWh[0-9.\ =J]*\((estimated|apportioned|measured) ]]
 }
 
 @test "includes may point down the tiers, and neither up nor sideways" {
