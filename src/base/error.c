@@ -35,7 +35,6 @@ static const char *const slurm_texts[] = {
 	[ERROR_ARRAY] = "Invalid job array specification",
 	[ERROR_PARTITION_CLOSED] = "Required partition not available (inactive or drain)",
 	[ERROR_JOB_NOT_SUSPENDED] = "Job is not suspended",
-	[ERROR_JOB_SUSPENDED] = "Job is current suspended, requested operation disabled",
 	[ERROR_JOB_NOT_RUNNING] = "Job is not running",
 	[ERROR_ACCOUNT] = "Invalid account or account/partition combination specified",
 	[ERROR_QOS] = "Invalid qos specification",

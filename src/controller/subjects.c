@@ -25,8 +25,7 @@ static bool act_on_job(subject *what, subject_action *act, GError **error)
 static bool is_about_state(const GError *why)
 {
 	return why->code == ERROR_JOB_DONE || why->code == ERROR_JOB_PENDING ||
-	       why->code == ERROR_JOB_NOT_PENDING || why->code == ERROR_JOB_SUSPENDED ||
-	       why->code == ERROR_JOB_NOT_SUSPENDED;
+	       why->code == ERROR_JOB_NOT_PENDING || why->code == ERROR_JOB_NOT_SUSPENDED;
 }
 
 static bool act_on_array(subject *what, const job_array *array, subject_action *act, GError **error)

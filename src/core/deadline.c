@@ -1,6 +1,4 @@
 /* What falls due for a job. It has one timer, set to the earliest of these moments. */
-#include <inttypes.h>
-
 #include "core/internal.h"
 #include "core/time_limit.h"
 
@@ -51,21 +49,11 @@ static int64_t client_us(const job *target)
 	return target->client_deadline_us ? target->client_deadline_us : TIME_NEVER;
 }
 
-static int64_t too_late_us(const job *target)
+int64_t job_too_late_us(const job *target)
 {
 	if (target->state != JOB_PENDING || !target->finish_by_us)
 		return TIME_NEVER;
 	return target->finish_by_us - MAX(target->least_time_s, 1) * SECOND_US + 1;
-}
-
-bool job_check_deadline(const core *self, const job *target, GError **error)
-{
-	if (too_late_us(target) > MAX(self->now_us, target->begin_us))
-		return true;
-	g_autofree char *deadline = clock_format(target->finish_by_us);
-	return fail(error, ERROR_TIME_LIMIT,
-		    "the job could not run for %" PRId64 " s before its deadline, %s",
-		    MAX(target->least_time_s, 1), deadline);
 }
 
 static const struct {
@@ -155,7 +143,7 @@ static const struct {
 } duties[] = {
 	{ begin_us, begin },
 	{ dependency_due_us, begin },
-	{ too_late_us, miss_deadline },
+	{ job_too_late_us, miss_deadline },
 	{ fraction_us, mail_fraction },
 	{ warning_us, warn },
 	{ limit_notice_us, tell_of_limit },

@@ -66,8 +66,7 @@ static void unfile(core *self, condition *item)
 
 void dependency_watch(core *self, job *waiter)
 {
-	FOR_CONDITIONS(each, waiter->dependency)
-	{
+	FOR_CONDITIONS (each, waiter->dependency) {
 		each->waiter = NULL;
 		if (each->verdict != VERDICT_OPEN || each->due_us || each->kind == SINGLETON)
 			continue;
@@ -80,8 +79,8 @@ void dependency_drop(core *self, job *waiter)
 {
 	if (!waiter->dependency)
 		return;
-	FOR_CONDITIONS(each, waiter->dependency)
-	unfile(self, each);
+	FOR_CONDITIONS (each, waiter->dependency)
+		unfile(self, each);
 	g_clear_pointer(&waiter->dependency, g_free);
 }
 
@@ -135,8 +134,7 @@ static progress progress_of_array(const job_array *array)
 
 static bool is_last_obstacle(const job *waiter, const condition *item)
 {
-	FOR_CONDITIONS(each, waiter->dependency)
-	{
+	FOR_CONDITIONS (each, waiter->dependency) {
 		if (each != item && each->verdict != VERDICT_MET && !waiter->dependency->any)
 			return false;
 	}
@@ -258,8 +256,7 @@ dependency *dependency_prepare(const core *self, const char *text, GHashTable *h
 	g_autofree dependency *made = dependency_parse(text, error);
 	if (!made)
 		return NULL;
-	FOR_CONDITIONS(each, made)
-	{
+	FOR_CONDITIONS (each, made) {
 		progress seen = { 0 };
 		each->verdict = VERDICT_OPEN;
 		if (each->kind == SINGLETON)
@@ -294,8 +291,7 @@ void dependency_attach(core *self, job *waiter, dependency *prepared, GHashTable
 	if (!prepared)
 		return;
 	dependency_watch(self, waiter);
-	FOR_CONDITIONS(each, prepared)
-	{
+	FOR_CONDITIONS (each, prepared) {
 		if (goes_task_by_task(each, waiter))
 			catch_up(self, find_array(self, history, each->job));
 	}
@@ -348,8 +344,7 @@ verdict dependency_review(core *self, job *waiter)
 {
 	if (!waiter->dependency)
 		return VERDICT_MET;
-	FOR_CONDITIONS(each, waiter->dependency)
-	{
+	FOR_CONDITIONS (each, waiter->dependency) {
 		bool is_met = each->kind == SINGLETON
 				      ? namesakes_are_gone(self, waiter)
 				      : each->due_us && each->due_us <= self->now_us;

@@ -163,8 +163,8 @@ void mail_job_ended(core *self, job *leader);
 void job_end_suspension(core *self, job *target);
 
 /* deadline.c */
-/* Refuses a --deadline that cannot be kept. */
-bool job_check_deadline(const core *self, const job *target, GError **error);
+/* When a pending job can no longer keep its --deadline. */
+int64_t job_too_late_us(const job *target);
 bool job_awaits_begin(const job *target);
 void job_review_timer(core *self, job *target);
 void job_timer_fired(core *self, job *target);

@@ -42,8 +42,10 @@ job_revision *core_revise(core *self, job *target, const job_request *request, b
 		return NULL;
 	draft->requeue = request->has_requeue ? request->requeue : target->requeue;
 	draft->kill_if_hopeless = target->kill_if_hopeless;
-	if (draft->finish_by_us != target->finish_by_us && !job_check_deadline(self, draft, error))
+	if (draft->finish_by_us != target->finish_by_us && draft->finish_by_us <= self->now_us) {
+		fail(error, ERROR_TIME_LIMIT, "that deadline has passed");
 		return NULL;
+	}
 	return draft_dependency(self, made, request->dependency, error) ? g_steal_pointer(&made)
 									: NULL;
 }

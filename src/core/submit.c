@@ -6,7 +6,7 @@ static bool check_components(core *self, job *leader, const submission *request,
 {
 	FOR_COMPONENTS (each, leader) {
 		const job_request *asked = &request->components[each->het_offset];
-		if (!job_admit(self, each, asked, error) || !job_check_deadline(self, each, error))
+		if (!job_admit(self, each, asked, error))
 			return false;
 		each->kill_if_hopeless = asked->has_kill_if_hopeless
 						 ? asked->kill_if_hopeless

@@ -47,8 +47,6 @@ static bool check(const job *target, bool suspend, GError **error)
 	if (!target->leader->ready)
 		return fail(error, ERROR_JOB_NOT_RUNNING, "the nodes of job %u are not ready yet",
 			    target->id);
-	if (suspend && target->suspended_since_us)
-		return fail(error, ERROR_JOB_SUSPENDED, "job %u is suspended already", target->id);
 	return suspend || target->suspended_since_us ||
 	       fail(error, ERROR_JOB_NOT_SUSPENDED, "job %u is running", target->id);
 }

@@ -14,6 +14,9 @@ static job_reason find_wait(core *self, job *leader)
 		return leader->held_by_admin ? REASON_HELD_ADMIN : REASON_HELD_USER;
 	if (is_blocked)
 		return awaited == VERDICT_OPEN ? REASON_DEPENDENCY : REASON_DEPENDENCY_NEVER;
+	/* Its timer is about to end it. */
+	if (job_too_late_us(leader) <= self->now_us)
+		return REASON_DEADLINE;
 	if (leader->begin_us > self->now_us)
 		return REASON_BEGIN_TIME;
 	return array_is_throttled(leader->array) ? REASON_ARRAY_TASK_LIMIT : REASON_PRIORITY;

@@ -91,7 +91,7 @@ states() {
 
 @test "a step does not take its job's dependency or array for its own" {
 	submit --wrap true
-	sbatch -W -d afterany:1 -a 1 -o out --wrap 'srun echo step; sbatch -W -o child --wrap "echo \${SLURM_ARRAY_TASK_ID:-none}"'
-	contains "$(<out)" step
+	sbatch -W -d afterany:1 -a 1 -o out --wrap 'srun echo step $SLURM_JOB_DEPENDENCY; sbatch -W -o child --wrap "echo \${SLURM_ARRAY_TASK_ID:-none}"'
+	contains "$(<out)" 'step afterany:1'
 	equal "$(<child)" none
 }

@@ -53,7 +53,7 @@ field() {
 	touch go
 	srun -n4 true
 	equal "$(job_state 1)" SUSPENDED
-	run -1 scontrol suspend 1
+	scontrol suspend 1
 	scontrol resume 1
 	await_state 1 COMPLETED
 }
@@ -86,11 +86,13 @@ field() {
 
 @test "a job that can no longer keep its deadline is given up" {
 	cluster_up
-	run -1 sbatch -t 10 --deadline now+5minutes --wrap true
-	contains "$output" 'before its deadline'
 	submit -H -t 1 --deadline now+1hour --wrap true
 	scontrol update JobId=1 TimeLimit=120
 	await_state 1 DEADLINE
+	run -1 sbatch -W -t 10 --deadline now+5minutes --wrap 'touch ran'
+	run ! srun -t 10 --deadline now+5minutes touch ran
+	equal "$(sacct -nXP -j 2,3 -o State | xargs)" 'DEADLINE DEADLINE'
+	[[ ! -e ran ]]
 }
 
 @test "mail goes through MailProg, and a job's name stays text" {

@@ -209,7 +209,8 @@ static void a_deadline_ends_a_wait_or_bounds_a_run(void **state)
 {
 	bench *self = *state;
 	int64_t deadline_us = START_US + 100 * SECOND_US;
-	assert_null(SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 101));
+	SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 101);
+	assert_int_equal(final_state(self, 1), JOB_DEADLINE);
 	assert_int_equal(SUBMIT(self, .finish_by_us = deadline_us)->time_limit_s, 100);
 	uint32_t id = SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 60, .hold = true)->id;
 	pass_time(self, 40);

@@ -38,6 +38,8 @@ static Submit *describe_submission(request *asked)
 	submit->components[0]->batch = describe_batch_step(asked);
 	message_set(submit, script, asked->script);
 
+	environment_set(asked->components[0].exported, "SLURM_JOB_DEPENDENCY",
+			submit->components[0]->dependency);
 	ProtobufCBinaryData variables = { 0 };
 	variables.data = arena_adopt(
 		pool, g_bytes_unref_to_data(environment_pack(asked->components[0].exported),

@@ -21,7 +21,10 @@ bool act_on_jobs(scontrol *self, Message *request)
 		const char *sentence = failure->code == ERROR_JOB_DONE
 					       ? "Job has already finished"
 					       : error_slurm_text((int)failure->code);
-		say_bare("%s for job %s", sentence ? sentence : failure->detail, id);
+		if (outcomes->refusals[i]->target->array_tasks)
+			say_bare("%s: %s", id, sentence ? sentence : failure->detail);
+		else
+			say_bare("%s for job %s", sentence ? sentence : failure->detail, id);
 		if (sentence)
 			report_hint("%s", failure->detail);
 	}
