@@ -17,7 +17,7 @@ static void on_export_changed(void *context, const char *error)
 		log_info("the export goes on");
 }
 
-static void follow_config(controller *self)
+void accounting_follow_config(controller *self)
 {
 	exporter_configure(self->accounting->exporter, self->config->cluster_name,
 			   self->config->accounting.database);
@@ -30,12 +30,11 @@ void accounting_start(controller *self)
 		self->loop, self->store, &(exporter_owner){ submit, on_export_changed, self });
 	self->accounting->askers = g_hash_table_new(NULL, NULL);
 	meters_start(self);
-	follow_config(self);
+	accounting_follow_config(self);
 }
 
 void accounting_committed(controller *self)
 {
-	follow_config(self);
 	exporter_poke(self->accounting->exporter);
 }
 
@@ -75,7 +74,6 @@ bool accounting_query_export(peer *from, Message *request, GError **error)
 {
 	export_question *question = g_new(export_question, 1);
 	*question = (export_question){ peer_ref(from), EXPORT_STATE__INIT };
-	follow_config(from->controller);
 	worker_submit(from->controller, read_backlog, on_backlog_read, question);
 	return true;
 }

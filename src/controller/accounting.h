@@ -5,6 +5,7 @@
 
 /* accounting.c. It starts before the first commit, and stops after the last. */
 void accounting_start(controller *self);
+void accounting_follow_config(controller *self);
 void accounting_committed(controller *self);
 void accounting_stop(controller *self);
 request_handler accounting_query_export;

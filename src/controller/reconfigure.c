@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "config/folder.h"
+#include "controller/accounting.h"
 #include "controller/network.h"
 
 #define PATIENCE_MS 5000
@@ -114,6 +115,7 @@ static bool take_config(controller *self, config *settings, GError **error)
 	self->core = fresh;
 	reattach_clients(self);
 	sweep_start(self);
+	accounting_follow_config(self);
 	loop_timer_after(state->patience, PATIENCE_MS);
 	log_info("the config has been read again");
 	return true;

@@ -139,20 +139,22 @@ burn_job() {
 
 @test "text stays text, whatever the database's encoding, and a new database gets the earlier jobs" {
 	local name=$'\'); DROP TABLE jobs; -- "\\ $1 \xff \xe2\x82\xac'
-	cluster_up --nodes 1
+	echo ClusterName=lab >site.conf
+	cluster_up --nodes 1 --config site.conf
 	srun -J "$name" true
 	scancel "$(submit --hold --wrap true)"
 	equal "$(slipway accounting --json | jq -c '[.state, .backlog]')" '["off",0]'
-	slipway down
-	slipway up --set "AccountingDatabase=$DATABASE" >/dev/null
+	echo "AccountingDatabase=$DATABASE" >>site.conf
+	scontrol reconfigure
+	await prints t sql "SELECT to_regclass('jobs') IS NOT NULL"
 	await_export
 	equal "$(sql 'SELECT job_name, step_name FROM allocations JOIN steps USING (jobid)')" \
 		"${name/$'\xff'/\\xff}|${name/$'\xff'/\\xff}"
 	equal "$(sql 'SELECT state, ts_start FROM jobs WHERE jobid = 2')" 'CANCELLED|'
-	slipway down
 
 	use_database ENCODING LATIN1 TEMPLATE template0
-	slipway up --set "AccountingDatabase=$DATABASE" >/dev/null
+	echo "AccountingDatabase=$DATABASE" >>site.conf
+	scontrol reconfigure
 	await_export
 	contains "$(sql 'SELECT job_name FROM jobs WHERE jobid = 1')" ' \xff \xe2\x82\xac'
 }
