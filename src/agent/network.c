@@ -17,13 +17,6 @@
 #define INSTANCE_BYTES 8
 #define TOLERATED_SKEW_S 5
 
-static char *name_machine(void)
-{
-	g_autoptr(GString) boot = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
-	g_autofree char *stack = g_file_read_link("/proc/self/ns/net", NULL);
-	return g_strconcat(boot ? g_strchomp(boot->str) : g_get_host_name(), "/", stack, NULL);
-}
-
 /* A step that is starting has been told the last agent's port, so this one takes the same. */
 static int listen_for_dials(agent *self, const char *host, GError **error)
 {
@@ -73,7 +66,7 @@ bool network_prepare(agent *self, GError **error)
 {
 	struct network *net = self->network = g_new(struct network, 1);
 	*net = (struct network){ arena_new(), .whereabouts = WHEREABOUTS__INIT };
-	net->whereabouts.machine = name_machine();
+	net->whereabouts.machine = tcp_machine();
 	if (!folder_is_joined(self->dir))
 		return !network_uses_tls(&self->config->network) ||
 		       listen_beside_controller(self, error);

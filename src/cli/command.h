@@ -6,6 +6,7 @@ int env_main(int argc, char **argv);
 int status_main(int argc, char **argv);
 int down_main(int argc, char **argv);
 int with_main(int argc, char **argv);
+int nest_main(int argc, char **argv);
 int invite_main(int argc, char **argv);
 int join_main(int argc, char **argv);
 int revoke_main(int argc, char **argv);

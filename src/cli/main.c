@@ -20,6 +20,7 @@ static const command commands[] = {
 	{ "status", status_main, false, "list a cluster's daemons" },
 	{ "down", down_main, false, "stop a cluster; its queue and history stay" },
 	{ "with", with_main, false, "run a command against a throw-away cluster" },
+	{ "nest", nest_main, false, "the same, on the nodes of the enclosing allocation" },
 	{ "invite", invite_main, false, "print the token with which another host joins a cluster" },
 	{ "join", join_main, false, "join a cluster, with a token from standard input" },
 	{ "revoke", revoke_main, false, "withdraw the key of a host that was invited" },

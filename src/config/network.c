@@ -15,12 +15,36 @@ static bool parse_remote(const key *row, const char *text, void *field, GError *
 	return true;
 }
 
+static const char *const nesting_names[] = {
+	[NESTED_NO] = "NO",
+	[NESTED_ONCE] = "ONCE",
+	[NESTED_AGAIN] = "AGAIN",
+};
+
+static bool parse_nesting(const key *row, const char *text, void *field, GError **error)
+{
+	for (nesting each = 0; each < G_N_ELEMENTS(nesting_names); each++) {
+		*(nesting *)field = each;
+		if (is_word(text, nesting_names[each]))
+			return true;
+	}
+	return fail(error, ERROR_INVALID, "give NO, ONCE or AGAIN");
+}
+
+static char *format_nesting(const void *field)
+{
+	return g_strdup(nesting_names[*(const nesting *)field]);
+}
+
+static const value_type nested = { parse_nesting, format_nesting };
 static const value_type remote = { parse_remote };
 
 const key network_keys[] = {
 	{ "AgentPort", CLUSTER(network.agent_port), &value_number, "0", 0, UINT16_MAX },
 	{ "ForceTLS", CLUSTER(network.force_tls), &value_flag, "NO" },
 	{ "Listen", CLUSTER(network.listen), &value_text },
+	{ "Nested", CLUSTER(network.nested), &nested, "NO" },
+	{ "NestedUntil", CLUSTER(network.nested_until_s), &value_number, "0", 0, UINT32_MAX },
 	{ "Remote", NODE(place), &remote },
 	{ 0 },
 };

@@ -4,10 +4,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+typedef enum {
+	NESTED_NO,
+	NESTED_ONCE,
+	NESTED_AGAIN, /* the queue outlives the allocation */
+} nesting;
+
 typedef struct {
-	char *listen;        /* Listen: the controller's HOST[:PORT], or NULL */
-	bool force_tls;      /* ForceTLS: steps use TLS even on one host */
-	uint32_t agent_port; /* AgentPort: of a joined node; 0 is any */
+	char *listen;            /* Listen: the controller's HOST[:PORT], or NULL */
+	bool force_tls;          /* ForceTLS: steps use TLS even on one host */
+	uint32_t agent_port;     /* AgentPort: of a joined node; 0 is any */
+	nesting nested;          /* Nested */
+	uint32_t nested_until_s; /* NestedUntil: a point in time, or 0 */
 } network_config;
 
 /* What a node's Remote key has said. */

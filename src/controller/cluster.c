@@ -82,6 +82,13 @@ bool cluster_await_nodes(peer *from, Message *request, GError **error)
 	return true;
 }
 
+bool cluster_await_idle(peer *from, Message *request, GError **error)
+{
+	from->awaits_idle = true;
+	add_operator(from);
+	return true;
+}
+
 bool cluster_quiesce(peer *from, Message *request, GError **error)
 {
 	core *state = from->controller->core;
@@ -96,7 +103,8 @@ bool cluster_quiesce(peer *from, Message *request, GError **error)
 	add_operator(from);
 	core_pause(state, true);
 	for (GList *place = active; place; place = place->next) {
-		if (((const job *)place->data)->state == JOB_RUNNING)
+		if (((const job *)place->data)->state == JOB_RUNNING &&
+		    !(request->quiesce->requeue && core_requeue(state, place->data, false, NULL)))
 			core_cancel(state, place->data, true, from->uid, NULL);
 	}
 	return true;
@@ -108,8 +116,9 @@ void cluster_answer_operators(controller *self)
 	for (guint i = 0; i < self->operators->len; i++) {
 		peer *each = self->operators->pdata[i];
 		if ((each->awaits_nodes && network_nodes_are_up(each)) ||
-		    (each->awaits_quiet && quiet)) {
-			each->awaits_nodes = each->awaits_quiet = false;
+		    (each->awaits_quiet && quiet) ||
+		    (each->awaits_idle && core_is_idle(self->core))) {
+			each->awaits_nodes = each->awaits_idle = each->awaits_quiet = false;
 			turn_reply(each, MESSAGE_EMPTY(DONE, done));
 		}
 	}

@@ -45,7 +45,7 @@ typedef struct {
 	bool step_repeated, waits_for_ports;
 
 	listing *listing;
-	bool awaits_nodes, quiesces, awaits_quiet;
+	bool awaits_nodes, awaits_idle, quiesces, awaits_quiet;
 } peer;
 
 /* What is known of a node's agent. */
@@ -227,7 +227,7 @@ request_handler reconfigure_request;
 void reconfigure_review(controller *self);
 
 /* cluster.c */
-request_handler cluster_describe, cluster_await_nodes, cluster_quiesce;
+request_handler cluster_describe, cluster_await_nodes, cluster_await_idle, cluster_quiesce;
 void cluster_answer_operators(controller *self);
 void cluster_operator_left(peer *who);
 

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "controller/accounting.h"
+#include "controller/nested.h"
 #include "controller/network.h"
 #include "controller/scheduling.h"
 #include "wire/clocks.h"
@@ -48,6 +49,8 @@ static const struct {
 	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
 	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER | ROLE_HOST },
 	[MESSAGE__BODY_RELOAD_KEYS] = { door_reload_keys, ROLE_OWNER },
+	[MESSAGE__BODY_AWAIT_IDLE] = { cluster_await_idle, ROLE_OWNER },
+	[MESSAGE__BODY_WARN_JOBS] = { nested_warn_jobs, ROLE_OWNER },
 	[MESSAGE__BODY_DEPARTED] = { door_departed, ROLE_OWNER },
 	[MESSAGE__BODY_HEARTBEAT] = { network_heartbeat, ROLE_AGENT },
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },

@@ -129,6 +129,8 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	internal->end_cause = source->cause;
 	internal->ready = source->ready;
 	internal->warned = source->warned;
+	internal->has_uncut_limit_s = source->uncut_limit_s != 0;
+	internal->uncut_limit_s = source->uncut_limit_s;
 	internal->requeue_next = source->requeue_next;
 	internal->hold_next = source->hold_next;
 	internal->has_mail_sent = source->mail_sent != 0;

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/size.h"
 #include "controller/inquiry.h"
+#include "controller/nested.h"
 #include "core/array.h"
 
 #define REQUEST_ID_MAX_BYTES 64
@@ -42,6 +43,7 @@ static submission submission_of(const peer *from, const Submit *request, GHashTa
 	for (size_t i = 0; i < request->n_components; i++) {
 		/* Limits go by this name, so it is not the client's to choose. */
 		request->components[i]->user_name = (char *)from->controller->owner_name;
+		nested_adapt(from->controller, request->components[i], pool);
 		components[i] = records_job_request(request->components[i]);
 	}
 	return (submission){

@@ -25,6 +25,9 @@ typedef struct {
 	bool has_prolog, has_controller_prolog, has_controller_epilog;
 	int64_t ready_timeout_us, node_timeout_us, client_grace_us;
 	uint32_t first_port, last_port;
+	bool nested;        /* in a site's allocation, whose accounts and QOS it does not know */
+	bool keeps_misfits; /* a batch job that is too large waits for other nodes */
+	int64_t end_us;     /* no job runs beyond it; or 0 */
 } core_settings;
 
 typedef enum {
@@ -85,6 +88,8 @@ void core_clock_stepped(core *self, int64_t step_us);
 void core_advance(core *self);
 /* When core_advance is next due, if no event comes first. */
 int64_t core_next_timer_us(const core *self);
+/* After core_advance: no job runs, and none will start unless a client acts. */
+bool core_is_idle(const core *self);
 /* While paused, no job starts. */
 void core_pause(core *self, bool paused);
 

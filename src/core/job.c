@@ -58,6 +58,15 @@ static void keep_deadline(const core *self, job *target)
 		target->time_limit_s = left_s;
 }
 
+static void keep_within_end(const core *self, job *target)
+{
+	int64_t left_s = MAX((self->settings.end_us - self->now_us) / SECOND_US, 1);
+	if (target->time_limit_s > 0 && target->time_limit_s <= left_s)
+		return;
+	target->uncut_limit_s = target->time_limit_s;
+	target->time_limit_s = left_s;
+}
+
 void job_begin(core *self, job *leader)
 {
 	bool has_prolog = self->settings.has_prolog || self->settings.has_controller_prolog;
@@ -68,6 +77,8 @@ void job_begin(core *self, job *leader)
 		each->start_us = self->now_us;
 		if (each->finish_by_us)
 			keep_deadline(self, each);
+		if (self->settings.end_us)
+			keep_within_end(self, each);
 		g_hash_table_add(self->active, each);
 	}
 	namesakes_enter(self, leader);

@@ -62,7 +62,7 @@ static job *copy_request(const job *source, job *leader)
 {
 	job *made = job_new(leader, &(job_request){ 0 });
 	made->shape = source->shape;
-	made->time_limit_s = source->time_limit_s;
+	made->time_limit_s = source->uncut_limit_s ? source->uncut_limit_s : source->time_limit_s;
 	job_inherit_resolution(made, source);
 	job_copy_wishes(made, source);
 	made->uid = source->uid;

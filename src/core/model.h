@@ -131,6 +131,7 @@ struct job {
 	int32_t nice;
 	uint32_t fixed_priority; /* 0 leaves it to the scheduler */
 	job_policy policy;
+	int64_t uncut_limit_s; /* for the next attempt, if core_settings.end_us has cut it; or 0 */
 	warning_signal warning;
 	bool requeue, no_kill, wait_all_nodes;
 	int64_t finish_by_us; /* --deadline, or 0 */

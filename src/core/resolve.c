@@ -189,6 +189,12 @@ static bool check_fit(const core *self, job *target, GError **error)
 			    "the arbitrary distribution needs a node list or a host file");
 	g_autoptr(GArray) claims =
 		placement_find_one(self, target, (const room *)self->capacities->data, NULL);
+	if (!claims && self->settings.keeps_misfits && target->owner == OWNER_SCRIPT) {
+		target->least_nodes = MAX(asked->min_nodes, 1);
+		target->least_cpus =
+			MAX(asked->tasks, target->least_nodes) * MAX(asked->cpus_per_task, 1);
+		return true;
+	}
 	if (!claims)
 		return placement_explain(self, target, error);
 	/* A range of nodes gets as many as it can, but needs only the first few. */

@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/number.h"
 
 #define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-:%"
@@ -159,6 +160,13 @@ GStrv tcp_own_hosts(const char *wildcard)
 	}
 	freeifaddrs(all);
 	return in_order(hosts);
+}
+
+char *tcp_machine(void)
+{
+	g_autoptr(GString) boot = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
+	g_autofree char *stack = g_file_read_link("/proc/self/ns/net", NULL);
+	return g_strconcat(boot ? g_strchomp(boot->str) : g_get_host_name(), "/", stack, NULL);
 }
 
 static void set_option(int socket, int level, int name, int value)

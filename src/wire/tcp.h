@@ -18,6 +18,9 @@ GStrv tcp_resolve(const char *host, GError **error);
 /* The addresses at which a listener on `wildcard` can be reached, in the same order. */
 GStrv tcp_own_hosts(const char *wildcard);
 
+/* A word that is the same for processes that share a kernel and a network stack. */
+char *tcp_machine(void);
+
 /* These take numeric hosts, and return a descriptor or -1. "::" listens for IPv4 too. */
 int tcp_listen(const char *host, uint16_t port, GError **error);
 /* It does not wait: a failure to connect shows when the socket is used. */

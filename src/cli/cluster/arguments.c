@@ -4,11 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "cli/cluster/locate.h"
 #include "cli/report.h"
 #include "wire/tcp.h"
 
 #define FOR_STARTING (FOR_UP | FOR_WITH)
+#define FOR_RUNNING (FOR_WITH | FOR_NEST)
+#define NEST_TIMEOUT_S 30
 #define FOR_GUESTS (FOR_INVITE | FOR_REVOKE)
 #define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN | FOR_GUESTS | FOR_JOIN)
 #define FIRST_CODE 256 /* getopt's, for the first row: above any letter */
@@ -18,7 +21,7 @@ typedef struct {
 	const char *argument;
 	unsigned commands;
 	bool (*take)(arguments *self, const char *name, const char *value, GError **error);
-	const char *help; /* NULL for one that is refused */
+	const char *help; /* NULL for one that is refused, or is not for people */
 } option_row;
 
 static bool take_dir(arguments *self, const char *name, const char *value, GError **error)
@@ -47,14 +50,22 @@ static bool take_cancel(arguments *self, const char *name, const char *value, GE
 	return true;
 }
 
-static bool take_listen(arguments *self, const char *name, const char *value, GError **error)
+static bool take_nest_listen(arguments *self, const char *name, const char *value, GError **error)
 {
 	uint16_t port = 0;
 	g_autofree char *host = tcp_split(value, &port, error);
 	if (!host)
 		g_prefix_error(error, "--listen '%.80s': ", value);
+	self->nest.listen = value;
+	return host;
+}
+
+/* The same, but remembered. */
+static bool take_listen(arguments *self, const char *name, const char *value, GError **error)
+{
 	g_autofree char *line = g_strconcat("Listen=", value, NULL);
-	return host && recipe_add(self->given, "set", line, error);
+	return take_nest_listen(self, name, value, error) &&
+	       recipe_add(self->given, "set", line, error);
 }
 
 static bool take_login(arguments *self, const char *name, const char *value, GError **error)
@@ -68,6 +79,53 @@ static bool take_guest_cpus(arguments *self, const char *name, const char *value
 	return (strcmp(value, "0") ? take_recipe : take_login)(self, name, value, error);
 }
 
+static bool take_nodelist(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.nodelist = value;
+	return true;
+}
+
+static bool take_srun_args(arguments *self, const char *name, const char *value, GError **error)
+{
+	g_auto(GStrv) words = NULL;
+	if (value[strspn(value, " \t")] && !g_shell_parse_argv(value, NULL, &words, NULL))
+		return fail(error, ERROR_INVALID, "--srun-args has a quote that is not closed");
+	for (char **word = words; word && *word; word++)
+		g_ptr_array_add(self->nest.crew.srun, g_strdup(*word));
+	return true;
+}
+
+static bool take_prefix(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.crew.prefix = value;
+	return (g_path_is_absolute(value) && !strpbrk(value, ":=")) ||
+	       fail(error, ERROR_INVALID, "--prefix takes an absolute path with no ':' or '='");
+}
+
+static bool take_timeout(arguments *self, const char *name, const char *value, GError **error)
+{
+	return number_parse_u32(value, 1, INT32_MAX, &self->nest.timeout_s) ||
+	       fail(error, ERROR_INVALID, "--timeout takes a whole number of seconds above 0");
+}
+
+static bool take_debug(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.crew.debug = true;
+	return true;
+}
+
+static bool take_timing(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.timing = true;
+	return true;
+}
+
+static bool take_outpost(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.is_outpost = true;
+	return true;
+}
+
 static bool refuse(arguments *self, const char *name, const char *value, GError **error)
 {
 	return fail(error, ERROR_INVALID, "--%s is not supported: a cluster serves one user", name);
@@ -77,14 +135,24 @@ static const option_row rows[] = {
 	{ "dir", "DIR", FOR_ALL & ~FOR_WITH, take_dir,
 	  "the cluster's folder (default: $SLIPWAY_DIR, else your own)" },
 	{ "dir", "DIR", FOR_WITH, take_dir, "keep the queue, history and logs in DIR" },
+	{ "dir", "DIR", FOR_NEST, take_dir, "keep the queue in DIR, for a later allocation" },
 	{ "nodes", "N", FOR_STARTING, take_recipe, "virtual nodes n1 to nN, instead of this host" },
 	{ "node-names", "LIST", FOR_STARTING, take_recipe, "other names, such as 127.0.0.[2-5]" },
 	{ "cpus", "N", FOR_STARTING, take_recipe, "CPUs of each virtual node" },
 	{ "memory", "MB", FOR_STARTING, take_recipe, "memory of each virtual node" },
 	{ "gpus", "N", FOR_STARTING, take_recipe, "GPUs of each virtual node" },
-	{ "config", "FILE", FOR_STARTING, take_recipe, "settings, in slurm.conf syntax" },
-	{ "set", "KEY=VALUE", FOR_STARTING, take_recipe, "one more config line" },
+	{ "config", "FILE", FOR_STARTING | FOR_NEST, take_recipe,
+	  "settings, in slurm.conf syntax" },
+	{ "set", "KEY=VALUE", FOR_STARTING | FOR_NEST, take_recipe, "one more config line" },
 	{ "listen", "ADDRESS", FOR_STARTING, take_listen, "let other hosts join at HOST[:PORT]" },
+	{ "listen", "ADDRESS", FOR_NEST, take_nest_listen, "where the nodes reach this host" },
+	{ "nodelist", "LIST", FOR_NEST, take_nodelist, "use only these of the allocation's nodes" },
+	{ "srun-args", "WORDS", FOR_NEST, take_srun_args, "more arguments for the site's srun" },
+	{ "prefix", "DIR", FOR_NEST, take_prefix, "where Slipway is installed on the nodes" },
+	{ "timeout", "SECONDS", FOR_NEST, take_timeout, "how long to wait for an agent (30)" },
+	{ "debug-daemons", NULL, FOR_NEST, take_debug, "show the output of srun and the agents" },
+	{ "timing", NULL, FOR_NEST, take_timing, "say how long the launch took" },
+	{ "outpost", NULL, FOR_NEST, take_outpost },
 	{ "login", NULL, FOR_INVITE, take_login, "a host that only runs commands; also --cpus 0" },
 	{ "cpus", "N", FOR_INVITE, take_guest_cpus, "its CPUs (default: those that it finds)" },
 	{ "memory", "MB", FOR_INVITE, take_recipe, "its memory" },
@@ -97,7 +165,7 @@ static const option_row rows[] = {
 static void print_help(cluster_command command, const char *purpose)
 {
 	printf("Usage: %s [OPTION...]%s\n%s\n\n", g_get_prgname(),
-	       command == FOR_WITH    ? " -- COMMAND [ARGUMENT...]"
+	       command & FOR_RUNNING  ? " -- COMMAND [ARGUMENT...]"
 	       : command & FOR_GUESTS ? " NODE"
 				      : "",
 	       purpose);
@@ -110,9 +178,10 @@ static void print_help(cluster_command command, const char *purpose)
 
 static bool take_operands(arguments *self, cluster_command command, char **operands, GError **error)
 {
-	if (command == FOR_WITH) {
+	if (command & FOR_RUNNING) {
 		self->command = operands;
-		return *operands || fail(error, ERROR_INVALID, "there is no command to run");
+		return *operands || self->nest.is_outpost ||
+		       fail(error, ERROR_INVALID, "there is no command to run");
 	}
 	if (command & FOR_GUESTS && !(self->node = *operands++))
 		return fail(error, ERROR_INVALID, "give the name of a node");
@@ -158,7 +227,8 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 			known[count++] = (struct option){ rows[i].name, rows[i].argument != NULL,
 							  NULL, FIRST_CODE + i };
 	}
-	*self = (arguments){ .given = recipe_new() };
+	*self = (arguments){ .given = recipe_new(), .nest.timeout_s = NEST_TIMEOUT_S };
+	self->nest.crew.srun = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
 	for (bool going = true; going;) {
 		const char *word = argv[optind];
@@ -186,4 +256,5 @@ void arguments_clear(arguments *self)
 {
 	g_free(self->dir);
 	recipe_free(self->given);
+	g_clear_pointer(&self->nest.crew.srun, g_ptr_array_unref);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cluster/recipe.h"
+#include "cli/nest/nest.h"
 
 #define EXIT_USAGE 2
 
@@ -14,6 +15,7 @@ typedef enum {
 	FOR_INVITE = 1 << 5,
 	FOR_JOIN = 1 << 6,
 	FOR_REVOKE = 1 << 7,
+	FOR_NEST = 1 << 8,
 } cluster_command;
 
 typedef struct {
@@ -21,8 +23,9 @@ typedef struct {
 	recipe *given;
 	bool json, cancel, login;
 	const char *node; /* to invite or revoke */
-	char **command;   /* of `with`; part of argv */
-	int exit_status;  /* where arguments_parse returns false */
+	nest_options nest;
+	char **command;  /* of `with`; part of argv */
+	int exit_status; /* where arguments_parse returns false */
 } arguments;
 
 /* Returns false if the command has no more to do: it has printed its help, or an error. */

@@ -46,6 +46,7 @@ static bool check_recipe(const char *dir, const recipe *given, GError **error)
 	if (!merged)
 		return false;
 	g_free(recipe_merge(merged, given));
+	recipe_move(merged, given);
 	g_autoptr(config) settings = recipe_config(merged, error);
 	return settings;
 }
@@ -59,6 +60,7 @@ static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mo
 	g_autofree char *change = recipe_merge(merged, given);
 	g_autoptr(daemons) present = daemons_load(dir, NULL);
 	if (!present || !is_in_use(present)) {
+		recipe_move(merged, given);
 		g_autoptr(config) settings = recipe_config(merged, error);
 		return settings && recipe_save(merged, dir, error) ? daemons_new(dir, settings)
 								   : NULL;

@@ -134,6 +134,8 @@ static bool start(const daemons *self, daemon_entry *entry, GError **error)
 		program, "controller", "--dir", self->dir, self->paused ? PAUSED_OPTION : NULL, NULL
 	};
 	g_autoptr(environment) env = shell_environment(self->dir);
+	if (self->logs_here)
+		dup3(STDERR_FILENO, log, O_CLOEXEC);
 	return g_spawn_async_with_fds("/", entry->node ? agent : controller,
 				      (char **)environment_strv(env), G_SPAWN_STDIN_FROM_DEV_NULL,
 				      detach, NULL, &entry->started_pid, -1, log, log, error);

@@ -19,6 +19,7 @@ typedef struct {
 	size_t count;
 	bool without_agents; /* daemons_ask leaves the missing ones missing */
 	bool paused;         /* a controller that is started starts no job */
+	bool logs_here;      /* those that are started log to standard error */
 } daemons;
 
 daemons *daemons_new(const char *dir, const config *settings);

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/premises.h"
 #include "cli/cluster/shell.h"
@@ -26,7 +27,7 @@
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
-#define EXIT_BY_SIGNAL 128
+#define NAME_RANDOM_BYTES 8
 
 G_GNUC_NORETURN static void become_command(const keeper_plan *plan)
 {
@@ -41,8 +42,7 @@ G_GNUC_NORETURN static void become_command(const keeper_plan *plan)
 	_exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-/* The death of `with` reads as SIGKILL. */
-static keeper_signal read_signal(int lifeline)
+keeper_signal keeper_read_signal(int lifeline)
 {
 	keeper_signal message;
 	return read(lifeline, &message, sizeof(message)) == sizeof(message)
@@ -71,7 +71,7 @@ static int await_command(pid_t command, int lifeline, int children)
 			return EXIT_NO_CLUSTER;
 		if (!events[0].revents)
 			continue;
-		keeper_signal message = read_signal(lifeline);
+		keeper_signal message = keeper_read_signal(lifeline);
 		if (!message.from_terminal)
 			kill(command, message.number);
 		if (message.number == SIGKILL)
@@ -80,22 +80,40 @@ static int await_command(pid_t command, int lifeline, int children)
 	return process_shell_status(wait_status);
 }
 
+char *keeper_temporary_name(const char *command)
+{
+	g_autofree char *random = text_random_hex(NAME_RANDOM_BYTES);
+	g_autofree char *path =
+		g_strconcat(g_get_tmp_dir(), "/slipway-", command, "-", random, NULL);
+	return g_canonicalize_filename(path, NULL);
+}
+
+int keeper_watch_children(void)
+{
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	return signalfd(-1, &child, SFD_CLOEXEC);
+}
+
+pid_t keeper_start_command(const keeper_plan *plan)
+{
+	pid_t command = fork();
+	if (command == 0)
+		become_command(plan);
+	if (command < 0)
+		report_error("cannot run %s: %s", plan->command[0], g_strerror(errno));
+	return command;
+}
+
 static int run_command(const keeper_plan *plan, int lifeline)
 {
 	/* A signal that came while the cluster was starting had no command to go to. */
 	if (poll(&(struct pollfd){ lifeline, POLLIN }, 1, 0) > 0)
-		return EXIT_BY_SIGNAL + read_signal(lifeline).number;
-	sigset_t child;
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
-	auto_close int children = signalfd(-1, &child, SFD_CLOEXEC);
-	pid_t command = children < 0 ? -1 : fork();
-	if (command == 0)
-		become_command(plan);
-	if (command > 0)
-		return await_command(command, lifeline, children);
-	report_error("cannot run %s: %s", plan->command[0], g_strerror(errno));
-	return EXIT_CANNOT_RUN;
+		return EXIT_BY_SIGNAL + keeper_read_signal(lifeline).number;
+	auto_close int children = keeper_watch_children();
+	pid_t command = children < 0 ? -1 : keeper_start_command(plan);
+	return command > 0 ? await_command(command, lifeline, children) : EXIT_CANNOT_RUN;
 }
 
 /* Returns whether one of them lives. */
@@ -132,7 +150,7 @@ void keeper_clean_up(const keeper_plan *plan)
 		file_remove_tree(plan->dir);
 }
 
-int keeper_run(const keeper_plan *plan, int lifeline)
+bool keeper_settle(const keeper_plan *plan)
 {
 	/* Nothing exists yet that a SIGKILL before this line could leave behind. */
 	setpgid(0, 0);
@@ -140,8 +158,13 @@ int keeper_run(const keeper_plan *plan, int lifeline)
 	process_become_subreaper();
 	if (plan->temporary && mkdir(plan->dir, S_IRWXU) < 0) {
 		report_error("cannot create %s: %s", plan->dir, g_strerror(errno));
-		return EXIT_NO_CLUSTER;
+		return false;
 	}
+	return true;
+}
+
+int keeper_run(const keeper_plan *plan, int lifeline)
+{
 	g_autoptr(GError) error = NULL;
 	if (cluster_start(plan->dir, plan->given, START_ALL, &error) < 0) {
 		report_error("%s", error->message);

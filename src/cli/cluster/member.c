@@ -90,7 +90,6 @@ static bool start_agent(daemons *set, bool needs_controller, GError **error)
 	if (link >= 0 || (!needs_controller && why->code == ERROR_UNREACHABLE)) {
 		if (why)
 			report_warning("%s; the agent goes on trying", why->message);
-		directory_enter(set->dir);
 		return true;
 	}
 	daemons_stop(set, STOP_STARTED, false, g_get_monotonic_time() + STOP_PATIENCE_US, NULL);
@@ -118,7 +117,7 @@ static bool is_free_for(const char *dir, const Invitation *invitation, GError **
 		    dir, old->node);
 }
 
-bool member_join(const char *dir, Invitation *invitation, GError **error)
+bool member_visit(const char *dir, Invitation *invitation, bool logs_here, GError **error)
 {
 	if (!config_check_name(invitation->node, error) || !is_free_for(dir, invitation, error))
 		return false;
@@ -132,7 +131,25 @@ bool member_join(const char *dir, Invitation *invitation, GError **error)
 	    !keep_config(dir, settings, error))
 		return false;
 	g_autoptr(daemons) set = daemons_load(dir, error);
+	if (set)
+		set->logs_here = logs_here;
 	return set && start_agent(set, true, error);
+}
+
+bool member_join(const char *dir, Invitation *invitation, GError **error)
+{
+	if (!member_visit(dir, invitation, false, error))
+		return false;
+	directory_enter(dir);
+	return true;
+}
+
+bool member_revisit(const char *dir, bool logs_here, GError **error)
+{
+	g_autoptr(daemons) set = daemons_load(dir, error);
+	if (set)
+		set->logs_here = logs_here;
+	return set && start_agent(set, false, error);
 }
 
 /* An agent finds its hardware once, so it has to start with the config of today. */
@@ -154,7 +171,10 @@ int member_start(const char *dir, start_mode mode, GError **error)
 	bool runs = daemons_count_running(set) == set->count && premises_have_run_folder(dir);
 	if (runs && mode == START_QUICK)
 		return 0;
-	return (runs || renew_config(dir, error)) && start_agent(set, false, error) ? !runs : -1;
+	if (!(runs || renew_config(dir, error)) || !start_agent(set, false, error))
+		return -1;
+	directory_enter(dir);
+	return !runs;
 }
 
 /* From a job's id to the pid of one of its shepherds. */

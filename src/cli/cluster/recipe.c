@@ -72,6 +72,7 @@ recipe *recipe_new(void)
 	recipe *self = g_new0(recipe, 1);
 	self->sets = config_lines_new();
 	self->invited = config_lines_new();
+	self->allocation = config_lines_new();
 	return self;
 }
 
@@ -85,6 +86,7 @@ void recipe_free(recipe *self)
 	config_lines_free(self->config);
 	config_lines_free(self->sets);
 	config_lines_free(self->invited);
+	config_lines_free(self->allocation);
 	g_free(self);
 }
 
@@ -174,6 +176,8 @@ static bool load_line(recipe *self, const char *origin, char *line, GError **err
 		return config_lines_add_text(config_of(self), origin, value, error);
 	if (!strcmp(line, "set"))
 		return config_lines_add_text(self->sets, origin, value, error);
+	if (!strcmp(line, "allocation"))
+		return config_lines_add_text(self->allocation, origin, value, error);
 	if (!strcmp(line, "invited"))
 		return config_lines_add_text(self->invited, origin, value, error);
 	if (!*line || add_value(self, line, value, error))
@@ -306,6 +310,12 @@ char *recipe_merge(recipe *self, const recipe *given)
 	return g_strdup(value ? value : file ? file : set);
 }
 
+void recipe_move(recipe *self, const recipe *given)
+{
+	g_ptr_array_set_size(self->allocation->lines, 0);
+	append_lines(self->allocation, given->allocation);
+}
+
 static char *host_node_name(void)
 {
 	const char *host = g_get_host_name();
@@ -317,6 +327,8 @@ static char *host_node_name(void)
 /* NULL where the config lines alone declare the nodes. */
 static char *node_names(const recipe *self)
 {
+	if (self->allocation->lines->len)
+		return NULL;
 	if (self->values[RECIPE_NODE_NAMES])
 		return g_strdup(self->values[RECIPE_NODE_NAMES]);
 	if (self->values[RECIPE_NODES])
@@ -354,6 +366,7 @@ static config_lines *all_lines(const recipe *self)
 			g_string_append(line, " Remote=NO");
 		config_lines_add_text(list, "the options", line->str, NULL);
 	}
+	append_lines(list, self->allocation);
 	append_lines(list, self->config);
 	append_lines(list, self->sets);
 	append_lines(list, self->invited);
@@ -392,6 +405,7 @@ bool recipe_save(const recipe *self, const char *dir, GError **error)
 		g_string_append_printf(options, "config-file=%s\n", self->config_path);
 	append_options(options, "config", self->config);
 	append_options(options, "set", self->sets);
+	append_options(options, "allocation", self->allocation);
 	append_options(options, "invited", self->invited);
 
 	g_autoptr(config_lines) list = all_lines(self);

@@ -20,6 +20,8 @@ typedef struct {
 	config_lines *config;             /* --config; NULL if not given */
 	config_lines *sets;               /* each --set */
 	config_lines *invited;            /* a line for each node of `slipway invite` */
+	config_lines
+		*allocation; /* of `slipway nest`, in place of the other nodes, until it stops */
 } recipe;
 
 recipe *recipe_new(void);
@@ -38,6 +40,9 @@ recipe *recipe_load(const char *dir, GError **error);
 /* Lets the options in `given` replace those of the same name; a --set is named by its key.
  * Returns the first one that made a difference, for a message, or NULL. */
 char *recipe_merge(recipe *self, const recipe *given);
+
+/* The allocation in `given`, or none, replaces the last one. */
+void recipe_move(recipe *self, const recipe *given);
 
 config *recipe_config(const recipe *self, GError **error);
 /* Remembers the options in `dir`, and writes the config that its daemons read. */

@@ -1,87 +1,15 @@
-/* `slipway with` itself only stands in for the command: it passes signals to its keeper, and
- * returns the keeper's status. Whichever of the two is killed, the other cleans up. */
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "base/file.h"
-#include "base/process.h"
-#include "base/text.h"
 #include "cli/cluster/arguments.h"
 #include "cli/cluster/keeper.h"
 #include "cli/command.h"
-#include "cli/report.h"
 
 #define PURPOSE "Run COMMAND against a cluster that lasts as long as it does."
-#define NAME_RANDOM_BYTES 8
-
-/* Those to pass on, and SIGCHLD. One that is ignored, as under nohup, stays so. */
-static sigset_t awaited_signals(void)
-{
-	static const int passed_on[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-	sigset_t set;
-	sigemptyset(&set);
-	sigaddset(&set, SIGCHLD);
-	for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
-		struct sigaction action;
-		if (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&set, passed_on[i]);
-	}
-	return set;
-}
-
-static int await_keeper(pid_t keeper, int lifeline, const sigset_t *awaited)
-{
-	int wait_status = 0;
-	while (waitpid(keeper, &wait_status, WNOHANG) != keeper) {
-		siginfo_t info;
-		int number = sigwaitinfo(awaited, &info);
-		if (number < 0 || number == SIGCHLD)
-			continue;
-		/* A key's signal goes to the whole group, but a hang-up may come here alone. */
-		keeper_signal message = { number, info.si_code == SI_KERNEL && number != SIGHUP };
-		file_write_all(lifeline, &message, sizeof(message));
-	}
-	return wait_status;
-}
-
-static char *temporary_name(void)
-{
-	g_autofree char *random = text_random_hex(NAME_RANDOM_BYTES);
-	g_autofree char *path = g_strconcat(g_get_tmp_dir(), "/slipway-with-", random, NULL);
-	return g_canonicalize_filename(path, NULL);
-}
 
 int with_main(int argc, char **argv)
 {
 	g_auto(arguments) args = { 0 };
 	if (!arguments_parse(&args, FOR_WITH, PURPOSE, argc, argv))
 		return args.exit_status;
-	g_autofree char *dir = args.dir ? g_strdup(args.dir) : temporary_name();
-	keeper_plan plan = { dir, !args.dir, args.given, args.command, getpgrp() };
-
-	sigset_t awaited = awaited_signals();
-	sigset_t blocked = awaited;
-	sigaddset(&blocked, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &blocked, &plan.mask);
-	process_become_subreaper();
-
-	int lifeline[2];
-	pid_t keeper = pipe2(lifeline, O_CLOEXEC) < 0 ? -1 : fork();
-	if (keeper < 0) {
-		report_error("cannot start a process: %s", g_strerror(errno));
-		return EXIT_NO_CLUSTER;
-	}
-	close(lifeline[keeper ? 0 : 1]);
-	if (!keeper) {
-		/* The keeper is in the background, and must still be able to report an error. */
-		sigaddset(&blocked, SIGTTOU);
-		sigprocmask(SIG_BLOCK, &blocked, NULL);
-		return keeper_run(&plan, lifeline[0]);
-	}
-	int wait_status = await_keeper(keeper, lifeline[1], &awaited);
-	if (WIFSIGNALED(wait_status))
-		keeper_clean_up(&plan);
-	return process_shell_status(wait_status);
+	g_autofree char *dir = args.dir ? g_strdup(args.dir) : keeper_temporary_name("with");
+	keeper_plan plan = { dir, !args.dir, args.given, args.command };
+	return stand_in_run(&plan, keeper_run);
 }

@@ -1,0 +1,203 @@
+#include "cli/nest/site.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/duration.h"
+#include "base/file.h"
+#include "base/hostlist.h"
+#include "base/limits.h"
+#include "base/number.h"
+#include "base/process.h"
+#include "cli/report.h"
+#include "config/folder.h"
+
+#define ANSWER_MS 10000
+
+/* srun takes the others, such as SLURM_NTASKS, for options of its step. */
+static environment *naming_variables(void)
+{
+	static const char *const kept[] = {
+		"SLURM_CONF",        "SLURM_CONF_SERVER",
+		"SLURM_JWT",         "SLURM_JOB_ID",
+		"SLURM_JOBID",       "SLURM_CLUSTER_NAME",
+		"SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE",
+		"SLURM_MEM_PER_GPU", "SLURM_WORKING_CLUSTER",
+	};
+	static const char *const dropped[] = { "SLURM", "SRUN_", "SQUEUE_", "SINFO_", "PMI" };
+	environment *env = environment_from_strv(environ);
+	for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
+		environment_unset_prefix(env, dropped[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+		environment_set(env, kept[i], getenv(kept[i]));
+	return env;
+}
+
+static bool is_slipway(const char *program)
+{
+	g_autofree char *real = realpath(program, NULL);
+	return real && !strcmp(basename(real), "slipway");
+}
+
+/* Slipway's own srun may be first on PATH, but a job of Slipway's always has SLIPWAY_DIR. */
+static char *find_srun(GError **error)
+{
+	const char *path = getenv("PATH");
+	g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", -1);
+	for (char **folder = folders; *folder; folder++) {
+		g_autofree char *absolute = g_canonicalize_filename(*folder, NULL);
+		g_autofree char *program = g_build_filename(absolute, "srun", NULL);
+		if (g_file_test(program, G_FILE_TEST_IS_REGULAR) && access(program, X_OK) == 0 &&
+		    (getenv(FOLDER_VARIABLE) || !is_slipway(program)))
+			return g_steal_pointer(&program);
+	}
+	fail(error, ERROR_INVALID, "the site's srun is not on PATH, and it starts the agents");
+	return NULL;
+}
+
+static void reset_signals(void *unused)
+{
+	process_reset_signals();
+}
+
+/* What one of the site's commands prints, or NULL. */
+static char *ask(const site *self, const char *command, const char *filter, const char *format,
+		 const char *more)
+{
+	g_autofree char *folder = g_path_get_dirname(self->srun);
+	g_autofree char *program = g_build_filename(folder, command, NULL);
+	char *argv[] = {
+		program, "--noheader", (char *)filter, (char *)format, (char *)more, NULL
+	};
+	GPid child = 0;
+	auto_close int out = -1;
+	if (!g_spawn_async_with_pipes(NULL, argv, (char **)environment_strv(self->env),
+				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL |
+					      G_SPAWN_STDIN_FROM_DEV_NULL,
+				      reset_signals, NULL, &child, NULL, &out, NULL, NULL))
+		return NULL;
+	GString *text = NULL;
+	if (poll(&(struct pollfd){ out, POLLIN }, 1, ANSWER_MS) > 0)
+		text = file_read_fd(out, command, CONFIG_MAX_BYTES, NULL);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	return text ? g_strstrip(g_string_free(text, FALSE)) : NULL;
+}
+
+/* duration_parse would round this up to a minute. */
+static bool parse_time_left(const char *text, int64_t *seconds)
+{
+	uint64_t days = 0;
+	if (strchr(text, '-') && !(number_scan(&text, UINT32_MAX, &days) && *text++ == '-'))
+		return false;
+	*seconds = 0;
+	for (uint64_t part = 0, count = 0; count < 3 && number_scan(&text, UINT32_MAX, &part);
+	     count++) {
+		*seconds = *seconds * 60 + (int64_t)part;
+		if (!*text) {
+			*seconds += (int64_t)days * 24 * 3600;
+			return *seconds <= DURATION_MAX_S;
+		}
+		text++;
+	}
+	return false;
+}
+
+/* SLURM_JOB_END_TIME came with Slurm 23.02, and does not follow a limit that is changed. */
+static int64_t find_end_us(const site *self)
+{
+	g_autofree char *filter = g_strconcat("--jobs=", getenv("SLURM_JOB_ID"), NULL);
+	int64_t asked_us = clock_now_us();
+	g_autofree char *left = ask(self, "squeue", filter, "--format=%A %L", NULL);
+	g_autofree char *own = g_strconcat(getenv("SLURM_JOB_ID"), " ", NULL);
+	/* The id of an array's last task stands for all of them. */
+	g_auto(GStrv) lines = g_strsplit(left ? left : "", "\n", -1);
+	for (char **line = lines; *line; line++) {
+		int64_t seconds = 0;
+		if (g_str_has_prefix(*line, own))
+			return parse_time_left(*line + strlen(own), &seconds)
+				       ? asked_us + seconds * SECOND_US
+				       : TIME_NEVER;
+	}
+	uint64_t end_s = 0;
+	const char *said = getenv("SLURM_JOB_END_TIME");
+	if (said && number_parse(said, 1, UINT32_MAX, &end_s))
+		return (int64_t)end_s * SECOND_US;
+	report_warning("the site's squeue does not say when the allocation ends");
+	return TIME_NEVER;
+}
+
+static GPtrArray *pick_nodes(const char *granted, const char *nodelist, GError **error)
+{
+	g_autoptr(GPtrArray) all = hostlist_expand(granted, error);
+	g_autoptr(GPtrArray) wanted =
+		all ? hostlist_expand(nodelist ? nodelist : granted, error) : NULL;
+	if (!wanted)
+		return NULL;
+	g_autoptr(GHashTable) unused = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < all->len; i++)
+		g_hash_table_add(unused, all->pdata[i]);
+	for (guint i = 0; i < wanted->len; i++) {
+		if (!g_hash_table_remove(unused, wanted->pdata[i])) {
+			fail(error, ERROR_NODE_NAME,
+			     "--nodelist: %s is named twice, or is not in the allocation, %s",
+			     (const char *)wanted->pdata[i], granted);
+			return NULL;
+		}
+	}
+	if (wanted->len)
+		return g_steal_pointer(&wanted);
+	fail(error, ERROR_NODE_NAME, "--nodelist names no node");
+	return NULL;
+}
+
+site *site_find(const char *nodelist, GError **error)
+{
+	const char *granted = getenv("SLURM_JOB_NODELIST");
+	if (!getenv("SLURM_JOB_ID") || !granted) {
+		fail(error, ERROR_INVALID,
+		     "this is not inside an allocation; run it from sbatch or salloc, or use "
+		     "'slipway with' on this host");
+		return NULL;
+	}
+	g_autoptr(site) self = g_new0(site, 1);
+	self->env = naming_variables();
+	if (!(self->nodes = pick_nodes(granted, nodelist, error)) ||
+	    !(self->srun = find_srun(error)))
+		return NULL;
+	self->end_us = find_end_us(self);
+	return g_steal_pointer(&self);
+}
+
+void site_free(site *self)
+{
+	if (!self)
+		return;
+	g_clear_pointer(&self->nodes, g_ptr_array_unref);
+	environment_free(self->env);
+	g_free(self->srun);
+	g_free(self);
+}
+
+GHashTable *site_node_memory(const site *self)
+{
+	g_autofree char *names = hostlist_fold((const char **)self->nodes->pdata, self->nodes->len);
+	g_autofree char *filter = g_strconcat("--nodes=", names, NULL);
+	g_autofree char *text = ask(self, "sinfo", filter, "--format=%m %N", "--exact");
+	GHashTable *sizes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	for (char **line = lines; *line; line++) {
+		const char *rest = *line;
+		uint64_t mb = 0;
+		g_autoptr(GPtrArray) group = number_scan(&rest, UINT32_MAX, &mb) && *rest == ' '
+						     ? hostlist_expand(rest, NULL)
+						     : NULL;
+		for (guint i = 0; group && i < group->len; i++)
+			g_hash_table_insert(sizes, g_strdup(group->pdata[i]), GUINT_TO_POINTER(mb));
+	}
+	return sizes;
+}

@@ -1,0 +1,23 @@
+/* The allocation that `slipway nest` runs in, and the commands of the workload manager that has
+ * granted it: a site's Slurm, or Slipway. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/environment.h"
+#include "base/error.h"
+
+typedef struct {
+	char *srun;       /* its path; the other commands are beside it */
+	GPtrArray *nodes; /* the names of those to use */
+	int64_t end_us;   /* or TIME_NEVER */
+	environment *env; /* for its commands: enough to name the job, and nothing of its shape */
+} site;
+
+/* `nodelist` picks some of the job's nodes, or is NULL. */
+site *site_find(const char *nodelist, GError **error);
+void site_free(site *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(site, site_free)
+
+/* From a node's name to the MB that the site says it has. Empty if it does not say. */
+GHashTable *site_node_memory(const site *self);

@@ -1,0 +1,9 @@
+/* What a controller does differently inside an allocation of a site's. */
+#pragma once
+
+#include "controller/internal.h"
+
+/* Drops the site's own names from a job, where this cluster would refuse them. */
+void nested_adapt(const controller *self, JobSpec *spec, arena *pool);
+/* Passes a signal on to the script of every running batch job. */
+request_handler nested_warn_jobs;

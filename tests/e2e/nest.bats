@@ -1,0 +1,155 @@
+# `slipway nest` inside Slipway. nest_slurm.bats has it inside Slurm.
+# shellcheck disable=SC2016
+load helper
+load mpi
+
+setup() {
+	enter_test_folder
+	cluster_up --gpus 2
+	mkdir tmp
+	export TMPDIR=$PWD/tmp
+}
+
+# in_job SALLOC_OPTIONS NEST_ARGUMENT...
+in_job() {
+	# shellcheck disable=SC2086
+	salloc -Q $1 slipway nest "${@:2}"
+}
+
+# start_nest SALLOC_OPTIONS NEST_ARGUMENT...: in a process group of its own, whose id is in "group".
+start_nest() {
+	# shellcheck disable=SC2086
+	salloc -Q $1 setsid -w env --default-signal=INT sh -c 'echo $$ >group; exec slipway nest "$@"' sh "${@:2}" >out 2>err 3>&- &
+	nest_pid=$!
+}
+
+# await_nest STATUS
+await_nest() {
+	local status=0
+	wait "$nest_pid" || status=$?
+	equal "$status" "$1"
+}
+
+nothing_is_left() {
+	[[ -z $(ls tmp) ]] && ! pgrep -f "slipwayd .* --dir $TMPDIR/"
+}
+
+@test "the cluster has what the allocation has, and nest waits for its jobs" {
+	run -7 --separate-stderr in_job '-w n2,n3 -n3 --mem-per-cpu=100 --gres=gpu:1' -- sh -c '
+		sinfo -h -N -o "%N %c %m %G" >nodes
+		env | grep -E "^(SLURM|PMI)" >leaked
+		first=$(sbatch --parsable -o /dev/null --wrap "until [ -e left ]; do sleep 0.02; done")
+		sbatch -Q -d "afterok:$first" --begin=now+1 -N2 -o late --wrap "srun printenv SLURM_JOB_ID SLURMD_NODENAME"
+		touch left
+		exit 7'
+	equal "$output$stderr$(<leaked)" ''
+	equal "$(<nodes)" "$(lines 'n2 2 200 gpu:1' 'n3 1 100 gpu:1')"
+	equal "$(sort late | xargs)" '2 2 n2 n3'
+	equal "$(sacct -n -P -o jobid,jobname,state | tail -n +2)" '1.0|slipway|COMPLETED'
+	nothing_is_left
+}
+
+@test "a site's script runs unchanged, within the allocation's time" {
+	cat >job <<-'END'
+		#!/bin/sh
+		#SBATCH --partition=gpu-long --account=proj42 --qos=high --constraint=icelake&ib
+		#SBATCH --time=2-0 --exclude=bad[01-09] --gres=gpu:a100:1 --output=result
+		squeue -h -j $SLURM_JOB_ID -o '%a %q %l'
+	END
+	in_job '-t 10 --gres=gpu:1' -- sbatch -Q job
+	[[ $(<result) =~ ^proj42\ high\ [89]:[0-9][0-9]$ ]]
+}
+
+@test "the queue goes on in a later allocation, which lists what does not fit" {
+	start_nest '-w n1,n2' --dir queue -- sh -c '
+		sbatch -Q -o result --open-mode=append --wrap "echo \$SLURMD_NODENAME; [ -e again ] || exec sleep 600"
+		sbatch -Q -J large -N3 -o large --wrap "echo \$SLURM_JOB_NODELIST"
+		sbatch -Q -d afterok:1 -o after --wrap "echo after"
+		touch submitted'
+	await test -s result -a -e submitted
+	run -125 in_job '-w n4' --dir queue -- true
+	contains "$output" 'a folder has one controller at a time'
+	kill -TERM "$(<group)"
+	wait "$nest_pid" || true
+
+	touch again
+	run -0 in_job '-w n3' --dir queue -- true
+	equal "$(grep -v CANCELLED result | xargs) $(<after)" 'n1 n3 after'
+	equal "${lines[0]}" "slipway nest: these jobs stay queued in $PWD/queue:"
+	equal "${#lines[@]} ${lines[1]% (*}" '2   2 large'
+	run -0 in_job '-w n[2-4]' --dir queue -- true
+	equal "$output$(<large)" 'n[2-4]'
+}
+
+@test "jobs are rerun when the site kills the allocation under them" {
+	sbatch -Q -w n1 -o /dev/null --wrap 'exec slipway nest --dir queue -- sbatch -o result --open-mode=append \
+		--wrap "echo \$SLURM_RESTART_COUNT.; [ -e again ] || exec sleep 600"'
+	await test -s result
+	scancel 1
+	await_end 1
+	touch again
+	run -0 in_job '-w n1' --dir queue -- true
+	equal "$output$(grep -v CANCELLED result | xargs)" '. 1.'
+}
+
+@test "Ctrl-C reaches nest and not the site's srun, and jobs end in order" {
+	start_nest -N2 -- sh -c 'sbatch -Q -o result --wrap "trap \"echo warned\" USR1; trap \"echo ended; exit\" TERM
+		echo ready; while :; do sleep 0.05; done 2>/dev/null"; echo $$ >command'
+	await test -s result -a -s command
+	await is_gone "$(<command)"
+	await eval '[[ ! -e /proc/$(<command) ]]'
+	kill -USR1 "$(<group)"
+	await grep -q warned result
+	kill -INT -- "-$(<group)"
+	await_nest 130
+	grep -qx ended result
+	equal "$(<err)" ''
+	equal "$(sacct -n -P -j 1.0 -o state | tail -n 1)" COMPLETED
+	nothing_is_left
+}
+
+@test "daemons that are killed come back, and nothing outlives a nest that is" {
+	start_nest -N1 -- sh -c 'echo $SLIPWAY_DIR >dir; exec srun sh -c "echo \$SLIPWAY_DIR >node; echo \$\$ >task; exec sleep 600"'
+	await test -s task
+	SLIPWAY_DIR=$(<dir) kill_daemon controller
+	SLIPWAY_DIR=$(<node) kill_daemon n1
+	equal "$(SLIPWAY_DIR=$(<dir) srun --jobid=1 --overlap echo again)" again
+	# An agent that hangs is killed.
+	kill -STOP "$(SLIPWAY_DIR=$(<node) daemon_pid n1)"
+	kill -KILL "$(<group)"
+	await is_gone "$(<task)"
+	await nothing_is_left
+}
+
+@test "the launch takes its options" {
+	cp -a "$SLIPWAY_BUILD"/{bin,libexec} tmp/
+	run -0 --separate-stderr in_job -N4 --nodelist 'n[3-4]' --srun-args '--label -J "my agents"' --prefix "$PWD/tmp" \
+		--debug-daemons --timing -- srun -N2 sh -c 'echo $SLURMD_NODENAME $(readlink /proc/$PPID/exe)
+			tr "\0" "\n" </proc/$PPID/environ | grep ^LD_LIBRARY_PATH'
+	equal "$(sort -u <<<"$output")" "$(lines "LD_LIBRARY_PATH=$PWD/tmp/lib" {n3,n4}" $PWD/tmp/bin/slipwayd")"
+	contains "$stderr" 'agent of n4 started'
+	contains "$stderr" 'the launch on 2 node(s) took'
+	[[ $stderr != *error* ]]
+	equal "$(sacct -n -P -j 1.0 -o jobname | tail -n 1)" 'my agents'
+}
+
+@test "a launch that fails says why, and runs no command" {
+	run -125 slipway nest -- touch ran
+	contains "$output" 'not inside an allocation'
+	run -125 in_job -N2 --nodelist n4 -- touch ran
+	contains "$output" 'is not in the allocation, n[1-2]'
+	run -125 salloc -Q env PATH=/nowhere "$SLIPWAY_BUILD/bin/slipway" nest -- /bin/touch ran
+	contains "$output" 'srun is not on PATH'
+	run -125 in_job -N2 --srun-args --no-such-option -- touch ran
+	contains "$output" "unrecognized option '--no-such-option'"
+	run -125 in_job -N2 --prefix /nowhere -- touch ran
+	contains "$output" /nowhere/bin/slipway
+
+	mkdir -p slow/bin
+	printf '#!/bin/sh\necho $$ >>%s/sleepers; exec sleep 600\n' "$PWD" >slow/bin/slipway
+	chmod +x slow/bin/slipway
+	run -125 in_job -N2 --prefix "$PWD/slow" --timeout 1 -- touch ran
+	contains "$output" 'no agent has started on n[1-2] in 1 s'
+	[[ ! -e ran ]]
+	nothing_is_left
+}

@@ -1,0 +1,52 @@
+# `slipway nest` inside a real Slurm.
+# shellcheck disable=SC2016
+load helper
+load mpi
+
+PEER=$BATS_TEST_DIRNAME/../peer/slurm-cluster
+
+# Slipway's own commands stay first on PATH, as they may for a user.
+setup_file() {
+	PATH=/usr/bin:/bin "$PEER" up "$BATS_FILE_TMPDIR/slurm" 3 4 >/dev/null 3>&-
+	SITE_SETTINGS=$("$PEER" env "$BATS_FILE_TMPDIR/slurm" | grep SLURM_CONF)
+	export SITE_SETTINGS
+}
+
+teardown_file() {
+	PATH=/usr/bin:/bin "$PEER" down "$BATS_FILE_TMPDIR/slurm"
+}
+
+setup() {
+	enter_test_folder
+	unset SLIPWAY_DIR
+	eval "$SITE_SETTINGS"
+}
+
+teardown() {
+	/usr/bin/scancel --quiet --partition=main
+}
+
+@test "1,000 jobs and an MPI job are one step of Slurm's" {
+	cat >work <<-END
+		sinfo -h -N -o '%N %c %m %G' >nodes
+		sbatch -Q --array=1-1000 -o /dev/null --wrap 'echo \$SLURM_ARRAY_TASK_ID >>tasks'
+		srun -Q -N2 -n4 --ntasks-per-node=2 $OPENMPI
+	END
+	run -0 /usr/bin/sbatch -W -o out -t 30 -w n2,n3 --ntasks-per-node=1 -c 3 --mem=500 --gres=gpu:1 \
+		--wrap 'slipway nest -- sh work; /usr/bin/srun -n1 -N1 printenv SLURM_STEP_ID'
+	equal "$(<out)" "$(lines "$TWO_BY_TWO" 1)"
+	equal "$(<nodes)" "$(lines {n2,n3}' 3 500 gpu:1')"
+	equal "$(sort -n tasks)" "$(seq 1000)"
+}
+
+@test "a queue that Slurm cuts off goes on elsewhere, with the GPU that was granted there" {
+	id=$(/usr/bin/sbatch --parsable -o out -w n1 --wrap 'exec slipway nest --dir queue -- sbatch -Q --gres=gpu:1 -o result \
+		--open-mode=append --wrap "echo \$SLURMD_NODENAME \$CUDA_VISIBLE_DEVICES; [ -e again ] || exec sleep 600"' --gres=gpu:1)
+	await test -s result
+	/usr/bin/scancel "$id"
+	await prints '' /usr/bin/squeue -h -j "$id"
+	touch again
+	/usr/bin/salloc -Q --no-shell -w n2 --gres=gpu:1
+	run -0 /usr/bin/salloc -Q -w n2,n3 -n5 --gres=gpu:1 slipway nest --dir queue --nodelist n2 -- true
+	equal "$output$(grep -v CANCELLED result | xargs)" 'n1 0 n2 1'
+}
