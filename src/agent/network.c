@@ -1,10 +1,8 @@
 #include "agent/network.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -15,7 +13,6 @@
 #include "wire/tcp.h"
 
 #define INSTANCE_BYTES 8
-#define TOLERATED_SKEW_S 5
 
 /* A step that is starting has been told the last agent's port, so this one takes the same. */
 static int listen_for_dials(agent *self, const char *host, GError **error)
@@ -93,10 +90,6 @@ static void reload_settings(agent *self)
 
 void network_take_welcome(agent *self, const Welcome *welcome)
 {
-	int64_t skew_s = llabs(clock_now_us() - welcome->now_us) / SECOND_US;
-	if (skew_s > TOLERATED_SKEW_S)
-		log_error("this host's clock is %ld s off the controller's, and so are time limits",
-			  (long)skew_s);
 	g_autofree char *path = folder_config(self->dir);
 	g_autoptr(GString) old = file_read(path, CONFIG_MAX_BYTES, NULL);
 	if (old && !strcmp(old->str, welcome->config))

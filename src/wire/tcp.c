@@ -69,9 +69,9 @@ char *tcp_split(const char *endpoint, uint16_t *port, GError **error)
 	if (!closed || !length || length > HOST_MAX_BYTES ||
 	    strspn(host, HOST_CHARACTERS) < length ||
 	    (strchr(host, ':') && !tcp_is_numeric(host)) ||
-	    (*rest && (*rest != ':' || !number_parse_u32(rest + 1, 1, UINT16_MAX, &number)))) {
+	    (*rest && (*rest != ':' || !number_parse_u32(rest + 1, 0, UINT16_MAX, &number)))) {
 		fail(error, ERROR_INVALID,
-		     "give an address or a name, with or without a port from 1 to 65535: "
+		     "give an address or a name, with or without a port up to 65535: "
 		     "10.0.0.1, head:7817 or [fd00::1]:7817");
 		return NULL;
 	}

@@ -141,6 +141,28 @@ lab_up() {
 	touch over
 }
 
+@test "mpirun, spawned ranks and a nested cluster cross hosts too" {
+	lab_up 0.0.0.0
+	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+	equal "$(on a salloc -Q -w a,b --ntasks-per-node=2 mpirun.openmpi "$OPENMPI")" "$TWO_BY_TWO"
+	run -0 on b salloc -Q -N3 --exclusive srun -w a -N1 -n2 "$SLIPWAY_BUILD/tests/mpi/spawn.openmpi" 3
+	contains "$output" 'parent size=2 remote=3 heard=3 merged=5'
+	run -0 on a salloc -Q -N3 --exclusive slipway nest -- sh -c "srun -N3 hostname | sort | xargs; srun -N3 $OPENMPI"
+	equal "$output" "$(lines 'a b head' 'size=3 leaders=0,1,2 apps=0,0,0')"
+}
+
+@test "X clients on other hosts reach srun's display" {
+	lab_up 10.77.0.1 --set TreeWidth=1
+	join desk --login
+	export XAUTHORITY=$PWD/user.auth
+	run -0 on desk sh -c '
+		Xvfb -displayfd 4 -screen 0 640x480x24 -nolisten tcp -nolisten unix -extension GLX 4>number 2>server.log &
+		trap "kill $!" EXIT
+		until [ -s number ]; do sleep 0.02; done
+		DISPLAY=:$(cat number) srun --x11 -w a,b xdpyinfo | grep -c "dimensions: *640x480"'
+	equal "$output" 2
+}
+
 @test "-M reaches a cluster on another host" {
 	lab_up 10.77.0.1 --set ClusterName=lab
 	export XDG_STATE_HOME=$BATS_TEST_TMPDIR/desk-state
@@ -201,7 +223,7 @@ lab_up() {
 
 @test "mistakes in joining are named" {
 	run -2 on head slipway up --listen 'head:99999'
-	contains "$output" 'a port from 1 to 65535'
+	contains "$output" 'a port up to 65535'
 	run -1 on head slipway up --listen 10.77.0.9
 	contains "$output" 'this host has no such address'
 	echo 'NodeName=head,a CPUs=1' >lab.conf

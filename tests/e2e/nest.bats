@@ -1,5 +1,5 @@
 # `slipway nest` inside Slipway. nest_slurm.bats has it inside Slurm.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 load helper
 load mpi
 
@@ -92,12 +92,24 @@ nothing_is_left() {
 	equal "$output$(grep -v CANCELLED result | xargs)" '. 1.'
 }
 
+@test "before the allocation ends, jobs time out, or with --dir go back to the queue" {
+	in_job '-t 12s' -- srun sleep 600 >once 2>&1 3>&- &
+	run -0 in_job '-t 12s' --dir queue -- sbatch -Q -J long -t 60 --wrap 'exec sleep 600'
+	contains "$output" 'the allocation is about to end'
+	contains "$output" '  1 long ('
+	wait $! || true
+	contains "$(<once)" 'DUE TO TIME LIMIT'
+	run -1 grep TIMEOUT < <(sacct -n -X -o state)
+	# The next attempt has its own limit again.
+	run -0 in_job -N1 --dir queue -- sh -c 'until squeue -h -t R -o %l | grep .; do sleep 0.02; done; scancel 1'
+	equal "$output" 1:00:00
+}
+
 @test "Ctrl-C reaches nest and not the site's srun, and jobs end in order" {
 	start_nest -N2 -- sh -c 'sbatch -Q -o result --wrap "trap \"echo warned\" USR1; trap \"echo ended; exit\" TERM
-		echo ready; while :; do sleep 0.05; done 2>/dev/null"; echo $$ >command'
-	await test -s result -a -s command
-	await is_gone "$(<command)"
-	await eval '[[ ! -e /proc/$(<command) ]]'
+		echo ready; while :; do sleep 0.05; done 2>/dev/null"; echo $$ >shell'
+	await test -s result -a -s shell
+	await eval '[[ ! -e /proc/$(<shell) ]]'
 	kill -USR1 "$(<group)"
 	await grep -q warned result
 	kill -INT -- "-$(<group)"

@@ -35,6 +35,11 @@ GStrv guests_endpoints(const char *dir, const config *settings, GError **error)
 	}
 	if (!tcp_is_numeric(named))
 		g_ptr_array_add(endpoints, tcp_join(named, port));
+	if (!endpoints->len) {
+		g_ptr_array_unref(endpoints);
+		fail(error, ERROR_SYSTEM, "this host has no address at which it could be reached");
+		return NULL;
+	}
 	g_ptr_array_add(endpoints, NULL);
 	return (GStrv)g_ptr_array_free(endpoints, FALSE);
 }
@@ -163,7 +168,13 @@ char *guests_invite(const char *dir, const char *name, key_kind kind, const reci
 	    !tell_of_keys(dir, settings, error))
 		return NULL;
 	g_auto(GStrv) endpoints = guests_endpoints(dir, settings, error);
-	return endpoints ? guests_token(entry, endpoints) : NULL;
+	if (!endpoints)
+		return NULL;
+	uint16_t port = 0;
+	g_autofree char *first = tcp_split(*endpoints, &port, NULL);
+	if (first && tcp_is_loopback(first))
+		report_warning("the cluster listens on %s, which no other host can reach", first);
+	return guests_token(entry, endpoints);
 }
 
 bool guests_revoke(const char *dir, const char *name, GError **error)

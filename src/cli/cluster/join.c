@@ -13,18 +13,16 @@
 	"Make this host a node of a cluster, with the token of 'slipway invite' on standard "      \
 	"input."
 
-static char *read_token(GError **error)
+static Invitation *read_invitation(arena *pool, GError **error)
 {
 	if (!isatty(STDIN_FILENO)) {
-		GString *all =
+		g_autoptr(GString) all =
 			file_read_fd(STDIN_FILENO, "standard input", INVITATION_MAX_BYTES, error);
-		return all ? g_string_free(all, FALSE) : NULL;
+		return all ? invitation_parse(all->str, pool, error) : NULL;
 	}
 	fputs("Token: ", stderr);
-	char *line = g_malloc0(INVITATION_MAX_BYTES);
-	if (!fgets(line, INVITATION_MAX_BYTES, stdin))
-		fputc('\n', stderr);
-	return line;
+	char *line = arena_alloc(pool, INVITATION_MAX_BYTES);
+	return invitation_parse(fgets(line, INVITATION_MAX_BYTES, stdin) ? line : "", pool, error);
 }
 
 int join_main(int argc, char **argv)
@@ -34,8 +32,7 @@ int join_main(int argc, char **argv)
 		return args.exit_status;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(arena) pool = arena_new();
-	g_autofree char *token = read_token(&error);
-	Invitation *invitation = token ? invitation_parse(token, pool, &error) : NULL;
+	Invitation *invitation = read_invitation(pool, &error);
 	if (!invitation || !member_join(args.dir, invitation, &error)) {
 		report_error("%s", error->message);
 		return EXIT_FAILURE;

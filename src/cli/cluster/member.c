@@ -41,8 +41,8 @@ static void on_reached(void *context, wire_link *link, Message *answer, const GE
 		result->config = g_strdup(answer->welcome->config);
 		int64_t skew_s = llabs(clock_now_us() - answer->welcome->now_us) / SECOND_US;
 		if (skew_s > TOLERATED_SKEW_S)
-			report_warning("this host's clock is %ld s off the controller's, and so "
-				       "will time limits be; set both by NTP",
+			report_warning("this host's clock is %ld s off the controller's, which "
+				       "makes the times that commands take and show wrong",
 				       (long)skew_s);
 	}
 }

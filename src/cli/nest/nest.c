@@ -89,8 +89,8 @@ static void reap(nest *self)
 
 static void signal_jobs(const nest *self, int signal)
 {
-	auto_close int link =
-		berth_ask(self->plan->dir, MESSAGE(WARN_JOBS, warn_jobs, (uint32_t)signal));
+	int link = berth_ask(self->plan->dir, MESSAGE(WARN_JOBS, warn_jobs, (uint32_t)signal));
+	file_close(&link);
 }
 
 static void take_signal(nest *self)

@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/process.h"
+#include "cli/cluster/directory.h"
 #include "cli/report.h"
 #include "config/folder.h"
 
@@ -43,7 +44,13 @@ static bool is_slipway(const char *program)
 	return real && !strcmp(basename(real), "slipway");
 }
 
-/* Slipway's own srun may be first on PATH, but a job of Slipway's always has SLIPWAY_DIR. */
+static bool is_slipways_job(void)
+{
+	g_autofree char *name = getenv(FOLDER_VARIABLE) ? directory_home_name() : NULL;
+	return name && !g_strcmp0(name, getenv("SLURM_CLUSTER_NAME"));
+}
+
+/* Slipway's own srun may be first on PATH in a job of Slurm's too. */
 static char *find_srun(GError **error)
 {
 	const char *path = getenv("PATH");
@@ -52,7 +59,7 @@ static char *find_srun(GError **error)
 		g_autofree char *absolute = g_canonicalize_filename(*folder, NULL);
 		g_autofree char *program = g_build_filename(absolute, "srun", NULL);
 		if (g_file_test(program, G_FILE_TEST_IS_REGULAR) && access(program, X_OK) == 0 &&
-		    (getenv(FOLDER_VARIABLE) || !is_slipway(program)))
+		    (!is_slipway(program) || is_slipways_job()))
 			return g_steal_pointer(&program);
 	}
 	fail(error, ERROR_INVALID, "the site's srun is not on PATH, and it starts the agents");
