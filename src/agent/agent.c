@@ -76,6 +76,29 @@ static bool prepare(agent *self, const char *name, GError **error)
 	       hardware_discover(&self->hardware, self->config, self->node, self->run_dir, error);
 }
 
+void agent_reload(agent *self)
+{
+	if (!self->node)
+		return; /* a login node runs nothing */
+	g_autofree char *path = folder_config(self->dir);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(config) settings = config_load(path, &error);
+	const node_config *node = settings ? config_find_node(settings, self->node->name) : NULL;
+	hardware found = { 0 };
+	if (!node || !hardware_discover(&found, settings, node, self->run_dir, &error)) {
+		log_error("the old settings stay: %s",
+			  error ? error->message : "the new ones lack this node");
+		return;
+	}
+	config_free(self->config);
+	self->config = g_steal_pointer(&settings);
+	self->node = node;
+	hardware_clear(&self->hardware);
+	self->hardware = found;
+	containment_reload(self);
+	log_info("read %s again", path);
+}
+
 static void on_stop_signal(void *context, int number)
 {
 	agent *self = context;

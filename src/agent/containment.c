@@ -138,10 +138,11 @@ static bool choose_method(containment *self, GError **error)
 		g_compute_checksum_for_string(G_CHECKSUM_SHA256, owner->run_dir, -1);
 	g_autofree char *name = g_strdup_printf("%s-%.12s", owner->node->name, hash);
 	g_autoptr(GError) lack = NULL;
-	if (choice != CONTAINMENT_SAMPLING)
-		self->territory = territory_claim(name, &lack);
+	char *territory = choice == CONTAINMENT_SAMPLING ? NULL : territory_claim(name, &lack);
 	if (lack && choice == CONTAINMENT_CGROUP)
 		return fail(error, ERROR_INVALID, "Containment=cgroup, but %s", lack->message);
+	g_free(self->territory);
+	self->territory = territory;
 	self->has_cpuset = self->territory && !owner->hardware.is_virtual &&
 			   territory_has_cpuset(self->territory);
 
@@ -180,6 +181,17 @@ bool containment_start(agent *owner, GError **error)
 	if (!save_record(self, &unsaved))
 		log_error("%s", unsaved->message);
 	return true;
+}
+
+void containment_reload(agent *owner)
+{
+	g_autoptr(GError) error = NULL;
+	if (choose_method(owner->containment, &error)) {
+		abandon_vacant(owner->containment);
+		save_record(owner->containment, &error);
+	}
+	if (error)
+		log_error("%s", error->message);
 }
 
 void containment_stop(agent *owner)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/gpus.h"
 #include "base/limits.h"
 
 /* hwloc's plugins look for devices, which takes long and is of no use here. */
@@ -140,13 +141,7 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 		found->sockets = node->sockets;
 		found->threads_per_core = node->threads_per_core;
 	}
-	found->gpu_count = node->gpus;
-	found->gpus = g_new(Gpu *, node->gpus);
-	for (uint32_t i = 0; i < node->gpus; i++) {
-		gpu__init(found->gpus[i] = g_new(Gpu, 1));
-		found->gpus[i]->number = i;
-	}
-	found->gres = g_strdup_printf("gpu:%u", node->gpus);
+	gpus_discover(found, settings, node);
 	found->memory_mb = node->memory_mb;
 	if (!found->memory_mb)
 		found->memory_mb =

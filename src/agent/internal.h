@@ -78,6 +78,9 @@ struct agent {
 	GError *fatal;
 };
 
+/* agent.c: reads the config again, and keeps the old one if the new is of no use. */
+void agent_reload(agent *self);
+
 /* uplink.c: the link to the controller. What is sent while it is down is dropped, because
  * registering tells all of it again. */
 void uplink_start(agent *self);
@@ -113,6 +116,8 @@ void steps_measure(agent *self, const Measure *question);
 
 /* containment.c: the method in force, and any cgroups. It starts before steps are recovered. */
 bool containment_start(agent *owner, GError **error);
+/* Steps that are running keep the method that they have. */
+void containment_reload(agent *owner);
 /* Leaves what jobs still need. */
 void containment_stop(agent *owner);
 /* These two set the step's group: the first from its grant, the second for a recovered one. */

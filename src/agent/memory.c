@@ -30,7 +30,8 @@ static uint64_t limit_mb(const node_step *step)
 static bool is_watched(const node_step *step)
 {
 	return step->phase == STEP_RUNNING && !step->group && limit_mb(step) &&
-	       step->told != CAUSE_OUT_OF_MEMORY;
+	       step->told != CAUSE_OUT_OF_MEMORY &&
+	       step->job->agent->config->containment.limits_memory;
 }
 
 static step_load count(node_step *step, pid_t shepherd)
@@ -109,8 +110,7 @@ static void on_check_due(void *context)
 void memory_watch(node_step *step)
 {
 	node_job *job = step->job;
-	if (job->memory_check || !is_watched(step) ||
-	    !job->agent->config->containment.limits_memory)
+	if (job->memory_check || !is_watched(step))
 		return;
 	job->memory_check = loop_timer_new(job->agent->loop, on_check_due, job);
 	loop_timer_after(job->memory_check, CHECK_MS);

@@ -74,20 +74,6 @@ bool network_prepare(agent *self, GError **error)
 }
 
 /* The old config stays allocated, because hooks that are running point into it. */
-static void reload_settings(agent *self)
-{
-	g_autofree char *path = folder_config(self->dir);
-	config *fresh = config_load(path, NULL);
-	const node_config *node = fresh ? config_find_node(fresh, self->node->name) : NULL;
-	if (!node) {
-		config_free(fresh);
-		return;
-	}
-	arena_adopt(self->network->pool, self->config);
-	self->config = fresh;
-	self->node = node;
-}
-
 void network_take_welcome(agent *self, const Welcome *welcome)
 {
 	g_autofree char *path = folder_config(self->dir);
@@ -97,8 +83,8 @@ void network_take_welcome(agent *self, const Welcome *welcome)
 	g_autoptr(GError) error = NULL;
 	if (!folder_write(path, welcome->config, &error))
 		log_error("cannot keep the controller's config: %s", error->message);
-	else if (self->node)
-		reload_settings(self);
+	else
+		agent_reload(self);
 }
 
 bool network_is_login(const char *dir)

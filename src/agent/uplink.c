@@ -103,6 +103,9 @@ static void on_received(void *context, Message *order)
 	case MESSAGE__BODY_MEASURE:
 		steps_measure(self, order->measure);
 		break;
+	case MESSAGE__BODY_RELOAD_CONFIG:
+		agent_reload(self);
+		break;
 	case MESSAGE__BODY_FORGET:
 		steps_forget(self, order->forget);
 		break;

@@ -25,4 +25,6 @@ int squeue_main(int argc, char **argv);
 int scancel_main(int argc, char **argv);
 int sinfo_main(int argc, char **argv);
 int sacct_main(int argc, char **argv);
+int sstat_main(int argc, char **argv);
+int seff_main(int argc, char **argv);
 int scontrol_main(int argc, char **argv);

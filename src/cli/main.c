@@ -39,6 +39,8 @@ static const command commands[] = {
 	{ "scancel", scancel_main, true, "cancel or signal jobs" },
 	{ "sinfo", sinfo_main, true, "list partitions and nodes" },
 	{ "sacct", sacct_main, true, "list past and present jobs and their steps" },
+	{ "sstat", sstat_main, true, "show what running steps have used so far" },
+	{ "seff", seff_main, true, "show how well jobs have used their CPUs and memory" },
 	{ "scontrol", scontrol_main, true, "show and change jobs and nodes" },
 };
 

@@ -13,6 +13,7 @@
 static void loader_clear(loader *self)
 {
 	config_free(self->settings);
+	gres_conf_free(self->gres);
 	roster_clear(&self->nodes);
 	roster_clear(&self->node_sets);
 	roster_clear(&self->partitions);
@@ -82,6 +83,7 @@ static void free_node(void *data)
 	g_free(node->name);
 	g_free(node->drain_reason);
 	g_strfreev(node->features);
+	gres_config_clear(&node->gres);
 	g_free(node);
 }
 
@@ -107,7 +109,8 @@ config *config_from_lines(const config_lines *list, GError **error)
 
 	for (guint i = 0; i < list->lines->len; i++) {
 		const config_line *line = list->lines->pdata[i];
-		if (!line_kinds[kind_of(line)].read(&self, line, error)) {
+		if (!gres_conf_is_line(line) &&
+		    !line_kinds[kind_of(line)].read(&self, line, error)) {
 			g_prefix_error(error, "%s: ", line->origin);
 			return NULL;
 		}
@@ -116,7 +119,8 @@ config *config_from_lines(const config_lines *list, GError **error)
 		fail(error, ERROR_INVALID, NO_NODES);
 		return NULL;
 	}
-	if (!nodes_finish(&self, error) || !partitions_finish(&self, error))
+	if (!(self.gres = gres_conf_new(list, error)) || !nodes_finish(&self, error) ||
+	    !partitions_finish(&self, error))
 		return NULL;
 	return g_steal_pointer(&self.settings);
 }
@@ -147,7 +151,8 @@ bool config_declares_nodes(const config_lines *list)
 {
 	for (guint i = 0; i < list->lines->len; i++) {
 		const config_line *line = list->lines->pdata[i];
-		if (starts_with(line, "NodeName") && !is_default_line(pair_at(line, 0)->value))
+		if (starts_with(line, "NodeName") && !gres_conf_is_line(line) &&
+		    !is_default_line(pair_at(line, 0)->value))
 			return true;
 	}
 	return false;
@@ -158,7 +163,8 @@ GPtrArray *config_find_idle_keys(const config_lines *list)
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; i < list->lines->len; i++) {
 		const config_line *line = list->lines->pdata[i];
-		for (guint k = 0; k < line->pairs->len; k++) {
+		gres_conf_note_idle(line, notes);
+		for (guint k = 0; !gres_conf_is_line(line) && k < line->pairs->len; k++) {
 			const char *name = pair_at(line, k)->key;
 			const char *why = keys_why_idle(line_kinds[kind_of(line)].scope, name);
 			if (why)

@@ -7,6 +7,7 @@
 #include "config/accounting.h"
 #include "config/containment.h"
 #include "config/energy.h"
+#include "config/gres_conf.h"
 #include "config/lines.h"
 #include "config/network.h"
 #include "config/scheduling.h"
@@ -17,7 +18,7 @@ typedef struct {
 	 * three counts are all 0, or else cpus is a multiple of sockets * threads_per_core. */
 	uint32_t cpus, sockets, threads_per_core;
 	uint64_t memory_mb;
-	uint32_t gpus;
+	gres_config gres;
 	uint32_t weight;
 	char **features;    /* never NULL */
 	char *drain_reason; /* NULL unless the config takes it out of service */

@@ -16,11 +16,11 @@ typedef enum {
  * lines, so assignment copies them. 0 and NULL mean that nothing was said. */
 typedef struct {
 	const char *origin;
-	uint32_t cpus, sockets, cores_per_socket, threads_per_core, gpus;
+	uint32_t cpus, sockets, cores_per_socket, threads_per_core;
 	uint64_t memory_mb;
 	uint32_t boards, sockets_per_board;
 	uint32_t weight;
-	const char *features;
+	const char *features, *gres;
 	node_place place;
 	bool drained;
 	const char *reason;

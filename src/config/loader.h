@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
 	config *settings;
+	gres_conf *gres;
 	roster nodes, node_sets, partitions;
 	node_draft node_defaults;
 	node_set_draft node_set_defaults;

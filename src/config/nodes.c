@@ -91,7 +91,6 @@ bool nodes_finish(loader *self, GError **error)
 		node_config *node = g_new(node_config, 1);
 		*node = (node_config){ .name = g_strdup(self->nodes.names->pdata[i]),
 				       .memory_mb = draft->memory_mb,
-				       .gpus = draft->gpus,
 				       .weight = draft->weight,
 				       .features = g_strsplit(draft->features, ",", -1) };
 		if (draft->drained)
@@ -100,7 +99,8 @@ bool nodes_finish(loader *self, GError **error)
 		g_ptr_array_add(self->settings->nodes, node);
 		node->remote =
 			network_is_remote(&self->settings->network, node->name, draft->place);
-		if (!set_topology(node, draft, error)) {
+		if (!set_topology(node, draft, error) ||
+		    !gres_conf_for_node(self->gres, node->name, draft->gres, &node->gres, error)) {
 			g_prefix_error(error, "%s: node %s: ", draft->origin, node->name);
 			return false;
 		}

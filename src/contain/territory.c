@@ -173,7 +173,7 @@ char *territory_claim(const char *name, GError **error)
 	g_autofree char *base = find_base(error);
 	if (!base)
 		return NULL;
-	auto_close int lock = lock_base(base);
+	G_GNUC_UNUSED auto_close int lock = lock_base(base);
 	g_autofree char *group = g_strconcat(base, "/" PREFIX, name, NULL);
 	if (prepare_base(base, error) && cgroup_make(group, error) && hand_down(group, error))
 		return g_steal_pointer(&group);
@@ -202,7 +202,7 @@ void territory_abandon(const char *group)
 		if (!pause_until(deadline_us))
 			break;
 	}
-	auto_close int lock = lock_base(base);
+	G_GNUC_UNUSED auto_close int lock = lock_base(base);
 	restore_base(base);
 }
 

@@ -38,8 +38,7 @@ static node_report node_report_of(const Register *said, const node *from, arena 
 	for (size_t i = 0; i < said->n_finished; i++)
 		finished[i] = report_of(said->finished[i]);
 	return (node_report){
-		.size = { said->cpus, said->sockets, said->threads_per_core, from->size.gpus,
-			  said->memory_mb },
+		.size = shapes_registered(said, from),
 		.epoch = said->epoch,
 		.jobs = jobs,
 		.running = running,

@@ -7,6 +7,7 @@
 #include "controller/scheduling.h"
 #include "core/array.h"
 #include "core/dependency.h"
+#include "core/gpus.h"
 #include "core/restore.h"
 
 /* How long past its prolog's limit a node may take to answer. */
@@ -52,8 +53,7 @@ static core *configured_core(const config *settings, uint32_t last_job_id, int64
 	core *state = core_new(&chosen, now_us);
 	for (guint i = 0; i < settings->nodes->len; i++) {
 		const node_config *each = settings->nodes->pdata[i];
-		node_size size = { each->cpus, each->sockets, each->threads_per_core, each->gpus,
-				   each->memory_mb };
+		node_size size = shapes_declared(each);
 		core_add_node(state, each->name, &size, each->features);
 	}
 	for (guint i = 0; i < settings->partitions->len; i++)
@@ -70,7 +70,8 @@ static bool load_nodes(core *state, store *source, GError **error)
 		const NodeRecord *record = records->pdata[i];
 		node *target = core_find_node(state, record->name);
 		node_size size = { record->cpus, record->sockets, record->threads_per_core,
-				   record->gpus, record->memory_mb };
+				   .memory_mb = record->memory_mb };
+		gpus_set(&size, record->gres, NULL);
 		if (!target)
 			continue;
 		core_restore_node(state, target, &size, record->epoch,
@@ -100,7 +101,7 @@ static bool load_step(core *state, job *owner, const StepRecord *record)
 		const Share *share = record->shares[i];
 		resources held = shapes_held(share);
 		if (!core_restore_step_share(state, made, i, share->node, &held, share->tasks,
-					     record->shape->gpus_per_node > 0))
+					     shapes_own_gpus(record->shape)))
 			return false;
 	}
 	return true;

@@ -286,6 +286,7 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 	record->threads_per_core = source->size.threads_per_core;
 	record->memory_mb = source->size.memory_mb;
 	record->gpus = source->size.gpus;
+	record->gres = shapes_gres(source, pool);
 	record->used_cpus = bitset_count(&source->used_cpus);
 	record->used_memory_mb = source->used_memory_mb;
 	record->used_gpus = source->used_gpus;

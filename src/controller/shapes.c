@@ -21,6 +21,7 @@ shape shapes_asked(const Shape *asked)
 		.min_cores_per_socket = asked->min_cores_per_socket,
 		.gpus_per_node = MAX(asked->gpus_per_node,
 				     asked->gpus_per_socket * MAX(asked->min_sockets, 1)),
+		.gpus_per_socket = asked->gpus_per_socket,
 		.gpus_per_task = asked->gpus_per_task,
 		.memory_per_gpu_mb = asked->memory_per_gpu_mb,
 		.contiguous = asked->contiguous,
@@ -50,8 +51,21 @@ bool shapes_own_gpus(const Shape *asked)
 
 node_size shapes_declared(const node_config *declared)
 {
-	return (node_size){ declared->cpus, declared->sockets, declared->threads_per_core,
-			    declared->gpus, declared->memory_mb };
+	node_size size = { declared->cpus, declared->sockets, declared->threads_per_core,
+			   .memory_mb = declared->memory_mb };
+	g_autofree char *gres = gres_config_format(&declared->gres);
+	gpus_set(&size, gres, NULL);
+	return size;
+}
+
+node_size shapes_registered(const Register *said, const node *known)
+{
+	node_size size = { said->cpus,       said->sockets,   said->threads_per_core,
+			   known->size.gpus, said->memory_mb, known->size.gpu_traits };
+	/* Of more types than a node can have, the rest count as having none. */
+	if (said->gres)
+		gpus_set(&size, said->gres, NULL);
+	return size;
 }
 
 char *shapes_gres(const node *where, arena *pool)

@@ -53,10 +53,7 @@ static void add_running(void *key, void *value, void *context)
 	g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(claim));
 	for (uint32_t i = 0; i < target->share_count; i++) {
 		const job_share *share = &target->shares[i];
-		claim held = { .node = share->node->index,
-			       .cpus = bitset_count(&share->held.cpus),
-			       .gpus = (uint32_t)__builtin_popcountll(share->held.gpus),
-			       .memory_mb = share->held.memory_mb };
+		claim held = placement_claim_of(share);
 		if (!share->released)
 			g_array_append_val(claims, held);
 	}

@@ -120,11 +120,28 @@ static uint64_t of_type(const gpu_traits *traits, const char *asked)
 	return set;
 }
 
+/* Where nobody knows the GPUs' sockets, any will do. */
+static uint64_t by_socket(const shape *asked, const gpu_traits *traits, uint64_t pool)
+{
+	uint64_t chosen = 0;
+	bool is_known = false;
+	for (size_t socket = 0; socket < GPU_MAX_SOCKETS; socket++) {
+		uint64_t more = lowest(pool & traits->near_socket[socket], asked->gpus_per_socket);
+		is_known |= traits->near_socket[socket] != 0;
+		if (gpus_count(more) == asked->gpus_per_socket &&
+		    gpus_count(chosen) < asked->gpus_per_node)
+			chosen |= more;
+	}
+	return is_known ? chosen : pool;
+}
+
 uint64_t gpus_suitable(const shape *asked, const node_size *size, uint64_t pool)
 {
 	const char *at = asked->gpu_types;
-	if (!pool || !strchr(at, ':'))
-		return pool & of_type(&size->gpu_traits, at);
+	if (!pool || !strchr(at, ':')) {
+		pool &= of_type(&size->gpu_traits, at);
+		return asked->gpus_per_socket ? by_socket(asked, &size->gpu_traits, pool) : pool;
+	}
 	uint64_t chosen = 0;
 	do {
 		gres_item item;

@@ -62,8 +62,6 @@ void job_free(job *target);
 step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count);
 void step_free(step *target);
 void resources_clear(resources *held);
-/* The lowest `count` GPUs of `pool`. */
-uint64_t gpus_pick(uint64_t pool, uint32_t count);
 
 /* resolve.c */
 /* Looks up the partition and the names in a request. */

@@ -150,14 +150,6 @@ void step_free(step *target)
 	g_free(target);
 }
 
-uint64_t gpus_pick(uint64_t pool, uint32_t count)
-{
-	uint64_t rest = pool;
-	for (; count > 0 && rest; count--)
-		rest &= rest - 1;
-	return pool & ~rest;
-}
-
 int64_t job_eligible_us(const job *self)
 {
 	const job *leader = self->leader;

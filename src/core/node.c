@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "core/placement.h"
+#include "core/room.h"
 
 node *node_new(const char *name, const node_size *size, char *const *features)
 {
@@ -31,22 +32,10 @@ void node_free(node *target)
 	g_free(target);
 }
 
-static uint64_t left_of(uint64_t total, uint64_t used)
-{
-	return total > used ? total - used : 0;
-}
-
 static void review_room(core *self, const node *target)
 {
-	const node_size *size = &target->size;
-	room *free = &g_array_index(self->rooms, room, target->index);
-	free->cpus = (uint32_t)left_of(size->cpus, bitset_count(&target->used_cpus));
-	free->whole_cores = size->threads_per_core == 1
-				    ? free->cpus
-				    : placement_count_cores(size, NULL, &target->used_cpus);
-	free->gpus =
-		(uint32_t)left_of(size->gpus, (uint64_t)__builtin_popcountll(target->used_gpus));
-	free->memory_mb = left_of(size->memory_mb, target->used_memory_mb);
+	resources used = { target->used_cpus, target->used_gpus, target->used_memory_mb };
+	g_array_index(self->rooms, room, target->index) = room_of(&target->size, NULL, &used);
 }
 
 static void review_usable(core *self, const node *target)
@@ -65,9 +54,7 @@ void node_resize(core *self, node *target, const node_size *size)
 	target->size = *size;
 	target->size.sockets = MAX(size->sockets, 1);
 	target->size.threads_per_core = MAX(size->threads_per_core, 1);
-	g_array_index(self->capacities, room, target->index) =
-		(room){ size->cpus, size->cpus / target->size.threads_per_core, size->gpus,
-			size->memory_mb };
+	g_array_index(self->capacities, room, target->index) = room_of(&target->size, NULL, NULL);
 	review_room(self, target);
 }
 

@@ -167,7 +167,7 @@ static void apply_defaults(const core *self, job *target, const job_request *req
 			where->default_time_s ? where->default_time_s : where->max_time_s;
 	target->requeue = request->has_requeue ? request->requeue : settings->requeue;
 	shape *asked = &target->shape;
-	if (asked->has_memory)
+	if (asked->has_memory || asked->memory_per_gpu_mb)
 		return;
 	asked->memory_per_cpu = settings->default_memory_per_cpu_mb > 0;
 	asked->memory_mb = asked->memory_per_cpu ? settings->default_memory_per_cpu_mb

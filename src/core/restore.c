@@ -14,6 +14,10 @@ void core_restore_node(core *self, node *target, const node_size *size, const ch
 	}
 	if (!merged.memory_mb)
 		merged.memory_mb = size->memory_mb;
+	if (!merged.gpus) {
+		merged.gpus = size->gpus;
+		merged.gpu_traits = size->gpu_traits;
+	}
 	node_resize(self, target, &merged);
 	target->epoch = g_strdup(epoch);
 	target->drain = drain_reason != NULL;

@@ -10,12 +10,7 @@ static void fill_share(core *self, job *target, job_share *share, const claim *g
 {
 	node *where = self->nodes->pdata[granted->node];
 	*share = (job_share){ .job = target, .node = where, .tasks = granted->tasks };
-	g_auto(bitset) all = { 0 };
-	bitset_add_range(&all, 0, where->size.cpus);
-	placement_pick_cpus(&target->shape, &where->size, &share->held.cpus, &all,
-			    &where->used_cpus, granted->cpus);
-	share->held.gpus = gpus_pick(~where->used_gpus, granted->gpus);
-	share->held.memory_mb = granted->memory_mb;
+	share->held = placement_hold(target, where, granted);
 	node_take(self, share);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
 	uint32_t cpus_per_task, cpus_per_gpu, threads_per_core;
 	uint32_t min_cpus, min_sockets, min_cores_per_socket; /* of each node */
 	uint32_t gpus, gpus_per_node, gpus_per_task;
+	uint32_t gpus_per_socket; /* gpus_per_node is then their sum */
 	bool has_memory, memory_per_cpu;
 	uint64_t memory_mb; /* 0 is all there is */
 	uint64_t memory_per_gpu_mb;

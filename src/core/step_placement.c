@@ -105,7 +105,7 @@ static bool deal_tasks(const step_search *search, GArray *nodes)
 	if (asked->distribution == DISTRIBUTION_ARBITRARY)
 		return deal_as_listed(search, nodes);
 	uint32_t tasks = fit_goal(asked, 0).tasks;
-	bool is_full = fills(search) || asked->tasks_per_node || asked->tasks_per_socket;
+	bool is_full = fills(search) || asked->tasks_per_node;
 	for (guint i = 0; !asked->tasks && i < nodes->len; i++)
 		tasks += is_full ? g_array_index(nodes, layout_node, i).capacity : 1;
 	if (asked->pack)
@@ -230,9 +230,11 @@ static void fill_share(const step_search *search, step_share *share, const layou
 	share->own_gpus = gpus_are_asked(asked);
 	share->held.gpus = share->own_gpus || asked->no_gpus ? made.gpus : of->held.gpus;
 	share->held.memory_mb = made.memory_mb;
-	if (!share->own_gpus)
-		made.cpus = CLAMP(gpus_count(share->held.gpus) * asked->cpus_per_gpu, made.cpus,
-				  free.cpus);
+	if (!share->own_gpus) {
+		uint32_t seen = gpus_count(share->held.gpus);
+		made.cpus = CLAMP(seen * asked->cpus_per_gpu, made.cpus, free.cpus);
+		share->held.memory_mb += MIN(seen * asked->memory_per_gpu_mb, free.memory_mb);
+	}
 	if (request->exact)
 		share->held.cpus = fit_pick_task_cpus(asked, size, &made, &of->held.cpus,
 						      request->overlap ? NULL : &of->busy.cpus);

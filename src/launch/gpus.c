@@ -21,23 +21,25 @@ void gpus_set_visible(environment *env, Gpu *const *gpus, size_t count, uint64_t
 	g_autoptr(GString) hip = g_string_new(NULL);
 	uint32_t amd_count = 0;
 	bool has_amd = false;
+	bool has_other = false;
 	for (size_t i = 0; i < MIN(count, NODE_MAX_GPUS); i++) {
 		GpuVendor vendor = gpus[i]->vendor;
 		has_amd |= vendor == GPU_VENDOR__AMD;
+		has_other |= vendor != GPU_VENDOR__AMD;
 		if (!(set >> i & 1))
 			continue;
 		if (vendor != GPU_VENDOR__AMD)
 			append_number(cuda, gpus[i]->number);
-		if (vendor != GPU_VENDOR__NVIDIA)
+		if (vendor == GPU_VENDOR__AMD) {
 			append_number(rocr, gpus[i]->number);
-		if (vendor == GPU_VENDOR__AMD)
 			append_number(hip, amd_count++);
+		}
 	}
-	environment_set(env, "CUDA_VISIBLE_DEVICES", cuda->str);
+	environment_set(env, "CUDA_VISIBLE_DEVICES", has_other ? cuda->str : hip->str);
 	environment_set(env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-	environment_set(env, "ROCR_VISIBLE_DEVICES", rocr->str);
+	environment_set(env, "ROCR_VISIBLE_DEVICES", has_amd ? rocr->str : cuda->str);
 	if (has_amd)
-		environment_set(env, "HIP_VISIBLE_DEVICES", amd_count ? hip->str : NULL);
+		environment_set(env, "HIP_VISIBLE_DEVICES", hip->str);
 }
 
 static void set_count(environment *env, const char *name, const char *types, uint64_t count)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "config/folder.h"
 #include "core/states.h"
+#include "launch/gpus.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -111,6 +112,7 @@ void variables_for_job(environment *env, const JobRecord *job)
 	set_if_given(env, "SLURM_THREADS_PER_CORE", shape->threads_per_core);
 	set_if_given(env, "SLURM_OVERCOMMIT", shape->overcommit);
 	set_distribution(env, shape);
+	gpus_set_asked(env, shape);
 
 	uint64_t memory_mb = job->memory_mb;
 	if (job->has_memory_mb && !memory_mb && job->n_shares)

@@ -1,5 +1,6 @@
 #include "shepherd/binding.h"
 
+#include <inttypes.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdio.h>
@@ -9,7 +10,9 @@
 
 #include "base/limits.h"
 #include "core/states.h"
+#include "launch/gpu_bind.h"
 #include "launch/masks.h"
+#include "launch/variables.h"
 
 /* The kernel refuses to run a program that has a variable of 128 KiB. */
 #define LIST_MAX_BYTES (100 * KIB)
@@ -20,7 +23,21 @@ struct binding {
 	bind_spec cpus, memory;
 	GArray *cpu_masks;
 	GArray *memory_masks; /* NULL without --mem-bind */
+	gpu_bind gpus;
+	uint64_t held_gpus;
 };
+
+static bool read_gpu_bind(binding *self, const Shape *shape, uint32_t tasks, GError **error)
+{
+	gpu_bind *wanted = &self->gpus;
+	if (shape->gpu_bind && !gpu_bind_parse(wanted, shape->gpu_bind, error))
+		return false;
+	if (wanted->type == GPU_BIND_UNSET && (shape->gpus_per_task || shape->tasks_per_gpu)) {
+		wanted->type = shape->gpus_per_task ? GPU_BIND_PER_TASK : GPU_BIND_SINGLE;
+		wanted->count = shape->gpus_per_task ? shape->gpus_per_task : shape->tasks_per_gpu;
+	}
+	return gpu_bind_check(wanted, self->held_gpus, tasks, error);
+}
 
 binding *binding_new(const Spawn *spawn, const plan_node *here, uint32_t tasks, GError **error)
 {
@@ -30,7 +47,9 @@ binding *binding_new(const Spawn *spawn, const plan_node *here, uint32_t tasks, 
 	const char *cpu_bind = granted->step->id == STEP_BATCH ? "none" : spec->cpu_bind;
 	g_autoptr(binding) self = g_new0(binding, 1);
 	self->spawn = spawn;
-	if (!bind_parse(&self->cpus, BIND_CPUS, cpu_bind, error) ||
+	self->held_gpus = here->share->gpus;
+	if (!read_gpu_bind(self, shape, tasks, error) ||
+	    !bind_parse(&self->cpus, BIND_CPUS, cpu_bind, error) ||
 	    !bind_parse(&self->memory, BIND_MEMORY, spec->mem_bind, error))
 		return NULL;
 
@@ -56,6 +75,7 @@ void binding_free(binding *self)
 {
 	if (!self)
 		return;
+	gpu_bind_clear(&self->gpus);
 	bind_spec_clear(&self->cpus);
 	bind_spec_clear(&self->memory);
 	g_clear_pointer(&self->cpu_masks, g_array_unref);
@@ -122,6 +142,31 @@ void binding_set_variables(const binding *self, environment *env)
 		environment_unset_prefix(env, "SLURM_MEM_BIND");
 }
 
+static uint64_t gpus_near(const Spawn *spawn, const bitset *cpus)
+{
+	const Topology *topology = spawn->topology;
+	g_auto(bitset) sockets = { 0 };
+	for (size_t cpu = 0; cpu < topology->n_cpus; cpu++) {
+		if (bitset_has(cpus, topology->cpus[cpu]))
+			bitset_add(&sockets, topology->sockets[cpu]);
+	}
+	uint64_t near = 0;
+	for (size_t i = 0; i < MIN(spawn->n_gpus, NODE_MAX_GPUS); i++) {
+		if (spawn->gpus[i]->has_socket && bitset_has(&sockets, spawn->gpus[i]->socket))
+			near |= UINT64_C(1) << i;
+	}
+	return near;
+}
+
+uint64_t binding_gpus(const binding *self, uint32_t local_id)
+{
+	uint64_t near =
+		self->gpus.type == GPU_BIND_CLOSEST
+			? gpus_near(self->spawn, &g_array_index(self->cpu_masks, bitset, local_id))
+			: 0;
+	return gpu_bind_choose(&self->gpus, self->held_gpus, local_id, near);
+}
+
 static bool binds_memory(const binding *self)
 {
 	return self->memory.type != BIND_DEFAULT && self->memory.type != BIND_NONE;
@@ -182,6 +227,14 @@ void binding_report(const binding *self, uint32_t rank, uint32_t local_id)
 	if (self->cpus.verbose)
 		print_line("cpu-bind=", label_of(self->cpus.type, "MASK"), who,
 			   &g_array_index(self->cpu_masks, bitset, local_id));
+	if (self->gpus.verbose) {
+		uint64_t gpus = binding_gpus(self, local_id);
+		g_autofree char *list = variables_gpu_list(gpus);
+		dprintf(STDERR_FILENO,
+			"gpu-bind: usable_gres=0x%" PRIx64 "; bit_alloc=0x%" PRIx64
+			"; local_inx=0; global_list=%s; local_list=%s\n",
+			gpus, self->held_gpus, list, list);
+	}
 	if (self->memory.verbose)
 		print_line(self->memory.prefer ? "mem-bind PREFER " : "mem-bind=",
 			   label_of(self->memory.type, "NONE"), who,

@@ -5,6 +5,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "launch/gpus.h"
 #include "shepherd/internal.h"
 #include "wireup/variables.h"
 
@@ -15,9 +16,7 @@ static void set_gpus(const shepherd *self, environment *env, const char *slurm_n
 		return;
 	g_autofree char *list = variables_gpu_list(gpus);
 	g_autofree char *count = g_strdup_printf("%d", __builtin_popcountll(gpus));
-	environment_set(env, "CUDA_VISIBLE_DEVICES", list);
-	environment_set(env, "ROCR_VISIBLE_DEVICES", list);
-	environment_set(env, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+	gpus_set_visible(env, self->spawn->gpus, self->spawn->n_gpus, gpus);
 	environment_set(env, slurm_name, gpus ? list : NULL);
 	environment_set(env, "SLURM_GPUS_ON_NODE", gpus ? count : NULL);
 }
@@ -144,5 +143,11 @@ environment *variables_for_task(const shepherd *self, const task *own)
 	environment *env = environment_copy(self->env);
 	environment_setf(env, "SLURM_PROCID", "%u", own->rank);
 	environment_setf(env, "SLURM_LOCALID", "%u", own->local_id);
+	uint64_t gpus = binding_gpus(self->binding, own->local_id);
+	if (gpus != self->here->share->gpus) {
+		g_autofree char *list = variables_gpu_list(gpus);
+		gpus_set_visible(env, self->spawn->gpus, self->spawn->n_gpus, gpus);
+		environment_set(env, "SLURM_STEP_GPUS", list);
+	}
 	return env;
 }

@@ -110,15 +110,12 @@ static void bad_values_get_slurms_line_and_status(void **state)
 
 static void a_value_that_cannot_take_effect_is_refused(void **state)
 {
-	const char *options[] = { "--exclusive=user", "--gres=gpu:a100:1", "--gpus-per-node=a100:1",
-				  "-mblock:fcyclic",  "-mblock,Pack",      "--signal=R:USR1",
-				  "--x11=first",      "-o file -e all" };
+	const char *options[] = { "--exclusive=user", "--gpus=a:1,b:1", "-mblock:fcyclic",
+				  "--signal=R:USR1",  "--x11=first",    "-o file -e all" };
 	for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
 		g_autofree char *line = g_strdup_printf("srun %s x", options[i]);
 		assert_refused(line, 255, "is not supported");
 	}
-	assert_refused("SLURM_JOB_ID=1 SLURM_JOB_GPUS=0 srun --gres=none x", 255,
-		       "is not supported");
 }
 
 static void slurm_exit_error_replaces_status_1(void **state)
@@ -282,8 +279,8 @@ static void the_command_line_wins_over_variables(void **state)
 static void a_bad_variable_is_named(void **state)
 {
 	assert_refused("SALLOC_TIMELIMIT=soon salloc", 255, "hint: SALLOC_TIMELIMIT: 'soon'");
-	assert_refused("SALLOC_GPUS=2 salloc", 255,
-		       "--gpus is not supported\n*hint: SALLOC_GPUS: ");
+	assert_refused("SALLOC_POWER=2 salloc", 255,
+		       "--power is not supported\n*hint: SALLOC_POWER: ");
 }
 
 int main(void)

@@ -118,7 +118,7 @@ static void a_later_line_wins(void **state)
 	assert_int_equal(settings->default_memory_per_node_mb, 2);
 	assert_int_equal(settings->nodes->len, 2);
 	assert_int_equal(config_find_node(settings, "n1")->cpus, 8);
-	assert_int_equal(config_find_node(settings, "n1")->gpus, 1);
+	assert_int_equal(config_find_node(settings, "n1")->gres.gpus->len, 1);
 	assert_int_equal(config_find_node(settings, "n2")->cpus, 2);
 	assert_true(partition_at(settings, 0)->is_default);
 	assert_false(partition_at(settings, 1)->is_default);
@@ -195,7 +195,7 @@ static void errors_name_the_line_and_the_cure(void **state)
 		{ "TreeWidth=0", "a.conf:2: TreeWidth=0: give a whole number from 1 to" },
 		{ "JobRequeue=2", "a.conf:2: JobRequeue=2: give YES or NO" },
 		{ "MpiParams=ports=9-8", "a.conf:2: MpiParams=ports=9-8: give a range" },
-		{ "NodeName=m Gres=mps:1", "a.conf:2: Gres=mps:1: give gpu:COUNT" },
+		{ "NodeName=m Gres=gpu:99", "a.conf:2: Gres=gpu:99: give gpu:COUNT" },
 		{ "NodeName=m Features=a|b", "a.conf:2: Features=a|b: give names" },
 		{ "NodeName=m RealMemory=0", "a.conf:2: RealMemory=0: give an amount" },
 		{ "NodeName=m CPUs=5 Sockets=2", "a.conf:2: node m: CPUs=5 is not Sockets *" },

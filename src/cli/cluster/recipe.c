@@ -119,7 +119,8 @@ bool recipe_add(recipe *self, const char *option, const char *argument, GError *
 			     !g_str_has_prefix(argument, "/dev/") && !strchr(argument, '\n');
 		g_free(self->config_path);
 		self->config_path = lasts ? g_canonicalize_filename(argument, NULL) : NULL;
-		return config_lines_add_file(config_of(self), argument, error);
+		return config_lines_add_file(config_of(self), argument, error) &&
+		       gres_conf_add_file(self->config, argument, error);
 	}
 	if (strcmp(option, "set"))
 		return add_value(self, option, argument, error);

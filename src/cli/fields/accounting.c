@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "cli/fields/common.h"
 #include "cli/fields/energy.h"
+#include "cli/fields/usage.h"
 #include "core/states.h"
 
 #define HOUR_US (3600 * SECOND_US)
@@ -155,20 +156,6 @@ static cell total_cpu(const row *at)
 	return used_time(at, used.user_us + used.system_us);
 }
 
-/* A step's usage arrives when it ends. */
-static cell average_cpu(const row *at)
-{
-	const StepRecord *step = at->step;
-	uint64_t used_us = (step->usage->user_us + step->usage->system_us) / MAX(step->tasks, 1);
-	return step->end_us ? cell_duration(at, (int64_t)(used_us / SECOND_US)) : NO_CELL;
-}
-
-static cell max_rss(const row *at)
-{
-	uint64_t kb = at->step->usage->max_rss_kb;
-	return kb ? cell_size(at, kb, 'K') : NO_CELL;
-}
-
 static cell allocated_nodes(const row *at)
 {
 	return row_start_us(at) ? common_nodes(at) : cell_number(at, 0);
@@ -200,7 +187,8 @@ static cell tres(const row *at, resources amounts, bool with_energy)
 	if (with_energy)
 		energy_append_tres(at, text);
 	if (amounts.gpus)
-		g_string_append_printf(text, ",gres/gpu=%" PRIu64, amounts.gpus);
+		g_string_append_printf(text, "%s,gres/gpu=%" PRIu64, amounts.gpu_types,
+				       amounts.gpus);
 	if (amounts.memory_mb || at->step)
 		g_string_append_printf(text, ",mem=%s", cell_size(at, amounts.memory_mb, 'M').text);
 	g_string_append_printf(text, ",node=%" PRIu64, amounts.nodes);
@@ -225,13 +213,13 @@ const field accounting_fields[] = {
 	{ "AllocNodes", allocated_nodes, .width = 10 },
 	{ "AllocTRES", allocated_tres, .width = 10 },
 	{ "AssocID", .width = 7 },
-	{ "AveCPU", average_cpu, .width = 10, .flags = FIELD_OF_STEP },
+	{ "AveCPU", usage_average_cpu, .width = 10 },
 	{ "AveCPUFreq", .width = 10 },
-	{ "AveDiskRead", .width = 14 },
-	{ "AveDiskWrite", .width = 14 },
-	{ "AvePages", .width = 10 },
-	{ "AveRSS", .width = 10 },
-	{ "AveVMSize", .width = 10 },
+	{ "AveDiskRead", usage_average_read, .width = 14 },
+	{ "AveDiskWrite", usage_average_write, .width = 14 },
+	{ "AvePages", usage_average_pages, .width = 10 },
+	{ "AveRSS", usage_average_rss, .width = 10 },
+	{ "AveVMSize", usage_average_virtual, .width = 10 },
 	{ "BlockID", .width = 16 },
 	{ "Cluster", common_cluster, .width = 10 },
 	{ "Comment", common_comment, .width = 14, .flags = FIELD_OF_JOB },
@@ -257,25 +245,25 @@ const field accounting_fields[] = {
 	{ "JobIDRaw", common_raw_id, .width = -12 },
 	{ "JobName", common_name, .width = 10 },
 	{ "Layout", common_distribution, .width = 9, .flags = FIELD_OF_STEP },
-	{ "MaxDiskRead", .width = 12 },
-	{ "MaxDiskReadNode", .width = 15 },
-	{ "MaxDiskReadTask", .width = 15 },
-	{ "MaxDiskWrite", .width = 12 },
-	{ "MaxDiskWriteNode", .width = 16 },
-	{ "MaxDiskWriteTask", .width = 16 },
-	{ "MaxPages", .width = 8 },
-	{ "MaxPagesNode", .width = 12 },
-	{ "MaxPagesTask", .width = 14 },
-	{ "MaxRSS", max_rss, .width = 10, .flags = FIELD_OF_STEP },
-	{ "MaxRSSNode", .width = 10 },
-	{ "MaxRSSTask", .width = 10 },
-	{ "MaxVMSize", .width = 10 },
-	{ "MaxVMSizeNode", .width = 14 },
-	{ "MaxVMSizeTask", .width = 14 },
+	{ "MaxDiskRead", usage_max_read, .width = 12 },
+	{ "MaxDiskReadNode", usage_max_read_node, .width = 15 },
+	{ "MaxDiskReadTask", usage_max_read_task, .width = 15 },
+	{ "MaxDiskWrite", usage_max_write, .width = 12 },
+	{ "MaxDiskWriteNode", usage_max_write_node, .width = 16 },
+	{ "MaxDiskWriteTask", usage_max_write_task, .width = 16 },
+	{ "MaxPages", usage_max_pages, .width = 8 },
+	{ "MaxPagesNode", usage_max_pages_node, .width = 12 },
+	{ "MaxPagesTask", usage_max_pages_task, .width = 14 },
+	{ "MaxRSS", usage_max_rss, .width = 10 },
+	{ "MaxRSSNode", usage_max_rss_node, .width = 10 },
+	{ "MaxRSSTask", usage_max_rss_task, .width = 10 },
+	{ "MaxVMSize", usage_max_virtual, .width = 10 },
+	{ "MaxVMSizeNode", usage_max_virtual_node, .width = 14 },
+	{ "MaxVMSizeTask", usage_max_virtual_task, .width = 14 },
 	{ "McsLabel", .width = 12 },
-	{ "MinCPU", .width = 10 },
-	{ "MinCPUNode", .width = 10 },
-	{ "MinCPUTask", .width = 10 },
+	{ "MinCPU", usage_min_cpu, .width = 10 },
+	{ "MinCPUNode", usage_min_cpu_node, .width = 10 },
+	{ "MinCPUTask", usage_min_cpu_task, .width = 10 },
 	{ "NCPUS", common_cpus, .width = 10 },
 	{ "NNodes", common_nodes, .width = 8 },
 	{ "NodeList", common_nodelist, .width = 15, .absent = "None assigned" },
@@ -309,22 +297,22 @@ const field accounting_fields[] = {
 	{ "Timelimit", time_limit, .width = 10, .flags = FIELD_OF_JOB },
 	{ "TimelimitRaw", time_limit_raw, .width = 10, .flags = FIELD_OF_JOB },
 	{ "TotalCPU", total_cpu, .width = 10, .flags = FIELD_SUMS_STEPS },
-	{ "TRESUsageInAve", .width = 14 },
-	{ "TRESUsageInMax", .width = 14 },
-	{ "TRESUsageInMaxNode", .width = 18 },
-	{ "TRESUsageInMaxTask", .width = 18 },
-	{ "TRESUsageInMin", .width = 14 },
-	{ "TRESUsageInMinNode", .width = 18 },
-	{ "TRESUsageInMinTask", .width = 18 },
-	{ "TRESUsageInTot", .width = 14 },
-	{ "TRESUsageOutAve", .width = 15 },
-	{ "TRESUsageOutMax", .width = 15 },
-	{ "TRESUsageOutMaxNode", .width = 19 },
-	{ "TRESUsageOutMaxTask", .width = 19 },
-	{ "TRESUsageOutMin", .width = 15 },
-	{ "TRESUsageOutMinNode", .width = 19 },
-	{ "TRESUsageOutMinTask", .width = 19 },
-	{ "TRESUsageOutTot", .width = 15 },
+	{ "TRESUsageInAve", usage_in_average, .width = 14 },
+	{ "TRESUsageInMax", usage_in_max, .width = 14 },
+	{ "TRESUsageInMaxNode", usage_in_max_node, .width = 18 },
+	{ "TRESUsageInMaxTask", usage_in_max_task, .width = 18 },
+	{ "TRESUsageInMin", usage_in_min, .width = 14 },
+	{ "TRESUsageInMinNode", usage_in_min_node, .width = 18 },
+	{ "TRESUsageInMinTask", usage_in_min_task, .width = 18 },
+	{ "TRESUsageInTot", usage_in_total, .width = 14 },
+	{ "TRESUsageOutAve", usage_out_average, .width = 15 },
+	{ "TRESUsageOutMax", usage_out_max, .width = 15 },
+	{ "TRESUsageOutMaxNode", usage_out_max_node, .width = 19 },
+	{ "TRESUsageOutMaxTask", usage_out_max_task, .width = 19 },
+	{ "TRESUsageOutMin", usage_out_min, .width = 15 },
+	{ "TRESUsageOutMinNode", usage_out_min_node, .width = 19 },
+	{ "TRESUsageOutMinTask", usage_out_min_task, .width = 19 },
+	{ "TRESUsageOutTot", usage_out_total, .width = 15 },
 	{ "UID", common_uid, .width = 6, .flags = FIELD_OF_JOB },
 	{ "User", common_user, .width = 9, .flags = FIELD_OF_JOB },
 	{ "UserCPU", user_cpu, .width = 10, .flags = FIELD_SUMS_STEPS },

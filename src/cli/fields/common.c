@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/user.h"
 #include "cli/fields/array.h"
+#include "cli/fields/gpus.h"
 #include "core/states.h"
 
 uint32_t job_settled_state(const JobRecord *job)
@@ -81,13 +82,14 @@ uint32_t row_cpus(const row *at)
 	return at->step ? at->step->cpus : at->job->cpus;
 }
 
-static resources sum_shares(Share *const *shares, size_t count, uint32_t cpus)
+static resources sum_shares(const row *at, Share *const *shares, size_t count, uint32_t cpus)
 {
 	resources sum = { .cpus = cpus, .nodes = count };
 	for (size_t i = 0; i < count; i++) {
 		sum.gpus += (uint64_t)__builtin_popcountll(shares[i]->gpus);
 		sum.memory_mb += shares[i]->memory_mb;
 	}
+	sum.gpu_types = sum.gpus ? gpus_tres_of_shares(at, shares, count) : "";
 	return sum;
 }
 
@@ -96,15 +98,17 @@ resources row_requested(const row *at)
 	const JobRecord *job = at->job;
 	const Shape *shape = job->spec->shape;
 	if (at->step)
-		return sum_shares(at->step->shares, at->step->n_shares, at->step->cpus);
+		return sum_shares(at, at->step->shares, at->step->n_shares, at->step->cpus);
 	resources asked = { .cpus = job->cpus, .nodes = job->nodes };
 	if (shape->exclusive)
 		asked.cpus = MIN(asked.cpus, (uint64_t)job->tasks * MAX(shape->cpus_per_task, 1));
-	asked.gpus = shape->gpus_per_node * asked.nodes;
+	asked.gpus = gpus_requested(job);
+	asked.gpu_types = shape->gpu_types ? gpus_tres_requested(at) : "";
 	asked.memory_mb = job->memory_mb * (job->memory_per_cpu ? asked.cpus : asked.nodes);
+	asked.memory_mb += asked.gpus * shape->memory_per_gpu_mb;
 	/* --mem=0 asks for whatever the nodes have. */
 	if (!asked.memory_mb)
-		asked.memory_mb = sum_shares(job->shares, job->n_shares, 0).memory_mb;
+		asked.memory_mb = sum_shares(at, job->shares, job->n_shares, 0).memory_mb;
 	return asked;
 }
 
@@ -112,7 +116,7 @@ resources row_allocated(const row *at)
 {
 	if (at->step || !at->job->n_shares)
 		return row_requested(at);
-	return sum_shares(at->job->shares, at->job->n_shares, at->job->cpus);
+	return sum_shares(at, at->job->shares, at->job->n_shares, at->job->cpus);
 }
 
 static cell with_step(const row *at, cell id)
@@ -265,12 +269,6 @@ cell common_tasks(const row *at)
 	return cell_number(at, at->step ? at->step->tasks : at->job->tasks);
 }
 
-cell common_gpus_per_node(const row *at)
-{
-	uint32_t gpus = (at->step ? at->step->shape : at->job->spec->shape)->gpus_per_node;
-	return gpus ? cell_ranked(cell_printf(at, "gres:gpu:%u", gpus), gpus) : NO_CELL;
-}
-
 cell common_distribution(const row *at)
 {
 	static const char *const names[] = {
@@ -294,7 +292,8 @@ cell resources_cell(const row *at, resources amounts, bool billed)
 	if (billed)
 		g_string_append_printf(text, ",billing=%" PRIu64, amounts.cpus);
 	if (amounts.gpus)
-		g_string_append_printf(text, ",gres/gpu=%" PRIu64, amounts.gpus);
+		g_string_append_printf(text, ",gres/gpu=%" PRIu64 "%s", amounts.gpus,
+				       amounts.gpu_types);
 	return cell_take(at, g_string_free(text, FALSE));
 }
 

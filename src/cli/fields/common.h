@@ -23,6 +23,7 @@ uint32_t row_cpus(const row *at);
 /* Totals over all nodes. */
 typedef struct {
 	uint64_t cpus, nodes, gpus, memory_mb;
+	const char *gpu_types; /* with any GPUs, their part of TRES (fields/gpus.h) */
 } resources;
 
 resources row_requested(const row *at);
@@ -55,8 +56,7 @@ cell common_nodelist(const row *at);
 cell common_nodes(const row *at);
 cell common_cpus(const row *at);
 cell common_tasks(const row *at);
-cell common_gpus_per_node(const row *at); /* gres:gpu:2 */
-cell common_distribution(const row *at);  /* of a step */
+cell common_distribution(const row *at); /* of a step */
 /* "cpu=4,mem=2G,node=2,billing=4,gres/gpu=2"; with no billing for a step. */
 cell common_tres(const row *at);
 cell resources_cell(const row *at, resources amounts, bool billed);

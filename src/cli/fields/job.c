@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "cli/fields/array.h"
 #include "cli/fields/common.h"
+#include "cli/fields/gpus.h"
 #include "core/states.h"
 #include "launch/pattern.h"
 
@@ -203,7 +204,8 @@ static cell cpus_per_node(const row *at)
 {
 	const Shape *shape = shape_of(at);
 	int64_t tasks = shape->overcommit ? 1 : MAX(shape->tasks_per_node, 1);
-	return cell_number(at, tasks * MAX(shape->cpus_per_task, 1));
+	tasks *= MAX(shape->cpus_per_task, 1);
+	return cell_number(at, MAX(tasks, shape->min_cpus));
 }
 
 static cell threads(const row *at)
@@ -214,8 +216,9 @@ static cell threads(const row *at)
 
 static cell sockets_cores_threads(const row *at)
 {
-	cell count = threads(at);
-	return cell_printf(at, "*:*:%s", count.text ? count.text : "*");
+	const char *counts[] = { asked_sockets(at).text, asked_cores(at).text, threads(at).text };
+	return cell_printf(at, "%s:%s:%s", counts[0] ? counts[0] : "*", counts[1] ? counts[1] : "*",
+			   counts[2] ? counts[2] : "*");
 }
 
 static cell memory(const row *at)
@@ -342,11 +345,11 @@ const field job_fields[] = {
 	{ "Command", command, 'o', "COMMAND" },
 	{ "Comment", common_comment, 'k', "COMMENT" },
 	{ "Container", common_container, 0, "CONTAINER" },
-	{ "Contiguous", NULL, 'O', "CONTIGUOUS", "0" },
-	{ "Cores", NULL, 'I', "CORES_PER_SOCKET", "*" },
+	{ "Contiguous", asked_contiguous, 'O', "CONTIGUOUS", "0" },
+	{ "Cores", asked_cores, 'I', "CORES_PER_SOCKET", "*" },
 	{ "CoreSpec", NULL, 'X', "CORE_SPEC", "N/A" },
 	{ "cpus-per-task", cpus_per_task, 0, "CPUS_PER_TASK" },
-	{ "cpus-per-tres", NULL, 0, "CPUS_PER_TRES", "N/A" },
+	{ "cpus-per-tres", asked_cpus_per_gpu, 0, "CPUS_PER_TRES", "N/A" },
 	{ "Deadline", deadline, 0, "DEADLINE", "N/A" },
 	{ "DelayBoot", NULL, 0, "DELAY_BOOT", "0:00" },
 	{ "Dependency", dependency, 'E', "DEPENDENCY" },
@@ -358,7 +361,7 @@ const field job_fields[] = {
 	{ "exit_code", wait_status, 0, "EXIT_CODE" },
 	{ "ExitCode", exit_code, 0, "EXIT_CODE" },
 	{ "Feature", common_constraint, 'f', "FEATURES" },
-	{ "Gres", common_gpus_per_node, 0, "TRES_PER_NODE", "N/A" },
+	{ "Gres", asked_gpus_per_node, 0, "TRES_PER_NODE", "N/A" },
 	{ "GroupID", common_gid, 'G', "GROUP" },
 	{ "GroupName", common_group, 'g', "GROUP" },
 	{ "HetJobID", het_leader, 0, "HET_JOB_ID", "N/A" },
@@ -372,7 +375,7 @@ const field job_fields[] = {
 	{ "MaxCPUs", common_cpus, 0, "MAX_CPUS" },
 	{ "MaxNodes", max_nodes, 0, "MAX_NODES" },
 	{ "MCSLabel", NULL, 0, "MCSLABEL" },
-	{ "mem-per-tres", NULL, 0, "MEM_PER_TRES", "N/A" },
+	{ "mem-per-tres", asked_memory_per_gpu, 0, "MEM_PER_TRES", "N/A" },
 	{ "MinCpus", cpus_per_node, 'c', "MIN_CPUS" },
 	{ "MinMemory", memory, 'm', "MIN_MEMORY" },
 	{ "MinMemoryPer", memory_scope, 0, "MIN_MEMORY_PER" },
@@ -384,9 +387,9 @@ const field job_fields[] = {
 	{ "NodeList", common_nodelist, 'N', "NODELIST", "" },
 	{ "NodeRange", node_range, 0, "NODE_RANGE" },
 	{ "NTPerBoard", NULL, 0, "NTASKS_PER_BOARD", "0" },
-	{ "NTPerCore", NULL, 0, "NTASKS_PER_CORE", "N/A" },
+	{ "NTPerCore", asked_tasks_per_core, 0, "NTASKS_PER_CORE", "N/A" },
 	{ "NTPerNode", tasks_per_node, 0, "NTASKS_PER_NODE" },
-	{ "NTPerSocket", NULL, 0, "NTASKS_PER_SOCKET", "N/A" },
+	{ "NTPerSocket", asked_tasks_per_socket, 0, "NTASKS_PER_SOCKET", "N/A" },
 	{ "NumCPUs", common_cpus, 'C', "CPUS" },
 	{ "NumNodes", common_nodes, 'D', "NODES" },
 	{ "NumTasks", common_tasks, 0, "TASKS" },
@@ -413,7 +416,7 @@ const field job_fields[] = {
 	{ "SCT", sockets_cores_threads, 'z', "S:C:T" },
 	{ "SecsPreSuspend", ran_before_suspension, 0, "SECS_PRE_SUSPEND" },
 	{ "SelectJobInfo", NULL, 's', "", "" },
-	{ "Sockets", NULL, 'H', "SOCKETS_PER_NODE", "*" },
+	{ "Sockets", asked_sockets, 'H', "SOCKETS_PER_NODE", "*" },
 	{ "SPerBoard", NULL, 0, "SOCKETS_PER_BOARD", "0" },
 	{ "StartTime", start_time, 'S', "START_TIME", NULL, FIELD_PLANNED },
 	{ "State", state, 'T', "STATE" },
@@ -430,12 +433,12 @@ const field job_fields[] = {
 	{ "TimeUsed", common_elapsed, 'M', "TIME" },
 	{ "tres", common_tres, 0, "TRES_ALLOC" },
 	{ "tres-alloc", common_tres, 0, "TRES_ALLOC" },
-	{ "tres-bind", NULL, 0, "TRES_BIND", "N/A" },
+	{ "tres-bind", asked_gpu_bind, 0, "TRES_BIND", "N/A" },
 	{ "tres-freq", NULL, 0, "TRES_FREQ", "N/A" },
-	{ "tres-per-job", NULL, 0, "TRES_PER_JOB", "N/A" },
-	{ "tres-per-node", common_gpus_per_node, 'b', "TRES_PER_NODE", "N/A" },
-	{ "tres-per-socket", NULL, 0, "TRES_PER_SOCKET", "N/A" },
-	{ "tres-per-task", NULL, 0, "TRES_PER_TASK", "N/A" },
+	{ "tres-per-job", asked_gpus, 0, "TRES_PER_JOB", "N/A" },
+	{ "tres-per-node", asked_gpus_per_node, 'b', "TRES_PER_NODE", "N/A" },
+	{ "tres-per-socket", asked_gpus_per_socket, 0, "TRES_PER_SOCKET", "N/A" },
+	{ "tres-per-task", asked_gpus_per_task, 0, "TRES_PER_TASK", "N/A" },
 	{ "UserID", common_uid, 'U', "UID" },
 	{ "UserName", common_user, 'u', "USER" },
 	{ "WCKey", common_wckey, 'w', "WCKEY" },

@@ -8,6 +8,7 @@
 #include "base/hostlist.h"
 #include "base/user.h"
 #include "cli/fields/common.h"
+#include "cli/fields/gpus.h"
 #include "version.h"
 
 unsigned node_state(const NodeRecord *node)
@@ -268,14 +269,12 @@ static cell used_memory(const row *at)
 
 static cell gres(const row *at)
 {
-	uint32_t gpus = first(at)->gpus;
-	return gpus ? cell_ranked(cell_printf(at, "gpu:%u", gpus), gpus) : NO_CELL;
+	return gpus_of_node(at, first(at));
 }
 
 static cell used_gres(const row *at)
 {
-	int used = __builtin_popcountll(first(at)->used_gpus);
-	return first(at)->gpus ? cell_ranked(cell_printf(at, "gpu:%d", used), used) : NO_CELL;
+	return gpus_used_of_node(at, first(at));
 }
 
 static resources sum_resources(const row *at)
@@ -298,6 +297,7 @@ static cell total_cpus(const row *at)
 static cell total_tres(const row *at)
 {
 	resources sum = sum_resources(at);
+	sum.gpu_types = gpus_tres_of_nodes(at, false);
 	sum.nodes = at->partition ? at->place_count : 0;
 	return resources_cell(at, sum, true);
 }
@@ -307,6 +307,7 @@ static cell used_tres(const row *at)
 	const NodeRecord *node = first(at);
 	resources used = { .cpus = node->used_cpus,
 			   .gpus = (uint64_t)__builtin_popcountll(node->used_gpus),
+			   .gpu_types = gpus_tres_of_nodes(at, true),
 			   .memory_mb = node->used_memory_mb };
 	return used.cpus ? resources_cell(at, used, false) : NO_CELL;
 }

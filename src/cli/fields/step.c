@@ -2,6 +2,7 @@
 #include "base/duration.h"
 #include "cli/fields/array.h"
 #include "cli/fields/common.h"
+#include "cli/fields/gpus.h"
 #include "core/states.h"
 
 static cell job_id(const row *at)
@@ -34,8 +35,10 @@ const field step_fields[] = {
 	{ "ArrayJobID", array_job, 0, "ARRAY_JOB_ID", "0" },
 	{ "ArrayTaskID", array_tasks, 0, "ARRAY_TASK_ID", "N/A" },
 	{ "Cluster", common_cluster, 0, "CLUSTER" },
+	{ "cpus-per-tres", asked_cpus_per_gpu, 0, "CPUS_PER_TRES" },
 	{ "Distribution", common_distribution, 0, "DISTRIBUTION" },
 	{ "JobID", job_id, 0, "JOB_ID" },
+	{ "mem-per-tres", asked_memory_per_gpu, 0, "MEM_PER_TRES" },
 	{ "Network", NULL, 0, "NETWORK" },
 	{ "Nodes", common_nodelist, 'N', "NODELIST" },
 	{ "NumCPUs", common_cpus, 0, "NUM_CPUS" },
@@ -50,7 +53,11 @@ const field step_fields[] = {
 	{ "TimeLimit", time_limit, 'l', "TIME_LIMIT" },
 	{ "TimeUsed", common_elapsed, 'M', "TIME" },
 	{ "tres-alloc", common_tres, 0, "TRES_ALLOC" },
-	{ "tres-per-node", common_gpus_per_node, 'b', "TRES_PER_NODE" },
+	{ "tres-bind", asked_gpu_bind, 0, "TRES_BIND" },
+	{ "tres-per-node", asked_gpus_per_node, 'b', "TRES_PER_NODE" },
+	{ "tres-per-socket", asked_gpus_per_socket, 0, "TRES_PER_SOCKET" },
+	{ "tres-per-step", asked_gpus, 0, "TRES_PER_STEP" },
+	{ "tres-per-task", asked_gpus_per_task, 0, "TRES_PER_TASK" },
 	{ "UserID", common_uid, 'U', "UID" },
 	{ "UserName", common_user, 'u', "USER" },
 	{ NULL },

@@ -1,7 +1,10 @@
 #include "cli/options/draft.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "cli/options/help.h"
+#include "cli/options/inputs.h"
 #include "cli/options/paths.h"
 #include "cli/options/typography.h"
 
@@ -112,4 +115,25 @@ bool draft_clashes(draft *self, const setting **last)
 	const setting *now = *last = self->current;
 	return before && before->option != now->option && before->origin == now->origin &&
 	       before->part == now->part && now->origin != FROM_JOB;
+}
+
+bool draft_choose_memory(draft *self)
+{
+	if (draft_clashes(self, &self->memory)) {
+		complain(self->why, COMPLAINT_FATAL,
+			 "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
+		return advise(self->why, "keep one of them");
+	}
+	Shape *shape = self->shape;
+	shape->has_memory_mb = shape->memory_per_cpu = shape->has_memory_per_gpu_mb = false;
+	shape->memory_mb = shape->memory_per_gpu_mb = 0;
+	self->component->inherited &= ~(unsigned)INHERITED_MEMORY;
+	return true;
+}
+
+bool draft_echoes_job(const draft *self, const setting *given)
+{
+	/* No job sets the variables of --gres. */
+	return given && given->origin == FROM_VARIABLE && self->request->command == SRUN &&
+	       inputs_job_id() && strcmp(given->option->name, "gres") != 0;
 }

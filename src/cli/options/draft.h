@@ -7,6 +7,21 @@
 
 #define NODELIST_VARIABLE "SLURM_ARBITRARY_NODELIST"
 
+/* The ways to count GPUs. */
+typedef enum {
+	GPUS_IN_ALL,
+	GPUS_PER_NODE,
+	GPUS_PER_SOCKET,
+	GPUS_PER_TASK,
+	GPU_COUNT_KINDS
+} gpu_count_kind;
+
+typedef struct {
+	const setting *given; /* NULL if it was not */
+	uint32_t count;
+	const char *types; /* as in shape.proto, or NULL */
+} gpu_wish;
+
 struct draft {
 	arena *pool;
 	request *request;
@@ -26,10 +41,14 @@ struct draft {
 
 	const char *nodelist, *nodefile, *exclude;
 	bool distribution_from_variable;
-	bool use_min_nodes, no_gpus, external_launcher, multi_prog, ignore_pbs;
+	bool use_min_nodes, external_launcher, multi_prog, ignore_pbs;
 	bool error_given;
 	const char *implied_cpu_bind; /* by --hint or --threads-per-core */
 	setting_origin implied_cpu_bind_origin, cpu_bind_origin;
+	struct {
+		gpu_wish wishes[GPU_COUNT_KINDS];
+		const setting *tasks_per_gpu, *cpus_per_gpu, *bind;
+	} gpus;
 	const char *wrap;
 	const char *export, *export_file;
 	struct {
@@ -60,6 +79,11 @@ char *draft_text(draft *self, const char *value);
 /* Makes the setting being applied the `last` of its set. Returns true if the same source gave
  * another of that set; one from a weaker source just loses. */
 bool draft_clashes(draft *self, const setting **last);
+
+/* Makes the setting being applied the one that says how much memory, and takes back any other. */
+bool draft_choose_memory(draft *self);
+/* Whether a setting, which may be NULL, has come to srun in a variable, inside a job. */
+bool draft_echoes_job(const draft *self, const setting *given);
 
 /* Whether srun runs a step in a job that exists. */
 static inline bool draft_is_step(const draft *self)

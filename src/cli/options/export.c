@@ -58,7 +58,9 @@ static const char *const job_prefixes[] = {
 
 static bool describes_job(const char *variable)
 {
-	if (g_str_has_prefix(variable, "CUDA_VISIBLE_DEVICES="))
+	if (g_str_has_prefix(variable, "CUDA_VISIBLE_DEVICES=") ||
+	    g_str_has_prefix(variable, "ROCR_VISIBLE_DEVICES=") ||
+	    g_str_has_prefix(variable, "HIP_VISIBLE_DEVICES="))
 		return inputs_get("SLURM_JOB_GPUS") || inputs_get("SLURM_STEP_GPUS");
 	for (size_t i = 0; i < G_N_ELEMENTS(job_prefixes); i++) {
 		if (g_str_has_prefix(variable, job_prefixes[i]))

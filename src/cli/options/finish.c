@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/user.h"
 #include "cli/options/export.h"
+#include "cli/options/gpus.h"
 #include "cli/options/hosts.h"
 #include "cli/options/inputs.h"
 #include "cli/options/paths.h"
@@ -96,12 +97,6 @@ static bool check_step(draft *self)
 		return advise(self->why,
 			      "it counts a job's nodes: use it inside one, or with --jobid");
 	}
-	/* On the wire, a step that asks for no GPUs is one that has not asked. */
-	if (self->no_gpus && draft_is_step(self) && inputs_get("SLURM_JOB_GPUS")) {
-		complain(self->why, COMPLAINT_VALUE, "--gres=none is not supported on a step");
-		return advise(self->why,
-			      "with --overlap, a step leaves the job's GPUs free for others");
-	}
 	return true;
 }
 
@@ -143,6 +138,14 @@ static bool settle_step_streams(draft *self)
 static bool starts_hydra(const TaskSpec *tasks)
 {
 	return tasks->n_argv && !strcmp(basename(tasks->argv[0]), "hydra_pmi_proxy");
+}
+
+static bool starts_ranks(const draft *self)
+{
+	static const char *const daemons[] = { "orted", "prted", "hydra_bstrap_proxy", NULL };
+	const TaskSpec *tasks = self->tasks;
+	return self->external_launcher || starts_hydra(tasks) ||
+	       (tasks->n_argv && g_strv_contains(daemons, basename(tasks->argv[0])));
 }
 
 static bool settle_step(draft *self)
@@ -227,7 +230,8 @@ static bool check_container(draft *self)
 
 bool finish_component(draft *self)
 {
-	if (!hosts_resolve(self) || !check_container(self))
+	if (!hosts_resolve(self) || !check_container(self) ||
+	    !gpus_resolve(self, starts_ranks(self)))
 		return false;
 	settle_counts(self);
 	if (self->request->command == SRUN && !settle_step(self))

@@ -113,11 +113,8 @@ static bool set_memory(draft *self, const char *value, bool per_cpu)
 	uint64_t mb = 0;
 	if (!size_parse_mb(value, &mb))
 		return draft_invalid(self, "'%s' is not a size such as 500M, 4G or 1.5G", value);
-	if (draft_clashes(self, &self->memory)) {
-		complain(self->why, COMPLAINT_FATAL,
-			 "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
-		return advise(self->why, "keep --mem or --mem-per-cpu");
-	}
+	if (!draft_choose_memory(self))
+		return false;
 	message_set(self->shape, memory_mb, mb);
 	self->shape->memory_per_cpu = per_cpu && mb;
 	note_origin(self, INHERITED_MEMORY);
@@ -134,35 +131,62 @@ static bool set_memory_per_cpu(draft *self, const char *value)
 	return set_memory(self, value, true);
 }
 
-static bool refuse_gres(draft *self)
+/* For a step, the job's CPUs lie on its sockets as it asked already. */
+static bool set_tasks_per_socket(draft *self, const char *value)
 {
-	complain(self->why, COMPLAINT_ERROR, "%s", error_slurm_text(ERROR_GRES));
-	return advise(self->why, "the one resource is gpu, with a count from 0 to %u: --gres=gpu:2",
-		      NODE_MAX_GPUS);
+	self->shape->has_tasks_per_socket = true;
+	return draft_echoes_job(self, self->current) ||
+	       draft_number(self, value, 1, NODE_MAX_TASKS, &self->shape->tasks_per_socket);
 }
 
-static bool set_gpus_per_node(draft *self, const char *value)
+static bool set_tasks_per_core(draft *self, const char *value)
 {
-	if (g_ascii_isalpha(*value) || strchr(value, ':'))
-		return draft_unsupported(self, "GPUs have no types; give a count alone, and choose "
-					       "their nodes with --constraint or --partition");
-	if (!number_parse_u32(value, 0, NODE_MAX_GPUS, &self->shape->gpus_per_node))
-		return refuse_gres(self);
-	self->no_gpus = self->shape->gpus_per_node == 0;
+	self->shape->has_tasks_per_core = true;
+	return draft_number(self, value, 1, NODE_MAX_TASKS, &self->shape->tasks_per_core);
+}
+
+static bool set_min_cpus(draft *self, const char *value)
+{
+	self->shape->has_min_cpus = true;
+	return draft_number(self, value, 1, NODE_MAX_CPUS, &self->shape->min_cpus);
+}
+
+static bool set_sockets(draft *self, const char *value)
+{
+	self->shape->has_min_sockets = true;
+	return draft_number(self, value, 1, NODE_MAX_CPUS, &self->shape->min_sockets);
+}
+
+static bool set_cores(draft *self, const char *value)
+{
+	self->shape->has_min_cores_per_socket = true;
+	return draft_number(self, value, 1, NODE_MAX_CPUS, &self->shape->min_cores_per_socket);
+}
+
+static bool set_node_layout(draft *self, const char *value)
+{
+	static bool (*const setters[])(draft *, const char *) = { set_sockets, set_cores,
+								  set_threads_per_core };
+	g_auto(GStrv) counts = g_strsplit(value, ":", -1);
+	if (!*counts || g_strv_length(counts) > G_N_ELEMENTS(setters))
+		return draft_invalid(self, "give SOCKETS[:CORES[:THREADS]], with * for any number");
+	for (size_t i = 0; i < G_N_ELEMENTS(setters) && counts[i]; i++) {
+		if (strcmp(counts[i], "*") != 0 && !setters[i](self, counts[i]))
+			return false;
+	}
 	return true;
 }
 
-static bool set_gres(draft *self, const char *value)
+static bool set_contiguous(draft *self, const char *value)
 {
-	if (!*value || !g_ascii_strcasecmp(value, "none"))
-		return set_gpus_per_node(self, "0");
-	if (g_str_has_prefix(value, "gres:") || g_str_has_prefix(value, "gres/"))
-		value += strlen("gres:");
-	if (!strcmp(value, "gpu"))
-		return set_gpus_per_node(self, "1");
-	if (!g_str_has_prefix(value, "gpu:") || strchr(value, ','))
-		return refuse_gres(self);
-	return set_gpus_per_node(self, value + strlen("gpu:"));
+	message_set(self->shape, contiguous, true);
+	return true;
+}
+
+static bool set_spread(draft *self, const char *value)
+{
+	message_set(self->shape, spread, true);
+	return true;
 }
 
 static bool set_nodelist(draft *self, const char *value)
@@ -260,8 +284,8 @@ static bool set_node_distribution(draft *self, const char *method)
 /* NODES[:SOCKETS[:CORES]][,Pack|NoPack] */
 static bool set_distribution(draft *self, const char *value)
 {
-	static const char *const usual[] = { "*", "block", "nopack", NULL };
-	static const char *const lacking[] = { "cyclic", "fcyclic", "pack", NULL };
+	static const char *const usual[] = { "*", "block", "pack", "nopack", NULL };
+	static const char *const lacking[] = { "cyclic", "fcyclic", NULL };
 	g_autofree char *lower = g_ascii_strdown(value, -1);
 	g_auto(GStrv) parts = g_strsplit_set(lower, ":,", -1);
 	self->distribution_from_variable = self->current->origin == FROM_VARIABLE;
@@ -275,12 +299,13 @@ static bool set_distribution(draft *self, const char *value)
 			    !strcmp(*part, "block") ? DISTRIBUTION_BLOCK : DISTRIBUTION_CYCLIC);
 		part++;
 	}
+	self->shape->has_pack = self->shape->pack = g_strv_contains((const char **)part, "pack");
 	for (; *part; part++) {
 		if (g_strv_contains(lacking, *part))
 			return draft_unsupported(
 				self,
-				"tasks are spread over their nodes, and go to sockets by block or "
-				"cyclic; --cpu-bind=map_cpu places them by hand");
+				"tasks go to sockets by block or cyclic, and to cores by block; "
+				"--cpu-bind=map_cpu places them by hand");
 		if (!g_strv_contains(usual, *part))
 			return draft_invalid(self, "'%s' is no way to spread tasks on a node",
 					     *part);
@@ -331,10 +356,21 @@ static const option_row rows[] = {
 	  "memory on each node, such as 500M or 1.5G; 0 for all of it" },
 	{ "mem-per-cpu", 0, "=SIZE", ALL_COMMANDS, 0, set_memory_per_cpu,
 	  "SBATCH_MEM_PER_CPU SALLOC_MEM_PER_CPU", "memory for each CPU" },
-	{ "gres", 0, "=gpu[:N]", ALL_COMMANDS, EXPLAINS, set_gres, "SLURM_STEP_GRES *_GRES",
-	  "GPUs on each node" },
-	{ "gpus-per-node", 0, "=N", ALL_COMMANDS, 0, set_gpus_per_node, "*_GPUS_PER_NODE",
-	  "the same as --gres=gpu:N" },
+	{ "ntasks-per-socket", 0, "=N", ALL_COMMANDS, 0, set_tasks_per_socket,
+	  "SLURM_NTASKS_PER_SOCKET", "at most N tasks on each socket" },
+	{ "ntasks-per-core", 0, "=N", ALL_COMMANDS, 0, set_tasks_per_core, "SLURM_NTASKS_PER_CORE",
+	  "at most N tasks on each core" },
+	{ "mincpus", 0, "=N", ALL_COMMANDS, 0, set_min_cpus, NULL, "at least N CPUs on each node" },
+	{ "sockets-per-node", 0, "=N", ALL_COMMANDS, 0, set_sockets, NULL,
+	  "only nodes with at least N sockets" },
+	{ "cores-per-socket", 0, "=N", ALL_COMMANDS, 0, set_cores, NULL,
+	  "only nodes with at least N cores in a socket" },
+	{ "extra-node-info", 'B', "=S[:C[:T]]", ALL_COMMANDS, 0, set_node_layout, NULL,
+	  "those two and --threads-per-core at once; * is any number" },
+	{ "contiguous", 0, "", ALL_COMMANDS, 0, set_contiguous, NULL,
+	  "take nodes that are neighbours in the config" },
+	{ "spread-job", 0, "", ALL_COMMANDS, 0, set_spread, "*_SPREAD_JOB",
+	  "spread the tasks over as many nodes as there is room on" },
 	{ "nodelist", 'w', "=NODES", ALL_COMMANDS, IS_PATH, set_nodelist, NULL,
 	  "nodes that must be used, such as n[1-4]; with a '/', a file that lists them" },
 	{ "nodefile", 'F', "=FILE", ALL_COMMANDS, IS_PATH, set_nodefile, NULL,
@@ -352,7 +388,8 @@ static const option_row rows[] = {
 	{ "distribution", 'm', "=METHOD", ALL_COMMANDS, SET_BY_STEP, set_distribution,
 	  "SBATCH_DISTRIBUTION SLURM_DISTRIBUTION",
 	  "how ranks go to nodes: block, cyclic, plane=N, or arbitrary for the order of "
-	  "--nodelist; then :block or :cyclic for sockets" },
+	  "--nodelist; then :block or :cyclic for sockets, and ,Pack to fill a step's first nodes "
+	  "first" },
 	{ "relative", 'r', "=N", SRUN, 0, set_relative, NULL,
 	  "start the step on the job's node N, counted from 0" },
 	{ "het-group", 0, "=LIST", SRUN, 0, set_het_group, NULL,

@@ -11,7 +11,7 @@ static const option_row ignored[] = {
 	{ "delay-boot", 0, "=MINUTES", ALL_COMMANDS, IGNORED, NULL, NULL,
 	  "nodes are never rebooted for a job" },
 	{ "acctg-freq", 0, "=INTERVALS", ALL_COMMANDS, IGNORED, NULL, NULL,
-	  "usage comes from the kernel's totals, not from samples" },
+	  "JobAcctGatherFrequency says how often usage is sampled" },
 	{ "prefer", 0, "=FEATURES", ALL_COMMANDS, IGNORED, NULL, NULL,
 	  "it is a wish; --constraint is a need" },
 	{ "tmp", 0, "=SIZE", ALL_COMMANDS, IGNORED, NULL, NULL, "disk space is not counted" },
@@ -31,7 +31,6 @@ static const option_row ignored[] = {
 
 const option_section ignored_options = OPTION_SECTION("Accepted, with no effect", ignored);
 
-#define NO_TOPOLOGY "choose nodes with --nodes, --nodelist or --constraint"
 #define NO_BUFFERS "there are no burst buffers; stage files in the job itself"
 #define NO_BROADCAST "keep the program on a file system that the nodes share"
 #define NO_FREQUENCIES "clock rates and power caps stay as the nodes have them"
@@ -67,8 +66,6 @@ static const option_row refused[] = {
 	{ "gpu-freq", 0, "=RATES", ALL_COMMANDS, 0, NULL, "*_GPU_FREQ", NO_FREQUENCIES },
 	{ "cpu-freq", 0, "=RATES", ALL_COMMANDS, 0, NULL, "SLURM_CPU_FREQ_REQ", NO_FREQUENCIES },
 	{ "power", 0, "=FLAGS", ALL_COMMANDS, 0, NULL, "*_POWER", NO_FREQUENCIES },
-	{ "contiguous", 0, "", ALL_COMMANDS, 0, NULL, NULL, NO_TOPOLOGY },
-	{ "spread-job", 0, "", ALL_COMMANDS, 0, NULL, "*_SPREAD_JOB", NO_TOPOLOGY },
 	{ "batch", 0, "=FEATURES", SBATCH, 0, NULL, "SBATCH_BATCH",
 	  "the script runs on the job's first node" },
 	{ "cluster-constraint", 0, "=FEATURES", ALL_COMMANDS, 0, NULL, NULL,

@@ -1,19 +1,12 @@
 /* show job, show step */
 #include <inttypes.h>
 
-#include "base/bitset.h"
 #include "base/text.h"
 #include "cli/fields/common.h"
+#include "cli/fields/gpus.h"
 #include "cli/listing/filter.h"
 #include "cli/scontrol/record.h"
 #include "core/states.h"
-
-static void append_gpus(uint64_t gpus, GString *text)
-{
-	bitset numbers = { &gpus, 1 };
-	g_autofree char *list = bitset_format(&numbers);
-	g_string_append_printf(text, "gpu:%u(IDX:%s)", bitset_count(&numbers), list);
-}
 
 static void append_shares(const row *at, GString *text)
 {
@@ -25,8 +18,7 @@ static void append_shares(const row *at, GString *text)
 		g_string_append_printf(text,
 				       "\n  Nodes=%s CPU_IDs=%s Mem=%" PRIu64 " GRES=", share->node,
 				       share->cpus, share->memory_mb);
-		if (share->gpus)
-			append_gpus(share->gpus, text);
+		gpus_append_held(text, share);
 	}
 }
 
@@ -66,7 +58,9 @@ static const record_part job_record[] = {
 	{ "\nNumNodes={NodeRange} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task}"
 	  " ReqB:S:C:T=0:0:{Cores}:{Threads}"
 	  "\nTRES={tres-alloc}"
-	  "\nSocks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0:*:* CoreSpec=*" },
+	  "\nSocks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0" },
+	{ ":{NTPerSocket}", ":*" },
+	{ ":{NTPerCore} CoreSpec=*", ":* CoreSpec=*" },
 	{ .append = append_shares, .detail = true },
 	{ "\nMinCPUsNode={MinCpus} MinMemory{MinMemoryPer}={MinMemory} MinTmpDiskNode={MinTmpDisk}"
 	  "\nFeatures={Feature} DelayBoot=00:00:00"
@@ -77,7 +71,13 @@ static const record_part job_record[] = {
 	{ "\nSystemComment={system_comment}", "" },
 	{ "\nComment={Comment}", "" },
 	{ "\nStdErr={StdErr}\nStdIn={StdIn}\nStdOut={StdOut}", "" },
+	{ "\nCpusPerTres={cpus-per-tres}", "" },
+	{ "\nMemPerTres={mem-per-tres}", "" },
+	{ "\nTresBind={tres-bind}", "" },
+	{ "\nTresPerJob={tres-per-job}", "" },
 	{ "\nTresPerNode={tres-per-node}", "" },
+	{ "\nTresPerSocket={tres-per-socket}", "" },
+	{ "\nTresPerTask={tres-per-task}", "" },
 	{ "\nMailUser={MailUser} MailType={MailType}", "" },
 	{ "\nContainer={Container}", "" },
 	{ .append = append_warnings },
@@ -91,7 +91,13 @@ static const record_part step_record[] = {
 	  "\nTRES={tres-alloc}"
 	  "\nResvPorts={ResvPorts}"
 	  "\nCPUFreqReq=Default Dist={Distribution}" },
+	{ "\nCpusPerTres={cpus-per-tres}", "" },
+	{ "\nMemPerTres={mem-per-tres}", "" },
+	{ "\nTresBind={tres-bind}", "" },
+	{ "\nTresPerStep={tres-per-step}", "" },
 	{ "\nTresPerNode={tres-per-node}", "" },
+	{ "\nTresPerSocket={tres-per-socket}", "" },
+	{ "\nTresPerTask={tres-per-task}", "" },
 	{ NULL },
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "cli/options/gpus.h"
 #include "cli/report.h"
 #include "cli/submission.h"
 
@@ -28,7 +29,7 @@ static void fit_to_own_job(StepSpec *spec, const JobRecord *job)
 	shape->min_nodes = shape->max_nodes = job->nodes;
 	shape->has_memory_mb = false;
 	shape->memory_mb = 0;
-	shape->gpus_per_node = 0;
+	gpus_leave_to_job(shape);
 	shape->exclude = NULL;
 	if (shape->distribution != DISTRIBUTION_ARBITRARY)
 		shape->nodelist = NULL;
