@@ -8,6 +8,7 @@
 #                   conda-forge's Open MPI 5, MPICH 5 and mpi4py, and LAMMPS; needs micromamba
 #   make test-clients
 #                   submitit, dask-jobqueue, Snakemake, Parsl and batchtools; needs micromamba
+#   make test-guest containment by cgroups, in a qemu guest
 #   make lint       clang-format, include directions, shellcheck and clang-tidy
 #   make sanitize   the tests again, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz       each parser under libFuzzer, for RUNS inputs from SEED
@@ -33,7 +34,7 @@ endef
 # The tests mostly wait, so two share a core.
 CTEST = ctest --parallel $$((2 * $(JOBS))) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 
-.PHONY: all demo test test-stacks test-clients lint sanitize fuzz soak format install clean test-packages test-build
+.PHONY: all demo test test-stacks test-guest test-clients lint sanitize fuzz soak format install clean test-packages test-build
 .NOTPARALLEL:
 
 all:
@@ -64,6 +65,11 @@ test-clients:
 	$(call build,$(BUILD))
 	tests/clients/install $(BUILD)/clients
 	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/clients
+
+test-guest:
+	@scripts/packages install build guest
+	$(call build,$(BUILD))
+	tests/guest/boot $(BUILD)
 
 lint: test-build
 	@scripts/packages install lint

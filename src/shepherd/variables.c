@@ -83,6 +83,18 @@ static void set_step_size(const shepherd *self, environment *env)
 	environment_set(env, "SLURM_TASKS_PER_NODE", by_node);
 }
 
+static void set_step_distribution(environment *env, const Shape *shape)
+{
+	static const char *const names[] = { [DISTRIBUTION_DEFAULT] = "block",
+					     [DISTRIBUTION_BLOCK] = "block",
+					     [DISTRIBUTION_CYCLIC] = "cyclic",
+					     [DISTRIBUTION_PLANE] = "plane" };
+	if (shape->distribution < G_N_ELEMENTS(names))
+		environment_set(env, "SLURM_DISTRIBUTION", names[shape->distribution]);
+	if (shape->distribution == DISTRIBUTION_PLANE)
+		environment_setf(env, "SLURM_DIST_PLANESIZE", "%u", shape->plane_size);
+}
+
 static void set_step(const shepherd *self, environment *env)
 {
 	/* Inside its job, a script may have changed the name on purpose. */
@@ -101,6 +113,7 @@ static void set_step(const shepherd *self, environment *env)
 	environment_set(env, "SLURM_LAUNCH_NODE_IPADDR",
 			plan_launch_host(self->here->part->granted));
 	environment_setf(env, "SLURM_UMASK", "%04o", self->spec->umask);
+	set_step_distribution(env, shape);
 	if (shape->cpus_per_task)
 		environment_setf(env, "SLURM_CPUS_PER_TASK", "%u", shape->cpus_per_task);
 	if (shape->tasks_per_node)
