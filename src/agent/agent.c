@@ -96,6 +96,7 @@ void agent_reload(agent *self)
 	hardware_clear(&self->hardware);
 	self->hardware = found;
 	containment_reload(self);
+	meter_reconfigured(self);
 	log_info("read %s again", path);
 }
 

@@ -91,3 +91,25 @@ until [ -s stray ]; do sleep 0.02; done'
 	await prints '' find "$SLIPWAY_DIR"/nodes/*/{steps,scripts} -mindepth 1
 	equal "$(find "$SLIPWAY_DIR"/run/ -name '1.0.*')" ''
 }
+
+# in_state LETTER FILE...: whether each of those processes is in that state.
+in_state() {
+	local file
+	for file in "${@:2}"; do
+		grep -q "^State:.$1" "/proc/$(<"$file")/status" || return
+	done
+}
+
+@test "suspending stops strays and tasks on every node, and a new agent resumes them" {
+	id=$(submit -N2 --wrap "$ESCAPE"'; srun sh -c "echo \$\$ >pid\$SLURM_PROCID; exec sleep 600"')
+	await test -s pid0 -a -s pid1
+	scontrol suspend "$id"
+	await in_state T stray pid0 pid1
+	kill_daemon n2
+	scontrol resume "$id"
+	await in_state S stray pid0
+	in_state T pid1
+	slipway up
+	await in_state S pid1
+	scancel -s KILL "$id"
+}

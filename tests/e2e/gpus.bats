@@ -180,3 +180,13 @@ srun: error: Unable to create step for job 1: Invalid generic resource (gres) sp
 	equal "$(seen)" n1:unset
 	contains "$(<"$SLIPWAY_DIR/log/node-n1.log")" "cannot list NVIDIA's GPUs"
 }
+
+@test "reconfiguring gives a node its new GPUs" {
+	echo 'NodeName=n1 CPUs=2' >slurm.conf
+	slipway up --config slurm.conf --set AutoDetect=off
+	echo 'NodeName=n1 CPUs=2 Gres=gpu:2' >slurm.conf
+	echo 'Name=gpu Type=t4 File=/dev/nvidia[4-5]' >gres.conf
+	scontrol reconfigure
+	await prints gpu:t4:2 sinfo -ho %G
+	equal "$(seen -G t4:2)" n1:4,5
+}

@@ -2,6 +2,7 @@
 # What steps use, in sacct, sstat and seff.
 # shellcheck disable=SC2016
 load helper
+load meter
 
 setup() {
 	enter_test_folder
@@ -94,4 +95,29 @@ said() {
 	contains "$(seff "$(submit -H --wrap true)")" 'not available for jobs in the PENDING state'
 	run -1 seff 99
 	contains "$output" 'Job not found: 99'
+}
+
+@test "seff shows each task of an array, and their sum" {
+	touch go
+	sbatch -W -a 1-2 --mem=100 --wrap './hold $((30 * SLURM_ARRAY_TASK_ID))'
+	equal "$(said 'Array Job ID' 1 | sort | xargs)" '1 1_1 1_2'
+	between 30 59 "$(said 'Memory Utilized' 1_1)"
+	run -0 seff -s 1
+	contains "$output" $'Array Job ID: 1\nEnded Tasks: 2'
+	between 60 90 "${output#*Memory Efficiency: }"
+}
+
+@test "sstat and seff have the energy of a step's GPU, and none without a meter" {
+	equal "$(srun sstat -nP -o JobID,ConsumedEnergy 1)" '1.0|'
+	slipway down --cancel
+	plant_gpu driver 0 GPU-a 0
+	cluster_up --nodes 1 --gpus 1 --set "NvmlLibrary=$PWD/driver/nvml.so" --set EnergyInterval=0.05 \
+		--set "EnergySysfsRoot=$PWD/driver"
+	id=$(submit -G1 --wrap 'until [ -e go ]; do sleep 0.05; done')
+	await prints 0 sstat -nP -o ConsumedEnergyRaw "$id"
+	put driver/gpus/0/energy_mj 7000
+	await prints 7 sstat -nP -o ConsumedEnergyRaw "$id"
+	touch go
+	await_end "$id"
+	contains "$(said 'Energy Consumed' "$id")" '0.00000194 kWh (measured'
 }
