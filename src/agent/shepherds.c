@@ -85,7 +85,7 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	spawn.topology = self->hardware.topology;
 	spawn.is_virtual = self->hardware.is_virtual;
 	spawn.gpus = self->hardware.gpus;
-	spawn.n_gpus = self->hardware.gpu_count;
+	spawn.n_gpus = spawn.gpu_count = (uint32_t)self->hardware.gpu_count;
 	spawn.cgroup = step->group;
 	message_set(&spawn, sample_ms, self->config->containment.sample_ms);
 	spawn.kill_wait_s = self->config->kill_wait_s;

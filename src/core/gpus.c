@@ -72,7 +72,7 @@ char *gpus_phrase(const shape *asked)
 				       asked->gpu_types, *asked->gpu_types ? " " : "");
 	if (asked->gpus_per_node)
 		g_string_append(text, " a node");
-	else if (asked->gpus_per_task)
+	else if (count)
 		g_string_append_printf(text, " for each of %u task(s)",
 				       gpus_least(asked, MAX(asked->min_nodes, 1)) / count);
 	if (asked->gpus && (asked->max_nodes || asked->tasks))
