@@ -73,6 +73,7 @@ static uint32_t tasks_in_sockets(const shape *asked, const node_size *size, cons
 static bool has_layout(const shape *asked, const node_size *size)
 {
 	return size->sockets >= asked->min_sockets &&
+	       size->threads_per_core >= asked->threads_per_core &&
 	       size->cpus >= asked->min_cores_per_socket * size->sockets * size->threads_per_core;
 }
 

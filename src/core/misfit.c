@@ -44,6 +44,8 @@ static survey survey_of(const core *self, const job *target)
 		made.all_cpus += size->cpus;
 		made.largest.cpus = MAX(made.largest.cpus, size->cpus);
 		made.largest.sockets = MAX(made.largest.sockets, size->sockets);
+		made.largest.threads_per_core =
+			MAX(made.largest.threads_per_core, size->threads_per_core);
 		made.largest.memory_mb = MAX(made.largest.memory_mb, size->memory_mb);
 		made.cores_per_socket = MAX(made.cores_per_socket,
 					    size->cpus / size->sockets / size->threads_per_core);
@@ -117,6 +119,10 @@ bool placement_explain(const core *self, const job *target, GError **error)
 			    asked->min_nodes, found.name, found.nodes);
 	if (gpus_are_asked(asked) && (!found.has_type || fits_without_gpus(self, target)))
 		return explain_gpus(&found, asked, error);
+	if (asked->threads_per_core > found.largest.threads_per_core)
+		return fail(error, ERROR_NODE_CONFIG,
+			    "%u threads a core are asked for, but no node of %s has more than %u",
+			    asked->threads_per_core, found.name, found.largest.threads_per_core);
 	if (task_memory_mb > found.largest.memory_mb)
 		return fail(error, ERROR_MEMORY,
 			    "%" PRIu64 " MB a node are asked for, but no node of %s has more than "
