@@ -1,5 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+add_subdirectory(probe)
 add_subdirectory(standins)
 
 # Preloaded into programs of any build, so it must need no sanitizer.

@@ -9,6 +9,7 @@
 
 #include "agent/meter.h"
 #include "agent/network.h"
+#include "agent/users.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -16,6 +17,7 @@
 #include "config/folder.h"
 #include "wire/listener.h"
 #include "wire/socket.h"
+#include "wire/users.h"
 
 /* Socket paths are short, so a long name is replaced by the start of its hash. */
 #define LONGEST_PLAIN_NAME 32
@@ -71,8 +73,8 @@ static bool prepare(agent *self, const char *name, GError **error)
 	 */
 	g_autofree char *lock_path = folder_lock(self->dir, name);
 	self->lock = file_lock(lock_path, false, error);
-	return self->lock >= 0 && make_folders(self, error) && find_epoch(self, error) &&
-	       spawner_start(self, error) &&
+	return self->lock >= 0 && make_folders(self, error) && users_prepare(self, error) &&
+	       find_epoch(self, error) && spawner_start(self, error) &&
 	       hardware_discover(&self->hardware, self->config, self->node, self->run_dir, error);
 }
 
@@ -118,7 +120,7 @@ bool agent_run(const char *dir, const char *node, GError **error)
 		return false;
 	g_autofree char *path = g_build_filename(self->run_dir, "agent", NULL);
 	self->address = socket_address_of_path(path);
-	int socket = socket_listen(self->address, SOCK_STREAM, error);
+	int socket = users_listen(self->address, error);
 	if (socket < 0 || !containment_start(self, error))
 		return false;
 	listener *door = listener_new(self->loop, socket, dials_accept, self);

@@ -3,6 +3,7 @@
 #include <hwloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/gpus.h"
@@ -123,6 +124,8 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 	if (!load_topology(&topology, error))
 		return false;
 	found->topology_path = export_topology(topology, folder);
+	if (found->topology_path)
+		chmod(found->topology_path, 0644); /* every user's ranks read it */
 	/* Taken first, because the restriction drops the NUMA nodes that have none of our CPUs. */
 	hwloc_nodeset_t memories = hwloc_bitmap_dup(hwloc_topology_get_allowed_nodeset(topology));
 	restrict_to_own_cpus(topology);

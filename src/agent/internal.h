@@ -137,6 +137,8 @@ bool shepherd_start(node_step *step, loop_callback *on_news, GError **error);
 bool shepherd_reconnect(node_step *step, loop_callback *on_news);
 /* False if the shepherd has gone. Otherwise *message may still be NULL. */
 bool shepherd_receive(const node_step *step, arena *pool, Message **message);
+/* The user of a step that an earlier agent started. */
+uint32_t shepherd_uid(const node_step *step);
 /* Not above 0 until it has started. */
 pid_t shepherd_pid(node_step *step);
 /* `fd` may be -1. */

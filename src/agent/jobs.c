@@ -1,6 +1,7 @@
 /* A job's time on this node: prolog, time limit, and release with its epilog. */
 #include "agent/internal.h"
 #include "agent/meter.h"
+#include "agent/users.h"
 #include "base/bitset.h"
 #include "base/clock.h"
 #include "base/limits.h"
@@ -139,7 +140,7 @@ static GStrv copy_strings(char *const *strings, size_t count)
 static void run_hook(node_job *job, const char *path, char *const *variables, hook_callback *done)
 {
 	const agent *self = job->agent;
-	g_autoptr(environment) env = environment_from_strv(variables);
+	g_autoptr(environment) env = users_hook_environment(self, variables);
 	/* The controller knows a GPU's place in the node's list, but not its make and number. */
 	const char *places = environment_get(env, "SLURM_JOB_GPUS");
 	g_auto(bitset) gpus = { 0 };

@@ -78,10 +78,11 @@ void network_take_welcome(agent *self, const Welcome *welcome)
 {
 	g_autofree char *path = folder_config(self->dir);
 	g_autoptr(GString) old = file_read(path, CONFIG_MAX_BYTES, NULL);
-	if (old && !strcmp(old->str, welcome->config))
-		return;
 	g_autoptr(GError) error = NULL;
-	if (!folder_write(path, welcome->config, &error))
+	g_autofree char *text = sharing_config_of_host(self->dir, welcome->config, &error);
+	if (old && text && !strcmp(old->str, text))
+		return;
+	if (!text || !folder_write(path, text, &error))
 		log_error("cannot keep the controller's config: %s", error->message);
 	else
 		agent_reload(self);

@@ -9,6 +9,7 @@
 #include "config/folder.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
+#include "wire/users.h"
 
 #define BACKLOG_MAX_BYTES MIB
 
@@ -94,6 +95,9 @@ static void on_command(void *context, int socket)
 	Vouch vouch = VOUCH__INIT;
 	vouch.uid = user.uid;
 	vouch.gid = user.gid;
+	g_autoptr(GArray) groups = users_peer_groups(socket);
+	vouch.groups = (uint32_t *)groups->data;
+	vouch.n_groups = groups->len;
 	relay *added = g_new(relay, 1);
 	*added = (relay){ self->loop, socket };
 	reach_start(self->loop, self->network->invitation, MESSAGE(VOUCH, vouch, &vouch),
@@ -104,7 +108,7 @@ bool relay_start(agent *self, GError **error)
 {
 	g_autofree char *path = folder_controller_socket(self->dir, error);
 	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
-	int socket = address ? socket_listen(address, SOCK_STREAM, error) : -1;
+	int socket = address ? users_listen(address, error) : -1;
 	if (socket >= 0)
 		self->network->relay = listener_new(self->loop, socket, on_command, self);
 	return socket >= 0;

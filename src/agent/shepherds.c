@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/internal.h"
+#include "agent/users.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/number.h"
@@ -91,6 +92,7 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	spawn.kill_wait_s = self->config->kill_wait_s;
 	spawn.host_cpus = self->hardware.host_cpus;
 	spawn.n_host_cpus = self->hardware.host_cpu_count;
+	message_set(&spawn, changes_user, self->config->sharing.shared);
 	spawn.shares_host = self->node->shares_host;
 
 	g_autoptr(GBytes) frame = frame_encode(MESSAGE(SPAWN, spawn, &spawn));
@@ -123,13 +125,16 @@ static bool start(node_step *step, loop_callback *on_news, GError **error)
 	const Grant *grant = step->grant;
 	if (grant->has_launch && !grant->has_script)
 		return fail(error, ERROR_STORE, "the store has lost the job's script");
+	if (!users_admit(step->job->agent, grant, error))
+		return false;
 	g_autofree char *record = spool_path(step);
 	auto_close int spool = open(record, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (spool < 0)
 		return fail_errno(error, "cannot make %s", record);
 	g_autofree char *script = grant->has_script ? script_path(step) : NULL;
+	g_autofree char *scratch = scratch_path(step);
 	if ((script && !write_script(script, &grant->script, error)) ||
-	    !containment_add_step(step, error))
+	    !users_equip(step, spool, scratch, script, error) || !containment_add_step(step, error))
 		return false;
 	auto_close int message = write_spawn_message(step, script, error);
 	g_autofree char *path = control_path(step);
@@ -150,7 +155,7 @@ static void remove_working_files(const node_step *step)
 	g_autofree char *scratch = scratch_path(step);
 	g_autofree char *script = script_path(step);
 	unlink(control);
-	file_remove_tree(scratch);
+	users_remove_scratch(step->job->agent, scratch);
 	if (step->key.step == STEP_BATCH)
 		unlink(script);
 }
@@ -185,6 +190,12 @@ bool shepherd_receive(const node_step *step, arena *pool, Message **message)
 char *shepherd_gauge(const node_step *step)
 {
 	return step->group ? g_strdup(step->group) : spool_path(step);
+}
+
+uint32_t shepherd_uid(const node_step *step)
+{
+	g_autofree char *record = spool_path(step);
+	return users_owner_of_record(step->job->agent, record);
 }
 
 pid_t shepherd_pid(node_step *step)

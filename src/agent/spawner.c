@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/internal.h"
+#include "agent/users.h"
 #include "base/file.h"
 #include "base/install.h"
 #include "base/log.h"
@@ -35,9 +36,11 @@ bool spawner_start(agent *self, GError **error)
 		[STDERR_FILENO] = { UV_INHERIT_FD, .data.fd = STDERR_FILENO },
 		[SPAWNER_FD] = { UV_INHERIT_FD, .data.fd = theirs },
 	};
+	g_autoptr(environment) env = users_spawner_environment(self);
 	uv_process_options_t options = { .exit_cb = on_spawner_exit,
 					 .file = program,
 					 .args = (char *[]){ program, "spawner", NULL },
+					 .env = (char **)environment_strv(env),
 					 .flags = UV_PROCESS_DETACHED,
 					 .stdio_count = G_N_ELEMENTS(streams),
 					 .stdio = streams };

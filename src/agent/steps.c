@@ -302,7 +302,7 @@ void steps_forget(agent *self, const StepKey *key)
 static void recover(agent *self, const StepKey *key)
 {
 	node_step *step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
-	step->uid = getuid();
+	step->uid = shepherd_uid(step);
 	containment_find_step(step);
 	if (shepherd_reconnect(step, on_shepherd_news)) {
 		step->phase = STEP_RUNNING;

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -90,17 +90,6 @@ void file_close_from(int first)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	for (rlim_t fd = (rlim_t)first; fd < limit.rlim_max; fd++)
 		close((int)fd);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	(void)remove(path);
-	return 0;
-}
-
-void file_remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 int file_lock(const char *path, bool wait, GError **error)

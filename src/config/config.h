@@ -11,6 +11,7 @@
 #include "config/lines.h"
 #include "config/network.h"
 #include "config/scheduling.h"
+#include "config/sharing.h"
 
 typedef struct {
 	char *name;
@@ -44,6 +45,7 @@ typedef struct {
 	GPtrArray *nodes;      /* node_config, in the file's order; at least one */
 	GPtrArray *partitions; /* partition_config; at least one */
 	network_config network;
+	sharing_config sharing;
 
 	uint64_t default_memory_per_cpu_mb;  /* DefMemPerCPU; 0 is none */
 	uint64_t default_memory_per_node_mb; /* DefMemPerNode; 0 is none */
@@ -86,6 +88,10 @@ GPtrArray *config_find_idle_keys(const config_lines *list);
 bool config_declares_nodes(const config_lines *list);
 /* Names of nodes, partitions and clusters go into paths, socket names and host lists. */
 bool config_check_name(const char *name, GError **error);
+
+/* sharing.c: on some node. The joined hosts of a shared cluster have hooks of their own. */
+bool config_may_have_prolog(const config *settings);
+bool config_may_have_epilog(const config *settings);
 
 /* NULL if there is no such node. */
 const node_config *config_find_node(const config *settings, const char *name);

@@ -10,6 +10,7 @@
  *   nodes/NAME/agent.lock  held by the node's running agent
  *   nodes/NAME/steps/      a record for each step, until the controller has committed its end
  *   run                    a link to the run folder
+ *   name                   of a shared cluster, for its users to read
  *   address                where the controller listens for other hosts
  *   keys                   those hosts' keys
  *   steps.key              the secret that the keys of steps follow from
@@ -17,6 +18,7 @@
  * A host that has joined has a folder too, with no options, store or keys of others, but with:
  *
  *   token                  its invitation
+ *   host.conf              on a shared cluster, the keys that are its own (sharing.h)
  *
  * The cluster's folder may be on a network file system and have a long path, so sockets live in
  * the run folder: short, local and private. `slipway up` makes it and `slipway down` removes it.
@@ -26,6 +28,8 @@
 #include "base/error.h"
 
 #define FOLDER_VARIABLE "SLIPWAY_DIR"
+/* Of a shared cluster's folders, which users may pass through to its sockets. */
+#define FOLDER_SHARED_MODE 0711
 
 char *folder_config(const char *dir);
 char *folder_options(const char *dir);

@@ -153,9 +153,10 @@ static const key general_keys[] = {
 	{ 0 },
 };
 
-static const key *const tables[] = { general_keys,     gpu_keys,     batch_keys,
-				     containment_keys, energy_keys,  accounting_keys,
-				     scheduling_keys,  network_keys, NULL };
+static const key *const tables[] = {
+	general_keys,    gpu_keys,        batch_keys,   containment_keys, energy_keys,
+	accounting_keys, scheduling_keys, network_keys, sharing_keys,     NULL
+};
 
 #define FOR_KEYS(row)                                                                              \
 	for (const key *const *table = tables; *table; table++)                                    \

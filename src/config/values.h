@@ -37,7 +37,7 @@ extern const value_type value_time;                         /* int64_t seconds, 
 extern const value_type value_name, value_path, value_text;
 
 /* The tables that keys.c joins to its own. */
-extern const key network_keys[];
+extern const key network_keys[], sharing_keys[];
 extern const key gpu_keys[], batch_keys[], containment_keys[], energy_keys[];
 extern const key accounting_keys[], scheduling_keys[];
 

@@ -105,7 +105,8 @@ bool cgroup_write(const char *group, const char *file, const char *text, GError 
 
 bool cgroup_make(const char *group, GError **error)
 {
-	return mkdir(group, 0755) == 0 || errno == EEXIST ||
+	/* Whatever the umask: a job's user reads its limits and counters there. */
+	return (mkdir(group, 0755) == 0 && chmod(group, 0755) == 0) || errno == EEXIST ||
 	       fail_errno(error, "cannot make the cgroup %s", group);
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
 	pid_t shepherd;
 	const char *group;
+	struct cgroup_entrance *entrance; /* for a shepherd that has given up root, or NULL */
 } step_site;
 
 /* What the kernel has counted for the step as a whole. 0 is not known. */

@@ -2,16 +2,21 @@
  */
 #include "base/limits.h"
 #include "contain/cgroup.h"
+#include "contain/entrance.h"
 #include "contain/method.h"
 
 static pid_t fork_task(const step_site *site)
 {
-	return cgroup_fork_blocked(site->group);
+	return site->entrance ? entrance_fork_blocked(site->entrance)
+			      : cgroup_fork_blocked(site->group);
 }
 
 static void freeze(const step_site *site, bool frozen)
 {
-	cgroup_write(site->group, "cgroup.freeze", frozen ? "1" : "0", NULL);
+	if (site->entrance)
+		entrance_freeze(site->entrance, frozen);
+	else
+		cgroup_write(site->group, "cgroup.freeze", frozen ? "1" : "0", NULL);
 }
 
 static uint64_t read_key(const step_site *site, const char *file, const char *key)

@@ -65,7 +65,8 @@ static bool hold(subject *what, GError **error)
 {
 	const HoldJobs *asked = what->request->hold_jobs;
 	subject_narrow(what);
-	return core_hold(subject_core(what), what->job, asked->hold, !asked->as_user, error);
+	return core_hold(subject_core(what), what->job, asked->hold,
+			 !asked->as_user && what->from->role == ROLE_OWNER, error);
 }
 
 bool control_hold(peer *from, Message *request, GError **error)

@@ -12,6 +12,7 @@
 #include "controller/network.h"
 #include "wire/listener.h"
 #include "wire/socket.h"
+#include "wire/users.h"
 
 static void close_peers(controller *self)
 {
@@ -65,7 +66,7 @@ static bool serve(controller *self, GError **error)
 {
 	g_autofree char *path = folder_controller_socket(self->dir, error);
 	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
-	int socket = address ? socket_listen(address, SOCK_STREAM, error) : -1;
+	int socket = address ? users_listen(address, error) : -1;
 	if (socket < 0)
 		return false;
 	listener *door = listener_new(self->loop, socket, on_connection, self);

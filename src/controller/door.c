@@ -129,7 +129,10 @@ static bool greet_agent(visitor *who, const Hello *hello, GError **error)
 {
 	controller *self = who->controller;
 	struct far_end *far = who->far;
-	if (hello->uid != getuid())
+	if (self->config->sharing.shared && hello->uid != 0)
+		return fail(error, ERROR_DENIED,
+			    "this cluster is shared, so only root can join it");
+	if (!self->config->sharing.shared && hello->uid != getuid())
 		return fail(
 			error, ERROR_DENIED,
 			"this cluster serves uid %u alone, and %s joins as uid %u; a user needs "
@@ -143,7 +146,7 @@ static bool greet_agent(visitor *who, const Hello *hello, GError **error)
 	if (old)
 		displace(old, far);
 	log_info("%s has connected from %s", far->name, far->host);
-	peer *agent = admit(who, hello->uid, getgid());
+	peer *agent = admit(who, getuid(), getgid());
 	agent->role = ROLE_HOST;
 	g_hash_table_insert(self->network->agents, far->name, agent);
 	return true;
@@ -160,7 +163,11 @@ static bool greet(visitor *who, const Message *message, GError **error)
 			    message_kind(message));
 	who->far->relayed = true;
 	link_send(who->link, MESSAGE_EMPTY(DONE, done));
-	admit(who, message->vouch->uid, message->vouch->gid);
+	const Vouch *vouch = message->vouch;
+	peer *command = admit(who, vouch->uid, vouch->gid);
+	if (who->controller->config->sharing.shared)
+		command->groups = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+						      vouch->groups, (guint)vouch->n_groups);
 	return true;
 }
 

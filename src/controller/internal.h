@@ -16,7 +16,8 @@ typedef struct turn turn;
 
 typedef enum {
 	ROLE_STRANGER = 1,
-	ROLE_OWNER = 2, /* of the cluster */
+	ROLE_OWNER = 2, /* an administrator: the cluster's owner, and on a shared one root too */
+	ROLE_USER = 16, /* anybody else, on a shared cluster */
 	ROLE_AGENT = 4,
 	ROLE_HOST =
 		8, /* the agent of a joined host, until it registers; a login node's never does */
@@ -27,6 +28,8 @@ typedef struct {
 	controller *controller;
 	wire_link *link;
 	uint32_t uid, gid;
+	GArray *groups; /* the supplementary ones; NULL unless the cluster is shared */
+	const char *user_name;
 	peer_role role;
 	struct far_end *far; /* NULL on this host; see network.h */
 	int holds;           /* answers and look-ups that are under way for it */
@@ -62,6 +65,7 @@ struct controller {
 	uv_fs_event_t lock_watch;
 	config *config;
 	const char *owner_name;
+	struct names *names;
 	bool paused;
 	store *store;
 	core *core;

@@ -37,7 +37,7 @@ static core *configured_core(const config *settings, uint32_t last_job_id, int64
 		.max_array_tasks = settings->max_array_size,
 		.requeue = settings->job_requeue,
 		.kill_if_hopeless = settings->kill_invalid_depend,
-		.has_prolog = settings->prolog != NULL,
+		.has_prolog = config_may_have_prolog(settings),
 		.has_controller_prolog = settings->controller_prolog != NULL,
 		.has_controller_epilog = settings->controller_epilog != NULL,
 		.ready_timeout_us =

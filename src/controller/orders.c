@@ -38,8 +38,8 @@ static const job_share *share_of(const effect *what)
 static char **hook_variables(const controller *self, const effect *what, const char *context,
 			     size_t *count, arena *pool)
 {
-	g_autoptr(environment) env =
-		variables_for_hook(records_job(self, what->job, pool), self->owner_name, context);
+	const JobRecord *record = records_job(self, what->job, pool);
+	g_autoptr(environment) env = variables_for_hook(record, record->spec->user_name, context);
 	environment_set(env, "SLURMD_NODENAME", what->node->name);
 	const job_share *share = share_of(what);
 	if (share && share->held.gpus) {
@@ -82,6 +82,11 @@ static Grant *grant_of(const controller *self, const effect *what, arena *pool)
 	grant->access = routes_access(self, what->key, pool);
 	grant->uid = what->job->uid;
 	grant->gid = what->job->gid;
+	if (self->config->sharing.shared) {
+		const JobSpec *spec = records_job_details(what->job, pool)->spec;
+		grant->groups = spec->groups;
+		grant->n_groups = spec->n_groups;
+	}
 	grant->deadline_us = step_deadline_us(what->step);
 	shapes_fill_grant(grant, what->step, what->node, pool);
 	if (what->step->id == STEP_BATCH) {
@@ -115,7 +120,7 @@ static void allocate(controller *self, peer *agent, const effect *what, arena *p
 	order.share = shapes_share(share->node, &share->held, share->tasks, pool);
 	message_set(&order, exclusive, what->job->shape.exclusive);
 	order.has_suspended = order.suspended = what->job->suspended_since_us != 0;
-	order.prolog_done = share->ready || !self->config->prolog;
+	order.prolog_done = share->ready || !config_may_have_prolog(self->config);
 	if (!order.prolog_done)
 		order.hook_environment = hook_variables(self, what, "prolog_slurmd",
 							&order.n_hook_environment, pool);
@@ -153,7 +158,7 @@ static void release(controller *self, peer *agent, const effect *what, arena *po
 	Release order = RELEASE__INIT;
 	order.key = job_key(what->key, pool);
 	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
-	if (what->job && self->config->epilog && what->job->allocated)
+	if (what->job && config_may_have_epilog(self->config) && what->job->allocated)
 		order.hook_environment = hook_variables(self, what, "epilog_slurmd",
 							&order.n_hook_environment, pool);
 	turn_send(agent, MESSAGE(RELEASE, release, &order));
@@ -210,7 +215,8 @@ static void run_own_hook(controller *self, const effect *what, arena *pool)
 {
 	own_hook *hook = g_new(own_hook, 1);
 	*hook = (own_hook){ self, what->key, what->kind == EFFECT_RUN_PROLOG };
-	hook->env = variables_for_hook(records_job(self, what->job, pool), self->owner_name,
+	const JobRecord *record = records_job(self, what->job, pool);
+	hook->env = variables_for_hook(record, record->spec->user_name,
 				       hook->is_prolog ? "prolog_slurmctld" : "epilog_slurmctld");
 	turn_defer(self, start_hook, hook);
 }

@@ -4,54 +4,60 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "controller/access.h"
 #include "controller/accounting.h"
 #include "controller/nested.h"
 #include "controller/network.h"
 #include "controller/scheduling.h"
 #include "wire/clocks.h"
 #include "wire/socket.h"
+#include "wire/users.h"
 
 /* A command asks one thing at a time, so one with this much outstanding is flooding. */
 #define MOST_UNANSWERED 1024
 #define MOST_UNREAD_BYTES (16 * MIB)
 
-/* A request that is not here, or that comes from another role, is refused. */
+#define ANY_USER (ROLE_USER | ROLE_OWNER)
+
+/* A request that is not here, or that comes from another role, is refused. One that names jobs has
+ * a guard, or goes through subjects.c, which checks each of them. */
 static const struct {
 	request_handler *handle;
 	unsigned roles;
+	request_handler *guard;
 } requests[] = {
-	[MESSAGE__BODY_SUBMIT] = { submit_job, ROLE_OWNER },
-	[MESSAGE__BODY_FINISH_JOB] = { submit_finish, ROLE_OWNER },
-	[MESSAGE__BODY_CREATE_STEP] = { step_create, ROLE_OWNER },
-	[MESSAGE__BODY_AWAIT_STEP] = { step_await, ROLE_OWNER },
-	[MESSAGE__BODY_FIND_STEP] = { step_find, ROLE_OWNER },
-	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ROLE_OWNER },
-	[MESSAGE__BODY_USAGE_QUERY] = { usage_query, ROLE_OWNER },
+	[MESSAGE__BODY_SUBMIT] = { submit_job, ANY_USER, access_submit },
+	[MESSAGE__BODY_FINISH_JOB] = { submit_finish, ANY_USER, access_own_job },
+	[MESSAGE__BODY_CREATE_STEP] = { step_create, ANY_USER, access_own_job },
+	[MESSAGE__BODY_AWAIT_STEP] = { step_await, ANY_USER, access_own_job },
+	[MESSAGE__BODY_FIND_STEP] = { step_find, ANY_USER, access_own_job },
+	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ANY_USER },
+	[MESSAGE__BODY_USAGE_QUERY] = { usage_query, ANY_USER, access_inspect_job },
 	[MESSAGE__BODY_MEASURED] = { usage_measured, ROLE_AGENT },
-	[MESSAGE__BODY_ENERGY_QUERY] = { energy_query_report, ROLE_OWNER },
+	[MESSAGE__BODY_ENERGY_QUERY] = { energy_query_report, ANY_USER },
 	[MESSAGE__BODY_EXPORT_QUERY] = { accounting_query_export, ROLE_OWNER },
-	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ROLE_OWNER },
-	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ROLE_OWNER },
-	[MESSAGE__BODY_SIGNAL_JOBS] = { control_signal, ROLE_OWNER },
-	[MESSAGE__BODY_HOLD_JOBS] = { control_hold, ROLE_OWNER },
-	[MESSAGE__BODY_REQUEUE_JOBS] = { requeue_jobs, ROLE_OWNER },
-	[MESSAGE__BODY_NOTIFY_JOBS] = { control_notify, ROLE_OWNER },
-	[MESSAGE__BODY_UPDATE_JOB] = { update_job, ROLE_OWNER },
+	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ANY_USER, access_inspect_job },
+	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ANY_USER },
+	[MESSAGE__BODY_SIGNAL_JOBS] = { control_signal, ANY_USER },
+	[MESSAGE__BODY_HOLD_JOBS] = { control_hold, ANY_USER },
+	[MESSAGE__BODY_REQUEUE_JOBS] = { requeue_jobs, ANY_USER },
+	[MESSAGE__BODY_NOTIFY_JOBS] = { control_notify, ANY_USER },
+	[MESSAGE__BODY_UPDATE_JOB] = { update_job, ANY_USER, access_update },
 	[MESSAGE__BODY_SUSPEND_JOBS] = { control_suspend, ROLE_OWNER },
-	[MESSAGE__BODY_CLUSTER_QUERY] = { cluster_describe, ROLE_OWNER },
+	[MESSAGE__BODY_CLUSTER_QUERY] = { cluster_describe, ANY_USER },
 	[MESSAGE__BODY_UPDATE_NODES] = { update_cluster_nodes, ROLE_OWNER },
 	[MESSAGE__BODY_UPDATE_PARTITION] = { update_cluster_partition, ROLE_OWNER },
 	[MESSAGE__BODY_RECONFIGURE] = { reconfigure_request, ROLE_OWNER },
 	[MESSAGE__BODY_AWAIT_NODES] = { cluster_await_nodes, ROLE_OWNER },
 	[MESSAGE__BODY_BACKUP] = { backup_store, ROLE_OWNER },
 	[MESSAGE__BODY_QUIESCE] = { cluster_quiesce, ROLE_OWNER },
-	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ROLE_OWNER },
+	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ANY_USER },
 	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
 	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER | ROLE_HOST },
 	[MESSAGE__BODY_RELOAD_KEYS] = { door_reload_keys, ROLE_OWNER },
 	[MESSAGE__BODY_AWAIT_IDLE] = { cluster_await_idle, ROLE_OWNER },
 	[MESSAGE__BODY_WARN_JOBS] = { nested_warn_jobs, ROLE_OWNER },
-	[MESSAGE__BODY_DEPARTED] = { door_departed, ROLE_OWNER },
+	[MESSAGE__BODY_DEPARTED] = { door_departed, ANY_USER },
 	[MESSAGE__BODY_HEARTBEAT] = { network_heartbeat, ROLE_AGENT },
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
 	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },
@@ -69,12 +75,17 @@ static bool dispatch(peer *from, Message *request, GError **error)
 		return fail(error, ERROR_DENIED, "this cluster serves its owner, uid %u, alone",
 			    getuid());
 	if (kind >= G_N_ELEMENTS(requests) || !requests[kind].handle)
-		return fail(error, ERROR_PROTOCOL,
-			    "the controller does not know this request; restart it to upgrade it");
+		return fail(
+			error, ERROR_PROTOCOL,
+			"the controller does not know the request '%s'; restart it to upgrade it",
+			message_kind(request));
+	if (from->role == ROLE_USER && requests[kind].roles == ROLE_OWNER)
+		return fail(error, ERROR_DENIED, "only an administrator may do that");
 	if (!(requests[kind].roles & from->role))
 		return fail(error, ERROR_DENIED, "'%s' may not be sent on this link",
 			    message_kind(request));
-	return requests[kind].handle(from, request, error);
+	return (!requests[kind].guard || requests[kind].guard(from, request, error)) &&
+	       requests[kind].handle(from, request, error);
 }
 
 static void on_received(void *context, Message *request)
@@ -93,7 +104,7 @@ static void on_received(void *context, Message *request)
 	if (dispatch(from, request, &error))
 		return;
 	if (error->code == ERROR_DENIED)
-		log_error("refused '%s' from uid %u", message_kind(request), from->uid);
+		access_log_refusal(from, request);
 	turn_reply_failure(from, error);
 }
 
@@ -122,10 +133,11 @@ peer *peer_adopt(controller *self, wire_link *link, uint32_t uid, uint32_t gid)
 	added->controller = self;
 	added->uid = uid;
 	added->gid = gid;
-	added->role = uid == getuid() ? ROLE_OWNER : ROLE_STRANGER;
+	added->role = access_role(self, uid);
 	added->link = link;
 	link_hand_over(link, &handlers, added);
 	g_hash_table_add(self->peers, added);
+	names_look_up(added);
 	return added;
 }
 
@@ -133,7 +145,9 @@ void peer_accept(controller *self, int socket)
 {
 	struct ucred who = { .uid = (uid_t)-1 };
 	socket_peer(socket, &who, NULL);
-	peer_adopt(self, link_open(self->loop, socket, &handlers, NULL), who.uid, who.gid);
+	peer *added =
+		peer_adopt(self, link_open(self->loop, socket, &handlers, NULL), who.uid, who.gid);
+	added->groups = self->config->sharing.shared ? users_peer_groups(socket) : NULL;
 }
 
 peer *peer_ref(peer *who)
@@ -151,6 +165,7 @@ void peer_unref(peer *who)
 void peer_close(peer *who)
 {
 	g_clear_pointer(&who->link, link_close);
+	g_clear_pointer(&who->groups, g_array_unref);
 	agent_left(who);
 	door_peer_closed(who);
 	step_stop_waiting(who);

@@ -2,6 +2,7 @@
  * so a long one holds up neither the loop nor the commits between its pages. */
 #include "base/clock.h"
 #include "base/limits.h"
+#include "controller/access.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
 #include "core/array.h"
@@ -11,6 +12,7 @@
 
 struct listing {
 	peer *to;
+	peer_role role; /* its own copy, for the worker */
 	arena *pool;
 	JobQuery *query;
 	GArray *rows;
@@ -48,7 +50,8 @@ static void read_page(void *data)
 						   self->page_pool, &self->error);
 		if (!record)
 			return;
-		page->jobs[page->n_jobs++] = records_publish(record);
+		page->jobs[page->n_jobs++] =
+			access_redact(records_publish(record), self->to->uid, self->role);
 		bytes += job_record__get_packed_size(record);
 	}
 	page->last = self->rows_read == self->rows->len;
@@ -107,6 +110,7 @@ bool query_jobs(peer *from, Message *request, GError **error)
 		return fail(error, ERROR_PROTOCOL, "a listing is under way on this link");
 	listing *self = from->listing = g_new0(listing, 1);
 	self->to = peer_ref(from);
+	self->role = from->role;
 	self->pool = arena_new();
 	self->query = message_copy(self->pool, request->job_query);
 	if (self->query->recent)

@@ -54,6 +54,9 @@ static bool check(const controller *self, const config *settings, GError **error
 	    now->force_tls != settings->network.force_tls)
 		return fail(error, ERROR_INVALID,
 			    "Listen and ForceTLS change only while the cluster is stopped");
+	if (self->config->sharing.shared != settings->sharing.shared)
+		return fail(error, ERROR_INVALID,
+			    "SharedCluster changes only while the cluster is stopped");
 	const GPtrArray *nodes = core_nodes(self->core);
 	for (guint i = 0; i < nodes->len; i++) {
 		const node *each = nodes->pdata[i];

@@ -1,5 +1,6 @@
 /* Running a batch job again: one that runs, or one that ended within MinJobAge. */
 #include "base/clock.h"
+#include "controller/access.h"
 #include "controller/inquiry.h"
 #include "controller/subjects.h"
 #include "core/array.h"
@@ -65,6 +66,8 @@ static bool revive(const subject *what, JobRecord *const *ended, GError **error)
 	const inquiry *asked = what->context;
 	controller *self = what->from->controller;
 	const JobRecord *leader = ended[0];
+	if (!access_check_job(what->from, leader->id, leader->uid, error))
+		return false;
 	if (leader->internal->owner != OWNER_SCRIPT)
 		return fail(error, ERROR_DISABLED, "only a batch job can be requeued");
 	if (!leader->requeue)

@@ -1,5 +1,6 @@
 #include "controller/subjects.h"
 
+#include "controller/access.h"
 #include "core/array.h"
 
 void subject_narrow(subject *what)
@@ -19,7 +20,7 @@ static bool act_on_job(subject *what, subject_action *act, GError **error)
 	what->whole = what->job == what->job->leader && !target->has_het_offset;
 	if (target->has_het_offset)
 		what->job = core_find_component(what->job, target->het_offset, error);
-	return what->job && act(what, error);
+	return what->job && access_check_subject(what, error) && act(what, error);
 }
 
 static bool is_about_state(const GError *why)
@@ -41,7 +42,7 @@ static bool act_on_array(subject *what, const job_array *array, subject_action *
 		g_autoptr(GError) why = NULL;
 		what->job = records->pdata[i];
 		what->whole = true;
-		if (act(what, &why)) {
+		if (access_check_subject(what, &why) && act(what, &why)) {
 			any = true;
 		} else if (!is_about_state(why)) {
 			g_propagate_error(error, g_steal_pointer(&why));

@@ -42,9 +42,12 @@ static submission submission_of(const peer *from, const Submit *request, GHashTa
 	job_request *components = arena_array(pool, job_request, request->n_components);
 	for (size_t i = 0; i < request->n_components; i++) {
 		/* Limits go by this name, so it is not the client's to choose. */
-		request->components[i]->user_name = (char *)from->controller->owner_name;
-		nested_adapt(from->controller, request->components[i], pool);
-		components[i] = records_job_request(request->components[i]);
+		JobSpec *spec = request->components[i];
+		spec->user_name = (char *)from->user_name;
+		spec->groups = from->groups ? (uint32_t *)from->groups->data : NULL;
+		spec->n_groups = from->groups ? from->groups->len : 0;
+		nested_adapt(from->controller, spec, pool);
+		components[i] = records_job_request(spec);
 	}
 	return (submission){
 		from->uid, from->gid, request->owner, components, request->n_components, history
@@ -224,7 +227,8 @@ static bool look_up(inquiry *asked, store *source, GError **error)
 	const char *request_id = asked->request->submit->request_id;
 	return inquiry_read_history(asked, source, error) &&
 	       (!asked->request->repeat ||
-		inquiry_read_rows(asked, source, store_find_request(source, request_id, error),
+		inquiry_read_rows(asked, source,
+				  store_find_request(source, request_id, asked->from->uid, error),
 				  error));
 }
 

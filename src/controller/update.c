@@ -171,7 +171,7 @@ static bool update_record(subject *what, GError **error)
 		g_ptr_array_add(revisions, made);
 	}
 	if (asked->has_priority)
-		core_hold(state, what->job, !asked->priority, true, NULL);
+		core_hold(state, what->job, !asked->priority, what->from->role == ROLE_OWNER, NULL);
 	for (guint i = 0; i < revisions->len; i++)
 		core_apply_revision(state, revisions->pdata[i]);
 	if (asked->has_array_throttle && asked->array_throttle != what->job->array->throttle)

@@ -1,5 +1,6 @@
 #include "shepherd/container.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "shepherd/bundle.h"
 #include "shepherd/enclosure.h"
 
+#define LOWEST_OWN_FD 10
 #define RUNTIME_VARIABLE "SLIPWAY_OCI_RUNTIME"
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -61,6 +63,12 @@ container *container_new(const Spawn *spawn, const TaskSpec *spec, const environ
 	if (!self->runtime ||
 	    (geteuid() != 0 && (self->users = enclosure_new_user_namespace(error)) < 0))
 		return NULL;
+	/* Out of the way of the descriptors that a task is given. */
+	auto_close int low = self->users;
+	if (low >= 0 && (self->users = fcntl(low, F_DUPFD_CLOEXEC, LOWEST_OWN_FD)) < 0) {
+		fail_errno(error, "cannot keep the step's user namespace");
+		return NULL;
+	}
 	return g_steal_pointer(&self);
 }
 
@@ -141,16 +149,22 @@ void container_exec(const container *self, const container_task *own, GError **e
 	environment_set(own->env, "SLURM_CONTAINER_ID", name);
 	/* It is not known until the task runs. */
 	environment_set(own->env, "SLURM_TASK_PID", NULL);
-	/* A task has closed its copy of the descriptor, so it opens the shepherd's. */
-	g_autofree char *users =
-		self->users < 0 ? NULL : g_strdup_printf("/proc/%d/fd/%d", getppid(), self->users);
-	if (!enclosure_enter(users, folder, error) || !make_bundle(self, own, error))
+	if (!enclosure_enter(self->users, folder, error) || !make_bundle(self, own, error))
 		return;
 	/* The task's variables are not for the runtime, which would act on LISTEN_FDS, for one. */
 	char *variables[] = { "PATH=" SYSTEM_PATH, self->spawn->marker, NULL };
 	g_auto(GStrv) argv = runtime_argv(self, own, name);
 	execve(argv[0], argv, variables);
 	fail_errno(error, "cannot run %s", argv[0]);
+}
+
+bool container_keep_descriptor(container *self, int place)
+{
+	if (self->users < 0)
+		return false;
+	dup3(self->users, place, O_CLOEXEC);
+	self->users = place;
+	return true;
 }
 
 pid_t container_task_pid(const container *self, uint32_t local_id)

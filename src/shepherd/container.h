@@ -31,3 +31,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(container, container_free)
 void container_exec(const container *self, const container_task *own, GError **error);
 /* The process that the runtime has started, or 0. */
 pid_t container_task_pid(const container *self, uint32_t local_id);
+/* In a task that is about to close the shepherd's descriptors: if it needs one of them, that
+ * moves to `place`. */
+bool container_keep_descriptor(container *self, int place);

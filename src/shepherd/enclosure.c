@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -28,7 +29,10 @@ static bool enter_user_namespace(void)
 {
 	g_autofree char *uids = g_strdup_printf("0 %u 1", geteuid());
 	g_autofree char *gids = g_strdup_printf("0 %u 1", getegid());
-	return unshare(CLONE_NEWUSER) == 0 && write_setting("/proc/self/setgroups", "deny") &&
+	/* Only a process that its user can trace may write its own maps. */
+	file_close_from(0);
+	return prctl(PR_SET_DUMPABLE, 1) == 0 && unshare(CLONE_NEWUSER) == 0 &&
+	       write_setting("/proc/self/setgroups", "deny") &&
 	       write_setting("/proc/self/uid_map", uids) &&
 	       write_setting("/proc/self/gid_map", gids);
 }
@@ -53,12 +57,6 @@ int enclosure_new_user_namespace(GError **error)
 	if (fd < 0)
 		fail_errno(error, "--container needs a user namespace, and this node gives none");
 	return fd;
-}
-
-static bool join_user_namespace(const char *path)
-{
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return fd >= 0 && setns(fd, CLONE_NEWUSER) == 0;
 }
 
 /* MS_BIND confines the change to this namespace's mount; the hierarchy itself is as it was. */
@@ -92,11 +90,11 @@ static bool seal_cgroups(GError **error)
 	return sealed;
 }
 
-bool enclosure_enter(const char *users, const char *folder, GError **error)
+bool enclosure_enter(int users, const char *folder, GError **error)
 {
 	if (g_mkdir_with_parents(folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s", folder);
-	if (users && !join_user_namespace(users))
+	if (users >= 0 && setns(users, CLONE_NEWUSER) < 0)
 		return fail_errno(error, "cannot enter the step's user namespace");
 	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
 	    mount("tmpfs", folder, "tmpfs", 0, "mode=0700") < 0)

@@ -9,10 +9,10 @@
  * descriptor for a new one, or -1. */
 int enclosure_new_user_namespace(GError **error);
 
-/* Moves the calling process into the user namespace at the path `users`, unless that is NULL, and
+/* Moves the calling process into the user namespace that `users` has open, unless that is -1, and
  * into a mount namespace of its own. There `folder` is empty and in memory, and every cgroup
  * hierarchy is read-only. */
-bool enclosure_enter(const char *users, const char *folder, GError **error);
+bool enclosure_enter(int users, const char *folder, GError **error);
 
 /* Shows `image` at `root`, a new name in that folder, under a layer that takes all changes. The
  * caller is able to make each of `mount_points` (strings) there, whoever owns the image. */

@@ -34,7 +34,7 @@ G_NORETURN static void give_up(const GError *error)
 }
 
 /* The shepherd's own descriptors 0 to 2 are open, so none of these is among them. */
-static void take_descriptors(const task *own)
+static void take_descriptors(const shepherd *self, const task *own)
 {
 	for (int i = 0; i <= STDERR_FILENO; i++)
 		dup2(own->streams[i], i);
@@ -42,7 +42,10 @@ static void take_descriptors(const task *own)
 		dup2(own->wireup_fd, WIREUP_TASK_FD);
 		fcntl(WIREUP_TASK_FD, F_SETFD, 0);
 	}
-	file_close_from(WIREUP_TASK_FD + (own->wireup_fd >= 0));
+	int next = WIREUP_TASK_FD + (own->wireup_fd >= 0);
+	if (self->container && container_keep_descriptor(self->container, next))
+		next++;
+	file_close_from(next);
 }
 
 static void enter_folder(const shepherd *self, task *own)
@@ -66,7 +69,7 @@ static void enter_folder(const shepherd *self, task *own)
 static void enter_task(const shepherd *self, task *own)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	take_descriptors(own);
+	take_descriptors(self, own);
 	enter_folder(self, own);
 	g_autoptr(GError) error = NULL;
 	if (!binding_apply(self->binding, own->local_id, &error))

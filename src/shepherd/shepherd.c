@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "shepherd/identity.h"
 #include "shepherd/internal.h"
 #include "wire/frame.h"
 
@@ -312,8 +313,9 @@ int shepherd_run(const int fds[SPAWN_FD_COUNT])
 	shepherd *self = &state;
 	g_autoptr(GError) error = NULL;
 	self->spawn = read_spawn(fds[SPAWN_FD_MESSAGE], self->pool, &error);
-	if (self->spawn && spool_claim(self->spool, &error)) {
-		self->site = (step_site){ getpid(), self->spawn->cgroup };
+	self->site = (step_site){ getpid(), self->spawn ? self->spawn->cgroup : NULL };
+	if (self->spawn && spool_claim(self->spool, &error) &&
+	    identity_assume(self->spawn, &self->site, &error)) {
 		self->method = method_for(self->site.group);
 		self->kill_timer = loop_timer_new(self->loop, on_kill_timer, self);
 		loop_signal_new(self->loop, SIGCHLD, on_child_signal, self);

@@ -148,12 +148,13 @@ GArray *store_find_live_jobs(store *self, GError **error)
 	return store_find_jobs(self, &query, error);
 }
 
-GArray *store_find_request(store *self, const char *request_id, GError **error)
+GArray *store_find_request(store *self, const char *request_id, uint32_t uid, GError **error)
 {
 	g_autoptr(GArray) rows = rows_new();
 	GError *why = NULL;
-	g_autoptr(statement) query = store_prepare(
-		self, &why, "SELECT id FROM jobs WHERE request_id = ?", "t", request_id);
+	g_autoptr(statement) query =
+		store_prepare(self, &why, "SELECT id FROM jobs WHERE request_id = ? AND +uid = ?",
+			      "ti", request_id, (int64_t)uid);
 	if (store_next_row(self, query, &why))
 		collect_job(self, (uint32_t)sqlite3_column_int64(query, 0),
 			    &(JobQuery)JOB_QUERY__INIT, rows, &why);

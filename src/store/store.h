@@ -58,7 +58,7 @@ bool store_commit(store *self, store_batch *batch, GError **error);
 GArray *store_find_jobs(store *self, const JobQuery *query, GError **error);
 GArray *store_find_live_jobs(store *self, GError **error);
 /* The rows of the job that a request made: none if there is no such job. */
-GArray *store_find_request(store *self, const char *request_id, GError **error);
+GArray *store_find_request(store *self, const char *request_id, uint32_t uid, GError **error);
 
 typedef enum {
 	STEPS_NONE,

@@ -55,7 +55,6 @@ refused() {
 	refused 'named twice' --node-names a,a
 	refused 'the 3 names' --nodes 3 --node-names a,b
 	refused 'give an address or a name' --listen '[::1'
-	refused '--shared is not supported' --shared
 	refused "unrecognized option '--json'" --json
 	refused '--cpus needs a value' --cpus
 	refused "unexpected argument 'now'" now

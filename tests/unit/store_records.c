@@ -52,11 +52,12 @@ static void what_was_committed_is_there_after_reopening(void **state)
 	uint32_t last = 0;
 	assert_true(store_read_last_job_id(second, &last, NULL));
 	assert_int_equal(last, 41);
-	g_autoptr(GArray) rows = store_find_request(second, "request 41", NULL);
+	g_autoptr(GArray) rows = store_find_request(second, "request 41", 0, NULL);
 	const JobRecord *read =
 		store_read_job(second, g_array_index(rows, int64_t, 0), STEPS_ALL, pool, NULL);
 	assert_string_equal(read->spec->name, written->spec->name);
-	assert_text(describe(second, store_find_request(second, "request 4", NULL)), "");
+	assert_text(describe(second, store_find_request(second, "request 4", 0, NULL)), "");
+	assert_text(describe(second, store_find_request(second, "request 41", 7, NULL)), "");
 }
 
 static void queries_pick_by_id_time_and_attempt(void **state)

@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 #include "cli/cluster/locate.h"
+#include "cli/cluster/opening.h"
 #include "cli/report.h"
 #include "wire/tcp.h"
 
@@ -21,7 +22,7 @@ typedef struct {
 	const char *argument;
 	unsigned commands;
 	bool (*take)(arguments *self, const char *name, const char *value, GError **error);
-	const char *help; /* NULL for one that is refused, or is not for people */
+	const char *help; /* NULL for one that is not for people */
 } option_row;
 
 static bool take_dir(arguments *self, const char *name, const char *value, GError **error)
@@ -126,9 +127,10 @@ static bool take_outpost(arguments *self, const char *name, const char *value, G
 	return true;
 }
 
-static bool refuse(arguments *self, const char *name, const char *value, GError **error)
+static bool take_shared(arguments *self, const char *name, const char *value, GError **error)
 {
-	return fail(error, ERROR_INVALID, "--%s is not supported: a cluster serves one user", name);
+	self->shared = true;
+	return recipe_add(self->given, "set", SHARING_LINE, error);
 }
 
 static const option_row rows[] = {
@@ -157,7 +159,8 @@ static const option_row rows[] = {
 	{ "cpus", "N", FOR_INVITE, take_guest_cpus, "its CPUs (default: those that it finds)" },
 	{ "memory", "MB", FOR_INVITE, take_recipe, "its memory" },
 	{ "gpus", "N", FOR_INVITE, take_recipe, "its GPUs" },
-	{ "shared", NULL, FOR_STARTING, refuse },
+	{ "shared", NULL, FOR_STARTING, take_shared,
+	  "serve all users (default folder: " SYSTEM_FOLDER ")" },
 	{ "json", NULL, FOR_STATUS, take_json, "print JSON" },
 	{ "cancel", NULL, FOR_DOWN, take_cancel, "cancel the jobs that are running" },
 };
@@ -176,6 +179,14 @@ static void print_help(cluster_command command, const char *purpose)
 	}
 }
 
+void arguments_prefer_system(arguments *self)
+{
+	if (!self->dir_is_own)
+		return;
+	g_free(self->dir);
+	self->dir = g_strdup(SYSTEM_FOLDER);
+}
+
 static bool take_operands(arguments *self, cluster_command command, char **operands, GError **error)
 {
 	if (command & FOR_RUNNING) {
@@ -190,9 +201,10 @@ static bool take_operands(arguments *self, cluster_command command, char **opera
 			    "the token goes to standard input, since others can read arguments");
 	if (*operands)
 		return fail(error, ERROR_INVALID, "unexpected argument '%s'", *operands);
-	bool own = false;
 	if (!self->dir)
-		self->dir = locate_cluster(&own);
+		self->dir = locate_cluster(&self->dir_is_own);
+	if (self->shared)
+		arguments_prefer_system(self);
 	return true;
 }
 

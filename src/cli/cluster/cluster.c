@@ -7,6 +7,7 @@
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/directory.h"
 #include "cli/cluster/member.h"
+#include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
 #include "config/folder.h"
 
@@ -62,8 +63,10 @@ static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mo
 	if (!present || !is_in_use(present)) {
 		recipe_move(merged, given);
 		g_autoptr(config) settings = recipe_config(merged, error);
-		return settings && recipe_save(merged, dir, error) ? daemons_new(dir, settings)
-								   : NULL;
+		return settings && opening_apply(dir, settings, error) &&
+				       recipe_save(merged, dir, error)
+			       ? daemons_new(dir, settings)
+			       : NULL;
 	}
 	if (mode == START_ALL)
 		fail(error, ERROR_INVALID,

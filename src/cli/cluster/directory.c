@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/cluster/locate.h"
+#include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
 #include "config/config.h"
 #include "config/folder.h"
@@ -25,7 +26,7 @@ static char *name_of(const char *dir)
 {
 	g_autofree char *path = folder_config(dir);
 	g_autoptr(config) settings = config_load(path, NULL);
-	return settings ? g_strdup(settings->cluster_name) : NULL;
+	return settings ? g_strdup(settings->cluster_name) : opening_read_name(dir);
 }
 
 char *directory_home_name(void)
@@ -103,6 +104,8 @@ static GArray *list_known(void)
 	g_autofree char *home = locate_cluster(&own);
 	g_autofree char *home_name = name_of(home);
 	add_entry(known, home_name, home);
+	g_autofree char *system_name = opening_read_name(SYSTEM_FOLDER);
+	add_entry(known, system_name, SYSTEM_FOLDER);
 	g_autofree char *folder = links_folder();
 	g_autoptr(GDir) links = g_dir_open(folder, 0, NULL);
 	for (const char *name = NULL; links && (name = g_dir_read_name(links));) {

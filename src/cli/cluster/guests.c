@@ -44,7 +44,7 @@ GStrv guests_endpoints(const char *dir, const config *settings, GError **error)
 	return (GStrv)g_ptr_array_free(endpoints, FALSE);
 }
 
-char *guests_token(const keyring_entry *entry, GStrv endpoints)
+static char *format_token(const keyring_entry *entry, GStrv endpoints, bool shared)
 {
 	Invitation invitation = INVITATION__INIT;
 	invitation.node = entry->name;
@@ -52,7 +52,13 @@ char *guests_token(const keyring_entry *entry, GStrv endpoints)
 	invitation.endpoints = endpoints;
 	invitation.n_endpoints = g_strv_length(endpoints);
 	invitation.key = (ProtobufCBinaryData){ sizeof(entry->key), (uint8_t *)entry->key };
+	invitation.has_shared = invitation.shared = shared;
 	return invitation_format(&invitation);
+}
+
+char *guests_token(const keyring_entry *entry, GStrv endpoints)
+{
+	return format_token(entry, endpoints, false);
 }
 
 static int lock_controllers_folder(const char *dir, GError **error)
@@ -174,7 +180,7 @@ char *guests_invite(const char *dir, const char *name, key_kind kind, const reci
 	g_autofree char *first = tcp_split(*endpoints, &port, NULL);
 	if (first && tcp_is_loopback(first))
 		report_warning("the cluster listens on %s, which no other host can reach", first);
-	return guests_token(entry, endpoints);
+	return format_token(entry, endpoints, settings->sharing.shared);
 }
 
 bool guests_revoke(const char *dir, const char *name, GError **error)

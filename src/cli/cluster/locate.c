@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/cluster/cluster.h"
+#include "cli/cluster/opening.h"
 #include "cli/report.h"
 #include "config/folder.h"
 
@@ -71,6 +72,9 @@ char *locate_cluster(bool *own)
 	*own = !dir || !*dir;
 	if (!*own)
 		return g_canonicalize_filename(dir, NULL);
+	*own = !opening_has_system_cluster();
+	if (!*own)
+		return g_strdup(SYSTEM_FOLDER);
 	g_autofree char *clusters = locate_state_folder();
 	return g_build_filename(clusters, g_get_host_name(), NULL);
 }

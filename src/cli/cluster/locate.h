@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* The absolute path in $SLIPWAY_DIR, or else of the user's own cluster; *own says which. Where a
+/* The absolute path in $SLIPWAY_DIR, else of the system's cluster, else of the user's *own. Where a
  * user has no home and somebody else has taken its stand-in, it says so and exits. */
 char *locate_cluster(bool *own);
 

@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "cli/client.h"
 #include "cli/cluster/daemons.h"
+#include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
 #include "cli/report.h"
 #include "config/folder.h"
@@ -63,12 +64,6 @@ static char *fetch_config(Invitation *invitation, GError **error)
 	if (result.why)
 		g_propagate_error(error, result.why);
 	return result.config;
-}
-
-static bool keep_config(const char *dir, const char *text, GError **error)
-{
-	g_autofree char *path = folder_config(dir);
-	return folder_write(path, text, error);
 }
 
 static bool stop_agent(daemons *set, bool helpers, GError **error)
@@ -128,7 +123,7 @@ bool member_visit(const char *dir, Invitation *invitation, bool logs_here, GErro
 	g_autofree char *path = folder_token(dir);
 	g_autofree char *token = invitation_format(invitation);
 	if (lock < 0 || !is_free_for(dir, invitation, error) || !folder_write(path, token, error) ||
-	    !keep_config(dir, settings, error))
+	    !opening_keep_offered(dir, settings, error))
 		return false;
 	g_autoptr(daemons) set = daemons_load(dir, error);
 	if (set)
@@ -159,7 +154,7 @@ static bool renew_config(const char *dir, GError **error)
 	g_autofree char *path = folder_token(dir);
 	Invitation *invitation = invitation_load(path, pool, error);
 	g_autofree char *settings = invitation ? fetch_config(invitation, NULL) : NULL;
-	return invitation && (!settings || keep_config(dir, settings, error));
+	return invitation && (!settings || opening_keep_offered(dir, settings, error));
 }
 
 int member_start(const char *dir, start_mode mode, GError **error)

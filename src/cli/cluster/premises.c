@@ -67,7 +67,8 @@ bool premises_claim(const char *dir, GError **error)
 			    "%s has a slipway.conf that 'slipway up' did not write; move it "
 			    "elsewhere, and name it with --config",
 			    dir);
-	if ((status.st_mode & ACCESSPERMS) == S_IRWXU)
+	mode_t mode = status.st_mode & ACCESSPERMS;
+	if (mode == S_IRWXU || (is_cluster && mode == FOLDER_SHARED_MODE))
 		return true;
 	if (!is_cluster && !is_empty(dir))
 		return fail(error, ERROR_INVALID,
@@ -110,8 +111,10 @@ bool premises_make_run_folder(const char *dir, GError **error)
 		remove_link(link);
 		if (symlink(run, link) < 0)
 			return fail_errno(error, "cannot create %s", link);
-		if (mkdir(run, S_IRWXU) == 0)
-			return true;
+		struct stat cluster;
+		if (stat(dir, &cluster) == 0 && mkdir(run, S_IRWXU) == 0)
+			return chmod(run, cluster.st_mode & FOLDER_SHARED_MODE) == 0 ||
+			       fail_errno(error, "cannot set the mode of %s", run);
 		int cause = errno;
 		unlink(link);
 		errno = cause;

@@ -1,0 +1,19 @@
+/* Opening a shared cluster's folders to its users. They may pass through to the sockets, and can
+ * list nothing; every file but the one with the cluster's name stays its owner's. */
+#pragma once
+
+#include "config/config.h"
+
+/* Where commands look before they turn to the user's own cluster. */
+#define SYSTEM_FOLDER "/var/lib/slipway"
+
+bool opening_has_system_cluster(void);
+
+/* Gives the folders the modes that the config calls for. Refuses to share one that a user could
+ * swap for another. */
+bool opening_apply(const char *dir, const config *settings, GError **error);
+/* The same for a joined host, which then keeps the config that its controller has offered. */
+bool opening_keep_offered(const char *dir, const char *offered, GError **error);
+
+/* The name of a shared cluster whose config the caller cannot read, or NULL. */
+char *opening_read_name(const char *dir);

@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# One user can neither steer another's job nor read what is in it.
+# shellcheck disable=SC2016,SC2154
+load helper
+load shared
+
+@test "another user's commands are refused with the cause, and the job goes on" {
+	start_job alice
+	for command in 'scancel -v' 'scancel -v -s USR1' 'scontrol '{hold,release,requeue,'write batch_script'}; do
+		read -ra words <<<"$command"
+		run as bob "${words[@]}" "$id"
+		contains "$output" 'Access/permission denied'
+	done
+	refused bob 'belongs to another user' scontrol update JobId="$id" Comment=mine
+	refused bob 'belongs to another user' scontrol notify "$id" hello
+	refused bob 'belongs to another user' sattach "$id.0"
+	refused bob 'belongs to another user' srun --jobid "$id" --overlap true
+	refused bob 'belongs to another user' sbcast -j "$id" out copy
+	refused root 'belongs to another user' sattach "$id.0"
+	touch go
+	await_state "$id" COMPLETED
+	equal "$(xargs <out)" 'ready over'
+
+	refused bob 'belongs to another user' scontrol requeue "$id"
+	as alice scontrol requeuehold "$id"
+}
+
+@test "listings show another's job, and nothing of its script, arguments or environment" {
+	as alice env TOKEN=hunter2 sbatch -Q -H -J visible -o log --wrap 'echo hunter2'
+	printf '#!/bin/sh\necho hunter2\n' >job.sh
+	as alice sbatch -Q -H --export=TOKEN=hunter2 job.sh hunter2
+	listings() {
+		as "$1" sh -c 'scontrol show job; squeue --json; squeue -o %all; sacct -a --json; sacct -aP -o ALL'
+	}
+	contains "$(listings alice)" hunter2
+	contains "$(listings root)" hunter2
+	run -0 listings bob
+	for part in JobName=visible "StdOut=$PWD/log" "Command=$PWD/job.sh"; do
+		contains "$output" "$part"
+	done
+	[[ $output != *hunter2* ]]
+}
+
+@test "a user can open none of the cluster's files but its name, and none of another's step" {
+	slipway down
+	shared_up --listen 127.0.0.1 --set 'AccountingDatabase=host=/nowhere password=hunter2'
+	as root slipway invite spare >/dev/null
+	start_job alice
+	find "$SLIPWAY_DIR" "$SLIPWAY_DIR/run/" ! -type l >"$TOP/paths"
+	run -0 as bob sh -c 'while read -r path; do [ ! -r "$path" ] && [ ! -w "$path" ] || echo "${path##*/}"; done' <"$TOP/paths"
+	equal "$(sort -u <<<"$output" | xargs)" 'agent controller name topology.xml'
+	run -0 as bob scontrol show config
+	[[ $output != *hunter2* ]]
+}
+
+@test "a user can lower a time limit or a priority, and raise neither" {
+	id=$(as alice sbatch --parsable -b now+1day -t 10 --wrap true)
+	for change in TimeLimit={11,+1,UNLIMITED} Priority=4294967000 Nice=-1 AdminComment=fine; do
+		refused alice 'only an administrator' scontrol update JobId="$id" "$change"
+	done
+	as root scontrol update JobId="$id" TimeLimit=20 Priority=100
+	as alice scontrol update JobId="$id" TimeLimit=15 Priority=50
+	equal "$(squeue -h -o %l)" 15:00
+	refused alice 'only an administrator' scontrol suspend "$id"
+	refused alice 'only an administrator' scontrol update NodeName=n1 State=DRAIN Reason=mine
+	refused alice 'only an administrator' scontrol reconfigure
+}
+
+@test "an administrator's hold is not the user's to lift" {
+	id=$(as alice sbatch --parsable -b now+1day --wrap true)
+	as alice scontrol hold "$id"
+	equal "$(squeue -h -o %r)" JobHeldUser
+	scontrol hold "$id"
+	for command in release uhold hold; do
+		refused alice 'held by an administrator' scontrol "$command" "$id"
+	done
+	refused alice 'held by an administrator' scontrol update JobId="$id" Priority=0
+	equal "$(squeue -h -o %r)" JobHeldAdmin
+	scontrol uhold "$id"
+	as alice scontrol release "$id"
+	equal "$(squeue -h -o %r)" BeginTime
+}
+
+# dial USER: asks n1's agent for step 0 of job $id, with no word to the controller.
+dial() {
+	as "$1" perl -MIO::Socket::UNIX -e '$agent = IO::Socket::UNIX->new(shift) or die $!;
+		print $agent pack("a2nNNN", "SD", 1, shift, 0, 0); print <$agent>' "$SLIPWAY_DIR/run/node-n1/agent" "$id"
+}
+
+@test "an agent passes a dial only from the step's user, also after a restart" {
+	start_job alice -w n1
+	equal "$(dial bob)" ''
+	kill_daemon n1
+	as root slipway up
+	equal "$(dial bob)$(dial root)" ''
+	equal "$(grep -o 'refused a dial from uid [0-9]*' "$SLIPWAY_DIR/log/node-n1.log" | cut -d' ' -f6 | xargs)" '61002 61002 0'
+	as alice sattach "$id.0" >seen 3>&- &
+	await grep -q ready seen
+	touch go
+	wait $!
+}

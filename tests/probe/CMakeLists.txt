@@ -1,0 +1,2 @@
+add_executable(ask_all ask_all.c)
+target_link_libraries(ask_all slipway_wire slipway_config)
