@@ -9,6 +9,9 @@
 #   make test-clients
 #                   submitit, dask-jobqueue, Snakemake, Parsl and batchtools; needs micromamba
 #   make test-guest containment by cgroups, in a qemu guest
+#   make bench-meter
+#                   what the energy meter costs, idle and for each job
+#   make check-nvml the meter against nvidia-smi, on a host with NVIDIA GPUs
 #   make lint       clang-format, include directions, shellcheck and clang-tidy
 #   make sanitize   the tests again, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz       each parser under libFuzzer, for RUNS inputs from SEED
@@ -70,6 +73,13 @@ test-guest:
 	@scripts/packages install build guest
 	$(call build,$(BUILD))
 	tests/guest/boot $(BUILD)
+.PHONY: bench-meter check-nvml
+bench-meter: all
+	@scripts/packages install test
+	bench/meter $(BUILD)
+
+check-nvml: all
+	tests/hardware/nvml $(BUILD)
 
 lint: test-build
 	@scripts/packages install lint

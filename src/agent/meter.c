@@ -195,7 +195,7 @@ static void ask_for_pages(const agent *self)
 	send_order(self, &order);
 }
 
-static void on_linked(agent *self)
+static void say_hello(const agent *self)
 {
 	MeterHello hello = METER_HELLO__INIT;
 	hello.node = self->node->name;
@@ -204,6 +204,11 @@ static void on_linked(agent *self)
 	order.what_case = METER_ORDER__WHAT_HELLO;
 	order.hello = &hello;
 	send_order(self, &order);
+}
+
+static void on_linked(agent *self)
+{
+	say_hello(self);
 	self->meter->resends = 0;
 	ask_for_pages(self);
 	for (const GList *link = self->meter->orders.head; link; link = link->next)
@@ -269,6 +274,7 @@ static uint64_t flush(const agent *self)
 void meter_reconfigured(agent *self)
 {
 	meter_line_review(self->meter->line);
+	say_hello(self);
 	flush(self);
 }
 

@@ -178,6 +178,8 @@ void book_mark(Book *book, const MeterMark *mark)
 void book_pause(Book *book)
 {
 	book->read_us = 0;
+	while (book->n_nodes)
+		book_release(book->nodes[--book->n_nodes]);
 	for (size_t i = 0; i < book->n_devices; i++)
 		book->devices[i]->has_last_value = false;
 }

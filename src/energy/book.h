@@ -47,7 +47,8 @@ typedef struct {
 
 /* Divides what has been used since the reading before. Steps' cpu_us must be up to date. */
 void book_take(Book *book, const host_reading *reading, const energy_config *settings);
-/* The time until the next reading is not to be metered. */
+/* For a book with no jobs. The time until the next reading is not to be metered, and the nodes may
+ * be others by then. */
 void book_pause(Book *book);
 
 /* Of all devices together. False if none is known. */

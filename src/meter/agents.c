@@ -193,7 +193,8 @@ static void end_absent_jobs(const agent_link *agent, const MeterRoster *roster)
 static void take_order(agent_link *agent, MeterOrder *order)
 {
 	meter *self = agent->meter;
-	if (order->what_case == METER_ORDER__WHAT_HELLO && !agent->node) {
+	if (order->what_case == METER_ORDER__WHAT_HELLO) {
+		g_free(agent->node);
 		agent->node = g_strdup(order->hello->node);
 		book_node(self->book, agent->node)->virtual_cpus = order->hello->virtual_cpus;
 	}

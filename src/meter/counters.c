@@ -11,6 +11,10 @@
 #include "base/limits.h"
 #include "base/log.h"
 
+#define PATIENCE_S 3
+#define SHORTEST_BAN_S 10
+#define LONGEST_BAN_S 3600
+
 struct meter_counters {
 	const energy_config *settings;
 	char *claims;
@@ -75,15 +79,20 @@ void counters_free(meter_counters *self)
 	g_free(self);
 }
 
-static bool hangs_often(const energy_source *source)
+/* From its second hang in a row on, for twice as long with each. */
+static bool is_banned(const energy_source *source)
 {
 	struct stat status;
-	if (!hangs_path || stat(hangs_path, &status) < 0 ||
-	    clock_now_us() - status.st_mtime * SECOND_US > COUNTERS_BAN_US)
+	g_autoptr(GString) hangs = hangs_path ? file_read(hangs_path, MIB, NULL) : NULL;
+	if (!hangs || stat(hangs_path, &status) < 0)
 		return false;
-	g_autoptr(GString) hangs = file_read(hangs_path, MIB, NULL);
-	g_autofree char *twice = g_strdup_printf("%s\n%s\n", source->name, source->name);
-	return hangs && g_str_has_suffix(hangs->str, twice);
+	g_autofree char *line = g_strconcat(source->name, "\n", NULL);
+	int64_t ban_s = 0;
+	for (unsigned count = 1; g_str_has_suffix(hangs->str, line); count++) {
+		g_string_truncate(hangs, hangs->len - strlen(line));
+		ban_s = count < 2 ? 0 : CLAMP(2 * ban_s, SHORTEST_BAN_S, LONGEST_BAN_S);
+	}
+	return ban_s && clock_now_us() / SECOND_US - status.st_mtime < ban_s;
 }
 
 static bool has_counted_others(const Book *book, const energy_source *source)
@@ -131,7 +140,7 @@ static energy_inventory *ask_sources(meter_counters *self, const Book *book)
 	self->has_ban = false;
 	for (const energy_source *const *each = energy_sources; *each; each++) {
 		const energy_source *source = *each;
-		if (hangs_often(source) &&
+		if (is_banned(source) &&
 		    (found->devices->len || has_counted_others(book, source))) {
 			energy_inventory_complain(found, "%s does not answer, and is left out",
 						  source->name);
@@ -139,7 +148,7 @@ static energy_inventory *ask_sources(meter_counters *self, const Book *book)
 			continue;
 		}
 		busy_source = source->name;
-		alarm(MAX(source->start_s, COUNTERS_PATIENCE_S));
+		alarm(MAX(source->start_s, PATIENCE_S));
 		source->find(found, self->settings);
 		alarm(0);
 	}
@@ -151,7 +160,7 @@ uint64_t counters_search_ms(void)
 {
 	uint64_t seconds = 0;
 	for (const energy_source *const *each = energy_sources; *each; each++)
-		seconds += MAX((*each)->start_s, COUNTERS_PATIENCE_S);
+		seconds += MAX((*each)->start_s, PATIENCE_S);
 	return seconds * 1000;
 }
 
@@ -217,7 +226,7 @@ static void read_device(meter_counters *self, guint index)
 const device_reading *counters_read(meter_counters *self)
 {
 	bool is_first = self->inventory->devices->len && !self->readings[0].device;
-	alarm(COUNTERS_PATIENCE_S);
+	alarm(PATIENCE_S);
 	for (guint i = 0; i < self->inventory->devices->len; i++)
 		read_device(self, i);
 	alarm(0);

@@ -5,9 +5,6 @@
 
 #include "energy/book.h"
 
-#define COUNTERS_PATIENCE_S 3
-#define COUNTERS_BAN_US (600 * SECOND_US)
-
 typedef struct meter_counters meter_counters;
 
 /* `home` is where hangs are noted. Meters with the same `claims` folder never count the same

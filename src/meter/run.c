@@ -212,7 +212,9 @@ static void on_stop_signal(void *context, int number)
 static void finish(meter *self)
 {
 	self->page_wanted = true;
-	if (read_and_save(self) && !self->book->n_jobs) {
+	bool closed = read_and_save(self);
+	self->door->saved(self);
+	if (closed && !self->book->n_jobs) {
 		book_pause(self->book);
 		save(self);
 	}

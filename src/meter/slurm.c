@@ -110,7 +110,6 @@ static bool open_door(meter *self, GError **error)
 
 static void close_door(meter *self)
 {
-	on_saved(self);
 	loop_watch_free(((hooks *)self->door_state)->watch);
 }
 

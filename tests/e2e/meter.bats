@@ -202,6 +202,17 @@ near() {
 	await is_gone "$pid"
 }
 
+@test "a cluster that comes up with fewer nodes has its host between those" {
+	plant_package sys
+	metered_up --nodes 3
+	slipway down
+	metered_up --nodes 1
+	start_job --exclusive
+	set_counter sys 30
+	finish_job
+	equal "$(joules "$job")" 30
+}
+
 @test "with no source jobs run and have no figure, until one appears" {
 	cluster_up --nodes 1 --set "EnergySysfsRoot=$PWD/sys" --set NvmlLibrary=
 	srun true
