@@ -16,7 +16,8 @@
 #define LAST_CALL_MS 100
 #define START_MS 45000
 #define LONGEST_PAUSE_MS 5000
-#define FAILURES_TO_TELL 2
+/* A meter that is dying may take one more dial with it. */
+#define FAILURES_TO_TELL 3
 
 struct meter_line {
 	agent *agent;

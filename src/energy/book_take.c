@@ -60,10 +60,10 @@ static void rank(const host_reading *reading, device_turn *device)
 }
 
 /* How long before the reading a mark takes effect. */
-static uint64_t lag_us(const book_turn *turn, int64_t time_us, bool exactly)
+static uint64_t lag_us(const book_turn *turn, int64_t time_us)
 {
 	int64_t age_us = turn->reading->now_us - time_us;
-	return age_us <= 0 || (age_us < BOOK_FRESH_MARK_US && !exactly) ? 0 : (uint64_t)age_us;
+	return age_us < BOOK_FRESH_MARK_US ? 0 : (uint64_t)age_us;
 }
 
 static void advance(const book_turn *turn, BookSpan *span)
@@ -71,10 +71,11 @@ static void advance(const book_turn *turn, BookSpan *span)
 	span->overlap_us = 0;
 	if (span->settled)
 		return;
-	/* What began and ended between two readings has only its marks to go by. */
-	bool exactly = !span->sampled && span->has_end_us;
-	uint64_t from_us = span->sampled ? turn->span_us : lag_us(turn, span->start_us, exactly);
-	uint64_t to_us = span->has_end_us ? lag_us(turn, span->end_us, exactly) : 0;
+	uint64_t from_us = span->sampled ? turn->span_us : lag_us(turn, span->start_us);
+	uint64_t to_us = span->has_end_us ? lag_us(turn, span->end_us) : 0;
+	/* What began and ended between two readings has only its marks to tell its length. */
+	if (!span->sampled && span->has_end_us && !from_us)
+		from_us = MIN((uint64_t)(span->end_us - span->start_us), turn->span_us);
 	span->overlap_us = MIN(from_us, turn->span_us) - MIN(MIN(to_us, from_us), turn->span_us);
 	span->span_us += from_us - MIN(to_us, from_us);
 	span->unread_us += span->overlap_us;

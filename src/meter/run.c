@@ -11,6 +11,7 @@
 #include "meter/internal.h"
 
 #define PAGE_US (60 * SECOND_US)
+#define CLOCK_SLACK_US 10000
 #define SEARCH_US (60 * SECOND_US)
 
 static int64_t read_clock_us(clockid_t clock)
@@ -78,6 +79,10 @@ static void take_reading(meter *self)
 	reading.devices = counters_read(self->counters);
 	reading.now_us = clock_now_us();
 	reading.awake_us = read_clock_us(CLOCK_MONOTONIC);
+	/* Unless the clock was set, a page's span is exactly the time that its readings cover. */
+	int64_t steady_us = self->book->read_us + reading.awake_us - self->book->awake_us;
+	if (ABS(steady_us - reading.now_us) < CLOCK_SLACK_US)
+		reading.now_us = steady_us;
 	reading.slept_us = read_clock_us(CLOCK_BOOTTIME) - reading.awake_us;
 	/* On a large host CPU time is the dearest part of a reading. */
 	bool wants_cpu_time = self->book->n_jobs || self->options->settings.cpu_watts > 0;

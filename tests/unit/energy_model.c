@@ -148,6 +148,19 @@ static void marks_that_come_late_count_from_their_own_time(void **state)
 	assert_int_equal(page->jobs[0]->span_us, 2 * SECOND_US);
 }
 
+static void a_job_between_two_readings_is_covered(void **state)
+{
+	rig *self = one_socket(state, 0);
+	mark_on(self, "n1", 1, NO_STEP, whole_node(self));
+	self->now_us += 2000;
+	mark_on(self, "n1", 1, NO_STEP, NULL);
+	add(ZONE("0"), JOULE);
+	pass(self, 0.006);
+	const EnergyJob *job = close_page(self)->jobs[0];
+	assert_int_equal(job_uj(job), JOULE / 4);
+	assert_int_equal(job->covered_us, job->span_us);
+}
+
 static GRand *seeded(void)
 {
 	const char *given = getenv("SEED");
@@ -261,6 +274,7 @@ int main(void)
 		RIG_TEST(a_script_pays_for_what_its_steps_do_not_hold),
 		RIG_TEST(virtual_nodes_have_their_host_between_them),
 		RIG_TEST(marks_that_come_late_count_from_their_own_time),
+		RIG_TEST(a_job_between_two_readings_is_covered),
 		cmocka_unit_test(a_division_is_exact_whatever_the_order),
 		RIG_TEST(a_random_history_conserves_energy),
 	};
