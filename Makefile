@@ -73,6 +73,7 @@ test-guest:
 	@scripts/packages install build guest
 	$(call build,$(BUILD))
 	tests/guest/boot $(BUILD)
+
 .PHONY: bench-meter check-nvml
 bench-meter: all
 	@scripts/packages install test
