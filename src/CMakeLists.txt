@@ -33,7 +33,8 @@ target_link_libraries(slipwayd slipway_controller slipway_agent slipway_meter sl
 # Slurm's names are links in a folder of their own, so that they never hide a site's Slurm.
 set(links ${PROJECT_BINARY_DIR}/libexec/slipway/bin)
 file(MAKE_DIRECTORY ${links})
-foreach(name sacct salloc sattach sbatch sbcast scancel scontrol seff sinfo squeue srun sstat)
+foreach(name sacctmgr sdiag sprio sshare
+		sacct salloc sattach sbatch sbcast scancel scontrol seff sinfo squeue srun sstat)
 	file(CREATE_LINK ../../../bin/slipway ${links}/${name} SYMBOLIC)
 endforeach()
 # With this one beside them, that folder is all that PATH needs.

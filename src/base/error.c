@@ -37,6 +37,7 @@ static const char *const slurm_texts[] = {
 	[ERROR_JOB_NOT_SUSPENDED] = "Job is not suspended",
 	[ERROR_JOB_NOT_RUNNING] = "Job is not running",
 	[ERROR_ACCOUNT] = "Invalid account or account/partition combination specified",
+	[ERROR_TIME_MIN] = "Invalid time-min specification (exceeds job's time or other limits)",
 	[ERROR_QOS] = "Invalid qos specification",
 	[ERROR_POLICY] =
 		("Job violates accounting/QOS policy (job submit limit, user's size and/or "

@@ -46,6 +46,7 @@ typedef enum {
 	ERROR_ACCOUNT = 40,
 	ERROR_QOS = 41,
 	ERROR_POLICY = 42,
+	ERROR_TIME_MIN = 43,
 } error_code;
 
 GQuark error_quark(void);

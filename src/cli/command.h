@@ -14,6 +14,8 @@ int backup_main(int argc, char **argv);
 int check_config_main(int argc, char **argv);
 int energy_main(int argc, char **argv);
 int accounting_main(int argc, char **argv);
+int why_main(int argc, char **argv);
+int simulate_main(int argc, char **argv);
 int mpi_check_main(int argc, char **argv);
 
 int sbatch_main(int argc, char **argv);
@@ -28,3 +30,7 @@ int sacct_main(int argc, char **argv);
 int sstat_main(int argc, char **argv);
 int seff_main(int argc, char **argv);
 int scontrol_main(int argc, char **argv);
+int sacctmgr_main(int argc, char **argv);
+int sshare_main(int argc, char **argv);
+int sprio_main(int argc, char **argv);
+int sdiag_main(int argc, char **argv);

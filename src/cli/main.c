@@ -29,6 +29,8 @@ static const command commands[] = {
 	  "read a slurm.conf, and list its keys that have no effect" },
 	{ "energy", energy_main, false, "show the energy of jobs, or of the whole cluster" },
 	{ "accounting", accounting_main, false, "show how the export to PostgreSQL stands" },
+	{ "why", why_main, false, "say what a job waits for, or why it ended" },
+	{ "simulate", simulate_main, false, "replay a trace of jobs through the scheduler" },
 	{ "mpi-check", mpi_check_main, false, "measure the latency of MPI wire-up between nodes" },
 	{ "sbatch", sbatch_main, true, "submit a batch script" },
 	{ "srun", srun_main, true, "run parallel tasks" },
@@ -42,6 +44,10 @@ static const command commands[] = {
 	{ "sstat", sstat_main, true, "show what running steps have used so far" },
 	{ "seff", seff_main, true, "show how well jobs have used their CPUs and memory" },
 	{ "scontrol", scontrol_main, true, "show and change jobs and nodes" },
+	{ "sacctmgr", sacctmgr_main, true, "show and change accounts, users and QOS" },
+	{ "sshare", sshare_main, true, "list shares and usage" },
+	{ "sprio", sprio_main, true, "list the priorities of waiting jobs" },
+	{ "sdiag", sdiag_main, true, "show the scheduler's counts and timings" },
 };
 
 static const command *find_command(const char *name)

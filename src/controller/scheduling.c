@@ -1,43 +1,180 @@
+/* The scheduler's settings, its part of jobs' records, and questions to it. */
 #include "controller/scheduling.h"
+
+#include "base/clock.h"
+#include "core/accounts.h"
+#include "core/scheduler.h"
+
+#define PAGE_JOBS 20000
+
+static backfill_order choose_order(const scheduling_config *chosen, const policy_settings *made)
+{
+	if (!chosen->backfills)
+		return BACKFILL_NONE;
+	/* A site that ranks its jobs by more than age wants that to hold in backfill too. */
+	bool ranks = false;
+	for (priority_factor factor = 0; factor < FACTOR_COUNT; factor++)
+		ranks |= factor != FACTOR_AGE && made->weights[factor];
+	bool by_priority = chosen->backfill_order == BACKFILL_ORDER_AUTO
+				   ? ranks
+				   : chosen->backfill_order == BACKFILL_ORDER_PRIORITY;
+	return by_priority ? BACKFILL_PRIORITY : BACKFILL_SHORTEST;
+}
+
+static void configure_partition(partition *target, const partition_config *source)
+{
+	const partition_terms *terms = &source->terms;
+	target->policy =
+		(partition_policy){ terms->tier,          terms->job_factor, terms->allow_accounts,
+				    terms->deny_accounts, terms->allow_qos,  terms->deny_qos };
+	target->default_memory_per_cpu_mb = source->default_memory_per_cpu_mb;
+	target->default_memory_per_node_mb = source->default_memory_per_node_mb;
+}
 
 void scheduling_configure(core *state, const config *settings)
 {
-}
-
-bool scheduling_load(core *state, store *source, GError **error)
-{
-	return true;
-}
-
-void scheduling_collect(controller *self)
-{
+	const scheduling_config *chosen = &settings->scheduling;
+	policy_settings made = { .half_life_s = MAX(chosen->half_life_s, 0),
+				 .max_age_s = MAX(chosen->max_age_s, 1),
+				 .favor_small = chosen->favor_small,
+				 .depth = chosen->backfill_depth,
+				 .enforce_associations = chosen->enforce_associations,
+				 .enforce_qos = chosen->enforce_qos,
+				 .stopwatch_us = g_get_monotonic_time };
+	if (chosen->multifactor) {
+		made.weights[FACTOR_AGE] = chosen->age_weight;
+		made.weights[FACTOR_FAIR_SHARE] = chosen->fair_share_weight;
+		made.weights[FACTOR_SIZE] = chosen->size_weight;
+		made.weights[FACTOR_PARTITION] = chosen->partition_weight;
+		made.weights[FACTOR_QOS] = chosen->qos_weight;
+	}
+	made.backfill = choose_order(chosen, &made);
+	for (guint i = 0; i < settings->partitions->len; i++)
+		configure_partition(scheduler_all_partitions(state)->pdata[i],
+				    settings->partitions->pdata[i]);
+	g_autofree uint32_t *weights = g_new(uint32_t, settings->nodes->len);
+	for (guint i = 0; i < settings->nodes->len; i++)
+		weights[i] = ((const node_config *)settings->nodes->pdata[i])->weight;
+	scheduler_configure(state, &made, weights);
 }
 
 void scheduling_describe_job(core *state, const job *source, JobRecord *record, arena *pool)
 {
+	const charge *payer = source->policy.charge;
 	record->priority = policy_priority(state, source);
-	if (!record->spec->account)
-		record->spec->account = record->spec->user_name;
-	if (!record->spec->qos)
-		record->spec->qos = "normal";
+	if (!record->spec->account || !*record->spec->account)
+		record->spec->account = payer->member->parent->name;
+	if (!record->spec->qos || !*record->spec->qos)
+		record->spec->qos = payer->qos->name;
+	if (!job_has_started(source) && scheduler_partitions(source))
+		record->partition = arena_strdup(pool, scheduler_partitions(source));
 }
 
 void scheduling_restore_job(job *made, const JobRecord *record)
 {
+	made->policy.default_limit_s = record->spec->time_limit_s ? 0 : record->time_limit_s;
 }
 
 void scheduling_refresh_job(core *state, const job *live, const JobQuery *query, JobRecord *record,
 			    arena *pool)
 {
 	record->reason = policy_reason(state, live);
+	record->priority = policy_priority(state, live);
+	bool may_start = live->leader->policy.ticket || record->reason == REASON_BEGIN_TIME;
+	const planned_start *planned =
+		query->with_plan && may_start ? scheduler_plan(state, live) : NULL;
+	if (!planned)
+		return;
+	message_set(record, planned_start_us, planned->start_us);
+	record->planned_nodelist = arena_strdup(pool, planned->nodelist);
+}
+
+static int by_id(const void *a, const void *b)
+{
+	uint32_t left = (*(const job *const *)a)->id;
+	uint32_t right = (*(const job *const *)b)->id;
+	return (left > right) - (left < right);
+}
+
+static void add_priorities(core *state, const job *leader, GPtrArray *records, arena *pool)
+{
+	g_autoptr(GArray) all = scheduler_priorities(state, leader);
+	for (guint i = 0; i < all->len; i++) {
+		const priority_parts *parts = &g_array_index(all, priority_parts, i);
+		PriorityRecord *record = message_new(pool, priority_record);
+		record->job = leader->id;
+		record->uid = leader->uid;
+		record->user = leader->policy.charge->user->name;
+		record->partition = parts->partition->name;
+		record->priority = parts->priority;
+		record->nice = leader->nice;
+		record->n_factors = FACTOR_COUNT;
+		record->factors = arena_copy(pool, parts->factors, sizeof(parts->factors));
+		g_ptr_array_add(records, record);
+	}
+}
+
+static void report_priorities(core *state, const SchedulerQuery *query, SchedulerReport *report,
+			      arena *pool)
+{
+	g_autoptr(GPtrArray) leaders =
+		query->n_jobs ? g_ptr_array_new() : scheduler_queued_jobs(state);
+	for (size_t i = 0; i < query->n_jobs; i++) {
+		job *found = core_find_job(state, query->jobs[i], NULL);
+		if (found && found->leader->policy.ticket)
+			g_ptr_array_add(leaders, found->leader);
+	}
+	g_ptr_array_sort(leaders, by_id);
+	g_autoptr(GPtrArray) records = g_ptr_array_new();
+	uint32_t last = query->after_job;
+	for (guint i = 0; i < leaders->len && !report->more; i++) {
+		const job *each = leaders->pdata[i];
+		if (each->id > last)
+			add_priorities(state, each, records, pool);
+		last = MAX(last, each->id);
+		message_set(report, more, records->len >= PAGE_JOBS);
+	}
+	report->n_priorities = records->len;
+	report->priorities = arena_adopt(pool, g_ptr_array_steal(records, NULL));
+	report->n_weights = FACTOR_COUNT;
+	report->weights = (uint32_t *)scheduler_settings(state)->weights;
+}
+
+static SchedulerStatistics *report_statistics(core *state, bool reset, arena *pool)
+{
+	scheduler_statistics *stats = scheduler_stats(state);
+	SchedulerStatistics *made = message_new(pool, scheduler_statistics);
+	*made = (SchedulerStatistics){
+		made->base,          stats->since_us,        stats->submitted,
+		stats->started,      stats->completed,       stats->cancelled,
+		stats->failed,       stats->backfilled,      stats->backfilled_parts,
+		stats->pending,      stats->running,         stats->queued,
+		stats->passes,       stats->examined,        stats->last_examined,
+		stats->last_pass_us, stats->longest_pass_us, stats->all_passes_us,
+	};
+	if (reset)
+		*stats = (scheduler_statistics){ clock_now_us() };
+	return made;
 }
 
 bool scheduling_query(peer *from, Message *request, GError **error)
 {
-	return fail(error, ERROR_DISABLED, "there are no accounts yet");
-}
-
-bool scheduling_change_accounts(peer *from, Message *request, GError **error)
-{
-	return fail(error, ERROR_DISABLED, "there are no accounts yet");
+	const SchedulerQuery *query = request->scheduler_query;
+	core *state = from->controller->core;
+	g_autoptr(arena) pool = arena_new();
+	SchedulerReport report = SCHEDULER_REPORT__INIT;
+	report.cluster = from->controller->config->cluster_name;
+	if (query->topic == SCHEDULER_QUERY__TOPIC__ACCOUNTS) {
+		scheduling_report_accounts(state, &report, pool);
+	} else if (query->topic == SCHEDULER_QUERY__TOPIC__PRIORITIES) {
+		report_priorities(state, query, &report, pool);
+	} else if (query->topic == SCHEDULER_QUERY__TOPIC__STATISTICS) {
+		report.statistics = report_statistics(state, query->reset, pool);
+	} else {
+		job *target = query->n_jobs ? core_find_job(state, query->jobs[0], NULL) : NULL;
+		if (target && target->state == JOB_PENDING && target->reason == REASON_PRIORITY)
+			report.explanation = arena_adopt(pool, scheduler_explain(state, target));
+	}
+	turn_reply(from, MESSAGE(SCHEDULER_REPORT, scheduler_report, &report));
+	return true;
 }

@@ -3,7 +3,7 @@
 
 #include "controller/internal.h"
 
-/* Gives a core that has its nodes and partitions the config's policy. May be repeated. */
+/* Gives a core that has its nodes and partitions the config's policy. */
 void scheduling_configure(core *state, const config *settings);
 /* Before the jobs are loaded. */
 bool scheduling_load(core *state, store *source, GError **error);
@@ -18,4 +18,5 @@ void scheduling_restore_job(job *made, const JobRecord *record);
 void scheduling_refresh_job(core *state, const job *live, const JobQuery *query, JobRecord *record,
 			    arena *pool);
 
+void scheduling_report_accounts(core *state, SchedulerReport *report, arena *pool);
 request_handler scheduling_query, scheduling_change_accounts;

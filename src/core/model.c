@@ -94,7 +94,6 @@ job *job_copy_pending(const job *source)
 	made->held_by_admin = source->held_by_admin;
 	made->mail_sent = source->mail_sent;
 	made->reason = source->reason;
-	made->policy.aging_since_us = source->policy.aging_since_us;
 	return made;
 }
 

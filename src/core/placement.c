@@ -1,6 +1,9 @@
 #include "core/placement.h"
 
 #include "core/fit.h"
+#include "core/nodes.h"
+#include "core/policy_state.h"
+#include "core/site.h"
 
 static const node_size *size_of(const core *self, uint32_t index)
 {
@@ -45,8 +48,27 @@ static claim make_claim(const shape *asked, const node_size *size, const room *f
 	return made;
 }
 
+/* A word at a time, since a trace is replayed on one node that has all of its processors. */
+static bitset pick_lowest(const node *where, uint32_t count)
+{
+	bitset picked = { 0 };
+	bitset_add(&picked, where->size.cpus - 1);
+	for (uint32_t i = 0; i < picked.word_count; i++) {
+		uint64_t free = count ? ~nodes_word(&where->used_cpus, i) : 0;
+		uint64_t rest = count >= 64 ? 0 : free;
+		for (uint32_t k = 0; k < count && rest; k++)
+			rest &= rest - 1;
+		picked.words[i] = free & ~rest;
+		count -= (uint32_t)__builtin_popcountll(picked.words[i]);
+	}
+	return picked;
+}
+
 resources placement_hold(const job *target, const node *where, const claim *granted)
 {
+	if (where->size.sockets == 1 && where->size.threads_per_core == 1)
+		return (resources){ pick_lowest(where, granted->cpus), granted->gpus,
+				    granted->memory_mb };
 	return (resources){ fit_pick_cpus(&target->shape, &where->size, granted, NULL,
 					  &where->used_cpus),
 			    granted->gpus, granted->memory_mb };
@@ -58,10 +80,15 @@ claim placement_claim_of(const job_share *share)
 			share->held.gpus, share->held.memory_mb };
 }
 
-static layout_goal goal_of(const shape *asked, uint32_t required)
+static layout_goal goal_of(const job *target, uint32_t required)
 {
-	layout_goal goal = fit_goal(asked, asked->max_nodes ? asked->max_nodes : UINT32_MAX);
-	goal.least = MAX(MAX(MIN(asked->min_nodes, goal.most), required), 1);
+	const shape *asked = &target->shape;
+	const partition *where = target->partition;
+	uint32_t most = asked->max_nodes ? asked->max_nodes : UINT32_MAX;
+	layout_goal goal = fit_goal(asked, most);
+	goal.least = MAX(MAX(MIN(asked->min_nodes, goal.most), required), MAX(where->min_nodes, 1));
+	if (where->max_nodes)
+		goal.most = MIN(goal.most, where->max_nodes);
 	goal.wanted = asked->max_nodes || (asked->spread && asked->tasks) ? goal.most : goal.least;
 	return goal;
 }
@@ -70,7 +97,7 @@ typedef struct {
 	const core *core;
 	const job *job;
 	const room *rooms;
-	const bitset *barred;
+	const bitset *pool, *barred;
 	GArray *nodes; /* layout_node */
 	layout_sum sum;
 	bitset listed;
@@ -100,7 +127,7 @@ static bool add_required(search *state)
 		if (bitset_has(&state->listed, index))
 			continue;
 		layout_node offer = offer_at(state, index);
-		if (!offer.capacity)
+		if (!offer.capacity || !bitset_has(state->pool, index))
 			return false;
 		bitset_add(&state->listed, index);
 		add_node(state, &offer);
@@ -108,24 +135,35 @@ static bool add_required(search *state)
 	return true;
 }
 
-static const bitset *pool_of(const job *target)
+/* The nodes that a count in the constraint asks for are chosen first, and then count as named. */
+static bool add_quota(search *state, const node_group *quota)
 {
-	return target->eligible ? target->eligible : &target->partition->nodes;
+	uint32_t count = 0;
+	for (int at = -1; (at = bitset_next(&state->listed, at + 1)) >= 0;)
+		count += bitset_has(&quota->nodes, (uint32_t)at);
+	for (int at = -1; count < quota->count &&
+			  (at = nodes_next(&quota->nodes, &state->listed, at + 1)) >= 0;) {
+		layout_node offer = offer_at(state, (uint32_t)at);
+		if (!offer.capacity || !bitset_has(state->pool, offer.index))
+			continue;
+		bitset_add(&state->listed, offer.index);
+		add_node(state, &offer);
+		count++;
+	}
+	return count >= quota->count;
 }
 
-/* Adds those of the job's nodes that are in `tier`, or with no tier all of them. Returns whether it
- * has enough. */
-static bool add_candidates(search *state, const layout_goal *goal, const bitset *tier)
+/* Adds those of the job's nodes that are in `among`. Returns whether it has enough. */
+static bool add_candidates(search *state, const layout_goal *goal, const bitset *among)
 {
-	const bitset *pool = pool_of(state->job);
 	/* A job that could run on one node is not split while a node has room for all of it. */
-	bool seeks_one = goal->wanted == 1 && !state->job->required;
+	bool seeks_one = goal->wanted == 1 && !state->listed.word_count;
 	if (!seeks_one && layout_satisfied(goal, &state->sum))
 		return true;
-	for (int at = -1; (at = bitset_next(tier ? tier : pool, at + 1)) >= 0;) {
+	for (int at = -1; (at = nodes_next(among, state->barred, at + 1)) >= 0;) {
 		layout_node offer = offer_at(state, (uint32_t)at);
 		if (!offer.capacity || bitset_has(&state->listed, offer.index) ||
-		    (tier && !bitset_has(pool, offer.index)))
+		    !bitset_has(state->pool, offer.index))
 			continue;
 		if (seeks_one && offer.capacity >= goal->tasks &&
 		    offer.gpu_capacity >= goal->gpus) {
@@ -149,7 +187,7 @@ static bool choose_row(search *state, const layout_goal *goal)
 		last = (uint32_t)at;
 	}
 	g_array_set_size(state->nodes, 0);
-	for (int at = -1; (at = bitset_next(pool_of(state->job), at + 1)) >= 0;) {
+	for (int at = -1; (at = bitset_next(state->pool, at + 1)) >= 0;) {
 		layout_node offer = offer_at(state, (uint32_t)at);
 		if (offer.capacity)
 			add_node(state, &offer);
@@ -160,10 +198,20 @@ static bool choose_row(search *state, const layout_goal *goal)
 static bool choose_nodes(search *state)
 {
 	uint32_t required = state->nodes->len;
-	layout_goal goal = goal_of(&state->job->shape, required);
+	layout_goal goal = goal_of(state->job, required);
+	if (goal.least > goal.most)
+		return false;
 	if (state->job->shape.contiguous)
 		return choose_row(state, &goal);
-	add_candidates(state, &goal, NULL);
+	const tiers *weights = &state->core->policy->tiers;
+	if (weights->count <= 1)
+		add_candidates(state, &goal, state->pool);
+	for (uint32_t i = 0; weights->count > 1 && i < weights->count; i++) {
+		/* Lighter nodes that will do are better than one heavier node. */
+		if (add_candidates(state, &goal, &weights->list[i].nodes) ||
+		    layout_satisfied(&goal, &state->sum))
+			break;
+	}
 	return layout_choose(state->nodes, required, &goal);
 }
 
@@ -208,14 +256,16 @@ static bool deal_tasks(const job *target, GArray *nodes)
 	return true;
 }
 
-GArray *placement_find_one(const core *self, const job *target, const room *rooms,
-			   const bitset *barred)
+static GArray *find_within(const core *self, const job *target, const room *rooms,
+			   const bitset *pool, const bitset *barred)
 {
-	if (!target->partition)
-		return NULL;
+	const GArray *quotas = target->policy.site ? target->policy.site->constraint.quotas : NULL;
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
-	search state = { self, target, rooms, barred, nodes };
-	bool found = add_required(&state) && choose_nodes(&state) && deal_tasks(target, nodes);
+	search state = { self, target, rooms, pool, barred, nodes };
+	bool found = add_required(&state);
+	for (guint i = 0; found && quotas && i < quotas->len; i++)
+		found = add_quota(&state, &g_array_index(quotas, node_group, i));
+	found = found && choose_nodes(&state) && deal_tasks(target, nodes);
 	bitset_clear(&state.listed);
 	if (!found)
 		return NULL;
@@ -225,6 +275,25 @@ GArray *placement_find_one(const core *self, const job *target, const room *room
 		claim made = make_claim(&target->shape, size_of(self, each->index),
 					&rooms[each->index], each);
 		g_array_append_val(claims, made);
+	}
+	return claims;
+}
+
+GArray *placement_find_one(const core *self, const job *target, const room *rooms,
+			   const bitset *barred)
+{
+	if (!target->partition)
+		return NULL;
+	const GArray *choices =
+		target->policy.site ? target->policy.site->constraint.choices : NULL;
+	if (!choices || !choices->len)
+		return find_within(self, target, rooms, job_pool(target), barred);
+	GArray *claims = NULL;
+	for (guint i = 0; !claims && i < choices->len; i++) {
+		g_auto(bitset) pool = { 0 };
+		bitset_add_all(&pool, job_pool(target));
+		nodes_intersect(&pool, &g_array_index(choices, node_group, i).nodes);
+		claims = find_within(self, target, rooms, &pool, barred);
 	}
 	return claims;
 }
@@ -307,19 +376,57 @@ GPtrArray *placement_find(const core *self, const job *leader, const room *rooms
 	return fits ? g_steal_pointer(&found) : NULL;
 }
 
-bool placement_reserve(const core *self, const job *leader, bitset *barred)
+void placement_reach(const core *self, const job *leader, bitset *reach)
 {
 	const room *empty = (const room *)self->capacities->data;
 	g_autoptr(GPtrArray) at_best = placement_find(self, leader, empty, &self->unusable);
-	if (!at_best)
-		return false;
-	FOR_COMPONENTS (each, leader) {
+	for (const job *each = leader; at_best && each; each = each->next_component) {
 		const GArray *claims = at_best->pdata[each->het_offset];
-		if (each->required && claims->len <= each->required->len)
-			add_claimed(barred, claims);
-		else
-			bitset_add_all(barred,
-				       each->eligible ? each->eligible : &each->partition->nodes);
+		if (each->required && claims->len <= each->required->len) {
+			add_claimed(reach, claims);
+			continue;
+		}
+		for (int at = -1;
+		     (at = nodes_next(job_pool(each), &self->unusable, at + 1)) >= 0;) {
+			if (offer_of(&each->shape, size_of(self, (uint32_t)at), &empty[at])
+				    .capacity)
+				bitset_add(reach, (uint32_t)at);
+		}
 	}
-	return true;
+}
+
+/* With its other nodes taking as little as they can. */
+static claim most_of_component(const job *target, const node *where, const room *empty)
+{
+	const shape *asked = &target->shape;
+	layout_goal goal = goal_of(target, 0);
+	layout_node offer = offer_of(asked, &where->size, empty);
+	if (!offer.capacity || !bitset_has(job_pool(target), where->index))
+		return (claim){ 0 };
+	uint32_t others = goal.least - 1;
+	bool fills = asked->tasks_per_node || asked->tasks_per_socket;
+	offer.tasks = goal.tasks ? CLAMP(goal.tasks - others, 1, offer.capacity)
+				 : (fills ? offer.capacity : 1);
+	offer.gpus = goal.gpus ? MIN(goal.gpus - others, offer.gpu_capacity) : 0;
+	return make_claim(asked, &where->size, empty, &offer);
+}
+
+claim placement_most_on(const core *self, const job *leader, const node *where, const room *free)
+{
+	const room *empty = &g_array_index(self->capacities, room, where->index);
+	claim sum = { where->index };
+	FOR_COMPONENTS (each, leader) {
+		claim most = most_of_component(each, where, empty);
+		uint64_t suitable =
+			gpus_suitable(&each->shape, &where->size, free->gpus & ~sum.gpus);
+		uint32_t gpus = gpus_count(most.gpus);
+		sum.cpus += most.cpus;
+		sum.memory_mb += most.memory_mb;
+		if (gpus && gpus_count(suitable) >= gpus)
+			sum.gpus |= gpus_choose(&each->shape, &where->size, suitable, gpus);
+		else if (gpus)
+			sum.gpus |=
+				most.gpus | gpus_suitable(&each->shape, &where->size, empty->gpus);
+	}
+	return sum;
 }

@@ -5,10 +5,6 @@
 #include "core/internal.h"
 #include "core/room.h"
 
-GSequence *queue_of(const core *self);
-int job_compare_priority(const void *a, const void *b, void *unused);
-job_reason job_obstacle(const job *leader);
-
 /* For each component in order, a GArray of claims in node order; NULL unless they all fit. */
 GPtrArray *placement_find(const core *self, const job *leader, const room *rooms,
 			  const bitset *barred);
@@ -19,9 +15,12 @@ GArray *placement_find_one(const core *self, const job *target, const room *room
 void placement_take(const core *self, room *rooms, const GArray *claims);
 void placement_give_back(const core *self, room *rooms, const GArray *claims);
 
-/* For a job that has to wait: adds the nodes that later jobs must leave to it. Fails, and adds
- * none, if it could not run even when every usable node is empty. */
-bool placement_reserve(const core *self, const job *leader, bitset *barred);
+/* Adds the usable nodes of which a job could have a part: none, if it could not run even when they
+ * are all empty. */
+void placement_reach(const core *self, const job *leader, bitset *reach);
+/* The most that a job could take of one node. Its GPUs are free ones if there are enough, and
+ * otherwise all that would suit it. */
+claim placement_most_on(const core *self, const job *leader, const node *where, const room *free);
 
 /* How many of a job's tasks a node could take; with --ntasks-per-gpu, how many GPUs' worth. */
 uint32_t placement_capacity(const shape *asked, const node_size *size, const room *free);

@@ -21,9 +21,8 @@ typedef struct {
 	struct charge *charge;
 	int64_t default_limit_s; /* the time limit that it was given for lack of its own; else 0 */
 
-	int64_t aging_since_us; /* when it first could have started; else 0 */
-	struct ticket *ticket;  /* while a leader is in the queue */
-	struct holder *holder;  /* while it has nodes */
+	struct ticket *ticket; /* while a leader is in the queue */
+	struct holder *holder; /* while it has nodes */
 	struct charge *counted_in;
 	uint32_t counted; /* as so many submitted jobs */
 	bool noticed;

@@ -1,152 +1,50 @@
-/* Where a request may run: its partition, its nodes, and whether it fits there at all. */
+/* Making sense of a request: its site, its account, its defaults, and whether it fits at all. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/hostlist.h"
 #include "base/limits.h"
+#include "core/nodes.h"
 #include "core/placement.h"
-
-static partition *find_partition(const core *self, const char *name, GError **error)
-{
-	if (!name)
-		return self->default_partition;
-	g_autoptr(GString) names = g_string_new(NULL);
-	for (guint i = 0; i < self->partitions->len; i++) {
-		partition *each = self->partitions->pdata[i];
-		if (!strcmp(each->name, name))
-			return each;
-		g_string_append_printf(names, "%s%s", i ? ", " : "", each->name);
-	}
-	fail(error, ERROR_PARTITION, "there is no partition '%s'; this cluster has %s", name,
-	     names->str);
-	return NULL;
-}
-
-static GArray *find_nodes(const core *self, const char *nodelist, GError **error)
-{
-	g_autoptr(GError) why = NULL;
-	g_autoptr(GPtrArray) names = hostlist_expand(nodelist, &why);
-	if (!names) {
-		fail(error, ERROR_NODE_NAME, "%s", why->message);
-		return NULL;
-	}
-	g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	for (guint i = 0; i < names->len; i++) {
-		const node *found = core_find_node(self, names->pdata[i]);
-		if (!found) {
-			fail(error, ERROR_NODE_NAME, "there is no node '%s'; sinfo lists them",
-			     (const char *)names->pdata[i]);
-			return NULL;
-		}
-		g_array_append_val(indices, found->index);
-	}
-	return g_steal_pointer(&indices);
-}
-
-/* A constraint is alternatives ("|"), each of which needs all of its features ("&" or ","). */
-static bool meets_constraint(const node *candidate, const char *constraint)
-{
-	g_auto(GStrv) alternatives = g_strsplit(constraint, "|", -1);
-	for (char **alternative = alternatives; *alternative; alternative++) {
-		g_auto(GStrv) features = g_strsplit_set(*alternative, "&,", -1);
-		char **feature = features;
-		while (*feature && g_strv_contains((const char **)candidate->features, *feature))
-			feature++;
-		if (!*feature && feature != features)
-			return true;
-	}
-	return false;
-}
-
-static bool find_eligible(const core *self, job *target, const job_request *request, GError **error)
-{
-	bool constrained = request->constraint && *request->constraint;
-	if (!request->exclude && !constrained)
-		return true;
-	target->eligible = g_new0(bitset, 1);
-	const bitset *pool = &target->partition->nodes;
-	for (int at = -1; (at = bitset_next(pool, at + 1)) >= 0;) {
-		if (!constrained || meets_constraint(self->nodes->pdata[at], request->constraint))
-			bitset_add(target->eligible, (uint32_t)at);
-	}
-	if (constrained && !bitset_count(target->eligible))
-		return fail(error, ERROR_FEATURE,
-			    "no node of partition %s meets the constraint '%s', which may join "
-			    "features with & and |",
-			    target->partition->name, request->constraint);
-	g_autoptr(GArray) excluded =
-		find_nodes(self, request->exclude ? request->exclude : "", error);
-	if (!excluded)
-		return false;
-	g_auto(bitset) left_out = { 0 };
-	for (guint i = 0; i < excluded->len; i++)
-		bitset_add(&left_out, g_array_index(excluded, uint32_t, i));
-	bitset_remove_all(target->eligible, &left_out);
-	return true;
-}
-
-static bool find_required(const core *self, job *target, const char *nodelist, GError **error)
-{
-	if (!nodelist || !*nodelist)
-		return true;
-	target->required = find_nodes(self, nodelist, error);
-	if (!target->required)
-		return false;
-	const bitset *pool = target->eligible ? target->eligible : &target->partition->nodes;
-	g_auto(bitset) distinct = { 0 };
-	for (guint i = 0; i < target->required->len; i++) {
-		const node *each = self->nodes->pdata[g_array_index(target->required, uint32_t, i)];
-		if (!bitset_has(pool, each->index))
-			return fail(
-				error, ERROR_NODE_CONFIG,
-				"node %s is required, but it is excluded or not in partition %s",
-				each->name, target->partition->name);
-		bitset_add(&distinct, each->index);
-	}
-	shape *asked = &target->shape;
-	uint32_t count = bitset_count(&distinct);
-	if (asked->distribution == DISTRIBUTION_ARBITRARY) {
-		if (asked->tasks && asked->tasks < target->required->len)
-			g_array_set_size(target->required, asked->tasks);
-		asked->tasks = target->required->len;
-		asked->min_nodes = asked->max_nodes = 0;
-	} else if (asked->max_nodes && count > asked->max_nodes) {
-		return fail(error, ERROR_NODE_COUNT,
-			    "the node list names %u nodes, but at most %u are asked for", count,
-			    asked->max_nodes);
-	} else if (asked->tasks && count > asked->tasks) {
-		return fail(error, ERROR_NODE_COUNT, "the node list names %u nodes for %u tasks",
-			    count, asked->tasks);
-	}
-	return true;
-}
+#include "core/policy_state.h"
+#include "core/site.h"
 
 void job_inherit_resolution(job *target, const job *source)
 {
-	target->policy = (job_policy){ 0 };
+	target->policy = (job_policy){ site_ref(source->policy.site), source->policy.charge,
+				       source->policy.default_limit_s };
 	target->partition = source->partition;
-	target->required = source->required ? g_array_ref(source->required) : NULL;
-	target->eligible = source->eligible ? g_new0(bitset, 1) : NULL;
-	if (source->eligible)
-		bitset_add_all(target->eligible, source->eligible);
+	target->required = source->required;
+	target->eligible = source->eligible;
 	target->least_nodes = source->least_nodes;
 	target->least_cpus = source->least_cpus;
 }
 
 void job_clear_resolution(job *target)
 {
-	if (target->eligible)
-		bitset_clear(target->eligible);
-	g_clear_pointer(&target->eligible, g_free);
-	g_clear_pointer(&target->required, g_array_unref);
+	site_unref(g_steal_pointer(&target->policy.site));
+	target->partition = NULL;
+	target->eligible = NULL;
+	target->required = NULL;
+}
+
+static bool resolve(core *self, job *target, const job_request *request, bool is_new,
+		    GError **error)
+{
+	site *where = site_obtain(self, request, !is_new, error);
+	job_clear_resolution(target);
+	target->policy.site = where;
+	job_aim(target, 0);
+	target->policy.charge = accounts_charge(self, request, is_new, where ? error : NULL);
+	shape *asked = &target->shape;
+	if (target->required && asked->distribution == DISTRIBUTION_ARBITRARY) {
+		asked->tasks = target->required->len;
+		asked->min_nodes = asked->max_nodes = 0;
+	}
+	return where && target->policy.charge;
 }
 
 bool job_resolve(core *self, job *target, const job_request *request, GError **error)
 {
-	job_clear_resolution(target);
-	target->partition = find_partition(self, request->partition, error);
-	return target->partition && find_eligible(self, target, request, error) &&
-	       find_required(self, target, request->nodelist, error);
+	return resolve(self, target, request, false, error);
 }
 
 bool core_check_time_limit(const job *target, int64_t limit_s, GError **error)
@@ -158,24 +56,23 @@ bool core_check_time_limit(const job *target, int64_t limit_s, GError **error)
 		    where->name, where->max_time_s / 60);
 }
 
-static void apply_defaults(const core *self, job *target, const job_request *request)
+static void apply_default_memory(const core *self, job *target)
 {
-	const core_settings *settings = &self->settings;
 	const partition *where = target->partition;
-	if (!target->time_limit_s)
-		target->time_limit_s =
-			where->default_time_s ? where->default_time_s : where->max_time_s;
-	target->requeue = request->has_requeue ? request->requeue : settings->requeue;
 	shape *asked = &target->shape;
 	if (asked->has_memory || asked->memory_per_gpu_mb)
 		return;
-	asked->memory_per_cpu = settings->default_memory_per_cpu_mb > 0;
-	asked->memory_mb = asked->memory_per_cpu ? settings->default_memory_per_cpu_mb
-						 : settings->default_memory_per_node_mb;
+	bool has_own = where->default_memory_per_cpu_mb || where->default_memory_per_node_mb;
+	uint64_t per_cpu_mb = has_own ? where->default_memory_per_cpu_mb
+				      : self->settings.default_memory_per_cpu_mb;
+	uint64_t per_node_mb = has_own ? where->default_memory_per_node_mb
+				       : self->settings.default_memory_per_node_mb;
+	asked->memory_per_cpu = per_cpu_mb > 0;
+	asked->memory_mb = per_cpu_mb ? per_cpu_mb : per_node_mb;
 	asked->has_memory = asked->memory_mb > 0;
 }
 
-static bool check_fit(const core *self, job *target, GError **error)
+static bool check_request(const job *target, GError **error)
 {
 	const shape *asked = &target->shape;
 	if (asked->tasks > JOB_MAX_TASKS)
@@ -187,8 +84,107 @@ static bool check_fit(const core *self, job *target, GError **error)
 	if (asked->distribution == DISTRIBUTION_ARBITRARY && !target->required)
 		return fail(error, ERROR_INVALID,
 			    "the arbitrary distribution needs a node list or a host file");
-	g_autoptr(GArray) claims =
-		placement_find_one(self, target, (const room *)self->capacities->data, NULL);
+	if (target->time_limit_s > 0 && target->time_min_s > target->time_limit_s)
+		return fail(error, ERROR_TIME_MIN, "--time-min is longer than --time");
+	if (target->het_size && target->policy.site->option_count > 1)
+		return fail(error, ERROR_PARTITION,
+			    "a component of a heterogeneous job takes one partition, not a list");
+	return true;
+}
+
+static bool check_features(const job *target, GError **error)
+{
+	const site *where = target->policy.site;
+	if (!where->constraint_text)
+		return true;
+	const bitset *pool = &target->partition->nodes;
+	const GArray *quotas = where->constraint.quotas;
+	bool is_met = nodes_overlap(&where->constraint.nodes, pool);
+	for (guint i = 0; i < quotas->len; i++)
+		is_met &= nodes_overlap(&g_array_index(quotas, node_group, i).nodes, pool);
+	return is_met || fail(error, ERROR_FEATURE,
+			      "no node of partition %s meets the constraint '%.200s'; sinfo -o "
+			      "'%%N %%f' lists the features",
+			      target->partition->name, where->constraint_text);
+}
+
+static bool check_required(const core *self, const job *target, GError **error)
+{
+	g_auto(bitset) distinct = { 0 };
+	for (guint i = 0; target->required && i < target->required->len; i++) {
+		const node *each = self->nodes->pdata[g_array_index(target->required, uint32_t, i)];
+		if (!bitset_has(job_pool(target), each->index))
+			return fail(
+				error, ERROR_NODE_CONFIG,
+				"node %s is required, but it is excluded or not in partition %s",
+				each->name, target->partition->name);
+		bitset_add(&distinct, each->index);
+	}
+	const shape *asked = &target->shape;
+	uint32_t count = bitset_count(&distinct);
+	if (asked->max_nodes && count > asked->max_nodes)
+		return fail(error, ERROR_NODE_COUNT,
+			    "the node list names %u nodes, but at most %u are asked for", count,
+			    asked->max_nodes);
+	return !asked->tasks || count <= asked->tasks ||
+	       fail(error, ERROR_NODE_COUNT, "the node list names %u nodes for %u tasks", count,
+		    asked->tasks);
+}
+
+static bool check_entry(const job *target, GError **error)
+{
+	const partition *where = target->partition;
+	const charge *payer = target->policy.charge;
+	if (where->closed)
+		return fail(error, ERROR_PARTITION_CLOSED, "partition %s takes no new jobs",
+			    where->name);
+	job_reason refusal = partition_obstacle(target);
+	if (refusal == REASON_ACCOUNT_NOT_ALLOWED)
+		return fail(error, ERROR_ACCOUNT, "partition %s is not open to the account %.200s",
+			    where->name, payer->member->parent->name);
+	if (refusal == REASON_QOS_NOT_ALLOWED)
+		return fail(error, ERROR_QOS, "partition %s is not open to the QOS %.200s",
+			    where->name, payer->qos->name);
+	return core_check_time_limit(target, job_full_limit_s(target), error);
+}
+
+static GArray *place_at_best(const core *self, const job *target)
+{
+	return placement_find_one(self, target, (const room *)self->capacities->data, NULL);
+}
+
+/* Finds what stands in the way by trying without it. */
+static bool explain_misfit(const core *self, const job *target, GError **error)
+{
+	const partition *where = target->partition;
+	partition unbounded = *where;
+	unbounded.min_nodes = unbounded.max_nodes = 0;
+	job plain = *target;
+	plain.partition = &unbounded;
+	g_autoptr(GArray) any_count = place_at_best(self, &plain);
+	if (any_count && any_count->len < where->min_nodes)
+		return fail(
+			error, ERROR_NODE_COUNT,
+			"a job in partition %s has at least %u nodes, and this one would have %u",
+			where->name, where->min_nodes, any_count->len);
+	if (any_count)
+		return fail(error, ERROR_NODE_COUNT,
+			    "a job in partition %s has at most %u node(s), and this one needs more",
+			    where->name, where->max_nodes);
+	plain.policy.site = NULL;
+	g_autoptr(GArray) any_mix = place_at_best(self, &plain);
+	if (any_mix)
+		return fail(error, ERROR_NODE_CONFIG,
+			    "no choice of nodes in partition %s suits both the job's size and the "
+			    "constraint '%.200s'",
+			    where->name, target->policy.site->constraint_text);
+	return placement_explain(self, target, error);
+}
+
+static bool check_fit(const core *self, job *target, GError **error)
+{
+	const shape *asked = &target->shape;
+	g_autoptr(GArray) claims = place_at_best(self, target);
 	if (!claims && self->settings.keeps_misfits && target->owner == OWNER_SCRIPT) {
 		target->least_nodes = MAX(asked->min_nodes, 1);
 		target->least_cpus =
@@ -196,21 +192,49 @@ static bool check_fit(const core *self, job *target, GError **error)
 		return true;
 	}
 	if (!claims)
-		return placement_explain(self, target, error);
+		return explain_misfit(self, target, error);
 	/* A range of nodes gets as many as it can, but needs only the first few. */
 	bool range = asked->min_nodes && asked->min_nodes < asked->max_nodes;
-	target->least_nodes = range ? MIN(asked->min_nodes, claims->len) : claims->len;
+	uint32_t fewest = MAX(asked->min_nodes, target->partition->min_nodes);
+	target->least_nodes = range ? MIN(fewest, claims->len) : claims->len;
 	target->least_cpus = 0;
 	for (guint i = 0; i < (asked->tasks ? claims->len : target->least_nodes); i++)
 		target->least_cpus += g_array_index(claims, claim, i).cpus;
 	return true;
 }
 
+static bool admit_to(const core *self, job *target, uint32_t option, GError **error)
+{
+	job_aim(target, option);
+	const partition *where = target->partition;
+	target->policy.default_limit_s = 0;
+	if (!target->time_limit_s) {
+		target->time_limit_s = target->policy.default_limit_s =
+			where->default_time_s ? where->default_time_s : where->max_time_s;
+		target->time_limit_s = job_full_limit_s(target);
+		target->policy.default_limit_s = target->time_limit_s;
+	}
+	apply_default_memory(self, target);
+	return check_features(target, error) && check_required(self, target, error) &&
+	       check_entry(target, error) && check_fit(self, target, error);
+}
+
+/* Of a list, the first partition that takes the job gives it its defaults. If none does, the first
+ * one's refusal counts. */
 bool job_admit(core *self, job *target, const job_request *request, GError **error)
 {
-	if (!job_resolve(self, target, request, error))
+	if (!resolve(self, target, request, true, error) || !check_request(target, error))
 		return false;
-	apply_defaults(self, target, request);
-	return core_check_time_limit(target, target->time_limit_s, error) &&
-	       check_fit(self, target, error);
+	target->requeue = request->has_requeue ? request->requeue : self->settings.requeue;
+	shape asked = target->shape;
+	int64_t limit_s = target->time_limit_s;
+	g_autoptr(GError) first_refusal = NULL;
+	for (uint32_t i = 0; i < target->policy.site->option_count; i++) {
+		target->shape = asked;
+		target->time_limit_s = limit_s;
+		if (admit_to(self, target, i, i ? NULL : &first_refusal))
+			return quota_admit_size(self, target, error);
+	}
+	g_propagate_error(error, g_steal_pointer(&first_refusal));
+	return false;
 }

@@ -1,83 +1,82 @@
-/* Starts queued jobs in order. A job that has to wait keeps the nodes that it could use from the
- * jobs behind it, so none is ever delayed by a later one; those may still take other nodes. */
+/* Runs the scheduler on the real cluster, and starts the jobs that it picks. */
+#include "core/backfill.h"
 #include "core/placement.h"
 
-/* A pass looks at no more waiting jobs than this, so that no event costs time in proportion to the
- * queue. */
-#define MOST_SKIPPED 1000
-
-static void fill_share(core *self, job *target, job_share *share, const claim *granted)
+static void give_shares(core *self, job *target, const GArray *claims)
 {
-	node *where = self->nodes->pdata[granted->node];
-	*share = (job_share){ .job = target, .node = where, .tasks = granted->tasks };
-	share->held = placement_hold(target, where, granted);
-	node_take(self, share);
+	target->share_count = target->unready = target->unreleased = claims->len;
+	target->shares = g_new(job_share, claims->len);
+	for (guint i = 0; i < claims->len; i++) {
+		const claim *granted = &g_array_index(claims, claim, i);
+		node *where = self->nodes->pdata[granted->node];
+		target->shares[i] =
+			(job_share){ target, where, placement_hold(target, where, granted),
+				     granted->tasks };
+		node_take(self, &target->shares[i]);
+	}
 }
 
-static void start(core *self, job *leader, const GPtrArray *placement)
+static void start(void *context, const decision *made)
 {
+	core *self = context;
+	job *leader = job_take_task(self, made->leader);
+	if (!leader)
+		return;
+	queue_leave(self, leader);
 	FOR_COMPONENTS (each, leader) {
-		const GArray *claims = placement->pdata[each->het_offset];
-		each->share_count = each->unready = each->unreleased = claims->len;
-		each->shares = g_new(job_share, claims->len);
-		for (guint i = 0; i < claims->len; i++)
-			fill_share(self, each, &each->shares[i], &g_array_index(claims, claim, i));
+		each->time_limit_s = each == leader ? made->limit_s : job_full_limit_s(each);
+		give_shares(self, each, made->placement->pdata[each->het_offset]);
 	}
 	job_begin(self, leader);
+	policy_catch_up(self);
+	scheduler_statistics *stats = &self->policy->stats;
+	stats->started += MAX(leader->het_size, 1);
+	stats->backfilled += made->jumps_queue;
+	stats->backfilled_parts += made->jumps_queue ? leader->het_size : 0;
 }
 
-job_reason job_obstacle(const job *leader)
+static const ticket *first_of(void *context, lane *jobs)
 {
-	FOR_COMPONENTS (each, leader) {
-		if (!each->partition)
-			return REASON_BAD_CONSTRAINTS;
-		if (!each->partition->up)
-			return REASON_PARTITION_DOWN;
-	}
-	return REASON_NONE;
+	return lane_first(jobs);
 }
 
-/* Starts a job, or says why not. */
-static job_reason try_to_start(core *self, job *leader, bitset *barred, bool first_to_wait)
+/* Returns whether another pass could start more. */
+static bool run_pass(core *self)
 {
-	job_reason reason = job_obstacle(leader);
-	if (reason != REASON_NONE)
-		return reason;
-	const room *rooms = (const room *)self->rooms->data;
-	g_autoptr(GPtrArray) placement = placement_find(self, leader, rooms, barred);
-	if (placement) {
-		job *task = job_take_task(self, leader);
-		if (task)
-			start(self, task, placement);
-		return REASON_NONE;
-	}
-	if (!placement_reserve(self, leader, barred))
-		return REASON_NODES_UNAVAILABLE;
-	return first_to_wait ? REASON_RESOURCES : REASON_PRIORITY;
+	policy *state = self->policy;
+	uint64_t entries = state->queue.entries;
+	backfill run = { { self, self->now_us, (const room *)self->rooms->data, state->holders },
+			 first_of,
+			 start,
+			 self,
+			 state->heads };
+	backfill_run(&run);
+	state->stats.last_examined += run.examined;
+	return run.started && (run.was_cut_short || state->queue.entries != entries);
 }
 
 void schedule_run(core *self)
 {
-	self->must_schedule = false;
-	if (self->paused)
+	policy *state = self->policy;
+	scheduler_statistics *stats = &state->stats;
+	policy_catch_up(self);
+	if (self->paused || !state->queue.length) {
+		queue_tidy(self);
+		self->must_schedule = false;
 		return;
-	g_auto(bitset) barred = { 0 };
-	bitset_add_all(&barred, &self->unusable);
-	bool some_wait = false;
-	GSequenceIter *place = g_sequence_get_begin_iter(queue_of(self));
-	for (int skipped = 0; skipped < MOST_SKIPPED && !g_sequence_iter_is_end(place);) {
-		job *leader = g_sequence_get(place);
-		place = g_sequence_iter_next(place);
-		job_reason reason = try_to_start(self, leader, &barred, !some_wait);
-		while (reason == REASON_NONE && leader->policy.ticket)
-			reason = try_to_start(self, leader, &barred, !some_wait);
-		if (reason == REASON_NONE)
-			continue;
-		skipped++;
-		FOR_COMPONENTS (each, leader)
-			each->reason = reason;
-		some_wait |= reason == REASON_RESOURCES;
-		if (some_wait && bitset_count(&barred) == self->nodes->len)
-			break;
 	}
+	int64_t (*stopwatch_us)(void) = state->settings.stopwatch_us;
+	int64_t began_us = stopwatch_us ? stopwatch_us() : 0;
+	policy_survey(self);
+	policy_count_cpus(self);
+	fair_share_refresh(self);
+	stats->last_examined = 0;
+	while (run_pass(self))
+		continue;
+	self->must_schedule = false;
+	stats->passes++;
+	stats->examined += stats->last_examined;
+	stats->last_pass_us = stopwatch_us ? stopwatch_us() - began_us : 0;
+	stats->longest_pass_us = MAX(stats->longest_pass_us, stats->last_pass_us);
+	stats->all_passes_us += stats->last_pass_us;
 }

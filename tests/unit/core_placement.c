@@ -74,7 +74,7 @@ static void memory_is_not_given_twice(void **state)
 	bench *self = *state;
 	job *first = SUBMIT(self, { .has_memory = true, .memory_mb = 600 }, "n1");
 	job *second = SUBMIT(self, { .has_memory = true, .memory_mb = 600 }, "n1");
-	assert_int_equal(second->reason, REASON_RESOURCES);
+	assert_int_equal(policy_reason(self->core, second), REASON_RESOURCES);
 	end_script(self, first, 0);
 	assert_int_equal(second->state, JOB_RUNNING);
 }
@@ -86,7 +86,7 @@ static void a_waiting_job_is_not_overtaken_on_its_own_nodes(void **state)
 	job *large = SUBMIT(self, { .exclusive = true }, "n1");
 	job *behind = SUBMIT(self, { 0 }, "n1");
 	job *elsewhere = SUBMIT(self, { 0 });
-	assert_int_equal(behind->reason, REASON_PRIORITY);
+	assert_int_equal(policy_reason(self->core, behind), REASON_PRIORITY);
 	assert_text(layout_of(elsewhere), "n2:1");
 	end_script(self, small, 0);
 	assert_int_equal(large->state, JOB_RUNNING);
@@ -98,7 +98,7 @@ static void a_job_that_needs_a_down_node_holds_up_no_other(void **state)
 	bench *self = *state;
 	core_node_lost(self->core, node_at(self, 3));
 	job *wide = SUBMIT(self, { 4, 4 });
-	assert_int_equal(wide->reason, REASON_NODES_UNAVAILABLE);
+	assert_int_equal(policy_reason(self->core, wide), REASON_NODES_UNAVAILABLE);
 	assert_int_equal(SUBMIT(self, { 0 })->state, JOB_RUNNING);
 	register_node(self, 3, "first");
 	assert_int_equal(wide->state, JOB_RUNNING);

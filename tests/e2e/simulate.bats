@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# slipway simulate, on traces made here.
+load helper
+
+setup() {
+	enter_test_folder
+}
+
+# job SUBMIT RUN PROCESSORS REQUESTED_TIME
+job() {
+	echo "0 $1 -1 $2 $3 -1 -1 -1 $4 -1 1 1 1 -1 -1 -1 -1 -1"
+}
+
+figures() {
+	slipway simulate "$@" --json | jq -c '[.jobs, .mean_wait_s, .max_wait_s]'
+}
+
+@test "the three policies give the waits that can be worked out on paper" {
+	{
+		echo '; MaxProcs: 4'
+		job 0 100 3 100
+		job 0 10 1 10
+		job 1 100 4 100
+		job 2 80 1 80
+		job 3 500 1 20 # is cut to 20
+		job 4 10 5 10  # these three are dropped
+		job 4 0 1 10
+		job 4 10 1 -1
+	} >small.swf
+	# The last three start at 100, 200 and 200; at 100, 10 and 200; at 100, 200 and 10.
+	equal "$(figures small.swf --policy fcfs)" "[5,98.8,198]"
+	equal "$(figures small.swf --policy easy)" "[5,60.8,197]"
+	equal "$(figures small.swf)" "[5,60.8,198]"
+	equal "$(slipway simulate small.swf --json | jq '.mean_bounded_slowdown * 1000 | round')" 1763
+	sed 's/$/\r/' small.swf | gzip >small.swf.gz
+	equal "$(figures small.swf.gz)" "[5,60.8,198]"
+	equal "$(figures small.swf --processors 100)" "[6,0,0]"
+}
+
+@test "on a busy machine the default beats EASY, which beats first come, first served" {
+	# The generator is spelled out, because awks differ in theirs.
+	awk 'function draw(n) { seed = seed * 16807 % 2147483647; return seed % n }
+	BEGIN {
+		seed = 1
+		print "; MaxProcs: 64"
+		for (i = 1; i <= 3000; i++) {
+			run = 2 ^ (3 + draw(11))
+			print i, now += draw(900), -1, run, 2 ^ draw(7) - draw(2) / 2, -1, -1, -1, run * (1 + draw(4))
+		}
+	}' >busy.swf
+	for policy in default easy fcfs; do
+		slipway simulate busy.swf --policy $policy --json
+	done | jq -es '.[0].mean_bounded_slowdown < .[1].mean_bounded_slowdown and
+		.[1].mean_bounded_slowdown < .[2].mean_bounded_slowdown and
+		.[0].max_wait_s <= 1.25 * .[1].max_wait_s'
+}
+
+@test "a bad trace is refused with its line" {
+	job 0 1 1 1 >headless.swf
+	run -1 slipway simulate headless.swf
+	contains "$output" "headless.swf:1: no '; MaxProcs: N'"
+	printf '; MaxProcs: 4\n1 2 three\n' >bad.swf
+	run -1 slipway simulate bad.swf
+	contains "$output" "bad.swf:2: field 3"
+	{ echo '; MaxProcs: 4' && job 0 1 1 1; } | gzip | head -c -6 >cut.swf.gz
+	run -1 slipway simulate cut.swf.gz
+	contains "$output" "is damaged"
+	run -1 slipway simulate absent.swf
+	run -1 slipway simulate bad.swf --policy best
+	contains "$output" "give fcfs, easy or default"
+}

@@ -1,0 +1,255 @@
+/* Backfill, the plan, and the promise that the head of the queue is not delayed. */
+#include "core_bench.h"
+
+#include "core/scheduler.h"
+
+static const shape whole_cluster = { 4, 4, .exclusive = true };
+static const shape three_nodes = { 3, 3, .exclusive = true };
+
+static void configure(bench *self, policy_settings settings)
+{
+	scheduler_configure(self->core, &settings, NULL);
+}
+
+static job *submit_unscheduled(bench *self, job_request request)
+{
+	return core_submit(self->core, &(submission){ 7, 7, OWNER_SCRIPT, &request, 1 }, NULL);
+}
+
+static int64_t planned_s(bench *self, const job *target)
+{
+	const planned_start *planned = scheduler_plan(self->core, target);
+	return planned ? (planned->start_us - START_US) / SECOND_US : -1;
+}
+
+static void only_a_job_that_ends_in_time_jumps_the_queue(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, three_nodes, .time_limit_s = 600);
+	job *head = SUBMIT(self, whole_cluster, .time_limit_s = 600);
+	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 601)->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = -1)->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 600)->state, JOB_RUNNING);
+	assert_int_equal(policy_reason(self->core, head), REASON_RESOURCES);
+	configure(self, (policy_settings){ .backfill = BACKFILL_NONE });
+	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 1)->state, JOB_PENDING);
+}
+
+static void a_long_job_gets_what_the_head_will_not_need(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, three_nodes, "n[2-4]", .time_limit_s = 600);
+	SUBMIT(self, three_nodes, .time_limit_s = 600);
+	/* The head would take n1 first, but does as well without it. */
+	assert_text(layout_of(SUBMIT(self, { .tasks = 4 }, .time_limit_s = -1)), "n1:4");
+}
+
+static void memory_and_gpus_are_kept_as_cpus_are(void **state)
+{
+	bench *self = *state;
+	shape hungry = { .gpus_per_node = 2, .has_memory = true, .memory_mb = 800 };
+	SUBMIT(self, { .gpus_per_node = 1 }, "n1", .time_limit_s = 600);
+	SUBMIT(self, hungry, "n1");
+	assert_int_equal(SUBMIT(self, { .gpus_per_node = 1 }, "n1")->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, { .has_memory = true, .memory_mb = 201 }, "n1")->state,
+			 JOB_PENDING);
+	assert_int_equal(SUBMIT(self, { .has_memory = true, .memory_mb = 200 }, "n1")->state,
+			 JOB_RUNNING);
+}
+
+static void the_shortest_goes_first_unless_priority_is_asked_for(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, three_nodes, .time_limit_s = 600);
+	SUBMIT(self, whole_cluster);
+	job *longer =
+		submit_unscheduled(self, (job_request){ { .tasks = 4 }, .time_limit_s = 500 });
+	job *shorter =
+		submit_unscheduled(self, (job_request){ { .tasks = 4 }, .time_limit_s = 50 });
+	turn(self);
+	assert_int_equal(shorter->state, JOB_RUNNING);
+	SUBMIT(self, { .tasks = 4 }, .time_limit_s = 10);
+	configure(self, (policy_settings){ .backfill = BACKFILL_PRIORITY });
+	end_script(self, shorter, 0);
+	assert_int_equal(longer->state, JOB_RUNNING);
+}
+
+static void with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu(void **state)
+{
+	bench *self = *state;
+	shape trainer = { .cpus_per_task = 2, .gpus_per_node = 2 };
+	job *first = SUBMIT(self, trainer, "n1");
+	job *second = SUBMIT(self, trainer, "n1");
+	assert_int_equal(SUBMIT(self, { .tasks = 2 }, "n1")->state, JOB_RUNNING);
+	end_script(self, first, 0);
+	assert_int_equal(second->state, JOB_RUNNING);
+}
+
+static void with_no_time_limits_a_wide_job_gets_whichever_node_empties(void **state)
+{
+	bench *self = *state;
+	job *holders[NODE_COUNT];
+	for (guint i = 0; i < NODE_COUNT; i++)
+		holders[i] = SUBMIT(self, { 0 }, node_at(self, i)->name);
+	job *wide = SUBMIT(self, { .cpus_per_task = 4 });
+	assert_int_equal(SUBMIT(self, { 0 })->state, JOB_PENDING);
+	assert_int_equal(planned_s(self, wide), -1);
+	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 60)->state, JOB_RUNNING);
+	end_script(self, holders[2], 0);
+	assert_text(layout_of(wide), "n3:1");
+}
+
+static void time_min_lowers_a_limit_to_fit_a_gap(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, three_nodes, .time_limit_s = 600);
+	SUBMIT(self, whole_cluster);
+	job *too_long = SUBMIT(self, { 0 }, .time_limit_s = 3600, .time_min_s = 601);
+	job *flexible = SUBMIT(self, { 0 }, .time_limit_s = 3600, .time_min_s = 60);
+	assert_int_equal(too_long->state, JOB_PENDING);
+	assert_int_equal(too_long->time_limit_s, 3600);
+	assert_int_equal(flexible->state, JOB_RUNNING);
+	assert_int_equal(flexible->time_limit_s, 600);
+}
+
+static void the_plan_follows_the_time_limits(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, whole_cluster, .time_limit_s = 100);
+	job *tasks = SUBMIT(self, three_nodes, .time_limit_s = 50, .array = "1-3");
+	job *last = SUBMIT(self, whole_cluster, .time_limit_s = 10);
+	job *filler = SUBMIT(self, { 0 }, .time_limit_s = 20);
+	job *later =
+		SUBMIT(self, { 0 }, .time_limit_s = 20, .begin_us = START_US + 900 * SECOND_US);
+	assert_int_equal(planned_s(self, tasks), 100);
+	assert_int_equal(planned_s(self, filler), 100);
+	assert_string_equal(scheduler_plan(self->core, filler)->nodelist, "n4");
+	assert_int_equal(planned_s(self, last), 250);
+	assert_int_equal(planned_s(self, later), 900);
+	assert_int_equal(policy_reason(self->core, later), REASON_BEGIN_TIME);
+}
+
+static void a_long_queue_neither_slows_a_pass_nor_hides_a_job(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, { 4, 4, .gpus_per_node = 2 }, .time_limit_s = 600);
+	for (int i = 0; i < 5000; i++)
+		submit_unscheduled(self, (job_request){ { .gpus_per_node = 1 } });
+	assert_int_equal(SUBMIT(self, { 0 })->state, JOB_RUNNING);
+	assert_int_equal(scheduler_stats(self->core)->last_examined, 2);
+	for (int i = 1; i <= 5000; i++)
+		submit_unscheduled(self,
+				   (job_request){ { .gpus_per_node = 1 }, .time_limit_s = i });
+	turn(self);
+	assert_in_range(scheduler_stats(self->core)->last_examined, 1, 1010);
+	assert_int_equal(SUBMIT(self, { 0 }, .user = "another")->state, JOB_RUNNING);
+}
+
+/* ---- Random workloads. Each is run twice: whole, and without the jobs behind one head. ---- */
+
+#define WORKLOAD_JOBS 24
+
+typedef struct {
+	job_request request;
+	int64_t run_s;
+} work;
+
+static work random_work(GRand *dice, bool limited)
+{
+	work made = { .run_s = g_rand_int_range(dice, 1, 40) };
+	shape *asked = &made.request.shape;
+	asked->min_nodes = asked->max_nodes =
+		g_rand_int_range(dice, 0, 3) ? 1 : g_rand_int_range(dice, 2, 5);
+	asked->cpus_per_task = g_rand_int_range(dice, 1, 5);
+	asked->gpus_per_node = g_rand_boolean(dice) ? 0 : g_rand_int_range(dice, 1, 3);
+	asked->has_memory = true;
+	asked->memory_mb = g_rand_int_range(dice, 1, g_rand_boolean(dice) ? 200 : 1000);
+	asked->exclusive = g_rand_int_range(dice, 0, 8) == 0;
+	made.request.time_limit_s = limited ? made.run_s : -1;
+	return made;
+}
+
+static void end_due_jobs(bench *self, const work *all)
+{
+	g_autoptr(GList) active = g_hash_table_get_keys(core_active_jobs(self->core));
+	for (GList *place = active; place; place = place->next) {
+		job *each = place->data;
+		if (each->start_us + all[each->id - 1].run_s * SECOND_US <= self->now_us)
+			core_finish(self->core, each, 0, false);
+	}
+	/* All of them give back their nodes before the scheduler runs. */
+	for (effect next; core_next_effect(self->core, &next);)
+		answer(self, &next);
+}
+
+/* When the first job that has to wait starts. Gives its number, and counts those that pass it. */
+static int64_t start_of_head(const work *all, size_t count, size_t *head, uint64_t *passed)
+{
+	void *state = bench_new(1);
+	bench *self = state;
+	job *waiting = NULL;
+	for (size_t i = 0; i < count; i++) {
+		job *added = submit_all(self, OWNER_SCRIPT, &all[i].request, 1, NULL);
+		if (!waiting && added->state == JOB_PENDING)
+			waiting = added, *head = i;
+	}
+	assert_non_null(waiting);
+	int64_t promised_s = planned_s(self, waiting);
+	while (waiting->state == JOB_PENDING) {
+		core_set_time(self->core, self->now_us += SECOND_US);
+		end_due_jobs(self, all);
+		turn(self);
+	}
+	int64_t start_s = (waiting->start_us - START_US) / SECOND_US;
+	if (all->request.time_limit_s > 0)
+		assert_int_equal(start_s, promised_s);
+	*passed += scheduler_stats(self->core)->backfilled;
+	bench_tear_down(&state);
+	return start_s;
+}
+
+static void assert_head_is_not_delayed(bool limited)
+{
+	uint64_t passed = 0;
+	for (guint32 seed = 1; seed <= 400; seed++) {
+		g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+		work all[WORKLOAD_JOBS];
+		for (size_t i = 0; i < WORKLOAD_JOBS; i++)
+			all[i] = random_work(dice, limited);
+		size_t head = 0;
+		int64_t in_crowd_s = start_of_head(all, WORKLOAD_JOBS, &head, &passed);
+		int64_t alone_s = start_of_head(all, head + 1, &head, &passed);
+		if (in_crowd_s != alone_s)
+			print_error("with the seed %u\n", seed);
+		assert_int_equal(in_crowd_s, alone_s);
+	}
+	assert_true(passed > 100);
+}
+
+static void the_head_starts_as_planned_whatever_stands_behind_it(void **state)
+{
+	assert_head_is_not_delayed(true);
+}
+
+static void the_head_is_not_delayed_when_no_job_has_a_limit(void **state)
+{
+	assert_head_is_not_delayed(false);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		BENCH_TEST(only_a_job_that_ends_in_time_jumps_the_queue),
+		BENCH_TEST(a_long_job_gets_what_the_head_will_not_need),
+		BENCH_TEST(memory_and_gpus_are_kept_as_cpus_are),
+		BENCH_TEST(the_shortest_goes_first_unless_priority_is_asked_for),
+		BENCH_TEST(with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu),
+		BENCH_TEST(with_no_time_limits_a_wide_job_gets_whichever_node_empties),
+		BENCH_TEST(time_min_lowers_a_limit_to_fit_a_gap),
+		BENCH_TEST(the_plan_follows_the_time_limits),
+		BENCH_TEST(a_long_queue_neither_slows_a_pass_nor_hides_a_job),
+		cmocka_unit_test(the_head_starts_as_planned_whatever_stands_behind_it),
+		cmocka_unit_test(the_head_is_not_delayed_when_no_job_has_a_limit),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

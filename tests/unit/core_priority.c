@@ -1,0 +1,296 @@
+/* The order of the queue, fair share, limits, and where a job may run. */
+#include "core_bench.h"
+
+#include <math.h>
+
+#include "core/accounts.h"
+#include "core/scheduler.h"
+
+#define DAY_S (INT64_C(24) * 3600)
+
+static const shape whole_cluster = { 4, 4, .exclusive = true };
+
+static void configure(bench *self, policy_settings settings)
+{
+	scheduler_configure(self->core, &settings, NULL);
+}
+
+/* Ends the job that has the whole cluster, and gives the one that follows it. */
+static job *next_after(bench *self, job *running)
+{
+	end_script(self, running, 0);
+	g_autoptr(GList) active = g_hash_table_get_keys(core_active_jobs(self->core));
+	assert_int_equal(g_list_length(active), 1);
+	return active->data;
+}
+
+static void assert_refused(bench *self, job_request request, error_code code)
+{
+	g_autoptr(GError) error = NULL;
+	assert_null(submit_all(self, OWNER_SCRIPT, &request, 1, &error));
+	assert_int_equal(error->code, code);
+}
+
+static void assert_waits(bench *self, const job *target, const char *reason)
+{
+	assert_int_equal(target->state, JOB_PENDING);
+	assert_string_equal(job_reason_name(policy_reason(self->core, target)), reason);
+}
+
+static entry *set_limit(bench *self, entry_kind kind, const char *name, limit_span span,
+			limit_measure measure, uint64_t most)
+{
+	entry *target = accounts_obtain(self->core, kind, name, NULL);
+	target->terms.limits.most[span][measure] = most;
+	accounts_commit(self->core, target);
+	turn(self);
+	return target;
+}
+
+static partition *add_partition(bench *self, const char *name, uint32_t first, uint32_t count)
+{
+	partition *added = core_add_partition(self->core, name, false);
+	bitset_add_range(&added->nodes, first, count);
+	return added;
+}
+
+static void nice_and_fixed_priorities_reorder_an_unconfigured_queue(void **state)
+{
+	bench *self = *state;
+	job *running = SUBMIT(self, whole_cluster);
+	job *low = SUBMIT(self, whole_cluster, .fixed_priority = 5);
+	job *nice = SUBMIT(self, whole_cluster, .nice = 100);
+	job *plain = SUBMIT(self, whole_cluster);
+	job *eager = SUBMIT(self, whole_cluster, .nice = -100);
+	job *order[] = { eager, plain, nice, low };
+	assert_int_equal(policy_priority(self->core, low), 5);
+	for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
+		assert_ptr_equal(running = next_after(self, running), order[i]);
+}
+
+/* The queue's lines never sort again, so their order is held against the plain sum. */
+static void the_job_with_the_highest_sum_always_goes_next(void **state)
+{
+	bench *self = *state;
+	static const char *const names[] = { "a", "b", "c" };
+	configure(self, (policy_settings){ { 100000, 30000, 50000, 0, 20000 }, DAY_S, 600 });
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		entry *qos = accounts_obtain(self->core, ENTRY_QOS, names[i], NULL);
+		qos->terms.priority = (uint32_t)i;
+		accounts_commit(self->core, qos);
+	}
+	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+	job *running = SUBMIT(self, whole_cluster);
+	for (int round = 0; round < 300; round++) {
+		for (int i = 0; i < (round < 150 ? 2 : 0); i++)
+			SUBMIT(self,
+			       { .min_nodes = g_rand_int_range(dice, 3, 5), .exclusive = true },
+			       .user = names[g_rand_int_range(dice, 0, 3)],
+			       .qos = names[g_rand_int_range(dice, 0, 3)],
+			       .nice = g_rand_int_range(dice, 0, 4) * 9000);
+		pass_time(self, g_rand_int_range(dice, 1, 60));
+		g_autoptr(GPtrArray) queued = scheduler_queued_jobs(self->core);
+		uint32_t top = 0;
+		for (guint i = 0; i < queued->len; i++)
+			top = MAX(top, policy_priority(self->core, queued->pdata[i]));
+		running = next_after(self, running);
+		assert_int_equal(policy_priority(self->core, running), top);
+	}
+}
+
+static void usage_adds_up_and_decays(void **state)
+{
+	bench *self = *state;
+	configure(self, (policy_settings){ { [FACTOR_FAIR_SHARE] = 1000 }, 1000 });
+	job *running = SUBMIT(self, whole_cluster, .user = "heavy");
+	job *again = SUBMIT(self, whole_cluster, .user = "heavy");
+	job *light = SUBMIT(self, whole_cluster, .user = "light");
+	pass_time(self, 1000);
+	assert_ptr_equal(next_after(self, running), light);
+	const entry *heavy = accounts_find(self->core, ENTRY_MEMBER, "heavy", "heavy");
+	double used = 16 * 1000 / M_LN2 / 2;
+	accounts_list(self->core);
+	assert_true(fabs(heavy->usage - used) < 1e-6);
+	assert_int_equal(policy_priority(self->core, again), 500);
+	pass_time(self, 2000);
+	accounts_list(self->core);
+	assert_true(fabs(heavy->usage - used / 4) < 1e-6);
+	assert_int_equal(policy_priority(self->core, again), 1000);
+}
+
+static void an_idle_user_shares_the_fate_of_a_busy_account(void **state)
+{
+	bench *self = *state;
+	configure(self, (policy_settings){ { [FACTOR_FAIR_SHARE] = 1000 } });
+	job *running = SUBMIT(self, whole_cluster, .user = "ann", .account = "busy");
+	pass_time(self, 100);
+	SUBMIT(self, whole_cluster, .user = "cy", .account = "quiet");
+	running = next_after(self, running);
+	job *idle = SUBMIT(self, whole_cluster, .user = "bob", .account = "busy");
+	job *cy = SUBMIT(self, whole_cluster, .user = "cy", .account = "quiet");
+	pass_time(self, 10);
+	assert_ptr_equal(next_after(self, running), cy);
+	assert_waits(self, idle, "Resources");
+}
+
+static void a_limit_holds_back_only_its_own_jobs(void **state)
+{
+	bench *self = *state;
+	set_limit(self, ENTRY_QOS, DEFAULT_QOS, SPAN_USER, MEASURE_JOBS, 1);
+	job *first = SUBMIT(self, { 0 }, .user = "ann", .time_limit_s = 60);
+	job *second = SUBMIT(self, whole_cluster, .user = "ann", .time_limit_s = 60);
+	assert_waits(self, second, "QOSMaxJobsPerUserLimit");
+	assert_int_equal(scheduler_plan(self->core, second)->start_us, START_US + 60 * SECOND_US);
+	job *other = SUBMIT(self, { 0 }, .user = "bob");
+	assert_int_equal(other->state, JOB_RUNNING);
+	end_script(self, other, 0);
+	assert_ptr_equal(next_after(self, first), second);
+}
+
+static void a_group_limit_counts_the_accounts_below_it(void **state)
+{
+	bench *self = *state;
+	entry *faculty = set_limit(self, ENTRY_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, 6);
+	SUBMIT(self, { .tasks = 4 }, .account = "lab");
+	accounts_move(accounts_find(self->core, ENTRY_ACCOUNT, "lab", NULL), faculty);
+	job *waiting = SUBMIT(self, { .tasks = 3 }, .account = "Faculty");
+	assert_waits(self, waiting, "AssocGrpCpuLimit");
+	assert_false(accounts_check_removal(faculty, NULL));
+	/* A range of nodes makes do with what is left. */
+	assert_int_equal(SUBMIT(self, { 1, 4 }, .account = "lab")->share_count, 2);
+	set_limit(self, ENTRY_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, NO_LIMIT);
+	assert_int_equal(waiting->state, JOB_RUNNING);
+}
+
+static void limits_on_one_job_and_on_submissions(void **state)
+{
+	bench *self = *state;
+	entry *qos = set_limit(self, ENTRY_QOS, "short", SPAN_JOB, MEASURE_WALL, 60);
+	assert_int_equal(SUBMIT(self, { 0 }, .qos = "short")->time_limit_s, 60);
+	assert_waits(self, SUBMIT(self, { 0 }, .qos = "short", .time_limit_s = 61),
+		     "QOSMaxWallDurationPerJobLimit");
+	qos->terms.deny_on_limit = true;
+	assert_refused(self, (job_request){ .qos = "short", .time_limit_s = 61 }, ERROR_POLICY);
+	set_limit(self, ENTRY_ACCOUNT, ROOT_ACCOUNT, SPAN_USER, MEASURE_SUBMITTED, 5);
+	assert_refused(self, (job_request){ .array = "1-4" }, ERROR_POLICY);
+	assert_non_null(SUBMIT(self, { 0 }, .array = "1-3"));
+	assert_refused(self, (job_request){ 0 }, ERROR_POLICY);
+}
+
+static void any_name_is_accepted_unless_names_are_enforced(void **state)
+{
+	bench *self = *state;
+	assert_non_null(SUBMIT(self, { 0 }, .account = "Any thing", .qos = "new"));
+	configure(self, (policy_settings){ .enforce_associations = true, .enforce_qos = true });
+	assert_refused(self, (job_request){ .account = "other" }, ERROR_ACCOUNT);
+	assert_refused(self, (job_request){ .account = "any thing", .qos = "new" }, ERROR_QOS);
+	assert_non_null(SUBMIT(self, { 0 }, .account = "any thing"));
+}
+
+static void a_job_starts_in_the_first_of_its_partitions_with_room(void **state)
+{
+	bench *self = *state;
+	partition *left = add_partition(self, "left", 0, 1);
+	partition *right = add_partition(self, "right", 1, 1);
+	left->max_time_s = 60;
+	right->max_time_s = 600;
+	right->policy.tier = 2;
+	job *first = SUBMIT(self, { .tasks = 4 }, .partition = "left,right");
+	job *second = SUBMIT(self, { .tasks = 4 }, .partition = "left,right");
+	job *third = SUBMIT(self, { .tasks = 4 }, .partition = "left,right", .time_limit_s = 100);
+	assert_ptr_equal(first->partition, right);
+	assert_int_equal(first->time_limit_s, 600);
+	assert_ptr_equal(second->partition, left);
+	assert_int_equal(second->time_limit_s, 60);
+	end_script(self, second, 0);
+	assert_waits(self, third, "Resources");
+	assert_ptr_equal(next_after(self, first)->partition, right);
+	assert_refused(self, (job_request){ .partition = "left,nope" }, ERROR_PARTITION);
+}
+
+static void a_partition_sets_its_own_terms(void **state)
+{
+	bench *self = *state;
+	partition *club = add_partition(self, "club", 0, 4);
+	club->min_nodes = 2;
+	club->max_nodes = 3;
+	club->default_memory_per_cpu_mb = 100;
+	job *small = SUBMIT(self, { 0 }, .partition = "club");
+	assert_text(layout_of(small), "n1:1 n2:1");
+	assert_int_equal(small->shares[0].held.memory_mb, 100);
+	assert_int_equal(SUBMIT(self, { 1, 4 }, .partition = "club")->share_count, 3);
+	assert_refused(self, (job_request){ { 4, 4 }, .partition = "club" }, ERROR_NODE_COUNT);
+	assert_refused(self, (job_request){ { 1, 1 }, .partition = "club" }, ERROR_NODE_COUNT);
+	club->policy.allow_accounts = "a,b";
+	assert_refused(self, (job_request){ .partition = "club", .account = "c" }, ERROR_ACCOUNT);
+	club->up = false;
+	job *waiting = SUBMIT(self, { 0 }, .partition = "club", .account = "b");
+	assert_waits(self, waiting, "PartitionDown");
+	club->closed = true;
+	assert_waits(self, waiting, "PartitionInactive");
+	assert_refused(self, (job_request){ .partition = "club" }, ERROR_PARTITION_CLOSED);
+}
+
+static void lighter_nodes_are_taken_first(void **state)
+{
+	bench *self = *state;
+	scheduler_configure(self->core, &(policy_settings){ 0 }, (uint32_t[]){ 9, 5, 1, 5 });
+	assert_text(layout_of(SUBMIT(self, { 0 })), "n3:1");
+	assert_text(layout_of(SUBMIT(self, { 3, 3 })), "n2:1 n3:1 n4:1");
+}
+
+static void constraints_choose_nodes(void **state)
+{
+	bench *self = *state;
+	static const char *const features[] = { "r1,intel", "r2,intel", "r2,amd", "r1,amd,big" };
+	for (guint i = 0; i < NODE_COUNT; i++) {
+		g_strfreev(node_at(self, i)->features);
+		node_at(self, i)->features = g_strsplit(features[i], ",", -1);
+	}
+	static const struct {
+		const char *constraint;
+		uint32_t nodes;
+		const char *layout;
+	} cases[] = {
+		{ "r2&amd", 0, "n3:1" },
+		{ "big|r2,intel", 2, "n2:1 n4:1" },
+		{ "(big|r2)&amd", 2, "n3:1 n4:1" },
+		{ "[big|r2]", 2, "n2:1 n3:1" },
+		{ "amd&[r1|r2]", 1, "n4:1" },
+		{ "big*1", 2, "n1:1 n4:1" },
+		{ "[(r2&amd)*1&r1*2]", 0, "n1:1 n3:1 n4:1" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		job *placed = SUBMIT(self, { cases[i].nodes, cases[i].nodes },
+				     .constraint = cases[i].constraint);
+		assert_non_null(placed);
+		assert_text(layout_of(placed), cases[i].layout);
+		end_script(self, placed, 0);
+	}
+	static const char *const bad[] = { "nope",   "r1&r2",     "r1&",         "(r1",
+					   "r1)",    "r1*0",      "r1*x",        "r1*1|r2",
+					   "(r1*1)", "[r1]&[r2]", "[r1|r2]|big", "nope*1" };
+	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+		assert_refused(self, (job_request){ .constraint = bad[i] }, ERROR_FEATURE);
+	assert_refused(self, (job_request){ .constraint = "big*2" }, ERROR_NODE_CONFIG);
+	assert_refused(self, (job_request){ { 3, 3 }, .constraint = "[r1|r2]" }, ERROR_NODE_CONFIG);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		BENCH_TEST(nice_and_fixed_priorities_reorder_an_unconfigured_queue),
+		BENCH_TEST(the_job_with_the_highest_sum_always_goes_next),
+		BENCH_TEST(usage_adds_up_and_decays),
+		BENCH_TEST(an_idle_user_shares_the_fate_of_a_busy_account),
+		BENCH_TEST(a_limit_holds_back_only_its_own_jobs),
+		BENCH_TEST(a_group_limit_counts_the_accounts_below_it),
+		BENCH_TEST(limits_on_one_job_and_on_submissions),
+		BENCH_TEST(any_name_is_accepted_unless_names_are_enforced),
+		BENCH_TEST(a_job_starts_in_the_first_of_its_partitions_with_room),
+		BENCH_TEST(a_partition_sets_its_own_terms),
+		BENCH_TEST(lighter_nodes_are_taken_first),
+		BENCH_TEST(constraints_choose_nodes),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
