@@ -50,3 +50,15 @@ teardown() {
 	run -0 /usr/bin/salloc -Q -w n2,n3 -n5 --gres=gpu:1 slipway nest --dir queue --nodelist n2 -- true
 	equal "$output$(grep -v CANCELLED result | xargs)" 'n1 0 n2 1'
 }
+
+@test "the cluster has each node's share, however the job asked for it" {
+	sizes() {
+		# shellcheck disable=SC2086
+		/usr/bin/salloc -Q $1 slipway nest "${@:2}" -- sinfo -h -N -o '%N %c %m %G' | xargs
+	}
+	equal "$(sizes '-w n1,n2 -n3 -c2 --mem-per-cpu=10')" 'n1 4 40 (null) n2 2 20 (null)'
+	equal "$(sizes '-w n1,n2 --ntasks-per-node=2 --gpus-per-task=1 --mem=5')" 'n1 2 5 gpu:2 n2 2 5 gpu:2'
+	equal "$(sizes '-w n1,n2 --gpus=3 --mem=5' 2>err)" 'n1 1 5 gpu:1 n2 1 5 gpu:1'
+	contains "$(<err)" 'so each has 1'
+	equal "$(sizes '-w n1,n3 --gpus=4 --exclusive' --nodelist n3)" 'n3 4 16000 gpu:2'
+}

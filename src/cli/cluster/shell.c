@@ -15,6 +15,7 @@ environment *shell_environment(const char *dir)
 	environment_unset_prefix(env, "SLURM_");
 	environment_unset_prefix(env, "SLURMD_");
 	environment_unset_prefix(env, "PMI");
+	environment_set(env, "SRUN_DEBUG", NULL); /* Slurm gives it to every task */
 	environment_set(env, FOLDER_VARIABLE, dir);
 	return env;
 }

@@ -1,6 +1,7 @@
 #include "cli/nest/crew.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,8 @@ static GPtrArray *srun_command(const site *where, const crew_options *options)
 	g_ptr_array_add(argv, g_strdup_printf("--nodes=%u", count));
 	g_ptr_array_add(argv, g_strdup_printf("--ntasks=%u", count));
 	g_ptr_array_add(argv, g_strconcat("--nodelist=", names, NULL));
+	if (where->gpus)
+		g_ptr_array_add(argv, g_strdup_printf("--gres=gpu:%" PRIu64, where->gpus));
 	for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
 		g_ptr_array_add(argv, g_strdup(fixed[i]));
 	for (guint i = 0; options->srun && i < options->srun->len; i++)

@@ -1,5 +1,6 @@
 #include "cli/nest/site.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,14 +73,12 @@ static void reset_signals(void *unused)
 }
 
 /* What one of the site's commands prints, or NULL. */
-static char *ask(const site *self, const char *command, const char *filter, const char *format,
-		 const char *more)
+static char *ask(const site *self, const char *const *words)
 {
 	g_autofree char *folder = g_path_get_dirname(self->srun);
-	g_autofree char *program = g_build_filename(folder, command, NULL);
-	char *argv[] = {
-		program, "--noheader", (char *)filter, (char *)format, (char *)more, NULL
-	};
+	g_auto(GStrv) argv = g_strdupv((char **)words);
+	g_free(argv[0]);
+	argv[0] = g_build_filename(folder, words[0], NULL);
 	GPid child = 0;
 	auto_close int out = -1;
 	if (!g_spawn_async_with_pipes(NULL, argv, (char **)environment_strv(self->env),
@@ -89,7 +88,7 @@ static char *ask(const site *self, const char *command, const char *filter, cons
 		return NULL;
 	GString *text = NULL;
 	if (poll(&(struct pollfd){ out, POLLIN }, 1, ANSWER_MS) > 0)
-		text = file_read_fd(out, command, CONFIG_MAX_BYTES, NULL);
+		text = file_read_fd(out, words[0], CONFIG_MAX_BYTES, NULL);
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	return text ? g_strstrip(g_string_free(text, FALSE)) : NULL;
@@ -119,7 +118,8 @@ static int64_t find_end_us(const site *self)
 {
 	g_autofree char *filter = g_strconcat("--jobs=", getenv("SLURM_JOB_ID"), NULL);
 	int64_t asked_us = clock_now_us();
-	g_autofree char *left = ask(self, "squeue", filter, "--format=%A %L", NULL);
+	g_autofree char *left = ask(
+		self, (const char *[]){ "squeue", "--noheader", filter, "--format=%A %L", NULL });
 	g_autofree char *own = g_strconcat(getenv("SLURM_JOB_ID"), " ", NULL);
 	/* The id of an array's last task stands for all of them. */
 	g_auto(GStrv) lines = g_strsplit(left ? left : "", "\n", -1);
@@ -136,6 +136,60 @@ static int64_t find_end_us(const site *self)
 		return (int64_t)end_s * SECOND_US;
 	report_warning("the site's squeue does not say when the allocation ends");
 	return TIME_NEVER;
+}
+
+static uint64_t count_matched_gpus(const char *gres)
+{
+	g_autoptr(GRegex) item = g_regex_new("gpu(?::[^:(,]+)?:(\\d+)\\(", 0, 0, NULL);
+	g_autoptr(GMatchInfo) found = NULL;
+	uint64_t count = 0;
+	for (g_regex_match(item, gres, 0, &found); g_match_info_matches(found);
+	     g_match_info_next(found, NULL)) {
+		g_autofree char *digits = g_match_info_fetch(found, 1);
+		count += g_ascii_strtoull(digits, NULL, 10);
+	}
+	return count;
+}
+
+/* A step that asks for no GPUs inherits the job's request, and Slurm gives it all of them only if
+ * that was by node. So the step asks by node: for as many as the poorest has. scontrol has them in
+ * lines such as "Nodes=n[1-2] CPU_IDs=0-3 Mem=0 GRES=gpu:a100:2(IDX:0-1)". */
+static uint64_t count_gpus(const site *self)
+{
+	if (!getenv("SLURM_GPUS") && !getenv("SLURM_GPUS_PER_TASK") &&
+	    !getenv("SLURM_NTASKS_PER_GPU") && !getenv("SLURM_GPUS_PER_SOCKET"))
+		return 0;
+	const char *id = getenv("SLURM_JOB_ID");
+	g_autofree char *text =
+		ask(self, (const char *[]){ "scontrol", "--details", "show", "job", id, NULL });
+	g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < self->nodes->len; i++)
+		g_hash_table_add(chosen, self->nodes->pdata[i]);
+	g_autofree char *own = g_strconcat("JobId=", id, " ", NULL);
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	uint64_t fewest = UINT64_MAX;
+	uint64_t most = 0;
+	bool is_own = false;
+	for (char **line = lines; *line; line++) {
+		is_own = g_str_has_prefix(*line, "JobId=") ? g_str_has_prefix(*line, own) : is_own;
+		if (!is_own || !g_str_has_prefix(g_strchug(*line), "Nodes="))
+			continue;
+		const char *list = *line + strlen("Nodes=");
+		g_autofree char *nodelist = g_strndup(list, strcspn(list, " "));
+		g_autoptr(GPtrArray) names = hostlist_expand(nodelist, NULL);
+		uint64_t on_each = count_matched_gpus(list + strlen(nodelist));
+		for (guint i = 0; names && i < names->len; i++) {
+			if (g_hash_table_contains(chosen, names->pdata[i])) {
+				fewest = MIN(fewest, on_each);
+				most = MAX(most, on_each);
+			}
+		}
+	}
+	if (fewest < most)
+		report_info("one step cannot have more GPUs on some nodes than on others, so each "
+			    "has %" PRIu64 "; ask the site for them with --gpus-per-node",
+			    fewest);
+	return MIN(fewest, most);
 }
 
 static GPtrArray *pick_nodes(const char *granted, const char *nodelist, GError **error)
@@ -177,6 +231,7 @@ site *site_find(const char *nodelist, GError **error)
 	    !(self->srun = find_srun(error)))
 		return NULL;
 	self->end_us = find_end_us(self);
+	self->gpus = count_gpus(self);
 	return g_steal_pointer(&self);
 }
 
@@ -194,7 +249,8 @@ GHashTable *site_node_memory(const site *self)
 {
 	g_autofree char *names = hostlist_fold((const char **)self->nodes->pdata, self->nodes->len);
 	g_autofree char *filter = g_strconcat("--nodes=", names, NULL);
-	g_autofree char *text = ask(self, "sinfo", filter, "--format=%m %N", "--exact");
+	g_autofree char *text = ask(self, (const char *[]){ "sinfo", "--noheader", "--exact",
+							    filter, "--format=%m %N", NULL });
 	GHashTable *sizes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
 	for (char **line = lines; *line; line++) {

@@ -10,6 +10,7 @@
 typedef struct {
 	char *srun;       /* its path; the other commands are beside it */
 	GPtrArray *nodes; /* the names of those to use */
+	uint64_t gpus;    /* on each, if a step has to ask for them by number; else 0 */
 	int64_t end_us;   /* or TIME_NEVER */
 	environment *env; /* for its commands: enough to name the job, and nothing of its shape */
 } site;
