@@ -58,7 +58,7 @@ refused() {
 	refused 255 "unrecognized option '--nope'" --nope --wrap true
 	refused 255 'write --mem=4G' -mem=4G --wrap true
 	refused 255 'Invalid --time specification' -t soon --wrap true
-	refused 255 '--mail-type is not supported' --mail-type=END --wrap true
+	refused 255 '--reboot is not supported' --reboot --wrap true
 	refused 255 'Invalid --nodefile node file' -F missing --wrap true
 	refused 1 'Invalid node name specified' -w 'n[1' --wrap true
 	refused 1 'mutually exclusive' --mem=1 --mem-per-cpu=1 --wrap true

@@ -60,7 +60,7 @@ load helper
 	equal "$(squeue -h -O JobID:)" "$id"
 	equal "$(SQUEUE_STATES=R squeue -h)" ''
 	equal "$(SQUEUE_STATES=R squeue -h -t PD)" 'name 2035'
-	contains "$(squeue --start)" '2035      1 (null)               (BeginTime)'
+	contains "$(squeue --start)" '2035      1 n1                   (BeginTime)'
 }
 
 @test "squeue takes the fields that Open OnDemand asks for" {
