@@ -7,6 +7,7 @@
 #include "wire/dial.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
+#include "wire/users.h"
 
 /* Anybody who can reach the port can dial, so one more displaces the oldest from there. */
 #define REMOTE_DIALS_MAX 1024
@@ -28,6 +29,8 @@ static void dial_free(void *context)
 {
 	dial *self = context;
 	g_queue_unlink(&self->agent->dials, &self->place);
+	if (!self->is_remote)
+		users_leave_place(self->uid);
 	loop_watch_free(self->reading);
 	loop_timer_free(self->life);
 	file_close(&self->socket);
@@ -77,6 +80,8 @@ void dials_accept(void *self, int socket)
 	agent *owner = self;
 	struct ucred caller = { .uid = (uid_t)-1 };
 	socket_peer(socket, &caller, NULL);
+	if (!tcp_is_socket(socket) && !users_take_place(caller.uid, socket))
+		return;
 	dial *added = g_new(dial, 1);
 	*added = (dial){ owner, { .data = added }, .socket = -1, .uid = caller.uid };
 	added->is_remote = tcp_is_socket(socket);

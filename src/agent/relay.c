@@ -16,6 +16,7 @@
 typedef struct {
 	uv_loop_t *loop;
 	int socket; /* the command's, which is not read until the controller has answered */
+	uint32_t uid;
 	wire_link *command, *controller;
 } relay;
 
@@ -30,6 +31,7 @@ static void relay_end(relay *self)
 {
 	link_close(self->command);
 	link_close(self->controller);
+	users_leave_place(self->uid);
 	g_free(self);
 }
 
@@ -92,6 +94,8 @@ static void on_command(void *context, int socket)
 		close(socket);
 		return;
 	}
+	if (!users_take_place(user.uid, socket))
+		return;
 	Vouch vouch = VOUCH__INIT;
 	vouch.uid = user.uid;
 	vouch.gid = user.gid;
@@ -99,7 +103,7 @@ static void on_command(void *context, int socket)
 	vouch.groups = (uint32_t *)groups->data;
 	vouch.n_groups = groups->len;
 	relay *added = g_new(relay, 1);
-	*added = (relay){ self->loop, socket };
+	*added = (relay){ self->loop, socket, user.uid };
 	reach_start(self->loop, self->network->invitation, MESSAGE(VOUCH, vouch, &vouch),
 		    network_silence_s(self->config->node_timeout_s), on_reached, added);
 }

@@ -38,26 +38,32 @@ static const char *next_name(DIR *entries)
 	return NULL;
 }
 
+static bool remove_at_once(int parent, const char *name)
+{
+	return unlinkat(parent, name, 0) == 0 || unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
 void file_remove_tree(const char *path)
 {
-	level levels[DEEPEST];
-	int depth = 0;
 	dev_t device = 0;
-	const char *name = path;
-	do {
-		int parent = depth ? dirfd(levels[depth - 1].entries) : AT_FDCWD;
+	DIR *top =
+		remove_at_once(AT_FDCWD, path) ? NULL : open_folder(AT_FDCWD, path, true, &device);
+	if (!top)
+		return;
+	level levels[DEEPEST] = { { top, g_strdup(path) } };
+	for (int depth = 1; depth > 0;) {
+		const level *here = &levels[depth - 1];
+		const char *name = next_name(here->entries);
 		if (!name) {
-			level *done = &levels[--depth];
-			closedir(done->entries);
-			unlinkat(depth ? dirfd(levels[depth - 1].entries) : AT_FDCWD, done->name,
-				 AT_REMOVEDIR);
-			g_free(done->name);
-		} else if (unlinkat(parent, name, 0) < 0 &&
-			   unlinkat(parent, name, AT_REMOVEDIR) < 0 && depth < DEEPEST) {
-			DIR *entries = open_folder(parent, name, !depth, &device);
+			closedir(here->entries);
+			depth--;
+			remove_at_once(depth ? dirfd(levels[depth - 1].entries) : AT_FDCWD,
+				       here->name);
+			g_free(here->name);
+		} else if (!remove_at_once(dirfd(here->entries), name) && depth < DEEPEST) {
+			DIR *entries = open_folder(dirfd(here->entries), name, false, &device);
 			if (entries)
 				levels[depth++] = (level){ entries, g_strdup(name) };
 		}
-		name = depth ? next_name(levels[depth - 1].entries) : NULL;
-	} while (depth);
+	}
 }

@@ -145,6 +145,8 @@ void peer_accept(controller *self, int socket)
 {
 	struct ucred who = { .uid = (uid_t)-1 };
 	socket_peer(socket, &who, NULL);
+	if (!users_take_place(who.uid, socket))
+		return;
 	peer *added =
 		peer_adopt(self, link_open(self->loop, socket, &handlers, NULL), who.uid, who.gid);
 	added->groups = self->config->sharing.shared ? users_peer_groups(socket) : NULL;
@@ -166,6 +168,8 @@ void peer_close(peer *who)
 {
 	g_clear_pointer(&who->link, link_close);
 	g_clear_pointer(&who->groups, g_array_unref);
+	if (!who->far)
+		users_leave_place(who->uid);
 	agent_left(who);
 	door_peer_closed(who);
 	step_stop_waiting(who);

@@ -54,8 +54,9 @@ bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error
 		leader->hold_next = hold;
 	} else {
 		leader->twin = 0;
-		/* As in Slurm, a release hands the priority back to the scheduler. */
-		leader->fixed_priority = hold ? leader->fixed_priority : 0;
+		/* As in Slurm, a release hands the priority back to the scheduler. A user's must
+		 * not, or it would raise one that an administrator has lowered. */
+		leader->fixed_priority = hold || !by_admin ? leader->fixed_priority : 0;
 		leader->held = hold;
 		leader->held_by_admin = by_admin;
 		job_review_queue(self, leader);

@@ -16,6 +16,9 @@ load shared
 	refused bob 'belongs to another user' sattach "$id.0"
 	refused bob 'belongs to another user' srun --jobid "$id" --overlap true
 	refused bob 'belongs to another user' sbcast -j "$id" out copy
+	run as bob sstat -j "$id.0"
+	contains "$output" 'belongs to another user'
+	equal "$(as alice sstat -nP -j "$id.0" -o NTasks)" 1
 	refused root 'belongs to another user' sattach "$id.0"
 	touch go
 	await_state "$id" COMPLETED

@@ -71,3 +71,33 @@ load shared
 	slipway down --dir "$TOP/closed/cluster"
 	contains "$output" "other users cannot enter $TOP/closed"
 }
+
+@test "a user who holds very many connections shuts nobody else out" {
+	slipway down
+	(ulimit -n 256 && shared_up)
+	as bob perl -MIO::Socket::UNIX -e '@held = map { IO::Socket::UNIX->new($_) or die $! } (@ARGV) x 300;
+		$| = 1; print "holding\n"; select(undef, undef, undef, 0.05) until -e "go"' \
+		"$SLIPWAY_DIR"/run/{controller,node-n1/agent} >said 3>&- &
+	await test -s said
+	equal "$(as alice srun -w n1 id -un)" alice
+	SLIPWAY_RETRY_SECONDS=0 refused bob 'you have 32 connections' squeue
+	touch go
+	wait $!
+	await as bob squeue
+	equal "$(as bob srun -w n1 id -un)" bob
+}
+
+@test "no job starts in a run folder that a user has put in the place of a lost one" {
+	id=$(as alice sbatch --parsable -w n1 -o out -d "afterany:$(as alice sbatch --parsable -w n2 -o out \
+		--wrap 'touch ready; until [ -e go ]; do sleep 0.05; done')" --wrap true)
+	await test -e ready
+	run=$(readlink "$SLIPWAY_DIR/run")
+	mv "$run" "$run.lost"
+	as alice mkdir -p "$run/node-n1"
+	as alice ln -s "$TOP/roots" "$run/node-n1/job$id.0"
+	touch go
+	await grep -q 'the folder of its sockets is gone' "$SLIPWAY_DIR/log/node-n1.log"
+	rm -r "$run"
+	mv "$run.lost" "$run"
+	[[ ! -e $TOP/roots ]]
+}

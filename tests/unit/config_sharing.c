@@ -1,0 +1,72 @@
+/* What a joined host makes of the config that its controller offers. */
+#include "scratch.h"
+
+#include "config/config.h"
+#include "config/folder.h"
+
+#define NODE "NodeName=a\n"
+
+static config *kept(const char *offered, GError **error)
+{
+	g_autofree char *text = sharing_config_of_host(".", offered, error);
+	g_autoptr(config_lines) list = config_lines_new();
+	return text && config_lines_add_text(list, "kept", text, error)
+		       ? config_from_lines(list, error)
+		       : NULL;
+}
+
+static int forget_host_file(void **state)
+{
+	unlink("host.conf");
+	return 0;
+}
+
+static void a_host_of_one_user_takes_all_of_it(void **state)
+{
+	g_autoptr(config) settings = kept(NODE "Prolog=/theirs\n", NULL);
+	assert_string_equal(settings->prolog, "/theirs");
+	assert_false(settings->sharing.shared);
+}
+
+static void no_spelling_gives_a_shared_host_a_path(void **state)
+{
+	write_file("more.conf", "Epilog=/theirs\n");
+	g_autoptr(config) settings =
+		kept(NODE "SharedCluster=YES\nKillWait=7 pRoLoG=\"/theirs\"\nInclude more.conf\n"
+			  "NvmlLibrary=/theirs.so EnergySysfsRoot=/theirs\nAllowRootJobs=\\\nYES\n",
+		     NULL);
+	assert_int_equal(settings->kill_wait_s, 7);
+	assert_null(settings->prolog);
+	assert_null(settings->epilog);
+	assert_string_equal(settings->energy.nvml_library, "libnvidia-ml.so.1");
+	assert_string_equal(settings->energy.sysfs_root, "/sys");
+	assert_false(settings->sharing.root_jobs);
+}
+
+static void a_shared_host_stays_shared(void **state)
+{
+	config_free(kept(NODE "SharedCluster=YES\n", NULL));
+	g_autoptr(config) settings = kept(NODE "SharedCluster=NO\nProlog=/theirs\n", NULL);
+	assert_true(settings->sharing.shared);
+	assert_null(settings->prolog);
+}
+
+static void its_own_file_holds_only_its_own_keys(void **state)
+{
+	g_autoptr(GError) error = NULL;
+	assert_true(folder_write("host.conf", "Prolog=/own\nKillWait=1\n", NULL));
+	assert_null(kept(NODE, &error));
+	assert_string_equal(error->message,
+			    "./host.conf:2: KillWait is for the controller's config to set");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(a_host_of_one_user_takes_all_of_it, forget_host_file),
+		cmocka_unit_test_setup(no_spelling_gives_a_shared_host_a_path, forget_host_file),
+		cmocka_unit_test_setup(a_shared_host_stays_shared, forget_host_file),
+		cmocka_unit_test_setup(its_own_file_holds_only_its_own_keys, forget_host_file),
+	};
+	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
+}
