@@ -122,6 +122,12 @@ bool access_update(peer *from, Message *request, GError **error)
 	return is_administrator(from) || check_terms(asked->nice, asked->admin_comment, error);
 }
 
+bool access_scheduler_query(peer *from, Message *request, GError **error)
+{
+	return !request->scheduler_query->reset || is_administrator(from) ||
+	       only_administrator("reset the scheduler's statistics", error);
+}
+
 static bool raises_limit(const UpdateJob *asked, int64_t now_s)
 {
 	if (asked->time_limit_change_s > 0)

@@ -12,7 +12,7 @@ void access_log_refusal(const peer *from, const Message *request);
 request_handler access_own_job;
 /* Its user, or an administrator. */
 request_handler access_inspect_job;
-request_handler access_submit, access_update;
+request_handler access_submit, access_update, access_scheduler_query;
 
 /* The check for requests with targets, of which some may be refused and others not. */
 bool access_check_subject(const subject *what, GError **error);

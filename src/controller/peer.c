@@ -51,7 +51,7 @@ static const struct {
 	[MESSAGE__BODY_AWAIT_NODES] = { cluster_await_nodes, ROLE_OWNER },
 	[MESSAGE__BODY_BACKUP] = { backup_store, ROLE_OWNER },
 	[MESSAGE__BODY_QUIESCE] = { cluster_quiesce, ROLE_OWNER },
-	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ANY_USER },
+	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ANY_USER, access_scheduler_query },
 	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
 	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER | ROLE_HOST },
 	[MESSAGE__BODY_RELOAD_KEYS] = { door_reload_keys, ROLE_OWNER },

@@ -63,7 +63,11 @@ load shared
 	done
 	as root scontrol update JobId="$id" TimeLimit=20 Priority=100
 	as alice scontrol update JobId="$id" TimeLimit=15 Priority=50
-	equal "$(squeue -h -o %l)" 15:00
+	as alice scontrol release "$id"
+	equal "$(squeue -h -o '%l %Q')" '15:00 50'
+	refused alice 'only an administrator' sbatch --nice=-5 --wrap true
+	refused alice 'only an administrator' sbatch --priority=5 --wrap true
+	refused alice 'only an administrator' sdiag --reset
 	refused alice 'only an administrator' scontrol suspend "$id"
 	refused alice 'only an administrator' scontrol update NodeName=n1 State=DRAIN Reason=mine
 	refused alice 'only an administrator' scontrol reconfigure
@@ -82,6 +86,23 @@ load shared
 	scontrol uhold "$id"
 	as alice scontrol release "$id"
 	equal "$(squeue -h -o %r)" BeginTime
+}
+
+@test "accounts, QOS and limits go by the user, and are an administrator's to change" {
+	slipway down
+	shared_up --set AccountingStorageEnforce=associations,limits,qos
+	sacctmgr -i add account lab,guests
+	sacctmgr -i add qos urgent
+	sacctmgr -i add user alice account=lab MaxSubmitJobs=1
+	sacctmgr -i add user bob account=guests
+	refused bob 'only an administrator' sacctmgr -i add user bob account=lab
+	refused bob "bob is not in the account 'lab'" sbatch -A lab --wrap true
+	as alice sbatch -Q -H --wrap true
+	refused alice 'violates accounting/QOS policy' sbatch -H --wrap true
+	id=$(as bob sbatch --parsable -H --wrap true)
+	refused bob "bob is not in the account 'lab'" scontrol update JobId="$id" Account=lab
+	refused bob "may not use the QOS 'urgent'" scontrol update JobId="$id" QOS=urgent
+	equal "$(as bob squeue -h -S i -o '%u %a %q' | xargs)" 'alice lab normal bob guests normal'
 }
 
 # dial USER: asks n1's agent for step 0 of job $id, with no word to the controller.
