@@ -42,6 +42,7 @@ enter_shared_folder() {
 }
 
 leave_shared_folder() {
+	[[ ! -e $TOP/mounted ]] || as root slipway down --cancel --dir /var/lib/slipway
 	kill -KILL "$users_holder"
 	wait "$users_holder" 2>/dev/null || true
 }
