@@ -41,6 +41,7 @@ add_subdirectory(src)
 if(SLIPWAY_TESTS)
 	enable_testing()
 	add_subdirectory(tests)
+	add_subdirectory(bench)
 endif()
 
 # The build folder is laid out like a prefix.
