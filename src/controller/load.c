@@ -191,10 +191,16 @@ job *load_job(core *state, const JobRecord *record)
 		return NULL;
 	}
 	core_restore_enlist(state, made);
-	for (uint32_t i = 0; i < record->n_shares; i++) {
+	const JobPrivate *internal = record->internal;
+	for (uint32_t i = 0, seen = 0; i < record->n_shares; i++) {
 		const Share *share = record->shares[i];
-		resources held = shapes_held(share);
-		core_restore_share(state, made, i, share->node, &held, share->tasks, share->lost);
+		bool released = seen < internal->n_released && internal->released[seen] == i;
+		seen += released;
+		core_restore_share(state, made, i, share->node,
+				   &(job_share){ .held = shapes_held(share),
+						 .tasks = share->tasks,
+						 .released = released,
+						 .lost = share->lost });
 	}
 	for (size_t i = 0; i < record->n_steps; i++) {
 		if (!load_step(state, made, record->steps[i]))

@@ -133,6 +133,12 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	internal->uncut_limit_s = source->uncut_limit_s;
 	internal->requeue_next = source->requeue_next;
 	internal->hold_next = source->hold_next;
+	internal->released = arena_array(pool, uint32_t, source->share_count);
+	internal->n_released = 0;
+	for (uint32_t i = 0; source->state == JOB_COMPLETING && i < source->share_count; i++) {
+		if (source->shares[i].released)
+			internal->released[internal->n_released++] = i;
+	}
 	internal->has_mail_sent = source->mail_sent != 0;
 	internal->mail_sent = source->mail_sent;
 }

@@ -223,6 +223,8 @@ void job_release_share(core *self, job_share *share)
 		share->job->unready--;
 	share->ready = true;
 	node_give_back(self, share);
+	/* Stored no later than the start of the job that gets it next. */
+	job_changed(self, share->job);
 	job_review_released(self, share->job);
 }
 

@@ -72,10 +72,11 @@ void core_revive(core *self, job *leader)
 }
 
 void core_restore_share(core *self, job *owner, uint32_t index, const char *node_name,
-			resources *held, uint32_t tasks, bool lost)
+			const job_share *stored)
 {
 	job_share *share = &owner->shares[index];
-	*share = (job_share){ .job = owner, .held = *held, .tasks = tasks, .lost = lost };
+	*share = *stored;
+	share->job = owner;
 	share->lent = owner->suspended_since_us != 0;
 	share->node = core_find_node(self, node_name);
 	if (!share->node) {
@@ -83,8 +84,8 @@ void core_restore_share(core *self, job *owner, uint32_t index, const char *node
 		share->lost = true;
 		g_ptr_array_add(self->former_nodes, share->node);
 	}
-	/* Which nodes had answered is not stored: they are asked again. */
-	share->released = share->lost || job_state_is_final(owner->state);
+	/* Which nodes were ready is not stored: they are asked again. */
+	share->released |= share->lost || job_state_is_final(owner->state);
 	share->ready = share->released || owner->leader->ready;
 	owner->unready += !share->ready;
 	owner->unreleased += !share->released;
@@ -149,8 +150,10 @@ static void resume_started(core *self, job *target)
 						    self->settings.ready_timeout_us;
 	}
 	for (uint32_t i = 0; i < target->share_count; i++) {
-		if (target->shares[i].lost)
-			step_abandon(self, &target->shares[i], CAUSE_NODE_FAILURE);
+		job_share *share = &target->shares[i];
+		if (share->released)
+			step_abandon(self, share,
+				     share->lost ? CAUSE_NODE_FAILURE : CAUSE_JOB_ENDED);
 	}
 	job_review_timer(self, target);
 	job_review_released(self, target);

@@ -18,9 +18,10 @@ void core_restore_array(core *self, job_array *array);
 void core_restore_enlist(core *self, job *made);
 /* Instead, for a job that is no component of another. */
 void core_restore_discard(job *made);
-/* Takes over `held`. A node that has left the config is made up, and counts as failed. */
+/* Takes `held`, `tasks`, `released` and `lost` of `stored`. A node that has left the config is made
+ * up, and counts as failed. */
 void core_restore_share(core *self, job *owner, uint32_t index, const char *node_name,
-			resources *held, uint32_t tasks, bool lost);
+			const job_share *stored);
 
 step *core_restore_step(core *self, job *owner, uint32_t id, GBytes *details, uint32_t share_count);
 /* Set the step's `overlap` and `ports` first. Fails if its job has no such node. */
