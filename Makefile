@@ -9,6 +9,9 @@
 #   make test-clients
 #                   submitit, dask-jobqueue, Snakemake, Parsl and batchtools; needs micromamba
 #   make test-guest containment by cgroups, in a qemu guest
+#   make bench      the same commands against Slurm, side by side
+#   make bench-growth
+#                   large queues, histories and clusters
 #   make bench-meter
 #                   what the energy meter costs, idle and for each job
 #   make check-nvml the meter against nvidia-smi, on a host with NVIDIA GPUs
@@ -74,7 +77,15 @@ test-guest:
 	$(call build,$(BUILD))
 	tests/guest/boot $(BUILD)
 
-.PHONY: bench-meter check-nvml
+.PHONY: bench bench-growth bench-meter check-nvml
+bench: test-build
+	@scripts/packages install bench
+	bench/compare $(BUILD)
+
+bench-growth: test-build
+	@scripts/packages install bench
+	bench/growth $(BUILD)
+
 bench-meter: all
 	@scripts/packages install test
 	bench/meter $(BUILD)
