@@ -73,7 +73,6 @@ bool network_prepare(agent *self, GError **error)
 	return net->invitation && tls_load(error) && relay_start(self, error);
 }
 
-/* The old config stays allocated, because hooks that are running point into it. */
 void network_take_welcome(agent *self, const Welcome *welcome)
 {
 	g_autofree char *path = folder_config(self->dir);

@@ -48,6 +48,7 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 	g_autoptr(arena) pool = arena_new();
 	ClusterInfo info = CLUSTER_INFO__INIT;
 	info.name = self->config->cluster_name;
+	info.host = (char *)g_get_host_name();
 	info.n_nodes = nodes->len;
 	info.nodes = arena_array(pool, NodeRecord *, nodes->len);
 	for (guint i = 0; i < nodes->len; i++) {

@@ -54,6 +54,12 @@ void nested_adapt(const controller *self, JobSpec *spec, arena *pool)
 		spec->shape->exclude = known_nodes(self->core, spec->shape->exclude, pool);
 }
 
+void nested_adapt_step(const controller *self, const CreateStep *request)
+{
+	for (size_t i = 0; self->config->network.nested != NESTED_NO && i < request->n_parts; i++)
+		request->parts[i]->shape->gpu_types = NULL;
+}
+
 bool nested_warn_jobs(peer *from, Message *request, GError **error)
 {
 	core *state = from->controller->core;

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/size.h"
+#include "controller/nested.h"
 #include "controller/network.h"
 
 /* After so many in a row have had to go on waiting, those behind them are not tried. */
@@ -170,6 +171,7 @@ bool step_create(peer *from, Message *request, GError **error)
 		check(create, error) ? core_find_job(state, create->parts[0]->job, error) : NULL;
 	if (!owner)
 		return false;
+	nested_adapt_step(from->controller, create);
 	step_stop_waiting(from);
 	news_watch(from, owner->leader->id);
 	g_autoptr(GError) why = NULL;

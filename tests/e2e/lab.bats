@@ -42,6 +42,7 @@ lab_up() {
 	on head ip address del 10.77.0.1/24 dev eth0
 	join desk --login
 	equal "$(on desk sinfo -h -N -o %N | sort | xargs)" 'a b head'
+	equal "$(on desk scontrol ping)" 'Slurmctld(primary) at head is UP'
 	run -1 grep -r hunter2 "$BATS_TEST_TMPDIR"/{a,desk}/
 
 	for node in a b; do

@@ -54,7 +54,7 @@ nothing_is_left() {
 		#!/bin/sh
 		#SBATCH --partition=gpu-long --account=proj42 --qos=high --constraint=icelake&ib
 		#SBATCH --time=2-0 --exclude=bad[01-09] --gres=gpu:a100:1 --output=result
-		squeue -h -j $SLURM_JOB_ID -o '%a %q %l'
+		srun -p gpu-long -C icelake -A proj42 --gres=gpu:a100:1 squeue -h -j $SLURM_JOB_ID -o '%a %q %l'
 	END
 	in_job '-t 10 --gres=gpu:1' -- sbatch -Q job
 	[[ $(<result) =~ ^proj42\ high\ [89]:[0-9][0-9]$ ]]

@@ -178,9 +178,16 @@ bool show_partitions(scontrol *self, char **words)
 	return true;
 }
 
-static void print_ping(bool up)
+/* `cluster` is NULL if the controller has not answered. */
+static const char *host_of(const ClusterInfo *cluster)
 {
-	printf("Slurmctld(primary) at %s is %s\n", g_get_host_name(), up ? "UP" : "DOWN");
+	return cluster && cluster->host ? cluster->host : g_get_host_name();
+}
+
+static void print_ping(const ClusterInfo *cluster)
+{
+	g_autofree char *host = text_printable(host_of(cluster));
+	printf("Slurmctld(primary) at %s is %s\n", host, cluster ? "UP" : "DOWN");
 }
 
 static void print_document(const char *key, json_t *value)
@@ -218,7 +225,7 @@ bool show_config(scontrol *self, char **words)
 			printf("%-*s = %s\n", SETTING_WIDTH, each->key, value);
 	}
 	putchar('\n');
-	print_ping(true);
+	print_ping(at.cluster);
 	return true;
 }
 
@@ -247,11 +254,11 @@ bool ping_controller(scontrol *self, char **words)
 	/* The question is whether it is up now, so this does not wait out an outage. */
 	g_autoptr(GError) error = NULL;
 	auto_close int socket = client_connect(self->link, &error);
-	bool up = socket >= 0 && query_cluster(self->link, self->pool, &error);
+	const ClusterInfo *up = socket < 0 ? NULL : query_cluster(self->link, self->pool, &error);
 	if (self->json)
-		print_document("pings", json_pack("[{s:o,s:s,s:s}]", "hostname",
-						  json_text(g_get_host_name()), "ping",
-						  up ? "UP" : "DOWN", "mode", "primary"));
+		print_document("pings",
+			       json_pack("[{s:o,s:s,s:s}]", "hostname", json_text(host_of(up)),
+					 "ping", up ? "UP" : "DOWN", "mode", "primary"));
 	else
 		print_ping(up);
 	if (!up)
