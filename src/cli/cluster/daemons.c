@@ -286,9 +286,12 @@ bool daemons_stop(daemons *self, stop_choice choice, bool helpers, int64_t deadl
 			g_array_append_vals(children, more->data, more->len);
 		self->entries[i].started_pid = 0;
 	}
+	/* SIGCONT goes first: later, it could cancel the stop that a leak check at exit waits for.
+	 */
+	signal_each(pids, SIGCONT);
+	signal_each(children, SIGCONT);
 	signal_each(pids, SIGTERM);
 	g_array_append_vals(pids, children->data, children->len);
-	signal_each(pids, SIGCONT);
 	if (await_gone(pids, deadline_us))
 		return true;
 	signal_each(pids, SIGKILL);
