@@ -35,9 +35,14 @@ endfunction()
 
 add_program_test(conformance ${CMAKE_CURRENT_SOURCE_DIR}/run-conformance)
 
+execute_process(COMMAND id -u OUTPUT_VARIABLE uid OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_program(BATS bats REQUIRED)
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/*.bats)
 foreach(source ${e2e_tests})
 	get_filename_component(name ${source} NAME_WE)
 	add_program_test(e2e/${name} ${BATS} --print-output-on-failure --timing ${source})
+	# These switch users. ctest lists them as not run.
+	if(name MATCHES "^shared_" AND NOT uid EQUAL 0)
+		set_tests_properties(e2e/${name} PROPERTIES DISABLED TRUE)
+	endif()
 endforeach()

@@ -135,7 +135,8 @@ static job_revision *revise(const subject *what, job *target, arena *pool, GErro
 	    !mail_check(what->from->controller, spec, NULL, error))
 		return NULL;
 	job_request request = records_job_request(spec);
-	g_autoptr(GBytes) packed = request.details = message_pack(details);
+	g_autoptr(GBytes) packed = message_pack(details);
+	request.details = packed;
 	request.dependency = target == what->job ? asked->dependency : NULL;
 	bool reshapes = changes_place(asked) || changes_limit(asked);
 	return core_revise(subject_core(what), target, &request, reshapes, what->context, error);
