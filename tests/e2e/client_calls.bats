@@ -145,3 +145,17 @@ setup() {
 		contains "$(sed 1,/^STEP/d 3.env | cut -d= -f1 | xargs) " "SLURM_$name "
 	done
 }
+
+@test "a job that requeues itself, as submitit does, hears that it has" {
+	# The controller stands still until scontrol has had the SIGTERM that could overtake its answer.
+	submit --wrap 'sleep 600'
+	await_state 1 RUNNING
+	controller=$(daemon_pid controller)
+	kill -STOP "$controller"
+	SLURM_JOB_ID=1 scontrol requeue 1 3>&- &
+	ignores_sigterm() { (("0x$(awk '/^SigIgn/ { print $2 }' "/proc/$1/status")" & 1 << 14)); }
+	await ignores_sigterm $! || true
+	kill -TERM $!
+	kill -CONT "$controller"
+	wait $!
+}

@@ -1,7 +1,10 @@
 #include "cli/listing/query.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/number.h"
 #include "cli/report.h"
 
 static bool is_verbose;
@@ -94,8 +97,35 @@ ClusterInfo *query_cluster(client *link, arena *pool, GError **error)
 	return answer ? answer->cluster_info : NULL;
 }
 
+static bool names_own_job(Target *const *targets, size_t count)
+{
+	static const char *const names[] = { "SLURM_JOB_ID", "SLURM_ARRAY_JOB_ID" };
+	for (size_t k = 0; k < G_N_ELEMENTS(names); k++) {
+		const char *text = getenv(names[k]);
+		uint32_t own = 0;
+		for (size_t i = 0; text && i < count; i++) {
+			if (number_parse_u32(text, 1, UINT32_MAX, &own) && targets[i]->job == own)
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool ends_own_job(const Message *request)
+{
+	if (request->body_case == MESSAGE__BODY_REQUEUE_JOBS)
+		return names_own_job(request->requeue_jobs->targets,
+				     request->requeue_jobs->n_targets);
+	return request->body_case == MESSAGE__BODY_CANCEL_JOBS &&
+	       names_own_job(request->cancel_jobs->targets, request->cancel_jobs->n_targets);
+}
+
 Outcomes *query_outcomes(client *link, Message *request, arena *pool, GError **error)
 {
+	/* The job's SIGTERM can come before the answer. A caller that survives it, as submitit
+	 * does, would take this command's death for a refusal. */
+	if (ends_own_job(request))
+		signal(SIGTERM, SIG_IGN);
 	Message *answer = client_expect(link, request, MESSAGE__BODY_OUTCOMES, pool, error);
 	return answer ? answer->outcomes : NULL;
 }
