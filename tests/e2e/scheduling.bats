@@ -44,7 +44,7 @@ sleeper() {
 	equal "$(sprio --json -j "$urgent" | jq '.priorities[0].normalized.job_size')" 0.75
 	equal "$(sprio -w -h -o '%i %Q')" "Weights 1000"
 	run -1 sprio -j "$first"
-	scontrol update job "$plain" Nice=-2000
+	scontrol update JobId="$plain" Nice=-2000
 	equal "$(squeue -h -j "$plain" -o %Q)" 2080
 	scancel "$first"
 	await_state "$plain" RUNNING

@@ -78,7 +78,7 @@ static void tell_dependency(story *self)
 	}
 	if (self->job->reason == REASON_DEPENDENCY_NEVER)
 		say(self,
-		    "That can never be met. Cancel it, or free it with 'scontrol update job %s "
+		    "That can never be met. Cancel it, or free it with 'scontrol update JobId=%s "
 		    "Dependency='.",
 		    self->id);
 }
