@@ -10,7 +10,7 @@ static const char *const priority_types[] = { "priority/basic", "priority/multif
 static const char *const scheduler_types[] = { "sched/builtin", "sched/backfill", NULL };
 static const char *const backfill_orders[] = {
 	[BACKFILL_ORDER_AUTO] = "auto",
-	[BACKFILL_ORDER_SHORTEST] = "shortest",
+	[BACKFILL_ORDER_URGENCY] = "urgency",
 	[BACKFILL_ORDER_PRIORITY] = "priority",
 	NULL,
 };

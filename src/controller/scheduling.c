@@ -18,7 +18,7 @@ static backfill_order choose_order(const scheduling_config *chosen, const policy
 	bool by_priority = chosen->backfill_order == BACKFILL_ORDER_AUTO
 				   ? ranks
 				   : chosen->backfill_order == BACKFILL_ORDER_PRIORITY;
-	return by_priority ? BACKFILL_PRIORITY : BACKFILL_SHORTEST;
+	return by_priority ? BACKFILL_PRIORITY : BACKFILL_URGENCY;
 }
 
 static void configure_partition(partition *target, const partition_config *source)
@@ -145,15 +145,30 @@ static SchedulerStatistics *report_statistics(core *state, bool reset, arena *po
 	scheduler_statistics *stats = scheduler_stats(state);
 	SchedulerStatistics *made = message_new(pool, scheduler_statistics);
 	*made = (SchedulerStatistics){
-		made->base,          stats->since_us,        stats->submitted,
-		stats->started,      stats->completed,       stats->cancelled,
-		stats->failed,       stats->backfilled,      stats->backfilled_parts,
-		stats->pending,      stats->running,         stats->queued,
-		stats->passes,       stats->examined,        stats->last_examined,
-		stats->last_pass_us, stats->longest_pass_us, stats->all_passes_us,
+		made->base,
+		stats->since_us,
+		stats->submitted,
+		stats->started,
+		stats->completed,
+		stats->cancelled,
+		stats->failed,
+		stats->backfilled,
+		stats->backfilled_parts,
+		stats->pending,
+		stats->running,
+		stats->queued,
+		stats->passes,
+		stats->examined,
+		stats->last_examined,
+		stats->last_pass_us,
+		stats->longest_pass_us,
+		stats->all_passes_us,
+		stats->backfilled_before,
 	};
 	if (reset)
-		*stats = (scheduler_statistics){ clock_now_us() };
+		*stats = (scheduler_statistics){ clock_now_us(),
+						 .backfilled_before = stats->backfilled_before +
+								      stats->backfilled };
 	return made;
 }
 

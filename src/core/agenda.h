@@ -9,8 +9,9 @@ typedef struct {
 	rank rank;
 	bool leads_line; /* the next lane of its line follows it */
 	uint32_t line_depth;
-	double favor;    /* for the order of backfill: what nice and the like have given it */
-	int64_t limit_s; /* likewise; INT64_MAX for none */
+	/* For the order of backfill. */
+	double favor; /* what nice and the like have given it */
+	double urgency;
 } candidate;
 
 /* A binary heap of candidates. */

@@ -1,5 +1,7 @@
 #include "core/backfill.h"
 
+#include <math.h>
+
 #include "core/nodes.h"
 #include "core/placement.h"
 #include "core/site.h"
@@ -9,6 +11,8 @@
 #define MOST_NODES_TRIED 1000000U
 #define LEAST_DEPTH 100U
 #define MOST_HEADS 16
+/* A job that needs more than this part of a gap only just fits. */
+#define LAST_CALL 0.75
 
 typedef struct {
 	backfill *run;
@@ -27,13 +31,13 @@ typedef struct {
 	     (each) < (reservation *)(self)->reservations->data + (self)->reservations->len;       \
 	     (each)++)
 
-static bool is_shorter(const candidate *a, const candidate *b)
+static bool is_more_urgent(const candidate *a, const candidate *b)
 {
 	if (a->rank.tier != b->rank.tier)
 		return a->rank.tier > b->rank.tier;
 	if (a->favor != b->favor)
 		return a->favor > b->favor;
-	return a->limit_s != b->limit_s ? a->limit_s < b->limit_s : candidate_ranks_before(a, b);
+	return a->urgency != b->urgency ? a->urgency > b->urgency : candidate_ranks_before(a, b);
 }
 
 static void survey_rooms(pass *self)
@@ -121,6 +125,16 @@ static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_
 	return may ? best_s : 0;
 }
 
+/* They are put off until some job could start, since on a full cluster none can. */
+static void make_reservations(pass *self)
+{
+	FOR_RESERVATIONS(each, self)
+	{
+		if (!each->spare)
+			reservation_make(each, self->scene);
+	}
+}
+
 static GPtrArray *place(pass *self, const job *leader, int64_t *limit_s)
 {
 	self->run->tries++;
@@ -128,11 +142,7 @@ static GPtrArray *place(pass *self, const job *leader, int64_t *limit_s)
 		placement_find(self->core, leader, self->scene->rooms, &self->barred);
 	if (!natural)
 		return NULL;
-	FOR_RESERVATIONS(each, self)
-	{
-		if (!each->spare)
-			reservation_make(each, self->scene);
-	}
+	make_reservations(self);
 	for (*limit_s = wanted_limit_s(self, leader); *limit_s;
 	     *limit_s = lower_limit_s(self, leader, *limit_s)) {
 		GPtrArray *found =
@@ -230,6 +240,24 @@ static void make_head(pass *self, const candidate *each)
 		g_array_append_val(self->reservations, ((reservation){ each->leader, each->lane }));
 }
 
+/* Serving the job whose wait is the largest multiple of its time limit keeps slowdowns low. Alone,
+ * that would spend each gap on short jobs until the long ones no longer fit, and then each of those
+ * needs a gap of its own. So a job that only just fits goes before all others. */
+static double urgency_of(const pass *self, const job *leader)
+{
+	int64_t limit_s = job_full_limit_s(leader);
+	if (limit_s < 0)
+		return -1;
+	double limit_us = (double)limit_s * SECOND_US;
+	FOR_RESERVATIONS(each, self)
+	{
+		double gap_us = (double)(each->start_us - self->scene->now_us);
+		if (each->then && limit_us <= gap_us && limit_us > gap_us * LAST_CALL)
+			return INFINITY;
+	}
+	return (double)MAX(self->scene->now_us - job_eligible_us(leader), 0) / limit_us;
+}
+
 static void defer(pass *self, candidate *each)
 {
 	const job *leader = each->leader;
@@ -237,8 +265,9 @@ static void defer(pass *self, candidate *each)
 	if (leader->least_cpus > self->free_cpus && leader->policy.site->option_count == 1 &&
 	    !leader->shape.exclusive)
 		return;
-	int64_t limit_s = job_full_limit_s(leader);
-	each->limit_s = limit_s < 0 ? INT64_MAX : limit_s;
+	make_reservations(self);
+	job_aim(each->leader, each->lane->option);
+	each->urgency = urgency_of(self, leader);
 	each->favor = leader->fixed_priority ? each->rank.priority - UINT32_MAX : each->lane->base;
 	heap_push(&self->deferred, each);
 }
@@ -278,7 +307,7 @@ static void fill_gaps(pass *self)
 	while (self->free_cpus && heap_pop(&self->deferred, &each)) {
 		if (agenda_renew(&self->agenda, &each) && may_start(self, &each) &&
 		    try_to_start(self, &each, true) && agenda_renew(&self->agenda, &each))
-			heap_push(&self->deferred, &each);
+			defer(self, &each);
 	}
 }
 
@@ -288,8 +317,8 @@ void backfill_run(backfill *run)
 	const policy_settings *settings = &state->policy->settings;
 	pass self = { run, &run->scene, state,
 		      .deferred = { g_array_new(FALSE, FALSE, sizeof(candidate)),
-				    settings->backfill == BACKFILL_SHORTEST
-					    ? is_shorter
+				    settings->backfill == BACKFILL_URGENCY
+					    ? is_more_urgent
 					    : candidate_ranks_before },
 		      .reservations = g_array_sized_new(FALSE, FALSE, sizeof(reservation), 1) };
 	g_array_set_clear_func(self.reservations, reservation_clear);

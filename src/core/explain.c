@@ -215,7 +215,7 @@ char *scheduler_explain(core *self, job *target)
 	GString *out = g_string_new(NULL);
 	if (!jobs || !blocked->partition)
 		g_string_append(out, "Its partition, or a node that it names, is no longer in the "
-				     "config. 'scontrol update job' can move it.\n");
+				     "config. 'scontrol update' can move it.\n");
 	else if (reason >= REASON_FIRST_LIMIT)
 		tell_of_limit(out, self, leader);
 	else if (reason == REASON_NODES_UNAVAILABLE)

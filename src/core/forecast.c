@@ -8,7 +8,7 @@
 /* For --test-only, as in Slurm, a job with no time limit is taken to run for a year. */
 #define UNLIMITED_US (INT64_C(365) * 24 * 3600 * SECOND_US)
 /* What a forecast may cost, counted in nodes looked at, and what else counts as how many. */
-#define MOST_EFFORT 20000000U
+#define MOST_EFFORT 10000000U
 #define TRY_EFFORT 100U
 #define LANE_EFFORT 20U
 #define MOST_STARTS 5000U
@@ -45,6 +45,7 @@ static uint32_t tasks_played(const future *self, const job *leader)
 static const ticket *first_unplayed(void *context, lane *jobs)
 {
 	future *self = context;
+	self->effort += LANE_EFFORT;
 	if (jobs->play_serial != self->serial)
 		jobs->unplayed = g_sequence_get_begin_iter(jobs->tickets);
 	jobs->play_serial = self->serial;
@@ -54,7 +55,6 @@ static const ticket *first_unplayed(void *context, lane *jobs)
 		if (tasks_played(self, each->leader) < job_task_count(each->leader))
 			return each;
 	}
-	self->effort += LANE_EFFORT;
 	return NULL;
 }
 
@@ -194,11 +194,10 @@ static void play_pass(future *self)
 		queue_enter(state, self->latecomers->pdata[self->arrived++]);
 		self->serial = ++state->policy->plays;
 	}
-	run->examined = run->tries = 0;
+	run->tries = 0;
 	backfill_run(run);
 	uint64_t nodes = state->nodes->len;
-	self->effort +=
-		(run->tries + 1) * (nodes + TRY_EFFORT) + (uint64_t)run->examined * LANE_EFFORT;
+	self->effort += (run->tries + 1) * (nodes + TRY_EFFORT);
 }
 
 /* Moves on to the next moment at which something changes. Fails if nothing will. */

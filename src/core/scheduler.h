@@ -14,7 +14,7 @@ typedef enum {
 
 /* Which of the jobs behind the head of the queue is tried first. */
 typedef enum {
-	BACKFILL_SHORTEST, /* by time limit, among jobs of one tier and nice value */
+	BACKFILL_URGENCY, /* see urgency_of in backfill.c */
 	BACKFILL_PRIORITY,
 	BACKFILL_NONE,
 } backfill_order;
@@ -66,6 +66,7 @@ char *scheduler_explain(core *self, job *target);
 typedef struct {
 	int64_t since_us;
 	uint64_t submitted, started, completed, cancelled, failed, backfilled, backfilled_parts;
+	uint64_t backfilled_before; /* the last reset */
 	uint64_t pending, running, queued;
 	uint64_t passes, examined, last_examined;
 	int64_t last_pass_us, longest_pass_us, all_passes_us;

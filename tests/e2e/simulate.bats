@@ -21,8 +21,8 @@ figures() {
 		job 0 100 3 100
 		job 0 10 1 10
 		job 1 100 4 100
-		job 2 80 1 80
-		job 3 500 1 20 # is cut to 20
+		job 2 66 1 66
+		job 3 500 1 25 # is cut to 25
 		job 4 10 5 10  # these three are dropped
 		job 4 0 1 10
 		job 4 10 1 -1
@@ -31,7 +31,7 @@ figures() {
 	equal "$(figures small.swf --policy fcfs)" "[5,98.8,198]"
 	equal "$(figures small.swf --policy easy)" "[5,60.8,197]"
 	equal "$(figures small.swf)" "[5,60.8,198]"
-	equal "$(slipway simulate small.swf --json | jq '.mean_bounded_slowdown * 1000 | round')" 1763
+	equal "$(slipway simulate small.swf --json | jq '.mean_bounded_slowdown * 1000 | round')" 1854
 	sed 's/$/\r/' small.swf | gzip >small.swf.gz
 	equal "$(figures small.swf.gz)" "[5,60.8,198]"
 	equal "$(figures small.swf --processors 100)" "[6,0,0]"
@@ -43,9 +43,9 @@ figures() {
 	BEGIN {
 		seed = 1
 		print "; MaxProcs: 64"
-		for (i = 1; i <= 3000; i++) {
-			run = 2 ^ (3 + draw(11))
-			print i, now += draw(900), -1, run, 2 ^ draw(7) - draw(2) / 2, -1, -1, -1, run * (1 + draw(4))
+		for (i = 1; i <= 10000; i++) {
+			run = 10 + draw(2 ^ (5 + draw(10)))
+			print i, now += draw(700), -1, run, 1 + draw(2 ^ draw(7)), -1, -1, -1, run * (1 + draw(4))
 		}
 	}' >busy.swf
 	for policy in default easy fcfs; do

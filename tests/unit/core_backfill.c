@@ -57,21 +57,25 @@ static void memory_and_gpus_are_kept_as_cpus_are(void **state)
 			 JOB_RUNNING);
 }
 
-static void the_shortest_goes_first_unless_priority_is_asked_for(void **state)
+static void a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest(void **state)
 {
 	bench *self = *state;
+	shape one_node = { .tasks = 4 };
 	SUBMIT(self, three_nodes, .time_limit_s = 600);
+	job *filler = SUBMIT(self, one_node, .time_limit_s = 600);
 	SUBMIT(self, whole_cluster);
-	job *longer =
-		submit_unscheduled(self, (job_request){ { .tasks = 4 }, .time_limit_s = 500 });
-	job *shorter =
-		submit_unscheduled(self, (job_request){ { .tasks = 4 }, .time_limit_s = 50 });
-	turn(self);
-	assert_int_equal(shorter->state, JOB_RUNNING);
-	SUBMIT(self, { .tasks = 4 }, .time_limit_s = 10);
+	job *oldest = SUBMIT(self, one_node, .time_limit_s = 300);
+	job *shortest = SUBMIT(self, one_node, .time_limit_s = 50);
+	job *tight = SUBMIT(self, one_node, .time_limit_s = 550);
+	SUBMIT(self, one_node, .time_limit_s = 100);
+	pass_time(self, 10);
+	end_script(self, filler, 0);
+	assert_int_equal(tight->state, JOB_RUNNING);
+	end_script(self, tight, 0);
+	assert_int_equal(shortest->state, JOB_RUNNING);
 	configure(self, (policy_settings){ .backfill = BACKFILL_PRIORITY });
-	end_script(self, shorter, 0);
-	assert_int_equal(longer->state, JOB_RUNNING);
+	end_script(self, shortest, 0);
+	assert_int_equal(oldest->state, JOB_RUNNING);
 }
 
 static void with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu(void **state)
@@ -242,7 +246,7 @@ int main(void)
 		BENCH_TEST(only_a_job_that_ends_in_time_jumps_the_queue),
 		BENCH_TEST(a_long_job_gets_what_the_head_will_not_need),
 		BENCH_TEST(memory_and_gpus_are_kept_as_cpus_are),
-		BENCH_TEST(the_shortest_goes_first_unless_priority_is_asked_for),
+		BENCH_TEST(a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest),
 		BENCH_TEST(with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu),
 		BENCH_TEST(with_no_time_limits_a_wide_job_gets_whichever_node_empties),
 		BENCH_TEST(time_min_lowers_a_limit_to_fit_a_gap),

@@ -17,7 +17,7 @@ static const struct {
 	const char *name;
 	policy_settings settings;
 } policies[] = {
-	{ "default", { .backfill = BACKFILL_SHORTEST } },
+	{ "default", { .backfill = BACKFILL_URGENCY } },
 	{ "easy", { .backfill = BACKFILL_PRIORITY, .depth = UINT32_MAX } },
 	{ "fcfs", { .backfill = BACKFILL_NONE } },
 };
