@@ -10,27 +10,11 @@ static const node_size *size_of(const core *self, uint32_t index)
 	return &((const node *)self->nodes->pdata[index])->size;
 }
 
-uint32_t placement_count_cores(const node_size *size, const bitset *pool, const bitset *busy)
-{
-	return room_count_cores(size, 0, size->cpus, pool, busy);
-}
-
-void placement_pick_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
-			 const bitset *busy, uint32_t count)
-{
-	*set = fit_pick_cpus(asked, size, &(claim){ .cpus = count }, pool, busy);
-}
-
 static layout_node offer_of(const shape *asked, const node_size *size, const room *free)
 {
 	if (!free->cpus || (asked->exclusive && free->cpus < size->cpus))
 		return (layout_node){ 0 };
 	return fit_offer(asked, size, free);
-}
-
-uint32_t placement_capacity(const shape *asked, const node_size *size, const room *free)
-{
-	return offer_of(asked, size, free).capacity;
 }
 
 static claim make_claim(const shape *asked, const node_size *size, const room *free,

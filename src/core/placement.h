@@ -22,15 +22,9 @@ void placement_reach(const core *self, const job *leader, bitset *reach);
  * otherwise all that would suit it. */
 claim placement_most_on(const core *self, const job *leader, const node *where, const room *free);
 
-/* How many of a job's tasks a node could take; with --ntasks-per-gpu, how many GPUs' worth. */
-uint32_t placement_capacity(const shape *asked, const node_size *size, const room *free);
 /* The very CPUs and GPUs for a claim that fits on the node now. */
 resources placement_hold(const job *target, const node *where, const claim *granted);
 claim placement_claim_of(const job_share *share);
 
 /* Says what was asked and what exists, for a job that fits nowhere. Returns false. */
 bool placement_explain(const core *self, const job *target, GError **error);
-
-uint32_t placement_count_cores(const node_size *size, const bitset *pool, const bitset *busy);
-void placement_pick_cpus(const shape *asked, const node_size *size, bitset *set, const bitset *pool,
-			 const bitset *busy, uint32_t count);
