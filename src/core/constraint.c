@@ -70,7 +70,7 @@ static bool read_count(parser *self, bitset *found)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): MOST_DEPTH bounds it. */
-static bool read_any(parser *self, bitset *found, GArray *choices);
+static bool read_any(parser *self, bitset *found, bool in_brackets);
 
 static bool read_term(parser *self, bitset *found)
 {
@@ -78,13 +78,13 @@ static bool read_term(parser *self, bitset *found)
 		if (self->has_brackets || self->depth)
 			return refuse(self, "may have one pair of brackets, outside parentheses");
 		self->has_brackets = true;
-		return read_any(self, found, self->made->choices) &&
+		return read_any(self, found, true) &&
 		       (accept_any(self, "]") || refuse(self, "lacks a ']'"));
 	}
 	if (accept_any(self, "(")) {
 		if (++self->depth > MOST_DEPTH)
 			return refuse(self, "has too many parentheses");
-		if (!read_any(self, found, NULL))
+		if (!read_any(self, found, false))
 			return false;
 		self->depth--;
 		if (!accept_any(self, ")"))
@@ -108,11 +108,11 @@ static bool read_all(parser *self, bitset *found)
 	return true;
 }
 
-/* With `choices`, each of several alternatives goes there too. */
-static bool read_any(parser *self, bitset *found, GArray *choices)
+/* In brackets, each of several alternatives is a choice too. */
+static bool read_any(parser *self, bitset *found, bool in_brackets)
 {
 	const constraint *made = self->made;
-	guint groups_before = made->quotas->len + (choices ? 0 : made->choices->len);
+	guint groups_before = made->quotas->len + (in_brackets ? 0 : made->choices->len);
 	bool several = false;
 	do {
 		g_auto(bitset) next = { 0 };
@@ -120,11 +120,11 @@ static bool read_any(parser *self, bitset *found, GArray *choices)
 			return false;
 		several |= *self->at == '|';
 		bitset_add_all(found, &next);
-		if (choices && several)
-			add_group(choices, &next, 0);
+		if (in_brackets && several)
+			add_group(made->choices, &next, 0);
 	} while (accept_any(self, "|"));
 	return !several ||
-	       made->quotas->len + (choices ? 0 : made->choices->len) == groups_before ||
+	       made->quotas->len + (in_brackets ? 0 : made->choices->len) == groups_before ||
 	       refuse(self, "has a count or brackets beside '|'; write (a|b)*2 or [a|b]");
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -145,7 +145,7 @@ bool constraint_parse(constraint *self, const char *text, const GPtrArray *nodes
 {
 	*self = (constraint){ .choices = groups_new(), .quotas = groups_new() };
 	parser state = { text, text, nodes, self, .error = error };
-	return read_any(&state, &self->nodes, NULL) &&
+	return read_any(&state, &self->nodes, false) &&
 	       (!*state.at || refuse(&state, "needs '&' or '|'"));
 }
 

@@ -194,10 +194,12 @@ static int64_t start_of_head(const work *all, size_t count, size_t *head, uint64
 	job *waiting = NULL;
 	for (size_t i = 0; i < count; i++) {
 		job *added = submit_all(self, OWNER_SCRIPT, &all[i].request, 1, NULL);
-		if (!waiting && added->state == JOB_PENDING)
-			waiting = added, *head = i;
+		if (!waiting && added->state == JOB_PENDING) {
+			waiting = added;
+			*head = i;
+		}
 	}
-	assert_non_null(waiting);
+	g_assert(waiting);
 	int64_t promised_s = planned_s(self, waiting);
 	while (waiting->state == JOB_PENDING) {
 		core_set_time(self->core, self->now_us += SECOND_US);

@@ -61,7 +61,7 @@ static bool read_fields(const char *line, double *fields, GError **error)
 static bool read_job(reader *self, const char *line, GError **error)
 {
 	trace *made = self->made;
-	double fields[FIELDS];
+	double fields[FIELDS] = { 0 };
 	if (!read_fields(line, fields, error))
 		return false;
 	if (!made->processors)
