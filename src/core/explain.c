@@ -14,6 +14,8 @@ static void name_job(GString *out, const job *target)
 {
 	if (target->array && target->is_task)
 		g_string_append_printf(out, "%u_%u", target->array->id, job_task(target));
+	else if (target->het_size)
+		g_string_append_printf(out, "%u+%u", target->leader->id, target->het_offset);
 	else
 		g_string_append_printf(out, "%u", job_seniority(target));
 }

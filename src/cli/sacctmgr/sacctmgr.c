@@ -57,7 +57,7 @@ static void print_more_help(void)
 }
 
 static const flag_table options = {
-	"COMMAND ENTITY [WORD...]",
+	" COMMAND ENTITY [WORD...]",
 	"Shows and changes accounts, users and QOS. None needs adding: a job's own come with it.",
 	flags, print_more_help
 };

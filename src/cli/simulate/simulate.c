@@ -32,7 +32,7 @@ static const flag flags[] = {
 };
 
 static const flag_table options = {
-	"TRACE.swf[.gz]",
+	" TRACE.swf[.gz]",
 	"Replays a trace in the Standard Workload Format through the controller's scheduler.", flags
 };
 
