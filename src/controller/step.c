@@ -30,6 +30,23 @@ bool step_group_runs(const job *member, uint32_t group)
 	return parts->len > 0;
 }
 
+/* After a restart, a step may be asked for before its nodes have said where they are. */
+static bool check_reachable(const controller *self, const job *member, uint32_t group,
+			    GError **error)
+{
+	g_autoptr(GPtrArray) parts = job_find_group(member, group);
+	for (guint i = 0; i < parts->len; i++) {
+		const step *part = parts->pdata[i];
+		for (uint32_t k = 0; k < part->share_count; k++) {
+			const node *where = part->shares[k].of->node;
+			if (!part->shares[k].done && !self->agents[where->index].address)
+				return fail(error, ERROR_NODES_BUSY, "node %s is not back yet",
+					    where->name);
+		}
+	}
+	return true;
+}
+
 static void hand_over(peer *to, job *leader, uint32_t id)
 {
 	to->step = id;
@@ -50,6 +67,8 @@ bool step_find(peer *from, Message *request, GError **error)
 	if (!step_group_runs(owner, group))
 		return fail(error, ERROR_JOB_ID, "step %u.%u has %s", wanted->job, wanted->step,
 			    wanted->step < owner->leader->next_step ? "ended" : "not started");
+	if (!check_reachable(from->controller, owner, group, error))
+		return false;
 	describe(from, owner, group, turn_reply);
 	return true;
 }
@@ -121,8 +140,9 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 					   .details = details->pdata[i] };
 	}
 	uint32_t id = 0;
-	if (!(repeated && find_earlier(parts[0].job, request->request_id, &id)) &&
-	    !core_create_step(self->core, parts, request->n_parts, &id, error))
+	bool exists = repeated && find_earlier(parts[0].job, request->request_id, &id);
+	if (exists ? !check_reachable(self, parts[0].job, id, error)
+		   : !core_create_step(self->core, parts, request->n_parts, &id, error))
 		return false;
 	hand_over(from, parts[0].job->leader, id);
 	return true;

@@ -67,6 +67,19 @@ record() {
 	equal "$(grep -c retrying err)" 1
 }
 
+@test "no client is sent to a node that has not come back since the restart" {
+	submit -w n1 --wrap "srun sh -c '$GATED'"
+	await test -e started.1
+	kill_daemon n1
+	kill_daemon controller
+	"$SLIPWAY_BUILD/bin/slipwayd" controller --dir "$SLIPWAY_DIR" >>"$SLIPWAY_DIR/log/controller.log" 2>&1 3>&- &
+	run ! sattach 1.0
+	contains "$output" 'node n1 is not back yet'
+	slipway up
+	touch go
+	await_state 1 COMPLETED
+}
+
 @test "srun needs no controller once its tasks run" {
 	srun -N2 sh -c "$GATED; echo done; exit 5" >out 2>err &
 	await test -e started.1
