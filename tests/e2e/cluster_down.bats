@@ -31,7 +31,8 @@ kill_daemons() {
 
 @test "down leaves no daemon, spawner or run folder, and is fine twice" {
 	run_folder=$(readlink "$SLIPWAY_DIR/run")
-	processes=("$(daemon_pid controller)" "$(daemon_pid n1)" "$(pgrep -P "$(daemon_pid n1)")")
+	mapfile -t processes < <(daemon_pid controller && daemon_pid n1 && pgrep -P "$(daemon_pid n1)")
+	((${#processes[@]} > 2))
 	run -0 slipway down
 	equal "$output" ''
 	for pid in "${processes[@]}"; do

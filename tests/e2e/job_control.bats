@@ -17,7 +17,7 @@ field() {
 	submit -H -J old --wrap 'echo $SLURM_JOB_NAME $SLURM_JOB_PARTITION $SLURM_JOB_NODELIST $SLURM_NTASKS $SLURM_MEM_PER_NODE $SLURM_JOB_ACCOUNT $PWD'
 	mkdir elsewhere
 	scontrol update JobName=old Partition=small NumNodes=2 NumTasks=6 MinMemoryNode=2G Account=lab
-	scontrol update JobId=1 Name=new WorkDir="$PWD/elsewhere" StdOut=log TimeLimit=5
+	scontrol update job 1 Name=new WorkDir="$PWD/elsewhere" StdOut=log TimeLimit=5
 	kill_daemon controller
 	slipway up
 	equal "$(field 1 TimeLimit)" 00:05:00

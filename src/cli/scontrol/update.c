@@ -94,6 +94,11 @@ bool update_records(scontrol *self, char **words)
 					       { "PartitionName", 3 }, { NULL } };
 	static scontrol_handler *const handlers[] = { update_jobs, update_jobs, update_jobs,
 						      update_nodes, update_partition };
+	/* "job 5" is "job=5". */
+	if (words[1] && !strchr(words[0], '=') && !strchr(words[1], '=')) {
+		words[1] = arena_adopt(self->pool, g_strconcat(words[0], "=", words[1], NULL));
+		words++;
+	}
 	size_t first = G_N_ELEMENTS(handlers);
 	for (char **word = words; *word; word++) {
 		const char *value = NULL;
