@@ -137,6 +137,19 @@ burn_job() {
 	equal "$(sql 'SELECT count(*) FROM executions')" 3
 }
 
+@test "a throw-away cluster waits for a slow database, and tells of one that is gone" {
+	local options=(--nodes 1 --set "AccountingDatabase=$DATABASE")
+	slipway with "${options[@]}" -- srun true
+	sql 'CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(2); RETURN NEW; END $$;
+		CREATE TRIGGER slow BEFORE INSERT ON allocations FOR EACH ROW EXECUTE FUNCTION dawdle()'
+	slipway with "${options[@]}" -- srun -J late true
+	equal "$(sql "SELECT state FROM jobs WHERE job_name = 'late'")" COMPLETED
+
+	postgres_stop
+	run -0 slipway with "${options[@]}" -- srun true
+	contains "$output" 'changes have not reached the database: cannot connect'
+}
+
 @test "text stays text, whatever the database's encoding, and a new database gets the earlier jobs" {
 	local name=$'\'); DROP TABLE jobs; -- "\\ $1 \xff \xe2\x82\xac'
 	echo ClusterName=lab >site.conf

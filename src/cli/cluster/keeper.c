@@ -15,6 +15,7 @@
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/premises.h"
 #include "cli/cluster/shell.h"
+#include "cli/energy/export_wait.h"
 #include "cli/report.h"
 
 /* Jobs, and then whatever else is left, get this long to end in good order. */
@@ -177,6 +178,7 @@ int keeper_run(const keeper_plan *plan, int lifeline)
 		return EXIT_NO_CLUSTER;
 	}
 	int status = run_command(plan, lifeline);
+	G_GNUC_UNUSED auto_close int hold = export_wait(plan->dir, lifeline);
 	cluster_stop(plan->dir, true, g_get_monotonic_time() + CANCEL_GRACE_US, NULL);
 	keeper_clean_up(plan);
 	return status;
