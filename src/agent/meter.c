@@ -18,18 +18,22 @@
 /* A small change of power is told no more often. */
 #define STATE_US (10 * SECOND_US)
 #define LARGE_CHANGE_PERCENT 5
+/* However often users run sstat, the meter is read no more often for them. */
+#define FRESH_REPORT_US (SECOND_US / 4)
 
 typedef struct {
 	uint64_t serial;
 	GBytes *frame;
 } kept_order;
 
-/* Who waits for the answer to an order: the controller's flush, or else a job. */
+/* Who waits for the answer to an order: the controller's flush, its question about a step, or
+ * else a job. */
 typedef struct {
 	uint64_t serial;
 	int64_t deadline_us;
 	bool is_flush;
 	uint64_t flush;
+	GBytes *question; /* a Measure */
 	uint32_t job, attempt;
 } waiter;
 
@@ -46,7 +50,8 @@ struct meter_link {
 
 	arena *pool;
 	MeterReport *report; /* the last; NULL before the first */
-	GBytes *told;        /* the state that the controller has, but for the watts */
+	int64_t report_us;
+	GBytes *told; /* the state that the controller has, but for the watts */
 	uint32_t told_watts, told_average;
 	int64_t told_us;
 };
@@ -123,6 +128,15 @@ static void answer_flush(agent *self, uint64_t id)
 	uplink_send(self, MESSAGE(ENERGY_FLUSHED, energy_flushed, &flushed));
 }
 
+/* Takes over `packed`. */
+static void answer_question(agent *self, GBytes *packed)
+{
+	g_autoptr(arena) pool = arena_new();
+	ProtobufCBinaryData bytes = message_bytes(packed);
+	steps_measure(self, message_unpack(pool, &measure__descriptor, bytes.data, bytes.len));
+	g_bytes_unref(packed);
+}
+
 static void pass(agent *self, uint64_t serial)
 {
 	struct meter_link *meter = self->meter;
@@ -133,6 +147,8 @@ static void pass(agent *self, uint64_t serial)
 		node_job *job = jobs_find(self, done->job, done->attempt);
 		if (done->is_flush)
 			answer_flush(self, done->flush);
+		else if (done->question)
+			answer_question(self, done->question);
 		else if (job)
 			jobs_review(job);
 	}
@@ -168,6 +184,7 @@ static void take_report(agent *self, const MeterReport *report)
 	arena_free(meter->pool);
 	meter->pool = arena_new();
 	meter->report = message_copy(meter->pool, report);
+	meter->report_us = g_get_monotonic_time();
 	meter->late = false;
 	for (const kept_order *first = NULL;
 	     (first = g_queue_peek_head(&meter->orders)) && first->serial <= report->serial;)
@@ -407,6 +424,18 @@ void meter_step_ended(node_step *step)
 	message_set(&mark, step, step->key.step);
 	message_set(&mark, cpu_us, used->user_us + used->system_us);
 	send_mark(step->job->agent, &mark);
+}
+
+void meter_measure(agent *self, const Measure *question)
+{
+	const struct meter_link *meter = self->meter;
+	if (meter->late || !meter->report || !meter->report->wants_marks ||
+	    g_get_monotonic_time() - meter->report_us < FRESH_REPORT_US) {
+		steps_measure(self, question);
+		return;
+	}
+	MeterOrder order = METER_ORDER__INIT;
+	await(self, (waiter){ keep_order(self, &order), .question = message_pack(question) });
 }
 
 bool meter_step_energy(const node_step *step, uint64_t *energy_uj)

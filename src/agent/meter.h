@@ -25,6 +25,8 @@ void meter_job_began(node_job *job, const Allocate *order);
 bool meter_job_ended(node_job *job);
 /* While the step still has its grant. */
 void meter_step_began(node_step *step);
+/* Has the meter read, unless it just did, and then hands the question to steps_measure. */
+void meter_measure(agent *self, const Measure *question);
 /* Once it has its result. */
 void meter_step_ended(node_step *step);
 /* What a running step has used on this node, up to the last sample. False if that is unknown. */

@@ -101,7 +101,7 @@ static void on_received(void *context, Message *order)
 		steps_end_by_key(self, order->end_step);
 		break;
 	case MESSAGE__BODY_MEASURE:
-		steps_measure(self, order->measure);
+		meter_measure(self, order->measure);
 		break;
 	case MESSAGE__BODY_RELOAD_CONFIG:
 		agent_reload(self);

@@ -102,6 +102,16 @@ near() {
 	contains "$(slipway status)" 'Meter of this host: rapl'
 }
 
+@test "sstat has the meter read, and does not wait for its next sample" {
+	plant_package sys
+	metered_up --set EnergyInterval=60
+	start_job --exclusive
+	set_counter sys 100
+	SECONDS=0
+	await prints 100 slipway sstat -n -P -j "$job.batch" -o ConsumedEnergyRaw
+	((SECONDS < 50))
+}
+
 @test "virtual nodes count their host's meter once, unless %n gives each its own" {
 	plant_package sys
 	metered_up --nodes 3
