@@ -103,6 +103,12 @@ static void charge(const book_turn *turn, BookJob *job, uint32_t index, const en
 	share->whole->held_percent = 100 * book_held(turn, job, job->span->holding, device);
 }
 
+static bool has_host(const book_turn *turn, const BookJob *job)
+{
+	return job->has_whole_host_us &&
+	       turn->reading->now_us - job->whole_host_us < BOOK_FRESH_MARK_US;
+}
+
 static EnergyMethod method_of(const book_turn *turn, const BookJob *job, const device_turn *device,
 			      size_t takers, bool by_use)
 {
@@ -110,8 +116,8 @@ static EnergyMethod method_of(const book_turn *turn, const BookJob *job, const d
 		return ENERGY_METHOD__ENERGY_ESTIMATED;
 	bool sole = takers == 1 && !by_use && device->source->kind == DEVICE_GPU &&
 		    book_held(turn, job, job->span->holding, device) >= 1;
-	return turn->whole_host || sole ? ENERGY_METHOD__ENERGY_MEASURED
-					: ENERGY_METHOD__ENERGY_APPORTIONED;
+	return has_host(turn, job) || sole ? ENERGY_METHOD__ENERGY_MEASURED
+					   : ENERGY_METHOD__ENERGY_APPORTIONED;
 }
 
 /* The parts of an exclusive job on several virtual nodes must not leave a crumb by rounding. */
@@ -163,7 +169,7 @@ void book_divide(const book_turn *turn, uint32_t index, uint64_t *job_uj)
 		BookJob *job = book->jobs[owners[i]];
 		EnergyMethod method = method_of(turn, job, known, count, by_use);
 		charge(turn, job, index, &claims[i], method,
-		       by_use && !has_floor && !turn->whole_host);
+		       by_use && !has_floor && !has_host(turn, job));
 		divide_among_steps(job, index, &claims[i], by_use, method);
 		job_uj[owners[i]] += claims[i].static_uj + claims[i].dynamic_uj;
 	}

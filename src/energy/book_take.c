@@ -83,6 +83,21 @@ static void advance(const book_turn *turn, BookSpan *span)
 	span->settled = span->has_end_us;
 }
 
+/* An exclusive job's marks on the virtual nodes of a host come moments apart. Those moments do not
+ * make its figure a share. */
+static void note_whole_host(const book_turn *turn, BookJob *job)
+{
+	bool is_new = !job->has_whole_host_us && !lag_us(turn, job->span->start_us);
+	for (size_t i = 0; is_new && i < job->n_shares; i++) {
+		EnergyShare *share = job->shares[i]->page;
+		if (share && share->method == ENERGY_METHOD__ENERGY_APPORTIONED) {
+			share->method = ENERGY_METHOD__ENERGY_MEASURED;
+			share->by_allocation = false;
+		}
+	}
+	message_set(job, whole_host_us, turn->reading->now_us);
+}
+
 static void advance_jobs(book_turn *turn)
 {
 	const Book *book = turn->book;
@@ -108,6 +123,10 @@ static void advance_jobs(book_turn *turn)
 	}
 	turn->has_jobs = first != NULL;
 	turn->whole_host = first && alone && held_cpus >= turn->virtual_cpus;
+	for (size_t i = 0; turn->whole_host && i < book->n_jobs; i++) {
+		if (book->jobs[i]->span->overlap_us)
+			note_whole_host(turn, book->jobs[i]);
+	}
 }
 
 /* What a step used before its first interval is charged in that. */
@@ -220,11 +239,15 @@ static void cover(BookSpan *span, bool lost, bool unread)
 		span->unread_us = 0;
 }
 
-static void keep_sample(const book_turn *turn, BookJob *job, uint64_t energy_uj, uint64_t span_us)
+/* The window stays open while a device is unread, or the reading that makes that good would show as
+ * a peak. */
+static void keep_sample(const book_turn *turn, BookJob *job, uint64_t energy_uj, bool unread)
 {
+	uint64_t span_us = job->span->overlap_us;
 	uint64_t window_us = job->recent->span_us + span_us;
 	double watts = 0;
-	if (!book_window_add(job->recent, energy_uj, span_us, SECOND_US, &watts))
+	if (!book_window_add(job->recent, energy_uj, span_us, unread ? UINT64_MAX : SECOND_US,
+			     &watts))
 		return;
 	EnergySample *sample = book_make(energy_sample);
 	sample->end_us = turn->reading->now_us;
@@ -251,8 +274,8 @@ static void settle(const book_turn *turn, BookJob *job, uint64_t energy_uj)
 			book_claim__init(job->steps[k]->claims[i]);
 	}
 	lost |= !known && !unread;
-	if (known)
-		keep_sample(turn, job, energy_uj, job->span->overlap_us);
+	if (known || unread)
+		keep_sample(turn, job, energy_uj, unread);
 	cover(job->span, lost, unread);
 	for (size_t k = 0; k < job->n_steps; k++)
 		cover(job->steps[k]->span, lost, unread);

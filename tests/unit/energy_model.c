@@ -132,6 +132,42 @@ static void virtual_nodes_have_their_host_between_them(void **state)
 	}
 }
 
+static void an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn(void **state)
+{
+	rig *self = one_socket(state, 0);
+	char *nodes[] = { "n1", "n2" };
+	for (size_t i = 0; i < 2; i++)
+		book_node(self->book, nodes[i])->virtual_cpus = 32;
+	for (size_t turn = 0; turn < 4; turn++) {
+		mark_on(self, nodes[turn % 2], 1, NO_STEP, turn < 2 ? whole_node(self) : NULL);
+		add(ZONE("0"), 1000);
+		pass(self, 0.001);
+		add(ZONE("0"), turn == 1 ? 100 * JOULE : 0);
+		pass(self, turn == 1 ? 1 : 0);
+	}
+	const EnergyPage *page = close_page(self);
+	for (size_t i = 0; i < 2; i++) {
+		assert_int_equal(page->jobs[i]->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
+		assert_false(page->jobs[i]->shares[0]->by_allocation);
+	}
+}
+
+static void a_reading_that_makes_others_good_is_no_peak_of_power(void **state)
+{
+	rig *self = one_socket(state, 0);
+	start_job(self, 1, whole_node(self));
+	uint64_t start_uj = 0;
+	assert_true(sysfs_number(ZONE("0"), &start_uj));
+	put(ZONE("0"), "");
+	for (int i = 0; i < 9; i++)
+		pass(self, 1);
+	put_number(ZONE("0"), start_uj + 1000 * JOULE);
+	pass(self, 1);
+	const EnergyJob *job = close_page(self)->jobs[0];
+	assert_int_equal(job->n_samples, 1);
+	assert_int_equal(job->samples[0]->watts, 100);
+}
+
 static void marks_that_come_late_count_from_their_own_time(void **state)
 {
 	rig *self = one_socket(state, 0);
@@ -273,6 +309,8 @@ int main(void)
 		RIG_TEST(an_exclusive_job_gets_the_whole_meter),
 		RIG_TEST(a_script_pays_for_what_its_steps_do_not_hold),
 		RIG_TEST(virtual_nodes_have_their_host_between_them),
+		RIG_TEST(an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn),
+		RIG_TEST(a_reading_that_makes_others_good_is_no_peak_of_power),
 		RIG_TEST(marks_that_come_late_count_from_their_own_time),
 		RIG_TEST(a_job_between_two_readings_is_covered),
 		cmocka_unit_test(a_division_is_exact_whatever_the_order),

@@ -6,9 +6,10 @@
 #include "store/internal.h"
 #include "store/ledger.h"
 #include "store/ledger/curve.h"
+#include "wire/energy_sum.h"
 
 #define EPOCH_US (INT64_C(1500000000) * SECOND_US)
-#define AT(seconds) (EPOCH_US + (int64_t)(seconds) * SECOND_US)
+#define AT(seconds) (EPOCH_US + (int64_t)(seconds)*SECOND_US)
 #define DAY_S 86400
 #define DEVICES 3
 #define JOBS 6
@@ -84,7 +85,8 @@ static EnergyJob *add_job(bench *self, EnergyPage *page, uint32_t id)
 	job->span_us = job->covered_us = (uint64_t)(page->end_us - page->start_us);
 	job->shares = arena_array(self->pool, EnergyShare *, DEVICES);
 	for (; job->n_shares < DEVICES; job->n_shares++) {
-		EnergyShare *share = job->shares[job->n_shares] = message_new(self->pool, energy_share);
+		EnergyShare *share = job->shares[job->n_shares] =
+			message_new(self->pool, energy_share);
 		share->device = (uint32_t)job->n_shares;
 		share->method = ENERGY_METHOD__ENERGY_APPORTIONED;
 		share->static_uj = some_uj(self);
@@ -138,9 +140,10 @@ static GPtrArray *history(bench *self, int count, int step_s)
 	int64_t now_us[2] = { AT(0), AT(0) };
 	for (int i = 0; i < count; i++) {
 		int64_t start_us = now_us[i % 2];
-		now_us[i % 2] += (int64_t)(g_rand_double_range(self->random, 0.5, 1.5) * step_s * 1e6);
-		EnergyPage *page = idle_page(self, i % 2 ? "n2" : "n1", (uint64_t)i / 2 + 1, start_us,
-					     now_us[i % 2]);
+		now_us[i % 2] +=
+			(int64_t)(g_rand_double_range(self->random, 0.5, 1.5) * step_s * 1e6);
+		EnergyPage *page = idle_page(self, i % 2 ? "n2" : "n1", (uint64_t)i / 2 + 1,
+					     start_us, now_us[i % 2]);
 		for (uint32_t id = 1; id <= JOBS; id++) {
 			if (g_rand_int_range(self->random, 0, 3) == 0)
 				add_job(self, page, id);
@@ -236,8 +239,9 @@ static void years_of_pages_take_bounded_space_and_lose_nothing(void **state)
 		put_page(self, pages->pdata[i]);
 	assert_windows_add_up(self, 3000 * DAY_S);
 	/* Of 300 pages a node, those of the last 400 days or so, and a slot for each 30 before. */
-	assert_in_range(number(self, "SELECT count(*) FROM energy_slots WHERE device = 1 AND NOT payer"),
-			100, 140);
+	assert_in_range(
+		number(self, "SELECT count(*) FROM energy_slots WHERE device = 1 AND NOT payer"),
+		100, 140);
 	assert_in_range(report(self, 1, 0, TIME_NEVER)->n_power, 32, CURVE_MAX_BINS);
 }
 
@@ -299,6 +303,51 @@ static void coverage_counts_failed_readings_and_silent_nodes(void **state)
 	assert_null(figure(self, 4));
 }
 
+static void a_short_job_is_covered_though_its_readings_lag(void **state)
+{
+	bench *self = *state;
+	put_job(self, 1, 1, AT(0) + 10000);
+	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(0) + 10000);
+	EnergyJob *job = add_job(self, page, 1);
+	message_set(job, end_us, page->end_us);
+	job->span_us = job->covered_us = 7000;
+	put_page(self, page);
+	assert_float_equal(figure(self, 1)->coverage, 1, 1e-6);
+}
+
+static void energy_after_the_last_sample_does_not_raise_the_samples(void **state)
+{
+	bench *self = *state;
+	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(10));
+	EnergyJob *job = add_job(self, page, 1);
+	job->covered_us = SECOND_US;
+	EnergySample *sample = message_new(self->pool, energy_sample);
+	sample->start_us = AT(0);
+	sample->end_us = AT(1);
+	sample->watts = (uint32_t)(self->job_uj[1] / 5 / SECOND_US);
+	job->samples = &sample;
+	job->n_samples = 1;
+	put_page(self, page);
+	assert_float_equal(report(self, 1, 0, TIME_NEVER)->power[0]->watts, sample->watts, 1);
+}
+
+static void a_report_counts_beyond_64_bits(void **state)
+{
+	bench *self = *state;
+	energy_sum whole_uj = 0;
+	for (int i = 0; i < 300; i++) {
+		EnergyPage *page = idle_page(self, "n1", (uint64_t)i + 1, AT(i), AT(i + 1));
+		for (size_t k = 0; k < DEVICES; k++) {
+			page->devices[k]->idle_uj += UINT64_C(1) << 55;
+			page->devices[k]->metered_uj += UINT64_C(1) << 55;
+			whole_uj += page->devices[k]->metered_uj;
+		}
+		put_page(self, page);
+	}
+	assert_true(whole_uj > UINT64_MAX);
+	assert_true(line_metered_uj(report(self, 0, 0, TIME_NEVER)->totals) == whole_uj);
+}
+
 static void purging_a_job_leaves_the_clusters_book_whole(void **state)
 {
 	bench *self = *state;
@@ -339,6 +388,9 @@ int main(void)
 		TEST(a_window_has_what_lies_within_it),
 		TEST(samples_give_a_jobs_power_its_shape),
 		TEST(coverage_counts_failed_readings_and_silent_nodes),
+		TEST(a_short_job_is_covered_though_its_readings_lag),
+		TEST(energy_after_the_last_sample_does_not_raise_the_samples),
+		TEST(a_report_counts_beyond_64_bits),
 		TEST(purging_a_job_leaves_the_clusters_book_whole),
 		TEST(a_page_that_does_not_balance_is_refused),
 	};

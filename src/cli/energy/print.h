@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "cli/energy/figure.h"
+#include "wire/energy_sum.h"
 
 typedef struct {
 	const char *word;    /* for --by, and in CSV */
@@ -26,8 +27,3 @@ typedef struct {
 void energy_print_text(const energy_view *view);
 void energy_print_json(const energy_view *view);
 void energy_print_csv(const energy_view *view);
-
-static inline uint64_t line_metered_uj(const EnergyLine *line)
-{
-	return line->jobs_uj + line->idle_uj + line->other_uj;
-}

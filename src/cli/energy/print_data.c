@@ -12,15 +12,21 @@
 static const char *const figure_keys[] = { "metered_uj", "jobs_uj", "idle_uj", "other_uj", "kwh",
 					   "cost",       "co2_g",   "method",  "coverage" };
 
+/* Jansson's integers end at 2.5 GWh. */
+static json_t *sum_json(energy_sum sum_uj)
+{
+	return sum_uj <= INT64_MAX ? json_integer((json_int_t)sum_uj) : json_real((double)sum_uj);
+}
+
 /* An object with figure_keys, which both forms print. */
 static json_t *figures(const EnergyReport *report, const EnergyLine *line)
 {
 	double kwh = (double)line_metered_uj(line) / KWH_UJ;
 	json_t *values[G_N_ELEMENTS(figure_keys)] = {
-		json_integer((json_int_t)line_metered_uj(line)),
-		json_integer((json_int_t)line->jobs_uj),
-		json_integer((json_int_t)line->idle_uj),
-		json_integer((json_int_t)line->other_uj),
+		sum_json(line_metered_uj(line)),
+		sum_json(energy_sum_get(line, jobs)),
+		sum_json(energy_sum_get(line, idle)),
+		sum_json(energy_sum_get(line, other)),
 		json_real(kwh),
 		report->has_price_per_kwh ? json_real(kwh * report->price_per_kwh) : NULL,
 		report->has_co2_g_per_kwh ? json_real(kwh * report->co2_g_per_kwh) : NULL,
@@ -74,10 +80,10 @@ void energy_print_json(const energy_view *view)
 	const EnergyReport *report = view->report;
 	json_t *totals = figures(report, report->totals);
 	if (report->has_static_uj) {
-		uint64_t dynamic_uj = report->totals->jobs_uj - report->static_uj;
-		json_object_set_new(totals, "static_uj",
-				    json_integer((json_int_t)report->static_uj));
-		json_object_set_new(totals, "dynamic_uj", json_integer((json_int_t)dynamic_uj));
+		energy_sum static_uj = energy_sum_get(report, static);
+		energy_sum dynamic_uj = energy_sum_get(report->totals, jobs) - static_uj;
+		json_object_set_new(totals, "static_uj", sum_json(static_uj));
+		json_object_set_new(totals, "dynamic_uj", sum_json(dynamic_uj));
 	}
 	json_t *whole = json_pack("{s:o, s:o, s:o, s:o}", "totals", totals, "start_us",
 				  time_json(report->start_us), "end_us", time_json(report->end_us),
@@ -119,7 +125,7 @@ static void print_csv_line(const EnergyReport *report, const char *group, const 
 		if (json_is_integer(value))
 			printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 		else if (json_is_real(value))
-			printf("%.9g", json_real_value(value));
+			printf("%.15g", json_real_value(value));
 		else if (json_is_string(value))
 			fputs(json_string_value(value), stdout);
 	}

@@ -77,7 +77,7 @@ static void add_energy_headings(grid *self, const EnergyReport *report)
 		add_heading(self, "kg CO2");
 }
 
-static void add_energy(grid *self, const EnergyReport *report, bool known, uint64_t energy_uj)
+static void add_energy(grid *self, const EnergyReport *report, bool known, energy_sum energy_uj)
 {
 	double kwh = (double)energy_uj / KWH_UJ;
 	add_amount(self, known, kwh);
@@ -103,7 +103,9 @@ static void print_table(const energy_view *view, const EnergyTable *table)
 	end_headings(&out);
 	for (size_t i = 0; i < table->n_lines; i++) {
 		const EnergyLine *line = table->lines[i];
-		const uint64_t parts_uj[] = { line->jobs_uj, line->idle_uj, line->other_uj };
+		const energy_sum parts_uj[] = { energy_sum_get(line, jobs),
+						energy_sum_get(line, idle),
+						energy_sum_get(line, other) };
 		add_words(&out, *line->name ? line->name : words->unnamed);
 		add_energy(&out, view->report, line->has_method, line_metered_uj(line));
 		for (size_t k = 0; with_idle && k < G_N_ELEMENTS(parts_uj); k++)
@@ -121,11 +123,11 @@ static void print_balance(const EnergyReport *report)
 	const EnergyLine *totals = report->totals;
 	const struct {
 		const char *name;
-		uint64_t energy_uj;
+		energy_sum energy_uj;
 	} rows[] = {
-		{ "jobs", totals->jobs_uj },
-		{ "idle", totals->idle_uj },
-		{ "other", totals->other_uj },
+		{ "jobs", energy_sum_get(totals, jobs) },
+		{ "idle", energy_sum_get(totals, idle) },
+		{ "other", energy_sum_get(totals, other) },
 		{ "metered", line_metered_uj(totals) },
 	};
 	grid out = { 0 };
@@ -162,7 +164,7 @@ static void print_summary(const energy_view *view)
 {
 	const EnergyReport *report = view->report;
 	const EnergyLine *totals = report->totals;
-	uint64_t energy_uj = line_metered_uj(totals);
+	energy_sum energy_uj = line_metered_uj(totals);
 	double kwh = (double)energy_uj / KWH_UJ;
 	g_autofree char *amount = energy_format_amount(kwh);
 	printf("Energy:  %s kWh", amount);
@@ -183,12 +185,16 @@ static void print_summary(const energy_view *view)
 	double peak_watts = 0;
 	double powered_us = 0;
 	for (size_t i = 0; i < report->n_power; i++) {
-		peak_watts = MAX(peak_watts, report->power[i]->watts);
-		powered_us += (double)(report->power[i]->end_us - report->power[i]->start_us);
+		int64_t span_us = report->power[i]->end_us - report->power[i]->start_us;
+		/* The first and the last may be too short for a counter that moves in steps. */
+		if (span_us >= SECOND_US)
+			peak_watts = MAX(peak_watts, report->power[i]->watts);
+		powered_us += (double)span_us;
 	}
+	double mean_watts = powered_us > 0 ? (double)energy_uj / powered_us : 0;
 	if (powered_us > 0)
-		printf("Power:   %.0f W on average, %.0f W at most\n",
-		       (double)energy_uj / powered_us, peak_watts);
+		printf("Power:   %.0f W on average, %.0f W at most\n", mean_watts,
+		       MAX(peak_watts, mean_watts));
 	g_autofree char *start = clock_format(report->start_us);
 	g_autofree char *end = clock_format(report->end_us);
 	printf("Time:    %s to %s\n", start, end);

@@ -3,7 +3,7 @@
 #include "store/ledger/internal.h"
 
 /* A meter reads a moment after each mark, so its spans differ by that from the time between the
- * marks. More than this is missing only where pages are. */
+ * marks. Once every node has told of the end, more than this is missing only where pages are. */
 #define READING_LAG_US 500000
 
 /* The first three columns are the energy, the method and the time covered. */
@@ -23,8 +23,9 @@ bool figure_of_job(store *self, int64_t row, int64_t end_us, arena *pool, Energy
 	GError *why = NULL;
 	g_autoptr(statement) query =
 		store_prepare(self, &why,
-			      "SELECT energy_uj, method, covered_us, max(span_us, ended_span_us +"
-			      " max(nodes - nodes_ended, 0) * (max(last_us, ?) - first_us))"
+			      "SELECT energy_uj, method, covered_us, span_us, ended_span_us +"
+			      " max(nodes - nodes_ended, 0) * (max(last_us, ?) - first_us),"
+			      " (nodes_ended >= nodes) * nodes"
 			      " FROM energy_jobs WHERE row = ? AND method",
 			      "ii", end_us, row);
 	if (!store_next_row(self, query, &why))

@@ -4,6 +4,7 @@
 #include "store/internal.h"
 #include "store/ledger.h"
 #include "store/ledger/curve.h"
+#include "wire/energy_sum.h"
 
 #define NOBODY 0               /* the payer of idle and other */
 #define UNKNOWN_UID UINT32_MAX /* of a job whose record was purged before its page came */
@@ -49,7 +50,7 @@ bool figure_of_step(store *self, int64_t row, const StepRecord *step, arena *poo
 
 /* report.c */
 typedef struct {
-	uint64_t jobs_uj, idle_uj, other_uj, static_uj;
+	energy_sum jobs_uj, idle_uj, other_uj, static_uj;
 	int method;
 	double span_us, covered_us;
 } amounts;
@@ -62,7 +63,6 @@ struct ledger_report {
 	period window;
 	period seen; /* what was metered within it */
 	amounts totals;
-	bool overflowed;
 	GHashTable *groups[GROUP_COUNT]; /* lines by name, for the groups that were asked for */
 	GPtrArray *remarks;              /* sentences in `pool` */
 	GHashTable *problems;            /* from a sentence to a GPtrArray of nodes */

@@ -61,9 +61,14 @@ typedef struct {
 	double watts;
 } stretch;
 
-/* The samples, cut to `span`. Time that they leave out has the mean power. */
-static GArray *list_stretches(const EnergyJob *job, period span, double mean_watts)
+/* The samples, cut to `span`. Time that they leave out has the mean power, unless readings were
+ * missed: then only the time after the last has any, which is what the samples have not told. */
+static GArray *list_stretches(const EnergyJob *job, period span, uint64_t energy_uj)
 {
+	double mean_watts = (double)energy_uj / (double)MAX(span.end_us - span.start_us, 1);
+	bool has_gap = job->covered_us + SECOND_US < job->span_us;
+	double left_uj = (double)energy_uj;
+	double most_watts = mean_watts;
 	GArray *list = g_array_new(FALSE, FALSE, sizeof(stretch));
 	int64_t at_us = span.start_us;
 	for (size_t i = 0; i < job->n_samples; i++) {
@@ -72,13 +77,19 @@ static GArray *list_stretches(const EnergyJob *job, period span, double mean_wat
 		if (cut.start_us >= cut.end_us)
 			continue;
 		if (at_us < cut.start_us)
-			g_array_append_val(list,
-					   ((stretch){ { at_us, cut.start_us }, mean_watts }));
+			g_array_append_val(list, ((stretch){ { at_us, cut.start_us },
+							     has_gap ? 0 : mean_watts }));
 		g_array_append_val(list, ((stretch){ cut, sample->watts }));
+		left_uj -= (double)sample->watts * (double)(cut.end_us - cut.start_us);
+		most_watts = MAX(most_watts, sample->watts);
 		at_us = cut.end_us;
 	}
-	if (at_us < span.end_us)
-		g_array_append_val(list, ((stretch){ { at_us, span.end_us }, mean_watts }));
+	if (at_us >= span.end_us)
+		return list;
+	/* The samples' rounding must not become a peak in a short remainder. */
+	double left_watts = CLAMP(left_uj / (double)(span.end_us - at_us), 0, most_watts);
+	g_array_append_val(
+		list, ((stretch){ { at_us, span.end_us }, has_gap ? left_watts : mean_watts }));
 	return list;
 }
 
@@ -91,9 +102,7 @@ static double stretch_uj(const GArray *list, guint index)
 /* Samples are rounded, so they give only the shape: the curve gets exactly the job's energy. */
 static void add_to_curve(curve *power, const EnergyJob *job, period span, uint64_t energy_uj)
 {
-	double mean_watts = (double)energy_uj / (double)MAX(span.end_us - span.start_us, 1);
-	bool has_gap = job->covered_us + SECOND_US < job->span_us;
-	g_autoptr(GArray) list = list_stretches(job, span, has_gap ? 0 : mean_watts);
+	g_autoptr(GArray) list = list_stretches(job, span, energy_uj);
 	double whole = 0;
 	for (guint i = 0; i < list->len; i++)
 		whole += stretch_uj(list, i);

@@ -61,14 +61,8 @@ static void add(amounts *sum, const amounts *more)
 	sum->covered_us += more->covered_us;
 }
 
-static unsigned __int128 metered_uj(const amounts *sum)
-{
-	return (unsigned __int128)sum->jobs_uj + sum->idle_uj + sum->other_uj;
-}
-
 void report_add_totals(ledger_report *self, const amounts *more, period span)
 {
-	self->overflowed |= metered_uj(&self->totals) + metered_uj(more) > INT64_MAX;
 	add(&self->totals, more);
 	if (!more->method)
 		return;
@@ -124,12 +118,8 @@ void report_remark(ledger_report *self, const char *format, ...)
 
 bool ledger_report_advance(ledger_report *report, store *source, bool *done, GError **error)
 {
-	bool read = report->query->n_jobs ? report_advance_jobs(report, source, done, error)
-					  : report_advance_cluster(report, source, done, error);
-	return read && (!report->overflowed ||
-			fail(error, ERROR_INVALID,
-			     "one report can count 2.5 GWh in microjoules, and this is more; ask "
-			     "for a shorter time with -S and -E"));
+	return report->query->n_jobs ? report_advance_jobs(report, source, done, error)
+				     : report_advance_cluster(report, source, done, error);
 }
 
 bool ledger_report_concerns(const ledger_report *report, const char *node)
@@ -154,9 +144,9 @@ static EnergyLine *line_message(const ledger_report *self, const line *source)
 	EnergyLine *made = message_new(self->pool, energy_line);
 	made->name = source->name;
 	made->detail = source->detail;
-	made->jobs_uj = sum->jobs_uj;
-	made->idle_uj = sum->idle_uj;
-	made->other_uj = sum->other_uj;
+	energy_sum_set(made, jobs, sum->jobs_uj);
+	energy_sum_set(made, idle, sum->idle_uj);
+	energy_sum_set(made, other, sum->other_uj);
 	if (sum->method) {
 		message_set(made, method, sum->method);
 		made->coverage =
@@ -219,7 +209,7 @@ EnergyReport *ledger_report_finish(ledger_report *report, const accounting_confi
 		made->start_us = report->seen.start_us;
 		made->end_us = report->seen.end_us;
 		made->has_static_uj = report->query->n_jobs > 0;
-		made->static_uj = report->totals.static_uj;
+		energy_sum_set(made, static, report->totals.static_uj);
 	}
 	made->tables = arena_array(report->pool, EnergyTable *, GROUP_COUNT);
 	for (unsigned group = 1; group < GROUP_COUNT; group++) {

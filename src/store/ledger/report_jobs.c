@@ -82,12 +82,13 @@ static void add_shares(ledger_report *self, store *source, const subject *job, a
 	while (store_next_row(source, share, why)) {
 		uint64_t share_uj = column_amount(share, 0) + column_amount(share, 1);
 		so_far_uj += share_uj;
-		amounts part = job->blank;
-		part.jobs_uj =
+		uint64_t part_uj =
 			portion(job->within_uj, so_far_uj, job->figure->energy_uj) - given_uj;
+		amounts part = job->blank;
+		part.jobs_uj = part_uj;
 		part.method = sqlite3_column_int(share, 2);
-		given_uj += part.jobs_uj;
-		whole->static_uj += portion(part.jobs_uj, column_amount(share, 0), share_uj);
+		given_uj += part_uj;
+		whole->static_uj += portion(part_uj, column_amount(share, 0), share_uj);
 		report_add_device(self, column_text(share, 3), column_text(share, 4),
 				  column_text(share, 5), column_text(share, 6), &part);
 	}
