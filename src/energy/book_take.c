@@ -87,7 +87,9 @@ static void advance(const book_turn *turn, BookSpan *span)
  * make its figure a share. */
 static void note_whole_host(const book_turn *turn, BookJob *job)
 {
-	bool is_new = !job->has_whole_host_us && !lag_us(turn, job->span->start_us);
+	int64_t since_us = turn->reading->now_us - (int64_t)turn->span_us;
+	bool is_new =
+		!job->has_whole_host_us && since_us - job->span->start_us < BOOK_FRESH_MARK_US;
 	for (size_t i = 0; is_new && i < job->n_shares; i++) {
 		EnergyShare *share = job->shares[i]->page;
 		if (share && share->method == ENERGY_METHOD__ENERGY_APPORTIONED) {
