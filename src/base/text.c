@@ -7,8 +7,19 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
+size_t text_count_plain(const char *text)
+{
+	size_t count = 0;
+	while (text[count] >= ' ' && text[count] <= '~')
+		count++;
+	return count;
+}
+
 void text_append_printable(GString *out, const char *text)
 {
+	size_t plain = text_count_plain(text);
+	g_string_append_len(out, text, (gssize)plain);
+	text += plain;
 	while (*text) {
 		gunichar character = (guchar)*text;
 		if (character >= 0x80)

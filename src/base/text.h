@@ -8,6 +8,8 @@
  * cannot drive a terminal or forge a line. */
 void text_append_printable(GString *out, const char *text);
 char *text_printable(const char *text);
+/* How many bytes at the start are printable ASCII, and so one column each. */
+size_t text_count_plain(const char *text);
 
 /* Undoes what editors add, in place: drops a byte-order mark and turns CRLF into LF. */
 void text_normalize(GString *text);

@@ -48,6 +48,7 @@ typedef struct {
 	bool step_repeated, waits_for_ports;
 
 	listing *listing;
+	struct brief *brief;
 	bool awaits_nodes, awaits_idle, quiesces, awaits_quiet;
 } peer;
 
@@ -141,6 +142,7 @@ JobRecord *records_job_details(const job *source, arena *pool);
 StepRecord *records_step_details(const step *source, arena *pool);
 JobRecord *records_job(const controller *self, const job *source, arena *pool);
 StepRecord *records_step(const step *source, arena *pool);
+ArrayPart *records_array_part(const job *source, arena *pool);
 ArrayRecord *records_array(const job_array *source, arena *pool);
 /* NULL if the record is damaged. */
 job_array *records_read_array(const ArrayRecord *record);
@@ -206,6 +208,10 @@ bool step_group_runs(const job *member, uint32_t group);
 /* query.c */
 request_handler query_jobs, query_script;
 void query_resume(peer *who);
+
+/* brief.c */
+void brief_start(peer *from, const JobQuery *query);
+void brief_resume(peer *who);
 
 /* usage.c */
 request_handler usage_query, usage_measured;

@@ -14,6 +14,7 @@ typedef struct {
 
 struct leftovers {
 	GHashTable *by_hash;
+	GHashTable *wanted; /* hashes that a commit is about to fetch */
 	GQueue by_age;
 	size_t bytes;
 	loop_timer *expiry;
@@ -51,6 +52,7 @@ static struct leftovers *leftovers_of(controller *owner)
 	if (!owner->leftovers) {
 		struct leftovers *self = owner->leftovers = g_new0(struct leftovers, 1);
 		self->by_hash = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, leftover_free);
+		self->wanted = g_hash_table_new(g_str_hash, g_str_equal);
 		self->expiry = loop_timer_new(owner->loop, forget_oldest, self);
 	}
 	return owner->leftovers;
@@ -72,7 +74,8 @@ static void on_fetched(void *context, bool committed)
 {
 	leftover *fetched = context;
 	struct leftovers *self = fetched->controller->leftovers;
-	if (!fetched->content || renew(fetched->controller, fetched->hash)) {
+	g_hash_table_remove(self->wanted, fetched->hash);
+	if (!fetched->content) {
 		leftover_free(fetched);
 		return;
 	}
@@ -88,9 +91,11 @@ void leftovers_keep(controller *self, uint32_t id, const JobPrivate *hashes)
 {
 	const char *both[] = { hashes->script_hash, hashes->environment_hash };
 	for (size_t i = 0; i < G_N_ELEMENTS(both) && both[i]; i++) {
-		if (!renew(self, both[i])) {
+		if (!renew(self, both[i]) &&
+		    !g_hash_table_contains(self->leftovers->wanted, both[i])) {
 			leftover *wanted = g_new(leftover, 1);
 			*wanted = (leftover){ self, g_strdup(both[i]) };
+			g_hash_table_add(self->leftovers->wanted, wanted->hash);
 			store_fetch_file(turn_batch(self), both[i], &wanted->content);
 			turn_defer(self, on_fetched, wanted);
 		}

@@ -92,6 +92,8 @@ static void on_page_read(void *data)
 void query_resume(peer *who)
 {
 	listing *self = who->listing;
+	if (!self)
+		brief_resume(who);
 	if (!self || self->reading)
 		return;
 	if (!who->link) {
@@ -106,8 +108,12 @@ void query_resume(peer *who)
 
 bool query_jobs(peer *from, Message *request, GError **error)
 {
-	if (from->listing)
+	if (from->listing || from->brief)
 		return fail(error, ERROR_PROTOCOL, "a listing is under way on this link");
+	if (request->job_query->brief) {
+		brief_start(from, request->job_query);
+		return true;
+	}
 	listing *self = from->listing = g_new0(listing, 1);
 	self->to = peer_ref(from);
 	self->role = from->role;

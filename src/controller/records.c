@@ -158,7 +158,7 @@ static void set_dependency(JobRecord *record, const dependency *source, arena *p
 	}
 }
 
-static ArrayPart *array_part(const job *source, arena *pool)
+ArrayPart *records_array_part(const job *source, arena *pool)
 {
 	const task_set *all = &source->array->tasks;
 	ArrayPart *part = message_new(pool, array_part);
@@ -226,7 +226,7 @@ JobRecord *records_job(const controller *self, const job *source, arena *pool)
 	record->het_leader = source->het_size ? source->leader->id : 0;
 	record->het_offset = source->het_offset;
 	record->het_size = source->het_size;
-	record->array = source->array ? array_part(source, pool) : NULL;
+	record->array = source->array ? records_array_part(source, pool) : NULL;
 	set_dependency(record, source->leader->dependency, pool);
 	set_size(record, source, pool);
 	set_progress(record, source, pool);

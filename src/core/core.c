@@ -254,6 +254,11 @@ uint32_t core_next_job_id(const core *self)
 	return self->settings.next_job_id;
 }
 
+GHashTable *core_jobs(const core *self)
+{
+	return self->jobs;
+}
+
 GHashTable *core_active_jobs(const core *self)
 {
 	return self->active;

@@ -106,6 +106,8 @@ job *core_find_job(const core *self, uint32_t id, GError **error);
 /* A component of the heterogeneous job of which `member` is one. */
 job *core_find_component(job *member, uint32_t offset, GError **error);
 uint32_t core_next_job_id(const core *self);
+/* By id. */
+GHashTable *core_jobs(const core *self);
 /* The jobs that hold nodes, as a set. */
 GHashTable *core_active_jobs(const core *self);
 

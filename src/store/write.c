@@ -20,6 +20,7 @@ struct change {
 
 struct store_batch {
 	GArray *changes;
+	GHashTable *dropped; /* hashes, which belong to the changes */
 };
 
 static void clear_change(void *data)
@@ -37,6 +38,7 @@ store_batch *store_batch_new(void)
 	store_batch *batch = g_new(store_batch, 1);
 	batch->changes = g_array_new(FALSE, FALSE, sizeof(change));
 	g_array_set_clear_func(batch->changes, clear_change);
+	batch->dropped = g_hash_table_new(g_str_hash, g_str_equal);
 	return batch;
 }
 
@@ -44,6 +46,7 @@ void store_batch_free(store_batch *batch)
 {
 	if (!batch)
 		return;
+	g_hash_table_unref(batch->dropped);
 	g_array_unref(batch->changes);
 	g_free(batch);
 }
@@ -80,19 +83,31 @@ static bool write_job(store *self, const change *what, GError **error)
 		what->array_id, what->array_task, what->name);
 }
 
-static bool purge_file(store *self, const change *what, GError **error)
+static bool drop_use(store *self, const change *what, GError **error)
 {
 	return store_execute(self, error, "DELETE FROM file_uses WHERE hash = ? AND job = ?", "ti",
-			     what->key, (int64_t)what->id) &&
-	       store_execute(self, error,
-			     "DELETE FROM files WHERE hash = ?1"
-			     " AND NOT EXISTS (SELECT 1 FROM file_uses WHERE hash = ?1)",
-			     "t", what->key);
+			     what->key, (int64_t)what->id);
 }
 
 void store_drop_file(store_batch *batch, uint32_t job, const char *hash)
 {
-	ADD(batch, purge_file, .id = job, .key = g_strdup(hash));
+	char *key = g_strdup(hash);
+	ADD(batch, drop_use, .id = job, .key = key);
+	g_hash_table_add(batch->dropped, key);
+}
+
+static bool purge_unused_files(store *self, const store_batch *batch, GError **error)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, batch->dropped);
+	for (void *hash = NULL; g_hash_table_iter_next(&each, &hash, NULL);) {
+		if (!store_execute(self, error,
+				   "DELETE FROM files WHERE hash = ?1"
+				   " AND NOT EXISTS (SELECT 1 FROM file_uses WHERE hash = ?1)",
+				   "t", (const char *)hash))
+			return false;
+	}
+	return true;
 }
 
 void store_put_job(store_batch *batch, const JobRecord *record, job_row_kind kind)
@@ -187,7 +202,8 @@ bool store_commit(store *self, store_batch *batch, GError **error)
 		const change *what = &g_array_index(batch->changes, change, i);
 		applied = what->apply(self, what, error);
 	}
-	if (applied && store_execute(self, error, "COMMIT", ""))
+	if (applied && purge_unused_files(self, batch, error) &&
+	    store_execute(self, error, "COMMIT", ""))
 		return true;
 	/* SQLite may have rolled back already, and then this fails harmlessly. */
 	store_execute(self, NULL, "ROLLBACK", "");

@@ -111,3 +111,18 @@ load helper
 	contains "$output" $'n1\nn2'
 	equal "$(squeue -h -o '%k %r')" "a b JobHeldUser"
 }
+
+@test "a brief listing, which comes from memory, shows what a whole one does" {
+	submit -N2 -t 10 --wrap 'sleep 600'
+	submit --wrap 'sleep 600'
+	submit -a 1-30%2 --wrap 'sleep 600'
+	submit -H -n1 : -n2 --wrap true
+	submit -J 'another name' -d afterok:1 --wrap true
+	await_state 2 RUNNING
+	scontrol suspend 2
+	scontrol requeuehold 1
+	await_state 1 PENDING
+	columns='%i|%A|%F|%K|%P|%j|%u|%U|%T|%t|%l|%D|%C|%N|%r|%R|%Q|%V'
+	equal "$(squeue -o "$columns")" "$(squeue -o "$columns|%k" | sed 's/|[^|]*$//')"
+	equal "$(squeue -h -j 2 -o '%M %L')" "$(squeue -h -t S -o '%M %L')"
+}

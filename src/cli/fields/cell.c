@@ -12,6 +12,7 @@
 
 #define DAY_S 86400
 #define TIME_MAX_BYTES 256
+#define NUMBER_MAX_BYTES 21
 
 cell cell_text(const char *text)
 {
@@ -44,7 +45,15 @@ cell cell_ranked(cell text, int64_t rank)
 
 cell cell_number(const row *at, int64_t number)
 {
-	return cell_ranked(cell_printf(at, "%" PRId64, number), number);
+	/* By hand, since printf would be a third of a long listing's time. */
+	char *text = (char *)arena_alloc(at->pool, NUMBER_MAX_BYTES) + NUMBER_MAX_BYTES - 1;
+	uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+	do
+		*--text = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (number < 0)
+		*--text = '-';
+	return cell_ranked(cell_text(text), number);
 }
 
 static int64_t local_day(int64_t when_us, struct tm *parts)
@@ -95,6 +104,8 @@ cell cell_time(const row *at, int64_t when_us)
 
 cell cell_duration(const row *at, int64_t seconds)
 {
+	if (!seconds)
+		return (cell){ at->style->short_durations ? "0:00" : "00:00:00", CELL_DURATION };
 	char *text = at->style->short_durations ? duration_format_short(seconds)
 						: duration_format(seconds);
 	return (cell){ arena_adopt(at->pool, text), CELL_DURATION,

@@ -56,6 +56,7 @@ enum {
 	FIELD_OF_STEP = 8,      /* has no value on a job's line */
 	FIELD_SUMS_STEPS = 16,  /* on a job's line it needs the job's steps */
 	FIELD_PLANNED = 32,     /* for a pending job it needs the scheduler's plan */
+	FIELD_BRIEF = 64,       /* a brief listing has what it needs */
 };
 
 /* A table is an array of these that ends in one with no name. */

@@ -53,6 +53,14 @@ static void append_aligned(GString *out, const column *place, const char *text, 
 		text_append_printable(out, text);
 		return;
 	}
+	size_t plain = text_count_plain(text);
+	if (!text[plain] && (plain <= place->width || rule == TOO_WIDE_CUT)) {
+		size_t start = out->len;
+		plain = MIN(plain, place->width);
+		append_repeated(out, ' ', place->width);
+		memcpy(out->str + start + (place->right ? place->width - plain : 0), text, plain);
+		return;
+	}
 	g_autofree char *shown = text_printable(text);
 	size_t width = 0;
 	size_t length = measure(shown, rule == TOO_WIDE_KEPT ? SIZE_MAX : place->width, &width);
@@ -119,7 +127,7 @@ void layout_print_header(const layout *self)
 
 void layout_print_row(const layout *self, const row *at)
 {
-	g_autoptr(GString) line = g_string_new(NULL);
+	g_autoptr(GString) line = g_string_sized_new(200);
 	layout_append_row(self, at, line);
 	puts(line->str);
 }

@@ -43,6 +43,15 @@ GArray *order_parse(const field *table, const char *text, GError **error)
 	return g_steal_pointer(&order);
 }
 
+bool order_needs_only(const GArray *order, unsigned mark)
+{
+	for (guint i = 0; i < order->len; i++) {
+		if (!(g_array_index(order, sort_key, i).field->flags & mark))
+			return false;
+	}
+	return true;
+}
+
 static int compare_rows(const void *first, const void *second, void *context)
 {
 	const keyed_row *a = first;

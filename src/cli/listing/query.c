@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/number.h"
+#include "cli/listing/brief.h"
 #include "cli/report.h"
 
 static bool is_verbose;
@@ -60,34 +61,48 @@ static JobPage *receive_page(client *link, JobQuery *query, bool first, arena *p
 	return NULL;
 }
 
+/* Returns false after the last page, and on failure. */
+static bool add_page(client *link, JobQuery *query, bool first, arena *pool, GPtrArray *jobs,
+		     GError **error)
+{
+	g_autoptr(arena) scratch = arena_new();
+	JobPage *page = receive_page(link, query, first, query->brief ? scratch : pool, error);
+	if (!page)
+		return false;
+	brief_add_records(page, pool, jobs);
+	/* A controller of an earlier release sends whole records all the same. */
+	for (size_t i = 0; i < page->n_jobs; i++)
+		g_ptr_array_add(jobs,
+				query->brief ? message_copy(pool, page->jobs[i]) : page->jobs[i]);
+	return !page->last;
+}
+
 bool query_each_job(client *link, JobQuery *query,
 		    void (*visit)(JobRecord *job, arena *page, void *context), void *context,
 		    GError **error)
 {
-	for (bool first = true;; first = false) {
+	GError *why = NULL;
+	for (bool first = true, more = true; more; first = false) {
 		g_autoptr(arena) pool = arena_new();
-		JobPage *page = receive_page(link, query, first, pool, error);
-		if (!page)
-			return false;
-		for (size_t i = 0; i < page->n_jobs; i++)
-			visit(page->jobs[i], pool, context);
-		if (page->last)
-			return true;
+		g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+		more = add_page(link, query, first, pool, jobs, &why);
+		for (guint i = 0; i < jobs->len; i++)
+			visit(jobs->pdata[i], pool, context);
 	}
+	if (why)
+		g_propagate_error(error, why);
+	return !why;
 }
 
 GPtrArray *query_jobs(client *link, JobQuery *query, arena *pool, GError **error)
 {
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-	for (bool first = true;; first = false) {
-		JobPage *page = receive_page(link, query, first, pool, error);
-		if (!page)
-			return NULL;
-		for (size_t i = 0; i < page->n_jobs; i++)
-			g_ptr_array_add(jobs, page->jobs[i]);
-		if (page->last)
-			return g_steal_pointer(&jobs);
-	}
+	GError *why = NULL;
+	for (bool first = true; add_page(link, query, first, pool, jobs, &why);)
+		first = false;
+	if (why)
+		g_propagate_error(error, why);
+	return why ? NULL : g_steal_pointer(&jobs);
 }
 
 ClusterInfo *query_cluster(client *link, arena *pool, GError **error)

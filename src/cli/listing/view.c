@@ -4,6 +4,8 @@
 #include "cli/fields/order.h"
 #include "cli/listing/flags.h"
 
+#define ROWS_IN_POOL 16
+
 bool view_open(view *self, const json_form *form, const view_options *options,
 	       const char *default_letters, const char *default_sort)
 {
@@ -33,6 +35,16 @@ void view_clear(view *self)
 	g_clear_pointer(&self->order, g_array_unref);
 }
 
+bool view_needs_only(const view *self, unsigned mark)
+{
+	for (guint i = 0; i < self->columns->columns->len; i++) {
+		const field *shown = g_array_index(self->columns->columns, column, i).field;
+		if (shown && !(shown->flags & mark))
+			return false;
+	}
+	return !self->json && order_needs_only(self->order, mark);
+}
+
 static void print_row(const row *at, void *context)
 {
 	const view *self = context;
@@ -49,8 +61,12 @@ void view_print(view *self, GArray *rows)
 		layout_fit(self->columns, rows);
 	if (self->header)
 		layout_print_header(self->columns);
+	g_autoptr(arena) pool = NULL;
 	for (size_t i = 0; i < rows->len; i++) {
-		g_autoptr(arena) pool = arena_new();
+		if (i % ROWS_IN_POOL == 0) {
+			arena_free(pool);
+			pool = arena_new();
+		}
 		row at = g_array_index(rows, row, i);
 		at.pool = pool;
 		if (self->unfold)

@@ -25,6 +25,8 @@ void view_clear(view *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view, view_clear)
 
 /* Sorts `rows`, and prints them on standard output. */
+/* Whether every field that it shows or sorts by has this flag. */
+bool view_needs_only(const view *self, unsigned mark);
 void view_print(view *self, GArray *rows);
 /* Follows the rows of every cluster, and passes on whether all could be listed. */
 bool view_finish(view *self, bool complete);

@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/listing/filter.h"
+#include "cli/listing/brief.h"
 #include "cli/listing/query.h"
 #include "cli/listing/target.h"
 #include "core/states.h"
@@ -161,6 +161,7 @@ static GArray *select_targets(const settings *self, client *link, arena *pool, G
 	job_filter_narrow(&self->filter, &query, pool);
 	query.ended_after_us = INT64_MAX;
 	query.with_steps = self->filter.ids.targets != NULL;
+	brief_ask(&query, &self->filter);
 	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
 	if (!query_each_job(link, &query, select_job, &(selection){ self, targets }, error))
 		return NULL;

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/fields/common.h"
-#include "cli/listing/filter.h"
+#include "cli/listing/brief.h"
 #include "cli/listing/query.h"
 #include "cli/listing/say.h"
 #include "cli/listing/view.h"
@@ -123,7 +123,7 @@ static bool open_view(settings *self, view *listing)
 		shown->names = shown->letters ? NULL : variable("SQUEUE_FORMAT2");
 	}
 	return view_open(listing, &job_form, shown, self->is_long ? LONG_FORMAT : JOB_FORMAT,
-			 "P,t,-p");
+			 "P,t,-Q");
 }
 
 static bool check_nodes(GHashTable *wanted, client *link)
@@ -211,6 +211,8 @@ static bool list(client *link, void *context)
 	message_set(&query, with_plan,
 		    self->start || listing->json ||
 			    layout_has_flag(listing->columns, FIELD_PLANNED));
+	if (view_needs_only(listing, FIELD_BRIEF))
+		brief_ask(&query, &self->filter);
 	g_autoptr(GPtrArray) jobs = query_jobs(link, &query, pool, &error);
 	if (!jobs)
 		return say_bare_failure("slurm_load_jobs error", error);
