@@ -140,7 +140,7 @@ static bool raises_limit(const UpdateJob *asked, int64_t now_s)
 static bool may_change_hold(const job *target, GError **error)
 {
 	const job *leader = target->leader;
-	return !leader->held || !leader->held_by_admin ||
+	return !leader->held_by_admin ||
 	       fail(error, ERROR_DENIED, "job %u is held by an administrator", leader->id);
 }
 

@@ -133,6 +133,8 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	internal->uncut_limit_s = source->uncut_limit_s;
 	internal->requeue_next = source->requeue_next;
 	internal->hold_next = source->hold_next;
+	internal->has_hold_next_by_admin = internal->hold_next_by_admin =
+		source->hold_next && source->held_by_admin;
 	internal->released = arena_array(pool, uint32_t, source->share_count);
 	internal->n_released = 0;
 	for (uint32_t i = 0; source->state == JOB_COMPLETING && i < source->share_count; i++) {

@@ -52,13 +52,14 @@ bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error
 	if (leader->state != JOB_PENDING) {
 		/* As in Slurm, it runs on, and the hold counts if it is requeued. */
 		leader->hold_next = hold;
+		leader->held_by_admin = hold && by_admin;
 	} else {
 		leader->twin = 0;
 		/* As in Slurm, a release hands the priority back to the scheduler. A user's must
 		 * not, or it would raise one that an administrator has lowered. */
 		leader->fixed_priority = hold || !by_admin ? leader->fixed_priority : 0;
 		leader->held = hold;
-		leader->held_by_admin = by_admin;
+		leader->held_by_admin = hold && by_admin;
 		job_review_queue(self, leader);
 	}
 	FOR_COMPONENTS (each, leader)

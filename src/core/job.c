@@ -166,7 +166,7 @@ static void requeue(core *self, job *old_leader)
 	for (job *old = old_leader->next_component; old; old = old->next_component)
 		job_next_attempt(old, leader);
 	leader->held = old_leader->hold_next;
-	leader->held_by_admin = old_leader->state != JOB_REQUEUED;
+	leader->held_by_admin = old_leader->held_by_admin;
 	FOR_COMPONENTS (each, leader) {
 		each->submit_us = self->now_us;
 		job_enlist(self, each);
@@ -288,7 +288,8 @@ void job_fail(core *self, job *member, const job_ending *ending, bool hold)
 	job *leader = member->leader;
 	if (leader->state == JOB_RUNNING && leader->owner == OWNER_SCRIPT && leader->requeue) {
 		leader->requeue_next = true;
-		leader->hold_next = hold;
+		leader->hold_next |= hold;
+		leader->held_by_admin |= hold;
 	}
 	job_end_whole(self, member, ending);
 }

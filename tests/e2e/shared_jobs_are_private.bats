@@ -88,6 +88,21 @@ load shared
 	equal "$(squeue -h -o %r)" BeginTime
 }
 
+@test "nor is one on a running job, which counts however the job is requeued" {
+	start_job alice -w n1
+	first=$id
+	rm out
+	start_job alice -w n2
+	scontrol hold "$first,$id"
+	kill_daemon controller
+	slipway up
+	refused alice 'held by an administrator' scontrol release "$id"
+	as alice scontrol requeue "$first"
+	scontrol update NodeName=n2 State=DOWN Reason=broken
+	await prints $'JobHeldAdmin\nJobHeldAdmin' squeue -h -o %r
+	refused alice 'held by an administrator' scontrol release "$first"
+}
+
 @test "accounts, QOS and limits go by the user, and are an administrator's to change" {
 	slipway down
 	shared_up --set AccountingStorageEnforce=associations,limits,qos
