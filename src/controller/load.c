@@ -44,6 +44,7 @@ static core *configured_core(const config *settings, uint32_t last_job_id, int64
 			((int64_t)settings->hook_timeout_s + READY_MARGIN_S) * SECOND_US,
 		.node_timeout_us = settings->node_timeout_s * SECOND_US,
 		.client_grace_us = settings->client_grace_s * SECOND_US,
+		.is_nested = settings->network.nested != NESTED_NO,
 		.keeps_misfits = settings->network.nested == NESTED_AGAIN,
 		.end_us = settings->network.nested_until_s * SECOND_US,
 		.first_port = settings->first_port,

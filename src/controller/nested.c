@@ -3,17 +3,28 @@
 #include <signal.h>
 #include <string.h>
 
-#include "base/hostlist.h"
-
-static bool knows_partitions(const config *settings, const char *list)
+static bool has_partition(const config *settings, const char *name)
 {
-	g_auto(GStrv) names = g_strsplit(list, ",", -1);
-	guint known = 0;
 	for (guint i = 0; i < settings->partitions->len; i++) {
-		const partition_config *each = settings->partitions->pdata[i];
-		known += g_strv_contains((const char **)names, each->name);
+		if (!strcmp(((const partition_config *)settings->partitions->pdata[i])->name, name))
+			return true;
 	}
-	return known == g_strv_length(names);
+	return false;
+}
+
+/* A job that names only the site's keeps the first of them as a label, because whoever has
+ * submitted it will look for it under that name. */
+static void adapt_partitions(const config *settings, JobSpec *spec, arena *pool)
+{
+	g_auto(GStrv) names = g_strsplit(spec->partition, ",", -1);
+	g_autoptr(GString) known = g_string_new(NULL);
+	for (char **name = names; *name; name++) {
+		if (has_partition(settings, *name))
+			g_string_append_printf(known, "%s%s", known->len ? "," : "", *name);
+	}
+	spec->partition = known->len ? arena_strdup(pool, known->str) : NULL;
+	spec->site_partition =
+		!known->len && *names && **names ? arena_strdup(pool, *names) : NULL;
 }
 
 static bool has_features(const config *settings)
@@ -25,33 +36,19 @@ static bool has_features(const config *settings)
 	return false;
 }
 
-static char *known_nodes(const core *state, char *list, arena *pool)
-{
-	g_autoptr(GPtrArray) names = hostlist_expand(list, NULL);
-	if (!names)
-		return list;
-	for (guint i = names->len; i-- > 0;) {
-		if (!core_find_node(state, names->pdata[i]))
-			g_ptr_array_remove_index(names, i);
-	}
-	return names->len
-		       ? arena_adopt(pool, hostlist_fold((const char **)names->pdata, names->len))
-		       : NULL;
-}
-
 /* The allocation has met the constraint and the kind of GPU already, or nothing here can. */
 void nested_adapt(const controller *self, JobSpec *spec, arena *pool)
 {
 	const config *settings = self->config;
-	if (settings->network.nested == NESTED_NO)
+	if (settings->network.nested == NESTED_NO) {
+		spec->site_partition = NULL;
 		return;
-	if (spec->partition && !knows_partitions(settings, spec->partition))
-		spec->partition = NULL;
+	}
+	if (spec->partition)
+		adapt_partitions(settings, spec, pool);
 	if (spec->constraint && !has_features(settings))
 		spec->constraint = NULL;
 	spec->shape->gpu_types = NULL;
-	if (spec->shape->exclude)
-		spec->shape->exclude = known_nodes(self->core, spec->shape->exclude, pool);
 }
 
 void nested_adapt_step(const controller *self, const CreateStep *request)

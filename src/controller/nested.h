@@ -3,7 +3,7 @@
 
 #include "controller/internal.h"
 
-/* Drops the site's own names from a job, where this cluster would refuse them. */
+/* Sets the site's own names aside in a job, where this cluster would refuse them. */
 void nested_adapt(const controller *self, JobSpec *spec, arena *pool);
 void nested_adapt_step(const controller *self, const CreateStep *request);
 /* Passes a signal on to the script of every running batch job. */

@@ -309,6 +309,8 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 JobRecord *records_publish(JobRecord *record)
 {
 	record->internal = NULL;
+	if (record->spec->site_partition)
+		record->partition = record->spec->site_partition;
 	for (size_t i = 0; i < record->n_steps; i++)
 		record->steps[i]->request_id = NULL;
 	return record;

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "controller/inquiry.h"
+#include "controller/nested.h"
 #include "controller/subjects.h"
 #include "core/array.h"
 
@@ -131,6 +132,7 @@ static job_revision *revise(const subject *what, job *target, arena *pool, GErro
 	spec->has_priority = target->fixed_priority != 0;
 	spec->priority = target->fixed_priority;
 	change_spec(spec, asked);
+	nested_adapt(what->from->controller, spec, pool);
 	if ((changes_limit(asked) && !change_limit(target, asked, &spec->time_limit_s, error)) ||
 	    !mail_check(what->from->controller, spec, NULL, error))
 		return NULL;

@@ -69,7 +69,7 @@ static bool find_partitions(const core *self, site *made, const char *list, bool
 	return made->option_count > 0 || find_partition(self, list, error);
 }
 
-static GArray *find_nodes(const core *self, const char *nodelist, GError **error)
+static GArray *find_nodes(const core *self, const char *nodelist, bool may_lack, GError **error)
 {
 	g_autoptr(GError) why = NULL;
 	g_autoptr(GPtrArray) names = hostlist_expand(nodelist, &why);
@@ -80,6 +80,8 @@ static GArray *find_nodes(const core *self, const char *nodelist, GError **error
 	g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	for (guint i = 0; i < names->len; i++) {
 		const node *found = core_find_node(self, names->pdata[i]);
+		if (!found && may_lack)
+			continue;
 		if (!found) {
 			fail(error, ERROR_NODE_NAME, "there is no node '%s'; sinfo lists them",
 			     (const char *)names->pdata[i]);
@@ -122,12 +124,12 @@ static uint32_t most_listed(const job_request *request)
 static bool find_named_nodes(const core *self, site *made, const job_request *request,
 			     GError **error)
 {
-	g_autoptr(GArray) excluded = find_nodes(self, or_empty(request->exclude), error);
+	g_autoptr(GArray) excluded = find_nodes(self, or_empty(request->exclude), self->settings.is_nested, error);
 	for (guint i = 0; excluded && i < excluded->len; i++)
 		bitset_add(&made->excluded, g_array_index(excluded, uint32_t, i));
 	if (!excluded || !*or_empty(request->nodelist))
 		return excluded;
-	made->required = find_nodes(self, request->nodelist, error);
+	made->required = find_nodes(self, request->nodelist, false, error);
 	if (made->required && most_listed(request))
 		g_array_set_size(made->required, MIN(made->required->len, most_listed(request)));
 	return made->required;

@@ -20,6 +20,8 @@ static bool find_places(const core *self, const job *owner, const char *nodelist
 	for (guint i = 0; names && i < names->len; i++) {
 		const char *name = names->pdata[i];
 		const node *where = core_find_node(self, name);
+		if (!where && !must_hold && self->settings.is_nested)
+			continue;
 		if (!where)
 			return fail(error, ERROR_NODE_NAME, "there is no node '%s'", name);
 		const job_share *share =

@@ -54,10 +54,34 @@ nothing_is_left() {
 		#!/bin/sh
 		#SBATCH --partition=gpu-long --account=proj42 --qos=high --constraint=icelake&ib
 		#SBATCH --time=2-0 --exclude=bad[01-09] --gres=gpu:a100:1 --output=result
+		#SBATCH --reservation=course --licenses=scratch
 		srun -p gpu-long -C icelake -A proj42 --gres=gpu:a100:1 squeue -h -j $SLURM_JOB_ID -o '%a %q %l'
 	END
 	in_job '-t 10 --gres=gpu:1' -- sbatch -Q job
 	[[ $(<result) =~ ^proj42\ high\ [89]:[0-9][0-9]$ ]]
+}
+
+@test "a job is found, changed and cancelled by the site's names" {
+	run -0 --separate-stderr in_job -N1 -- sh -ec '
+		sbatch -Q -H -p gpu --wrap true; sbatch -Q -H -p short,long --wrap true; sbatch -Q -H -p gpu,main --wrap true
+		squeue -h -p gpu,long,main -o %i:%P -S i
+		scontrol update JobId=1 Partition=fat Features=icelake ExcNodeList=bad1
+		scancel -p short,main
+		squeue -h -o %i:%P
+		sinfo -h -p fat -o %P:%N
+		scontrol -o show partition fat | cut -d" " -f1
+		scancel 1
+		salloc -Q -p debug srun -x bad1 printenv SLURM_JOB_PARTITION
+		sacct -nXP -r debug -o jobid'
+	equal "$stderr$(xargs <<<"$output")" '1:gpu 3:main 1:fat fat:n1 PartitionName=fat debug 4'
+}
+
+@test "a queued job keeps off the nodes that it excludes, whichever allocation has them" {
+	in_job '-w n1,n2' --dir queue -- sbatch -Q -H -x n2,n3 -o result --wrap 'echo $SLURMD_NODENAME'
+	run -0 in_job '-w n3' --dir queue -- scontrol release 1
+	contains "$output" 'these jobs stay queued'
+	run -0 in_job '-w n4' --dir queue -- true
+	equal "$output$(<result)" n4
 }
 
 @test "the queue goes on in a later allocation, which lists what does not fit" {

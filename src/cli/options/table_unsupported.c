@@ -1,5 +1,6 @@
 /* Slurm's options that have no effect here. They have rows so that they are refused by name, and
  * so that abbreviations mean what they do in Slurm. */
+#include "cli/listing/site_names.h"
 #include "cli/options/draft.h"
 
 /* None of these can change what a job gets or does. */
@@ -38,10 +39,11 @@ const option_section ignored_options = OPTION_SECTION("Accepted, with no effect"
 #define IN_SRUN "give it to the srun inside the allocation"
 
 /* These two are refused as by a Slurm that has none, whose sentences tools match on. A step takes
- * no notice of them, and templates leave them empty. */
+ * no notice of them, and templates leave them empty. In a nested cluster they are the site's
+ * business, and the allocation has met them. */
 static bool refuse_as(draft *self, const char *value, const char *sentence)
 {
-	if (!*value || draft_is_step(self))
+	if (!*value || draft_is_step(self) || site_names_apply_here())
 		return true;
 	const option_row *row = self->current->option;
 	draft_reject(self, sentence);

@@ -7,6 +7,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "cli/fields/energy.h"
+#include "cli/listing/site_names.h"
 #include "cli/scontrol/record.h"
 
 #define SETTING_WIDTH 23
@@ -162,6 +163,10 @@ bool show_partitions(scontrol *self, char **words)
 	row at;
 	if (!load(self, "slurm_load_partitions error", &at))
 		return false;
+	ClusterInfo cluster = *at.cluster;
+	at.cluster = &cluster;
+	if (*words)
+		site_names_add_partition(&cluster, *words, at.pool);
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(row));
 	for (size_t i = 0; i < at.cluster->n_partitions; i++) {
 		at.partition = at.cluster->partitions[i];

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/listing/query.h"
 #include "cli/listing/say.h"
+#include "cli/listing/site_names.h"
 #include "cli/listing/view.h"
 #include "cli/sinfo/group.h"
 
@@ -78,9 +79,14 @@ static bool list(client *link, void *context)
 	static const cell_style style = { "(null)", "Unknown", .short_durations = true };
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
-	row base = { &style, pool, clock_now_us(), .cluster = query_cluster(link, pool, &error) };
-	if (!base.cluster)
+	ClusterInfo *cluster = query_cluster(link, pool, &error);
+	if (!cluster)
 		return say_bare_failure("slurm_load_partitions", error);
+	g_autoptr(GList) named =
+		self->rules.partitions ? g_hash_table_get_keys(self->rules.partitions) : NULL;
+	for (const GList *place = named; place; place = place->next)
+		site_names_add_partition(cluster, place->data, pool);
+	row base = { &style, pool, clock_now_us(), .cluster = cluster };
 	if (self->reservations) {
 		puts("No reservations in the system");
 		return true;
