@@ -43,6 +43,10 @@ static void on_piece_copied(void *data)
 
 bool backup_store(peer *from, Message *request, GError **error)
 {
+	if (from->far)
+		return fail(error, ERROR_INVALID,
+			    "the controller writes the file, so take a backup on its host, %s",
+			    g_get_host_name());
 	if (!g_path_is_absolute(request->backup->path))
 		return fail(error, ERROR_PROTOCOL, "a backup needs an absolute path");
 	backup *self = g_new(backup, 1);

@@ -44,6 +44,8 @@ lab_up() {
 	equal "$(on desk sinfo -h -N -o %N | sort | xargs)" 'a b head'
 	equal "$(on desk scontrol ping)" 'Slurmctld(primary) at head is UP'
 	run -1 grep -r hunter2 "$BATS_TEST_TMPDIR"/{a,desk}/
+	run -1 on desk slipway backup "$BATS_TEST_TMPDIR/head/state.db"
+	contains "$output" 'take a backup on its host, head'
 
 	for node in a b; do
 		on "$node" slipway down
