@@ -70,6 +70,7 @@ setup() {
 }
 
 teardown() {
+	[[ ! ${server:-} ]] || kill "$server"
 	touch go
 	cluster_down
 	leave_shared_folder
