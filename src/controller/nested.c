@@ -23,8 +23,7 @@ static void adapt_partitions(const config *settings, JobSpec *spec, arena *pool)
 			g_string_append_printf(known, "%s%s", known->len ? "," : "", *name);
 	}
 	spec->partition = known->len ? arena_strdup(pool, known->str) : NULL;
-	spec->site_partition =
-		!known->len && *names && **names ? arena_strdup(pool, *names) : NULL;
+	spec->site_partition = !known->len && *names && **names ? arena_strdup(pool, *names) : NULL;
 }
 
 static bool has_features(const config *settings)

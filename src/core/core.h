@@ -25,7 +25,7 @@ typedef struct {
 	bool has_prolog, has_controller_prolog, has_controller_epilog;
 	int64_t ready_timeout_us, node_timeout_us, client_grace_us;
 	uint32_t first_port, last_port;
-	bool is_nested; /* work may exclude nodes that are not here */
+	bool is_nested;     /* work may exclude nodes that are not here */
 	bool keeps_misfits; /* a batch job that is too large waits for other nodes */
 	int64_t end_us;     /* no job runs beyond it; or 0 */
 } core_settings;

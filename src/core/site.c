@@ -124,7 +124,8 @@ static uint32_t most_listed(const job_request *request)
 static bool find_named_nodes(const core *self, site *made, const job_request *request,
 			     GError **error)
 {
-	g_autoptr(GArray) excluded = find_nodes(self, or_empty(request->exclude), self->settings.is_nested, error);
+	g_autoptr(GArray) excluded =
+		find_nodes(self, or_empty(request->exclude), self->settings.is_nested, error);
 	for (guint i = 0; excluded && i < excluded->len; i++)
 		bitset_add(&made->excluded, g_array_index(excluded, uint32_t, i));
 	if (!excluded || !*or_empty(request->nodelist))

@@ -91,12 +91,13 @@ load shared
 
 @test "a user's X11 display reaches their tasks, and is closed to other users" {
 	Xvfb -displayfd 4 -screen 0 640x480x24 -noreset -nolisten tcp -nolisten unix -extension GLX 4>number 2>server.log 3>&- &
+	# shellcheck disable=SC2034
 	server=$!
 	await test -s number
 	as alice env DISPLAY=":$(<number)" srun --x11 sh -c 'xdpyinfo >info; cp $XAUTHORITY cookie; chmod 644 cookie
-		echo $DISPLAY $XAUTHORITY >display; until [ -e go ]; do sleep 0.05; done' 3>&- &
-	await test -s display
-	read -r display authority <display
+		echo $DISPLAY $XAUTHORITY >where; until [ -e go ]; do sleep 0.05; done' 3>&- &
+	await test -s where
+	read -r display authority <where
 	refused bob 'Permission denied' cat "$authority"
 	refused bob 'unable to open display' env XAUTHORITY="$PWD/cookie" xdpyinfo -display "$display"
 	touch go
