@@ -1,6 +1,7 @@
 # What the benchmarks share. Each takes the build folder as its first argument, and works in a folder
 # of its own.
 set -euo pipefail
+# shellcheck disable=SC2034 # for the scripts that load this
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=$(realpath "${1:?give the build folder}")
 work=$(mktemp -d)

@@ -3,9 +3,9 @@
  *
  * Load for a controller, in its own protocol over real sockets, with no process started.
  *
- * `nodes` plays the agents of sim1 to simCOUNT, whose every script ends at once. It has the config read
- * again, so the partition "sim" may be new. It times their registration, the dispatch of one job on
- * all of them, and an array of JOBS tasks. `pending` submits separate jobs to that partition. */
+ * `nodes` plays the agents of sim1 to simCOUNT, whose every script ends at once. It has the config
+ * read again, so the partition "sim" may be new. It times their registration, the dispatch of one
+ * job on all of them, and an array of JOBS tasks. `pending` submits separate jobs there. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

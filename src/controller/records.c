@@ -273,7 +273,7 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 	NodeRecord *record = message_new(pool, node_record);
 	record->name = source->name;
 	record->up = source->up;
-	record->completing = source->up && source->stale_jobs;
+	record->completing = source->up && source->stale->len;
 	record->drain = source->drain;
 	record->has_down = record->down = source->taken_down;
 	if (source->drain) {

@@ -37,7 +37,7 @@ typedef struct node {
 	uint32_t reason_uid;
 	int64_t down_since_us;
 	char *epoch;         /* the agent's, when it last registered */
-	uint32_t stale_jobs; /* attempts that were given up and still run there: it takes no work */
+	GArray *stale; /* work_keys of attempts that were given up and still run: it takes no work */
 
 	GPtrArray *shares; /* job_share, of the jobs that hold a part of it */
 	bitset used_cpus, used_ports;

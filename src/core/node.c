@@ -16,6 +16,7 @@ node *node_new(const char *name, const node_size *size, char *const *features)
 	made->size = *size;
 	made->size.threads_per_core = MAX(size->threads_per_core, 1);
 	made->shares = g_ptr_array_new();
+	made->stale = g_array_new(FALSE, FALSE, sizeof(work_key));
 	made->patience.node = made;
 	return made;
 }
@@ -23,6 +24,7 @@ node *node_new(const char *name, const node_size *size, char *const *features)
 void node_free(node *target)
 {
 	g_ptr_array_unref(target->shares);
+	g_array_unref(target->stale);
 	bitset_clear(&target->used_cpus);
 	bitset_clear(&target->used_ports);
 	g_strfreev(target->features);
@@ -42,7 +44,7 @@ static void review_usable(core *self, const node *target)
 {
 	g_auto(bitset) only = { 0 };
 	bitset_add(&only, target->index);
-	if (target->up && !target->drain && !target->stale_jobs)
+	if (target->up && !target->drain && !target->stale->len)
 		bitset_remove_all(&self->unusable, &only);
 	else
 		bitset_add_all(&self->unusable, &only);
@@ -194,6 +196,23 @@ void node_give_up(core *self, node *target, const char *why)
 	}
 }
 
+static void end_stale(core *self, node *target, work_key key)
+{
+	g_array_append_val(target->stale, key);
+	EMIT(self, EFFECT_RELEASE, .node = target, .key = key);
+}
+
+static void forget_stale(core *self, node *target, work_key key)
+{
+	for (guint i = target->stale->len; i-- > 0;) {
+		const work_key *each = &g_array_index(target->stale, work_key, i);
+		if (each->job != key.job || each->attempt != key.attempt)
+			continue;
+		g_array_remove_index_fast(target->stale, i);
+		review_usable(self, target);
+	}
+}
+
 void core_take_down(core *self, node *target, const char *reason, uint32_t by_uid)
 {
 	core_drain(self, target, reason, by_uid);
@@ -201,7 +220,7 @@ void core_take_down(core *self, node *target, const char *reason, uint32_t by_ui
 	/* Unlike a node that has failed, this one can be told to end what it runs. */
 	for (guint i = 0; i < target->shares->len; i++) {
 		const job *owner = ((const job_share *)target->shares->pdata[i])->job;
-		EMIT(self, EFFECT_RELEASE, .node = target, .key = { owner->id, owner->attempt });
+		end_stale(self, target, (work_key){ owner->id, owner->attempt });
 	}
 	node_give_up(self, target, "it was set DOWN");
 }
@@ -261,12 +280,10 @@ void core_node_registered(core *self, node *from, const node_report *report)
 	from->up = true;
 	core_timer_set(self, &from->patience, TIME_NEVER);
 
-	from->stale_jobs = 0;
+	g_array_set_size(from->stale, 0);
 	for (size_t i = 0; i < report->job_count; i++) {
-		if (node_find_share(from, report->jobs[i]))
-			continue;
-		EMIT(self, EFFECT_RELEASE, .node = from, .key = report->jobs[i]);
-		from->stale_jobs++;
+		if (!node_find_share(from, report->jobs[i]))
+			end_stale(self, from, report->jobs[i]);
 	}
 	review_usable(self, from);
 	for (guint i = 0; i < from->shares->len; i++)
@@ -299,10 +316,7 @@ void core_node_released(core *self, node *from, work_key key, const char *failur
 	job_share *share = node_find_share(from, key);
 	if (failure)
 		core_drain(self, from, "Epilog error", 0);
-	if (!share && from->stale_jobs) {
-		from->stale_jobs--;
-		review_usable(self, from);
-	}
+	forget_stale(self, from, key);
 	if (!share || share->job->state != JOB_COMPLETING)
 		return;
 	step_abandon(self, share, CAUSE_JOB_ENDED);
