@@ -50,6 +50,7 @@ start_counter() {
 }
 
 # slipway_up [OPTION...]: four nodes of four CPUs with the meter on, in an empty folder.
+# shellcheck disable=SC2120
 slipway_up() {
 	export SLIPWAY_DIR=$work/slipway PATH=$build/libexec/slipway/bin:$plain_path
 	slipway up --nodes 4 --cpus 4 --memory 16000 --set "EnergySysfsRoot=$work/sys" "$@" >/dev/null

@@ -107,8 +107,8 @@ static void submit(wire_link *link, uint32_t nodes, const char *array, bool watc
 	spec->batch = message_new(pool, task_spec);
 	spec->batch->streams = message_new(pool, streams);
 	Submit *request = message_new(pool, submit);
-	request->request_id = arena_adopt(pool, g_strdup_printf("%" G_GINT64_FORMAT "-%u",
-								clock_now_us(), load.to_submit));
+	request->request_id = arena_adopt(
+		pool, g_strdup_printf("%" G_GINT64_FORMAT "-%u", clock_now_us(), load.to_submit));
 	request->components = &spec;
 	request->n_components = 1;
 	request->watch = watch;
@@ -123,7 +123,8 @@ static void on_answer(void *context, Message *answer)
 	if (kind == MESSAGE__BODY_FAILURE)
 		on_broken(NULL, &(GError){ .message = answer->failure->detail });
 	if (kind == MESSAGE__BODY_DONE || (kind == MESSAGE__BODY_SUBMITTED && !load.nodes) ||
-	    (kind == MESSAGE__BODY_JOB_UPDATE && answer->job_update->stage == JOB_UPDATE__STAGE__ENDED))
+	    (kind == MESSAGE__BODY_JOB_UPDATE &&
+	     answer->job_update->stage == JOB_UPDATE__STAGE__ENDED))
 		load.awaited--;
 	if (kind == MESSAGE__BODY_SUBMITTED && load.to_submit) {
 		load.to_submit--;
@@ -187,10 +188,12 @@ int main(int argc, char **argv)
 {
 	uint32_t count = 0;
 	uint32_t jobs = 0;
-	bool plays = argc == 5 && !strcmp(argv[2], "nodes") && number_parse_u32(argv[4], 1, INT32_MAX, &jobs);
+	bool plays = argc == 5 && !strcmp(argv[2], "nodes") &&
+		     number_parse_u32(argv[4], 1, INT32_MAX, &jobs);
 	if ((!plays && (argc != 4 || strcmp(argv[2], "pending"))) ||
 	    !number_parse_u32(argv[3], 1, INT32_MAX, &count)) {
-		fprintf(stderr, "usage: load DIR nodes COUNT JOBS\n       load DIR pending COUNT\n");
+		fprintf(stderr,
+			"usage: load DIR nodes COUNT JOBS\n       load DIR pending COUNT\n");
 		return 2;
 	}
 	signal(SIGPIPE, SIG_IGN);

@@ -77,8 +77,7 @@ static int64_t end_of(const pass *self, const job *leader, int64_t limit_s)
 
 static bool all_allow(pass *self, int64_t end_us, const GPtrArray *placement, bool may_move)
 {
-	FOR_RESERVATIONS(each, self)
-	{
+	FOR_RESERVATIONS (each, self) {
 		if (reservation_binds(each, end_us) &&
 		    !reservation_allows(each, self->scene, placement, false) &&
 		    !(may_move && reservation_allows(each, self->scene, placement, true)))
@@ -93,15 +92,13 @@ static GPtrArray *place_aside(pass *self, const job *leader, GPtrArray *natural,
 {
 	if (all_allow(self, end_us, natural, false))
 		return g_ptr_array_ref(natural);
-	FOR_RESERVATIONS(each, self)
-	{
+	FOR_RESERVATIONS (each, self) {
 		if (reservation_binds(each, end_us) && each->spare_cpus < leader->least_cpus)
 			return NULL;
 	}
 	guint count = self->core->nodes->len;
 	g_autofree room *left = g_memdup2(self->scene->rooms, count * sizeof(room));
-	FOR_RESERVATIONS(each, self)
-	{
+	FOR_RESERVATIONS (each, self) {
 		for (guint i = 0; reservation_binds(each, end_us) && i < count; i++)
 			room_narrow(&left[i], &each->spare[i]);
 	}
@@ -115,8 +112,7 @@ static GPtrArray *place_aside(pass *self, const job *leader, GPtrArray *natural,
 static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_s)
 {
 	int64_t best_s = 0;
-	FOR_RESERVATIONS(each, self)
-	{
+	FOR_RESERVATIONS (each, self) {
 		int64_t gap_s = (each->start_us - self->scene->now_us) / SECOND_US;
 		if (each->then && (limit_s < 0 || gap_s < limit_s))
 			best_s = MAX(best_s, gap_s);
@@ -128,8 +124,7 @@ static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_
 /* They are put off until some job could start, since on a full cluster none can. */
 static void make_reservations(pass *self)
 {
-	FOR_RESERVATIONS(each, self)
-	{
+	FOR_RESERVATIONS (each, self) {
 		if (!each->spare)
 			reservation_make(each, self->scene);
 	}
@@ -200,8 +195,7 @@ static bool try_to_start(pass *self, const candidate *each, bool jumps_queue)
 	if (!placement)
 		return false;
 	int64_t end_us = end_of(self, leader, made.limit_s);
-	FOR_RESERVATIONS(kept, self)
-	{
+	FOR_RESERVATIONS (kept, self) {
 		if (!kept->then || reservation_binds(kept, end_us))
 			reservation_take(kept, self->scene, placement);
 	}
@@ -249,8 +243,7 @@ static double urgency_of(const pass *self, const job *leader)
 	if (limit_s < 0)
 		return -1;
 	double limit_us = (double)limit_s * SECOND_US;
-	FOR_RESERVATIONS(each, self)
-	{
+	FOR_RESERVATIONS (each, self) {
 		double gap_us = (double)(each->start_us - self->scene->now_us);
 		if (each->then && limit_us <= gap_us && limit_us > gap_us * LAST_CALL)
 			return INFINITY;

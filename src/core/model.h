@@ -36,8 +36,9 @@ typedef struct node {
 	int64_t reason_us;
 	uint32_t reason_uid;
 	int64_t down_since_us;
-	char *epoch;         /* the agent's, when it last registered */
-	GArray *stale; /* work_keys of attempts that were given up and still run: it takes no work */
+	char *epoch;   /* the agent's, when it last registered */
+	GArray *stale; /* work_keys of attempts that were given up and still run: it takes no work
+			*/
 
 	GPtrArray *shares; /* job_share, of the jobs that hold a part of it */
 	bitset used_cpus, used_ports;

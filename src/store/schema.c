@@ -40,11 +40,7 @@ static const struct {
 	int format;
 	const char *script;
 } steps[] = {
-	{ 1, queue_1 },
-	{ 2, arrays_2 },
-	{ 2, accounts_2 },
-	{ 2, ledger_2 },
-	{ 2, outbox_2 },
+	{ 1, queue_1 }, { 2, arrays_2 }, { 2, accounts_2 }, { 2, ledger_2 }, { 2, outbox_2 },
 };
 
 static bool take_steps(store *self, int from_format, GError **error)

@@ -156,7 +156,9 @@ store *store_open(const char *path, GError **error)
 	g_autoptr(store) self = store_connect(path, error);
 	/* Purged scripts and environments may hold secrets, hence secure_delete. */
 	bool ready = self &&
-		     store_run_script(self, "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
+		     store_run_script(self,
+				      "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "
+				      "PRAGMA temp_store = MEMORY",
 				      error) &&
 		     schema_upgrade(self, error);
 	return ready ? g_steal_pointer(&self) : NULL;

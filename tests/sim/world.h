@@ -61,7 +61,7 @@ struct world {
 	controller controller;
 	made_up_agent agents[WORLD_NODES];
 	unsigned known_links[WORLD_NODES]; /* as the controller sees them; 0 is none */
-	bool shares_cpus; /* jobs are suspended, which allows it */
+	bool shares_cpus;                  /* jobs are suspended, which allows it */
 
 	GArray *unsynced, *acknowledged; /* ids of jobs */
 	GHashTable *starts;              /* of steps, as "job.attempt.step@node" */

@@ -15,8 +15,8 @@ static task_set parsed(const char *text)
 static void sets_are_written_as_slurm_writes_them(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "5,1,3", "1,3,5" },     { "1,2,3,7", "1-3,7" },   { "0-20:5", "0,5,10,15,20" },
-		{ "0-100:5", "0-100:5" }, { "[4,4,3-5]", "3-5" },   { "0-999999", "0-999999" },
+		{ "5,1,3", "1,3,5" },     { "1,2,3,7", "1-3,7" }, { "0-20:5", "0,5,10,15,20" },
+		{ "0-100:5", "0-100:5" }, { "[4,4,3-5]", "3-5" }, { "0-999999", "0-999999" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_auto(task_set) set = parsed(cases[i][0]);
@@ -26,7 +26,9 @@ static void sets_are_written_as_slurm_writes_them(void **state)
 
 static void bad_sets_are_refused(void **state)
 {
-	static const char *const cases[] = { "", "a", "3-1", "1,", "1-5:0", "1:2", "-1", "4000001" };
+	static const char *const cases[] = {
+		"", "a", "3-1", "1,", "1-5:0", "1:2", "-1", "4000001"
+	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_auto(task_set) set = { 0 };
 		assert_false(task_set_parse(&set, cases[i], NULL));
@@ -62,9 +64,12 @@ static void set_operations_agree_with_a_table(void **state)
 		g_auto(task_set) both = parsed(text);
 		uint32_t count = 0;
 		for (uint32_t task = 0; task < SPAN; task++) {
-			assert_int_equal(task_set_has(&common, task), in_left[task] && in_right[task]);
-			assert_int_equal(task_set_has(&rest, task), in_left[task] && !in_right[task]);
-			assert_int_equal(task_set_has(&both, task), in_left[task] || in_right[task]);
+			assert_int_equal(task_set_has(&common, task),
+					 in_left[task] && in_right[task]);
+			assert_int_equal(task_set_has(&rest, task),
+					 in_left[task] && !in_right[task]);
+			assert_int_equal(task_set_has(&both, task),
+					 in_left[task] || in_right[task]);
 			count += in_left[task] || in_right[task];
 		}
 		assert_int_equal(left.count, count);

@@ -66,10 +66,14 @@ static void each_kind_of_dependency_follows_the_outcome(void **state)
 		int wait_status;
 		job_state then;
 	} cases[] = {
-		{ "afterok:", 0, JOB_RUNNING },        { "afterok:", FAILURE, JOB_PENDING },
-		{ "afternotok:", 0, JOB_PENDING },     { "afternotok:", FAILURE, JOB_RUNNING },
-		{ "afterany:", FAILURE, JOB_RUNNING }, { "", FAILURE, JOB_RUNNING },
-		{ "aftercorr:", 0, JOB_RUNNING },      { "afterburstbuffer:", FAILURE, JOB_RUNNING },
+		{ "afterok:", 0, JOB_RUNNING },
+		{ "afterok:", FAILURE, JOB_PENDING },
+		{ "afternotok:", 0, JOB_PENDING },
+		{ "afternotok:", FAILURE, JOB_RUNNING },
+		{ "afterany:", FAILURE, JOB_RUNNING },
+		{ "", FAILURE, JOB_RUNNING },
+		{ "aftercorr:", 0, JOB_RUNNING },
+		{ "afterburstbuffer:", FAILURE, JOB_RUNNING },
 	};
 	bench *self = *state;
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -80,7 +84,8 @@ static void each_kind_of_dependency_follows_the_outcome(void **state)
 		assert_int_equal(job_eligible_us(second), 0);
 		end_script(self, first, cases[i].wait_status);
 		assert_int_equal(second->state, cases[i].then);
-		assert_true(second->state == JOB_RUNNING || second->reason == REASON_DEPENDENCY_NEVER);
+		assert_true(second->state == JOB_RUNNING ||
+			    second->reason == REASON_DEPENDENCY_NEVER);
 	}
 }
 
@@ -172,12 +177,15 @@ static void singletons_run_in_turn(void **state)
 
 static void a_long_chain_falls_without_recursion(void **state)
 {
-	enum { LENGTH = 30000 };
+	enum {
+		LENGTH = 30000
+	};
 	bench *self = *state;
 	job *first = SUBMIT(self, .name = "first");
 	for (uint32_t id = 1; id < LENGTH; id++) {
 		g_autofree char *text = g_strdup_printf("afterok:%u", id);
-		SUBMIT(self, .dependency = text, .has_kill_if_hopeless = true, .kill_if_hopeless = true);
+		SUBMIT(self, .dependency = text, .has_kill_if_hopeless = true,
+		       .kill_if_hopeless = true);
 	}
 	end_script(self, first, FAILURE);
 	assert_int_equal(final_state(self, LENGTH), JOB_CANCELLED);
@@ -186,15 +194,23 @@ static void a_long_chain_falls_without_recursion(void **state)
 static void bad_dependencies_are_refused(void **state)
 {
 	static const char *const cases[] = {
-		"afterok",   "afterok:",    "afterok:1:", "afterok:x",  "afterok:1,afterany:1?singleton",
-		"afterok:9", "afterok:1_2", "before:1",   "afterok:1+5", "afterok:1,",
+		"afterok",
+		"afterok:",
+		"afterok:1:",
+		"afterok:x",
+		"afterok:1,afterany:1?singleton",
+		"afterok:9",
+		"afterok:1_2",
+		"before:1",
+		"afterok:1+5",
+		"afterok:1,",
 	};
 	bench *self = *state;
 	job *first = SUBMIT(self, .hold = true);
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(GError) error = NULL;
-		assert_null(submit_all(self, OWNER_SCRIPT, &(job_request){ .dependency = cases[i] }, 1,
-				       &error));
+		assert_null(submit_all(self, OWNER_SCRIPT, &(job_request){ .dependency = cases[i] },
+				       1, &error));
 		assert_int_equal(error->code, ERROR_DEPENDENCY);
 	}
 	SUBMIT(self, .dependency = "afterok:1");
@@ -212,7 +228,8 @@ static void a_deadline_ends_a_wait_or_bounds_a_run(void **state)
 	SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 101);
 	assert_int_equal(final_state(self, 1), JOB_DEADLINE);
 	assert_int_equal(SUBMIT(self, .finish_by_us = deadline_us)->time_limit_s, 100);
-	uint32_t id = SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 60, .hold = true)->id;
+	uint32_t id =
+		SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 60, .hold = true)->id;
 	pass_time(self, 40);
 	assert_non_null(core_find_job(self->core, id, NULL));
 	pass_time(self, 1);
@@ -242,8 +259,9 @@ static void an_array_mails_once_unless_it_asks_for_each_task(void **state)
 	bench *self = *state;
 	for (uint32_t each_task = 0; each_task <= MAIL_ARRAY_TASKS; each_task += MAIL_ARRAY_TASKS) {
 		self->effects[EFFECT_MAIL] = 0;
-		uint32_t id =
-			SUBMIT(self, .array = "1-3", .mail_events = MAIL_BEGIN | MAIL_END | each_task)->id;
+		uint32_t id = SUBMIT(self, .array = "1-3",
+				     .mail_events = MAIL_BEGIN | MAIL_END | each_task)
+				      ->id;
 		for (uint32_t task = 1; task <= 3; task++)
 			end_script(self, task_of(self, id, task), 0);
 		assert_int_equal(self->effects[EFFECT_MAIL], each_task ? 6 : 2);
