@@ -68,19 +68,28 @@ void store_add_change(store_batch *batch, store_change *apply, void *data, GDest
 	ADD(batch, apply_other, .other = apply, .data = data, .free_data = free_data);
 }
 
+/* A failure takes back the whole commit, so OR FAIL can spare each statement a journal of its own.
+ * An upsert would keep one all the same. */
 static bool write_job(store *self, const change *what, GError **error)
 {
-	return store_execute(
-		self, error,
-		"INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,"
-		" nullif(?13, -1), nullif(?14, -1), ?15)"
-		" ON CONFLICT (row) DO UPDATE SET live = ?4, superseded = ?5, state = ?9,"
-		" end_us = ?11, record = ?12, array_task = nullif(?14, -1), name = ?15",
-		"iiiiiititiibiit", what->row, (int64_t)what->id, (int64_t)what->attempt,
-		(int64_t)(what->kind == JOB_ROW_LIVE), (int64_t)(what->kind == JOB_ROW_SUPERSEDED),
-		(int64_t)what->components, what->key, (int64_t)what->uid,
-		job_state_name(what->state), what->submit_us, what->end_us, what->content,
-		what->array_id, what->array_task, what->name);
+	int64_t live = what->kind == JOB_ROW_LIVE;
+	int64_t superseded = what->kind == JOB_ROW_SUPERSEDED;
+	const char *state = job_state_name(what->state);
+	if (!store_execute(
+		    self, error,
+		    "UPDATE OR FAIL jobs SET live = ?, superseded = ?, state = ?, end_us = ?,"
+		    " record = ?, array_task = nullif(?, -1), name = ? WHERE row = ?",
+		    "iitibiti", live, superseded, state, what->end_us, what->content,
+		    what->array_task, what->name, what->row))
+		return false;
+	return sqlite3_changes(self->db) ||
+	       store_execute(self, error,
+			     "INSERT OR FAIL INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+			     " nullif(?, -1), nullif(?, -1), ?)",
+			     "iiiiiititiibiit", what->row, (int64_t)what->id,
+			     (int64_t)what->attempt, live, superseded, (int64_t)what->components,
+			     what->key, (int64_t)what->uid, state, what->submit_us, what->end_us,
+			     what->content, what->array_id, what->array_task, what->name);
 }
 
 static bool drop_use(store *self, const change *what, GError **error)
