@@ -33,7 +33,7 @@ static void append_run(task_set *set, task_run run, uint32_t first, uint32_t lim
 		return;
 	}
 	/* The room doubles whenever the count reaches a power of two. */
-	if (!(set->run_count & (set->run_count - 1)))
+	if (!set->runs || !(set->run_count & (set->run_count - 1)))
 		set->runs = g_renew(task_run, set->runs, MAX(set->run_count * 2, 1));
 	set->runs[set->run_count++] = run;
 }

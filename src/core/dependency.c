@@ -96,17 +96,14 @@ void dependency_copy(core *self, job *to, const job *from)
 /* Returns whether there is nothing more to watch for. */
 static bool judge(condition *item, const progress *seen)
 {
-	if (item->kind == AFTER_START && seen->start_us && item->delay_min)
-		item->due_us = seen->start_us + (int64_t)item->delay_min * 60 * SECOND_US;
-	else if (item->kind == AFTER_START && seen->start_us)
-		item->verdict = VERDICT_MET;
-	else if (!seen->ended)
+	if (item->kind == AFTER_START ? !seen->start_us : !seen->ended)
 		return false;
-	else if (item->kind == AFTER_ANY || item->kind == AFTER_BURST_BUFFER)
-		item->verdict = VERDICT_MET;
+	bool needs_success = item->kind == AFTER_OK || item->kind == AFTER_CORRESPONDING;
+	bool fails = seen->completed ? item->kind == AFTER_NOT_OK : needs_success;
+	if (item->delay_min)
+		item->due_us = seen->start_us + (int64_t)item->delay_min * 60 * SECOND_US;
 	else
-		item->verdict = seen->completed == (item->kind != AFTER_NOT_OK) ? VERDICT_MET
-										: VERDICT_FAILED;
+		item->verdict = fails ? VERDICT_FAILED : VERDICT_MET;
 	return true;
 }
 

@@ -97,8 +97,8 @@ static uint32_t usable_gpus(const shape *asked, const node_size *size, const roo
 {
 	uint32_t gpus = gpus_count(gpus_suitable(asked, size, free->gpus));
 	if (asked->cpus_per_gpu)
-		gpus = MIN(gpus, cpus / size->threads_per_core * usable_threads(asked, size) /
-					 asked->cpus_per_gpu);
+		gpus = MIN(gpus, cpus / MAX(size->threads_per_core, 1) *
+					 usable_threads(asked, size) / asked->cpus_per_gpu);
 	if (asked->memory_per_gpu_mb)
 		gpus = (uint32_t)MIN(gpus, free->memory_mb / asked->memory_per_gpu_mb);
 	if (!asked->gpus_per_node)

@@ -135,7 +135,7 @@ job_share *node_find_share(const node *target, work_key key)
 
 void core_drain(core *self, node *target, const char *reason, uint32_t by_uid)
 {
-	g_autofree char *former = target->reason;
+	g_free(target->reason);
 	target->drain = reason != NULL;
 	target->taken_down &= target->drain;
 	target->reason = g_strdup(reason);

@@ -84,7 +84,7 @@ void hook_run(uv_loop_t *loop, const char *path, const environment *env, const c
 	};
 	uv_process_options_t options = { .exit_cb = on_exit_of_hook,
 					 .file = "/bin/sh",
-					 .args = (char *[]){ "sh", "-c", WRAPPER, (char *)path,
+					 .args = (char *[]){ "sh", "-c", (WRAPPER), (char *)path,
 							     NULL },
 					 .env = (char **)environment_strv(whole),
 					 .cwd = "/",

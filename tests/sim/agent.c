@@ -7,8 +7,9 @@
 #include "world.h"
 
 #define EACH(type, name, array)                                                                    \
-	for (type * (name) = (type *)(void *)(array)->data;                                        \
-	     (array)->len && (name) < (type *)(void *)(array)->data + (array)->len; (name)++)
+	for (typeof(type) *(name) = (void *)(array)->data;                                         \
+	     (array)->len && (name) < (typeof(name))(void *)(array)->data + (array)->len;          \
+	     (name)++)
 
 void agent_init(made_up_agent *self, world *owner, uint32_t index)
 {

@@ -136,7 +136,7 @@ static void write_order(world *self, const effect *what, GArray *letters)
 	order.cpus = starts ? share->held.cpus.words[0] : 0;
 	order.deadline_us = starts ? job_deadline_us(what->job) : 0;
 	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
-	if (what->kind == EFFECT_END_STEP)
+	if (what->kind == EFFECT_END_STEP && what->step)
 		order.cause = what->step->told;
 	g_array_append_val(letters, order);
 }
