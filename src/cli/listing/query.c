@@ -70,7 +70,7 @@ static bool add_page(client *link, JobQuery *query, bool first, arena *pool, GPt
 	if (!page)
 		return false;
 	brief_add_records(page, pool, jobs);
-	/* A controller of an earlier release sends whole records all the same. */
+	/* A controller may send whole records all the same. */
 	for (size_t i = 0; i < page->n_jobs; i++)
 		g_ptr_array_add(jobs,
 				query->brief ? message_copy(pool, page->jobs[i]) : page->jobs[i]);
