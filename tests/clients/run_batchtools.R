@@ -2,6 +2,8 @@
 # R's batchtools against the Slurm commands on PATH. Exits 0 only if every check holds.
 library(batchtools)
 
+# It finds its jobs by "squeue --user=$USER", and a container may not set that.
+Sys.setenv(USER = Sys.info()[["effective_user"]])
 patience <- as.numeric(Sys.getenv("DRIVER_TIMEOUT", "240"))
 registry <- makeRegistry("registry", conf.file = NA)
 registry$cluster.functions <- makeClusterFunctionsSlurm("slurm-simple", array.jobs = TRUE,
@@ -16,6 +18,6 @@ stopifnot(waitForJobs(1:4, sleep = 0.5, timeout = patience))
 stopifnot(identical(unlist(reduceResultsList(1:4)), c("1", "", "4", "1", "9", "2", "16", "3")))
 
 submitJobs(5, resources)
-stopifnot(findOnSystem(5)$job.id == 5)
-stopifnot(killJobs(5)$killed)
+stopifnot(identical(findOnSystem(5)$job.id, 5L))
+stopifnot(identical(killJobs(5)$killed, TRUE))
 cat("PASS batchtools\n")
