@@ -136,6 +136,14 @@ static bool raises_limit(const UpdateJob *asked, int64_t now_s)
 	       (asked->time_limit_s <= 0 || asked->time_limit_s > now_s);
 }
 
+/* A suspension or a prolog can only make the real end later than this. */
+static bool postpones_end(const UpdateJob *asked, const job *target)
+{
+	return asked->has_end_us && target->state == JOB_RUNNING && target->time_limit_s > 0 &&
+	       asked->end_us > target->start_us + target->suspended_us +
+				       target->time_limit_s * G_USEC_PER_SEC;
+}
+
 /* Holding it again would make the hold the user's own. */
 static bool may_change_hold(const job *target, GError **error)
 {
@@ -150,7 +158,7 @@ static bool may_update(const subject *what, GError **error)
 	if (asked->has_priority && !may_change_hold(what->job, error))
 		return false;
 	for (const job *each = what->job; each; each = subject_next(what, each)) {
-		if (raises_limit(asked, each->time_limit_s))
+		if (raises_limit(asked, each->time_limit_s) || postpones_end(asked, each))
 			return only_administrator("raise a job's time limit", error);
 		if (asked->priority > policy_priority(subject_core(what), each))
 			return only_administrator("raise a job's priority", error);

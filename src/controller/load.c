@@ -135,6 +135,7 @@ static void load_progress(job *made, const JobRecord *record)
 	made->uncut_limit_s = internal->uncut_limit_s;
 	made->held = record->priority == 0;
 	made->held_by_admin = record->reason == REASON_HELD_ADMIN || internal->hold_next_by_admin;
+	made->held_by_requeue = record->reason == REASON_HELD_REQUEUED;
 	made->ready = internal->ready;
 	made->requeue_next = internal->requeue_next;
 	made->hold_next = internal->hold_next;

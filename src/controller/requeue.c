@@ -45,6 +45,7 @@ static void load_next_attempt(controller *self, const JobRecord *ended, bool hol
 	next.cluster = ended->cluster;
 	next.partition = ended->partition;
 	next.priority = !hold;
+	next.reason = hold ? REASON_HELD_REQUEUED : REASON_NONE;
 	next.requeue = true;
 	next.time_limit_s = ended->time_limit_s;
 	next.nodes = ended->nodes;

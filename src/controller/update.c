@@ -1,5 +1,6 @@
 /* scontrol update: the change is made to the job's spec, and the core then takes that as it would a
  * new job's. For each job, everything is checked before anything is changed. */
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/number.h"
@@ -123,9 +124,9 @@ static bool change_limit(const job *target, const UpdateJob *asked, int64_t *lim
 	       core_check_time_limit(target, *limit_s, error);
 }
 
-static job_revision *revise(const subject *what, job *target, arena *pool, GError **error)
+static job_revision *revise(const subject *what, const UpdateJob *asked, job *target, arena *pool,
+			    GError **error)
 {
-	const UpdateJob *asked = what->request->update_job;
 	JobRecord *details = records_job_details(target, pool);
 	JobSpec *spec = details->spec;
 	spec->begin_us = target->leader->begin_us;
@@ -150,6 +151,8 @@ static bool check_state(const job *target, const UpdateJob *asked, GError **erro
 		return fail(error, ERROR_JOB_DONE, "job %u has ended", target->id);
 	if (target->state != JOB_PENDING && needs_pending(asked))
 		return fail(error, ERROR_JOB_NOT_PENDING, "job %u has started", target->id);
+	if (target->state == JOB_PENDING && asked->has_end_us)
+		return fail(error, ERROR_JOB_NOT_RUNNING, "job %u has not started", target->id);
 	if (asked->has_array_throttle && !target->array)
 		return fail(error, ERROR_ARRAY, "job %u is not an array", target->id);
 	return target->leader->owner == OWNER_SCRIPT ||
@@ -157,18 +160,38 @@ static bool check_state(const job *target, const UpdateJob *asked, GError **erro
 	       fail(error, ERROR_DISABLED, "only a batch job's folder and files can be changed");
 }
 
+/* To a job that runs, what it has already is no change, and an end is a time limit. */
+static void adapt_to_running(const JobRecord *now, UpdateJob *asked)
+{
+	if (!g_strcmp0(asked->partition, now->partition))
+		asked->partition = NULL;
+	if (!g_strcmp0(asked->qos, now->spec->qos))
+		asked->qos = NULL;
+	if (asked->min_nodes <= now->nodes && now->nodes <= asked->max_nodes)
+		asked->has_min_nodes = asked->has_max_nodes = false;
+	if (!asked->has_end_us)
+		return;
+	int64_t paused_us = now->suspended_since_us ? clock_now_us() - now->suspended_since_us : 0;
+	int64_t limit_s = asked->end_us / SECOND_US -
+			  (now->start_us + now->suspended_us + paused_us) / SECOND_US;
+	message_set(asked, time_limit_s, MAX(limit_s, 1));
+}
+
 static bool update_record(subject *what, GError **error)
 {
-	const UpdateJob *asked = what->request->update_job;
+	UpdateJob change = *what->request->update_job;
+	const UpdateJob *asked = &change;
 	core *state = subject_core(what);
+	g_autoptr(arena) pool = arena_new();
+	if (what->job->state == JOB_RUNNING)
+		adapt_to_running(records_job(what->from->controller, what->job, pool), &change);
 	if (!check_state(what->job, asked, error))
 		return false;
 	subject_narrow(what);
-	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) revisions =
 		g_ptr_array_new_with_free_func((GDestroyNotify)job_revision_free);
 	for (job *each = what->job; each; each = subject_next(what, each)) {
-		job_revision *made = revise(what, each, pool, error);
+		job_revision *made = revise(what, asked, each, pool, error);
 		if (!made)
 			return false;
 		g_ptr_array_add(revisions, made);
@@ -216,6 +239,8 @@ bool update_job(peer *from, Message *request, GError **error)
 	    MAX(asked->cpus_per_task, asked->min_cpus) > NODE_MAX_CPUS ||
 	    asked->tasks_per_node > NODE_MAX_TASKS)
 		return fail(error, ERROR_INVALID, "a time, an amount or a count is out of range");
+	if (asked->has_end_us && asked->end_us < clock_now_us() - SECOND_US)
+		return fail(error, ERROR_TIME_LIMIT, "that end has passed");
 	if (inquiry_lacks(NULL, state, asked->dependency))
 		inquiry_lacks(inquiry_start(from, request, &steps), state, asked->dependency);
 	else

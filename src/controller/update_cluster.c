@@ -8,6 +8,10 @@
 
 static bool find_nodes(const core *state, const char *nodelist, bitset *found, GError **error)
 {
+	if (!g_ascii_strcasecmp(nodelist, "ALL") && !core_find_node(state, nodelist)) {
+		bitset_add_range(found, 0, core_nodes(state)->len);
+		return true;
+	}
 	g_autoptr(GPtrArray) names = hostlist_expand(nodelist, error);
 	for (guint i = 0; names && i < names->len; i++) {
 		const node *each = core_find_node(state, names->pdata[i]);

@@ -60,6 +60,7 @@ bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error
 		leader->fixed_priority = hold || !by_admin ? leader->fixed_priority : 0;
 		leader->held = hold;
 		leader->held_by_admin = hold && by_admin;
+		leader->held_by_requeue = false;
 		job_review_queue(self, leader);
 	}
 	FOR_COMPONENTS (each, leader)

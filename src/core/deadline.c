@@ -1,4 +1,6 @@
 /* What falls due for a job. It has one timer, set to the earliest of these moments. */
+#include <sys/wait.h>
+
 #include "core/internal.h"
 #include "core/time_limit.h"
 
@@ -91,6 +93,8 @@ static void mail_fraction(core *self, job *target)
 
 static void miss_deadline(core *self, job *target)
 {
+	FOR_COMPONENTS (each, target)
+		each->wait_status = W_EXITCODE(1, 0);
 	job_end_whole(self, target,
 		      &(job_ending){ JOB_DEADLINE, CAUSE_TIME_LIMIT, REASON_DEADLINE,
 				     "it could no longer have ended by its --deadline" });

@@ -167,6 +167,7 @@ static void requeue(core *self, job *old_leader)
 		job_next_attempt(old, leader);
 	leader->held = old_leader->hold_next;
 	leader->held_by_admin = old_leader->held_by_admin;
+	leader->held_by_requeue = !leader->held_by_admin;
 	FOR_COMPONENTS (each, leader) {
 		each->submit_us = self->now_us;
 		job_enlist(self, each);

@@ -92,6 +92,7 @@ job *job_copy_pending(const job *source)
 	made->unblocked_us = source->unblocked_us;
 	made->held = source->held;
 	made->held_by_admin = source->held_by_admin;
+	made->held_by_requeue = source->held_by_requeue;
 	made->mail_sent = source->mail_sent;
 	made->reason = source->reason;
 	return made;

@@ -166,7 +166,8 @@ struct job {
 
 	/* These count in the leader only. */
 	bool held;
-	bool held_by_admin;     /* that hold, or once it has started `hold_next` */
+	bool held_by_admin; /* that hold, or once it has started `hold_next` */
+	bool held_by_requeue;
 	dependency *dependency; /* until it is met */
 	bool kill_if_hopeless;
 	int64_t unblocked_us; /* since when neither of these holds it back; else 0 */

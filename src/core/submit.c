@@ -8,6 +8,8 @@ static bool check_components(core *self, job *leader, const submission *request,
 		const job_request *asked = &request->components[each->het_offset];
 		if (!job_admit(self, each, asked, error))
 			return false;
+		if (each->finish_by_us && each->finish_by_us < self->now_us - G_USEC_PER_SEC)
+			return fail(error, ERROR_TIME_LIMIT, "the deadline has passed");
 		each->kill_if_hopeless = asked->has_kill_if_hopeless
 						 ? asked->kill_if_hopeless
 						 : self->settings.kill_if_hopeless;

@@ -10,6 +10,8 @@ static job_reason find_wait(core *self, job *leader)
 		FOR_COMPONENTS (each, leader)
 			job_changed(self, each);
 	}
+	if (leader->held && leader->held_by_requeue)
+		return REASON_HELD_REQUEUED;
 	if (leader->held)
 		return leader->held_by_admin ? REASON_HELD_ADMIN : REASON_HELD_USER;
 	if (is_blocked)

@@ -17,7 +17,7 @@ g01 8 16000 gpu:a100:2 idle"
 	equal "$(sinfo -hs -o '%P %a %l %L %s')" "cpu* up 2-00:00:00 4:00:00 1-infinite
 gpu up 2-00:00:00 n/a 1-infinite
 debug up 30:00 30:00 1
-old inact 2-00:00:00 4:00:00 1-infinite"
+old inactive 2-00:00:00 4:00:00 1-infinite"
 	run -0 scontrol -o show partition cpu
 	contains "$output" "DefMemPerCPU=1000 "
 	contains "$(scontrol -o show partition gpu)" "PriorityTier=2 "

@@ -82,7 +82,11 @@ static cell submit_line(const row *at)
 
 static cell time_limit(const row *at)
 {
-	return cell_duration(at, at->job->time_limit_s);
+	const JobRecord *job = at->job;
+	cell limit = cell_duration(at, job->time_limit_s);
+	if (!job->start_us && job->time_limit_s < 0 && !job->spec->time_limit_s)
+		limit.text = "Partition_Limit";
+	return limit;
 }
 
 static cell time_limit_raw(const row *at)

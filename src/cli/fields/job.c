@@ -36,6 +36,13 @@ static cell nodes_or_reason(const row *at)
 	return cell_hosts(cell_take(at, g_strconcat("(", reason, ")", NULL)).text);
 }
 
+/* For a record of KEY=VALUE words. */
+static cell reason_word(const row *at)
+{
+	char *word = arena_strdup(at->pool, job_reason_name(at->job->reason));
+	return cell_text(g_strdelimit(word, " ", '_'));
+}
+
 static cell priority_fraction(const row *at)
 {
 	uint32_t priority = at->job->priority;
@@ -47,9 +54,17 @@ static cell submit_time(const row *at)
 	return cell_time(at, at->job->submit_us);
 }
 
+/* As in Slurm, a --begin that is still to come shows through a hold or a dependency. */
+static int64_t eligible_us(const row *at)
+{
+	const JobRecord *job = at->job;
+	bool is_early = job->state == JOB_PENDING && job->spec->begin_us > at->now_us;
+	return is_early ? job->spec->begin_us : job->eligible_us;
+}
+
 static cell eligible_time(const row *at)
 {
-	return cell_time(at, at->job->eligible_us);
+	return cell_time(at, eligible_us(at));
 }
 
 /* For a job that waits, the scheduler's plan, or failing that --begin. */
@@ -59,7 +74,7 @@ static int64_t expected_start_us(const row *at)
 	if (job->state == JOB_PENDING && job->planned_start_us)
 		return MAX(job->planned_start_us, at->now_us);
 	if (job->state == JOB_PENDING)
-		return job->eligible_us > at->now_us ? job->eligible_us : 0;
+		return eligible_us(at) > at->now_us ? eligible_us(at) : 0;
 	return job->start_us ? job->start_us : job->end_us;
 }
 
@@ -405,6 +420,7 @@ const field job_fields[] = {
 	{ "QOS", common_qos, 'q', "QOS" },
 	{ "Reason", common_reason, 'r', "REASON", .flags = FIELD_BRIEF },
 	{ "ReasonList", nodes_or_reason, 'R', "NODELIST(REASON)", .flags = FIELD_BRIEF },
+	{ "ReasonWord", reason_word },
 	{ "Reboot", NULL, 0, "REBOOT", "0" },
 	{ "ReqNodes", required_nodes, 'n', "REQ_NODES", "" },
 	{ "ReqSwitch", NULL, 0, "REQ_SWITCH", "0" },

@@ -393,7 +393,7 @@ static cell partition_place(const row *at)
 
 static cell available(const row *at)
 {
-	static const char *const words[2][2] = { { "down", "inact" }, { "up", "drain" } };
+	static const char *const words[2][2] = { { "down", "inactive" }, { "up", "drain" } };
 	return cell_text(words[at->partition->up != 0][at->partition->closed != 0]);
 }
 

@@ -120,8 +120,9 @@ static bool has_whole(const id_list *ids, const JobRecord *job, uint32_t step)
 		return true;
 	if (job->array)
 		return find(ids, job->array->job, ANY, step)->whole;
-	return job->het_leader && (find(ids, job->het_leader, ANY, step)->whole ||
-				   find(ids, job->het_leader, job->het_offset, step)->whole);
+	return job->het_leader &&
+	       ((!ids->leaders_alone && find(ids, job->het_leader, ANY, step)->whole) ||
+		find(ids, job->het_leader, job->het_offset, step)->whole);
 }
 
 static task_set named_tasks(const id_list *ids, const ArrayPart *part, uint32_t step)

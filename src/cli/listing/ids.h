@@ -6,8 +6,9 @@
 
 /* A zeroed list was not given, and names every job. One that was given empty names none. */
 typedef struct {
-	GArray *targets;   /* Target, as they were given */
-	GHashTable *index; /* the same, to look up */
+	GArray *targets;    /* Target, as they were given */
+	GHashTable *index;  /* the same, to look up */
+	bool leaders_alone; /* a heterogeneous job's id names only its first component */
 } id_list;
 
 void id_list_clear(id_list *ids);

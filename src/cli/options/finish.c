@@ -228,9 +228,17 @@ static bool check_container(draft *self)
 	return advise(self->why, "it names the container that is made from a bundle");
 }
 
+static bool check_deadline(draft *self)
+{
+	if (!self->job->deadline_us || self->job->begin_us <= self->job->deadline_us)
+		return true;
+	complain(self->why, COMPLAINT_ERROR, "Incompatible begin and deadline time specification");
+	return advise(self->why, "--begin is later than --deadline, so the job could never run");
+}
+
 bool finish_component(draft *self)
 {
-	if (!hosts_resolve(self) || !check_container(self) ||
+	if (!hosts_resolve(self) || !check_container(self) || !check_deadline(self) ||
 	    !gpus_resolve(self, starts_ranks(self)))
 		return false;
 	settle_counts(self);

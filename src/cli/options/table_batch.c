@@ -20,10 +20,13 @@ static bool set_array(draft *self, const char *value)
 	job->has_array_throttle = limit != NULL;
 	if (limit)
 		*limit++ = '\0';
+	/* A list that a shell's loop has made ends in a comma. */
+	if (g_str_has_suffix(job->array, ","))
+		job->array[strlen(job->array) - 1] = '\0';
 	g_auto(task_set) tasks = { 0 };
 	g_autoptr(GError) why = NULL;
 	if (task_set_parse(&tasks, job->array, &why) &&
-	    (!limit || number_parse_u32(limit, 0, UINT32_MAX, &job->array_throttle)))
+	    (!limit || !*limit || number_parse_u32(limit, 0, UINT32_MAX, &job->array_throttle)))
 		return true;
 	draft_reject(self, error_slurm_text(ERROR_ARRAY));
 	return advise(self->why, "%s",

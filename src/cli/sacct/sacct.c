@@ -27,10 +27,17 @@
 	"TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,"                   \
 	"TRESUsageOutMaxTask,TRESUsageOutAve,TRESUsageOutTot"
 
+typedef enum {
+	HET_BY_LEADER,
+	HET_WHOLE,
+	HET_NAMED
+} het_extent;
+
 typedef struct {
 	job_filter filter;
 	job_bounds bounds;
 	window when;
+	het_extent het_extent;
 	cell_style style;
 	GString *fields; /* -o, -b and -l add up */
 	const char *delimiter, *clusters;
@@ -79,6 +86,14 @@ static bool set_unit(void *member, const char *value)
 	return true;
 }
 
+static bool set_extent(void *member, const char *value)
+{
+	bool whole = !value || !g_ascii_strcasecmp(value, "yes") || !g_ascii_strcasecmp(value, "y");
+	*(het_extent *)member = whole ? HET_WHOLE : HET_NAMED;
+	return whole || !g_ascii_strcasecmp(value, "no") || !g_ascii_strcasecmp(value, "n") ||
+	       refuse("give yes or no", "Invalid --whole-hetjob value \"%s\"", value);
+}
+
 #define AT(member) offsetof(settings, member)
 
 static const flag flags[] = {
@@ -114,6 +129,8 @@ static const flag flags[] = {
 	  "only jobs that asked for all of these features" },
 	{ "array", 0, NULL, flag_set_true, AT(unfold),
 	  "a line for each task that has not started" },
+	{ "whole-hetjob", 0, "[yes|no]", set_extent, AT(het_extent),
+	  "with -j: every component of a heterogeneous job, or only those named" },
 	{ "allocations", 'X', NULL, flag_set_true, AT(only_jobs), "leave out the steps" },
 	{ "duplicates", 'D', NULL, flag_set_true, AT(all_attempts),
 	  "show every attempt of a requeued job" },
@@ -139,7 +156,6 @@ static const flag flags[] = {
 	{ "completion", 'c' },
 	{ "file", 'f', "FILE" },
 	{ "flags", 'F', "LIST" },
-	{ "whole-hetjob", 0, "[YES]" },
 	{ "json", 0, NULL, flag_set_true, AT(json), "print JSON" },
 	QUERY_FLAGS,
 	{ NULL },
@@ -148,7 +164,7 @@ static const flag flags[] = {
 static const flag_table options = { "", "Lists past and present jobs and their steps.", flags };
 
 typedef struct {
-	const settings *asked;
+	settings *asked;
 	const layout *columns;
 	int64_t now_us;
 	bool header_due; /* it waits for the controller's answer, so that an error stands alone */
@@ -218,10 +234,33 @@ static void print_job(JobRecord *job, arena *page, void *context)
 		print_rows(&at, self);
 }
 
+static void add_leader(JobRecord *job, arena *page, void *context)
+{
+	Target leader = TARGET__INIT;
+	leader.job = job->het_leader;
+	if (leader.job && id_list_has(context, job, NULL))
+		id_list_add(context, &leader);
+}
+
+static bool add_leaders(client *link, id_list *ids, GError **error)
+{
+	g_autoptr(arena) pool = arena_new();
+	JobQuery query = JOB_QUERY__INIT;
+	id_list_narrow(ids, &query, pool);
+	/* A copy, because the query points into the list that grows. */
+	return query_each_job(link, message_copy(pool, &query), add_leader, ids, error);
+}
+
 static bool list(client *link, void *context)
 {
 	listing *progress = context;
-	const settings *self = progress->asked;
+	settings *self = progress->asked;
+	g_autoptr(GError) error = NULL;
+	if (self->het_extent == HET_WHOLE && self->filter.ids.targets &&
+	    !add_leaders(link, &self->filter.ids, &error)) {
+		report_failure(NULL, error);
+		return false;
+	}
 	g_autoptr(arena) pool = arena_new();
 	JobQuery query = JOB_QUERY__INIT;
 	job_filter_narrow(&self->filter, &query, pool);
@@ -231,7 +270,6 @@ static bool list(client *link, void *context)
 			   layout_has_flag(progress->columns, FIELD_SUMS_STEPS);
 	query.all_attempts = self->all_attempts;
 
-	g_autoptr(GError) error = NULL;
 	if (!query_each_job(link, &query, print_job, progress, &error)) {
 		report_failure(NULL, error);
 		return false;
@@ -273,6 +311,7 @@ static bool run(settings *self, char **operands)
 		return true;
 	}
 	job_filter *filter = &self->filter;
+	filter->ids.leaders_alone = self->het_extent == HET_NAMED;
 	if (self->only_jobs)
 		id_list_drop_steps(&filter->ids);
 	if (self->all_users)

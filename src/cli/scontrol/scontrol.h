@@ -7,6 +7,8 @@
 #include "cli/listing/query.h"
 #include "cli/listing/say.h"
 
+#define MOST_NICE (INT32_MAX - 2)
+
 typedef struct {
 	client *link;
 	arena *pool;
@@ -23,6 +25,7 @@ scontrol_handler ping_controller, show_completing;
 scontrol_handler show_hostnames, show_hostlist, show_hostlist_sorted;
 scontrol_handler hold_jobs, user_hold_jobs, release_jobs, requeue_jobs, requeue_hold_jobs;
 scontrol_handler suspend_jobs, resume_jobs, notify_job, write_batch_script;
+scontrol_handler top_jobs, wait_for_job;
 scontrol_handler update_records, reconfigure;
 
 /* Sends a request that acts on jobs, and reports each job that it failed for. */

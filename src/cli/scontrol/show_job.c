@@ -39,7 +39,7 @@ static const record_part job_record[] = {
 	{ "\nUserId={UserName}({UserID}) GroupId={GroupName}({GroupID}) MCS_label=N/A"
 	  "\nPriority={PriorityLong} Nice={Nice} Account={Account} QOS={QOS}" },
 	{ " WCKey={WCKey}", "" },
-	{ "\nJobState={State} Reason={Reason} Dependency={Dependency}"
+	{ "\nJobState={State} Reason={ReasonWord} Dependency={Dependency}"
 	  "\nRequeue={Requeue} Restarts={RestartCnt} BatchFlag={BatchFlag} Reboot={Reboot}"
 	  " ExitCode={ExitCode}" },
 	{ "\nDerivedExitCode={DerivedExitCode}", .detail = true },

@@ -12,7 +12,6 @@
 #include "core/states.h"
 
 #define DEFAULT_NICE 100
-#define MOST_NICE (INT32_MAX - 2)
 
 typedef struct {
 	UpdateJob request; /* first, so that its offsets are the change's */
@@ -130,6 +129,7 @@ static const update_key keys[] = {
 	{ "TimeMin", 5, update_set_duration, FIELD(time_min_s) },
 	{ "StartTime", 2, set_moment, FIELD(begin_us) },
 	{ "EligibleTime", 2, set_moment, FIELD(begin_us) },
+	{ "EndTime", 2, set_moment, FIELD(end_us) },
 	{ "Deadline", 3, set_moment, FIELD(deadline_us) },
 	{ "Dependency", 3, TEXT(request.dependency) },
 	{ "ArrayTaskThrottle", 10, update_set_count, FIELD(array_throttle) },

@@ -107,7 +107,7 @@ static void tell_pending(story *self)
 	if (job->attempt)
 		say(self, "It was requeued %u time(s)%s%s.", job->attempt,
 		    job->explanation ? ", last because " : "", text_of(job->explanation));
-	if (job->reason == REASON_HELD_USER || job->reason == REASON_HELD_ADMIN)
+	if (!job->priority)
 		say(self, "It is held%s. 'scontrol release %s' lets it start.",
 		    job->reason == REASON_HELD_USER ? " by its user" : "", self->id);
 	else if (job->reason == REASON_DEPENDENCY || job->reason == REASON_DEPENDENCY_NEVER)
