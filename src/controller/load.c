@@ -1,4 +1,5 @@
 /* Builds the core from the config and the store. */
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -172,7 +173,11 @@ job *load_job(core *state, const JobRecord *record)
 	g_autoptr(GBytes) details = message_pack(&fixed);
 	job_request request = records_job_request(record->spec);
 	request.details = details;
-	request.partition = record->partition;
+	/* It is in the first. A requeue may choose any of its list again. */
+	const char *list = record->spec->partition;
+	g_autofree char *partitions =
+		g_strjoin(",", record->partition, list && strchr(list, ',') ? list : NULL, NULL);
+	request.partition = partitions;
 	request.time_limit_s = record->time_limit_s;
 	request.requeue = record->requeue;
 	request.shape.has_memory = record->has_memory_mb;

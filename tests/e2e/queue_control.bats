@@ -65,3 +65,17 @@ field() {
 	equal "$(sacct -nXP -o JobID -j 2 --whole-hetjob | xargs)" '1+0 1+1'
 	equal "$(sacct -nXP -o JobID -j 1 --whole-hetjob=no)" 1+0
 }
+
+@test "a job of several partitions may use any of them again after a requeue" {
+	slipway down
+	printf 'NodeName=n[1-2] CPUs=1\nPartitionName=a Nodes=n1 Default=YES\nPartitionName=b Nodes=n2\n' >two.conf
+	SLIPWAY_DIR=$BATS_TEST_TMPDIR/two
+	slipway up --config two.conf
+	scontrol update PartitionName=a State=DOWN
+	submit -p a,b --wrap true
+	await_state 1 COMPLETED
+	scontrol update PartitionName=a State=UP
+	scontrol update PartitionName=b State=DOWN
+	scontrol requeue 1
+	await prints 'COMPLETED a' squeue -h -t all -j 1 -o '%T %P'
+}
