@@ -58,7 +58,7 @@ teardown() {
 	}
 	equal "$(sizes '-w n1,n2 -n3 -c2 --mem-per-cpu=10')" 'n1 4 40 (null) n2 2 20 (null)'
 	equal "$(sizes '-w n1,n2 --ntasks-per-node=2 --gpus-per-task=1 --mem=5')" 'n1 2 5 gpu:2 n2 2 5 gpu:2'
-	equal "$(sizes '-w n1,n2 --gpus=3 --mem=5' 2>err)" 'n1 1 5 gpu:1 n2 1 5 gpu:1'
-	contains "$(<err)" 'so each has 1'
+	equal "$(sizes '-w n1,n2 --gpus=3 --mem=5')" 'n1 1 5 gpu:2 n2 1 5 gpu:1'
+	equal "$(/usr/bin/salloc -Q -w n1,n2 --gpus=3 slipway nest -- srun -Q --gres=gpu:2 printenv CUDA_VISIBLE_DEVICES)" 0,1
 	equal "$(sizes '-w n1,n3 --gpus=4 --exclusive' --nodelist n3)" 'n3 4 16000 gpu:2'
 }

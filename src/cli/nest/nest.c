@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "cli/cluster/arguments.h"
 #include "cli/command.h"
+#include "cli/energy/export_wait.h"
 #include "cli/nest/berth.h"
 #include "cli/nest/outpost.h"
 #include "cli/report.h"
@@ -242,6 +243,10 @@ static void wind_down(nest *self, bool launched)
 		report_error("%s", self->trouble->message);
 	}
 	bool is_quiet = launched && end_jobs(self);
+	/* A throw-away cluster's outbox goes with it. */
+	G_GNUC_UNUSED auto_close int hold = is_quiet && self->plan->temporary && !self->interrupts
+						    ? export_wait(self->plan->dir, -1)
+						    : -1;
 	if (launched && self->controller && (!self->plan->temporary || !self->interrupts))
 		berth_list_waiting_jobs(self->plan);
 	if (!is_quiet)

@@ -21,6 +21,7 @@
 #include "cli/cluster/keeper.h"
 #include "cli/cluster/member.h"
 #include "cli/nest/crew.h"
+#include "cli/nest/site.h"
 #include "cli/report.h"
 #include "wire/invitation.h"
 #include "wire/tcp.h"
@@ -56,6 +57,22 @@ static uint32_t count_gpus(void)
 	const char *list = getenv("SLURM_STEP_GPUS");
 	g_auto(GStrv) numbers = g_strsplit(list ? list : "", ",", -1);
 	return MAX(count_in("SLURM_GPUS_ON_NODE"), g_strv_length(numbers));
+}
+
+static void take_jobs_gpus(const char *name)
+{
+	g_autofree char *lists = g_strdup(getenv(SITE_GPUS_VARIABLE));
+	g_autofree char *key = g_strconcat(";", name, "=", NULL);
+	char *own = lists ? strstr(lists, key) : NULL;
+	unsetenv(SITE_GPUS_VARIABLE);
+	if (!own)
+		return;
+	own += strlen(key);
+	*strchrnul(own, ';') = '\0';
+	unsetenv("SLURM_GPUS_ON_NODE");
+	setenv("SLURM_STEP_GPUS", own, 1);
+	setenv("CUDA_VISIBLE_DEVICES", own, 1);
+	setenv("ROCR_VISIBLE_DEVICES", own, 1);
 }
 
 static void offer(const outpost *self)
@@ -147,6 +164,7 @@ int outpost_run(bool debug)
 		report_error("--outpost is for the step that 'slipway nest' starts");
 		return EXIT_FAILURE;
 	}
+	take_jobs_gpus(self.name);
 	auto_close int signals = catch_signals();
 	process_become_subreaper();
 	offer(&self);

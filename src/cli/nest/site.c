@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/bitset.h"
 #include "base/clock.h"
 #include "base/duration.h"
 #include "base/file.h"
@@ -17,6 +18,7 @@
 #include "cli/cluster/directory.h"
 #include "cli/report.h"
 #include "config/folder.h"
+#include "launch/variables.h"
 
 #define ANSWER_MS 10000
 
@@ -138,27 +140,44 @@ static int64_t find_end_us(const site *self)
 	return TIME_NEVER;
 }
 
-static uint64_t count_matched_gpus(const char *gres)
+/* "0-1,3" of "GRES=gpu:a100:2(IDX:0-1),gpu:v100:1(IDX:3)". */
+static bitset find_gpus(const char *gres)
 {
-	g_autoptr(GRegex) item = g_regex_new("gpu(?::[^:(,]+)?:(\\d+)\\(", 0, 0, NULL);
+	g_autoptr(GRegex) item = g_regex_new("gpu(?::[^:(,]+)?:\\d+\\(IDX:([-,0-9]+)", 0, 0, NULL);
 	g_autoptr(GMatchInfo) found = NULL;
-	uint64_t count = 0;
+	bitset all = { 0 };
 	for (g_regex_match(item, gres, 0, &found); g_match_info_matches(found);
 	     g_match_info_next(found, NULL)) {
-		g_autofree char *digits = g_match_info_fetch(found, 1);
-		count += g_ascii_strtoull(digits, NULL, 10);
+		g_autofree char *list = g_match_info_fetch(found, 1);
+		g_auto(bitset) some = { 0 };
+		bitset_parse(&some, list, NODE_MAX_GPUS);
+		bitset_add_all(&all, &some);
 	}
-	return count;
+	return all;
+}
+
+/* Where it does, a step cannot open the job's other GPUs. */
+static bool confines_devices(const site *self)
+{
+	g_autofree char *text = ask(self, (const char *[]){ "scontrol", "show", "config", NULL });
+	GRegexCompileFlags flags = G_REGEX_MULTILINE | G_REGEX_CASELESS;
+	return !text || (g_regex_match_simple("^TaskPlugin *=.*cgroup", text, flags, 0) &&
+			 !g_regex_match_simple("^ConstrainDevices *= *no", text, flags, 0));
 }
 
 /* A step that asks for no GPUs inherits the job's request, and Slurm gives it all of them only if
- * that was by node. So the step asks by node: for as many as the poorest has. scontrol has them in
- * lines such as "Nodes=n[1-2] CPU_IDs=0-3 Mem=0 GRES=gpu:a100:2(IDX:0-1)". */
-static uint64_t count_gpus(const site *self)
+ * that was by node. So the step asks by node: for as many as the poorest has. Richer nodes are
+ * told the numbers of all of theirs. scontrol has them in lines such as "Nodes=n[1-2] CPU_IDs=0-3
+ * Mem=0 GRES=gpu:a100:2(IDX:0-1)". */
+static uint64_t count_gpus(site *self)
 {
 	if (!getenv("SLURM_GPUS") && !getenv("SLURM_GPUS_PER_TASK") &&
 	    !getenv("SLURM_NTASKS_PER_GPU") && !getenv("SLURM_GPUS_PER_SOCKET"))
 		return 0;
+	/* Slipway gives a step that asks for no GPUs all of its job's. */
+	if (is_slipway(self->srun))
+		return 0;
+	g_autoptr(GString) lists = g_string_new(";");
 	const char *id = getenv("SLURM_JOB_ID");
 	g_autofree char *text =
 		ask(self, (const char *[]){ "scontrol", "--details", "show", "job", id, NULL });
@@ -177,18 +196,25 @@ static uint64_t count_gpus(const site *self)
 		const char *list = *line + strlen("Nodes=");
 		g_autofree char *nodelist = g_strndup(list, strcspn(list, " "));
 		g_autoptr(GPtrArray) names = hostlist_expand(nodelist, NULL);
-		uint64_t on_each = count_matched_gpus(list + strlen(nodelist));
+		g_auto(bitset) gpus = find_gpus(list + strlen(nodelist));
+		g_autofree char *numbers = variables_gpu_list(gpus.word_count ? gpus.words[0] : 0);
+		uint64_t on_each = bitset_count(&gpus);
 		for (guint i = 0; names && i < names->len; i++) {
 			if (g_hash_table_contains(chosen, names->pdata[i])) {
 				fewest = MIN(fewest, on_each);
 				most = MAX(most, on_each);
+				g_string_append_printf(lists, "%s=%s;", (char *)names->pdata[i],
+						       numbers);
 			}
 		}
 	}
-	if (fewest < most)
-		report_info("one step cannot have more GPUs on some nodes than on others, so each "
-			    "has %" PRIu64 "; ask the site for them with --gpus-per-node",
-			    fewest);
+	if (fewest < most && !confines_devices(self))
+		environment_set(self->env, SITE_GPUS_VARIABLE, lists->str);
+	else if (fewest < most)
+		report_info(
+			"here one step cannot have more GPUs on some nodes than on others, so each "
+			"has %" PRIu64 "; ask the site for them with --gpus-per-node",
+			fewest);
 	return MIN(fewest, most);
 }
 

@@ -7,6 +7,9 @@
 #include "base/environment.h"
 #include "base/error.h"
 
+/* ";n1=0,1;n2=3;": the job's GPUs on each node, where its step cannot be given them all. */
+#define SITE_GPUS_VARIABLE "SLIPWAY_NEST_GPUS"
+
 typedef struct {
 	char *srun;       /* its path; the other commands are beside it */
 	GPtrArray *nodes; /* the names of those to use */
