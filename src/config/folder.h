@@ -4,6 +4,7 @@
  *   slipway.options        the options of `slipway up` that they follow from
  *   slipway.lock           held by a command while it starts or stops daemons
  *   state.db               the store
+ *   state.db.mark          says that there has been one
  *   controller.lock        held by the running controller
  *   log/controller.log
  *   log/node-NAME.log

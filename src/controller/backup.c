@@ -31,10 +31,10 @@ static void on_piece_copied(void *data)
 		worker_submit(self->to->controller, copy_piece, on_piece_copied, self);
 		return;
 	}
-	if (self->error)
-		turn_reply_failure(self->to, self->error);
-	else
-		turn_reply(self->to, MESSAGE_EMPTY(DONE, done));
+	/* This depends on no commit, which on a full disk would fail. */
+	Failure failure = self->error ? failure_from_error(self->error) : (Failure)FAILURE__INIT;
+	link_send(self->to->link,
+		  self->error ? MESSAGE(FAILURE, failure, &failure) : MESSAGE_EMPTY(DONE, done));
 	peer_unref(self->to);
 	g_clear_error(&self->error);
 	g_free(self->path);

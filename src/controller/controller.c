@@ -2,6 +2,7 @@
 #include "controller/controller.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -92,6 +93,24 @@ static bool serve(controller *self, GError **error)
 	return !self->fatal || fail(error, ERROR_STORE, "%s", self->fatal->message);
 }
 
+/* A mark beside the store tells one that is lost from one that never was. */
+static store *open_store(const char *path, GError **error)
+{
+	g_autofree char *mark = g_strconcat(path, ".mark", NULL);
+	if (access(path, F_OK) < 0 && access(mark, F_OK) == 0) {
+		fail(error, ERROR_STORE,
+		     "the store %s is missing; restore it, or remove %s to start with no queue and "
+		     "no "
+		     "history",
+		     path, mark);
+		return NULL;
+	}
+	store *opened = store_open(path, error);
+	if (opened)
+		mknod(mark, S_IFREG | 0600, 0);
+	return opened;
+}
+
 bool controller_run(const char *dir, bool paused, GError **error)
 {
 	/* It lives as long as the process: hooks and closing handles may still point to it. */
@@ -107,7 +126,7 @@ bool controller_run(const char *dir, bool paused, GError **error)
 	if ((self->lock = file_lock(lock_path, false, error)) < 0 ||
 	    !(self->config = config_load(config_path, error)))
 		return false;
-	g_autoptr(store) opened = store_open(store_path, error);
+	g_autoptr(store) opened = open_store(store_path, error);
 	self->store = opened;
 	if (!opened || !(self->core = load_core(self, error)))
 		return false;

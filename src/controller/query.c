@@ -110,7 +110,8 @@ bool query_jobs(peer *from, Message *request, GError **error)
 {
 	if (from->listing || from->brief)
 		return fail(error, ERROR_PROTOCOL, "a listing is under way on this link");
-	/* In a nested cluster, the partition that a job shows is not the one that the core knows. */
+	/* In a nested cluster, the partition that a job shows is not the one that the core knows.
+	 */
 	if (request->job_query->brief && from->controller->config->network.nested == NESTED_NO) {
 		brief_start(from, request->job_query);
 		return true;

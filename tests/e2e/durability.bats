@@ -185,6 +185,9 @@ record() {
 	run ! slipway up
 	contains "$output" damaged
 	[[ ! -s $SLIPWAY_DIR/state.db ]]
+	rm "$SLIPWAY_DIR/state.db"
+	run ! slipway up
+	contains "$output" 'is missing'
 	cp good "$SLIPWAY_DIR/state.db"
 	slipway up
 	equal "$(job_state 1)" PENDING

@@ -46,6 +46,7 @@ setup() {
 		cat /dev/zero >"$SLIPWAY_DIR/ballast" || true
 		while sbatch --parsable -H -o /dev/null --wrap true >>acknowledged 2>refusal; do :; done
 		touch go
+		slipway backup copy.db
 		rm "$SLIPWAY_DIR/ballast"
 		sbatch --parsable -W -d afterany:1 -o /dev/null --wrap true >>acknowledged
 		sacct -nXP -j "$(paste -sd, acknowledged)" -o JobID >known
