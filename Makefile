@@ -8,6 +8,8 @@
 #                   conda-forge's Open MPI 5, MPICH 5 and mpi4py, and LAMMPS; needs micromamba
 #   make test-clients
 #                   submitit, dask-jobqueue, Snakemake, Parsl and batchtools; needs micromamba
+#   make test-browser
+#                   the page of `slipway report`, in headless Chromium
 #   make test-guest containment by cgroups, in a qemu guest
 #   make bench      the same commands against Slurm, side by side
 #   make bench-growth
@@ -40,7 +42,7 @@ endef
 # The tests mostly wait, so two share a core.
 CTEST = ctest --parallel $$((2 * $(JOBS))) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 
-.PHONY: all demo test test-stacks test-guest test-clients lint sanitize fuzz soak format install clean test-packages test-build
+.PHONY: all demo test test-browser test-stacks test-guest test-clients lint sanitize fuzz soak format install clean test-packages test-build
 .NOTPARALLEL:
 
 all:
@@ -71,6 +73,10 @@ test-clients:
 	$(call build,$(BUILD))
 	tests/clients/install $(BUILD)/clients
 	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/clients
+
+test-browser: test-build
+	@scripts/packages install browser
+	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/browser
 
 test-guest:
 	@scripts/packages install build guest

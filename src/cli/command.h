@@ -15,6 +15,10 @@ int check_config_main(int argc, char **argv);
 int energy_main(int argc, char **argv);
 int accounting_main(int argc, char **argv);
 int why_main(int argc, char **argv);
+int wait_main(int argc, char **argv);
+int page_main(int argc, char **argv);
+int metrics_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
 int simulate_main(int argc, char **argv);
 int mpi_check_main(int argc, char **argv);
 
