@@ -38,6 +38,7 @@ endif()
 
 include(cmake/modules.cmake)
 add_subdirectory(src)
+include(cmake/manual.cmake OPTIONAL)
 if(SLIPWAY_TESTS)
 	enable_testing()
 	add_subdirectory(tests)
