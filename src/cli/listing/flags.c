@@ -8,8 +8,7 @@
 #include "base/arena.h"
 #include "base/hostlist.h"
 #include "base/number.h"
-
-#define HELP_COLUMN 30
+#include "cli/manual/helptext.h"
 
 /* What getopt returns for long names. */
 enum {
@@ -43,21 +42,22 @@ static int argument_kind(const flag *option)
 
 static void print_flag(const flag *option)
 {
-	int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-	width += printf("--%.*s", first_name_length(option), option->names);
+	g_autoptr(GString) form = g_string_new_len(option->names, first_name_length(option));
 	if (argument_kind(option) == optional_argument)
-		width += printf("[=%s", option->argument + 1);
+		g_string_append_printf(form, "[=%s", option->argument + 1);
 	else if (option->argument)
-		width += printf("=%s", option->argument);
-	printf("%*s %s", MAX(HELP_COLUMN - width, 0), "", option->help);
-	if (option->variable)
-		printf(" ($%s)", option->variable);
-	putchar('\n');
+		g_string_append_printf(form, "=%s", option->argument);
+	g_autofree char *text =
+		option->variable ? g_strdup_printf("%s ($%s)", option->help, option->variable)
+				 : g_strdup(option->help);
+	helptext_print_option(option->letter, form->str, text);
 }
 
 void flags_print_help(const flag_table *table)
 {
-	printf("Usage: %s [OPTIONS]%s\n%s\n\n", g_get_prgname(), table->operands, table->summary);
+	const char *operands = table->operands + strspn(table->operands, " ");
+	printf("Usage: %s [OPTIONS]%s%s\n%s\n\n", g_get_prgname(), *operands ? " " : "", operands,
+	       table->summary);
 	for (const flag *option = table->flags; option->names; option++) {
 		if (option->help)
 			print_flag(option);

@@ -1,6 +1,7 @@
 /* The options of the commands that list and control jobs. One table for each command drives its
- * command line, its environment variables and --help. As with Slurm, long names may be cut short,
- * letters cluster, and options may follow operands. */
+ * command line, its environment variables and --help, and through that its man page and its
+ * completion. As with Slurm, long names may be cut short, letters cluster, and options may follow
+ * operands. */
 #pragma once
 
 #include <glib.h>

@@ -1,41 +1,26 @@
 #include "cli/options/help.h"
 
 #include <stdio.h>
-#include <string.h>
 
+#include "cli/manual/helptext.h"
 #include "cli/options/inputs.h"
-
-#define WIDTH 80
-#define HELP_COLUMN 30
-#define LIST_COLUMN 2
-
-/* Ends the line, of which `column` characters are written. */
-static void print_wrapped(const char *text, int column, int indent)
-{
-	while (*text) {
-		int length = (int)strcspn(text, " ");
-		if (column > indent && column + 1 + length > WIDTH) {
-			putchar('\n');
-			column = 0;
-		}
-		column += printf("%*s%.*s", MAX(indent - column, 1), "", length, text);
-		text += length + (text[length] == ' ');
-	}
-	putchar('\n');
-}
 
 void help_print_option(const option_row *row, request_command command)
 {
-	int column = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
-	column += printf("--%s%s", row->name, row->argument);
-	if (column + 2 > HELP_COLUMN) {
-		putchar('\n');
-		column = 0;
-	}
+	g_autofree char *form = g_strconcat(row->name, row->argument, NULL);
 	g_auto(GStrv) variables = inputs_of(row, command);
 	g_autofree char *text = *variables ? g_strdup_printf("%s [%s]", row->help, *variables)
 					   : g_strdup(row->help);
-	print_wrapped(text, column, HELP_COLUMN);
+	helptext_print_option(row->letter, form, text);
+}
+
+static bool has_options(const option_section *section, request_command command)
+{
+	for (size_t i = 0; i < section->count; i++) {
+		if (section->rows[i].commands & command)
+			return true;
+	}
+	return false;
 }
 
 static void print_names(const option_section *section, request_command command)
@@ -45,7 +30,7 @@ static void print_names(const option_section *section, request_command command)
 		if (section->rows[i].commands & command)
 			g_string_append_printf(names, "--%s ", section->rows[i].name);
 	}
-	print_wrapped(names->str, 0, LIST_COLUMN);
+	helptext_print_words(names->str);
 }
 
 static void print_synopsis(request_command command)
@@ -71,6 +56,8 @@ void help_print(request_command command)
 	       command == SBATCH ? ", and they win over the script" : "");
 	for (const option_section *const *each = option_sections; *each; each++) {
 		const option_section *section = *each;
+		if (!has_options(section, command))
+			continue;
 		printf("\n%s:\n", section->title);
 		if (section == &ignored_options || section == &refused_options) {
 			print_names(section, command);

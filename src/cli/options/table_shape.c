@@ -345,8 +345,8 @@ static const option_row rows[] = {
 	  "tasks on each node; with --ntasks, the most", "tasks-per-node" },
 	{ "cpus-per-task", 'c', "=N", ALL_COMMANDS, 0, set_cpus_per_task, "SRUN_CPUS_PER_TASK",
 	  "CPUs for each task" },
-	{ "hint", 0, "=KIND", ALL_COMMANDS, SHARED_VARIABLE | EXPLAINS, set_hint,
-	  "SBATCH_HINT SALLOC_HINT SLURM_HINT",
+	{ "hint", 0, "=compute_bound|memory_bound|multithread|nomultithread", ALL_COMMANDS,
+	  SHARED_VARIABLE | EXPLAINS, set_hint, "SBATCH_HINT SALLOC_HINT SLURM_HINT",
 	  "compute_bound or nomultithread for one thread of each core, memory_bound to spread "
 	  "those over the sockets too, multithread for all threads" },
 	{ "threads-per-core", 0, "=N", ALL_COMMANDS, 0, set_threads_per_core, "*_THREADS_PER_CORE",

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/manual/helptext.h"
 
 #define MANY UINT32_MAX
-#define HELP_COLUMN 42
 
 typedef struct {
 	const char *verb;
@@ -72,9 +72,10 @@ static void print_commands(void)
 	for (const command *each = commands; each < commands + G_N_ELEMENTS(commands); each++) {
 		if (!each->help)
 			continue;
-		int width = printf("  %s %s%s%s", each->verb, each->noun ? each->noun : "",
-				   each->noun ? " " : "", each->usage);
-		printf("%*s %s\n", MAX(HELP_COLUMN - width, 0), "", each->help);
+		g_autofree char *term =
+			each->noun ? g_strjoin(" ", each->verb, each->noun, each->usage, NULL)
+				   : g_strjoin(" ", each->verb, each->usage, NULL);
+		helptext_print_entry(g_strchomp(term), each->help);
 	}
 }
 

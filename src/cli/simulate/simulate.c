@@ -23,8 +23,8 @@ static const struct {
 };
 
 static const flag flags[] = {
-	{ "policy", 0, "NAME", flag_set_text, offsetof(settings, policy),
-	  "fcfs, easy, or default: what an unconfigured cluster runs" },
+	{ "policy", 0, "fcfs|easy|default", flag_set_text, offsetof(settings, policy),
+	  "the last is what an unconfigured cluster runs" },
 	{ "processors", 0, "N", flag_set_count, offsetof(settings, processors),
 	  "the machine's size, instead of the trace's MaxProcs" },
 	{ "json", 0, NULL, flag_set_true, offsetof(settings, json), "print the figures as JSON" },
