@@ -1,10 +1,57 @@
 #include "base/log.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/text.h"
+
+#define FULL_BYTES ((off_t)(8 * MIB))
+
+static const char *rotated_path;
+
+void log_rotate(const char *path)
+{
+	struct stat named;
+	struct stat open;
+	if (stat(path, &named) == 0 && fstat(STDERR_FILENO, &open) == 0 &&
+	    named.st_dev == open.st_dev && named.st_ino == open.st_ino)
+		rotated_path = path;
+}
+
+/* By copying, because spawners, shepherds and meters have the file open too, and may outlive this
+ * process. On a full disk the copy is cut short, and the newest lines get the room. */
+static void rotate_if_full(void)
+{
+	static GMutex lock;
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&lock);
+	struct stat status;
+	if (fstat(STDERR_FILENO, &status) < 0 || status.st_size < FULL_BYTES)
+		return;
+	g_autofree char *older = g_strconcat(rotated_path, ".1", NULL);
+	auto_close int from = open(rotated_path, O_RDONLY | O_CLOEXEC);
+	auto_close int to = open(older, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	while (sendfile(to, from, NULL, FULL_BYTES) > 0)
+		continue;
+	G_GNUC_UNUSED int emptied = ftruncate(STDERR_FILENO, 0);
+}
+
+static bool goes_to_journal(void)
+{
+	const char *stream = getenv("JOURNAL_STREAM");
+	struct stat status;
+	if (!stream || fstat(STDERR_FILENO, &status) < 0)
+		return false;
+	g_autofree char *own =
+		g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	return g_str_equal(own, stream);
+}
 
 G_GNUC_PRINTF(2, 0) static void log_line(const char *level, const char *format, va_list args)
 {
@@ -12,9 +59,16 @@ G_GNUC_PRINTF(2, 0) static void log_line(const char *level, const char *format, 
 	g_autofree char *stamp = clock_format(now_us);
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	g_autoptr(GString) line = g_string_new(NULL);
-	g_string_printf(line, "[%s.%03d] %s", stamp, (int)(now_us % SECOND_US / 1000), level);
+	/* The journal has times of its own, and takes syslog's priorities. */
+	if (goes_to_journal())
+		g_string_printf(line, "<%d>%s", *level ? LOG_ERR : LOG_INFO, level);
+	else
+		g_string_printf(line, "[%s.%03d] %s", stamp, (int)(now_us % SECOND_US / 1000),
+				level);
 	text_append_printable(line, message);
 	g_string_append_c(line, '\n');
+	if (rotated_path)
+		rotate_if_full();
 	file_write_all(STDERR_FILENO, line->str, line->len);
 }
 

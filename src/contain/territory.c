@@ -13,9 +13,11 @@
 #include "base/limits.h"
 #include "contain/census.h"
 #include "contain/cgroup.h"
+#include "contain/jobs_unit.h"
 
 #define PREFIX "slipway-"
-#define DAEMONS PREFIX "daemons"
+/* What the kernel adds to the path of a program that an upgrade has replaced. */
+#define REPLACED " (deleted)"
 /* Daemons may be forking while they are moved, and what is killed takes a moment to leave. */
 #define PATIENCE_US 2000000
 #define PAUSE_US 2000
@@ -28,10 +30,10 @@ static bool may_write(const char *group, const char *file)
 
 static char *find_base(GError **error)
 {
-	g_autofree char *own = cgroup_find_own(error);
-	if (!own)
+	g_autofree char *own = jobs_unit_find();
+	if (!own && !(own = cgroup_find_own(error)))
 		return NULL;
-	if (g_str_has_suffix(own, "/" DAEMONS))
+	if (g_str_has_suffix(own, "/" TERRITORY_DAEMONS))
 		*strrchr(own, '/') = '\0';
 	if (!cgroup_lists(own, "cgroup.controllers", "memory"))
 		fail(error, ERROR_DENIED, "the cgroup %s has no memory controller", own);
@@ -58,7 +60,10 @@ static int lock_base(const char *base)
 static char *program_of(const char *pid)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%s/exe", pid);
-	return g_file_read_link(link, NULL);
+	char *program = g_file_read_link(link, NULL);
+	if (program && g_str_has_suffix(program, REPLACED))
+		program[strlen(program) - strlen(REPLACED)] = '\0';
+	return program;
 }
 
 /* It runs `slipway` or `slipwayd` from the folder that the caller does. */
@@ -127,7 +132,7 @@ static bool prepare_base(const char *base, GError **error)
 {
 	if (cgroup_lists(base, "cgroup.subtree_control", "memory"))
 		return true;
-	g_autofree char *daemons = g_build_filename(base, DAEMONS, NULL);
+	g_autofree char *daemons = g_build_filename(base, TERRITORY_DAEMONS, NULL);
 	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
 	while (move_members(base, daemons, error)) {
 		if (hand_down(base, NULL))
@@ -152,10 +157,10 @@ static unsigned count_groups_in(const char *base)
 /* No process could enter the base again while it gives out controllers. */
 static void restore_base(const char *base)
 {
-	g_autofree char *daemons = g_build_filename(base, DAEMONS, NULL);
+	g_autofree char *daemons = g_build_filename(base, TERRITORY_DAEMONS, NULL);
 	if (!g_file_test(daemons, G_FILE_TEST_IS_DIR))
 		return;
-	if (count_groups_in(base) > 1)
+	if (count_groups_in(base) > 1 || g_str_has_suffix(base, "/" JOBS_UNIT))
 		return;
 	g_auto(GStrv) members = list_own_members(daemons, NULL);
 	if (!members)
@@ -193,8 +198,8 @@ void territory_abandon(const char *group)
 	g_autofree char *base = g_path_get_dirname(group);
 	g_autofree char *name = g_path_get_basename(group);
 	struct statfs mount;
-	if (!g_str_has_prefix(name, PREFIX) || !strcmp(name, DAEMONS) || statfs(base, &mount) < 0 ||
-	    mount.f_type != CGROUP2_SUPER_MAGIC)
+	if (!g_str_has_prefix(name, PREFIX) || !strcmp(name, TERRITORY_DAEMONS) ||
+	    statfs(base, &mount) < 0 || mount.f_type != CGROUP2_SUPER_MAGIC)
 		return;
 	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
 	while (!cgroup_remove(group) && errno == EBUSY) {

@@ -1,6 +1,6 @@
 /* The cgroup in which an agent keeps its node's jobs.
  *
- *   BASE/                        the v2 group that the daemons were started in
+ *   BASE/                        the v2 group that the daemons were started in, or jobs_unit.h's
  *     slipway-daemons/           where they have moved, if BASE had to be emptied
  *     slipway-NODE-RANDOM/       a territory
  *       job_7.0/step_batch/      a step of the first attempt at job 7
@@ -12,6 +12,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+
+#define TERRITORY_DAEMONS "slipway-daemons"
 
 /* Makes a territory with the memory controller beneath the caller's group, or finds it again.
  * A failure says in plain words what is lacking, and leaves nothing behind. */

@@ -11,6 +11,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "collector/collector.h"
+#include "config/folder.h"
+#include "contain/jobs_unit.h"
 #include "controller/controller.h"
 #include "launch/spawn.h"
 #include "meter/meter.h"
@@ -63,10 +65,29 @@ static int usage(void)
 {
 	fprintf(stderr, "Usage: slipwayd controller --dir DIR [--paused]\n"
 			"       slipwayd agent --dir DIR --node NAME\n"
+			"       slipwayd jobs\n"
 			"       slipwayd collector --help\n"
 			"       slipwayd meter --help\n\n"
 			"DIR is an absolute path. 'slipway up' prepares it and starts these.\n");
 	return 2;
+}
+
+/* Shepherds and tasks are its descendants, so where it goes, they do. */
+static int run_spawner(void)
+{
+	g_autoptr(GError) error = NULL;
+	if (!jobs_unit_enter(&error))
+		log_error("jobs stay in their agent's unit: %s", error->message);
+	return spawner_run(SPAWNER_FD);
+}
+
+static int hold_jobs_unit(void)
+{
+	g_autoptr(GError) error = NULL;
+	if (jobs_unit_hold(&error))
+		return 0;
+	log_error("%s", error->message);
+	return 1;
 }
 
 int main(int argc, char **argv)
@@ -74,7 +95,9 @@ int main(int argc, char **argv)
 	const char *role = argc > 1 ? argv[1] : "";
 	prepare_process();
 	if (!strcmp(role, "spawner"))
-		return spawner_run(SPAWNER_FD);
+		return run_spawner();
+	if (!strcmp(role, "jobs"))
+		return argc == 2 ? hold_jobs_unit() : usage();
 	if (!strcmp(role, "collector"))
 		return collector_main(argc - 1, argv + 1);
 	if (!strcmp(role, "meter"))
@@ -86,6 +109,8 @@ int main(int argc, char **argv)
 	if ((!is_controller && strcmp(role, "agent")) || !parse(argc - 1, argv + 1, &given) ||
 	    (is_controller ? given.node != NULL : !given.node || given.paused))
 		return usage();
+	g_autofree char *log = folder_log(given.dir, given.node);
+	log_rotate(log);
 	if (is_controller ? controller_run(given.dir, given.paused, &error)
 			  : agent_run(given.dir, given.node, &error))
 		return 0;

@@ -2,12 +2,14 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "cli/cluster/locate.h"
 #include "cli/cluster/opening.h"
 #include "cli/report.h"
+#include "config/folder.h"
 #include "wire/tcp.h"
 
 #define FOR_STARTING (FOR_UP | FOR_WITH)
@@ -133,6 +135,18 @@ static bool take_shared(arguments *self, const char *name, const char *value, GE
 	return recipe_add(self->given, "set", SHARING_LINE, error);
 }
 
+static bool take_foreground(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->foreground = true;
+	return true;
+}
+
+static bool take_joined(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->joined = true;
+	return true;
+}
+
 static const option_row rows[] = {
 	{ "dir", "DIR", FOR_ALL & ~FOR_WITH, take_dir,
 	  "the cluster's folder (default: $SLIPWAY_DIR, else your own)" },
@@ -161,6 +175,10 @@ static const option_row rows[] = {
 	{ "gpus", "N", FOR_INVITE, take_recipe, "its GPUs" },
 	{ "shared", NULL, FOR_STARTING, take_shared,
 	  "serve all users (default folder: " SYSTEM_FOLDER ")" },
+	{ "foreground", NULL, FOR_UP, take_foreground,
+	  "run as a service: start anew, log to standard error, stop on SIGTERM" },
+	{ "joined", NULL, FOR_UP, take_joined,
+	  "start the node with which root has joined a shared cluster" },
 	{ "json", NULL, FOR_STATUS, take_json, "print JSON" },
 	{ "cancel", NULL, FOR_DOWN, take_cancel, "cancel the jobs that are running" },
 };
@@ -179,12 +197,17 @@ static void print_help(cluster_command command, const char *purpose)
 	}
 }
 
-void arguments_prefer_system(arguments *self)
+static void prefer_folder(arguments *self, const char *dir)
 {
-	if (!self->dir_is_own)
+	if (self->dir_is_named)
 		return;
 	g_free(self->dir);
-	self->dir = g_strdup(SYSTEM_FOLDER);
+	self->dir = g_strdup(dir);
+}
+
+void arguments_prefer_system_node(arguments *self)
+{
+	prefer_folder(self, opening_system_node_folder());
 }
 
 static bool take_operands(arguments *self, cluster_command command, char **operands, GError **error)
@@ -201,10 +224,15 @@ static bool take_operands(arguments *self, cluster_command command, char **opera
 			    "the token goes to standard input, since others can read arguments");
 	if (*operands)
 		return fail(error, ERROR_INVALID, "unexpected argument '%s'", *operands);
+	const char *variable = getenv(FOLDER_VARIABLE);
+	bool is_own = false;
+	self->dir_is_named = self->dir || (variable && *variable);
 	if (!self->dir)
-		self->dir = locate_cluster(&self->dir_is_own);
+		self->dir = locate_cluster(&is_own);
 	if (self->shared)
-		arguments_prefer_system(self);
+		prefer_folder(self, SYSTEM_FOLDER);
+	if (self->joined)
+		arguments_prefer_system_node(self);
 	return true;
 }
 

@@ -21,8 +21,8 @@ typedef enum {
 typedef struct {
 	char *dir; /* absolute; without --dir, the usual cluster's, or NULL for `with` */
 	recipe *given;
-	bool dir_is_own; /* nothing named it */
-	bool json, cancel, login, shared;
+	bool dir_is_named; /* by --dir or the variable */
+	bool json, cancel, login, shared, foreground, joined;
 	const char *node; /* to invite or revoke */
 	nest_options nest;
 	char **command;  /* of `with`; part of argv */
@@ -32,7 +32,7 @@ typedef struct {
 /* Returns false if the command has no more to do: it has printed its help, or an error. */
 bool arguments_parse(arguments *self, cluster_command command, const char *purpose, int argc,
 		     char **argv);
-/* For a shared cluster: unless a folder was named, it is the system's. */
-void arguments_prefer_system(arguments *self);
+/* For a node of a shared cluster: unless a folder was named, it is the system's. */
+void arguments_prefer_system_node(arguments *self);
 void arguments_clear(arguments *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(arguments, arguments_clear)

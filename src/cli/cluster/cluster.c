@@ -33,11 +33,15 @@ static bool has_step_records(const daemons *set)
 	return false;
 }
 
+static bool has_jobs(const daemons *set)
+{
+	return premises_have_run_folder(set->dir) && has_step_records(set);
+}
+
 /* Steps outlive daemons, so a cluster can be in use with none. */
 static bool is_in_use(const daemons *set)
 {
-	return daemons_count_running(set) ||
-	       (premises_have_run_folder(set->dir) && has_step_records(set));
+	return daemons_count_running(set) || has_jobs(set);
 }
 
 /* Fails if the options cannot make a config, whatever the state of the cluster. */
@@ -129,6 +133,22 @@ static int start_joined(const char *dir, const recipe *given, start_mode mode, G
 	return -1;
 }
 
+/* Options that are bad, or that running jobs rule out, stop nothing. */
+static bool make_way(const char *dir, const recipe *given, GError **error)
+{
+	g_autoptr(daemons) present = daemons_load(dir, NULL);
+	if (!present)
+		return true;
+	if (!check_recipe(dir, given, error))
+		return false;
+	if (has_jobs(present)) {
+		g_autoptr(daemons) same = apply_recipe(dir, given, START_MISSING, error);
+		if (!same)
+			return false;
+	}
+	return daemons_stop(present, STOP_ALL, false, from_now_us(STOP_PATIENCE_US), error);
+}
+
 int cluster_start(const char *dir, const recipe *given, start_mode mode, GError **error)
 {
 	if (folder_is_joined(dir))
@@ -137,9 +157,12 @@ int cluster_start(const char *dir, const recipe *given, start_mode mode, GError 
 	    !premises_claim(dir, error))
 		return -1;
 	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
-	g_autoptr(daemons) set = lock < 0 ? NULL : apply_recipe(dir, given, mode, error);
+	if (lock < 0 || (mode == START_ANEW && !make_way(dir, given, error)))
+		return -1;
+	g_autoptr(daemons) set = apply_recipe(dir, given, mode, error);
 	if (!set)
 		return -1;
+	set->logs_here = mode == START_ANEW;
 	/* A paused controller is the leftover of a `down` that was interrupted. */
 	if (daemons_controller_is_paused(set) &&
 	    !daemons_stop(set, STOP_CONTROLLER, false, from_now_us(STOP_PATIENCE_US), error))

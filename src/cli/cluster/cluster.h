@@ -7,6 +7,7 @@ typedef enum {
 	START_MISSING, /* whichever daemons are not running; then wait for the nodes */
 	START_QUICK,   /* the same, but where all of them run, ask the controller nothing */
 	START_ALL,     /* a cluster that is in use is an error */
+	START_ANEW,    /* in place of any that run, and logging to standard error */
 } start_mode;
 
 /* Returns how many daemons it started, or -1. Bad options change nothing, and after a failure the

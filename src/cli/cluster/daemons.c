@@ -96,7 +96,7 @@ bool daemons_controller_is_paused(const daemons *self)
 	       memmem(words->str, words->len, "\0" PAUSED_OPTION, sizeof(PAUSED_OPTION) + 1);
 }
 
-static char *describe(const daemon_entry *entry)
+char *daemons_describe(const daemon_entry *entry)
 {
 	return entry->node ? g_strconcat("the agent of ", entry->node, NULL)
 			   : g_strdup("the controller");
@@ -144,11 +144,14 @@ static bool start(const daemons *self, daemon_entry *entry, GError **error)
 /* A daemon that cannot start gives the cause as the last line of its log. */
 static bool fail_with_last_words(const daemons *self, const daemon_entry *entry, GError **error)
 {
-	g_autofree char *who = describe(entry);
+	g_autofree char *who = daemons_describe(entry);
+	if (self->logs_here)
+		return fail(error, ERROR_SYSTEM, "%s did not start", who);
 	g_autofree char *path = folder_log(self->dir, entry->node);
 	auto_close int log = open(path, O_RDONLY | O_CLOEXEC);
 	g_autoptr(GString) text = NULL;
-	if (log >= 0 && lseek(log, entry->log_start, SEEK_SET) >= 0)
+	bool was_rotated = lseek(log, 0, SEEK_END) < entry->log_start;
+	if (lseek(log, was_rotated ? 0 : entry->log_start, SEEK_SET) >= 0)
 		text = file_read_fd(log, path, MIB, NULL);
 	const char *lines = text ? g_strchomp(text->str) : "";
 	const char *last = strrchr(lines, '\n') ? strrchr(lines, '\n') + 1 : lines;
@@ -225,7 +228,8 @@ int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GErr
 		if (done && !missing)
 			return file_steal(&link);
 		if (g_get_monotonic_time() > deadline_us) {
-			g_autofree char *who = missing ? describe(missing) : g_strdup("a daemon");
+			g_autofree char *who =
+				missing ? daemons_describe(missing) : g_strdup("a daemon");
 			fail(error, ERROR_SYSTEM, "%s does not respond; see the logs in %s/log",
 			     who, self->dir);
 			return -1;

@@ -30,6 +30,8 @@ daemons *daemons_load(const char *dir, GError **error);
 void daemons_free(daemons *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(daemons, daemons_free)
 
+/* "the controller", or "the agent of NODE". */
+char *daemons_describe(const daemon_entry *entry);
 /* 0 if it is not running, or has been killed and is on its way out; -1 if it has no pid here. */
 pid_t daemons_pid(const daemons *self, size_t index);
 size_t daemons_count_running(const daemons *self);

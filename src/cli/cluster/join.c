@@ -34,7 +34,7 @@ int join_main(int argc, char **argv)
 	g_autoptr(arena) pool = arena_new();
 	Invitation *invitation = read_invitation(pool, &error);
 	if (invitation && invitation->shared)
-		arguments_prefer_system(&args);
+		arguments_prefer_system_node(&args);
 	if (!invitation || !member_join(args.dir, invitation, &error)) {
 		report_error("%s", error->message);
 		return EXIT_FAILURE;

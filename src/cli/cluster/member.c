@@ -163,6 +163,9 @@ int member_start(const char *dir, start_mode mode, GError **error)
 	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
 	if (!set)
 		return -1;
+	set->logs_here = mode == START_ANEW;
+	if (mode == START_ANEW && !stop_agent(set, false, error))
+		return -1;
 	bool runs = daemons_count_running(set) == set->count && premises_have_run_folder(dir);
 	if (runs && mode == START_QUICK)
 		return 0;

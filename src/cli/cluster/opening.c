@@ -23,6 +23,12 @@ bool opening_has_system_cluster(void)
 	return access(path, F_OK) == 0;
 }
 
+const char *opening_system_node_folder(void)
+{
+	g_autofree char *options = folder_options(SYSTEM_FOLDER);
+	return access(options, F_OK) == 0 ? SYSTEM_FOLDER "-node" : SYSTEM_FOLDER;
+}
+
 char *opening_read_name(const char *dir)
 {
 	g_autofree char *path = name_path(dir);
@@ -79,7 +85,8 @@ static bool check_for_sharing(const char *dir, const config *settings, GError **
 		const node_config *node = settings->nodes->pdata[i];
 		if (!node->remote)
 			return fail(error, ERROR_DENIED,
-				    "only root can run a node of a shared cluster, such as %s",
+				    "only root can run a node of a shared cluster, such as %s; "
+				    "give it Remote=YES, and have root join as it",
 				    node->name);
 	}
 	g_autofree char *real = realpath(dir, NULL);

@@ -8,6 +8,8 @@
 #define SYSTEM_FOLDER "/var/lib/slipway"
 
 bool opening_has_system_cluster(void);
+/* Where root joins a shared cluster: there too, unless that folder is a controller's. */
+const char *opening_system_node_folder(void);
 
 /* Gives the folders the modes that the config calls for. Refuses to share one that a user could
  * swap for another. */

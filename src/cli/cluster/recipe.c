@@ -13,6 +13,7 @@
 #include "base/size.h"
 #include "config/folder.h"
 #include "config/secret.h"
+#include "config/values.h"
 
 #define CONFIG_HEADING                                                                             \
 	"# Written by 'slipway up' from its options. An edit here lasts only until it stops.\n"
@@ -209,9 +210,9 @@ recipe *recipe_load(const char *dir, GError **error)
 static char *subject_of(const config_line *line)
 {
 	const config_pair *first = &g_array_index(line->pairs, config_pair, 0);
-	g_autofree char *key = g_ascii_strdown(first->key, -1);
-	bool is_named = !strcmp(key, "nodename") || !strcmp(key, "partitionname");
-	return g_strconcat(key, "=", is_named ? first->value : "", NULL);
+	g_autofree char *word = g_ascii_strdown(first->key, -1);
+	bool is_named = !strcmp(word, "nodename") || !strcmp(word, "partitionname");
+	return g_strconcat(word, "=", is_named ? first->value : "", NULL);
 }
 
 static char *lines_about(const config_lines *list, const config_line *model)
@@ -342,16 +343,30 @@ static char *node_names(const recipe *self)
 	return host_node_name();
 }
 
-static bool mentions_listen(const config_lines *list)
+static const char *last_value(const config_lines *list, const char *name, const char *value)
 {
 	for (guint i = 0; list && i < list->lines->len; i++) {
 		const GArray *pairs = ((const config_line *)list->lines->pdata[i])->pairs;
 		for (guint k = 0; k < pairs->len; k++) {
-			if (!g_ascii_strcasecmp(g_array_index(pairs, config_pair, k).key, "Listen"))
-				return true;
+			const config_pair *pair = &g_array_index(pairs, config_pair, k);
+			if (!g_ascii_strcasecmp(pair->key, name))
+				value = pair->value;
 		}
 	}
-	return false;
+	return value;
+}
+
+static const char *value_of(const recipe *self, const char *name)
+{
+	return last_value(self->sets, name, last_value(self->config, name, NULL));
+}
+
+/* The nodes of a shared cluster need root, which joins as them if the controller is not root's. */
+static bool leaves_nodes_to_root(const recipe *self)
+{
+	const char *text = value_of(self, "SharedCluster");
+	bool shared = false;
+	return geteuid() != 0 && text && value_flag.parse(NULL, text, &shared, NULL) && shared;
 }
 
 /* The options' nodes come first, so that a config line can say more about them. */
@@ -363,8 +378,9 @@ static config_lines *all_lines(const recipe *self)
 		g_autoptr(GString) line = g_string_new(NULL);
 		g_string_printf(line, "NodeName=%s", names);
 		append_sizes(line, self);
-		if (mentions_listen(self->config) || mentions_listen(self->sets))
-			g_string_append(line, " Remote=NO");
+		if (value_of(self, "Listen"))
+			g_string_append(line,
+					leaves_nodes_to_root(self) ? " Remote=YES" : " Remote=NO");
 		config_lines_add_text(list, "the options", line->str, NULL);
 	}
 	append_lines(list, self->allocation);

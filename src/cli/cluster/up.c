@@ -3,8 +3,10 @@
 
 #include "cli/cluster/arguments.h"
 #include "cli/cluster/cluster.h"
+#include "cli/cluster/foreground.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "config/folder.h"
 
 #define PURPOSE                                                                                    \
 	"Start a cluster, or the daemons that it lacks, and wait until its nodes are ready.\n"     \
@@ -15,7 +17,18 @@ int up_main(int argc, char **argv)
 	g_auto(arguments) args = { 0 };
 	if (!arguments_parse(&args, FOR_UP, PURPOSE, argc, argv))
 		return args.exit_status;
+	if (args.joined && !folder_is_joined(args.dir)) {
+		report_error("%s has not joined a cluster", args.dir);
+		report_hint("give 'slipway join' a token from 'slipway invite'");
+		return EXIT_FAILURE;
+	}
 	g_autoptr(GError) error = NULL;
+	if (args.foreground) {
+		if (foreground_run(args.dir, args.given, &error))
+			return EXIT_SUCCESS;
+		report_error("%s", error->message);
+		return EXIT_FAILURE;
+	}
 	int started = cluster_start(args.dir, args.given, START_MISSING, &error);
 	if (started < 0) {
 		report_error("%s", error->message);
