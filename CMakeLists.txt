@@ -38,13 +38,11 @@ endif()
 
 include(cmake/modules.cmake)
 add_subdirectory(src)
-include(cmake/manual.cmake OPTIONAL)
+include(cmake/manual.cmake)
 if(SLIPWAY_TESTS)
 	enable_testing()
 	add_subdirectory(tests)
 	add_subdirectory(bench)
 endif()
 
-# The build folder is laid out like a prefix.
-install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/libexec DESTINATION .
-	USE_SOURCE_PERMISSIONS)
+include(cmake/install.cmake)

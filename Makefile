@@ -11,6 +11,11 @@
 #   make test-browser
 #                   the page of `slipway report`, in headless Chromium
 #   make test-guest containment by cgroups, in a qemu guest
+#   make test-install
+#                   the packages in a chroot, and `make install` from a clone; needs root
+#   make test-systemd
+#                   the units under systemd, in a qemu guest; needs root
+#   make test-conda an MPI job from the build of `make conda`
 #   make bench      the same commands against Slurm, side by side
 #   make bench-growth
 #                   large queues, histories and clusters
@@ -22,7 +27,9 @@
 #   make fuzz       each parser under libFuzzer, for RUNS inputs from SEED
 #   make soak       5,000 real jobs through 100 kills
 #   make format     reformat the C files
-#   make install    copy the programs to PREFIX
+#   make install    copy the programs, units and manual to PREFIX, below DESTDIR
+#   make deb        the Debian packages, in build/deb
+#   make conda      build in build-conda from conda-forge's packages alone; needs micromamba
 #   make clean
 
 BUILD ?= build
@@ -32,10 +39,11 @@ TESTS ?= .
 RUNS ?= 20000
 SEED ?= 1
 CMAKE_FLAGS ?=
+GENERATOR = $(if $(shell command -v ninja ninja-build),-G Ninja)
 
 # $(call build,FOLDER,FLAGS[,TARGET])
 define build
-@cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) || \
+@cmake -S . -B $(1) $(if $(wildcard $(1)/CMakeCache.txt),,$(GENERATOR)) --log-level=WARNING $(2) $(CMAKE_FLAGS) || \
 	{ scripts/packages check build; exit 1; }
 @cmake --build $(1) --parallel $(JOBS) --target $(or $(3),all)
 endef
@@ -121,7 +129,32 @@ format:
 	@scripts/lint --format
 
 install: all
-	@cmake --install $(BUILD) --prefix $(PREFIX)
+	@cmake --install $(BUILD) --prefix '$(patsubst ~/%,$(HOME)/%,$(PREFIX))' >/dev/null
+	@echo 'Installed in $(DESTDIR)$(PREFIX).'
+
+.PHONY: deb conda test-install test-systemd test-conda
+deb:
+	@scripts/packages install build deb
+	packaging/build-deb $(BUILD)/deb
+
+CONDA_ENV ?= $(BUILD)-conda/env
+IN_CONDA = micromamba run --prefix $(abspath $(CONDA_ENV))
+$(CONDA_ENV)/conda-meta/history: environment.yml
+	micromamba create --yes --prefix $(abspath $(CONDA_ENV)) --file $<
+
+conda: $(CONDA_ENV)/conda-meta/history
+	$(IN_CONDA) make BUILD=$(BUILD)-conda
+
+test-conda: conda
+	$(IN_CONDA) make BUILD=$(BUILD)-conda demo
+
+test-install: deb
+	@scripts/packages install demo install
+	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/install
+
+test-systemd: deb
+	@scripts/packages install guest install
+	tests/install/systemd/boot $(BUILD)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz $(BUILD)-conda

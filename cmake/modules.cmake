@@ -1,13 +1,16 @@
 # The libraries that Slipway uses, and how a folder of src/ becomes one of its own.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.70)
+# What later versions have deprecated has no replacement in this one.
+add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
-find_program(PROTOC_C protoc-c REQUIRED)
+# Since protobuf-c 1.5.1 there is only a plug-in for protoc, which finds it on PATH.
+find_program(PROTOC_C NAMES protoc-c protoc NAMES_PER_DIR REQUIRED)
 
 set(SOURCE_DIR ${PROJECT_SOURCE_DIR}/src)
 set(GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
