@@ -42,7 +42,8 @@ broken() {
 
 @test "every link leads to a file, and to a heading in it" {
 	cd "$ROOT"
-	equal "$(broken ./*.md docs/*.md docs/guides/*.md)" ''
+	run -0 broken ./*.md docs/*.md docs/guides/*.md
+	equal "$output" ''
 }
 
 @test "a link to no file or no heading is found out" {

@@ -161,7 +161,7 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { "", "Lists past and present jobs and their steps.", flags };
+static const flag_table options = { "", "List past and present jobs and their steps.", flags };
 
 typedef struct {
 	settings *asked;

@@ -58,7 +58,7 @@ static void print_more_help(void)
 
 static const flag_table options = {
 	" COMMAND ENTITY [WORD...]",
-	"Shows and changes accounts, users and QOS. None needs adding: a job's own come with it.",
+	"Show and change accounts, users and QOS. None needs adding: a job's own come with it.",
 	flags, print_more_help
 };
 

@@ -42,8 +42,7 @@ static const flag flags[] = {
 };
 
 static const flag_table options = {
-	" JOB.STEP", "Shows a running step's output, and sends it input. Ctrl-C only detaches.",
-	flags
+	" JOB.STEP", "Show a running step's output, and send it input. Ctrl-C only detaches.", flags
 };
 
 static bool check_arguments(const settings *chosen, char **operands, Target *wanted)

@@ -56,8 +56,7 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { " SOURCE DEST", "Copies a file to every node of a job.",
-				    flags };
+static const flag_table options = { " SOURCE DEST", "Copy a file to every node of a job.", flags };
 
 static bool check_arguments(const settings *chosen, char **operands)
 {

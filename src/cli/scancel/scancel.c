@@ -67,7 +67,7 @@ static const flag flags[] = {
 
 static const flag_table options = {
 	" [JOB[_TASKS|+COMPONENT][.STEP]...]",
-	"Cancels or signals the jobs that are named and pass every filter.", flags
+	"Cancel or signal the jobs that are named and pass every filter.", flags
 };
 
 static bool add_id(void *member, const char *word)

@@ -35,16 +35,17 @@ static const command commands[] = {
 	  "a name a line; by default, the job's nodes" },
 	{ "show", 3, "hostlist", 5, 1, 1, show_hostlist, "NAMES|/FILE", "the names in brackets" },
 	{ "show", 3, "hostlistsorted", 9, 1, 1, show_hostlist_sorted, "NAMES|/FILE",
-	  "the same, sorted first" },
+	  "the names sorted, in brackets" },
 	{ "show", 3, "reservations", 1, 0, 1, show_reservations },
 	{ "show", 3, "licenses", 1, 0, 1, show_licenses },
 	{ "hold", 4, NULL, 0, 1, MANY, hold_jobs, "IDS|JobName=NAME", "keep jobs from starting" },
 	{ "uhold", 5, NULL, 0, 1, MANY, user_hold_jobs, "IDS|JobName=NAME",
-	  "the same, so that their owner can release them" },
+	  "hold jobs so that their owner can release them" },
 	{ "release", 3, NULL, 0, 1, MANY, release_jobs, "IDS|JobName=NAME", "let held jobs start" },
 	{ "requeue", 3, NULL, 0, 1, MANY, requeue_jobs, "IDS",
 	  "end batch jobs, and run them again" },
-	{ "requeuehold", 8, NULL, 0, 1, MANY, requeue_hold_jobs, "IDS", "the same, but held" },
+	{ "requeuehold", 8, NULL, 0, 1, MANY, requeue_hold_jobs, "IDS",
+	  "requeue jobs, and hold them" },
 	{ "suspend", 2, NULL, 0, 1, MANY, suspend_jobs, "IDS", "stop jobs, and lend their CPUs" },
 	{ "resume", 3, NULL, 0, 1, MANY, resume_jobs, "IDS", "let suspended jobs go on" },
 	{ "top", 3, NULL, 0, 1, 1, top_jobs, "IDS", "put jobs before their user's others" },
@@ -99,8 +100,8 @@ static const flag flags[] = {
 
 static const flag_table options = {
 	" [COMMAND]",
-	"Shows and changes jobs and nodes. With no COMMAND, it reads one from each line of input.",
-	flags, print_commands
+	"Show and change jobs and nodes. With no COMMAND, read one from each line of input.", flags,
+	print_commands
 };
 
 static bool print_version(scontrol *self, char **words)

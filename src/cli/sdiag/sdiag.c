@@ -26,7 +26,7 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { "", "Shows the scheduler's counts and timings.", flags };
+static const flag_table options = { "", "Show the scheduler's counts and timings.", flags };
 
 typedef struct {
 	const char *label; /* with what comes before it */

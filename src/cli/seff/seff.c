@@ -34,7 +34,7 @@ static const flag flags[] = {
 };
 
 static const flag_table options = {
-	"JOB...", "Shows how much of their CPUs and memory jobs have used, and their energy.", flags
+	"JOB...", "Show how much of their CPUs and memory jobs have used, and their energy.", flags
 };
 
 /* The records that one id stands for. */

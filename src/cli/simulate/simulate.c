@@ -33,7 +33,7 @@ static const flag flags[] = {
 
 static const flag_table options = {
 	" TRACE.swf[.gz]",
-	"Replays a trace in the Standard Workload Format through the controller's scheduler.", flags
+	"Replay a trace in the Standard Workload Format through the controller's scheduler.", flags
 };
 
 static void print_figures(const settings *self, const char *name, const trace *source,

@@ -57,7 +57,7 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { "", "Lists partitions and the states of their nodes.", flags };
+static const flag_table options = { "", "List partitions and the states of their nodes.", flags };
 
 static const char *default_format(const settings *self)
 {

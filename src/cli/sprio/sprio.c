@@ -176,7 +176,7 @@ static void print_fields(void)
 	field_print_names(fields);
 }
 
-static const flag_table options = { "", "Lists the priorities of the jobs that may start.", flags,
+static const flag_table options = { "", "List the priorities of the jobs that may start.", flags,
 				    print_fields };
 
 /* As in Slurm, a factor with no weight has a column only under --long. */

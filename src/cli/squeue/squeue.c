@@ -92,7 +92,7 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { "", "Lists the jobs that wait or run.", flags };
+static const flag_table options = { "", "List the jobs that wait or run.", flags };
 
 static bool read_operands(settings *self, char **operands)
 {

@@ -141,7 +141,7 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { "", "Lists the shares and usage of accounts and their users.",
+static const flag_table options = { "", "List the shares and usage of accounts and their users.",
 				    flags };
 
 static gboolean is_named(void *key, void *value, void *name)

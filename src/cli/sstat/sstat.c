@@ -141,8 +141,8 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { "[JOB[.STEP],...]",
-				    "Shows what running steps have used so far.", flags };
+static const flag_table options = { "[JOB[.STEP],...]", "Show what running steps have used so far.",
+				    flags };
 
 static void append_pids(GString *text, const NodeProcesses *listed)
 {

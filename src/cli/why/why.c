@@ -28,7 +28,7 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static const flag_table options = { " JOB...", "Says what a job waits for, or why it ended.",
+static const flag_table options = { " JOB...", "Say what a job waits for, or why it ended.",
 				    flags };
 
 typedef struct {
