@@ -172,6 +172,7 @@ static const EnergyReport *report(bench *self, uint32_t job, int64_t start_us, i
 	query.n_groups = G_N_ELEMENTS(groups);
 	query.start_us = start_us;
 	query.end_us = end_us;
+	message_set(&query, with_power, true);
 	g_autoptr(ledger_report) reading = ledger_report_new(&query);
 	for (bool done = false; !done;)
 		assert_true(ledger_report_advance(reading, self->store, &done, NULL));
@@ -259,6 +260,26 @@ static void a_window_has_what_lies_within_it(void **state)
 			self->job_uj[2] / 2 + 9);
 	assert_false(report(self, 0, AT(20), AT(99))->totals->has_method);
 	assert_false(report(self, 1, AT(10), AT(99))->totals->has_method);
+}
+
+static void the_clusters_power_adds_up_to_its_energy(void **state)
+{
+	bench *self = *state;
+	g_autoptr(GPtrArray) pages = history(self, 40, 2);
+	for (guint i = 0; i < pages->len; i++)
+		put_page(self, pages->pdata[i]);
+	const EnergyReport *made = report(self, 0, AT(3), AT(23));
+	assert_int_equal(made->n_power, 20);
+	double all_uj = 0;
+	double jobs_uj = 0;
+	for (size_t i = 0; i < made->n_power; i++) {
+		assert_int_equal(made->power[i]->start_us, AT(3 + i));
+		all_uj += made->power[i]->watts * SECOND_US;
+		jobs_uj += made->power[i]->jobs_watts * SECOND_US;
+	}
+	/* Each second is rounded to a watt. */
+	assert_in_range((uint64_t)all_uj + 10000000 - metered(made->totals), 0, 20000000);
+	assert_in_range((uint64_t)jobs_uj + 10000000 - made->totals->jobs_uj, 0, 20000000);
 }
 
 static void samples_give_a_jobs_power_its_shape(void **state)
@@ -386,6 +407,7 @@ int main(void)
 		TEST(pages_count_once_in_any_order_and_any_window),
 		TEST(years_of_pages_take_bounded_space_and_lose_nothing),
 		TEST(a_window_has_what_lies_within_it),
+		TEST(the_clusters_power_adds_up_to_its_energy),
 		TEST(samples_give_a_jobs_power_its_shape),
 		TEST(coverage_counts_failed_readings_and_silent_nodes),
 		TEST(a_short_job_is_covered_though_its_readings_lag),

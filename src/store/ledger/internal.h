@@ -76,7 +76,9 @@ struct ledger_report {
 	GHashTable *nodes;   /* that they ran on */
 	guint started, unmetered, by_allocation;
 	bool nodes_unknown; /* of a job beside stock Slurm that lacks readings */
+
 	curve power;
+	curve jobs_power; /* of the cluster: the jobs' part of `power`, in the same bins */
 };
 
 void report_add_totals(ledger_report *self, const amounts *more, period span);

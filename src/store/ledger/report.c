@@ -183,8 +183,11 @@ static void set_power(const ledger_report *self, EnergyReport *report)
 		EnergyPower *added = message_new(self->pool, energy_power);
 		added->start_us = bin.start_us;
 		added->end_us = bin.end_us;
-		added->watts =
-			round((double)self->power.bins_uj[i] / (double)(bin.end_us - bin.start_us));
+		double span_us = (double)(bin.end_us - bin.start_us);
+		added->watts = round((double)self->power.bins_uj[i] / span_us);
+		if (self->jobs_power.count)
+			message_set(added, jobs_watts,
+				    round((double)self->jobs_power.bins_uj[i] / span_us));
 		report->power[report->n_power++] = added;
 	}
 }

@@ -10,9 +10,19 @@ typedef struct {
 	period span;
 } device_sum;
 
+static void add_power(ledger_report *self, period span, uint64_t jobs_uj, uint64_t rest_uj)
+{
+	if (!self->query->with_power || span.start_us >= span.end_us)
+		return;
+	curve_add(&self->power, span, jobs_uj + rest_uj);
+	curve_add(&self->jobs_power, span, jobs_uj);
+}
+
 static void add_slot(ledger_report *self, statement *slot, device_sum *device)
 {
 	period span = { sqlite3_column_int64(slot, 0), sqlite3_column_int64(slot, 1) };
+	period within = { MAX(span.start_us, self->window.start_us),
+			  MIN(span.end_us, self->window.end_us) };
 	uint64_t used_uj = period_share(column_amount(slot, 2), span, self->window);
 	amounts part = {
 		.method = sqlite3_column_int(slot, 4),
@@ -23,18 +33,20 @@ static void add_slot(ledger_report *self, statement *slot, device_sum *device)
 		part.jobs_uj = used_uj;
 		report_add_payer(self, sqlite3_column_int64(slot, 7), column_text(slot, 8), &part);
 		device->sum.jobs_uj += used_uj;
+		add_power(self, within, used_uj, 0);
 		/* However it was divided, the device's own total was measured. */
 		if (part.method && part.method != ENERGY_METHOD__ENERGY_ESTIMATED)
 			part.method = ENERGY_METHOD__ENERGY_MEASURED;
 	} else {
+		uint64_t other_uj = period_share(column_amount(slot, 3), span, self->window);
 		device->sum.idle_uj += used_uj;
-		device->sum.other_uj += period_share(column_amount(slot, 3), span, self->window);
+		device->sum.other_uj += other_uj;
+		add_power(self, within, 0, used_uj + other_uj);
 		device->sum.covered_us += part.covered_us;
 	}
 	device->sum.method = MAX(device->sum.method, part.method);
-	device->span.start_us =
-		MIN(device->span.start_us, MAX(span.start_us, self->window.start_us));
-	device->span.end_us = MAX(device->span.end_us, MIN(span.end_us, self->window.end_us));
+	device->span.start_us = MIN(device->span.start_us, within.start_us);
+	device->span.end_us = MAX(device->span.end_us, within.end_us);
 }
 
 /* Returns the number of slots. */
