@@ -1,10 +1,36 @@
 #include "cli/energy/ask.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/timestamp.h"
 #include "cli/client.h"
 #include "config/accounting.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
+
+bool ask_set_start(void *member, const char *value)
+{
+	return timestamp_parse(value, clock_now_us(), TIMESTAMP_PAST, member) ||
+	       refuse("a time looks like 2035-01-31, 2035-01-31T08:00, 08:00 or now-2days",
+		      "invalid time: %s", value);
+}
+
+/* Times are whole seconds, but "now" should not leave out the one that has begun. */
+bool ask_set_end(void *member, const char *value)
+{
+	*(int64_t *)member = TIME_NEVER;
+	return !g_ascii_strcasecmp(value, "now") || ask_set_start(member, value);
+}
+
+EnergyJobChoice *ask_job_choice(const Target *target, arena *pool)
+{
+	EnergyJobChoice *choice = message_new(pool, energy_job_choice);
+	choice->job = target->job;
+	choice->has_het_offset = target->has_het_offset;
+	choice->het_offset = target->het_offset;
+	choice->array_tasks = target->array_tasks;
+	return choice;
+}
 
 static Message *ask_collector(const char *dir, Message *request, Message__BodyCase expected,
 			      arena *pool, GError **error)

@@ -22,6 +22,12 @@ typedef struct {
 			"beside stock Slurm: the collector's folder", "SLIPWAY_COLLECTOR"          \
 	}
 
+/* -S and -E, into an int64_t. */
+flag_setter ask_set_start;
+flag_setter ask_set_end;
+
+EnergyJobChoice *ask_job_choice(const Target *target, arena *pool);
+
 /* Reports a failure, and then returns NULL. */
 Message *ask_ledger(const keeper_choice *keeper, Message *request, Message__BodyCase expected,
 		    arena *pool);

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "base/timestamp.h"
 #include "base/user.h"
 #include "cli/command.h"
 #include "cli/energy/ask.h"
@@ -41,12 +40,7 @@ static bool add_job(void *member, const char *word)
 		return refuse(
 			"an id looks like 45, 48+1, 12_3 or 12_[4-9]; its steps are shown too",
 			"invalid job id: %s", word);
-	EnergyJobChoice *choice = message_new(list->pool, energy_job_choice);
-	choice->job = target.job;
-	choice->has_het_offset = target.has_het_offset;
-	choice->het_offset = target.het_offset;
-	choice->array_tasks = target.array_tasks;
-	g_ptr_array_add(list->choices, choice);
+	g_ptr_array_add(list->choices, ask_job_choice(&target, list->pool));
 	return true;
 }
 
@@ -74,20 +68,6 @@ static bool add_groups(void *member, const char *value)
 	return *value ? flag_each_word(member, value, add_group) : add_group(member, value);
 }
 
-static bool set_time(void *member, const char *value)
-{
-	return timestamp_parse(value, clock_now_us(), TIMESTAMP_PAST, member) ||
-	       refuse("a time looks like 2035-01-31, 2035-01-31T08:00, 08:00 or now-2days",
-		      "invalid time: %s", value);
-}
-
-/* Times are whole seconds, but "now" should not leave out the one that has begun. */
-static bool set_end(void *member, const char *value)
-{
-	*(int64_t *)member = TIME_NEVER;
-	return !g_ascii_strcasecmp(value, "now") || set_time(member, value);
-}
-
 #define AT(member) offsetof(settings, member)
 
 static const flag flags[] = {
@@ -95,9 +75,9 @@ static const flag flags[] = {
 	  "these jobs, rather than the whole cluster" },
 	{ "by", 0, "LIST", add_groups, AT(groups),
 	  "user, account, node or device; with -j also job or step" },
-	{ "starttime", 'S', "TIME", set_time, AT(start_us),
+	{ "starttime", 'S', "TIME", ask_set_start, AT(start_us),
 	  "from then, rather than the beginning" },
-	{ "endtime", 'E', "TIME", set_end, AT(end_us), "until then, rather than now" },
+	{ "endtime", 'E', "TIME", ask_set_end, AT(end_us), "until then, rather than now" },
 	{ "power", 0, NULL, flag_set_true, AT(power), "with -j: list the power over time" },
 	{ "json", 0, NULL, flag_set_true, AT(json), "print JSON" },
 	{ "csv", 0, NULL, flag_set_true, AT(csv), "print CSV" },
