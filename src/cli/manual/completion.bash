@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion of Slipway's commands, for bash 4.2 and later, with or without bash-completion.
+# Completion of Slipway's commands, for bash, with or without bash-completion.
 #
 # The build adds a function for each command, such as _slipway_describe_sbatch or
 # _slipway_describe_slipway-up, from its --help. That sets:
