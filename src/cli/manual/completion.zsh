@@ -11,7 +11,7 @@
 _slipway_offer() {
 	local -a found expl
 	case $1 in
-	none) _message -e values value; return ;;
+	none) _message "no more arguments"; return ;;
 	files) _files; return ;;
 	folders) _files -/; return ;;
 	users) _sequence _users; return ;;

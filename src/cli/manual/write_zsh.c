@@ -30,9 +30,11 @@ static void put_option(GString *out, const topic *page, const topic_part *option
 	const char *after_letter = "";
 	if (option->value) {
 		g_autofree char *offer = offer_for_option(page, option);
-		value = arena_adopt(pool, g_strdup_printf("%s:%s: _slipway_offer %s",
-							  option->value_is_optional ? ":" : "",
-							  escape(option->value, pool), offer));
+		/* With a blank for its action, zsh shows what the value stands for. */
+		const char *action = strcmp(offer, "none") ? "_slipway_offer " : NULL;
+		value = arena_adopt(pool, g_strconcat(option->value_is_optional ? "::" : ":",
+						      escape(option->value, pool), ": ", action,
+						      offer, NULL));
 		after_name = option->value_is_optional ? "=-" : "=";
 		after_letter = offer_follows_letter(page, option) ? "+" : "-";
 	}
