@@ -8,6 +8,7 @@ set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${runnable})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/libexec DESTINATION .
 	FILE_PERMISSIONS ${runnable})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share DESTINATION . OPTIONAL)
+install(FILES packaging/slipwayd.8 DESTINATION share/man/man8)
 install(DIRECTORY docs/ DESTINATION share/doc/slipway/docs)
 install(FILES README.md packaging/slipway.conf DESTINATION share/doc/slipway)
 
