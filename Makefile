@@ -52,6 +52,7 @@ CTEST = ctest --parallel $$((2 * $(JOBS))) --output-on-failure --no-tests=error 
 
 .PHONY: all demo test test-browser test-stacks test-guest test-clients lint sanitize fuzz soak format install clean test-packages test-build
 .NOTPARALLEL:
+.DELETE_ON_ERROR:
 
 all:
 	$(call build,$(BUILD))
@@ -140,6 +141,7 @@ deb:
 CONDA_ENV ?= $(BUILD)-conda/env
 IN_CONDA = micromamba run --prefix $(abspath $(CONDA_ENV))
 $(CONDA_ENV)/conda-meta/history: environment.yml
+	@command -v micromamba >/dev/null || { echo "micromamba is missing; put it on PATH" >&2; exit 1; }
 	micromamba create --yes --prefix $(abspath $(CONDA_ENV)) --file $<
 
 conda: $(CONDA_ENV)/conda-meta/history

@@ -14,9 +14,10 @@ load guest
 	finish_job alice reboot "$(</home/alice/reboot.id)" 2
 }
 
-@test "a purge keeps the store" {
+@test "a purge keeps the store, and with no jobs leaves no process" {
 	dpkg --purge slipway-slurm-commands slipway
 	[[ -s /var/lib/slipway/state.db && ! -e /etc/slipway ]]
+	await prints inactive systemctl is-active slipway-jobs
 	dpkg --install /debs/slipway_*.deb /debs/slipway-slurm-commands_*.deb
 }
 
