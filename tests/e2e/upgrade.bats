@@ -1,11 +1,36 @@
 #!/usr/bin/env bats
-# What an earlier release stored. tests/fixtures/format-N is a cluster's folder, as left by the last
-# release with that format.
+# What an earlier release stored and sent. tests/fixtures/format-N is a cluster's folder, as left by
+# the last release with that format. tests/fixtures/wire-1 is what record-wire, which has the
+# commands, recorded from commit 0d37bf8.
 
 load helper
 
+WIRE=$BATS_TEST_DIRNAME/../fixtures/wire-1
+# Field numbers of message.proto.
+DONE=2 SUBMITTED=40 JOB_PAGE=46 OUTCOMES=47 CLUSTER_INFO=49
+REGISTER=60 READY=61 RELEASED=62 STEP_RESULT=63 ALLOCATE=70 RELEASE=72 FORGET=76
+
+setup_file() {
+	cc -D_GNU_SOURCE -o "$BATS_FILE_TMPDIR/replay" "$BATS_TEST_DIRNAME/../fixtures/replay.c"
+}
+
 setup() {
 	enter_test_folder
+}
+
+recorded_cluster_up() {
+	cluster_up --nodes 1 --cpus 2 --memory 1000
+}
+
+# replay dial|answer STEP...
+replay() {
+	"$BATS_FILE_TMPDIR/replay" "$1" "$(realpath "$SLIPWAY_DIR/run/controller")" "${@:2}"
+}
+
+# answers_as_then COMMAND KIND: the answer to its request is the very one that it got then.
+answers_as_then() {
+	replay dial "$WIRE/$1-up-1" "$2=answer"
+	cmp answer "$WIRE/$1-down-1"
 }
 
 @test "a store of format 1 opens whole" {
@@ -19,4 +44,64 @@ setup() {
 	contains "$(scontrol write batch_script 3 -)" 'exit 7'
 	equal "$(sinfo -h -n n2 -o '%T %E')" 'drained fan'
 	equal "$(submit -W -a 1-2 -d afterok:1,afternotok:2 -o /dev/null --wrap true)" 6
+}
+
+@test "commands of wire version 1 are understood and answered" {
+	recorded_cluster_up
+	answers_as_then sbatch $SUBMITTED
+	equal "$(squeue -h -o '%i %j %c %m %l %r %Z')" '1 old 2 300M 1:30:00 JobHeldUser /'
+	answers_as_then update $OUTCOMES
+	equal "$(squeue -h -o '%l %k')" 'UNLIMITED changed'
+	replay dial "$WIRE/squeue-up-1" $JOB_PAGE=answer
+	grep -qa 'old.*changed' answer
+	replay dial "$WIRE/sinfo-up-1" $CLUSTER_INFO=answer
+	grep -qa main answer
+
+	# The status comes from the script, by way of the environment.
+	answers_as_then release $OUTCOMES
+	await_end 1
+	equal "$(sacct -nXP -j 1 -o State,ExitCode)" 'FAILED|7:0'
+
+	answers_as_then drain $DONE
+	equal "$(sinfo -h -o '%T %E')" 'drained fan'
+	submit -H --wrap true
+	answers_as_then scancel $OUTCOMES
+	equal "$(job_state 2)" CANCELLED
+}
+
+@test "an agent of wire version 1 registers, and is heard on a job" {
+	recorded_cluster_up
+	kill_daemon n1
+	await prints 'down*' sinfo -h -o %t
+	submit --wrap true
+	replay dial "$WIRE/agent-up-1" $ALLOCATE=allocate "$WIRE"/agent-up-{2,3} $FORGET=forget \
+		$RELEASE=release "$WIRE/agent-up-4"
+	await_end 1
+	contains "$(scontrol show node n1)" NodeHostName=lab
+	equal "$(sacct -nP -j 1.batch -o State,ExitCode,NodeList)" 'FAILED|7:0|n1'
+}
+
+@test "an agent runs the job of a controller of wire version 1" {
+	recorded_cluster_up
+	kill_daemon controller
+	replay answer $REGISTER=register "$WIRE/agent-down-1" $READY=ready $STEP_RESULT=result \
+		"$WIRE"/agent-down-{2,3} $RELEASED=released
+	# The batch step of job 1, then a wait status of 7 << 8.
+	contains "$(od -An -tx1 result | xargs)" '08 01 10 00 18 fb ff ff ff 0f 10 80 0e'
+	equal "$(ls "$SLIPWAY_DIR/nodes/n1/steps")" ''
+	slipway up
+}
+
+@test "a spool file of wire version 1 gives its step's result" {
+	recorded_cluster_up
+	# shellcheck disable=SC2016 # for the job's shell
+	submit -o /dev/null --wrap 'echo $PPID >shepherd~; mv shepherd~ shepherd; until [ -e stop ]; do sleep 0.02; done'
+	await test -e shepherd
+	kill_daemon n1
+	touch stop
+	await is_gone "$(cat shepherd)"
+	cat "$WIRE/spool" >"$SLIPWAY_DIR/nodes/n1/steps/1.0.4294967291"
+	slipway up
+	await_end 1
+	equal "$(sacct -nP -j 1.batch -o State,ExitCode)" 'FAILED|7:0'
 }
