@@ -82,6 +82,7 @@ answers_as_then() {
 }
 
 @test "an agent runs the job of a controller of wire version 1" {
+	((EUID == 0)) || skip "the recorded job is root's"
 	recorded_cluster_up
 	kill_daemon controller
 	replay answer $REGISTER=register "$WIRE/agent-down-1" $READY=ready $STEP_RESULT=result \
