@@ -148,6 +148,7 @@ char *shepherd_gauge(const node_step *step);
 void shepherd_kill(const node_step *step);
 /* After the shepherd has gone: its result, if it left one. Kills what it left otherwise. */
 StepResult *shepherd_collect(node_step *step, bool *started);
+void shepherd_remove_working_files(const node_step *step);
 void shepherd_remove_record(const node_step *step);
 bool shepherd_parse_name(const char *name, StepKey *key);
 

@@ -149,7 +149,7 @@ static bool start(node_step *step, loop_callback *on_news, GError **error)
 			       error);
 }
 
-static void remove_working_files(const node_step *step)
+void shepherd_remove_working_files(const node_step *step)
 {
 	g_autofree char *control = control_path(step);
 	g_autofree char *scratch = scratch_path(step);
@@ -164,7 +164,7 @@ bool shepherd_start(node_step *step, loop_callback *on_news, GError **error)
 {
 	if (start(step, on_news, error))
 		return true;
-	remove_working_files(step);
+	shepherd_remove_working_files(step);
 	return false;
 }
 
@@ -227,7 +227,6 @@ StepResult *shepherd_collect(node_step *step, bool *started)
 		shepherd_kill(step);
 		process_kill_marked(marker);
 	}
-	remove_working_files(step);
 	return result;
 }
 

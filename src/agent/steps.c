@@ -116,6 +116,8 @@ static void on_shepherd_news(void *context)
 	bool started = false;
 	StepResult *result = shepherd_collect(step, &started);
 	finish_with(step, result, started);
+	/* After the report, which then does not wait for the file system. */
+	shepherd_remove_working_files(step);
 	jobs_review(step->job);
 }
 
@@ -310,6 +312,7 @@ static void recover(agent *self, const StepKey *key)
 	}
 	bool started = false;
 	StepResult *result = shepherd_collect(step, &started);
+	shepherd_remove_working_files(step);
 	if (started)
 		finish_with(step, result, started);
 	else

@@ -42,8 +42,7 @@ void accounting_stop(controller *self)
 {
 	self->accounting->stopped = true;
 	exporter_finish(self->accounting->exporter);
-	while (self->tasks.length)
-		uv_run(self->loop, UV_RUN_ONCE);
+	worker_finish(self);
 }
 
 typedef struct {

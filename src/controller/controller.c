@@ -85,8 +85,7 @@ static bool serve(controller *self, GError **error)
 	listener_free(door);
 	loop_signal_free(terminate);
 	loop_signal_free(interrupt);
-	while (self->tasks.length)
-		uv_run(self->loop, UV_RUN_ONCE);
+	worker_finish(self);
 	close_peers(self);
 	accounting_stop(self);
 	log_info("controller stopped");
@@ -136,5 +135,5 @@ bool controller_run(const char *dir, bool paused, GError **error)
 	self->watchers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	self->operators = g_ptr_array_new();
 	self->port_waiters = g_ptr_array_new();
-	return network_start(self, error) && serve(self, error);
+	return worker_start(self, error) && network_start(self, error) && serve(self, error);
 }

@@ -72,7 +72,7 @@ struct controller {
 	core *core;
 	struct accounting *accounting;
 
-	GQueue tasks;    /* for the worker; the first is running */
+	struct worker *worker;
 	turn *open_turn; /* what has happened since the last commit began */
 	bool committing;
 	int64_t resume_us; /* after a failed commit: no other before then */
@@ -98,7 +98,11 @@ struct controller {
 /* controller.c: forgets what was not committed, as a restart would. */
 void controller_reset(controller *self);
 
-/* worker.c: `work` runs off the loop, after all earlier work; then `done` runs on it. */
+/* worker.c */
+bool worker_start(controller *self, GError **error);
+/* Runs the loop until no work is left. */
+void worker_finish(controller *self);
+/* `work` runs off the loop, after all earlier work; then `done` runs on it. */
 void worker_submit(controller *self, void (*work)(void *data), void (*done)(void *data),
 		   void *data);
 

@@ -332,6 +332,8 @@ int shepherd_run(const int fds[SPAWN_FD_COUNT])
 	while (!self->finished || (self->parent && link_backlog(self->parent)))
 		uv_run(self->loop, UV_RUN_ONCE);
 	g_clear_pointer(&self->wireup, wireup_free);
+	/* The agent need not wait for this process to be torn down. */
+	control_hang_up(self);
 	onlookers_dismiss(self);
 	tree_close_parent(self);
 	return 0;

@@ -138,7 +138,6 @@ void tree_close_parent(shepherd *self)
 {
 	if (!self->parent || !tcp_is_socket(link_socket(self->parent)))
 		return;
-	control_hang_up(self);
 	g_clear_pointer(&self->parent, link_close);
 	link_finish_closing(self->loop);
 }

@@ -5,7 +5,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "store/internal.h"
+
+/* SQLite starts the log over after 1,000 pages. */
+#define LOG_BYTES (sqlite3_int64)(4 * MIB)
 
 bool store_fail(store *self, GError **error)
 {
@@ -149,6 +153,24 @@ static bool create(const char *path, GError **error)
 	return written && store_give_name(draft, path, error);
 }
 
+/* A sync costs several times more while the log grows, because the file's size changes too. So the
+ * log gets its working size at once. SQLite takes zeroes for frames that were never committed. */
+static void stretch_log(store *self)
+{
+	static const char zeroes[64 * KIB];
+	sqlite3_file *log = NULL;
+	sqlite3_int64 size = 0;
+	sqlite3_file_control(self->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+	if (!log || !log->pMethods || log->pMethods->xFileSize(log, &size) != SQLITE_OK)
+		return;
+	for (sqlite3_int64 end = size; end < LOG_BYTES; end += sizeof(zeroes)) {
+		if (log->pMethods->xWrite(log, zeroes, sizeof(zeroes), end) != SQLITE_OK) {
+			log->pMethods->xTruncate(log, size);
+			return;
+		}
+	}
+}
+
 store *store_open(const char *path, GError **error)
 {
 	if (access(path, F_OK) < 0 && errno == ENOENT && !create(path, error))
@@ -161,6 +183,8 @@ store *store_open(const char *path, GError **error)
 				      "PRAGMA temp_store = MEMORY",
 				      error) &&
 		     schema_upgrade(self, error);
+	if (ready)
+		stretch_log(self);
 	return ready ? g_steal_pointer(&self) : NULL;
 }
 

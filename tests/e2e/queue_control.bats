@@ -69,7 +69,7 @@ field() {
 @test "a job of several partitions may use any of them again after a requeue" {
 	slipway down
 	printf 'NodeName=n[1-2] CPUs=1\nPartitionName=a Nodes=n1 Default=YES\nPartitionName=b Nodes=n2\n' >two.conf
-	SLIPWAY_DIR=$BATS_TEST_TMPDIR/two
+	export SLIPWAY_DIR=$BATS_TEST_TMPDIR/two
 	slipway up --config two.conf
 	scontrol update PartitionName=a State=DOWN
 	submit -p a,b --wrap true
