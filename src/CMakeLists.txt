@@ -33,6 +33,8 @@ slipway_module(cli slipway_launch slipway_energy slipway_wireup PkgConfig::JANSS
 add_executable(slipway cli/main.c)
 target_link_libraries(slipway slipway_cli)
 add_executable(slipwayd daemon/main.c)
+# Symbols are bound once, in the spawner, rather than again in each shepherd and task.
+target_link_options(slipwayd PRIVATE -Wl,-z,now)
 target_link_libraries(slipwayd slipway_collector)
 target_link_libraries(slipwayd slipway_controller slipway_agent slipway_meter slipway_shepherd)
 

@@ -205,6 +205,8 @@ request_handler step_create, step_await, step_find;
 void step_retry_waiting(controller *self, const GPtrArray *watchers);
 /* Describes each running step to its srun again, because the job's time limit has changed. */
 void step_tell_of_limit(controller *self, const job *member);
+/* Makes the step that srun is about to ask for, if its new job can take it now. */
+void step_anticipate(controller *self, const job *owner, CreateStep *request);
 void step_stop_waiting(peer *who);
 void step_client_lost(peer *who);
 bool step_group_runs(const job *member, uint32_t group);

@@ -111,9 +111,10 @@ static job *job_of_part(const controller *self, const CreateStep *request, size_
 	return component;
 }
 
-static bool try_to_create(peer *from, const CreateStep *request, bool repeated, GError **error)
+/* Returns the job's leader, and sets *id. */
+static job *find_or_create(controller *self, const CreateStep *request, bool repeated, uint32_t *id,
+			   GError **error)
 {
-	controller *self = from->controller;
 	g_autoptr(GPtrArray) details =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	g_assert(request->n_parts > 0);
@@ -122,7 +123,7 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 		const StepSpec *spec = request->parts[i];
 		job *owner = job_of_part(self, request, i, error);
 		if (!owner)
-			return false;
+			return NULL;
 		g_ptr_array_add(details, pack_details(request, spec));
 		parts[i] = (step_request){ .job = owner,
 					   .shape = shapes_asked(spec->shape),
@@ -139,13 +140,21 @@ static bool try_to_create(peer *from, const CreateStep *request, bool repeated, 
 					   .time_limit_s = spec->time_limit_s,
 					   .details = details->pdata[i] };
 	}
+	job *first = parts[0].job;
+	bool exists = (repeated || first->owner == OWNER_STEP) &&
+		      find_earlier(first, request->request_id, id);
+	bool runs = exists ? check_reachable(self, first, *id, error)
+			   : core_create_step(self->core, parts, request->n_parts, id, error);
+	return runs ? first->leader : NULL;
+}
+
+static bool try_to_create(peer *from, const CreateStep *request, bool repeated, GError **error)
+{
 	uint32_t id = 0;
-	bool exists = repeated && find_earlier(parts[0].job, request->request_id, &id);
-	if (exists ? !check_reachable(self, parts[0].job, id, error)
-		   : !core_create_step(self->core, parts, request->n_parts, &id, error))
-		return false;
-	hand_over(from, parts[0].job->leader, id);
-	return true;
+	job *leader = find_or_create(from->controller, request, repeated, &id, error);
+	if (leader)
+		hand_over(from, leader, id);
+	return leader != NULL;
 }
 
 static bool must_wait(const GError *why)
@@ -181,6 +190,20 @@ static bool check(const CreateStep *request, GError **error)
 			step_spec__get_packed_size(spec) <= JOB_SPEC_MAX_BYTES;
 	}
 	return sound || fail(error, ERROR_INVALID, "the step's options are out of range");
+}
+
+/* A refusal can wait until srun asks. */
+void step_anticipate(controller *self, const job *owner, CreateStep *request)
+{
+	if (owner->owner != OWNER_STEP || !owner->ready || request->n_parts != 1 ||
+	    !check(request, NULL))
+		return;
+	StepSpec *spec = request->parts[0];
+	spec->job = owner->id;
+	spec->shape->min_nodes = spec->shape->max_nodes = owner->share_count;
+	nested_adapt_step(self, request);
+	uint32_t id = 0;
+	find_or_create(self, request, false, &id, NULL);
 }
 
 bool step_create(peer *from, Message *request, GError **error)

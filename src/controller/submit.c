@@ -166,6 +166,8 @@ static bool submit_new(peer *from, Submit *request, GHashTable *history, GError 
 		    warning);
 	if (request->watch)
 		watch(from, leader);
+	if (request->step)
+		step_anticipate(self, leader, request->step);
 	return true;
 }
 

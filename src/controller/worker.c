@@ -54,7 +54,8 @@ bool worker_start(controller *owner, GError **error)
 
 void worker_submit(controller *self, void (*work)(void *data), void (*done)(void *data), void *data)
 {
-	g_queue_push_tail(&self->worker->tasks, g_memdup2(&(task){ work, done, data }, sizeof(task)));
+	g_queue_push_tail(&self->worker->tasks,
+			  g_memdup2(&(task){ work, done, data }, sizeof(task)));
 	if (self->worker->tasks.length == 1)
 		start_first(self->worker);
 }

@@ -96,8 +96,8 @@ struct shepherd {
 	bool ending, lingering, recorded, finished;
 };
 
-/* shepherd.c */
-int shepherd_run(const int fds[SPAWN_FD_COUNT]);
+/* shepherd.c: waits on `spawner` for the descriptors of launch/spawn.h, and runs their step. */
+int shepherd_run(int spawner);
 void shepherd_launch(shepherd *self, const Launch *launch);
 /* Ends the tasks here and, through the tree, everywhere. `source` is the link that the order came
  * by: the parent, a branch, or NULL. */

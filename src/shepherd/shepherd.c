@@ -12,6 +12,7 @@
 #include "shepherd/identity.h"
 #include "shepherd/internal.h"
 #include "wire/frame.h"
+#include "wire/socket.h"
 
 #define LINGER_MS 500
 
@@ -292,7 +293,6 @@ static void prepare_process(void)
 	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGTERM, SIGINT,  SIGHUP,
 				       SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTOU };
 	setsid();
-	prctl(PR_SET_NAME, "slipway-step");
 	process_become_subreaper();
 	for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
 		signal(ignored[i], SIG_IGN);
@@ -301,24 +301,40 @@ static void prepare_process(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-int shepherd_run(const int fds[SPAWN_FD_COUNT])
+/* Fails if the spawner leaves without a step for this process. */
+static bool await_step(int spawner, int fds[SOCKET_MAX_FDS])
+{
+	size_t count = 0;
+	char byte = 0;
+	socket_receive_fds(spawner, &byte, 1, fds, &count);
+	close(spawner);
+	if (count == SPAWN_FD_PARENT)
+		fds[SPAWN_FD_PARENT] = -1;
+	return count >= SPAWN_FD_PARENT;
+}
+
+int shepherd_run(int spawner)
 {
 	prepare_process();
 	shepherd state = { .loop = uv_default_loop(),
 			   .pool = arena_new(),
-			   .spool = fds[SPAWN_FD_SPOOL],
 			   .terminal = -1,
 			   .notes = -1,
 			   .result = STEP_RESULT__INIT };
 	shepherd *self = &state;
+	self->kill_timer = loop_timer_new(self->loop, on_kill_timer, self);
+	loop_signal_new(self->loop, SIGCHLD, on_child_signal, self);
+	int fds[SOCKET_MAX_FDS];
+	if (!await_step(spawner, fds))
+		return 0;
+	prctl(PR_SET_NAME, "slipway-step");
+	self->spool = fds[SPAWN_FD_SPOOL];
 	g_autoptr(GError) error = NULL;
 	self->spawn = read_spawn(fds[SPAWN_FD_MESSAGE], self->pool, &error);
 	self->site = (step_site){ getpid(), self->spawn ? self->spawn->cgroup : NULL };
 	if (self->spawn && spool_claim(self->spool, &error) &&
 	    identity_assume(self->spawn, &self->site, &error)) {
 		self->method = method_for(self->site.group);
-		self->kill_timer = loop_timer_new(self->loop, on_kill_timer, self);
-		loop_signal_new(self->loop, SIGCHLD, on_child_signal, self);
 		control_listen(self, fds[SPAWN_FD_CONTROL]);
 		if (fds[SPAWN_FD_PARENT] >= 0)
 			tree_open_parent(self, fds[SPAWN_FD_PARENT]);

@@ -1,5 +1,8 @@
 /* It reads nothing but descriptors, so its memory, which every shepherd inherits, holds nothing of
- * any job. It is a subreaper: a child that is not a shepherd is what a killed shepherd left. */
+ * any job. It is a subreaper: a child that is not a shepherd is what a killed shepherd left.
+ *
+ * Each shepherd is forked ahead of its step, and waits as the understudy, so that a launch does not
+ * wait for the fork. */
 #include "shepherd/spawner.h"
 
 #include <errno.h>
@@ -7,6 +10,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +23,7 @@
 
 typedef struct {
 	int agent, signals;
+	int understudy;        /* a socket to it, or -1 */
 	GHashTable *shepherds; /* a set of pids */
 } spawner;
 
@@ -45,6 +50,36 @@ static void reap(spawner *self)
 		kill_strays(self);
 }
 
+/* `held` are the descriptors of a request that it is not to inherit. */
+static bool fork_understudy(spawner *self, const int *held, size_t count)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return false;
+	auto_close int ours = ends[0];
+	auto_close int theirs = ends[1];
+	pid_t pid = fork();
+	if (pid == 0) {
+		close(self->agent);
+		close(self->signals);
+		close(ours);
+		for (size_t i = 0; i < count; i++)
+			close(held[i]);
+		_exit(shepherd_run(theirs));
+	}
+	if (pid < 0)
+		return false;
+	g_hash_table_add(self->shepherds, GINT_TO_POINTER(pid));
+	self->understudy = file_steal(&ours);
+	return true;
+}
+
+static bool hand_over(spawner *self, const int *fds, size_t count)
+{
+	auto_close int understudy = file_steal(&self->understudy);
+	return understudy >= 0 && socket_send_fds(understudy, "", 1, fds, count) >= 0;
+}
+
 static void serve_request(spawner *self)
 {
 	int fds[SOCKET_MAX_FDS];
@@ -52,25 +87,18 @@ static void serve_request(spawner *self)
 	char byte = 0;
 	if (socket_receive_fds(self->agent, &byte, 1, fds, &count) <= 0) {
 		file_close(&self->agent);
+		file_close(&self->understudy);
 		return;
 	}
 	/* Once here, rather than in every shepherd. */
 	if (count > SPAWN_FD_PARENT && tcp_is_socket(fds[SPAWN_FD_PARENT]))
 		tls_load(NULL);
-	pid_t pid = count >= SPAWN_FD_PARENT ? fork() : -1;
-	if (pid == 0) {
-		close(self->agent);
-		close(self->signals);
-		if (count == SPAWN_FD_PARENT)
-			fds[SPAWN_FD_PARENT] = -1;
-		_exit(shepherd_run(fds));
-	}
-	if (pid > 0)
-		g_hash_table_add(self->shepherds, GINT_TO_POINTER(pid));
-	else
+	if (!hand_over(self, fds, count) &&
+	    !(fork_understudy(self, fds, count) && hand_over(self, fds, count)))
 		log_error("cannot fork a shepherd: %s", g_strerror(errno));
 	for (size_t i = 0; i < count; i++)
 		close(fds[i]);
+	fork_understudy(self, NULL, 0);
 }
 
 int spawner_run(int agent_socket)
@@ -83,7 +111,7 @@ int spawner_run(int agent_socket)
 	signal(SIGTERM, SIG_IGN);
 	process_become_subreaper();
 	g_autoptr(GHashTable) shepherds = g_hash_table_new(NULL, NULL);
-	spawner self = { agent_socket, signalfd(-1, &children, SFD_CLOEXEC), shepherds };
+	spawner self = { agent_socket, signalfd(-1, &children, SFD_CLOEXEC), -1, shepherds };
 	if (self.signals < 0 || fcntl(agent_socket, F_SETFD, FD_CLOEXEC) < 0) {
 		log_error("the spawner is for an agent to start: %s", g_strerror(errno));
 		return 1;

@@ -209,10 +209,9 @@ static int on_message(progress *state, const Message *message, allocation *grant
 	return -1;
 }
 
-bool allocation_obtain(line *to, request *asked, job_owner owner, const char *name,
-		       allocation *granted, int *exit_status)
+bool allocation_obtain(line *to, request *asked, Submit *submit, allocation *granted,
+		       int *exit_status)
 {
-	Submit *submit = submission_new(asked, owner, name);
 	submit->watch = !asked->test_only;
 	line_ask(to, MESSAGE(SUBMIT, submit, submit));
 	if (asked->immediate_s >= 0)

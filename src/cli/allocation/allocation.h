@@ -17,8 +17,8 @@ line *allocation_connect(request *asked, job_owner owner);
 
 /* Waits until the job's nodes are ready. Otherwise, and after --test-only, the command is over: it
  * has said why, left nothing allocated, and set *exit_status. `name` is for a job that has none. */
-bool allocation_obtain(line *to, request *asked, job_owner owner, const char *name,
-		       allocation *granted, int *exit_status);
+bool allocation_obtain(line *to, request *asked, Submit *submit, allocation *granted,
+		       int *exit_status);
 
 /* Returns when the job has ended, or when waiting for that is no longer worth it. */
 void allocation_release(line *to, uint32_t id, int wait_status, bool withdraw);

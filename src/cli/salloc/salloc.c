@@ -11,6 +11,7 @@
 #include "cli/report.h"
 #include "cli/srun/terminal.h"
 #include "cli/srun/x11.h"
+#include "cli/submission.h"
 #include "launch/variables.h"
 
 typedef struct {
@@ -149,7 +150,8 @@ int salloc_main(int argc, char **argv)
 	if (!to)
 		return request_failure_status();
 	holding self = { asked, to };
-	if (!allocation_obtain(to, asked, owner, name, &self.granted, &status))
+	if (!allocation_obtain(to, asked, submission_new(asked, owner, name), &self.granted,
+			       &status))
 		return status;
 	return asked->no_shell ? 0 : run_command(&self);
 }

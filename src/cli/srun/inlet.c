@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "launch/branches.h"
@@ -12,7 +14,7 @@
 struct inlet {
 	uv_async_t wake;
 	uv_sem_t wanted, filled;
-	GThread *thread;
+	GThread *thread; /* NULL if there is nothing to read */
 	int fd;
 	bool asked; /* stays set after the end */
 	size_t size;
@@ -67,6 +69,13 @@ static void on_wake(uv_async_t *handle)
 	self->received(self->context, self->data, self->size);
 }
 
+/* As in every batch job. */
+static bool is_null_device(int fd)
+{
+	struct stat file;
+	return fstat(fd, &file) == 0 && S_ISCHR(file.st_mode) && file.st_rdev == makedev(1, 3);
+}
+
 inlet *inlet_new(uv_loop_t *loop, int fd,
 		 void (*received)(void *context, const void *data, size_t size), void *context)
 {
@@ -77,7 +86,8 @@ inlet *inlet_new(uv_loop_t *loop, int fd,
 	uv_async_init(loop, &self->wake, on_wake);
 	uv_sem_init(&self->wanted, 0);
 	uv_sem_init(&self->filled, 0);
-	self->thread = g_thread_new("input", read_pieces, self);
+	if (!is_null_device(fd))
+		self->thread = g_thread_new("input", read_pieces, self);
 	return self;
 }
 
@@ -86,5 +96,7 @@ void inlet_request(inlet *self)
 	if (self->asked)
 		return;
 	self->asked = true;
-	uv_sem_post(&self->wanted);
+	uv_sem_post(self->thread ? &self->wanted : &self->filled);
+	if (!self->thread)
+		uv_async_send(&self->wake);
 }

@@ -9,13 +9,15 @@
 #include "cli/srun/step.h"
 #include "cli/srun/tether.h"
 #include "cli/srun/x11.h"
+#include "cli/submission.h"
 
-static int run_step(line *to, request *asked, const allocation *own, bool *launched)
+static int run_step(line *to, request *asked, CreateStep *create, const allocation *own,
+		    bool *launched)
 {
 	int status = 0;
 	uint32_t job = own ? own->id : asked->job_id;
 	bookend_run(asked->prolog, asked, job);
-	const StepGranted *granted = step_obtain(to, asked, own, &status);
+	const StepGranted *granted = step_obtain(to, asked, create, own, &status);
 	*launched = granted != NULL;
 	if (granted)
 		status = run_tasks(to, asked, granted);
@@ -27,11 +29,15 @@ static int run_in_own_job(line *to, request *asked)
 {
 	int status = 0;
 	allocation own;
-	const char *name = step_default_name(&asked->components[0]);
-	if (!allocation_obtain(to, asked, OWNER_STEP, name, &own, &status))
+	Submit *submit =
+		submission_new(asked, OWNER_STEP, step_default_name(&asked->components[0]));
+	CreateStep *create = step_describe(asked, true);
+	/* srun's prolog comes before the step, and may take long. */
+	submit->step = asked->prolog ? NULL : create;
+	if (!allocation_obtain(to, asked, submit, &own, &status))
 		return status;
 	bool launched = false;
-	status = run_step(to, asked, &own, &launched);
+	status = run_step(to, asked, create, &own, &launched);
 	if (!launched)
 		allocation_release(to, own.id, W_EXITCODE(status, 0), false);
 	return status;
@@ -53,5 +59,5 @@ int srun_main(int argc, char **argv)
 	if (!asked->job_id || asked->test_only)
 		return run_in_own_job(to, asked);
 	bool launched = false;
-	return run_step(to, asked, NULL, &launched);
+	return run_step(to, asked, step_describe(asked, false), NULL, &launched);
 }

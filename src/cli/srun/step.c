@@ -22,11 +22,8 @@ const char *step_default_name(const request_component *component)
 }
 
 /* What was granted replaces what was asked. */
-static void fit_to_own_job(StepSpec *spec, const JobRecord *job)
+static void leave_to_own_job(Shape *shape)
 {
-	Shape *shape = spec->shape;
-	spec->job = job->id;
-	shape->min_nodes = shape->max_nodes = job->nodes;
 	shape->has_memory_mb = false;
 	shape->memory_mb = 0;
 	gpus_leave_to_job(shape);
@@ -105,8 +102,10 @@ static void order_by_component(request *asked)
 	memcpy(asked->components, parts, count * sizeof(*parts));
 }
 
-static CreateStep *describe(request *asked, const allocation *own)
+CreateStep *step_describe(request *asked, bool in_own_job)
 {
+	if (!in_own_job)
+		order_by_component(asked);
 	arena *pool = asked->pool;
 	CreateStep *create = message_new(pool, create_step);
 	create->request_id = submission_new_id(pool);
@@ -124,8 +123,8 @@ static CreateStep *describe(request *asked, const allocation *own)
 			message_set(spec, fill, true);
 		if (component->ports >= 0)
 			message_set(spec, ports, (uint32_t)component->ports);
-		if (own)
-			fit_to_own_job(spec, own->components[i]);
+		if (in_own_job)
+			leave_to_own_job(spec->shape);
 		else
 			fit_to_existing_job(spec, asked, i);
 	}
@@ -186,12 +185,16 @@ static int on_timeout(waiting *state)
 	return -1;
 }
 
-const StepGranted *step_obtain(line *to, request *asked, const allocation *own, int *exit_status)
+const StepGranted *step_obtain(line *to, request *asked, CreateStep *create, const allocation *own,
+			       int *exit_status)
 {
 	waiting state = { to, asked, own ? own->id : asked->job_id };
-	if (!own)
-		order_by_component(asked);
-	line_ask(to, MESSAGE(CREATE_STEP, create_step, describe(asked, own)));
+	for (size_t i = 0; own && i < create->n_parts; i++) {
+		StepSpec *spec = create->parts[i];
+		spec->job = own->components[i]->id;
+		spec->shape->min_nodes = spec->shape->max_nodes = own->components[i]->nodes;
+	}
+	line_ask(to, MESSAGE(CREATE_STEP, create_step, create));
 	if (asked->immediate_s > 0)
 		line_set_timeout(to, (int64_t)asked->immediate_s * 1000);
 	const StepGranted *granted = NULL;
