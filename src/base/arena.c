@@ -3,49 +3,70 @@
 #include <stddef.h>
 #include <string.h>
 
-#define CHUNK_BYTES 1000 /* within what malloc keeps in its per-thread cache */
+/* Within what malloc keeps in its per-thread cache, which calloc would pass by. */
+#define CHUNK_BYTES 1024
+#define UNIT_BYTES _Alignof(max_align_t)
 
+/* A block to free. Each note lies in the chunk that it names, or in a chunk that was noted earlier.
+ */
+typedef struct note {
+	_Alignas(UNIT_BYTES) struct note *earlier;
+	void *block;
+} note;
+
+/* It lies at the start of its first chunk. */
 struct arena {
-	GPtrArray *blocks;
+	_Alignas(UNIT_BYTES) note *latest;
 	char *next;
 	size_t left;
 };
 
 arena *arena_new(void)
 {
-	arena *pool = g_new0(arena, 1);
-	pool->blocks = g_ptr_array_new_with_free_func(g_free);
+	arena *pool = g_malloc(CHUNK_BYTES);
+	*pool = (arena){ NULL, (char *)(pool + 1), CHUNK_BYTES - sizeof(*pool) };
 	return pool;
 }
 
 void arena_free(arena *pool)
 {
-	if (!pool)
-		return;
-	g_ptr_array_unref(pool->blocks);
+	for (note *at = pool ? pool->latest : NULL; at;) {
+		note done = *at;
+		g_free(done.block);
+		at = done.earlier;
+	}
 	g_free(pool);
 }
 
-void *arena_adopt(arena *pool, void *block)
+/* `size` is in whole units, and at most half a chunk. */
+static void *take(arena *pool, size_t size)
 {
-	g_ptr_array_add(pool->blocks, block);
-	return block;
-}
-
-void *arena_alloc(arena *pool, size_t size)
-{
-	size_t unit = _Alignof(max_align_t);
-	size = (MAX(size, 1) + unit - 1) / unit * unit;
-	if (size > CHUNK_BYTES / 2)
-		return arena_adopt(pool, g_malloc0(size));
 	if (size > pool->left) {
-		pool->next = arena_adopt(pool, g_malloc0(CHUNK_BYTES));
-		pool->left = CHUNK_BYTES;
+		note *chunk = g_malloc(CHUNK_BYTES);
+		*chunk = (note){ pool->latest, chunk };
+		*pool = (arena){ chunk, (char *)(chunk + 1), CHUNK_BYTES - sizeof(*chunk) };
 	}
 	void *block = pool->next;
 	pool->next += size;
 	pool->left -= size;
 	return block;
+}
+
+void *arena_adopt(arena *pool, void *block)
+{
+	note *added = take(pool, sizeof(*added));
+	*added = (note){ pool->latest, block };
+	pool->latest = added;
+	return block;
+}
+
+void *arena_alloc(arena *pool, size_t size)
+{
+	size = (MAX(size, 1) + UNIT_BYTES - 1) / UNIT_BYTES * UNIT_BYTES;
+	if (size > CHUNK_BYTES)
+		return arena_adopt(pool, g_malloc0(size));
+	void *block = size > CHUNK_BYTES / 2 ? arena_adopt(pool, g_malloc(size)) : take(pool, size);
+	return memset(block, 0, size);
 }
 
 void *arena_copy(arena *pool, const void *data, size_t size)

@@ -142,6 +142,7 @@ void peer_drop(peer *who);
 /* records.c: between the core's records and messages. A record's `details` is a packed message with
  * the parts that the core has no use for. */
 job_request records_job_request(const JobSpec *spec);
+GBytes *records_pack_details(const JobRecord *details);
 JobRecord *records_job_details(const job *source, arena *pool);
 StepRecord *records_step_details(const step *source, arena *pool);
 JobRecord *records_job(const controller *self, const job *source, arena *pool);

@@ -170,7 +170,7 @@ job *load_job(core *state, const JobRecord *record)
 	fixed.array = NULL;
 	fixed.dependency = NULL;
 	fixed.energy = NULL;
-	g_autoptr(GBytes) details = message_pack(&fixed);
+	g_autoptr(GBytes) details = records_pack_details(&fixed);
 	job_request request = records_job_request(record->spec);
 	request.details = details;
 	/* It is in the first. A requeue may choose any of its list again. */

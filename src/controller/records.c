@@ -1,6 +1,7 @@
 /* Between the core's records and the messages that are stored and sent. */
 #include <unistd.h>
 
+#include "base/delta.h"
 #include "base/hostlist.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
@@ -46,21 +47,27 @@ job_request records_job_request(const JobSpec *spec)
 	return request;
 }
 
-static void *unpack_details(arena *pool, const ProtobufCMessageDescriptor *type, GBytes *details)
+/* One job is mostly like the one before it. Only the loop's thread comes here. */
+GBytes *records_pack_details(const JobRecord *details)
 {
-	ProtobufCBinaryData bytes = message_bytes(details);
-	return message_unpack(pool, type, bytes.data, bytes.len);
+	static GBytes *model;
+	g_autoptr(GBytes) whole = message_pack(details);
+	return delta_new(&model, whole);
 }
 
 JobRecord *records_job_details(const job *source, arena *pool)
 {
-	return unpack_details(pool, &job_record__descriptor, source->details);
+	size_t size = 0;
+	const void *whole = delta_expand(source->details, pool, &size);
+	return message_unpack(pool, &job_record__descriptor, whole, size);
 }
 
 StepRecord *records_step_details(const step *source, arena *pool)
 {
-	if (source->details)
-		return unpack_details(pool, &step_record__descriptor, source->details);
+	if (source->details) {
+		ProtobufCBinaryData bytes = message_bytes(source->details);
+		return message_unpack(pool, &step_record__descriptor, bytes.data, bytes.len);
+	}
 	StepRecord *batch = message_new(pool, step_record);
 	batch->name = "batch";
 	batch->shape = message_new(pool, shape);

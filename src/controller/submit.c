@@ -90,7 +90,7 @@ static void pack_requests(const Submit *request, JobPrivate *hashes, job_request
 		JobRecord *details = message_new(pool, job_record);
 		details->spec = &spec;
 		details->internal = &internal;
-		asked[i].details = message_pack(details);
+		asked[i].details = records_pack_details(details);
 	}
 }
 

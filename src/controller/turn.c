@@ -8,15 +8,14 @@
 #include "controller/scheduling.h"
 #include "wire/frame.h"
 
+#define LETTERS_AT_ONCE 256
 #define REST_AFTER_FAILURE_US SECOND_US
 
 typedef struct {
 	peer *to;
 	bool is_reply;
 	GBytes *frame;
-	/* Instead of a frame: a message that still lacks the files that the commit fetches. */
-	arena *pool;
-	Message *message;
+	bool lacks_files; /* which the commit fetches */
 	GBytes *script, *environment;
 } letter;
 
@@ -40,7 +39,6 @@ static void letter_free(void *data)
 	g_clear_pointer(&each->frame, g_bytes_unref);
 	g_clear_pointer(&each->script, g_bytes_unref);
 	g_clear_pointer(&each->environment, g_bytes_unref);
-	arena_free(each->pool);
 	g_free(each);
 }
 
@@ -116,8 +114,8 @@ void turn_reply_failure(peer *to, const GError *error)
 void turn_send_with_files(peer *to, const Message *message, const JobPrivate *hashes)
 {
 	letter *added = add_letter(to);
-	added->pool = arena_new();
-	added->message = message_copy(added->pool, message);
+	added->frame = frame_encode(message);
+	added->lacks_files = true;
 	store_batch *batch = turn_batch(to->controller);
 	store_fetch_file(batch, hashes->script_hash, &added->script);
 	store_fetch_file(batch, hashes->environment_hash, &added->environment);
@@ -125,11 +123,13 @@ void turn_send_with_files(peer *to, const Message *message, const JobPrivate *ha
 
 static void post(const letter *each)
 {
-	if (each->frame) {
+	if (!each->lacks_files) {
 		link_send_frame(each->to->link, each->frame);
 		return;
 	}
-	Message *message = each->message;
+	g_autoptr(arena) pool = arena_new();
+	ProtobufCBinaryData frame = message_bytes(each->frame);
+	Message *message = frame_decode(pool, frame.data, frame.len, NULL);
 	if (message->body_case == MESSAGE__BODY_SCRIPT) {
 		if (each->script)
 			message->script->text = message_bytes(each->script);
@@ -142,10 +142,20 @@ static void post(const letter *each)
 	link_send(each->to->link, message);
 }
 
+/* A peer's letters leave in one write. They are gathered a few hundred at a time, so that a large
+ * turn is not held in memory twice. */
 static void post_all(turn *done)
 {
-	for (guint i = 0; i < done->letters->len; i++)
-		post(done->letters->pdata[i]);
+	letter **letters = (letter **)done->letters->pdata;
+	for (guint first = 0; first < done->letters->len; first += LETTERS_AT_ONCE) {
+		guint end = MIN(first + LETTERS_AT_ONCE, done->letters->len);
+		for (guint i = first; i < end; i++) {
+			link_cork(letters[i]->to->link);
+			post(letters[i]);
+		}
+		for (guint i = first; i < end; i++)
+			link_uncork(letters[i]->to->link);
+	}
 	turn_end(done, true);
 }
 

@@ -138,7 +138,7 @@ static job_revision *revise(const subject *what, const UpdateJob *asked, job *ta
 	    !mail_check(what->from->controller, spec, NULL, error))
 		return NULL;
 	job_request request = records_job_request(spec);
-	g_autoptr(GBytes) packed = message_pack(details);
+	g_autoptr(GBytes) packed = records_pack_details(details);
 	request.details = packed;
 	request.dependency = target == what->job ? asked->dependency : NULL;
 	bool reshapes = changes_place(asked) || changes_limit(asked);

@@ -98,6 +98,10 @@ static void finalize(void *query)
 /* Exclusive locking also keeps the log's index in memory, so a network file system will do. */
 store *store_connect(const char *path, GError **error)
 {
+	/* Its count of memory takes a lock for each allocation. After the first time this is
+	 * refused.
+	 */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	g_autoptr(store) self = g_new0(store, 1);
 	self->path = g_strdup(path);
 	self->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);

@@ -18,6 +18,7 @@ struct wire_link {
 	const link_handlers *handlers; /* NULL once closed */
 	void *context;
 	GByteArray *partial; /* the start of a frame; an idle link holds no buffer */
+	GByteArray *held;    /* frames that wait for link_uncork */
 	unsigned writes;
 	int write_error; /* a failed connect is told once only, perhaps to a write */
 
@@ -310,12 +311,29 @@ void link_send_frame(wire_link *link, GBytes *frame)
 	if (!link)
 		return;
 	ProtobufCBinaryData bytes = message_bytes(frame);
-	if (link->early)
+	if (link->held)
+		g_byte_array_append(link->held, bytes.data, (guint)bytes.len);
+	else if (link->early)
 		g_byte_array_append(link->early, bytes.data, (guint)bytes.len);
 	else if (link->session)
 		seal(link, bytes.data, bytes.len);
 	else
 		write_bytes(link, frame);
+}
+
+void link_cork(wire_link *link)
+{
+	if (link && !link->held)
+		link->held = g_byte_array_new();
+}
+
+void link_uncork(wire_link *link)
+{
+	if (!link || !link->held)
+		return;
+	g_autoptr(GBytes) frames = g_byte_array_free_to_bytes(g_steal_pointer(&link->held));
+	if (g_bytes_get_size(frames))
+		link_send_frame(link, frames);
 }
 
 void link_send(wire_link *link, const Message *message)

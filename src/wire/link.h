@@ -46,6 +46,10 @@ int link_socket(const wire_link *link);
 
 /* These never block. A failure shows later, as `broken`. A NULL link takes nothing. */
 void link_send(wire_link *link, const Message *message);
+/* What is sent between these two leaves in one write. The link must not be closed meanwhile. Both
+ * are harmless to repeat. */
+void link_cork(wire_link *link);
+void link_uncork(wire_link *link);
 void link_send_frame(wire_link *link, GBytes *frame);
 
 /* The bytes that were sent and have not gone out. */
