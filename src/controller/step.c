@@ -195,8 +195,7 @@ static bool check(const CreateStep *request, GError **error)
 /* A refusal can wait until srun asks. */
 void step_anticipate(controller *self, const job *owner, CreateStep *request)
 {
-	if (owner->owner != OWNER_STEP || !owner->ready || request->n_parts != 1 ||
-	    !check(request, NULL))
+	if (owner->owner != OWNER_STEP || request->n_parts != 1 || !check(request, NULL))
 		return;
 	StepSpec *spec = request->parts[0];
 	spec->job = owner->id;

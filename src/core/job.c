@@ -33,16 +33,14 @@ void job_renew_deadline(core *self, job *target)
 void job_allocate(core *self, job *target)
 {
 	target->allocated = true;
-	/* With no prolog to wait for, a script or srun's step does not wait for the nodes' answers:
-	 * its grant follows on the same links. */
+	/* With no prolog to wait for, a batch script does not wait for its nodes' answers. */
 	job *leader = target->leader;
 	step *batch = NULL;
-	bool has_work = target->owner == OWNER_SCRIPT || target->owner == OWNER_STEP;
-	if (has_work && !self->settings.has_prolog && !target->het_size) {
+	if (target->owner == OWNER_SCRIPT && !self->settings.has_prolog && !target->het_size) {
 		leader->ready = true;
 		leader->reason = REASON_NONE;
 		leader->start_us = self->now_us;
-		batch = target->owner == OWNER_SCRIPT ? step_start_batch(self, leader) : NULL;
+		batch = step_start_batch(self, leader);
 		job_changed(self, leader);
 		EMIT(self, EFFECT_JOB_READY, leader);
 	} else {

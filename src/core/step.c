@@ -82,7 +82,7 @@ static void tell_nodes(core *self, step *target, effect order)
 	}
 }
 
-static bool check_job(const job *owner, GError **error)
+static bool check_job(const core *self, const job *owner, GError **error)
 {
 	if (owner->state == JOB_PENDING)
 		return fail(error, ERROR_JOB_PENDING, "job %u has not started", owner->id);
@@ -90,7 +90,11 @@ static bool check_job(const job *owner, GError **error)
 		return fail(error, ERROR_JOB_DONE, "job %u has ended", owner->id);
 	if (owner->suspended_since_us)
 		return fail(error, ERROR_NODES_BUSY, "job %u is suspended", owner->id);
-	return owner->leader->ready ||
+	/* With no prolog, srun's step can be granted along with its job. It starts when srun dials,
+	 * which is after the nodes have answered. */
+	bool may_lead =
+		owner->owner == OWNER_STEP && owner->allocated && !self->settings.has_prolog;
+	return owner->leader->ready || may_lead ||
 	       fail(error, ERROR_NODES_BUSY, "the nodes of job %u are not ready yet", owner->id);
 }
 
@@ -111,7 +115,7 @@ static bool place_part(core *self, const step_request *request, GPtrArray *place
 	const job *previous = placed->len ? ((step *)placed->pdata[placed->len - 1])->job : NULL;
 	if (previous && (previous->leader != owner->leader || previous->id > owner->id))
 		return fail(error, ERROR_INVALID, "a step's parts must lie in rising components");
-	if (!check_job(owner, error))
+	if (!check_job(self, owner, error))
 		return false;
 	g_autoptr(GError) why = NULL;
 	step *part = step_place(self, request, &why);

@@ -112,7 +112,7 @@ static void obey_prolog_line(task *own, char *line)
 static void run_prolog(const char *path, task *own)
 {
 	int ends[2];
-	pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? process_fork_bare() : -1;
 	if (pid == 0) {
 		dup2(ends[1], STDOUT_FILENO);
 		environment_set(own->env, "SLURM_SCRIPT_CONTEXT", "prolog_task");

@@ -71,6 +71,15 @@ until [ -s stray ]; do sleep 0.02; done'
 	sbatch -W -w n1 --wrap true
 }
 
+@test "a step starts though the shepherd that was forked ahead for it has been killed" {
+	spawner=$(srun -w n1 sh -c 'cut -d" " -f4 /proc/$PPID/stat')
+	await pgrep -x -P "$spawner" slipwayd
+	understudy=$(pgrep -x -P "$spawner" slipwayd)
+	kill -KILL "$understudy"
+	await is_gone "$understudy"
+	equal "$(srun -w n1 sh -c 'cut -d" " -f4 /proc/$PPID/stat')" "$spawner"
+}
+
 @test "killing srun ends its tasks on every node and frees its job" {
 	srun -N4 sh -c 'echo $$ >pid$SLURM_PROCID; exec sleep 600' &
 	await test -s pid0 -a -s pid1 -a -s pid2 -a -s pid3

@@ -72,7 +72,7 @@ void users_submit(world *self)
 			spec->array_throttle = pick(self, 3);
 		}
 		components[i] = records_job_request(spec);
-		components[i].details = message_pack(details);
+		components[i].details = records_pack_details(details);
 	}
 	const job *made =
 		core_submit(self->controller.core,

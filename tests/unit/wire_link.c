@@ -153,10 +153,28 @@ static void a_peers_last_message_arrives_though_a_send_to_it_failed(void **state
 	assert_events(&both, "3 closed", "");
 }
 
+static void what_is_sent_under_a_cork_leaves_together_and_in_order(void **state)
+{
+	pair both;
+	open_pair(&both, true);
+	link_cork(both.near.link);
+	send_notice(&both.near, 1);
+	link_cork(both.near.link);
+	send_notice(&both.near, 2);
+	char byte = 0;
+	assert_int_equal(recv(both.far_socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT), -1);
+	link_uncork(both.near.link);
+	link_uncork(both.near.link);
+	send_notice(&both.near, 3);
+	link_close(g_steal_pointer(&both.near.link));
+	assert_events(&both, "", "1 2 3 closed");
+}
+
 int main(void)
 {
 	signal(SIGPIPE, SIG_IGN);
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(what_is_sent_under_a_cork_leaves_together_and_in_order),
 		cmocka_unit_test(a_backlog_goes_out_in_order_and_reports_when_drained),
 		cmocka_unit_test(closing_still_sends_the_backlog),
 		cmocka_unit_test(aborting_drops_the_backlog),
