@@ -22,3 +22,5 @@
 #define JOB_MAX_COMPONENTS 128U
 #define DEPENDENCY_MAX_CONDITIONS 100000U
 #define QUEUE_MAX_JOBS 1000000U
+#define FOLLOW_MAX_NAMED 1000U /* jobs or arrays that `slipway wait` names as failed, or as stuck  \
+				*/

@@ -295,7 +295,7 @@ void dependency_attach(core *self, job *waiter, dependency *prepared, GHashTable
 	job_review_later(self, waiter);
 }
 
-static void add_awaited(const core *self, const dependency *whole, GPtrArray *jobs)
+void dependency_add_awaited(const core *self, const dependency *whole, GPtrArray *jobs)
 {
 	for (uint32_t i = 0; whole && i < whole->count; i++) {
 		const condition *each = &whole->conditions[i];
@@ -315,13 +315,13 @@ bool dependency_leads_to(const core *self, const dependency *prepared, const job
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) awaited = g_ptr_array_new();
-	add_awaited(self, prepared, awaited);
+	dependency_add_awaited(self, prepared, awaited);
 	while (awaited->len) {
 		job *next = g_ptr_array_steal_index(awaited, awaited->len - 1);
 		if (next == waiter)
 			return true;
 		if (g_hash_table_add(seen, next))
-			add_awaited(self, next->dependency, awaited);
+			dependency_add_awaited(self, next->dependency, awaited);
 	}
 	return false;
 }

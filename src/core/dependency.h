@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "core/model.h"
+#include "core/core.h"
 
 #define NO_TASK UINT32_MAX
 #define ALL_TASKS (UINT32_MAX - 1)
@@ -54,3 +54,5 @@ bool dependency_is_none(const char *text);
 /* The conditions that are not met: "afterok:12_*(unfulfilled),afterok:9(failed)". */
 char *dependency_format(const dependency *self);
 verdict dependency_verdict(const dependency *self);
+/* Adds the leaders that its open conditions name. `whole` may be NULL. */
+void dependency_add_awaited(const core *self, const dependency *whole, GPtrArray *jobs);
