@@ -15,6 +15,7 @@ void changes_collect(controller *self, store_batch *batch, files_callback *on_fi
 		g_autoptr(arena) pool = arena_new();
 		const JobRecord *record = records_job(self, each, pool);
 		store_put_job(batch, record, row_kind(each));
+		follow_note_job(self, each);
 		if (on_files_unused &&
 		    (each->array ? each->ends_array : row_kind(each) == JOB_ROW_ENDED))
 			on_files_unused(self, each->array ? each->array->id : each->id,
@@ -32,4 +33,5 @@ void changes_collect(controller *self, store_batch *batch, files_callback *on_fi
 		g_autoptr(arena) pool = arena_new();
 		store_put_node(batch, records_node(self, each, pool));
 	}
+	follow_report(self);
 }

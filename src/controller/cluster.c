@@ -1,6 +1,7 @@
 /* Requests about the cluster as a whole: what it has, its start and its stop. */
 #include "controller/accounting.h"
 #include "controller/network.h"
+#include "wire/tcp.h"
 
 typedef struct {
 	arena *pool;
@@ -40,6 +41,17 @@ static PartitionRecord *partition_record(const partition_config *source, arena *
 	return record;
 }
 
+/* NULL if steps there are not dialled over the network, as from the controller's own folder. */
+static char *endpoint_of(const peer *asker, const node *target, arena *pool)
+{
+	const whereabouts *place =
+		g_hash_table_lookup(asker->controller->network->places, target->name);
+	if (!place || !place->port || (!place->host && !asker->far))
+		return NULL;
+	return arena_adopt(pool,
+			   tcp_join(place->host ? place->host : asker->far->own_host, place->port));
+}
+
 bool cluster_describe(peer *from, Message *request, GError **error)
 {
 	const controller *self = from->controller;
@@ -56,6 +68,7 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 		info.nodes[i]->epoch = NULL;
 		const node_config *declared = self->config->nodes->pdata[i];
 		message_set(info.nodes[i], weight, declared->weight);
+		info.nodes[i]->endpoint = endpoint_of(from, nodes->pdata[i], pool);
 		meters_describe_node(self, nodes->pdata[i], info.nodes[i]);
 	}
 	info.n_partitions = partitions->len;

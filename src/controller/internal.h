@@ -86,6 +86,7 @@ struct controller {
 	struct network *network;
 	GHashTable *watchers; /* from a leader's id to a GPtrArray of peers */
 	GPtrArray *operators; /* peers that await nodes or quiesce */
+	GPtrArray *followers; /* follow.c; NULL until there has been one */
 	GPtrArray *port_waiters;
 	GQueue measurings; /* for sstat */
 	struct mail_room *mail;
@@ -194,6 +195,11 @@ void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, 
 		      const job_array *array);
 void news_notify(controller *self, const job *target, const char *text);
 
+/* follow.c: the counts for `slipway wait`. It hears of each changed job, and then reports. */
+void follow_note_job(controller *self, const job *changed);
+void follow_report(controller *self);
+void follow_stop(peer *who);
+
 /* One file for each kind of request. A handler answers, or fails and lets its caller answer. */
 typedef bool request_handler(peer *from, Message *request, GError **error);
 
@@ -215,6 +221,9 @@ bool step_group_runs(const job *member, uint32_t group);
 /* query.c */
 request_handler query_jobs, query_script;
 void query_resume(peer *who);
+
+/* follow.c */
+request_handler follow_jobs;
 
 /* brief.c */
 void brief_start(peer *from, const JobQuery *query);

@@ -32,6 +32,7 @@ static const struct {
 	[MESSAGE__BODY_AWAIT_STEP] = { step_await, ANY_USER, access_own_job },
 	[MESSAGE__BODY_FIND_STEP] = { step_find, ANY_USER, access_own_job },
 	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ANY_USER },
+	[MESSAGE__BODY_FOLLOW_JOBS] = { follow_jobs, ANY_USER },
 	[MESSAGE__BODY_USAGE_QUERY] = { usage_query, ANY_USER, access_inspect_job },
 	[MESSAGE__BODY_MEASURED] = { usage_measured, ROLE_AGENT },
 	[MESSAGE__BODY_ENERGY_QUERY] = { energy_query_report, ANY_USER },
@@ -174,6 +175,7 @@ void peer_close(peer *who)
 	door_peer_closed(who);
 	step_stop_waiting(who);
 	news_unwatch(who);
+	follow_stop(who);
 	cluster_operator_left(who);
 	query_resume(who);
 	g_hash_table_remove(who->controller->peers, who);

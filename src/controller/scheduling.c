@@ -2,6 +2,7 @@
 #include "controller/scheduling.h"
 
 #include "base/clock.h"
+#include "controller/queue_count.h"
 #include "core/accounts.h"
 #include "core/scheduler.h"
 
@@ -185,6 +186,8 @@ bool scheduling_query(peer *from, Message *request, GError **error)
 		report_priorities(state, query, &report, pool);
 	} else if (query->topic == SCHEDULER_QUERY__TOPIC__STATISTICS) {
 		report.statistics = report_statistics(state, query->reset, pool);
+		if (query->with_queue)
+			queue_count_report(state, &report, pool);
 	} else {
 		job *target = query->n_jobs ? core_find_job(state, query->jobs[0], NULL) : NULL;
 		if (target && target->state == JOB_PENDING && target->reason == REASON_PRIORITY)

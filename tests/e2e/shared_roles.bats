@@ -26,6 +26,7 @@ expired            -  -  -  -  x
 export_query       -  -  x  -  -
 find_step          x  -  -  -  -
 finish_job         x  -  -  -  -
+follow_jobs        x  x  x  -  -
 heartbeat          -  -  -  -  x
 hold_jobs          x  -  x  -  -
 job_query          x  x  x  -  -

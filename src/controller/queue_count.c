@@ -1,0 +1,59 @@
+#include "controller/queue_count.h"
+
+#include "core/scheduler.h"
+
+static guint hash_kind(const void *key)
+{
+	const QueueCount *kind = key;
+	return g_str_hash(kind->partition) + kind->reason * JOB_STATE_COUNT + kind->state;
+}
+
+static gboolean is_same_kind(const void *a, const void *b)
+{
+	const QueueCount *left = a;
+	const QueueCount *right = b;
+	return left->state == right->state && left->reason == right->reason &&
+	       g_str_equal(left->partition, right->partition);
+}
+
+static QueueCount kind_of(const job *each)
+{
+	QueueCount kind = QUEUE_COUNT__INIT;
+	kind.partition = job_has_started(each) ? NULL : (char *)scheduler_partitions(each);
+	if (!kind.partition)
+		kind.partition = each->partition ? each->partition->name : "";
+	kind.state = each->suspended_since_us ? JOB_SUSPENDED : each->state;
+	kind.reason = each->state == JOB_PENDING ? each->reason : REASON_NONE;
+	return kind;
+}
+
+static uint64_t cpus_of(const job *each)
+{
+	uint64_t cpus = job_has_started(each) ? 0 : each->least_cpus;
+	for (uint32_t i = 0; i < each->share_count; i++)
+		cpus += bitset_count(&each->shares[i].held.cpus);
+	return cpus * job_task_count(each);
+}
+
+void queue_count_report(const core *state, SchedulerReport *report, arena *pool)
+{
+	g_autoptr(GHashTable) counts = g_hash_table_new(hash_kind, is_same_kind);
+	GHashTableIter all;
+	g_hash_table_iter_init(&all, core_jobs(state));
+	for (const job *each = NULL; g_hash_table_iter_next(&all, NULL, (void **)&each);) {
+		/* A component of a heterogeneous job stays in the core until the last has ended. */
+		if (job_state_is_final(each->state))
+			continue;
+		QueueCount kind = kind_of(each);
+		QueueCount *count = g_hash_table_lookup(counts, &kind);
+		if (!count) {
+			count = arena_copy(pool, &kind, sizeof(kind));
+			g_hash_table_add(counts, count);
+		}
+		count->jobs += job_task_count(each);
+		count->cpus += cpus_of(each);
+	}
+	guint length = 0;
+	report->queue = arena_adopt(pool, g_hash_table_get_keys_as_array(counts, &length));
+	report->n_queue = length;
+}
