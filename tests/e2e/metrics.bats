@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# slipway metrics. promtool passes all that it prints.
+# shellcheck disable=SC2154
+load helper
+load meter
+
+setup() {
+	enter_test_folder
+}
+
+# scrape [OPTION...]: into "metrics".
+scrape() {
+	slipway metrics "$@" >metrics
+	promtool check metrics <metrics
+}
+
+# has SAMPLE...
+has() {
+	local sample
+	for sample; do
+		grep -qxF "slipway_$sample" metrics || { echo "no $sample in:" && cat metrics && false; }
+	done
+}
+
+@test "it counts jobs, nodes and what they have" {
+	cluster_up --gpus 2 --set 'PartitionName=main Nodes=ALL Default=YES' --set 'PartitionName=spare Nodes=n4'
+	sbatch -Q -W --wrap true
+	sbatch -Q -W --wrap false || true
+	scontrol update nodename=n4 state=drain reason=fan
+	kill_daemon n3
+	await prints 'down*' sinfo -h -p main -n n3 -o %T
+	sbatch -Q -w n1 -c3 --mem=1024 --gres=gpu:1 --wrap 'sleep 600'
+	sbatch -Q -H -a 1-1000000 -c2 --wrap true
+	sbatch -Q -p spare -d afterok:2 --wrap true
+	scrape
+	has 'up 1' 'scrape_complete 1' 'export_backlog 0' \
+		'jobs{partition="main",state="running"} 1' 'jobs{partition="main",state="pending"} 1000000' \
+		'jobs{partition="spare",state="pending"} 1' 'jobs{partition="spare",state="running"} 0' \
+		'job_cpus{partition="main",state="pending"} 2000000' 'job_cpus{partition="main",state="running"} 3' \
+		'pending_jobs{reason="held"} 1000000' 'pending_jobs{reason="dependency_never_satisfied"} 1' \
+		'nodes{state="'{mixed,idle,down,drained}'"} 1' 'node_up{node="n3"} 0' \
+		'cpus{state="allocated"} 3' 'cpus{state="idle"} 5' 'cpus{state="unavailable"} 8' \
+		'memory_bytes{state="allocated"} 1073741824' 'gpus{state="allocated"} 1' 'gpus{state="idle"} 3' \
+		'jobs_started_total 3' 'jobs_ended_total{outcome="'{completed,failed}'"} 1'
+	run -1 grep '^slipway.*\(joules\|watts\)' metrics
+}
+
+@test "its energy counters are the ledger's, and users' text stays text" {
+	plant_package sys
+	slipway up --nodes 1 --cpus 1 --set "EnergySysfsRoot=$PWD/sys" --set EnergyInterval=0.05
+	await prints 1 eval 'slipway status | grep -c ^Meter'
+	sbatch -Q -A 'a"b\c{},é' --wrap 'touch begun; until [ -e go ]; do sleep 0.02; done'
+	await test -e begun
+	slipway energy >/dev/null
+	set_counter sys 5
+	touch go
+	slipway wait -q
+	scrape
+	equal "$(awk '/^slipway_node_energy/ { sum += $2 } END { print sum }' metrics)" 5
+	joules=$(awk '/^slipway_node_energy.*"jobs"/ { print $2 }' metrics)
+	has "user_energy_joules_total{uid=\"$EUID\",user=\"$(id -un)\"} $joules" \
+		"account_energy_joules_total{account=\"a\\\"b\\\\c{},é\"} $joules"
+	await eval 'slipway metrics | grep -q "^slipway_node_power_watts{node=\"n1\",method=\"measured\"} [0-9]"'
+	scrape --no-energy
+	run -1 grep joules metrics
+}
+
+@test "an export that is stuck shows as a backlog" {
+	cluster_up --set "AccountingDatabase=host=$PWD/no-server"
+	sbatch -Q -W --wrap true
+	await eval 'slipway metrics | grep -qx "slipway_export_failing 1"'
+	scrape
+	has 'export_configured 1'
+	grep -qx 'slipway_export_backlog [1-9][0-9]*' metrics
+}
+
+@test "a controller that is absent, hung or dead is slipway_up 0" {
+	down=$'# HELP slipway_up Whether the controller answers.\n# TYPE slipway_up gauge\nslipway_up 0'
+	scrape
+	equal "$(<metrics)" "$down"
+	cluster_up
+	kill -STOP "$(daemon_pid controller)"
+	run -0 --separate-stderr slipway metrics --timeout 1
+	kill_daemon controller
+	equal "$output" "$down"
+	contains "$stderr" 'gave no answer in 1 s'
+	scrape
+	equal "$(<metrics)" "$down"
+}
+
+@test "-o replaces a file that the exporter's user can read, and leaves nothing else" {
+	cluster_up
+	mkdir out
+	(umask 077 && slipway metrics -o out/slipway.prom && slipway metrics -o out/slipway.prom)
+	equal "$(stat -c '%n %a' out/*)" 'out/slipway.prom 644'
+	promtool check metrics <out/slipway.prom
+	run -1 slipway metrics -o missing/slipway.prom
+	contains "$output" 'cannot write missing/slipway.prom: No such file'
+	run -1 slipway metrics -o out
+	contains "$output" 'not a plain file'
+}
