@@ -2,6 +2,7 @@
 # shellcheck disable=SC2016,SC2154
 load helper
 load mpi
+load nest
 
 setup() {
 	enter_test_folder
@@ -13,7 +14,7 @@ setup() {
 # in_job SALLOC_OPTIONS NEST_ARGUMENT...
 in_job() {
 	# shellcheck disable=SC2086
-	salloc -Q $1 slipway nest "${@:2}"
+	without_progress salloc -Q $1 slipway nest "${@:2}"
 }
 
 # start_nest SALLOC_OPTIONS NEST_ARGUMENT...: in a process group of its own, whose id is in "group".
@@ -47,6 +48,18 @@ nothing_is_left() {
 	equal "$(sort late | xargs)" '2 2 n2 n3'
 	equal "$(sacct -n -P -o jobid,jobname,state | tail -n +2)" '1.0|slipway|COMPLETED'
 	nothing_is_left
+}
+
+@test "a wait that lasts shows its progress, across the controller's death, and names what failed" {
+	start_nest -n2 -- sh -c 'echo $SLIPWAY_DIR >inner; sbatch -Q -W --wrap true
+		sbatch -Q -J slow --wrap "until [ -e go ]; do sleep 0.02; done; exit 4"'
+	await test -s err
+	equal "$(<err)" 'slipway nest: 1/2 done, 0 failed, 1 running'
+	SLIPWAY_DIR=$(<inner) kill_daemon controller
+	touch go
+	await_nest 0
+	equal "$(<out)$(tail -n 3 err)" "$(printf 'slipway nest: %s\n' '1/2 done, 1 failed' '1 job failed:' \
+		'  2 (slow) FAILED: exit code 4')"
 }
 
 @test "a site's script runs unchanged, within the allocation's time" {
@@ -139,7 +152,7 @@ nothing_is_left() {
 	kill -INT -- "-$(<group)"
 	await_nest 130
 	grep -qx ended result
-	equal "$(<err)" ''
+	equal "$(drop_progress <err)" ''
 	equal "$(sacct -n -P -j 1.0 -o state | tail -n 1)" COMPLETED
 	nothing_is_left
 }

@@ -2,6 +2,7 @@
 # shellcheck disable=SC2016
 load helper
 load mpi
+load nest
 
 PEER=$BATS_TEST_DIRNAME/../peer/slurm-cluster
 
@@ -34,7 +35,7 @@ teardown() {
 	END
 	run -0 /usr/bin/sbatch -W -o out -t 30 -w n2,n3 --ntasks-per-node=1 -c 3 --mem=500 --gres=gpu:1 \
 		--wrap 'slipway nest -- sh work; /usr/bin/srun -n1 -N1 printenv SLURM_STEP_ID'
-	equal "$(<out)" "$(lines "$TWO_BY_TWO" 1)"
+	equal "$(drop_progress <out)" "$(lines "$TWO_BY_TWO" 1)"
 	equal "$(<nodes)" "$(lines {n2,n3}' 3 500 gpu:1')"
 	equal "$(sort -n tasks)" "$(seq 1000)"
 }
@@ -47,7 +48,7 @@ teardown() {
 	await prints '' /usr/bin/squeue -h -j "$id"
 	touch again
 	/usr/bin/salloc -Q --no-shell -w n2 --gres=gpu:1
-	run -0 /usr/bin/salloc -Q -w n2,n3 -n5 --gres=gpu:1 slipway nest --dir queue --nodelist n2 -- true
+	run -0 without_progress /usr/bin/salloc -Q -w n2,n3 -n5 --gres=gpu:1 slipway nest --dir queue --nodelist n2 -- true
 	equal "$output$(grep -v CANCELLED result | xargs)" 'n1 0 n2 1'
 }
 

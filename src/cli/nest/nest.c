@@ -15,6 +15,7 @@
 #include "cli/command.h"
 #include "cli/energy/export_wait.h"
 #include "cli/nest/berth.h"
+#include "cli/nest/lookout.h"
 #include "cli/nest/outpost.h"
 #include "cli/report.h"
 #include "config/folder.h"
@@ -34,6 +35,7 @@ typedef struct {
 	const nest_options *options;
 	const site *site;
 	crew *crew;
+	lookout *lookout; /* while the command runs, and its jobs are waited for */
 	int lifeline, children;
 	int link; /* to the controller, while a request is open */
 	bool answered;
@@ -111,14 +113,20 @@ static void take_signal(nest *self)
 /* Waits for one event, and returns false if the time has come instead. */
 static bool step(nest *self, int64_t until_us)
 {
-	struct pollfd events[CREW_FDS + 3] = { [CREW_FDS] = { self->lifeline, POLLIN },
+	int redraw_ms = -1;
+	int news = self->lookout ? lookout_prepare(self->lookout, &redraw_ms) : -1;
+	struct pollfd events[CREW_FDS + 4] = { [CREW_FDS] = { self->lifeline, POLLIN },
 					       { self->children, POLLIN },
-					       { self->answered ? -1 : self->link, POLLIN } };
+					       { self->answered ? -1 : self->link, POLLIN },
+					       { news, POLLIN } };
 	crew_prepare(self->crew, events);
 	if (clock_now_us() >= until_us)
 		return false;
-	poll(events, G_N_ELEMENTS(events), (int)MIN(clock_ms_until(until_us), LONGEST_POLL_MS));
+	uint64_t longest_ms = redraw_ms < 0 ? LONGEST_POLL_MS : (uint64_t)redraw_ms;
+	poll(events, G_N_ELEMENTS(events), (int)MIN(clock_ms_until(until_us), longest_ms));
 	crew_serve(self->crew);
+	if (events[CREW_FDS + 3].revents)
+		lookout_serve(self->lookout);
 	if (events[CREW_FDS].revents)
 		take_signal(self);
 	if (events[CREW_FDS + 1].revents)
@@ -194,6 +202,7 @@ static void work(nest *self)
 {
 	int64_t until_us = before_end_us(
 		self, self->plan->temporary ? SECOND_US : END_MARGIN_US + 2 * SECOND_US);
+	self->lookout = lookout_new(self->plan);
 	pid_t command = keeper_start_command(self->plan);
 	self->command = MAX(command, 0);
 	self->status = self->command ? -1 : EXIT_NO_CLUSTER;
@@ -201,11 +210,16 @@ static void work(nest *self)
 	while (self->command && self->lifeline >= 0 && !self->trouble && in_time)
 		in_time = step(self, until_us);
 	bool was_interrupted = self->interrupts;
+	if (!was_interrupted && !self->trouble && in_time)
+		lookout_show(self->lookout);
 	while (!self->answered && !self->interrupts && !self->trouble && in_time) {
 		if (self->link < 0)
 			ask(self, MESSAGE_EMPTY(AWAIT_IDLE, await_idle));
 		in_time = step(self, until_us);
 	}
+	if (self->answered)
+		lookout_catch_up(self->lookout);
+	g_clear_pointer(&self->lookout, lookout_end);
 	if (!in_time)
 		report_info("the allocation is about to end");
 	if (self->interrupts && !was_interrupted)

@@ -1,0 +1,8 @@
+/* Names the jobs that have failed or are stuck: the first few with the cause, the rest by id. */
+#pragma once
+
+#include "cli/client.h"
+#include "cli/wait/display.h"
+
+void culprits_name_failures(const display *out, client *link, const Progress *news);
+void culprits_name_stuck(const display *out, client *link, const Progress *news);
