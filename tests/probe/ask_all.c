@@ -77,6 +77,8 @@ static const char *judge(const probe *self, const Message *answer)
 			       ? "denied"
 			       : "served";
 	}
+	if (answer->body_case == MESSAGE__BODY_PROGRESS)
+		return "served";
 	if (answer->body_case != MESSAGE__BODY_FAILURE)
 		return NULL;
 	if (answer->failure->code == ERROR_DENIED)
