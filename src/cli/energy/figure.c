@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <inttypes.h>
 
+#include "base/clock.h"
+
 #define MOST_DECIMALS 15
 
 uint64_t energy_joules(uint64_t energy_uj)
@@ -46,4 +48,14 @@ char *energy_describe(const EnergyFigure *figure)
 	return g_strdup_printf("%s kWh (%s, %u%% of the run)", amount,
 			       energy_method_name(figure->method),
 			       energy_percent(figure->coverage));
+}
+
+double energy_peak_watts(const EnergyReport *report)
+{
+	double peak_watts = 0;
+	for (size_t i = 0; i < report->n_power; i++) {
+		if (report->power[i]->end_us - report->power[i]->start_us >= SECOND_US)
+			peak_watts = MAX(peak_watts, report->power[i]->watts);
+	}
+	return peak_watts;
 }

@@ -16,3 +16,5 @@ char *energy_format_amount(double amount);
 unsigned energy_percent(double coverage);
 /* "0.0123 kWh (apportioned, 100% of the run)"; for NULL, "not metered". */
 char *energy_describe(const EnergyFigure *figure);
+/* Over whole seconds or more, since a counter moves in steps; 0 if the power has none. */
+double energy_peak_watts(const EnergyReport *report);

@@ -4,77 +4,23 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/energy/grid.h"
 #include "cli/energy/print.h"
 
 #define UNKNOWN "-"
-#define MOST_COLUMNS 12
-
-/* Rows of cells, which line up when they are printed. */
-typedef struct {
-	GPtrArray *cells; /* row by row */
-	size_t columns;   /* 0 during the first row */
-	bool flush_left[MOST_COLUMNS];
-} grid;
-
-static void add_cell(grid *self, char *text, bool flush_left)
-{
-	if (!self->cells)
-		self->cells = g_ptr_array_new_with_free_func(g_free);
-	if (!self->columns)
-		self->flush_left[self->cells->len] = flush_left;
-	g_ptr_array_add(self->cells, text);
-}
-
-static void add_words(grid *self, const char *text)
-{
-	add_cell(self, text_printable(text), true);
-}
-
-static void add_heading(grid *self, const char *text)
-{
-	add_cell(self, text_printable(text), false);
-}
 
 static void add_amount(grid *self, bool known, double amount)
 {
-	add_cell(self, known ? energy_format_amount(amount) : g_strdup(UNKNOWN), false);
-}
-
-static void end_headings(grid *self)
-{
-	self->columns = self->cells->len;
-}
-
-/* Also frees it. */
-static void print_grid(grid *self)
-{
-	glong widths[MOST_COLUMNS] = { 0 };
-	for (guint i = 0; i < self->cells->len; i++)
-		widths[i % self->columns] =
-			MAX(widths[i % self->columns], g_utf8_strlen(self->cells->pdata[i], -1));
-	g_autoptr(GString) line = g_string_new(NULL);
-	for (guint i = 0; i < self->cells->len; i++) {
-		size_t column = i % self->columns;
-		const char *text = self->cells->pdata[i];
-		int room = (int)(widths[column] - g_utf8_strlen(text, -1));
-		bool left = self->flush_left[column];
-		g_string_append_printf(line, "%*s%s%*s  ", left ? 0 : room, "", text,
-				       left ? room : 0, "");
-		if (column + 1 == self->columns) {
-			puts(g_strchomp(line->str));
-			g_string_truncate(line, 0);
-		}
-	}
-	g_ptr_array_unref(self->cells);
+	grid_add_cell(self, known ? energy_format_amount(amount) : g_strdup(UNKNOWN), false);
 }
 
 static void add_energy_headings(grid *self, const EnergyReport *report)
 {
-	add_heading(self, "kWh");
+	grid_add_heading(self, "kWh");
 	if (report->has_price_per_kwh)
-		add_heading(self, report->currency ? report->currency : "COST");
+		grid_add_heading(self, report->currency ? report->currency : "COST");
 	if (report->has_co2_g_per_kwh)
-		add_heading(self, "kg CO2");
+		grid_add_heading(self, "kg CO2");
 }
 
 static void add_energy(grid *self, const EnergyReport *report, bool known, energy_sum energy_uj)
@@ -92,30 +38,30 @@ static void print_table(const energy_view *view, const EnergyTable *table)
 	const group_words *words = &energy_groups[table->group];
 	bool with_idle = words->has_idle && !view->of_jobs;
 	grid out = { 0 };
-	add_words(&out, words->heading);
+	grid_add_words(&out, words->heading);
 	add_energy_headings(&out, view->report);
 	static const char *const parts[] = { "JOBS", "IDLE", "OTHER" };
 	for (size_t i = 0; with_idle && i < G_N_ELEMENTS(parts); i++)
-		add_heading(&out, parts[i]);
-	add_words(&out, "METHOD");
-	add_heading(&out, "COVERS");
-	add_words(&out, words->has_detail ? "NAME" : "");
-	end_headings(&out);
+		grid_add_heading(&out, parts[i]);
+	grid_add_words(&out, "METHOD");
+	grid_add_heading(&out, "COVERS");
+	grid_add_words(&out, words->has_detail ? "NAME" : "");
+	grid_end_headings(&out);
 	for (size_t i = 0; i < table->n_lines; i++) {
 		const EnergyLine *line = table->lines[i];
 		const energy_sum parts_uj[] = { energy_sum_get(line, jobs),
 						energy_sum_get(line, idle),
 						energy_sum_get(line, other) };
-		add_words(&out, *line->name ? line->name : words->unnamed);
+		grid_add_words(&out, *line->name ? line->name : words->unnamed);
 		add_energy(&out, view->report, line->has_method, line_metered_uj(line));
 		for (size_t k = 0; with_idle && k < G_N_ELEMENTS(parts_uj); k++)
 			add_amount(&out, line->has_method, (double)parts_uj[k] / KWH_UJ);
-		add_words(&out, line->has_method ? energy_method_name(line->method) : UNKNOWN);
-		add_cell(&out, g_strdup_printf("%u%%", energy_percent(line->coverage)), false);
-		add_words(&out, line->detail ? line->detail : "");
+		grid_add_words(&out, line->has_method ? energy_method_name(line->method) : UNKNOWN);
+		grid_add_cell(&out, g_strdup_printf("%u%%", energy_percent(line->coverage)), false);
+		grid_add_words(&out, line->detail ? line->detail : "");
 	}
 	putchar('\n');
-	print_grid(&out);
+	grid_print(&out);
 }
 
 static void print_balance(const EnergyReport *report)
@@ -131,33 +77,33 @@ static void print_balance(const EnergyReport *report)
 		{ "metered", line_metered_uj(totals) },
 	};
 	grid out = { 0 };
-	add_words(&out, "");
+	grid_add_words(&out, "");
 	add_energy_headings(&out, report);
-	end_headings(&out);
+	grid_end_headings(&out);
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-		add_words(&out, rows[i].name);
+		grid_add_words(&out, rows[i].name);
 		add_energy(&out, report, true, rows[i].energy_uj);
 	}
 	putchar('\n');
-	print_grid(&out);
+	grid_print(&out);
 }
 
 static void print_power(const EnergyReport *report)
 {
 	grid out = { 0 };
-	add_words(&out, "FROM");
-	add_heading(&out, "SECONDS");
-	add_heading(&out, "WATTS");
-	end_headings(&out);
+	grid_add_words(&out, "FROM");
+	grid_add_heading(&out, "SECONDS");
+	grid_add_heading(&out, "WATTS");
+	grid_end_headings(&out);
 	for (size_t i = 0; i < report->n_power; i++) {
 		const EnergyPower *each = report->power[i];
 		double seconds = (double)(each->end_us - each->start_us) / SECOND_US;
-		add_cell(&out, clock_format(each->start_us), true);
-		add_cell(&out, g_strdup_printf("%.3f", seconds), false);
-		add_cell(&out, g_strdup_printf("%.0f", each->watts), false);
+		grid_add_cell(&out, clock_format(each->start_us), true);
+		grid_add_cell(&out, g_strdup_printf("%.3f", seconds), false);
+		grid_add_cell(&out, g_strdup_printf("%.0f", each->watts), false);
 	}
 	putchar('\n');
-	print_grid(&out);
+	grid_print(&out);
 }
 
 static void print_summary(const energy_view *view)
@@ -182,19 +128,13 @@ static void print_summary(const energy_view *view)
 		g_autofree char *kg = energy_format_amount(kwh * report->co2_g_per_kwh / 1000);
 		printf("CO2:     %s kg\n", kg);
 	}
-	double peak_watts = 0;
 	double powered_us = 0;
-	for (size_t i = 0; i < report->n_power; i++) {
-		int64_t span_us = report->power[i]->end_us - report->power[i]->start_us;
-		/* The first and the last may be too short for a counter that moves in steps. */
-		if (span_us >= SECOND_US)
-			peak_watts = MAX(peak_watts, report->power[i]->watts);
-		powered_us += (double)span_us;
-	}
+	for (size_t i = 0; i < report->n_power; i++)
+		powered_us += (double)(report->power[i]->end_us - report->power[i]->start_us);
 	double mean_watts = powered_us > 0 ? (double)energy_uj / powered_us : 0;
 	if (powered_us > 0)
 		printf("Power:   %.0f W on average, %.0f W at most\n", mean_watts,
-		       MAX(peak_watts, mean_watts));
+		       MAX(energy_peak_watts(report), mean_watts));
 	g_autofree char *start = clock_format(report->start_us);
 	g_autofree char *end = clock_format(report->end_us);
 	printf("Time:    %s to %s\n", start, end);

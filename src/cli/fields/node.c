@@ -9,6 +9,7 @@
 #include "base/user.h"
 #include "cli/fields/common.h"
 #include "cli/fields/gpus.h"
+#include "cli/fields/partition.h"
 #include "version.h"
 
 unsigned node_state(const NodeRecord *node)
@@ -373,97 +374,19 @@ static cell cluster(const row *at)
 	return cell_text(at->cluster->name);
 }
 
-static cell partition_name(const row *at)
-{
-	return cell_text(at->partition->name);
-}
-
-static cell partition_marked(const row *at)
-{
-	return cell_printf(at, "%s%s", at->partition->name, at->partition->is_default ? "*" : "");
-}
-
-static cell partition_place(const row *at)
-{
-	int64_t place = 0;
-	while (at->cluster->partitions[place] != at->partition)
-		place++;
-	return cell_number(at, place);
-}
-
-static cell available(const row *at)
-{
-	static const char *const words[2][2] = { { "down", "inactive" }, { "up", "drain" } };
-	return cell_text(words[at->partition->up != 0][at->partition->closed != 0]);
-}
-
-static cell partition_state(const row *at)
-{
-	static const char *const words[2][2] = { { "DOWN", "INACTIVE" }, { "UP", "DRAIN" } };
-	return cell_text(words[at->partition->up != 0][at->partition->closed != 0]);
-}
-
-static cell min_nodes(const row *at)
-{
-	return cell_number(at, at->partition->min_nodes);
-}
-
-static cell max_nodes(const row *at)
-{
-	return at->partition->max_nodes ? cell_number(at, at->partition->max_nodes) : NO_CELL;
-}
-
-static cell tier(const row *at)
-{
-	return at->partition->has_tier ? cell_number(at, at->partition->tier) : NO_CELL;
-}
-
-static cell job_factor(const row *at)
-{
-	return at->partition->has_job_factor ? cell_number(at, at->partition->job_factor) : NO_CELL;
-}
-
-static cell job_size(const row *at)
-{
-	uint32_t fewest = MAX(at->partition->min_nodes, 1);
-	if (fewest == at->partition->max_nodes)
-		return cell_number(at, fewest);
-	const char *most = max_nodes(at).text;
-	return cell_ranked(cell_printf(at, "%u-%s", fewest, most ? most : "infinite"), fewest);
-}
-
-static cell limit_cell(const row *at, int64_t seconds)
-{
-	cell limit = cell_duration(at, seconds);
-	if (seconds < 0)
-		limit.text = "infinite";
-	return limit;
-}
-
-static cell max_time(const row *at)
-{
-	return limit_cell(at, at->partition->max_time_s);
-}
-
-static cell default_time(const row *at)
-{
-	int64_t seconds = at->partition->default_time_s;
-	return seconds ? limit_cell(at, seconds) : NO_CELL;
-}
-
 const field node_fields[] = {
 	{ "AllocCPUs", used_cpus, 0, "ALLOCCPUS", NULL, FIELD_SPLITS },
 	{ "AllocMem", used_memory, 0, "ALLOCMEM", NULL, FIELD_SPLITS },
 	{ "AllocNodes", NULL, 'S', "ALLOCNODES", "all" },
 	{ "AllocTRES", used_tres, 0, "ALLOC_TRES", "", FIELD_SPLITS },
-	{ "Available", available, 'a', "AVAIL", NULL, FIELD_SPLITS },
+	{ "Available", partition_available, 'a', "AVAIL", NULL, FIELD_SPLITS },
 	{ "Cluster", cluster, 'V', "CLUSTER" },
 	{ "Comment", NULL, 0, "COMMENT" },
 	{ "Cores", cores, 'Y', "CORES", NULL, FIELD_SPLITS_EXACT },
 	{ "CPUs", cpus, 'c', "CPUS", NULL, FIELD_SPLITS_EXACT },
 	{ "CPUsLoad", NULL, 'O', "CPU_LOAD", "N/A" },
 	{ "CPUsState", cpus_by_state, 'C', "CPUS(A/I/O/T)" },
-	{ "DefaultTime", default_time, 'L', "DEFAULTTIME", "n/a", FIELD_SPLITS },
+	{ "DefaultTime", partition_default_time, 'L', "DEFAULTTIME", "n/a", FIELD_SPLITS },
 	{ "Disk", NULL, 'd', "TMP_DISK", "0" },
 	{ "Extra", NULL, 0, "EXTRA" },
 	{ "Features", features, 'f', "AVAIL_FEATURES", NULL, FIELD_SPLITS },
@@ -473,9 +396,9 @@ const field node_fields[] = {
 	{ "GresUsed", used_gres, 0, "GRES_USED", NULL, FIELD_SPLITS },
 	{ "Groups", NULL, 'g', "GROUPS", "all" },
 	{ "MaxCPUsPerNode", NULL, 'B', "MAX_CPUS_PER_NODE", "UNLIMITED" },
-	{ "MaxNodes", max_nodes, 0, "MAX_NODES", "UNLIMITED", FIELD_SPLITS },
+	{ "MaxNodes", partition_max_nodes, 0, "MAX_NODES", "UNLIMITED", FIELD_SPLITS },
 	{ "Memory", memory, 'm', "MEMORY", NULL, FIELD_SPLITS_EXACT },
-	{ "MinNodes", min_nodes, 0, "MIN_NODES", NULL, FIELD_SPLITS },
+	{ "MinNodes", partition_min_nodes, 0, "MIN_NODES", NULL, FIELD_SPLITS },
 	{ "NodeAddr", host, 'o', "NODE_ADDR", NULL, FIELD_SPLITS },
 	{ "NodeAI", nodes_in_service, 'A', "NODES(A/I)" },
 	{ "NodeAIOT", nodes_by_state, 'F', "NODES(A/I/O/T)" },
@@ -490,11 +413,11 @@ const field node_fields[] = {
 	{ "Partitions", partitions, 0, "PARTITIONS", NULL, FIELD_SPLITS },
 	{ "PartitionState", partition_state, 0, "STATE", NULL, FIELD_SPLITS },
 	{ "PreemptMode", NULL, 'M', "PREEMPT_MODE", "OFF" },
-	{ "PriorityJobFactor", job_factor, 'I', "PRIO_JOB_FACTOR", "1", FIELD_SPLITS },
-	{ "PriorityTier", tier, 'p', "PRIO_TIER", "1", FIELD_SPLITS },
+	{ "PriorityJobFactor", partition_job_factor, 'I', "PRIO_JOB_FACTOR", "1", FIELD_SPLITS },
+	{ "PriorityTier", partition_tier, 'p', "PRIO_TIER", "1", FIELD_SPLITS },
 	{ "Reason", reason, 'E', "REASON", "none", FIELD_SPLITS },
 	{ "Root", NULL, 'r', "ROOT", "no" },
-	{ "Size", job_size, 's', "JOB_SIZE", NULL, FIELD_SPLITS },
+	{ "Size", partition_job_size, 's', "JOB_SIZE", NULL, FIELD_SPLITS },
 	{ "SlurmdStartTime", agent_start, 0, "SLURMD_START_TIME", NULL, FIELD_SPLITS },
 	{ "SocketCoreThread", sockets_cores_threads, 'z', "S:C:T", NULL, FIELD_SPLITS_EXACT },
 	{ "Sockets", sockets, 'X', "SOCKETS", NULL, FIELD_SPLITS_EXACT },
@@ -503,7 +426,7 @@ const field node_fields[] = {
 	{ "StateFlags", state_flags, 0, "STATEFLAGS", "n/a", FIELD_SPLITS },
 	{ "StateLong", state_long, 'T', "STATE", "n/a", FIELD_SPLITS },
 	{ "Threads", threads, 'Z', "THREADS", NULL, FIELD_SPLITS_EXACT },
-	{ "Time", max_time, 'l', "TIMELIMIT", NULL, FIELD_SPLITS },
+	{ "Time", partition_max_time, 'l', "TIMELIMIT", NULL, FIELD_SPLITS },
 	{ "TimeStamp", reason_time, 'H', "TIMESTAMP", NULL, FIELD_SPLITS },
 	{ "TotalCPUs", total_cpus, 0, "TOTAL_CPUS" },
 	{ "TRES", total_tres, 0, "TRES" },

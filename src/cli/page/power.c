@@ -1,5 +1,5 @@
 /* Power over time, or why there is none. */
-#include "base/clock.h"
+#include "cli/energy/figure.h"
 #include "cli/page/chart.h"
 #include "cli/page/sections.h"
 
@@ -20,18 +20,12 @@ static void add_problems(html *page, const EnergyReport *report)
 	html_add(page, "</ul>\n");
 }
 
-/* The first and the last may be too short for a counter that moves in steps. */
+/* Power of less than two seconds may have no whole one. */
 static double peak_watts(const EnergyReport *report)
 {
-	double of_whole = 0;
-	double of_all = 0;
-	for (size_t i = 0; i < report->n_power; i++) {
-		const EnergyPower *each = report->power[i];
-		of_all = MAX(of_all, each->watts);
-		if (each->end_us - each->start_us >= SECOND_US)
-			of_whole = MAX(of_whole, each->watts);
-	}
-	return of_whole > 0 ? of_whole : of_all;
+	double peak = energy_peak_watts(report);
+	return peak > 0 ? peak
+			: MAX(report->power[0]->watts, report->power[report->n_power - 1]->watts);
 }
 
 static void add_levels(const chart *plot, const EnergyReport *report, const char *style,

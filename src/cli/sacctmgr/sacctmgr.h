@@ -53,6 +53,8 @@ void settings_print_help(void);
 
 /* show.c */
 bool show_entities(session *self);
+
+/* fields.c */
 void show_print_fields(void);
 
 /* change.c */
