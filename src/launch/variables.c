@@ -38,11 +38,6 @@ static char *by_node(Share *const *shares, size_t count, bool cpus)
 	return text_run_lengths(counts, count);
 }
 
-char *variables_tasks_by_node(Share *const *shares, size_t count)
-{
-	return by_node(shares, count, false);
-}
-
 /* Slurm leaves the variable of an option that was not given unset. */
 static void set_if_given(environment *env, const char *name, uint64_t value)
 {

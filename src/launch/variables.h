@@ -18,5 +18,3 @@ environment *variables_for_hook(const JobRecord *job, const char *user, const ch
 
 /* The GPUs of a bit mask: "0,2". */
 char *variables_gpu_list(uint64_t gpus);
-/* Run-length forms of a list of shares: "2(x2),1". */
-char *variables_tasks_by_node(Share *const *shares, size_t count);

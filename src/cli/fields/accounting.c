@@ -121,18 +121,6 @@ static cell waited_cpu_raw(const row *at)
 	return cell_number(at, row_waited_s(at) * (int64_t)row_requested(at).cpus);
 }
 
-static Usage usage_of(const row *at)
-{
-	if (at->step)
-		return *at->step->usage;
-	Usage sum = USAGE__INIT;
-	for (size_t i = 0; i < at->job->n_steps; i++) {
-		sum.user_us += at->job->steps[i]->usage->user_us;
-		sum.system_us += at->job->steps[i]->usage->system_us;
-	}
-	return sum;
-}
-
 /* Under an hour, with milliseconds: 01:02.345. */
 static cell used_time(const row *at, uint64_t used_us)
 {
@@ -146,17 +134,17 @@ static cell used_time(const row *at, uint64_t used_us)
 
 static cell user_cpu(const row *at)
 {
-	return used_time(at, usage_of(at).user_us);
+	return used_time(at, row_cpu_usage(at).user_us);
 }
 
 static cell system_cpu(const row *at)
 {
-	return used_time(at, usage_of(at).system_us);
+	return used_time(at, row_cpu_usage(at).system_us);
 }
 
 static cell total_cpu(const row *at)
 {
-	Usage used = usage_of(at);
+	Usage used = row_cpu_usage(at);
 	return used_time(at, used.user_us + used.system_us);
 }
 

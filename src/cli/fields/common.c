@@ -82,6 +82,18 @@ uint32_t row_cpus(const row *at)
 	return at->step ? at->step->cpus : at->job->cpus;
 }
 
+Usage row_cpu_usage(const row *at)
+{
+	if (at->step)
+		return *at->step->usage;
+	Usage sum = USAGE__INIT;
+	for (size_t i = 0; i < at->job->n_steps; i++) {
+		sum.user_us += at->job->steps[i]->usage->user_us;
+		sum.system_us += at->job->steps[i]->usage->system_us;
+	}
+	return sum;
+}
+
 static resources sum_shares(const row *at, Share *const *shares, size_t count, uint32_t cpus)
 {
 	resources sum = { .cpus = cpus, .nodes = count };

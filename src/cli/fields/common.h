@@ -19,6 +19,8 @@ int64_t row_elapsed_s(const row *at);
 /* From when the job was eligible until it started. */
 int64_t row_waited_s(const row *at);
 uint32_t row_cpus(const row *at);
+/* For user_us and system_us: a step's own, or the sums over a job's steps. */
+Usage row_cpu_usage(const row *at);
 
 /* Totals over all nodes. */
 typedef struct {

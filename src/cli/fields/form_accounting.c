@@ -8,31 +8,26 @@
 #include "cli/fields/document.h"
 #include "core/states.h"
 
-static json_t *cpu_time(const row *at, bool user, bool system)
+static json_t *cpu_time(uint64_t used_us)
 {
-	uint64_t used_us = 0;
-	for (size_t i = 0; i < at->job->n_steps; i++) {
-		const StepRecord *step = at->job->steps[i];
-		if (!at->step || step == at->step)
-			used_us += user * step->usage->user_us + system * step->usage->system_us;
-	}
 	return json_pack("{s:I,s:I}", "seconds", (json_int_t)(used_us / SECOND_US), "microseconds",
 			 (json_int_t)(used_us % SECOND_US));
 }
 
 static json_t *user_time(const row *at, cell value)
 {
-	return cpu_time(at, true, false);
+	return cpu_time(row_cpu_usage(at).user_us);
 }
 
 static json_t *system_time(const row *at, cell value)
 {
-	return cpu_time(at, false, true);
+	return cpu_time(row_cpu_usage(at).system_us);
 }
 
 static json_t *total_time(const row *at, cell value)
 {
-	return cpu_time(at, true, true);
+	Usage used = row_cpu_usage(at);
+	return cpu_time(used.user_us + used.system_us);
 }
 
 static json_t *exit_status(const row *at, cell value)

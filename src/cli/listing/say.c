@@ -1,6 +1,5 @@
 #include "cli/listing/say.h"
 
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -8,15 +7,28 @@
 #include "base/text.h"
 #include "cli/report.h"
 
-void say_bare(const char *format, ...)
+void say_vline(FILE *stream, const char *format, va_list args)
+{
+	g_autofree char *line = g_strdup_vprintf(format, args);
+	g_autofree char *shown = text_printable(line);
+	fprintf(stream, "%s\n", shown);
+}
+
+void say_line(const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	g_autofree char *line = g_strdup_vprintf(format, args);
+	say_vline(stdout, format, args);
 	va_end(args);
-	g_autofree char *shown = text_printable(line);
+}
+
+void say_bare(const char *format, ...)
+{
 	fflush(stdout);
-	fprintf(stderr, "%s\n", shown);
+	va_list args;
+	va_start(args, format);
+	say_vline(stderr, format, args);
+	va_end(args);
 }
 
 bool say_bare_failure(const char *doing, const GError *error)

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
+/* A line in which users' text is made printable; say_line's goes to standard output. */
+void say_vline(FILE *stream, const char *format, va_list args) G_GNUC_PRINTF(2, 0);
+void say_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* A line on standard error that, like some of Slurm's, does not begin with the command's name. */
 void say_bare(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* "DOING: Slurm's sentence" as such a line, then the hint. Returns false. */

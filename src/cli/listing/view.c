@@ -6,6 +6,12 @@
 
 #define ROWS_IN_POOL 16
 
+bool view_add_fields(void *member, const char *value)
+{
+	g_string_append_printf(*(GString **)member, "%s,", value);
+	return true;
+}
+
 bool view_open(view *self, const json_form *form, const view_options *options,
 	       const char *default_letters, const char *default_sort)
 {

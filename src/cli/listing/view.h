@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/fields/document.h"
+#include "cli/listing/flags.h"
 
 typedef struct {
 	const char *letters; /* -o */
@@ -18,15 +19,18 @@ typedef struct {
 	document *json; /* NULL without --json */
 } view;
 
+/* For the -o of sacct and sstat, whose lists add up in a GString *. */
+flag_setter view_add_fields;
+
 /* The defaults apply where `options` say nothing. Reports bad options and returns false. */
 bool view_open(view *self, const json_form *form, const view_options *options,
 	       const char *default_letters, const char *default_sort);
 void view_clear(view *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view, view_clear)
 
-/* Sorts `rows`, and prints them on standard output. */
 /* Whether every field that it shows or sorts by has this flag. */
 bool view_needs_only(const view *self, unsigned mark);
+/* Sorts `rows`, and prints them on standard output. */
 void view_print(view *self, GArray *rows);
 /* Follows the rows of every cluster, and passes on whether all could be listed. */
 bool view_finish(view *self, bool complete);

@@ -11,6 +11,7 @@
 #include "cli/fields/common.h"
 #include "cli/fields/document.h"
 #include "cli/listing/query.h"
+#include "cli/listing/view.h"
 #include "cli/sacct/bounds.h"
 #include "cli/sacct/window.h"
 
@@ -45,13 +46,6 @@ typedef struct {
 	bool all_users, only_jobs, all_attempts, truncate;
 } settings;
 
-static bool add_fields(void *member, const char *value)
-{
-	GString *fields = *(GString **)member;
-	g_string_append_printf(fields, "%s,", value);
-	return true;
-}
-
 static bool set_all_clusters(void *member, const char *value)
 {
 	return flag_set_text(member, "all");
@@ -59,12 +53,12 @@ static bool set_all_clusters(void *member, const char *value)
 
 static bool add_brief(void *member, const char *value)
 {
-	return add_fields(member, BRIEF_FIELDS);
+	return view_add_fields(member, BRIEF_FIELDS);
 }
 
 static bool add_long(void *member, const char *value)
 {
-	return add_fields(member, LONG_FIELDS);
+	return view_add_fields(member, LONG_FIELDS);
 }
 
 static bool set_time(void *member, const char *value)
@@ -135,7 +129,7 @@ static const flag flags[] = {
 	{ "duplicates", 'D', NULL, flag_set_true, AT(all_attempts),
 	  "show every attempt of a requeued job" },
 	{ "truncate", 'T', NULL, flag_set_true, AT(truncate), "count only the time from -S to -E" },
-	{ "format|fields", 'o', "FIELDS", add_fields, AT(fields),
+	{ "format|fields", 'o', "FIELDS", view_add_fields, AT(fields),
 	  "the columns: JobID,State%20 ($SACCT_FORMAT)" },
 	{ "helpformat", 'e', NULL, flag_set_true, AT(list_fields), "list the fields" },
 	{ "brief", 'b', NULL, add_brief, AT(fields), "show few columns" },

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/listing/say.h"
 #include "cli/scontrol/scontrol.h"
 
 static GPtrArray *expand(const char *list)
@@ -18,12 +19,6 @@ static GPtrArray *expand(const char *list)
 	return names;
 }
 
-static void print_line(const char *text)
-{
-	g_autofree char *shown = text_printable(text);
-	puts(shown);
-}
-
 bool show_hostnames(scontrol *self, char **words)
 {
 	const char *list = *words ? *words : getenv("SLURM_JOB_NODELIST");
@@ -33,7 +28,7 @@ bool show_hostnames(scontrol *self, char **words)
 		return refuse("outside a job, give a list such as 'n[1-4]'", "host list is empty");
 	g_autoptr(GPtrArray) names = expand(list);
 	for (size_t i = 0; names && i < names->len; i++)
-		print_line(names->pdata[i]);
+		say_line("%s", (const char *)names->pdata[i]);
 	return names;
 }
 
@@ -60,7 +55,7 @@ static bool fold(const char *word, bool sorted)
 	if (sorted)
 		hostlist_sort((const char **)names->pdata, names->len);
 	g_autofree char *folded = hostlist_fold((const char *const *)names->pdata, names->len);
-	print_line(folded);
+	say_line("%s", folded);
 	return true;
 }
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "cli/fields/layout.h"
+#include "cli/listing/say.h"
 
 row record_row(const scontrol *self)
 {
@@ -61,9 +61,7 @@ void record_say(const scontrol *self, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	g_autofree char *line = g_strdup_vprintf(format, args);
-	va_end(args);
-	g_autofree char *shown = text_printable(line);
 	if (!self->quiet)
-		fprintf(self->json ? stderr : stdout, "%s\n", shown);
+		say_vline(self->json ? stderr : stdout, format, args);
+	va_end(args);
 }

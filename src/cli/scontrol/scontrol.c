@@ -20,7 +20,7 @@ typedef struct {
 	const char *usage, *help; /* with no help it is not listed */
 } command;
 
-static scontrol_handler print_version, print_help, update_any;
+static scontrol_handler print_version, print_help;
 
 static const command commands[] = {
 	{ "show", 3, "jobs", 1, 0, 1, show_jobs, "[ID]", "jobs that wait, run or just ended" },
@@ -51,11 +51,11 @@ static const command commands[] = {
 	{ "top", 3, NULL, 0, 1, 1, top_jobs, "IDS", "put jobs before their user's others" },
 	{ "wait_job", 2, NULL, 0, 1, 1, wait_for_job, "ID", "wait until a job's nodes are ready" },
 	{ "notify", 1, NULL, 0, 2, MANY, notify_job, "ID TEXT", "show a message to a job" },
-	{ "update", 1, NULL, 0, 1, MANY, update_any, "JobId=ID KEY=VALUE...",
+	{ "update", 1, NULL, 0, 1, MANY, update_records, "JobId=ID KEY=VALUE...",
 	  "set TimeLimit, Dependency, Partition, Nice and more" },
-	{ "update", 1, NULL, 0, 1, MANY, update_any, "NodeName=NODES State=STATE",
+	{ "update", 1, NULL, 0, 1, MANY, update_records, "NodeName=NODES State=STATE",
 	  "DRAIN or DOWN, with Reason=TEXT, or RESUME" },
-	{ "update", 1, NULL, 0, 1, MANY, update_any, "PartitionName=NAME KEY=VALUE...",
+	{ "update", 1, NULL, 0, 1, MANY, update_records, "PartitionName=NAME KEY=VALUE...",
 	  "set State, MaxTime, Nodes and more" },
 	{ "reconfigure", 3, NULL, 0, 0, 0, reconfigure, "", "read the config again" },
 	{ "write", 5, "batch_script", 5, 1, 2, write_batch_script, "ID [FILE|-]",
@@ -114,16 +114,6 @@ static bool print_help(scontrol *self, char **words)
 {
 	flags_print_help(&options);
 	return true;
-}
-
-/* "update job 5 ..." is "update job=5 ...". */
-static bool update_any(scontrol *self, char **words)
-{
-	if (!strchr(*words, '=') && words[1] && !strchr(words[1], '=')) {
-		words[1] = arena_adopt(self->pool, g_strjoin("=", words[0], words[1], NULL));
-		words++;
-	}
-	return update_records(self, words);
 }
 
 static bool abbreviates(const char *word, size_t length, const char *name, size_t shortest)

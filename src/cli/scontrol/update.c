@@ -44,7 +44,8 @@ bool update_set_duration(const update_key *key, void *change, const char *value)
 	       update_refuse_value(key, "a time looks like 90 (minutes), 1:30:00 or 2h");
 }
 
-const update_key *update_find_key(const update_key *keys, const char *word, arena *pool,
+/* The key that a word has, or NULL. */
+static const update_key *find_key(const update_key *keys, const char *word, arena *pool,
 				  const char **value)
 {
 	size_t length = strcspn(word, "+-=");
@@ -77,7 +78,7 @@ bool update_read_words(const update_key *keys, char **words, arena *pool, void *
 {
 	for (; *words; words++) {
 		const char *value = NULL;
-		const update_key *key = update_find_key(keys, *words, pool, &value);
+		const update_key *key = find_key(keys, *words, pool, &value);
 		if (!key)
 			return refuse_key(keys, *words);
 		if (!key->set(key, change, value))
@@ -102,7 +103,7 @@ bool update_records(scontrol *self, char **words)
 	size_t first = G_N_ELEMENTS(handlers);
 	for (char **word = words; *word; word++) {
 		const char *value = NULL;
-		const update_key *key = update_find_key(subjects, *word, self->pool, &value);
+		const update_key *key = find_key(subjects, *word, self->pool, &value);
 		first = key ? MIN(first, (size_t)(key - subjects)) : first;
 	}
 	if (first < G_N_ELEMENTS(handlers))

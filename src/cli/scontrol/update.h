@@ -26,9 +26,6 @@ bool update_set_count(const update_key *key, void *change, const char *value);
 bool update_set_flag(const update_key *key, void *change, const char *value);
 bool update_set_duration(const update_key *key, void *change, const char *value);
 
-/* The key that a word has, or NULL. */
-const update_key *update_find_key(const update_key *keys, const char *word, arena *pool,
-				  const char **value);
 bool update_read_words(const update_key *keys, char **words, arena *pool, void *change);
 
 scontrol_handler update_jobs, update_nodes, update_partition;

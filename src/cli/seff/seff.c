@@ -6,13 +6,13 @@
 
 #include "base/clock.h"
 #include "base/limits.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/energy/figure.h"
 #include "cli/fields/array.h"
 #include "cli/fields/common.h"
 #include "cli/listing/filter.h"
 #include "cli/listing/query.h"
+#include "cli/listing/say.h"
 #include "cli/listing/target.h"
 #include "cli/seff/efficiency.h"
 #include "cli/sstat/live.h"
@@ -52,16 +52,6 @@ typedef struct {
 
 static const cell_style style = { "", "Unknown" };
 
-G_GNUC_PRINTF(1, 2) static void print_line(const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	g_autofree char *line = g_strdup_vprintf(format, args);
-	va_end(args);
-	g_autofree char *printable = text_printable(line);
-	puts(printable);
-}
-
 static void begin_block(settings *self)
 {
 	if (self->printed)
@@ -90,21 +80,21 @@ static double percent(uint64_t part, uint64_t whole)
 
 static void print_cpu(const row *at, const efficiency *found)
 {
-	print_line("CPU Utilized: %s", spell_time(at, found->cpu_us));
-	print_line("CPU Efficiency: %.2f%% of %s core-walltime",
-		   percent(found->cpu_us, found->held_cpu_us), spell_time(at, found->held_cpu_us));
+	say_line("CPU Utilized: %s", spell_time(at, found->cpu_us));
+	say_line("CPU Efficiency: %.2f%% of %s core-walltime",
+		 percent(found->cpu_us, found->held_cpu_us), spell_time(at, found->held_cpu_us));
 }
 
 static void print_memory(const row *at, const efficiency *found, const char *of_what,
 			 const char *as_asked)
 {
-	print_line("Memory Utilized: %s%s", spell_size(at, found->peak_kb), of_what);
+	say_line("Memory Utilized: %s%s", spell_size(at, found->peak_kb), of_what);
 	if (found->held_kb)
-		print_line("Memory Efficiency: %.2f%% of %s%s",
-			   percent(found->peak_kb, found->held_kb), spell_size(at, found->held_kb),
-			   as_asked);
+		say_line("Memory Efficiency: %.2f%% of %s%s",
+			 percent(found->peak_kb, found->held_kb), spell_size(at, found->held_kb),
+			 as_asked);
 	else
-		print_line("Memory Efficiency: N/A (no memory was reserved)");
+		say_line("Memory Efficiency: N/A (no memory was reserved)");
 }
 
 static const char *memory_as_asked(const row *at, const efficiency *found)
@@ -122,24 +112,24 @@ static void print_identity(const row *at)
 {
 	const JobRecord *job = at->job;
 	uint32_t state = job_settled_state(job);
-	print_line("Job ID: %u", job->id);
+	say_line("Job ID: %u", job->id);
 	if (job->array)
-		print_line("Array Job ID: %s", array_id(at).text);
-	print_line("Cluster: %s", job->cluster);
-	print_line("User/Group: %s/%s", common_user(at).text, common_group(at).text);
+		say_line("Array Job ID: %s", array_id(at).text);
+	say_line("Cluster: %s", job->cluster);
+	say_line("User/Group: %s/%s", common_user(at).text, common_group(at).text);
 	if (job_state_is_final(state))
-		print_line("State: %s (exit code %d)", job_state_name(state),
-			   WIFEXITED(job->wait_status) ? WEXITSTATUS(job->wait_status) : 0);
+		say_line("State: %s (exit code %d)", job_state_name(state),
+			 WIFEXITED(job->wait_status) ? WEXITSTATUS(job->wait_status) : 0);
 	else
-		print_line("State: %s", job_state_name(state));
+		say_line("State: %s", job_state_name(state));
 	if (job->cpus > 1 && job->nodes) {
-		print_line("Nodes: %u", job->nodes);
-		print_line("Cores per node: %.4g", (double)job->cpus / job->nodes);
+		say_line("Nodes: %u", job->nodes);
+		say_line("Cores per node: %.4g", (double)job->cpus / job->nodes);
 	} else {
-		print_line("Cores: %u", job->cpus);
+		say_line("Cores: %u", job->cpus);
 	}
 	if (row_allocated(at).gpus)
-		print_line("GPUs: %" PRIu64, row_allocated(at).gpus);
+		say_line("GPUs: %" PRIu64, row_allocated(at).gpus);
 }
 
 static void print_job(const row *at, const efficiency *found)
@@ -147,19 +137,18 @@ static void print_job(const row *at, const efficiency *found)
 	const JobRecord *job = at->job;
 	print_identity(at);
 	if (!job->start_us) {
-		print_line("Efficiency not available for jobs %s.", job->state == JOB_PENDING
-									    ? "in the PENDING state"
-									    : "that never started");
+		say_line("Efficiency not available for jobs %s.",
+			 job->state == JOB_PENDING ? "in the PENDING state" : "that never started");
 		return;
 	}
 	print_cpu(at, found);
-	print_line("Job Wall-clock time: %s", spell_time(at, found->wall_us));
+	say_line("Job Wall-clock time: %s", spell_time(at, found->wall_us));
 	print_memory(at, found, found->peak_is_estimate ? " (estimated maximum)" : "",
 		     memory_as_asked(at, found));
 	g_autofree char *energy = energy_describe(job->energy);
-	print_line("Energy Consumed: %s", energy);
+	say_line("Energy Consumed: %s", energy);
 	if (!job->end_us)
-		print_line("WARNING: The job has not ended, and these are its figures so far.");
+		say_line("WARNING: The job has not ended, and these are its figures so far.");
 }
 
 static void add_to_summary(report *self, const JobRecord *job, const efficiency *found)
@@ -181,17 +170,17 @@ static void print_summary(const report *self, arena *pool)
 {
 	row at = { &style, pool };
 	begin_block(self->asked);
-	print_line("Array Job ID: %u", self->array);
-	print_line("Ended Tasks: %u", self->tasks);
+	say_line("Array Job ID: %u", self->array);
+	say_line("Ended Tasks: %u", self->tasks);
 	print_cpu(&at, &self->sum);
-	print_line("Longest Wall-clock time: %s", spell_time(&at, self->sum.wall_us));
+	say_line("Longest Wall-clock time: %s", spell_time(&at, self->sum.wall_us));
 	print_memory(&at, &self->sum, " (the largest task)", "");
 	g_autofree char *kwh = energy_format_amount((double)self->energy_uj / KWH_UJ);
 	if (self->metered)
-		print_line("Energy Consumed: %s kWh (%u of the tasks have a figure)", kwh,
-			   self->metered);
+		say_line("Energy Consumed: %s kWh (%u of the tasks have a figure)", kwh,
+			 self->metered);
 	else
-		print_line("Energy Consumed: not metered");
+		say_line("Energy Consumed: not metered");
 }
 
 static void visit(JobRecord *job, arena *page, void *context)
@@ -238,7 +227,7 @@ static bool show_target(settings *asked, client *link, const Target *target)
 	if (progress.tasks > 1 || (progress.tasks && asked->only_summary))
 		print_summary(&progress, pool);
 	else if (progress.records && !asked->printed)
-		print_line("No task of %s has ended yet.", id);
+		say_line("No task of %s has ended yet.", id);
 	return progress.records || refuse("sacct lists the jobs", "Job not found: %s", id);
 }
 
@@ -269,6 +258,6 @@ int seff_main(int argc, char **argv)
 	int status = 0;
 	if (flags_parse(&options, argc, argv, &self, &operands, &status))
 		status = !run(&self, operands);
-	job_filter_clear(&(job_filter){ .ids = self.ids });
+	id_list_clear(&self.ids);
 	return status;
 }

@@ -5,11 +5,13 @@
 #include "cli/command.h"
 #include "cli/energy/figure.h"
 #include "cli/fields/common.h"
+#include "cli/fields/energy.h"
 #include "cli/fields/layout.h"
 #include "cli/fields/usage.h"
 #include "cli/listing/filter.h"
 #include "cli/listing/query.h"
 #include "cli/listing/target.h"
+#include "cli/listing/view.h"
 #include "cli/sstat/live.h"
 #include "core/states.h"
 
@@ -48,12 +50,6 @@ static cell energy(const row *at)
 	return used ? cell_take(at, energy_format_joules(used->energy_uj)) : NO_CELL;
 }
 
-static cell energy_raw(const row *at)
-{
-	const EnergyFigure *used = at->step->energy;
-	return used ? cell_number(at, (int64_t)energy_joules(used->energy_uj)) : NO_CELL;
-}
-
 /* In Slurm's order, which decides what an abbreviation means. */
 static const field fields[] = {
 	{ "AveCPU", usage_average_cpu, .width = 10 },
@@ -64,7 +60,7 @@ static const field fields[] = {
 	{ "AveRSS", usage_average_rss, .width = 10 },
 	{ "AveVMSize", usage_average_virtual, .width = 10 },
 	{ "ConsumedEnergy", energy, .width = 14 },
-	{ "ConsumedEnergyRaw", energy_raw, .width = 17 },
+	{ "ConsumedEnergyRaw", energy_consumed_raw, .width = 17 },
 	{ "JobID", common_id, .width = -12 },
 	{ "MaxDiskRead", usage_max_read, .width = 12 },
 	{ "MaxDiskReadNode", usage_max_read_node, .width = 15 },
@@ -119,18 +115,13 @@ typedef struct {
 	bool header_due; /* it waits for the controller's answer, so that an error stands alone */
 } settings;
 
-static bool add_fields(void *member, const char *value)
-{
-	g_string_append_printf(*(GString **)member, "%s,", value);
-	return true;
-}
-
 #define AT(member) offsetof(settings, member)
 
 static const flag flags[] = {
 	{ "jobs", 'j', "IDS", filter_add_ids, AT(ids), "these steps, or each job's first one" },
 	{ "allsteps", 'a', NULL, flag_set_true, AT(all_steps), "every running step of a job" },
-	{ "format|fields", 'o', "FIELDS", add_fields, AT(fields), "the columns: JobID,MaxRSS%12" },
+	{ "format|fields", 'o', "FIELDS", view_add_fields, AT(fields),
+	  "the columns: JobID,MaxRSS%12" },
 	{ "helpformat", 'e', NULL, flag_set_true, AT(list_fields), "list the fields" },
 	{ "pidformat", 'i', NULL, flag_set_true, AT(by_node), "list the processes of each node" },
 	{ "parsable", 'p', NULL, flag_set_true, AT(parsable), "end each value with '|'" },
@@ -307,6 +298,6 @@ int sstat_main(int argc, char **argv)
 	int status = 0;
 	if (flags_parse(&options, argc, argv, &self, &operands, &status))
 		status = !run(&self, operands);
-	job_filter_clear(&(job_filter){ .ids = self.ids });
+	id_list_clear(&self.ids);
 	return status;
 }
