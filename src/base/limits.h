@@ -22,5 +22,4 @@
 #define JOB_MAX_COMPONENTS 128U
 #define DEPENDENCY_MAX_CONDITIONS 100000U
 #define QUEUE_MAX_JOBS 1000000U
-#define FOLLOW_MAX_NAMED 1000U /* jobs or arrays that `slipway wait` names as failed, or as stuck  \
-				*/
+#define FOLLOW_MAX_NAMED 1000U /* failed or stuck jobs that `slipway wait` names */

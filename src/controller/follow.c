@@ -114,7 +114,7 @@ static bool add_array(follower *self, const lead *found, GError **error)
 		return fail(error, ERROR_STORE, "the store has a damaged record of array %u", id);
 	const char *text = found->target.array_tasks;
 	g_auto(task_set) tasks = { 0 };
-	if (found->target.job != id && !found->is_optional) {
+	if (found->record && found->record->id != id && !found->is_optional) {
 		const ArrayPart *own = found->record->array;
 		if (text)
 			return fail(error, ERROR_JOB_ID, "job %u is a part of array %u",

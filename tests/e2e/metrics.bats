@@ -8,17 +8,17 @@ setup() {
 	enter_test_folder
 }
 
-# scrape [OPTION...]: into "metrics".
+# scrape [OPTION...]: into "scraped".
 scrape() {
-	slipway metrics "$@" >metrics
-	promtool check metrics <metrics
+	slipway metrics "$@" >scraped
+	promtool check metrics <scraped
 }
 
 # has SAMPLE...
 has() {
 	local sample
 	for sample; do
-		grep -qxF "slipway_$sample" metrics || { echo "no $sample in:" && cat metrics && false; }
+		grep -qxF "slipway_$sample" scraped || { echo "no $sample in:" && cat scraped && false; }
 	done
 }
 
@@ -42,7 +42,7 @@ has() {
 		'cpus{state="allocated"} 3' 'cpus{state="idle"} 5' 'cpus{state="unavailable"} 8' \
 		'memory_bytes{state="allocated"} 1073741824' 'gpus{state="allocated"} 1' 'gpus{state="idle"} 3' \
 		'jobs_started_total 3' 'jobs_ended_total{outcome="'{completed,failed}'"} 1'
-	run -1 grep '^slipway.*\(joules\|watts\)' metrics
+	run -1 grep '^slipway.*\(joules\|watts\)' scraped
 }
 
 @test "its energy counters are the ledger's, and users' text stays text" {
@@ -56,13 +56,13 @@ has() {
 	touch go
 	slipway wait -q
 	scrape
-	equal "$(awk '/^slipway_node_energy/ { sum += $2 } END { print sum }' metrics)" 5
-	joules=$(awk '/^slipway_node_energy.*"jobs"/ { print $2 }' metrics)
+	equal "$(awk '/^slipway_node_energy/ { sum += $2 } END { print sum }' scraped)" 5
+	joules=$(awk '/^slipway_node_energy.*"jobs"/ { print $2 }' scraped)
 	has "user_energy_joules_total{uid=\"$EUID\",user=\"$(id -un)\"} $joules" \
 		"account_energy_joules_total{account=\"a\\\"b\\\\c{},é\"} $joules"
 	await eval 'slipway metrics | grep -q "^slipway_node_power_watts{node=\"n1\",method=\"measured\"} [0-9]"'
 	scrape --no-energy
-	run -1 grep joules metrics
+	run -1 grep joules scraped
 }
 
 @test "an export that is stuck shows as a backlog" {
@@ -71,13 +71,13 @@ has() {
 	await eval 'slipway metrics | grep -qx "slipway_export_failing 1"'
 	scrape
 	has 'export_configured 1'
-	grep -qx 'slipway_export_backlog [1-9][0-9]*' metrics
+	grep -qx 'slipway_export_backlog [1-9][0-9]*' scraped
 }
 
 @test "a controller that is absent, hung or dead is slipway_up 0" {
 	down=$'# HELP slipway_up Whether the controller answers.\n# TYPE slipway_up gauge\nslipway_up 0'
 	scrape
-	equal "$(<metrics)" "$down"
+	equal "$(<scraped)" "$down"
 	cluster_up
 	kill -STOP "$(daemon_pid controller)"
 	run -0 --separate-stderr slipway metrics --timeout 1
@@ -85,7 +85,7 @@ has() {
 	equal "$output" "$down"
 	contains "$stderr" 'gave no answer in 1 s'
 	scrape
-	equal "$(<metrics)" "$down"
+	equal "$(<scraped)" "$down"
 }
 
 @test "-o replaces a file that the exporter's user can read, and leaves nothing else" {

@@ -74,7 +74,7 @@ running_tasks() {
 @test "it fits a terminal that is made narrow, and wide again" {
 	submit_sweep
 	# tmux makes room for a folded line at the top, so the bar must not be there.
-	echo 'printf "%s\n" a b c; slipway wait' >script
+	echo 'echo a; echo b; echo c; slipway wait' >script
 	enter 'sh script'
 	await screen_is a b c '\[*pending'
 	term resize-window -x 50
@@ -95,8 +95,8 @@ running_tasks() {
 }
 
 @test "nest draws it below its command's output, even one without a last newline" {
-	echo "sbatch -Q -a 1-2 --wrap '$GATED; [ \$SLURM_ARRAY_TASK_ID = 1 ]'; printf 'one\ntwo'" >command
-	enter 'salloc -Q -n2 slipway nest -- sh command'
+	echo "sbatch -Q -a 1-2 --wrap '$GATED; [ \$SLURM_ARRAY_TASK_ID = 1 ]'; echo one; printf two" >script
+	enter 'salloc -Q -n2 slipway nest -- sh script'
 	await screen_is one two '\[>*>] 0/2 done, 0 failed, 2 running'
 	touch go
 	await screen_is one two '\[#*x] 1/2 done, 1 failed' 'slipway nest: 1 job failed:' \
@@ -104,8 +104,8 @@ running_tasks() {
 }
 
 @test "nest prints lines while something that its command has left writes to the terminal" {
-	echo "sbatch -Q --wrap '$GATED'; (until [ -e speak ]; do sleep 0.02; done; echo late) &" >command
-	enter 'salloc -Q slipway nest -- sh command'
+	echo "sbatch -Q --wrap '$GATED'; (until [ -e speak ]; do sleep 0.02; done; echo late) &" >script
+	enter 'salloc -Q slipway nest -- sh script'
 	await screen_is 'slipway nest: 0/1 done, 0 failed, 1 running'
 	touch speak
 	await screen_is 'slipway nest: 0/1 done, 0 failed, 1 running' late
