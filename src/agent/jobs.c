@@ -1,6 +1,6 @@
 /* A job's time on this node: prolog, time limit, and release with its epilog. */
 #include "agent/internal.h"
-#include "agent/meter.h"
+#include "agent/marks.h"
 #include "agent/users.h"
 #include "base/bitset.h"
 #include "base/clock.h"
@@ -155,7 +155,7 @@ void jobs_allocate(agent *self, const Allocate *order)
 	node_job *job = jobs_ensure(self, order->key->job, order->key->attempt);
 	if (job->releasing)
 		return;
-	meter_job_began(job, order);
+	marks_job_began(job, order);
 	if (!job->in_hook && (order->prolog_done || !self->config->prolog))
 		job->ready = true;
 	if (job->ready) {
@@ -199,7 +199,7 @@ void jobs_review(node_job *job)
 		run_hook(job, self->config->epilog, variables, on_epilog_done);
 		return;
 	}
-	if (!meter_job_ended(job))
+	if (!marks_job_ended(job))
 		return;
 	/* While the controller is away the outcome is kept, and it asks again when it is back. */
 	if (!job->released && self->answered) {

@@ -6,9 +6,7 @@
 #include <string.h>
 
 #include "agent/meter_line.h"
-#include "base/bitset.h"
 #include "base/clock.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "wire/frame.h"
 
@@ -56,9 +54,9 @@ struct meter_link {
 	int64_t told_us;
 };
 
-static bool may_want_marks(const struct meter_link *meter)
+bool meter_may_want_marks(const agent *self)
 {
-	return !meter->report || meter->report->wants_marks;
+	return !self->meter->report || self->meter->report->wants_marks;
 }
 
 static void free_order(void *data)
@@ -247,7 +245,7 @@ static void on_failing(agent *self, const char *why)
 static void send_roster(void *context)
 {
 	agent *self = context;
-	if (!self->controller || !may_want_marks(self->meter))
+	if (!self->controller || !meter_may_want_marks(self))
 		return;
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	GHashTableIter place;
@@ -323,55 +321,7 @@ void meter_order(agent *self, const Message *order)
 		answer_flush(self, id);
 }
 
-static void hold_cpus(const hardware *node, const bitset *cpus, MeterHolding *holding, arena *pool)
-{
-	const Topology *topology = node->topology;
-	size_t count = topology->n_cpus;
-	if (!node->is_virtual) {
-		holding->host_cpus = arena_array(pool, uint32_t, count);
-		for (int cpu = -1; (cpu = bitset_next(cpus, cpu + 1)) >= 0 && (size_t)cpu < count;)
-			holding->host_cpus[holding->n_host_cpus++] = topology->cpus[cpu];
-		return;
-	}
-	size_t sockets = topology->sockets[count - 1] + 1;
-	holding->n_socket_cpus = holding->n_socket_sizes = sockets;
-	holding->socket_cpus = arena_array(pool, uint32_t, sockets);
-	holding->socket_sizes = arena_array(pool, uint32_t, sockets);
-	for (uint32_t cpu = 0; cpu < count; cpu++) {
-		holding->socket_sizes[topology->sockets[cpu]]++;
-		holding->socket_cpus[topology->sockets[cpu]] += bitset_has(cpus, cpu);
-	}
-}
-
-static MeterHolding *holding_of(const hardware *node, const Share *share, arena *pool)
-{
-	MeterHolding *holding = message_new(pool, meter_holding);
-	holding->node_memory_mb = node->memory_mb;
-	if (!share)
-		return holding;
-	g_auto(bitset) cpus = { 0 };
-	bitset_parse(&cpus, share->cpus, NODE_MAX_CPUS);
-	hold_cpus(node, &cpus, holding, pool);
-	holding->memory_mb = share->memory_mb;
-	holding->gpus = arena_array(pool, Gpu *, node->gpu_count);
-	for (size_t i = 0; i < node->gpu_count; i++) {
-		if (share->gpus >> i & 1)
-			holding->gpus[holding->n_gpus++] = node->gpus[i];
-	}
-	return holding;
-}
-
-static MeterMark mark_of(const node_job *job)
-{
-	MeterMark mark = METER_MARK__INIT;
-	mark.time_us = clock_now_us();
-	mark.node = job->agent->node->name;
-	mark.job = job->key.job;
-	mark.attempt = job->key.attempt;
-	return mark;
-}
-
-static uint64_t send_mark(const agent *self, MeterMark *mark)
+uint64_t meter_send_mark(const agent *self, MeterMark *mark)
 {
 	MeterOrder order = METER_ORDER__INIT;
 	order.what_case = METER_ORDER__WHAT_MARK;
@@ -379,51 +329,15 @@ static uint64_t send_mark(const agent *self, MeterMark *mark)
 	return keep_order(self, &order);
 }
 
-void meter_job_began(node_job *job, const Allocate *order)
+void meter_await_mark(const node_job *job)
 {
-	if (!may_want_marks(job->agent->meter))
-		return;
-	g_autoptr(arena) pool = arena_new();
-	MeterMark mark = mark_of(job);
-	mark.holding = holding_of(&job->agent->hardware, order->share, pool);
-	mark.holding->exclusive = order->exclusive;
-	send_mark(job->agent, &mark);
+	await(job->agent,
+	      (waiter){ job->last_mark, .job = job->key.job, .attempt = job->key.attempt });
 }
 
-bool meter_job_ended(node_job *job)
+bool meter_has_passed(const agent *self, uint64_t mark)
 {
-	const agent *self = job->agent;
-	if (!job->last_mark && may_want_marks(self->meter)) {
-		MeterMark mark = mark_of(job);
-		job->last_mark = send_mark(self, &mark);
-		await(self, (waiter){ job->last_mark, .job = mark.job, .attempt = mark.attempt });
-	}
-	return job->last_mark <= self->meter->passed;
-}
-
-void meter_step_began(node_step *step)
-{
-	const agent *self = step->job->agent;
-	if (!may_want_marks(self->meter))
-		return;
-	g_autoptr(arena) pool = arena_new();
-	MeterMark mark = mark_of(step->job);
-	message_set(&mark, step, step->key.step);
-	mark.holding = holding_of(&self->hardware, step->grant->share, pool);
-	mark.gauge = arena_adopt(pool, shepherd_gauge(step));
-	send_mark(self, &mark);
-}
-
-void meter_step_ended(node_step *step)
-{
-	const Usage *used = step->result->usage;
-	if (!may_want_marks(step->job->agent->meter))
-		return;
-	MeterMark mark = mark_of(step->job);
-	mark.time_us = step->result->end_us;
-	message_set(&mark, step, step->key.step);
-	message_set(&mark, cpu_us, used->user_us + used->system_us);
-	send_mark(step->job->agent, &mark);
+	return mark <= self->meter->passed;
 }
 
 void meter_measure(agent *self, const Measure *question)

@@ -19,15 +19,15 @@ bool meter_refused(agent *self, const Failure *failure);
 /* Takes the controller's energy_committed and energy_flush. */
 void meter_order(agent *self, const Message *order);
 
-void meter_job_began(node_job *job, const Allocate *order);
-/* Whether the job's last page has gone out, or is no longer waited for. If not, jobs_review is
- * called when it has. */
-bool meter_job_ended(node_job *job);
-/* While the step still has its grant. */
-void meter_step_began(node_step *step);
+/* For marks.c. A mark is known by the number that sending it returns. */
+bool meter_may_want_marks(const agent *self);
+uint64_t meter_send_mark(const agent *self, MeterMark *mark);
+/* jobs_review is called when the job's last mark has passed. */
+void meter_await_mark(const node_job *job);
+/* It was answered, or is no longer waited for. */
+bool meter_has_passed(const agent *self, uint64_t mark);
+
 /* Has the meter read, unless it just did, and then hands the question to steps_measure. */
 void meter_measure(agent *self, const Measure *question);
-/* Once it has its result. */
-void meter_step_ended(node_step *step);
 /* What a running step has used on this node, up to the last sample. False if that is unknown. */
 bool meter_step_energy(const node_step *step, uint64_t *energy_uj);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/internal.h"
+#include "agent/marks.h"
 #include "agent/meter.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -46,7 +47,7 @@ static void finish(node_step *step, StepResult *result)
 	step->phase = STEP_FINISHED;
 	step->result = result;
 	result->key = &step->key;
-	meter_step_ended(step);
+	marks_step_ended(step);
 	uplink_send(step->job->agent, MESSAGE(STEP_RESULT, step_result, result));
 }
 
@@ -196,7 +197,7 @@ void steps_start_if_ready(node_step *step)
 		return;
 	}
 	step->phase = STEP_RUNNING;
-	meter_step_began(step);
+	marks_step_began(step);
 	take_limits(step, step->grant);
 	if (job->suspended)
 		steps_follow_job(step);

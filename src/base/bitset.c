@@ -71,18 +71,6 @@ void bitset_remove_all(bitset *set, const bitset *others)
 		set->words[i] &= ~others->words[i];
 }
 
-uint32_t bitset_pick(bitset *set, const bitset *pool, const bitset *busy, uint32_t count)
-{
-	uint32_t found = 0;
-	for (int at = -1; found < count && (at = bitset_next(pool, at + 1)) >= 0;) {
-		if (bitset_has(set, (uint32_t)at) || (busy && bitset_has(busy, (uint32_t)at)))
-			continue;
-		bitset_add(set, (uint32_t)at);
-		found++;
-	}
-	return found;
-}
-
 char *bitset_format(const bitset *set)
 {
 	GString *text = g_string_new(NULL);

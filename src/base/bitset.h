@@ -23,9 +23,6 @@ void bitset_add(bitset *set, uint32_t number);
 void bitset_add_range(bitset *set, uint32_t first, uint32_t count);
 void bitset_add_all(bitset *set, const bitset *others);
 void bitset_remove_all(bitset *set, const bitset *others);
-/* Adds up to `count` members of `pool` that are in neither `set` nor `busy`, lowest first.
- * Returns how many it found. `busy` may be NULL. */
-uint32_t bitset_pick(bitset *set, const bitset *pool, const bitset *busy, uint32_t count);
 
 /* "0-3,7"; the empty set is "". */
 char *bitset_format(const bitset *set);

@@ -61,7 +61,6 @@ void job_copy_wishes(job *to, const job *from);
 void job_free(job *target);
 step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count);
 void step_free(step *target);
-void resources_clear(resources *held);
 
 /* resolve.c */
 /* Looks up the partition and the names in a request. */
@@ -89,7 +88,6 @@ typedef struct {
 
 void job_enlist(core *self, job *target);
 void job_begin(core *self, job *leader);
-void job_allocate(core *self, job *target);
 /* Stores a changed time limit or start, and tells the nodes. */
 void job_renew_deadline(core *self, job *target);
 void job_run_epilog(core *self, job *target);
@@ -170,7 +168,6 @@ void job_timer_fired(core *self, job *target);
 /* step.c */
 void step_occupy(step_share *share);
 step *step_start_batch(core *self, job *leader);
-void step_share_done(core *self, step_share *share, const step_report *report);
 /* Ends what still runs in a share whose node will report no more. */
 void step_abandon(core *self, job_share *share, end_cause cause);
 

@@ -30,7 +30,7 @@ void job_renew_deadline(core *self, job *target)
 	}
 }
 
-void job_allocate(core *self, job *target)
+static void job_allocate(core *self, job *target)
 {
 	target->allocated = true;
 	/* With no prolog to wait for, a batch script does not wait for its nodes' answers. */

@@ -9,7 +9,7 @@ void layout_add(layout_sum *sum, const layout_node *each)
 	sum->gpus += each->gpu_capacity;
 }
 
-bool layout_suffices(const layout_goal *goal, const layout_sum *sum)
+static bool layout_suffices(const layout_goal *goal, const layout_sum *sum)
 {
 	return sum->nodes >= goal->least && sum->nodes <= goal->most && sum->tasks >= goal->tasks &&
 	       sum->gpus >= goal->gpus;

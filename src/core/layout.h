@@ -24,8 +24,7 @@ typedef struct {
 } layout_sum;
 
 void layout_add(layout_sum *sum, const layout_node *each);
-/* Whether nodes have room for the goal; and whether they are also as many as it could use. */
-bool layout_suffices(const layout_goal *goal, const layout_sum *sum);
+/* Whether nodes have room for the goal, and are as many as it could use. */
 bool layout_satisfied(const layout_goal *goal, const layout_sum *sum);
 
 /* Cuts `nodes` (layout_node), whose first `required` must stay, down to a choice that meets the

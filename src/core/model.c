@@ -98,7 +98,7 @@ job *job_copy_pending(const job *source)
 	return made;
 }
 
-void resources_clear(resources *held)
+static void resources_clear(resources *held)
 {
 	bitset_clear(&held->cpus);
 }

@@ -320,7 +320,7 @@ static int weight(end_cause cause)
 					  : 2 + (is_fault(cause) || cause == CAUSE_OUT_OF_MEMORY);
 }
 
-void step_share_done(core *self, step_share *share, const step_report *report)
+static void step_share_done(core *self, step_share *share, const step_report *report)
 {
 	step *target = share->step;
 	job *owner = target->job;

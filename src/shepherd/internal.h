@@ -126,6 +126,9 @@ void onlookers_credit_input(shepherd *self);
 /* Runs the loop until they have taken the last output, for a short time at most. */
 void onlookers_dismiss(shepherd *self);
 
+/* mpi.c */
+bool mpi_offer(shepherd *self, GError **error);
+
 /* tree.c: the links to the parent and the children. */
 void tree_open_parent(shepherd *self, int socket);
 /* Runs the loop until the parent's host has all that was sent. */

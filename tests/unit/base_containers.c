@@ -42,16 +42,14 @@ static void a_bitset_refuses_bad_lists(void **state)
 	}
 }
 
-static void picking_skips_what_is_busy_or_taken(void **state)
+static void sets_join_and_part_across_words(void **state)
 {
 	g_auto(bitset) pool = { 0 };
 	g_auto(bitset) busy = { 0 };
 	g_auto(bitset) mine = { 0 };
 	bitset_add_range(&pool, 62, 5);
 	bitset_add(&busy, 63);
-	assert_int_equal(bitset_pick(&mine, &pool, &busy, 2), 2);
-	assert_text(bitset_format(&mine), "62,64");
-	assert_int_equal(bitset_pick(&mine, &pool, &busy, 9), 2);
+	assert_true(bitset_parse(&mine, "62,64-66", 128));
 	bitset_add_all(&busy, &mine);
 	assert_text(bitset_format(&busy), "62-66");
 	bitset_remove_all(&pool, &mine);
@@ -123,7 +121,7 @@ int main(void)
 		cmocka_unit_test(arena_blocks_are_zeroed_aligned_and_apart),
 		cmocka_unit_test(a_bitset_reads_back_across_words),
 		cmocka_unit_test(a_bitset_refuses_bad_lists),
-		cmocka_unit_test(picking_skips_what_is_busy_or_taken),
+		cmocka_unit_test(sets_join_and_part_across_words),
 		cmocka_unit_test(a_variable_has_one_value),
 		cmocka_unit_test(unsetting_leaves_the_others_reachable),
 		cmocka_unit_test(unpacking_drops_an_unfinished_variable),
