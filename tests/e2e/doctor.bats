@@ -83,6 +83,29 @@ stopped_cluster() {
 	finds PROBLEM cluster 'the controller .* is not running'
 }
 
+@test "a config that cannot be read, and a disk that is full" {
+	stopped_cluster
+	echo NoSuchKey=1 >>"$SLIPWAY_DIR/slipway.conf"
+	run -1 slipway doctor cluster
+	rm -r "$SLIPWAY_DIR"
+	finds PROBLEM cluster '.*NoSuchKey'
+	mkdir small
+	run -1 unshare "${OWN_USERS[@]}" --mount sh -c 'mount -t tmpfs -o size=64k none small && slipway doctor --dir small cluster'
+	finds PROBLEM cluster 'the disk of .* has 0 MB left'
+}
+
+@test "Ctrl-C ends it with what it has started, and leaves no file" {
+	mkdir bin
+	printf '#!/bin/sh\necho $$ >%q\nexec sleep 600\n' "$PWD/pid" >bin/mpicc
+	chmod +x bin/mpicc
+	PATH=$PWD/bin:$PATH env --default-signal=INT slipway doctor mpi 3>&- &
+	await test -s pid
+	kill -INT $!
+	wait $! || equal $? 130
+	is_gone "$(<pid)"
+	equal "$(ls -A tmp)" ''
+}
+
 @test "a shell in the cgroup, or a missing controller, keeps cgroups from a cluster that needs them" {
 	stopped_cluster
 	echo Containment=cgroup >>"$SLIPWAY_DIR/slipway.conf"
@@ -125,6 +148,13 @@ stopped_cluster() {
 	run -0 slipway doctor gpus
 	finds warning gpus 'the bus has 2 .* the driver shows 1'
 	finds warning gpus 'the cluster gives out 3 GPUs on this host, which has 1'
+	put sys/class/hwmon/hwmon0/name amdgpu
+	slipway down
+	slipway up --nodes 1 --gpus 1
+	run -0 slipway doctor gpus
+	finds ok gpus "1 of AMD's"
+	[[ -w /dev/kfd ]] || finds warning gpus 'this user cannot open /dev/kfd'
+	finds warning gpus "the cluster gives out 1 of this host's 2 GPUs"
 	slipway down
 	put nv/gpus/init hang
 	run -1 slipway doctor --timeout 1 gpus libraries
@@ -161,4 +191,10 @@ stopped_cluster() {
 	run -1 on head slipway doctor --timeout 6 nodes
 	finds PROBLEM nodes 'a cannot reach b \(10.77.0.3:[0-9]+: Connection timed out\)'
 	finds note nodes 'not tried from b'
+	on a nft -f - <<<'table inet wall { chain in { type filter hook input priority 0; tcp flags syn reject with tcp reset; }; }'
+	run -1 on head slipway doctor nodes
+	finds PROBLEM nodes 'this host cannot reach a .*Connection refused'
+	cut_off a
+	run -1 on a slipway doctor --timeout 1 cluster
+	contains "$output" "run 'slipway doctor' on the controller's host"
 }

@@ -33,7 +33,7 @@ static const flag flags[] = {
 	{ "timeout", 0, "SECONDS", flag_set_count, offsetof(settings, timeout_s),
 	  "how long to wait for each answer (" G_STRINGIFY(USUAL_TIMEOUT_S) ")" },
 	{ "dir", 0, "DIR", flag_set_text, offsetof(settings, dir),
-	  "the cluster's folder, instead of $SLIPWAY_DIR" },
+	  "the cluster's folder, instead of $SLIPWAY_DIR or -M" },
 	{ "clusters", 'M', "NAME", flag_set_text, offsetof(settings, cluster), "this cluster",
 	  "SLURM_CLUSTERS" },
 	{ NULL },

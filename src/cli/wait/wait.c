@@ -40,7 +40,7 @@ static const flag flags[] = {
 	{ "quiet", 'q', NULL, flag_set_true, offsetof(settings, quiet),
 	  "show no progress, but only the jobs that fail or are stuck" },
 	{ "dir", 0, "DIR", flag_set_text, offsetof(settings, dir),
-	  "the cluster's folder, instead of $SLIPWAY_DIR" },
+	  "the cluster's folder, instead of $SLIPWAY_DIR or -M" },
 	{ "clusters", 'M', "LIST", flag_set_text, offsetof(settings, clusters),
 	  "these clusters, or all, one after the other", "SLURM_CLUSTERS" },
 	{ NULL },
