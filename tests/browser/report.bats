@@ -85,11 +85,13 @@ small_report() {
 	done
 }
 
-@test "2,000 jobs with names that are long to escape stay under 2 MB" {
-	sbatch -QW -o /dev/null -J "$(printf '"%.0s' {1..200})" -a 1-2000 --wrap true
+@test "jobs whose boxes would be too many bytes are merged too" {
+	cluster_down
+	cluster_up --gpus 4
+	sbatch -QW -o /dev/null -J "$(printf '"%.0s' {1..200})" --gpus 1 -a 1-2000 --wrap true
 	small_report
 	paint long-names 1200
-	contains "$(part summary)" 'Jobs 2,000 2,000 completed'
+	contains "$(part timeline)" '2,000 runs are merged: each cell is 1 node for'
 }
 
 @test "100,000 jobs on 10,000 nodes are merged, and the page says so" {

@@ -18,7 +18,8 @@ finish() {
 	sbatch -QW -o /dev/null "$@"
 }
 
-# boxes NAME: the top and the height of each box of the jobs of this name.
+# boxes NAME: the top and the height of each box of the jobs of this name, in percent. A seam of two
+# pixels ends each lane, which is 40 high for these CPUs and 20 for the GPUs.
 boxes() {
 	grep "^<div class=\"run .*<b>[0-9_]* <bdi>$1<" page.html | grep -o 'top:[0-9.]*%;--h:[0-9.]*' |
 		tr -c '0-9.\n' ' ' | xargs
@@ -40,15 +41,18 @@ boxes() {
 
 	contains "$(part summary)" 'Jobs 12 2 completed 1 running 7 pending 1 cancelled 1 failed 1 requeued'
 	contains "$(cat page.html)" '2 nodes, 8 CPUs, 4 GPUs'
-	equal "$(boxes wide)" '0.00 100.00 0.00 100.00'
-	equal "$(boxes broken)" '50.00 25.00 50.00 25.00'
-	equal "$(boxes long)" '0.00 12.50'
+	equal "$(boxes wide)" '0.00 97.50 0.00 95.00'
+	equal "$(boxes broken)" '50.00 23.75 50.00 22.50'
+	equal "$(boxes long)" '0.00 11.88'
 	contains "$(part timeline)" 'failed, exit 3 2 CPUs and 1 GPU on n2'
 	contains "$(part timeline)" 'completed · attempt 2'
 	contains "$(part waits)" 'Of 5 runs that started'
 	contains "$(part failed)" "2 broken $(id -un) n2"
 	contains "$(part pending)" "6_[1-7] later $(id -un) 7 1"
 	contains "$(part pending)" JobHeldUser
+
+	slipway report -j 6_3 -o held.html
+	contains "$(part summary held.html)" 'State pending JobHeldUser Submitted'
 
 	TZ=Asia/Kathmandu slipway report -S 2020-03-01T22:10 -E 2020-03-02T03:00 -o past.html
 	contains "$(cat past.html)" '1 March 2020, 22:10 to 2 March 2020, 03:00 +0545'

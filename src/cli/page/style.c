@@ -68,7 +68,7 @@ const char page_style[] =
 	".line{fill:none;stroke:var(--c);stroke-width:1.5;stroke-linejoin:round;\n"
 	" vector-effect:non-scaling-stroke}\n"
 	".lanes{background:var(--lane);border:0}\n"
-	".seam{width:100%;margin-top:-3px;border-top:3px solid var(--card);pointer-events:none}\n"
+	".seam{width:100%;margin-top:-3px;border-top:3px solid var(--card)}\n"
 	".map{fill:var(--c);shape-rendering:crispEdges}\n"
 	".failure{top:-7px;width:.42%;min-width:2px;height:5px;background:var(--red)}\n"
 

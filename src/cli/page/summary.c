@@ -107,10 +107,14 @@ static void add_one_job(html *page, const survey *facts)
 		 html_format(page, "<span class=\"dot %s\">%s</span>",
 			     outcome_word(run_outcome(job)), html_state(page, job)),
 		 why);
-	add_tile(page, "Waited", html_duration(page, span_seconds(job->waited)),
-		 html_format(page, "submitted %s to %s",
-			     html_time(page, facts->window, job->submit_us),
-			     html_name(page, job->partition)));
+	const char *submitted = html_time(page, facts->window, job->submit_us);
+	const char *partition = html_name(page, job->partition);
+	if (job->waited.start_us)
+		add_tile(page, "Waited", html_duration(page, span_seconds(job->waited)),
+			 html_format(page, "submitted %s to %s", submitted, partition));
+	else
+		add_tile(page, "Submitted", submitted,
+			 html_format(page, "to %s, and not eligible to start", partition));
 	if (!job->ran.start_us)
 		return;
 	add_tile(page, "Ran", html_duration(page, span_seconds(job->ran)),

@@ -13,6 +13,8 @@
 #define TEXT_PX 15
 #define CPU_PX 10
 #define LEAST_LANE_PX 20
+#define SEAM_PX 2
+#define SEAMED_FROM_PX 10
 #define MAP_PX 336
 #define NAMED_FROM_PERCENT 2.5
 
@@ -45,27 +47,36 @@ static chart begin_lanes(html *page, const survey *facts, const lanes *rows, uin
 	return made;
 }
 
+/* From lanes to percent. The last part of each lane, `gap`, is left for the seam. */
+static double edge_percent(const lanes *rows, double edge, double gap, bool is_bottom)
+{
+	double index = is_bottom ? ceil(edge) - 1 : floor(edge);
+	return 100 * (index + (edge - index) * (1 - gap)) / rows->all->len;
+}
+
 static void add_boxes(html *page, const survey *facts, const lanes *rows, const palette *colours)
 {
 	chart plot = begin_lanes(page, facts, rows, 1, true);
+	double lane_px = (double)height_px(rows, true) / rows->all->len;
+	double gap = lane_px >= SEAMED_FROM_PX ? SEAM_PX / lane_px : 0;
+	for (guint i = 1; gap > 0 && i < rows->all->len; i++)
+		html_add(page, "<div class=seam style=top:%.2f%%></div>\n",
+			 100.0 * i / rows->all->len);
 	const mark *marks = (const mark *)rows->marks->data;
-	double percent = 100.0 / rows->all->len;
-	double least_named = 100.0 * TEXT_PX / height_px(rows, true);
 	for (guint i = 0; i < rows->marks->len;) {
-		const run *job = &g_array_index(facts->runs, run, marks[i].run);
+		const mark *first = &marks[i];
+		const run *job = &g_array_index(facts->runs, run, first->run);
 		bool is_wide = chart_x(&plot, job->ran.end_us) - chart_x(&plot, job->ran.start_us) >
 			       NAMED_FROM_PERCENT;
 		boxes_begin(&plot, job, palette_style(colours, job));
-		const mark *first = &marks[i];
 		for (; i < rows->marks->len && marks[i].run == first->run; i++) {
-			double height = (marks[i].bottom - marks[i].top) * percent;
-			boxes_add(&plot, job, marks[i].top * percent, height,
-				  is_wide && height >= least_named);
+			double top = edge_percent(rows, marks[i].top, gap, false);
+			boxes_add(&plot, job, top,
+				  edge_percent(rows, marks[i].bottom, gap, true) - top,
+				  is_wide && (marks[i].bottom - marks[i].top) * lane_px >= TEXT_PX);
 		}
-		boxes_end(&plot, job, first->bottom * percent);
+		boxes_end(&plot, job, edge_percent(rows, first->bottom, gap, true));
 	}
-	for (guint i = 1; i < rows->all->len && percent >= least_named; i++)
-		html_add(page, "<div class=seam style=top:%.2f%%></div>", i * percent);
 	chart_end(&plot);
 }
 
