@@ -130,7 +130,7 @@ format:
 	@scripts/lint --format
 
 install: all
-	@cmake --install $(BUILD) --prefix '$(patsubst ~/%,$(HOME)/%,$(PREFIX))' >/dev/null
+	@umask 022 && cmake --install $(BUILD) --prefix '$(patsubst ~/%,$(HOME)/%,$(PREFIX))' >/dev/null
 	@echo 'Installed in $(DESTDIR)$(PREFIX).'
 
 .PHONY: deb conda test-install test-systemd test-conda
