@@ -7,7 +7,7 @@
 #include "controller/scheduling.h"
 #include "core/array.h"
 
-#define PAGE_JOBS 512
+#define PAGE_JOBS 128
 #define PAGE_BYTES MIB
 
 struct listing {
@@ -15,6 +15,7 @@ struct listing {
 	peer_role role; /* its own copy, for the worker */
 	arena *pool;
 	JobQuery *query;
+	store_search *search; /* until it has given the rows */
 	GArray *rows;
 	guint rows_read;
 	bool reading;
@@ -27,6 +28,7 @@ static void listing_end(listing *self)
 {
 	self->to->listing = NULL;
 	peer_unref(self->to);
+	store_search_free(self->search);
 	arena_free(self->pool);
 	g_clear_pointer(&self->rows, g_array_unref);
 	g_clear_error(&self->error);
@@ -37,8 +39,9 @@ static void read_page(void *data)
 {
 	listing *self = data;
 	store *source = self->to->controller->store;
-	if (!self->rows && !(self->rows = store_find_jobs(source, self->query, &self->error)))
+	if (!self->rows && !(self->rows = store_search_on(source, self->search, &self->error)))
 		return;
+	g_clear_pointer(&self->search, store_search_free);
 	JobPage *page = &self->page;
 	page->jobs = arena_array(self->page_pool, JobRecord *, PAGE_JOBS);
 	size_t bytes = 0;
@@ -48,6 +51,10 @@ static void read_page(void *data)
 		JobRecord *record = store_read_job(source, row,
 						   self->query->with_steps ? STEPS_ALL : STEPS_NONE,
 						   self->page_pool, &self->error);
+		if (g_error_matches(self->error, SLIPWAY_ERROR, ERROR_JOB_ID)) {
+			g_clear_error(&self->error);
+			continue;
+		}
 		if (!record)
 			return;
 		page->jobs[page->n_jobs++] =
@@ -78,7 +85,7 @@ static void on_page_read(void *data)
 	if (self->error) {
 		Failure failure = failure_from_error(self->error);
 		link_send(to->link, MESSAGE(FAILURE, failure, &failure));
-	} else {
+	} else if (self->rows) {
 		refresh_reasons(to->controller->core, self, &self->page);
 		link_send(to->link, MESSAGE(JOB_PAGE, job_page, &self->page));
 	}
@@ -124,6 +131,10 @@ bool query_jobs(peer *from, Message *request, GError **error)
 	if (self->query->recent)
 		self->query->ended_after_us =
 			clock_now_us() - from->controller->config->min_job_age_s * SECOND_US;
+	if (!(self->search = store_search_new(self->query, error))) {
+		listing_end(self);
+		return false;
+	}
 	query_resume(from);
 	return true;
 }

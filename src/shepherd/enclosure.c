@@ -114,8 +114,9 @@ static void make_parents(int image, int layer, const char *point)
 		fstatat(image, relative, &found, AT_SYMLINK_NOFOLLOW);
 		if (!S_ISDIR(found.st_mode))
 			return;
-		if (mkdirat(layer, relative, 0700) == 0)
-			fchmodat(layer, relative, (found.st_mode & 07777) | 0700, 0);
+		if (mkdirat(layer, relative, 0700) == 0 &&
+		    fchmodat(layer, relative, (found.st_mode & 07777) | 0700, 0) < 0)
+			return;
 	}
 }
 

@@ -56,6 +56,14 @@ bool store_commit(store *self, store_batch *batch, GError **error);
 /* Which rows a query wants, in order of id, array task and attempt, as an array of int64_t.
  * `recent` must have been turned into a time. */
 GArray *store_find_jobs(store *self, const JobQuery *query, GError **error);
+/* The same, a piece at a time, with room for commits between. `query` must outlive it. Until it has
+ * the rows, store_search_on returns NULL with no error. */
+typedef struct store_search store_search;
+store_search *store_search_new(const JobQuery *query, GError **error);
+GArray *store_search_on(store *source, store_search *self, GError **error);
+void store_search_free(store_search *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_search, store_search_free)
+
 GArray *store_find_live_jobs(store *self, GError **error);
 /* The rows of the job that a request made: none if there is no such job. */
 GArray *store_find_request(store *self, const char *request_id, uint32_t uid, GError **error);
@@ -66,6 +74,7 @@ typedef enum {
 	STEPS_ALL,
 } step_choice;
 
+/* ERROR_JOB_ID if there is no such row: it may have been purged since it was found. */
 JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error);
 /* The last attempt of a job. NULL with no error if there is none. */
 JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **error);

@@ -121,3 +121,21 @@ field() {
 	slipway up
 	equal "$(submit --wrap true)" 6
 }
+
+@test "a long listing goes on while the history that it has yet to read is purged" {
+	cluster_up
+	sbatch -W -a 1-300 -o /dev/null --comment "$(printf %020000d 0)" --wrap true
+	sbatch -W -o /dev/null --wrap true
+	mkfifo listing
+	sacct -nXP -o JobID,Comment >listing 3>&- &
+	local client=$! reader
+	exec {reader}<listing
+	read -r -u "$reader"
+	echo PurgeJobAfter=1second >>"$SLIPWAY_DIR/slipway.conf"
+	scontrol reconfigure
+	await prints '' sacct -nX -j 1
+	cut -d'|' -f1 <&"$reader" >rest
+	wait "$client"
+	equal "$(tail -n 1 rest)" 301
+	(($(wc -l <rest) < 300))
+}

@@ -87,6 +87,42 @@ static void queries_pick_by_id_time_and_attempt(void **state)
 	assert_text(describe(opened, store_find_jobs(opened, &query, NULL)), "4.0");
 }
 
+#define MANY_JOBS 5000
+
+/* Tasks of array 1, which all end at the same moment. */
+static void put_many(store *target, uint32_t first, uint32_t last, job_row_kind kind)
+{
+	g_autoptr(store_batch) batch = store_batch_new();
+	for (uint32_t id = first; id <= last; id++) {
+		g_autoptr(arena) pool = arena_new();
+		JobRecord *record = record_of(id, JOB_CANCELLED, 100, pool);
+		record->array = message_new(pool, array_part);
+		record->array->job = 1;
+		message_set(record->array, task, MANY_JOBS - id);
+		store_put_job(batch, record, kind);
+	}
+	assert_true(store_commit(target, batch, NULL));
+}
+
+static void a_long_search_pauses_and_misses_no_job_that_ends_meanwhile(void **state)
+{
+	g_autoptr(store) opened = store_open("long.db", NULL);
+	JobQuery query = JOB_QUERY__INIT;
+	query.jobs = &(uint32_t){ 1 };
+	for (query.n_jobs = 0; query.n_jobs <= 1; query.n_jobs++) {
+		put_many(opened, 1, MANY_JOBS, JOB_ROW_LIVE);
+		g_autoptr(store_search) search = store_search_new(&query, NULL);
+		assert_null(store_search_on(opened, search, NULL));
+		put_many(opened, 1000, 4000, JOB_ROW_ENDED);
+		g_autoptr(GArray) rows = NULL;
+		for (int piece = 0; !rows && piece < 10; piece++)
+			rows = store_search_on(opened, search, NULL);
+		assert_int_equal(rows ? rows->len : 0, MANY_JOBS);
+		g_array_remove_range(rows, 2, MANY_JOBS - 3);
+		assert_text(describe(opened, g_steal_pointer(&rows)), "5000.0 4999.0 1.0");
+	}
+}
+
 static bool has_file(store *source, const char *hash)
 {
 	g_autoptr(GBytes) content = NULL;
@@ -131,6 +167,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_was_committed_is_there_after_reopening),
+		cmocka_unit_test(a_long_search_pauses_and_misses_no_job_that_ends_meanwhile),
 		cmocka_unit_test(queries_pick_by_id_time_and_attempt),
 		cmocka_unit_test(a_file_is_kept_until_its_last_job_has_ended),
 		cmocka_unit_test(what_is_not_a_store_is_refused),
