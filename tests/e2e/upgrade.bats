@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
-# What an earlier release stored and sent. tests/fixtures/format-N is a cluster's folder, as left by
-# the last release with that format. tests/fixtures/wire-1 is what record-wire, which has the
-# commands, recorded from commit 0d37bf8.
+# What a release stored and sent. tests/fixtures/format-N is a cluster's folder, as record-store
+# leaves one. tests/fixtures/wire-1 is what record-wire, which has the commands, recorded from
+# commit 0d37bf8.
 
 load helper
 
@@ -33,10 +33,14 @@ answers_as_then() {
 	cmp answer "$WIRE/$1-down-1"
 }
 
-@test "a store of format 1 opens whole" {
+open_store_of_format() {
 	install -d -m 700 "$SLIPWAY_DIR"
-	install -m 600 "$BATS_TEST_DIRNAME"/../fixtures/format-1/* "$SLIPWAY_DIR"
+	install -m 600 "$BATS_TEST_DIRNAME/../fixtures/format-$1"/* "$SLIPWAY_DIR"
 	slipway up
+}
+
+@test "a store of format 1 opens whole" {
+	open_store_of_format 1
 	equal "$(sacct -anP -S 2026-01-01 -j 1,2 -o JobID,JobName,State,ExitCode,ConsumedEnergyRaw | xargs)" \
 		'1|done|COMPLETED|0:0| 1.batch|batch|COMPLETED|0:0| 1.0|true|COMPLETED|0:0| 2|failed|FAILED|3:0| 2.batch|batch|FAILED|3:0|'
 	equal "$(squeue -h -S i -o '%i %C %r' | xargs)" '3 1 JobHeldUser 4+0 1 JobHeldUser 4+1 2 JobHeldUser'
@@ -44,6 +48,20 @@ answers_as_then() {
 	contains "$(scontrol write batch_script 3 -)" 'exit 7'
 	equal "$(sinfo -h -n n2 -o '%T %E')" 'drained fan'
 	equal "$(submit -W -a 1-2 -d afterok:1,afternotok:2 -o /dev/null --wrap true)" 6
+}
+
+@test "a store of format 2 opens whole" {
+	open_store_of_format 2
+	equal "$(sacct -anXP -j 1,2,3_1,3_2 -o JobID,Account,QOS,State,ExitCode,ConsumedEnergyRaw | xargs)" \
+		'1|physics|quick|COMPLETED|0:0|26 2|root|normal|FAILED|3:0|0 3_1|root|normal|COMPLETED|0:0|0 3_2|root|normal|FAILED|1:0|0'
+	equal "$(squeue -h -S i -o '%i %r %E' | xargs)" '3_[3-6%2] JobHeldUser (null) 4 Dependency afterany:3_*(unfulfilled)'
+	contains "$(sacctmgr -nP show qos format=Name,MaxWall)" 'quick|00:10:00'
+	contains "$(sacctmgr -nP show assoc format=Account,User,Share)" 'physics||5'
+	equal "$(slipway energy --json -S 2026-01-01 --by node | jq -c '.totals.jobs_uj')" 26480185
+	equal "$(sinfo -h -n n2 -o '%T %E')" 'drained fan'
+	contains "$(scontrol write batch_script 4 -)" 'exit 7'
+	scancel 3
+	await_end 4
 }
 
 @test "commands of wire version 1 are understood and answered" {
