@@ -102,13 +102,17 @@ near() {
 	contains "$(slipway status)" 'Meter of this host: rapl'
 }
 
-@test "sstat has the meter read, and does not wait for its next sample" {
+@test "sstat and seff have the meter read, and do not wait for its next sample" {
 	plant_package sys
 	metered_up --set EnergyInterval=60
 	start_job --exclusive
 	set_counter sys 100
 	SECONDS=0
 	await prints 100 slipway sstat -n -P -j "$job.batch" -o ConsumedEnergyRaw
+	set_counter sys 3600
+	await prints '3.60K' slipway sstat -n -P -j "$job.batch" -o ConsumedEnergy
+	equal "$(slipway sstat --noconvert -n -P -j "$job.batch" -o ConsumedEnergy)" 3600
+	contains "$(slipway seff "$job")" 'Energy Consumed: 0.00100 kWh (measured'
 	((SECONDS < 50))
 }
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "cli/command.h"
+#include "cli/energy/ask.h"
 #include "cli/energy/figure.h"
 #include "cli/fields/array.h"
 #include "cli/fields/common.h"
@@ -206,6 +207,27 @@ static void visit(JobRecord *job, arena *page, void *context)
 	}
 }
 
+static void note_running(JobRecord *job, arena *page, void *context)
+{
+	*(bool *)context |= job->start_us && !job->end_us;
+}
+
+/* The energy in a running job's record is up to a minute old, until the ledger is asked for it.
+ * Whatever fails here fails in the listing too, or leaves the older figure. */
+static void have_meters_read(client *link, JobQuery query, const Target *target, arena *pool)
+{
+	bool runs = false;
+	query.ended_after_us = TIME_NEVER;
+	if (!query_each_job(link, &query, note_running, &runs, NULL) || !runs)
+		return;
+	EnergyJobChoice *choice = ask_job_choice(target, pool);
+	EnergyQuery question = ENERGY_QUERY__INIT;
+	question.jobs = &choice;
+	question.n_jobs = 1;
+	question.end_us = TIME_NEVER;
+	client_call(link, MESSAGE(ENERGY_QUERY, energy_query, &question), pool, NULL);
+}
+
 static bool show_target(settings *asked, client *link, const Target *target)
 {
 	g_autofree char *id = target_format(target);
@@ -216,6 +238,7 @@ static bool show_target(settings *asked, client *link, const Target *target)
 	id_list_add(&filter.ids, target);
 	JobQuery query = JOB_QUERY__INIT;
 	job_filter_narrow(&filter, &query, pool);
+	have_meters_read(link, query, target, pool);
 	query.with_steps = true;
 	g_autoptr(client) second_link = client_new(client_dir(link), CLIENT_ASKS);
 	report progress = { asked, &filter.ids, second_link };

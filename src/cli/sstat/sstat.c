@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
-#include "cli/energy/figure.h"
 #include "cli/fields/common.h"
 #include "cli/fields/energy.h"
 #include "cli/fields/layout.h"
@@ -44,12 +43,6 @@ static cell pids(const row *at)
 	return cell_text(((const live_row *)at)->pids->str);
 }
 
-static cell energy(const row *at)
-{
-	const EnergyFigure *used = at->step->energy;
-	return used ? cell_take(at, energy_format_joules(used->energy_uj)) : NO_CELL;
-}
-
 /* In Slurm's order, which decides what an abbreviation means. */
 static const field fields[] = {
 	{ "AveCPU", usage_average_cpu, .width = 10 },
@@ -59,7 +52,7 @@ static const field fields[] = {
 	{ "AvePages", usage_average_pages, .width = 10 },
 	{ "AveRSS", usage_average_rss, .width = 10 },
 	{ "AveVMSize", usage_average_virtual, .width = 10 },
-	{ "ConsumedEnergy", energy, .width = 14 },
+	{ "ConsumedEnergy", energy_consumed, .width = 14 },
 	{ "ConsumedEnergyRaw", energy_consumed_raw, .width = 17 },
 	{ "JobID", common_id, .width = -12 },
 	{ "MaxDiskRead", usage_max_read, .width = 12 },
