@@ -108,7 +108,7 @@ boxes() {
 	finish --wrap true
 	mkdir out
 	echo old >out/page.html
-	chmod 600 out/page.html
+	chmod 660 out/page.html
 	refused() {
 		run -1 slipway report -o out/page.html "${@:2}"
 		contains "$output" "$1"
@@ -120,7 +120,7 @@ boxes() {
 	refused 'invalid time: soon' -S soon
 	refused 'ends before it starts' -S now+1hour
 	refused 'unexpected argument: 1' 1
-	refused 'cannot write missing/page.html' -o missing/page.html
+	refused 'cannot write missing/page.html: No such file' -o missing/page.html
 	refused 'cannot write out: Is a directory' -o out
 	refused 'the page needs a file' -o ''
 	run -1 prlimit --fsize=1000 slipway report -o out/page.html
@@ -129,7 +129,9 @@ boxes() {
 
 	ln -s out/page.html link.html
 	slipway report -o link.html
-	equal "$(stat -c %a out/page.html) $(tail -n 1 out/page.html)" '600 </html>'
+	equal "$(stat -c %a out/page.html) $(tail -n 1 out/page.html)" '660 </html>'
+	(umask 027 && slipway report -o new.html)
+	equal "$(stat -c %a new.html)" 640
 	equal "$(slipway report -o - | tail -n 1)" '</html>'
 	equal "$(slipway report -o /dev/stdout | tail -n 1)" '</html>'
 }

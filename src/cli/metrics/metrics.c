@@ -1,7 +1,5 @@
 /* slipway metrics: the cluster's state in Prometheus's text format. It asks for sums, and never for
  * a list of jobs. */
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +11,7 @@
 #include "cli/listing/flags.h"
 #include "cli/metrics/families.h"
 #include "cli/patience.h"
+#include "cli/replace.h"
 
 #define USUAL_TIMEOUT_S 10
 #define FILE_MODE 0644 /* the exporter runs as a user of its own */
@@ -109,22 +108,13 @@ static void scrape(settings *self)
 			  complete);
 }
 
-/* The temporary name does not end in ".prom", so the collector never reads half a file. */
-static bool replace_file(const char *path, const GString *text, GError **error)
+static bool save(const char *path, const GString *text, GError **error)
 {
 	struct stat old;
 	if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
 		return fail(error, ERROR_INVALID, "cannot replace %s: it is not a plain file",
 			    path);
-	g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
-	auto_close int fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd >= 0 && fchmod(fd, FILE_MODE) == 0 && file_write_all(fd, text->str, text->len) &&
-	    rename(temporary, path) == 0)
-		return true;
-	fail_errno(error, "cannot write %s", path);
-	if (fd >= 0)
-		unlink(temporary);
-	return false;
+	return replace_file(path, text, FILE_MODE, error);
 }
 
 static bool choose_cluster(settings *self, GError **error)
@@ -146,7 +136,7 @@ static bool print_metrics(settings *self, GError **error)
 	scrape(self);
 	const GString *text = self->out.text;
 	if (self->output)
-		return replace_file(self->output, text, error);
+		return save(self->output, text, error);
 	return file_write_all(STDOUT_FILENO, text->str, text->len) ||
 	       fail_errno(error, "cannot write the metrics");
 }

@@ -2,7 +2,6 @@
  * file. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include "cli/energy/ask.h"
 #include "cli/listing/target.h"
 #include "cli/page/sections.h"
+#include "cli/replace.h"
 #include "version.h"
 
 typedef struct {
@@ -86,23 +86,26 @@ static bool pour(int fd, const GString *text, const char *name, GError **error)
 	       fail(error, ERROR_SYSTEM, "cannot write %s: %s", name, g_strerror(errno));
 }
 
-/* A file is replaced in one step, and keeps its mode and the links that point to it. */
+static mode_t mode_of_new_file(void)
+{
+	mode_t mask = umask(0);
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+/* A file that may be written is replaced in one step, and keeps its mode and the links to it. */
 static bool save(const char *path, const GString *text, GError **error)
 {
 	if (g_str_equal(path, "-"))
 		return pour(STDOUT_FILENO, text, "to standard output", error);
-	struct stat old = { .st_mode = 0666 };
-	if (stat(path, &old) == 0 && !S_ISREG(old.st_mode)) {
-		auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
+	struct stat old;
+	if (stat(path, &old) < 0)
+		return replace_file(path, text, mode_of_new_file(), error);
+	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0 || !S_ISREG(old.st_mode))
 		return pour(fd, text, path, error);
-	}
-	signal(SIGXFSZ, SIG_IGN);
 	g_autofree char *real = realpath(path, NULL);
-	g_autoptr(GError) why = NULL;
-	return g_file_set_contents_full(real ? real : path, text->str, (gssize)text->len,
-					G_FILE_SET_CONTENTS_CONSISTENT, (int)(old.st_mode & 0777),
-					&why) ||
-	       fail(error, ERROR_SYSTEM, "cannot write %s: %s", path, why->message);
+	return replace_file(real ? real : path, text, old.st_mode & 0777, error);
 }
 
 static bool make_page(const settings *given, char **operands)
