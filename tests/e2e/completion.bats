@@ -30,6 +30,7 @@ slipway sacct --format=MaxRSSN^slipway sacct --format=MaxRSSNode ^
 slipway sacct -A phy^slipway sacct -A physics ^
 slipway sacct -A odd^slipway sacct -A odd\$\(id\) ^
 slipway why --json 4^slipway why --json 4711 ^
+slipway doctor cont^slipway doctor containment ^
 slipway scontrol rel^slipway scontrol release ^
 slipway scontrol -o show part^slipway scontrol -o show partitions ^
 slipway sacctmgr list ass^slipway sacctmgr list association ^

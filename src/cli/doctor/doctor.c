@@ -45,11 +45,11 @@ static const flag flags[] = {
 
 static void print_more_help(void)
 {
-	printf("\nThe checks, of which all run unless some are named:\n");
+	printf("\nChecks:\n");
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
 		printf("  %-12s  %s\n", checks[i].name, checks[i].help);
-	printf("\nThe exit status is 1 if there is a problem, and 2 if nothing could be "
-	       "checked.\n");
+	printf("\nAll run, unless some are named. The exit status is 1 if there is a problem, and "
+	       "2 if\nnothing could be checked.\n");
 }
 
 static const flag_table table = {

@@ -175,7 +175,7 @@ GArray *topic_verbs(const topic *self, arena *pool)
 	for (const topic_part *part = self->parts; part < self->end; part++) {
 		if (part->kind == PART_TITLE)
 			title = part->text;
-		if (!g_regex_match_simple("\\bcommands\\b", title, G_REGEX_CASELESS, 0))
+		if (!g_regex_match_simple("\\b(commands|checks)\\b", title, G_REGEX_CASELESS, 0))
 			continue;
 		if (part->kind == PART_ENTRY) {
 			add_verbs(verbs, part->term, (topic_verb){ "", NULL, part->text, title },

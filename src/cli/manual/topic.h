@@ -56,5 +56,6 @@ typedef struct {
 	const char *title; /* of its list */
 } topic_verb;
 
-/* Those of the lists whose titles speak of commands, each once. The caller frees the array. */
+/* Those of the lists whose titles speak of commands or checks, each once. The caller frees the
+ * array. */
 GArray *topic_verbs(const topic *self, arena *pool);
