@@ -88,6 +88,24 @@ has() {
 	equal "$(<scraped)" "$down"
 }
 
+@test "a hung controller whose backlog has filled holds up neither metrics nor wait" {
+	cluster_up --nodes 1
+	sbatch -Q -H --wrap true
+	controller=$(daemon_pid controller)
+	kill -STOP "$controller"
+	perl -MSocket -e 'while (1) {
+		socket my $caller, AF_UNIX, SOCK_STREAM | Socket::SOCK_NONBLOCK, 0 or die $!;
+		connect $caller, pack_sockaddr_un $ARGV[0] or exit !$!{EAGAIN};
+	}' "$SLIPWAY_DIR/run/controller"
+	scraped=$(timeout -s KILL 30 slipway metrics 2>&1) || true
+	waited=$(SLIPWAY_RETRY_SECONDS=0 timeout -s KILL 30 slipway wait 2>&1) || true
+	kill -KILL "$controller"
+	await is_gone "$controller"
+	contains "$scraped" 'takes no more calls'
+	contains "$scraped" 'slipway_up 0'
+	contains "$waited" 'takes no more calls'
+}
+
 @test "-o replaces a file that the exporter's user can read, and leaves nothing else" {
 	cluster_up
 	mkdir out

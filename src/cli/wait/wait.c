@@ -12,6 +12,7 @@
 #include "cli/command.h"
 #include "cli/listing/query.h"
 #include "cli/listing/target.h"
+#include "cli/patience.h"
 #include "cli/wait/culprits.h"
 #include "cli/wait/feed.h"
 
@@ -48,10 +49,10 @@ static const flag flags[] = {
 
 static void print_more_help(void)
 {
-	printf("\nA JOB looks like 45, 48+1, 12_3 or 12_[4-9]. With none, it waits for your jobs, "
-	       "also\nfor those that you submit meanwhile. The exit status is 0 if all have "
-	       "completed, 1 if\nsome have failed, 2 if some can never start, and 3 after an "
-	       "error.\n");
+	printf("\nA JOB looks like 45, 48+1, 12_3 or 12_[4-9]. With none, it waits for your jobs "
+	       "that have not\nended yet, and for those that you submit meanwhile. The exit status "
+	       "is 0 if all of them\nhave completed, 1 if some have failed, 2 if some can never "
+	       "start, and 3 after an error.\n");
 }
 
 static const flag_table table = { " [JOB...]", "Wait for jobs to end, and show their progress.",
@@ -135,7 +136,7 @@ static bool follow(settings *self, client *link, feed *source, display *out, GEr
 	bool was_stuck = false;
 	while (!self->interrupt && !is_settled(self, feed_latest(source))) {
 		g_autoptr(GError) why = NULL;
-		int socket = feed_socket(source) < 0 ? client_connect(link, &why) : -1;
+		int socket = feed_socket(source) < 0 ? patience_connect(link, &why) : -1;
 		if (socket >= 0)
 			feed_open(source, socket);
 		if (!why &&
