@@ -192,14 +192,16 @@ static bool check(const CreateStep *request, GError **error)
 	return sound || fail(error, ERROR_INVALID, "the step's options are out of range");
 }
 
-/* A refusal can wait until srun asks. */
+/* A refusal can wait until srun asks. So can a step on several nodes: its grant would expire on one
+ * while srun waits for another to answer. */
 void step_anticipate(controller *self, const job *owner, CreateStep *request)
 {
-	if (owner->owner != OWNER_STEP || request->n_parts != 1 || !check(request, NULL))
+	if (owner->owner != OWNER_STEP || owner->share_count != 1 || request->n_parts != 1 ||
+	    !check(request, NULL))
 		return;
 	StepSpec *spec = request->parts[0];
 	spec->job = owner->id;
-	spec->shape->min_nodes = spec->shape->max_nodes = owner->share_count;
+	spec->shape->min_nodes = spec->shape->max_nodes = 1;
 	nested_adapt_step(self, request);
 	uint32_t id = 0;
 	find_or_create(self, request, false, &id, NULL);
