@@ -1,15 +1,21 @@
 # What the benchmarks share. Each takes the build folder as its first argument, and works in a folder
-# of its own.
+# of its own. Whatever fails ends the run, because a failure is often quick.
 set -euo pipefail
+shopt -s inherit_errexit
 # shellcheck disable=SC2034 # for the scripts that load this
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=$(realpath "${1:?give the build folder}")
 work=$(mktemp -d)
 cd "$work"
-export LC_ALL=C XDG_STATE_HOME=$work/state
-unset "${!SLURM_@}"
+export LC_ALL=C XDG_STATE_HOME=$work/state XDG_CONFIG_HOME=$work/config
+unset "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SACCT_@}" "${!SCANCEL_@}"
 plain_path=$PATH
 counter=
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
 
 now_us() {
 	echo "${EPOCHREALTIME/./}"
@@ -34,8 +40,16 @@ once_ms() {
 	calc "($(now_us) - $start_us) / 1000"
 }
 
+# resident_mib PID [VmHWM]: now, or at its peak.
 resident_mib() {
-	awk '/^VmRSS/ { printf "%.1f", $2 / 1024 }' "/proc/$1/status"
+	awk -v field="${2:-VmRSS}:" '$1 == field { printf "%.1f", $2 / 1024 }' "/proc/$1/status"
+}
+
+# expect_queued COUNT: so many lines in squeue.
+expect_queued() {
+	local count
+	count=$(squeue -h -o %i | wc -l)
+	((count == $1)) || die "$count jobs are queued, not $1"
 }
 
 # A simulated RAPL counter, which follows the host's load.
@@ -56,8 +70,16 @@ slipway_up() {
 	slipway up --nodes 4 --cpus 4 --memory 16000 --set "EnergySysfsRoot=$work/sys" "$@" >/dev/null
 }
 
+expect_metered() {
+	slipway energy --json | jq -e '.totals | .method == "measured" and .jobs_uj > 0' >/dev/null ||
+		die 'the meter has given the jobs no energy'
+}
+
 slipway_down() {
-	[[ ! -d $work/slipway ]] || "$build/bin/slipway" down --dir "$work/slipway" --cancel
+	[[ -d $work/slipway ]] || return 0
+	# `slipway down` would start an agent for each simulated node.
+	sed -i '/Name=sim/d' "$work/slipway/slipway.conf"
+	"$build/bin/slipway" down --dir "$work/slipway" --cancel
 	rm -rf "$work/slipway"
 }
 
@@ -68,14 +90,17 @@ slipway_controller() {
 # jobs_per_s COUNT COMMAND...: COMMAND submits jobs named "load". The end is an event: a job that
 # waits for all of those writes to a pipe.
 jobs_per_s() {
-	local start_us
+	local start_us end_us states
 	rm -f end
 	mkfifo end
 	start_us=$(now_us)
 	"${@:2}"
 	sbatch -Q -J load -d singleton -o /dev/null --wrap 'echo >end'
 	read -r <end
-	calc "$1 * 1e6 / ($(now_us) - $start_us)"
+	end_us=$(now_us)
+	states=$(squeue -h -t all -n load -o %T | sort -u | sed '/^COMPLETING$/d; /^RUNNING$/d' | xargs)
+	[[ $states == COMPLETED ]] || die "the jobs are not all COMPLETED, but: $states"
+	calc "$1 * 1e6 / ($end_us - $start_us)"
 }
 
 leave() {

@@ -117,14 +117,22 @@ static void submit(wire_link *link, uint32_t nodes, const char *array, bool watc
 	link_send(link, MESSAGE(SUBMIT, submit, request));
 }
 
+static bool has_completed(const JobUpdate *update)
+{
+	if (update->stage != JOB_UPDATE__STAGE__ENDED)
+		return false;
+	if (update->array_wait_status || update->components[0]->state != JOB_COMPLETED)
+		on_broken(NULL, &(GError){ .message = "a job has not completed" });
+	return true;
+}
+
 static void on_answer(void *context, Message *answer)
 {
 	Message__BodyCase kind = answer->body_case;
 	if (kind == MESSAGE__BODY_FAILURE)
 		on_broken(NULL, &(GError){ .message = answer->failure->detail });
 	if (kind == MESSAGE__BODY_DONE || (kind == MESSAGE__BODY_SUBMITTED && !load.nodes) ||
-	    (kind == MESSAGE__BODY_JOB_UPDATE &&
-	     answer->job_update->stage == JOB_UPDATE__STAGE__ENDED))
+	    (kind == MESSAGE__BODY_JOB_UPDATE && has_completed(answer->job_update)))
 		load.awaited--;
 	if (kind == MESSAGE__BODY_SUBMITTED && load.to_submit) {
 		load.to_submit--;
