@@ -53,6 +53,10 @@ static void explain_silence(const exam *self)
 	} else if (!run) {
 		finding(FINDING_NOTE, NULL, "none is running in %s; 'slipway up' starts one",
 			self->dir);
+	} else if (!set && access(config_path, F_OK) == 0) {
+		/* Another user's: only its owner can tell which daemons run, or start them. */
+		finding(FINDING_PROBLEM, "tell its owner, for whom 'slipway doctor' says more",
+			"%s", why);
 	} else if (is_joined && set && daemons_count_running(set)) {
 		finding(FINDING_PROBLEM,
 			"run 'slipway doctor' on the controller's host, and let this one reach its "
