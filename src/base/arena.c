@@ -60,6 +60,16 @@ void *arena_adopt(arena *pool, void *block)
 	return block;
 }
 
+void arena_absorb(arena *pool, arena *other)
+{
+	arena_adopt(pool, other);
+	note **end = &other->latest;
+	while (*end)
+		end = &(*end)->earlier;
+	*end = pool->latest;
+	pool->latest = other->latest;
+}
+
 void *arena_alloc(arena *pool, size_t size)
 {
 	size = (MAX(size, 1) + UNIT_BYTES - 1) / UNIT_BYTES * UNIT_BYTES;

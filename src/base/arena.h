@@ -19,3 +19,5 @@ char *arena_strdup(arena *pool, const char *text);
 void *arena_adopt(arena *pool, void *block);
 
 #define arena_array(pool, type, count) ((type *)arena_alloc(pool, sizeof(type) * (count)))
+/* Takes over `other`, whose blocks stay where they are. Nothing more can be put in it. */
+void arena_absorb(arena *pool, arena *other);

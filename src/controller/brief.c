@@ -126,7 +126,10 @@ static bool is_wanted(const JobQuery *query, const job *each)
 	bool wanted = query->n_uids == 0;
 	for (size_t i = 0; i < query->n_uids; i++)
 		wanted |= query->uids[i] == each->uid;
-	return wanted;
+	bool named = query->n_names == 0;
+	for (size_t i = 0; i < query->n_names; i++)
+		named |= !g_ascii_strcasecmp(query->names[i], each->name);
+	return wanted && named;
 }
 
 void brief_start(peer *from, const JobQuery *query)

@@ -137,7 +137,8 @@ static void load_progress(job *made, const JobRecord *record)
 	made->held = record->priority == 0;
 	made->held_by_admin = record->reason == REASON_HELD_ADMIN || internal->hold_next_by_admin;
 	made->held_by_requeue = record->reason == REASON_HELD_REQUEUED;
-	made->ready = internal->ready;
+	/* The nodes' answers to a job whose step was granted ahead are not stored. */
+	made->ready = internal->ready || internal->next_step > 0;
 	made->requeue_next = internal->requeue_next;
 	made->hold_next = internal->hold_next;
 	made->next_step = internal->next_step;

@@ -1,6 +1,8 @@
 /* Reading the config again. The core is rebuilt from the store, as at a start, so every key takes
  * effect in the one way that is known to work. Clients keep their links. Agents register again,
  * because the store does not hold which of them have answered. */
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "config/folder.h"
@@ -114,6 +116,8 @@ static bool take_config(controller *self, config *settings, GError **error)
 	state->agent_count = dismiss_agents(self, settings);
 	g_ptr_array_add(state->former_configs, former);
 	core_free(self->core);
+	/* Or the process would stay the size of two queues. */
+	malloc_trim(0);
 	self->config = settings;
 	self->core = fresh;
 	reattach_clients(self);

@@ -33,3 +33,13 @@ load helper
 	kill -CONT "$agent"
 	equal "$state" RUNNING
 }
+
+@test "a prolog that is added while srun runs is not run for its job" {
+	srun sh -c 'touch started; until [ -e go ]; do sleep 0.02; done' 3>&- &
+	await test -e started
+	echo PrologSlurmctld=/bin/false >>"$SLIPWAY_DIR/slipway.conf"
+	scontrol reconfigure
+	run -1 srun true
+	touch go
+	wait $!
+}

@@ -42,6 +42,21 @@ static void a_bitset_refuses_bad_lists(void **state)
 	}
 }
 
+static void an_arena_keeps_what_it_has_absorbed(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	const char *last[100];
+	for (int size = 0; size < 100; size++) {
+		arena *other = arena_new();
+		for (int i = 0; i < size; i++)
+			arena_alloc(other, (size_t)i * 20);
+		last[size] = arena_strdup(other, "kept");
+		arena_absorb(pool, other);
+	}
+	for (int size = 0; size < 100; size++)
+		assert_string_equal(last[size], "kept");
+}
+
 static void sets_join_and_part_across_words(void **state)
 {
 	g_auto(bitset) pool = { 0 };
@@ -121,6 +136,7 @@ int main(void)
 		cmocka_unit_test(arena_blocks_are_zeroed_aligned_and_apart),
 		cmocka_unit_test(a_bitset_reads_back_across_words),
 		cmocka_unit_test(a_bitset_refuses_bad_lists),
+		cmocka_unit_test(an_arena_keeps_what_it_has_absorbed),
 		cmocka_unit_test(sets_join_and_part_across_words),
 		cmocka_unit_test(a_variable_has_one_value),
 		cmocka_unit_test(unsetting_leaves_the_others_reachable),

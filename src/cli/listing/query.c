@@ -94,15 +94,38 @@ bool query_each_job(client *link, JobQuery *query,
 	return !why;
 }
 
-GPtrArray *query_jobs(client *link, JobQuery *query, arena *pool, GError **error)
+/* Returns whether it wanted any. */
+static bool sift(job_sieve *sieve, const GPtrArray *found, GPtrArray *jobs)
+{
+	guint before = jobs->len;
+	sieve->seen += found->len;
+	for (guint i = 0; i < found->len; i++) {
+		if (!sieve->wants || sieve->wants(found->pdata[i], sieve->context))
+			g_ptr_array_add(jobs, found->pdata[i]);
+	}
+	return jobs->len > before;
+}
+
+GPtrArray *query_some_jobs(client *link, JobQuery *query, job_sieve *sieve, arena *pool,
+			   GError **error)
 {
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new();
 	GError *why = NULL;
-	for (bool first = true; add_page(link, query, first, pool, jobs, &why);)
-		first = false;
+	for (bool first = true, more = true; more; first = false) {
+		g_autoptr(arena) page = arena_new();
+		g_autoptr(GPtrArray) found = g_ptr_array_new();
+		more = add_page(link, query, first, page, found, &why);
+		if (sift(sieve, found, jobs))
+			arena_absorb(pool, g_steal_pointer(&page));
+	}
 	if (why)
 		g_propagate_error(error, why);
 	return why ? NULL : g_steal_pointer(&jobs);
+}
+
+GPtrArray *query_jobs(client *link, JobQuery *query, arena *pool, GError **error)
+{
+	return query_some_jobs(link, query, &(job_sieve){ 0 }, pool, error);
 }
 
 ClusterInfo *query_cluster(client *link, arena *pool, GError **error)

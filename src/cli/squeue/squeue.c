@@ -159,12 +159,17 @@ static void add_partition_rows(const settings *self, row at, GArray *rows)
 	}
 }
 
+static bool may_have_rows(const JobRecord *job, const void *context)
+{
+	const settings *self = context;
+	return state_set_has(&self->filter.states, job->state) &&
+	       job_filter_passes(&self->filter, job) && (!self->steps || job->n_steps);
+}
+
 static void add_rows(const settings *self, row at, GArray *rows)
 {
 	const job_filter *filter = &self->filter;
 	const JobRecord *job = at.job;
-	if (!state_set_has(&filter->states, job->state) || !job_filter_passes(filter, job))
-		return;
 	if (!self->steps && id_list_has(&filter->ids, job, NULL)) {
 		if (self->by_partition)
 			add_partition_rows(self, at, rows);
@@ -213,10 +218,11 @@ static bool list(client *link, void *context)
 			    layout_has_flag(listing->columns, FIELD_PLANNED));
 	if (view_needs_only(listing, FIELD_BRIEF))
 		brief_ask(&query, &self->filter);
-	g_autoptr(GPtrArray) jobs = query_jobs(link, &query, pool, &error);
+	job_sieve sieve = { may_have_rows, self };
+	g_autoptr(GPtrArray) jobs = query_some_jobs(link, &query, &sieve, pool, &error);
 	if (!jobs)
 		return say_bare_failure("slurm_load_jobs error", error);
-	if (must_exist && !jobs->len && !check_known(&g_array_index(ids, Target, 0), link))
+	if (must_exist && !sieve.seen && !check_known(&g_array_index(ids, Target, 0), link))
 		return false;
 
 	row at = { &self->style, pool, clock_now_us() };
