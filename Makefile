@@ -129,9 +129,9 @@ format:
 	@scripts/packages install lint
 	@scripts/lint --format
 
+install: export PREFIX := $(PREFIX)
 install: all
-	@umask 022 && cmake --install $(BUILD) --prefix '$(patsubst ~/%,$(HOME)/%,$(PREFIX))' >/dev/null
-	@echo 'Installed in $(DESTDIR)$(PREFIX).'
+	@scripts/install $(BUILD) "$$PREFIX"
 
 .PHONY: deb conda test-install test-systemd test-conda
 deb:
