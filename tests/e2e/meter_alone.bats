@@ -73,6 +73,18 @@ pages() {
 	done
 }
 
+@test "the hooks read the spool's name from the defaults as systemd does" {
+	mkdir -p libexec/slipway/slurm-hooks
+	ln -s "$SLIPWAY_BUILD/bin" .
+	sed 's|/etc/default/slipway-meter|defaults|' "$hooks/prolog" >libexec/slipway/slurm-hooks/prolog-slurmctld
+	for value in 'my spool' '"my spool"' "'my spool' "; do
+		printf 'SLIPWAY_METER_SPOOL=%s\n' earlier "$value" >defaults
+		env -i SLURM_JOB_ID=1 sh libexec/slipway/slurm-hooks/prolog-slurmctld
+		await compgen -G 'my spool/pages/*.page'
+		rm -r 'my spool'
+	done
+}
+
 @test "a host has one meter for a spool" {
 	plant_package sys
 	start_meter
