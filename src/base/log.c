@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
@@ -36,8 +37,12 @@ static void rotate_if_full(void)
 		return;
 	g_autofree char *older = g_strconcat(rotated_path, ".1", NULL);
 	auto_close int from = open(rotated_path, O_RDONLY | O_CLOEXEC);
-	auto_close int to = open(older, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	while (sendfile(to, from, NULL, FULL_BYTES) > 0)
+	auto_close int to =
+		from < 0 ? -1 : open(older, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	/* A shortage of descriptors passes, and the lines that led up to it are worth keeping. */
+	if (to < 0 && (errno == EMFILE || errno == ENFILE))
+		return;
+	while (to >= 0 && sendfile(to, from, NULL, FULL_BYTES) > 0)
 		continue;
 	G_GNUC_UNUSED int emptied = ftruncate(STDERR_FILENO, 0);
 }

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "scratch.h"
@@ -98,6 +99,29 @@ static void a_log_entry_cannot_forge_a_line(void **state)
 	assert_string_equal(strchr(log->str, ']'), "] error: job a\\nb\n");
 }
 
+static void a_full_log_is_kept_until_it_can_be_copied(void **state)
+{
+	pid_t child = fork();
+	if (child == 0) {
+		dup2(open("full", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
+		log_rotate("full");
+		struct rlimit files;
+		if (ftruncate(STDERR_FILENO, 8 * MIB) < 0 || getrlimit(RLIMIT_NOFILE, &files) < 0)
+			_exit(1);
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, files.rlim_max });
+		log_error("out of descriptors");
+		setrlimit(RLIMIT_NOFILE, &files);
+		log_info("better");
+		_exit(0);
+	}
+	assert_child_succeeds(child);
+	g_autoptr(GString) older = file_read("full.1", 9 * MIB, NULL);
+	assert_non_null(older);
+	assert_true(g_str_has_suffix(older->str + 8 * MIB, "out of descriptors\n"));
+	g_autoptr(GString) log = file_read("full", KIB, NULL);
+	assert_string_equal(strchr(log->str, ']'), "] better\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -107,6 +131,7 @@ int main(void)
 		cmocka_unit_test(a_lock_shuts_out_others_until_it_is_closed),
 		cmocka_unit_test(closed_standard_descriptors_are_filled),
 		cmocka_unit_test(a_log_entry_cannot_forge_a_line),
+		cmocka_unit_test(a_full_log_is_kept_until_it_can_be_copied),
 	};
 	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }
