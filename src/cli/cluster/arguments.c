@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "cli/cluster/locate.h"
 #include "cli/cluster/opening.h"
+#include "cli/manual/helptext.h"
 #include "cli/report.h"
 #include "config/folder.h"
 #include "wire/tcp.h"
@@ -193,7 +194,7 @@ static void print_help(cluster_command command, const char *purpose)
 	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
 		g_autofree char *form = g_strjoin(" ", row->name, row->argument, NULL);
 		if (row->commands & command && row->help)
-			printf("  --%-16s %s\n", form, row->help);
+			helptext_print_option(0, form, row->help);
 	}
 }
 
