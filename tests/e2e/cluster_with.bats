@@ -41,7 +41,8 @@ screen_shows() {
 
 # Starts a shell with job control on a terminal, and `with ARGUMENT...` in it.
 type_with() {
-	tmux -S tmux.socket -f /dev/null new-session -d 'HISTFILE= PS1="outer> " bash --norc' 3>&-
+	# tmux runs that line with the user's shell, which may be csh, or nologin.
+	SHELL=/bin/sh tmux -S tmux.socket -f /dev/null new-session -d 'HISTFILE= PS1="outer> " bash --norc' 3>&-
 	press "$(printf '%q ' "${with[@]}" "$@")" '; echo "status $?"' Enter
 }
 
