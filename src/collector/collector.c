@@ -108,9 +108,7 @@ static config *load_config(config_lines *lines, bool *names_cluster, GError **er
 		}
 	}
 	/* A config has at least one node. */
-	if (!config_lines_add_text(lines, "the collector", "NodeName=collector", error))
-		return NULL;
-	return config_from_lines(lines, error);
+	return config_from_text(lines, "the collector", "NodeName=collector", error);
 }
 
 /* Users may reach the socket in a new folder; the store is the owner's alone. */

@@ -86,8 +86,7 @@ static bool check_cluster(collector *self, const EnergyPage *page, const char *p
 		return !g_ascii_strcasecmp(self->cluster, page->cluster) ||
 		       fail(error, ERROR_INVALID,
 			    "%s is from the cluster %.80s, and this collector is for %s; run one "
-			    "for "
-			    "each",
+			    "for each",
 			    path, page->cluster, self->cluster);
 	g_autofree char *note = g_build_filename(self->dir, CLUSTER_FILE, NULL);
 	g_autofree char *name = g_strndup(page->cluster, KIB);

@@ -125,6 +125,12 @@ config *config_from_lines(const config_lines *list, GError **error)
 	return g_steal_pointer(&self.settings);
 }
 
+config *config_from_text(config_lines *list, const char *origin, const char *text, GError **error)
+{
+	return config_lines_add_text(list, origin, text, error) ? config_from_lines(list, error)
+								: NULL;
+}
+
 config *config_load(const char *path, GError **error)
 {
 	g_autoptr(config_lines) list = config_lines_new();

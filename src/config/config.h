@@ -78,6 +78,8 @@ typedef struct {
 /* Errors name the file and the line. A later line wins, also for a node or a partition. */
 config *config_load(const char *path, GError **error);
 config *config_from_lines(const config_lines *list, GError **error);
+/* The same, after adding `text` to the list. */
+config *config_from_text(config_lines *list, const char *origin, const char *text, GError **error);
 void config_free(config *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(config, config_free)
 

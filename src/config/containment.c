@@ -9,17 +9,14 @@ static const char *const methods[] = {
 	[CONTAINMENT_AUTO] = "auto",
 	[CONTAINMENT_CGROUP] = "cgroup",
 	[CONTAINMENT_SAMPLING] = "sampling",
+	NULL,
 };
 
 static bool parse_method(const key *row, const char *text, void *field, GError **error)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(methods); i++) {
-		if (is_word(text, methods[i])) {
-			*(containment_choice *)field = (containment_choice)i;
-			return true;
-		}
-	}
-	return fail(error, ERROR_INVALID, "give auto, cgroup or sampling");
+	int chosen = value_choose(methods, text, error);
+	*(containment_choice *)field = (containment_choice)MAX(chosen, 0);
+	return chosen >= 0;
 }
 
 static char *format_method(const void *field)

@@ -63,6 +63,13 @@ char *folder_steps(const char *dir, const char *node)
 	return g_build_filename(dir, "nodes", node, "steps", NULL);
 }
 
+bool folder_has_steps(const char *dir, const char *node)
+{
+	g_autofree char *steps = folder_steps(dir, node);
+	g_autoptr(GDir) records = g_dir_open(steps, 0, NULL);
+	return records && g_dir_read_name(records);
+}
+
 char *folder_lock(const char *dir, const char *node)
 {
 	return node ? g_build_filename(dir, "nodes", node, "agent.lock", NULL)

@@ -44,6 +44,8 @@ char *folder_token(const char *dir);
 bool folder_is_joined(const char *dir);
 char *folder_node(const char *dir, const char *node);
 char *folder_steps(const char *dir, const char *node);
+/* Whether a step runs there, or has an end that the controller has yet to commit. */
+bool folder_has_steps(const char *dir, const char *node);
 /* A NULL node stands for the controller. */
 char *folder_lock(const char *dir, const char *node);
 char *folder_log(const char *dir, const char *node);

@@ -31,19 +31,9 @@ struct gres_conf {
 	bool has_keys; /* some node has a value of Gres */
 };
 
-static const char *value_of(const config_line *line, const char *name)
-{
-	for (guint i = line->pairs->len; i > 0; i--) {
-		const config_pair *pair = &g_array_index(line->pairs, config_pair, i - 1);
-		if (is_word(pair->key, name))
-			return pair->value;
-	}
-	return NULL;
-}
-
 bool gres_conf_is_line(const config_line *line)
 {
-	return value_of(line, "Name") || value_of(line, "AutoDetect");
+	return config_line_value(line, "Name") || config_line_value(line, "AutoDetect");
 }
 
 bool gres_conf_add_file(config_lines *list, const char *config_path, GError **error)
@@ -81,7 +71,7 @@ GArray *gres_conf_parse_key(const char *value, GError **error)
 
 void gres_conf_note_idle(const config_line *line, GPtrArray *notes)
 {
-	const char *others = value_of(line, gres_conf_is_line(line) ? "Name" : "Gres");
+	const char *others = config_line_value(line, gres_conf_is_line(line) ? "Name" : "Gres");
 	g_auto(GStrv) items = g_strsplit(others ? others : "", ",", -1);
 	for (char **item = items; *item; item++) {
 		if (!names_gpu(*item))
@@ -91,7 +81,7 @@ void gres_conf_note_idle(const config_line *line, GPtrArray *notes)
 	}
 	static const char *const idle[] = { "Flags", "Links" };
 	for (size_t i = 0; gres_conf_is_line(line) && i < G_N_ELEMENTS(idle); i++) {
-		if (value_of(line, idle[i]))
+		if (config_line_value(line, idle[i]))
 			g_ptr_array_add(notes, g_strdup_printf("%s: %s has no effect: a GPU's "
 							       "make and socket are what counts",
 							       line->origin, idle[i]));
@@ -164,9 +154,10 @@ static bool read_detection(section *target, const char *value, GError **error)
 
 static GPtrArray *files_of(const config_line *line, GError **error)
 {
-	const char *files = value_of(line, value_of(line, "File") ? "File" : "Files");
+	const char *files =
+		config_line_value(line, config_line_value(line, "File") ? "File" : "Files");
 	/* These are all of one GPU, which the first names. */
-	const char *of_one = files ? NULL : value_of(line, "MultipleFiles");
+	const char *of_one = files ? NULL : config_line_value(line, "MultipleFiles");
 	GPtrArray *paths = hostlist_expand(files ? files : of_one ? of_one : "", error);
 	if (paths && of_one && paths->len)
 		g_ptr_array_set_size(paths, 1);
@@ -175,9 +166,10 @@ static GPtrArray *files_of(const config_line *line, GError **error)
 
 static bool read_gpus(section *target, const config_line *line, GError **error)
 {
-	const char *type = value_of(line, "Type");
-	const char *count_text = value_of(line, "Count");
-	const char *core_text = value_of(line, value_of(line, "Cores") ? "Cores" : "CPUs");
+	const char *type = config_line_value(line, "Type");
+	const char *count_text = config_line_value(line, "Count");
+	const char *core_text =
+		config_line_value(line, config_line_value(line, "Cores") ? "Cores" : "CPUs");
 	g_autoptr(GPtrArray) files = files_of(line, error);
 	if (!files)
 		return false;
@@ -212,14 +204,14 @@ static bool read_gpus(section *target, const config_line *line, GError **error)
 
 static bool read_into(section *target, const config_line *line, GError **error)
 {
-	const char *name = value_of(line, "Name");
-	return read_detection(target, value_of(line, "AutoDetect"), error) &&
+	const char *name = config_line_value(line, "Name");
+	return read_detection(target, config_line_value(line, "AutoDetect"), error) &&
 	       (!name || !is_word(name, "gpu") || read_gpus(target, line, error));
 }
 
 static bool read_line(gres_conf *self, const config_line *line, GError **error)
 {
-	const char *nodelist = value_of(line, "NodeName");
+	const char *nodelist = config_line_value(line, "NodeName");
 	if (!check_keys(line, error))
 		return false;
 	if (!nodelist)
@@ -244,7 +236,7 @@ gres_conf *gres_conf_new(const config_lines *list, GError **error)
 	self->by_node = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, section_free);
 	for (guint i = 0; i < list->lines->len; i++) {
 		const config_line *line = list->lines->pdata[i];
-		self->has_keys |= value_of(line, "Gres") != NULL;
+		self->has_keys |= config_line_value(line, "Gres") != NULL;
 		if (gres_conf_is_line(line) && !read_line(self, line, error)) {
 			g_prefix_error(error, "%s: ", line->origin);
 			return NULL;

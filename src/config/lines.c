@@ -265,3 +265,13 @@ char *config_lines_format(const config_lines *list)
 	}
 	return g_string_free(text, FALSE);
 }
+
+const char *config_line_value(const config_line *line, const char *name)
+{
+	for (guint i = line->pairs->len; i-- > 0;) {
+		const config_pair *pair = &g_array_index(line->pairs, config_pair, i);
+		if (!g_ascii_strcasecmp(pair->key, name))
+			return pair->value;
+	}
+	return NULL;
+}

@@ -35,3 +35,6 @@ void config_lines_add_pair(config_lines *list, const char *origin, const char *t
 
 /* Text that reads back as the same lines, and includes no file. */
 char *config_lines_format(const config_lines *list);
+
+/* The last value that the line gives a key, in any case, or NULL. */
+const char *config_line_value(const config_line *line, const char *name);

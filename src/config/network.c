@@ -19,16 +19,14 @@ static const char *const nesting_names[] = {
 	[NESTED_NO] = "NO",
 	[NESTED_ONCE] = "ONCE",
 	[NESTED_AGAIN] = "AGAIN",
+	NULL,
 };
 
 static bool parse_nesting(const key *row, const char *text, void *field, GError **error)
 {
-	for (nesting each = 0; each < G_N_ELEMENTS(nesting_names); each++) {
-		*(nesting *)field = each;
-		if (is_word(text, nesting_names[each]))
-			return true;
-	}
-	return fail(error, ERROR_INVALID, "give NO, ONCE or AGAIN");
+	int chosen = value_choose(nesting_names, text, error);
+	*(nesting *)field = (nesting)MAX(chosen, 0);
+	return chosen >= 0;
 }
 
 static char *format_nesting(const void *field)

@@ -15,21 +15,9 @@ static const char *const backfill_orders[] = {
 	NULL,
 };
 
-/* The place of `text` among `words`, or -1. */
-static int choose(const char *const *words, const char *text, GError **error)
-{
-	for (int i = 0; words[i]; i++) {
-		if (is_word(text, words[i]))
-			return i;
-	}
-	g_autofree char *all = g_strjoinv(" or ", (char **)words);
-	fail(error, ERROR_INVALID, "give %s", all);
-	return -1;
-}
-
 static bool parse_priority_type(const key *row, const char *text, void *field, GError **error)
 {
-	int chosen = choose(priority_types, text, error);
+	int chosen = value_choose(priority_types, text, error);
 	*(bool *)field = chosen > 0;
 	return chosen >= 0;
 }
@@ -41,7 +29,7 @@ static char *format_priority_type(const void *field)
 
 static bool parse_scheduler_type(const key *row, const char *text, void *field, GError **error)
 {
-	int chosen = choose(scheduler_types, text, error);
+	int chosen = value_choose(scheduler_types, text, error);
 	*(bool *)field = chosen > 0;
 	return chosen >= 0;
 }
@@ -53,7 +41,7 @@ static char *format_scheduler_type(const void *field)
 
 static bool parse_order(const key *row, const char *text, void *field, GError **error)
 {
-	int chosen = choose(backfill_orders, text, error);
+	int chosen = value_choose(backfill_orders, text, error);
 	*(backfill_choice *)field = (backfill_choice)MAX(chosen, 0);
 	return chosen >= 0;
 }

@@ -85,18 +85,11 @@ static char *default_lines(void)
 	return text;
 }
 
-static config *parse(config_lines *list, const char *text, GError **error)
-{
-	return config_lines_add_text(list, "the controller's config", text, error)
-		       ? config_from_lines(list, error)
-		       : NULL;
-}
-
 char *sharing_config_of_host(const char *dir, const char *offered, GError **error)
 {
 	g_autofree char *path = sharing_host_file(dir);
 	g_autoptr(config_lines) theirs = config_lines_new();
-	g_autoptr(config) settings = parse(theirs, offered, error);
+	g_autoptr(config) settings = config_from_text(theirs, SHARING_OFFER_ORIGIN, offered, error);
 	if (!settings)
 		return NULL;
 	if (!settings->sharing.shared && access(path, F_OK) < 0)
@@ -110,6 +103,6 @@ char *sharing_config_of_host(const char *dir, const char *offered, GError **erro
 	g_autofree char *text =
 		g_strconcat(first, "\n# The keys of host.conf.\n", defaults, last, NULL);
 	g_autoptr(config_lines) all = config_lines_new();
-	g_autoptr(config) merged = parse(all, text, error);
+	g_autoptr(config) merged = config_from_text(all, SHARING_OFFER_ORIGIN, text, error);
 	return merged ? g_steal_pointer(&text) : NULL;
 }

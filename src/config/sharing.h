@@ -6,6 +6,8 @@
 #include "base/error.h"
 
 #define SHARING_LINE "SharedCluster=YES"
+/* What errors call the text that a host gets when it joins. */
+#define SHARING_OFFER_ORIGIN "the controller's config"
 
 typedef struct {
 	bool shared;    /* SharedCluster */

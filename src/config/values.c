@@ -7,6 +7,19 @@
 #include "base/number.h"
 #include "base/size.h"
 
+int value_choose(const char *const *words, const char *text, GError **error)
+{
+	g_autoptr(GString) all = g_string_new(NULL);
+	for (int i = 0; words[i]; i++) {
+		if (is_word(text, words[i]))
+			return i;
+		const char *separator = words[i + 1] ? ", " : " or ";
+		g_string_append_printf(all, "%s%s", i ? separator : "", words[i]);
+	}
+	fail(error, ERROR_INVALID, "give %s", all->str);
+	return -1;
+}
+
 static bool parse_number(const key *row, const char *text, void *field, GError **error)
 {
 	return number_parse_u32(text, row->min, row->max, field) ||

@@ -45,3 +45,7 @@ static inline bool is_word(const char *text, const char *word)
 {
 	return !g_ascii_strcasecmp(text, word);
 }
+
+/* The place of `text` among `words`, which end with NULL. Otherwise -1, and the error lists them.
+ */
+int value_choose(const char *const *words, const char *text, GError **error);

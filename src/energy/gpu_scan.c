@@ -49,12 +49,8 @@ static void add_amdgpu(GArray *gpus, const char *device, const char *hwmon)
 		if (!strcmp(g_array_index(gpus, found_gpu, i).uuid, uuid))
 			return;
 	}
-	found_gpu gpu = { true,
-			  sysfs_text(device, "product_name"),
-			  g_strdup(uuid),
-			  g_strdup(bus_id),
-			  render_minor(device),
-			  .hwmon = g_strdup(hwmon) };
+	found_gpu gpu = { sysfs_text(device, "product_name"), g_strdup(uuid), g_strdup(bus_id),
+			  render_minor(device), .hwmon = g_strdup(hwmon) };
 	g_array_append_val(gpus, gpu);
 }
 

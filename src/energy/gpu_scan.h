@@ -4,7 +4,6 @@
 #include "base/error.h"
 
 typedef struct {
-	bool is_amd;
 	char *name;   /* or NULL */
 	char *uuid;   /* NVML's; for AMD the unique_id, or else the bus id */
 	char *bus_id; /* as sysfs spells it: "0000:3b:00.0" */

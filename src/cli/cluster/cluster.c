@@ -11,8 +11,6 @@
 #include "cli/cluster/premises.h"
 #include "config/folder.h"
 
-#define START_PATIENCE_US (60 * SECOND_US)
-#define STOP_PATIENCE_US (10 * SECOND_US)
 /* How long jobs that ended while their daemons were dead get to finish ending. */
 #define SETTLE_US SECOND_US
 #define SETTLE_PAUSE_US 5000
@@ -25,9 +23,7 @@ static int64_t from_now_us(int64_t delay_us)
 static bool has_step_records(const daemons *set)
 {
 	for (size_t i = 1; i < set->count; i++) {
-		g_autofree char *steps = folder_steps(set->dir, set->entries[i].node);
-		g_autoptr(GDir) records = g_dir_open(steps, 0, NULL);
-		if (records && g_dir_read_name(records))
+		if (folder_has_steps(set->dir, set->entries[i].node))
 			return true;
 	}
 	return false;
@@ -89,14 +85,14 @@ static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mo
 /* Where the run folder has been cleaned away, nobody can reach the daemons that listened in it. */
 static bool renew_run_folder(daemons *set, GError **error)
 {
-	return daemons_stop(set, STOP_ALL, false, from_now_us(STOP_PATIENCE_US), error) &&
+	return daemons_stop(set, STOP_ALL, false, from_now_us(DAEMONS_STOP_US), error) &&
 	       premises_make_run_folder(set->dir, error);
 }
 
 /* Puts the cluster back as it was found. */
 static void undo_start(daemons *set, bool had_run_folder)
 {
-	daemons_stop(set, STOP_STARTED, false, from_now_us(STOP_PATIENCE_US), NULL);
+	daemons_stop(set, STOP_STARTED, false, from_now_us(DAEMONS_STOP_US), NULL);
 	if (!had_run_folder)
 		premises_remove_run_folder(set->dir);
 }
@@ -112,7 +108,7 @@ static int count_started(const daemons *set)
 static bool await_nodes(daemons *set, int64_t deadline_us, GError **error)
 {
 	const Message *request = MESSAGE_EMPTY(AWAIT_NODES, await_nodes);
-	deadline_us = MIN(deadline_us, from_now_us(START_PATIENCE_US));
+	deadline_us = MIN(deadline_us, from_now_us(DAEMONS_START_US));
 	auto_close int link = daemons_ask(set, request, deadline_us, error);
 	/* A controller that was running may have answered before it noticed an agent's death. */
 	if (link >= 0 && count_started(set) && !set->entries[0].started_pid) {
@@ -146,7 +142,7 @@ static bool make_way(const char *dir, const recipe *given, GError **error)
 		if (!same)
 			return false;
 	}
-	return daemons_stop(present, STOP_ALL, false, from_now_us(STOP_PATIENCE_US), error);
+	return daemons_stop(present, STOP_ALL, false, from_now_us(DAEMONS_STOP_US), error);
 }
 
 int cluster_start(const char *dir, const recipe *given, start_mode mode, GError **error)
@@ -165,7 +161,7 @@ int cluster_start(const char *dir, const recipe *given, start_mode mode, GError 
 	set->logs_here = mode == START_ANEW;
 	/* A paused controller is the leftover of a `down` that was interrupted. */
 	if (daemons_controller_is_paused(set) &&
-	    !daemons_stop(set, STOP_CONTROLLER, false, from_now_us(STOP_PATIENCE_US), error))
+	    !daemons_stop(set, STOP_CONTROLLER, false, from_now_us(DAEMONS_STOP_US), error))
 		return -1;
 	bool had_run_folder = premises_have_run_folder(dir);
 	if (!had_run_folder && !renew_run_folder(set, error))
@@ -271,7 +267,7 @@ bool cluster_stop(const char *dir, bool cancel, int64_t deadline_us, GError **er
 		if (link < 0)
 			return false;
 	}
-	if (!daemons_stop(set, STOP_ALL, true, MIN(deadline_us, from_now_us(STOP_PATIENCE_US)),
+	if (!daemons_stop(set, STOP_ALL, true, MIN(deadline_us, from_now_us(DAEMONS_STOP_US)),
 			  error))
 		return false;
 	premises_remove_run_folder(dir);

@@ -4,8 +4,13 @@
 
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "config/config.h"
 #include "wire/message.h"
+
+/* How long daemons usually get to be ready, and to stop before they are killed. */
+#define DAEMONS_START_US (60 * SECOND_US)
+#define DAEMONS_STOP_US (10 * SECOND_US)
 
 typedef struct {
 	char *node;        /* NULL for the controller */

@@ -13,8 +13,6 @@
 #include "cli/cluster/premises.h"
 #include "config/folder.h"
 
-#define STOP_PATIENCE_US (10 * SECOND_US)
-
 static bool was_taken_down(const char *dir)
 {
 	g_autofree char *link = folder_run_link(dir);
@@ -43,7 +41,7 @@ static bool review(const char *dir, bool told_to_stop, GError **error)
 		return false;
 	if (!told_to_stop && check_running(set, error))
 		return true;
-	daemons_stop(set, STOP_ALL, false, g_get_monotonic_time() + STOP_PATIENCE_US,
+	daemons_stop(set, STOP_ALL, false, g_get_monotonic_time() + DAEMONS_STOP_US,
 		     told_to_stop ? error : NULL);
 	return false;
 }

@@ -110,9 +110,7 @@ static bool retire_agent(const char *dir, const node_config *node, GError **erro
 {
 	if (!node || node->remote)
 		return true;
-	g_autofree char *steps = folder_steps(dir, node->name);
-	g_autoptr(GDir) records = g_dir_open(steps, 0, NULL);
-	if (records && g_dir_read_name(records))
+	if (folder_has_steps(dir, node->name))
 		return fail(
 			error, ERROR_NODES_BUSY,
 			"node %s is on this host, and has jobs; wait for them, or choose another "

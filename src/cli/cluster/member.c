@@ -18,8 +18,6 @@
 #include "wire/invitation.h"
 #include "wire/reach.h"
 
-#define START_PATIENCE_US (60 * SECOND_US)
-#define STOP_PATIENCE_US (10 * SECOND_US)
 #define CANCEL_MARGIN_S 5
 #define CANCEL_PAUSE_US 10000
 #define TOLERATED_SKEW_S 5
@@ -68,7 +66,7 @@ static char *fetch_config(Invitation *invitation, GError **error)
 
 static bool stop_agent(daemons *set, bool helpers, GError **error)
 {
-	return daemons_stop(set, STOP_ALL, helpers, g_get_monotonic_time() + STOP_PATIENCE_US,
+	return daemons_stop(set, STOP_ALL, helpers, g_get_monotonic_time() + DAEMONS_STOP_US,
 			    error);
 }
 
@@ -81,13 +79,13 @@ static bool start_agent(daemons *set, bool needs_controller, GError **error)
 		return false;
 	g_autoptr(GError) why = NULL;
 	auto_close int link = daemons_ask(set, MESSAGE_EMPTY(AWAIT_NODES, await_nodes),
-					  g_get_monotonic_time() + START_PATIENCE_US, &why);
+					  g_get_monotonic_time() + DAEMONS_START_US, &why);
 	if (link >= 0 || (!needs_controller && why->code == ERROR_UNREACHABLE)) {
 		if (why)
 			report_warning("%s; the agent goes on trying", why->message);
 		return true;
 	}
-	daemons_stop(set, STOP_STARTED, false, g_get_monotonic_time() + STOP_PATIENCE_US, NULL);
+	daemons_stop(set, STOP_STARTED, false, g_get_monotonic_time() + DAEMONS_STOP_US, NULL);
 	if (!had_run_folder)
 		premises_remove_run_folder(set->dir);
 	g_propagate_error(error, g_steal_pointer(&why));
@@ -206,13 +204,6 @@ static bool ask_to_cancel(const char *dir, GHashTable *jobs)
 	return client_call(controller, MESSAGE(CANCEL_JOBS, cancel_jobs, &request), pool, NULL);
 }
 
-static bool has_records(const daemons *set)
-{
-	g_autofree char *steps = folder_steps(set->dir, set->entries[0].node);
-	g_autoptr(GDir) records = g_dir_open(steps, 0, NULL);
-	return records && g_dir_read_name(records);
-}
-
 /* Where the controller cannot be asked, the steps are killed, and it hears of that later. */
 static void cancel_jobs(const daemons *set, GHashTable *jobs, int64_t deadline_us)
 {
@@ -221,7 +212,8 @@ static void cancel_jobs(const daemons *set, GHashTable *jobs, int64_t deadline_u
 	if (settings && ask_to_cancel(set->dir, jobs)) {
 		int64_t wait_us = ((int64_t)settings->kill_wait_s + CANCEL_MARGIN_S) * SECOND_US;
 		deadline_us = MIN(deadline_us, g_get_monotonic_time() + wait_us);
-		while (has_records(set) && g_get_monotonic_time() < deadline_us)
+		while (folder_has_steps(set->dir, set->entries[0].node) &&
+		       g_get_monotonic_time() < deadline_us)
 			g_usleep(CANCEL_PAUSE_US);
 	}
 	for (bool killed = true; killed; g_usleep(CANCEL_PAUSE_US)) {

@@ -127,9 +127,7 @@ bool opening_apply(const char *dir, const config *settings, GError **error)
 static config *parse(const char *text, GError **error)
 {
 	g_autoptr(config_lines) list = config_lines_new();
-	return config_lines_add_text(list, "the controller's config", text, error)
-		       ? config_from_lines(list, error)
-		       : NULL;
+	return config_from_text(list, SHARING_OFFER_ORIGIN, text, error);
 }
 
 static void warn_of_hooks(const char *dir, const config *theirs, const config *own)

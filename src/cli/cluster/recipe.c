@@ -346,12 +346,8 @@ static char *node_names(const recipe *self)
 static const char *last_value(const config_lines *list, const char *name, const char *value)
 {
 	for (guint i = 0; list && i < list->lines->len; i++) {
-		const GArray *pairs = ((const config_line *)list->lines->pdata[i])->pairs;
-		for (guint k = 0; k < pairs->len; k++) {
-			const config_pair *pair = &g_array_index(pairs, config_pair, k);
-			if (!g_ascii_strcasecmp(pair->key, name))
-				value = pair->value;
-		}
+		const char *given = config_line_value(list->lines->pdata[i], name);
+		value = given ? given : value;
 	}
 	return value;
 }

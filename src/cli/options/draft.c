@@ -31,8 +31,10 @@ draft draft_new(request *whole, request_component *component, complaint *why, GP
 
 static bool apply(draft *self, const option_row *row, const char *value)
 {
-	if (!row->set && !(row->flags & IGNORED))
-		return draft_refuse_option(self);
+	if (!row->set && !(row->flags & IGNORED)) {
+		complain(self->why, COMPLAINT_VALUE, "--%s is not supported", row->name);
+		return advise(self->why, "%s", row->help);
+	}
 	if (setting_asks_for_help(self->current)) {
 		help_print_option(row, self->request->command);
 		return false;
@@ -62,13 +64,6 @@ bool draft_invalid(draft *self, const char *format, ...)
 	g_autofree char *hint = g_strdup_vprintf(format, args);
 	va_end(args);
 	return advise(self->why, "%s", hint);
-}
-
-bool draft_refuse_option(draft *self)
-{
-	const option_row *row = self->current->option;
-	complain(self->why, COMPLAINT_VALUE, "--%s is not supported", row->name);
-	return advise(self->why, "%s", row->help);
 }
 
 bool draft_unsupported(draft *self, const char *hint)

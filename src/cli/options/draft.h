@@ -64,8 +64,6 @@ bool draft_apply(draft *self, const setting *given);
 /* These refuse the setting being applied, with a hint. They return false. */
 bool draft_invalid(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool draft_unsupported(draft *self, const char *hint);
-/* The same for the option as a whole, with its row's help as the hint. */
-bool draft_refuse_option(draft *self);
 /* Refuses the request in the words that Slurm has for its controller's refusal. */
 void draft_reject(draft *self, const char *sentence);
 

@@ -24,7 +24,7 @@ static bool get_addresses(int connection, struct sockaddr_in *ours, struct socka
 }
 
 /* A kernel without the module answers as it does for a socket that it cannot find. */
-bool owner_ask_netlink(int connection, uid_t *uid)
+static bool ask_netlink(int connection, uid_t *uid)
 {
 	struct sockaddr_in ours = { 0 };
 	struct sockaddr_in theirs = { 0 };
@@ -93,5 +93,5 @@ bool owner_ask_proc(int connection, uid_t *uid, GError **error)
 
 bool owner_of_peer(int connection, uid_t *uid, GError **error)
 {
-	return owner_ask_netlink(connection, uid) || owner_ask_proc(connection, uid, error);
+	return ask_netlink(connection, uid) || owner_ask_proc(connection, uid, error);
 }

@@ -11,6 +11,5 @@
  * Fails only if the kernel cannot be asked. */
 bool owner_of_peer(int connection, uid_t *uid, GError **error);
 
-/* The two ways to ask, of which owner_of_peer tries the quicker first. */
-bool owner_ask_netlink(int connection, uid_t *uid);
+/* The slower way, which owner_of_peer takes where netlink does not answer. */
 bool owner_ask_proc(int connection, uid_t *uid, GError **error);
