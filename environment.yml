@@ -10,7 +10,7 @@ dependencies:
   - pkg-config
   # The glibc of RHEL 8, so that the programs also run on nodes older than the host that built them.
   - sysroot_linux-64 =2.28
-  - glib >=2.74
+  - glib >=2.70
   - jansson
   - libhwloc
   - libpq

@@ -1,9 +1,10 @@
 # The libraries that Slipway uses, and how a folder of src/ becomes one of its own.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.74)
-# What later versions have deprecated has no replacement in this one.
-add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.70)
+# Whichever version is installed, what is newer than this gives a warning, and what is deprecated since gives none.
+add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70
+	GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_70)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)

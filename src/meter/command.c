@@ -64,6 +64,13 @@ static bool parse(int argc, char **argv, arguments *given)
 	return true;
 }
 
+static bool read_settings(arguments *given, GError **error)
+{
+	g_autoptr(GPtrArray) ended = g_ptr_array_copy(given->assignments, NULL, NULL);
+	g_ptr_array_add(ended, NULL);
+	return energy_config_parse(&given->options.settings, (char **)ended->pdata, error);
+}
+
 /* Returns false, with no error, for words and options that do not go together. */
 static bool run(arguments *given, char **words, int count, GError **error)
 {
@@ -90,7 +97,7 @@ static bool run(arguments *given, char **words, int count, GError **error)
 
 int meter_main(int argc, char **argv)
 {
-	g_autoptr(GPtrArray) assignments = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+	g_autoptr(GPtrArray) assignments = g_ptr_array_new();
 	arguments given = { .assignments = assignments };
 	g_autoptr(GError) error = NULL;
 	bool valid = parse(argc, argv, &given);
@@ -98,10 +105,8 @@ int meter_main(int argc, char **argv)
 		fputs(USAGE, stdout);
 		return 0;
 	}
-	bool done =
-		valid &&
-		energy_config_parse(&given.options.settings, (char **)assignments->pdata, &error) &&
-		run(&given, argv + optind, argc - optind, &error);
+	bool done = valid && read_settings(&given, &error) &&
+		    run(&given, argv + optind, argc - optind, &error);
 	energy_config_clear(&given.options.settings);
 	if (done)
 		return 0;
