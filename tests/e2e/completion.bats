@@ -63,7 +63,7 @@ has_lines() {
 # completes SHELL_COMMAND: the shell touches "ready", and on Ctrl-T adds its line to "lines".
 completes() {
 	local tmux=(tmux -f /dev/null -S "$BATS_TEST_TMPDIR/tmux") typed expected='' after count=0
-	HOME=$PWD "${tmux[@]}" new-session -d -x 200 "$1" 3>&-
+	SHELL=/bin/sh HOME=$PWD "${tmux[@]}" new-session -d -x 200 "$1" 3>&-
 	await test -e ready
 	while IFS=^ read -r typed after _; do
 		[[ $typed ]] || continue
