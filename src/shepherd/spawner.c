@@ -21,10 +21,15 @@
 #include "wire/socket.h"
 #include "wire/tcp.h"
 
+/* The next understudy waits until a launch is this old, or a shepherd has ended, so that its fork
+ * does not take a core from the launch. */
+#define LAUNCH_MS 50
+
 typedef struct {
 	int agent, signals;
 	int understudy;        /* a socket to it, or -1 */
 	GHashTable *shepherds; /* a set of pids */
+	bool owes_understudy;
 } spawner;
 
 static void kill_strays(const spawner *self)
@@ -88,6 +93,7 @@ static void serve_request(spawner *self)
 	if (socket_receive_fds(self->agent, &byte, 1, fds, &count) <= 0) {
 		file_close(&self->agent);
 		file_close(&self->understudy);
+		self->owes_understudy = false;
 		return;
 	}
 	/* Once here, rather than in every shepherd. */
@@ -98,7 +104,7 @@ static void serve_request(spawner *self)
 		log_error("cannot fork a shepherd: %s", g_strerror(errno));
 	for (size_t i = 0; i < count; i++)
 		close(fds[i]);
-	fork_understudy(self, NULL, 0);
+	self->owes_understudy = true;
 }
 
 int spawner_run(int agent_socket)
@@ -119,12 +125,16 @@ int spawner_run(int agent_socket)
 	file_set_nonblocking(agent_socket, false);
 	while (self.agent >= 0 || g_hash_table_size(shepherds) > 0) {
 		struct pollfd events[] = { { self.agent, POLLIN }, { self.signals, POLLIN } };
-		if (poll(events, G_N_ELEMENTS(events), -1) <= 0)
+		if (poll(events, G_N_ELEMENTS(events), self.owes_understudy ? LAUNCH_MS : -1) < 0)
 			continue;
 		if (events[1].revents)
 			reap(&self);
-		if (events[0].revents)
+		if (events[0].revents) {
 			serve_request(&self);
+		} else if (self.owes_understudy) {
+			self.owes_understudy = false;
+			fork_understudy(&self, NULL, 0);
+		}
 	}
 	process_end_descendants();
 	return 0;

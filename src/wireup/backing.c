@@ -8,9 +8,10 @@ bool backing_is_needed(const wireup_step *step)
 	return step->protocols & WIREUP_PMIX || step->shares_host;
 }
 
+/* Only one that may move to memory needs to be a folder of its own. */
 char *backing_path(const wireup_step *step)
 {
-	return g_build_filename(step->scratch_dir, "shm", NULL);
+	return g_build_filename(step->scratch_dir, step->shares_host ? NULL : "shm", NULL);
 }
 
 bool backing_prepare(const wireup_step *step, GError **error)

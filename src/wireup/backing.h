@@ -1,7 +1,7 @@
 /* The folder in which Open MPI keeps the files behind its shared memory.
  *
  * Left to itself it uses /dev/shm, where a killed rank leaves them, and where two nodes on one host
- * pick the same names and crash. So each step has a folder on each node, inside its scratch folder.
+ * pick the same names and crash. So each step uses its scratch folder on each node.
  */
 #pragma once
 

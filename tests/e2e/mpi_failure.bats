@@ -126,7 +126,7 @@ load mpi
 	start_step "$OPENMPI" hold
 	await prints "$TWO_BY_TWO" cat out
 	servers=("$(server_of 0)" "$(server_of 2)")
-	segments=("$(scratch_of 0)"/shm/* "$(scratch_of 2)"/shm/*)
+	segments=("$(scratch_of 0)"/*_segment.* "$(scratch_of 2)"/*_segment.*)
 	equal "${#segments[@]}" 4
 	scancel 1
 	wait "$step_pid" || true

@@ -39,8 +39,7 @@ static void a_step_inside_another_gets_defaults_of_its_own(void **state)
 	inner.scratch_dir = "/inner";
 	inner.spans_hosts = true;
 	prepare(env, &inner);
-	assert_string_equal(environment_get(env, "OMPI_MCA_btl_vader_backing_directory"),
-			    "/inner/shm");
+	assert_string_equal(environment_get(env, "OMPI_MCA_btl_vader_backing_directory"), "/inner");
 	assert_null(environment_get(env, "OMPI_MCA_btl_tcp_if_include"));
 	assert_string_equal(environment_get(env, "UCX_NET_DEVICES"), "eth1");
 	assert_null(environment_get(env, "PMI_FD"));
