@@ -26,7 +26,9 @@ void text_append_printable(GString *out, const char *text)
 			character = g_utf8_get_char_validated(text, -1);
 		bool valid = character <= 0x10FFFF;
 		bool control = character < 0x20 || (character >= 0x7F && character < 0xA0);
-		if (valid && !control) {
+		bool reorders = (character >= 0x202A && character <= 0x202E) ||
+				(character >= 0x2066 && character <= 0x2069);
+		if (valid && !control && !reorders) {
 			const char *next = g_utf8_next_char(text);
 			g_string_append_len(out, text, next - text);
 			text = next;

@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <stdint.h>
 
-/* Control characters and bytes that are not UTF-8 become escapes (\n, \x1b), so that the text
- * cannot drive a terminal or forge a line. */
+/* Control characters, those that reverse a line's direction, and bytes that are not UTF-8 become
+ * escapes (\n, \x1b), so that the text cannot drive a terminal or forge a line. */
 void text_append_printable(GString *out, const char *text);
 char *text_printable(const char *text);
 /* How many bytes at the start are printable ASCII, and so one column each. */

@@ -75,7 +75,12 @@ char *gpus_phrase(const shape *asked)
 	else if (count)
 		g_string_append_printf(text, " for each of %u task(s)",
 				       gpus_least(asked, MAX(asked->min_nodes, 1)) / count);
-	if (asked->gpus && (asked->max_nodes || asked->tasks))
+	/* Each node has to get one. */
+	if (asked->gpus &&
+	    asked->gpus < MIN(asked->tasks, asked->max_nodes ? asked->max_nodes : UINT32_MAX))
+		g_string_append_printf(text, ", so at most %u node(s) for its %u tasks",
+				       asked->gpus, asked->tasks);
+	else if (asked->gpus && (asked->max_nodes || asked->tasks))
 		g_string_append_printf(text, " on at most %u node(s)",
 				       MIN(asked->max_nodes ? asked->max_nodes : UINT32_MAX,
 					   asked->tasks ? asked->tasks : UINT32_MAX));

@@ -77,7 +77,8 @@ static bool explain_gpus(const survey *found, const shape *asked, GError **error
 				       (const char *)found->kinds->pdata[i]);
 	if (found->kinds->len == MOST_KINDS_NAMED)
 		g_string_append(kinds, " (sinfo -o %G lists all)");
-	if (found->has_type && (asked->cpus_per_gpu || asked->memory_per_gpu_mb))
+	bool crowds = asked->gpus && asked->gpus < asked->tasks;
+	if (found->has_type && (asked->cpus_per_gpu || asked->memory_per_gpu_mb || crowds))
 		g_string_append_printf(kinds, ", and up to %u CPUs and %" PRIu64 " MB",
 				       found->largest.cpus, found->largest.memory_mb);
 	return fail(error, ERROR_NODE_CONFIG,

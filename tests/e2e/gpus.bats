@@ -190,3 +190,10 @@ srun: error: Unable to create step for job 1: Invalid generic resource (gres) sp
 	await prints gpu:t4:2 sinfo -ho %G
 	equal "$(seen -G t4:2)" n1:4,5
 }
+
+@test "a job whose GPUs are too few for the nodes that its tasks need is told so" {
+	cluster_up --nodes 3 --cpus 8 --gpus 4
+	run -1 sbatch -n16 --gpus=1 --wrap true
+	contains "$output" 'at most 1 node(s) for its 16 tasks'
+	contains "$output" 'up to 8 CPUs'
+}

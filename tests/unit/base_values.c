@@ -121,6 +121,8 @@ static void printable_text_cannot_drive_a_terminal(void **state)
 	assert_text(text_printable("naïve 日本"), "naïve 日本");
 	assert_text(text_printable("a\n\t\x1b[0m\x7f"), "a\\n\\t\\x1b[0m\\x7f");
 	assert_text(text_printable("\xc2\x9b \xff \xe6\x97"), "\\xc2\\x9b \\xff \\xe6\\x97");
+	g_autoptr(GString) reversed = g_string_append_unichar(g_string_new("a"), 0x202E);
+	assert_text(text_printable(reversed->str), "a\\xe2\\x80\\xae");
 }
 
 static void normalizing_undoes_only_what_editors_add(void **state)
