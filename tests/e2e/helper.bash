@@ -86,11 +86,13 @@ daemon_pid() {
 	slipway status --json | jq -r --arg name "$1" '.daemons[] | select((.node // .role) == $name) | .pid'
 }
 
-# A zombie counts as gone: not every container has an init that reaps.
+# A zombie counts as gone: not every container has an init that reaps. But its sockets and locks last
+# until its other threads have ended too.
 is_gone() {
-	local stat
+	local stat fields
 	{ read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 0
-	[[ ${stat##*) } == Z* ]]
+	read -ra fields <<<"${stat##*) }"
+	[[ ${fields[0]} == Z ]] && ((fields[17] <= 1))
 }
 
 # kill_daemon controller|NODE
