@@ -58,9 +58,10 @@ Message *frame_decode(arena *pool, const void *data, size_t size, GError **error
 		message = message_unpack(pool, &message__descriptor,
 					 (const uint8_t *)data + FRAME_HEADER_BYTES,
 					 frame_size - FRAME_HEADER_BYTES);
-	if (!message)
-		fail(error, ERROR_PROTOCOL, "a message is damaged");
-	return message;
+	if (message && message_can_be_repacked(message))
+		return message;
+	fail(error, ERROR_PROTOCOL, "a message is damaged");
+	return NULL;
 }
 
 static bool broken(ssize_t result, GError **error)

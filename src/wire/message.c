@@ -31,6 +31,45 @@ void *message_unpack(arena *pool, const ProtobufCMessageDescriptor *type, const 
 	return protobuf_c_message_unpack(type, &allocator, size, data);
 }
 
+/* The messages that a field holds, if any. */
+static size_t parts_of(const char *message, const ProtobufCFieldDescriptor *field,
+		       void *const **parts)
+{
+	const void *quantifier = message + field->quantifier_offset;
+	const void *member = message + field->offset;
+	if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+		*parts = *(void *const *const *)member;
+		return *(const size_t *)quantifier;
+	}
+	*parts = member;
+	if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
+	    *(const uint32_t *)quantifier != field->id)
+		return 0;
+	return **parts != NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no message contains itself */
+bool message_can_be_repacked(const void *message)
+{
+	const ProtobufCMessage *base = message;
+	for (unsigned i = 0; i < base->n_unknown_fields; i++) {
+		if (base->unknown_fields[i].tag == 0)
+			return false;
+	}
+	for (unsigned i = 0; i < base->descriptor->n_fields; i++) {
+		const ProtobufCFieldDescriptor *field = &base->descriptor->fields[i];
+		void *const *parts = NULL;
+		size_t count = field->type == PROTOBUF_C_TYPE_MESSAGE
+				       ? parts_of(message, field, &parts)
+				       : 0;
+		while (count > 0) {
+			if (!message_can_be_repacked(parts[--count]))
+				return false;
+		}
+	}
+	return true;
+}
+
 void *message_copy(arena *pool, const void *message)
 {
 	g_autoptr(GBytes) packed = message_pack(message);

@@ -26,6 +26,9 @@ GBytes *message_pack(const void *message);
 void *message_unpack(arena *pool, const ProtobufCMessageDescriptor *type, const void *data,
 		     size_t size);
 void *message_copy(arena *pool, const void *message);
+/* protobuf-c keeps a field numbered 0 if its tag is padded, and then packs bytes that it cannot
+ * read. Such a message must reach neither message_copy nor the store. */
+bool message_can_be_repacked(const void *message);
 
 /* A view of `bytes`, which must outlive it. */
 ProtobufCBinaryData message_bytes(GBytes *bytes);

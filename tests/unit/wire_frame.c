@@ -106,9 +106,33 @@ static void a_closed_peer_is_unreachable_and_raises_no_signal(void **state)
 	close(ends[1]);
 }
 
+static void a_message_that_could_not_be_read_back_is_refused(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	Submit *submit = message_new(pool, submit);
+	JobSpec *spec = message_new(pool, job_spec);
+	submit->components = &spec;
+	submit->n_components = 1;
+	spec->shape = message_new(pool, shape);
+	spec->shape->base.n_unknown_fields = 1;
+	spec->shape->base.unknown_fields =
+		&(ProtobufCMessageUnknownField){ 2000, PROTOBUF_C_WIRE_TYPE_VARINT, 1,
+						 (uint8_t[]){ 7 } };
+	size_t size = 0;
+	g_autofree uint8_t *frame =
+		g_bytes_unref_to_data(frame_encode(MESSAGE(SUBMIT, submit, submit)), &size);
+	assert_non_null(frame_decode(pool, frame, size, NULL));
+
+	/* Field 2000 becomes field 0, in as many bytes. */
+	uint8_t *tag = memmem(frame, size, "\x80\x7d\x07", 3);
+	tag[1] = 0;
+	assert_null(frame_decode(pool, frame, size, NULL));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_message_that_could_not_be_read_back_is_refused),
 		cmocka_unit_test(the_bytes_of_a_frame_are_fixed),
 		cmocka_unit_test(only_neighbouring_versions_are_read),
 		cmocka_unit_test(an_oversized_frame_is_refused_by_its_header),
