@@ -109,6 +109,8 @@ void worker_submit(controller *self, void (*work)(void *data), void (*done)(void
 
 /* turn.c. Nothing sent through these leaves before the changes made so far are committed. */
 void turn_start(controller *self);
+/* After an agent's message has been dealt with. It may end the turn, and so drop any peer. */
+void turn_count_report(controller *self);
 store_batch *turn_batch(controller *self);
 void turn_defer(controller *self, void (*act)(void *context, bool committed), void *context);
 /* Commits all that is open, and waits for it. Only while the worker is idle and no commit is due.

@@ -171,6 +171,9 @@ job *load_job(core *state, const JobRecord *record)
 	fixed.array = NULL;
 	fixed.dependency = NULL;
 	fixed.energy = NULL;
+	/* The core has these, and without them one job is more like the next. */
+	fixed.id = fixed.priority = 0;
+	fixed.submit_us = fixed.eligible_us = 0;
 	g_autoptr(GBytes) details = records_pack_details(&fixed);
 	job_request request = records_job_request(record->spec);
 	request.details = details;

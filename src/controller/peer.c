@@ -102,8 +102,13 @@ static void on_received(void *context, Message *request)
 		return;
 	}
 	clocks_translate(request);
-	if (dispatch(from, request, &error))
+	controller *self = from->controller;
+	bool is_report = from->node != NULL;
+	if (dispatch(from, request, &error)) {
+		if (is_report)
+			turn_count_report(self);
 		return;
+	}
 	if (error->code == ERROR_DENIED)
 		access_log_refusal(from, request);
 	turn_reply_failure(from, error);

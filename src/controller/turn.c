@@ -9,6 +9,7 @@
 #include "wire/frame.h"
 
 #define LETTERS_AT_ONCE 256
+#define REPORTS_IN_A_TURN 2048
 #define REST_AFTER_FAILURE_US SECOND_US
 
 typedef struct {
@@ -29,6 +30,7 @@ struct turn {
 	store_batch *batch;
 	GPtrArray *letters;
 	GArray *actions;
+	unsigned reports; /* from agents */
 	GError *error;
 };
 
@@ -237,20 +239,39 @@ bool turn_flush(controller *self)
 	return committed;
 }
 
-static void before_poll(uv_prepare_t *handle)
+static bool may_close(const controller *self)
 {
-	controller *self = handle->data;
-	if (self->committing || g_get_monotonic_time() < self->resume_us)
-		return;
+	return !self->committing && g_get_monotonic_time() >= self->resume_us;
+}
+
+/* Returns false if the turn has changed nothing, and is still open. */
+static bool start_commit(controller *self)
+{
 	run_core(self);
 	collect_changes(self);
 	loop_timer_at(self->wake, core_next_timer_us(self->core));
-	if (!store_batch_is_empty(turn_batch(self))) {
-		self->committing = true;
-		worker_submit(self, commit, on_committed, swap_turn(self));
-	} else if (self->open_turn->letters->len || self->open_turn->actions->len) {
+	if (store_batch_is_empty(turn_batch(self)))
+		return false;
+	self->committing = true;
+	worker_submit(self, commit, on_committed, swap_turn(self));
+	return true;
+}
+
+static void before_poll(uv_prepare_t *handle)
+{
+	controller *self = handle->data;
+	if (may_close(self) && !start_commit(self) &&
+	    (self->open_turn->letters->len || self->open_turn->actions->len))
 		post_all(swap_turn(self));
-	}
+}
+
+/* Otherwise all agents would fall into step: the loop would rest while the store commits one wave
+ * of their reports, and the store while the loop reads the next. */
+void turn_count_report(controller *self)
+{
+	if (++self->open_turn->reports % REPORTS_IN_A_TURN == 0 && may_close(self) &&
+	    uv_is_active((uv_handle_t *)&self->before_poll))
+		start_commit(self);
 }
 
 /* Waking the loop is enough: before_poll does the rest. */

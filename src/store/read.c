@@ -1,4 +1,5 @@
 /* Reading records. */
+#include "core/states.h"
 #include "store/internal.h"
 #include "store/ledger.h"
 
@@ -55,7 +56,7 @@ JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *po
 	if (!why && (!job || !job->internal))
 		fail(&why, job ? ERROR_STORE : ERROR_JOB_ID, "the store %s has lost job %u",
 		     self->path, (uint32_t)(row >> ATTEMPT_BITS));
-	else if (!why && steps != STEPS_NONE)
+	else if (!why && steps != STEPS_NONE && job->state != JOB_PENDING)
 		read_steps(self, row, steps, job, pool, &why);
 	if (!why)
 		ledger_attach(self, job, pool, &why);
