@@ -99,7 +99,8 @@ load shared
 	await test -s where
 	read -r display authority <where
 	refused bob 'Permission denied' cat "$authority"
-	refused bob 'unable to open display' env XAUTHORITY="$PWD/cookie" xdpyinfo -display "$display"
+	# The refusal is a hang-up, which may come just as xdpyinfo writes.
+	refused bob 'unable to open display' env --ignore-signal=PIPE XAUTHORITY="$PWD/cookie" xdpyinfo -display "$display"
 	touch go
 	wait $!
 	grep -q 'dimensions: *640x480' info
