@@ -10,6 +10,7 @@
 
 #define LETTERS_AT_ONCE 256
 #define REPORTS_IN_A_TURN 2048
+#define JOBS_TO_STREAM 512
 #define REST_AFTER_FAILURE_US SECOND_US
 
 typedef struct {
@@ -244,16 +245,27 @@ static bool may_close(const controller *self)
 	return !self->committing && g_get_monotonic_time() >= self->resume_us;
 }
 
-/* Returns false if the turn has changed nothing, and is still open. */
+/* Returns false if the turn has changed nothing, and is still open. Of many jobs, the store writes
+ * the first while the loop packs the rest. */
 static bool start_commit(controller *self)
 {
 	run_core(self);
+	turn *closing = self->open_turn;
+	bool streams = core_count_changed_jobs(self->core) >= JOBS_TO_STREAM;
+	if (streams) {
+		store_batch_begin_stream(closing->batch);
+		worker_submit(self, commit, on_committed, closing);
+	}
 	collect_changes(self);
 	loop_timer_at(self->wake, core_next_timer_us(self->core));
-	if (store_batch_is_empty(turn_batch(self)))
+	if (store_batch_is_empty(closing->batch))
 		return false;
 	self->committing = true;
-	worker_submit(self, commit, on_committed, swap_turn(self));
+	swap_turn(self);
+	if (streams)
+		store_batch_end_stream(closing->batch);
+	else
+		worker_submit(self, commit, on_committed, closing);
 	return true;
 }
 

@@ -181,6 +181,11 @@ void node_changed(core *self, node *target)
 	note_change(&self->changed_nodes, target, &target->changed);
 }
 
+size_t core_count_changed_jobs(const core *self)
+{
+	return self->changed_jobs.length;
+}
+
 job *core_next_changed_job(core *self)
 {
 	job *next = g_queue_pop_head(&self->changed_jobs);

@@ -95,6 +95,7 @@ void core_pause(core *self, bool paused);
 
 /* Events may be fed in between two of these. */
 bool core_next_effect(core *self, effect *next);
+size_t core_count_changed_jobs(const core *self);
 job *core_next_changed_job(core *self);
 step *core_next_changed_step(core *self);
 node *core_next_changed_node(core *self);

@@ -23,6 +23,10 @@ store_batch *store_batch_new(void);
 void store_batch_free(store_batch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_batch, store_batch_free)
 bool store_batch_is_empty(const store_batch *batch);
+/* Between these two, store_commit may run on another thread while changes are still added. It
+ * writes them as they come, and commits after the end. */
+void store_batch_begin_stream(store_batch *batch);
+void store_batch_end_stream(store_batch *batch);
 
 typedef enum {
 	JOB_ROW_LIVE, /* the controller needs it after a restart */

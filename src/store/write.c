@@ -2,6 +2,8 @@
 #include "core/states.h"
 #include "store/internal.h"
 
+#define CHANGES_IN_A_PART 512
+
 typedef struct change change;
 struct change {
 	bool (*apply)(store *self, const change *what, GError **error);
@@ -20,7 +22,8 @@ struct change {
 
 struct store_batch {
 	GArray *changes;
-	GHashTable *dropped; /* hashes, which belong to the changes */
+	GAsyncQueue *parts;  /* of a stream: arrays of earlier changes, and last an empty one */
+	GHashTable *dropped; /* hashes */
 };
 
 static void clear_change(void *data)
@@ -33,12 +36,18 @@ static void clear_change(void *data)
 	g_clear_pointer(&what->content, g_bytes_unref);
 }
 
+static GArray *new_changes(void)
+{
+	GArray *changes = g_array_new(FALSE, FALSE, sizeof(change));
+	g_array_set_clear_func(changes, clear_change);
+	return changes;
+}
+
 store_batch *store_batch_new(void)
 {
-	store_batch *batch = g_new(store_batch, 1);
-	batch->changes = g_array_new(FALSE, FALSE, sizeof(change));
-	g_array_set_clear_func(batch->changes, clear_change);
-	batch->dropped = g_hash_table_new(g_str_hash, g_str_equal);
+	store_batch *batch = g_new0(store_batch, 1);
+	batch->changes = new_changes();
+	batch->dropped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return batch;
 }
 
@@ -47,16 +56,36 @@ void store_batch_free(store_batch *batch)
 	if (!batch)
 		return;
 	g_hash_table_unref(batch->dropped);
+	g_clear_pointer(&batch->parts, g_async_queue_unref);
 	g_array_unref(batch->changes);
 	g_free(batch);
 }
 
 bool store_batch_is_empty(const store_batch *batch)
 {
-	return batch->changes->len == 0;
+	return batch->changes->len == 0 && !batch->parts;
 }
 
-#define ADD(batch, ...) g_array_append_vals((batch)->changes, &(change){ __VA_ARGS__ }, 1)
+void store_batch_begin_stream(store_batch *batch)
+{
+	batch->parts = g_async_queue_new_full((GDestroyNotify)g_array_unref);
+}
+
+void store_batch_end_stream(store_batch *batch)
+{
+	g_async_queue_push(batch->parts, new_changes());
+}
+
+static void add(store_batch *batch, const change *what)
+{
+	g_array_append_vals(batch->changes, what, 1);
+	if (batch->parts && batch->changes->len >= CHANGES_IN_A_PART) {
+		g_async_queue_push(batch->parts, batch->changes);
+		batch->changes = new_changes();
+	}
+}
+
+#define ADD(batch, ...) add(batch, &(change){ __VA_ARGS__ })
 
 static bool apply_other(store *self, const change *what, GError **error)
 {
@@ -100,9 +129,9 @@ static bool drop_use(store *self, const change *what, GError **error)
 
 void store_drop_file(store_batch *batch, uint32_t job, const char *hash)
 {
-	char *key = g_strdup(hash);
-	ADD(batch, drop_use, .id = job, .key = key);
-	g_hash_table_add(batch->dropped, key);
+	ADD(batch, drop_use, .id = job, .key = g_strdup(hash));
+	if (!g_hash_table_contains(batch->dropped, hash))
+		g_hash_table_add(batch->dropped, g_strdup(hash));
 }
 
 static bool purge_unused_files(store *self, const store_batch *batch, GError **error)
@@ -204,14 +233,33 @@ void store_fetch_file(store_batch *batch, const char *hash, GBytes **content)
 	ADD(batch, read_file, .key = g_strdup(hash), .fetched = content);
 }
 
+static bool apply_all(store *self, const GArray *changes, GError **error)
+{
+	for (guint i = 0; i < changes->len; i++) {
+		const change *what = &g_array_index(changes, change, i);
+		if (!what->apply(self, what, error))
+			return false;
+	}
+	return true;
+}
+
+/* Until this has returned true, the rest of the batch is the other thread's. */
+static bool apply_stream(store *self, GAsyncQueue *parts, GError **error)
+{
+	while (parts) {
+		g_autoptr(GArray) part = g_async_queue_pop(parts);
+		if (part->len == 0)
+			break;
+		if (!apply_all(self, part, error))
+			return false;
+	}
+	return true;
+}
+
 bool store_commit(store *self, store_batch *batch, GError **error)
 {
-	bool applied = store_execute(self, error, "BEGIN", "");
-	for (guint i = 0; applied && i < batch->changes->len; i++) {
-		const change *what = &g_array_index(batch->changes, change, i);
-		applied = what->apply(self, what, error);
-	}
-	if (applied && purge_unused_files(self, batch, error) &&
+	if (store_execute(self, error, "BEGIN", "") && apply_stream(self, batch->parts, error) &&
+	    apply_all(self, batch->changes, error) && purge_unused_files(self, batch, error) &&
 	    store_execute(self, error, "COMMIT", ""))
 		return true;
 	/* SQLite may have rolled back already, and then this fails harmlessly. */

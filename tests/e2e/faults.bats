@@ -35,6 +35,16 @@ setup() {
 	equal "$(sacct -nXPD -j 1,2,3 -o State | xargs)" 'NODE_FAIL COMPLETED NODE_FAIL PENDING'
 }
 
+@test "a cancel of so many jobs that its commit is streamed outlasts the controller" {
+	cluster_up --nodes 1
+	seq 520 | xargs -P 4 -I{} sbatch -Q -H -o /dev/null --wrap true
+	scancel --me
+	kill_daemon controller
+	slipway up
+	equal "$(sacct -nXP -j "$(seq -s, 520)" -o State | grep -c '^CANCELLED')" 520
+	equal "$(squeue -h)" ''
+}
+
 @test "on a full disk submissions are refused with the cause, and nothing acknowledged is lost" {
 	cat >inside <<-'END'
 		set -eux

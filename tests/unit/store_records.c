@@ -2,7 +2,7 @@
 #include "scratch.h"
 
 #include "core/states.h"
-#include "store/store.h"
+#include "store/internal.h"
 
 static JobRecord *record_of(uint32_t id, job_state state, int64_t end_us, arena *pool)
 {
@@ -123,6 +123,60 @@ static void a_long_search_pauses_and_misses_no_job_that_ends_meanwhile(void **st
 	}
 }
 
+typedef struct {
+	store *target;
+	store_batch *batch;
+	GAsyncQueue *reached;
+	bool fails;
+} stream;
+
+static void *commit_stream(void *data)
+{
+	const stream *self = data;
+	return GINT_TO_POINTER(store_commit(self->target, self->batch, NULL));
+}
+
+static bool reach(store *target, void *data, GError **error)
+{
+	stream *self = data;
+	g_async_queue_push(self->reached, self);
+	return !self->fails;
+}
+
+static void put_range(store_batch *batch, uint32_t first, uint32_t last)
+{
+	g_autoptr(arena) pool = arena_new();
+	for (uint32_t id = first; id <= last; id++)
+		store_put_job(batch, record_of(id, JOB_PENDING, 0, pool), JOB_ROW_LIVE);
+}
+
+/* The commit is half way through before the stream ends. Returns how many jobs are then stored. */
+static guint stream_jobs(store *target, bool fails)
+{
+	g_autoptr(store_batch) batch = store_batch_new();
+	g_autoptr(GAsyncQueue) reached = g_async_queue_new();
+	stream self = { target, batch, reached, fails };
+	put_range(batch, 1, 10);
+	store_batch_begin_stream(batch);
+	GThread *thread = g_thread_new("commit", commit_stream, &self);
+	put_range(batch, 11, MANY_JOBS / 2);
+	store_add_change(batch, reach, &self, NULL);
+	put_range(batch, MANY_JOBS / 2 + 1, MANY_JOBS - 10);
+	g_async_queue_pop(reached);
+	put_range(batch, MANY_JOBS - 9, MANY_JOBS);
+	store_batch_end_stream(batch);
+	assert_int_equal(GPOINTER_TO_INT(g_thread_join(thread)), !fails);
+	g_autoptr(GArray) rows = store_find_jobs(target, &(JobQuery)JOB_QUERY__INIT, NULL);
+	return rows->len;
+}
+
+static void a_streamed_batch_is_stored_whole_or_not_at_all(void **state)
+{
+	g_autoptr(store) opened = store_open("streamed.db", NULL);
+	assert_int_equal(stream_jobs(opened, true), 0);
+	assert_int_equal(stream_jobs(opened, false), MANY_JOBS);
+}
+
 static bool has_file(store *source, const char *hash)
 {
 	g_autoptr(GBytes) content = NULL;
@@ -169,6 +223,7 @@ int main(void)
 		cmocka_unit_test(what_was_committed_is_there_after_reopening),
 		cmocka_unit_test(a_long_search_pauses_and_misses_no_job_that_ends_meanwhile),
 		cmocka_unit_test(queries_pick_by_id_time_and_attempt),
+		cmocka_unit_test(a_streamed_batch_is_stored_whole_or_not_at_all),
 		cmocka_unit_test(a_file_is_kept_until_its_last_job_has_ended),
 		cmocka_unit_test(what_is_not_a_store_is_refused),
 	};
