@@ -10,7 +10,7 @@ cd "$work"
 export LC_ALL=C XDG_STATE_HOME=$work/state XDG_CONFIG_HOME=$work/config
 unset "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SACCT_@}" "${!SCANCEL_@}"
 plain_path=$PATH
-counter=
+counter='' sysfs=
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -52,8 +52,10 @@ expect_queued() {
 	((count == $1)) || die "$count jobs are queued, not $1"
 }
 
-# A simulated RAPL counter, which follows the host's load.
+# A simulated RAPL counter, which follows the host's load. Like sysfs, its files are in memory.
 start_counter() {
+	sysfs=$(mktemp -d -p /dev/shm)
+	ln -s "$sysfs" "$work/sys"
 	local zone=$work/sys/class/powercap/intel-rapl:0
 	mkdir -p "$zone"
 	echo package-0 >"$zone/name"
@@ -107,6 +109,6 @@ leave() {
 	slipway_down
 	[[ -z $counter ]] || kill "$counter"
 	cd /
-	rm -rf "$work"
+	rm -rf "$work" ${sysfs:+"$sysfs"}
 }
 trap leave EXIT

@@ -32,6 +32,9 @@ slipway_module(cli slipway_launch slipway_energy slipway_wireup PkgConfig::JANSS
 
 add_executable(slipway cli/main.c)
 target_link_libraries(slipway slipway_cli)
+# Not the daemons: they start once, may run as root, and should get a library's fixes with no new build.
+set_target_properties(slipway PROPERTIES TAKES_ARCHIVES ON)
+target_link_options(slipway PRIVATE -Wl,--gc-sections)
 add_executable(slipwayd daemon/main.c)
 # Symbols are bound once, in the spawner, rather than again in each shepherd and task.
 target_link_options(slipwayd PRIVATE -Wl,-z,now)
