@@ -1,5 +1,6 @@
 #include "cli/srun/console.h"
 
+#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,9 +61,17 @@ static bool same_file(int a, int b)
 	       first.st_ino == second.st_ino;
 }
 
+/* By default malloc gives each window of output back to the kernel, and faults it in again. */
+static void keep_freed_memory(void)
+{
+	mallopt(M_TRIM_THRESHOLD, 16 * STREAM_WINDOW_BYTES);
+	mallopt(M_MMAP_THRESHOLD, 4 * STREAM_WINDOW_BYTES);
+}
+
 console *console_open(uv_loop_t *loop, const int streams[3], branches *tree,
 		      void (*changed)(void *context), void *context)
 {
+	keep_freed_memory();
 	console *self = g_new(console, 1);
 	*self = (console){
 		tree, { streams[0], streams[1], streams[2] }, .changed = changed, .context = context
