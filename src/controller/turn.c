@@ -196,7 +196,6 @@ static void on_committed(void *data)
 	refuse_all(closed, closed->error);
 	controller_reset(self);
 	self->resume_us = g_get_monotonic_time() + REST_AFTER_FAILURE_US;
-	loop_timer_after(self->wake, REST_AFTER_FAILURE_US / 1000 + 2);
 }
 
 static void run_core(controller *self)
@@ -272,8 +271,11 @@ static bool start_commit(controller *self)
 static void before_poll(uv_prepare_t *handle)
 {
 	controller *self = handle->data;
-	if (may_close(self) && !start_commit(self) &&
-	    (self->open_turn->letters->len || self->open_turn->actions->len))
+	int64_t rest_us = self->resume_us - g_get_monotonic_time();
+	if (rest_us > 0)
+		loop_timer_after(self->wake, (uint64_t)rest_us / 1000 + 1);
+	else if (may_close(self) && !start_commit(self) &&
+		 (self->open_turn->letters->len || self->open_turn->actions->len))
 		post_all(swap_turn(self));
 }
 

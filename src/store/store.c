@@ -180,11 +180,13 @@ store *store_open(const char *path, GError **error)
 	if (access(path, F_OK) < 0 && errno == ENOENT && !create(path, error))
 		return NULL;
 	g_autoptr(store) self = store_connect(path, error);
-	/* Purged scripts and environments may hold secrets, hence secure_delete. */
+	/* Purged scripts and environments may hold secrets, hence secure_delete. The log is
+	 * cut back to 16 MiB after a large commit. */
 	bool ready = self &&
 		     store_run_script(self,
 				      "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "
-				      "PRAGMA temp_store = MEMORY",
+				      "PRAGMA temp_store = MEMORY; "
+				      "PRAGMA journal_size_limit = 16777216",
 				      error) &&
 		     schema_upgrade(self, error);
 	if (ready)

@@ -70,6 +70,24 @@ setup() {
 	equal "$(<first)" COMPLETED
 }
 
+@test "a listing that comes just after a failed commit does not wait for the next heartbeat" {
+	cat >inside <<-'END'
+		set -eux
+		mount -t tmpfs -o size=4m,mode=700 tmpfs "$SLIPWAY_DIR"
+		slipway up --cpus 2
+		trap 'rm -f "$SLIPWAY_DIR/ballast"; slipway down --cancel' EXIT
+		sbatch --parsable -H -o /dev/null --wrap true >acknowledged
+		cat /dev/zero >"$SLIPWAY_DIR/ballast" || true
+		while sbatch --parsable -H -o /dev/null --wrap true >>acknowledged; do :; done
+		rm "$SLIPWAY_DIR/ballast"
+		timeout 8 squeue -h -o %i -S i >listed
+	END
+	mkdir "$SLIPWAY_DIR"
+	unshare --map-root-user --mount bash inside 3>&-
+	rmdir "$SLIPWAY_DIR"
+	equal "$(<listed)" "$(<acknowledged)"
+}
+
 step_clock() {
 	ln -sfn -- "$1" clock.new
 	mv -T clock.new clock

@@ -1,6 +1,9 @@
 /* What the store keeps, finds and purges. */
 #include "scratch.h"
 
+#include <sys/stat.h>
+
+#include "base/limits.h"
 #include "core/states.h"
 #include "store/internal.h"
 
@@ -204,6 +207,20 @@ static void a_file_is_kept_until_its_last_job_has_ended(void **state)
 	assert_false(has_file(opened, hash));
 }
 
+static void the_log_shrinks_after_a_large_commit(void **state)
+{
+	g_autoptr(store) opened = store_open("shrinking.db", NULL);
+	g_autoptr(store_batch) batch = store_batch_new();
+	g_autofree uint8_t *zeroes = g_malloc0(24 * MIB);
+	store_put_file(batch, 1, "large", (ProtobufCBinaryData){ 24 * MIB, zeroes });
+	assert_true(store_commit(opened, batch, NULL));
+	g_autoptr(arena) pool = arena_new();
+	put(opened, record_of(1, JOB_PENDING, 0, pool), JOB_ROW_LIVE);
+	struct stat log;
+	assert_int_equal(stat("shrinking.db-wal", &log), 0);
+	assert_in_range(log.st_size, 4 * MIB, 16 * MIB);
+}
+
 static void what_is_not_a_store_is_refused(void **state)
 {
 	write_file("text.db", "This is not a database, though it is long enough to have a header.");
@@ -225,6 +242,7 @@ int main(void)
 		cmocka_unit_test(queries_pick_by_id_time_and_attempt),
 		cmocka_unit_test(a_streamed_batch_is_stored_whole_or_not_at_all),
 		cmocka_unit_test(a_file_is_kept_until_its_last_job_has_ended),
+		cmocka_unit_test(the_log_shrinks_after_a_large_commit),
 		cmocka_unit_test(what_is_not_a_store_is_refused),
 	};
 	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
