@@ -239,9 +239,10 @@ bool turn_flush(controller *self)
 	return committed;
 }
 
-static bool may_close(const controller *self)
+/* What is left of the rest after a failed commit; 0 or less if there is none. */
+static int64_t rest_left_us(const controller *self)
 {
-	return !self->committing && g_get_monotonic_time() >= self->resume_us;
+	return self->resume_us - g_get_monotonic_time();
 }
 
 /* Returns false if the turn has changed nothing, and is still open. Of many jobs, the store writes
@@ -271,10 +272,10 @@ static bool start_commit(controller *self)
 static void before_poll(uv_prepare_t *handle)
 {
 	controller *self = handle->data;
-	int64_t rest_us = self->resume_us - g_get_monotonic_time();
+	int64_t rest_us = rest_left_us(self);
 	if (rest_us > 0)
 		loop_timer_after(self->wake, (uint64_t)rest_us / 1000 + 1);
-	else if (may_close(self) && !start_commit(self) &&
+	else if (!self->committing && !start_commit(self) &&
 		 (self->open_turn->letters->len || self->open_turn->actions->len))
 		post_all(swap_turn(self));
 }
@@ -283,8 +284,8 @@ static void before_poll(uv_prepare_t *handle)
  * of their reports, and the store while the loop reads the next. */
 void turn_count_report(controller *self)
 {
-	if (++self->open_turn->reports % REPORTS_IN_A_TURN == 0 && may_close(self) &&
-	    uv_is_active((uv_handle_t *)&self->before_poll))
+	if (++self->open_turn->reports % REPORTS_IN_A_TURN == 0 && !self->committing &&
+	    rest_left_us(self) <= 0 && uv_is_active((uv_handle_t *)&self->before_poll))
 		start_commit(self);
 }
 

@@ -45,12 +45,22 @@ setup() {
 	equal "$(squeue -h)" ''
 }
 
-@test "on a full disk submissions are refused with the cause, and nothing acknowledged is lost" {
+# Runs the script on standard input against a cluster whose folder holds 4 MiB.
+on_small_disk() {
 	cat >inside <<-'END'
 		set -eux
 		mount -t tmpfs -o size=4m,mode=700 tmpfs "$SLIPWAY_DIR"
 		slipway up --cpus 2
 		trap 'rm -f "$SLIPWAY_DIR/ballast"; slipway down --cancel' EXIT
+	END
+	cat >>inside
+	mkdir "$SLIPWAY_DIR"
+	unshare --map-root-user --mount bash inside 3>&-
+	rmdir "$SLIPWAY_DIR"
+}
+
+@test "on a full disk submissions are refused with the cause, and nothing acknowledged is lost" {
+	on_small_disk <<-'END'
 		sbatch --parsable -o /dev/null --wrap 'touch ran; until [ -e go ]; do sleep 0.02; done' >acknowledged
 		until [ -e ran ]; do sleep 0.02; done
 		cat /dev/zero >"$SLIPWAY_DIR/ballast" || true
@@ -62,29 +72,19 @@ setup() {
 		sacct -nXP -j "$(paste -sd, acknowledged)" -o JobID >known
 		sacct -nXP -j 1 -o State >first
 	END
-	mkdir "$SLIPWAY_DIR"
-	unshare --map-root-user --mount bash inside 3>&-
-	rmdir "$SLIPWAY_DIR"
 	contains "$(<refusal)" 'disk is full'
 	equal "$(<known)" "$(<acknowledged)"
 	equal "$(<first)" COMPLETED
 }
 
 @test "a listing that comes just after a failed commit does not wait for the next heartbeat" {
-	cat >inside <<-'END'
-		set -eux
-		mount -t tmpfs -o size=4m,mode=700 tmpfs "$SLIPWAY_DIR"
-		slipway up --cpus 2
-		trap 'rm -f "$SLIPWAY_DIR/ballast"; slipway down --cancel' EXIT
+	on_small_disk <<-'END'
 		sbatch --parsable -H -o /dev/null --wrap true >acknowledged
 		cat /dev/zero >"$SLIPWAY_DIR/ballast" || true
 		while sbatch --parsable -H -o /dev/null --wrap true >>acknowledged; do :; done
 		rm "$SLIPWAY_DIR/ballast"
 		timeout 8 squeue -h -o %i -S i >listed
 	END
-	mkdir "$SLIPWAY_DIR"
-	unshare --map-root-user --mount bash inside 3>&-
-	rmdir "$SLIPWAY_DIR"
 	equal "$(<listed)" "$(<acknowledged)"
 }
 
