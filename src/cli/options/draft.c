@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/number.h"
+#include "base/timestamp.h"
 #include "cli/options/help.h"
 #include "cli/options/inputs.h"
 #include "cli/options/paths.h"
@@ -97,6 +99,14 @@ bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, ui
 	complain(self->why, COMPLAINT_ERROR, "Invalid numeric value \"%s\" for --%s.", value,
 		 self->current->option->name);
 	return advise(self->why, "give a whole number from %u to %u", min, max);
+}
+
+bool draft_time(draft *self, const char *value, int64_t *when_us)
+{
+	return timestamp_parse(value, clock_now_us(), TIMESTAMP_FUTURE, when_us) ||
+	       draft_invalid(self,
+			     "'%s' is not a time such as 16:00, now+1hour or 2035-01-02T03:04",
+			     value);
 }
 
 char *draft_text(draft *self, const char *value)

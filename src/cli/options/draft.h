@@ -69,8 +69,9 @@ void draft_reject(draft *self, const char *sentence);
 
 void draft_warn(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Reads the value of the setting being applied. */
+/* These read the value of the setting being applied. */
 bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, uint32_t *number);
+bool draft_time(draft *self, const char *value, int64_t *when_us);
 /* A copy in the arena. An empty value is NULL: it takes back what a weaker source gave. */
 char *draft_text(draft *self, const char *value);
 

@@ -1,10 +1,8 @@
 /* Arrays, dependencies, deadlines and mail. */
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/number.h"
 #include "base/task_set.h"
-#include "base/timestamp.h"
 #include "cli/options/draft.h"
 #include "core/states.h"
 
@@ -65,10 +63,7 @@ static bool set_mail_user(draft *self, const char *value)
 static bool set_deadline(draft *self, const char *value)
 {
 	self->job->has_deadline_us = true;
-	return timestamp_parse(value, clock_now_us(), TIMESTAMP_FUTURE, &self->job->deadline_us) ||
-	       draft_invalid(self,
-			     "'%s' is not a time such as 16:00, now+1hour or 2035-01-02T03:04",
-			     value);
+	return draft_time(self, value, &self->job->deadline_us);
 }
 
 static const option_row rows[] = {

@@ -1,11 +1,9 @@
 /* The options that describe a job to the queue: its names, its times, and what happens to it. */
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/number.h"
 #include "base/process.h"
-#include "base/timestamp.h"
 #include "cli/options/draft.h"
 #include "cli/options/inputs.h"
 
@@ -72,10 +70,7 @@ static bool set_time_limit(draft *self, const char *value)
 
 static bool set_begin(draft *self, const char *value)
 {
-	return timestamp_parse(value, clock_now_us(), TIMESTAMP_FUTURE, &self->job->begin_us) ||
-	       draft_invalid(self,
-			     "'%s' is not a time such as 16:00, now+1hour or 2035-01-02T03:04",
-			     value);
+	return draft_time(self, value, &self->job->begin_us);
 }
 
 static bool set_hold(draft *self, const char *value)
