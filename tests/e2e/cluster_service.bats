@@ -77,7 +77,10 @@ submit_waiter() {
 }
 
 @test "a full log is moved aside, and the daemons write on" {
-	slipway up --cpus 2
+	mkdir sys
+	slipway up --cpus 2 --set "EnergySysfsRoot=$PWD/sys" --set NvmlLibrary=/nonexistent
+	# The meter starts later and shares the node's log. This is the last that it says.
+	await grep -q 'meter: no counter can be read' "$SLIPWAY_DIR/log/node-n1.log"
 	for log in "$SLIPWAY_DIR"/log/{controller,node-n1}.log; do
 		echo oldest >"$log.1"
 		truncate --size 8M "$log"
