@@ -10,11 +10,11 @@ dependencies:
   - pkg-config
   # The glibc of RHEL 8, so that the programs also run on nodes older than the host that built them.
   - sysroot_linux-64 =2.28
-  - glib >=2.70
+  - glib >=2.68
   - jansson
   - libhwloc
   - libpq
-  - libsqlite
+  - libsqlite >=3.26
   - libuv
   - openssl >=3
   - protobuf-c

@@ -1,14 +1,18 @@
 # The libraries that Slipway uses, and how a folder of src/ becomes one of its own.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.70)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 # Whichever version is installed, what is newer than this gives a warning, and what is deprecated since gives none.
-add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70
-	GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_70)
+add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68
+	GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+# That of RHEL 8. The store also checks the library that it finds at run time.
+set(SQLITE_FLOOR 3.26.0)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=${SQLITE_FLOOR})
+# Before this, libpmix lacks PMIx_Info_load.
+set(PMIX_FLOOR 4.2.0)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 # Since protobuf-c 1.5.1 there is only a plug-in for protoc, which finds it on PATH.
 find_program(PROTOC_C NAMES protoc-c protoc NAMES_PER_DIR REQUIRED)

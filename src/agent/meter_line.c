@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/install.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "energy/place.h"
 #include "wire/socket.h"
 
@@ -47,11 +48,11 @@ static GStrv command_of(const meter_line *line)
 {
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_autofree char *program = install_path(INSTALL_DAEMON);
-	g_strv_builder_add_many(words, program, "meter", "--dir", line->agent->dir, NULL);
+	process_add_arguments(words, program, "meter", "--dir", line->agent->dir, NULL);
 	if (line->own_node)
-		g_strv_builder_add_many(words, "--node", line->own_node, NULL);
+		process_add_arguments(words, "--node", line->own_node, NULL);
 	for (char **setting = line->settings; *setting; setting++)
-		g_strv_builder_add_many(words, "--set", *setting, NULL);
+		process_add_arguments(words, "--set", *setting, NULL);
 	return g_strv_builder_end(words);
 }
 

@@ -301,3 +301,12 @@ int process_signal_parse(const char *text)
 	}
 	return -1;
 }
+
+void process_add_arguments(GStrvBuilder *argv, ...)
+{
+	va_list words;
+	va_start(words, argv);
+	for (const char *word = NULL; (word = va_arg(words, const char *));)
+		g_strv_builder_add(argv, word);
+	va_end(words);
+}

@@ -48,3 +48,6 @@ void process_reset_signals(void);
 int process_shell_status(int wait_status);
 /* A number or a name ("USR1", "sigusr1"). -1 if it is neither. */
 int process_signal_parse(const char *text);
+
+/* Appends strings up to a NULL. GLib has such a function only from 2.70 on. */
+void process_add_arguments(GStrvBuilder *argv, ...) G_GNUC_NULL_TERMINATED;

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/number.h"
+#include "base/process.h"
 #include "shepherd/bundle.h"
 #include "shepherd/enclosure.h"
 
@@ -126,17 +127,17 @@ static GStrv runtime_argv(const container *self, const container_task *own, cons
 	g_autofree char *log = path_of(self, own->local_id, "/log");
 	g_autofree char *pid_file = path_of(self, own->local_id, ".pid");
 	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-	g_strv_builder_add_many(argv, self->runtime, "--root", state, NULL);
+	process_add_arguments(argv, self->runtime, "--root", state, NULL);
 	/* With a log, runc keeps its warnings out of the task's stream, but not its errors. */
 	if (strstr(basename(self->runtime), "crun"))
 		g_strv_builder_add(argv, "--cgroup-manager=disabled");
 	else
-		g_strv_builder_add_many(argv, "--rootless=true", "--log", log, NULL);
-	g_strv_builder_add_many(argv, "run", "--bundle", folder, "--no-new-keyring", NULL);
+		process_add_arguments(argv, "--rootless=true", "--log", log, NULL);
+	process_add_arguments(argv, "run", "--bundle", folder, "--no-new-keyring", NULL);
 	if (own->has_wireup_fd)
 		g_strv_builder_add(argv, "--preserve-fds=1");
 	if (!own->on_terminal)
-		g_strv_builder_add_many(argv, "--detach", "--pid-file", pid_file, NULL);
+		process_add_arguments(argv, "--detach", "--pid-file", pid_file, NULL);
 	g_strv_builder_add(argv, name);
 	return g_strv_builder_end(argv);
 }

@@ -2,11 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/limits.h"
 #include "store/internal.h"
+#include "version.h"
 
 /* SQLite starts the log over after 1,000 pages. */
 #define LOG_BYTES (sqlite3_int64)(4 * MIB)
@@ -98,6 +100,13 @@ static void finalize(void *query)
 /* Exclusive locking also keeps the log's index in memory, so a network file system will do. */
 store *store_connect(const char *path, GError **error)
 {
+	if (strverscmp(sqlite3_libversion(), SQLITE_FLOOR) < 0) {
+		fail(error, ERROR_STORE,
+		     "the store needs SQLite " SQLITE_FLOOR " or later, and the library that was "
+		     "loaded is %s; install a newer one, or check LD_LIBRARY_PATH",
+		     sqlite3_libversion());
+		return NULL;
+	}
 	/* Its count of memory takes a lock for each allocation. After the first time this is
 	 * refused.
 	 */

@@ -35,3 +35,20 @@ elsewhere() {
 	run -0 elsewhere CONDA_PREFIX="$PWD" "$PACKAGES" install build demo test
 	contains "$output" libcmocka-dev
 }
+
+# configure_with LIBRARY VERSION: pkg-config finds that release of it.
+configure_with() {
+	printf 'Name: %s\nDescription:\nVersion: %s\n' "$1" "$2" >"$1.pc"
+	PKG_CONFIG_PATH=$PWD cmake -S "$BATS_TEST_DIRNAME/../.." -B build -G Ninja -DSLIPWAY_STATIC_COMMANDS=OFF 2>&1 | tr -s ' \n' ' '
+	return "${PIPESTATUS[0]}"
+}
+
+@test "too old an SQLite stops the build, and too old a libpmix is left out of it" {
+	run -1 configure_with sqlite3 3.25.3
+	contains "$output" 'sqlite3>=3.26.0'
+	rm sqlite3.pc
+	run -0 configure_with pmix 4.1.2
+	contains "$output" 'Building without PMIx: it needs libpmix 4.2.0 or later, and pkg-config finds 4.1.2'
+	run -0 ninja -C build -t targets all
+	[[ $output == *bin/slipwayd* && $output != *pmix-server* ]]
+}

@@ -66,6 +66,13 @@ copy_programs() {
 	contains "$output" 'cannot start the PMIx server'
 	contains "$output" libpmix2
 	equal "$("${with[@]}" "$MPICH")" "$TWO_BY_TWO"
+	run ! "${with[@]}" --mpi=pmix true
+	contains "$output" 'built without PMIx'
+	run -0 --separate-stderr "$prefix/bin/slipway" srun --mpi=list
+	[[ $output == *pmi2* && $output != *pmix* ]]
+	contains "$stderr" 'built without PMIx'
+	run "$prefix/bin/slipway" doctor libraries
+	contains "$output" 'no PMIx server'
 }
 
 @test "MPI runs for a user with no passwd entry, no home and a long temporary folder" {

@@ -12,12 +12,19 @@
 /* Started by anything but a shepherd, a server that could be loaded says so and exits with 1. */
 static void check_pmix(const exam *self)
 {
+	if (!helper_is_built()) {
+		finding(FINDING_WARNING, HELPER_BUILD_HINT,
+			"no PMIx server, so srun will not start Open MPI's programs");
+		return;
+	}
 	g_autofree char *program = install_path(HELPER_PROGRAM);
 	errand server = errand_run(self, WORDS(program));
 	if (server.status == 1)
 		finding(FINDING_OK, NULL, "libpmix, for Open MPI");
 	else
-		finding(FINDING_WARNING, "install libpmix2 (Debian, Ubuntu) or pmix (Fedora, RHEL)",
+		finding(FINDING_WARNING,
+			"install libpmix2 (Debian, Ubuntu) or pmix (Fedora, RHEL), " PMIX_FLOOR
+			" or later",
 			"no libpmix, so Open MPI's programs will not start: %s",
 			errand_complaint(self, &server));
 }

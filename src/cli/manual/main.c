@@ -46,7 +46,7 @@ static void add_topic(manual *self, topic page)
 	int status = 0;
 	if (g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, &help, NULL,
 			 &status, &error) &&
-	    g_spawn_check_wait_status(status, &error) && topic_read(&page, help, self->pool))
+	    g_spawn_check_exit_status(status, &error) && topic_read(&page, help, self->pool))
 		g_array_append_val(self->topics, page);
 	else
 		fprintf(stderr, "write-manual: %s has no page: %s\n", page.name,

@@ -5,6 +5,7 @@
 
 #include "base/install.h"
 #include "base/number.h"
+#include "base/process.h"
 #include "cli/command.h"
 #include "cli/listing/flags.h"
 #include "cli/mpi_check/measure.h"
@@ -118,11 +119,11 @@ static int run_step(const settings *chosen)
 		g_string_append_printf(sizes, "%s%u", i ? "," : "", chosen->sizes.bytes[i]);
 
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-	g_strv_builder_add_many(words, g_get_prgname(), "--job-name=mpi-check", "--mpi=pmi2",
-				"--input=none", "--overlap", "--ntasks-per-node=1", "--nodes",
-				nodes, "--ntasks", nodes, NULL);
-	g_strv_builder_add_many(words, program, "mpi-check", "--task", "--sizes", sizes->str,
-				"--rounds", rounds, NULL);
+	process_add_arguments(words, g_get_prgname(), "--job-name=mpi-check", "--mpi=pmi2",
+			      "--input=none", "--overlap", "--ntasks-per-node=1", "--nodes", nodes,
+			      "--ntasks", nodes, NULL);
+	process_add_arguments(words, program, "mpi-check", "--task", "--sizes", sizes->str,
+			      "--rounds", rounds, NULL);
 	g_auto(GStrv) argv = g_strv_builder_end(words);
 	return srun_main((int)g_strv_length(argv), argv);
 }

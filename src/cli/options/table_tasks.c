@@ -8,6 +8,8 @@
 #include "cli/options/draft.h"
 #include "cli/options/paths.h"
 #include "cli/options/propagate.h"
+#include "cli/report.h"
+#include "wireup/pmix/helper.h"
 #include "wireup/wireup.h"
 
 #define MAX_LOGIN_TIMEOUT_S 3600
@@ -145,7 +147,12 @@ static bool set_propagate(draft *self, const char *value)
 static bool set_mpi(draft *self, const char *value)
 {
 	if (!strcmp(value, "list")) {
-		printf("MPI plugin types are...\n\tpmix\n\tpmi2\n\tmpich1_p4\n\tnone\n");
+		bool has_pmix = helper_is_built();
+		printf("MPI plugin types are...\n%s\tpmi2\n\tmpich1_p4\n\tnone\n",
+		       has_pmix ? "\tpmix\n" : "");
+		fflush(stdout);
+		if (!has_pmix)
+			report_info(HELPER_BUILD_HINT);
 		return false;
 	}
 	uint32_t version = 0;
@@ -153,6 +160,11 @@ static bool set_mpi(draft *self, const char *value)
 	    (g_str_has_prefix(value, "pmix_v") &&
 	     number_parse_u32(value + strlen("pmix_v"), 1, 9, &version))) {
 		self->request->protocols = WIREUP_PMIX;
+		if (!helper_is_built()) {
+			complain(self->why, COMPLAINT_ERROR, "cannot find mpi plugin for mpi/%s",
+				 value);
+			return advise(self->why, HELPER_BUILD_HINT);
+		}
 	} else if (!strcmp(value, "pmi2")) {
 		self->request->protocols = WIREUP_PMI;
 	} else if (!strcmp(value, "mpich1_p4")) {

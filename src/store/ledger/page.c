@@ -30,10 +30,13 @@ static bool claim(store *self, const EnergyPage *page, bool *is_new, GError **wh
 	g_clear_pointer(&query, statement_done);
 	if (*why || !*is_new)
 		return !*why;
-	query = store_prepare(
-		self, why, "DELETE FROM energy_pages WHERE ledger = ? AND first = ? RETURNING last",
-		"ti", page->ledger, sequence + 1);
+	query = store_prepare(self, why,
+			      "SELECT last FROM energy_pages WHERE ledger = ? AND first = ?", "ti",
+			      page->ledger, sequence + 1);
 	return ledger_read_number(self, query, why, &last) &&
+	       (last == sequence ||
+		store_execute(self, why, "DELETE FROM energy_pages WHERE ledger = ? AND first = ?",
+			      "ti", page->ledger, sequence + 1)) &&
 	       store_execute(self, why, "INSERT OR REPLACE INTO energy_pages VALUES (?, ?, ?)",
 			     "tii", page->ledger, first, last);
 }

@@ -77,11 +77,14 @@ bool slots_open_device(store *self, const EnergyPage *page, const EnergyDevice *
 	if (!ledger_read_number(self, query, &why, id) || *id)
 		return no_failure(why, error);
 	g_autofree char *detail = describe(device);
+	if (!store_execute(self, error,
+			   "INSERT INTO energy_devices VALUES (NULL, ?1, ?2, ?3, ?4)"
+			   " ON CONFLICT (node, uid) DO UPDATE SET detail = ?3, tidied_us = ?4",
+			   "ttti", page->node, device->id, detail, page->end_us))
+		return false;
 	query = store_prepare(self, &why,
-			      "INSERT INTO energy_devices VALUES (NULL, ?1, ?2, ?3, ?4)"
-			      " ON CONFLICT (node, uid) DO UPDATE SET detail = ?3, tidied_us = ?4"
-			      " RETURNING id",
-			      "ttti", page->node, device->id, detail, page->end_us);
+			      "SELECT id FROM energy_devices WHERE node = ? AND uid = ?", "tt",
+			      page->node, device->id);
 	/* A node's clock may be far ahead, and must not make all slots old. */
 	if (ledger_read_number(self, query, &why, id))
 		tidy(self, *id, MIN(page->end_us, clock_now_us()), &why);

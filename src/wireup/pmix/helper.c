@@ -17,8 +17,14 @@
 #define LOG_SHOWN_BYTES 400
 #define LOADER_FAILURE 127
 #define INSTALL_HINT                                                                               \
-	"PMIx needs Slipway's " HELPER_PROGRAM " and libpmix (on Debian, the package libpmix2) "   \
-	"on every node"
+	"PMIx needs libpmix " PMIX_FLOOR " or later (on Debian, the package libpmix2) on every "   \
+	"node"
+
+bool helper_is_built(void)
+{
+	g_autofree char *program = install_path(HELPER_PROGRAM);
+	return access(program, F_OK) == 0;
+}
 
 /* The shepherd's own, with the user's settings for libpmix, which must match the tasks'. */
 static environment *make_environment(const wireup_step *step)
@@ -87,7 +93,7 @@ bool helper_start(helper *self, uv_loop_t *loop, const wireup_step *step, int li
 	int cause = spawn(&pid, program, step, theirs, listener);
 	if (cause)
 		return fail(error, ERROR_SYSTEM, "cannot run %s: %s%s", program, g_strerror(cause),
-			    cause == ENOENT ? "; " INSTALL_HINT : "");
+			    cause == ENOENT ? "; " HELPER_BUILD_HINT : "");
 	*self = (helper){ pid, link_open(loop, file_steal(&ours), handlers, context) };
 	return true;
 }
