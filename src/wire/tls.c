@@ -102,6 +102,14 @@ static bool find_functions(GError **error)
 	return true;
 }
 
+/* X25519 is the faster, but FIPS does not approve it, and OpenSSL refuses a whole list for one
+ * group that its providers lack. */
+static bool set_groups(SSL_CTX *context)
+{
+	return lib.SSL_CTX_ctrl(context, SSL_CTRL_SET_GROUPS_LIST, 0, "X25519:P-256") ||
+	       lib.SSL_CTX_ctrl(context, SSL_CTRL_SET_GROUPS_LIST, 0, "P-256");
+}
+
 bool tls_load(GError **error)
 {
 	if (lib.context)
@@ -111,10 +119,10 @@ bool tls_load(GError **error)
 	SSL_CTX *made = lib.SSL_CTX_new(lib.TLS_method());
 	if (!made ||
 	    !lib.SSL_CTX_ctrl(made, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION, NULL) ||
-	    !lib.SSL_CTX_ctrl(made, SSL_CTRL_SET_GROUPS_LIST, 0, "X25519") ||
-	    !lib.SSL_CTX_set_ciphersuites(made, CIPHER) || !lib.SSL_CTX_set_num_tickets(made, 0)) {
-		fail(error, ERROR_SYSTEM, "OpenSSL offers no TLS 1.3 with X25519 and %s: %s",
-		     CIPHER, last_reason());
+	    !set_groups(made) || !lib.SSL_CTX_set_ciphersuites(made, CIPHER) ||
+	    !lib.SSL_CTX_set_num_tickets(made, 0)) {
+		fail(error, ERROR_SYSTEM, "OpenSSL offers no TLS 1.3 with P-256 and %s: %s", CIPHER,
+		     last_reason());
 		lib.SSL_CTX_free(made);
 		return false;
 	}

@@ -1,4 +1,6 @@
 /* TLS from bytes to bytes, endpoints, and tokens. */
+#include <dlfcn.h>
+#include <openssl/ssl.h>
 #include <string.h>
 
 #include "unit.h"
@@ -80,10 +82,10 @@ static void holders_of_the_key_talk_in_secret(void **state)
 	assert_int_equal(answerer.heard->len, sizeof("hello"));
 }
 
-static void the_only_key_exchange_on_offer_is_x25519(void **state)
+static void the_key_exchanges_on_offer_are_x25519_and_p256(void **state)
 {
 	/* Extensions of the ClientHello: type, length and value. */
-	static const uint8_t groups[] = { 0, 10, 0, 4, 0, 2, 0, 29 };
+	static const uint8_t groups[] = { 0, 10, 0, 6, 0, 4, 0, 29, 0, 23 };
 	static const uint8_t versions[] = { 0, 43, 0, 3, 2, 3, 4 };
 	static const uint8_t modes[] = { 0, 45, 0, 2, 1, 1 };
 	g_auto(side) caller = caller_with("n1", the_key);
@@ -92,6 +94,24 @@ static void the_only_key_exchange_on_offer_is_x25519(void **state)
 	assert_non_null(memmem(bytes.data, bytes.len, groups, sizeof(groups)));
 	assert_non_null(memmem(bytes.data, bytes.len, versions, sizeof(versions)));
 	assert_non_null(memmem(bytes.data, bytes.len, modes, sizeof(modes)));
+}
+
+/* As OpenSSL's FIPS provider leaves it. A session begins with its SSL. */
+static void keep_to_p256(const side *self)
+{
+	void *found = dlsym(dlopen("libssl.so.3", RTLD_LAZY), "SSL_ctrl");
+	typeof(SSL_ctrl) *control = NULL;
+	memcpy((void *)&control, (const void *)&found, sizeof(found));
+	assert_true(control(*(SSL **)self->session, SSL_CTRL_SET_GROUPS_LIST, 0, "P-256"));
+}
+
+static void a_host_that_has_only_p256_is_reached(void **state)
+{
+	g_auto(side) caller = caller_with("n1", the_key);
+	g_auto(side) answerer = new_answerer();
+	keep_to_p256(&answerer);
+	talk(&caller, &answerer);
+	assert_true(tls_is_established(caller.session) && tls_is_established(answerer.session));
 }
 
 static void assert_refused(const char *name, const uint8_t *key, const char *reason)
@@ -178,7 +198,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(holders_of_the_key_talk_in_secret),
-		cmocka_unit_test(the_only_key_exchange_on_offer_is_x25519),
+		cmocka_unit_test(the_key_exchanges_on_offer_are_x25519_and_p256),
+		cmocka_unit_test(a_host_that_has_only_p256_is_reached),
 		cmocka_unit_test(a_wrong_key_or_name_is_refused),
 		cmocka_unit_test(a_handshake_that_is_played_again_gets_nowhere),
 		cmocka_unit_test(endpoints_are_split_or_refused),
