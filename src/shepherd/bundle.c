@@ -153,10 +153,12 @@ static bool set_process(json_t *process, const bundle_task *own, GError **error)
 	       set_texts(process, "env", environment_strv(env), error);
 }
 
+/* Every namespace but that of mounts is the host's, so what would set one up has to go too. */
 static void set_isolation(json_t *config)
 {
-	static const char *const dropped[] = { "cgroupsPath", "resources", "intelRdt",
-					       "uidMappings", "gidMappings" };
+	static const char *const dropped[] = { "cgroupsPath", "resources",   "intelRdt",
+					       "uidMappings", "gidMappings", "sysctl",
+					       "timeOffsets", "netDevices" };
 	json_t *platform = object_at(config, "linux");
 	json_object_del(config, "hostname");
 	json_object_del(config, "domainname");

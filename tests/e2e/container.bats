@@ -142,6 +142,14 @@ fingerprint() {
 	contains "$(as srun -N1 -n2 --container=hosted ./world.mpich)" size=2
 }
 
+@test "a bundle's sysctls, which are for namespaces that it does not get, do not keep it from starting" {
+	mkdir -m 755 tuned
+	jq --arg root "$BUNDLE/rootfs" '.root.path = $root | .linux.sysctl = {"net.ipv4.ping_group_range": "0 0",
+		"kernel.shmmni": "99"}' "$PUBLIC/config.json" >tuned/config.json
+	chmod a+r tuned/config.json
+	equal "$(as srun --container=tuned cat /where)" inside
+}
+
 @test "with --pty, a task has a controlling terminal" {
 	run -4 as script -qec \
 		"srun --pty --container='$BUNDLE' sh -c 'cat /where >/dev/tty; exit 4'" /dev/null </dev/null
