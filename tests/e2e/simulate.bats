@@ -37,6 +37,13 @@ figures() {
 	equal "$(figures small.swf --processors 100)" "[6,0,0]"
 }
 
+@test "a job that ran in pieces is one job" {
+	rows=('; MaxProcs: 4' '1 0 0 100 4 -1 -1 4 200 -1 1' '1 0 0 60 4 -1 -1 4 200 -1 2' '1 0 9 40 4 -1 -1 4 200 -1 3'
+		'2 0 0 10 4 -1 -1 4 200 -1 0' '2 0 0 10 4 -1 -1 4 200 -1 4' '3 0 0 10 4 -1 -1 4 200 -1 5')
+	printf '%s\n' "${rows[@]}" >pieces.swf
+	equal "$(figures pieces.swf --policy fcfs)" "[3,70,110]"
+}
+
 @test "on a busy machine the default beats EASY, which beats first come, first served" {
 	# The generator is spelled out, because awks differ in theirs.
 	awk 'function draw(n) { seed = seed * 16807 % 2147483647; return seed % n }

@@ -43,8 +43,10 @@ static void read_header(const char *line, const char *key, uint32_t *value)
 		*value = (uint32_t)number;
 }
 
-static bool read_fields(const char *line, double *fields, GError **error)
+/* Moves *rest past them. */
+static bool read_fields(const char **rest, double *fields, GError **error)
 {
+	const char *line = *rest;
 	for (int i = 0; i < FIELDS; i++) {
 		char *end = NULL;
 		fields[i] = g_ascii_strtod(line, &end);
@@ -55,15 +57,28 @@ static bool read_fields(const char *line, double *fields, GError **error)
 			return fail(error, ERROR_INVALID, "field %d is over 100 years", i + 1);
 		line = end;
 	}
+	*rest = line;
 	return true;
+}
+
+/* A job that ran in pieces has a line for the whole, and one for each piece with a status of 2, 3
+ * or 4. That is the second of the fields after ours, which a line may lack. */
+static bool is_partial_execution(const char *rest)
+{
+	char *after_memory = NULL;
+	g_ascii_strtod(rest, &after_memory);
+	double status = g_ascii_strtod(after_memory, NULL);
+	return status >= 2 && status <= 4;
 }
 
 static bool read_job(reader *self, const char *line, GError **error)
 {
 	trace *made = self->made;
 	double fields[FIELDS] = { 0 };
-	if (!read_fields(line, fields, error))
+	if (!read_fields(&line, fields, error))
 		return false;
+	if (is_partial_execution(line))
+		return true;
 	if (!made->processors)
 		made->processors = self->max_processors ? self->max_processors : self->max_nodes;
 	if (!made->processors)
