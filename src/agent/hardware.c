@@ -8,6 +8,8 @@
 
 #include "agent/gpus.h"
 #include "base/limits.h"
+#include "contain/cgroup.h"
+#include "contain/jobs_unit.h"
 
 /* hwloc's plugins look for devices, which takes long and is of no use here. */
 static bool load_topology(hwloc_topology_t *topology, GError **error)
@@ -117,6 +119,16 @@ static Topology *describe_found(hwloc_topology_t topology, uint32_t cpus,
 	return made;
 }
 
+/* In a container or a limited slice, jobs cannot have all of the host's. */
+static uint64_t usable_memory_mb(void)
+{
+	uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	g_autofree char *group = jobs_unit_find();
+	group = group ? group : cgroup_find_memory();
+	uint64_t limit = group ? cgroup_memory_limit(group) : bytes;
+	return MIN(bytes, limit) / MIB;
+}
+
 bool hardware_discover(hardware *found, const config *settings, const node_config *node,
 		       const char *folder, GError **error)
 {
@@ -145,10 +157,7 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 		found->threads_per_core = node->threads_per_core;
 	}
 	gpus_discover(found, settings, node);
-	found->memory_mb = node->memory_mb;
-	if (!found->memory_mb)
-		found->memory_mb =
-			(uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / MIB;
+	found->memory_mb = node->memory_mb ? node->memory_mb : usable_memory_mb();
 	return true;
 }
 

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <linux/kcmp.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -130,6 +132,31 @@ census_io census_read_reaped_io(void)
 			    all.written_bytes - MIN(own.written_bytes, all.written_bytes) };
 }
 
+/* Of each mapping's share, no more than its anonymous pages can be the process's own. The rest is
+ * files and shared memory, and the latter is at most what the process has resident of it. */
+uint64_t census_estimate_files_kb(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/smaps", pid);
+	FILE *mappings = fopen(path, "re");
+	if (!mappings)
+		return 0;
+	uint64_t share_kb = 0;
+	uint64_t backed_kb = 0;
+	char *line = NULL;
+	for (size_t size = 0; getline(&line, &size, mappings) > 0;) {
+		if (g_str_has_prefix(line, "Pss:")) {
+			share_kb = g_ascii_strtoull(line + strlen("Pss:"), NULL, 10);
+		} else if (g_str_has_prefix(line, "Anonymous:")) {
+			uint64_t own_kb = g_ascii_strtoull(line + strlen("Anonymous:"), NULL, 10);
+			backed_kb += share_kb - MIN(own_kb, share_kb);
+		}
+	}
+	free(line);
+	fclose(mappings);
+	g_autoptr(GString) status = read_proc(pid, "status");
+	return backed_kb - MIN(number_after(status, "\nRssShmem:"), backed_kb);
+}
+
 census_share census_weigh(const census_entry *process)
 {
 	/* Between vfork and exec, a child lives in its parent's memory. */
@@ -138,7 +165,10 @@ census_share census_weigh(const census_entry *process)
 	g_autoptr(GString) text = read_proc(process->pid, "smaps_rollup");
 	if (text) {
 		uint64_t resident_kb = number_after(text, "\nPss:");
-		uint64_t files_kb = MIN(number_after(text, "\nPss_File:"), resident_kb);
+		uint64_t files_kb = strstr(text->str, "\nPss_File:")
+					    ? number_after(text, "\nPss_File:")
+					    : census_estimate_files_kb(process->pid);
+		files_kb = MIN(files_kb, resident_kb);
 		return (census_share){ resident_kb,
 				       resident_kb - files_kb + number_after(text, "\nSwapPss:") };
 	}

@@ -45,3 +45,6 @@ typedef struct {
 
 /* It walks the process's page tables, at some milliseconds for each GB. */
 census_share census_weigh(const census_entry *process);
+/* Its share of the pages of files, for kernels before 5.3, which do not sum that up. It is too low
+ * only where the process also shares shared memory with others. */
+uint64_t census_estimate_files_kb(pid_t pid);

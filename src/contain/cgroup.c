@@ -15,11 +15,11 @@
 
 #define FILE_MAX_BYTES (64 * MIB)
 
-/* `line` is of mountinfo: "ID PARENT DEVICE ROOT PLACE OPTIONS... - TYPE ...". */
-static char *place_in_mount(const char *line, const char *name)
+/* `line` is of mountinfo: "ID PARENT DEVICE ROOT PLACE OPTIONS... - TYPE SOURCE OPTIONS". */
+static char *place_in_mount(const char *line, const char *name, const char *type_pattern)
 {
 	g_auto(GStrv) words = g_strsplit(line, " ", 6);
-	if (g_strv_length(words) < 6 || !strstr(words[5], " - cgroup2 "))
+	if (g_strv_length(words) < 6 || !g_pattern_match_simple(type_pattern, words[5]))
 		return NULL;
 	g_autofree char *root = g_strcompress(words[3]);
 	g_autofree char *place = g_strcompress(words[4]);
@@ -29,20 +29,29 @@ static char *place_in_mount(const char *line, const char *name)
 	return g_strconcat(place, strcmp(name + length, "/") ? name + length : "", NULL);
 }
 
-char *cgroup_locate(const char *membership, const char *mounts, GError **error)
+/* A line of `membership` is "ID:CONTROLLERS:NAME", with no controllers for v2. */
+static char *locate(const char *membership, const char *mounts, const char *controllers,
+		    const char *type_pattern)
 {
 	g_auto(GStrv) groups = g_strsplit(membership, "\n", -1);
-	const char *name = NULL;
-	for (char **line = groups; *line; line++) {
-		if (g_str_has_prefix(*line, "0::/"))
-			name = *line + strlen("0::");
+	g_autofree char *name = NULL;
+	for (char **line = groups; *line && !name; line++) {
+		g_auto(GStrv) parts = g_strsplit(*line, ":", 3);
+		if (g_strv_length(parts) == 3 && !strcmp(parts[1], controllers))
+			name = g_strdup(parts[2]);
 	}
 	g_auto(GStrv) lines = g_strsplit(mounts, "\n", -1);
 	char *found = NULL;
 	/* A group outside the cgroup namespace begins with "/..". A later mount hides an earlier.
 	 */
 	for (guint i = g_strv_length(lines); name && !strstr(name, "/..") && !found && i-- > 0;)
-		found = place_in_mount(lines[i], name);
+		found = place_in_mount(lines[i], name, type_pattern);
+	return found;
+}
+
+char *cgroup_locate(const char *membership, const char *mounts, GError **error)
+{
+	char *found = locate(membership, mounts, "", "* - cgroup2 *");
 	if (!found)
 		fail(error, ERROR_SYSTEM, "no mount of cgroup v2 shows the daemon's group");
 	return found;
@@ -54,6 +63,33 @@ char *cgroup_find_own(GError **error)
 	g_autoptr(GString) mounts =
 		membership ? file_read("/proc/self/mountinfo", FILE_MAX_BYTES, error) : NULL;
 	return mounts ? cgroup_locate(membership->str, mounts->str, error) : NULL;
+}
+
+char *cgroup_locate_memory(const char *membership, const char *mounts)
+{
+	char *v1 = locate(membership, mounts, "memory", "* - cgroup *,memory*");
+	return v1 ? v1 : cgroup_locate(membership, mounts, NULL);
+}
+
+char *cgroup_find_memory(void)
+{
+	g_autoptr(GString) membership = file_read("/proc/self/cgroup", FILE_MAX_BYTES, NULL);
+	g_autoptr(GString) mounts = file_read("/proc/self/mountinfo", FILE_MAX_BYTES, NULL);
+	return membership && mounts ? cgroup_locate_memory(membership->str, mounts->str) : NULL;
+}
+
+uint64_t cgroup_memory_limit(const char *group)
+{
+	uint64_t lowest = UINT64_MAX;
+	if (cgroup_read_key(group, "memory.stat", "hierarchical_memory_limit", &lowest))
+		return lowest; /* v1 works it out */
+	g_autofree char *path = g_strdup(group);
+	for (char *slash = NULL; (slash = strrchr(path, '/')); *slash = '\0') {
+		uint64_t limit = 0;
+		if (cgroup_read_number(path, "memory.max", &limit))
+			lowest = MIN(lowest, limit);
+	}
+	return lowest;
 }
 
 char *cgroup_read(const char *group, const char *file)

@@ -11,6 +11,12 @@ char *cgroup_find_own(GError **error);
 /* The same, from the text of /proc/self/cgroup and /proc/self/mountinfo. */
 char *cgroup_locate(const char *membership, const char *mounts, GError **error);
 
+/* The group that limits the caller's memory, which may be one of v1; NULL if no mount shows it. */
+char *cgroup_find_memory(void);
+char *cgroup_locate_memory(const char *membership, const char *mounts);
+/* In bytes, the lowest of its own limit and those above it. UINT64_MAX if there is none. */
+uint64_t cgroup_memory_limit(const char *group);
+
 /* Without the last newline. NULL if it cannot be read. */
 char *cgroup_read(const char *group, const char *file);
 /* A file of one number. */

@@ -36,6 +36,25 @@ static void a_key_is_read_from_its_own_line(void **state)
 	assert_false(cgroup_read_key(".", "memory.events", "kill", &value));
 }
 
+static void the_group_of_memory_is_that_of_v1_if_there_is_one(void **state)
+{
+	assert_text(cgroup_locate_memory("4:memory:/x\n0::/y\n", V1 V2("/", "/unified")),
+		    "/sys/fs/cgroup/memory/x");
+	assert_text(cgroup_locate_memory("0::/y\n", V2("/", "/unified")), "/unified/y");
+}
+
+static void the_limit_on_memory_is_the_lowest_from_the_group_up(void **state)
+{
+	assert_int_equal(g_mkdir_with_parents("slice/unit/leaf", 0700), 0);
+	write_file("slice/unit/leaf/memory.max", "max\n");
+	assert_true(cgroup_memory_limit("./slice/unit/leaf") == UINT64_MAX);
+	write_file("slice/unit/memory.max", "9000\n");
+	write_file("slice/memory.max", "5000\n");
+	assert_int_equal(cgroup_memory_limit("./slice/unit/leaf"), 5000);
+	write_file("slice/memory.stat", "rss 1\nhierarchical_memory_limit 3000\n");
+	assert_int_equal(cgroup_memory_limit("./slice"), 3000);
+}
+
 static void a_folder_that_is_no_cgroup_is_never_abandoned(void **state)
 {
 	assert_int_equal(mkdir("slipway-n1-0", 0700), 0);
@@ -48,6 +67,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_own_group_is_found_in_every_layout),
 		cmocka_unit_test(a_key_is_read_from_its_own_line),
+		cmocka_unit_test(the_group_of_memory_is_that_of_v1_if_there_is_one),
+		cmocka_unit_test(the_limit_on_memory_is_the_lowest_from_the_group_up),
 		cmocka_unit_test(a_folder_that_is_no_cgroup_is_never_abandoned),
 	};
 	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
