@@ -151,6 +151,8 @@ static void register_node(agent *self)
 	report.threads_per_core = self->hardware.threads_per_core;
 	report.memory_mb = self->hardware.memory_mb;
 	report.gres = self->hardware.gres;
+	report.gpus = self->hardware.gpus;
+	report.n_gpus = self->hardware.gpu_count;
 	report.jobs = (JobKey **)jobs->pdata;
 	report.n_jobs = jobs->len;
 	report.running = (StepKey **)running->pdata;

@@ -57,6 +57,18 @@ static void retry_steps_on(controller *self, const node *where)
 	}
 }
 
+static GArray *gpus_of(const Register *said)
+{
+	GArray *gpus = g_array_new(FALSE, FALSE, sizeof(Gpu));
+	for (size_t i = 0; i < MIN(said->n_gpus, NODE_MAX_GPUS); i++) {
+		Gpu each = GPU__INIT;
+		each.vendor = said->gpus[i]->vendor;
+		each.number = said->gpus[i]->number;
+		g_array_append_val(gpus, each);
+	}
+	return gpus;
+}
+
 bool agent_register(peer *from, Message *request, GError **error)
 {
 	controller *self = from->controller;
@@ -75,7 +87,8 @@ bool agent_register(peer *from, Message *request, GError **error)
 		peer_drop(seat->peer);
 	g_free(seat->host);
 	g_free(seat->address);
-	*seat = (agent_seat){ from, g_strdup(said->host), g_strdup(said->address), clock_now_us() };
+	*seat = (agent_seat){ from, g_strdup(said->host), g_strdup(said->address), clock_now_us(),
+			      gpus_of(said) };
 	self->agent_count++;
 	from->role = ROLE_AGENT;
 	from->node = target;
@@ -92,7 +105,9 @@ void agent_left(peer *who)
 {
 	if (!who->node)
 		return;
-	who->controller->agents[who->node->index].peer = NULL;
+	agent_seat *seat = &who->controller->agents[who->node->index];
+	seat->peer = NULL;
+	g_clear_pointer(&seat->gpus, g_array_unref);
 	who->controller->agent_count--;
 	meters_agent_left(who);
 	who->node = NULL;

@@ -57,6 +57,7 @@ typedef struct {
 	peer *peer; /* NULL while it is down */
 	char *host, *address;
 	int64_t since_us;
+	GArray *gpus; /* of Gpu, with vendor and number alone; NULL while it is down */
 } agent_seat;
 
 struct controller {

@@ -1,4 +1,7 @@
 /* Tells waiting clients what happens to their job, so that none has to poll. */
+#include <string.h>
+
+#include "base/limits.h"
 #include "controller/internal.h"
 #include "core/array.h"
 #include "wire/frame.h"
@@ -33,14 +36,45 @@ void news_unwatch(peer *who)
 	who->awaits_job_end = who->awaits_step_end = who->watches_array = false;
 }
 
-static GBytes *update_frame(JobUpdate__Stage stage, JobRecord **components, size_t count,
-			    const node *where, const job_array *array)
+/* Nodes that share a host may name the same GPU. */
+static void add_gpu(JobUpdate *update, Gpu *gpu, bool is_held)
+{
+	size_t at = 0;
+	while (at < update->n_host_gpus && (update->host_gpus[at]->vendor != gpu->vendor ||
+					    update->host_gpus[at]->number != gpu->number))
+		at++;
+	if (at == NODE_MAX_GPUS)
+		return;
+	update->host_gpus[at] = gpu;
+	update->n_host_gpus = MAX(update->n_host_gpus, at + 1);
+	message_set(update, held_gpus, update->held_gpus | (uint64_t)is_held << at);
+}
+
+static void add_host_gpus(const controller *self, JobUpdate *update, const JobRecord *record)
+{
+	for (size_t i = 0; i < record->n_shares; i++) {
+		const node *where = core_find_node(self->core, record->shares[i]->node);
+		const agent_seat *seat = where ? &self->agents[where->index] : NULL;
+		if (!seat || !seat->gpus || strcmp(seat->host, record->spec->submit_host))
+			continue;
+		for (guint k = 0; k < seat->gpus->len; k++)
+			add_gpu(update, &g_array_index(seat->gpus, Gpu, k),
+				record->shares[i]->gpus >> k & 1);
+	}
+}
+
+static GBytes *update_frame(const controller *self, JobUpdate__Stage stage, JobRecord **components,
+			    size_t count, const node *where, const job_array *array)
 {
 	JobUpdate update = JOB_UPDATE__INIT;
 	update.stage = stage;
 	update.components = components;
 	update.n_components = count;
 	update.node = where ? where->name : NULL;
+	Gpu *gpus[NODE_MAX_GPUS];
+	update.host_gpus = gpus;
+	for (size_t i = 0; stage == JOB_UPDATE__STAGE__READY && i < count; i++)
+		add_host_gpus(self, &update, components[i]);
 	if (array)
 		message_set(&update, array_wait_status, array_wait_status(array));
 	return frame_encode(MESSAGE(JOB_UPDATE, job_update, &update));
@@ -49,7 +83,8 @@ static GBytes *update_frame(JobUpdate__Stage stage, JobRecord **components, size
 void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count,
 		      const job_array *array)
 {
-	g_autoptr(GBytes) frame = update_frame(stage, components, count, NULL, array);
+	g_autoptr(GBytes) frame =
+		update_frame(to->controller, stage, components, count, NULL, array);
 	turn_send_frame(to, frame);
 }
 
@@ -76,7 +111,7 @@ static void tell_stage(controller *self, const effect *what, const GPtrArray *wa
 			g_autoptr(arena) pool = arena_new();
 			size_t count = 0;
 			JobRecord **components = records_components(self, what->job, pool, &count);
-			frame = update_frame(stages[what->kind].stage, components, count,
+			frame = update_frame(self, stages[what->kind].stage, components, count,
 					     what->node, NULL);
 		}
 		turn_send_frame(each, frame);

@@ -197,3 +197,14 @@ srun: error: Unable to create step for job 1: Invalid generic resource (gres) sp
 	contains "$output" 'at most 1 node(s) for its 16 tasks'
 	contains "$output" 'up to 8 CPUs'
 }
+
+@test "salloc's command sees the GPUs that its job has on this host, and no other" {
+	mixed_cluster
+	local show=(sh -c 'echo "${CUDA_VISIBLE_DEVICES-unset}/${ROCR_VISIBLE_DEVICES-unset}"')
+	salloc -Q --no-shell -w n1 --gpus=a100:1
+	equal "$(salloc -Q -w n1 --gpus=a100:1 "${show[@]}")" 1/1
+	equal "$(CUDA_VISIBLE_DEVICES=0,1 salloc -Q -w n1 --gpus=v100:2 "${show[@]}")" 2,3/2,3
+	equal "$(salloc -Q -w n1 "${show[@]}")" /
+	equal "$(salloc -Q -w n3 "${show[@]}")" unset/unset
+	equal "$(salloc -Q -w n1 --gpus=a100:1 srun "${show[@]}")" 1/1
+}

@@ -161,7 +161,7 @@ static bool on_update(progress *state, const JobUpdate *update, allocation *gran
 	if (state->asked->verbosity && !state->asked->quiet)
 		report_info("Nodes %s are ready for job", job->nodelist);
 	const JobUpdate *kept = message_copy(state->asked->pool, update);
-	*granted = (allocation){ job->id, kept->components, kept->n_components };
+	*granted = (allocation){ job->id, kept->components, kept->n_components, kept };
 	return true;
 }
 

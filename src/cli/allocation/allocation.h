@@ -9,6 +9,7 @@ typedef struct {
 	uint32_t id;
 	JobRecord **components; /* in the request's pool */
 	size_t count;
+	const JobUpdate *ready; /* the news that these came with */
 } allocation;
 
 /* A line to the request's cluster, on which the signals that end a wait are events. NULL after an

@@ -12,6 +12,7 @@
 #include "cli/srun/terminal.h"
 #include "cli/srun/x11.h"
 #include "cli/submission.h"
+#include "launch/gpus.h"
 #include "launch/variables.h"
 
 typedef struct {
@@ -22,11 +23,33 @@ typedef struct {
 	bool revoked;
 } holding;
 
+static bool has_gpus(const allocation *granted)
+{
+	for (size_t i = 0; i < granted->count; i++) {
+		for (size_t k = 0; k < granted->components[i]->n_shares; k++) {
+			if (granted->components[i]->shares[k]->gpus)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The command runs on this host, and sees the GPUs that the job has here. */
+static void set_gpus(environment *env, const allocation *granted)
+{
+	const JobUpdate *ready = granted->ready;
+	if (ready->n_host_gpus)
+		gpus_set_visible(env, ready->host_gpus, ready->n_host_gpus, ready->held_gpus);
+	else if (has_gpus(granted))
+		gpus_set_visible(env, (Gpu *[]){ &(Gpu)GPU__INIT }, 1, 0);
+}
+
 static environment *command_environment(const holding *self)
 {
 	environment *env = environment_copy(self->asked->components[0].exported);
 	variables_for_components(env, self->granted.components, self->granted.count);
 	variables_for_cluster(env, line_dir(self->to));
+	set_gpus(env, &self->granted);
 	if (self->asked->x11)
 		environment_set(env, "SRUN_X11", "all");
 	return env;
