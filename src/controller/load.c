@@ -119,6 +119,7 @@ static void load_progress(job *made, const JobRecord *record)
 	made->suspended_since_us = record->suspended_since_us;
 	made->suspended_us = record->suspended_us;
 	made->unblocked_us = record->eligible_us;
+	made->singleton = internal->singleton;
 	made->mail_sent = internal->mail_sent;
 	made->outcome = record->outcome;
 	made->reason = record->reason;

@@ -148,6 +148,7 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 		if (source->shares[i].released)
 			internal->released[internal->n_released++] = i;
 	}
+	internal->has_singleton = internal->singleton = source->singleton;
 	internal->has_mail_sent = source->mail_sent != 0;
 	internal->mail_sent = source->mail_sent;
 }

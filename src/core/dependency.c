@@ -1,6 +1,7 @@
 /* Deciding dependencies. Each open condition is filed under what it waits for, so a job's start or
  * end costs time only for those that wait for it. A verdict is final, and is stored in the same
- * commit as the event that gave it. */
+ * commit as the event that gave it. Only a singleton that was met is opened again, if another job
+ * of its name gets ahead before it starts. */
 #include "core/dependency.h"
 
 #include "base/clock.h"
@@ -68,6 +69,10 @@ void dependency_watch(core *self, job *waiter)
 {
 	FOR_CONDITIONS (each, waiter->dependency) {
 		each->waiter = NULL;
+		if (each->kind == SINGLETON) {
+			self->has_singletons = true;
+			waiter->singleton |= !waiter->dependency->any;
+		}
 		if (each->verdict != VERDICT_OPEN || each->due_us || each->kind == SINGLETON)
 			continue;
 		each->waiter = waiter;
@@ -285,6 +290,7 @@ void dependency_attach(core *self, job *waiter, dependency *prepared, GHashTable
 {
 	dependency_drop(self, waiter);
 	waiter->dependency = prepared;
+	waiter->singleton = false;
 	if (!prepared)
 		return;
 	dependency_watch(self, waiter);
@@ -337,13 +343,13 @@ int64_t dependency_due_us(const job *waiter)
 	return due_us;
 }
 
-verdict dependency_review(core *self, job *waiter)
+static verdict review_conditions(core *self, job *waiter)
 {
 	if (!waiter->dependency)
 		return VERDICT_MET;
 	FOR_CONDITIONS (each, waiter->dependency) {
 		bool is_met = each->kind == SINGLETON
-				      ? namesakes_are_gone(self, waiter)
+				      ? !waiter->held && namesakes_are_gone(self, waiter)
 				      : each->due_us && each->due_us <= self->now_us;
 		if (is_met && each->verdict == VERDICT_OPEN) {
 			each->verdict = VERDICT_MET;
@@ -356,4 +362,14 @@ verdict dependency_review(core *self, job *waiter)
 		job_changed(self, waiter);
 	}
 	return result;
+}
+
+verdict dependency_review(core *self, job *waiter)
+{
+	verdict result = review_conditions(self, waiter);
+	if (result != VERDICT_MET || !waiter->singleton || namesakes_are_gone(self, waiter))
+		return result;
+	waiter->dependency = dependency_parse("singleton", NULL);
+	job_changed(self, waiter);
+	return VERDICT_OPEN;
 }

@@ -21,7 +21,8 @@ struct core {
 	policy *policy;
 	GHashTable *arrays; /* by id */
 	GTree *conditions, *namesakes;
-	GArray *reviews; /* ids of pending leaders */
+	bool has_singletons; /* or has had */
+	GArray *reviews;     /* ids of pending leaders */
 	GSequence *timers;
 	bool must_schedule, paused;
 

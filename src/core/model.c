@@ -68,6 +68,7 @@ static job *copy_request(const job *source, job *leader)
 	made->uid = source->uid;
 	made->gid = source->gid;
 	made->owner = source->owner;
+	made->singleton = source->singleton;
 	made->array = source->array;
 	made->explanation = g_strdup(source->explanation);
 	return made;

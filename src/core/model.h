@@ -169,6 +169,7 @@ struct job {
 	bool held_by_admin; /* that hold, or once it has started `hold_next` */
 	bool held_by_requeue;
 	dependency *dependency; /* until it is met */
+	bool singleton;         /* each attempt waits for the jobs of its name, until it starts */
 	bool kill_if_hopeless;
 	int64_t unblocked_us; /* since when neither of these holds it back; else 0 */
 	uint32_t name_rank;   /* among its namesakes */

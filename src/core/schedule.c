@@ -16,9 +16,21 @@ static void give_shares(core *self, job *target, const GArray *claims)
 	}
 }
 
+typedef struct {
+	core *core;
+	bool skipped; /* a job that was picked could not start, so its place is still free */
+} starter;
+
 static void start(void *context, const decision *made)
 {
-	core *self = context;
+	starter *state = context;
+	core *self = state->core;
+	/* Another job of its name may have started in this very pass. */
+	if (made->leader->singleton && !namesakes_are_gone(self, made->leader)) {
+		job_review_queue(self, made->leader);
+		state->skipped = true;
+		return;
+	}
 	job *leader = job_take_task(self, made->leader);
 	if (!leader)
 		return;
@@ -45,14 +57,16 @@ static bool run_pass(core *self)
 {
 	policy *state = self->policy;
 	uint64_t entries = state->queue.entries;
+	starter starts = { self };
 	backfill run = { { self, self->now_us, (const room *)self->rooms->data, state->holders },
 			 first_of,
 			 start,
-			 self,
+			 &starts,
 			 state->heads };
 	backfill_run(&run);
 	state->stats.last_examined += run.examined;
-	return run.started && (run.was_cut_short || state->queue.entries != entries);
+	return run.started &&
+	       (run.was_cut_short || starts.skipped || state->queue.entries != entries);
 }
 
 void schedule_run(core *self)
