@@ -125,3 +125,16 @@ char *text_random_hex(size_t bytes)
 		g_string_append_printf(text, "%02x", random[i]);
 	return g_string_free(text, FALSE);
 }
+
+guint text_hash_any_case(const void *text)
+{
+	guint hash = 0;
+	for (const char *at = text; *at; at++)
+		hash = hash * 33 + (guchar)g_ascii_tolower(*at);
+	return hash;
+}
+
+gboolean text_equal_any_case(const void *a, const void *b)
+{
+	return !g_ascii_strcasecmp(a, b);
+}

@@ -22,3 +22,7 @@ char *text_run_lengths(const uint32_t *counts, size_t length);
 
 /* `bytes` random bytes from the kernel, in hexadecimal. */
 char *text_random_hex(size_t bytes);
+
+/* For hash tables of names that have no letter case, such as accounts. */
+guint text_hash_any_case(const void *text);
+gboolean text_equal_any_case(const void *a, const void *b);

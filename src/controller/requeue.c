@@ -3,11 +3,25 @@
 #include "controller/access.h"
 #include "controller/inquiry.h"
 #include "controller/subjects.h"
+#include "core/accounts.h"
 #include "core/array.h"
 #include "core/restore.h"
 
+/* Or a job from before the limits were set could run outside them for ever. */
+static const charge *check_charge(const subject *what, const JobSpec *spec, GError **error)
+{
+	job_request request = records_job_request(spec);
+	return accounts_charge(subject_core(what), &request, what->from->role != ROLE_OWNER, error);
+}
+
 static bool requeue_live(subject *what, GError **error)
 {
+	g_autoptr(arena) pool = arena_new();
+	FOR_COMPONENTS (each, what->job) {
+		if (!check_charge(what, records_job(what->from->controller, each, pool)->spec,
+				  error))
+			return false;
+	}
 	return core_requeue(subject_core(what), what->job, what->request->requeue_jobs->hold,
 			    error);
 }
@@ -36,6 +50,7 @@ static void load_next_attempt(controller *self, const JobRecord *ended, bool hol
 	internal.request_id = ended->internal->request_id;
 	internal.script_hash = ended->internal->script_hash;
 	internal.environment_hash = ended->internal->environment_hash;
+	internal.singleton = ended->internal->singleton;
 	JobRecord next = JOB_RECORD__INIT;
 	next.id = ended->id;
 	next.attempt = ended->attempt + 1;
@@ -61,6 +76,21 @@ static void load_next_attempt(controller *self, const JobRecord *ended, bool hol
 	load_job(self->core, &next);
 }
 
+static bool check_limits(const subject *what, JobRecord *const *ended, GError **error)
+{
+	const ArrayPart *part = ended[0]->array;
+	g_auto(task_set) tasks = { 0 };
+	if (part && part->tasks)
+		task_set_parse(&tasks, part->tasks, NULL);
+	for (uint32_t i = 0; i < MAX(ended[0]->het_size, 1); i++) {
+		const charge *payer = check_charge(what, ended[i]->spec, error);
+		if (!payer || !quota_admit_count(subject_core(what), payer, NULL,
+						 MAX(tasks.count, i + 1), error))
+			return false;
+	}
+	return true;
+}
+
 /* `ended` is a leader, with its other components behind it. */
 static bool revive(const subject *what, JobRecord *const *ended, GError **error)
 {
@@ -74,6 +104,8 @@ static bool revive(const subject *what, JobRecord *const *ended, GError **error)
 	if (!leader->requeue)
 		return fail(error, ERROR_DISABLED, "job %u was submitted with --no-requeue",
 			    leader->id);
+	if (!check_limits(what, ended, error))
+		return false;
 	uint32_t family = leader->array ? leader->array->job : leader->id;
 	if (!core_find_array(self->core, family)) {
 		if (!leftovers_restore(self, family, leader->internal))

@@ -41,6 +41,7 @@ void scheduling_configure(core *state, const config *settings)
 				 .depth = chosen->backfill_depth,
 				 .enforce_associations = chosen->enforce_associations,
 				 .enforce_qos = chosen->enforce_qos,
+				 .shared = settings->sharing.shared,
 				 .stopwatch_us = g_get_monotonic_time };
 	if (chosen->multifactor) {
 		made.weights[FACTOR_AGE] = chosen->age_weight;
@@ -65,7 +66,7 @@ void scheduling_describe_job(core *state, const job *source, JobRecord *record, 
 	record->priority = policy_priority(state, source);
 	if (!record->spec->account || !*record->spec->account)
 		record->spec->account = payer->member->parent->name;
-	if (!record->spec->qos || !*record->spec->qos)
+	if (!record->spec->qos || !*record->spec->qos || strchr(record->spec->qos, ','))
 		record->spec->qos = payer->qos->name;
 	if (!job_has_started(source) && scheduler_partitions(source))
 		record->partition = arena_strdup(pool, scheduler_partitions(source));

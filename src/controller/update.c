@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "base/text.h"
 #include "controller/inquiry.h"
 #include "controller/nested.h"
 #include "controller/subjects.h"
@@ -84,11 +85,14 @@ static void change_spec(JobSpec *spec, const UpdateJob *asked)
 	spec->work_dir = asked->work_dir ? asked->work_dir : spec->work_dir;
 	COPY_TEXT(spec->comment, asked->comment);
 	COPY_TEXT(spec->admin_comment, asked->admin_comment);
+	COPY_TEXT(spec->extra, asked->extra);
 	COPY_TEXT(spec->wckey, asked->wckey);
 	COPY_TEXT(spec->mail_user, asked->mail_user);
 	COPY_TEXT(spec->partition, asked->partition);
 	COPY_TEXT(spec->account, asked->account);
 	COPY_TEXT(spec->qos, asked->qos);
+	if (asked->qos)
+		spec->qos_request = strchr(asked->qos, ',') ? asked->qos : NULL;
 	COPY_TEXT(spec->constraint, asked->constraint);
 	COPY_NUMBER(spec->begin_us, asked, begin_us);
 	COPY_OPTIONAL(spec, asked, requeue);
@@ -140,6 +144,7 @@ static job_revision *revise(const subject *what, const UpdateJob *asked, job *ta
 	job_request request = records_job_request(spec);
 	g_autoptr(GBytes) packed = records_pack_details(details);
 	request.details = packed;
+	request.by_admin = what->from->role == ROLE_OWNER;
 	request.dependency = target == what->job ? asked->dependency : NULL;
 	bool reshapes = changes_place(asked) || changes_limit(asked);
 	return core_revise(subject_core(what), target, &request, reshapes, what->context, error);
@@ -165,7 +170,7 @@ static void adapt_to_running(const JobRecord *now, UpdateJob *asked)
 {
 	if (!g_strcmp0(asked->partition, now->partition))
 		asked->partition = NULL;
-	if (!g_strcmp0(asked->qos, now->spec->qos))
+	if (asked->qos && text_equal_any_case(asked->qos, now->spec->qos))
 		asked->qos = NULL;
 	if (asked->min_nodes <= now->nodes && now->nodes <= asked->max_nodes)
 		asked->has_min_nodes = asked->has_max_nodes = false;

@@ -143,6 +143,7 @@ static void note_terms(account_book *book, const entry *target)
 	}
 	book->top_qos_priority = MAX(book->top_qos_priority, target->terms.priority);
 	book->ranked_us = 0;
+	book->is_surveyed = false;
 }
 
 void accounts_restore(core *self, entry *target, uint32_t id, double usage, int64_t usage_us)

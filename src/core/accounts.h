@@ -36,6 +36,13 @@ typedef struct {
 	limit_set limits;
 } entry_terms;
 
+/* How much an administrator has said about an association. */
+typedef enum {
+	STANDING_NONE,
+	STANDING_BY_ACCOUNT, /* a job made it, in an account that has limits or a QOS list */
+	STANDING_GIVEN,      /* it was added, or has settings of its own */
+} standing;
+
 typedef struct entry entry;
 struct entry {
 	uint32_t id;
@@ -46,6 +53,10 @@ struct entry {
 	bool exists;
 	bool declared; /* by sacctmgr, rather than by a job */
 	entry_terms terms;
+
+	/* From charge.c's survey. */
+	entry *best_member; /* of a user: the first of the highest standing, unless that is none */
+	bool is_listed;     /* of a QOS: some association has it in its list */
 
 	amounts tally;      /* of its jobs, and those below it */
 	GHashTable *shares; /* of a QOS: from a user's or an account's entry to its amounts */
@@ -70,6 +81,7 @@ typedef struct {
 	entry *root;
 	uint32_t last_id, top_qos_priority;
 	bool has_limits;
+	bool is_surveyed, is_set_up; /* charge.c */
 	GQueue changed;
 	int64_t ranked_us; /* when the fair shares were worked out */
 } account_book;
@@ -94,6 +106,13 @@ void accounts_reset_usage(core *self, entry *target);
 void accounts_restore(core *self, entry *target, uint32_t id, double usage, int64_t usage_us);
 entry *accounts_next_changed(core *self);
 
+/* With `is_new`, refuses names that the user may not use, and chooses from a list of QOS. */
+charge *accounts_charge(core *self, const job_request *request, bool is_new, GError **error);
+/* Refuses `count` jobs that are to count for `payer`, if a limit on submissions has no room for
+ * them. `former` is what they count for now, or NULL. */
+bool quota_admit_count(core *self, const charge *payer, const charge *former, uint32_t count,
+		       GError **error);
+
 /* What an account or a member has set, or else inherits. */
 const char *entry_qos_list(const entry *target);
 const char *entry_default_qos(const entry *target);
@@ -103,8 +122,6 @@ uint64_t entry_limit(const entry *target, limit_span span, limit_measure measure
 
 void accounts_init(core *self);
 void accounts_clear(account_book *book);
-/* With `is_new`, refuses names that AccountingStorageEnforce does not allow. */
-charge *accounts_charge(core *self, const job_request *request, bool is_new, GError **error);
 /* Its entries come to exist. */
 void accounts_use(core *self, const charge *payer);
 void accounts_note_change(core *self, entry *target);

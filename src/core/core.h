@@ -120,6 +120,7 @@ typedef struct {
 	const char *nodelist, *exclude, *constraint, *partition; /* each may be NULL */
 	int64_t time_limit_s;                                    /* 0 is the partition's default */
 	const char *user, *account, *qos;                        /* each may be NULL */
+	bool by_admin; /* who may give a job an account or QOS that its user could not take */
 	int64_t time_min_s;
 	int32_t nice;
 	uint32_t fixed_priority;

@@ -173,6 +173,21 @@ bool policy_admit(core *self, const job *leader, GError **error)
 	return accept_unless(&found, error);
 }
 
+bool quota_admit_count(core *self, const charge *payer, const charge *former, uint32_t count,
+		       GError **error)
+{
+	if (payer == former || !self->policy->accounts.has_limits)
+		return true;
+	policy_catch_up(self);
+	amounts asked = { { [MEASURE_SUBMITTED] = count } };
+	if (former)
+		quota_add(former, &asked, -1);
+	breach found = check(payer, &asked, ONLY(MEASURE_SUBMITTED), false);
+	if (former)
+		quota_add(former, &asked, 1);
+	return accept_unless(&found, error);
+}
+
 uint64_t quota_wall_s(const charge *payer)
 {
 	uint64_t of_qos = entry_limit(payer->qos, SPAN_JOB, MEASURE_WALL);

@@ -1,4 +1,5 @@
 /* Changing what a job asks for. The new request is drafted and checked as a new job's would be. */
+#include "core/accounts.h"
 #include "core/internal.h"
 
 struct job_revision {
@@ -38,7 +39,10 @@ job_revision *core_revise(core *self, job *target, const job_request *request, b
 	draft->uid = target->uid;
 	draft->gid = target->gid;
 	draft->owner = target->owner;
-	if (reshapes && target->state == JOB_PENDING && !job_admit(self, draft, request, error))
+	if (reshapes && target->state == JOB_PENDING &&
+	    !(job_admit(self, draft, request, error) &&
+	      quota_admit_count(self, draft->policy.charge, target->policy.charge,
+				job_task_count(target), error)))
 		return NULL;
 	draft->requeue = request->has_requeue ? request->requeue : target->requeue;
 	draft->kill_if_hopeless = target->kill_if_hopeless;

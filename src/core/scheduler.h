@@ -28,6 +28,7 @@ typedef struct {
 	backfill_order backfill;
 	uint32_t depth; /* how many kinds of job a pass looks at; 0 is the default */
 	bool enforce_associations, enforce_qos;
+	bool shared;                   /* its users are not its administrators */
 	int64_t (*stopwatch_us)(void); /* for the statistics alone; may be NULL */
 } policy_settings;
 

@@ -90,3 +90,40 @@ physics|ann|1||7|8|high,normal"
 	sacctmgr -i modify account lab set RawUsage=0
 	equal "$(usage)" 0
 }
+
+@test "filters find an account and a QOS in any letter case" {
+	sleeper -H -A GEO42 -q Long
+	sleeper -H -A geo42 -q LONG
+	sleeper -H -A other
+	equal "$(squeue -h -S i -A Geo42 -o %i | xargs)" '1 2'
+	equal "$(squeue -h -S i -q long -o %i | xargs)" '1 2'
+	equal "$(sacct -nXP -j 1,2,3 -A gEO42 -q long -o JobID | xargs)" '1 2'
+	scancel -A Geo42 -q long
+	equal "$(squeue -h -o %i)" 3
+}
+
+@test "a list of QOS gives the one of the highest priority, and names nothing" {
+	sacctmgr -i add qos slow Priority=1
+	sacctmgr -i add qos quick Priority=9
+	equal "$(srun --qos=slow,quick printenv SLURM_JOB_QOS)" quick
+	equal "$(sacct -nXP -j 1 -o QOS,QOSREQ)" 'quick|slow,quick'
+	sleeper -H
+	scontrol update JobId=2 QOS=normal,slow
+	equal "$(squeue -h -j 2 -o %q)" slow
+	equal "$(sacctmgr -nP show qos format=name | xargs)" 'normal quick slow'
+	run -1 sbatch -A a,b --wrap true
+	contains "$output" 'a job has one account'
+}
+
+@test "neither an update nor a requeue passes a limit on submissions" {
+	sacctmgr -i add qos tiny MaxSubmitJobsPerUser=1
+	sbatch -W -q tiny --wrap true
+	sleeper -H -q tiny
+	sleeper -H
+	run -1 scontrol update JobId=3 QOS=tiny
+	contains "$output" QOSMaxSubmitJobPerUserLimit
+	run -1 scontrol requeue 1
+	contains "$output" QOSMaxSubmitJobPerUserLimit
+	scontrol update JobId=2 Account=other
+	equal "$(squeue -h -q tiny -o '%i %a')" '2 other'
+}

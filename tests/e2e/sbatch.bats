@@ -139,3 +139,12 @@ output_of() {
 	done
 	equal "$(squeue -h -t all)" ''
 }
+
+@test "--extra is text that stays with the job, and no abbreviation" {
+	id=$(submit -H --extra=2 --wrap true)
+	contains "$(scontrol show job "$id")" $'Extra=2\n'
+	equal "$(squeue -h -j "$id" -O Sockets | xargs)" '*'
+	scontrol update JobId="$id" Extra='two words'
+	equal "$(sacct -nXP -j "$id" -o Extra)" 'two words'
+	equal "$(squeue --json -j "$id" | jq -r '.jobs[0].extra')" 'two words'
+}

@@ -47,6 +47,12 @@ static cell submit_time(const row *at)
 	return cell_time(at, at->step ? at->step->start_us : at->job->submit_us);
 }
 
+static cell qos_request(const row *at)
+{
+	const JobSpec *spec = at->job->spec;
+	return cell_text(spec->qos_request ? spec->qos_request : spec->qos);
+}
+
 static cell eligible_time(const row *at)
 {
 	return cell_time(at, at->step ? at->step->start_us : at->job->eligible_us);
@@ -230,6 +236,7 @@ const field accounting_fields[] = {
 	{ "EnergyCoverage", energy_coverage, .width = 14 },
 	{ "EnergyMethod", energy_method, .width = 12 },
 	{ "ExitCode", exit_code, .width = 8 },
+	{ "Extra", common_extra, .width = 14, .flags = FIELD_OF_JOB },
 	{ "Flags", .width = 19 },
 	{ "GID", common_gid, .width = 6, .flags = FIELD_OF_JOB },
 	{ "Group", common_group, .width = 9, .flags = FIELD_OF_JOB },
@@ -264,6 +271,7 @@ const field accounting_fields[] = {
 	{ "Priority", common_priority, .width = 10, .flags = FIELD_OF_JOB },
 	{ "QOS", common_qos, .width = 10, .flags = FIELD_OF_JOB },
 	{ "QOSRAW", .width = 6 },
+	{ "QOSREQ", qos_request, .width = 10, .flags = FIELD_OF_JOB },
 	{ "Reason", common_reason, .width = 22, .flags = FIELD_OF_JOB },
 	{ "ReqCPUFreq", .width = 10, .absent = "Unknown" },
 	{ "ReqCPUFreqGov", .width = 13, .absent = "Unknown" },

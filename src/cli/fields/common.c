@@ -208,6 +208,11 @@ cell common_wckey(const row *at)
 	return cell_text(at->job->spec->wckey);
 }
 
+cell common_extra(const row *at)
+{
+	return cell_text(at->job->spec->extra);
+}
+
 cell common_comment(const row *at)
 {
 	const char *comment = at->job->spec->comment;

@@ -45,6 +45,7 @@ cell common_account(const row *at);
 cell common_qos(const row *at);
 cell common_wckey(const row *at);
 cell common_comment(const row *at);
+cell common_extra(const row *at);
 cell common_constraint(const row *at);
 cell common_container(const row *at);
 cell common_work_dir(const row *at);

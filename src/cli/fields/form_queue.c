@@ -85,6 +85,7 @@ static const json_key job_keys[] = {
 	{ "end_time", "EndTime", as_epoch },
 	{ "excluded_nodes", "ExcNodes", as_text },
 	{ "exit_code", "exit_code", as_count },
+	{ "extra", "Extra", as_text },
 	{ "features", "Feature", as_text },
 	{ "group_id", "GroupID", as_count },
 	{ "group_name", "GroupName", as_text },

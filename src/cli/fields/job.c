@@ -375,6 +375,7 @@ const field job_fields[] = {
 	{ "ExcNodes", excluded_nodes, 'x', "EXC_NODES", "" },
 	{ "exit_code", wait_status, 0, "EXIT_CODE" },
 	{ "ExitCode", exit_code, 0, "EXIT_CODE" },
+	{ "Extra", common_extra, 0, "EXTRA" },
 	{ "Feature", common_constraint, 'f', "FEATURES" },
 	{ "Gres", asked_gpus_per_node, 0, "TRES_PER_NODE", "N/A" },
 	{ "GroupID", common_gid, 'G', "GROUP" },

@@ -5,6 +5,7 @@
 
 #include "base/hostlist.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "base/user.h"
 #include "core/states.h"
 
@@ -71,24 +72,11 @@ bool state_set_has(const state_set *states, uint32_t state)
 	return !states->given || (states->members & (1U << MIN(state, 31)));
 }
 
-static guint hash_any_case(const void *word)
-{
-	guint hash = 0;
-	for (const char *at = word; *at; at++)
-		hash = hash * 33 + (guchar)g_ascii_tolower(*at);
-	return hash;
-}
-
-static gboolean equal_any_case(const void *a, const void *b)
-{
-	return !g_ascii_strcasecmp(a, b);
-}
-
 bool filter_add_names(void *member, const char *value)
 {
 	GHashTable **set = member;
 	if (!*set)
-		*set = g_hash_table_new_full(hash_any_case, equal_any_case, g_free, NULL);
+		*set = g_hash_table_new_full(text_hash_any_case, text_equal_any_case, g_free, NULL);
 	return flag_add_words(set, value);
 }
 

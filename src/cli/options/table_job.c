@@ -40,6 +40,7 @@ static bool set_account(draft *self, const char *value)
 static bool set_qos(draft *self, const char *value)
 {
 	self->job->qos = draft_text(self, value);
+	self->job->qos_request = strchr(value, ',') ? self->job->qos : NULL;
 	return true;
 }
 
@@ -52,6 +53,12 @@ static bool set_wckey(draft *self, const char *value)
 static bool set_comment(draft *self, const char *value)
 {
 	self->job->comment = draft_text(self, value);
+	return true;
+}
+
+static bool set_extra(draft *self, const char *value)
+{
+	self->job->extra = draft_text(self, value);
 	return true;
 }
 
@@ -144,11 +151,13 @@ static const option_row rows[] = {
 	{ "account", 'A', "=NAME", ALL_COMMANDS, CARRIES, set_account, "*_ACCOUNT",
 	  "the account to record the job under" },
 	{ "qos", 'q', "=NAME", ALL_COMMANDS, CARRIES, set_qos, "*_QOS",
-	  "the quality of service to record the job under" },
+	  "the quality of service; of a list, the one with the highest priority" },
 	{ "wckey", 0, "=KEY", ALL_COMMANDS, CARRIES, set_wckey, "*_WCKEY",
 	  "the kind of work to record the job under" },
 	{ "comment", 0, "=TEXT", ALL_COMMANDS, CARRIES, set_comment, NULL,
 	  "a note that stays with the job" },
+	{ "extra", 0, "=TEXT", ALL_COMMANDS, CARRIES, set_extra, NULL,
+	  "another such note, usually for a program to read" },
 	{ "clusters", 'M', "=NAMES", ALL_COMMANDS, CARRIES | SHARED_VARIABLE, set_clusters,
 	  "SBATCH_CLUSTERS SALLOC_CLUSTERS SLURM_CLUSTERS",
 	  "use whichever of these clusters can start the job first", "cluster" },

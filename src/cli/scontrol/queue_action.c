@@ -30,11 +30,16 @@ static const JobRecord *find_named(const GPtrArray *jobs, const Target *target)
 	return found;
 }
 
+static bool is_same_name(const char *a, const char *b)
+{
+	return !g_ascii_strcasecmp(a ? a : "", b ? b : "");
+}
+
 static bool shares_line(const JobRecord *a, const JobRecord *b)
 {
 	return a->uid == b->uid && !strcmp(a->partition, b->partition) &&
-	       !g_strcmp0(a->spec->account, b->spec->account) &&
-	       !g_strcmp0(a->spec->qos, b->spec->qos);
+	       is_same_name(a->spec->account, b->spec->account) &&
+	       is_same_name(a->spec->qos, b->spec->qos);
 }
 
 /* A fixed priority takes no notice of the nice value. */

@@ -70,6 +70,7 @@ static const record_part job_record[] = {
 	  "\nWorkDir={WorkDir}" },
 	{ "\nSystemComment={system_comment}", "" },
 	{ "\nComment={Comment}", "" },
+	{ "\nExtra={Extra}", "" },
 	{ "\nStdErr={StdErr}\nStdIn={StdIn}\nStdOut={StdOut}", "" },
 	{ "\nCpusPerTres={cpus-per-tres}", "" },
 	{ "\nMemPerTres={mem-per-tres}", "" },

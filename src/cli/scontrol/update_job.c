@@ -123,6 +123,7 @@ static const update_key keys[] = {
 	{ "Name", 2, TEXT(request.name) },
 	{ "UserID", 2, TEXT(user) },
 	{ "Comment", 3, TEXT(request.comment) },
+	{ "Extra", 3, TEXT(request.extra) },
 	{ "AdminComment", 3, TEXT(request.admin_comment) },
 	{ "WCKey", 1, TEXT(request.wckey) },
 	{ "TimeLimit", 5, set_time_limit, .relative = true },

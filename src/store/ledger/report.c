@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/hostlist.h"
+#include "base/text.h"
 #include "store/ledger/internal.h"
 
 /* A table that would be longer sums the rest in one line, so that it fits a frame. */
@@ -25,7 +26,10 @@ ledger_report *ledger_report_new(const EnergyQuery *query)
 	for (size_t i = 0; i < query->n_groups; i++) {
 		unsigned group = query->groups[i];
 		if (group < GROUP_COUNT && !self->groups[group])
-			self->groups[group] = g_hash_table_new(g_str_hash, g_str_equal);
+			self->groups[group] =
+				group == ENERGY_GROUP__ENERGY_BY_ACCOUNT
+					? g_hash_table_new(text_hash_any_case, text_equal_any_case)
+					: g_hash_table_new(g_str_hash, g_str_equal);
 	}
 	self->remarks = g_ptr_array_new();
 	self->problems = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
