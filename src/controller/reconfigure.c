@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "config/folder.h"
+#include "config/recipe.h"
 #include "controller/accounting.h"
 #include "controller/network.h"
 
@@ -154,8 +155,23 @@ static void on_worker_idle(void *data)
 	g_free(given);
 }
 
+/* A command on this host takes the files of --config in before it asks. One elsewhere cannot. */
+static bool check_files(const controller *self, GError **error)
+{
+	bool changed = false;
+	g_autoptr(recipe) remembered = recipe_load(self->dir, error);
+	return remembered && recipe_reread(remembered, &changed, error) &&
+	       (!changed ||
+		fail(error, ERROR_INVALID,
+		     "%s has been edited; to apply that, run 'SLIPWAY_DIR=%s scontrol "
+		     "reconfigure' on %s",
+		     (char *)remembered->config_paths->pdata[0], self->dir, g_get_host_name()));
+}
+
 bool reconfigure_request(peer *from, Message *request, GError **error)
 {
+	if (from->far && !check_files(from->controller, error))
+		return false;
 	g_autofree char *path = folder_config(from->controller->dir);
 	order given = { from, config_load(path, error) };
 	if (!given.settings)

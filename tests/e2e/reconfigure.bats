@@ -68,3 +68,43 @@ setup() {
 	scontrol update NodeName=n1 State=RESUME Features=fast
 	equal "$(srun -C fast printenv SLURMD_NODENAME)" n1
 }
+
+kill_wait() {
+	scontrol show config | sed -n 's/^KillWait *= //p'
+}
+
+@test "down and up read the files again, and a bad edit starts nothing" {
+	echo KillWait=7 >>site.conf
+	slipway down
+	slipway up
+	equal "$(kill_wait)" '7 sec'
+	slipway down
+	echo KillWait=soon >>site.conf
+	run -1 slipway up
+	contains "$output" site.conf:5
+}
+
+@test "reconfigure reads each of several files" {
+	sed -i /KillWait/d site.conf
+	echo KillWait=3 >more.conf
+	slipway down
+	slipway up --config site.conf --config more.conf
+	echo KillWait=7 >more.conf
+	scontrol reconfigure
+	equal "$(kill_wait)" '7 sec'
+}
+
+@test "an edit that would have no effect is refused" {
+	echo MinJobAge=9 >>"$SLIPWAY_DIR/slipway.conf"
+	echo KillWait=7 >>site.conf
+	run -1 scontrol reconfigure
+	contains "$output" 'this edit would be lost'
+	echo MinJobAge=9 >>site.conf
+	scontrol reconfigure
+	equal "$(kill_wait)" '7 sec'
+	slipway down
+	slipway up --set KillWait=1
+	echo KillWait=8 >>site.conf
+	run -1 scontrol reconfigure
+	contains "$output" '--set overrides KillWait'
+}

@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "cli/cluster/locate.h"
-#include "cli/cluster/recipe.h"
 #include "cli/command.h"
 #include "cli/listing/flags.h"
 #include "config/folder.h"
+#include "config/recipe.h"
 
 typedef struct {
 	const char *file, *dir;

@@ -1,8 +1,8 @@
 /* The command line of the commands that manage clusters, from one table of options. */
 #pragma once
 
-#include "cli/cluster/recipe.h"
 #include "cli/nest/nest.h"
+#include "config/recipe.h"
 
 #define EXIT_USAGE 2
 

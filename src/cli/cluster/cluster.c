@@ -1,6 +1,8 @@
 #include "cli/cluster/cluster.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -9,6 +11,7 @@
 #include "cli/cluster/member.h"
 #include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
+#include "cli/report.h"
 #include "config/folder.h"
 
 /* How long jobs that ended while their daemons were dead get to finish ending. */
@@ -40,6 +43,21 @@ static bool is_in_use(const daemons *set)
 	return daemons_count_running(set) || has_jobs(set);
 }
 
+/* A cluster outlasts the files of its --config, since it remembers what they said. */
+static bool reread_config(recipe *merged, GError **error)
+{
+	for (guint i = 0; i < merged->config_paths->len; i++) {
+		const char *path = merged->config_paths->pdata[i];
+		if (access(path, F_OK) < 0 && errno == ENOENT) {
+			report_info("%s is gone, so the cluster keeps the config that it had",
+				    path);
+			return true;
+		}
+	}
+	bool changed = false;
+	return recipe_reread(merged, &changed, error);
+}
+
 /* Fails if the options cannot make a config, whatever the state of the cluster. */
 static bool check_recipe(const char *dir, const recipe *given, GError **error)
 {
@@ -47,6 +65,8 @@ static bool check_recipe(const char *dir, const recipe *given, GError **error)
 	if (!merged)
 		return false;
 	g_free(recipe_merge(merged, given));
+	if (!given->config && !reread_config(merged, error))
+		return false;
 	recipe_move(merged, given);
 	g_autoptr(config) settings = recipe_config(merged, error);
 	return settings;
@@ -61,6 +81,8 @@ static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mo
 	g_autofree char *change = recipe_merge(merged, given);
 	g_autoptr(daemons) present = daemons_load(dir, NULL);
 	if (!present || !is_in_use(present)) {
+		if (!given->config && !reread_config(merged, error))
+			return NULL;
 		recipe_move(merged, given);
 		g_autoptr(config) settings = recipe_config(merged, error);
 		return settings && opening_apply(dir, settings, error) &&

@@ -1,7 +1,7 @@
 /* Starting and stopping a cluster. Each of these holds the folder's lock while it works. */
 #pragma once
 
-#include "cli/cluster/recipe.h"
+#include "config/recipe.h"
 
 typedef enum {
 	START_MISSING, /* whichever daemons are not running; then wait for the nodes */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/cluster/arguments.h"
 #include "cli/cluster/cluster.h"
+#include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
 #include "cli/command.h"
 #include "cli/report.h"
@@ -15,7 +16,8 @@ int down_main(int argc, char **argv)
 	if (!arguments_parse(&args, FOR_DOWN, PURPOSE, argc, argv))
 		return args.exit_status;
 	g_autoptr(GError) error = NULL;
-	if (!cluster_stop(args.dir, args.cancel, TIME_NEVER, &error)) {
+	if (!opening_become_owner(args.dir, &error) ||
+	    !cluster_stop(args.dir, args.cancel, TIME_NEVER, &error)) {
 		report_error("%s", error->message);
 		if (g_error_matches(error, SLIPWAY_ERROR, ERROR_NODES_BUSY))
 			report_hint("wait for them, or cancel them with 'slipway down --cancel'");

@@ -2,7 +2,7 @@
  * container to run. */
 #pragma once
 
-#include "cli/cluster/recipe.h"
+#include "config/recipe.h"
 
 /* Starts the daemons anew, and stops them on SIGTERM or SIGINT. Jobs go on, and their commands wait
  * as through any outage. Succeeds too after `slipway down`. If a daemon dies, it stops the rest and

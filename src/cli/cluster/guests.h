@@ -1,8 +1,8 @@
 /* The hosts that a cluster has invited, from the side of its controller's folder. */
 #pragma once
 
-#include "cli/cluster/recipe.h"
 #include "config/keyring.h"
+#include "config/recipe.h"
 #include "wire/message.h"
 
 /* Gives the host a key unless it has one, declares it as a node of the size in `given` unless it is

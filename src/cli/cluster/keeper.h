@@ -6,8 +6,8 @@
 
 #include <signal.h>
 
-#include "cli/cluster/recipe.h"
 #include "cli/nest/nest.h"
+#include "config/recipe.h"
 
 #define EXIT_NO_CLUSTER 125 /* as env and timeout report a failure of their own */
 #define EXIT_BY_SIGNAL 128

@@ -1,5 +1,7 @@
 #include "cli/cluster/opening.h"
 
+#include <grp.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,6 +36,30 @@ char *opening_read_name(const char *dir)
 	g_autofree char *path = name_path(dir);
 	GString *name = file_read(path, KIB, NULL);
 	return name ? g_strchomp(g_string_free(name, FALSE)) : NULL;
+}
+
+static bool is_others_shared(const char *dir, struct stat *status)
+{
+	return geteuid() == 0 && stat(dir, status) == 0 && status->st_uid != 0 &&
+	       (status->st_mode & ACCESSPERMS) == FOLDER_SHARED_MODE;
+}
+
+bool opening_needs_owner(const char *dir)
+{
+	struct stat status;
+	return is_others_shared(dir, &status);
+}
+
+bool opening_become_owner(const char *dir, GError **error)
+{
+	struct stat status;
+	if (!is_others_shared(dir, &status))
+		return true;
+	const struct passwd *owner = getpwuid(status.st_uid);
+	gid_t gid = owner ? owner->pw_gid : (gid_t)status.st_uid;
+	return ((owner ? initgroups(owner->pw_name, gid) : setgroups(0, NULL)) == 0 &&
+		setgid(gid) == 0 && setuid(status.st_uid) == 0) ||
+	       fail_errno(error, "cannot act as the owner of %s", dir);
 }
 
 static bool go_up(char *path)

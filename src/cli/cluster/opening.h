@@ -19,3 +19,9 @@ bool opening_keep_offered(const char *dir, const char *offered, GError **error);
 
 /* The name of a shared cluster whose config the caller cannot read, or NULL. */
 char *opening_read_name(const char *dir);
+
+/* Whether this is root, and `dir` the folder of another user's shared controller. */
+bool opening_needs_owner(const char *dir);
+/* If so, the process becomes that user for good: the folder's files, and the paths and processes
+ * that they name, are the owner's word, which root does not act on. */
+bool opening_become_owner(const char *dir, GError **error);

@@ -1,29 +1,31 @@
 #include "cli/cluster/reconfigure.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/cluster/cluster.h"
+#include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
 #include "config/folder.h"
 
-/* The options are saved only if the file has changed, so an edit of the folder's own config counts
- * too. */
-static bool reread_file(const char *dir, const recipe *remembered, bool *changed, GError **error)
+/* The options are saved only if the files have changed, so an edit of the folder's own config
+ * counts too. */
+static bool reread_files(const char *dir, const recipe *remembered, bool *saved, GError **error)
 {
-	if (!remembered->config_path)
-		return true;
-	g_autoptr(recipe) given = recipe_new();
+	bool changed = false;
 	g_autoptr(recipe) merged = recipe_load(dir, error);
-	if (!merged || !recipe_add(given, "config", remembered->config_path, error))
+	if (!merged || !recipe_reread(merged, &changed, error))
 		return false;
-	g_autofree char *change = recipe_merge(merged, given);
-	if (!change)
+	if (!changed)
 		return true;
 	g_autoptr(config) settings = recipe_config(merged, error);
-	*changed = settings != NULL;
-	return settings && recipe_save(merged, dir, error);
+	*saved = settings && recipe_check_edits(merged, remembered, dir, error);
+	return *saved && recipe_save(merged, dir, error);
 }
 
 static bool ask(client *controller, GError **error)
@@ -38,20 +40,43 @@ static bool renew(client *controller, const char *dir, GError **error)
 	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
 	g_autoptr(recipe) remembered = lock < 0 ? NULL : recipe_load(dir, error);
 	bool changed = false;
-	if (remembered && reread_file(dir, remembered, &changed, error) && ask(controller, error))
-		return true;
+	if (remembered && reread_files(dir, remembered, &changed, error) &&
+	    ask(controller, error)) {
+		g_autofree char *path = folder_config(dir);
+		g_autoptr(config) settings = config_load(path, error);
+		return settings && opening_apply(dir, settings, error);
+	}
 	if (changed)
 		recipe_save(remembered, dir, NULL);
 	return false;
 }
 
-bool reconfigure_cluster(client *controller, GError **error)
+static bool reconfigure(client *controller, GError **error)
 {
 	const char *dir = client_dir(controller);
-	g_autofree char *store = folder_store(dir);
 	/* On another host, or for another user, the files are not this command's to write. */
-	if (access(store, W_OK) < 0 || !premises_check_owner(dir, NULL))
+	if (folder_is_joined(dir) || !premises_exist(dir) || !premises_check_owner(dir, NULL))
 		return ask(controller, error);
 	g_autoptr(recipe) same = recipe_new();
 	return renew(controller, dir, error) && cluster_start(dir, same, START_QUICK, error) >= 0;
+}
+
+bool reconfigure_cluster(client *controller, failure_reporter *report)
+{
+	const char *dir = client_dir(controller);
+	g_autoptr(GError) error = NULL;
+	if (!opening_needs_owner(dir))
+		return reconfigure(controller, &error) || report(error);
+	/* scontrol may have more to do as root. */
+	fflush(NULL);
+	pid_t child = fork();
+	if (child == 0) {
+		bool done = opening_become_owner(dir, &error) && reconfigure(controller, &error);
+		_exit(done || report(error) ? EXIT_SUCCESS : EXIT_FAILURE);
+	}
+	int status = 0;
+	if (child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child)
+		return status == 0;
+	fail_errno(&error, "cannot act as the cluster's owner");
+	return report(error);
 }

@@ -4,6 +4,7 @@
 #include "cli/cluster/arguments.h"
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/foreground.h"
+#include "cli/cluster/opening.h"
 #include "cli/command.h"
 #include "cli/report.h"
 #include "config/folder.h"
@@ -23,6 +24,10 @@ int up_main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	g_autoptr(GError) error = NULL;
+	if (!opening_become_owner(args.dir, &error)) {
+		report_error("%s", error->message);
+		return EXIT_FAILURE;
+	}
 	if (args.foreground) {
 		if (foreground_run(args.dir, args.given, &error))
 			return EXIT_SUCCESS;

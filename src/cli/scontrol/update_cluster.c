@@ -119,9 +119,12 @@ bool update_partition(scontrol *self, char **words)
 	return send_update(self, MESSAGE(UPDATE_PARTITION, update_partition, &request));
 }
 
+static bool report_reconfigure(const GError *error)
+{
+	return say_bare_failure("slurm_reconfigure error", error);
+}
+
 bool reconfigure(scontrol *self, char **words)
 {
-	g_autoptr(GError) error = NULL;
-	return reconfigure_cluster(self->link, &error) ||
-	       say_bare_failure("slurm_reconfigure error", error);
+	return reconfigure_cluster(self->link, report_reconfigure);
 }

@@ -1,6 +1,6 @@
 /* The folder remembers a recipe as lines of OPTION=VALUE. A config file is kept as its lines, each
  * behind "config=", so the cluster does not depend on the original or on what that included. */
-#include "cli/cluster/recipe.h"
+#include "config/recipe.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -71,6 +71,7 @@ static const value_option value_options[RECIPE_VALUE_COUNT] = {
 recipe *recipe_new(void)
 {
 	recipe *self = g_new0(recipe, 1);
+	self->config_paths = g_ptr_array_new_with_free_func(g_free);
 	self->sets = config_lines_new();
 	self->invited = config_lines_new();
 	self->allocation = config_lines_new();
@@ -83,7 +84,7 @@ void recipe_free(recipe *self)
 		return;
 	for (int i = 0; i < RECIPE_VALUE_COUNT; i++)
 		g_free(self->values[i]);
-	g_free(self->config_path);
+	g_ptr_array_unref(self->config_paths);
 	config_lines_free(self->config);
 	config_lines_free(self->sets);
 	config_lines_free(self->invited);
@@ -115,11 +116,15 @@ static bool add_value(recipe *self, const char *name, const char *text, GError *
 bool recipe_add(recipe *self, const char *option, const char *argument, GError **error)
 {
 	if (!strcmp(option, "config")) {
-		/* A pipe cannot be read again, and several files are no one file. */
-		bool lasts = !self->config && g_file_test(argument, G_FILE_TEST_IS_REGULAR) &&
+		/* A pipe cannot be read again. */
+		bool lasts = (!self->config || self->config_paths->len) &&
+			     g_file_test(argument, G_FILE_TEST_IS_REGULAR) &&
 			     !g_str_has_prefix(argument, "/dev/") && !strchr(argument, '\n');
-		g_free(self->config_path);
-		self->config_path = lasts ? g_canonicalize_filename(argument, NULL) : NULL;
+		if (lasts)
+			g_ptr_array_add(self->config_paths,
+					g_canonicalize_filename(argument, NULL));
+		else
+			g_ptr_array_set_size(self->config_paths, 0);
 		return config_lines_add_file(config_of(self), argument, error) &&
 		       gres_conf_add_file(self->config, argument, error);
 	}
@@ -170,8 +175,8 @@ static bool load_line(recipe *self, const char *origin, char *line, GError **err
 	char *value = strchrnul(line, '=');
 	if (*value)
 		*value++ = '\0';
-	if (!strcmp(line, "config-file") && !self->config_path) {
-		self->config_path = g_strdup(value);
+	if (!strcmp(line, "config-file")) {
+		g_ptr_array_add(self->config_paths, g_strdup(value));
 		return true;
 	}
 	if (!strcmp(line, "config"))
@@ -270,8 +275,9 @@ static char *merge_config(recipe *self, const recipe *given)
 		return NULL;
 	g_autofree char *old = config_lines_format(config_of(self));
 	g_autofree char *new = config_lines_format(given->config);
-	g_free(self->config_path);
-	self->config_path = g_strdup(given->config_path);
+	g_ptr_array_set_size(self->config_paths, 0);
+	for (guint i = 0; i < given->config_paths->len; i++)
+		g_ptr_array_add(self->config_paths, g_strdup(given->config_paths->pdata[i]));
 	g_clear_pointer(&self->config, config_lines_free);
 	append_lines(config_of(self), given->config);
 	return strcmp(old, new) ? g_strdup("--config") : NULL;
@@ -310,6 +316,18 @@ char *recipe_merge(recipe *self, const recipe *given)
 	g_autofree char *file = merge_config(self, given);
 	g_autofree char *set = merge_sets(self, given);
 	return g_strdup(value ? value : file ? file : set);
+}
+
+bool recipe_reread(recipe *self, bool *changed, GError **error)
+{
+	g_autoptr(recipe) files = recipe_new();
+	for (guint i = 0; i < self->config_paths->len; i++) {
+		if (!recipe_add(files, "config", self->config_paths->pdata[i], error))
+			return false;
+	}
+	g_autofree char *change = merge_config(self, files);
+	*changed = change != NULL;
+	return true;
 }
 
 void recipe_move(recipe *self, const recipe *given)
@@ -398,6 +416,59 @@ config *recipe_config(const recipe *self, GError **error)
 	return config_from_lines(list, error);
 }
 
+static GHashTable *texts_of(const config_lines *list)
+{
+	GHashTable *texts = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < list->lines->len; i++)
+		g_hash_table_add(texts, ((config_line *)list->lines->pdata[i])->text);
+	return texts;
+}
+
+/* A line about a node or a partition adds to the others about it, and overrides none. */
+static bool check_not_overridden(const recipe *self, const config_line *line, GError **error)
+{
+	g_autofree char *subject = subject_of(line);
+	for (guint i = 0; g_str_has_suffix(subject, "=") && i < line->pairs->len; i++) {
+		const config_pair *pair = &g_array_index(line->pairs, config_pair, i);
+		if (strcmp(last_value(self->sets, pair->key, pair->value), pair->value))
+			return fail(
+				error, ERROR_INVALID,
+				"%s: the cluster's --set overrides %s; undo that edit, or stop the "
+				"cluster and give 'slipway up' a new --set",
+				line->origin, pair->key);
+	}
+	return true;
+}
+
+bool recipe_check_edits(const recipe *self, const recipe *before, const char *dir, GError **error)
+{
+	g_autoptr(config_lines) old_lines = all_lines(before);
+	g_autoptr(config_lines) new_lines = all_lines(self);
+	g_autoptr(GHashTable) old = texts_of(old_lines);
+	g_autoptr(GHashTable) new = texts_of(new_lines);
+	for (guint i = 0; self->config && i < self->config->lines->len; i++) {
+		const config_line *line = self->config->lines->pdata[i];
+		if (!g_hash_table_contains(old, line->text) &&
+		    !check_not_overridden(self, line, error))
+			return false;
+	}
+	g_autofree char *path = folder_config(dir);
+	g_autoptr(config_lines) own = config_lines_new();
+	if (!config_lines_add_file(own, path, error))
+		return false;
+	for (guint i = 0; i < own->lines->len; i++) {
+		const config_line *line = own->lines->pdata[i];
+		if (!g_hash_table_contains(old, line->text) &&
+		    !g_hash_table_contains(new, line->text))
+			return fail(error, ERROR_INVALID,
+				    "%s: this edit would be lost, since the file of --config has "
+				    "changed "
+				    "too; move it there, or undo it",
+				    line->origin);
+	}
+	return true;
+}
+
 static void append_options(GString *text, const char *option, const config_lines *list)
 {
 	for (guint i = 0; list && i < list->lines->len; i++) {
@@ -414,8 +485,9 @@ bool recipe_save(const recipe *self, const char *dir, GError **error)
 			g_string_append_printf(options, "%s=%s\n", value_options[i].name,
 					       self->values[i]);
 	}
-	if (self->config_path)
-		g_string_append_printf(options, "config-file=%s\n", self->config_path);
+	for (guint i = 0; i < self->config_paths->len; i++)
+		g_string_append_printf(options, "config-file=%s\n",
+				       (char *)self->config_paths->pdata[i]);
 	append_options(options, "config", self->config);
 	append_options(options, "set", self->sets);
 	append_options(options, "allocation", self->allocation);

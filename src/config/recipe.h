@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
 	char *values[RECIPE_VALUE_COUNT]; /* in one spelling, so they compare; NULL if not given */
-	char *config_path;                /* of --config, for `scontrol reconfigure` */
+	GPtrArray *config_paths;          /* of each --config; none if one cannot be read again */
 	config_lines *config;             /* --config; NULL if not given */
 	config_lines *sets;               /* each --set */
 	config_lines *invited;            /* a line for each node of `slipway invite` */
@@ -40,6 +40,12 @@ recipe *recipe_load(const char *dir, GError **error);
 /* Lets the options in `given` replace those of the same name; a --set is named by its key.
  * Returns the first one that made a difference, for a message, or NULL. */
 char *recipe_merge(recipe *self, const recipe *given);
+
+/* Reads the files of --config again, and sets *changed if they have been edited. */
+bool recipe_reread(recipe *self, bool *changed, GError **error);
+/* Fails if going from `before` to `self` would leave an edit without effect: one of the files that
+ * a --set overrides, or one of the config in `dir`, which is about to be written anew. */
+bool recipe_check_edits(const recipe *self, const recipe *before, const char *dir, GError **error);
 
 /* The allocation in `given`, or none, replaces the last one. */
 void recipe_move(recipe *self, const recipe *given);
