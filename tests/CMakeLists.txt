@@ -3,10 +3,12 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_subdirectory(probe)
 add_subdirectory(standins)
 
-# Preloaded into programs of any build, so it must need no sanitizer.
-add_library(clock_standin MODULE standins/clock.c)
-set_target_properties(clock_standin PROPERTIES PREFIX "" OUTPUT_NAME clock
-	LIBRARY_OUTPUT_DIRECTORY standins COMPILE_OPTIONS "" LINK_OPTIONS "")
+# Preloaded into programs of any build, so they must need no sanitizer.
+foreach(name clock sync)
+	add_library(${name}_standin MODULE standins/${name}.c)
+	set_target_properties(${name}_standin PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+		LIBRARY_OUTPUT_DIRECTORY standins COMPILE_OPTIONS "" LINK_OPTIONS "")
+endforeach()
 
 # unit/MODULE_TOPIC.c tests the library of src/MODULE.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)

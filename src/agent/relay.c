@@ -38,7 +38,8 @@ static void relay_end(relay *self)
 static void on_request(void *context, Message *message)
 {
 	const relay *self = context;
-	pass_on(self->command, self->controller, message);
+	if (!users_have_given_up(self->socket, message))
+		pass_on(self->command, self->controller, message);
 }
 
 static void on_command_gone(void *context, const GError *why)

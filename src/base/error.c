@@ -8,6 +8,7 @@ static const char *const slurm_texts[] = {
 	[ERROR_DENIED] = "Access/permission denied",
 	[ERROR_STORE] = "I/O error writing script/environment to file",
 	[ERROR_FULL] = "Resource temporarily unavailable",
+	[ERROR_CONNECTIONS] = "Resource temporarily unavailable",
 	[ERROR_JOB_ID] = "Invalid job id specified",
 	[ERROR_JOB_DONE] = "Job/step already completing or completed",
 	[ERROR_JOB_PENDING] = "Job is pending execution",

@@ -47,6 +47,7 @@ typedef enum {
 	ERROR_QOS = 41,
 	ERROR_POLICY = 42,
 	ERROR_TIME_MIN = 43,
+	ERROR_CONNECTIONS = 60, /* a daemon is short of them: hang up, and try again later */
 } error_code;
 
 GQuark error_quark(void);

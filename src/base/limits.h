@@ -7,7 +7,13 @@
 #define FRAME_MAX_BYTES (64 * MIB)
 #define SCRIPT_MAX_BYTES (16 * MIB)
 #define ENVIRONMENT_MAX_BYTES (8 * MIB)
-#define JOB_SPEC_MAX_BYTES (2 * MIB)   /* name, paths, arguments and the like, together */
+#define JOB_SPEC_MAX_BYTES (2 * MIB) /* name, paths, arguments and the like, together */
+#define JOB_NAME_MAX_BYTES KIB       /* also of a step, an account and the like */
+#define TEXT_MAX_BYTES (16 * KIB)    /* a path, a comment, a constraint */
+#define REQUEST_MAX_BYTES (16 * MIB) /* any but a submission */
+#define REQUEST_ID_MAX_BYTES 64
+#define PAGE_BYTES MIB                       /* of a listing, and one record more */
+#define USER_IN_FLIGHT_MAX_BYTES (128 * MIB) /* in one daemon */
 #define LEFTOVERS_MAX_BYTES (16 * MIB) /* scripts and environments of jobs that have just ended */
 #define MAIL_MAX_WAITING 10000U
 #define NOTICE_MAX_BYTES (4 * KIB)

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "cli/cluster/locate.h"
 #include "cli/report.h"
 #include "config/folder.h"
@@ -21,19 +22,32 @@
 #define SUBMITTING_PATIENCE_S 60
 #define IN_JOB_PATIENCE_S 900 /* giving up there would cost the job its work */
 #define ONE_OF_SEVERAL_ANSWER_S 5
+#define LEAST_TIMEOUT_US (2 * SECOND_US) /* even a client that retries nothing waits so long */
+#define PINGS_IN_TIMEOUT 8
+#define LONGEST_PING_INTERVAL_US (30 * SECOND_US)
+#define PING_ANSWER_US (2 * SECOND_US) /* after which the user is told */
+#define REQUEST_ID_BYTES 12
 
 struct client {
 	char *dir;
 	char *name;     /* if -M chose it */
 	bool may_start; /* it is the user's own cluster */
 	int64_t patience_us;
-	int answer_wait_s; /* 0 is as long as it takes */
 	int socket;
 
 	bool stopped; /* the last attempt found no cluster, rather than a dead controller */
+	bool backlog_full;
 	int64_t outage_start_us; /* by the monotonic clock */
 	int pause_ms;
-	bool told;
+	bool told, told_of_connections;
+
+	/* Silence is the sum of the waits since the controller's last message. None counts for
+	 * longer than it was meant to last, so a command that was itself stopped blames nobody. */
+	int64_t timeout_us, silence_us;
+	int64_t wait_start_us, wait_us;
+	int64_t ping_interval_us; /* it grows while the pings are answered */
+	bool pinged;
+	bool gave_up;
 };
 
 static int64_t patience_us(client_purpose purpose)
@@ -55,7 +69,14 @@ client *client_new(const char *dir, client_purpose purpose)
 	self->may_start = own && purpose == CLIENT_SUBMITS;
 	self->patience_us = patience_us(purpose);
 	self->socket = -1;
+	self->timeout_us = MAX(self->patience_us, LEAST_TIMEOUT_US);
+	self->ping_interval_us = MIN(SECOND_US, self->timeout_us / PINGS_IN_TIMEOUT);
 	return self;
+}
+
+void client_limit_silence(client *self, int64_t timeout_us)
+{
+	self->timeout_us = MIN(self->timeout_us, timeout_us);
 }
 
 client *client_new_named(const named_cluster *cluster, client_purpose purpose, bool one_of_several)
@@ -64,7 +85,7 @@ client *client_new_named(const named_cluster *cluster, client_purpose purpose, b
 	self->name = g_strdup(cluster->name);
 	if (one_of_several) {
 		self->patience_us = MIN(self->patience_us, QUIET_US / 2);
-		self->answer_wait_s = ONE_OF_SEVERAL_ANSWER_S;
+		client_limit_silence(self, ONE_OF_SEVERAL_ANSWER_S * SECOND_US);
 	}
 	return self;
 }
@@ -100,8 +121,13 @@ static int connect_once(client *self, GError **error)
 		return -1;
 	}
 	g_autofree char *address = socket_address_of_path(path);
-	int socket = socket_connect(address, SOCK_STREAM, NULL);
-	if (socket < 0 && errno == EACCES)
+	int socket = socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL);
+	self->backlog_full = socket < 0 && errno == EAGAIN;
+	self->pinged = self->gave_up = false;
+	if (self->backlog_full)
+		fail(error, ERROR_UNREACHABLE,
+		     "the controller of %s takes no more calls; it may hang", self->dir);
+	else if (socket < 0 && errno == EACCES)
 		fail(error, ERROR_DENIED, "the cluster in %s serves its owner alone", self->dir);
 	else if (socket < 0)
 		fail(error, ERROR_UNREACHABLE,
@@ -110,7 +136,8 @@ static int connect_once(client *self, GError **error)
 	return socket;
 }
 
-int client_connect(client *self, GError **error)
+/* The socket does not block. */
+static int start_and_connect(client *self, GError **error)
 {
 	if (self->may_start) {
 		/* Once only: a cluster that is stopped under a waiting client stays stopped. */
@@ -124,90 +151,238 @@ int client_connect(client *self, GError **error)
 	return socket;
 }
 
+int client_connect(client *self, GError **error)
+{
+	int socket = start_and_connect(self, error);
+	if (socket >= 0)
+		file_set_nonblocking(socket, false);
+	return socket;
+}
+
+int client_begin_wait(client *self)
+{
+	int64_t until_ping_us = self->ping_interval_us - self->silence_us;
+	int64_t until_end_us = MIN(self->timeout_us - self->silence_us, SECOND_US);
+	self->wait_us =
+		MAX(!self->pinged && until_ping_us > 0 ? until_ping_us : until_end_us, 1000);
+	self->wait_start_us = g_get_monotonic_time();
+	return (int)divide_up((uint64_t)self->wait_us, 1000);
+}
+
+static void count_wait(client *self)
+{
+	self->silence_us += MIN(g_get_monotonic_time() - self->wait_start_us, self->wait_us);
+	self->wait_us = 0;
+}
+
+silence_step client_end_wait(client *self, GError **error)
+{
+	count_wait(self);
+	int timeout_s = (int)(self->timeout_us / SECOND_US);
+	if (self->silence_us >= self->timeout_us) {
+		self->gave_up = true;
+		self->silence_us = 0;
+		if (self->name)
+			fail(error, ERROR_UNREACHABLE,
+			     "cluster '%s' cannot be reached: its controller gave no answer in %d "
+			     "s",
+			     self->name, timeout_s);
+		else
+			fail(error, ERROR_UNREACHABLE,
+			     "the controller of %s gave no answer in %d s; it may be stopped, or "
+			     "waiting for its disk",
+			     self->dir, timeout_s);
+		return SILENCE_GIVE_UP;
+	}
+	if (!self->told && self->silence_us >= self->ping_interval_us + PING_ANSWER_US) {
+		self->told = true;
+		report_info("the controller does not respond; waiting for up to %d seconds",
+			    timeout_s);
+	}
+	if (self->pinged || self->silence_us < self->ping_interval_us)
+		return SILENCE_WAIT;
+	self->pinged = true;
+	return SILENCE_PING;
+}
+
+bool client_end_wait_on(client *self, int socket, GError **error)
+{
+	silence_step next = client_end_wait(self, error);
+	/* A socket that has no room holds a request, and the controller is not reading. */
+	if (next == SILENCE_PING && poll(&(struct pollfd){ socket, POLLOUT }, 1, 0) > 0)
+		frame_send(socket, MESSAGE_EMPTY(PING, ping), NULL);
+	else if (next == SILENCE_PING)
+		self->pinged = false;
+	return next != SILENCE_GIVE_UP;
+}
+
+bool client_note_message(client *self, const Message *message)
+{
+	bool is_failure = message->body_case == MESSAGE__BODY_FAILURE;
+	/* That is a relay's word, and no sign of the controller. */
+	if (is_failure && message->failure->code == ERROR_UNREACHABLE)
+		return true;
+	self->silence_us = self->wait_us = 0;
+	if (is_failure)
+		return true;
+	self->outage_start_us = 0;
+	self->pause_ms = 0;
+	self->told = false;
+	if (message->body_case != MESSAGE__BODY_PING)
+		return true;
+	self->pinged = false;
+	self->ping_interval_us =
+		MIN(self->ping_interval_us * 2,
+		    MIN(self->timeout_us / PINGS_IN_TIMEOUT, LONGEST_PING_INTERVAL_US));
+	return false;
+}
+
+bool client_must_reconnect(const GError *why)
+{
+	return why->code == ERROR_UNREACHABLE || why->code == ERROR_CONNECTIONS;
+}
+
+static int grow_pause_ms(client *self)
+{
+	self->pause_ms = CLAMP(self->pause_ms * 2, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+	return self->pause_ms;
+}
+
+/* Waiting for a connection is part of waiting for the job, so it has no end of its own. */
+static int wait_for_connection(client *self, const GError *why)
+{
+	if (!self->told_of_connections && self->pause_ms == LONGEST_PAUSE_MS) {
+		self->told_of_connections = true;
+		report_info("%s; waiting for one", why->message);
+	}
+	self->outage_start_us = 0;
+	return grow_pause_ms(self);
+}
+
 int client_next_pause_ms(client *self, const GError *why)
 {
+	count_wait(self);
+	if (g_error_matches(why, SLIPWAY_ERROR, ERROR_CONNECTIONS) && self->patience_us)
+		return wait_for_connection(self, why);
 	bool full = g_error_matches(why, SLIPWAY_ERROR, ERROR_FULL);
-	if (!full && (self->stopped || !g_error_matches(why, SLIPWAY_ERROR, ERROR_UNREACHABLE)))
+	if (self->gave_up ||
+	    (!full && (self->stopped || !g_error_matches(why, SLIPWAY_ERROR, ERROR_UNREACHABLE))))
 		return -1;
 	int64_t now_us = g_get_monotonic_time();
+	/* An outage that began in silence has lasted since then. */
 	if (!self->outage_start_us)
-		self->outage_start_us = now_us;
+		self->outage_start_us = now_us - MAX(self->silence_us - self->ping_interval_us, 0);
 	int64_t waited_us = now_us - self->outage_start_us;
 	if (waited_us >= self->patience_us)
 		return -1;
 	if (!self->told && waited_us >= QUIET_US) {
 		self->told = true;
-		report_info("the controller is %s; retrying for up to %d seconds",
-			    full ? "full" : "down", (int)(self->patience_us / SECOND_US));
+		const char *state = self->backlog_full ? "does not respond" : "is down";
+		report_info("the controller %s; retrying for up to %d seconds",
+			    full ? "is full" : state, (int)(self->patience_us / SECOND_US));
 	}
-	self->pause_ms = CLAMP(self->pause_ms * 2, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-	return self->pause_ms;
+	return grow_pause_ms(self);
 }
 
-void client_note_answer(client *self)
+static bool await_socket(void *context, int socket, short events, GError **error)
 {
-	self->outage_start_us = 0;
-	self->pause_ms = 0;
-	self->told = false;
-}
-
-/* A controller that hangs has been waited for long enough, so it gets no second try. */
-static bool await_answer(client *self, GError **error)
-{
-	struct pollfd wanted = { self->socket, POLLIN };
-	if (!self->answer_wait_s ||
-	    TEMP_FAILURE_RETRY(poll(&wanted, 1, self->answer_wait_s * 1000)))
-		return true;
-	file_close(&self->socket);
-	client_never_wait(self);
-	return fail(error, ERROR_UNREACHABLE,
-		    "cluster '%s' cannot be reached: its controller gave no answer in %d s",
-		    self->name, self->answer_wait_s);
+	client *self = context;
+	bool sends = events == POLLOUT;
+	/* No ping can go into the middle of a request. That the controller reads it is sign enough.
+	 */
+	self->pinged |= sends;
+	while (poll(&(struct pollfd){ socket, events }, 1, client_begin_wait(self)) <= 0) {
+		if (!client_end_wait_on(self, socket, error))
+			return false;
+	}
+	if (sends) {
+		self->silence_us = self->wait_us = 0;
+		self->pinged = false;
+	}
+	return true;
 }
 
 Message *client_receive(client *self, arena *pool, GError **error)
 {
-	if (!await_answer(self, error))
-		return NULL;
-	Message *message = frame_receive(self->socket, pool, error);
+	Message *message = NULL;
+	do {
+		message = frame_receive_waiting(self->socket, &(frame_waiter){ await_socket, self },
+						pool, error);
+	} while (message && !client_note_message(self, message));
 	if (!message) {
 		file_close(&self->socket);
-		g_prefix_error(error, "lost the controller of %s: ", self->dir);
+		if (!self->gave_up)
+			g_prefix_error(error, "lost the controller of %s: ", self->dir);
 		return NULL;
 	}
 	if (message->body_case != MESSAGE__BODY_FAILURE)
 		return message;
-	/* A relay that cannot reach the controller says so, and hangs up. */
-	if (message->failure->code == ERROR_UNREACHABLE)
+	if (client_must_reconnect(&(GError){ .code = (int)message->failure->code }))
 		file_close(&self->socket);
 	failure_to_error(message->failure, error);
 	return NULL;
 }
 
+bool client_has_given_up(const client *self)
+{
+	return self->gave_up;
+}
+
 static Message *call_once(client *self, Message *request, arena *pool, GError **error)
 {
 	if (self->socket < 0)
-		self->socket = client_connect(self, error);
+		self->socket = start_and_connect(self, error);
 	if (self->socket < 0)
 		return NULL;
-	/* If sending fails, the controller may have said why before it hung up. */
-	frame_send(self->socket, request, NULL);
+	g_autoptr(GError) why = NULL;
+	frame_send_waiting(self->socket, request, &(frame_waiter){ await_socket, self }, &why);
 	message_set(request, repeat, true);
-	return client_receive(self, pool, error);
+	/* If sending has failed otherwise, the controller may have said why before it hung up. */
+	if (!self->gave_up)
+		return client_receive(self, pool, error);
+	file_close(&self->socket);
+	g_propagate_error(error, g_steal_pointer(&why));
+	return NULL;
+}
+
+/* Those that would act again, or be refused, if they were carried out twice. A submission and a
+ * step have ids of their own. */
+static bool needs_id(const Message *request)
+{
+	switch (request->body_case) {
+	case MESSAGE__BODY_CANCEL_JOBS:
+	case MESSAGE__BODY_SIGNAL_JOBS:
+	case MESSAGE__BODY_HOLD_JOBS:
+	case MESSAGE__BODY_REQUEUE_JOBS:
+	case MESSAGE__BODY_NOTIFY_JOBS:
+	case MESSAGE__BODY_SUSPEND_JOBS:
+	case MESSAGE__BODY_UPDATE_JOB:
+	case MESSAGE__BODY_UPDATE_NODES:
+	case MESSAGE__BODY_CHANGE_ACCOUNTS:
+		return true;
+	default:
+		return false;
+	}
 }
 
 Message *client_call(client *self, Message *request, arena *pool, GError **error)
 {
+	if (needs_id(request))
+		request->request_id = arena_adopt(pool, text_random_hex(REQUEST_ID_BYTES));
 	for (;;) {
 		g_autoptr(GError) why = NULL;
 		Message *answer = call_once(self, request, pool, &why);
-		if (answer) {
-			client_note_answer(self);
+		if (answer)
 			return answer;
-		}
 		int pause_ms = client_next_pause_ms(self, why);
 		if (pause_ms < 0) {
-			g_propagate_error(error, g_steal_pointer(&why));
+			bool changes = request->request_id ||
+				       (request->body_case == MESSAGE__BODY_SUBMIT &&
+					!request->submit->test_only);
+			fail(error, (error_code)why->code, "%s%s", why->message,
+			     changes && self->gave_up
+				     ? "; if it has read the request, that may still be carried out"
+				     : "");
 			return NULL;
 		}
 		g_usleep((gulong)pause_ms * 1000);

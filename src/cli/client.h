@@ -2,7 +2,8 @@
  *
  * A cluster that was stopped, or never started, is an error at once. A controller that has died
  * is an outage, which the client waits out: it says so once, and tries again with growing pauses,
- * for a bounded time (SLIPWAY_RETRY_SECONDS overrides it). */
+ * for a bounded time (SLIPWAY_RETRY_SECONDS overrides it). One that hangs gets the same time. A
+ * ping tells it from one that only has nothing to say yet, which is waited for without end. */
 #pragma once
 
 #include "cli/cluster/directory.h"
@@ -31,13 +32,32 @@ Message *client_expect(client *self, Message *request, Message__BodyCase expecte
 /* A further message for the last request. A break is ERROR_UNREACHABLE. */
 Message *client_receive(client *self, arena *pool, GError **error);
 
-/* For commands with an event loop of their own: one attempt to connect, which gives a socket. */
+/* For commands with an event loop of their own: one attempt to connect, which does not wait, and
+ * gives a blocking socket. */
 int client_connect(client *self, GError **error);
 /* After an attempt has failed with `why`: the pause before the next, or -1 to give up. */
 int client_next_pause_ms(client *self, const GError *why);
-/* An answer has come, so the next outage starts afresh. */
-void client_note_answer(client *self);
+/* Whether the controller, or a relay, is done with a link on which it has sent this failure. */
+bool client_must_reconnect(const GError *why);
+/* Each message that comes goes through this. Returns false for a ping, which is for nobody else. */
+bool client_note_message(client *self, const Message *message);
 
+/* Each wait for a message lies between these two, and lasts at most the milliseconds that the first
+ * returns. The second is for a wait that has brought none. */
+int client_begin_wait(client *self);
+typedef enum {
+	SILENCE_WAIT,
+	SILENCE_PING, /* send one, and wait again */
+	SILENCE_GIVE_UP,
+} silence_step;
+silence_step client_end_wait(client *self, GError **error);
+/* The same, and sends the ping on `socket`, which may be -1. Returns false to give up. */
+bool client_end_wait_on(client *self, int socket, GError **error);
+
+/* Whether the last failure was that of a controller that hangs, which gets no second try. */
+bool client_has_given_up(const client *self);
+/* A controller that hangs is given up after so long, if that is sooner. */
+void client_limit_silence(client *self, int64_t timeout_us);
 /* An outage, or a full queue, is an error at once. */
 void client_never_wait(client *self);
 

@@ -4,9 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "config/folder.h"
 #include "wire/frame.h"
-#include "wire/socket.h"
 
 void patience_limit(int socket, uint32_t seconds)
 {
@@ -15,28 +13,11 @@ void patience_limit(int socket, uint32_t seconds)
 	setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
 }
 
-int patience_connect(client *cluster, GError **error)
-{
-	g_autofree char *path = folder_controller_socket(client_dir(cluster), NULL);
-	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
-	int socket = path ? socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL) : -1;
-	if (socket >= 0) {
-		file_set_nonblocking(socket, false);
-		return socket;
-	}
-	/* Any other failure comes again at once, and is then put in the usual words. */
-	if (!path || errno != EAGAIN)
-		return client_connect(cluster, error);
-	fail(error, ERROR_FULL, "the controller of %s takes no more calls; it may hang",
-	     client_dir(cluster));
-	return -1;
-}
-
 Message *patience_ask(const char *dir, const Message *request, Message__BodyCase expected,
 		      uint32_t seconds, arena *pool, GError **error)
 {
 	g_autoptr(client) cluster = client_new(dir, CLIENT_ASKS);
-	auto_close int socket = patience_connect(cluster, error);
+	auto_close int socket = client_connect(cluster, error);
 	if (socket < 0)
 		return NULL;
 	patience_limit(socket, seconds);

@@ -6,11 +6,6 @@
 /* A read or a write that makes no progress for so long then fails. */
 void patience_limit(int socket, uint32_t seconds);
 
-/* Like client_connect for a client that starts no cluster, but it fails with ERROR_FULL rather than
- * wait where callers have filled the controller's backlog, as those who gave up on it do in time.
- */
-int patience_connect(client *cluster, GError **error);
-
 /* One question to the cluster in `dir`, on a link of its own, with no second try. */
 Message *patience_ask(const char *dir, const Message *request, Message__BodyCase expected,
 		      uint32_t seconds, arena *pool, GError **error);

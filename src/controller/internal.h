@@ -238,6 +238,9 @@ request_handler usage_query, usage_measured;
 /* control.c */
 request_handler control_cancel, control_signal, control_hold, control_notify, control_suspend;
 
+/* worker.c */
+request_handler worker_answer_ping;
+
 /* backup.c */
 request_handler backup_store;
 

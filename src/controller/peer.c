@@ -58,6 +58,7 @@ static const struct {
 	[MESSAGE__BODY_RELOAD_KEYS] = { door_reload_keys, ROLE_OWNER },
 	[MESSAGE__BODY_AWAIT_IDLE] = { cluster_await_idle, ROLE_OWNER },
 	[MESSAGE__BODY_WARN_JOBS] = { nested_warn_jobs, ROLE_OWNER },
+	[MESSAGE__BODY_PING] = { worker_answer_ping, ANY_USER },
 	[MESSAGE__BODY_DEPARTED] = { door_departed, ANY_USER },
 	[MESSAGE__BODY_HEARTBEAT] = { network_heartbeat, ROLE_AGENT },
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
@@ -101,6 +102,8 @@ static void on_received(void *context, Message *request)
 		peer_drop(from);
 		return;
 	}
+	if (!from->node && users_have_given_up(link_socket(from->link), request))
+		return;
 	clocks_translate(request);
 	controller *self = from->controller;
 	bool is_report = from->node != NULL;

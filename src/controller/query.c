@@ -8,7 +8,6 @@
 #include "core/array.h"
 
 #define PAGE_JOBS 128
-#define PAGE_BYTES MIB
 
 struct listing {
 	peer *to;

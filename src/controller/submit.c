@@ -9,8 +9,6 @@
 #include "controller/nested.h"
 #include "core/array.h"
 
-#define REQUEST_ID_MAX_BYTES 64
-
 static bool check(const Submit *request, GError **error)
 {
 	bool is_batch = request->owner == OWNER_SCRIPT;

@@ -1,6 +1,7 @@
 #include "wire/socket.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/un.h>
@@ -70,6 +71,12 @@ bool socket_peer(int socket, struct ucred *peer, GError **error)
 	socklen_t size = sizeof(*peer);
 	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, peer, &size) == 0 ||
 	       fail_errno(error, "cannot tell who has connected");
+}
+
+bool socket_is_hung_up(int socket)
+{
+	struct pollfd state = { socket };
+	return poll(&state, 1, 0) > 0 && state.revents & POLLHUP;
 }
 
 ssize_t socket_send_fds(int socket, const void *data, size_t size, const int *fds, size_t count)

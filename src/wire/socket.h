@@ -20,6 +20,9 @@ int socket_connect(const char *address, int type, GError **error);
 /* Who is at the other end, by the kernel's word. */
 bool socket_peer(int socket, struct ucred *peer, GError **error);
 
+/* Whether the other end of a Unix socket has been closed, whatever is still to be read. */
+bool socket_is_hung_up(int socket);
+
 /* One packet with descriptors. They return what sendmsg and recvmsg do. */
 ssize_t socket_send_fds(int socket, const void *data, size_t size, const int *fds, size_t count);
 ssize_t socket_receive_fds(int socket, void *data, size_t size, int fds[SOCKET_MAX_FDS],

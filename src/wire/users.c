@@ -71,3 +71,9 @@ void users_leave_place(uint32_t uid)
 {
 	change_count(uid, -1);
 }
+
+bool users_have_given_up(int socket, const Message *request)
+{
+	return (request->body_case == MESSAGE__BODY_SUBMIT || request->request_id) &&
+	       socket_is_hung_up(socket);
+}

@@ -32,6 +32,7 @@ hold_jobs          x  -  x  -  -
 job_query          x  x  x  -  -
 measured           -  -  -  -  x
 notify_jobs        x  -  x  -  -
+ping               x  x  x  -  -
 quiesce            -  -  x  -  -
 ready              -  -  -  -  x
 reconfigure        -  -  x  -  -

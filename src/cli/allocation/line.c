@@ -14,7 +14,7 @@ struct line {
 	arena *request_pool;
 	Message *request;
 	bool patient;
-	loop_timer *retry, *timeout;
+	loop_timer *retry, *timeout, *silence;
 	GPtrArray *signals;
 	GQueue events;
 	event *current;
@@ -40,8 +40,31 @@ static void add_event(line *self, event added)
 	uv_stop(self->loop);
 }
 
+static void watch_silence(line *self)
+{
+	if (self->link && !self->patient)
+		loop_timer_after(self->silence, (uint64_t)client_begin_wait(self->controller));
+	else
+		loop_timer_stop(self->silence);
+}
+
+static void on_silence(void *context)
+{
+	line *self = context;
+	GError *why = NULL;
+	silence_step next = client_end_wait(self->controller, &why);
+	if (next == SILENCE_PING)
+		link_send(self->link, MESSAGE_EMPTY(PING, ping));
+	if (next == SILENCE_GIVE_UP) {
+		g_clear_pointer(&self->link, link_abort);
+		add_event(self, (event){ EVENT_FAILURE, .error = why });
+	}
+	watch_silence(self);
+}
+
 static void retry_or_fail(line *self, GError *why)
 {
+	loop_timer_stop(self->silence);
 	int pause_ms =
 		self->patient ? PATIENT_PAUSE_MS : client_next_pause_ms(self->controller, why);
 	if (pause_ms < 0) {
@@ -55,18 +78,20 @@ static void retry_or_fail(line *self, GError *why)
 static void on_received(void *context, Message *message)
 {
 	line *self = context;
+	bool is_news = client_note_message(self->controller, message);
 	if (message->body_case == MESSAGE__BODY_FAILURE) {
 		GError *why = NULL;
 		failure_to_error(message->failure, &why);
-		/* A relay that cannot reach the controller says so, and hangs up. */
-		if (why->code == ERROR_UNREACHABLE) {
+		if (client_must_reconnect(why)) {
 			g_clear_pointer(&self->link, link_abort);
 			line_wake(self);
 		}
 		retry_or_fail(self, why);
 		return;
 	}
-	client_note_answer(self->controller);
+	watch_silence(self);
+	if (!is_news)
+		return;
 	arena *pool = arena_new();
 	add_event(self, (event){ EVENT_MESSAGE, message_copy(pool, message), .pool = pool });
 }
@@ -94,6 +119,7 @@ static void send_request(void *context)
 	}
 	link_send(self->link, self->request);
 	message_set(self->request, repeat, true);
+	watch_silence(self);
 }
 
 static void on_timeout(void *context)
@@ -113,6 +139,7 @@ line *line_new(uv_loop_t *loop, client *controller)
 	*self = (line){ loop, controller };
 	self->retry = loop_timer_new(loop, send_request, self);
 	self->timeout = loop_timer_new(loop, on_timeout, self);
+	self->silence = loop_timer_new(loop, on_silence, self);
 	self->signals = g_ptr_array_new_with_free_func((GDestroyNotify)loop_signal_free);
 	return self;
 }
@@ -124,6 +151,7 @@ void line_free(line *self)
 	link_abort(self->link);
 	loop_timer_free(self->retry);
 	loop_timer_free(self->timeout);
+	loop_timer_free(self->silence);
 	g_ptr_array_unref(self->signals);
 	g_queue_clear_full(&self->events, event_free);
 	g_clear_pointer(&self->current, event_free);
@@ -144,6 +172,7 @@ void line_ask(line *self, const Message *request)
 void line_be_patient(line *self, bool patient)
 {
 	self->patient = patient;
+	watch_silence(self);
 }
 
 bool line_is_connected(const line *self)

@@ -1,5 +1,6 @@
 #include "cli/cluster/daemons.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -11,6 +12,7 @@
 #include "base/install.h"
 #include "base/limits.h"
 #include "base/process.h"
+#include "cli/client.h"
 #include "cli/cluster/shell.h"
 #include "config/folder.h"
 #include "wire/frame.h"
@@ -185,13 +187,16 @@ static int next_pause_ms(int64_t since_us)
 	return (int)CLAMP(tenth_ms, 1, LONGEST_PAUSE_MS);
 }
 
-static int send_request(const daemons *self, const Message *request)
+/* Sets *is_silent if a controller listens, whether or not it has room for the call. */
+static int send_request(const daemons *self, const Message *request, bool *is_silent)
 {
 	g_autofree char *path = folder_controller_socket(self->dir, NULL);
+	*is_silent = false;
 	if (!path)
 		return -1;
 	g_autofree char *address = socket_address_of_path(path);
 	int link = socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL);
+	*is_silent = link >= 0 || errno == EAGAIN;
 	if (link >= 0) {
 		file_set_nonblocking(link, false);
 		frame_send(link, request, NULL);
@@ -200,11 +205,13 @@ static int send_request(const daemons *self, const Message *request)
 }
 
 /* Sets *done if that is the answer. A link that breaks is closed, and is no error. */
-static bool read_answer(int *link, bool *done, GError **error)
+static bool read_answer(client *controller, int *link, bool *done, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) why = NULL;
 	const Message *answer = frame_receive(*link, pool, &why);
+	if (answer && !client_note_message(controller, answer))
+		return true;
 	*done = answer && answer->body_case == MESSAGE__BODY_DONE;
 	if (answer && answer->body_case == MESSAGE__BODY_FAILURE)
 		return failure_to_error(answer->failure, error);
@@ -217,11 +224,13 @@ static bool read_answer(int *link, bool *done, GError **error)
 int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GError **error)
 {
 	auto_close int link = -1;
+	g_autoptr(client) controller = client_new(self->dir, CLIENT_SUBMITS);
 	bool done = false;
+	bool is_silent = false;
 	for (int64_t since_us = g_get_monotonic_time();;) {
 		/* The request goes first, so that it holds for the agents that start now. */
 		if (link < 0)
-			link = send_request(self, request);
+			link = send_request(self, request, &is_silent);
 		const daemon_entry *missing = NULL;
 		if (!tend(self, &missing, error))
 			return -1;
@@ -235,9 +244,13 @@ int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GErr
 			return -1;
 		}
 		struct pollfd answer = { .fd = link, .events = POLLIN };
-		if (poll(&answer, 1, next_pause_ms(since_us)) > 0 &&
-		    !read_answer(&link, &done, error))
+		client_begin_wait(controller);
+		if (poll(&answer, 1, next_pause_ms(since_us)) > 0) {
+			if (!read_answer(controller, &link, &done, error))
+				return -1;
+		} else if (is_silent && !done && !client_end_wait_on(controller, link, error)) {
 			return -1;
+		}
 	}
 }
 

@@ -10,11 +10,13 @@
 #include "cli/cluster/meters.h"
 #include "cli/cluster/premises.h"
 #include "cli/command.h"
+#include "cli/patience.h"
 #include "cli/report.h"
 #include "config/folder.h"
 #include "contain/record.h"
 
 #define PURPOSE "List a cluster's daemons, and say how its nodes contain jobs."
+#define PING_TIMEOUT_S 2
 
 static const char *role_of(const daemon_entry *entry)
 {
@@ -104,6 +106,19 @@ static void print_table(const daemons *set)
 	meters_print(set->dir);
 }
 
+/* A controller that hangs still holds its lock, and so is listed as running. */
+static void warn_if_silent(const daemons *set)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GError) why = NULL;
+	fflush(stdout);
+	if (!set->entries[0].node && daemons_pid(set, 0) > 0 &&
+	    !patience_ask(set->dir, MESSAGE_EMPTY(PING, ping), MESSAGE__BODY_PING, PING_TIMEOUT_S,
+			  pool, &why) &&
+	    why->code == ERROR_UNREACHABLE)
+		report_info("%s", why->message);
+}
+
 int status_main(int argc, char **argv)
 {
 	g_auto(arguments) args = { 0 };
@@ -124,5 +139,6 @@ int status_main(int argc, char **argv)
 		print_json(set);
 	else
 		print_table(set);
+	warn_if_silent(set);
 	return EXIT_SUCCESS;
 }

@@ -1,12 +1,18 @@
 #include "cli/energy/ask.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/timestamp.h"
 #include "cli/client.h"
+#include "cli/patience.h"
 #include "config/accounting.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
+
+/* It makes a report in one go, so it could answer no ping meanwhile. */
+#define COLLECTOR_TIMEOUT_S 60
 
 bool ask_set_start(void *member, const char *value)
 {
@@ -38,10 +44,18 @@ static Message *ask_collector(const char *dir, Message *request, Message__BodyCa
 	g_autofree char *path = g_build_filename(dir, COLLECTOR_SOCKET, NULL);
 	g_autofree char *address = socket_address_of_path(path);
 	g_autoptr(GError) why = NULL;
-	auto_close int fd = socket_connect(address, SOCK_STREAM, &why);
+	auto_close int fd = socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, &why);
+	if (fd >= 0) {
+		file_set_nonblocking(fd, false);
+		patience_limit(fd, COLLECTOR_TIMEOUT_S);
+	}
+	errno = 0;
 	Message *answer =
 		fd >= 0 && frame_send(fd, request, &why) ? frame_receive(fd, pool, &why) : NULL;
-	if (!answer)
+	if (!answer && errno == EAGAIN)
+		fail(error, ERROR_SYSTEM, "the collector of %s gave no answer in %d s", dir,
+		     COLLECTOR_TIMEOUT_S);
+	else if (!answer)
 		fail(error, ERROR_SYSTEM, "%s; is 'slipwayd collector' running on this host?",
 		     why->message);
 	else if (answer->body_case == expected)

@@ -19,10 +19,7 @@
 static int dial(const char *dir)
 {
 	g_autoptr(client) controller = client_new(dir, CLIENT_ASKS);
-	int link = client_connect(controller, NULL);
-	if (link >= 0)
-		file_set_nonblocking(link, false);
-	return link;
+	return client_connect(controller, NULL);
 }
 
 static const Message *ask(int link, const Message *request, int interrupt, int patience_ms,

@@ -137,7 +137,10 @@ int berth_ask(const char *dir, const Message *request)
 {
 	g_autofree char *path = folder_controller_socket(dir, NULL);
 	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
-	auto_close int link = address ? socket_connect(address, SOCK_STREAM, NULL) : -1;
+	auto_close int link =
+		address ? socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL) : -1;
+	if (link >= 0)
+		file_set_nonblocking(link, false);
 	return link >= 0 && frame_send(link, request, NULL) ? file_steal(&link) : -1;
 }
 

@@ -89,7 +89,7 @@ static int await_end(client *controller, Message *submission, uint32_t id)
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GError) error = NULL;
 		Message *message = client_receive(controller, pool, &error);
-		if (g_error_matches(error, SLIPWAY_ERROR, ERROR_UNREACHABLE)) {
+		if (error && client_must_reconnect(error) && !client_has_given_up(controller)) {
 			/* The request's id finds the same job again. */
 			g_clear_error(&error);
 			message = client_call(controller, submission, pool, &error);

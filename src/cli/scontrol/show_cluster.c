@@ -3,12 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "cli/fields/energy.h"
 #include "cli/listing/site_names.h"
 #include "cli/scontrol/record.h"
+
+#define PING_TIMEOUT_US (10 * SECOND_US) /* also inside a job */
 
 #define SETTING_WIDTH 23
 
@@ -258,8 +260,10 @@ bool ping_controller(scontrol *self, char **words)
 {
 	/* The question is whether it is up now, so this does not wait out an outage. */
 	g_autoptr(GError) error = NULL;
-	auto_close int socket = client_connect(self->link, &error);
-	const ClusterInfo *up = socket < 0 ? NULL : query_cluster(self->link, self->pool, &error);
+	g_autoptr(client) once = client_new(client_dir(self->link), CLIENT_ASKS);
+	client_never_wait(once);
+	client_limit_silence(once, PING_TIMEOUT_US);
+	const ClusterInfo *up = query_cluster(once, self->pool, &error);
 	if (self->json)
 		print_document("pings",
 			       json_pack("[{s:o,s:s,s:s}]", "hostname", json_text(host_of(up)),

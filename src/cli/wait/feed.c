@@ -77,8 +77,15 @@ static void keep_adopted(feed *self)
 
 bool feed_read(feed *self, GError **error)
 {
+	return feed_read_for(self, NULL, error);
+}
+
+bool feed_read_for(feed *self, client *controller, GError **error)
+{
 	g_autoptr(arena) pool = arena_new();
 	const Message *message = frame_receive(self->socket, pool, error);
+	if (message && controller && !client_note_message(controller, message))
+		return true;
 	if (message && message->body_case == MESSAGE__BODY_PROGRESS) {
 		arena_free(self->pool);
 		self->pool = g_steal_pointer(&pool);

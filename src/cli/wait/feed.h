@@ -2,7 +2,7 @@
  * loop of its own, and goes on after a break where it left off. */
 #pragma once
 
-#include "wire/message.h"
+#include "cli/client.h"
 
 typedef struct feed feed;
 
@@ -18,6 +18,8 @@ void feed_open(feed *self, int socket);
 int feed_socket(const feed *self);
 /* Reads one message. A failure closes the socket, and a break is ERROR_UNREACHABLE. */
 bool feed_read(feed *self, GError **error);
+/* The same, where `controller` keeps track of the controller's silence. */
+bool feed_read_for(feed *self, client *controller, GError **error);
 /* Asks for news at once. The feed is not current until that has been read. */
 void feed_hurry(feed *self);
 bool feed_is_current(const feed *self);

@@ -12,7 +12,6 @@
 #include "cli/command.h"
 #include "cli/listing/query.h"
 #include "cli/listing/target.h"
-#include "cli/patience.h"
 #include "cli/wait/culprits.h"
 #include "cli/wait/feed.h"
 
@@ -130,20 +129,30 @@ static void name_culprits(const display *out, const char *dir, const Progress *n
 	culprits_name_stuck(out, link, news);
 }
 
+/* Returns whether there is news. */
+static bool await_news(settings *self, client *link, feed *source, display *out, GError **error)
+{
+	const Progress *before = feed_latest(source);
+	int redraw_ms = self->quiet ? -1 : display_show(out);
+	int wait_ms = client_begin_wait(link);
+	if (await_event(self, feed_socket(source),
+			redraw_ms < 0 ? wait_ms : MIN(redraw_ms, wait_ms)))
+		return feed_read_for(source, link, error) && feed_latest(source) != before;
+	client_end_wait_on(link, feed_socket(source), error);
+	return false;
+}
+
 /* Until the jobs are settled, a signal comes, or the controller has been gone for too long. */
 static bool follow(settings *self, client *link, feed *source, display *out, GError **error)
 {
 	bool was_stuck = false;
 	while (!self->interrupt && !is_settled(self, feed_latest(source))) {
 		g_autoptr(GError) why = NULL;
-		int socket = feed_socket(source) < 0 ? patience_connect(link, &why) : -1;
+		int socket = feed_socket(source) < 0 ? client_connect(link, &why) : -1;
 		if (socket >= 0)
 			feed_open(source, socket);
-		if (!why &&
-		    await_event(self, feed_socket(source), self->quiet ? -1 : display_show(out)) &&
-		    feed_read(source, &why)) {
+		if (!why && await_news(self, link, source, out, &why)) {
 			const Progress *news = feed_latest(source);
-			client_note_answer(link);
 			display_note(out, news);
 			if (self->patient && news->n_stuck && !was_stuck)
 				report_info("what is left cannot start until it is released or "
