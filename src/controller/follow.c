@@ -314,7 +314,8 @@ static void report(follower *self, int64_t now_us)
 {
 	const core *state = self->to->controller->core;
 	g_autoptr(arena) pool = arena_new();
-	Progress *news = tally_describe(self->tally, state, asker_of(self), clock_now_us(), pool);
+	Progress *news = tally_describe(self->tally, state, asker_of(self), clock_now_us(),
+					self->owes_answer, pool);
 	news->adopted = (uint32_t *)self->adopted->data;
 	news->n_adopted = self->adopted->len;
 	news->next_job = core_next_job_id(state);

@@ -313,7 +313,7 @@ static void name_stuck(const tally *self, const core *state, Progress *made, are
 }
 
 Progress *tally_describe(const tally *self, const core *state, const job *asker, int64_t now_us,
-			 arena *pool)
+			 bool in_full, arena *pool)
 {
 	Progress *made = message_new(pool, progress);
 	made->pending = self->jobs[PHASE_BLOCKED] + self->jobs[PHASE_QUEUED];
@@ -323,7 +323,7 @@ Progress *tally_describe(const tally *self, const core *state, const job *asker,
 	describe_running(self, state, now_us, made);
 	if (tally_is_blocked(self) && !has_hope(self, state, asker))
 		name_stuck(self, state, made, pool);
-	if (made->n_stuck || tally_is_over(self))
+	if (in_full || made->n_stuck || tally_is_over(self))
 		name_failures(self, state, made, pool);
 	return made;
 }

@@ -30,6 +30,6 @@ bool tally_is_over(const tally *self);
 
 /* For a core whose changes have all been noted. This takes time in proportion to the jobs that
  * run and, where it is blocked, to those that are left. What depends on `asker`, which may be NULL,
- * is stuck. */
+ * is stuck. Jobs that have failed are named at the end, or before if `in_full`. */
 Progress *tally_describe(const tally *self, const core *state, const job *asker, int64_t now_us,
-			 arena *pool);
+			 bool in_full, arena *pool);

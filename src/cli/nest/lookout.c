@@ -28,27 +28,56 @@ static void connect_feed(lookout *self)
 		feed_open(self->source, socket);
 }
 
+/* Waits for news of the present, since the last may be a moment old. */
+static void catch_up(lookout *self)
+{
+	if (feed_socket(self->source) < 0)
+		connect_feed(self);
+	else
+		feed_hurry(self->source);
+	while (feed_socket(self->source) >= 0 && !feed_is_current(self->source))
+		lookout_serve(self);
+}
+
 lookout *lookout_new(const keeper_plan *plan)
 {
 	lookout *self = g_new(lookout, 1);
 	*self = (lookout){ plan, client_new(plan->dir, CLIENT_ASKS), feed_new(NULL, 0),
 			   g_strconcat(g_get_prgname(), ": ", NULL) };
 	client_never_wait(self->link);
-	lookout_catch_up(self);
+	catch_up(self);
 	return self;
 }
 
-void lookout_end(lookout *self)
+static jobs_outcome conclude(const lookout *self, const Progress *news, int64_t ending_us)
 {
-	if (self->out) {
-		display_finish(self->out);
-		culprits_name_failures(self->out, self->link, feed_latest(self->source));
+	bool has_failures = !culprits_were_all_cancelled(self->link, news, ending_us);
+	if (has_failures) {
+		g_autoptr(display) out = display_new(
+			&(display_place){ STDERR_FILENO, self->plan->group, true, self->prefix });
+		culprits_name_failures(out, self->link, news);
 	}
-	display_free(self->out);
+	if (progress_left(news) && !news->n_stuck)
+		return JOBS_LEFT;
+	if (has_failures)
+		return JOBS_FAILED;
+	return news->n_stuck ? JOBS_STUCK : JOBS_DONE;
+}
+
+jobs_outcome lookout_end(lookout *self, int64_t ending_us)
+{
+	/* The first try may only find that the link has broken. */
+	catch_up(self);
+	if (feed_socket(self->source) < 0)
+		catch_up(self);
+	jobs_outcome outcome = feed_socket(self->source) >= 0
+				       ? conclude(self, feed_latest(self->source), ending_us)
+				       : JOBS_UNKNOWN;
 	feed_free(self->source);
 	client_free(self->link);
 	g_free(self->prefix);
 	g_free(self);
+	return outcome;
 }
 
 static bool writes_to(pid_t pid, int fd, const struct stat *terminal)
@@ -110,15 +139,15 @@ void lookout_serve(lookout *self)
 void lookout_show(lookout *self)
 {
 	self->show_us = g_get_monotonic_time() + (isatty(STDERR_FILENO) ? 0 : QUIET_IN_LOG_US);
-	lookout_catch_up(self);
+	catch_up(self);
 }
 
-void lookout_catch_up(lookout *self)
+void lookout_hide(lookout *self)
 {
-	if (feed_socket(self->source) < 0)
-		connect_feed(self);
-	else
-		feed_hurry(self->source);
-	while (feed_socket(self->source) >= 0 && !feed_is_current(self->source))
-		lookout_serve(self);
+	self->show_us = 0;
+	if (!self->out)
+		return;
+	catch_up(self);
+	display_finish(self->out);
+	g_clear_pointer(&self->out, display_free);
 }

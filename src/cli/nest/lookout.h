@@ -6,9 +6,19 @@
 
 typedef struct lookout lookout;
 
+/* What has become of the jobs. The first that applies counts. */
+typedef enum {
+	JOBS_UNKNOWN, /* the controller does not say */
+	JOBS_LEFT,    /* some could still run, given time or nodes */
+	JOBS_FAILED,
+	JOBS_STUCK, /* those that are left are held, or have a dependency that will never be met */
+	JOBS_DONE,
+} jobs_outcome;
+
 lookout *lookout_new(const keeper_plan *plan);
-/* If it has shown anything, it leaves the last counts and names the jobs that have failed. */
-void lookout_end(lookout *self);
+/* Names the jobs that have failed, and frees it. A job that was cancelled has not failed, unless
+ * that was after `ending_us`, when the nest itself began to end them. */
+jobs_outcome lookout_end(lookout *self, int64_t ending_us);
 
 /* Before a wait: the socket to wait on, or -1, and the longest that the wait may last, or -1. */
 int lookout_prepare(lookout *self, int *timeout_ms);
@@ -17,5 +27,5 @@ void lookout_serve(lookout *self);
 
 /* The command has ended. */
 void lookout_show(lookout *self);
-/* Waits for news of the present, since the last may be a moment old. */
-void lookout_catch_up(lookout *self);
+/* The wait is over. If it has shown anything, it leaves the last counts. */
+void lookout_hide(lookout *self);

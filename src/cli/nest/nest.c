@@ -30,18 +30,24 @@
 #define SRUN_LEAVE_US (10 * SECOND_US)
 #define LONGEST_POLL_MS 60000
 
+/* The first is EX_TEMPFAIL of sysexits.h: try again. */
+#define EXIT_WORK_LEFT 75
+#define EXIT_JOBS_STUCK 76
+
 typedef struct {
 	const keeper_plan *plan;
 	const nest_options *options;
 	const site *site;
 	crew *crew;
-	lookout *lookout; /* while the command runs, and its jobs are waited for */
+	lookout *lookout; /* from the command's start until no job runs */
 	int lifeline, children;
 	int link; /* to the controller, while a request is open */
 	bool answered;
 
 	pid_t command, controller; /* 0 unless running */
 	int status;                /* to exit with; -1 until there is one */
+	bool ran_out;              /* of time, while the command ran */
+	jobs_outcome jobs;
 	unsigned interrupts;
 	int signal; /* the first of those */
 	bool ending;
@@ -217,9 +223,8 @@ static void work(nest *self)
 			ask(self, MESSAGE_EMPTY(AWAIT_IDLE, await_idle));
 		in_time = step(self, until_us);
 	}
-	if (self->answered)
-		lookout_catch_up(self->lookout);
-	g_clear_pointer(&self->lookout, lookout_end);
+	lookout_hide(self->lookout);
+	self->ran_out = !in_time && self->command;
 	if (!in_time)
 		report_info("the allocation is about to end");
 	if (self->interrupts && !was_interrupted)
@@ -256,7 +261,12 @@ static void wind_down(nest *self, bool launched)
 		crew_show_words(self->crew);
 		report_error("%s", self->trouble->message);
 	}
+	int64_t ending_us = clock_now_us();
 	bool is_quiet = launched && end_jobs(self);
+	if (launched)
+		self->jobs = lookout_end(g_steal_pointer(&self->lookout), ending_us);
+	if (launched && self->jobs == JOBS_UNKNOWN && !self->trouble)
+		report_error("the controller does not say what has become of the jobs");
 	/* A throw-away cluster's outbox goes with it. */
 	G_GNUC_UNUSED auto_close int hold = is_quiet && self->plan->temporary && !self->interrupts
 						    ? export_wait(self->plan->dir, -1)
@@ -277,9 +287,18 @@ static void wind_down(nest *self, bool launched)
 
 static int exit_status(const nest *self)
 {
+	static const int of_jobs[] = {
+		[JOBS_UNKNOWN] = EXIT_NO_CLUSTER, [JOBS_LEFT] = EXIT_WORK_LEFT,
+		[JOBS_FAILED] = EXIT_FAILURE,     [JOBS_STUCK] = EXIT_JOBS_STUCK,
+		[JOBS_DONE] = EXIT_SUCCESS,
+	};
 	if (self->trouble && !self->interrupts)
 		return EXIT_NO_CLUSTER;
-	if (self->status >= 0)
+	if (self->ran_out)
+		return EXIT_WORK_LEFT;
+	if (self->status == 0)
+		return of_jobs[self->jobs];
+	if (self->status > 0)
 		return self->status;
 	return EXIT_BY_SIGNAL + (self->interrupts ? self->signal : SIGTERM);
 }

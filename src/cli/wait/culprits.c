@@ -33,17 +33,23 @@ static char *cause_of(const JobRecord *job)
 				   : g_strdup_printf(": exit code %d", WEXITSTATUS(status));
 }
 
+/* Leaves a record of several tasks with those that the list has. Returns how many jobs it is. */
+static uint64_t trim_and_count(const id_list *ids, JobRecord *job, arena *page)
+{
+	id_list_trim(ids, job, page);
+	g_auto(task_set) tasks = { 0 };
+	if (job->array && job->array->tasks)
+		task_set_parse(&tasks, job->array->tasks, NULL);
+	return MAX(tasks.count, 1);
+}
+
 static void tell(JobRecord *job, arena *page, void *context)
 {
 	static const cell_style style = { "", "Unknown" };
 	roll *self = context;
 	if (!id_list_has(&self->first, job, NULL) || job->state == JOB_COMPLETED)
 		return;
-	id_list_trim(&self->whole, job, page);
-	g_auto(task_set) tasks = { 0 };
-	if (job->array && job->array->tasks)
-		task_set_parse(&tasks, job->array->tasks, NULL);
-	self->told += MAX(tasks.count, 1);
+	self->told += trim_and_count(&self->whole, job, page);
 	g_autofree char *cause = cause_of(job);
 	display_say(self->out, "  %s (%s) %s%s", common_id(&(row){ &style, page, 0, job }).text,
 		    job->spec->name, job_state_name(job->state), cause);
@@ -122,4 +128,33 @@ void culprits_name_stuck(const display *out, client *link, const Progress *news)
 	display_say(out, "%" PRIu64 " %s never start, unless released or changed:", news->pending,
 		    news->pending == 1 ? "job can" : "jobs can");
 	name(out, link, news->stuck, news->n_stuck, news->pending);
+}
+
+typedef struct {
+	id_list ids;
+	int64_t before_us;
+	uint64_t count;
+} cancelled_jobs;
+
+static void count_cancelled(JobRecord *job, arena *page, void *context)
+{
+	cancelled_jobs *self = context;
+	if (job->state == JOB_CANCELLED && job->end_us < self->before_us &&
+	    id_list_has(&self->ids, job, NULL))
+		self->count += trim_and_count(&self->ids, job, page);
+}
+
+bool culprits_were_all_cancelled(client *link, const Progress *news, int64_t before_us)
+{
+	if (!news->n_failures)
+		return !news->failed;
+	g_autoptr(arena) pool = arena_new();
+	cancelled_jobs found = { { .leaders_alone = true }, before_us };
+	for (size_t i = 0; i < news->n_failures; i++)
+		id_list_add(&found.ids, news->failures[i]);
+	JobQuery query = JOB_QUERY__INIT;
+	id_list_narrow(&found.ids, &query, pool);
+	query_each_job(link, &query, count_cancelled, &found, NULL);
+	id_list_clear(&found.ids);
+	return found.count >= news->failed;
 }
