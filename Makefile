@@ -8,6 +8,8 @@
 #                   conda-forge's Open MPI 5, MPICH 5 and mpi4py, and LAMMPS; needs micromamba
 #   make test-clients
 #                   submitit, dask-jobqueue, Snakemake, Parsl and batchtools; needs micromamba
+#   make test-slurm-new
+#                   `slipway nest` inside the Slurm of Debian unstable, unpacked in SLURM_NEW
 #   make test-browser
 #                   the page of `slipway report`, in headless Chromium
 #   make test-guest containment by cgroups, in a qemu guest
@@ -82,6 +84,14 @@ test-clients:
 	$(call build,$(BUILD))
 	tests/clients/install $(BUILD)/clients
 	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/clients
+
+SLURM_NEW ?= $(BUILD)/slurm-new
+.PHONY: test-slurm-new
+test-slurm-new: test-build
+	@scripts/packages install slurm-new
+	[ -x $(SLURM_NEW)/bin/slurmctld ] || tests/peer/install-slurm $(SLURM_NEW)
+	SITE_SLURM_ROOT=$(abspath $(SLURM_NEW)) SLIPWAY_BUILD=$(abspath $(BUILD)) \
+		bats --print-output-on-failure --timing tests/e2e/nest_slurm*.bats
 
 test-browser: test-build
 	@scripts/packages install browser

@@ -225,13 +225,13 @@ static Gpu *take_device(GPtrArray *devices, const declared_gpu *declared, match 
 	return NULL;
 }
 
-/* On a node that another cluster has lent, its variable says which GPUs came with it. */
-static bool number_as_lent(guint place, uint32_t *number)
+/* On a node that another cluster has lent, its variable says which GPUs came with it, each by its
+ * number or its UUID. "" if it does not. */
+static char *name_as_lent(const node_config *node, guint place)
 {
-	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	const char *visible = node->remote ? getenv("CUDA_VISIBLE_DEVICES") : NULL;
 	g_auto(GStrv) items = g_strsplit(visible ? visible : "", ",", -1);
-	return place < g_strv_length(items) &&
-	       number_parse_u32(items[place], 0, UINT16_MAX, number);
+	return g_strdup(place < g_strv_length(items) ? items[place] : "");
 }
 
 /* One that matches no device has the number in its file's name, or else one that no other has. */
@@ -242,8 +242,11 @@ static Gpu *make_up(const node_config *node, guint place, const GPtrArray *other
 	if (file && g_str_has_prefix(file, "/dev/nvidia") &&
 	    number_parse_u32(file + strlen("/dev/nvidia"), 0, UINT16_MAX, &made->number))
 		return made;
-	if (node->remote && number_as_lent(place, &made->number))
+	g_autofree char *lent = name_as_lent(node, place);
+	if (number_parse_u32(lent, 0, UINT16_MAX, &made->number))
 		return made;
+	if (g_str_has_prefix(lent, "GPU-") || g_str_has_prefix(lent, "MIG-"))
+		made->uuid = g_steal_pointer(&lent);
 	for (guint i = 0; i < others->len; i++) {
 		const Gpu *other = others->pdata[i];
 		made->number = other ? MAX(made->number, other->number + 1) : made->number;
@@ -257,6 +260,12 @@ static GPtrArray *as_declared(const node_config *node, GPtrArray *devices, const
 	bool found_some = devices->len > 0;
 	GPtrArray *gpus = g_ptr_array_new();
 	g_ptr_array_set_size(gpus, (int)declared->len);
+	/* A MIG device is a part of one that was found, and must not be taken for the whole. */
+	for (guint i = 0; i < declared->len; i++) {
+		g_autofree char *lent = name_as_lent(node, i);
+		if (g_str_has_prefix(lent, "MIG-"))
+			gpus->pdata[i] = make_up(node, i, gpus);
+	}
 	for (match how = 0; how < MATCH_COUNT; how++) {
 		for (guint i = 0; i < declared->len; i++) {
 			if (!gpus->pdata[i])

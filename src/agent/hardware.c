@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "agent/gpus.h"
+#include "base/bitset.h"
 #include "base/limits.h"
 #include "contain/cgroup.h"
 #include "contain/jobs_unit.h"
+#include "launch/variables.h"
 
 /* hwloc's plugins look for devices, which takes long and is of no use here. */
 static bool load_topology(hwloc_topology_t *topology, GError **error)
@@ -40,6 +42,58 @@ static void restrict_to_own_cpus(hwloc_topology_t topology)
 	if (hwloc_topology_is_thissystem(topology) && hwloc_get_cpubind(topology, own, 0) == 0)
 		hwloc_topology_restrict(topology, own, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
 	hwloc_bitmap_free(own);
+}
+
+/* The threads that the site's job holds. Slurm numbers them as hwloc does, but over the whole host,
+ * so they cannot be told where a cpuset hides some; the step is then confined already. NULL if not.
+ */
+static hwloc_bitmap_t find_granted_cpus(hwloc_topology_t topology)
+{
+	const char *list = getenv(NEST_CPUS_VARIABLE);
+	g_auto(bitset) ids = { 0 };
+	if (!list || !bitset_parse(&ids, list, NODE_MAX_CPUS) ||
+	    !hwloc_bitmap_isequal(hwloc_topology_get_topology_cpuset(topology),
+				  hwloc_topology_get_complete_cpuset(topology)))
+		return NULL;
+	hwloc_bitmap_t granted = hwloc_bitmap_alloc();
+	for (int id = -1; (id = bitset_next(&ids, id + 1)) >= 0;) {
+		hwloc_obj_t cpu = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, (unsigned)id);
+		if (cpu)
+			hwloc_bitmap_set(granted, cpu->os_index);
+	}
+	return granted;
+}
+
+/* A nested node may see more threads than the site has granted CPUs: the site counts cores, the job
+ * has asked for one thread of each, or its step is not confined. It keeps `count` of them, from the
+ * `granted` ones if those will do, and a core's second thread only when each has given its first.
+ */
+static void restrict_to_count(hwloc_topology_t topology, uint32_t count,
+			      hwloc_const_bitmap_t granted)
+{
+	hwloc_const_bitmap_t own = hwloc_topology_get_topology_cpuset(topology);
+	if (hwloc_bitmap_weight(own) <= (int)count)
+		return;
+	hwloc_bitmap_t pool = hwloc_bitmap_dup(own);
+	/* A site that counts cores may also number them. */
+	if (granted && hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE) != (int)count)
+		hwloc_bitmap_and(pool, own, granted);
+	if (hwloc_bitmap_weight(pool) < (int)count)
+		hwloc_bitmap_copy(pool, own);
+	hwloc_bitmap_t kept = hwloc_bitmap_alloc();
+	for (unsigned thread = 0; count; thread++) {
+		for (hwloc_obj_t cpu = NULL;
+		     count && (cpu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, cpu));) {
+			if (cpu->sibling_rank == thread &&
+			    hwloc_bitmap_isset(pool, cpu->os_index)) {
+				hwloc_bitmap_set(kept, cpu->os_index);
+				count--;
+			}
+		}
+	}
+	hwloc_topology_restrict(topology, kept, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
+	hwloc_bitmap_free(kept);
+	hwloc_bitmap_free(pool);
 }
 
 /* Where cores or sockets differ in size, the CPUs count as single ones in one socket. */
@@ -140,7 +194,11 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 		chmod(found->topology_path, 0644); /* every user's ranks read it */
 	/* Taken first, because the restriction drops the NUMA nodes that have none of our CPUs. */
 	hwloc_nodeset_t memories = hwloc_bitmap_dup(hwloc_topology_get_allowed_nodeset(topology));
+	hwloc_bitmap_t granted = find_granted_cpus(topology);
 	restrict_to_own_cpus(topology);
+	if (settings->network.nested != NESTED_NO && node->remote && node->cpus)
+		restrict_to_count(topology, node->cpus, granted);
+	hwloc_bitmap_free(granted);
 	count_cpus(found, topology);
 	/* A joined node that is declared with as many CPUs as it has is the real thing. */
 	bool declared = node->cpus && !(node->remote && node->cpus == found->cpus);

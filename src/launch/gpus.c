@@ -10,6 +10,15 @@ static void append_number(GString *list, uint32_t number)
 	g_string_append_printf(list, "%s%u", list->len ? "," : "", number);
 }
 
+/* One that was not found on the host, but lent by its UUID, has no number that CUDA would know. */
+static void append_name(GString *list, const Gpu *device)
+{
+	if (device->uuid && !device->bus_id)
+		g_string_append_printf(list, "%s%s", list->len ? "," : "", device->uuid);
+	else
+		append_number(list, device->number);
+}
+
 /* HIP applies a second list to what ROCR_VISIBLE_DEVICES leaves: HIP_VISIBLE_DEVICES, or failing
  * that CUDA's. So AMD's GPUs are listed twice, the second time from 0. */
 void gpus_set_visible(environment *env, Gpu *const *gpus, size_t count, uint64_t set)
@@ -29,7 +38,7 @@ void gpus_set_visible(environment *env, Gpu *const *gpus, size_t count, uint64_t
 		if (!(set >> i & 1))
 			continue;
 		if (vendor != GPU_VENDOR__AMD)
-			append_number(cuda, gpus[i]->number);
+			append_name(cuda, gpus[i]);
 		if (vendor == GPU_VENDOR__AMD) {
 			append_number(rocr, gpus[i]->number);
 			append_number(hip, amd_count++);

@@ -4,6 +4,9 @@
 #include "base/environment.h"
 #include "wire/message.h"
 
+/* For a nested node's agent: the CPU_IDs of the site's job there. */
+#define NEST_CPUS_VARIABLE "SLIPWAY_NEST_CPUS"
+
 /* Lets a job's own commands find its cluster, and be Slipway's even when it was submitted as
  * `slipway sbatch`. */
 void variables_for_cluster(environment *env, const char *dir);

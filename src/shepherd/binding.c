@@ -4,6 +4,7 @@
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "launch/gpu_bind.h"
 #include "launch/masks.h"
 #include "launch/variables.h"
+#include "wireup/variables.h"
 
 /* The kernel refuses to run a program that has a variable of 128 KiB. */
 #define LIST_MAX_BYTES (100 * KIB)
@@ -25,6 +27,7 @@ struct binding {
 	GArray *memory_masks; /* NULL without --mem-bind */
 	gpu_bind gpus;
 	uint64_t held_gpus;
+	bool is_nested;
 };
 
 static bool read_gpu_bind(binding *self, const Shape *shape, uint32_t tasks, GError **error)
@@ -47,6 +50,7 @@ binding *binding_new(const Spawn *spawn, const plan_node *here, uint32_t tasks, 
 	const char *cpu_bind = granted->step->id == STEP_BATCH ? "none" : spec->cpu_bind;
 	g_autoptr(binding) self = g_new0(binding, 1);
 	self->spawn = spawn;
+	self->is_nested = getenv(VARIABLES_OF_SITE);
 	self->held_gpus = here->share->gpus;
 	if (!read_gpu_bind(self, shape, tasks, error) ||
 	    !bind_parse(&self->cpus, BIND_CPUS, cpu_bind, error) ||
@@ -220,8 +224,23 @@ static void print_line(const char *what, const char *label, const char *who, con
 		strcmp(label, "NONE") ? " set" : "");
 }
 
+/* Unlike whoever declares virtual nodes, the user of a nest has no reason to expect that. */
+static bool is_unbound_in_nest(const binding *self)
+{
+	bool is_asked_for = binds_memory(self) || self->cpus.verbose ||
+			    (self->cpus.type != BIND_DEFAULT && self->cpus.type != BIND_NONE);
+	return is_asked_for && self->spawn->topology->n_cpus > self->spawn->n_host_cpus &&
+	       self->is_nested;
+}
+
 void binding_report(const binding *self, uint32_t rank, uint32_t local_id)
 {
+	if (local_id == 0 && is_unbound_in_nest(self))
+		dprintf(STDERR_FILENO,
+			"slipway: warning: tasks on %s are not bound, because the site has granted "
+			"%zu "
+			"CPUs there and lets its step use %zu\n",
+			self->spawn->node, self->spawn->topology->n_cpus, self->spawn->n_host_cpus);
 	g_autofree char *who = g_strdup_printf("%s, task %2u %2u [%d]", self->spawn->node, rank,
 					       local_id, getpid());
 	if (self->cpus.verbose)

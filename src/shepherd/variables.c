@@ -32,6 +32,7 @@ static void set_batch(const shepherd *self, environment *env)
 	environment_set(env, "HOSTNAME", self->spawn->node);
 	environment_set(env, "SLIPWAY_SCRIPT", *self->spec->argv[0] ? self->spec->argv[0] : NULL);
 	set_gpus(self, env, "SLURM_JOB_GPUS");
+	variables_add_from_site(env);
 	if (plan_shares_host(self->plan, self->spawn) && !plan_spans_hosts(self->plan) &&
 	    (self->job->nodes > 1 || launch->n_components > 1))
 		variables_keep_to_loopback(env);

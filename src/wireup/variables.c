@@ -1,6 +1,7 @@
 #include "wireup/variables.h"
 
 #include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -89,8 +90,34 @@ void variables_keep_to_loopback(environment *env)
 		add_default(env, "OMPI_MCA_btl_tcp_if_include", "lo");
 }
 
+void variables_add_from_site(environment *env)
+{
+	const char *list = getenv(VARIABLES_OF_SITE);
+	if (!list)
+		return;
+	forget_defaults(env);
+	environment_unset_prefix(env, VARIABLES_SLINGSHOT);
+	g_auto(GStrv) names = g_strsplit(list, " ", -1);
+	for (char **name = names; *name; name++) {
+		const char *value = getenv(*name);
+		if (value)
+			add_default(env, *name, value);
+	}
+}
+
+/* Slurm's libpmi speaks Slurm's own protocol to its srun. Without it, Intel MPI speaks PMI-1. */
+static void drop_slurms_pmi(environment *env)
+{
+	const char *library = environment_get(env, "I_MPI_PMI_LIBRARY");
+	if (library && g_str_has_prefix(basename(library), "libpmi.so"))
+		environment_set(env, "I_MPI_PMI_LIBRARY", NULL);
+}
+
 void variables_add_defaults(environment *env, const wireup_step *step)
 {
+	variables_add_from_site(env);
+	if (step->protocols & WIREUP_PMI)
+		drop_slurms_pmi(env);
 	/* MPICH 5 aborts if it is offered two protocols and not told which to take. */
 	if (step->protocols & WIREUP_PMI)
 		add_default(env, "MPIR_CVAR_PMI_VERSION", "1");

@@ -57,9 +57,59 @@ nothing_is_left() {
 	equal "$(<err)" 'slipway nest: 1/2 done, 0 failed, 1 running'
 	SLIPWAY_DIR=$(<inner) kill_daemon controller
 	touch go
-	await_nest 0
+	await_nest 1
 	equal "$(<out)$(tail -n 3 err)" "$(printf 'slipway nest: %s\n' '1/2 done, 1 failed' '1 job failed:' \
 		'  2 (slow) FAILED: exit code 4')"
+}
+
+# outcome NEST_ARGUMENT...: the status, and all that it says into a pipe.
+outcome() {
+	salloc -Q -n2 slipway nest "$@" 2>&1 | grep -v ' done, '
+	echo "status ${PIPESTATUS[0]}"
+}
+
+@test "the status and the words on a pipe say whether jobs have failed, are left or are stuck" {
+	export SBATCH_OUTPUT=/dev/null
+	failed=('slipway nest: 1 job failed:' 'slipway nest:   1_2 (bad) FAILED: exit code 1')
+	bad='sbatch -Q -J bad -a 1-2 --wrap "[ \$SLURM_ARRAY_TASK_ID = 1 ]"'
+	equal "$(outcome -- sh -c "$bad")" "$(lines "${failed[@]}" 'status 1')"
+	equal "$(outcome -- sh -c "$bad; exit 9")" "$(lines "${failed[@]}" 'status 9')"
+	equal "$(outcome --dir queue -- sh -c "$bad; sbatch -Q -J large -N3 --wrap true" | sed '/large/s/ (.*//')" \
+		"$(lines "${failed[@]}" "slipway nest: these jobs stay queued in $PWD/queue:" '  3 large' 'status 75')"
+	# Another allocation would not help these, so a script must not be told to ask for one.
+	equal "$(outcome -- sh -c "$bad; sbatch -Q -d afterok:1 --wrap true" | tail -n 1)" 'status 1'
+	equal "$(outcome -- sbatch -Q -H -J held --wrap true | tail -n 2)" "$(lines '  1 held (JobHeldUser)' 'status 76')"
+}
+
+@test "jobs that the user has cancelled, as dask does with its workers, have not failed" {
+	equal "$(outcome -- sh -c 'sbatch -Q -o /dev/null --wrap "exec sleep 600"; sbatch -Q -H -a 1-5 --wrap true; scancel 1 2')" 'status 0'
+}
+
+@test "a job that the nest itself has to cancel has failed" {
+	start_nest -n1 -- sh -c 'trap "exit 0" TERM; sbatch -Q -J cut --wrap "touch runs; exec sleep 600"; while :; do sleep 0.05; done'
+	await test -e runs
+	kill -TERM "$(<group)"
+	await_nest 1
+	contains "$(<err)" '1 (cut) CANCELLED'
+}
+
+@test "tasks are bound where the site grants fewer CPUs than its step sees, and told where it grants more" {
+	cpus=$(nproc)
+	((cpus > 1)) || skip 'this host has one CPU'
+	run -0 in_job -n1 -- srun --cpu-bind=cores nproc
+	equal "$output" 1
+	slipway down
+	taskset -c "$(grep -oP 'Cpus_allowed_list:\s*\K\d+' /proc/self/status)" slipway up
+	run -0 in_job -n2 -- srun -n2 --cpu-bind=cores true
+	equal "$output" 'slipway: warning: tasks on n1 are not bound, because the site has granted 2 CPUs there and lets its step use 1'
+	run -0 in_job -n2 -- srun -n2 true
+	equal "$output" ''
+}
+
+@test "Intel MPI is kept from the site's libpmi, which only Slurm's srun can serve" {
+	run -1 in_job -n1 -- env I_MPI_PMI_LIBRARY=/usr/lib64/libpmi.so.0 srun -Q printenv I_MPI_PMI_LIBRARY
+	[[ $output != *libpmi* ]]
+	equal "$(in_job -n1 -- env I_MPI_PMI_LIBRARY=/usr/lib64/libpmi2.so srun printenv I_MPI_PMI_LIBRARY)" /usr/lib64/libpmi2.so
 }
 
 @test "a site's script runs unchanged, within the allocation's time" {
@@ -90,8 +140,8 @@ nothing_is_left() {
 }
 
 @test "a queued job keeps off the nodes that it excludes, whichever allocation has them" {
-	in_job '-w n1,n2' --dir queue -- sbatch -Q -H -x n2,n3 -o result --wrap 'echo $SLURMD_NODENAME'
-	run -0 in_job '-w n3' --dir queue -- scontrol release 1
+	run -76 in_job '-w n1,n2' --dir queue -- sbatch -Q -H -x n2,n3 -o result --wrap 'echo $SLURMD_NODENAME'
+	run -75 in_job '-w n3' --dir queue -- scontrol release 1
 	contains "$output" 'these jobs stay queued'
 	run -0 in_job '-w n4' --dir queue -- true
 	equal "$output$(<result)" n4
@@ -110,7 +160,7 @@ nothing_is_left() {
 	wait "$nest_pid" || true
 
 	touch again
-	run -0 in_job '-w n3' --dir queue -- true
+	run -75 in_job '-w n3' --dir queue -- true
 	equal "$(grep -v CANCELLED result | xargs) $(<after)" 'n1 n3 after'
 	equal "${lines[0]}" "slipway nest: these jobs stay queued in $PWD/queue:"
 	equal "${#lines[@]} ${lines[1]% (*}" '2   2 large'
@@ -131,10 +181,14 @@ nothing_is_left() {
 
 @test "before the allocation ends, jobs time out, or with --dir go back to the queue" {
 	in_job '-t 12s' -- srun sleep 600 >once 2>&1 3>&- &
-	run -0 in_job '-t 12s' --dir queue -- sbatch -Q -J long -t 60 --wrap 'exec sleep 600'
+	once=$!
+	in_job '-t 12s' --dir waits -- sleep 600 >/dev/null 2>&1 3>&- &
+	nest_pid=$!
+	run -75 in_job '-t 12s' --dir queue -- sbatch -Q -J long -t 60 --wrap 'exec sleep 600'
 	contains "$output" 'the allocation is about to end'
 	contains "$output" '  1 long ('
-	wait $! || true
+	await_nest 75
+	wait "$once" || true
 	contains "$(<once)" 'DUE TO TIME LIMIT'
 	run -1 grep TIMEOUT < <(sacct -n -X -o state)
 	# The next attempt has its own limit again.

@@ -1,7 +1,6 @@
 #include "cli/nest/crew.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,8 +41,8 @@ static GPtrArray *srun_command(const site *where, const crew_options *options)
 	g_ptr_array_add(argv, g_strdup_printf("--nodes=%u", count));
 	g_ptr_array_add(argv, g_strdup_printf("--ntasks=%u", count));
 	g_ptr_array_add(argv, g_strconcat("--nodelist=", names, NULL));
-	if (where->gpus)
-		g_ptr_array_add(argv, g_strdup_printf("--gres=gpu:%" PRIu64, where->gpus));
+	if (where->gres)
+		g_ptr_array_add(argv, g_strconcat("--gres=", where->gres, NULL));
 	for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
 		g_ptr_array_add(argv, g_strdup(fixed[i]));
 	for (guint i = 0; options->srun && i < options->srun->len; i++)
@@ -87,6 +86,7 @@ crew *crew_start(const site *where, const crew_options *options, GError **error)
 	made.by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	for (guint i = 0; i < made.count; i++) {
 		made.hands[i].name = where->nodes->pdata[i];
+		made.hands[i].grant = &where->grants[i];
 		g_hash_table_insert(made.by_name, where->nodes->pdata[i], &made.hands[i]);
 	}
 	made.unsent = g_string_new(NULL);
@@ -128,15 +128,32 @@ static void keep_words(crew *self, const char *text, size_t size)
 		g_string_erase(self->words, 0, (gssize)(self->words->len - KEPT_WORDS_BYTES));
 }
 
+/* Under --threads-per-core a step counts all the threads of its cores, and so also works out too
+ * much memory from that for each CPU. */
+static void keep_to_grant(hand *offer)
+{
+	const site_grant *grant = offer->grant;
+	if (grant->cpus && grant->cpus < offer->cpus) {
+		if (getenv("SLURM_MEM_PER_CPU"))
+			offer->memory_mb = offer->memory_mb / offer->cpus * grant->cpus;
+		offer->cpus = grant->cpus;
+	}
+	if (grant->memory_mb && (!offer->memory_mb || offer->memory_mb > grant->memory_mb))
+		offer->memory_mb = grant->memory_mb;
+}
+
 static bool take_offer(hand *from, char **words)
 {
 	if (g_strv_length(words) != OFFER_WORDS || strcmp(words[0], "offers"))
 		return false;
 	g_autofree char *machine = tcp_machine();
 	from->is_here = !strcmp(words[5], machine);
-	return number_parse_u32(words[2], 0, NODE_MAX_CPUS, &from->cpus) &&
-	       number_parse_u32(words[3], 0, UINT32_MAX, &from->memory_mb) &&
-	       number_parse_u32(words[4], 0, NODE_MAX_GPUS, &from->gpus);
+	if (!number_parse_u32(words[2], 0, NODE_MAX_CPUS, &from->cpus) ||
+	    !number_parse_u32(words[3], 0, UINT32_MAX, &from->memory_mb) ||
+	    !number_parse_u32(words[4], 0, NODE_MAX_GPUS, &from->gpus))
+		return false;
+	keep_to_grant(from);
+	return true;
 }
 
 /* A task prolog may print lines too, and --label puts a number before each. */
@@ -187,6 +204,9 @@ void crew_serve(crew *self)
 
 void crew_send(crew *self, const char *node, const char *token)
 {
+	const hand *to = g_hash_table_lookup(self->by_name, node);
+	if (to->grant->cpu_ids)
+		g_string_append_printf(self->unsent, "%s=%s\n", node, to->grant->cpu_ids);
 	g_string_append_printf(self->unsent, "%s %s\n", node, token);
 }
 

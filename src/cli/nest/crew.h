@@ -3,7 +3,8 @@
  * The task on each node is an outpost (outpost.c). They talk by lines on the standard streams:
  *
  *   from each:  CREW_MARK offers NODE CPUS MB GPUS MACHINE     0 MB if the site has not said
- *   to all:     NODE TOKEN                                     one line for each node
+ *   to all:     NODE=CPU_IDS                                   for each node, if the site has said
+ *               NODE TOKEN                                     for each node
  *   from each:  CREW_MARK joined NODE
  *
  * The end of their input tells them to leave, so they do also when `nest` or its srun is killed. */
@@ -30,6 +31,7 @@ typedef enum {
 
 typedef struct {
 	const char *name;
+	const site_grant *grant;
 	hand_stage stage;
 	uint32_t cpus, memory_mb, gpus;
 	bool is_here; /* on this host */

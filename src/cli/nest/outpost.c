@@ -23,8 +23,10 @@
 #include "cli/nest/crew.h"
 #include "cli/nest/site.h"
 #include "cli/report.h"
+#include "launch/variables.h"
 #include "wire/invitation.h"
 #include "wire/tcp.h"
+#include "wireup/variables.h"
 
 #define LEAVE_US (2 * SECOND_US)
 
@@ -65,7 +67,9 @@ static void take_jobs_gpus(const char *name)
 	g_autofree char *key = g_strconcat(";", name, "=", NULL);
 	char *own = lists ? strstr(lists, key) : NULL;
 	unsetenv(SITE_GPUS_VARIABLE);
-	if (!own)
+	/* A MIG device has no number by which CUDA would find it. */
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	if (!own || (visible && strstr(visible, "MIG-")))
 		return;
 	own += strlen(key);
 	*strchrnul(own, ';') = '\0';
@@ -73,6 +77,48 @@ static void take_jobs_gpus(const char *name)
 	setenv("SLURM_STEP_GPUS", own, 1);
 	setenv("CUDA_VISIBLE_DEVICES", own, 1);
 	setenv("ROCR_VISIBLE_DEVICES", own, 1);
+}
+
+/* What describes the site's step or its GPUs would be wrong in a nested one. */
+static bool is_for_nested_tasks(const char *variable)
+{
+	static const char *const prefixes[] = {
+		"SLURM",
+		"SRUN_",
+		"PMI",
+		"SLIPWAY_",
+		"CUDA_VISIBLE_DEVICES=",
+		"CUDA_DEVICE_ORDER=",
+		"ROCR_VISIBLE_DEVICES=",
+		"HIP_VISIBLE_DEVICES=",
+		"GPU_DEVICE_ORDINAL=",
+		"ZE_AFFINITY_MASK=",
+		"HOSTNAME=",
+		"PWD=",
+		"LD_LIBRARY_PATH=",
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+		if (g_str_has_prefix(variable, prefixes[i]))
+			return false;
+	}
+	return true;
+}
+
+/* The site's plug-ins and task prolog tell only its own step of such things as the network. */
+static void list_site_variables(void)
+{
+	const char *given = getenv(SITE_GIVEN_VARIABLE);
+	g_autoptr(environment) env = environment_from_strv(environ);
+	variables_forget_enclosing_step(env);
+	g_autoptr(GString) names = g_string_new(NULL);
+	for (char *const *each = environment_strv(env); given && *each; each++) {
+		g_autofree char *word = g_strdup_printf(" %.*s ", (int)strcspn(*each, "="), *each);
+		if (g_str_has_prefix(*each, VARIABLES_SLINGSHOT) ||
+		    (!strstr(given, word) && is_for_nested_tasks(*each)))
+			g_string_append_printf(names, "%s%s", names->len ? " " : "",
+					       g_strstrip(word));
+	}
+	setenv(VARIABLES_OF_SITE, names->str, 1);
 }
 
 static void offer(const outpost *self)
@@ -112,8 +158,10 @@ static bool take_input(outpost *self, GError **error)
 			continue;
 		}
 		const char *text = self->line->str;
-		if (g_str_has_prefix(text, self->name) && text[length] == ' ' &&
-		    !join(self, text + length, error))
+		bool is_own = g_str_has_prefix(text, self->name);
+		if (is_own && text[length] == '=')
+			setenv(NEST_CPUS_VARIABLE, text + length + 1, 1);
+		if (is_own && text[length] == ' ' && !join(self, text + length, error))
 			return false;
 		g_string_truncate(self->line, 0);
 	}
@@ -165,6 +213,7 @@ int outpost_run(bool debug)
 		return EXIT_FAILURE;
 	}
 	take_jobs_gpus(self.name);
+	list_site_variables();
 	auto_close int signals = catch_signals();
 	process_become_subreaper();
 	offer(&self);

@@ -32,7 +32,8 @@ static environment *naming_variables(void)
 		"SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE",
 		"SLURM_MEM_PER_GPU", "SLURM_WORKING_CLUSTER",
 	};
-	static const char *const dropped[] = { "SLURM", "SRUN_", "SQUEUE_", "SINFO_", "PMI" };
+	static const char *const dropped[] = { "SLURM",     "SRUN_", "SQUEUE_",      "SINFO_",
+					       "SCONTROL_", "PMI",   "SLIPWAY_NEST_" };
 	environment *env = environment_from_strv(environ);
 	for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
 		environment_unset_prefix(env, dropped[i]);
@@ -165,48 +166,100 @@ static bool confines_devices(const site *self)
 			 !g_regex_match_simple("^ConstrainDevices *= *no", text, flags, 0));
 }
 
-/* A step that asks for no GPUs inherits the job's request, and Slurm gives it all of them only if
- * that was by node. So the step asks by node: for as many as the poorest has. Richer nodes are
- * told the numbers of all of theirs. scontrol has them in lines such as "Nodes=n[1-2] CPU_IDs=0-3
- * Mem=0 GRES=gpu:a100:2(IDX:0-1)". */
-static uint64_t count_gpus(site *self)
+/* The value of "KEY=VALUE" in scontrol's text, or "". `key` has the blank before it. */
+static char *value_in(const char *text, const char *key)
 {
-	if (!getenv("SLURM_GPUS") && !getenv("SLURM_GPUS_PER_TASK") &&
-	    !getenv("SLURM_NTASKS_PER_GPU") && !getenv("SLURM_GPUS_PER_SOCKET"))
-		return 0;
-	/* Slipway gives a step that asks for no GPUs all of its job's. */
-	if (is_slipway(self->srun))
-		return 0;
-	g_autoptr(GString) lists = g_string_new(";");
+	const char *at = strstr(text, key);
+	at = at ? at + strlen(key) : "";
+	return g_strndup(at, strcspn(at, " \n"));
+}
+
+/* The job's own part of `scontrol --details show job`, or NULL. The id of an array's last task
+ * stands for all of them. */
+static char *ask_for_details(const site *self)
+{
 	const char *id = getenv("SLURM_JOB_ID");
 	g_autofree char *text =
 		ask(self, (const char *[]){ "scontrol", "--details", "show", "job", id, NULL });
-	g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < self->nodes->len; i++)
-		g_hash_table_add(chosen, self->nodes->pdata[i]);
-	g_autofree char *own = g_strconcat("JobId=", id, " ", NULL);
-	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	g_autofree char *all = g_strconcat("\n", text, NULL);
+	g_autofree char *own = g_strconcat("\nJobId=", id, " ", NULL);
+	const char *start = strstr(all, own);
+	const char *end = start ? strstr(start + 1, "\nJobId=") : NULL;
+	return end ? g_strndup(start, (size_t)(end - start)) : g_strdup(start);
+}
+
+/* From lines such as "Nodes=n[1-2] CPU_IDs=0-3 Mem=4000 GRES=gpu:a100:2(IDX:0-1)". */
+static void read_details(GHashTable *grants, const char *details)
+{
+	g_auto(GStrv) lines = g_strsplit(details, "\n", -1);
+	for (char **line = lines; *line; line++) {
+		g_autofree char *nodelist = value_in(*line, " Nodes=");
+		g_autofree char *ids = value_in(*line, " CPU_IDs=");
+		g_autofree char *memory = value_in(*line, " Mem=");
+		g_autofree char *gres = value_in(*line, " GRES=");
+		g_auto(bitset) gpus = find_gpus(gres);
+		g_autoptr(GPtrArray) names = *ids ? hostlist_expand(nodelist, NULL) : NULL;
+		for (guint i = 0; names && i < names->len; i++) {
+			site_grant *grant = g_hash_table_lookup(grants, names->pdata[i]);
+			if (!grant || grant->cpu_ids)
+				continue;
+			grant->cpu_ids = g_strdup(ids);
+			grant->gpus = gpus.word_count ? gpus.words[0] : 0;
+			number_parse_u32(memory, 0, UINT32_MAX, &grant->memory_mb);
+		}
+	}
+}
+
+/* SLURM_JOB_CPUS_PER_NODE is "72(x2),36", in the order of the job's nodes. */
+static void read_cpu_counts(GHashTable *grants, const char *granted)
+{
+	g_autoptr(GPtrArray) names = hostlist_expand(granted, NULL);
+	const char *at = getenv("SLURM_JOB_CPUS_PER_NODE");
+	guint place = 0;
+	for (uint64_t cpus = 0; at && number_scan(&at, NODE_MAX_CPUS, &cpus);
+	     at += strspn(at, "),")) {
+		uint64_t repeats = 1;
+		if (g_str_has_prefix(at, "(x")) {
+			at += strlen("(x");
+			number_scan(&at, UINT32_MAX, &repeats);
+		}
+		for (; repeats && place < names->len; repeats--) {
+			site_grant *grant = g_hash_table_lookup(grants, names->pdata[place++]);
+			if (grant)
+				grant->cpus = (uint32_t)cpus;
+		}
+	}
+}
+
+/* A step that asks for some generic resources gets no others, so the job's are named again. */
+static char *format_gres(uint64_t gpus, const char *details)
+{
+	GString *gres = g_string_new(NULL);
+	g_string_printf(gres, "gpu:%" PRIu64, gpus);
+	g_autofree char *asked = value_in(details, " TresPerNode=");
+	g_auto(GStrv) items = g_strsplit(asked, ",", -1);
+	for (char **item = items; *item; item++) {
+		if (g_regex_match_simple("^gres[:/](?!gpu([:=]|$))", *item, 0, 0))
+			g_string_append_printf(gres, ",%s",
+					       g_strdelimit(*item + strlen("gres:"), "=", ':'));
+	}
+	return g_string_free(gres, FALSE);
+}
+
+/* A step that asks for no GPUs inherits the job's request, which may be for one task's, or for
+ * fewer than --exclusive has brought. So the step asks by node: for as many as the poorest has.
+ * Richer nodes are told the numbers of all of theirs. */
+static void plan_gpus(site *self, const char *details)
+{
+	g_autoptr(GString) lists = g_string_new(";");
 	uint64_t fewest = UINT64_MAX;
 	uint64_t most = 0;
-	bool is_own = false;
-	for (char **line = lines; *line; line++) {
-		is_own = g_str_has_prefix(*line, "JobId=") ? g_str_has_prefix(*line, own) : is_own;
-		if (!is_own || !g_str_has_prefix(g_strchug(*line), "Nodes="))
-			continue;
-		const char *list = *line + strlen("Nodes=");
-		g_autofree char *nodelist = g_strndup(list, strcspn(list, " "));
-		g_autoptr(GPtrArray) names = hostlist_expand(nodelist, NULL);
-		g_auto(bitset) gpus = find_gpus(list + strlen(nodelist));
-		g_autofree char *numbers = variables_gpu_list(gpus.word_count ? gpus.words[0] : 0);
-		uint64_t on_each = bitset_count(&gpus);
-		for (guint i = 0; names && i < names->len; i++) {
-			if (g_hash_table_contains(chosen, names->pdata[i])) {
-				fewest = MIN(fewest, on_each);
-				most = MAX(most, on_each);
-				g_string_append_printf(lists, "%s=%s;", (char *)names->pdata[i],
-						       numbers);
-			}
-		}
+	for (guint i = 0; i < self->nodes->len; i++) {
+		uint64_t count = (uint64_t)__builtin_popcountll(self->grants[i].gpus);
+		g_autofree char *numbers = variables_gpu_list(self->grants[i].gpus);
+		fewest = MIN(fewest, count);
+		most = MAX(most, count);
+		g_string_append_printf(lists, "%s=%s;", (char *)self->nodes->pdata[i], numbers);
 	}
 	if (fewest < most && !confines_devices(self))
 		environment_set(self->env, SITE_GPUS_VARIABLE, lists->str);
@@ -215,7 +268,34 @@ static uint64_t count_gpus(site *self)
 			"here one step cannot have more GPUs on some nodes than on others, so each "
 			"has %" PRIu64 "; ask the site for them with --gpus-per-node",
 			fewest);
-	return MIN(fewest, most);
+	self->gres = fewest ? format_gres(fewest, details) : NULL;
+}
+
+static void find_grants(site *self, const char *granted)
+{
+	self->grants = g_new0(site_grant, self->nodes->len);
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < self->nodes->len; i++)
+		g_hash_table_insert(by_name, self->nodes->pdata[i], &self->grants[i]);
+	read_cpu_counts(by_name, granted);
+	g_autofree char *details = ask_for_details(self);
+	if (!details) {
+		report_warning("the site's scontrol does not describe the allocation, so some of "
+			       "its GPUs may be left out");
+		return;
+	}
+	read_details(by_name, details);
+	/* Slipway gives a step that asks for no GPUs all of its job's. */
+	if (!is_slipway(self->srun))
+		plan_gpus(self, details);
+}
+
+static void list_given_variables(environment *env)
+{
+	g_autoptr(GString) names = g_string_new(" ");
+	for (char *const *each = environment_strv(env); *each; each++)
+		g_string_append_printf(names, "%.*s ", (int)strcspn(*each, "="), *each);
+	environment_set(env, SITE_GIVEN_VARIABLE, names->str);
 }
 
 static GPtrArray *pick_nodes(const char *granted, const char *nodelist, GError **error)
@@ -257,7 +337,8 @@ site *site_find(const char *nodelist, GError **error)
 	    !(self->srun = find_srun(error)))
 		return NULL;
 	self->end_us = find_end_us(self);
-	self->gpus = count_gpus(self);
+	find_grants(self, granted);
+	list_given_variables(self->env);
 	return g_steal_pointer(&self);
 }
 
@@ -265,6 +346,10 @@ void site_free(site *self)
 {
 	if (!self)
 		return;
+	for (guint i = 0; self->grants && i < self->nodes->len; i++)
+		g_free(self->grants[i].cpu_ids);
+	g_free(self->grants);
+	g_free(self->gres);
 	g_clear_pointer(&self->nodes, g_ptr_array_unref);
 	environment_free(self->env);
 	g_free(self->srun);

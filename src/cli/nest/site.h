@@ -9,13 +9,24 @@
 
 /* ";n1=0,1;n2=3;": the job's GPUs on each node, where its step cannot be given them all. */
 #define SITE_GPUS_VARIABLE "SLIPWAY_NEST_GPUS"
+/* " HOME PATH ": the variables that the site's srun was given. The step's others are the site's. */
+#define SITE_GIVEN_VARIABLE "SLIPWAY_NEST_GIVEN"
+
+/* What the job has on one node. A figure is 0 if the site does not say. */
+typedef struct {
+	uint32_t cpus; /* that it may use: under --threads-per-core, fewer than it holds */
+	uint32_t memory_mb;
+	uint64_t gpus; /* a bit for each */
+	char *cpu_ids; /* the threads that it holds, by Slurm's numbers; or NULL */
+} site_grant;
 
 typedef struct {
-	char *srun;       /* its path; the other commands are beside it */
-	GPtrArray *nodes; /* the names of those to use */
-	uint64_t gpus;    /* on each, if a step has to ask for them by number; else 0 */
-	int64_t end_us;   /* or TIME_NEVER */
-	environment *env; /* for its commands: enough to name the job, and nothing of its shape */
+	char *srun;         /* its path; the other commands are beside it */
+	GPtrArray *nodes;   /* the names of those to use */
+	site_grant *grants; /* for each of them */
+	char *gres;         /* what a step has to ask for, to get the job's GPUs; or NULL */
+	int64_t end_us;     /* or TIME_NEVER */
+	environment *env;   /* for its commands: enough to name the job, and nothing of its shape */
 } site;
 
 /* `nodelist` picks some of the job's nodes, or is NULL. */
