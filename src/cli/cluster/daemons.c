@@ -139,8 +139,8 @@ static bool start(const daemons *self, daemon_entry *entry, GError **error)
 	if (self->logs_here)
 		dup3(STDERR_FILENO, log, O_CLOEXEC);
 	return g_spawn_async_with_fds("/", entry->node ? agent : controller,
-				      (char **)environment_strv(env), G_SPAWN_STDIN_FROM_DEV_NULL,
-				      detach, NULL, &entry->started_pid, -1, log, log, error);
+				      (char **)environment_strv(env), G_SPAWN_DEFAULT, detach, NULL,
+				      &entry->started_pid, -1, log, log, error);
 }
 
 /* A daemon that cannot start gives the cause as the last line of its log. */

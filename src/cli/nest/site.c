@@ -85,8 +85,7 @@ static char *ask(const site *self, const char *const *words)
 	GPid child = 0;
 	auto_close int out = -1;
 	if (!g_spawn_async_with_pipes(NULL, argv, (char **)environment_strv(self->env),
-				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL |
-					      G_SPAWN_STDIN_FROM_DEV_NULL,
+				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL,
 				      reset_signals, NULL, &child, NULL, &out, NULL, NULL))
 		return NULL;
 	GString *text = NULL;
