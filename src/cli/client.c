@@ -13,6 +13,7 @@
 #include "cli/report.h"
 #include "config/folder.h"
 #include "wire/frame.h"
+#include "wire/schema.h"
 #include "wire/socket.h"
 
 #define FIRST_PAUSE_MS 10
@@ -219,16 +220,20 @@ bool client_end_wait_on(client *self, int socket, GError **error)
 bool client_note_message(client *self, const Message *message)
 {
 	bool is_failure = message->body_case == MESSAGE__BODY_FAILURE;
+	/* The controller of 20dd152 refuses a ping. If it is the request that it has refused here,
+	 * the ping's refusal follows, in the same words. */
+	bool is_ping = message->body_case == MESSAGE__BODY_PING ||
+		       (is_failure && self->pinged && schema_is_unknown_kind(message->failure));
 	/* That is a relay's word, and no sign of the controller. */
 	if (is_failure && message->failure->code == ERROR_UNREACHABLE)
 		return true;
 	self->silence_us = self->wait_us = 0;
-	if (is_failure)
+	if (is_failure && !is_ping)
 		return true;
 	self->outage_start_us = 0;
 	self->pause_ms = 0;
 	self->told = false;
-	if (message->body_case != MESSAGE__BODY_PING)
+	if (!is_ping)
 		return true;
 	self->pinged = false;
 	self->ping_interval_us =

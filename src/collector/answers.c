@@ -2,6 +2,7 @@
  * accounting; neither changes anything. */
 #include "collector/internal.h"
 #include "wire/link.h"
+#include "wire/schema.h"
 
 typedef struct {
 	collector *collector;
@@ -58,18 +59,22 @@ static void hang_up(void *context, const GError *why)
 	link_close(who->link);
 }
 
+static bool answer(const caller *from, const Message *request, GError **error)
+{
+	if (!schema_check(request, "the collector", error))
+		return false;
+	if (request->body_case == MESSAGE__BODY_ENERGY_QUERY)
+		return answer_energy(from, request->energy_query, error);
+	if (request->body_case == MESSAGE__BODY_EXPORT_QUERY)
+		return answer_export(from, error);
+	return fail(error, ERROR_PROTOCOL, "a collector does not know '%s'", message_kind(request));
+}
+
 static void on_received(void *context, Message *request)
 {
 	const caller *from = context;
 	g_autoptr(GError) error = NULL;
-	if (request->body_case == MESSAGE__BODY_ENERGY_QUERY)
-		answer_energy(from, request->energy_query, &error);
-	else if (request->body_case == MESSAGE__BODY_EXPORT_QUERY)
-		answer_export(from, &error);
-	else
-		fail(&error, ERROR_PROTOCOL, "a collector does not know '%s'",
-		     message_kind(request));
-	if (error) {
+	if (!answer(from, request, &error)) {
 		Failure failure = failure_from_error(error);
 		link_send(from->link, MESSAGE(FAILURE, failure, &failure));
 	}

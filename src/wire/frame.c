@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/limits.h"
+#include "wire/schema.h"
 
 typedef struct {
 	char magic[2];
@@ -16,7 +17,7 @@ typedef struct {
 } frame_header;
 G_STATIC_ASSERT(sizeof(frame_header) == FRAME_HEADER_BYTES);
 
-GBytes *frame_encode(const Message *message)
+static GBytes *encode(const Message *message)
 {
 	size_t length = message__get_packed_size(message);
 	frame_header header = { { 'S', 'W' },
@@ -26,6 +27,14 @@ GBytes *frame_encode(const Message *message)
 	memcpy(frame, &header, sizeof(header));
 	message__pack(message, frame + sizeof(header));
 	return g_bytes_new_take(frame, sizeof(header) + length);
+}
+
+GBytes *frame_encode(const Message *message)
+{
+	if (!schema_needs_strict(message))
+		return encode(message);
+	g_autoptr(GBytes) packed = message_pack(message);
+	return encode(MESSAGE(STRICT, strict, message_bytes(packed)));
 }
 
 bool frame_measure(const uint8_t header[FRAME_HEADER_BYTES], size_t *size, GError **error)
@@ -59,6 +68,9 @@ Message *frame_decode(arena *pool, const void *data, size_t size, GError **error
 		message = message_unpack(pool, &message__descriptor,
 					 (const uint8_t *)data + FRAME_HEADER_BYTES,
 					 frame_size - FRAME_HEADER_BYTES);
+	if (message && message->body_case == MESSAGE__BODY_STRICT)
+		message = message_unpack(pool, &message__descriptor, message->strict.data,
+					 message->strict.len);
 	if (message && message_can_be_repacked(message))
 		return message;
 	fail(error, ERROR_PROTOCOL, "a message is damaged");

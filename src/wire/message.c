@@ -1,5 +1,7 @@
 #include "wire/message.h"
 
+#include "wire/schema.h"
+
 void *message_alloc(arena *pool, const ProtobufCMessageDescriptor *type)
 {
 	void *message = arena_alloc(pool, type->sizeof_message);
@@ -31,21 +33,22 @@ void *message_unpack(arena *pool, const ProtobufCMessageDescriptor *type, const 
 	return protobuf_c_message_unpack(type, &allocator, size, data);
 }
 
-/* The messages that a field holds, if any. */
-static size_t parts_of(const char *message, const ProtobufCFieldDescriptor *field,
-		       void *const **parts)
+size_t message_values(const void *message, const ProtobufCFieldDescriptor *field,
+		      const void **values)
 {
-	const void *quantifier = message + field->quantifier_offset;
-	const void *member = message + field->offset;
+	const void *quantifier = (const char *)message + field->quantifier_offset;
+	*values = (const char *)message + field->offset;
 	if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-		*parts = *(void *const *const *)member;
+		*values = *(const void *const *)*values;
 		return *(const size_t *)quantifier;
 	}
-	*parts = member;
-	if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
-	    *(const uint32_t *)quantifier != field->id)
+	bool in_oneof = field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF;
+	if (in_oneof && *(const uint32_t *)quantifier != field->id)
 		return 0;
-	return **parts != NULL;
+	if (field->type == PROTOBUF_C_TYPE_MESSAGE || field->type == PROTOBUF_C_TYPE_STRING)
+		return *(const void *const *)*values != NULL;
+	return in_oneof || field->label == PROTOBUF_C_LABEL_REQUIRED ||
+	       *(const protobuf_c_boolean *)quantifier;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no message contains itself */
@@ -58,12 +61,12 @@ bool message_can_be_repacked(const void *message)
 	}
 	for (unsigned i = 0; i < base->descriptor->n_fields; i++) {
 		const ProtobufCFieldDescriptor *field = &base->descriptor->fields[i];
-		void *const *parts = NULL;
+		const void *parts = NULL;
 		size_t count = field->type == PROTOBUF_C_TYPE_MESSAGE
-				       ? parts_of(message, field, &parts)
+				       ? message_values(message, field, &parts)
 				       : 0;
 		while (count > 0) {
-			if (!message_can_be_repacked(parts[--count]))
+			if (!message_can_be_repacked(((void *const *)parts)[--count]))
 				return false;
 		}
 	}
@@ -101,5 +104,7 @@ Failure failure_from_error(const GError *error)
 
 bool failure_to_error(const Failure *failure, GError **error)
 {
+	if (schema_is_unknown_kind(failure))
+		return schema_refuse("the controller", NULL, error);
 	return fail(error, (error_code)failure->code, "%s", failure->detail);
 }

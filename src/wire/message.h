@@ -30,6 +30,10 @@ void *message_copy(arena *pool, const void *message);
  * read. Such a message must reach neither message_copy nor the store. */
 bool message_can_be_repacked(const void *message);
 
+/* How many values a message has in a field, and where the first of them is. */
+size_t message_values(const void *message, const ProtobufCFieldDescriptor *field,
+		      const void **values);
+
 /* A view of `bytes`, which must outlive it. */
 ProtobufCBinaryData message_bytes(GBytes *bytes);
 /* The name of a Message's body, for logs. */

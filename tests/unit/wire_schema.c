@@ -1,0 +1,110 @@
+/* A request is understood wholly or not at all, by this build and by 20dd152. */
+#include <string.h>
+
+#include "unit.h"
+#include "wire/frame.h"
+#include "wire/schema.h"
+
+/* What a reader gets that knows nothing of `strict`. */
+static Message__BodyCase outer_kind(const Message *message)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GBytes) frame = frame_encode(message);
+	ProtobufCBinaryData bytes = message_bytes(frame);
+	const Message *outer =
+		message_unpack(pool, &message__descriptor, bytes.data + FRAME_HEADER_BYTES,
+			       bytes.len - FRAME_HEADER_BYTES);
+	return outer->body_case;
+}
+
+static UpdateJob *update_new(arena *pool)
+{
+	UpdateJob *update = message_new(pool, update_job);
+	update->target = message_new(pool, target);
+	update->comment = "known";
+	return update;
+}
+
+static void only_a_request_with_something_new_is_strict(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	UpdateJob *update = update_new(pool);
+	const Message *request = MESSAGE(UPDATE_JOB, update_job, update);
+	assert_int_equal(outer_kind(request), MESSAGE__BODY_UPDATE_JOB);
+	update->extra = "new";
+	assert_int_equal(outer_kind(request), MESSAGE__BODY_STRICT);
+
+	g_autoptr(GBytes) frame = frame_encode(request);
+	ProtobufCBinaryData bytes = message_bytes(frame);
+	const Message *read = frame_decode(pool, bytes.data, bytes.len, NULL);
+	assert_string_equal(read->update_job->extra, "new");
+	assert_true(schema_check(read, "the controller", NULL));
+
+	JobUpdate answer = JOB_UPDATE__INIT;
+	message_set(&answer, held_gpus, 1);
+	assert_int_equal(outer_kind(MESSAGE(JOB_UPDATE, job_update, &answer)),
+			 MESSAGE__BODY_JOB_UPDATE);
+}
+
+static void an_unknown_field_is_found_at_any_depth(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	UpdateJob *update = update_new(pool);
+	update->target->base.n_unknown_fields = 1;
+	update->target->base.unknown_fields =
+		&(ProtobufCMessageUnknownField){ 999, PROTOBUF_C_WIRE_TYPE_VARINT, 1,
+						 (uint8_t[]){ 1 } };
+	g_autoptr(GError) error = NULL;
+	const Message *request = MESSAGE(UPDATE_JOB, update_job, update);
+	assert_false(schema_check(request, "the controller", &error));
+	assert_non_null(strstr(error->message, "field 999 of Target"));
+	assert_non_null(strstr(error->message, "slipway up"));
+	/* As a relay passes it on. */
+	assert_int_equal(outer_kind(request), MESSAGE__BODY_STRICT);
+}
+
+static void an_unknown_enum_value_is_found(void **state)
+{
+	EnergyQuery query = ENERGY_QUERY__INIT;
+	query.groups = (EnergyGroup[]){ ENERGY_GROUP__ENERGY_BY_NODE, (EnergyGroup)99 };
+	const char *schemas[] = { NULL, schema_own(), schema_of_20dd152 };
+	for (size_t i = 0; i < G_N_ELEMENTS(schemas); i++) {
+		query.n_groups = 1;
+		assert_null(schema_find_unknown(schemas[i], &query));
+		query.n_groups = 2;
+		g_autofree char *unknown = schema_find_unknown(schemas[i], &query);
+		assert_string_equal(unknown, "value 99 of EnergyQuery.groups");
+	}
+}
+
+static void a_schema_tells_what_its_build_lacks(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	UpdateJob *update = update_new(pool);
+	update->extra = "new";
+	assert_null(schema_find_unknown(schema_own(), update));
+	g_autofree char *unknown = schema_find_unknown(schema_of_20dd152, update);
+	assert_string_equal(unknown, "UpdateJob.extra");
+}
+
+/* Types go by name, so one that is renamed would be unknown to every earlier daemon. */
+static void no_type_has_lost_its_name(void **state)
+{
+	g_auto(GStrv) types = g_strsplit(schema_of_20dd152 + 1, " ", -1);
+	for (char **type = types; *type; type++) {
+		g_autofree char *key = g_strdup_printf(" %.*s:", (int)strcspn(*type, ":"), *type);
+		assert_string_equal(strstr(schema_own(), key) ? key : "is gone", key);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_a_request_with_something_new_is_strict),
+		cmocka_unit_test(an_unknown_field_is_found_at_any_depth),
+		cmocka_unit_test(an_unknown_enum_value_is_found),
+		cmocka_unit_test(a_schema_tells_what_its_build_lacks),
+		cmocka_unit_test(no_type_has_lost_its_name),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
