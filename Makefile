@@ -17,6 +17,8 @@
 #                   the packages in a chroot, and `make install` from a clone; needs root
 #   make test-systemd
 #                   the units under systemd, in a qemu guest; needs root
+#   make test-upgrade
+#                   an upgrade from the daemons of 20dd152, which it builds from git
 #   make test-conda an MPI job from the build of `make conda`
 #   make bench      the same commands against Slurm, side by side
 #   make bench-growth
@@ -78,6 +80,12 @@ test-stacks:
 	$(call build,$(BUILD))
 	tests/stacks/install $(BUILD)/stacks
 	SLIPWAY_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/stacks
+
+.PHONY: test-upgrade
+test-upgrade: test-build
+	tests/upgrade/build-release 20dd152 $(BUILD)/20dd152
+	SLIPWAY_BUILD=$(abspath $(BUILD)) SLIPWAY_RELEASE=$(abspath $(BUILD))/20dd152/build \
+		bats --print-output-on-failure --timing tests/upgrade
 
 test-clients:
 	@scripts/packages install build clients

@@ -124,3 +124,56 @@ open_store_of_format() {
 	await_end 1
 	equal "$(sacct -nP -j 1.batch -o State,ExitCode)" 'FAILED|7:0'
 }
+
+# A copy stands in for the install that is replaced. tests/upgrade has the real 20dd152.
+install_copy() {
+	mkdir -p prefix
+	cp -a --remove-destination "$SLIPWAY_BUILD"/{bin,libexec} prefix
+}
+
+all_pids() {
+	slipway status --json | jq '.daemons[].pid, .meters[]?.pid'
+}
+
+has_meter() {
+	slipway status --json | jq -e .meters >/dev/null
+}
+
+@test "up replaces daemons whose program has been replaced, while jobs go on" {
+	install_copy
+	PATH=$PWD/prefix/bin:$PATH
+	cluster_up --nodes 2 --set EnergyCpuWatts=10
+	submit -o /dev/null --wrap 'touch batch; until [ -e go ]; do sleep 0.02; done; srun true && exit 7'
+	srun -N2 sh -c 'touch step; until [ -e go ]; do sleep 0.02; done; echo over' >out 3>&- &
+	await test -e batch -a -e step
+	await has_meter
+	before=$(all_pids)
+	slipway up
+	equal "$(all_pids)" "$before"
+
+	install_copy
+	equal "$(slipway status --json | jq .outdated)" true
+	slipway up
+	equal "$(slipway status --json | jq .outdated)" null
+	for pid in $before; do
+		await is_gone "$pid"
+	done
+	await has_meter
+	touch go
+	wait $!
+	equal "$(xargs <out)" 'over over'
+	await_end 1,2
+	equal "$(sacct -nXP -o State,ExitCode | xargs)" 'FAILED|7:0 COMPLETED|0:0'
+}
+
+@test "up leaves a service's outdated daemons to the service, and says so" {
+	install_copy
+	prefix/bin/slipway up --foreground --cpus 1 2>log 3>&- &
+	await grep -q 'node n1 is up' log
+	before=$(daemon_pid controller)
+	run -1 slipway up
+	contains "$output" 'systemctl restart'
+	equal "$(daemon_pid controller)" "$before"
+	kill -TERM $!
+	wait $!
+}

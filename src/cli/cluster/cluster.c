@@ -11,6 +11,7 @@
 #include "cli/cluster/member.h"
 #include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
+#include "cli/cluster/upgrade.h"
 #include "cli/report.h"
 #include "config/folder.h"
 
@@ -181,6 +182,8 @@ int cluster_start(const char *dir, const recipe *given, start_mode mode, GError 
 	if (!set)
 		return -1;
 	set->logs_here = mode == START_ANEW;
+	if (mode != START_QUICK && !upgrade_stop_outdated(set, error))
+		return -1;
 	/* A paused controller is the leftover of a `down` that was interrupted. */
 	if (daemons_controller_is_paused(set) &&
 	    !daemons_stop(set, STOP_CONTROLLER, false, from_now_us(DAEMONS_STOP_US), error))

@@ -4,8 +4,8 @@
 #include "config/recipe.h"
 
 typedef enum {
-	START_MISSING, /* whichever daemons are not running; then wait for the nodes */
-	START_QUICK,   /* the same, but where all of them run, ask the controller nothing */
+	START_MISSING, /* whichever daemons are not running, or outdated; then wait for the nodes */
+	START_QUICK,   /* only the former, and where all of them run, ask the controller nothing */
 	START_ALL,     /* a cluster that is in use is an error */
 	START_ANEW,    /* in place of any that run, and logging to standard error */
 } start_mode;

@@ -13,6 +13,7 @@
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
+#include "cli/cluster/upgrade.h"
 #include "cli/report.h"
 #include "config/folder.h"
 #include "wire/invitation.h"
@@ -163,6 +164,8 @@ int member_start(const char *dir, start_mode mode, GError **error)
 		return -1;
 	set->logs_here = mode == START_ANEW;
 	if (mode == START_ANEW && !stop_agent(set, false, error))
+		return -1;
+	if (mode != START_QUICK && !upgrade_stop_outdated(set, error))
 		return -1;
 	bool runs = daemons_count_running(set) == set->count && premises_have_run_folder(dir);
 	if (runs && mode == START_QUICK)

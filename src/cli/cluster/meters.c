@@ -9,9 +9,20 @@
 #include "energy/place.h"
 #include "energy/sysfs.h"
 
+static GPtrArray *list_files(const char *dir)
+{
+	g_autofree char *run = folder_run(dir, NULL);
+	return run ? sysfs_list(run, "", "meter") : g_ptr_array_new();
+}
+
+static pid_t holder_of(const char *path)
+{
+	return g_str_has_suffix(path, METER_LOCK_SUFFIX) ? file_lock_holder(path) : 0;
+}
+
 static json_t *describe(const char *lock)
 {
-	pid_t pid = g_str_has_suffix(lock, METER_LOCK_SUFFIX) ? file_lock_holder(lock) : 0;
+	pid_t pid = holder_of(lock);
 	g_autoptr(GString) text = pid > 0 ? file_read(lock, KIB, NULL) : NULL;
 	g_auto(GStrv) lines = g_strsplit(text ? text->str : "", "\n", 3);
 	if (g_strv_length(lines) < 3 || !*lines[1])
@@ -23,11 +34,22 @@ static json_t *describe(const char *lock)
 static json_t *list_meters(const char *dir)
 {
 	json_t *list = json_array();
-	g_autofree char *run = folder_run(dir, NULL);
-	g_autoptr(GPtrArray) paths = run ? sysfs_list(run, "", "meter") : g_ptr_array_new();
+	g_autoptr(GPtrArray) paths = list_files(dir);
 	for (guint i = 0; i < paths->len; i++)
 		json_array_append_new(list, describe(paths->pdata[i]));
 	return list;
+}
+
+GArray *meters_pids(const char *dir)
+{
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	g_autoptr(GPtrArray) paths = list_files(dir);
+	for (guint i = 0; i < paths->len; i++) {
+		pid_t pid = holder_of(paths->pdata[i]);
+		if (pid > 0)
+			g_array_append_val(pids, pid);
+	}
+	return pids;
 }
 
 void meters_add_json(json_t *status, const char *dir)

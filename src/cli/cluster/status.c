@@ -9,6 +9,7 @@
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/meters.h"
 #include "cli/cluster/premises.h"
+#include "cli/cluster/upgrade.h"
 #include "cli/command.h"
 #include "cli/patience.h"
 #include "cli/report.h"
@@ -84,6 +85,8 @@ static void print_json(const daemons *set)
 	json_auto_t *containment = containment_json(set);
 	if (json_array_size(containment))
 		json_object_set(status, "containment", containment);
+	if (upgrade_is_due(set))
+		json_object_set_new(status, "outdated", json_true());
 	meters_add_json(status, set->dir);
 	json_dumpf(status, stdout, 0);
 	putchar('\n');
@@ -104,6 +107,9 @@ static void print_table(const daemons *set)
 	}
 	print_containment(set);
 	meters_print(set->dir);
+	if (upgrade_is_due(set))
+		puts("The daemons are of another build than this command; 'slipway up' replaces "
+		     "them.");
 }
 
 /* A controller that hangs still holds its lock, and so is listed as running. */

@@ -11,7 +11,7 @@
 
 #define PURPOSE                                                                                    \
 	"Start a cluster, or the daemons that it lacks, and wait until its nodes are ready.\n"     \
-	"The cluster remembers its options."
+	"Daemons of another build are replaced. The cluster remembers its options."
 
 int up_main(int argc, char **argv)
 {

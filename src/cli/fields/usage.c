@@ -51,7 +51,7 @@ static cell (*const spellers[USED_COUNT])(const row *, uint64_t) = {
 	[USED_READ_BYTES] = spell_bytes, [USED_WRITTEN_BYTES] = spell_bytes,
 };
 
-/* The records of the last release have these two figures, and no tallies. */
+/* Steps that a store of format 1 brought along have these two figures, and no tallies. */
 static cell untallied(const row *at, used_quantity what, statistic which)
 {
 	const Usage *used = at->step->usage;

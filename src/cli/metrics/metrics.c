@@ -65,9 +65,7 @@ static void add_scheduler(settings *self, const ClusterInfo *cluster, bool *comp
 	const SchedulerReport *report = answer ? answer->scheduler_report : NULL;
 	if (!report || !report->statistics)
 		return;
-	/* A controller of the last release does not count its queue, which is not to say 0. */
-	if (report->n_queue || !(report->statistics->pending + report->statistics->running))
-		families_of_queue(&self->out, cluster, report);
+	families_of_queue(&self->out, cluster, report);
 	families_of_scheduler(&self->out, report->statistics);
 }
 

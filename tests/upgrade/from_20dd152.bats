@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# This build against the real daemons of 20dd152, whose build folder SLIPWAY_RELEASE names.
+# shellcheck disable=SC2016
+SLIPWAY_BUILD=${SLIPWAY_BUILD:-$BATS_TEST_DIRNAME/../../build}
+load ../e2e/helper
+load ../e2e/lab
+
+OLD=$SLIPWAY_RELEASE/bin/slipway
+WAIT='until [ -e go ]; do sleep 0.02; done'
+CURE="'slipway up'"
+
+setup() {
+	enter_test_folder
+}
+
+teardown() {
+	touch go
+	[[ ! ${holders[a]:-} ]] || on a slipway down --cancel
+	[[ ! ${holders[head]:-} ]] || { on head slipway down --cancel && remove_hosts; }
+	cluster_down
+}
+
+old_up() {
+	"$OLD" up --nodes 2 --cpus 4 --gpus 2 --memory 1000 --set KillWait=1 --set EnergyCpuWatts=10
+}
+
+# The pids of the daemons that are the release's.
+old_daemons() {
+	local pid
+	for pid in $(slipway status --json | jq '.daemons[].pid, .meters[]?.pid'); do
+		[[ $(readlink "/proc/$pid/exe") != "$SLIPWAY_RELEASE"/* ]] || echo "$pid"
+	done
+}
+
+@test "what the old daemons know works, and anything more is refused before it is done" {
+	old_up
+	equal "$(srun -N2 printenv SLURMD_NODENAME | sort | xargs)" 'n1 n2'
+	equal "$(salloc -Q --gpus=1 sh -c 'echo "<${CUDA_VISIBLE_DEVICES-unset}>"')" '<>'
+	# Long enough for a command to ask whether the controller still answers.
+	sbatch -W -o /dev/null --wrap 'sleep 2'
+	id=$(submit -H -a 1-3 -d afterok:3 --wrap true)
+	for request in 'sbatch --extra=x --wrap true' 'srun --qos=a,b true' 'salloc --extra=x true' \
+		"scontrol update JobId=$id Comment=changed Extra=x"; do
+		# shellcheck disable=SC2086
+		run -1 $request
+		contains "$output" "$CURE"
+	done
+	equal "$(squeue -h -o '%i %k')" "${id}_[1-3] (null)"
+	scancel "$id"
+	equal "$(sacct -nXP -j 1 -o State)" COMPLETED
+	contains "$(sinfo -h -o %N)" 'n[1-2]'
+	contains "$(slipway status)" "$CURE replaces them"
+}
+
+@test "down cancels the jobs of the old daemons, and stops them" {
+	old_up
+	"$OLD" sbatch -o /dev/null --wrap "touch began; $WAIT"
+	await test -e began
+	run -1 slipway down
+	slipway down --cancel
+	equal "$(daemon_pid controller)" null
+	slipway up
+	contains "$(sacct -nXP -j 1 -o State)" CANCELLED
+}
+
+@test "up replaces the old daemons, and every job ends with its true result" {
+	old_up
+	"$OLD" sbatch -o /dev/null --gpus=1 --wrap "touch 1; $WAIT; srun true && exit 7"
+	"$OLD" sbatch -o signalled --wrap "trap 'echo got' USR1; touch 2; $WAIT"
+	"$OLD" sbatch -o /dev/null --wrap "touch 3; sleep 600"
+	"$OLD" sbatch -o /dev/null -d afternotok:1 --wrap true
+	"$OLD" sbatch -H -A GEO42 -q Long --wrap true
+	"$OLD" srun -N2 sh -c "touch 6; $WAIT; echo over" >out 3>&- &
+	running=$!
+	await test -e 1 -a -e 2 -a -e 3 -a -e 6
+	"$OLD" srun -c4 sh -c 'exit 5' 3>&- &
+	waiting=$!
+	await_state 7 PENDING
+	before=$(old_daemons)
+	slipway up
+	for pid in $before; do
+		await is_gone "$pid"
+	done
+	equal "$(old_daemons)" ''
+	equal "$(squeue -h -A geo42 -q long -o %i)" 5
+	contains "$(sstat -nP -j 1.batch -o JobID)" 1.batch
+	scancel -b -s USR1 2
+	await grep -q got signalled
+	scancel 3 5
+	touch go
+	wait "$running"
+	wait "$waiting" || equal $? 5
+	await prints '' squeue -h
+	equal "$(xargs <out)" 'over over'
+	equal "$(sacct -nXPD -j 1,2,3,4,6,7 -o State,ExitCode | sed 's/ by .*//' | xargs)" \
+		'FAILED|7:0 COMPLETED|0:0 CANCELLED COMPLETED|0:0 COMPLETED|0:0 FAILED|5:0'
+	equal "$(srun --extra=x printenv SLURM_JOB_ID)" 8
+}
+
+old_lab() {
+	make_hosts head a
+	on head "$OLD" up --listen 10.77.0.1 --set 'NodeName=a CPUs=2' --set KillWait=1
+	on head "$OLD" invite a | on a "$OLD" join
+	on head "$OLD" sbatch -o /dev/null --wrap "touch began; $WAIT; exit 7"
+	await test -e began
+}
+
+@test "a joined host runs what its old agent knows, and the rest once it is replaced" {
+	old_lab
+	on head slipway up
+	await prints mix on head sinfo -h -o %t
+	equal "$(on head srun hostname)" a
+	on a sbatch -W -o /dev/null --wrap true
+	run -1 on head srun --extra=x true
+	contains "$output" "$CURE"
+	id=$(on a sbatch --parsable --extra=x -o /dev/null --wrap 'touch ran')
+	has_reason() { [[ $(on head sinfo -h -R -o %E) == *"$CURE"* ]]; }
+	await has_reason
+	[[ ! -e ran ]]
+	on a slipway up
+	await test -e ran
+	touch go
+	await prints '' on head squeue -h
+	equal "$(on head sacct -nXP -j "1,$id" -o State,ExitCode | xargs)" 'FAILED|7:0 COMPLETED|0:0'
+}
+
+@test "a joined host may be replaced before its controller" {
+	old_lab
+	on a slipway up
+	equal "$(on a srun hostname)" a
+	run -1 on a sbatch --extra=x --wrap true
+	contains "$output" "$CURE"
+	touch go
+	await prints '' on a squeue -h
+	equal "$(on a sacct -nXP -j 1 -o State,ExitCode)" 'FAILED|7:0'
+}
