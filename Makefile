@@ -19,6 +19,8 @@
 #                   the units under systemd, in a qemu guest; needs root
 #   make test-upgrade
 #                   an upgrade from the daemons of 20dd152, which it builds from git
+#   make test-oldest
+#                   a build with the oldest GLib and SQLite, and no libpmix; needs micromamba
 #   make test-conda an MPI job from the build of `make conda`
 #   make bench      the same commands against Slurm, side by side
 #   make bench-growth
@@ -167,6 +169,10 @@ conda: $(CONDA_ENV)/conda-meta/history
 
 test-conda: conda
 	$(IN_CONDA) make BUILD=$(BUILD)-conda demo
+
+.PHONY: test-oldest
+test-oldest: test-packages
+	tests/oldest-libraries $(BUILD)/oldest
 
 test-install: deb
 	@scripts/packages install demo install

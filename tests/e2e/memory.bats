@@ -81,3 +81,10 @@ outcomes() {
 	contains "$(slipway status)" 'memory is not limited'
 	srun --mem=10 sh -c './hold 30 & until [ -e holds30 ]; do sleep 0.05; done; sleep 1; touch go; wait'
 }
+
+@test "a node has no more memory than its cgroup allows" {
+	unshare --map-root-user --mount true || skip 'no user namespaces'
+	# A made-up limit above the daemons' own group, in a mount namespace of the test's.
+	equal "$(unshare --map-root-user --mount sh -ec 'mount -t tmpfs none /sys/fs/cgroup
+		echo $((300 << 20)) >/sys/fs/cgroup/memory.max; slipway with -- sinfo -h -o %m')" 300
+}
