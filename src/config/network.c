@@ -19,6 +19,7 @@ static const char *const nesting_names[] = {
 	[NESTED_NO] = "NO",
 	[NESTED_ONCE] = "ONCE",
 	[NESTED_AGAIN] = "AGAIN",
+	[NESTED_IDLE] = "IDLE",
 	NULL,
 };
 
@@ -49,6 +50,8 @@ const key network_keys[] = {
 
 bool network_is_remote(const network_config *settings, const char *node, node_place said)
 {
+	if (settings->nested == NESTED_IDLE)
+		return true;
 	if (said != WHERE_UNSAID)
 		return said == WHERE_REMOTE;
 	const char *host = g_get_host_name();

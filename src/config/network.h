@@ -8,6 +8,7 @@ typedef enum {
 	NESTED_NO,
 	NESTED_ONCE,
 	NESTED_AGAIN, /* the queue outlives the allocation */
+	NESTED_IDLE,  /* such a queue, between allocations */
 } nesting;
 
 typedef struct {

@@ -332,8 +332,16 @@ bool recipe_reread(recipe *self, bool *changed, GError **error)
 
 void recipe_move(recipe *self, const recipe *given)
 {
-	g_ptr_array_set_size(self->allocation->lines, 0);
+	g_autoptr(config_lines) last = self->allocation;
+	self->allocation = config_lines_new();
 	append_lines(self->allocation, given->allocation);
+	if (given->allocation->lines->len || !last->lines->len)
+		return;
+	config_lines_add_text(self->allocation, "the allocation", "Nested=IDLE", NULL);
+	for (guint i = 0; i < last->lines->len; i++) {
+		if (config_line_value(last->lines->pdata[i], "NodeName"))
+			append_line(self->allocation, last->lines->pdata[i]);
+	}
 }
 
 static char *host_node_name(void)

@@ -20,8 +20,7 @@ typedef struct {
 	config_lines *config;             /* --config; NULL if not given */
 	config_lines *sets;               /* each --set */
 	config_lines *invited;            /* a line for each node of `slipway invite` */
-	config_lines
-		*allocation; /* of `slipway nest`, in place of the other nodes, until it stops */
+	config_lines *allocation;         /* of `slipway nest`, in place of the other nodes */
 } recipe;
 
 recipe *recipe_new(void);
@@ -47,7 +46,8 @@ bool recipe_reread(recipe *self, bool *changed, GError **error);
  * a --set overrides, or one of the config in `dir`, which is about to be written anew. */
 bool recipe_check_edits(const recipe *self, const recipe *before, const char *dir, GError **error);
 
-/* The allocation in `given`, or none, replaces the last one. */
+/* The allocation in `given` replaces the last one. With none, a nest's cluster becomes idle: it
+ * keeps the last one's nodes to check jobs against, and they stay down. */
 void recipe_move(recipe *self, const recipe *given);
 
 config *recipe_config(const recipe *self, GError **error);

@@ -2,6 +2,22 @@
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "config/folder.h"
+#include "config/nest_lock.h"
+
+/* A lock that another host takes sends no event. */
+#define IDLE_LOOK_MS 500
+#define IDLE_LOOKS 20
+
+struct idle_watch {
+	controller *owner;
+	loop_timer *timer;
+	unsigned looks; /* in a row, that have found no client */
+};
 
 static bool has_partition(const config *settings, const char *name)
 {
@@ -66,4 +82,58 @@ bool nested_warn_jobs(peer *from, Message *request, GError **error)
 		core_signal(state, place->data, request->warn_jobs, true, false, NULL);
 	turn_reply(from, MESSAGE_EMPTY(DONE, done));
 	return true;
+}
+
+bool nested_check_submit(const controller *self, const Submit *request, GError **error)
+{
+	return self->config->network.nested != NESTED_IDLE || request->owner == OWNER_SCRIPT ||
+	       fail(error, ERROR_NODES_DOWN,
+		    "%s holds a nest's queue, which has no nodes between allocations; submit with "
+		    "sbatch, and the next 'slipway nest' runs the job",
+		    self->dir);
+}
+
+/* It leaves the folder as `slipway down` would, and keeps that command's lock until it has gone. */
+static bool leave(controller *self)
+{
+	g_autofree char *lock = folder_command_lock(self->dir);
+	if (file_lock(lock, false, NULL) < 0)
+		return false;
+	g_autofree char *run = folder_run(self->dir, NULL);
+	g_autofree char *link = folder_run_link(self->dir);
+	unlink(link);
+	if (run)
+		file_remove_tree(run);
+	uv_stop(self->loop);
+	return true;
+}
+
+static void on_look(void *context)
+{
+	idle_watch *watch = context;
+	controller *self = watch->owner;
+	watch->looks = g_hash_table_size(self->peers) ? 0 : watch->looks + 1;
+	bool is_wanted = nest_lock_is_held(self->dir);
+	if ((is_wanted || watch->looks >= IDLE_LOOKS) && leave(self))
+		log_info("%s",
+			 is_wanted ? "a nest takes the queue over" : "the queue is not in use");
+	else
+		loop_timer_after(watch->timer, IDLE_LOOK_MS);
+}
+
+idle_watch *nested_watch_idle(controller *self)
+{
+	if (self->config->network.nested != NESTED_IDLE)
+		return NULL;
+	idle_watch *watch = g_new(idle_watch, 1);
+	*watch = (idle_watch){ self, loop_timer_new(self->loop, on_look, watch) };
+	loop_timer_after(watch->timer, IDLE_LOOK_MS);
+	return watch;
+}
+
+void nested_stop_watching(idle_watch *watch)
+{
+	if (watch)
+		loop_timer_free(watch->timer);
+	g_free(watch);
 }

@@ -9,6 +9,7 @@
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/directory.h"
 #include "cli/cluster/member.h"
+#include "cli/cluster/nest_folder.h"
 #include "cli/cluster/opening.h"
 #include "cli/cluster/premises.h"
 #include "cli/cluster/upgrade.h"
@@ -176,7 +177,8 @@ int cluster_start(const char *dir, const recipe *given, start_mode mode, GError 
 	    !premises_claim(dir, error))
 		return -1;
 	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
-	if (lock < 0 || (mode == START_ANEW && !make_way(dir, given, error)))
+	if (lock < 0 || !nest_folder_admit(dir, given, mode, error) ||
+	    (mode == START_ANEW && !make_way(dir, given, error)))
 		return -1;
 	g_autoptr(daemons) set = apply_recipe(dir, given, mode, error);
 	if (!set)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/cluster/arguments.h"
+#include "cli/cluster/nest_folder.h"
 #include "cli/cluster/premises.h"
 #include "cli/cluster/shell.h"
 #include "cli/command.h"
@@ -24,7 +25,7 @@ int env_main(int argc, char **argv)
 	g_autofree char *path = shell_path();
 	print_export(FOLDER_VARIABLE, args.dir);
 	print_export("PATH", path);
-	if (!premises_have_run_folder(args.dir))
+	if (!premises_have_run_folder(args.dir) && !nest_folder_exists(args.dir))
 		report_warning("no cluster is running in %s; 'slipway up' starts one", args.dir);
 	return EXIT_SUCCESS;
 }

@@ -17,6 +17,7 @@
 #include "cli/cluster/shell.h"
 #include "cli/energy/export_wait.h"
 #include "cli/report.h"
+#include "config/nest_lock.h"
 
 /* Jobs, and then whatever else is left, get this long to end in good order. */
 #define CANCEL_GRACE_US SECOND_US
@@ -146,7 +147,8 @@ void keeper_clean_up(const keeper_plan *plan)
 	while (kill_all_but_keepers() && g_get_monotonic_time() < deadline_us)
 		g_usleep(LEFTOVER_PAUSE_US);
 	process_end_descendants();
-	premises_remove_run_folder(plan->dir);
+	if (plan->nest || !nest_lock_is_held(plan->dir))
+		premises_remove_run_folder(plan->dir);
 	if (plan->temporary)
 		file_remove_tree(plan->dir);
 }
@@ -178,8 +180,11 @@ int keeper_run(const keeper_plan *plan, int lifeline)
 		return EXIT_NO_CLUSTER;
 	}
 	int status = run_command(plan, lifeline);
-	G_GNUC_UNUSED auto_close int hold = export_wait(plan->dir, lifeline);
-	cluster_stop(plan->dir, true, g_get_monotonic_time() + CANCEL_GRACE_US, NULL);
+	/* A nest that has taken its folder back meanwhile is not ours to stop. */
+	bool is_own = !nest_lock_is_held(plan->dir);
+	G_GNUC_UNUSED auto_close int hold = is_own ? export_wait(plan->dir, lifeline) : -1;
+	if (is_own && !nest_lock_is_held(plan->dir))
+		cluster_stop(plan->dir, true, g_get_monotonic_time() + CANCEL_GRACE_US, NULL);
 	keeper_clean_up(plan);
 	return status;
 }

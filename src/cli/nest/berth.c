@@ -10,28 +10,31 @@
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/guests.h"
+#include "cli/cluster/nest_folder.h"
 #include "cli/cluster/premises.h"
 #include "cli/cluster/shell.h"
 #include "cli/report.h"
 #include "config/folder.h"
+#include "config/nest_lock.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
 
 #define START_US (60 * SECOND_US)
+#define LEAVE_PAUSE_US 20000
 #define STOP_US (2 * SECOND_US)
 
 int berth_claim(const keeper_plan *plan, GError **error)
 {
 	if (!premises_claim(plan->dir, error))
 		return -1;
-	g_autofree char *path = g_build_filename(plan->dir, "nest.lock", NULL);
 	g_autoptr(GError) why = NULL;
-	auto_close int lock = file_lock(path, false, &why);
+	auto_close int lock = nest_lock_take(plan->dir, &why);
 	g_autoptr(daemons) set = daemons_load(plan->dir, NULL);
+	bool is_running = set && daemons_count_running(set) && !nest_folder_is_idle(plan->dir);
 	if (folder_is_joined(plan->dir))
 		fail(error, ERROR_INVALID, "%s has joined another cluster", plan->dir);
-	else if (lock < 0 ? why->code == ERROR_FULL : set && daemons_count_running(set))
+	else if (lock < 0 ? why->code == ERROR_FULL : is_running)
 		fail(error, ERROR_INVALID,
 		     "the cluster in %s is running, and a folder has one controller at a time",
 		     plan->dir);
@@ -90,9 +93,20 @@ static keyring *issue_keys(const char *dir, const crew *hands, GError **error)
 	return keyring_save(keys, dir, error) ? g_steal_pointer(&keys) : NULL;
 }
 
+/* One on a login node cannot be signalled from here, but leaves when it sees the nest's lock. */
+static void await_idle_controller(const char *dir)
+{
+	g_autofree char *lock = folder_lock(dir, NULL);
+	int64_t deadline_us = g_get_monotonic_time() + START_US;
+	while (file_lock_holder(lock) && !premises_have_run_folder(dir) &&
+	       g_get_monotonic_time() < deadline_us)
+		g_usleep(LEAVE_PAUSE_US);
+}
+
 bool berth_open(const keeper_plan *plan, const site *where, crew *hands, int64_t end_us,
 		GError **error)
 {
+	await_idle_controller(plan->dir);
 	g_autofree char *text = describe(plan, where, hands, end_us);
 	g_autoptr(keyring) keys = issue_keys(plan->dir, hands, error);
 	if (!keys ||
