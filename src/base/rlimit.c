@@ -21,3 +21,17 @@ void rlimit_apply(const char *name, uint64_t soft)
 		setrlimit(rlimit_kinds[i].resource, &limit);
 	}
 }
+
+static struct rlimit former_files;
+
+void rlimit_raise_files(void)
+{
+	getrlimit(RLIMIT_NOFILE, &former_files);
+	rlimit_apply("NOFILE", RLIM_INFINITY);
+}
+
+void rlimit_restore_files(void)
+{
+	if (former_files.rlim_cur)
+		rlimit_apply("NOFILE", former_files.rlim_cur);
+}

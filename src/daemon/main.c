@@ -1,6 +1,7 @@
 /* slipwayd: the daemons, which `slipway up` starts. Each runs in the foreground and logs to
  * standard error. */
 #include <getopt.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "agent/agent.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/rlimit.h"
 #include "collector/collector.h"
 #include "config/folder.h"
 #include "contain/jobs_unit.h"
@@ -52,8 +54,9 @@ static void prepare_process(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	/* The shell that happened to start the cluster should not bound it. Tasks get their own. */
+	rlimit_raise_files();
 	static const int lifted[] = { RLIMIT_AS,     RLIMIT_CPU,     RLIMIT_DATA, RLIMIT_FSIZE,
-				      RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_NPROC };
+				      RLIMIT_MEMLOCK, RLIMIT_NPROC };
 	for (size_t i = 0; i < G_N_ELEMENTS(lifted); i++) {
 		struct rlimit limit;
 		if (getrlimit(lifted[i], &limit) == 0)
@@ -111,6 +114,8 @@ int main(int argc, char **argv)
 		return usage();
 	g_autofree char *log = folder_log(given.dir, given.node);
 	log_rotate(log);
+	/* For hooks, mail programs and the spawner; libuv has no other way in between. */
+	pthread_atfork(NULL, NULL, rlimit_restore_files);
 	if (is_controller ? controller_run(given.dir, given.paused, &error)
 			  : agent_run(given.dir, given.node, &error))
 		return 0;

@@ -74,6 +74,7 @@ static void enter_task(const shepherd *self, task *own)
 	g_autoptr(GError) error = NULL;
 	if (!binding_apply(self->binding, own->local_id, &error))
 		give_up(error);
+	rlimit_restore_files();
 	process_reset_signals();
 }
 
