@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 /* Within what malloc keeps in its per-thread cache, which calloc would pass by. */
@@ -19,12 +20,13 @@ struct arena {
 	_Alignas(UNIT_BYTES) note *latest;
 	char *next;
 	size_t left;
+	size_t allowance;
 };
 
 arena *arena_new(void)
 {
 	arena *pool = g_malloc(CHUNK_BYTES);
-	*pool = (arena){ NULL, (char *)(pool + 1), CHUNK_BYTES - sizeof(*pool) };
+	*pool = (arena){ NULL, (char *)(pool + 1), CHUNK_BYTES - sizeof(*pool), SIZE_MAX };
 	return pool;
 }
 
@@ -44,7 +46,8 @@ static void *take(arena *pool, size_t size)
 	if (size > pool->left) {
 		note *chunk = g_malloc(CHUNK_BYTES);
 		*chunk = (note){ pool->latest, chunk };
-		*pool = (arena){ chunk, (char *)(chunk + 1), CHUNK_BYTES - sizeof(*chunk) };
+		*pool = (arena){ chunk, (char *)(chunk + 1), CHUNK_BYTES - sizeof(*chunk),
+				 pool->allowance };
 	}
 	void *block = pool->next;
 	pool->next += size;
@@ -77,6 +80,19 @@ void *arena_alloc(arena *pool, size_t size)
 		return arena_adopt(pool, g_malloc0(size));
 	void *block = size > CHUNK_BYTES / 2 ? arena_adopt(pool, g_malloc(size)) : take(pool, size);
 	return memset(block, 0, size);
+}
+
+void arena_set_allowance(arena *pool, size_t bytes)
+{
+	pool->allowance = bytes;
+}
+
+void *arena_try_alloc(arena *pool, size_t size)
+{
+	if (size + UNIT_BYTES > pool->allowance)
+		return NULL;
+	pool->allowance -= size + UNIT_BYTES;
+	return arena_alloc(pool, size);
 }
 
 void *arena_copy(arena *pool, const void *data, size_t size)

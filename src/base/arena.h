@@ -21,3 +21,8 @@ void *arena_adopt(arena *pool, void *block);
 #define arena_array(pool, type, count) ((type *)arena_alloc(pool, sizeof(type) * (count)))
 /* Takes over `other`, whose blocks stay where they are. Nothing more can be put in it. */
 void arena_absorb(arena *pool, arena *other);
+
+/* For decoding what a stranger has sent. The allowance is without limit until it is set, and only
+ * arena_try_alloc draws on it, which returns NULL when it is spent. */
+void arena_set_allowance(arena *pool, size_t bytes);
+void *arena_try_alloc(arena *pool, size_t size);

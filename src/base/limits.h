@@ -9,8 +9,8 @@
 #define ENVIRONMENT_MAX_BYTES (8 * MIB)
 #define JOB_SPEC_MAX_BYTES (2 * MIB) /* name, paths, arguments and the like, together */
 #define JOB_NAME_MAX_BYTES KIB       /* also of a step, an account and the like */
-#define TEXT_MAX_BYTES (16 * KIB)    /* a path, a comment, a constraint */
-#define REQUEST_MAX_BYTES (16 * MIB) /* any but a submission */
+#define TEXT_MAX_BYTES (64 * KIB)    /* a path, a comment, a constraint */
+#define REQUEST_MAX_BYTES (16 * MIB) /* without a script and an environment */
 #define REQUEST_ID_MAX_BYTES 64
 #define PAGE_BYTES MIB                       /* of a listing, and one record more */
 #define USER_IN_FLIGHT_MAX_BYTES (128 * MIB) /* in one daemon */

@@ -3,10 +3,13 @@
 #include "collector/internal.h"
 #include "wire/link.h"
 #include "wire/schema.h"
+#include "wire/socket.h"
+#include "wire/users.h"
 
 typedef struct {
 	collector *collector;
 	wire_link *link;
+	uint32_t uid;
 } caller;
 
 static void add_problems(const collector *self, ledger_report *report)
@@ -57,6 +60,7 @@ static void hang_up(void *context, const GError *why)
 {
 	g_autofree caller *who = context;
 	link_close(who->link);
+	users_leave_place(who->uid);
 }
 
 static bool answer(const caller *from, const Message *request, GError **error)
@@ -84,7 +88,13 @@ static void on_received(void *context, Message *request)
 void answers_accept(void *context, int socket)
 {
 	static const link_handlers handlers = { on_received, hang_up };
+	struct ucred user = { .uid = (uid_t)-1 };
+	socket_peer(socket, &user, NULL);
+	if (!users_take_place(user.uid, socket))
+		return;
 	caller *added = g_new(caller, 1);
+	added->uid = user.uid;
 	added->collector = context;
 	added->link = link_open(added->collector->loop, socket, &handlers, added);
+	link_charge(added->link, &users_find(user.uid)->bytes);
 }

@@ -3,7 +3,9 @@
 
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "base/user.h"
+#include "controller/replies.h"
 #include "controller/scheduling.h"
 #include "store/accounts.h"
 
@@ -50,15 +52,21 @@ static AccountRecord *record_of(const entry *source, bool inherited, arena *pool
 	return record;
 }
 
-void scheduling_report_accounts(core *state, SchedulerReport *report, arena *pool)
+void scheduling_report_accounts(core *state, uint32_t first, SchedulerReport *report, arena *pool)
 {
 	const GPtrArray *entries = accounts_list(state);
 	report->accounts = arena_array(pool, AccountRecord *, entries->len);
-	for (guint i = 0; i < entries->len; i++) {
+	size_t bytes = 0;
+	for (guint i = first; i < entries->len; i++) {
 		const entry *each = entries->pdata[i];
 		if (!each->exists)
 			continue;
+		if (bytes >= PAGE_BYTES) {
+			message_set(report, next_account, i);
+			return;
+		}
 		AccountRecord *record = record_of(each, true, pool);
+		bytes += account_record__get_packed_size(record);
 		message_set(record, level_shares, each->level_shares);
 		message_set(record, level_usage, each->level_usage);
 		message_set(record, fair_share, each->fair_share);
@@ -198,6 +206,6 @@ bool scheduling_change_accounts(peer *from, Message *request, GError **error)
 			accounts_reset_usage(state, target);
 		accounts_commit(state, target);
 	}
-	turn_reply(from, MESSAGE_EMPTY(DONE, done));
+	replies_send(from, request, MESSAGE_EMPTY(DONE, done));
 	return true;
 }

@@ -2,6 +2,7 @@
  * at a tenth of the cost of whole records. Each page waits for the commit of what it shows, and for
  * the client to have read the one before. */
 #include "base/hostlist.h"
+#include "base/limits.h"
 #include "controller/internal.h"
 #include "core/array.h"
 #include "core/scheduler.h"
@@ -19,6 +20,13 @@ struct brief {
 	guint sent;
 	bool in_turn;
 };
+
+/* In its user's bytes in flight: the places, and a page that is yet to be made. */
+static size_t cost_of(const struct brief *self)
+{
+	return self->places->len * sizeof(place) +
+	       (self->places->len > PAGE_LINES ? PAGE_BYTES : 0);
+}
 
 static void describe_rest(JobLine *line, const job *source, arena *pool)
 {
@@ -85,11 +93,17 @@ static void send_page(struct brief *self)
 	g_autoptr(arena) pool = arena_new();
 	JobPage page = JOB_PAGE__INIT;
 	page.lines = arena_array(pool, JobLine *, MIN(self->places->len, PAGE_LINES));
-	while (self->sent < self->places->len && page.n_lines < PAGE_LINES) {
+	size_t bytes = 0;
+	while (self->sent < self->places->len && page.n_lines < PAGE_LINES && bytes < PAGE_BYTES) {
 		uint32_t id = g_array_index(self->places, place, self->sent++).id;
 		const job *source = core_find_job(owner->core, id, NULL);
-		if (source)
-			page.lines[page.n_lines++] = describe(owner->core, source, pool);
+		if (!source)
+			continue;
+		JobLine *line = page.lines[page.n_lines++] = describe(owner->core, source, pool);
+		/* Without a rest, only its texts can be large, and this is the hot path of squeue.
+		 */
+		bytes += line->rest ? job_line__get_packed_size(line)
+				    : strlen(line->name) + strlen(line->partition);
 	}
 	page.last = self->sent == self->places->len;
 	turn_reply(self->to, MESSAGE(JOB_PAGE, job_page, &page));
@@ -104,6 +118,7 @@ void brief_resume(peer *who)
 	if (!self || self->in_turn)
 		return;
 	if (!who->link || self->sent == self->places->len) {
+		who->use->bytes -= cost_of(self);
 		g_array_unref(self->places);
 		g_clear_pointer(&who->brief, g_free);
 		peer_unref(who);
@@ -136,8 +151,7 @@ void brief_start(peer *from, const JobQuery *query)
 {
 	GHashTable *jobs = core_jobs(from->controller->core);
 	struct brief *self = from->brief = g_new(struct brief, 1);
-	*self = (struct brief){ peer_ref(from), g_array_sized_new(FALSE, FALSE, sizeof(place),
-								  g_hash_table_size(jobs)) };
+	*self = (struct brief){ peer_ref(from), g_array_new(FALSE, FALSE, sizeof(place)) };
 	GHashTableIter all;
 	g_hash_table_iter_init(&all, jobs);
 	for (const job *each = NULL; g_hash_table_iter_next(&all, NULL, (void **)&each);) {
@@ -149,5 +163,6 @@ void brief_start(peer *from, const JobQuery *query)
 			g_array_append_val(self->places, found);
 	}
 	g_array_sort(self->places, by_order);
+	from->use->bytes += cost_of(self);
 	send_page(self);
 }

@@ -1,8 +1,7 @@
 /* Requests that act on a list of jobs or steps, and answer with those for which they could not. */
 #include <signal.h>
-#include <string.h>
 
-#include "base/limits.h"
+#include "controller/replies.h"
 #include "controller/subjects.h"
 
 /* With no signal, ends the step. The first part's number stands for all of its parts. */
@@ -16,7 +15,7 @@ static bool act_on_step(const subject *what, uint32_t signal, GError **error)
 				continue;
 			found = true;
 			if (signal)
-				core_signal_step(subject_core(what), part, signal, false);
+				replies_add_orders(what->from->controller, part, false);
 			else
 				core_end_step(subject_core(what), part, CAUSE_CANCEL,
 					      what->from->uid);
@@ -45,11 +44,18 @@ static bool send_signal(subject *what, GError **error)
 	const SignalJobs *asked = what->request->signal_jobs;
 	if (what->target->has_step)
 		return act_on_step(what, asked->signal, error);
-	if (!core_signal(subject_core(what), what->job, asked->signal, asked->batch, asked->steps,
-			 error))
+	/* With neither kind of step this sends nothing, and checks the job's state. */
+	if (!core_signal(subject_core(what), what->job, asked->signal, false, false, error))
 		return false;
-	for (job *each = what->job; (each = subject_next(what, each));)
-		core_signal(subject_core(what), each, asked->signal, false, asked->steps, NULL);
+	for (const job *each = what->job; each; each = subject_next(what, each)) {
+		for (guint i = 0; each->state == JOB_RUNNING && each->steps && i < each->steps->len;
+		     i++) {
+			const step *part = each->steps->pdata[i];
+			if (part->id == STEP_BATCH ? asked->batch && each == what->job
+						   : asked->steps)
+				replies_add_orders(what->from->controller, part, !asked->steps);
+		}
+	}
 	return true;
 }
 
@@ -87,17 +93,28 @@ bool control_suspend(peer *from, Message *request, GError **error)
 	return subjects_act(from, request, asked->targets, asked->n_targets, suspend);
 }
 
+/* Clients show the text. A batch job gets it in its error file, from its shepherd. */
 static bool notify(subject *what, GError **error)
 {
-	news_notify(what->from->controller, what->job, what->request->notify_jobs->text);
+	controller *self = what->from->controller;
+	const job *leader = what->job->leader;
+	const step *batch = job_find_step(leader, STEP_BATCH);
+	if (batch)
+		replies_add_orders(self, batch, false);
+	Notice notice = NOTICE__INIT;
+	notice.text = what->request->notify_jobs->text;
+	const GPtrArray *watchers = batch ? NULL : news_watchers(self, leader->id);
+	for (guint i = 0; watchers && i < watchers->len; i++) {
+		peer *each = watchers->pdata[i];
+		if (!users_check_bytes(each->use, error))
+			return false;
+		turn_send(each, MESSAGE(NOTICE, notice, &notice));
+	}
 	return true;
 }
 
 bool control_notify(peer *from, Message *request, GError **error)
 {
 	const NotifyJobs *asked = request->notify_jobs;
-	if (strlen(asked->text) > NOTICE_MAX_BYTES)
-		return fail(error, ERROR_INVALID, "a message has at most %zu bytes",
-			    NOTICE_MAX_BYTES);
 	return subjects_act(from, request, asked->targets, asked->n_targets, notify);
 }

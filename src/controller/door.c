@@ -1,6 +1,7 @@
 /* The listener for joined hosts. A connection is a visitor until it has shown a key and said what
  * it is; only then is it a peer, whose requests count. */
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -110,6 +111,7 @@ static peer *admit(visitor *who, uint32_t uid, uint32_t gid)
 {
 	peer *added = peer_adopt(who->controller, g_steal_pointer(&who->link), uid, gid);
 	added->far = g_steal_pointer(&who->far);
+	added->use->connections++;
 	return added;
 }
 
@@ -165,6 +167,7 @@ static bool greet(visitor *who, const Message *message, GError **error)
 	link_send(who->link, MESSAGE_EMPTY(DONE, done));
 	const Vouch *vouch = message->vouch;
 	peer *command = admit(who, vouch->uid, vouch->gid);
+	command->relay_percent = vouch->used_percent;
 	if (who->controller->config->sharing.shared)
 		command->groups = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 						      vouch->groups, (guint)vouch->n_groups);
@@ -195,7 +198,10 @@ static void on_connection(void *context, int socket)
 	static const link_handlers handlers = { on_first_message, on_broken };
 	controller *self = context;
 	GQueue *visitors = &self->network->visitors;
-	if (visitors->length == VISITORS_MAX)
+	struct rlimit files = { 0 };
+	getrlimit(RLIMIT_NOFILE, &files);
+	/* Whoever can reach the port must not take the descriptors that commands need. */
+	if (visitors->length >= CLAMP(files.rlim_cur / 16, 1, VISITORS_MAX))
 		visitor_free(g_queue_peek_head(visitors));
 	visitor *added = g_new(visitor, 1);
 	*added = (visitor){ self, { .data = added }, .far = g_new0(struct far_end, 1) };

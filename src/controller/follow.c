@@ -5,12 +5,13 @@
  * changed, but not before it has read the last message, and never so often that the telling takes
  * more than a small part of the controller's time. */
 #include "base/clock.h"
-#include "controller/internal.h"
+#include "controller/peer_limits.h"
 #include "controller/tally.h"
 
 #define PAGE_TARGETS 512
 #define LEAST_SPACING_US (SECOND_US / 10)
 #define SPACING_PER_COST 100
+#define KEPT_BYTES_PER_BYTE 16 /* of the request, once it is decoded */
 
 /* A target, and what the store has under its id. */
 typedef struct {
@@ -262,6 +263,9 @@ bool follow_jobs(peer *from, Message *request, GError **error)
 		self->owes_answer = true;
 		return true;
 	}
+	size_t bytes = KEPT_BYTES_PER_BYTE * follow_jobs__get_packed_size(request->follow_jobs);
+	if (!peer_limits_may_stay(from, STAY_TO_WAIT, bytes, error))
+		return false;
 	self = g_new(follower, 1);
 	*self = (follower){ peer_ref(from),
 			    arena_new(),

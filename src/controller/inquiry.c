@@ -1,6 +1,7 @@
 #include "controller/inquiry.h"
 
 #include "base/clock.h"
+#include "controller/replies.h"
 #include "core/array.h"
 #include "core/dependency.h"
 
@@ -39,7 +40,9 @@ static void on_looked(void *data)
 	controller *owner = self->from->controller;
 	self->again = false;
 	timekeeping_update(owner);
-	if (self->from->link && (self->error || !self->steps->answer(self, &self->error)))
+	/* The request may have come on two links, and the other may have been quicker. */
+	if (self->from->link && !replies_repeat(self->from, self->request) &&
+	    (self->error || !self->steps->answer(self, &self->error)))
 		turn_reply_failure(self->from, self->error);
 	if (self->again)
 		turn_defer(owner, on_committed, self);

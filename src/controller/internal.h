@@ -9,6 +9,7 @@
 #include "core/core.h"
 #include "store/store.h"
 #include "wire/link.h"
+#include "wire/users.h"
 
 typedef struct controller controller;
 typedef struct listing listing;
@@ -33,6 +34,12 @@ typedef struct {
 	peer_role role;
 	struct far_end *far; /* NULL on this host; see network.h */
 	int holds;           /* answers and look-ups that are under way for it */
+
+	/* For peer_limits.h. */
+	user_use *use;
+	size_t kept_bytes;      /* of the user's, for a request that stays */
+	unsigned relay_percent; /* what its Vouch said */
+	int64_t active_us;      /* when it last asked, or had read all; by the monotonic clock */
 
 	node *node; /* of an agent */
 
@@ -93,6 +100,7 @@ struct controller {
 	struct mail_room *mail;
 	struct leftovers *leftovers;
 	struct sweeper *sweeper;
+	struct replies *replies;
 	struct reconfiguration *reconfiguration;
 	GError *fatal;
 };
@@ -183,6 +191,11 @@ bool leftovers_restore(controller *self, uint32_t id, const JobPrivate *hashes);
 
 /* sweep.c: PurgeJobAfter. Also after the config has changed. */
 void sweep_start(controller *self);
+/* After a commit, while the worker is idle. */
+void sweep_plan_scrub(controller *self);
+
+/* text_limits.c. `size` is the request's, packed. */
+bool text_limits_check(const Message *request, size_t size, GError **error);
 
 /* orders.c: the effects that go to agents, and the controller's own hooks. */
 void orders_carry_out(controller *self, const effect *what);

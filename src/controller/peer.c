@@ -8,6 +8,8 @@
 #include "controller/accounting.h"
 #include "controller/nested.h"
 #include "controller/network.h"
+#include "controller/peer_limits.h"
+#include "controller/replies.h"
 #include "controller/scheduling.h"
 #include "wire/clocks.h"
 #include "wire/socket.h"
@@ -16,6 +18,7 @@
 /* A command asks one thing at a time, so one with this much outstanding is flooding. */
 #define MOST_UNANSWERED 1024
 #define MOST_UNREAD_BYTES (16 * MIB)
+#define FEW_UNANSWERED 8
 
 #define ANY_USER (ROLE_USER | ROLE_OWNER)
 
@@ -70,6 +73,14 @@ static const struct {
 	[MESSAGE__BODY_EXPIRED] = { agent_expired, ROLE_AGENT },
 };
 
+/* These hold no memory, and a job would suffer if they were refused. */
+static bool is_never_put_off(const Message *request)
+{
+	Message__BodyCase kind = request->body_case;
+	return kind == MESSAGE__BODY_PING || kind == MESSAGE__BODY_DEPARTED ||
+	       kind == MESSAGE__BODY_FINISH_JOB || kind == MESSAGE__BODY_AWAIT_STEP;
+}
+
 static bool dispatch(peer *from, Message *request, GError **error)
 {
 	size_t kind = request->body_case;
@@ -86,8 +97,24 @@ static bool dispatch(peer *from, Message *request, GError **error)
 	if (!(requests[kind].roles & from->role))
 		return fail(error, ERROR_DENIED, "'%s' may not be sent on this link",
 			    message_kind(request));
+	if (requests[kind].roles & ROLE_USER || requests[kind].roles == ROLE_OWNER) {
+		size_t size = message__get_packed_size(request);
+		if (!text_limits_check(request, size, error) ||
+		    (!is_never_put_off(request) && !peer_limits_admit(from, size, error)))
+			return false;
+	}
+	if (replies_repeat(from, request))
+		return true;
 	return (!requests[kind].guard || requests[kind].guard(from, request, error)) &&
 	       requests[kind].handle(from, request, error);
+}
+
+/* Less is borne from a user who has too much in flight. */
+static bool is_flooding(const peer *who)
+{
+	bool has_room = users_check_bytes(who->use, NULL);
+	return who->holds > (has_room ? MOST_UNANSWERED : FEW_UNANSWERED) ||
+	       link_backlog(who->link) > (has_room ? MOST_UNREAD_BYTES : 0);
 }
 
 static void on_received(void *context, Message *request)
@@ -95,8 +122,10 @@ static void on_received(void *context, Message *request)
 	peer *from = context;
 	g_autoptr(GError) error = NULL;
 	timekeeping_update(from->controller);
-	if (!from->node &&
-	    (from->holds > MOST_UNANSWERED || link_backlog(from->link) > MOST_UNREAD_BYTES)) {
+	from->active_us = g_get_monotonic_time();
+	if (!from->node)
+		peer_limits_drop_stalled(from->controller, from->use, from);
+	if (!from->node && is_flooding(from)) {
 		log_error("closed a link from uid %u: it does not read its answers", from->uid);
 		g_clear_pointer(&from->link, link_abort);
 		peer_drop(from);
@@ -108,8 +137,12 @@ static void on_received(void *context, Message *request)
 	controller *self = from->controller;
 	bool is_report = from->node != NULL;
 	if (dispatch(from, request, &error)) {
-		if (is_report)
+		if (is_report) {
 			turn_count_report(self);
+		} else if (from->node) {
+			link_charge(from->link, NULL);
+			replies_send_due(self);
+		}
 		return;
 	}
 	if (error->code == ERROR_DENIED)
@@ -120,18 +153,24 @@ static void on_received(void *context, Message *request)
 static void on_broken(void *context, const GError *why)
 {
 	peer *who = context;
-	if (why->code == ERROR_PROTOCOL) {
+	if (why->code == ERROR_PROTOCOL)
 		log_error("closed a link from uid %u: %s", who->uid, why->message);
+	if (why->code == ERROR_PROTOCOL || why->code == ERROR_FULL) {
 		Failure failure = failure_from_error(why);
 		link_send(who->link, MESSAGE(FAILURE, failure, &failure));
 	}
+	/* One that has half closed, and does not read, would otherwise keep its descriptor. */
+	if (link_backlog(who->link))
+		g_clear_pointer(&who->link, link_abort);
 	timekeeping_update(who->controller);
 	peer_drop(who);
 }
 
 static void on_drained(void *context)
 {
-	query_resume(context);
+	peer *who = context;
+	who->active_us = g_get_monotonic_time();
+	query_resume(who);
 }
 
 static const link_handlers handlers = { on_received, on_broken, on_drained };
@@ -144,6 +183,9 @@ peer *peer_adopt(controller *self, wire_link *link, uint32_t uid, uint32_t gid)
 	added->gid = gid;
 	added->role = access_role(self, uid);
 	added->link = link;
+	added->use = users_find(uid);
+	added->active_us = g_get_monotonic_time();
+	link_charge(link, &added->use->bytes);
 	link_hand_over(link, &handlers, added);
 	g_hash_table_add(self->peers, added);
 	names_look_up(added);
@@ -154,6 +196,7 @@ void peer_accept(controller *self, int socket)
 {
 	struct ucred who = { .uid = (uid_t)-1 };
 	socket_peer(socket, &who, NULL);
+	peer_limits_drop_stalled(self, users_find(who.uid), NULL);
 	if (!users_take_place(who.uid, socket))
 		return;
 	peer *added =
@@ -177,8 +220,8 @@ void peer_close(peer *who)
 {
 	g_clear_pointer(&who->link, link_close);
 	g_clear_pointer(&who->groups, g_array_unref);
-	if (!who->far)
-		users_leave_place(who->uid);
+	users_leave_place(who->uid);
+	who->use->bytes -= who->kept_bytes;
 	agent_left(who);
 	door_peer_closed(who);
 	step_stop_waiting(who);

@@ -6,8 +6,11 @@
 #include "controller/internal.h"
 #include "controller/scheduling.h"
 #include "core/array.h"
+#include "store/read.h"
 
 #define PAGE_JOBS 128
+/* An id of two or three bytes makes three sweeps of the store. */
+#define SEARCH_BYTES_PER_BYTE 48
 
 struct listing {
 	peer *to;
@@ -17,21 +20,46 @@ struct listing {
 	store_search *search; /* until it has given the rows */
 	GArray *rows;
 	guint rows_read;
-	bool reading;
+	bool reading, rows_are_counted;
 	arena *page_pool;
 	JobPage page;
+	step_range steps;     /* of the last job that was read */
+	StepPage *more_steps; /* instead of `page` */
 	GError *error;
+	size_t cost; /* in its user's bytes in flight */
 };
+
+static void add_cost(listing *self, size_t bytes)
+{
+	self->cost += bytes;
+	self->to->use->bytes += bytes;
+}
 
 static void listing_end(listing *self)
 {
 	self->to->listing = NULL;
+	self->to->use->bytes -= self->cost;
 	peer_unref(self->to);
 	store_search_free(self->search);
 	arena_free(self->pool);
 	g_clear_pointer(&self->rows, g_array_unref);
 	g_clear_error(&self->error);
 	g_free(self);
+}
+
+/* The job may have been purged since the last page. */
+static void read_more_steps(listing *self, store *source)
+{
+	int64_t row = g_array_index(self->rows, int64_t, self->rows_read - 1);
+	self->steps.most_bytes = PAGE_BYTES;
+	JobRecord *record = store_read_job_page(source, row, STEPS_ALL, &self->steps,
+						self->page_pool, &self->error);
+	if (g_error_matches(self->error, SLIPWAY_ERROR, ERROR_JOB_ID))
+		g_clear_error(&self->error);
+	self->more_steps = message_new(self->page_pool, step_page);
+	self->more_steps->steps = record ? records_publish(record)->steps : NULL;
+	self->more_steps->n_steps = record ? record->n_steps : 0;
+	self->more_steps->last = !self->steps.has_more;
 }
 
 static void read_page(void *data)
@@ -41,15 +69,20 @@ static void read_page(void *data)
 	if (!self->rows && !(self->rows = store_search_on(source, self->search, &self->error)))
 		return;
 	g_clear_pointer(&self->search, store_search_free);
+	if (self->steps.has_more) {
+		read_more_steps(self, source);
+		return;
+	}
 	JobPage *page = &self->page;
 	page->jobs = arena_array(self->page_pool, JobRecord *, PAGE_JOBS);
 	size_t bytes = 0;
 	while (self->rows_read < self->rows->len && page->n_jobs < PAGE_JOBS &&
-	       bytes < PAGE_BYTES) {
+	       bytes < PAGE_BYTES && !self->steps.has_more) {
 		int64_t row = g_array_index(self->rows, int64_t, self->rows_read++);
-		JobRecord *record = store_read_job(source, row,
-						   self->query->with_steps ? STEPS_ALL : STEPS_NONE,
-						   self->page_pool, &self->error);
+		self->steps = (step_range){ 0, PAGE_BYTES - bytes };
+		JobRecord *record = store_read_job_page(
+			source, row, self->query->with_steps ? STEPS_ALL : STEPS_NONE, &self->steps,
+			self->page_pool, &self->error);
 		if (g_error_matches(self->error, SLIPWAY_ERROR, ERROR_JOB_ID)) {
 			g_clear_error(&self->error);
 			continue;
@@ -60,7 +93,8 @@ static void read_page(void *data)
 			access_redact(records_publish(record), self->to->uid, self->role);
 		bytes += job_record__get_packed_size(record);
 	}
-	page->last = self->rows_read == self->rows->len;
+	page->has_more_steps = page->more_steps = self->steps.has_more;
+	page->last = self->rows_read == self->rows->len && !page->more_steps;
 }
 
 /* Why a job waits changes too often to be worth a commit. */
@@ -81,9 +115,15 @@ static void on_page_read(void *data)
 	listing *self = data;
 	peer *to = self->to;
 	self->reading = false;
+	if (self->rows && !self->rows_are_counted)
+		add_cost(self, self->rows->len * sizeof(int64_t));
+	self->rows_are_counted = self->rows != NULL;
 	if (self->error) {
 		Failure failure = failure_from_error(self->error);
 		link_send(to->link, MESSAGE(FAILURE, failure, &failure));
+	} else if (self->more_steps) {
+		link_send(to->link,
+			  MESSAGE(STEP_PAGE, step_page, g_steal_pointer(&self->more_steps)));
 	} else if (self->rows) {
 		refresh_reasons(to->controller->core, self, &self->page);
 		link_send(to->link, MESSAGE(JOB_PAGE, job_page, &self->page));
@@ -127,6 +167,8 @@ bool query_jobs(peer *from, Message *request, GError **error)
 	self->role = from->role;
 	self->pool = arena_new();
 	self->query = message_copy(self->pool, request->job_query);
+	add_cost(self,
+		 PAGE_BYTES + SEARCH_BYTES_PER_BYTE * job_query__get_packed_size(self->query));
 	if (self->query->recent)
 		self->query->ended_after_us =
 			clock_now_us() - from->controller->config->min_job_age_s * SECOND_US;

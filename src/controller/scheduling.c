@@ -182,7 +182,7 @@ bool scheduling_query(peer *from, Message *request, GError **error)
 	SchedulerReport report = SCHEDULER_REPORT__INIT;
 	report.cluster = from->controller->config->cluster_name;
 	if (query->topic == SCHEDULER_QUERY__TOPIC__ACCOUNTS) {
-		scheduling_report_accounts(state, &report, pool);
+		scheduling_report_accounts(state, query->first_account, &report, pool);
 	} else if (query->topic == SCHEDULER_QUERY__TOPIC__PRIORITIES) {
 		report_priorities(state, query, &report, pool);
 	} else if (query->topic == SCHEDULER_QUERY__TOPIC__STATISTICS) {

@@ -18,5 +18,5 @@ void scheduling_restore_job(job *made, const JobRecord *record);
 void scheduling_refresh_job(core *state, const job *live, const JobQuery *query, JobRecord *record,
 			    arena *pool);
 
-void scheduling_report_accounts(core *state, SchedulerReport *report, arena *pool);
+void scheduling_report_accounts(core *state, uint32_t first, SchedulerReport *report, arena *pool);
 request_handler scheduling_query, scheduling_change_accounts;

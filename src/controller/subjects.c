@@ -1,7 +1,12 @@
 #include "controller/subjects.h"
 
+#include "base/limits.h"
 #include "controller/access.h"
+#include "controller/replies.h"
 #include "core/array.h"
+
+/* Further refusals have only their code, so that the answer fits in a message. */
+#define MOST_DETAIL_BYTES (8 * MIB)
 
 void subject_narrow(subject *what)
 {
@@ -71,6 +76,7 @@ void subjects_answer(subject *what, Target *const *targets, size_t count, subjec
 	g_autoptr(arena) pool = arena_new();
 	Outcomes answer = OUTCOMES__INIT;
 	answer.refusals = arena_array(pool, Refusal *, count);
+	size_t detail_bytes = 0;
 	for (size_t i = 0; i < count; i++) {
 		g_autoptr(GError) why = NULL;
 		g_auto(task_set) tasks = { 0 };
@@ -80,12 +86,15 @@ void subjects_answer(subject *what, Target *const *targets, size_t count, subjec
 		if ((!text || task_set_parse(&tasks, text, &why)) && act(&each, &why))
 			continue;
 		Failure failure = failure_from_error(why);
+		detail_bytes += strlen(failure.detail);
+		if (detail_bytes > MOST_DETAIL_BYTES)
+			failure.detail = "refused";
 		Refusal *refusal = answer.refusals[answer.n_refusals++] =
 			message_new(pool, refusal);
 		refusal->target = targets[i];
 		refusal->failure = message_copy(pool, &failure);
 	}
-	turn_reply(what->from, MESSAGE(OUTCOMES, outcomes, &answer));
+	replies_send(what->from, what->request, MESSAGE(OUTCOMES, outcomes, &answer));
 }
 
 static bool act_on_records(subject *what, GError **error)

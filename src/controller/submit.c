@@ -1,19 +1,17 @@
 /* New jobs, retries of a submission, and giving an allocation back. */
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/size.h"
 #include "controller/inquiry.h"
 #include "controller/nested.h"
+#include "controller/peer_limits.h"
 #include "core/array.h"
 
 static bool check(const Submit *request, GError **error)
 {
 	bool is_batch = request->owner == OWNER_SCRIPT;
 	if (request->owner > OWNER_NOBODY || request->n_components == 0 || !*request->request_id ||
-	    strlen(request->request_id) > REQUEST_ID_MAX_BYTES ||
 	    (is_batch && !request->test_only &&
 	     (!request->has_script || !request->components[0]->batch)))
 		return fail(error, ERROR_PROTOCOL, "the submission is malformed");
@@ -136,6 +134,8 @@ static bool submit_new(peer *from, Submit *request, GHashTable *history, GError 
 		return false;
 	if (request->test_only)
 		return forecast(from, request, history, error);
+	if (request->watch && !peer_limits_may_stay(from, STAY_TO_WAIT, 0, error))
+		return false;
 	g_autoptr(arena) pool = arena_new();
 	submission asked = submission_of(from, request, history, pool);
 	if (warning)

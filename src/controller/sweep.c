@@ -1,13 +1,54 @@
-/* Deletes the history that is older than PurgeJobAfter, a little with each commit. */
+/* Deletes the history that is older than PurgeJobAfter, a little with each commit, and gets
+ * deleted scripts and environments out of the store's log. */
 #include "base/clock.h"
+#include "base/log.h"
 #include "controller/internal.h"
+#include "store/scrub.h"
 
 #define LONGEST_PAUSE_S 3600
+/* One scrub serves all jobs that end in so long. The manual promises 5 s. */
+#define SCRUB_DELAY_MS 3000
 
 struct sweeper {
 	loop_timer *timer;
 	bool has_more;
+
+	loop_timer *scrub_timer;
+	bool will_scrub, has_failed;
+	GError *scrub_error;
 };
+
+static void scrub(void *data)
+{
+	controller *self = data;
+	store_scrub(self->store, &self->sweeper->scrub_error);
+}
+
+static void on_scrubbed(void *data)
+{
+	controller *self = data;
+	struct sweeper *state = self->sweeper;
+	if (state->scrub_error && !state->has_failed)
+		log_error("ended jobs' scripts stay in the store's log for now: %s",
+			  state->scrub_error->message);
+	state->has_failed = state->scrub_error != NULL;
+	g_clear_error(&state->scrub_error);
+	state->will_scrub = false;
+	sweep_plan_scrub(self);
+}
+
+static void start_scrub(void *context)
+{
+	worker_submit(context, scrub, on_scrubbed, context);
+}
+
+void sweep_plan_scrub(controller *self)
+{
+	if (self->sweeper->will_scrub || !store_needs_scrub(self->store))
+		return;
+	self->sweeper->will_scrub = true;
+	loop_timer_after(self->sweeper->scrub_timer, SCRUB_DELAY_MS);
+}
 
 static void on_swept(void *context, bool committed)
 {
@@ -33,6 +74,8 @@ void sweep_start(controller *self)
 	if (!self->sweeper) {
 		self->sweeper = g_new0(struct sweeper, 1);
 		self->sweeper->timer = loop_timer_new(self->loop, sweep, self);
+		self->sweeper->scrub_timer = loop_timer_new(self->loop, start_scrub, self);
+		sweep_plan_scrub(self);
 	}
 	loop_timer_after(self->sweeper->timer, 1);
 }

@@ -2,9 +2,11 @@
  * loop sleeps, the turn's changes go to the store, and when they are synced its messages leave.
  * Whatever happens during that sync shares the next turn. */
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "controller/accounting.h"
-#include "controller/internal.h"
+#include "controller/peer_limits.h"
+#include "controller/replies.h"
 #include "controller/scheduling.h"
 #include "wire/frame.h"
 
@@ -19,6 +21,7 @@ typedef struct {
 	GBytes *frame;
 	bool lacks_files; /* which the commit fetches */
 	GBytes *script, *environment;
+	size_t cost; /* in its user's bytes in flight */
 } letter;
 
 typedef struct {
@@ -38,6 +41,7 @@ struct turn {
 static void letter_free(void *data)
 {
 	letter *each = data;
+	each->to->use->bytes -= each->cost;
 	peer_unref(each->to);
 	g_clear_pointer(&each->frame, g_bytes_unref);
 	g_clear_pointer(&each->script, g_bytes_unref);
@@ -83,29 +87,31 @@ void turn_defer(controller *self, void (*act)(void *context, bool committed), vo
 	g_array_append_val(self->open_turn->actions, ((action){ act, context }));
 }
 
-static letter *add_letter(peer *to)
+/* Takes over `frame`. `more_bytes` is the most that the commit can add to it. */
+static letter *add_letter(peer *to, GBytes *frame, size_t more_bytes)
 {
 	letter *added = g_new0(letter, 1);
 	added->to = peer_ref(to);
+	added->frame = frame;
+	added->cost = to->node ? 0 : sizeof(*added) + g_bytes_get_size(frame) + more_bytes;
+	to->use->bytes += added->cost;
 	g_ptr_array_add(to->controller->open_turn->letters, added);
 	return added;
 }
 
 void turn_send_frame(peer *to, GBytes *frame)
 {
-	add_letter(to)->frame = g_bytes_ref(frame);
+	add_letter(to, g_bytes_ref(frame), 0);
 }
 
 void turn_send(peer *to, const Message *message)
 {
-	add_letter(to)->frame = frame_encode(message);
+	add_letter(to, frame_encode(message), 0);
 }
 
 void turn_reply(peer *to, const Message *message)
 {
-	letter *added = add_letter(to);
-	added->frame = frame_encode(message);
-	added->is_reply = true;
+	add_letter(to, frame_encode(message), 0)->is_reply = true;
 }
 
 void turn_reply_failure(peer *to, const GError *error)
@@ -116,8 +122,8 @@ void turn_reply_failure(peer *to, const GError *error)
 
 void turn_send_with_files(peer *to, const Message *message, const JobPrivate *hashes)
 {
-	letter *added = add_letter(to);
-	added->frame = frame_encode(message);
+	letter *added =
+		add_letter(to, frame_encode(message), SCRIPT_MAX_BYTES + ENVIRONMENT_MAX_BYTES);
 	added->lacks_files = true;
 	store_batch *batch = turn_batch(to->controller);
 	store_fetch_file(batch, hashes->script_hash, &added->script);
@@ -186,6 +192,7 @@ static void on_committed(void *data)
 	turn *closed = data;
 	controller *self = closed->controller;
 	self->committing = false;
+	sweep_plan_scrub(self);
 	if (!closed->error) {
 		post_all(closed);
 		accounting_committed(self);
@@ -195,6 +202,7 @@ static void on_committed(void *data)
 	refuse_all(swap_turn(self), closed->error);
 	refuse_all(closed, closed->error);
 	controller_reset(self);
+	replies_load(self);
 	self->resume_us = g_get_monotonic_time() + REST_AFTER_FAILURE_US;
 }
 
@@ -301,5 +309,7 @@ void turn_start(controller *self)
 	uv_prepare_init(self->loop, &self->before_poll);
 	self->before_poll.data = self;
 	uv_prepare_start(&self->before_poll, before_poll);
+	peer_limits_start(self);
+	replies_load(self);
 	sweep_start(self);
 }

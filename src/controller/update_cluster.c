@@ -4,7 +4,7 @@
 
 #include "base/duration.h"
 #include "base/hostlist.h"
-#include "controller/internal.h"
+#include "controller/replies.h"
 
 static bool find_nodes(const core *state, const char *nodelist, bitset *found, GError **error)
 {
@@ -60,7 +60,7 @@ bool update_cluster_nodes(peer *from, Message *request, GError **error)
 	}
 	for (int at = -1; (at = bitset_next(&chosen, at + 1)) >= 0;)
 		update_node(from, nodes->pdata[at], asked);
-	turn_reply(from, MESSAGE_EMPTY(DONE, done));
+	replies_send(from, request, MESSAGE_EMPTY(DONE, done));
 	return true;
 }
 

@@ -55,8 +55,8 @@ static void prepare_process(void)
 	signal(SIGXFSZ, SIG_IGN);
 	/* The shell that happened to start the cluster should not bound it. Tasks get their own. */
 	rlimit_raise_files();
-	static const int lifted[] = { RLIMIT_AS,     RLIMIT_CPU,     RLIMIT_DATA, RLIMIT_FSIZE,
-				      RLIMIT_MEMLOCK, RLIMIT_NPROC };
+	static const int lifted[] = { RLIMIT_AS,    RLIMIT_CPU,     RLIMIT_DATA,
+				      RLIMIT_FSIZE, RLIMIT_MEMLOCK, RLIMIT_NPROC };
 	for (size_t i = 0; i < G_N_ELEMENTS(lifted); i++) {
 		struct rlimit limit;
 		if (getrlimit(lifted[i], &limit) == 0)

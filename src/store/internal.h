@@ -12,10 +12,18 @@ static inline int64_t job_row(uint32_t id, uint32_t attempt)
 	return (int64_t)id << ATTEMPT_BITS | attempt;
 }
 
+/* How SQLite reaches the store's file; see scrub.c. */
+typedef struct {
+	sqlite3_io_methods used;
+	const sqlite3_io_methods *original;
+} store_file_methods;
+
 struct store {
 	sqlite3 *db;
 	char *path;
 	GHashTable *statements; /* by the address of their SQL text */
+	store_file_methods methods;
+	bool needs_scrub;
 };
 
 /* A prepared statement that is in use; clean-up makes it ready for the next use. */
@@ -44,6 +52,10 @@ bool store_give_name(const char *draft, const char *path, GError **error);
 /* schema.c */
 bool schema_create(store *self, GError **error);
 bool schema_upgrade(store *self, GError **error);
+
+/* scrub.c: before the first write, and after the first read. */
+bool scrub_prepare(store *self, GError **error);
+void scrub_open_log(store *self);
 
 /* ledger/schema.c */
 extern const char ledger_2[], outbox_2[];

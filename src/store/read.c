@@ -1,4 +1,6 @@
 /* Reading records. */
+#include "store/read.h"
+
 #include "core/states.h"
 #include "store/internal.h"
 #include "store/ledger.h"
@@ -10,22 +12,26 @@ static bool finish(GError *why, GError **error)
 	return !why;
 }
 
-/* Takes over `query`, whose first column is a record. */
+/* From the first column of the row that `query` is at. */
+static void add_record(store *self, statement *query, const ProtobufCMessageDescriptor *type,
+		       GPtrArray *records, arena *pool, GError **why)
+{
+	const void *data = sqlite3_column_blob(query, 0);
+	void *record = message_unpack(pool, type, data, (size_t)sqlite3_column_bytes(query, 0));
+	if (record)
+		g_ptr_array_add(records, record);
+	else
+		fail(why, ERROR_STORE, "the store %s has a damaged %s", self->path, type->name);
+}
+
+/* Takes over `query`. */
 static GPtrArray *read_records(store *self, statement *query,
 			       const ProtobufCMessageDescriptor *type, arena *pool, GError **why)
 {
 	g_autoptr(statement) in_use = query;
 	GPtrArray *records = g_ptr_array_new();
-	while (!*why && store_next_row(self, in_use, why)) {
-		const void *data = sqlite3_column_blob(in_use, 0);
-		void *record =
-			message_unpack(pool, type, data, (size_t)sqlite3_column_bytes(in_use, 0));
-		if (record)
-			g_ptr_array_add(records, record);
-		else
-			fail(why, ERROR_STORE, "the store %s has a damaged %s", self->path,
-			     type->name);
-	}
+	while (!*why && store_next_row(self, in_use, why))
+		add_record(self, in_use, type, records, pool, why);
 	return records;
 }
 
@@ -36,20 +42,31 @@ static void *read_one(store *self, statement *query, const ProtobufCMessageDescr
 	return found->len ? found->pdata[0] : NULL;
 }
 
-static void read_steps(store *self, int64_t row, step_choice choice, JobRecord *job, arena *pool,
-		       GError **why)
+static void read_steps(store *self, int64_t row, step_choice choice, step_range *page,
+		       JobRecord *job, arena *pool, GError **why)
 {
-	statement *query = store_prepare(
-		self, why, "SELECT record FROM steps WHERE job_row = ? AND (live OR ?) ORDER BY id",
-		"ii", row, (int64_t)(choice == STEPS_ALL));
-	GPtrArray *steps = read_records(self, query, &step_record__descriptor, pool, why);
+	g_autoptr(statement) query =
+		store_prepare(self, why,
+			      "SELECT record, id FROM steps"
+			      " WHERE job_row = ? AND id >= ? AND (live OR ?) ORDER BY id",
+			      "iii", row, page->first, (int64_t)(choice == STEPS_ALL));
+	GPtrArray *steps = g_ptr_array_new();
+	for (size_t bytes = 0; !*why && !page->has_more && store_next_row(self, query, why);) {
+		page->first = sqlite3_column_int64(query, 1);
+		page->has_more = bytes >= page->most_bytes;
+		if (!page->has_more)
+			add_record(self, query, &step_record__descriptor, steps, pool, why);
+		bytes += (size_t)sqlite3_column_bytes(query, 0);
+	}
 	job->n_steps = steps->len;
 	job->steps = arena_adopt(pool, g_ptr_array_free(steps, FALSE));
 }
 
-JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error)
+JobRecord *store_read_job_page(store *self, int64_t row, step_choice steps, step_range *page,
+			       arena *pool, GError **error)
 {
 	GError *why = NULL;
+	page->has_more = false;
 	statement *query =
 		store_prepare(self, &why, "SELECT record FROM jobs WHERE row = ?", "i", row);
 	JobRecord *job = read_one(self, query, &job_record__descriptor, pool, &why);
@@ -57,10 +74,15 @@ JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *po
 		fail(&why, job ? ERROR_STORE : ERROR_JOB_ID, "the store %s has lost job %u",
 		     self->path, (uint32_t)(row >> ATTEMPT_BITS));
 	else if (!why && steps != STEPS_NONE && job->state != JOB_PENDING)
-		read_steps(self, row, steps, job, pool, &why);
+		read_steps(self, row, steps, page, job, pool, &why);
 	if (!why)
 		ledger_attach(self, job, pool, &why);
 	return finish(why, error) ? job : NULL;
+}
+
+JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error)
+{
+	return store_read_job_page(self, row, steps, &(step_range){ 0, SIZE_MAX }, pool, error);
 }
 
 JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **error)

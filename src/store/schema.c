@@ -36,6 +36,11 @@ static const char arrays_2[] =
 static const char accounts_2[] =
 	"CREATE TABLE accounts (id INTEGER PRIMARY KEY, record BLOB NOT NULL);";
 
+/* ReplyRecords of wire/node.proto. They matter for minutes, and a release that lacks the table
+ * loses nothing by passing it over, so it belongs to no format. */
+static const char replies[] =
+	"CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, record BLOB NOT NULL);";
+
 static const struct {
 	int format;
 	const char *script;
@@ -53,7 +58,7 @@ static bool take_steps(store *self, int from_format, GError **error)
 	g_autofree char *label =
 		g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
 				APPLICATION_ID, STORE_VERSION);
-	return store_run_script(self, label, error);
+	return store_run_script(self, replies, error) && store_run_script(self, label, error);
 }
 
 bool schema_create(store *self, GError **error)
@@ -84,7 +89,8 @@ bool schema_upgrade(store *self, GError **error)
 	int format = 0;
 	if (!read_format(self, &format, error))
 		return false;
-	return format == STORE_VERSION ||
-	       (store_run_script(self, "BEGIN", error) && take_steps(self, format, error) &&
-		store_run_script(self, "COMMIT", error));
+	if (format == STORE_VERSION)
+		return store_run_script(self, replies, error);
+	return store_run_script(self, "BEGIN", error) && take_steps(self, format, error) &&
+	       store_run_script(self, "COMMIT", error);
 }

@@ -6,12 +6,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "store/internal.h"
 #include "version.h"
-
-/* SQLite starts the log over after 1,000 pages. */
-#define LOG_BYTES (sqlite3_int64)(4 * MIB)
 
 bool store_fail(store *self, GError **error)
 {
@@ -166,40 +162,20 @@ static bool create(const char *path, GError **error)
 	return written && store_give_name(draft, path, error);
 }
 
-/* A sync costs several times more while the log grows, because the file's size changes too. So the
- * log gets its working size at once. SQLite takes zeroes for frames that were never committed. */
-static void stretch_log(store *self)
-{
-	static const char zeroes[64 * KIB];
-	sqlite3_file *log = NULL;
-	sqlite3_int64 size = 0;
-	sqlite3_file_control(self->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-	if (!log || !log->pMethods || log->pMethods->xFileSize(log, &size) != SQLITE_OK)
-		return;
-	for (sqlite3_int64 end = size; end < LOG_BYTES; end += sizeof(zeroes)) {
-		if (log->pMethods->xWrite(log, zeroes, sizeof(zeroes), end) != SQLITE_OK) {
-			log->pMethods->xTruncate(log, size);
-			return;
-		}
-	}
-}
-
 store *store_open(const char *path, GError **error)
 {
 	if (access(path, F_OK) < 0 && errno == ENOENT && !create(path, error))
 		return NULL;
 	g_autoptr(store) self = store_connect(path, error);
-	/* Purged scripts and environments may hold secrets, hence secure_delete. The log is
-	 * cut back to 16 MiB after a large commit. */
+	/* The log is cut back to 16 MiB after a large commit. */
 	bool ready = self &&
 		     store_run_script(self,
-				      "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "
-				      "PRAGMA temp_store = MEMORY; "
+				      "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; "
 				      "PRAGMA journal_size_limit = 16777216",
 				      error) &&
-		     schema_upgrade(self, error);
+		     scrub_prepare(self, error) && schema_upgrade(self, error);
 	if (ready)
-		stretch_log(self);
+		scrub_open_log(self);
 	return ready ? g_steal_pointer(&self) : NULL;
 }
 

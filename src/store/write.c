@@ -144,6 +144,7 @@ static bool purge_unused_files(store *self, const store_batch *batch, GError **e
 				   " AND NOT EXISTS (SELECT 1 FROM file_uses WHERE hash = ?1)",
 				   "t", (const char *)hash))
 			return false;
+		self->needs_scrub |= sqlite3_changes(self->db) > 0;
 	}
 	return true;
 }
@@ -262,6 +263,8 @@ bool store_commit(store *self, store_batch *batch, GError **error)
 	    apply_all(self, batch->changes, error) && purge_unused_files(self, batch, error) &&
 	    store_execute(self, error, "COMMIT", ""))
 		return true;
+	/* The log may have the script of a job that is now refused. */
+	self->needs_scrub = true;
 	/* SQLite may have rolled back already, and then this fails harmlessly. */
 	store_execute(self, NULL, "ROLLBACK", "");
 	return false;

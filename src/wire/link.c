@@ -12,6 +12,11 @@
 #define SEAL_BYTES (128 * KIB)
 #define CHECKS_IN_SILENCE 4
 #define CLOSING_CHECK_MS 50
+/* A user whose large frames have taken all their room can still send small ones. */
+#define SMALL_FRAME_BYTES (64 * KIB)
+#define SMALL_FRAMES_ROOM (16 * MIB)
+/* A frame of many tiny parts takes up to forty times its size once it is decoded. */
+#define DECODED_MAX_BYTES (256 * MIB)
 
 struct wire_link {
 	uv_pipe_t pipe;
@@ -20,7 +25,9 @@ struct wire_link {
 	GByteArray *partial; /* the start of a frame; an idle link holds no buffer */
 	GByteArray *held;    /* frames that wait for link_uncork */
 	unsigned writes;
-	int write_error; /* a failed connect is told once only, perhaps to a write */
+	int write_error;    /* a failed connect is told once only, perhaps to a write */
+	size_t *user_bytes; /* see link_charge */
+	size_t reserved;    /* of those, for the whole of the partial frame */
 
 	/* Over TCP. */
 	tls_session *session;
@@ -36,7 +43,20 @@ static unsigned lingering_links;
 typedef struct {
 	uv_write_t request;
 	GBytes *frame;
+	size_t *user_bytes;
 } queued_write;
+
+static size_t cost_of(const queued_write *write)
+{
+	return sizeof(*write) + g_bytes_get_size(write->frame);
+}
+
+static void reserve(wire_link *link, size_t size)
+{
+	if (link->user_bytes)
+		*link->user_bytes += size - link->reserved;
+	link->reserved = link->user_bytes ? size : 0;
+}
 
 static void on_closed(uv_handle_t *handle)
 {
@@ -52,6 +72,7 @@ static void close_handle(wire_link *link)
 	if (uv_is_closing((uv_handle_t *)&link->pipe))
 		return;
 	lingering_links -= link->lingers;
+	link_charge(link, NULL);
 	g_clear_pointer(&link->watch, loop_timer_free);
 	uv_close((uv_handle_t *)&link->pipe, on_closed);
 }
@@ -77,6 +98,8 @@ static void on_written(uv_write_t *request, int status)
 {
 	wire_link *link = request->handle->data;
 	g_autofree queued_write *write = (queued_write *)request;
+	if (write->user_bytes)
+		*write->user_bytes -= cost_of(write);
 	g_bytes_unref(write->frame);
 	if (status < 0 && !link->write_error)
 		link->write_error = status;
@@ -107,6 +130,9 @@ static void write_bytes(wire_link *link, GBytes *data)
 		return;
 	}
 	write->frame = g_bytes_ref(data);
+	write->user_bytes = link->user_bytes;
+	if (write->user_bytes)
+		*write->user_bytes += cost_of(write);
 	link->writes++;
 }
 
@@ -153,13 +179,32 @@ static bool deliver(wire_link *link, const uint8_t *data, size_t size, size_t *u
 			return false;
 		if (size - *used < frame_size)
 			break;
+		reserve(link, 0);
 		g_autoptr(arena) pool = arena_new();
+		if (link->user_bytes)
+			arena_set_allowance(pool, DECODED_MAX_BYTES);
 		Message *message = frame_decode(pool, data + *used, frame_size, error);
 		if (!message)
 			return false;
 		*used += frame_size;
 		link->handlers->received(link->context, message);
 	}
+	return true;
+}
+
+/* Room is taken for the whole frame at its start, so that frames which have begun can end. */
+static bool reserve_frame(wire_link *link, const uint8_t *data, size_t size, GError **error)
+{
+	size_t whole = size;
+	if (size >= FRAME_HEADER_BYTES)
+		frame_measure(data, &whole, NULL);
+	size_t most =
+		USER_IN_FLIGHT_MAX_BYTES + (whole <= SMALL_FRAME_BYTES ? SMALL_FRAMES_ROOM : 0);
+	if (whole > link->reserved && *link->user_bytes - link->reserved + whole > most)
+		return fail(error, ERROR_FULL,
+			    "this request would put your commands over %zu MiB in flight",
+			    USER_IN_FLIGHT_MAX_BYTES / MIB);
+	reserve(link, whole);
 	return true;
 }
 
@@ -173,13 +218,17 @@ static bool take_bytes(wire_link *link, const uint8_t *data, size_t size, GError
 	size_t used = 0;
 	if (!deliver(link, data, size, &used, error))
 		return false;
-	if (used == size)
-		g_clear_pointer(&link->partial, g_byte_array_unref);
-	else if (!link->partial)
-		link->partial =
-			g_byte_array_append(g_byte_array_new(), data + used, (guint)(size - used));
-	else if (used)
-		g_byte_array_remove_range(link->partial, 0, (guint)used);
+	if (link->user_bytes && link->handlers &&
+	    !reserve_frame(link, data + used, size - used, error))
+		return false;
+	if (link->partial && !used)
+		return true;
+	/* A new buffer, since one that has held a large frame would stay large. */
+	GByteArray *rest = NULL;
+	if (used < size)
+		rest = g_byte_array_append(g_byte_array_new(), data + used, (guint)(size - used));
+	g_clear_pointer(&link->partial, g_byte_array_unref);
+	link->partial = rest;
 	return true;
 }
 
@@ -346,4 +395,15 @@ size_t link_backlog(const wire_link *link)
 {
 	return uv_stream_get_write_queue_size((const uv_stream_t *)&link->pipe) +
 	       (link->early ? link->early->len : 0);
+}
+
+void link_charge(wire_link *link, size_t *bytes)
+{
+	reserve(link, 0);
+	link->user_bytes = bytes;
+}
+
+bool link_in_flight(const wire_link *link)
+{
+	return link->partial || link_backlog(link);
 }

@@ -54,3 +54,9 @@ void link_send_frame(wire_link *link, GBytes *frame);
 
 /* The bytes that were sent and have not gone out. */
 size_t link_backlog(const wire_link *link);
+
+/* From now on, the memory that the link holds counts in *bytes, which is a user's and outlasts the
+ * link; NULL ends that. A frame for which the user has no room breaks the link, with ERROR_FULL. */
+void link_charge(wire_link *link, size_t *bytes);
+/* Whether it has a backlog, or part of a frame. */
+bool link_in_flight(const wire_link *link);

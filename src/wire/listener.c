@@ -16,6 +16,20 @@ struct listener {
 	void *context;
 };
 
+static listener_guard the_guard;
+
+void listener_guard_all(const listener_guard *guard)
+{
+	the_guard = *guard;
+}
+
+/* Callers wait in the backlog meanwhile, and we do not spin. */
+static void rest(listener *self)
+{
+	loop_watch_set(self->watch, 0);
+	loop_timer_after(self->rest, REST_MS);
+}
+
 static void on_rested(void *context)
 {
 	listener *self = context;
@@ -26,16 +40,20 @@ static void on_readable(void *context)
 {
 	listener *self = context;
 	for (int i = 0; i < MOST_AT_ONCE; i++) {
+		if (the_guard.has_room && !the_guard.has_room(the_guard.context)) {
+			rest(self);
+			return;
+		}
 		int socket = accept4(loop_watch_fd(self->watch), NULL, NULL, SOCK_CLOEXEC);
 		if (socket >= 0) {
 			self->accepted(self->context, socket);
 			continue;
 		}
-		/* Out of descriptors or memory: callers wait in the backlog, and we do not spin. */
-		if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-			loop_watch_set(self->watch, 0);
-			loop_timer_after(self->rest, REST_MS);
-		}
+		int cause = errno;
+		if (cause != EAGAIN && cause != EINTR && cause != ECONNABORTED)
+			rest(self);
+		if ((cause == EMFILE || cause == ENFILE) && the_guard.exhausted)
+			the_guard.exhausted(the_guard.context);
 		return;
 	}
 }

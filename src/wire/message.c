@@ -19,7 +19,7 @@ GBytes *message_pack(const void *message)
 
 static void *allocate(void *pool, size_t size)
 {
-	return arena_alloc(pool, size);
+	return arena_try_alloc(pool, size);
 }
 
 static void keep(void *pool, void *block)

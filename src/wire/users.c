@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
 
@@ -34,33 +35,48 @@ GArray *users_peer_groups(int socket)
 	return groups;
 }
 
-static guint change_count(uint32_t uid, int change)
+user_use *users_find(uint32_t uid)
 {
-	static GHashTable *counts;
-	if (uid == 0 || uid == getuid())
+	static GHashTable *all;
+	if (!all)
+		all = g_hash_table_new(NULL, NULL);
+	user_use *found = g_hash_table_lookup(all, GUINT_TO_POINTER(uid));
+	if (!found) {
+		found = g_memdup2(&(user_use){ uid }, sizeof(*found));
+		g_hash_table_insert(all, GUINT_TO_POINTER(uid), found);
+	}
+	return found;
+}
+
+unsigned users_percent(const user_use *user)
+{
+	struct rlimit files = { 0 };
+	if (user->uid == 0 || user->uid == getuid() || getrlimit(RLIMIT_NOFILE, &files) < 0)
 		return 0;
-	if (!counts)
-		counts = g_hash_table_new(NULL, NULL);
-	void *key = GUINT_TO_POINTER(uid);
-	guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + (guint)change;
-	if (count)
-		g_hash_table_insert(counts, key, GUINT_TO_POINTER(count));
-	else
-		g_hash_table_remove(counts, key);
-	return count;
+	return (unsigned)((uint64_t)user->connections * 100 /
+			  MAX(files.rlim_cur / PARTS_OF_LIMIT, 1));
+}
+
+bool users_check_bytes(const user_use *user, GError **error)
+{
+	return user->bytes <= USER_IN_FLIGHT_MAX_BYTES ||
+	       fail(error, ERROR_FULL,
+		    "your commands have over %zu MiB of requests and unread answers in flight",
+		    USER_IN_FLIGHT_MAX_BYTES / MIB);
 }
 
 bool users_take_place(uint32_t uid, int socket)
 {
-	guint count = change_count(uid, 1);
-	struct rlimit files = { 0 };
-	if (!count || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
-	    count <= files.rlim_cur / PARTS_OF_LIMIT)
-		return true;
-	users_leave_place(uid);
+	user_use *user = users_find(uid);
 	g_autoptr(GError) why = NULL;
-	fail(&why, ERROR_FULL, "you have %u connections to this daemon, and may have no more",
-	     count - 1);
+	if (users_percent(user) >= 100) {
+		fail(&why, ERROR_FULL,
+		     "you have %u connections to this daemon, and may have no more",
+		     user->connections);
+	} else if (users_check_bytes(user, &why)) {
+		user->connections++;
+		return true;
+	}
 	Failure failure = failure_from_error(why);
 	frame_send(socket, MESSAGE(FAILURE, failure, &failure), NULL);
 	close(socket);
@@ -69,7 +85,7 @@ bool users_take_place(uint32_t uid, int socket)
 
 void users_leave_place(uint32_t uid)
 {
-	change_count(uid, -1);
+	users_find(uid)->connections--;
 }
 
 bool users_have_given_up(int socket, const Message *request)

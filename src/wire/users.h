@@ -10,8 +10,23 @@ int users_listen(const char *address, GError **error);
 /* The supplementary groups of the other end, as uint32_t, by the kernel's word. */
 GArray *users_peer_groups(int socket);
 
-/* Counts a connection against its user, so that none can use up a daemon's descriptors. Root and
- * the daemon's own user have no limit. Over it, this tells the caller so and closes `socket`. */
+/* What one user has of this daemon, so that none can use up its descriptors or its memory. Whoever
+ * holds memory for a user adds it to `bytes` meanwhile. */
+typedef struct {
+	uint32_t uid;
+	unsigned connections;
+	size_t bytes;
+} user_use;
+
+/* It lasts as long as the process. */
+user_use *users_find(uint32_t uid);
+/* Their connections, of those that they may have. Root and the daemon's own user have no limit. */
+unsigned users_percent(const user_use *user);
+/* Fails with ERROR_FULL while they have too many bytes in flight. */
+bool users_check_bytes(const user_use *user, GError **error);
+
+/* Counts a connection against its user. Over a limit, this tells the caller so and closes `socket`.
+ */
 bool users_take_place(uint32_t uid, int socket);
 void users_leave_place(uint32_t uid);
 

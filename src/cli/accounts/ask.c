@@ -20,7 +20,19 @@ SchedulerReport *ask_about(client *link, SchedulerQuery__Topic topic, arena *poo
 {
 	SchedulerQuery query = SCHEDULER_QUERY__INIT;
 	query.topic = topic;
-	return ask_scheduler(link, &query, pool);
+	SchedulerReport *whole = ask_scheduler(link, &query, pool);
+	g_autoptr(GPtrArray) accounts = g_ptr_array_new();
+	for (const SchedulerReport *page = whole; page; page = ask_scheduler(link, &query, pool)) {
+		for (size_t i = 0; i < page->n_accounts; i++)
+			g_ptr_array_add(accounts, page->accounts[i]);
+		if (!page->has_next_account) {
+			whole->n_accounts = accounts->len;
+			whole->accounts = arena_adopt(pool, g_ptr_array_steal(accounts, NULL));
+			return whole;
+		}
+		message_set(&query, first_account, page->next_account);
+	}
+	return NULL;
 }
 
 bool table_print(const json_form *form, const table_options *options, const char *default_format,

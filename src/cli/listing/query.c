@@ -47,6 +47,26 @@ bool query_each_cluster(const char *list, bool headed, bool (*act)(client *link,
 	return succeeded;
 }
 
+static bool receive_more_steps(client *link, JobRecord *job, arena *pool, GError **error)
+{
+	g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(StepRecord *));
+	g_array_append_vals(steps, (void *)job->steps, (guint)job->n_steps);
+	for (bool more = true; more;) {
+		const Message *answer = client_receive(link, pool, error);
+		if (!answer)
+			return false;
+		if (answer->body_case != MESSAGE__BODY_STEP_PAGE)
+			return fail(error, ERROR_PROTOCOL,
+				    "the controller sent '%s' for a list of steps",
+				    message_kind(answer));
+		const StepPage *page = answer->step_page;
+		g_array_append_vals(steps, (void *)page->steps, (guint)page->n_steps);
+		more = !page->last;
+	}
+	job->steps = arena_adopt(pool, g_array_steal(steps, &job->n_steps));
+	return true;
+}
+
 static JobPage *receive_page(client *link, JobQuery *query, bool first, arena *pool, GError **error)
 {
 	Message *answer =
@@ -54,11 +74,15 @@ static JobPage *receive_page(client *link, JobQuery *query, bool first, arena *p
 		      : client_receive(link, pool, error);
 	if (!answer)
 		return NULL;
-	if (answer->body_case == MESSAGE__BODY_JOB_PAGE)
-		return answer->job_page;
-	fail(error, ERROR_PROTOCOL, "the controller sent '%s' for a list of jobs",
-	     message_kind(answer));
-	return NULL;
+	if (answer->body_case != MESSAGE__BODY_JOB_PAGE) {
+		fail(error, ERROR_PROTOCOL, "the controller sent '%s' for a list of jobs",
+		     message_kind(answer));
+		return NULL;
+	}
+	JobPage *page = answer->job_page;
+	bool is_whole = !page->more_steps || !page->n_jobs ||
+			receive_more_steps(link, page->jobs[page->n_jobs - 1], pool, error);
+	return is_whole ? page : NULL;
 }
 
 /* Returns false after the last page, and on failure. */

@@ -9,6 +9,7 @@
 
 /* A table that would be longer sums the rest in one line, so that it fits a frame. */
 #define MOST_LINES 100000
+#define MOST_TEXT_BYTES 300
 #define REST "(the rest)"
 
 typedef struct {
@@ -80,6 +81,10 @@ void report_add_line(ledger_report *self, EnergyGroup group, const char *name, c
 	GHashTable *lines = self->groups[group];
 	if (!lines)
 		return;
+	/* An earlier release took accounts of any length. */
+	g_autofree char *cut =
+		strlen(name) > MOST_TEXT_BYTES ? g_strndup(name, MOST_TEXT_BYTES) : NULL;
+	name = cut ? cut : name;
 	line *found = g_hash_table_lookup(lines, name);
 	if (!found && g_hash_table_size(lines) >= MOST_LINES) {
 		found = g_hash_table_lookup(lines, REST);
@@ -89,7 +94,8 @@ void report_add_line(ledger_report *self, EnergyGroup group, const char *name, c
 	if (!found) {
 		found = arena_array(self->pool, line, 1);
 		found->name = arena_strdup(self->pool, name);
-		found->detail = detail ? arena_adopt(self->pool, g_strndup(detail, 300)) : NULL;
+		found->detail =
+			detail ? arena_adopt(self->pool, g_strndup(detail, MOST_TEXT_BYTES)) : NULL;
 		g_hash_table_insert(lines, found->name, found);
 	}
 	add(&found->sum, more);

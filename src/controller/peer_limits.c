@@ -1,0 +1,172 @@
+#include "controller/peer_limits.h"
+
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "wire/listener.h"
+
+/* For the store, the log, hooks, mail and the export. */
+#define OWN_FILES 40
+#define LEAST_CONNECTIONS 16
+/* A command asks as soon as it has connected, and one that is dropped connects again. */
+#define IDLE_US (SECOND_US / 4)
+#define STALLED_US (3 * SECOND_US)
+#define LOG_PERIOD_US (60 * SECOND_US)
+/* Smaller requests are bounded well enough by their number. */
+#define LARGE_REQUEST_BYTES (16 * KIB)
+
+static uint64_t open_files_limit(void)
+{
+	struct rlimit files = { 0 };
+	getrlimit(RLIMIT_NOFILE, &files);
+	return files.rlim_cur;
+}
+
+/* Set aside are a descriptor for each node's agent, whether it is here or not, and a sixteenth of
+ * all for connections that have yet to show a key. */
+static unsigned used_percent(const controller *self)
+{
+	int64_t limit = (int64_t)MIN(open_files_limit(), INT32_MAX);
+	int64_t most = limit - limit / 16 - OWN_FILES - self->config->nodes->len;
+	int64_t used = (int64_t)g_hash_table_size(self->peers) - self->agent_count;
+	return (unsigned)(used * 100 / MAX(most, LEAST_CONNECTIONS));
+}
+
+static void log_shortage(const controller *self)
+{
+	static int64_t next_us;
+	if (g_get_monotonic_time() < next_us)
+		return;
+	next_us = g_get_monotonic_time() + LOG_PERIOD_US;
+	log_error("%u connections are near the limit of %" G_GUINT64_FORMAT
+		  " open files, so commands that would wait are told to try again; raise the hard "
+		  "limit (ulimit -Hn, or LimitNOFILE) and restart the controller",
+		  g_hash_table_size(self->peers), open_files_limit());
+}
+
+static bool is_command(const peer *who)
+{
+	return !who->node && who->role != ROLE_HOST;
+}
+
+static bool is_quiet_for(const peer *who, int64_t period_us)
+{
+	return g_get_monotonic_time() - who->active_us > period_us;
+}
+
+/* To drop one that has a job or a step would end that. */
+static bool is_stalled(const peer *who)
+{
+	return is_command(who) && !who->owns_job && !who->owns_step && link_in_flight(who->link) &&
+	       is_quiet_for(who, STALLED_US);
+}
+
+static bool is_idle(const peer *who)
+{
+	return is_command(who) && !who->holds && !who->watched_job && !link_in_flight(who->link) &&
+	       !g_ptr_array_find(who->controller->operators, who, NULL) &&
+	       is_quiet_for(who, IDLE_US);
+}
+
+static void drop(peer *who)
+{
+	g_clear_pointer(&who->link, link_abort);
+	peer_drop(who);
+}
+
+static void drop_dispensable(controller *self, bool also_waiting)
+{
+	log_shortage(self);
+	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
+	for (const GList *place = peers; place; place = place->next) {
+		peer *each = place->data;
+		bool waits = each->waiting_step && !each->owns_job && !each->owns_step;
+		if (is_idle(each) || is_stalled(each) || (also_waiting && waits))
+			drop(each);
+	}
+}
+
+static bool has_room(void *context)
+{
+	if (used_percent(context) < 100)
+		return true;
+	drop_dispensable(context, false);
+	return used_percent(context) < 100;
+}
+
+/* The limit has been lowered, or something else has taken the descriptors. */
+static void on_exhausted(void *context)
+{
+	drop_dispensable(context, true);
+}
+
+void peer_limits_start(controller *self)
+{
+	listener_guard_all(&(listener_guard){ has_room, on_exhausted, self });
+}
+
+bool peer_limits_may_stay(peer *who, stay_purpose purpose, size_t bytes, GError **error)
+{
+	/* What stays must leave its user room to list and to cancel. */
+	if (who->use->bytes + bytes > USER_IN_FLIGHT_MAX_BYTES / 2 && bytes > LARGE_REQUEST_BYTES)
+		return fail(error, ERROR_FULL,
+			    "your waiting commands hold too much memory already");
+	if (!who->owns_job && used_percent(who->controller) > purpose) {
+		log_shortage(who->controller);
+		return fail(error, ERROR_CONNECTIONS,
+			    "the controller is near its limit on open files, and has no connection "
+			    "to spare");
+	}
+	if (!who->owns_job && MAX(users_percent(who->use), who->relay_percent) > purpose)
+		return fail(error, ERROR_CONNECTIONS,
+			    "your other commands have all the connections that may stay open");
+	who->use->bytes += bytes - who->kept_bytes;
+	who->kept_bytes = bytes;
+	return true;
+}
+
+void peer_limits_drop_stalled(controller *self, const user_use *user, const peer *spared)
+{
+	static int64_t next_us;
+	if (user->bytes <= USER_IN_FLIGHT_MAX_BYTES / 2 || g_get_monotonic_time() < next_us)
+		return;
+	next_us = g_get_monotonic_time() + SECOND_US / 20;
+	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
+	unsigned dropped = 0;
+	for (const GList *place = peers; place; place = place->next) {
+		peer *each = place->data;
+		if (each->use == user && each != spared && is_stalled(each)) {
+			drop(each);
+			dropped++;
+		}
+	}
+	if (dropped)
+		log_error("closed %u links from uid %u: they hold memory, and have stalled",
+			  dropped, user->uid);
+}
+
+typedef struct {
+	user_use *user;
+	size_t bytes;
+} uncommitted;
+
+static void on_turn_over(void *context, bool committed)
+{
+	g_autofree uncommitted *request = context;
+	request->user->bytes -= request->bytes;
+}
+
+bool peer_limits_admit(peer *from, size_t request_bytes, GError **error)
+{
+	if (!users_check_bytes(from->use, error))
+		return false;
+	if (request_bytes > LARGE_REQUEST_BYTES) {
+		from->use->bytes += request_bytes;
+		turn_defer(
+			from->controller, on_turn_over,
+			g_memdup2(&(uncommitted){ from->use, request_bytes }, sizeof(uncommitted)));
+	}
+	return true;
+}
