@@ -1,5 +1,6 @@
 /* `slipway energy`: fresh pages from the meters, then a report from the store, a piece at a time.
  */
+#include "base/limits.h"
 #include "controller/accounting.h"
 #include "store/ledger.h"
 
@@ -55,6 +56,7 @@ static void go_on(void *data)
 		return;
 	}
 	g_hash_table_remove(self->accounting->askers, asked->to);
+	asked->to->use->bytes -= PAGE_BYTES;
 	peer_unref(asked->to);
 	ledger_report_free(asked->report);
 	g_clear_error(&asked->error);
@@ -65,6 +67,8 @@ bool energy_query_report(peer *from, Message *request, GError **error)
 {
 	if (!g_hash_table_add(from->controller->accounting->askers, from))
 		return fail(error, ERROR_PROTOCOL, "a report is under way on this link");
+	/* As a listing does, so that a user has only so many at once. */
+	from->use->bytes += PAGE_BYTES;
 	question *asked = g_new(question, 1);
 	*asked = (question){ peer_ref(from), ledger_report_new(request->energy_query) };
 	meters_flush(from->controller, !request->energy_query->n_jobs, go_on, asked);
