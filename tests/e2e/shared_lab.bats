@@ -57,7 +57,7 @@ teardown() {
 	for host in a desk; do
 		run -0 at "$host" bob ask_all "$id" command "$TOP/$host"
 		equal "$(awk '$2 == "served" { print $1 }' <<<"$output" | sort | xargs)" \
-			'cluster_query departed energy_query follow_jobs job_query scheduler_query submit'
+			'cluster_query departed energy_query follow_jobs job_query ping scheduler_query submit'
 	done
 	run ! at desk bob cat "$TOP/desk/token"
 	at desk alice sattach "$id.0" >seen 3>&- &

@@ -181,7 +181,7 @@ int main(int argc, char **argv)
 	for (const ProtobufCFieldDescriptor *each = all->fields; each < all->fields + all->n_fields;
 	     each++) {
 		if (each->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
-		    each->id != MESSAGE__BODY_CANCEL_JOBS)
+		    each->id != MESSAGE__BODY_CANCEL_JOBS && each->id != MESSAGE__BODY_STRICT)
 			try_kind(&self, each);
 	}
 	try_kind(&self, protobuf_c_message_descriptor_get_field(all, MESSAGE__BODY_CANCEL_JOBS));
