@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "core/states.h"
@@ -98,11 +99,22 @@ bool pattern_varies(const char *pattern)
 	return false;
 }
 
-int pattern_open_output(const char *path, bool append, GError **error)
+static bool is_within(const char *path, const char *folder)
+{
+	g_autofree char *inner = g_build_filename(path, "/", NULL);
+	g_autofree char *outer = g_build_filename(folder, "/", NULL);
+	return g_str_has_prefix(inner, outer);
+}
+
+int pattern_open_output(const char *path, const char *work_dir, bool append, GError **error)
 {
 	int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | (append ? 0 : O_TRUNC);
 	int fd = open(path, flags | O_CLOEXEC, 0666);
 	g_autofree char *folder = fd < 0 && errno == ENOENT ? g_path_get_dirname(path) : NULL;
+	if (folder && is_within(folder, work_dir) && access(work_dir, F_OK) < 0) {
+		fail_errno(error, "cannot write to %s: the working folder is gone", path);
+		return -1;
+	}
 	if (folder && g_mkdir_with_parents(folder, 0777) == 0)
 		fd = open(path, flags | O_CLOEXEC, 0666);
 	if (fd < 0)

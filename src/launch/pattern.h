@@ -19,6 +19,7 @@ char *pattern_expand(const char *pattern, const pattern_values *values, const ch
 /* Whether it can name different files for different tasks or nodes. */
 bool pattern_varies(const char *pattern);
 
-/* Opens a file for a task's output, and makes any folders that it lacks. Writes go to the end even
- * without `append`, so that several writers do not overwrite each other. */
-int pattern_open_output(const char *path, bool append, GError **error);
+/* Opens a file for a task's output, and makes any folders that it lacks, but never the job's
+ * working folder. Writes go to the end even without `append`, so that several writers do not
+ * overwrite each other. */
+int pattern_open_output(const char *path, const char *work_dir, bool append, GError **error);

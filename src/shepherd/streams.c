@@ -61,7 +61,7 @@ static int open_file(shepherd *self, const task *own, const char *pattern, GErro
 	/* srun has already truncated a file that several nodes may write. */
 	bool append = self->spec->streams->append ||
 		      (self->step->id != STEP_BATCH && !pattern_varies(pattern));
-	if (!fd && (fd = pattern_open_output(path, append, error)) >= 0)
+	if (!fd && (fd = pattern_open_output(path, self->spec->work_dir, append, error)) >= 0)
 		g_hash_table_insert(self->files, g_steal_pointer(&path), GINT_TO_POINTER(fd));
 	return fd;
 }

@@ -82,14 +82,19 @@ static bool same_in_all_parts(const Launch *message, int stream, const char *pat
 	return true;
 }
 
+static int open_output(const LaunchPart *part, const char *path, GError **error)
+{
+	return pattern_open_output(path, part->tasks->work_dir, part->tasks->streams->append,
+				   error);
+}
+
 /* Parts with different files write them from their nodes, which only append to them. */
 static bool truncate_for_nodes(const Launch *message, GError **error)
 {
 	for (size_t i = 0; i < message->n_parts; i++) {
-		bool append = message->parts[i]->tasks->streams->append;
 		for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
 			g_autofree char *path = single_file(message->parts[i], stream);
-			auto_close int fd = path ? pattern_open_output(path, append, error) : -1;
+			auto_close int fd = path ? open_output(message->parts[i], path, error) : -1;
 			if (path && fd < 0)
 				return false;
 		}
@@ -105,7 +110,7 @@ static bool open_own_file(launch *self, const Launch *message, int stream, GErro
 		return true;
 	int *fd = &self->streams[stream];
 	if (stream != STDIN_FILENO)
-		*fd = pattern_open_output(path, message->parts[0]->tasks->streams->append, error);
+		*fd = open_output(message->parts[0], path, error);
 	else if ((*fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
 		fail_errno(error, "cannot read %s", path);
 	for (size_t i = 0; i < message->n_parts; i++)
