@@ -11,6 +11,7 @@
 #include "agent/network.h"
 #include "agent/users.h"
 #include "base/file.h"
+#include "base/install.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -74,7 +75,7 @@ static bool prepare(agent *self, const char *name, GError **error)
 	g_autofree char *lock_path = folder_lock(self->dir, name);
 	self->lock = file_lock(lock_path, false, error);
 	return self->lock >= 0 && make_folders(self, error) && users_prepare(self, error) &&
-	       find_epoch(self, error) && spawner_start(self, error) &&
+	       find_epoch(self, error) && spawner_ensure(self, error) &&
 	       hardware_discover(&self->hardware, self->config, self->node, self->run_dir, error);
 }
 
@@ -102,9 +103,34 @@ void agent_reload(agent *self)
 	log_info("read %s again", path);
 }
 
+bool agent_check_sockets(agent *self, GError **error)
+{
+	g_autofree char *run = folder_run(self->dir, NULL);
+	g_autofree char *path = g_build_filename(self->run_dir, "agent", NULL);
+	if (run && g_str_has_prefix(path, run) && access(path, F_OK) == 0)
+		return true;
+	if (!folder_restore_run(self->dir, error)) {
+		g_prefix_error(error, "the folder of its sockets is gone: ");
+		return false;
+	}
+	self->restarts = true;
+	uv_stop(self->loop);
+	return fail(error, ERROR_SYSTEM, "its sockets have been removed");
+}
+
+/* Its jobs go on, as they do when an agent dies, and all that it had in the folder is made anew. */
+static bool restart(const agent *self, GError **error)
+{
+	log_error("its sockets have been removed, so the agent starts again");
+	g_autofree char *program = install_path(INSTALL_DAEMON);
+	execl(program, program, "agent", "--dir", self->dir, "--node", self->node->name, NULL);
+	return fail_errno(error, "cannot run %s", program);
+}
+
 static void on_stop_signal(void *context, int number)
 {
 	agent *self = context;
+	self->restarts = false;
 	uv_stop(self->loop);
 }
 
@@ -127,6 +153,7 @@ bool agent_run(const char *dir, const char *node, GError **error)
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
 	log_info("agent of %s started", node);
+	health_start(self);
 	meter_start(self);
 	steps_recover(self);
 	uplink_start(self);
@@ -137,6 +164,8 @@ bool agent_run(const char *dir, const char *node, GError **error)
 	listener_free(door);
 	loop_signal_free(terminate);
 	loop_signal_free(interrupt);
+	if (self->restarts && !self->fatal)
+		return restart(self, error);
 	log_info("agent stopped");
 	return !self->fatal || fail(error, ERROR_INVALID, "%s", self->fatal->message);
 }

@@ -239,6 +239,17 @@ bool containment_add_step(node_step *step, GError **error)
 	return make_group(self, step->group, step->grant->share, false, error);
 }
 
+bool containment_check(const agent *owner, GError **error)
+{
+	const char *territory = owner->containment->territory;
+	if (!territory)
+		return true;
+	g_autofree char *group = g_build_filename(territory, "check", NULL);
+	bool made = territory_make_group(group, &(territory_limits){ 0 }, true, error);
+	cgroup_remove(group);
+	return made;
+}
+
 void containment_find_step(node_step *step)
 {
 	const GPtrArray *territories = step->job->agent->containment->record.groups;

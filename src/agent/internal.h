@@ -5,10 +5,14 @@
 #include "base/loop.h"
 #include "config/config.h"
 #include "core/states.h"
+#include "launch/spawn.h"
 #include "wire/link.h"
 
 typedef struct agent agent;
 typedef struct containment containment;
+typedef struct earlier_attempt earlier_attempt;
+typedef struct health health;
+typedef struct spawner spawner;
 
 /* A job that holds a part of this node. */
 typedef struct {
@@ -20,6 +24,7 @@ typedef struct {
 	uint64_t memory_mb;       /* its limit here, or 0 */
 	loop_timer *memory_check; /* NULL while no step needs it */
 	bool suspended;
+	earlier_attempt *earlier; /* NULL unless one still runs on this host */
 
 	bool in_hook;
 	bool ready; /* the prolog has run, or has failed with `failure` */
@@ -33,7 +38,8 @@ typedef struct {
 } node_job;
 
 typedef enum {
-	STEP_GRANTED, /* it waits for its dial, or for the prolog */
+	STEP_GRANTED, /* it waits for its dial, for the prolog, or for the node to be able to launch
+		       */
 	STEP_RUNNING,
 	STEP_FINISHED,
 } step_phase;
@@ -43,14 +49,16 @@ typedef struct {
 	StepKey key;
 	step_phase phase;
 	uint32_t uid;
-	arena *pool; /* holds the grant, and later the result */
-	Grant *grant;
+	arena *pool;  /* holds the grant, and later the result */
+	Grant *grant; /* until its start is certain; a batch step's only until it is spawned */
 	int parent_socket;
-	loop_watch *control;
-	pid_t shepherd;     /* 0 until it has been looked up */
-	char *group;        /* its cgroup, or NULL */
-	uint64_t memory_mb; /* a limit of its own, or 0 */
-	loop_timer *timer;  /* for what is next: the grant's expiry, the time limit, or SIGKILL */
+	bool is_delayed;     /* its srun has been told so */
+	loop_watch *control; /* NULL for a shepherd that cannot be reached */
+	loop_timer *look;    /* whether the shepherd has started, or without `control` has ended */
+	pid_t shepherd;      /* 0 until it has been looked up */
+	char *group;         /* its cgroup, or NULL */
+	uint64_t memory_mb;  /* a limit of its own, or 0 */
+	loop_timer *timer;   /* for what is next: the grant's expiry, the time limit, or SIGKILL */
 	end_cause told;
 	StepResult *result;
 } node_step;
@@ -72,14 +80,36 @@ struct agent {
 
 	struct meter_link *meter;
 	containment *containment;
-	int spawner;
+	spawner *spawner;
+	health *health;
 	GHashTable *jobs; /* from a JobKey to its node_job */
 	GQueue dials;     /* that have not been handed over */
 	GError *fatal;
+	bool restarts; /* when its loop has stopped */
 };
 
 /* agent.c: reads the config again, and keeps the old one if the new is of no use. */
 void agent_reload(agent *self);
+/* If its sockets have been cleaned away, it makes their folder again and restarts. */
+bool agent_check_sockets(agent *self, GError **error);
+
+/* health.c */
+void health_start(agent *self);
+/* Why the node is out of service, or NULL. */
+const char *health_fault(const agent *self);
+void health_fail(agent *self, const char *fault);
+/* Takes the node out of service if the agent could not prepare a launch now. Returns whether it is
+ * in service. */
+bool health_check(agent *self);
+/* The same, at next to no cost while the disks have room. */
+void health_check_quickly(agent *self);
+/* `fault` is NULL if the spawner has passed spawner_check. */
+void health_spawner_said(agent *self, const char *fault);
+void health_step_ran(agent *self);
+
+/* attempts.c */
+void attempts_end_earlier(node_job *job, const Allocate *order);
+void attempts_forget_earlier(node_job *job);
 
 /* uplink.c: the link to the controller. What is sent while it is down is dropped, because
  * registering tells all of it again. */
@@ -101,6 +131,10 @@ node_step *steps_find(const agent *self, const StepKey *key);
 void steps_recover(agent *self);
 void steps_grant(agent *self, const Grant *grant);
 void steps_start_if_ready(node_step *step);
+/* Tries the steps that wait for the node to be able to launch. */
+void steps_start_waiting(agent *self);
+/* Returns whether the job has a batch step that has not started, and now never will. */
+bool steps_put_back_script(node_job *job);
 void steps_renew_grant(node_step *step);
 /* Takes over `socket`, unless it returns false: the step has not been granted. */
 bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid);
@@ -123,6 +157,8 @@ void containment_stop(agent *owner);
 /* These two set the step's group: the first from its grant, the second for a recovered one. */
 bool containment_add_step(node_step *step, GError **error);
 void containment_find_step(node_step *step);
+/* Whether a group can be made for a job. */
+bool containment_check(const agent *owner, GError **error);
 /* These kill what is left there. */
 void containment_remove_step(node_step *step);
 void containment_remove_job(const node_job *job);
@@ -133,7 +169,10 @@ void memory_watch(node_step *step);
 /* shepherds.c: a step's files and its shepherd. */
 /* `on_news` is called when shepherd_receive has something to say. */
 bool shepherd_start(node_step *step, loop_callback *on_news, GError **error);
-/* For a step that an earlier agent started. False if its shepherd has ended. */
+/* Whether the files of a step can be made. */
+bool shepherd_check_files(const agent *self, GError **error);
+/* For a step that an earlier agent started. False if its shepherd has ended or cannot be reached.
+ */
 bool shepherd_reconnect(node_step *step, loop_callback *on_news);
 /* False if the shepherd has gone. Otherwise *message may still be NULL. */
 bool shepherd_receive(const node_step *step, arena *pool, Message **message);
@@ -146,6 +185,9 @@ void shepherd_send(const node_step *step, const Message *message, int fd);
 /* Where its CPU time can be read (contain/gauge.h). */
 char *shepherd_gauge(const node_step *step);
 void shepherd_kill(const node_step *step);
+bool shepherd_lives(const node_step *step);
+/* Returns whether no shepherd has started the step. Then none will. */
+bool shepherd_revoke(const node_step *step);
 /* After the shepherd has gone: its result, if it left one. Kills what it left otherwise. */
 StepResult *shepherd_collect(node_step *step, bool *started);
 void shepherd_remove_working_files(const node_step *step);
@@ -153,8 +195,15 @@ void shepherd_remove_record(const node_step *step);
 bool shepherd_parse_name(const char *name, StepKey *key);
 
 /* spawner.c */
-bool spawner_start(agent *self, GError **error);
-bool spawner_request(agent *self, const int *fds, size_t count, GError **error);
+#define SPAWNER_HUNG "its spawner did not answer"
+/* Starts one, unless one runs. */
+bool spawner_ensure(agent *owner, GError **error);
+bool spawner_request(agent *owner, const int *fds, size_t count, GError **error);
+/* Asks whether it could fork a shepherd and a task. health_spawner_said gets the answer. */
+bool spawner_check(agent *owner, GError **error);
+/* After so long without an answer or a shepherd, it counts as hung. */
+uint64_t spawner_timeout_ms(const agent *self);
+void spawner_kill_hung(agent *owner);
 
 /* dials.c */
 void dials_accept(void *self, int socket);

@@ -25,6 +25,7 @@ static gboolean same_key(const void *a, const void *b)
 static void job_free(void *data)
 {
 	node_job *job = data;
+	attempts_forget_earlier(job);
 	loop_timer_free(job->limit);
 	loop_timer_free(job->memory_check);
 	g_ptr_array_unref(job->steps);
@@ -81,6 +82,8 @@ static void report_expiry(node_job *job)
 static void on_limit(void *context)
 {
 	node_job *job = context;
+	if (steps_put_back_script(job))
+		return;
 	job->expired = true;
 	job->interrupted = has_live_steps(job);
 	report_expiry(job);
@@ -123,6 +126,11 @@ static void on_prolog_done(void *context, const char *failure)
 	job->in_hook = false;
 	job->ready = true;
 	job->failure = g_strdup(failure);
+	/* A full disk fails a prolog too, and then it is not the job's or the prolog's fault. */
+	if (failure)
+		health_check(job->agent);
+	else
+		health_check_quickly(job->agent);
 	report_ready(job);
 	for (guint i = 0; i < job->steps->len; i++)
 		steps_start_if_ready(job->steps->pdata[i]);
@@ -158,7 +166,11 @@ void jobs_allocate(agent *self, const Allocate *order)
 	marks_job_began(job, order);
 	if (!job->in_hook && (order->prolog_done || !self->config->prolog))
 		job->ready = true;
+	attempts_end_earlier(job, order);
 	if (job->ready) {
+		/* Until srun hears that its job is ready, that can still go back to the queue. */
+		if (!order->batch)
+			health_check_quickly(self);
 		report_ready(job);
 	} else if (!job->in_hook) {
 		g_auto(GStrv) variables =

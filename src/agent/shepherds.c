@@ -2,8 +2,10 @@
  * contract. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/internal.h"
@@ -12,7 +14,6 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/process.h"
-#include "launch/spawn.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
 
@@ -73,6 +74,7 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	const agent *self = step->job->agent;
 	g_autofree char *scratch = scratch_path(step);
 	g_autofree char *marker = marker_of(step);
+	g_autofree char *control = control_path(step);
 	Grant grant = *step->grant;
 	grant.has_script = false;
 	Spawn spawn = SPAWN__INIT;
@@ -81,6 +83,7 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	spawn.cluster_dir = (char *)self->dir;
 	spawn.scratch_dir = scratch;
 	spawn.marker = marker;
+	spawn.control_path = control;
 	spawn.script_path = script;
 	spawn.topology_path = self->hardware.topology_path;
 	spawn.topology = self->hardware.topology;
@@ -104,9 +107,9 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	return -1;
 }
 
-static bool connect_control(node_step *step, loop_callback *on_news, GError **error)
+static bool connect_control(node_step *step, const char *path, loop_callback *on_news,
+			    GError **error)
 {
-	g_autofree char *path = control_path(step);
 	g_autofree char *address = socket_address_of_path(path);
 	int socket = socket_connect(address, SOCK_SEQPACKET | SOCK_NONBLOCK, error);
 	if (socket >= 0)
@@ -115,9 +118,15 @@ static bool connect_control(node_step *step, loop_callback *on_news, GError **er
 	return socket >= 0;
 }
 
+/* A socket that has lost its name is still reached through the shepherd's descriptor of it. */
 bool shepherd_reconnect(node_step *step, loop_callback *on_news)
 {
-	return connect_control(step, on_news, NULL);
+	g_autofree char *path = control_path(step);
+	if (connect_control(step, path, on_news, NULL))
+		return true;
+	g_autofree char *unlinked =
+		g_strdup_printf("/proc/%d/fd/%d", shepherd_pid(step), SHEPHERD_CONTROL_PATH_FD);
+	return step->shepherd > 0 && connect_control(step, unlinked, on_news, NULL);
 }
 
 static bool start(node_step *step, loop_callback *on_news, GError **error)
@@ -144,7 +153,7 @@ static bool start(node_step *step, loop_callback *on_news, GError **error)
 				    [SPAWN_FD_SPOOL] = spool,
 				    [SPAWN_FD_CONTROL] = control,
 				    [SPAWN_FD_PARENT] = step->parent_socket };
-	return control >= 0 && connect_control(step, on_news, error) &&
+	return control >= 0 && connect_control(step, path, on_news, error) &&
 	       spawner_request(step->job->agent, fds, SPAWN_FD_COUNT - (step->parent_socket < 0),
 			       error);
 }
@@ -164,12 +173,54 @@ bool shepherd_start(node_step *step, loop_callback *on_news, GError **error)
 {
 	if (start(step, on_news, error))
 		return true;
+	g_clear_pointer(&step->control, loop_watch_free);
 	shepherd_remove_working_files(step);
 	return false;
 }
 
+static bool check_file(const char *folder, GError **error)
+{
+	static uint8_t zeroes[SPOOL_BYTES];
+	g_autofree char *path = g_build_filename(folder, "check", NULL);
+	bool written = write_script(path, &(ProtobufCBinaryData){ sizeof(zeroes), zeroes }, error);
+	unlink(path);
+	return written;
+}
+
+bool shepherd_check_files(const agent *self, GError **error)
+{
+	g_autofree char *scratch = g_build_filename(self->run_dir, "check.d", NULL);
+	bool made = (mkdir(scratch, S_IRWXU) == 0 || errno == EEXIST ||
+		     fail_errno(error, "cannot write in %s", self->run_dir)) &&
+		    check_file(scratch, error) && check_file(self->steps_dir, error) &&
+		    check_file(self->scripts_dir, error);
+	rmdir(scratch);
+	return made;
+}
+
+/* Of the orders to a shepherd that cannot be reached, signals and the end can be carried out from
+ * here. */
+static void signal_instead(const node_step *step, const Message *order)
+{
+	g_autofree char *record = spool_path(step);
+	pid_t shepherd = file_lock_holder(record);
+	if (shepherd > 0 && order->body_case == MESSAGE__BODY_END_STEP)
+		process_terminate_descendants(shepherd, SIGTERM);
+	if (shepherd <= 0 || order->body_case != MESSAGE__BODY_SIGNAL_STEP)
+		return;
+	g_autoptr(GArray) tasks = process_children(shepherd);
+	for (guint i = 0; i < tasks->len; i++) {
+		pid_t task = g_array_index(tasks, pid_t, i);
+		kill(order->signal_step->task_only ? task : -task, (int)order->signal_step->signal);
+	}
+}
+
 void shepherd_send(const node_step *step, const Message *message, int fd)
 {
+	if (!step->control) {
+		signal_instead(step, message);
+		return;
+	}
 	g_autoptr(GBytes) frame = frame_encode(message);
 	ProtobufCBinaryData bytes = message_bytes(frame);
 	if (socket_send_fds(loop_watch_fd(step->control), bytes.data, bytes.len, &fd, fd >= 0) <
@@ -214,6 +265,18 @@ void shepherd_kill(const node_step *step)
 	pid_t shepherd = file_lock_holder(record);
 	if (shepherd > 0)
 		process_kill_tree(shepherd);
+}
+
+bool shepherd_lives(const node_step *step)
+{
+	g_autofree char *record = spool_path(step);
+	return file_lock_holder(record) != 0;
+}
+
+bool shepherd_revoke(const node_step *step)
+{
+	g_autofree char *record = spool_path(step);
+	return spool_revoke(record);
 }
 
 /* A shepherd writes its result only after its processes are gone. If it was killed before that, the

@@ -1,5 +1,9 @@
 /* A step's time on this node. It is remembered from its grant until the controller has stored its
- * end, so a grant that is repeated starts nothing twice. */
+ * end, so a grant that is repeated starts nothing twice.
+ *
+ * A step that has not started, through no fault of its own, has not failed. A batch script is
+ * reported as that, and its job goes back to the queue. Any other step belongs to a job that runs,
+ * so it stays granted, and starts when the node can launch again. */
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +19,9 @@
 #define GRANT_LIFE_MS 60000
 /* The shepherd itself sends SIGKILL after KillWait. This much later, it is taken to be stuck. */
 #define SHEPHERD_MARGIN_MS 2000
+/* For the end of a shepherd that cannot be reached. */
+#define LOOK_EVERY_MS 200
+#define SPAWNER_SILENT "its spawner started no shepherd"
 
 node_step *steps_find(const agent *self, const StepKey *key)
 {
@@ -43,6 +50,7 @@ static void finish(node_step *step, StepResult *result)
 	refuse_dial(&step->parent_socket);
 	g_clear_pointer(&step->control, loop_watch_free);
 	loop_timer_stop(step->timer);
+	loop_timer_stop(step->look);
 	containment_remove_step(step);
 	step->phase = STEP_FINISHED;
 	step->result = result;
@@ -68,21 +76,66 @@ static void finish_as(node_step *step, end_cause cause, int wait_status, const c
 	finish(step, result);
 }
 
-static void fail_to_start(node_step *step, const char *explanation)
+static void tell_of_delay(node_step *step, const char *why)
 {
-	finish_as(step, CAUSE_LAUNCH_FAILURE, W_EXITCODE(1, 0), explanation);
+	if (step->is_delayed)
+		return;
+	step->is_delayed = true;
+	NotifyStep delay = NOTIFY_STEP__INIT;
+	delay.key = &step->key;
+	delay.text = (char *)why;
+	uplink_send(step->job->agent, MESSAGE(STEP_DELAYED, step_delayed, &delay));
 }
 
-static void finish_with(node_step *step, StepResult *result, bool started)
+/* If the shepherd has had the dial, whoever made it dials again. */
+static void put_back(node_step *step, const char *why)
 {
-	if (result)
+	if (step->key.step == STEP_BATCH || !step->grant) {
+		finish_as(step, CAUSE_NOT_STARTED, 0, why);
+		return;
+	}
+	loop_timer_stop(step->timer);
+	loop_timer_stop(step->look);
+	containment_remove_step(step);
+	shepherd_remove_record(step);
+	step->phase = STEP_GRANTED;
+	step->shepherd = 0;
+	steps_renew_grant(step);
+	tell_of_delay(step, why);
+}
+
+/* A shepherd meets its user's limits and disks. Where there are other users, what it reports takes
+ * the node out of service only if the agent finds the same. */
+static void blame_node(agent *self, const char *why, bool as_user)
+{
+	if (health_check(self) && !(as_user && self->config->sharing.shared))
+		health_fail(self, why);
+}
+
+/* The shepherd has gone, or has never been. `silence` is why, if it has not touched its record. */
+static void conclude(node_step *step, const char *silence)
+{
+	agent *self = step->job->agent;
+	/* First, so that there is a descriptor to read the record with. */
+	g_clear_pointer(&step->control, loop_watch_free);
+	bool started = false;
+	StepResult *result = shepherd_collect(step, &started);
+	bool ran = result ? result->cause != CAUSE_NOT_STARTED : started;
+	if (ran)
+		health_step_ran(self);
+	if (ran && result) {
 		finish(step, result);
-	else if (step->told != CAUSE_NONE)
+	} else if (step->told != CAUSE_NONE) {
 		finish_as(step, step->told, SIGKILL, NULL);
-	else if (started)
+	} else if (ran) {
 		finish_as(step, CAUSE_SHEPHERD_LOST, SIGKILL, "the step's shepherd was killed");
-	else
-		fail_to_start(step, "no shepherd could be started; see the node's log");
+	} else {
+		const char *why = result && result->explanation ? result->explanation : silence;
+		blame_node(self, why, result != NULL);
+		put_back(step, result ? why : health_fault(self));
+	}
+	/* After the report, which then does not wait for the file system. */
+	shepherd_remove_working_files(step);
 }
 
 /* `answer` has the question's ticket. */
@@ -95,7 +148,7 @@ static void send_measured(agent *self, const node_step *step, Measure answer)
 void steps_measure(agent *self, const Measure *question)
 {
 	const node_step *step = steps_find(self, question->key);
-	if (step && step->phase == STEP_RUNNING) {
+	if (step && step->control) {
 		shepherd_send(step, MESSAGE(MEASURE, measure, (Measure *)question), -1);
 		return;
 	}
@@ -114,11 +167,38 @@ static void on_shepherd_news(void *context)
 			send_measured(step->job->agent, step, *news->measured);
 		return;
 	}
-	bool started = false;
-	StepResult *result = shepherd_collect(step, &started);
-	finish_with(step, result, started);
-	/* After the report, which then does not wait for the file system. */
-	shepherd_remove_working_files(step);
+	conclude(step, SPAWNER_SILENT);
+	jobs_review(step->job);
+}
+
+static void drop_grant(node_step *step)
+{
+	step->grant = NULL;
+	arena_free(step->pool);
+	step->pool = arena_new();
+}
+
+/* The step has waited long enough for its shepherd. Returns whether that has not started. */
+static bool give_up_launch(node_step *step)
+{
+	if (!shepherd_revoke(step))
+		return false;
+	/* On a node that is out of service, it is the check that finds a spawner hung. */
+	if (!health_fault(step->job->agent))
+		spawner_kill_hung(step->job->agent);
+	conclude(step, SPAWNER_HUNG);
+	return true;
+}
+
+static void on_look(void *context)
+{
+	node_step *step = context;
+	if (!give_up_launch(step) && !step->control) {
+		if (shepherd_lives(step))
+			loop_timer_after(step->look, LOOK_EVERY_MS);
+		else
+			conclude(step, SPAWNER_SILENT);
+	}
 	jobs_review(step->job);
 }
 
@@ -138,6 +218,7 @@ static void on_timer(void *context)
 	} else {
 		shepherd_kill(step);
 		loop_timer_after(step->timer, SHEPHERD_MARGIN_MS);
+		loop_timer_after(step->look, 0);
 	}
 }
 
@@ -149,6 +230,7 @@ static node_step *step_new(node_job *job, uint32_t id)
 	step->key.attempt = job->key.attempt;
 	step->key.step = id;
 	step->timer = loop_timer_new(job->agent->loop, on_timer, step);
+	step->look = loop_timer_new(job->agent->loop, on_look, step);
 	g_ptr_array_add(job->steps, step);
 	return step;
 }
@@ -159,6 +241,7 @@ static void step_free(node_step *step)
 	containment_remove_step(step);
 	shepherd_remove_record(step);
 	loop_timer_free(step->timer);
+	loop_timer_free(step->look);
 	arena_free(step->pool);
 	g_free(step);
 }
@@ -185,27 +268,77 @@ static void take_limits(node_step *step, const Grant *grant)
 	memory_watch(step);
 }
 
-void steps_start_if_ready(node_step *step)
+static bool is_ready(const node_step *step)
 {
 	const node_job *job = step->job;
-	if (step->phase != STEP_GRANTED || !job->ready || job->failure ||
-	    (!step->grant->has_launch && step->parent_socket < 0))
-		return;
+	return step->phase == STEP_GRANTED && job->ready && !job->failure && !job->earlier &&
+	       (step->grant->has_launch || step->parent_socket >= 0);
+}
+
+static void fail_to_start(node_step *step, const GError *why)
+{
+	agent *self = step->job->agent;
+	bool is_refused = why->code == ERROR_DENIED || why->code == ERROR_STORE;
+	if (why->code == ERROR_EXHAUSTED)
+		blame_node(self, why->message, false);
+	if (!is_refused && !health_check(self))
+		put_back(step, health_fault(self));
+	else
+		finish_as(step, CAUSE_LAUNCH_FAILURE, W_EXITCODE(1, 0), why->message);
+}
+
+static void start(node_step *step)
+{
+	const node_job *job = step->job;
 	g_autoptr(GError) error = NULL;
 	if (!shepherd_start(step, on_shepherd_news, &error)) {
-		fail_to_start(step, error->message);
+		fail_to_start(step, error);
 		return;
 	}
 	step->phase = STEP_RUNNING;
+	loop_timer_after(step->look, spawner_timeout_ms(job->agent));
 	marks_step_began(step);
 	take_limits(step, step->grant);
 	if (job->suspended)
 		steps_follow_job(step);
 	file_close(&step->parent_socket);
 	/* The script and the environment need not stay in memory. */
-	step->grant = NULL;
-	arena_free(step->pool);
-	step->pool = arena_new();
+	if (step->grant->has_launch)
+		drop_grant(step);
+}
+
+void steps_start_if_ready(node_step *step)
+{
+	if (!is_ready(step))
+		return;
+	const char *fault = health_fault(step->job->agent);
+	if (fault)
+		put_back(step, fault);
+	else
+		start(step);
+}
+
+bool steps_put_back_script(node_job *job)
+{
+	StepKey key = { .job = job->key.job, .attempt = job->key.attempt, .step = STEP_BATCH };
+	node_step *step = steps_find(job->agent, &key);
+	if (step && step->phase == STEP_GRANTED && job->earlier)
+		put_back(step, "its earlier attempt had not ended");
+	else if (step && step->phase == STEP_RUNNING)
+		give_up_launch(step);
+	return step && step->result && step->result->cause == CAUSE_NOT_STARTED;
+}
+
+void steps_start_waiting(agent *self)
+{
+	g_autoptr(GList) jobs = g_hash_table_get_values(self->jobs);
+	for (const GList *place = jobs; place; place = place->next) {
+		const node_job *job = place->data;
+		for (guint i = 0; i < job->steps->len; i++) {
+			if (is_ready(job->steps->pdata[i]))
+				start(job->steps->pdata[i]);
+		}
+	}
 }
 
 void steps_renew_grant(node_step *step)
@@ -221,7 +354,7 @@ void steps_grant(agent *self, const Grant *grant)
 	if (step) {
 		if (step->phase == STEP_RUNNING && step->told == CAUSE_NONE)
 			take_limits(step, grant);
-		else if (step->phase == STEP_GRANTED && step->grant)
+		if (step->grant)
 			step->grant->deadline_us = grant->deadline_us;
 		return;
 	}
@@ -307,17 +440,15 @@ static void recover(agent *self, const StepKey *key)
 	node_step *step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
 	step->uid = shepherd_uid(step);
 	containment_find_step(step);
-	if (shepherd_reconnect(step, on_shepherd_news)) {
-		step->phase = STEP_RUNNING;
-		return;
-	}
-	bool started = false;
-	StepResult *result = shepherd_collect(step, &started);
-	shepherd_remove_working_files(step);
-	if (started)
-		finish_with(step, result, started);
-	else
+	if (!shepherd_reconnect(step, on_shepherd_news) && shepherd_revoke(step)) {
+		shepherd_remove_working_files(step);
 		step_free(step); /* the controller will grant it again */
+	} else if (step->control || shepherd_lives(step)) {
+		step->phase = STEP_RUNNING;
+		loop_timer_after(step->look, step->control ? spawner_timeout_ms(self) : 0);
+	} else {
+		conclude(step, SPAWNER_SILENT);
+	}
 }
 
 void steps_recover(agent *self)

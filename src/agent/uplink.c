@@ -74,6 +74,8 @@ static void on_received(void *context, Message *order)
 	/* These say nothing of whether the controller has taken the registration. */
 	if (order->body_case == MESSAGE__BODY_HEARTBEAT) {
 		uplink_send(self, order);
+		if (self->node)
+			agent_check_sockets(self, NULL);
 		return;
 	}
 	if (order->body_case == MESSAGE__BODY_WELCOME) {
@@ -146,6 +148,8 @@ static void register_node(agent *self)
 	report.address = self->address;
 	report.whereabouts = &self->network->whereabouts;
 	report.epoch = self->epoch;
+	report.steps_dir = self->steps_dir;
+	report.fault = (char *)health_fault(self);
 	report.cpus = self->hardware.cpus;
 	report.sockets = self->hardware.sockets;
 	report.threads_per_core = self->hardware.threads_per_core;

@@ -40,8 +40,7 @@ bool users_admit(const agent *self, const Grant *grant, GError **error)
 	/* If it has been cleaned out of /tmp, a user may have taken its name. */
 	g_autofree char *run = folder_run(self->dir, NULL);
 	if (!run || !g_str_has_prefix(self->run_dir, run))
-		return fail(error, ERROR_SYSTEM,
-			    "the folder of its sockets is gone; 'slipway up' makes another");
+		return fail(error, ERROR_SYSTEM, "the folder of its sockets is gone");
 	/* To setresuid, this one means "stay as you are". */
 	if (grant->uid == (uid_t)-1 || grant->gid == (gid_t)-1)
 		return fail(error, ERROR_DENIED, "the job has no user or no group");

@@ -55,6 +55,12 @@ const char *error_slurm_text(int code)
 	return code >= 0 && (size_t)code < G_N_ELEMENTS(slurm_texts) ? slurm_texts[code] : NULL;
 }
 
+bool error_is_exhaustion(int cause)
+{
+	return cause == ENOSPC || cause == EDQUOT || cause == EMFILE || cause == ENFILE ||
+	       cause == ETOOMANYREFS || cause == ENOMEM || cause == ENOBUFS || cause == EAGAIN;
+}
+
 bool fail(GError **error, error_code code, const char *format, ...)
 {
 	if (!error)
@@ -73,7 +79,8 @@ bool fail_errno(GError **error, const char *format, ...)
 	va_start(args, format);
 	g_autofree char *what = g_strdup_vprintf(format, args);
 	va_end(args);
-	fail(error, ERROR_SYSTEM, "%s: %s", what, g_strerror(cause));
+	fail(error, error_is_exhaustion(cause) ? ERROR_EXHAUSTED : ERROR_SYSTEM, "%s: %s", what,
+	     g_strerror(cause));
 	errno = cause;
 	return false;
 }

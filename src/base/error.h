@@ -47,6 +47,7 @@ typedef enum {
 	ERROR_QOS = 41,
 	ERROR_POLICY = 42,
 	ERROR_TIME_MIN = 43,
+	ERROR_EXHAUSTED = 50,   /* a disk is full, or no descriptor, memory or process is left */
 	ERROR_CONNECTIONS = 60, /* a daemon is short of them: hang up, and try again later */
 } error_code;
 
@@ -55,7 +56,11 @@ GQuark error_quark(void);
 /* The sentence that Slurm prints for `code`, or NULL where it has none. */
 const char *error_slurm_text(int code);
 
+/* Whether an errno says that something has run out. */
+bool error_is_exhaustion(int cause);
+
 /* These set *error and return false, so that a failing branch is one statement. */
 bool fail(GError **error, error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* ERROR_SYSTEM, with ": " and the text of errno appended. Leaves errno as it was. */
+/* ERROR_EXHAUSTED or ERROR_SYSTEM, with ": " and the text of errno appended. Leaves errno as it
+ * was. */
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -111,11 +111,22 @@ const char *client_dir(const client *self)
 	return self->dir;
 }
 
+/* To a cleaner of /tmp; the daemons then make them again. A lock that cannot be read may be held.
+ */
+static bool may_have_lost_sockets(const client *self)
+{
+	g_autofree char *link = folder_run_link(self->dir);
+	g_autofree char *lock = folder_lock(self->dir, NULL);
+	return g_file_test(link, G_FILE_TEST_IS_SYMLINK) &&
+	       (getenv("SLURM_JOB_ID") || file_lock_holder(lock) ||
+		(access(lock, R_OK) < 0 && errno == EACCES));
+}
+
 static int connect_once(client *self, GError **error)
 {
 	g_autoptr(GError) why = NULL;
 	g_autofree char *path = folder_controller_socket(self->dir, &why);
-	self->stopped = !path;
+	self->stopped = !path && !may_have_lost_sockets(self);
 	if (!path) {
 		fail(error, (error_code)why->code, "%s%s", why->message,
 		     why->code == ERROR_UNREACHABLE ? "; 'slipway up' starts one" : "");

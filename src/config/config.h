@@ -55,6 +55,7 @@ typedef struct {
 	bool job_requeue;        /* JobRequeue */
 	uint32_t kill_wait_s;    /* KillWait: from SIGTERM to SIGKILL */
 	uint32_t node_timeout_s; /* SlurmdTimeout: how long jobs wait for an absent agent */
+	bool restart_agents;     /* RestartAgents */
 	uint32_t client_grace_s; /* ClientGrace: how long a client has to reattach */
 	uint32_t tree_width;     /* TreeWidth */
 	uint32_t first_port, last_port; /* MpiParams=ports=FIRST-LAST; 0 is none */

@@ -105,6 +105,25 @@ char *folder_run(const char *dir, GError **error)
 	return g_steal_pointer(&path);
 }
 
+bool folder_restore_run(const char *dir, GError **error)
+{
+	g_autofree char *link = folder_run_link(dir);
+	g_autofree char *path = g_file_read_link(link, NULL);
+	struct stat cluster;
+	if (!path || stat(dir, &cluster) < 0)
+		return fail(error, ERROR_UNREACHABLE, "no cluster is running in %s", dir);
+	if (mkdir(path, S_IRWXU) == 0)
+		return chmod(path, cluster.st_mode & FOLDER_SHARED_MODE) == 0 ||
+		       fail_errno(error, "cannot set the mode of %s", path);
+	if (errno != EEXIST)
+		return fail_errno(error, "cannot create %s", path);
+	g_autofree char *run = folder_run(dir, NULL);
+	return run || fail(error, ERROR_DENIED,
+			   "somebody else has taken the name %s; 'slipway up' makes another folder "
+			   "for the sockets",
+			   path);
+}
+
 char *folder_controller_socket(const char *dir, GError **error)
 {
 	g_autofree char *run = folder_run(dir, error);

@@ -54,6 +54,8 @@ char *folder_run_link(const char *dir);
 /* The run folder's own path. Fails with ERROR_UNREACHABLE if there is none, or if it is not the
  * property of the cluster's owner, as when somebody took its name after a reboot. */
 char *folder_run(const char *dir, GError **error);
+/* Makes the run folder that the link names, unless it is there. Fails if somebody has its name. */
+bool folder_restore_run(const char *dir, GError **error);
 /* The path of the controller's socket. On a joined host the agent answers there. */
 char *folder_controller_socket(const char *dir, GError **error);
 

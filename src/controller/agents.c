@@ -46,6 +46,9 @@ static node_report node_report_of(const Register *said, const node *from, arena 
 		.job_count = said->n_jobs,
 		.running_count = said->n_running,
 		.finished_count = said->n_finished,
+		.machine = said->whereabouts ? said->whereabouts->machine : NULL,
+		.steps_dir = said->steps_dir,
+		.fault = said->fault,
 	};
 }
 
@@ -98,6 +101,7 @@ bool agent_register(peer *from, Message *request, GError **error)
 	node_report report = node_report_of(said, target, pool);
 	core_node_registered(self->core, target, &report);
 	retry_steps_on(self, target);
+	restart_agent_came(self);
 	return true;
 }
 
@@ -111,6 +115,39 @@ void agent_left(peer *who)
 	who->controller->agent_count--;
 	meters_agent_left(who);
 	who->node = NULL;
+	restart_review(who->controller);
+}
+
+bool agent_fault(peer *from, Message *request, GError **error)
+{
+	const char *fault = *request->node_fault ? request->node_fault : NULL;
+	if (fault)
+		log_error("node %s cannot launch: %s", from->node->name, fault);
+	else
+		log_info("node %s can launch again", from->node->name);
+	core_node_fault(from->controller->core, from->node, fault);
+	return true;
+}
+
+bool agent_step_delayed(peer *from, Message *request, GError **error)
+{
+	const StepKey *key = request->step_delayed->key;
+	const job *owner = core_find_job(from->controller->core, key->job, NULL);
+	const step *part =
+		owner && owner->attempt == key->attempt ? job_find_step(owner, key->step) : NULL;
+	const GPtrArray *watchers =
+		part ? news_watchers(from->controller, owner->leader->id) : NULL;
+	g_autofree char *text =
+		g_strdup_printf("StepId=%u.%u waits until %s can launch it: %s", key->job,
+				key->step, from->node->name, request->step_delayed->text);
+	Notice notice = NOTICE__INIT;
+	notice.text = text;
+	for (guint i = 0; watchers && i < watchers->len; i++) {
+		peer *each = watchers->pdata[i];
+		if (each->owns_step && each->step == part->group)
+			turn_send(each, MESSAGE(NOTICE, notice, &notice));
+	}
+	return true;
 }
 
 bool agent_ready(peer *from, Message *request, GError **error)

@@ -1,4 +1,6 @@
 /* Requests about the cluster as a whole: what it has, its start and its stop. */
+#include <unistd.h>
+
 #include "controller/accounting.h"
 #include "controller/network.h"
 #include "wire/tcp.h"
@@ -52,6 +54,18 @@ static char *endpoint_of(const peer *asker, const node *target, arena *pool)
 			   tcp_join(place->host ? place->host : asker->far->own_host, place->port));
 }
 
+/* Unlike a drain it is not stored, and ends by itself. */
+static void show_fault(const node *source, NodeRecord *record, arena *pool)
+{
+	if (!source->fault || source->drain)
+		return;
+	record->drain = true;
+	message_set(record, returns_by_itself, true);
+	record->reason = arena_adopt(pool, g_strconcat("Cannot launch: ", source->fault, NULL));
+	record->reason_us = source->fault_us;
+	record->reason_uid = getuid();
+}
+
 bool cluster_describe(peer *from, Message *request, GError **error)
 {
 	const controller *self = from->controller;
@@ -65,7 +79,8 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 	info.nodes = arena_array(pool, NodeRecord *, nodes->len);
 	for (guint i = 0; i < nodes->len; i++) {
 		info.nodes[i] = records_node(self, nodes->pdata[i], pool);
-		info.nodes[i]->epoch = NULL;
+		info.nodes[i]->epoch = info.nodes[i]->machine = info.nodes[i]->steps_dir = NULL;
+		show_fault(nodes->pdata[i], info.nodes[i], pool);
 		const node_config *declared = self->config->nodes->pdata[i];
 		message_set(info.nodes[i], weight, declared->weight);
 		info.nodes[i]->endpoint = endpoint_of(from, nodes->pdata[i], pool);

@@ -15,6 +15,10 @@
 #include "wire/socket.h"
 #include "wire/users.h"
 
+/* For whoever is removing the sockets to finish. */
+#define CLEANER_MS 50
+#define SOCKET_RETRY_MS 1000
+
 static void close_peers(controller *self)
 {
 	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
@@ -63,14 +67,67 @@ static void watch_lock(controller *self)
 	uv_fs_event_start(&self->lock_watch, on_lock_changed, path, 0);
 }
 
-static bool serve(controller *self, GError **error)
+/* The socket that commands and agents call. Its folder is in /tmp, where a cleaner may remove it.
+ */
+typedef struct {
+	controller *controller;
+	listener *listener;
+	uv_fs_event_t folder_watch;
+	loop_timer *review;
+	bool has_complained;
+} local_socket;
+
+static void on_folder_changed(uv_fs_event_t *handle, const char *name, int events, int status)
 {
+	const local_socket *own = handle->data;
+	if (events & UV_RENAME)
+		loop_timer_after(own->review, CLEANER_MS);
+}
+
+static bool open_socket(local_socket *own, GError **error)
+{
+	controller *self = own->controller;
 	g_autofree char *path = folder_controller_socket(self->dir, error);
 	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
 	int socket = address ? users_listen(address, error) : -1;
 	if (socket < 0)
 		return false;
-	listener *door = listener_new(self->loop, socket, on_connection, self);
+	listener_free(own->listener);
+	own->listener = listener_new(self->loop, socket, on_connection, self);
+	g_autofree char *folder = g_path_get_dirname(path);
+	uv_fs_event_stop(&own->folder_watch);
+	uv_fs_event_start(&own->folder_watch, on_folder_changed, folder, 0);
+	return true;
+}
+
+static void review_socket(void *context)
+{
+	local_socket *own = context;
+	const controller *self = own->controller;
+	g_autofree char *path = folder_controller_socket(self->dir, NULL);
+	if (path && access(path, F_OK) == 0)
+		return;
+	g_autoptr(GError) error = NULL;
+	if (folder_restore_run(self->dir, &error) && open_socket(own, &error)) {
+		log_error("its socket had been removed, and has been made again");
+		network_beat_now(self);
+	} else {
+		if (!own->has_complained)
+			log_error("its socket has been removed: %s", error->message);
+		loop_timer_after(own->review, SOCKET_RETRY_MS);
+	}
+	own->has_complained = error != NULL;
+}
+
+static bool serve(controller *self, GError **error)
+{
+	/* Its handle lives as long as the loop. */
+	static local_socket own;
+	own = (local_socket){ self, .review = loop_timer_new(self->loop, review_socket, &own) };
+	uv_fs_event_init(self->loop, &own.folder_watch);
+	own.folder_watch.data = &own;
+	if (!open_socket(&own, error))
+		return false;
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
 	watch_lock(self);
@@ -82,7 +139,9 @@ static bool serve(controller *self, GError **error)
 
 	/* What was not committed was not acknowledged either, and will be sent again. */
 	uv_prepare_stop(&self->before_poll);
-	listener_free(door);
+	uv_fs_event_stop(&own.folder_watch);
+	loop_timer_free(own.review);
+	listener_free(own.listener);
 	loop_signal_free(terminate);
 	loop_signal_free(interrupt);
 	worker_finish(self);

@@ -278,4 +278,5 @@ void cluster_operator_left(peer *who);
 
 /* agents.c */
 request_handler agent_register, agent_ready, agent_released, agent_step_result, agent_expired;
+request_handler agent_fault, agent_step_delayed;
 void agent_left(peer *who);

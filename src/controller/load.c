@@ -79,6 +79,8 @@ static bool load_nodes(core *state, store *source, GError **error)
 				  record->drain ? record->reason : NULL, record->reason_us,
 				  record->reason_uid);
 		target->taken_down = record->down;
+		target->machine = g_strdup(record->machine);
+		target->steps_dir = g_strdup(record->steps_dir);
 	}
 	return records != NULL;
 }
@@ -112,6 +114,8 @@ static void load_progress(job *made, const JobRecord *record)
 {
 	const JobPrivate *internal = record->internal;
 	made->attempt = record->attempt;
+	made->failed_launches = record->failed_launches;
+	made->late_until_us = internal->late_until_us;
 	made->uid = record->uid;
 	made->gid = record->gid;
 	made->owner = internal->owner;

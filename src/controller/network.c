@@ -38,7 +38,10 @@ static void beat(controller *self, node *target)
 	}
 	uint32_t silence_s = network_silence_s(self->config->node_timeout_s);
 	log_error("node %s is down: it has been silent for %u s", target->name, silence_s);
-	core_node_silent(self->core, target, silence_s * SECOND_US);
+	if (restart_hung_agent(self, target))
+		core_node_lost(self->core, target);
+	else
+		core_node_silent(self->core, target, silence_s * SECOND_US);
 	g_clear_pointer(&agent->link, link_abort);
 	peer_close(agent);
 }
@@ -51,6 +54,14 @@ static void on_pulse(void *context)
 	for (guint i = 0; i < nodes->len; i++)
 		beat(self, nodes->pdata[i]);
 	set_pulse(self);
+}
+
+void network_beat_now(const controller *self)
+{
+	for (guint i = 0; i < self->config->nodes->len; i++) {
+		if (self->agents[i].peer)
+			link_send(self->agents[i].peer->link, MESSAGE_EMPTY(HEARTBEAT, heartbeat));
+	}
 }
 
 bool network_heartbeat(peer *from, Message *request, GError **error)
@@ -68,6 +79,7 @@ bool network_start(controller *self, GError **error)
 	self->network->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, place_free);
 	self->network->pulse = loop_timer_new(self->loop, on_pulse, self);
 	set_pulse(self);
+	restart_review(self);
 	return routes_start(self, error) &&
 	       (!self->config->network.listen || door_open(self, error));
 }

@@ -29,6 +29,7 @@ typedef struct {
 struct network {
 	GHashTable *places; /* from a node's name to its whereabouts */
 	loop_timer *pulse;
+	struct restarts *restarts;
 	char *step_secret; /* NULL unless steps may use TLS */
 
 	/* While it listens. */
@@ -49,6 +50,16 @@ bool network_admit_agent(peer *from, const Register *said, GError **error);
 /* Whether the nodes that run on the peer's own host have registered. */
 bool network_nodes_are_up(const peer *who);
 request_handler network_heartbeat;
+
+/* Has each agent look whether it still has its sockets. */
+void network_beat_now(const controller *self);
+
+/* restart.c: RestartAgents */
+/* An agent may be missing. */
+void restart_review(controller *self);
+void restart_agent_came(controller *self);
+/* Kills it, if it is this controller's to start again. */
+bool restart_hung_agent(const controller *self, const node *target);
 
 /* door.c: the listener for joined hosts. */
 bool door_open(controller *self, GError **error);

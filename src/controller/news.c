@@ -98,6 +98,7 @@ static void tell_stage(controller *self, const effect *what, const GPtrArray *wa
 		[EFFECT_JOB_READY] = { JOB_UPDATE__STAGE__READY, false },
 		[EFFECT_JOB_LIMIT_NEAR] = { JOB_UPDATE__STAGE__LIMIT_NEAR, true },
 		[EFFECT_JOB_LOST_NODE] = { JOB_UPDATE__STAGE__NODE_FAILED, true },
+		[EFFECT_JOB_PUT_BACK] = { JOB_UPDATE__STAGE__PUT_BACK, false },
 		[EFFECT_JOB_ENDING] = { JOB_UPDATE__STAGE__ENDING, true },
 		[EFFECT_JOB_ENDED] = { JOB_UPDATE__STAGE__ENDED, false },
 	};

@@ -108,6 +108,23 @@ static void send_with_grant(peer *agent, const effect *what, const Message *mess
 		turn_send(agent, &stamped);
 }
 
+/* The nodes of the same host on which an earlier attempt may still run. */
+static void name_given_up(const controller *self, const node *target, Allocate *order, arena *pool)
+{
+	const bitset *unusable = core_unusable_nodes(self->core);
+	order->given_up = arena_array(pool, GivenUpNode *, bitset_count(unusable));
+	for (int at = -1; (at = bitset_next(unusable, at + 1)) >= 0;) {
+		const node *other = core_nodes(self->core)->pdata[at];
+		if (other == target || (other->up && !other->stale->len) || !other->steps_dir ||
+		    g_strcmp0(other->machine, target->machine))
+			continue;
+		GivenUpNode *named = order->given_up[order->n_given_up++] =
+			message_new(pool, given_up_node);
+		named->steps_dir = other->steps_dir;
+		message_set(named, has_agent, other->up);
+	}
+}
+
 /* A job may have ended in the very turn in which it was given nodes. Then it never starts. */
 static void allocate(controller *self, peer *agent, const effect *what, arena *pool)
 {
@@ -124,6 +141,8 @@ static void allocate(controller *self, peer *agent, const effect *what, arena *p
 	if (!order.prolog_done)
 		order.hook_environment = hook_variables(self, what, "prolog_slurmd",
 							&order.n_hook_environment, pool);
+	if (what->job->attempt > what->job->failed_launches)
+		name_given_up(self, what->node, &order, pool);
 	if (what->step)
 		order.batch = grant_of(self, what, pool);
 	send_with_grant(agent, what, MESSAGE(ALLOCATE, allocate, &order), pool);

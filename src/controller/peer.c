@@ -70,6 +70,8 @@ static const struct {
 	[MESSAGE__BODY_ENERGY_PAGE] = { meters_take_page, ROLE_AGENT },
 	[MESSAGE__BODY_ENERGY_STATE] = { meters_take_state, ROLE_AGENT },
 	[MESSAGE__BODY_ENERGY_FLUSHED] = { meters_take_flushed, ROLE_AGENT },
+	[MESSAGE__BODY_NODE_FAULT] = { agent_fault, ROLE_AGENT },
+	[MESSAGE__BODY_STEP_DELAYED] = { agent_step_delayed, ROLE_AGENT },
 	[MESSAGE__BODY_EXPIRED] = { agent_expired, ROLE_AGENT },
 };
 

@@ -138,6 +138,8 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	internal->warned = source->warned;
 	internal->has_uncut_limit_s = source->uncut_limit_s != 0;
 	internal->uncut_limit_s = source->uncut_limit_s;
+	internal->has_late_until_us = source->late_until_us != 0;
+	internal->late_until_us = source->late_until_us;
 	internal->requeue_next = source->requeue_next;
 	internal->hold_next = source->hold_next;
 	internal->has_hold_next_by_admin = internal->hold_next_by_admin =
@@ -223,6 +225,8 @@ JobRecord *records_job(const controller *self, const job *source, arena *pool)
 	JobRecord *record = records_job_details(source, pool);
 	record->id = source->id;
 	record->attempt = source->attempt;
+	record->has_failed_launches = source->failed_launches != 0;
+	record->failed_launches = source->failed_launches;
 	record->uid = source->uid;
 	record->gid = source->gid;
 	record->cluster = self->config->cluster_name;
@@ -311,6 +315,8 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 	record->host = self->agents[source->index].host;
 	record->agent_start_us = self->agents[source->index].since_us;
 	record->epoch = source->epoch;
+	record->machine = source->machine;
+	record->steps_dir = source->steps_dir;
 	return record;
 }
 

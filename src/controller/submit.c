@@ -176,7 +176,7 @@ static void rejoin(peer *from, const Submit *request, job *leader)
 	if (!request->watch)
 		return;
 	watch(from, leader);
-	if (leader->state == JOB_PENDING || leader->array)
+	if (leader->state == JOB_PENDING || leader->requeue_next || leader->array)
 		return;
 	JobUpdate__Stage stage =
 		leader->ready ? JOB_UPDATE__STAGE__READY : JOB_UPDATE__STAGE__GRANTED;

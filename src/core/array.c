@@ -273,7 +273,7 @@ void array_leave(core *self, job *record)
 	if (!record->requeue_next)
 		note_outcome(self, record);
 	array->live -= record->tasks.count;
-	array->requeued |= record->requeue_next;
+	array->requeued |= record->requeue_next && record->cause != CAUSE_NOT_STARTED;
 	if (record->requeue_next || !array->live)
 		array_changed(self, array);
 	if (record->requeue_next || array->live)

@@ -26,6 +26,7 @@ bool core_cancel(core *self, job *target, bool whole, uint32_t by_uid, GError **
 	job *leader = target->leader;
 	if (leader->requeue_next) {
 		leader->requeue_next = false;
+		leader->late_until_us = 0;
 		FOR_COMPONENTS (each, leader) {
 			each->outcome = JOB_CANCELLED;
 			each->cancelled_by = by_uid;
@@ -79,6 +80,7 @@ bool core_requeue(core *self, job *target, bool hold, GError **error)
 	if (leader->state == JOB_PENDING)
 		return fail(error, ERROR_JOB_PENDING, "job %u has not started", leader->id);
 	leader->requeue_next = true;
+	leader->late_until_us = 0;
 	leader->hold_next |= hold;
 	job_changed(self, leader);
 	job_end_whole(self, leader, &(job_ending){ JOB_REQUEUED, CAUSE_REQUEUE });
@@ -102,12 +104,15 @@ bool core_signal(core *self, job *target, uint32_t signal, bool batch, bool step
 void core_set_time_limit(core *self, job *target, int64_t limit_s)
 {
 	target->time_limit_s = limit_s;
+	target->uncut_limit_s = 0;
 	target->warned = target->told_of_limit = false;
 	job_renew_deadline(self, target);
 }
 
 void core_finish(core *self, job *leader, int wait_status, bool withdraw)
 {
+	if (leader->requeue_next && leader->owner != OWNER_SCRIPT)
+		core_cancel(self, leader, true, leader->uid, NULL);
 	job_ending ending = { JOB_COMPLETED, CAUSE_JOB_ENDED };
 	if (withdraw) {
 		ending = (job_ending){ JOB_CANCELLED, CAUSE_CANCEL };
@@ -125,6 +130,8 @@ void core_finish(core *self, job *leader, int wait_status, bool withdraw)
 
 void core_client_lost(core *self, job *leader)
 {
+	if (leader->requeue_next)
+		core_cancel(self, leader, true, NO_USER, NULL);
 	if (leader->owner != OWNER_STEP || leader->next_step == 0) {
 		job_end_whole(
 			self, leader,

@@ -11,6 +11,11 @@ static void free_partition(void *data)
 	g_free(target);
 }
 
+static void clear_late_result(void *data)
+{
+	g_free(((late_result *)data)->explanation);
+}
+
 core *core_new(const core_settings *settings, int64_t now_us)
 {
 	core *self = g_new0(core, 1);
@@ -31,6 +36,8 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	self->reviews = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->timers = g_sequence_new(NULL);
 	self->effects = g_array_new(FALSE, FALSE, sizeof(effect));
+	self->late_results = g_array_new(FALSE, FALSE, sizeof(late_result));
+	g_array_set_clear_func(self->late_results, clear_late_result);
 	self->ended_jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
 	self->ended_steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
 	self->ended_arrays = g_ptr_array_new_with_free_func((GDestroyNotify)array_free);
@@ -53,6 +60,7 @@ void core_free(core *self)
 	g_array_unref(self->reviews);
 	g_ptr_array_unref(self->ended_steps);
 	g_ptr_array_unref(self->ended_jobs);
+	g_array_unref(self->late_results);
 	g_array_unref(self->effects);
 	g_sequence_free(self->timers);
 	g_hash_table_unref(self->active);
@@ -210,6 +218,11 @@ node *core_next_changed_node(core *self)
 	return next;
 }
 
+const GArray *core_late_results(const core *self)
+{
+	return self->late_results;
+}
+
 void core_settle(core *self)
 {
 	g_assert(self->effects_taken == self->effects->len);
@@ -217,6 +230,7 @@ void core_settle(core *self)
 	policy_catch_up(self);
 	g_array_set_size(self->effects, 0);
 	self->effects_taken = 0;
+	g_array_set_size(self->late_results, 0);
 	g_ptr_array_set_size(self->ended_steps, 0);
 	g_ptr_array_set_size(self->ended_jobs, 0);
 	while (core_next_changed_array(self))
@@ -232,6 +246,11 @@ node *core_find_node(const core *self, const char *name)
 const GPtrArray *core_nodes(const core *self)
 {
 	return self->nodes;
+}
+
+const bitset *core_unusable_nodes(const core *self)
+{
+	return &self->unusable;
 }
 
 job *core_find_job(const core *self, uint32_t id, GError **error)

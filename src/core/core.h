@@ -49,6 +49,7 @@ typedef enum {
 	EFFECT_JOB_LIMIT_NEAR,
 	EFFECT_JOB_LOST_NODE,
 	EFFECT_JOB_RESUMED,
+	EFFECT_JOB_PUT_BACK, /* in the queue, before it was ready or before its script started */
 	EFFECT_JOB_ENDING,
 	EFFECT_JOB_ENDED,
 	EFFECT_STEP_ENDED,
@@ -99,10 +100,30 @@ size_t core_count_changed_jobs(const core *self);
 job *core_next_changed_job(core *self);
 step *core_next_changed_step(core *self);
 node *core_next_changed_node(core *self);
+
+/* A step's result that has come after its node was given up. The core has no record of that attempt
+ * any more, so the driver amends the history, after it has stored the changed records. */
+typedef struct {
+	work_key key;
+	const node *node;
+	int wait_status;
+	int64_t end_us;
+	step_usage usage;
+	job_state step_state;
+	/* For the job, if it lived for this step. */
+	job_state outcome;
+	job_reason reason;
+	char *explanation;
+	bool drops_next_attempt; /* which is among the changed jobs, and is_void */
+} late_result;
+
+const GArray *core_late_results(const core *self);
 void core_settle(core *self);
 
 node *core_find_node(const core *self, const char *name);
 const GPtrArray *core_nodes(const core *self);
+/* Those that take no work, by index. */
+const bitset *core_unusable_nodes(const core *self);
 /* Fails with ERROR_JOB_DONE for a job that has left the core, and ERROR_JOB_ID for none. */
 job *core_find_job(const core *self, uint32_t id, GError **error);
 /* A component of the heterogeneous job of which `member` is one. */
@@ -232,10 +253,13 @@ typedef struct {
 	const work_key *jobs, *running;
 	const step_report *finished;
 	size_t job_count, running_count, finished_count;
+	const char *machine, *steps_dir, *fault; /* each may be NULL */
 } node_report;
 
 void core_node_registered(core *self, node *from, const node_report *report);
 void core_node_lost(core *self, node *target);
+/* It cannot launch, and takes no work until it says with NULL that it can. */
+void core_node_fault(core *self, node *from, const char *fault);
 /* It is lost, and has been for `silent_us` already. */
 void core_node_silent(core *self, node *target, int64_t silent_us);
 /* It is lost, and will not come back: its jobs are given up now. */

@@ -137,7 +137,7 @@ static void drop_unready_nodes(core *self, job *target)
 static void drop_client(core *self, job *target)
 {
 	target->client_deadline_us = 0;
-	if (target->owner != OWNER_STEP || target->next_step == 0)
+	if (target->owner != OWNER_STEP || target->next_step == 0 || target->requeue_next)
 		core_client_lost(self, target);
 }
 

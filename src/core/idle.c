@@ -1,5 +1,5 @@
 /* Whether a cluster has done all that it can. */
-#include "core/internal.h"
+#include "core/policy_state.h"
 
 static bool may_start_work(const core_timer *timer)
 {
@@ -15,6 +15,12 @@ bool core_is_idle(const core *self)
 {
 	if (g_hash_table_size(self->active) || self->must_schedule)
 		return false;
+	for (int at = -1;
+	     self->policy->queue.length && (at = bitset_next(&self->unusable, at + 1)) >= 0;) {
+		const node *each = self->nodes->pdata[at];
+		if (each->fault && !each->drain)
+			return false;
+	}
 	for (GSequenceIter *place = g_sequence_get_begin_iter(self->timers);
 	     !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place)) {
 		const core_timer *timer = g_sequence_get(place);

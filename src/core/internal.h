@@ -29,6 +29,7 @@ struct core {
 	GArray *effects;
 	guint effects_taken;
 	GQueue changed_jobs, changed_steps, changed_nodes, changed_arrays;
+	GArray *late_results;
 	GPtrArray *ended_jobs, *ended_steps, *ended_arrays;
 };
 
@@ -88,6 +89,8 @@ typedef struct {
 } job_ending;
 
 void job_enlist(core *self, job *target);
+/* For this attempt only. */
+void job_cut_limit(job *target, int64_t limit_s);
 void job_begin(core *self, job *leader);
 /* Stores a changed time limit or start, and tells the nodes. */
 void job_renew_deadline(core *self, job *target);
@@ -95,8 +98,17 @@ void job_run_epilog(core *self, job *target);
 void job_review_ready(core *self, job *leader);
 void job_end(core *self, job *target, const job_ending *ending);
 void job_end_whole(core *self, job *member, const job_ending *ending);
-/* Through no fault of its own: a batch job is requeued if it may be. */
+/* Through no fault of its own: a batch job is requeued if it may be, or if its script has not
+ * started. */
 void job_fail(core *self, job *member, const job_ending *ending, bool hold);
+/* Whether nothing of a job that has nodes can have run yet. */
+bool job_has_not_begun(const job *leader);
+/* For a job of which nothing has run: it goes back to its place in the queue, whatever its kind. */
+void job_put_back(core *self, job *member, const char *explanation);
+/* The script of a job that was given up has ended by itself. Returns whether that ends an attempt
+ * which was waiting to run it again. */
+bool job_take_late_ending(core *self, job *leader, uint32_t attempt, const job_ending *ending,
+			  int wait_status);
 void job_release_share(core *self, job_share *share);
 void job_review_released(core *self, job *target);
 

@@ -1,5 +1,6 @@
 /* The life of a job: queued, given nodes, ready, ended, released, and perhaps queued again. */
 #include "base/clock.h"
+#include "core/array.h"
 #include "core/internal.h"
 
 static void set_state(core *self, job *target, job_state state)
@@ -51,11 +52,18 @@ static void job_allocate(core *self, job *target)
 	job_review_timer(self, target);
 }
 
+void job_cut_limit(job *target, int64_t limit_s)
+{
+	if (!target->uncut_limit_s && limit_s != target->time_limit_s)
+		target->uncut_limit_s = target->time_limit_s;
+	target->time_limit_s = limit_s;
+}
+
 static void keep_deadline(const core *self, job *target)
 {
 	int64_t left_s = MAX((target->finish_by_us - self->now_us) / SECOND_US, 1);
 	if (target->time_limit_s < 0 || target->time_limit_s > left_s)
-		target->time_limit_s = left_s;
+		job_cut_limit(target, left_s);
 }
 
 static void keep_within_end(const core *self, job *target)
@@ -63,14 +71,14 @@ static void keep_within_end(const core *self, job *target)
 	int64_t left_s = MAX((self->settings.end_us - self->now_us) / SECOND_US, 1);
 	if (target->time_limit_s > 0 && target->time_limit_s <= left_s)
 		return;
-	target->uncut_limit_s = target->time_limit_s;
-	target->time_limit_s = left_s;
+	job_cut_limit(target, left_s);
 }
 
 void job_begin(core *self, job *leader)
 {
 	bool has_prolog = self->settings.has_prolog || self->settings.has_controller_prolog;
 	queue_leave(self, leader);
+	leader->late_until_us = 0;
 	FOR_COMPONENTS (each, leader) {
 		set_state(self, each, JOB_RUNNING);
 		each->reason = has_prolog ? REASON_PROLOG : REASON_NONE;
@@ -123,7 +131,7 @@ void core_controller_prolog_done(core *self, work_key key, const char *failure)
 		job_fail(self, target,
 			 &(job_ending){ JOB_FAILED, CAUSE_LAUNCH_FAILURE, REASON_LAUNCH_FAILURE,
 					explanation },
-			 target->attempt > 0);
+			 target->attempt > target->failed_launches);
 	} else {
 		job_allocate(self, target);
 	}
@@ -160,6 +168,33 @@ void job_review_ready(core *self, job *leader)
 	EMIT(self, EFFECT_JOB_READY, leader);
 }
 
+/* An array's other tasks would meet what this one has. */
+static void delay_waiting_tasks(core *self, const job_array *array, int64_t until_us)
+{
+	for (const GList *place = array->pending.head; place; place = place->next) {
+		job *each = place->data;
+		if (each->begin_us > self->now_us)
+			continue;
+		each->begin_us = until_us;
+		job_changed(self, each);
+		job_review_later(self, each);
+	}
+}
+
+/* To its user and to the scheduler, it is the job that was waiting all along. */
+static void keep_place(core *self, job *leader, const job *old)
+{
+	FOR_COMPONENTS (each, leader)
+		each->submit_us = old->submit_us;
+	leader->begin_us = MAX(old->begin_us, old->retry_us);
+	leader->unblocked_us = old->unblocked_us;
+	leader->client_deadline_us = old->client_deadline_us;
+	leader->mail_sent = MAIL_BEGIN;
+	leader->held_by_requeue = false;
+	if (leader->array && old->retry_us > self->now_us)
+		delay_waiting_tasks(self, leader->array, old->retry_us);
+}
+
 static void requeue(core *self, job *old_leader)
 {
 	job *leader = job_next_attempt(old_leader, NULL);
@@ -168,8 +203,12 @@ static void requeue(core *self, job *old_leader)
 	leader->held = old_leader->hold_next;
 	leader->held_by_admin = old_leader->held_by_admin;
 	leader->held_by_requeue = !leader->held_by_admin;
-	FOR_COMPONENTS (each, leader) {
+	leader->late_until_us = old_leader->late_until_us;
+	FOR_COMPONENTS (each, leader)
 		each->submit_us = self->now_us;
+	if (old_leader->cause == CAUSE_NOT_STARTED)
+		keep_place(self, leader, old_leader);
+	FOR_COMPONENTS (each, leader) {
 		job_enlist(self, each);
 		job_changed(self, each);
 	}
@@ -256,7 +295,9 @@ void job_end(core *self, job *target, const job_ending *ending)
 	target->end_us = MAX(target->end_us, target->start_us);
 	if (target == target->leader) {
 		job_review_queue(self, target);
-		EMIT(self, EFFECT_JOB_ENDING, target);
+		EMIT(self,
+		     ending->cause == CAUSE_NOT_STARTED ? EFFECT_JOB_PUT_BACK : EFFECT_JOB_ENDING,
+		     target);
 	}
 	job_review_timer(self, target);
 	if (!started) {
@@ -284,13 +325,63 @@ void job_end_whole(core *self, job *member, const job_ending *ending)
 		job_end(self, each, ending);
 }
 
+bool job_has_not_begun(const job *leader)
+{
+	return leader->state == JOB_RUNNING && !leader->ready && !leader->may_have_begun;
+}
+
+void job_put_back(core *self, job *member, const char *explanation)
+{
+	member->leader->requeue_next = true;
+	job_end_whole(self, member,
+		      &(job_ending){ JOB_REQUEUED, CAUSE_NOT_STARTED, .explanation = explanation });
+}
+
 void job_fail(core *self, job *member, const job_ending *ending, bool hold)
 {
 	job *leader = member->leader;
-	if (leader->state == JOB_RUNNING && leader->owner == OWNER_SCRIPT && leader->requeue) {
+	bool runs_script = leader->state == JOB_RUNNING && leader->owner == OWNER_SCRIPT;
+	if (ending->cause == CAUSE_NODE_FAILURE && job_has_not_begun(leader)) {
+		job_put_back(self, member, ending->explanation);
+		return;
+	}
+	/* A script that has other nodes loses them now, and what it does from here on is no result.
+	 */
+	if (runs_script && ending->cause == CAUSE_NODE_FAILURE)
+		leader->late_until_us =
+			leader->share_count == 1 && !leader->het_size ? TIME_NEVER : self->now_us;
+	if (runs_script && (leader->requeue || !leader->ready)) {
 		leader->requeue_next = true;
 		leader->hold_next |= hold;
 		leader->held_by_admin |= hold;
 	}
 	job_end_whole(self, member, ending);
+}
+
+bool job_take_late_ending(core *self, job *leader, uint32_t attempt, const job_ending *ending,
+			  int wait_status)
+{
+	bool waits = leader->state == JOB_PENDING;
+	if (!leader->late_until_us || ending->end_us > leader->late_until_us ||
+	    leader->attempt != attempt + waits)
+		return false;
+	leader->late_until_us = 0;
+	leader->requeue_next = false;
+	leader->wait_status = wait_status;
+	FOR_COMPONENTS (each, leader) {
+		each->is_void = waits;
+		each->outcome = ending->outcome;
+		if (each->state != JOB_COMPLETING)
+			each->state = ending->outcome;
+		each->reason = ending->reason;
+		g_free(each->explanation);
+		each->explanation = g_strdup(ending->explanation);
+		each->end_us = MAX(ending->end_us, each->start_us);
+		job_changed(self, each);
+	}
+	if (waits) {
+		job_review_queue(self, leader);
+		retire_if_done(self, leader);
+	}
+	return waits;
 }

@@ -11,14 +11,15 @@ void mail_event_came(core *self, job *leader, mail_event event)
 
 void mail_job_began(core *self, job *leader, bool begins_array)
 {
-	if (begins_array || !job_mails_for_array(leader))
+	if (begins_array || !(job_mails_for_array(leader) || leader->mail_sent & MAIL_BEGIN))
 		mail_event_came(self, leader, MAIL_BEGIN);
 }
 
 void mail_job_ended(core *self, job *leader)
 {
 	if (leader->requeue_next) {
-		mail_event_came(self, leader, MAIL_REQUEUE);
+		if (leader->cause != CAUSE_NOT_STARTED)
+			mail_event_came(self, leader, MAIL_REQUEUE);
 		return;
 	}
 	if (leader->state == JOB_TIMEOUT)

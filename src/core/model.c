@@ -80,6 +80,7 @@ job *job_next_attempt(job *old, job *leader)
 	old->superseded = true;
 	next->id = old->id;
 	next->attempt = old->attempt + 1;
+	next->failed_launches = old->failed_launches + (old->cause == CAUSE_NOT_STARTED);
 	next->tasks = task_set_copy(&old->tasks);
 	next->is_task = old->is_task;
 	return next;

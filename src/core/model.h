@@ -35,8 +35,11 @@ typedef struct node {
 	char *reason; /* for the drain */
 	int64_t reason_us;
 	uint32_t reason_uid;
+	char *fault; /* why it cannot launch, says its agent; or NULL */
+	int64_t fault_us;
 	int64_t down_since_us;
-	char *epoch;   /* the agent's, when it last registered */
+	char *epoch;               /* the agent's, when it last registered */
+	char *machine, *steps_dir; /* that agent's host, and its records there; the driver's own */
 	GArray *stale; /* work_keys of attempts that were given up and still run: it takes no work
 			*/
 
@@ -117,6 +120,7 @@ typedef struct {
  * then the other components. Any other job is its own leader. */
 struct job {
 	uint32_t id, attempt;
+	uint32_t failed_launches; /* of its earlier attempts, those that never started */
 	uint32_t uid, gid;
 	job_owner owner;
 	GBytes *details; /* the driver's own */
@@ -174,8 +178,13 @@ struct job {
 	int64_t unblocked_us; /* since when neither of these holds it back; else 0 */
 	uint32_t name_rank;   /* among its namesakes */
 	bool review_due;
-	bool ready; /* work may start */
+	bool ready;          /* work may start */
+	bool may_have_begun; /* its client may have heard, before a restart, that it was ready */
 	bool requeue_next, hold_next;
+	int64_t retry_us; /* after a failed launch: the next attempt waits until then */
+	/* From when a node's failure ends an attempt until the next one begins: a result of the
+	 * lost script counts if it was written by then. Otherwise 0. */
+	int64_t late_until_us;
 	uint32_t next_step;
 	int64_t client_deadline_us; /* after a restart, for its client to come back; else 0 */
 
@@ -183,6 +192,7 @@ struct job {
 	core_timer timer;
 	bool retired;    /* every component has ended: the core is about to forget it */
 	bool superseded; /* by a later attempt */
+	bool is_void;    /* it never began, since the attempt before it turned out to have ended */
 	bool changed;
 };
 

@@ -29,7 +29,10 @@ void node_free(node *target)
 	bitset_clear(&target->used_ports);
 	g_strfreev(target->features);
 	g_free(target->reason);
+	g_free(target->fault);
 	g_free(target->epoch);
+	g_free(target->machine);
+	g_free(target->steps_dir);
 	g_free(target->name);
 	g_free(target);
 }
@@ -44,7 +47,7 @@ static void review_usable(core *self, const node *target)
 {
 	g_auto(bitset) only = { 0 };
 	bitset_add(&only, target->index);
-	if (target->up && !target->drain && !target->stale->len)
+	if (target->up && !target->drain && !target->fault && !target->stale->len)
 		bitset_remove_all(&self->unusable, &only);
 	else
 		bitset_add_all(&self->unusable, &only);
@@ -145,13 +148,22 @@ void core_drain(core *self, node *target, const char *reason, uint32_t by_uid)
 	node_changed(self, target);
 }
 
+void core_node_fault(core *self, node *from, const char *fault)
+{
+	if (!from->fault)
+		from->fault_us = self->now_us;
+	g_free(from->fault);
+	from->fault = g_strdup(fault);
+	review_usable(self, from);
+}
+
 void core_node_lost(core *self, node *target)
 {
 	if (!target->up && target->down_since_us)
 		return;
 	target->up = false;
 	target->down_since_us = MAX(self->now_us, 1);
-	review_usable(self, target);
+	core_node_fault(self, target, NULL);
 	core_timer_set(self, &target->patience, self->now_us + self->settings.node_timeout_us);
 }
 
@@ -183,7 +195,8 @@ void node_give_up(core *self, node *target, const char *why)
 		job *owner = share->job;
 		share->lost = true;
 		if (owner->state == JOB_RUNNING) {
-			EMIT(self, EFFECT_JOB_LOST_NODE, owner, .node = target);
+			if (!job_has_not_begun(owner->leader))
+				EMIT(self, EFFECT_JOB_LOST_NODE, owner, .node = target);
 			if (!can_go_on_without(share))
 				job_fail(self, owner,
 					 &(job_ending){ JOB_NODE_FAIL, CAUSE_NODE_FAILURE,
@@ -262,6 +275,7 @@ void core_node_registered(core *self, node *from, const node_report *report)
 	/* In the same epoch, a step that the node does not know never started there, and is granted
 	 * again. In a new one the node's records may be incomplete, so its work counts as lost. */
 	bool new_epoch = g_strcmp0(from->epoch, report->epoch) != 0;
+	core_node_fault(self, from, report->fault);
 	for (size_t i = 0; i < report->finished_count; i++) {
 		if (!new_epoch || report->finished[i].cause != CAUSE_SHEPHERD_LOST)
 			core_step_ended(self, from, &report->finished[i]);
@@ -275,8 +289,14 @@ void core_node_registered(core *self, node *from, const node_report *report)
 	}
 	node_size before = from->size;
 	node_resize(self, from, &report->size);
-	if (new_epoch || memcmp(&before, &from->size, sizeof(before)))
+	if (new_epoch || memcmp(&before, &from->size, sizeof(before)) ||
+	    g_strcmp0(from->machine, report->machine) ||
+	    g_strcmp0(from->steps_dir, report->steps_dir))
 		node_changed(self, from);
+	g_free(from->machine);
+	from->machine = g_strdup(report->machine);
+	g_free(from->steps_dir);
+	from->steps_dir = g_strdup(report->steps_dir);
 	from->up = true;
 	core_timer_set(self, &from->patience, TIME_NEVER);
 
@@ -293,11 +313,17 @@ void core_node_registered(core *self, node *from, const node_report *report)
 void core_node_ready(core *self, node *from, work_key key, const char *failure)
 {
 	job_share *share = node_find_share(from, key);
-	if (failure)
+	bool goes_back =
+		from->fault && share && !share->ready && job_has_not_begun(share->job->leader);
+	if (failure && !from->fault)
 		core_drain(self, from, "Prolog error", 0);
 	if (!share || share->job->state != JOB_RUNNING)
 		return;
-	if (failure) {
+	if (goes_back) {
+		g_autofree char *explanation =
+			g_strdup_printf("on %s: %s", from->name, from->fault);
+		job_put_back(self, share->job, explanation);
+	} else if (failure) {
 		g_autofree char *explanation =
 			g_strdup_printf("the prolog on %s %s", from->name, failure);
 		job_fail(self, share->job,

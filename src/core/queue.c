@@ -121,6 +121,12 @@ void queue_clear(job_queue *queue)
 	g_hash_table_unref(queue->lines);
 }
 
+/* Tasks get their ids in the order in which they leave the array's own record. */
+static uint32_t order_in_array(const job *leader)
+{
+	return leader->id == job_seniority(leader) ? UINT32_MAX : leader->id;
+}
+
 static int by_age(const void *a, const void *b, void *unused)
 {
 	const ticket *left = a;
@@ -129,7 +135,9 @@ static int by_age(const void *a, const void *b, void *unused)
 		return left->since_us < right->since_us ? -1 : 1;
 	if (left->seniority != right->seniority)
 		return left->seniority < right->seniority ? -1 : 1;
-	return (left->leader->id < right->leader->id) - (left->leader->id > right->leader->id);
+	uint32_t first = order_in_array(left->leader);
+	uint32_t second = order_in_array(right->leader);
+	return (first > second) - (first < second);
 }
 
 static lane *find_lane(job_queue *queue, const job *leader, uint32_t option)

@@ -133,6 +133,7 @@ static bool lost_too_much(const job *target)
 static void resume_started(core *self, job *target)
 {
 	target->allocated = true;
+	target->may_have_begun = target->owner != OWNER_SCRIPT && target->reason != REASON_PROLOG;
 	if (target->state == JOB_COMPLETING) {
 		job_run_epilog(self, target);
 	} else if (lost_too_much(target)) {

@@ -36,7 +36,7 @@ static void start(void *context, const decision *made)
 		return;
 	queue_leave(self, leader);
 	FOR_COMPONENTS (each, leader) {
-		each->time_limit_s = each == leader ? made->limit_s : job_full_limit_s(each);
+		job_cut_limit(each, each == leader ? made->limit_s : job_full_limit_s(each));
 		give_shares(self, each, made->placement->pdata[each->het_offset]);
 	}
 	job_begin(self, leader);

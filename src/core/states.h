@@ -68,6 +68,7 @@ typedef enum {
 	CAUSE_LAUNCH_FAILURE = 8,
 	CAUSE_SHEPHERD_LOST = 9,
 	CAUSE_OUT_OF_MEMORY = 10,
+	CAUSE_NOT_STARTED = 11, /* its node could not launch it, and may be able to later */
 } end_cause;
 
 /* --mail-type */

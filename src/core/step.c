@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "core/internal.h"
 
+#define LONGEST_RETRY_DOUBLINGS 5
+
 static void append(GPtrArray **list, void *item)
 {
 	if (!*list)
@@ -145,6 +147,12 @@ static bool any_port_is_held(const job *member)
 bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
 		      GError **error)
 {
+	/* A script that was given up is refused its steps, and what it does then is no result. */
+	job *leader = parts[0].job->leader;
+	if (leader->late_until_us > self->now_us) {
+		leader->late_until_us = self->now_us;
+		job_changed(self, leader);
+	}
 	g_autoptr(GPtrArray) placed = g_ptr_array_new();
 	g_autoptr(GError) why = NULL;
 	while (placed->len < count && place_part(self, &parts[placed->len], placed, &why))
@@ -162,7 +170,6 @@ bool core_create_step(core *self, const step_request *parts, size_t count, uint3
 		g_propagate_error(error, g_steal_pointer(&why));
 		return false;
 	}
-	job *leader = parts[0].job->leader;
 	*id = leader->next_step++;
 	job_changed(self, leader);
 	for (guint i = 0; i < placed->len; i++) {
@@ -202,6 +209,7 @@ static job_state final_state(const step *target)
 		return step_deadline_us(target) < job_deadline_us(target->job) ? JOB_TIMEOUT
 									       : JOB_CANCELLED;
 	case CAUSE_NODE_FAILURE:
+	case CAUSE_NOT_STARTED:
 		return JOB_NODE_FAIL;
 	case CAUSE_OUT_OF_MEMORY:
 		return JOB_OUT_OF_MEMORY;
@@ -238,6 +246,7 @@ static job_ending ending_after(const step *target)
 		ending.outcome = JOB_CANCELLED;
 		break;
 	case CAUSE_LAUNCH_FAILURE:
+	case CAUSE_NOT_STARTED:
 		ending.reason = REASON_LAUNCH_FAILURE;
 		break;
 	default:
@@ -259,18 +268,43 @@ static bool is_main_step(const step *target)
 	return target->id == STEP_BATCH || (target->job->owner == OWNER_STEP && target->id == 0);
 }
 
+/* As opposed to being ended for its job, or with its node. */
+static bool is_own_end(end_cause cause)
+{
+	return cause == CAUSE_NONE || cause == CAUSE_TIME_LIMIT || cause == CAUSE_OUT_OF_MEMORY ||
+	       cause == CAUSE_TASK_FAILURE || cause == CAUSE_LAUNCH_FAILURE;
+}
+
+/* If the node stays in service, what stopped the script is its user's, such as a full disk for its
+ * output. Then it is the job that waits, for longer each time. */
+static void put_back_script(core *self, const step *batch, const char *explanation)
+{
+	job *owner = batch->job;
+	if (!batch->shares->of->node->fault)
+		owner->retry_us = self->now_us + (SECOND_US << MIN(owner->failed_launches,
+								   LONGEST_RETRY_DOUBLINGS));
+	job_put_back(self, owner, explanation);
+}
+
 static void end_job_of(core *self, const step *target)
 {
 	job *owner = target->job;
+	job_ending ending = ending_after(target);
 	if (owner->state != JOB_RUNNING) {
 		if (target->id == STEP_BATCH) {
 			owner->wait_status = target->wait_status;
 			job_changed(self, owner);
 		}
+		if (target->id == STEP_BATCH && is_own_end(target->cause))
+			job_take_late_ending(self, owner, owner->attempt, &ending,
+					     target->wait_status);
 		return;
 	}
 	g_autofree char *explanation = g_strdup(owner->explanation);
-	job_ending ending = ending_after(target);
+	if (target->id == STEP_BATCH && target->cause == CAUSE_NOT_STARTED) {
+		put_back_script(self, target, explanation);
+		return;
+	}
 	ending.explanation = ending.outcome == JOB_COMPLETED ? NULL : explanation;
 	owner->wait_status =
 		ending.outcome == JOB_OUT_OF_MEMORY ? WAIT_OUT_OF_MEMORY : target->wait_status;
@@ -308,7 +342,8 @@ static void finish(core *self, step *target)
 /* The node could not do its part, rather than being told to stop. */
 static bool is_fault(end_cause cause)
 {
-	return cause == CAUSE_LAUNCH_FAILURE || cause == CAUSE_SHEPHERD_LOST;
+	return cause == CAUSE_LAUNCH_FAILURE || cause == CAUSE_SHEPHERD_LOST ||
+	       cause == CAUSE_NOT_STARTED;
 }
 
 /* Where nodes disagree, a fault says most, and a lost link least: it may only be its effect. */
@@ -355,6 +390,30 @@ void step_abandon(core *self, job_share *share, end_cause cause)
 		step_share_done(self, share->steps->pdata[i], &report);
 }
 
+/* Whether it is late, or only repeated, shows in the history. */
+static void take_late_result(core *self, const node *from, const step_report *report)
+{
+	step ended = { &(job){ 0 }, .cause = report->cause, .wait_status = report->wait_status,
+		       .end_us = MIN(report->end_us, self->now_us) };
+	job_ending ending = ending_after(&ended);
+	ending.explanation = ending.outcome == JOB_COMPLETED ? NULL : report->explanation;
+	late_result late = { report->key,
+			     from,
+			     ending.outcome == JOB_OUT_OF_MEMORY ? WAIT_OUT_OF_MEMORY
+								 : report->wait_status,
+			     ended.end_us,
+			     .step_state = final_state(&ended),
+			     .outcome = ending.outcome,
+			     .reason = ending.reason,
+			     .explanation = g_strdup(ending.explanation) };
+	usage_add_node(&late.usage, 0, &report->usage);
+	job *leader = core_find_job(self, report->key.job, NULL);
+	late.drops_next_attempt =
+		leader && report->key.step == STEP_BATCH &&
+		job_take_late_ending(self, leader, report->key.attempt, &ending, late.wait_status);
+	g_array_append_val(self->late_results, late);
+}
+
 void core_step_ended(core *self, node *from, const step_report *report)
 {
 	const job_share *share = node_find_share(from, report->key);
@@ -368,7 +427,10 @@ void core_step_ended(core *self, node *from, const step_report *report)
 	/* A node keeps its result until the whole step's end is stored, because the parts are not.
 	 */
 	const job *owner = core_find_job(self, report->key.job, NULL);
-	if (!owner || owner->attempt != report->key.attempt ||
-	    !job_find_step(owner, report->key.step))
-		EMIT(self, EFFECT_FORGET, .node = from, .key = report->key);
+	if (owner && owner->attempt == report->key.attempt &&
+	    job_find_step(owner, report->key.step))
+		return;
+	if (is_own_end(report->cause))
+		take_late_result(self, from, report);
+	EMIT(self, EFFECT_FORGET, .node = from, .key = report->key);
 }

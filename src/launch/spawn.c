@@ -1,20 +1,37 @@
 #include "launch/spawn.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "wire/frame.h"
 
-#define SPOOL_BYTES 2048
 #define EXPLANATION_MAX_BYTES 1800
+
+/* -1 if it cannot be locked. */
+static off_t lock_and_measure(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	struct stat status;
+	return fcntl(fd, F_SETLK, &lock) == 0 && fstat(fd, &status) == 0 ? status.st_size : -1;
+}
 
 bool spool_claim(int fd, GError **error)
 {
 	static const char zeroes[SPOOL_BYTES];
-	struct flock lock = { .l_type = F_WRLCK };
-	return (fcntl(fd, F_SETLK, &lock) == 0 && file_write_all(fd, zeroes, sizeof(zeroes))) ||
+	off_t size = lock_and_measure(fd);
+	if (size > 0)
+		return fail(error, ERROR_JOB_DONE, "its agent has stopped waiting for it");
+	return (size == 0 && file_write_all(fd, zeroes, sizeof(zeroes))) ||
 	       fail_errno(error, "cannot write the step's spool file");
+}
+
+bool spool_revoke(const char *path)
+{
+	auto_close int fd = open(path, O_RDWR | O_CLOEXEC);
+	off_t size = fd < 0 ? -1 : lock_and_measure(fd);
+	return size >= 0 && size < SPOOL_BYTES && ftruncate(fd, 1) == 0;
 }
 
 bool spool_write_result(int fd, const StepResult *result, GError **error)
@@ -31,7 +48,7 @@ bool spool_write_result(int fd, const StepResult *result, GError **error)
 StepResult *spool_read_result(const char *path, bool *started, arena *pool)
 {
 	g_autoptr(GString) content = file_read(path, SPOOL_BYTES, NULL);
-	*started = !content || content->len > 0;
+	*started = !content || content->len == SPOOL_BYTES;
 	const Message *message =
 		content ? frame_decode(pool, content->str, content->len, NULL) : NULL;
 	return message && message->body_case == MESSAGE__BODY_STEP_RESULT ? message->step_result

@@ -64,7 +64,7 @@ static void set_identity(environment *env, const JobRecord *job, const char *use
 	environment_set(env, "SLURM_JOB_NODELIST", job->nodelist);
 	environment_set(env, "SLURM_NODELIST", job->nodelist);
 	environment_setf(env, "SLURM_JOB_NUM_NODES", "%u", job->nodes);
-	set_if_given(env, "SLURM_RESTART_COUNT", job->attempt);
+	set_if_given(env, "SLURM_RESTART_COUNT", job->attempt - job->failed_launches);
 	const ArrayPart *array = job->array;
 	if (!array)
 		return;

@@ -1,4 +1,5 @@
 /* A shepherd's life: launch, end, result, exit. */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -162,22 +163,47 @@ static bool start_step(shepherd *self, Launch *launch, GError **error)
 	self->job = self->here->part->granted->job;
 	self->step = self->here->part->granted->step;
 	self->spec = self->here->part->tasks;
-	tree_open_children(self);
 	self->env = variables_for_node(self);
-	if (launch->has_x11_cookie && !display_open(self, error))
-		return false;
+	bool prepared = !launch->has_x11_cookie || display_open(self, error);
 	umask(self->spec->umask & 0777);
-	return (self->step->id == STEP_BATCH || mpi_offer(self, error)) && tasks_start(self, error);
+	prepared = prepared && (self->step->id == STEP_BATCH || mpi_offer(self, error));
+	/* What may be tried again must not have started on other nodes. */
+	if (prepared || (*error)->code != ERROR_EXHAUSTED)
+		tree_open_children(self);
+	return prepared && tasks_start(self, error);
+}
+
+/* For a shepherd that has started nothing, here or below. It has not answered its parent, which
+ * therefore dials again. */
+G_NORETURN static void leave_unstarted(shepherd *self, const GError *why)
+{
+	bool may_pass = why->code == ERROR_EXHAUSTED;
+	g_autofree char *located = g_strdup_printf("on %s: %s", self->spawn->node, why->message);
+	StepResult result = self->result;
+	result.key = self->spawn->grant->key;
+	result.cause = may_pass ? CAUSE_NOT_STARTED : CAUSE_LAUNCH_FAILURE;
+	result.wait_status = W_EXITCODE(!may_pass, 0);
+	result.explanation = may_pass ? why->message : located;
+	result.end_us = clock_now_us();
+	result.usage = message_new(self->pool, usage);
+	spool_write_result(self->spool, &result, NULL);
+	g_clear_pointer(&self->wireup, wireup_free);
+	_exit(0);
 }
 
 void shepherd_launch(shepherd *self, const Launch *launch)
 {
+	bool is_first = !self->plan && !self->ending;
+	g_autoptr(GError) error = NULL;
+	if (is_first && !start_step(self, message_copy(self->pool, launch), &error) &&
+	    error->code == ERROR_EXHAUSTED && !self->unfinished &&
+	    (!self->children || branches_finished(self->children)))
+		leave_unstarted(self, error);
 	if (self->parent)
 		tree_greet_parent(self);
-	if (self->plan || self->ending)
+	if (!is_first)
 		return;
-	g_autoptr(GError) error = NULL;
-	if (!start_step(self, message_copy(self->pool, launch), &error)) {
+	if (error) {
 		g_autofree char *explanation =
 			g_strdup_printf("on %s: %s", self->spawn->node, error->message);
 		log_error("job %u: %s", self->spawn->grant->key->job, error->message);
@@ -258,6 +284,14 @@ static bool await_step(int spawner, int fds[SOCKET_MAX_FDS])
 	return count >= SPAWN_FD_PARENT;
 }
 
+/* By this a later agent reaches the socket even if a cleaner has removed it. */
+static void keep_control_path(const char *path)
+{
+	auto_close int fd = path ? open(path, O_PATH | O_CLOEXEC) : -1;
+	if (fd >= 0)
+		fcntl(fd, F_DUPFD_CLOEXEC, SHEPHERD_CONTROL_PATH_FD);
+}
+
 int shepherd_run(int spawner)
 {
 	prepare_process();
@@ -272,13 +306,17 @@ int shepherd_run(int spawner)
 	int fds[SOCKET_MAX_FDS];
 	if (!await_step(spawner, fds))
 		return 0;
-	prctl(PR_SET_NAME, "slipway-step");
+	prctl(PR_SET_NAME, SHEPHERD_NAME);
 	self->spool = fds[SPAWN_FD_SPOOL];
 	g_autoptr(GError) error = NULL;
 	self->spawn = read_spawn(fds[SPAWN_FD_MESSAGE], self->pool, &error);
 	self->site = (step_site){ getpid(), self->spawn ? self->spawn->cgroup : NULL };
-	if (self->spawn && spool_claim(self->spool, &error) &&
-	    identity_assume(self->spawn, &self->site, &error)) {
+	if (!self->spawn || !spool_claim(self->spool, &error)) {
+		log_error("a shepherd could not start: %s", error->message);
+		return 1;
+	}
+	keep_control_path(self->spawn->control_path);
+	if (identity_assume(self->spawn, &self->site, &error)) {
 		self->method = method_for(self->site.group);
 		control_listen(self, fds[SPAWN_FD_CONTROL]);
 		if (fds[SPAWN_FD_PARENT] >= 0)
@@ -286,10 +324,8 @@ int shepherd_run(int spawner)
 		else
 			launch_batch(self, &error);
 	}
-	if (error) {
-		log_error("a shepherd could not start: %s", error->message);
-		return 1;
-	}
+	if (error)
+		leave_unstarted(self, error);
 	while (!self->finished || (self->parent && link_backlog(self->parent)))
 		uv_run(self->loop, UV_RUN_ONCE);
 	g_clear_pointer(&self->wireup, wireup_free);

@@ -79,6 +79,24 @@ static bool fork_understudy(spawner *self, const int *held, size_t count)
 	return true;
 }
 
+/* 0 or an errno. An agent that does not read these is not waited for. */
+static void tell_agent(const spawner *self, int cause)
+{
+	send(self->agent, &cause, sizeof(cause), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+/* A launch takes a shepherd and a task. Returns 0 or an errno. */
+static int try_forks(spawner *self)
+{
+	self->owes_understudy = false;
+	if (self->understudy < 0 && !fork_understudy(self, NULL, 0))
+		return errno;
+	pid_t child = fork();
+	if (child == 0)
+		_exit(0);
+	return child > 0 && waitpid(child, NULL, 0) == child ? 0 : errno;
+}
+
 static bool hand_over(spawner *self, const int *fds, size_t count)
 {
 	auto_close int understudy = file_steal(&self->understudy);
@@ -96,12 +114,16 @@ static void serve_request(spawner *self)
 		self->owes_understudy = false;
 		return;
 	}
+	if (count == 0) {
+		tell_agent(self, try_forks(self));
+		return;
+	}
 	/* Once here, rather than in every shepherd. */
 	if (count > SPAWN_FD_PARENT && tcp_is_socket(fds[SPAWN_FD_PARENT]))
 		tls_load(NULL);
 	if (!hand_over(self, fds, count) &&
 	    !(fork_understudy(self, fds, count) && hand_over(self, fds, count)))
-		log_error("cannot fork a shepherd: %s", g_strerror(errno));
+		tell_agent(self, errno);
 	for (size_t i = 0; i < count; i++)
 		close(fds[i]);
 	self->owes_understudy = true;
@@ -133,7 +155,8 @@ int spawner_run(int agent_socket)
 			serve_request(&self);
 		} else if (self.owes_understudy) {
 			self.owes_understudy = false;
-			fork_understudy(&self, NULL, 0);
+			if (!fork_understudy(&self, NULL, 0))
+				tell_agent(&self, errno);
 		}
 	}
 	process_end_descendants();

@@ -3,6 +3,7 @@
  * Every call blocks. One process has the file open, and uses it from one thread at a time. */
 #pragma once
 
+#include "core/states.h"
 #include "wire/message.h"
 
 #define STORE_VERSION 2
@@ -48,6 +49,22 @@ char *store_hash_file(ProtobufCBinaryData content);
 void store_drop_file(store_batch *batch, uint32_t job, const char *hash);
 /* Sets *content during the commit, or leaves it if the file is gone. */
 void store_fetch_file(store_batch *batch, const char *hash, GBytes **content);
+
+/* A step's result, and what it makes of a job that lived for that step. */
+typedef struct {
+	uint32_t job, attempt, step;
+	char *node;
+	int wait_status;
+	int64_t end_us;
+	Usage *usage;
+	job_state step_state, outcome;
+	job_reason reason;
+	char *explanation;
+	bool drops_next_attempt; /* which is pending */
+} store_late_result;
+
+/* Changes nothing unless the history has that step as failed with that node. */
+void store_amend(store_batch *batch, const store_late_result *late);
 
 /* Deletes some of the jobs that ended before a time. The commit sets *has_more if some are left. */
 void store_purge_jobs(store_batch *batch, int64_t before_us, bool *has_more);

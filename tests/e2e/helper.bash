@@ -17,9 +17,10 @@ enter_test_folder() {
 }
 
 # cluster_up [OPTION...]: nodes n1 to n4 with 4 CPUs and 16000 MB each, unless options say otherwise.
+# An agent that a test kills stays dead until it runs `slipway up`.
 # shellcheck disable=SC2120
 cluster_up() {
-	slipway up --nodes 4 --cpus 4 --memory 16000 --set KillWait=2 "$@" >/dev/null
+	slipway up --nodes 4 --cpus 4 --memory 16000 --set KillWait=2 --set RestartAgents=NO "$@" >/dev/null
 }
 
 cluster_down() {

@@ -113,14 +113,14 @@ node_state() {
 	done
 }
 
-@test "a node that never becomes ready is an error, and the allocation is released" {
+@test "a node that never becomes ready is given up, and the job starts on others" {
 	cluster_up --set PrologEpilogTimeout=1
 	agent=$(daemon_pid n2)
 	kill -STOP "$agent"
-	run -1 srun -N2 true
+	run -0 srun -N2 true
 	kill -CONT "$agent"
 	contains "$output" 'did not become ready'
-	await_state 1 NODE_FAIL
+	equal "$(sacct -nXPD -o State,NodeList | xargs)" 'REQUEUED|n[1-2] COMPLETED|n[1,3]'
 	await prints idle sinfo -h -o %T
 }
 

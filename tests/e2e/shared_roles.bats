@@ -31,6 +31,7 @@ heartbeat          -  -  -  -  x
 hold_jobs          x  -  x  -  -
 job_query          x  x  x  -  -
 measured           -  -  -  -  x
+node_fault         -  -  -  -  x
 notify_jobs        x  -  x  -  -
 ping               x  x  x  -  -
 quiesce            -  -  x  -  -
@@ -43,6 +44,7 @@ requeue_jobs       x  -  x  -  -
 scheduler_query    x  x  x  -  -
 script_query       x  -  x  -  -
 signal_jobs        x  -  x  -  -
+step_delayed       -  -  -  -  x
 step_result        -  -  -  -  x
 submit             x  x  x  -  -
 suspend_jobs       -  -  x  -  -

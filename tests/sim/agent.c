@@ -89,14 +89,41 @@ static void finish(made_up_agent *self, made_up_step *target, int wait_status)
 {
 	target->finished = true;
 	target->wait_status = wait_status;
+	target->end_us = self->world->now_us;
 	report(self, (note){ REPORT_RESULT, target->key, .wait_status = wait_status,
-			     .cause = target->told });
+			     .cause = target->told, .end_us = target->end_us });
 }
 
 static void add_unstarted(made_up_agent *self, work_key key, end_cause cause)
 {
 	g_array_append_val(self->steps, ((made_up_step){ key, .told = cause }));
 	finish(self, find_step(self, key), 0);
+}
+
+static void notice_fault(made_up_agent *self)
+{
+	if (self->faulty == self->broken)
+		return;
+	self->faulty = self->broken;
+	report(self, (note){ REPORT_FAULT, .flag = self->faulty });
+}
+
+void agent_break(made_up_agent *self, bool broken)
+{
+	self->broken = broken;
+	if (!broken)
+		notice_fault(self);
+}
+
+/* A script can also meet a disk of its user's that is full, on a node that is sound. */
+static bool fails_to_launch(made_up_agent *self, work_key key)
+{
+	if (key.step != STEP_BATCH || !(self->broken || one_in(self->world, 30)))
+		return false;
+	notice_fault(self);
+	g_hash_table_add(self->world->unstarted, g_strdup_printf("%u.%u", key.job, key.attempt));
+	add_unstarted(self, key, CAUSE_NOT_STARTED);
+	return true;
 }
 
 static void grant(made_up_agent *self, const note *order)
@@ -110,6 +137,8 @@ static void grant(made_up_agent *self, const note *order)
 		add_unstarted(self, key, whole->cause);
 		return;
 	}
+	if (fails_to_launch(self, key))
+		return;
 	char *name = g_strdup_printf("%u.%u.%u@%u", key.job, key.attempt, key.step,
 				     key.step == STEP_BATCH ? 0 : self->index);
 	INSIST(owner, !g_hash_table_contains(owner->starts, name), "%s has started twice", name);
@@ -130,6 +159,8 @@ static void allocate(made_up_agent *self, const note *order)
 	if (whole->releasing)
 		return;
 	whole->deadline_us = order->deadline_us;
+	if (!order->with_script)
+		notice_fault(self);
 	report(self, (note){ REPORT_READY, whole->key });
 	if (whole->expired)
 		report(self, (note){ REPORT_EXPIRED, whole->key, .flag = whole->interrupted });
@@ -176,14 +207,14 @@ bool agent_send_report(made_up_agent *self)
 	return true;
 }
 
-/* A `released` answers an order, so it comes again only when that does. */
+/* A `released` answers an order, so it comes again only when that does. A fault is said once. */
 void agent_repeat_a_report(made_up_agent *self)
 {
 	if (!self->said->len || !self->connected)
 		return;
 	note old = g_array_index(self->said, note, pick(self->world, self->said->len));
 	old.link = self->link;
-	if (old.kind != REPORT_RELEASED)
+	if (old.kind != REPORT_RELEASED && old.kind != REPORT_FAULT)
 		g_array_append_val(self->reports, old);
 }
 
@@ -232,9 +263,13 @@ void agent_crash(made_up_agent *self, bool reboots)
 {
 	agent_disconnect(self);
 	self->boots += reboots;
+	self->faulty = false;
 	g_array_set_size(self->jobs, 0);
-	if (reboots)
-		g_array_set_size(self->said, 0);
+	/* That a launch failed is in no record, and the next agent may well start that step. */
+	for (guint i = self->said->len; i-- > 0;) {
+		if (reboots || g_array_index(self->said, note, i).cause == CAUSE_NOT_STARTED)
+			g_array_remove_index(self->said, i);
+	}
 	for (guint i = self->steps->len; i-- > 0;) {
 		made_up_step *each = &g_array_index(self->steps, made_up_step, i);
 		if (!each->cpus || (reboots && one_in(self->world, 2))) {
@@ -243,8 +278,10 @@ void agent_crash(made_up_agent *self, bool reboots)
 		}
 		ensure_job(self, each->key);
 		if (reboots && !each->finished)
-			*each = (made_up_step){ each->key, each->cpus, true, CAUSE_SHEPHERD_LOST,
-						SIGKILL };
+			*each = (made_up_step){
+				each->key,           each->cpus, true,
+				CAUSE_SHEPHERD_LOST, SIGKILL,    self->world->now_us
+			};
 	}
 }
 
@@ -261,7 +298,7 @@ bool agent_connect(made_up_agent *self)
 	EACH (made_up_job, each, self->jobs)
 		g_array_append_val(jobs, each->key);
 	EACH (made_up_step, each, self->steps) {
-		step_report result = { each->key, each->wait_status, each->told, owner->now_us };
+		step_report result = { each->key, each->wait_status, each->told, each->end_us };
 		if (each->finished)
 			g_array_append_val(finished, result);
 		else
@@ -274,6 +311,7 @@ bool agent_connect(made_up_agent *self)
 	core_node_registered(owner->controller.core, own,
 			     &(node_report){ own->size, epoch, (void *)jobs->data,
 					     (void *)running->data, (void *)finished->data,
-					     jobs->len, running->len, finished->len });
+					     jobs->len, running->len, finished->len,
+					     .fault = self->faulty ? "a test" : NULL });
 	return true;
 }

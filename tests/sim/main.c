@@ -1,7 +1,8 @@
 /* usage: faults FIRST_SEED COUNT
  *
  * For each seed: a storm of work and faults, then a calm in which everything has to end. No
- * acknowledged job may be lost, no attempt start twice, and no resource be given twice. */
+ * acknowledged job may be lost, no attempt start twice, no resource be given twice, and no job fail
+ * or count as restarted because a launch has failed. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -30,7 +31,7 @@ static void step_clock(world *self)
 
 static void cause_a_fault(world *self, made_up_agent *agent)
 {
-	switch (pick(self, 10)) {
+	switch (pick(self, 12)) {
 	case 0:
 		world_restart(self);
 		break;
@@ -51,6 +52,10 @@ static void cause_a_fault(world *self, made_up_agent *agent)
 		break;
 	case 6:
 		step_clock(self);
+		break;
+	case 7:
+	case 8:
+		agent_break(agent, !agent->broken);
 		break;
 	default:
 		agent_repeat_a_report(agent);
@@ -91,6 +96,7 @@ static void calm(world *self)
 		bool busy = false;
 		for (uint32_t i = 0; i < WORLD_NODES; i++) {
 			made_up_agent *agent = &self->agents[i];
+			agent_break(agent, false);
 			while (agent_connect(agent) || agent_take_order(agent) ||
 			       agent_end_a_step(agent) || agent_send_report(agent))
 				busy = true;
@@ -102,6 +108,43 @@ static void calm(world *self)
 		INSIST(self, round < CALM_ROUNDS, "job %u never ends: it is %s, for %s", first->id,
 		       job_state_name(first->state), job_reason_name(first->reason));
 		pass_time(self, busy ? 1 : 600);
+	}
+}
+
+static bool script_started(const world *self, uint32_t id, uint32_t attempt)
+{
+	g_autofree char *name = g_strdup_printf("%u.%u.%u@0", id, attempt, STEP_BATCH);
+	return g_hash_table_contains(self->starts, name);
+}
+
+static void check_attempts(world *self, uint32_t id)
+{
+	JobQuery query = JOB_QUERY__INIT;
+	query.jobs = &id;
+	query.n_jobs = 1;
+	query.all_attempts = true;
+	g_autoptr(GArray) rows = store_find_jobs(self->controller.store, &query, NULL);
+	for (guint i = 0; i < rows->len; i++) {
+		g_autoptr(arena) pool = arena_new();
+		const JobRecord *record =
+			store_read_job(self->controller.store, g_array_index(rows, int64_t, i),
+				       STEPS_NONE, pool, NULL);
+		uint32_t leader = record->het_leader ? record->het_leader : record->id;
+		bool started = script_started(self, leader, record->attempt);
+		INSIST(self, job_state_is_final(record->state), "job %u.%u is left %s", record->id,
+		       record->attempt, job_state_name(record->state));
+		INSIST(self, started || record->state != JOB_FAILED,
+		       "job %u.%u has FAILED without having run", record->id, record->attempt);
+		INSIST(self, !started || record->internal->end_cause != CAUSE_NOT_STARTED,
+		       "job %u.%u has run, and counts as not started", record->id, record->attempt);
+		uint32_t runs = 0;
+		for (uint32_t attempt = 0; attempt < record->attempt; attempt++)
+			runs += script_started(self, leader, attempt);
+		INSIST(self, record->attempt - record->failed_launches >= runs,
+		       "job %u.%u has been restarted more often than it says", record->id,
+		       record->attempt);
+		INSIST(self, record->requeue || record->het_offset || runs == 0,
+		       "job %u has run again despite --no-requeue", record->id);
 	}
 }
 
@@ -148,6 +191,7 @@ static void check_end(world *self)
 		INSIST(self, !i || id > g_array_index(self->acknowledged, uint32_t, i - 1),
 		       "the id %u was given twice", id);
 		check_history(self, id);
+		check_attempts(self, id);
 	}
 	for (uint32_t i = 0; i < WORLD_NODES; i++)
 		INSIST(self, !self->agents[i].steps->len, "n%u is left with a step's record",
@@ -172,6 +216,8 @@ int main(int argc, char **argv)
 	unsigned jobs = 0;
 	unsigned starts = 0;
 	unsigned crashes = 0;
+	unsigned unstarted = 0;
+	unsigned late = 0;
 	for (uint32_t seed = first; seed < first + count; seed++) {
 		world *self = world_new(seed, folder);
 		storm(self);
@@ -180,12 +226,15 @@ int main(int argc, char **argv)
 		jobs += self->acknowledged->len;
 		starts += g_hash_table_size(self->starts);
 		crashes += self->crashes - 1;
+		unstarted += g_hash_table_size(self->unstarted);
+		late += self->late_results;
 		world_free(self);
 	}
 	g_autofree char *path = g_build_filename(folder, "state.db", NULL);
 	unlink(path);
 	rmdir(folder);
-	printf("%u seeds: %u jobs, %u starts of steps, %u crashes of the controller\n", count, jobs,
-	       starts, crashes);
+	printf("%u seeds: %u jobs, %u starts of steps, %u failed launches, %u late results, %u "
+	       "crashes of the controller\n",
+	       count, jobs, starts, unstarted, late, crashes);
 	return 0;
 }

@@ -39,6 +39,7 @@ world *world_new(uint32_t seed, const char *folder)
 	self->acknowledged = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->starts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	self->successes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	self->unstarted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (uint32_t i = 0; i < WORLD_NODES; i++)
 		agent_init(&self->agents[i], self, i);
 
@@ -61,6 +62,7 @@ void world_free(world *self)
 	store_close(self->controller.store);
 	config_free(self->controller.config);
 	g_free(self->controller.agents);
+	g_hash_table_unref(self->unstarted);
 	g_hash_table_unref(self->successes);
 	g_hash_table_unref(self->starts);
 	g_array_unref(self->acknowledged);
@@ -108,10 +110,12 @@ void world_hear(world *self, const note *report)
 		core_node_released(state, from, report->key, NULL);
 	else if (report->kind == REPORT_EXPIRED)
 		core_node_expired(state, from, report->key, report->flag);
+	else if (report->kind == REPORT_FAULT)
+		core_node_fault(state, from, report->flag ? "a test" : NULL);
 	else
 		core_step_ended(state, from,
 				&(step_report){ report->key, report->wait_status, report->cause,
-						self->now_us });
+						report->end_us });
 }
 
 /* The same cases are dropped as in controller/orders.c. */
@@ -179,6 +183,9 @@ void world_turn(world *self, bool crashes)
 		check_node(self, node_at(self, i));
 	g_autoptr(store_batch) batch = store_batch_new();
 	g_autoptr(GError) error = NULL;
+	const GArray *late = core_late_results(state);
+	for (guint i = 0; i < late->len; i++)
+		self->late_results += g_array_index(late, late_result, i).drops_next_attempt;
 	changes_collect(&self->controller, batch, NULL);
 	core_settle(state);
 	INSIST(self, store_commit(self->controller.store, batch, &error), "%s", error->message);

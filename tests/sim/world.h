@@ -11,7 +11,8 @@ enum {
 	REPORT_READY = EFFECT_STEP_ENDED + 1,
 	REPORT_RELEASED,
 	REPORT_EXPIRED,
-	REPORT_RESULT
+	REPORT_RESULT,
+	REPORT_FAULT, /* `flag` says whether it has one */
 };
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
 	int64_t deadline_us;
 	int wait_status;
 	end_cause cause;
+	int64_t end_us;
 } note;
 
 typedef struct {
@@ -32,6 +34,7 @@ typedef struct {
 	bool finished;
 	end_cause told;
 	int wait_status;
+	int64_t end_us;
 } made_up_step;
 
 typedef struct {
@@ -49,6 +52,8 @@ typedef struct {
 	uint32_t index;
 	unsigned boots, link; /* links are numbered from 1 */
 	bool connected;       /* as the agent sees it */
+	bool broken;          /* its launches fail, as on a full disk */
+	bool faulty;          /* it has noticed that */
 	GArray *jobs, *steps;
 	GArray *orders, *reports; /* on their way */
 	GArray *said;             /* all that it has ever reported */
@@ -66,7 +71,8 @@ struct world {
 	GArray *unsynced, *acknowledged; /* ids of jobs */
 	GHashTable *starts;              /* of steps, as "job.attempt.step@node" */
 	GHashTable *successes;           /* of scripts, as "job.attempt" */
-	unsigned crashes;
+	GHashTable *unstarted;           /* attempts whose launch has failed, likewise */
+	unsigned crashes, late_results;
 };
 
 static inline uint32_t pick(world *self, uint32_t count)
@@ -101,6 +107,8 @@ bool agent_send_report(made_up_agent *self);
 bool agent_end_a_step(made_up_agent *self);
 void agent_repeat_a_report(made_up_agent *self);
 void agent_check_limits(made_up_agent *self);
+/* From now on its launches fail, or work again. */
+void agent_break(made_up_agent *self, bool broken);
 void agent_disconnect(made_up_agent *self);
 void agent_crash(made_up_agent *self, bool reboots);
 

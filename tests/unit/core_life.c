@@ -159,7 +159,9 @@ static void a_node_that_never_answers_is_given_up(void **state)
 	self->agents_answer = false;
 	submit_all(self, OWNER_CLIENT, &(job_request){ .wait_all_nodes = true }, 1, NULL);
 	pass_time(self, 60);
-	assert_int_equal(final_state(self, 1), JOB_NODE_FAIL);
+	const job *again = core_find_job(self->core, 1, NULL);
+	assert_int_equal(again->failed_launches, 1);
+	assert_int_not_equal(again->shares[0].node->index, 0);
 	assert_int_equal(self->effects[EFFECT_DISCONNECT], 1);
 }
 

@@ -21,8 +21,9 @@ typedef struct {
 	line *to;
 	request *asked;
 	uint32_t id;
-	bool queued, granted;
-	int signal; /* that has come before the job's id did */
+	bool queued, granted, was_put_back;
+	int64_t give_up_us; /* under --immediate */
+	int signal;         /* that has come before the job's id did */
 	bool timed_out;
 } progress;
 
@@ -133,6 +134,19 @@ static void on_granted(progress *state, const JobRecord *job)
 		report_info("Waiting for resource configuration");
 }
 
+static void on_put_back(progress *state, const JobRecord *job)
+{
+	state->granted = false;
+	state->timed_out |= state->asked->immediate_s == 0;
+	if (state->asked->immediate_s > 0)
+		line_set_timeout(state->to, (int64_t)clock_ms_until(state->give_up_us));
+	if (!state->asked->quiet && !state->was_put_back) {
+		report_info("job %u could not be launched (%s)", job->id, job->explanation);
+		report_info("job %u queued and waiting for resources", job->id);
+	}
+	state->queued = state->was_put_back = true;
+}
+
 static void report_early_end(const JobRecord *job)
 {
 	if (job->explanation) {
@@ -153,6 +167,8 @@ static bool on_update(progress *state, const JobUpdate *update, allocation *gran
 		report_early_end(job);
 		return false;
 	}
+	if (update->stage == JOB_UPDATE__STAGE__PUT_BACK)
+		on_put_back(state, job);
 	if (update->stage == JOB_UPDATE__STAGE__GRANTED ||
 	    update->stage == JOB_UPDATE__STAGE__READY)
 		on_granted(state, job);
@@ -217,7 +233,8 @@ bool allocation_obtain(line *to, request *asked, Submit *submit, allocation *gra
 	if (asked->immediate_s >= 0)
 		line_set_timeout(to, asked->immediate_s ? (int64_t)asked->immediate_s * 1000
 							: ANSWER_WAIT_MS);
-	progress state = { to, asked };
+	progress state = { to, asked,
+			   .give_up_us = clock_now_us() + asked->immediate_s * SECOND_US };
 	*granted = (allocation){ 0 };
 	for (*exit_status = -1; *exit_status < 0 && !granted->id;) {
 		const event *next = line_wait(to);

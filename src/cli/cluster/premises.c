@@ -102,6 +102,9 @@ static void remove_link(const char *link)
  * nothing names. */
 bool premises_make_run_folder(const char *dir, GError **error)
 {
+	/* Steps that are starting have the addresses in the old one. */
+	if (folder_restore_run(dir, NULL))
+		return true;
 	g_autofree char *link = folder_run_link(dir);
 	for (int attempt = 0; attempt < RUN_FOLDER_ATTEMPTS; attempt++) {
 		g_autofree char *random = text_random_hex(RUN_FOLDER_RANDOM_BYTES);
@@ -111,15 +114,12 @@ bool premises_make_run_folder(const char *dir, GError **error)
 		remove_link(link);
 		if (symlink(run, link) < 0)
 			return fail_errno(error, "cannot create %s", link);
-		struct stat cluster;
-		if (stat(dir, &cluster) == 0 && mkdir(run, S_IRWXU) == 0)
-			return chmod(run, cluster.st_mode & FOLDER_SHARED_MODE) == 0 ||
-			       fail_errno(error, "cannot set the mode of %s", run);
-		int cause = errno;
+		g_autoptr(GError) why = NULL;
+		if (folder_restore_run(dir, &why))
+			return true;
 		unlink(link);
-		errno = cause;
-		if (cause != EEXIST)
-			return fail_errno(error, "cannot create %s", run);
+		if (why->code != ERROR_DENIED)
+			return fail(error, why->code, "%s", why->message);
 	}
 	return fail(error, ERROR_SYSTEM, "cannot create a folder named %s...", RUN_FOLDER_PREFIX);
 }

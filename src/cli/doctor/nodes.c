@@ -190,7 +190,11 @@ static void check_states(const exam *self)
 		g_autofree char *cure = g_strdup_printf(
 			"when that is settled, scontrol update nodename=%s state=resume",
 			each->name);
-		finding(FINDING_WARNING, cure, "%s takes no jobs: %s", each->name,
+		finding(FINDING_WARNING,
+			each->returns_by_itself
+				? "make room on that node; it then returns by itself"
+				: cure,
+			"%s takes no jobs: %s", each->name,
 			each->reason ? each->reason : "it is drained");
 	}
 	if (drained->len > MOST_DRAINS_TOLD)

@@ -252,7 +252,7 @@ cell common_explanation(const row *at)
 
 cell common_restarts(const row *at)
 {
-	return cell_number(at, at->job->attempt);
+	return cell_number(at, at->job->attempt - at->job->failed_launches);
 }
 
 cell common_derived_exit_code(const row *at)

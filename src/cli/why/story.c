@@ -104,7 +104,10 @@ static void tell_queue(story *self)
 static void tell_pending(story *self)
 {
 	const JobRecord *job = self->job;
-	if (job->attempt)
+	if (job->attempt && job->attempt == job->failed_launches)
+		say(self, "It could not be launched %u time(s); the last time: %s.", job->attempt,
+		    text_of(job->explanation));
+	else if (job->attempt)
 		say(self, "It was requeued %u time(s)%s%s.", job->attempt,
 		    job->explanation ? ", last because " : "", text_of(job->explanation));
 	if (!job->priority)

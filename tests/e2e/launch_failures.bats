@@ -1,0 +1,235 @@
+#!/usr/bin/env bats
+# A job that never started has not failed.
+# shellcheck disable=SC2016
+load helper
+load launch
+
+NOTE='echo "$SLURM_ARRAY_TASK_ID$SLURM_RESTART_COUNT" >>ran'
+
+setup() {
+	enter_test_folder
+}
+
+teardown() {
+	make_room
+	touch go
+	cluster_down
+	remove_small_disk
+}
+
+# up_on_small_disk run|nodes [OPTION...]: with its sockets there, or its nodes' records.
+up_on_small_disk() {
+	small_disk
+	mkdir -m 700 "$SLIPWAY_DIR" "$SMALL/$1"
+	ln -s "$SMALL/$1" "$SLIPWAY_DIR/$1"
+	cluster_up --nodes 1 "${@:2}"
+}
+
+# The queue waits while the disk is full, and then runs in its order.
+outlasts_full_disk() {
+	submit -H --no-requeue -a 1-20 -c 4 -o /dev/null --wrap "$NOTE"
+	submit -H -c 4 -o /dev/null --wrap 'echo later >>ran'
+	submitted=$(squeue -h -j 1 -o %V)
+	fill "$1"
+	scontrol release 1,2
+	await out_of_service_for 'No space left on device'
+	await prints PENDING eval 'squeue -h -o %T | uniq'
+	equal "$(sinfo -h -o %T)" drained
+	make_room
+	slipway wait -q 1 2
+	equal "$(xargs <ran)" "$(seq -s ' ' 20) later"
+	equal "$(sacct -nXP -j 1 -o State,Restarts,Submit | uniq)" "COMPLETED|0|$submitted"
+	equal "$(sacct -nXPD -j 1_1 -o State | uniq | xargs)" 'REQUEUED COMPLETED'
+	equal "$(sinfo -h -R)" ''
+}
+
+@test "jobs keep their places while the sockets' disk is out of files" {
+	up_on_small_disk run
+	outlasts_full_disk files
+}
+
+@test "jobs keep their places while the records' disk is out of room" {
+	up_on_small_disk nodes
+	outlasts_full_disk bytes
+}
+
+@test "a job whose output's disk is full waits for room" {
+	small_disk
+	cluster_up --nodes 1
+	fill files
+	submit --no-requeue -o "$SMALL/out" --wrap 'echo result'
+	await out_of_service_for "$SMALL/out: No space left on device"
+	make_room
+	slipway wait -q 1
+	equal "$(<"$SMALL/out")" result
+}
+
+@test "a node that cannot launch stays out of service through a restart of the controller" {
+	up_on_small_disk nodes
+	fill files
+	submit -o /dev/null --wrap "$NOTE"
+	await out_of_service_for 'No space'
+	await_state 1 PENDING
+	kill_daemon controller
+	slipway up
+	out_of_service_for 'No space'
+	contains "$(slipway why 1)" 'could not be launched'
+	make_room
+	slipway wait -q 1
+	equal "$(<ran)" ''
+}
+
+@test "srun and salloc say that their job waits again, and then run" {
+	up_on_small_disk run
+	for command in srun salloc; do
+		fill files
+		echo input | "$command" cat >out 2>err &
+		await grep -q 'queued and waiting' err
+		contains "$(<err)" 'could not be launched (on n1: '
+		await prints PENDING squeue -h -o %T
+		make_room
+		wait $!
+		equal "$(<out)" input
+	done
+	equal "$(sacct -nXP -o State | xargs)" 'COMPLETED COMPLETED'
+}
+
+@test "srun --immediate does not wait for a node that cannot launch" {
+	up_on_small_disk run
+	fill files
+	run -1 srun --immediate true
+	contains "$output" 'No space left on device'
+	await_state 1 CANCELLED
+}
+
+@test "a job that goes back to the queue is withdrawn when its srun dies" {
+	up_on_small_disk run
+	fill files
+	srun touch ran 2>err &
+	await grep -q 'queued and waiting' err
+	kill -KILL $!
+	await_state 1 CANCELLED
+}
+
+@test "a step of a running job says that it waits, and starts once with its input" {
+	up_on_small_disk run --nodes 2
+	salloc -Q --no-shell -N2
+	fill files
+	echo input | srun --jobid=1 cat >out 2>err &
+	await grep -q 'StepId=1.0 waits until n1 can launch it: .*No space' err
+	make_room
+	wait $!
+	equal "$(xargs <out)" 'input input'
+}
+
+@test "a prolog that fails on a full disk holds no job and drains no node" {
+	small_disk
+	printf '#!/bin/sh\ntouch "%s"\n' "$SMALL/made" >prolog
+	chmod +x prolog
+	mkdir -m 700 "$SLIPWAY_DIR" "$SMALL/run"
+	ln -s "$SMALL/run" "$SLIPWAY_DIR/run"
+	cluster_up --nodes 1 --set "Prolog=$PWD/prolog"
+	fill files
+	submit --no-requeue -o /dev/null --wrap true
+	await out_of_service_for 'No space'
+	make_room
+	slipway wait -q 1
+}
+
+@test "jobs beyond an agent's descriptors wait for those that run" {
+	cluster_up --nodes 1 --cpus 60
+	prlimit --pid "$(daemon_pid n1)" --nofile=64
+	submit -a 1-60 -o /dev/null --wrap "$NOTE; until [ -e go ]; do sleep 0.2; done"
+	await out_of_service_for 'Too many open files'
+	touch go
+	slipway wait -q 1
+	equal "$(sort -n ran)" "$(seq 60)"
+}
+
+@test "steps whose own dials use up the agent's descriptors still start" {
+	cluster_up --nodes 1 --cpus 40
+	salloc -Q --no-shell -n40
+	agent=$(daemon_pid n1)
+	prlimit --pid "$agent" --nofile=$(($(find "/proc/$agent/fd" -mindepth 1 | wc -l) + 3))
+	seq 20 | xargs -P 20 -I{} srun --jobid=1 -n1 --exact echo {} >out
+	equal "$(sort -n out)" "$(seq 20)"
+}
+
+@test "jobs that a spawner takes with it run once" {
+	cluster_up --nodes 1
+	spawner=$(spawner_of n1)
+	kill -STOP "$spawner"
+	submit --no-requeue -a 1-4 -o /dev/null --wrap "$NOTE"
+	await prints 4 eval 'find "$SLIPWAY_DIR/nodes/n1/steps" -type f | wc -l'
+	kill -KILL "$spawner"
+	slipway wait -q 1
+	equal "$(sort ran | xargs)" '1 2 3 4'
+}
+
+@test "a spawner that hangs is replaced, and its jobs and steps run once" {
+	cluster_up --nodes 1 --set SlurmdTimeout=2
+	spawner=$(spawner_of n1)
+	kill -STOP "$spawner"
+	submit --no-requeue -a 1-2 -o /dev/null --wrap "$NOTE"
+	equal "$(echo input | srun cat)" input
+	slipway wait -q 1
+	is_gone "$spawner"
+	equal "$(sort ran | xargs)" '1 2'
+	contains "$(<"$SLIPWAY_DIR/log/controller.log")" 'its spawner did not answer'
+}
+
+@test "a shepherd that hangs before its step is replaced" {
+	cluster_up --nodes 1 --set SlurmdTimeout=2
+	srun true
+	await pgrep -P "$(spawner_of n1)" -x slipwayd
+	waiting=$(pgrep -P "$(spawner_of n1)" -x slipwayd)
+	kill -STOP "$waiting"
+	sbatch -W -o /dev/null --wrap 'echo once >>ran'
+	await is_gone "$waiting"
+	equal "$(<ran)" once
+}
+
+@test "a job that a hung spawner holds can be cancelled, and does not time out" {
+	cluster_up --nodes 1 --set KillWait=0
+	kill -STOP "$(spawner_of n1)"
+	submit -o /dev/null --wrap 'touch cancelled'
+	submit -t 1s -o /dev/null --wrap true
+	scancel 1
+	await_state 1 CANCELLED
+	slipway wait -q 2
+	[[ ! -e cancelled ]]
+}
+
+@test "a failed launch sends no mail" {
+	printf '#!/bin/sh\necho "$2" >>"%s"\n' "$PWD/mail" >mailer
+	chmod +x mailer
+	up_on_small_disk run --set "MailProg=$PWD/mailer"
+	fill files
+	submit --mail-type=ALL -o /dev/null --wrap true
+	await out_of_service_for 'No space'
+	make_room
+	await grep -q Ended mail
+	await grep -q Began mail
+	equal "$(wc -l <mail)" 2
+}
+
+@test "a job whose output cannot be opened fails with the cause, and the node stays in service" {
+	cluster_up --nodes 1
+	touch file
+	run ! sbatch -W -o file/out --wrap true
+	equal "$(job_state 1)" FAILED
+	contains "$(slipway why 1)" 'Not a directory'
+	equal "$(sinfo -h -R)" ''
+}
+
+@test "a working folder that has gone is not made again for the log" {
+	cluster_up --nodes 1
+	mkdir -p data/run
+	(cd data/run && submit -H --wrap true && submit -H -o "$PWD/logs/out" --wrap true)
+	rm -r data
+	scontrol release 1,2
+	await_end 1,2
+	equal "$(sacct -nXP -o State | xargs)" 'FAILED FAILED'
+	contains "$(slipway why 1)" 'the working folder is gone'
+	[[ ! -e data ]]
+}
