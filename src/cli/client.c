@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/cluster/locate.h"
+#include "cli/cluster/nest_folder.h"
 #include "cli/report.h"
 #include "config/folder.h"
 #include "wire/frame.h"
@@ -158,6 +159,12 @@ static int start_and_connect(client *self, GError **error)
 			return -1;
 	}
 	int socket = connect_once(self, error);
+	if (socket < 0 && !self->backlog_full && nest_folder_exists(self->dir)) {
+		g_clear_error(error);
+		bool has_hope = nest_folder_start(self->dir, error);
+		socket = has_hope ? connect_once(self, error) : -1;
+		self->stopped = !has_hope;
+	}
 	if (socket < 0 && self->name)
 		g_prefix_error(error, "cluster '%s' cannot be reached: ", self->name);
 	return socket;

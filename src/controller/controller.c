@@ -10,6 +10,7 @@
 #include "base/user.h"
 #include "config/folder.h"
 #include "controller/accounting.h"
+#include "controller/nested.h"
 #include "controller/network.h"
 #include "wire/listener.h"
 #include "wire/socket.h"
@@ -135,7 +136,9 @@ static bool serve(controller *self, GError **error)
 	accounting_start(self);
 	log_info("controller of %s started; the next job is %u", self->config->cluster_name,
 		 core_next_job_id(self->core));
+	idle_watch *idle = nested_watch_idle(self);
 	uv_run(self->loop, UV_RUN_DEFAULT);
+	nested_stop_watching(idle);
 
 	/* What was not committed was not acknowledged either, and will be sent again. */
 	uv_prepare_stop(&self->before_poll);

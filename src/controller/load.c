@@ -30,6 +30,8 @@ void load_partition(core *state, const partition_config *declared)
 
 static core *configured_core(const config *settings, uint32_t last_job_id, int64_t now_us)
 {
+	/* Between allocations no node is coming back, so what ran there is settled at once. */
+	bool is_idle_nest = settings->network.nested == NESTED_IDLE;
 	core_settings chosen = {
 		.next_job_id = MAX(settings->first_job_id, last_job_id + 1),
 		.max_jobs = settings->max_job_count,
@@ -43,10 +45,10 @@ static core *configured_core(const config *settings, uint32_t last_job_id, int64
 		.has_controller_epilog = settings->controller_epilog != NULL,
 		.ready_timeout_us =
 			((int64_t)settings->hook_timeout_s + READY_MARGIN_S) * SECOND_US,
-		.node_timeout_us = settings->node_timeout_s * SECOND_US,
+		.node_timeout_us = is_idle_nest ? 0 : settings->node_timeout_s * SECOND_US,
 		.client_grace_us = settings->client_grace_s * SECOND_US,
 		.is_nested = settings->network.nested != NESTED_NO,
-		.keeps_misfits = settings->network.nested == NESTED_AGAIN,
+		.keeps_misfits = settings->network.nested == NESTED_AGAIN || is_idle_nest,
 		.end_us = settings->network.nested_until_s * SECOND_US,
 		.first_port = settings->first_port,
 		.last_port = settings->last_port,

@@ -130,7 +130,8 @@ static bool submit_new(peer *from, Submit *request, GHashTable *history, GError 
 {
 	controller *self = from->controller;
 	g_autofree char *warning = NULL;
-	if (!mail_check(self, request->components[0], &warning, error))
+	if (!nested_check_submit(self, request, error) ||
+	    !mail_check(self, request->components[0], &warning, error))
 		return false;
 	if (request->test_only)
 		return forecast(from, request, history, error);

@@ -215,6 +215,10 @@ void check_nodes(const exam *self)
 		finding(FINDING_NOTE, NULL, "not tried, for lack of a controller");
 		return;
 	}
+	if (self->config && self->config->network.nested == NESTED_IDLE) {
+		finding(FINDING_NOTE, NULL, "none, until the next 'slipway nest' on this folder");
+		return;
+	}
 	check_states(self);
 	bool has_network = false;
 	for (size_t i = 0; i < self->cluster->n_nodes; i++)
