@@ -51,9 +51,14 @@ bool update_cluster_nodes(peer *from, Message *request, GError **error)
 	bool new_reason = asked->same_state && asked->reason;
 	if ((asked->drain || asked->down || new_reason) && (!asked->reason || !*asked->reason))
 		return fail(error, ERROR_INVALID, "a node is drained with a reason");
-	for (int at = -1; new_reason && (at = bitset_next(&chosen, at + 1)) >= 0;) {
+	bool resumes = !asked->drain && !asked->down && !asked->same_state;
+	for (int at = -1; (at = bitset_next(&chosen, at + 1)) >= 0;) {
 		const node *each = nodes->pdata[at];
-		if (!each->drain)
+		if (resumes && each->fault && !each->drain)
+			return fail(error, ERROR_NODE_STATE,
+				    "node %s returns by itself when it can launch: %s", each->name,
+				    each->fault);
+		if (new_reason && !each->drain)
 			return fail(error, ERROR_INVALID,
 				    "node %s is in service, and so has no reason; add State=DRAIN",
 				    each->name);

@@ -277,7 +277,8 @@ void core_node_registered(core *self, node *from, const node_report *report)
 	bool new_epoch = g_strcmp0(from->epoch, report->epoch) != 0;
 	core_node_fault(self, from, report->fault);
 	for (size_t i = 0; i < report->finished_count; i++) {
-		if (!new_epoch || report->finished[i].cause != CAUSE_SHEPHERD_LOST)
+		end_cause cause = report->finished[i].cause;
+		if (!new_epoch || (cause != CAUSE_SHEPHERD_LOST && cause != CAUSE_NOT_STARTED))
 			core_step_ended(self, from, &report->finished[i]);
 	}
 	if (new_epoch) {

@@ -4,10 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "core/states.h"
 #include "wire/frame.h"
 
 #define EXPLANATION_MAX_BYTES 1800
+#define NOT_BEGUN '-'
 
 /* -1 if it cannot be locked. */
 static off_t lock_and_measure(int fd)
@@ -19,12 +22,17 @@ static off_t lock_and_measure(int fd)
 
 bool spool_claim(int fd, GError **error)
 {
-	static const char zeroes[SPOOL_BYTES];
+	static const char blank[SPOOL_BYTES] = { NOT_BEGUN };
 	off_t size = lock_and_measure(fd);
 	if (size > 0)
 		return fail(error, ERROR_JOB_DONE, "its agent has stopped waiting for it");
-	return (size == 0 && file_write_all(fd, zeroes, sizeof(zeroes))) ||
+	return (size == 0 && file_write_all(fd, blank, sizeof(blank))) ||
 	       fail_errno(error, "cannot write the step's spool file");
+}
+
+bool spool_begin(int fd, GError **error)
+{
+	return pwrite(fd, "", 1, 0) == 1 || fail_errno(error, "cannot write the step's spool file");
 }
 
 bool spool_revoke(const char *path)
@@ -49,6 +57,14 @@ StepResult *spool_read_result(const char *path, bool *started, arena *pool)
 {
 	g_autoptr(GString) content = file_read(path, SPOOL_BYTES, NULL);
 	*started = !content || content->len == SPOOL_BYTES;
+	if (content && *started && content->str[0] == NOT_BEGUN) {
+		StepResult *result = message_new(pool, step_result);
+		result->cause = CAUSE_NOT_STARTED;
+		result->end_us = clock_now_us();
+		result->usage = message_new(pool, usage);
+		result->explanation = "a shepherd died before it had started anything";
+		return result;
+	}
 	const Message *message =
 		content ? frame_decode(pool, content->str, content->len, NULL) : NULL;
 	return message && message->body_case == MESSAGE__BODY_STEP_RESULT ? message->step_result

@@ -5,8 +5,9 @@
  * frame, and the connection ends when the shepherd does. The spawner sends back an errno when it
  * cannot fork. A packet with no descriptors asks it to try, and then it also sends 0.
  *
- * The spool file outlives them both. It is empty until the shepherd starts, then all zeroes, then
- * a frame with the step's result. The shepherd holds a lock on it, which tells its pid. An agent
+ * The spool file outlives them both. It is empty until a shepherd claims it, then zeroes, then a
+ * frame with the step's result. Until the shepherd starts a task or dials another node, the first
+ * byte is not zero. The shepherd holds a lock on it, which tells its pid. An agent
  * that has waited long enough takes the lock itself and makes the file one byte long, and then no
  * shepherd starts with it. */
 #pragma once
@@ -30,9 +31,12 @@ enum {
 
 /* Also reserves the room for the result, so that a disk that fills later cannot lose it. */
 bool spool_claim(int fd, GError **error);
+/* Before anything is started that could not be started again. */
+bool spool_begin(int fd, GError **error);
 /* Returns whether no shepherd has claimed the file. Then none can. */
 bool spool_revoke(const char *path);
 bool spool_write_result(int fd, const StepResult *result, GError **error);
 
-/* NULL if there is no result; *started then says whether a shepherd ever had the file. */
+/* NULL if there is no result; *started then says whether a shepherd ever had the file. One that
+ * died before spool_begin has the result CAUSE_NOT_STARTED. */
 StepResult *spool_read_result(const char *path, bool *started, arena *pool);

@@ -36,6 +36,8 @@ static bool start_task(shepherd *self, task *own, GError **error)
 	if (self->wireup &&
 	    !wireup_prepare_task(self->wireup, own->rank, own->env, &own->wireup_fd, error))
 		return false;
+	if (own->local_id == 0 && !spool_begin(self->spool, error))
+		return false;
 	pid_t pid = self->method->fork(&self->site);
 	if (pid == 0)
 		exec_task(self, own);

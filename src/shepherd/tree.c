@@ -204,5 +204,7 @@ void tree_open_children(shepherd *self)
 	uint32_t first = 0;
 	uint32_t count =
 		tree_children(launch->node, self->plan->node_count, launch->tree_width, &first);
+	if (count)
+		spool_begin(self->spool, NULL);
 	self->children = branches_open(self->loop, self->plan, first, count, &handlers, self);
 }

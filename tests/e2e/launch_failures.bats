@@ -74,6 +74,8 @@ outlasts_full_disk() {
 	slipway up
 	out_of_service_for 'No space'
 	contains "$(slipway why 1)" 'could not be launched'
+	run -1 scontrol update NodeName=n1 State=RESUME
+	contains "$output" 'returns by itself'
 	make_room
 	slipway wait -q 1
 	equal "$(<ran)" ''
@@ -186,6 +188,19 @@ outlasts_full_disk() {
 	kill -STOP "$waiting"
 	sbatch -W -o /dev/null --wrap 'echo once >>ran'
 	await is_gone "$waiting"
+	equal "$(<ran)" once
+}
+
+@test "a job whose shepherd dies before its script has started runs once" {
+	cluster_up --nodes 1
+	mkfifo out
+	submit --no-requeue -o out --wrap 'echo once >>ran'
+	await pgrep -P "$(spawner_of n1)" -x slipway-step
+	await test -s "$SLIPWAY_DIR/nodes/n1/steps/1.0.4294967291"
+	kill -KILL "$(pgrep -P "$(spawner_of n1)" -x slipway-step)"
+	await prints 1 eval 'sacct -nXPD -o State | grep -c REQUEUED'
+	cat out
+	slipway wait -q 1
 	equal "$(<ran)" once
 }
 
