@@ -214,15 +214,13 @@ static char *kernel_cpus(const Topology *topology, const Share *share)
 	return bitset_format(&real);
 }
 
-/* A controller of the last release sends no share. */
 static bool make_group(const containment *self, const char *group, const Share *share,
 		       bool for_groups, GError **error)
 {
 	const containment_config *settings = &self->agent->config->containment;
-	g_autofree char *cpus = share && self->has_cpuset
-					? kernel_cpus(self->agent->hardware.topology, share)
-					: NULL;
-	territory_limits limits = { share && settings->limits_memory ? share->memory_mb : 0,
+	g_autofree char *cpus =
+		self->has_cpuset ? kernel_cpus(self->agent->hardware.topology, share) : NULL;
+	territory_limits limits = { settings->limits_memory ? share->memory_mb : 0,
 				    settings->swap_percent, cpus };
 	return territory_make_group(group, &limits, for_groups, error);
 }
@@ -232,6 +230,8 @@ bool containment_add_step(node_step *step, GError **error)
 	const containment *self = step->job->agent->containment;
 	if (!self->territory)
 		return true;
+	if (!step->grant->share || !step->grant->job_share)
+		return fail(error, ERROR_PROTOCOL, "the grant is malformed");
 	g_autofree char *job = job_group(self->territory, step->job);
 	step->group = step_group(self->territory, step);
 	if (access(job, F_OK) < 0 && !make_group(self, job, step->grant->job_share, true, error))

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "config/folder.h"
 #include "wire/clocks.h"
+#include "wire/schema.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
 
@@ -157,6 +158,7 @@ static void register_node(agent *self)
 	report.gres = self->hardware.gres;
 	report.gpus = self->hardware.gpus;
 	report.n_gpus = self->hardware.gpu_count;
+	report.schema = (char *)schema_own();
 	report.jobs = (JobKey **)jobs->pdata;
 	report.n_jobs = jobs->len;
 	report.running = (StepKey **)running->pdata;

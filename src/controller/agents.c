@@ -5,6 +5,7 @@
 #include "controller/accounting.h"
 #include "controller/network.h"
 #include "launch/usage.h"
+#include "wire/schema.h"
 
 static work_key job_key(const JobKey *key)
 {
@@ -26,7 +27,7 @@ static step_report report_of(const StepResult *result)
 			      result->explanation };
 }
 
-static node_report node_report_of(const Register *said, const node *from, arena *pool)
+static node_report node_report_of(const Register *said, arena *pool)
 {
 	work_key *jobs = arena_array(pool, work_key, said->n_jobs);
 	for (size_t i = 0; i < said->n_jobs; i++)
@@ -38,7 +39,7 @@ static node_report node_report_of(const Register *said, const node *from, arena 
 	for (size_t i = 0; i < said->n_finished; i++)
 		finished[i] = report_of(said->finished[i]);
 	return (node_report){
-		.size = shapes_registered(said, from),
+		.size = shapes_registered(said),
 		.epoch = said->epoch,
 		.jobs = jobs,
 		.running = running,
@@ -46,7 +47,7 @@ static node_report node_report_of(const Register *said, const node *from, arena 
 		.job_count = said->n_jobs,
 		.running_count = said->n_running,
 		.finished_count = said->n_finished,
-		.machine = said->whereabouts ? said->whereabouts->machine : NULL,
+		.machine = said->whereabouts->machine,
 		.steps_dir = said->steps_dir,
 		.fault = said->fault,
 	};
@@ -72,6 +73,13 @@ static GArray *gpus_of(const Register *said)
 	return gpus;
 }
 
+static const char *schema_of(const Register *said)
+{
+	if (!said->schema)
+		return schema_of_20dd152;
+	return g_str_equal(said->schema, schema_own()) ? NULL : g_intern_string(said->schema);
+}
+
 bool agent_register(peer *from, Message *request, GError **error)
 {
 	controller *self = from->controller;
@@ -82,6 +90,8 @@ bool agent_register(peer *from, Message *request, GError **error)
 			    said->node);
 	if (said->cpus < 1 || said->cpus > NODE_MAX_CPUS)
 		return fail(error, ERROR_INVALID, "a node has 1 to %u CPUs", NODE_MAX_CPUS);
+	if (!said->whereabouts)
+		return fail(error, ERROR_PROTOCOL, "the agent does not say where it is");
 	if (!network_admit_agent(from, said, error))
 		return false;
 
@@ -90,15 +100,15 @@ bool agent_register(peer *from, Message *request, GError **error)
 		peer_drop(seat->peer);
 	g_free(seat->host);
 	g_free(seat->address);
-	*seat = (agent_seat){ from, g_strdup(said->host), g_strdup(said->address), clock_now_us(),
-			      gpus_of(said) };
+	*seat = (agent_seat){ from,           g_strdup(said->host), g_strdup(said->address),
+			      clock_now_us(), gpus_of(said),        schema_of(said) };
 	self->agent_count++;
 	from->role = ROLE_AGENT;
 	from->node = target;
 	log_info("node %s is up", target->name);
 
 	g_autoptr(arena) pool = arena_new();
-	node_report report = node_report_of(said, target, pool);
+	node_report report = node_report_of(said, pool);
 	core_node_registered(self->core, target, &report);
 	retry_steps_on(self, target);
 	restart_agent_came(self);

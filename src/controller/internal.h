@@ -64,7 +64,8 @@ typedef struct {
 	peer *peer; /* NULL while it is down */
 	char *host, *address;
 	int64_t since_us;
-	GArray *gpus; /* of Gpu, with vendor and number alone; NULL while it is down */
+	GArray *gpus;       /* of Gpu, with vendor and number alone; NULL while it is down */
+	const char *schema; /* what it understands, if it is of another build; else NULL */
 } agent_seat;
 
 struct controller {

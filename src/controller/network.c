@@ -98,10 +98,6 @@ bool network_admit_agent(peer *from, const Register *said, GError **error)
 	if (is_remote(self, core_find_node(self->core, said->node)) != (far != NULL))
 		return fail(error, ERROR_DENIED, "the config has node %s on %s host", said->node,
 			    far ? "the controller's" : "another");
-	g_hash_table_remove(self->network->places, said->node);
-	/* An agent of the last release says nothing of this, and answers no heartbeat. */
-	if (!said->whereabouts)
-		return true;
 	whereabouts *place = g_new(whereabouts, 1);
 	*place = (whereabouts){ g_strdup(said->whereabouts->machine),
 				g_strdup(far ? far->host : NULL),

@@ -7,6 +7,7 @@
 #include "launch/variables.h"
 #include "wire/clocks.h"
 #include "wire/frame.h"
+#include "wire/schema.h"
 
 static JobKey *job_key(work_key key, arena *pool)
 {
@@ -98,8 +99,44 @@ static Grant *grant_of(const controller *self, const effect *what, arena *pool)
 	return grant;
 }
 
+static char *find_unknown(const char *schema, const Message *order, arena *pool)
+{
+	const Grant *grant =
+		order->body_case == MESSAGE__BODY_GRANT ? order->grant : order->allocate->batch;
+	char *unknown = schema_find_unknown(schema, order);
+	if (unknown || !grant || !grant->has_launch)
+		return unknown;
+	return schema_find_unknown(schema,
+				   frame_decode(pool, grant->launch.data, grant->launch.len, NULL));
+}
+
+/* Work that an agent of another build would not wholly understand is not sent to it. It fails as
+ * any launch does that the node is to blame for, until another agent registers. */
+static bool withhold(controller *self, const effect *what, const Message *order, arena *pool)
+{
+	const char *schema = self->agents[what->node->index].schema;
+	bool starts_work = schema && (what->step ? !what->runs : !share_of(what)->ready);
+	g_autofree char *unknown = starts_work ? find_unknown(schema, order, pool) : NULL;
+	if (!unknown)
+		return false;
+	g_autoptr(GError) why = NULL;
+	schema_refuse("its agent", unknown, &why);
+	log_error("node %s cannot launch: %s", what->node->name, why->message);
+	core_node_fault(self->core, what->node, why->message);
+	if (what->step)
+		core_step_ended(self->core, what->node,
+				&(step_report){ what->key, .cause = CAUSE_NOT_STARTED,
+						.end_us = clock_now_us(),
+						.explanation = why->message });
+	else
+		core_node_ready(self->core, what->node, what->key, why->message);
+	return true;
+}
+
 static void send_with_grant(peer *agent, const effect *what, const Message *message, arena *pool)
 {
+	if (withhold(agent->controller, what, message, pool))
+		return;
 	Message stamped = clocks_stamp(message);
 	if (what->step && what->step->id == STEP_BATCH)
 		turn_send_with_files(agent, &stamped,

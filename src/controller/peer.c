@@ -12,6 +12,7 @@
 #include "controller/replies.h"
 #include "controller/scheduling.h"
 #include "wire/clocks.h"
+#include "wire/schema.h"
 #include "wire/socket.h"
 #include "wire/users.h"
 
@@ -89,6 +90,10 @@ static bool dispatch(peer *from, Message *request, GError **error)
 	if (from->role == ROLE_STRANGER)
 		return fail(error, ERROR_DENIED, "this cluster serves its owner, uid %u, alone",
 			    getuid());
+	/* What an agent reports has happened, so as much of it counts as is understood. */
+	if (!from->node && kind != MESSAGE__BODY_REGISTER_NODE &&
+	    !schema_check(request, "the controller", error))
+		return false;
 	if (kind >= G_N_ELEMENTS(requests) || !requests[kind].handle)
 		return fail(
 			error, ERROR_PROTOCOL,

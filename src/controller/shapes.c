@@ -58,13 +58,12 @@ node_size shapes_declared(const node_config *declared)
 	return size;
 }
 
-node_size shapes_registered(const Register *said, const node *known)
+node_size shapes_registered(const Register *said)
 {
-	node_size size = { said->cpus,       said->sockets,   said->threads_per_core,
-			   known->size.gpus, said->memory_mb, known->size.gpu_traits };
+	node_size size = { said->cpus, said->sockets, said->threads_per_core,
+			   .memory_mb = said->memory_mb };
 	/* Of more types than a node can have, the rest count as having none. */
-	if (said->gres)
-		gpus_set(&size, said->gres, NULL);
+	gpus_set(&size, said->gres, NULL);
 	return size;
 }
 

@@ -18,5 +18,4 @@ node_size shapes_declared(const node_config *declared);
 char *shapes_gres(const node *where, arena *pool);
 /* The step's and its job's shares of a node. */
 void shapes_fill_grant(Grant *grant, const step *source, const node *where, arena *pool);
-/* An agent of the last release does not list its GPUs, and has those of the config. */
-node_size shapes_registered(const Register *said, const node *known);
+node_size shapes_registered(const Register *said);

@@ -5,9 +5,24 @@
 #include "base/size.h"
 #include "controller/nested.h"
 #include "controller/network.h"
+#include "wire/schema.h"
 
 /* After so many in a row have had to go on waiting, those behind them are not tried. */
 #define MOST_IN_VAIN 256
+
+static bool has_strict_nodes(const controller *self, const GPtrArray *parts)
+{
+	for (guint i = 0; i < parts->len; i++) {
+		const step *part = parts->pdata[i];
+		for (uint32_t k = 0; k < part->share_count; k++) {
+			const job_share *share = part->shares[k].of;
+			if (!share->lost &&
+			    self->agents[share->node->index].schema == schema_of_20dd152)
+				return false;
+		}
+	}
+	return true;
+}
 
 static void describe(peer *to, const job *member, uint32_t group,
 		     void (*send)(peer *, const Message *))
@@ -20,6 +35,7 @@ static void describe(peer *to, const job *member, uint32_t group,
 	answer.parts = arena_array(pool, StepPart *, parts->len);
 	for (guint i = 0; i < parts->len; i++)
 		answer.parts[i] = records_step_part(to->controller, parts->pdata[i], pool);
+	message_set(&answer, strict_nodes, has_strict_nodes(to->controller, parts));
 	routes_describe(to, &answer, pool);
 	send(to, MESSAGE(STEP_GRANTED, step_granted, &answer));
 }

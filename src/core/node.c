@@ -262,11 +262,12 @@ static void repeat_orders(core *self, job_share *share, const node_report *repor
 		const step_share *part = share->steps->pdata[i];
 		if (part->done)
 			continue;
+		bool runs = is_listed(report->running, report->running_count, part->step);
 		if (part->step->told != CAUSE_NONE)
 			EMIT(self, EFFECT_END_STEP, .step = part->step, .node = share->node);
-		else if (part->step->time_limit_s > 0 || part->held.memory_mb ||
-			 !is_listed(report->running, report->running_count, part->step))
-			EMIT(self, EFFECT_GRANT, .step = part->step, .node = share->node);
+		else if (part->step->time_limit_s > 0 || part->held.memory_mb || !runs)
+			EMIT(self, EFFECT_GRANT, .step = part->step, .node = share->node,
+			     .runs = runs);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "shepherd/internal.h"
+#include "wire/schema.h"
 
 #define ONLOOKERS_MAX 16
 #define RECENT_MAX_BYTES (64 * KIB)
@@ -139,9 +140,14 @@ static void on_drained(void *context)
 void onlookers_add(shepherd *self, wire_link *link, const Attach *request)
 {
 	static const link_handlers handlers = { on_message, on_broken, on_drained };
-	if (self->onlookers.length >= ONLOOKERS_MAX) {
-		g_autoptr(GError) error = NULL;
+	g_autoptr(GError) error = NULL;
+	g_autofree char *unknown = schema_find_unknown(NULL, request);
+	if (unknown)
+		fail(&error, ERROR_PROTOCOL, "an earlier build runs the step, and does not know %s",
+		     unknown);
+	else if (self->onlookers.length >= ONLOOKERS_MAX)
 		fail(&error, ERROR_FULL, "%d others are attached to the step", ONLOOKERS_MAX);
+	if (error) {
 		Failure failure = failure_from_error(error);
 		link_send(link, MESSAGE(FAILURE, failure, &failure));
 		link_close(link);

@@ -13,6 +13,7 @@
 #include "shepherd/identity.h"
 #include "shepherd/internal.h"
 #include "wire/frame.h"
+#include "wire/schema.h"
 #include "wire/socket.h"
 
 #define LINGER_MS 500
@@ -156,6 +157,8 @@ void shepherd_end(shepherd *self, end_cause cause, int signal, const char *expla
 
 static bool start_step(shepherd *self, Launch *launch, GError **error)
 {
+	if (!schema_check(MESSAGE(LAUNCH, launch, launch), "the node's agent", error))
+		return false;
 	self->plan = plan_new(launch, self->pool, error);
 	if (!self->plan)
 		return false;
@@ -222,19 +225,6 @@ static void on_child_signal(void *context, int number)
 	shepherd_review(context);
 }
 
-/* An agent of the last release, whose program has been replaced, only counts them. */
-static const Spawn *with_gpus(Spawn *spawn, arena *pool)
-{
-	if (spawn->n_gpus)
-		return spawn;
-	spawn->gpus = arena_array(pool, Gpu *, spawn->gpu_count);
-	for (; spawn->n_gpus < spawn->gpu_count; spawn->n_gpus++) {
-		spawn->gpus[spawn->n_gpus] = message_new(pool, gpu);
-		spawn->gpus[spawn->n_gpus]->number = (uint32_t)spawn->n_gpus;
-	}
-	return spawn;
-}
-
 static const Spawn *read_spawn(int fd, arena *pool, GError **error)
 {
 	const Message *message = frame_receive(fd, pool, error);
@@ -243,7 +233,7 @@ static const Spawn *read_spawn(int fd, arena *pool, GError **error)
 		fail(error, ERROR_PROTOCOL, "the agent sent '%s'", message_kind(message));
 		return NULL;
 	}
-	return message ? with_gpus(message->spawn, pool) : NULL;
+	return message ? message->spawn : NULL;
 }
 
 static bool launch_batch(shepherd *self, GError **error)

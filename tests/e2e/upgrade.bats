@@ -7,8 +7,7 @@ load helper
 
 WIRE=$BATS_TEST_DIRNAME/../fixtures/wire-1
 # Field numbers of message.proto.
-DONE=2 SUBMITTED=40 JOB_PAGE=46 OUTCOMES=47 CLUSTER_INFO=49
-REGISTER=60 READY=61 RELEASED=62 STEP_RESULT=63 ALLOCATE=70 RELEASE=72 FORGET=76
+DONE=2 FAILURE=3 SUBMITTED=40 JOB_PAGE=46 OUTCOMES=47 CLUSTER_INFO=49
 
 setup_file() {
 	cc -D_GNU_SOURCE -o "$BATS_FILE_TMPDIR/replay" "$BATS_TEST_DIRNAME/../fixtures/replay.c"
@@ -87,28 +86,10 @@ open_store_of_format() {
 	equal "$(job_state 2)" CANCELLED
 }
 
-@test "an agent of wire version 1 registers, and is heard on a job" {
+@test "an agent of 0d37bf8 is refused" {
 	recorded_cluster_up
-	kill_daemon n1
-	await prints 'down*' sinfo -h -o %t
-	submit --wrap true
-	replay dial "$WIRE/agent-up-1" $ALLOCATE=allocate "$WIRE"/agent-up-{2,3} $FORGET=forget \
-		$RELEASE=release "$WIRE/agent-up-4"
-	await_end 1
-	contains "$(scontrol show node n1)" NodeHostName=lab
-	equal "$(sacct -nP -j 1.batch -o State,ExitCode,NodeList)" 'FAILED|7:0|n1'
-}
-
-@test "an agent runs the job of a controller of wire version 1" {
-	((EUID == 0)) || skip "the recorded job is root's"
-	recorded_cluster_up
-	kill_daemon controller
-	replay answer $REGISTER=register "$WIRE/agent-down-1" $READY=ready $STEP_RESULT=result \
-		"$WIRE"/agent-down-{2,3} $RELEASED=released
-	# The batch step of job 1, then a wait status of 7 << 8.
-	contains "$(od -An -tx1 result | xargs)" '08 01 10 00 18 fb ff ff ff 0f 10 80 0e'
-	equal "$(ls "$SLIPWAY_DIR/nodes/n1/steps")" ''
-	slipway up
+	replay dial "$WIRE/agent-up-1" $FAILURE=answer
+	equal "$(sinfo -h -o %t)" idle
 }
 
 @test "a spool file of wire version 1 gives its step's result" {
@@ -123,6 +104,16 @@ open_store_of_format() {
 	slipway up
 	await_end 1
 	equal "$(sacct -nP -j 1.batch -o State,ExitCode)" 'FAILED|7:0'
+}
+
+@test "a request with a field that the controller lacks is refused, and nothing is done" {
+	recorded_cluster_up
+	submit -H --wrap true
+	# update_job { target { job: 1, 999: 1 } comment: "x" }
+	printf 'SW\0\1\0\0\0\x0d\xa2\1\x0a\x0a\5\x08\1\xb8\x3e\1\x1a\1x' >request
+	replay dial request $FAILURE=answer
+	grep -qa "does not know field 999 of Target; replace it with 'slipway up'" answer
+	equal "$(squeue -h -o %k)" '(null)'
 }
 
 # A copy stands in for the install that is replaced. tests/upgrade has the real 20dd152.

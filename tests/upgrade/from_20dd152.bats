@@ -48,6 +48,7 @@ old_daemons() {
 	equal "$(squeue -h -o '%i %k')" "${id}_[1-3] (null)"
 	scancel "$id"
 	equal "$(sacct -nXP -j 1 -o State)" COMPLETED
+	contains "$(sacctmgr -nP show qos format=name)" normal
 	contains "$(sinfo -h -o %N)" 'n[1-2]'
 	contains "$(slipway status)" "$CURE replaces them"
 }
@@ -101,7 +102,7 @@ old_lab() {
 	make_hosts head a
 	on head "$OLD" up --listen 10.77.0.1 --set 'NodeName=a CPUs=2' --set KillWait=1
 	on head "$OLD" invite a | on a "$OLD" join
-	on head "$OLD" sbatch -o /dev/null --wrap "touch began; $WAIT; exit 7"
+	on head "$OLD" sbatch -o /dev/null --mem=50 --wrap "echo >>began; $WAIT; exit 7"
 	await test -e began
 }
 
@@ -109,6 +110,9 @@ old_lab() {
 	old_lab
 	on head slipway up
 	await prints mix on head sinfo -h -o %t
+	# The grant of a job that runs is repeated with this, and starts nothing.
+	on head scontrol update JobId=1 Extra=x
+	on head scontrol reconfigure
 	equal "$(on head srun hostname)" a
 	on a sbatch -W -o /dev/null --wrap true
 	run -1 on head srun --extra=x true
@@ -121,6 +125,7 @@ old_lab() {
 	await test -e ran
 	touch go
 	await prints '' on head squeue -h
+	equal "$(wc -l <began)" 1
 	equal "$(on head sacct -nXP -j "1,$id" -o State,ExitCode | xargs)" 'FAILED|7:0 COMPLETED|0:0'
 }
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/layout.h"
 #include "launch/pattern.h"
+#include "wire/schema.h"
 
 #define SECRET_BYTES 16
 
@@ -133,6 +134,10 @@ bool launch_prepare(launch *self, request *asked, const StepGranted *granted, GE
 	message->no_kill = asked->components[0].job->no_kill;
 	message->secret = arena_adopt(pool, text_random_hex(SECRET_BYTES));
 	message->preserve_environment = asked->preserve_environment;
+	g_autofree char *unknown =
+		granted->strict_nodes ? NULL : schema_find_unknown(schema_of_20dd152, message);
+	if (unknown)
+		return schema_refuse("the agent of one of its nodes", unknown, error);
 
 	*self = (launch){ plan_new(message, pool, error),
 			  { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO } };
