@@ -137,9 +137,6 @@ static const char *default_account(core *self, const entry *user)
 static bool check_account(core *self, const entry *user, const char *account, bool by_admin,
 			  GError **error)
 {
-	if (strchr(account, ','))
-		return fail(error, ERROR_ACCOUNT, "a job has one account, and '%.200s' is a list",
-			    account);
 	bool allowed = !self->policy->settings.enforce_associations ||
 		       exists(self, ENTRY_MEMBER, user->name, account);
 	if (allowed && !by_admin && is_enforced(self))

@@ -111,8 +111,6 @@ physics|ann|1||7|8|high,normal"
 	scontrol update JobId=2 QOS=normal,slow
 	equal "$(squeue -h -j 2 -o %q)" slow
 	equal "$(sacctmgr -nP show qos format=name | xargs)" 'normal quick slow'
-	run -1 sbatch -A a,b --wrap true
-	contains "$output" 'a job has one account'
 }
 
 @test "neither an update nor a requeue passes a limit on submissions" {
