@@ -143,11 +143,10 @@ static bool check_account(core *self, const entry *user, const char *account, bo
 		allowed = user->best_member
 				  ? is_among_best(self, user, account)
 				  : !g_ascii_strcasecmp(account, default_account(self, user));
-	return allowed ||
-	       fail(error, ERROR_ACCOUNT,
-		    "user %s has not been added to the account '%.200s'; an administrator "
-		    "does that with 'sacctmgr add user %s Account=NAME'",
-		    user->name, account, user->name);
+	return allowed || fail(error, ERROR_ACCOUNT,
+			       "user %s is not in the account '%.200s'; an administrator "
+			       "adds them with 'sacctmgr add user %s Account=NAME'",
+			       user->name, account, user->name);
 }
 
 /* One that an administrator has made and given to nobody in particular is open to all, but for
