@@ -451,6 +451,21 @@ static void recover(agent *self, const StepKey *key)
 	}
 }
 
+/* A reboot can lose a step's record, and leave its script. */
+static void remove_stray_scripts(const agent *self)
+{
+	g_autoptr(GDir) scripts = g_dir_open(self->scripts_dir, 0, NULL);
+	for (const char *name = NULL; scripts && (name = g_dir_read_name(scripts));) {
+		if (!g_str_has_prefix(name, "job"))
+			continue;
+		g_autofree char *step = g_strdup_printf("%s.%u", name + strlen("job"), STEP_BATCH);
+		g_autofree char *path = g_build_filename(self->scripts_dir, name, NULL);
+		StepKey key;
+		if (shepherd_parse_name(step, &key) && !steps_find(self, &key))
+			unlink(path);
+	}
+}
+
 void steps_recover(agent *self)
 {
 	g_autoptr(GDir) records = g_dir_open(self->steps_dir, 0, NULL);
@@ -459,4 +474,5 @@ void steps_recover(agent *self)
 		if (shepherd_parse_name(name, &key) && !steps_find(self, &key))
 			recover(self, &key);
 	}
+	remove_stray_scripts(self);
 }

@@ -210,7 +210,6 @@ void news_tell(controller *self, const effect *what);
 /* `array` is NULL unless the news is that one has ended. */
 void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count,
 		      const job_array *array);
-void news_notify(controller *self, const job *target, const char *text);
 
 /* follow.c: the counts for `slipway wait`. It hears of each changed job, and then reports. */
 void follow_note_job(controller *self, const job *changed);

@@ -162,27 +162,3 @@ void news_tell(controller *self, const effect *what)
 		answer_waits(what, watchers);
 	step_retry_waiting(self, watchers);
 }
-
-/* Clients show the text. A batch job gets it in its error file, from its shepherd. */
-void news_notify(controller *self, const job *target, const char *text)
-{
-	Notice notice = NOTICE__INIT;
-	notice.text = (char *)text;
-	const job *leader = target->leader;
-	const GPtrArray *watchers = news_watchers(self, leader->id);
-	const step *batch = job_find_step(leader, STEP_BATCH);
-	for (guint i = 0; !batch && watchers && i < watchers->len; i++)
-		turn_send(watchers->pdata[i], MESSAGE(NOTICE, notice, &notice));
-
-	peer *agent = batch ? self->agents[batch->shares->of->node->index].peer : NULL;
-	if (!agent)
-		return;
-	StepKey key = STEP_KEY__INIT;
-	key.job = leader->id;
-	key.attempt = leader->attempt;
-	key.step = STEP_BATCH;
-	NotifyStep order = NOTIFY_STEP__INIT;
-	order.key = &key;
-	order.text = notice.text;
-	turn_send(agent, MESSAGE(NOTIFY_STEP, notify_step, &order));
-}

@@ -26,12 +26,16 @@ static uint64_t open_files_limit(void)
 
 /* Set aside are a descriptor for each node's agent, whether it is here or not, and a sixteenth of
  * all for connections that have yet to show a key. */
+static unsigned most_connections(const controller *self)
+{
+	int64_t limit = (int64_t)MIN(open_files_limit(), UINT32_MAX / 100);
+	int64_t most = limit - limit / 16 - OWN_FILES - self->config->nodes->len;
+	return (unsigned)MAX(most, LEAST_CONNECTIONS);
+}
+
 static unsigned used_percent(const controller *self)
 {
-	int64_t limit = (int64_t)MIN(open_files_limit(), INT32_MAX);
-	int64_t most = limit - limit / 16 - OWN_FILES - self->config->nodes->len;
-	int64_t used = (int64_t)g_hash_table_size(self->peers) - self->agent_count;
-	return (unsigned)(used * 100 / MAX(most, LEAST_CONNECTIONS));
+	return (g_hash_table_size(self->peers) - self->agent_count) * 100 / most_connections(self);
 }
 
 static void log_shortage(const controller *self)
@@ -76,14 +80,22 @@ static void drop(peer *who)
 	peer_drop(who);
 }
 
-static void drop_dispensable(controller *self, bool also_waiting)
+/* An srun that waits for a step, or sbatch --wait. It loses nothing by having to call again. */
+static bool only_waits(const peer *who)
+{
+	return (who->waiting_step || who->wants_progress) && !who->owns_job && !who->owns_step;
+}
+
+/* More than their share can be waiting if the limit has been lowered. */
+static void drop_dispensable(controller *self, unsigned most_waiting)
 {
 	log_shortage(self);
 	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
+	unsigned waiting = 0;
 	for (const GList *place = peers; place; place = place->next) {
 		peer *each = place->data;
-		bool waits = each->waiting_step && !each->owns_job && !each->owns_step;
-		if (is_idle(each) || is_stalled(each) || (also_waiting && waits))
+		if (is_idle(each) || is_stalled(each) ||
+		    (only_waits(each) && ++waiting > most_waiting))
 			drop(each);
 	}
 }
@@ -92,14 +104,14 @@ static bool has_room(void *context)
 {
 	if (used_percent(context) < 100)
 		return true;
-	drop_dispensable(context, false);
+	drop_dispensable(context, most_connections(context) * STAY_TO_WAIT / 100 + 1);
 	return used_percent(context) < 100;
 }
 
-/* The limit has been lowered, or something else has taken the descriptors. */
+/* Something other than connections has taken the descriptors. */
 static void on_exhausted(void *context)
 {
-	drop_dispensable(context, true);
+	drop_dispensable(context, 0);
 }
 
 void peer_limits_start(controller *self)

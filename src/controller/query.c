@@ -6,7 +6,6 @@
 #include "controller/internal.h"
 #include "controller/scheduling.h"
 #include "core/array.h"
-#include "store/read.h"
 
 #define PAGE_JOBS 128
 /* An id of two or three bytes makes three sweeps of the store. */

@@ -5,6 +5,7 @@
 #include "base/size.h"
 #include "controller/nested.h"
 #include "controller/network.h"
+#include "controller/peer_limits.h"
 #include "wire/schema.h"
 
 /* After so many in a row have had to go on waiting, those behind them are not tried. */
@@ -231,6 +232,10 @@ bool step_create(peer *from, Message *request, GError **error)
 		check(create, error) ? core_find_job(state, create->parts[0]->job, error) : NULL;
 	if (!owner)
 		return false;
+	/* An srun that has a job of its own would lose it if it were turned away. */
+	bool may_be_put_off = owner->owner != OWNER_STEP;
+	if (may_be_put_off && !peer_limits_may_stay(from, STAY_TO_RUN, 0, error))
+		return false;
 	nested_adapt_step(from->controller, create);
 	step_stop_waiting(from);
 	news_watch(from, owner->leader->id);
@@ -241,6 +246,9 @@ bool step_create(peer *from, Message *request, GError **error)
 		g_propagate_error(error, g_steal_pointer(&why));
 		return false;
 	}
+	if (may_be_put_off &&
+	    !peer_limits_may_stay(from, STAY_TO_WAIT, create_step__get_packed_size(create), error))
+		return false;
 	from->pool = arena_new();
 	from->waiting_step = message_copy(from->pool, create);
 	from->step_repeated = request->repeat;

@@ -237,6 +237,10 @@ static bool answer_after_look_up(inquiry *asked, GError **error)
 {
 	Submit *request = asked->request->submit;
 	if (asked->jobs->len) {
+		/* Only sbatch can be turned away: the job of an srun or a salloc would end. */
+		if (request->watch && request->owner == OWNER_SCRIPT &&
+		    !peer_limits_may_stay(asked->from, STAY_TO_WAIT, 0, error))
+			return false;
 		answer_repeat(asked);
 		return true;
 	}

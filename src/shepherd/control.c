@@ -36,9 +36,25 @@ static void answer(const agent_link *link, const Measure *question)
 	socket_send_fds(loop_watch_fd(link->watch), bytes.data, bytes.len, NULL, 0);
 }
 
+/* After a lost reply the controller sends a signal or a notice again. 0 is no id. */
+static bool is_repeat(const Message *order)
+{
+	static GHashTable *obeyed;
+	uint64_t id = 0;
+	if (order->body_case == MESSAGE__BODY_SIGNAL_STEP)
+		id = order->signal_step->id;
+	else if (order->body_case == MESSAGE__BODY_NOTIFY_STEP)
+		id = order->notify_step->id;
+	if (id && !obeyed)
+		obeyed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	return id && !g_hash_table_add(obeyed, g_memdup2(&id, sizeof(id)));
+}
+
 static void obey(const agent_link *link, const Message *order)
 {
 	shepherd *self = link->shepherd;
+	if (is_repeat(order))
+		return;
 	if (order->body_case == MESSAGE__BODY_SIGNAL_STEP) {
 		tasks_signal(self, (int)order->signal_step->signal, order->signal_step->task_only);
 	} else if (order->body_case == MESSAGE__BODY_END_STEP) {

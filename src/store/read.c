@@ -1,6 +1,4 @@
 /* Reading records. */
-#include "store/read.h"
-
 #include "core/states.h"
 #include "store/internal.h"
 #include "store/ledger.h"

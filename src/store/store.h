@@ -97,6 +97,14 @@ typedef enum {
 
 /* ERROR_JOB_ID if there is no such row: it may have been purged since it was found. */
 JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error);
+/* The same, for a job whose steps may be too many to hold at once. */
+typedef struct {
+	int64_t first;     /* a step's id; a read moves it on */
+	size_t most_bytes; /* and one step more */
+	bool has_more;
+} step_range;
+JobRecord *store_read_job_page(store *self, int64_t row, step_choice steps, step_range *page,
+			       arena *pool, GError **error);
 /* The last attempt of a job. NULL with no error if there is none. */
 JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **error);
 /* NULL with no error if `id` is no array's. */
