@@ -31,7 +31,7 @@
 #   make lint       clang-format, include directions, shellcheck and clang-tidy
 #   make sanitize   the tests again, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz       each parser under libFuzzer, for RUNS inputs from SEED
-#   make soak       5,000 real jobs through 100 kills
+#   make soak       5,000 real jobs through 100 faults
 #   make format     reformat the C files
 #   make install    copy the programs, units and manual to PREFIX, below DESTDIR
 #   make deb        the Debian packages, in build/deb

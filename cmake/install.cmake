@@ -16,7 +16,7 @@ foreach(folder man/man1 bash-completion/completions zsh/site-functions)
 endforeach()
 install(FILES packaging/slipwayd.8 DESTINATION share/man/man8)
 install(DIRECTORY docs/ DESTINATION share/doc/slipway/docs)
-install(FILES README.md CONTRIBUTING.md LICENSE packaging/slipway.conf DESTINATION share/doc/slipway)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE packaging/slipway.conf DESTINATION share/doc/slipway)
 
 install(FILES packaging/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME slipway.conf)
 install(FILES packaging/systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME slipway.conf)
