@@ -188,8 +188,9 @@ void shepherd_kill(const node_step *step);
 bool shepherd_lives(const node_step *step);
 /* Returns whether no shepherd has started the step. Then none will. */
 bool shepherd_revoke(const node_step *step);
-/* After the shepherd has gone: its result, if it left one. Kills what it left otherwise. */
-StepResult *shepherd_collect(node_step *step, bool *started);
+/* After the shepherd has gone: its result, if it left one. Kills what it left otherwise, unless
+ * its record cannot be read now, which is an error. */
+StepResult *shepherd_collect(node_step *step, bool *started, GError **error);
 void shepherd_remove_working_files(const node_step *step);
 void shepherd_remove_record(const node_step *step);
 bool shepherd_parse_name(const char *name, StepKey *key);

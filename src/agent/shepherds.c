@@ -281,10 +281,10 @@ bool shepherd_revoke(const node_step *step)
 
 /* A shepherd writes its result only after its processes are gone. If it was killed before that, the
  * spawner inherits and kills them; the marker finds them even if the spawner is dead too. */
-StepResult *shepherd_collect(node_step *step, bool *started)
+StepResult *shepherd_collect(node_step *step, bool *started, GError **error)
 {
 	g_autofree char *record = spool_path(step);
-	StepResult *result = spool_read_result(record, started, step->pool);
+	StepResult *result = spool_read_result(record, started, step->pool, error);
 	if (!result && *started) {
 		g_autofree char *marker = marker_of(step);
 		shepherd_kill(step);

@@ -19,7 +19,7 @@
 #define GRANT_LIFE_MS 60000
 /* The shepherd itself sends SIGKILL after KillWait. This much later, it is taken to be stuck. */
 #define SHEPHERD_MARGIN_MS 2000
-/* For the end of a shepherd that cannot be reached. */
+/* At a shepherd that cannot be reached, or a record that cannot be read. */
 #define LOOK_EVERY_MS 200
 #define SPAWNER_SILENT "its spawner started no shepherd"
 
@@ -119,7 +119,13 @@ static void conclude(node_step *step, const char *silence)
 	/* First, so that there is a descriptor to read the record with. */
 	g_clear_pointer(&step->control, loop_watch_free);
 	bool started = false;
-	StepResult *result = shepherd_collect(step, &started);
+	g_autoptr(GError) unread = NULL;
+	StepResult *result = shepherd_collect(step, &started, &unread);
+	if (unread) {
+		health_fail(self, unread->message);
+		loop_timer_after(step->look, LOOK_EVERY_MS);
+		return;
+	}
 	bool ran = result ? result->cause != CAUSE_NOT_STARTED : started;
 	if (ran)
 		health_step_ran(self);
@@ -194,10 +200,10 @@ static void on_look(void *context)
 {
 	node_step *step = context;
 	if (!give_up_launch(step) && !step->control) {
-		if (shepherd_lives(step))
-			loop_timer_after(step->look, LOOK_EVERY_MS);
-		else
+		if (!shepherd_lives(step))
 			conclude(step, SPAWNER_SILENT);
+		else if (!shepherd_reconnect(step, on_shepherd_news))
+			loop_timer_after(step->look, LOOK_EVERY_MS);
 	}
 	jobs_review(step->job);
 }
@@ -443,12 +449,13 @@ static void recover(agent *self, const StepKey *key)
 	if (!shepherd_reconnect(step, on_shepherd_news) && shepherd_revoke(step)) {
 		shepherd_remove_working_files(step);
 		step_free(step); /* the controller will grant it again */
-	} else if (step->control || shepherd_lives(step)) {
-		step->phase = STEP_RUNNING;
-		loop_timer_after(step->look, step->control ? spawner_timeout_ms(self) : 0);
-	} else {
-		conclude(step, SPAWNER_SILENT);
+		return;
 	}
+	step->phase = STEP_RUNNING;
+	if (step->control || shepherd_lives(step))
+		loop_timer_after(step->look, step->control ? spawner_timeout_ms(self) : 0);
+	else
+		conclude(step, SPAWNER_SILENT);
 }
 
 /* A reboot can lose a step's record, and leave its script. */

@@ -1,5 +1,6 @@
 #include "launch/spawn.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,9 +54,14 @@ bool spool_write_result(int fd, const StepResult *result, GError **error)
 	       fail_errno(error, "cannot write the step's result");
 }
 
-StepResult *spool_read_result(const char *path, bool *started, arena *pool)
+StepResult *spool_read_result(const char *path, bool *started, arena *pool, GError **error)
 {
-	g_autoptr(GString) content = file_read(path, SPOOL_BYTES, NULL);
+	g_autoptr(GError) why = NULL;
+	g_autoptr(GString) content = file_read(path, SPOOL_BYTES, &why);
+	if (why && why->code != ERROR_INVALID && (access(path, F_OK) == 0 || errno != ENOENT)) {
+		g_propagate_error(error, g_steal_pointer(&why));
+		return NULL;
+	}
 	*started = !content || content->len == SPOOL_BYTES;
 	if (content && *started && content->str[0] == NOT_BEGUN) {
 		StepResult *result = message_new(pool, step_result);

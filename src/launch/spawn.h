@@ -38,5 +38,6 @@ bool spool_revoke(const char *path);
 bool spool_write_result(int fd, const StepResult *result, GError **error);
 
 /* NULL if there is no result; *started then says whether a shepherd ever had the file. One that
- * died before spool_begin has the result CAUSE_NOT_STARTED. */
-StepResult *spool_read_result(const char *path, bool *started, arena *pool);
+ * died before spool_begin has the result CAUSE_NOT_STARTED. Sets *error if the file may be readable
+ * later. */
+StepResult *spool_read_result(const char *path, bool *started, arena *pool, GError **error);

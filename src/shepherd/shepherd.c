@@ -311,8 +311,11 @@ int shepherd_run(int spawner)
 		control_listen(self, fds[SPAWN_FD_CONTROL]);
 		if (fds[SPAWN_FD_PARENT] >= 0)
 			tree_open_parent(self, fds[SPAWN_FD_PARENT]);
-		else
+		else if (self->spawn->grant->has_launch)
 			launch_batch(self, &error);
+		else
+			fail(&error, ERROR_EXHAUSTED,
+			     "its spawner had no descriptor left for the dial");
 	}
 	if (error)
 		leave_unstarted(self, error);

@@ -148,6 +148,18 @@ outlasts_full_disk() {
 	equal "$(sort -n ran)" "$(seq 60)"
 }
 
+@test "an agent that has no descriptor to read a result with reads it later" {
+	cluster_up --nodes 1
+	submit -o /dev/null --wrap 'touch begun; until [ -e go ]; do sleep 0.02; done'
+	await test -e begun
+	agent=$(daemon_pid n1)
+	prlimit --pid "$agent" --nofile=3:
+	touch go
+	await out_of_service_for 'Too many open files'
+	prlimit --pid "$agent" --nofile=256:
+	slipway wait -q 1
+}
+
 @test "steps whose own dials use up the agent's descriptors still start" {
 	cluster_up --nodes 1 --cpus 40
 	salloc -Q --no-shell -n40
