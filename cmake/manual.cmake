@@ -5,9 +5,9 @@ if(CMAKE_CROSSCOMPILING)
 	return()
 endif()
 
-set(manual_sources ${SOURCE_DIR}/cli/manual)
+set(manual_sources ${SOURCE_DIR}/cmd/manual)
 add_executable(write-manual ${manual_sources}/main.c)
-target_link_libraries(write-manual slipway_cli)
+target_link_libraries(write-manual slipway_cmd)
 
 # This follows SOURCE_DATE_EPOCH.
 string(TIMESTAMP manual_date %Y-%m-%d UTC)

@@ -21,13 +21,22 @@ set(SOURCE_DIR ${PROJECT_SOURCE_DIR}/src)
 set(GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED_DIR})
 
-# slipway_module(FOLDER LIBRARY...): the C files and schemas in src/FOLDER, but for main.c, as the
-# static library slipway_FOLDER.
+# slipway_module(NAME [FILES PATTERN...] LINK LIBRARY...): the static library slipway_NAME. It has
+# the C files and schemas that match, but for main.c; by default all that are in or below src/NAME.
 function(slipway_module name)
-	file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${SOURCE_DIR}/${name}/*.c)
+	cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;LINK")
+	if(arg_FILES)
+		list(TRANSFORM arg_FILES PREPEND ${SOURCE_DIR}/)
+		file(GLOB sources CONFIGURE_DEPENDS ${arg_FILES})
+	else()
+		file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${SOURCE_DIR}/${name}/*)
+	endif()
+	set(schemas ${sources})
+	list(FILTER schemas INCLUDE REGEX "\\.proto$")
+	list(FILTER sources INCLUDE REGEX "\\.c$")
 	list(FILTER sources EXCLUDE REGEX "/main\\.c$")
-	file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${SOURCE_DIR} ${SOURCE_DIR}/${name}/*.proto)
-	foreach(schema ${schemas})
+	foreach(path ${schemas})
+		file(RELATIVE_PATH schema ${SOURCE_DIR} ${path})
 		string(REGEX REPLACE "\\.proto$" ".pb-c" stem ${GENERATED_DIR}/${schema})
 		add_custom_command(OUTPUT ${stem}.c ${stem}.h
 			COMMAND ${PROTOC_C} -I ${SOURCE_DIR} --c_out ${GENERATED_DIR} ${schema}
@@ -36,5 +45,5 @@ function(slipway_module name)
 	endforeach()
 	add_library(slipway_${name} STATIC ${sources})
 	target_include_directories(slipway_${name} PUBLIC ${SOURCE_DIR} ${GENERATED_DIR})
-	target_link_libraries(slipway_${name} PUBLIC ${ARGN})
+	target_link_libraries(slipway_${name} PUBLIC ${arg_LINK})
 endfunction()

@@ -1,37 +1,46 @@
 configure_file(version.h.in ${GENERATED_DIR}/version.h)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-slipway_module(base PkgConfig::GLIB PkgConfig::UV Threads::Threads)
+slipway_module(base LINK PkgConfig::GLIB PkgConfig::UV Threads::Threads)
 
-slipway_module(wire slipway_base PkgConfig::PROTOBUF_C ${CMAKE_DL_LIBS})
+slipway_module(wire LINK slipway_base PkgConfig::PROTOBUF_C ${CMAKE_DL_LIBS})
 # Only OpenSSL's headers: the library is loaded on need.
 pkg_check_modules(OPENSSL REQUIRED libssl>=3)
 target_include_directories(slipway_wire SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIRS})
-slipway_module(core slipway_base m)
-slipway_module(config slipway_base)
-slipway_module(contain slipway_base)
+slipway_module(core LINK slipway_base m)
+slipway_module(config LINK slipway_base)
+slipway_module(contain FILES node/contain/*
+	LINK slipway_base)
 include(CheckSymbolExists)
 check_symbol_exists(CLONE_INTO_CGROUP linux/sched.h HAVE_CLONE_INTO_CGROUP)
 if(NOT HAVE_CLONE_INTO_CGROUP)
-	target_compile_options(slipway_contain PRIVATE -include ${SOURCE_DIR}/contain/old_headers.h)
+	target_compile_options(slipway_contain PRIVATE -include ${SOURCE_DIR}/node/contain/old_headers.h)
 endif()
 
-slipway_module(store slipway_wire slipway_core PkgConfig::SQLITE)
-slipway_module(launch slipway_wire slipway_core slipway_config slipway_contain)
-slipway_module(energy slipway_wire slipway_config slipway_contain ${CMAKE_DL_LIBS} m)
-slipway_module(wireup slipway_wire)
-add_subdirectory(wireup/pmix/server)
+# The ledger and the outbox of the export are tables of the store, and change in its commits.
+slipway_module(store FILES store/* energy/ledger/* export/*
+	LINK slipway_wire slipway_core PkgConfig::SQLITE)
+slipway_module(launch FILES node/launch/*
+	LINK slipway_wire slipway_core slipway_config slipway_contain)
+slipway_module(energy FILES energy/* energy/accumulator/* energy/sources/*
+	LINK slipway_wire slipway_config slipway_contain ${CMAKE_DL_LIBS} m)
+slipway_module(mpi LINK slipway_wire)
+add_subdirectory(mpi/pmix/server)
 
-slipway_module(controller slipway_store slipway_launch slipway_energy)
-slipway_module(collector slipway_store slipway_energy)
-slipway_module(agent slipway_launch slipway_energy PkgConfig::HWLOC)
-slipway_module(meter slipway_energy PkgConfig::HWLOC)
+slipway_module(controller LINK slipway_store slipway_launch slipway_energy)
+slipway_module(collector FILES energy/collector/*
+	LINK slipway_store slipway_energy)
+slipway_module(agent FILES node/agent/*
+	LINK slipway_launch slipway_energy PkgConfig::HWLOC)
+slipway_module(meter FILES energy/meter/*
+	LINK slipway_energy PkgConfig::HWLOC)
 # Before glibc 2.34, openpty is in libutil.
-slipway_module(shepherd slipway_launch slipway_wireup PkgConfig::JANSSON util)
-slipway_module(cli slipway_launch slipway_energy slipway_wireup PkgConfig::JANSSON)
+slipway_module(shepherd FILES node/shepherd/*
+	LINK slipway_launch slipway_mpi PkgConfig::JANSSON util)
+slipway_module(cmd LINK slipway_launch slipway_energy slipway_mpi PkgConfig::JANSSON)
 
-add_executable(slipway cli/main.c)
-target_link_libraries(slipway slipway_cli)
+add_executable(slipway cmd/main.c)
+target_link_libraries(slipway slipway_cmd)
 # Not the daemons: they start once, may run as root, and should get a library's fixes with no new build.
 set_target_properties(slipway PROPERTIES TAKES_ARCHIVES ON)
 target_link_options(slipway PRIVATE -Wl,--gc-sections)

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "core/array.h"
+#include "core/job/array.h"
 
 /* Any user can be refused, and must not fill the disk by it. */
 #define REFUSALS_LOGGED 1000

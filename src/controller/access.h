@@ -2,7 +2,7 @@
  * and names one of the guards here, which runs before the handler. */
 #pragma once
 
-#include "controller/subjects.h"
+#include "controller/rpc/targets.h"
 
 peer_role access_role(const controller *self, uint32_t uid);
 /* Logs a refusal, unless there have been very many. */

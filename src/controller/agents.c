@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
-#include "controller/accounting.h"
+#include "controller/export.h"
 #include "controller/network.h"
-#include "launch/usage.h"
+#include "node/launch/usage.h"
 #include "wire/schema.h"
 
 static work_key job_key(const JobKey *key)

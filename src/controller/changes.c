@@ -1,7 +1,7 @@
 /* What the core has changed, as rows for the store. */
 #include "controller/internal.h"
-#include "core/array.h"
-#include "launch/usage.h"
+#include "core/job/array.h"
+#include "node/launch/usage.h"
 
 static job_row_kind row_kind(const job *target)
 {

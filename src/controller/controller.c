@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/user.h"
 #include "config/folder.h"
-#include "controller/accounting.h"
+#include "controller/export.h"
 #include "controller/nested.h"
 #include "controller/network.h"
 #include "wire/listener.h"

@@ -11,8 +11,8 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "controller/internal.h"
-#include "core/array.h"
-#include "launch/variables.h"
+#include "core/job/array.h"
+#include "node/launch/variables.h"
 
 #define DEFAULT_PROGRAM "/usr/bin/mail"
 #define MOST_AT_ONCE 8

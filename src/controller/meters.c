@@ -1,8 +1,8 @@
 /* What agents say of their meters, and asking them all for fresh pages. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "controller/accounting.h"
-#include "store/ledger.h"
+#include "controller/export.h"
+#include "energy/ledger/ledger.h"
 
 /* An agent gives up on its meter after two seconds; this is for one that is itself stuck. */
 #define FLUSH_PATIENCE_MS 3000

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "controller/access.h"
-#include "controller/accounting.h"
+#include "controller/export.h"
 #include "controller/nested.h"
 #include "controller/network.h"
 #include "controller/peer_limits.h"

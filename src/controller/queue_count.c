@@ -1,6 +1,6 @@
 #include "controller/queue_count.h"
 
-#include "core/scheduler.h"
+#include "core/sched/scheduler.h"
 
 static guint hash_kind(const void *key)
 {

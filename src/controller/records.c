@@ -5,9 +5,9 @@
 #include "base/hostlist.h"
 #include "controller/internal.h"
 #include "controller/scheduling.h"
-#include "core/array.h"
-#include "core/dependency.h"
-#include "launch/usage.h"
+#include "core/job/array.h"
+#include "core/job/dependency.h"
+#include "node/launch/usage.h"
 
 job_request records_job_request(const JobSpec *spec)
 {

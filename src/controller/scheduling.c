@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "controller/queue_count.h"
-#include "core/accounts.h"
-#include "core/scheduler.h"
+#include "core/assoc/accounts.h"
+#include "core/sched/scheduler.h"
 
 #define PAGE_JOBS 20000
 

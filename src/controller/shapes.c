@@ -1,7 +1,7 @@
 #include "controller/shapes.h"
 
 #include "base/limits.h"
-#include "core/gpus.h"
+#include "core/resource/gpus.h"
 
 shape shapes_asked(const Shape *asked)
 {

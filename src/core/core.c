@@ -1,7 +1,7 @@
 /* The core as a whole: its tables, its timers, and what a turn leaves for the driver. */
 #include "base/clock.h"
-#include "core/array.h"
 #include "core/internal.h"
+#include "core/job/array.h"
 
 static void free_partition(void *data)
 {

@@ -1,5 +1,5 @@
 /* Whether a cluster has done all that it can. */
-#include "core/policy_state.h"
+#include "core/sched/policy_state.h"
 
 static bool may_start_work(const core_timer *timer)
 {

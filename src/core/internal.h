@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/core.h"
-#include "core/dependency.h"
+#include "core/job/dependency.h"
 
 struct core {
 	core_settings settings;

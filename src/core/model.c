@@ -1,6 +1,6 @@
 /* Making and freeing records, and what follows from their fields. */
 #include "core/internal.h"
-#include "core/time_limit.h"
+#include "core/job/time_limit.h"
 
 static void append_component(job *leader, job *component)
 {

@@ -5,9 +5,9 @@
 #include <glib.h>
 
 #include "base/task_set.h"
-#include "core/policy.h"
-#include "core/shape.h"
-#include "core/usage.h"
+#include "core/job/usage.h"
+#include "core/resource/shape.h"
+#include "core/sched/policy.h"
 
 #define NO_USER UINT32_MAX
 

@@ -1,7 +1,7 @@
 #include "core/restore.h"
 
-#include "core/array.h"
 #include "core/internal.h"
+#include "core/job/array.h"
 
 void core_restore_node(core *self, node *target, const node_size *size, const char *epoch,
 		       const char *drain_reason, int64_t reason_us, uint32_t reason_uid)

@@ -3,7 +3,7 @@
 #include <glib.h>
 
 #include "base/process.h"
-#include "core/limit.h"
+#include "core/assoc/limit.h"
 
 #define TO(state) (1U << JOB_##state)
 

@@ -51,7 +51,7 @@ typedef enum {
 	REASON_HELD_REQUEUED = 23,
 	REASON_ACCOUNT_NOT_ALLOWED = 30,
 	REASON_QOS_NOT_ALLOWED = 31,
-	REASON_FIRST_LIMIT = 32, /* and those that follow it: see core/limit.h */
+	REASON_FIRST_LIMIT = 32, /* and those that follow it: see core/assoc/limit.h */
 	REASON_COUNT
 } job_reason;
 

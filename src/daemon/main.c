@@ -8,17 +8,17 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "agent/agent.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/rlimit.h"
-#include "collector/collector.h"
 #include "config/folder.h"
-#include "contain/jobs_unit.h"
 #include "controller/controller.h"
-#include "launch/spawn.h"
-#include "meter/meter.h"
-#include "shepherd/spawner.h"
+#include "energy/collector/collector.h"
+#include "energy/meter/meter.h"
+#include "node/agent/agent.h"
+#include "node/contain/jobs_unit.h"
+#include "node/launch/spawn.h"
+#include "node/shepherd/spawner.h"
 
 typedef struct {
 	const char *dir, *node;

@@ -1,7 +1,7 @@
 /* Reading records. */
 #include "core/states.h"
+#include "energy/ledger/ledger.h"
 #include "store/internal.h"
-#include "store/ledger.h"
 
 static bool finish(GError *why, GError **error)
 {

@@ -25,14 +25,17 @@ includes() {
 	[[ $output =~ Energy:\ +[0-9.]+\ kWh[0-9.\ =J]*\((estimated|apportioned|measured) ]]
 }
 
-@test "includes may point down the tiers, and neither up nor sideways" {
-	includes agent/a.c '"launch/b.h"'
-	includes daemon/main.c '"agent/b.h"'
+@test "a module includes only what its row allows, and the kernel only the interfaces of leaves" {
+	includes node/agent/a.c '"node/launch/b.h"'
+	includes daemon/main.c '"node/agent/b.h"'
+	includes node/shepherd/a.c '"mpi/wireup.h"'
+	run -1 includes node/shepherd/a.c '"mpi/fence.h"'
+	run -1 includes controller/rpc/a.c '"energy/ledger/internal.h"'
 	run -1 includes base/a.h '"wire/b.h"'
 	equal "$output" 'base/a.h:1: base may not include wire/b.h'
-	run -1 includes agent/a.c '"shepherd/b.h"'
-	run -1 includes agent/a.c '"../shepherd/b.h"'
-	run -1 includes daemon/main.c '"cli/b.h"'
+	run -1 includes node/agent/a.c '"node/shepherd/b.h"'
+	run -1 includes node/agent/a.c '"../shepherd/b.h"'
+	run -1 includes daemon/main.c '"cmd/b.h"'
 	run -1 includes novel/a.c '<string.h>'
 }
 

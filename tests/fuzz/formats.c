@@ -1,9 +1,9 @@
 /* The formats and sort orders of the listing commands, and file name patterns. */
-#include "cli/fields/layout.h"
-#include "cli/fields/order.h"
+#include "cmd/common/fields/layout.h"
+#include "cmd/common/fields/order.h"
 #include "core/states.h"
 #include "fuzz.h"
-#include "launch/pattern.h"
+#include "node/launch/pattern.h"
 
 static JobRecord *some_job(arena *pool, char *name)
 {

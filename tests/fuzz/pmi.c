@@ -1,5 +1,5 @@
 /* What a task writes to its PMI_FD, in both dialects. */
-#include "wireup/pmi/pmi.h"
+#include "mpi/pmi/pmi.h"
 
 #include "fuzz.h"
 

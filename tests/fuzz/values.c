@@ -3,9 +3,9 @@
 #include "base/gres.h"
 #include "base/size.h"
 #include "base/timestamp.h"
-#include "core/dependency.h"
+#include "core/job/dependency.h"
 #include "fuzz.h"
-#include "launch/bind.h"
+#include "node/launch/bind.h"
 
 static void try_tasks(const char *text)
 {

@@ -1,6 +1,6 @@
 /* Users who submit jobs of all kinds, and meddle with them. */
 #include "base/clock.h"
-#include "core/array.h"
+#include "core/job/array.h"
 #include "world.h"
 
 #define USER 1000

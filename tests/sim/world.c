@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "controller/scheduling.h"
-#include "core/array.h"
+#include "core/job/array.h"
 
 void world_fail(const world *self, const char *format, ...)
 {

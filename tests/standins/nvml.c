@@ -7,7 +7,7 @@
  * "hang" makes the file "hanging" beside the GPUs and never returns. The same goes for the file
  * "init" there, but it may be missing.
  */
-#include "energy/nvml.h"
+#include "energy/sources/nvml.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

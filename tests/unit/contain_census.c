@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "contain/census.h"
+#include "node/contain/proc_scan.h"
 
 #define BYTES (32 * MIB)
 

@@ -3,8 +3,8 @@
 
 #include <sys/stat.h>
 
-#include "contain/cgroup.h"
-#include "contain/territory.h"
+#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_root.h"
 
 #define V1 "30 25 0:26 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
 #define V2(root, place) "31 25 0:27 " root " " place " rw shared:9 - cgroup2 cgroup2 rw\n"

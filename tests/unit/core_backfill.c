@@ -1,7 +1,7 @@
 /* Backfill, the plan, and the promise that the head of the queue is not delayed. */
 #include "core_bench.h"
 
-#include "core/scheduler.h"
+#include "core/sched/scheduler.h"
 
 static const shape whole_cluster = { 4, 4, .exclusive = true };
 static const shape three_nodes = { 3, 3, .exclusive = true };

@@ -3,8 +3,8 @@
 
 #include <sys/wait.h>
 
-#include "core/array.h"
-#include "core/dependency.h"
+#include "core/job/array.h"
+#include "core/job/dependency.h"
 
 #define FAILURE W_EXITCODE(1, 0)
 

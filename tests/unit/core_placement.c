@@ -1,7 +1,7 @@
 /* Which nodes and CPUs jobs get, and in which order. The layouts are those that Slurm gives. */
 #include "core_bench.h"
 
-#include "core/layout.h"
+#include "core/select/layout.h"
 
 static void tasks_are_laid_out_as_slurm_does(void **state)
 {

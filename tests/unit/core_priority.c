@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "core/accounts.h"
-#include "core/scheduler.h"
+#include "core/assoc/accounts.h"
+#include "core/sched/scheduler.h"
 
 #define DAY_S (INT64_C(24) * 3600)
 

@@ -4,7 +4,7 @@
 #include "energy_rig.h"
 
 #include "core/states.h"
-#include "energy/attribution.h"
+#include "energy/accumulator/attribution.h"
 
 static rig *one_socket(void **state, double idle_watts)
 {

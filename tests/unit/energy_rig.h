@@ -7,8 +7,8 @@
 
 #include "scratch.h"
 
-#include "energy/book.h"
-#include "energy/sysfs.h"
+#include "energy/accumulator/accumulator.h"
+#include "energy/sources/sysfs.h"
 
 #define JOULE INT64_C(1000000)
 #define ZONE(id) "sys/class/powercap/intel-rapl:" id "/energy_uj"

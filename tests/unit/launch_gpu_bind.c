@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "launch/gpu_bind.h"
+#include "node/launch/gpu_bind.h"
 
 /* The step has the node's GPUs 1, 2, 4 and 5, of which 4 and 5 are near its tasks. */
 #define HELD 0x36

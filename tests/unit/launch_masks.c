@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "launch/masks.h"
+#include "node/launch/masks.h"
 #include "unit.h"
 
 /* Two sockets of two NUMA nodes of two cores of two threads. NUMA node 4 has no CPU. */

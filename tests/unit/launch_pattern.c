@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "core/states.h"
-#include "launch/pattern.h"
+#include "node/launch/pattern.h"
 
 static char *expand(const char *pattern, uint32_t step)
 {

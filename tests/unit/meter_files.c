@@ -1,10 +1,10 @@
 /* What a meter keeps on disk, and what it reads of its host. */
 #include "energy_rig.h"
 
-#include "meter/counters.h"
-#include "meter/outbox.h"
-#include "meter/safe.h"
-#include "meter/sockets.h"
+#include "energy/meter/checkpoint.h"
+#include "energy/meter/counters.h"
+#include "energy/meter/outbox.h"
+#include "energy/meter/sockets.h"
 
 static void save(const rig *self, int times)
 {

@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "core/states.h"
+#include "energy/ledger/curve.h"
+#include "energy/ledger/ledger.h"
 #include "store/internal.h"
-#include "store/ledger.h"
-#include "store/ledger/curve.h"
 #include "wire/energy_sum.h"
 
 #define EPOCH_US (INT64_C(1500000000) * SECOND_US)

@@ -1,7 +1,0 @@
-/* srun at the root of the step tree, from the launch to the last task's exit. */
-#pragma once
-
-#include "cli/allocation/allocation.h"
-
-/* Returns srun's exit status. */
-int run_tasks(line *to, request *asked, const StepGranted *granted);

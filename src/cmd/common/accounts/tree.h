@@ -1,0 +1,24 @@
+/* The controller's accounts, members, users and QOS, as a command sees them. */
+#pragma once
+
+#include "core/assoc/accounts.h"
+#include "wire/message.h"
+
+typedef struct {
+	const AccountRecord *record;
+	uint32_t depth;
+} branch;
+
+/* Accounts and members as branches, from the root down: an account, its members by name, and then
+ * the accounts below it by name. */
+GArray *tree_order(const SchedulerReport *report);
+/* The records of one kind, by name. */
+GPtrArray *tree_list(const SchedulerReport *report, entry_kind kind);
+/* `account` is a member's, and otherwise NULL. */
+const AccountRecord *tree_find(const SchedulerReport *report, entry_kind kind, const char *name,
+			       const char *account);
+
+static inline const char *account_of(const AccountRecord *record)
+{
+	return record->kind == ENTRY_MEMBER ? record->parent : record->name;
+}

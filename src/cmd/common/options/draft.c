@@ -1,0 +1,144 @@
+#include "cmd/common/options/draft.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/timestamp.h"
+#include "cmd/common/options/help.h"
+#include "cmd/common/options/inputs.h"
+#include "cmd/common/options/paths.h"
+#include "cmd/common/options/typography.h"
+
+draft draft_new(request *whole, request_component *component, complaint *why, GPtrArray *warnings)
+{
+	arena *pool = whole->pool;
+	*component = (request_component){ .job = message_new(pool, job_spec),
+					  .tasks = message_new(pool, task_spec),
+					  .relative = -1,
+					  .ports = -1 };
+	component->job->shape = message_new(pool, shape);
+	component->tasks->streams = message_new(pool, streams);
+	return (draft){ .pool = pool,
+			.request = whole,
+			.component = component,
+			.het_group = -1,
+			.job = component->job,
+			.shape = component->job->shape,
+			.tasks = component->tasks,
+			.streams = component->tasks->streams,
+			.why = why,
+			.warnings = warnings };
+}
+
+static bool apply(draft *self, const option_row *row, const char *value)
+{
+	if (!row->set && !(row->flags & IGNORED)) {
+		complain(self->why, COMPLAINT_VALUE, "--%s is not supported", row->name);
+		return advise(self->why, "%s", row->help);
+	}
+	if (setting_asks_for_help(self->current)) {
+		help_print_option(row, self->request->command);
+		return false;
+	}
+	if (row->flags & IS_PATH && value)
+		value = paths_expand_home(self->pool, value, row->flags & IS_PATTERN);
+	if (!row->set || row->set(self, value))
+		return true;
+	if (value && typography_advise(self->why, value) && self->current->line)
+		typography_advise(self->why, self->current->line);
+	return false;
+}
+
+bool draft_apply(draft *self, const setting *given)
+{
+	self->current = given;
+	return apply(self, given->option, given->value) ||
+	       complaint_locate(self->why, given->place);
+}
+
+bool draft_invalid(draft *self, const char *format, ...)
+{
+	complain(self->why, COMPLAINT_VALUE, "Invalid --%s specification",
+		 self->current->option->name);
+	va_list args;
+	va_start(args, format);
+	g_autofree char *hint = g_strdup_vprintf(format, args);
+	va_end(args);
+	return advise(self->why, "%s", hint);
+}
+
+bool draft_unsupported(draft *self, const char *hint)
+{
+	complain(self->why, COMPLAINT_VALUE, "--%s=%s is not supported",
+		 self->current->option->name, self->current->value);
+	return advise(self->why, "%s", hint);
+}
+
+void draft_reject(draft *self, const char *sentence)
+{
+	request_command command = self->request->command;
+	const char *doing = command == SBATCH   ? "Batch job submission failed"
+			    : command == SALLOC ? "Job submit/allocate failed"
+						: "Unable to allocate resources";
+	complain(self->why, COMPLAINT_ERROR, "%s: %s", doing, sentence);
+}
+
+void draft_warn(draft *self, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_ptr_array_add(self->warnings, arena_adopt(self->pool, g_strdup_vprintf(format, args)));
+	va_end(args);
+}
+
+bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, uint32_t *number)
+{
+	if (number_parse_u32(value, min, max, number))
+		return true;
+	complain(self->why, COMPLAINT_ERROR, "Invalid numeric value \"%s\" for --%s.", value,
+		 self->current->option->name);
+	return advise(self->why, "give a whole number from %u to %u", min, max);
+}
+
+bool draft_time(draft *self, const char *value, int64_t *when_us)
+{
+	return timestamp_parse(value, clock_now_us(), TIMESTAMP_FUTURE, when_us) ||
+	       draft_invalid(self,
+			     "'%s' is not a time such as 16:00, now+1hour or 2035-01-02T03:04",
+			     value);
+}
+
+char *draft_text(draft *self, const char *value)
+{
+	return *value ? arena_strdup(self->pool, value) : NULL;
+}
+
+bool draft_clashes(draft *self, const setting **last)
+{
+	const setting *before = *last;
+	const setting *now = *last = self->current;
+	return before && before->option != now->option && before->origin == now->origin &&
+	       before->part == now->part && now->origin != FROM_JOB;
+}
+
+bool draft_choose_memory(draft *self)
+{
+	if (draft_clashes(self, &self->memory)) {
+		complain(self->why, COMPLAINT_FATAL,
+			 "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
+		return advise(self->why, "keep one of them");
+	}
+	Shape *shape = self->shape;
+	shape->has_memory_mb = shape->memory_per_cpu = shape->has_memory_per_gpu_mb = false;
+	shape->memory_mb = shape->memory_per_gpu_mb = 0;
+	self->component->inherited &= ~(unsigned)INHERITED_MEMORY;
+	return true;
+}
+
+bool draft_echoes_job(const draft *self, const setting *given)
+{
+	/* No job sets the variables of --gres. */
+	return given && given->origin == FROM_VARIABLE && self->request->command == SRUN &&
+	       inputs_job_id() && strcmp(given->option->name, "gres") != 0;
+}

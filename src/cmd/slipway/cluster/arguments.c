@@ -1,0 +1,301 @@
+#include "cmd/slipway/cluster/arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cmd/common/diagnostics.h"
+#include "cmd/manual/helptext.h"
+#include "cmd/slipway/cluster/locate.h"
+#include "cmd/slipway/cluster/shared_folders.h"
+#include "config/folder.h"
+#include "wire/tcp.h"
+
+#define FOR_STARTING (FOR_UP | FOR_WITH)
+#define FOR_RUNNING (FOR_WITH | FOR_NEST)
+#define NEST_TIMEOUT_S 30
+#define FOR_GUESTS (FOR_INVITE | FOR_REVOKE)
+#define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN | FOR_GUESTS | FOR_JOIN)
+#define FIRST_CODE 256 /* getopt's, for the first row: above any letter */
+
+typedef struct {
+	const char *name;
+	const char *argument;
+	unsigned commands;
+	bool (*take)(arguments *self, const char *name, const char *value, GError **error);
+	const char *help; /* NULL for one that is not for people */
+} option_row;
+
+static bool take_dir(arguments *self, const char *name, const char *value, GError **error)
+{
+	if (!*value)
+		return fail(error, ERROR_INVALID, "--dir needs the name of a folder");
+	g_free(self->dir);
+	self->dir = g_canonicalize_filename(value, NULL);
+	return true;
+}
+
+static bool take_recipe(arguments *self, const char *name, const char *value, GError **error)
+{
+	return recipe_add(self->given, name, value, error);
+}
+
+static bool take_json(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->json = true;
+	return true;
+}
+
+static bool take_cancel(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->cancel = true;
+	return true;
+}
+
+static bool take_nest_listen(arguments *self, const char *name, const char *value, GError **error)
+{
+	uint16_t port = 0;
+	g_autofree char *host = tcp_split(value, &port, error);
+	if (!host)
+		g_prefix_error(error, "--listen '%.80s': ", value);
+	self->nest.listen = value;
+	return host;
+}
+
+/* The same, but remembered. */
+static bool take_listen(arguments *self, const char *name, const char *value, GError **error)
+{
+	g_autofree char *line = g_strconcat("Listen=", value, NULL);
+	return take_nest_listen(self, name, value, error) &&
+	       recipe_add(self->given, "set", line, error);
+}
+
+static bool take_login(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->login = true;
+	return true;
+}
+
+static bool take_guest_cpus(arguments *self, const char *name, const char *value, GError **error)
+{
+	return (strcmp(value, "0") ? take_recipe : take_login)(self, name, value, error);
+}
+
+static bool take_nodelist(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.nodelist = value;
+	return true;
+}
+
+static bool take_srun_args(arguments *self, const char *name, const char *value, GError **error)
+{
+	g_auto(GStrv) words = NULL;
+	if (value[strspn(value, " \t")] && !g_shell_parse_argv(value, NULL, &words, NULL))
+		return fail(error, ERROR_INVALID, "--srun-args has a quote that is not closed");
+	for (char **word = words; word && *word; word++)
+		g_ptr_array_add(self->nest.crew.srun, g_strdup(*word));
+	return true;
+}
+
+static bool take_prefix(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.crew.prefix = value;
+	return (g_path_is_absolute(value) && !strpbrk(value, ":=")) ||
+	       fail(error, ERROR_INVALID, "--prefix takes an absolute path with no ':' or '='");
+}
+
+static bool take_timeout(arguments *self, const char *name, const char *value, GError **error)
+{
+	return number_parse_u32(value, 1, INT32_MAX, &self->nest.timeout_s) ||
+	       fail(error, ERROR_INVALID, "--timeout takes a whole number of seconds above 0");
+}
+
+static bool take_debug(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.crew.debug = true;
+	return true;
+}
+
+static bool take_timing(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.timing = true;
+	return true;
+}
+
+static bool take_outpost(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->nest.is_outpost = true;
+	return true;
+}
+
+static bool take_shared(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->shared = true;
+	return recipe_add(self->given, "set", SHARING_LINE, error);
+}
+
+static bool take_foreground(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->foreground = true;
+	return true;
+}
+
+static bool take_joined(arguments *self, const char *name, const char *value, GError **error)
+{
+	self->joined = true;
+	return true;
+}
+
+static const option_row rows[] = {
+	{ "dir", "DIR", FOR_ALL & ~FOR_WITH, take_dir,
+	  "the cluster's folder (default: $SLIPWAY_DIR, else your own)" },
+	{ "dir", "DIR", FOR_WITH, take_dir, "keep the queue, history and logs in DIR" },
+	{ "dir", "DIR", FOR_NEST, take_dir, "keep the queue in DIR, for a later allocation" },
+	{ "nodes", "N", FOR_STARTING, take_recipe, "virtual nodes n1 to nN, instead of this host" },
+	{ "node-names", "LIST", FOR_STARTING, take_recipe, "other names, such as 127.0.0.[2-5]" },
+	{ "cpus", "N", FOR_STARTING, take_recipe, "CPUs of each virtual node" },
+	{ "memory", "MB", FOR_STARTING, take_recipe, "memory of each virtual node" },
+	{ "gpus", "N", FOR_STARTING, take_recipe, "GPUs of each virtual node" },
+	{ "config", "FILE", FOR_STARTING | FOR_NEST, take_recipe,
+	  "settings, in slurm.conf syntax" },
+	{ "set", "KEY=VALUE", FOR_STARTING | FOR_NEST, take_recipe, "one more config line" },
+	{ "listen", "ADDRESS", FOR_STARTING, take_listen, "let other hosts join at HOST[:PORT]" },
+	{ "listen", "ADDRESS", FOR_NEST, take_nest_listen, "where the nodes reach this host" },
+	{ "nodelist", "LIST", FOR_NEST, take_nodelist, "use only these of the allocation's nodes" },
+	{ "srun-args", "WORDS", FOR_NEST, take_srun_args, "more arguments for the site's srun" },
+	{ "prefix", "DIR", FOR_NEST, take_prefix, "where Slipway is installed on the nodes" },
+	{ "timeout", "SECONDS", FOR_NEST, take_timeout, "how long to wait for an agent (30)" },
+	{ "debug-daemons", NULL, FOR_NEST, take_debug, "show the output of srun and the agents" },
+	{ "timing", NULL, FOR_NEST, take_timing, "say how long the launch took" },
+	{ "outpost", NULL, FOR_NEST, take_outpost },
+	{ "login", NULL, FOR_INVITE, take_login, "a host that only runs commands; also --cpus 0" },
+	{ "cpus", "N", FOR_INVITE, take_guest_cpus, "its CPUs (default: those that it finds)" },
+	{ "memory", "MB", FOR_INVITE, take_recipe, "its memory" },
+	{ "gpus", "N", FOR_INVITE, take_recipe, "its GPUs" },
+	{ "shared", NULL, FOR_STARTING, take_shared,
+	  "serve all users (default folder: " SYSTEM_FOLDER ")" },
+	{ "foreground", NULL, FOR_UP, take_foreground,
+	  "run as a service: start anew, log to standard error, stop on SIGTERM" },
+	{ "joined", NULL, FOR_UP, take_joined,
+	  "start the node with which root has joined a shared cluster" },
+	{ "json", NULL, FOR_STATUS, take_json, "print JSON" },
+	{ "cancel", NULL, FOR_DOWN, take_cancel, "cancel the jobs that are running" },
+};
+
+static void print_help(cluster_command command, const char *purpose)
+{
+	printf("Usage: %s [OPTION...]%s\n%s\n\n", g_get_prgname(),
+	       command & FOR_RUNNING  ? " -- COMMAND [ARGUMENT...]"
+	       : command & FOR_GUESTS ? " NODE"
+				      : "",
+	       purpose);
+	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+		g_autofree char *form = g_strjoin(" ", row->name, row->argument, NULL);
+		if (row->commands & command && row->help)
+			helptext_print_option(0, form, row->help);
+	}
+}
+
+static void prefer_folder(arguments *self, const char *dir)
+{
+	if (self->dir_is_named)
+		return;
+	g_free(self->dir);
+	self->dir = g_strdup(dir);
+}
+
+void arguments_prefer_system_node(arguments *self)
+{
+	prefer_folder(self, opening_system_node_folder());
+}
+
+static bool take_operands(arguments *self, cluster_command command, char **operands, GError **error)
+{
+	if (command & FOR_RUNNING) {
+		self->command = operands;
+		return *operands || self->nest.is_outpost ||
+		       fail(error, ERROR_INVALID, "there is no command to run");
+	}
+	if (command & FOR_GUESTS && !(self->node = *operands++))
+		return fail(error, ERROR_INVALID, "give the name of a node");
+	if (*operands && command == FOR_JOIN)
+		return fail(error, ERROR_INVALID,
+			    "the token goes to standard input, since others can read arguments");
+	if (*operands)
+		return fail(error, ERROR_INVALID, "unexpected argument '%s'", *operands);
+	const char *variable = getenv(FOLDER_VARIABLE);
+	bool is_own = false;
+	self->dir_is_named = self->dir || (variable && *variable);
+	if (!self->dir)
+		self->dir = locate_cluster(&is_own);
+	if (self->shared)
+		prefer_folder(self, SYSTEM_FOLDER);
+	if (self->joined)
+		arguments_prefer_system_node(self);
+	return true;
+}
+
+static bool take_option(arguments *self, int code, const char *word, GError **error)
+{
+	if (code == ':')
+		return fail(error, ERROR_INVALID, "%s needs a value", word);
+	if (code < FIRST_CODE)
+		return fail(error, ERROR_INVALID, "unrecognized option '%s'", word);
+	const option_row *row = &rows[code - FIRST_CODE];
+	return row->take(self, row->name, optarg, error);
+}
+
+/* A site's file has dozens of these, so they are only counted. */
+static void report_idle_keys(const recipe *given)
+{
+	g_autoptr(GPtrArray) set = config_find_idle_keys(given->sets);
+	for (guint i = 0; i < set->len; i++)
+		report_info("%s", (const char *)set->pdata[i]);
+	g_autoptr(GPtrArray) filed = given->config ? config_find_idle_keys(given->config) : NULL;
+	if (filed && filed->len)
+		report_info("%u key(s) have no effect here; 'slipway check-config FILE' lists them",
+			    filed->len);
+}
+
+bool arguments_parse(arguments *self, cluster_command command, const char *purpose, int argc,
+		     char **argv)
+{
+	struct option known[G_N_ELEMENTS(rows) + 2] = { { "help", no_argument, NULL, 'h' } };
+	for (int i = 0, count = 1; i < (int)G_N_ELEMENTS(rows); i++) {
+		if (rows[i].commands & command)
+			known[count++] = (struct option){ rows[i].name, rows[i].argument != NULL,
+							  NULL, FIRST_CODE + i };
+	}
+	*self = (arguments){ .given = recipe_new(), .nest.timeout_s = NEST_TIMEOUT_S };
+	self->nest.crew.srun = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GError) error = NULL;
+	for (bool going = true; going;) {
+		const char *word = argv[optind];
+		int code =
+			getopt_long(argc, argv, command & FOR_GUESTS ? ":h" : "+:h", known, NULL);
+		if (command & FOR_GUESTS && (code == '?' || code == ':'))
+			word = argv[optind - 1];
+		if (code == 'h') {
+			print_help(command, purpose);
+			return false;
+		}
+		if (code < 0 && take_operands(self, command, argv + optind, &error)) {
+			report_idle_keys(self->given);
+			return true;
+		}
+		going = code >= 0 && take_option(self, code, word, &error);
+	}
+	report_error("%s", error->message);
+	report_hint("'%s --help' lists the options", g_get_prgname());
+	self->exit_status = EXIT_USAGE;
+	return false;
+}
+
+void arguments_clear(arguments *self)
+{
+	g_free(self->dir);
+	recipe_free(self->given);
+	g_clear_pointer(&self->nest.crew.srun, g_ptr_array_unref);
+}

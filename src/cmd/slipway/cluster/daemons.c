@@ -1,0 +1,318 @@
+#include "cmd/slipway/cluster/daemons.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/install.h"
+#include "base/limits.h"
+#include "base/process.h"
+#include "cmd/common/client.h"
+#include "cmd/slipway/cluster/shell.h"
+#include "config/folder.h"
+#include "wire/frame.h"
+#include "wire/invitation.h"
+#include "wire/socket.h"
+
+#define PAUSED_OPTION "--paused"
+#define LOG_ERROR_MARK "] error: "
+#define LONGEST_PAUSE_MS 50
+#define KILL_PATIENCE_US (10 * SECOND_US)
+
+daemons *daemons_new(const char *dir, const config *settings)
+{
+	daemons *self = g_new0(daemons, 1);
+	self->dir = g_strdup(dir);
+	self->count = 1;
+	self->entries = g_new0(daemon_entry, settings->nodes->len + 1);
+	for (guint i = 0; i < settings->nodes->len; i++) {
+		const node_config *node = settings->nodes->pdata[i];
+		if (!node->remote)
+			self->entries[self->count++].node = g_strdup(node->name);
+	}
+	return self;
+}
+
+daemons *daemons_of_agent(const char *dir, const char *node)
+{
+	daemons *self = g_new(daemons, 1);
+	*self = (daemons){ g_strdup(dir), g_new0(daemon_entry, 1), 1 };
+	self->entries[0].node = g_strdup(node);
+	return self;
+}
+
+daemons *daemons_load(const char *dir, GError **error)
+{
+	if (folder_is_joined(dir)) {
+		g_autoptr(arena) pool = arena_new();
+		g_autofree char *token = folder_token(dir);
+		const Invitation *invitation = invitation_load(token, pool, error);
+		return invitation ? daemons_of_agent(dir, invitation->node) : NULL;
+	}
+	g_autofree char *path = folder_config(dir);
+	g_autoptr(config) settings = config_load(path, error);
+	return settings ? daemons_new(dir, settings) : NULL;
+}
+
+void daemons_free(daemons *self)
+{
+	if (!self)
+		return;
+	for (size_t i = 0; i < self->count; i++)
+		g_free(self->entries[i].node);
+	g_free(self->entries);
+	g_free(self->dir);
+	g_free(self);
+}
+
+static pid_t lock_holder(const daemons *self, size_t index)
+{
+	g_autofree char *lock = folder_lock(self->dir, self->entries[index].node);
+	return file_lock_holder(lock);
+}
+
+pid_t daemons_pid(const daemons *self, size_t index)
+{
+	pid_t pid = lock_holder(self, index);
+	return pid > 0 && process_fate(pid) != PROCESS_LIVES ? 0 : pid;
+}
+
+size_t daemons_count_running(const daemons *self)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < self->count; i++)
+		count += daemons_pid(self, i) != 0;
+	return count;
+}
+
+bool daemons_controller_is_paused(const daemons *self)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", daemons_pid(self, 0));
+	g_autoptr(GString) words = file_read(path, MIB, NULL);
+	return words &&
+	       memmem(words->str, words->len, "\0" PAUSED_OPTION, sizeof(PAUSED_OPTION) + 1);
+}
+
+char *daemons_describe(const daemon_entry *entry)
+{
+	return entry->node ? g_strconcat("the agent of ", entry->node, NULL)
+			   : g_strdup("the controller");
+}
+
+static void detach(void *unused)
+{
+	setsid();
+	process_reset_signals();
+}
+
+static bool make_parent_folder(const char *path, GError **error)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+	return g_mkdir_with_parents(parent, 0700) == 0 ||
+	       fail_errno(error, "cannot create %s", parent);
+}
+
+/* GLib forks twice and closes the other descriptors, so the daemon is no child of the command's
+ * and keeps none of its pipes open. */
+static bool start(const daemons *self, daemon_entry *entry, GError **error)
+{
+	g_autofree char *lock = folder_lock(self->dir, entry->node);
+	g_autofree char *log_path = folder_log(self->dir, entry->node);
+	if (!make_parent_folder(lock, error) || !make_parent_folder(log_path, error))
+		return false;
+	auto_close int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	if (log < 0)
+		return fail_errno(error, "cannot open %s", log_path);
+	entry->log_start = lseek(log, 0, SEEK_END);
+
+	g_autofree char *program = install_path(INSTALL_DAEMON);
+	char *agent[] = { program, "agent", "--dir", self->dir, "--node", entry->node, NULL };
+	char *controller[] = {
+		program, "controller", "--dir", self->dir, self->paused ? PAUSED_OPTION : NULL, NULL
+	};
+	g_autoptr(environment) env = shell_environment(self->dir);
+	if (self->logs_here)
+		dup3(STDERR_FILENO, log, O_CLOEXEC);
+	return g_spawn_async_with_fds("/", entry->node ? agent : controller,
+				      (char **)environment_strv(env), G_SPAWN_DEFAULT, detach, NULL,
+				      &entry->started_pid, -1, log, log, error);
+}
+
+/* A daemon that cannot start gives the cause as the last line of its log. */
+static bool fail_with_last_words(const daemons *self, const daemon_entry *entry, GError **error)
+{
+	g_autofree char *who = daemons_describe(entry);
+	if (self->logs_here)
+		return fail(error, ERROR_SYSTEM, "%s did not start", who);
+	g_autofree char *path = folder_log(self->dir, entry->node);
+	auto_close int log = open(path, O_RDONLY | O_CLOEXEC);
+	g_autoptr(GString) text = NULL;
+	bool was_rotated = lseek(log, 0, SEEK_END) < entry->log_start;
+	if (lseek(log, was_rotated ? 0 : entry->log_start, SEEK_SET) >= 0)
+		text = file_read_fd(log, path, MIB, NULL);
+	const char *lines = text ? g_strchomp(text->str) : "";
+	const char *last = strrchr(lines, '\n') ? strrchr(lines, '\n') + 1 : lines;
+	if (strstr(last, LOG_ERROR_MARK))
+		last = strstr(last, LOG_ERROR_MARK) + strlen(LOG_ERROR_MARK);
+	return fail(error, ERROR_SYSTEM, "%s did not start: %s", who,
+		    *last ? last : "it ended without a word");
+}
+
+/* Starts each missing daemon whose lock is free. Sets *missing to one that does not run yet. */
+static bool tend(daemons *self, const daemon_entry **missing, GError **error)
+{
+	*missing = NULL;
+	for (size_t i = 0; i < (self->without_agents ? 1 : self->count); i++) {
+		daemon_entry *entry = &self->entries[i];
+		if (daemons_pid(self, i))
+			continue;
+		*missing = *missing ? *missing : entry;
+		if (entry->started_pid && process_fate(entry->started_pid) == PROCESS_GONE)
+			return fail_with_last_words(self, entry, error);
+		if (!entry->started_pid && !lock_holder(self, i) && !start(self, entry, error))
+			return false;
+	}
+	return true;
+}
+
+/* Pauses grow with the time waited, so that they add little to it and cost little. */
+static int next_pause_ms(int64_t since_us)
+{
+	int64_t tenth_ms = (g_get_monotonic_time() - since_us) / 10000;
+	return (int)CLAMP(tenth_ms, 1, LONGEST_PAUSE_MS);
+}
+
+/* Sets *is_silent if a controller listens, whether or not it has room for the call. */
+static int send_request(const daemons *self, const Message *request, bool *is_silent)
+{
+	g_autofree char *path = folder_controller_socket(self->dir, NULL);
+	*is_silent = false;
+	if (!path)
+		return -1;
+	g_autofree char *address = socket_address_of_path(path);
+	int link = socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL);
+	*is_silent = link >= 0 || errno == EAGAIN;
+	if (link >= 0) {
+		file_set_nonblocking(link, false);
+		frame_send(link, request, NULL);
+	}
+	return link;
+}
+
+/* Sets *done if that is the answer. A link that breaks is closed, and is no error. */
+static bool read_answer(client *controller, int *link, bool *done, GError **error)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GError) why = NULL;
+	const Message *answer = frame_receive(*link, pool, &why);
+	if (answer && !client_note_message(controller, answer))
+		return true;
+	*done = answer && answer->body_case == MESSAGE__BODY_DONE;
+	if (answer && answer->body_case == MESSAGE__BODY_FAILURE)
+		return failure_to_error(answer->failure, error);
+	if (answer)
+		return true;
+	file_close(link);
+	return why->code == ERROR_UNREACHABLE || fail(error, why->code, "%s", why->message);
+}
+
+int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GError **error)
+{
+	auto_close int link = -1;
+	g_autoptr(client) controller = client_new(self->dir, CLIENT_SUBMITS);
+	bool done = false;
+	bool is_silent = false;
+	for (int64_t since_us = g_get_monotonic_time();;) {
+		/* The request goes first, so that it holds for the agents that start now. */
+		if (link < 0)
+			link = send_request(self, request, &is_silent);
+		const daemon_entry *missing = NULL;
+		if (!tend(self, &missing, error))
+			return -1;
+		if (done && !missing)
+			return file_steal(&link);
+		if (g_get_monotonic_time() > deadline_us) {
+			g_autofree char *who =
+				missing ? daemons_describe(missing) : g_strdup("a daemon");
+			fail(error, ERROR_SYSTEM, "%s does not respond; see the logs in %s/log",
+			     who, self->dir);
+			return -1;
+		}
+		struct pollfd answer = { .fd = link, .events = POLLIN };
+		client_begin_wait(controller);
+		if (poll(&answer, 1, next_pause_ms(since_us)) > 0) {
+			if (!read_answer(controller, &link, &done, error))
+				return -1;
+		} else if (is_silent && !done && !client_end_wait_on(controller, link, error)) {
+			return -1;
+		}
+	}
+}
+
+/* Takes those that are gone out of `pids`. Returns whether that was all of them. */
+static bool await_gone(GArray *pids, int64_t deadline_us)
+{
+	for (int64_t since_us = g_get_monotonic_time();; poll(NULL, 0, next_pause_ms(since_us))) {
+		for (guint i = pids->len; i-- > 0;) {
+			if (process_fate(g_array_index(pids, pid_t, i)) == PROCESS_GONE)
+				g_array_remove_index_fast(pids, i);
+		}
+		if (!pids->len || g_get_monotonic_time() > deadline_us)
+			return !pids->len;
+	}
+}
+
+static void signal_each(const GArray *pids, int signal)
+{
+	for (guint i = 0; i < pids->len; i++)
+		kill(g_array_index(pids, pid_t, i), signal);
+}
+
+static pid_t pid_to_stop(const daemons *self, size_t index, stop_choice choice)
+{
+	pid_t started = self->entries[index].started_pid;
+	if (choice == STOP_STARTED)
+		return started && process_fate(started) != PROCESS_GONE ? started : 0;
+	return choice == STOP_ALL || index == 0 ? lock_holder(self, index) : 0;
+}
+
+bool daemons_stop(daemons *self, stop_choice choice, bool helpers, int64_t deadline_us,
+		  GError **error)
+{
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	/* Agents go first, so that none of them logs the loss of its controller. */
+	for (size_t i = self->count; i-- > 0;) {
+		pid_t pid = pid_to_stop(self, i, choice);
+		if (pid < 0)
+			return fail(
+				error, ERROR_SYSTEM,
+				"the daemons of %s run on another host or in another container; "
+				"stop them from there",
+				self->dir);
+		if (!pid)
+			continue;
+		g_array_append_val(pids, pid);
+		g_autoptr(GArray) more = helpers ? process_children(pid) : NULL;
+		if (more)
+			g_array_append_vals(children, more->data, more->len);
+		self->entries[i].started_pid = 0;
+	}
+	/* SIGCONT goes first: later, it could cancel the stop that a leak check at exit waits for.
+	 */
+	signal_each(pids, SIGCONT);
+	signal_each(children, SIGCONT);
+	signal_each(pids, SIGTERM);
+	g_array_append_vals(pids, children->data, children->len);
+	if (await_gone(pids, deadline_us))
+		return true;
+	signal_each(pids, SIGKILL);
+	return await_gone(pids, g_get_monotonic_time() + KILL_PATIENCE_US) ||
+	       fail(error, ERROR_SYSTEM, "process %d does not end, even when killed",
+		    g_array_index(pids, pid_t, 0));
+}

@@ -1,0 +1,16 @@
+/* The hosts that a cluster has invited, from the side of its controller's folder. */
+#pragma once
+
+#include "config/keyring.h"
+#include "config/saved_options.h"
+#include "wire/message.h"
+
+/* Gives the host a key unless it has one, declares it as a node of the size in `given` unless it is
+ * a login node, and tells the controller. Returns the token. */
+char *guests_invite(const char *dir, const char *name, key_kind kind, const recipe *given,
+		    GError **error);
+bool guests_revoke(const char *dir, const char *name, GError **error);
+
+/* Where the controller of `dir` can be reached, in the order in which to try. */
+GStrv guests_endpoints(const char *dir, const config *settings, GError **error);
+char *guests_token(const keyring_entry *entry, GStrv endpoints);

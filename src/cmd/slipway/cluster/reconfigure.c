@@ -1,0 +1,82 @@
+#include "cmd/slipway/cluster/reconfigure.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cmd/slipway/cluster/cluster.h"
+#include "cmd/slipway/cluster/shared_folders.h"
+#include "cmd/slipway/cluster/state_folder.h"
+#include "config/folder.h"
+
+/* The options are saved only if the files have changed, so an edit of the folder's own config
+ * counts too. */
+static bool reread_files(const char *dir, const recipe *remembered, bool *saved, GError **error)
+{
+	bool changed = false;
+	g_autoptr(recipe) merged = recipe_load(dir, error);
+	if (!merged || !recipe_reread(merged, &changed, error))
+		return false;
+	if (!changed)
+		return true;
+	g_autoptr(config) settings = recipe_config(merged, error);
+	*saved = settings && recipe_check_edits(merged, remembered, dir, error);
+	return *saved && recipe_save(merged, dir, error);
+}
+
+static bool ask(client *controller, GError **error)
+{
+	g_autoptr(arena) pool = arena_new();
+	return client_expect(controller, MESSAGE_EMPTY(RECONFIGURE, reconfigure),
+			     MESSAGE__BODY_DONE, pool, error);
+}
+
+static bool renew(client *controller, const char *dir, GError **error)
+{
+	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
+	g_autoptr(recipe) remembered = lock < 0 ? NULL : recipe_load(dir, error);
+	bool changed = false;
+	if (remembered && reread_files(dir, remembered, &changed, error) &&
+	    ask(controller, error)) {
+		g_autofree char *path = folder_config(dir);
+		g_autoptr(config) settings = config_load(path, error);
+		return settings && opening_apply(dir, settings, error);
+	}
+	if (changed)
+		recipe_save(remembered, dir, NULL);
+	return false;
+}
+
+static bool reconfigure(client *controller, GError **error)
+{
+	const char *dir = client_dir(controller);
+	/* On another host, or for another user, the files are not this command's to write. */
+	if (folder_is_joined(dir) || !premises_exist(dir) || !premises_check_owner(dir, NULL))
+		return ask(controller, error);
+	g_autoptr(recipe) same = recipe_new();
+	return renew(controller, dir, error) && cluster_start(dir, same, START_QUICK, error) >= 0;
+}
+
+bool reconfigure_cluster(client *controller, failure_reporter *report)
+{
+	const char *dir = client_dir(controller);
+	g_autoptr(GError) error = NULL;
+	if (!opening_needs_owner(dir))
+		return reconfigure(controller, &error) || report(error);
+	/* scontrol may have more to do as root. */
+	fflush(NULL);
+	pid_t child = fork();
+	if (child == 0) {
+		bool done = opening_become_owner(dir, &error) && reconfigure(controller, &error);
+		_exit(done || report(error) ? EXIT_SUCCESS : EXIT_FAILURE);
+	}
+	int status = 0;
+	if (child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child)
+		return status == 0;
+	fail_errno(&error, "cannot act as the cluster's owner");
+	return report(error);
+}

@@ -1,0 +1,87 @@
+/* slipway accounting: how the export to PostgreSQL stands. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cmd/command.h"
+#include "cmd/common/json.h"
+#include "cmd/slipway/energy/ask.h"
+
+typedef struct {
+	bool json;
+	keeper_choice keeper;
+} settings;
+
+static const flag flags[] = {
+	{ "json", 0, NULL, flag_set_true, offsetof(settings, json), "print JSON" },
+	KEEPER_FLAGS(offsetof(settings, keeper)),
+	{ 0 },
+};
+
+static const flag_table table = {
+	"", "Show how the export to PostgreSQL stands. The status is 1 while it fails.", flags
+};
+
+static const char *state_name(const ExportState *state)
+{
+	if (!state->configured)
+		return "off";
+	if (state->error)
+		return "failing";
+	return state->connected ? "working" : "connecting";
+}
+
+static json_t *time_json(int64_t when_us)
+{
+	return when_us ? json_integer(when_us) : json_null();
+}
+
+static void print_time(const char *label, int64_t when_us)
+{
+	g_autofree char *text = when_us ? clock_format(when_us) : NULL;
+	if (text)
+		printf("%-15s%s\n", label, text);
+}
+
+static void print_text(const ExportState *state)
+{
+	printf("Export:        %s%s\n", state_name(state),
+	       state->configured ? "" : " (AccountingDatabase is not set)");
+	printf("Backlog:       %" PRIu64 "\n", state->backlog);
+	print_time("Oldest:", state->oldest_us);
+	print_time("Last export:", state->exported_us);
+	print_time("Failing since:", state->failing_since_us);
+	g_autofree char *error = state->error ? text_printable(state->error) : NULL;
+	if (error)
+		printf("Error:         %s\n", error);
+}
+
+int accounting_main(int argc, char **argv)
+{
+	settings given = { 0 };
+	char **operands = NULL;
+	int status = EXIT_SUCCESS;
+	if (!flags_parse(&table, argc, argv, &given, &operands, &status))
+		return status;
+	if (*operands) {
+		refuse("--help lists the options", "unexpected argument: %s", *operands);
+		return EXIT_FAILURE;
+	}
+	g_autoptr(arena) pool = arena_new();
+	const Message *answer = ask_ledger(&given.keeper, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
+					   MESSAGE__BODY_EXPORT_STATE, pool);
+	if (!answer)
+		return EXIT_FAILURE;
+	const ExportState *state = answer->export_state;
+	if (given.json)
+		json_print(json_pack(
+			"{s:s, s:I, s:o, s:o, s:o, s:o}", "state", state_name(state), "backlog",
+			(json_int_t)state->backlog, "oldest_us", time_json(state->oldest_us),
+			"exported_us", time_json(state->exported_us), "failing_since_us",
+			time_json(state->failing_since_us), "error", json_text(state->error)));
+	else
+		print_text(state);
+	return state->error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,235 @@
+#include "cmd/slipway/nest/agent_step.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hostlist.h"
+#include "base/install.h"
+#include "base/limits.h"
+#include "base/number.h"
+#include "base/process.h"
+#include "wire/tcp.h"
+
+#define KEPT_WORDS_BYTES (8 * KIB)
+#define READ_BYTES (16 * KIB)
+#define OFFER_WORDS 6
+
+static void add_path(GPtrArray *argv, const char *variable, const char *prefix, const char *folder)
+{
+	const char *old = getenv(variable);
+	g_ptr_array_add(argv, g_strconcat(variable, "=", prefix, folder, old && *old ? ":" : NULL,
+					  old, NULL));
+}
+
+/* --overlap, because `nest` may itself be a step's task. Without --kill-on-bad-exit, a node on
+ * which the outpost cannot start would be noticed only by its silence. */
+static GPtrArray *srun_command(const site *where, const crew_options *options)
+{
+	static const char *const fixed[] = {
+		"--job-name=slipway", "--ntasks-per-node=1",  "--overlap",
+		"--mpi=none",         "--cpu-bind=none",      "--export=ALL",
+		"--chdir=/",          "--kill-on-bad-exit=1", "--wait=0",
+	};
+	guint count = where->nodes->len;
+	g_autofree char *names = hostlist_fold((const char **)where->nodes->pdata, count);
+	GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(argv, g_strdup(where->srun));
+	g_ptr_array_add(argv, g_strdup_printf("--nodes=%u", count));
+	g_ptr_array_add(argv, g_strdup_printf("--ntasks=%u", count));
+	g_ptr_array_add(argv, g_strconcat("--nodelist=", names, NULL));
+	if (where->gres)
+		g_ptr_array_add(argv, g_strconcat("--gres=", where->gres, NULL));
+	for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
+		g_ptr_array_add(argv, g_strdup(fixed[i]));
+	for (guint i = 0; options->srun && i < options->srun->len; i++)
+		g_ptr_array_add(argv, g_strdup(options->srun->pdata[i]));
+	if (options->prefix) {
+		g_ptr_array_add(argv, g_strdup("/usr/bin/env"));
+		add_path(argv, "PATH", options->prefix, "/bin");
+		add_path(argv, "LD_LIBRARY_PATH", options->prefix, "/lib");
+	}
+	g_ptr_array_add(argv, options->prefix
+				      ? g_build_filename(options->prefix, INSTALL_COMMAND, NULL)
+				      : install_path(INSTALL_COMMAND));
+	g_ptr_array_add(argv, g_strdup("nest"));
+	g_ptr_array_add(argv, g_strdup("--outpost"));
+	if (options->debug)
+		g_ptr_array_add(argv, g_strdup("--debug-daemons"));
+	g_ptr_array_add(argv, NULL);
+	return argv;
+}
+
+/* Ctrl-C must not reach srun, which would end the agents under the jobs. */
+static void leave_group(void *unused)
+{
+	setpgid(0, 0);
+	process_reset_signals();
+}
+
+crew *crew_start(const site *where, const crew_options *options, GError **error)
+{
+	g_autoptr(GPtrArray) argv = srun_command(where, options);
+	crew made = { .count = where->nodes->len, .debug = options->debug };
+	if (!g_spawn_async_with_pipes(NULL, (char **)argv->pdata,
+				      (char **)environment_strv(where->env),
+				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
+				      leave_group, NULL, &made.srun, &made.fds[STDIN_FILENO],
+				      &made.fds[STDOUT_FILENO], &made.fds[STDERR_FILENO], error))
+		return NULL;
+	for (int i = 0; i < CREW_FDS; i++)
+		file_set_nonblocking(made.fds[i], true);
+	made.hands = g_new0(hand, made.count);
+	made.by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < made.count; i++) {
+		made.hands[i].name = where->nodes->pdata[i];
+		made.hands[i].grant = &where->grants[i];
+		g_hash_table_insert(made.by_name, where->nodes->pdata[i], &made.hands[i]);
+	}
+	made.unsent = g_string_new(NULL);
+	made.line = g_string_new(NULL);
+	made.words = g_string_new(NULL);
+	return g_memdup2(&made, sizeof(made));
+}
+
+void crew_free(crew *self)
+{
+	if (!self)
+		return;
+	for (int i = 0; i < CREW_FDS; i++)
+		file_close(&self->fds[i]);
+	g_string_free(self->unsent, TRUE);
+	g_string_free(self->line, TRUE);
+	g_string_free(self->words, TRUE);
+	g_hash_table_unref(self->by_name);
+	g_free(self->hands);
+	g_free(self);
+}
+
+void crew_prepare(const crew *self, struct pollfd events[CREW_FDS])
+{
+	events[STDIN_FILENO] =
+		(struct pollfd){ self->unsent->len ? self->fds[STDIN_FILENO] : -1, POLLOUT };
+	events[STDOUT_FILENO] = (struct pollfd){ self->fds[STDOUT_FILENO], POLLIN };
+	events[STDERR_FILENO] = (struct pollfd){ self->fds[STDERR_FILENO], POLLIN };
+}
+
+static void keep_words(crew *self, const char *text, size_t size)
+{
+	if (self->debug) {
+		file_write_all(STDERR_FILENO, text, size);
+		return;
+	}
+	g_string_append_len(self->words, text, (gssize)size);
+	if (self->words->len > KEPT_WORDS_BYTES)
+		g_string_erase(self->words, 0, (gssize)(self->words->len - KEPT_WORDS_BYTES));
+}
+
+/* Under --threads-per-core a step counts all the threads of its cores, and so also works out too
+ * much memory from that for each CPU. */
+static void keep_to_grant(hand *offer)
+{
+	const site_grant *grant = offer->grant;
+	if (grant->cpus && grant->cpus < offer->cpus) {
+		if (getenv("SLURM_MEM_PER_CPU"))
+			offer->memory_mb = offer->memory_mb / offer->cpus * grant->cpus;
+		offer->cpus = grant->cpus;
+	}
+	if (grant->memory_mb && (!offer->memory_mb || offer->memory_mb > grant->memory_mb))
+		offer->memory_mb = grant->memory_mb;
+}
+
+static bool take_offer(hand *from, char **words)
+{
+	if (g_strv_length(words) != OFFER_WORDS || strcmp(words[0], "offers"))
+		return false;
+	g_autofree char *machine = tcp_machine();
+	from->is_here = !strcmp(words[5], machine);
+	if (!number_parse_u32(words[2], 0, NODE_MAX_CPUS, &from->cpus) ||
+	    !number_parse_u32(words[3], 0, UINT32_MAX, &from->memory_mb) ||
+	    !number_parse_u32(words[4], 0, NODE_MAX_GPUS, &from->gpus))
+		return false;
+	keep_to_grant(from);
+	return true;
+}
+
+/* A task prolog may print lines too, and --label puts a number before each. */
+static void take_line(crew *self, const GString *line)
+{
+	const char *mark = strstr(line->str, CREW_MARK " ");
+	g_autofree char *report = g_strchomp(g_strdup(mark ? mark + sizeof(CREW_MARK) : ""));
+	g_auto(GStrv) words = g_strsplit(report, " ", -1);
+	hand *from = g_strv_length(words) > 1 ? g_hash_table_lookup(self->by_name, words[1]) : NULL;
+	if (from && (from->stage == HAND_ABSENT
+			     ? take_offer(from, words)
+			     : from->stage == HAND_OFFERED && !strcmp(words[0], "joined"))) {
+		from->stage++;
+		self->reports++;
+	} else {
+		keep_words(self, line->str, line->len);
+	}
+}
+
+static bool read_stream(crew *self, int stream)
+{
+	char bytes[READ_BYTES];
+	ssize_t size = self->fds[stream] < 0 ? 0 : read(self->fds[stream], bytes, sizeof(bytes));
+	if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+		file_close(&self->fds[stream]);
+	if (size > 0 && stream == STDERR_FILENO)
+		keep_words(self, bytes, (size_t)size);
+	for (ssize_t i = 0; stream == STDOUT_FILENO && i < size; i++) {
+		g_string_append_c(self->line, bytes[i]);
+		if (bytes[i] == '\n' || self->line->len == READ_BYTES) {
+			take_line(self, self->line);
+			g_string_truncate(self->line, 0);
+		}
+	}
+	return size > 0;
+}
+
+void crew_serve(crew *self)
+{
+	read_stream(self, STDOUT_FILENO);
+	read_stream(self, STDERR_FILENO);
+	if (!self->unsent->len)
+		return;
+	ssize_t sent = write(self->fds[STDIN_FILENO], self->unsent->str, self->unsent->len);
+	if (sent >= 0 || (errno != EAGAIN && errno != EINTR))
+		g_string_erase(self->unsent, 0, sent);
+}
+
+void crew_send(crew *self, const char *node, const char *token)
+{
+	const hand *to = g_hash_table_lookup(self->by_name, node);
+	if (to->grant->cpu_ids)
+		g_string_append_printf(self->unsent, "%s=%s\n", node, to->grant->cpu_ids);
+	g_string_append_printf(self->unsent, "%s %s\n", node, token);
+}
+
+void crew_dismiss(crew *self)
+{
+	g_string_truncate(self->unsent, 0);
+	file_close(&self->fds[STDIN_FILENO]);
+}
+
+char *crew_laggards(const crew *self, hand_stage stage)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (guint i = 0; i < self->count; i++) {
+		if (self->hands[i].stage < stage)
+			g_ptr_array_add(names, (char *)self->hands[i].name);
+	}
+	return hostlist_fold((const char **)names->pdata, names->len);
+}
+
+void crew_show_words(crew *self)
+{
+	for (size_t i = 0; i < MIB / READ_BYTES && read_stream(self, STDERR_FILENO);)
+		i++;
+	file_write_all(STDERR_FILENO, self->words->str, self->words->len);
+	g_string_truncate(self->words, 0);
+}

@@ -1,0 +1,12 @@
+/* What `slipway nest` takes besides the options of `slipway with`. */
+#pragma once
+
+#include "cmd/slipway/nest/agent_step.h"
+
+typedef struct {
+	const char *nodelist, *listen; /* or NULL */
+	crew_options crew;
+	uint32_t timeout_s;
+	bool timing;
+	bool is_outpost; /* this process is the task on one of the nodes */
+} nest_options;

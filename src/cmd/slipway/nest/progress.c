@@ -1,0 +1,153 @@
+#include "cmd/slipway/nest/progress.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "cmd/slipway/wait/failed_jobs.h"
+#include "cmd/slipway/wait/subscription.h"
+
+/* A shorter wait is not worth lines in a log. */
+#define QUIET_IN_LOG_US (2 * SECOND_US)
+
+struct lookout {
+	const keeper_plan *plan;
+	client *link;
+	feed *source;
+	char *prefix;
+	display *out;    /* NULL until there is something to show */
+	int64_t show_us; /* not before then, by the monotonic clock; 0 while the command runs */
+	bool is_refused; /* asking again would be refused too */
+};
+
+static void connect_feed(lookout *self)
+{
+	int socket = self->is_refused ? -1 : client_connect(self->link, NULL);
+	if (socket >= 0)
+		feed_open(self->source, socket);
+}
+
+/* Waits for news of the present, since the last may be a moment old. */
+static void catch_up(lookout *self)
+{
+	if (feed_socket(self->source) < 0)
+		connect_feed(self);
+	else
+		feed_hurry(self->source);
+	while (feed_socket(self->source) >= 0 && !feed_is_current(self->source))
+		lookout_serve(self);
+}
+
+lookout *lookout_new(const keeper_plan *plan)
+{
+	lookout *self = g_new(lookout, 1);
+	*self = (lookout){ plan, client_new(plan->dir, CLIENT_ASKS), feed_new(NULL, 0),
+			   g_strconcat(g_get_prgname(), ": ", NULL) };
+	client_never_wait(self->link);
+	catch_up(self);
+	return self;
+}
+
+static jobs_outcome conclude(const lookout *self, const Progress *news, int64_t ending_us)
+{
+	bool has_failures = !culprits_were_all_cancelled(self->link, news, ending_us);
+	if (has_failures) {
+		g_autoptr(display) out = display_new(
+			&(display_place){ STDERR_FILENO, self->plan->group, true, self->prefix });
+		culprits_name_failures(out, self->link, news);
+	}
+	if (progress_left(news) && !news->n_stuck)
+		return JOBS_LEFT;
+	if (has_failures)
+		return JOBS_FAILED;
+	return news->n_stuck ? JOBS_STUCK : JOBS_DONE;
+}
+
+jobs_outcome lookout_end(lookout *self, int64_t ending_us)
+{
+	/* The first try may only find that the link has broken. */
+	catch_up(self);
+	if (feed_socket(self->source) < 0)
+		catch_up(self);
+	jobs_outcome outcome = feed_socket(self->source) >= 0
+				       ? conclude(self, feed_latest(self->source), ending_us)
+				       : JOBS_UNKNOWN;
+	feed_free(self->source);
+	client_free(self->link);
+	g_free(self->prefix);
+	g_free(self);
+	return outcome;
+}
+
+static bool writes_to(pid_t pid, int fd, const struct stat *terminal)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
+	struct stat own;
+	return stat(path, &own) == 0 && S_ISCHR(own.st_mode) && own.st_rdev == terminal->st_rdev;
+}
+
+/* What the command has left in the background would write through a bar. */
+static bool terminal_is_shared(void)
+{
+	struct stat terminal;
+	if (!isatty(STDERR_FILENO) || fstat(STDERR_FILENO, &terminal) < 0)
+		return false;
+	g_autoptr(GArray) pids = process_descendants(getpid());
+	for (guint i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		if (writes_to(pid, STDOUT_FILENO, &terminal) ||
+		    writes_to(pid, STDERR_FILENO, &terminal))
+			return true;
+	}
+	return false;
+}
+
+/* Returns the milliseconds until that is due, or -1. Jobs that are stuck are not waited for. */
+static int begin_showing(lookout *self)
+{
+	const Progress *news = feed_latest(self->source);
+	if (!self->show_us || !feed_is_current(self->source) || !progress_left(news) ||
+	    news->n_stuck)
+		return -1;
+	int64_t wait_us = self->show_us - g_get_monotonic_time();
+	if (wait_us > 0)
+		return (int)(wait_us / 1000) + 1;
+	self->out = display_new(&(display_place){ STDERR_FILENO, self->plan->group,
+						  terminal_is_shared(), self->prefix });
+	display_note(self->out, news);
+	return display_show(self->out);
+}
+
+int lookout_prepare(lookout *self, int *timeout_ms)
+{
+	if (feed_socket(self->source) < 0)
+		connect_feed(self);
+	*timeout_ms = self->out ? display_show(self->out) : begin_showing(self);
+	return feed_socket(self->source);
+}
+
+void lookout_serve(lookout *self)
+{
+	g_autoptr(GError) why = NULL;
+	if (!feed_read(self->source, &why))
+		self->is_refused = why->code != ERROR_UNREACHABLE;
+	else if (self->out)
+		display_note(self->out, feed_latest(self->source));
+}
+
+void lookout_show(lookout *self)
+{
+	self->show_us = g_get_monotonic_time() + (isatty(STDERR_FILENO) ? 0 : QUIET_IN_LOG_US);
+	catch_up(self);
+}
+
+void lookout_hide(lookout *self)
+{
+	self->show_us = 0;
+	if (!self->out)
+		return;
+	catch_up(self);
+	display_finish(self->out);
+	g_clear_pointer(&self->out, display_free);
+}

@@ -1,0 +1,31 @@
+/* Follows the nested cluster's jobs from its start, and shows their progress on standard error once
+ * the command has ended: until then the terminal is the command's. */
+#pragma once
+
+#include "cmd/slipway/cluster/keeper.h"
+
+typedef struct lookout lookout;
+
+/* What has become of the jobs. The first that applies counts. */
+typedef enum {
+	JOBS_UNKNOWN, /* the controller does not say */
+	JOBS_LEFT,    /* some could still run, given time or nodes */
+	JOBS_FAILED,
+	JOBS_STUCK, /* those that are left are held, or have a dependency that will never be met */
+	JOBS_DONE,
+} jobs_outcome;
+
+lookout *lookout_new(const keeper_plan *plan);
+/* Names the jobs that have failed, and frees it. A job that was cancelled has not failed, unless
+ * that was after `ending_us`, when the nest itself began to end them. */
+jobs_outcome lookout_end(lookout *self, int64_t ending_us);
+
+/* Before a wait: the socket to wait on, or -1, and the longest that the wait may last, or -1. */
+int lookout_prepare(lookout *self, int *timeout_ms);
+/* When that socket is readable. */
+void lookout_serve(lookout *self);
+
+/* The command has ended. */
+void lookout_show(lookout *self);
+/* The wait is over. If it has shown anything, it leaves the last counts. */
+void lookout_hide(lookout *self);

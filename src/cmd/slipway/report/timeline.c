@@ -1,0 +1,187 @@
+/* Jobs on nodes: each as boxes while they are few enough to tell apart, or else a map of how much
+ * of the nodes was held. */
+#include <math.h>
+
+#include "base/limits.h"
+#include "cmd/slipway/report/boxes.h"
+#include "cmd/slipway/report/palette.h"
+#include "cmd/slipway/report/sections.h"
+
+/* What the boxes may take, so that the page stays under 2 MB whatever the jobs are called. */
+#define BOXES_MAX_BYTES (1200 * KIB)
+#define SHADES 8
+#define TEXT_PX 15
+#define CPU_PX 10
+#define LEAST_LANE_PX 20
+#define SEAM_PX 2
+#define SEAMED_FROM_PX 10
+#define MAP_PX 336
+#define NAMED_FROM_PERCENT 2.5
+
+/* A lane grows with its CPUs or GPUs, as far as the number of lanes allows. */
+static int height_px(const lanes *rows, bool has_boxes)
+{
+	double count = rows->all->len;
+	double lane_px = MIN((double)rows->size / count * CPU_PX, 240 / sqrt(count));
+	double tallest_px = has_boxes && rows->kind == RESOURCE_CPUS ? 2 * MAP_PX : MAP_PX;
+	return (int)MIN(count * MAX(lane_px, LEAST_LANE_PX), tallest_px);
+}
+
+/* `grain` is the number of lanes that one label stands for. */
+static chart begin_lanes(html *page, const survey *facts, const lanes *rows, uint32_t grain,
+			 bool has_boxes)
+{
+	const char *noun = resource_noun(rows->kind);
+	if (facts->lanes[RESOURCE_GPUS]->size)
+		html_add(page, "<h3>%ss</h3>\n", noun);
+	int height = height_px(rows, has_boxes);
+	chart made = chart_begin(page, "lanes", facts->window, height,
+				 html_format(page, "Jobs on the %ss of each node", noun));
+	uint32_t count = rows->all->len;
+	uint32_t every = grain * (uint32_t)ceil((double)TEXT_PX * count / height / grain);
+	for (uint32_t i = 0; i < count; i += every) {
+		const lane *each = rows->all->pdata[i];
+		chart_add_label(&made, 100 * (i + MIN(grain, count - i) / 2.0) / count,
+				html_name(page, each->node));
+	}
+	return made;
+}
+
+/* From lanes to percent. The last part of each lane, `gap`, is left for the seam. */
+static double edge_percent(const lanes *rows, double edge, double gap, bool is_bottom)
+{
+	double index = is_bottom ? ceil(edge) - 1 : floor(edge);
+	return 100 * (index + (edge - index) * (1 - gap)) / rows->all->len;
+}
+
+static void add_boxes(html *page, const survey *facts, const lanes *rows, const palette *colours)
+{
+	chart plot = begin_lanes(page, facts, rows, 1, true);
+	double lane_px = (double)height_px(rows, true) / rows->all->len;
+	double gap = lane_px >= SEAMED_FROM_PX ? SEAM_PX / lane_px : 0;
+	for (guint i = 1; gap > 0 && i < rows->all->len; i++)
+		html_add(page, "<div class=seam style=top:%.2f%%></div>\n",
+			 100.0 * i / rows->all->len);
+	const mark *marks = (const mark *)rows->marks->data;
+	for (guint i = 0; i < rows->marks->len;) {
+		const mark *first = &marks[i];
+		const run *job = &g_array_index(facts->runs, run, first->run);
+		bool is_wide = chart_x(&plot, job->ran.end_us) - chart_x(&plot, job->ran.start_us) >
+			       NAMED_FROM_PERCENT;
+		boxes_begin(&plot, job, palette_style(colours, job));
+		for (; i < rows->marks->len && marks[i].run == first->run; i++) {
+			double top = edge_percent(rows, marks[i].top, gap, false);
+			boxes_add(&plot, job, top,
+				  edge_percent(rows, marks[i].bottom, gap, true) - top,
+				  is_wide && (marks[i].bottom - marks[i].top) * lane_px >= TEXT_PX);
+		}
+		boxes_end(&plot, job, edge_percent(rows, first->bottom, gap, true));
+	}
+	chart_end(&plot);
+}
+
+/* Returns false, with nothing added, if there are too many. */
+static bool add_all_boxes(html *page, const survey *facts)
+{
+	if (!facts->lanes[RESOURCE_CPUS]->marks || !facts->lanes[RESOURCE_GPUS]->marks)
+		return false;
+	size_t before = page->out->len;
+	palette colours = palette_choose(facts->runs);
+	html_add(page, "<p class=legend>");
+	palette_add_keys(&colours, page);
+	boxes_add_keys(page, facts->runs);
+	html_add(page, "</p>\n");
+	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
+		if (facts->lanes[kind]->size)
+			add_boxes(page, facts, facts->lanes[kind], &colours);
+	}
+	if (page->out->len - before <= BOXES_MAX_BYTES)
+		return true;
+	g_string_truncate(page->out, before);
+	return false;
+}
+
+/* Anything at all has the first shade. */
+static int shade_of(double part)
+{
+	return part > 0 ? CLAMP((int)lround(part * SHADES), 1, SHADES) : 0;
+}
+
+static void add_shade(html *page, const lanes *rows, int shade)
+{
+	html_add(page, "<path opacity=%.3f d=\"", (double)shade / SHADES);
+	for (uint32_t band = 0; band < rows->band_count; band++) {
+		const double *held = rows->held[band].at;
+		double size = (double)lanes_band_size(rows, band);
+		uint32_t top = band * rows->lanes_in_band;
+		for (size_t i = 0; i < COLUMNS; i++) {
+			size_t first = i;
+			while (i < COLUMNS && shade_of(held[i] / size) == shade)
+				i++;
+			if (i > first)
+				html_add(page, "M%zu %uH%zuV%uH%zuz", first, top, i,
+					 MIN(top + rows->lanes_in_band, rows->all->len), first);
+		}
+	}
+	html_add(page, "\"/>");
+}
+
+static void add_map(html *page, const survey *facts, const lanes *rows)
+{
+	chart plot = begin_lanes(page, facts, rows, rows->lanes_in_band, false);
+	html_add(page, "<svg class=\"map %s\" viewBox=\"0 0 %d %u\" preserveAspectRatio=none>",
+		 rows->kind == RESOURCE_CPUS ? "cpus" : "gpus", COLUMNS, rows->all->len);
+	for (int shade = 1; shade <= SHADES; shade++)
+		add_shade(page, rows, shade);
+	html_add(page, "</svg>\n");
+	for (size_t i = 0; i < COLUMNS; i++) {
+		span column = span_column(facts->window, i);
+		uint32_t failures = rows->kind == RESOURCE_CPUS ? facts->failures[i] : 0;
+		if (failures)
+			html_add(page, "<div class=failure style=left:%.2f%%></div>",
+				 chart_x(&plot, column.start_us));
+		chart_add_probe(
+			&plot, column,
+			html_format(page, "%s of %s%s%s%s",
+				    html_number(page, facts->held[rows->kind].at[i]),
+				    html_plural(page, rows->size, resource_noun(rows->kind)),
+				    failures ? "<br>" : "",
+				    failures ? html_plural(page, failures, "job") : "",
+				    failures ? " failed" : ""));
+	}
+	chart_end(&plot);
+}
+
+static void add_maps(html *page, const survey *facts)
+{
+	html_add(page,
+		 "<p class=note>Too much to draw box by box, so %s merged: each cell is %s for "
+		 "%s.%s</p>\n",
+		 facts->run_count > 1
+			 ? html_format(page, "%s runs are", html_count(page, facts->run_count))
+			 : "it is",
+		 html_plural(page, facts->lanes[RESOURCE_CPUS]->lanes_in_band, "node"),
+		 html_duration(page, span_seconds(facts->window) / COLUMNS),
+		 facts->run_count > 1 ? " Narrow the time with -S and -E to see single jobs." : "");
+	html_add(page,
+		 "<p class=legend><span class=key>idle <i class=ramp></i> fully allocated</span> "
+		 "%s</p>\n",
+		 facts->failed.length ? chart_key(page, "failed", "a job failed") : "");
+	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
+		if (facts->lanes[kind]->size)
+			add_map(page, facts, facts->lanes[kind]);
+	}
+}
+
+void section_timeline(html *page, const survey *facts)
+{
+	html_begin_card(page, "timeline", is_of_one_job(facts) ? "Where it ran" : "Jobs on nodes",
+			NULL);
+	if (!facts->run_count)
+		html_add(page, "<p class=empty>%s</p>\n",
+			 facts->subject ? "It held no nodes in this time."
+					: "No job ran in this time.");
+	else if (!add_all_boxes(page, facts))
+		add_maps(page, facts);
+	html_end_card(page);
+}

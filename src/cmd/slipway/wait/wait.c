@@ -1,0 +1,239 @@
+/* slipway wait: shows the progress of jobs until they have ended. */
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "cmd/command.h"
+#include "cmd/common/listing/query.h"
+#include "cmd/common/listing/target.h"
+#include "cmd/slipway/cluster/locate.h"
+#include "cmd/slipway/wait/failed_jobs.h"
+#include "cmd/slipway/wait/subscription.h"
+
+/* The exit status. Of several clusters it is the highest. */
+typedef enum {
+	ALL_COMPLETED,
+	SOME_FAILED,
+	SOME_STUCK,
+	NO_TELLING,
+} outcome;
+
+typedef struct {
+	const char *dir, *clusters;
+	bool quiet, plain, patient;
+	GArray *targets;
+	int signals;
+	int interrupt; /* the signal that has ended the wait, or 0 */
+	outcome worst;
+} settings;
+
+static const flag flags[] = {
+	{ "patient", 0, NULL, flag_set_true, offsetof(settings, patient),
+	  "go on waiting for jobs that are held, or can never start" },
+	{ "plain", 0, NULL, flag_set_true, offsetof(settings, plain),
+	  "print lines rather than a bar, even on a terminal" },
+	{ "quiet", 'q', NULL, flag_set_true, offsetof(settings, quiet),
+	  "show no progress, but only the jobs that fail or are stuck" },
+	{ "dir", 0, "DIR", flag_set_text, offsetof(settings, dir),
+	  "the cluster's folder, instead of $SLIPWAY_DIR or -M" },
+	{ "clusters", 'M', "LIST", flag_set_text, offsetof(settings, clusters),
+	  "these clusters, or all, one after the other", "SLURM_CLUSTERS" },
+	{ NULL },
+};
+
+static void print_more_help(void)
+{
+	printf("\nA JOB looks like 45, 48+1, 12_3 or 12_[4-9]. With none, it waits for your jobs "
+	       "that have not\nended yet, and for those that you submit meanwhile. The exit status "
+	       "is 0 if all of them\nhave completed, 1 if some have failed, 2 if some can never "
+	       "start, and 3 after an error.\n");
+}
+
+static const flag_table table = { " [JOB...]", "Wait for jobs to end, and show their progress.",
+				  flags, print_more_help };
+
+static bool add_target(void *member, const char *word)
+{
+	Target target;
+	if (!target_parse(word, &target))
+		return refuse("an id looks like 45, 48+1, 12_3 or 12_[4-9]", "'%s' is not a job id",
+			      word);
+	if (target.has_step)
+		return refuse("give its job's id", "%s is a step", word);
+	g_array_append_val((GArray *)member, target);
+	return true;
+}
+
+/* An empty word is most likely from an sbatch that failed, and must not come to mean all jobs. */
+static bool add_targets(GArray *targets, char **operands)
+{
+	for (; *operands; operands++) {
+		guint before = targets->len;
+		if (!target_each_word(targets, *operands, add_target) ||
+		    (targets->len == before && !add_target(targets, *operands)))
+			return false;
+	}
+	return true;
+}
+
+/* One that is ignored, as under nohup, stays so. */
+static int watch_signals(void)
+{
+	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGWINCH);
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+		struct sigaction action;
+		if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&set, endings[i]);
+	}
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static void unblock_signals(void)
+{
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns whether `socket`, which may be -1, has something to read. */
+static bool await_event(settings *self, int socket, int timeout_ms)
+{
+	struct pollfd events[] = { { self->signals, POLLIN }, { socket, POLLIN } };
+	poll(events, G_N_ELEMENTS(events), timeout_ms);
+	struct signalfd_siginfo info;
+	if (events[0].revents && read(self->signals, &info, sizeof(info)) > 0 &&
+	    info.ssi_signo != SIGWINCH)
+		self->interrupt = (int)info.ssi_signo;
+	return events[1].revents;
+}
+
+static bool is_settled(const settings *self, const Progress *news)
+{
+	return news && (!progress_left(news) || (news->n_stuck && !self->patient));
+}
+
+static void name_culprits(const display *out, const char *dir, const Progress *news)
+{
+	g_autoptr(client) link = client_new(dir, CLIENT_ASKS);
+	client_never_wait(link);
+	culprits_name_failures(out, link, news);
+	culprits_name_stuck(out, link, news);
+}
+
+/* Returns whether there is news. */
+static bool await_news(settings *self, client *link, feed *source, display *out, GError **error)
+{
+	const Progress *before = feed_latest(source);
+	int redraw_ms = self->quiet ? -1 : display_show(out);
+	int wait_ms = client_begin_wait(link);
+	if (await_event(self, feed_socket(source),
+			redraw_ms < 0 ? wait_ms : MIN(redraw_ms, wait_ms)))
+		return feed_read_for(source, link, error) && feed_latest(source) != before;
+	client_end_wait_on(link, feed_socket(source), error);
+	return false;
+}
+
+/* Until the jobs are settled, a signal comes, or the controller has been gone for too long. */
+static bool follow(settings *self, client *link, feed *source, display *out, GError **error)
+{
+	bool was_stuck = false;
+	while (!self->interrupt && !is_settled(self, feed_latest(source))) {
+		g_autoptr(GError) why = NULL;
+		int socket = feed_socket(source) < 0 ? client_connect(link, &why) : -1;
+		if (socket >= 0)
+			feed_open(source, socket);
+		if (!why && await_news(self, link, source, out, &why)) {
+			const Progress *news = feed_latest(source);
+			display_note(out, news);
+			if (self->patient && news->n_stuck && !was_stuck)
+				report_info("what is left cannot start until it is released or "
+					    "changed; waiting for that");
+			was_stuck = news->n_stuck;
+		}
+		int pause_ms = why ? client_next_pause_ms(link, why) : 0;
+		if (pause_ms < 0) {
+			g_propagate_error(error, g_steal_pointer(&why));
+			return false;
+		}
+		if (pause_ms)
+			await_event(self, -1, pause_ms);
+	}
+	return true;
+}
+
+/* The job in which this command runs, if that is one of the cluster in `dir`; else 0. */
+static uint32_t own_job(const char *dir)
+{
+	const char *text = getenv("SLURM_JOB_ID");
+	bool own = false;
+	g_autofree char *usual = text ? locate_cluster(&own) : NULL;
+	uint32_t id = 0;
+	if (text && g_str_equal(usual, dir))
+		number_parse_u32(text, 1, UINT32_MAX, &id);
+	return id;
+}
+
+static outcome wait_in(settings *self, const char *dir)
+{
+	/* As patient with an outage as `sbatch --wait`; given a folder, it starts no cluster. */
+	g_autoptr(client) link = client_new(dir, CLIENT_SUBMITS);
+	g_autoptr(feed) source = feed_new(self->targets, own_job(dir));
+	g_autoptr(display) out =
+		display_new(&(display_place){ STDOUT_FILENO, getpgrp(), self->plain });
+	g_autoptr(GError) error = NULL;
+	self->signals = watch_signals();
+	bool followed = follow(self, link, source, out, &error);
+	const Progress *news = feed_latest(source);
+	bool has_jobs = news && progress_left(news) + progress_ended(news) > 0;
+	if (has_jobs && !self->quiet)
+		display_finish(out);
+	file_close(&self->signals);
+	unblock_signals();
+	if (self->interrupt) {
+		if (isatty(STDERR_FILENO))
+			report_info("stopped waiting; the jobs go on");
+		/* A shell ends its script only if the command has died of the signal. */
+		raise(self->interrupt);
+	}
+	if (!followed)
+		report_failure(NULL, error);
+	if (!followed || !news)
+		return NO_TELLING;
+	if (!has_jobs && !self->quiet)
+		display_say(out, "no jobs to wait for");
+	name_culprits(out, dir, news);
+	return news->n_stuck ? SOME_STUCK : news->failed ? SOME_FAILED : ALL_COMPLETED;
+}
+
+static bool wait_in_cluster(client *link, void *context)
+{
+	settings *self = context;
+	fflush(stdout);
+	outcome result = wait_in(self, self->dir ? self->dir : client_dir(link));
+	self->worst = MAX(self->worst, result);
+	return true;
+}
+
+int wait_main(int argc, char **argv)
+{
+	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
+	settings self = { .targets = targets };
+	char **operands = NULL;
+	int status = 0;
+	if (!flags_parse(&table, argc, argv, &self, &operands, &status))
+		return status ? NO_TELLING : 0;
+	if (!add_targets(targets, operands) ||
+	    !query_each_cluster(self.dir ? NULL : self.clusters, !self.quiet, wait_in_cluster,
+				&self))
+		return NO_TELLING;
+	return (int)self.worst;
+}

@@ -1,0 +1,36 @@
+/* What scontrol's files share. A handler gets the words after its keyword, reports its own errors,
+ * and returns whether it succeeded. */
+#pragma once
+
+#include "cmd/common/fields/field.h"
+#include "cmd/common/listing/flags.h"
+#include "cmd/common/listing/query.h"
+#include "cmd/common/listing/say.h"
+
+#define MOST_NICE (INT32_MAX - 2)
+
+typedef struct {
+	client *link;
+	arena *pool;
+	const char *clusters;
+	char **words;
+	bool one_line, details, quiet, json;
+} scontrol;
+
+typedef bool scontrol_handler(scontrol *self, char **words);
+
+scontrol_handler show_jobs, show_steps;
+scontrol_handler show_nodes, show_partitions, show_config, show_reservations, show_licenses;
+scontrol_handler ping_controller, show_completing;
+scontrol_handler show_hostnames, show_hostlist, show_hostlist_sorted;
+scontrol_handler hold_jobs, user_hold_jobs, release_jobs, requeue_jobs, requeue_hold_jobs;
+scontrol_handler suspend_jobs, resume_jobs, notify_job, write_batch_script;
+scontrol_handler top_jobs, wait_for_job;
+scontrol_handler update_records, reconfigure;
+
+/* Sends a request that acts on jobs, and reports each job that it failed for. */
+bool act_on_jobs(scontrol *self, Message *request);
+/* Adds the ids in a list with commas to an array of Target. Steps are refused. */
+flag_setter add_job_ids;
+/* Adds the queue's jobs of that name, and unless `user` is NULL of that user. */
+bool add_jobs_named(scontrol *self, const char *name, const char *user, GArray *targets);

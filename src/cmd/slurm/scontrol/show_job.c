@@ -1,0 +1,189 @@
+/* show job, show step */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "cmd/common/fields/common.h"
+#include "cmd/common/fields/gpus.h"
+#include "cmd/common/listing/filter.h"
+#include "cmd/slurm/scontrol/record.h"
+#include "core/states.h"
+
+static void append_shares(const row *at, GString *text)
+{
+	uint64_t gpus = row_allocated(at).gpus;
+	if (gpus && at->job->n_shares)
+		g_string_append_printf(text, "\nJOB_GRES=gpu:%" PRIu64, gpus);
+	for (size_t i = 0; i < at->job->n_shares; i++) {
+		const Share *share = at->job->shares[i];
+		g_string_append_printf(text,
+				       "\n  Nodes=%s CPU_IDs=%s Mem=%" PRIu64 " GRES=", share->node,
+				       share->cpus, share->memory_mb);
+		gpus_append_held(text, share);
+	}
+}
+
+static void append_warnings(const row *at, GString *text)
+{
+	for (size_t i = 0; i < at->job->spec->n_warnings; i++)
+		text_append_printable(g_string_append(text, "\nWarning="),
+				      at->job->spec->warnings[i]);
+}
+
+static const record_part job_record[] = {
+	{ "JobId={JobID}" },
+	{ " ArrayJobId={ArrayJobID} ArrayTaskId={ArrayTaskID}", "" },
+	{ " ArrayTaskThrottle={ArrayTaskThrottle}", "" },
+	{ " HetJobId={HetJobID} HetJobOffset={HetJobOffset}", "" },
+	{ " JobName={Name}" },
+	{ "\nHetJobIdSet={HetJobIDSet}", "" },
+	{ "\nUserId={UserName}({UserID}) GroupId={GroupName}({GroupID}) MCS_label=N/A"
+	  "\nPriority={PriorityLong} Nice={Nice} Account={Account} QOS={QOS}" },
+	{ " WCKey={WCKey}", "" },
+	{ "\nJobState={State} Reason={ReasonWord} Dependency={Dependency}"
+	  "\nRequeue={Requeue} Restarts={RestartCnt} BatchFlag={BatchFlag} Reboot={Reboot}"
+	  " ExitCode={ExitCode}" },
+	{ "\nDerivedExitCode={DerivedExitCode}", .detail = true },
+	{ "\nRunTime={TimeUsed} TimeLimit={TimeLimit}" },
+	{ " TimeMin={MinTime}", " TimeMin=N/A" },
+	{ "\nSubmitTime={SubmitTime} EligibleTime={EligibleTime}"
+	  "\nAccrueTime={AccrueTime}"
+	  "\nStartTime={StartTime} EndTime={EndTime} Deadline={Deadline}"
+	  "\nSuspendTime={SuspendTime} SecsPreSuspend={SecsPreSuspend}"
+	  "\nPartition={Partition} AllocNode:Sid={AllocNodes}:0" },
+	{ "\nReqNodeList={ReqNodes}", "\nReqNodeList=(null)" },
+	{ " ExcNodeList={ExcNodes}", " ExcNodeList=(null)" },
+	{ "\nNodeList={NodeList}" },
+	{ " SchedNodeList={SchedNodes}", "" },
+	{ "\nBatchHost={BatchHost}", "" },
+	{ "\nNumNodes={NodeRange} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task}"
+	  " ReqB:S:C:T=0:0:{Cores}:{Threads}"
+	  "\nTRES={tres-alloc}"
+	  "\nSocks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0" },
+	{ ":{NTPerSocket}", ":*" },
+	{ ":{NTPerCore} CoreSpec=*", ":* CoreSpec=*" },
+	{ .append = append_shares, .detail = true },
+	{ "\nMinCPUsNode={MinCpus} MinMemory{MinMemoryPer}={MinMemory} MinTmpDiskNode={MinTmpDisk}"
+	  "\nFeatures={Feature} DelayBoot=00:00:00"
+	  "\nOverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses}"
+	  " Network={Network}"
+	  "\nCommand={Command}"
+	  "\nWorkDir={WorkDir}" },
+	{ "\nSystemComment={system_comment}", "" },
+	{ "\nComment={Comment}", "" },
+	{ "\nExtra={Extra}", "" },
+	{ "\nStdErr={StdErr}\nStdIn={StdIn}\nStdOut={StdOut}", "" },
+	{ "\nCpusPerTres={cpus-per-tres}", "" },
+	{ "\nMemPerTres={mem-per-tres}", "" },
+	{ "\nTresBind={tres-bind}", "" },
+	{ "\nTresPerJob={tres-per-job}", "" },
+	{ "\nTresPerNode={tres-per-node}", "" },
+	{ "\nTresPerSocket={tres-per-socket}", "" },
+	{ "\nTresPerTask={tres-per-task}", "" },
+	{ "\nMailUser={MailUser} MailType={MailType}", "" },
+	{ "\nContainer={Container}", "" },
+	{ .append = append_warnings },
+	{ NULL },
+};
+
+static const record_part step_record[] = {
+	{ "StepId={StepID} UserId={UserID} StartTime={StartTime} TimeLimit={TimeLimit}"
+	  "\nState={StepState} Partition={Partition} NodeList={Nodes}"
+	  "\nNodes={NumNodes} CPUs={NumCPUs} Tasks={NumTasks} Name={StepName} Network={Network}"
+	  "\nTRES={tres-alloc}"
+	  "\nResvPorts={ResvPorts}"
+	  "\nCPUFreqReq=Default Dist={Distribution}" },
+	{ "\nCpusPerTres={cpus-per-tres}", "" },
+	{ "\nMemPerTres={mem-per-tres}", "" },
+	{ "\nTresBind={tres-bind}", "" },
+	{ "\nTresPerStep={tres-per-step}", "" },
+	{ "\nTresPerNode={tres-per-node}", "" },
+	{ "\nTresPerSocket={tres-per-socket}", "" },
+	{ "\nTresPerTask={tres-per-task}", "" },
+	{ NULL },
+};
+
+static void add_step_rows(JobRecord *job, const id_list *ids, row at, GArray *rows)
+{
+	job_sort_steps(job);
+	for (size_t i = 0; i < job->n_steps; i++) {
+		at.step = job->steps[i];
+		if (!job_state_is_final(at.step->state) && id_list_has(ids, job, at.step))
+			g_array_append_val(rows, at);
+	}
+}
+
+/* The jobs that `words` name, or all; or their running steps. NULL after an error. */
+static GArray *find_rows(scontrol *self, char **words, bool steps)
+{
+	const char *doing = steps ? "slurm_get_job_steps error" : "slurm_load_jobs error";
+	g_auto(job_filter) filter = { 0 };
+	if (*words && !filter_add_ids(&filter.ids, *words))
+		return NULL;
+	JobQuery query = JOB_QUERY__INIT;
+	job_filter_narrow(&filter, &query, self->pool);
+	query.recent = true;
+	query.with_steps = steps;
+	message_set(&query, with_plan, !steps);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) jobs = query_jobs(self->link, &query, self->pool, &error);
+	if (!jobs) {
+		say_bare_failure(doing, error);
+		return NULL;
+	}
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(row));
+	row at = record_row(self);
+	for (size_t i = 0; i < jobs->len; i++) {
+		id_list_trim(&filter.ids, jobs->pdata[i], self->pool);
+		at.job = jobs->pdata[i];
+		if (steps)
+			add_step_rows(jobs->pdata[i], &filter.ids, at, rows);
+		else if (id_list_has(&filter.ids, at.job, NULL))
+			g_array_append_val(rows, at);
+	}
+	if (query.n_array_parts && !steps && !rows->len) {
+		record_say(self, "Job %s not found", *words);
+		return NULL;
+	}
+	if (query.n_jobs && !(steps ? jobs->len : rows->len)) {
+		say_unknown_job(doing, query.jobs[0]);
+		return NULL;
+	}
+	return g_steal_pointer(&rows);
+}
+
+bool show_jobs(scontrol *self, char **words)
+{
+	g_autoptr(GArray) rows = find_rows(self, words, false);
+	if (!rows)
+		return false;
+	if (!rows->len && !self->json)
+		record_say(self, "No jobs in the system");
+	record_print_rows(self, &job_form, job_record, rows);
+	return true;
+}
+
+bool show_completing(scontrol *self, char **words)
+{
+	g_autoptr(GArray) rows = find_rows(self, words, false);
+	g_autoptr(layout) line = layout_from_template(
+		job_fields, "JobId={JobID} EndTime={EndTime} Nodes(COMPLETING)={NodeList}");
+	for (size_t i = 0; rows && i < rows->len; i++) {
+		const row *at = &g_array_index(rows, row, i);
+		if (at->job->state == JOB_COMPLETING)
+			layout_print_row(line, at);
+	}
+	return rows;
+}
+
+bool show_steps(scontrol *self, char **words)
+{
+	g_autoptr(GArray) rows = find_rows(self, words, true);
+	if (!rows)
+		return false;
+	if (!rows->len && *words)
+		record_say(self, "Job step %s not found", *words);
+	else if (!rows->len && !self->json)
+		record_say(self, "No job steps in the system");
+	record_print_rows(self, &step_form, step_record, rows);
+	return rows->len || !*words;
+}

@@ -1,0 +1,126 @@
+#include "cmd/slurm/srun/console.h"
+
+#include <malloc.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/common/diagnostics.h"
+#include "cmd/slurm/srun/stdin_reader.h"
+#include "cmd/slurm/srun/stream_writer.h"
+#include "cmd/slurm/srun/terminal.h"
+
+struct console {
+	branches *tree; /* NULL once closed */
+	int streams[3];
+	inlet *input;
+	/* Streams that go to the same file share an outlet, so that they keep their order. */
+	outlet *outlets[3], *messages;
+	int error;
+	void (*changed)(void *context);
+	void *context;
+};
+
+static void on_written(void *context, const outlet_piece *piece)
+{
+	console *self = context;
+	if (!self->tree)
+		return;
+	bool fails_first = piece->tag && piece->error && !self->error;
+	if (fails_first)
+		self->error = piece->error;
+	if (piece->tag)
+		branch_credit(piece->tag, piece->stream, g_bytes_get_size(piece->data));
+	if (fails_first || console_is_idle(self))
+		self->changed(self->context);
+}
+
+static void on_input(void *context, const void *data, size_t size)
+{
+	console *self = context;
+	if (!self->tree)
+		return;
+	branches_send_input(self->tree, data, size);
+	console_review_input(self);
+}
+
+static void write_message(void *context, const char *line, size_t size)
+{
+	console *self = context;
+	GString *text = g_string_new_len(line, (gssize)size);
+	if (terminal_is_raw() && isatty(STDERR_FILENO))
+		g_string_replace(text, "\n", "\r\n", 0);
+	outlet_write(self->messages,
+		     (outlet_piece){ STDERR_FILENO, .data = g_string_free_to_bytes(text) });
+}
+
+static bool same_file(int a, int b)
+{
+	struct stat first;
+	struct stat second;
+	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* By default malloc gives each window of output back to the kernel, and faults it in again. */
+static void keep_freed_memory(void)
+{
+	mallopt(M_TRIM_THRESHOLD, 16 * STREAM_WINDOW_BYTES);
+	mallopt(M_MMAP_THRESHOLD, 4 * STREAM_WINDOW_BYTES);
+}
+
+console *console_open(uv_loop_t *loop, const int streams[3], branches *tree,
+		      void (*changed)(void *context), void *context)
+{
+	keep_freed_memory();
+	console *self = g_new(console, 1);
+	*self = (console){
+		tree, { streams[0], streams[1], streams[2] }, .changed = changed, .context = context
+	};
+	self->messages = outlet_new(loop, on_written, self);
+	for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+		outlet **chosen = &self->outlets[stream];
+		if (same_file(streams[stream], STDERR_FILENO))
+			*chosen = self->messages;
+		else if (stream == STDERR_FILENO &&
+			 same_file(streams[stream], streams[STDOUT_FILENO]))
+			*chosen = self->outlets[STDOUT_FILENO];
+		else
+			*chosen = outlet_new(loop, on_written, self);
+	}
+	report_redirect(write_message, self);
+	if (streams[STDIN_FILENO] >= 0)
+		self->input = inlet_new(loop, streams[STDIN_FILENO], on_input, self);
+	console_review_input(self);
+	return self;
+}
+
+void console_close(console *self)
+{
+	report_redirect(NULL, NULL);
+	self->tree = NULL;
+}
+
+void console_write(console *self, branch *from, const Output *output)
+{
+	outlet_write(self->outlets[output->stream],
+		     (outlet_piece){ self->streams[output->stream], from, output->stream,
+				     g_bytes_new(output->data.data, output->data.len) });
+}
+
+void console_review_input(console *self)
+{
+	if (self->input && !branches_finished(self->tree) &&
+	    branches_input_backlog(self->tree) < STREAM_WINDOW_BYTES)
+		inlet_request(self->input);
+}
+
+bool console_is_idle(const console *self)
+{
+	return outlet_is_idle(self->messages) && outlet_is_idle(self->outlets[STDOUT_FILENO]) &&
+	       outlet_is_idle(self->outlets[STDERR_FILENO]);
+}
+
+int console_error(const console *self)
+{
+	return self->error;
+}

@@ -1,0 +1,14 @@
+/* What srun sends down the step tree, and the files that it opens itself. */
+#pragma once
+
+#include "cmd/common/options/request.h"
+#include "node/launch/plan.h"
+
+typedef struct {
+	plan *plan;
+	/* srun's own ends of the tasks' streams. Input is -1 if no task reads from srun. */
+	int streams[3];
+} launch;
+
+/* Everything is in the request's pool. */
+bool launch_prepare(launch *self, request *asked, const StepGranted *granted, GError **error);

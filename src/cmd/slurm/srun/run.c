@@ -1,0 +1,427 @@
+/* Nothing here needs the controller: exits come up the tree, and reach the controller through the
+ * agents. The line is kept for news, and so that at the end the step's record is current. */
+#include "cmd/slurm/srun/run.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/loop.h"
+#include "base/process.h"
+#include "cmd/common/diagnostics.h"
+#include "cmd/slurm/srun/console.h"
+#include "cmd/slurm/srun/launch.h"
+#include "cmd/slurm/srun/p4.h"
+#include "cmd/slurm/srun/spawn_placement.h"
+#include "cmd/slurm/srun/spawned.h"
+#include "cmd/slurm/srun/task_states.h"
+#include "cmd/slurm/srun/terminal.h"
+#include "cmd/slurm/srun/x11.h"
+#include "core/job/time_limit.h"
+#include "mpi/wireup.h"
+
+#define SECOND_INTERRUPT_US SECOND_US
+#define RECORD_WAIT_MS 2000
+
+typedef struct {
+	line *to;
+	const request *asked;
+	const plan *plan;
+	char *name; /* "StepId=7.0" */
+	branches *tree;
+	console *console;
+	roster *tasks;
+	family *family; /* one of these two is NULL */
+	spawned *spawned;
+	tunnels *x11;              /* NULL without --x11 */
+	p4_rendezvous *rendezvous; /* or NULL */
+	loop_timer *warning;       /* NULL unless --signal is srun's to send */
+	int64_t limit_us;          /* the one that it warns of */
+
+	bool ending, quiet, abandoned;
+	bool failed;      /* whatever the tasks return */
+	int fixed_status; /* or -1 */
+	bool some_exited, recorded, told_write_error, told_terminated;
+	int64_t interrupt_us;
+} run;
+
+static void note_ending(run *self, const Terminate *order)
+{
+	self->ending = true;
+	if (order->has_exit_status && self->fixed_status < 0)
+		self->fixed_status = order->exit_status;
+	if (self->family)
+		family_end(self->family, order->cause,
+			   order->has_signal ? (int)order->signal : SIGTERM);
+}
+
+static void terminate(run *self, end_cause cause, int signal, int exit_status)
+{
+	if (self->ending)
+		return;
+	Terminate order = TERMINATE__INIT;
+	order.cause = cause;
+	message_set(&order, signal, (uint32_t)signal);
+	order.has_exit_status = exit_status >= 0;
+	order.exit_status = exit_status;
+	note_ending(self, &order);
+	branches_send(self->tree, MESSAGE(TERMINATE, terminate, &order), NULL);
+}
+
+static void signal_tasks(const run *self, int signal)
+{
+	SignalTasks order = SIGNAL_TASKS__INIT;
+	order.signal = (uint32_t)signal;
+	branches_send(self->tree, MESSAGE(SIGNAL_TASKS, signal_tasks, &order), NULL);
+}
+
+static void kill_tasks(const run *self)
+{
+	signal_tasks(self, SIGKILL);
+	if (self->family)
+		family_end(self->family, CAUSE_CANCEL, SIGKILL);
+}
+
+/* Of this step, or of one that it has spawned. */
+static bool has_tasks(const run *self)
+{
+	return roster_running(self->tasks) || (self->family && !family_is_over(self->family));
+}
+
+static void on_exits(run *self, const TasksExited *exited)
+{
+	const request *asked = self->asked;
+	if (self->rendezvous && exited->node == 0)
+		p4_rendezvous_expect_no_more(self->rendezvous);
+	if (!roster_note_exits(self->tasks, exited, self->quiet) || self->ending ||
+	    !roster_running(self->tasks))
+		return;
+	if (exited->wait_status && asked->kill_on_bad_exit) {
+		report_info("Terminating %s", self->name);
+		terminate(self, CAUSE_TASK_FAILURE, SIGTERM,
+			  process_shell_status(exited->wait_status));
+	} else if (asked->wait_s && !self->some_exited) {
+		line_set_timeout(self->to, (int64_t)asked->wait_s * 1000);
+	}
+	self->some_exited = true;
+}
+
+static void on_terminate(run *self, branch *from, const Message *message)
+{
+	const Terminate *order = message->terminate;
+	/* The verdict of wire-up may come second to --kill-on-bad-exit, whose KillWait it ends. */
+	bool hastens =
+		order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL && !self->quiet;
+	if (self->ending && !hastens)
+		return;
+	note_ending(self, order);
+	branches_send(self->tree, message, from);
+	if (order->explanation) {
+		report_error("%s", order->explanation);
+		/* The cause has been named, and the other tasks die only of being killed. */
+		self->quiet = self->failed = true;
+	} else if (has_tasks(self)) {
+		report_info("Job step aborted: waiting for its tasks to end");
+	}
+}
+
+static void on_node_lost(run *self, NodeLost *lost)
+{
+	bool no_kill = self->plan->launch->no_kill;
+	tunnels_drop(self->x11, lost->node, self->plan->launch->tree_width);
+	if (lost->node >= self->plan->node_count)
+		return;
+	/* Even if its tasks have all exited, it may still have held their output. */
+	roster_note_loss(self->tasks, lost->node, !no_kill);
+	self->failed = true;
+	if (no_kill)
+		branches_send(self->tree, MESSAGE(NODE_LOST, node_lost, lost), NULL);
+	if (self->quiet)
+		return;
+	report_error("Node failure on %s", self->plan->node_names[lost->node]);
+	report_hint("the link to the step's shepherd there broke: %s", lost->detail);
+	if (!no_kill)
+		terminate(self, CAUSE_NODE_FAILURE, SIGKILL, -1);
+}
+
+static void on_routed(run *self, const Message *message)
+{
+	if (message->routed->to != WIREUP_HUB)
+		branches_route(self->tree, message->routed->to, message);
+	else if (self->family)
+		family_receive(self->family, message->routed);
+	else
+		spawned_receive(self->spawned, message->routed);
+}
+
+static void on_tree_message(void *context, branch *from, Message *message)
+{
+	run *self = context;
+	if (message->body_case == MESSAGE__BODY_TASKS_EXITED)
+		on_exits(self, message->tasks_exited);
+	else if (message->body_case == MESSAGE__BODY_TERMINATE)
+		on_terminate(self, from, message);
+	else if (message->body_case == MESSAGE__BODY_NODE_LOST)
+		on_node_lost(self, message->node_lost);
+	else if (message->body_case == MESSAGE__BODY_ROUTED)
+		on_routed(self, message);
+	else if (message->body_case == MESSAGE__BODY_TUNNEL)
+		tunnels_receive(self->x11, message->tunnel);
+	if (self->family && !roster_running(self->tasks))
+		family_tasks_ended(self->family, self->failed || roster_exit_status(self->tasks));
+}
+
+static void on_output(void *context, branch *from, const Output *output)
+{
+	const run *self = context;
+	console_write(self->console, from, output);
+}
+
+/* When the reader of its output has gone, a step ends as a plain program would. */
+static void on_progress(void *context)
+{
+	run *self = context;
+	console_review_input(self->console);
+	int error = console_error(self->console);
+	if (error && !self->told_write_error) {
+		self->told_write_error = self->failed = true;
+		self->quiet = error == EPIPE;
+		if (error == EPIPE)
+			terminate(self, CAUSE_CANCEL, SIGPIPE, 128 + SIGPIPE);
+		else
+			report_error("cannot write the tasks' output: %s", g_strerror(error));
+	}
+	if (branches_finished(self->tree))
+		line_wake(self->to);
+}
+
+static void on_interrupt(run *self)
+{
+	int64_t now_us = g_get_monotonic_time();
+	bool second = self->interrupt_us && now_us - self->interrupt_us < SECOND_INTERRUPT_US;
+	self->interrupt_us = now_us;
+	if (self->asked->disable_status && !second) {
+		report_info("sending Ctrl-C to %s", self->name);
+		signal_tasks(self, SIGINT);
+	} else if (second || self->asked->quit_on_interrupt) {
+		report_info("sending Ctrl-C to %s", self->name);
+		terminate(self, CAUSE_CANCEL, SIGINT, -1);
+	} else {
+		report_info("interrupt (one more within 1 sec to abort)");
+		roster_report(self->tasks, self->name);
+	}
+}
+
+static void on_terminal_signal(const run *self, int signal)
+{
+	Terminal size;
+	if (signal == SIGCONT)
+		terminal_make_raw();
+	if (terminal_read_size(&size))
+		branches_send(self->tree, MESSAGE(RESIZE, resize, &size), NULL);
+}
+
+static void on_signal(run *self, int signal)
+{
+	bool ends = signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+	if (signal == SIGWINCH || signal == SIGCONT) {
+		on_terminal_signal(self, signal);
+	} else if (!ends) {
+		signal_tasks(self, signal);
+	} else if (!has_tasks(self)) {
+		/* Only output is left, which nobody may ever read. */
+		self->abandoned = !self->ending || signal != SIGTERM || self->told_terminated;
+		self->told_terminated = true;
+	} else if (signal == SIGINT && !self->ending) {
+		on_interrupt(self);
+	} else if (signal == SIGTERM && !self->told_terminated) {
+		/* A cancelled batch job sends this to its srun too, and its tasks keep their time.
+		 */
+		self->told_terminated = true;
+		if (!self->ending)
+			report_info("forcing job termination");
+		terminate(self, CAUSE_CANCEL, SIGTERM, -1);
+	} else {
+		report_info("forcing job termination");
+		terminate(self, CAUSE_CANCEL, SIGKILL, -1);
+		kill_tasks(self);
+	}
+}
+
+static void on_warning_due(void *context)
+{
+	const run *self = context;
+	signal_tasks(self, (int)self->asked->components[0].job->warning_signal->signal);
+}
+
+/* --signal comes once before whichever limit is first, and again if that moves. */
+static void aim_warning(run *self, const StepGranted *granted)
+{
+	int64_t limit_us = TIME_NEVER;
+	for (size_t i = 0; i < granted->n_parts; i++) {
+		const JobRecord *job = granted->parts[i]->job;
+		const StepRecord *step = granted->parts[i]->step;
+		limit_us = MIN(limit_us, time_limit_end_us(job->start_us, job->time_limit_s));
+		limit_us = MIN(limit_us, time_limit_end_us(step->start_us, step->time_limit_s));
+	}
+	if (!self->warning || limit_us == self->limit_us)
+		return;
+	self->limit_us = limit_us;
+	int64_t start_us = self->plan->nodes[0].part->granted->step->start_us;
+	uint32_t lead_s = self->asked->components[0].job->warning_signal->lead_s;
+	loop_timer_at(self->warning, time_limit_warning_us(start_us, limit_us, lead_s));
+}
+
+static void on_event(run *self, const event *next)
+{
+	if (next->kind == EVENT_SIGNAL) {
+		on_signal(self, next->signal);
+	} else if (next->kind == EVENT_TIMEOUT && !self->ending && roster_running(self->tasks)) {
+		report_info("First task exited %us ago", self->asked->wait_s);
+		roster_report(self->tasks, self->name);
+		report_info("Terminating %s", self->name);
+		terminate(self, CAUSE_TASK_FAILURE, SIGKILL, -1);
+	} else if (next->kind == EVENT_MESSAGE) {
+		self->recorded |= next->message->body_case == MESSAGE__BODY_DONE;
+		if (self->recorded && self->tree)
+			branches_expect_end(self->tree);
+		if (next->message->body_case == MESSAGE__BODY_STEP_GRANTED)
+			aim_warning(self, next->message->step_granted);
+		allocation_report_news(self->asked, next->message);
+	}
+}
+
+static void ask_for_end(line *to, const StepPart *first)
+{
+	Target step = TARGET__INIT;
+	step.job = first->job->id;
+	message_set(&step, step, first->step->id);
+	message_set(&step, owns_step, true);
+	line_be_patient(to, true);
+	line_ask(to, MESSAGE(AWAIT_STEP, await_step, &step));
+}
+
+/* So that the next command finds the step's record, and its CPUs free. */
+static void await_record(run *self)
+{
+	line_set_timeout(self->to, RECORD_WAIT_MS);
+	while (!self->recorded && line_is_connected(self->to)) {
+		const event *next = line_wait(self->to);
+		if (next->kind == EVENT_SIGNAL || next->kind == EVENT_TIMEOUT)
+			return;
+		on_event(self, next);
+	}
+}
+
+static void use_terminal(run *self, Launch *message)
+{
+	Terminal *size = message_new(self->asked->pool, terminal);
+	if (!terminal_read_size(size)) {
+		report_error("Not using a pseudo-terminal, disregarding --pty option");
+		return;
+	}
+	message->terminal = size;
+	line_catch(self->to, SIGWINCH);
+	line_catch(self->to, SIGCONT);
+	terminal_make_raw();
+}
+
+static void send_for_family(void *context, uint32_t node, const Message *message)
+{
+	const run *self = context;
+	branches_route(self->tree, node, message);
+}
+
+static void end_with_family(void *context, end_cause cause, int signal, int exit_status)
+{
+	run *self = context;
+	self->quiet = true;
+	if (self->ending && signal == SIGKILL)
+		signal_tasks(self, SIGKILL);
+	terminate(self, cause, signal, exit_status);
+}
+
+static void join_family(run *self, const int streams[3])
+{
+	family_step own = { self->plan,
+			    line_dir(self->to),
+			    streams[STDOUT_FILENO],
+			    streams[STDERR_FILENO],
+			    send_for_family,
+			    end_with_family,
+			    on_progress,
+			    self };
+	if (self->asked->is_spawned)
+		self->spawned = spawned_open(own);
+	else
+		self->family = family_new(own);
+}
+
+static bool is_over(const run *self)
+{
+	return branches_finished(self->tree) && console_is_idle(self->console) &&
+	       (!self->family || family_is_over(self->family));
+}
+
+static int exit_status(const run *self)
+{
+	if (self->fixed_status >= 0)
+		return self->fixed_status;
+	int status = roster_exit_status(self->tasks);
+	if (!status && self->family)
+		status = family_exit_status(self->family);
+	bool incomplete = self->failed || self->abandoned || roster_running(self->tasks);
+	return !status && incomplete ? request_failure_status() : status;
+}
+
+int run_tasks(line *to, request *asked, const StepGranted *granted)
+{
+	static const branch_handlers handlers = { on_output, on_tree_message, on_progress };
+	g_autoptr(GError) error = NULL;
+	launch prepared;
+	g_autoptr(p4_rendezvous) rendezvous = NULL;
+	if (asked->protocols & WIREUP_P4)
+		rendezvous =
+			p4_prepare(uv_default_loop(), asked->components, granted->parts[0], &error);
+	if (error || !launch_prepare(&prepared, asked, granted, &error)) {
+		report_failure("Unable to launch the step", error);
+		return request_failure_status();
+	}
+	const StepPart *first = granted->parts[0];
+	g_autofree char *name = g_strdup_printf("StepId=%u.%u", first->job->id, first->step->id);
+	run self = { to, asked, prepared.plan, name, .rendezvous = rendezvous, .fixed_status = -1 };
+	message_set(self.plan->launch, universe_size, vacancy_universe_size(granted));
+	self.tasks = roster_new(self.plan, asked->pool);
+	if (asked->verbosity)
+		report_info("launching %s on %s, %u tasks", name, first->step->nodelist,
+			    self.plan->task_count);
+	if (asked->x11 && !(self.x11 = x11_forward(self.plan->launch, &self.tree, asked->pool)))
+		return request_failure_status();
+	if (asked->pty)
+		use_terminal(&self, self.plan->launch);
+	self.tree = branches_open(uv_default_loop(), self.plan, 0, 1, &handlers, &self);
+	self.console =
+		console_open(uv_default_loop(), prepared.streams, self.tree, on_progress, &self);
+	join_family(&self, prepared.streams);
+	ask_for_end(to, first);
+	/* srun's own job has the controller to send the warning. */
+	if (asked->job_id && asked->components[0].job->warning_signal)
+		self.warning = loop_timer_new(uv_default_loop(), on_warning_due, &self);
+	aim_warning(&self, granted);
+
+	while (!self.abandoned && !is_over(&self))
+		on_event(&self, line_wait(to));
+	int status = exit_status(&self);
+	g_clear_pointer(&self.family, family_free);
+	g_clear_pointer(&self.spawned, spawned_free);
+	g_clear_pointer(&self.warning, loop_timer_free);
+	console_close(self.console);
+	terminal_restore();
+	g_clear_pointer(&self.x11, tunnels_free);
+	g_clear_pointer(&self.tree, branches_free);
+	if (!self.abandoned)
+		await_record(&self);
+	return status;
+}

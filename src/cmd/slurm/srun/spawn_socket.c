@@ -1,0 +1,91 @@
+#include "cmd/slurm/srun/spawn_socket.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/file.h"
+#include "base/install.h"
+#include "config/folder.h"
+#include "mpi/wireup.h"
+
+/* Without the variables that srun takes for options: the order alone decides the step. */
+static environment *make_environment(const char *dir)
+{
+	environment *env = environment_from_strv(environ);
+	environment_unset_prefix(env, "SLURM_");
+	environment_unset_prefix(env, "SRUN_");
+	environment_set(env, FOLDER_VARIABLE, dir);
+	return env;
+}
+
+/* Returns an errno value. */
+static int spawn(pid_t *pid, const char *dir, int output, int errors, int socket)
+{
+	posix_spawn_file_actions_t files;
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
+	posix_spawn_file_actions_adddup2(&files, socket, TETHER_FD);
+	/* Ctrl-C is for the head to interpret. */
+	posix_spawnattr_t attributes;
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+	g_autofree char *program = install_path(INSTALL_COMMAND);
+	g_autoptr(environment) env = make_environment(dir);
+	int result =
+		posix_spawn(pid, program, &files, &attributes,
+			    (char *[]){ "srun", TETHER_ARGUMENT, NULL }, environment_strv(env));
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&files);
+	return result;
+}
+
+int tether_start(const char *dir, int output, int errors, pid_t *pid, GError **error)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+		fail_errno(error, "cannot make a socket");
+		return -1;
+	}
+	auto_close int ours = ends[0];
+	auto_close int theirs = ends[1];
+	int cause = spawn(pid, dir, output, errors, theirs);
+	if (cause)
+		fail(error, ERROR_SYSTEM, "cannot start another srun: %s", g_strerror(cause));
+	return cause ? -1 : file_steal(&ours);
+}
+
+Message *tether_wrap(arena *pool, const TetherNote *note)
+{
+	Routed *routed = message_new(pool, routed);
+	routed->from = routed->to = WIREUP_HUB;
+	routed->payload.data =
+		arena_adopt(pool, g_bytes_unref_to_data(message_pack(note), &routed->payload.len));
+	return arena_copy(pool, MESSAGE(ROUTED, routed, routed), sizeof(Message));
+}
+
+const TetherNote *tether_unwrap(arena *pool, const Message *message)
+{
+	const Routed *routed = message->body_case == MESSAGE__BODY_ROUTED ? message->routed : NULL;
+	if (!routed || routed->from != WIREUP_HUB || routed->to != WIREUP_HUB)
+		return NULL;
+	return message_unpack(pool, &tether_note__descriptor, routed->payload.data,
+			      routed->payload.len);
+}
+
+StepStarted *tether_describe(arena *pool, const plan *step)
+{
+	StepKey key = plan_step_key(step, 0);
+	StepStarted *started = message_new(pool, step_started);
+	started->id = key.step;
+	StepLayout *layout = started->layout = message_new(pool, step_layout);
+	layout->nspace = arena_adopt(pool, wireup_nspace(key.job, key.step, step->launch->secret));
+	layout->n_task_nodes = step->task_count;
+	layout->task_nodes = step->task_nodes;
+	return started;
+}

@@ -1,0 +1,63 @@
+/* srun: gets an allocation unless it is in one, gets a step in it, and runs the step's tasks. */
+#include <string.h>
+#include <sys/wait.h>
+
+#include "cmd/command.h"
+#include "cmd/common/submission.h"
+#include "cmd/slurm/srun/prolog_epilog.h"
+#include "cmd/slurm/srun/run.h"
+#include "cmd/slurm/srun/spawn_socket.h"
+#include "cmd/slurm/srun/spawned.h"
+#include "cmd/slurm/srun/step.h"
+#include "cmd/slurm/srun/x11.h"
+
+static int run_step(line *to, request *asked, CreateStep *create, const allocation *own,
+		    bool *launched)
+{
+	int status = 0;
+	uint32_t job = own ? own->id : asked->job_id;
+	bookend_run(asked->prolog, asked, job);
+	const StepGranted *granted = step_obtain(to, asked, create, own, &status);
+	*launched = granted != NULL;
+	if (granted)
+		status = run_tasks(to, asked, granted);
+	bookend_run(asked->epilog, asked, job);
+	return status;
+}
+
+static int run_in_own_job(line *to, request *asked)
+{
+	int status = 0;
+	allocation own;
+	Submit *submit =
+		submission_new(asked, OWNER_STEP, step_default_name(&asked->components[0]));
+	CreateStep *create = step_describe(asked, true);
+	/* srun's prolog comes before the step, and may take long. */
+	submit->step = asked->prolog ? NULL : create;
+	if (!allocation_obtain(to, asked, submit, &own, &status))
+		return status;
+	bool launched = false;
+	status = run_step(to, asked, create, &own, &launched);
+	if (!launched)
+		allocation_release(to, own.id, W_EXITCODE(status, 0), false);
+	return status;
+}
+
+int srun_main(int argc, char **argv)
+{
+	bool is_spawned = argc == 2 && !strcmp(argv[1], TETHER_ARGUMENT);
+	int status = is_spawned ? 1 : 0;
+	g_autoptr(request) asked =
+		is_spawned ? spawned_read_request() : request_parse(SRUN, argc, argv, &status);
+	if (!asked)
+		return status;
+	if (asked->x11 && !x11_find_display(asked->pool))
+		return request_failure_status();
+	g_autoptr(line) to = allocation_connect(asked, OWNER_STEP);
+	if (!to)
+		return request_failure_status();
+	if (!asked->job_id || asked->test_only)
+		return run_in_own_job(to, asked);
+	bool launched = false;
+	return run_step(to, asked, step_describe(asked, false), NULL, &launched);
+}

@@ -1,0 +1,315 @@
+/* Commit, then act. Events change the core at once, but what they send waits in a turn. Before the
+ * loop sleeps, the turn's changes go to the store, and when they are synced its messages leave.
+ * Whatever happens during that sync shares the next turn. */
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "controller/export.h"
+#include "controller/peer_limits.h"
+#include "controller/replies.h"
+#include "controller/scheduling.h"
+#include "wire/frame.h"
+
+#define LETTERS_AT_ONCE 256
+#define REPORTS_IN_A_TURN 2048
+#define JOBS_TO_STREAM 512
+#define REST_AFTER_FAILURE_US SECOND_US
+
+typedef struct {
+	peer *to;
+	bool is_reply;
+	GBytes *frame;
+	bool lacks_files; /* which the commit fetches */
+	GBytes *script, *environment;
+	size_t cost; /* in its user's bytes in flight */
+} letter;
+
+typedef struct {
+	void (*act)(void *context, bool committed);
+	void *context;
+} action;
+
+struct turn {
+	controller *controller;
+	store_batch *batch;
+	GPtrArray *letters;
+	GArray *actions;
+	unsigned reports; /* from agents */
+	GError *error;
+};
+
+static void letter_free(void *data)
+{
+	letter *each = data;
+	each->to->use->bytes -= each->cost;
+	peer_unref(each->to);
+	g_clear_pointer(&each->frame, g_bytes_unref);
+	g_clear_pointer(&each->script, g_bytes_unref);
+	g_clear_pointer(&each->environment, g_bytes_unref);
+	g_free(each);
+}
+
+static turn *turn_new(controller *self)
+{
+	turn *made = g_new(turn, 1);
+	*made = (turn){ self, store_batch_new(), g_ptr_array_new_with_free_func(letter_free),
+			g_array_new(FALSE, FALSE, sizeof(action)) };
+	return made;
+}
+
+static void turn_end(turn *done, bool committed)
+{
+	for (guint i = 0; i < done->actions->len; i++) {
+		const action *each = &g_array_index(done->actions, action, i);
+		each->act(each->context, committed);
+	}
+	g_array_unref(done->actions);
+	store_batch_free(done->batch);
+	g_ptr_array_unref(done->letters);
+	g_clear_error(&done->error);
+	g_free(done);
+}
+
+static turn *swap_turn(controller *self)
+{
+	turn *closed = self->open_turn;
+	self->open_turn = turn_new(self);
+	return closed;
+}
+
+store_batch *turn_batch(controller *self)
+{
+	return self->open_turn->batch;
+}
+
+void turn_defer(controller *self, void (*act)(void *context, bool committed), void *context)
+{
+	g_array_append_val(self->open_turn->actions, ((action){ act, context }));
+}
+
+/* Takes over `frame`. `more_bytes` is the most that the commit can add to it. */
+static letter *add_letter(peer *to, GBytes *frame, size_t more_bytes)
+{
+	letter *added = g_new0(letter, 1);
+	added->to = peer_ref(to);
+	added->frame = frame;
+	added->cost = to->node ? 0 : sizeof(*added) + g_bytes_get_size(frame) + more_bytes;
+	to->use->bytes += added->cost;
+	g_ptr_array_add(to->controller->open_turn->letters, added);
+	return added;
+}
+
+void turn_send_frame(peer *to, GBytes *frame)
+{
+	add_letter(to, g_bytes_ref(frame), 0);
+}
+
+void turn_send(peer *to, const Message *message)
+{
+	add_letter(to, frame_encode(message), 0);
+}
+
+void turn_reply(peer *to, const Message *message)
+{
+	add_letter(to, frame_encode(message), 0)->is_reply = true;
+}
+
+void turn_reply_failure(peer *to, const GError *error)
+{
+	Failure failure = failure_from_error(error);
+	turn_reply(to, MESSAGE(FAILURE, failure, &failure));
+}
+
+void turn_send_with_files(peer *to, const Message *message, const JobPrivate *hashes)
+{
+	letter *added =
+		add_letter(to, frame_encode(message), SCRIPT_MAX_BYTES + ENVIRONMENT_MAX_BYTES);
+	added->lacks_files = true;
+	store_batch *batch = turn_batch(to->controller);
+	store_fetch_file(batch, hashes->script_hash, &added->script);
+	store_fetch_file(batch, hashes->environment_hash, &added->environment);
+}
+
+static void post(const letter *each)
+{
+	if (!each->lacks_files) {
+		link_send_frame(each->to->link, each->frame);
+		return;
+	}
+	g_autoptr(arena) pool = arena_new();
+	ProtobufCBinaryData frame = message_bytes(each->frame);
+	Message *message = frame_decode(pool, frame.data, frame.len, NULL);
+	if (message->body_case == MESSAGE__BODY_SCRIPT) {
+		if (each->script)
+			message->script->text = message_bytes(each->script);
+	} else if (each->script && each->environment) {
+		Grant *grant = message->body_case == MESSAGE__BODY_GRANT ? message->grant
+									 : message->allocate->batch;
+		message_set(grant, script, message_bytes(each->script));
+		message_set(grant, environment, message_bytes(each->environment));
+	}
+	link_send(each->to->link, message);
+}
+
+/* A peer's letters leave in one write. They are gathered a few hundred at a time, so that a large
+ * turn is not held in memory twice. */
+static void post_all(turn *done)
+{
+	letter **letters = (letter **)done->letters->pdata;
+	for (guint first = 0; first < done->letters->len; first += LETTERS_AT_ONCE) {
+		guint end = MIN(first + LETTERS_AT_ONCE, done->letters->len);
+		for (guint i = first; i < end; i++) {
+			link_cork(letters[i]->to->link);
+			post(letters[i]);
+		}
+		for (guint i = first; i < end; i++)
+			link_uncork(letters[i]->to->link);
+	}
+	turn_end(done, true);
+}
+
+static void refuse_all(turn *failed, const GError *why)
+{
+	Failure failure = failure_from_error(why);
+	for (guint i = 0; i < failed->letters->len; i++) {
+		const letter *each = failed->letters->pdata[i];
+		if (each->is_reply)
+			link_send(each->to->link, MESSAGE(FAILURE, failure, &failure));
+	}
+	turn_end(failed, false);
+}
+
+static void commit(void *data)
+{
+	turn *closed = data;
+	store_commit(closed->controller->store, closed->batch, &closed->error);
+}
+
+/* The core has run ahead of a commit that failed, so it is rebuilt from the store. Agents and
+ * waiting clients reconnect as after a crash, and repeat what they have to say. */
+static void on_committed(void *data)
+{
+	turn *closed = data;
+	controller *self = closed->controller;
+	self->committing = false;
+	sweep_plan_scrub(self);
+	if (!closed->error) {
+		post_all(closed);
+		accounting_committed(self);
+		return;
+	}
+	log_error("%s", closed->error->message);
+	refuse_all(swap_turn(self), closed->error);
+	refuse_all(closed, closed->error);
+	controller_reset(self);
+	replies_load(self);
+	self->resume_us = g_get_monotonic_time() + REST_AFTER_FAILURE_US;
+}
+
+static void run_core(controller *self)
+{
+	timekeeping_update(self);
+	effect next;
+	for (core_advance(self->core); core_next_effect(self->core, &next);
+	     core_advance(self->core)) {
+		do {
+			if (next.kind >= EFFECT_JOB_GRANTED)
+				news_tell(self, &next);
+			else if (next.kind == EFFECT_MAIL)
+				mail_send(self, &next);
+			else
+				orders_carry_out(self, &next);
+		} while (core_next_effect(self->core, &next));
+	}
+	cluster_answer_operators(self);
+	reconfigure_review(self);
+}
+
+static void collect_changes(controller *self)
+{
+	changes_collect(self, turn_batch(self), leftovers_keep);
+	scheduling_collect(self);
+	core_settle(self->core);
+}
+
+bool turn_flush(controller *self)
+{
+	bool committed = true;
+	do {
+		run_core(self);
+		collect_changes(self);
+		turn *closed = swap_turn(self);
+		commit(closed);
+		committed = !closed->error;
+		on_committed(closed);
+	} while (committed &&
+		 (self->open_turn->letters->len || !store_batch_is_empty(turn_batch(self))));
+	return committed;
+}
+
+/* What is left of the rest after a failed commit; 0 or less if there is none. */
+static int64_t rest_left_us(const controller *self)
+{
+	return self->resume_us - g_get_monotonic_time();
+}
+
+/* Returns false if the turn has changed nothing, and is still open. Of many jobs, the store writes
+ * the first while the loop packs the rest. */
+static bool start_commit(controller *self)
+{
+	run_core(self);
+	turn *closing = self->open_turn;
+	bool streams = core_count_changed_jobs(self->core) >= JOBS_TO_STREAM;
+	if (streams) {
+		store_batch_begin_stream(closing->batch);
+		worker_submit(self, commit, on_committed, closing);
+	}
+	collect_changes(self);
+	loop_timer_at(self->wake, core_next_timer_us(self->core));
+	if (store_batch_is_empty(closing->batch))
+		return false;
+	self->committing = true;
+	swap_turn(self);
+	if (streams)
+		store_batch_end_stream(closing->batch);
+	else
+		worker_submit(self, commit, on_committed, closing);
+	return true;
+}
+
+static void before_poll(uv_prepare_t *handle)
+{
+	controller *self = handle->data;
+	int64_t rest_us = rest_left_us(self);
+	if (rest_us > 0)
+		loop_timer_after(self->wake, (uint64_t)rest_us / 1000 + 1);
+	else if (!self->committing && !start_commit(self) &&
+		 (self->open_turn->letters->len || self->open_turn->actions->len))
+		post_all(swap_turn(self));
+}
+
+/* Otherwise all agents would fall into step: the loop would rest while the store commits one wave
+ * of their reports, and the store while the loop reads the next. */
+void turn_count_report(controller *self)
+{
+	if (++self->open_turn->reports % REPORTS_IN_A_TURN == 0 && !self->committing &&
+	    rest_left_us(self) <= 0 && uv_is_active((uv_handle_t *)&self->before_poll))
+		start_commit(self);
+}
+
+/* Waking the loop is enough: before_poll does the rest. */
+static void on_wake(void *context)
+{
+}
+
+void turn_start(controller *self)
+{
+	self->open_turn = turn_new(self);
+	self->wake = loop_timer_new(self->loop, on_wake, self);
+	uv_prepare_init(self->loop, &self->before_poll);
+	self->before_poll.data = self;
+	uv_prepare_start(&self->before_poll, before_poll);
+	peer_limits_start(self);
+	replies_load(self);
+	sweep_start(self);
+}

@@ -1,0 +1,110 @@
+#include "controller/rpc/targets.h"
+
+#include "base/limits.h"
+#include "controller/access.h"
+#include "controller/replies.h"
+#include "core/job/array.h"
+
+/* Further refusals have only their code, so that the answer fits in a message. */
+#define MOST_DETAIL_BYTES (8 * MIB)
+
+void subject_narrow(subject *what)
+{
+	if (what->tasks)
+		what->job = core_split_array(subject_core(what), what->job, what->tasks);
+}
+
+static bool act_on_job(subject *what, subject_action *act, GError **error)
+{
+	const Target *target = what->target;
+	what->job = core_find_job(subject_core(what), target->job, error);
+	if (!what->job)
+		return false;
+	if (target->array_tasks)
+		return fail(error, ERROR_JOB_ID, "job %u is not an array", target->job);
+	what->whole = what->job == what->job->leader && !target->has_het_offset;
+	if (target->has_het_offset)
+		what->job = core_find_component(what->job, target->het_offset, error);
+	return what->job && access_check_subject(what, error) && act(what, error);
+}
+
+static bool is_about_state(const GError *why)
+{
+	return why->code == ERROR_JOB_DONE || why->code == ERROR_JOB_PENDING ||
+	       why->code == ERROR_JOB_NOT_PENDING || why->code == ERROR_JOB_NOT_SUSPENDED;
+}
+
+static bool act_on_array(subject *what, const job_array *array, subject_action *act, GError **error)
+{
+	g_auto(task_set) known =
+		task_set_common(&array->tasks, what->tasks ? what->tasks : &array->tasks);
+	if (!known.count)
+		return fail(error, ERROR_JOB_ID, "array %u has no such task", array->id);
+	g_autoptr(GPtrArray) records = array_find_records(array, what->tasks);
+	g_autoptr(GError) excuse = NULL;
+	bool any = false;
+	for (guint i = 0; i < records->len; i++) {
+		g_autoptr(GError) why = NULL;
+		what->job = records->pdata[i];
+		what->whole = true;
+		if (access_check_subject(what, &why) && act(what, &why)) {
+			any = true;
+		} else if (!is_about_state(why)) {
+			g_propagate_error(error, g_steal_pointer(&why));
+			return false;
+		} else if (!excuse) {
+			excuse = g_steal_pointer(&why);
+		}
+	}
+	if (!any && excuse)
+		return fail(error, (error_code)excuse->code, "%s", excuse->message);
+	return any || fail(error, ERROR_JOB_DONE, "these tasks of array %u have ended", array->id);
+}
+
+bool subjects_act_on_target(subject *what, subject_action *act, GError **error)
+{
+	const Target *target = what->target;
+	const job_array *array = core_find_array(subject_core(what), target->job);
+	/* A step belongs to one task, which SLURM_JOB_ID may name by the array's id. */
+	if (!array || (target->has_step && !target->array_tasks) || target->has_het_offset)
+		return act_on_job(what, act, error);
+	return act_on_array(what, array, act, error);
+}
+
+void subjects_answer(subject *what, Target *const *targets, size_t count, subject_action *act)
+{
+	g_autoptr(arena) pool = arena_new();
+	Outcomes answer = OUTCOMES__INIT;
+	answer.refusals = arena_array(pool, Refusal *, count);
+	size_t detail_bytes = 0;
+	for (size_t i = 0; i < count; i++) {
+		g_autoptr(GError) why = NULL;
+		g_auto(task_set) tasks = { 0 };
+		const char *text = targets[i]->array_tasks;
+		subject each = { what->from, what->request, what->context, targets[i],
+				 text ? &tasks : NULL };
+		if ((!text || task_set_parse(&tasks, text, &why)) && act(&each, &why))
+			continue;
+		Failure failure = failure_from_error(why);
+		detail_bytes += strlen(failure.detail);
+		if (detail_bytes > MOST_DETAIL_BYTES)
+			failure.detail = "refused";
+		Refusal *refusal = answer.refusals[answer.n_refusals++] =
+			message_new(pool, refusal);
+		refusal->target = targets[i];
+		refusal->failure = message_copy(pool, &failure);
+	}
+	replies_send(what->from, what->request, MESSAGE(OUTCOMES, outcomes, &answer));
+}
+
+static bool act_on_records(subject *what, GError **error)
+{
+	return subjects_act_on_target(what, *(subject_action **)what->context, error);
+}
+
+bool subjects_act(peer *from, const Message *request, Target *const *targets, size_t count,
+		  subject_action *act)
+{
+	subjects_answer(&(subject){ from, request, &act }, targets, count, act_on_records);
+	return true;
+}

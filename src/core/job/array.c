@@ -1,0 +1,293 @@
+#include "core/job/array.h"
+
+#include <sys/wait.h>
+
+#include "core/internal.h"
+
+job_array *array_new(uint32_t id, task_set *tasks)
+{
+	job_array *made = g_new(job_array, 1);
+	*made = (job_array){ .id = id, .tasks = *tasks, .singles = g_hash_table_new(NULL, NULL) };
+	*tasks = (task_set){ 0 };
+	return made;
+}
+
+void array_free(job_array *array)
+{
+	if (!array)
+		return;
+	task_set_clear(&array->tasks);
+	task_set_clear(&array->failed);
+	g_hash_table_unref(array->singles);
+	g_free(array);
+}
+
+int array_wait_status(const job_array *array)
+{
+	return array->worst_status || !array->failed.count ? array->worst_status : W_EXITCODE(1, 0);
+}
+
+static void array_changed(core *self, job_array *array)
+{
+	if (!array->changed)
+		g_queue_push_tail(&self->changed_arrays, array);
+	array->changed = true;
+}
+
+job_array *core_next_changed_array(core *self)
+{
+	job_array *next = g_queue_pop_head(&self->changed_arrays);
+	if (next)
+		next->changed = false;
+	return next;
+}
+
+void array_enlist(core *self, job_array *array)
+{
+	g_hash_table_insert(self->arrays, GUINT_TO_POINTER(array->id), array);
+}
+
+job_array *core_find_array(const core *self, uint32_t id)
+{
+	return g_hash_table_lookup(self->arrays, GUINT_TO_POINTER(id));
+}
+
+job *array_find_task(const job_array *array, uint32_t task)
+{
+	job *found = g_hash_table_lookup(array->singles, GUINT_TO_POINTER(task));
+	for (const GList *place = array->pending.head; !found && place; place = place->next) {
+		if (task_set_has(&((job *)place->data)->tasks, task))
+			found = place->data;
+	}
+	return found;
+}
+
+job *array_any_record(const job_array *array)
+{
+	job *found = array->pending.head ? array->pending.head->data : NULL;
+	GHashTableIter singles;
+	g_hash_table_iter_init(&singles, array->singles);
+	if (!found)
+		g_hash_table_iter_next(&singles, NULL, (void **)&found);
+	return found;
+}
+
+static bool has_any(const job *record, const task_set *tasks)
+{
+	if (!tasks)
+		return true;
+	if (record->is_task)
+		return task_set_has(tasks, job_task(record));
+	g_auto(task_set) common = task_set_common(&record->tasks, tasks);
+	return common.count > 0;
+}
+
+GPtrArray *array_find_records(const job_array *array, const task_set *tasks)
+{
+	GPtrArray *records = g_ptr_array_new();
+	if (tasks && tasks->count == 1) {
+		job *only = array_find_task(array, tasks->runs->first);
+		if (only)
+			g_ptr_array_add(records, only);
+		return records;
+	}
+	for (const GList *place = array->pending.head; place; place = place->next) {
+		if (has_any(place->data, tasks))
+			g_ptr_array_add(records, place->data);
+	}
+	GHashTableIter singles;
+	g_hash_table_iter_init(&singles, array->singles);
+	for (job *each = NULL; g_hash_table_iter_next(&singles, NULL, (void **)&each);) {
+		if (!each->array_link.data && has_any(each, tasks))
+			g_ptr_array_add(records, each);
+	}
+	return records;
+}
+
+task_set array_ended_tasks(const job_array *array)
+{
+	task_set ended = task_set_copy(&array->tasks);
+	g_autoptr(GPtrArray) records = array_find_records(array, NULL);
+	for (guint i = 0; i < records->len; i++)
+		task_set_remove_all(&ended, &((job *)records->pdata[i])->tasks);
+	return ended;
+}
+
+static void make_task(job *record)
+{
+	record->is_task = true;
+	g_hash_table_insert(record->array->singles, GUINT_TO_POINTER(job_task(record)), record);
+}
+
+void array_join(job *record)
+{
+	job_array *array = record->array;
+	array->live += record->tasks.count;
+	if (record->is_task)
+		make_task(record);
+	if (record->state != JOB_PENDING) {
+		array->active++;
+		return;
+	}
+	record->array_link.data = record;
+	g_queue_push_tail_link(&array->pending, &record->array_link);
+}
+
+void array_found(core *self, job *record, uint32_t throttle)
+{
+	task_set all = task_set_copy(&record->tasks);
+	record->array = array_new(record->id, &all);
+	record->array->throttle = throttle;
+	array_enlist(self, record->array);
+	array_changed(self, record->array);
+}
+
+bool array_is_throttled(const job_array *array)
+{
+	return array && array->throttle && array->active >= array->throttle;
+}
+
+static void review_pending(core *self, const job_array *array)
+{
+	for (const GList *place = array->pending.head; place; place = place->next)
+		job_review_later(self, place->data);
+}
+
+void core_set_throttle(core *self, job_array *array, uint32_t throttle)
+{
+	array->throttle = throttle;
+	array_changed(self, array);
+	g_autoptr(GPtrArray) records = array_find_records(array, NULL);
+	for (guint i = 0; i < records->len; i++)
+		job_changed(self, records->pdata[i]);
+	review_pending(self, array);
+}
+
+static void take_out(core *self, job *record, const task_set *tasks)
+{
+	task_set_remove_all(&record->tasks, tasks);
+	job_changed(self, record);
+}
+
+job *array_split(core *self, job *record, const task_set *tasks, bool as_task)
+{
+	job *part = job_copy_pending(record);
+	part->id = self->settings.next_job_id++;
+	part->tasks = task_set_copy(tasks);
+	part->is_task = as_task;
+	take_out(self, record, &part->tasks);
+	record->array->live -= part->tasks.count;
+	dependency_copy(self, part, record);
+	job_enlist(self, part);
+	job_changed(self, part);
+	return part;
+}
+
+void array_move(core *self, job *from, job *to, const task_set *tasks)
+{
+	task_set_add_all(&to->tasks, tasks);
+	take_out(self, from, tasks);
+	job_changed(self, to);
+}
+
+job *core_split_array(core *self, job *record, const task_set *tasks)
+{
+	g_auto(task_set) common = task_set_common(&record->tasks, tasks);
+	if (common.count == record->tasks.count)
+		return record;
+	job *part = array_split(self, record, &common, common.count == 1);
+	job_review_queue(self, part);
+	return part;
+}
+
+uint32_t job_task_count(const job *self)
+{
+	return self->array ? self->tasks.count : 1;
+}
+
+job *job_take_task(core *self, job *queued)
+{
+	if (!queued->array)
+		return queued;
+	if (array_is_throttled(queued->array)) {
+		job_review_queue(self, queued);
+		return NULL;
+	}
+	if (queued->tasks.count > 1)
+		return array_split(self, queued, TASK_SET_OF(job_task(queued)), true);
+	make_task(queued);
+	return queued;
+}
+
+static void stop_pending(core *self, job *record)
+{
+	job_array *array = record->array;
+	g_queue_unlink(&array->pending, &record->array_link);
+	record->array_link.data = NULL;
+	if (array->pending.length)
+		return;
+	array->start_us = self->now_us;
+	array_changed(self, array);
+}
+
+bool array_task_began(core *self, job *task)
+{
+	job_array *array = task->array;
+	array->active++;
+	stop_pending(self, task);
+	if (array_is_throttled(array))
+		review_pending(self, array);
+	if (array->begun)
+		return false;
+	array->begun = true;
+	array_changed(self, array);
+	return true;
+}
+
+static void note_outcome(core *self, const job *record)
+{
+	job_array *array = record->array;
+	int status = record->wait_status;
+	bool is_first = array->live == array->tasks.count;
+	bool is_least = is_first || wait_status_worst(status, array->least_status) != status;
+	if (is_least)
+		array->least_status = status;
+	array->worst_status = wait_status_worst(array->worst_status, status);
+	if (record->state != JOB_COMPLETED)
+		task_set_add_all(&array->failed, &record->tasks);
+	if (is_least || status || record->state != JOB_COMPLETED)
+		array_changed(self, array);
+}
+
+void array_leave(core *self, job *record)
+{
+	job_array *array = record->array;
+	if (array_is_throttled(array) && !record->array_link.data)
+		review_pending(self, array);
+	if (record->array_link.data)
+		stop_pending(self, record);
+	else
+		array->active--;
+	if (record->is_task)
+		g_hash_table_remove(array->singles, GUINT_TO_POINTER(job_task(record)));
+	if (!record->requeue_next)
+		note_outcome(self, record);
+	array->live -= record->tasks.count;
+	array->requeued |= record->requeue_next && record->cause != CAUSE_NOT_STARTED;
+	if (record->requeue_next || !array->live)
+		array_changed(self, array);
+	if (record->requeue_next || array->live)
+		return;
+	g_hash_table_steal(self->arrays, GUINT_TO_POINTER(array->id));
+	g_ptr_array_add(self->ended_arrays, array);
+	record->ends_array = true;
+}
+
+void array_revive(core *self, job *task)
+{
+	task_set_remove_all(&task->array->failed, &task->tasks);
+	task->array->requeued = true;
+	if (!task->array->failed.count)
+		task->array->least_status = task->array->worst_status = 0;
+	array_changed(self, task->array);
+}

@@ -1,0 +1,335 @@
+#include "core/sched/backfill.h"
+
+#include <math.h>
+
+#include "core/node/node_set.h"
+#include "core/select/node_filter.h"
+#include "core/select/placement.h"
+
+#define DEFAULT_DEPTH 1000U
+/* A try may look at every node, so a larger cluster gets fewer. */
+#define MOST_NODES_TRIED 1000000U
+#define LEAST_DEPTH 100U
+#define MOST_HEADS 16
+/* A job that needs more than this part of a gap only just fits. */
+#define LAST_CALL 0.75
+
+typedef struct {
+	backfill *run;
+	const scene *scene;
+	core *core;
+	agenda agenda;
+	candidate_heap deferred;
+	GArray *reservations;
+	bitset barred;  /* out of service or full */
+	bitset covered; /* out of service, or of use to a head */
+	uint64_t free_cpus;
+} pass;
+
+#define FOR_RESERVATIONS(each, self)                                                               \
+	for (reservation * (each) = (reservation *)(self)->reservations->data;                     \
+	     (each) < (reservation *)(self)->reservations->data + (self)->reservations->len;       \
+	     (each)++)
+
+static bool is_more_urgent(const candidate *a, const candidate *b)
+{
+	if (a->rank.tier != b->rank.tier)
+		return a->rank.tier > b->rank.tier;
+	if (a->favor != b->favor)
+		return a->favor > b->favor;
+	return a->urgency != b->urgency ? a->urgency > b->urgency : candidate_ranks_before(a, b);
+}
+
+static void survey_rooms(pass *self)
+{
+	const bitset *unusable = &self->core->unusable;
+	bitset_add_range(&self->barred, self->core->nodes->len - 1, 1);
+	self->barred.words[self->barred.word_count - 1] = 0;
+	for (guint i = 0; i < self->core->nodes->len; i++) {
+		uint32_t cpus = self->scene->rooms[i].cpus;
+		if (cpus && !(nodes_word(unusable, i / 64) >> (i % 64) & 1))
+			self->free_cpus += cpus;
+		else
+			self->barred.words[i / 64] |= UINT64_C(1) << (i % 64);
+	}
+	bitset_add_all(&self->covered, unusable);
+}
+
+/* The leader's, cut to its deadline if it has a --time-min. */
+static int64_t wanted_limit_s(const pass *self, const job *leader)
+{
+	int64_t limit_s = job_full_limit_s(leader);
+	if (leader->time_min_s <= 0 || !leader->finish_by_us)
+		return limit_s;
+	int64_t left_s = (leader->finish_by_us - self->scene->now_us) / SECOND_US;
+	return MAX(limit_s < 0 ? left_s : MIN(limit_s, left_s), leader->time_min_s);
+}
+
+static int64_t end_of(const pass *self, const job *leader, int64_t limit_s)
+{
+	for (const job *each = leader->next_component; each && limit_s > 0;
+	     each = each->next_component) {
+		int64_t own_s = job_full_limit_s(each);
+		limit_s = own_s < 0 ? own_s : MAX(limit_s, own_s);
+	}
+	return limit_s < 0 ? TIME_NEVER : self->scene->now_us + limit_s * SECOND_US;
+}
+
+static bool all_allow(pass *self, int64_t end_us, const GPtrArray *placement, bool may_move)
+{
+	FOR_RESERVATIONS (each, self) {
+		if (reservation_binds(each, end_us) &&
+		    !reservation_allows(each, self->scene, placement, false) &&
+		    !(may_move && reservation_allows(each, self->scene, placement, true)))
+			return false;
+	}
+	return true;
+}
+
+/* A placement that delays no head: the natural one, or one in the spare room, or the natural one
+ * with the heads moved aside. */
+static GPtrArray *place_aside(pass *self, const job *leader, GPtrArray *natural, int64_t end_us)
+{
+	if (all_allow(self, end_us, natural, false))
+		return g_ptr_array_ref(natural);
+	FOR_RESERVATIONS (each, self) {
+		if (reservation_binds(each, end_us) && each->spare_cpus < leader->least_cpus)
+			return NULL;
+	}
+	guint count = self->core->nodes->len;
+	g_autofree room *left = g_memdup2(self->scene->rooms, count * sizeof(room));
+	FOR_RESERVATIONS (each, self) {
+		for (guint i = 0; reservation_binds(each, end_us) && i < count; i++)
+			room_narrow(&left[i], &each->spare[i]);
+	}
+	GPtrArray *aside = placement_find(self->core, leader, left, &self->barred);
+	if (!aside && all_allow(self, end_us, natural, true))
+		return g_ptr_array_ref(natural);
+	return aside;
+}
+
+/* For --time-min: the longest limit below `limit_s` that ends when some head starts, or 0. */
+static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_s)
+{
+	int64_t best_s = 0;
+	FOR_RESERVATIONS (each, self) {
+		int64_t gap_s = (each->start_us - self->scene->now_us) / SECOND_US;
+		if (each->then && (limit_s < 0 || gap_s < limit_s))
+			best_s = MAX(best_s, gap_s);
+	}
+	bool may = leader->time_min_s > 0 && best_s >= leader->time_min_s && !leader->het_size;
+	return may ? best_s : 0;
+}
+
+/* They are put off until some job could start, since on a full cluster none can. */
+static void make_reservations(pass *self)
+{
+	FOR_RESERVATIONS (each, self) {
+		if (!each->spare)
+			reservation_make(each, self->scene);
+	}
+}
+
+static GPtrArray *place(pass *self, const job *leader, int64_t *limit_s)
+{
+	self->run->tries++;
+	g_autoptr(GPtrArray) natural =
+		placement_find(self->core, leader, self->scene->rooms, &self->barred);
+	if (!natural)
+		return NULL;
+	make_reservations(self);
+	for (*limit_s = wanted_limit_s(self, leader); *limit_s;
+	     *limit_s = lower_limit_s(self, leader, *limit_s)) {
+		GPtrArray *found =
+			place_aside(self, leader, natural, end_of(self, leader, *limit_s));
+		if (found)
+			return found;
+	}
+	return NULL;
+}
+
+/* What a job gets can be more than the least that it needs. If that passes a limit, a range of
+ * nodes makes do with fewer. */
+static GPtrArray *place_within_limits(pass *self, const candidate *each, int64_t *limit_s)
+{
+	shape *asked = &each->leader->shape;
+	uint32_t max_nodes = asked->max_nodes;
+	GPtrArray *placement = NULL;
+	while ((placement = place(self, each->leader, limit_s))) {
+		breach found = quota_check_start(self->core, each->leader, placement);
+		each->lane->refusal = found.reason;
+		if (!found.reason)
+			break;
+		uint64_t nodes = ((const GArray *)placement->pdata[0])->len;
+		g_clear_pointer(&placement, g_ptr_array_unref);
+		if (!max_nodes || nodes <= MAX(asked->min_nodes, 1) || found.most <= found.used)
+			break;
+		asked->max_nodes = (uint32_t)MAX(nodes * (found.most - found.used) / found.asked,
+						 MAX(asked->min_nodes, 1));
+	}
+	asked->max_nodes = max_nodes;
+	return placement;
+}
+
+static void note_start(pass *self, const GPtrArray *placement)
+{
+	for (guint i = 0; i < placement->len; i++) {
+		const GArray *claims = placement->pdata[i];
+		for (guint k = 0; k < claims->len; k++) {
+			const claim *each = &g_array_index(claims, claim, k);
+			self->free_cpus -= MIN(self->free_cpus, each->cpus);
+			if (!self->scene->rooms[each->node].cpus)
+				bitset_add(&self->barred, each->node);
+		}
+	}
+	self->run->started++;
+}
+
+static bool try_to_start(pass *self, const candidate *each, bool jumps_queue)
+{
+	job *leader = each->leader;
+	decision made = { leader, .jumps_queue = jumps_queue };
+	each->lane->refusal = REASON_NONE;
+	g_autoptr(GPtrArray) placement =
+		self->free_cpus ? place_within_limits(self, each, &made.limit_s) : NULL;
+	if (!placement)
+		return false;
+	int64_t end_us = end_of(self, leader, made.limit_s);
+	FOR_RESERVATIONS (kept, self) {
+		if (!kept->then || reservation_binds(kept, end_us))
+			reservation_take(kept, self->scene, placement);
+	}
+	/* A head may start in another of its partitions, and then needs no room kept. */
+	for (guint i = self->reservations->len; i-- > 0;) {
+		if (g_array_index(self->reservations, reservation, i).head == leader)
+			g_array_remove_index(self->reservations, i);
+	}
+	job_aim(leader, each->lane->option);
+	made.placement = placement;
+	self->run->start(self->run->context, &made);
+	note_start(self, placement);
+	return true;
+}
+
+static bool may_start(const pass *self, const candidate *each)
+{
+	job_aim(each->leader, each->lane->option);
+	return !job_obstacle(each->leader) &&
+	       !quota_check_start(self->core, each->leader, NULL).reason;
+}
+
+static void make_head(pass *self, const candidate *each)
+{
+	job_aim(each->leader, each->lane->option);
+	const bitset *reach = lane_reach(self->core, each->lane, each->leader);
+	if (each->lane->refusal || nodes_within(reach, &self->covered))
+		return;
+	bitset_add_all(&self->covered, reach);
+	if (self->run->heads)
+		g_array_append_val(self->run->heads, each->leader->id);
+	if (self->core->policy->settings.backfill == BACKFILL_NONE ||
+	    self->reservations->len == MOST_HEADS)
+		bitset_add_all(&self->barred, reach);
+	else
+		g_array_append_val(self->reservations, ((reservation){ each->leader, each->lane }));
+}
+
+/* Serving the job whose wait is the largest multiple of its time limit keeps slowdowns low. Alone,
+ * that would spend each gap on short jobs until the long ones no longer fit, and then each of those
+ * needs a gap of its own. So a job that only just fits goes before all others. */
+static double urgency_of(const pass *self, const job *leader)
+{
+	int64_t limit_s = job_full_limit_s(leader);
+	if (limit_s < 0)
+		return -1;
+	double limit_us = (double)limit_s * SECOND_US;
+	FOR_RESERVATIONS (each, self) {
+		double gap_us = (double)(each->start_us - self->scene->now_us);
+		if (each->then && limit_us <= gap_us && limit_us > gap_us * LAST_CALL)
+			return INFINITY;
+	}
+	return (double)MAX(self->scene->now_us - job_eligible_us(leader), 0) / limit_us;
+}
+
+static void defer(pass *self, candidate *each)
+{
+	const job *leader = each->leader;
+	/* Its least size was found in one of its partitions, and may not hold in another. */
+	if (leader->least_cpus > self->free_cpus && leader->policy.site->option_count == 1 &&
+	    !leader->shape.exclusive)
+		return;
+	make_reservations(self);
+	job_aim(each->leader, each->lane->option);
+	each->urgency = urgency_of(self, leader);
+	each->favor = leader->fixed_priority ? each->rank.priority - UINT32_MAX : each->lane->base;
+	heap_push(&self->deferred, each);
+}
+
+static bool is_covered(const pass *self, const job *leader)
+{
+	FOR_COMPONENTS (each, leader) {
+		if (!nodes_within(job_pool(each), &self->covered))
+			return false;
+	}
+	return true;
+}
+
+static void consider(pass *self, candidate *each)
+{
+	const partition *where = each->lane->partition;
+	if (!where->up || (nodes_within(&where->nodes, &self->barred) &&
+			   nodes_within(&where->nodes, &self->covered))) {
+		agenda_drop_line(&self->agenda);
+		return;
+	}
+	if (!may_start(self, each))
+		return;
+	if (is_covered(self, each->leader))
+		defer(self, each);
+	else if (!try_to_start(self, each,
+			       nodes_overlap(job_pool(each->leader), &self->covered) &&
+				       self->reservations->len))
+		make_head(self, each);
+	else if (agenda_renew(&self->agenda, each))
+		heap_push(&self->agenda.heap, each);
+}
+
+static void fill_gaps(pass *self)
+{
+	candidate each;
+	while (self->free_cpus && heap_pop(&self->deferred, &each)) {
+		if (agenda_renew(&self->agenda, &each) && may_start(self, &each) &&
+		    try_to_start(self, &each, true) && agenda_renew(&self->agenda, &each))
+			defer(self, &each);
+	}
+}
+
+void backfill_run(backfill *run)
+{
+	core *state = run->scene.core;
+	const policy_settings *settings = &state->policy->settings;
+	pass self = { run, &run->scene, state,
+		      .deferred = { g_array_new(FALSE, FALSE, sizeof(candidate)),
+				    settings->backfill == BACKFILL_URGENCY
+					    ? is_more_urgent
+					    : candidate_ranks_before },
+		      .reservations = g_array_sized_new(FALSE, FALSE, sizeof(reservation), 1) };
+	g_array_set_clear_func(self.reservations, reservation_clear);
+	uint32_t depth = MIN(settings->depth ? settings->depth : DEFAULT_DEPTH,
+			     MAX(MOST_NODES_TRIED / state->nodes->len, LEAST_DEPTH));
+	if (run->heads)
+		g_array_set_size(run->heads, 0);
+	survey_rooms(&self);
+	agenda_open(&self.agenda, state, depth, run->first_of, run->context);
+	for (candidate each; agenda_next(&self.agenda, &each);)
+		consider(&self, &each);
+	fill_gaps(&self);
+
+	run->examined += self.agenda.examined;
+	run->was_cut_short = self.agenda.was_cut_short;
+	agenda_close(&self.agenda);
+	g_array_unref(self.deferred.items);
+	g_array_unref(self.reservations);
+	bitset_clear(&self.barred);
+	bitset_clear(&self.covered);
+}

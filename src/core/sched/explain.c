@@ -1,0 +1,231 @@
+/* In plain words, what a job in the queue waits for. */
+#include <inttypes.h>
+
+#include "base/duration.h"
+#include "base/hostlist.h"
+#include "core/node/node_set.h"
+#include "core/sched/planned_start.h"
+#include "core/select/node_filter.h"
+#include "core/select/placement.h"
+
+#define MOST_NAMED 5
+
+static void name_job(GString *out, const job *target)
+{
+	if (target->array && target->is_task)
+		g_string_append_printf(out, "%u_%u", target->array->id, job_task(target));
+	else if (target->het_size)
+		g_string_append_printf(out, "%u+%u", target->leader->id, target->het_offset);
+	else
+		g_string_append_printf(out, "%u", job_seniority(target));
+}
+
+static void name_nodes(GString *out, const core *self, const bitset *set)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (int at = -1; (at = bitset_next(set, at + 1)) >= 0;)
+		g_ptr_array_add(names, ((const node *)self->nodes->pdata[at])->name);
+	g_autofree char *list = hostlist_fold((const char **)names->pdata, names->len);
+	g_string_append(out, list);
+}
+
+static void tell_needs(GString *out, const core *self, const job *leader, const bitset *reach)
+{
+	g_autoptr(GPtrArray) at_best =
+		placement_find(self, leader, (const room *)self->capacities->data, &self->unusable);
+	amounts needs = { 0 };
+	if (!at_best)
+		return;
+	FOR_COMPONENTS (each, leader) {
+		amounts own = quota_of_claims(at_best->pdata[each->het_offset]);
+		for (limit_measure measure = MEASURE_CPUS; measure < MEASURE_WALL; measure++)
+			needs.of[measure] +=
+				own.of[measure] * each->least_nodes / own.of[MEASURE_NODES];
+	}
+	amounts free = { 0 };
+	for (int at = -1; (at = bitset_next(reach, at + 1)) >= 0;) {
+		const room *each = &g_array_index(self->rooms, room, at);
+		free.of[MEASURE_CPUS] += each->cpus;
+		free.of[MEASURE_MEMORY] += each->memory_mb;
+		free.of[MEASURE_GPUS] += gpus_count(each->gpus);
+	}
+	static const char *const units[MEASURE_COUNT] = { [MEASURE_CPUS] = "CPU(s)",
+							  [MEASURE_MEMORY] = "MB of memory",
+							  [MEASURE_GPUS] = "GPU(s)" };
+	g_autoptr(GString) have = g_string_new(NULL);
+	g_string_append(out, "It needs ");
+	for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+		if (!units[measure] || !needs.of[measure])
+			continue;
+		const char *join = have->len ? " and " : "";
+		g_string_append_printf(out, "%s%" PRIu64 " %s", join, needs.of[measure],
+				       units[measure]);
+		g_string_append_printf(have, "%s%" PRIu64 " %s", join, free.of[measure],
+				       units[measure]);
+	}
+	g_string_append_printf(out, " on %" PRIu64 " %snode(s); ", needs.of[MEASURE_NODES],
+			       leader->shape.exclusive ? "whole " : "");
+	name_nodes(out, self, reach);
+	g_string_append_printf(out, " %s %s free.\n", bitset_count(reach) > 1 ? "have" : "has",
+			       have->str);
+}
+
+static bool holds_any(const job *target, const bitset *reach)
+{
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		if (!target->shares[i].released && bitset_has(reach, target->shares[i].node->index))
+			return true;
+	}
+	return false;
+}
+
+static void tell_holders(GString *out, const core *self, const bitset *reach)
+{
+	uint32_t count = 0;
+	for (GSequenceIter *place = g_sequence_get_begin_iter(self->policy->holders);
+	     !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place)) {
+		const holder *each = g_sequence_get(place);
+		if (!holds_any(each->job, reach) || ++count > MOST_NAMED)
+			continue;
+		g_string_append(out, count == 1 ? "The rest is held by job " : ", ");
+		name_job(out, each->job);
+		g_autofree char *left =
+			duration_format_short(MAX(each->end_us - self->now_us, 0) / SECOND_US);
+		if (each->job->state != JOB_RUNNING || each->job->suspended_since_us)
+			g_string_append(out, each->job->end_us ? " (ending)" : " (suspended)");
+		else if (each->end_us == TIME_NEVER)
+			g_string_append(out, " (no time limit)");
+		else
+			g_string_append_printf(out, " (at most %s left)", left);
+	}
+	if (count > MOST_NAMED)
+		g_string_append_printf(out, " and %u more", count - MOST_NAMED);
+	g_string_append(out, count ? ".\n" : "");
+}
+
+/* The first head that could use one of these nodes. */
+static lane *find_rival(core *self, const bitset *reach, job **head)
+{
+	const GArray *heads = self->policy->heads;
+	for (guint i = 0; i < heads->len; i++) {
+		job_reason reason = REASON_NONE;
+		*head = core_find_job(self, g_array_index(heads, uint32_t, i), NULL);
+		lane *jobs = *head ? job_best_lane(self, *head, &reason) : NULL;
+		if (jobs && nodes_overlap(lane_reach(self, jobs, *head), reach))
+			return jobs;
+	}
+	return NULL;
+}
+
+static void tell_gap(GString *out, core *self, reservation *kept)
+{
+	if (self->policy->settings.backfill == BACKFILL_NONE) {
+		g_string_append(out, "There is room for it now, but backfill is switched off.\n");
+		return;
+	}
+	reservation_make(kept, &(scene){ self, self->now_us, (const room *)self->rooms->data,
+					 self->policy->holders });
+	int64_t gap_s = (kept->start_us - self->now_us) / SECOND_US;
+	g_autofree char *gap = duration_format_short(gap_s);
+	g_string_append(out, "There is room for it now, but it could delay that job.");
+	if (!kept->then)
+		g_string_append(out, " With a time limit (--time) it could start at once.");
+	else if (gap_s > 0)
+		g_string_append_printf(out, " With a time limit under %s it could start at once.",
+				       gap);
+	g_string_append_c(out, '\n');
+	reservation_clear(kept);
+}
+
+static void tell_of_queue(GString *out, core *self, job *leader, lane *jobs, bool is_head)
+{
+	const bitset *reach = lane_reach(self, jobs, leader);
+	reservation kept = { 0 };
+	if (self->paused) {
+		g_string_append(out, "No job starts while the cluster is being stopped.\n");
+		return;
+	}
+	if (is_head) {
+		g_string_append(out, "It is first in line, and waits for resources.\n");
+	} else if ((kept.lane = find_rival(self, reach, &kept.head))) {
+		g_string_append(out, "Job ");
+		name_job(out, kept.head);
+		g_string_append(out, " has a higher priority, and is first in line.\n");
+	}
+	g_autoptr(GPtrArray) now =
+		placement_find(self, leader, (const room *)self->rooms->data, &self->unusable);
+	if (now && kept.lane) {
+		tell_gap(out, self, &kept);
+	} else if (now) {
+		g_string_append(out, "The room that is free is kept for an earlier job.\n");
+	} else {
+		tell_needs(out, self, leader, reach);
+		tell_holders(out, self, reach);
+	}
+}
+
+static void tell_of_nodes(GString *out, const core *self, const job *leader)
+{
+	g_auto(bitset) away = { 0 };
+	FOR_COMPONENTS (each, leader)
+		bitset_add_all(&away, job_pool(each));
+	nodes_intersect(&away, &self->unusable);
+	g_string_append(out, "It cannot run without nodes that are down or drained: ");
+	name_nodes(out, self, &away);
+	g_string_append(out, ". 'sinfo -R' says why they are.\n");
+}
+
+static void tell_of_limit(GString *out, const core *self, const job *leader)
+{
+	breach found = quota_check_start(self, leader, NULL);
+	g_autoptr(GPtrArray) now =
+		placement_find(self, leader, (const room *)self->rooms->data, &self->unusable);
+	if (!found.reason && now)
+		found = quota_check_start(self, leader, now);
+	if (!found.reason) {
+		g_string_append(
+			out, "The nodes that it would get pass a limit of its account or QOS.\n");
+		return;
+	}
+	g_autofree char *why = breach_describe(&found);
+	g_string_append_printf(
+		out, "A limit holds it back: %s.\n%s\n", why,
+		found.asked > found.most
+			? "It cannot start until it asks for less, or sacctmgr "
+			  "raises the limit."
+			: "It can start when other jobs under that limit have ended.");
+}
+
+static const char *const partition_troubles[] = {
+	[REASON_PARTITION_DOWN] = "is down: it takes jobs, but starts none",
+	[REASON_PARTITION_INACTIVE] = "is inactive: it neither takes jobs nor starts any",
+	[REASON_PARTITION_TIME_LIMIT] = "now has a MaxTime below the job's time limit",
+	[REASON_PARTITION_NODE_LIMIT] = "now has a MinNodes or MaxNodes that rules the job out",
+	[REASON_BAD_CONSTRAINTS] = "no longer has nodes of the size or features that the job needs",
+	[REASON_ACCOUNT_NOT_ALLOWED] = "is no longer open to the job's account",
+	[REASON_QOS_NOT_ALLOWED] = "is no longer open to the job's QOS",
+};
+
+char *scheduler_explain(core *self, job *target)
+{
+	job *leader = target->leader;
+	job_reason reason = REASON_NONE;
+	lane *jobs = job_best_lane(self, leader, &reason);
+	const job *blocked = leader;
+	while (blocked->next_component && partition_obstacle(blocked) != reason)
+		blocked = blocked->next_component;
+	GString *out = g_string_new(NULL);
+	if (!jobs || !blocked->partition)
+		g_string_append(out, "Its partition, or a node that it names, is no longer in the "
+				     "config. 'scontrol update' can move it.\n");
+	else if (reason >= REASON_FIRST_LIMIT)
+		tell_of_limit(out, self, leader);
+	else if (reason == REASON_NODES_UNAVAILABLE)
+		tell_of_nodes(out, self, leader);
+	else if (reason == REASON_RESOURCES || reason == REASON_PRIORITY)
+		tell_of_queue(out, self, leader, jobs, reason == REASON_RESOURCES);
+	else
+		g_string_append_printf(out, "Partition %s %s.\n", blocked->partition->name,
+				       partition_troubles[reason]);
+	return g_string_free(out, FALSE);
+}

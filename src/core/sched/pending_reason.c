@@ -1,0 +1,147 @@
+/* Why a queued job waits, worked out when somebody asks. */
+#include "core/sched/policy_state.h"
+#include "core/select/node_filter.h"
+#include "core/select/placement.h"
+
+/* For two limits in seconds, where a negative one is none. */
+static int64_t shorter(int64_t a, int64_t b)
+{
+	return a < 0 || (b >= 0 && b < a) ? b : a;
+}
+
+int64_t job_full_limit_s(const job *target)
+{
+	const partition *where = target->partition;
+	int64_t limit_s = target->time_limit_s;
+	bool by_default = limit_s == target->policy.default_limit_s;
+	if (!by_default && target->time_min_s <= 0)
+		return limit_s;
+	if (by_default && target->policy.site->option_count > 1)
+		limit_s = where->default_time_s ? where->default_time_s : where->max_time_s;
+	limit_s = shorter(limit_s, where->max_time_s);
+	limit_s = shorter(limit_s, (int64_t)quota_wall_s(target->policy.charge));
+	return limit_s < 0 ? limit_s : MAX(limit_s, target->time_min_s);
+}
+
+static bool lets_in(const char *allowed, const char *denied, const char *name)
+{
+	return allowed ? names_have(allowed, name) : !denied || !names_have(denied, name);
+}
+
+job_reason partition_obstacle(const job *target)
+{
+	const partition *where = target->partition;
+	const charge *payer = target->policy.charge;
+	if (!where)
+		return REASON_BAD_CONSTRAINTS;
+	const partition_policy *terms = &where->policy;
+	if (!lets_in(terms->allow_accounts, terms->deny_accounts, payer->member->parent->name))
+		return REASON_ACCOUNT_NOT_ALLOWED;
+	if (!lets_in(terms->allow_qos, terms->deny_qos, payer->qos->name))
+		return REASON_QOS_NOT_ALLOWED;
+	if (!where->up)
+		return where->closed ? REASON_PARTITION_INACTIVE : REASON_PARTITION_DOWN;
+	if (!core_check_time_limit(target, job_full_limit_s(target), NULL))
+		return REASON_PARTITION_TIME_LIMIT;
+	const shape *asked = &target->shape;
+	if ((where->max_nodes && asked->min_nodes > where->max_nodes) ||
+	    (asked->max_nodes && asked->max_nodes < where->min_nodes))
+		return REASON_PARTITION_NODE_LIMIT;
+	return REASON_NONE;
+}
+
+job_reason job_obstacle(const job *leader)
+{
+	job_reason reason = REASON_NONE;
+	for (const job *each = leader; each && !reason; each = each->next_component)
+		reason = partition_obstacle(each);
+	return reason;
+}
+
+const bitset *lane_reach(core *self, lane *jobs, job *leader)
+{
+	if (jobs->reach_terrain != self->policy->terrain) {
+		bitset_clear(&jobs->reach);
+		placement_reach(self, leader, &jobs->reach);
+		jobs->reach_terrain = self->policy->terrain;
+	}
+	return &jobs->reach;
+}
+
+static bool is_head(const core *self, const job *leader)
+{
+	const GArray *heads = self->policy->heads;
+	for (guint i = 0; i < heads->len; i++) {
+		if (g_array_index(heads, uint32_t, i) == leader->id)
+			return true;
+	}
+	return false;
+}
+
+static bool fits_at_best(const core *self, const job *leader, const bitset *barred)
+{
+	g_autoptr(GPtrArray) placement =
+		placement_find(self, leader, (const room *)self->capacities->data, barred);
+	return placement;
+}
+
+static job_reason misfit_of(const core *self, const job *leader)
+{
+	if (fits_at_best(self, leader, &self->unusable))
+		return REASON_NONE;
+	if (fits_at_best(self, leader, NULL))
+		return REASON_NODES_UNAVAILABLE;
+	bool has_bounds = leader->partition->min_nodes > 1 || leader->partition->max_nodes;
+	return has_bounds ? REASON_PARTITION_NODE_LIMIT : REASON_BAD_CONSTRAINTS;
+}
+
+static job_reason lane_reason(core *self, lane *jobs, job *leader)
+{
+	job_aim(leader, jobs->option);
+	job_reason reason = job_obstacle(leader);
+	if (!reason)
+		reason = quota_check_start(self, leader, NULL).reason;
+	if (reason)
+		return reason;
+	if (is_head(self, leader))
+		return REASON_RESOURCES;
+	if (jobs->misfit_terrain != self->policy->terrain) {
+		jobs->misfit = misfit_of(self, leader);
+		jobs->misfit_terrain = self->policy->terrain;
+	}
+	reason = jobs->misfit ? jobs->misfit : jobs->refusal;
+	return reason ? reason : REASON_PRIORITY;
+}
+
+static int hope_of(job_reason reason)
+{
+	if (reason == REASON_RESOURCES || reason == REASON_PRIORITY)
+		return 2;
+	return reason >= REASON_FIRST_LIMIT || reason == REASON_NODES_UNAVAILABLE;
+}
+
+lane *job_best_lane(core *self, job *leader, job_reason *reason)
+{
+	lane *best = NULL;
+	policy_catch_up(self);
+	policy_survey(self);
+	for (const ticket *each = leader->policy.ticket; each; each = each->next) {
+		job_reason found = lane_reason(self, each->lane, leader);
+		if (best && hope_of(found) <= hope_of(*reason))
+			continue;
+		best = each->lane;
+		*reason = found;
+	}
+	if (best)
+		job_aim(leader, best->option);
+	return best;
+}
+
+job_reason policy_reason(core *self, const job *target)
+{
+	job_reason reason = target->reason;
+	if (target->state == JOB_PENDING && reason == REASON_PRIORITY &&
+	    !job_best_lane(self, target->leader, &reason))
+		return REASON_BAD_CONSTRAINTS;
+	return reason;
+}

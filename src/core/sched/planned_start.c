@@ -1,0 +1,233 @@
+#include "core/sched/planned_start.h"
+
+#include "core/select/node_filter.h"
+#include "core/select/placement.h"
+
+static room *copy_rooms(const scene *where, const room *rooms)
+{
+	return g_memdup2(rooms, where->core->nodes->len * sizeof(room));
+}
+
+static void take_all(const scene *where, room *rooms, const GPtrArray *placement)
+{
+	for (guint i = 0; i < placement->len; i++)
+		placement_take(where->core, rooms, placement->pdata[i]);
+}
+
+static void set_spare(reservation *self, const scene *where, room *spare)
+{
+	g_free(self->spare);
+	self->spare = spare;
+	self->spare_cpus = 0;
+	for (guint i = 0; i < where->core->nodes->len; i++)
+		self->spare_cpus += spare[i].cpus;
+}
+
+/* The head may be the very job that is being tried, in another of its partitions. */
+static void restore_aim(job *head, const job *before)
+{
+	head->partition = before->partition;
+	head->eligible = before->eligible;
+}
+
+/* If the head fits in `rooms`, what it leaves of them becomes the spare room. */
+static bool seat_head(reservation *self, const scene *where, const room *rooms)
+{
+	job before = *self->head;
+	job_aim(self->head, self->lane->option);
+	g_autoptr(GPtrArray) placement =
+		placement_find(where->core, self->head, rooms, &where->core->unusable);
+	restore_aim(self->head, &before);
+	if (!placement)
+		return false;
+	room *spare = copy_rooms(where, rooms);
+	take_all(where, spare, placement);
+	set_spare(self, where, spare);
+	return true;
+}
+
+static int64_t end_at(const scene *where, GSequenceIter *place)
+{
+	if (g_sequence_iter_is_end(place))
+		return TIME_NEVER;
+	return MAX(((const holder *)g_sequence_get(place))->end_us, where->now_us);
+}
+
+/* Ends the holders of the next `moments` distinct times, and gives the last of those times. */
+static int64_t pass_moments(const scene *where, room *rooms, GSequenceIter **place,
+			    uint32_t moments)
+{
+	int64_t reached_us = TIME_NEVER;
+	for (; moments > 0 && end_at(where, *place) != TIME_NEVER; moments--) {
+		reached_us = end_at(where, *place);
+		for (; end_at(where, *place) == reached_us; *place = g_sequence_iter_next(*place))
+			holder_give_back(where->core, rooms, g_sequence_get(*place));
+	}
+	return reached_us;
+}
+
+/* Strides that double and then halve find the first moment at which the head fits with few tries,
+ * however many jobs run. `before` is always a moment at which it does not. */
+static void find_start(reservation *self, const scene *where)
+{
+	g_autofree room *before = copy_rooms(where, where->rooms);
+	if (seat_head(self, where, before)) {
+		self->start_us = where->now_us;
+		self->then = g_steal_pointer(&before);
+		return;
+	}
+	GSequenceIter *from = g_sequence_get_begin_iter(where->holders);
+	for (uint32_t stride = 1; stride > 0;) {
+		g_autofree room *trial = copy_rooms(where, before);
+		GSequenceIter *to = from;
+		int64_t reached_us = pass_moments(where, trial, &to, stride);
+		if (reached_us >= self->start_us && stride == 1)
+			return;
+		bool is_early = reached_us < self->start_us;
+		if (is_early && !seat_head(self, where, trial)) {
+			g_free(before);
+			before = g_steal_pointer(&trial);
+			from = to;
+			stride = self->then ? MAX(stride / 2, 1) : stride * 2;
+			continue;
+		}
+		if (is_early) {
+			g_free(self->then);
+			self->then = g_steal_pointer(&trial);
+			self->start_us = reached_us;
+		}
+		stride /= 2;
+	}
+}
+
+/* The least that comes free when any job ends that holds one kind of thing on a node. */
+typedef struct {
+	uint32_t cpus;
+	uint64_t memory_mb;
+	bool is_set;
+} refund;
+
+enum {
+	BY_CPUS,
+	BY_MEMORY,
+	BY_GPUS,
+	BY_KINDS
+};
+
+static void note_refund(refund *of_node, const claim *held)
+{
+	bool holds[BY_KINDS] = { held->cpus, held->memory_mb, held->gpus };
+	for (int kind = 0; kind < BY_KINDS; kind++) {
+		refund *least = &of_node[kind];
+		if (!holds[kind])
+			continue;
+		*least = (refund){ least->is_set ? MIN(least->cpus, held->cpus) : held->cpus,
+				   least->is_set ? MIN(least->memory_mb, held->memory_mb)
+						 : held->memory_mb,
+				   true };
+	}
+}
+
+static void note_refunds(void *data, void *context)
+{
+	const holder *each = data;
+	refund(*refunds)[BY_KINDS] = context;
+	guint count = each->claims ? each->claims->len : each->job->share_count;
+	for (guint i = 0; i < count; i++) {
+		claim held = each->claims ? g_array_index(each->claims, claim, i)
+					  : placement_claim_of(&each->job->shares[i]);
+		if (each->claims || !each->job->shares[i].released)
+			note_refund(refunds[held.node], &held);
+	}
+}
+
+/* For each thing that the head lacks on a node, some holder of it has to end, and that frees its
+ * CPUs and memory too. Only the rest of the head's needs has to be kept from what is free now. */
+static void keep_needs(room *spare, const node_size *size, claim needs, const refund *of_node)
+{
+	uint32_t gpus = gpus_count(needs.gpus);
+	bool lacks[BY_KINDS] = { spare->cpus < needs.cpus, spare->memory_mb < needs.memory_mb,
+				 gpus_count(spare->gpus & needs.gpus) < gpus };
+	refund certain = { 0 };
+	for (int kind = 0; kind < BY_KINDS; kind++) {
+		certain.cpus = MAX(certain.cpus, lacks[kind] ? of_node[kind].cpus : 0);
+		certain.memory_mb =
+			MAX(certain.memory_mb, lacks[kind] ? of_node[kind].memory_mb : 0);
+	}
+	needs.cpus -= MIN(needs.cpus, certain.cpus);
+	needs.memory_mb -= MIN(needs.memory_mb, certain.memory_mb);
+	room_take(spare, size, &needs);
+}
+
+static void keep_everywhere(reservation *self, const scene *where)
+{
+	core *state = where->core;
+	g_autofree refund *all = g_new0(refund, (size_t)state->nodes->len * BY_KINDS);
+	g_sequence_foreach(where->holders, note_refunds, all);
+	room *spare = copy_rooms(where, where->rooms);
+	job before = *self->head;
+	job_aim(self->head, self->lane->option);
+	const bitset *reach = lane_reach(state, self->lane, self->head);
+	for (int at = -1; (at = bitset_next(reach, at + 1)) >= 0;) {
+		const node *each = state->nodes->pdata[at];
+		if (spare[at].cpus)
+			keep_needs(&spare[at], &each->size,
+				   placement_most_on(state, self->head, each, &spare[at]),
+				   &all[(size_t)at * BY_KINDS]);
+	}
+	restore_aim(self->head, &before);
+	set_spare(self, where, spare);
+}
+
+void reservation_make(reservation *self, const scene *where)
+{
+	self->start_us = TIME_NEVER;
+	find_start(self, where);
+	if (!self->then)
+		keep_everywhere(self, where);
+}
+
+void reservation_clear(void *self)
+{
+	g_free(((reservation *)self)->then);
+	g_free(((reservation *)self)->spare);
+}
+
+static bool has_room(const room *rooms, const GArray *claims)
+{
+	for (guint i = 0; i < claims->len; i++) {
+		const claim *each = &g_array_index(claims, claim, i);
+		if (!room_has(&rooms[each->node], each))
+			return false;
+	}
+	return true;
+}
+
+bool reservation_allows(reservation *self, const scene *where, const GPtrArray *placement,
+			bool may_move)
+{
+	if (!may_move)
+		return placement->len == 1 && has_room(self->spare, placement->pdata[0]);
+	if (!self->then)
+		return false;
+	g_autofree room *left = copy_rooms(where, self->then);
+	take_all(where, left, placement);
+	if (!seat_head(self, where, left))
+		return false;
+	/* The placement is taken from the spare room when it starts, not before. */
+	for (guint i = 0; i < placement->len; i++)
+		placement_give_back(where->core, self->spare, placement->pdata[i]);
+	set_spare(self, where, g_steal_pointer(&self->spare));
+	return true;
+}
+
+void reservation_take(reservation *self, const scene *where, const GPtrArray *placement)
+{
+	take_all(where, self->spare, placement);
+	if (self->then)
+		take_all(where, self->then, placement);
+	for (guint i = 0; i < placement->len; i++) {
+		uint64_t cpus = quota_of_claims(placement->pdata[i]).of[MEASURE_CPUS];
+		self->spare_cpus -= MIN(self->spare_cpus, cpus);
+	}
+}

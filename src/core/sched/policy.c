@@ -1,0 +1,234 @@
+/* The scheduler's state, and how it follows the jobs. Nothing calls it at each turn of a job's
+ * life: it compares a job that has changed with what it last counted for it. */
+#include "base/clock.h"
+#include "core/node/node_set.h"
+#include "core/sched/policy_state.h"
+#include "core/select/placement.h"
+
+policy *policy_new(core *owner)
+{
+	policy *self = owner->policy = g_new0(policy, 1);
+	self->sites = g_hash_table_new(g_str_hash, g_str_equal);
+	self->holders = g_sequence_new(g_free);
+	self->noticed = g_ptr_array_new();
+	self->heads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	self->terrain = 1;
+	self->born_us = self->stats.since_us = owner->now_us;
+	queue_init(&self->queue);
+	accounts_init(owner);
+	return self;
+}
+
+void policy_free(policy *self)
+{
+	plan_free(self->plan);
+	queue_clear(&self->queue);
+	accounts_clear(&self->accounts);
+	tiers_clear(&self->tiers);
+	bitset_clear(&self->unusable);
+	g_array_unref(self->heads);
+	g_ptr_array_unref(self->noticed);
+	g_sequence_free(self->holders);
+	g_hash_table_unref(self->sites);
+	g_free(self);
+}
+
+void scheduler_configure(core *self, const policy_settings *settings, const uint32_t *node_weights)
+{
+	policy *state = self->policy;
+	state->settings = *settings;
+	tiers_clear(&state->tiers);
+	for (guint i = 0; node_weights && i < self->nodes->len; i++)
+		tiers_add(&state->tiers, node_weights[i], i);
+	g_autoptr(GPtrArray) queued = scheduler_queued_jobs(self);
+	for (guint i = 0; i < queued->len; i++)
+		queue_enter(self, queued->pdata[i]);
+	policy_count_cpus(self);
+	queue_reconsider(self);
+}
+
+const GPtrArray *scheduler_all_partitions(const core *self)
+{
+	return self->partitions;
+}
+
+const policy_settings *scheduler_settings(const core *self)
+{
+	return &self->policy->settings;
+}
+
+scheduler_statistics *scheduler_stats(core *self)
+{
+	policy *state = self->policy;
+	policy_catch_up(self);
+	const amounts *all = &state->accounts.root->tally;
+	state->stats.running = all->of[MEASURE_JOBS];
+	state->stats.pending = all->of[MEASURE_SUBMITTED] - all->of[MEASURE_JOBS];
+	state->stats.queued = state->queue.length;
+	return &state->stats;
+}
+
+void policy_survey(core *self)
+{
+	policy *state = self->policy;
+	if (nodes_within(&state->unusable, &self->unusable) &&
+	    nodes_within(&self->unusable, &state->unusable))
+		return;
+	bitset_clear(&state->unusable);
+	bitset_add_all(&state->unusable, &self->unusable);
+	state->terrain++;
+	state->changes++;
+}
+
+void policy_count_cpus(core *self)
+{
+	policy *state = self->policy;
+	uint64_t cpus = 0;
+	for (guint i = 0; i < self->capacities->len; i++)
+		cpus += g_array_index(self->capacities, room, i).cpus;
+	if (cpus == state->cpus)
+		return;
+	state->cpus = cpus;
+	state->terrain++;
+	if (state->settings.weights[FACTOR_SIZE])
+		queue_rerank(self);
+}
+
+static int by_end(const void *a, const void *b, void *unused)
+{
+	int64_t left = ((const holder *)a)->end_us;
+	int64_t right = ((const holder *)b)->end_us;
+	return (left > right) - (left < right);
+}
+
+void holder_file(GSequence *holders, holder *added)
+{
+	added->place = g_sequence_insert_sorted(holders, added, by_end, NULL);
+}
+
+void holder_give_back(const core *self, room *rooms, const holder *leaving)
+{
+	if (leaving->claims) {
+		placement_give_back(self, rooms, leaving->claims);
+		return;
+	}
+	for (uint32_t i = 0; i < leaving->job->share_count; i++) {
+		const job_share *share = &leaving->job->shares[i];
+		claim held = placement_claim_of(share);
+		if (!share->released)
+			room_give_back(&rooms[held.node], &share->node->size, &held);
+	}
+}
+
+static int64_t latest_end_us(const job *target)
+{
+	if (target->state != JOB_RUNNING)
+		return target->end_us;
+	if (target->reason == REASON_PROLOG && target->time_limit_s > 0)
+		return target->start_us + target->time_limit_s * SECOND_US;
+	return job_deadline_us(target);
+}
+
+static holder *holder_new(core *self, const job *target)
+{
+	g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(claim));
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		claim held = placement_claim_of(&target->shares[i]);
+		g_array_append_val(claims, held);
+	}
+	holder *made = g_new(holder, 1);
+	*made = (holder){ latest_end_us(target), target, .charge = target->policy.charge,
+			  .used = quota_of_claims(claims) };
+	quota_add(made->charge, &made->used, 1);
+	holder_file(self->policy->holders, made);
+	return made;
+}
+
+static void review_usage(core *self, const job *target, holder *held, bool is_new)
+{
+	bool runs = target->state == JOB_RUNNING && !target->suspended_since_us;
+	if (runs == (held->rate > 0))
+		return;
+	entry *member = held->charge->member;
+	if (runs) {
+		held->rate =
+			(double)held->used.of[MEASURE_CPUS] * held->charge->qos->terms.usage_factor;
+		fair_share_add_rate(self, member, held->rate,
+				    is_new ? target->start_us : self->now_us);
+	} else {
+		fair_share_add_rate(self, member, -held->rate,
+				    target->end_us ? target->end_us : self->now_us);
+		held->rate = 0;
+	}
+}
+
+static void review_holder(core *self, job *target)
+{
+	bool holds = target->state == JOB_RUNNING || target->state == JOB_COMPLETING;
+	holder *held = target->policy.holder;
+	if (!held && !holds)
+		return;
+	if (!held)
+		target->policy.holder = holder_new(self, target);
+	review_usage(self, target, target->policy.holder, !held);
+	if (held && !holds) {
+		quota_add(held->charge, &held->used, -1);
+		g_sequence_remove(held->place);
+		target->policy.holder = NULL;
+		self->must_schedule = true;
+	} else if (held && held->end_us != latest_end_us(target)) {
+		held->end_us = latest_end_us(target);
+		g_sequence_sort_changed(held->place, by_end, NULL);
+		self->must_schedule |= target->state == JOB_RUNNING;
+	}
+}
+
+static void count_outcome(scheduler_statistics *stats, const job *target)
+{
+	uint32_t count = target->policy.counted;
+	if (target->state == JOB_COMPLETED)
+		stats->completed += count;
+	else if (target->state == JOB_CANCELLED)
+		stats->cancelled += count;
+	else if (job_state_is_final(target->state) && target->state != JOB_REQUEUED)
+		stats->failed += count;
+}
+
+static void review_count(core *self, job *target)
+{
+	job_policy *mine = &target->policy;
+	bool is_over = target->retired || job_state_is_final(target->state);
+	uint32_t count = is_over ? 0 : job_task_count(target);
+	if (count == mine->counted && mine->counted_in == mine->charge)
+		return;
+	if (mine->counted_in)
+		quota_add(mine->counted_in, &(amounts){ { [MEASURE_SUBMITTED] = mine->counted } },
+			  -1);
+	else
+		mine->counted = job_task_count(target);
+	count_outcome(&self->policy->stats, target);
+	accounts_use(self, mine->charge);
+	quota_add(mine->charge, &(amounts){ { [MEASURE_SUBMITTED] = count } }, 1);
+	mine->counted = count;
+	mine->counted_in = mine->charge;
+}
+
+void policy_notice(core *self, job *target)
+{
+	if (!target->policy.noticed)
+		g_ptr_array_add(self->policy->noticed, target);
+	target->policy.noticed = true;
+}
+
+void policy_catch_up(core *self)
+{
+	GPtrArray *noticed = self->policy->noticed;
+	for (guint i = 0; i < noticed->len; i++) {
+		job *each = noticed->pdata[i];
+		each->policy.noticed = false;
+		review_count(self, each);
+		review_holder(self, each);
+		self->policy->changes++;
+	}
+	g_ptr_array_set_size(noticed, 0);
+}

@@ -1,0 +1,96 @@
+/* Runs the scheduler on the real cluster, and starts the jobs that it picks. */
+#include "core/sched/backfill.h"
+#include "core/select/placement.h"
+
+static void give_shares(core *self, job *target, const GArray *claims)
+{
+	target->share_count = target->unready = target->unreleased = claims->len;
+	target->shares = g_new(job_share, claims->len);
+	for (guint i = 0; i < claims->len; i++) {
+		const claim *granted = &g_array_index(claims, claim, i);
+		node *where = self->nodes->pdata[granted->node];
+		target->shares[i] =
+			(job_share){ target, where, placement_hold(target, where, granted),
+				     granted->tasks };
+		node_take(self, &target->shares[i]);
+	}
+}
+
+typedef struct {
+	core *core;
+	bool skipped; /* a job that was picked could not start, so its place is still free */
+} starter;
+
+static void start(void *context, const decision *made)
+{
+	starter *state = context;
+	core *self = state->core;
+	/* Another job of its name may have started in this very pass. */
+	if (made->leader->singleton && !namesakes_are_gone(self, made->leader)) {
+		job_review_queue(self, made->leader);
+		state->skipped = true;
+		return;
+	}
+	job *leader = job_take_task(self, made->leader);
+	if (!leader)
+		return;
+	queue_leave(self, leader);
+	FOR_COMPONENTS (each, leader) {
+		job_cut_limit(each, each == leader ? made->limit_s : job_full_limit_s(each));
+		give_shares(self, each, made->placement->pdata[each->het_offset]);
+	}
+	job_begin(self, leader);
+	policy_catch_up(self);
+	scheduler_statistics *stats = &self->policy->stats;
+	stats->started += MAX(leader->het_size, 1);
+	stats->backfilled += made->jumps_queue;
+	stats->backfilled_parts += made->jumps_queue ? leader->het_size : 0;
+}
+
+static const ticket *first_of(void *context, lane *jobs)
+{
+	return lane_first(jobs);
+}
+
+/* Returns whether another pass could start more. */
+static bool run_pass(core *self)
+{
+	policy *state = self->policy;
+	uint64_t entries = state->queue.entries;
+	starter starts = { self };
+	backfill run = { { self, self->now_us, (const room *)self->rooms->data, state->holders },
+			 first_of,
+			 start,
+			 &starts,
+			 state->heads };
+	backfill_run(&run);
+	state->stats.last_examined += run.examined;
+	return run.started &&
+	       (run.was_cut_short || starts.skipped || state->queue.entries != entries);
+}
+
+void schedule_run(core *self)
+{
+	policy *state = self->policy;
+	scheduler_statistics *stats = &state->stats;
+	policy_catch_up(self);
+	if (self->paused || !state->queue.length) {
+		queue_tidy(self);
+		self->must_schedule = false;
+		return;
+	}
+	int64_t (*stopwatch_us)(void) = state->settings.stopwatch_us;
+	int64_t began_us = stopwatch_us ? stopwatch_us() : 0;
+	policy_survey(self);
+	policy_count_cpus(self);
+	fair_share_refresh(self);
+	stats->last_examined = 0;
+	while (run_pass(self))
+		continue;
+	self->must_schedule = false;
+	stats->passes++;
+	stats->examined += stats->last_examined;
+	stats->last_pass_us = stopwatch_us ? stopwatch_us() - began_us : 0;
+	stats->longest_pass_us = MAX(stats->longest_pass_us, stats->last_pass_us);
+	stats->all_passes_us += stats->last_pass_us;
+}

@@ -1,0 +1,275 @@
+#include "core/select/fit.h"
+
+#include "base/limits.h"
+#include "base/number.h"
+#include "core/resource/free_resources.h"
+#include "core/resource/gpus.h"
+
+static uint32_t usable_threads(const shape *asked, const node_size *size)
+{
+	return asked->threads_per_core ? MIN(asked->threads_per_core, size->threads_per_core)
+				       : size->threads_per_core;
+}
+
+/* Tasks that may leave threads unused take whole cores. */
+static bool needs_cores(const shape *asked, const node_size *size)
+{
+	return size->threads_per_core > 1 &&
+	       (asked->tasks_per_core || usable_threads(asked, size) < size->threads_per_core);
+}
+
+/* So many tasks take so many CPUs, and fewer take no less. */
+typedef struct {
+	uint32_t tasks, cpus;
+} grain;
+
+static grain grain_of_core(const shape *asked, const node_size *size)
+{
+	uint32_t width = MAX(asked->cpus_per_task, 1);
+	uint32_t threads = usable_threads(asked, size);
+	return (grain){ CLAMP(threads / width, 1, asked->tasks_per_core),
+			(uint32_t)divide_up(width, threads) * size->threads_per_core };
+}
+
+static uint32_t cpus_for(const shape *asked, const node_size *size, uint32_t tasks)
+{
+	tasks = asked->overcommit ? MIN(tasks, 1) : tasks;
+	uint32_t cpus = tasks * MAX(asked->cpus_per_task, 1);
+	if (!needs_cores(asked, size))
+		return cpus;
+	if (!asked->tasks_per_core)
+		return (uint32_t)divide_up(cpus, usable_threads(asked, size)) *
+		       size->threads_per_core;
+	grain unit = grain_of_core(asked, size);
+	return (uint32_t)divide_up(tasks, unit.tasks) * unit.cpus;
+}
+
+/* Where cores are needed, `cpus` are those of whole cores. */
+static uint32_t tasks_in(const shape *asked, const node_size *size, uint32_t cpus)
+{
+	if (!needs_cores(asked, size))
+		return asked->cpus_per_task > 1 ? cpus / asked->cpus_per_task : cpus;
+	if (!asked->tasks_per_core)
+		return cpus / size->threads_per_core * usable_threads(asked, size) /
+		       MAX(asked->cpus_per_task, 1);
+	grain unit = grain_of_core(asked, size);
+	return cpus / unit.cpus * unit.tasks;
+}
+
+static uint32_t tasks_in_socket(const shape *asked, const node_size *size, uint32_t cores)
+{
+	return MIN(tasks_in(asked, size, cores * size->threads_per_core), asked->tasks_per_socket);
+}
+
+/* Exact for two sockets. Of more, all but one count as having as little as the fullest. */
+static uint32_t tasks_in_sockets(const shape *asked, const node_size *size, const room *free)
+{
+	if (asked->overcommit)
+		return asked->tasks_per_socket * size->sockets;
+	return tasks_in_socket(asked, size, free->most_in_socket) +
+	       tasks_in_socket(asked, size, free->fewest_in_socket) * (size->sockets - 1);
+}
+
+static bool has_layout(const shape *asked, const node_size *size)
+{
+	return size->sockets >= asked->min_sockets &&
+	       size->threads_per_core >= asked->threads_per_core &&
+	       size->cpus >= asked->min_cores_per_socket * size->sockets * size->threads_per_core;
+}
+
+/* The CPUs that a request could have, with the memory that goes with them. */
+static uint32_t usable_cpus(const shape *asked, const node_size *size, const room *free)
+{
+	uint32_t cpus = free->cpus;
+	if (asked->has_memory && asked->memory_per_cpu && asked->memory_mb)
+		cpus = (uint32_t)MIN(cpus, free->memory_mb / asked->memory_mb);
+	else if (asked->has_memory &&
+		 free->memory_mb < (asked->memory_mb ? asked->memory_mb : size->memory_mb))
+		return 0;
+	if (!needs_cores(asked, size))
+		return cpus;
+	return MIN(free->whole_cores, cpus / size->threads_per_core) * size->threads_per_core;
+}
+
+/* The same for GPUs, with their CPUs and memory. */
+static uint32_t usable_gpus(const shape *asked, const node_size *size, const room *free,
+			    uint32_t cpus)
+{
+	uint32_t gpus = gpus_count(gpus_suitable(asked, size, free->gpus));
+	if (asked->cpus_per_gpu)
+		gpus = MIN(gpus, cpus / MAX(size->threads_per_core, 1) *
+					 usable_threads(asked, size) / asked->cpus_per_gpu);
+	if (asked->memory_per_gpu_mb)
+		gpus = (uint32_t)MIN(gpus, free->memory_mb / asked->memory_per_gpu_mb);
+	if (!asked->gpus_per_node)
+		return gpus;
+	return gpus < asked->gpus_per_node ? 0 : asked->gpus_per_node;
+}
+
+static uint32_t tasks_for_gpus(const shape *asked, uint32_t gpus)
+{
+	if (asked->gpus_per_task)
+		return gpus / asked->gpus_per_task;
+	return gpus * (asked->tasks_per_gpu ? asked->tasks_per_gpu : NODE_MAX_TASKS);
+}
+
+layout_node fit_offer(const shape *asked, const node_size *size, const room *free)
+{
+	layout_node offer = { 0 };
+	uint32_t cpus = usable_cpus(asked, size, free);
+	if (!cpus || cpus < asked->min_cpus || !has_layout(asked, size))
+		return offer;
+	uint32_t tasks = tasks_in(asked, size, cpus);
+	tasks = tasks && asked->overcommit ? NODE_MAX_TASKS : MIN(tasks, NODE_MAX_TASKS);
+	if (asked->tasks_per_socket)
+		tasks = MIN(tasks, tasks_in_sockets(asked, size, free));
+	if (gpus_are_asked(asked)) {
+		offer.gpu_capacity = usable_gpus(asked, size, free, cpus);
+		tasks = MIN(tasks, tasks_for_gpus(asked, offer.gpu_capacity));
+	}
+	if (!asked->tasks_per_node) {
+		offer.capacity = asked->tasks_per_gpu ? tasks / asked->tasks_per_gpu : tasks;
+		return offer;
+	}
+	/* Beside a task count, tasks_per_node is only an upper bound. */
+	uint32_t needed = asked->tasks_per_node;
+	if (asked->tasks)
+		needed = MIN(needed, (uint32_t)divide_up(asked->tasks, MAX(asked->min_nodes, 1)));
+	offer.capacity = tasks < needed ? 0 : MIN(tasks, asked->tasks_per_node);
+	return offer;
+}
+
+static uint32_t gpus_for(const shape *asked, const layout_node *chosen, uint32_t tasks)
+{
+	if (asked->gpus_per_node)
+		return asked->gpus_per_node;
+	if (asked->tasks_per_gpu)
+		return (uint32_t)divide_up(tasks, asked->tasks_per_gpu);
+	return asked->gpus_per_task ? asked->gpus_per_task * tasks : chosen->gpus;
+}
+
+claim fit_claim(const shape *asked, const node_size *size, const room *free,
+		const layout_node *chosen)
+{
+	claim made = { .node = chosen->index, .tasks = chosen->tasks * fit_bundle(asked) };
+	uint32_t gpus = gpus_for(asked, chosen, made.tasks);
+	made.gpus = gpus_choose(asked, size, free->gpus, gpus);
+	uint32_t in_socket = asked->overcommit ? 0 : asked->tasks_per_socket;
+	made.cpus = in_socket ? made.tasks / in_socket * cpus_for(asked, size, in_socket) +
+					cpus_for(asked, size, made.tasks % in_socket)
+			      : cpus_for(asked, size, made.tasks);
+	uint32_t for_gpus = gpus * asked->cpus_per_gpu;
+	uint32_t least = asked->min_cpus;
+	if (needs_cores(asked, size)) {
+		for_gpus = (uint32_t)divide_up(for_gpus, usable_threads(asked, size)) *
+			   size->threads_per_core;
+		least = (uint32_t)divide_up(least, size->threads_per_core) * size->threads_per_core;
+	}
+	least = MAX(least, for_gpus);
+	made.cpus = MIN(MAX(made.cpus, least), usable_cpus(asked, size, free));
+	made.memory_mb = gpus * asked->memory_per_gpu_mb;
+	if (asked->has_memory)
+		made.memory_mb = asked->memory_mb * (asked->memory_per_cpu ? made.cpus : 1);
+	return made;
+}
+
+typedef struct {
+	const node_size *size;
+	const bitset *pool, *busy;
+	uint32_t stride; /* CPUs that are taken together */
+	bitset picked;
+	uint32_t missing;
+} picker;
+
+static void pick_between(picker *self, uint32_t first, uint32_t end, uint32_t most)
+{
+	most = MIN(most, self->missing);
+	for (uint32_t cpu = first; cpu < end && most >= self->stride; cpu += self->stride) {
+		bool is_free = self->stride > 1
+				       ? room_count_cores(self->size, cpu, cpu + 1, self->pool,
+							  self->busy) > 0
+				       : (!self->pool || bitset_has(self->pool, cpu)) &&
+						 !(self->busy && bitset_has(self->busy, cpu));
+		if (!is_free || bitset_has(&self->picked, cpu))
+			continue;
+		bitset_add_range(&self->picked, cpu, self->stride);
+		most -= self->stride;
+		self->missing -= self->stride;
+	}
+}
+
+static uint32_t gpus_near(const node_size *size, uint32_t socket, uint64_t gpus)
+{
+	return socket < GPU_MAX_SOCKETS ? gpus_count(gpus & size->gpu_traits.near_socket[socket])
+					: 0;
+}
+
+bitset fit_pick_cpus(const shape *asked, const node_size *size, const claim *granted,
+		     const bitset *pool, const bitset *busy)
+{
+	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
+			.missing = granted->cpus };
+	uint32_t width = size->cpus / size->sockets;
+	for (uint32_t socket = 0; socket < size->sockets && size->sockets > 1; socket++) {
+		uint32_t first = socket * width;
+		uint32_t share = 0;
+		if (asked->tasks_per_socket) {
+			uint32_t cores = room_count_cores(size, first, first + width, pool, busy);
+			share = cpus_for(asked, size, tasks_in_socket(asked, size, cores));
+		} else if (granted->gpus) {
+			share = granted->cpus * gpus_near(size, socket, granted->gpus) /
+				gpus_count(granted->gpus);
+		}
+		pick_between(&self, first, first + width, share);
+	}
+	pick_between(&self, 0, size->cpus, self.missing);
+	self.stride = 1;
+	pick_between(&self, 0, size->cpus, self.missing);
+	return self.picked;
+}
+
+/* That needs each task's CPUs to stand alone, and not in a core that it shares with the next. */
+static bool takes_turns(const shape *asked, const node_size *size, const claim *granted)
+{
+	return size->sockets > 1 && asked->over_sockets != DISTRIBUTION_BLOCK &&
+	       !asked->tasks_per_socket && !granted->gpus &&
+	       cpus_for(asked, size, 1) * granted->tasks == granted->cpus;
+}
+
+bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const claim *granted,
+			  const bitset *pool, const bitset *busy)
+{
+	if (!takes_turns(asked, size, granted))
+		return fit_pick_cpus(asked, size, granted, pool, busy);
+	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
+			.missing = granted->cpus };
+	uint32_t width = size->cpus / size->sockets;
+	uint32_t task_cpus = cpus_for(asked, size, 1);
+	for (uint32_t turn = 0, full = 0; self.missing && full < size->sockets; turn++) {
+		uint32_t first = turn % size->sockets * width;
+		picker trial = self;
+		trial.picked = (bitset){ 0 };
+		bitset_add_all(&trial.picked, &self.picked);
+		pick_between(&trial, first, first + width, task_cpus);
+		bool fits = self.missing - trial.missing == task_cpus;
+		bitset_clear(fits ? &self.picked : &trial.picked);
+		self = fits ? trial : self;
+		full = fits ? 0 : full + 1;
+	}
+	pick_between(&self, 0, size->cpus, self.missing);
+	self.stride = 1;
+	pick_between(&self, 0, size->cpus, self.missing);
+	return self.picked;
+}
+
+layout_goal fit_goal(const shape *asked, uint32_t nodes)
+{
+	layout_goal goal = { .most = nodes,
+			     .tasks = (uint32_t)divide_up(asked->tasks, fit_bundle(asked)),
+			     .gpus = asked->gpus };
+	if (goal.tasks)
+		goal.most = MIN(goal.most, goal.tasks);
+	if (goal.gpus)
+		goal.most = MIN(goal.most, goal.gpus);
+	return goal;
+}

@@ -1,0 +1,192 @@
+#include "core/select/node_filter.h"
+
+#include <string.h>
+
+#include "base/hostlist.h"
+#include "core/node/node_set.h"
+#include "core/sched/policy_state.h"
+
+site *site_ref(site *where)
+{
+	if (where)
+		where->users++;
+	return where;
+}
+
+void site_unref(site *where)
+{
+	if (!where || --where->users)
+		return;
+	g_hash_table_remove(where->table, where->key);
+	g_hash_table_unref(where->table);
+	for (uint32_t i = 0; i < where->option_count; i++)
+		bitset_clear(&where->options[i].eligible);
+	g_clear_pointer(&where->required, g_array_unref);
+	bitset_clear(&where->excluded);
+	constraint_clear(&where->constraint);
+	g_free(where->constraint_text);
+	g_free(where->options);
+	g_free(where->partition_names);
+	g_free(where->key);
+	g_free(where);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(site, site_unref)
+
+static partition *find_partition(const core *self, const char *name, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	for (guint i = 0; i < self->partitions->len; i++) {
+		partition *each = self->partitions->pdata[i];
+		if (!strcmp(each->name, name))
+			return each;
+		g_string_append_printf(names, "%s%s", i ? ", " : "", each->name);
+	}
+	fail(error, ERROR_PARTITION, "there is no partition '%.200s'; this cluster has %s", name,
+	     names->str);
+	return NULL;
+}
+
+static bool find_partitions(const core *self, site *made, const char *list, bool lenient,
+			    GError **error)
+{
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+	g_autoptr(GString) joined = g_string_new(NULL);
+	made->options = g_new0(site_option, self->partitions->len);
+	for (char **name = names; *name; name++) {
+		if (!**name)
+			continue;
+		partition *found = find_partition(self, *name, lenient ? NULL : error);
+		if (!found && !lenient)
+			return false;
+		for (uint32_t i = 0; i < made->option_count; i++)
+			found = made->options[i].partition == found ? NULL : found;
+		if (!found)
+			continue;
+		g_string_append_printf(joined, "%s%s", joined->len ? "," : "", found->name);
+		made->options[made->option_count++].partition = found;
+	}
+	made->partition_names = g_strdup(joined->str);
+	return made->option_count > 0 || find_partition(self, list, error);
+}
+
+static GArray *find_nodes(const core *self, const char *nodelist, bool may_lack, GError **error)
+{
+	g_autoptr(GError) why = NULL;
+	g_autoptr(GPtrArray) names = hostlist_expand(nodelist, &why);
+	if (!names) {
+		fail(error, ERROR_NODE_NAME, "%s", why->message);
+		return NULL;
+	}
+	g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	for (guint i = 0; i < names->len; i++) {
+		const node *found = core_find_node(self, names->pdata[i]);
+		if (!found && may_lack)
+			continue;
+		if (!found) {
+			fail(error, ERROR_NODE_NAME, "there is no node '%s'; sinfo lists them",
+			     (const char *)names->pdata[i]);
+			return NULL;
+		}
+		g_array_append_val(indices, found->index);
+	}
+	return g_steal_pointer(&indices);
+}
+
+static bool find_eligible(const core *self, site *where, GError **error)
+{
+	constraint_clear(&where->constraint);
+	if (where->constraint_text &&
+	    !constraint_parse(&where->constraint, where->constraint_text, self->nodes, error))
+		return false;
+	for (uint32_t i = 0; where->is_restricted && i < where->option_count; i++) {
+		bitset *eligible = &where->options[i].eligible;
+		bitset_clear(eligible);
+		bitset_add_all(eligible, &where->options[i].partition->nodes);
+		bitset_remove_all(eligible, &where->excluded);
+		if (where->constraint_text)
+			nodes_intersect(eligible, &where->constraint.nodes);
+	}
+	return true;
+}
+
+static const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+/* Under the arbitrary distribution the list names a node for each task, and the rest are dropped.
+ */
+static uint32_t most_listed(const job_request *request)
+{
+	return request->shape.distribution == DISTRIBUTION_ARBITRARY ? request->shape.tasks : 0;
+}
+
+static bool find_named_nodes(const core *self, site *made, const job_request *request,
+			     GError **error)
+{
+	g_autoptr(GArray) excluded =
+		find_nodes(self, or_empty(request->exclude), self->settings.is_nested, error);
+	for (guint i = 0; excluded && i < excluded->len; i++)
+		bitset_add(&made->excluded, g_array_index(excluded, uint32_t, i));
+	if (!excluded || !*or_empty(request->nodelist))
+		return excluded;
+	made->required = find_nodes(self, request->nodelist, false, error);
+	if (made->required && most_listed(request))
+		g_array_set_size(made->required, MIN(made->required->len, most_listed(request)));
+	return made->required;
+}
+
+site *site_obtain(core *self, const job_request *request, bool lenient, GError **error)
+{
+	if (!request->partition && !self->default_partition) {
+		fail(error, ERROR_PARTITION, "no partition is the default; choose one with -p");
+		return NULL;
+	}
+	const char *partitions =
+		request->partition ? request->partition : self->default_partition->name;
+	const char *nodelist = or_empty(request->nodelist);
+	const char *exclude = or_empty(request->exclude);
+	const char *features = or_empty(request->constraint);
+	g_autofree char *key =
+		g_strdup_printf("%d %u %zu %zu %zu %s%s%s%s", lenient && strchr(partitions, ','),
+				most_listed(request), strlen(partitions), strlen(nodelist),
+				strlen(exclude), partitions, nodelist, exclude, features);
+	GHashTable *table = self->policy->sites;
+	site *known = g_hash_table_lookup(table, key);
+	if (known)
+		return site_ref(known);
+	g_autoptr(site) made = g_new(site, 1);
+	*made = (site){ g_hash_table_ref(table), g_steal_pointer(&key), 1,
+			.constraint_text = *features ? g_strdup(features) : NULL,
+			.is_restricted = *features || *exclude };
+	if (!find_partitions(self, made, partitions, lenient, error) ||
+	    !find_named_nodes(self, made, request, error) || !find_eligible(self, made, error))
+		return NULL;
+	g_hash_table_insert(table, made->key, made);
+	return g_steal_pointer(&made);
+}
+
+static void renew(void *key, void *value, void *context)
+{
+	find_eligible(context, value, NULL);
+}
+
+void sites_renew(core *self)
+{
+	g_hash_table_foreach(self->policy->sites, renew, self);
+}
+
+void job_aim(job *target, uint32_t option)
+{
+	site *where = target->policy.site;
+	if (!where)
+		return;
+	target->partition = where->options[option].partition;
+	target->eligible = where->is_restricted ? &where->options[option].eligible : NULL;
+	target->required = where->required;
+}
+
+const char *scheduler_partitions(const job *target)
+{
+	return target->policy.site ? target->policy.site->partition_names : NULL;
+}

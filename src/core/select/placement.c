@@ -1,0 +1,416 @@
+#include "core/select/placement.h"
+
+#include "core/node/node_set.h"
+#include "core/sched/policy_state.h"
+#include "core/select/fit.h"
+#include "core/select/node_filter.h"
+
+static const node_size *size_of(const core *self, uint32_t index)
+{
+	return &((const node *)self->nodes->pdata[index])->size;
+}
+
+static layout_node offer_of(const shape *asked, const node_size *size, const room *free)
+{
+	if (!free->cpus || (asked->exclusive && free->cpus < size->cpus))
+		return (layout_node){ 0 };
+	return fit_offer(asked, size, free);
+}
+
+static claim make_claim(const shape *asked, const node_size *size, const room *free,
+			const layout_node *chosen)
+{
+	claim made = fit_claim(asked, size, free, chosen);
+	if (asked->exclusive) {
+		made.cpus = size->cpus;
+		made.gpus = free->gpus;
+	}
+	if (asked->has_memory && !asked->memory_mb)
+		made.memory_mb = size->memory_mb;
+	else if (asked->exclusive && asked->has_memory && asked->memory_per_cpu)
+		made.memory_mb = MIN(asked->memory_mb * made.cpus, free->memory_mb);
+	return made;
+}
+
+/* A word at a time, since a trace is replayed on one node that has all of its processors. */
+static bitset pick_lowest(const node *where, uint32_t count)
+{
+	bitset picked = { 0 };
+	bitset_add(&picked, where->size.cpus - 1);
+	for (uint32_t i = 0; i < picked.word_count; i++) {
+		uint64_t free = count ? ~nodes_word(&where->used_cpus, i) : 0;
+		uint64_t rest = count >= 64 ? 0 : free;
+		for (uint32_t k = 0; k < count && rest; k++)
+			rest &= rest - 1;
+		picked.words[i] = free & ~rest;
+		count -= (uint32_t)__builtin_popcountll(picked.words[i]);
+	}
+	return picked;
+}
+
+resources placement_hold(const job *target, const node *where, const claim *granted)
+{
+	if (where->size.sockets == 1 && where->size.threads_per_core == 1)
+		return (resources){ pick_lowest(where, granted->cpus), granted->gpus,
+				    granted->memory_mb };
+	return (resources){ fit_pick_cpus(&target->shape, &where->size, granted, NULL,
+					  &where->used_cpus),
+			    granted->gpus, granted->memory_mb };
+}
+
+claim placement_claim_of(const job_share *share)
+{
+	return (claim){ share->node->index, share->tasks, bitset_count(&share->held.cpus),
+			share->held.gpus, share->held.memory_mb };
+}
+
+static layout_goal goal_of(const job *target, uint32_t required)
+{
+	const shape *asked = &target->shape;
+	const partition *where = target->partition;
+	uint32_t most = asked->max_nodes ? asked->max_nodes : UINT32_MAX;
+	layout_goal goal = fit_goal(asked, most);
+	goal.least = MAX(MAX(MIN(asked->min_nodes, goal.most), required), MAX(where->min_nodes, 1));
+	if (where->max_nodes)
+		goal.most = MIN(goal.most, where->max_nodes);
+	goal.wanted = asked->max_nodes || (asked->spread && asked->tasks) ? goal.most : goal.least;
+	return goal;
+}
+
+typedef struct {
+	const core *core;
+	const job *job;
+	const room *rooms;
+	const bitset *pool, *barred;
+	GArray *nodes; /* layout_node */
+	layout_sum sum;
+	bitset listed;
+} search;
+
+static layout_node offer_at(const search *state, uint32_t index)
+{
+	const room *free = &state->rooms[index];
+	if (!free->cpus || (state->barred && bitset_has(state->barred, index)))
+		return (layout_node){ 0 };
+	layout_node offer = offer_of(&state->job->shape, size_of(state->core, index), free);
+	offer.index = index;
+	return offer;
+}
+
+static void add_node(search *state, const layout_node *offer)
+{
+	g_array_append_vals(state->nodes, offer, 1);
+	layout_add(&state->sum, offer);
+}
+
+static bool add_required(search *state)
+{
+	const GArray *required = state->job->required;
+	for (guint i = 0; required && i < required->len; i++) {
+		uint32_t index = g_array_index(required, uint32_t, i);
+		if (bitset_has(&state->listed, index))
+			continue;
+		layout_node offer = offer_at(state, index);
+		if (!offer.capacity || !bitset_has(state->pool, index))
+			return false;
+		bitset_add(&state->listed, index);
+		add_node(state, &offer);
+	}
+	return true;
+}
+
+/* The nodes that a count in the constraint asks for are chosen first, and then count as named. */
+static bool add_quota(search *state, const node_group *quota)
+{
+	uint32_t count = 0;
+	for (int at = -1; (at = bitset_next(&state->listed, at + 1)) >= 0;)
+		count += bitset_has(&quota->nodes, (uint32_t)at);
+	for (int at = -1; count < quota->count &&
+			  (at = nodes_next(&quota->nodes, &state->listed, at + 1)) >= 0;) {
+		layout_node offer = offer_at(state, (uint32_t)at);
+		if (!offer.capacity || !bitset_has(state->pool, offer.index))
+			continue;
+		bitset_add(&state->listed, offer.index);
+		add_node(state, &offer);
+		count++;
+	}
+	return count >= quota->count;
+}
+
+/* Adds those of the job's nodes that are in `among`. Returns whether it has enough. */
+static bool add_candidates(search *state, const layout_goal *goal, const bitset *among)
+{
+	/* A job that could run on one node is not split while a node has room for all of it. */
+	bool seeks_one = goal->wanted == 1 && !state->listed.word_count;
+	if (!seeks_one && layout_satisfied(goal, &state->sum))
+		return true;
+	for (int at = -1; (at = nodes_next(among, state->barred, at + 1)) >= 0;) {
+		layout_node offer = offer_at(state, (uint32_t)at);
+		if (!offer.capacity || bitset_has(&state->listed, offer.index) ||
+		    !bitset_has(state->pool, offer.index))
+			continue;
+		if (seeks_one && offer.capacity >= goal->tasks &&
+		    offer.gpu_capacity >= goal->gpus) {
+			g_array_set_size(state->nodes, 0);
+			add_node(state, &offer);
+			return true;
+		}
+		add_node(state, &offer);
+		if (!seeks_one && layout_satisfied(goal, &state->sum))
+			return true;
+	}
+	return false;
+}
+
+static bool choose_row(search *state, const layout_goal *goal)
+{
+	uint32_t first = UINT32_MAX;
+	uint32_t last = 0;
+	for (int at = -1; (at = bitset_next(&state->listed, at + 1)) >= 0;) {
+		first = MIN(first, (uint32_t)at);
+		last = (uint32_t)at;
+	}
+	g_array_set_size(state->nodes, 0);
+	for (int at = -1; (at = bitset_next(state->pool, at + 1)) >= 0;) {
+		layout_node offer = offer_at(state, (uint32_t)at);
+		if (offer.capacity)
+			add_node(state, &offer);
+	}
+	return layout_choose_row(state->nodes, first, last, goal);
+}
+
+static bool choose_nodes(search *state)
+{
+	uint32_t required = state->nodes->len;
+	layout_goal goal = goal_of(state->job, required);
+	if (goal.least > goal.most)
+		return false;
+	if (state->job->shape.contiguous)
+		return choose_row(state, &goal);
+	const tiers *weights = &state->core->policy->tiers;
+	if (weights->count <= 1)
+		add_candidates(state, &goal, state->pool);
+	for (uint32_t i = 0; weights->count > 1 && i < weights->count; i++) {
+		/* Lighter nodes that will do are better than one heavier node. */
+		if (add_candidates(state, &goal, &weights->list[i].nodes) ||
+		    layout_satisfied(&goal, &state->sum))
+			break;
+	}
+	return layout_choose(state->nodes, required, &goal);
+}
+
+static int compare_node_index(const void *index, const void *each)
+{
+	uint32_t left = *(const uint32_t *)index;
+	uint32_t right = ((const layout_node *)each)->index;
+	return (left > right) - (left < right);
+}
+
+/* The node list names a node once for each task. */
+static bool deal_as_listed(GArray *nodes, const GArray *listed)
+{
+	for (guint i = 0; i < listed->len; i++) {
+		layout_node *each = bsearch(&g_array_index(listed, uint32_t, i), nodes->data,
+					    nodes->len, sizeof(layout_node), compare_node_index);
+		if (!each || ++each->tasks > each->capacity)
+			return false;
+	}
+	return true;
+}
+
+static bool deal_tasks(const job *target, GArray *nodes)
+{
+	const shape *asked = &target->shape;
+	layout_deal_gpus(nodes, asked->gpus);
+	if (asked->distribution == DISTRIBUTION_ARBITRARY && target->required)
+		return deal_as_listed(nodes, target->required);
+	uint32_t tasks = fit_goal(asked, 0).tasks;
+	if (tasks && (asked->exclusive || asked->overcommit || asked->spread || asked->gpus)) {
+		layout_spread(nodes, tasks, 1);
+	} else if (tasks) {
+		layout_pack(nodes, tasks);
+	} else {
+		bool fill = asked->tasks_per_node || asked->tasks_per_socket ||
+			    (asked->exclusive && !asked->overcommit);
+		for (guint i = 0; i < nodes->len; i++) {
+			layout_node *each = &g_array_index(nodes, layout_node, i);
+			each->tasks = fill ? each->capacity : 1;
+		}
+	}
+	return true;
+}
+
+static GArray *find_within(const core *self, const job *target, const room *rooms,
+			   const bitset *pool, const bitset *barred)
+{
+	const GArray *quotas = target->policy.site ? target->policy.site->constraint.quotas : NULL;
+	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
+	search state = { self, target, rooms, pool, barred, nodes };
+	bool found = add_required(&state);
+	for (guint i = 0; found && quotas && i < quotas->len; i++)
+		found = add_quota(&state, &g_array_index(quotas, node_group, i));
+	found = found && choose_nodes(&state) && deal_tasks(target, nodes);
+	bitset_clear(&state.listed);
+	if (!found)
+		return NULL;
+	GArray *claims = g_array_sized_new(FALSE, FALSE, sizeof(claim), nodes->len);
+	for (guint i = 0; i < nodes->len; i++) {
+		const layout_node *each = &g_array_index(nodes, layout_node, i);
+		claim made = make_claim(&target->shape, size_of(self, each->index),
+					&rooms[each->index], each);
+		g_array_append_val(claims, made);
+	}
+	return claims;
+}
+
+GArray *placement_find_one(const core *self, const job *target, const room *rooms,
+			   const bitset *barred)
+{
+	if (!target->partition)
+		return NULL;
+	const GArray *choices =
+		target->policy.site ? target->policy.site->constraint.choices : NULL;
+	if (!choices || !choices->len)
+		return find_within(self, target, rooms, job_pool(target), barred);
+	GArray *claims = NULL;
+	for (guint i = 0; !claims && i < choices->len; i++) {
+		g_auto(bitset) pool = { 0 };
+		bitset_add_all(&pool, job_pool(target));
+		nodes_intersect(&pool, &g_array_index(choices, node_group, i).nodes);
+		claims = find_within(self, target, rooms, &pool, barred);
+	}
+	return claims;
+}
+
+void placement_take(const core *self, room *rooms, const GArray *claims)
+{
+	for (guint i = 0; i < claims->len; i++) {
+		const claim *each = &g_array_index(claims, claim, i);
+		room_take(&rooms[each->node], size_of(self, each->node), each);
+	}
+}
+
+void placement_give_back(const core *self, room *rooms, const GArray *claims)
+{
+	for (guint i = 0; i < claims->len; i++) {
+		const claim *each = &g_array_index(claims, claim, i);
+		room_give_back(&rooms[each->node], size_of(self, each->node), each);
+	}
+}
+
+static void add_claimed(bitset *nodes, const GArray *claims)
+{
+	for (guint i = 0; i < claims->len; i++)
+		bitset_add(nodes, g_array_index(claims, claim, i).node);
+}
+
+static void free_claims(void *claims)
+{
+	if (claims)
+		g_array_unref(claims);
+}
+
+/* Components with less choice go first: named nodes, then whole nodes or GPUs, then the rest. */
+static int turn_of(const job *component)
+{
+	if (component->required)
+		return 0;
+	const shape *asked = &component->shape;
+	return component->eligible || asked->exclusive || gpus_are_asked(asked) ? 1 : 2;
+}
+
+static bool place_components(const core *self, const job *leader, const room *rooms,
+			     const bitset *barred, bool apart, GPtrArray *found)
+{
+	g_autofree room *left = g_memdup2(rooms, self->nodes->len * sizeof(room));
+	g_auto(bitset) avoided = { 0 };
+	if (barred)
+		bitset_add_all(&avoided, barred);
+	g_ptr_array_set_size(found, 0);
+	g_ptr_array_set_size(found, (int)leader->het_size);
+	for (int turn = 0; turn <= 2; turn++) {
+		FOR_COMPONENTS (each, leader) {
+			if (turn_of(each) != turn)
+				continue;
+			GArray *claims = placement_find_one(self, each, left, &avoided);
+			if (!claims)
+				return false;
+			found->pdata[each->het_offset] = claims;
+			placement_take(self, left, claims);
+			if (apart)
+				add_claimed(&avoided, claims);
+		}
+	}
+	return true;
+}
+
+GPtrArray *placement_find(const core *self, const job *leader, const room *rooms,
+			  const bitset *barred)
+{
+	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(free_claims);
+	bool fits = false;
+	if (leader->het_size) {
+		/* Components share a node only if they must. */
+		fits = place_components(self, leader, rooms, barred, true, found) ||
+		       place_components(self, leader, rooms, barred, false, found);
+	} else {
+		g_ptr_array_add(found, placement_find_one(self, leader, rooms, barred));
+		fits = found->pdata[0];
+	}
+	return fits ? g_steal_pointer(&found) : NULL;
+}
+
+void placement_reach(const core *self, const job *leader, bitset *reach)
+{
+	const room *empty = (const room *)self->capacities->data;
+	g_autoptr(GPtrArray) at_best = placement_find(self, leader, empty, &self->unusable);
+	for (const job *each = leader; at_best && each; each = each->next_component) {
+		const GArray *claims = at_best->pdata[each->het_offset];
+		if (each->required && claims->len <= each->required->len) {
+			add_claimed(reach, claims);
+			continue;
+		}
+		for (int at = -1;
+		     (at = nodes_next(job_pool(each), &self->unusable, at + 1)) >= 0;) {
+			if (offer_of(&each->shape, size_of(self, (uint32_t)at), &empty[at])
+				    .capacity)
+				bitset_add(reach, (uint32_t)at);
+		}
+	}
+}
+
+/* With its other nodes taking as little as they can. */
+static claim most_of_component(const job *target, const node *where, const room *empty)
+{
+	const shape *asked = &target->shape;
+	layout_goal goal = goal_of(target, 0);
+	layout_node offer = offer_of(asked, &where->size, empty);
+	if (!offer.capacity || !bitset_has(job_pool(target), where->index))
+		return (claim){ 0 };
+	uint32_t others = goal.least - 1;
+	bool fills = asked->tasks_per_node || asked->tasks_per_socket;
+	offer.tasks = goal.tasks ? CLAMP(goal.tasks - others, 1, offer.capacity)
+				 : (fills ? offer.capacity : 1);
+	offer.gpus = goal.gpus ? MIN(goal.gpus - others, offer.gpu_capacity) : 0;
+	return make_claim(asked, &where->size, empty, &offer);
+}
+
+claim placement_most_on(const core *self, const job *leader, const node *where, const room *free)
+{
+	const room *empty = &g_array_index(self->capacities, room, where->index);
+	claim sum = { where->index };
+	FOR_COMPONENTS (each, leader) {
+		claim most = most_of_component(each, where, empty);
+		uint64_t suitable =
+			gpus_suitable(&each->shape, &where->size, free->gpus & ~sum.gpus);
+		uint32_t gpus = gpus_count(most.gpus);
+		sum.cpus += most.cpus;
+		sum.memory_mb += most.memory_mb;
+		if (gpus && gpus_count(suitable) >= gpus)
+			sum.gpus |= gpus_choose(&each->shape, &where->size, suitable, gpus);
+		else if (gpus)
+			sum.gpus |=
+				most.gpus | gpus_suitable(&each->shape, &where->size, empty->gpus);
+	}
+	return sum;
+}

@@ -1,0 +1,160 @@
+/* Taking a page into both books and into the outbox, exactly once. */
+#include <string.h>
+
+#include "energy/ledger/internal.h"
+
+bool ledger_read_number(store *self, statement *query, GError **why, int64_t *value)
+{
+	g_autoptr(statement) in_use = query;
+	if (store_next_row(self, in_use, why))
+		*value = sqlite3_column_int64(in_use, 0);
+	return !*why;
+}
+
+/* Adds the page's number to its ledger's runs, unless it is there. */
+static bool claim(store *self, const EnergyPage *page, bool *is_new, GError **why)
+{
+	int64_t sequence = (int64_t)page->sequence;
+	int64_t first = sequence;
+	int64_t last = sequence;
+	statement *query = store_prepare(self, why,
+					 "SELECT first, last FROM energy_pages WHERE ledger = ?"
+					 " AND first <= ? ORDER BY first DESC LIMIT 1",
+					 "ti", page->ledger, sequence);
+	*is_new = true;
+	if (store_next_row(self, query, why)) {
+		*is_new = sqlite3_column_int64(query, 1) < sequence;
+		if (sqlite3_column_int64(query, 1) == sequence - 1)
+			first = sqlite3_column_int64(query, 0);
+	}
+	g_clear_pointer(&query, statement_done);
+	if (*why || !*is_new)
+		return !*why;
+	query = store_prepare(self, why,
+			      "SELECT last FROM energy_pages WHERE ledger = ? AND first = ?", "ti",
+			      page->ledger, sequence + 1);
+	return ledger_read_number(self, query, why, &last) &&
+	       (last == sequence ||
+		store_execute(self, why, "DELETE FROM energy_pages WHERE ledger = ? AND first = ?",
+			      "ti", page->ledger, sequence + 1)) &&
+	       store_execute(self, why, "INSERT OR REPLACE INTO energy_pages VALUES (?, ?, ?)",
+			     "tii", page->ledger, first, last);
+}
+
+static bool add_device(store *self, const EnergyPage *page, const EnergyDevice *device, int64_t *id,
+		       GError **error)
+{
+	slot_entry entry = {
+		.payer = NOBODY,
+		.span = { MIN(page->start_us, page->end_us), page->end_us },
+		.used_uj = device->idle_uj,
+		.other_uj = device->other_uj,
+		.span_us = (uint64_t)MAX(page->end_us - page->start_us, 0),
+		.covered_us = device->covered_us,
+	};
+	if (device->covered_us || device->metered_uj)
+		entry.method = strcmp(device->kind, "estimate") ? ENERGY_METHOD__ENERGY_MEASURED
+								: ENERGY_METHOD__ENERGY_ESTIMATED;
+	if (!slots_open_device(self, page, device, id, error))
+		return false;
+	entry.device = *id;
+	return slots_add(self, &entry, error);
+}
+
+static bool read_step(store *self, int64_t row, uint32_t id, arena *pool, StepRecord **step,
+		      GError **why)
+{
+	g_autoptr(statement) query =
+		store_prepare(self, why, "SELECT record FROM steps WHERE job_row = ? AND id = ?",
+			      "ii", row, (int64_t)id);
+	if (store_next_row(self, query, why)) {
+		const void *data = sqlite3_column_blob(query, 0);
+		*step = message_unpack(pool, &step_record__descriptor, data,
+				       (size_t)sqlite3_column_bytes(query, 0));
+	}
+	return !*why;
+}
+
+static void add_figure(GPtrArray *figures, const EnergyJob *job, const StepRecord *step,
+		       EnergyFigure *figure, arena *pool)
+{
+	if (!figure)
+		return;
+	ExportFigure *added = message_new(pool, export_figure);
+	added->job = job->job;
+	added->attempt = job->attempt;
+	if (step)
+		message_set(added, step, step->id);
+	added->figure = figure;
+	g_ptr_array_add(figures, added);
+}
+
+static bool collect_figures(store *self, const EnergyJob *job, GPtrArray *figures, arena *pool,
+			    GError **why)
+{
+	int64_t row = job_row(job->job, job->attempt);
+	int64_t end_us = 0;
+	EnergyFigure *figure = NULL;
+	statement *query =
+		store_prepare(self, why, "SELECT end_us FROM jobs WHERE row = ?", "i", row);
+	if (!ledger_read_number(self, query, why, &end_us) ||
+	    !figure_of_job(self, row, end_us, pool, &figure, why))
+		return false;
+	add_figure(figures, job, NULL, figure, pool);
+	for (size_t i = 0; i < job->n_steps; i++) {
+		StepRecord *step = NULL;
+		figure = NULL;
+		if (!read_step(self, row, job->steps[i]->step, pool, &step, why) ||
+		    (step && !figure_of_step(self, row, step, pool, &figure, why)))
+			return false;
+		add_figure(figures, job, step, figure, pool);
+	}
+	return true;
+}
+
+static bool post(store *self, EnergyPage *page, arena *pool, GError **why)
+{
+	int64_t exporting = 0;
+	statement *query = store_prepare(self, why, "SELECT active FROM outbox_source", "");
+	if (!ledger_read_number(self, query, why, &exporting) || !exporting)
+		return !*why;
+	g_autoptr(GPtrArray) figures = g_ptr_array_new();
+	for (size_t i = 0; i < page->n_jobs; i++) {
+		if (!collect_figures(self, page->jobs[i], figures, pool, why))
+			return false;
+		page->jobs[i]->n_samples = 0;
+	}
+	ExportPage entry = EXPORT_PAGE__INIT;
+	entry.page = page;
+	entry.n_figures = figures->len;
+	entry.figures = (ExportFigure **)figures->pdata;
+	g_autoptr(GBytes) record = message_pack(&entry);
+	return store_execute(self, why, "INSERT INTO outbox (kind, record) VALUES ('page', ?)", "b",
+			     record);
+}
+
+static bool write_page(store *self, void *data, GError **error)
+{
+	g_autoptr(arena) pool = arena_new();
+	ProtobufCBinaryData bytes = message_bytes(data);
+	EnergyPage *page = message_unpack(pool, &energy_page__descriptor, bytes.data, bytes.len);
+	GError *why = NULL;
+	bool is_new = true;
+	if (page->sequence && (!claim(self, page, &is_new, &why) || !is_new))
+		return no_failure(why, error);
+	int64_t *devices = arena_array(pool, int64_t, page->n_devices);
+	for (size_t i = 0; !why && i < page->n_allocations; i++)
+		jobs_add_allocation(self, page->allocations[i], &why);
+	for (size_t i = 0; !why && i < page->n_devices; i++)
+		add_device(self, page, page->devices[i], &devices[i], &why);
+	for (size_t i = 0; !why && i < page->n_jobs; i++)
+		jobs_add(self, page, page->jobs[i], devices, &why);
+	if (!why)
+		post(self, page, pool, &why);
+	return no_failure(why, error);
+}
+
+void ledger_put_page(store_batch *batch, const EnergyPage *page)
+{
+	store_add_change(batch, write_page, message_pack(page), (GDestroyNotify)g_bytes_unref);
+}

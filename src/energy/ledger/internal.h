@@ -1,0 +1,105 @@
+/* What the ledger's files share. */
+#pragma once
+
+#include "energy/ledger/curve.h"
+#include "energy/ledger/ledger.h"
+#include "store/internal.h"
+#include "wire/energy_sum.h"
+
+#define NOBODY 0               /* the payer of idle and other */
+#define UNKNOWN_UID UINT32_MAX /* of a job whose record was purged before its page came */
+
+/* Hands on the error of store_next_row, which cannot tell it by its result. */
+static inline bool no_failure(GError *why, GError **error)
+{
+	if (why)
+		g_propagate_error(error, why);
+	return !why;
+}
+
+/* page.c: the first column of the first row; *value is kept if there is none. Takes over `query`.
+ */
+bool ledger_read_number(store *self, statement *query, GError **why, int64_t *value);
+
+/* slots.c: the cluster's book. */
+typedef struct {
+	int64_t device, payer;
+	period span;
+	uint64_t used_uj, other_uj;
+	int64_t method;
+	uint64_t span_us, covered_us;
+} slot_entry;
+
+bool slots_add(store *self, const slot_entry *entry, GError **error);
+/* The device's number, which it gets now if it is new. Also widens its old slots, if that is due.
+ */
+bool slots_open_device(store *self, const EnergyPage *page, const EnergyDevice *device, int64_t *id,
+		       GError **error);
+bool slots_find_payer(store *self, uint32_t uid, const char *account, int64_t *id, GError **error);
+
+/* jobs.c: the jobs' book. `devices` has the numbers of the page's. */
+bool jobs_add_allocation(store *self, const EnergyAllocation *told, GError **error);
+bool jobs_add(store *self, const EnergyPage *page, const EnergyJob *job, const int64_t *devices,
+	      GError **error);
+
+/* figure.c: *figure is kept where there is none. `end_us` is the job's, or 0. */
+bool figure_of_job(store *self, int64_t row, int64_t end_us, arena *pool, EnergyFigure **figure,
+		   GError **error);
+bool figure_of_step(store *self, int64_t row, const StepRecord *step, arena *pool,
+		    EnergyFigure **figure, GError **error);
+
+/* report.c */
+typedef struct {
+	energy_sum jobs_uj, idle_uj, other_uj, static_uj;
+	int method;
+	double span_us, covered_us;
+} amounts;
+
+#define GROUP_COUNT (ENERGY_GROUP__ENERGY_BY_STEP + 1)
+
+struct ledger_report {
+	arena *pool;
+	EnergyQuery *query;
+	period window;
+	period seen; /* what was metered within it */
+	amounts totals;
+	GHashTable *groups[GROUP_COUNT]; /* lines by name, for the groups that were asked for */
+	GPtrArray *remarks;              /* sentences in `pool` */
+	GHashTable *problems;            /* from a sentence to a GPtrArray of nodes */
+
+	int64_t last_device; /* that has been read */
+
+	size_t choices_begun;
+	GArray *rows; /* of the last of those */
+	guint rows_read, rows_found;
+	GHashTable *counted; /* rows that are in the report, as int64_t * */
+	GHashTable *nodes;   /* that they ran on */
+	guint started, unmetered, by_allocation;
+	bool nodes_unknown; /* of a job beside stock Slurm that lacks readings */
+
+	curve power;
+	curve jobs_power; /* of the cluster: the jobs' part of `power`, in the same bins */
+};
+
+void report_add_totals(ledger_report *self, const amounts *more, period span);
+/* Does nothing for a group that was not asked for. */
+void report_add_line(ledger_report *self, EnergyGroup group, const char *name, const char *detail,
+		     const amounts *more);
+void report_add_payer(ledger_report *self, int64_t uid, const char *account, const amounts *more);
+void report_add_device(ledger_report *self, const char *node, const char *meter_node,
+		       const char *uid, const char *detail, const amounts *more);
+void report_remark(ledger_report *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* report_cluster.c and report_jobs.c */
+bool report_advance_cluster(ledger_report *self, store *source, bool *done, GError **error);
+bool report_advance_jobs(ledger_report *self, store *source, bool *done, GError **error);
+
+static inline const char *column_text(statement *query, int column)
+{
+	return (const char *)sqlite3_column_text(query, column);
+}
+
+static inline uint64_t column_amount(statement *query, int column)
+{
+	return (uint64_t)sqlite3_column_int64(query, column);
+}

@@ -1,0 +1,72 @@
+/* What the meter's files share. */
+#pragma once
+
+#include "base/loop.h"
+#include "energy/accumulator/accumulator.h"
+#include "energy/meter/checkpoint.h"
+#include "energy/meter/counters.h"
+#include "energy/meter/outbox.h"
+#include "energy/meter/sockets.h"
+
+typedef struct meter meter;
+
+/* Who tells the meter of jobs: agents, or the hooks of a stock Slurm. */
+typedef struct {
+	bool (*open)(meter *self, GError **error);
+	/* Before each reading: brings the steps' CPU times up to date. */
+	void (*gauge)(meter *self);
+	/* After each, when all that it was told is saved. */
+	void (*saved)(meter *self);
+	void (*close)(meter *self);
+} meter_door;
+
+extern const meter_door agents_door, slurm_door;
+
+typedef struct {
+	const char *dir, *node; /* in a cluster; the node only if the meter is its own */
+	const char *spool;      /* or beside stock Slurm */
+	energy_config settings;
+} meter_options;
+
+struct meter {
+	uv_loop_t *loop;
+	const meter_options *options;
+	const meter_door *door;
+	void *door_state;
+	Book *book;
+	meter_safe *safe;
+	meter_counters *counters;
+	meter_sockets *sockets;
+	meter_outbox *outbox;
+	loop_timer *timer;
+	bool page_wanted;
+	int64_t search_us; /* when the sources are next searched, by the monotonic clock */
+	int64_t search_pause_us;
+};
+
+/* run.c */
+bool meter_run(const meter_options *options, GError **error);
+/* These two have a reading taken as soon as all that has arrived is dealt with. */
+void meter_mark(meter *self, MeterMark *mark);
+void meter_read_soon(meter *self, bool close_page);
+/* Whether it has a source, or has had one. */
+bool meter_is_active(const meter *self);
+/* When the next reading is due. */
+uint64_t meter_pause_ms(const meter *self);
+
+/* agents.c: says that the meter will be silent for that long. */
+void agents_excuse(meter *self, uint64_t pause_ms);
+
+/* stepds.c: finds the steps of a stock Slurm, and reads their CPU time. `seen` is its own. */
+void stepds_follow(meter *self, GHashTable **seen);
+
+/* alone.c: runs the meter as a child, and starts it again when it dies. */
+bool meter_run_alone(const meter_options *options, GError **error);
+
+/* The commands. */
+bool hook_prolog(const char *spool, GError **error);
+bool hook_epilog(const char *spool, GError **error);
+bool hook_allocation(const char *spool, GError **error);
+/* `root` is put before /etc and /sys. */
+bool meter_grant(const char *group, const char *root, GError **error);
+bool meter_list(const energy_config *settings, GError **error);

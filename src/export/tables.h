@@ -1,0 +1,36 @@
+/* Slipway's tables in the database, and how the outbox's entries become their rows. */
+#pragma once
+
+#include "export/outbox.h"
+#include "export/postgres.h"
+
+/* Where rows go, and whose they are. */
+typedef struct {
+	postgres *db;
+	int64_t cluster_id;
+	const char *cluster;
+} destination;
+
+/* Every table of rows begins with the cluster's id and name, which are $1 and $2 here. */
+#define INSERT(to, error, sql, types, ...)                                                         \
+	postgres_execute((to)->db, error, "INSERT INTO " sql, "it" types, (to)->cluster_id,        \
+			 (to)->cluster, __VA_ARGS__)
+#define OF_JOB " WHERE cluster_id = $1 AND jobid = $2 AND attempt = $3"
+
+/* tables.c: creates them, or brings them up to date. */
+bool tables_migrate(postgres *db, GError **error);
+/* In one transaction, which leaves out what an earlier one has written. Sets *is_behind instead if
+ * the database lacks what came before the head: it is a new one, or was restored from a backup. */
+bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, bool *is_behind,
+		    GError **error);
+
+/* job_rows.c */
+bool rows_write_job(const destination *to, const JobRecord *job, GError **error);
+bool rows_write_step(const destination *to, uint32_t job, uint32_t attempt, const StepRecord *step,
+		     GError **error);
+bool rows_write_allocation(const destination *to, const EnergyAllocation *told, GError **error);
+bool rows_write_figure(const destination *to, uint32_t job, uint32_t attempt, const uint32_t *step,
+		       const EnergyFigure *figure, GError **error);
+
+/* energy_rows.c */
+bool rows_write_page(const destination *to, const ExportPage *entry, GError **error);

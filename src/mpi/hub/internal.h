@@ -1,0 +1,39 @@
+/* What the hub's files share. */
+#pragma once
+
+#include "mpi/hub/hub.h"
+
+typedef struct {
+	void *handle;
+	Namespace about;
+	uint32_t *task_nodes;
+} hub_step;
+
+struct hub {
+	const hub_host *host;
+	GHashTable *steps;   /* by namespace */
+	GHashTable *fetches; /* direct modex, by the ticket under which its step has it */
+	uint32_t next_ticket;
+	GHashTable *meetings; /* by name, a queue of the rounds that are open */
+	GHashTable *postings; /* by key */
+	GQueue lookups;
+};
+
+/* hub.c */
+void hub_grant(const hub *self, hub_caller caller, HubReply reply);
+void hub_refuse(const hub *self, hub_caller caller);
+
+/* meetings.c */
+void meetings_open(hub *self);
+void meetings_close(hub *self);
+void meetings_enter(hub *self, hub_caller caller, const Meeting *request);
+void meetings_cancel(hub *self, const hub_step *gone);
+
+/* board.c */
+void board_open(hub *self);
+void board_close(hub *self);
+void board_publish(hub *self, hub_caller caller, const Publish *request, int64_t now_us);
+void board_look_up(hub *self, hub_caller caller, const Lookup *request, int64_t now_us);
+void board_unpublish(hub *self, hub_caller caller, const Unpublish *request);
+/* Drops a step's look-ups, which must not take what others could read. */
+void board_forget(hub *self, const hub_step *gone);

@@ -1,0 +1,34 @@
+#include "mpi/pmix/channel.h"
+
+#include "wire/frame.h"
+
+GBytes *channel_encode(const HelperMessage *message)
+{
+	g_autoptr(GBytes) packed = message_pack(message);
+	Routed envelope = ROUTED__INIT;
+	envelope.payload = message_bytes(packed);
+	return frame_encode(MESSAGE(ROUTED, routed, &envelope));
+}
+
+void channel_send(wire_link *link, const HelperMessage *message)
+{
+	g_autoptr(GBytes) frame = channel_encode(message);
+	link_send_frame(link, frame);
+}
+
+const HelperMessage *channel_decode(arena *pool, const Message *envelope)
+{
+	if (envelope->body_case != MESSAGE__BODY_ROUTED)
+		return NULL;
+	ProtobufCBinaryData payload = envelope->routed->payload;
+	return message_unpack(pool, &helper_message__descriptor, payload.data, payload.len);
+}
+
+ModexReply channel_reply(uint32_t ticket, bool found, const void *data, size_t size)
+{
+	ModexReply reply = MODEX_REPLY__INIT;
+	reply.ticket = ticket;
+	reply.has_data = found;
+	reply.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	return reply;
+}

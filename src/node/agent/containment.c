@@ -1,0 +1,279 @@
+/* Choosing the node's method of containment, and under cgroups keeping a group for each job and
+ * step. An agent that starts in another cgroup than the one before it has a new territory, and
+ * looks after the old one until its last job has gone. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/bitset.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/number.h"
+#include "config/folder.h"
+#include "node/agent/internal.h"
+#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_root.h"
+#include "node/contain/method.h"
+#include "node/contain/record.h"
+
+#define JOB_PREFIX "job_"
+#define FIRST_SWEEP_MS 10
+#define LONGEST_SWEEP_MS 10000
+
+struct containment {
+	agent *agent;
+	contain_record record;
+	char *territory; /* for new steps; NULL under sampling */
+	bool has_cpuset;
+	GPtrArray *doomed; /* groups whose processes have been killed, and have yet to leave */
+	loop_timer *sweep;
+	uint64_t sweep_ms;
+};
+
+static char *job_group(const char *territory, const node_job *job)
+{
+	return g_strdup_printf("%s/" JOB_PREFIX "%u.%u", territory, job->key.job, job->key.attempt);
+}
+
+static char *step_group(const char *territory, const node_step *step)
+{
+	g_autofree char *job = job_group(territory, step->job);
+	return step->key.step == STEP_BATCH ? g_strconcat(job, "/step_batch", NULL)
+					    : g_strdup_printf("%s/step_%u", job, step->key.step);
+}
+
+static bool save_record(const containment *self, GError **error)
+{
+	g_autofree char *folder = folder_node(self->agent->dir, self->agent->node->name);
+	return contain_record_write(&self->record, folder, error);
+}
+
+static bool parse_job_group(const char *name, JobKey *key)
+{
+	if (!g_str_has_prefix(name, JOB_PREFIX))
+		return false;
+	g_auto(GStrv) parts = g_strsplit(name + strlen(JOB_PREFIX), ".", 2);
+	return g_strv_length(parts) == 2 && number_parse_u32(parts[0], 0, UINT32_MAX, &key->job) &&
+	       number_parse_u32(parts[1], 0, UINT32_MAX, &key->attempt);
+}
+
+static GArray *list_jobs(const char *territory)
+{
+	GArray *keys = g_array_new(FALSE, FALSE, sizeof(JobKey));
+	g_autoptr(GDir) entries = g_dir_open(territory, 0, NULL);
+	for (const char *name = NULL; entries && (name = g_dir_read_name(entries));) {
+		JobKey key = JOB_KEY__INIT;
+		if (parse_job_group(name, &key))
+			g_array_append_val(keys, key);
+	}
+	return keys;
+}
+
+/* Returns whether there were any. */
+static bool abandon_vacant(containment *self)
+{
+	GPtrArray *groups = self->record.groups;
+	guint before = groups->len;
+	for (guint i = groups->len; i-- > 0;) {
+		if (!g_strcmp0(groups->pdata[i], self->territory))
+			continue;
+		g_autoptr(GArray) jobs = list_jobs(groups->pdata[i]);
+		if (jobs->len)
+			continue;
+		territory_abandon(groups->pdata[i]);
+		g_ptr_array_remove_index(groups, i);
+	}
+	return groups->len < before;
+}
+
+static void on_sweep(void *context)
+{
+	containment *self = context;
+	for (guint i = self->doomed->len; i-- > 0;) {
+		if (cgroup_remove(self->doomed->pdata[i]))
+			g_ptr_array_remove_index_fast(self->doomed, i);
+		else
+			cgroup_kill(self->doomed->pdata[i]);
+	}
+	self->sweep_ms = MIN(self->sweep_ms * 2, LONGEST_SWEEP_MS);
+	if (self->doomed->len)
+		loop_timer_after(self->sweep, self->sweep_ms);
+	else if (abandon_vacant(self))
+		save_record(self, NULL);
+}
+
+static void remove_group(containment *self, const char *group)
+{
+	if (cgroup_remove(group))
+		return;
+	cgroup_kill(group);
+	g_ptr_array_add(self->doomed, g_strdup(group));
+	self->sweep_ms = FIRST_SWEEP_MS;
+	loop_timer_after(self->sweep, self->sweep_ms);
+}
+
+static char *describe(const containment *self, const char *why_no_cgroups)
+{
+	const agent *owner = self->agent;
+	const char *cpus = owner->hardware.is_virtual ? "virtual CPUs are not enforced"
+			   : self->has_cpuset         ? "CPUs by cpuset"
+						      : "CPUs by affinity";
+	const char *memory = !owner->config->containment.limits_memory ? "memory is not limited"
+			     : self->territory                         ? "memory by the kernel"
+								       : "memory by samples";
+	if (!self->territory)
+		return g_strdup_printf("%s, %s; no cgroups, because %s", cpus, memory,
+				       why_no_cgroups);
+	g_autofree char *base = g_path_get_dirname(self->territory);
+	bool lacks_cpuset = !self->has_cpuset && !owner->hardware.is_virtual;
+	return g_strdup_printf("%s, %s; in %s%s", cpus, memory, base,
+			       lacks_cpuset ? ", which has no cpuset controller" : "");
+}
+
+static bool choose_method(containment *self, GError **error)
+{
+	const agent *owner = self->agent;
+	containment_choice choice = owner->config->containment.method;
+	/* The run folder's name is random, and the same for as long as the cluster is up. */
+	g_autofree char *hash =
+		g_compute_checksum_for_string(G_CHECKSUM_SHA256, owner->run_dir, -1);
+	g_autofree char *name = g_strdup_printf("%s-%.12s", owner->node->name, hash);
+	g_autoptr(GError) lack = NULL;
+	char *territory = choice == CONTAINMENT_SAMPLING ? NULL : territory_claim(name, &lack);
+	if (lack && choice == CONTAINMENT_CGROUP)
+		return fail(error, ERROR_INVALID, "Containment=cgroup, but %s", lack->message);
+	g_free(self->territory);
+	self->territory = territory;
+	self->has_cpuset = self->territory && !owner->hardware.is_virtual &&
+			   territory_has_cpuset(self->territory);
+
+	contain_record *record = &self->record;
+	g_free(record->method);
+	g_free(record->detail);
+	record->method = g_strdup(method_for(self->territory)->name);
+	record->detail = describe(self, lack ? lack->message : "Containment=sampling");
+	if (self->territory &&
+	    !g_ptr_array_find_with_equal_func(record->groups, self->territory, g_str_equal, NULL))
+		g_ptr_array_add(record->groups, g_strdup(self->territory));
+	log_info("containment by %s: %s", record->method, record->detail);
+	return true;
+}
+
+bool containment_start(agent *owner, GError **error)
+{
+	containment *self = owner->containment = g_new(containment, 1);
+	g_autofree char *folder = folder_node(owner->dir, owner->node->name);
+	*self = (containment){ owner, contain_record_read(folder),
+			       .doomed = g_ptr_array_new_with_free_func(g_free),
+			       .sweep = loop_timer_new(owner->loop, on_sweep, self) };
+	if (!choose_method(self, error))
+		return false;
+	abandon_vacant(self);
+	/* Registering names these jobs, and the controller then releases those that have ended. */
+	for (guint i = 0; i < self->record.groups->len; i++) {
+		g_autoptr(GArray) jobs = list_jobs(self->record.groups->pdata[i]);
+		for (guint k = 0; k < jobs->len; k++) {
+			const JobKey *key = &g_array_index(jobs, JobKey, k);
+			jobs_ensure(owner, key->job, key->attempt);
+		}
+	}
+	/* A full disk is no reason to stay away from jobs that are running. */
+	g_autoptr(GError) unsaved = NULL;
+	if (!save_record(self, &unsaved))
+		log_error("%s", unsaved->message);
+	return true;
+}
+
+void containment_reload(agent *owner)
+{
+	g_autoptr(GError) error = NULL;
+	if (choose_method(owner->containment, &error)) {
+		abandon_vacant(owner->containment);
+		save_record(owner->containment, &error);
+	}
+	if (error)
+		log_error("%s", error->message);
+}
+
+void containment_stop(agent *owner)
+{
+	containment *self = owner->containment;
+	g_clear_pointer(&self->territory, g_free);
+	if (abandon_vacant(self))
+		save_record(self, NULL);
+}
+
+static char *kernel_cpus(const Topology *topology, const Share *share)
+{
+	g_auto(bitset) own = { 0 };
+	g_auto(bitset) real = { 0 };
+	bitset_parse(&own, share->cpus, NODE_MAX_CPUS);
+	for (int cpu = -1; (cpu = bitset_next(&own, cpu + 1)) >= 0;) {
+		if ((size_t)cpu < topology->n_cpus)
+			bitset_add(&real, topology->cpus[cpu]);
+	}
+	return bitset_format(&real);
+}
+
+static bool make_group(const containment *self, const char *group, const Share *share,
+		       bool for_groups, GError **error)
+{
+	const containment_config *settings = &self->agent->config->containment;
+	g_autofree char *cpus =
+		self->has_cpuset ? kernel_cpus(self->agent->hardware.topology, share) : NULL;
+	territory_limits limits = { settings->limits_memory ? share->memory_mb : 0,
+				    settings->swap_percent, cpus };
+	return territory_make_group(group, &limits, for_groups, error);
+}
+
+bool containment_add_step(node_step *step, GError **error)
+{
+	const containment *self = step->job->agent->containment;
+	if (!self->territory)
+		return true;
+	if (!step->grant->share || !step->grant->job_share)
+		return fail(error, ERROR_PROTOCOL, "the grant is malformed");
+	g_autofree char *job = job_group(self->territory, step->job);
+	step->group = step_group(self->territory, step);
+	if (access(job, F_OK) < 0 && !make_group(self, job, step->grant->job_share, true, error))
+		return false;
+	return make_group(self, step->group, step->grant->share, false, error);
+}
+
+bool containment_check(const agent *owner, GError **error)
+{
+	const char *territory = owner->containment->territory;
+	if (!territory)
+		return true;
+	g_autofree char *group = g_build_filename(territory, "check", NULL);
+	bool made = territory_make_group(group, &(territory_limits){ 0 }, true, error);
+	cgroup_remove(group);
+	return made;
+}
+
+void containment_find_step(node_step *step)
+{
+	const GPtrArray *territories = step->job->agent->containment->record.groups;
+	for (guint i = 0; !step->group && i < territories->len; i++) {
+		g_autofree char *group = step_group(territories->pdata[i], step);
+		if (access(group, F_OK) == 0)
+			step->group = g_steal_pointer(&group);
+	}
+}
+
+void containment_remove_step(node_step *step)
+{
+	g_autofree char *group = g_steal_pointer(&step->group);
+	if (group)
+		remove_group(step->job->agent->containment, group);
+}
+
+void containment_remove_job(const node_job *job)
+{
+	containment *self = job->agent->containment;
+	for (guint i = 0; i < self->record.groups->len; i++) {
+		g_autofree char *group = job_group(self->record.groups->pdata[i], job);
+		remove_group(self, group);
+	}
+	if (abandon_vacant(self))
+		save_record(self, NULL);
+}

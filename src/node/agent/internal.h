@@ -1,0 +1,212 @@
+/* What the agent's files share. */
+#pragma once
+
+#include "base/loop.h"
+#include "config/config.h"
+#include "core/states.h"
+#include "node/agent/hardware.h"
+#include "node/launch/spawn.h"
+#include "wire/link.h"
+
+typedef struct agent agent;
+typedef struct containment containment;
+typedef struct earlier_attempt earlier_attempt;
+typedef struct health health;
+typedef struct spawner spawner;
+
+/* A job that holds a part of this node. */
+typedef struct {
+	agent *agent;
+	JobKey key;
+	GPtrArray *steps; /* node_step, until the controller says to forget them */
+	loop_timer *limit;
+	uint64_t last_mark;       /* the order that told the meter of its end, or 0 */
+	uint64_t memory_mb;       /* its limit here, or 0 */
+	loop_timer *memory_check; /* NULL while no step needs it */
+	bool suspended;
+	earlier_attempt *earlier; /* NULL unless one still runs on this host */
+
+	bool in_hook;
+	bool ready; /* the prolog has run, or has failed with `failure` */
+	char *failure;
+	bool expired, interrupted;
+	bool releasing; /* the controller has asked for it */
+	end_cause cause;
+	GStrv epilog_environment; /* until the epilog is run */
+	char *epilog_failure;
+	bool released; /* the controller has been told */
+} node_job;
+
+typedef enum {
+	STEP_GRANTED, /* it waits for its dial, for the prolog, or for the node to be able to launch
+		       */
+	STEP_RUNNING,
+	STEP_FINISHED,
+} step_phase;
+
+typedef struct {
+	node_job *job;
+	StepKey key;
+	step_phase phase;
+	uint32_t uid;
+	arena *pool;  /* holds the grant, and later the result */
+	Grant *grant; /* until its start is certain; a batch step's only until it is spawned */
+	int parent_socket;
+	bool is_delayed;     /* its srun has been told so */
+	loop_watch *control; /* NULL for a shepherd that cannot be reached */
+	loop_timer *look;    /* whether the shepherd has started, or without `control` has ended */
+	pid_t shepherd;      /* 0 until it has been looked up */
+	char *group;         /* its cgroup, or NULL */
+	uint64_t memory_mb;  /* a limit of its own, or 0 */
+	loop_timer *timer;   /* for what is next: the grant's expiry, the time limit, or SIGKILL */
+	end_cause told;
+	StepResult *result;
+} node_step;
+
+struct agent {
+	uv_loop_t *loop;
+	const char *dir;
+	int lock;
+	config *config;
+	const node_config *node;
+	hardware hardware;
+	char *run_dir, *steps_dir, *scripts_dir, *address, *epoch;
+
+	struct network *network; /* see network.h */
+	wire_link *controller;
+	bool answered; /* on this link; a dying controller still takes a connection */
+	loop_timer *redial;
+	uint64_t pause_ms;
+
+	struct meter_link *meter;
+	containment *containment;
+	spawner *spawner;
+	health *health;
+	GHashTable *jobs; /* from a JobKey to its node_job */
+	GQueue dials;     /* that have not been handed over */
+	GError *fatal;
+	bool restarts; /* when its loop has stopped */
+};
+
+/* agent.c: reads the config again, and keeps the old one if the new is of no use. */
+void agent_reload(agent *self);
+/* If its sockets have been cleaned away, it makes their folder again and restarts. */
+bool agent_check_sockets(agent *self, GError **error);
+
+/* health.c */
+void health_start(agent *self);
+/* Why the node is out of service, or NULL. */
+const char *health_fault(const agent *self);
+void health_fail(agent *self, const char *fault);
+/* Takes the node out of service if the agent could not prepare a launch now. Returns whether it is
+ * in service. */
+bool health_check(agent *self);
+/* The same, at next to no cost while the disks have room. */
+void health_check_quickly(agent *self);
+/* `fault` is NULL if the spawner has passed spawner_check. */
+void health_spawner_said(agent *self, const char *fault);
+void health_step_ran(agent *self);
+
+/* attempts.c */
+void attempts_end_earlier(node_job *job, const Allocate *order);
+void attempts_forget_earlier(node_job *job);
+
+/* uplink.c: the link to the controller. What is sent while it is down is dropped, because
+ * registering tells all of it again. */
+void uplink_start(agent *self);
+void uplink_send(agent *self, const Message *message);
+
+/* jobs.c */
+GHashTable *jobs_new_table(void);
+node_job *jobs_find(const agent *self, uint32_t id, uint32_t attempt);
+node_job *jobs_ensure(agent *self, uint32_t id, uint32_t attempt);
+bool jobs_have_live_steps(const agent *self);
+void jobs_allocate(agent *self, const Allocate *order);
+void jobs_release(agent *self, const Release *order);
+/* Takes the next step towards release, if one is due. May free the job. */
+void jobs_review(node_job *job);
+
+/* steps.c */
+node_step *steps_find(const agent *self, const StepKey *key);
+void steps_recover(agent *self);
+void steps_grant(agent *self, const Grant *grant);
+void steps_start_if_ready(node_step *step);
+/* Tries the steps that wait for the node to be able to launch. */
+void steps_start_waiting(agent *self);
+/* Returns whether the job has a batch step that has not started, and now never will. */
+bool steps_put_back_script(node_job *job);
+void steps_renew_grant(node_step *step);
+/* Takes over `socket`, unless it returns false: the step has not been granted. */
+bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid);
+/* Leaves calling jobs_review to the caller. */
+void steps_end(node_step *step, end_cause cause);
+/* `figures` are for the user: "BYTES > LIMIT". */
+void steps_end_for_memory(node_step *step, const char *figures);
+void steps_end_by_key(agent *self, const EndStep *order);
+void steps_forget(agent *self, const StepKey *key);
+/* Has a running step stand still or go on, as its job does. */
+void steps_follow_job(node_step *step);
+void steps_measure(agent *self, const Measure *question);
+
+/* containment.c: the method in force, and any cgroups. It starts before steps are recovered. */
+bool containment_start(agent *owner, GError **error);
+/* Steps that are running keep the method that they have. */
+void containment_reload(agent *owner);
+/* Leaves what jobs still need. */
+void containment_stop(agent *owner);
+/* These two set the step's group: the first from its grant, the second for a recovered one. */
+bool containment_add_step(node_step *step, GError **error);
+void containment_find_step(node_step *step);
+/* Whether a group can be made for a job. */
+bool containment_check(const agent *owner, GError **error);
+/* These kill what is left there. */
+void containment_remove_step(node_step *step);
+void containment_remove_job(const node_job *job);
+
+/* memory.c: from now on the step is checked against its limits, if that is not the kernel's job. */
+void memory_watch(node_step *step);
+
+/* shepherds.c: a step's files and its shepherd. */
+/* `on_news` is called when shepherd_receive has something to say. */
+bool shepherd_start(node_step *step, loop_callback *on_news, GError **error);
+/* Whether the files of a step can be made. */
+bool shepherd_check_files(const agent *self, GError **error);
+/* For a step that an earlier agent started. False if its shepherd has ended or cannot be reached.
+ */
+bool shepherd_reconnect(node_step *step, loop_callback *on_news);
+/* False if the shepherd has gone. Otherwise *message may still be NULL. */
+bool shepherd_receive(const node_step *step, arena *pool, Message **message);
+/* The user of a step that an earlier agent started. */
+uint32_t shepherd_uid(const node_step *step);
+/* Not above 0 until it has started. */
+pid_t shepherd_pid(node_step *step);
+/* `fd` may be -1. */
+void shepherd_send(const node_step *step, const Message *message, int fd);
+/* Where its CPU time can be read (node/contain/gauge.h). */
+char *shepherd_gauge(const node_step *step);
+void shepherd_kill(const node_step *step);
+bool shepherd_lives(const node_step *step);
+/* Returns whether no shepherd has started the step. Then none will. */
+bool shepherd_revoke(const node_step *step);
+/* After the shepherd has gone: its result, if it left one. Kills what it left otherwise, unless
+ * its record cannot be read now, which is an error. */
+StepResult *shepherd_collect(node_step *step, bool *started, GError **error);
+void shepherd_remove_working_files(const node_step *step);
+void shepherd_remove_record(const node_step *step);
+bool shepherd_parse_name(const char *name, StepKey *key);
+
+/* spawner.c */
+#define SPAWNER_HUNG "its spawner did not answer"
+/* Starts one, unless one runs. */
+bool spawner_ensure(agent *owner, GError **error);
+bool spawner_request(agent *owner, const int *fds, size_t count, GError **error);
+/* Asks whether it could fork a shepherd and a task. health_spawner_said gets the answer. */
+bool spawner_check(agent *owner, GError **error);
+/* After so long without an answer or a shepherd, it counts as hung. */
+uint64_t spawner_timeout_ms(const agent *self);
+void spawner_kill_hung(agent *owner);
+
+/* dials.c */
+void dials_accept(void *self, int socket);
+/* Offers the dials that came before their grant again. */
+void dials_retry(agent *self);

@@ -1,0 +1,237 @@
+/* A job's time on this node: prolog, time limit, and release with its epilog. */
+#include "base/bitset.h"
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "node/agent/internal.h"
+#include "node/agent/job_events.h"
+#include "node/agent/users.h"
+#include "node/launch/gpus.h"
+#include "node/launch/hook.h"
+
+static guint hash_key(const void *data)
+{
+	const JobKey *key = data;
+	return key->job * 31 + key->attempt;
+}
+
+static gboolean same_key(const void *a, const void *b)
+{
+	const JobKey *left = a;
+	const JobKey *right = b;
+	return left->job == right->job && left->attempt == right->attempt;
+}
+
+static void job_free(void *data)
+{
+	node_job *job = data;
+	attempts_forget_earlier(job);
+	loop_timer_free(job->limit);
+	loop_timer_free(job->memory_check);
+	g_ptr_array_unref(job->steps);
+	g_strfreev(job->epilog_environment);
+	g_free(job->failure);
+	g_free(job->epilog_failure);
+	g_free(job);
+}
+
+GHashTable *jobs_new_table(void)
+{
+	return g_hash_table_new_full(hash_key, same_key, NULL, job_free);
+}
+
+node_job *jobs_find(const agent *self, uint32_t id, uint32_t attempt)
+{
+	return g_hash_table_lookup(self->jobs, &(JobKey){ .job = id, .attempt = attempt });
+}
+
+static bool has_live_steps(const node_job *job)
+{
+	for (guint i = 0; i < job->steps->len; i++) {
+		if (((const node_step *)job->steps->pdata[i])->phase != STEP_FINISHED)
+			return true;
+	}
+	return false;
+}
+
+static gboolean is_live(void *key, void *job, void *unused)
+{
+	return has_live_steps(job);
+}
+
+bool jobs_have_live_steps(const agent *self)
+{
+	return g_hash_table_find(self->jobs, is_live, NULL) != NULL;
+}
+
+static void end_steps(node_job *job, end_cause cause)
+{
+	job->cause = cause;
+	for (guint i = 0; i < job->steps->len; i++)
+		steps_end(job->steps->pdata[i], cause);
+}
+
+static void report_expiry(node_job *job)
+{
+	Expired expired = EXPIRED__INIT;
+	expired.key = &job->key;
+	expired.interrupted = job->interrupted;
+	uplink_send(job->agent, MESSAGE(EXPIRED, expired, &expired));
+}
+
+static void on_limit(void *context)
+{
+	node_job *job = context;
+	if (steps_put_back_script(job))
+		return;
+	job->expired = true;
+	job->interrupted = has_live_steps(job);
+	report_expiry(job);
+	end_steps(job, CAUSE_TIME_LIMIT);
+}
+
+node_job *jobs_ensure(agent *self, uint32_t id, uint32_t attempt)
+{
+	node_job *job = jobs_find(self, id, attempt);
+	if (job)
+		return job;
+	job = g_new(node_job, 1);
+	*job = (node_job){ self, JOB_KEY__INIT, g_ptr_array_new() };
+	job->key.job = id;
+	job->key.attempt = attempt;
+	job->limit = loop_timer_new(self->loop, on_limit, job);
+	g_hash_table_insert(self->jobs, &job->key, job);
+	return job;
+}
+
+static HookOutcome outcome_of(node_job *job, const char *failure)
+{
+	HookOutcome outcome = HOOK_OUTCOME__INIT;
+	outcome.key = &job->key;
+	outcome.failure = (char *)failure;
+	return outcome;
+}
+
+static void report_ready(node_job *job)
+{
+	HookOutcome outcome = outcome_of(job, job->failure);
+	uplink_send(job->agent, MESSAGE(READY, ready, &outcome));
+}
+
+static void on_prolog_done(void *context, const char *failure)
+{
+	node_job *job = context;
+	if (failure)
+		log_error("the prolog of job %u %s", job->key.job, failure);
+	job->in_hook = false;
+	job->ready = true;
+	job->failure = g_strdup(failure);
+	/* A full disk fails a prolog too, and then it is not the job's or the prolog's fault. */
+	if (failure)
+		health_check(job->agent);
+	else
+		health_check_quickly(job->agent);
+	report_ready(job);
+	for (guint i = 0; i < job->steps->len; i++)
+		steps_start_if_ready(job->steps->pdata[i]);
+	jobs_review(job);
+}
+
+static GStrv copy_strings(char *const *strings, size_t count)
+{
+	GStrv copy = g_new0(char *, count + 1);
+	for (size_t i = 0; i < count; i++)
+		copy[i] = g_strdup(strings[i]);
+	return copy;
+}
+
+static void run_hook(node_job *job, const char *path, char *const *variables, hook_callback *done)
+{
+	const agent *self = job->agent;
+	g_autoptr(environment) env = users_hook_environment(self, variables);
+	/* The controller knows a GPU's place in the node's list, but not its make and number. */
+	const char *places = environment_get(env, "SLURM_JOB_GPUS");
+	g_auto(bitset) gpus = { 0 };
+	if (places && bitset_parse(&gpus, places, NODE_MAX_GPUS) && gpus.word_count)
+		gpus_set_visible(env, self->hardware.gpus, self->hardware.gpu_count, gpus.words[0]);
+	job->in_hook = true;
+	hook_run(self->loop, path, env, self->dir, self->config->hook_timeout_s, done, job);
+}
+
+void jobs_allocate(agent *self, const Allocate *order)
+{
+	node_job *job = jobs_ensure(self, order->key->job, order->key->attempt);
+	if (job->releasing)
+		return;
+	marks_job_began(job, order);
+	if (!job->in_hook && (order->prolog_done || !self->config->prolog))
+		job->ready = true;
+	attempts_end_earlier(job, order);
+	if (job->ready) {
+		/* Until srun hears that its job is ready, that can still go back to the queue. */
+		if (!order->batch)
+			health_check_quickly(self);
+		report_ready(job);
+	} else if (!job->in_hook) {
+		g_auto(GStrv) variables =
+			copy_strings(order->hook_environment, order->n_hook_environment);
+		run_hook(job, self->config->prolog, variables, on_prolog_done);
+	}
+	if (job->expired)
+		report_expiry(job);
+	else
+		loop_timer_until(job->limit, order->suspended ? TIME_NEVER : order->deadline_us);
+	job->memory_mb = order->share ? order->share->memory_mb : 0;
+	/* Also with no change: the steps that an earlier agent has left may be in either state. */
+	job->suspended = order->suspended;
+	for (guint i = 0; i < job->steps->len; i++)
+		steps_follow_job(job->steps->pdata[i]);
+	if (order->batch)
+		steps_grant(self, order->batch);
+}
+
+static void on_epilog_done(void *context, const char *failure)
+{
+	node_job *job = context;
+	if (failure)
+		log_error("the epilog of job %u %s", job->key.job, failure);
+	job->in_hook = false;
+	job->epilog_failure = g_strdup(failure);
+	jobs_review(job);
+}
+
+void jobs_review(node_job *job)
+{
+	const agent *self = job->agent;
+	if (!job->releasing || job->in_hook || has_live_steps(job))
+		return;
+	containment_remove_job(job);
+	g_auto(GStrv) variables = g_steal_pointer(&job->epilog_environment);
+	if (variables) {
+		run_hook(job, self->config->epilog, variables, on_epilog_done);
+		return;
+	}
+	if (!marks_job_ended(job))
+		return;
+	/* While the controller is away the outcome is kept, and it asks again when it is back. */
+	if (!job->released && self->answered) {
+		job->released = true;
+		HookOutcome outcome = outcome_of(job, job->epilog_failure);
+		uplink_send(job->agent, MESSAGE(RELEASED, released, &outcome));
+	}
+	if (job->released && job->steps->len == 0)
+		g_hash_table_remove(self->jobs, &job->key);
+}
+
+void jobs_release(agent *self, const Release *order)
+{
+	node_job *job = jobs_ensure(self, order->key->job, order->key->attempt);
+	if (!job->releasing && order->n_hook_environment && self->config->epilog)
+		job->epilog_environment =
+			copy_strings(order->hook_environment, order->n_hook_environment);
+	job->releasing = true;
+	job->released = false;
+	loop_timer_stop(job->limit);
+	end_steps(job, order->cause);
+	jobs_review(job);
+}

@@ -1,0 +1,367 @@
+/* Marks go to the meter, and its pages and state to the controller. An order is kept until the
+ * meter has saved it, so a meter that is started again is told what the last one missed. */
+#include "node/agent/meter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "node/agent/meter_link.h"
+#include "wire/frame.h"
+
+#define MOST_KEPT_ORDERS 20000
+/* By then the controller has told a new agent of all its jobs. */
+#define ROSTER_DELAY_MS 10000
+/* A small change of power is told no more often. */
+#define STATE_US (10 * SECOND_US)
+#define LARGE_CHANGE_PERCENT 5
+/* However often users run sstat, the meter is read no more often for them. */
+#define FRESH_REPORT_US (SECOND_US / 4)
+
+typedef struct {
+	uint64_t serial;
+	GBytes *frame;
+} kept_order;
+
+/* Who waits for the answer to an order: the controller's flush, its question about a step, or
+ * else a job. */
+typedef struct {
+	uint64_t serial;
+	int64_t deadline_us;
+	bool is_flush;
+	uint64_t flush;
+	GBytes *question; /* a Measure */
+	uint32_t job, attempt;
+} waiter;
+
+struct meter_link {
+	meter_line *line;
+	uint64_t serial;
+	uint64_t passed; /* the last order that was answered, or is no longer waited for */
+	GQueue orders;   /* kept_order */
+	GQueue waiters;  /* waiter */
+	loop_timer *patience, *roster;
+	bool late;        /* nobody waits, until it reports again */
+	bool unwanted;    /* by this controller */
+	unsigned resends; /* that have not come back; until they do, pages may be out of order */
+
+	arena *pool;
+	MeterReport *report; /* the last; NULL before the first */
+	int64_t report_us;
+	GBytes *told; /* the state that the controller has, but for the watts */
+	uint32_t told_watts, told_average;
+	int64_t told_us;
+};
+
+bool meter_may_want_marks(const agent *self)
+{
+	return !self->meter->report || self->meter->report->wants_marks;
+}
+
+static void free_order(void *data)
+{
+	kept_order *order = data;
+	g_bytes_unref(order->frame);
+	g_free(order);
+}
+
+static void send_order(const agent *self, MeterOrder *order)
+{
+	meter_line_send(self->meter->line, MESSAGE(METER_ORDER, meter_order, order));
+}
+
+static uint64_t keep_order(const agent *self, MeterOrder *order)
+{
+	struct meter_link *meter = self->meter;
+	order->serial = ++meter->serial;
+	kept_order *kept = g_new(kept_order, 1);
+	*kept = (kept_order){ order->serial,
+			      frame_encode(MESSAGE(METER_ORDER, meter_order, order)) };
+	g_queue_push_tail(&meter->orders, kept);
+	if (meter->orders.length > MOST_KEPT_ORDERS)
+		free_order(g_queue_pop_head(&meter->orders));
+	meter_line_send_frame(meter->line, kept->frame);
+	return order->serial;
+}
+
+static void pass_up(agent *self, const Message *message)
+{
+	if (!self->meter->unwanted)
+		uplink_send(self, message);
+}
+
+static bool differs_much(uint32_t now, uint32_t before)
+{
+	return 100 * llabs((int64_t)now - before) > (int64_t)before * LARGE_CHANGE_PERCENT;
+}
+
+static void tell_state(agent *self, const EnergyState *state, bool anyway)
+{
+	struct meter_link *meter = self->meter;
+	EnergyState rest = *state;
+	rest.current_watts = rest.average_watts = 0;
+	g_autoptr(GBytes) packed = message_pack(&rest);
+	bool differs = state->current_watts != meter->told_watts ||
+		       state->average_watts != meter->told_average;
+	if (!anyway && meter->told && g_bytes_equal(packed, meter->told) &&
+	    !differs_much(state->current_watts, meter->told_watts) &&
+	    !differs_much(state->average_watts, meter->told_average) &&
+	    !(differs && g_get_monotonic_time() - meter->told_us >= STATE_US))
+		return;
+	pass_up(self, MESSAGE(ENERGY_STATE, energy_state, (EnergyState *)state));
+	g_bytes_unref(meter->told);
+	meter->told = g_steal_pointer(&packed);
+	meter->told_watts = state->current_watts;
+	meter->told_average = state->average_watts;
+	meter->told_us = g_get_monotonic_time();
+}
+
+static void answer_flush(agent *self, uint64_t id)
+{
+	if (self->meter->report && !self->meter->late)
+		tell_state(self, self->meter->report->state, true);
+	EnergyFlush flushed = ENERGY_FLUSH__INIT;
+	flushed.id = id;
+	uplink_send(self, MESSAGE(ENERGY_FLUSHED, energy_flushed, &flushed));
+}
+
+/* Takes over `packed`. */
+static void answer_question(agent *self, GBytes *packed)
+{
+	g_autoptr(arena) pool = arena_new();
+	ProtobufCBinaryData bytes = message_bytes(packed);
+	steps_measure(self, message_unpack(pool, &measure__descriptor, bytes.data, bytes.len));
+	g_bytes_unref(packed);
+}
+
+static void pass(agent *self, uint64_t serial)
+{
+	struct meter_link *meter = self->meter;
+	meter->passed = MAX(meter->passed, serial);
+	const waiter *first = NULL;
+	while ((first = g_queue_peek_head(&meter->waiters)) && first->serial <= meter->passed) {
+		g_autofree waiter *done = g_queue_pop_head(&meter->waiters);
+		node_job *job = jobs_find(self, done->job, done->attempt);
+		if (done->is_flush)
+			answer_flush(self, done->flush);
+		else if (done->question)
+			answer_question(self, done->question);
+		else if (job)
+			jobs_review(job);
+	}
+	loop_timer_at(meter->patience, first ? first->deadline_us : TIME_NEVER);
+}
+
+static void on_impatience(void *context)
+{
+	agent *self = context;
+	log_error("the meter is late, so jobs end without waiting for it");
+	self->meter->late = true;
+	pass(self, self->meter->serial);
+}
+
+/* Returns false if there is no point. */
+static bool await(const agent *self, waiter who)
+{
+	struct meter_link *meter = self->meter;
+	if (meter->late) {
+		meter->passed = who.serial;
+		return false;
+	}
+	who.deadline_us = clock_now_us() + METER_PATIENCE_US;
+	if (!meter->waiters.length)
+		loop_timer_at(meter->patience, who.deadline_us);
+	g_queue_push_tail(&meter->waiters, g_memdup2(&who, sizeof(who)));
+	return true;
+}
+
+static void take_report(agent *self, const MeterReport *report)
+{
+	struct meter_link *meter = self->meter;
+	arena_free(meter->pool);
+	meter->pool = arena_new();
+	meter->report = message_copy(meter->pool, report);
+	meter->report_us = g_get_monotonic_time();
+	meter->late = false;
+	for (const kept_order *first = NULL;
+	     (first = g_queue_peek_head(&meter->orders)) && first->serial <= report->serial;)
+		free_order(g_queue_pop_head(&meter->orders));
+	tell_state(self, report->state, false);
+	pass(self, report->serial);
+}
+
+static void on_received(agent *self, Message *message)
+{
+	if (message->body_case == MESSAGE__BODY_METER_REPORT)
+		take_report(self, message->meter_report);
+	else if (message->body_case == MESSAGE__BODY_METER_ORDER && self->meter->resends)
+		self->meter->resends--;
+	else if (message->body_case == MESSAGE__BODY_ENERGY_PAGE && !self->meter->resends)
+		pass_up(self, message);
+}
+
+static void ask_for_pages(const agent *self)
+{
+	MeterOrder order = METER_ORDER__INIT;
+	order.what_case = METER_ORDER__WHAT_RESEND;
+	order.resend = true;
+	self->meter->resends++;
+	send_order(self, &order);
+}
+
+static void say_hello(const agent *self)
+{
+	MeterHello hello = METER_HELLO__INIT;
+	hello.node = self->node->name;
+	hello.virtual_cpus = self->hardware.is_virtual ? self->hardware.cpus : 0;
+	MeterOrder order = METER_ORDER__INIT;
+	order.what_case = METER_ORDER__WHAT_HELLO;
+	order.hello = &hello;
+	send_order(self, &order);
+}
+
+static void on_linked(agent *self)
+{
+	say_hello(self);
+	self->meter->resends = 0;
+	ask_for_pages(self);
+	for (const GList *link = self->meter->orders.head; link; link = link->next)
+		meter_line_send_frame(self->meter->line, ((const kept_order *)link->data)->frame);
+}
+
+static void on_failing(agent *self, const char *why)
+{
+	g_autofree char *problem = g_strconcat("the meter does not run: ", why, NULL);
+	log_error("%s", problem);
+	EnergyState state = ENERGY_STATE__INIT;
+	state.meter_node = self->node->name;
+	state.problems = &problem;
+	state.n_problems = 1;
+	tell_state(self, &state, true);
+}
+
+/* For jobs that the controller gave up on while this node had no agent. */
+static void send_roster(void *context)
+{
+	agent *self = context;
+	if (!self->controller || !meter_may_want_marks(self))
+		return;
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	GHashTableIter place;
+	g_hash_table_iter_init(&place, self->jobs);
+	for (void *job = NULL; g_hash_table_iter_next(&place, NULL, &job);)
+		g_array_append_val(ids, ((const node_job *)job)->key.job);
+	MeterRoster roster = METER_ROSTER__INIT;
+	roster.jobs = (uint32_t *)ids->data;
+	roster.n_jobs = ids->len;
+	MeterOrder order = METER_ORDER__INIT;
+	order.what_case = METER_ORDER__WHAT_ROSTER;
+	order.roster = &roster;
+	keep_order(self, &order);
+}
+
+void meter_start(agent *self)
+{
+	static const meter_handlers handlers = { on_linked, on_received, on_failing };
+	struct meter_link *meter = self->meter = g_new0(struct meter_link, 1);
+	/* No agent gives an order each microsecond, so this is above any earlier agent's. */
+	meter->serial = meter->passed = (uint64_t)g_get_monotonic_time();
+	meter->patience = loop_timer_new(self->loop, on_impatience, self);
+	meter->roster = loop_timer_new(self->loop, send_roster, self);
+	meter->line = meter_line_open(self, &handlers);
+}
+
+void meter_stop(agent *self)
+{
+	g_clear_pointer(&self->meter->line, meter_line_close);
+}
+
+static uint64_t flush(const agent *self)
+{
+	MeterOrder order = METER_ORDER__INIT;
+	order.what_case = METER_ORDER__WHAT_FLUSH;
+	order.flush = true;
+	return keep_order(self, &order);
+}
+
+/* A flush also has a meter look for the sources that it lacks. */
+void meter_reconfigured(agent *self)
+{
+	meter_line_review(self->meter->line);
+	say_hello(self);
+	flush(self);
+}
+
+bool meter_refused(agent *self, const Failure *failure)
+{
+	bool is_old = self->meter && failure->code == ERROR_PROTOCOL && failure->detail &&
+		      strstr(failure->detail, "does not know this request");
+	if (is_old)
+		self->meter->unwanted = true;
+	return is_old;
+}
+
+void meter_registered(agent *self)
+{
+	self->meter->unwanted = false;
+	ask_for_pages(self);
+	g_clear_pointer(&self->meter->told, g_bytes_unref);
+	loop_timer_after(self->meter->roster, ROSTER_DELAY_MS);
+}
+
+void meter_order(agent *self, const Message *order)
+{
+	if (order->body_case == MESSAGE__BODY_ENERGY_COMMITTED) {
+		meter_line_send(self->meter->line, order);
+		return;
+	}
+	uint64_t id = order->energy_flush->id;
+	if (!await(self, (waiter){ flush(self), .is_flush = true, .flush = id }))
+		answer_flush(self, id);
+}
+
+uint64_t meter_send_mark(const agent *self, MeterMark *mark)
+{
+	MeterOrder order = METER_ORDER__INIT;
+	order.what_case = METER_ORDER__WHAT_MARK;
+	order.mark = mark;
+	return keep_order(self, &order);
+}
+
+void meter_await_mark(const node_job *job)
+{
+	await(job->agent,
+	      (waiter){ job->last_mark, .job = job->key.job, .attempt = job->key.attempt });
+}
+
+bool meter_has_passed(const agent *self, uint64_t mark)
+{
+	return mark <= self->meter->passed;
+}
+
+void meter_measure(agent *self, const Measure *question)
+{
+	const struct meter_link *meter = self->meter;
+	if (meter->late || !meter->report || !meter->report->wants_marks ||
+	    g_get_monotonic_time() - meter->report_us < FRESH_REPORT_US) {
+		steps_measure(self, question);
+		return;
+	}
+	MeterOrder order = METER_ORDER__INIT;
+	await(self, (waiter){ keep_order(self, &order), .question = message_pack(question) });
+}
+
+bool meter_step_energy(const node_step *step, uint64_t *energy_uj)
+{
+	const MeterReport *report = step->job->agent->meter->report;
+	for (size_t i = 0; report && i < report->n_totals; i++) {
+		const MeterTotal *total = report->totals[i];
+		if (total->job == step->key.job && total->attempt == step->key.attempt &&
+		    total->step == step->key.step) {
+			*energy_uj = total->energy_uj;
+			return true;
+		}
+	}
+	return false;
+}

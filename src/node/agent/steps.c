@@ -1,0 +1,485 @@
+/* A step's time on this node. It is remembered from its grant until the controller has stored its
+ * end, so a grant that is repeated starts nothing twice.
+ *
+ * A step that has not started, through no fault of its own, has not failed. A batch script is
+ * reported as that, and its job goes back to the queue. Any other step belongs to a job that runs,
+ * so it stays granted, and starts when the node can launch again. */
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "node/agent/internal.h"
+#include "node/agent/job_events.h"
+#include "node/agent/meter.h"
+#include "wire/frame.h"
+
+#define GRANT_LIFE_MS 60000
+/* The shepherd itself sends SIGKILL after KillWait. This much later, it is taken to be stuck. */
+#define SHEPHERD_MARGIN_MS 2000
+/* At a shepherd that cannot be reached, or a record that cannot be read. */
+#define LOOK_EVERY_MS 200
+#define SPAWNER_SILENT "its spawner started no shepherd"
+
+node_step *steps_find(const agent *self, const StepKey *key)
+{
+	const node_job *job = jobs_find(self, key->job, key->attempt);
+	for (guint i = 0; job && i < job->steps->len; i++) {
+		node_step *step = job->steps->pdata[i];
+		if (step->key.step == key->step)
+			return step;
+	}
+	return NULL;
+}
+
+/* A dial that is only closed would be taken for an agent's death, and be repeated. */
+static void refuse_dial(int *socket)
+{
+	Failure refusal = FAILURE__INIT;
+	refusal.code = ERROR_JOB_DONE;
+	refusal.detail = "the step has ended there";
+	if (*socket >= 0)
+		frame_send(*socket, MESSAGE(FAILURE, failure, &refusal), NULL);
+	file_close(socket);
+}
+
+static void finish(node_step *step, StepResult *result)
+{
+	refuse_dial(&step->parent_socket);
+	g_clear_pointer(&step->control, loop_watch_free);
+	loop_timer_stop(step->timer);
+	loop_timer_stop(step->look);
+	containment_remove_step(step);
+	step->phase = STEP_FINISHED;
+	step->result = result;
+	result->key = &step->key;
+	marks_step_ended(step);
+	uplink_send(step->job->agent, MESSAGE(STEP_RESULT, step_result, result));
+}
+
+/* For a step that left no result of its own. */
+static void finish_as(node_step *step, end_cause cause, int wait_status, const char *explanation)
+{
+	StepResult *result = message_new(step->pool, step_result);
+	result->cause = cause;
+	result->wait_status = wait_status;
+	result->end_us = clock_now_us();
+	result->usage = message_new(step->pool, usage);
+	if (explanation) {
+		result->explanation = arena_adopt(
+			step->pool,
+			g_strdup_printf("on %s: %s", step->job->agent->node->name, explanation));
+		log_error("job %u: %s", step->key.job, explanation);
+	}
+	finish(step, result);
+}
+
+static void tell_of_delay(node_step *step, const char *why)
+{
+	if (step->is_delayed)
+		return;
+	step->is_delayed = true;
+	NotifyStep delay = NOTIFY_STEP__INIT;
+	delay.key = &step->key;
+	delay.text = (char *)why;
+	uplink_send(step->job->agent, MESSAGE(STEP_DELAYED, step_delayed, &delay));
+}
+
+/* If the shepherd has had the dial, whoever made it dials again. */
+static void put_back(node_step *step, const char *why)
+{
+	if (step->key.step == STEP_BATCH || !step->grant) {
+		finish_as(step, CAUSE_NOT_STARTED, 0, why);
+		return;
+	}
+	loop_timer_stop(step->timer);
+	loop_timer_stop(step->look);
+	containment_remove_step(step);
+	shepherd_remove_record(step);
+	step->phase = STEP_GRANTED;
+	step->shepherd = 0;
+	steps_renew_grant(step);
+	tell_of_delay(step, why);
+}
+
+/* A shepherd meets its user's limits and disks. Where there are other users, what it reports takes
+ * the node out of service only if the agent finds the same. */
+static void blame_node(agent *self, const char *why, bool as_user)
+{
+	if (health_check(self) && !(as_user && self->config->sharing.shared))
+		health_fail(self, why);
+}
+
+/* The shepherd has gone, or has never been. `silence` is why, if it has not touched its record. */
+static void conclude(node_step *step, const char *silence)
+{
+	agent *self = step->job->agent;
+	/* First, so that there is a descriptor to read the record with. */
+	g_clear_pointer(&step->control, loop_watch_free);
+	bool started = false;
+	g_autoptr(GError) unread = NULL;
+	StepResult *result = shepherd_collect(step, &started, &unread);
+	if (unread) {
+		health_fail(self, unread->message);
+		loop_timer_after(step->look, LOOK_EVERY_MS);
+		return;
+	}
+	bool ran = result ? result->cause != CAUSE_NOT_STARTED : started;
+	if (ran)
+		health_step_ran(self);
+	if (ran && result) {
+		finish(step, result);
+	} else if (step->told != CAUSE_NONE) {
+		finish_as(step, step->told, SIGKILL, NULL);
+	} else if (ran) {
+		finish_as(step, CAUSE_SHEPHERD_LOST, SIGKILL, "the step's shepherd was killed");
+	} else {
+		const char *why = result && result->explanation ? result->explanation : silence;
+		blame_node(self, why, result != NULL);
+		put_back(step, result ? why : health_fault(self));
+	}
+	/* After the report, which then does not wait for the file system. */
+	shepherd_remove_working_files(step);
+}
+
+/* `answer` has the question's ticket. */
+static void send_measured(agent *self, const node_step *step, Measure answer)
+{
+	answer.has_energy_uj = step && meter_step_energy(step, &answer.energy_uj);
+	uplink_send(self, MESSAGE(MEASURED, measured, &answer));
+}
+
+void steps_measure(agent *self, const Measure *question)
+{
+	const node_step *step = steps_find(self, question->key);
+	if (step && step->control) {
+		shepherd_send(step, MESSAGE(MEASURE, measure, (Measure *)question), -1);
+		return;
+	}
+	Measure answer = *question;
+	answer.usage = step && step->result ? step->result->usage : NULL;
+	send_measured(self, step, answer);
+}
+
+static void on_shepherd_news(void *context)
+{
+	node_step *step = context;
+	g_autoptr(arena) pool = arena_new();
+	Message *news = NULL;
+	if (shepherd_receive(step, pool, &news)) {
+		if (news && news->body_case == MESSAGE__BODY_MEASURED)
+			send_measured(step->job->agent, step, *news->measured);
+		return;
+	}
+	conclude(step, SPAWNER_SILENT);
+	jobs_review(step->job);
+}
+
+static void drop_grant(node_step *step)
+{
+	step->grant = NULL;
+	arena_free(step->pool);
+	step->pool = arena_new();
+}
+
+/* The step has waited long enough for its shepherd. Returns whether that has not started. */
+static bool give_up_launch(node_step *step)
+{
+	if (!shepherd_revoke(step))
+		return false;
+	/* On a node that is out of service, it is the check that finds a spawner hung. */
+	if (!health_fault(step->job->agent))
+		spawner_kill_hung(step->job->agent);
+	conclude(step, SPAWNER_HUNG);
+	return true;
+}
+
+static void on_look(void *context)
+{
+	node_step *step = context;
+	if (!give_up_launch(step) && !step->control) {
+		if (!shepherd_lives(step))
+			conclude(step, SPAWNER_SILENT);
+		else if (!shepherd_reconnect(step, on_shepherd_news))
+			loop_timer_after(step->look, LOOK_EVERY_MS);
+	}
+	jobs_review(step->job);
+}
+
+static void on_timer(void *context)
+{
+	node_step *step = context;
+	if (step->phase == STEP_GRANTED) {
+		/* While the controller is down, srun may not have heard of its grant yet. In a
+		 * suspended job it stands still. */
+		if (step->job->suspended)
+			steps_renew_grant(step);
+		else if (step->job->agent->controller)
+			steps_end(step, CAUSE_CLIENT_LOST);
+		jobs_review(step->job);
+	} else if (step->told == CAUSE_NONE) {
+		steps_end(step, CAUSE_TIME_LIMIT);
+	} else {
+		shepherd_kill(step);
+		loop_timer_after(step->timer, SHEPHERD_MARGIN_MS);
+		loop_timer_after(step->look, 0);
+	}
+}
+
+static node_step *step_new(node_job *job, uint32_t id)
+{
+	node_step *step = g_new(node_step, 1);
+	*step = (node_step){ job, STEP_KEY__INIT, .pool = arena_new(), .parent_socket = -1 };
+	step->key.job = job->key.job;
+	step->key.attempt = job->key.attempt;
+	step->key.step = id;
+	step->timer = loop_timer_new(job->agent->loop, on_timer, step);
+	step->look = loop_timer_new(job->agent->loop, on_look, step);
+	g_ptr_array_add(job->steps, step);
+	return step;
+}
+
+static void step_free(node_step *step)
+{
+	g_ptr_array_remove(step->job->steps, step);
+	containment_remove_step(step);
+	shepherd_remove_record(step);
+	loop_timer_free(step->timer);
+	loop_timer_free(step->look);
+	arena_free(step->pool);
+	g_free(step);
+}
+
+void steps_follow_job(node_step *step)
+{
+	if (step->phase != STEP_RUNNING || step->told != CAUSE_NONE)
+		return;
+	shepherd_send(step, MESSAGE(FREEZE, freeze, step->job->suspended), -1);
+	if (step->job->suspended)
+		loop_timer_stop(step->timer);
+	else
+		memory_watch(step);
+}
+
+/* An agent that found the step running did not know them, and a suspension moves the deadline. */
+static void take_limits(node_step *step, const Grant *grant)
+{
+	if (grant->job_share)
+		step->job->memory_mb = grant->job_share->memory_mb;
+	step->memory_mb = grant->share ? grant->share->memory_mb : 0;
+	if (!step->job->suspended)
+		loop_timer_until(step->timer, grant->deadline_us);
+	memory_watch(step);
+}
+
+static bool is_ready(const node_step *step)
+{
+	const node_job *job = step->job;
+	return step->phase == STEP_GRANTED && job->ready && !job->failure && !job->earlier &&
+	       (step->grant->has_launch || step->parent_socket >= 0);
+}
+
+static void fail_to_start(node_step *step, const GError *why)
+{
+	agent *self = step->job->agent;
+	bool is_refused = why->code == ERROR_DENIED || why->code == ERROR_STORE;
+	if (why->code == ERROR_EXHAUSTED)
+		blame_node(self, why->message, false);
+	if (!is_refused && !health_check(self))
+		put_back(step, health_fault(self));
+	else
+		finish_as(step, CAUSE_LAUNCH_FAILURE, W_EXITCODE(1, 0), why->message);
+}
+
+static void start(node_step *step)
+{
+	const node_job *job = step->job;
+	g_autoptr(GError) error = NULL;
+	if (!shepherd_start(step, on_shepherd_news, &error)) {
+		fail_to_start(step, error);
+		return;
+	}
+	step->phase = STEP_RUNNING;
+	loop_timer_after(step->look, spawner_timeout_ms(job->agent));
+	marks_step_began(step);
+	take_limits(step, step->grant);
+	if (job->suspended)
+		steps_follow_job(step);
+	file_close(&step->parent_socket);
+	/* The script and the environment need not stay in memory. */
+	if (step->grant->has_launch)
+		drop_grant(step);
+}
+
+void steps_start_if_ready(node_step *step)
+{
+	if (!is_ready(step))
+		return;
+	const char *fault = health_fault(step->job->agent);
+	if (fault)
+		put_back(step, fault);
+	else
+		start(step);
+}
+
+bool steps_put_back_script(node_job *job)
+{
+	StepKey key = { .job = job->key.job, .attempt = job->key.attempt, .step = STEP_BATCH };
+	node_step *step = steps_find(job->agent, &key);
+	if (step && step->phase == STEP_GRANTED && job->earlier)
+		put_back(step, "its earlier attempt had not ended");
+	else if (step && step->phase == STEP_RUNNING)
+		give_up_launch(step);
+	return step && step->result && step->result->cause == CAUSE_NOT_STARTED;
+}
+
+void steps_start_waiting(agent *self)
+{
+	g_autoptr(GList) jobs = g_hash_table_get_values(self->jobs);
+	for (const GList *place = jobs; place; place = place->next) {
+		const node_job *job = place->data;
+		for (guint i = 0; i < job->steps->len; i++) {
+			if (is_ready(job->steps->pdata[i]))
+				start(job->steps->pdata[i]);
+		}
+	}
+}
+
+void steps_renew_grant(node_step *step)
+{
+	if (step->phase == STEP_GRANTED && !step->grant->has_launch && step->parent_socket < 0)
+		loop_timer_after(step->timer, GRANT_LIFE_MS);
+}
+
+void steps_grant(agent *self, const Grant *grant)
+{
+	node_job *job = jobs_ensure(self, grant->key->job, grant->key->attempt);
+	node_step *step = steps_find(self, grant->key);
+	if (step) {
+		if (step->phase == STEP_RUNNING && step->told == CAUSE_NONE)
+			take_limits(step, grant);
+		if (step->grant)
+			step->grant->deadline_us = grant->deadline_us;
+		return;
+	}
+	step = step_new(job, grant->key->step);
+	step->grant = message_copy(step->pool, grant);
+	step->uid = grant->uid;
+	if (job->expired || job->releasing)
+		steps_end(step, job->cause);
+	steps_renew_grant(step);
+	steps_start_if_ready(step);
+	dials_retry(self);
+}
+
+bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid)
+{
+	node_step *step = steps_find(self, key);
+	if (!step)
+		return false;
+	if (uid != step->uid) {
+		log_error("refused a dial from uid %u to job %u", uid, key->job);
+	} else if (step->phase == STEP_RUNNING) {
+		shepherd_send(step, MESSAGE_EMPTY(CALLER, caller), socket);
+	} else if (step->phase == STEP_FINISHED) {
+		refuse_dial(&socket);
+	} else if (step->phase == STEP_GRANTED && step->parent_socket < 0) {
+		step->parent_socket = file_steal(&socket);
+		loop_timer_stop(step->timer);
+		steps_start_if_ready(step);
+	}
+	file_close(&socket);
+	return true;
+}
+
+static void order_end(node_step *step, end_cause cause, const char *explanation)
+{
+	step->told = cause;
+	EndStep order = END_STEP__INIT;
+	order.key = &step->key;
+	order.cause = cause;
+	order.explanation = (char *)explanation;
+	shepherd_send(step, MESSAGE(END_STEP, end_step, &order), -1);
+	uint64_t kill_wait_ms = (uint64_t)step->job->agent->config->kill_wait_s * 1000;
+	loop_timer_after(step->timer, kill_wait_ms + SHEPHERD_MARGIN_MS);
+}
+
+void steps_end(node_step *step, end_cause cause)
+{
+	if (step->phase == STEP_GRANTED)
+		finish_as(step, cause, 0, NULL);
+	if (step->phase == STEP_RUNNING && step->told == CAUSE_NONE)
+		order_end(step, cause == CAUSE_NONE ? CAUSE_JOB_ENDED : cause, NULL);
+}
+
+void steps_end_for_memory(node_step *step, const char *figures)
+{
+	order_end(step, CAUSE_OUT_OF_MEMORY, figures);
+}
+
+/* The controller waits for a result, also of a step whose grant an earlier agent took with it. */
+void steps_end_by_key(agent *self, const EndStep *order)
+{
+	const StepKey *key = order->key;
+	node_step *step = steps_find(self, key);
+	if (!step)
+		step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
+	steps_end(step, order->cause);
+	dials_retry(self);
+	jobs_review(step->job);
+}
+
+void steps_forget(agent *self, const StepKey *key)
+{
+	node_step *step = steps_find(self, key);
+	if (!step || step->phase != STEP_FINISHED)
+		return;
+	node_job *job = step->job;
+	step_free(step);
+	jobs_review(job);
+}
+
+static void recover(agent *self, const StepKey *key)
+{
+	node_step *step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
+	step->uid = shepherd_uid(step);
+	containment_find_step(step);
+	if (!shepherd_reconnect(step, on_shepherd_news) && shepherd_revoke(step)) {
+		shepherd_remove_working_files(step);
+		step_free(step); /* the controller will grant it again */
+		return;
+	}
+	step->phase = STEP_RUNNING;
+	if (step->control || shepherd_lives(step))
+		loop_timer_after(step->look, step->control ? spawner_timeout_ms(self) : 0);
+	else
+		conclude(step, SPAWNER_SILENT);
+}
+
+/* A reboot can lose a step's record, and leave its script. */
+static void remove_stray_scripts(const agent *self)
+{
+	g_autoptr(GDir) scripts = g_dir_open(self->scripts_dir, 0, NULL);
+	for (const char *name = NULL; scripts && (name = g_dir_read_name(scripts));) {
+		if (!g_str_has_prefix(name, "job"))
+			continue;
+		g_autofree char *step = g_strdup_printf("%s.%u", name + strlen("job"), STEP_BATCH);
+		g_autofree char *path = g_build_filename(self->scripts_dir, name, NULL);
+		StepKey key;
+		if (shepherd_parse_name(step, &key) && !steps_find(self, &key))
+			unlink(path);
+	}
+}
+
+void steps_recover(agent *self)
+{
+	g_autoptr(GDir) records = g_dir_open(self->steps_dir, 0, NULL);
+	for (const char *name = NULL; records && (name = g_dir_read_name(records));) {
+		StepKey key;
+		if (shepherd_parse_name(name, &key) && !steps_find(self, &key))
+			recover(self, &key);
+	}
+	remove_stray_scripts(self);
+}

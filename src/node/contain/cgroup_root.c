@@ -1,0 +1,240 @@
+#include "node/contain/cgroup_root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "node/contain/cgroup.h"
+#include "node/contain/jobs_unit.h"
+#include "node/contain/proc_scan.h"
+
+#define PREFIX "slipway-"
+/* What the kernel adds to the path of a program that an upgrade has replaced. */
+#define REPLACED " (deleted)"
+/* Daemons may be forking while they are moved, and what is killed takes a moment to leave. */
+#define PATIENCE_US 2000000
+#define PAUSE_US 2000
+
+static bool may_write(const char *group, const char *file)
+{
+	g_autofree char *path = g_build_filename(group, file, NULL);
+	return access(path, W_OK) == 0;
+}
+
+static char *find_base(GError **error)
+{
+	g_autofree char *own = jobs_unit_find();
+	if (!own && !(own = cgroup_find_own(error)))
+		return NULL;
+	if (g_str_has_suffix(own, "/" TERRITORY_DAEMONS))
+		*strrchr(own, '/') = '\0';
+	if (!cgroup_lists(own, "cgroup.controllers", "memory"))
+		fail(error, ERROR_DENIED, "the cgroup %s has no memory controller", own);
+	else if (!may_write(own, ".") || !may_write(own, "cgroup.procs") ||
+		 !may_write(own, "cgroup.subtree_control"))
+		fail(error, ERROR_DENIED, "the cgroup %s is not delegated to this user", own);
+	/* Its shepherd could start no more tasks there. */
+	else if (g_pattern_match_simple("*/" PREFIX "*/job_*/step_*", own))
+		fail(error, ERROR_DENIED, "the cgroup %s is that of a job's step", own);
+	else
+		return g_steal_pointer(&own);
+	return NULL;
+}
+
+/* The nodes of a host come and go side by side. */
+static int lock_base(const char *base)
+{
+	int fd = open(base, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0)
+		TEMP_FAILURE_RETRY(flock(fd, LOCK_EX));
+	return fd;
+}
+
+static char *program_of(const char *pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%s/exe", pid);
+	char *program = g_file_read_link(link, NULL);
+	if (program && g_str_has_suffix(program, REPLACED))
+		program[strlen(program) - strlen(REPLACED)] = '\0';
+	return program;
+}
+
+/* It runs `slipway` or `slipwayd` from the folder that the caller does. */
+static bool is_ours(const char *pid)
+{
+	g_autofree char *own = program_of("self");
+	g_autofree char *other = program_of(pid);
+	if (!own || !other)
+		return false;
+	g_autofree char *folder = g_path_get_dirname(own);
+	g_autofree char *command = g_build_filename(folder, "slipway", NULL);
+	g_autofree char *daemon = g_build_filename(folder, "slipwayd", NULL);
+	return !strcmp(other, command) || !strcmp(other, daemon);
+}
+
+/* NULL if one of them is not ours. Those that are ending are left out. */
+static GStrv list_own_members(const char *group, GError **error)
+{
+	g_autofree char *text = cgroup_read(group, "cgroup.procs");
+	g_auto(GStrv) pids = g_strsplit(text ? text : "", "\n", -1);
+	g_autoptr(GStrvBuilder) ours = g_strv_builder_new();
+	for (char **pid = pids; *pid; pid++) {
+		if (is_ours(*pid)) {
+			g_strv_builder_add(ours, *pid);
+			continue;
+		}
+		/* 0 stands for one in another pid namespace. */
+		g_autofree char *folder = g_strconcat("/proc/", *pid, NULL);
+		g_autofree char *name = cgroup_read(folder, "comm");
+		if (strcmp(*pid, "0") != 0 &&
+		    census_is_ending((pid_t)g_ascii_strtoll(*pid, NULL, 10)))
+			continue;
+		fail(error, ERROR_DENIED, "the cgroup %s is shared with process %s (%s)", group,
+		     *pid, name ? name : "unknown");
+		return NULL;
+	}
+	return g_strv_builder_end(ours);
+}
+
+static bool move_members(const char *from, const char *to, GError **error)
+{
+	g_auto(GStrv) pids = list_own_members(from, error);
+	if (!pids || !cgroup_make(to, error))
+		return false;
+	for (char **pid = pids; *pid; pid++)
+		cgroup_write(to, "cgroup.procs", *pid, NULL);
+	return true;
+}
+
+static bool pause_until(int64_t deadline_us)
+{
+	g_usleep(PAUSE_US);
+	return g_get_monotonic_time() < deadline_us;
+}
+
+/* The cpuset controller is often not delegated, and affinity then stands in for it. */
+static bool hand_down(const char *group, GError **error)
+{
+	if (!cgroup_write(group, "cgroup.subtree_control", "+memory", error))
+		return false;
+	cgroup_write(group, "cgroup.subtree_control", "+cpuset", NULL);
+	return true;
+}
+
+static bool prepare_base(const char *base, GError **error)
+{
+	if (cgroup_lists(base, "cgroup.subtree_control", "memory"))
+		return true;
+	g_autofree char *daemons = g_build_filename(base, TERRITORY_DAEMONS, NULL);
+	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+	while (move_members(base, daemons, error)) {
+		if (hand_down(base, NULL))
+			return true;
+		if (errno != EBUSY || !pause_until(deadline_us))
+			return fail_errno(error, "cannot enable the memory controller in %s", base);
+	}
+	return false;
+}
+
+static unsigned count_groups_in(const char *base)
+{
+	unsigned count = 0;
+	g_autoptr(GDir) entries = g_dir_open(base, 0, NULL);
+	for (const char *name = NULL; entries && (name = g_dir_read_name(entries));) {
+		g_autofree char *path = g_build_filename(base, name, NULL);
+		count += g_file_test(path, G_FILE_TEST_IS_DIR);
+	}
+	return count;
+}
+
+/* No process could enter the base again while it gives out controllers. */
+static void restore_base(const char *base)
+{
+	g_autofree char *daemons = g_build_filename(base, TERRITORY_DAEMONS, NULL);
+	if (!g_file_test(daemons, G_FILE_TEST_IS_DIR))
+		return;
+	if (count_groups_in(base) > 1 || g_str_has_suffix(base, "/" JOBS_UNIT))
+		return;
+	g_auto(GStrv) members = list_own_members(daemons, NULL);
+	if (!members)
+		return;
+	cgroup_write(base, "cgroup.subtree_control", "-cpuset", NULL);
+	cgroup_write(base, "cgroup.subtree_control", "-memory", NULL);
+	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+	while (move_members(daemons, base, NULL) && !cgroup_remove(daemons) &&
+	       pause_until(deadline_us))
+		continue;
+}
+
+char *territory_claim(const char *name, GError **error)
+{
+	g_autofree char *base = find_base(error);
+	if (!base)
+		return NULL;
+	G_GNUC_UNUSED auto_close int lock = lock_base(base);
+	g_autofree char *group = g_strconcat(base, "/" PREFIX, name, NULL);
+	if (prepare_base(base, error) && cgroup_make(group, error) && hand_down(group, error))
+		return g_steal_pointer(&group);
+	rmdir(group);
+	restore_base(base);
+	return NULL;
+}
+
+bool territory_has_cpuset(const char *group)
+{
+	return cgroup_lists(group, "cgroup.subtree_control", "cpuset");
+}
+
+/* The path comes from a file, so it must prove to be such a group before anything is killed. */
+void territory_abandon(const char *group)
+{
+	g_autofree char *base = g_path_get_dirname(group);
+	g_autofree char *name = g_path_get_basename(group);
+	struct statfs mount;
+	if (!g_str_has_prefix(name, PREFIX) || !strcmp(name, TERRITORY_DAEMONS) ||
+	    statfs(base, &mount) < 0 || mount.f_type != CGROUP2_SUPER_MAGIC)
+		return;
+	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+	while (!cgroup_remove(group) && errno == EBUSY) {
+		cgroup_kill(group);
+		if (!pause_until(deadline_us))
+			break;
+	}
+	G_GNUC_UNUSED auto_close int lock = lock_base(base);
+	restore_base(base);
+}
+
+static bool write_bytes(const char *group, const char *file, uint64_t bytes, GError **error)
+{
+	g_autofree char *text = g_strdup_printf("%" PRIu64, bytes);
+	return cgroup_write(group, file, text, error);
+}
+
+static bool set_limits(const char *group, const territory_limits *limits, GError **error)
+{
+	if (limits->cpus && !cgroup_write(group, "cpuset.cpus", limits->cpus, error))
+		return false;
+	if (!limits->memory_mb)
+		return true;
+	uint64_t bytes = limits->memory_mb * MIB;
+	/* A kernel that does not count swap has no such file. */
+	write_bytes(group, "memory.swap.max", bytes / 100 * limits->swap_percent, NULL);
+	return write_bytes(group, "memory.max", bytes, error);
+}
+
+bool territory_make_group(const char *group, const territory_limits *limits, bool for_groups,
+			  GError **error)
+{
+	if (cgroup_make(group, error) && set_limits(group, limits, error) &&
+	    (!for_groups || hand_down(group, error)))
+		return true;
+	rmdir(group);
+	return false;
+}

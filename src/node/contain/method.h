@@ -1,0 +1,34 @@
+/* The ways to keep hold of a step's processes on a node. */
+#pragma once
+
+#include "node/contain/proc_scan.h"
+
+/* Where a step's processes are: below its shepherd, and in its cgroup if it has one. */
+typedef struct {
+	pid_t shepherd;
+	const char *group;
+	struct cgroup_entrance *entrance; /* for a shepherd that has given up root, or NULL */
+} step_site;
+
+/* What the kernel has counted for the step as a whole. 0 is not known. */
+typedef struct {
+	cpu_time cpu;
+	uint64_t peak_kb; /* it may include the cache of files that are gone by now */
+} site_totals;
+
+typedef struct {
+	const char *name;
+	/* As process_fork_blocked. Only the shepherd calls it. */
+	pid_t (*fork)(const step_site *site);
+	void (*freeze)(const step_site *site, bool frozen);
+	site_totals (*count)(const step_site *site);
+	/* How many processes the kernel has killed for want of memory. */
+	uint64_t (*count_oom_kills)(const step_site *site);
+} contain_method;
+
+extern const contain_method cgroup_method, sampling_method;
+
+static inline const contain_method *method_for(const char *group)
+{
+	return group ? &cgroup_method : &sampling_method;
+}

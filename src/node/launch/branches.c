@@ -1,0 +1,275 @@
+#include "node/launch/branches.h"
+
+#include "base/clock.h"
+#include "base/loop.h"
+#include "base/tree.h"
+#include "wire/dial.h"
+#include "wire/frame.h"
+#include "wire/link.h"
+
+#define REDIAL_PAUSE_MS 50
+#define REDIAL_PATIENCE_US (DIAL_PATIENCE_S * SECOND_US)
+#define ENDING_PATIENCE_US (2 * SECOND_US)
+
+struct branch {
+	branches *owner;
+	uint32_t node;
+	wire_link *link;
+	/* Until the shepherd has answered, all that was sent is kept, to be sent again if the
+	 * node's agent dies with the dial in its hands. NULL after that. */
+	GPtrArray *unanswered;
+	GError *dial_error; /* why there is no link meanwhile */
+	size_t input_backlog;
+};
+
+struct branches {
+	uv_loop_t *loop;
+	const plan *step;
+	const branch_handlers *handlers;
+	void *context;
+	GPtrArray *all; /* a branch is kept after its end, because queued output points to it */
+	uint32_t unfinished;
+	bool input_ended;
+	loop_timer *redial;
+	int64_t patience_us; /* by the monotonic clock: until when dials are repeated */
+	bool ending;
+};
+
+static void dial(branches *self, uint32_t node);
+
+static void finish(branch *each)
+{
+	g_clear_pointer(&each->link, link_abort);
+	g_clear_pointer(&each->unanswered, g_ptr_array_unref);
+	each->input_backlog = 0;
+	each->owner->unfinished--;
+}
+
+static void lose(branch *each, const GError *why)
+{
+	branches *self = each->owner;
+	const plan *step = self->step;
+	finish(each);
+	uint32_t first = 0;
+	uint32_t count =
+		tree_children(each->node, step->node_count, step->launch->tree_width, &first);
+	for (uint32_t i = 0; step->launch->no_kill && i < count; i++)
+		dial(self, first + i);
+	NodeLost lost = NODE_LOST__INIT;
+	lost.node = each->node;
+	lost.detail = why->message;
+	self->handlers->received(self->context, each, MESSAGE(NODE_LOST, node_lost, &lost));
+	self->handlers->progress(self->context);
+}
+
+static void on_broken(void *context, const GError *why)
+{
+	branch *each = context;
+	if (!each->unanswered || why->code == ERROR_JOB_DONE || why->code == ERROR_DENIED) {
+		lose(each, why);
+		return;
+	}
+	g_clear_pointer(&each->link, link_abort);
+	each->dial_error = g_error_copy(why);
+	loop_timer_after(each->owner->redial, REDIAL_PAUSE_MS);
+}
+
+static void on_received(void *context, Message *message)
+{
+	branch *each = context;
+	branches *self = each->owner;
+	g_clear_pointer(&each->unanswered, g_ptr_array_unref);
+	switch (message->body_case) {
+	case MESSAGE__BODY_FAILURE:
+		lose(each, &(GError){ .message = message->failure->detail });
+		return;
+	case MESSAGE__BODY_OUTPUT:
+		if (message->output->stream == 1 || message->output->stream == 2)
+			self->handlers->output(self->context, each, message->output);
+		return;
+	case MESSAGE__BODY_CREDIT:
+		each->input_backlog -= MIN(each->input_backlog, message->credit->bytes);
+		break;
+	case MESSAGE__BODY_DONE:
+		finish(each);
+		break;
+	default:
+		self->handlers->received(self->context, each, message);
+		return;
+	}
+	self->handlers->progress(self->context);
+}
+
+static void send_frame(const branch *to, GBytes *frame)
+{
+	if (to->unanswered)
+		g_ptr_array_add(to->unanswered, g_bytes_ref(frame));
+	link_send_frame(to->link, frame);
+}
+
+static void send_message(const branch *to, const Message *message)
+{
+	g_autoptr(GBytes) frame = frame_encode(message);
+	send_frame(to, frame);
+}
+
+static void connect_branch(branch *each)
+{
+	static const link_handlers handlers = { on_received, on_broken };
+	branches *self = each->owner;
+	const plan_node *to = &self->step->nodes[each->node];
+	g_clear_error(&each->dial_error);
+	each->link = dial_step(self->loop, to->address, to->part->granted, &handlers, each,
+			       &each->dial_error);
+	if (!each->link) {
+		/* No patience would bring a missing library. */
+		if (each->dial_error->code == ERROR_SYSTEM)
+			self->patience_us = 0;
+		loop_timer_after(self->redial, REDIAL_PAUSE_MS);
+		return;
+	}
+	for (guint i = 0; i < each->unanswered->len; i++)
+		link_send_frame(each->link, each->unanswered->pdata[i]);
+}
+
+static void on_redial(void *context)
+{
+	static const GError silent = { .message = "its shepherd has not started" };
+	branches *self = context;
+	bool too_late = g_get_monotonic_time() >= self->patience_us;
+	for (guint i = 0; i < self->all->len; i++) {
+		branch *each = self->all->pdata[i];
+		if (!each->unanswered)
+			continue;
+		if (too_late && (self->ending || !each->link))
+			lose(each, each->link ? &silent : each->dial_error);
+		else if (!each->link)
+			connect_branch(each);
+		/* An agent holds a dial to a step that it does not know, so only the time ends it.
+		 */
+		if (self->ending && each->unanswered)
+			loop_timer_after(self->redial, REDIAL_PAUSE_MS);
+	}
+}
+
+static void dial(branches *self, uint32_t node)
+{
+	branch *added = g_new(branch, 1);
+	*added = (branch){ self, node };
+	added->unanswered = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_ptr_array_add(self->all, added);
+	self->unfinished++;
+	if (!self->ending)
+		self->patience_us = g_get_monotonic_time() + REDIAL_PATIENCE_US;
+	connect_branch(added);
+	Launch launch = *self->step->launch;
+	launch.node = node;
+	send_message(added, MESSAGE(LAUNCH, launch, &launch));
+	if (self->input_ended)
+		send_message(added, MESSAGE(INPUT, input, &(Input)INPUT__INIT));
+}
+
+void branches_expect_end(branches *self)
+{
+	if (self->ending)
+		return;
+	self->ending = true;
+	self->patience_us = g_get_monotonic_time() + ENDING_PATIENCE_US;
+	loop_timer_after(self->redial, REDIAL_PAUSE_MS);
+}
+
+static void branch_free(void *data)
+{
+	branch *each = data;
+	link_abort(each->link);
+	g_clear_pointer(&each->unanswered, g_ptr_array_unref);
+	g_clear_error(&each->dial_error);
+	g_free(each);
+}
+
+branches *branches_open(uv_loop_t *loop, const plan *step, uint32_t first, uint32_t count,
+			const branch_handlers *handlers, void *context)
+{
+	branches *self = g_new(branches, 1);
+	*self = (branches){ loop, step, handlers, context,
+			    g_ptr_array_new_with_free_func(branch_free) };
+	self->redial = loop_timer_new(loop, on_redial, self);
+	for (uint32_t i = 0; i < count; i++)
+		dial(self, first + i);
+	return self;
+}
+
+void branches_free(branches *self)
+{
+	if (!self)
+		return;
+	loop_timer_free(self->redial);
+	g_ptr_array_unref(self->all);
+	g_free(self);
+}
+
+bool branches_finished(const branches *self)
+{
+	return self->unfinished == 0;
+}
+
+void branches_send(branches *self, const Message *message, const branch *except)
+{
+	if (!self->unfinished)
+		return;
+	if (message->body_case == MESSAGE__BODY_TERMINATE)
+		branches_expect_end(self);
+	g_autoptr(GBytes) frame = frame_encode(message);
+	for (guint i = 0; i < self->all->len; i++) {
+		const branch *each = self->all->pdata[i];
+		if (each != except)
+			send_frame(each, frame);
+	}
+}
+
+bool branches_route(branches *self, uint32_t node, const Message *message)
+{
+	/* From the last, so that a child that was dialled in its parent's place comes first. */
+	for (guint i = self->all->len; i-- > 0;) {
+		const branch *each = self->all->pdata[i];
+		if (tree_contains(each->node, node, self->step->launch->tree_width)) {
+			send_message(each, message);
+			return true;
+		}
+	}
+	return false;
+}
+
+void branches_send_input(branches *self, const void *data, size_t size)
+{
+	Input input = INPUT__INIT;
+	input.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	branches_relay_input(self, &input);
+}
+
+void branches_relay_input(branches *self, const Input *input)
+{
+	size_t size = input->data.len;
+	branches_send(self, MESSAGE(INPUT, input, (Input *)input), NULL);
+	self->input_ended |= size == 0;
+	for (guint i = 0; i < self->all->len; i++) {
+		branch *each = self->all->pdata[i];
+		each->input_backlog += each->link || each->unanswered ? size : 0;
+	}
+}
+
+size_t branches_input_backlog(const branches *self)
+{
+	size_t most = 0;
+	for (guint i = 0; i < self->all->len; i++)
+		most = MAX(most, ((const branch *)self->all->pdata[i])->input_backlog);
+	return most;
+}
+
+void branch_credit(branch *from, uint32_t stream, size_t bytes)
+{
+	Credit credit = CREDIT__INIT;
+	credit.stream = stream;
+	credit.bytes = (uint32_t)bytes;
+	link_send(from->link, MESSAGE(CREDIT, credit, &credit));
+}

@@ -1,0 +1,49 @@
+/* The links down the step tree from srun or from one shepherd.
+ *
+ * Each standard stream has a window on each link, and its receiver gives credit as it passes bytes
+ * on. So links are always read, and a stream that is stuck holds up no other message. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/limits.h"
+#include "node/launch/plan.h"
+
+#define STREAM_WINDOW_BYTES (256 * KIB)
+#define STREAM_CHUNK_BYTES (64 * KIB)
+
+typedef struct branches branches;
+typedef struct branch branch;
+
+typedef struct {
+	/* The owner calls branch_credit when it has passed the bytes on. */
+	void (*output)(void *context, branch *from, const Output *output);
+	/* Any other message from below. A link that breaks comes as a NodeLost. */
+	void (*received)(void *context, branch *from, Message *message);
+	/* A branch has finished, or has taken input. */
+	void (*progress)(void *context);
+} branch_handlers;
+
+/* Dials nodes `first` to `first + count - 1` and sends them the launch. A dial is
+ * repeated while the node's agent is away. Under --no-kill, the children of a node that is lost are
+ * dialled in its place. Handlers are called from the loop. */
+branches *branches_open(uv_loop_t *loop, const plan *step, uint32_t first, uint32_t count,
+			const branch_handlers *handlers, void *context);
+void branches_free(branches *self);
+
+/* The step is ending, or has ended: a node that has not answered yet is soon given up. Sending a
+ * Terminate implies this. */
+void branches_expect_end(branches *self);
+bool branches_finished(const branches *self);
+/* `except` may be NULL. */
+void branches_send(branches *self, const Message *message, const branch *except);
+/* Sends towards `node`. False if that is not below any branch. */
+bool branches_route(branches *self, uint32_t node, const Message *message);
+
+/* No bytes are the end of input. */
+void branches_send_input(branches *self, const void *data, size_t size);
+void branches_relay_input(branches *self, const Input *input);
+/* What the slowest branch has not taken yet. */
+size_t branches_input_backlog(const branches *self);
+
+void branch_credit(branch *from, uint32_t stream, size_t bytes);

@@ -1,0 +1,142 @@
+#include "node/launch/hook.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/install.h"
+#include "base/loop.h"
+#include "config/folder.h"
+
+/* Runs the hook, which is $0, beside a watcher that kills its process group when descriptor 3 ends.
+ * The daemon holds the other end, so no hook outlives the daemon that enforces its time limit.
+ * As in Slurm, the programs that a pattern matches run in reverse order, up to the first failure.
+ */
+#define WRAPPER                                                                                    \
+	"( (read -r _ <&3; kill -KILL 0) & ); exec 3<&-; [ -e \"$0\" ] && exec \"$0\"; IFS=; "     \
+	"for each in $0; do set -- \"$each\" \"$@\"; done; for each; do \"$each\" || exit; done"
+
+/* A daemon that is out of processes or descriptors tries again, until the hook's time limit. */
+#define RETRY_MS 200
+
+typedef struct {
+	uv_process_t process;
+	uv_loop_t *loop;
+	char *path;
+	environment *env;
+	int lifeline; /* -1 unless it runs */
+	loop_timer *limit, *retry;
+	uint32_t timeout_s;
+	char *failure;
+	bool tries_again;
+	hook_callback *done;
+	void *context;
+} hook;
+
+static void on_closed(uv_handle_t *handle)
+{
+	hook *self = (hook *)handle;
+	if (self->tries_again) {
+		loop_timer_after(self->retry, RETRY_MS);
+		return;
+	}
+	loop_timer_free(self->limit);
+	loop_timer_free(self->retry);
+	self->done(self->context, self->failure);
+	environment_free(self->env);
+	g_free(self->path);
+	g_free(self->failure);
+	g_free(self);
+}
+
+static void finish(hook *self)
+{
+	file_close(&self->lifeline);
+	uv_close((uv_handle_t *)&self->process, on_closed);
+}
+
+static void on_exit_of_hook(uv_process_t *process, int64_t status, int signal)
+{
+	hook *self = (hook *)process;
+	kill(-process->pid, SIGKILL);
+	loop_timer_stop(self->limit);
+	if (!self->failure && signal)
+		self->failure = g_strdup_printf("was killed by signal %d", signal);
+	else if (!self->failure && status)
+		self->failure = g_strdup_printf("exited with status %d", (int)status);
+	finish(self);
+}
+
+static void on_limit(void *context)
+{
+	hook *self = context;
+	self->failure = g_strdup_printf("ran past its limit of %u seconds", self->timeout_s);
+	if (self->lifeline >= 0)
+		kill(-self->process.pid, SIGKILL);
+}
+
+static void start(void *context)
+{
+	hook *self = context;
+	int ends[2] = { -1, -1 };
+	int status = uv_pipe(ends, 0, 0);
+	auto_close int watched = ends[0];
+	self->lifeline = ends[1];
+	uv_stdio_container_t streams[] = {
+		{ UV_IGNORE },
+		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+		{ UV_INHERIT_FD, .data.fd = watched },
+	};
+	uv_process_options_t options = { .exit_cb = on_exit_of_hook,
+					 .file = "/bin/sh",
+					 .args = (char *[]){ "sh", "-c", (WRAPPER), self->path,
+							     NULL },
+					 .env = (char **)environment_strv(self->env),
+					 .cwd = "/",
+					 .flags = UV_PROCESS_DETACHED,
+					 .stdio_count = G_N_ELEMENTS(streams),
+					 .stdio = streams };
+	/* Without the pipe this fails too, and leaves a handle that can be closed like any other.
+	 */
+	int spawned = uv_spawn(self->loop, &self->process, &options);
+	status = status ? status : spawned;
+	self->tries_again = !self->failure && error_is_exhaustion(-status);
+	if (status == 0) {
+		g_clear_pointer(&self->failure, g_free);
+		if (self->timeout_s)
+			loop_timer_after(self->limit, (uint64_t)self->timeout_s * 1000);
+		return;
+	}
+	if (!self->tries_again) {
+		loop_timer_stop(self->limit);
+		g_free(self->failure);
+		self->failure =
+			g_strdup_printf("could not start: %s: %s", self->path, g_strerror(-status));
+	}
+	finish(self);
+}
+
+void hook_run(uv_loop_t *loop, const char *path, const environment *env, const char *cluster_dir,
+	      uint32_t timeout_s, hook_callback *done, void *context)
+{
+	hook *self = g_new(hook, 1);
+	*self = (hook){ .loop = loop,
+			.path = g_strdup(path),
+			.env = environment_copy(env),
+			.timeout_s = timeout_s,
+			.done = done,
+			.context = context };
+	self->limit = loop_timer_new(loop, on_limit, self);
+	self->retry = loop_timer_new(loop, start, self);
+	g_autofree char *commands = install_path(INSTALL_SLURM_COMMANDS);
+	environment_setf(self->env, "PATH",
+			 "%s:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+			 commands);
+	environment_set(self->env, FOLDER_VARIABLE, cluster_dir);
+	if (timeout_s)
+		loop_timer_after(self->limit, (uint64_t)timeout_s * 1000);
+	start(self);
+}

@@ -1,0 +1,159 @@
+#include "node/launch/variables.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/install.h"
+#include "base/text.h"
+#include "config/folder.h"
+#include "core/states.h"
+#include "node/launch/gpus.h"
+
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
+void variables_for_cluster(environment *env, const char *dir)
+{
+	environment_set(env, FOLDER_VARIABLE, dir);
+	g_autofree char *commands = install_path(INSTALL_SLURM_COMMANDS);
+	const char *path = environment_get(env, "PATH");
+	g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", -1);
+	if (!g_strv_contains((const char **)folders, commands))
+		environment_setf(env, "PATH", "%s:%s", commands, path ? path : DEFAULT_PATH);
+}
+
+char *variables_gpu_list(uint64_t gpus)
+{
+	GString *list = g_string_new(NULL);
+	for (; gpus; gpus &= gpus - 1)
+		g_string_append_printf(list, "%s%d", list->len ? "," : "", __builtin_ctzll(gpus));
+	return g_string_free(list, FALSE);
+}
+
+static char *by_node(Share *const *shares, size_t count, bool cpus)
+{
+	g_autofree uint32_t *counts = g_new(uint32_t, count);
+	for (size_t i = 0; i < count; i++)
+		counts[i] = cpus ? shares[i]->cpu_count : shares[i]->tasks;
+	return text_run_lengths(counts, count);
+}
+
+/* Slurm leaves the variable of an option that was not given unset. */
+static void set_if_given(environment *env, const char *name, uint64_t value)
+{
+	if (value)
+		environment_setf(env, name, "%" PRIu64, value);
+	else
+		environment_set(env, name, NULL);
+}
+
+static void set_identity(environment *env, const JobRecord *job, const char *user)
+{
+	const JobSpec *spec = job->spec;
+	environment_setf(env, "SLURM_JOB_ID", "%u", job->id);
+	environment_setf(env, "SLURM_JOBID", "%u", job->id);
+	environment_set(env, "SLURM_JOB_NAME", spec->name);
+	environment_set(env, "SLURM_CLUSTER_NAME", job->cluster);
+	environment_set(env, "SLURM_JOB_PARTITION", job->partition);
+	environment_set(env, "SLURM_JOB_ACCOUNT", spec->account);
+	environment_set(env, "SLURM_JOB_QOS", spec->qos);
+	environment_set(env, "SLURM_JOB_CONSTRAINTS", spec->constraint);
+	environment_set(env, "SLURM_JOB_USER", user);
+	environment_setf(env, "SLURM_JOB_UID", "%u", job->uid);
+	environment_setf(env, "SLURM_JOB_GID", "%u", job->gid);
+	environment_set(env, "SLURM_JOB_NODELIST", job->nodelist);
+	environment_set(env, "SLURM_NODELIST", job->nodelist);
+	environment_setf(env, "SLURM_JOB_NUM_NODES", "%u", job->nodes);
+	set_if_given(env, "SLURM_RESTART_COUNT", job->attempt - job->failed_launches);
+	const ArrayPart *array = job->array;
+	if (!array)
+		return;
+	environment_setf(env, "SLURM_ARRAY_JOB_ID", "%u", array->job);
+	environment_setf(env, "SLURM_ARRAY_TASK_ID", "%u", array->task);
+	environment_setf(env, "SLURM_ARRAY_TASK_COUNT", "%u", array->count);
+	environment_setf(env, "SLURM_ARRAY_TASK_MIN", "%u", array->first);
+	environment_setf(env, "SLURM_ARRAY_TASK_MAX", "%u", array->last);
+	environment_setf(env, "SLURM_ARRAY_TASK_STEP", "%u", array->step);
+}
+
+static void set_distribution(environment *env, const Shape *shape)
+{
+	static const char *const names[] = { [DISTRIBUTION_BLOCK] = "block",
+					     [DISTRIBUTION_CYCLIC] = "cyclic",
+					     [DISTRIBUTION_PLANE] = "plane" };
+	if (shape->distribution >= G_N_ELEMENTS(names) || !names[shape->distribution])
+		return;
+	environment_set(env, "SLURM_DISTRIBUTION", names[shape->distribution]);
+	set_if_given(env, "SLURM_DIST_PLANESIZE", shape->plane_size);
+}
+
+void variables_for_job(environment *env, const JobRecord *job)
+{
+	const Shape *shape = job->spec->shape;
+	set_identity(env, job, job->spec->user_name);
+	environment_set(env, "SLURM_SUBMIT_DIR", job->spec->submit_dir);
+	environment_set(env, "SLURM_SUBMIT_HOST", job->spec->submit_host);
+	environment_setf(env, "SLURM_NNODES", "%u", job->nodes);
+	g_autofree char *tasks = by_node(job->shares, job->n_shares, false);
+	g_autofree char *cpus = by_node(job->shares, job->n_shares, true);
+	environment_set(env, "SLURM_TASKS_PER_NODE", tasks);
+	environment_set(env, "SLURM_JOB_CPUS_PER_NODE", cpus);
+
+	uint32_t task_count = shape->tasks || shape->tasks_per_node ? job->tasks : 0;
+	set_if_given(env, "SLURM_NTASKS", task_count);
+	set_if_given(env, "SLURM_NPROCS", task_count);
+	set_if_given(env, "SLURM_NTASKS_PER_NODE", shape->tasks_per_node);
+	set_if_given(env, "SLURM_CPUS_PER_TASK", shape->cpus_per_task);
+	set_if_given(env, "SLURM_THREADS_PER_CORE", shape->threads_per_core);
+	set_if_given(env, "SLURM_OVERCOMMIT", shape->overcommit);
+	set_distribution(env, shape);
+	gpus_set_asked(env, shape);
+
+	uint64_t memory_mb = job->memory_mb;
+	if (job->has_memory_mb && !memory_mb && job->n_shares)
+		memory_mb = job->shares[0]->memory_mb;
+	bool per_cpu = job->memory_per_cpu && job->memory_mb;
+	set_if_given(env, "SLURM_MEM_PER_CPU", per_cpu ? memory_mb : 0);
+	set_if_given(env, "SLURM_MEM_PER_NODE", per_cpu ? 0 : memory_mb);
+}
+
+void variables_for_components(environment *env, JobRecord *const *components, size_t count)
+{
+	variables_for_job(env, components[0]);
+	if (count < 2)
+		return;
+	environment_setf(env, "SLURM_HET_SIZE", "%zu", count);
+	for (size_t i = 0; i < count; i++) {
+		g_autoptr(environment) own = environment_new();
+		variables_for_job(own, components[i]);
+		for (char *const *variable = environment_strv(own); *variable; variable++) {
+			const char *equals = strchr(*variable, '=');
+			g_autofree char *name = g_strdup_printf(
+				"%.*s_HET_GROUP_%zu", (int)(equals - *variable), *variable, i);
+			environment_set(env, name, equals + 1);
+		}
+	}
+}
+
+environment *variables_for_hook(const JobRecord *job, const char *user, const char *context)
+{
+	environment *env = environment_new();
+	set_identity(env, job, user);
+	environment_setf(env, "SLURM_UID", "%u", job->uid);
+	environment_set(env, "SLURM_JOB_WORK_DIR", job->spec->work_dir);
+	environment_set(env, "SLURM_SCRIPT_CONTEXT", context);
+	environment_set(env, "SLURM_WCKEY", job->spec->wckey);
+	if (job->het_leader) {
+		environment_setf(env, "SLURM_HET_JOB_ID", "%u", job->het_leader);
+		environment_setf(env, "SLURM_HET_JOB_OFFSET", "%u", job->het_offset);
+	}
+	if (g_str_has_prefix(context, "epilog")) {
+		int status = job->wait_status;
+		environment_setf(env, "SLURM_JOB_EXIT_CODE", "%d", status);
+		environment_setf(env, "SLURM_JOB_EXIT_CODE2", "%d:%d",
+				 WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+				 WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+		environment_setf(env, "SLURM_JOB_DERIVED_EC", "%d", job->derived_wait_status);
+	}
+	return env;
+}

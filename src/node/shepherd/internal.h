@@ -1,0 +1,203 @@
+/* The shepherd of one step on one node: what its files share. It has one thread, needs neither its
+ * agent nor the controller, and frees nothing that lasts until it exits. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "base/environment.h"
+#include "base/loop.h"
+#include "core/job/usage.h"
+#include "core/states.h"
+#include "mpi/wireup.h"
+#include "node/contain/method.h"
+#include "node/launch/branches.h"
+#include "node/launch/spawn.h"
+#include "node/launch/tunnels.h"
+#include "node/shepherd/binding.h"
+#include "node/shepherd/container.h"
+#include "wire/link.h"
+#include "wire/listener.h"
+
+typedef struct shepherd shepherd;
+typedef struct pump pump;
+typedef struct feed feed;
+
+typedef struct {
+	uint32_t rank, local_id;
+	environment *env;
+	int streams[3]; /* its ends, until nothing more is started with them */
+	int wireup_fd;
+	bool on_terminal;
+	pid_t pid, epilog_pid; /* 0 unless running */
+	bool awaits_container; /* pid is still that of the runtime */
+	sigset_t held_signals; /* until then */
+	int wait_status;
+	pump *pumps[3]; /* for 1 and 2 */
+	feed *feed;
+	uint64_t used[USED_COUNT]; /* with all that it has started; peaks, for memory */
+} task;
+
+/* One of the two output streams on its way up the tree. */
+typedef struct {
+	GQueue waiting; /* for credit */
+	size_t in_flight;
+} upstream;
+
+struct shepherd {
+	uv_loop_t *loop;
+	arena *pool;
+	const Spawn *spawn;
+	listener *control;
+	GQueue agents; /* the connections to it */
+	int spool;
+	GQueue callers; /* dials that have not said yet what they are */
+
+	/* Set by the launch. */
+	const plan *plan;
+	const plan_node *here;
+	const JobRecord *job;
+	const StepRecord *step;
+	const TaskSpec *spec;
+	environment *env; /* what all of its tasks get */
+	wireup *wireup;
+	tunnels *x11; /* NULL without --x11 */
+	binding *binding;
+	container *container; /* NULL without --container */
+
+	wire_link *parent; /* NULL for a batch step, and once it is lost */
+	bool orphaned;     /* under --no-kill, until a new parent dials */
+	loop_timer *orphan_timer;
+	branches *children;
+	upstream upstreams[3];
+	size_t input_received, input_credited;
+	bool input_ended;
+
+	GQueue onlookers;
+	GQueue recent_output; /* frames, for the next onlooker */
+	size_t recent_cost;
+
+	task *tasks;
+	uint32_t task_count, unfinished;
+	GHashTable *files;   /* the open output files, by path */
+	int terminal, notes; /* the pseudo-terminal's master; a batch job's error file */
+
+	const contain_method *method;
+	step_site site;
+	bool frozen;      /* its job is suspended */
+	bool over_memory; /* says the agent */
+	loop_timer *sample_timer;
+	census_io reaped_io;
+
+	loop_timer *kill_timer;
+	StepResult result;
+	bool status_fixed; /* by the reason for the end, whatever the tasks return */
+	bool held_open;    /* by srun, while steps that this one has spawned run */
+	bool may_hasten;   /* it is ending, but wire-up may yet find that nobody should wait */
+	bool ending, lingering, recorded, finished;
+};
+
+/* shepherd.c: waits on `spawner` for the descriptors of node/launch/spawn.h, and runs their step.
+ */
+int shepherd_run(int spawner);
+void shepherd_launch(shepherd *self, const Launch *launch);
+/* Ends the tasks here and, through the tree, everywhere. `source` is the link that the order came
+ * by: the parent, a branch, or NULL. */
+void shepherd_terminate(shepherd *self, const Terminate *order, const void *source);
+void shepherd_end(shepherd *self, end_cause cause, int signal, const char *explanation);
+/* Records the result and exits, as far as each is due. */
+void shepherd_review(shepherd *self);
+
+/* control.c: orders from the agent. */
+void control_listen(shepherd *self, int socket);
+/* To the agent, this is the shepherd's end. */
+void control_hang_up(shepherd *self);
+
+/* callers.c: a dial to a step that runs already. Its first message says what it is. */
+void callers_accept(shepherd *self, int socket);
+/* Takes over a link that has said nothing yet. */
+void callers_reconsider(shepherd *self, wire_link *link);
+
+/* onlookers.c: the links to sattach, on the first node. */
+void onlookers_add(shepherd *self, wire_link *link, const Attach *request);
+/* The step has been launched. */
+void onlookers_welcome(shepherd *self);
+/* A message is on its way to srun. */
+void onlookers_observe(shepherd *self, const Message *message, GBytes *frame);
+void onlookers_credit_input(shepherd *self);
+/* Runs the loop until they have taken the last output, for a short time at most. */
+void onlookers_dismiss(shepherd *self);
+
+/* mpi.c */
+bool mpi_offer(shepherd *self, GError **error);
+
+/* tree.c: the links to the parent and the children. */
+void tree_open_parent(shepherd *self, int socket);
+/* Runs the loop until the parent's host has all that was sent. */
+void tree_close_parent(shepherd *self);
+void tree_open_children(shepherd *self);
+/* Takes over the link of a caller that has sent a launch. */
+void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch);
+void tree_greet_parent(shepherd *self);
+void tree_send_up(shepherd *self, const Message *message);
+void tree_route(shepherd *self, const Routed *routed);
+
+/* tasks.c */
+bool tasks_start(shepherd *self, GError **error);
+void tasks_reap(shepherd *self);
+/* Tells a new parent of the tasks that have exited. */
+void tasks_report_again(shepherd *self);
+void tasks_signal(shepherd *self, int signal, bool task_only);
+void tasks_freeze(shepherd *self, bool frozen);
+
+/* usage.c */
+void usage_start(shepherd *self);
+void usage_sample(shepherd *self);
+/* After each child that is reaped. `own` is NULL unless that was a task. */
+void usage_note_reaped(shepherd *self, task *own, const struct rusage *used);
+Usage *usage_so_far(shepherd *self, arena *pool);
+
+/* memory.c. `figures` are the agent's: "BYTES > LIMIT". */
+void memory_exceeded(shepherd *self, const char *figures);
+/* What to report for a task that has just exited. */
+int memory_task_status(shepherd *self, int wait_status);
+/* When no process is left: tells the user, and puts it in the result. */
+void memory_conclude(shepherd *self);
+
+/* exec.c: in the forked child. */
+G_NORETURN void exec_task(const shepherd *self, task *own);
+G_NORETURN void exec_epilog(const shepherd *self, task *own);
+
+/* delivery.c: a task of sbcast's, in the forked child. Returns its exit status. */
+int delivery_run(const Broadcast *file);
+
+/* display.c: under --x11, the display of this node's tasks. It sets their variables. */
+bool display_open(shepherd *self, GError **error);
+
+/* variables.c */
+environment *variables_for_node(const shepherd *self);
+environment *variables_for_task(const shepherd *self, const task *own);
+
+/* streams.c: opens what a task's three streams are connected to. */
+bool streams_open(shepherd *self, task *own, GError **error);
+void streams_resize(shepherd *self, const Terminal *size);
+
+/* output.c. A pump reads a task's pipe, and writes to `file`, or with -1 up the tree. */
+pump *output_pump_new(shepherd *self, const task *own, uint32_t stream, int pipe, int file);
+/* Reads what is there now, whatever the credit. With `last`, that is the end. */
+void output_drain(pump *source, bool last);
+void output_relay(shepherd *self, branch *from, const Output *output);
+void output_credit(shepherd *self, const Credit *credit);
+/* The parent is new or gone, and so is what was in flight. */
+void output_restart(shepherd *self);
+bool output_is_sent(const shepherd *self);
+/* A line from the shepherd itself on the step's standard error. */
+void output_note(shepherd *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* input.c. A feed writes srun's standard input to a task's pipe. */
+feed *input_feed_new(shepherd *self, int pipe);
+void input_feed_close(feed *sink);
+void input_receive(shepherd *self, const Input *input);
+/* The same for input that is not from the parent, and earns it no credit. */
+void input_distribute(shepherd *self, const Input *input);
+/* Gives the parent credit for what every task and child has taken. */
+void input_review(shepherd *self);
