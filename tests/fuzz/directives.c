@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) settings = g_ptr_array_new();
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new();
-	g_auto(complaint) why = { 0 };
+	g_auto(refusal) why = { 0 };
 	batch_script script;
 	if (!script_read(pool, path, &script, &why))
 		return 0;

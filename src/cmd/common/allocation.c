@@ -18,7 +18,7 @@
 #define ANSWER_WAIT_MS 10000
 
 typedef struct {
-	line *to;
+	job_link *to;
 	request *asked;
 	uint32_t id;
 	bool queued, granted, was_put_back;
@@ -36,7 +36,7 @@ int allocation_immediate_status(void)
 	return (int)status;
 }
 
-line *allocation_connect(request *asked, job_owner owner)
+job_link *allocation_connect(request *asked, job_owner owner)
 {
 	static const int signals[] = {
 		SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM
@@ -49,29 +49,29 @@ line *allocation_connect(request *asked, job_owner owner)
 		return NULL;
 	if (asked->immediate_s == 0)
 		client_never_wait(controller);
-	line *to = line_new(uv_default_loop(), controller);
+	job_link *to = job_link_new(uv_default_loop(), controller);
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-		line_catch(to, signals[i]);
+		job_link_catch(to, signals[i]);
 	return to;
 }
 
-void allocation_release(line *to, uint32_t id, int wait_status, bool withdraw)
+void allocation_release(job_link *to, uint32_t id, int wait_status, bool withdraw)
 {
 	FinishJob finish = FINISH_JOB__INIT;
 	finish.job = id;
 	finish.wait_status = wait_status;
 	finish.withdraw = withdraw;
-	line_be_patient(to, false);
-	line_ask(to, MESSAGE(FINISH_JOB, finish_job, &finish));
+	job_link_set_retry_forever(to, false);
+	job_link_request(to, MESSAGE(FINISH_JOB, finish_job, &finish));
 	/* An outcome is worth waiting out an outage for. A withdrawal follows from the exit anyway.
 	 */
-	line_set_timeout(to, RELEASE_WAIT_MS);
+	job_link_set_timeout(to, RELEASE_WAIT_MS);
 	for (;;) {
-		const event *next = line_wait(to);
+		const event *next = job_link_wait(to);
 		if (next->kind == EVENT_FAILURE && !withdraw)
 			report_failure("Unable to record how the job ended", next->error);
-		if (next->kind == EVENT_TIMEOUT && !withdraw && !line_is_connected(to))
-			line_set_timeout(to, RELEASE_WAIT_MS);
+		if (next->kind == EVENT_TIMEOUT && !withdraw && !job_link_is_connected(to))
+			job_link_set_timeout(to, RELEASE_WAIT_MS);
 		else if (next->kind != EVENT_WAKE &&
 			 (next->kind != EVENT_MESSAGE ||
 			  next->message->body_case == MESSAGE__BODY_DONE))
@@ -79,7 +79,7 @@ void allocation_release(line *to, uint32_t id, int wait_status, bool withdraw)
 	}
 }
 
-void allocation_report_news(const request *asked, const Message *message)
+void allocation_report_event(const request *asked, const Message *message)
 {
 	if (message->body_case == MESSAGE__BODY_NOTICE)
 		report_info("%s", message->notice->text);
@@ -123,7 +123,7 @@ static void on_granted(progress *state, const JobRecord *job)
 	if (state->granted)
 		return;
 	state->granted = true;
-	line_set_timeout(state->to, -1);
+	job_link_set_timeout(state->to, -1);
 	if (asked->quiet)
 		return;
 	if (state->queued)
@@ -139,7 +139,7 @@ static void on_put_back(progress *state, const JobRecord *job)
 	state->granted = false;
 	state->timed_out |= state->asked->immediate_s == 0;
 	if (state->asked->immediate_s > 0)
-		line_set_timeout(state->to, (int64_t)clock_ms_until(state->give_up_us));
+		job_link_set_timeout(state->to, (int64_t)clock_ms_until(state->give_up_us));
 	if (!state->asked->quiet && !state->was_put_back) {
 		report_info("job %u could not be launched (%s)", job->id, job->explanation);
 		report_info("job %u queued and waiting for resources", job->id);
@@ -216,7 +216,7 @@ static int on_message(progress *state, const Message *message, allocation *grant
 		submission_report_forecast(message->forecast);
 		return 0;
 	}
-	allocation_report_news(state->asked, message);
+	allocation_report_event(state->asked, message);
 	if (message->body_case == MESSAGE__BODY_SUBMITTED)
 		on_submitted(state, message->submitted);
 	if (message->body_case == MESSAGE__BODY_JOB_UPDATE && message->job_update->n_components &&
@@ -225,19 +225,19 @@ static int on_message(progress *state, const Message *message, allocation *grant
 	return -1;
 }
 
-bool allocation_obtain(line *to, request *asked, Submit *submit, allocation *granted,
+bool allocation_obtain(job_link *to, request *asked, Submit *submit, allocation *granted,
 		       int *exit_status)
 {
 	submit->watch = !asked->test_only;
-	line_ask(to, MESSAGE(SUBMIT, submit, submit));
+	job_link_request(to, MESSAGE(SUBMIT, submit, submit));
 	if (asked->immediate_s >= 0)
-		line_set_timeout(to, asked->immediate_s ? (int64_t)asked->immediate_s * 1000
-							: ANSWER_WAIT_MS);
+		job_link_set_timeout(to, asked->immediate_s ? (int64_t)asked->immediate_s * 1000
+							    : ANSWER_WAIT_MS);
 	progress state = { to, asked,
 			   .give_up_us = clock_now_us() + asked->immediate_s * SECOND_US };
 	*granted = (allocation){ 0 };
 	for (*exit_status = -1; *exit_status < 0 && !granted->id;) {
-		const event *next = line_wait(to);
+		const event *next = job_link_wait(to);
 		bool was_leaving = state.signal || state.timed_out;
 		if (next->kind == EVENT_MESSAGE)
 			*exit_status = on_message(&state, next->message, granted);
@@ -253,7 +253,7 @@ bool allocation_obtain(line *to, request *asked, Submit *submit, allocation *gra
 		if (state.id || (was_leaving && next->kind != EVENT_WAKE))
 			*exit_status = withdraw(&state);
 		else if (!was_leaving)
-			line_set_timeout(to, ID_WAIT_MS);
+			job_link_set_timeout(to, ID_WAIT_MS);
 	}
 	return *exit_status < 0;
 }

@@ -9,23 +9,23 @@ typedef struct {
 	uint32_t id;
 	JobRecord **components; /* in the request's pool */
 	size_t count;
-	const JobUpdate *ready; /* the news that these came with */
+	const JobUpdate *ready; /* the update that these came with */
 } allocation;
 
-/* A line to the request's cluster, on which the signals that end a wait are events. NULL after an
+/* A link to the request's cluster, on which the signals that end a wait are events. NULL after an
  * error, which it has reported. */
-line *allocation_connect(request *asked, job_owner owner);
+job_link *allocation_connect(request *asked, job_owner owner);
 
 /* Waits until the job's nodes are ready. Otherwise, and after --test-only, the command is over: it
  * has said why, left nothing allocated, and set *exit_status. `name` is for a job that has none. */
-bool allocation_obtain(line *to, request *asked, Submit *submit, allocation *granted,
+bool allocation_obtain(job_link *to, request *asked, Submit *submit, allocation *granted,
 		       int *exit_status);
 
 /* Returns when the job has ended, or when waiting for that is no longer worth it. */
-void allocation_release(line *to, uint32_t id, int wait_status, bool withdraw);
+void allocation_release(job_link *to, uint32_t id, int wait_status, bool withdraw);
 
-/* Shows a message from the controller that is news of a running job; skips any other. */
-void allocation_report_news(const request *asked, const Message *message);
+/* Shows a message from the controller that is about a running job; skips any other. */
+void allocation_report_event(const request *asked, const Message *message);
 
 /* $SLURM_EXIT_IMMEDIATE, or 1. */
 int allocation_immediate_status(void);

@@ -20,9 +20,9 @@
 #define FIRST_PAUSE_MS 10
 #define LONGEST_PAUSE_MS 1000
 #define QUIET_US (SECOND_US / 2) /* a shorter outage is not worth a word */
-#define ASKING_PATIENCE_S 10
-#define SUBMITTING_PATIENCE_S 60
-#define IN_JOB_PATIENCE_S 900 /* giving up there would cost the job its work */
+#define QUERY_RETRY_S 10
+#define SUBMIT_RETRY_S 60
+#define IN_JOB_RETRY_S 900 /* giving up there would cost the job its work */
 #define ONE_OF_SEVERAL_ANSWER_S 5
 #define LEAST_TIMEOUT_US (2 * SECOND_US) /* even a client that retries nothing waits so long */
 #define PINGS_IN_TIMEOUT 8
@@ -34,7 +34,7 @@ struct client {
 	char *dir;
 	char *name;     /* if -M chose it */
 	bool may_start; /* it is the user's own cluster */
-	int64_t patience_us;
+	int64_t retry_timeout_us;
 	int socket;
 
 	bool stopped; /* the last attempt found no cluster, rather than a dead controller */
@@ -52,11 +52,11 @@ struct client {
 	bool gave_up;
 };
 
-static int64_t patience_us(client_purpose purpose)
+static int64_t retry_timeout_us(client_purpose purpose)
 {
-	uint32_t seconds = purpose == CLIENT_ASKS ? ASKING_PATIENCE_S : SUBMITTING_PATIENCE_S;
+	uint32_t seconds = purpose == CLIENT_ASKS ? QUERY_RETRY_S : SUBMIT_RETRY_S;
 	if (getenv("SLURM_JOB_ID"))
-		seconds = IN_JOB_PATIENCE_S;
+		seconds = IN_JOB_RETRY_S;
 	const char *setting = getenv("SLIPWAY_RETRY_SECONDS");
 	if (setting && !number_parse_u32(setting, 0, UINT32_MAX, &seconds))
 		report_info("SLIPWAY_RETRY_SECONDS=%s is not a number; using %u", setting, seconds);
@@ -69,14 +69,14 @@ client *client_new(const char *dir, client_purpose purpose)
 	bool own = false;
 	self->dir = dir ? g_strdup(dir) : locate_cluster(&own);
 	self->may_start = own && purpose == CLIENT_SUBMITS;
-	self->patience_us = patience_us(purpose);
+	self->retry_timeout_us = retry_timeout_us(purpose);
 	self->socket = -1;
-	self->timeout_us = MAX(self->patience_us, LEAST_TIMEOUT_US);
+	self->timeout_us = MAX(self->retry_timeout_us, LEAST_TIMEOUT_US);
 	self->ping_interval_us = MIN(SECOND_US, self->timeout_us / PINGS_IN_TIMEOUT);
 	return self;
 }
 
-void client_limit_silence(client *self, int64_t timeout_us)
+void client_limit_timeout(client *self, int64_t timeout_us)
 {
 	self->timeout_us = MIN(self->timeout_us, timeout_us);
 }
@@ -86,8 +86,8 @@ client *client_new_named(const named_cluster *cluster, client_purpose purpose, b
 	client *self = client_new(cluster->dir, purpose);
 	self->name = g_strdup(cluster->name);
 	if (one_of_several) {
-		self->patience_us = MIN(self->patience_us, QUIET_US / 2);
-		client_limit_silence(self, ONE_OF_SEVERAL_ANSWER_S * SECOND_US);
+		self->retry_timeout_us = MIN(self->retry_timeout_us, QUIET_US / 2);
+		client_limit_timeout(self, ONE_OF_SEVERAL_ANSWER_S * SECOND_US);
 	}
 	return self;
 }
@@ -104,7 +104,7 @@ void client_free(client *self)
 
 void client_never_wait(client *self)
 {
-	self->patience_us = 0;
+	self->retry_timeout_us = 0;
 }
 
 const char *client_dir(const client *self)
@@ -194,7 +194,7 @@ static void count_wait(client *self)
 	self->wait_us = 0;
 }
 
-silence_step client_end_wait(client *self, GError **error)
+wait_outcome client_end_wait(client *self, GError **error)
 {
 	count_wait(self);
 	int timeout_s = (int)(self->timeout_us / SECOND_US);
@@ -211,7 +211,7 @@ silence_step client_end_wait(client *self, GError **error)
 			     "the controller of %s gave no answer in %d s; it may be stopped, or "
 			     "waiting for its disk",
 			     self->dir, timeout_s);
-		return SILENCE_GIVE_UP;
+		return WAIT_GIVE_UP;
 	}
 	if (!self->told && self->silence_us >= self->ping_interval_us + PING_ANSWER_US) {
 		self->told = true;
@@ -219,20 +219,20 @@ silence_step client_end_wait(client *self, GError **error)
 			    timeout_s);
 	}
 	if (self->pinged || self->silence_us < self->ping_interval_us)
-		return SILENCE_WAIT;
+		return WAIT_AGAIN;
 	self->pinged = true;
-	return SILENCE_PING;
+	return WAIT_PING;
 }
 
 bool client_end_wait_on(client *self, int socket, GError **error)
 {
-	silence_step next = client_end_wait(self, error);
+	wait_outcome next = client_end_wait(self, error);
 	/* A socket that has no room holds a request, and the controller is not reading. */
-	if (next == SILENCE_PING && poll(&(struct pollfd){ socket, POLLOUT }, 1, 0) > 0)
+	if (next == WAIT_PING && poll(&(struct pollfd){ socket, POLLOUT }, 1, 0) > 0)
 		frame_send(socket, MESSAGE_EMPTY(PING, ping), NULL);
-	else if (next == SILENCE_PING)
+	else if (next == WAIT_PING)
 		self->pinged = false;
-	return next != SILENCE_GIVE_UP;
+	return next != WAIT_GIVE_UP;
 }
 
 bool client_note_message(client *self, const Message *message)
@@ -285,7 +285,7 @@ static int wait_for_connection(client *self, const GError *why)
 int client_next_pause_ms(client *self, const GError *why)
 {
 	count_wait(self);
-	if (g_error_matches(why, SLIPWAY_ERROR, ERROR_CONNECTIONS) && self->patience_us)
+	if (g_error_matches(why, SLIPWAY_ERROR, ERROR_CONNECTIONS) && self->retry_timeout_us)
 		return wait_for_connection(self, why);
 	bool full = g_error_matches(why, SLIPWAY_ERROR, ERROR_FULL);
 	if (self->gave_up ||
@@ -296,13 +296,13 @@ int client_next_pause_ms(client *self, const GError *why)
 	if (!self->outage_start_us)
 		self->outage_start_us = now_us - MAX(self->silence_us - self->ping_interval_us, 0);
 	int64_t waited_us = now_us - self->outage_start_us;
-	if (waited_us >= self->patience_us)
+	if (waited_us >= self->retry_timeout_us)
 		return -1;
 	if (!self->told && waited_us >= QUIET_US) {
 		self->told = true;
 		const char *state = self->backlog_full ? "does not respond" : "is down";
 		report_info("the controller %s; retrying for up to %d seconds",
-			    full ? "is full" : state, (int)(self->patience_us / SECOND_US));
+			    full ? "is full" : state, (int)(self->retry_timeout_us / SECOND_US));
 	}
 	return grow_pause_ms(self);
 }

@@ -46,18 +46,18 @@ bool client_note_message(client *self, const Message *message);
  * returns. The second is for a wait that has brought none. */
 int client_begin_wait(client *self);
 typedef enum {
-	SILENCE_WAIT,
-	SILENCE_PING, /* send one, and wait again */
-	SILENCE_GIVE_UP,
-} silence_step;
-silence_step client_end_wait(client *self, GError **error);
+	WAIT_AGAIN,
+	WAIT_PING, /* send one, and wait again */
+	WAIT_GIVE_UP,
+} wait_outcome;
+wait_outcome client_end_wait(client *self, GError **error);
 /* The same, and sends the ping on `socket`, which may be -1. Returns false to give up. */
 bool client_end_wait_on(client *self, int socket, GError **error);
 
 /* Whether the last failure was that of a controller that hangs, which gets no second try. */
 bool client_has_given_up(const client *self);
 /* A controller that hangs is given up after so long, if that is sooner. */
-void client_limit_silence(client *self, int64_t timeout_us);
+void client_limit_timeout(client *self, int64_t timeout_us);
 /* An outage, or a full queue, is an error at once. */
 void client_never_wait(client *self);
 

@@ -5,16 +5,16 @@
 #include "base/loop.h"
 #include "wire/link.h"
 
-#define PATIENT_PAUSE_MS 200
+#define RETRY_PAUSE_MS 200
 
-struct line {
+struct job_link {
 	uv_loop_t *loop;
 	client *controller;
 	wire_link *link;
 	arena *request_pool;
 	Message *request;
-	bool patient;
-	loop_timer *retry, *timeout, *silence;
+	bool retry_forever;
+	loop_timer *retry, *timeout, *answer_timer;
 	GPtrArray *signals;
 	GQueue events;
 	event *current;
@@ -29,7 +29,7 @@ static void event_free(void *data)
 	g_free(done);
 }
 
-static void add_event(line *self, event added)
+static void add_event(job_link *self, event added)
 {
 	/* A signal goes before the messages that came with it, so it wins a race with a grant. */
 	GList *before = added.kind == EVENT_SIGNAL ? self->events.head : NULL;
@@ -40,33 +40,33 @@ static void add_event(line *self, event added)
 	uv_stop(self->loop);
 }
 
-static void watch_silence(line *self)
+static void start_answer_timer(job_link *self)
 {
-	if (self->link && !self->patient)
-		loop_timer_after(self->silence, (uint64_t)client_begin_wait(self->controller));
+	if (self->link && !self->retry_forever)
+		loop_timer_after(self->answer_timer, (uint64_t)client_begin_wait(self->controller));
 	else
-		loop_timer_stop(self->silence);
+		loop_timer_stop(self->answer_timer);
 }
 
-static void on_silence(void *context)
+static void on_answer_timeout(void *context)
 {
-	line *self = context;
+	job_link *self = context;
 	GError *why = NULL;
-	silence_step next = client_end_wait(self->controller, &why);
-	if (next == SILENCE_PING)
+	wait_outcome next = client_end_wait(self->controller, &why);
+	if (next == WAIT_PING)
 		link_send(self->link, MESSAGE_EMPTY(PING, ping));
-	if (next == SILENCE_GIVE_UP) {
+	if (next == WAIT_GIVE_UP) {
 		g_clear_pointer(&self->link, link_abort);
 		add_event(self, (event){ EVENT_FAILURE, .error = why });
 	}
-	watch_silence(self);
+	start_answer_timer(self);
 }
 
-static void retry_or_fail(line *self, GError *why)
+static void retry_or_fail(job_link *self, GError *why)
 {
-	loop_timer_stop(self->silence);
+	loop_timer_stop(self->answer_timer);
 	int pause_ms =
-		self->patient ? PATIENT_PAUSE_MS : client_next_pause_ms(self->controller, why);
+		self->retry_forever ? RETRY_PAUSE_MS : client_next_pause_ms(self->controller, why);
 	if (pause_ms < 0) {
 		add_event(self, (event){ EVENT_FAILURE, .error = why });
 		return;
@@ -77,20 +77,20 @@ static void retry_or_fail(line *self, GError *why)
 
 static void on_received(void *context, Message *message)
 {
-	line *self = context;
-	bool is_news = client_note_message(self->controller, message);
+	job_link *self = context;
+	bool is_event = client_note_message(self->controller, message);
 	if (message->body_case == MESSAGE__BODY_FAILURE) {
 		GError *why = NULL;
 		failure_to_error(message->failure, &why);
 		if (client_must_reconnect(why)) {
 			g_clear_pointer(&self->link, link_abort);
-			line_wake(self);
+			job_link_wake(self);
 		}
 		retry_or_fail(self, why);
 		return;
 	}
-	watch_silence(self);
-	if (!is_news)
+	start_answer_timer(self);
+	if (!is_event)
 		return;
 	arena *pool = arena_new();
 	add_event(self, (event){ EVENT_MESSAGE, message_copy(pool, message), .pool = pool });
@@ -98,16 +98,16 @@ static void on_received(void *context, Message *message)
 
 static void on_broken(void *context, const GError *why)
 {
-	line *self = context;
+	job_link *self = context;
 	g_clear_pointer(&self->link, link_abort);
 	retry_or_fail(self, g_error_copy(why));
-	line_wake(self);
+	job_link_wake(self);
 }
 
 static void send_request(void *context)
 {
 	static const link_handlers handlers = { on_received, on_broken };
-	line *self = context;
+	job_link *self = context;
 	if (!self->link) {
 		GError *why = NULL;
 		int socket = client_connect(self->controller, &why);
@@ -119,7 +119,7 @@ static void send_request(void *context)
 	}
 	link_send(self->link, self->request);
 	message_set(self->request, repeat, true);
-	watch_silence(self);
+	start_answer_timer(self);
 }
 
 static void on_timeout(void *context)
@@ -132,26 +132,26 @@ static void on_signal(void *context, int number)
 	add_event(context, (event){ EVENT_SIGNAL, .signal = number });
 }
 
-line *line_new(uv_loop_t *loop, client *controller)
+job_link *job_link_new(uv_loop_t *loop, client *controller)
 {
 	signal(SIGPIPE, SIG_IGN);
-	line *self = g_new(line, 1);
-	*self = (line){ loop, controller };
+	job_link *self = g_new(job_link, 1);
+	*self = (job_link){ loop, controller };
 	self->retry = loop_timer_new(loop, send_request, self);
 	self->timeout = loop_timer_new(loop, on_timeout, self);
-	self->silence = loop_timer_new(loop, on_silence, self);
+	self->answer_timer = loop_timer_new(loop, on_answer_timeout, self);
 	self->signals = g_ptr_array_new_with_free_func((GDestroyNotify)loop_signal_free);
 	return self;
 }
 
-void line_free(line *self)
+void job_link_free(job_link *self)
 {
 	if (!self)
 		return;
 	link_abort(self->link);
 	loop_timer_free(self->retry);
 	loop_timer_free(self->timeout);
-	loop_timer_free(self->silence);
+	loop_timer_free(self->answer_timer);
 	g_ptr_array_unref(self->signals);
 	g_queue_clear_full(&self->events, event_free);
 	g_clear_pointer(&self->current, event_free);
@@ -160,7 +160,7 @@ void line_free(line *self)
 	g_free(self);
 }
 
-void line_ask(line *self, const Message *request)
+void job_link_request(job_link *self, const Message *request)
 {
 	arena_free(self->request_pool);
 	self->request_pool = arena_new();
@@ -169,23 +169,23 @@ void line_ask(line *self, const Message *request)
 	send_request(self);
 }
 
-void line_be_patient(line *self, bool patient)
+void job_link_set_retry_forever(job_link *self, bool retry_forever)
 {
-	self->patient = patient;
-	watch_silence(self);
+	self->retry_forever = retry_forever;
+	start_answer_timer(self);
 }
 
-bool line_is_connected(const line *self)
+bool job_link_is_connected(const job_link *self)
 {
 	return self->link != NULL;
 }
 
-const char *line_dir(const line *self)
+const char *job_link_dir(const job_link *self)
 {
 	return client_dir(self->controller);
 }
 
-void line_catch(line *self, int signal)
+void job_link_catch(job_link *self, int signal)
 {
 	/* nohup means it. */
 	struct sigaction before;
@@ -195,7 +195,7 @@ void line_catch(line *self, int signal)
 	g_ptr_array_add(self->signals, loop_signal_new(self->loop, signal, on_signal, self));
 }
 
-void line_set_timeout(line *self, int64_t delay_ms)
+void job_link_set_timeout(job_link *self, int64_t delay_ms)
 {
 	if (delay_ms >= 0)
 		loop_timer_after(self->timeout, (uint64_t)delay_ms);
@@ -203,13 +203,13 @@ void line_set_timeout(line *self, int64_t delay_ms)
 		loop_timer_stop(self->timeout);
 }
 
-void line_wake(line *self)
+void job_link_wake(job_link *self)
 {
 	self->woken = true;
 	uv_stop(self->loop);
 }
 
-const event *line_wait(line *self)
+const event *job_link_wait(job_link *self)
 {
 	static const event wake = { EVENT_WAKE };
 	g_clear_pointer(&self->current, event_free);

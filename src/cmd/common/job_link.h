@@ -1,7 +1,7 @@
 /* The link of a command that stays with its job: srun and salloc.
  *
  * It has one standing request, which it sends again whenever it has had to reconnect. Messages,
- * signals and time-outs come out of line_wait one at a time, so its callers read from top to
+ * signals and time-outs come out of job_link_wait one at a time, so its callers read from top to
  * bottom; other users of the loop run meanwhile. */
 #pragma once
 
@@ -25,26 +25,26 @@ typedef struct {
 	arena *pool;
 } event;
 
-typedef struct line line;
+typedef struct job_link job_link;
 
 /* Takes over `controller`. */
-line *line_new(uv_loop_t *loop, client *controller);
-void line_free(line *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(line, line_free)
+job_link *job_link_new(uv_loop_t *loop, client *controller);
+void job_link_free(job_link *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_link, job_link_free)
 
 /* Replaces the standing request with a copy of this one. */
-void line_ask(line *self, const Message *request);
+void job_link_request(job_link *self, const Message *request);
 /* Nothing depends on the controller now: an outage is waited out silently, however long it is. */
-void line_be_patient(line *self, bool patient);
-bool line_is_connected(const line *self);
-const char *line_dir(const line *self);
+void job_link_set_retry_forever(job_link *self, bool retry_forever);
+bool job_link_is_connected(const job_link *self);
+const char *job_link_dir(const job_link *self);
 
 /* From now on this signal is an event. */
-void line_catch(line *self, int signal);
+void job_link_catch(job_link *self, int signal);
 /* One EVENT_TIMEOUT after so long; a negative time cancels it. */
-void line_set_timeout(line *self, int64_t delay_ms);
-/* For callbacks on the same loop, which have changed what the caller of line_wait waits for. */
-void line_wake(line *self);
+void job_link_set_timeout(job_link *self, int64_t delay_ms);
+/* For callbacks on the same loop, which have changed what the caller of job_link_wait waits for. */
+void job_link_wake(job_link *self);
 
 /* The event is valid until the next call. */
-const event *line_wait(line *self);
+const event *job_link_wait(job_link *self);

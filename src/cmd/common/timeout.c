@@ -6,21 +6,21 @@
 #include "base/file.h"
 #include "wire/frame.h"
 
-void patience_limit(int socket, uint32_t seconds)
+void timeout_set(int socket, uint32_t seconds)
 {
 	struct timeval limit = { seconds };
 	setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
 	setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
 }
 
-Message *patience_ask(const char *dir, const Message *request, Message__BodyCase expected,
+Message *timeout_call(const char *dir, const Message *request, Message__BodyCase expected,
 		      uint32_t seconds, arena *pool, GError **error)
 {
 	g_autoptr(client) cluster = client_new(dir, CLIENT_ASKS);
 	auto_close int socket = client_connect(cluster, error);
 	if (socket < 0)
 		return NULL;
-	patience_limit(socket, seconds);
+	timeout_set(socket, seconds);
 	frame_send(socket, request, NULL);
 	g_autoptr(GError) why = NULL;
 	errno = 0;

@@ -17,7 +17,7 @@
 
 typedef struct {
 	request *asked;
-	line *to;
+	job_link *to;
 	allocation granted;
 	pid_t command;
 	bool revoked;
@@ -48,7 +48,7 @@ static environment *command_environment(const holding *self)
 {
 	environment *env = environment_copy(self->asked->components[0].exported);
 	variables_for_components(env, self->granted.components, self->granted.count);
-	variables_for_cluster(env, line_dir(self->to));
+	variables_for_cluster(env, job_link_dir(self->to));
 	set_gpus(env, &self->granted);
 	if (self->asked->x11)
 		environment_set(env, "SRUN_X11", "all");
@@ -96,7 +96,7 @@ static void on_revoked(holding *self, const JobRecord *job)
 
 static void on_message(holding *self, const Message *message)
 {
-	allocation_report_news(self->asked, message);
+	allocation_report_event(self->asked, message);
 	const JobUpdate *update =
 		message->body_case == MESSAGE__BODY_JOB_UPDATE ? message->job_update : NULL;
 	if (update && update->n_components &&
@@ -116,10 +116,10 @@ static void on_signal(const holding *self, int signal)
 
 static int await_command(holding *self)
 {
-	line_be_patient(self->to, true);
+	job_link_set_retry_forever(self->to, true);
 	int wait_status = 0;
 	while (waitpid(self->command, &wait_status, WNOHANG) == 0) {
-		const event *next = line_wait(self->to);
+		const event *next = job_link_wait(self->to);
 		if (next->kind == EVENT_MESSAGE)
 			on_message(self, next->message);
 		else if (next->kind == EVENT_SIGNAL)
@@ -130,7 +130,7 @@ static int await_command(holding *self)
 
 static int run_command(holding *self)
 {
-	line_catch(self->to, SIGCHLD);
+	job_link_catch(self->to, SIGCHLD);
 	terminal_lend();
 	self->command = process_fork_blocked();
 	if (self->command == 0)
@@ -169,7 +169,7 @@ int salloc_main(int argc, char **argv)
 		return request_failure_status();
 	job_owner owner = asked->no_shell ? OWNER_NOBODY : OWNER_CLIENT;
 	const char *name = asked->no_shell ? "no-shell" : "interactive";
-	g_autoptr(line) to = allocation_connect(asked, owner);
+	g_autoptr(job_link) to = allocation_connect(asked, owner);
 	if (!to)
 		return request_failure_status();
 	holding self = { asked, to };

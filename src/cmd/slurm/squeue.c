@@ -218,11 +218,11 @@ static bool list(client *link, void *context)
 			    layout_has_flag(listing->columns, FIELD_PLANNED));
 	if (view_needs_only(listing, FIELD_BRIEF))
 		brief_ask(&query, &self->filter);
-	job_sieve sieve = { may_have_rows, self };
-	g_autoptr(GPtrArray) jobs = query_some_jobs(link, &query, &sieve, pool, &error);
+	job_predicate predicate = { may_have_rows, self };
+	g_autoptr(GPtrArray) jobs = query_some_jobs(link, &query, &predicate, pool, &error);
 	if (!jobs)
 		return say_bare_failure("slurm_load_jobs error", error);
-	if (must_exist && !sieve.seen && !check_known(&g_array_index(ids, Target, 0), link))
+	if (must_exist && !predicate.seen && !check_known(&g_array_index(ids, Target, 0), link))
 		return false;
 
 	row at = { &self->style, pool, clock_now_us() };

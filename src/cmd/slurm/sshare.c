@@ -168,13 +168,13 @@ static bool list(client *link, void *context)
 	const SchedulerReport *report = ask_about(link, SCHEDULER_QUERY__TOPIC__ACCOUNTS, pool);
 	if (!report)
 		return false;
-	g_autoptr(GArray) branches = tree_order(report);
+	g_autoptr(GArray) ordered = tree_order(report);
 	g_autoptr(GPtrArray) items = g_ptr_array_new();
-	for (guint i = 0; i < branches->len; i++) {
-		const branch *each = &g_array_index(branches, branch, i);
+	for (guint i = 0; i < ordered->len; i++) {
+		const tree_item *each = &g_array_index(ordered, tree_item, i);
 		bool is_tree = !self->shown.json && !self->only_users;
 		share item = { each->record, report, is_tree ? each->depth : 0,
-			       g_array_index(branches, branch, 0).record->usage };
+			       g_array_index(ordered, tree_item, 0).record->usage };
 		if (is_wanted(self, each->record))
 			g_ptr_array_add(items, arena_copy(pool, &item, sizeof(item)));
 	}

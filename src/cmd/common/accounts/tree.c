@@ -39,19 +39,19 @@ GArray *tree_order(const SchedulerReport *report)
 							       (GDestroyNotify)g_ptr_array_unref);
 	add_children(children, report, ENTRY_MEMBER);
 	add_children(children, report, ENTRY_ACCOUNT);
-	GArray *ordered = g_array_new(FALSE, FALSE, sizeof(branch));
-	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(branch));
-	branch next = { tree_find(report, ENTRY_ACCOUNT, ROOT_ACCOUNT, NULL) };
+	GArray *ordered = g_array_new(FALSE, FALSE, sizeof(tree_item));
+	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(tree_item));
+	tree_item next = { tree_find(report, ENTRY_ACCOUNT, ROOT_ACCOUNT, NULL) };
 	g_array_append_vals(stack, &next, next.record != NULL);
 	while (stack->len) {
-		next = g_array_index(stack, branch, stack->len - 1);
+		next = g_array_index(stack, tree_item, stack->len - 1);
 		g_array_set_size(stack, stack->len - 1);
 		g_array_append_val(ordered, next);
 		const GPtrArray *below = next.record->kind == ENTRY_ACCOUNT
 						 ? g_hash_table_lookup(children, next.record->name)
 						 : NULL;
 		for (guint i = below ? below->len : 0; i-- > 0;)
-			g_array_append_val(stack, ((branch){ below->pdata[i], next.depth + 1 }));
+			g_array_append_val(stack, ((tree_item){ below->pdata[i], next.depth + 1 }));
 	}
 	return ordered;
 }

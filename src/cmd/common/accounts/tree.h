@@ -7,9 +7,9 @@
 typedef struct {
 	const AccountRecord *record;
 	uint32_t depth;
-} branch;
+} tree_item;
 
-/* Accounts and members as branches, from the root down: an account, its members by name, and then
+/* Accounts and members as tree_items, from the root down: an account, its members by name, and then
  * the accounts below it by name. */
 GArray *tree_order(const SchedulerReport *report);
 /* The records of one kind, by name. */

@@ -119,18 +119,18 @@ bool query_each_job(client *link, JobQuery *query,
 }
 
 /* Returns whether it wanted any. */
-static bool sift(job_sieve *sieve, const GPtrArray *found, GPtrArray *jobs)
+static bool add_matching(job_predicate *predicate, const GPtrArray *found, GPtrArray *jobs)
 {
 	guint before = jobs->len;
-	sieve->seen += found->len;
+	predicate->seen += found->len;
 	for (guint i = 0; i < found->len; i++) {
-		if (!sieve->wants || sieve->wants(found->pdata[i], sieve->context))
+		if (!predicate->wants || predicate->wants(found->pdata[i], predicate->context))
 			g_ptr_array_add(jobs, found->pdata[i]);
 	}
 	return jobs->len > before;
 }
 
-GPtrArray *query_some_jobs(client *link, JobQuery *query, job_sieve *sieve, arena *pool,
+GPtrArray *query_some_jobs(client *link, JobQuery *query, job_predicate *predicate, arena *pool,
 			   GError **error)
 {
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new();
@@ -139,7 +139,7 @@ GPtrArray *query_some_jobs(client *link, JobQuery *query, job_sieve *sieve, aren
 		g_autoptr(arena) page = arena_new();
 		g_autoptr(GPtrArray) found = g_ptr_array_new();
 		more = add_page(link, query, first, page, found, &why);
-		if (sift(sieve, found, jobs))
+		if (add_matching(predicate, found, jobs))
 			arena_absorb(pool, g_steal_pointer(&page));
 	}
 	if (why)
@@ -149,7 +149,7 @@ GPtrArray *query_some_jobs(client *link, JobQuery *query, job_sieve *sieve, aren
 
 GPtrArray *query_jobs(client *link, JobQuery *query, arena *pool, GError **error)
 {
-	return query_some_jobs(link, query, &(job_sieve){ 0 }, pool, error);
+	return query_some_jobs(link, query, &(job_predicate){ 0 }, pool, error);
 }
 
 ClusterInfo *query_cluster(client *link, arena *pool, GError **error)

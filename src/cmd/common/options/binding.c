@@ -5,13 +5,13 @@
 
 static const struct {
 	const char *variable;
-	complaint_kind kind;
+	refusal_kind kind;
 	const char *hint;
 } subjects[] = {
-	[BIND_CPUS] = { "SLURM_CPU_BIND", COMPLAINT_ERROR,
+	[BIND_CPUS] = { "SLURM_CPU_BIND", REFUSAL_ERROR,
 			"give a type such as cores, or a list such as map_cpu:0,2 or "
 			"mask_cpu:0x3*2,0xc; --cpu-bind=help names them all" },
-	[BIND_MEMORY] = { "SLURM_MEM_BIND", COMPLAINT_VALUE,
+	[BIND_MEMORY] = { "SLURM_MEM_BIND", REFUSAL_VALUE,
 			  "give none, local or rank, or a list such as map_mem:0,1 or "
 			  "mask_mem:0x1*2,0x2; verbose and prefer may come first" },
 };
@@ -21,8 +21,8 @@ static bool set_binding(draft *self, bind_subject subject, const char *value, ch
 	g_auto(bind_spec) spec = { 0 };
 	g_autoptr(GError) error = NULL;
 	if (!bind_parse(&spec, subject, value, &error)) {
-		complain(self->why, subjects[subject].kind, "%s", error->message);
-		return advise(self->why, "%s", subjects[subject].hint);
+		refusal_set(self->why, subjects[subject].kind, "%s", error->message);
+		return refusal_hint(self->why, "%s", subjects[subject].hint);
 	}
 	/* A variable that only asks for the report holds for whatever type the options name. */
 	bool always_verbose = !g_strcmp0(inputs_get(subjects[subject].variable), "verbose");

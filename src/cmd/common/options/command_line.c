@@ -29,7 +29,7 @@ static operand_list take_operands(arena *pool, request_command command, char *co
 }
 
 bool command_line_read(arena *pool, request_command command, int argc, char **argv,
-		       command_line *line, complaint *why)
+		       command_line *line, refusal *why)
 {
 	char **copies = arena_array(pool, char *, (size_t)argc + 1);
 	for (int i = 1; i < argc; i++)

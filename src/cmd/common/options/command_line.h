@@ -21,4 +21,4 @@ void command_line_clear(command_line *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(command_line, command_line_clear)
 
 bool command_line_read(arena *pool, request_command command, int argc, char **argv,
-		       command_line *line, complaint *why);
+		       command_line *line, refusal *why);

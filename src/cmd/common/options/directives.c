@@ -13,7 +13,7 @@ typedef struct {
 	arena *pool;
 	const batch_script *script;
 	script_directives *found;
-	complaint *why;
+	refusal *why;
 	unsigned number;        /* of the line being read */
 	unsigned first_command; /* its line, or 0 before it */
 } directive_reader;
@@ -43,29 +43,30 @@ static bool is_separator(const char *word)
 }
 
 /* `last` is the setting before the stray words, if the line has one. */
-static bool explain_stray(complaint *why, const setting *last, char *const *stray)
+static bool explain_stray(refusal *why, const setting *last, char *const *stray)
 {
-	complain(why, COMPLAINT_VALUE, "Invalid directive found in batch script: %s", *stray);
+	refusal_set(why, REFUSAL_VALUE, "Invalid directive found in batch script: %s", *stray);
 	if (!last || !last->value)
-		return advise(why, "a directive holds options, which start with '-'; a comment "
-				   "starts with '#'");
+		return refusal_hint(why,
+				    "a directive holds options, which start with '-'; a comment "
+				    "starts with '#'");
 	if (!strcmp(last->value, "=") || !*last->value)
-		return advise(why, "no blank may stand beside '=': write --%s=%s",
-			      last->option->name, *stray);
+		return refusal_hint(why, "no blank may stand beside '=': write --%s=%s",
+				    last->option->name, *stray);
 	g_autoptr(GString) whole = g_string_new(last->value);
 	for (; *stray && **stray != '-'; stray++)
 		g_string_append_printf(whole, " %s", *stray);
-	return advise(why, "a value with blanks needs quotes: write --%s=\"%s\"",
-		      last->option->name, whole->str);
+	return refusal_hint(why, "a value with blanks needs quotes: write --%s=\"%s\"",
+			    last->option->name, whole->str);
 }
 
 static bool check_setting(directive_reader *reader, const setting *given, bool line_has_variable)
 {
 	const option_row *row = given->option;
 	if (row->flags & AT_ONCE) {
-		complain(reader->why, COMPLAINT_VALUE,
-			 "Invalid directive found in batch script: --%s", row->name);
-		return advise(reader->why, "--%s belongs on the command line", row->name);
+		refusal_set(reader->why, REFUSAL_VALUE,
+			    "Invalid directive found in batch script: --%s", row->name);
+		return refusal_hint(reader->why, "--%s belongs on the command line", row->name);
 	}
 	if (!line_has_variable || !given->value || !strchr(given->value, '$'))
 		return true;
@@ -74,27 +75,28 @@ static bool check_setting(directive_reader *reader, const setting *given, bool l
 		     given->value);
 		return true;
 	}
-	complain(reader->why, COMPLAINT_VALUE, "Invalid --%s specification", row->name);
-	return advise(reader->why,
-		      "no shell reads a directive, so '%s' would not be expanded; write ~/ for "
-		      "your home folder%s, or give --%s on the command line",
-		      given->value, row->flags & IS_PATTERN ? " and %j for the job id" : "",
-		      row->name);
+	refusal_set(reader->why, REFUSAL_VALUE, "Invalid --%s specification", row->name);
+	return refusal_hint(
+		reader->why,
+		"no shell reads a directive, so '%s' would not be expanded; write ~/ for "
+		"your home folder%s, or give --%s on the command line",
+		given->value, row->flags & IS_PATTERN ? " and %j for the job id" : "", row->name);
 }
 
 static bool read_options(directive_reader *reader, split_line split, const char *line,
 			 const char *place)
 {
 	if (split.has_typographic) {
-		complain(reader->why, COMPLAINT_VALUE,
-			 "Invalid directive found in batch script: %s", line);
+		refusal_set(reader->why, REFUSAL_VALUE,
+			    "Invalid directive found in batch script: %s", line);
 		return false;
 	}
 	if (split.open_quote) {
-		complain(reader->why, COMPLAINT_FATAL, "%s: line %u: Unmatched `%c` in [%s]",
-			 reader->script->label, reader->number, split.open_quote,
-			 line + strlen(MARK));
-		return advise(reader->why, "close the quote, or write \\%c", split.open_quote);
+		refusal_set(reader->why, REFUSAL_FATAL, "%s: line %u: Unmatched `%c` in [%s]",
+			    reader->script->label, reader->number, split.open_quote,
+			    line + strlen(MARK));
+		return refusal_hint(reader->why, "close the quote, or write \\%c",
+				    split.open_quote);
 	}
 	char *const *words = split.words;
 	if (is_separator(*words)) {
@@ -133,8 +135,8 @@ static bool read_directive(directive_reader *reader, char *line)
 	const char *place = current_place(reader);
 	if (read_options(reader, split, line, place))
 		return true;
-	typography_advise(reader->why, line);
-	return complaint_locate(reader->why, place);
+	typography_hint(reader->why, line);
+	return refusal_locate(reader->why, place);
 }
 
 static bool read_line(directive_reader *reader, const char *start, size_t length)
@@ -163,7 +165,7 @@ static bool read_line(directive_reader *reader, const char *start, size_t length
 }
 
 bool directives_read(arena *pool, const batch_script *script, script_directives *found,
-		     complaint *why)
+		     refusal *why)
 {
 	directive_reader reader = { .pool = pool,
 				    .script = script,

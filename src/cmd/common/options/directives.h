@@ -14,4 +14,4 @@ typedef struct {
 } script_directives;
 
 bool directives_read(arena *pool, const batch_script *script, script_directives *found,
-		     complaint *why);
+		     refusal *why);

@@ -10,7 +10,7 @@
 #include "cmd/common/options/paths.h"
 #include "cmd/common/options/typography.h"
 
-draft draft_new(request *whole, request_component *component, complaint *why, GPtrArray *warnings)
+draft draft_new(request *whole, request_component *component, refusal *why, GPtrArray *warnings)
 {
 	arena *pool = whole->pool;
 	*component = (request_component){ .job = message_new(pool, job_spec),
@@ -34,8 +34,8 @@ draft draft_new(request *whole, request_component *component, complaint *why, GP
 static bool apply(draft *self, const option_row *row, const char *value)
 {
 	if (!row->set && !(row->flags & IGNORED)) {
-		complain(self->why, COMPLAINT_VALUE, "--%s is not supported", row->name);
-		return advise(self->why, "%s", row->help);
+		refusal_set(self->why, REFUSAL_VALUE, "--%s is not supported", row->name);
+		return refusal_hint(self->why, "%s", row->help);
 	}
 	if (setting_asks_for_help(self->current)) {
 		help_print_option(row, self->request->command);
@@ -45,34 +45,33 @@ static bool apply(draft *self, const option_row *row, const char *value)
 		value = paths_expand_home(self->pool, value, row->flags & IS_PATTERN);
 	if (!row->set || row->set(self, value))
 		return true;
-	if (value && typography_advise(self->why, value) && self->current->line)
-		typography_advise(self->why, self->current->line);
+	if (value && typography_hint(self->why, value) && self->current->line)
+		typography_hint(self->why, self->current->line);
 	return false;
 }
 
 bool draft_apply(draft *self, const setting *given)
 {
 	self->current = given;
-	return apply(self, given->option, given->value) ||
-	       complaint_locate(self->why, given->place);
+	return apply(self, given->option, given->value) || refusal_locate(self->why, given->place);
 }
 
 bool draft_invalid(draft *self, const char *format, ...)
 {
-	complain(self->why, COMPLAINT_VALUE, "Invalid --%s specification",
-		 self->current->option->name);
+	refusal_set(self->why, REFUSAL_VALUE, "Invalid --%s specification",
+		    self->current->option->name);
 	va_list args;
 	va_start(args, format);
 	g_autofree char *hint = g_strdup_vprintf(format, args);
 	va_end(args);
-	return advise(self->why, "%s", hint);
+	return refusal_hint(self->why, "%s", hint);
 }
 
 bool draft_unsupported(draft *self, const char *hint)
 {
-	complain(self->why, COMPLAINT_VALUE, "--%s=%s is not supported",
-		 self->current->option->name, self->current->value);
-	return advise(self->why, "%s", hint);
+	refusal_set(self->why, REFUSAL_VALUE, "--%s=%s is not supported",
+		    self->current->option->name, self->current->value);
+	return refusal_hint(self->why, "%s", hint);
 }
 
 void draft_reject(draft *self, const char *sentence)
@@ -81,7 +80,7 @@ void draft_reject(draft *self, const char *sentence)
 	const char *doing = command == SBATCH   ? "Batch job submission failed"
 			    : command == SALLOC ? "Job submit/allocate failed"
 						: "Unable to allocate resources";
-	complain(self->why, COMPLAINT_ERROR, "%s: %s", doing, sentence);
+	refusal_set(self->why, REFUSAL_ERROR, "%s: %s", doing, sentence);
 }
 
 void draft_warn(draft *self, const char *format, ...)
@@ -96,9 +95,9 @@ bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, ui
 {
 	if (number_parse_u32(value, min, max, number))
 		return true;
-	complain(self->why, COMPLAINT_ERROR, "Invalid numeric value \"%s\" for --%s.", value,
-		 self->current->option->name);
-	return advise(self->why, "give a whole number from %u to %u", min, max);
+	refusal_set(self->why, REFUSAL_ERROR, "Invalid numeric value \"%s\" for --%s.", value,
+		    self->current->option->name);
+	return refusal_hint(self->why, "give a whole number from %u to %u", min, max);
 }
 
 bool draft_time(draft *self, const char *value, int64_t *when_us)
@@ -125,9 +124,9 @@ bool draft_clashes(draft *self, const setting **last)
 bool draft_choose_memory(draft *self)
 {
 	if (draft_clashes(self, &self->memory)) {
-		complain(self->why, COMPLAINT_FATAL,
-			 "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
-		return advise(self->why, "keep one of them");
+		refusal_set(self->why, REFUSAL_FATAL,
+			    "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
+		return refusal_hint(self->why, "keep one of them");
 	}
 	Shape *shape = self->shape;
 	shape->has_memory_mb = shape->memory_per_cpu = shape->has_memory_per_gpu_mb = false;
@@ -136,7 +135,7 @@ bool draft_choose_memory(draft *self)
 	return true;
 }
 
-bool draft_echoes_job(const draft *self, const setting *given)
+bool draft_is_inherited(const draft *self, const setting *given)
 {
 	/* No job sets the variables of --gres. */
 	return given && given->origin == FROM_VARIABLE && self->request->command == SRUN &&

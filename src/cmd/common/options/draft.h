@@ -20,7 +20,7 @@ typedef struct {
 	const setting *given; /* NULL if it was not */
 	uint32_t count;
 	const char *types; /* as in shape.proto, or NULL */
-} gpu_wish;
+} gpu_request;
 
 struct draft {
 	arena *pool;
@@ -33,7 +33,7 @@ struct draft {
 	int het_group; /* whose variables hold for it, as in input_scope */
 
 	const setting *current; /* the one being applied */
-	complaint *why;
+	refusal *why;
 	GPtrArray *warnings; /* strings in the arena */
 
 	/* The last setting of each set of options that exclude one another. */
@@ -46,7 +46,7 @@ struct draft {
 	const char *implied_cpu_bind; /* by --hint or --threads-per-core */
 	setting_origin implied_cpu_bind_origin, cpu_bind_origin;
 	struct {
-		gpu_wish wishes[GPU_COUNT_KINDS];
+		gpu_request requests[GPU_COUNT_KINDS];
 		const setting *tasks_per_gpu, *cpus_per_gpu, *bind;
 	} gpus;
 	const char *wrap;
@@ -58,7 +58,7 @@ struct draft {
 };
 
 /* An empty component, with its defaults. */
-draft draft_new(request *whole, request_component *component, complaint *why, GPtrArray *warnings);
+draft draft_new(request *whole, request_component *component, refusal *why, GPtrArray *warnings);
 bool draft_apply(draft *self, const setting *given);
 
 /* These refuse the setting being applied, with a hint. They return false. */
@@ -82,7 +82,7 @@ bool draft_clashes(draft *self, const setting **last);
 /* Makes the setting being applied the one that says how much memory, and takes back any other. */
 bool draft_choose_memory(draft *self);
 /* Whether a setting, which may be NULL, has come to srun in a variable, inside a job. */
-bool draft_echoes_job(const draft *self, const setting *given);
+bool draft_is_inherited(const draft *self, const setting *given);
 
 /* Whether srun runs a step in a job that exists. */
 static inline bool draft_is_step(const draft *self)

@@ -113,8 +113,8 @@ static bool add_items(draft *self, environment *env, const GPtrArray *items)
 	for (guint i = 0; i < items->len; i++) {
 		const char *item = items->pdata[i];
 		if (*item == '=') {
-			complain(self->why, COMPLAINT_VALUE, "Invalid --export specification");
-			return advise(self->why, "'%s' has no name before its '='", item);
+			refusal_set(self->why, REFUSAL_VALUE, "Invalid --export specification");
+			return refusal_hint(self->why, "'%s' has no name before its '='", item);
 		}
 		if (strchr(item, '='))
 			environment_put(env, item);
@@ -134,9 +134,9 @@ static bool add_file(draft *self, environment *env)
 			? file_read_fd((int)fd, name, ENVIRONMENT_MAX_BYTES, &error)
 			: file_read(name, ENVIRONMENT_MAX_BYTES, &error);
 	if (!text) {
-		complain(self->why, COMPLAINT_ERROR, "Could not open user environment file %s",
-			 name);
-		return advise(self->why, "%s", error->message);
+		refusal_set(self->why, REFUSAL_ERROR, "Could not open user environment file %s",
+			    name);
+		return refusal_hint(self->why, "%s", error->message);
 	}
 	for (size_t at = 0; at < text->len; at += strlen(text->str + at) + 1)
 		environment_put(env, text->str + at);

@@ -46,8 +46,8 @@ static void settle_launcher(draft *self)
 
 static bool refuse_with_p4(draft *self, const char *what, const char *hint)
 {
-	complain(self->why, COMPLAINT_VALUE, "%s cannot be used with --mpi=mpich1_p4", what);
-	return advise(self->why, "%s", hint);
+	refusal_set(self->why, REFUSAL_VALUE, "%s cannot be used with --mpi=mpich1_p4", what);
+	return refusal_hint(self->why, "%s", hint);
 }
 
 /* A node's one task forks its ranks. ch_p4 tells nobody when it finalizes, so the only sign of a
@@ -87,15 +87,15 @@ static void settle_cpu_bind(draft *self)
 static bool check_step(draft *self)
 {
 	if (self->component->relative >= 0 && (self->shape->nodelist || self->shape->exclude)) {
-		complain(self->why, COMPLAINT_ERROR,
-			 "-r,--relative not allowed with -w,--nodelist or -x,--exclude.");
-		return advise(self->why, "choose the nodes in one of these ways");
+		refusal_set(self->why, REFUSAL_ERROR,
+			    "-r,--relative not allowed with -w,--nodelist or -x,--exclude.");
+		return refusal_hint(self->why, "choose the nodes in one of these ways");
 	}
 	if (self->component->relative >= 0 && !draft_is_step(self)) {
-		complain(self->why, COMPLAINT_FATAL,
-			 "--relative option invalid for job allocation request");
-		return advise(self->why,
-			      "it counts a job's nodes: use it inside one, or with --jobid");
+		refusal_set(self->why, REFUSAL_FATAL,
+			    "--relative option invalid for job allocation request");
+		return refusal_hint(self->why,
+				    "it counts a job's nodes: use it inside one, or with --jobid");
 	}
 	return true;
 }
@@ -119,15 +119,15 @@ static bool settle_step_streams(draft *self)
 	settle_rank(self, &streams->output, &streams->has_output_rank, streams->output_rank);
 	settle_rank(self, &streams->error, &streams->has_error_rank, streams->error_rank);
 	if (self->request->pty && (streams->input || streams->output || streams->error)) {
-		complain(self->why, COMPLAINT_ERROR,
-			 "--error/--input/--output are incompatible with --pty");
-		return advise(self->why, "with --pty, task 0 reads and writes your terminal");
+		refusal_set(self->why, REFUSAL_ERROR,
+			    "--error/--input/--output are incompatible with --pty");
+		return refusal_hint(self->why, "with --pty, task 0 reads and writes your terminal");
 	}
 	if (self->error_given && streams->output && !streams->error) {
-		complain(self->why, COMPLAINT_VALUE,
-			 "--error to srun is not supported with --output to a file");
-		return advise(self->why, "redirect srun's own output instead: srun ... >%s",
-			      streams->output);
+		refusal_set(self->why, REFUSAL_VALUE,
+			    "--error to srun is not supported with --output to a file");
+		return refusal_hint(self->why, "redirect srun's own output instead: srun ... >%s",
+				    streams->output);
 	}
 	if (!self->error_given && streams->has_output_rank)
 		message_set(streams, error_rank, streams->output_rank);
@@ -183,8 +183,8 @@ static bool describe_submitter(draft *self)
 	g_autoptr(GError) error = NULL;
 	job->submit_dir = paths_absolute(self->pool, ".", &error);
 	if (!job->submit_dir && !self->tasks->work_dir) {
-		complain(self->why, COMPLAINT_FATAL, "%s", error->message);
-		return advise(self->why, "change to a folder that exists, or give --chdir");
+		refusal_set(self->why, REFUSAL_FATAL, "%s", error->message);
+		return refusal_hint(self->why, "change to a folder that exists, or give --chdir");
 	}
 	if (!self->tasks->work_dir)
 		self->tasks->work_dir = job->submit_dir;
@@ -204,15 +204,15 @@ static bool check_sizes(draft *self)
 	size_t spec_bytes =
 		job_spec__get_packed_size(self->job) + task_spec__get_packed_size(self->tasks);
 	if (spec_bytes > JOB_SPEC_MAX_BYTES) {
-		complain(self->why, COMPLAINT_ERROR, "The job's description is too large");
-		return advise(self->why,
-			      "its options and arguments take %zu bytes, and the limit is %zu",
-			      spec_bytes, JOB_SPEC_MAX_BYTES);
+		refusal_set(self->why, REFUSAL_ERROR, "The job's description is too large");
+		return refusal_hint(
+			self->why, "its options and arguments take %zu bytes, and the limit is %zu",
+			spec_bytes, JOB_SPEC_MAX_BYTES);
 	}
 	g_autoptr(GBytes) packed = environment_pack(self->component->exported);
 	if (g_bytes_get_size(packed) > ENVIRONMENT_MAX_BYTES) {
-		complain(self->why, COMPLAINT_ERROR, "The job's environment is too large");
-		return advise(
+		refusal_set(self->why, REFUSAL_ERROR, "The job's environment is too large");
+		return refusal_hint(
 			self->why,
 			"it takes %zu bytes, and the limit is %zu; --export chooses variables",
 			g_bytes_get_size(packed), ENVIRONMENT_MAX_BYTES);
@@ -224,16 +224,17 @@ static bool check_container(draft *self)
 {
 	if (self->tasks->container || !self->tasks->container_id)
 		return true;
-	complain(self->why, COMPLAINT_ERROR, "--container-id needs --container");
-	return advise(self->why, "it names the container that is made from a bundle");
+	refusal_set(self->why, REFUSAL_ERROR, "--container-id needs --container");
+	return refusal_hint(self->why, "it names the container that is made from a bundle");
 }
 
 static bool check_deadline(draft *self)
 {
 	if (!self->job->deadline_us || self->job->begin_us <= self->job->deadline_us)
 		return true;
-	complain(self->why, COMPLAINT_ERROR, "Incompatible begin and deadline time specification");
-	return advise(self->why, "--begin is later than --deadline, so the job could never run");
+	refusal_set(self->why, REFUSAL_ERROR, "Incompatible begin and deadline time specification");
+	return refusal_hint(self->why,
+			    "--begin is later than --deadline, so the job could never run");
 }
 
 bool finish_component(draft *self)

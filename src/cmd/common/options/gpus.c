@@ -8,12 +8,12 @@
 /* Slurm's sentence, with the cause as the hint. */
 G_GNUC_PRINTF(2, 3) static bool refuse(draft *self, const char *format, ...)
 {
-	complain(self->why, COMPLAINT_ERROR, "%s", error_slurm_text(ERROR_GRES));
+	refusal_set(self->why, REFUSAL_ERROR, "%s", error_slurm_text(ERROR_GRES));
 	va_list args;
 	va_start(args, format);
 	g_autofree char *hint = g_strdup_vprintf(format, args);
 	va_end(args);
-	return advise(self->why, "%s", hint);
+	return refusal_hint(self->why, "%s", hint);
 }
 
 static bool is_inherited(const draft *self, request_inherited part)
@@ -24,27 +24,27 @@ static bool is_inherited(const draft *self, request_inherited part)
 static bool asks_on_purpose(const draft *self)
 {
 	for (int kind = 0; kind < GPU_COUNT_KINDS; kind++) {
-		const setting *given = self->gpus.wishes[kind].given;
-		if (given && !draft_echoes_job(self, given))
+		const setting *given = self->gpus.requests[kind].given;
+		if (given && !draft_is_inherited(self, given))
 			return true;
 	}
-	return self->gpus.tasks_per_gpu && !draft_echoes_job(self, self->gpus.tasks_per_gpu);
+	return self->gpus.tasks_per_gpu && !draft_is_inherited(self, self->gpus.tasks_per_gpu);
 }
 
 /* A step that asks for GPUs in its own way does not also take its job's way. */
-static void drop_echoes(draft *self, bool starts_ranks)
+static void drop_inherited(draft *self, bool starts_ranks)
 {
 	Shape *shape = self->shape;
 	bool overruled = starts_ranks || asks_on_purpose(self);
 	for (int kind = 0; overruled && kind < GPU_COUNT_KINDS; kind++) {
-		if (draft_echoes_job(self, self->gpus.wishes[kind].given))
-			self->gpus.wishes[kind] = (gpu_wish){ 0 };
+		if (draft_is_inherited(self, self->gpus.requests[kind].given))
+			self->gpus.requests[kind] = (gpu_request){ 0 };
 	}
-	if (starts_ranks && draft_echoes_job(self, self->gpus.bind))
+	if (starts_ranks && draft_is_inherited(self, self->gpus.bind))
 		shape->gpu_bind = NULL;
-	if (starts_ranks && draft_echoes_job(self, self->gpus.cpus_per_gpu))
+	if (starts_ranks && draft_is_inherited(self, self->gpus.cpus_per_gpu))
 		shape->cpus_per_gpu = 0;
-	if (!draft_echoes_job(self, self->gpus.tasks_per_gpu))
+	if (!draft_is_inherited(self, self->gpus.tasks_per_gpu))
 		return;
 	/* The job's tasks share its GPUs as it said. Any other number of them sees all. */
 	if (!overruled && !shape->gpu_bind && is_inherited(self, INHERITED_TASKS))
@@ -53,31 +53,32 @@ static void drop_echoes(draft *self, bool starts_ranks)
 	shape->tasks_per_gpu = 0;
 }
 
-static bool take_wishes(draft *self)
+static bool take_counts(draft *self)
 {
 	Shape *shape = self->shape;
-	const gpu_wish *wishes = self->gpus.wishes;
+	const gpu_request *requests = self->gpus.requests;
 	bool some_given = false;
 	bool some_wanted = shape->tasks_per_gpu > 0;
 	for (int kind = 0; kind < GPU_COUNT_KINDS; kind++) {
-		const char *types = wishes[kind].types;
-		some_given |= wishes[kind].given != NULL;
-		some_wanted |= wishes[kind].count > 0;
+		const char *types = requests[kind].types;
+		some_given |= requests[kind].given != NULL;
+		some_wanted |= requests[kind].count > 0;
 		if (types && shape->gpu_types && strcmp(types, shape->gpu_types) != 0)
 			return refuse(self, "the options name different types of GPU: %s and %s",
 				      shape->gpu_types, types);
 		shape->gpu_types = types ? (char *)types : shape->gpu_types;
 	}
-	shape->gpus_per_node = wishes[GPUS_PER_NODE].count;
-	shape->has_gpus = (shape->gpus = wishes[GPUS_IN_ALL].count) > 0;
-	shape->has_gpus_per_socket = (shape->gpus_per_socket = wishes[GPUS_PER_SOCKET].count) > 0;
-	shape->has_gpus_per_task = (shape->gpus_per_task = wishes[GPUS_PER_TASK].count) > 0;
+	shape->gpus_per_node = requests[GPUS_PER_NODE].count;
+	shape->has_gpus = (shape->gpus = requests[GPUS_IN_ALL].count) > 0;
+	shape->has_gpus_per_socket = (shape->gpus_per_socket = requests[GPUS_PER_SOCKET].count) > 0;
+	shape->has_gpus_per_task = (shape->gpus_per_task = requests[GPUS_PER_TASK].count) > 0;
 	shape->has_no_gpus = shape->no_gpus = some_given && !some_wanted;
 	shape->has_gpus_by_gres = shape->gpus_by_gres =
-		shape->gpus_per_node && !strcmp(wishes[GPUS_PER_NODE].given->option->name, "gres");
+		shape->gpus_per_node &&
+		!strcmp(requests[GPUS_PER_NODE].given->option->name, "gres");
 	if (some_wanted || (draft_is_step(self) && !some_given))
 		return true;
-	if (draft_echoes_job(self, self->gpus.cpus_per_gpu))
+	if (draft_is_inherited(self, self->gpus.cpus_per_gpu))
 		shape->cpus_per_gpu = 0;
 	return (!shape->cpus_per_gpu && !shape->memory_per_gpu_mb) ||
 	       refuse(self, "--%s-per-gpu needs GPUs; add --gpus or --gres",
@@ -90,7 +91,7 @@ static bool settle_cpus(draft *self)
 	Shape *shape = self->shape;
 	if (!shape->cpus_per_gpu || !shape->cpus_per_task)
 		return true;
-	if (draft_echoes_job(self, self->gpus.cpus_per_gpu)) {
+	if (draft_is_inherited(self, self->gpus.cpus_per_gpu)) {
 		shape->cpus_per_gpu = 0;
 	} else if (is_inherited(self, INHERITED_CPUS_PER_TASK)) {
 		shape->cpus_per_task = 0;
@@ -168,11 +169,11 @@ static bool settle_sharing(draft *self)
 			    : shape->tasks_per_node  ? "ntasks-per-node"
 						     : NULL;
 	if (rival) {
-		complain(
-			self->why, COMPLAINT_FATAL,
+		refusal_set(
+			self->why, REFUSAL_FATAL,
 			"--%s is mutually exclusive with --ntasks-per-gpu and SLURM_NTASKS_PER_GPU",
 			rival);
-		return advise(self->why, "keep one of them");
+		return refusal_hint(self->why, "keep one of them");
 	}
 	if (shape->gpus)
 		return imply_tasks(self, (uint64_t)shape->gpus * sharers, "ntasks-per-gpu");
@@ -188,12 +189,12 @@ static bool settle_sharing(draft *self)
 
 bool gpus_resolve(draft *self, bool starts_ranks)
 {
-	drop_echoes(self, starts_ranks);
-	if (!take_wishes(self) || !settle_cpus(self) || !settle_total(self) ||
+	drop_inherited(self, starts_ranks);
+	if (!take_counts(self) || !settle_cpus(self) || !settle_total(self) ||
 	    !settle_sharing(self))
 		return false;
 	if (self->shape->cpus_per_gpu && draft_is_step(self) &&
-	    !draft_echoes_job(self, self->gpus.cpus_per_gpu))
+	    !draft_is_inherited(self, self->gpus.cpus_per_gpu))
 		self->component->exact = true;
 	return true;
 }

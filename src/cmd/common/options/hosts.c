@@ -83,15 +83,15 @@ static GPtrArray *read_names(draft *self, const char *text, bool is_file)
 	if (valid && names->len)
 		return g_steal_pointer(&names);
 	if (is_file)
-		complain(self->why, COMPLAINT_VALUE, "Invalid --nodefile node file");
+		refusal_set(self->why, REFUSAL_VALUE, "Invalid --nodefile node file");
 	else
 		draft_reject(self, error_slurm_text(ERROR_NODE_NAME));
 	if (valid)
-		advise(self->why, "'%s' names no node", text);
+		refusal_hint(self->why, "'%s' names no node", text);
 	else if (is_file)
-		advise(self->why, "%s", error->message);
+		refusal_hint(self->why, "%s", error->message);
 	else
-		advise(self->why, "in '%s', %s", text, error->message);
+		refusal_hint(self->why, "in '%s', %s", text, error->message);
 	return NULL;
 }
 
@@ -120,10 +120,10 @@ static bool was_asked(const draft *self, uint32_t count, request_inherited part)
 
 static bool refuse_node_count(draft *self, uint32_t named)
 {
-	complain(self->why, COMPLAINT_ERROR, "invalid number of nodes (-N %u-%u)", named,
-		 self->shape->max_nodes);
-	return advise(self->why, "the host list names %u nodes, which --nodes does not allow",
-		      named);
+	refusal_set(self->why, REFUSAL_ERROR, "invalid number of nodes (-N %u-%u)", named,
+		    self->shape->max_nodes);
+	return refusal_hint(self->why, "the host list names %u nodes, which --nodes does not allow",
+			    named);
 }
 
 static bool use_in_order(draft *self, GPtrArray *names)
@@ -132,11 +132,11 @@ static bool use_in_order(draft *self, GPtrArray *names)
 	if (!was_asked(self, shape->tasks, INHERITED_TASKS))
 		shape->tasks = names->len;
 	if (shape->tasks > names->len) {
-		complain(self->why, COMPLAINT_ERROR,
-			 "Too few hosts for the arbitrary distribution");
-		return advise(self->why,
-			      "it takes a name for each of the %u tasks, and there are %u",
-			      shape->tasks, names->len);
+		refusal_set(self->why, REFUSAL_ERROR,
+			    "Too few hosts for the arbitrary distribution");
+		return refusal_hint(self->why,
+				    "it takes a name for each of the %u tasks, and there are %u",
+				    shape->tasks, names->len);
 	}
 	g_ptr_array_set_size(names, (int)shape->tasks);
 	g_autoptr(GPtrArray) distinct = distinct_names(names);
@@ -208,10 +208,11 @@ static bool resolve_required(draft *self)
 	if (!self->nodelist && !self->nodefile) {
 		if (!is_arbitrary)
 			return true;
-		complain(self->why, COMPLAINT_ERROR,
-			 "With Arbitrary distribution you need to specify a nodelist or hostfile "
-			 "with the -w option");
-		return advise(self->why, "name a node for each task, as in -w n1,n1,n2");
+		refusal_set(
+			self->why, REFUSAL_ERROR,
+			"With Arbitrary distribution you need to specify a nodelist or hostfile "
+			"with the -w option");
+		return refusal_hint(self->why, "name a node for each task, as in -w n1,n1,n2");
 	}
 	g_autoptr(GPtrArray) names = self->nodefile ? read_names(self, self->nodefile, true)
 						    : read_names(self, self->nodelist, false);

@@ -81,18 +81,18 @@ static bool read_file(draft *self, program_file *file)
 	g_autoptr(GError) error = NULL;
 	g_auto(GStrv) lines = lines_read(file->path, &error);
 	if (!lines) {
-		complain(self->why, COMPLAINT_ERROR, "Could not open multi_prog config file %s",
-			 file->path);
-		return advise(self->why, "%s", error->message);
+		refusal_set(self->why, REFUSAL_ERROR, "Could not open multi_prog config file %s",
+			    file->path);
+		return refusal_hint(self->why, "%s", error->message);
 	}
 	g_autoptr(GString) joined = g_string_new(NULL);
 	for (size_t i = 0; lines[i]; i++) {
 		if (join_line(joined, lines[i]) && lines[i + 1])
 			continue;
 		if (!add_line(self, file, joined->str, &error)) {
-			complain(self->why, COMPLAINT_ERROR,
-				 "Line %zu of configuration file %s invalid", i + 1, file->path);
-			return advise(self->why, "%s", error->message);
+			refusal_set(self->why, REFUSAL_ERROR,
+				    "Line %zu of configuration file %s invalid", i + 1, file->path);
+			return refusal_hint(self->why, "%s", error->message);
 		}
 		g_string_truncate(joined, 0);
 	}
@@ -119,17 +119,18 @@ static uint32_t known_task_count(draft *self, const program_file *file)
 static bool check_ranks(draft *self, const program_file *file, uint32_t tasks)
 {
 	if (tasks && file->rank_count > tasks) {
-		complain(self->why, COMPLAINT_ERROR, "Invalid task id, %u >= ntasks",
-			 file->rank_count - 1);
-		return advise(self->why, "%s names ranks for --ntasks=%u, and the step has %u",
-			      file->path, file->rank_count, tasks);
+		refusal_set(self->why, REFUSAL_ERROR, "Invalid task id, %u >= ntasks",
+			    file->rank_count - 1);
+		return refusal_hint(self->why,
+				    "%s names ranks for --ntasks=%u, and the step has %u",
+				    file->path, file->rank_count, tasks);
 	}
 	for (uint32_t rank = 0; !file->has_wildcard && rank < tasks; rank++) {
 		if (!bitset_has(&file->named, rank)) {
-			complain(self->why, COMPLAINT_ERROR,
-				 "Configuration file %s invalid, no record for task id %u",
-				 file->path, rank);
-			return advise(self->why, "add a line for it, or for '*'");
+			refusal_set(self->why, REFUSAL_ERROR,
+				    "Configuration file %s invalid, no record for task id %u",
+				    file->path, rank);
+			return refusal_hint(self->why, "add a line for it, or for '*'");
 		}
 	}
 	return true;

@@ -8,17 +8,17 @@
 
 #define USAGE_STATUS 255
 
-void complaint_clear(complaint *why)
+void refusal_clear(refusal *why)
 {
 	g_free(why->headline);
 	g_free(why->hint);
 	g_free(why->place);
-	*why = (complaint){ 0 };
+	*why = (refusal){ 0 };
 }
 
-void complain(complaint *why, complaint_kind kind, const char *format, ...)
+void refusal_set(refusal *why, refusal_kind kind, const char *format, ...)
 {
-	complaint_clear(why);
+	refusal_clear(why);
 	va_list args;
 	va_start(args, format);
 	why->kind = kind;
@@ -26,7 +26,7 @@ void complain(complaint *why, complaint_kind kind, const char *format, ...)
 	va_end(args);
 }
 
-bool advise(complaint *why, const char *format, ...)
+bool refusal_hint(refusal *why, const char *format, ...)
 {
 	g_free(why->hint);
 	va_list args;
@@ -36,7 +36,7 @@ bool advise(complaint *why, const char *format, ...)
 	return false;
 }
 
-bool complaint_locate(complaint *why, const char *place)
+bool refusal_locate(refusal *why, const char *place)
 {
 	g_free(why->place);
 	why->place = g_strdup(place);
@@ -52,16 +52,16 @@ int request_failure_status(void)
 	return (int)status;
 }
 
-int complaint_report(const complaint *why)
+int refusal_report(const refusal *why)
 {
-	if (why->kind == COMPLAINT_NONE)
+	if (why->kind == REFUSAL_NONE)
 		return 0;
-	if (why->kind == COMPLAINT_USAGE || why->kind == COMPLAINT_FATAL)
-		report_info("%s%s", why->kind == COMPLAINT_FATAL ? "fatal: " : "", why->headline);
+	if (why->kind == REFUSAL_USAGE || why->kind == REFUSAL_FATAL)
+		report_info("%s%s", why->kind == REFUSAL_FATAL ? "fatal: " : "", why->headline);
 	else
 		report_error("%s", why->headline);
 	report_hint("%s%s%s", why->place ? why->place : "", why->place ? ": " : "", why->hint);
 	/* Slurm's 255 does not follow SLURM_EXIT_ERROR either. */
-	bool is_usage = why->kind == COMPLAINT_USAGE || why->kind == COMPLAINT_VALUE;
+	bool is_usage = why->kind == REFUSAL_USAGE || why->kind == REFUSAL_VALUE;
 	return is_usage ? USAGE_STATUS : request_failure_status();
 }

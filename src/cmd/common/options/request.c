@@ -29,7 +29,7 @@ typedef struct {
 	script_directives directives;
 	GArray *plans;
 	char *typed; /* the command line, for the record */
-	complaint why;
+	refusal why;
 } request_parser;
 
 static void request_parser_clear(request_parser *parser)
@@ -39,7 +39,7 @@ static void request_parser_clear(request_parser *parser)
 	g_ptr_array_unref(parser->directives.settings);
 	g_ptr_array_unref(parser->directives.warnings);
 	g_array_unref(parser->plans);
-	complaint_clear(&parser->why);
+	refusal_clear(&parser->why);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request_parser, request_parser_clear)
 
@@ -54,10 +54,10 @@ static bool read_script(request_parser *parser, const char *wrap)
 	request *self = parser->request;
 	operand_list operands = operands_of(parser, 0);
 	if (wrap && operands.count) {
-		complain(&parser->why, COMPLAINT_ERROR,
-			 "Script arguments not permitted with --wrap option");
-		return advise(&parser->why, "put the whole command in quotes, '%s' too",
-			      operands.words[0]);
+		refusal_set(&parser->why, REFUSAL_ERROR,
+			    "Script arguments not permitted with --wrap option");
+		return refusal_hint(&parser->why, "put the whole command in quotes, '%s' too",
+				    operands.words[0]);
 	}
 	if (wrap)
 		parser->script = script_wrap(self->pool, wrap);
@@ -101,10 +101,10 @@ static bool plan_part(request_parser *parser, unsigned part)
 	const setting *given = setting_find(own, "het-group");
 	g_auto(bitset) groups = { 0 };
 	if (given && (!*given->value || !bitset_parse(&groups, given->value, JOB_MAX_COMPONENTS))) {
-		complain(&parser->why, COMPLAINT_ERROR, "Invalid --het-group value: %s",
-			 given->value);
-		return advise(&parser->why, "list components from 0 to %u, as in 0,2-3",
-			      JOB_MAX_COMPONENTS - 1);
+		refusal_set(&parser->why, REFUSAL_ERROR, "Invalid --het-group value: %s",
+			    given->value);
+		return refusal_hint(&parser->why, "list components from 0 to %u, as in 0,2-3",
+				    JOB_MAX_COMPONENTS - 1);
 	}
 	component_plan plan = { part, bitset_next(&groups, 0) };
 	do {
@@ -121,9 +121,9 @@ static bool plan_components(request_parser *parser)
 		if (!plan_part(parser, part))
 			return false;
 		if (parser->plans->len > JOB_MAX_COMPONENTS) {
-			complain(&parser->why, COMPLAINT_ERROR, "Too many components");
-			return advise(&parser->why, "a heterogeneous job has at most %u",
-				      JOB_MAX_COMPONENTS);
+			refusal_set(&parser->why, REFUSAL_ERROR, "Too many components");
+			return refusal_hint(&parser->why, "a heterogeneous job has at most %u",
+					    JOB_MAX_COMPONENTS);
 		}
 	}
 	return true;
@@ -206,12 +206,14 @@ static bool set_command(request_parser *parser, draft *building, operand_list op
 {
 	const request *self = parser->request;
 	if (self->command == SRUN && !operands.count && !self->test_only) {
-		complain(&parser->why, COMPLAINT_FATAL, "No command given to execute.");
-		return advise(&parser->why, "name one after the options, as in: srun -n2 hostname");
+		refusal_set(&parser->why, REFUSAL_FATAL, "No command given to execute.");
+		return refusal_hint(&parser->why,
+				    "name one after the options, as in: srun -n2 hostname");
 	}
 	if (self->no_shell && operands.count) {
-		complain(&parser->why, COMPLAINT_ERROR, "--no-shell runs no command");
-		return advise(&parser->why, "leave out --no-shell, or '%s'", operands.words[0]);
+		refusal_set(&parser->why, REFUSAL_ERROR, "--no-shell runs no command");
+		return refusal_hint(&parser->why, "leave out --no-shell, or '%s'",
+				    operands.words[0]);
 	}
 	TaskSpec *tasks = building->tasks;
 	tasks->n_argv = self->command == SBATCH ? MAX(operands.count, 1) : operands.count;
@@ -232,9 +234,9 @@ static bool check_foreign_directives(request_parser *parser, draft *building)
 		draft_warn(building, "%s: #PBS and #BSUB lines are ignored", directives->foreign);
 		return true;
 	}
-	complain(&parser->why, COMPLAINT_VALUE, "#PBS and #BSUB directives are not supported");
-	advise(&parser->why, "rewrite them as #SBATCH lines, or give --ignore-pbs");
-	return complaint_locate(&parser->why, directives->foreign);
+	refusal_set(&parser->why, REFUSAL_VALUE, "#PBS and #BSUB directives are not supported");
+	refusal_hint(&parser->why, "rewrite them as #SBATCH lines, or give --ignore-pbs");
+	return refusal_locate(&parser->why, directives->foreign);
 }
 
 static bool build_component(request_parser *parser, size_t index)
@@ -303,7 +305,7 @@ request *request_parse(request_command command, int argc, char **argv, int *exit
 	if (read_sources(&parser, argc, argv) && plan_components(&parser) &&
 	    build_components(&parser))
 		return g_steal_pointer(&parser.request);
-	*exit_status = complaint_report(&parser.why);
+	*exit_status = refusal_report(&parser.why);
 	return NULL;
 }
 

@@ -7,22 +7,22 @@
 
 static bool point_to_help(const option_scanner *scanner)
 {
-	return advise(scanner->why, "'%s --help' lists the options",
-		      request_command_name(scanner->command));
+	return refusal_hint(scanner->why, "'%s --help' lists the options",
+			    request_command_name(scanner->command));
 }
 
 static bool explain_unknown(const option_scanner *scanner, const char *name, size_t length)
 {
-	complain(scanner->why, COMPLAINT_USAGE, "unrecognized option '--%s'", name);
-	if (typography_advise(scanner->why, name - 2))
+	refusal_set(scanner->why, REFUSAL_USAGE, "unrecognized option '--%s'", name);
+	if (typography_hint(scanner->why, name - 2))
 		return false;
 	g_autofree char *usual = g_strdelimit(g_ascii_strdown(name, (gssize)length), "_", '-');
 	if (table_find(scanner->command, usual, length))
-		return advise(scanner->why, "write --%s%s", usual, name + length);
+		return refusal_hint(scanner->why, "write --%s%s", usual, name + length);
 	for (request_command other = SBATCH; other <= SRUN; other <<= 1) {
 		if (table_find(other, name, length))
-			return advise(scanner->why, "--%.*s is an option of %s", (int)length, name,
-				      request_command_name(other));
+			return refusal_hint(scanner->why, "--%.*s is an option of %s", (int)length,
+					    name, request_command_name(other));
 	}
 	return point_to_help(scanner);
 }
@@ -50,9 +50,9 @@ static const option_row *find_long(const option_scanner *scanner, const char *na
 		explain_unknown(scanner, name, length);
 		return NULL;
 	}
-	complain(scanner->why, COMPLAINT_USAGE, "option '--%s' is ambiguous; possibilities:%s",
-		 name, candidates->str);
-	advise(scanner->why, "write more of the name");
+	refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' is ambiguous; possibilities:%s",
+		    name, candidates->str);
+	refusal_hint(scanner->why, "write more of the name");
 	return NULL;
 }
 
@@ -76,9 +76,9 @@ static bool check_detached_value(const option_scanner *scanner, const option_row
 							     : is_number && access(next, F_OK) != 0;
 	if (!is_stray)
 		return true;
-	complain(scanner->why, COMPLAINT_USAGE, "option '--%s' takes its value after '='",
-		 row->name);
-	return advise(scanner->why, "write --%s=%s", row->name, next);
+	refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' takes its value after '='",
+		    row->name);
+	return refusal_hint(scanner->why, "write --%s=%s", row->name, next);
 }
 
 /* `attached` is the value within the option's own word, or NULL. */
@@ -102,14 +102,14 @@ static bool scan_long(const option_scanner *scanner, const char *name, char *con
 	if (!row)
 		return false;
 	if (attached && !option_takes_value(row)) {
-		complain(scanner->why, COMPLAINT_USAGE, "option '--%s' doesn't allow an argument",
-			 row->name);
-		return advise(scanner->why, "write --%s alone", row->name);
+		refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' doesn't allow an argument",
+			    row->name);
+		return refusal_hint(scanner->why, "write --%s alone", row->name);
 	}
 	if (!attached && option_needs_value(row) && !**words) {
-		complain(scanner->why, COMPLAINT_USAGE, "option '--%s' requires an argument",
-			 row->name);
-		return advise(scanner->why, "write --%s%s", row->name, row->argument);
+		refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' requires an argument",
+			    row->name);
+		return refusal_hint(scanner->why, "write --%s%s", row->name, row->argument);
 	}
 	return take_value(scanner, row, attached, words);
 }
@@ -118,21 +118,22 @@ static bool scan_letters(const option_scanner *scanner, const char *letters, cha
 {
 	/* Otherwise "-output=a" would quietly write to the file "utput=a". */
 	if (table_find(scanner->command, letters, strcspn(letters, "="))) {
-		complain(scanner->why, COMPLAINT_USAGE, "unrecognized option '-%s'", letters);
-		return advise(scanner->why, "a long option has two dashes: write --%s", letters);
+		refusal_set(scanner->why, REFUSAL_USAGE, "unrecognized option '-%s'", letters);
+		return refusal_hint(scanner->why, "a long option has two dashes: write --%s",
+				    letters);
 	}
 	for (const char *at = letters; *at; at++) {
 		const option_row *row = table_find_letter(scanner->command, *at);
 		if (!row) {
-			complain(scanner->why, COMPLAINT_USAGE, "invalid option -- '%c'", *at);
-			if (typography_advise(scanner->why, letters - 1))
+			refusal_set(scanner->why, REFUSAL_USAGE, "invalid option -- '%c'", *at);
+			if (typography_hint(scanner->why, letters - 1))
 				return false;
 			return point_to_help(scanner);
 		}
 		if (option_needs_value(row) && !at[1] && !**words) {
-			complain(scanner->why, COMPLAINT_USAGE,
-				 "option requires an argument -- '%c'", *at);
-			return advise(scanner->why, "write -%c %s", *at, row->argument + 1);
+			refusal_set(scanner->why, REFUSAL_USAGE,
+				    "option requires an argument -- '%c'", *at);
+			return refusal_hint(scanner->why, "write -%c %s", *at, row->argument + 1);
 		}
 		if (option_takes_value(row))
 			return take_value(scanner, row, at[1] ? at + 1 : NULL, words);
@@ -154,7 +155,7 @@ bool scan_options(const option_scanner *scanner, char *const **words)
 	}
 	if (!**words || !typography_starts_with_dash(**words))
 		return true;
-	complain(scanner->why, COMPLAINT_USAGE, "unrecognized option '%s'", **words);
-	typography_advise(scanner->why, **words);
+	refusal_set(scanner->why, REFUSAL_USAGE, "unrecognized option '%s'", **words);
+	typography_hint(scanner->why, **words);
 	return false;
 }

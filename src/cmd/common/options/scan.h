@@ -11,7 +11,7 @@ typedef struct {
 	request_command command;
 	setting model; /* gives each setting its origin, part, place and line */
 	GPtrArray *settings;
-	complaint *why;
+	refusal *why;
 } option_scanner;
 
 /* Moves *words, which ends in NULL, to the first operand. The values point into the words. */

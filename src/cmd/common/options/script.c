@@ -44,26 +44,27 @@ static GString *read_text(arena *pool, const char *path, batch_script *script, G
 	return file_read(found, SCRIPT_MAX_BYTES, error);
 }
 
-static bool check_start(const batch_script *script, bool was_empty, complaint *why)
+static bool check_start(const batch_script *script, bool was_empty, refusal *why)
 {
 	if (!script->size) {
-		complain(why, COMPLAINT_ERROR,
-			 was_empty ? "Batch script is empty!"
-				   : "Batch script contains only whitespace!");
-		return advise(why, "%s holds no commands; name a script, or use --wrap=COMMAND",
-			      script->label);
+		refusal_set(why, REFUSAL_ERROR,
+			    was_empty ? "Batch script is empty!"
+				      : "Batch script contains only whitespace!");
+		return refusal_hint(why,
+				    "%s holds no commands; name a script, or use --wrap=COMMAND",
+				    script->label);
 	}
 	if (g_str_has_prefix(script->text, "#!"))
 		return true;
-	complain(why, COMPLAINT_ERROR,
-		 "This does not look like a batch script.  The first line must start with #!");
+	refusal_set(why, REFUSAL_ERROR,
+		    "This does not look like a batch script.  The first line must start with #!");
 	if (strlen(script->text) != script->size)
-		return advise(why, "%s is not text; to run a program, use --wrap=COMMAND",
-			      script->label);
-	return advise(why, "begin %s with a line such as #!/bin/bash", script->label);
+		return refusal_hint(why, "%s is not text; to run a program, use --wrap=COMMAND",
+				    script->label);
+	return refusal_hint(why, "begin %s with a line such as #!/bin/bash", script->label);
 }
 
-bool script_read(arena *pool, const char *path, batch_script *script, complaint *why)
+bool script_read(arena *pool, const char *path, batch_script *script, refusal *why)
 {
 	*script = (batch_script){ .first_line = 1,
 				  .label = path ? path : "standard input",
@@ -72,11 +73,11 @@ bool script_read(arena *pool, const char *path, batch_script *script, complaint 
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GString) text = read_text(pool, path, script, &error);
 	if (!text) {
-		complain(why, COMPLAINT_ERROR,
-			 error->code == ERROR_INVALID ? "Batch script %s is too large"
-						      : "Unable to open file %s",
-			 script->label);
-		return advise(why, "%s", error->message);
+		refusal_set(why, REFUSAL_ERROR,
+			    error->code == ERROR_INVALID ? "Batch script %s is too large"
+							 : "Unable to open file %s",
+			    script->label);
+		return refusal_hint(why, "%s", error->message);
 	}
 	lines_normalize(text);
 	size_t start = 0;

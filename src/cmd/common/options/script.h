@@ -15,5 +15,5 @@ typedef struct {
 } batch_script;
 
 /* `path` is looked for in the current folder, then on PATH. NULL is standard input. */
-bool script_read(arena *pool, const char *path, batch_script *script, complaint *why);
+bool script_read(arena *pool, const char *path, batch_script *script, refusal *why);
 batch_script script_wrap(arena *pool, const char *command);

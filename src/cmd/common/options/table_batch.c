@@ -27,8 +27,8 @@ static bool set_array(draft *self, const char *value)
 	    (!limit || !*limit || number_parse_u32(limit, 0, UINT32_MAX, &job->array_throttle)))
 		return true;
 	draft_reject(self, error_slurm_text(ERROR_ARRAY));
-	return advise(self->why, "%s",
-		      why ? why->message : "after '%', say how many tasks may run at once");
+	return refusal_hint(self->why, "%s",
+			    why ? why->message : "after '%', say how many tasks may run at once");
 }
 
 static bool set_dependency(draft *self, const char *value)

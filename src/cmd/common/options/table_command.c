@@ -94,9 +94,9 @@ static bool set_disable_status(draft *self, const char *value)
 static bool set_volume(draft *self, bool quiet)
 {
 	if (draft_clashes(self, &self->volume)) {
-		complain(self->why, COMPLAINT_ERROR,
-			 "don't specify both --verbose (-v) and --quiet (-Q)");
-		return advise(self->why, "keep one");
+		refusal_set(self->why, REFUSAL_ERROR,
+			    "don't specify both --verbose (-v) and --quiet (-Q)");
+		return refusal_hint(self->why, "keep one");
 	}
 	self->request->quiet = quiet;
 	self->request->verbosity = quiet ? 0 : self->request->verbosity + 1;

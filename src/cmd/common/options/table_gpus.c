@@ -13,14 +13,15 @@
 
 static bool refuse_gres(draft *self, uint32_t most)
 {
-	complain(self->why, COMPLAINT_ERROR, "%s", error_slurm_text(ERROR_GRES));
+	refusal_set(self->why, REFUSAL_ERROR, "%s", error_slurm_text(ERROR_GRES));
 	if (strcmp(self->current->option->name, "gres") != 0)
-		return advise(self->why, "give a count from 0 to %u, or TYPE:COUNT as in a100:2",
-			      most);
-	return advise(self->why,
-		      "the one resource is gpu, with a count from 0 to %u: --gres=gpu:2, or with a "
-		      "type --gres=gpu:a100:2",
-		      most);
+		return refusal_hint(self->why,
+				    "give a count from 0 to %u, or TYPE:COUNT as in a100:2", most);
+	return refusal_hint(
+		self->why,
+		"the one resource is gpu, with a count from 0 to %u: --gres=gpu:2, or with a "
+		"type --gres=gpu:a100:2",
+		most);
 }
 
 static bool has_type(const GArray *items, const char *type)
@@ -33,30 +34,30 @@ static bool has_type(const GArray *items, const char *type)
 }
 
 /* "2", "a100:2", or a mix: "a100:2,v100:1". */
-static bool read_wish(draft *self, const char *text, uint32_t most, gpu_wish *wish)
+static bool read_gpu_request(draft *self, const char *text, uint32_t most, gpu_request *wanted)
 {
-	*wish = (gpu_wish){ self->current };
+	*wanted = (gpu_request){ self->current };
 	g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(gres_item));
 	g_autoptr(GString) mix = g_string_new(NULL);
 	do {
 		gres_item item;
 		if (!gres_scan(&text, most, &item) || (*text && *text != ',') ||
-		    (wish->count += item.count) > most || has_type(items, item.type))
+		    (wanted->count += item.count) > most || has_type(items, item.type))
 			return refuse_gres(self, most);
 		g_array_append_val(items, item);
 		g_string_append_printf(mix, "%s%s:%u", mix->len ? "," : "", item.type, item.count);
 	} while (*text++);
 	const char *type = g_array_index(items, gres_item, 0).type;
 	if (items->len == 1) {
-		wish->types = wish->count ? draft_text(self, type) : NULL;
+		wanted->types = wanted->count ? draft_text(self, type) : NULL;
 		return true;
 	}
-	if (wish != &self->gpus.wishes[GPUS_PER_NODE])
+	if (wanted != &self->gpus.requests[GPUS_PER_NODE])
 		return draft_unsupported(self, "several types go with --gres or --gpus-per-node");
 	if (has_type(items, "") || mix->len > GPU_TYPES_MAX_BYTES)
 		return draft_invalid(self, "give each item of a list a type, in %u bytes at most",
 				     GPU_TYPES_MAX_BYTES);
-	wish->types = draft_text(self, mix->str);
+	wanted->types = draft_text(self, mix->str);
 	return true;
 }
 
@@ -64,14 +65,14 @@ static bool read_wish(draft *self, const char *text, uint32_t most, gpu_wish *wi
  * run on fewer nodes, or beside another step. A count below the job's own was set on purpose. */
 static bool set_count(draft *self, const char *value, uint32_t most, gpu_count_kind kind)
 {
-	gpu_wish *wish = &self->gpus.wishes[kind];
-	gpu_wish before = *wish;
-	if (!read_wish(self, value, most, wish))
+	gpu_request *wanted = &self->gpus.requests[kind];
+	gpu_request before = *wanted;
+	if (!read_gpu_request(self, value, most, wanted))
 		return false;
 	const char *held = inputs_get("SLURM_GPUS_ON_NODE");
-	if (draft_echoes_job(self, self->current) &&
-	    (kind == GPUS_PER_SOCKET || !held || wish->count >= g_ascii_strtoull(held, NULL, 10)))
-		*wish = before;
+	if (draft_is_inherited(self, self->current) &&
+	    (kind == GPUS_PER_SOCKET || !held || wanted->count >= g_ascii_strtoull(held, NULL, 10)))
+		*wanted = before;
 	return true;
 }
 
@@ -92,7 +93,7 @@ static bool set_gpus_per_socket(draft *self, const char *value)
 
 static bool set_gpus_per_task(draft *self, const char *value)
 {
-	return read_wish(self, value, NODE_MAX_GPUS, &self->gpus.wishes[GPUS_PER_TASK]);
+	return read_gpu_request(self, value, NODE_MAX_GPUS, &self->gpus.requests[GPUS_PER_TASK]);
 }
 
 static bool set_gres(draft *self, const char *value)
@@ -110,7 +111,8 @@ static bool set_gres(draft *self, const char *value)
 		g_string_append_printf(list, "%s%s", item == items ? "" : ",",
 				       is_bare ? "1" : name + strlen("gpu:"));
 	}
-	return read_wish(self, list->str, NODE_MAX_GPUS, &self->gpus.wishes[GPUS_PER_NODE]);
+	return read_gpu_request(self, list->str, NODE_MAX_GPUS,
+				&self->gpus.requests[GPUS_PER_NODE]);
 }
 
 static bool set_tasks_per_gpu(draft *self, const char *value)
@@ -132,7 +134,7 @@ static bool set_memory_per_gpu(draft *self, const char *value)
 	uint64_t mb = 0;
 	if (!size_parse_mb(value, &mb) || !mb)
 		return draft_invalid(self, "'%s' is not a size such as 500M, 4G or 1.5G", value);
-	if (draft_echoes_job(self, self->current))
+	if (draft_is_inherited(self, self->current))
 		return true;
 	if (!draft_choose_memory(self))
 		return false;
@@ -145,8 +147,8 @@ static bool set_gpu_bind(draft *self, const char *value)
 	g_auto(gpu_bind) parsed = { 0 };
 	g_autoptr(GError) error = NULL;
 	if (*value && !gpu_bind_parse(&parsed, value, &error)) {
-		complain(self->why, COMPLAINT_VALUE, "Invalid --gpu-bind argument: gpu:%s", value);
-		return advise(self->why, "%s", error->message);
+		refusal_set(self->why, REFUSAL_VALUE, "Invalid --gpu-bind argument: gpu:%s", value);
+		return refusal_hint(self->why, "%s", error->message);
 	}
 	self->gpus.bind = self->current;
 	self->shape->gpu_bind = draft_text(self, value);

@@ -42,15 +42,16 @@ static bool set_nodes(draft *self, const char *value)
 		valid = scan_node_count(&at, &shape->max_nodes);
 	}
 	if (!valid || *at) {
-		complain(self->why, COMPLAINT_VALUE, "\"%s\" is not a valid node count", value);
-		return advise(self->why, "give a number from 1 to %u, or a range such as 2-4",
-			      CLUSTER_MAX_NODES);
+		refusal_set(self->why, REFUSAL_VALUE, "\"%s\" is not a valid node count", value);
+		return refusal_hint(self->why, "give a number from 1 to %u, or a range such as 2-4",
+				    CLUSTER_MAX_NODES);
 	}
 	if (shape->max_nodes < shape->min_nodes) {
-		complain(self->why, COMPLAINT_VALUE,
-			 "Maximum node count %u is less than minimum node count %u",
-			 shape->max_nodes, shape->min_nodes);
-		return advise(self->why, "write --nodes=%u-%u", shape->max_nodes, shape->min_nodes);
+		refusal_set(self->why, REFUSAL_VALUE,
+			    "Maximum node count %u is less than minimum node count %u",
+			    shape->max_nodes, shape->min_nodes);
+		return refusal_hint(self->why, "write --nodes=%u-%u", shape->max_nodes,
+				    shape->min_nodes);
 	}
 	note_origin(self, INHERITED_NODES);
 	return true;
@@ -98,10 +99,11 @@ static bool set_hint(draft *self, const char *value)
 	bool whole_cores = !strcmp(value, "compute_bound");
 	bool spread = !strcmp(value, "memory_bound");
 	if (!all_threads && !whole_cores && !spread && strcmp(value, "nomultithread")) {
-		complain(self->why, COMPLAINT_ERROR,
-			 "unrecognized --hint argument \"%s\", see --hint=help", value);
-		return advise(self->why,
-			      "give compute_bound, memory_bound, multithread or nomultithread");
+		refusal_set(self->why, REFUSAL_ERROR,
+			    "unrecognized --hint argument \"%s\", see --hint=help", value);
+		return refusal_hint(
+			self->why,
+			"give compute_bound, memory_bound, multithread or nomultithread");
 	}
 	self->shape->threads_per_core = all_threads ? 0 : 1;
 	imply_cpu_bind(self, spread ? "spread" : whole_cores ? "cores" : "threads");
@@ -135,7 +137,7 @@ static bool set_memory_per_cpu(draft *self, const char *value)
 static bool set_tasks_per_socket(draft *self, const char *value)
 {
 	self->shape->has_tasks_per_socket = true;
-	return draft_echoes_job(self, self->current) ||
+	return draft_is_inherited(self, self->current) ||
 	       draft_number(self, value, 1, NODE_MAX_TASKS, &self->shape->tasks_per_socket);
 }
 
@@ -213,10 +215,10 @@ static bool set_exclude(draft *self, const char *value)
 static bool set_sharing(draft *self, bool exclusive)
 {
 	if (draft_clashes(self, &self->sharing)) {
-		complain(self->why, COMPLAINT_ERROR,
-			 "--exclusive and --overlap are mutually exclusive");
-		return advise(self->why,
-			      "a step keeps its CPUs to itself, or shares them: keep one");
+		refusal_set(self->why, REFUSAL_ERROR,
+			    "--exclusive and --overlap are mutually exclusive");
+		return refusal_hint(self->why,
+				    "a step keeps its CPUs to itself, or shares them: keep one");
 	}
 	self->shape->exclusive = exclusive;
 	self->component->overlap = !exclusive;

@@ -140,8 +140,8 @@ static bool set_propagate(draft *self, const char *value)
 	g_autoptr(GError) error = NULL;
 	if (propagate_limits(self->pool, value, self->tasks, &error))
 		return true;
-	complain(self->why, COMPLAINT_ERROR, "--propagate=%s is not valid.", value);
-	return advise(self->why, "%s", error->message);
+	refusal_set(self->why, REFUSAL_ERROR, "--propagate=%s is not valid.", value);
+	return refusal_hint(self->why, "%s", error->message);
 }
 
 static bool set_mpi(draft *self, const char *value)
@@ -161,9 +161,9 @@ static bool set_mpi(draft *self, const char *value)
 	     number_parse_u32(value + strlen("pmix_v"), 1, 9, &version))) {
 		self->request->protocols = WIREUP_PMIX;
 		if (!helper_is_built()) {
-			complain(self->why, COMPLAINT_ERROR, "cannot find mpi plugin for mpi/%s",
-				 value);
-			return advise(self->why, HELPER_BUILD_HINT);
+			refusal_set(self->why, REFUSAL_ERROR, "cannot find mpi plugin for mpi/%s",
+				    value);
+			return refusal_hint(self->why, HELPER_BUILD_HINT);
 		}
 	} else if (!strcmp(value, "pmi2")) {
 		self->request->protocols = WIREUP_PMI;
@@ -172,9 +172,10 @@ static bool set_mpi(draft *self, const char *value)
 	} else if (!strcmp(value, "none")) {
 		self->request->protocols = 0;
 	} else {
-		complain(self->why, COMPLAINT_ERROR, "cannot find mpi plugin for mpi/%s", value);
-		return advise(self->why, "give pmix, pmi2, mpich1_p4 or none; with no --mpi, a "
-					 "program finds the one that it speaks");
+		refusal_set(self->why, REFUSAL_ERROR, "cannot find mpi plugin for mpi/%s", value);
+		return refusal_hint(self->why,
+				    "give pmix, pmi2, mpich1_p4 or none; with no --mpi, a "
+				    "program finds the one that it speaks");
 	}
 	return true;
 }

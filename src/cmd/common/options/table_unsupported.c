@@ -47,7 +47,7 @@ static bool refuse_as(draft *self, const char *value, const char *sentence)
 		return true;
 	const option_row *row = self->current->option;
 	draft_reject(self, sentence);
-	return advise(self->why, "--%s is not supported: %s", row->name, row->help);
+	return refusal_hint(self->why, "--%s is not supported: %s", row->name, row->help);
 }
 
 static bool refuse_reservation(draft *self, const char *value)

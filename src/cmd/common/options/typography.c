@@ -50,7 +50,7 @@ static bool stands_for_two_dashes(const char *rest)
 	return g_ascii_islower(rest[0]) && (g_ascii_islower(rest[1]) || !strncmp(rest, "x11", 3));
 }
 
-bool typography_advise(complaint *why, const char *text)
+bool typography_hint(refusal *why, const char *text)
 {
 	const lookalike *first = NULL;
 	g_autoptr(GString) meant = g_string_new(NULL);
@@ -68,7 +68,7 @@ bool typography_advise(complaint *why, const char *text)
 		g_string_append(meant, found->meant);
 	}
 	if (first)
-		advise(why, "'%s' is %s (U+%04X); write: %s", first->character, first->name,
-		       g_utf8_get_char(first->character), meant->str);
+		refusal_hint(why, "'%s' is %s (U+%04X); write: %s", first->character, first->name,
+			     g_utf8_get_char(first->character), meant->str);
 	return first;
 }

@@ -10,4 +10,4 @@ bool typography_starts_with_separator(const char *text);
 
 /* If `text` has any of them, makes the hint name the first and show the text as it was meant, and
  * returns true. */
-bool typography_advise(complaint *why, const char *text);
+bool typography_hint(refusal *why, const char *text);

@@ -119,7 +119,7 @@ static void warn_if_silent(const daemons *set)
 	g_autoptr(GError) why = NULL;
 	fflush(stdout);
 	if (!set->entries[0].node && daemons_pid(set, 0) > 0 &&
-	    !patience_ask(set->dir, MESSAGE_EMPTY(PING, ping), MESSAGE__BODY_PING, PING_TIMEOUT_S,
+	    !timeout_call(set->dir, MESSAGE_EMPTY(PING, ping), MESSAGE__BODY_PING, PING_TIMEOUT_S,
 			  pool, &why) &&
 	    why->code == ERROR_UNREACHABLE)
 		report_info("%s", why->message);

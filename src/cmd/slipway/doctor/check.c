@@ -101,7 +101,7 @@ G_GNUC_NORETURN static void examine(exam self, exam_check *check)
 	const Message *answer =
 		shared->controller_is_silent
 			? NULL
-			: patience_ask(self.dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
+			: timeout_call(self.dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
 				       MESSAGE__BODY_CLUSTER_INFO,
 				       MIN(self.timeout_s, LONGEST_ANSWER_S), self.pool, &why);
 	self.cluster = answer ? answer->cluster_info : NULL;

@@ -26,7 +26,7 @@ static void check_room(const exam *self)
 static void check_export(const exam *self)
 {
 	const Message *answer =
-		patience_ask(self->dir, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
+		timeout_call(self->dir, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
 			     MESSAGE__BODY_EXPORT_STATE, self->timeout_s, self->pool, NULL);
 	if (answer && answer->export_state->error)
 		finding(FINDING_WARNING,

@@ -38,7 +38,7 @@ static void ask_cluster(const exam *self)
 	query.end_us = TIME_NEVER;
 	g_autoptr(GError) error = NULL;
 	const Message *answer =
-		patience_ask(self->dir, MESSAGE(ENERGY_QUERY, energy_query, &query),
+		timeout_call(self->dir, MESSAGE(ENERGY_QUERY, energy_query, &query),
 			     MESSAGE__BODY_ENERGY_REPORT, self->timeout_s, self->pool, &error);
 	if (!answer) {
 		finding(FINDING_PROBLEM, "see the controller's log", "%s", error->message);

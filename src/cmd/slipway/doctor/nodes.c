@@ -82,7 +82,7 @@ bool nodes_dial_as_task(const exam *self)
 {
 	g_autoptr(GError) error = NULL;
 	const Message *answer =
-		patience_ask(self->dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
+		timeout_call(self->dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
 			     MESSAGE__BODY_CLUSTER_INFO, self->timeout_s, self->pool, &error);
 	if (!answer) {
 		puts(error->message);

@@ -47,7 +47,7 @@ static Message *ask_collector(const char *dir, Message *request, Message__BodyCa
 	auto_close int fd = socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, &why);
 	if (fd >= 0) {
 		file_set_nonblocking(fd, false);
-		patience_limit(fd, COLLECTOR_TIMEOUT_S);
+		timeout_set(fd, COLLECTOR_TIMEOUT_S);
 	}
 	errno = 0;
 	Message *answer =

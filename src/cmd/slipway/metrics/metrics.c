@@ -47,7 +47,7 @@ static const Message *ask(const settings *self, const Message *request, Message_
 {
 	g_autoptr(GError) error = NULL;
 	const Message *answer =
-		patience_ask(self->dir, request, expected, self->timeout_s, self->pool, &error);
+		timeout_call(self->dir, request, expected, self->timeout_s, self->pool, &error);
 	if (!answer && (error->code != ERROR_DENIED || expected != MESSAGE__BODY_EXPORT_STATE)) {
 		report_info("%s", error->message);
 		*complete = false;

@@ -46,7 +46,7 @@ void feed_open(feed *self, int socket)
 	file_close(&self->socket);
 	self->socket = socket;
 	self->is_current = false;
-	patience_limit(socket, MESSAGE_PATIENCE_S);
+	timeout_set(socket, MESSAGE_PATIENCE_S);
 	g_autoptr(arena) pool = arena_new();
 	FollowJobs request = FOLLOW_JOBS__INIT;
 	request.targets = target_pointers(self->targets, pool);

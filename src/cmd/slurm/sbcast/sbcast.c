@@ -181,14 +181,14 @@ static CreateStep *describe_step(Target *where, arena *pool, GError **error)
 	return NULL;
 }
 
-static const StepGranted *obtain_step(line *to, Target *where, arena *pool, GError **error)
+static const StepGranted *obtain_step(job_link *to, Target *where, arena *pool, GError **error)
 {
 	CreateStep *create = describe_step(where, pool, error);
 	if (!create)
 		return NULL;
-	line_ask(to, MESSAGE(CREATE_STEP, create_step, create));
+	job_link_request(to, MESSAGE(CREATE_STEP, create_step, create));
 	for (;;) {
-		const event *next = line_wait(to);
+		const event *next = job_link_wait(to);
 		if (next->kind == EVENT_FAILURE) {
 			g_propagate_error(error, g_error_copy(next->error));
 			return NULL;
@@ -201,7 +201,7 @@ static const StepGranted *obtain_step(line *to, Target *where, arena *pool, GErr
 static int broadcast(settings *chosen, const transfer_source *source, arena *pool)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(line) to = line_new(uv_default_loop(), client_new(NULL, CLIENT_ASKS));
+	g_autoptr(job_link) to = job_link_new(uv_default_loop(), client_new(NULL, CLIENT_ASKS));
 	const StepGranted *granted = obtain_step(to, &chosen->where, pool, &error);
 	if (!granted) {
 		g_autofree char *doing =

@@ -12,7 +12,7 @@
 #define RECORD_WAIT_MS 2000
 
 typedef struct {
-	line *to;
+	job_link *to;
 	const transfer_source *source;
 	const plan *plan;
 	branches *tree;
@@ -85,7 +85,7 @@ static void on_progress(void *context)
 {
 	transfer *self = context;
 	if (branches_finished(self->tree)) {
-		line_wake(self->to);
+		job_link_wake(self->to);
 		return;
 	}
 	while (self->nodes_ready == self->plan->node_count && !self->status && !self->all_sent &&
@@ -151,12 +151,12 @@ static void await_end(transfer *self, const StepPart *first)
 	Target step = TARGET__INIT;
 	step.job = first->job->id;
 	message_set(&step, step, first->step->id);
-	line_be_patient(self->to, true);
+	job_link_set_retry_forever(self->to, true);
 	message_set(&step, owns_step, true);
-	line_ask(self->to, MESSAGE(AWAIT_STEP, await_step, &step));
+	job_link_request(self->to, MESSAGE(AWAIT_STEP, await_step, &step));
 	bool recorded = false;
 	while (!branches_finished(self->tree)) {
-		const event *next = line_wait(self->to);
+		const event *next = job_link_wait(self->to);
 		recorded |= says_recorded(next);
 		if (recorded)
 			branches_expect_end(self->tree);
@@ -165,16 +165,16 @@ static void await_end(transfer *self, const StepPart *first)
 		if (next->kind == EVENT_SIGNAL)
 			give_up(self, 128 + next->signal);
 	}
-	line_set_timeout(self->to, RECORD_WAIT_MS);
-	while (!recorded && line_is_connected(self->to)) {
-		const event *next = line_wait(self->to);
+	job_link_set_timeout(self->to, RECORD_WAIT_MS);
+	while (!recorded && job_link_is_connected(self->to)) {
+		const event *next = job_link_wait(self->to);
 		if (next->kind == EVENT_SIGNAL || next->kind == EVENT_TIMEOUT)
 			return;
 		recorded = says_recorded(next);
 	}
 }
 
-int transfer_run(line *to, const StepGranted *granted, const transfer_source *source)
+int transfer_run(job_link *to, const StepGranted *granted, const transfer_source *source)
 {
 	static const branch_handlers handlers = { on_output, on_message, on_progress };
 	g_autoptr(arena) pool = arena_new();
@@ -184,9 +184,9 @@ int transfer_run(line *to, const StepGranted *granted, const transfer_source *so
 		report_failure("Unable to launch the copy", error);
 		return 1;
 	}
-	line_catch(to, SIGINT);
-	line_catch(to, SIGTERM);
-	line_catch(to, SIGHUP);
+	job_link_catch(to, SIGINT);
+	job_link_catch(to, SIGTERM);
+	job_link_catch(to, SIGHUP);
 	self.tree = branches_open(uv_default_loop(), self.plan, 0, 1, &handlers, &self);
 	await_end(&self, granted->parts[0]);
 	branches_free(self.tree);

@@ -11,4 +11,4 @@ typedef struct {
 } transfer_source;
 
 /* Reports what goes wrong, and returns sbcast's exit status: a node's errno, if it has one. */
-int transfer_run(line *to, const StepGranted *granted, const transfer_source *source);
+int transfer_run(job_link *to, const StepGranted *granted, const transfer_source *source);

@@ -1,5 +1,5 @@
 /* Nothing here needs the controller: exits come up the tree, and reach the controller through the
- * agents. The line is kept for news, and so that at the end the step's record is current. */
+ * agents. The link is kept for events, and so that at the end the step's record is current. */
 #include "cmd/slurm/srun/run.h"
 
 #include <errno.h>
@@ -26,7 +26,7 @@
 #define RECORD_WAIT_MS 2000
 
 typedef struct {
-	line *to;
+	job_link *to;
 	const request *asked;
 	const plan *plan;
 	char *name; /* "StepId=7.0" */
@@ -103,7 +103,7 @@ static void on_exits(run *self, const TasksExited *exited)
 		terminate(self, CAUSE_TASK_FAILURE, SIGTERM,
 			  process_shell_status(exited->wait_status));
 	} else if (asked->wait_s && !self->some_exited) {
-		line_set_timeout(self->to, (int64_t)asked->wait_s * 1000);
+		job_link_set_timeout(self->to, (int64_t)asked->wait_s * 1000);
 	}
 	self->some_exited = true;
 }
@@ -194,7 +194,7 @@ static void on_progress(void *context)
 			report_error("cannot write the tasks' output: %s", g_strerror(error));
 	}
 	if (branches_finished(self->tree))
-		line_wake(self->to);
+		job_link_wake(self->to);
 }
 
 static void on_interrupt(run *self)
@@ -289,26 +289,26 @@ static void on_event(run *self, const event *next)
 			branches_expect_end(self->tree);
 		if (next->message->body_case == MESSAGE__BODY_STEP_GRANTED)
 			aim_warning(self, next->message->step_granted);
-		allocation_report_news(self->asked, next->message);
+		allocation_report_event(self->asked, next->message);
 	}
 }
 
-static void ask_for_end(line *to, const StepPart *first)
+static void ask_for_end(job_link *to, const StepPart *first)
 {
 	Target step = TARGET__INIT;
 	step.job = first->job->id;
 	message_set(&step, step, first->step->id);
 	message_set(&step, owns_step, true);
-	line_be_patient(to, true);
-	line_ask(to, MESSAGE(AWAIT_STEP, await_step, &step));
+	job_link_set_retry_forever(to, true);
+	job_link_request(to, MESSAGE(AWAIT_STEP, await_step, &step));
 }
 
 /* So that the next command finds the step's record, and its CPUs free. */
 static void await_record(run *self)
 {
-	line_set_timeout(self->to, RECORD_WAIT_MS);
-	while (!self->recorded && line_is_connected(self->to)) {
-		const event *next = line_wait(self->to);
+	job_link_set_timeout(self->to, RECORD_WAIT_MS);
+	while (!self->recorded && job_link_is_connected(self->to)) {
+		const event *next = job_link_wait(self->to);
 		if (next->kind == EVENT_SIGNAL || next->kind == EVENT_TIMEOUT)
 			return;
 		on_event(self, next);
@@ -323,8 +323,8 @@ static void use_terminal(run *self, Launch *message)
 		return;
 	}
 	message->terminal = size;
-	line_catch(self->to, SIGWINCH);
-	line_catch(self->to, SIGCONT);
+	job_link_catch(self->to, SIGWINCH);
+	job_link_catch(self->to, SIGCONT);
 	terminal_make_raw();
 }
 
@@ -346,7 +346,7 @@ static void end_with_family(void *context, end_cause cause, int signal, int exit
 static void join_family(run *self, const int streams[3])
 {
 	family_step own = { self->plan,
-			    line_dir(self->to),
+			    job_link_dir(self->to),
 			    streams[STDOUT_FILENO],
 			    streams[STDERR_FILENO],
 			    send_for_family,
@@ -376,7 +376,7 @@ static int exit_status(const run *self)
 	return !status && incomplete ? request_failure_status() : status;
 }
 
-int run_tasks(line *to, request *asked, const StepGranted *granted)
+int run_tasks(job_link *to, request *asked, const StepGranted *granted)
 {
 	static const branch_handlers handlers = { on_output, on_tree_message, on_progress };
 	g_autoptr(GError) error = NULL;
@@ -412,7 +412,7 @@ int run_tasks(line *to, request *asked, const StepGranted *granted)
 	aim_warning(&self, granted);
 
 	while (!self.abandoned && !is_over(&self))
-		on_event(&self, line_wait(to));
+		on_event(&self, job_link_wait(to));
 	int status = exit_status(&self);
 	g_clear_pointer(&self.family, family_free);
 	g_clear_pointer(&self.spawned, spawned_free);

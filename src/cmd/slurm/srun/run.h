@@ -4,4 +4,4 @@
 #include "cmd/common/allocation.h"
 
 /* Returns srun's exit status. */
-int run_tasks(line *to, request *asked, const StepGranted *granted);
+int run_tasks(job_link *to, request *asked, const StepGranted *granted);

@@ -11,7 +11,7 @@
 #include "cmd/slurm/srun/step.h"
 #include "cmd/slurm/srun/x11.h"
 
-static int run_step(line *to, request *asked, CreateStep *create, const allocation *own,
+static int run_step(job_link *to, request *asked, CreateStep *create, const allocation *own,
 		    bool *launched)
 {
 	int status = 0;
@@ -25,7 +25,7 @@ static int run_step(line *to, request *asked, CreateStep *create, const allocati
 	return status;
 }
 
-static int run_in_own_job(line *to, request *asked)
+static int run_in_own_job(job_link *to, request *asked)
 {
 	int status = 0;
 	allocation own;
@@ -53,7 +53,7 @@ int srun_main(int argc, char **argv)
 		return status;
 	if (asked->x11 && !x11_find_display(asked->pool))
 		return request_failure_status();
-	g_autoptr(line) to = allocation_connect(asked, OWNER_STEP);
+	g_autoptr(job_link) to = allocation_connect(asked, OWNER_STEP);
 	if (!to)
 		return request_failure_status();
 	if (!asked->job_id || asked->test_only)

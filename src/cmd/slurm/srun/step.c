@@ -154,7 +154,7 @@ static int report_refusal(const request *asked, uint32_t job, const GError *why)
 }
 
 typedef struct {
-	line *to;
+	job_link *to;
 	request *asked;
 	uint32_t job;
 	GError *obstacle;
@@ -164,7 +164,7 @@ typedef struct {
 static void on_obstacle(waiting *state, const Failure *why)
 {
 	if (!state->obstacle && state->asked->immediate_s <= 0)
-		line_set_timeout(state->to, QUIET_WAIT_MS);
+		job_link_set_timeout(state->to, QUIET_WAIT_MS);
 	g_clear_error(&state->obstacle);
 	failure_to_error(why, &state->obstacle);
 }
@@ -185,8 +185,8 @@ static int on_timeout(waiting *state)
 	return -1;
 }
 
-const StepGranted *step_obtain(line *to, request *asked, CreateStep *create, const allocation *own,
-			       int *exit_status)
+const StepGranted *step_obtain(job_link *to, request *asked, CreateStep *create,
+			       const allocation *own, int *exit_status)
 {
 	waiting state = { to, asked, own ? own->id : asked->job_id };
 	for (size_t i = 0; own && i < create->n_parts; i++) {
@@ -194,12 +194,12 @@ const StepGranted *step_obtain(line *to, request *asked, CreateStep *create, con
 		spec->job = own->components[i]->id;
 		spec->shape->min_nodes = spec->shape->max_nodes = own->components[i]->nodes;
 	}
-	line_ask(to, MESSAGE(CREATE_STEP, create_step, create));
+	job_link_request(to, MESSAGE(CREATE_STEP, create_step, create));
 	if (asked->immediate_s > 0)
-		line_set_timeout(to, (int64_t)asked->immediate_s * 1000);
+		job_link_set_timeout(to, (int64_t)asked->immediate_s * 1000);
 	const StepGranted *granted = NULL;
 	for (*exit_status = -1; *exit_status < 0 && !granted;) {
-		const event *next = line_wait(to);
+		const event *next = job_link_wait(to);
 		const Message *message = next->message;
 		if (next->kind == EVENT_FAILURE) {
 			*exit_status = report_refusal(asked, state.job, next->error);
@@ -215,10 +215,10 @@ const StepGranted *step_obtain(line *to, request *asked, CreateStep *create, con
 		} else if (message && message->body_case == MESSAGE__BODY_STEP_WAITING) {
 			on_obstacle(&state, message->step_waiting);
 		} else if (message) {
-			allocation_report_news(asked, message);
+			allocation_report_event(asked, message);
 		}
 	}
-	line_set_timeout(to, -1);
+	job_link_set_timeout(to, -1);
 	g_clear_error(&state.obstacle);
 	if (granted && state.told)
 		report_info("Step created for job %u", state.job);

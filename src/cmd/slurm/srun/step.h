@@ -11,5 +11,5 @@ CreateStep *step_describe(request *asked, bool in_own_job);
 
 /* In `own`, or with NULL in the job that the request names. Waits until the step is granted; the
  * result is in the request's pool. On NULL it has said why, and set *exit_status. */
-const StepGranted *step_obtain(line *to, request *asked, CreateStep *create, const allocation *own,
-			       int *exit_status);
+const StepGranted *step_obtain(job_link *to, request *asked, CreateStep *create,
+			       const allocation *own, int *exit_status);
