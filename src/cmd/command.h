@@ -16,7 +16,7 @@ int energy_main(int argc, char **argv);
 int accounting_main(int argc, char **argv);
 int why_main(int argc, char **argv);
 int wait_main(int argc, char **argv);
-int page_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 int metrics_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int simulate_main(int argc, char **argv);

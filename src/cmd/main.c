@@ -48,7 +48,7 @@ static const command commands[] = {
 	{ "accounting", accounting_main, FOR_LOOKING, "show how the export to PostgreSQL stands" },
 	{ "why", why_main, FOR_LOOKING, "say what a job waits for, or why it ended" },
 	{ "wait", wait_main, FOR_LOOKING, "wait for jobs, with a progress bar" },
-	{ "report", page_main, FOR_LOOKING,
+	{ "report", report_main, FOR_LOOKING,
 	  "write a page of charts: jobs, waits, power and energy" },
 	{ "metrics", metrics_main, FOR_LOOKING, "print the cluster's state for Prometheus" },
 	{ "doctor", doctor_main, FOR_LOOKING,

@@ -14,9 +14,9 @@ static void loader_clear(loader *self)
 {
 	config_free(self->settings);
 	gres_conf_free(self->gres);
-	roster_clear(&self->nodes);
-	roster_clear(&self->node_sets);
-	roster_clear(&self->partitions);
+	draft_table_clear(&self->nodes);
+	draft_table_clear(&self->node_sets);
+	draft_table_clear(&self->partitions);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(loader, loader_clear)
 
@@ -101,11 +101,11 @@ config *config_from_lines(const config_lines *list, GError **error)
 	self.settings->nodes = g_ptr_array_new_with_free_func(free_node);
 	self.settings->partitions = g_ptr_array_new_with_free_func(free_partition);
 	keys_set_defaults(SCOPE_CLUSTER, self.settings);
-	roster_init(&self.nodes, SCOPE_NODE, &self.node_defaults, sizeof(node_draft));
-	roster_init(&self.node_sets, SCOPE_NODE_SET, &self.node_set_defaults,
-		    sizeof(node_set_draft));
-	roster_init(&self.partitions, SCOPE_PARTITION, &self.partition_defaults,
-		    sizeof(partition_draft));
+	draft_table_init(&self.nodes, SCOPE_NODE, &self.node_defaults, sizeof(node_draft));
+	draft_table_init(&self.node_sets, SCOPE_NODE_SET, &self.node_set_defaults,
+			 sizeof(node_set_draft));
+	draft_table_init(&self.partitions, SCOPE_PARTITION, &self.partition_defaults,
+			 sizeof(partition_draft));
 
 	for (guint i = 0; i < list->lines->len; i++) {
 		const config_line *line = list->lines->pdata[i];

@@ -9,23 +9,23 @@ typedef struct {
 	GArray *drafts;     /* of the one kind */
 	GPtrArray *names;   /* in the same order */
 	GHashTable *places; /* from a name to its index */
-} roster;
+} draft_table;
 
 typedef struct {
 	config *settings;
 	gres_conf *gres;
-	roster nodes, node_sets, partitions;
+	draft_table nodes, node_sets, partitions;
 	node_draft node_defaults;
 	node_set_draft node_set_defaults;
 	partition_draft partition_defaults;
 } loader;
 
-/* roster.c */
-void roster_init(roster *self, key_scope scope, void *defaults, guint draft_size);
-void roster_clear(roster *self);
-bool roster_find(const roster *self, const char *name, uint32_t *place);
+/* draft_table.c */
+void draft_table_init(draft_table *self, key_scope scope, void *defaults, guint draft_size);
+void draft_table_clear(draft_table *self);
+bool draft_table_find(const draft_table *self, const char *name, uint32_t *place);
 /* The draft for `name`, which starts from the defaults if it is new. Valid until the next call. */
-void *roster_draft(roster *self, const char *name, GError **error);
+void *draft_table_get(draft_table *self, const char *name, GError **error);
 
 /* nodes.c */
 bool nodes_read_line(loader *self, const config_line *line, GError **error);

@@ -15,7 +15,7 @@ bool nodes_read_line(loader *self, const config_line *line, GError **error)
 		char *name = names->pdata[i];
 		if (!g_hash_table_add(seen, name))
 			return fail(error, ERROR_INVALID, "%s is named twice; remove one", name);
-		node_draft *node = roster_draft(&self->nodes, name, error);
+		node_draft *node = draft_table_get(&self->nodes, name, error);
 		if (!node || !keys_set_line(SCOPE_NODE, node, line, error))
 			return false;
 		node->origin = line->origin;
@@ -28,7 +28,7 @@ bool nodes_read_down_line(loader *self, const config_line *line, GError **error)
 	g_autoptr(GPtrArray) names = hostlist_expand(pair_at(line, 0)->value, error);
 	for (guint i = 0; names && i < names->len; i++) {
 		uint32_t place = 0;
-		if (!roster_find(&self->nodes, names->pdata[i], &place))
+		if (!draft_table_find(&self->nodes, names->pdata[i], &place))
 			return fail(error, ERROR_INVALID,
 				    "there is no node %s; declare it first, with NodeName",
 				    (const char *)names->pdata[i]);

@@ -9,7 +9,7 @@
 bool partitions_read_line(loader *self, const config_line *line, GError **error)
 {
 	partition_draft *partition =
-		roster_draft(&self->partitions, pair_at(line, 0)->value, error);
+		draft_table_get(&self->partitions, pair_at(line, 0)->value, error);
 	if (!partition)
 		return false;
 	bool was_default = partition->is_default;
@@ -28,7 +28,7 @@ bool partitions_read_line(loader *self, const config_line *line, GError **error)
 
 bool partitions_read_node_set(loader *self, const config_line *line, GError **error)
 {
-	node_set_draft *set = roster_draft(&self->node_sets, pair_at(line, 0)->value, error);
+	node_set_draft *set = draft_table_get(&self->node_sets, pair_at(line, 0)->value, error);
 	return set && keys_set_line(SCOPE_NODE_SET, set, line, error);
 }
 
@@ -37,7 +37,7 @@ static bool add_node(const loader *self, const char *name, bitset *members, GErr
 	uint32_t place = 0;
 	if (!g_ascii_strcasecmp(name, "ALL"))
 		bitset_add_range(members, 0, self->nodes.names->len);
-	else if (roster_find(&self->nodes, name, &place))
+	else if (draft_table_find(&self->nodes, name, &place))
 		bitset_add(members, place);
 	else
 		return fail(error, ERROR_INVALID, "there is no node %s; declare it with NodeName",
@@ -72,7 +72,7 @@ static bool find_nodes(const loader *self, const char *list, GArray *places, GEr
 	g_auto(bitset) members = { 0 };
 	for (guint i = 0; i < names->len; i++) {
 		uint32_t set = 0;
-		bool added = roster_find(&self->node_sets, names->pdata[i], &set)
+		bool added = draft_table_find(&self->node_sets, names->pdata[i], &set)
 				     ? add_node_set(self, &g_array_index(sets, node_set_draft, set),
 						    &members, error)
 				     : add_node(self, names->pdata[i], &members, error);
@@ -96,7 +96,7 @@ static int64_t default_time_of(const partition_draft *draft)
 bool partitions_finish(loader *self, GError **error)
 {
 	if (!self->partitions.drafts->len) {
-		partition_draft *all = roster_draft(&self->partitions, IMPLICIT_PARTITION, NULL);
+		partition_draft *all = draft_table_get(&self->partitions, IMPLICIT_PARTITION, NULL);
 		all->nodes = all->nodes ? all->nodes : "ALL";
 	}
 	guint chosen = 0;

@@ -1,4 +1,4 @@
-/* The folder remembers a recipe as lines of OPTION=VALUE. A config file is kept as its lines, each
+/* The folder keeps the options as lines of OPTION=VALUE. A config file is kept as its lines, each
  * behind "config=", so the cluster does not depend on the original or on what that included. */
 #include "config/saved_options.h"
 
@@ -60,17 +60,17 @@ static char *normalize_names(const value_option *option, const char *text, GErro
 	return hostlist_fold((const char *const *)names->pdata, names->len);
 }
 
-static const value_option value_options[RECIPE_VALUE_COUNT] = {
-	[RECIPE_NODES] = { "nodes", normalize_count, 1, CLUSTER_MAX_NODES },
-	[RECIPE_NODE_NAMES] = { "node-names", normalize_names, 1, CLUSTER_MAX_NODES },
-	[RECIPE_CPUS] = { "cpus", normalize_count, 1, NODE_MAX_CPUS, "CPUs=" },
-	[RECIPE_MEMORY] = { "memory", normalize_memory, .node_key = "RealMemory=" },
-	[RECIPE_GPUS] = { "gpus", normalize_count, 0, NODE_MAX_GPUS, "Gres=gpu:" },
+static const value_option value_options[SAVED_VALUE_COUNT] = {
+	[SAVED_NODES] = { "nodes", normalize_count, 1, CLUSTER_MAX_NODES },
+	[SAVED_NODE_NAMES] = { "node-names", normalize_names, 1, CLUSTER_MAX_NODES },
+	[SAVED_CPUS] = { "cpus", normalize_count, 1, NODE_MAX_CPUS, "CPUs=" },
+	[SAVED_MEMORY] = { "memory", normalize_memory, .node_key = "RealMemory=" },
+	[SAVED_GPUS] = { "gpus", normalize_count, 0, NODE_MAX_GPUS, "Gres=gpu:" },
 };
 
-recipe *recipe_new(void)
+saved_options *saved_options_new(void)
 {
-	recipe *self = g_new0(recipe, 1);
+	saved_options *self = g_new0(saved_options, 1);
 	self->config_paths = g_ptr_array_new_with_free_func(g_free);
 	self->sets = config_lines_new();
 	self->invited = config_lines_new();
@@ -78,11 +78,11 @@ recipe *recipe_new(void)
 	return self;
 }
 
-void recipe_free(recipe *self)
+void saved_options_free(saved_options *self)
 {
 	if (!self)
 		return;
-	for (int i = 0; i < RECIPE_VALUE_COUNT; i++)
+	for (int i = 0; i < SAVED_VALUE_COUNT; i++)
 		g_free(self->values[i]);
 	g_ptr_array_unref(self->config_paths);
 	config_lines_free(self->config);
@@ -92,16 +92,16 @@ void recipe_free(recipe *self)
 	g_free(self);
 }
 
-static config_lines *config_of(recipe *self)
+static config_lines *config_of(saved_options *self)
 {
 	if (!self->config)
 		self->config = config_lines_new();
 	return self->config;
 }
 
-static bool add_value(recipe *self, const char *name, const char *text, GError **error)
+static bool add_value(saved_options *self, const char *name, const char *text, GError **error)
 {
-	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (strcmp(name, value_options[i].name))
 			continue;
 		g_free(self->values[i]);
@@ -113,7 +113,8 @@ static bool add_value(recipe *self, const char *name, const char *text, GError *
 	return fail(error, ERROR_INVALID, "there is no option --%s", name);
 }
 
-bool recipe_add(recipe *self, const char *option, const char *argument, GError **error)
+bool saved_options_add(saved_options *self, const char *option, const char *argument,
+		       GError **error)
 {
 	if (!strcmp(option, "config")) {
 		/* A pipe cannot be read again. */
@@ -136,25 +137,25 @@ bool recipe_add(recipe *self, const char *option, const char *argument, GError *
 		fail(error, ERROR_INVALID, "--set takes KEY=VALUE"));
 }
 
-static void append_sizes(GString *line, const recipe *self)
+static void append_sizes(GString *line, const saved_options *self)
 {
-	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (self->values[i] && value_options[i].node_key)
 			g_string_append_printf(line, " %s%s", value_options[i].node_key,
 					       self->values[i]);
 	}
 }
 
-bool recipe_is_empty(const recipe *self)
+bool saved_options_is_empty(const saved_options *self)
 {
-	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (self->values[i])
 			return false;
 	}
 	return !self->config && !self->sets->lines->len;
 }
 
-bool recipe_invite(recipe *self, const char *name, const recipe *given)
+bool saved_options_invite(saved_options *self, const char *name, const saved_options *given)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_string_printf(text, "NodeName=%s Remote=YES", name);
@@ -163,14 +164,14 @@ bool recipe_invite(recipe *self, const char *name, const recipe *given)
 		const config_line *line = self->invited->lines->pdata[i];
 		if (strcmp(g_array_index(line->pairs, config_pair, 0).value, name))
 			continue;
-		if (recipe_is_empty(given) || !strcmp(line->text, text->str))
+		if (saved_options_is_empty(given) || !strcmp(line->text, text->str))
 			return false;
 		g_ptr_array_remove_index(self->invited->lines, i);
 	}
 	return config_lines_add_text(self->invited, "the invitation", text->str, NULL);
 }
 
-static bool load_line(recipe *self, const char *origin, char *line, GError **error)
+static bool load_line(saved_options *self, const char *origin, char *line, GError **error)
 {
 	char *value = strchrnul(line, '=');
 	if (*value)
@@ -193,9 +194,9 @@ static bool load_line(recipe *self, const char *origin, char *line, GError **err
 	return false;
 }
 
-recipe *recipe_load(const char *dir, GError **error)
+saved_options *saved_options_load(const char *dir, GError **error)
 {
-	g_autoptr(recipe) self = recipe_new();
+	g_autoptr(saved_options) self = saved_options_new();
 	g_autofree char *path = folder_options(dir);
 	if (access(path, F_OK) < 0)
 		return g_steal_pointer(&self);
@@ -244,7 +245,7 @@ static void append_lines(config_lines *list, const config_lines *more)
 		append_line(list, more->lines->pdata[i]);
 }
 
-static char *merge_sets(recipe *self, const recipe *given)
+static char *merge_sets(saved_options *self, const saved_options *given)
 {
 	char *change = NULL;
 	for (guint i = 0; !change && i < given->sets->lines->len; i++) {
@@ -269,7 +270,7 @@ static char *merge_sets(recipe *self, const recipe *given)
 	return change;
 }
 
-static char *merge_config(recipe *self, const recipe *given)
+static char *merge_config(saved_options *self, const saved_options *given)
 {
 	if (!given->config)
 		return NULL;
@@ -283,18 +284,18 @@ static char *merge_config(recipe *self, const recipe *given)
 	return strcmp(old, new) ? g_strdup("--config") : NULL;
 }
 
-static bool node_options_agree(const recipe *self)
+static bool node_options_agree(const saved_options *self)
 {
-	if (!self->values[RECIPE_NODES] || !self->values[RECIPE_NODE_NAMES])
+	if (!self->values[SAVED_NODES] || !self->values[SAVED_NODE_NAMES])
 		return true;
-	g_autoptr(GPtrArray) names = hostlist_expand(self->values[RECIPE_NODE_NAMES], NULL);
-	return names->len == g_ascii_strtoull(self->values[RECIPE_NODES], NULL, 10);
+	g_autoptr(GPtrArray) names = hostlist_expand(self->values[SAVED_NODE_NAMES], NULL);
+	return names->len == g_ascii_strtoull(self->values[SAVED_NODES], NULL, 10);
 }
 
-static char *merge_values(recipe *self, const recipe *given)
+static char *merge_values(saved_options *self, const saved_options *given)
 {
 	char *change = NULL;
-	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (!given->values[i] || !g_strcmp0(given->values[i], self->values[i]))
 			continue;
 		g_free(self->values[i]);
@@ -303,14 +304,14 @@ static char *merge_values(recipe *self, const recipe *given)
 			change = g_strdup_printf("--%s %s", value_options[i].name, self->values[i]);
 	}
 	/* Both say which nodes there are, so a new one outdates the other. */
-	if (!node_options_agree(self) && !given->values[RECIPE_NODES])
-		g_clear_pointer(&self->values[RECIPE_NODES], g_free);
-	else if (!node_options_agree(self) && !given->values[RECIPE_NODE_NAMES])
-		g_clear_pointer(&self->values[RECIPE_NODE_NAMES], g_free);
+	if (!node_options_agree(self) && !given->values[SAVED_NODES])
+		g_clear_pointer(&self->values[SAVED_NODES], g_free);
+	else if (!node_options_agree(self) && !given->values[SAVED_NODE_NAMES])
+		g_clear_pointer(&self->values[SAVED_NODE_NAMES], g_free);
 	return change;
 }
 
-char *recipe_merge(recipe *self, const recipe *given)
+char *saved_options_merge(saved_options *self, const saved_options *given)
 {
 	g_autofree char *value = merge_values(self, given);
 	g_autofree char *file = merge_config(self, given);
@@ -318,11 +319,11 @@ char *recipe_merge(recipe *self, const recipe *given)
 	return g_strdup(value ? value : file ? file : set);
 }
 
-bool recipe_reread(recipe *self, bool *changed, GError **error)
+bool saved_options_reread(saved_options *self, bool *changed, GError **error)
 {
-	g_autoptr(recipe) files = recipe_new();
+	g_autoptr(saved_options) files = saved_options_new();
 	for (guint i = 0; i < self->config_paths->len; i++) {
-		if (!recipe_add(files, "config", self->config_paths->pdata[i], error))
+		if (!saved_options_add(files, "config", self->config_paths->pdata[i], error))
 			return false;
 	}
 	g_autofree char *change = merge_config(self, files);
@@ -330,7 +331,7 @@ bool recipe_reread(recipe *self, bool *changed, GError **error)
 	return true;
 }
 
-void recipe_move(recipe *self, const recipe *given)
+void saved_options_move(saved_options *self, const saved_options *given)
 {
 	g_autoptr(config_lines) last = self->allocation;
 	self->allocation = config_lines_new();
@@ -353,15 +354,15 @@ static char *host_node_name(void)
 }
 
 /* NULL where the config lines alone declare the nodes. */
-static char *node_names(const recipe *self)
+static char *node_names(const saved_options *self)
 {
 	if (self->allocation->lines->len)
 		return NULL;
-	if (self->values[RECIPE_NODE_NAMES])
-		return g_strdup(self->values[RECIPE_NODE_NAMES]);
-	if (self->values[RECIPE_NODES])
-		return g_strdup_printf("n[1-%s]", self->values[RECIPE_NODES]);
-	if (self->values[RECIPE_CPUS] || self->values[RECIPE_MEMORY] || self->values[RECIPE_GPUS])
+	if (self->values[SAVED_NODE_NAMES])
+		return g_strdup(self->values[SAVED_NODE_NAMES]);
+	if (self->values[SAVED_NODES])
+		return g_strdup_printf("n[1-%s]", self->values[SAVED_NODES]);
+	if (self->values[SAVED_CPUS] || self->values[SAVED_MEMORY] || self->values[SAVED_GPUS])
 		return g_strdup("n1");
 	if (config_declares_nodes(self->sets) ||
 	    (self->config && config_declares_nodes(self->config)))
@@ -378,13 +379,13 @@ static const char *last_value(const config_lines *list, const char *name, const 
 	return value;
 }
 
-static const char *value_of(const recipe *self, const char *name)
+static const char *value_of(const saved_options *self, const char *name)
 {
 	return last_value(self->sets, name, last_value(self->config, name, NULL));
 }
 
 /* The nodes of a shared cluster need root, which joins as them if the controller is not root's. */
-static bool leaves_nodes_to_root(const recipe *self)
+static bool leaves_nodes_to_root(const saved_options *self)
 {
 	const char *text = value_of(self, "SharedCluster");
 	bool shared = false;
@@ -392,7 +393,7 @@ static bool leaves_nodes_to_root(const recipe *self)
 }
 
 /* The options' nodes come first, so that a config line can say more about them. */
-static config_lines *all_lines(const recipe *self)
+static config_lines *all_lines(const saved_options *self)
 {
 	config_lines *list = config_lines_new();
 	g_autofree char *names = node_names(self);
@@ -412,12 +413,12 @@ static config_lines *all_lines(const recipe *self)
 	return list;
 }
 
-config *recipe_config(const recipe *self, GError **error)
+config *saved_options_config(const saved_options *self, GError **error)
 {
 	if (!node_options_agree(self)) {
 		fail(error, ERROR_INVALID,
 		     "--node-names does not have the %s names that --nodes asks for; leave one out",
-		     self->values[RECIPE_NODES]);
+		     self->values[SAVED_NODES]);
 		return NULL;
 	}
 	g_autoptr(config_lines) list = all_lines(self);
@@ -433,7 +434,7 @@ static GHashTable *texts_of(const config_lines *list)
 }
 
 /* A line about a node or a partition adds to the others about it, and overrides none. */
-static bool check_not_overridden(const recipe *self, const config_line *line, GError **error)
+static bool check_not_overridden(const saved_options *self, const config_line *line, GError **error)
 {
 	g_autofree char *subject = subject_of(line);
 	for (guint i = 0; g_str_has_suffix(subject, "=") && i < line->pairs->len; i++) {
@@ -448,7 +449,8 @@ static bool check_not_overridden(const recipe *self, const config_line *line, GE
 	return true;
 }
 
-bool recipe_check_edits(const recipe *self, const recipe *before, const char *dir, GError **error)
+bool saved_options_check_edits(const saved_options *self, const saved_options *before,
+			       const char *dir, GError **error)
 {
 	g_autoptr(config_lines) old_lines = all_lines(before);
 	g_autoptr(config_lines) new_lines = all_lines(self);
@@ -485,10 +487,10 @@ static void append_options(GString *text, const char *option, const config_lines
 	}
 }
 
-bool recipe_save(const recipe *self, const char *dir, GError **error)
+bool saved_options_save(const saved_options *self, const char *dir, GError **error)
 {
 	g_autoptr(GString) options = g_string_new(NULL);
-	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (self->values[i])
 			g_string_append_printf(options, "%s=%s\n", value_options[i].name,
 					       self->values[i]);

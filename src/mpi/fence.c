@@ -36,7 +36,7 @@ typedef struct {
 
 struct fence_table {
 	const wireup_step *step;
-	const outlet *out;
+	const effects *out;
 	GHashTable *open;    /* FenceId to fence */
 	GHashTable *entries; /* name to how many fences of that name this node has entered */
 	roll_call roll;
@@ -82,7 +82,7 @@ static void end_roll_call(roll_call *roll)
 	*roll = (roll_call){ .deadline_us = TIME_NEVER };
 }
 
-fence_table *fence_table_new(const wireup_step *step, const outlet *out)
+fence_table *fence_table_new(const wireup_step *step, const effects *out)
 {
 	fence_table *table = g_new0(fence_table, 1);
 	table->step = step;
@@ -149,8 +149,8 @@ static void release(fence_table *table, fence *self, const void *data, size_t si
 	uint32_t children =
 		tree_children(self->place, self->node_count, table->step->tree_width, &first);
 	for (uint32_t i = 0; i < children; i++)
-		outlet_send(table->out, node_at(self, first + i),
-			    PEER_MESSAGE(RELEASE, release, &all));
+		effects_send(table->out, node_at(self, first + i),
+			     PEER_MESSAGE(RELEASE, release, &all));
 	self->done(self->context, data, size);
 	free_fence(self);
 }
@@ -167,15 +167,15 @@ static void advance(fence_table *table, fence *self)
 		return;
 	}
 	FenceData subtree = make_data(self, self->gathered->data, self->gathered->len);
-	outlet_send(table->out, node_at(self, tree_parent(self->place, width)),
-		    PEER_MESSAGE(CONTRIBUTION, contribution, &subtree));
+	effects_send(table->out, node_at(self, tree_parent(self->place, width)),
+		     PEER_MESSAGE(CONTRIBUTION, contribution, &subtree));
 	self->sent_up = true;
 }
 
 static bool gather(fence_table *table, fence *self, const void *data, size_t size)
 {
 	if (size > FENCE_MAX_BYTES - self->gathered->len) {
-		outlet_abort(
+		effects_abort(
 			table->out, 1,
 			"the tasks exchange more than %zu MiB in one fence, which is the limit",
 			FENCE_MAX_BYTES / MIB);
@@ -245,8 +245,8 @@ static void on_overdue(fence_table *table, const FenceOverdue *overdue, int64_t 
 	}
 	roll->absent_count = bitset_count(&roll->absent);
 	for (int node = -1; (node = bitset_next(&roll->absent, node + 1)) >= 0;)
-		outlet_send(table->out, (uint32_t)node,
-			    PEER_MESSAGE(ROLL_CALL, roll_call, &roll->id));
+		effects_send(table->out, (uint32_t)node,
+			     PEER_MESSAGE(ROLL_CALL, roll_call, &roll->id));
 }
 
 /* With everybody present the fence is only slow, and is left to complete. */
@@ -275,8 +275,8 @@ void fence_receive(fence_table *table, uint32_t from, const PeerMessage *message
 		break;
 	case PEER_MESSAGE__BODY_ROLL_CALL:
 		if (has_entered(table, message->roll_call))
-			outlet_send(table->out, from,
-				    PEER_MESSAGE(PRESENT, present, message->roll_call));
+			effects_send(table->out, from,
+				     PEER_MESSAGE(PRESENT, present, message->roll_call));
 		break;
 	case PEER_MESSAGE__BODY_PRESENT:
 		on_present(&table->roll, from, message->present);
@@ -303,10 +303,10 @@ static void report_absent(fence_table *table)
 		g_ptr_array_add(names, (char *)table->step->node_names[node]);
 	g_autofree char *list = hostlist_fold((const char *const *)names->pdata, names->len);
 	end_roll_call(&table->roll);
-	outlet_abort(table->out, 1,
-		     "MPI wire-up timed out waiting for tasks on %s "
-		     "(SLURM_PMIX_TIMEOUT sets the limit, in seconds)",
-		     list);
+	effects_abort(table->out, 1,
+		      "MPI wire-up timed out waiting for tasks on %s "
+		      "(SLURM_PMIX_TIMEOUT sets the limit, in seconds)",
+		      list);
 }
 
 static void report_overdue(fence_table *table, fence *self, int64_t now_us)
@@ -315,8 +315,8 @@ static void report_overdue(fence_table *table, fence *self, int64_t now_us)
 	overdue.id = &self->id;
 	overdue.nodes = self->nodes;
 	overdue.n_nodes = self->nodes ? self->node_count : 0;
-	outlet_send(table->out, 0, PEER_MESSAGE(OVERDUE, overdue, &overdue));
-	/* Node 0 may be busy with the roll of another fence. */
+	effects_send(table->out, 0, PEER_MESSAGE(OVERDUE, overdue, &overdue));
+	/* Node 0 may be busy with the roll call of another fence. */
 	self->deadline_us = now_us + 2 * FENCE_ROLL_CALL_US;
 }
 

@@ -13,7 +13,7 @@
 
 #include "base/clock.h"
 #include "base/limits.h"
-#include "mpi/outlet.h"
+#include "mpi/effects.h"
 
 /* Of all nodes together. The rest of a frame is for the envelopes. */
 #define FENCE_MAX_BYTES (FRAME_MAX_BYTES - MIB)
@@ -35,7 +35,7 @@ typedef struct {
 } fence_entry;
 
 /* `step` and `out` outlive the table. */
-fence_table *fence_table_new(const wireup_step *step, const outlet *out);
+fence_table *fence_table_new(const wireup_step *step, const effects *out);
 void fence_table_free(fence_table *table);
 
 void fence_enter(fence_table *table, const fence_entry *entry);

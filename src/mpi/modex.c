@@ -10,14 +10,14 @@ typedef struct {
 
 struct modex_relay {
 	const wireup_step *step;
-	const outlet *out;
+	const effects *out;
 	modex_server server;
 	GHashTable *askers; /* by the ticket under which the next hop has their request */
 	uint32_t next_ticket;
 	bitset gone;
 };
 
-modex_relay *modex_new(const wireup_step *step, const outlet *out, modex_server server)
+modex_relay *modex_new(const wireup_step *step, const effects *out, modex_server server)
 {
 	modex_relay *self = g_new(modex_relay, 1);
 	*self = (modex_relay){ step, out, server, g_hash_table_new_full(NULL, NULL, NULL, g_free) };
@@ -40,7 +40,7 @@ static void answer(const modex_relay *self, const asker *who, const ModexReply *
 	if (who->node == self->step->node)
 		self->server.answer(self->server.context, &reply);
 	else
-		outlet_send(self->out, who->node, PEER_MESSAGE(MODEX_REPLY, modex_reply, &reply));
+		effects_send(self->out, who->node, PEER_MESSAGE(MODEX_REPLY, modex_reply, &reply));
 }
 
 static uint32_t next_hop(const wireup_step *step, uint32_t target)
@@ -58,7 +58,7 @@ static bool pass_on(const modex_relay *self, uint32_t hop, ModexRequest *request
 		return false;
 	if (hop == self->step->node)
 		return self->server.ask(self->server.context, request);
-	outlet_send(self->out, hop, PEER_MESSAGE(MODEX_REQUEST, modex_request, request));
+	effects_send(self->out, hop, PEER_MESSAGE(MODEX_REQUEST, modex_request, request));
 	return true;
 }
 
@@ -105,6 +105,6 @@ void modex_receive(modex_relay *self, uint32_t from, const PeerMessage *message)
 		modex_request(self, from, message->modex_request);
 	else if (message->body_case == PEER_MESSAGE__BODY_MODEX_REPLY)
 		modex_reply(self, message->modex_reply);
-	else if (message->body_case == PEER_MESSAGE__BODY_FAREWELL)
+	else if (message->body_case == PEER_MESSAGE__BODY_FINISHED)
 		modex_give_up(self, from);
 }

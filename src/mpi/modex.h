@@ -1,11 +1,12 @@
 /* Direct modex between nodes, as a state machine with no I/O.
  *
  * A request goes from neighbour to neighbour in the step tree, and each remembers who asked until
- * it has passed the reply back. A node bids its parent farewell before it leaves, so a request for
- * a node that has finished is refused at once, also one that crossed the farewell on the link. */
+ * it has passed the reply back. A node sends `finished` to its parent before it exits, so a request
+ * for a node that has finished is refused at once, also one that crossed that message on the
+ * link. */
 #pragma once
 
-#include "mpi/outlet.h"
+#include "mpi/effects.h"
 
 typedef struct modex_relay modex_relay;
 
@@ -18,7 +19,7 @@ typedef struct {
 } modex_server;
 
 /* `step` and `out` outlive the relay. */
-modex_relay *modex_new(const wireup_step *step, const outlet *out, modex_server server);
+modex_relay *modex_new(const wireup_step *step, const effects *out, modex_server server);
 void modex_free(modex_relay *self);
 
 /* `from` is this node for what its own server asks. */

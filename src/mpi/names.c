@@ -7,7 +7,7 @@ typedef struct {
 } question;
 
 struct name_service {
-	const outlet *out;
+	const effects *out;
 	GHashTable *ports;     /* by service; on node 0 only */
 	GHashTable *questions; /* by ticket */
 	uint32_t next_ticket;
@@ -20,7 +20,7 @@ static void free_question(void *data)
 	g_free(asked);
 }
 
-name_service *names_new(const outlet *out)
+name_service *names_new(const effects *out)
 {
 	name_service *self = g_new0(name_service, 1);
 	self->out = out;
@@ -54,7 +54,7 @@ void names_ask(name_service *self, NameRequest__Verb verb, const char *service, 
 	question asked = { answer, context, free_context };
 	g_hash_table_insert(self->questions, GUINT_TO_POINTER(request.ticket),
 			    g_memdup2(&asked, sizeof(asked)));
-	outlet_send(self->out, 0, PEER_MESSAGE(NAME_REQUEST, name_request, &request));
+	effects_send(self->out, 0, PEER_MESSAGE(NAME_REQUEST, name_request, &request));
 }
 
 static char *publish(name_service *self, const char *service, char *port)
@@ -73,7 +73,7 @@ static void serve(name_service *self, uint32_t from, const NameRequest *request)
 	reply.port = request->verb == NAME_REQUEST__VERB__PUBLISH
 			     ? publish(self, request->service, request->port)
 			     : g_hash_table_lookup(self->ports, request->service);
-	outlet_send(self->out, from, PEER_MESSAGE(NAME_REPLY, name_reply, &reply));
+	effects_send(self->out, from, PEER_MESSAGE(NAME_REPLY, name_reply, &reply));
 	if (request->verb == NAME_REQUEST__VERB__UNPUBLISH)
 		g_hash_table_remove(self->ports, request->service);
 }

@@ -2,7 +2,7 @@
  * names, because it lives as long as the step. */
 #pragma once
 
-#include "mpi/outlet.h"
+#include "mpi/effects.h"
 
 #define NAMES_MAX_PUBLISHED 65536U
 #define NAMES_MAX_WAITING 65536U /* requests of one node that have no answer yet */
@@ -13,7 +13,7 @@ typedef struct name_service name_service;
 typedef void names_answer(void *context, const char *port);
 
 /* `out` outlives the service. */
-name_service *names_new(const outlet *out);
+name_service *names_new(const effects *out);
 void names_free(name_service *self);
 
 /* `port` is for publishing only, which fails if the name is taken. `free_context` is called whether

@@ -9,9 +9,9 @@
 static void end_step(const watchdog *self)
 {
 	const wireup_step *step = self->step;
-	const watchdog_exit *gone = &self->deserter;
+	const watchdog_exit *gone = &self->first_exit;
 	int status = gone->wait_status;
-	g_autofree char *fate =
+	g_autofree char *ending =
 		WIFSIGNALED(status)
 			? g_strdup_printf("was killed by signal %d (%s)", WTERMSIG(status),
 					  g_strsignal(WTERMSIG(status)))
@@ -22,17 +22,17 @@ static void end_step(const watchdog *self)
 				  "after %u MPI program(s), and other ranks have begun one more",
 				  gone->programs)
 			: g_strdup("without finalizing MPI");
-	outlet_abort(self->out, MAX(process_shell_status(status), 1), "rank %u on %s %s %s",
-		     gone->rank, step->node_names[step->task_nodes[gone->rank]], fate, fault);
+	effects_abort(self->out, MAX(process_shell_status(status), 1), "rank %u on %s %s %s",
+		      gone->rank, step->node_names[step->task_nodes[gone->rank]], ending, fault);
 }
 
 static void pass_on(const watchdog *self, const PeerMessage *fact)
 {
 	const wireup_step *step = self->step;
-	if (self->deserted && self->begun > self->deserter.programs)
+	if (self->has_exit && self->begun > self->first_exit.programs)
 		end_step(self);
 	else if (step->node > 0)
-		outlet_send(self->out, tree_parent(step->node, step->tree_width), fact);
+		effects_send(self->out, tree_parent(step->node, step->tree_width), fact);
 }
 
 void watchdog_begun(watchdog *self, uint32_t programs)
@@ -47,26 +47,26 @@ void watchdog_begun(watchdog *self, uint32_t programs)
 
 void watchdog_exited(watchdog *self, watchdog_exit gone)
 {
-	if ((self->deserted && gone.programs >= self->deserter.programs) ||
+	if ((self->has_exit && gone.programs >= self->first_exit.programs) ||
 	    gone.rank >= self->step->task_count)
 		return;
-	self->deserted = true;
-	self->deserter = gone;
-	Desertion desertion = DESERTION__INIT;
-	desertion.rank = gone.rank;
-	desertion.wait_status = gone.wait_status;
-	message_set(&desertion, programs, gone.programs);
-	message_set(&desertion, finalized, gone.finalized);
-	pass_on(self, PEER_MESSAGE(DESERTION, desertion, &desertion));
+	self->has_exit = true;
+	self->first_exit = gone;
+	Desertion task_exit = DESERTION__INIT;
+	task_exit.rank = gone.rank;
+	task_exit.wait_status = gone.wait_status;
+	message_set(&task_exit, programs, gone.programs);
+	message_set(&task_exit, finalized, gone.finalized);
+	pass_on(self, PEER_MESSAGE(TASK_EXIT, task_exit, &task_exit));
 }
 
 void watchdog_receive(watchdog *self, const PeerMessage *message)
 {
 	if (message->body_case == PEER_MESSAGE__BODY_BEGUN) {
 		watchdog_begun(self, message->begun->programs);
-	} else if (message->body_case == PEER_MESSAGE__BODY_DESERTION) {
-		const Desertion *news = message->desertion;
-		watchdog_exited(self, (watchdog_exit){ news->rank, news->wait_status,
-						       news->programs, news->finalized });
+	} else if (message->body_case == PEER_MESSAGE__BODY_TASK_EXIT) {
+		const Desertion *exited = message->task_exit;
+		watchdog_exited(self, (watchdog_exit){ exited->rank, exited->wait_status,
+						       exited->programs, exited->finalized });
 	}
 }

@@ -2,12 +2,12 @@
  *
  * No MPI library notices a peer that never arrives. The sign is two facts together, on any nodes
  * and in either order: a task has begun its nth MPI program, and a task has ended with fewer than n
- * seen through. A fact climbs the step tree as far as it is news, and the first node that knows
- * such a pair ends the step. A node outlives its subtree, so the two always meet; where no task
- * begins wire-up, nothing is ever ended. */
+ * seen through. A fact climbs the step tree until it reaches a node that knows it already, and the
+ * first node that knows such a pair ends the step. A node outlives its subtree, so the two always
+ * meet; where no task begins wire-up, nothing is ever ended. */
 #pragma once
 
-#include "mpi/outlet.h"
+#include "mpi/effects.h"
 
 typedef struct {
 	uint32_t rank;
@@ -20,10 +20,11 @@ typedef struct {
  * whose ranks are awaited from the start. */
 typedef struct {
 	const wireup_step *step;
-	const outlet *out;
+	const effects *out;
 	uint32_t begun; /* the most programs that any task has begun */
-	bool deserted;
-	watchdog_exit deserter; /* the first that was heard of, among those with fewest programs */
+	bool has_exit;
+	watchdog_exit
+		first_exit; /* the first that was heard of, among those with fewest programs */
 } watchdog;
 
 void watchdog_begun(watchdog *self, uint32_t programs);

@@ -14,8 +14,8 @@ struct wireup {
 	void *open[SERVICE_COUNT]; /* NULL where the protocol is not on offer */
 };
 
-/* libpmix believes a client that says whose it is. Should a stranger get as far as that, it
- * must still name the namespace, which only the step's user can learn. */
+/* libpmix believes a client that says whose it is. Should another user get as far as that, it must
+ * still name the namespace, which only the step's user can learn. */
 char *wireup_nspace(uint32_t job, uint32_t step, const char *secret)
 {
 	return g_strdup_printf("slipway-%u-%u-%.64s", job, step, secret);
@@ -84,8 +84,8 @@ void wireup_finish(wireup *self)
 {
 	const wireup_step *step = self->world->step;
 	if (step->node > 0 && step->protocols & WIREUP_PMIX)
-		outlet_send(&self->world->out, tree_parent(step->node, step->tree_width),
-			    PEER_MESSAGE(FAREWELL, farewell, &(Farewell)FAREWELL__INIT));
+		effects_send(&self->world->out, tree_parent(step->node, step->tree_width),
+			     PEER_MESSAGE(FINISHED, finished, &(Farewell)FAREWELL__INIT));
 }
 
 void wireup_child_exited(wireup *self, pid_t pid, int wait_status)
@@ -106,8 +106,8 @@ void wireup_receive(wireup *self, uint32_t from_node, const void *data, size_t s
 	g_autoptr(arena) pool = arena_new();
 	const PeerMessage *message = message_unpack(pool, &peer_message__descriptor, data, size);
 	if (!message || (from_node >= self->world->step->node_count && from_node != WIREUP_HUB)) {
-		outlet_abort(&self->world->out, 1, "%s received a damaged MPI wire-up message",
-			     world_node_name(self->world));
+		effects_abort(&self->world->out, 1, "%s received a damaged MPI wire-up message",
+			      world_node_name(self->world));
 		return;
 	}
 	world_receive(self->world, from_node, message);

@@ -78,15 +78,15 @@ static void on_fence_timer(void *context)
 void world_abort_for_late(world *self, const bitset *ranks)
 {
 	g_autofree char *list = bitset_format(ranks);
-	outlet_abort(&self->out, 1,
-		     "MPI wire-up timed out waiting for rank%s %s on %s (" TIMEOUT_VARIABLE
-		     " sets the limit, in seconds)",
-		     bitset_count(ranks) == 1 ? "" : "s", list, world_node_name(self));
+	effects_abort(&self->out, 1,
+		      "MPI wire-up timed out waiting for rank%s %s on %s (" TIMEOUT_VARIABLE
+		      " sets the limit, in seconds)",
+		      bitset_count(ranks) == 1 ? "" : "s", list, world_node_name(self));
 }
 
 /* libpmix says nothing of a fence until every local rank is in it. What can be seen is that some
  * are in a program which others have not begun. */
-static void on_muster_timer(void *context)
+static void on_startup_timer(void *context)
 {
 	world *self = context;
 	g_auto(bitset) late = { 0 };
@@ -131,7 +131,7 @@ world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *ho
 	self->step = step;
 	for (uint32_t rank = 0; rank < step->task_count; rank++)
 		self->local_task_count += step->task_nodes[rank] == step->node;
-	self->out = (outlet){ send_message, abort_step, self };
+	self->out = (effects){ send_message, abort_step, self };
 	self->names = names_new(&self->out);
 	self->host = host;
 	self->host_context = context;
@@ -142,7 +142,7 @@ world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *ho
 				     .out = &self->out,
 				     .begun = step->protocols & WIREUP_AWAITED ? 1 : 0 };
 	self->ranks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	self->muster_timer = loop_timer_new(loop, on_muster_timer, self);
+	self->startup_timer = loop_timer_new(loop, on_startup_timer, self);
 	self->to_self_timer = loop_timer_new(loop, deliver_to_self, self);
 	return self;
 }
@@ -155,7 +155,7 @@ void world_free(world *self)
 	fence_table_free(self->fences);
 	loop_timer_free(self->fence_timer);
 	g_hash_table_unref(self->ranks);
-	loop_timer_free(self->muster_timer);
+	loop_timer_free(self->startup_timer);
 	g_queue_clear_full(&self->to_self, (GDestroyNotify)g_bytes_unref);
 	loop_timer_free(self->to_self_timer);
 	g_free(self);
@@ -190,8 +190,8 @@ void world_fence(world *self, const fence_entry *entry)
 
 static void abort_for_loss(world *self, uint32_t rank)
 {
-	outlet_abort(&self->out, 1, "rank %u on %s cannot go on with MPI, because %s is lost", rank,
-		     world_node_name(self), self->lost_node);
+	effects_abort(&self->out, 1, "rank %u on %s cannot go on with MPI, because %s is lost",
+		      rank, world_node_name(self), self->lost_node);
 }
 
 void world_node_lost(world *self, uint32_t node)
@@ -214,7 +214,7 @@ void world_rank_began(world *self, uint32_t rank, int64_t deadline_us)
 	*own = (progress){ own->programs + 1 };
 	if (own->programs > self->programs) {
 		self->programs = own->programs;
-		loop_timer_at(self->muster_timer, deadline_us);
+		loop_timer_at(self->startup_timer, deadline_us);
 	}
 	if (self->lost_node)
 		abort_for_loss(self, rank);
@@ -234,13 +234,13 @@ void world_rank_aborted(world *self, uint32_t rank, int code, const char *messag
 		status = 1;
 	g_autofree char *start = g_strndup(message ? message : "", ABORT_MESSAGE_MAX_BYTES);
 	g_autofree char *shown = text_printable(g_strstrip(start));
-	outlet_abort(&self->out, status, "rank %u on %s aborted with code %d%s%s", rank,
-		     world_node_name(self), code, *shown ? ": " : "", shown);
+	effects_abort(&self->out, status, "rank %u on %s aborted with code %d%s%s", rank,
+		      world_node_name(self), code, *shown ? ": " : "", shown);
 }
 
 void world_rank_exited(world *self, uint32_t rank, int wait_status)
 {
-	/* After an abort here, word of a desertion could only compete with the true cause. */
+	/* After an abort here, a report of a task's exit could only compete with the true cause. */
 	if (!self->step->protocols || self->aborted)
 		return;
 	const progress *own = progress_of(self, rank);

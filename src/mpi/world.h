@@ -14,7 +14,7 @@ typedef struct {
 	uv_loop_t *loop;
 	const wireup_step *step;
 	uint32_t local_task_count;
-	outlet out;
+	effects out;
 	name_service *names;
 
 	/* The rest is for world.c alone. */
@@ -26,7 +26,7 @@ typedef struct {
 	watchdog watchdog;
 	GHashTable *ranks; /* the progress of each local one, from its first sign of life */
 	uint32_t programs; /* the most that one of them has begun */
-	loop_timer *muster_timer;
+	loop_timer *startup_timer;
 	GQueue to_self; /* packed messages */
 	loop_timer *to_self_timer;
 	const char *lost_node; /* the first, or NULL */

@@ -58,7 +58,7 @@ static void the_limit_on_memory_is_the_lowest_from_the_group_up(void **state)
 static void a_folder_that_is_no_cgroup_is_never_abandoned(void **state)
 {
 	assert_int_equal(mkdir("slipway-n1-0", 0700), 0);
-	territory_abandon("./slipway-n1-0");
+	cgroup_root_remove("./slipway-n1-0");
 	assert_int_equal(rmdir("slipway-n1-0"), 0);
 }
 

@@ -78,11 +78,11 @@ static void ask(hub_caller caller, HubRequest request, int64_t now_us)
 /* It brings its ticket, as one byte. */
 static void meet(hub_caller caller, Member **members, size_t count)
 {
-	Meeting meeting = MEETING__INIT;
-	meeting.n_members = count;
-	meeting.members = members;
-	meeting.data = (ProtobufCBinaryData){ 1, &(uint8_t){ (uint8_t)caller.ticket } };
-	ask(caller, HUB_REQUEST(MEETING, meeting, &meeting), 0);
+	Meeting collective = MEETING__INIT;
+	collective.n_members = count;
+	collective.members = members;
+	collective.data = (ProtobufCBinaryData){ 1, &(uint8_t){ (uint8_t)caller.ticket } };
+	ask(caller, HUB_REQUEST(COLLECTIVE, collective, &collective), 0);
 }
 
 static void publish(hub_caller caller, bool once, int64_t now_us)
@@ -92,8 +92,8 @@ static void publish(hub_caller caller, bool once, int64_t now_us)
 	posting.author = member(caller.step, (int)caller.node);
 	posting.once = once;
 	Publish request = PUBLISH__INIT;
-	request.n_postings = 1;
-	request.postings = (Posting *[]){ &posting };
+	request.n_published = 1;
+	request.published = (Posting *[]){ &posting };
 	ask(caller, HUB_REQUEST(PUBLISH, publish, &request), now_us);
 }
 
@@ -155,7 +155,7 @@ static void rounds_stay_apart_in_any_order_and_spelling(void **state)
 	}
 }
 
-static void a_meeting_waits_only_for_the_nodes_of_its_members(void **state)
+static void a_collective_waits_only_for_the_nodes_of_its_members(void **state)
 {
 	Member *pair[] = { member(&parents, 2), member(&children, 1) };
 	meet((hub_caller){ &parents, 2 }, pair, 2);
@@ -164,7 +164,7 @@ static void a_meeting_waits_only_for_the_nodes_of_its_members(void **state)
 	assert_true(parents.replies[2][0]->granted && children.replies[1][0]->granted);
 }
 
-static void a_meeting_of_strangers_or_by_an_outsider_is_refused(void **state)
+static void a_collective_of_unknown_ranks_or_by_a_non_member_is_refused(void **state)
 {
 	const step stranger = { "stranger" };
 	meet((hub_caller){ &parents, 0, 0 },
@@ -195,7 +195,7 @@ static void a_value_for_one_reader_goes_to_the_first_that_still_waits(void **sta
 	await_port((hub_caller){ &children, 2 }, 0);
 	publish((hub_caller){ &parents, 0 }, true, 2 * SECOND_US);
 	assert_null(children.replies[0][0]);
-	assert_string_equal(children.replies[1][0]->postings[0]->author->nspace, "parents");
+	assert_string_equal(children.replies[1][0]->published[0]->author->nspace, "parents");
 	assert_null(children.replies[2][0]);
 }
 
@@ -216,8 +216,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		HUB_TEST(rounds_stay_apart_in_any_order_and_spelling),
-		HUB_TEST(a_meeting_waits_only_for_the_nodes_of_its_members),
-		HUB_TEST(a_meeting_of_strangers_or_by_an_outsider_is_refused),
+		HUB_TEST(a_collective_waits_only_for_the_nodes_of_its_members),
+		HUB_TEST(a_collective_of_unknown_ranks_or_by_a_non_member_is_refused),
 		HUB_TEST(what_waits_for_a_step_fails_when_it_ends),
 		HUB_TEST(a_value_for_one_reader_goes_to_the_first_that_still_waits),
 		HUB_TEST(a_key_is_its_authors_until_withdrawn),

@@ -67,8 +67,8 @@ static void ask_while_one_leaves(uint32_t seed)
 	stations[NODES - 1].finished = true;
 	if (seed % 3 == 0)
 		network_settle(&net);
-	outlet_send(&net.nodes[NODES - 1].out, tree_parent(NODES - 1, width),
-		    PEER_MESSAGE(FAREWELL, farewell, &(Farewell)FAREWELL__INIT));
+	effects_send(&net.nodes[NODES - 1].out, tree_parent(NODES - 1, width),
+		     PEER_MESSAGE(FINISHED, finished, &(Farewell)FAREWELL__INIT));
 	network_settle(&net);
 	assert_int_equal(stations[asker].found, NODES - 2);
 	assert_int_equal(stations[asker].refused, 2);
@@ -79,7 +79,7 @@ static void ask_while_one_leaves(uint32_t seed)
 	network_close(&net);
 }
 
-static void every_request_is_answered_even_if_it_crosses_a_farewell(void **state)
+static void every_request_is_answered_even_by_a_node_that_is_finishing(void **state)
 {
 	for (uint32_t seed = 0; seed < 120; seed++)
 		ask_while_one_leaves(seed);
@@ -88,7 +88,7 @@ static void every_request_is_answered_even_if_it_crosses_a_farewell(void **state
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_request_is_answered_even_if_it_crosses_a_farewell),
+		cmocka_unit_test(every_request_is_answered_even_by_a_node_that_is_finishing),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 
 #include "unit.h"
 
-#include "mpi/outlet.h"
+#include "mpi/effects.h"
 #include "wire/message.h"
 
 typedef struct network network;
@@ -12,7 +12,7 @@ typedef struct network network;
 typedef struct {
 	network *net;
 	wireup_step step; /* rank N runs on node N, which is called nN */
-	outlet out;
+	effects out;
 } sim_node;
 
 typedef struct {

@@ -27,15 +27,15 @@ static void open_simulation(simulation *sim)
 		sim->dogs[i] = (watchdog){ &sim->net.nodes[i].step, &sim->net.nodes[i].out };
 }
 
-static void expect_abort(uint32_t beginner, uint32_t deserter, bool desert_first)
+static void expect_abort(uint32_t beginner, uint32_t first_exit, bool exits_first)
 {
 	simulation sim;
 	open_simulation(&sim);
 	for (int turn = 0; turn < 2; turn++) {
 		assert_int_equal(sim.net.aborts, 0);
-		if (desert_first == (turn == 0))
-			watchdog_exited(&sim.dogs[deserter],
-					(watchdog_exit){ deserter, W_EXITCODE(3, 0) });
+		if (exits_first == (turn == 0))
+			watchdog_exited(&sim.dogs[first_exit],
+					(watchdog_exit){ first_exit, W_EXITCODE(3, 0) });
 		else
 			watchdog_begun(&sim.dogs[beginner], 1);
 		network_settle(&sim.net);
@@ -43,7 +43,7 @@ static void expect_abort(uint32_t beginner, uint32_t deserter, bool desert_first
 	assert_int_equal(sim.net.aborts, 1);
 	assert_int_equal(sim.net.abort_status, 3);
 	assert_text(g_strdup_printf("rank %u on n%u exited with status 3 without finalizing MPI",
-				    deserter, deserter),
+				    first_exit, first_exit),
 		    sim.net.abort_why);
 	network_close(&sim.net);
 }
@@ -51,9 +51,9 @@ static void expect_abort(uint32_t beginner, uint32_t deserter, bool desert_first
 static void the_two_facts_meet_from_any_nodes_in_either_order(void **state)
 {
 	for (uint32_t beginner = 0; beginner < NODES; beginner++) {
-		for (uint32_t deserter = 0; deserter < NODES; deserter++) {
-			expect_abort(beginner, deserter, true);
-			expect_abort(beginner, deserter, false);
+		for (uint32_t first_exit = 0; first_exit < NODES; first_exit++) {
+			expect_abort(beginner, first_exit, true);
+			expect_abort(beginner, first_exit, false);
 		}
 	}
 }
@@ -98,7 +98,7 @@ static int status_after(int wait_status)
 	return sim.net.abort_status;
 }
 
-static void a_deserted_step_never_succeeds(void **state)
+static void a_step_with_a_missing_rank_never_succeeds(void **state)
 {
 	assert_int_equal(status_after(W_EXITCODE(0, 0)), 1);
 	assert_int_equal(status_after(W_EXITCODE(0, SIGSEGV)), 128 + SIGSEGV);
@@ -110,7 +110,7 @@ int main(void)
 		cmocka_unit_test(the_two_facts_meet_from_any_nodes_in_either_order),
 		cmocka_unit_test(a_step_without_mpi_is_left_alone_for_one_message_a_node),
 		cmocka_unit_test(a_rank_that_has_finalized_is_missed_only_by_a_further_program),
-		cmocka_unit_test(a_deserted_step_never_succeeds),
+		cmocka_unit_test(a_step_with_a_missing_rank_never_succeeds),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

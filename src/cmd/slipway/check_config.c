@@ -40,9 +40,10 @@ static char *file_of(const settings *self)
 
 static bool check(const char *file, GError **error)
 {
-	g_autoptr(recipe) given = recipe_new();
-	g_autoptr(config) loaded =
-		recipe_add(given, "config", file, error) ? recipe_config(given, error) : NULL;
+	g_autoptr(saved_options) given = saved_options_new();
+	g_autoptr(config) loaded = saved_options_add(given, "config", file, error)
+					   ? saved_options_config(given, error)
+					   : NULL;
 	if (!loaded)
 		return false;
 	g_autoptr(GPtrArray) notes = config_find_idle_keys(given->config);

@@ -159,8 +159,8 @@ static void on_worker_idle(void *data)
 static bool check_files(const controller *self, GError **error)
 {
 	bool changed = false;
-	g_autoptr(recipe) remembered = recipe_load(self->dir, error);
-	return remembered && recipe_reread(remembered, &changed, error) &&
+	g_autoptr(saved_options) remembered = saved_options_load(self->dir, error);
+	return remembered && saved_options_reread(remembered, &changed, error) &&
 	       (!changed ||
 		fail(error, ERROR_INVALID,
 		     "%s has been edited; to apply that, run 'SLIPWAY_DIR=%s scontrol "

@@ -186,7 +186,7 @@ static bool read_step(const BookStep *step, uint64_t *cpu_us)
 	if (!number_parse_u32(step->gauge, 1, INT32_MAX, &stepd))
 		return gauge_read_cpu_us(step->gauge, cpu_us);
 	cpu_time used;
-	if (!process_is_named((pid_t)stepd, PROGRAM) || !census_cpu_time((pid_t)stepd, &used))
+	if (!process_is_named((pid_t)stepd, PROGRAM) || !proc_scan_cpu_time((pid_t)stepd, &used))
 		return false;
 	*cpu_us = used.user_us + used.system_us;
 	return true;

@@ -19,8 +19,8 @@ hub *hub_new(const hub_host *host)
 	self->host = host;
 	self->steps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_step);
 	self->fetches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	meetings_open(self);
-	board_open(self);
+	collectives_open(self);
+	publish_open(self);
 	return self;
 }
 
@@ -28,8 +28,8 @@ void hub_free(hub *self)
 {
 	if (!self)
 		return;
-	board_close(self);
-	meetings_close(self);
+	publish_close(self);
+	collectives_close(self);
 	g_hash_table_unref(self->fetches);
 	g_hash_table_unref(self->steps);
 	g_free(self);
@@ -87,8 +87,8 @@ void hub_remove_step(hub *self, const void *step)
 		hub_refuse(self, open->caller);
 		g_hash_table_iter_remove(&each);
 	}
-	meetings_cancel(self, gone);
-	board_forget(self, gone);
+	collectives_cancel(self, gone);
+	publish_forget(self, gone);
 	g_hash_table_remove(self->steps, gone->about.name);
 }
 
@@ -147,20 +147,20 @@ static void finish_fetch(hub *self, const ModexReply *found)
 static void serve(hub *self, hub_caller caller, const HubRequest *request, int64_t now_us)
 {
 	switch (request->body_case) {
-	case HUB_REQUEST__BODY_MEETING:
-		meetings_enter(self, caller, request->meeting);
+	case HUB_REQUEST__BODY_COLLECTIVE:
+		collectives_enter(self, caller, request->collective);
 		break;
 	case HUB_REQUEST__BODY_MODEX:
 		start_fetch(self, caller, request->modex);
 		break;
 	case HUB_REQUEST__BODY_PUBLISH:
-		board_publish(self, caller, request->publish, now_us);
+		publish_add(self, caller, request->publish, now_us);
 		break;
 	case HUB_REQUEST__BODY_LOOKUP:
-		board_look_up(self, caller, request->lookup, now_us);
+		publish_look_up(self, caller, request->lookup, now_us);
 		break;
 	case HUB_REQUEST__BODY_UNPUBLISH:
-		board_unpublish(self, caller, request->unpublish);
+		publish_remove(self, caller, request->unpublish);
 		break;
 	case HUB_REQUEST__BODY_SPAWN:
 		self->host->spawn(caller, request->spawn);

@@ -6,10 +6,10 @@
 #pragma once
 
 #include "base/error.h"
-#include "mpi/outlet.h"
+#include "mpi/effects.h"
 
-#define HUB_MAX_POSTINGS 65536U
-#define HUB_MAX_POSTING_BYTES 65536U
+#define HUB_MAX_PUBLISHED 65536U
+#define HUB_MAX_PUBLISHED_BYTES 65536U
 #define HUB_MAX_LOOKUPS 65536U /* that wait */
 
 /* A HubRequest that still lacks its ticket. */

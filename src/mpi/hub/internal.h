@@ -14,8 +14,8 @@ struct hub {
 	GHashTable *steps;   /* by namespace */
 	GHashTable *fetches; /* direct modex, by the ticket under which its step has it */
 	uint32_t next_ticket;
-	GHashTable *meetings; /* by name, a queue of the rounds that are open */
-	GHashTable *postings; /* by key */
+	GHashTable *collectives; /* by name, a queue of the rounds that are open */
+	GHashTable *published;   /* by key */
 	GQueue lookups;
 };
 
@@ -23,17 +23,17 @@ struct hub {
 void hub_grant(const hub *self, hub_caller caller, HubReply reply);
 void hub_refuse(const hub *self, hub_caller caller);
 
-/* meetings.c */
-void meetings_open(hub *self);
-void meetings_close(hub *self);
-void meetings_enter(hub *self, hub_caller caller, const Meeting *request);
-void meetings_cancel(hub *self, const hub_step *gone);
+/* collectives.c */
+void collectives_open(hub *self);
+void collectives_close(hub *self);
+void collectives_enter(hub *self, hub_caller caller, const Meeting *request);
+void collectives_cancel(hub *self, const hub_step *gone);
 
-/* board.c */
-void board_open(hub *self);
-void board_close(hub *self);
-void board_publish(hub *self, hub_caller caller, const Publish *request, int64_t now_us);
-void board_look_up(hub *self, hub_caller caller, const Lookup *request, int64_t now_us);
-void board_unpublish(hub *self, hub_caller caller, const Unpublish *request);
+/* publish.c */
+void publish_open(hub *self);
+void publish_close(hub *self);
+void publish_add(hub *self, hub_caller caller, const Publish *request, int64_t now_us);
+void publish_look_up(hub *self, hub_caller caller, const Lookup *request, int64_t now_us);
+void publish_remove(hub *self, hub_caller caller, const Unpublish *request);
 /* Drops a step's look-ups, which must not take what others could read. */
-void board_forget(hub *self, const hub_step *gone);
+void publish_forget(hub *self, const hub_step *gone);

@@ -1,5 +1,5 @@
 /* PMIx's publish, lookup and unpublish. Open MPI's two sides find each other here, in
- * MPI_Comm_spawn and MPI_Comm_connect: each posts a key and waits for the other's. */
+ * MPI_Comm_spawn and MPI_Comm_connect: each publishes a key and waits for the other's. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -30,14 +30,14 @@ static void free_waiter(void *data)
 	g_free(data);
 }
 
-void board_open(hub *self)
+void publish_open(hub *self)
 {
-	self->postings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
+	self->published = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
 }
 
-void board_close(hub *self)
+void publish_close(hub *self)
 {
-	g_hash_table_unref(self->postings);
+	g_hash_table_unref(self->published);
 	g_queue_clear_full(&self->lookups, free_waiter);
 }
 
@@ -46,20 +46,20 @@ static bool answer(hub *self, hub_caller caller, const Lookup *request)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new();
 	for (size_t i = 0; i < request->n_keys; i++) {
-		const entry *posted = g_hash_table_lookup(self->postings, request->keys[i]);
+		const entry *posted = g_hash_table_lookup(self->published, request->keys[i]);
 		if (posted)
 			g_ptr_array_add(found, posted->posting);
 	}
 	if (found->len < MAX(request->awaited, 1))
 		return false;
 	HubReply reply = HUB_REPLY__INIT;
-	reply.n_postings = found->len;
-	reply.postings = (Posting **)found->pdata;
+	reply.n_published = found->len;
+	reply.published = (Posting **)found->pdata;
 	hub_grant(self, caller, reply);
 	for (size_t i = 0; i < request->n_keys; i++) {
-		const entry *posted = g_hash_table_lookup(self->postings, request->keys[i]);
+		const entry *posted = g_hash_table_lookup(self->published, request->keys[i]);
 		if (posted && posted->posting->once)
-			g_hash_table_remove(self->postings, request->keys[i]);
+			g_hash_table_remove(self->published, request->keys[i]);
 	}
 	return true;
 }
@@ -72,26 +72,26 @@ static void drop_waiter(hub *self, GList *link)
 
 static bool has_room(const hub *self, const Publish *request)
 {
-	for (size_t i = 0; i < request->n_postings; i++) {
-		const Posting *posting = request->postings[i];
-		if (posting->value.len > HUB_MAX_POSTING_BYTES ||
-		    g_hash_table_contains(self->postings, posting->key))
+	for (size_t i = 0; i < request->n_published; i++) {
+		const Posting *posting = request->published[i];
+		if (posting->value.len > HUB_MAX_PUBLISHED_BYTES ||
+		    g_hash_table_contains(self->published, posting->key))
 			return false;
 	}
-	return g_hash_table_size(self->postings) + request->n_postings <= HUB_MAX_POSTINGS;
+	return g_hash_table_size(self->published) + request->n_published <= HUB_MAX_PUBLISHED;
 }
 
-void board_publish(hub *self, hub_caller caller, const Publish *request, int64_t now_us)
+void publish_add(hub *self, hub_caller caller, const Publish *request, int64_t now_us)
 {
 	if (!has_room(self, request)) {
 		hub_refuse(self, caller);
 		return;
 	}
-	for (size_t i = 0; i < request->n_postings; i++) {
+	for (size_t i = 0; i < request->n_published; i++) {
 		entry *added = g_new(entry, 1);
 		added->pool = arena_new();
-		added->posting = message_copy(added->pool, request->postings[i]);
-		g_hash_table_insert(self->postings, g_strdup(added->posting->key), added);
+		added->posting = message_copy(added->pool, request->published[i]);
+		g_hash_table_insert(self->published, g_strdup(added->posting->key), added);
 	}
 	hub_grant(self, caller, (HubReply)HUB_REPLY__INIT);
 	for (GList *link = self->lookups.head, *next = NULL; link; link = next) {
@@ -102,7 +102,7 @@ void board_publish(hub *self, hub_caller caller, const Publish *request, int64_t
 	}
 }
 
-void board_look_up(hub *self, hub_caller caller, const Lookup *request, int64_t now_us)
+void publish_look_up(hub *self, hub_caller caller, const Lookup *request, int64_t now_us)
 {
 	if (answer(self, caller, request))
 		return;
@@ -125,15 +125,15 @@ static gboolean is_by(void *key, void *posted, void *author)
 	return a->rank == b->rank && !strcmp(a->nspace, b->nspace);
 }
 
-void board_unpublish(hub *self, hub_caller caller, const Unpublish *request)
+void publish_remove(hub *self, hub_caller caller, const Unpublish *request)
 {
 	if (!request->n_keys)
-		g_hash_table_foreach_remove(self->postings, is_by, request->author);
+		g_hash_table_foreach_remove(self->published, is_by, request->author);
 	size_t removed = 0;
 	for (size_t i = 0; i < request->n_keys; i++) {
-		entry *posted = g_hash_table_lookup(self->postings, request->keys[i]);
+		entry *posted = g_hash_table_lookup(self->published, request->keys[i]);
 		if (posted && is_by(NULL, posted, request->author))
-			removed += g_hash_table_remove(self->postings, request->keys[i]);
+			removed += g_hash_table_remove(self->published, request->keys[i]);
 	}
 	if (removed == request->n_keys)
 		hub_grant(self, caller, (HubReply)HUB_REPLY__INIT);
@@ -141,7 +141,7 @@ void board_unpublish(hub *self, hub_caller caller, const Unpublish *request)
 		hub_refuse(self, caller);
 }
 
-void board_forget(hub *self, const hub_step *gone)
+void publish_forget(hub *self, const hub_step *gone)
 {
 	for (GList *link = self->lookups.head, *next = NULL; link; link = next) {
 		next = link->next;

@@ -109,7 +109,7 @@ static void on_datagram(void *context)
 
 void p4_rendezvous_expect_no_more(p4_rendezvous *self)
 {
-	/* The news of the task's exit can overtake its datagram. */
+	/* The task's exit can be reported before its datagram is read. */
 	for (int reads = 0; self->backlog >= 0 && reads < LAST_READS && read_datagram(self);)
 		reads++;
 	loop_watch_set(self->datagrams, 0);

@@ -52,7 +52,7 @@ bool pmi_probe_echo(pmi_request *request, GError **error)
 	g_autofree uint8_t *data = g_malloc0(size);
 	Echo echo = ECHO__INIT;
 	echo.data = (ProtobufCBinaryData){ size, data };
-	outlet_send(&request->world->out, node, PEER_MESSAGE(ECHO_REQUEST, echo_request, &echo));
+	effects_send(&request->world->out, node, PEER_MESSAGE(ECHO_REQUEST, echo_request, &echo));
 	return true;
 }
 
@@ -75,8 +75,8 @@ bool pmi_probe_fence(pmi_request *request, GError **error)
 void pmi_probe_receive(pmi_probe *self, uint32_t from, const PeerMessage *message)
 {
 	if (message->body_case == PEER_MESSAGE__BODY_ECHO_REQUEST)
-		outlet_send(&self->world->out, from,
-			    PEER_MESSAGE(ECHO_REPLY, echo_reply, message->echo_request));
+		effects_send(&self->world->out, from,
+			     PEER_MESSAGE(ECHO_REPLY, echo_reply, message->echo_request));
 	else if (message->body_case == PEER_MESSAGE__BODY_ECHO_REPLY)
 		finish(self, message->echo_reply->data.data, message->echo_reply->data.len);
 }

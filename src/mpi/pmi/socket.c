@@ -184,8 +184,8 @@ static bool read_once(pmi_task *task)
 			return true;
 		world *shared = task->server->world;
 		g_autofree char *shown = text_printable(error->message);
-		outlet_abort(&shared->out, 1, "rank %u on %s sent a malformed PMI request: %s",
-			     task->rank, world_node_name(shared), shown);
+		effects_abort(&shared->out, 1, "rank %u on %s sent a malformed PMI request: %s",
+			      task->rank, world_node_name(shared), shown);
 	}
 	g_clear_pointer(&task->watch, loop_watch_free);
 	return false;
@@ -250,7 +250,7 @@ static bool prepare_task(void *self, uint32_t rank, environment *env, int *fd, G
 	return true;
 }
 
-/* The news of an exit can overtake the task's last words. */
+/* A task's exit can be reported before its last request is read. */
 static void task_exited(void *self, uint32_t rank, int wait_status)
 {
 	pmi_server *server = self;

@@ -98,7 +98,8 @@ static void ask_hub(const pmix_node *self, HubRequest *request)
 		spawn->n_variables = variables_drop_defaults(spawn->variables, spawn->n_variables,
 							     self->world->step);
 	}
-	outlet_send(&self->world->out, WIREUP_HUB, PEER_MESSAGE(HUB_REQUEST, hub_request, request));
+	effects_send(&self->world->out, WIREUP_HUB,
+		     PEER_MESSAGE(HUB_REQUEST, hub_request, request));
 }
 
 static void on_server_message(void *context, Message *envelope)
@@ -132,15 +133,15 @@ static void on_server_message(void *context, Message *envelope)
 	case HELPER_MESSAGE__BODY_HUB_REQUEST:
 		ask_hub(self, message->hub_request);
 		break;
-	case HELPER_MESSAGE__BODY_MEETING_OVERDUE:
-		outlet_abort(
+	case HELPER_MESSAGE__BODY_COLLECTIVE_OVERDUE:
+		effects_abort(
 			&shared->out, 1,
 			"MPI wire-up timed out on %s, in a connect or a fence with another step",
 			world_node_name(shared));
 		break;
 	default:
-		outlet_abort(&shared->out, 1, "the PMIx server on %s sent a damaged message",
-			     world_node_name(shared));
+		effects_abort(&shared->out, 1, "the PMIx server on %s sent a damaged message",
+			      world_node_name(shared));
 	}
 }
 
@@ -149,8 +150,8 @@ static void on_server_link_broken(void *context, const GError *why)
 {
 	pmix_node *self = context;
 	if (why->code != ERROR_UNREACHABLE)
-		outlet_abort(&self->world->out, 1, "cannot read from the PMIx server on %s: %s",
-			     world_node_name(self->world), why->message);
+		effects_abort(&self->world->out, 1, "cannot read from the PMIx server on %s: %s",
+			      world_node_name(self->world), why->message);
 }
 
 static void send_setup(pmix_node *self)
@@ -186,8 +187,8 @@ static void start_server(void *context)
 	g_autoptr(GError) error = NULL;
 	if (!helper_start(&self->server, shared->loop, shared->step, loop_watch_fd(self->listener),
 			  &handlers, self, &error)) {
-		outlet_abort(&shared->out, 1, "cannot start the PMIx server on %s: %s",
-			     world_node_name(shared), error->message);
+		effects_abort(&shared->out, 1, "cannot start the PMIx server on %s: %s",
+			      world_node_name(shared), error->message);
 	} else {
 		self->memory_folder = backing_move_to_memory(shared->step);
 		send_setup(self);
@@ -306,9 +307,9 @@ static void child_exited(void *context, pid_t pid, int wait_status)
 		return;
 	self->server.pid = 0;
 	helper_stop(&self->server);
-	g_autofree char *fate = helper_explain_exit(self->world->step, wait_status);
-	outlet_abort(&self->world->out, 1, "the PMIx server on %s %s", world_node_name(self->world),
-		     fate);
+	g_autofree char *ending = helper_explain_exit(self->world->step, wait_status);
+	effects_abort(&self->world->out, 1, "the PMIx server on %s %s",
+		      world_node_name(self->world), ending);
 }
 
 static void receive(void *context, uint32_t from, const PeerMessage *message)

@@ -79,7 +79,7 @@ static bool abandon_vacant(containment *self)
 		g_autoptr(GArray) jobs = list_jobs(groups->pdata[i]);
 		if (jobs->len)
 			continue;
-		territory_abandon(groups->pdata[i]);
+		cgroup_root_remove(groups->pdata[i]);
 		g_ptr_array_remove_index(groups, i);
 	}
 	return groups->len < before;
@@ -138,13 +138,13 @@ static bool choose_method(containment *self, GError **error)
 		g_compute_checksum_for_string(G_CHECKSUM_SHA256, owner->run_dir, -1);
 	g_autofree char *name = g_strdup_printf("%s-%.12s", owner->node->name, hash);
 	g_autoptr(GError) lack = NULL;
-	char *territory = choice == CONTAINMENT_SAMPLING ? NULL : territory_claim(name, &lack);
+	char *territory = choice == CONTAINMENT_SAMPLING ? NULL : cgroup_root_open(name, &lack);
 	if (lack && choice == CONTAINMENT_CGROUP)
 		return fail(error, ERROR_INVALID, "Containment=cgroup, but %s", lack->message);
 	g_free(self->territory);
 	self->territory = territory;
 	self->has_cpuset = self->territory && !owner->hardware.is_virtual &&
-			   territory_has_cpuset(self->territory);
+			   cgroup_root_has_cpuset(self->territory);
 
 	contain_record *record = &self->record;
 	g_free(record->method);
@@ -220,9 +220,9 @@ static bool make_group(const containment *self, const char *group, const Share *
 	const containment_config *settings = &self->agent->config->containment;
 	g_autofree char *cpus =
 		self->has_cpuset ? kernel_cpus(self->agent->hardware.topology, share) : NULL;
-	territory_limits limits = { settings->limits_memory ? share->memory_mb : 0,
-				    settings->swap_percent, cpus };
-	return territory_make_group(group, &limits, for_groups, error);
+	cgroup_limits limits = { settings->limits_memory ? share->memory_mb : 0,
+				 settings->swap_percent, cpus };
+	return cgroup_root_make_group(group, &limits, for_groups, error);
 }
 
 bool containment_add_step(node_step *step, GError **error)
@@ -245,7 +245,7 @@ bool containment_check(const agent *owner, GError **error)
 	if (!territory)
 		return true;
 	g_autofree char *group = g_build_filename(territory, "check", NULL);
-	bool made = territory_make_group(group, &(territory_limits){ 0 }, true, error);
+	bool made = cgroup_root_make_group(group, &(cgroup_limits){ 0 }, true, error);
 	cgroup_remove(group);
 	return made;
 }

@@ -36,9 +36,9 @@ static bool is_watched(const node_step *step)
 
 static step_load count(node_step *step, pid_t shepherd)
 {
-	step_load load = { step, census_take(shepherd) };
+	step_load load = { step, proc_scan_descendants(shepherd) };
 	for (guint i = 0; i < load.processes->len; i++)
-		load.rss_kb += g_array_index(load.processes, census_entry, i).rss_kb;
+		load.rss_kb += g_array_index(load.processes, proc_entry, i).rss_kb;
 	return load;
 }
 
@@ -46,7 +46,7 @@ static void weigh(step_load *load)
 {
 	for (guint i = 0; i < load->processes->len; i++)
 		load->held_kb +=
-			census_weigh(&g_array_index(load->processes, census_entry, i)).held_kb;
+			proc_scan_memory(&g_array_index(load->processes, proc_entry, i)).held_kb;
 }
 
 /* Returns whether it has ended the step. */

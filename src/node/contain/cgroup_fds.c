@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/process.h"
 
-struct cgroup_entrance {
+struct cgroup_fds {
 	int members, freezer;
 };
 
@@ -20,18 +20,18 @@ static int open_file(const char *group, const char *file, GError **error)
 	return fd;
 }
 
-cgroup_entrance *entrance_open(const char *group, GError **error)
+cgroup_fds *cgroup_fds_open(const char *group, GError **error)
 {
 	auto_close int members = open_file(group, "cgroup.procs", error);
 	int freezer = members < 0 ? -1 : open_file(group, "cgroup.freeze", error);
 	if (freezer < 0)
 		return NULL;
-	cgroup_entrance *self = g_new(cgroup_entrance, 1);
-	*self = (cgroup_entrance){ file_steal(&members), freezer };
+	cgroup_fds *self = g_new(cgroup_fds, 1);
+	*self = (cgroup_fds){ file_steal(&members), freezer };
 	return self;
 }
 
-pid_t entrance_fork_blocked(const cgroup_entrance *self)
+pid_t cgroup_fds_fork_blocked(const cgroup_fds *self)
 {
 	pid_t pid = process_fork_blocked();
 	if (pid == 0 && !file_write_all(self->members, "0", 1))
@@ -39,7 +39,7 @@ pid_t entrance_fork_blocked(const cgroup_entrance *self)
 	return pid;
 }
 
-void entrance_freeze(const cgroup_entrance *self, bool frozen)
+void cgroup_fds_freeze(const cgroup_fds *self, bool frozen)
 {
 	file_write_all(self->freezer, frozen ? "1" : "0", 1);
 }

@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 
-typedef struct cgroup_entrance cgroup_entrance;
+typedef struct cgroup_fds cgroup_fds;
 
 /* It lasts as long as the process. */
-cgroup_entrance *entrance_open(const char *group, GError **error);
+cgroup_fds *cgroup_fds_open(const char *group, GError **error);
 /* As process_fork_blocked, with the child in the group. */
-pid_t entrance_fork_blocked(const cgroup_entrance *self);
-void entrance_freeze(const cgroup_entrance *self, bool frozen);
+pid_t cgroup_fds_fork_blocked(const cgroup_fds *self);
+void cgroup_fds_freeze(const cgroup_fds *self, bool frozen);

@@ -19,7 +19,7 @@
 /* What the kernel adds to the path of a program that an upgrade has replaced. */
 #define REPLACED " (deleted)"
 /* Daemons may be forking while they are moved, and what is killed takes a moment to leave. */
-#define PATIENCE_US 2000000
+#define EMPTY_TIMEOUT_US 2000000
 #define PAUSE_US 2000
 
 static bool may_write(const char *group, const char *file)
@@ -33,7 +33,7 @@ static char *find_base(GError **error)
 	g_autofree char *own = jobs_unit_find();
 	if (!own && !(own = cgroup_find_own(error)))
 		return NULL;
-	if (g_str_has_suffix(own, "/" TERRITORY_DAEMONS))
+	if (g_str_has_suffix(own, "/" DAEMONS_CGROUP))
 		*strrchr(own, '/') = '\0';
 	if (!cgroup_lists(own, "cgroup.controllers", "memory"))
 		fail(error, ERROR_DENIED, "the cgroup %s has no memory controller", own);
@@ -94,7 +94,7 @@ static GStrv list_own_members(const char *group, GError **error)
 		g_autofree char *folder = g_strconcat("/proc/", *pid, NULL);
 		g_autofree char *name = cgroup_read(folder, "comm");
 		if (strcmp(*pid, "0") != 0 &&
-		    census_is_ending((pid_t)g_ascii_strtoll(*pid, NULL, 10)))
+		    proc_scan_is_ending((pid_t)g_ascii_strtoll(*pid, NULL, 10)))
 			continue;
 		fail(error, ERROR_DENIED, "the cgroup %s is shared with process %s (%s)", group,
 		     *pid, name ? name : "unknown");
@@ -132,8 +132,8 @@ static bool prepare_base(const char *base, GError **error)
 {
 	if (cgroup_lists(base, "cgroup.subtree_control", "memory"))
 		return true;
-	g_autofree char *daemons = g_build_filename(base, TERRITORY_DAEMONS, NULL);
-	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+	g_autofree char *daemons = g_build_filename(base, DAEMONS_CGROUP, NULL);
+	int64_t deadline_us = g_get_monotonic_time() + EMPTY_TIMEOUT_US;
 	while (move_members(base, daemons, error)) {
 		if (hand_down(base, NULL))
 			return true;
@@ -157,7 +157,7 @@ static unsigned count_groups_in(const char *base)
 /* No process could enter the base again while it gives out controllers. */
 static void restore_base(const char *base)
 {
-	g_autofree char *daemons = g_build_filename(base, TERRITORY_DAEMONS, NULL);
+	g_autofree char *daemons = g_build_filename(base, DAEMONS_CGROUP, NULL);
 	if (!g_file_test(daemons, G_FILE_TEST_IS_DIR))
 		return;
 	if (count_groups_in(base) > 1 || g_str_has_suffix(base, "/" JOBS_UNIT))
@@ -167,13 +167,13 @@ static void restore_base(const char *base)
 		return;
 	cgroup_write(base, "cgroup.subtree_control", "-cpuset", NULL);
 	cgroup_write(base, "cgroup.subtree_control", "-memory", NULL);
-	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+	int64_t deadline_us = g_get_monotonic_time() + EMPTY_TIMEOUT_US;
 	while (move_members(daemons, base, NULL) && !cgroup_remove(daemons) &&
 	       pause_until(deadline_us))
 		continue;
 }
 
-char *territory_claim(const char *name, GError **error)
+char *cgroup_root_open(const char *name, GError **error)
 {
 	g_autofree char *base = find_base(error);
 	if (!base)
@@ -187,21 +187,21 @@ char *territory_claim(const char *name, GError **error)
 	return NULL;
 }
 
-bool territory_has_cpuset(const char *group)
+bool cgroup_root_has_cpuset(const char *group)
 {
 	return cgroup_lists(group, "cgroup.subtree_control", "cpuset");
 }
 
 /* The path comes from a file, so it must prove to be such a group before anything is killed. */
-void territory_abandon(const char *group)
+void cgroup_root_remove(const char *group)
 {
 	g_autofree char *base = g_path_get_dirname(group);
 	g_autofree char *name = g_path_get_basename(group);
 	struct statfs mount;
-	if (!g_str_has_prefix(name, PREFIX) || !strcmp(name, TERRITORY_DAEMONS) ||
+	if (!g_str_has_prefix(name, PREFIX) || !strcmp(name, DAEMONS_CGROUP) ||
 	    statfs(base, &mount) < 0 || mount.f_type != CGROUP2_SUPER_MAGIC)
 		return;
-	int64_t deadline_us = g_get_monotonic_time() + PATIENCE_US;
+	int64_t deadline_us = g_get_monotonic_time() + EMPTY_TIMEOUT_US;
 	while (!cgroup_remove(group) && errno == EBUSY) {
 		cgroup_kill(group);
 		if (!pause_until(deadline_us))
@@ -217,7 +217,7 @@ static bool write_bytes(const char *group, const char *file, uint64_t bytes, GEr
 	return cgroup_write(group, file, text, error);
 }
 
-static bool set_limits(const char *group, const territory_limits *limits, GError **error)
+static bool set_limits(const char *group, const cgroup_limits *limits, GError **error)
 {
 	if (limits->cpus && !cgroup_write(group, "cpuset.cpus", limits->cpus, error))
 		return false;
@@ -229,8 +229,8 @@ static bool set_limits(const char *group, const territory_limits *limits, GError
 	return write_bytes(group, "memory.max", bytes, error);
 }
 
-bool territory_make_group(const char *group, const territory_limits *limits, bool for_groups,
-			  GError **error)
+bool cgroup_root_make_group(const char *group, const cgroup_limits *limits, bool for_groups,
+			    GError **error)
 {
 	if (cgroup_make(group, error) && set_limits(group, limits, error) &&
 	    (!for_groups || hand_down(group, error)))

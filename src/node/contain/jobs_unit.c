@@ -18,7 +18,7 @@ char *jobs_unit_find(void)
 static char *find_daemons_group(void)
 {
 	g_autofree char *unit = jobs_unit_find();
-	return unit ? g_build_filename(unit, TERRITORY_DAEMONS, NULL) : NULL;
+	return unit ? g_build_filename(unit, DAEMONS_CGROUP, NULL) : NULL;
 }
 
 static bool enter(const char *group, GError **error)

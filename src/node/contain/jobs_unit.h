@@ -3,7 +3,7 @@
  *
  *   slipway.slice/
  *     slipway-agent.service/    agents, their hooks and the meter; for a user, slipway.service
- *     slipway-jobs.service/     the base of their territories (territory.h)
+ *     slipway-jobs.service/     the parent of their cgroup roots (cgroup_root.h)
  *       slipway-daemons/        the unit's own process, spawners and shepherds
  *
  * A process finds the unit beside its own group, so it needs no setting. */

@@ -7,23 +7,23 @@
 typedef struct {
 	pid_t shepherd;
 	const char *group;
-	struct cgroup_entrance *entrance; /* for a shepherd that has given up root, or NULL */
-} step_site;
+	struct cgroup_fds *fds; /* for a shepherd that has given up root, or NULL */
+} step_processes;
 
 /* What the kernel has counted for the step as a whole. 0 is not known. */
 typedef struct {
 	cpu_time cpu;
 	uint64_t peak_kb; /* it may include the cache of files that are gone by now */
-} site_totals;
+} step_totals;
 
 typedef struct {
 	const char *name;
 	/* As process_fork_blocked. Only the shepherd calls it. */
-	pid_t (*fork)(const step_site *site);
-	void (*freeze)(const step_site *site, bool frozen);
-	site_totals (*count)(const step_site *site);
+	pid_t (*fork)(const step_processes *step);
+	void (*freeze)(const step_processes *step, bool frozen);
+	step_totals (*count)(const step_processes *step);
 	/* How many processes the kernel has killed for want of memory. */
-	uint64_t (*count_oom_kills)(const step_site *site);
+	uint64_t (*count_oom_kills)(const step_processes *step);
 } contain_method;
 
 extern const contain_method cgroup_method, sampling_method;

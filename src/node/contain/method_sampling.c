@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "node/contain/method.h"
 
-static pid_t fork_task(const step_site *site)
+static pid_t fork_task(const step_processes *step)
 {
 	return process_fork_blocked();
 }
@@ -25,26 +25,26 @@ static void stop_all(pid_t shepherd)
 }
 
 /* Parents stop first and go on last, so that no shell sees its child stopped. */
-static void freeze(const step_site *site, bool frozen)
+static void freeze(const step_processes *step, bool frozen)
 {
 	if (frozen) {
-		stop_all(site->shepherd);
+		stop_all(step->shepherd);
 		return;
 	}
-	g_autoptr(GArray) pids = process_descendants(site->shepherd);
+	g_autoptr(GArray) pids = process_descendants(step->shepherd);
 	for (guint i = pids->len; i-- > 0;)
 		kill(g_array_index(pids, pid_t, i), SIGCONT);
 }
 
-static site_totals count(const step_site *site)
+static step_totals count(const step_processes *step)
 {
-	site_totals totals = { 0 };
-	census_cpu_time(site->shepherd, &totals.cpu);
+	step_totals totals = { 0 };
+	proc_scan_cpu_time(step->shepherd, &totals.cpu);
 	return totals;
 }
 
 /* Here it is the agent that ends a step, and it says so. */
-static uint64_t count_oom_kills(const step_site *site)
+static uint64_t count_oom_kills(const step_processes *step)
 {
 	return 0;
 }

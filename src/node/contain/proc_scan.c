@@ -43,7 +43,7 @@ static cpu_time from_ticks(uint64_t user, uint64_t system)
 	return (cpu_time){ user * tick_us, system * tick_us };
 }
 
-static bool read_entry(pid_t pid, census_entry *entry)
+static bool read_entry(pid_t pid, proc_entry *entry)
 {
 	g_autoptr(GString) text = read_proc(pid, "stat");
 	/* The program's name comes before this, and may hold anything. */
@@ -54,7 +54,7 @@ static bool read_entry(pid_t pid, census_entry *entry)
 	uint64_t field[STAT_RESIDENT_PAGES + 1];
 	for (size_t i = STAT_PARENT; i < G_N_ELEMENTS(field); i++)
 		field[i] = g_ascii_strtoull(at, &at, 10);
-	*entry = (census_entry){
+	*entry = (proc_entry){
 		.pid = pid,
 		.parent = (pid_t)field[STAT_PARENT],
 		.group = (pid_t)field[STAT_GROUP],
@@ -68,12 +68,12 @@ static bool read_entry(pid_t pid, census_entry *entry)
 	return true;
 }
 
-GArray *census_take(pid_t ancestor)
+GArray *proc_scan_descendants(pid_t ancestor)
 {
 	g_autoptr(GArray) pids = process_descendants(ancestor);
-	GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(census_entry), pids->len);
+	GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(proc_entry), pids->len);
 	for (guint i = 0; i < pids->len; i++) {
-		census_entry entry;
+		proc_entry entry;
 		if (read_entry(g_array_index(pids, pid_t, i), &entry))
 			g_array_append_val(entries, entry);
 	}
@@ -81,23 +81,23 @@ GArray *census_take(pid_t ancestor)
 }
 
 /* /proc may hide the processes of other users. */
-bool census_is_ending(pid_t pid)
+bool proc_scan_is_ending(pid_t pid)
 {
-	census_entry entry;
+	proc_entry entry;
 	return read_entry(pid, &entry) ? entry.is_exiting : kill(pid, 0) < 0 && errno == ESRCH;
 }
 
 /* Parents are read first, so a child that is reaped meanwhile is missed, and never counted twice.
  */
-bool census_cpu_time(pid_t subreaper, cpu_time *used)
+bool proc_scan_cpu_time(pid_t subreaper, cpu_time *used)
 {
-	census_entry top;
+	proc_entry top;
 	if (!read_entry(subreaper, &top))
 		return false;
 	*used = top.reaped;
-	g_autoptr(GArray) all = census_take(subreaper);
+	g_autoptr(GArray) all = proc_scan_descendants(subreaper);
 	for (guint i = 0; i < all->len; i++) {
-		const census_entry *each = &g_array_index(all, census_entry, i);
+		const proc_entry *each = &g_array_index(all, proc_entry, i);
 		used->user_us += each->own.user_us + each->reaped.user_us;
 		used->system_us += each->own.system_us + each->reaped.system_us;
 	}
@@ -110,31 +110,31 @@ static uint64_t number_after(const GString *text, const char *label)
 	return at ? g_ascii_strtoull(at + strlen(label), NULL, 10) : 0;
 }
 
-static census_io parse_io(const GString *text)
+static proc_io parse_io(const GString *text)
 {
-	return (census_io){ number_after(text, "rchar:"), number_after(text, "wchar:") };
+	return (proc_io){ number_after(text, "rchar:"), number_after(text, "wchar:") };
 }
 
-census_io census_read_io(pid_t pid)
+proc_io proc_scan_read_io(pid_t pid)
 {
 	g_autoptr(GString) text = read_proc(pid, "io");
 	return parse_io(text);
 }
 
 /* A zombie's own file is for root alone. The first reading here counts in the second. */
-census_io census_read_reaped_io(void)
+proc_io proc_scan_read_reaped_io(void)
 {
 	g_autoptr(GString) text = file_read("/proc/thread-self/io", KIB, NULL);
-	census_io own = parse_io(text);
-	census_io all = census_read_io(getpid());
+	proc_io own = parse_io(text);
+	proc_io all = proc_scan_read_io(getpid());
 	own.read_bytes += text ? text->len : 0;
-	return (census_io){ all.read_bytes - MIN(own.read_bytes, all.read_bytes),
-			    all.written_bytes - MIN(own.written_bytes, all.written_bytes) };
+	return (proc_io){ all.read_bytes - MIN(own.read_bytes, all.read_bytes),
+			  all.written_bytes - MIN(own.written_bytes, all.written_bytes) };
 }
 
 /* Of each mapping's share, no more than its anonymous pages can be the process's own. The rest is
  * files and shared memory, and the latter is at most what the process has resident of it. */
-uint64_t census_estimate_files_kb(pid_t pid)
+uint64_t proc_scan_estimate_files_kb(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/smaps", pid);
 	FILE *mappings = fopen(path, "re");
@@ -157,23 +157,23 @@ uint64_t census_estimate_files_kb(pid_t pid)
 	return backed_kb - MIN(number_after(status, "\nRssShmem:"), backed_kb);
 }
 
-census_share census_weigh(const census_entry *process)
+proc_memory proc_scan_memory(const proc_entry *process)
 {
 	/* Between vfork and exec, a child lives in its parent's memory. */
 	if (syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0L, 0L) == 0)
-		return (census_share){ 0 };
+		return (proc_memory){ 0 };
 	g_autoptr(GString) text = read_proc(process->pid, "smaps_rollup");
 	if (text) {
 		uint64_t resident_kb = number_after(text, "\nPss:");
 		uint64_t files_kb = strstr(text->str, "\nPss_File:")
 					    ? number_after(text, "\nPss_File:")
-					    : census_estimate_files_kb(process->pid);
+					    : proc_scan_estimate_files_kb(process->pid);
 		files_kb = MIN(files_kb, resident_kb);
-		return (census_share){ resident_kb,
-				       resident_kb - files_kb + number_after(text, "\nSwapPss:") };
+		return (proc_memory){ resident_kb,
+				      resident_kb - files_kb + number_after(text, "\nSwapPss:") };
 	}
 	/* A process can keep its maps to itself, as a setuid program does. */
 	text = read_proc(process->pid, "status");
-	return (census_share){ number_after(text, "\nVmRSS:"),
-			       number_after(text, "\nRssAnon:") + number_after(text, "\nVmSwap:") };
+	return (proc_memory){ number_after(text, "\nVmRSS:"),
+			      number_after(text, "\nRssAnon:") + number_after(text, "\nVmSwap:") };
 }

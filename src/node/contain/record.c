@@ -48,13 +48,13 @@ void contain_record_clear(contain_record *record)
 	g_clear_pointer(&record->groups, g_ptr_array_unref);
 }
 
-void contain_record_abandon_all(const char *nodes_folder)
+void contain_record_remove_all(const char *nodes_folder)
 {
 	g_autoptr(GDir) nodes = g_dir_open(nodes_folder, 0, NULL);
 	for (const char *name = NULL; nodes && (name = g_dir_read_name(nodes));) {
 		g_autofree char *folder = g_build_filename(nodes_folder, name, NULL);
 		g_auto(contain_record) record = contain_record_read(folder);
 		for (guint i = 0; i < record.groups->len; i++)
-			territory_abandon(record.groups->pdata[i]);
+			cgroup_root_remove(record.groups->pdata[i]);
 	}
 }

@@ -12,7 +12,7 @@ typedef struct {
 	GArray *cpus;   /* uint32_t, in the node's own numbering */
 	uint32_t width; /* CPUs for each task */
 	task_distribution over_sockets;
-} lineup;
+} cpu_list;
 
 static GArray *masks_new(uint32_t tasks)
 {
@@ -41,9 +41,9 @@ static const uint32_t *units_of(const Topology *topology, bind_type level)
 	}
 }
 
-static uint32_t unit_at(const lineup *line, bind_type level, uint32_t place)
+static uint32_t unit_at(const cpu_list *usable, bind_type level, uint32_t place)
 {
-	return units_of(line->topology, level)[g_array_index(line->cpus, uint32_t, place)];
+	return units_of(usable->topology, level)[g_array_index(usable->cpus, uint32_t, place)];
 }
 
 static GArray *list_cpus(const masks_step *step, uint32_t threads_per_core)
@@ -60,45 +60,46 @@ static GArray *list_cpus(const masks_step *step, uint32_t threads_per_core)
 	return cpus;
 }
 
-static void add_span(const lineup *line, span places, bitset *mask)
+static void add_span(const cpu_list *usable, span places, bitset *mask)
 {
 	for (uint32_t i = 0; i < places.count; i++)
-		bitset_add(mask, unit_at(line, BIND_THREADS, (places.first + i) % line->cpus->len));
+		bitset_add(mask,
+			   unit_at(usable, BIND_THREADS, (places.first + i) % usable->cpus->len));
 }
 
-static void add_units(const lineup *line, bind_type level, const bitset *units, bitset *mask)
+static void add_units(const cpu_list *usable, bind_type level, const bitset *units, bitset *mask)
 {
-	for (uint32_t place = 0; place < line->cpus->len; place++) {
-		if (bitset_has(units, unit_at(line, level, place)))
-			bitset_add(mask, unit_at(line, BIND_THREADS, place));
+	for (uint32_t place = 0; place < usable->cpus->len; place++) {
+		if (bitset_has(units, unit_at(usable, level, place)))
+			bitset_add(mask, unit_at(usable, BIND_THREADS, place));
 	}
 }
 
-static void find_units(const lineup *line, bind_type level, span places, bitset *units)
+static void find_units(const cpu_list *usable, bind_type level, span places, bitset *units)
 {
 	for (uint32_t i = 0; i < places.count; i++)
-		bitset_add(units, unit_at(line, level, (places.first + i) % line->cpus->len));
+		bitset_add(units, unit_at(usable, level, (places.first + i) % usable->cpus->len));
 }
 
-static span whole(const lineup *line)
+static span whole(const cpu_list *usable)
 {
-	return (span){ 0, line->cpus->len };
+	return (span){ 0, usable->cpus->len };
 }
 
-/* A bay is the fewest whole units that have room for a task. */
-static GArray *find_bays(const lineup *line, bind_type level)
+/* A chunk is the fewest whole units that have room for a task. */
+static GArray *find_chunks(const cpu_list *usable, bind_type level)
 {
-	GArray *bays = g_array_new(FALSE, FALSE, sizeof(span));
-	span bay = { 0 };
-	for (uint32_t next = 1; next <= line->cpus->len; next++) {
-		bool unit_ends = next == line->cpus->len ||
-				 unit_at(line, level, next) != unit_at(line, level, next - 1);
-		if (++bay.count >= line->width && unit_ends) {
-			g_array_append_val(bays, bay);
-			bay = (span){ next, 0 };
+	GArray *chunks = g_array_new(FALSE, FALSE, sizeof(span));
+	span chunk = { 0 };
+	for (uint32_t next = 1; next <= usable->cpus->len; next++) {
+		bool unit_ends = next == usable->cpus->len ||
+				 unit_at(usable, level, next) != unit_at(usable, level, next - 1);
+		if (++chunk.count >= usable->width && unit_ends) {
+			g_array_append_val(chunks, chunk);
+			chunk = (span){ next, 0 };
 		}
 	}
-	return bays;
+	return chunks;
 }
 
 static int by_place(const void *a, const void *b)
@@ -106,72 +107,73 @@ static int by_place(const void *a, const void *b)
 	return (int)((const span *)a)->first - (int)((const span *)b)->first;
 }
 
-/* The first bay of each socket, then the second of each, and so on. */
-static GArray *alternate_sockets(const lineup *line, const GArray *bays)
+/* The first chunk of each socket, then the second of each, and so on. */
+static GArray *alternate_sockets(const cpu_list *usable, const GArray *chunks)
 {
-	g_autofree uint32_t *turns = g_new0(uint32_t, bays->len + 1);
-	for (guint i = 1; i < bays->len; i++) {
-		if (unit_at(line, BIND_SOCKETS, g_array_index(bays, span, i).first) ==
-		    unit_at(line, BIND_SOCKETS, g_array_index(bays, span, i - 1).first))
+	g_autofree uint32_t *turns = g_new0(uint32_t, chunks->len + 1);
+	for (guint i = 1; i < chunks->len; i++) {
+		if (unit_at(usable, BIND_SOCKETS, g_array_index(chunks, span, i).first) ==
+		    unit_at(usable, BIND_SOCKETS, g_array_index(chunks, span, i - 1).first))
 			turns[i] = turns[i - 1] + 1;
 	}
 	GArray *ordered = g_array_new(FALSE, FALSE, sizeof(span));
-	for (uint32_t turn = 0; ordered->len < bays->len; turn++) {
-		for (guint i = 0; i < bays->len; i++) {
+	for (uint32_t turn = 0; ordered->len < chunks->len; turn++) {
+		for (guint i = 0; i < chunks->len; i++) {
 			if (turns[i] == turn)
-				g_array_append_val(ordered, g_array_index(bays, span, i));
+				g_array_append_val(ordered, g_array_index(chunks, span, i));
 		}
 	}
 	return ordered;
 }
 
-/* Gives each task CPUs of its own, so that no bay has two tasks more than another that has room.
+/* Gives each task CPUs of its own, so that no chunk has two tasks more than another that has room.
  * Neighbouring tasks stay neighbours, unless they are to alternate between sockets. Fails if the
- * bays have too little room. */
-static bool seat_in_bays(const lineup *line, bind_type level, span *seats, uint32_t tasks)
+ * chunks have too little room. */
+static bool place_in_chunks(const cpu_list *usable, bind_type level, span *spans, uint32_t tasks)
 {
-	bool alternate = line->over_sockets == DISTRIBUTION_CYCLIC;
-	g_autoptr(GArray) in_order = find_bays(line, level);
-	g_autoptr(GArray) bays =
-		alternate ? alternate_sockets(line, in_order) : g_array_ref(in_order);
-	for (uint32_t round = 0, seated = 0; seated < tasks; round++) {
-		uint32_t before = seated;
-		for (guint i = 0; i < bays->len && seated < tasks; i++) {
-			span bay = g_array_index(bays, span, i);
-			if (bay.count / line->width > round)
-				seats[seated++] =
-					(span){ bay.first + round * line->width, line->width };
+	bool alternate = usable->over_sockets == DISTRIBUTION_CYCLIC;
+	g_autoptr(GArray) in_order = find_chunks(usable, level);
+	g_autoptr(GArray) chunks =
+		alternate ? alternate_sockets(usable, in_order) : g_array_ref(in_order);
+	for (uint32_t round = 0, placed = 0; placed < tasks; round++) {
+		uint32_t before = placed;
+		for (guint i = 0; i < chunks->len && placed < tasks; i++) {
+			span chunk = g_array_index(chunks, span, i);
+			if (chunk.count / usable->width > round)
+				spans[placed++] = (span){ chunk.first + round * usable->width,
+							  usable->width };
 		}
-		if (seated == before)
+		if (placed == before)
 			return false;
 	}
 	if (!alternate)
-		qsort(seats, tasks, sizeof(span), by_place);
+		qsort(spans, tasks, sizeof(span), by_place);
 	return true;
 }
 
 /* Tasks are spread over the units of one level, and bound to whole units of another. Where that
  * leaves too little room they take CPUs in order, and start over when those run out. */
-static void bind_to_units(const lineup *line, bind_type spread_over, bind_type level, GArray *masks)
+static void bind_to_units(const cpu_list *usable, bind_type spread_over, bind_type level,
+			  GArray *masks)
 {
-	g_autofree span *seats = g_new0(span, masks->len);
+	g_autofree span *spans = g_new0(span, masks->len);
 	/* By block, a socket is filled before the next is begun. */
-	if (line->over_sockets == DISTRIBUTION_BLOCK && spread_over != BIND_THREADS)
+	if (usable->over_sockets == DISTRIBUTION_BLOCK && spread_over != BIND_THREADS)
 		spread_over = BIND_CORES;
-	bool seated = seat_in_bays(line, spread_over, seats, masks->len);
+	bool placed = place_in_chunks(usable, spread_over, spans, masks->len);
 	for (uint32_t task = 0; task < masks->len; task++) {
-		span seat = seated ? seats[task] : (span){ task * line->width, line->width };
+		span own = placed ? spans[task] : (span){ task * usable->width, usable->width };
 		g_auto(bitset) units = { 0 };
-		find_units(line, level, seat, &units);
-		add_units(line, level, &units, mask_of(masks, task));
+		find_units(usable, level, own, &units);
+		add_units(usable, level, &units, mask_of(masks, task));
 	}
 }
 
 /* 0 if the step has only a part of some unit. */
-static uint32_t count_whole_units(const masks_step *step, const lineup *line, bind_type level)
+static uint32_t count_whole_units(const masks_step *step, const cpu_list *usable, bind_type level)
 {
 	g_auto(bitset) units = { 0 };
-	find_units(line, level, whole(line), &units);
+	find_units(usable, level, whole(usable), &units);
 	for (uint32_t cpu = 0; cpu < step->topology->n_cpus; cpu++) {
 		if (!bitset_has(step->cpus, cpu) &&
 		    bitset_has(&units, units_of(step->topology, level)[cpu]))
@@ -181,11 +183,11 @@ static uint32_t count_whole_units(const masks_step *step, const lineup *line, bi
 }
 
 /* A lone task has nobody to keep apart from, and is often a launcher with children to place. */
-static bind_type choose_type(const masks_step *step, const lineup *line)
+static bind_type choose_type(const masks_step *step, const cpu_list *usable)
 {
 	static const bind_type levels[] = { BIND_SOCKETS, BIND_CORES, BIND_THREADS };
 	for (size_t i = 0; step->tasks > 1 && i < G_N_ELEMENTS(levels); i++) {
-		if (count_whole_units(step, line, levels[i]) == step->tasks * line->width)
+		if (count_whole_units(step, usable, levels[i]) == step->tasks * usable->width)
 			return levels[i];
 	}
 	return BIND_NONE;
@@ -209,12 +211,12 @@ static int first_outside(const bitset *set, const bitset *allowed)
 	return member;
 }
 
-static bool refuse_outside(const lineup *line, uint32_t task, const char *kind, int number,
+static bool refuse_outside(const cpu_list *usable, uint32_t task, const char *kind, int number,
 			   GError **error)
 {
 	g_auto(bitset) own = { 0 };
-	add_span(line, whole(line), &own);
-	g_autofree char *mask = masks_format(line->topology, &own);
+	add_span(usable, whole(usable), &own);
+	g_autofree char *mask = masks_format(usable->topology, &own);
 	g_autofree char *list = bitset_format(&own);
 	return fail(
 		error, ERROR_INVALID,
@@ -225,11 +227,11 @@ static bool refuse_outside(const lineup *line, uint32_t task, const char *kind, 
 }
 
 /* `level` says what the list's numbers are: CPUs or domains. */
-static bool bind_as_told(const lineup *line, const bind_spec *spec, bind_type level, GArray *masks,
-			 GError **error)
+static bool bind_as_told(const cpu_list *usable, const bind_spec *spec, bind_type level,
+			 GArray *masks, GError **error)
 {
 	g_auto(bitset) own = { 0 };
-	find_units(line, level, whole(line), &own);
+	find_units(usable, level, whole(usable), &own);
 	for (uint32_t task = 0; task < masks->len; task++) {
 		g_auto(bitset) units = { 0 };
 		if (spec->items)
@@ -238,36 +240,36 @@ static bool bind_as_told(const lineup *line, const bind_spec *spec, bind_type le
 			bitset_add(&units, member_at(&own, task));
 		int stray = first_outside(&units, &own);
 		if (stray >= 0)
-			return refuse_outside(line, task, level == BIND_DOMAINS ? "ldom" : "CPU",
+			return refuse_outside(usable, task, level == BIND_DOMAINS ? "ldom" : "CPU",
 					      stray, error);
-		add_units(line, level, &units, mask_of(masks, task));
+		add_units(usable, level, &units, mask_of(masks, task));
 	}
 	return true;
 }
 
-static bool bind_cpus(const masks_step *step, const lineup *line, const bind_spec *spec,
+static bool bind_cpus(const masks_step *step, const cpu_list *usable, const bind_spec *spec,
 		      GArray *masks, GError **error)
 {
-	bind_type type = spec->type == BIND_DEFAULT ? choose_type(step, line) : spec->type;
+	bind_type type = spec->type == BIND_DEFAULT ? choose_type(step, usable) : spec->type;
 	switch (type) {
 	case BIND_MAP:
 	case BIND_MASK:
-		return bind_as_told(line, spec, BIND_THREADS, masks, error);
+		return bind_as_told(usable, spec, BIND_THREADS, masks, error);
 	case BIND_RANK_DOMAIN:
 	case BIND_MAP_DOMAIN:
 	case BIND_MASK_DOMAIN:
-		return bind_as_told(line, spec, BIND_DOMAINS, masks, error);
+		return bind_as_told(usable, spec, BIND_DOMAINS, masks, error);
 	case BIND_NONE:
 	case BIND_RANK:
 		for (uint32_t task = 0; task < masks->len; task++)
-			add_span(line, type == BIND_RANK ? (span){ task, 1 } : whole(line),
+			add_span(usable, type == BIND_RANK ? (span){ task, 1 } : whole(usable),
 				 mask_of(masks, task));
 		return true;
 	case BIND_SPREAD:
-		bind_to_units(line, BIND_SOCKETS, BIND_CORES, masks);
+		bind_to_units(usable, BIND_SOCKETS, BIND_CORES, masks);
 		return true;
 	default:
-		bind_to_units(line, type, type, masks);
+		bind_to_units(usable, type, type, masks);
 		return true;
 	}
 }
@@ -282,10 +284,10 @@ GArray *masks_for_cpus(const masks_step *step, const bind_spec *spec, GError **e
 		fail(error, ERROR_NODE_CONFIG, "the node no longer has the step's CPUs");
 		return NULL;
 	}
-	lineup line = { step->topology, cpus, CLAMP(step->cpus_per_task, 1, cpus->len),
-			step->over_sockets };
+	cpu_list usable = { step->topology, cpus, CLAMP(step->cpus_per_task, 1, cpus->len),
+			    step->over_sockets };
 	g_autoptr(GArray) masks = masks_new(step->tasks);
-	return bind_cpus(step, &line, spec, masks, error) ? g_steal_pointer(&masks) : NULL;
+	return bind_cpus(step, &usable, spec, masks, error) ? g_steal_pointer(&masks) : NULL;
 }
 
 static void add_local_domains(const Topology *topology, const bitset *cpus, bitset *domains)

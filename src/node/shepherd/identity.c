@@ -43,12 +43,12 @@ static bool set_groups(const Grant *grant)
 	return setgroups(count, all) == 0;
 }
 
-bool identity_assume(const Spawn *spawn, step_site *site, GError **error)
+bool identity_assume(const Spawn *spawn, step_processes *processes, GError **error)
 {
 	const Grant *grant = spawn->grant;
 	if (!spawn->changes_user)
 		return true;
-	if (site->group && !(site->entrance = entrance_open(site->group, error)))
+	if (processes->group && !(processes->fds = cgroup_fds_open(processes->group, error)))
 		return false;
 	/* Whoever inherits a session's keyring can use its keys. A kernel may have none. */
 	syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);

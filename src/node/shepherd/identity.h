@@ -6,4 +6,4 @@
 #include "node/contain/method.h"
 #include "wire/message.h"
 
-bool identity_assume(const Spawn *spawn, step_site *site, GError **error);
+bool identity_assume(const Spawn *spawn, step_processes *processes, GError **error);

@@ -82,11 +82,11 @@ struct shepherd {
 	int terminal, notes; /* the pseudo-terminal's master; a batch job's error file */
 
 	const contain_method *method;
-	step_site site;
+	step_processes processes;
 	bool frozen;      /* its job is suspended */
 	bool over_memory; /* says the agent */
 	loop_timer *sample_timer;
-	census_io reaped_io;
+	proc_io reaped_io;
 
 	loop_timer *kill_timer;
 	StepResult result;

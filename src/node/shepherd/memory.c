@@ -33,7 +33,7 @@ void memory_exceeded(shepherd *self, const char *figures)
 
 static uint64_t count_kills(const shepherd *self)
 {
-	return self->over_memory ? 1 : self->method->count_oom_kills(&self->site);
+	return self->over_memory ? 1 : self->method->count_oom_kills(&self->processes);
 }
 
 /* The process that was killed may have been a task's child, which the task need not notice. So if

@@ -300,14 +300,14 @@ int shepherd_run(int spawner)
 	self->spool = fds[SPAWN_FD_SPOOL];
 	g_autoptr(GError) error = NULL;
 	self->spawn = read_spawn(fds[SPAWN_FD_MESSAGE], self->pool, &error);
-	self->site = (step_site){ getpid(), self->spawn ? self->spawn->cgroup : NULL };
+	self->processes = (step_processes){ getpid(), self->spawn ? self->spawn->cgroup : NULL };
 	if (!self->spawn || !spool_claim(self->spool, &error)) {
 		log_error("a shepherd could not start: %s", error->message);
 		return 1;
 	}
 	keep_control_path(self->spawn->control_path);
-	if (identity_assume(self->spawn, &self->site, &error)) {
-		self->method = method_for(self->site.group);
+	if (identity_assume(self->spawn, &self->processes, &error)) {
+		self->method = method_for(self->processes.group);
 		control_listen(self, fds[SPAWN_FD_CONTROL]);
 		if (fds[SPAWN_FD_PARENT] >= 0)
 			tree_open_parent(self, fds[SPAWN_FD_PARENT]);

@@ -38,7 +38,7 @@ static bool start_task(shepherd *self, task *own, GError **error)
 		return false;
 	if (own->local_id == 0 && !spool_begin(self->spool, error))
 		return false;
-	pid_t pid = self->method->fork(&self->site);
+	pid_t pid = self->method->fork(&self->processes);
 	if (pid == 0)
 		exec_task(self, own);
 	if (pid < 0)
@@ -74,7 +74,7 @@ bool tasks_start(shepherd *self, GError **error)
 	}
 	usage_start(self);
 	if (self->frozen)
-		self->method->freeze(&self->site, true);
+		self->method->freeze(&self->processes, true);
 	return true;
 }
 
@@ -83,7 +83,7 @@ void tasks_freeze(shepherd *self, bool frozen)
 	if (frozen == self->frozen || (frozen && self->ending))
 		return;
 	self->frozen = frozen;
-	self->method->freeze(&self->site, frozen);
+	self->method->freeze(&self->processes, frozen);
 }
 
 void tasks_signal(shepherd *self, int signal, bool task_only)
@@ -152,7 +152,7 @@ static void on_task_exit(shepherd *self, task *own, int wait_status)
 	/* So that its last words come before the news of its exit. */
 	output_drain(own->pumps[STDOUT_FILENO], false);
 	output_drain(own->pumps[STDERR_FILENO], false);
-	own->epilog_pid = self->spec->task_epilog ? self->method->fork(&self->site) : -1;
+	own->epilog_pid = self->spec->task_epilog ? self->method->fork(&self->processes) : -1;
 	if (own->epilog_pid == 0)
 		exec_epilog(self, own);
 }

@@ -40,7 +40,7 @@ static task **find_owners(const shepherd *self, const GArray *processes)
 	}
 	task **owners = g_new0(task *, processes->len);
 	for (guint i = 0; i < processes->len; i++) {
-		const census_entry *each = &g_array_index(processes, census_entry, i);
+		const proc_entry *each = &g_array_index(processes, proc_entry, i);
 		const pid_t kin[] = { each->pid, each->parent, each->group };
 		owners[i] = self->wireup ? NULL : self->tasks;
 		for (size_t k = 0; !owners[i] && k < G_N_ELEMENTS(kin); k++)
@@ -50,9 +50,9 @@ static task **find_owners(const shepherd *self, const GArray *processes)
 	return owners;
 }
 
-static void add_process(task_sample *sum, const census_entry *process)
+static void add_process(task_sample *sum, const proc_entry *process)
 {
-	census_io io = census_read_io(process->pid);
+	proc_io io = proc_scan_read_io(process->pid);
 	sum->used[USED_CPU_US] += sum_us(process->own) + sum_us(process->reaped);
 	sum->used[USED_RSS_KB] += process->rss_kb;
 	sum->used[USED_VIRTUAL_KB] += process->virtual_kb;
@@ -73,7 +73,8 @@ static uint64_t resident_kb(const task *own, const task_sample *sum, const GArra
 	uint64_t kb = 0;
 	for (guint i = 0; i < processes->len; i++) {
 		if (owners[i] == own)
-			kb += census_weigh(&g_array_index(processes, census_entry, i)).resident_kb;
+			kb += proc_scan_memory(&g_array_index(processes, proc_entry, i))
+				      .resident_kb;
 	}
 	return MAX(kb, sum->largest_rss_kb);
 }
@@ -82,13 +83,13 @@ void usage_sample(shepherd *self)
 {
 	if (!self->task_count)
 		return;
-	g_autoptr(GArray) processes = census_take(getpid());
+	g_autoptr(GArray) processes = proc_scan_descendants(getpid());
 	g_autofree task **owners = find_owners(self, processes);
 	g_autofree task_sample *sums = g_new0(task_sample, self->task_count);
 	for (guint i = 0; i < processes->len; i++) {
 		if (owners[i])
 			add_process(&sums[owners[i] - self->tasks],
-				    &g_array_index(processes, census_entry, i));
+				    &g_array_index(processes, proc_entry, i));
 	}
 	for (uint32_t i = 0; i < self->task_count; i++) {
 		task *own = &self->tasks[i];
@@ -131,8 +132,8 @@ void usage_start(shepherd *self)
 
 void usage_note_reaped(shepherd *self, task *own, const struct rusage *used)
 {
-	census_io before = self->reaped_io;
-	self->reaped_io = census_read_reaped_io();
+	proc_io before = self->reaped_io;
+	self->reaped_io = proc_scan_read_reaped_io();
 	if (!own)
 		return;
 	uint64_t exact[USED_COUNT] = {
@@ -162,7 +163,7 @@ Usage *usage_so_far(shepherd *self, arena *pool)
 {
 	if (self->unfinished)
 		usage_sample(self);
-	site_totals totals = self->method->count(&self->site);
+	step_totals totals = self->method->count(&self->processes);
 	cpu_time reaped = time_of(RUSAGE_CHILDREN);
 	cpu_time cpu = sum_us(totals.cpu) > sum_us(reaped) ? totals.cpu : reaped;
 	if (self->task_count == 1)

@@ -16,8 +16,8 @@
 #define FOR_STARTING (FOR_UP | FOR_WITH)
 #define FOR_RUNNING (FOR_WITH | FOR_NEST)
 #define NEST_TIMEOUT_S 30
-#define FOR_GUESTS (FOR_INVITE | FOR_REVOKE)
-#define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN | FOR_GUESTS | FOR_JOIN)
+#define FOR_INVITING (FOR_INVITE | FOR_REVOKE)
+#define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN | FOR_INVITING | FOR_JOIN)
 #define FIRST_CODE 256 /* getopt's, for the first row: above any letter */
 
 typedef struct {
@@ -37,9 +37,9 @@ static bool take_dir(arguments *self, const char *name, const char *value, GErro
 	return true;
 }
 
-static bool take_recipe(arguments *self, const char *name, const char *value, GError **error)
+static bool take_saved_option(arguments *self, const char *name, const char *value, GError **error)
 {
-	return recipe_add(self->given, name, value, error);
+	return saved_options_add(self->given, name, value, error);
 }
 
 static bool take_json(arguments *self, const char *name, const char *value, GError **error)
@@ -69,7 +69,7 @@ static bool take_listen(arguments *self, const char *name, const char *value, GE
 {
 	g_autofree char *line = g_strconcat("Listen=", value, NULL);
 	return take_nest_listen(self, name, value, error) &&
-	       recipe_add(self->given, "set", line, error);
+	       saved_options_add(self->given, "set", line, error);
 }
 
 static bool take_login(arguments *self, const char *name, const char *value, GError **error)
@@ -78,9 +78,9 @@ static bool take_login(arguments *self, const char *name, const char *value, GEr
 	return true;
 }
 
-static bool take_guest_cpus(arguments *self, const char *name, const char *value, GError **error)
+static bool take_invited_cpus(arguments *self, const char *name, const char *value, GError **error)
 {
-	return (strcmp(value, "0") ? take_recipe : take_login)(self, name, value, error);
+	return (strcmp(value, "0") ? take_saved_option : take_login)(self, name, value, error);
 }
 
 static bool take_nodelist(arguments *self, const char *name, const char *value, GError **error)
@@ -133,7 +133,7 @@ static bool take_outpost(arguments *self, const char *name, const char *value, G
 static bool take_shared(arguments *self, const char *name, const char *value, GError **error)
 {
 	self->shared = true;
-	return recipe_add(self->given, "set", SHARING_LINE, error);
+	return saved_options_add(self->given, "set", SHARING_LINE, error);
 }
 
 static bool take_foreground(arguments *self, const char *name, const char *value, GError **error)
@@ -153,14 +153,16 @@ static const option_row rows[] = {
 	  "the cluster's folder (default: $SLIPWAY_DIR, else your own)" },
 	{ "dir", "DIR", FOR_WITH, take_dir, "keep the queue, history and logs in DIR" },
 	{ "dir", "DIR", FOR_NEST, take_dir, "keep the queue in DIR, for a later allocation" },
-	{ "nodes", "N", FOR_STARTING, take_recipe, "virtual nodes n1 to nN, instead of this host" },
-	{ "node-names", "LIST", FOR_STARTING, take_recipe, "other names, such as 127.0.0.[2-5]" },
-	{ "cpus", "N", FOR_STARTING, take_recipe, "CPUs of each virtual node" },
-	{ "memory", "MB", FOR_STARTING, take_recipe, "memory of each virtual node" },
-	{ "gpus", "N", FOR_STARTING, take_recipe, "GPUs of each virtual node" },
-	{ "config", "FILE", FOR_STARTING | FOR_NEST, take_recipe,
+	{ "nodes", "N", FOR_STARTING, take_saved_option,
+	  "virtual nodes n1 to nN, instead of this host" },
+	{ "node-names", "LIST", FOR_STARTING, take_saved_option,
+	  "other names, such as 127.0.0.[2-5]" },
+	{ "cpus", "N", FOR_STARTING, take_saved_option, "CPUs of each virtual node" },
+	{ "memory", "MB", FOR_STARTING, take_saved_option, "memory of each virtual node" },
+	{ "gpus", "N", FOR_STARTING, take_saved_option, "GPUs of each virtual node" },
+	{ "config", "FILE", FOR_STARTING | FOR_NEST, take_saved_option,
 	  "settings, in slurm.conf syntax" },
-	{ "set", "KEY=VALUE", FOR_STARTING | FOR_NEST, take_recipe, "one more config line" },
+	{ "set", "KEY=VALUE", FOR_STARTING | FOR_NEST, take_saved_option, "one more config line" },
 	{ "listen", "ADDRESS", FOR_STARTING, take_listen, "let other hosts join at HOST[:PORT]" },
 	{ "listen", "ADDRESS", FOR_NEST, take_nest_listen, "where the nodes reach this host" },
 	{ "nodelist", "LIST", FOR_NEST, take_nodelist, "use only these of the allocation's nodes" },
@@ -171,9 +173,9 @@ static const option_row rows[] = {
 	{ "timing", NULL, FOR_NEST, take_timing, "say how long the launch took" },
 	{ "outpost", NULL, FOR_NEST, take_outpost },
 	{ "login", NULL, FOR_INVITE, take_login, "a host that only runs commands; also --cpus 0" },
-	{ "cpus", "N", FOR_INVITE, take_guest_cpus, "its CPUs (default: those that it finds)" },
-	{ "memory", "MB", FOR_INVITE, take_recipe, "its memory" },
-	{ "gpus", "N", FOR_INVITE, take_recipe, "its GPUs" },
+	{ "cpus", "N", FOR_INVITE, take_invited_cpus, "its CPUs (default: those that it finds)" },
+	{ "memory", "MB", FOR_INVITE, take_saved_option, "its memory" },
+	{ "gpus", "N", FOR_INVITE, take_saved_option, "its GPUs" },
 	{ "shared", NULL, FOR_STARTING, take_shared,
 	  "serve all users (default folder: " SYSTEM_FOLDER ")" },
 	{ "foreground", NULL, FOR_UP, take_foreground,
@@ -187,9 +189,9 @@ static const option_row rows[] = {
 static void print_help(cluster_command command, const char *purpose)
 {
 	printf("Usage: %s [OPTION...]%s\n%s\n\n", g_get_prgname(),
-	       command & FOR_RUNNING  ? " -- COMMAND [ARGUMENT...]"
-	       : command & FOR_GUESTS ? " NODE"
-				      : "",
+	       command & FOR_RUNNING    ? " -- COMMAND [ARGUMENT...]"
+	       : command & FOR_INVITING ? " NODE"
+					: "",
 	       purpose);
 	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
 		g_autofree char *form = g_strjoin(" ", row->name, row->argument, NULL);
@@ -208,7 +210,7 @@ static void prefer_folder(arguments *self, const char *dir)
 
 void arguments_prefer_system_node(arguments *self)
 {
-	prefer_folder(self, opening_system_node_folder());
+	prefer_folder(self, shared_folders_system_node());
 }
 
 static bool take_operands(arguments *self, cluster_command command, char **operands, GError **error)
@@ -218,7 +220,7 @@ static bool take_operands(arguments *self, cluster_command command, char **opera
 		return *operands || self->nest.is_outpost ||
 		       fail(error, ERROR_INVALID, "there is no command to run");
 	}
-	if (command & FOR_GUESTS && !(self->node = *operands++))
+	if (command & FOR_INVITING && !(self->node = *operands++))
 		return fail(error, ERROR_INVALID, "give the name of a node");
 	if (*operands && command == FOR_JOIN)
 		return fail(error, ERROR_INVALID,
@@ -248,7 +250,7 @@ static bool take_option(arguments *self, int code, const char *word, GError **er
 }
 
 /* A site's file has dozens of these, so they are only counted. */
-static void report_idle_keys(const recipe *given)
+static void report_idle_keys(const saved_options *given)
 {
 	g_autoptr(GPtrArray) set = config_find_idle_keys(given->sets);
 	for (guint i = 0; i < set->len; i++)
@@ -268,14 +270,14 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 			known[count++] = (struct option){ rows[i].name, rows[i].argument != NULL,
 							  NULL, FIRST_CODE + i };
 	}
-	*self = (arguments){ .given = recipe_new(), .nest.timeout_s = NEST_TIMEOUT_S };
+	*self = (arguments){ .given = saved_options_new(), .nest.timeout_s = NEST_TIMEOUT_S };
 	self->nest.crew.srun = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
 	for (bool going = true; going;) {
 		const char *word = argv[optind];
 		int code =
-			getopt_long(argc, argv, command & FOR_GUESTS ? ":h" : "+:h", known, NULL);
-		if (command & FOR_GUESTS && (code == '?' || code == ':'))
+			getopt_long(argc, argv, command & FOR_INVITING ? ":h" : "+:h", known, NULL);
+		if (command & FOR_INVITING && (code == '?' || code == ':'))
 			word = argv[optind - 1];
 		if (code == 'h') {
 			print_help(command, purpose);
@@ -296,6 +298,6 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 void arguments_clear(arguments *self)
 {
 	g_free(self->dir);
-	recipe_free(self->given);
+	saved_options_free(self->given);
 	g_clear_pointer(&self->nest.crew.srun, g_ptr_array_unref);
 }

@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
 	char *dir; /* absolute; without --dir, the usual cluster's, or NULL for `with` */
-	recipe *given;
+	saved_options *given;
 	bool dir_is_named; /* by --dir or the variable */
 	bool json, cancel, login, shared, foreground, joined;
 	const char *node; /* to invite or revoke */

@@ -36,7 +36,7 @@ static bool has_step_records(const daemons *set)
 
 static bool has_jobs(const daemons *set)
 {
-	return premises_have_run_folder(set->dir) && has_step_records(set);
+	return state_folder_has_run(set->dir) && has_step_records(set);
 }
 
 /* Steps outlive daemons, so a cluster can be in use with none. */
@@ -46,7 +46,7 @@ static bool is_in_use(const daemons *set)
 }
 
 /* A cluster outlasts the files of its --config, since it remembers what they said. */
-static bool reread_config(recipe *merged, GError **error)
+static bool reread_config(saved_options *merged, GError **error)
 {
 	for (guint i = 0; i < merged->config_paths->len; i++) {
 		const char *path = merged->config_paths->pdata[i];
@@ -57,38 +57,39 @@ static bool reread_config(recipe *merged, GError **error)
 		}
 	}
 	bool changed = false;
-	return recipe_reread(merged, &changed, error);
+	return saved_options_reread(merged, &changed, error);
 }
 
 /* Fails if the options cannot make a config, whatever the state of the cluster. */
-static bool check_recipe(const char *dir, const recipe *given, GError **error)
+static bool check_options(const char *dir, const saved_options *given, GError **error)
 {
-	g_autoptr(recipe) merged = recipe_load(dir, error);
+	g_autoptr(saved_options) merged = saved_options_load(dir, error);
 	if (!merged)
 		return false;
-	g_free(recipe_merge(merged, given));
+	g_free(saved_options_merge(merged, given));
 	if (!given->config && !reread_config(merged, error))
 		return false;
-	recipe_move(merged, given);
-	g_autoptr(config) settings = recipe_config(merged, error);
+	saved_options_move(merged, given);
+	g_autoptr(config) settings = saved_options_config(merged, error);
 	return settings;
 }
 
 /* The daemons that the cluster is to have. A stopped one takes the given options first. */
-static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mode, GError **error)
+static daemons *apply_options(const char *dir, const saved_options *given, start_mode mode,
+			      GError **error)
 {
-	g_autoptr(recipe) merged = recipe_load(dir, error);
+	g_autoptr(saved_options) merged = saved_options_load(dir, error);
 	if (!merged)
 		return NULL;
-	g_autofree char *change = recipe_merge(merged, given);
+	g_autofree char *change = saved_options_merge(merged, given);
 	g_autoptr(daemons) present = daemons_load(dir, NULL);
 	if (!present || !is_in_use(present)) {
 		if (!given->config && !reread_config(merged, error))
 			return NULL;
-		recipe_move(merged, given);
-		g_autoptr(config) settings = recipe_config(merged, error);
-		return settings && opening_apply(dir, settings, error) &&
-				       recipe_save(merged, dir, error)
+		saved_options_move(merged, given);
+		g_autoptr(config) settings = saved_options_config(merged, error);
+		return settings && shared_folders_apply(dir, settings, error) &&
+				       saved_options_save(merged, dir, error)
 			       ? daemons_new(dir, settings)
 			       : NULL;
 	}
@@ -110,7 +111,7 @@ static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mo
 static bool renew_run_folder(daemons *set, GError **error)
 {
 	return daemons_stop(set, STOP_ALL, false, from_now_us(DAEMONS_STOP_US), error) &&
-	       premises_make_run_folder(set->dir, error);
+	       state_folder_make_run(set->dir, error);
 }
 
 /* Puts the cluster back as it was found. */
@@ -118,7 +119,7 @@ static void undo_start(daemons *set, bool had_run_folder)
 {
 	daemons_stop(set, STOP_STARTED, false, from_now_us(DAEMONS_STOP_US), NULL);
 	if (!had_run_folder)
-		premises_remove_run_folder(set->dir);
+		state_folder_remove_run(set->dir);
 }
 
 static int count_started(const daemons *set)
@@ -142,10 +143,12 @@ static bool await_nodes(daemons *set, int64_t deadline_us, GError **error)
 	return link >= 0;
 }
 
-static int start_joined(const char *dir, const recipe *given, start_mode mode, GError **error)
+static int start_joined(const char *dir, const saved_options *given, start_mode mode,
+			GError **error)
 {
-	if (mode != START_ALL && recipe_is_empty(given))
-		return premises_check_owner(dir, error) ? member_start(dir, mode, error) : -1;
+	if (mode != START_ALL && saved_options_is_empty(given))
+		return state_folder_check_owner(dir, error) ? joined_host_start(dir, mode, error)
+							    : -1;
 	fail(error, ERROR_INVALID,
 	     "%s has joined a cluster, and has its settings from there; for one of your own, "
 	     "choose another folder",
@@ -154,43 +157,43 @@ static int start_joined(const char *dir, const recipe *given, start_mode mode, G
 }
 
 /* Options that are bad, or that running jobs rule out, stop nothing. */
-static bool make_way(const char *dir, const recipe *given, GError **error)
+static bool make_way(const char *dir, const saved_options *given, GError **error)
 {
 	g_autoptr(daemons) present = daemons_load(dir, NULL);
 	if (!present)
 		return true;
-	if (!check_recipe(dir, given, error))
+	if (!check_options(dir, given, error))
 		return false;
 	if (has_jobs(present)) {
-		g_autoptr(daemons) same = apply_recipe(dir, given, START_MISSING, error);
+		g_autoptr(daemons) same = apply_options(dir, given, START_MISSING, error);
 		if (!same)
 			return false;
 	}
 	return daemons_stop(present, STOP_ALL, false, from_now_us(DAEMONS_STOP_US), error);
 }
 
-int cluster_start(const char *dir, const recipe *given, start_mode mode, GError **error)
+int cluster_start(const char *dir, const saved_options *given, start_mode mode, GError **error)
 {
 	if (folder_is_joined(dir))
 		return start_joined(dir, given, mode, error);
-	if ((!premises_exist(dir) && !check_recipe(dir, given, error)) ||
-	    !premises_claim(dir, error))
+	if ((!state_folder_exists(dir) && !check_options(dir, given, error)) ||
+	    !state_folder_claim(dir, error))
 		return -1;
-	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
+	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
 	if (lock < 0 || !nest_folder_admit(dir, given, mode, error) ||
 	    (mode == START_ANEW && !make_way(dir, given, error)))
 		return -1;
-	g_autoptr(daemons) set = apply_recipe(dir, given, mode, error);
+	g_autoptr(daemons) set = apply_options(dir, given, mode, error);
 	if (!set)
 		return -1;
 	set->logs_here = mode == START_ANEW;
 	if (mode != START_QUICK && !upgrade_stop_outdated(set, error))
 		return -1;
-	/* A paused controller is the leftover of a `down` that was interrupted. */
+	/* A paused controller was left by a `down` that was interrupted. */
 	if (daemons_controller_is_paused(set) &&
 	    !daemons_stop(set, STOP_CONTROLLER, false, from_now_us(DAEMONS_STOP_US), error))
 		return -1;
-	bool had_run_folder = premises_have_run_folder(dir);
+	bool had_run_folder = state_folder_has_run(dir);
 	if (!had_run_folder && !renew_run_folder(set, error))
 		return -1;
 	if (mode == START_QUICK && daemons_count_running(set) == set->count)
@@ -263,7 +266,7 @@ static void resume_daemons(const daemons *set)
 /* Makes sure that no job runs, and returns the link that keeps it so, or -1. */
 static int drain(daemons *set, bool cancel, int64_t deadline_us, GError **error)
 {
-	bool had_run_folder = premises_have_run_folder(set->dir);
+	bool had_run_folder = state_folder_has_run(set->dir);
 	if (!had_run_folder && !renew_run_folder(set, error))
 		return -1;
 	resume_daemons(set);
@@ -278,13 +281,13 @@ static int drain(daemons *set, bool cancel, int64_t deadline_us, GError **error)
 
 bool cluster_stop(const char *dir, bool cancel, int64_t deadline_us, GError **error)
 {
-	if (!premises_check_owner(dir, error))
+	if (!state_folder_check_owner(dir, error))
 		return false;
-	if (!premises_exist(dir))
+	if (!state_folder_exists(dir))
 		return true;
 	if (folder_is_joined(dir))
-		return member_stop(dir, cancel, deadline_us, error);
-	auto_close int lock = premises_lock(dir, deadline_us, error);
+		return joined_host_stop(dir, cancel, deadline_us, error);
+	auto_close int lock = state_folder_lock(dir, deadline_us, error);
 	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
 	if (!set)
 		return false;
@@ -297,6 +300,6 @@ bool cluster_stop(const char *dir, bool cancel, int64_t deadline_us, GError **er
 	if (!daemons_stop(set, STOP_ALL, true, MIN(deadline_us, from_now_us(DAEMONS_STOP_US)),
 			  error))
 		return false;
-	premises_remove_run_folder(dir);
+	state_folder_remove_run(dir);
 	return true;
 }

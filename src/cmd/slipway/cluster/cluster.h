@@ -12,7 +12,7 @@ typedef enum {
 
 /* Returns how many daemons it started, or -1. Bad options change nothing, and after a failure the
  * daemons that it started are stopped again. */
-int cluster_start(const char *dir, const recipe *given, start_mode mode, GError **error);
+int cluster_start(const char *dir, const saved_options *given, start_mode mode, GError **error);
 
 /* Fails with ERROR_NODES_BUSY if jobs are running and it may not cancel them; the daemons are then
  * as they were. The deadline is by the monotonic clock, or TIME_NEVER. */

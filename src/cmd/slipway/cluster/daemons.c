@@ -20,9 +20,9 @@
 #include "wire/socket.h"
 
 #define PAUSED_OPTION "--paused"
-#define LOG_ERROR_MARK "] error: "
+#define LOG_ERROR_TAG "] error: "
 #define LONGEST_PAUSE_MS 50
-#define KILL_PATIENCE_US (10 * SECOND_US)
+#define KILL_TIMEOUT_US (10 * SECOND_US)
 
 daemons *daemons_new(const char *dir, const config *settings)
 {
@@ -157,8 +157,8 @@ static bool fail_with_last_words(const daemons *self, const daemon_entry *entry,
 		text = file_read_fd(log, path, MIB, NULL);
 	const char *lines = text ? g_strchomp(text->str) : "";
 	const char *last = strrchr(lines, '\n') ? strrchr(lines, '\n') + 1 : lines;
-	if (strstr(last, LOG_ERROR_MARK))
-		last = strstr(last, LOG_ERROR_MARK) + strlen(LOG_ERROR_MARK);
+	if (strstr(last, LOG_ERROR_TAG))
+		last = strstr(last, LOG_ERROR_TAG) + strlen(LOG_ERROR_TAG);
 	return fail(error, ERROR_SYSTEM, "%s did not start: %s", who,
 		    *last ? last : "it ended without a word");
 }
@@ -312,7 +312,7 @@ bool daemons_stop(daemons *self, stop_choice choice, bool helpers, int64_t deadl
 	if (await_gone(pids, deadline_us))
 		return true;
 	signal_each(pids, SIGKILL);
-	return await_gone(pids, g_get_monotonic_time() + KILL_PATIENCE_US) ||
+	return await_gone(pids, g_get_monotonic_time() + KILL_TIMEOUT_US) ||
 	       fail(error, ERROR_SYSTEM, "process %d does not end, even when killed",
 		    g_array_index(pids, pid_t, 0));
 }

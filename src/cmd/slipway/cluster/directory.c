@@ -26,7 +26,7 @@ static char *name_of(const char *dir)
 {
 	g_autofree char *path = folder_config(dir);
 	g_autoptr(config) settings = config_load(path, NULL);
-	return settings ? g_strdup(settings->cluster_name) : opening_read_name(dir);
+	return settings ? g_strdup(settings->cluster_name) : shared_folders_read_name(dir);
 }
 
 char *directory_home_name(void)
@@ -55,7 +55,7 @@ bool directory_enter(const char *dir)
 		return false;
 	g_autofree char *folder = links_folder();
 	g_autofree char *holder = follow(folder, name);
-	if (holder && premises_have_run_folder(holder))
+	if (holder && state_folder_has_run(holder))
 		return false;
 	g_autofree char *link = g_build_filename(folder, name, NULL);
 	g_mkdir_with_parents(folder, 0700);
@@ -104,7 +104,7 @@ static GArray *list_known(void)
 	g_autofree char *home = locate_cluster(&own);
 	g_autofree char *home_name = name_of(home);
 	add_entry(known, home_name, home);
-	g_autofree char *system_name = opening_read_name(SYSTEM_FOLDER);
+	g_autofree char *system_name = shared_folders_read_name(SYSTEM_FOLDER);
 	add_entry(known, system_name, SYSTEM_FOLDER);
 	g_autofree char *folder = links_folder();
 	g_autoptr(GDir) links = g_dir_open(folder, 0, NULL);
@@ -136,7 +136,7 @@ GArray *directory_find(const char *list, GError **error)
 		bool all = !g_ascii_strcasecmp(g_strstrip(*name), "all") || !strcmp(*name, "-1");
 		for (guint i = 0; all && i < known->len; i++) {
 			const named_cluster *each = &g_array_index(known, named_cluster, i);
-			if (premises_have_run_folder(each->dir))
+			if (state_folder_has_run(each->dir))
 				add_entry(found, each->name, each->dir);
 		}
 		const named_cluster *entry = find_entry(known, *name);

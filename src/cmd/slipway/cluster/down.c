@@ -16,14 +16,14 @@ int down_main(int argc, char **argv)
 	if (!arguments_parse(&args, FOR_DOWN, PURPOSE, argc, argv))
 		return args.exit_status;
 	g_autoptr(GError) error = NULL;
-	if (!opening_become_owner(args.dir, &error) ||
+	if (!shared_folders_become_owner(args.dir, &error) ||
 	    !cluster_stop(args.dir, args.cancel, TIME_NEVER, &error)) {
 		report_error("%s", error->message);
 		if (g_error_matches(error, SLIPWAY_ERROR, ERROR_NODES_BUSY))
 			report_hint("wait for them, or cancel them with 'slipway down --cancel'");
 		return EXIT_FAILURE;
 	}
-	if (!premises_exist(args.dir))
+	if (!state_folder_exists(args.dir))
 		report_warning("there is no cluster in %s", args.dir);
 	return EXIT_SUCCESS;
 }

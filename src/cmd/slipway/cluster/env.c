@@ -25,7 +25,7 @@ int env_main(int argc, char **argv)
 	g_autofree char *path = shell_path();
 	print_export(FOLDER_VARIABLE, args.dir);
 	print_export("PATH", path);
-	if (!premises_have_run_folder(args.dir) && !nest_folder_exists(args.dir))
+	if (!state_folder_has_run(args.dir) && !nest_folder_exists(args.dir))
 		report_warning("no cluster is running in %s; 'slipway up' starts one", args.dir);
 	return EXIT_SUCCESS;
 }

@@ -33,7 +33,7 @@ static bool check_running(const daemons *set, GError **error)
 /* Returns whether to go on. The lock waits for a command that is stopping daemons on purpose. */
 static bool review(const char *dir, bool told_to_stop, GError **error)
 {
-	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
+	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
 	if (lock < 0 || was_taken_down(dir))
 		return false;
 	g_autoptr(daemons) set = daemons_load(dir, error);
@@ -46,7 +46,7 @@ static bool review(const char *dir, bool told_to_stop, GError **error)
 	return false;
 }
 
-bool foreground_run(const char *dir, const recipe *given, GError **error)
+bool foreground_run(const char *dir, const saved_options *given, GError **error)
 {
 	sigset_t signals;
 	sigemptyset(&signals);

@@ -16,12 +16,12 @@ int invite_main(int argc, char **argv)
 	g_auto(arguments) args = { 0 };
 	if (!arguments_parse(&args, FOR_INVITE, INVITE_PURPOSE, argc, argv))
 		return args.exit_status;
-	if (args.login && !recipe_is_empty(args.given)) {
+	if (args.login && !saved_options_is_empty(args.given)) {
 		report_error("a login node has no CPUs, memory or GPUs");
 		return EXIT_USAGE;
 	}
 	g_autoptr(GError) error = NULL;
-	g_autofree char *token = guests_invite(
+	g_autofree char *token = invited_nodes_add(
 		args.dir, args.node, args.login ? KEY_OF_LOGIN : KEY_OF_NODE, args.given, &error);
 	if (!token) {
 		report_error("%s", error->message);
@@ -37,7 +37,7 @@ int revoke_main(int argc, char **argv)
 	if (!arguments_parse(&args, FOR_REVOKE, REVOKE_PURPOSE, argc, argv))
 		return args.exit_status;
 	g_autoptr(GError) error = NULL;
-	if (guests_revoke(args.dir, args.node, &error))
+	if (invited_nodes_revoke(args.dir, args.node, &error))
 		return EXIT_SUCCESS;
 	report_error("%s", error->message);
 	return EXIT_FAILURE;

@@ -12,11 +12,11 @@
 #include "wire/invitation.h"
 #include "wire/tcp.h"
 
-#define PATIENCE_US (60 * SECOND_US)
+#define ANSWER_TIMEOUT_US (60 * SECOND_US)
 #define ENDPOINTS_MAX 8
 
 /* A name comes last: it needs a look-up, but still leads here when the address has changed. */
-GStrv guests_endpoints(const char *dir, const config *settings, GError **error)
+GStrv invited_nodes_endpoints(const char *dir, const config *settings, GError **error)
 {
 	g_autofree char *path = folder_address(dir);
 	g_autoptr(GString) text = file_read(path, KIB, error);
@@ -56,23 +56,23 @@ static char *format_token(const keyring_entry *entry, GStrv endpoints, bool shar
 	return invitation_format(&invitation);
 }
 
-char *guests_token(const keyring_entry *entry, GStrv endpoints)
+char *invited_nodes_token(const keyring_entry *entry, GStrv endpoints)
 {
 	return format_token(entry, endpoints, false);
 }
 
 static int lock_controllers_folder(const char *dir, GError **error)
 {
-	if (!premises_check_owner(dir, error))
+	if (!state_folder_check_owner(dir, error))
 		return -1;
-	if (!premises_exist(dir))
+	if (!state_folder_exists(dir))
 		fail(error, ERROR_INVALID,
 		     "there is no cluster in %s; 'slipway up --listen ADDRESS' starts one", dir);
 	else if (folder_is_joined(dir))
 		fail(error, ERROR_INVALID,
 		     "%s has only joined a cluster; do this on its first host", dir);
 	else
-		return premises_lock(dir, TIME_NEVER, error);
+		return state_folder_lock(dir, TIME_NEVER, error);
 	return -1;
 }
 
@@ -84,7 +84,7 @@ static bool tell(const char *dir, const config *settings, const Message *request
 	if (!settings->network.listen || !daemons_pid(set, 0))
 		return true;
 	auto_close int link =
-		daemons_ask(set, request, g_get_monotonic_time() + PATIENCE_US, error);
+		daemons_ask(set, request, g_get_monotonic_time() + ANSWER_TIMEOUT_US, error);
 	return link >= 0;
 }
 
@@ -117,25 +117,26 @@ static bool retire_agent(const char *dir, const node_config *node, GError **erro
 			"name",
 			node->name);
 	g_autoptr(daemons) agent = daemons_of_agent(dir, node->name);
-	return daemons_stop(agent, STOP_ALL, true, g_get_monotonic_time() + PATIENCE_US, error);
+	return daemons_stop(agent, STOP_ALL, true, g_get_monotonic_time() + ANSWER_TIMEOUT_US,
+			    error);
 }
 
-static bool declare_node(const char *dir, recipe *kept, const config *before, const char *name,
-			 const recipe *given, GError **error)
+static bool declare_node(const char *dir, saved_options *kept, const config *before,
+			 const char *name, const saved_options *given, GError **error)
 {
-	if (!recipe_invite(kept, name, given))
+	if (!saved_options_invite(kept, name, given))
 		return true;
-	g_autoptr(config) settings = recipe_config(kept, error);
+	g_autoptr(config) settings = saved_options_config(kept, error);
 	if (!settings || !retire_agent(dir, config_find_node(before, name), error) ||
-	    !recipe_save(kept, dir, error))
+	    !saved_options_save(kept, dir, error))
 		return false;
 	if (!is_in_partition(settings, config_find_node(settings, name)))
 		report_warning("no partition has node %s, so it will get no jobs", name);
 	return tell(dir, settings, MESSAGE_EMPTY(RECONFIGURE, reconfigure), error);
 }
 
-static bool check_guest(const config *settings, const keyring *keys, const char *name,
-			key_kind kind, GError **error)
+static bool check_invitable(const config *settings, const keyring *keys, const char *name,
+			    key_kind kind, GError **error)
 {
 	const keyring_entry *entry = keyring_find(keys, name);
 	if (!settings->network.listen)
@@ -154,14 +155,14 @@ static bool check_guest(const config *settings, const keyring *keys, const char 
 		fail(error, ERROR_INVALID, "'%s' is a reserved word; choose another name", name));
 }
 
-char *guests_invite(const char *dir, const char *name, key_kind kind, const recipe *given,
-		    GError **error)
+char *invited_nodes_add(const char *dir, const char *name, key_kind kind,
+			const saved_options *given, GError **error)
 {
 	auto_close int lock = lock_controllers_folder(dir, error);
-	g_autoptr(recipe) kept = lock < 0 ? NULL : recipe_load(dir, error);
-	g_autoptr(config) settings = kept ? recipe_config(kept, error) : NULL;
+	g_autoptr(saved_options) kept = lock < 0 ? NULL : saved_options_load(dir, error);
+	g_autoptr(config) settings = kept ? saved_options_config(kept, error) : NULL;
 	g_autoptr(keyring) keys = settings ? keyring_load(dir, error) : NULL;
-	if (!keys || !check_guest(settings, keys, name, kind, error))
+	if (!keys || !check_invitable(settings, keys, name, kind, error))
 		return NULL;
 	const keyring_entry *entry = keyring_find(keys, name);
 	if (!entry || entry->kind == KEY_REVOKED)
@@ -171,7 +172,7 @@ char *guests_invite(const char *dir, const char *name, key_kind kind, const reci
 	    (kind == KEY_OF_NODE && !declare_node(dir, kept, settings, name, given, error)) ||
 	    !tell_of_keys(dir, settings, error))
 		return NULL;
-	g_auto(GStrv) endpoints = guests_endpoints(dir, settings, error);
+	g_auto(GStrv) endpoints = invited_nodes_endpoints(dir, settings, error);
 	if (!endpoints)
 		return NULL;
 	uint16_t port = 0;
@@ -181,7 +182,7 @@ char *guests_invite(const char *dir, const char *name, key_kind kind, const reci
 	return format_token(entry, endpoints, settings->sharing.shared);
 }
 
-bool guests_revoke(const char *dir, const char *name, GError **error)
+bool invited_nodes_revoke(const char *dir, const char *name, GError **error)
 {
 	auto_close int lock = lock_controllers_folder(dir, error);
 	g_autofree char *path = folder_config(dir);

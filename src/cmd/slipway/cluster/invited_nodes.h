@@ -7,10 +7,10 @@
 
 /* Gives the host a key unless it has one, declares it as a node of the size in `given` unless it is
  * a login node, and tells the controller. Returns the token. */
-char *guests_invite(const char *dir, const char *name, key_kind kind, const recipe *given,
-		    GError **error);
-bool guests_revoke(const char *dir, const char *name, GError **error);
+char *invited_nodes_add(const char *dir, const char *name, key_kind kind,
+			const saved_options *given, GError **error);
+bool invited_nodes_revoke(const char *dir, const char *name, GError **error);
 
 /* Where the controller of `dir` can be reached, in the order in which to try. */
-GStrv guests_endpoints(const char *dir, const config *settings, GError **error);
-char *guests_token(const keyring_entry *entry, GStrv endpoints);
+GStrv invited_nodes_endpoints(const char *dir, const config *settings, GError **error);
+char *invited_nodes_token(const keyring_entry *entry, GStrv endpoints);

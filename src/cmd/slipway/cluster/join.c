@@ -35,7 +35,7 @@ int join_main(int argc, char **argv)
 	Invitation *invitation = read_invitation(pool, &error);
 	if (invitation && invitation->shared)
 		arguments_prefer_system_node(&args);
-	if (!invitation || !member_join(args.dir, invitation, &error)) {
+	if (!invitation || !joined_host_join(args.dir, invitation, &error)) {
 		report_error("%s", error->message);
 		return EXIT_FAILURE;
 	}

@@ -74,9 +74,9 @@ static bool stop_agent(daemons *set, bool helpers, GError **error)
 /* The agent answers for a controller that it cannot reach, so either way it is then running. */
 static bool start_agent(daemons *set, bool needs_controller, GError **error)
 {
-	bool had_run_folder = premises_have_run_folder(set->dir);
+	bool had_run_folder = state_folder_has_run(set->dir);
 	if (!had_run_folder &&
-	    !(stop_agent(set, false, error) && premises_make_run_folder(set->dir, error)))
+	    !(stop_agent(set, false, error) && state_folder_make_run(set->dir, error)))
 		return false;
 	g_autoptr(GError) why = NULL;
 	auto_close int link = daemons_ask(set, MESSAGE_EMPTY(AWAIT_NODES, await_nodes),
@@ -88,7 +88,7 @@ static bool start_agent(daemons *set, bool needs_controller, GError **error)
 	}
 	daemons_stop(set, STOP_STARTED, false, g_get_monotonic_time() + DAEMONS_STOP_US, NULL);
 	if (!had_run_folder)
-		premises_remove_run_folder(set->dir);
+		state_folder_remove_run(set->dir);
 	g_propagate_error(error, g_steal_pointer(&why));
 	return false;
 }
@@ -96,7 +96,7 @@ static bool start_agent(daemons *set, bool needs_controller, GError **error)
 static bool is_free_for(const char *dir, const Invitation *invitation, GError **error)
 {
 	if (!folder_is_joined(dir))
-		return !premises_exist(dir) ||
+		return !state_folder_exists(dir) ||
 		       fail(error, ERROR_INVALID,
 			    "%s holds a cluster of its own; choose another folder with --dir", dir);
 	g_autoptr(arena) pool = arena_new();
@@ -111,18 +111,19 @@ static bool is_free_for(const char *dir, const Invitation *invitation, GError **
 		    dir, old->node);
 }
 
-bool member_visit(const char *dir, Invitation *invitation, bool logs_here, GError **error)
+bool joined_host_join_temporary(const char *dir, Invitation *invitation, bool logs_here,
+				GError **error)
 {
 	if (!config_check_name(invitation->node, error) || !is_free_for(dir, invitation, error))
 		return false;
 	g_autofree char *settings = fetch_config(invitation, error);
-	if (!settings || !premises_claim(dir, error))
+	if (!settings || !state_folder_claim(dir, error))
 		return false;
-	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
+	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
 	g_autofree char *path = folder_token(dir);
 	g_autofree char *token = invitation_format(invitation);
 	if (lock < 0 || !is_free_for(dir, invitation, error) || !folder_write(path, token, error) ||
-	    !opening_keep_offered(dir, settings, error))
+	    !shared_folders_keep_offered(dir, settings, error))
 		return false;
 	g_autoptr(daemons) set = daemons_load(dir, error);
 	if (set)
@@ -130,15 +131,15 @@ bool member_visit(const char *dir, Invitation *invitation, bool logs_here, GErro
 	return set && start_agent(set, true, error);
 }
 
-bool member_join(const char *dir, Invitation *invitation, GError **error)
+bool joined_host_join(const char *dir, Invitation *invitation, GError **error)
 {
-	if (!member_visit(dir, invitation, false, error))
+	if (!joined_host_join_temporary(dir, invitation, false, error))
 		return false;
 	directory_enter(dir);
 	return true;
 }
 
-bool member_revisit(const char *dir, bool logs_here, GError **error)
+bool joined_host_restart_temporary(const char *dir, bool logs_here, GError **error)
 {
 	g_autoptr(daemons) set = daemons_load(dir, error);
 	if (set)
@@ -153,12 +154,12 @@ static bool renew_config(const char *dir, GError **error)
 	g_autofree char *path = folder_token(dir);
 	Invitation *invitation = invitation_load(path, pool, error);
 	g_autofree char *settings = invitation ? fetch_config(invitation, NULL) : NULL;
-	return invitation && (!settings || opening_keep_offered(dir, settings, error));
+	return invitation && (!settings || shared_folders_keep_offered(dir, settings, error));
 }
 
-int member_start(const char *dir, start_mode mode, GError **error)
+int joined_host_start(const char *dir, start_mode mode, GError **error)
 {
-	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
+	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
 	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
 	if (!set)
 		return -1;
@@ -167,7 +168,7 @@ int member_start(const char *dir, start_mode mode, GError **error)
 		return -1;
 	if (mode != START_QUICK && !upgrade_stop_outdated(set, error))
 		return -1;
-	bool runs = daemons_count_running(set) == set->count && premises_have_run_folder(dir);
+	bool runs = daemons_count_running(set) == set->count && state_folder_has_run(dir);
 	if (runs && mode == START_QUICK)
 		return 0;
 	if (!(runs || renew_config(dir, error)) || !start_agent(set, false, error))
@@ -230,9 +231,9 @@ static void cancel_jobs(const daemons *set, GHashTable *jobs, int64_t deadline_u
 	}
 }
 
-bool member_stop(const char *dir, bool cancel, int64_t deadline_us, GError **error)
+bool joined_host_stop(const char *dir, bool cancel, int64_t deadline_us, GError **error)
 {
-	auto_close int lock = premises_lock(dir, deadline_us, error);
+	auto_close int lock = state_folder_lock(dir, deadline_us, error);
 	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
 	if (!set)
 		return false;
@@ -245,6 +246,6 @@ bool member_stop(const char *dir, bool cancel, int64_t deadline_us, GError **err
 		cancel_jobs(set, jobs, deadline_us);
 	if (!stop_agent(set, true, error))
 		return false;
-	premises_remove_run_folder(dir);
+	state_folder_remove_run(dir);
 	return true;
 }

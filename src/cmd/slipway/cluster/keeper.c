@@ -21,8 +21,8 @@
 
 /* Jobs, and then whatever else is left, get this long to end in good order. */
 #define CANCEL_GRACE_US SECOND_US
-#define LEFTOVER_GRACE_US (SECOND_US / 2)
-#define LEFTOVER_PAUSE_US 2000
+#define ORPHAN_GRACE_US (SECOND_US / 2)
+#define ORPHAN_PAUSE_US 2000
 #define INNER_KEEPER_GRACE_US (30 * SECOND_US)
 
 #define KEEPER_NAME "slipway-keeper"
@@ -136,19 +136,19 @@ static bool kill_all_but_keepers(void)
 void keeper_clean_up(const keeper_plan *plan)
 {
 	process_terminate_descendants(getpid(), SIGTERM);
-	int64_t deadline_us = g_get_monotonic_time() + LEFTOVER_GRACE_US;
+	int64_t deadline_us = g_get_monotonic_time() + ORPHAN_GRACE_US;
 	for (pid_t reaped = 0; reaped >= 0 && g_get_monotonic_time() < deadline_us;) {
 		reaped = waitpid(-1, NULL, WNOHANG);
 		if (reaped == 0)
-			g_usleep(LEFTOVER_PAUSE_US);
+			g_usleep(ORPHAN_PAUSE_US);
 	}
 	/* The keeper of an inner `slipway with` alone knows which files are its to remove. */
 	deadline_us += INNER_KEEPER_GRACE_US;
 	while (kill_all_but_keepers() && g_get_monotonic_time() < deadline_us)
-		g_usleep(LEFTOVER_PAUSE_US);
+		g_usleep(ORPHAN_PAUSE_US);
 	process_end_descendants();
 	if (plan->nest || !nest_lock_is_held(plan->dir))
-		premises_remove_run_folder(plan->dir);
+		state_folder_remove_run(plan->dir);
 	if (plan->temporary)
 		file_remove_tree(plan->dir);
 }

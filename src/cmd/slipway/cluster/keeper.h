@@ -15,7 +15,7 @@
 typedef struct {
 	const char *dir;
 	bool temporary; /* the keeper makes `dir`, and removes it */
-	recipe *given;
+	saved_options *given;
 	char **command;
 	pid_t group;   /* the command's: that of `with` */
 	sigset_t mask; /* the command's blocked signals */
@@ -30,9 +30,9 @@ typedef struct {
 
 char *keeper_temporary_name(const char *command);
 
-/* stand_in.c: forks the keeper, which runs `keep`, and returns the status that this returns.
+/* signal_proxy.c: forks the keeper, which runs `keep`, and returns the status that this returns.
  * `lifeline` is a pipe. SIGCHLD, and every signal that is passed on, are blocked. */
-int stand_in_run(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline));
+int signal_proxy_run(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline));
 /* Makes the caller a keeper, with its temporary folder. */
 bool keeper_settle(const keeper_plan *plan);
 

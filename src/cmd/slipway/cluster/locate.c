@@ -13,7 +13,7 @@
 #include "cmd/slipway/cluster/shared_folders.h"
 #include "config/folder.h"
 
-#define HOMELESS_PREFIX "/var/tmp/slipway-"
+#define NO_HOME_PREFIX "/var/tmp/slipway-"
 
 static bool is_home(const char *path)
 {
@@ -39,9 +39,9 @@ static bool is_state_folder(const char *path)
 }
 
 /* Anybody can take a name in /var/tmp, and could then pose as this user's controller. */
-static char *homeless_folder(void)
+static char *folder_without_home(void)
 {
-	char *path = g_strdup_printf(HOMELESS_PREFIX "%u", geteuid());
+	char *path = g_strdup_printf(NO_HOME_PREFIX "%u", geteuid());
 	struct stat status;
 	mkdir(path, S_IRWXU);
 	if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
@@ -63,7 +63,7 @@ char *locate_state_folder(void)
 		home = entry && is_home(entry->pw_dir) ? entry->pw_dir : NULL;
 	}
 	return home ? g_build_filename(home, ".local", "state", "slipway", NULL)
-		    : homeless_folder();
+		    : folder_without_home();
 }
 
 char *locate_cluster(bool *own)
@@ -72,7 +72,7 @@ char *locate_cluster(bool *own)
 	*own = !dir || !*dir;
 	if (!*own)
 		return g_canonicalize_filename(dir, NULL);
-	*own = !opening_has_system_cluster();
+	*own = !shared_folders_has_system_cluster();
 	if (!*own)
 		return g_strdup(SYSTEM_FOLDER);
 	g_autofree char *clusters = locate_state_folder();
@@ -81,7 +81,7 @@ char *locate_cluster(bool *own)
 
 bool locate_start_own(const char *dir, GError **error)
 {
-	g_autoptr(recipe) no_options = recipe_new();
+	g_autoptr(saved_options) no_options = saved_options_new();
 	int started = cluster_start(dir, no_options, START_QUICK, error);
 	if (started > 0 && isatty(STDERR_FILENO))
 		report_info("started your cluster in %s; 'slipway down' stops it", dir);

@@ -7,7 +7,7 @@
 
 bool nest_folder_exists(const char *dir)
 {
-	g_autoptr(recipe) remembered = recipe_load(dir, NULL);
+	g_autoptr(saved_options) remembered = saved_options_load(dir, NULL);
 	return remembered && remembered->allocation->lines->len;
 }
 
@@ -26,16 +26,16 @@ static bool fail_as_in_use(const char *dir, error_code code, GError **error)
 		    dir);
 }
 
-static bool declares_nodes(const recipe *given)
+static bool declares_nodes(const saved_options *given)
 {
-	for (int i = 0; i < RECIPE_VALUE_COUNT; i++) {
+	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (given->values[i])
 			return true;
 	}
 	return false;
 }
 
-bool nest_folder_admit(const char *dir, const recipe *given, start_mode mode, GError **error)
+bool nest_folder_admit(const char *dir, const saved_options *given, start_mode mode, GError **error)
 {
 	bool is_nest = given->allocation->lines->len;
 	bool is_taken = !is_nest && nest_lock_is_held(dir);
@@ -49,7 +49,7 @@ bool nest_folder_admit(const char *dir, const recipe *given, start_mode mode, GE
 			"slipway.options",
 			dir);
 	g_autoptr(daemons) set = daemons_load(dir, NULL);
-	bool runs_here = set && premises_have_run_folder(dir) && daemons_count_running(set);
+	bool runs_here = set && state_folder_has_run(dir) && daemons_count_running(set);
 	bool is_idle = nest_folder_is_idle(dir);
 	if (is_taken)
 		return (runs_here && !is_idle && mode != START_ANEW) ||
@@ -61,8 +61,7 @@ bool nest_folder_admit(const char *dir, const recipe *given, start_mode mode, GE
 bool nest_folder_start(const char *dir, GError **error)
 {
 	g_autofree char *link = folder_run_link(dir);
-	bool is_elsewhere =
-		!premises_have_run_folder(dir) && g_file_test(link, G_FILE_TEST_IS_SYMLINK);
+	bool is_elsewhere = !state_folder_has_run(dir) && g_file_test(link, G_FILE_TEST_IS_SYMLINK);
 	if (nest_lock_is_held(dir))
 		return !is_elsewhere || fail_as_in_use(dir, ERROR_UNREACHABLE, error);
 	/* On a file system whose locks do not reach across hosts, the nest may well be running. */
@@ -71,6 +70,6 @@ bool nest_folder_start(const char *dir, GError **error)
 			    "the cluster in %s is running on another host, or was killed there; if "
 			    "it is not running, 'slipway up' opens its queue here",
 			    dir);
-	g_autoptr(recipe) no_options = recipe_new();
+	g_autoptr(saved_options) no_options = saved_options_new();
 	return cluster_start(dir, no_options, START_QUICK, error) >= 0;
 }

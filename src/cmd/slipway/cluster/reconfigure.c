@@ -15,17 +15,18 @@
 
 /* The options are saved only if the files have changed, so an edit of the folder's own config
  * counts too. */
-static bool reread_files(const char *dir, const recipe *remembered, bool *saved, GError **error)
+static bool reread_files(const char *dir, const saved_options *remembered, bool *saved,
+			 GError **error)
 {
 	bool changed = false;
-	g_autoptr(recipe) merged = recipe_load(dir, error);
-	if (!merged || !recipe_reread(merged, &changed, error))
+	g_autoptr(saved_options) merged = saved_options_load(dir, error);
+	if (!merged || !saved_options_reread(merged, &changed, error))
 		return false;
 	if (!changed)
 		return true;
-	g_autoptr(config) settings = recipe_config(merged, error);
-	*saved = settings && recipe_check_edits(merged, remembered, dir, error);
-	return *saved && recipe_save(merged, dir, error);
+	g_autoptr(config) settings = saved_options_config(merged, error);
+	*saved = settings && saved_options_check_edits(merged, remembered, dir, error);
+	return *saved && saved_options_save(merged, dir, error);
 }
 
 static bool ask(client *controller, GError **error)
@@ -37,17 +38,17 @@ static bool ask(client *controller, GError **error)
 
 static bool renew(client *controller, const char *dir, GError **error)
 {
-	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
-	g_autoptr(recipe) remembered = lock < 0 ? NULL : recipe_load(dir, error);
+	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
+	g_autoptr(saved_options) remembered = lock < 0 ? NULL : saved_options_load(dir, error);
 	bool changed = false;
 	if (remembered && reread_files(dir, remembered, &changed, error) &&
 	    ask(controller, error)) {
 		g_autofree char *path = folder_config(dir);
 		g_autoptr(config) settings = config_load(path, error);
-		return settings && opening_apply(dir, settings, error);
+		return settings && shared_folders_apply(dir, settings, error);
 	}
 	if (changed)
-		recipe_save(remembered, dir, NULL);
+		saved_options_save(remembered, dir, NULL);
 	return false;
 }
 
@@ -55,9 +56,10 @@ static bool reconfigure(client *controller, GError **error)
 {
 	const char *dir = client_dir(controller);
 	/* On another host, or for another user, the files are not this command's to write. */
-	if (folder_is_joined(dir) || !premises_exist(dir) || !premises_check_owner(dir, NULL))
+	if (folder_is_joined(dir) || !state_folder_exists(dir) ||
+	    !state_folder_check_owner(dir, NULL))
 		return ask(controller, error);
-	g_autoptr(recipe) same = recipe_new();
+	g_autoptr(saved_options) same = saved_options_new();
 	return renew(controller, dir, error) && cluster_start(dir, same, START_QUICK, error) >= 0;
 }
 
@@ -65,13 +67,14 @@ bool reconfigure_cluster(client *controller, failure_reporter *report)
 {
 	const char *dir = client_dir(controller);
 	g_autoptr(GError) error = NULL;
-	if (!opening_needs_owner(dir))
+	if (!shared_folders_needs_owner(dir))
 		return reconfigure(controller, &error) || report(error);
 	/* scontrol may have more to do as root. */
 	fflush(NULL);
 	pid_t child = fork();
 	if (child == 0) {
-		bool done = opening_become_owner(dir, &error) && reconfigure(controller, &error);
+		bool done =
+			shared_folders_become_owner(dir, &error) && reconfigure(controller, &error);
 		_exit(done || report(error) ? EXIT_SUCCESS : EXIT_FAILURE);
 	}
 	int status = 0;

@@ -19,19 +19,19 @@ static char *name_path(const char *dir)
 }
 
 /* Only root can make that name, so whoever has it has it from root. */
-bool opening_has_system_cluster(void)
+bool shared_folders_has_system_cluster(void)
 {
 	g_autofree char *path = name_path(SYSTEM_FOLDER);
 	return access(path, F_OK) == 0;
 }
 
-const char *opening_system_node_folder(void)
+const char *shared_folders_system_node(void)
 {
 	g_autofree char *options = folder_options(SYSTEM_FOLDER);
 	return access(options, F_OK) == 0 ? SYSTEM_FOLDER "-node" : SYSTEM_FOLDER;
 }
 
-char *opening_read_name(const char *dir)
+char *shared_folders_read_name(const char *dir)
 {
 	g_autofree char *path = name_path(dir);
 	GString *name = file_read(path, KIB, NULL);
@@ -44,13 +44,13 @@ static bool is_others_shared(const char *dir, struct stat *status)
 	       (status->st_mode & ACCESSPERMS) == FOLDER_SHARED_MODE;
 }
 
-bool opening_needs_owner(const char *dir)
+bool shared_folders_needs_owner(const char *dir)
 {
 	struct stat status;
 	return is_others_shared(dir, &status);
 }
 
-bool opening_become_owner(const char *dir, GError **error)
+bool shared_folders_become_owner(const char *dir, GError **error)
 {
 	struct stat status;
 	if (!is_others_shared(dir, &status))
@@ -133,7 +133,7 @@ static bool write_name(const char *path, const config *settings, GError **error)
 	       (chmod(path, 0644) == 0 || fail_errno(error, "cannot open %s to users", path));
 }
 
-bool opening_apply(const char *dir, const config *settings, GError **error)
+bool shared_folders_apply(const char *dir, const config *settings, GError **error)
 {
 	bool shared = settings->sharing.shared;
 	g_autofree char *name = name_path(dir);
@@ -165,7 +165,7 @@ static void warn_of_hooks(const char *dir, const config *theirs, const config *o
 		report_info("the cluster's Epilog does not run here unless %s names it", path);
 }
 
-bool opening_keep_offered(const char *dir, const char *offered, GError **error)
+bool shared_folders_keep_offered(const char *dir, const char *offered, GError **error)
 {
 	g_autofree char *text = sharing_config_of_host(dir, offered, error);
 	g_autoptr(config) theirs = text ? parse(offered, error) : NULL;
@@ -177,5 +177,5 @@ bool opening_keep_offered(const char *dir, const char *offered, GError **error)
 	for (guint i = 0; i < own->nodes->len; i++)
 		((node_config *)own->nodes->pdata[i])->remote = true;
 	g_autofree char *path = folder_config(dir);
-	return opening_apply(dir, own, error) && folder_write(path, text, error);
+	return shared_folders_apply(dir, own, error) && folder_write(path, text, error);
 }

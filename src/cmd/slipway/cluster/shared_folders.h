@@ -7,21 +7,21 @@
 /* Where commands look before they turn to the user's own cluster. */
 #define SYSTEM_FOLDER "/var/lib/slipway"
 
-bool opening_has_system_cluster(void);
+bool shared_folders_has_system_cluster(void);
 /* Where root joins a shared cluster: there too, unless that folder is a controller's. */
-const char *opening_system_node_folder(void);
+const char *shared_folders_system_node(void);
 
 /* Gives the folders the modes that the config calls for. Refuses to share one that a user could
  * swap for another. */
-bool opening_apply(const char *dir, const config *settings, GError **error);
+bool shared_folders_apply(const char *dir, const config *settings, GError **error);
 /* The same for a joined host, which then keeps the config that its controller has offered. */
-bool opening_keep_offered(const char *dir, const char *offered, GError **error);
+bool shared_folders_keep_offered(const char *dir, const char *offered, GError **error);
 
 /* The name of a shared cluster whose config the caller cannot read, or NULL. */
-char *opening_read_name(const char *dir);
+char *shared_folders_read_name(const char *dir);
 
 /* Whether this is root, and `dir` the folder of another user's shared controller. */
-bool opening_needs_owner(const char *dir);
+bool shared_folders_needs_owner(const char *dir);
 /* If so, the process becomes that user for good: the folder's files, and the paths and processes
  * that they name, are the owner's word, which root does not act on. */
-bool opening_become_owner(const char *dir, GError **error);
+bool shared_folders_become_owner(const char *dir, GError **error);

@@ -1,4 +1,4 @@
-/* `slipway with` or `nest` itself only stands in for the command: it passes signals to its keeper,
+/* `slipway with` or `nest` itself is only a proxy for the command: it passes signals to its keeper,
  * and returns the keeper's status. Whichever of the two is killed, the other cleans up. */
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +40,7 @@ static int await_keeper(pid_t keeper, int lifeline, const sigset_t *awaited)
 	return wait_status;
 }
 
-int stand_in_run(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline))
+int signal_proxy_run(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline))
 {
 	plan->group = getpgrp();
 	sigset_t awaited = awaited_signals();

@@ -22,13 +22,13 @@ static bool exists(const char *path)
 	return lstat(path, &status) == 0 || errno == EACCES;
 }
 
-bool premises_exist(const char *dir)
+bool state_folder_exists(const char *dir)
 {
 	g_autofree char *path = folder_config(dir);
 	return exists(path);
 }
 
-bool premises_check_owner(const char *dir, GError **error)
+bool state_folder_check_owner(const char *dir, GError **error)
 {
 	struct stat status;
 	if (stat(dir, &status) < 0)
@@ -48,19 +48,19 @@ static bool is_empty(const char *dir)
 	return entries && !g_dir_read_name(entries);
 }
 
-bool premises_claim(const char *dir, GError **error)
+bool state_folder_claim(const char *dir, GError **error)
 {
 	struct stat status;
-	if (!premises_check_owner(dir, error))
+	if (!state_folder_check_owner(dir, error))
 		return false;
 	if (g_mkdir_with_parents(dir, 0700) < 0 || stat(dir, &status) < 0)
 		return fail_errno(error, "cannot create %s", dir);
 	/* Again, because somebody else may have been quicker to create it. */
-	if (!premises_check_owner(dir, error))
+	if (!state_folder_check_owner(dir, error))
 		return false;
 
 	g_autofree char *options = folder_options(dir);
-	bool has_config = premises_exist(dir);
+	bool has_config = state_folder_exists(dir);
 	bool is_cluster = exists(options) || folder_is_joined(dir);
 	if (has_config && !is_cluster)
 		return fail(error, ERROR_INVALID,
@@ -77,7 +77,7 @@ bool premises_claim(const char *dir, GError **error)
 	return chmod(dir, S_IRWXU) == 0 || fail_errno(error, "cannot make %s private", dir);
 }
 
-int premises_lock(const char *dir, int64_t deadline_us, GError **error)
+int state_folder_lock(const char *dir, int64_t deadline_us, GError **error)
 {
 	g_autofree char *path = folder_command_lock(dir);
 	while (deadline_us != TIME_NEVER && file_lock_holder(path) &&
@@ -86,7 +86,7 @@ int premises_lock(const char *dir, int64_t deadline_us, GError **error)
 	return file_lock(path, deadline_us == TIME_NEVER, error);
 }
 
-bool premises_have_run_folder(const char *dir)
+bool state_folder_has_run(const char *dir)
 {
 	g_autofree char *run = folder_run(dir, NULL);
 	return run;
@@ -100,7 +100,7 @@ static void remove_link(const char *link)
 
 /* mkdtemp, but with the link made first: however this is cut short, it leaves no folder that
  * nothing names. */
-bool premises_make_run_folder(const char *dir, GError **error)
+bool state_folder_make_run(const char *dir, GError **error)
 {
 	/* Steps that are starting have the addresses in the old one. */
 	if (folder_restore_run(dir, NULL))
@@ -124,12 +124,12 @@ bool premises_make_run_folder(const char *dir, GError **error)
 	return fail(error, ERROR_SYSTEM, "cannot create a folder named %s...", RUN_FOLDER_PREFIX);
 }
 
-void premises_remove_run_folder(const char *dir)
+void state_folder_remove_run(const char *dir)
 {
 	g_autofree char *run = folder_run(dir, NULL);
 	g_autofree char *link = folder_run_link(dir);
 	g_autofree char *nodes = folder_node(dir, "");
-	contain_record_abandon_all(nodes);
+	contain_record_remove_all(nodes);
 	if (run && g_str_has_prefix(run, RUN_FOLDER_PREFIX))
 		file_remove_tree(run);
 	remove_link(link);

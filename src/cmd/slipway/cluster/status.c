@@ -130,7 +130,7 @@ int status_main(int argc, char **argv)
 	g_auto(arguments) args = { 0 };
 	if (!arguments_parse(&args, FOR_STATUS, PURPOSE, argc, argv))
 		return args.exit_status;
-	if (!premises_exist(args.dir)) {
+	if (!state_folder_exists(args.dir)) {
 		report_error("there is no cluster in %s", args.dir);
 		report_hint("'slipway up' starts one");
 		return EXIT_FAILURE;

@@ -24,7 +24,7 @@ int up_main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	g_autoptr(GError) error = NULL;
-	if (!opening_become_owner(args.dir, &error)) {
+	if (!shared_folders_become_owner(args.dir, &error)) {
 		report_error("%s", error->message);
 		return EXIT_FAILURE;
 	}

@@ -30,7 +30,7 @@ static struct {
 
 static sigset_t awaited;
 
-void exam_start(void)
+void check_block_signals(void)
 {
 	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
 	shared = shared_alloc(sizeof(*shared));
@@ -46,7 +46,7 @@ void exam_start(void)
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
 }
 
-void exam_renew(const exam *self)
+void check_renew_timeout(const check_context *self)
 {
 	shared->deadline_us = g_get_monotonic_time() + self->timeout_s * SECOND_US + MARGIN_US;
 }
@@ -78,7 +78,7 @@ static void end_descendants(void)
 		process_signal_descendants(getpid(), SIGKILL);
 }
 
-static void choose_meter_settings(exam *self)
+static void choose_meter_settings(check_context *self)
 {
 	const energy_config *given = self->config ? &self->config->energy : NULL;
 	g_auto(GStrv) settings = given ? energy_config_format(given, self->node ? self->node : "")
@@ -87,7 +87,7 @@ static void choose_meter_settings(exam *self)
 }
 
 /* It ends without freeing anything. */
-G_GNUC_NORETURN static void examine(exam self, exam_check *check)
+G_GNUC_NORETURN static void examine(check_context self, check_function *check)
 {
 	process_reset_signals();
 	sigemptyset(&awaited);
@@ -107,15 +107,15 @@ G_GNUC_NORETURN static void examine(exam self, exam_check *check)
 	self.cluster = answer ? answer->cluster_info : NULL;
 	self.silence = why;
 	shared->controller_is_silent = !answer;
-	exam_renew(&self);
+	check_renew_timeout(&self);
 	check(&self);
 	_exit(EXIT_SUCCESS);
 }
 
-int exam_run(const exam *given, const char *name, exam_check *check)
+int check_run(const check_context *given, const char *name, check_function *check)
 {
 	findings_set_check(name);
-	exam_renew(given);
+	check_renew_timeout(given);
 	pid_t child = fork();
 	if (child == 0)
 		examine(*given, check);
@@ -143,11 +143,12 @@ static void prepare_child(void *unused)
 	process_reset_signals();
 }
 
-errand errand_start(const exam *self, const char *const *argv)
+check_program check_program_start(const check_context *self, const char *const *argv)
 {
-	exam_renew(self);
-	errand made = { .output_fd = memfd_create("output", MFD_CLOEXEC),
-			.deadline_us = g_get_monotonic_time() + self->timeout_s * SECOND_US };
+	check_renew_timeout(self);
+	check_program made = { .output_fd = memfd_create("output", MFD_CLOEXEC),
+			       .deadline_us =
+				       g_get_monotonic_time() + self->timeout_s * SECOND_US };
 	g_autoptr(environment) env = shell_environment(self->dir);
 	g_autofree char *path = shell_path();
 	environment_set(env, "PATH", path);
@@ -162,7 +163,7 @@ errand errand_start(const exam *self, const char *const *argv)
 	return made;
 }
 
-void errand_finish(const exam *self, errand *started)
+void check_program_finish(const check_context *self, check_program *started)
 {
 	auto_close int output = started->output_fd;
 	if (started->output)
@@ -176,21 +177,21 @@ void errand_finish(const exam *self, errand *started)
 		kill(started->pid, SIGTERM);
 		if (!await_child(started->pid, &deadline_us, NULL))
 			process_kill_tree(started->pid);
-		exam_renew(self);
+		check_renew_timeout(self);
 	}
 	started->output = arena_alloc(self->pool, 64 * KIB + 1);
 	if (pread(output, started->output, 64 * KIB, 0) < 0)
 		*started->output = '\0';
 }
 
-errand errand_run(const exam *self, const char *const *argv)
+check_program check_program_run(const check_context *self, const char *const *argv)
 {
-	errand started = errand_start(self, argv);
-	errand_finish(self, &started);
+	check_program started = check_program_start(self, argv);
+	check_program_finish(self, &started);
 	return started;
 }
 
-const char *errand_complaint(const exam *self, const errand *ended)
+const char *check_program_failure(const check_context *self, const check_program *ended)
 {
 	if (ended->status < 0)
 		return arena_adopt(self->pool,
@@ -201,7 +202,7 @@ const char *errand_complaint(const exam *self, const errand *ended)
 	return arena_adopt(self->pool, g_strdup_printf("exit status %d", ended->status));
 }
 
-const char *exam_fold(const exam *self, GPtrArray *names)
+const char *check_hostlist(const check_context *self, GPtrArray *names)
 {
 	hostlist_sort((const char **)names->pdata, names->len);
 	return arena_adopt(self->pool, hostlist_fold((const char **)names->pdata, names->len));

@@ -18,18 +18,18 @@ typedef struct {
 	const GError *silence;      /* why it does not; NULL if an earlier check has been told */
 	const char *node;           /* one that has its agent in this folder, or NULL */
 	energy_config energy;       /* for that node, or else the defaults */
-} exam;
+} check_context;
 
-typedef void exam_check(const exam *self);
-exam_check check_cluster, check_nodes, check_containment, check_meters, check_gpus, check_libraries,
-	check_mpi;
+typedef void check_function(const check_context *self);
+check_function check_cluster, check_nodes, check_containment, check_meters, check_gpus,
+	check_libraries, check_mpi;
 
-/* Blocks the signals that exam_run waits for. */
-void exam_start(void);
+/* Blocks the signals that check_run waits for. */
+void check_block_signals(void);
 /* Returns 0, or the signal that has interrupted it. */
-int exam_run(const exam *given, const char *name, exam_check *check);
+int check_run(const check_context *given, const char *name, check_function *check);
 /* For a check: gives it the whole timeout again. */
-void exam_renew(const exam *self);
+void check_renew_timeout(const check_context *self);
 
 /* A program that a check runs, with the commands of this installation first on its PATH. */
 typedef struct {
@@ -39,18 +39,18 @@ typedef struct {
 
 	int status; /* as a shell reports it; -1 if it took too long */
 	char *output;
-} errand;
+} check_program;
 
-errand errand_start(const exam *self, const char *const *argv);
-void errand_finish(const exam *self, errand *started);
-errand errand_run(const exam *self, const char *const *argv);
-/* Why it has failed, in a line. It lives in the exam's pool, as the output does. */
-const char *errand_complaint(const exam *self, const errand *ended);
+check_program check_program_start(const check_context *self, const char *const *argv);
+void check_program_finish(const check_context *self, check_program *started);
+check_program check_program_run(const check_context *self, const char *const *argv);
+/* Why it has failed, in a line. It lives in the context's pool, as the output does. */
+const char *check_program_failure(const check_context *self, const check_program *ended);
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* The names, which are sorted for it, as a host list in the exam's pool. */
-const char *exam_fold(const exam *self, GPtrArray *names);
+/* The names, which are sorted for it, as a host list in the context's pool. */
+const char *check_hostlist(const check_context *self, GPtrArray *names);
 
 /* nodes.c, on a node for `check_nodes`: prints what it cannot reach. */
-bool nodes_dial_as_task(const exam *self);
+bool nodes_dial_as_task(const check_context *self);

@@ -10,7 +10,7 @@
 
 #define LITTLE_ROOM_MB 100
 
-static void check_room(const exam *self)
+static void check_room(const check_context *self)
 {
 	struct statvfs disk;
 	if (statvfs(self->dir, &disk) < 0 || !disk.f_blocks)
@@ -23,7 +23,7 @@ static void check_room(const exam *self)
 			(unsigned)free_mb);
 }
 
-static void check_export(const exam *self)
+static void check_export(const check_context *self)
 {
 	const Message *answer =
 		timeout_call(self->dir, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
@@ -35,7 +35,7 @@ static void check_export(const exam *self)
 			"the export to PostgreSQL fails: %s", answer->export_state->error);
 }
 
-static void explain_silence(const exam *self)
+static void explain_silence(const check_context *self)
 {
 	g_autofree char *config_path = folder_config(self->dir);
 	g_autofree char *log = folder_log(self->dir, NULL);
@@ -76,7 +76,7 @@ static void explain_silence(const exam *self)
 	}
 }
 
-void check_cluster(const exam *self)
+void check_cluster(const check_context *self)
 {
 	if (self->cluster) {
 		finding(FINDING_OK, NULL, "the controller of %s answers, in %s",

@@ -21,13 +21,13 @@ static const char *cure_for(const char *lack)
 	       "cluster in a unit with Delegate=yes";
 }
 
-static bool wants(const exam *self, containment_choice method)
+static bool wants(const check_context *self, containment_choice method)
 {
 	return self->config && self->config->containment.method == method;
 }
 
 /* The agents of a folder were started alike, so the first that runs speaks for all. */
-static bool tell_of_agents(const exam *self)
+static bool tell_of_agents(const check_context *self)
 {
 	g_autoptr(daemons) set = daemons_load(self->dir, NULL);
 	for (size_t i = 0; set && i < set->count; i++) {
@@ -51,14 +51,14 @@ static bool tell_of_agents(const exam *self)
 }
 
 /* It does what an agent would, and undoes it. */
-static void try_cgroups(const exam *self)
+static void try_cgroups(const check_context *self)
 {
 	g_autoptr(GError) lack = NULL;
 	g_autofree char *name = g_strdup_printf("doctor-%d", getpid());
-	g_autofree char *group = territory_claim(name, &lack);
+	g_autofree char *group = cgroup_root_open(name, &lack);
 	if (group) {
-		bool has_cpuset = territory_has_cpuset(group);
-		territory_abandon(group);
+		bool has_cpuset = cgroup_root_has_cpuset(group);
+		cgroup_root_remove(group);
 		finding(FINDING_OK, NULL, "a cluster started from here gets cgroups, %s",
 			has_cpuset ? "with cpusets" : "and keeps CPUs by affinity");
 	} else if (wants(self, CONTAINMENT_CGROUP)) {
@@ -71,7 +71,7 @@ static void try_cgroups(const exam *self)
 	}
 }
 
-void check_containment(const exam *self)
+void check_containment(const check_context *self)
 {
 	if (tell_of_agents(self))
 		return;

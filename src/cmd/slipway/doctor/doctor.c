@@ -15,7 +15,7 @@
 
 static const struct {
 	const char *name;
-	exam_check *run;
+	check_function *run;
 	const char *help;
 } checks[] = {
 	{ "cluster", check_cluster, "the controller, its disk and its export" },
@@ -78,22 +78,22 @@ static int sum_up(const settings *given)
 	return problems || (given->strict && warnings) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int run_checks(const settings *given, exam *patient, char **names)
+static int run_checks(const settings *given, check_context *context, char **names)
 {
-	exam_start();
+	check_block_signals();
 	g_autoptr(GError) error = NULL;
 	g_autofree char *made = g_dir_make_tmp("slipway-doctor-XXXXXX", &error);
 	if (!made) {
 		refuse("point TMPDIR at a folder that can be written", "%s", error->message);
 		return EXIT_NOT_CHECKED;
 	}
-	patient->scratch = arena_adopt(patient->pool, g_canonicalize_filename(made, NULL));
+	context->scratch = arena_adopt(context->pool, g_canonicalize_filename(made, NULL));
 	int interrupt = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(checks) && !interrupt; i++) {
 		if (!*names || g_strv_contains((const char *const *)names, checks[i].name))
-			interrupt = exam_run(patient, checks[i].name, checks[i].run);
+			interrupt = check_run(context, checks[i].name, checks[i].run);
 	}
-	file_remove_tree(patient->scratch);
+	file_remove_tree(context->scratch);
 	process_reset_signals();
 	if (interrupt)
 		raise(interrupt);
@@ -113,6 +113,6 @@ int doctor_main(int argc, char **argv)
 	g_autofree char *dir =
 		given.dir ? g_canonicalize_filename(given.dir, NULL) : locate_cluster(&own);
 	g_autoptr(arena) pool = arena_new();
-	exam patient = { dir, .timeout_s = given.timeout_s, .pool = pool };
-	return given.as_task ? !nodes_dial_as_task(&patient) : run_checks(&given, &patient, names);
+	check_context context = { dir, .timeout_s = given.timeout_s, .pool = pool };
+	return given.as_task ? !nodes_dial_as_task(&context) : run_checks(&given, &context, names);
 }

@@ -31,7 +31,7 @@ static void tell_found(const GArray *gpus, const char *maker)
 }
 
 /* -1 if there are some that cannot be used. */
-static int check_nvidia(const exam *self)
+static int check_nvidia(const check_context *self)
 {
 	unsigned on_bus = count_nvidia_on_bus(self->energy.sysfs_root);
 	g_autoptr(GError) error = NULL;
@@ -54,7 +54,7 @@ static int check_nvidia(const exam *self)
 	return (int)gpus->len;
 }
 
-static int check_amd(const exam *self)
+static int check_amd(const check_context *self)
 {
 	g_autoptr(GArray) gpus = amdgpu_list(self->energy.sysfs_root);
 	tell_found(gpus, "AMD");
@@ -66,7 +66,7 @@ static int check_amd(const exam *self)
 }
 
 /* Virtual nodes share the host's GPUs, or pretend to have some. */
-static void compare_with_cluster(const exam *self, unsigned found)
+static void compare_with_cluster(const check_context *self, unsigned found)
 {
 	unsigned given = 0;
 	unsigned nodes = 0;
@@ -90,7 +90,7 @@ static void compare_with_cluster(const exam *self, unsigned found)
 		finding(FINDING_OK, NULL, "this host has none");
 }
 
-void check_gpus(const exam *self)
+void check_gpus(const check_context *self)
 {
 	int nvidia = check_nvidia(self);
 	int amd = check_amd(self);

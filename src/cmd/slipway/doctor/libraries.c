@@ -10,7 +10,7 @@
 #define LIBPQ "libpq.so.5"
 
 /* Started by anything but a shepherd, a server that could be loaded says so and exits with 1. */
-static void check_pmix(const exam *self)
+static void check_pmix(const check_context *self)
 {
 	if (!helper_is_built()) {
 		finding(FINDING_WARNING, HELPER_BUILD_HINT,
@@ -18,7 +18,7 @@ static void check_pmix(const exam *self)
 		return;
 	}
 	g_autofree char *program = install_path(HELPER_PROGRAM);
-	errand server = errand_run(self, WORDS(program));
+	check_program server = check_program_run(self, WORDS(program));
 	if (server.status == 1)
 		finding(FINDING_OK, NULL, "libpmix, for Open MPI");
 	else
@@ -26,10 +26,10 @@ static void check_pmix(const exam *self)
 			"install libpmix2 (Debian, Ubuntu) or pmix (Fedora, RHEL), " PMIX_FLOOR
 			" or later",
 			"no libpmix, so Open MPI's programs will not start: %s",
-			errand_complaint(self, &server));
+			check_program_failure(self, &server));
 }
 
-static void check_openssl(const exam *self)
+static void check_openssl(const check_context *self)
 {
 	bool is_used = folder_is_joined(self->dir) ||
 		       (self->config && network_uses_tls(&self->config->network));
@@ -40,7 +40,7 @@ static void check_openssl(const exam *self)
 		finding(is_used ? FINDING_PROBLEM : FINDING_NOTE, NULL, "%s", error->message);
 }
 
-static void check_libpq(const exam *self)
+static void check_libpq(const check_context *self)
 {
 	bool is_used =
 		!folder_is_joined(self->dir) && self->config && self->config->accounting.database;
@@ -52,7 +52,7 @@ static void check_libpq(const exam *self)
 			"no libpq, which AccountingDatabase needs: %s", dlerror());
 }
 
-void check_libraries(const exam *self)
+void check_libraries(const check_context *self)
 {
 	check_pmix(self);
 	check_openssl(self);

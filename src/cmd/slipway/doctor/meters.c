@@ -31,7 +31,7 @@ static void tell_problem(const char *problem)
 	finding(cures[i].kind, cures[i].cure, "%s", problem);
 }
 
-static void ask_cluster(const exam *self)
+static void ask_cluster(const check_context *self)
 {
 	EnergyQuery query = ENERGY_QUERY__INIT;
 	query.start_us = clock_now_us();
@@ -51,14 +51,14 @@ static void ask_cluster(const exam *self)
 			g_ptr_array_add(metered, self->cluster->nodes[i]->name);
 	}
 	if (metered->len)
-		finding(FINDING_OK, NULL, "power is known for %s", exam_fold(self, metered));
+		finding(FINDING_OK, NULL, "power is known for %s", check_hostlist(self, metered));
 	else if (!report->n_problems)
 		finding(FINDING_NOTE, NULL, "no meter has reported yet");
 	for (size_t i = 0; i < report->n_problems; i++)
 		tell_problem(report->problems[i]);
 }
 
-static void search_host(const exam *self)
+static void search_host(const check_context *self)
 {
 	g_autoptr(energy_inventory) found = energy_inventory_new();
 	for (const energy_source *const *source = energy_sources; *source; source++) {
@@ -77,7 +77,7 @@ static void search_host(const exam *self)
 		finding(FINDING_WARNING, ESTIMATE, "no counter can be read, so jobs get no energy");
 }
 
-void check_meters(const exam *self)
+void check_meters(const check_context *self)
 {
 	if (self->cluster)
 		ask_cluster(self);

@@ -10,7 +10,7 @@
 #define SOURCE_NAME "world.c"
 #define ONE_WORLD "world of 2, sum 1\n"
 #define OWN_WORLD "world of 1, sum 0\n"
-#define VERSION_MARK "library "
+#define VERSION_TAG "library "
 
 static const char source[] = "#include <mpi.h>\n"
 			     "#include <stdio.h>\n"
@@ -24,7 +24,7 @@ static const char source[] = "#include <mpi.h>\n"
 			     "	MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);\n"
 			     "	MPI_Get_library_version(version, &length);\n"
 			     "	if (rank == 0)\n"
-			     "		printf(\"world of %d, sum %d\\n" VERSION_MARK
+			     "		printf(\"world of %d, sum %d\\n" VERSION_TAG
 			     "%.80s\\n\", size, sum, version);\n"
 			     "	return MPI_Finalize();\n"
 			     "}\n";
@@ -61,12 +61,13 @@ static GPtrArray *find_programs(const char *const *names)
 /* "Open MPI v4.1.4", "MPICH Version: 4.0.2" */
 static char *library_in(const char *output)
 {
-	const char *mark = strstr(output, VERSION_MARK);
-	const char *start = mark ? mark + strlen(VERSION_MARK) : "";
+	const char *mark = strstr(output, VERSION_TAG);
+	const char *start = mark ? mark + strlen(VERSION_TAG) : "";
 	return g_strdelimit(g_strndup(start, strcspn(start, ",\n")), "\t", ' ');
 }
 
-static void judge_launch(const exam *self, const char *compiler, const errand *launch)
+static void judge_launch(const check_context *self, const char *compiler,
+			 const check_program *launch)
 {
 	g_autofree char *library = library_in(launch->output);
 	if (!launch->status && strstr(launch->output, ONE_WORLD)) {
@@ -84,33 +85,33 @@ static void judge_launch(const exam *self, const char *compiler, const errand *l
 			library);
 	else
 		finding(FINDING_PROBLEM, cure, "%s: its program fails under srun: %s", compiler,
-			errand_complaint(self, launch));
+			check_program_failure(self, launch));
 }
 
-static void try_compiler(const exam *self, const char *compiler, guint number)
+static void try_compiler(const check_context *self, const char *compiler, guint number)
 {
 	g_autofree char *program = g_strdup_printf("%s/world%u", self->scratch, number);
-	errand build = errand_run(self, WORDS(compiler, "-o", program, SOURCE_NAME));
+	check_program build = check_program_run(self, WORDS(compiler, "-o", program, SOURCE_NAME));
 	if (build.status) {
 		finding(FINDING_WARNING,
 			"install a C compiler and the library's development package, or load its "
 			"module",
 			"%s cannot build a program, so it is not tried: %s", compiler,
-			errand_complaint(self, &build));
+			check_program_failure(self, &build));
 		return;
 	}
 	g_autofree char *slipway = install_path(INSTALL_COMMAND);
 	/* The user's own srun would follow the variable, which a throw-away cluster drops. */
 	const char *type = getenv("SLURM_MPI_TYPE");
 	g_autofree char *last_option = type ? g_strconcat("--mpi=", type, NULL) : g_strdup("--");
-	errand launch =
-		errand_run(self, WORDS(slipway, "with", "--nodes=2", "--cpus=1",
-				       "--set=Containment=sampling", "--set=NvmlLibrary=", "--",
-				       "srun", "--nodes=2", "--ntasks=2", last_option, program));
+	check_program launch = check_program_run(
+		self, WORDS(slipway, "with", "--nodes=2", "--cpus=1", "--set=Containment=sampling",
+			    "--set=NvmlLibrary=", "--", "srun", "--nodes=2", "--ntasks=2",
+			    last_option, program));
 	judge_launch(self, compiler, &launch);
 }
 
-void check_mpi(const exam *self)
+void check_mpi(const check_context *self)
 {
 	g_autoptr(GPtrArray) compilers = find_programs(WORDS("mpicc", "mpiicc", "mpiicx"));
 	g_autoptr(GPtrArray) launchers = find_programs(WORDS("mpirun", "mpiexec"));

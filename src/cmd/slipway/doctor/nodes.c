@@ -51,8 +51,8 @@ static void dial_some(NodeRecord *const *nodes, size_t count, uint32_t seconds, 
 }
 
 /* NULL if all can be reached. Those that cannot are added to `unreached`. */
-static const char *dial_all(const exam *self, const ClusterInfo *cluster, GPtrArray *unreached,
-			    void (*on_batch)(const exam *self))
+static const char *dial_all(const check_context *self, const ClusterInfo *cluster,
+			    GPtrArray *unreached, void (*on_batch)(const check_context *self))
 {
 	const NodeRecord *first = NULL;
 	int first_cause = 0;
@@ -73,12 +73,12 @@ static const char *dial_all(const exam *self, const ClusterInfo *cluster, GPtrAr
 		}
 	}
 	return first ? arena_adopt(self->pool,
-				   g_strdup_printf("%s (%s: %s)", exam_fold(self, unreached),
+				   g_strdup_printf("%s (%s: %s)", check_hostlist(self, unreached),
 						   first->endpoint, g_strerror(first_cause)))
 		     : NULL;
 }
 
-bool nodes_dial_as_task(const exam *self)
+bool nodes_dial_as_task(const check_context *self)
 {
 	g_autoptr(GError) error = NULL;
 	const Message *answer =
@@ -109,26 +109,27 @@ static const char *partition_of(const ClusterInfo *cluster, size_t node)
 	return found;
 }
 
-static errand start_visit(const exam *self, const char *node, const char *partition)
+static check_program start_dial_job(const check_context *self, const char *node,
+				    const char *partition)
 {
 	g_autofree char *program = install_path(INSTALL_COMMAND);
 	g_autofree char *seconds = g_strdup_printf("%u", MAX(self->timeout_s / 2, 1));
-	return errand_start(self, WORDS("srun", "--quiet", "--immediate", "--job-name=doctor",
-					"--time=1", "--mpi=none", "--chdir=/", "--ntasks=1",
-					"--partition", partition, "--nodelist", node, program,
-					"doctor", "--task", "--timeout", seconds));
+	return check_program_start(
+		self, WORDS("srun", "--quiet", "--immediate", "--job-name=doctor", "--time=1",
+			    "--mpi=none", "--chdir=/", "--ntasks=1", "--partition", partition,
+			    "--nodelist", node, program, "doctor", "--task", "--timeout", seconds));
 }
 
 /* Returns whether that node has reached all the others. */
-static bool judge_visit(const exam *self, const char *node, errand *visit)
+static bool judge_dial_job(const check_context *self, const char *node, check_program *dial_job)
 {
-	errand_finish(self, visit);
-	char *failure = strstr(visit->output, UNREACHED);
-	if (!strstr(visit->output, FINISHED)) {
+	check_program_finish(self, dial_job);
+	char *failure = strstr(dial_job->output, UNREACHED);
+	if (!strstr(dial_job->output, FINISHED)) {
 		finding(FINDING_WARNING,
 			"run 'slipway doctor nodes' on that host, or as a user who may run jobs",
 			"no job could try the others from %s: %s", node,
-			errand_complaint(self, visit));
+			check_program_failure(self, dial_job));
 		return false;
 	}
 	if (failure) {
@@ -140,14 +141,14 @@ static bool judge_visit(const exam *self, const char *node, errand *visit)
 }
 
 /* From one node of each other host. */
-static void visit_hosts(const exam *self, GPtrArray *unreached)
+static void check_hosts(const check_context *self, GPtrArray *unreached)
 {
 	const ClusterInfo *cluster = self->cluster;
 	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
 	g_hash_table_add(hosts, (char *)g_get_host_name());
 	g_autoptr(GPtrArray) sources = g_ptr_array_new();
 	g_autoptr(GPtrArray) untried = g_ptr_array_new();
-	errand visits[MOST_SOURCES];
+	check_program jobs[MOST_SOURCES];
 	for (size_t i = 0; i < cluster->n_nodes; i++) {
 		NodeRecord *each = cluster->nodes[i];
 		if (!each->up || !each->endpoint || !each->host ||
@@ -159,25 +160,25 @@ static void visit_hosts(const exam *self, GPtrArray *unreached)
 		const char *partition = has_room ? partition_of(cluster, i) : NULL;
 		if (partition) {
 			g_hash_table_add(hosts, each->host);
-			visits[sources->len] = start_visit(self, each->name, partition);
+			jobs[sources->len] = start_dial_job(self, each->name, partition);
 		}
 		g_ptr_array_add(partition ? sources : untried, each->name);
 	}
 	g_autoptr(GPtrArray) sound = g_ptr_array_new();
 	for (guint i = 0; i < sources->len; i++) {
-		if (judge_visit(self, sources->pdata[i], &visits[i]))
+		if (judge_dial_job(self, sources->pdata[i], &jobs[i]))
 			g_ptr_array_add(sound, sources->pdata[i]);
 	}
 	if (sound->len)
 		finding(FINDING_OK, NULL, "%s can reach every node that is up",
-			exam_fold(self, sound));
+			check_hostlist(self, sound));
 	if (untried->len)
 		finding(FINDING_NOTE, NULL,
 			"not tried from %s: it takes a free CPU, on at most %d hosts",
-			exam_fold(self, untried), MOST_SOURCES);
+			check_hostlist(self, untried), MOST_SOURCES);
 }
 
-static void check_states(const exam *self)
+static void check_states(const check_context *self)
 {
 	g_autoptr(GPtrArray) up = g_ptr_array_new();
 	g_autoptr(GPtrArray) down = g_ptr_array_new();
@@ -199,17 +200,17 @@ static void check_states(const exam *self)
 	}
 	if (drained->len > MOST_DRAINS_TOLD)
 		finding(FINDING_WARNING, "sinfo -R gives the reasons", "in all, %s take no jobs",
-			exam_fold(self, drained));
+			check_hostlist(self, drained));
 	if (down->len)
 		finding(FINDING_PROBLEM,
 			"on its host, 'slipway up' starts an agent, and 'slipway doctor' says what "
 			"keeps it away",
-			"no agent is connected for %s", exam_fold(self, down));
+			"no agent is connected for %s", check_hostlist(self, down));
 	if (up->len)
-		finding(FINDING_OK, NULL, "in service: %s", exam_fold(self, up));
+		finding(FINDING_OK, NULL, "in service: %s", check_hostlist(self, up));
 }
 
-void check_nodes(const exam *self)
+void check_nodes(const check_context *self)
 {
 	if (!self->cluster) {
 		finding(FINDING_NOTE, NULL, "not tried, for lack of a controller");
@@ -226,10 +227,10 @@ void check_nodes(const exam *self)
 	if (!has_network)
 		return;
 	g_autoptr(GPtrArray) unreached = g_ptr_array_new();
-	const char *failure = dial_all(self, self->cluster, unreached, exam_renew);
+	const char *failure = dial_all(self, self->cluster, unreached, check_renew_timeout);
 	if (failure)
 		finding(FINDING_PROBLEM, OPEN_PORTS, "this host cannot reach %s", failure);
 	else
 		finding(FINDING_OK, NULL, "this host can reach every node that is up");
-	visit_hosts(self, unreached);
+	check_hosts(self, unreached);
 }

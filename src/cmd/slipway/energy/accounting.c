@@ -11,12 +11,12 @@
 
 typedef struct {
 	bool json;
-	keeper_choice keeper;
+	ledger_location ledger;
 } settings;
 
 static const flag flags[] = {
 	{ "json", 0, NULL, flag_set_true, offsetof(settings, json), "print JSON" },
-	KEEPER_FLAGS(offsetof(settings, keeper)),
+	LEDGER_FLAGS(offsetof(settings, ledger)),
 	{ 0 },
 };
 
@@ -70,7 +70,7 @@ int accounting_main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	g_autoptr(arena) pool = arena_new();
-	const Message *answer = ask_ledger(&given.keeper, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
+	const Message *answer = ask_ledger(&given.ledger, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
 					   MESSAGE__BODY_EXPORT_STATE, pool);
 	if (!answer)
 		return EXIT_FAILURE;

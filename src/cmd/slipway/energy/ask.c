@@ -67,15 +67,15 @@ static Message *ask_collector(const char *dir, Message *request, Message__BodyCa
 	return NULL;
 }
 
-Message *ask_ledger(const keeper_choice *keeper, Message *request, Message__BodyCase expected,
+Message *ask_ledger(const ledger_location *ledger, Message *request, Message__BodyCase expected,
 		    arena *pool)
 {
 	g_autoptr(GError) error = NULL;
 	Message *answer = NULL;
-	if (!keeper->dir && keeper->collector && *keeper->collector) {
-		answer = ask_collector(keeper->collector, request, expected, pool, &error);
+	if (!ledger->dir && ledger->collector && *ledger->collector) {
+		answer = ask_collector(ledger->collector, request, expected, pool, &error);
 	} else {
-		g_autoptr(client) link = client_new(keeper->dir, CLIENT_ASKS);
+		g_autoptr(client) link = client_new(ledger->dir, CLIENT_ASKS);
 		answer = client_expect(link, request, expected, pool, &error);
 	}
 	if (!answer)

@@ -6,19 +6,19 @@
 
 typedef struct {
 	const char *dir, *collector;
-} keeper_choice;
+} ledger_location;
 
-/* The rows of a flag table that fill a keeper_choice at `offset`. */
-#define KEEPER_FLAGS(offset)                                                                       \
+/* The rows of a flag table that fill a ledger_location at `offset`. */
+#define LEDGER_FLAGS(offset)                                                                       \
 	{ "dir",                                                                                   \
 	  0,                                                                                       \
 	  "DIR",                                                                                   \
 	  flag_set_text,                                                                           \
-	  (offset) + offsetof(keeper_choice, dir),                                                 \
+	  (offset) + offsetof(ledger_location, dir),                                               \
 	  "the cluster's folder, instead of $SLIPWAY_DIR" },                                       \
 	{                                                                                          \
 		"collector", 0, "DIR", flag_set_text,                                              \
-			(offset) + offsetof(keeper_choice, collector),                             \
+			(offset) + offsetof(ledger_location, collector),                           \
 			"beside stock Slurm: the collector's folder", "SLIPWAY_COLLECTOR"          \
 	}
 
@@ -29,5 +29,5 @@ flag_setter ask_set_end;
 EnergyJobChoice *ask_job_choice(const Target *target, arena *pool);
 
 /* Reports a failure, and then returns NULL. */
-Message *ask_ledger(const keeper_choice *keeper, Message *request, Message__BodyCase expected,
+Message *ask_ledger(const ledger_location *ledger, Message *request, Message__BodyCase expected,
 		    arena *pool);

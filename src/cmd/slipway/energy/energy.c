@@ -29,7 +29,7 @@ typedef struct {
 	unsigned groups; /* a bit for each */
 	int64_t start_us, end_us;
 	bool json, csv, power;
-	keeper_choice keeper;
+	ledger_location ledger;
 } settings;
 
 static bool add_job(void *member, const char *word)
@@ -81,7 +81,7 @@ static const flag flags[] = {
 	{ "power", 0, NULL, flag_set_true, AT(power), "with -j: list the power over time" },
 	{ "json", 0, NULL, flag_set_true, AT(json), "print JSON" },
 	{ "csv", 0, NULL, flag_set_true, AT(csv), "print CSV" },
-	KEEPER_FLAGS(AT(keeper)),
+	LEDGER_FLAGS(AT(ledger)),
 	{ 0 },
 };
 
@@ -146,7 +146,7 @@ static EnergyReport *fetch(const settings *given, arena *pool)
 	query.start_us = given->start_us;
 	query.end_us = given->end_us;
 	const Message *answer =
-		ask_ledger(&given->keeper, MESSAGE(ENERGY_QUERY, energy_query, &query),
+		ask_ledger(&given->ledger, MESSAGE(ENERGY_QUERY, energy_query, &query),
 			   MESSAGE__BODY_ENERGY_REPORT, pool);
 	if (!answer)
 		return NULL;

@@ -12,7 +12,7 @@
 #include "wire/frame.h"
 
 /* Longer than the export's longest pause, so a database that is back gets another attempt. */
-#define PATIENCE_MS 6000
+#define TIMEOUT_MS 6000
 #define PAUSE_MS 20
 #define CANCEL_MS 1000
 
@@ -22,12 +22,12 @@ static int dial(const char *dir)
 	return client_connect(controller, NULL);
 }
 
-static const Message *ask(int link, const Message *request, int interrupt, int patience_ms,
+static const Message *ask(int link, const Message *request, int interrupt, int timeout_ms,
 			  arena *pool)
 {
 	struct pollfd events[] = { { link, POLLIN }, { interrupt, POLLIN } };
 	bool answered = link >= 0 && frame_send(link, request, NULL) &&
-			poll(events, G_N_ELEMENTS(events), patience_ms) > 0 && !events[1].revents;
+			poll(events, G_N_ELEMENTS(events), timeout_ms) > 0 && !events[1].revents;
 	return answered ? frame_receive(link, pool, NULL) : NULL;
 }
 
@@ -37,14 +37,14 @@ static void await_backlog(const char *dir, int interrupt)
 	for (int64_t start_us = clock_now_us();; poll(NULL, 0, PAUSE_MS)) {
 		g_autoptr(arena) pool = arena_new();
 		const Message *answer = ask(link, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
-					    interrupt, PATIENCE_MS, pool);
+					    interrupt, TIMEOUT_MS, pool);
 		if (!answer || answer->body_case != MESSAGE__BODY_EXPORT_STATE)
 			return;
 		const ExportState *state = answer->export_state;
 		/* Meters go on, and may keep the outbox from ever being empty. */
 		if (!state->configured || !state->backlog || state->oldest_us > start_us)
 			return;
-		if (state->error && clock_now_us() - start_us > PATIENCE_MS * INT64_C(1000)) {
+		if (state->error && clock_now_us() - start_us > TIMEOUT_MS * INT64_C(1000)) {
 			report_error("%" PRIu64 " changes have not reached the database: %s",
 				     state->backlog, state->error);
 			return;

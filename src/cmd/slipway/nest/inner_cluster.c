@@ -26,7 +26,7 @@
 
 int berth_claim(const keeper_plan *plan, GError **error)
 {
-	if (!premises_claim(plan->dir, error))
+	if (!state_folder_claim(plan->dir, error))
 		return -1;
 	g_autoptr(GError) why = NULL;
 	auto_close int lock = nest_lock_take(plan->dir, &why);
@@ -98,7 +98,7 @@ static void await_idle_controller(const char *dir)
 {
 	g_autofree char *lock = folder_lock(dir, NULL);
 	int64_t deadline_us = g_get_monotonic_time() + START_US;
-	while (file_lock_holder(lock) && !premises_have_run_folder(dir) &&
+	while (file_lock_holder(lock) && !state_folder_has_run(dir) &&
 	       g_get_monotonic_time() < deadline_us)
 		g_usleep(LEAVE_PAUSE_US);
 }
@@ -115,10 +115,11 @@ bool berth_open(const keeper_plan *plan, const site *where, crew *hands, int64_t
 		return false;
 	g_autofree char *path = folder_config(plan->dir);
 	g_autoptr(config) settings = config_load(path, error);
-	g_auto(GStrv) endpoints = settings ? guests_endpoints(plan->dir, settings, error) : NULL;
+	g_auto(GStrv) endpoints =
+		settings ? invited_nodes_endpoints(plan->dir, settings, error) : NULL;
 	for (guint i = 0; endpoints && i < hands->count; i++) {
 		const char *name = hands->hands[i].name;
-		g_autofree char *token = guests_token(keyring_find(keys, name), endpoints);
+		g_autofree char *token = invited_nodes_token(keyring_find(keys, name), endpoints);
 		crew_send(hands, name, token);
 	}
 	return endpoints;
@@ -132,7 +133,7 @@ pid_t berth_controller(const char *dir)
 
 bool berth_restart_controller(const char *dir, GError **error)
 {
-	auto_close int lock = premises_lock(dir, TIME_NEVER, error);
+	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
 	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
 	auto_close int link = set ? daemons_ask(set, MESSAGE_EMPTY(AWAIT_NODES, await_nodes),
 						g_get_monotonic_time() + START_US, error)

@@ -137,7 +137,7 @@ static bool join(outpost *self, const char *token, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	Invitation *invitation = invitation_parse(token, pool, error);
-	if (!invitation || !member_visit(self->dir, invitation, self->debug, error))
+	if (!invitation || !joined_host_join_temporary(self->dir, invitation, self->debug, error))
 		return false;
 	self->agent = daemons_of_agent(self->dir, self->name);
 	self->agent_pid = daemons_pid(self->agent, 0);
@@ -181,7 +181,7 @@ static bool take_signal(outpost *self, int signals, GError **error)
 			continue;
 		if (!WIFSIGNALED(status))
 			return fail(error, ERROR_SYSTEM, "the agent has stopped");
-		if (!member_revisit(self->dir, self->debug, error))
+		if (!joined_host_restart_temporary(self->dir, self->debug, error))
 			return false;
 		self->agent_pid = daemons_pid(self->agent, 0);
 	}

@@ -67,7 +67,7 @@ static const char *name_line(html *page, EnergyGroup group, const EnergyLine *li
 }
 
 /* With these the users' list adds up to the total. They are parts of it, so never measured. */
-static void append_unpaid(list *self, const EnergyLine *totals)
+static void append_idle_and_other(list *self, const EnergyLine *totals)
 {
 	metered part = metered_of_line(totals);
 	part.method = MAX(part.method, ENERGY_METHOD__ENERGY_APPORTIONED);
@@ -95,7 +95,7 @@ static void add_table(html *page, const EnergyReport *report, const EnergyTable 
 	append_rest(page, &shown, table->n_lines - shown.length, rest);
 	bool by_user = table->group == ENERGY_GROUP__ENERGY_BY_USER;
 	if (by_user)
-		append_unpaid(&shown, report->totals);
+		append_idle_and_other(&shown, report->totals);
 	html_begin_card(page, by_user ? "users" : "devices",
 			by_user ? "Energy by user" : "Energy by device", NULL);
 	add_bars(page, report, &shown);

@@ -7,7 +7,7 @@
 
 static const char *describe_column(html *page, const survey *facts, resource kind, size_t column)
 {
-	uint64_t size = facts->lanes[kind]->size;
+	uint64_t size = facts->timeline_rows[kind]->size;
 	double held = facts->held[kind].at[column];
 	if (!size)
 		return "";
@@ -20,8 +20,8 @@ void section_utilisation(html *page, const survey *facts)
 {
 	if (!facts->run_count || is_of_one_job(facts))
 		return;
-	double cpus = (double)facts->lanes[RESOURCE_CPUS]->size;
-	double gpus = (double)facts->lanes[RESOURCE_GPUS]->size;
+	double cpus = (double)facts->timeline_rows[RESOURCE_CPUS]->size;
+	double gpus = (double)facts->timeline_rows[RESOURCE_GPUS]->size;
 	html_begin_card(page, "utilisation", "Utilisation", NULL);
 	html_add(page, "<p class=legend>%s%s<span>allocated, of %s</span></p>\n",
 		 chart_key(page, "cpus", "CPUs"), gpus > 0 ? chart_key(page, "gpus", "GPUs") : "",

@@ -80,7 +80,7 @@ static void draw(html *page, const survey *facts)
 		 html_clock(page, "%-d %B %Y at %H:%M:%S %Z", facts->now_us));
 }
 
-static bool pour(int fd, const GString *text, const char *name, GError **error)
+static bool write_text(int fd, const GString *text, const char *name, GError **error)
 {
 	return (fd >= 0 && file_write_all(fd, text->str, text->len)) ||
 	       fail(error, ERROR_SYSTEM, "cannot write %s: %s", name, g_strerror(errno));
@@ -97,13 +97,13 @@ static mode_t mode_of_new_file(void)
 static bool save(const char *path, const GString *text, GError **error)
 {
 	if (g_str_equal(path, "-"))
-		return pour(STDOUT_FILENO, text, "to standard output", error);
+		return write_text(STDOUT_FILENO, text, "to standard output", error);
 	struct stat old;
 	if (stat(path, &old) < 0)
 		return replace_file(path, text, mode_of_new_file(), error);
 	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0 || !S_ISREG(old.st_mode))
-		return pour(fd, text, path, error);
+		return write_text(fd, text, path, error);
 	g_autofree char *real = realpath(path, NULL);
 	return replace_file(real ? real : path, text, old.st_mode & 0777, error);
 }
@@ -131,7 +131,7 @@ static bool make_page(const settings *given, char **operands)
 	return false;
 }
 
-int page_main(int argc, char **argv)
+int report_main(int argc, char **argv)
 {
 	settings given = { .when = { 0, TIME_NEVER } };
 	char **operands = NULL;

@@ -31,11 +31,12 @@ static void add_heading(html *page, const survey *facts)
 			 html_name(page, user_name(facts->latest.uid)), cluster);
 	else
 		html_add(page, "<h1>%s</h1>\n<p>%s", cluster,
-			 html_plural(page, facts->lanes[RESOURCE_CPUS]->all->len, "node"));
+			 html_plural(page, facts->timeline_rows[RESOURCE_CPUS]->all->len, "node"));
 	for (resource kind = 0; !facts->subject && kind < RESOURCE_COUNT; kind++) {
-		if (facts->lanes[kind]->size)
+		if (facts->timeline_rows[kind]->size)
 			html_add(page, ", %s",
-				 html_plural(page, facts->lanes[kind]->size, resource_noun(kind)));
+				 html_plural(page, facts->timeline_rows[kind]->size,
+					     resource_noun(kind)));
 	}
 	html_add(page, " · %s</p></header>\n", describe_window(page, facts->window));
 }
@@ -68,7 +69,7 @@ static void add_jobs(html *page, const survey *facts)
 
 static void add_use(html *page, const survey *facts, resource kind)
 {
-	double size = (double)facts->lanes[kind]->size;
+	double size = (double)facts->timeline_rows[kind]->size;
 	if (size <= 0)
 		return;
 	const char *noun = resource_noun(kind);

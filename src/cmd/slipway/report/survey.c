@@ -21,7 +21,7 @@ typedef struct {
 	uint32_t last_id;
 	uint32_t group_id; /* of the records that `group` adds up */
 	run group;
-} surveyor;
+} survey_reader;
 
 static void shortlist_offer(shortlist *self, const run *candidate, double rank)
 {
@@ -43,7 +43,7 @@ static void shortlist_offer(shortlist *self, const run *candidate, double rank)
 	self->rank[place] = rank;
 }
 
-static bool is_wanted(const surveyor *self, const JobRecord *job)
+static bool is_wanted(const survey_reader *self, const JobRecord *job)
 {
 	return id_list_has(self->ids, job, NULL) &&
 	       (!job->end_us || job->end_us >= self->asked.start_us);
@@ -51,7 +51,7 @@ static bool is_wanted(const surveyor *self, const JobRecord *job)
 
 static void measure_job(JobRecord *job, arena *page, void *context)
 {
-	surveyor *self = context;
+	survey_reader *self = context;
 	survey *made = self->made;
 	if (!is_wanted(self, job))
 		return;
@@ -59,11 +59,11 @@ static void measure_job(JobRecord *job, arena *page, void *context)
 	self->extent.end_us = MAX(self->extent.end_us, job->end_us ? job->end_us : made->now_us);
 	for (size_t i = 0; i < job->n_shares; i++) {
 		for (resource kind = 0; kind < RESOURCE_COUNT; kind++)
-			lanes_add_share(made->lanes[kind], job->shares[i]);
+			timeline_rows_add_share(made->timeline_rows[kind], job->shares[i]);
 	}
 }
 
-static void count_job(surveyor *self, const JobRecord *job, const run *attempt)
+static void count_job(survey_reader *self, const JobRecord *job, const run *attempt)
 {
 	survey *made = self->made;
 	if (job->id == self->last_id) {
@@ -94,21 +94,21 @@ static void place_run(survey *made, const JobRecord *job, const run *attempt)
 		g_clear_pointer(&made->runs, g_array_unref);
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
 		if (!made->runs)
-			lanes_drop_marks(made->lanes[kind]);
-		lanes_add_job(made->lanes[kind], job, (uint32_t)made->run_count, made->window,
-			      attempt->ran);
+			timeline_rows_drop_boxes(made->timeline_rows[kind]);
+		timeline_rows_add_job(made->timeline_rows[kind], job, (uint32_t)made->run_count,
+				      made->window, attempt->ran);
 	}
 	made->run_count++;
 }
 
-static void close_group(surveyor *self)
+static void close_group(survey_reader *self)
 {
 	if (self->group_id)
 		shortlist_offer(&self->made->costly, &self->group, self->group.energy.energy_uj);
 }
 
 /* A job's attempts come one after another, and so do an array's tasks. */
-static void add_energy(surveyor *self, const JobRecord *job, const run *attempt)
+static void add_energy(survey_reader *self, const JobRecord *job, const run *attempt)
 {
 	survey *made = self->made;
 	bool by_array = job->array && !made->subject;
@@ -140,7 +140,7 @@ static void add_steps(survey *made, JobRecord *job, arena *page)
 
 static void add_job(JobRecord *job, arena *page, void *context)
 {
-	surveyor *self = context;
+	survey_reader *self = context;
 	survey *made = self->made;
 	if (!is_wanted(self, job))
 		return;
@@ -155,8 +155,9 @@ static void add_job(JobRecord *job, arena *page, void *context)
 	add_steps(made, job, page);
 }
 
-static bool read_jobs(surveyor *self, void (*visit)(JobRecord *job, arena *page, void *context),
-		      arena *pool, GError **error)
+static bool read_jobs(survey_reader *self,
+		      void (*visit)(JobRecord *job, arena *page, void *context), arena *pool,
+		      GError **error)
 {
 	JobQuery query = JOB_QUERY__INIT;
 	if (self->made->subject)
@@ -169,7 +170,7 @@ static bool read_jobs(surveyor *self, void (*visit)(JobRecord *job, arena *page,
 }
 
 /* An end that was left open fits the jobs, to the second. A job's page never outgrows the job. */
-static span choose_window(const surveyor *self)
+static span choose_window(const survey_reader *self)
 {
 	int64_t now_us = self->made->now_us;
 	span window = { self->asked.start_us, MIN(self->asked.end_us, now_us) };
@@ -186,17 +187,18 @@ static span choose_window(const surveyor *self)
 	return window;
 }
 
-static void close_lanes(survey *made)
+static void close_rows(survey *made)
 {
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
-		lanes *each = made->lanes[kind];
+		timeline_rows *each = made->timeline_rows[kind];
 		for (size_t i = 0; i < made->cluster->n_nodes; i++) {
 			const NodeRecord *node = made->cluster->nodes[i];
 			if (!made->subject || g_hash_table_contains(each->by_node, node->name))
-				lanes_add_node(each, node->name,
-					       kind == RESOURCE_CPUS ? node->cpus : node->gpus);
+				timeline_rows_add_node(each, node->name,
+						       kind == RESOURCE_CPUS ? node->cpus
+									     : node->gpus);
 		}
-		lanes_close(each);
+		timeline_rows_close(each);
 	}
 }
 
@@ -209,7 +211,7 @@ static void count_unread_time(EnergyReport *report, span window)
 		report->totals->coverage *= read_s / span_seconds(window);
 }
 
-static bool read_energy(surveyor *self, arena *pool, GError **error)
+static bool read_energy(survey_reader *self, arena *pool, GError **error)
 {
 	survey *made = self->made;
 	EnergyGroup groups[] = { made->subject ? ENERGY_GROUP__ENERGY_BY_DEVICE
@@ -245,16 +247,16 @@ survey *survey_take(client *link, const id_list *ids, span asked, arena *pool, G
 	made->runs = g_array_new(FALSE, FALSE, sizeof(run));
 	made->steps = g_array_new(FALSE, FALSE, sizeof(run));
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++)
-		made->lanes[kind] = lanes_new(kind);
+		made->timeline_rows[kind] = timeline_rows_new(kind);
 	if (ids->targets)
 		made->subject =
 			arena_adopt(pool, target_format(&g_array_index(ids->targets, Target, 0)));
-	surveyor self = { made, link, ids, asked, .extent = { TIME_NEVER, 0 } };
+	survey_reader self = { made, link, ids, asked, .extent = { TIME_NEVER, 0 } };
 	made->cluster = query_cluster(link, pool, error);
 	if (!made->cluster || !read_jobs(&self, measure_job, pool, error))
 		return NULL;
 	made->window = choose_window(&self);
-	close_lanes(made);
+	close_rows(made);
 	/* The energy comes first, because asking for it brings the jobs' figures up to date. */
 	if (!read_energy(&self, pool, error) || !read_jobs(&self, add_job, pool, error))
 		return NULL;
@@ -271,7 +273,7 @@ void survey_free(survey *self)
 	if (!self)
 		return;
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++)
-		lanes_free(self->lanes[kind]);
+		timeline_rows_free(self->timeline_rows[kind]);
 	g_clear_pointer(&self->runs, g_array_unref);
 	g_array_unref(self->steps);
 	g_free(self);

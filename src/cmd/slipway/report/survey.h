@@ -33,7 +33,7 @@ typedef struct {
 	run latest;                   /* the last record */
 	uint64_t run_count;           /* attempts that held nodes within the window */
 	GArray *runs;                 /* those, as run; NULL if there are too many */
-	lanes *lanes[RESOURCE_COUNT];
+	timeline_rows *timeline_rows[RESOURCE_COUNT];
 	series held[RESOURCE_COUNT], waiting;
 	uint32_t failures[COLUMNS]; /* by when they ended */
 	waits waits;                /* of those that started within the window */

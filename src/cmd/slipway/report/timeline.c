@@ -12,27 +12,27 @@
 #define SHADES 8
 #define TEXT_PX 15
 #define CPU_PX 10
-#define LEAST_LANE_PX 20
+#define LEAST_ROW_PX 20
 #define SEAM_PX 2
 #define SEAMED_FROM_PX 10
 #define MAP_PX 336
 #define NAMED_FROM_PERCENT 2.5
 
-/* A lane grows with its CPUs or GPUs, as far as the number of lanes allows. */
-static int height_px(const lanes *rows, bool has_boxes)
+/* A row grows with its CPUs or GPUs, as far as the number of rows allows. */
+static int height_px(const timeline_rows *rows, bool has_boxes)
 {
 	double count = rows->all->len;
-	double lane_px = MIN((double)rows->size / count * CPU_PX, 240 / sqrt(count));
+	double row_px = MIN((double)rows->size / count * CPU_PX, 240 / sqrt(count));
 	double tallest_px = has_boxes && rows->kind == RESOURCE_CPUS ? 2 * MAP_PX : MAP_PX;
-	return (int)MIN(count * MAX(lane_px, LEAST_LANE_PX), tallest_px);
+	return (int)MIN(count * MAX(row_px, LEAST_ROW_PX), tallest_px);
 }
 
-/* `grain` is the number of lanes that one label stands for. */
-static chart begin_lanes(html *page, const survey *facts, const lanes *rows, uint32_t grain,
-			 bool has_boxes)
+/* `grain` is the number of rows that one label stands for. */
+static chart begin_rows(html *page, const survey *facts, const timeline_rows *rows, uint32_t grain,
+			bool has_boxes)
 {
 	const char *noun = resource_noun(rows->kind);
-	if (facts->lanes[RESOURCE_GPUS]->size)
+	if (facts->timeline_rows[RESOURCE_GPUS]->size)
 		html_add(page, "<h3>%ss</h3>\n", noun);
 	int height = height_px(rows, has_boxes);
 	chart made = chart_begin(page, "lanes", facts->window, height,
@@ -40,40 +40,41 @@ static chart begin_lanes(html *page, const survey *facts, const lanes *rows, uin
 	uint32_t count = rows->all->len;
 	uint32_t every = grain * (uint32_t)ceil((double)TEXT_PX * count / height / grain);
 	for (uint32_t i = 0; i < count; i += every) {
-		const lane *each = rows->all->pdata[i];
+		const timeline_row *each = rows->all->pdata[i];
 		chart_add_label(&made, 100 * (i + MIN(grain, count - i) / 2.0) / count,
 				html_name(page, each->node));
 	}
 	return made;
 }
 
-/* From lanes to percent. The last part of each lane, `gap`, is left for the seam. */
-static double edge_percent(const lanes *rows, double edge, double gap, bool is_bottom)
+/* From rows to percent. The last part of each row, `gap`, is left for the line between rows. */
+static double edge_percent(const timeline_rows *rows, double edge, double gap, bool is_bottom)
 {
 	double index = is_bottom ? ceil(edge) - 1 : floor(edge);
 	return 100 * (index + (edge - index) * (1 - gap)) / rows->all->len;
 }
 
-static void add_boxes(html *page, const survey *facts, const lanes *rows, const palette *colours)
+static void add_boxes(html *page, const survey *facts, const timeline_rows *rows,
+		      const palette *colours)
 {
-	chart plot = begin_lanes(page, facts, rows, 1, true);
-	double lane_px = (double)height_px(rows, true) / rows->all->len;
-	double gap = lane_px >= SEAMED_FROM_PX ? SEAM_PX / lane_px : 0;
+	chart plot = begin_rows(page, facts, rows, 1, true);
+	double row_px = (double)height_px(rows, true) / rows->all->len;
+	double gap = row_px >= SEAMED_FROM_PX ? SEAM_PX / row_px : 0;
 	for (guint i = 1; gap > 0 && i < rows->all->len; i++)
 		html_add(page, "<div class=seam style=top:%.2f%%></div>\n",
 			 100.0 * i / rows->all->len);
-	const mark *marks = (const mark *)rows->marks->data;
-	for (guint i = 0; i < rows->marks->len;) {
-		const mark *first = &marks[i];
+	const timeline_box *boxes = (const timeline_box *)rows->boxes->data;
+	for (guint i = 0; i < rows->boxes->len;) {
+		const timeline_box *first = &boxes[i];
 		const run *job = &g_array_index(facts->runs, run, first->run);
 		bool is_wide = chart_x(&plot, job->ran.end_us) - chart_x(&plot, job->ran.start_us) >
 			       NAMED_FROM_PERCENT;
 		boxes_begin(&plot, job, palette_style(colours, job));
-		for (; i < rows->marks->len && marks[i].run == first->run; i++) {
-			double top = edge_percent(rows, marks[i].top, gap, false);
+		for (; i < rows->boxes->len && boxes[i].run == first->run; i++) {
+			double top = edge_percent(rows, boxes[i].top, gap, false);
 			boxes_add(&plot, job, top,
-				  edge_percent(rows, marks[i].bottom, gap, true) - top,
-				  is_wide && (marks[i].bottom - marks[i].top) * lane_px >= TEXT_PX);
+				  edge_percent(rows, boxes[i].bottom, gap, true) - top,
+				  is_wide && (boxes[i].bottom - boxes[i].top) * row_px >= TEXT_PX);
 		}
 		boxes_end(&plot, job, edge_percent(rows, first->bottom, gap, true));
 	}
@@ -83,7 +84,8 @@ static void add_boxes(html *page, const survey *facts, const lanes *rows, const 
 /* Returns false, with nothing added, if there are too many. */
 static bool add_all_boxes(html *page, const survey *facts)
 {
-	if (!facts->lanes[RESOURCE_CPUS]->marks || !facts->lanes[RESOURCE_GPUS]->marks)
+	if (!facts->timeline_rows[RESOURCE_CPUS]->boxes ||
+	    !facts->timeline_rows[RESOURCE_GPUS]->boxes)
 		return false;
 	size_t before = page->out->len;
 	palette colours = palette_choose(facts->runs);
@@ -92,8 +94,8 @@ static bool add_all_boxes(html *page, const survey *facts)
 	boxes_add_keys(page, facts->runs);
 	html_add(page, "</p>\n");
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
-		if (facts->lanes[kind]->size)
-			add_boxes(page, facts, facts->lanes[kind], &colours);
+		if (facts->timeline_rows[kind]->size)
+			add_boxes(page, facts, facts->timeline_rows[kind], &colours);
 	}
 	if (page->out->len - before <= BOXES_MAX_BYTES)
 		return true;
@@ -107,28 +109,28 @@ static int shade_of(double part)
 	return part > 0 ? CLAMP((int)lround(part * SHADES), 1, SHADES) : 0;
 }
 
-static void add_shade(html *page, const lanes *rows, int shade)
+static void add_shade(html *page, const timeline_rows *rows, int shade)
 {
 	html_add(page, "<path opacity=%.3f d=\"", (double)shade / SHADES);
 	for (uint32_t band = 0; band < rows->band_count; band++) {
 		const double *held = rows->held[band].at;
-		double size = (double)lanes_band_size(rows, band);
-		uint32_t top = band * rows->lanes_in_band;
+		double size = (double)timeline_rows_band_size(rows, band);
+		uint32_t top = band * rows->rows_in_band;
 		for (size_t i = 0; i < COLUMNS; i++) {
 			size_t first = i;
 			while (i < COLUMNS && shade_of(held[i] / size) == shade)
 				i++;
 			if (i > first)
 				html_add(page, "M%zu %uH%zuV%uH%zuz", first, top, i,
-					 MIN(top + rows->lanes_in_band, rows->all->len), first);
+					 MIN(top + rows->rows_in_band, rows->all->len), first);
 		}
 	}
 	html_add(page, "\"/>");
 }
 
-static void add_map(html *page, const survey *facts, const lanes *rows)
+static void add_map(html *page, const survey *facts, const timeline_rows *rows)
 {
-	chart plot = begin_lanes(page, facts, rows, rows->lanes_in_band, false);
+	chart plot = begin_rows(page, facts, rows, rows->rows_in_band, false);
 	html_add(page, "<svg class=\"map %s\" viewBox=\"0 0 %d %u\" preserveAspectRatio=none>",
 		 rows->kind == RESOURCE_CPUS ? "cpus" : "gpus", COLUMNS, rows->all->len);
 	for (int shade = 1; shade <= SHADES; shade++)
@@ -160,7 +162,7 @@ static void add_maps(html *page, const survey *facts)
 		 facts->run_count > 1
 			 ? html_format(page, "%s runs are", html_count(page, facts->run_count))
 			 : "it is",
-		 html_plural(page, facts->lanes[RESOURCE_CPUS]->lanes_in_band, "node"),
+		 html_plural(page, facts->timeline_rows[RESOURCE_CPUS]->rows_in_band, "node"),
 		 html_duration(page, span_seconds(facts->window) / COLUMNS),
 		 facts->run_count > 1 ? " Narrow the time with -S and -E to see single jobs." : "");
 	html_add(page,
@@ -168,8 +170,8 @@ static void add_maps(html *page, const survey *facts)
 		 "%s</p>\n",
 		 facts->failed.length ? chart_key(page, "failed", "a job failed") : "");
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
-		if (facts->lanes[kind]->size)
-			add_map(page, facts, facts->lanes[kind]);
+		if (facts->timeline_rows[kind]->size)
+			add_map(page, facts, facts->timeline_rows[kind]);
 	}
 }
 

@@ -1,13 +1,14 @@
-/* Where jobs lie in a timeline of CPUs or of GPUs. Each node that has any is a lane, which its CPUs
- * or GPUs divide from top to bottom. A job is a mark for each unbroken stretch of them; and for
- * when there are too many marks, bands of neighbouring lanes keep how much of them was held. */
+/* Where jobs lie in a timeline of CPUs or of GPUs. Each node that has any is a row, which its CPUs
+ * or GPUs divide from top to bottom. A job has a box for each unbroken range of them. When there
+ * are too many boxes, a heat map is drawn instead, so bands of neighbouring rows also add up how
+ * much of them was allocated. */
 #pragma once
 
 #include "cmd/slipway/report/series.h"
 #include "wire/message.h"
 
-#define LANES_MAX_MARKS 8000U
-#define LANES_MAX_BANDS 48U
+#define TIMELINE_MAX_BOXES 8000U
+#define TIMELINE_MAX_BANDS 48U
 
 typedef enum {
 	RESOURCE_CPUS,
@@ -18,35 +19,35 @@ typedef enum {
 typedef struct {
 	char *node;
 	uint32_t size;  /* its CPUs or GPUs */
-	uint32_t index; /* once the lanes are closed */
-} lane;
+	uint32_t index; /* once the rows are closed */
+} timeline_row;
 
 typedef struct {
 	uint32_t run;
-	double top, bottom; /* in lanes */
-} mark;
+	double top, bottom; /* in rows */
+} timeline_box;
 
 typedef struct {
 	resource kind;
-	GPtrArray *all; /* lane */
+	GPtrArray *all; /* timeline_row */
 	GHashTable *by_node;
 	uint64_t size; /* of them all */
-	GArray *marks; /* in the order of their runs; NULL once there are too many */
-	uint32_t lanes_in_band, band_count;
-	series held[LANES_MAX_BANDS];
-} lanes;
+	GArray *boxes; /* in the order of their runs; NULL once there are too many */
+	uint32_t rows_in_band, band_count;
+	series held[TIMELINE_MAX_BANDS];
+} timeline_rows;
 
-lanes *lanes_new(resource kind);
-void lanes_free(lanes *self);
+timeline_rows *timeline_rows_new(resource kind);
+void timeline_rows_free(timeline_rows *self);
 
-/* First every node is named, any number of times; then the lanes are closed; then jobs are added.
- */
-void lanes_add_node(lanes *self, const char *node, uint32_t size);
+/* First every node is named, any number of times; then the rows are closed; then jobs are added. */
+void timeline_rows_add_node(timeline_rows *self, const char *node, uint32_t size);
 /* For a node that the cluster may no longer have. */
-void lanes_add_share(lanes *self, const Share *share);
-void lanes_close(lanes *self);
-void lanes_add_job(lanes *self, const JobRecord *job, uint32_t run, span window, span ran);
-void lanes_drop_marks(lanes *self);
+void timeline_rows_add_share(timeline_rows *self, const Share *share);
+void timeline_rows_close(timeline_rows *self);
+void timeline_rows_add_job(timeline_rows *self, const JobRecord *job, uint32_t run, span window,
+			   span ran);
+void timeline_rows_drop_boxes(timeline_rows *self);
 
 /* The CPUs or GPUs of a band. */
-uint64_t lanes_band_size(const lanes *self, uint32_t band);
+uint64_t timeline_rows_band_size(const timeline_rows *self, uint32_t band);

@@ -17,10 +17,10 @@ typedef struct {
 	const char *id; /* as a command takes it */
 	const char *of_scheduler;
 	GPtrArray *lines;
-} story;
+} explainer;
 
-static void say(story *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static void say(story *self, const char *format, ...)
+static void say(explainer *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static void say(explainer *self, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -28,12 +28,12 @@ static void say(story *self, const char *format, ...)
 	va_end(args);
 }
 
-static const char *span(const story *self, int64_t seconds)
+static const char *span(const explainer *self, int64_t seconds)
 {
 	return arena_adopt(self->at->pool, duration_format_short(MAX(seconds, 0)));
 }
 
-static const char *moment(const story *self, int64_t when_us)
+static const char *moment(const explainer *self, int64_t when_us)
 {
 	return arena_adopt(self->at->pool, clock_format(when_us));
 }
@@ -43,10 +43,10 @@ static const char *text_of(const char *text)
 	return text ? text : "";
 }
 
-static void tell_dependency(story *self)
+static void tell_dependency(explainer *self)
 {
 	static const struct {
-		const char *kind, *wish;
+		const char *kind, *condition;
 	} kinds[] = {
 		{ "after", "start" },          { "afterany", "end" },
 		{ "afterburstbuffer", "end" }, { "afterok", "succeed" },
@@ -68,12 +68,12 @@ static void tell_dependency(story *self)
 			int length = (int)strcspn(parts[1], "+");
 			if (strstr(*term, "(failed)"))
 				say(self, "Job %.*s had to %s, and did not.", length, parts[1],
-				    kinds[i].wish);
+				    kinds[i].condition);
 			else if (delay)
 				say(self, "Job %.*s has to %s, and %s minute(s) to pass.", length,
-				    parts[1], kinds[i].wish, delay + 1);
+				    parts[1], kinds[i].condition, delay + 1);
 			else
-				say(self, "Job %s has to %s.", parts[1], kinds[i].wish);
+				say(self, "Job %s has to %s.", parts[1], kinds[i].condition);
 		}
 	}
 	if (self->job->reason == REASON_DEPENDENCY_NEVER)
@@ -83,7 +83,7 @@ static void tell_dependency(story *self)
 		    self->id);
 }
 
-static void tell_queue(story *self)
+static void tell_queue(explainer *self)
 {
 	const JobRecord *job = self->job;
 	g_auto(GStrv) lines = g_strsplit(text_of(self->of_scheduler), "\n", -1);
@@ -101,7 +101,7 @@ static void tell_queue(story *self)
 			  "too far back.");
 }
 
-static void tell_pending(story *self)
+static void tell_pending(explainer *self)
 {
 	const JobRecord *job = self->job;
 	if (job->attempt && job->attempt == job->failed_launches)
@@ -129,7 +129,7 @@ static void tell_pending(story *self)
 		    moment(self, job->spec->deadline_us));
 }
 
-static void tell_running(story *self)
+static void tell_running(explainer *self)
 {
 	const JobRecord *job = self->job;
 	int64_t ran_s = row_elapsed_s(self->at);
@@ -143,13 +143,13 @@ static void tell_running(story *self)
 		    span(self, job->time_limit_s - ran_s));
 }
 
-static void tell_suspended(story *self)
+static void tell_suspended(explainer *self)
 {
 	say(self, "It was suspended at %s. 'scontrol resume %s' lets it go on.",
 	    moment(self, self->job->suspended_since_us), self->id);
 }
 
-static const char *describe_status(const story *self, int status)
+static const char *describe_status(const explainer *self, int status)
 {
 	static const struct {
 		int code;
@@ -171,12 +171,12 @@ static const char *describe_status(const story *self, int status)
 	return cell_printf(self->at, "ended with exit code %d%s", code, meaning).text;
 }
 
-static void tell_completed(story *self)
+static void tell_completed(explainer *self)
 {
 	say(self, "It finished with exit code 0 after %s.", span(self, row_elapsed_s(self->at)));
 }
 
-static void tell_failed(story *self)
+static void tell_failed(explainer *self)
 {
 	if (self->job->reason == REASON_LAUNCH_FAILURE)
 		say(self, "It could not be started.");
@@ -185,7 +185,7 @@ static void tell_failed(story *self)
 		    span(self, row_elapsed_s(self->at)));
 }
 
-static void tell_cancelled(story *self)
+static void tell_cancelled(explainer *self)
 {
 	const JobRecord *job = self->job;
 	say(self, "It was cancelled%s%s %s%s.", job->has_cancelled_by ? " by " : "",
@@ -194,7 +194,7 @@ static void tell_cancelled(story *self)
 	    job->n_shares ? span(self, row_elapsed_s(self->at)) : "");
 }
 
-static void tell_timeout(story *self)
+static void tell_timeout(explainer *self)
 {
 	const JobRecord *job = self->job;
 	say(self, "It reached its time limit of %s, and was killed. Ask for more with --time.",
@@ -206,7 +206,7 @@ static void tell_timeout(story *self)
 		    job->partition);
 }
 
-static void tell_out_of_memory(story *self)
+static void tell_out_of_memory(explainer *self)
 {
 	uint64_t most_kb = 0;
 	for (size_t i = 0; i < self->job->n_steps; i++)
@@ -220,24 +220,24 @@ static void tell_out_of_memory(story *self)
 		    most_kb / 1024);
 }
 
-static void tell_node_failure(story *self)
+static void tell_node_failure(explainer *self)
 {
 	say(self, "A node failed under it, after %s. That is no fault of the job's.",
 	    span(self, row_elapsed_s(self->at)));
 }
 
-static void tell_requeued(story *self)
+static void tell_requeued(explainer *self)
 {
 	say(self, "It was requeued, and will start again from the beginning.");
 }
 
-static void tell_deadline(story *self)
+static void tell_deadline(explainer *self)
 {
 	say(self, "It could no longer have ended by its deadline, %s, so it never started.",
 	    moment(self, self->job->spec->deadline_us));
 }
 
-static void (*const tellers[JOB_STATE_COUNT])(story *self) = {
+static void (*const tellers[JOB_STATE_COUNT])(explainer *self) = {
 	[JOB_PENDING] = tell_pending,     [JOB_RUNNING] = tell_running,
 	[JOB_SUSPENDED] = tell_suspended, [JOB_COMPLETED] = tell_completed,
 	[JOB_FAILED] = tell_failed,       [JOB_CANCELLED] = tell_cancelled,
@@ -247,28 +247,28 @@ static void (*const tellers[JOB_STATE_COUNT])(story *self) = {
 };
 
 /* The first step that went wrong by itself is usually the cause of the rest. */
-static void tell_steps(story *self)
+static void tell_steps(explainer *self)
 {
 	for (size_t i = 0; i < self->job->n_steps; i++) {
 		const StepRecord *step = self->job->steps[i];
-		const char *fate = NULL;
+		const char *ending = NULL;
 		if (step->state == JOB_FAILED)
-			fate = describe_status(self, step->wait_status);
+			ending = describe_status(self, step->wait_status);
 		else if (step->state == JOB_OUT_OF_MEMORY)
-			fate = "ran out of memory";
-		if (!fate || step->id == STEP_BATCH)
+			ending = "ran out of memory";
+		if (!ending || step->id == STEP_BATCH)
 			continue;
-		say(self, "Its step %u (%s) %s, on %s.", step->id, step->name, fate,
+		say(self, "Its step %u (%s) %s, on %s.", step->id, step->name, ending,
 		    step->nodelist);
 		return;
 	}
 }
 
-GPtrArray *story_tell(const row *at, const char *of_scheduler)
+GPtrArray *explain_job(const row *at, const char *of_scheduler)
 {
 	const JobRecord *job = at->job;
-	story self = { at, job, common_id(at).text, of_scheduler,
-		       g_ptr_array_new_with_free_func(g_free) };
+	explainer self = { at, job, common_id(at).text, of_scheduler,
+			   g_ptr_array_new_with_free_func(g_free) };
 	uint32_t state = job_settled_state(job);
 	if (state < JOB_STATE_COUNT && tellers[state])
 		tellers[state](&self);

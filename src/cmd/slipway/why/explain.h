@@ -5,4 +5,4 @@
 
 /* The row has the job with its steps. `of_scheduler` is what the scheduler says of a job in its
  * queue, or NULL. Gives lines that are not yet printable. */
-GPtrArray *story_tell(const row *at, const char *of_scheduler);
+GPtrArray *explain_job(const row *at, const char *of_scheduler);

@@ -37,11 +37,11 @@ typedef struct {
 	GPtrArray *told;
 	uint64_t seen[JOB_STATE_COUNT];
 	bool tells_all;
-} inquiry;
+} job_search;
 
 static void keep(JobRecord *job, arena *page, void *context)
 {
-	inquiry *self = context;
+	job_search *self = context;
 	if (job->state >= JOB_STATE_COUNT || !id_list_has(&self->ids, job, NULL))
 		return;
 	id_list_trim(&self->ids, job, page);
@@ -50,7 +50,7 @@ static void keep(JobRecord *job, arena *page, void *context)
 		g_ptr_array_add(self->told, message_copy(self->pool, job));
 }
 
-static void print_story(settings *self, const row *at, const GPtrArray *lines)
+static void print_explanation(settings *self, const row *at, const GPtrArray *lines)
 {
 	const JobRecord *job = at->job;
 	if (self->json) {
@@ -94,8 +94,8 @@ static bool tell(settings *self, client *link, JobRecord *job, arena *pool)
 	}
 	job_sort_steps(job);
 	row at = { &style, pool, clock_now_us(), job };
-	g_autoptr(GPtrArray) lines = story_tell(&at, of_scheduler);
-	print_story(self, &at, lines);
+	g_autoptr(GPtrArray) lines = explain_job(&at, of_scheduler);
+	print_explanation(self, &at, lines);
 	return true;
 }
 
@@ -107,7 +107,7 @@ static bool inquire(settings *self, client *link, const char *id)
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) told = g_ptr_array_new();
 	g_autoptr(GError) error = NULL;
-	inquiry found = { .pool = pool, .told = told, .tells_all = self->json };
+	job_search found = { .pool = pool, .told = told, .tells_all = self->json };
 	id_list_add(&found.ids, &target);
 	id_list_drop_steps(&found.ids);
 	JobQuery query = JOB_QUERY__INIT;

@@ -25,7 +25,7 @@ typedef struct {
 	uint32_t task_count; /* 0 until the step has answered */
 	bool comes_labelled;
 	bool *mid_line; /* two for each task */
-	inlet *input;
+	stdin_reader *input;
 	size_t input_in_flight;
 } attachment;
 
@@ -58,7 +58,7 @@ static void print_layout(const Attached *step)
 static void review_input(attachment *self)
 {
 	if (self->input && self->input_in_flight < STREAM_WINDOW_BYTES)
-		inlet_request(self->input);
+		stdin_reader_request(self->input);
 }
 
 static void on_input(void *context, const void *data, size_t size)
@@ -109,7 +109,7 @@ static void on_attached(attachment *self, const Attached *step)
 	self->mid_line = g_new0(bool, (size_t)step->tasks * 2);
 	if (self->options->pty)
 		terminal_make_raw();
-	self->input = inlet_new(uv_default_loop(), STDIN_FILENO, on_input, self);
+	self->input = stdin_reader_new(uv_default_loop(), STDIN_FILENO, on_input, self);
 	review_input(self);
 }
 

@@ -12,15 +12,15 @@
 struct console {
 	branches *tree; /* NULL once closed */
 	int streams[3];
-	inlet *input;
-	/* Streams that go to the same file share an outlet, so that they keep their order. */
-	outlet *outlets[3], *messages;
+	stdin_reader *input;
+	/* Streams that go to the same file share a writer, so that they keep their order. */
+	stream_writer *writers[3], *messages;
 	int error;
 	void (*changed)(void *context);
 	void *context;
 };
 
-static void on_written(void *context, const outlet_piece *piece)
+static void on_written(void *context, const stream_writer_piece *piece)
 {
 	console *self = context;
 	if (!self->tree)
@@ -49,8 +49,9 @@ static void write_message(void *context, const char *line, size_t size)
 	GString *text = g_string_new_len(line, (gssize)size);
 	if (terminal_is_raw() && isatty(STDERR_FILENO))
 		g_string_replace(text, "\n", "\r\n", 0);
-	outlet_write(self->messages,
-		     (outlet_piece){ STDERR_FILENO, .data = g_string_free_to_bytes(text) });
+	stream_writer_write(
+		self->messages,
+		(stream_writer_piece){ STDERR_FILENO, .data = g_string_free_to_bytes(text) });
 }
 
 static bool same_file(int a, int b)
@@ -76,20 +77,20 @@ console *console_open(uv_loop_t *loop, const int streams[3], branches *tree,
 	*self = (console){
 		tree, { streams[0], streams[1], streams[2] }, .changed = changed, .context = context
 	};
-	self->messages = outlet_new(loop, on_written, self);
+	self->messages = stream_writer_new(loop, on_written, self);
 	for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
-		outlet **chosen = &self->outlets[stream];
+		stream_writer **chosen = &self->writers[stream];
 		if (same_file(streams[stream], STDERR_FILENO))
 			*chosen = self->messages;
 		else if (stream == STDERR_FILENO &&
 			 same_file(streams[stream], streams[STDOUT_FILENO]))
-			*chosen = self->outlets[STDOUT_FILENO];
+			*chosen = self->writers[STDOUT_FILENO];
 		else
-			*chosen = outlet_new(loop, on_written, self);
+			*chosen = stream_writer_new(loop, on_written, self);
 	}
 	report_redirect(write_message, self);
 	if (streams[STDIN_FILENO] >= 0)
-		self->input = inlet_new(loop, streams[STDIN_FILENO], on_input, self);
+		self->input = stdin_reader_new(loop, streams[STDIN_FILENO], on_input, self);
 	console_review_input(self);
 	return self;
 }
@@ -102,22 +103,24 @@ void console_close(console *self)
 
 void console_write(console *self, branch *from, const Output *output)
 {
-	outlet_write(self->outlets[output->stream],
-		     (outlet_piece){ self->streams[output->stream], from, output->stream,
-				     g_bytes_new(output->data.data, output->data.len) });
+	stream_writer_write(
+		self->writers[output->stream],
+		(stream_writer_piece){ self->streams[output->stream], from, output->stream,
+				       g_bytes_new(output->data.data, output->data.len) });
 }
 
 void console_review_input(console *self)
 {
 	if (self->input && !branches_finished(self->tree) &&
 	    branches_input_backlog(self->tree) < STREAM_WINDOW_BYTES)
-		inlet_request(self->input);
+		stdin_reader_request(self->input);
 }
 
 bool console_is_idle(const console *self)
 {
-	return outlet_is_idle(self->messages) && outlet_is_idle(self->outlets[STDOUT_FILENO]) &&
-	       outlet_is_idle(self->outlets[STDERR_FILENO]);
+	return stream_writer_is_idle(self->messages) &&
+	       stream_writer_is_idle(self->writers[STDOUT_FILENO]) &&
+	       stream_writer_is_idle(self->writers[STDERR_FILENO]);
 }
 
 int console_error(const console *self)

@@ -21,13 +21,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(address_list, freeaddrinfo)
 
 static int open_connection(const display *server, int flags)
 {
-	int family = server->address.ss_family;
-	auto_close int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
+	int spawn_tree = server->address.ss_family;
+	auto_close int fd = socket(spawn_tree, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
 	if (fd < 0)
 		return -1;
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ CONNECT_WAIT_S },
 		   sizeof(struct timeval));
-	if (family != AF_UNIX)
+	if (spawn_tree != AF_UNIX)
 		setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	if (connect(fd, (const struct sockaddr *)&server->address, server->address_size) < 0 &&
 	    !(flags & SOCK_NONBLOCK && errno == EINPROGRESS))

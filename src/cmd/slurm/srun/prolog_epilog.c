@@ -8,7 +8,7 @@ static void reset_signals(void *unused)
 	process_reset_signals();
 }
 
-void bookend_run(const char *program, const request *asked, uint32_t job)
+void prolog_epilog_run(const char *program, const request *asked, uint32_t job)
 {
 	if (!program)
 		return;

@@ -5,4 +5,4 @@
 
 /* Runs `program`, unless it is NULL, with the step's command as its arguments and no input. As in
  * Slurm, a failure does not stop the step; it is reported. */
-void bookend_run(const char *program, const request *asked, uint32_t job);
+void prolog_epilog_run(const char *program, const request *asked, uint32_t job);

@@ -32,8 +32,8 @@ typedef struct {
 	char *name; /* "StepId=7.0" */
 	branches *tree;
 	console *console;
-	roster *tasks;
-	family *family; /* one of these two is NULL */
+	task_states *tasks;
+	spawn_tree *spawn_tree; /* one of these two is NULL */
 	spawned *spawned;
 	tunnels *x11;              /* NULL without --x11 */
 	p4_rendezvous *rendezvous; /* or NULL */
@@ -52,9 +52,9 @@ static void note_ending(run *self, const Terminate *order)
 	self->ending = true;
 	if (order->has_exit_status && self->fixed_status < 0)
 		self->fixed_status = order->exit_status;
-	if (self->family)
-		family_end(self->family, order->cause,
-			   order->has_signal ? (int)order->signal : SIGTERM);
+	if (self->spawn_tree)
+		spawn_tree_end(self->spawn_tree, order->cause,
+			       order->has_signal ? (int)order->signal : SIGTERM);
 }
 
 static void terminate(run *self, end_cause cause, int signal, int exit_status)
@@ -80,14 +80,15 @@ static void signal_tasks(const run *self, int signal)
 static void kill_tasks(const run *self)
 {
 	signal_tasks(self, SIGKILL);
-	if (self->family)
-		family_end(self->family, CAUSE_CANCEL, SIGKILL);
+	if (self->spawn_tree)
+		spawn_tree_end(self->spawn_tree, CAUSE_CANCEL, SIGKILL);
 }
 
 /* Of this step, or of one that it has spawned. */
 static bool has_tasks(const run *self)
 {
-	return roster_running(self->tasks) || (self->family && !family_is_over(self->family));
+	return task_states_running(self->tasks) ||
+	       (self->spawn_tree && !spawn_tree_is_over(self->spawn_tree));
 }
 
 static void on_exits(run *self, const TasksExited *exited)
@@ -95,8 +96,8 @@ static void on_exits(run *self, const TasksExited *exited)
 	const request *asked = self->asked;
 	if (self->rendezvous && exited->node == 0)
 		p4_rendezvous_expect_no_more(self->rendezvous);
-	if (!roster_note_exits(self->tasks, exited, self->quiet) || self->ending ||
-	    !roster_running(self->tasks))
+	if (!task_states_note_exits(self->tasks, exited, self->quiet) || self->ending ||
+	    !task_states_running(self->tasks))
 		return;
 	if (exited->wait_status && asked->kill_on_bad_exit) {
 		report_info("Terminating %s", self->name);
@@ -111,7 +112,7 @@ static void on_exits(run *self, const TasksExited *exited)
 static void on_terminate(run *self, branch *from, const Message *message)
 {
 	const Terminate *order = message->terminate;
-	/* The verdict of wire-up may come second to --kill-on-bad-exit, whose KillWait it ends. */
+	/* An abort by wire-up may come after --kill-on-bad-exit, whose KillWait it ends. */
 	bool hastens =
 		order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL && !self->quiet;
 	if (self->ending && !hastens)
@@ -134,7 +135,7 @@ static void on_node_lost(run *self, NodeLost *lost)
 	if (lost->node >= self->plan->node_count)
 		return;
 	/* Even if its tasks have all exited, it may still have held their output. */
-	roster_note_loss(self->tasks, lost->node, !no_kill);
+	task_states_note_loss(self->tasks, lost->node, !no_kill);
 	self->failed = true;
 	if (no_kill)
 		branches_send(self->tree, MESSAGE(NODE_LOST, node_lost, lost), NULL);
@@ -150,8 +151,8 @@ static void on_routed(run *self, const Message *message)
 {
 	if (message->routed->to != WIREUP_HUB)
 		branches_route(self->tree, message->routed->to, message);
-	else if (self->family)
-		family_receive(self->family, message->routed);
+	else if (self->spawn_tree)
+		spawn_tree_receive(self->spawn_tree, message->routed);
 	else
 		spawned_receive(self->spawned, message->routed);
 }
@@ -169,8 +170,9 @@ static void on_tree_message(void *context, branch *from, Message *message)
 		on_routed(self, message);
 	else if (message->body_case == MESSAGE__BODY_TUNNEL)
 		tunnels_receive(self->x11, message->tunnel);
-	if (self->family && !roster_running(self->tasks))
-		family_tasks_ended(self->family, self->failed || roster_exit_status(self->tasks));
+	if (self->spawn_tree && !task_states_running(self->tasks))
+		spawn_tree_tasks_ended(self->spawn_tree,
+				       self->failed || task_states_exit_status(self->tasks));
 }
 
 static void on_output(void *context, branch *from, const Output *output)
@@ -210,7 +212,7 @@ static void on_interrupt(run *self)
 		terminate(self, CAUSE_CANCEL, SIGINT, -1);
 	} else {
 		report_info("interrupt (one more within 1 sec to abort)");
-		roster_report(self->tasks, self->name);
+		task_states_report(self->tasks, self->name);
 	}
 }
 
@@ -278,9 +280,10 @@ static void on_event(run *self, const event *next)
 {
 	if (next->kind == EVENT_SIGNAL) {
 		on_signal(self, next->signal);
-	} else if (next->kind == EVENT_TIMEOUT && !self->ending && roster_running(self->tasks)) {
+	} else if (next->kind == EVENT_TIMEOUT && !self->ending &&
+		   task_states_running(self->tasks)) {
 		report_info("First task exited %us ago", self->asked->wait_s);
-		roster_report(self->tasks, self->name);
+		task_states_report(self->tasks, self->name);
 		report_info("Terminating %s", self->name);
 		terminate(self, CAUSE_TASK_FAILURE, SIGKILL, -1);
 	} else if (next->kind == EVENT_MESSAGE) {
@@ -328,13 +331,13 @@ static void use_terminal(run *self, Launch *message)
 	terminal_make_raw();
 }
 
-static void send_for_family(void *context, uint32_t node, const Message *message)
+static void send_for_spawn_tree(void *context, uint32_t node, const Message *message)
 {
 	const run *self = context;
 	branches_route(self->tree, node, message);
 }
 
-static void end_with_family(void *context, end_cause cause, int signal, int exit_status)
+static void end_with_spawn_tree(void *context, end_cause cause, int signal, int exit_status)
 {
 	run *self = context;
 	self->quiet = true;
@@ -343,36 +346,36 @@ static void end_with_family(void *context, end_cause cause, int signal, int exit
 	terminate(self, cause, signal, exit_status);
 }
 
-static void join_family(run *self, const int streams[3])
+static void join_spawn_tree(run *self, const int streams[3])
 {
-	family_step own = { self->plan,
-			    job_link_dir(self->to),
-			    streams[STDOUT_FILENO],
-			    streams[STDERR_FILENO],
-			    send_for_family,
-			    end_with_family,
-			    on_progress,
-			    self };
+	spawn_tree_step own = { self->plan,
+				job_link_dir(self->to),
+				streams[STDOUT_FILENO],
+				streams[STDERR_FILENO],
+				send_for_spawn_tree,
+				end_with_spawn_tree,
+				on_progress,
+				self };
 	if (self->asked->is_spawned)
 		self->spawned = spawned_open(own);
 	else
-		self->family = family_new(own);
+		self->spawn_tree = spawn_tree_new(own);
 }
 
 static bool is_over(const run *self)
 {
 	return branches_finished(self->tree) && console_is_idle(self->console) &&
-	       (!self->family || family_is_over(self->family));
+	       (!self->spawn_tree || spawn_tree_is_over(self->spawn_tree));
 }
 
 static int exit_status(const run *self)
 {
 	if (self->fixed_status >= 0)
 		return self->fixed_status;
-	int status = roster_exit_status(self->tasks);
-	if (!status && self->family)
-		status = family_exit_status(self->family);
-	bool incomplete = self->failed || self->abandoned || roster_running(self->tasks);
+	int status = task_states_exit_status(self->tasks);
+	if (!status && self->spawn_tree)
+		status = spawn_tree_exit_status(self->spawn_tree);
+	bool incomplete = self->failed || self->abandoned || task_states_running(self->tasks);
 	return !status && incomplete ? request_failure_status() : status;
 }
 
@@ -392,8 +395,8 @@ int run_tasks(job_link *to, request *asked, const StepGranted *granted)
 	const StepPart *first = granted->parts[0];
 	g_autofree char *name = g_strdup_printf("StepId=%u.%u", first->job->id, first->step->id);
 	run self = { to, asked, prepared.plan, name, .rendezvous = rendezvous, .fixed_status = -1 };
-	message_set(self.plan->launch, universe_size, vacancy_universe_size(granted));
-	self.tasks = roster_new(self.plan, asked->pool);
+	message_set(self.plan->launch, universe_size, spawn_placement_universe_size(granted));
+	self.tasks = task_states_new(self.plan, asked->pool);
 	if (asked->verbosity)
 		report_info("launching %s on %s, %u tasks", name, first->step->nodelist,
 			    self.plan->task_count);
@@ -404,7 +407,7 @@ int run_tasks(job_link *to, request *asked, const StepGranted *granted)
 	self.tree = branches_open(uv_default_loop(), self.plan, 0, 1, &handlers, &self);
 	self.console =
 		console_open(uv_default_loop(), prepared.streams, self.tree, on_progress, &self);
-	join_family(&self, prepared.streams);
+	join_spawn_tree(&self, prepared.streams);
 	ask_for_end(to, first);
 	/* srun's own job has the controller to send the warning. */
 	if (asked->job_id && asked->components[0].job->warning_signal)
@@ -414,7 +417,7 @@ int run_tasks(job_link *to, request *asked, const StepGranted *granted)
 	while (!self.abandoned && !is_over(&self))
 		on_event(&self, job_link_wait(to));
 	int status = exit_status(&self);
-	g_clear_pointer(&self.family, family_free);
+	g_clear_pointer(&self.spawn_tree, spawn_tree_free);
 	g_clear_pointer(&self.spawned, spawned_free);
 	g_clear_pointer(&self.warning, loop_timer_free);
 	console_close(self.console);

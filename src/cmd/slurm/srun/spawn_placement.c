@@ -47,7 +47,7 @@ static bool place_program(const JobRecord *job, const SpawnProgram *program, GHa
 		    job->id, placed, hosts ? " on " : "", hosts ? program->hosts : "");
 }
 
-char *vacancy_place(const JobRecord *job, const SpawnRequest *request, GError **error)
+char *spawn_placement_choose(const JobRecord *job, const SpawnRequest *request, GError **error)
 {
 	g_autoptr(GHashTable) needed = count_needed_cpus(job);
 	g_autoptr(GString) list = g_string_new(NULL);
@@ -58,7 +58,7 @@ char *vacancy_place(const JobRecord *job, const SpawnRequest *request, GError **
 	return g_string_free(g_steal_pointer(&list), FALSE);
 }
 
-uint32_t vacancy_universe_size(const StepGranted *granted)
+uint32_t spawn_placement_universe_size(const StepGranted *granted)
 {
 	const JobRecord *job = granted->parts[0]->job;
 	g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);

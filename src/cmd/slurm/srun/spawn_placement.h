@@ -9,8 +9,8 @@
 
 /* A node's name for each task, set apart by commas: the job's nodes are filled in their order.
  * `job` comes with its steps. Too few free CPUs is ERROR_NODES_BUSY. */
-char *vacancy_place(const JobRecord *job, const SpawnRequest *request, GError **error);
+char *spawn_placement_choose(const JobRecord *job, const SpawnRequest *request, GError **error);
 
 /* MPI_UNIVERSE_SIZE: the step's tasks, and as many as its first could spawn if no other step ran.
  */
-uint32_t vacancy_universe_size(const StepGranted *granted);
+uint32_t spawn_placement_universe_size(const StepGranted *granted);

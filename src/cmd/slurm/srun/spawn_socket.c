@@ -29,7 +29,7 @@ static int spawn(pid_t *pid, const char *dir, int output, int errors, int socket
 	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-	posix_spawn_file_actions_adddup2(&files, socket, TETHER_FD);
+	posix_spawn_file_actions_adddup2(&files, socket, SPAWN_SOCKET_FD);
 	/* Ctrl-C is for the head to interpret. */
 	posix_spawnattr_t attributes;
 	posix_spawnattr_init(&attributes);
@@ -37,15 +37,15 @@ static int spawn(pid_t *pid, const char *dir, int output, int errors, int socket
 
 	g_autofree char *program = install_path(INSTALL_COMMAND);
 	g_autoptr(environment) env = make_environment(dir);
-	int result =
-		posix_spawn(pid, program, &files, &attributes,
-			    (char *[]){ "srun", TETHER_ARGUMENT, NULL }, environment_strv(env));
+	int result = posix_spawn(pid, program, &files, &attributes,
+				 (char *[]){ "srun", SPAWN_SOCKET_ARGUMENT, NULL },
+				 environment_strv(env));
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&files);
 	return result;
 }
 
-int tether_start(const char *dir, int output, int errors, pid_t *pid, GError **error)
+int spawn_socket_start(const char *dir, int output, int errors, pid_t *pid, GError **error)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
@@ -60,7 +60,7 @@ int tether_start(const char *dir, int output, int errors, pid_t *pid, GError **e
 	return cause ? -1 : file_steal(&ours);
 }
 
-Message *tether_wrap(arena *pool, const TetherNote *note)
+Message *spawn_socket_wrap(arena *pool, const TetherNote *note)
 {
 	Routed *routed = message_new(pool, routed);
 	routed->from = routed->to = WIREUP_HUB;
@@ -69,7 +69,7 @@ Message *tether_wrap(arena *pool, const TetherNote *note)
 	return arena_copy(pool, MESSAGE(ROUTED, routed, routed), sizeof(Message));
 }
 
-const TetherNote *tether_unwrap(arena *pool, const Message *message)
+const TetherNote *spawn_socket_unwrap(arena *pool, const Message *message)
 {
 	const Routed *routed = message->body_case == MESSAGE__BODY_ROUTED ? message->routed : NULL;
 	if (!routed || routed->from != WIREUP_HUB || routed->to != WIREUP_HUB)
@@ -78,7 +78,7 @@ const TetherNote *tether_unwrap(arena *pool, const Message *message)
 			      routed->payload.len);
 }
 
-StepStarted *tether_describe(arena *pool, const plan *step)
+StepStarted *spawn_socket_describe(arena *pool, const plan *step)
 {
 	StepKey key = plan_step_key(step, 0);
 	StepStarted *started = message_new(pool, step_started);

@@ -1,4 +1,5 @@
-/* The socket between the head of a family (family.h) and the srun of a step that it has spawned.
+/* The socket between the head of a spawn tree (spawn_tree.h) and the srun of a step that it has
+ * spawned.
  *
  * Routed messages to and from WIREUP_HUB cross it as they are, and so does the head's Terminate.
  * What the two sruns say to each other is a TetherNote, routed from the hub to the hub. */
@@ -8,20 +9,20 @@
 #include "node/launch/plan.h"
 
 /* A spawned step's srun gets this one argument, and this descriptor. */
-#define TETHER_ARGUMENT "--spawned-step"
-#define TETHER_FD 3
+#define SPAWN_SOCKET_ARGUMENT "--spawned-step"
+#define SPAWN_SOCKET_FD 3
 
 /* A pointer to a TetherNote that lives to the end of the block. */
-#define TETHER_NOTE(KIND, field, value)                                                            \
+#define SPAWN_SOCKET_NOTE(KIND, field, value)                                                      \
 	(&(TetherNote){ PROTOBUF_C_MESSAGE_INIT(&tether_note__descriptor),                         \
 			.body_case = TETHER_NOTE__BODY_##KIND, .field = (value) })
 
 /* Starts that srun, for the cluster in `dir`. Returns the head's end of the socket, or -1. */
-int tether_start(const char *dir, int output, int errors, pid_t *pid, GError **error);
+int spawn_socket_start(const char *dir, int output, int errors, pid_t *pid, GError **error);
 
-Message *tether_wrap(arena *pool, const TetherNote *note);
+Message *spawn_socket_wrap(arena *pool, const TetherNote *note);
 /* NULL if `message` is no note. */
-const TetherNote *tether_unwrap(arena *pool, const Message *message);
+const TetherNote *spawn_socket_unwrap(arena *pool, const Message *message);
 
 /* It points into `step`. */
-StepStarted *tether_describe(arena *pool, const plan *step);
+StepStarted *spawn_socket_describe(arena *pool, const plan *step);

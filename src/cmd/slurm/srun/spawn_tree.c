@@ -12,9 +12,9 @@
 #include "mpi/hub/hub.h"
 #include "wire/link.h"
 
-/* One step of the family. It is kept after its end, because the hub may still reply to it. */
+/* One step of the tree. It is kept after its end, because the hub may still reply to it. */
 typedef struct {
-	family *family;
+	spawn_tree *spawn_tree;
 	const LaunchPart *model; /* the part of the first step that it descends from */
 	uint32_t id, size;
 
@@ -25,28 +25,28 @@ typedef struct {
 	arena *pool;           /* of the request, */
 	SpawnRequest *request; /* until it has been sent */
 	pid_t pid;
-	wire_link *tether;
-} relative;
+	wire_link *link;
+} tree_step;
 
-struct family {
-	family_step own;
+struct spawn_tree {
+	spawn_tree_step own;
 	hub *hub; /* made on need */
-	relative first;
+	tree_step first;
 	GPtrArray *spawned;
 	/* One starts at a time, so that two cannot find the same CPUs free. */
 	GQueue waiting;
-	relative *starting;
+	tree_step *starting;
 	uint32_t running;
 	int exit_status; /* the worst of the spawned steps' */
 	bool finished, ending, killed;
 };
 
-static void start_next(family *self);
+static void start_next(spawn_tree *self);
 
 static void send_to_node(void *step, uint32_t node, const PeerMessage *message)
 {
-	const relative *to = step;
-	const family *self = to->family;
+	const tree_step *to = step;
+	const spawn_tree *self = to->spawn_tree;
 	g_autoptr(GBytes) packed = message_pack(message);
 	Routed routed = ROUTED__INIT;
 	routed.from = WIREUP_HUB;
@@ -55,93 +55,93 @@ static void send_to_node(void *step, uint32_t node, const PeerMessage *message)
 	if (to == &self->first)
 		self->own.send(self->own.context, node, MESSAGE(ROUTED, routed, &routed));
 	else
-		link_send(to->tether, MESSAGE(ROUTED, routed, &routed));
+		link_send(to->link, MESSAGE(ROUTED, routed, &routed));
 }
 
-static void pass_to_hub(relative *from, const Routed *routed)
+static void pass_to_hub(tree_step *from, const Routed *routed)
 {
 	g_autoptr(arena) pool = arena_new();
 	const PeerMessage *message = message_unpack(pool, &peer_message__descriptor,
 						    routed->payload.data, routed->payload.len);
 	if (message)
-		hub_receive(from->family->hub, from, routed->from, message, clock_now_us());
+		hub_receive(from->spawn_tree->hub, from, routed->from, message, clock_now_us());
 }
 
-static void send_note(const relative *to, const TetherNote *note)
+static void send_note(const tree_step *to, const TetherNote *note)
 {
 	g_autoptr(arena) pool = arena_new();
-	link_send(to->tether, tether_wrap(pool, note));
+	link_send(to->link, spawn_socket_wrap(pool, note));
 }
 
 /* A job that srun asked for ends with its first step, and would take the spawned ones with it. */
-static void count_running(family *self, int change)
+static void count_running(spawn_tree *self, int change)
 {
 	self->running += (uint32_t)change;
 	self->own.send(self->own.context, 0, MESSAGE(HOLD_OPEN, hold_open, self->running > 0));
 }
 
-static void fail_all(family *self, int exit_status)
+static void fail_all(spawn_tree *self, int exit_status)
 {
 	self->own.end(self->own.context, CAUSE_TASK_FAILURE, SIGKILL, exit_status);
-	family_end(self, CAUSE_CANCEL, SIGKILL);
+	spawn_tree_end(self, CAUSE_CANCEL, SIGKILL);
 }
 
-static char *name_spawner(const relative *step)
+static char *name_spawner(const tree_step *step)
 {
-	const relative *spawner = step->spawner.step;
+	const tree_step *spawner = step->spawner.step;
 	return g_strdup_printf("rank %u of StepId=%u.%u", step->spawner_rank,
 			       step->model->granted->job->id, spawner->id);
 }
 
 /* PMIx is not told over which communicator a rank spawns. A merged one may hold the ranks of any
  * step that still runs, even after a disconnect. */
-static bool may_have_company(const family *self, const relative *spawner)
+static bool may_have_peer_ranks(const spawn_tree *self, const tree_step *spawner)
 {
 	if (spawner->size > 1 || (spawner != &self->first && !self->finished))
 		return true;
 	for (guint i = 0; i < self->spawned->len; i++) {
-		const relative *other = self->spawned->pdata[i];
-		if (other != spawner && other->connects && other->size && other->tether)
+		const tree_step *other = self->spawned->pdata[i];
+		if (other != spawner && other->connects && other->size && other->link)
 			return true;
 	}
 	return false;
 }
 
 /* Open MPI tells only the rank that asked, and the others would wait for that one for ever. */
-static void refuse(const relative *step, const char *why)
+static void refuse(const tree_step *step, const char *why)
 {
-	family *self = step->family;
-	const relative *spawner = step->spawner.step;
+	spawn_tree *self = step->spawn_tree;
+	const tree_step *spawner = step->spawner.step;
 	if (self->ending)
 		return;
 	g_autofree char *name = name_spawner(step);
 	report_error("%s cannot spawn: %s", name, why);
-	if (step->connects && may_have_company(self, spawner))
+	if (step->connects && may_have_peer_ranks(self, spawner))
 		fail_all(self, 1);
 	else
 		hub_answer_spawn(self->hub, step->spawner, NULL);
 }
 
-static void enrol(relative *step, const StepStarted *started)
+static void register_step(tree_step *step, const StepStarted *started)
 {
 	step->id = started->id;
 	step->size = (uint32_t)started->layout->n_task_nodes;
-	hub_add_step(step->family->hub, step, started->layout);
+	hub_add_step(step->spawn_tree->hub, step, started->layout);
 }
 
-static void on_tether_message(void *context, Message *message)
+static void on_link_message(void *context, Message *message)
 {
-	relative *step = context;
-	family *self = step->family;
+	tree_step *step = context;
+	spawn_tree *self = step->spawn_tree;
 	g_autoptr(arena) pool = arena_new();
-	const TetherNote *note = tether_unwrap(pool, message);
+	const TetherNote *note = spawn_socket_unwrap(pool, message);
 	if (!note && message->body_case == MESSAGE__BODY_ROUTED)
 		pass_to_hub(step, message->routed);
 	if (!note || step != self->starting)
 		return;
 	self->starting = NULL;
 	if (note->body_case == TETHER_NOTE__BODY_STARTED) {
-		enrol(step, note->started);
+		register_step(step, note->started);
 		hub_answer_spawn(self->hub, step->spawner, step);
 	} else if (note->body_case == TETHER_NOTE__BODY_REFUSAL) {
 		refuse(step, note->refusal);
@@ -149,12 +149,12 @@ static void on_tether_message(void *context, Message *message)
 	start_next(self);
 }
 
-/* An srun keeps its tether until it exits. */
-static void on_tether_broken(void *context, const GError *why)
+/* An srun keeps its spawn socket open until it exits. */
+static void on_link_broken(void *context, const GError *why)
 {
-	relative *step = context;
-	family *self = step->family;
-	g_clear_pointer(&step->tether, link_abort);
+	tree_step *step = context;
+	spawn_tree *self = step->spawn_tree;
+	g_clear_pointer(&step->link, link_abort);
 	int wait_status = 0;
 	TEMP_FAILURE_RETRY(waitpid(step->pid, &wait_status, 0));
 	int status = process_shell_status(wait_status);
@@ -173,36 +173,37 @@ static void on_tether_broken(void *context, const GError *why)
 	if (!self->ending)
 		hub_remove_step(self->hub, step);
 	if (self->starting)
-		send_note(self->starting, TETHER_NOTE(SIBLING_ENDED, sibling_ended, true));
+		send_note(self->starting, SPAWN_SOCKET_NOTE(SIBLING_ENDED, sibling_ended, true));
 	count_running(self, -1);
 	start_next(self);
 	self->own.progress(self->own.context);
 }
 
-static bool start(family *self, relative *step, GError **error)
+static bool start(spawn_tree *self, tree_step *step, GError **error)
 {
-	static const link_handlers handlers = { on_tether_message, on_tether_broken };
-	const family_step *own = &self->own;
-	int socket = tether_start(own->cluster_dir, own->output, own->errors, &step->pid, error);
+	static const link_handlers handlers = { on_link_message, on_link_broken };
+	const spawn_tree_step *own = &self->own;
+	int socket =
+		spawn_socket_start(own->cluster_dir, own->output, own->errors, &step->pid, error);
 	if (socket < 0)
 		return false;
-	step->tether = link_open(uv_default_loop(), socket, &handlers, step);
+	step->link = link_open(uv_default_loop(), socket, &handlers, step);
 	SpawnOrder order = SPAWN_ORDER__INIT;
 	order.request = step->request;
 	order.job = step->model->granted->job->id;
 	order.model = step->model->tasks;
 	order.environment = step->model->environment;
 	order.has_siblings = self->running > 0;
-	send_note(step, TETHER_NOTE(ORDER, order, &order));
+	send_note(step, SPAWN_SOCKET_NOTE(ORDER, order, &order));
 	count_running(self, 1);
 	self->starting = step;
 	return true;
 }
 
-static void start_next(family *self)
+static void start_next(spawn_tree *self)
 {
 	while (!self->starting && !self->ending && self->waiting.length) {
-		relative *step = g_queue_pop_head(&self->waiting);
+		tree_step *step = g_queue_pop_head(&self->waiting);
 		g_autoptr(GError) error = NULL;
 		if (step->request->unsupported)
 			refuse(step, step->request->unsupported);
@@ -214,16 +215,16 @@ static void start_next(family *self)
 
 static void on_spawn(hub_caller caller, const SpawnRequest *request)
 {
-	const relative *spawner = caller.step;
-	family *self = spawner->family;
-	relative *step = g_new(relative, 1);
-	*step = (relative){ self,
-			    spawner->model ? spawner->model
-					   : self->own.plan->nodes[caller.node].part,
-			    .spawner = caller,
-			    .spawner_rank = request->rank,
-			    .connects = request->connects,
-			    .pool = arena_new() };
+	const tree_step *spawner = caller.step;
+	spawn_tree *self = spawner->spawn_tree;
+	tree_step *step = g_new(tree_step, 1);
+	*step = (tree_step){ self,
+			     spawner->model ? spawner->model
+					    : self->own.plan->nodes[caller.node].part,
+			     .spawner = caller,
+			     .spawner_rank = request->rank,
+			     .connects = request->connects,
+			     .pool = arena_new() };
 	step->request = message_copy(step->pool, request);
 	g_ptr_array_add(self->spawned, step);
 	g_queue_push_tail(&self->waiting, step);
@@ -232,22 +233,22 @@ static void on_spawn(hub_caller caller, const SpawnRequest *request)
 
 static void free_relative(void *data)
 {
-	relative *step = data;
-	link_abort(step->tether);
+	tree_step *step = data;
+	link_abort(step->link);
 	g_clear_pointer(&step->pool, arena_free);
 	g_free(step);
 }
 
-family *family_new(family_step own)
+spawn_tree *spawn_tree_new(spawn_tree_step own)
 {
-	family *self = g_new0(family, 1);
+	spawn_tree *self = g_new0(spawn_tree, 1);
 	self->own = own;
-	self->first.family = self;
+	self->first.spawn_tree = self;
 	self->spawned = g_ptr_array_new_with_free_func(free_relative);
 	return self;
 }
 
-void family_free(family *self)
+void spawn_tree_free(spawn_tree *self)
 {
 	if (!self)
 		return;
@@ -257,19 +258,19 @@ void family_free(family *self)
 	g_free(self);
 }
 
-void family_receive(family *self, const Routed *routed)
+void spawn_tree_receive(spawn_tree *self, const Routed *routed)
 {
 	static const hub_host host = { send_to_node, on_spawn };
 	if (!self->hub) {
 		g_autoptr(arena) pool = arena_new();
 		self->hub = hub_new(&host);
-		enrol(&self->first, tether_describe(pool, self->own.plan));
+		register_step(&self->first, spawn_socket_describe(pool, self->own.plan));
 	}
 	if (routed->from < self->own.plan->node_count)
 		pass_to_hub(&self->first, routed);
 }
 
-void family_end(family *self, end_cause cause, int signal)
+void spawn_tree_end(spawn_tree *self, end_cause cause, int signal)
 {
 	if (self->killed || (self->ending && signal != SIGKILL))
 		return;
@@ -280,12 +281,12 @@ void family_end(family *self, end_cause cause, int signal)
 	order.cause = cause == CAUSE_TIME_LIMIT ? cause : CAUSE_CANCEL;
 	message_set(&order, signal, (uint32_t)signal);
 	for (guint i = 0; i < self->spawned->len; i++) {
-		const relative *step = self->spawned->pdata[i];
-		link_send(step->tether, MESSAGE(TERMINATE, terminate, &order));
+		const tree_step *step = self->spawned->pdata[i];
+		link_send(step->link, MESSAGE(TERMINATE, terminate, &order));
 	}
 }
 
-void family_tasks_ended(family *self, bool failed)
+void spawn_tree_tasks_ended(spawn_tree *self, bool failed)
 {
 	if (self->finished || !self->running)
 		return;
@@ -294,18 +295,18 @@ void family_tasks_ended(family *self, bool failed)
 		return;
 	if (failed) {
 		report_info("the step has failed; ending those that it spawned");
-		family_end(self, CAUSE_CANCEL, SIGTERM);
+		spawn_tree_end(self, CAUSE_CANCEL, SIGTERM);
 	} else {
 		hub_remove_step(self->hub, &self->first);
 	}
 }
 
-bool family_is_over(const family *self)
+bool spawn_tree_is_over(const spawn_tree *self)
 {
 	return self->running == 0;
 }
 
-int family_exit_status(const family *self)
+int spawn_tree_exit_status(const spawn_tree *self)
 {
 	return self->exit_status;
 }

@@ -19,14 +19,14 @@
 #define SIBLING_WAIT_US (2 * SECOND_US)
 
 struct spawned {
-	family_step own;
+	spawn_tree_step own;
 	wire_link *head;
 };
 
 static const TetherNote *read_note(arena *pool, TetherNote__BodyCase expected)
 {
-	const Message *message = frame_receive(TETHER_FD, pool, NULL);
-	const TetherNote *note = message ? tether_unwrap(pool, message) : NULL;
+	const Message *message = frame_receive(SPAWN_SOCKET_FD, pool, NULL);
+	const TetherNote *note = message ? spawn_socket_unwrap(pool, message) : NULL;
 	return note && note->body_case == expected ? note : NULL;
 }
 
@@ -43,7 +43,7 @@ static char *place_now(const SpawnOrder *order, GError **error)
 	g_autoptr(GPtrArray) jobs = query_jobs(controller, &query, pool, error);
 	for (guint i = 0; jobs && i < jobs->len; i++) {
 		if (((const JobRecord *)jobs->pdata[i])->id == order->job)
-			return vacancy_place(jobs->pdata[i], order->request, error);
+			return spawn_placement_choose(jobs->pdata[i], order->request, error);
 	}
 	if (jobs)
 		fail(error, ERROR_JOB_DONE, "job %u has ended", order->job);
@@ -53,8 +53,8 @@ static char *place_now(const SpawnOrder *order, GError **error)
 static bool await_sibling(int64_t deadline_us)
 {
 	g_autoptr(arena) pool = arena_new();
-	struct pollfd tether = { TETHER_FD, POLLIN };
-	return poll(&tether, 1, (int)clock_ms_until(deadline_us)) == 1 &&
+	struct pollfd link = { SPAWN_SOCKET_FD, POLLIN };
+	return poll(&link, 1, (int)clock_ms_until(deadline_us)) == 1 &&
 	       read_note(pool, TETHER_NOTE__BODY_SIBLING_ENDED);
 }
 
@@ -138,18 +138,21 @@ request *spawned_read_request(void)
 {
 	g_autoptr(arena) pool = arena_new();
 	struct ucred peer;
-	const TetherNote *note = socket_peer(TETHER_FD, &peer, NULL)
+	const TetherNote *note = socket_peer(SPAWN_SOCKET_FD, &peer, NULL)
 					 ? read_note(pool, TETHER_NOTE__BODY_ORDER)
 					 : NULL;
 	if (!note) {
-		report_error(TETHER_ARGUMENT " is for srun's own use, when a task spawns others");
+		report_error(SPAWN_SOCKET_ARGUMENT
+			     " is for srun's own use, when a task spawns others");
 		return NULL;
 	}
 	g_autoptr(GError) error = NULL;
 	g_autofree char *nodelist = place(note->order, &error);
 	if (!nodelist) {
-		frame_send(TETHER_FD,
-			   tether_wrap(pool, TETHER_NOTE(REFUSAL, refusal, error->message)), NULL);
+		frame_send(SPAWN_SOCKET_FD,
+			   spawn_socket_wrap(pool,
+					     SPAWN_SOCKET_NOTE(REFUSAL, refusal, error->message)),
+			   NULL);
 		return NULL;
 	}
 	request *asked = parse_request(note->order, nodelist);
@@ -160,7 +163,7 @@ request *spawned_read_request(void)
 
 static void on_head_message(void *context, Message *message)
 {
-	const family_step *own = &((spawned *)context)->own;
+	const spawn_tree_step *own = &((spawned *)context)->own;
 	if (message->body_case == MESSAGE__BODY_TERMINATE)
 		own->end(own->context, message->terminate->cause, (int)message->terminate->signal,
 			 -1);
@@ -175,16 +178,17 @@ static void on_head_lost(void *context, const GError *why)
 	self->own.end(self->own.context, CAUSE_CANCEL, SIGKILL, -1);
 }
 
-spawned *spawned_open(family_step own)
+spawned *spawned_open(spawn_tree_step own)
 {
 	static const link_handlers handlers = { on_head_message, on_head_lost };
 	spawned *self = g_new(spawned, 1);
 	self->own = own;
-	self->head =
-		link_open(uv_default_loop(), fcntl(TETHER_FD, F_DUPFD_CLOEXEC, 0), &handlers, self);
+	self->head = link_open(uv_default_loop(), fcntl(SPAWN_SOCKET_FD, F_DUPFD_CLOEXEC, 0),
+			       &handlers, self);
 	g_autoptr(arena) pool = arena_new();
-	StepStarted *started = tether_describe(pool, own.plan);
-	link_send(self->head, tether_wrap(pool, TETHER_NOTE(STARTED, started, started)));
+	StepStarted *started = spawn_socket_describe(pool, own.plan);
+	link_send(self->head,
+		  spawn_socket_wrap(pool, SPAWN_SOCKET_NOTE(STARTED, started, started)));
 	return self;
 }
 

@@ -1,5 +1,5 @@
-/* The srun of a spawned step. The head of its family (family.h) gives it an order instead of a
- * command line, and it carries its nodes' messages to and from the head's hub. */
+/* The srun of a spawned step. The head of its spawn tree (spawn_tree.h) gives it an order instead
+ * of a command line, and it carries its nodes' messages to and from the head's hub. */
 #pragma once
 
 #include "cmd/common/options/request.h"
@@ -11,8 +11,9 @@ request *spawned_read_request(void);
 
 typedef struct spawned spawned;
 
-/* Tells the head that the step has started. The tether then stays open until the process exits. */
-spawned *spawned_open(family_step own);
+/* Tells the head that the step has started. The spawn socket then stays open until the process
+ * exits. */
+spawned *spawned_open(spawn_tree_step own);
 void spawned_free(spawned *self);
 /* A message for WIREUP_HUB. */
 void spawned_receive(spawned *self, const Routed *routed);

@@ -16,12 +16,12 @@ static int run_step(job_link *to, request *asked, CreateStep *create, const allo
 {
 	int status = 0;
 	uint32_t job = own ? own->id : asked->job_id;
-	bookend_run(asked->prolog, asked, job);
+	prolog_epilog_run(asked->prolog, asked, job);
 	const StepGranted *granted = step_obtain(to, asked, create, own, &status);
 	*launched = granted != NULL;
 	if (granted)
 		status = run_tasks(to, asked, granted);
-	bookend_run(asked->epilog, asked, job);
+	prolog_epilog_run(asked->epilog, asked, job);
 	return status;
 }
 
@@ -45,7 +45,7 @@ static int run_in_own_job(job_link *to, request *asked)
 
 int srun_main(int argc, char **argv)
 {
-	bool is_spawned = argc == 2 && !strcmp(argv[1], TETHER_ARGUMENT);
+	bool is_spawned = argc == 2 && !strcmp(argv[1], SPAWN_SOCKET_ARGUMENT);
 	int status = is_spawned ? 1 : 0;
 	g_autoptr(request) asked =
 		is_spawned ? spawned_read_request() : request_parse(SRUN, argc, argv, &status);

@@ -11,7 +11,7 @@
 
 #define BACKGROUND_PAUSE_US 200000
 
-struct inlet {
+struct stdin_reader {
 	uv_async_t wake;
 	uv_sem_t wanted, filled;
 	GThread *thread; /* NULL if there is nothing to read */
@@ -30,7 +30,7 @@ static bool is_in_background(int fd)
 	return foreground > 0 && foreground != getpgrp();
 }
 
-static size_t read_piece(inlet *self)
+static size_t read_piece(stdin_reader *self)
 {
 	for (;;) {
 		ssize_t got = read(self->fd, self->data, sizeof(self->data));
@@ -47,7 +47,7 @@ static size_t read_piece(inlet *self)
 
 static void *read_pieces(void *data)
 {
-	inlet *self = data;
+	stdin_reader *self = data;
 	sigset_t all;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, NULL);
@@ -62,7 +62,7 @@ static void *read_pieces(void *data)
 
 static void on_wake(uv_async_t *handle)
 {
-	inlet *self = (inlet *)handle;
+	stdin_reader *self = (stdin_reader *)handle;
 	if (uv_sem_trywait(&self->filled) != 0)
 		return;
 	self->asked = self->size == 0;
@@ -76,10 +76,11 @@ static bool is_null_device(int fd)
 	return fstat(fd, &file) == 0 && S_ISCHR(file.st_mode) && file.st_rdev == makedev(1, 3);
 }
 
-inlet *inlet_new(uv_loop_t *loop, int fd,
-		 void (*received)(void *context, const void *data, size_t size), void *context)
+stdin_reader *stdin_reader_new(uv_loop_t *loop, int fd,
+			       void (*received)(void *context, const void *data, size_t size),
+			       void *context)
 {
-	inlet *self = g_new0(inlet, 1);
+	stdin_reader *self = g_new0(stdin_reader, 1);
 	self->fd = fd;
 	self->received = received;
 	self->context = context;
@@ -91,7 +92,7 @@ inlet *inlet_new(uv_loop_t *loop, int fd,
 	return self;
 }
 
-void inlet_request(inlet *self)
+void stdin_reader_request(stdin_reader *self)
 {
 	if (self->asked)
 		return;

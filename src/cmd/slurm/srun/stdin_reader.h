@@ -4,11 +4,12 @@
 
 #include <uv.h>
 
-typedef struct inlet inlet;
+typedef struct stdin_reader stdin_reader;
 
-/* `received` is called from the loop; no bytes are the end. An inlet lasts until the process exits,
+/* `received` is called from the loop; no bytes are the end. A reader lasts until the process exits,
  * because its thread cannot be interrupted. */
-inlet *inlet_new(uv_loop_t *loop, int fd,
-		 void (*received)(void *context, const void *data, size_t size), void *context);
+stdin_reader *stdin_reader_new(uv_loop_t *loop, int fd,
+			       void (*received)(void *context, const void *data, size_t size),
+			       void *context);
 /* Does nothing while a piece is on its way, or after the end. */
-void inlet_request(inlet *self);
+void stdin_reader_request(stdin_reader *self);

@@ -157,30 +157,31 @@ typedef struct {
 	job_link *to;
 	request *asked;
 	uint32_t job;
-	GError *obstacle;
+	GError *wait_reason;
 	bool told;
 } waiting;
 
-static void on_obstacle(waiting *state, const Failure *why)
+static void on_wait_reason(waiting *state, const Failure *why)
 {
-	if (!state->obstacle && state->asked->immediate_s <= 0)
+	if (!state->wait_reason && state->asked->immediate_s <= 0)
 		job_link_set_timeout(state->to, QUIET_WAIT_MS);
-	g_clear_error(&state->obstacle);
-	failure_to_error(why, &state->obstacle);
+	g_clear_error(&state->wait_reason);
+	failure_to_error(why, &state->wait_reason);
 }
 
 /* Returns srun's exit status if it gives up, or else -1. */
 static int on_timeout(waiting *state)
 {
-	if (state->asked->immediate_s > 0 && !state->obstacle)
-		fail(&state->obstacle, ERROR_NODES_BUSY, "the controller did not answer in time");
+	if (state->asked->immediate_s > 0 && !state->wait_reason)
+		fail(&state->wait_reason, ERROR_NODES_BUSY,
+		     "the controller did not answer in time");
 	if (state->asked->immediate_s > 0)
-		return report_refusal(state->asked, state->job, state->obstacle);
-	if (state->obstacle && !state->told && !state->asked->quiet) {
+		return report_refusal(state->asked, state->job, state->wait_reason);
+	if (state->wait_reason && !state->told && !state->asked->quiet) {
 		state->told = true;
 		report_info("Job %u step creation temporarily disabled, retrying (%s)", state->job,
-			    error_slurm_text(state->obstacle->code));
-		report_hint("%s", state->obstacle->message);
+			    error_slurm_text(state->wait_reason->code));
+		report_hint("%s", state->wait_reason->message);
 	}
 	return -1;
 }
@@ -213,13 +214,13 @@ const StepGranted *step_obtain(job_link *to, request *asked, CreateStep *create,
 		} else if (message && message->body_case == MESSAGE__BODY_STEP_GRANTED) {
 			granted = message_copy(asked->pool, message->step_granted);
 		} else if (message && message->body_case == MESSAGE__BODY_STEP_WAITING) {
-			on_obstacle(&state, message->step_waiting);
+			on_wait_reason(&state, message->step_waiting);
 		} else if (message) {
 			allocation_report_event(asked, message);
 		}
 	}
 	job_link_set_timeout(to, -1);
-	g_clear_error(&state.obstacle);
+	g_clear_error(&state.wait_reason);
 	if (granted && state.told)
 		report_info("Step created for job %u", state.job);
 	return granted;

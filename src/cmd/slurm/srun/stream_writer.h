@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <uv.h>
 
-typedef struct outlet outlet;
+typedef struct stream_writer stream_writer;
 
 typedef struct {
 	int fd;
@@ -14,12 +14,13 @@ typedef struct {
 	uint32_t stream;
 	GBytes *data;
 	int error; /* errno, if it was not written */
-} outlet_piece;
+} stream_writer_piece;
 
-/* `written` is called from the loop for each piece, in order. An outlet lasts until the process
+/* `written` is called from the loop for each piece, in order. A writer lasts until the process
  * exits, because its thread cannot be interrupted. */
-outlet *outlet_new(uv_loop_t *loop, void (*written)(void *context, const outlet_piece *piece),
-		   void *context);
+stream_writer *stream_writer_new(uv_loop_t *loop,
+				 void (*written)(void *context, const stream_writer_piece *piece),
+				 void *context);
 /* Takes over the piece's data. */
-void outlet_write(outlet *self, outlet_piece piece);
-bool outlet_is_idle(const outlet *self);
+void stream_writer_write(stream_writer *self, stream_writer_piece piece);
+bool stream_writer_is_idle(const stream_writer *self);

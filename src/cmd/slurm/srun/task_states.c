@@ -16,17 +16,18 @@ typedef enum {
 	TASK_LOST,
 } task_state;
 
-struct roster {
+struct task_states {
 	const plan *step;
 	uint8_t *states; /* by rank */
 	uint32_t running;
 	int exit_status;
 };
 
-roster *roster_new(const plan *step, arena *pool)
+task_states *task_states_new(const plan *step, arena *pool)
 {
-	roster *self = arena_array(pool, roster, 1);
-	*self = (roster){ step, arena_array(pool, uint8_t, step->task_count), step->task_count };
+	task_states *self = arena_array(pool, task_states, 1);
+	*self = (task_states){ step, arena_array(pool, uint8_t, step->task_count),
+			       step->task_count };
 	return self;
 }
 
@@ -37,7 +38,7 @@ static char *name_tasks(const bitset *ranks)
 	return g_strdup_printf("task%s %s", bitset_count(ranks) == 1 ? "" : "s", list);
 }
 
-static void report_exits(const roster *self, const TasksExited *exited, const bitset *ranks)
+static void report_exits(const task_states *self, const TasksExited *exited, const bitset *ranks)
 {
 	int status = exited->wait_status;
 	const char *node = self->step->node_names[exited->node];
@@ -51,7 +52,7 @@ static void report_exits(const roster *self, const TasksExited *exited, const bi
 		report_error("%s: %s: Exited with exit code %d", node, tasks, WEXITSTATUS(status));
 }
 
-bool roster_note_exits(roster *self, const TasksExited *exited, bool quiet)
+bool task_states_note_exits(task_states *self, const TasksExited *exited, bool quiet)
 {
 	g_auto(bitset) ranks = { 0 };
 	for (size_t i = 0; exited->node < self->step->node_count && i < exited->n_ranks; i++) {
@@ -73,7 +74,7 @@ bool roster_note_exits(roster *self, const TasksExited *exited, bool quiet)
 	return true;
 }
 
-void roster_note_loss(roster *self, uint32_t node, bool subtree)
+void task_states_note_loss(task_states *self, uint32_t node, bool subtree)
 {
 	const plan *step = self->step;
 	for (uint32_t rank = 0; rank < step->task_count; rank++) {
@@ -87,17 +88,17 @@ void roster_note_loss(roster *self, uint32_t node, bool subtree)
 	}
 }
 
-uint32_t roster_running(const roster *self)
+uint32_t task_states_running(const task_states *self)
 {
 	return self->running;
 }
 
-int roster_exit_status(const roster *self)
+int task_states_exit_status(const task_states *self)
 {
 	return self->exit_status;
 }
 
-void roster_report(const roster *self, const char *step_name)
+void task_states_report(const task_states *self, const char *step_name)
 {
 	static const char *const words[] = { "running", "exited", "exited abnormally", "unknown" };
 	for (size_t state = 0; state < G_N_ELEMENTS(words); state++) {

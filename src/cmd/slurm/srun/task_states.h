@@ -3,18 +3,18 @@
 
 #include "node/launch/plan.h"
 
-typedef struct roster roster;
+typedef struct task_states task_states;
 
-roster *roster_new(const plan *step, arena *pool);
+task_states *task_states_new(const plan *step, arena *pool);
 
-/* Notes the exits, and names the tasks that failed unless `quiet`. False if none of them is news.
- */
-bool roster_note_exits(roster *self, const TasksExited *exited, bool quiet);
+/* Notes the exits, and names the tasks that failed unless `quiet`. False if all were known
+ * already. */
+bool task_states_note_exits(task_states *self, const TasksExited *exited, bool quiet);
 /* The tasks of a node, and with `subtree` of those below it, will not be heard of again. */
-void roster_note_loss(roster *self, uint32_t node, bool subtree);
+void task_states_note_loss(task_states *self, uint32_t node, bool subtree);
 
-uint32_t roster_running(const roster *self);
+uint32_t task_states_running(const task_states *self);
 /* The highest, as a shell would report it. */
-int roster_exit_status(const roster *self);
+int task_states_exit_status(const task_states *self);
 /* For Ctrl-C: "StepId=7.0 tasks 0-3: running". */
-void roster_report(const roster *self, const char *step_name);
+void task_states_report(const task_states *self, const char *step_name);

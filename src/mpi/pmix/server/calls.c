@@ -48,7 +48,8 @@ static void on_timeout(void *context)
 {
 	call *self = context;
 	if (self->must_not_expire)
-		channel_send(host.shepherd, HELPER_MESSAGE(MEETING_OVERDUE, meeting_overdue, true));
+		channel_send(host.shepherd,
+			     HELPER_MESSAGE(COLLECTIVE_OVERDUE, collective_overdue, true));
 	else
 		complete_call(self, PMIX_ERR_TIMEOUT, &(HubReply)HUB_REPLY__INIT);
 }
@@ -220,7 +221,7 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 	fence.data = (ProtobufCBinaryData){ size, (uint8_t *)owned };
 	if (!within_step) {
 		uint64_t usual_ms = fence.collects ? host.setup->modex_timeout_ms : 0;
-		return dynamics_meet(
+		return dynamics_enter_collective(
 			MEETING__KIND__FENCE, procs, proc_count, fence.data,
 			(call){ .complete_with_data = complete,
 				.complete_context = context,

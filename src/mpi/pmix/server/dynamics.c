@@ -16,19 +16,19 @@ static Member *member_of(arena *pool, const pmix_proc_t *proc)
 	return member;
 }
 
-pmix_status_t dynamics_meet(Meeting__Kind kind, const pmix_proc_t procs[], size_t count,
-			    ProtobufCBinaryData data, call details)
+pmix_status_t dynamics_enter_collective(Meeting__Kind kind, const pmix_proc_t procs[], size_t count,
+					ProtobufCBinaryData data, call details)
 {
 	g_autoptr(arena) pool = arena_new();
-	Meeting meeting = MEETING__INIT;
-	meeting.kind = kind;
-	meeting.n_members = count;
-	meeting.members = arena_array(pool, Member *, count);
+	Meeting collective = MEETING__INIT;
+	collective.kind = kind;
+	collective.n_members = count;
+	collective.members = arena_array(pool, Member *, count);
 	for (size_t i = 0; i < count; i++)
-		meeting.members[i] = member_of(pool, &procs[i]);
-	meeting.data = data;
+		collective.members[i] = member_of(pool, &procs[i]);
+	collective.data = data;
 	details.must_not_expire = true;
-	return calls_ask_hub(HUB_REQUEST(MEETING, meeting, &meeting), details);
+	return calls_ask_hub(HUB_REQUEST(COLLECTIVE, collective, &collective), details);
 }
 
 pmix_status_t dynamics_fetch(const pmix_proc_t *proc, call details)
@@ -41,10 +41,11 @@ static pmix_status_t on_connect(const pmix_proc_t procs[], size_t count, const p
 				size_t info_count, pmix_op_cbfunc_t complete, void *context)
 {
 	uint64_t timeout_ms = calls_find_timeout_ms(info, info_count, default_connect_timeout_ms);
-	return dynamics_meet(MEETING__KIND__CONNECT, procs, count, (ProtobufCBinaryData){ 0 },
-			     (call){ .complete = complete,
-				     .complete_context = context,
-				     .timeout_ms = timeout_ms });
+	return dynamics_enter_collective(MEETING__KIND__CONNECT, procs, count,
+					 (ProtobufCBinaryData){ 0 },
+					 (call){ .complete = complete,
+						 .complete_context = context,
+						 .timeout_ms = timeout_ms });
 }
 
 static pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count,
@@ -52,10 +53,11 @@ static pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count,
 				   pmix_op_cbfunc_t complete, void *context)
 {
 	uint64_t timeout_ms = calls_find_timeout_ms(info, info_count, 0);
-	return dynamics_meet(MEETING__KIND__DISCONNECT, procs, count, (ProtobufCBinaryData){ 0 },
-			     (call){ .complete = complete,
-				     .complete_context = context,
-				     .timeout_ms = timeout_ms });
+	return dynamics_enter_collective(MEETING__KIND__DISCONNECT, procs, count,
+					 (ProtobufCBinaryData){ 0 },
+					 (call){ .complete = complete,
+						 .complete_context = context,
+						 .timeout_ms = timeout_ms });
 }
 
 static bool pack_value(arena *pool, const pmix_value_t *value, ProtobufCBinaryData *packed)
@@ -84,7 +86,7 @@ static pmix_status_t on_publish(const pmix_proc_t *proc, const pmix_info_t info[
 	g_autoptr(arena) pool = arena_new();
 	const pmix_info_t *persistence = calls_find_info(info, count, PMIX_PERSISTENCE);
 	Publish publish = PUBLISH__INIT;
-	publish.postings = arena_array(pool, Posting *, count);
+	publish.published = arena_array(pool, Posting *, count);
 	for (size_t i = 0; i < count; i++) {
 		if (g_str_has_prefix(info[i].key, "pmix."))
 			continue;
@@ -95,7 +97,7 @@ static pmix_status_t on_publish(const pmix_proc_t *proc, const pmix_info_t info[
 			persistence && persistence->value.data.persist == PMIX_PERSIST_FIRST_READ;
 		if (!pack_value(pool, &info[i].value, &posting->value))
 			return PMIX_ERR_BAD_PARAM;
-		publish.postings[publish.n_postings++] = posting;
+		publish.published[publish.n_published++] = posting;
 	}
 	return calls_ask_hub(HUB_REQUEST(PUBLISH, publish, &publish),
 			     (call){ .complete = complete, .complete_context = context });
@@ -127,10 +129,10 @@ static pmix_status_t on_lookup(const pmix_proc_t *proc, char **keys, const pmix_
 
 void dynamics_complete_lookup(const call *waiting, pmix_status_t status, const HubReply *reply)
 {
-	size_t count = reply->n_postings;
+	size_t count = reply->n_published;
 	g_autofree pmix_pdata_t *found = g_new0(pmix_pdata_t, count);
 	for (size_t i = 0; i < count; i++) {
-		const Posting *posting = reply->postings[i];
+		const Posting *posting = reply->published[i];
 		g_strlcpy(found[i].key, posting->key, sizeof(found[i].key));
 		g_strlcpy(found[i].proc.nspace, posting->author->nspace, sizeof(pmix_nspace_t));
 		found[i].proc.rank = posting->author->rank;

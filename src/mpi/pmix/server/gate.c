@@ -1,10 +1,9 @@
 /* Keeps other users off libpmix's own loopback port.
  *
- * libpmix reads a newcomer's greeting with a blocking call, on the one thread that serves all
+ * libpmix reads a new client's handshake with a blocking call, on the one thread that serves all
  * tasks, so a silent connection stalls the step. It has no setting for that. But the dynamic linker
- * prefers this program's accept to the C library's, and so a stranger is gone before libpmix sees
- * it.
- */
+ * prefers this program's accept to the C library's, and so another user's connection is closed
+ * before libpmix sees it. */
 #include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>

@@ -14,11 +14,11 @@ typedef struct {
 	uint32_t app_count;
 	uint32_t *app_sizes;
 	uint32_t *app_leaders;
-} census;
+} rank_layout;
 
-static census take_census(arena *pool, const HelperSetup *setup)
+static rank_layout lay_out_ranks(arena *pool, const HelperSetup *setup)
 {
-	census all = { 0 };
+	rank_layout all = { 0 };
 	size_t tasks = setup->n_task_nodes;
 	for (size_t rank = 0; rank < tasks; rank++)
 		all.app_count = MAX(all.app_count, setup->task_apps[rank] + 1);
@@ -151,7 +151,7 @@ static bool add_maps(GArray *list, const HelperSetup *setup, GError **error)
 	return true;
 }
 
-static void add_apps(GArray *list, const census *all)
+static void add_apps(GArray *list, const rank_layout *all)
 {
 	add_number(list, PMIX_JOB_NUM_APPS, all->app_count);
 	for (uint32_t app = 0; app < all->app_count; app++) {
@@ -164,7 +164,8 @@ static void add_apps(GArray *list, const census *all)
 }
 
 /* Given any of these, libpmix works out none of the others from the maps. */
-static void add_rank(GArray *list, const HelperSetup *setup, const census *all, pmix_rank_t rank)
+static void add_rank(GArray *list, const HelperSetup *setup, const rank_layout *all,
+		     pmix_rank_t rank)
 {
 	uint32_t node = setup->task_nodes[rank];
 	g_autoptr(GArray) about = list_new();
@@ -182,7 +183,7 @@ static void add_rank(GArray *list, const HelperSetup *setup, const census *all, 
 static bool register_nspace(const HelperSetup *setup, const pmix_nspace_t nspace, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
-	census all = take_census(pool, setup);
+	rank_layout all = lay_out_ranks(pool, setup);
 	g_autofree char *own_folder = g_build_filename(setup->folder, "nspace", NULL);
 	if (g_mkdir_with_parents(own_folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s", own_folder);

@@ -98,7 +98,7 @@ static bool admit(const relay *self, GError **error)
 	return true;
 }
 
-static void on_knock(void *context)
+static void on_connection(void *context)
 {
 	const relay *self = context;
 	g_autoptr(GError) error = NULL;
@@ -109,6 +109,6 @@ static void on_knock(void *context)
 void relay_start(uv_loop_t *loop, int listener, uint16_t server_port, void (*quit)(const char *why))
 {
 	relay *self = g_new(relay, 1);
-	*self = (relay){ loop, loop_watch_new(loop, listener, UV_READABLE, on_knock, self),
+	*self = (relay){ loop, loop_watch_new(loop, listener, UV_READABLE, on_connection, self),
 			 server_port, quit };
 }

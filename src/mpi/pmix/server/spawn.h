@@ -1,5 +1,5 @@
 /* PMIx_Spawn's arguments as a request for the hub. One that cannot be honoured says why in its
- * `unsupported`, and still goes there: the hub's srun has the user's ear, and can end the step. */
+ * `unsupported`, and still goes there: the hub's srun can tell the user, and can end the step. */
 #pragma once
 
 #include <pmix_server.h>

@@ -11,16 +11,17 @@ typedef struct {
 	void (*send)(void *context, uint32_t node, const PeerMessage *message);
 	void (*abort)(void *context, int exit_status, const char *why);
 	void *context;
-} outlet;
+} effects;
 
 /* A pointer to a PeerMessage that lives to the end of the block. */
 #define PEER_MESSAGE(KIND, field, value)                                                           \
 	(&(PeerMessage){ PROTOBUF_C_MESSAGE_INIT(&peer_message__descriptor),                       \
 			 .body_case = PEER_MESSAGE__BODY_##KIND, .field = (value) })
 
-static inline void outlet_send(const outlet *out, uint32_t node, const PeerMessage *message)
+static inline void effects_send(const effects *out, uint32_t node, const PeerMessage *message)
 {
 	out->send(out->context, node, message);
 }
 
-void outlet_abort(const outlet *out, int exit_status, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void effects_abort(const effects *out, int exit_status, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);

@@ -25,7 +25,7 @@ static void touch(int fd, int flags, bool writes)
 
 static uint64_t files_mb(void)
 {
-	return census_estimate_files_kb(getpid()) / KIB;
+	return proc_scan_estimate_files_kb(getpid()) / KIB;
 }
 
 /* The file is in the build folder, because one in a tmpfs would be shared memory. */

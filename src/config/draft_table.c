@@ -1,22 +1,22 @@
 #include "base/limits.h"
 #include "config/loader.h"
 
-void roster_init(roster *self, key_scope scope, void *defaults, guint draft_size)
+void draft_table_init(draft_table *self, key_scope scope, void *defaults, guint draft_size)
 {
-	*self = (roster){ defaults, g_array_new(FALSE, FALSE, draft_size),
-			  g_ptr_array_new_with_free_func(g_free),
-			  g_hash_table_new(g_str_hash, g_str_equal) };
+	*self = (draft_table){ defaults, g_array_new(FALSE, FALSE, draft_size),
+			       g_ptr_array_new_with_free_func(g_free),
+			       g_hash_table_new(g_str_hash, g_str_equal) };
 	keys_set_defaults(scope, defaults);
 }
 
-void roster_clear(roster *self)
+void draft_table_clear(draft_table *self)
 {
 	g_array_unref(self->drafts);
 	g_hash_table_unref(self->places);
 	g_ptr_array_unref(self->names);
 }
 
-bool roster_find(const roster *self, const char *name, uint32_t *place)
+bool draft_table_find(const draft_table *self, const char *name, uint32_t *place)
 {
 	void *value = NULL;
 	bool found = g_hash_table_lookup_extended(self->places, name, NULL, &value);
@@ -24,12 +24,12 @@ bool roster_find(const roster *self, const char *name, uint32_t *place)
 	return found;
 }
 
-void *roster_draft(roster *self, const char *name, GError **error)
+void *draft_table_get(draft_table *self, const char *name, GError **error)
 {
 	uint32_t place = 0;
 	if (is_default_line(name))
 		return self->defaults;
-	if (!roster_find(self, name, &place)) {
+	if (!draft_table_find(self, name, &place)) {
 		if (!config_check_name(name, error))
 			return NULL;
 		place = self->names->len;

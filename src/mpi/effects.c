@@ -1,6 +1,6 @@
-#include "mpi/outlet.h"
+#include "mpi/effects.h"
 
-void outlet_abort(const outlet *out, int exit_status, const char *format, ...)
+void effects_abort(const effects *out, int exit_status, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
