@@ -51,14 +51,37 @@ char *text_printable(const char *text)
 	return g_string_free(out, FALSE);
 }
 
+/* A NUL shows that binary data follows the text, as in a self-extracting script, and that data must
+ * not change. So there the line ends are those of the first line, as far as the file is UTF-8. */
+static size_t convertible_length(const GString *text)
+{
+	if (strlen(text->str) == text->len)
+		return text->len;
+	const char *end = text->str;
+	if (text->str[strcspn(text->str, "\r\n")] == '\r')
+		g_utf8_validate(text->str, -1, &end);
+	return (size_t)(end - text->str);
+}
+
 void text_normalize(GString *text)
 {
+	if (g_str_has_prefix(text->str, "\xFF\xFE") || g_str_has_prefix(text->str, "\xFE\xFF")) {
+		gsize size = 0;
+		g_autofree char *utf8 = g_convert(text->str, (gssize)text->len, "UTF-8", "UTF-16",
+						  NULL, &size, NULL);
+		if (utf8)
+			g_string_append_len(g_string_truncate(text, 0), utf8, (gssize)size);
+	}
 	size_t from = g_str_has_prefix(text->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-	size_t length = 0;
+	size_t end = convertible_length(text), length = 0;
+	bool has_lf = memchr(text->str, '\n', end);
 	for (; from < text->len; from++) {
-		bool ends_line = from + 1 == text->len || text->str[from + 1] == '\n';
-		if (text->str[from] != '\r' || !ends_line)
+		if (from >= end || text->str[from] != '\r')
 			text->str[length++] = text->str[from];
+		else if (!has_lf)
+			text->str[length++] = '\n';
+		else if (from + 1 < text->len && text->str[from + 1] != '\n')
+			text->str[length++] = '\r';
 	}
 	g_string_truncate(text, length);
 }

@@ -11,7 +11,8 @@ char *text_printable(const char *text);
 /* How many bytes at the start are printable ASCII, and so one column each. */
 size_t text_count_plain(const char *text);
 
-/* Undoes what editors add, in place: drops a byte-order mark and turns CRLF into LF. */
+/* Undoes what editors add, in place: UTF-16 becomes UTF-8, a byte-order mark goes, and CRLF, or CR
+ * in a text with no LF, becomes LF. Binary data after the text stays as it is. */
 void text_normalize(GString *text);
 
 /* The one of `words` of which `text` is most likely a misspelling, whatever its case; or NULL. */

@@ -137,6 +137,7 @@ static void a_script_is_the_same_from_any_editor(void **state)
 	assert_script_becomes("#!/bin/sh\na\r\n", "#!/bin/sh\na\n");
 	assert_script_becomes("#!/bin/sh\ra\r", "#!/bin/sh\na\n");
 	assert_script_becomes("\xFF\xFE#\0!\0a\0\r\0\n\0", "#!a\n");
+	assert_script_becomes("\xFE\xFF\0#\0!\0\xE9\0\r\0\n", "#!\xC3\xA9\n");
 	assert_script_is_kept("#!/bin/sh\nprintf 'a\rb'");
 }
 

@@ -7,65 +7,12 @@
 #include "base/text.h"
 #include "cmd/common/options/typography.h"
 
-static void convert_utf16(GString *text)
-{
-	bool little_endian = g_str_has_prefix(text->str, "\xFF\xFE");
-	if (text->len % 2 || (!little_endian && !g_str_has_prefix(text->str, "\xFE\xFF")))
-		return;
-	size_t count = text->len / 2;
-	g_autofree gunichar2 *units = g_memdup2(text->str, text->len);
-	for (size_t i = 0; i < count; i++)
-		units[i] = little_endian ? GUINT16_FROM_LE(units[i]) : GUINT16_FROM_BE(units[i]);
-	glong converted = 0;
-	g_autofree char *utf8 = g_utf16_to_utf8(units, (glong)count, &converted, NULL, NULL);
-	if (utf8 && (size_t)converted == count)
-		g_string_assign(text, utf8);
-}
-
-static bool is_binary_byte(guchar byte)
-{
-	return byte == 0x7F || (byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\x1B');
-}
-
-/* Where binary data begins: at the start of the first line that is not text. */
-static size_t text_length(const GString *text)
-{
-	if (!memchr(text->str, '\0', text->len))
-		return text->len;
-	size_t line = 0;
-	for (size_t at = 0; !is_binary_byte((guchar)text->str[at]); at++) {
-		if (at == line && g_utf8_get_char_validated(text->str + at, -1) > 0x10FFFF)
-			break;
-		if (text->str[at] == '\n')
-			line = at + 1;
-	}
-	return line;
-}
-
-void lines_normalize(GString *text)
-{
-	convert_utf16(text);
-	size_t length = text_length(text);
-	g_autoptr(GString) head = g_string_new_len(text->str, (gssize)length);
-	/* Old Mac editors end lines in CR alone. */
-	if (!strchr(head->str, '\n'))
-		g_strdelimit(head->str, "\r", '\n');
-	/* The start of binary data can look like lines. Unless the file began with CRLF, only its
-	 * first line is safe to touch. */
-	size_t first_line = strcspn(head->str, "\r\n");
-	if (length < text->len && head->str[first_line] == '\n')
-		g_string_truncate(head, length = first_line);
-	text_normalize(head);
-	g_string_erase(text, 0, (gssize)length);
-	g_string_prepend_len(text, head->str, (gssize)head->len);
-}
-
 char **lines_read(const char *path, GError **error)
 {
 	g_autoptr(GString) text = file_read(path, CONFIG_MAX_BYTES, error);
 	if (!text)
 		return NULL;
-	lines_normalize(text);
+	text_normalize(text);
 	if (strlen(text->str) != text->len) {
 		fail(error, ERROR_INVALID, "%s is not a text file", path);
 		return NULL;

@@ -5,10 +5,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* Turns UTF-16 into UTF-8, drops a byte-order mark, and makes every line end in LF. Binary data
- * after the text, as a self-extracting script has, is left as it is. */
-void lines_normalize(GString *text);
-
 /* The lines of a small file, ending in NULL. Binary data is an error. */
 char **lines_read(const char *path, GError **error);
 

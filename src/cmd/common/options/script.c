@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "cmd/common/options/lines.h"
+#include "base/text.h"
 #include "cmd/common/options/paths.h"
 
 static char *search_path(const char *name)
@@ -79,7 +79,7 @@ bool script_read(arena *pool, const char *path, batch_script *script, refusal *w
 			    script->label);
 		return refusal_hint(why, "%s", error->message);
 	}
-	lines_normalize(text);
+	text_normalize(text);
 	size_t start = 0;
 	for (; g_ascii_isspace(text->str[start]); start++)
 		script->first_line += text->str[start] == '\n';
