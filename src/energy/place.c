@@ -30,12 +30,12 @@ char *place_home(const char *dir, const char *own_node)
 			   NULL);
 }
 
-char *place_pages(const char *spool)
+char *place_batches(const char *spool)
 {
 	return g_build_filename(spool, "pages", NULL);
 }
 
-char *place_marks(const char *spool)
+char *place_events(const char *spool)
 {
 	g_autofree char *home = place_home(spool, NULL);
 	return g_build_filename(home, "marks", NULL);

@@ -3,11 +3,11 @@
  * In a cluster, nodes that have one host and the same paths to their counters have one meter:
  *   RUN/meter[-NODE]        its socket, and with ".lock" its lock, which has a line with NODE and
  *                           a line with its sources
- *   DIR/meters/HOST[+NODE]/ its book and its pages
+ *   DIR/meters/HOST[+NODE]/ its checkpoint and its batches
  *
  * Beside stock Slurm, any number of hosts may share a spool:
- *   SPOOL/pages/            the pages of all, for the collector
- *   SPOOL/meters/HOST/      the book, the lock, and marks/, where the hooks leave their marks */
+ *   SPOOL/pages/            the batches of all, for the collector
+ *   SPOOL/meters/HOST/      the checkpoint, the lock, and in marks/ the hooks' job events */
 #pragma once
 
 #include "config/energy.h"
@@ -16,12 +16,12 @@
 #define METER_LISTENER_FD 3
 #define METER_LOCK_FD 4
 #define METER_LOCK_SUFFIX ".lock"
-#define MARK_SUFFIX ".mark"
+#define EVENT_SUFFIX ".mark"
 
 /* `node`, if the settings give each node counters of its own; otherwise NULL. */
 const char *place_own_node(const energy_config *settings, const char *node);
 /* `own_node` is as from that. */
 char *place_socket(const char *run, const char *own_node);
 char *place_home(const char *dir, const char *own_node);
-char *place_pages(const char *spool);
-char *place_marks(const char *spool);
+char *place_batches(const char *spool);
+char *place_events(const char *spool);

@@ -44,10 +44,11 @@ Message *energy_spool_get(arena *pool, const char *path, GError **error)
 	return message;
 }
 
-bool energy_spool_write(const char *folder, const EnergyPage *page, GError **error)
+bool energy_spool_write(const char *folder, const EnergyPage *batch, GError **error)
 {
-	g_autofree char *path = energy_spool_path(folder, page->ledger, page->sequence);
-	return energy_spool_put(path, MESSAGE(ENERGY_PAGE, energy_page, (EnergyPage *)page), error);
+	g_autofree char *path = energy_spool_path(folder, batch->ledger, batch->sequence);
+	return energy_spool_put(path, MESSAGE(ENERGY_PAGE, energy_page, (EnergyPage *)batch),
+				error);
 }
 
 EnergyPage *energy_spool_read(arena *pool, const char *path, GError **error)
@@ -77,8 +78,8 @@ static GPtrArray *list_once(const char *folder)
 	return paths;
 }
 
-/* A listing may show a page that was written meanwhile, and miss the one before it. A second
- * listing has that one, so each ledger is cut short at the first page that only the second has. */
+/* A listing may show a batch that was written meanwhile, and miss the one before it. A second
+ * listing has that one, so each ledger is cut short at the first batch that only the second has. */
 GPtrArray *energy_spool_list(const char *folder)
 {
 	g_autoptr(GPtrArray) first = list_once(folder);

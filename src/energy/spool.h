@@ -1,14 +1,14 @@
-/* Pages on disk, a file for each, until they have been committed. Files appear whole. They are not
- * synced: a crash of the host may lose the last pages, but never counts one twice. */
+/* Batches on disk, a file for each, until they have been committed. Files appear whole. They are
+ * not synced: a crash of the host may lose the last batches, but never counts one twice. */
 #pragma once
 
 #include "wire/message.h"
 
 char *energy_spool_path(const char *folder, const char *ledger, uint64_t sequence);
-bool energy_spool_write(const char *folder, const EnergyPage *page, GError **error);
-/* Full paths, with each ledger's pages in rising order. */
+bool energy_spool_write(const char *folder, const EnergyPage *batch, GError **error);
+/* Full paths, with each ledger's batches in rising order. */
 GPtrArray *energy_spool_list(const char *folder);
-/* A file that holds no page is ERROR_PROTOCOL. */
+/* A file that holds no batch is ERROR_PROTOCOL. */
 EnergyPage *energy_spool_read(arena *pool, const char *path, GError **error);
 
 /* The same for any message. */

@@ -1,4 +1,4 @@
-/* The rows that a meter's page makes. Amounts are added to what is there, so these must be written
+/* The rows that a meter's batch makes. Amounts are added to what is there, so these must be written
  * exactly once. */
 #include <string.h>
 
@@ -13,7 +13,7 @@ static const char *type_of(const EnergyDevice *device)
 	return strcmp(device->kind, "package") ? device->kind : "cpu";
 }
 
-static bool write_device(const destination *to, const EnergyPage *page, const EnergyDevice *device,
+static bool write_device(const destination *to, const EnergyPage *batch, const EnergyDevice *device,
 			 GError **error)
 {
 	return INSERT(to, error,
@@ -22,17 +22,17 @@ static bool write_device(const destination *to, const EnergyPage *page, const En
 		      " cluster = $2, metered_uj = e.metered_uj + $8, jobs_uj = e.jobs_uj + $9,"
 		      " idle_uj = e.idle_uj + $10, other_uj = e.other_uj + $11,"
 		      " covered_us = e.covered_us + $12",
-		      "ttttwiiiii", page->node, device->name, device->id, type_of(device),
-		      MAX(page->end_us / HOUR_US * HOUR_US, 1), (int64_t)device->metered_uj,
+		      "ttttwiiiii", batch->node, device->name, device->id, type_of(device),
+		      MAX(batch->end_us / HOUR_US * HOUR_US, 1), (int64_t)device->metered_uj,
 		      (int64_t)(device->metered_uj - device->idle_uj - device->other_uj),
 		      (int64_t)device->idle_uj, (int64_t)device->other_uj,
 		      (int64_t)device->covered_us);
 }
 
-static bool write_share(const destination *to, const EnergyPage *page, const EnergyJob *job,
+static bool write_share(const destination *to, const EnergyPage *batch, const EnergyJob *job,
 			const EnergyShare *share, GError **error)
 {
-	const EnergyDevice *device = page->devices[share->device];
+	const EnergyDevice *device = batch->devices[share->device];
 	return INSERT(
 		to, error,
 		"job_energy AS e VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)"
@@ -45,7 +45,7 @@ static bool write_share(const destination *to, const EnergyPage *page, const Ene
 		energy_method_name(share->method));
 }
 
-static bool write_execution(const destination *to, const EnergyPage *page, const EnergyJob *job,
+static bool write_execution(const destination *to, const EnergyPage *batch, const EnergyJob *job,
 			    GError **error)
 {
 	if (!INSERT(to, error,
@@ -60,7 +60,7 @@ static bool write_execution(const destination *to, const EnergyPage *page, const
 	int64_t execution = postgres_number(to->db, 0);
 	for (size_t i = 0; i < job->n_measurements; i++) {
 		const EnergyMeasurement *each = job->measurements[i];
-		const EnergyDevice *device = page->devices[each->device];
+		const EnergyDevice *device = batch->devices[each->device];
 		if (!postgres_execute(to->db, error,
 				      "INSERT INTO measurements"
 				      " VALUES (DEFAULT, $1, $2, $3, $4, $5, $6, $7, $8, $9)",
@@ -84,28 +84,28 @@ static bool write_foreign_job(const destination *to, const EnergyJob *job, GErro
 		"uuuww", job->job, job->attempt, job->uid, job->start_us, job->end_us);
 }
 
-static bool write_job(const destination *to, const EnergyPage *page, const EnergyJob *job,
+static bool write_job(const destination *to, const EnergyPage *batch, const EnergyJob *job,
 		      GError **error)
 {
 	bool written = !job->has_uid || write_foreign_job(to, job, error);
 	for (size_t i = 0; written && i < job->n_shares; i++)
-		written = write_share(to, page, job, job->shares[i], error);
-	return written && (!job->has_end_us || write_execution(to, page, job, error));
+		written = write_share(to, batch, job, job->shares[i], error);
+	return written && (!job->has_end_us || write_execution(to, batch, job, error));
 }
 
-bool rows_write_page(const destination *to, const ExportPage *entry, GError **error)
+bool rows_write_batch(const destination *to, const ExportPage *entry, GError **error)
 {
-	const EnergyPage *page = entry->page;
+	const EnergyPage *batch = entry->batch;
 	bool written = true;
-	for (size_t i = 0; written && i < page->n_allocations; i++)
-		written = rows_write_allocation(to, page->allocations[i], error);
-	for (size_t i = 0; written && i < page->n_devices; i++) {
-		const EnergyDevice *device = page->devices[i];
+	for (size_t i = 0; written && i < batch->n_allocations; i++)
+		written = rows_write_allocation(to, batch->allocations[i], error);
+	for (size_t i = 0; written && i < batch->n_devices; i++) {
+		const EnergyDevice *device = batch->devices[i];
 		if (device->covered_us || device->metered_uj)
-			written = write_device(to, page, device, error);
+			written = write_device(to, batch, device, error);
 	}
-	for (size_t i = 0; written && i < page->n_jobs; i++)
-		written = write_job(to, page, page->jobs[i], error);
+	for (size_t i = 0; written && i < batch->n_jobs; i++)
+		written = write_job(to, batch, batch->jobs[i], error);
 	for (size_t i = 0; written && i < entry->n_figures; i++) {
 		const ExportFigure *each = entry->figures[i];
 		written =

@@ -9,7 +9,7 @@
 
 #define GATHER_MS 200 /* changes that follow each other share a round, and its syncs */
 #define LONGEST_PAUSE_MS 5000
-#define FINISH_PATIENCE_US (3 * SECOND_US)
+#define FINISH_TIMEOUT_US (3 * SECOND_US)
 
 /* What the store's tasks and the thread work on, one after the other. */
 typedef struct {
@@ -33,7 +33,7 @@ struct exporter {
 	attempt round;
 	bool busy;   /* a round is under way */
 	bool wanted; /* another is due, and if none is under way the timer is set */
-	bool hurried, stopped;
+	bool finishing, stopped;
 	uint64_t pause_ms;
 
 	bool connected; /* the last round went well */
@@ -67,10 +67,10 @@ static void end_round(void *data)
 	self->wanted |= this->error || (this->database && !this->head.is_all);
 	self->pause_ms = this->error ? CLAMP(2 * self->pause_ms, GATHER_MS, LONGEST_PAUSE_MS) : 0;
 	if (self->wanted && !self->stopped) {
-		bool gather = !this->error && this->head.is_all && !self->hurried;
+		bool gather = !this->error && this->head.is_all && !self->finishing;
 		loop_timer_after(self->timer, gather ? GATHER_MS : self->pause_ms);
 	}
-	if (self->hurried)
+	if (self->finishing)
 		uv_stop(self->loop); /* so that exporter_finish looks again */
 	g_clear_error(&this->error);
 	g_clear_pointer(&this->head.pool, arena_free);
@@ -189,7 +189,7 @@ void exporter_poke(exporter *self)
 		return;
 	self->wanted = true;
 	if (!self->busy)
-		loop_timer_after(self->timer, self->hurried ? 0 : GATHER_MS);
+		loop_timer_after(self->timer, self->finishing ? 0 : GATHER_MS);
 }
 
 static void give_up(void *context)
@@ -201,10 +201,10 @@ static void give_up(void *context)
 
 void exporter_finish(exporter *self)
 {
-	loop_timer *patience = loop_timer_new(self->loop, give_up, self);
+	loop_timer *timeout = loop_timer_new(self->loop, give_up, self);
 	uv_update_time(self->loop);
-	loop_timer_after(patience, FINISH_PATIENCE_US / 1000);
-	self->hurried = true;
+	loop_timer_after(timeout, FINISH_TIMEOUT_US / 1000);
+	self->finishing = true;
 	/* The database may be back since the last attempt, so a failing export gets one more. */
 	if (self->wanted && !self->busy) {
 		loop_timer_stop(self->timer);
@@ -214,7 +214,7 @@ void exporter_finish(exporter *self)
 		uv_run(self->loop, UV_RUN_ONCE);
 	self->stopped = true;
 	loop_timer_stop(self->timer);
-	loop_timer_free(patience);
+	loop_timer_free(timeout);
 	if (!self->busy)
 		g_clear_pointer(&self->round.db, postgres_close);
 }

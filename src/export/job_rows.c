@@ -147,7 +147,7 @@ static char *node_names(const char *nodelist)
 	return g_strjoinv(",", (char **)names->pdata);
 }
 
-/* The nodes' pages may have come first. */
+/* The nodes' batches may have come first. */
 bool rows_write_allocation(const destination *to, const EnergyAllocation *told, GError **error)
 {
 	g_autofree char *names = node_names(told->nodelist);

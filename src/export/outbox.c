@@ -24,9 +24,9 @@ static bool post_history(store *self, void *data, GError **error)
 
 static bool commit_alone(store *self, store_change *change, const void *data, GError **error)
 {
-	g_autoptr(store_batch) batch = store_batch_new();
-	store_add_change(batch, change, (void *)data, NULL);
-	return store_commit(self, batch, error);
+	g_autoptr(store_batch) changes = store_batch_new();
+	store_add_change(changes, change, (void *)data, NULL);
+	return store_commit(self, changes, error);
 }
 
 bool outbox_start_over(store *self, GError **error)
@@ -69,7 +69,7 @@ static size_t read_entry(store *self, statement *query, outbox_entry *entry, are
 	else if (!strcmp(kind, "step"))
 		entry->step = message_unpack(pool, &step_record__descriptor, data, size);
 	else if (!strcmp(kind, "page"))
-		entry->page = message_unpack(pool, &export_page__descriptor, data, size);
+		entry->batch = message_unpack(pool, &export_page__descriptor, data, size);
 	else if ((entry->job = message_unpack(pool, &job_record__descriptor, data, size)))
 		ledger_attach(self, entry->job, pool, why);
 	return size;

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "export/libpq.h"
 
-#define CONNECT_PATIENCE_S 10
-#define ANSWER_PATIENCE_S 30
+#define CONNECT_TIMEOUT_S 10
+#define ANSWER_TIMEOUT_S 30
 
 struct postgres {
 	const libpq *pq;
@@ -59,7 +59,7 @@ postgres *postgres_connect(const char *connection_string, GError **error)
 	/* The string overrides what stands before it, and not what follows. */
 	const char *keys[] = { "connect_timeout", "fallback_application_name", "dbname",
 			       "client_encoding", NULL };
-	const char *values[] = { G_STRINGIFY(CONNECT_PATIENCE_S), "slipway", connection_string,
+	const char *values[] = { G_STRINGIFY(CONNECT_TIMEOUT_S), "slipway", connection_string,
 				 "UTF8", NULL };
 	g_autoptr(postgres) self = g_new0(postgres, 1);
 	self->pq = pq;
@@ -104,7 +104,7 @@ static bool await_result(const postgres *self, int64_t deadline_us, GError **err
 		if (left_ms <= 0)
 			return fail(error, ERROR_UNREACHABLE,
 				    "the database has not answered for %d seconds",
-				    ANSWER_PATIENCE_S);
+				    ANSWER_TIMEOUT_S);
 		struct pollfd watch = { pq->socket(self->link),
 					unsent ? POLLIN | POLLOUT : POLLIN };
 		if (poll(&watch, 1, (int)left_ms) < 0 && errno != EINTR)
@@ -118,7 +118,7 @@ static bool await_result(const postgres *self, int64_t deadline_us, GError **err
 static bool take_results(postgres *self, bool sent, GError **error)
 {
 	const libpq *pq = self->pq;
-	int64_t deadline_us = g_get_monotonic_time() + ANSWER_PATIENCE_S * SECOND_US;
+	int64_t deadline_us = g_get_monotonic_time() + ANSWER_TIMEOUT_S * SECOND_US;
 	if (!sent)
 		return fail_link(self, error);
 	while (await_result(self, deadline_us, error)) {

@@ -108,8 +108,8 @@ static bool write_entry(const destination *to, const outbox_entry *entry, GError
 {
 	if (entry->step)
 		return rows_write_step(to, entry->job_id, entry->attempt, entry->step, error);
-	if (entry->page)
-		return rows_write_page(to, entry->page, error);
+	if (entry->batch)
+		return rows_write_batch(to, entry->batch, error);
 	return !entry->job || rows_write_job(to, entry->job, error);
 }
 

@@ -33,4 +33,4 @@ bool rows_write_figure(const destination *to, uint32_t job, uint32_t attempt, co
 		       const EnergyFigure *figure, GError **error);
 
 /* energy_rows.c */
-bool rows_write_page(const destination *to, const ExportPage *entry, GError **error);
+bool rows_write_batch(const destination *to, const ExportPage *entry, GError **error);

@@ -19,7 +19,7 @@ static void a_longer_run_does_not_show_less_energy(void **state)
 		put_number(ZONE("0"), second * 350 * JOULE % PACKAGE_RANGE_UJ);
 		pass(self, 5);
 	}
-	assert_int_equal(job_uj(close_page(self)->jobs[0]), 1795 * JOULE * 350);
+	assert_int_equal(job_uj(close_batch(self)->jobs[0]), 1795 * JOULE * 350);
 }
 
 static void a_wrap_of_dram_alone_does_not_show_260000_watts(void **state)
@@ -30,7 +30,7 @@ static void a_wrap_of_dram_alone_does_not_show_260000_watts(void **state)
 	discover(self);
 	put_number(ZONE("0:0"), 30 * JOULE);
 	pass(self, 1);
-	assert_int_equal(metered_uj(close_page(self)), 40 * JOULE);
+	assert_int_equal(metered_uj(close_batch(self)), 40 * JOULE);
 }
 
 static void psys_core_and_mmio_are_not_added_to_the_package(void **state)
@@ -44,7 +44,7 @@ static void psys_core_and_mmio_are_not_added_to_the_package(void **state)
 	add(ZONE("1"), 35 * JOULE);
 	add("sys/class/powercap/intel-rapl-mmio:0/energy_uj", 20 * JOULE);
 	pass(self, 1);
-	assert_int_equal(metered_uj(close_page(self)), 23 * JOULE);
+	assert_int_equal(metered_uj(close_batch(self)), 23 * JOULE);
 }
 
 static void mirrored_amd_dies_do_not_show_137_watts_for_68(void **state)
@@ -55,7 +55,7 @@ static void mirrored_amd_dies_do_not_show_137_watts_for_68(void **state)
 	add(ZONE("0"), 68 * JOULE);
 	add(ZONE("1"), 68 * JOULE);
 	pass(self, 1);
-	assert_int_equal(metered_uj(close_page(self)), 68 * JOULE);
+	assert_int_equal(metered_uj(close_batch(self)), 68 * JOULE);
 }
 
 static void unreadable_rapl_is_explained_once_and_is_never_zero(void **state)
@@ -78,7 +78,7 @@ static void unreadable_rapl_is_explained_once_and_is_never_zero(void **state)
 	assert_non_null(strstr(self->found->problems->pdata[0], "slipwayd meter grant"));
 	start_job(self, 1, whole_node(self));
 	pass(self, 1);
-	assert_int_equal(close_page(self)->jobs[0]->n_shares, 0);
+	assert_int_equal(close_batch(self)->jobs[0]->n_shares, 0);
 }
 
 static void a_vm_without_rapl_runs_jobs_whose_energy_is_unknown(void **state)
@@ -89,7 +89,7 @@ static void a_vm_without_rapl_runs_jobs_whose_energy_is_unknown(void **state)
 	assert_non_null(strstr(self->found->problems->pdata[0], "no RAPL counters"));
 	start_job(self, 1, cpus(self, 4, 0));
 	pass(self, 2);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(job->n_shares, 0);
 	assert_false(job->steps[0]->has_method);
 	assert_int_equal(job->span_us, 2 * SECOND_US);
@@ -112,7 +112,7 @@ static void a_suspend_is_a_gap_and_not_thousands_of_watts(void **state)
 	pass(self, 61);
 	add(ZONE("0"), 50 * JOULE);
 	pass(self, 1);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(job_uj(job), 50 * JOULE);
 	assert_int_equal(job->span_us, 3 * SECOND_US);
 	assert_int_equal(job->covered_us, SECOND_US);
@@ -127,7 +127,7 @@ static void a_gpu_before_volta_does_not_report_zero(void **state)
 	discover(self);
 	put("gpus/0/power_mw", "200000");
 	pass(self, 2);
-	const EnergyDevice *gpu = close_page(self)->devices[0];
+	const EnergyDevice *gpu = close_batch(self)->devices[0];
 	assert_true(gpu->integrated);
 	assert_int_equal(gpu->metered_uj, 300 * JOULE);
 }
@@ -151,11 +151,11 @@ static void a_minor_is_not_taken_for_nvmls_index(void **state)
 	put("gpus/1/energy_mj", "20000");
 	put("gpus/2/energy_mj", "30000");
 	pass(self, 1);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(job_uj(page->jobs[0]), 20 * JOULE);
-	assert_int_equal(job_uj(page->jobs[1]), 30 * JOULE);
-	assert_int_equal(job_uj(page->jobs[2]), 10 * JOULE);
-	assert_int_equal(page->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(job_uj(batch->jobs[0]), 20 * JOULE);
+	assert_int_equal(job_uj(batch->jobs[1]), 30 * JOULE);
+	assert_int_equal(job_uj(batch->jobs[2]), 10 * JOULE);
+	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
 }
 
 static void a_mig_slice_does_not_show_the_whole_gpu(void **state)
@@ -177,10 +177,10 @@ static void a_mig_slice_does_not_show_the_whole_gpu(void **state)
 	}
 	put("gpus/0/energy_mj", "80000");
 	pass(self, 1);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(job_uj(page->jobs[0]), 40 * JOULE);
-	assert_int_equal(job_uj(page->jobs[1]), 10 * JOULE);
-	assert_int_equal(page->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_APPORTIONED);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(job_uj(batch->jobs[0]), 40 * JOULE);
+	assert_int_equal(job_uj(batch->jobs[1]), 10 * JOULE);
+	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_APPORTIONED);
 }
 
 static void processes_do_not_add_up_to_more_than_the_host(void **state)
@@ -198,8 +198,8 @@ static void processes_do_not_add_up_to_more_than_the_host(void **state)
 	self->busy_us[0] /= 2;
 	add(ZONE("0"), 100 * JOULE + 1);
 	pass(self, 1);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(job_uj(page->jobs[0]) + job_uj(page->jobs[1]) + job_uj(page->jobs[2]),
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(job_uj(batch->jobs[0]) + job_uj(batch->jobs[1]) + job_uj(batch->jobs[2]),
 			 100 * JOULE + 1);
 }
 
@@ -222,10 +222,10 @@ static void idle_power_neither_sticks_at_the_peak_nor_falls_to_zero_under_load(v
 	start_job(self, 1, cpus(self, 32, 0));
 	use_cpu(self, 1, 0, 0, 32);
 	draw(self, 250, 100);
-	close_page(self);
+	close_batch(self);
 	use_cpu(self, 1, 0, 0, 32);
 	draw(self, 250, 1);
-	const EnergyShare *share = close_page(self)->jobs[0]->shares[0];
+	const EnergyShare *share = close_batch(self)->jobs[0]->shares[0];
 	assert_int_equal(share->static_uj, 64 * JOULE);
 	assert_int_equal(share->dynamic_uj, 186 * JOULE);
 }
@@ -237,7 +237,7 @@ static void dram_is_in_the_kernels_unit(void **state)
 	discover(self);
 	add(ZONE("1:0"), 15300);
 	pass(self, 1);
-	assert_int_equal(metered_uj(close_page(self)), 15300);
+	assert_int_equal(metered_uj(close_batch(self)), 15300);
 }
 
 int main(void)

@@ -22,33 +22,33 @@ static const EnergyPage *busy_and_asleep(rig *self)
 	use_cpu(self, 1, 0, 0, 8);
 	add(ZONE("0"), 104 * JOULE);
 	pass(self, 1);
-	return close_page(self);
+	return close_batch(self);
 }
 
 static void holding_pays_the_floor_and_use_pays_the_rest(void **state)
 {
-	const EnergyPage *page = busy_and_asleep(one_socket(state, 64));
-	assert_int_equal(job_uj(page->jobs[0]), 56 * JOULE);
-	assert_int_equal(job_uj(page->jobs[1]), 16 * JOULE);
-	assert_int_equal(page->devices[0]->idle_uj, 32 * JOULE);
-	assert_int_equal(page->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_APPORTIONED);
-	assert_false(page->jobs[0]->shares[0]->by_allocation);
-	assert_int_equal(page->jobs[0]->samples[0]->watts, 56);
+	const EnergyPage *batch = busy_and_asleep(one_socket(state, 64));
+	assert_int_equal(job_uj(batch->jobs[0]), 56 * JOULE);
+	assert_int_equal(job_uj(batch->jobs[1]), 16 * JOULE);
+	assert_int_equal(batch->devices[0]->idle_uj, 32 * JOULE);
+	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_APPORTIONED);
+	assert_false(batch->jobs[0]->shares[0]->by_allocation);
+	assert_int_equal(batch->jobs[0]->samples[0]->watts, 56);
 }
 
 static void a_floor_that_is_too_low_favours_the_sleeper(void **state)
 {
-	const EnergyPage *page = busy_and_asleep(one_socket(state, 48));
-	assert_int_equal(job_uj(page->jobs[0]), 68 * JOULE);
-	assert_int_equal(job_uj(page->jobs[1]), 12 * JOULE);
+	const EnergyPage *batch = busy_and_asleep(one_socket(state, 48));
+	assert_int_equal(job_uj(batch->jobs[0]), 68 * JOULE);
+	assert_int_equal(job_uj(batch->jobs[1]), 12 * JOULE);
 }
 
 static void until_the_floor_is_known_all_goes_by_allocation(void **state)
 {
-	const EnergyPage *page = busy_and_asleep(one_socket(state, 0));
-	assert_int_equal(job_uj(page->jobs[0]), 26 * JOULE);
-	assert_int_equal(job_uj(page->jobs[1]), 26 * JOULE);
-	assert_true(page->jobs[0]->shares[0]->by_allocation);
+	const EnergyPage *batch = busy_and_asleep(one_socket(state, 0));
+	assert_int_equal(job_uj(batch->jobs[0]), 26 * JOULE);
+	assert_int_equal(job_uj(batch->jobs[1]), 26 * JOULE);
+	assert_true(batch->jobs[0]->shares[0]->by_allocation);
 }
 
 static void each_socket_and_its_memory_are_divided_apart(void **state)
@@ -69,9 +69,9 @@ static void each_socket_and_its_memory_are_divided_apart(void **state)
 	add(ZONE("0:0"), 20 * JOULE);
 	add(ZONE("1:0"), 20 * JOULE);
 	pass(self, 1);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(job_uj(page->jobs[0]), (16 + 30 + 5) * JOULE);
-	assert_int_equal(page->devices[0]->other_uj, 68 * JOULE);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(job_uj(batch->jobs[0]), (16 + 30 + 5) * JOULE);
+	assert_int_equal(batch->devices[0]->other_uj, 68 * JOULE);
 }
 
 static void an_exclusive_job_gets_the_whole_meter(void **state)
@@ -85,29 +85,29 @@ static void an_exclusive_job_gets_the_whole_meter(void **state)
 	add(ZONE("0"), 90 * JOULE);
 	put("gpus/0/energy_mj", "10000");
 	self->now_us += SECOND_US;
-	mark_on(self, "n1", 1, NO_STEP, NULL);
+	event_on(self, "n1", 1, NO_STEP, NULL);
 	pass(self, 0.001);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(job_uj(job), 100 * JOULE);
 	assert_int_equal(job->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
 	assert_true(job->has_end_us && job->steps[0]->ended);
 	assert_int_equal(job->measurements[0]->start_uj, 7 * JOULE);
 	assert_int_equal(job->measurements[0]->end_uj, 97 * JOULE);
 	assert_true(job->measurements[0]->held_percent == 100);
-	assert_int_equal(close_page(self)->n_jobs, 0);
+	assert_int_equal(close_batch(self)->n_jobs, 0);
 }
 
 static void a_script_pays_for_what_its_steps_do_not_hold(void **state)
 {
 	rig *self = one_socket(state, 64);
-	mark_on(self, "n1", 1, NO_STEP, cpus(self, 8, 0));
-	mark_on(self, "n1", 1, STEP_BATCH, cpus(self, 8, 0));
-	mark_on(self, "n1", 1, 0, cpus(self, 6, 0));
+	event_on(self, "n1", 1, NO_STEP, cpus(self, 8, 0));
+	event_on(self, "n1", 1, STEP_BATCH, cpus(self, 8, 0));
+	event_on(self, "n1", 1, 0, cpus(self, 6, 0));
 	pass(self, 0);
 	use_cpu(self, 1, 0, 0, 6);
 	add(ZONE("0"), 94 * JOULE);
 	pass(self, 1);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(step_uj(job->steps[0]), 4 * JOULE);
 	assert_int_equal(step_uj(job->steps[1]), 42 * JOULE);
 }
@@ -117,17 +117,17 @@ static void virtual_nodes_have_their_host_between_them(void **state)
 	rig *self = one_socket(state, 60);
 	char *nodes[] = { "n1", "n2", "n3" };
 	for (size_t i = 0; i < 3; i++)
-		book_node(self->book, nodes[i])->virtual_cpus = 32;
+		accumulator_node(self->acc, nodes[i])->virtual_cpus = 32;
 	for (size_t i = 0; i < 3; i++) {
-		mark_on(self, nodes[i], 1, NO_STEP, whole_node(self));
+		event_on(self, nodes[i], 1, NO_STEP, whole_node(self));
 		pass(self, 0);
 		add(ZONE("0"), 90 * JOULE);
 		pass(self, 1);
-		const EnergyPage *page = close_page(self);
-		assert_int_equal(metered_uj(page), 90 * JOULE);
-		assert_in_range(job_uj(page->jobs[0]), (i < 2 ? 20 : 30) * JOULE - 2,
+		const EnergyPage *batch = close_batch(self);
+		assert_int_equal(metered_uj(batch), 90 * JOULE);
+		assert_in_range(job_uj(batch->jobs[0]), (i < 2 ? 20 : 30) * JOULE - 2,
 				(i < 2 ? 20 : 30) * JOULE + 2);
-		assert_true((page->devices[0]->idle_uj + page->devices[0]->other_uj == 0) ==
+		assert_true((batch->devices[0]->idle_uj + batch->devices[0]->other_uj == 0) ==
 			    (i == 2));
 	}
 }
@@ -137,18 +137,18 @@ static void an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn(void 
 	rig *self = one_socket(state, 0);
 	char *nodes[] = { "n1", "n2" };
 	for (size_t i = 0; i < 2; i++)
-		book_node(self->book, nodes[i])->virtual_cpus = 32;
+		accumulator_node(self->acc, nodes[i])->virtual_cpus = 32;
 	for (size_t turn = 0; turn < 4; turn++) {
-		mark_on(self, nodes[turn % 2], 1, NO_STEP, turn < 2 ? whole_node(self) : NULL);
+		event_on(self, nodes[turn % 2], 1, NO_STEP, turn < 2 ? whole_node(self) : NULL);
 		add(ZONE("0"), 1000);
 		pass(self, 0.001);
 		add(ZONE("0"), turn == 1 ? 100 * JOULE : 0);
 		pass(self, turn == 1 ? 1 : 0);
 	}
-	const EnergyPage *page = close_page(self);
+	const EnergyPage *batch = close_batch(self);
 	for (size_t i = 0; i < 2; i++) {
-		assert_int_equal(page->jobs[i]->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
-		assert_false(page->jobs[i]->shares[0]->by_allocation);
+		assert_int_equal(batch->jobs[i]->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
+		assert_false(batch->jobs[i]->shares[0]->by_allocation);
 	}
 }
 
@@ -163,36 +163,36 @@ static void a_reading_that_makes_others_good_is_no_peak_of_power(void **state)
 		pass(self, 1);
 	put_number(ZONE("0"), start_uj + 1000 * JOULE);
 	pass(self, 1);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(job->n_samples, 1);
 	assert_int_equal(job->samples[0]->watts, 100);
 }
 
-static void marks_that_come_late_count_from_their_own_time(void **state)
+static void events_that_come_late_count_from_their_own_time(void **state)
 {
 	rig *self = one_socket(state, 0);
 	self->now_us += SECOND_US;
-	mark_on(self, "n1", 1, NO_STEP, whole_node(self));
-	mark_on(self, "n1", 1, NO_STEP, cpus(self, 1, 0));
+	event_on(self, "n1", 1, NO_STEP, whole_node(self));
+	event_on(self, "n1", 1, NO_STEP, cpus(self, 1, 0));
 	self->now_us += 2 * SECOND_US;
-	mark_on(self, "n1", 1, NO_STEP, NULL);
+	event_on(self, "n1", 1, NO_STEP, NULL);
 	add(ZONE("0"), 400 * JOULE);
 	pass(self, 1);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(page->n_jobs, 1);
-	assert_int_equal(job_uj(page->jobs[0]), 200 * JOULE);
-	assert_int_equal(page->jobs[0]->span_us, 2 * SECOND_US);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(batch->n_jobs, 1);
+	assert_int_equal(job_uj(batch->jobs[0]), 200 * JOULE);
+	assert_int_equal(batch->jobs[0]->span_us, 2 * SECOND_US);
 }
 
 static void a_job_between_two_readings_is_covered(void **state)
 {
 	rig *self = one_socket(state, 0);
-	mark_on(self, "n1", 1, NO_STEP, whole_node(self));
+	event_on(self, "n1", 1, NO_STEP, whole_node(self));
 	self->now_us += 2000;
-	mark_on(self, "n1", 1, NO_STEP, NULL);
+	event_on(self, "n1", 1, NO_STEP, NULL);
 	add(ZONE("0"), JOULE);
 	pass(self, 0.006);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(job_uj(job), JOULE / 4);
 	assert_int_equal(job->covered_us, job->span_us);
 }
@@ -255,15 +255,15 @@ static void do_something(rig *self, GRand *random)
 		below(random, 3) ? cpus(self, below(random, 33), below(random, 33)) : one_gpu(self);
 	holding->exclusive = !below(random, 5);
 	holding->memory_mb = below(random, 1000);
-	mark_on(self, "n1", job, step, below(random, 3) ? holding : NULL);
-	const BookJob *known = book_find_job(self->book, "n1", job, 0);
+	event_on(self, "n1", job, step, below(random, 3) ? holding : NULL);
+	const BookJob *known = accumulator_find_job(self->acc, "n1", job, 0);
 	if (known && known->n_steps)
 		use_cpu(self, job, known->steps[below(random, (int32_t)known->n_steps)]->id,
 			below(random, 2), g_rand_double(random));
 	self->busy_us[below(random, 2)] += below(random, 100000);
 }
 
-/* close_page checks each page. Here the pages also add up to what the counters have moved. */
+/* close_batch checks each batch. Here the batches also add up to what the counters have moved. */
 static void a_random_history_conserves_energy(void **state)
 {
 	const char *counters[] = { ZONE("0"), ZONE("0:0"), ZONE("1"), ZONE("1:0") };
@@ -294,7 +294,7 @@ static void a_random_history_conserves_energy(void **state)
 			put(counters[below(random, 4)], "");
 		pass(self, g_rand_double_range(random, 0.1, 1));
 		if (!round || !below(random, 4))
-			paged_uj += metered_uj(close_page(self));
+			paged_uj += metered_uj(close_batch(self));
 	}
 	assert_int_equal(paged_uj, expected_uj);
 }
@@ -311,7 +311,7 @@ int main(void)
 		RIG_TEST(virtual_nodes_have_their_host_between_them),
 		RIG_TEST(an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn),
 		RIG_TEST(a_reading_that_makes_others_good_is_no_peak_of_power),
-		RIG_TEST(marks_that_come_late_count_from_their_own_time),
+		RIG_TEST(events_that_come_late_count_from_their_own_time),
 		RIG_TEST(a_job_between_two_readings_is_covered),
 		cmocka_unit_test(a_division_is_exact_whatever_the_order),
 		RIG_TEST(a_random_history_conserves_energy),

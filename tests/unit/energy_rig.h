@@ -17,7 +17,7 @@ typedef struct {
 	char *folder;
 	energy_config settings;
 	energy_inventory *found;
-	Book *book;
+	Book *acc;
 	arena *pool;
 	int64_t now_us, slept_us;
 	uint64_t busy_us[2];
@@ -81,7 +81,7 @@ static inline int rig_open(void **state)
 	rig *self = *state = g_new0(rig, 1);
 	int status = enter_scratch_folder((void **)&self->folder);
 	self->settings = (energy_config){ 1, "sys", STANDINS_DIR "/nvml.so" };
-	self->book = book_new("boot");
+	self->acc = accumulator_new("boot");
 	self->pool = arena_new();
 	self->now_us = 1000 * SECOND_US;
 	self->sockets = 1;
@@ -93,7 +93,7 @@ static inline int rig_close(void **state)
 {
 	g_autofree rig *self = *state;
 	energy_inventory_free(self->found);
-	book_free(self->book);
+	accumulator_free(self->acc);
 	arena_free(self->pool);
 	return remove_scratch_folder((void **)&self->folder);
 }
@@ -114,7 +114,7 @@ static inline void pass(rig *self, double seconds)
 				 self->slept_us, readings,
 				 devices->len,   self->busy_us,
 				 self->sockets };
-	book_take(self->book, &reading, &self->settings);
+	accumulator_add_reading(self->acc, &reading, &self->settings);
 }
 
 /* Finds the devices, and returns their ids with blanks between. */
@@ -163,46 +163,48 @@ static inline MeterHolding *one_gpu(rig *self)
 #define NO_STEP UINT32_MAX
 
 /* With no holding, an end. */
-static inline void mark_on(rig *self, const char *node, uint32_t job, uint32_t step,
-			   MeterHolding *holding)
+static inline void event_on(rig *self, const char *node, uint32_t job, uint32_t step,
+			    MeterHolding *holding)
 {
-	MeterMark mark = METER_MARK__INIT;
-	mark.time_us = self->now_us;
-	mark.node = (char *)node;
-	mark.job = job;
-	mark.has_step = step != NO_STEP;
-	mark.step = step;
-	mark.holding = holding;
-	book_mark(self->book, &mark);
+	MeterMark event = METER_MARK__INIT;
+	event.time_us = self->now_us;
+	event.node = (char *)node;
+	event.job = job;
+	event.has_step = step != NO_STEP;
+	event.step = step;
+	event.holding = holding;
+	accumulator_add_event(self->acc, &event);
 }
 
 /* A job and its step 0. */
 static inline void start_job(rig *self, uint32_t job, MeterHolding *holding)
 {
-	mark_on(self, "n1", job, NO_STEP, holding);
-	mark_on(self, "n1", job, 0, holding);
+	event_on(self, "n1", job, NO_STEP, holding);
+	event_on(self, "n1", job, 0, holding);
 	pass(self, 0);
 }
 
 static inline void use_cpu(rig *self, uint32_t job, uint32_t step, size_t socket, double seconds)
 {
 	uint64_t cpu_us = (uint64_t)(seconds * SECOND_US);
-	book_find_step(book_find_job(self->book, "n1", job, 0), step)->cpu_us += cpu_us;
+	accumulator_find_step(accumulator_find_job(self->acc, "n1", job, 0), step)->cpu_us +=
+		cpu_us;
 	self->busy_us[socket] += cpu_us;
 }
 
-/* Every page that a test closes is checked for conservation. */
-static inline const EnergyPage *close_page(rig *self)
+/* Every batch that a test closes is checked for conservation. */
+static inline const EnergyPage *close_batch(rig *self)
 {
-	const EnergyPage *page = book_close_page(self->book, self->pool);
-	uint64_t *jobs_uj = arena_array(self->pool, uint64_t, page->n_devices);
-	for (size_t i = 0; i < page->n_jobs; i++) {
-		const EnergyJob *job = page->jobs[i];
+	const EnergyPage *batch = accumulator_close_batch(self->acc, self->pool);
+	uint64_t *jobs_uj = arena_array(self->pool, uint64_t, batch->n_devices);
+	for (size_t i = 0; i < batch->n_jobs; i++) {
+		const EnergyJob *job = batch->jobs[i];
 		uint64_t left_uj = 0;
 		for (size_t k = 0; k < job->n_shares; k++) {
 			uint64_t energy_uj = job->shares[k]->static_uj + job->shares[k]->dynamic_uj;
-			assert_true(job->shares[k]->device < page->n_devices);
-			assert_true(energy_uj <= page->devices[job->shares[k]->device]->metered_uj);
+			assert_true(job->shares[k]->device < batch->n_devices);
+			assert_true(energy_uj <=
+				    batch->devices[job->shares[k]->device]->metered_uj);
 			jobs_uj[job->shares[k]->device] += energy_uj;
 			left_uj += energy_uj;
 		}
@@ -212,20 +214,20 @@ static inline const EnergyPage *close_page(rig *self)
 			left_uj -= energy_uj;
 		}
 	}
-	for (size_t i = 0; i < page->n_devices; i++) {
-		const EnergyDevice *device = page->devices[i];
+	for (size_t i = 0; i < batch->n_devices; i++) {
+		const EnergyDevice *device = batch->devices[i];
 		assert_true(MAX(device->idle_uj, device->other_uj) <= device->metered_uj);
 		assert_int_equal(jobs_uj[i] + device->idle_uj + device->other_uj,
 				 device->metered_uj);
 	}
-	return page;
+	return batch;
 }
 
-static inline uint64_t metered_uj(const EnergyPage *page)
+static inline uint64_t metered_uj(const EnergyPage *batch)
 {
 	uint64_t total_uj = 0;
-	for (size_t i = 0; i < page->n_devices; i++)
-		total_uj += page->devices[i]->metered_uj;
+	for (size_t i = 0; i < batch->n_devices; i++)
+		total_uj += batch->devices[i]->metered_uj;
 	return total_uj;
 }
 

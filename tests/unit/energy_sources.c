@@ -42,7 +42,7 @@ static void a_socket_is_known_by_its_zones_name(void **state)
 	add(ZONE("9"), 70 * JOULE);
 	add(ZONE("a"), 20 * JOULE);
 	pass(self, 1);
-	assert_int_equal(job_uj(close_page(self)->jobs[0]), 70 * JOULE);
+	assert_int_equal(job_uj(close_batch(self)->jobs[0]), 70 * JOULE);
 }
 
 static void a_grace_module_counts_only_what_its_parts_do_not(void **state)
@@ -55,9 +55,9 @@ static void a_grace_module_counts_only_what_its_parts_do_not(void **state)
 	put("gpus/0/energy_mj", "500000");
 	pass(self, 1);
 	pass(self, 1);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(metered_uj(page), 800 * JOULE);
-	assert_int_equal(page->devices[1]->metered_uj, 100 * JOULE);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(metered_uj(batch), 800 * JOULE);
+	assert_int_equal(batch->devices[1]->metered_uj, 100 * JOULE);
 }
 
 static void an_amd_gpus_power_goes_to_its_holder(void **state)
@@ -67,12 +67,12 @@ static void an_amd_gpus_power_goes_to_its_holder(void **state)
 	discover(self);
 	start_job(self, 1, one_gpu(self));
 	pass(self, 2);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(job_uj(page->jobs[0]), 80 * JOULE);
-	assert_int_equal(page->devices[0]->idle_uj, 180 * JOULE);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(job_uj(batch->jobs[0]), 80 * JOULE);
+	assert_int_equal(batch->devices[0]->idle_uj, 180 * JOULE);
 	/* Power that nobody has looked at for long is not guessed. */
 	pass(self, 60);
-	assert_int_equal(metered_uj(close_page(self)), 0);
+	assert_int_equal(metered_uj(close_batch(self)), 0);
 }
 
 static void a_lost_gpu_leaves_only_its_holder_uncovered(void **state)
@@ -86,9 +86,9 @@ static void a_lost_gpu_leaves_only_its_holder_uncovered(void **state)
 	pass(self, 1);
 	put("gpus/0/energy_mj", "error 15");
 	pass(self, 3);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(page->jobs[0]->covered_us, SECOND_US);
-	assert_int_equal(page->jobs[1]->covered_us, 4 * SECOND_US);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(batch->jobs[0]->covered_us, SECOND_US);
+	assert_int_equal(batch->jobs[1]->covered_us, 4 * SECOND_US);
 
 	assert_string_equal(discover(self), "package-0-die-0");
 	assert_non_null(strstr(self->found->problems->pdata[0], "GPU is lost"));
@@ -104,7 +104,7 @@ static void a_gpus_counter_that_is_reset_is_a_gap(void **state)
 	pass(self, 1);
 	put("gpus/0/energy_mj", "8000");
 	pass(self, 1);
-	const EnergyDevice *gpu = close_page(self)->devices[0];
+	const EnergyDevice *gpu = close_batch(self)->devices[0];
 	assert_int_equal(gpu->metered_uj, 7 * JOULE);
 	assert_int_equal(gpu->covered_us, SECOND_US);
 }
@@ -120,7 +120,7 @@ static void a_failed_reading_is_made_good_by_the_next(void **state)
 	pass(self, 1);
 	put_number(ZONE("0"), 600 * JOULE);
 	pass(self, 1);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(job_uj(job), 100 * JOULE);
 	assert_int_equal(step_uj(job->steps[0]), 100 * JOULE);
 	assert_int_equal(job->covered_us, 2 * SECOND_US);
@@ -136,7 +136,7 @@ static void a_pause_in_which_the_counter_may_have_turned_is_a_gap(void **state)
 		add(ZONE("0"), 500 * JOULE);
 		pass(self, seconds[i]);
 	}
-	assert_int_equal(close_page(self)->devices[0]->covered_us, 101 * SECOND_US);
+	assert_int_equal(close_batch(self)->devices[0]->covered_us, 101 * SECOND_US);
 }
 
 static void an_estimate_needs_watts_and_yields_to_a_meter(void **state)
@@ -150,11 +150,11 @@ static void an_estimate_needs_watts_and_yields_to_a_meter(void **state)
 	use_cpu(self, 1, 0, 0, 6);
 	self->busy_us[0] += 2 * SECOND_US;
 	pass(self, 2);
-	const EnergyPage *page = close_page(self);
-	assert_int_equal(job_uj(page->jobs[0]), (8 * 2 + 5 * 6) * JOULE);
-	assert_int_equal(page->devices[0]->other_uj, 10 * JOULE);
-	assert_int_equal(page->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_ESTIMATED);
-	assert_int_equal(page->jobs[0]->steps[0]->method, ENERGY_METHOD__ENERGY_ESTIMATED);
+	const EnergyPage *batch = close_batch(self);
+	assert_int_equal(job_uj(batch->jobs[0]), (8 * 2 + 5 * 6) * JOULE);
+	assert_int_equal(batch->devices[0]->other_uj, 10 * JOULE);
+	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_ESTIMATED);
+	assert_int_equal(batch->jobs[0]->steps[0]->method, ENERGY_METHOD__ENERGY_ESTIMATED);
 	plant("amd-mirrored-dies");
 	assert_string_equal(discover(self), "package-0-die-0");
 }

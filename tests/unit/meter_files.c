@@ -9,16 +9,16 @@
 static void save(const rig *self, int times)
 {
 	g_autoptr(Book) unused = NULL;
-	meter_safe *safe = safe_open(".", self->book->boot, &unused);
+	meter_checkpoint *checkpoint = checkpoint_open(".", self->acc->boot, &unused);
 	while (times--)
-		assert_true(safe_save(safe, self->book, NULL));
-	safe_free(safe);
+		assert_true(checkpoint_save(checkpoint, self->acc, NULL));
+	checkpoint_free(checkpoint);
 }
 
 static void restart(rig *self, const char *boot)
 {
-	book_free(self->book);
-	safe_free(safe_open(".", boot, &self->book));
+	accumulator_free(self->acc);
+	checkpoint_free(checkpoint_open(".", boot, &self->acc));
 }
 
 static void totals_are_not_bad_after_a_restart(void **state)
@@ -33,7 +33,7 @@ static void totals_are_not_bad_after_a_restart(void **state)
 	add(ZONE("0"), 50 * JOULE);
 	restart(self, "boot");
 	pass(self, 4);
-	const EnergyJob *job = close_page(self)->jobs[0];
+	const EnergyJob *job = close_batch(self)->jobs[0];
 	assert_int_equal(job_uj(job), 80 * JOULE);
 	assert_int_equal(job->covered_us, 5 * SECOND_US);
 }
@@ -47,7 +47,7 @@ static void a_reboot_begins_a_new_ledger_that_knows_the_floor(void **state)
 		add(ZONE("0"), 64 * JOULE);
 		pass(self, 1);
 	}
-	const char *ledger = close_page(self)->ledger;
+	const char *ledger = close_batch(self)->ledger;
 	start_job(self, 1, whole_node(self));
 	save(self, 1);
 	put_number(ZONE("0"), 900 * JOULE);
@@ -55,42 +55,42 @@ static void a_reboot_begins_a_new_ledger_that_knows_the_floor(void **state)
 	start_job(self, 2, cpus(self, 8, 0));
 	add(ZONE("0"), 100 * JOULE);
 	pass(self, 1);
-	const EnergyPage *page = close_page(self);
-	assert_string_not_equal(page->ledger, ledger);
-	assert_int_equal(metered_uj(page), 100 * JOULE);
-	assert_int_equal(page->n_jobs, 1);
-	assert_int_equal(job_uj(page->jobs[0]), 16 * JOULE);
+	const EnergyPage *batch = close_batch(self);
+	assert_string_not_equal(batch->ledger, ledger);
+	assert_int_equal(metered_uj(batch), 100 * JOULE);
+	assert_int_equal(batch->n_jobs, 1);
+	assert_int_equal(job_uj(batch->jobs[0]), 16 * JOULE);
 }
 
 static void a_save_that_was_cut_short_leaves_the_one_before(void **state)
 {
 	rig *self = *state;
-	g_autofree char *ledger = g_strdup(self->book->ledger);
+	g_autofree char *ledger = g_strdup(self->acc->ledger);
 	save(self, 2);
 	assert_int_equal(truncate("book.0", 20), 0);
 	restart(self, "boot");
-	assert_string_equal(self->book->ledger, ledger);
+	assert_string_equal(self->acc->ledger, ledger);
 	write_file("book.1", "not a book, but longer than a header");
 	restart(self, "boot");
-	assert_string_not_equal(self->book->ledger, ledger);
+	assert_string_not_equal(self->acc->ledger, ledger);
 }
 
-static void pages_stay_until_they_are_committed(void **state)
+static void batches_stay_until_they_are_committed(void **state)
 {
 	rig *self = *state;
-	meter_outbox *outbox = outbox_open(".", false, self->book->ledger);
+	meter_outbox *outbox = outbox_open(".", false, self->acc->ledger);
 	for (int i = 0; i < 3; i++) {
-		const EnergyPage *page = close_page(self);
-		assert_true(outbox_add(outbox, page, NULL) && outbox_add(outbox, page, NULL));
+		const EnergyPage *batch = close_batch(self);
+		assert_true(outbox_add(outbox, batch, NULL) && outbox_add(outbox, batch, NULL));
 	}
-	assert_int_equal(outbox->pages.length, 3);
+	assert_int_equal(outbox->batches.length, 3);
 	outbox_commit(outbox, &(EnergyCommitted){ .ledger = "another", .sequence = 9 });
-	outbox_commit(outbox, &(EnergyCommitted){ .ledger = self->book->ledger, .sequence = 1 });
+	outbox_commit(outbox, &(EnergyCommitted){ .ledger = self->acc->ledger, .sequence = 1 });
 	outbox_free(outbox);
 	write_file("damaged.page", "?");
-	outbox = outbox_open(".", false, self->book->ledger);
-	assert_int_equal(outbox->pages.length, 2);
-	assert_int_equal(((const outbox_page *)outbox->pages.head->data)->sequence, 2);
+	outbox = outbox_open(".", false, self->acc->ledger);
+	assert_int_equal(outbox->batches.length, 2);
+	assert_int_equal(((const outbox_batch *)outbox->batches.head->data)->sequence, 2);
 	outbox_free(outbox);
 }
 
@@ -140,7 +140,7 @@ int main(void)
 		RIG_TEST(totals_are_not_bad_after_a_restart),
 		RIG_TEST(a_reboot_begins_a_new_ledger_that_knows_the_floor),
 		RIG_TEST(a_save_that_was_cut_short_leaves_the_one_before),
-		RIG_TEST(pages_stay_until_they_are_committed),
+		RIG_TEST(batches_stay_until_they_are_committed),
 		RIG_TEST(a_source_that_hung_twice_is_left_out_for_the_others_sake),
 		RIG_TEST(hwloc_puts_cpus_on_their_sockets),
 	};

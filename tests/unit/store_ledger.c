@@ -21,10 +21,10 @@ typedef struct {
 	uint64_t metered_uj, job_uj[JOBS + 1];
 } bench;
 
-static void commit(bench *self, store_batch *batch)
+static void commit(bench *self, store_batch *changes)
 {
 	g_autoptr(GError) error = NULL;
-	store_commit(self->store, batch, &error);
+	store_commit(self->store, changes, &error);
 	assert_string_equal(error ? error->message : "", "");
 }
 
@@ -44,9 +44,9 @@ static void put_job(bench *self, uint32_t id, uint32_t nodes, int64_t end_us)
 	Share *first = message_new(self->pool, share);
 	record->shares = &first;
 	record->n_shares = 1;
-	g_autoptr(store_batch) batch = store_batch_new();
-	store_put_job(batch, record, JOB_ROW_ENDED);
-	commit(self, batch);
+	g_autoptr(store_batch) changes = store_batch_new();
+	store_put_job(changes, record, JOB_ROW_ENDED);
+	commit(self, changes);
 }
 
 static int set_up(void **state)
@@ -76,13 +76,13 @@ static uint64_t some_uj(bench *self)
 	return (uint64_t)g_rand_int_range(self->random, 1, 999999937);
 }
 
-static EnergyJob *add_job(bench *self, EnergyPage *page, uint32_t id)
+static EnergyJob *add_job(bench *self, EnergyPage *batch, uint32_t id)
 {
-	EnergyJob *job = page->jobs[page->n_jobs++] = message_new(self->pool, energy_job);
+	EnergyJob *job = batch->jobs[batch->n_jobs++] = message_new(self->pool, energy_job);
 	job->job = id;
-	job->node = page->node;
+	job->node = batch->node;
 	job->start_us = AT(0);
-	job->span_us = job->covered_us = (uint64_t)(page->end_us - page->start_us);
+	job->span_us = job->covered_us = (uint64_t)(batch->end_us - batch->start_us);
 	job->shares = arena_array(self->pool, EnergyShare *, DEVICES);
 	for (; job->n_shares < DEVICES; job->n_shares++) {
 		EnergyShare *share = job->shares[job->n_shares] =
@@ -92,27 +92,27 @@ static EnergyJob *add_job(bench *self, EnergyPage *page, uint32_t id)
 		share->static_uj = some_uj(self);
 		share->dynamic_uj = some_uj(self);
 		uint64_t share_uj = share->static_uj + share->dynamic_uj;
-		page->devices[share->device]->metered_uj += share_uj;
+		batch->devices[share->device]->metered_uj += share_uj;
 		self->metered_uj += share_uj;
 		self->job_uj[id] += share_uj;
 	}
 	return job;
 }
 
-static EnergyPage *idle_page(bench *self, char *node, uint64_t sequence, int64_t start_us,
-			     int64_t end_us)
+static EnergyPage *idle_batch(bench *self, char *node, uint64_t sequence, int64_t start_us,
+			      int64_t end_us)
 {
 	static char *const ids[DEVICES] = { "package-0", "dram-0", "GPU-1" };
-	EnergyPage *page = message_new(self->pool, energy_page);
-	page->ledger = page->node = node;
-	page->sequence = sequence;
-	page->start_us = start_us;
-	page->end_us = end_us;
-	page->jobs = arena_array(self->pool, EnergyJob *, JOBS);
-	page->devices = arena_array(self->pool, EnergyDevice *, DEVICES);
-	for (; page->n_devices < DEVICES; page->n_devices++) {
+	EnergyPage *batch = message_new(self->pool, energy_page);
+	batch->ledger = batch->node = node;
+	batch->sequence = sequence;
+	batch->start_us = start_us;
+	batch->end_us = end_us;
+	batch->jobs = arena_array(self->pool, EnergyJob *, JOBS);
+	batch->devices = arena_array(self->pool, EnergyDevice *, DEVICES);
+	for (; batch->n_devices < DEVICES; batch->n_devices++) {
 		EnergyDevice *device = message_new(self->pool, energy_device);
-		device->id = device->name = ids[page->n_devices];
+		device->id = device->name = ids[batch->n_devices];
 		device->kind = "package";
 		device->source = "rapl";
 		device->idle_uj = some_uj(self);
@@ -120,37 +120,37 @@ static EnergyPage *idle_page(bench *self, char *node, uint64_t sequence, int64_t
 		device->metered_uj = device->idle_uj + device->other_uj;
 		device->covered_us = (uint64_t)(end_us - start_us);
 		self->metered_uj += device->metered_uj;
-		page->devices[page->n_devices] = device;
+		batch->devices[batch->n_devices] = device;
 	}
-	return page;
+	return batch;
 }
 
-static void put_page(bench *self, const EnergyPage *page)
+static void put_batch(bench *self, const EnergyPage *batch)
 {
-	assert_true(ledger_check_page(page, NULL));
-	g_autoptr(store_batch) batch = store_batch_new();
-	ledger_put_page(batch, page);
-	commit(self, batch);
+	assert_true(ledger_check_page(batch, NULL));
+	g_autoptr(store_batch) changes = store_batch_new();
+	ledger_put_page(changes, batch);
+	commit(self, changes);
 }
 
-/* Pages of two nodes, each `step_s` or so long, with some of the jobs. */
+/* Batches of two nodes, each `step_s` or so long, with some of the jobs. */
 static GPtrArray *history(bench *self, int count, int step_s)
 {
-	GPtrArray *pages = g_ptr_array_new();
+	GPtrArray *batches = g_ptr_array_new();
 	int64_t now_us[2] = { AT(0), AT(0) };
 	for (int i = 0; i < count; i++) {
 		int64_t start_us = now_us[i % 2];
 		now_us[i % 2] +=
 			(int64_t)(g_rand_double_range(self->random, 0.5, 1.5) * step_s * 1e6);
-		EnergyPage *page = idle_page(self, i % 2 ? "n2" : "n1", (uint64_t)i / 2 + 1,
-					     start_us, now_us[i % 2]);
+		EnergyPage *batch = idle_batch(self, i % 2 ? "n2" : "n1", (uint64_t)i / 2 + 1,
+					       start_us, now_us[i % 2]);
 		for (uint32_t id = 1; id <= JOBS; id++) {
 			if (g_rand_int_range(self->random, 0, 3) == 0)
-				add_job(self, page, id);
+				add_job(self, batch, id);
 		}
-		g_ptr_array_add(pages, page);
+		g_ptr_array_add(batches, batch);
 	}
-	return pages;
+	return batches;
 }
 
 static uint64_t metered(const EnergyLine *line)
@@ -218,28 +218,30 @@ static const EnergyFigure *figure(bench *self, uint32_t job)
 	return store_read_job(self->store, job_row(job, 0), STEPS_NONE, self->pool, NULL)->energy;
 }
 
-static void pages_count_once_in_any_order_and_any_window(void **state)
+static void batches_count_once_in_any_order_and_any_window(void **state)
 {
 	bench *self = *state;
-	g_autoptr(GPtrArray) pages = history(self, 200, 60);
-	for (guint i = 0; i < 2 * pages->len; i++)
-		put_page(self, pages->pdata[g_rand_int_range(self->random, 0, (int)pages->len)]);
-	for (guint i = 0; i < pages->len; i++)
-		put_page(self, pages->pdata[i]);
+	g_autoptr(GPtrArray) batches = history(self, 200, 60);
+	for (guint i = 0; i < 2 * batches->len; i++)
+		put_batch(self,
+			  batches->pdata[g_rand_int_range(self->random, 0, (int)batches->len)]);
+	for (guint i = 0; i < batches->len; i++)
+		put_batch(self, batches->pdata[i]);
 	assert_windows_add_up(self, 6000);
 	assert_int_equal(number(self, "SELECT count(*) FROM energy_pages"), 2);
 	for (uint32_t job = 1; job <= JOBS; job++)
 		assert_int_equal(figure(self, job)->energy_uj, self->job_uj[job]);
 }
 
-static void years_of_pages_take_bounded_space_and_lose_nothing(void **state)
+static void years_of_batches_take_bounded_space_and_lose_nothing(void **state)
 {
 	bench *self = *state;
-	g_autoptr(GPtrArray) pages = history(self, 600, 10 * DAY_S);
-	for (guint i = 0; i < pages->len; i++)
-		put_page(self, pages->pdata[i]);
+	g_autoptr(GPtrArray) batches = history(self, 600, 10 * DAY_S);
+	for (guint i = 0; i < batches->len; i++)
+		put_batch(self, batches->pdata[i]);
 	assert_windows_add_up(self, 3000 * DAY_S);
-	/* Of 300 pages a node, those of the last 400 days or so, and a slot for each 30 before. */
+	/* Of 300 batches a node, those of the last 400 days or so, and a slot for each 30
+	 * before. */
 	assert_in_range(
 		number(self, "SELECT count(*) FROM energy_slots WHERE device = 1 AND NOT payer"),
 		100, 140);
@@ -250,9 +252,9 @@ static void a_window_has_what_lies_within_it(void **state)
 {
 	bench *self = *state;
 	for (uint32_t id = 1; id <= 2; id++) {
-		EnergyPage *page = idle_page(self, "n1", id, AT(10 * id - 10), AT(10 * id));
-		add_job(self, page, id);
-		put_page(self, page);
+		EnergyPage *batch = idle_batch(self, "n1", id, AT(10 * id - 10), AT(10 * id));
+		add_job(self, batch, id);
+		put_batch(self, batch);
 	}
 	assert_int_equal(report(self, 0, AT(0), AT(10))->totals->jobs_uj, self->job_uj[1]);
 	assert_int_equal(report(self, 0, AT(10), AT(99))->totals->jobs_uj, self->job_uj[2]);
@@ -265,9 +267,9 @@ static void a_window_has_what_lies_within_it(void **state)
 static void the_clusters_power_adds_up_to_its_energy(void **state)
 {
 	bench *self = *state;
-	g_autoptr(GPtrArray) pages = history(self, 40, 2);
-	for (guint i = 0; i < pages->len; i++)
-		put_page(self, pages->pdata[i]);
+	g_autoptr(GPtrArray) batches = history(self, 40, 2);
+	for (guint i = 0; i < batches->len; i++)
+		put_batch(self, batches->pdata[i]);
 	const EnergyReport *made = report(self, 0, AT(3), AT(23));
 	assert_int_equal(made->n_power, 20);
 	double all_uj = 0;
@@ -285,8 +287,8 @@ static void the_clusters_power_adds_up_to_its_energy(void **state)
 static void samples_give_a_jobs_power_its_shape(void **state)
 {
 	bench *self = *state;
-	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(4));
-	EnergyJob *job = add_job(self, page, 1);
+	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(4));
+	EnergyJob *job = add_job(self, batch, 1);
 	EnergySample *samples[2];
 	for (int i = 0; i < 2; i++) {
 		samples[i] = message_new(self->pool, energy_sample);
@@ -296,7 +298,7 @@ static void samples_give_a_jobs_power_its_shape(void **state)
 	}
 	job->samples = samples;
 	job->n_samples = 2;
-	put_page(self, page);
+	put_batch(self, batch);
 	const EnergyReport *made = report(self, 1, 0, TIME_NEVER);
 	assert_int_equal(made->n_power, 4);
 	assert_float_equal(made->power[1]->watts, (double)self->job_uj[1] / 8e6, 1);
@@ -307,17 +309,17 @@ static void coverage_counts_failed_readings_and_silent_nodes(void **state)
 {
 	bench *self = *state;
 	put_job(self, 1, 2, AT(10));
-	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(10));
+	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	for (uint32_t id = 1; id <= 3; id++) {
-		EnergyJob *job = add_job(self, page, id);
+		EnergyJob *job = add_job(self, batch, id);
 		message_set(job, end_us, AT(10));
 	}
-	page->jobs[1]->covered_us /= 4;
-	for (; page->jobs[2]->n_shares; page->jobs[2]->n_shares--) {
-		const EnergyShare *share = page->jobs[2]->shares[page->jobs[2]->n_shares - 1];
-		page->devices[share->device]->other_uj += share->static_uj + share->dynamic_uj;
+	batch->jobs[1]->covered_us /= 4;
+	for (; batch->jobs[2]->n_shares; batch->jobs[2]->n_shares--) {
+		const EnergyShare *share = batch->jobs[2]->shares[batch->jobs[2]->n_shares - 1];
+		batch->devices[share->device]->other_uj += share->static_uj + share->dynamic_uj;
 	}
-	put_page(self, page);
+	put_batch(self, batch);
 	assert_float_equal(figure(self, 1)->coverage, 0.5, 1e-6);
 	assert_float_equal(figure(self, 2)->coverage, 0.25, 1e-6);
 	assert_null(figure(self, 3));
@@ -328,19 +330,19 @@ static void a_short_job_is_covered_though_its_readings_lag(void **state)
 {
 	bench *self = *state;
 	put_job(self, 1, 1, AT(0) + 10000);
-	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(0) + 10000);
-	EnergyJob *job = add_job(self, page, 1);
-	message_set(job, end_us, page->end_us);
+	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(0) + 10000);
+	EnergyJob *job = add_job(self, batch, 1);
+	message_set(job, end_us, batch->end_us);
 	job->span_us = job->covered_us = 7000;
-	put_page(self, page);
+	put_batch(self, batch);
 	assert_float_equal(figure(self, 1)->coverage, 1, 1e-6);
 }
 
 static void energy_after_the_last_sample_does_not_raise_the_samples(void **state)
 {
 	bench *self = *state;
-	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(10));
-	EnergyJob *job = add_job(self, page, 1);
+	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
+	EnergyJob *job = add_job(self, batch, 1);
 	job->covered_us = SECOND_US;
 	EnergySample *sample = message_new(self->pool, energy_sample);
 	sample->start_us = AT(0);
@@ -348,7 +350,7 @@ static void energy_after_the_last_sample_does_not_raise_the_samples(void **state
 	sample->watts = (uint32_t)(self->job_uj[1] / 5 / SECOND_US);
 	job->samples = &sample;
 	job->n_samples = 1;
-	put_page(self, page);
+	put_batch(self, batch);
 	assert_float_equal(report(self, 1, 0, TIME_NEVER)->power[0]->watts, sample->watts, 1);
 }
 
@@ -357,25 +359,25 @@ static void a_report_counts_beyond_64_bits(void **state)
 	bench *self = *state;
 	energy_sum whole_uj = 0;
 	for (int i = 0; i < 300; i++) {
-		EnergyPage *page = idle_page(self, "n1", (uint64_t)i + 1, AT(i), AT(i + 1));
+		EnergyPage *batch = idle_batch(self, "n1", (uint64_t)i + 1, AT(i), AT(i + 1));
 		for (size_t k = 0; k < DEVICES; k++) {
-			page->devices[k]->idle_uj += UINT64_C(1) << 55;
-			page->devices[k]->metered_uj += UINT64_C(1) << 55;
-			whole_uj += page->devices[k]->metered_uj;
+			batch->devices[k]->idle_uj += UINT64_C(1) << 55;
+			batch->devices[k]->metered_uj += UINT64_C(1) << 55;
+			whole_uj += batch->devices[k]->metered_uj;
 		}
-		put_page(self, page);
+		put_batch(self, batch);
 	}
 	assert_true(whole_uj > UINT64_MAX);
 	assert_true(line_metered_uj(report(self, 0, 0, TIME_NEVER)->totals) == whole_uj);
 }
 
-static void purging_a_job_leaves_the_clusters_book_whole(void **state)
+static void purging_a_job_leaves_the_clusters_totals_whole(void **state)
 {
 	bench *self = *state;
-	g_autoptr(GPtrArray) pages = history(self, 40, 60);
-	for (guint i = 0; i < pages->len; i++) {
-		put_page(self, pages->pdata[i]);
-		if (i == pages->len / 2)
+	g_autoptr(GPtrArray) batches = history(self, 40, 60);
+	for (guint i = 0; i < batches->len; i++) {
+		put_batch(self, batches->pdata[i]);
+		if (i == batches->len / 2)
 			assert_true(store_run_script(self->store, "DELETE FROM jobs", NULL));
 	}
 	assert_int_equal(metered(report(self, 0, 0, TIME_NEVER)->totals), self->metered_uj);
@@ -384,19 +386,19 @@ static void purging_a_job_leaves_the_clusters_book_whole(void **state)
 			 0);
 }
 
-static void a_page_that_does_not_balance_is_refused(void **state)
+static void a_batch_that_does_not_balance_is_refused(void **state)
 {
 	bench *self = *state;
-	EnergyPage *page = idle_page(self, "n1", 1, AT(0), AT(10));
-	EnergyShare *share = add_job(self, page, 1)->shares[0];
-	assert_true(ledger_check_page(page, NULL));
+	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
+	EnergyShare *share = add_job(self, batch, 1)->shares[0];
+	assert_true(ledger_check_page(batch, NULL));
 	share->static_uj++;
-	assert_false(ledger_check_page(page, NULL));
+	assert_false(ledger_check_page(batch, NULL));
 	share->static_uj -= 2;
-	assert_false(ledger_check_page(page, NULL));
+	assert_false(ledger_check_page(batch, NULL));
 	share->static_uj++;
 	share->device = DEVICES;
-	assert_false(ledger_check_page(page, NULL));
+	assert_false(ledger_check_page(batch, NULL));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -404,8 +406,8 @@ static void a_page_that_does_not_balance_is_refused(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(pages_count_once_in_any_order_and_any_window),
-		TEST(years_of_pages_take_bounded_space_and_lose_nothing),
+		TEST(batches_count_once_in_any_order_and_any_window),
+		TEST(years_of_batches_take_bounded_space_and_lose_nothing),
 		TEST(a_window_has_what_lies_within_it),
 		TEST(the_clusters_power_adds_up_to_its_energy),
 		TEST(samples_give_a_jobs_power_its_shape),
@@ -413,8 +415,8 @@ int main(void)
 		TEST(a_short_job_is_covered_though_its_readings_lag),
 		TEST(energy_after_the_last_sample_does_not_raise_the_samples),
 		TEST(a_report_counts_beyond_64_bits),
-		TEST(purging_a_job_leaves_the_clusters_book_whole),
-		TEST(a_page_that_does_not_balance_is_refused),
+		TEST(purging_a_job_leaves_the_clusters_totals_whole),
+		TEST(a_batch_that_does_not_balance_is_refused),
 	};
 	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

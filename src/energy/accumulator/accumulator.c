@@ -1,4 +1,4 @@
-/* The ledger's nodes, jobs and steps, and the marks that begin and end them. */
+/* The accumulator's nodes, jobs and steps, and the job events that begin and end them. */
 #include <string.h>
 
 #include "base/hostlist.h"
@@ -6,7 +6,7 @@
 #include "energy/accumulator/internal.h"
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the schema, which has no cycle
-void *book_alloc(const ProtobufCMessageDescriptor *type)
+void *accumulator_alloc(const ProtobufCMessageDescriptor *type)
 {
 	void *message = g_malloc(type->sizeof_message);
 	protobuf_c_message_init(type, message);
@@ -15,12 +15,12 @@ void *book_alloc(const ProtobufCMessageDescriptor *type)
 		if (field->label == PROTOBUF_C_LABEL_REQUIRED &&
 		    field->type == PROTOBUF_C_TYPE_MESSAGE)
 			G_STRUCT_MEMBER(void *, message, field->offset) =
-				book_alloc(field->descriptor);
+				accumulator_alloc(field->descriptor);
 	}
 	return message;
 }
 
-void book_release(void *message)
+void accumulator_release(void *message)
 {
 	protobuf_c_message_free_unpacked(message, NULL);
 }
@@ -33,70 +33,70 @@ static void *duplicate(const void *message)
 					 bytes.len, bytes.data);
 }
 
-Book *book_new(const char *boot)
+Book *accumulator_new(const char *boot)
 {
-	Book *book = book_make(book);
-	book->ledger = text_random_hex(8);
-	book->boot = g_strdup(boot);
-	return book;
+	Book *acc = accumulator_make(book);
+	acc->ledger = text_random_hex(8);
+	acc->boot = g_strdup(boot);
+	return acc;
 }
 
-void book_free(Book *book)
+void accumulator_free(Book *acc)
 {
-	book_release(book);
+	accumulator_release(acc);
 }
 
-Book *book_succeed(const Book *old, const char *boot)
+Book *accumulator_after_reboot(const Book *old, const char *boot)
 {
-	Book *book = book_new(boot);
+	Book *acc = accumulator_new(boot);
 	for (size_t i = 0; i < old->n_devices; i++) {
 		const BookDevice *before = old->devices[i];
 		if (!before->has_floor_uw)
 			continue;
-		BookDevice *device = book_make(book_device);
-		device->page->id = g_strdup(before->page->id);
-		device->page->name = g_strdup(before->page->name);
-		device->page->kind = g_strdup(before->page->kind);
-		device->page->source = g_strdup(before->page->source);
+		BookDevice *device = accumulator_make(book_device);
+		device->batch->id = g_strdup(before->batch->id);
+		device->batch->name = g_strdup(before->batch->name);
+		device->batch->kind = g_strdup(before->batch->kind);
+		device->batch->source = g_strdup(before->batch->source);
 		message_set(device, floor_uw, before->floor_uw);
-		book_append(book, devices, device);
+		accumulator_append(acc, devices, device);
 	}
-	return book;
+	return acc;
 }
 
-BookNode *book_node(Book *book, const char *name)
+BookNode *accumulator_node(Book *acc, const char *name)
 {
-	for (size_t i = 0; i < book->n_nodes; i++) {
-		if (!strcmp(book->nodes[i]->name, name))
-			return book->nodes[i];
+	for (size_t i = 0; i < acc->n_nodes; i++) {
+		if (!strcmp(acc->nodes[i]->name, name))
+			return acc->nodes[i];
 	}
-	BookNode *node = book_make(book_node);
+	BookNode *node = accumulator_make(book_node);
 	node->name = g_strdup(name);
-	book_append(book, nodes, node);
+	accumulator_append(acc, nodes, node);
 	return node;
 }
 
-const char *book_name(const Book *book)
+const char *accumulator_name(const Book *acc)
 {
 	const char *first = NULL;
-	for (size_t i = 0; i < book->n_nodes; i++) {
-		if (!first || hostlist_compare(book->nodes[i]->name, first) < 0)
-			first = book->nodes[i]->name;
+	for (size_t i = 0; i < acc->n_nodes; i++) {
+		if (!first || hostlist_compare(acc->nodes[i]->name, first) < 0)
+			first = acc->nodes[i]->name;
 	}
 	return first ? first : g_get_host_name();
 }
 
-BookJob *book_find_job(const Book *book, const char *node, uint32_t id, uint32_t attempt)
+BookJob *accumulator_find_job(const Book *acc, const char *node, uint32_t id, uint32_t attempt)
 {
-	for (size_t i = 0; i < book->n_jobs; i++) {
-		BookJob *job = book->jobs[i];
+	for (size_t i = 0; i < acc->n_jobs; i++) {
+		BookJob *job = acc->jobs[i];
 		if (job->id == id && job->attempt == attempt && !strcmp(job->node, node))
 			return job;
 	}
 	return NULL;
 }
 
-BookStep *book_find_step(const BookJob *job, uint32_t id)
+BookStep *accumulator_find_step(const BookJob *job, uint32_t id)
 {
 	for (size_t i = 0; i < job->n_steps; i++) {
 		if (job->steps[i]->id == id)
@@ -105,17 +105,17 @@ BookStep *book_find_step(const BookJob *job, uint32_t id)
 	return NULL;
 }
 
-void book_set_holding(BookSpan *span, const MeterHolding *holding)
+void accumulator_set_holding(BookSpan *span, const MeterHolding *holding)
 {
 	MeterHolding *copy = duplicate(holding);
-	book_release(span->holding);
+	accumulator_release(span->holding);
 	span->holding = copy;
 }
 
-static void begin(BookSpan *span, const MeterMark *mark)
+static void begin(BookSpan *span, const MeterMark *event)
 {
-	book_set_holding(span, mark->holding);
-	span->start_us = mark->time_us;
+	accumulator_set_holding(span, event->holding);
+	span->start_us = event->time_us;
 }
 
 static void end(BookSpan *span, int64_t time_us)
@@ -124,72 +124,72 @@ static void end(BookSpan *span, int64_t time_us)
 		message_set(span, end_us, MAX(time_us, span->start_us));
 }
 
-static void begin_job(Book *book, const MeterMark *mark)
+static void begin_job(Book *acc, const MeterMark *event)
 {
-	BookJob *job = book_make(book_job);
-	job->node = g_strdup(book_node(book, mark->node)->name);
-	job->id = mark->job;
-	job->attempt = mark->attempt;
-	job->has_uid = mark->has_uid;
-	job->uid = mark->uid;
-	begin(job->span, mark);
-	book_append(book, jobs, job);
-	if (mark->cluster) {
-		g_free(book->cluster);
-		book->cluster = g_strdup(mark->cluster);
+	BookJob *job = accumulator_make(book_job);
+	job->node = g_strdup(accumulator_node(acc, event->node)->name);
+	job->id = event->job;
+	job->attempt = event->attempt;
+	job->has_uid = event->has_uid;
+	job->uid = event->uid;
+	begin(job->span, event);
+	accumulator_append(acc, jobs, job);
+	if (event->cluster) {
+		g_free(acc->cluster);
+		acc->cluster = g_strdup(event->cluster);
 	}
 }
 
-void book_end_job(BookJob *job, int64_t time_us)
+void accumulator_end_job(BookJob *job, int64_t time_us)
 {
 	end(job->span, time_us);
 	for (size_t i = 0; i < job->n_steps; i++)
 		end(job->steps[i]->span, time_us);
 }
 
-static void mark_step(BookJob *job, const MeterMark *mark)
+static void apply_step_event(BookJob *job, const MeterMark *event)
 {
-	BookStep *step = book_find_step(job, mark->step);
-	if (!step && mark->holding) {
-		step = book_make(book_step);
-		step->id = mark->step;
-		step->gauge = g_strdup(mark->gauge ? mark->gauge : "");
-		begin(step->span, mark);
-		book_append(job, steps, step);
-	} else if (step && !mark->holding) {
-		step->cpu_us = MAX(step->cpu_us, mark->cpu_us);
-		end(step->span, mark->time_us);
+	BookStep *step = accumulator_find_step(job, event->step);
+	if (!step && event->holding) {
+		step = accumulator_make(book_step);
+		step->id = event->step;
+		step->cpu_path = g_strdup(event->cpu_path ? event->cpu_path : "");
+		begin(step->span, event);
+		accumulator_append(job, steps, step);
+	} else if (step && !event->holding) {
+		step->cpu_us = MAX(step->cpu_us, event->cpu_us);
+		end(step->span, event->time_us);
 	}
 }
 
-void book_mark(Book *book, const MeterMark *mark)
+void accumulator_add_event(Book *acc, const MeterMark *event)
 {
-	BookJob *job = book_find_job(book, mark->node, mark->job, mark->attempt);
-	if (!job && mark->holding && !mark->has_step)
-		begin_job(book, mark);
+	BookJob *job = accumulator_find_job(acc, event->node, event->job, event->attempt);
+	if (!job && event->holding && !event->has_step)
+		begin_job(acc, event);
 	if (!job || job->span->has_end_us)
 		return;
-	if (mark->has_step)
-		mark_step(job, mark);
-	else if (!mark->holding)
-		book_end_job(job, mark->time_us);
+	if (event->has_step)
+		apply_step_event(job, event);
+	else if (!event->holding)
+		accumulator_end_job(job, event->time_us);
 }
 
-void book_pause(Book *book)
+void accumulator_pause(Book *acc)
 {
-	book->read_us = 0;
-	while (book->n_nodes)
-		book_release(book->nodes[--book->n_nodes]);
-	for (size_t i = 0; i < book->n_devices; i++)
-		book->devices[i]->has_last_value = false;
+	acc->read_us = 0;
+	while (acc->n_nodes)
+		accumulator_release(acc->nodes[--acc->n_nodes]);
+	for (size_t i = 0; i < acc->n_devices; i++)
+		acc->devices[i]->has_last_value = false;
 }
 
-bool book_watts(const Book *book, double *current, double *average)
+bool accumulator_watts(const Book *acc, double *current, double *average)
 {
 	bool known = false;
 	*current = *average = 0;
-	for (size_t i = 0; i < book->n_devices; i++) {
-		const BookDevice *device = book->devices[i];
+	for (size_t i = 0; i < acc->n_devices; i++) {
+		const BookDevice *device = acc->devices[i];
 		if (!device->has_watts)
 			continue;
 		known = true;

@@ -1,7 +1,8 @@
-/* A meter's running ledger: marks and readings go in, pages come out. It does no I/O and has no
+/* A meter's accumulator: job events and readings go in, batches come out. It does no I/O and has no
  * clock. docs/meters.md gives the model.
  *
- * Every part of a Book is a block of its own from malloc, as if it had been unpacked. */
+ * Its state is the message Book. Every part of that is a block of its own from malloc, as if it had
+ * been unpacked. */
 #pragma once
 
 #include "base/clock.h"
@@ -9,25 +10,25 @@
 #include "energy/sources/source.h"
 #include "wire/message.h"
 
-/* A mark that is younger than this takes effect at the reading that it causes. */
-#define BOOK_FRESH_MARK_US (SECOND_US / 4)
+/* An event that is younger than this takes effect at the reading that it causes. */
+#define FRESH_EVENT_US (SECOND_US / 4)
 
-Book *book_new(const char *boot);
-void book_free(Book *book);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Book, book_free)
-/* A new ledger, for after a reboot, that keeps what `old` has learnt of idle power. */
-Book *book_succeed(const Book *old, const char *boot);
+Book *accumulator_new(const char *boot);
+void accumulator_free(Book *acc);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Book, accumulator_free)
+/* Begins a new ledger, and keeps what `old` has learnt of idle power. */
+Book *accumulator_after_reboot(const Book *old, const char *boot);
 
-BookNode *book_node(Book *book, const char *name);
+BookNode *accumulator_node(Book *acc, const char *name);
 /* The first of its nodes, by which the ledger is known; until it has one, the host's name. */
-const char *book_name(const Book *book);
-BookJob *book_find_job(const Book *book, const char *node, uint32_t id, uint32_t attempt);
-BookStep *book_find_step(const BookJob *job, uint32_t id);
-/* A holding must give its CPUs by socket. The mark counts from the next reading on. */
-void book_mark(Book *book, const MeterMark *mark);
-void book_end_job(BookJob *job, int64_t time_us);
+const char *accumulator_name(const Book *acc);
+BookJob *accumulator_find_job(const Book *acc, const char *node, uint32_t id, uint32_t attempt);
+BookStep *accumulator_find_step(const BookJob *job, uint32_t id);
+/* A holding must give its CPUs by socket. The event counts from the next reading on. */
+void accumulator_add_event(Book *acc, const MeterMark *event);
+void accumulator_end_job(BookJob *job, int64_t time_us);
 /* For a job or a step whose CPUs become known late. */
-void book_set_holding(BookSpan *span, const MeterHolding *holding);
+void accumulator_set_holding(BookSpan *span, const MeterHolding *holding);
 
 typedef struct {
 	const energy_device *device;
@@ -46,12 +47,12 @@ typedef struct {
 } host_reading;
 
 /* Divides what has been used since the reading before. Steps' cpu_us must be up to date. */
-void book_take(Book *book, const host_reading *reading, const energy_config *settings);
-/* For a book with no jobs. The time until the next reading is not to be metered, and the nodes may
- * be others by then. */
-void book_pause(Book *book);
+void accumulator_add_reading(Book *acc, const host_reading *reading, const energy_config *settings);
+/* For an accumulator with no jobs. The time until the next reading is not to be metered, and the
+ * nodes may be others by then. */
+void accumulator_pause(Book *acc);
 
 /* Of all devices together. False if none is known. */
-bool book_watts(const Book *book, double *current, double *average);
-/* Ends the open page at the last reading, and forgets the jobs and steps that have ended. */
-EnergyPage *book_close_page(Book *book, arena *pool);
+bool accumulator_watts(const Book *acc, double *current, double *average);
+/* Ends the open batch at the last reading, and forgets the jobs and steps that have ended. */
+EnergyPage *accumulator_close_batch(Book *acc, arena *pool);

@@ -1,16 +1,16 @@
-/* Closing a page: the amounts move from the book to a message, and begin again at 0. */
+/* Closing a batch: the amounts move from the accumulator to a message, and begin again at 0. */
 #include "energy/accumulator/internal.h"
 
-/* Gives each device its place on the page. One that is neither read nor owed anything has none. */
-static void move_devices(const Book *book, EnergyPage *page, uint32_t *places, arena *pool)
+/* Gives each device its place in the batch. One that is neither read nor owed anything has none. */
+static void move_devices(const Book *acc, EnergyPage *batch, uint32_t *places, arena *pool)
 {
-	page->devices = arena_array(pool, EnergyDevice *, book->n_devices);
-	for (size_t i = 0; i < book->n_devices; i++) {
-		EnergyDevice *open = book->devices[i]->page;
-		if (!book->devices[i]->total_us && !book->devices[i]->has_last_value)
+	batch->devices = arena_array(pool, EnergyDevice *, acc->n_devices);
+	for (size_t i = 0; i < acc->n_devices; i++) {
+		EnergyDevice *open = acc->devices[i]->batch;
+		if (!acc->devices[i]->total_us && !acc->devices[i]->has_last_value)
 			continue;
-		places[i] = (uint32_t)page->n_devices;
-		page->devices[page->n_devices++] = message_copy(pool, open);
+		places[i] = (uint32_t)batch->n_devices;
+		batch->devices[batch->n_devices++] = message_copy(pool, open);
 		open->metered_uj = open->idle_uj = open->other_uj = open->covered_us = 0;
 	}
 }
@@ -41,7 +41,7 @@ static void move_steps(BookJob *job, EnergyJob *made, arena *pool)
 		BookStep *step = job->steps[i];
 		made->steps[i] = move_step(step, pool);
 		if (step->span->settled)
-			book_release(step);
+			accumulator_release(step);
 		else
 			job->steps[job->n_steps++] = step;
 	}
@@ -53,10 +53,10 @@ static void move_shares(const BookJob *job, EnergyJob *made, const uint32_t *pla
 	made->measurements = arena_array(pool, EnergyMeasurement *, job->n_shares);
 	for (size_t i = 0; i < job->n_shares; i++) {
 		BookShare *share = job->shares[i];
-		if (share->page) {
-			share->page->device = places[i];
-			made->shares[made->n_shares++] = message_copy(pool, share->page);
-			g_clear_pointer(&share->page, book_release);
+		if (share->batch) {
+			share->batch->device = places[i];
+			made->shares[made->n_shares++] = message_copy(pool, share->batch);
+			g_clear_pointer(&share->batch, accumulator_release);
 		}
 		if (share->whole && job->span->settled) {
 			share->whole->device = places[i];
@@ -85,36 +85,36 @@ static EnergyJob *move_job(BookJob *job, const uint32_t *places, arena *pool)
 	made->samples = arena_array(pool, EnergySample *, job->n_samples);
 	for (; made->n_samples < job->n_samples; made->n_samples++) {
 		made->samples[made->n_samples] = message_copy(pool, job->samples[made->n_samples]);
-		book_release(job->samples[made->n_samples]);
+		accumulator_release(job->samples[made->n_samples]);
 	}
 	job->n_samples = 0;
 	return made;
 }
 
-EnergyPage *book_close_page(Book *book, arena *pool)
+EnergyPage *accumulator_close_batch(Book *acc, arena *pool)
 {
-	EnergyPage *page = message_new(pool, energy_page);
-	page->ledger = arena_strdup(pool, book->ledger);
-	page->sequence = ++book->sequence;
-	page->node = arena_strdup(pool, book_name(book));
-	page->cluster = arena_strdup(pool, book->cluster);
-	page->start_us = book->page_start_us;
+	EnergyPage *batch = message_new(pool, energy_page);
+	batch->ledger = arena_strdup(pool, acc->ledger);
+	batch->sequence = ++acc->sequence;
+	batch->node = arena_strdup(pool, accumulator_name(acc));
+	batch->cluster = arena_strdup(pool, acc->cluster);
+	batch->start_us = acc->batch_start_us;
 	/* The clock may have been set back. */
-	page->end_us = MAX(book->read_us, book->page_start_us);
-	book->page_start_us = book->read_us;
+	batch->end_us = MAX(acc->read_us, acc->batch_start_us);
+	acc->batch_start_us = acc->read_us;
 
-	uint32_t *places = arena_array(pool, uint32_t, book->n_devices);
-	move_devices(book, page, places, pool);
-	page->n_jobs = book->n_jobs;
-	page->jobs = arena_array(pool, EnergyJob *, book->n_jobs);
-	book->n_jobs = 0;
-	for (size_t i = 0; i < page->n_jobs; i++) {
-		BookJob *job = book->jobs[i];
-		page->jobs[i] = move_job(job, places, pool);
+	uint32_t *places = arena_array(pool, uint32_t, acc->n_devices);
+	move_devices(acc, batch, places, pool);
+	batch->n_jobs = acc->n_jobs;
+	batch->jobs = arena_array(pool, EnergyJob *, acc->n_jobs);
+	acc->n_jobs = 0;
+	for (size_t i = 0; i < batch->n_jobs; i++) {
+		BookJob *job = acc->jobs[i];
+		batch->jobs[i] = move_job(job, places, pool);
 		if (job->span->settled)
-			book_release(job);
+			accumulator_release(job);
 		else
-			book->jobs[book->n_jobs++] = job;
+			acc->jobs[acc->n_jobs++] = job;
 	}
-	return page;
+	return batch;
 }

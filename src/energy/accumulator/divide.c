@@ -10,21 +10,21 @@ static uint64_t weight_of(double part, double whole)
 	return whole > 0 ? (uint64_t)llround(MIN(part / whole, 1) * HELD_WHOLE) : 0;
 }
 
-static bool follows_cpu_time(const book_turn *turn, const energy_device *source)
+static bool follows_cpu_time(const host_interval *host, const energy_device *source)
 {
 	/* With no meter for the packages, what the CPUs add is in the node's. */
-	return source->kind == DEVICE_NODE ? !turn->package_count : source->kind != DEVICE_GPU;
+	return source->kind == DEVICE_NODE ? !host->package_count : source->kind != DEVICE_GPU;
 }
 
-static bool find_floor(const book_turn *turn, uint32_t index, double *watts)
+static bool find_floor(const host_interval *host, uint32_t index, double *watts)
 {
-	const BookDevice *device = turn->book->devices[index];
-	device_kind kind = turn->devices[index].source->kind;
-	double given = turn->settings->idle_watts;
+	const BookDevice *device = host->acc->devices[index];
+	device_kind kind = host->devices[index].source->kind;
+	double given = host->settings->idle_watts;
 	unsigned alike = 0;
-	for (size_t i = 0; i < turn->book->n_devices; i++)
-		alike += turn->devices[i].source && turn->devices[i].source->kind == kind;
-	bool has_cpus = kind == DEVICE_PACKAGE || (kind == DEVICE_NODE && !turn->package_count);
+	for (size_t i = 0; i < host->acc->n_devices; i++)
+		alike += host->devices[i].source && host->devices[i].source->kind == kind;
+	bool has_cpus = kind == DEVICE_PACKAGE || (kind == DEVICE_NODE && !host->package_count);
 	if (kind == DEVICE_ESTIMATE || (has_cpus && given > 0)) {
 		*watts = given / MAX(alike, 1);
 		return true;
@@ -59,14 +59,14 @@ static void divide_among_steps(const BookJob *job, uint32_t index, const energy_
 	g_autofree energy_claim *claims = g_new(energy_claim, job->n_steps);
 	claim_for_steps(job, index, claims);
 	bool used = false;
-	size_t takers = 0;
+	size_t holders = 0;
 	for (size_t i = 0; i < job->n_steps; i++) {
 		used |= claims[i].cpu_us > 0;
-		takers += claims[i].held || (by_use && claims[i].cpu_us);
+		holders += claims[i].held || (by_use && claims[i].cpu_us);
 	}
 	energy_interval interval = { whole->static_uj, whole->dynamic_uj, by_use && used };
 	energy_attribute(&interval, claims, job->n_steps);
-	if (takers > 1)
+	if (holders > 1)
 		method = MAX(method, ENERGY_METHOD__ENERGY_APPORTIONED);
 	for (size_t i = 0; i < job->n_steps; i++) {
 		BookStep *step = job->steps[i];
@@ -80,47 +80,47 @@ static void divide_among_steps(const BookJob *job, uint32_t index, const energy_
 	}
 }
 
-static void charge(const book_turn *turn, BookJob *job, uint32_t index, const energy_claim *claim,
-		   EnergyMethod method, bool by_allocation)
+static void charge(const host_interval *host, BookJob *job, uint32_t index,
+		   const energy_claim *claim, EnergyMethod method, bool by_allocation)
 {
 	BookShare *share = job->shares[index];
-	if (!share->page)
-		share->page = book_make(energy_share);
-	share->page->static_uj += claim->static_uj;
-	share->page->dynamic_uj += claim->dynamic_uj;
-	share->page->method = MAX(share->page->method, method);
-	share->page->by_allocation |= by_allocation;
+	if (!share->batch)
+		share->batch = accumulator_make(energy_share);
+	share->batch->static_uj += claim->static_uj;
+	share->batch->dynamic_uj += claim->dynamic_uj;
+	share->batch->method = MAX(share->batch->method, method);
+	share->batch->by_allocation |= by_allocation;
 
-	const device_turn *device = &turn->devices[index];
-	uint64_t total_uj = turn->book->devices[index]->total_uj;
+	const device_interval *device = &host->devices[index];
+	uint64_t total_uj = host->acc->devices[index]->total_uj;
 	if (!share->whole) {
-		share->whole = book_make(energy_measurement);
+		share->whole = accumulator_make(energy_measurement);
 		share->whole->start_uj = total_uj - device->energy_uj;
-		share->whole->start_us = turn->reading->now_us - (int64_t)device->span_us;
+		share->whole->start_us = host->reading->now_us - (int64_t)device->span_us;
 	}
 	share->whole->end_uj = total_uj;
-	share->whole->end_us = turn->reading->now_us;
-	share->whole->held_percent = 100 * book_held(turn, job, job->span->holding, device);
+	share->whole->end_us = host->reading->now_us;
+	share->whole->held_percent = 100 * accumulator_held(host, job, job->span->holding, device);
 }
 
-static bool has_host(const book_turn *turn, const BookJob *job)
+static bool has_host(const host_interval *host, const BookJob *job)
 {
 	return job->has_whole_host_us &&
-	       turn->reading->now_us - job->whole_host_us < BOOK_FRESH_MARK_US;
+	       host->reading->now_us - job->whole_host_us < FRESH_EVENT_US;
 }
 
-static EnergyMethod method_of(const book_turn *turn, const BookJob *job, const device_turn *device,
-			      size_t takers, bool by_use)
+static EnergyMethod method_of(const host_interval *host, const BookJob *job,
+			      const device_interval *device, size_t holders, bool by_use)
 {
 	if (device->source->kind == DEVICE_ESTIMATE)
 		return ENERGY_METHOD__ENERGY_ESTIMATED;
-	bool sole = takers == 1 && !by_use && device->source->kind == DEVICE_GPU &&
-		    book_held(turn, job, job->span->holding, device) >= 1;
-	return has_host(turn, job) || sole ? ENERGY_METHOD__ENERGY_MEASURED
+	bool sole = holders == 1 && !by_use && device->source->kind == DEVICE_GPU &&
+		    accumulator_held(host, job, job->span->holding, device) >= 1;
+	return has_host(host, job) || sole ? ENERGY_METHOD__ENERGY_MEASURED
 					   : ENERGY_METHOD__ENERGY_APPORTIONED;
 }
 
-/* The parts of an exclusive job on several virtual nodes must not leave a crumb by rounding. */
+/* The parts of an exclusive job on several virtual nodes must not leave a remainder by rounding. */
 static void round_up_to_whole(energy_claim *claims, size_t count)
 {
 	uint64_t held = 0;
@@ -130,30 +130,30 @@ static void round_up_to_whole(energy_claim *claims, size_t count)
 		claims[0].held += HELD_WHOLE - held;
 }
 
-void book_divide(const book_turn *turn, uint32_t index, uint64_t *job_uj)
+void accumulator_divide(const host_interval *host, uint32_t index, uint64_t *job_uj)
 {
-	const Book *book = turn->book;
-	BookDevice *device = book->devices[index];
-	const device_turn *known = &turn->devices[index];
+	const Book *acc = host->acc;
+	BookDevice *device = acc->devices[index];
+	const device_interval *known = &host->devices[index];
 	double floor_watts = 0;
-	bool has_floor = find_floor(turn, index, &floor_watts);
-	bool by_use = follows_cpu_time(turn, known->source);
+	bool has_floor = find_floor(host, index, &floor_watts);
+	bool by_use = follows_cpu_time(host, known->source);
 	uint64_t static_uj = known->energy_uj;
 	if (has_floor)
 		static_uj = MIN(static_uj, (uint64_t)(floor_watts * (double)known->span_us));
 
-	g_autofree energy_claim *claims = g_new(energy_claim, book->n_jobs);
-	g_autofree size_t *owners = g_new(size_t, book->n_jobs);
+	g_autofree energy_claim *claims = g_new(energy_claim, acc->n_jobs);
+	g_autofree size_t *owners = g_new(size_t, acc->n_jobs);
 	size_t count = 0;
 	uint64_t claimed_us = 0;
-	for (size_t i = 0; i < book->n_jobs; i++) {
-		const BookClaim *claim = book->jobs[i]->shares[index]->claim;
+	for (size_t i = 0; i < acc->n_jobs; i++) {
+		const BookClaim *claim = acc->jobs[i]->shares[index]->claim;
 		if (!claim->held_us && !claim->cpu_us)
 			continue;
 		owners[count] = i;
-		claims[count] = (energy_claim){ (uint64_t)book->jobs[i]->id << 32 | i,
+		claims[count] = (energy_claim){ (uint64_t)acc->jobs[i]->id << 32 | i,
 						weight_of(claim->held_us, (double)known->span_us),
-						(uint64_t)claim->cpu_us, turn->whole_host };
+						(uint64_t)claim->cpu_us, host->whole_host };
 		claimed_us += claims[count++].cpu_us;
 	}
 	round_up_to_whole(claims, count);
@@ -162,14 +162,14 @@ void book_divide(const book_turn *turn, uint32_t index, uint64_t *job_uj)
 	energy_interval interval = { static_uj, known->energy_uj - static_uj, by_use,
 				     device->unread_system_us + gone_us };
 	energy_attribute(&interval, claims, count);
-	device->page->idle_uj += interval.idle_uj;
-	device->page->other_uj += interval.other_uj;
+	device->batch->idle_uj += interval.idle_uj;
+	device->batch->other_uj += interval.other_uj;
 
 	for (size_t i = 0; i < count; i++) {
-		BookJob *job = book->jobs[owners[i]];
-		EnergyMethod method = method_of(turn, job, known, count, by_use);
-		charge(turn, job, index, &claims[i], method,
-		       by_use && !has_floor && !has_host(turn, job));
+		BookJob *job = acc->jobs[owners[i]];
+		EnergyMethod method = method_of(host, job, known, count, by_use);
+		charge(host, job, index, &claims[i], method,
+		       by_use && !has_floor && !has_host(host, job));
 		divide_among_steps(job, index, &claims[i], by_use, method);
 		job_uj[owners[i]] += claims[i].static_uj + claims[i].dynamic_uj;
 	}

@@ -16,39 +16,41 @@ static double ratio(double part, double whole)
 	return whole > 0 ? MIN(part / whole, 1) : 0;
 }
 
-static bool is_of_socket(const device_turn *device)
+static bool is_of_socket(const device_interval *device)
 {
 	return device->source->kind == DEVICE_PACKAGE || device->source->kind == DEVICE_DRAM;
 }
 
 /* Otherwise, as on a virtual node, its CPUs count as spread evenly over the packages. */
-static bool knows_sockets(const book_turn *turn, const MeterHolding *holding)
+static bool knows_sockets(const host_interval *host, const MeterHolding *holding)
 {
-	return holding->n_socket_cpus == turn->package_count &&
-	       holding->n_socket_sizes == turn->package_count;
+	return holding->n_socket_cpus == host->package_count &&
+	       holding->n_socket_sizes == host->package_count;
 }
 
-double book_cpu_part(const book_turn *turn, const MeterHolding *holding, const device_turn *device)
+double accumulator_cpu_part(const host_interval *host, const MeterHolding *holding,
+			    const device_interval *device)
 {
 	if (!is_of_socket(device))
 		return 1;
-	if (!knows_sockets(turn, holding))
-		return ratio(1, turn->package_count);
+	if (!knows_sockets(host, holding))
+		return ratio(1, host->package_count);
 	return ratio(holding->socket_cpus[device->rank],
 		     sum(holding->socket_cpus, holding->n_socket_cpus));
 }
 
-static double part_of_node(const book_turn *turn, const MeterHolding *holding,
-			   const device_turn *device)
+static double part_of_node(const host_interval *host, const MeterHolding *holding,
+			   const device_interval *device)
 {
 	if (holding->exclusive)
 		return 1;
 	/* Memory is taken to lie where the CPUs are. */
 	if (device->source->kind == DEVICE_DRAM && holding->memory_mb)
-		return ratio((double)holding->memory_mb * book_cpu_part(turn, holding, device) *
-				     turn->package_count,
+		return ratio((double)holding->memory_mb *
+				     accumulator_cpu_part(host, holding, device) *
+				     host->package_count,
 			     (double)holding->node_memory_mb);
-	if (is_of_socket(device) && knows_sockets(turn, holding))
+	if (is_of_socket(device) && knows_sockets(host, holding))
 		return ratio(holding->socket_cpus[device->rank],
 			     holding->socket_sizes[device->rank]);
 	return ratio(sum(holding->socket_cpus, holding->n_socket_cpus),
@@ -67,7 +69,7 @@ static double part_by_slices(const energy_device *gpu, const char *uuid)
 	return ratio(GPOINTER_TO_UINT(g_hash_table_lookup(gpu->instances, uuid)), all);
 }
 
-static double part_of_gpu(const Gpu *held, bool by_file, const device_turn *device)
+static double part_of_gpu(const Gpu *held, bool by_file, const device_interval *device)
 {
 	const energy_device *gpu = device->source;
 	if (held->uuid)
@@ -79,17 +81,17 @@ static double part_of_gpu(const Gpu *held, bool by_file, const device_turn *devi
 	return held->number == (by_file ? device->file_rank : device->rank);
 }
 
-double book_held(const book_turn *turn, const BookJob *job, const MeterHolding *holding,
-		 const device_turn *device)
+double accumulator_held(const host_interval *host, const BookJob *job, const MeterHolding *holding,
+			const device_interval *device)
 {
-	if (device->source->kind == DEVICE_GPU && !(holding->exclusive && turn->whole_host)) {
+	if (device->source->kind == DEVICE_GPU && !(holding->exclusive && host->whole_host)) {
 		double part = 0;
 		for (size_t i = 0; i < holding->n_gpus; i++)
 			part += part_of_gpu(holding->gpus[i], holding->gpus_by_file, device);
 		return MIN(part, 1);
 	}
 	/* Virtual nodes have their host between them, by their CPUs. */
-	uint32_t own_cpus = book_node(turn->book, job->node)->virtual_cpus;
-	return part_of_node(turn, holding, device) *
-	       (own_cpus ? ratio(own_cpus, turn->virtual_cpus) : 1);
+	uint32_t own_cpus = accumulator_node(host->acc, job->node)->virtual_cpus;
+	return part_of_node(host, holding, device) *
+	       (own_cpus ? ratio(own_cpus, host->virtual_cpus) : 1);
 }

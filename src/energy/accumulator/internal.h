@@ -1,19 +1,19 @@
-/* What the files of the ledger share. */
+/* What the accumulator's files share. */
 #pragma once
 
 #include "energy/accumulator/accumulator.h"
 
-/* A message, and each message that it requires, from malloc: book_make(book_job). */
-#define book_make(name) book_alloc(&name##__descriptor)
-void *book_alloc(const ProtobufCMessageDescriptor *type);
-void book_release(void *message);
+/* A message, and each message that it requires, from malloc: accumulator_make(book_job). */
+#define accumulator_make(name) accumulator_alloc(&name##__descriptor)
+void *accumulator_alloc(const ProtobufCMessageDescriptor *type);
+void accumulator_release(void *message);
 
-#define book_append(owner, field, value)                                                           \
+#define accumulator_append(owner, field, value)                                                    \
 	((owner)->field =                                                                          \
 		 g_realloc_n((owner)->field, (owner)->n_##field + 1, sizeof(*(owner)->field)),     \
 	 (owner)->field[(owner)->n_##field++] = (value))
 
-/* What one reading says of one of the book's devices. */
+/* What one reading says of one of the accumulator's devices. */
 typedef struct {
 	const energy_device *source; /* NULL if the host no longer shows it */
 	enum {
@@ -24,36 +24,37 @@ typedef struct {
 	uint64_t energy_uj, span_us;
 	uint32_t rank;      /* of its package among the packages, or of a GPU by PCI address */
 	uint32_t file_rank; /* of a GPU by its device file */
-} device_turn;
+} device_interval;
 
 /* One interval, while it is divided. */
 typedef struct {
-	Book *book;
+	Book *acc;
 	const host_reading *reading;
 	const energy_config *settings;
 	uint64_t span_us;
-	device_turn *devices;   /* one for each of the book's */
-	uint32_t package_count; /* sockets that have a device */
-	uint32_t virtual_cpus;  /* of all nodes */
-	bool whole_host;        /* one exclusive job has every node */
+	device_interval *devices; /* one for each of the accumulator's */
+	uint32_t package_count;   /* sockets that have a device */
+	uint32_t virtual_cpus;    /* of all nodes */
+	bool whole_host;          /* one exclusive job has every node */
 	bool has_jobs;
-} book_turn;
+} host_interval;
 
-/* book_count.c */
-void book_count(const book_turn *turn, BookDevice *device, device_turn *result,
-		const device_reading *reading);
+/* counters.c */
+void accumulator_count(const host_interval *host, BookDevice *device, device_interval *result,
+		       const device_reading *reading);
 /* Leaves a meter of the whole node with what no other device has counted. */
-void book_count_rest(const book_turn *turn);
+void accumulator_count_rest(const host_interval *host);
 /* Adds a known amount to the totals, and to what is known of the device's power. */
-void book_note(const book_turn *turn, BookDevice *device, const device_turn *result);
-bool book_window_add(BookWindow *window, uint64_t energy_uj, uint64_t span_us, uint64_t least_us,
-		     double *watts);
+void accumulator_note(const host_interval *host, BookDevice *device, const device_interval *result);
+bool accumulator_window_add(BookWindow *window, uint64_t energy_uj, uint64_t span_us,
+			    uint64_t least_us, double *watts);
 
-/* book_holding.c: both are fractions, from 0 to 1. */
-double book_held(const book_turn *turn, const BookJob *job, const MeterHolding *holding,
-		 const device_turn *device);
+/* holding.c: both are fractions, from 0 to 1. */
+double accumulator_held(const host_interval *host, const BookJob *job, const MeterHolding *holding,
+			const device_interval *device);
 /* The part of the holder's CPU time that falls on the device. */
-double book_cpu_part(const book_turn *turn, const MeterHolding *holding, const device_turn *device);
+double accumulator_cpu_part(const host_interval *host, const MeterHolding *holding,
+			    const device_interval *device);
 
-/* book_divide.c: returns what each job got in `job_uj`. */
-void book_divide(const book_turn *turn, uint32_t index, uint64_t *job_uj);
+/* divide.c: returns what each job got in `job_uj`. */
+void accumulator_divide(const host_interval *host, uint32_t index, uint64_t *job_uj);

@@ -13,23 +13,23 @@ static const char *const kind_names[] = {
 	[DEVICE_NODE] = "node",       [DEVICE_ESTIMATE] = "estimate",
 };
 
-static size_t place_of(Book *book, const energy_device *source)
+static size_t place_of(Book *acc, const energy_device *source)
 {
 	size_t place = 0;
-	while (place < book->n_devices && strcmp(book->devices[place]->page->id, source->id))
+	while (place < acc->n_devices && strcmp(acc->devices[place]->batch->id, source->id))
 		place++;
-	if (place == book->n_devices) {
-		BookDevice *made = book_make(book_device);
-		made->page->id = g_strdup(source->id);
-		made->page->name = g_strdup(source->name);
-		made->page->kind = g_strdup(kind_names[source->kind]);
-		made->page->source = g_strdup(source->source->name);
-		book_append(book, devices, made);
+	if (place == acc->n_devices) {
+		BookDevice *made = accumulator_make(book_device);
+		made->batch->id = g_strdup(source->id);
+		made->batch->name = g_strdup(source->name);
+		made->batch->kind = g_strdup(kind_names[source->kind]);
+		made->batch->source = g_strdup(source->source->name);
+		accumulator_append(acc, devices, made);
 	}
-	BookDevice *device = book->devices[place];
-	if (device->page->integrated != source->integrated)
+	BookDevice *device = acc->devices[place];
+	if (device->batch->integrated != source->integrated)
 		device->has_last_value = false;
-	device->page->integrated = source->integrated;
+	device->batch->integrated = source->integrated;
 	return place;
 }
 
@@ -44,7 +44,7 @@ static bool is_first_of_package(const host_reading *reading, size_t index)
 	return own->kind <= DEVICE_DRAM;
 }
 
-static void rank(const host_reading *reading, device_turn *device)
+static void rank(const host_reading *reading, device_interval *device)
 {
 	const energy_device *own = device->source;
 	for (size_t i = 0; i < reading->device_count; i++) {
@@ -59,75 +59,74 @@ static void rank(const host_reading *reading, device_turn *device)
 	}
 }
 
-/* How long before the reading a mark takes effect. */
-static uint64_t lag_us(const book_turn *turn, int64_t time_us)
+/* How long before the reading an event takes effect. */
+static uint64_t lag_us(const host_interval *host, int64_t time_us)
 {
-	int64_t age_us = turn->reading->now_us - time_us;
-	return age_us < BOOK_FRESH_MARK_US ? 0 : (uint64_t)age_us;
+	int64_t age_us = host->reading->now_us - time_us;
+	return age_us < FRESH_EVENT_US ? 0 : (uint64_t)age_us;
 }
 
-static void advance(const book_turn *turn, BookSpan *span)
+static void advance(const host_interval *host, BookSpan *span)
 {
 	span->overlap_us = 0;
 	if (span->settled)
 		return;
-	uint64_t from_us = span->sampled ? turn->span_us : lag_us(turn, span->start_us);
-	uint64_t to_us = span->has_end_us ? lag_us(turn, span->end_us) : 0;
-	/* What began and ended between two readings has only its marks to tell its length. */
+	uint64_t from_us = span->sampled ? host->span_us : lag_us(host, span->start_us);
+	uint64_t to_us = span->has_end_us ? lag_us(host, span->end_us) : 0;
+	/* What began and ended between two readings has only its events to tell its length. */
 	if (!span->sampled && span->has_end_us && !from_us)
-		from_us = MIN((uint64_t)(span->end_us - span->start_us), turn->span_us);
-	span->overlap_us = MIN(from_us, turn->span_us) - MIN(MIN(to_us, from_us), turn->span_us);
+		from_us = MIN((uint64_t)(span->end_us - span->start_us), host->span_us);
+	span->overlap_us = MIN(from_us, host->span_us) - MIN(MIN(to_us, from_us), host->span_us);
 	span->span_us += from_us - MIN(to_us, from_us);
 	span->unread_us += span->overlap_us;
 	span->sampled = true;
 	span->settled = span->has_end_us;
 }
 
-/* An exclusive job's marks on the virtual nodes of a host come moments apart. Those moments do not
+/* An exclusive job's events on the virtual nodes of a host come moments apart. Those moments do not
  * make its figure a share. */
-static void note_whole_host(const book_turn *turn, BookJob *job)
+static void note_whole_host(const host_interval *host, BookJob *job)
 {
-	int64_t since_us = turn->reading->now_us - (int64_t)turn->span_us;
-	bool is_new =
-		!job->has_whole_host_us && since_us - job->span->start_us < BOOK_FRESH_MARK_US;
+	int64_t since_us = host->reading->now_us - (int64_t)host->span_us;
+	bool is_new = !job->has_whole_host_us && since_us - job->span->start_us < FRESH_EVENT_US;
 	for (size_t i = 0; is_new && i < job->n_shares; i++) {
-		EnergyShare *share = job->shares[i]->page;
+		EnergyShare *share = job->shares[i]->batch;
 		if (share && share->method == ENERGY_METHOD__ENERGY_APPORTIONED) {
 			share->method = ENERGY_METHOD__ENERGY_MEASURED;
 			share->by_allocation = false;
 		}
 	}
-	message_set(job, whole_host_us, turn->reading->now_us);
+	message_set(job, whole_host_us, host->reading->now_us);
 }
 
-static void advance_jobs(book_turn *turn)
+static void advance_jobs(host_interval *host)
 {
-	const Book *book = turn->book;
+	const Book *acc = host->acc;
 	const BookJob *first = NULL;
 	bool alone = true;
 	uint32_t held_cpus = 0;
-	for (size_t i = 0; i < book->n_jobs; i++) {
-		BookJob *job = book->jobs[i];
-		while (job->n_shares < book->n_devices)
-			book_append(job, shares, book_make(book_share));
-		advance(turn, job->span);
+	for (size_t i = 0; i < acc->n_jobs; i++) {
+		BookJob *job = acc->jobs[i];
+		while (job->n_shares < acc->n_devices)
+			accumulator_append(job, shares, accumulator_make(book_share));
+		advance(host, job->span);
 		for (size_t k = 0; k < job->n_steps; k++) {
 			BookStep *step = job->steps[k];
-			while (step->n_claims < book->n_devices)
-				book_append(step, claims, book_make(book_claim));
-			advance(turn, step->span);
+			while (step->n_claims < acc->n_devices)
+				accumulator_append(step, claims, accumulator_make(book_claim));
+			advance(host, step->span);
 		}
 		if (!job->span->overlap_us)
 			continue;
 		first = first ? first : job;
 		alone &= job->id == first->id && job->span->holding->exclusive;
-		held_cpus += book_node(turn->book, job->node)->virtual_cpus;
+		held_cpus += accumulator_node(host->acc, job->node)->virtual_cpus;
 	}
-	turn->has_jobs = first != NULL;
-	turn->whole_host = first && alone && held_cpus >= turn->virtual_cpus;
-	for (size_t i = 0; turn->whole_host && i < book->n_jobs; i++) {
-		if (book->jobs[i]->span->overlap_us)
-			note_whole_host(turn, book->jobs[i]);
+	host->has_jobs = first != NULL;
+	host->whole_host = first && alone && held_cpus >= host->virtual_cpus;
+	for (size_t i = 0; host->whole_host && i < acc->n_jobs; i++) {
+		if (acc->jobs[i]->span->overlap_us)
+			note_whole_host(host, acc->jobs[i]);
 	}
 }
 
@@ -139,94 +138,96 @@ static double fresh_cpu_us(const BookJob *job, const BookStep *step)
 }
 
 /* Returns the job's CPU time on the device. */
-static double claim(const book_turn *turn, const BookJob *job, size_t index)
+static double claim(const host_interval *host, const BookJob *job, size_t index)
 {
-	const device_turn *device = &turn->devices[index];
+	const device_interval *device = &host->devices[index];
 	bool is_gpu = device->source->kind == DEVICE_GPU;
 	double cpu_us = 0;
 	for (size_t i = 0; i < job->n_steps; i++) {
 		const BookStep *step = job->steps[i];
 		const MeterHolding *holding = step->span->holding;
-		double used_us =
-			is_gpu ? 0 : fresh_cpu_us(job, step) * book_cpu_part(turn, holding, device);
-		step->claims[index]->held_us +=
-			book_held(turn, job, holding, device) * (double)step->span->overlap_us;
+		double used_us = is_gpu ? 0
+					: fresh_cpu_us(job, step) *
+						  accumulator_cpu_part(host, holding, device);
+		step->claims[index]->held_us += accumulator_held(host, job, holding, device) *
+						(double)step->span->overlap_us;
 		step->claims[index]->cpu_us += used_us;
 		cpu_us += used_us;
 	}
 	BookClaim *own = job->shares[index]->claim;
-	own->held_us +=
-		book_held(turn, job, job->span->holding, device) * (double)job->span->overlap_us;
+	own->held_us += accumulator_held(host, job, job->span->holding, device) *
+			(double)job->span->overlap_us;
 	own->cpu_us += cpu_us;
 	return cpu_us;
 }
 
 /* Sets the CPU time that no job had, for each socket. Returns for how many: one, for the whole
  * host, unless the jobs' CPUs are known to be the host's own. */
-static size_t find_system_time(const book_turn *turn, double *system_us)
+static size_t find_system_time(const host_interval *host, double *system_us)
 {
-	Book *book = turn->book;
-	const host_reading *reading = turn->reading;
-	bool apart = reading->socket_count == turn->package_count && !turn->virtual_cpus;
+	Book *acc = host->acc;
+	const host_reading *reading = host->reading;
+	bool apart = reading->socket_count == host->package_count && !host->virtual_cpus;
 	size_t count = apart ? reading->socket_count : 1;
-	while (book->n_sockets > reading->socket_count)
-		book_release(book->sockets[--book->n_sockets]);
+	while (acc->n_sockets > reading->socket_count)
+		accumulator_release(acc->sockets[--acc->n_sockets]);
 	for (size_t i = 0; i < reading->socket_count; i++) {
-		bool known = i < book->n_sockets;
+		bool known = i < acc->n_sockets;
 		if (!known)
-			book_append(book, sockets, book_make(book_socket));
-		uint64_t before_us = book->sockets[i]->busy_us;
-		if (known && turn->span_us && reading->busy_us[i] > before_us)
+			accumulator_append(acc, sockets, accumulator_make(book_socket));
+		uint64_t before_us = acc->sockets[i]->busy_us;
+		if (known && host->span_us && reading->busy_us[i] > before_us)
 			system_us[i % count] += (double)(reading->busy_us[i] - before_us);
-		book->sockets[i]->busy_us = reading->busy_us[i];
+		acc->sockets[i]->busy_us = reading->busy_us[i];
 	}
-	for (size_t i = 0; i < count && i < book->n_sockets; i++) {
+	for (size_t i = 0; i < count && i < acc->n_sockets; i++) {
 		const energy_device part = { .kind = apart ? DEVICE_PACKAGE : DEVICE_NODE };
-		const device_turn socket = { &part, .rank = (uint32_t)i };
-		for (size_t j = 0; j < book->n_jobs; j++) {
-			const BookJob *job = book->jobs[j];
+		const device_interval socket = { &part, .rank = (uint32_t)i };
+		for (size_t j = 0; j < acc->n_jobs; j++) {
+			const BookJob *job = acc->jobs[j];
 			for (size_t k = 0; k < job->n_steps; k++)
 				system_us[i] -=
 					fresh_cpu_us(job, job->steps[k]) *
-					book_cpu_part(turn, job->steps[k]->span->holding, &socket);
+					accumulator_cpu_part(host, job->steps[k]->span->holding,
+							     &socket);
 		}
-		system_us[i] -= book->sockets[i]->owed_us;
-		book->sockets[i]->owed_us = CLAMP(-system_us[i], 0, MOST_OWED_US);
+		system_us[i] -= acc->sockets[i]->owed_us;
+		acc->sockets[i]->owed_us = CLAMP(-system_us[i], 0, MOST_OWED_US);
 		system_us[i] = MAX(system_us[i], 0);
 	}
 	return count;
 }
 
-static double system_time_on(const book_turn *turn, const device_turn *device,
+static double system_time_on(const host_interval *host, const device_interval *device,
 			     const double *system_us, size_t count)
 {
 	if (device->source->kind <= DEVICE_DRAM)
-		return count > 1 ? system_us[device->rank] : system_us[0] / turn->package_count;
+		return count > 1 ? system_us[device->rank] : system_us[0] / host->package_count;
 	double total_us = 0;
 	for (size_t i = 0; i < count; i++)
 		total_us += system_us[i];
 	return total_us;
 }
 
-static void build_claims(const book_turn *turn)
+static void build_claims(const host_interval *host)
 {
-	const Book *book = turn->book;
-	g_autofree double *system_us = g_new0(double, turn->reading->socket_count + 1);
-	size_t sockets = find_system_time(turn, system_us);
-	for (size_t i = 0; i < book->n_devices; i++) {
-		if (!turn->devices[i].source)
+	const Book *acc = host->acc;
+	g_autofree double *system_us = g_new0(double, host->reading->socket_count + 1);
+	size_t sockets = find_system_time(host, system_us);
+	for (size_t i = 0; i < acc->n_devices; i++) {
+		if (!host->devices[i].source)
 			continue;
-		BookDevice *device = book->devices[i];
+		BookDevice *device = acc->devices[i];
 		double jobs_us = 0;
-		for (size_t j = 0; j < book->n_jobs; j++)
-			jobs_us += claim(turn, book->jobs[j], i);
-		device->unread_us += turn->span_us;
+		for (size_t j = 0; j < acc->n_jobs; j++)
+			jobs_us += claim(host, acc->jobs[j], i);
+		device->unread_us += host->span_us;
 		device->unread_jobs_us += (uint64_t)jobs_us;
 		device->unread_system_us +=
-			(uint64_t)system_time_on(turn, &turn->devices[i], system_us, sockets);
+			(uint64_t)system_time_on(host, &host->devices[i], system_us, sockets);
 	}
-	for (size_t j = 0; j < book->n_jobs; j++) {
-		const BookJob *job = book->jobs[j];
+	for (size_t j = 0; j < acc->n_jobs; j++) {
+		const BookJob *job = acc->jobs[j];
 		for (size_t k = 0; k < job->n_steps; k++)
 			job->steps[k]->charged_cpu_us += (uint64_t)fresh_cpu_us(job, job->steps[k]);
 	}
@@ -243,33 +244,33 @@ static void cover(BookSpan *span, bool lost, bool unread)
 
 /* The window stays open while a device is unread, or the reading that makes that good would show as
  * a peak. */
-static void keep_sample(const book_turn *turn, BookJob *job, uint64_t energy_uj, bool unread)
+static void keep_sample(const host_interval *host, BookJob *job, uint64_t energy_uj, bool unread)
 {
 	uint64_t span_us = job->span->overlap_us;
 	uint64_t window_us = job->recent->span_us + span_us;
 	double watts = 0;
-	if (!book_window_add(job->recent, energy_uj, span_us, unread ? UINT64_MAX : SECOND_US,
-			     &watts))
+	if (!accumulator_window_add(job->recent, energy_uj, span_us,
+				    unread ? UINT64_MAX : SECOND_US, &watts))
 		return;
-	EnergySample *sample = book_make(energy_sample);
-	sample->end_us = turn->reading->now_us;
+	EnergySample *sample = accumulator_make(energy_sample);
+	sample->end_us = host->reading->now_us;
 	sample->start_us = sample->end_us - (int64_t)window_us;
 	sample->watts = (uint32_t)lround(watts);
-	book_append(job, samples, sample);
+	accumulator_append(job, samples, sample);
 }
 
-static void settle(const book_turn *turn, BookJob *job, uint64_t energy_uj)
+static void settle(const host_interval *host, BookJob *job, uint64_t energy_uj)
 {
 	bool lost = false;
 	bool unread = false;
 	bool known = false;
 	for (size_t i = 0; i < job->n_shares; i++) {
 		bool held = job->shares[i]->claim->held_us > 0;
-		lost |= (held || (job->shares[i]->whole && !turn->devices[i].source)) &&
-			turn->devices[i].outcome == OUTCOME_LOST;
-		unread |= held && turn->devices[i].outcome == OUTCOME_UNREAD;
-		known |= held && turn->devices[i].outcome == OUTCOME_KNOWN;
-		if (turn->devices[i].outcome == OUTCOME_UNREAD)
+		lost |= (held || (job->shares[i]->whole && !host->devices[i].source)) &&
+			host->devices[i].outcome == OUTCOME_LOST;
+		unread |= held && host->devices[i].outcome == OUTCOME_UNREAD;
+		known |= held && host->devices[i].outcome == OUTCOME_KNOWN;
+		if (host->devices[i].outcome == OUTCOME_UNREAD)
 			continue;
 		book_claim__init(job->shares[i]->claim);
 		for (size_t k = 0; k < job->n_steps; k++)
@@ -277,55 +278,55 @@ static void settle(const book_turn *turn, BookJob *job, uint64_t energy_uj)
 	}
 	lost |= !known && !unread;
 	if (known || unread)
-		keep_sample(turn, job, energy_uj, unread);
+		keep_sample(host, job, energy_uj, unread);
 	cover(job->span, lost, unread);
 	for (size_t k = 0; k < job->n_steps; k++)
 		cover(job->steps[k]->span, lost, unread);
 }
 
-static void divide(const book_turn *turn, const device_reading *const *readings)
+static void divide(const host_interval *host, const device_reading *const *readings)
 {
-	const Book *book = turn->book;
-	for (size_t i = 0; i < book->n_devices; i++)
-		book_count(turn, book->devices[i], &turn->devices[i], readings[i]);
-	book_count_rest(turn);
-	g_autofree uint64_t *job_uj = g_new0(uint64_t, book->n_jobs + 1);
-	for (size_t i = 0; i < book->n_devices; i++) {
-		BookDevice *device = book->devices[i];
-		if (turn->devices[i].outcome == OUTCOME_KNOWN) {
-			book_note(turn, device, &turn->devices[i]);
-			book_divide(turn, (uint32_t)i, job_uj);
+	const Book *acc = host->acc;
+	for (size_t i = 0; i < acc->n_devices; i++)
+		accumulator_count(host, acc->devices[i], &host->devices[i], readings[i]);
+	accumulator_count_rest(host);
+	g_autofree uint64_t *job_uj = g_new0(uint64_t, acc->n_jobs + 1);
+	for (size_t i = 0; i < acc->n_devices; i++) {
+		BookDevice *device = acc->devices[i];
+		if (host->devices[i].outcome == OUTCOME_KNOWN) {
+			accumulator_note(host, device, &host->devices[i]);
+			accumulator_divide(host, (uint32_t)i, job_uj);
 		}
-		if (turn->devices[i].outcome != OUTCOME_UNREAD)
+		if (host->devices[i].outcome != OUTCOME_UNREAD)
 			device->unread_us = device->unread_jobs_us = device->unread_system_us = 0;
 	}
-	for (size_t i = 0; i < book->n_jobs; i++)
-		settle(turn, book->jobs[i], job_uj[i]);
+	for (size_t i = 0; i < acc->n_jobs; i++)
+		settle(host, acc->jobs[i], job_uj[i]);
 }
 
-void book_take(Book *book, const host_reading *reading, const energy_config *settings)
+void accumulator_add_reading(Book *acc, const host_reading *reading, const energy_config *settings)
 {
-	size_t most = book->n_devices + reading->device_count + 1;
-	g_autofree device_turn *devices = g_new0(device_turn, most);
+	size_t most = acc->n_devices + reading->device_count + 1;
+	g_autofree device_interval *devices = g_new0(device_interval, most);
 	g_autofree const device_reading **readings = g_new0(const device_reading *, most);
-	book_turn turn = { book, reading, settings, .devices = devices };
-	if (book->read_us && reading->awake_us > book->awake_us)
-		turn.span_us = (uint64_t)(reading->awake_us - book->awake_us);
+	host_interval host = { acc, reading, settings, .devices = devices };
+	if (acc->read_us && reading->awake_us > acc->awake_us)
+		host.span_us = (uint64_t)(reading->awake_us - acc->awake_us);
 	for (size_t i = 0; i < reading->device_count; i++) {
-		size_t place = place_of(book, reading->devices[i].device);
+		size_t place = place_of(acc, reading->devices[i].device);
 		readings[place] = &reading->devices[i];
 		devices[place].source = reading->devices[i].device;
 		rank(reading, &devices[place]);
-		turn.package_count += is_first_of_package(reading, i);
+		host.package_count += is_first_of_package(reading, i);
 	}
-	for (size_t i = 0; i < book->n_nodes; i++)
-		turn.virtual_cpus += book->nodes[i]->virtual_cpus;
-	advance_jobs(&turn);
-	build_claims(&turn);
-	divide(&turn, readings);
-	if (!book->read_us)
-		book->page_start_us = reading->now_us;
-	book->read_us = reading->now_us;
-	book->awake_us = reading->awake_us;
-	book->slept_us = reading->slept_us;
+	for (size_t i = 0; i < acc->n_nodes; i++)
+		host.virtual_cpus += acc->nodes[i]->virtual_cpus;
+	advance_jobs(&host);
+	build_claims(&host);
+	divide(&host, readings);
+	if (!acc->read_us)
+		acc->batch_start_us = reading->now_us;
+	acc->read_us = reading->now_us;
+	acc->awake_us = reading->awake_us;
+	acc->slept_us = reading->slept_us;
 }

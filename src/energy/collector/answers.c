@@ -23,7 +23,7 @@ static void add_problems(const collector *self, ledger_report *report)
 		     problem++)
 			ledger_report_add_problem(report, name, *problem);
 	}
-	for (g_hash_table_iter_init(&each, self->troubles);
+	for (g_hash_table_iter_init(&each, self->errors);
 	     g_hash_table_iter_next(&each, NULL, &value);)
 		ledger_report_add_problem(report, "collector", value);
 }

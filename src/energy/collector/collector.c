@@ -65,13 +65,13 @@ static bool serve(collector *self, GError **error)
 	int socket = socket_listen(address, SOCK_STREAM, error);
 	if (socket >= 0) {
 		chmod(path, 0666);
-		listener *door = listener_new(self->loop, socket, answers_accept, self);
+		listener *listening = listener_new(self->loop, socket, answers_accept, self);
 		self->timer = loop_timer_new(self->loop, on_timer, self);
 		loop_timer_after(self->timer, 0);
 		log_info("collector started");
 		uv_run(self->loop, UV_RUN_DEFAULT);
 		unlink(path);
-		listener_free(door);
+		listener_free(listening);
 		loop_timer_free(self->timer);
 		exporter_finish(self->exporter);
 		log_info("collector stopped");
@@ -133,7 +133,7 @@ static bool run(collector *self, config_lines *lines, GError **error)
 		return false;
 	self->problems =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
-	self->troubles = g_hash_table_new(g_str_hash, g_str_equal);
+	self->errors = g_hash_table_new(g_str_hash, g_str_equal);
 	self->exporter =
 		exporter_new(self->loop, opened, &(exporter_owner){ run_now, on_export_changed });
 	return spools_recall_cluster(self, names_cluster ? self->config->cluster_name : NULL,

@@ -14,15 +14,15 @@ typedef struct {
 	store *store;
 	exporter *exporter;
 	loop_timer *timer;
-	char *cluster;        /* whose pages it takes; NULL until the first has told */
-	GHashTable *problems; /* from a node to the GStrv of its last page */
-	GHashTable *troubles; /* from a spool to what went wrong there last time */
+	char *cluster;        /* whose batches it takes; NULL until the first has told */
+	GHashTable *problems; /* from a node to the GStrv of its last batch */
+	GHashTable *errors;   /* from a spool to what went wrong there last time */
 } collector;
 
 /* spools.c: the name that an earlier run has learnt, unless the config gives one. */
 bool spools_recall_cluster(collector *self, const char *configured, GError **error);
-/* Stores some of the pages that wait, and deletes their files. Returns whether there may be more.
- */
+/* Stores some of the batches that wait, and deletes their files. Returns whether there may be
+ * more. */
 bool spools_collect(collector *self);
 
 /* answers.c: takes over a caller's socket. `context` is the collector. */

@@ -1,4 +1,4 @@
-/* Taking a page into both books and into the outbox, exactly once. */
+/* Stores a meter's batch in the cluster's tables, the jobs' tables and the outbox, exactly once. */
 #include <string.h>
 
 #include "energy/ledger/internal.h"
@@ -11,16 +11,16 @@ bool ledger_read_number(store *self, statement *query, GError **why, int64_t *va
 	return !*why;
 }
 
-/* Adds the page's number to its ledger's runs, unless it is there. */
-static bool claim(store *self, const EnergyPage *page, bool *is_new, GError **why)
+/* Adds the batch's number to its ledger's runs, unless it is there. */
+static bool record_sequence(store *self, const EnergyPage *batch, bool *is_new, GError **why)
 {
-	int64_t sequence = (int64_t)page->sequence;
+	int64_t sequence = (int64_t)batch->sequence;
 	int64_t first = sequence;
 	int64_t last = sequence;
 	statement *query = store_prepare(self, why,
 					 "SELECT first, last FROM energy_pages WHERE ledger = ?"
 					 " AND first <= ? ORDER BY first DESC LIMIT 1",
-					 "ti", page->ledger, sequence);
+					 "ti", batch->ledger, sequence);
 	*is_new = true;
 	if (store_next_row(self, query, why)) {
 		*is_new = sqlite3_column_int64(query, 1) < sequence;
@@ -32,30 +32,30 @@ static bool claim(store *self, const EnergyPage *page, bool *is_new, GError **wh
 		return !*why;
 	query = store_prepare(self, why,
 			      "SELECT last FROM energy_pages WHERE ledger = ? AND first = ?", "ti",
-			      page->ledger, sequence + 1);
+			      batch->ledger, sequence + 1);
 	return ledger_read_number(self, query, why, &last) &&
 	       (last == sequence ||
 		store_execute(self, why, "DELETE FROM energy_pages WHERE ledger = ? AND first = ?",
-			      "ti", page->ledger, sequence + 1)) &&
+			      "ti", batch->ledger, sequence + 1)) &&
 	       store_execute(self, why, "INSERT OR REPLACE INTO energy_pages VALUES (?, ?, ?)",
-			     "tii", page->ledger, first, last);
+			     "tii", batch->ledger, first, last);
 }
 
-static bool add_device(store *self, const EnergyPage *page, const EnergyDevice *device, int64_t *id,
-		       GError **error)
+static bool add_device(store *self, const EnergyPage *batch, const EnergyDevice *device,
+		       int64_t *id, GError **error)
 {
 	slot_entry entry = {
-		.payer = NOBODY,
-		.span = { MIN(page->start_us, page->end_us), page->end_us },
+		.association = NOBODY,
+		.span = { MIN(batch->start_us, batch->end_us), batch->end_us },
 		.used_uj = device->idle_uj,
 		.other_uj = device->other_uj,
-		.span_us = (uint64_t)MAX(page->end_us - page->start_us, 0),
+		.span_us = (uint64_t)MAX(batch->end_us - batch->start_us, 0),
 		.covered_us = device->covered_us,
 	};
 	if (device->covered_us || device->metered_uj)
 		entry.method = strcmp(device->kind, "estimate") ? ENERGY_METHOD__ENERGY_MEASURED
 								: ENERGY_METHOD__ENERGY_ESTIMATED;
-	if (!slots_open_device(self, page, device, id, error))
+	if (!slots_open_device(self, batch, device, id, error))
 		return false;
 	entry.device = *id;
 	return slots_add(self, &entry, error);
@@ -112,20 +112,20 @@ static bool collect_figures(store *self, const EnergyJob *job, GPtrArray *figure
 	return true;
 }
 
-static bool post(store *self, EnergyPage *page, arena *pool, GError **why)
+static bool add_to_outbox(store *self, EnergyPage *batch, arena *pool, GError **why)
 {
 	int64_t exporting = 0;
 	statement *query = store_prepare(self, why, "SELECT active FROM outbox_source", "");
 	if (!ledger_read_number(self, query, why, &exporting) || !exporting)
 		return !*why;
 	g_autoptr(GPtrArray) figures = g_ptr_array_new();
-	for (size_t i = 0; i < page->n_jobs; i++) {
-		if (!collect_figures(self, page->jobs[i], figures, pool, why))
+	for (size_t i = 0; i < batch->n_jobs; i++) {
+		if (!collect_figures(self, batch->jobs[i], figures, pool, why))
 			return false;
-		page->jobs[i]->n_samples = 0;
+		batch->jobs[i]->n_samples = 0;
 	}
 	ExportPage entry = EXPORT_PAGE__INIT;
-	entry.page = page;
+	entry.batch = batch;
 	entry.n_figures = figures->len;
 	entry.figures = (ExportFigure **)figures->pdata;
 	g_autoptr(GBytes) record = message_pack(&entry);
@@ -133,28 +133,28 @@ static bool post(store *self, EnergyPage *page, arena *pool, GError **why)
 			     record);
 }
 
-static bool write_page(store *self, void *data, GError **error)
+static bool write_batch(store *self, void *data, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	ProtobufCBinaryData bytes = message_bytes(data);
-	EnergyPage *page = message_unpack(pool, &energy_page__descriptor, bytes.data, bytes.len);
+	EnergyPage *batch = message_unpack(pool, &energy_page__descriptor, bytes.data, bytes.len);
 	GError *why = NULL;
 	bool is_new = true;
-	if (page->sequence && (!claim(self, page, &is_new, &why) || !is_new))
+	if (batch->sequence && (!record_sequence(self, batch, &is_new, &why) || !is_new))
 		return no_failure(why, error);
-	int64_t *devices = arena_array(pool, int64_t, page->n_devices);
-	for (size_t i = 0; !why && i < page->n_allocations; i++)
-		jobs_add_allocation(self, page->allocations[i], &why);
-	for (size_t i = 0; !why && i < page->n_devices; i++)
-		add_device(self, page, page->devices[i], &devices[i], &why);
-	for (size_t i = 0; !why && i < page->n_jobs; i++)
-		jobs_add(self, page, page->jobs[i], devices, &why);
+	int64_t *devices = arena_array(pool, int64_t, batch->n_devices);
+	for (size_t i = 0; !why && i < batch->n_allocations; i++)
+		jobs_add_allocation(self, batch->allocations[i], &why);
+	for (size_t i = 0; !why && i < batch->n_devices; i++)
+		add_device(self, batch, batch->devices[i], &devices[i], &why);
+	for (size_t i = 0; !why && i < batch->n_jobs; i++)
+		jobs_add(self, batch, batch->jobs[i], devices, &why);
 	if (!why)
-		post(self, page, pool, &why);
+		add_to_outbox(self, batch, pool, &why);
 	return no_failure(why, error);
 }
 
-void ledger_put_page(store_batch *batch, const EnergyPage *page)
+void ledger_put_page(store_batch *commit, const EnergyPage *batch)
 {
-	store_add_change(batch, write_page, message_pack(page), (GDestroyNotify)g_bytes_unref);
+	store_add_change(commit, write_batch, message_pack(batch), (GDestroyNotify)g_bytes_unref);
 }

@@ -2,8 +2,8 @@
  */
 #include "energy/ledger/internal.h"
 
-/* A meter reads a moment after each mark, so its spans differ by that from the time between the
- * marks. Once every node has told of the end, more than this is missing only where pages are. */
+/* A meter reads a moment after each event, so its spans differ by that from the time between the
+ * events. Once every node has told of the end, more than this is missing only where batches are. */
 #define READING_LAG_US 500000
 
 /* The first three columns are the energy, the method and the time covered. */

@@ -6,8 +6,8 @@
 #include "store/internal.h"
 #include "wire/energy_sum.h"
 
-#define NOBODY 0               /* the payer of idle and other */
-#define UNKNOWN_UID UINT32_MAX /* of a job whose record was purged before its page came */
+#define NOBODY 0               /* the association of idle and other */
+#define UNKNOWN_UID UINT32_MAX /* of a job whose record was purged before its batch came */
 
 /* Hands on the error of store_next_row, which cannot tell it by its result. */
 static inline bool no_failure(GError *why, GError **error)
@@ -17,13 +17,13 @@ static inline bool no_failure(GError *why, GError **error)
 	return !why;
 }
 
-/* page.c: the first column of the first row; *value is kept if there is none. Takes over `query`.
- */
+/* batch.c: the first column of the first row; *value is kept if there is none. Takes over
+ * `query`. */
 bool ledger_read_number(store *self, statement *query, GError **why, int64_t *value);
 
-/* slots.c: the cluster's book. */
+/* slots.c: the cluster's tables. */
 typedef struct {
-	int64_t device, payer;
+	int64_t device, association;
 	period span;
 	uint64_t used_uj, other_uj;
 	int64_t method;
@@ -33,13 +33,14 @@ typedef struct {
 bool slots_add(store *self, const slot_entry *entry, GError **error);
 /* The device's number, which it gets now if it is new. Also widens its old slots, if that is due.
  */
-bool slots_open_device(store *self, const EnergyPage *page, const EnergyDevice *device, int64_t *id,
-		       GError **error);
-bool slots_find_payer(store *self, uint32_t uid, const char *account, int64_t *id, GError **error);
+bool slots_open_device(store *self, const EnergyPage *batch, const EnergyDevice *device,
+		       int64_t *id, GError **error);
+bool slots_find_association(store *self, uint32_t uid, const char *account, int64_t *id,
+			    GError **error);
 
-/* jobs.c: the jobs' book. `devices` has the numbers of the page's. */
+/* jobs.c: the jobs' tables. `devices` has the numbers of the batch's. */
 bool jobs_add_allocation(store *self, const EnergyAllocation *told, GError **error);
-bool jobs_add(store *self, const EnergyPage *page, const EnergyJob *job, const int64_t *devices,
+bool jobs_add(store *self, const EnergyPage *batch, const EnergyJob *job, const int64_t *devices,
 	      GError **error);
 
 /* figure.c: *figure is kept where there is none. `end_us` is the job's, or 0. */
@@ -85,7 +86,8 @@ void report_add_totals(ledger_report *self, const amounts *more, period span);
 /* Does nothing for a group that was not asked for. */
 void report_add_line(ledger_report *self, EnergyGroup group, const char *name, const char *detail,
 		     const amounts *more);
-void report_add_payer(ledger_report *self, int64_t uid, const char *account, const amounts *more);
+void report_add_association(ledger_report *self, int64_t uid, const char *account,
+			    const amounts *more);
 void report_add_device(ledger_report *self, const char *node, const char *meter_node,
 		       const char *uid, const char *detail, const amounts *more);
 void report_remark(ledger_report *self, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,22 +1,22 @@
-/* A job's part of a page: into the jobs' book, and to its payer in the cluster's. */
+/* A job's part of a batch: into the jobs' tables, and to its association in the cluster's. */
 #include "base/clock.h"
 #include "energy/ledger/internal.h"
 
 typedef struct {
-	int64_t row, payer;
-	bool is_booked; /* false for a job whose record has been purged */
+	int64_t row, association;
+	bool has_row; /* false for a job whose record has been purged */
 	curve power;
 } job_entry;
 
 bool jobs_add_allocation(store *self, const EnergyAllocation *told, GError **error)
 {
-	int64_t payer = 0;
-	return slots_find_payer(self, told->uid, told->account, &payer, error) &&
+	int64_t association = 0;
+	return slots_find_association(self, told->uid, told->account, &association, error) &&
 	       store_execute(self, error,
 			     "INSERT INTO energy_jobs (row, payer, name, nodes, first_us, last_us)"
 			     " VALUES (?1, ?2, ?3, ?4, ?5, ?5) ON CONFLICT (row)"
 			     " DO UPDATE SET payer = ?2, name = ?3, nodes = ?4",
-			     "iitii", job_row(told->job, told->attempt), payer, told->name,
+			     "iitii", job_row(told->job, told->attempt), association, told->name,
 			     (int64_t)told->nodes, told->start_us);
 }
 
@@ -30,16 +30,17 @@ static bool begin_entry(store *self, const EnergyJob *job, job_entry *entry, GEr
 	g_autoptr(arena) pool = arena_new();
 	const JobRecord *record =
 		has_record ? store_read_job(self, entry->row, STEPS_NONE, pool, NULL) : NULL;
-	entry->is_booked = record || job->has_uid;
+	entry->has_row = record || job->has_uid;
 	uint32_t uid = job->has_uid ? job->uid : UNKNOWN_UID;
-	if (!slots_find_payer(self, record ? record->uid : uid,
-			      record ? record->spec->account : NULL, &entry->payer, why))
+	if (!slots_find_association(self, record ? record->uid : uid,
+				    record ? record->spec->account : NULL, &entry->association,
+				    why))
 		return false;
-	return !entry->is_booked ||
+	return !entry->has_row ||
 	       store_execute(self, why,
 			     "INSERT INTO energy_jobs (row, payer, name, nodes, first_us, last_us)"
 			     " VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
-			     "iitii", entry->row, entry->payer, record ? NULL : "",
+			     "iitii", entry->row, entry->association, record ? NULL : "",
 			     (int64_t)(record ? record->nodes : 1), job->start_us);
 }
 
@@ -49,8 +50,8 @@ static bool find_entry(store *self, const EnergyJob *job, job_entry *entry, GErr
 		self, why, "SELECT payer, curve FROM energy_jobs WHERE row = ?", "i", entry->row);
 	if (!store_next_row(self, query, why))
 		return !*why && begin_entry(self, job, entry, why);
-	entry->payer = sqlite3_column_int64(query, 0);
-	entry->is_booked = true;
+	entry->association = sqlite3_column_int64(query, 0);
+	entry->has_row = true;
 	const void *packed = sqlite3_column_blob(query, 1);
 	curve_unpack(&entry->power, packed, (size_t)sqlite3_column_bytes(query, 1));
 	return true;
@@ -144,8 +145,8 @@ static bool add_step(store *self, const job_entry *entry, const EnergyStep *step
 			     (int64_t)(step->has_method ? step->method : 0));
 }
 
-static bool book_job(store *self, job_entry *entry, const EnergyJob *job, period span,
-		     const int64_t *devices, GError **error)
+static bool add_to_job(store *self, job_entry *entry, const EnergyJob *job, period span,
+		       const int64_t *devices, GError **error)
 {
 	uint64_t energy_uj = 0;
 	int64_t method = 0;
@@ -178,12 +179,14 @@ static bool book_job(store *self, job_entry *entry, const EnergyJob *job, period
 		entry->row);
 }
 
-static bool charge_payer(store *self, int64_t payer, const EnergyPage *page, const EnergyJob *job,
-			 period span, const int64_t *devices, GError **error)
+static bool add_to_association(store *self, int64_t association, const EnergyPage *batch,
+			       const EnergyJob *job, period span, const int64_t *devices,
+			       GError **error)
 {
-	slot_entry entry = {
-		.payer = payer, .span = span, .span_us = job->span_us, .covered_us = job->covered_us
-	};
+	slot_entry entry = { .association = association,
+			     .span = span,
+			     .span_us = job->span_us,
+			     .covered_us = job->covered_us };
 	for (size_t i = 0; i < job->n_shares; i++) {
 		const EnergyShare *share = job->shares[i];
 		entry.device = devices[share->device];
@@ -192,23 +195,24 @@ static bool charge_payer(store *self, int64_t payer, const EnergyPage *page, con
 		if (!slots_add(self, &entry, error))
 			return false;
 	}
-	if (job->n_shares || !page->n_devices)
+	if (job->n_shares || !batch->n_devices)
 		return true;
-	/* Time in which nothing was read still counts against the payer's coverage. */
+	/* Time in which nothing was read still counts against the association's coverage. */
 	entry.device = devices[0];
 	return slots_add(self, &entry, error);
 }
 
-bool jobs_add(store *self, const EnergyPage *page, const EnergyJob *job, const int64_t *devices,
+bool jobs_add(store *self, const EnergyPage *batch, const EnergyJob *job, const int64_t *devices,
 	      GError **error)
 {
-	int64_t end_us = job->has_end_us ? MIN(job->end_us, page->end_us) : page->end_us;
-	period span = { MIN(MAX(job->start_us, page->start_us), end_us), end_us };
+	int64_t end_us = job->has_end_us ? MIN(job->end_us, batch->end_us) : batch->end_us;
+	period span = { MIN(MAX(job->start_us, batch->start_us), end_us), end_us };
 	job_entry entry = { job_row(job->job, job->attempt) };
 	GError *why = NULL;
 	if (find_entry(self, job, &entry, &why) &&
-	    charge_payer(self, entry.payer, page, job, span, devices, &why) && entry.is_booked)
-		book_job(self, &entry, job, span, devices, &why);
+	    add_to_association(self, entry.association, batch, job, span, devices, &why) &&
+	    entry.has_row)
+		add_to_job(self, &entry, job, span, devices, &why);
 	return no_failure(why, error);
 }
 
@@ -219,7 +223,7 @@ static bool purge(store *self, void *data, GError **error)
 			     *(const int64_t *)data);
 }
 
-void ledger_purge_jobs(store_batch *batch, int64_t before_us)
+void ledger_purge_jobs(store_batch *commit, int64_t before_us)
 {
-	store_add_change(batch, purge, g_memdup2(&before_us, sizeof(before_us)), g_free);
+	store_add_change(commit, purge, g_memdup2(&before_us, sizeof(before_us)), g_free);
 }

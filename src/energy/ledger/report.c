@@ -101,7 +101,8 @@ void report_add_line(ledger_report *self, EnergyGroup group, const char *name, c
 	add(&found->sum, more);
 }
 
-void report_add_payer(ledger_report *self, int64_t uid, const char *account, const amounts *more)
+void report_add_association(ledger_report *self, int64_t uid, const char *account,
+			    const amounts *more)
 {
 	char number[24] = "";
 	if (uid != UNKNOWN_UID)

@@ -1,4 +1,4 @@
-/* A report from the cluster's book. Slots are merged within a device only, so reading each device
+/* A report from the cluster's tables. Slots are merged within a device only, so reading each device
  * in one piece counts every amount once, whatever is committed between the pieces. */
 #include "base/clock.h"
 #include "energy/ledger/internal.h"
@@ -31,7 +31,8 @@ static void add_slot(ledger_report *self, statement *slot, device_sum *device)
 	};
 	if (sqlite3_column_type(slot, 7) != SQLITE_NULL) {
 		part.jobs_uj = used_uj;
-		report_add_payer(self, sqlite3_column_int64(slot, 7), column_text(slot, 8), &part);
+		report_add_association(self, sqlite3_column_int64(slot, 7), column_text(slot, 8),
+				       &part);
 		device->sum.jobs_uj += used_uj;
 		add_power(self, within, used_uj, 0);
 		/* However it was divided, the device's own total was measured. */
@@ -65,7 +66,7 @@ static size_t add_device(ledger_report *self, store *source, statement *device, 
 		add_slot(self, slot, &total);
 	if (!count)
 		return 0;
-	/* From first to last, so that time with no page at all counts as not covered. */
+	/* From first to last, so that time with no batch at all counts as not covered. */
 	total.sum.span_us = (double)(total.span.end_us - total.span.start_us);
 	report_add_totals(self, &total.sum, total.span);
 	report_add_device(self, column_text(device, 1), column_text(device, 1),

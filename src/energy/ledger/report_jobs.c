@@ -1,4 +1,4 @@
-/* A report from the jobs' book. A window takes its part of a job from the job's curve, and the
+/* A report from the jobs' tables. A window takes its part of a job from the job's curve, and the
  * job's shares divide that in the proportions of the whole run. */
 #include "base/task_set.h"
 #include "core/states.h"
@@ -112,7 +112,7 @@ static void add_steps(ledger_report *self, const subject *job)
 	}
 }
 
-/* `entry` is its row of the jobs' book. */
+/* `entry` is its row of energy_jobs. */
 static void add_metered(ledger_report *self, store *source, subject *job, statement *entry,
 			GError **why)
 {
@@ -130,7 +130,7 @@ static void add_metered(ledger_report *self, store *source, subject *job, statem
 	self->by_allocation += sqlite3_column_int(entry, 2) != 0;
 	add_shares(self, source, job, &whole, why);
 	report_add_totals(self, &whole, (period){ power.start_us, power.end_us });
-	report_add_payer(self, sqlite3_column_int64(entry, 3), column_text(entry, 4), &whole);
+	report_add_association(self, sqlite3_column_int64(entry, 3), column_text(entry, 4), &whole);
 	report_add_line(self, ENERGY_GROUP__ENERGY_BY_JOB, job->label, job->name, &whole);
 	if (job->within_uj == job->figure->energy_uj)
 		add_steps(self, job);
@@ -161,8 +161,8 @@ static void add_job(ledger_report *self, store *source, subject *job, arena *poo
 			      "SELECT curve, span_us, by_allocation, uid, account, name"
 			      " FROM energy_jobs JOIN energy_payers ON id = payer WHERE row = ?",
 			      "i", job->row);
-	bool is_booked = store_next_row(source, entry, why);
-	if (*why || (!record && !is_booked))
+	bool has_row = store_next_row(source, entry, why);
+	if (*why || (!record && !has_row))
 		return;
 	job->label = arena_adopt(pool, label_of(job->row, record));
 	job->name = record ? record->spec->name : column_text(entry, 5);

@@ -1,9 +1,10 @@
 /* The tables of the ledger and of the outbox, as steps for store/schema.c. */
 #include "store/internal.h"
 
-/* energy_pages has runs of the sequence numbers that are stored: one for a ledger, unless pages
- * are lost or late. In energy_slots, payer 0 is nobody, and its used_uj is idle. A method of 0
- * means that nothing was read. energy_jobs.name is set beside stock Slurm only. */
+/* energy_pages has runs of the batches' sequence numbers that are stored: one for a ledger, unless
+ * batches are lost or late. A payer is an association: a user with an account. In energy_slots,
+ * payer 0 is nobody, and its used_uj is idle. A method of 0 means that nothing was read.
+ * energy_jobs.name is set beside stock Slurm only. */
 const char ledger_2[] =
 	"CREATE TABLE energy_pages (ledger TEXT, first INTEGER, last INTEGER NOT NULL,"
 	" PRIMARY KEY (ledger, first)) WITHOUT ROWID;"

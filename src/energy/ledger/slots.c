@@ -1,4 +1,4 @@
-/* The cluster's book. An entry goes to the slot in which it ends, and keeps the times from its
+/* The cluster's tables. An entry goes to the slot in which it ends, and keeps the times from its
  * first amount to its last, so a window has to divide only what really lies across its edge. */
 #include "base/clock.h"
 #include "energy/ledger/internal.h"
@@ -33,8 +33,8 @@ bool slots_add(store *self, const slot_entry *entry, GError **error)
 	return store_execute(
 		self, error,
 		"INSERT INTO energy_slots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" ADD_TO_SLOT,
-		"iiiiiiiiii", entry->device, slot_us, entry->payer, entry->span.start_us, end_us,
-		(int64_t)entry->used_uj, (int64_t)entry->other_uj, entry->method,
+		"iiiiiiiiii", entry->device, slot_us, entry->association, entry->span.start_us,
+		end_us, (int64_t)entry->used_uj, (int64_t)entry->other_uj, entry->method,
 		(int64_t)entry->span_us, (int64_t)entry->covered_us);
 }
 
@@ -64,15 +64,15 @@ static char *describe(const EnergyDevice *device)
 			       device->integrated ? ", from power samples" : "");
 }
 
-bool slots_open_device(store *self, const EnergyPage *page, const EnergyDevice *device, int64_t *id,
-		       GError **error)
+bool slots_open_device(store *self, const EnergyPage *batch, const EnergyDevice *device,
+		       int64_t *id, GError **error)
 {
 	GError *why = NULL;
 	statement *query =
 		store_prepare(self, &why,
 			      "SELECT id FROM energy_devices WHERE node = ? AND uid = ?"
 			      " AND abs(tidied_us - ?) < ?",
-			      "ttii", page->node, device->id, page->end_us, TIDY_EVERY_US);
+			      "ttii", batch->node, device->id, batch->end_us, TIDY_EVERY_US);
 	*id = 0;
 	if (!ledger_read_number(self, query, &why, id) || *id)
 		return no_failure(why, error);
@@ -80,18 +80,19 @@ bool slots_open_device(store *self, const EnergyPage *page, const EnergyDevice *
 	if (!store_execute(self, error,
 			   "INSERT INTO energy_devices VALUES (NULL, ?1, ?2, ?3, ?4)"
 			   " ON CONFLICT (node, uid) DO UPDATE SET detail = ?3, tidied_us = ?4",
-			   "ttti", page->node, device->id, detail, page->end_us))
+			   "ttti", batch->node, device->id, detail, batch->end_us))
 		return false;
 	query = store_prepare(self, &why,
 			      "SELECT id FROM energy_devices WHERE node = ? AND uid = ?", "tt",
-			      page->node, device->id);
+			      batch->node, device->id);
 	/* A node's clock may be far ahead, and must not make all slots old. */
 	if (ledger_read_number(self, query, &why, id))
-		tidy(self, *id, MIN(page->end_us, clock_now_us()), &why);
+		tidy(self, *id, MIN(batch->end_us, clock_now_us()), &why);
 	return no_failure(why, error);
 }
 
-bool slots_find_payer(store *self, uint32_t uid, const char *account, int64_t *id, GError **error)
+bool slots_find_association(store *self, uint32_t uid, const char *account, int64_t *id,
+			    GError **error)
 {
 	GError *why = NULL;
 	const char *name = account ? account : "";

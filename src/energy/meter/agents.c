@@ -21,12 +21,12 @@ typedef struct {
 	char *node; /* NULL until its hello */
 	uint64_t serial, saved_serial;
 	bool waits;          /* for a report */
-	bool takes_pages;    /* it has asked for them */
-	uint64_t last_place; /* of the last page that it was sent */
+	bool takes_batches;  /* it has asked for them */
+	uint64_t last_place; /* of the last batch that it was sent */
 } agent_link;
 
 typedef struct {
-	listener *door;
+	listener *events;
 	GPtrArray *agents; /* agent_link */
 	uint64_t reported_ms;
 	bool has_running_step;
@@ -35,9 +35,9 @@ typedef struct {
 
 static void add_totals(const agent_link *agent, GPtrArray *totals, arena *pool)
 {
-	const Book *book = agent->meter->book;
-	for (size_t i = 0; i < book->n_jobs; i++) {
-		const BookJob *job = book->jobs[i];
+	const Book *acc = agent->meter->acc;
+	for (size_t i = 0; i < acc->n_jobs; i++) {
+		const BookJob *job = acc->jobs[i];
 		for (size_t k = 0; k < job->n_steps && !strcmp(job->node, agent->node); k++) {
 			if (!job->steps[k]->has_total_uj)
 				continue;
@@ -59,15 +59,15 @@ static void report(agent_link *agent, uint64_t next_ms)
 	g_autoptr(GPtrArray) problems = counters_problems(self->counters);
 	g_autoptr(GPtrArray) totals = g_ptr_array_new();
 	EnergyState state = ENERGY_STATE__INIT;
-	state.meter_node = (char *)book_name(self->book);
+	state.meter_node = (char *)accumulator_name(self->acc);
 	state.sources = (char **)sources->pdata;
 	state.n_sources = sources->len;
 	state.problems = (char **)problems->pdata;
 	state.n_problems = problems->len;
 	double current = 0;
 	double average = 0;
-	if (book_watts(self->book, &current, &average)) {
-		double nodes = (double)self->book->n_nodes;
+	if (accumulator_watts(self->acc, &current, &average)) {
+		double nodes = (double)self->acc->n_nodes;
 		message_set(&state, current_watts, (uint32_t)lround(current / nodes));
 		message_set(&state, average_watts, (uint32_t)lround(average / nodes));
 	}
@@ -78,13 +78,13 @@ static void report(agent_link *agent, uint64_t next_ms)
 	made.totals = (MeterTotal **)totals->pdata;
 	made.n_totals = totals->len;
 	made.next_ms = (uint32_t)next_ms;
-	made.wants_marks = meter_is_active(self);
+	made.wants_events = meter_is_active(self);
 	link_send(agent->link, MESSAGE(METER_REPORT, meter_report, &made));
 }
 
-void agents_excuse(meter *self, uint64_t pause_ms)
+void agents_announce_pause(meter *self, uint64_t pause_ms)
 {
-	agents *all = self->door_state;
+	agents *all = self->events_state;
 	all->reported_ms = 0;
 	for (guint i = 0; i < all->agents->len; i++) {
 		agent_link *agent = all->agents->pdata[i];
@@ -93,25 +93,25 @@ void agents_excuse(meter *self, uint64_t pause_ms)
 	}
 }
 
-/* Each link gets every page that is not committed, because the controller must never see a page
+/* Each link gets every batch that is not committed, because the controller must never see a batch
  * before the one that precedes it. */
-static void send_pages(agent_link *agent)
+static void send_batches(agent_link *agent)
 {
 	const meter_outbox *outbox = agent->meter->outbox;
 	const GList *first = NULL;
-	for (const GList *link = outbox->pages.tail;
-	     link && ((const outbox_page *)link->data)->place > agent->last_place;
+	for (const GList *link = outbox->batches.tail;
+	     link && ((const outbox_batch *)link->data)->place > agent->last_place;
 	     link = link->prev)
 		first = link;
 	for (; first; first = first->next)
-		link_send_frame(agent->link, ((const outbox_page *)first->data)->frame);
+		link_send_frame(agent->link, ((const outbox_batch *)first->data)->frame);
 	agent->last_place = outbox->last_place;
 }
 
 /* Like a step's shepherd, the meter outlives its agents while work runs. */
 static void stop_if_needless(meter *self)
 {
-	const agents *all = self->door_state;
+	const agents *all = self->events_state;
 	if (!all->agents->len && !all->has_running_step)
 		uv_stop(self->loop);
 }
@@ -119,7 +119,7 @@ static void stop_if_needless(meter *self)
 /* For `slipway status`. */
 static void post_notice(const meter *self)
 {
-	agents *all = self->door_state;
+	agents *all = self->events_state;
 	g_autoptr(GPtrArray) sources = counters_sources(self->counters);
 	g_ptr_array_add(sources, NULL);
 	g_autofree char *names = g_strjoinv(",", (char **)sources->pdata);
@@ -133,14 +133,14 @@ static void post_notice(const meter *self)
 
 static void on_saved(meter *self)
 {
-	agents *all = self->door_state;
+	agents *all = self->events_state;
 	bool is_due = uv_now(self->loop) - all->reported_ms >= REPORT_MS;
 	if (is_due)
 		all->reported_ms = uv_now(self->loop);
 	for (guint i = 0; i < all->agents->len; i++) {
 		agent_link *agent = all->agents->pdata[i];
-		if (agent->takes_pages && (agent->waits || is_due))
-			send_pages(agent);
+		if (agent->takes_batches && (agent->waits || is_due))
+			send_batches(agent);
 		agent->saved_serial = agent->serial;
 		if (agent->node && (agent->waits || is_due))
 			report(agent, meter_pause_ms(self) + REPORT_MS);
@@ -152,39 +152,39 @@ static void on_saved(meter *self)
 }
 
 /* A step's group stays until an agent removes it. */
-static bool is_populated(const char *gauge)
+static bool is_populated(const char *cpu_path)
 {
 	uint64_t populated = 0;
-	return !cgroup_read_key(gauge, "cgroup.events", "populated", &populated) || populated;
+	return !cgroup_read_key(cpu_path, "cgroup.events", "populated", &populated) || populated;
 }
 
-static void gauge(meter *self)
+static void cpu_path(meter *self)
 {
-	agents *all = self->door_state;
+	agents *all = self->events_state;
 	all->has_running_step = false;
-	for (size_t i = 0; i < self->book->n_jobs; i++) {
-		const BookJob *job = self->book->jobs[i];
+	for (size_t i = 0; i < self->acc->n_jobs; i++) {
+		const BookJob *job = self->acc->jobs[i];
 		for (size_t k = 0; k < job->n_steps; k++) {
 			BookStep *step = job->steps[k];
 			uint64_t cpu_us = 0;
-			if (step->span->has_end_us || !gauge_read_cpu_us(step->gauge, &cpu_us))
+			if (step->span->has_end_us || !gauge_read_cpu_us(step->cpu_path, &cpu_us))
 				continue;
 			step->cpu_us = MAX(step->cpu_us, cpu_us);
-			all->has_running_step |= !all->agents->len && is_populated(step->gauge);
+			all->has_running_step |= !all->agents->len && is_populated(step->cpu_path);
 		}
 	}
 }
 
-static void end_absent_jobs(const agent_link *agent, const MeterRoster *roster)
+static void end_absent_jobs(const agent_link *agent, const MeterRoster *job_list)
 {
-	const Book *book = agent->meter->book;
-	for (size_t i = 0; i < book->n_jobs; i++) {
-		BookJob *job = book->jobs[i];
+	const Book *acc = agent->meter->acc;
+	for (size_t i = 0; i < acc->n_jobs; i++) {
+		BookJob *job = acc->jobs[i];
 		bool stays = strcmp(job->node, agent->node) != 0;
-		for (size_t k = 0; k < roster->n_jobs; k++)
-			stays |= roster->jobs[k] == job->id;
+		for (size_t k = 0; k < job_list->n_jobs; k++)
+			stays |= job_list->jobs[k] == job->id;
 		if (!stays) {
-			book_end_job(job, clock_now_us());
+			accumulator_end_job(job, clock_now_us());
 			meter_read_soon(agent->meter, true);
 		}
 	}
@@ -196,21 +196,21 @@ static void take_order(agent_link *agent, MeterOrder *order)
 	if (order->what_case == METER_ORDER__WHAT_HELLO) {
 		g_free(agent->node);
 		agent->node = g_strdup(order->hello->node);
-		book_node(self->book, agent->node)->virtual_cpus = order->hello->virtual_cpus;
+		accumulator_node(self->acc, agent->node)->virtual_cpus = order->hello->virtual_cpus;
 	}
 	if (!agent->node)
 		return;
-	BookNode *node = book_node(self->book, agent->node);
-	if (order->what_case == METER_ORDER__WHAT_MARK && order->serial > node->serial) {
+	BookNode *node = accumulator_node(self->acc, agent->node);
+	if (order->what_case == METER_ORDER__WHAT_EVENT && order->serial > node->serial) {
 		node->serial = order->serial;
-		/* An agent sends marks until it has heard that there is no source. */
+		/* An agent sends job events until it has heard that there is no source. */
 		if (meter_is_active(self))
-			meter_mark(self, order->mark);
-	} else if (order->what_case == METER_ORDER__WHAT_ROSTER) {
-		end_absent_jobs(agent, order->roster);
+			meter_add_event(self, order->event);
+	} else if (order->what_case == METER_ORDER__WHAT_JOB_LIST) {
+		end_absent_jobs(agent, order->job_list);
 	} else if (order->what_case == METER_ORDER__WHAT_RESEND) {
 		link_send(agent->link, MESSAGE(METER_ORDER, meter_order, order));
-		agent->takes_pages = true;
+		agent->takes_batches = true;
 		agent->last_place = 0;
 	}
 	bool flush = order->what_case == METER_ORDER__WHAT_FLUSH;
@@ -243,7 +243,7 @@ static void on_broken(void *context, const GError *why)
 {
 	agent_link *agent = context;
 	meter *self = agent->meter;
-	g_ptr_array_remove(((agents *)self->door_state)->agents, agent);
+	g_ptr_array_remove(((agents *)self->events_state)->agents, agent);
 	meter_read_soon(self, false);
 }
 
@@ -258,12 +258,12 @@ static void on_accepted(void *context, int socket)
 	}
 	agent_link *agent = g_new(agent_link, 1);
 	*agent = (agent_link){ self, link_open(self->loop, socket, &handlers, agent) };
-	g_ptr_array_add(((agents *)self->door_state)->agents, agent);
+	g_ptr_array_add(((agents *)self->events_state)->agents, agent);
 }
 
-/* The agent that started it has dialled already. The first reading waits for that one's marks,
+/* The agent that started it has dialled already. The first reading waits for that one's events,
  * which may be of the time when no meter ran. */
-static bool open_door(meter *self, GError **error)
+static bool open_source(meter *self, GError **error)
 {
 	/* This lock tells the meter's pid. */
 	struct flock lock = { .l_type = F_WRLCK };
@@ -272,17 +272,17 @@ static bool open_door(meter *self, GError **error)
 	    fcntl(METER_LOCK_FD, F_SETFD, FD_CLOEXEC) < 0)
 		return fail(error, ERROR_INVALID,
 			    "only an agent starts a meter with --dir; beside Slurm, give --spool");
-	agents *all = self->door_state = g_new0(agents, 1);
+	agents *all = self->events_state = g_new0(agents, 1);
 	all->agents = g_ptr_array_new_with_free_func(free_agent);
-	all->door = listener_new(self->loop, METER_LISTENER_FD, on_accepted, self);
+	all->events = listener_new(self->loop, METER_LISTENER_FD, on_accepted, self);
 	return true;
 }
 
-static void close_door(meter *self)
+static void close_source(meter *self)
 {
-	const agents *all = self->door_state;
-	listener_free(all->door);
+	const agents *all = self->events_state;
+	listener_free(all->events);
 	g_ptr_array_set_size(all->agents, 0);
 }
 
-const meter_door agents_door = { open_door, gauge, on_saved, close_door };
+const event_source events_from_agents = { open_source, cpu_path, on_saved, close_source };

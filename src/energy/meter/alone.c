@@ -53,9 +53,9 @@ static int watch(pid_t child, const sigset_t *signals, bool *stopping)
 static int take_lock(const char *spool, GError **error)
 {
 	g_autofree char *home = place_home(spool, NULL);
-	g_autofree char *pages = place_pages(spool);
+	g_autofree char *batches = place_batches(spool);
 	g_autofree char *path = g_build_filename(home, "meter" METER_LOCK_SUFFIX, NULL);
-	if (g_mkdir_with_parents(home, 0770) < 0 || g_mkdir_with_parents(pages, 0770) < 0) {
+	if (g_mkdir_with_parents(home, 0770) < 0 || g_mkdir_with_parents(batches, 0770) < 0) {
 		fail_errno(error, "cannot make the meter's folders in %s", spool);
 		return -1;
 	}

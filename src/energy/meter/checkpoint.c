@@ -13,7 +13,7 @@ typedef struct {
 	uint32_t size, checksum;
 } header;
 
-struct meter_safe {
+struct meter_checkpoint {
 	char *paths[2];
 	int fds[2];
 	uint64_t generation;
@@ -43,62 +43,63 @@ static Book *load(const char *path, uint64_t *generation)
 	return book__unpack(NULL, head.size, body);
 }
 
-meter_safe *safe_open(const char *home, const char *boot, Book **book)
+meter_checkpoint *checkpoint_open(const char *home, const char *boot, Book **acc)
 {
-	meter_safe *safe = g_new0(meter_safe, 1);
+	meter_checkpoint *checkpoint = g_new0(meter_checkpoint, 1);
 	g_autoptr(Book) latest = NULL;
 	for (int i = 0; i < 2; i++) {
-		safe->paths[i] = g_strdup_printf("%s/book.%d", home, i);
-		safe->fds[i] = -1;
+		checkpoint->paths[i] = g_strdup_printf("%s/book.%d", home, i);
+		checkpoint->fds[i] = -1;
 		uint64_t generation = 0;
-		g_autoptr(Book) saved = load(safe->paths[i], &generation);
-		if (saved && generation > safe->generation) {
-			book_free(latest);
+		g_autoptr(Book) saved = load(checkpoint->paths[i], &generation);
+		if (saved && generation > checkpoint->generation) {
+			accumulator_free(latest);
 			latest = g_steal_pointer(&saved);
-			safe->generation = generation;
+			checkpoint->generation = generation;
 		}
 	}
 	if (latest && !strcmp(latest->boot, boot))
-		*book = g_steal_pointer(&latest);
+		*acc = g_steal_pointer(&latest);
 	else
-		*book = latest ? book_succeed(latest, boot) : book_new(boot);
-	return safe;
+		*acc = latest ? accumulator_after_reboot(latest, boot) : accumulator_new(boot);
+	return checkpoint;
 }
 
-bool safe_save(meter_safe *safe, const Book *book, GError **error)
+bool checkpoint_save(meter_checkpoint *checkpoint, const Book *acc, GError **error)
 {
-	size_t slot = (safe->generation + 1) % 2;
-	if (safe->fds[slot] < 0)
-		safe->fds[slot] =
-			open(safe->paths[slot], O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	size_t size = book__get_packed_size(book);
+	size_t slot = (checkpoint->generation + 1) % 2;
+	if (checkpoint->fds[slot] < 0)
+		checkpoint->fds[slot] = open(checkpoint->paths[slot],
+					     O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	size_t size = book__get_packed_size(acc);
 	g_autofree uint8_t *bytes = g_malloc(sizeof(header) + size);
-	book__pack(book, bytes + sizeof(header));
-	header head = { safe->generation + 1, (uint32_t)size,
+	book__pack(acc, bytes + sizeof(header));
+	header head = { checkpoint->generation + 1, (uint32_t)size,
 			checksum_of(bytes + sizeof(header), size) };
 	memcpy(bytes, &head, sizeof(head));
 	size += sizeof(head);
-	if (safe->fds[slot] >= 0) {
+	if (checkpoint->fds[slot] >= 0) {
 		errno = ENOSPC; /* for a short write */
-		if (pwrite(safe->fds[slot], bytes, size, 0) == (ssize_t)size) {
-			safe->generation++;
+		if (pwrite(checkpoint->fds[slot], bytes, size, 0) == (ssize_t)size) {
+			checkpoint->generation++;
 			return true;
 		}
 	}
-	fail_errno(error, "cannot write %s", safe->paths[slot]);
-	/* A meter that went on from an older book would use the numbers of its pages again. */
+	fail_errno(error, "cannot write %s", checkpoint->paths[slot]);
+	/* A meter that went on from an older checkpoint would use the numbers of its batches
+	 * again. */
 	for (int i = 0; i < 2; i++) {
-		unlink(safe->paths[i]);
-		file_close(&safe->fds[i]);
+		unlink(checkpoint->paths[i]);
+		file_close(&checkpoint->fds[i]);
 	}
 	return false;
 }
 
-void safe_free(meter_safe *safe)
+void checkpoint_free(meter_checkpoint *checkpoint)
 {
-	for (int i = 0; safe && i < 2; i++) {
-		file_close(&safe->fds[i]);
-		g_free(safe->paths[i]);
+	for (int i = 0; checkpoint && i < 2; i++) {
+		file_close(&checkpoint->fds[i]);
+		g_free(checkpoint->paths[i]);
 	}
-	g_free(safe);
+	g_free(checkpoint);
 }

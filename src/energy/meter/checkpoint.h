@@ -1,13 +1,13 @@
-/* The book on disk, so that a meter that is killed goes on from its last reading. Two files are
- * overwritten in turn, so one of them is always whole. Nothing is synced: after a crash of the host
- * the counters begin again anyway. */
+/* The checkpoint: the accumulator on disk, so that a meter that is killed goes on from its last
+ * reading. Two files are overwritten in turn, so one of them is always whole. Nothing is synced:
+ * after a crash of the host the counters begin again anyway. */
 #pragma once
 
 #include "energy/accumulator/accumulator.h"
 
-typedef struct meter_safe meter_safe;
+typedef struct meter_checkpoint meter_checkpoint;
 
-/* Sets *book to the saved one if that is of this boot, and else to a new one. */
-meter_safe *safe_open(const char *home, const char *boot, Book **book);
-bool safe_save(meter_safe *safe, const Book *book, GError **error);
-void safe_free(meter_safe *safe);
+/* Sets *acc to the saved one if that is of this boot, and else to a new one. */
+meter_checkpoint *checkpoint_open(const char *home, const char *boot, Book **acc);
+bool checkpoint_save(meter_checkpoint *checkpoint, const Book *acc, GError **error);
+void checkpoint_free(meter_checkpoint *checkpoint);

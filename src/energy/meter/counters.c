@@ -11,7 +11,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 
-#define PATIENCE_S 3
+#define READ_TIMEOUT_S 3
 #define SHORTEST_BAN_S 10
 #define LONGEST_BAN_S 3600
 
@@ -95,10 +95,10 @@ static bool is_banned(const energy_source *source)
 	return ban_s && clock_now_us() / SECOND_US - status.st_mtime < ban_s;
 }
 
-static bool has_counted_others(const Book *book, const energy_source *source)
+static bool has_counted_others(const Book *acc, const energy_source *source)
 {
-	for (size_t i = 0; book && i < book->n_devices; i++) {
-		if (strcmp(book->devices[i]->page->source, source->name))
+	for (size_t i = 0; acc && i < acc->n_devices; i++) {
+		if (strcmp(acc->devices[i]->batch->source, source->name))
 			return true;
 	}
 	return false;
@@ -134,21 +134,20 @@ static void drop_claimed(const meter_counters *self, energy_inventory *found)
 	}
 }
 
-static energy_inventory *ask_sources(meter_counters *self, const Book *book)
+static energy_inventory *ask_sources(meter_counters *self, const Book *acc)
 {
 	energy_inventory *found = energy_inventory_new();
 	self->has_ban = false;
 	for (const energy_source *const *each = energy_sources; *each; each++) {
 		const energy_source *source = *each;
-		if (is_banned(source) &&
-		    (found->devices->len || has_counted_others(book, source))) {
+		if (is_banned(source) && (found->devices->len || has_counted_others(acc, source))) {
 			energy_inventory_complain(found, "%s does not answer, and is left out",
 						  source->name);
 			self->has_ban = true;
 			continue;
 		}
 		busy_source = source->name;
-		alarm(MAX(source->start_s, PATIENCE_S));
+		alarm(MAX(source->start_s, READ_TIMEOUT_S));
 		source->find(found, self->settings);
 		alarm(0);
 	}
@@ -160,7 +159,7 @@ uint64_t counters_search_ms(void)
 {
 	uint64_t seconds = 0;
 	for (const energy_source *const *each = energy_sources; *each; each++)
-		seconds += MAX((*each)->start_s, PATIENCE_S);
+		seconds += MAX((*each)->start_s, READ_TIMEOUT_S);
 	return seconds * 1000;
 }
 
@@ -172,9 +171,9 @@ static bool is_better(const energy_inventory *found, const energy_inventory *kno
 		!energy_inventory_has(found, DEVICE_ESTIMATE));
 }
 
-bool counters_search(meter_counters *self, const Book *book)
+bool counters_search(meter_counters *self, const Book *acc)
 {
-	g_autoptr(energy_inventory) found = ask_sources(self, book);
+	g_autoptr(energy_inventory) found = ask_sources(self, acc);
 	if (!is_better(found, self->inventory))
 		return false;
 	guint count = found->devices->len;
@@ -196,12 +195,12 @@ static gboolean has_id(const void *device, const void *id)
 	return !strcmp(((const energy_device *)device)->id, id);
 }
 
-bool counters_lack(const meter_counters *self, const Book *book)
+bool counters_lack(const meter_counters *self, const Book *acc)
 {
-	for (size_t i = 0; i < book->n_devices; i++) {
-		if (book->devices[i]->total_us &&
+	for (size_t i = 0; i < acc->n_devices; i++) {
+		if (acc->devices[i]->total_us &&
 		    !g_ptr_array_find_with_equal_func(self->inventory->devices,
-						      book->devices[i]->page->id, has_id, NULL))
+						      acc->devices[i]->batch->id, has_id, NULL))
 			return true;
 	}
 	return false;
@@ -226,7 +225,7 @@ static void read_device(meter_counters *self, guint index)
 const device_reading *counters_read(meter_counters *self)
 {
 	bool is_first = self->inventory->devices->len && !self->readings[0].device;
-	alarm(PATIENCE_S);
+	alarm(READ_TIMEOUT_S);
 	for (guint i = 0; i < self->inventory->devices->len; i++)
 		read_device(self, i);
 	alarm(0);

@@ -88,36 +88,37 @@ static MeterHolding *find_holding(const char *node, arena *pool)
 	return holding;
 }
 
-static bool leave_mark(const char *spool, bool begins, GError **error)
+static bool write_event(const char *spool, bool begins, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
-	MeterMark mark = METER_MARK__INIT;
-	if (!find_job(&mark.job, &mark.attempt, error))
+	MeterMark event = METER_MARK__INIT;
+	if (!find_job(&event.job, &event.attempt, error))
 		return false;
-	mark.time_us = clock_now_us();
-	mark.node = getenv("SLURMD_NODENAME");
-	mark.node = mark.node ? mark.node : (char *)g_get_host_name();
-	mark.cluster = getenv("SLURM_CLUSTER_NAME");
-	mark.has_uid = number_parse_u32(text_of("SLURM_JOB_UID"), 0, UINT32_MAX, &mark.uid);
-	mark.holding = begins ? find_holding(mark.node, pool) : NULL;
+	event.time_us = clock_now_us();
+	event.node = getenv("SLURMD_NODENAME");
+	event.node = event.node ? event.node : (char *)g_get_host_name();
+	event.cluster = getenv("SLURM_CLUSTER_NAME");
+	event.has_uid = number_parse_u32(text_of("SLURM_JOB_UID"), 0, UINT32_MAX, &event.uid);
+	event.holding = begins ? find_holding(event.node, pool) : NULL;
 	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_MARK;
-	order.mark = &mark;
-	/* The folder is the meter's to make, so marks do not pile up where none has ever run. */
-	g_autofree char *folder = place_marks(spool);
+	order.what_case = METER_ORDER__WHAT_EVENT;
+	order.event = &event;
+	/* The folder is the meter's to make, so events do not accumulate where none has ever
+	 * run. */
+	g_autofree char *folder = place_events(spool);
 	g_autofree char *path =
-		g_strdup_printf("%s/%" PRId64 "-%d" MARK_SUFFIX, folder, mark.time_us, getpid());
+		g_strdup_printf("%s/%" PRId64 "-%d" EVENT_SUFFIX, folder, event.time_us, getpid());
 	return energy_spool_put(path, MESSAGE(METER_ORDER, meter_order, &order), error);
 }
 
 bool hook_prolog(const char *spool, GError **error)
 {
-	return leave_mark(spool, true, error);
+	return write_event(spool, true, error);
 }
 
 bool hook_epilog(const char *spool, GError **error)
 {
-	return leave_mark(spool, false, error);
+	return write_event(spool, false, error);
 }
 
 bool hook_allocation(const char *spool, GError **error)
@@ -139,15 +140,15 @@ bool hook_allocation(const char *spool, GError **error)
 
 	g_autofree char *ledger =
 		g_strdup_printf("job-%u-%u-%" PRId64, job.job, job.attempt, job.start_us);
-	EnergyPage page = ENERGY_PAGE__INIT;
-	page.ledger = ledger;
-	page.node = (char *)g_get_host_name();
-	page.start_us = page.end_us = job.start_us;
-	page.cluster = getenv("SLURM_CLUSTER_NAME");
-	page.allocations = &(EnergyAllocation *){ &job };
-	page.n_allocations = 1;
-	g_autofree char *folder = place_pages(spool);
+	EnergyPage batch = ENERGY_PAGE__INIT;
+	batch.ledger = ledger;
+	batch.node = (char *)g_get_host_name();
+	batch.start_us = batch.end_us = job.start_us;
+	batch.cluster = getenv("SLURM_CLUSTER_NAME");
+	batch.allocations = &(EnergyAllocation *){ &job };
+	batch.n_allocations = 1;
+	g_autofree char *folder = place_batches(spool);
 	if (g_mkdir_with_parents(folder, 0770) < 0)
 		return fail_errno(error, "cannot make %s", folder);
-	return energy_spool_write(folder, &page, error);
+	return energy_spool_write(folder, &batch, error);
 }

@@ -14,13 +14,13 @@ typedef struct meter meter;
 typedef struct {
 	bool (*open)(meter *self, GError **error);
 	/* Before each reading: brings the steps' CPU times up to date. */
-	void (*gauge)(meter *self);
+	void (*read_cpu_times)(meter *self);
 	/* After each, when all that it was told is saved. */
 	void (*saved)(meter *self);
 	void (*close)(meter *self);
-} meter_door;
+} event_source;
 
-extern const meter_door agents_door, slurm_door;
+extern const event_source events_from_agents, events_from_slurm;
 
 typedef struct {
 	const char *dir, *node; /* in a cluster; the node only if the meter is its own */
@@ -31,15 +31,15 @@ typedef struct {
 struct meter {
 	uv_loop_t *loop;
 	const meter_options *options;
-	const meter_door *door;
-	void *door_state;
-	Book *book;
-	meter_safe *safe;
+	const event_source *events;
+	void *events_state;
+	Book *acc;
+	meter_checkpoint *checkpoint;
 	meter_counters *counters;
 	meter_sockets *sockets;
 	meter_outbox *outbox;
 	loop_timer *timer;
-	bool page_wanted;
+	bool batch_wanted;
 	int64_t search_us; /* when the sources are next searched, by the monotonic clock */
 	int64_t search_pause_us;
 };
@@ -47,15 +47,15 @@ struct meter {
 /* run.c */
 bool meter_run(const meter_options *options, GError **error);
 /* These two have a reading taken as soon as all that has arrived is dealt with. */
-void meter_mark(meter *self, MeterMark *mark);
-void meter_read_soon(meter *self, bool close_page);
+void meter_add_event(meter *self, MeterMark *event);
+void meter_read_soon(meter *self, bool close_batch);
 /* Whether it has a source, or has had one. */
 bool meter_is_active(const meter *self);
 /* When the next reading is due. */
 uint64_t meter_pause_ms(const meter *self);
 
 /* agents.c: says that the meter will be silent for that long. */
-void agents_excuse(meter *self, uint64_t pause_ms);
+void agents_announce_pause(meter *self, uint64_t pause_ms);
 
 /* stepds.c: finds the steps of a stock Slurm, and reads their CPU time. `seen` is its own. */
 void stepds_follow(meter *self, GHashTable **seen);

@@ -8,7 +8,7 @@
 
 static void print_device(const BookDevice *device)
 {
-	const EnergyDevice *is = device->page;
+	const EnergyDevice *is = device->batch;
 	g_autofree char *id = text_printable(is->id);
 	g_autofree char *name = text_printable(is->name);
 	g_autofree char *watts = device->total_us
@@ -22,7 +22,7 @@ static void print_device(const BookDevice *device)
 bool meter_list(const energy_config *settings, GError **error)
 {
 	g_autoptr(meter_counters) counters = counters_new(settings, NULL, NULL);
-	g_autoptr(Book) book = book_new("");
+	g_autoptr(Book) acc = accumulator_new("");
 	meter_sockets *sockets = sockets_find(false, true);
 	bool found = counters_search(counters, NULL);
 	for (int i = 0; found && i <= READINGS; i++) {
@@ -33,14 +33,14 @@ bool meter_list(const energy_config *settings, GError **error)
 					 .busy_us = &busy_us };
 		reading.socket_count = sockets_read_busy_us(sockets, &busy_us);
 		reading.now_us = reading.awake_us = g_get_monotonic_time();
-		book_take(book, &reading, settings);
+		accumulator_add_reading(acc, &reading, settings);
 	}
 	sockets_free(sockets);
 	if (found)
 		printf("%-40s  %-8s  %-8s  %-7s  %7s  %s\n", "DEVICE", "KIND", "SOURCE", "READS",
 		       "WATTS", "NAME");
-	for (size_t i = 0; i < book->n_devices; i++)
-		print_device(book->devices[i]);
+	for (size_t i = 0; i < acc->n_devices; i++)
+		print_device(acc->devices[i]);
 	g_autoptr(GPtrArray) problems = counters_problems(counters);
 	for (guint i = 0; i < problems->len; i++)
 		fprintf(stderr, "slipwayd meter: %s\n", (const char *)problems->pdata[i]);

@@ -8,38 +8,38 @@
 #include "energy/spool.h"
 #include "wire/frame.h"
 
-static void free_page(void *data)
+static void free_batch(void *data)
 {
-	outbox_page *page = data;
-	g_free(page->ledger);
-	g_bytes_unref(page->frame);
-	g_free(page);
+	outbox_batch *batch = data;
+	g_free(batch->ledger);
+	g_bytes_unref(batch->frame);
+	g_free(batch);
 }
 
-static void remove_page(meter_outbox *outbox, GList *link)
+static void remove_batch(meter_outbox *outbox, GList *link)
 {
-	outbox_page *page = link->data;
-	g_autofree char *path = energy_spool_path(outbox->folder, page->ledger, page->sequence);
+	outbox_batch *batch = link->data;
+	g_autofree char *path = energy_spool_path(outbox->folder, batch->ledger, batch->sequence);
 	if (unlink(path) == 0 && outbox->shared)
 		log_error("dropped %s: no collector has taken it", path);
-	outbox->bytes -= page->frame ? g_bytes_get_size(page->frame) : 0;
-	g_queue_delete_link(&outbox->pages, link);
-	free_page(page);
+	outbox->bytes -= batch->frame ? g_bytes_get_size(batch->frame) : 0;
+	g_queue_delete_link(&outbox->batches, link);
+	free_batch(batch);
 }
 
-static void keep(meter_outbox *outbox, const EnergyPage *page)
+static void keep(meter_outbox *outbox, const EnergyPage *batch)
 {
-	outbox_page *kept = g_new(outbox_page, 1);
-	*kept = (outbox_page){ ++outbox->last_place, g_strdup(page->ledger), page->sequence };
+	outbox_batch *kept = g_new(outbox_batch, 1);
+	*kept = (outbox_batch){ ++outbox->last_place, g_strdup(batch->ledger), batch->sequence };
 	if (!outbox->shared) {
-		kept->frame = frame_encode(MESSAGE(ENERGY_PAGE, energy_page, (EnergyPage *)page));
+		kept->frame = frame_encode(MESSAGE(ENERGY_PAGE, energy_page, (EnergyPage *)batch));
 		outbox->bytes += g_bytes_get_size(kept->frame);
 	}
-	g_queue_push_tail(&outbox->pages, kept);
-	while (outbox->pages.length > OUTBOX_MAX_PAGES || outbox->bytes > OUTBOX_MAX_BYTES) {
+	g_queue_push_tail(&outbox->batches, kept);
+	while (outbox->batches.length > OUTBOX_MAX_BATCHES || outbox->bytes > OUTBOX_MAX_BYTES) {
 		if (!outbox->shared)
 			log_error("dropped the oldest page, which the controller has not taken");
-		remove_page(outbox, outbox->pages.head);
+		remove_batch(outbox, outbox->batches.head);
 	}
 }
 
@@ -54,9 +54,9 @@ meter_outbox *outbox_open(const char *folder, bool shared, const char *ledger)
 			continue;
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GError) error = NULL;
-		const EnergyPage *page = energy_spool_read(pool, path, &error);
-		if (page) {
-			keep(outbox, page);
+		const EnergyPage *batch = energy_spool_read(pool, path, &error);
+		if (batch) {
+			keep(outbox, batch);
 		} else if (!shared) {
 			log_error("%s, so its page is lost", error->message);
 			unlink(path);
@@ -69,38 +69,38 @@ void outbox_free(meter_outbox *outbox)
 {
 	if (!outbox)
 		return;
-	g_queue_clear_full(&outbox->pages, free_page);
+	g_queue_clear_full(&outbox->batches, free_batch);
 	g_free(outbox->folder);
 	g_free(outbox);
 }
 
-static bool has(const meter_outbox *outbox, const EnergyPage *page)
+static bool has(const meter_outbox *outbox, const EnergyPage *batch)
 {
-	for (const GList *link = outbox->pages.tail; link; link = link->prev) {
-		const outbox_page *kept = link->data;
-		if (!strcmp(kept->ledger, page->ledger))
-			return kept->sequence >= page->sequence;
+	for (const GList *link = outbox->batches.tail; link; link = link->prev) {
+		const outbox_batch *kept = link->data;
+		if (!strcmp(kept->ledger, batch->ledger))
+			return kept->sequence >= batch->sequence;
 	}
 	return false;
 }
 
-bool outbox_add(meter_outbox *outbox, const EnergyPage *page, GError **error)
+bool outbox_add(meter_outbox *outbox, const EnergyPage *batch, GError **error)
 {
-	if (has(outbox, page))
+	if (has(outbox, batch))
 		return true;
-	keep(outbox, page);
-	return energy_spool_write(outbox->folder, page, error);
+	keep(outbox, batch);
+	return energy_spool_write(outbox->folder, batch, error);
 }
 
 void outbox_commit(meter_outbox *outbox, const EnergyCommitted *committed)
 {
-	for (GList *link = outbox->pages.head, *next = NULL; link; link = next) {
-		const outbox_page *page = link->data;
+	for (GList *link = outbox->batches.head, *next = NULL; link; link = next) {
+		const outbox_batch *batch = link->data;
 		next = link->next;
-		if (strcmp(page->ledger, committed->ledger))
+		if (strcmp(batch->ledger, committed->ledger))
 			continue;
-		if (page->sequence > committed->sequence)
+		if (batch->sequence > committed->sequence)
 			return;
-		remove_page(outbox, link);
+		remove_batch(outbox, link);
 	}
 }

@@ -1,4 +1,4 @@
-/* The meter's loop: read, divide, save, and now and then close a page. */
+/* The meter's loop: read, divide, save, and now and then close a batch. */
 #include <signal.h>
 #include <time.h>
 
@@ -10,7 +10,7 @@
 #include "energy/meter/internal.h"
 #include "energy/place.h"
 
-#define PAGE_US (60 * SECOND_US)
+#define BATCH_US (60 * SECOND_US)
 #define CLOCK_SLACK_US 10000
 #define SEARCH_US (60 * SECOND_US)
 
@@ -23,12 +23,12 @@ static int64_t read_clock_us(clockid_t clock)
 
 bool meter_is_active(const meter *self)
 {
-	return counters_devices(self->counters)->len || counters_lack(self->counters, self->book);
+	return counters_devices(self->counters)->len || counters_lack(self->counters, self->acc);
 }
 
 uint64_t meter_pause_ms(const meter *self)
 {
-	bool busy = meter_is_active(self) || self->book->n_jobs;
+	bool busy = meter_is_active(self) || self->acc->n_jobs;
 	return busy ? (uint64_t)(self->options->settings.interval_s * 1000) : SEARCH_US / 1000;
 }
 
@@ -45,7 +45,7 @@ static bool has_several_packages(const GPtrArray *devices)
  * before is looked for more eagerly. */
 static void search(meter *self)
 {
-	if (counters_search(self->counters, self->book) || !self->sockets) {
+	if (counters_search(self->counters, self->acc) || !self->sockets) {
 		sockets_free(self->sockets);
 		self->sockets = sockets_find(has_several_packages(counters_devices(self->counters)),
 					     self->options->spool != NULL);
@@ -53,7 +53,7 @@ static void search(meter *self)
 		for (guint i = 0; i < problems->len; i++)
 			log_info("meter: %s", (const char *)problems->pdata[i]);
 	}
-	bool lacks = counters_lack(self->counters, self->book);
+	bool lacks = counters_lack(self->counters, self->acc);
 	self->search_pause_us = lacks ? MIN(2 * self->search_pause_us, SEARCH_US) : SEARCH_US;
 	self->search_us = g_get_monotonic_time() + self->search_pause_us;
 }
@@ -63,12 +63,12 @@ static void search_if_due(meter *self)
 	if (g_get_monotonic_time() < self->search_us)
 		return;
 	g_autoptr(GPtrArray) problems = counters_problems(self->counters);
-	if (!problems->len && !counters_lack(self->counters, self->book)) {
+	if (!problems->len && !counters_lack(self->counters, self->acc)) {
 		self->search_us = g_get_monotonic_time() + SEARCH_US;
 		return;
 	}
-	if (self->door == &agents_door)
-		agents_excuse(self, counters_search_ms());
+	if (self->events == &events_from_agents)
+		agents_announce_pause(self, counters_search_ms());
 	search(self);
 }
 
@@ -79,18 +79,18 @@ static void take_reading(meter *self)
 	reading.devices = counters_read(self->counters);
 	reading.now_us = clock_now_us();
 	reading.awake_us = read_clock_us(CLOCK_MONOTONIC);
-	/* Unless the clock was set, a page's span is exactly the time that its readings cover. */
-	int64_t steady_us = self->book->read_us + reading.awake_us - self->book->awake_us;
+	/* Unless the clock was set, a batch's span is exactly the time that its readings cover. */
+	int64_t steady_us = self->acc->read_us + reading.awake_us - self->acc->awake_us;
 	if (ABS(steady_us - reading.now_us) < CLOCK_SLACK_US)
 		reading.now_us = steady_us;
 	reading.slept_us = read_clock_us(CLOCK_BOOTTIME) - reading.awake_us;
-	/* On a large host CPU time is the dearest part of a reading. */
-	bool wants_cpu_time = self->book->n_jobs || self->options->settings.cpu_watts > 0;
+	/* On a large host CPU time is the most costly part of a reading. */
+	bool wants_cpu_time = self->acc->n_jobs || self->options->settings.cpu_watts > 0;
 	g_autofree uint64_t *busy_us = g_new0(uint64_t, self->sockets->count);
 	reading.busy_us = busy_us;
 	reading.socket_count = wants_cpu_time ? sockets_read_busy_us(self->sockets, busy_us) : 0;
-	self->door->gauge(self);
-	book_take(self->book, &reading, &self->options->settings);
+	self->events->read_cpu_times(self);
+	accumulator_add_reading(self->acc, &reading, &self->options->settings);
 }
 
 /* A full disk is told of once, and the meter goes on from memory. */
@@ -105,64 +105,65 @@ static void save(meter *self)
 {
 	static bool failing;
 	g_autoptr(GError) error = NULL;
-	safe_save(self->safe, self->book, &error);
+	checkpoint_save(self->checkpoint, self->acc, &error);
 	complain(error, &failing);
 }
 
-static void post(meter *self, const EnergyPage *page)
+static void add_to_outbox(meter *self, const EnergyPage *batch)
 {
 	static bool failing;
 	g_autoptr(GError) error = NULL;
-	outbox_add(self->outbox, page, &error);
+	outbox_add(self->outbox, batch, &error);
 	complain(error, &failing);
 }
 
-/* The page is saved within the book that has given it up, and only then posted. So whenever the
- * meter is killed, the page's amounts are in the one or the other. */
-static void close_page(meter *self)
+/* The batch is saved within the checkpoint of the accumulator that has given it up, and only then
+ * put in the outbox. So whenever the meter is killed, the batch's amounts are in the one or the
+ * other. */
+static void close_batch(meter *self)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) problems = counters_problems(self->counters);
-	EnergyPage *page = book_close_page(self->book, pool);
-	page->problems = (char **)problems->pdata;
-	page->n_problems = problems->len;
-	g_autoptr(GBytes) packed = message_pack(page);
-	message_set(self->book, closed_page, message_bytes(packed));
+	EnergyPage *batch = accumulator_close_batch(self->acc, pool);
+	batch->problems = (char **)problems->pdata;
+	batch->n_problems = problems->len;
+	g_autoptr(GBytes) packed = message_pack(batch);
+	message_set(self->acc, closed_batch, message_bytes(packed));
 	save(self);
-	self->book->has_closed_page = false;
-	self->book->closed_page = (ProtobufCBinaryData){ 0 };
-	post(self, page);
+	self->acc->has_closed_batch = false;
+	self->acc->closed_batch = (ProtobufCBinaryData){ 0 };
+	add_to_outbox(self, batch);
 }
 
-static void repost_last_page(meter *self)
+static void requeue_last_batch(meter *self)
 {
-	ProtobufCBinaryData *bytes = &self->book->closed_page;
-	if (!self->book->has_closed_page)
+	ProtobufCBinaryData *bytes = &self->acc->closed_batch;
+	if (!self->acc->has_closed_batch)
 		return;
 	g_autoptr(arena) pool = arena_new();
-	const EnergyPage *page =
+	const EnergyPage *batch =
 		message_unpack(pool, &energy_page__descriptor, bytes->data, bytes->len);
-	if (page)
-		post(self, page);
+	if (batch)
+		add_to_outbox(self, batch);
 	g_free(bytes->data);
 	*bytes = (ProtobufCBinaryData){ 0 };
-	self->book->has_closed_page = false;
+	self->acc->has_closed_batch = false;
 }
 
-/* Returns whether it closed a page. */
+/* Returns whether it closed a batch. */
 static bool read_and_save(meter *self)
 {
-	const Book *book = self->book;
-	if (!meter_is_active(self) && !book->n_jobs)
+	const Book *acc = self->acc;
+	if (!meter_is_active(self) && !acc->n_jobs)
 		return false;
 	take_reading(self);
-	bool page = self->page_wanted || ABS(book->read_us - book->page_start_us) >= PAGE_US;
-	self->page_wanted = false;
-	if (page)
-		close_page(self);
+	bool batch = self->batch_wanted || ABS(acc->read_us - acc->batch_start_us) >= BATCH_US;
+	self->batch_wanted = false;
+	if (batch)
+		close_batch(self);
 	else
 		save(self);
-	return page;
+	return batch;
 }
 
 static void on_timer(void *context)
@@ -171,23 +172,23 @@ static void on_timer(void *context)
 	search_if_due(self);
 	read_and_save(self);
 	loop_timer_after(self->timer, meter_pause_ms(self));
-	self->door->saved(self);
+	self->events->saved(self);
 }
 
-void meter_read_soon(meter *self, bool close_page)
+void meter_read_soon(meter *self, bool close_batch)
 {
-	self->page_wanted |= close_page;
+	self->batch_wanted |= close_batch;
 	loop_timer_after(self->timer, 0);
 }
 
-void meter_mark(meter *self, MeterMark *mark)
+void meter_add_event(meter *self, MeterMark *event)
 {
 	g_autoptr(arena) pool = arena_new();
-	if (mark->holding)
-		sockets_resolve(self->sockets, mark->holding, pool);
-	book_mark(self->book, mark);
+	if (event->holding)
+		sockets_resolve(self->sockets, event->holding, pool);
+	accumulator_add_event(self->acc, event);
 	/* The end of a script is followed at once by that of its job. */
-	meter_read_soon(self, !mark->holding && !(mark->has_step && mark->step == STEP_BATCH));
+	meter_read_soon(self, !event->holding && !(event->has_step && event->step == STEP_BATCH));
 }
 
 static bool open_files(meter *self, GError **error)
@@ -195,15 +196,15 @@ static bool open_files(meter *self, GError **error)
 	const meter_options *options = self->options;
 	g_autofree char *home = place_home(options->spool ? options->spool : options->dir,
 					   options->spool ? NULL : options->node);
-	g_autofree char *pages = options->spool ? place_pages(options->spool) : g_strdup(home);
+	g_autofree char *batches = options->spool ? place_batches(options->spool) : g_strdup(home);
 	g_autofree char *run = options->node ? folder_run(options->dir, NULL) : NULL;
 	if (g_mkdir_with_parents(home, 0770) < 0 && options->spool)
 		return fail_errno(error, "cannot make %s", home);
 	g_autoptr(GString) boot = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
-	self->safe = safe_open(home, boot ? g_strchomp(boot->str) : "", &self->book);
-	self->outbox = outbox_open(pages, options->spool != NULL, self->book->ledger);
+	self->checkpoint = checkpoint_open(home, boot ? g_strchomp(boot->str) : "", &self->acc);
+	self->outbox = outbox_open(batches, options->spool != NULL, self->acc->ledger);
 	self->counters = counters_new(&options->settings, home, run);
-	repost_last_page(self);
+	requeue_last_batch(self);
 	return true;
 }
 
@@ -216,14 +217,14 @@ static void on_stop_signal(void *context, int number)
 /* With no job, what the host uses until a meter runs again is not the cluster's. */
 static void finish(meter *self)
 {
-	self->page_wanted = true;
+	self->batch_wanted = true;
 	bool closed = read_and_save(self);
-	self->door->saved(self);
-	if (closed && !self->book->n_jobs) {
-		book_pause(self->book);
+	self->events->saved(self);
+	if (closed && !self->acc->n_jobs) {
+		accumulator_pause(self->acc);
 		save(self);
 	}
-	self->door->close(self);
+	self->events->close(self);
 }
 
 bool meter_run(const meter_options *options, GError **error)
@@ -231,13 +232,14 @@ bool meter_run(const meter_options *options, GError **error)
 	/* It lives as long as the process: closing handles may still point to it. */
 	static meter the_meter;
 	meter *self = &the_meter;
-	*self = (meter){ uv_default_loop(), options, options->spool ? &slurm_door : &agents_door,
+	*self = (meter){ uv_default_loop(), options,
+			 options->spool ? &events_from_slurm : &events_from_agents,
 			 .search_pause_us = SECOND_US / 4 };
 	self->timer = loop_timer_new(self->loop, on_timer, self);
 	if (!open_files(self, error))
 		return false;
 	search(self);
-	if (!self->door->open(self, error))
+	if (!self->events->open(self, error))
 		return false;
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);

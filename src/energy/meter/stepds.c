@@ -1,5 +1,6 @@
 /* The steps of a stock Slurm, which has no hook for them: each is a process with the title
- * "slurmstepd: [JOB.STEP]". A step's gauge is its v2 cgroup, or else the number of that process. */
+ * "slurmstepd: [JOB.STEP]". A step's CPU time is read from its v2 cgroup, or else from the
+ * descendants of that process. */
 #include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -66,12 +67,12 @@ static bool runs_on(pid_t task, const char *node)
 }
 
 /* A host with several slurmds may have the job more than once. */
-static BookJob *job_of(const Book *book, uint32_t id, pid_t task)
+static BookJob *job_of(const Book *acc, uint32_t id, pid_t task)
 {
 	BookJob *found = NULL;
 	unsigned count = 0;
-	for (size_t i = 0; i < book->n_jobs; i++) {
-		BookJob *job = book->jobs[i];
+	for (size_t i = 0; i < acc->n_jobs; i++) {
+		BookJob *job = acc->jobs[i];
 		if (job->id != id || job->span->has_end_us)
 			continue;
 		if (runs_on(task, job->node))
@@ -82,7 +83,7 @@ static BookJob *job_of(const Book *book, uint32_t id, pid_t task)
 	return count == 1 ? found : NULL;
 }
 
-static char *gauge_of(pid_t stepd, pid_t task)
+static char *cpu_path_of(pid_t stepd, pid_t task)
 {
 	g_autoptr(GString) groups = read_proc(task, "cgroup");
 	g_autoptr(GString) mounts = read_proc(getpid(), "mountinfo");
@@ -126,24 +127,24 @@ static void begin_step(meter *self, BookJob *job, uint32_t id, pid_t stepd, cons
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GArray) cpus = bound_cpus(tasks);
-	g_autofree char *gauge = gauge_of(stepd, g_array_index(tasks, pid_t, 0));
+	g_autofree char *cpu_path = cpu_path_of(stepd, g_array_index(tasks, pid_t, 0));
 	MeterHolding *holding = message_copy(pool, job->span->holding);
 	holding->host_cpus = (uint32_t *)cpus->data;
 	holding->n_host_cpus = cpus->len;
 	sockets_resolve(self->sockets, holding, pool);
 	/* A prolog is told only how many CPUs its job has. */
 	if (cpus->len && cpus->len == count_cpus(job->span->holding))
-		book_set_holding(job->span, holding);
-	MeterMark mark = METER_MARK__INIT;
-	mark.time_us = clock_now_us();
-	mark.node = job->node;
-	mark.job = job->id;
-	mark.attempt = job->attempt;
-	message_set(&mark, step, id);
+		accumulator_set_holding(job->span, holding);
+	MeterMark event = METER_MARK__INIT;
+	event.time_us = clock_now_us();
+	event.node = job->node;
+	event.job = job->id;
+	event.attempt = job->attempt;
+	message_set(&event, step, id);
 	/* That one only keeps processes that came from outside, as through ssh. */
-	mark.holding = id == STEP_EXTERN ? &(MeterHolding)METER_HOLDING__INIT : holding;
-	mark.gauge = gauge;
-	book_mark(self->book, &mark);
+	event.holding = id == STEP_EXTERN ? &(MeterHolding)METER_HOLDING__INIT : holding;
+	event.cpu_path = cpu_path;
+	accumulator_add_event(self->acc, &event);
 }
 
 /* Returns whether there is no more to learn from it. */
@@ -154,8 +155,8 @@ static bool consider(meter *self, pid_t pid)
 	if (!parse_title(pid, &id, &step))
 		return false;
 	g_autoptr(GArray) tasks = process_children(pid);
-	BookJob *job = tasks->len ? job_of(self->book, id, g_array_index(tasks, pid_t, 0)) : NULL;
-	if (job && !book_find_step(job, step))
+	BookJob *job = tasks->len ? job_of(self->acc, id, g_array_index(tasks, pid_t, 0)) : NULL;
+	if (job && !accumulator_find_step(job, step))
 		begin_step(self, job, step, pid, tasks);
 	return job != NULL;
 }
@@ -183,8 +184,8 @@ static GHashTable *find_steps(meter *self, GHashTable *before)
 static bool read_step(const BookStep *step, uint64_t *cpu_us)
 {
 	uint32_t stepd = 0;
-	if (!number_parse_u32(step->gauge, 1, INT32_MAX, &stepd))
-		return gauge_read_cpu_us(step->gauge, cpu_us);
+	if (!number_parse_u32(step->cpu_path, 1, INT32_MAX, &stepd))
+		return gauge_read_cpu_us(step->cpu_path, cpu_us);
 	cpu_time used;
 	if (!process_is_named((pid_t)stepd, PROGRAM) || !proc_scan_cpu_time((pid_t)stepd, &used))
 		return false;
@@ -195,11 +196,11 @@ static bool read_step(const BookStep *step, uint64_t *cpu_us)
 void stepds_follow(meter *self, GHashTable **seen)
 {
 	g_autoptr(GHashTable) before = g_steal_pointer(seen);
-	if (!self->book->n_jobs)
+	if (!self->acc->n_jobs)
 		return;
 	*seen = find_steps(self, before);
-	for (size_t i = 0; i < self->book->n_jobs; i++) {
-		const BookJob *job = self->book->jobs[i];
+	for (size_t i = 0; i < self->acc->n_jobs; i++) {
+		const BookJob *job = self->acc->jobs[i];
 		for (size_t k = 0; k < job->n_steps; k++) {
 			BookStep *step = job->steps[k];
 			uint64_t cpu_us = 0;

@@ -32,7 +32,8 @@ static void find(energy_inventory *found, const energy_config *settings)
 	const char *library = settings->nvml_library;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) gpus = nvml_list(library, &error);
-	/* Most hosts have no NVIDIA driver, which is no news unless a library was named. */
+	/* Most hosts have no NVIDIA driver, which is not worth reporting unless a library was
+	 * named. */
 	if (!gpus && (error->code != ERROR_DISABLED || (library && strchr(library, '/'))))
 		energy_inventory_complain(found, "NVIDIA GPUs are not metered: %s", error->message);
 	for (guint i = 0; gpus && i < gpus->len; i++)

@@ -20,7 +20,7 @@ typedef struct {
 	JobKey key;
 	GPtrArray *steps; /* node_step, until the controller says to forget them */
 	loop_timer *limit;
-	uint64_t last_mark;       /* the order that told the meter of its end, or 0 */
+	uint64_t end_event;       /* the order that told the meter of its end, or 0 */
 	uint64_t memory_mb;       /* its limit here, or 0 */
 	loop_timer *memory_check; /* NULL while no step needs it */
 	bool suspended;
@@ -78,7 +78,7 @@ struct agent {
 	loop_timer *redial;
 	uint64_t pause_ms;
 
-	struct meter_link *meter;
+	struct meter_client *meter;
 	containment *containment;
 	spawner *spawner;
 	health *health;
@@ -183,7 +183,7 @@ pid_t shepherd_pid(node_step *step);
 /* `fd` may be -1. */
 void shepherd_send(const node_step *step, const Message *message, int fd);
 /* Where its CPU time can be read (node/contain/gauge.h). */
-char *shepherd_gauge(const node_step *step);
+char *shepherd_cpu_path(const node_step *step);
 void shepherd_kill(const node_step *step);
 bool shepherd_lives(const node_step *step);
 /* Returns whether no shepherd has started the step. Then none will. */

@@ -43,59 +43,59 @@ static MeterHolding *holding_of(const hardware *node, const Share *share, arena 
 	return holding;
 }
 
-static MeterMark mark_of(const node_job *job)
+static MeterMark event_of(const node_job *job)
 {
-	MeterMark mark = METER_MARK__INIT;
-	mark.time_us = clock_now_us();
-	mark.node = job->agent->node->name;
-	mark.job = job->key.job;
-	mark.attempt = job->key.attempt;
-	return mark;
+	MeterMark event = METER_MARK__INIT;
+	event.time_us = clock_now_us();
+	event.node = job->agent->node->name;
+	event.job = job->key.job;
+	event.attempt = job->key.attempt;
+	return event;
 }
 
-void marks_job_began(node_job *job, const Allocate *order)
+void job_events_job_began(node_job *job, const Allocate *order)
 {
-	if (!meter_may_want_marks(job->agent))
+	if (!meter_may_want_events(job->agent))
 		return;
 	g_autoptr(arena) pool = arena_new();
-	MeterMark mark = mark_of(job);
-	mark.holding = holding_of(&job->agent->hardware, order->share, pool);
-	mark.holding->exclusive = order->exclusive;
-	meter_send_mark(job->agent, &mark);
+	MeterMark event = event_of(job);
+	event.holding = holding_of(&job->agent->hardware, order->share, pool);
+	event.holding->exclusive = order->exclusive;
+	meter_send_event(job->agent, &event);
 }
 
-bool marks_job_ended(node_job *job)
+bool job_events_job_ended(node_job *job)
 {
 	const agent *self = job->agent;
-	if (!job->last_mark && meter_may_want_marks(self)) {
-		MeterMark mark = mark_of(job);
-		job->last_mark = meter_send_mark(self, &mark);
-		meter_await_mark(job);
+	if (!job->end_event && meter_may_want_events(self)) {
+		MeterMark event = event_of(job);
+		job->end_event = meter_send_event(self, &event);
+		meter_await_event(job);
 	}
-	return meter_has_passed(self, job->last_mark);
+	return meter_has_passed(self, job->end_event);
 }
 
-void marks_step_began(node_step *step)
+void job_events_step_began(node_step *step)
 {
 	const agent *self = step->job->agent;
-	if (!meter_may_want_marks(self))
+	if (!meter_may_want_events(self))
 		return;
 	g_autoptr(arena) pool = arena_new();
-	MeterMark mark = mark_of(step->job);
-	message_set(&mark, step, step->key.step);
-	mark.holding = holding_of(&self->hardware, step->grant->share, pool);
-	mark.gauge = arena_adopt(pool, shepherd_gauge(step));
-	meter_send_mark(self, &mark);
+	MeterMark event = event_of(step->job);
+	message_set(&event, step, step->key.step);
+	event.holding = holding_of(&self->hardware, step->grant->share, pool);
+	event.cpu_path = arena_adopt(pool, shepherd_cpu_path(step));
+	meter_send_event(self, &event);
 }
 
-void marks_step_ended(node_step *step)
+void job_events_step_ended(node_step *step)
 {
 	const Usage *used = step->result->usage;
-	if (!meter_may_want_marks(step->job->agent))
+	if (!meter_may_want_events(step->job->agent))
 		return;
-	MeterMark mark = mark_of(step->job);
-	mark.time_us = step->result->end_us;
-	message_set(&mark, step, step->key.step);
-	message_set(&mark, cpu_us, used->user_us + used->system_us);
-	meter_send_mark(step->job->agent, &mark);
+	MeterMark event = event_of(step->job);
+	event.time_us = step->result->end_us;
+	message_set(&event, step, step->key.step);
+	message_set(&event, cpu_us, used->user_us + used->system_us);
+	meter_send_event(step->job->agent, &event);
 }

@@ -3,11 +3,11 @@
 
 #include "node/agent/internal.h"
 
-void marks_job_began(node_job *job, const Allocate *order);
-/* Whether the job's last page has gone out, or is no longer waited for. If not, jobs_review is
+void job_events_job_began(node_job *job, const Allocate *order);
+/* Whether the job's last batch has gone out, or is no longer waited for. If not, jobs_review is
  * called when it has. */
-bool marks_job_ended(node_job *job);
+bool job_events_job_ended(node_job *job);
 /* While the step still has its grant. */
-void marks_step_began(node_step *step);
+void job_events_step_began(node_step *step);
 /* Once it has its result. */
-void marks_step_ended(node_step *step);
+void job_events_step_ended(node_step *step);

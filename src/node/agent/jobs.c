@@ -163,7 +163,7 @@ void jobs_allocate(agent *self, const Allocate *order)
 	node_job *job = jobs_ensure(self, order->key->job, order->key->attempt);
 	if (job->releasing)
 		return;
-	marks_job_began(job, order);
+	job_events_job_began(job, order);
 	if (!job->in_hook && (order->prolog_done || !self->config->prolog))
 		job->ready = true;
 	attempts_end_earlier(job, order);
@@ -211,7 +211,7 @@ void jobs_review(node_job *job)
 		run_hook(job, self->config->epilog, variables, on_epilog_done);
 		return;
 	}
-	if (!marks_job_ended(job))
+	if (!job_events_job_ended(job))
 		return;
 	/* While the controller is away the outcome is kept, and it asks again when it is back. */
 	if (!job->released && self->answered) {

@@ -1,5 +1,5 @@
-/* Marks go to the meter, and its pages and state to the controller. An order is kept until the
- * meter has saved it, so a meter that is started again is told what the last one missed. */
+/* Job events go to the meter, and its batches and state to the controller. An order is kept until
+ * the meter has saved it, so a meter that is started again is told what the last one missed. */
 #include "node/agent/meter.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 
 #define MOST_KEPT_ORDERS 20000
 /* By then the controller has told a new agent of all its jobs. */
-#define ROSTER_DELAY_MS 10000
+#define JOB_LIST_DELAY_MS 10000
 /* A small change of power is told no more often. */
 #define STATE_US (10 * SECOND_US)
 #define LARGE_CHANGE_PERCENT 5
@@ -35,16 +35,16 @@ typedef struct {
 	uint32_t job, attempt;
 } waiter;
 
-struct meter_link {
-	meter_line *line;
+struct meter_client {
+	meter_link *link;
 	uint64_t serial;
 	uint64_t passed; /* the last order that was answered, or is no longer waited for */
 	GQueue orders;   /* kept_order */
 	GQueue waiters;  /* waiter */
-	loop_timer *patience, *roster;
+	loop_timer *timeout, *job_list;
 	bool late;        /* nobody waits, until it reports again */
 	bool unwanted;    /* by this controller */
-	unsigned resends; /* that have not come back; until they do, pages may be out of order */
+	unsigned resends; /* that have not come back; until they do, batches may be out of order */
 
 	arena *pool;
 	MeterReport *report; /* the last; NULL before the first */
@@ -54,9 +54,9 @@ struct meter_link {
 	int64_t told_us;
 };
 
-bool meter_may_want_marks(const agent *self)
+bool meter_may_want_events(const agent *self)
 {
-	return !self->meter->report || self->meter->report->wants_marks;
+	return !self->meter->report || self->meter->report->wants_events;
 }
 
 static void free_order(void *data)
@@ -68,12 +68,12 @@ static void free_order(void *data)
 
 static void send_order(const agent *self, MeterOrder *order)
 {
-	meter_line_send(self->meter->line, MESSAGE(METER_ORDER, meter_order, order));
+	meter_link_send(self->meter->link, MESSAGE(METER_ORDER, meter_order, order));
 }
 
 static uint64_t keep_order(const agent *self, MeterOrder *order)
 {
-	struct meter_link *meter = self->meter;
+	struct meter_client *meter = self->meter;
 	order->serial = ++meter->serial;
 	kept_order *kept = g_new(kept_order, 1);
 	*kept = (kept_order){ order->serial,
@@ -81,7 +81,7 @@ static uint64_t keep_order(const agent *self, MeterOrder *order)
 	g_queue_push_tail(&meter->orders, kept);
 	if (meter->orders.length > MOST_KEPT_ORDERS)
 		free_order(g_queue_pop_head(&meter->orders));
-	meter_line_send_frame(meter->line, kept->frame);
+	meter_link_send_frame(meter->link, kept->frame);
 	return order->serial;
 }
 
@@ -98,7 +98,7 @@ static bool differs_much(uint32_t now, uint32_t before)
 
 static void tell_state(agent *self, const EnergyState *state, bool anyway)
 {
-	struct meter_link *meter = self->meter;
+	struct meter_client *meter = self->meter;
 	EnergyState rest = *state;
 	rest.current_watts = rest.average_watts = 0;
 	g_autoptr(GBytes) packed = message_pack(&rest);
@@ -137,7 +137,7 @@ static void answer_question(agent *self, GBytes *packed)
 
 static void pass(agent *self, uint64_t serial)
 {
-	struct meter_link *meter = self->meter;
+	struct meter_client *meter = self->meter;
 	meter->passed = MAX(meter->passed, serial);
 	const waiter *first = NULL;
 	while ((first = g_queue_peek_head(&meter->waiters)) && first->serial <= meter->passed) {
@@ -150,10 +150,10 @@ static void pass(agent *self, uint64_t serial)
 		else if (job)
 			jobs_review(job);
 	}
-	loop_timer_at(meter->patience, first ? first->deadline_us : TIME_NEVER);
+	loop_timer_at(meter->timeout, first ? first->deadline_us : TIME_NEVER);
 }
 
-static void on_impatience(void *context)
+static void on_timeout(void *context)
 {
 	agent *self = context;
 	log_error("the meter is late, so jobs end without waiting for it");
@@ -164,21 +164,21 @@ static void on_impatience(void *context)
 /* Returns false if there is no point. */
 static bool await(const agent *self, waiter who)
 {
-	struct meter_link *meter = self->meter;
+	struct meter_client *meter = self->meter;
 	if (meter->late) {
 		meter->passed = who.serial;
 		return false;
 	}
-	who.deadline_us = clock_now_us() + METER_PATIENCE_US;
+	who.deadline_us = clock_now_us() + METER_TIMEOUT_US;
 	if (!meter->waiters.length)
-		loop_timer_at(meter->patience, who.deadline_us);
+		loop_timer_at(meter->timeout, who.deadline_us);
 	g_queue_push_tail(&meter->waiters, g_memdup2(&who, sizeof(who)));
 	return true;
 }
 
 static void take_report(agent *self, const MeterReport *report)
 {
-	struct meter_link *meter = self->meter;
+	struct meter_client *meter = self->meter;
 	arena_free(meter->pool);
 	meter->pool = arena_new();
 	meter->report = message_copy(meter->pool, report);
@@ -201,7 +201,7 @@ static void on_received(agent *self, Message *message)
 		pass_up(self, message);
 }
 
-static void ask_for_pages(const agent *self)
+static void ask_for_batches(const agent *self)
 {
 	MeterOrder order = METER_ORDER__INIT;
 	order.what_case = METER_ORDER__WHAT_RESEND;
@@ -225,9 +225,9 @@ static void on_linked(agent *self)
 {
 	say_hello(self);
 	self->meter->resends = 0;
-	ask_for_pages(self);
-	for (const GList *link = self->meter->orders.head; link; link = link->next)
-		meter_line_send_frame(self->meter->line, ((const kept_order *)link->data)->frame);
+	ask_for_batches(self);
+	for (const GList *each = self->meter->orders.head; each; each = each->next)
+		meter_link_send_frame(self->meter->link, ((const kept_order *)each->data)->frame);
 }
 
 static void on_failing(agent *self, const char *why)
@@ -242,39 +242,39 @@ static void on_failing(agent *self, const char *why)
 }
 
 /* For jobs that the controller gave up on while this node had no agent. */
-static void send_roster(void *context)
+static void send_job_list(void *context)
 {
 	agent *self = context;
-	if (!self->controller || !meter_may_want_marks(self))
+	if (!self->controller || !meter_may_want_events(self))
 		return;
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	GHashTableIter place;
 	g_hash_table_iter_init(&place, self->jobs);
 	for (void *job = NULL; g_hash_table_iter_next(&place, NULL, &job);)
 		g_array_append_val(ids, ((const node_job *)job)->key.job);
-	MeterRoster roster = METER_ROSTER__INIT;
-	roster.jobs = (uint32_t *)ids->data;
-	roster.n_jobs = ids->len;
+	MeterRoster job_list = METER_ROSTER__INIT;
+	job_list.jobs = (uint32_t *)ids->data;
+	job_list.n_jobs = ids->len;
 	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_ROSTER;
-	order.roster = &roster;
+	order.what_case = METER_ORDER__WHAT_JOB_LIST;
+	order.job_list = &job_list;
 	keep_order(self, &order);
 }
 
 void meter_start(agent *self)
 {
 	static const meter_handlers handlers = { on_linked, on_received, on_failing };
-	struct meter_link *meter = self->meter = g_new0(struct meter_link, 1);
+	struct meter_client *meter = self->meter = g_new0(struct meter_client, 1);
 	/* No agent gives an order each microsecond, so this is above any earlier agent's. */
 	meter->serial = meter->passed = (uint64_t)g_get_monotonic_time();
-	meter->patience = loop_timer_new(self->loop, on_impatience, self);
-	meter->roster = loop_timer_new(self->loop, send_roster, self);
-	meter->line = meter_line_open(self, &handlers);
+	meter->timeout = loop_timer_new(self->loop, on_timeout, self);
+	meter->job_list = loop_timer_new(self->loop, send_job_list, self);
+	meter->link = meter_link_open(self, &handlers);
 }
 
 void meter_stop(agent *self)
 {
-	g_clear_pointer(&self->meter->line, meter_line_close);
+	g_clear_pointer(&self->meter->link, meter_link_close);
 }
 
 static uint64_t flush(const agent *self)
@@ -288,7 +288,7 @@ static uint64_t flush(const agent *self)
 /* A flush also has a meter look for the sources that it lacks. */
 void meter_reconfigured(agent *self)
 {
-	meter_line_review(self->meter->line);
+	meter_link_review(self->meter->link);
 	say_hello(self);
 	flush(self);
 }
@@ -305,15 +305,15 @@ bool meter_refused(agent *self, const Failure *failure)
 void meter_registered(agent *self)
 {
 	self->meter->unwanted = false;
-	ask_for_pages(self);
+	ask_for_batches(self);
 	g_clear_pointer(&self->meter->told, g_bytes_unref);
-	loop_timer_after(self->meter->roster, ROSTER_DELAY_MS);
+	loop_timer_after(self->meter->job_list, JOB_LIST_DELAY_MS);
 }
 
 void meter_order(agent *self, const Message *order)
 {
 	if (order->body_case == MESSAGE__BODY_ENERGY_COMMITTED) {
-		meter_line_send(self->meter->line, order);
+		meter_link_send(self->meter->link, order);
 		return;
 	}
 	uint64_t id = order->energy_flush->id;
@@ -321,29 +321,29 @@ void meter_order(agent *self, const Message *order)
 		answer_flush(self, id);
 }
 
-uint64_t meter_send_mark(const agent *self, MeterMark *mark)
+uint64_t meter_send_event(const agent *self, MeterMark *event)
 {
 	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_MARK;
-	order.mark = mark;
+	order.what_case = METER_ORDER__WHAT_EVENT;
+	order.event = event;
 	return keep_order(self, &order);
 }
 
-void meter_await_mark(const node_job *job)
+void meter_await_event(const node_job *job)
 {
 	await(job->agent,
-	      (waiter){ job->last_mark, .job = job->key.job, .attempt = job->key.attempt });
+	      (waiter){ job->end_event, .job = job->key.job, .attempt = job->key.attempt });
 }
 
-bool meter_has_passed(const agent *self, uint64_t mark)
+bool meter_has_passed(const agent *self, uint64_t event)
 {
-	return mark <= self->meter->passed;
+	return event <= self->meter->passed;
 }
 
 void meter_measure(agent *self, const Measure *question)
 {
-	const struct meter_link *meter = self->meter;
-	if (meter->late || !meter->report || !meter->report->wants_marks ||
+	const struct meter_client *meter = self->meter;
+	if (meter->late || !meter->report || !meter->report->wants_events ||
 	    g_get_monotonic_time() - meter->report_us < FRESH_REPORT_US) {
 		steps_measure(self, question);
 		return;

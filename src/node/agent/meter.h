@@ -4,7 +4,7 @@
 #include "node/agent/internal.h"
 
 /* How long a job's release, or the controller's question, is held up by a meter that is late. */
-#define METER_PATIENCE_US (2 * SECOND_US)
+#define METER_TIMEOUT_US (2 * SECOND_US)
 
 /* Before steps are recovered. A meter that cannot start is tried again. */
 void meter_start(agent *self);
@@ -14,18 +14,18 @@ void meter_reconfigured(agent *self);
 /* After each Register. */
 void meter_registered(agent *self);
 /* Whether the failure only means that the controller is of a release that keeps no ledger. The
- * meter's pages then wait for one that does. */
+ * meter's batches then wait for one that does. */
 bool meter_refused(agent *self, const Failure *failure);
 /* Takes the controller's energy_committed and energy_flush. */
 void meter_order(agent *self, const Message *order);
 
-/* For marks.c. A mark is known by the number that sending it returns. */
-bool meter_may_want_marks(const agent *self);
-uint64_t meter_send_mark(const agent *self, MeterMark *mark);
-/* jobs_review is called when the job's last mark has passed. */
-void meter_await_mark(const node_job *job);
+/* For job_events.c. An event is known by the number that sending it returns. */
+bool meter_may_want_events(const agent *self);
+uint64_t meter_send_event(const agent *self, MeterMark *event);
+/* jobs_review is called when the job's last event has passed. */
+void meter_await_event(const node_job *job);
 /* It was answered, or is no longer waited for. */
-bool meter_has_passed(const agent *self, uint64_t mark);
+bool meter_has_passed(const agent *self, uint64_t event);
 
 /* Has the meter read, unless it just did, and then hands the question to steps_measure. */
 void meter_measure(agent *self, const Measure *question);

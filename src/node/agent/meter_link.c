@@ -20,12 +20,12 @@
 /* A meter that is dying may take one more dial with it. */
 #define FAILURES_TO_TELL 3
 
-struct meter_line {
+struct meter_link {
 	agent *agent;
 	const meter_handlers *handlers;
 	GStrv settings;
 	char *own_node, *address, *lock;
-	wire_link *link;
+	wire_link *connection;
 	loop_timer *timer; /* to dial; or, with a link, for the meter's next sign of life */
 	uint64_t pause_ms;
 	bool overdue;
@@ -44,21 +44,21 @@ static void on_meter_exit(uv_process_t *process, int64_t status, int signal)
 	uv_close((uv_handle_t *)process, free_process);
 }
 
-static GStrv command_of(const meter_line *line)
+static GStrv command_of(const meter_link *link)
 {
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_autofree char *program = install_path(INSTALL_DAEMON);
-	process_add_arguments(words, program, "meter", "--dir", line->agent->dir, NULL);
-	if (line->own_node)
-		process_add_arguments(words, "--node", line->own_node, NULL);
-	for (char **setting = line->settings; *setting; setting++)
+	process_add_arguments(words, program, "meter", "--dir", link->agent->dir, NULL);
+	if (link->own_node)
+		process_add_arguments(words, "--node", link->own_node, NULL);
+	for (char **setting = link->settings; *setting; setting++)
 		process_add_arguments(words, "--set", *setting, NULL);
 	return g_strv_builder_end(words);
 }
 
-static bool spawn(const meter_line *line, int listener, int lock, GError **error)
+static bool spawn(const meter_link *link, int listener, int lock, GError **error)
 {
-	g_auto(GStrv) command = command_of(line);
+	g_auto(GStrv) command = command_of(link);
 	uv_stdio_container_t streams[] = {
 		[STDIN_FILENO] = { UV_IGNORE },
 		[STDOUT_FILENO] = { UV_IGNORE },
@@ -73,7 +73,7 @@ static bool spawn(const meter_line *line, int listener, int lock, GError **error
 					 .stdio_count = G_N_ELEMENTS(streams),
 					 .stdio = streams };
 	uv_process_t *process = g_new(uv_process_t, 1);
-	int status = uv_spawn(line->agent->loop, process, &options);
+	int status = uv_spawn(link->agent->loop, process, &options);
 	if (status == 0)
 		return true;
 	uv_close((uv_handle_t *)process, free_process);
@@ -82,144 +82,144 @@ static bool spawn(const meter_line *line, int listener, int lock, GError **error
 
 /* Returns a socket, or -1. That is no error if another agent is starting the meter, or if the last
  * one has not quite gone. */
-static int start(const meter_line *line, GError **error)
+static int start(const meter_link *link, GError **error)
 {
-	auto_close int lock = open(line->lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	auto_close int lock = open(link->lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (lock < 0)
-		fail_errno(error, "cannot open %s", line->lock);
+		fail_errno(error, "cannot open %s", link->lock);
 	if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
 		return -1;
-	auto_close int listener = socket_listen(line->address, SOCK_STREAM, error);
+	auto_close int listener = socket_listen(link->address, SOCK_STREAM, error);
 	auto_close int socket =
 		listener < 0 ? -1
-			     : socket_connect(line->address, SOCK_STREAM | SOCK_NONBLOCK, error);
-	return socket >= 0 && spawn(line, listener, lock, error) ? file_steal(&socket) : -1;
+			     : socket_connect(link->address, SOCK_STREAM | SOCK_NONBLOCK, error);
+	return socket >= 0 && spawn(link, listener, lock, error) ? file_steal(&socket) : -1;
 }
 
-static void dial_later(meter_line *line, const char *failure)
+static void dial_later(meter_link *link, const char *failure)
 {
-	if (failure && ++line->failures == FAILURES_TO_TELL)
-		line->handlers->failing(line->agent, failure);
-	loop_timer_after(line->timer, line->pause_ms);
-	line->pause_ms = MIN(2 * line->pause_ms + 1, LONGEST_PAUSE_MS);
+	if (failure && ++link->failures == FAILURES_TO_TELL)
+		link->handlers->failing(link->agent, failure);
+	loop_timer_after(link->timer, link->pause_ms);
+	link->pause_ms = MIN(2 * link->pause_ms + 1, LONGEST_PAUSE_MS);
 }
 
 static void on_received(void *context, Message *message)
 {
-	meter_line *line = context;
+	meter_link *link = context;
 	if (message->body_case == MESSAGE__BODY_METER_REPORT) {
-		line->pause_ms = line->failures = 0;
-		line->overdue = false;
-		loop_timer_after(line->timer, (uint64_t)message->meter_report->next_ms + GRACE_MS);
+		link->pause_ms = link->failures = 0;
+		link->overdue = false;
+		loop_timer_after(link->timer, (uint64_t)message->meter_report->next_ms + GRACE_MS);
 	}
-	line->handlers->received(line->agent, message);
+	link->handlers->received(link->agent, message);
 }
 
 static void on_broken(void *context, const GError *why)
 {
-	meter_line *line = context;
-	g_clear_pointer(&line->link, link_abort);
-	dial_later(line, "it ends before its first reading; see the node's log");
+	meter_link *link = context;
+	g_clear_pointer(&link->connection, link_abort);
+	dial_later(link, "it ends before its first reading; see the node's log");
 }
 
-static void dial(meter_line *line)
+static void dial(meter_link *link)
 {
 	static const link_handlers handlers = { on_received, on_broken };
 	g_autoptr(GError) error = NULL;
-	int socket = socket_connect(line->address, SOCK_STREAM | SOCK_NONBLOCK, NULL);
+	int socket = socket_connect(link->address, SOCK_STREAM | SOCK_NONBLOCK, NULL);
 	if (socket < 0)
-		socket = start(line, &error);
+		socket = start(link, &error);
 	if (socket < 0) {
-		dial_later(line, error ? error->message : NULL);
+		dial_later(link, error ? error->message : NULL);
 		return;
 	}
-	line->link = link_open(line->agent->loop, socket, &handlers, line);
-	line->overdue = false;
-	loop_timer_after(line->timer, START_MS);
-	line->handlers->linked(line->agent);
+	link->connection = link_open(link->agent->loop, socket, &handlers, link);
+	link->overdue = false;
+	loop_timer_after(link->timer, START_MS);
+	link->handlers->linked(link->agent);
 }
 
-static void signal_meter(const meter_line *line, int signal)
+static void signal_meter(const meter_link *link, int signal)
 {
-	pid_t meter = file_lock_holder(line->lock);
+	pid_t meter = file_lock_holder(link->lock);
 	if (meter > 0)
 		kill(meter, signal);
 }
 
 static void on_timer(void *context)
 {
-	meter_line *line = context;
-	if (!line->link) {
-		dial(line);
+	meter_link *link = context;
+	if (!link->connection) {
+		dial(link);
 		return;
 	}
 	/* If it is this process that was held up, a report is waiting. */
-	if (!line->overdue) {
-		line->overdue = true;
-		loop_timer_after(line->timer, LAST_CALL_MS);
+	if (!link->overdue) {
+		link->overdue = true;
+		loop_timer_after(link->timer, LAST_CALL_MS);
 		return;
 	}
 	log_error("the meter is silent, so it is killed");
-	signal_meter(line, SIGKILL);
-	loop_timer_after(line->timer, START_MS);
+	signal_meter(link, SIGKILL);
+	loop_timer_after(link->timer, START_MS);
 }
 
-static void clear_settings(meter_line *line)
+static void clear_settings(meter_link *link)
 {
-	g_clear_pointer(&line->link, link_abort);
-	g_strfreev(line->settings);
-	g_free(line->own_node);
-	g_free(line->address);
-	g_free(line->lock);
+	g_clear_pointer(&link->connection, link_abort);
+	g_strfreev(link->settings);
+	g_free(link->own_node);
+	g_free(link->address);
+	g_free(link->lock);
 }
 
-static void take_settings(meter_line *line)
+static void take_settings(meter_link *link)
 {
-	const agent *self = line->agent;
+	const agent *self = link->agent;
 	g_autofree char *run = g_path_get_dirname(self->run_dir);
-	line->settings = energy_config_format(&self->config->energy, self->node->name);
-	line->own_node = g_strdup(place_own_node(&self->config->energy, self->node->name));
-	g_autofree char *path = place_socket(run, line->own_node);
-	line->address = socket_address_of_path(path);
-	line->lock = g_strconcat(path, METER_LOCK_SUFFIX, NULL);
-	loop_timer_after(line->timer, 0);
+	link->settings = energy_config_format(&self->config->energy, self->node->name);
+	link->own_node = g_strdup(place_own_node(&self->config->energy, self->node->name));
+	g_autofree char *path = place_socket(run, link->own_node);
+	link->address = socket_address_of_path(path);
+	link->lock = g_strconcat(path, METER_LOCK_SUFFIX, NULL);
+	loop_timer_after(link->timer, 0);
 }
 
-meter_line *meter_line_open(agent *self, const meter_handlers *handlers)
+meter_link *meter_link_open(agent *self, const meter_handlers *handlers)
 {
-	meter_line *line = g_new(meter_line, 1);
-	*line = (meter_line){ self, handlers };
-	line->timer = loop_timer_new(self->loop, on_timer, line);
-	take_settings(line);
-	return line;
+	meter_link *link = g_new(meter_link, 1);
+	*link = (meter_link){ self, handlers };
+	link->timer = loop_timer_new(self->loop, on_timer, link);
+	take_settings(link);
+	return link;
 }
 
-void meter_line_review(meter_line *line)
+void meter_link_review(meter_link *link)
 {
-	const agent *self = line->agent;
+	const agent *self = link->agent;
 	g_auto(GStrv) settings = energy_config_format(&self->config->energy, self->node->name);
-	if (g_strv_equal((const char *const *)settings, (const char *const *)line->settings))
+	if (g_strv_equal((const char *const *)settings, (const char *const *)link->settings))
 		return;
-	signal_meter(line, SIGTERM);
-	clear_settings(line);
-	take_settings(line);
+	signal_meter(link, SIGTERM);
+	clear_settings(link);
+	take_settings(link);
 }
 
-void meter_line_close(meter_line *line)
+void meter_link_close(meter_link *link)
 {
 	/* One that is stopped would never see its agents go. */
-	signal_meter(line, SIGCONT);
-	clear_settings(line);
-	loop_timer_free(line->timer);
-	g_free(line);
+	signal_meter(link, SIGCONT);
+	clear_settings(link);
+	loop_timer_free(link->timer);
+	g_free(link);
 }
 
-void meter_line_send(meter_line *line, const Message *message)
+void meter_link_send(meter_link *link, const Message *message)
 {
-	link_send(line->link, message);
+	link_send(link->connection, message);
 }
 
-void meter_line_send_frame(meter_line *line, GBytes *frame)
+void meter_link_send_frame(meter_link *link, GBytes *frame)
 {
-	link_send_frame(line->link, frame);
+	link_send_frame(link->connection, frame);
 }

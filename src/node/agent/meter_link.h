@@ -11,12 +11,12 @@ typedef struct {
 	void (*failing)(agent *self, const char *why);
 } meter_handlers;
 
-typedef struct meter_line meter_line;
+typedef struct meter_link meter_link;
 
-meter_line *meter_line_open(agent *self, const meter_handlers *handlers);
-void meter_line_close(meter_line *line);
+meter_link *meter_link_open(agent *self, const meter_handlers *handlers);
+void meter_link_close(meter_link *link);
 /* What is sent while there is no link is dropped. */
-void meter_line_send(meter_line *line, const Message *message);
-void meter_line_send_frame(meter_line *line, GBytes *frame);
+void meter_link_send(meter_link *link, const Message *message);
+void meter_link_send_frame(meter_link *link, GBytes *frame);
 /* Has the meter start again, if its settings have changed. */
-void meter_line_review(meter_line *line);
+void meter_link_review(meter_link *link);

@@ -238,7 +238,7 @@ bool shepherd_receive(const node_step *step, arena *pool, Message **message)
 	return lives;
 }
 
-char *shepherd_gauge(const node_step *step)
+char *shepherd_cpu_path(const node_step *step)
 {
 	return step->group ? g_strdup(step->group) : spool_path(step);
 }

@@ -55,7 +55,7 @@ static void finish(node_step *step, StepResult *result)
 	step->phase = STEP_FINISHED;
 	step->result = result;
 	result->key = &step->key;
-	marks_step_ended(step);
+	job_events_step_ended(step);
 	uplink_send(step->job->agent, MESSAGE(STEP_RESULT, step_result, result));
 }
 
@@ -303,7 +303,7 @@ static void start(node_step *step)
 	}
 	step->phase = STEP_RUNNING;
 	loop_timer_after(step->look, spawner_timeout_ms(job->agent));
-	marks_step_began(step);
+	job_events_step_began(step);
 	take_limits(step, step->grant);
 	if (job->suspended)
 		steps_follow_job(step);
