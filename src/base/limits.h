@@ -14,7 +14,8 @@
 #define REQUEST_ID_MAX_BYTES 64
 #define PAGE_BYTES MIB                       /* of a listing, and one record more */
 #define USER_IN_FLIGHT_MAX_BYTES (128 * MIB) /* in one daemon */
-#define LEFTOVERS_MAX_BYTES (16 * MIB) /* scripts and environments of jobs that have just ended */
+#define SCRIPT_CACHE_MAX_BYTES                                                                     \
+	(16 * MIB) /* scripts and environments of jobs that have just ended */
 #define MAIL_MAX_WAITING 10000U
 #define NOTICE_MAX_BYTES (4 * KIB)
 #define CONFIG_MAX_BYTES (16 * MIB)

@@ -152,21 +152,21 @@ static bool may_change_hold(const job *target, GError **error)
 	       fail(error, ERROR_DENIED, "job %u is held by an administrator", leader->id);
 }
 
-static bool may_update(const subject *what, GError **error)
+static bool may_update(const target_job *what, GError **error)
 {
 	const UpdateJob *asked = what->request->update_job;
 	if (asked->has_priority && !may_change_hold(what->job, error))
 		return false;
-	for (const job *each = what->job; each; each = subject_next(what, each)) {
+	for (const job *each = what->job; each; each = target_next(what, each)) {
 		if (raises_limit(asked, each->time_limit_s) || postpones_end(asked, each))
 			return only_administrator("raise a job's time limit", error);
-		if (asked->priority > policy_priority(subject_core(what), each))
+		if (asked->priority > policy_priority(target_core(what), each))
 			return only_administrator("raise a job's priority", error);
 	}
 	return true;
 }
 
-static bool may_act(const subject *what, GError **error)
+static bool may_act(const target_job *what, GError **error)
 {
 	if (what->job->uid != what->from->uid)
 		return fail_not_yours(what->target->job, what->job->uid, error);
@@ -175,7 +175,7 @@ static bool may_act(const subject *what, GError **error)
 	return what->request->body_case != MESSAGE__BODY_UPDATE_JOB || may_update(what, error);
 }
 
-bool access_check_subject(const subject *what, GError **error)
+bool access_check_target(const target_job *what, GError **error)
 {
 	if (is_administrator(what->from) || may_act(what, error))
 		return true;

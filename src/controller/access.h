@@ -15,7 +15,7 @@ request_handler access_inspect_job;
 request_handler access_submit, access_update, access_scheduler_query;
 
 /* The check for requests with targets, of which some may be refused and others not. */
-bool access_check_subject(const subject *what, GError **error);
+bool access_check_target(const target_job *what, GError **error);
 /* The same for a job that only the store knows. */
 bool access_check_job(const peer *from, uint32_t id, uint32_t uid, GError **error);
 
@@ -23,4 +23,4 @@ bool access_check_job(const peer *from, uint32_t id, uint32_t uid, GError **erro
 JobRecord *access_redact(JobRecord *record, uint32_t reader_uid, peer_role reader_role);
 
 /* names.c: sets the peer's user_name. Its link is not read until that is known. */
-void names_look_up(peer *who);
+void user_names_look_up(peer *who);

@@ -57,7 +57,7 @@ static void retry_steps_on(controller *self, const node *where)
 {
 	for (guint i = 0; i < where->shares->len; i++) {
 		const job_share *share = where->shares->pdata[i];
-		step_retry_waiting(self, news_watchers(self, share->job->leader->id));
+		step_retry_waiting(self, client_events_watchers(self, share->job->leader->id));
 	}
 }
 
@@ -95,13 +95,14 @@ bool agent_register(peer *from, Message *request, GError **error)
 	if (!network_admit_agent(from, said, error))
 		return false;
 
-	agent_seat *seat = &self->agents[target->index];
-	if (seat->peer)
-		peer_drop(seat->peer);
-	g_free(seat->host);
-	g_free(seat->address);
-	*seat = (agent_seat){ from,           g_strdup(said->host), g_strdup(said->address),
-			      clock_now_us(), gpus_of(said),        schema_of(said) };
+	agent_state *state_of_agent = &self->agents[target->index];
+	if (state_of_agent->peer)
+		peer_drop(state_of_agent->peer);
+	g_free(state_of_agent->host);
+	g_free(state_of_agent->address);
+	*state_of_agent =
+		(agent_state){ from,           g_strdup(said->host), g_strdup(said->address),
+			       clock_now_us(), gpus_of(said),        schema_of(said) };
 	self->agent_count++;
 	from->role = ROLE_AGENT;
 	from->node = target;
@@ -119,9 +120,9 @@ void agent_left(peer *who)
 {
 	if (!who->node)
 		return;
-	agent_seat *seat = &who->controller->agents[who->node->index];
-	seat->peer = NULL;
-	g_clear_pointer(&seat->gpus, g_array_unref);
+	agent_state *state_of_agent = &who->controller->agents[who->node->index];
+	state_of_agent->peer = NULL;
+	g_clear_pointer(&state_of_agent->gpus, g_array_unref);
 	who->controller->agent_count--;
 	meters_agent_left(who);
 	who->node = NULL;
@@ -146,7 +147,7 @@ bool agent_step_delayed(peer *from, Message *request, GError **error)
 	const step *part =
 		owner && owner->attempt == key->attempt ? job_find_step(owner, key->step) : NULL;
 	const GPtrArray *watchers =
-		part ? news_watchers(from->controller, owner->leader->id) : NULL;
+		part ? client_events_watchers(from->controller, owner->leader->id) : NULL;
 	g_autofree char *text =
 		g_strdup_printf("StepId=%u.%u waits until %s can launch it: %s", key->job,
 				key->step, from->node->name, request->step_delayed->text);

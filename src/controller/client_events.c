@@ -6,17 +6,17 @@
 #include "core/job/array.h"
 #include "wire/frame.h"
 
-GPtrArray *news_watchers(const controller *self, uint32_t leader_id)
+GPtrArray *client_events_watchers(const controller *self, uint32_t leader_id)
 {
 	return g_hash_table_lookup(self->watchers, GUINT_TO_POINTER(leader_id));
 }
 
-void news_watch(peer *who, uint32_t leader_id)
+void client_events_watch(peer *who, uint32_t leader_id)
 {
 	if (who->watched_job == leader_id)
 		return;
-	news_unwatch(who);
-	GPtrArray *watchers = news_watchers(who->controller, leader_id);
+	client_events_unwatch(who);
+	GPtrArray *watchers = client_events_watchers(who->controller, leader_id);
 	if (!watchers) {
 		watchers = g_ptr_array_new();
 		g_hash_table_insert(who->controller->watchers, GUINT_TO_POINTER(leader_id),
@@ -26,9 +26,9 @@ void news_watch(peer *who, uint32_t leader_id)
 	who->watched_job = leader_id;
 }
 
-void news_unwatch(peer *who)
+void client_events_unwatch(peer *who)
 {
-	GPtrArray *watchers = news_watchers(who->controller, who->watched_job);
+	GPtrArray *watchers = client_events_watchers(who->controller, who->watched_job);
 	if (watchers && g_ptr_array_remove(watchers, who) && watchers->len == 0)
 		g_hash_table_remove(who->controller->watchers, GUINT_TO_POINTER(who->watched_job));
 	who->watched_job = 0;
@@ -54,11 +54,12 @@ static void add_host_gpus(const controller *self, JobUpdate *update, const JobRe
 {
 	for (size_t i = 0; i < record->n_shares; i++) {
 		const node *where = core_find_node(self->core, record->shares[i]->node);
-		const agent_seat *seat = where ? &self->agents[where->index] : NULL;
-		if (!seat || !seat->gpus || strcmp(seat->host, record->spec->submit_host))
+		const agent_state *state_of_agent = where ? &self->agents[where->index] : NULL;
+		if (!state_of_agent || !state_of_agent->gpus ||
+		    strcmp(state_of_agent->host, record->spec->submit_host))
 			continue;
-		for (guint k = 0; k < seat->gpus->len; k++)
-			add_gpu(update, &g_array_index(seat->gpus, Gpu, k),
+		for (guint k = 0; k < state_of_agent->gpus->len; k++)
+			add_gpu(update, &g_array_index(state_of_agent->gpus, Gpu, k),
 				record->shares[i]->gpus >> k & 1);
 	}
 }
@@ -80,8 +81,8 @@ static GBytes *update_frame(const controller *self, JobUpdate__Stage stage, JobR
 	return frame_encode(MESSAGE(JOB_UPDATE, job_update, &update));
 }
 
-void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count,
-		      const job_array *array)
+void client_events_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components,
+			       size_t count, const job_array *array)
 {
 	g_autoptr(GBytes) frame =
 		update_frame(to->controller, stage, components, count, NULL, array);
@@ -138,7 +139,7 @@ static void answer_waits(const effect *what, const GPtrArray *watchers)
 
 static void tell_of_array_end(controller *self, const job *last)
 {
-	const GPtrArray *watchers = news_watchers(self, last->array->id);
+	const GPtrArray *watchers = client_events_watchers(self, last->array->id);
 	for (guint i = 0; watchers && i < watchers->len; i++) {
 		peer *each = watchers->pdata[i];
 		if (!each->watches_array)
@@ -146,14 +147,15 @@ static void tell_of_array_end(controller *self, const job *last)
 		g_autoptr(arena) pool = arena_new();
 		size_t count = 0;
 		JobRecord **components = records_components(self, last, pool, &count);
-		news_send_update(each, JOB_UPDATE__STAGE__ENDED, components, count, last->array);
+		client_events_send_update(each, JOB_UPDATE__STAGE__ENDED, components, count,
+					  last->array);
 	}
 }
 
-void news_tell(controller *self, const effect *what)
+void client_events_send(controller *self, const effect *what)
 {
 	uint32_t leader_id = what->job->leader->id;
-	const GPtrArray *watchers = news_watchers(self, leader_id);
+	const GPtrArray *watchers = client_events_watchers(self, leader_id);
 	if (what->kind == EFFECT_JOB_ENDED && what->job->ends_array)
 		tell_of_array_end(self, what->job);
 	if (watchers && what->kind != EFFECT_STEP_ENDED && what->kind != EFFECT_JOB_RESUMED)

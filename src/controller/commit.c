@@ -10,7 +10,7 @@
 #include "controller/scheduling.h"
 #include "wire/frame.h"
 
-#define LETTERS_AT_ONCE 256
+#define MESSAGES_AT_ONCE 256
 #define REPORTS_IN_A_TURN 2048
 #define JOBS_TO_STREAM 512
 #define REST_AFTER_FAILURE_US SECOND_US
@@ -22,7 +22,7 @@ typedef struct {
 	bool lacks_files; /* which the commit fetches */
 	GBytes *script, *environment;
 	size_t cost; /* in its user's bytes in flight */
-} letter;
+} outgoing_message;
 
 typedef struct {
 	void (*act)(void *context, bool committed);
@@ -32,15 +32,15 @@ typedef struct {
 struct turn {
 	controller *controller;
 	store_batch *batch;
-	GPtrArray *letters;
+	GPtrArray *outgoing;
 	GArray *actions;
 	unsigned reports; /* from agents */
 	GError *error;
 };
 
-static void letter_free(void *data)
+static void outgoing_free(void *data)
 {
-	letter *each = data;
+	outgoing_message *each = data;
 	each->to->use->bytes -= each->cost;
 	peer_unref(each->to);
 	g_clear_pointer(&each->frame, g_bytes_unref);
@@ -52,7 +52,7 @@ static void letter_free(void *data)
 static turn *turn_new(controller *self)
 {
 	turn *made = g_new(turn, 1);
-	*made = (turn){ self, store_batch_new(), g_ptr_array_new_with_free_func(letter_free),
+	*made = (turn){ self, store_batch_new(), g_ptr_array_new_with_free_func(outgoing_free),
 			g_array_new(FALSE, FALSE, sizeof(action)) };
 	return made;
 }
@@ -65,7 +65,7 @@ static void turn_end(turn *done, bool committed)
 	}
 	g_array_unref(done->actions);
 	store_batch_free(done->batch);
-	g_ptr_array_unref(done->letters);
+	g_ptr_array_unref(done->outgoing);
 	g_clear_error(&done->error);
 	g_free(done);
 }
@@ -88,30 +88,30 @@ void turn_defer(controller *self, void (*act)(void *context, bool committed), vo
 }
 
 /* Takes over `frame`. `more_bytes` is the most that the commit can add to it. */
-static letter *add_letter(peer *to, GBytes *frame, size_t more_bytes)
+static outgoing_message *add_outgoing(peer *to, GBytes *frame, size_t more_bytes)
 {
-	letter *added = g_new0(letter, 1);
+	outgoing_message *added = g_new0(outgoing_message, 1);
 	added->to = peer_ref(to);
 	added->frame = frame;
 	added->cost = to->node ? 0 : sizeof(*added) + g_bytes_get_size(frame) + more_bytes;
 	to->use->bytes += added->cost;
-	g_ptr_array_add(to->controller->open_turn->letters, added);
+	g_ptr_array_add(to->controller->open_turn->outgoing, added);
 	return added;
 }
 
 void turn_send_frame(peer *to, GBytes *frame)
 {
-	add_letter(to, g_bytes_ref(frame), 0);
+	add_outgoing(to, g_bytes_ref(frame), 0);
 }
 
 void turn_send(peer *to, const Message *message)
 {
-	add_letter(to, frame_encode(message), 0);
+	add_outgoing(to, frame_encode(message), 0);
 }
 
 void turn_reply(peer *to, const Message *message)
 {
-	add_letter(to, frame_encode(message), 0)->is_reply = true;
+	add_outgoing(to, frame_encode(message), 0)->is_reply = true;
 }
 
 void turn_reply_failure(peer *to, const GError *error)
@@ -122,15 +122,15 @@ void turn_reply_failure(peer *to, const GError *error)
 
 void turn_send_with_files(peer *to, const Message *message, const JobPrivate *hashes)
 {
-	letter *added =
-		add_letter(to, frame_encode(message), SCRIPT_MAX_BYTES + ENVIRONMENT_MAX_BYTES);
+	outgoing_message *added =
+		add_outgoing(to, frame_encode(message), SCRIPT_MAX_BYTES + ENVIRONMENT_MAX_BYTES);
 	added->lacks_files = true;
 	store_batch *batch = turn_batch(to->controller);
 	store_fetch_file(batch, hashes->script_hash, &added->script);
 	store_fetch_file(batch, hashes->environment_hash, &added->environment);
 }
 
-static void post(const letter *each)
+static void send_one(const outgoing_message *each)
 {
 	if (!each->lacks_files) {
 		link_send_frame(each->to->link, each->frame);
@@ -151,19 +151,19 @@ static void post(const letter *each)
 	link_send(each->to->link, message);
 }
 
-/* A peer's letters leave in one write. They are gathered a few hundred at a time, so that a large
+/* A peer's messages leave in one write. They are gathered a few hundred at a time, so that a large
  * turn is not held in memory twice. */
-static void post_all(turn *done)
+static void send_all(turn *done)
 {
-	letter **letters = (letter **)done->letters->pdata;
-	for (guint first = 0; first < done->letters->len; first += LETTERS_AT_ONCE) {
-		guint end = MIN(first + LETTERS_AT_ONCE, done->letters->len);
+	outgoing_message **outgoing = (outgoing_message **)done->outgoing->pdata;
+	for (guint first = 0; first < done->outgoing->len; first += MESSAGES_AT_ONCE) {
+		guint end = MIN(first + MESSAGES_AT_ONCE, done->outgoing->len);
 		for (guint i = first; i < end; i++) {
-			link_cork(letters[i]->to->link);
-			post(letters[i]);
+			link_cork(outgoing[i]->to->link);
+			send_one(outgoing[i]);
 		}
 		for (guint i = first; i < end; i++)
-			link_uncork(letters[i]->to->link);
+			link_uncork(outgoing[i]->to->link);
 	}
 	turn_end(done, true);
 }
@@ -171,8 +171,8 @@ static void post_all(turn *done)
 static void refuse_all(turn *failed, const GError *why)
 {
 	Failure failure = failure_from_error(why);
-	for (guint i = 0; i < failed->letters->len; i++) {
-		const letter *each = failed->letters->pdata[i];
+	for (guint i = 0; i < failed->outgoing->len; i++) {
+		const outgoing_message *each = failed->outgoing->pdata[i];
 		if (each->is_reply)
 			link_send(each->to->link, MESSAGE(FAILURE, failure, &failure));
 	}
@@ -192,10 +192,10 @@ static void on_committed(void *data)
 	turn *closed = data;
 	controller *self = closed->controller;
 	self->committing = false;
-	sweep_plan_scrub(self);
+	purge_plan_scrub(self);
 	if (!closed->error) {
-		post_all(closed);
-		accounting_committed(self);
+		send_all(closed);
+		export_committed(self);
 		return;
 	}
 	log_error("%s", closed->error->message);
@@ -214,7 +214,7 @@ static void run_core(controller *self)
 	     core_advance(self->core)) {
 		do {
 			if (next.kind >= EFFECT_JOB_GRANTED)
-				news_tell(self, &next);
+				client_events_send(self, &next);
 			else if (next.kind == EFFECT_MAIL)
 				mail_send(self, &next);
 			else
@@ -227,7 +227,7 @@ static void run_core(controller *self)
 
 static void collect_changes(controller *self)
 {
-	changes_collect(self, turn_batch(self), leftovers_keep);
+	changes_collect(self, turn_batch(self), script_cache_keep);
 	scheduling_collect(self);
 	core_settle(self->core);
 }
@@ -243,7 +243,7 @@ bool turn_flush(controller *self)
 		committed = !closed->error;
 		on_committed(closed);
 	} while (committed &&
-		 (self->open_turn->letters->len || !store_batch_is_empty(turn_batch(self))));
+		 (self->open_turn->outgoing->len || !store_batch_is_empty(turn_batch(self))));
 	return committed;
 }
 
@@ -284,8 +284,8 @@ static void before_poll(uv_prepare_t *handle)
 	if (rest_us > 0)
 		loop_timer_after(self->wake, (uint64_t)rest_us / 1000 + 1);
 	else if (!self->committing && !start_commit(self) &&
-		 (self->open_turn->letters->len || self->open_turn->actions->len))
-		post_all(swap_turn(self));
+		 (self->open_turn->outgoing->len || self->open_turn->actions->len))
+		send_all(swap_turn(self));
 }
 
 /* Otherwise all agents would fall into step: the loop would rest while the store commits one wave
@@ -311,5 +311,5 @@ void turn_start(controller *self)
 	uv_prepare_start(&self->before_poll, before_poll);
 	peer_limits_start(self);
 	replies_load(self);
-	sweep_start(self);
+	purge_start(self);
 }

@@ -30,7 +30,7 @@ static void close_peers(controller *self)
 void controller_reset(controller *self)
 {
 	close_peers(self);
-	core *fresh = load_core(self, &self->fatal);
+	core *fresh = restore_core(self, &self->fatal);
 	if (!fresh) {
 		uv_stop(self->loop);
 		return;
@@ -133,7 +133,7 @@ static bool serve(controller *self, GError **error)
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
 	watch_lock(self);
 	turn_start(self);
-	accounting_start(self);
+	export_start(self);
 	log_info("controller of %s started; the next job is %u", self->config->cluster_name,
 		 core_next_job_id(self->core));
 	idle_watch *idle = nested_watch_idle(self);
@@ -149,7 +149,7 @@ static bool serve(controller *self, GError **error)
 	loop_signal_free(interrupt);
 	worker_finish(self);
 	close_peers(self);
-	accounting_stop(self);
+	export_stop(self);
 	log_info("controller stopped");
 	return !self->fatal || fail(error, ERROR_STORE, "%s", self->fatal->message);
 }
@@ -189,11 +189,11 @@ bool controller_run(const char *dir, bool paused, GError **error)
 		return false;
 	g_autoptr(store) opened = open_store(store_path, error);
 	self->store = opened;
-	if (!opened || !(self->core = load_core(self, error)))
+	if (!opened || !(self->core = restore_core(self, error)))
 		return false;
 	self->owner_name = user_name(getuid());
 	self->peers = g_hash_table_new(NULL, NULL);
-	self->agents = g_new0(agent_seat, self->config->nodes->len);
+	self->agents = g_new0(agent_state, self->config->nodes->len);
 	self->watchers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	self->operators = g_ptr_array_new();
 	self->port_waiters = g_ptr_array_new();

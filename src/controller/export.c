@@ -17,28 +17,28 @@ static void on_export_changed(void *context, const char *error)
 		log_info("the export goes on");
 }
 
-void accounting_follow_config(controller *self)
+void export_follow_config(controller *self)
 {
 	exporter_configure(self->accounting->exporter, self->config->cluster_name,
 			   self->config->accounting.database);
 }
 
-void accounting_start(controller *self)
+void export_start(controller *self)
 {
 	self->accounting = g_new0(struct accounting, 1);
 	self->accounting->exporter = exporter_new(
 		self->loop, self->store, &(exporter_owner){ submit, on_export_changed, self });
 	self->accounting->askers = g_hash_table_new(NULL, NULL);
 	meters_start(self);
-	accounting_follow_config(self);
+	export_follow_config(self);
 }
 
-void accounting_committed(controller *self)
+void export_committed(controller *self)
 {
 	exporter_poke(self->accounting->exporter);
 }
 
-void accounting_stop(controller *self)
+void export_stop(controller *self)
 {
 	self->accounting->stopped = true;
 	exporter_finish(self->accounting->exporter);
@@ -69,7 +69,7 @@ static void on_backlog_read(void *data)
 	peer_unref(question->to);
 }
 
-bool accounting_query_export(peer *from, Message *request, GError **error)
+bool export_query(peer *from, Message *request, GError **error)
 {
 	export_question *question = g_new(export_question, 1);
 	*question = (export_question){ peer_ref(from), EXPORT_STATE__INIT };

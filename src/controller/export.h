@@ -4,11 +4,11 @@
 #include "controller/internal.h"
 
 /* accounting.c. It starts before the first commit, and stops after the last. */
-void accounting_start(controller *self);
-void accounting_follow_config(controller *self);
-void accounting_committed(controller *self);
-void accounting_stop(controller *self);
-request_handler accounting_query_export;
+void export_start(controller *self);
+void export_follow_config(controller *self);
+void export_committed(controller *self);
+void export_stop(controller *self);
+request_handler export_query;
 
 /* meters.c: what agents say of their meters. */
 void meters_start(controller *self);

@@ -66,7 +66,7 @@ typedef struct {
 	int64_t since_us;
 	GArray *gpus;       /* of Gpu, with vendor and number alone; NULL while it is down */
 	const char *schema; /* what it understands, if it is of another build; else NULL */
-} agent_seat;
+} agent_state;
 
 struct controller {
 	uv_loop_t *loop;
@@ -89,8 +89,8 @@ struct controller {
 	loop_timer *wake;
 	int64_t clock_offset_us; /* from the monotonic clock */
 
-	GHashTable *peers;  /* a set */
-	agent_seat *agents; /* by node index */
+	GHashTable *peers;   /* a set */
+	agent_state *agents; /* by node index */
 	uint32_t agent_count;
 	struct network *network;
 	GHashTable *watchers; /* from a leader's id to a GPtrArray of peers */
@@ -98,9 +98,9 @@ struct controller {
 	GPtrArray *followers; /* follow.c; NULL until there has been one */
 	GPtrArray *port_waiters;
 	GQueue measurings; /* for sstat */
-	struct mail_room *mail;
-	struct leftovers *leftovers;
-	struct sweeper *sweeper;
+	struct mail_queue *mail;
+	struct script_cache *script_cache;
+	struct purger *purger;
 	struct replies *replies;
 	struct reconfiguration *reconfiguration;
 	GError *fatal;
@@ -117,7 +117,7 @@ void worker_finish(controller *self);
 void worker_submit(controller *self, void (*work)(void *data), void (*done)(void *data),
 		   void *data);
 
-/* turn.c. Nothing sent through these leaves before the changes made so far are committed. */
+/* commit.c. Nothing sent through these leaves before the changes made so far are committed. */
 void turn_start(controller *self);
 /* After an agent's message has been dealt with. It may end the turn, and so drop any peer. */
 void turn_count_report(controller *self);
@@ -171,29 +171,29 @@ JobRecord **records_components(const controller *self, const job *leader, arena 
 			       size_t *count);
 StepPart *records_step_part(const controller *self, const step *source, arena *pool);
 
-/* load.c */
-core *load_core(const controller *self, GError **error);
-core *load_core_at(const controller *self, int64_t now_us, GError **error);
+/* restore.c */
+core *restore_core(const controller *self, GError **error);
+core *restore_core_at(const controller *self, int64_t now_us, GError **error);
 /* Adds a partition, or brings it up to date. */
-void load_partition(core *state, const partition_config *declared);
+void restore_partition(core *state, const partition_config *declared);
 /* One record. Its array and its leader must be in the core. NULL if it is damaged. */
-job *load_job(core *state, const JobRecord *record);
+job *restore_job(core *state, const JobRecord *record);
 
 /* mail.c */
 void mail_send(controller *self, const effect *what);
 /* Refuses an address that a mail program would misread. Warns if none can be sent. */
 bool mail_check(const controller *self, const JobSpec *spec, char **warning, GError **error);
 
-/* leftovers.c: the script and environment of a job that has ended leave the store at once, and stay
- * in memory for as long as it could be requeued. */
-void leftovers_keep(controller *self, uint32_t id, const JobPrivate *hashes);
+/* script_cache.c: the script and environment of a job that has ended leave the store at once, and
+ * stay in memory for as long as it could be requeued. */
+void script_cache_keep(controller *self, uint32_t id, const JobPrivate *hashes);
 /* Puts them back in the store, unless they are gone. */
-bool leftovers_restore(controller *self, uint32_t id, const JobPrivate *hashes);
+bool script_cache_restore(controller *self, uint32_t id, const JobPrivate *hashes);
 
-/* sweep.c: PurgeJobAfter. Also after the config has changed. */
-void sweep_start(controller *self);
+/* purge.c: PurgeJobAfter. Also after the config has changed. */
+void purge_start(controller *self);
 /* After a commit, while the worker is idle. */
-void sweep_plan_scrub(controller *self);
+void purge_plan_scrub(controller *self);
 
 /* text_limits.c. `size` is the request's, packed. */
 bool text_limits_check(const Message *request, size_t size, GError **error);
@@ -201,15 +201,15 @@ bool text_limits_check(const Message *request, size_t size, GError **error);
 /* orders.c: the effects that go to agents, and the controller's own hooks. */
 void orders_carry_out(controller *self, const effect *what);
 
-/* news.c: the effects that go to clients. */
-void news_watch(peer *who, uint32_t leader_id);
-void news_unwatch(peer *who);
+/* client_events.c: the effects that go to clients. */
+void client_events_watch(peer *who, uint32_t leader_id);
+void client_events_unwatch(peer *who);
 /* Peers, or NULL. */
-GPtrArray *news_watchers(const controller *self, uint32_t leader_id);
-void news_tell(controller *self, const effect *what);
-/* `array` is NULL unless the news is that one has ended. */
-void news_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components, size_t count,
-		      const job_array *array);
+GPtrArray *client_events_watchers(const controller *self, uint32_t leader_id);
+void client_events_send(controller *self, const effect *what);
+/* `array` is NULL unless the event is that one has ended. */
+void client_events_send_update(peer *to, JobUpdate__Stage stage, JobRecord **components,
+			       size_t count, const job_array *array);
 
 /* follow.c: the counts for `slipway wait`. It hears of each changed job, and then reports. */
 void follow_note_job(controller *self, const job *changed);
@@ -242,8 +242,8 @@ void query_resume(peer *who);
 request_handler follow_jobs;
 
 /* brief.c */
-void brief_start(peer *from, const JobQuery *query);
-void brief_resume(peer *who);
+void list_queue_start(peer *from, const JobQuery *query);
+void list_queue_resume(peer *who);
 
 /* usage.c */
 request_handler usage_query, usage_measured;

@@ -25,9 +25,9 @@ typedef struct {
 	char *subject, *address;
 	environment *env;
 	loop_timer *limit;
-} letter;
+} outgoing_message;
 
-struct mail_room {
+struct mail_queue {
 	GQueue waiting;
 	unsigned running;
 };
@@ -53,7 +53,7 @@ bool mail_check(const controller *self, const JobSpec *spec, char **warning, GEr
 	return true;
 }
 
-static void letter_free(letter *each)
+static void outgoing_free(outgoing_message *each)
 {
 	g_free(each->subject);
 	g_free(each->address);
@@ -65,16 +65,16 @@ static void post_next(controller *self);
 
 static void on_closed(uv_handle_t *handle)
 {
-	letter *sent = (letter *)handle;
+	outgoing_message *sent = (outgoing_message *)handle;
 	controller *self = sent->controller;
-	letter_free(sent);
+	outgoing_free(sent);
 	self->mail->running--;
 	post_next(self);
 }
 
 static void on_program_exit(uv_process_t *process, int64_t status, int signal)
 {
-	letter *sent = (letter *)process;
+	outgoing_message *sent = (outgoing_message *)process;
 	if (status || signal)
 		log_error("%s failed with status %d, signal %d, for: %s",
 			  program_of(sent->controller), (int)status, signal, sent->subject);
@@ -84,12 +84,12 @@ static void on_program_exit(uv_process_t *process, int64_t status, int signal)
 
 static void on_limit(void *context)
 {
-	kill(-((letter *)context)->process.pid, SIGKILL);
+	kill(-((outgoing_message *)context)->process.pid, SIGKILL);
 }
 
 static void post_next(controller *self)
 {
-	letter *next =
+	outgoing_message *next =
 		self->mail->running < MOST_AT_ONCE ? g_queue_pop_head(&self->mail->waiting) : NULL;
 	if (!next)
 		return;
@@ -118,10 +118,10 @@ static void post_next(controller *self)
 
 static void on_committed(void *context, bool committed)
 {
-	letter *written = context;
+	outgoing_message *written = context;
 	controller *self = written->controller;
 	if (!self->mail)
-		self->mail = g_new0(struct mail_room, 1);
+		self->mail = g_new0(struct mail_queue, 1);
 	if (committed && self->mail->waiting.length < MAIL_MAX_WAITING) {
 		g_queue_push_tail(&self->mail->waiting, written);
 		post_next(self);
@@ -129,7 +129,7 @@ static void on_committed(void *context, bool committed)
 	}
 	if (committed)
 		log_error("too much mail is waiting, so this is not sent: %s", written->subject);
-	letter_free(written);
+	outgoing_free(written);
 }
 
 static const char *event_text(mail_event event)
@@ -212,7 +212,7 @@ void mail_send(controller *self, const effect *what)
 	g_autoptr(arena) pool = arena_new();
 	const JobRecord *record = records_job(self, what->job, pool);
 	const JobSpec *spec = record->spec;
-	letter *written = g_new0(letter, 1);
+	outgoing_message *written = g_new0(outgoing_message, 1);
 	written->controller = self;
 	written->env = variables_for_hook(record, spec->user_name, "mail");
 	environment_set(written->env, "SLURM_SCRIPT_CONTEXT", NULL);

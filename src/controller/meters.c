@@ -5,23 +5,23 @@
 #include "energy/ledger/ledger.h"
 
 /* An agent gives up on its meter after two seconds; this is for one that is itself stuck. */
-#define FLUSH_PATIENCE_MS 3000
+#define FLUSH_TIMEOUT_MS 3000
 /* However often users ask, meters are not read more often than this on their behalf. */
 #define FLUSH_SPACING_US (SECOND_US / 4)
 
 typedef struct {
 	arena *pool;
 	EnergyState *state;
-} meter_news;
+} meter_state;
 
 typedef struct {
 	void (*flushed)(void *context);
 	void *context;
 } waiter;
 
-static void free_news(void *data)
+static void free_meter_state(void *data)
 {
-	meter_news *news = data;
+	meter_state *news = data;
 	arena_free(news->pool);
 	g_free(news);
 }
@@ -44,7 +44,7 @@ bool meters_take_page(peer *from, Message *request, GError **error)
 
 bool meters_take_state(peer *from, Message *request, GError **error)
 {
-	meter_news *news = g_new(meter_news, 1);
+	meter_state *news = g_new(meter_state, 1);
 	news->pool = arena_new();
 	news->state = message_copy(news->pool, request->energy_state);
 	g_hash_table_insert(from->controller->accounting->meters, from, news);
@@ -53,7 +53,7 @@ bool meters_take_state(peer *from, Message *request, GError **error)
 
 const EnergyState *meters_state(const controller *self, const node *source)
 {
-	const meter_news *news =
+	const meter_state *news =
 		g_hash_table_lookup(self->accounting->meters, self->agents[source->index].peer);
 	return news ? news->state : NULL;
 }
@@ -109,7 +109,7 @@ static void begin_flush(controller *self)
 	void *news = NULL;
 	for (g_hash_table_iter_init(&each, books->meters);
 	     g_hash_table_iter_next(&each, &agent, &news);) {
-		if (!((const meter_news *)news)->state->n_sources ||
+		if (!((const meter_state *)news)->state->n_sources ||
 		    (!books->idle_too && !((const peer *)agent)->node->shares->len))
 			continue;
 		g_hash_table_add(books->unflushed, agent);
@@ -118,7 +118,7 @@ static void begin_flush(controller *self)
 	}
 	books->idle_too = false;
 	if (g_hash_table_size(books->unflushed))
-		loop_timer_after(books->flush_timer, FLUSH_PATIENCE_MS);
+		loop_timer_after(books->flush_timer, FLUSH_TIMEOUT_MS);
 	else
 		end_flush(self);
 }
@@ -164,7 +164,7 @@ void meters_agent_left(peer *who)
 void meters_start(controller *self)
 {
 	struct accounting *books = self->accounting;
-	books->meters = g_hash_table_new_full(NULL, NULL, NULL, free_news);
+	books->meters = g_hash_table_new_full(NULL, NULL, NULL, free_meter_state);
 	books->unflushed = g_hash_table_new(NULL, NULL);
 	books->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
 	books->flush_timer = loop_timer_new(self->loop, on_flush_timer, self);

@@ -81,7 +81,7 @@ bool network_start(controller *self, GError **error)
 	set_pulse(self);
 	restart_review(self);
 	return routes_start(self, error) &&
-	       (!self->config->network.listen || door_open(self, error));
+	       (!self->config->network.listen || tls_listener_open(self, error));
 }
 
 static bool is_remote(const controller *self, const node *target)

@@ -33,11 +33,11 @@ struct network {
 	char *step_secret; /* NULL unless steps may use TLS */
 
 	/* While it listens. */
-	listener *door;
+	listener *tls_listener;
 	char *host;
 	keyring *keys;
 	char *welcome;      /* the config that joined hosts get */
-	GQueue visitors;    /* connections that have not said what they are, the oldest first */
+	GQueue handshakes;  /* connections that have not said what they are, the oldest first */
 	GHashTable *agents; /* from a joined host's name to the peer that said Hello */
 	int64_t refusals_since_us;
 	unsigned refusals;
@@ -54,21 +54,21 @@ request_handler network_heartbeat;
 /* Has each agent look whether it still has its sockets. */
 void network_beat_now(const controller *self);
 
-/* restart.c: RestartAgents */
+/* restart_agents.c: RestartAgents */
 /* An agent may be missing. */
 void restart_review(controller *self);
 void restart_agent_came(controller *self);
 /* Kills it, if it is this controller's to start again. */
 bool restart_hung_agent(const controller *self, const node *target);
 
-/* door.c: the listener for joined hosts. */
-bool door_open(controller *self, GError **error);
+/* tls_listener.c: the listener for joined hosts. */
+bool tls_listener_open(controller *self, GError **error);
 /* Gives joined hosts the config that is now in the folder. */
-void door_share_config(controller *self);
-request_handler door_reload_keys, door_departed;
+void tls_listener_send_config(controller *self);
+request_handler tls_listener_reload_keys, tls_listener_departed;
 /* True if only the link to a relayed command is lost. Its job then waits for it to come back. */
-bool door_awaits_return(peer *who);
-void door_peer_closed(peer *who);
+bool tls_listener_awaits_return(peer *who);
+void tls_listener_peer_closed(peer *who);
 
 /* routes.c: how the nodes of a step are reached. */
 bool routes_start(controller *self, GError **error);

@@ -24,7 +24,7 @@
 #define ANY_USER (ROLE_USER | ROLE_OWNER)
 
 /* A request that is not here, or that comes from another role, is refused. One that names jobs has
- * a guard, or goes through subjects.c, which checks each of them. */
+ * a guard, or goes through rpc/targets.c, which checks each of them. */
 static const struct {
 	request_handler *handle;
 	unsigned roles;
@@ -40,7 +40,7 @@ static const struct {
 	[MESSAGE__BODY_USAGE_QUERY] = { usage_query, ANY_USER, access_inspect_job },
 	[MESSAGE__BODY_MEASURED] = { usage_measured, ROLE_AGENT },
 	[MESSAGE__BODY_ENERGY_QUERY] = { energy_query_report, ANY_USER },
-	[MESSAGE__BODY_EXPORT_QUERY] = { accounting_query_export, ROLE_OWNER },
+	[MESSAGE__BODY_EXPORT_QUERY] = { export_query, ROLE_OWNER },
 	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ANY_USER, access_inspect_job },
 	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ANY_USER },
 	[MESSAGE__BODY_SIGNAL_JOBS] = { control_signal, ANY_USER },
@@ -59,11 +59,11 @@ static const struct {
 	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ANY_USER, access_scheduler_query },
 	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
 	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER | ROLE_HOST },
-	[MESSAGE__BODY_RELOAD_KEYS] = { door_reload_keys, ROLE_OWNER },
+	[MESSAGE__BODY_RELOAD_KEYS] = { tls_listener_reload_keys, ROLE_OWNER },
 	[MESSAGE__BODY_AWAIT_IDLE] = { cluster_await_idle, ROLE_OWNER },
 	[MESSAGE__BODY_WARN_JOBS] = { nested_warn_jobs, ROLE_OWNER },
 	[MESSAGE__BODY_PING] = { worker_answer_ping, ANY_USER },
-	[MESSAGE__BODY_DEPARTED] = { door_departed, ANY_USER },
+	[MESSAGE__BODY_DEPARTED] = { tls_listener_departed, ANY_USER },
 	[MESSAGE__BODY_HEARTBEAT] = { network_heartbeat, ROLE_AGENT },
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
 	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },
@@ -195,7 +195,7 @@ peer *peer_adopt(controller *self, wire_link *link, uint32_t uid, uint32_t gid)
 	link_charge(link, &added->use->bytes);
 	link_hand_over(link, &handlers, added);
 	g_hash_table_add(self->peers, added);
-	names_look_up(added);
+	user_names_look_up(added);
 	return added;
 }
 
@@ -230,9 +230,9 @@ void peer_close(peer *who)
 	users_leave_place(who->uid);
 	who->use->bytes -= who->kept_bytes;
 	agent_left(who);
-	door_peer_closed(who);
+	tls_listener_peer_closed(who);
 	step_stop_waiting(who);
-	news_unwatch(who);
+	client_events_unwatch(who);
 	follow_stop(who);
 	cluster_operator_left(who);
 	query_resume(who);
@@ -247,7 +247,7 @@ void peer_drop(peer *who)
 	if (who->node) {
 		log_info("node %s is down: its agent is gone", who->node->name);
 		core_node_lost(state, who->node);
-	} else if (watched && !door_awaits_return(who)) {
+	} else if (watched && !tls_listener_awaits_return(who)) {
 		if (who->owns_job)
 			core_client_lost(state, watched);
 		else if (who->owns_step)

@@ -14,7 +14,7 @@
 /* How long past its prolog's limit a node may take to answer. */
 #define READY_MARGIN_S 5
 
-void load_partition(core *state, const partition_config *declared)
+void restore_partition(core *state, const partition_config *declared)
 {
 	partition *added = core_add_partition(state, declared->name, declared->is_default);
 	added->up = declared->up;
@@ -39,7 +39,7 @@ static core *configured_core(const config *settings, uint32_t last_job_id, int64
 		.default_memory_per_node_mb = settings->default_memory_per_node_mb,
 		.max_array_tasks = settings->max_array_size,
 		.requeue = settings->job_requeue,
-		.kill_if_hopeless = settings->kill_invalid_depend,
+		.kill_on_invalid_dep = settings->kill_invalid_depend,
 		.has_prolog = config_may_have_prolog(settings),
 		.has_controller_prolog = settings->controller_prolog != NULL,
 		.has_controller_epilog = settings->controller_epilog != NULL,
@@ -48,7 +48,7 @@ static core *configured_core(const config *settings, uint32_t last_job_id, int64
 		.node_timeout_us = is_idle_nest ? 0 : settings->node_timeout_s * SECOND_US,
 		.client_grace_us = settings->client_grace_s * SECOND_US,
 		.is_nested = settings->network.nested != NESTED_NO,
-		.keeps_misfits = settings->network.nested == NESTED_AGAIN || is_idle_nest,
+		.keeps_unsatisfiable = settings->network.nested == NESTED_AGAIN || is_idle_nest,
 		.end_us = settings->network.nested_until_s * SECOND_US,
 		.first_port = settings->first_port,
 		.last_port = settings->last_port,
@@ -60,7 +60,7 @@ static core *configured_core(const config *settings, uint32_t last_job_id, int64
 		core_add_node(state, each->name, &size, each->features);
 	}
 	for (guint i = 0; i < settings->partitions->len; i++)
-		load_partition(state, settings->partitions->pdata[i]);
+		restore_partition(state, settings->partitions->pdata[i]);
 	scheduling_configure(state, settings);
 	return state;
 }
@@ -171,7 +171,7 @@ static bool load_dependency(job *made, const JobRecord *record)
 	return true;
 }
 
-job *load_job(core *state, const JobRecord *record)
+job *restore_job(core *state, const JobRecord *record)
 {
 	JobRecord fixed = *record;
 	fixed.n_shares = fixed.n_steps = 0;
@@ -208,7 +208,7 @@ job *load_job(core *state, const JobRecord *record)
 		core_restore_discard(made);
 		return NULL;
 	}
-	core_restore_enlist(state, made);
+	core_restore_add(state, made);
 	const JobPrivate *internal = record->internal;
 	for (uint32_t i = 0, seen = 0; i < record->n_shares; i++) {
 		const Share *share = record->shares[i];
@@ -251,7 +251,7 @@ static bool load_jobs(core *state, store *source, GError **error)
 		if (record->array && !core_find_array(state, record->array->job) &&
 		    !load_array(state, source, record->array->job, error))
 			return false;
-		if (!load_job(state, record))
+		if (!restore_job(state, record))
 			return fail(error, ERROR_STORE, "the stored record of job %u is damaged",
 				    record->id);
 	}
@@ -268,12 +268,12 @@ static void drain_as_declared(core *state, const config *settings)
 	}
 }
 
-core *load_core(const controller *self, GError **error)
+core *restore_core(const controller *self, GError **error)
 {
-	return load_core_at(self, clock_now_us(), error);
+	return restore_core_at(self, clock_now_us(), error);
 }
 
-core *load_core_at(const controller *self, int64_t now_us, GError **error)
+core *restore_core_at(const controller *self, int64_t now_us, GError **error)
 {
 	uint32_t last_job_id = 0;
 	if (!store_read_last_job_id(self->store, &last_job_id, error))

@@ -51,7 +51,7 @@ static const whereabouts *place_of(const controller *self, const Share *share)
 /* By the job's nodes, not the step's, because ranks may spawn others on any of them. */
 Spread *routes_spread(const controller *self, JobRecord *const *jobs, size_t count, arena *pool)
 {
-	if (!self->network->door)
+	if (!self->network->tls_listener)
 		return NULL;
 	Spread *spread = message_new(pool, spread);
 	g_autoptr(GHashTable) machines = g_hash_table_new(g_str_hash, g_str_equal);

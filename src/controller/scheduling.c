@@ -62,12 +62,12 @@ void scheduling_configure(core *state, const config *settings)
 
 void scheduling_describe_job(core *state, const job *source, JobRecord *record, arena *pool)
 {
-	const charge *payer = source->policy.charge;
+	const assoc_qos *billed = source->policy.assoc_qos;
 	record->priority = policy_priority(state, source);
 	if (!record->spec->account || !*record->spec->account)
-		record->spec->account = payer->member->parent->name;
+		record->spec->account = billed->association->parent->name;
 	if (!record->spec->qos || !*record->spec->qos || strchr(record->spec->qos, ','))
-		record->spec->qos = payer->qos->name;
+		record->spec->qos = billed->qos->name;
 	if (!job_has_started(source) && scheduler_partitions(source))
 		record->partition = arena_strdup(pool, scheduler_partitions(source));
 }
@@ -82,8 +82,8 @@ void scheduling_refresh_job(core *state, const job *live, const JobQuery *query,
 {
 	record->reason = policy_reason(state, live);
 	record->priority = policy_priority(state, live);
-	bool may_start = live->leader->policy.ticket || record->reason == REASON_BEGIN_TIME;
-	const planned_start *planned =
+	bool may_start = live->leader->policy.queue_entry || record->reason == REASON_BEGIN_TIME;
+	const expected_start *planned =
 		query->with_plan && may_start ? scheduler_plan(state, live) : NULL;
 	if (!planned)
 		return;
@@ -106,7 +106,7 @@ static void add_priorities(core *state, const job *leader, GPtrArray *records, a
 		PriorityRecord *record = message_new(pool, priority_record);
 		record->job = leader->id;
 		record->uid = leader->uid;
-		record->user = leader->policy.charge->user->name;
+		record->user = leader->policy.assoc_qos->user->name;
 		record->partition = parts->partition->name;
 		record->priority = parts->priority;
 		record->nice = leader->nice;
@@ -123,7 +123,7 @@ static void report_priorities(core *state, const SchedulerQuery *query, Schedule
 		query->n_jobs ? g_ptr_array_new() : scheduler_queued_jobs(state);
 	for (size_t i = 0; i < query->n_jobs; i++) {
 		job *found = core_find_job(state, query->jobs[i], NULL);
-		if (found && found->leader->policy.ticket)
+		if (found && found->leader->policy.queue_entry)
 			g_ptr_array_add(leaders, found->leader);
 	}
 	g_ptr_array_sort(leaders, by_id);

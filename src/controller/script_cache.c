@@ -10,9 +10,9 @@ typedef struct {
 	GBytes *content;
 	int64_t expiry_us;
 	GList link;
-} leftover;
+} cached_script;
 
-struct leftovers {
+struct script_cache {
 	GHashTable *by_hash;
 	GHashTable *wanted; /* hashes that a commit is about to fetch */
 	GQueue by_age;
@@ -20,24 +20,24 @@ struct leftovers {
 	loop_timer *expiry;
 };
 
-static void leftover_free(void *data)
+static void cached_script_free(void *data)
 {
-	leftover *each = data;
+	cached_script *each = data;
 	g_free(each->hash);
 	g_clear_pointer(&each->content, g_bytes_unref);
 	g_free(each);
 }
 
-static size_t cost_of(const leftover *each)
+static size_t cost_of(const cached_script *each)
 {
-	return g_bytes_get_size(each->content) + 2 * sizeof(leftover);
+	return g_bytes_get_size(each->content) + 2 * sizeof(cached_script);
 }
 
 static void forget_oldest(void *context)
 {
-	struct leftovers *self = context;
-	for (leftover *oldest = NULL; (oldest = g_queue_peek_head(&self->by_age));) {
-		if (self->bytes <= LEFTOVERS_MAX_BYTES && oldest->expiry_us > clock_now_us()) {
+	struct script_cache *self = context;
+	for (cached_script *oldest = NULL; (oldest = g_queue_peek_head(&self->by_age));) {
+		if (self->bytes <= SCRIPT_CACHE_MAX_BYTES && oldest->expiry_us > clock_now_us()) {
 			loop_timer_at(self->expiry, oldest->expiry_us);
 			return;
 		}
@@ -47,21 +47,22 @@ static void forget_oldest(void *context)
 	}
 }
 
-static struct leftovers *leftovers_of(controller *owner)
+static struct script_cache *script_cache_of(controller *owner)
 {
-	if (!owner->leftovers) {
-		struct leftovers *self = owner->leftovers = g_new0(struct leftovers, 1);
-		self->by_hash = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, leftover_free);
+	if (!owner->script_cache) {
+		struct script_cache *self = owner->script_cache = g_new0(struct script_cache, 1);
+		self->by_hash =
+			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, cached_script_free);
 		self->wanted = g_hash_table_new(g_str_hash, g_str_equal);
 		self->expiry = loop_timer_new(owner->loop, forget_oldest, self);
 	}
-	return owner->leftovers;
+	return owner->script_cache;
 }
 
 static bool renew(controller *owner, const char *hash)
 {
-	struct leftovers *self = leftovers_of(owner);
-	leftover *known = g_hash_table_lookup(self->by_hash, hash);
+	struct script_cache *self = script_cache_of(owner);
+	cached_script *known = g_hash_table_lookup(self->by_hash, hash);
 	if (!known)
 		return false;
 	known->expiry_us = clock_now_us() + owner->config->min_job_age_s * SECOND_US;
@@ -72,11 +73,11 @@ static bool renew(controller *owner, const char *hash)
 
 static void on_fetched(void *context, bool committed)
 {
-	leftover *fetched = context;
-	struct leftovers *self = fetched->controller->leftovers;
+	cached_script *fetched = context;
+	struct script_cache *self = fetched->controller->script_cache;
 	g_hash_table_remove(self->wanted, fetched->hash);
 	if (!fetched->content) {
-		leftover_free(fetched);
+		cached_script_free(fetched);
 		return;
 	}
 	fetched->link.data = fetched;
@@ -87,15 +88,15 @@ static void on_fetched(void *context, bool committed)
 	forget_oldest(self);
 }
 
-void leftovers_keep(controller *self, uint32_t id, const JobPrivate *hashes)
+void script_cache_keep(controller *self, uint32_t id, const JobPrivate *hashes)
 {
 	const char *both[] = { hashes->script_hash, hashes->environment_hash };
 	for (size_t i = 0; i < G_N_ELEMENTS(both) && both[i]; i++) {
 		if (!renew(self, both[i]) &&
-		    !g_hash_table_contains(self->leftovers->wanted, both[i])) {
-			leftover *wanted = g_new(leftover, 1);
-			*wanted = (leftover){ self, g_strdup(both[i]) };
-			g_hash_table_add(self->leftovers->wanted, wanted->hash);
+		    !g_hash_table_contains(self->script_cache->wanted, both[i])) {
+			cached_script *wanted = g_new(cached_script, 1);
+			*wanted = (cached_script){ self, g_strdup(both[i]) };
+			g_hash_table_add(self->script_cache->wanted, wanted->hash);
 			store_fetch_file(turn_batch(self), both[i], &wanted->content);
 			turn_defer(self, on_fetched, wanted);
 		}
@@ -103,11 +104,11 @@ void leftovers_keep(controller *self, uint32_t id, const JobPrivate *hashes)
 	}
 }
 
-bool leftovers_restore(controller *self, uint32_t id, const JobPrivate *hashes)
+bool script_cache_restore(controller *self, uint32_t id, const JobPrivate *hashes)
 {
-	GHashTable *by_hash = leftovers_of(self)->by_hash;
-	const leftover *script = g_hash_table_lookup(by_hash, hashes->script_hash);
-	const leftover *variables = g_hash_table_lookup(by_hash, hashes->environment_hash);
+	GHashTable *by_hash = script_cache_of(self)->by_hash;
+	const cached_script *script = g_hash_table_lookup(by_hash, hashes->script_hash);
+	const cached_script *variables = g_hash_table_lookup(by_hash, hashes->environment_hash);
 	if (!script || !variables)
 		return false;
 	store_put_file(turn_batch(self), id, script->hash, message_bytes(script->content));

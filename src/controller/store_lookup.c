@@ -13,7 +13,7 @@ static void past_job_free(void *data)
 	g_free(past);
 }
 
-static void inquiry_free(inquiry *self)
+static void store_lookup_free(store_lookup *self)
 {
 	peer_unref(self->from);
 	g_ptr_array_unref(self->jobs);
@@ -27,7 +27,7 @@ static void inquiry_free(inquiry *self)
 
 static void look(void *data)
 {
-	inquiry *self = data;
+	store_lookup *self = data;
 	g_ptr_array_set_size(self->jobs, 0);
 	self->steps->look(self, self->from->controller->store, &self->error);
 }
@@ -36,7 +36,7 @@ static void on_committed(void *context, bool committed);
 
 static void on_looked(void *data)
 {
-	inquiry *self = data;
+	store_lookup *self = data;
 	controller *owner = self->from->controller;
 	self->again = false;
 	timekeeping_update(owner);
@@ -47,34 +47,35 @@ static void on_looked(void *data)
 	if (self->again)
 		turn_defer(owner, on_committed, self);
 	else
-		inquiry_free(self);
+		store_lookup_free(self);
 }
 
 static void on_committed(void *context, bool committed)
 {
-	inquiry *self = context;
+	store_lookup *self = context;
 	if (committed)
 		worker_submit(self->from->controller, look, on_looked, self);
 	else
-		inquiry_free(self);
+		store_lookup_free(self);
 }
 
-inquiry *inquiry_start(peer *from, const Message *request, const inquiry_steps *steps)
+store_lookup *store_lookup_start(peer *from, const Message *request,
+				 const store_lookup_steps *steps)
 {
-	inquiry *self = g_new(inquiry, 1);
-	*self = (inquiry){ peer_ref(from),
-			   steps,
-			   arena_new(),
-			   .jobs = g_ptr_array_new(),
-			   .arrays = g_hash_table_new(NULL, NULL),
-			   .history = g_hash_table_new_full(NULL, NULL, NULL, past_job_free),
-			   .missing = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	store_lookup *self = g_new(store_lookup, 1);
+	*self = (store_lookup){ peer_ref(from),
+				steps,
+				arena_new(),
+				.jobs = g_ptr_array_new(),
+				.arrays = g_hash_table_new(NULL, NULL),
+				.history = g_hash_table_new_full(NULL, NULL, NULL, past_job_free),
+				.missing = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
 	self->request = message_copy(self->pool, request);
 	turn_defer(from->controller, on_committed, self);
 	return self;
 }
 
-bool inquiry_read_rows(inquiry *self, store *source, GArray *rows, GError **error)
+bool store_lookup_read_rows(store_lookup *self, store *source, GArray *rows, GError **error)
 {
 	g_autoptr(GArray) owned = rows;
 	uint32_t last_array = 0;
@@ -113,7 +114,7 @@ static past_job *read_past(store *source, uint32_t id, GError **error)
 	return past;
 }
 
-bool inquiry_read_history(inquiry *self, store *source, GError **error)
+bool store_lookup_read_history(store_lookup *self, store *source, GError **error)
 {
 	for (guint i = 0; i < self->missing->len && !*error; i++) {
 		uint32_t id = g_array_index(self->missing, uint32_t, i);
@@ -124,7 +125,7 @@ bool inquiry_read_history(inquiry *self, store *source, GError **error)
 	return !*error;
 }
 
-bool inquiry_lacks(inquiry *self, const core *state, const char *dependency_text)
+bool store_lookup_lacks(store_lookup *self, const core *state, const char *dependency_text)
 {
 	g_autofree dependency *parsed = dependency_is_none(dependency_text)
 						? NULL

@@ -4,18 +4,18 @@
 
 #include "controller/internal.h"
 
-typedef struct inquiry inquiry;
+typedef struct store_lookup store_lookup;
 
 typedef struct {
-	/* On the worker. It may touch only the inquiry. */
-	bool (*look)(inquiry *self, store *source, GError **error);
+	/* On the worker. It may touch only the look-up. */
+	bool (*look)(store_lookup *self, store *source, GError **error);
 	/* As a request_handler. It sets `again` if the core has moved on meanwhile. */
-	bool (*answer)(inquiry *self, GError **error);
-} inquiry_steps;
+	bool (*answer)(store_lookup *self, GError **error);
+} store_lookup_steps;
 
-struct inquiry {
+struct store_lookup {
 	peer *from;
-	const inquiry_steps *steps;
+	const store_lookup_steps *steps;
 	arena *pool;
 	Message *request;
 	int64_t since_us; /* for `look`: how far back */
@@ -29,12 +29,13 @@ struct inquiry {
 };
 
 /* Copies the request. */
-inquiry *inquiry_start(peer *from, const Message *request, const inquiry_steps *steps);
+store_lookup *store_lookup_start(peer *from, const Message *request,
+				 const store_lookup_steps *steps);
 
 /* For `look`. Takes over `rows`, which is NULL after a failure. Adds to `jobs` and `arrays`. */
-bool inquiry_read_rows(inquiry *self, store *source, GArray *rows, GError **error);
-bool inquiry_read_history(inquiry *self, store *source, GError **error);
+bool store_lookup_read_rows(store_lookup *self, store *source, GArray *rows, GError **error);
+bool store_lookup_read_history(store_lookup *self, store *source, GError **error);
 
-/* Whether a dependency names jobs that neither the core nor the inquiry knows. They become
- * `missing`. With a NULL inquiry, this says whether one is needed. */
-bool inquiry_lacks(inquiry *self, const core *state, const char *dependency_text);
+/* Whether a dependency names jobs that neither the core nor the look-up knows. They become
+ * `missing`. With a NULL look-up, this says whether one is needed. */
+bool store_lookup_lacks(store_lookup *self, const core *state, const char *dependency_text);

@@ -1,5 +1,5 @@
-/* The listener for joined hosts. A connection is a visitor until it has shown a key and said what
- * it is; only then is it a peer, whose requests count. */
+/* The listener for joined hosts. A connection is in its handshake until it has shown a key and said
+ * what it is; only then is it a peer, whose requests count. */
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,7 +15,7 @@
 #include "wire/tcp.h"
 
 #define USUAL_PORT 7817
-#define VISITORS_MAX 1024 /* one more displaces the oldest */
+#define HANDSHAKES_MAX 1024 /* one more displaces the oldest */
 #define HANDSHAKE_S 10
 /* Anybody who can reach the port can be refused, and must not fill the disk by it. */
 #define REFUSALS_LOGGED 100
@@ -28,7 +28,7 @@ typedef struct {
 	GList place;
 	wire_link *link;
 	struct far_end *far;
-} visitor;
+} handshake;
 
 static void far_end_free(struct far_end *far)
 {
@@ -40,15 +40,15 @@ static void far_end_free(struct far_end *far)
 	g_free(far);
 }
 
-static void visitor_free(visitor *self)
+static void handshake_free(handshake *self)
 {
-	g_queue_unlink(&self->controller->network->visitors, &self->place);
+	g_queue_unlink(&self->controller->network->handshakes, &self->place);
 	link_close(self->link);
 	g_clear_pointer(&self->far, far_end_free);
 	g_free(self);
 }
 
-static void log_refusal(const visitor *who, const GError *why)
+static void log_refusal(const handshake *who, const GError *why)
 {
 	struct network *net = who->controller->network;
 	int64_t now_us = g_get_monotonic_time();
@@ -82,7 +82,7 @@ static bool still_has_key(const controller *self, const struct far_end *far, GEr
 
 static bool find_key(void *context, const char *name, uint8_t key[TLS_KEY_BYTES], GError **error)
 {
-	visitor *self = context;
+	handshake *self = context;
 	const keyring_entry *entry = find_entry(self->controller, name, error);
 	if (!entry)
 		return false;
@@ -107,7 +107,7 @@ static void send_welcome(const controller *self, wire_link *link)
 	link_send(link, MESSAGE(WELCOME, welcome, &welcome));
 }
 
-static peer *admit(visitor *who, uint32_t uid, uint32_t gid)
+static peer *admit(handshake *who, uint32_t uid, uint32_t gid)
 {
 	peer *added = peer_adopt(who->controller, g_steal_pointer(&who->link), uid, gid);
 	added->far = g_steal_pointer(&who->far);
@@ -127,7 +127,7 @@ static void displace(peer *old, const struct far_end *far)
 	peer_drop(old);
 }
 
-static bool greet_agent(visitor *who, const Hello *hello, GError **error)
+static bool greet_agent(handshake *who, const Hello *hello, GError **error)
 {
 	controller *self = who->controller;
 	struct far_end *far = who->far;
@@ -154,7 +154,7 @@ static bool greet_agent(visitor *who, const Hello *hello, GError **error)
 	return true;
 }
 
-static bool greet(visitor *who, const Message *message, GError **error)
+static bool greet(handshake *who, const Message *message, GError **error)
 {
 	if (!still_has_key(who->controller, who->far, error))
 		return false;
@@ -176,42 +176,42 @@ static bool greet(visitor *who, const Message *message, GError **error)
 
 static void on_first_message(void *context, Message *message)
 {
-	visitor *who = context;
+	handshake *who = context;
 	g_autoptr(GError) error = NULL;
 	timekeeping_update(who->controller);
 	if (!greet(who, message, &error)) {
 		log_refusal(who, error);
 		send_failure(who->link, error);
 	}
-	visitor_free(who);
+	handshake_free(who);
 }
 
 static void on_broken(void *context, const GError *why)
 {
 	if (why->code != ERROR_UNREACHABLE)
 		log_refusal(context, why);
-	visitor_free(context);
+	handshake_free(context);
 }
 
 static void on_connection(void *context, int socket)
 {
 	static const link_handlers handlers = { on_first_message, on_broken };
 	controller *self = context;
-	GQueue *visitors = &self->network->visitors;
+	GQueue *handshakes = &self->network->handshakes;
 	struct rlimit files = { 0 };
 	getrlimit(RLIMIT_NOFILE, &files);
 	/* Whoever can reach the port must not take the descriptors that commands need. */
-	if (visitors->length >= CLAMP(files.rlim_cur / 16, 1, VISITORS_MAX))
-		visitor_free(g_queue_peek_head(visitors));
-	visitor *added = g_new(visitor, 1);
-	*added = (visitor){ self, { .data = added }, .far = g_new0(struct far_end, 1) };
+	if (handshakes->length >= CLAMP(files.rlim_cur / 16, 1, HANDSHAKES_MAX))
+		handshake_free(g_queue_peek_head(handshakes));
+	handshake *added = g_new(handshake, 1);
+	*added = (handshake){ self, { .data = added }, .far = g_new0(struct far_end, 1) };
 	added->far->host = tcp_peer_host(socket);
 	added->far->own_host = tcp_local_host(socket, NULL);
 	/* Twice as long, so that the heartbeats are what finds an agent silent. */
 	link_security security = { tls_answer(find_key, added, NULL), NULL, HANDSHAKE_S,
 				   2 * network_silence_s(self->config->node_timeout_s) };
 	added->link = link_open_secure(self->loop, socket, &security, &handlers, added);
-	g_queue_push_tail_link(visitors, &added->place);
+	g_queue_push_tail_link(handshakes, &added->place);
 }
 
 /* Tokens hold the port, so one that was chosen here is kept for as long as any is out. */
@@ -222,16 +222,16 @@ static int listen_for_hosts(const controller *self, const char *host, uint16_t p
 	if (!port && last && !keyring_is_empty(self->network->keys))
 		g_free(tcp_split(g_strchomp(last->str), &port, NULL));
 	int socket = port ? -1 : tcp_listen(host, USUAL_PORT, NULL);
-	auto_close int door = socket >= 0 ? socket : tcp_listen(host, port, error);
-	if (door < 0)
+	auto_close int tls_listener = socket >= 0 ? socket : tcp_listen(host, port, error);
+	if (tls_listener < 0)
 		return -1;
-	g_autofree char *bound = tcp_local_host(door, &port);
+	g_autofree char *bound = tcp_local_host(tls_listener, &port);
 	g_autofree char *endpoint = tcp_join(bound, port);
 	g_autofree char *line = g_strconcat(endpoint, "\n", NULL);
 	if (!folder_write(path, line, error))
 		return -1;
 	log_info("listening on %s", endpoint);
-	return file_steal(&door);
+	return file_steal(&tls_listener);
 }
 
 static bool read_welcome(controller *self, GError **error)
@@ -249,7 +249,7 @@ static bool read_welcome(controller *self, GError **error)
 	return true;
 }
 
-bool door_open(controller *self, GError **error)
+bool tls_listener_open(controller *self, GError **error)
 {
 	struct network *net = self->network;
 	uint16_t port = 0;
@@ -263,14 +263,14 @@ bool door_open(controller *self, GError **error)
 		return false;
 	net->host = g_strdup(hosts[0]);
 	net->agents = g_hash_table_new(g_str_hash, g_str_equal);
-	net->door = listener_new(self->loop, socket, on_connection, self);
+	net->tls_listener = listener_new(self->loop, socket, on_connection, self);
 	return true;
 }
 
-void door_share_config(controller *self)
+void tls_listener_send_config(controller *self)
 {
 	g_autoptr(GError) error = NULL;
-	if (!self->network->door)
+	if (!self->network->tls_listener)
 		return;
 	if (!read_welcome(self, &error)) {
 		log_error("joined hosts keep their config: %s", error->message);
@@ -304,10 +304,10 @@ static void drop_revoked(controller *self)
 	}
 }
 
-bool door_reload_keys(peer *from, Message *request, GError **error)
+bool tls_listener_reload_keys(peer *from, Message *request, GError **error)
 {
 	controller *self = from->controller;
-	if (!self->network->door || from->far)
+	if (!self->network->tls_listener || from->far)
 		return fail(error, ERROR_DENIED,
 			    "keys are changed on a host where a cluster listens");
 	keyring *keys = keyring_load(self->dir, error);
@@ -320,20 +320,20 @@ bool door_reload_keys(peer *from, Message *request, GError **error)
 	return true;
 }
 
-bool door_departed(peer *from, Message *request, GError **error)
+bool tls_listener_departed(peer *from, Message *request, GError **error)
 {
 	if (from->far)
 		from->far->departed = true;
 	return true;
 }
 
-bool door_awaits_return(peer *who)
+bool tls_listener_awaits_return(peer *who)
 {
 	if (!who->far || !who->far->relayed || who->far->departed)
 		return false;
 	const controller *self = who->controller;
 	job *leader = who->owns_job ? core_find_job(self->core, who->watched_job, NULL) : NULL;
-	const GPtrArray *watchers = news_watchers(self, who->watched_job);
+	const GPtrArray *watchers = client_events_watchers(self, who->watched_job);
 	for (guint i = 0; leader && i < watchers->len; i++) {
 		const peer *other = watchers->pdata[i];
 		if (other != who && other->owns_job)
@@ -344,7 +344,7 @@ bool door_awaits_return(peer *who)
 	return true;
 }
 
-void door_peer_closed(peer *who)
+void tls_listener_peer_closed(peer *who)
 {
 	if (who->far && who->far->instance)
 		g_hash_table_remove(who->controller->network->agents, who->far->name);

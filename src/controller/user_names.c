@@ -90,7 +90,7 @@ static user_entry *entry_of(controller *owner, uint32_t uid)
 	return user;
 }
 
-void names_look_up(peer *who)
+void user_names_look_up(peer *who)
 {
 	if (who->role == ROLE_STRANGER)
 		return;

@@ -37,7 +37,7 @@ void core_clock_stepped(core *self, int64_t step_us)
 		shift_job(self, place->data, step_us);
 	for (guint i = 0; i < self->nodes->len; i++) {
 		node *each = self->nodes->pdata[i];
-		if (each->patience.place)
-			core_timer_set(self, &each->patience, each->patience.when_us + step_us);
+		if (each->timeout.place)
+			core_timer_set(self, &each->timeout, each->timeout.when_us + step_us);
 	}
 }

@@ -24,15 +24,15 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	self->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
 	self->former_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
 	self->nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-	self->rooms = g_array_new(FALSE, TRUE, sizeof(room));
-	self->capacities = g_array_new(FALSE, TRUE, sizeof(room));
+	self->available = g_array_new(FALSE, TRUE, sizeof(free_resources));
+	self->capacities = g_array_new(FALSE, TRUE, sizeof(free_resources));
 	self->partitions = g_ptr_array_new_with_free_func(free_partition);
 	self->jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free);
 	self->active = g_hash_table_new(NULL, NULL);
 	self->policy = policy_new(self);
 	self->arrays = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)array_free);
 	self->conditions = g_tree_new(dependency_compare);
-	self->namesakes = g_tree_new(namesakes_compare);
+	self->jobs_by_name = g_tree_new(singleton_compare);
 	self->reviews = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->timers = g_sequence_new(NULL);
 	self->effects = g_array_new(FALSE, FALSE, sizeof(effect));
@@ -56,7 +56,7 @@ void core_free(core *self)
 	g_ptr_array_unref(self->ended_arrays);
 	g_hash_table_unref(self->arrays);
 	g_tree_destroy(self->conditions);
-	g_tree_destroy(self->namesakes);
+	g_tree_destroy(self->jobs_by_name);
 	g_array_unref(self->reviews);
 	g_ptr_array_unref(self->ended_steps);
 	g_ptr_array_unref(self->ended_jobs);
@@ -68,7 +68,7 @@ void core_free(core *self)
 	g_ptr_array_unref(self->partitions);
 	bitset_clear(&self->unusable);
 	g_array_unref(self->capacities);
-	g_array_unref(self->rooms);
+	g_array_unref(self->available);
 	g_hash_table_unref(self->nodes_by_name);
 	g_ptr_array_unref(self->former_nodes);
 	g_ptr_array_unref(self->nodes);

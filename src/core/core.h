@@ -21,13 +21,13 @@ typedef struct {
 	uint32_t max_jobs;
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb;
 	uint32_t max_array_tasks;
-	bool requeue, kill_if_hopeless;
+	bool requeue, kill_on_invalid_dep;
 	bool has_prolog, has_controller_prolog, has_controller_epilog;
 	int64_t ready_timeout_us, node_timeout_us, client_grace_us;
 	uint32_t first_port, last_port;
-	bool is_nested;     /* work may exclude nodes that are not here */
-	bool keeps_misfits; /* a batch job that is too large waits for other nodes */
-	int64_t end_us;     /* no job runs beyond it; or 0 */
+	bool is_nested;           /* work may exclude nodes that are not here */
+	bool keeps_unsatisfiable; /* a batch job that is too large waits for other nodes */
+	int64_t end_us;           /* no job runs beyond it; or 0 */
 } core_settings;
 
 typedef enum {
@@ -43,7 +43,7 @@ typedef enum {
 	EFFECT_RUN_PROLOG,
 	EFFECT_RUN_EPILOG,
 	EFFECT_MAIL,
-	/* News for the clients of `job`. */
+	/* Events for the clients of `job`. */
 	EFFECT_JOB_GRANTED,
 	EFFECT_JOB_READY,
 	EFFECT_JOB_LIMIT_NEAR,
@@ -85,7 +85,7 @@ partition *core_add_partition(core *self, const char *name, bool is_default);
 
 void core_set_time(core *self, int64_t now_us);
 /* Before the first core_set_time by a clock that has been set. What measures a length of time moves
- * with it: starts, limits and patience. Moments that users have named stay. */
+ * with it: starts, limits and timeouts. Moments that users have named stay. */
 void core_clock_stepped(core *self, int64_t step_us);
 void core_advance(core *self);
 /* When core_advance is next due, if no event comes first. */
@@ -155,7 +155,7 @@ typedef struct {
 	const char *array; /* its tasks, or NULL */
 	uint32_t array_throttle;
 	const char *dependency; /* or NULL */
-	bool has_kill_if_hopeless, kill_if_hopeless;
+	bool has_kill_on_invalid_dep, kill_on_invalid_dep;
 	int64_t finish_by_us, least_time_s;
 	uint32_t mail_events;
 } job_request;
@@ -225,7 +225,7 @@ typedef struct {
 
 /* Starts all parts or none, and gives the id of their group. Parts in different components of a job
  * have that id; those in the same one have the ids that follow it. A step that
- * must wait fails with ERROR_NODES_BUSY or ERROR_PORTS_BUSY: ask again after any news of its
+ * must wait fails with ERROR_NODES_BUSY or ERROR_PORTS_BUSY: ask again after any event of its
  * job, and when one of the job's nodes has registered. */
 bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
 		      GError **error);

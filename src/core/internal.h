@@ -11,8 +11,9 @@ struct core {
 	GPtrArray *nodes;
 	GPtrArray *former_nodes; /* named by stored jobs, but no longer in the config */
 	GHashTable *nodes_by_name;
-	GArray *rooms, *capacities; /* a room for each node: now, and when it is empty */
-	bitset unusable;            /* down or drained */
+	GArray *available,
+		*capacities; /* the free resources of each node: now, and when it is empty */
+	bitset unusable;     /* down or drained */
 	GPtrArray *partitions;
 	partition *default_partition;
 
@@ -20,7 +21,7 @@ struct core {
 	GHashTable *active;
 	policy *policy;
 	GHashTable *arrays; /* by id */
-	GTree *conditions, *namesakes;
+	GTree *conditions, *jobs_by_name;
 	bool has_singletons; /* or has had */
 	GArray *reviews;     /* ids of pending leaders */
 	GSequence *timers;
@@ -59,7 +60,7 @@ job *job_next_attempt(job *old, job *leader);
 /* With no id, tasks or dependency. */
 job *job_copy_pending(const job *source);
 /* All that it asks but where, when and for how long. */
-void job_copy_wishes(job *to, const job *from);
+void job_copy_options(job *to, const job *from);
 void job_free(job *target);
 step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count);
 void step_free(step *target);
@@ -88,7 +89,7 @@ typedef struct {
 	int64_t end_us; /* 0 is now */
 } job_ending;
 
-void job_enlist(core *self, job *target);
+void job_add(core *self, job *target);
 /* For this attempt only. */
 void job_cut_limit(job *target, int64_t limit_s);
 void job_begin(core *self, job *leader);
@@ -121,8 +122,8 @@ void job_review_later(core *self, job *leader);
 void job_run_reviews(core *self);
 
 /* array.c. A record joins when it is enlisted, and leaves when it retires. */
-void array_enlist(core *self, job_array *array);
-void array_found(core *self, job *record, uint32_t throttle);
+void array_add(core *self, job_array *array);
+void array_create(core *self, job *record, uint32_t throttle);
 void array_join(job *record);
 void array_leave(core *self, job *record);
 /* Returns whether it is the array's first. */
@@ -156,12 +157,12 @@ void dependency_job_moved(core *self, const job *target);
 verdict dependency_review(core *self, job *waiter);
 int64_t dependency_due_us(const job *waiter);
 
-/* namesakes.c */
-int namesakes_compare(const void *a, const void *b);
+/* job/singleton.c */
+int singleton_compare(const void *a, const void *b);
 /* Also after it has begun. */
-void namesakes_enter(core *self, job *leader);
-void namesakes_leave(core *self, job *leader);
-bool namesakes_are_gone(const core *self, const job *leader);
+void singleton_add(core *self, job *leader);
+void singleton_remove(core *self, job *leader);
+bool singleton_may_start(const core *self, const job *leader);
 
 /* mail.c */
 void mail_event_came(core *self, job *leader, mail_event event);
@@ -171,7 +172,7 @@ void mail_job_ended(core *self, job *leader);
 /* suspend.c: stops the count of suspended time. */
 void job_end_suspension(core *self, job *target);
 
-/* deadline.c */
+/* job/timers.c */
 /* When a pending job can no longer keep its --deadline. */
 int64_t job_too_late_us(const job *target);
 bool job_awaits_begin(const job *target);

@@ -39,7 +39,7 @@ job *job_new(job *leader, const job_request *request)
 	return made;
 }
 
-void job_copy_wishes(job *to, const job *from)
+void job_copy_options(job *to, const job *from)
 {
 	g_clear_pointer(&to->details, g_bytes_unref);
 	to->details = from->details ? g_bytes_ref(from->details) : NULL;
@@ -52,7 +52,7 @@ void job_copy_wishes(job *to, const job *from)
 	to->requeue = from->requeue;
 	to->no_kill = from->no_kill;
 	to->wait_all_nodes = from->wait_all_nodes;
-	to->kill_if_hopeless = from->kill_if_hopeless;
+	to->kill_on_invalid_dep = from->kill_on_invalid_dep;
 	to->finish_by_us = from->finish_by_us;
 	to->least_time_s = from->least_time_s;
 	to->mail_events = from->mail_events;
@@ -64,7 +64,7 @@ static job *copy_request(const job *source, job *leader)
 	made->shape = source->shape;
 	made->time_limit_s = source->uncut_limit_s ? source->uncut_limit_s : source->time_limit_s;
 	job_inherit_resolution(made, source);
-	job_copy_wishes(made, source);
+	job_copy_options(made, source);
 	made->uid = source->uid;
 	made->gid = source->gid;
 	made->owner = source->owner;

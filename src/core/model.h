@@ -48,7 +48,7 @@ typedef struct node {
 	uint64_t used_gpus, used_memory_mb;
 	bool cpus_shared; /* a resumed job has CPUs that another was given meanwhile */
 
-	core_timer patience; /* while it is down: when its jobs are given up */
+	core_timer timeout; /* while it is down: when its jobs are given up */
 	bool changed;
 } node;
 
@@ -174,9 +174,9 @@ struct job {
 	bool held_by_requeue;
 	dependency *dependency; /* until it is met */
 	bool singleton;         /* each attempt waits for the jobs of its name, until it starts */
-	bool kill_if_hopeless;
+	bool kill_on_invalid_dep;
 	int64_t unblocked_us; /* since when neither of these holds it back; else 0 */
-	uint32_t name_rank;   /* among its namesakes */
+	uint32_t name_rank;   /* among the jobs of its name */
 	bool review_due;
 	bool ready;          /* work may start */
 	bool may_have_begun; /* its client may have heard, before a restart, that it was ready */

@@ -36,21 +36,22 @@ job *core_restore_job(core *self, uint32_t id, job *leader, const job_request *r
 		made->partition = NULL;
 	made->shares = g_new0(job_share, share_count);
 	made->share_count = share_count;
-	made->kill_if_hopeless = request->has_kill_if_hopeless ? request->kill_if_hopeless
-							       : self->settings.kill_if_hopeless;
+	made->kill_on_invalid_dep = request->has_kill_on_invalid_dep
+					    ? request->kill_on_invalid_dep
+					    : self->settings.kill_on_invalid_dep;
 	return made;
 }
 
 void core_restore_array(core *self, job_array *array)
 {
-	array_enlist(self, array);
+	array_add(self, array);
 }
 
-void core_restore_enlist(core *self, job *made)
+void core_restore_add(core *self, job *made)
 {
 	/* The record has the later of this and the begin time. */
 	made->unblocked_us = MIN(made->unblocked_us, self->now_us);
-	job_enlist(self, made);
+	job_add(self, made);
 	if (made->dependency)
 		dependency_watch(self, made);
 }

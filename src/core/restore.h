@@ -1,6 +1,6 @@
 /* Rebuilding a core from stored records, after its nodes and partitions have been added.
  *
- * For each job, in order of id: core_restore_job; set its stored fields; core_restore_enlist;
+ * For each job, in order of id: core_restore_job; set its stored fields; core_restore_add;
  * restore its shares, then its steps. At the end, core_restore_done. */
 #pragma once
 
@@ -15,7 +15,7 @@ job *core_restore_job(core *self, uint32_t id, job *leader, const job_request *r
 		      uint32_t share_count);
 /* Takes over an array, before the first of its records. */
 void core_restore_array(core *self, job_array *array);
-void core_restore_enlist(core *self, job *made);
+void core_restore_add(core *self, job *made);
 /* Instead, for a job that is no component of another. */
 void core_restore_discard(job *made);
 /* Takes `held`, `tasks`, `released` and `lost` of `stored`. A node that has left the config is made

@@ -47,7 +47,7 @@ world *world_new(uint32_t seed, const char *folder)
 	unlink(path);
 	self->controller.config = make_config(self);
 	self->controller.store = store_open(path, NULL);
-	self->controller.agents = g_new0(agent_seat, WORLD_NODES);
+	self->controller.agents = g_new0(agent_state, WORLD_NODES);
 	INSIST(self, self->controller.config && self->controller.store, "cannot set up in %s",
 	       path);
 	world_restart(self);
@@ -75,7 +75,7 @@ void world_restart(world *self)
 {
 	g_autoptr(GError) error = NULL;
 	core_free(self->controller.core);
-	self->controller.core = load_core_at(&self->controller, self->now_us, &error);
+	self->controller.core = restore_core_at(&self->controller, self->now_us, &error);
 	INSIST(self, self->controller.core, "the store does not load: %s", error->message);
 	g_array_set_size(self->unsynced, 0);
 	self->crashes++;
@@ -119,7 +119,7 @@ void world_hear(world *self, const note *report)
 }
 
 /* The same cases are dropped as in controller/orders.c. */
-static void write_order(world *self, const effect *what, GArray *letters)
+static void write_order(world *self, const effect *what, GArray *outgoing)
 {
 	uint32_t index = what->node->index;
 	note order = { (int)what->kind, what->key, index, self->known_links[index] };
@@ -142,7 +142,7 @@ static void write_order(world *self, const effect *what, GArray *letters)
 	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
 	if (what->kind == EFFECT_END_STEP && what->step)
 		order.cause = what->step->told;
-	g_array_append_val(letters, order);
+	g_array_append_val(outgoing, order);
 }
 
 static void check_node(const world *self, const node *where)
@@ -173,11 +173,11 @@ static void check_node(const world *self, const node *where)
 void world_turn(world *self, bool crashes)
 {
 	core *state = self->controller.core;
-	g_autoptr(GArray) letters = g_array_new(FALSE, FALSE, sizeof(note));
+	g_autoptr(GArray) outgoing = g_array_new(FALSE, FALSE, sizeof(note));
 	effect next;
 	for (core_advance(state); core_next_effect(state, &next); core_advance(state)) {
 		if (next.node && next.kind < EFFECT_RUN_PROLOG)
-			write_order(self, &next, letters);
+			write_order(self, &next, outgoing);
 	}
 	for (uint32_t i = 0; i < WORLD_NODES; i++)
 		check_node(self, node_at(self, i));
@@ -191,8 +191,8 @@ void world_turn(world *self, bool crashes)
 	INSIST(self, store_commit(self->controller.store, batch, &error), "%s", error->message);
 	g_array_append_vals(self->acknowledged, self->unsynced->data, self->unsynced->len);
 	g_array_set_size(self->unsynced, 0);
-	for (guint i = 0; i < letters->len && !(crashes && one_in(self, 3)); i++) {
-		const note *order = &g_array_index(letters, note, i);
+	for (guint i = 0; i < outgoing->len && !(crashes && one_in(self, 3)); i++) {
+		const note *order = &g_array_index(outgoing, note, i);
 		for (int copies = 1 + one_in(self, 20); copies > 0; copies--)
 			g_array_append_vals(self->agents[order->node].orders, order, 1);
 	}

@@ -18,7 +18,7 @@ static job *submit_unscheduled(bench *self, job_request request)
 
 static int64_t planned_s(bench *self, const job *target)
 {
-	const planned_start *planned = scheduler_plan(self->core, target);
+	const expected_start *planned = scheduler_plan(self->core, target);
 	return planned ? (planned->start_us - START_US) / SECOND_US : -1;
 }
 

@@ -184,8 +184,8 @@ static void a_long_chain_falls_without_recursion(void **state)
 	job *first = SUBMIT(self, .name = "first");
 	for (uint32_t id = 1; id < LENGTH; id++) {
 		g_autofree char *text = g_strdup_printf("afterok:%u", id);
-		SUBMIT(self, .dependency = text, .has_kill_if_hopeless = true,
-		       .kill_if_hopeless = true);
+		SUBMIT(self, .dependency = text, .has_kill_on_invalid_dep = true,
+		       .kill_on_invalid_dep = true);
 	}
 	end_script(self, first, FAILURE);
 	assert_int_equal(final_state(self, LENGTH), JOB_CANCELLED);

@@ -37,10 +37,10 @@ static void assert_waits(bench *self, const job *target, const char *reason)
 	assert_string_equal(job_reason_name(policy_reason(self->core, target)), reason);
 }
 
-static entry *set_limit(bench *self, entry_kind kind, const char *name, limit_span span,
-			limit_measure measure, uint64_t most)
+static assoc_entity *set_limit(bench *self, entity_kind kind, const char *name, limit_span span,
+			       limit_measure measure, uint64_t most)
 {
-	entry *target = accounts_obtain(self->core, kind, name, NULL);
+	assoc_entity *target = accounts_obtain(self->core, kind, name, NULL);
 	target->terms.limits.most[span][measure] = most;
 	accounts_commit(self->core, target);
 	turn(self);
@@ -75,7 +75,7 @@ static void the_job_with_the_highest_sum_always_goes_next(void **state)
 	static const char *const names[] = { "a", "b", "c" };
 	configure(self, (policy_settings){ { 100000, 30000, 50000, 0, 20000 }, DAY_S, 600 });
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		entry *qos = accounts_obtain(self->core, ENTRY_QOS, names[i], NULL);
+		assoc_entity *qos = accounts_obtain(self->core, KIND_QOS, names[i], NULL);
 		qos->terms.priority = (uint32_t)i;
 		accounts_commit(self->core, qos);
 	}
@@ -107,7 +107,7 @@ static void usage_adds_up_and_decays(void **state)
 	job *light = SUBMIT(self, whole_cluster, .user = "light");
 	pass_time(self, 1000);
 	assert_ptr_equal(next_after(self, running), light);
-	const entry *heavy = accounts_find(self->core, ENTRY_MEMBER, "heavy", "heavy");
+	const assoc_entity *heavy = accounts_find(self->core, KIND_ASSOCIATION, "heavy", "heavy");
 	double used = 16 * 1000 / M_LN2 / 2;
 	accounts_list(self->core);
 	assert_true(fabs(heavy->usage - used) < 1e-6);
@@ -136,7 +136,7 @@ static void an_idle_user_shares_the_fate_of_a_busy_account(void **state)
 static void a_limit_holds_back_only_its_own_jobs(void **state)
 {
 	bench *self = *state;
-	set_limit(self, ENTRY_QOS, DEFAULT_QOS, SPAN_USER, MEASURE_JOBS, 1);
+	set_limit(self, KIND_QOS, DEFAULT_QOS, SPAN_USER, MEASURE_JOBS, 1);
 	job *first = SUBMIT(self, { 0 }, .user = "ann", .time_limit_s = 60);
 	job *second = SUBMIT(self, whole_cluster, .user = "ann", .time_limit_s = 60);
 	assert_waits(self, second, "QOSMaxJobsPerUserLimit");
@@ -150,28 +150,29 @@ static void a_limit_holds_back_only_its_own_jobs(void **state)
 static void a_group_limit_counts_the_accounts_below_it(void **state)
 {
 	bench *self = *state;
-	entry *faculty = set_limit(self, ENTRY_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, 6);
+	assoc_entity *faculty =
+		set_limit(self, KIND_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, 6);
 	SUBMIT(self, { .tasks = 4 }, .account = "lab");
-	accounts_move(accounts_find(self->core, ENTRY_ACCOUNT, "lab", NULL), faculty);
+	accounts_move(accounts_find(self->core, KIND_ACCOUNT, "lab", NULL), faculty);
 	job *waiting = SUBMIT(self, { .tasks = 3 }, .account = "Faculty");
 	assert_waits(self, waiting, "AssocGrpCpuLimit");
 	assert_false(accounts_check_removal(faculty, NULL));
 	/* A range of nodes makes do with what is left. */
 	assert_int_equal(SUBMIT(self, { 1, 4 }, .account = "lab")->share_count, 2);
-	set_limit(self, ENTRY_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, NO_LIMIT);
+	set_limit(self, KIND_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, NO_LIMIT);
 	assert_int_equal(waiting->state, JOB_RUNNING);
 }
 
 static void limits_on_one_job_and_on_submissions(void **state)
 {
 	bench *self = *state;
-	entry *qos = set_limit(self, ENTRY_QOS, "short", SPAN_JOB, MEASURE_WALL, 60);
+	assoc_entity *qos = set_limit(self, KIND_QOS, "short", SPAN_JOB, MEASURE_WALL, 60);
 	assert_int_equal(SUBMIT(self, { 0 }, .qos = "short")->time_limit_s, 60);
 	assert_waits(self, SUBMIT(self, { 0 }, .qos = "short", .time_limit_s = 61),
 		     "QOSMaxWallDurationPerJobLimit");
 	qos->terms.deny_on_limit = true;
 	assert_refused(self, (job_request){ .qos = "short", .time_limit_s = 61 }, ERROR_POLICY);
-	set_limit(self, ENTRY_ACCOUNT, ROOT_ACCOUNT, SPAN_USER, MEASURE_SUBMITTED, 5);
+	set_limit(self, KIND_ACCOUNT, ROOT_ACCOUNT, SPAN_USER, MEASURE_SUBMITTED, 5);
 	assert_refused(self, (job_request){ .array = "1-4" }, ERROR_POLICY);
 	assert_non_null(SUBMIT(self, { 0 }, .array = "1-3"));
 	assert_refused(self, (job_request){ 0 }, ERROR_POLICY);

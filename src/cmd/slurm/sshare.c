@@ -39,7 +39,7 @@ static cell cluster(const row *at)
 
 static cell user(const row *at)
 {
-	return record_at(at)->kind == ENTRY_MEMBER ? cell_text(record_at(at)->name) : NO_CELL;
+	return record_at(at)->kind == KIND_ASSOCIATION ? cell_text(record_at(at)->name) : NO_CELL;
 }
 
 static cell parent(const row *at)
@@ -76,8 +76,8 @@ static cell level_usage(const row *at)
 
 static cell fair_share(const row *at)
 {
-	return record_at(at)->kind == ENTRY_MEMBER ? cell_real(at, record_at(at)->fair_share, 6)
-						   : NO_CELL;
+	return record_at(at)->kind == KIND_ASSOCIATION ? cell_real(at, record_at(at)->fair_share, 6)
+						       : NO_CELL;
 }
 
 static cell level(const row *at)
@@ -154,7 +154,7 @@ static bool is_wanted(const settings *self, const AccountRecord *record)
 	if (self->accounts &&
 	    !g_hash_table_find(self->accounts, is_named, (char *)account_of(record)))
 		return false;
-	if (record->kind == ENTRY_ACCOUNT)
+	if (record->kind == KIND_ACCOUNT)
 		return !self->only_users;
 	if (self->users)
 		return g_hash_table_contains(self->users, record->name);

@@ -11,12 +11,13 @@
 
 #define MOST_USAGE_FACTOR 1e6
 
-static void add_limits(AccountRecord *record, const entry *source, bool inherited, arena *pool)
+static void add_limits(AccountRecord *record, const assoc_entity *source, bool inherited,
+		       arena *pool)
 {
 	record->limits = arena_array(pool, LimitRecord *, (size_t)SPAN_COUNT * MEASURE_COUNT);
 	for (limit_span span = 0; span < SPAN_COUNT; span++) {
 		for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
-			uint64_t most = inherited ? entry_limit(source, span, measure)
+			uint64_t most = inherited ? entity_limit(source, span, measure)
 						  : source->terms.limits.most[span][measure];
 			if (most == NO_LIMIT)
 				continue;
@@ -29,9 +30,9 @@ static void add_limits(AccountRecord *record, const entry *source, bool inherite
 	}
 }
 
-static AccountRecord *record_of(const entry *source, bool inherited, arena *pool)
+static AccountRecord *record_of(const assoc_entity *source, bool inherited, arena *pool)
 {
-	const entry_terms *terms = &source->terms;
+	const entity_terms *terms = &source->terms;
 	AccountRecord *record = message_new(pool, account_record);
 	record->kind = source->kind;
 	record->name = source->name;
@@ -39,8 +40,8 @@ static AccountRecord *record_of(const entry *source, bool inherited, arena *pool
 	record->description = terms->description;
 	record->organization = terms->organization;
 	record->default_account = terms->default_account;
-	record->qos_list = inherited ? (char *)entry_qos_list(source) : terms->qos_list;
-	record->default_qos = inherited ? (char *)entry_default_qos(source) : terms->default_qos;
+	record->qos_list = inherited ? (char *)entity_qos_list(source) : terms->qos_list;
+	record->default_qos = inherited ? (char *)entity_default_qos(source) : terms->default_qos;
 	message_set(record, declared, source->declared);
 	message_set(record, shares, terms->shares);
 	message_set(record, priority, terms->priority);
@@ -58,7 +59,7 @@ void scheduling_report_accounts(core *state, uint32_t first, SchedulerReport *re
 	report->accounts = arena_array(pool, AccountRecord *, entries->len);
 	size_t bytes = 0;
 	for (guint i = first; i < entries->len; i++) {
-		const entry *each = entries->pdata[i];
+		const assoc_entity *each = entries->pdata[i];
 		if (!each->exists)
 			continue;
 		if (bytes >= PAGE_BYTES) {
@@ -76,7 +77,7 @@ void scheduling_report_accounts(core *state, uint32_t first, SchedulerReport *re
 
 void scheduling_collect(controller *self)
 {
-	for (const entry *each = NULL; (each = accounts_next_changed(self->core));) {
+	for (const assoc_entity *each = NULL; (each = accounts_next_changed(self->core));) {
 		g_autoptr(arena) pool = arena_new();
 		store_put_account(turn_batch(self), each->id,
 				  each->exists ? record_of(each, false, pool) : NULL);
@@ -85,8 +86,8 @@ void scheduling_collect(controller *self)
 
 static bool is_well_formed(const AccountRecord *record)
 {
-	bool valid = record->kind < ENTRY_KINDS &&
-		     (record->kind != ENTRY_MEMBER || record->parent) &&
+	bool valid = record->kind < KIND_COUNT &&
+		     (record->kind != KIND_ASSOCIATION || record->parent) &&
 		     record->usage_factor >= 0 && record->usage_factor <= MOST_USAGE_FACTOR;
 	for (size_t i = 0; i < record->n_limits; i++)
 		valid &= record->limits[i]->span < SPAN_COUNT &&
@@ -94,7 +95,7 @@ static bool is_well_formed(const AccountRecord *record)
 	return valid;
 }
 
-static entry *obtain(core *state, const AccountRecord *record)
+static assoc_entity *obtain(core *state, const AccountRecord *record)
 {
 	return accounts_obtain(state, record->kind, record->name, record->parent);
 }
@@ -107,9 +108,9 @@ static void set_text(char **text, const char *value)
 	*text = *value ? g_strdup(value) : NULL;
 }
 
-static void set_terms(core *state, entry *target, const AccountRecord *record)
+static void set_terms(core *state, assoc_entity *target, const AccountRecord *record)
 {
-	entry_terms *terms = &target->terms;
+	entity_terms *terms = &target->terms;
 	set_text(&terms->description, record->description);
 	set_text(&terms->organization, record->organization);
 	set_text(&terms->default_account, record->default_account);
@@ -128,9 +129,9 @@ static void set_terms(core *state, entry *target, const AccountRecord *record)
 		const LimitRecord *limit = record->limits[i];
 		terms->limits.most[limit->span][limit->measure] = limit->most;
 	}
-	if (target->kind != ENTRY_ACCOUNT || !record->parent)
+	if (target->kind != KIND_ACCOUNT || !record->parent)
 		return;
-	entry *parent = accounts_obtain(state, ENTRY_ACCOUNT, record->parent, NULL);
+	assoc_entity *parent = accounts_obtain(state, KIND_ACCOUNT, record->parent, NULL);
 	if (parent != target->parent && accounts_check_move(target, parent, NULL))
 		accounts_move(target, parent);
 }
@@ -139,8 +140,8 @@ static void set_terms(core *state, entry *target, const AccountRecord *record)
 static void found_accounts(core *state)
 {
 	const char *owner = user_name(getuid());
-	accounts_commit(state, accounts_obtain(state, ENTRY_USER, owner, NULL));
-	accounts_commit(state, accounts_obtain(state, ENTRY_MEMBER, owner, owner));
+	accounts_commit(state, accounts_obtain(state, KIND_USER, owner, NULL));
+	accounts_commit(state, accounts_obtain(state, KIND_ASSOCIATION, owner, owner));
 }
 
 bool scheduling_load(core *state, store *source, GError **error)
@@ -153,7 +154,7 @@ bool scheduling_load(core *state, store *source, GError **error)
 		if (!is_well_formed(record))
 			return fail(error, ERROR_STORE, "the stored account %s is damaged",
 				    record->name);
-		entry *target = obtain(state, record);
+		assoc_entity *target = obtain(state, record);
 		set_terms(state, target, record);
 		accounts_restore(state, target, g_array_index(ids, uint32_t, i), record->usage,
 				 record->usage_us);
@@ -167,11 +168,11 @@ static bool check_put(core *state, const AccountRecord *record, GError **error)
 {
 	if (!record->parent)
 		return true;
-	const entry *parent = accounts_find(state, ENTRY_ACCOUNT, record->parent, NULL);
+	const assoc_entity *parent = accounts_find(state, KIND_ACCOUNT, record->parent, NULL);
 	if (!parent || !parent->exists)
 		return fail(error, ERROR_INVALID, "there is no account %.200s; add it first",
 			    record->parent);
-	return record->kind != ENTRY_ACCOUNT ||
+	return record->kind != KIND_ACCOUNT ||
 	       accounts_check_move(obtain(state, record), parent, error);
 }
 
@@ -200,7 +201,7 @@ bool scheduling_change_accounts(peer *from, Message *request, GError **error)
 	for (size_t i = 0; i < change->n_remove; i++)
 		accounts_remove(state, obtain(state, change->remove[i]));
 	for (size_t i = 0; i < change->n_put; i++) {
-		entry *target = obtain(state, change->put[i]);
+		assoc_entity *target = obtain(state, change->put[i]);
 		set_terms(state, target, change->put[i]);
 		if (change->put[i]->has_usage)
 			accounts_reset_usage(state, target);

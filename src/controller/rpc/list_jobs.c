@@ -138,7 +138,7 @@ void query_resume(peer *who)
 {
 	listing *self = who->listing;
 	if (!self)
-		brief_resume(who);
+		list_queue_resume(who);
 	if (!self || self->reading)
 		return;
 	if (!who->link) {
@@ -158,7 +158,7 @@ bool query_jobs(peer *from, Message *request, GError **error)
 	/* In a nested cluster, the partition that a job shows is not the one that the core knows.
 	 */
 	if (request->job_query->brief && from->controller->config->network.nested == NESTED_NO) {
-		brief_start(from, request->job_query);
+		list_queue_start(from, request->job_query);
 		return true;
 	}
 	listing *self = from->listing = g_new0(listing, 1);

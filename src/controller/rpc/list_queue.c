@@ -84,7 +84,7 @@ static void on_page_sent(void *context, bool committed)
 	to->brief->in_turn = false;
 	if (!committed)
 		to->brief->sent = to->brief->places->len;
-	brief_resume(to);
+	list_queue_resume(to);
 }
 
 static void send_page(struct brief *self)
@@ -112,7 +112,7 @@ static void send_page(struct brief *self)
 	loop_timer_after(owner->wake, 0);
 }
 
-void brief_resume(peer *who)
+void list_queue_resume(peer *who)
 {
 	struct brief *self = who->brief;
 	if (!self || self->in_turn)
@@ -147,7 +147,7 @@ static bool is_wanted(const JobQuery *query, const job *each)
 	return wanted && named;
 }
 
-void brief_start(peer *from, const JobQuery *query)
+void list_queue_start(peer *from, const JobQuery *query)
 {
 	GHashTable *jobs = core_jobs(from->controller->core);
 	struct brief *self = from->brief = g_new(struct brief, 1);

@@ -10,12 +10,12 @@
 #include "controller/export.h"
 #include "controller/network.h"
 
-#define PATIENCE_MS 5000
+#define TIMEOUT_MS 5000
 
 struct reconfiguration {
 	GPtrArray *askers; /* peers that wait for the agents */
 	uint32_t agent_count;
-	loop_timer *patience;
+	loop_timer *timeout;
 	GPtrArray *former_configs; /* work that is under way may point into them */
 };
 
@@ -44,7 +44,7 @@ static struct reconfiguration *state_of(controller *self)
 		struct reconfiguration *made = self->reconfiguration =
 			g_new0(struct reconfiguration, 1);
 		made->askers = g_ptr_array_new_with_free_func((GDestroyNotify)peer_unref);
-		made->patience = loop_timer_new(self->loop, answer_askers, made);
+		made->timeout = loop_timer_new(self->loop, answer_askers, made);
 		made->former_configs = g_ptr_array_new();
 	}
 	return self->reconfiguration;
@@ -77,17 +77,19 @@ static uint32_t dismiss_agents(controller *self, const config *settings)
 {
 	uint32_t staying = 0;
 	for (guint i = 0; i < self->config->nodes->len; i++) {
-		agent_seat *seat = &self->agents[i];
-		if (seat->peer) {
-			staying += config_find_node(settings, seat->peer->node->name) != NULL;
-			link_send(seat->peer->link, MESSAGE_EMPTY(RELOAD_CONFIG, reload_config));
-			peer_close(seat->peer);
+		agent_state *state_of_agent = &self->agents[i];
+		if (state_of_agent->peer) {
+			staying += config_find_node(settings, state_of_agent->peer->node->name) !=
+				   NULL;
+			link_send(state_of_agent->peer->link,
+				  MESSAGE_EMPTY(RELOAD_CONFIG, reload_config));
+			peer_close(state_of_agent->peer);
 		}
-		g_free(seat->host);
-		g_free(seat->address);
+		g_free(state_of_agent->host);
+		g_free(state_of_agent->address);
 	}
 	g_free(self->agents);
-	self->agents = g_new0(agent_seat, settings->nodes->len);
+	self->agents = g_new0(agent_state, settings->nodes->len);
 	return staying;
 }
 
@@ -108,12 +110,12 @@ static bool take_config(controller *self, config *settings, GError **error)
 {
 	config *former = self->config;
 	self->config = settings;
-	core *fresh = load_core(self, error);
+	core *fresh = restore_core(self, error);
 	self->config = former;
 	if (!fresh)
 		return false;
 	struct reconfiguration *state = state_of(self);
-	door_share_config(self);
+	tls_listener_send_config(self);
 	state->agent_count = dismiss_agents(self, settings);
 	g_ptr_array_add(state->former_configs, former);
 	core_free(self->core);
@@ -122,9 +124,9 @@ static bool take_config(controller *self, config *settings, GError **error)
 	self->config = settings;
 	self->core = fresh;
 	reattach_clients(self);
-	sweep_start(self);
-	accounting_follow_config(self);
-	loop_timer_after(state->patience, PATIENCE_MS);
+	purge_start(self);
+	export_follow_config(self);
+	loop_timer_after(state->timeout, TIMEOUT_MS);
 	log_info("the config has been read again");
 	return true;
 }

@@ -8,25 +8,25 @@
 #include "core/restore.h"
 
 /* Or a job from before the limits were set could run outside them for ever. */
-static const charge *check_charge(const subject *what, const JobSpec *spec, GError **error)
+static const assoc_qos *check_association(const target_job *what, const JobSpec *spec,
+					  GError **error)
 {
 	job_request request = records_job_request(spec);
-	return accounts_charge(subject_core(what), &request, what->from->role != ROLE_OWNER, error);
+	return accounts_resolve(target_core(what), &request, what->from->role != ROLE_OWNER, error);
 }
 
-static bool requeue_live(subject *what, GError **error)
+static bool requeue_live(target_job *what, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	FOR_COMPONENTS (each, what->job) {
-		if (!check_charge(what, records_job(what->from->controller, each, pool)->spec,
-				  error))
+		if (!check_association(what, records_job(what->from->controller, each, pool)->spec,
+				       error))
 			return false;
 	}
-	return core_requeue(subject_core(what), what->job, what->request->requeue_jobs->hold,
-			    error);
+	return core_requeue(target_core(what), what->job, what->request->requeue_jobs->hold, error);
 }
 
-static bool is_meant(const subject *what, const JobRecord *record)
+static bool is_meant(const target_job *what, const JobRecord *record)
 {
 	const ArrayPart *part = record->array;
 	if (!part || part->job != what->target->job)
@@ -73,28 +73,28 @@ static void load_next_attempt(controller *self, const JobRecord *ended, bool hol
 	next.het_offset = ended->het_offset;
 	next.array = ended->array;
 	next.internal = &internal;
-	load_job(self->core, &next);
+	restore_job(self->core, &next);
 }
 
-static bool check_limits(const subject *what, JobRecord *const *ended, GError **error)
+static bool check_limits(const target_job *what, JobRecord *const *ended, GError **error)
 {
 	const ArrayPart *part = ended[0]->array;
 	g_auto(task_set) tasks = { 0 };
 	if (part && part->tasks)
 		task_set_parse(&tasks, part->tasks, NULL);
 	for (uint32_t i = 0; i < MAX(ended[0]->het_size, 1); i++) {
-		const charge *payer = check_charge(what, ended[i]->spec, error);
-		if (!payer || !quota_admit_count(subject_core(what), payer, NULL,
-						 MAX(tasks.count, i + 1), error))
+		const assoc_qos *billed = check_association(what, ended[i]->spec, error);
+		if (!billed || !quota_admit_count(target_core(what), billed, NULL,
+						  MAX(tasks.count, i + 1), error))
 			return false;
 	}
 	return true;
 }
 
 /* `ended` is a leader, with its other components behind it. */
-static bool revive(const subject *what, JobRecord *const *ended, GError **error)
+static bool revive(const target_job *what, JobRecord *const *ended, GError **error)
 {
-	const inquiry *asked = what->context;
+	const store_lookup *asked = what->context;
 	controller *self = what->from->controller;
 	const JobRecord *leader = ended[0];
 	if (!access_check_job(what->from, leader->id, leader->uid, error))
@@ -108,7 +108,7 @@ static bool revive(const subject *what, JobRecord *const *ended, GError **error)
 		return false;
 	uint32_t family = leader->array ? leader->array->job : leader->id;
 	if (!core_find_array(self->core, family)) {
-		if (!leftovers_restore(self, family, leader->internal))
+		if (!script_cache_restore(self, family, leader->internal))
 			return fail(error, ERROR_JOB_DONE,
 				    "job %u has ended, and its script is no longer kept",
 				    leader->id);
@@ -126,15 +126,15 @@ static bool revive(const subject *what, JobRecord *const *ended, GError **error)
 	return revived != NULL;
 }
 
-static bool requeue_target(subject *what, GError **error)
+static bool requeue_target(target_job *what, GError **error)
 {
-	const GPtrArray *records = ((const inquiry *)what->context)->jobs;
+	const GPtrArray *records = ((const store_lookup *)what->context)->jobs;
 	g_autoptr(GError) why = NULL;
-	bool any = subjects_act_on_target(what, requeue_live, &why);
+	bool any = targets_act_on_one(what, requeue_live, &why);
 	for (guint i = 0; i < records->len; i++) {
 		JobRecord *const *each = (JobRecord *const *)&records->pdata[i];
 		if ((*each)->het_offset || i + (*each)->het_size > records->len ||
-		    !is_meant(what, *each) || core_find_job(subject_core(what), (*each)->id, NULL))
+		    !is_meant(what, *each) || core_find_job(target_core(what), (*each)->id, NULL))
 			continue;
 		if (!revive(what, each, error))
 			return false;
@@ -143,7 +143,7 @@ static bool requeue_target(subject *what, GError **error)
 	return any || fail(error, (error_code)why->code, "%s", why->message);
 }
 
-static bool look_up(inquiry *asked, store *source, GError **error)
+static bool look_up(store_lookup *asked, store *source, GError **error)
 {
 	const RequeueJobs *request = asked->request->requeue_jobs;
 	JobQuery query = JOB_QUERY__INIT;
@@ -157,10 +157,10 @@ static bool look_up(inquiry *asked, store *source, GError **error)
 	}
 	query.ended_after_us = asked->since_us;
 	return !request->n_targets ||
-	       inquiry_read_rows(asked, source, store_find_jobs(source, &query, error), error);
+	       store_lookup_read_rows(asked, source, store_find_jobs(source, &query, error), error);
 }
 
-static bool answer(inquiry *asked, GError **error)
+static bool answer(store_lookup *asked, GError **error)
 {
 	const core *state = asked->from->controller->core;
 	/* A job may have ended since the store was read. */
@@ -171,15 +171,15 @@ static bool answer(inquiry *asked, GError **error)
 	}
 	const RequeueJobs *request = asked->request->requeue_jobs;
 	if (!asked->again)
-		subjects_answer(&(subject){ asked->from, asked->request, asked }, request->targets,
-				request->n_targets, requeue_target);
+		targets_answer(&(target_job){ asked->from, asked->request, asked },
+			       request->targets, request->n_targets, requeue_target);
 	return true;
 }
 
 bool requeue_jobs(peer *from, Message *request, GError **error)
 {
-	static const inquiry_steps steps = { look_up, answer };
-	inquiry_start(from, request, &steps)->since_us =
+	static const store_lookup_steps steps = { look_up, answer };
+	store_lookup_start(from, request, &steps)->since_us =
 		clock_now_us() - from->controller->config->min_job_age_s * SECOND_US;
 	return true;
 }

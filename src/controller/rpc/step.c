@@ -238,7 +238,7 @@ bool step_create(peer *from, Message *request, GError **error)
 		return false;
 	nested_adapt_step(from->controller, create);
 	step_stop_waiting(from);
-	news_watch(from, owner->leader->id);
+	client_events_watch(from, owner->leader->id);
 	g_autoptr(GError) why = NULL;
 	if (try_to_create(from, create, request->repeat, &why))
 		return true;
@@ -295,7 +295,7 @@ static void describe_again(peer *to, const job *member)
 
 void step_tell_of_limit(controller *self, const job *member)
 {
-	const GPtrArray *watchers = news_watchers(self, member->leader->id);
+	const GPtrArray *watchers = client_events_watchers(self, member->leader->id);
 	for (guint i = 0; watchers && i < watchers->len; i++)
 		describe_again(watchers->pdata[i], member);
 }
@@ -311,11 +311,11 @@ bool step_await(peer *from, Message *request, GError **error)
 		turn_reply(from, MESSAGE_EMPTY(DONE, done));
 		return true;
 	}
-	bool missed_news = from->watched_job != leader->id;
-	news_watch(from, leader->id);
+	bool missed_events = from->watched_job != leader->id;
+	client_events_watch(from, leader->id);
 	from->step = wanted->step;
 	from->owns_step = wanted->owns_step;
-	if (missed_news)
+	if (missed_events)
 		describe_again(from, leader);
 	from->awaits_job_end = ends_job;
 	from->awaits_step_end = !ends_job;

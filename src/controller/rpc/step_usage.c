@@ -15,7 +15,7 @@ typedef struct {
 	GPtrArray *nodes;    /* their names, in the order of the step's shares */
 	GHashTable *awaited; /* from a name to its place among those */
 	guint silent;        /* those of them that could not be asked */
-	loop_timer *patience;
+	loop_timer *timeout;
 
 	step_usage sum;
 	uint64_t energy_uj;
@@ -44,7 +44,7 @@ static void finish(void *context)
 
 	g_queue_remove(&self->asker->controller->measurings, self);
 	peer_unref(self->asker);
-	loop_timer_free(self->patience);
+	loop_timer_free(self->timeout);
 	g_hash_table_unref(self->awaited);
 	g_ptr_array_unref(self->nodes);
 	g_ptr_array_unref(self->processes);
@@ -94,12 +94,12 @@ bool usage_query(peer *from, Message *request, GError **error)
 			     last_ticket,
 			     g_ptr_array_new(),
 			     g_hash_table_new(g_str_hash, g_str_equal),
-			     .patience = loop_timer_new(owner->loop, finish, self),
+			     .timeout = loop_timer_new(owner->loop, finish, self),
 			     .pool = arena_new(),
 			     .processes = g_ptr_array_new() };
 	g_queue_push_tail(&owner->measurings, self);
 	ask_nodes(self, target, asked->with_pids);
-	loop_timer_after(self->patience, self->silent == self->nodes->len ? 0 : ANSWER_WAIT_MS);
+	loop_timer_after(self->timeout, self->silent == self->nodes->len ? 0 : ANSWER_WAIT_MS);
 	return true;
 }
 

@@ -110,7 +110,7 @@ static void acknowledge(peer *to, uint32_t id, job_state state, job_reason reaso
 
 static void watch(peer *who, job *leader)
 {
-	news_watch(who, leader->array ? leader->array->id : leader->id);
+	client_events_watch(who, leader->array ? leader->array->id : leader->id);
 	who->watches_array = leader->array != NULL;
 	who->wants_progress = true;
 	who->owns_job = leader->owner == OWNER_STEP || leader->owner == OWNER_CLIENT;
@@ -184,12 +184,13 @@ static void rejoin(peer *from, const Submit *request, job *leader)
 	g_autoptr(arena) pool = arena_new();
 	size_t count = 0;
 	JobRecord **components = records_components(from->controller, leader, pool, &count);
-	news_send_update(from, leader->state == JOB_RUNNING ? stage : JOB_UPDATE__STAGE__ENDING,
-			 components, count, NULL);
+	client_events_send_update(from,
+				  leader->state == JOB_RUNNING ? stage : JOB_UPDATE__STAGE__ENDING,
+				  components, count, NULL);
 }
 
 /* The first submission did get through. */
-static void answer_repeat(inquiry *asked)
+static void answer_repeat(store_lookup *asked)
 {
 	const Submit *request = asked->request->submit;
 	const core *state = asked->from->controller->core;
@@ -211,29 +212,29 @@ static void answer_repeat(inquiry *asked)
 		records_publish(records[i]);
 	g_autoptr(job_array) ended = stored ? records_read_array(stored) : NULL;
 	if (request->watch)
-		news_send_update(asked->from, JOB_UPDATE__STAGE__ENDED, records, asked->jobs->len,
-				 ended);
+		client_events_send_update(asked->from, JOB_UPDATE__STAGE__ENDED, records,
+					  asked->jobs->len, ended);
 }
 
-static bool lacks_history(inquiry *asked, const core *state, const Submit *request)
+static bool lacks_history(store_lookup *asked, const core *state, const Submit *request)
 {
 	bool lacks = false;
 	for (size_t i = 0; i < request->n_components; i++)
-		lacks |= inquiry_lacks(asked, state, request->components[i]->dependency);
+		lacks |= store_lookup_lacks(asked, state, request->components[i]->dependency);
 	return lacks;
 }
 
-static bool look_up(inquiry *asked, store *source, GError **error)
+static bool look_up(store_lookup *asked, store *source, GError **error)
 {
 	const char *request_id = asked->request->submit->request_id;
-	return inquiry_read_history(asked, source, error) &&
+	return store_lookup_read_history(asked, source, error) &&
 	       (!asked->request->repeat ||
-		inquiry_read_rows(asked, source,
-				  store_find_request(source, request_id, asked->from->uid, error),
-				  error));
+		store_lookup_read_rows(
+			asked, source,
+			store_find_request(source, request_id, asked->from->uid, error), error));
 }
 
-static bool answer_after_look_up(inquiry *asked, GError **error)
+static bool answer_after_look_up(store_lookup *asked, GError **error)
 {
 	Submit *request = asked->request->submit;
 	if (asked->jobs->len) {
@@ -250,14 +251,14 @@ static bool answer_after_look_up(inquiry *asked, GError **error)
 
 bool submit_job(peer *from, Message *request, GError **error)
 {
-	static const inquiry_steps steps = { look_up, answer_after_look_up };
+	static const store_lookup_steps steps = { look_up, answer_after_look_up };
 	const core *state = from->controller->core;
 	if (!check(request->submit, error))
 		return false;
 	request->repeat &= !request->submit->test_only;
 	if (!request->repeat && !lacks_history(NULL, state, request->submit))
 		return submit_new(from, request->submit, NULL, error);
-	lacks_history(inquiry_start(from, request, &steps), state, request->submit);
+	lacks_history(store_lookup_start(from, request, &steps), state, request->submit);
 	return true;
 }
 
@@ -270,7 +271,7 @@ bool submit_finish(peer *from, Message *request, GError **error)
 		return true;
 	}
 	step_stop_waiting(from);
-	news_watch(from, target->leader->id);
+	client_events_watch(from, target->leader->id);
 	from->awaits_job_end = true;
 	core_finish(from->controller->core, target->leader, finish->wait_status, finish->withdraw);
 	return true;

@@ -8,16 +8,16 @@
 /* Further refusals have only their code, so that the answer fits in a message. */
 #define MOST_DETAIL_BYTES (8 * MIB)
 
-void subject_narrow(subject *what)
+void target_narrow(target_job *what)
 {
 	if (what->tasks)
-		what->job = core_split_array(subject_core(what), what->job, what->tasks);
+		what->job = core_split_array(target_core(what), what->job, what->tasks);
 }
 
-static bool act_on_job(subject *what, subject_action *act, GError **error)
+static bool act_on_job(target_job *what, target_action *act, GError **error)
 {
 	const Target *target = what->target;
-	what->job = core_find_job(subject_core(what), target->job, error);
+	what->job = core_find_job(target_core(what), target->job, error);
 	if (!what->job)
 		return false;
 	if (target->array_tasks)
@@ -25,7 +25,7 @@ static bool act_on_job(subject *what, subject_action *act, GError **error)
 	what->whole = what->job == what->job->leader && !target->has_het_offset;
 	if (target->has_het_offset)
 		what->job = core_find_component(what->job, target->het_offset, error);
-	return what->job && access_check_subject(what, error) && act(what, error);
+	return what->job && access_check_target(what, error) && act(what, error);
 }
 
 static bool is_about_state(const GError *why)
@@ -34,7 +34,8 @@ static bool is_about_state(const GError *why)
 	       why->code == ERROR_JOB_NOT_PENDING || why->code == ERROR_JOB_NOT_SUSPENDED;
 }
 
-static bool act_on_array(subject *what, const job_array *array, subject_action *act, GError **error)
+static bool act_on_array(target_job *what, const job_array *array, target_action *act,
+			 GError **error)
 {
 	g_auto(task_set) known =
 		task_set_common(&array->tasks, what->tasks ? what->tasks : &array->tasks);
@@ -47,7 +48,7 @@ static bool act_on_array(subject *what, const job_array *array, subject_action *
 		g_autoptr(GError) why = NULL;
 		what->job = records->pdata[i];
 		what->whole = true;
-		if (access_check_subject(what, &why) && act(what, &why)) {
+		if (access_check_target(what, &why) && act(what, &why)) {
 			any = true;
 		} else if (!is_about_state(why)) {
 			g_propagate_error(error, g_steal_pointer(&why));
@@ -61,17 +62,17 @@ static bool act_on_array(subject *what, const job_array *array, subject_action *
 	return any || fail(error, ERROR_JOB_DONE, "these tasks of array %u have ended", array->id);
 }
 
-bool subjects_act_on_target(subject *what, subject_action *act, GError **error)
+bool targets_act_on_one(target_job *what, target_action *act, GError **error)
 {
 	const Target *target = what->target;
-	const job_array *array = core_find_array(subject_core(what), target->job);
+	const job_array *array = core_find_array(target_core(what), target->job);
 	/* A step belongs to one task, which SLURM_JOB_ID may name by the array's id. */
 	if (!array || (target->has_step && !target->array_tasks) || target->has_het_offset)
 		return act_on_job(what, act, error);
 	return act_on_array(what, array, act, error);
 }
 
-void subjects_answer(subject *what, Target *const *targets, size_t count, subject_action *act)
+void targets_answer(target_job *what, Target *const *targets, size_t count, target_action *act)
 {
 	g_autoptr(arena) pool = arena_new();
 	Outcomes answer = OUTCOMES__INIT;
@@ -81,8 +82,8 @@ void subjects_answer(subject *what, Target *const *targets, size_t count, subjec
 		g_autoptr(GError) why = NULL;
 		g_auto(task_set) tasks = { 0 };
 		const char *text = targets[i]->array_tasks;
-		subject each = { what->from, what->request, what->context, targets[i],
-				 text ? &tasks : NULL };
+		target_job each = { what->from, what->request, what->context, targets[i],
+				    text ? &tasks : NULL };
 		if ((!text || task_set_parse(&tasks, text, &why)) && act(&each, &why))
 			continue;
 		Failure failure = failure_from_error(why);
@@ -97,14 +98,14 @@ void subjects_answer(subject *what, Target *const *targets, size_t count, subjec
 	replies_send(what->from, what->request, MESSAGE(OUTCOMES, outcomes, &answer));
 }
 
-static bool act_on_records(subject *what, GError **error)
+static bool act_on_records(target_job *what, GError **error)
 {
-	return subjects_act_on_target(what, *(subject_action **)what->context, error);
+	return targets_act_on_one(what, *(target_action **)what->context, error);
 }
 
-bool subjects_act(peer *from, const Message *request, Target *const *targets, size_t count,
-		  subject_action *act)
+bool targets_act(peer *from, const Message *request, Target *const *targets, size_t count,
+		 target_action *act)
 {
-	subjects_answer(&(subject){ from, request, &act }, targets, count, act_on_records);
+	targets_answer(&(target_job){ from, request, &act }, targets, count, act_on_records);
 	return true;
 }

@@ -12,30 +12,30 @@ typedef struct {
 	const task_set *tasks; /* those of an array that are meant, or NULL for all */
 	job *job;
 	bool whole; /* the target is all components of `job` */
-} subject;
+} target_job;
 
-typedef bool subject_action(subject *what, GError **error);
+typedef bool target_action(target_job *what, GError **error);
 
-static inline core *subject_core(const subject *what)
+static inline core *target_core(const target_job *what)
 {
 	return what->from->controller->core;
 }
 
 /* The component after `each`, as far as the target reaches. */
-static inline job *subject_next(const subject *what, const job *each)
+static inline job *target_next(const target_job *what, const job *each)
 {
 	return what->whole ? each->next_component : NULL;
 }
 
 /* Makes `job` a record of only the tasks that are meant. */
-void subject_narrow(subject *what);
+void target_narrow(target_job *what);
 
 /* Acts on each record in the core that `target` stands for. For an array that fails if it does for
  * all records, or for any with another cause than the state that it is in. */
-bool subjects_act_on_target(subject *what, subject_action *act, GError **error);
+bool targets_act_on_one(target_job *what, target_action *act, GError **error);
 
 /* Calls `act` with each target, and answers the request. */
-void subjects_answer(subject *what, Target *const *targets, size_t count, subject_action *act);
+void targets_answer(target_job *what, Target *const *targets, size_t count, target_action *act);
 /* The same, with `act` called for each of each target's records. */
-bool subjects_act(peer *from, const Message *request, Target *const *targets, size_t count,
-		  subject_action *act);
+bool targets_act(peer *from, const Message *request, Target *const *targets, size_t count,
+		 target_action *act);

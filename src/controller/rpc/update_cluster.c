@@ -110,7 +110,7 @@ bool update_cluster_partition(peer *from, Message *request, GError **error)
 		partition_config *each = self->config->partitions->pdata[i];
 		each->is_default = each == target;
 	}
-	load_partition(self->core, target);
+	restore_partition(self->core, target);
 	turn_reply(from, MESSAGE_EMPTY(DONE, done));
 	return true;
 }

@@ -128,8 +128,8 @@ static bool change_limit(const job *target, const UpdateJob *asked, int64_t *lim
 	       core_check_time_limit(target, *limit_s, error);
 }
 
-static job_revision *revise(const subject *what, const UpdateJob *asked, job *target, arena *pool,
-			    GError **error)
+static job_revision *revise(const target_job *what, const UpdateJob *asked, job *target,
+			    arena *pool, GError **error)
 {
 	JobRecord *details = records_job_details(target, pool);
 	JobSpec *spec = details->spec;
@@ -147,7 +147,7 @@ static job_revision *revise(const subject *what, const UpdateJob *asked, job *ta
 	request.by_admin = what->from->role == ROLE_OWNER;
 	request.dependency = target == what->job ? asked->dependency : NULL;
 	bool reshapes = changes_place(asked) || changes_limit(asked);
-	return core_revise(subject_core(what), target, &request, reshapes, what->context, error);
+	return core_revise(target_core(what), target, &request, reshapes, what->context, error);
 }
 
 static bool check_state(const job *target, const UpdateJob *asked, GError **error)
@@ -182,20 +182,20 @@ static void adapt_to_running(const JobRecord *now, UpdateJob *asked)
 	message_set(asked, time_limit_s, MAX(limit_s, 1));
 }
 
-static bool update_record(subject *what, GError **error)
+static bool update_record(target_job *what, GError **error)
 {
 	UpdateJob change = *what->request->update_job;
 	const UpdateJob *asked = &change;
-	core *state = subject_core(what);
+	core *state = target_core(what);
 	g_autoptr(arena) pool = arena_new();
 	if (what->job->state == JOB_RUNNING)
 		adapt_to_running(records_job(what->from->controller, what->job, pool), &change);
 	if (!check_state(what->job, asked, error))
 		return false;
-	subject_narrow(what);
+	target_narrow(what);
 	g_autoptr(GPtrArray) revisions =
 		g_ptr_array_new_with_free_func((GDestroyNotify)job_revision_free);
-	for (job *each = what->job; each; each = subject_next(what, each)) {
+	for (job *each = what->job; each; each = target_next(what, each)) {
 		job_revision *made = revise(what, asked, each, pool, error);
 		if (!made)
 			return false;
@@ -212,21 +212,21 @@ static bool update_record(subject *what, GError **error)
 	return true;
 }
 
-static bool update_target(subject *what, GError **error)
+static bool update_target(target_job *what, GError **error)
 {
-	return subjects_act_on_target(what, update_record, error);
+	return targets_act_on_one(what, update_record, error);
 }
 
 static void update(peer *from, Message *request, GHashTable *history)
 {
-	subjects_answer(&(subject){ from, request, history }, &request->update_job->target, 1,
-			update_target);
+	targets_answer(&(target_job){ from, request, history }, &request->update_job->target, 1,
+		       update_target);
 }
 
-static bool answer_with_history(inquiry *asked, GError **error)
+static bool answer_with_history(store_lookup *asked, GError **error)
 {
-	asked->again = inquiry_lacks(asked, asked->from->controller->core,
-				     asked->request->update_job->dependency);
+	asked->again = store_lookup_lacks(asked, asked->from->controller->core,
+					  asked->request->update_job->dependency);
 	if (!asked->again)
 		update(asked->from, asked->request, asked->history);
 	return true;
@@ -234,7 +234,7 @@ static bool answer_with_history(inquiry *asked, GError **error)
 
 bool update_job(peer *from, Message *request, GError **error)
 {
-	static const inquiry_steps steps = { inquiry_read_history, answer_with_history };
+	static const store_lookup_steps steps = { store_lookup_read_history, answer_with_history };
 	const UpdateJob *asked = request->update_job;
 	const core *state = from->controller->core;
 	if (update_job__get_packed_size(asked) > JOB_SPEC_MAX_BYTES)
@@ -246,8 +246,9 @@ bool update_job(peer *from, Message *request, GError **error)
 		return fail(error, ERROR_INVALID, "a time, an amount or a count is out of range");
 	if (asked->has_end_us && asked->end_us < clock_now_us() - SECOND_US)
 		return fail(error, ERROR_TIME_LIMIT, "that end has passed");
-	if (inquiry_lacks(NULL, state, asked->dependency))
-		inquiry_lacks(inquiry_start(from, request, &steps), state, asked->dependency);
+	if (store_lookup_lacks(NULL, state, asked->dependency))
+		store_lookup_lacks(store_lookup_start(from, request, &steps), state,
+				   asked->dependency);
 	else
 		update(from, request, NULL);
 	return true;

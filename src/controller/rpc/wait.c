@@ -34,7 +34,7 @@ typedef struct {
 	uint32_t next_id, end_id; /* the optional ones that are left */
 	GError *error;
 
-	bool owes_answer, has_news, was_told_of_end;
+	bool owes_answer, has_changed, was_told_of_end;
 	int64_t next_report_us; /* by the monotonic clock */
 	loop_timer *alarm;
 } follower;
@@ -86,7 +86,7 @@ static void adopt(follower *self, const job *record)
 	else
 		tally_add_job(self->tally, record);
 	g_array_append_vals(self->adopted, record->array ? &record->array->id : &record->id, 1);
-	self->has_news = true;
+	self->has_changed = true;
 }
 
 static void look_up(void *data)
@@ -310,7 +310,7 @@ void follow_note_job(controller *self, const job *changed)
 		if (!counts)
 			adopt(each, changed);
 		/* Any job may be the one that a chain of dependencies leads to. */
-		each->has_news |= counts || tally_is_blocked(each->tally);
+		each->has_changed |= counts || tally_is_blocked(each->tally);
 	}
 }
 
@@ -326,7 +326,7 @@ static void report(follower *self, int64_t now_us)
 	news->is_answer = self->owes_answer;
 	turn_send(self->to, MESSAGE(PROGRESS, progress, news));
 	g_array_set_size(self->adopted, 0);
-	self->owes_answer = self->has_news = false;
+	self->owes_answer = self->has_changed = false;
 	int64_t cost_us = g_get_monotonic_time() - now_us;
 	self->next_report_us = now_us + MAX(cost_us * SPACING_PER_COST, LEAST_SPACING_US);
 }
@@ -335,7 +335,7 @@ void follow_report(controller *self)
 {
 	for (guint i = 0; self->followers && i < self->followers->len; i++) {
 		follower *each = self->followers->pdata[i];
-		if (!(each->has_news || each->owes_answer) || each->leads ||
+		if (!(each->has_changed || each->owes_answer) || each->leads ||
 		    link_backlog(each->to->link))
 			continue;
 		/* The first end is told at once, since a command is about to return. */

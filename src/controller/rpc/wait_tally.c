@@ -232,7 +232,7 @@ static bool may_be_met_alone(const dependency *awaited)
 }
 
 /* Whether a chain of dependencies leads from a blocked job to one that goes on by itself. */
-static bool has_hope(const tally *self, const core *state, const job *asker)
+static bool is_satisfiable(const tally *self, const core *state, const job *asker)
 {
 	g_autoptr(GPtrArray) open = records_in(self, PHASE_BLOCKED, state);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -321,7 +321,7 @@ Progress *tally_describe(const tally *self, const core *state, const job *asker,
 	made->failed = self->jobs[PHASE_FAILED];
 	made->completed = self->total - made->pending - made->running - made->failed;
 	describe_running(self, state, now_us, made);
-	if (tally_is_blocked(self) && !has_hope(self, state, asker))
+	if (tally_is_blocked(self) && !is_satisfiable(self, state, asker))
 		name_stuck(self, state, made, pool);
 	if (in_full || made->n_stuck || tally_is_over(self))
 		name_failures(self, state, made, pool);

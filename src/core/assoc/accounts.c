@@ -6,188 +6,190 @@
 
 #define MOST_LEVELS 32
 
-static account_book *book_of(const core *self)
+static account_tree *tree_of(const core *self)
 {
 	return &self->policy->accounts;
 }
 
-static void reset_terms(entry_terms *terms)
+static void reset_terms(entity_terms *terms)
 {
 	g_free(terms->description);
 	g_free(terms->organization);
 	g_free(terms->default_account);
 	g_free(terms->qos_list);
 	g_free(terms->default_qos);
-	*terms = (entry_terms){ .shares = 1, .usage_factor = 1 };
+	*terms = (entity_terms){ .shares = 1, .usage_factor = 1 };
 	memset(&terms->limits, 0xff, sizeof(terms->limits));
 }
 
-static void entry_free(void *data)
+static void entity_free(void *data)
 {
-	entry *target = data;
+	assoc_entity *target = data;
 	reset_terms(&target->terms);
 	g_ptr_array_unref(target->children);
-	g_ptr_array_unref(target->charges);
+	g_ptr_array_unref(target->qos_pairs);
 	g_clear_pointer(&target->shares, g_hash_table_unref);
 	g_free(target->name);
 	g_free(target);
 }
 
-static char *key_of(entry_kind kind, const char *name, const char *account)
+static char *key_of(entity_kind kind, const char *name, const char *account)
 {
-	bool is_user = kind == ENTRY_USER || kind == ENTRY_MEMBER;
+	bool is_user = kind == KIND_USER || kind == KIND_ASSOCIATION;
 	g_autofree char *folded = g_ascii_strdown(is_user ? (account ? account : "") : name, -1);
 	return g_strdup_printf("%d %zu %s%s", kind, strlen(folded), folded, is_user ? name : "");
 }
 
-entry *accounts_find(const core *self, entry_kind kind, const char *name, const char *account)
+assoc_entity *accounts_find(const core *self, entity_kind kind, const char *name,
+			    const char *account)
 {
 	g_autofree char *key = key_of(kind, name, account);
-	return g_hash_table_lookup(book_of(self)->by_key, key);
+	return g_hash_table_lookup(tree_of(self)->by_key, key);
 }
 
-static entry *obtain_under(core *self, entry_kind kind, const char *name, entry *parent)
+static assoc_entity *obtain_under(core *self, entity_kind kind, const char *name,
+				  assoc_entity *parent)
 {
-	account_book *book = book_of(self);
-	const char *account = kind == ENTRY_MEMBER ? parent->name : NULL;
-	entry *made = accounts_find(self, kind, name, account);
+	account_tree *tree = tree_of(self);
+	const char *account = kind == KIND_ASSOCIATION ? parent->name : NULL;
+	assoc_entity *made = accounts_find(self, kind, name, account);
 	if (made)
 		return made;
-	made = g_new(entry, 1);
-	*made = (entry){ .kind = kind,
-			 .name = g_strdup(name),
-			 .children = g_ptr_array_new(),
-			 .charges = g_ptr_array_new_with_free_func(g_free) };
+	made = g_new(assoc_entity, 1);
+	*made = (assoc_entity){ .kind = kind,
+				.name = g_strdup(name),
+				.children = g_ptr_array_new(),
+				.qos_pairs = g_ptr_array_new_with_free_func(g_free) };
 	reset_terms(&made->terms);
-	if (kind == ENTRY_QOS)
+	if (kind == KIND_QOS)
 		made->shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	if (parent)
 		accounts_move(made, parent);
-	g_hash_table_insert(book->by_key, key_of(kind, name, account), made);
-	g_ptr_array_add(book->entries, made);
+	g_hash_table_insert(tree->by_key, key_of(kind, name, account), made);
+	g_ptr_array_add(tree->entities, made);
 	return made;
 }
 
-entry *accounts_obtain(core *self, entry_kind kind, const char *name, const char *account)
+assoc_entity *accounts_obtain(core *self, entity_kind kind, const char *name, const char *account)
 {
-	entry *root = book_of(self)->root;
-	if (kind == ENTRY_MEMBER)
+	assoc_entity *root = tree_of(self)->root;
+	if (kind == KIND_ASSOCIATION)
 		return obtain_under(self, kind, name,
-				    obtain_under(self, ENTRY_ACCOUNT, account, root));
-	return obtain_under(self, kind, name, kind == ENTRY_ACCOUNT ? root : NULL);
+				    obtain_under(self, KIND_ACCOUNT, account, root));
+	return obtain_under(self, kind, name, kind == KIND_ACCOUNT ? root : NULL);
 }
 
 void accounts_init(core *self)
 {
-	account_book *book = book_of(self);
-	book->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	book->entries = g_ptr_array_new_with_free_func(entry_free);
-	book->root = obtain_under(self, ENTRY_ACCOUNT, ROOT_ACCOUNT, NULL);
-	entry *normal = obtain_under(self, ENTRY_QOS, DEFAULT_QOS, NULL);
-	book->root->exists = book->root->declared = normal->exists = normal->declared = true;
+	account_tree *tree = tree_of(self);
+	tree->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	tree->entities = g_ptr_array_new_with_free_func(entity_free);
+	tree->root = obtain_under(self, KIND_ACCOUNT, ROOT_ACCOUNT, NULL);
+	assoc_entity *normal = obtain_under(self, KIND_QOS, DEFAULT_QOS, NULL);
+	tree->root->exists = tree->root->declared = normal->exists = normal->declared = true;
 }
 
-void accounts_clear(account_book *book)
+void accounts_clear(account_tree *tree)
 {
-	g_queue_clear(&book->changed);
-	g_hash_table_unref(book->by_key);
-	g_ptr_array_unref(book->entries);
+	g_queue_clear(&tree->changed);
+	g_hash_table_unref(tree->by_key);
+	g_ptr_array_unref(tree->entities);
 }
 
 const GPtrArray *accounts_list(core *self)
 {
 	policy_catch_up(self);
 	fair_share_rank(self);
-	return book_of(self)->entries;
+	return tree_of(self)->entities;
 }
 
-void accounts_note_change(core *self, entry *target)
+void accounts_note_change(core *self, assoc_entity *target)
 {
 	if (!target->changed)
-		g_queue_push_tail(&book_of(self)->changed, target);
+		g_queue_push_tail(&tree_of(self)->changed, target);
 	target->changed = true;
 }
 
-entry *accounts_next_changed(core *self)
+assoc_entity *accounts_next_changed(core *self)
 {
 	policy_catch_up(self);
-	entry *next = g_queue_pop_head(&book_of(self)->changed);
+	assoc_entity *next = g_queue_pop_head(&tree_of(self)->changed);
 	if (!next)
 		return NULL;
 	next->changed = false;
-	next->id = next->id ? next->id : ++book_of(self)->last_id;
+	next->id = next->id ? next->id : ++tree_of(self)->last_id;
 	return next;
 }
 
-static void bring_to_exist(core *self, entry *target)
+static void bring_to_exist(core *self, assoc_entity *target)
 {
 	for (; target && !target->exists; target = target->parent) {
 		target->exists = true;
-		book_of(self)->ranked_us = 0;
+		tree_of(self)->ranked_us = 0;
 		accounts_note_change(self, target);
 	}
 }
 
-void accounts_use(core *self, const charge *payer)
+void accounts_use(core *self, const assoc_qos *billed)
 {
-	bring_to_exist(self, payer->member);
-	bring_to_exist(self, payer->user);
-	bring_to_exist(self, payer->qos);
+	bring_to_exist(self, billed->association);
+	bring_to_exist(self, billed->user);
+	bring_to_exist(self, billed->qos);
 }
 
-static void note_terms(account_book *book, const entry *target)
+static void note_terms(account_tree *tree, const assoc_entity *target)
 {
 	for (limit_span span = 0; span < SPAN_COUNT; span++) {
 		for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++)
-			book->has_limits |= target->terms.limits.most[span][measure] != NO_LIMIT;
+			tree->has_limits |= target->terms.limits.most[span][measure] != NO_LIMIT;
 	}
-	book->top_qos_priority = MAX(book->top_qos_priority, target->terms.priority);
-	book->ranked_us = 0;
-	book->is_surveyed = false;
+	tree->top_qos_priority = MAX(tree->top_qos_priority, target->terms.priority);
+	tree->ranked_us = 0;
+	tree->is_surveyed = false;
 }
 
-void accounts_restore(core *self, entry *target, uint32_t id, double usage, int64_t usage_us)
+void accounts_restore(core *self, assoc_entity *target, uint32_t id, double usage, int64_t usage_us)
 {
-	book_of(self)->last_id = MAX(book_of(self)->last_id, id);
+	tree_of(self)->last_id = MAX(tree_of(self)->last_id, id);
 	target->id = id;
 	target->exists = true;
 	target->usage = usage;
 	target->usage_us = usage_us;
-	note_terms(book_of(self), target);
+	note_terms(tree_of(self), target);
 }
 
-static void terms_changed(core *self, const entry *target)
+static void terms_changed(core *self, const assoc_entity *target)
 {
-	account_book *book = book_of(self);
-	note_terms(book, target);
+	account_tree *tree = tree_of(self);
+	note_terms(tree, target);
 	self->policy->changes++;
 	self->must_schedule = true;
-	if (target->kind != ENTRY_QOS)
+	if (target->kind != KIND_QOS)
 		return;
-	book->top_qos_priority = 0;
-	for (guint i = 0; i < book->entries->len; i++)
-		note_terms(book, book->entries->pdata[i]);
+	tree->top_qos_priority = 0;
+	for (guint i = 0; i < tree->entities->len; i++)
+		note_terms(tree, tree->entities->pdata[i]);
 	queue_rerank(self);
 }
 
-void accounts_commit(core *self, entry *target)
+void accounts_commit(core *self, assoc_entity *target)
 {
 	bring_to_exist(self, target);
 	accounts_note_change(self, target);
 	terms_changed(self, target);
 }
 
-/* The entry and all below it, parents first. */
-static GPtrArray *subtree(const entry *top)
+/* The entity and all below it, parents first. */
+static GPtrArray *subtree(const assoc_entity *top)
 {
 	GPtrArray *all = g_ptr_array_new();
-	g_ptr_array_add(all, (entry *)top);
+	g_ptr_array_add(all, (assoc_entity *)top);
 	for (guint i = 0; i < all->len; i++)
-		g_ptr_array_extend(all, ((entry *)all->pdata[i])->children, NULL, NULL);
+		g_ptr_array_extend(all, ((assoc_entity *)all->pdata[i])->children, NULL, NULL);
 	return all;
 }
 
-static uint32_t level_of(const entry *target)
+static uint32_t level_of(const assoc_entity *target)
 {
 	uint32_t level = 0;
 	while ((target = target->parent))
@@ -195,7 +197,7 @@ static uint32_t level_of(const entry *target)
 	return level;
 }
 
-bool accounts_check_move(const entry *account, const entry *parent, GError **error)
+bool accounts_check_move(const assoc_entity *account, const assoc_entity *parent, GError **error)
 {
 	g_autoptr(GPtrArray) below = subtree(account);
 	if (g_ptr_array_find(below, parent, NULL))
@@ -206,12 +208,12 @@ bool accounts_check_move(const entry *account, const entry *parent, GError **err
 	       fail(error, ERROR_INVALID, "accounts have at most %u levels", MOST_LEVELS);
 }
 
-void accounts_move(entry *account, entry *parent)
+void accounts_move(assoc_entity *account, assoc_entity *parent)
 {
 	for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
-		for (entry *above = account->parent; above; above = above->parent)
+		for (assoc_entity *above = account->parent; above; above = above->parent)
 			above->tally.of[measure] -= account->tally.of[measure];
-		for (entry *above = parent; above; above = above->parent)
+		for (assoc_entity *above = parent; above; above = above->parent)
 			above->tally.of[measure] += account->tally.of[measure];
 	}
 	if (account->parent)
@@ -220,57 +222,57 @@ void accounts_move(entry *account, entry *parent)
 	g_ptr_array_add(parent->children, account);
 }
 
-bool accounts_check_removal(const entry *target, GError **error)
+bool accounts_check_removal(const assoc_entity *target, GError **error)
 {
-	if ((target->kind == ENTRY_ACCOUNT && !target->parent) ||
-	    (target->kind == ENTRY_QOS && !strcmp(target->name, DEFAULT_QOS)))
+	if ((target->kind == KIND_ACCOUNT && !target->parent) ||
+	    (target->kind == KIND_QOS && !strcmp(target->name, DEFAULT_QOS)))
 		return fail(error, ERROR_INVALID, "%s cannot be deleted", target->name);
 	return !target->tally.of[MEASURE_SUBMITTED] ||
 	       fail(error, ERROR_INVALID, "%s has jobs that have not ended; cancel them first",
 		    target->name);
 }
 
-void accounts_reset_usage(core *self, entry *target)
+void accounts_reset_usage(core *self, assoc_entity *target)
 {
 	g_autoptr(GPtrArray) all = subtree(target);
 	for (guint i = 0; i < all->len; i++) {
-		entry *each = all->pdata[i];
+		assoc_entity *each = all->pdata[i];
 		each->usage = 0;
 		each->usage_us = self->now_us;
 		accounts_note_change(self, each);
 	}
-	book_of(self)->ranked_us = 0;
+	tree_of(self)->ranked_us = 0;
 }
 
-void accounts_remove(core *self, entry *target)
+void accounts_remove(core *self, assoc_entity *target)
 {
 	accounts_reset_usage(self, target);
 	g_autoptr(GPtrArray) all = subtree(target);
 	for (guint i = 0; i < all->len; i++) {
-		entry *each = all->pdata[i];
+		assoc_entity *each = all->pdata[i];
 		each->exists = each->declared = false;
 		reset_terms(&each->terms);
-		if (each->kind == ENTRY_ACCOUNT)
-			accounts_move(each, book_of(self)->root);
+		if (each->kind == KIND_ACCOUNT)
+			accounts_move(each, tree_of(self)->root);
 	}
 	terms_changed(self, target);
 }
 
-const char *entry_qos_list(const entry *target)
+const char *entity_qos_list(const assoc_entity *target)
 {
 	while (target && !target->terms.qos_list)
 		target = target->parent;
 	return target ? target->terms.qos_list : DEFAULT_QOS;
 }
 
-const char *entry_default_qos(const entry *target)
+const char *entity_default_qos(const assoc_entity *target)
 {
 	while (target && !target->terms.default_qos)
 		target = target->parent;
 	return target ? target->terms.default_qos : NULL;
 }
 
-uint64_t entry_limit(const entry *target, limit_span span, limit_measure measure)
+uint64_t entity_limit(const assoc_entity *target, limit_span span, limit_measure measure)
 {
 	while (span != SPAN_GROUP && target->parent &&
 	       target->terms.limits.most[span][measure] == NO_LIMIT)

@@ -8,7 +8,7 @@
 
 #include "core/sched/policy_state.h"
 
-static amounts *share_of(entry *qos, entry *sharer)
+static amounts *share_of(assoc_entity *qos, assoc_entity *sharer)
 {
 	amounts *found = g_hash_table_lookup(qos->shares, sharer);
 	if (!found)
@@ -16,42 +16,43 @@ static amounts *share_of(entry *qos, entry *sharer)
 	return found;
 }
 
-static charge *charge_of(entry *member, entry *user, entry *qos)
+static assoc_qos *assoc_qos_of(assoc_entity *association, assoc_entity *user, assoc_entity *qos)
 {
-	for (guint i = 0; i < member->charges->len; i++) {
-		charge *each = member->charges->pdata[i];
+	for (guint i = 0; i < association->qos_pairs->len; i++) {
+		assoc_qos *each = association->qos_pairs->pdata[i];
 		if (each->qos == qos)
 			return each;
 	}
-	charge *made = g_new(charge, 1);
-	*made = (charge){ member, user, qos, share_of(qos, user), share_of(qos, member->parent) };
-	g_ptr_array_add(member->charges, made);
+	assoc_qos *made = g_new(assoc_qos, 1);
+	*made = (assoc_qos){ association, user, qos, share_of(qos, user),
+			     share_of(qos, association->parent) };
+	g_ptr_array_add(association->qos_pairs, made);
 	return made;
 }
 
-static bool exists(const core *self, entry_kind kind, const char *name, const char *account)
+static bool exists(const core *self, entity_kind kind, const char *name, const char *account)
 {
-	const entry *found = accounts_find(self, kind, name, account);
+	const assoc_entity *found = accounts_find(self, kind, name, account);
 	return found && found->exists;
 }
 
-/* A member that may use just one QOS need not ask for it. */
-static const char *default_qos(const entry *member)
+/* An association that may use just one QOS need not ask for it. */
+static const char *default_qos(const assoc_entity *association)
 {
-	const char *chosen = entry_default_qos(member);
-	const char *list = entry_qos_list(member);
+	const char *chosen = entity_default_qos(association);
+	const char *list = entity_qos_list(association);
 	if (chosen)
 		return chosen;
 	return *list && !strchr(list, ',') ? list : DEFAULT_QOS;
 }
 
-static bool has_limit(const entry *target, limit_span span, limit_measure measure)
+static bool has_limit(const assoc_entity *target, limit_span span, limit_measure measure)
 {
 	return target->terms.limits.most[span][measure] != NO_LIMIT;
 }
 
 /* With `like`, only limits of a kind that it has too. */
-static bool has_limits(const entry *target, const entry *like)
+static bool has_limits(const assoc_entity *target, const assoc_entity *like)
 {
 	for (limit_span span = 0; span < SPAN_COUNT; span++) {
 		for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
@@ -63,84 +64,87 @@ static bool has_limits(const entry *target, const entry *like)
 	return false;
 }
 
-static bool restricts(const entry *target)
+static bool restricts(const assoc_entity *target)
 {
 	return has_limits(target, NULL) || target->terms.qos_list || target->terms.default_qos;
 }
 
-static standing standing_of(const entry *member)
+static standing standing_of(const assoc_entity *association)
 {
-	if (!member || !member->exists)
+	if (!association || !association->exists)
 		return STANDING_NONE;
-	if (member->declared || restricts(member))
+	if (association->declared || restricts(association))
 		return STANDING_GIVEN;
-	for (const entry *account = member->parent; account->parent; account = account->parent) {
+	for (const assoc_entity *account = association->parent; account->parent;
+	     account = account->parent) {
 		if (restricts(account))
 			return STANDING_BY_ACCOUNT;
 	}
 	return STANDING_NONE;
 }
 
-static void survey_entry(core *self, entry *each)
+static void survey_entity(core *self, assoc_entity *each)
 {
-	account_book *book = &self->policy->accounts;
-	book->is_set_up |= restricts(each) || (each->kind == ENTRY_MEMBER && each->declared);
-	entry *user = each->kind == ENTRY_MEMBER ? accounts_find(self, ENTRY_USER, each->name, NULL)
-						 : NULL;
-	if (user && standing_of(each) > standing_of(user->best_member))
-		user->best_member = each;
+	account_tree *tree = &self->policy->accounts;
+	tree->is_set_up |= restricts(each) || (each->kind == KIND_ASSOCIATION && each->declared);
+	assoc_entity *user = each->kind == KIND_ASSOCIATION
+				     ? accounts_find(self, KIND_USER, each->name, NULL)
+				     : NULL;
+	if (user && standing_of(each) > standing_of(user->best_association))
+		user->best_association = each;
 	g_auto(GStrv) names = g_strsplit(each->terms.qos_list ? each->terms.qos_list : "", ",", -1);
 	for (char **name = names; *name; name++) {
-		entry *qos = accounts_find(self, ENTRY_QOS, *name, NULL);
+		assoc_entity *qos = accounts_find(self, KIND_QOS, *name, NULL);
 		if (qos)
 			qos->is_listed = true;
 	}
 }
 
-/* Whether users are held to what has been set up. The entries are gone through only after a change.
+/* Whether users are held to what has been set up. The entities are gone through only after a
+ * change.
  */
 static bool is_enforced(core *self)
 {
-	account_book *book = &self->policy->accounts;
-	if (!self->policy->settings.shared || book->is_surveyed)
-		return book->is_set_up;
-	book->is_surveyed = true;
-	book->is_set_up = false;
+	account_tree *tree = &self->policy->accounts;
+	if (!self->policy->settings.shared || tree->is_surveyed)
+		return tree->is_set_up;
+	tree->is_surveyed = true;
+	tree->is_set_up = false;
 	for (guint i = 0; i < self->partitions->len; i++) {
 		const partition *where = self->partitions->pdata[i];
-		book->is_set_up |= where->policy.deny_accounts || where->policy.deny_qos;
+		tree->is_set_up |= where->policy.deny_accounts || where->policy.deny_qos;
 	}
-	for (guint i = 0; i < book->entries->len; i++) {
-		entry *each = book->entries->pdata[i];
-		each->best_member = NULL;
+	for (guint i = 0; i < tree->entities->len; i++) {
+		assoc_entity *each = tree->entities->pdata[i];
+		each->best_association = NULL;
 		each->is_listed = false;
 	}
-	for (guint i = 0; i < book->entries->len; i++)
-		survey_entry(self, book->entries->pdata[i]);
-	return book->is_set_up;
+	for (guint i = 0; i < tree->entities->len; i++)
+		survey_entity(self, tree->entities->pdata[i]);
+	return tree->is_set_up;
 }
 
-static bool is_among_best(const core *self, const entry *user, const char *account)
+static bool is_among_best(const core *self, const assoc_entity *user, const char *account)
 {
-	return standing_of(accounts_find(self, ENTRY_MEMBER, user->name, account)) ==
-	       standing_of(user->best_member);
+	return standing_of(accounts_find(self, KIND_ASSOCIATION, user->name, account)) ==
+	       standing_of(user->best_association);
 }
 
-static const char *default_account(core *self, const entry *user)
+static const char *default_account(core *self, const assoc_entity *user)
 {
 	const char *chosen = user->terms.default_account ? user->terms.default_account : user->name;
 	if (!is_enforced(self) || is_among_best(self, user, chosen))
 		return chosen;
-	return user->best_member ? user->best_member->parent->name : chosen;
+	return user->best_association ? user->best_association->parent->name : chosen;
 }
 
-static bool check_account(core *self, const entry *user, const char *account, bool by_admin,
+static bool check_account(core *self, const assoc_entity *user, const char *account, bool by_admin,
 			  GError **error)
 {
 	bool allowed = !self->policy->settings.enforce_associations ||
-		       exists(self, ENTRY_MEMBER, user->name, account);
+		       exists(self, KIND_ASSOCIATION, user->name, account);
 	if (allowed && !by_admin && is_enforced(self))
-		allowed = user->best_member
+		allowed = user->best_association
 				  ? is_among_best(self, user, account)
 				  : !g_ascii_strcasecmp(account, default_account(self, user));
 	return allowed || fail(error, ERROR_ACCOUNT,
@@ -152,19 +156,19 @@ static bool check_account(core *self, const entry *user, const char *account, bo
 /* One that an administrator has made and given to nobody in particular is open to all, but for
  * those whom it would free of a limit: their own QOS's, or one of their association that it
  * replaces. */
-static bool may_use_qos(const core *self, const entry *member, const char *name)
+static bool may_use_qos(const core *self, const assoc_entity *association, const char *name)
 {
-	if (!g_ascii_strcasecmp(name, default_qos(member)))
+	if (!g_ascii_strcasecmp(name, default_qos(association)))
 		return true;
-	const entry *qos = accounts_find(self, ENTRY_QOS, name, NULL);
-	const entry *usual = accounts_find(self, ENTRY_QOS, default_qos(member), NULL);
+	const assoc_entity *qos = accounts_find(self, KIND_QOS, name, NULL);
+	const assoc_entity *usual = accounts_find(self, KIND_QOS, default_qos(association), NULL);
 	if (!qos || !qos->exists)
 		return false;
-	for (const entry *each = member; each; each = each->parent) {
+	for (const assoc_entity *each = association; each; each = each->parent) {
 		if (each->terms.qos_list)
 			return names_have(each->terms.qos_list, name);
 	}
-	for (const entry *each = member; each; each = each->parent) {
+	for (const assoc_entity *each = association; each; each = each->parent) {
 		if (has_limits(each, qos))
 			return false;
 	}
@@ -172,20 +176,22 @@ static bool may_use_qos(const core *self, const entry *member, const char *name)
 	       !(usual && restricts(usual));
 }
 
-static bool check_qos(core *self, const entry *member, const char *qos, bool by_admin,
+static bool check_qos(core *self, const assoc_entity *association, const char *qos, bool by_admin,
 		      GError **error)
 {
-	bool allowed =
-		!self->policy->settings.enforce_qos ||
-		(exists(self, ENTRY_QOS, qos, NULL) && names_have(entry_qos_list(member), qos));
-	return (allowed && (by_admin || !is_enforced(self) || may_use_qos(self, member, qos))) ||
+	bool allowed = !self->policy->settings.enforce_qos ||
+		       (exists(self, KIND_QOS, qos, NULL) &&
+			names_have(entity_qos_list(association), qos));
+	return (allowed &&
+		(by_admin || !is_enforced(self) || may_use_qos(self, association, qos))) ||
 	       fail(error, ERROR_QOS, "user %s may not use the QOS '%.200s' in %s, only: %s",
-		    member->name, qos, member->parent->name, entry_qos_list(member));
+		    association->name, qos, association->parent->name,
+		    entity_qos_list(association));
 }
 
 /* Of a list, the first of the highest priority. As in Slurm, each has to be allowed. */
-static entry *choose_qos(core *self, const entry *member, const char *list, bool by_admin,
-			 GError **error)
+static assoc_entity *choose_qos(core *self, const assoc_entity *association, const char *list,
+				bool by_admin, GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 	const char *best = NULL;
@@ -193,9 +199,9 @@ static entry *choose_qos(core *self, const entry *member, const char *list, bool
 	for (char **name = names; *name; name++) {
 		if (!**name)
 			continue;
-		if (!check_qos(self, member, *name, by_admin, error))
+		if (!check_qos(self, association, *name, by_admin, error))
 			return NULL;
-		const entry *found = accounts_find(self, ENTRY_QOS, *name, NULL);
+		const assoc_entity *found = accounts_find(self, KIND_QOS, *name, NULL);
 		uint32_t priority = found ? found->terms.priority : 0;
 		if (best && priority <= best_priority)
 			continue;
@@ -203,23 +209,23 @@ static entry *choose_qos(core *self, const entry *member, const char *list, bool
 		best_priority = priority;
 	}
 	if (best)
-		return accounts_obtain(self, ENTRY_QOS, best, NULL);
+		return accounts_obtain(self, KIND_QOS, best, NULL);
 	fail(error, ERROR_QOS, "'%.200s' names no QOS", list);
 	return NULL;
 }
 
-charge *accounts_charge(core *self, const job_request *request, bool is_new, GError **error)
+assoc_qos *accounts_resolve(core *self, const job_request *request, bool is_new, GError **error)
 {
-	entry *user =
-		accounts_obtain(self, ENTRY_USER, request->user ? request->user : "nobody", NULL);
+	assoc_entity *user =
+		accounts_obtain(self, KIND_USER, request->user ? request->user : "nobody", NULL);
 	const char *account = request->account;
 	if (!account || !*account)
 		account = default_account(self, user);
 	if (is_new && !check_account(self, user, account, request->by_admin, error))
 		return NULL;
-	entry *member = accounts_obtain(self, ENTRY_MEMBER, user->name, account);
-	const char *asked = request->qos && *request->qos ? request->qos : default_qos(member);
-	entry *qos = is_new ? choose_qos(self, member, asked, request->by_admin, error)
-			    : accounts_obtain(self, ENTRY_QOS, asked, NULL);
-	return qos ? charge_of(member, user, qos) : NULL;
+	assoc_entity *association = accounts_obtain(self, KIND_ASSOCIATION, user->name, account);
+	const char *asked = request->qos && *request->qos ? request->qos : default_qos(association);
+	assoc_entity *qos = is_new ? choose_qos(self, association, asked, request->by_admin, error)
+				   : accounts_obtain(self, KIND_QOS, asked, NULL);
+	return qos ? assoc_qos_of(association, user, qos) : NULL;
 }

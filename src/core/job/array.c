@@ -42,7 +42,7 @@ job_array *core_next_changed_array(core *self)
 	return next;
 }
 
-void array_enlist(core *self, job_array *array)
+void array_add(core *self, job_array *array)
 {
 	g_hash_table_insert(self->arrays, GUINT_TO_POINTER(array->id), array);
 }
@@ -133,12 +133,12 @@ void array_join(job *record)
 	g_queue_push_tail_link(&array->pending, &record->array_link);
 }
 
-void array_found(core *self, job *record, uint32_t throttle)
+void array_create(core *self, job *record, uint32_t throttle)
 {
 	task_set all = task_set_copy(&record->tasks);
 	record->array = array_new(record->id, &all);
 	record->array->throttle = throttle;
-	array_enlist(self, record->array);
+	array_add(self, record->array);
 	array_changed(self, record->array);
 }
 
@@ -178,7 +178,7 @@ job *array_split(core *self, job *record, const task_set *tasks, bool as_task)
 	take_out(self, record, &part->tasks);
 	record->array->live -= part->tasks.count;
 	dependency_copy(self, part, record);
-	job_enlist(self, part);
+	job_add(self, part);
 	job_changed(self, part);
 	return part;
 }

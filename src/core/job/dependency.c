@@ -349,7 +349,7 @@ static verdict review_conditions(core *self, job *waiter)
 		return VERDICT_MET;
 	FOR_CONDITIONS (each, waiter->dependency) {
 		bool is_met = each->kind == SINGLETON
-				      ? !waiter->held && namesakes_are_gone(self, waiter)
+				      ? !waiter->held && singleton_may_start(self, waiter)
 				      : each->due_us && each->due_us <= self->now_us;
 		if (is_met && each->verdict == VERDICT_OPEN) {
 			each->verdict = VERDICT_MET;
@@ -367,7 +367,7 @@ static verdict review_conditions(core *self, job *waiter)
 verdict dependency_review(core *self, job *waiter)
 {
 	verdict result = review_conditions(self, waiter);
-	if (result != VERDICT_MET || !waiter->singleton || namesakes_are_gone(self, waiter))
+	if (result != VERDICT_MET || !waiter->singleton || singleton_may_start(self, waiter))
 		return result;
 	waiter->dependency = dependency_parse("singleton", NULL);
 	job_changed(self, waiter);

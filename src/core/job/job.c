@@ -10,14 +10,14 @@ static void set_state(core *self, job *target, job_state state)
 	job_changed(self, target);
 }
 
-void job_enlist(core *self, job *target)
+void job_add(core *self, job *target)
 {
 	g_hash_table_insert(self->jobs, GUINT_TO_POINTER(target->id), target);
 	policy_notice(self, target);
 	if (target->array)
 		array_join(target);
 	if (target == target->leader)
-		namesakes_enter(self, target);
+		singleton_add(self, target);
 }
 
 void job_renew_deadline(core *self, job *target)
@@ -89,7 +89,7 @@ void job_begin(core *self, job *leader)
 			keep_within_end(self, each);
 		g_hash_table_add(self->active, each);
 	}
-	namesakes_enter(self, leader);
+	singleton_add(self, leader);
 	mail_job_began(self, leader, leader->array && array_task_began(self, leader));
 	FOR_COMPONENTS (each, leader)
 		dependency_job_moved(self, each);
@@ -209,7 +209,7 @@ static void requeue(core *self, job *old_leader)
 	if (old_leader->cause == CAUSE_NOT_STARTED)
 		keep_place(self, leader, old_leader);
 	FOR_COMPONENTS (each, leader) {
-		job_enlist(self, each);
+		job_add(self, each);
 		job_changed(self, each);
 	}
 	job_review_queue(self, leader);
@@ -230,7 +230,7 @@ static void retire_if_done(core *self, job *leader)
 		g_ptr_array_add(self->ended_jobs, each);
 	}
 	dependency_drop(self, leader);
-	namesakes_leave(self, leader);
+	singleton_remove(self, leader);
 	if (leader->array)
 		array_leave(self, leader);
 	mail_job_ended(self, leader);

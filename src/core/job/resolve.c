@@ -1,4 +1,5 @@
-/* Making sense of a request: its site, its account, its defaults, and whether it fits at all. */
+/* Making sense of a request: its node filter, its account, its defaults, and whether it fits at
+ * all. */
 #include <inttypes.h>
 
 #include "base/limits.h"
@@ -9,8 +10,8 @@
 
 void job_inherit_resolution(job *target, const job *source)
 {
-	target->policy = (job_policy){ site_ref(source->policy.site), source->policy.charge,
-				       source->policy.default_limit_s };
+	target->policy = (job_policy){ node_filter_ref(source->policy.node_filter),
+				       source->policy.assoc_qos, source->policy.default_limit_s };
 	target->partition = source->partition;
 	target->required = source->required;
 	target->eligible = source->eligible;
@@ -20,7 +21,7 @@ void job_inherit_resolution(job *target, const job *source)
 
 void job_clear_resolution(job *target)
 {
-	site_unref(g_steal_pointer(&target->policy.site));
+	node_filter_unref(g_steal_pointer(&target->policy.node_filter));
 	target->partition = NULL;
 	target->eligible = NULL;
 	target->required = NULL;
@@ -29,17 +30,17 @@ void job_clear_resolution(job *target)
 static bool resolve(core *self, job *target, const job_request *request, bool is_new,
 		    GError **error)
 {
-	site *where = site_obtain(self, request, !is_new, error);
+	node_filter *where = node_filter_obtain(self, request, !is_new, error);
 	job_clear_resolution(target);
-	target->policy.site = where;
+	target->policy.node_filter = where;
 	job_aim(target, 0);
-	target->policy.charge = accounts_charge(self, request, is_new, where ? error : NULL);
+	target->policy.assoc_qos = accounts_resolve(self, request, is_new, where ? error : NULL);
 	shape *asked = &target->shape;
 	if (target->required && asked->distribution == DISTRIBUTION_ARBITRARY) {
 		asked->tasks = target->required->len;
 		asked->min_nodes = asked->max_nodes = 0;
 	}
-	return where && target->policy.charge;
+	return where && target->policy.assoc_qos;
 }
 
 bool job_resolve(core *self, job *target, const job_request *request, GError **error)
@@ -86,7 +87,7 @@ static bool check_request(const job *target, GError **error)
 			    "the arbitrary distribution needs a node list or a host file");
 	if (target->time_limit_s > 0 && target->time_min_s > target->time_limit_s)
 		return fail(error, ERROR_TIME_MIN, "--time-min is longer than --time");
-	if (target->het_size && target->policy.site->option_count > 1)
+	if (target->het_size && target->policy.node_filter->option_count > 1)
 		return fail(error, ERROR_PARTITION,
 			    "a component of a heterogeneous job takes one partition, not a list");
 	return true;
@@ -94,7 +95,7 @@ static bool check_request(const job *target, GError **error)
 
 static bool check_features(const job *target, GError **error)
 {
-	const site *where = target->policy.site;
+	const node_filter *where = target->policy.node_filter;
 	if (!where->constraint_text)
 		return true;
 	const bitset *pool = &target->partition->nodes;
@@ -131,30 +132,31 @@ static bool check_required(const core *self, const job *target, GError **error)
 		    asked->tasks);
 }
 
-static bool check_entry(const job *target, GError **error)
+static bool check_entity(const job *target, GError **error)
 {
 	const partition *where = target->partition;
-	const charge *payer = target->policy.charge;
+	const assoc_qos *billed = target->policy.assoc_qos;
 	if (where->closed)
 		return fail(error, ERROR_PARTITION_CLOSED, "partition %s takes no new jobs",
 			    where->name);
 	job_reason refusal = partition_obstacle(target);
 	if (refusal == REASON_ACCOUNT_NOT_ALLOWED)
 		return fail(error, ERROR_ACCOUNT, "partition %s is not open to the account %.200s",
-			    where->name, payer->member->parent->name);
+			    where->name, billed->association->parent->name);
 	if (refusal == REASON_QOS_NOT_ALLOWED)
 		return fail(error, ERROR_QOS, "partition %s is not open to the QOS %.200s",
-			    where->name, payer->qos->name);
+			    where->name, billed->qos->name);
 	return core_check_time_limit(target, job_full_limit_s(target), error);
 }
 
 static GArray *place_at_best(const core *self, const job *target)
 {
-	return placement_find_one(self, target, (const room *)self->capacities->data, NULL);
+	return placement_find_one(self, target, (const free_resources *)self->capacities->data,
+				  NULL);
 }
 
 /* Finds what stands in the way by trying without it. */
-static bool explain_misfit(const core *self, const job *target, GError **error)
+static bool explain_unsatisfiable(const core *self, const job *target, GError **error)
 {
 	const partition *where = target->partition;
 	partition unbounded = *where;
@@ -171,35 +173,35 @@ static bool explain_misfit(const core *self, const job *target, GError **error)
 		return fail(error, ERROR_NODE_COUNT,
 			    "a job in partition %s has at most %u node(s), and this one needs more",
 			    where->name, where->max_nodes);
-	plain.policy.site = NULL;
+	plain.policy.node_filter = NULL;
 	g_autoptr(GArray) any_mix = place_at_best(self, &plain);
 	if (any_mix)
 		return fail(error, ERROR_NODE_CONFIG,
 			    "no choice of nodes in partition %s suits both the job's size and the "
 			    "constraint '%.200s'",
-			    where->name, target->policy.site->constraint_text);
+			    where->name, target->policy.node_filter->constraint_text);
 	return placement_explain(self, target, error);
 }
 
 static bool check_fit(const core *self, job *target, GError **error)
 {
 	const shape *asked = &target->shape;
-	g_autoptr(GArray) claims = place_at_best(self, target);
-	if (!claims && self->settings.keeps_misfits && target->owner == OWNER_SCRIPT) {
+	g_autoptr(GArray) node_requests = place_at_best(self, target);
+	if (!node_requests && self->settings.keeps_unsatisfiable && target->owner == OWNER_SCRIPT) {
 		target->least_nodes = MAX(asked->min_nodes, 1);
 		target->least_cpus =
 			MAX(asked->tasks, target->least_nodes) * MAX(asked->cpus_per_task, 1);
 		return true;
 	}
-	if (!claims)
-		return explain_misfit(self, target, error);
+	if (!node_requests)
+		return explain_unsatisfiable(self, target, error);
 	/* A range of nodes gets as many as it can, but needs only the first few. */
 	bool range = asked->min_nodes && asked->min_nodes < asked->max_nodes;
 	uint32_t fewest = MAX(asked->min_nodes, target->partition->min_nodes);
-	target->least_nodes = range ? MIN(fewest, claims->len) : claims->len;
+	target->least_nodes = range ? MIN(fewest, node_requests->len) : node_requests->len;
 	target->least_cpus = 0;
-	for (guint i = 0; i < (asked->tasks ? claims->len : target->least_nodes); i++)
-		target->least_cpus += g_array_index(claims, claim, i).cpus;
+	for (guint i = 0; i < (asked->tasks ? node_requests->len : target->least_nodes); i++)
+		target->least_cpus += g_array_index(node_requests, node_request, i).cpus;
 	return true;
 }
 
@@ -216,7 +218,7 @@ static bool admit_to(const core *self, job *target, uint32_t option, GError **er
 	}
 	apply_default_memory(self, target);
 	return check_features(target, error) && check_required(self, target, error) &&
-	       check_entry(target, error) && check_fit(self, target, error);
+	       check_entity(target, error) && check_fit(self, target, error);
 }
 
 /* Of a list, the first partition that takes the job gives it its defaults. If none does, the first
@@ -229,7 +231,7 @@ bool job_admit(core *self, job *target, const job_request *request, GError **err
 	shape asked = target->shape;
 	int64_t limit_s = target->time_limit_s;
 	g_autoptr(GError) first_refusal = NULL;
-	for (uint32_t i = 0; i < target->policy.site->option_count; i++) {
+	for (uint32_t i = 0; i < target->policy.node_filter->option_count; i++) {
 		target->shape = asked;
 		target->time_limit_s = limit_s;
 		if (admit_to(self, target, i, i ? NULL : &first_refusal))

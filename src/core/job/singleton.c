@@ -20,7 +20,7 @@ static int compare_groups(const job *left, const job *right)
 				       : COMPARE((uintptr_t)left->name, (uintptr_t)right->name);
 }
 
-int namesakes_compare(const void *a, const void *b)
+int singleton_compare(const void *a, const void *b)
 {
 	const job *left = a;
 	const job *right = b;
@@ -35,7 +35,7 @@ int namesakes_compare(const void *a, const void *b)
 static GTreeNode *find_from(const core *self, const job *member, uint32_t rank, uint32_t family)
 {
 	job probe = { .uid = member->uid, .name = member->name, .name_rank = rank, .id = family };
-	return g_tree_lower_bound(self->namesakes, &probe);
+	return g_tree_lower_bound(self->jobs_by_name, &probe);
 }
 
 /* NULL past the last job of that user and name. */
@@ -58,7 +58,7 @@ static uint32_t free_rank(const core *self, const job *member)
 	return first->name_rank ? waiting->name_rank : 0;
 }
 
-bool namesakes_are_gone(const core *self, const job *leader)
+bool singleton_may_start(const core *self, const job *leader)
 {
 	return free_rank(self, leader) == leader->name_rank;
 }
@@ -84,19 +84,19 @@ static void review_change(core *self, const job *member, uint32_t was_free)
 	review_rank(self, member, is_free);
 }
 
-void namesakes_enter(core *self, job *leader)
+void singleton_add(core *self, job *leader)
 {
 	self->has_singletons |= leader->singleton;
 	uint32_t was_free = free_rank(self, leader);
-	g_tree_remove(self->namesakes, leader);
+	g_tree_remove(self->jobs_by_name, leader);
 	leader->name_rank = job_has_started(leader) ? 0 : family_of(leader);
-	g_tree_insert(self->namesakes, leader, leader);
+	g_tree_insert(self->jobs_by_name, leader, leader);
 	review_change(self, leader, was_free);
 }
 
-void namesakes_leave(core *self, job *leader)
+void singleton_remove(core *self, job *leader)
 {
 	uint32_t was_free = free_rank(self, leader);
-	g_tree_remove(self->namesakes, leader);
+	g_tree_remove(self->jobs_by_name, leader);
 	review_change(self, leader, was_free);
 }

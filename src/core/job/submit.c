@@ -10,16 +10,16 @@ static bool check_components(core *self, job *leader, const submission *request,
 			return false;
 		if (each->finish_by_us && each->finish_by_us < self->now_us - G_USEC_PER_SEC)
 			return fail(error, ERROR_TIME_LIMIT, "the deadline has passed");
-		each->kill_if_hopeless = asked->has_kill_if_hopeless
-						 ? asked->kill_if_hopeless
-						 : self->settings.kill_if_hopeless;
+		each->kill_on_invalid_dep = asked->has_kill_on_invalid_dep
+						    ? asked->kill_on_invalid_dep
+						    : self->settings.kill_on_invalid_dep;
 		leader->held |= asked->hold;
 		leader->begin_us = MAX(leader->begin_us, asked->begin_us);
 	}
 	if (!leader->het_size)
 		return true;
 	g_autoptr(GPtrArray) together =
-		placement_find(self, leader, (const room *)self->capacities->data, NULL);
+		placement_find(self, leader, (const free_resources *)self->capacities->data, NULL);
 	return together || fail(error, ERROR_NODE_CONFIG,
 				"each component fits on the cluster, but not all at once");
 }
@@ -131,8 +131,8 @@ job *core_submit(core *self, const submission *request, GError **error)
 	FOR_COMPONENTS (each, leader) {
 		each->id = self->settings.next_job_id++;
 		if (each->tasks.count)
-			array_found(self, each, request->components->array_throttle);
-		job_enlist(self, each);
+			array_create(self, each, request->components->array_throttle);
+		job_add(self, each);
 		job_changed(self, each);
 	}
 	dependency_attach(self, leader, g_steal_pointer(&leader->dependency), request->history);

@@ -41,11 +41,11 @@ job_revision *core_revise(core *self, job *target, const job_request *request, b
 	draft->owner = target->owner;
 	if (reshapes && target->state == JOB_PENDING &&
 	    !(job_admit(self, draft, request, error) &&
-	      quota_admit_count(self, draft->policy.charge, target->policy.charge,
+	      quota_admit_count(self, draft->policy.assoc_qos, target->policy.assoc_qos,
 				job_task_count(target), error)))
 		return NULL;
 	draft->requeue = request->has_requeue ? request->requeue : target->requeue;
-	draft->kill_if_hopeless = target->kill_if_hopeless;
+	draft->kill_on_invalid_dep = target->kill_on_invalid_dep;
 	if (draft->finish_by_us != target->finish_by_us && draft->finish_by_us <= self->now_us) {
 		fail(error, ERROR_TIME_LIMIT, "that deadline has passed");
 		return NULL;
@@ -60,9 +60,9 @@ void core_apply_revision(core *self, job_revision *revision)
 	job *leader = target->leader;
 	job *draft = revision->draft;
 	queue_leave(self, leader);
-	namesakes_leave(self, leader);
-	job_copy_wishes(target, draft);
-	namesakes_enter(self, leader);
+	singleton_remove(self, leader);
+	job_copy_options(target, draft);
+	singleton_add(self, leader);
 	job_changed(self, target);
 	job_review_timer(self, target);
 	if (target->state != JOB_PENDING) {

@@ -46,14 +46,14 @@ void job_review_later(core *self, job *leader)
 	leader->review_due = true;
 }
 
-static void give_up_hope(core *self, job *leader)
+static void on_invalid_dependency(core *self, job *leader)
 {
 	if (!(leader->mail_sent & MAIL_INVALID_DEPEND)) {
 		leader->mail_sent |= MAIL_INVALID_DEPEND;
 		job_changed(self, leader);
 		mail_event_came(self, leader, MAIL_INVALID_DEPEND);
 	}
-	if (!leader->kill_if_hopeless)
+	if (!leader->kill_on_invalid_dep)
 		return;
 	g_autofree char *text = dependency_format(leader->dependency);
 	g_autofree char *explanation =
@@ -75,7 +75,7 @@ void job_run_reviews(core *self)
 			continue;
 		job_review_queue(self, leader);
 		if (leader->dependency && dependency_verdict(leader->dependency) == VERDICT_FAILED)
-			give_up_hope(self, leader);
+			on_invalid_dependency(self, leader);
 	}
 	g_array_set_size(self->reviews, 0);
 }

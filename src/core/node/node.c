@@ -17,7 +17,7 @@ node *node_new(const char *name, const node_size *size, char *const *features)
 	made->size.threads_per_core = MAX(size->threads_per_core, 1);
 	made->shares = g_ptr_array_new();
 	made->stale = g_array_new(FALSE, FALSE, sizeof(work_key));
-	made->patience.node = made;
+	made->timeout.node = made;
 	return made;
 }
 
@@ -37,10 +37,11 @@ void node_free(node *target)
 	g_free(target);
 }
 
-static void review_room(core *self, const node *target)
+static void review_available(core *self, const node *target)
 {
 	resources used = { target->used_cpus, target->used_gpus, target->used_memory_mb };
-	g_array_index(self->rooms, room, target->index) = room_of(&target->size, NULL, &used);
+	g_array_index(self->available, free_resources, target->index) =
+		free_resources_of(&target->size, NULL, &used);
 }
 
 static void review_usable(core *self, const node *target)
@@ -59,8 +60,9 @@ void node_resize(core *self, node *target, const node_size *size)
 	target->size = *size;
 	target->size.sockets = MAX(size->sockets, 1);
 	target->size.threads_per_core = MAX(size->threads_per_core, 1);
-	g_array_index(self->capacities, room, target->index) = room_of(&target->size, NULL, NULL);
-	review_room(self, target);
+	g_array_index(self->capacities, free_resources, target->index) =
+		free_resources_of(&target->size, NULL, NULL);
+	review_available(self, target);
 }
 
 node *core_add_node(core *self, const char *name, const node_size *size, char *const *features)
@@ -69,7 +71,7 @@ node *core_add_node(core *self, const char *name, const node_size *size, char *c
 	made->index = self->nodes->len;
 	g_ptr_array_add(self->nodes, made);
 	g_hash_table_insert(self->nodes_by_name, made->name, made);
-	g_array_set_size(self->rooms, self->nodes->len);
+	g_array_set_size(self->available, self->nodes->len);
 	g_array_set_size(self->capacities, self->nodes->len);
 	node_resize(self, made, size);
 	core_node_lost(self, made);
@@ -98,7 +100,7 @@ void node_recount(core *self, node *target)
 	target->cpus_shared = false;
 	for (guint i = 0; i < target->shares->len; i++)
 		use_cpus(target, target->shares->pdata[i]);
-	review_room(self, target);
+	review_available(self, target);
 	self->must_schedule = true;
 }
 
@@ -109,7 +111,7 @@ void node_take(core *self, job_share *share)
 	use_cpus(target, share);
 	target->used_gpus |= share->held.gpus;
 	target->used_memory_mb += share->held.memory_mb;
-	review_room(self, target);
+	review_available(self, target);
 }
 
 void node_give_back(core *self, job_share *share)
@@ -122,7 +124,7 @@ void node_give_back(core *self, job_share *share)
 		bitset_remove_all(&target->used_cpus, &share->held.cpus);
 	target->used_gpus &= ~share->held.gpus;
 	target->used_memory_mb -= share->held.memory_mb;
-	review_room(self, target);
+	review_available(self, target);
 	self->must_schedule = true;
 }
 
@@ -164,13 +166,13 @@ void core_node_lost(core *self, node *target)
 	target->up = false;
 	target->down_since_us = MAX(self->now_us, 1);
 	core_node_fault(self, target, NULL);
-	core_timer_set(self, &target->patience, self->now_us + self->settings.node_timeout_us);
+	core_timer_set(self, &target->timeout, self->now_us + self->settings.node_timeout_us);
 }
 
 void core_node_silent(core *self, node *target, int64_t silent_us)
 {
 	core_node_lost(self, target);
-	core_timer_set(self, &target->patience,
+	core_timer_set(self, &target->timeout,
 		       self->now_us - silent_us + self->settings.node_timeout_us);
 }
 
@@ -300,7 +302,7 @@ void core_node_registered(core *self, node *from, const node_report *report)
 	g_free(from->steps_dir);
 	from->steps_dir = g_strdup(report->steps_dir);
 	from->up = true;
-	core_timer_set(self, &from->patience, TIME_NEVER);
+	core_timer_set(self, &from->timeout, TIME_NEVER);
 
 	g_array_set_size(from->stale, 0);
 	for (size_t i = 0; i < report->job_count; i++) {

@@ -5,8 +5,8 @@
 
 #define LESS(total, taken) ((total) > (taken) ? (total) - (taken) : 0)
 
-uint32_t room_count_cores(const node_size *size, uint32_t first, uint32_t end, const bitset *pool,
-			  const bitset *busy)
+uint32_t free_resources_count_cores(const node_size *size, uint32_t first, uint32_t end,
+				    const bitset *pool, const bitset *busy)
 {
 	uint32_t count = 0;
 	for (uint32_t core = first; core < end; core += size->threads_per_core) {
@@ -19,16 +19,17 @@ uint32_t room_count_cores(const node_size *size, uint32_t first, uint32_t end, c
 	return count;
 }
 
-room room_of(const node_size *size, const resources *pool, const resources *used)
+free_resources free_resources_of(const node_size *size, const resources *pool,
+				 const resources *used)
 {
 	static const resources nothing;
 	used = used ? used : &nothing;
 	uint32_t cpus = pool ? bitset_count(&pool->cpus) : size->cpus;
 	uint32_t used_cpus = bitset_count(&used->cpus);
-	room free = { .cpus = LESS(cpus, used_cpus),
-		      .gpus = (pool ? pool->gpus : gpus_all(size)) & ~used->gpus,
-		      .memory_mb =
-			      LESS(pool ? pool->memory_mb : size->memory_mb, used->memory_mb) };
+	free_resources free = { .cpus = LESS(cpus, used_cpus),
+				.gpus = (pool ? pool->gpus : gpus_all(size)) & ~used->gpus,
+				.memory_mb = LESS(pool ? pool->memory_mb : size->memory_mb,
+						  used->memory_mb) };
 	if (!free.cpus || (size->threads_per_core == 1 && size->sockets <= 1)) {
 		free.whole_cores = free.fewest_in_socket = free.most_in_socket = free.cpus;
 		return free;
@@ -36,8 +37,8 @@ room room_of(const node_size *size, const resources *pool, const resources *used
 	uint32_t width = MAX(size->cpus / MAX(size->sockets, 1), 1);
 	free.fewest_in_socket = UINT32_MAX;
 	for (uint32_t first = 0; first < size->cpus; first += width) {
-		uint32_t cores = room_count_cores(size, first, first + width,
-						  pool ? &pool->cpus : NULL, &used->cpus);
+		uint32_t cores = free_resources_count_cores(size, first, first + width,
+							    pool ? &pool->cpus : NULL, &used->cpus);
 		free.whole_cores += cores;
 		free.fewest_in_socket = MIN(free.fewest_in_socket, cores);
 		free.most_in_socket = MAX(free.most_in_socket, cores);
@@ -45,7 +46,7 @@ room room_of(const node_size *size, const resources *pool, const resources *used
 	return free;
 }
 
-void room_narrow(room *free, const room *other)
+void free_resources_narrow(free_resources *free, const free_resources *other)
 {
 	free->cpus = MIN(free->cpus, other->cpus);
 	free->whole_cores = MIN(free->whole_cores, other->whole_cores);
@@ -55,13 +56,13 @@ void room_narrow(room *free, const room *other)
 	free->most_in_socket = MIN(free->most_in_socket, other->most_in_socket);
 }
 
-bool room_has(const room *free, const claim *wanted)
+bool free_resources_have(const free_resources *free, const node_request *wanted)
 {
 	return wanted->cpus <= free->cpus && !(wanted->gpus & ~free->gpus) &&
 	       wanted->memory_mb <= free->memory_mb;
 }
 
-void room_take(room *free, const node_size *size, const claim *taken)
+void free_resources_take(free_resources *free, const node_size *size, const node_request *taken)
 {
 	uint32_t cores = (uint32_t)divide_up(taken->cpus, size->threads_per_core);
 	free->cpus = LESS(free->cpus, taken->cpus);
@@ -72,7 +73,8 @@ void room_take(room *free, const node_size *size, const claim *taken)
 	free->most_in_socket = LESS(free->most_in_socket, cores);
 }
 
-void room_give_back(room *free, const node_size *size, const claim *taken)
+void free_resources_give_back(free_resources *free, const node_size *size,
+			      const node_request *taken)
 {
 	free->cpus = MIN(free->cpus + taken->cpus, size->cpus);
 	free->whole_cores = free->cpus / size->threads_per_core;

@@ -4,15 +4,18 @@
 #include "core/resource/shape.h"
 
 /* What `used` leaves of `pool`, or with no pool of the whole node. `used` may be NULL too. */
-room room_of(const node_size *size, const resources *pool, const resources *used);
+free_resources free_resources_of(const node_size *size, const resources *pool,
+				 const resources *used);
 /* The cores from CPU `first` to before `end` whose threads are all in `pool` and not `busy`. */
-uint32_t room_count_cores(const node_size *size, uint32_t first, uint32_t end, const bitset *pool,
-			  const bitset *busy);
+uint32_t free_resources_count_cores(const node_size *size, uint32_t first, uint32_t end,
+				    const bitset *pool, const bitset *busy);
 
 /* Leaves in `free` what is free in `other` too. */
-void room_narrow(room *free, const room *other);
-bool room_has(const room *free, const claim *wanted);
-/* A claim does not say which CPUs it takes, so these only estimate the cores: the first at their
- * fewest, so that what fits afterwards really does. Neither goes below 0 or beyond the node. */
-void room_take(room *free, const node_size *size, const claim *taken);
-void room_give_back(room *free, const node_size *size, const claim *taken);
+void free_resources_narrow(free_resources *free, const free_resources *other);
+bool free_resources_have(const free_resources *free, const node_request *wanted);
+/* A node request does not say which CPUs it takes, so these only estimate the cores: the first at
+ * their fewest, so that what fits afterwards really does. Neither goes below 0 or beyond the node.
+ */
+void free_resources_take(free_resources *free, const node_size *size, const node_request *taken);
+void free_resources_give_back(free_resources *free, const node_size *size,
+			      const node_request *taken);

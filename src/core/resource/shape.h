@@ -47,7 +47,7 @@ typedef struct {
 	uint64_t gpus; /* a bit for each */
 	uint64_t memory_mb;
 	uint32_t fewest_in_socket, most_in_socket; /* whole cores */
-} room;
+} free_resources;
 
 typedef struct {
 	bitset cpus;
@@ -61,4 +61,4 @@ typedef struct {
 	uint32_t tasks, cpus;
 	uint64_t gpus; /* a bit for each */
 	uint64_t memory_mb;
-} claim;
+} node_request;

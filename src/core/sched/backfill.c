@@ -16,19 +16,19 @@
 
 typedef struct {
 	backfill *run;
-	const scene *scene;
+	const cluster_state *cluster_state;
 	core *core;
-	agenda agenda;
+	queue_iterator queue_iterator;
 	candidate_heap deferred;
-	GArray *reservations;
+	GArray *planned_starts;
 	bitset barred;  /* out of service or full */
 	bitset covered; /* out of service, or of use to a head */
 	uint64_t free_cpus;
 } pass;
 
-#define FOR_RESERVATIONS(each, self)                                                               \
-	for (reservation * (each) = (reservation *)(self)->reservations->data;                     \
-	     (each) < (reservation *)(self)->reservations->data + (self)->reservations->len;       \
+#define FOR_PLANNED_STARTS(each, self)                                                             \
+	for (planned_start * (each) = (planned_start *)(self)->planned_starts->data;               \
+	     (each) < (planned_start *)(self)->planned_starts->data + (self)->planned_starts->len; \
 	     (each)++)
 
 static bool is_more_urgent(const candidate *a, const candidate *b)
@@ -40,13 +40,13 @@ static bool is_more_urgent(const candidate *a, const candidate *b)
 	return a->urgency != b->urgency ? a->urgency > b->urgency : candidate_ranks_before(a, b);
 }
 
-static void survey_rooms(pass *self)
+static void count_free(pass *self)
 {
 	const bitset *unusable = &self->core->unusable;
 	bitset_add_range(&self->barred, self->core->nodes->len - 1, 1);
 	self->barred.words[self->barred.word_count - 1] = 0;
 	for (guint i = 0; i < self->core->nodes->len; i++) {
-		uint32_t cpus = self->scene->rooms[i].cpus;
+		uint32_t cpus = self->cluster_state->available[i].cpus;
 		if (cpus && !(nodes_word(unusable, i / 64) >> (i % 64) & 1))
 			self->free_cpus += cpus;
 		else
@@ -61,7 +61,7 @@ static int64_t wanted_limit_s(const pass *self, const job *leader)
 	int64_t limit_s = job_full_limit_s(leader);
 	if (leader->time_min_s <= 0 || !leader->finish_by_us)
 		return limit_s;
-	int64_t left_s = (leader->finish_by_us - self->scene->now_us) / SECOND_US;
+	int64_t left_s = (leader->finish_by_us - self->cluster_state->now_us) / SECOND_US;
 	return MAX(limit_s < 0 ? left_s : MIN(limit_s, left_s), leader->time_min_s);
 }
 
@@ -72,35 +72,39 @@ static int64_t end_of(const pass *self, const job *leader, int64_t limit_s)
 		int64_t own_s = job_full_limit_s(each);
 		limit_s = own_s < 0 ? own_s : MAX(limit_s, own_s);
 	}
-	return limit_s < 0 ? TIME_NEVER : self->scene->now_us + limit_s * SECOND_US;
+	return limit_s < 0 ? TIME_NEVER : self->cluster_state->now_us + limit_s * SECOND_US;
 }
 
 static bool all_allow(pass *self, int64_t end_us, const GPtrArray *placement, bool may_move)
 {
-	FOR_RESERVATIONS (each, self) {
-		if (reservation_binds(each, end_us) &&
-		    !reservation_allows(each, self->scene, placement, false) &&
-		    !(may_move && reservation_allows(each, self->scene, placement, true)))
+	FOR_PLANNED_STARTS(each, self)
+	{
+		if (planned_start_binds(each, end_us) &&
+		    !planned_start_allows(each, self->cluster_state, placement, false) &&
+		    !(may_move && planned_start_allows(each, self->cluster_state, placement, true)))
 			return false;
 	}
 	return true;
 }
 
-/* A placement that delays no head: the natural one, or one in the spare room, or the natural one
- * with the heads moved aside. */
+/* A placement that delays no head: the natural one, or one in the spare resources, or the natural
+ * one with the heads moved aside. */
 static GPtrArray *place_aside(pass *self, const job *leader, GPtrArray *natural, int64_t end_us)
 {
 	if (all_allow(self, end_us, natural, false))
 		return g_ptr_array_ref(natural);
-	FOR_RESERVATIONS (each, self) {
-		if (reservation_binds(each, end_us) && each->spare_cpus < leader->least_cpus)
+	FOR_PLANNED_STARTS(each, self)
+	{
+		if (planned_start_binds(each, end_us) && each->spare_cpus < leader->least_cpus)
 			return NULL;
 	}
 	guint count = self->core->nodes->len;
-	g_autofree room *left = g_memdup2(self->scene->rooms, count * sizeof(room));
-	FOR_RESERVATIONS (each, self) {
-		for (guint i = 0; reservation_binds(each, end_us) && i < count; i++)
-			room_narrow(&left[i], &each->spare[i]);
+	g_autofree free_resources *left =
+		g_memdup2(self->cluster_state->available, count * sizeof(free_resources));
+	FOR_PLANNED_STARTS(each, self)
+	{
+		for (guint i = 0; planned_start_binds(each, end_us) && i < count; i++)
+			free_resources_narrow(&left[i], &each->spare[i]);
 	}
 	GPtrArray *aside = placement_find(self->core, leader, left, &self->barred);
 	if (!aside && all_allow(self, end_us, natural, true))
@@ -112,8 +116,9 @@ static GPtrArray *place_aside(pass *self, const job *leader, GPtrArray *natural,
 static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_s)
 {
 	int64_t best_s = 0;
-	FOR_RESERVATIONS (each, self) {
-		int64_t gap_s = (each->start_us - self->scene->now_us) / SECOND_US;
+	FOR_PLANNED_STARTS(each, self)
+	{
+		int64_t gap_s = (each->start_us - self->cluster_state->now_us) / SECOND_US;
 		if (each->then && (limit_s < 0 || gap_s < limit_s))
 			best_s = MAX(best_s, gap_s);
 	}
@@ -122,11 +127,12 @@ static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_
 }
 
 /* They are put off until some job could start, since on a full cluster none can. */
-static void make_reservations(pass *self)
+static void plan_starts(pass *self)
 {
-	FOR_RESERVATIONS (each, self) {
+	FOR_PLANNED_STARTS(each, self)
+	{
 		if (!each->spare)
-			reservation_make(each, self->scene);
+			planned_start_make(each, self->cluster_state);
 	}
 }
 
@@ -134,10 +140,10 @@ static GPtrArray *place(pass *self, const job *leader, int64_t *limit_s)
 {
 	self->run->tries++;
 	g_autoptr(GPtrArray) natural =
-		placement_find(self->core, leader, self->scene->rooms, &self->barred);
+		placement_find(self->core, leader, self->cluster_state->available, &self->barred);
 	if (!natural)
 		return NULL;
-	make_reservations(self);
+	plan_starts(self);
 	for (*limit_s = wanted_limit_s(self, leader); *limit_s;
 	     *limit_s = lower_limit_s(self, leader, *limit_s)) {
 		GPtrArray *found =
@@ -156,8 +162,8 @@ static GPtrArray *place_within_limits(pass *self, const candidate *each, int64_t
 	uint32_t max_nodes = asked->max_nodes;
 	GPtrArray *placement = NULL;
 	while ((placement = place(self, each->leader, limit_s))) {
-		breach found = quota_check_start(self->core, each->leader, placement);
-		each->lane->refusal = found.reason;
+		limit_violation found = quota_check_start(self->core, each->leader, placement);
+		each->job_class->refusal = found.reason;
 		if (!found.reason)
 			break;
 		uint64_t nodes = ((const GArray *)placement->pdata[0])->len;
@@ -174,11 +180,11 @@ static GPtrArray *place_within_limits(pass *self, const candidate *each, int64_t
 static void note_start(pass *self, const GPtrArray *placement)
 {
 	for (guint i = 0; i < placement->len; i++) {
-		const GArray *claims = placement->pdata[i];
-		for (guint k = 0; k < claims->len; k++) {
-			const claim *each = &g_array_index(claims, claim, k);
+		const GArray *node_requests = placement->pdata[i];
+		for (guint k = 0; k < node_requests->len; k++) {
+			const node_request *each = &g_array_index(node_requests, node_request, k);
 			self->free_cpus -= MIN(self->free_cpus, each->cpus);
-			if (!self->scene->rooms[each->node].cpus)
+			if (!self->cluster_state->available[each->node].cpus)
 				bitset_add(&self->barred, each->node);
 		}
 	}
@@ -189,22 +195,23 @@ static bool try_to_start(pass *self, const candidate *each, bool jumps_queue)
 {
 	job *leader = each->leader;
 	decision made = { leader, .jumps_queue = jumps_queue };
-	each->lane->refusal = REASON_NONE;
+	each->job_class->refusal = REASON_NONE;
 	g_autoptr(GPtrArray) placement =
 		self->free_cpus ? place_within_limits(self, each, &made.limit_s) : NULL;
 	if (!placement)
 		return false;
 	int64_t end_us = end_of(self, leader, made.limit_s);
-	FOR_RESERVATIONS (kept, self) {
-		if (!kept->then || reservation_binds(kept, end_us))
-			reservation_take(kept, self->scene, placement);
+	FOR_PLANNED_STARTS(kept, self)
+	{
+		if (!kept->then || planned_start_binds(kept, end_us))
+			planned_start_take(kept, self->cluster_state, placement);
 	}
-	/* A head may start in another of its partitions, and then needs no room kept. */
-	for (guint i = self->reservations->len; i-- > 0;) {
-		if (g_array_index(self->reservations, reservation, i).head == leader)
-			g_array_remove_index(self->reservations, i);
+	/* A head may start in another of its partitions, and then needs nothing kept. */
+	for (guint i = self->planned_starts->len; i-- > 0;) {
+		if (g_array_index(self->planned_starts, planned_start, i).head == leader)
+			g_array_remove_index(self->planned_starts, i);
 	}
-	job_aim(leader, each->lane->option);
+	job_aim(leader, each->job_class->option);
 	made.placement = placement;
 	self->run->start(self->run->context, &made);
 	note_start(self, placement);
@@ -213,25 +220,26 @@ static bool try_to_start(pass *self, const candidate *each, bool jumps_queue)
 
 static bool may_start(const pass *self, const candidate *each)
 {
-	job_aim(each->leader, each->lane->option);
+	job_aim(each->leader, each->job_class->option);
 	return !job_obstacle(each->leader) &&
 	       !quota_check_start(self->core, each->leader, NULL).reason;
 }
 
 static void make_head(pass *self, const candidate *each)
 {
-	job_aim(each->leader, each->lane->option);
-	const bitset *reach = lane_reach(self->core, each->lane, each->leader);
-	if (each->lane->refusal || nodes_within(reach, &self->covered))
+	job_aim(each->leader, each->job_class->option);
+	const bitset *usable_nodes = class_usable_nodes(self->core, each->job_class, each->leader);
+	if (each->job_class->refusal || nodes_within(usable_nodes, &self->covered))
 		return;
-	bitset_add_all(&self->covered, reach);
+	bitset_add_all(&self->covered, usable_nodes);
 	if (self->run->heads)
 		g_array_append_val(self->run->heads, each->leader->id);
 	if (self->core->policy->settings.backfill == BACKFILL_NONE ||
-	    self->reservations->len == MOST_HEADS)
-		bitset_add_all(&self->barred, reach);
+	    self->planned_starts->len == MOST_HEADS)
+		bitset_add_all(&self->barred, usable_nodes);
 	else
-		g_array_append_val(self->reservations, ((reservation){ each->leader, each->lane }));
+		g_array_append_val(self->planned_starts,
+				   ((planned_start){ each->leader, each->job_class }));
 }
 
 /* Serving the job whose wait is the largest multiple of its time limit keeps slowdowns low. Alone,
@@ -243,25 +251,27 @@ static double urgency_of(const pass *self, const job *leader)
 	if (limit_s < 0)
 		return -1;
 	double limit_us = (double)limit_s * SECOND_US;
-	FOR_RESERVATIONS (each, self) {
-		double gap_us = (double)(each->start_us - self->scene->now_us);
+	FOR_PLANNED_STARTS(each, self)
+	{
+		double gap_us = (double)(each->start_us - self->cluster_state->now_us);
 		if (each->then && limit_us <= gap_us && limit_us > gap_us * LAST_CALL)
 			return INFINITY;
 	}
-	return (double)MAX(self->scene->now_us - job_eligible_us(leader), 0) / limit_us;
+	return (double)MAX(self->cluster_state->now_us - job_eligible_us(leader), 0) / limit_us;
 }
 
 static void defer(pass *self, candidate *each)
 {
 	const job *leader = each->leader;
 	/* Its least size was found in one of its partitions, and may not hold in another. */
-	if (leader->least_cpus > self->free_cpus && leader->policy.site->option_count == 1 &&
+	if (leader->least_cpus > self->free_cpus && leader->policy.node_filter->option_count == 1 &&
 	    !leader->shape.exclusive)
 		return;
-	make_reservations(self);
-	job_aim(each->leader, each->lane->option);
+	plan_starts(self);
+	job_aim(each->leader, each->job_class->option);
 	each->urgency = urgency_of(self, leader);
-	each->favor = leader->fixed_priority ? each->rank.priority - UINT32_MAX : each->lane->base;
+	each->favor =
+		leader->fixed_priority ? each->rank.priority - UINT32_MAX : each->job_class->base;
 	heap_push(&self->deferred, each);
 }
 
@@ -276,10 +286,10 @@ static bool is_covered(const pass *self, const job *leader)
 
 static void consider(pass *self, candidate *each)
 {
-	const partition *where = each->lane->partition;
+	const partition *where = each->job_class->partition;
 	if (!where->up || (nodes_within(&where->nodes, &self->barred) &&
 			   nodes_within(&where->nodes, &self->covered))) {
-		agenda_drop_line(&self->agenda);
+		queue_iterator_skip_group(&self->queue_iterator);
 		return;
 	}
 	if (!may_start(self, each))
@@ -288,48 +298,49 @@ static void consider(pass *self, candidate *each)
 		defer(self, each);
 	else if (!try_to_start(self, each,
 			       nodes_overlap(job_pool(each->leader), &self->covered) &&
-				       self->reservations->len))
+				       self->planned_starts->len))
 		make_head(self, each);
-	else if (agenda_renew(&self->agenda, each))
-		heap_push(&self->agenda.heap, each);
+	else if (queue_iterator_refresh(&self->queue_iterator, each))
+		heap_push(&self->queue_iterator.heap, each);
 }
 
 static void fill_gaps(pass *self)
 {
 	candidate each;
 	while (self->free_cpus && heap_pop(&self->deferred, &each)) {
-		if (agenda_renew(&self->agenda, &each) && may_start(self, &each) &&
-		    try_to_start(self, &each, true) && agenda_renew(&self->agenda, &each))
+		if (queue_iterator_refresh(&self->queue_iterator, &each) &&
+		    may_start(self, &each) && try_to_start(self, &each, true) &&
+		    queue_iterator_refresh(&self->queue_iterator, &each))
 			defer(self, &each);
 	}
 }
 
 void backfill_run(backfill *run)
 {
-	core *state = run->scene.core;
+	core *state = run->cluster_state.core;
 	const policy_settings *settings = &state->policy->settings;
-	pass self = { run, &run->scene, state,
+	pass self = { run, &run->cluster_state, state,
 		      .deferred = { g_array_new(FALSE, FALSE, sizeof(candidate)),
 				    settings->backfill == BACKFILL_URGENCY
 					    ? is_more_urgent
 					    : candidate_ranks_before },
-		      .reservations = g_array_sized_new(FALSE, FALSE, sizeof(reservation), 1) };
-	g_array_set_clear_func(self.reservations, reservation_clear);
+		      .planned_starts = g_array_sized_new(FALSE, FALSE, sizeof(planned_start), 1) };
+	g_array_set_clear_func(self.planned_starts, planned_start_clear);
 	uint32_t depth = MIN(settings->depth ? settings->depth : DEFAULT_DEPTH,
 			     MAX(MOST_NODES_TRIED / state->nodes->len, LEAST_DEPTH));
 	if (run->heads)
 		g_array_set_size(run->heads, 0);
-	survey_rooms(&self);
-	agenda_open(&self.agenda, state, depth, run->first_of, run->context);
-	for (candidate each; agenda_next(&self.agenda, &each);)
+	count_free(&self);
+	queue_iterator_open(&self.queue_iterator, state, depth, run->first_of, run->context);
+	for (candidate each; queue_iterator_next(&self.queue_iterator, &each);)
 		consider(&self, &each);
 	fill_gaps(&self);
 
-	run->examined += self.agenda.examined;
-	run->was_cut_short = self.agenda.was_cut_short;
-	agenda_close(&self.agenda);
+	run->examined += self.queue_iterator.examined;
+	run->was_cut_short = self.queue_iterator.was_cut_short;
+	queue_iterator_close(&self.queue_iterator);
 	g_array_unref(self.deferred.items);
-	g_array_unref(self.reservations);
+	g_array_unref(self.planned_starts);
 	bitset_clear(&self.barred);
 	bitset_clear(&self.covered);
 }

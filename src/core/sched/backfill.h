@@ -16,9 +16,9 @@ typedef struct {
 } decision;
 
 typedef struct {
-	scene scene;
-	lane_reader *first_of;
-	/* Takes the room, adds the holders and counts them against the limits. */
+	cluster_state cluster_state;
+	class_reader *first_of;
+	/* Takes the resources, adds the holders and counts them against the limits. */
 	void (*start)(void *context, const decision *made);
 	void *context;
 	GArray *heads; /* is set to their ids; may be NULL */

@@ -29,22 +29,23 @@ static void name_nodes(GString *out, const core *self, const bitset *set)
 	g_string_append(out, list);
 }
 
-static void tell_needs(GString *out, const core *self, const job *leader, const bitset *reach)
+static void tell_needs(GString *out, const core *self, const job *leader,
+		       const bitset *usable_nodes)
 {
-	g_autoptr(GPtrArray) at_best =
-		placement_find(self, leader, (const room *)self->capacities->data, &self->unusable);
+	g_autoptr(GPtrArray) at_best = placement_find(
+		self, leader, (const free_resources *)self->capacities->data, &self->unusable);
 	amounts needs = { 0 };
 	if (!at_best)
 		return;
 	FOR_COMPONENTS (each, leader) {
-		amounts own = quota_of_claims(at_best->pdata[each->het_offset]);
+		amounts own = quota_of_requests(at_best->pdata[each->het_offset]);
 		for (limit_measure measure = MEASURE_CPUS; measure < MEASURE_WALL; measure++)
 			needs.of[measure] +=
 				own.of[measure] * each->least_nodes / own.of[MEASURE_NODES];
 	}
 	amounts free = { 0 };
-	for (int at = -1; (at = bitset_next(reach, at + 1)) >= 0;) {
-		const room *each = &g_array_index(self->rooms, room, at);
+	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;) {
+		const free_resources *each = &g_array_index(self->available, free_resources, at);
 		free.of[MEASURE_CPUS] += each->cpus;
 		free.of[MEASURE_MEMORY] += each->memory_mb;
 		free.of[MEASURE_GPUS] += gpus_count(each->gpus);
@@ -65,27 +66,28 @@ static void tell_needs(GString *out, const core *self, const job *leader, const 
 	}
 	g_string_append_printf(out, " on %" PRIu64 " %snode(s); ", needs.of[MEASURE_NODES],
 			       leader->shape.exclusive ? "whole " : "");
-	name_nodes(out, self, reach);
-	g_string_append_printf(out, " %s %s free.\n", bitset_count(reach) > 1 ? "have" : "has",
-			       have->str);
+	name_nodes(out, self, usable_nodes);
+	g_string_append_printf(out, " %s %s free.\n",
+			       bitset_count(usable_nodes) > 1 ? "have" : "has", have->str);
 }
 
-static bool holds_any(const job *target, const bitset *reach)
+static bool holds_any(const job *target, const bitset *usable_nodes)
 {
 	for (uint32_t i = 0; i < target->share_count; i++) {
-		if (!target->shares[i].released && bitset_has(reach, target->shares[i].node->index))
+		if (!target->shares[i].released &&
+		    bitset_has(usable_nodes, target->shares[i].node->index))
 			return true;
 	}
 	return false;
 }
 
-static void tell_holders(GString *out, const core *self, const bitset *reach)
+static void tell_holders(GString *out, const core *self, const bitset *usable_nodes)
 {
 	uint32_t count = 0;
 	for (GSequenceIter *place = g_sequence_get_begin_iter(self->policy->holders);
 	     !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place)) {
 		const holder *each = g_sequence_get(place);
-		if (!holds_any(each->job, reach) || ++count > MOST_NAMED)
+		if (!holds_any(each->job, usable_nodes) || ++count > MOST_NAMED)
 			continue;
 		g_string_append(out, count == 1 ? "The rest is held by job " : ", ");
 		name_job(out, each->job);
@@ -104,27 +106,28 @@ static void tell_holders(GString *out, const core *self, const bitset *reach)
 }
 
 /* The first head that could use one of these nodes. */
-static lane *find_rival(core *self, const bitset *reach, job **head)
+static job_class *find_head(core *self, const bitset *usable_nodes, job **head)
 {
 	const GArray *heads = self->policy->heads;
 	for (guint i = 0; i < heads->len; i++) {
 		job_reason reason = REASON_NONE;
 		*head = core_find_job(self, g_array_index(heads, uint32_t, i), NULL);
-		lane *jobs = *head ? job_best_lane(self, *head, &reason) : NULL;
-		if (jobs && nodes_overlap(lane_reach(self, jobs, *head), reach))
+		job_class *jobs = *head ? job_best_class(self, *head, &reason) : NULL;
+		if (jobs && nodes_overlap(class_usable_nodes(self, jobs, *head), usable_nodes))
 			return jobs;
 	}
 	return NULL;
 }
 
-static void tell_gap(GString *out, core *self, reservation *kept)
+static void tell_gap(GString *out, core *self, planned_start *kept)
 {
 	if (self->policy->settings.backfill == BACKFILL_NONE) {
 		g_string_append(out, "There is room for it now, but backfill is switched off.\n");
 		return;
 	}
-	reservation_make(kept, &(scene){ self, self->now_us, (const room *)self->rooms->data,
-					 self->policy->holders });
+	planned_start_make(kept, &(cluster_state){ self, self->now_us,
+						   (const free_resources *)self->available->data,
+						   self->policy->holders });
 	int64_t gap_s = (kept->start_us - self->now_us) / SECOND_US;
 	g_autofree char *gap = duration_format_short(gap_s);
 	g_string_append(out, "There is room for it now, but it could delay that job.");
@@ -134,33 +137,33 @@ static void tell_gap(GString *out, core *self, reservation *kept)
 		g_string_append_printf(out, " With a time limit under %s it could start at once.",
 				       gap);
 	g_string_append_c(out, '\n');
-	reservation_clear(kept);
+	planned_start_clear(kept);
 }
 
-static void tell_of_queue(GString *out, core *self, job *leader, lane *jobs, bool is_head)
+static void tell_of_queue(GString *out, core *self, job *leader, job_class *jobs, bool is_head)
 {
-	const bitset *reach = lane_reach(self, jobs, leader);
-	reservation kept = { 0 };
+	const bitset *usable_nodes = class_usable_nodes(self, jobs, leader);
+	planned_start kept = { 0 };
 	if (self->paused) {
 		g_string_append(out, "No job starts while the cluster is being stopped.\n");
 		return;
 	}
 	if (is_head) {
 		g_string_append(out, "It is first in line, and waits for resources.\n");
-	} else if ((kept.lane = find_rival(self, reach, &kept.head))) {
+	} else if ((kept.job_class = find_head(self, usable_nodes, &kept.head))) {
 		g_string_append(out, "Job ");
 		name_job(out, kept.head);
 		g_string_append(out, " has a higher priority, and is first in line.\n");
 	}
-	g_autoptr(GPtrArray) now =
-		placement_find(self, leader, (const room *)self->rooms->data, &self->unusable);
-	if (now && kept.lane) {
+	g_autoptr(GPtrArray) now = placement_find(
+		self, leader, (const free_resources *)self->available->data, &self->unusable);
+	if (now && kept.job_class) {
 		tell_gap(out, self, &kept);
 	} else if (now) {
 		g_string_append(out, "The room that is free is kept for an earlier job.\n");
 	} else {
-		tell_needs(out, self, leader, reach);
-		tell_holders(out, self, reach);
+		tell_needs(out, self, leader, usable_nodes);
+		tell_holders(out, self, usable_nodes);
 	}
 }
 
@@ -177,9 +180,9 @@ static void tell_of_nodes(GString *out, const core *self, const job *leader)
 
 static void tell_of_limit(GString *out, const core *self, const job *leader)
 {
-	breach found = quota_check_start(self, leader, NULL);
-	g_autoptr(GPtrArray) now =
-		placement_find(self, leader, (const room *)self->rooms->data, &self->unusable);
+	limit_violation found = quota_check_start(self, leader, NULL);
+	g_autoptr(GPtrArray) now = placement_find(
+		self, leader, (const free_resources *)self->available->data, &self->unusable);
 	if (!found.reason && now)
 		found = quota_check_start(self, leader, now);
 	if (!found.reason) {
@@ -187,7 +190,7 @@ static void tell_of_limit(GString *out, const core *self, const job *leader)
 			out, "The nodes that it would get pass a limit of its account or QOS.\n");
 		return;
 	}
-	g_autofree char *why = breach_describe(&found);
+	g_autofree char *why = limit_violation_describe(&found);
 	g_string_append_printf(
 		out, "A limit holds it back: %s.\n%s\n", why,
 		found.asked > found.most
@@ -210,7 +213,7 @@ char *scheduler_explain(core *self, job *target)
 {
 	job *leader = target->leader;
 	job_reason reason = REASON_NONE;
-	lane *jobs = job_best_lane(self, leader, &reason);
+	job_class *jobs = job_best_class(self, leader, &reason);
 	const job *blocked = leader;
 	while (blocked->next_component && partition_obstacle(blocked) != reason)
 		blocked = blocked->next_component;

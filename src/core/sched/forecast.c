@@ -1,5 +1,5 @@
-/* Plays the scheduler forward on a copy of the rooms, as if every job used its whole time limit and
- * priorities stayed as they are. That gives the plan, and the answer to --test-only. */
+/* Plays the scheduler forward on a copy of the free resources, as if every job used its whole time
+ * limit and priorities stayed as they are. That gives the plan, and the answer to --test-only. */
 #include "base/hostlist.h"
 #include "core/job/time_limit.h"
 #include "core/sched/backfill.h"
@@ -10,7 +10,7 @@
 /* What a forecast may cost, counted in nodes looked at, and what else counts as how many. */
 #define MOST_EFFORT 10000000U
 #define TRY_EFFORT 100U
-#define LANE_EFFORT 20U
+#define CLASS_EFFORT 20U
 #define MOST_STARTS 5000U
 #define MOST_TIMERS 5000U
 /* A plan serves for this long if nothing changes; and in any case for several times as long as it
@@ -19,14 +19,14 @@
 #define EFFORT_PER_US_OF_LIFE 20U
 
 typedef struct plan {
-	GHashTable *starts; /* from a job's id to a planned_start */
+	GHashTable *starts; /* from a job's id to a expected_start */
 	int64_t made_us;
 	uint64_t changes, effort;
 } plan;
 
 typedef struct {
 	backfill run;
-	room *rooms;
+	free_resources *available;
 	GHashTable *played; /* from a leader to how many of its tasks have started */
 	uint64_t serial, effort;
 	GPtrArray *latecomers; /* leaders that await their begin time, the first first */
@@ -42,30 +42,31 @@ static uint32_t tasks_played(const future *self, const job *leader)
 	return GPOINTER_TO_UINT(g_hash_table_lookup(self->played, leader));
 }
 
-static const ticket *first_unplayed(void *context, lane *jobs)
+static const queue_entry *first_unplayed(void *context, job_class *jobs)
 {
 	future *self = context;
-	self->effort += LANE_EFFORT;
+	self->effort += CLASS_EFFORT;
 	if (jobs->play_serial != self->serial)
-		jobs->unplayed = g_sequence_get_begin_iter(jobs->tickets);
+		jobs->unplayed = g_sequence_get_begin_iter(jobs->queue_entries);
 	jobs->play_serial = self->serial;
 	for (; !g_sequence_iter_is_end(jobs->unplayed);
 	     jobs->unplayed = g_sequence_iter_next(jobs->unplayed)) {
-		const ticket *each = g_sequence_get(jobs->unplayed);
+		const queue_entry *each = g_sequence_get(jobs->unplayed);
 		if (tasks_played(self, each->leader) < job_task_count(each->leader))
 			return each;
 	}
 	return NULL;
 }
 
-static char *fold_names(const core *state, const GArray *claims)
+static char *fold_names(const core *state, const GArray *node_requests)
 {
-	g_autofree const char **names = g_new(const char *, claims->len);
-	for (guint i = 0; i < claims->len; i++) {
-		const node *each = state->nodes->pdata[g_array_index(claims, claim, i).node];
+	g_autofree const char **names = g_new(const char *, node_requests->len);
+	for (guint i = 0; i < node_requests->len; i++) {
+		const node *each =
+			state->nodes->pdata[g_array_index(node_requests, node_request, i).node];
 		names[i] = each->name;
 	}
-	return hostlist_fold(names, claims->len);
+	return hostlist_fold(names, node_requests->len);
 }
 
 static void clear_part(void *part)
@@ -78,9 +79,11 @@ static void note_probe(future *self, const GPtrArray *placement)
 	self->probe_parts = g_array_new(FALSE, FALSE, sizeof(forecast_part));
 	g_array_set_clear_func(self->probe_parts, clear_part);
 	FOR_COMPONENTS (each, self->probe) {
-		const GArray *claims = placement->pdata[each->het_offset];
-		forecast_part part = { each->partition, fold_names(self->run.scene.core, claims),
-				       (uint32_t)quota_of_claims(claims).of[MEASURE_CPUS] };
+		const GArray *node_requests = placement->pdata[each->het_offset];
+		forecast_part part = {
+			each->partition, fold_names(self->run.cluster_state.core, node_requests),
+			(uint32_t)quota_of_requests(node_requests).of[MEASURE_CPUS]
+		};
 		g_array_append_val(self->probe_parts, part);
 	}
 }
@@ -88,25 +91,26 @@ static void note_probe(future *self, const GPtrArray *placement)
 static void play_start(void *context, const decision *made)
 {
 	future *self = context;
-	const scene *where = &self->run.scene;
+	const cluster_state *where = &self->run.cluster_state;
 	uint32_t played = tasks_played(self, made->leader) + 1;
 	g_hash_table_insert(self->played, made->leader, GUINT_TO_POINTER(played));
 	if (made->leader == self->probe && !self->probe_parts)
 		note_probe(self, made->placement);
 	FOR_COMPONENTS (each, made->leader) {
-		GArray *claims = made->placement->pdata[each->het_offset];
+		GArray *node_requests = made->placement->pdata[each->het_offset];
 		int64_t limit_s = each->het_offset ? job_full_limit_s(each) : made->limit_s;
 		holder *added = g_new(holder, 1);
 		*added = (holder){ time_limit_end_us(where->now_us, limit_s), each,
-				   g_array_ref(claims), .charge = each->policy.charge,
-				   .used = quota_of_claims(claims) };
+				   g_array_ref(node_requests), .assoc_qos = each->policy.assoc_qos,
+				   .used = quota_of_requests(node_requests) };
 		holder_file(where->holders, added);
-		quota_add(added->charge, &added->used, 1);
-		placement_take(where->core, self->rooms, claims);
+		quota_add(added->assoc_qos, &added->used, 1);
+		placement_take(where->core, self->available, node_requests);
 		if (!self->plan || played > 1)
 			continue;
-		planned_start *planned = g_new(planned_start, 1);
-		*planned = (planned_start){ where->now_us, fold_names(where->core, claims) };
+		expected_start *planned = g_new(expected_start, 1);
+		*planned =
+			(expected_start){ where->now_us, fold_names(where->core, node_requests) };
 		g_hash_table_insert(self->plan->starts, GUINT_TO_POINTER(each->id), planned);
 	}
 }
@@ -116,8 +120,8 @@ static void play_start(void *context, const decision *made)
 static void drop_holder(void *data)
 {
 	holder *leaving = data;
-	quota_add(leaving->charge, &leaving->used, -1);
-	g_clear_pointer(&leaving->claims, g_array_unref);
+	quota_add(leaving->assoc_qos, &leaving->used, -1);
+	g_clear_pointer(&leaving->node_requests, g_array_unref);
 	g_free(leaving);
 }
 
@@ -129,7 +133,7 @@ static void copy_holder(void *data, void *holders)
 static void count_holder(void *data, void *unused)
 {
 	const holder *real = data;
-	quota_add(real->charge, &real->used, 1);
+	quota_add(real->assoc_qos, &real->used, 1);
 }
 
 static int by_begin(const void *a, const void *b)
@@ -142,14 +146,16 @@ static int by_begin(const void *a, const void *b)
 static void future_begin(future *self, core *state)
 {
 	policy_catch_up(state);
-	policy_survey(state);
+	policy_note_unusable(state);
 	fair_share_refresh(state);
-	self->rooms = g_memdup2(state->rooms->data, state->nodes->len * sizeof(room));
-	self->run = (backfill){ { state, state->now_us, self->rooms, g_sequence_new(drop_holder) },
-				first_unplayed,
-				play_start,
-				self };
-	g_sequence_foreach(state->policy->holders, copy_holder, self->run.scene.holders);
+	self->available =
+		g_memdup2(state->available->data, state->nodes->len * sizeof(free_resources));
+	self->run =
+		(backfill){ { state, state->now_us, self->available, g_sequence_new(drop_holder) },
+			    first_unplayed,
+			    play_start,
+			    self };
+	g_sequence_foreach(state->policy->holders, copy_holder, self->run.cluster_state.holders);
 	self->played = g_hash_table_new(NULL, NULL);
 	self->serial = ++state->policy->plays;
 	/* They are not in the queue, but each has a timer. */
@@ -168,15 +174,15 @@ static void future_begin(future *self, core *state)
 
 static void future_end(future *self)
 {
-	core *state = self->run.scene.core;
+	core *state = self->run.cluster_state.core;
 	for (guint i = 0; i < self->arrived; i++)
 		queue_leave(state, self->latecomers->pdata[i]);
-	queue_tidy(state);
-	g_sequence_free(self->run.scene.holders);
+	queue_refresh(state);
+	g_sequence_free(self->run.cluster_state.holders);
 	g_sequence_foreach(state->policy->holders, count_holder, NULL);
 	g_ptr_array_unref(self->latecomers);
 	g_hash_table_unref(self->played);
-	g_free(self->rooms);
+	g_free(self->available);
 }
 
 static int64_t next_arrival_us(const future *self)
@@ -189,8 +195,8 @@ static int64_t next_arrival_us(const future *self)
 static void play_pass(future *self)
 {
 	backfill *run = &self->run;
-	core *state = run->scene.core;
-	while (next_arrival_us(self) <= run->scene.now_us) {
+	core *state = run->cluster_state.core;
+	while (next_arrival_us(self) <= run->cluster_state.now_us) {
 		queue_enter(state, self->latecomers->pdata[self->arrived++]);
 		self->serial = ++state->policy->plays;
 	}
@@ -203,7 +209,7 @@ static void play_pass(future *self)
 /* Moves on to the next moment at which something changes. Fails if nothing will. */
 static bool play_time(future *self)
 {
-	scene *where = &self->run.scene;
+	cluster_state *where = &self->run.cluster_state;
 	GSequenceIter *first = g_sequence_get_begin_iter(where->holders);
 	int64_t next_us = next_arrival_us(self);
 	int64_t end_us = TIME_NEVER;
@@ -218,7 +224,7 @@ static bool play_time(future *self)
 		return false;
 	while (!g_sequence_iter_is_end(first) &&
 	       ((const holder *)g_sequence_get(first))->end_us == end_us) {
-		holder_give_back(where->core, self->rooms, g_sequence_get(first));
+		holder_give_back(where->core, self->available, g_sequence_get(first));
 		g_sequence_remove(first);
 		first = g_sequence_get_begin_iter(where->holders);
 	}
@@ -233,7 +239,7 @@ static bool is_spent(const future *self)
 
 static void free_start(void *data)
 {
-	g_free(((planned_start *)data)->nodelist);
+	g_free(((expected_start *)data)->nodelist);
 	g_free(data);
 }
 
@@ -260,11 +266,11 @@ static plan *plan_new(core *state)
 	return made;
 }
 
-const planned_start *scheduler_plan(core *self, const job *target)
+const expected_start *scheduler_plan(core *self, const job *target)
 {
 	policy *state = self->policy;
 	policy_catch_up(self);
-	policy_survey(self);
+	policy_note_unusable(self);
 	const plan *old = state->plan;
 	int64_t age_us = old ? ABS(self->now_us - old->made_us) : TIME_NEVER;
 	if (age_us > PLAN_LIFE_US || (old->changes != state->changes &&
@@ -276,11 +282,11 @@ const planned_start *scheduler_plan(core *self, const job *target)
 }
 
 /* When the effort is spent, the jobs that have not been played are left out. */
-static const ticket *probe_ticket(void *context, lane *jobs)
+static const queue_entry *probe_entry(void *context, job_class *jobs)
 {
 	const future *self = context;
-	const ticket *each = self->probe_parts ? NULL : self->probe->policy.ticket;
-	while (each && each->lane != jobs)
+	const queue_entry *each = self->probe_parts ? NULL : self->probe->policy.queue_entry;
+	while (each && each->job_class != jobs)
 		each = each->next;
 	return each;
 }
@@ -291,7 +297,7 @@ static void play_probe(future *self)
 	play_pass(self);
 	while (!self->probe_parts && !is_spent(self) && play_time(self))
 		play_pass(self);
-	run->first_of = probe_ticket;
+	run->first_of = probe_entry;
 	for (uint32_t stride = 1; !self->probe_parts; stride += stride / 4 + 1) {
 		play_pass(self);
 		uint32_t moved = 0;
@@ -306,11 +312,11 @@ static void explain_no_start(core *self, job *probe, GError **error)
 {
 	job_reason reason = REASON_NONE;
 	queue_enter(self, probe);
-	job_best_lane(self, probe, &reason);
-	breach found = quota_check_start(self, probe, NULL);
+	job_best_class(self, probe, &reason);
+	limit_violation found = quota_check_start(self, probe, NULL);
 	queue_leave(self, probe);
 	if (found.reason) {
-		g_autofree char *why = breach_describe(&found);
+		g_autofree char *why = limit_violation_describe(&found);
 		fail(error, ERROR_POLICY, "%s: %s", job_reason_name(found.reason), why);
 	} else if (reason == REASON_NODES_UNAVAILABLE) {
 		fail(error, ERROR_NODES_DOWN, "it needs nodes that are down or drained; see sinfo");
@@ -330,7 +336,7 @@ GArray *core_forecast(core *self, const submission *request, int64_t *start_us, 
 	future state = { .probe = probe };
 	future_begin(&state, self);
 	play_probe(&state);
-	*start_us = state.run.scene.now_us;
+	*start_us = state.run.cluster_state.now_us;
 	future_end(&state);
 	if (!state.probe_parts)
 		explain_no_start(self, probe, error);

@@ -16,10 +16,10 @@ int64_t job_full_limit_s(const job *target)
 	bool by_default = limit_s == target->policy.default_limit_s;
 	if (!by_default && target->time_min_s <= 0)
 		return limit_s;
-	if (by_default && target->policy.site->option_count > 1)
+	if (by_default && target->policy.node_filter->option_count > 1)
 		limit_s = where->default_time_s ? where->default_time_s : where->max_time_s;
 	limit_s = shorter(limit_s, where->max_time_s);
-	limit_s = shorter(limit_s, (int64_t)quota_wall_s(target->policy.charge));
+	limit_s = shorter(limit_s, (int64_t)quota_wall_s(target->policy.assoc_qos));
 	return limit_s < 0 ? limit_s : MAX(limit_s, target->time_min_s);
 }
 
@@ -31,13 +31,14 @@ static bool lets_in(const char *allowed, const char *denied, const char *name)
 job_reason partition_obstacle(const job *target)
 {
 	const partition *where = target->partition;
-	const charge *payer = target->policy.charge;
+	const assoc_qos *billed = target->policy.assoc_qos;
 	if (!where)
 		return REASON_BAD_CONSTRAINTS;
 	const partition_policy *terms = &where->policy;
-	if (!lets_in(terms->allow_accounts, terms->deny_accounts, payer->member->parent->name))
+	if (!lets_in(terms->allow_accounts, terms->deny_accounts,
+		     billed->association->parent->name))
 		return REASON_ACCOUNT_NOT_ALLOWED;
-	if (!lets_in(terms->allow_qos, terms->deny_qos, payer->qos->name))
+	if (!lets_in(terms->allow_qos, terms->deny_qos, billed->qos->name))
 		return REASON_QOS_NOT_ALLOWED;
 	if (!where->up)
 		return where->closed ? REASON_PARTITION_INACTIVE : REASON_PARTITION_DOWN;
@@ -58,14 +59,14 @@ job_reason job_obstacle(const job *leader)
 	return reason;
 }
 
-const bitset *lane_reach(core *self, lane *jobs, job *leader)
+const bitset *class_usable_nodes(core *self, job_class *jobs, job *leader)
 {
-	if (jobs->reach_terrain != self->policy->terrain) {
-		bitset_clear(&jobs->reach);
-		placement_reach(self, leader, &jobs->reach);
-		jobs->reach_terrain = self->policy->terrain;
+	if (jobs->usable_version != self->policy->cluster_version) {
+		bitset_clear(&jobs->usable_nodes);
+		placement_usable_nodes(self, leader, &jobs->usable_nodes);
+		jobs->usable_version = self->policy->cluster_version;
 	}
-	return &jobs->reach;
+	return &jobs->usable_nodes;
 }
 
 static bool is_head(const core *self, const job *leader)
@@ -80,12 +81,12 @@ static bool is_head(const core *self, const job *leader)
 
 static bool fits_at_best(const core *self, const job *leader, const bitset *barred)
 {
-	g_autoptr(GPtrArray) placement =
-		placement_find(self, leader, (const room *)self->capacities->data, barred);
+	g_autoptr(GPtrArray) placement = placement_find(
+		self, leader, (const free_resources *)self->capacities->data, barred);
 	return placement;
 }
 
-static job_reason misfit_of(const core *self, const job *leader)
+static job_reason unsatisfiable_reason(const core *self, const job *leader)
 {
 	if (fits_at_best(self, leader, &self->unusable))
 		return REASON_NONE;
@@ -95,7 +96,7 @@ static job_reason misfit_of(const core *self, const job *leader)
 	return has_bounds ? REASON_PARTITION_NODE_LIMIT : REASON_BAD_CONSTRAINTS;
 }
 
-static job_reason lane_reason(core *self, lane *jobs, job *leader)
+static job_reason class_reason(core *self, job_class *jobs, job *leader)
 {
 	job_aim(leader, jobs->option);
 	job_reason reason = job_obstacle(leader);
@@ -105,31 +106,31 @@ static job_reason lane_reason(core *self, lane *jobs, job *leader)
 		return reason;
 	if (is_head(self, leader))
 		return REASON_RESOURCES;
-	if (jobs->misfit_terrain != self->policy->terrain) {
-		jobs->misfit = misfit_of(self, leader);
-		jobs->misfit_terrain = self->policy->terrain;
+	if (jobs->unsatisfiable_version != self->policy->cluster_version) {
+		jobs->unsatisfiable = unsatisfiable_reason(self, leader);
+		jobs->unsatisfiable_version = self->policy->cluster_version;
 	}
-	reason = jobs->misfit ? jobs->misfit : jobs->refusal;
+	reason = jobs->unsatisfiable ? jobs->unsatisfiable : jobs->refusal;
 	return reason ? reason : REASON_PRIORITY;
 }
 
-static int hope_of(job_reason reason)
+static int satisfiability_of(job_reason reason)
 {
 	if (reason == REASON_RESOURCES || reason == REASON_PRIORITY)
 		return 2;
 	return reason >= REASON_FIRST_LIMIT || reason == REASON_NODES_UNAVAILABLE;
 }
 
-lane *job_best_lane(core *self, job *leader, job_reason *reason)
+job_class *job_best_class(core *self, job *leader, job_reason *reason)
 {
-	lane *best = NULL;
+	job_class *best = NULL;
 	policy_catch_up(self);
-	policy_survey(self);
-	for (const ticket *each = leader->policy.ticket; each; each = each->next) {
-		job_reason found = lane_reason(self, each->lane, leader);
-		if (best && hope_of(found) <= hope_of(*reason))
+	policy_note_unusable(self);
+	for (const queue_entry *each = leader->policy.queue_entry; each; each = each->next) {
+		job_reason found = class_reason(self, each->job_class, leader);
+		if (best && satisfiability_of(found) <= satisfiability_of(*reason))
 			continue;
-		best = each->lane;
+		best = each->job_class;
 		*reason = found;
 	}
 	if (best)
@@ -141,7 +142,7 @@ job_reason policy_reason(core *self, const job *target)
 {
 	job_reason reason = target->reason;
 	if (target->state == JOB_PENDING && reason == REASON_PRIORITY &&
-	    !job_best_lane(self, target->leader, &reason))
+	    !job_best_class(self, target->leader, &reason))
 		return REASON_BAD_CONSTRAINTS;
 	return reason;
 }

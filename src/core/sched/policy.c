@@ -8,11 +8,11 @@
 policy *policy_new(core *owner)
 {
 	policy *self = owner->policy = g_new0(policy, 1);
-	self->sites = g_hash_table_new(g_str_hash, g_str_equal);
+	self->node_filters = g_hash_table_new(g_str_hash, g_str_equal);
 	self->holders = g_sequence_new(g_free);
 	self->noticed = g_ptr_array_new();
 	self->heads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	self->terrain = 1;
+	self->cluster_version = 1;
 	self->born_us = self->stats.since_us = owner->now_us;
 	queue_init(&self->queue);
 	accounts_init(owner);
@@ -29,7 +29,7 @@ void policy_free(policy *self)
 	g_array_unref(self->heads);
 	g_ptr_array_unref(self->noticed);
 	g_sequence_free(self->holders);
-	g_hash_table_unref(self->sites);
+	g_hash_table_unref(self->node_filters);
 	g_free(self);
 }
 
@@ -68,7 +68,7 @@ scheduler_statistics *scheduler_stats(core *self)
 	return &state->stats;
 }
 
-void policy_survey(core *self)
+void policy_note_unusable(core *self)
 {
 	policy *state = self->policy;
 	if (nodes_within(&state->unusable, &self->unusable) &&
@@ -76,7 +76,7 @@ void policy_survey(core *self)
 		return;
 	bitset_clear(&state->unusable);
 	bitset_add_all(&state->unusable, &self->unusable);
-	state->terrain++;
+	state->cluster_version++;
 	state->changes++;
 }
 
@@ -85,11 +85,11 @@ void policy_count_cpus(core *self)
 	policy *state = self->policy;
 	uint64_t cpus = 0;
 	for (guint i = 0; i < self->capacities->len; i++)
-		cpus += g_array_index(self->capacities, room, i).cpus;
+		cpus += g_array_index(self->capacities, free_resources, i).cpus;
 	if (cpus == state->cpus)
 		return;
 	state->cpus = cpus;
-	state->terrain++;
+	state->cluster_version++;
 	if (state->settings.weights[FACTOR_SIZE])
 		queue_rerank(self);
 }
@@ -106,17 +106,17 @@ void holder_file(GSequence *holders, holder *added)
 	added->place = g_sequence_insert_sorted(holders, added, by_end, NULL);
 }
 
-void holder_give_back(const core *self, room *rooms, const holder *leaving)
+void holder_give_back(const core *self, free_resources *available, const holder *leaving)
 {
-	if (leaving->claims) {
-		placement_give_back(self, rooms, leaving->claims);
+	if (leaving->node_requests) {
+		placement_give_back(self, available, leaving->node_requests);
 		return;
 	}
 	for (uint32_t i = 0; i < leaving->job->share_count; i++) {
 		const job_share *share = &leaving->job->shares[i];
-		claim held = placement_claim_of(share);
+		node_request held = placement_request_of(share);
 		if (!share->released)
-			room_give_back(&rooms[held.node], &share->node->size, &held);
+			free_resources_give_back(&available[held.node], &share->node->size, &held);
 	}
 }
 
@@ -131,15 +131,15 @@ static int64_t latest_end_us(const job *target)
 
 static holder *holder_new(core *self, const job *target)
 {
-	g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(claim));
+	g_autoptr(GArray) node_requests = g_array_new(FALSE, FALSE, sizeof(node_request));
 	for (uint32_t i = 0; i < target->share_count; i++) {
-		claim held = placement_claim_of(&target->shares[i]);
-		g_array_append_val(claims, held);
+		node_request held = placement_request_of(&target->shares[i]);
+		g_array_append_val(node_requests, held);
 	}
 	holder *made = g_new(holder, 1);
-	*made = (holder){ latest_end_us(target), target, .charge = target->policy.charge,
-			  .used = quota_of_claims(claims) };
-	quota_add(made->charge, &made->used, 1);
+	*made = (holder){ latest_end_us(target), target, .assoc_qos = target->policy.assoc_qos,
+			  .used = quota_of_requests(node_requests) };
+	quota_add(made->assoc_qos, &made->used, 1);
 	holder_file(self->policy->holders, made);
 	return made;
 }
@@ -149,14 +149,14 @@ static void review_usage(core *self, const job *target, holder *held, bool is_ne
 	bool runs = target->state == JOB_RUNNING && !target->suspended_since_us;
 	if (runs == (held->rate > 0))
 		return;
-	entry *member = held->charge->member;
+	assoc_entity *association = held->assoc_qos->association;
 	if (runs) {
-		held->rate =
-			(double)held->used.of[MEASURE_CPUS] * held->charge->qos->terms.usage_factor;
-		fair_share_add_rate(self, member, held->rate,
+		held->rate = (double)held->used.of[MEASURE_CPUS] *
+			     held->assoc_qos->qos->terms.usage_factor;
+		fair_share_add_rate(self, association, held->rate,
 				    is_new ? target->start_us : self->now_us);
 	} else {
-		fair_share_add_rate(self, member, -held->rate,
+		fair_share_add_rate(self, association, -held->rate,
 				    target->end_us ? target->end_us : self->now_us);
 		held->rate = 0;
 	}
@@ -172,7 +172,7 @@ static void review_holder(core *self, job *target)
 		target->policy.holder = holder_new(self, target);
 	review_usage(self, target, target->policy.holder, !held);
 	if (held && !holds) {
-		quota_add(held->charge, &held->used, -1);
+		quota_add(held->assoc_qos, &held->used, -1);
 		g_sequence_remove(held->place);
 		target->policy.holder = NULL;
 		self->must_schedule = true;
@@ -199,7 +199,7 @@ static void review_count(core *self, job *target)
 	job_policy *mine = &target->policy;
 	bool is_over = target->retired || job_state_is_final(target->state);
 	uint32_t count = is_over ? 0 : job_task_count(target);
-	if (count == mine->counted && mine->counted_in == mine->charge)
+	if (count == mine->counted && mine->counted_in == mine->assoc_qos)
 		return;
 	if (mine->counted_in)
 		quota_add(mine->counted_in, &(amounts){ { [MEASURE_SUBMITTED] = mine->counted } },
@@ -207,10 +207,10 @@ static void review_count(core *self, job *target)
 	else
 		mine->counted = job_task_count(target);
 	count_outcome(&self->policy->stats, target);
-	accounts_use(self, mine->charge);
-	quota_add(mine->charge, &(amounts){ { [MEASURE_SUBMITTED] = count } }, 1);
+	accounts_use(self, mine->assoc_qos);
+	quota_add(mine->assoc_qos, &(amounts){ { [MEASURE_SUBMITTED] = count } }, 1);
 	mine->counted = count;
-	mine->counted_in = mine->charge;
+	mine->counted_in = mine->assoc_qos;
 }
 
 void policy_notice(core *self, job *target)

@@ -10,10 +10,10 @@
 typedef struct holder {
 	int64_t end_us; /* TIME_NEVER if it has no limit */
 	const job *job;
-	GArray *claims; /* in a forecast, for a job that has not really started; else NULL */
+	GArray *node_requests; /* in a forecast, for a job that has not really started; else NULL */
 	GSequenceIter *place;
 
-	struct charge *charge;
+	struct assoc_qos *assoc_qos;
 	amounts used;
 	double rate; /* of its usage, while that adds up */
 } holder;
@@ -21,19 +21,20 @@ typedef struct holder {
 struct policy {
 	policy_settings settings;
 	tiers tiers;
-	GHashTable *sites;
-	account_book accounts;
+	GHashTable *node_filters;
+	account_tree accounts;
 	job_queue queue;
 	GSequence *holders; /* the first to end first */
 	GPtrArray *noticed;
 
 	int64_t born_us;
-	uint64_t cpus;    /* of all nodes */
-	bitset unusable;  /* as the last survey found them */
-	uint64_t terrain; /* rises when a job that had nowhere to run may have, or the reverse */
-	uint64_t changes; /* rises with anything that could change the plan */
+	uint64_t cpus;            /* of all nodes */
+	bitset unusable;          /* as the last survey found them */
+	uint64_t cluster_version; /* rises when a job that had nowhere to run may have, or the
+				     reverse */
+	uint64_t changes;         /* rises with anything that could change the plan */
 
-	GArray *heads; /* the ids of the jobs for which the last pass kept room */
+	GArray *heads; /* the ids of the jobs for which the last pass kept resources */
 	struct plan *plan;
 	uint64_t plays;
 	scheduler_statistics stats;
@@ -41,30 +42,30 @@ struct policy {
 
 /* policy.c */
 /* Notes nodes that have come or gone. */
-void policy_survey(core *self);
+void policy_note_unusable(core *self);
 /* Notes nodes that have changed in size, at a cost in proportion to their number. */
 void policy_count_cpus(core *self);
 void holder_file(GSequence *holders, holder *added);
-void holder_give_back(const core *self, room *rooms, const holder *leaving);
+void holder_give_back(const core *self, free_resources *available, const holder *leaving);
 
-/* eligibility.c: what keeps a job from a partition whatever the load is, or REASON_NONE. A job is
- * first aimed at that partition. */
+/* pending_reason.c: what keeps a job from a partition whatever the load is, or REASON_NONE. A job
+ * is first aimed at that partition. */
 job_reason job_obstacle(const job *leader);
 job_reason partition_obstacle(const job *target);
 /* The time limit that it starts with, unless backfill lowers it. */
 int64_t job_full_limit_s(const job *target);
-/* The nodes of which the jobs of a lane could have a part; empty if too few are in service. */
-const bitset *lane_reach(core *self, lane *jobs, job *leader);
+/* The nodes of which the jobs of a class could have a part; empty if too few are in service. */
+const bitset *class_usable_nodes(core *self, job_class *jobs, job *leader);
 /* Aims a queued job at the partition where it stands best, and says why it waits there. */
-lane *job_best_lane(core *self, job *leader, job_reason *reason);
+job_class *job_best_class(core *self, job *leader, job_reason *reason);
 
 /* priority.c */
-/* What a lane's jobs have from size, partition, QOS and nice. */
+/* What a class's jobs have from size, partition, QOS and nice. */
 double priority_base(const core *self, const job *leader, const partition *where);
-rank priority_rank(core *self, const lane *jobs, const ticket *first);
-/* Orders the lanes of a line as their ranks do, and does not change with time. */
-double priority_standing(const core *self, const lane *jobs, const ticket *first);
-line_kind priority_kind(const core *self, const ticket *first);
+rank priority_rank(core *self, const job_class *jobs, const queue_entry *first);
+/* Orders the classes of a group as their ranks do, and does not change with time. */
+double priority_in_group(const core *self, const job_class *jobs, const queue_entry *first);
+group_kind priority_kind(const core *self, const queue_entry *first);
 bool priority_has_age(const core *self);
 
 /* forecast.c */

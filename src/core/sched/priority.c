@@ -60,7 +60,7 @@ static double partition_factor(const core *self, const partition *where)
 
 static double qos_factor(const core *self, const job *leader)
 {
-	return (double)leader->policy.charge->qos->terms.priority /
+	return (double)leader->policy.assoc_qos->qos->terms.priority /
 	       MAX(self->policy->accounts.top_qos_priority, 1);
 }
 
@@ -80,27 +80,27 @@ static double priority_of(const core *self, const job *leader, double base, int6
 	if (!has_weights(self))
 		return base + TOP_PRIORITY - job_seniority(leader);
 	return base + weight(self, FACTOR_AGE) * age_factor(self, since_us) +
-	       weight(self, FACTOR_FAIR_SHARE) * leader->policy.charge->member->fair_share;
+	       weight(self, FACTOR_FAIR_SHARE) * leader->policy.assoc_qos->association->fair_share;
 }
 
-rank priority_rank(core *self, const lane *jobs, const ticket *first)
+rank priority_rank(core *self, const job_class *jobs, const queue_entry *first)
 {
 	return (rank){ jobs->partition->policy.tier, first->seniority,
 		       priority_of(self, first->leader, jobs->base, first->since_us) };
 }
 
-line_kind priority_kind(const core *self, const ticket *first)
+group_kind priority_kind(const core *self, const queue_entry *first)
 {
 	if (first->leader->fixed_priority)
-		return LINE_FIXED;
-	return first->since_us && age_factor(self, first->since_us) < 1 ? LINE_AGING : LINE_AGED;
+		return GROUP_FIXED;
+	return first->since_us && age_factor(self, first->since_us) < 1 ? GROUP_AGING : GROUP_AGED;
 }
 
-double priority_standing(const core *self, const lane *jobs, const ticket *first)
+double priority_in_group(const core *self, const job_class *jobs, const queue_entry *first)
 {
 	if (first->leader->fixed_priority || !has_weights(self))
 		return priority_of(self, first->leader, jobs->base, 0);
-	if (priority_kind(self, first) == LINE_AGED)
+	if (priority_kind(self, first) == GROUP_AGED)
 		return jobs->base;
 	return jobs->base +
 	       weight(self, FACTOR_AGE) * age_between(self, first->since_us, self->policy->born_us);
@@ -116,7 +116,7 @@ static uint32_t priority_in(const core *self, const job *leader, const partition
 uint32_t policy_priority(core *self, const job *target)
 {
 	const job *leader = target->leader;
-	const site *where = leader->policy.site;
+	const node_filter *where = leader->policy.node_filter;
 	if (leader->held)
 		return 0;
 	policy_catch_up(self);
@@ -134,7 +134,7 @@ uint32_t policy_priority(core *self, const job *target)
 GArray *scheduler_priorities(core *self, const job *target)
 {
 	const job *leader = target->leader;
-	const site *where = leader->policy.site;
+	const node_filter *where = leader->policy.node_filter;
 	policy_catch_up(self);
 	fair_share_refresh(self);
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(priority_parts));
@@ -143,7 +143,7 @@ GArray *scheduler_priorities(core *self, const job *target)
 		priority_parts parts = {
 			option,
 			{ [FACTOR_AGE] = age_factor(self, job_eligible_us(leader)),
-			  [FACTOR_FAIR_SHARE] = leader->policy.charge->member->fair_share,
+			  [FACTOR_FAIR_SHARE] = leader->policy.assoc_qos->association->fair_share,
 			  [FACTOR_SIZE] = size_factor(self, leader),
 			  [FACTOR_PARTITION] = partition_factor(self, option),
 			  [FACTOR_QOS] = qos_factor(self, leader) },

@@ -8,22 +8,22 @@
 /* All that the scheduler reads of a job, but its age. */
 typedef struct {
 	shape shape;
-	const void *site, *charge, *het_leader;
+	const void *node_filter, *assoc_qos, *het_leader;
 	int64_t time_limit_s, time_min_s, default_limit_s, finish_by_us;
 	int32_t nice;
 	uint32_t fixed_priority, option;
-} demand;
+} class_key;
 
-/* Demands are compared as bytes. Stray padding could only split a lane in two. */
-static void describe(demand *made, const job *leader, uint32_t option)
+/* Keys are compared as bytes. Stray padding could only split a class in two. */
+static void describe(class_key *made, const job *leader, uint32_t option)
 {
 	memset(made, 0, sizeof(*made));
 	made->shape = leader->shape;
 #if __has_builtin(__builtin_clear_padding)
 	__builtin_clear_padding(&made->shape);
 #endif
-	made->site = leader->policy.site;
-	made->charge = leader->policy.charge;
+	made->node_filter = leader->policy.node_filter;
+	made->assoc_qos = leader->policy.assoc_qos;
 	made->het_leader = leader->het_size ? leader : NULL;
 	made->time_limit_s = leader->time_limit_s;
 	made->time_min_s = leader->time_min_s;
@@ -34,11 +34,11 @@ static void describe(demand *made, const job *leader, uint32_t option)
 	made->option = option;
 }
 
-static uint64_t hash_demand(const job *leader, uint32_t option)
+static uint64_t hash_key(const job *leader, uint32_t option)
 {
 	union {
-		demand asked;
-		uint64_t words[sizeof(demand) / sizeof(uint64_t)];
+		class_key asked;
+		uint64_t words[sizeof(class_key) / sizeof(uint64_t)];
 	} both;
 	describe(&both.asked, leader, option);
 	uint64_t hash = 0;
@@ -49,76 +49,76 @@ static uint64_t hash_demand(const job *leader, uint32_t option)
 	return hash;
 }
 
-static guint lane_hash(const void *key)
+static guint class_hash(const void *key)
 {
-	return (guint)((const lane *)key)->hash;
+	return (guint)((const job_class *)key)->hash;
 }
 
-static gboolean lanes_equal(const void *a, const void *b)
+static gboolean classes_equal(const void *a, const void *b)
 {
-	const lane *left = a;
-	const lane *right = b;
+	const job_class *left = a;
+	const job_class *right = b;
 	if (left == right || left->hash != right->hash)
 		return left == right;
-	demand both[2];
+	class_key both[2];
 	describe(&both[0], left->model, left->option);
 	describe(&both[1], right->model, right->option);
-	return !memcmp((const char *)&both[0], (const char *)&both[1], sizeof(demand));
+	return !memcmp((const char *)&both[0], (const char *)&both[1], sizeof(class_key));
 }
 
-static guint line_hash(const void *key)
+static guint group_hash(const void *key)
 {
-	const line *each = key;
-	return g_direct_hash(each->charge) * 31 + g_direct_hash(each->partition) + each->kind;
+	const priority_group *each = key;
+	return g_direct_hash(each->assoc_qos) * 31 + g_direct_hash(each->partition) + each->kind;
 }
 
-static gboolean lines_equal(const void *a, const void *b)
+static gboolean groups_equal(const void *a, const void *b)
 {
-	const line *left = a;
-	const line *right = b;
-	return left->charge == right->charge && left->partition == right->partition &&
+	const priority_group *left = a;
+	const priority_group *right = b;
+	return left->assoc_qos == right->assoc_qos && left->partition == right->partition &&
 	       left->kind == right->kind;
 }
 
-static void line_free(void *data)
+static void group_free(void *data)
 {
-	g_sequence_free(((line *)data)->lanes);
+	g_sequence_free(((priority_group *)data)->classes);
 	g_free(data);
 }
 
-static void lane_free(lane *jobs)
+static void class_free(job_class *jobs)
 {
-	g_sequence_free(jobs->tickets);
-	bitset_clear(&jobs->reach);
+	g_sequence_free(jobs->queue_entries);
+	bitset_clear(&jobs->usable_nodes);
 	g_free(jobs);
 }
 
 void queue_init(job_queue *queue)
 {
-	queue->lanes = g_hash_table_new(lane_hash, lanes_equal);
-	queue->lines = g_hash_table_new_full(line_hash, lines_equal, line_free, NULL);
-	queue->loose = g_ptr_array_new();
+	queue->classes = g_hash_table_new(class_hash, classes_equal);
+	queue->groups = g_hash_table_new_full(group_hash, groups_equal, group_free, NULL);
+	queue->stale_classes = g_ptr_array_new();
 }
 
-void queue_loosen(job_queue *queue, lane *jobs)
+void queue_mark_stale(job_queue *queue, job_class *jobs)
 {
-	if (!jobs->is_loose)
-		g_ptr_array_add(queue->loose, jobs);
-	jobs->is_loose = true;
+	if (!jobs->is_stale)
+		g_ptr_array_add(queue->stale_classes, jobs);
+	jobs->is_stale = true;
 }
 
-static void loosen_each(void *key, void *value, void *queue)
+static void mark_each_stale(void *key, void *value, void *queue)
 {
-	queue_loosen(queue, key);
+	queue_mark_stale(queue, key);
 }
 
 void queue_clear(job_queue *queue)
 {
-	g_hash_table_foreach(queue->lanes, loosen_each, queue);
-	g_ptr_array_set_free_func(queue->loose, (GDestroyNotify)lane_free);
-	g_ptr_array_unref(queue->loose);
-	g_hash_table_unref(queue->lanes);
-	g_hash_table_unref(queue->lines);
+	g_hash_table_foreach(queue->classes, mark_each_stale, queue);
+	g_ptr_array_set_free_func(queue->stale_classes, (GDestroyNotify)class_free);
+	g_ptr_array_unref(queue->stale_classes);
+	g_hash_table_unref(queue->classes);
+	g_hash_table_unref(queue->groups);
 }
 
 /* Tasks get their ids in the order in which they leave the array's own record. */
@@ -129,8 +129,8 @@ static uint32_t order_in_array(const job *leader)
 
 static int by_age(const void *a, const void *b, void *unused)
 {
-	const ticket *left = a;
-	const ticket *right = b;
+	const queue_entry *left = a;
+	const queue_entry *right = b;
 	if (left->since_us != right->since_us)
 		return left->since_us < right->since_us ? -1 : 1;
 	if (left->seniority != right->seniority)
@@ -140,16 +140,16 @@ static int by_age(const void *a, const void *b, void *unused)
 	return (first > second) - (first < second);
 }
 
-static lane *find_lane(job_queue *queue, const job *leader, uint32_t option)
+static job_class *find_class(job_queue *queue, const job *leader, uint32_t option)
 {
-	lane wanted = { hash_demand(leader, option), leader, option,
-			leader->policy.site->options[option].partition };
-	lane *found = g_hash_table_lookup(queue->lanes, &wanted);
+	job_class wanted = { hash_key(leader, option), leader, option,
+			     leader->policy.node_filter->options[option].partition };
+	job_class *found = g_hash_table_lookup(queue->classes, &wanted);
 	if (found)
 		return found;
 	found = g_memdup2(&wanted, sizeof(wanted));
-	found->tickets = g_sequence_new(g_free);
-	g_hash_table_add(queue->lanes, found);
+	found->queue_entries = g_sequence_new(g_free);
+	g_hash_table_add(queue->classes, found);
 	return found;
 }
 
@@ -163,21 +163,22 @@ void queue_enter(core *self, job *leader)
 {
 	job_queue *queue = &self->policy->queue;
 	int64_t since_us = priority_has_age(self) ? job_eligible_us(leader) : 0;
-	const ticket *had = leader->policy.ticket;
+	const queue_entry *had = leader->policy.queue_entry;
 	if (had && !leader->het_size && had->since_us == since_us &&
-	    had->lane->hash == hash_demand(leader, 0))
+	    had->job_class->hash == hash_key(leader, 0))
 		return;
 	queue_leave(self, leader);
-	if (!leader->policy.site)
+	if (!leader->policy.node_filter)
 		return;
-	for (uint32_t option = leader->policy.site->option_count; option-- > 0;) {
-		ticket *made = g_new(ticket, 1);
-		*made = (ticket){ leader, find_lane(queue, leader, option), .since_us = since_us,
-				  .seniority = job_seniority(leader),
-				  .next = leader->policy.ticket };
-		made->place = g_sequence_insert_sorted(made->lane->tickets, made, by_age, NULL);
-		queue_loosen(queue, made->lane);
-		leader->policy.ticket = made;
+	for (uint32_t option = leader->policy.node_filter->option_count; option-- > 0;) {
+		queue_entry *made = g_new(queue_entry, 1);
+		*made = (queue_entry){ leader, find_class(queue, leader, option),
+				       .since_us = since_us, .seniority = job_seniority(leader),
+				       .next = leader->policy.queue_entry };
+		made->place = g_sequence_insert_sorted(made->job_class->queue_entries, made, by_age,
+						       NULL);
+		queue_mark_stale(queue, made->job_class);
+		leader->policy.queue_entry = made;
 	}
 	queue->entries++;
 	queue->length++;
@@ -187,18 +188,18 @@ void queue_enter(core *self, job *leader)
 void queue_leave(core *self, job *leader)
 {
 	job_queue *queue = &self->policy->queue;
-	if (!leader->policy.ticket)
+	if (!leader->policy.queue_entry)
 		return;
-	for (ticket *each = NULL; (each = leader->policy.ticket);) {
-		lane *jobs = each->lane;
-		leader->policy.ticket = each->next;
+	for (queue_entry *each = NULL; (each = leader->policy.queue_entry);) {
+		job_class *jobs = each->job_class;
+		leader->policy.queue_entry = each->next;
 		g_sequence_remove(each->place);
-		queue_loosen(queue, jobs);
-		const ticket *first = lane_first(jobs);
+		queue_mark_stale(queue, jobs);
+		const queue_entry *first = class_first(jobs);
 		if (first)
 			jobs->model = first->leader;
 		else
-			g_hash_table_remove(queue->lanes, jobs);
+			g_hash_table_remove(queue->classes, jobs);
 	}
 	queue->length--;
 	note_change(self);
@@ -212,72 +213,74 @@ void queue_rerank(core *self)
 
 void queue_reconsider(core *self)
 {
-	sites_renew(self);
-	self->policy->terrain++;
+	node_filters_refresh(self);
+	self->policy->cluster_version++;
 	queue_rerank(self);
 }
 
-static int by_standing(const void *a, const void *b, void *unused)
+static int by_group_order(const void *a, const void *b, void *unused)
 {
-	const lane *left = a;
-	const lane *right = b;
-	return rank_compare(&(rank){ 0, left->seniority, left->standing },
-			    &(rank){ 0, right->seniority, right->standing });
+	const job_class *left = a;
+	const job_class *right = b;
+	return rank_compare(&(rank){ 0, left->seniority, left->group_order },
+			    &(rank){ 0, right->seniority, right->group_order });
 }
 
-static void file_lane(core *self, lane *jobs, const ticket *first)
+static void add_to_group(core *self, job_class *jobs, const queue_entry *first)
 {
 	job_queue *queue = &self->policy->queue;
-	line wanted = { first->leader->policy.charge, jobs->partition, priority_kind(self, first) };
-	jobs->line = g_hash_table_lookup(queue->lines, &wanted);
-	if (!jobs->line) {
-		wanted.lanes = g_sequence_new(NULL);
-		jobs->line = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(queue->lines, jobs->line);
+	priority_group wanted = { first->leader->policy.assoc_qos, jobs->partition,
+				  priority_kind(self, first) };
+	jobs->priority_group = g_hash_table_lookup(queue->groups, &wanted);
+	if (!jobs->priority_group) {
+		wanted.classes = g_sequence_new(NULL);
+		jobs->priority_group = g_memdup2(&wanted, sizeof(wanted));
+		g_hash_table_add(queue->groups, jobs->priority_group);
 	}
-	jobs->is_loose = false;
+	jobs->is_stale = false;
 	jobs->base = priority_base(self, first->leader, jobs->partition);
-	jobs->standing = priority_standing(self, jobs, first);
+	jobs->group_order = priority_in_group(self, jobs, first);
 	jobs->seniority = first->seniority;
-	jobs->place = g_sequence_insert_sorted(jobs->line->lanes, jobs, by_standing, NULL);
+	jobs->place =
+		g_sequence_insert_sorted(jobs->priority_group->classes, jobs, by_group_order, NULL);
 }
 
-void queue_tidy(core *self)
+void queue_refresh(core *self)
 {
 	job_queue *queue = &self->policy->queue;
 	if (queue->ranks_are_stale)
-		g_hash_table_foreach(queue->lanes, loosen_each, queue);
+		g_hash_table_foreach(queue->classes, mark_each_stale, queue);
 	queue->ranks_are_stale = false;
-	for (guint i = 0; i < queue->loose->len; i++) {
-		lane *jobs = queue->loose->pdata[i];
-		line *former = jobs->line;
+	for (guint i = 0; i < queue->stale_classes->len; i++) {
+		job_class *jobs = queue->stale_classes->pdata[i];
+		priority_group *former = jobs->priority_group;
 		g_clear_pointer(&jobs->place, g_sequence_remove);
-		const ticket *first = lane_first(jobs);
+		const queue_entry *first = class_first(jobs);
 		if (first)
-			file_lane(self, jobs, first);
+			add_to_group(self, jobs, first);
 		else
-			lane_free(jobs);
-		if (former && g_sequence_is_empty(former->lanes))
-			g_hash_table_remove(queue->lines, former);
+			class_free(jobs);
+		if (former && g_sequence_is_empty(former->classes))
+			g_hash_table_remove(queue->groups, former);
 	}
-	g_ptr_array_set_size(queue->loose, 0);
+	g_ptr_array_set_size(queue->stale_classes, 0);
 }
 
 static void add_leader(void *data, void *leaders)
 {
-	const ticket *each = data;
-	if (each == each->leader->policy.ticket)
+	const queue_entry *each = data;
+	if (each == each->leader->policy.queue_entry)
 		g_ptr_array_add(leaders, each->leader);
 }
 
 static void add_leaders(void *key, void *value, void *leaders)
 {
-	g_sequence_foreach(((lane *)key)->tickets, add_leader, leaders);
+	g_sequence_foreach(((job_class *)key)->queue_entries, add_leader, leaders);
 }
 
 GPtrArray *scheduler_queued_jobs(core *self)
 {
 	GPtrArray *leaders = g_ptr_array_new();
-	g_hash_table_foreach(self->policy->queue.lanes, add_leaders, leaders);
+	g_hash_table_foreach(self->policy->queue.classes, add_leaders, leaders);
 	return leaders;
 }

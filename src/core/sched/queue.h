@@ -1,56 +1,57 @@
 /* The jobs that may start, kept so that reading the first few costs nothing for the rest.
  *
- * Jobs that ask for exactly the same stand in one lane, oldest first: if its first cannot start,
- * none can. Lanes whose priorities move together, because they have one partition and one charge,
- * form a line, whose order therefore never has to be worked out again. An agenda merges the lines.
+ * Jobs that ask for exactly the same stand in one job class, oldest first: if its first cannot
+ * start, none can. Classes whose priorities move together, because they have one partition and one
+ * association and QOS, form a priority group, whose order therefore never has to be worked out
+ * again. A queue iterator merges the groups.
  *
- * A job with several partitions has a ticket in a lane for each. Lanes are filed in their lines
- * only between agendas, so jobs may enter and leave while one is read. */
+ * A job with several partitions has a queue entry in a class for each. Classes are filed in their
+ * groups only between iterations, so jobs may enter and leave while one is read. */
 #pragma once
 
 #include "core/internal.h"
 #include "core/job/array.h"
 
-typedef struct lane lane;
+typedef struct job_class job_class;
 
-typedef struct ticket {
+typedef struct queue_entry {
 	job *leader;
-	lane *lane;
+	job_class *job_class;
 	GSequenceIter *place;
 	int64_t since_us;   /* from when its age counts; 0 if age has no weight */
 	uint32_t seniority; /* its id, or its array's */
-	struct ticket *next;
-} ticket;
+	struct queue_entry *next;
+} queue_entry;
 
 typedef enum {
-	LINE_AGING,
-	LINE_AGED,  /* waiting adds no more to their priority */
-	LINE_FIXED, /* --priority */
-} line_kind;
+	GROUP_AGING,
+	GROUP_AGED,  /* waiting adds no more to their priority */
+	GROUP_FIXED, /* --priority */
+} group_kind;
 
 typedef struct {
-	const struct charge *charge;
+	const struct assoc_qos *assoc_qos;
 	const partition *partition;
-	line_kind kind;
-	GSequence *lanes;
-} line;
+	group_kind kind;
+	GSequence *classes;
+} priority_group;
 
-struct lane {
+struct job_class {
 	uint64_t hash;
 	const job *model; /* any of its jobs */
-	uint32_t option;  /* of their site */
+	uint32_t option;  /* of their node filter */
 	const partition *partition;
-	GSequence *tickets;
+	GSequence *queue_entries;
 
-	bool is_loose; /* it is to be filed anew */
-	line *line;
+	bool is_stale; /* it is to be filed anew */
+	priority_group *priority_group;
 	GSequenceIter *place;
-	double base, standing;
+	double base, group_order;
 	uint32_t seniority;
 
-	bitset reach;
-	job_reason misfit;
-	uint64_t reach_terrain, misfit_terrain; /* when those two were found */
+	bitset usable_nodes;
+	job_reason unsatisfiable;
+	uint64_t usable_version, unsatisfiable_version; /* when those two were found */
 	job_reason refusal; /* by a limit, of what its first job would really have got */
 
 	GSequenceIter *unplayed; /* in the forecast with this serial number */
@@ -58,8 +59,8 @@ struct lane {
 };
 
 typedef struct {
-	GHashTable *lanes, *lines; /* sets */
-	GPtrArray *loose;
+	GHashTable *classes, *groups; /* sets */
+	GPtrArray *stale_classes;
 	uint64_t entries; /* there have ever been */
 	uint32_t length;
 	bool ranks_are_stale;
@@ -69,9 +70,9 @@ void queue_init(job_queue *queue);
 void queue_clear(job_queue *queue);
 /* After weights, or what the factors are measured against, have changed. */
 void queue_rerank(core *self);
-/* Files the lanes that have changed. Not while an agenda is open. */
-void queue_tidy(core *self);
-void queue_loosen(job_queue *queue, lane *jobs);
+/* Files the classes that have changed. Not while an iterator is open. */
+void queue_refresh(core *self);
+void queue_mark_stale(job_queue *queue, job_class *jobs);
 
 typedef struct {
 	uint32_t tier;
@@ -89,9 +90,9 @@ static inline int rank_compare(const rank *a, const rank *b)
 	return (a->seniority > b->seniority) - (a->seniority < b->seniority);
 }
 
-static inline const ticket *lane_first(const lane *jobs)
+static inline const queue_entry *class_first(const job_class *jobs)
 {
-	GSequenceIter *first = g_sequence_get_begin_iter(jobs->tickets);
+	GSequenceIter *first = g_sequence_get_begin_iter(jobs->queue_entries);
 	return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
 }
 

@@ -3,7 +3,7 @@
 #include "core/sched/policy_state.h"
 
 /* So that a flood in one partition, or from one user, does not hide the others. */
-#define LEAST_LINE_DEPTH 4
+#define LEAST_GROUP_DEPTH 4
 
 void heap_push(candidate_heap *heap, const candidate *added)
 {
@@ -40,85 +40,89 @@ bool candidate_ranks_before(const candidate *a, const candidate *b)
 	return rank_compare(&a->rank, &b->rank) < 0;
 }
 
-static void take_from(agenda *self, candidate *each, const ticket *first)
+static void take_from(queue_iterator *self, candidate *each, const queue_entry *first)
 {
 	each->leader = first->leader;
-	each->rank = priority_rank(self->core, each->lane, first);
-	each->leads_line = false;
+	each->rank = priority_rank(self->core, each->job_class, first);
+	each->leads_group = false;
 }
 
-bool agenda_renew(agenda *self, candidate *each)
+bool queue_iterator_refresh(queue_iterator *self, candidate *each)
 {
-	const ticket *first = self->first_of(self->context, each->lane);
+	const queue_entry *first = self->first_of(self->context, each->job_class);
 	if (first)
 		take_from(self, each, first);
 	return first;
 }
 
-/* A lane may be filed higher than it now ranks, but never lower: its first job has gone, or has
- * stopped aging. Such a lane says nothing of those behind it, so they are added too. */
-static void read_line(agenda *self, GSequenceIter *place, uint32_t line_depth)
+/* A class may be filed higher than it now ranks, but never lower: its first job has gone, or has
+ * stopped aging. Such a class says nothing of those behind it, so they are added too. */
+static void read_group(queue_iterator *self, GSequenceIter *place, uint32_t group_depth)
 {
 	for (; !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place)) {
-		candidate next = { g_sequence_get(place), .line_depth = line_depth };
-		const ticket *first = self->first_of(self->context, next.lane);
+		candidate next = { g_sequence_get(place), .group_depth = group_depth };
+		const queue_entry *first = self->first_of(self->context, next.job_class);
 		if (!first)
 			continue;
 		take_from(self, &next, first);
-		bool has_aged = priority_kind(self->core, first) != next.lane->line->kind;
+		bool has_aged =
+			priority_kind(self->core, first) != next.job_class->priority_group->kind;
 		if (has_aged)
-			queue_loosen(&self->core->policy->queue, next.lane);
-		next.leads_line = !has_aged && first->seniority == next.lane->seniority;
+			queue_mark_stale(&self->core->policy->queue, next.job_class);
+		next.leads_group = !has_aged && first->seniority == next.job_class->seniority;
 		heap_push(&self->heap, &next);
-		if (next.leads_line)
+		if (next.leads_group)
 			return;
 	}
 }
 
-static void open_line(void *key, void *value, void *self)
+static void open_group(void *key, void *value, void *self)
 {
-	read_line(self, g_sequence_get_begin_iter(((line *)key)->lanes), 1);
+	read_group(self, g_sequence_get_begin_iter(((priority_group *)key)->classes), 1);
 }
 
-void agenda_open(agenda *self, core *state, uint32_t depth, lane_reader *first_of, void *context)
+void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, class_reader *first_of,
+			 void *context)
 {
-	*self = (agenda){ state,
-			  first_of,
-			  context,
-			  { g_array_new(FALSE, FALSE, sizeof(candidate)), candidate_ranks_before },
-			  .depth = depth };
-	queue_tidy(state);
-	g_hash_table_foreach(state->policy->queue.lines, open_line, self);
+	*self = (queue_iterator){ state,
+				  first_of,
+				  context,
+				  { g_array_new(FALSE, FALSE, sizeof(candidate)),
+				    candidate_ranks_before },
+				  .depth = depth };
+	queue_refresh(state);
+	g_hash_table_foreach(state->policy->queue.groups, open_group, self);
 }
 
-void agenda_close(agenda *self)
+void queue_iterator_close(queue_iterator *self)
 {
 	g_array_unref(self->heap.items);
 }
 
-void agenda_drop_line(agenda *self)
+void queue_iterator_skip_group(queue_iterator *self)
 {
-	self->last.leads_line = false;
+	self->last.leads_group = false;
 }
 
-static void move_on(agenda *self)
+static void move_on(queue_iterator *self)
 {
 	const candidate *last = &self->last;
-	if (!last->leads_line)
+	if (!last->leads_group)
 		return;
-	if (self->examined < self->depth || last->line_depth < LEAST_LINE_DEPTH)
-		read_line(self, g_sequence_iter_next(last->lane->place), last->line_depth + 1);
+	if (self->examined < self->depth || last->group_depth < LEAST_GROUP_DEPTH)
+		read_group(self, g_sequence_iter_next(last->job_class->place),
+			   last->group_depth + 1);
 	else
 		self->was_cut_short = true;
-	agenda_drop_line(self);
+	queue_iterator_skip_group(self);
 }
 
-bool agenda_next(agenda *self, candidate *next)
+bool queue_iterator_next(queue_iterator *self, candidate *next)
 {
 	for (move_on(self); heap_pop(&self->heap, &self->last); move_on(self)) {
 		*next = self->last;
-		self->examined += next->leads_line;
-		if (!agenda_renew(self, next))
+		self->examined += next->leads_group;
+		if (!queue_iterator_refresh(self, next))
 			continue;
 		/* Its job may have started in another partition meanwhile. */
 		if (next->leader == self->last.leader)

@@ -1,14 +1,14 @@
-/* The lanes of the queue in the order of their first jobs, read no further than is needed. */
+/* The classes of the queue in the order of their first jobs, read no further than is needed. */
 #pragma once
 
 #include "core/sched/queue.h"
 
 typedef struct {
-	lane *lane;
-	job *leader; /* the lane's first */
+	job_class *job_class;
+	job *leader; /* the class's first */
 	rank rank;
-	bool leads_line; /* the next lane of its line follows it */
-	uint32_t line_depth;
+	bool leads_group; /* the next class of its group follows it */
+	uint32_t group_depth;
 	/* For the order of backfill. */
 	double favor; /* what nice and the like have given it */
 	double urgency;
@@ -24,24 +24,25 @@ void heap_push(candidate_heap *heap, const candidate *added);
 bool heap_pop(candidate_heap *heap, candidate *first);
 bool candidate_ranks_before(const candidate *a, const candidate *b);
 
-/* The first ticket of a lane that is still to start, or NULL. */
-typedef const ticket *lane_reader(void *context, lane *jobs);
+/* The first queue entry of a class that is still to start, or NULL. */
+typedef const queue_entry *class_reader(void *context, job_class *jobs);
 
 typedef struct {
 	core *core;
-	lane_reader *first_of;
+	class_reader *first_of;
 	void *context;
 	candidate_heap heap;
-	candidate last; /* its line is yet to move on */
+	candidate last; /* its group is yet to move on */
 	uint32_t depth, examined;
 	bool was_cut_short;
-} agenda;
+} queue_iterator;
 
-/* After `depth` lanes, each line gives only its first few. */
-void agenda_open(agenda *self, core *state, uint32_t depth, lane_reader *first_of, void *context);
-void agenda_close(agenda *self);
-bool agenda_next(agenda *self, candidate *next);
-/* The rest of the last candidate's line is of no interest. */
-void agenda_drop_line(agenda *self);
-/* Makes a candidate its lane's present first job. False if there is none. */
-bool agenda_renew(agenda *self, candidate *each);
+/* After `depth` classes, each group gives only its first few. */
+void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, class_reader *first_of,
+			 void *context);
+void queue_iterator_close(queue_iterator *self);
+bool queue_iterator_next(queue_iterator *self, candidate *next);
+/* The rest of the last candidate's group is of no interest. */
+void queue_iterator_skip_group(queue_iterator *self);
+/* Makes a candidate its class's present first job. False if there is none. */
+bool queue_iterator_refresh(queue_iterator *self, candidate *each);

@@ -2,12 +2,12 @@
 #include "core/sched/backfill.h"
 #include "core/select/placement.h"
 
-static void give_shares(core *self, job *target, const GArray *claims)
+static void give_shares(core *self, job *target, const GArray *node_requests)
 {
-	target->share_count = target->unready = target->unreleased = claims->len;
-	target->shares = g_new(job_share, claims->len);
-	for (guint i = 0; i < claims->len; i++) {
-		const claim *granted = &g_array_index(claims, claim, i);
+	target->share_count = target->unready = target->unreleased = node_requests->len;
+	target->shares = g_new(job_share, node_requests->len);
+	for (guint i = 0; i < node_requests->len; i++) {
+		const node_request *granted = &g_array_index(node_requests, node_request, i);
 		node *where = self->nodes->pdata[granted->node];
 		target->shares[i] =
 			(job_share){ target, where, placement_hold(target, where, granted),
@@ -26,7 +26,7 @@ static void start(void *context, const decision *made)
 	starter *state = context;
 	core *self = state->core;
 	/* Another job of its name may have started in this very pass. */
-	if (made->leader->singleton && !namesakes_are_gone(self, made->leader)) {
+	if (made->leader->singleton && !singleton_may_start(self, made->leader)) {
 		job_review_queue(self, made->leader);
 		state->skipped = true;
 		return;
@@ -47,9 +47,9 @@ static void start(void *context, const decision *made)
 	stats->backfilled_parts += made->jumps_queue ? leader->het_size : 0;
 }
 
-static const ticket *first_of(void *context, lane *jobs)
+static const queue_entry *first_of(void *context, job_class *jobs)
 {
-	return lane_first(jobs);
+	return class_first(jobs);
 }
 
 /* Returns whether another pass could start more. */
@@ -58,7 +58,8 @@ static bool run_pass(core *self)
 	policy *state = self->policy;
 	uint64_t entries = state->queue.entries;
 	starter starts = { self };
-	backfill run = { { self, self->now_us, (const room *)self->rooms->data, state->holders },
+	backfill run = { { self, self->now_us, (const free_resources *)self->available->data,
+			   state->holders },
 			 first_of,
 			 start,
 			 &starts,
@@ -75,13 +76,13 @@ void schedule_run(core *self)
 	scheduler_statistics *stats = &state->stats;
 	policy_catch_up(self);
 	if (self->paused || !state->queue.length) {
-		queue_tidy(self);
+		queue_refresh(self);
 		self->must_schedule = false;
 		return;
 	}
 	int64_t (*stopwatch_us)(void) = state->settings.stopwatch_us;
 	int64_t began_us = stopwatch_us ? stopwatch_us() : 0;
-	policy_survey(self);
+	policy_note_unusable(self);
 	policy_count_cpus(self);
 	fair_share_refresh(self);
 	stats->last_examined = 0;

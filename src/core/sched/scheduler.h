@@ -55,11 +55,11 @@ GPtrArray *scheduler_queued_jobs(core *self);
 typedef struct {
 	int64_t start_us;
 	char *nodelist;
-} planned_start;
+} expected_start;
 
 /* When and where a pending job starts if every job uses its whole time limit. NULL if that depends
  * on a job with no limit, or lies beyond what the plan can afford. It lasts until the next call. */
-const planned_start *scheduler_plan(core *self, const job *target);
+const expected_start *scheduler_plan(core *self, const job *target);
 
 /* In plain sentences, a line each, why a job that is in the queue has not started. */
 char *scheduler_explain(core *self, job *target);

@@ -62,7 +62,8 @@ static uint32_t tasks_in_socket(const shape *asked, const node_size *size, uint3
 }
 
 /* Exact for two sockets. Of more, all but one count as having as little as the fullest. */
-static uint32_t tasks_in_sockets(const shape *asked, const node_size *size, const room *free)
+static uint32_t tasks_in_sockets(const shape *asked, const node_size *size,
+				 const free_resources *free)
 {
 	if (asked->overcommit)
 		return asked->tasks_per_socket * size->sockets;
@@ -78,7 +79,7 @@ static bool has_layout(const shape *asked, const node_size *size)
 }
 
 /* The CPUs that a request could have, with the memory that goes with them. */
-static uint32_t usable_cpus(const shape *asked, const node_size *size, const room *free)
+static uint32_t usable_cpus(const shape *asked, const node_size *size, const free_resources *free)
 {
 	uint32_t cpus = free->cpus;
 	if (asked->has_memory && asked->memory_per_cpu && asked->memory_mb)
@@ -92,7 +93,7 @@ static uint32_t usable_cpus(const shape *asked, const node_size *size, const roo
 }
 
 /* The same for GPUs, with their CPUs and memory. */
-static uint32_t usable_gpus(const shape *asked, const node_size *size, const room *free,
+static uint32_t usable_gpus(const shape *asked, const node_size *size, const free_resources *free,
 			    uint32_t cpus)
 {
 	uint32_t gpus = gpus_count(gpus_suitable(asked, size, free->gpus));
@@ -113,7 +114,7 @@ static uint32_t tasks_for_gpus(const shape *asked, uint32_t gpus)
 	return gpus * (asked->tasks_per_gpu ? asked->tasks_per_gpu : NODE_MAX_TASKS);
 }
 
-layout_node fit_offer(const shape *asked, const node_size *size, const room *free)
+layout_node fit_offer(const shape *asked, const node_size *size, const free_resources *free)
 {
 	layout_node offer = { 0 };
 	uint32_t cpus = usable_cpus(asked, size, free);
@@ -148,10 +149,10 @@ static uint32_t gpus_for(const shape *asked, const layout_node *chosen, uint32_t
 	return asked->gpus_per_task ? asked->gpus_per_task * tasks : chosen->gpus;
 }
 
-claim fit_claim(const shape *asked, const node_size *size, const room *free,
-		const layout_node *chosen)
+node_request fit_node_request(const shape *asked, const node_size *size, const free_resources *free,
+			      const layout_node *chosen)
 {
-	claim made = { .node = chosen->index, .tasks = chosen->tasks * fit_bundle(asked) };
+	node_request made = { .node = chosen->index, .tasks = chosen->tasks * fit_bundle(asked) };
 	uint32_t gpus = gpus_for(asked, chosen, made.tasks);
 	made.gpus = gpus_choose(asked, size, free->gpus, gpus);
 	uint32_t in_socket = asked->overcommit ? 0 : asked->tasks_per_socket;
@@ -186,8 +187,8 @@ static void pick_between(picker *self, uint32_t first, uint32_t end, uint32_t mo
 	most = MIN(most, self->missing);
 	for (uint32_t cpu = first; cpu < end && most >= self->stride; cpu += self->stride) {
 		bool is_free = self->stride > 1
-				       ? room_count_cores(self->size, cpu, cpu + 1, self->pool,
-							  self->busy) > 0
+				       ? free_resources_count_cores(self->size, cpu, cpu + 1,
+								    self->pool, self->busy) > 0
 				       : (!self->pool || bitset_has(self->pool, cpu)) &&
 						 !(self->busy && bitset_has(self->busy, cpu));
 		if (!is_free || bitset_has(&self->picked, cpu))
@@ -204,7 +205,7 @@ static uint32_t gpus_near(const node_size *size, uint32_t socket, uint64_t gpus)
 					: 0;
 }
 
-bitset fit_pick_cpus(const shape *asked, const node_size *size, const claim *granted,
+bitset fit_pick_cpus(const shape *asked, const node_size *size, const node_request *granted,
 		     const bitset *pool, const bitset *busy)
 {
 	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
@@ -214,7 +215,8 @@ bitset fit_pick_cpus(const shape *asked, const node_size *size, const claim *gra
 		uint32_t first = socket * width;
 		uint32_t share = 0;
 		if (asked->tasks_per_socket) {
-			uint32_t cores = room_count_cores(size, first, first + width, pool, busy);
+			uint32_t cores =
+				free_resources_count_cores(size, first, first + width, pool, busy);
 			share = cpus_for(asked, size, tasks_in_socket(asked, size, cores));
 		} else if (granted->gpus) {
 			share = granted->cpus * gpus_near(size, socket, granted->gpus) /
@@ -229,14 +231,14 @@ bitset fit_pick_cpus(const shape *asked, const node_size *size, const claim *gra
 }
 
 /* That needs each task's CPUs to stand alone, and not in a core that it shares with the next. */
-static bool takes_turns(const shape *asked, const node_size *size, const claim *granted)
+static bool takes_turns(const shape *asked, const node_size *size, const node_request *granted)
 {
 	return size->sockets > 1 && asked->over_sockets != DISTRIBUTION_BLOCK &&
 	       !asked->tasks_per_socket && !granted->gpus &&
 	       cpus_for(asked, size, 1) * granted->tasks == granted->cpus;
 }
 
-bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const claim *granted,
+bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const node_request *granted,
 			  const bitset *pool, const bitset *busy)
 {
 	if (!takes_turns(asked, size, granted))

@@ -5,18 +5,19 @@
 #include "core/resource/shape.h"
 #include "core/select/layout.h"
 
-/* What a room offers to a request, as a node to choose from. Its capacity is 0 if that is nothing.
+/* What free resources offer to a request, as a node to choose from. Its capacity is 0 if that is
+ * nothing.
  */
-layout_node fit_offer(const shape *asked, const node_size *size, const room *free);
-/* What the tasks and GPUs that were dealt to `chosen` take of that room. */
-claim fit_claim(const shape *asked, const node_size *size, const room *free,
-		const layout_node *chosen);
-/* The CPUs for a claim, from those of `pool` that are not `busy`. Either may be NULL. */
-bitset fit_pick_cpus(const shape *asked, const node_size *size, const claim *granted,
+layout_node fit_offer(const shape *asked, const node_size *size, const free_resources *free);
+/* What the tasks and GPUs that were dealt to `chosen` take of them. */
+node_request fit_node_request(const shape *asked, const node_size *size, const free_resources *free,
+			      const layout_node *chosen);
+/* The CPUs for a node request, from those of `pool` that are not `busy`. Either may be NULL. */
+bitset fit_pick_cpus(const shape *asked, const node_size *size, const node_request *granted,
 		     const bitset *pool, const bitset *busy);
 /* The same for a step. Tasks that keep to one socket leave the memory of the others idle, so they
  * take the sockets in turn. */
-bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const claim *granted,
+bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const node_request *granted,
 			  const bitset *pool, const bitset *busy);
 
 /* Tasks that share a GPU cannot be split between nodes, so they are dealt as a bundle. Capacities,

@@ -6,14 +6,14 @@
 #include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
 
-site *site_ref(site *where)
+node_filter *node_filter_ref(node_filter *where)
 {
 	if (where)
 		where->users++;
 	return where;
 }
 
-void site_unref(site *where)
+void node_filter_unref(node_filter *where)
 {
 	if (!where || --where->users)
 		return;
@@ -30,7 +30,7 @@ void site_unref(site *where)
 	g_free(where->key);
 	g_free(where);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(site, site_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(node_filter, node_filter_unref)
 
 static partition *find_partition(const core *self, const char *name, GError **error)
 {
@@ -46,12 +46,12 @@ static partition *find_partition(const core *self, const char *name, GError **er
 	return NULL;
 }
 
-static bool find_partitions(const core *self, site *made, const char *list, bool lenient,
+static bool find_partitions(const core *self, node_filter *made, const char *list, bool lenient,
 			    GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 	g_autoptr(GString) joined = g_string_new(NULL);
-	made->options = g_new0(site_option, self->partitions->len);
+	made->options = g_new0(partition_option, self->partitions->len);
 	for (char **name = names; *name; name++) {
 		if (!**name)
 			continue;
@@ -92,7 +92,7 @@ static GArray *find_nodes(const core *self, const char *nodelist, bool may_lack,
 	return g_steal_pointer(&indices);
 }
 
-static bool find_eligible(const core *self, site *where, GError **error)
+static bool find_eligible(const core *self, node_filter *where, GError **error)
 {
 	constraint_clear(&where->constraint);
 	if (where->constraint_text &&
@@ -121,7 +121,7 @@ static uint32_t most_listed(const job_request *request)
 	return request->shape.distribution == DISTRIBUTION_ARBITRARY ? request->shape.tasks : 0;
 }
 
-static bool find_named_nodes(const core *self, site *made, const job_request *request,
+static bool find_named_nodes(const core *self, node_filter *made, const job_request *request,
 			     GError **error)
 {
 	g_autoptr(GArray) excluded =
@@ -136,7 +136,8 @@ static bool find_named_nodes(const core *self, site *made, const job_request *re
 	return made->required;
 }
 
-site *site_obtain(core *self, const job_request *request, bool lenient, GError **error)
+node_filter *node_filter_obtain(core *self, const job_request *request, bool lenient,
+				GError **error)
 {
 	if (!request->partition && !self->default_partition) {
 		fail(error, ERROR_PARTITION, "no partition is the default; choose one with -p");
@@ -151,14 +152,14 @@ site *site_obtain(core *self, const job_request *request, bool lenient, GError *
 		g_strdup_printf("%d %u %zu %zu %zu %s%s%s%s", lenient && strchr(partitions, ','),
 				most_listed(request), strlen(partitions), strlen(nodelist),
 				strlen(exclude), partitions, nodelist, exclude, features);
-	GHashTable *table = self->policy->sites;
-	site *known = g_hash_table_lookup(table, key);
+	GHashTable *table = self->policy->node_filters;
+	node_filter *known = g_hash_table_lookup(table, key);
 	if (known)
-		return site_ref(known);
-	g_autoptr(site) made = g_new(site, 1);
-	*made = (site){ g_hash_table_ref(table), g_steal_pointer(&key), 1,
-			.constraint_text = *features ? g_strdup(features) : NULL,
-			.is_restricted = *features || *exclude };
+		return node_filter_ref(known);
+	g_autoptr(node_filter) made = g_new(node_filter, 1);
+	*made = (node_filter){ g_hash_table_ref(table), g_steal_pointer(&key), 1,
+			       .constraint_text = *features ? g_strdup(features) : NULL,
+			       .is_restricted = *features || *exclude };
 	if (!find_partitions(self, made, partitions, lenient, error) ||
 	    !find_named_nodes(self, made, request, error) || !find_eligible(self, made, error))
 		return NULL;
@@ -171,14 +172,14 @@ static void renew(void *key, void *value, void *context)
 	find_eligible(context, value, NULL);
 }
 
-void sites_renew(core *self)
+void node_filters_refresh(core *self)
 {
-	g_hash_table_foreach(self->policy->sites, renew, self);
+	g_hash_table_foreach(self->policy->node_filters, renew, self);
 }
 
 void job_aim(job *target, uint32_t option)
 {
-	site *where = target->policy.site;
+	node_filter *where = target->policy.node_filter;
 	if (!where)
 		return;
 	target->partition = where->options[option].partition;
@@ -188,5 +189,5 @@ void job_aim(job *target, uint32_t option)
 
 const char *scheduler_partitions(const job *target)
 {
-	return target->policy.site ? target->policy.site->partition_names : NULL;
+	return target->policy.node_filter ? target->policy.node_filter->partition_names : NULL;
 }

@@ -10,17 +10,17 @@ static const node_size *size_of(const core *self, uint32_t index)
 	return &((const node *)self->nodes->pdata[index])->size;
 }
 
-static layout_node offer_of(const shape *asked, const node_size *size, const room *free)
+static layout_node offer_of(const shape *asked, const node_size *size, const free_resources *free)
 {
 	if (!free->cpus || (asked->exclusive && free->cpus < size->cpus))
 		return (layout_node){ 0 };
 	return fit_offer(asked, size, free);
 }
 
-static claim make_claim(const shape *asked, const node_size *size, const room *free,
-			const layout_node *chosen)
+static node_request make_node_request(const shape *asked, const node_size *size,
+				      const free_resources *free, const layout_node *chosen)
 {
-	claim made = fit_claim(asked, size, free, chosen);
+	node_request made = fit_node_request(asked, size, free, chosen);
 	if (asked->exclusive) {
 		made.cpus = size->cpus;
 		made.gpus = free->gpus;
@@ -48,7 +48,7 @@ static bitset pick_lowest(const node *where, uint32_t count)
 	return picked;
 }
 
-resources placement_hold(const job *target, const node *where, const claim *granted)
+resources placement_hold(const job *target, const node *where, const node_request *granted)
 {
 	if (where->size.sockets == 1 && where->size.threads_per_core == 1)
 		return (resources){ pick_lowest(where, granted->cpus), granted->gpus,
@@ -58,10 +58,10 @@ resources placement_hold(const job *target, const node *where, const claim *gran
 			    granted->gpus, granted->memory_mb };
 }
 
-claim placement_claim_of(const job_share *share)
+node_request placement_request_of(const job_share *share)
 {
-	return (claim){ share->node->index, share->tasks, bitset_count(&share->held.cpus),
-			share->held.gpus, share->held.memory_mb };
+	return (node_request){ share->node->index, share->tasks, bitset_count(&share->held.cpus),
+			       share->held.gpus, share->held.memory_mb };
 }
 
 static layout_goal goal_of(const job *target, uint32_t required)
@@ -80,7 +80,7 @@ static layout_goal goal_of(const job *target, uint32_t required)
 typedef struct {
 	const core *core;
 	const job *job;
-	const room *rooms;
+	const free_resources *available;
 	const bitset *pool, *barred;
 	GArray *nodes; /* layout_node */
 	layout_sum sum;
@@ -89,7 +89,7 @@ typedef struct {
 
 static layout_node offer_at(const search *state, uint32_t index)
 {
-	const room *free = &state->rooms[index];
+	const free_resources *free = &state->available[index];
 	if (!free->cpus || (state->barred && bitset_has(state->barred, index)))
 		return (layout_node){ 0 };
 	layout_node offer = offer_of(&state->job->shape, size_of(state->core, index), free);
@@ -240,12 +240,13 @@ static bool deal_tasks(const job *target, GArray *nodes)
 	return true;
 }
 
-static GArray *find_within(const core *self, const job *target, const room *rooms,
+static GArray *find_within(const core *self, const job *target, const free_resources *available,
 			   const bitset *pool, const bitset *barred)
 {
-	const GArray *quotas = target->policy.site ? target->policy.site->constraint.quotas : NULL;
+	const GArray *quotas =
+		target->policy.node_filter ? target->policy.node_filter->constraint.quotas : NULL;
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
-	search state = { self, target, rooms, pool, barred, nodes };
+	search state = { self, target, available, pool, barred, nodes };
 	bool found = add_required(&state);
 	for (guint i = 0; found && quotas && i < quotas->len; i++)
 		found = add_quota(&state, &g_array_index(quotas, node_group, i));
@@ -253,61 +254,61 @@ static GArray *find_within(const core *self, const job *target, const room *room
 	bitset_clear(&state.listed);
 	if (!found)
 		return NULL;
-	GArray *claims = g_array_sized_new(FALSE, FALSE, sizeof(claim), nodes->len);
+	GArray *node_requests = g_array_sized_new(FALSE, FALSE, sizeof(node_request), nodes->len);
 	for (guint i = 0; i < nodes->len; i++) {
 		const layout_node *each = &g_array_index(nodes, layout_node, i);
-		claim made = make_claim(&target->shape, size_of(self, each->index),
-					&rooms[each->index], each);
-		g_array_append_val(claims, made);
+		node_request made = make_node_request(&target->shape, size_of(self, each->index),
+						      &available[each->index], each);
+		g_array_append_val(node_requests, made);
 	}
-	return claims;
+	return node_requests;
 }
 
-GArray *placement_find_one(const core *self, const job *target, const room *rooms,
+GArray *placement_find_one(const core *self, const job *target, const free_resources *available,
 			   const bitset *barred)
 {
 	if (!target->partition)
 		return NULL;
 	const GArray *choices =
-		target->policy.site ? target->policy.site->constraint.choices : NULL;
+		target->policy.node_filter ? target->policy.node_filter->constraint.choices : NULL;
 	if (!choices || !choices->len)
-		return find_within(self, target, rooms, job_pool(target), barred);
-	GArray *claims = NULL;
-	for (guint i = 0; !claims && i < choices->len; i++) {
+		return find_within(self, target, available, job_pool(target), barred);
+	GArray *node_requests = NULL;
+	for (guint i = 0; !node_requests && i < choices->len; i++) {
 		g_auto(bitset) pool = { 0 };
 		bitset_add_all(&pool, job_pool(target));
 		nodes_intersect(&pool, &g_array_index(choices, node_group, i).nodes);
-		claims = find_within(self, target, rooms, &pool, barred);
+		node_requests = find_within(self, target, available, &pool, barred);
 	}
-	return claims;
+	return node_requests;
 }
 
-void placement_take(const core *self, room *rooms, const GArray *claims)
+void placement_take(const core *self, free_resources *available, const GArray *node_requests)
 {
-	for (guint i = 0; i < claims->len; i++) {
-		const claim *each = &g_array_index(claims, claim, i);
-		room_take(&rooms[each->node], size_of(self, each->node), each);
-	}
-}
-
-void placement_give_back(const core *self, room *rooms, const GArray *claims)
-{
-	for (guint i = 0; i < claims->len; i++) {
-		const claim *each = &g_array_index(claims, claim, i);
-		room_give_back(&rooms[each->node], size_of(self, each->node), each);
+	for (guint i = 0; i < node_requests->len; i++) {
+		const node_request *each = &g_array_index(node_requests, node_request, i);
+		free_resources_take(&available[each->node], size_of(self, each->node), each);
 	}
 }
 
-static void add_claimed(bitset *nodes, const GArray *claims)
+void placement_give_back(const core *self, free_resources *available, const GArray *node_requests)
 {
-	for (guint i = 0; i < claims->len; i++)
-		bitset_add(nodes, g_array_index(claims, claim, i).node);
+	for (guint i = 0; i < node_requests->len; i++) {
+		const node_request *each = &g_array_index(node_requests, node_request, i);
+		free_resources_give_back(&available[each->node], size_of(self, each->node), each);
+	}
 }
 
-static void free_claims(void *claims)
+static void add_claimed(bitset *nodes, const GArray *node_requests)
 {
-	if (claims)
-		g_array_unref(claims);
+	for (guint i = 0; i < node_requests->len; i++)
+		bitset_add(nodes, g_array_index(node_requests, node_request, i).node);
+}
+
+static void free_node_requests(void *node_requests)
+{
+	if (node_requests)
+		g_array_unref(node_requests);
 }
 
 /* Components with less choice go first: named nodes, then whole nodes or GPUs, then the rest. */
@@ -319,10 +320,11 @@ static int turn_of(const job *component)
 	return component->eligible || asked->exclusive || gpus_are_asked(asked) ? 1 : 2;
 }
 
-static bool place_components(const core *self, const job *leader, const room *rooms,
+static bool place_components(const core *self, const job *leader, const free_resources *available,
 			     const bitset *barred, bool apart, GPtrArray *found)
 {
-	g_autofree room *left = g_memdup2(rooms, self->nodes->len * sizeof(room));
+	g_autofree free_resources *left =
+		g_memdup2(available, self->nodes->len * sizeof(free_resources));
 	g_auto(bitset) avoided = { 0 };
 	if (barred)
 		bitset_add_all(&avoided, barred);
@@ -332,42 +334,42 @@ static bool place_components(const core *self, const job *leader, const room *ro
 		FOR_COMPONENTS (each, leader) {
 			if (turn_of(each) != turn)
 				continue;
-			GArray *claims = placement_find_one(self, each, left, &avoided);
-			if (!claims)
+			GArray *node_requests = placement_find_one(self, each, left, &avoided);
+			if (!node_requests)
 				return false;
-			found->pdata[each->het_offset] = claims;
-			placement_take(self, left, claims);
+			found->pdata[each->het_offset] = node_requests;
+			placement_take(self, left, node_requests);
 			if (apart)
-				add_claimed(&avoided, claims);
+				add_claimed(&avoided, node_requests);
 		}
 	}
 	return true;
 }
 
-GPtrArray *placement_find(const core *self, const job *leader, const room *rooms,
+GPtrArray *placement_find(const core *self, const job *leader, const free_resources *available,
 			  const bitset *barred)
 {
-	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(free_claims);
+	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(free_node_requests);
 	bool fits = false;
 	if (leader->het_size) {
 		/* Components share a node only if they must. */
-		fits = place_components(self, leader, rooms, barred, true, found) ||
-		       place_components(self, leader, rooms, barred, false, found);
+		fits = place_components(self, leader, available, barred, true, found) ||
+		       place_components(self, leader, available, barred, false, found);
 	} else {
-		g_ptr_array_add(found, placement_find_one(self, leader, rooms, barred));
+		g_ptr_array_add(found, placement_find_one(self, leader, available, barred));
 		fits = found->pdata[0];
 	}
 	return fits ? g_steal_pointer(&found) : NULL;
 }
 
-void placement_reach(const core *self, const job *leader, bitset *reach)
+void placement_usable_nodes(const core *self, const job *leader, bitset *reach)
 {
-	const room *empty = (const room *)self->capacities->data;
+	const free_resources *empty = (const free_resources *)self->capacities->data;
 	g_autoptr(GPtrArray) at_best = placement_find(self, leader, empty, &self->unusable);
 	for (const job *each = leader; at_best && each; each = each->next_component) {
-		const GArray *claims = at_best->pdata[each->het_offset];
-		if (each->required && claims->len <= each->required->len) {
-			add_claimed(reach, claims);
+		const GArray *node_requests = at_best->pdata[each->het_offset];
+		if (each->required && node_requests->len <= each->required->len) {
+			add_claimed(reach, node_requests);
 			continue;
 		}
 		for (int at = -1;
@@ -380,27 +382,30 @@ void placement_reach(const core *self, const job *leader, bitset *reach)
 }
 
 /* With its other nodes taking as little as they can. */
-static claim most_of_component(const job *target, const node *where, const room *empty)
+static node_request most_of_component(const job *target, const node *where,
+				      const free_resources *empty)
 {
 	const shape *asked = &target->shape;
 	layout_goal goal = goal_of(target, 0);
 	layout_node offer = offer_of(asked, &where->size, empty);
 	if (!offer.capacity || !bitset_has(job_pool(target), where->index))
-		return (claim){ 0 };
+		return (node_request){ 0 };
 	uint32_t others = goal.least - 1;
 	bool fills = asked->tasks_per_node || asked->tasks_per_socket;
 	offer.tasks = goal.tasks ? CLAMP(goal.tasks - others, 1, offer.capacity)
 				 : (fills ? offer.capacity : 1);
 	offer.gpus = goal.gpus ? MIN(goal.gpus - others, offer.gpu_capacity) : 0;
-	return make_claim(asked, &where->size, empty, &offer);
+	return make_node_request(asked, &where->size, empty, &offer);
 }
 
-claim placement_most_on(const core *self, const job *leader, const node *where, const room *free)
+node_request placement_most_on(const core *self, const job *leader, const node *where,
+			       const free_resources *free)
 {
-	const room *empty = &g_array_index(self->capacities, room, where->index);
-	claim sum = { where->index };
+	const free_resources *empty =
+		&g_array_index(self->capacities, free_resources, where->index);
+	node_request sum = { where->index };
 	FOR_COMPONENTS (each, leader) {
-		claim most = most_of_component(each, where, empty);
+		node_request most = most_of_component(each, where, empty);
 		uint64_t suitable =
 			gpus_suitable(&each->shape, &where->size, free->gpus & ~sum.gpus);
 		uint32_t gpus = gpus_count(most.gpus);

@@ -1,30 +1,33 @@
-/* Choosing nodes for a job, and for the tasks on them. Pure functions of a request and of rooms. */
+/* Choosing nodes for a job, and for the tasks on them. Pure functions of a request and of free
+ * resources. */
 #pragma once
 
 #include "core/internal.h"
 #include "core/resource/free_resources.h"
 #include "core/resource/gpus.h"
 
-/* For each component in order, a GArray of claims in node order; NULL unless they all fit. */
-GPtrArray *placement_find(const core *self, const job *leader, const room *rooms,
+/* For each component in order, a GArray of node requests in node order; NULL unless they all fit.
+ */
+GPtrArray *placement_find(const core *self, const job *leader, const free_resources *available,
 			  const bitset *barred);
 /* The same for one component alone. */
-GArray *placement_find_one(const core *self, const job *target, const room *rooms,
+GArray *placement_find_one(const core *self, const job *target, const free_resources *available,
 			   const bitset *barred);
 
-void placement_take(const core *self, room *rooms, const GArray *claims);
-void placement_give_back(const core *self, room *rooms, const GArray *claims);
+void placement_take(const core *self, free_resources *available, const GArray *node_requests);
+void placement_give_back(const core *self, free_resources *available, const GArray *node_requests);
 
 /* Adds the usable nodes of which a job could have a part: none, if it could not run even when they
  * are all empty. */
-void placement_reach(const core *self, const job *leader, bitset *reach);
+void placement_usable_nodes(const core *self, const job *leader, bitset *reach);
 /* The most that a job could take of one node. Its GPUs are free ones if there are enough, and
  * otherwise all that would suit it. */
-claim placement_most_on(const core *self, const job *leader, const node *where, const room *free);
+node_request placement_most_on(const core *self, const job *leader, const node *where,
+			       const free_resources *free);
 
-/* The very CPUs and GPUs for a claim that fits on the node now. */
-resources placement_hold(const job *target, const node *where, const claim *granted);
-claim placement_claim_of(const job_share *share);
+/* The very CPUs and GPUs for a node request that fits on the node now. */
+resources placement_hold(const job *target, const node *where, const node_request *granted);
+node_request placement_request_of(const job_share *share);
 
 /* Says what was asked and what exists, for a job that fits nowhere. Returns false. */
 bool placement_explain(const core *self, const job *target, GError **error);

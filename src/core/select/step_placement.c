@@ -53,18 +53,18 @@ static bool fills(const step_search *search)
 }
 
 /* What a share has for the step: now, or if no other step were there. */
-static room room_in(const step_search *search, const job_share *share, bool now)
+static free_resources available_in(const step_search *search, const job_share *share, bool now)
 {
 	resources pool = share->held;
 	pool.memory_mb = memory_bound_mb(share);
-	return room_of(&share->node->size, &pool,
-		       now && !search->request->overlap ? &share->busy : NULL);
+	return free_resources_of(&share->node->size, &pool,
+				 now && !search->request->overlap ? &share->busy : NULL);
 }
 
 static layout_node offer_of(const step_search *search, uint32_t place, bool now)
 {
 	const job_share *share = &search->request->job->shares[place];
-	room free = room_in(search, share, now);
+	free_resources free = available_in(search, share, now);
 	bool needs_all = !search->request->exact || fills(search);
 	if (needs_all && free.cpus < bitset_count(&share->held.cpus))
 		return (layout_node){ 0 };
@@ -175,7 +175,7 @@ static bool explain_gpus(const step_search *search, GError **error)
 		    owner->id, total, held, best->node->name);
 }
 
-static bool explain_misfit(const step_search *search, GError **error)
+static bool explain_unsatisfiable(const step_search *search, GError **error)
 {
 	const job *owner = search->request->job;
 	const shape *asked = &search->shape;
@@ -226,8 +226,8 @@ static void fill_share(const step_search *search, step_share *share, const layou
 	job_share *of = &request->job->shares[chosen->index];
 	const node_size *size = &of->node->size;
 	share->of = of;
-	room free = room_in(search, of, true);
-	claim made = fit_claim(asked, size, &free, chosen);
+	free_resources free = available_in(search, of, true);
+	node_request made = fit_node_request(asked, size, &free, chosen);
 	share->tasks = made.tasks;
 	share->own_gpus = gpus_are_asked(asked);
 	share->held.gpus = share->own_gpus || asked->no_gpus ? made.gpus : of->held.gpus;
@@ -336,7 +336,7 @@ static step *place(core *self, step_search *search, GError **error)
 			     "--exact, "
 			     "or on the same CPUs with --overlap");
 		else
-			explain_misfit(search, error);
+			explain_unsatisfiable(search, error);
 		return NULL;
 	}
 	if (!check_agents(request->job, nodes, error))

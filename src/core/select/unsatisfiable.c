@@ -60,9 +60,9 @@ static bool fits_without_gpus(const core *self, const job *target)
 	job plain = *target;
 	plain.shape.gpus = plain.shape.gpus_per_node = plain.shape.gpus_per_task = 0;
 	plain.shape.tasks_per_gpu = 0;
-	g_autoptr(GArray) claims =
-		placement_find_one(self, &plain, (const room *)self->capacities->data, NULL);
-	return claims != NULL;
+	g_autoptr(GArray) node_requests = placement_find_one(
+		self, &plain, (const free_resources *)self->capacities->data, NULL);
+	return node_requests != NULL;
 }
 
 static bool explain_gpus(const survey *found, const shape *asked, GError **error)

@@ -8,7 +8,7 @@ static int by_name(const void *a, const void *b)
 		      (*(const AccountRecord *const *)b)->name);
 }
 
-GPtrArray *tree_list(const SchedulerReport *report, entry_kind kind)
+GPtrArray *tree_list(const SchedulerReport *report, entity_kind kind)
 {
 	GPtrArray *records = g_ptr_array_new();
 	for (size_t i = 0; i < report->n_accounts; i++) {
@@ -19,7 +19,7 @@ GPtrArray *tree_list(const SchedulerReport *report, entry_kind kind)
 	return records;
 }
 
-static void add_children(GHashTable *children, const SchedulerReport *report, entry_kind kind)
+static void add_children(GHashTable *children, const SchedulerReport *report, entity_kind kind)
 {
 	g_autoptr(GPtrArray) records = tree_list(report, kind);
 	for (guint i = 0; i < records->len; i++) {
@@ -37,17 +37,17 @@ GArray *tree_order(const SchedulerReport *report)
 {
 	g_autoptr(GHashTable) children = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 							       (GDestroyNotify)g_ptr_array_unref);
-	add_children(children, report, ENTRY_MEMBER);
-	add_children(children, report, ENTRY_ACCOUNT);
+	add_children(children, report, KIND_ASSOCIATION);
+	add_children(children, report, KIND_ACCOUNT);
 	GArray *ordered = g_array_new(FALSE, FALSE, sizeof(tree_item));
 	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(tree_item));
-	tree_item next = { tree_find(report, ENTRY_ACCOUNT, ROOT_ACCOUNT, NULL) };
+	tree_item next = { tree_find(report, KIND_ACCOUNT, ROOT_ACCOUNT, NULL) };
 	g_array_append_vals(stack, &next, next.record != NULL);
 	while (stack->len) {
 		next = g_array_index(stack, tree_item, stack->len - 1);
 		g_array_set_size(stack, stack->len - 1);
 		g_array_append_val(ordered, next);
-		const GPtrArray *below = next.record->kind == ENTRY_ACCOUNT
+		const GPtrArray *below = next.record->kind == KIND_ACCOUNT
 						 ? g_hash_table_lookup(children, next.record->name)
 						 : NULL;
 		for (guint i = below ? below->len : 0; i-- > 0;)
@@ -56,10 +56,10 @@ GArray *tree_order(const SchedulerReport *report)
 	return ordered;
 }
 
-const AccountRecord *tree_find(const SchedulerReport *report, entry_kind kind, const char *name,
+const AccountRecord *tree_find(const SchedulerReport *report, entity_kind kind, const char *name,
 			       const char *account)
 {
-	bool is_user = kind == ENTRY_USER || kind == ENTRY_MEMBER;
+	bool is_user = kind == KIND_USER || kind == KIND_ASSOCIATION;
 	for (size_t i = 0; i < report->n_accounts; i++) {
 		const AccountRecord *each = report->accounts[i];
 		if (each->kind == kind &&

@@ -13,12 +13,12 @@ typedef struct {
  * the accounts below it by name. */
 GArray *tree_order(const SchedulerReport *report);
 /* The records of one kind, by name. */
-GPtrArray *tree_list(const SchedulerReport *report, entry_kind kind);
+GPtrArray *tree_list(const SchedulerReport *report, entity_kind kind);
 /* `account` is a member's, and otherwise NULL. */
-const AccountRecord *tree_find(const SchedulerReport *report, entry_kind kind, const char *name,
+const AccountRecord *tree_find(const SchedulerReport *report, entity_kind kind, const char *name,
 			       const char *account);
 
 static inline const char *account_of(const AccountRecord *record)
 {
-	return record->kind == ENTRY_MEMBER ? record->parent : record->name;
+	return record->kind == KIND_ASSOCIATION ? record->parent : record->name;
 }

@@ -9,25 +9,25 @@
 
 #define NAME_MAX_BYTES 255
 
-static AccountRecord *change_of(const session *self, entry_kind kind, const char *name,
+static AccountRecord *change_of(const session *self, entity_kind kind, const char *name,
 				const char *account)
 {
 	AccountRecord *made = message_new(self->pool, account_record);
 	made->kind = kind;
 	made->name = arena_strdup(self->pool, name);
-	made->parent = kind == ENTRY_MEMBER ? arena_strdup(self->pool, account) : NULL;
+	made->parent = kind == KIND_ASSOCIATION ? arena_strdup(self->pool, account) : NULL;
 	return made;
 }
 
 static void print_changes(const char *doing, const GPtrArray *records)
 {
-	static const char *const kinds[ENTRY_KINDS] = { "account", "user", "user", "QOS" };
+	static const char *const kinds[KIND_COUNT] = { "account", "user", "user", "QOS" };
 	g_autoptr(GString) out = g_string_new(NULL);
 	for (guint i = 0; i < records->len; i++) {
 		const AccountRecord *each = records->pdata[i];
 		g_string_append_printf(out, " %s %s ", doing, kinds[each->kind]);
 		text_append_printable(out, each->name);
-		if (each->kind == ENTRY_MEMBER) {
+		if (each->kind == KIND_ASSOCIATION) {
 			g_string_append(out, " in account ");
 			text_append_printable(out, each->parent);
 		}
@@ -88,12 +88,12 @@ static bool check_name(const char *name)
 /* An entry that a job brought about can still be added, which gives it its settings. */
 static bool add_one(session *self, GPtrArray *put, AccountRecord *change)
 {
-	const char *account = change->kind == ENTRY_MEMBER ? change->parent : NULL;
+	const char *account = change->kind == KIND_ASSOCIATION ? change->parent : NULL;
 	const AccountRecord *old = tree_find(self->report, change->kind, change->name, account);
 	if (old && old->declared)
 		return true;
 	if (!old && account)
-		old = tree_find(self->report, ENTRY_ACCOUNT, account, NULL);
+		old = tree_find(self->report, KIND_ACCOUNT, account, NULL);
 	bool applied = false;
 	message_set(change, declared, true);
 	g_ptr_array_add(put, change);
@@ -103,20 +103,20 @@ static bool add_one(session *self, GPtrArray *put, AccountRecord *change)
 static bool add_user(session *self, GPtrArray *put, const char *name, char **accounts)
 {
 	for (char **account = accounts; *account; account++) {
-		const AccountRecord *found = tree_find(self->report, ENTRY_ACCOUNT, *account, NULL);
+		const AccountRecord *found = tree_find(self->report, KIND_ACCOUNT, *account, NULL);
 		if (!found)
 			return refuse("'sacctmgr add account' makes one",
 				      "This account '%s' doesn't exist.", *account);
-		if (!add_one(self, put, change_of(self, ENTRY_MEMBER, name, found->name)))
+		if (!add_one(self, put, change_of(self, KIND_ASSOCIATION, name, found->name)))
 			return false;
 	}
 	/* As in Slurm, a user's first account is the default, and root has one from the start. */
-	const AccountRecord *old = tree_find(self->report, ENTRY_USER, name, NULL);
-	AccountRecord *user = change_of(self, ENTRY_USER, name, NULL);
+	const AccountRecord *old = tree_find(self->report, KIND_USER, name, NULL);
+	AccountRecord *user = change_of(self, KIND_USER, name, NULL);
 	bool applied = !(old && (old->default_account || !strcmp(name, ROOT_ACCOUNT)));
 	if (applied)
 		user->default_account =
-			tree_find(self->report, ENTRY_ACCOUNT, *accounts, NULL)->name;
+			tree_find(self->report, KIND_ACCOUNT, *accounts, NULL)->name;
 	message_set(user, declared, true);
 	if (!settings_apply(self, user, old, &applied))
 		return false;
@@ -161,7 +161,7 @@ bool change_add(session *self)
 	g_auto(GStrv) names = g_strsplit(lists[self->entity], ",", -1);
 	if (self->entity == ENTITY_USER && !add_users(self, put, names))
 		return false;
-	entry_kind kind = self->entity == ENTITY_QOS ? ENTRY_QOS : ENTRY_ACCOUNT;
+	entity_kind kind = self->entity == ENTITY_QOS ? KIND_QOS : KIND_ACCOUNT;
 	for (char **name = names; self->entity != ENTITY_USER && *name; name++) {
 		g_autofree char *lower = g_ascii_strdown(*name, -1);
 		if (!add_one(self, put, change_of(self, kind, lower, NULL)))
@@ -172,18 +172,19 @@ bool change_add(session *self)
 
 static bool is_picked(const session *self, const AccountRecord *record)
 {
-	if (self->entity == ENTITY_CLUSTER && (record->kind != ENTRY_ACCOUNT || record->parent))
+	if (self->entity == ENTITY_CLUSTER && (record->kind != KIND_ACCOUNT || record->parent))
 		return false;
-	if (record->kind == ENTRY_MEMBER && self->default_accounts &&
-	    !words_match(self, tree_find(self->report, ENTRY_USER, record->name, NULL) ?: record))
+	if (record->kind == KIND_ASSOCIATION && self->default_accounts &&
+	    !words_match(self, tree_find(self->report, KIND_USER, record->name, NULL) ?: record))
 		return false;
-	bool is_of[ENTRY_KINDS] = {
-		[ENTRY_ACCOUNT] = self->entity != ENTITY_USER && self->entity != ENTITY_QOS,
-		[ENTRY_MEMBER] = self->entity == ENTITY_USER || self->entity == ENTITY_ASSOCIATION,
-		[ENTRY_USER] = self->entity == ENTITY_USER,
-		[ENTRY_QOS] = self->entity == ENTITY_QOS,
+	bool is_of[KIND_COUNT] = {
+		[KIND_ACCOUNT] = self->entity != ENTITY_USER && self->entity != ENTITY_QOS,
+		[KIND_ASSOCIATION] =
+			self->entity == ENTITY_USER || self->entity == ENTITY_ASSOCIATION,
+		[KIND_USER] = self->entity == ENTITY_USER,
+		[KIND_QOS] = self->entity == ENTITY_QOS,
 	};
-	return record->kind < ENTRY_KINDS && is_of[record->kind] && words_match(self, record);
+	return record->kind < KIND_COUNT && is_of[record->kind] && words_match(self, record);
 }
 
 static bool has_conditions(const session *self)
@@ -215,7 +216,7 @@ bool change_modify(session *self)
 	return send_change(self, "Modifying", "Nothing modified", put, NULL);
 }
 
-static bool is_removed(const GPtrArray *remove, entry_kind kind, const char *name,
+static bool is_removed(const GPtrArray *remove, entity_kind kind, const char *name,
 		       const char *account)
 {
 	SchedulerReport listed = SCHEDULER_REPORT__INIT;
@@ -227,12 +228,12 @@ static bool is_removed(const GPtrArray *remove, entry_kind kind, const char *nam
 static bool loses_account(const session *self, const GPtrArray *remove, const AccountRecord *user)
 {
 	const char *name = user->default_account;
-	if (is_removed(remove, ENTRY_MEMBER, user->name, name))
+	if (is_removed(remove, KIND_ASSOCIATION, user->name, name))
 		return true;
 	for (const AccountRecord *each = NULL;
-	     name && (each = tree_find(self->report, ENTRY_ACCOUNT, name, NULL));
+	     name && (each = tree_find(self->report, KIND_ACCOUNT, name, NULL));
 	     name = each->parent) {
-		if (is_removed(remove, ENTRY_ACCOUNT, name, NULL))
+		if (is_removed(remove, KIND_ACCOUNT, name, NULL))
 			return true;
 	}
 	return false;
@@ -244,16 +245,16 @@ static void clear_defaults(const session *self, const GPtrArray *remove, GPtrArr
 	for (size_t i = 0; i < self->report->n_accounts; i++) {
 		const AccountRecord *old = self->report->accounts[i];
 		AccountRecord *change = change_of(self, old->kind, old->name, old->parent);
-		if (old->kind == ENTRY_USER && old->default_account &&
-		    !is_removed(remove, ENTRY_USER, old->name, NULL) &&
+		if (old->kind == KIND_USER && old->default_account &&
+		    !is_removed(remove, KIND_USER, old->name, NULL) &&
 		    loses_account(self, remove, old))
 			change->default_account = "";
-		if (old->default_qos && is_removed(remove, ENTRY_QOS, old->default_qos, NULL))
+		if (old->default_qos && is_removed(remove, KIND_QOS, old->default_qos, NULL))
 			change->default_qos = "";
 		g_auto(GStrv) names = g_strsplit(old->qos_list ? old->qos_list : "", ",", -1);
 		g_autoptr(GString) kept = g_string_new(NULL);
 		for (char **name = names; *name; name++) {
-			if (!is_removed(remove, ENTRY_QOS, *name, NULL))
+			if (!is_removed(remove, KIND_QOS, *name, NULL))
 				g_string_append_printf(kept, "%s%s", kept->len ? "," : "", *name);
 		}
 		if (old->qos_list && strcmp(kept->str, old->qos_list))
@@ -275,7 +276,7 @@ bool change_delete(session *self)
 	for (size_t i = 0; i < self->report->n_accounts; i++) {
 		AccountRecord *old = self->report->accounts[i];
 		/* With an account, a user only leaves that. */
-		bool stays = old->kind == ENTRY_USER && (self->accounts || self->parents);
+		bool stays = old->kind == KIND_USER && (self->accounts || self->parents);
 		if (is_picked(self, old) && !stays)
 			g_ptr_array_add(remove, old);
 	}

@@ -16,12 +16,12 @@ const char *const tres_names[MEASURE_COUNT] = { [MEASURE_CPUS] = "cpu",
 static const AccountRecord *association_at(const row *at)
 {
 	const AccountRecord *terms = ITEM(at)->terms;
-	return terms && terms->kind != ENTRY_QOS ? terms : NULL;
+	return terms && terms->kind != KIND_QOS ? terms : NULL;
 }
 
 static const AccountRecord *qos_at(const row *at)
 {
-	return ITEM(at)->subject->kind == ENTRY_QOS ? ITEM(at)->subject : NULL;
+	return ITEM(at)->subject->kind == KIND_QOS ? ITEM(at)->subject : NULL;
 }
 
 static cell name(const row *at)
@@ -37,7 +37,7 @@ static cell cluster(const row *at)
 static cell account(const row *at)
 {
 	const AccountRecord *record = association_at(at) ? association_at(at) : ITEM(at)->subject;
-	if (record->kind != ENTRY_ACCOUNT && record->kind != ENTRY_MEMBER)
+	if (record->kind != KIND_ACCOUNT && record->kind != KIND_ASSOCIATION)
 		return NO_CELL;
 	return cell_printf(at, "%*s%s", (int)ITEM(at)->indent, "", account_of(record));
 }
@@ -45,14 +45,15 @@ static cell account(const row *at)
 static cell user(const row *at)
 {
 	const AccountRecord *record = association_at(at) ? association_at(at) : ITEM(at)->subject;
-	return record->kind == ENTRY_USER || record->kind == ENTRY_MEMBER ? cell_text(record->name)
-									  : NO_CELL;
+	return record->kind == KIND_USER || record->kind == KIND_ASSOCIATION
+		       ? cell_text(record->name)
+		       : NO_CELL;
 }
 
 static cell parent(const row *at)
 {
 	const AccountRecord *record = association_at(at) ? association_at(at) : ITEM(at)->subject;
-	return record->kind == ENTRY_ACCOUNT ? cell_text(record->parent) : NO_CELL;
+	return record->kind == KIND_ACCOUNT ? cell_text(record->parent) : NO_CELL;
 }
 
 static cell description(const row *at)
@@ -73,7 +74,7 @@ static cell organization(const row *at)
 static cell default_account(const row *at)
 {
 	const AccountRecord *record = ITEM(at)->subject;
-	if (record->kind != ENTRY_USER)
+	if (record->kind != KIND_USER)
 		return NO_CELL;
 	return cell_text(record->default_account ? record->default_account : record->name);
 }

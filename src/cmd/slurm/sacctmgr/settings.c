@@ -7,9 +7,9 @@
 #include "base/size.h"
 #include "cmd/slurm/sacctmgr/sacctmgr.h"
 
-#define OF(kind) (1U << ENTRY_##kind)
-#define ASSOCIATION (OF(ACCOUNT) | OF(MEMBER))
-#define LIMITED (ASSOCIATION | OF(QOS))
+#define OF(kind) (1U << KIND_##kind)
+#define IN_TREE (OF(ACCOUNT) | OF(ASSOCIATION))
+#define LIMITED (IN_TREE | OF(QOS))
 #define MOST_USAGE_FACTOR 1000000
 
 typedef struct setting setting;
@@ -108,10 +108,10 @@ static const char *set_default_account(const edit *self)
 {
 	const session *whole = self->session;
 	const char *name = self->given->value;
-	const AccountRecord *account = tree_find(whole->report, ENTRY_ACCOUNT, name, NULL);
+	const AccountRecord *account = tree_find(whole->report, KIND_ACCOUNT, name, NULL);
 	bool joins = self->change->declared && whole->accounts && names_have(whole->accounts, name);
 	if (!account ||
-	    !(joins || tree_find(whole->report, ENTRY_MEMBER, self->change->name, name)))
+	    !(joins || tree_find(whole->report, KIND_ASSOCIATION, self->change->name, name)))
 		return "give an account that the user is in";
 	self->change->default_account = account->name;
 	return NULL;
@@ -120,7 +120,7 @@ static const char *set_default_account(const edit *self)
 static const char *set_default_qos(const edit *self)
 {
 	const char *name = self->given->value;
-	const AccountRecord *qos = tree_find(self->session->report, ENTRY_QOS, name, NULL);
+	const AccountRecord *qos = tree_find(self->session->report, KIND_QOS, name, NULL);
 	self->change->default_qos = qos ? qos->name : "";
 	return qos || clears(name) ? NULL : "there is no such QOS; 'sacctmgr add qos' makes one";
 }
@@ -132,13 +132,13 @@ static const char *set_qos_list(const edit *self)
 	const assignment *given = self->given;
 	g_auto(GStrv) names = g_strsplit(given->value, ",", -1);
 	for (char **name = names; *name; name++) {
-		if (!tree_find(report, ENTRY_QOS, *name, NULL))
+		if (!tree_find(report, KIND_QOS, *name, NULL))
 			return "there is no such QOS; 'sacctmgr add qos' makes one";
 	}
 	const char *before = self->change->qos_list;
 	if (!before)
 		before = self->old && self->old->qos_list ? self->old->qos_list : DEFAULT_QOS;
-	g_autoptr(GPtrArray) all = tree_list(report, ENTRY_QOS);
+	g_autoptr(GPtrArray) all = tree_list(report, KIND_QOS);
 	GString *list = g_string_new(NULL);
 	for (guint i = 0; i < all->len; i++) {
 		const char *name = ((const AccountRecord *)all->pdata[i])->name;
@@ -199,10 +199,10 @@ static const setting table[] = {
 	{ "Organization", OF(ACCOUNT), set_organization },
 	{ "Parent", OF(ACCOUNT), set_parent },
 	{ "DefaultAccount", OF(USER), set_default_account },
-	{ "DefaultQOS,DefQOS", ASSOCIATION, set_default_qos },
-	{ "QOS,QOSLevel", ASSOCIATION, set_qos_list },
-	{ "FairShare,Shares", ASSOCIATION, set_shares },
-	{ "RawUsage", ASSOCIATION, set_usage },
+	{ "DefaultQOS,DefQOS", IN_TREE, set_default_qos },
+	{ "QOS,QOSLevel", IN_TREE, set_qos_list },
+	{ "FairShare,Shares", IN_TREE, set_shares },
+	{ "RawUsage", IN_TREE, set_usage },
 	{ "Priority", OF(QOS), set_priority },
 	{ "UsageFactor", OF(QOS), set_usage_factor },
 	{ "Flags", OF(QOS), set_flags },
@@ -229,8 +229,8 @@ static const setting table[] = {
 };
 
 static const unsigned kinds_of[ENTITY_COUNT] = {
-	[ENTITY_ACCOUNT] = OF(ACCOUNT),     [ENTITY_USER] = OF(USER) | OF(MEMBER),
-	[ENTITY_ASSOCIATION] = ASSOCIATION, [ENTITY_QOS] = OF(QOS),
+	[ENTITY_ACCOUNT] = OF(ACCOUNT), [ENTITY_USER] = OF(USER) | OF(ASSOCIATION),
+	[ENTITY_ASSOCIATION] = IN_TREE, [ENTITY_QOS] = OF(QOS),
 	[ENTITY_CLUSTER] = OF(ACCOUNT),
 };
 
@@ -286,7 +286,7 @@ void settings_print_help(void)
 		unsigned kinds = table[i].kinds;
 		printf("  %-24.*s%s%s%s\n", (int)strcspn(table[i].names, ","), table[i].names,
 		       kinds & OF(ACCOUNT) ? " account" : "",
-		       kinds & (OF(USER) | OF(MEMBER)) ? " user" : "",
+		       kinds & (OF(USER) | OF(ASSOCIATION)) ? " user" : "",
 		       kinds & OF(QOS) ? " qos" : "");
 	}
 }

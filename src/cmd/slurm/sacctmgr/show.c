@@ -23,15 +23,15 @@ static void add_branches(const session *self, const GArray *ordered, GPtrArray *
 static void add_subject(const session *self, const AccountRecord *subject, const GArray *ordered,
 			GPtrArray *items)
 {
-	bool is_user = subject->kind == ENTRY_USER;
+	bool is_user = subject->kind == KIND_USER;
 	guint matches = 0;
 	if (is_user && !words_match(self, subject))
 		return;
 	for (guint i = 0; i < ordered->len; i++) {
 		const AccountRecord *each = g_array_index(ordered, tree_item, i).record;
-		bool is_its =
-			is_user ? each->kind == ENTRY_MEMBER && !strcmp(each->name, subject->name)
-				: !strcmp(account_of(each), subject->name);
+		bool is_its = is_user ? each->kind == KIND_ASSOCIATION &&
+						!strcmp(each->name, subject->name)
+				      : !strcmp(account_of(each), subject->name);
 		if (!is_its || !words_match(self, each))
 			continue;
 		matches++;
@@ -44,8 +44,8 @@ static void add_subject(const session *self, const AccountRecord *subject, const
 
 bool show_entities(session *self)
 {
-	static const entry_kind kinds[ENTITY_COUNT] = {
-		[ENTITY_USER] = ENTRY_USER, [ENTITY_QOS] = ENTRY_QOS
+	static const entity_kind kinds[ENTITY_COUNT] = {
+		[ENTITY_USER] = KIND_USER, [ENTITY_QOS] = KIND_QOS
 	};
 	if (self->settings->len)
 		return refuse("'sacctmgr modify' changes things", "a listing takes no 'set'");

@@ -113,14 +113,14 @@ bool words_match(const session *self, const AccountRecord *record)
 {
 	if (!admits(self->clusters, self->report->cluster))
 		return false;
-	if (record->kind == ENTRY_QOS)
+	if (record->kind == KIND_QOS)
 		return admits(self->qos, record->name);
-	if (record->kind == ENTRY_USER)
+	if (record->kind == KIND_USER)
 		return admits_user(self->users, record->name) &&
 		       admits(self->default_accounts,
 			      record->default_account ? record->default_account : record->name);
-	bool has_user = record->kind == ENTRY_MEMBER ? admits_user(self->users, record->name)
-						     : !self->users || !*self->users;
+	bool has_user = record->kind == KIND_ASSOCIATION ? admits_user(self->users, record->name)
+							 : !self->users || !*self->users;
 	return has_user && admits(self->accounts, account_of(record)) &&
 	       admits(self->parents, record->parent);
 }
