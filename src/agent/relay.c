@@ -116,7 +116,7 @@ static void on_command(void *context, int socket)
 		close(socket);
 		return;
 	}
-	if (!users_take_place(user.uid, socket))
+	if (!users_admit_caller(user.uid, socket))
 		return;
 	Vouch vouch = VOUCH__INIT;
 	vouch.uid = user.uid;

@@ -90,7 +90,7 @@ void answers_accept(void *context, int socket)
 	static const link_handlers handlers = { on_received, hang_up };
 	struct ucred user = { .uid = (uid_t)-1 };
 	socket_peer(socket, &user, NULL);
-	if (!users_take_place(user.uid, socket))
+	if (!users_admit_caller(user.uid, socket))
 		return;
 	caller *added = g_new(caller, 1);
 	added->uid = user.uid;

@@ -65,22 +65,32 @@ bool users_check_bytes(const user_use *user, GError **error)
 		    USER_IN_FLIGHT_MAX_BYTES / MIB);
 }
 
-bool users_take_place(uint32_t uid, int socket)
+static bool turn_away(int socket, const GError *why)
 {
-	user_use *user = users_find(uid);
-	g_autoptr(GError) why = NULL;
-	if (users_percent(user) >= 100) {
-		fail(&why, ERROR_FULL,
-		     "you have %u connections to this daemon, and may have no more",
-		     user->connections);
-	} else if (users_check_bytes(user, &why)) {
-		user->connections++;
-		return true;
-	}
 	Failure failure = failure_from_error(why);
 	frame_send(socket, MESSAGE(FAILURE, failure, &failure), NULL);
 	close(socket);
 	return false;
+}
+
+bool users_take_place(uint32_t uid, int socket)
+{
+	user_use *user = users_find(uid);
+	if (users_percent(user) < 100) {
+		user->connections++;
+		return true;
+	}
+	g_autoptr(GError) why = NULL;
+	fail(&why, ERROR_FULL, "you have %u connections to this daemon, and may have no more",
+	     user->connections);
+	return turn_away(socket, why);
+}
+
+bool users_admit_caller(uint32_t uid, int socket)
+{
+	g_autoptr(GError) why = NULL;
+	return users_check_bytes(users_find(uid), &why) ? users_take_place(uid, socket)
+							: turn_away(socket, why);
 }
 
 void users_leave_place(uint32_t uid)

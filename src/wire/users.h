@@ -25,9 +25,12 @@ unsigned users_percent(const user_use *user);
 /* Fails with ERROR_FULL while they have too many bytes in flight. */
 bool users_check_bytes(const user_use *user, GError **error);
 
-/* Counts a connection against its user. Over a limit, this tells the caller so and closes `socket`.
+/* Counts a connection against its user. Over the limit, this tells the caller so and closes
+ * `socket`.
  */
 bool users_take_place(uint32_t uid, int socket);
+/* The same, and also over the limit on bytes: for a daemon that serves all requests alike. */
+bool users_admit_caller(uint32_t uid, int socket);
 void users_leave_place(uint32_t uid);
 
 /* Whether `request` changes something, and the command that sent it on `socket` has given up before

@@ -34,7 +34,8 @@ peak_mb() {
 hold() {
 	perl -MIO::Socket::UNIX -e '$SIG{PIPE} = "IGNORE";
 		sub frame { "SW" . pack("nN", 1, length $_[0]) . $_[0] } '"$3"';
-		for (1 .. $ARGV[1]) { push @all, $link = IO::Socket::UNIX->new(Peer => $ARGV[0]); print $link $bytes }
+		for (1 .. $ARGV[1]) { push @all, $link = IO::Socket::UNIX->new(Peer => $ARGV[0]); print $link $bytes;
+			select undef, undef, undef, $pause // 0 }
 		open READY, ">ready"; sleep 600' "$1" "$2" 3>&- &
 	holder=$!
 	await test -e ready
@@ -101,7 +102,18 @@ stays_small() {
 	stays_small "$(daemon_pid controller)"
 }
 
-@test "and so does a request that is far larger decoded than packed" {
+@test "an agent registers while its own user has too much in flight, and room comes back" {
+	{ echo '#!/bin/sh' && letters 16000000; } >large.sh
+	submit -H large.sh
+	agent=$(daemon_pid n1)
+	hold "$SLIPWAY_DIR/run/controller" 15 '$bytes = frame("\xaa\x01\x02\x08\x01"); $pause = 0.05'
+	kill -KILL "$agent"
+	await eval '(($(grep -c "n1 is up" "$SLIPWAY_DIR/log/controller.log") == 2))'
+	run -1 grep 'in flight' "$SLIPWAY_DIR/log/node-n1.log"
+	srun true
+}
+
+@test "a request that is far larger decoded than packed is refused" {
 	hold "$SLIPWAY_DIR/run/controller" 1 '$bytes = frame("\x72\x80\x80\x80\x1c" . "\x4a\x00" x (7 << 22))'
 	await grep -q 'closed a link' "$SLIPWAY_DIR/log/controller.log"
 	stays_small "$(daemon_pid controller)"
