@@ -76,12 +76,13 @@ static const struct {
 	[MESSAGE__BODY_EXPIRED] = { agent_expired, ROLE_AGENT },
 };
 
-/* These hold no memory, and a job would suffer if they were refused. */
+/* These hold no memory, and a job or the running of the cluster would suffer from a refusal. */
 static bool is_never_put_off(const Message *request)
 {
 	Message__BodyCase kind = request->body_case;
-	return kind == MESSAGE__BODY_PING || kind == MESSAGE__BODY_DEPARTED ||
-	       kind == MESSAGE__BODY_FINISH_JOB || kind == MESSAGE__BODY_AWAIT_STEP;
+	return requests[kind].roles == ROLE_OWNER || kind == MESSAGE__BODY_PING ||
+	       kind == MESSAGE__BODY_DEPARTED || kind == MESSAGE__BODY_FINISH_JOB ||
+	       kind == MESSAGE__BODY_AWAIT_STEP;
 }
 
 static bool dispatch(peer *from, Message *request, GError **error)

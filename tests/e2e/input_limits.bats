@@ -105,10 +105,9 @@ stays_small() {
 @test "an agent registers while its own user has too much in flight, and room comes back" {
 	{ echo '#!/bin/sh' && letters 16000000; } >large.sh
 	submit -H large.sh
-	agent=$(daemon_pid n1)
 	hold "$SLIPWAY_DIR/run/controller" 15 '$bytes = frame("\xaa\x01\x02\x08\x01"); $pause = 0.05'
-	kill -KILL "$agent"
-	await eval '(($(grep -c "n1 is up" "$SLIPWAY_DIR/log/controller.log") == 2))'
+	kill_daemon n1
+	slipway up
 	run -1 grep 'in flight' "$SLIPWAY_DIR/log/node-n1.log"
 	srun true
 }

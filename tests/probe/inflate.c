@@ -1,7 +1,7 @@
 /* Makes the records of a stopped cluster as large as an earlier release let users make them.
  *
- *   inflate STORE    each waiting job gets a name and an account of 1 MB; each that has ended gets
- *                    STEPS more steps, of which every hundredth has such a name
+ *   inflate STORE    each waiting job gets a name of 1 MB and an account of 20 kB; each that has
+ *                    ended gets STEPS more steps, of which every hundredth has such a name
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +36,8 @@ int main(int argc, char **argv)
 						   STEPS_ALL, pool, &error);
 		if (record && record->state == JOB_PENDING) {
 			record->spec->name = huge;
-			record->spec->account = arena_adopt(pool, g_strdup_printf("%u%s", i, huge));
+			record->spec->account =
+				arena_adopt(pool, g_strdup_printf("%u%.20000s", i, huge));
 			store_put_job(batch, record, JOB_ROW_LIVE);
 		} else if (record) {
 			add_steps(batch, record, huge);
