@@ -145,7 +145,24 @@ static GStrv copy_strings(char *const *strings, size_t count)
 	return copy;
 }
 
-static void run_hook(node_job *job, const char *path, char *const *variables, hook_callback *done)
+/* On a node that cannot launch, the job goes back to the queue instead. */
+static bool retries_prolog(void *context, const char *shortage)
+{
+	if (shortage)
+		health_fail(((node_job *)context)->agent, shortage);
+	return false;
+}
+
+static bool retries_epilog(void *context, const char *shortage)
+{
+	agent *self = ((node_job *)context)->agent;
+	if (shortage)
+		health_fail(self, shortage);
+	return !health_check(self);
+}
+
+static void run_hook(node_job *job, const char *path, char *const *variables, hook_retry *retries,
+		     hook_callback *done)
 {
 	const agent *self = job->agent;
 	g_autoptr(environment) env = users_hook_environment(self, variables);
@@ -155,7 +172,8 @@ static void run_hook(node_job *job, const char *path, char *const *variables, ho
 	if (places && bitset_parse(&gpus, places, NODE_MAX_GPUS) && gpus.word_count)
 		gpus_set_visible(env, self->hardware.gpus, self->hardware.gpu_count, gpus.words[0]);
 	job->in_hook = true;
-	hook_run(self->loop, path, env, self->dir, self->config->hook_timeout_s, done, job);
+	hook_run(self->loop, path, env, self->dir, self->config->hook_timeout_s, retries, done,
+		 job);
 }
 
 void jobs_allocate(agent *self, const Allocate *order)
@@ -175,7 +193,7 @@ void jobs_allocate(agent *self, const Allocate *order)
 	} else if (!job->in_hook) {
 		g_auto(GStrv) variables =
 			copy_strings(order->hook_environment, order->n_hook_environment);
-		run_hook(job, self->config->prolog, variables, on_prolog_done);
+		run_hook(job, self->config->prolog, variables, retries_prolog, on_prolog_done);
 	}
 	if (job->expired)
 		report_expiry(job);
@@ -208,7 +226,7 @@ void jobs_review(node_job *job)
 	containment_remove_job(job);
 	g_auto(GStrv) variables = g_steal_pointer(&job->epilog_environment);
 	if (variables) {
-		run_hook(job, self->config->epilog, variables, on_epilog_done);
+		run_hook(job, self->config->epilog, variables, retries_epilog, on_epilog_done);
 		return;
 	}
 	if (!marks_job_ended(job))

@@ -235,6 +235,7 @@ typedef struct {
 	work_key key;
 	bool is_prolog;
 	environment *env;
+	bool has_waited;
 } own_hook;
 
 static void on_hook_done(void *context, const char *failure)
@@ -252,6 +253,15 @@ static void on_hook_done(void *context, const char *failure)
 		core_controller_epilog_done(state, hook->key);
 }
 
+static bool retries_hook(void *context, const char *shortage)
+{
+	own_hook *hook = context;
+	if (shortage && !hook->has_waited)
+		log_error("job %u waits: %s", hook->key.job, shortage);
+	hook->has_waited = true;
+	return shortage != NULL;
+}
+
 static void start_hook(void *context, bool committed)
 {
 	own_hook *hook = context;
@@ -259,10 +269,10 @@ static void start_hook(void *context, bool committed)
 	const controller *self = hook->controller;
 	const config *settings = self->config;
 	if (committed)
-		hook_run(self->loop,
-			 hook->is_prolog ? settings->controller_prolog
-					 : settings->controller_epilog,
-			 env, self->dir, settings->hook_timeout_s, on_hook_done, hook);
+		hook_run(
+			self->loop,
+			hook->is_prolog ? settings->controller_prolog : settings->controller_epilog,
+			env, self->dir, settings->hook_timeout_s, retries_hook, on_hook_done, hook);
 	else
 		g_free(hook);
 }

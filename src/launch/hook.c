@@ -1,13 +1,17 @@
 #include "launch/hook.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/install.h"
 #include "base/loop.h"
+#include "base/process.h"
 #include "config/folder.h"
 
 /* Runs the hook, which is $0, beside a watcher that kills its process group when descriptor 3 ends.
@@ -18,8 +22,10 @@
 	"( (read -r _ <&3; kill -KILL 0) & ); exec 3<&-; [ -e \"$0\" ] && exec \"$0\"; IFS=; "     \
 	"for each in $0; do set -- \"$each\" \"$@\"; done; for each; do \"$each\" || exit; done"
 
-/* A daemon that is out of processes or descriptors tries again, until the hook's time limit. */
-#define RETRY_MS 200
+#define RETRY_MS 500
+/* A shell that cannot fork fails like any other. By then its own processes are free again, and
+ * perhaps those of other hooks, so a host that has fewer than this to spare is short of them. */
+#define SPARE_PROCESSES 32
 
 typedef struct {
 	uv_process_t process;
@@ -31,6 +37,8 @@ typedef struct {
 	uint32_t timeout_s;
 	char *failure;
 	bool tries_again;
+	int64_t start_us; /* of the first try, by the monotonic clock */
+	hook_retry *retries;
 	hook_callback *done;
 	void *context;
 } hook;
@@ -39,6 +47,7 @@ static void on_closed(uv_handle_t *handle)
 {
 	hook *self = (hook *)handle;
 	if (self->tries_again) {
+		g_clear_pointer(&self->failure, g_free);
 		loop_timer_after(self->retry, RETRY_MS);
 		return;
 	}
@@ -51,8 +60,31 @@ static void on_closed(uv_handle_t *handle)
 	g_free(self);
 }
 
-static void finish(hook *self)
+/* Returns 0 or an errno. A child counts against the limits until it is reaped. */
+static int try_forks(void)
 {
+	pid_t children[SPARE_PROCESSES];
+	size_t count = 0;
+	for (; count < SPARE_PROCESSES && (children[count] = process_fork_bare()) >= 0; count++) {
+		if (children[count] == 0)
+			_exit(0);
+	}
+	int cause = count < SPARE_PROCESSES ? errno : 0;
+	while (count > 0)
+		TEMP_FAILURE_RETRY(waitpid(children[--count], NULL, 0));
+	return cause;
+}
+
+/* `cause` is 0, or the errno that may explain a failure. */
+static void finish(hook *self, int cause)
+{
+	bool is_in_time = !self->timeout_s ||
+			  g_get_monotonic_time() - self->start_us < self->timeout_s * SECOND_US;
+	g_autofree char *shortage =
+		error_is_exhaustion(cause)
+			? g_strdup_printf("cannot run %s: %s", self->path, g_strerror(cause))
+			: NULL;
+	self->tries_again = self->failure && is_in_time && self->retries(self->context, shortage);
 	file_close(&self->lifeline);
 	uv_close((uv_handle_t *)&self->process, on_closed);
 }
@@ -66,15 +98,14 @@ static void on_exit_of_hook(uv_process_t *process, int64_t status, int signal)
 		self->failure = g_strdup_printf("was killed by signal %d", signal);
 	else if (!self->failure && status)
 		self->failure = g_strdup_printf("exited with status %d", (int)status);
-	finish(self);
+	finish(self, self->failure ? try_forks() : 0);
 }
 
 static void on_limit(void *context)
 {
 	hook *self = context;
 	self->failure = g_strdup_printf("ran past its limit of %u seconds", self->timeout_s);
-	if (self->lifeline >= 0)
-		kill(-self->process.pid, SIGKILL);
+	kill(-self->process.pid, SIGKILL);
 }
 
 static void start(void *context)
@@ -103,30 +134,25 @@ static void start(void *context)
 	 */
 	int spawned = uv_spawn(self->loop, &self->process, &options);
 	status = status ? status : spawned;
-	self->tries_again = !self->failure && error_is_exhaustion(-status);
-	if (status == 0) {
-		g_clear_pointer(&self->failure, g_free);
-		if (self->timeout_s)
-			loop_timer_after(self->limit, (uint64_t)self->timeout_s * 1000);
-		return;
-	}
-	if (!self->tries_again) {
-		loop_timer_stop(self->limit);
-		g_free(self->failure);
+	if (status < 0) {
 		self->failure =
 			g_strdup_printf("could not start: %s: %s", self->path, g_strerror(-status));
+		finish(self, -status);
+	} else if (self->timeout_s) {
+		loop_timer_after(self->limit, (uint64_t)self->timeout_s * 1000);
 	}
-	finish(self);
 }
 
 void hook_run(uv_loop_t *loop, const char *path, const environment *env, const char *cluster_dir,
-	      uint32_t timeout_s, hook_callback *done, void *context)
+	      uint32_t timeout_s, hook_retry *retries, hook_callback *done, void *context)
 {
 	hook *self = g_new(hook, 1);
 	*self = (hook){ .loop = loop,
 			.path = g_strdup(path),
 			.env = environment_copy(env),
 			.timeout_s = timeout_s,
+			.start_us = g_get_monotonic_time(),
+			.retries = retries,
 			.done = done,
 			.context = context };
 	self->limit = loop_timer_new(loop, on_limit, self);
@@ -136,7 +162,5 @@ void hook_run(uv_loop_t *loop, const char *path, const environment *env, const c
 			 "%s:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 			 commands);
 	environment_set(self->env, FOLDER_VARIABLE, cluster_dir);
-	if (timeout_s)
-		loop_timer_after(self->limit, (uint64_t)timeout_s * 1000);
 	start(self);
 }

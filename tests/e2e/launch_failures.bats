@@ -138,6 +138,23 @@ outlasts_full_disk() {
 	slipway wait -q 1
 }
 
+@test "an epilog that fails on a full disk runs again when there is room" {
+	small_disk
+	printf '#!/bin/sh\ntouch "%s"\n' "$SMALL/made" >epilog
+	chmod +x epilog
+	mkdir -m 700 "$SLIPWAY_DIR" "$SMALL/run"
+	ln -s "$SMALL/run" "$SLIPWAY_DIR/run"
+	cluster_up --nodes 1 --set "Epilog=$PWD/epilog"
+	salloc -Q --no-shell
+	fill files
+	scancel 1
+	await out_of_service_for 'No space'
+	make_room
+	await_end 1
+	[[ -e $SMALL/made ]]
+	await prints '' sinfo -h -R
+}
+
 @test "jobs beyond an agent's descriptors wait for those that run" {
 	cluster_up --nodes 1 --cpus 60
 	prlimit --pid "$(daemon_pid n1)" --nofile=64

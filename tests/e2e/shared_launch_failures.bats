@@ -45,3 +45,31 @@ teardown() {
 	equal "$(wc -l <ran)" 50
 	run -1 grep 'cannot launch' "$SLIPWAY_DIR/log/controller.log"
 }
+
+@test "a hook that finds no process left holds no job and drains no node for good" {
+	owner=keeper
+	install -d -m 700 -o "${UIDS[keeper]}" "$SLIPWAY_DIR"
+	# The first time, it leaves its daemon no process, and fails as a shell does that cannot fork.
+	cat >hook <<-'EOF'
+		#!/bin/sh
+		[ -e "$0.$SLURM_SCRIPT_CONTEXT" ] && exit 0
+		prlimit --pid "$PPID" --nproc=1:
+		echo "$PPID" >"$0.$SLURM_SCRIPT_CONTEXT"
+		exit 2
+	EOF
+	chmod +x hook
+	as keeper slipway up --nodes 1 --set "PrologSlurmctld=$PWD/hook" --set "Prolog=$PWD/hook" --set "Epilog=$PWD/hook"
+	as keeper sbatch -Q --no-requeue -o /dev/null --wrap 'echo "once$SLURM_RESTART_COUNT" >>ran'
+	for context in prolog_slurmctld prolog_slurmd epilog_slurmd; do
+		await test -s "hook.$context"
+		if [[ $context == prolog_slurmctld ]]; then
+			await grep -q 'cannot run .*hook' "$SLIPWAY_DIR/log/controller.log"
+		else
+			await eval 'as keeper sinfo -h -R -o %E | grep -q "^Cannot launch: cannot run"'
+		fi
+		as keeper prlimit --pid "$(<"hook.$context")" --nproc="$(ulimit -Hu):"
+	done
+	as keeper slipway wait -q 1
+	equal "$(<ran)" once
+	await prints '' as keeper sinfo -h -R
+}
