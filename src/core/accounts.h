@@ -39,8 +39,9 @@ typedef struct {
 /* How much an administrator has said about an association. */
 typedef enum {
 	STANDING_NONE,
-	STANDING_BY_ACCOUNT, /* a job made it, in an account that has limits or a QOS list */
-	STANDING_GIVEN,      /* it was added, or has settings of its own */
+	STANDING_ONE,   /* a job made it, and it or its account has limits or a QOS list */
+	STANDING_BOTH,  /* likewise, and both have */
+	STANDING_ADDED, /* by sacctmgr */
 } standing;
 
 typedef struct entry entry;

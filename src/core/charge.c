@@ -68,17 +68,19 @@ static bool restricts(const entry *target)
 	return has_limits(target, NULL) || target->terms.qos_list || target->terms.default_qos;
 }
 
+/* `sacctmgr modify user` reaches the associations that the user's jobs made up too, so settings of
+ * their own do not make those equal to the others. */
 static standing standing_of(const entry *member)
 {
 	if (!member || !member->exists)
 		return STANDING_NONE;
-	if (member->declared || restricts(member))
-		return STANDING_GIVEN;
+	if (member->declared)
+		return STANDING_ADDED;
 	for (const entry *account = member->parent; account->parent; account = account->parent) {
 		if (restricts(account))
-			return STANDING_BY_ACCOUNT;
+			return restricts(member) ? STANDING_BOTH : STANDING_ONE;
 	}
-	return STANDING_NONE;
+	return restricts(member) ? STANDING_ONE : STANDING_NONE;
 }
 
 static void survey_entry(core *self, entry *each)
@@ -107,8 +109,9 @@ static bool is_enforced(core *self)
 	book->is_surveyed = true;
 	book->is_set_up = false;
 	for (guint i = 0; i < self->partitions->len; i++) {
-		const partition *where = self->partitions->pdata[i];
-		book->is_set_up |= where->policy.deny_accounts || where->policy.deny_qos;
+		const partition_policy *terms = &((partition *)self->partitions->pdata[i])->policy;
+		book->is_set_up |= terms->allow_accounts || terms->deny_accounts ||
+				   terms->allow_qos || terms->deny_qos;
 	}
 	for (guint i = 0; i < book->entries->len; i++) {
 		entry *each = book->entries->pdata[i];
@@ -180,7 +183,9 @@ static bool check_qos(core *self, const entry *member, const char *qos, bool by_
 		(exists(self, ENTRY_QOS, qos, NULL) && names_have(entry_qos_list(member), qos));
 	return (allowed && (by_admin || !is_enforced(self) || may_use_qos(self, member, qos))) ||
 	       fail(error, ERROR_QOS, "user %s may not use the QOS '%.200s' in %s, only: %s",
-		    member->name, qos, member->parent->name, entry_qos_list(member));
+		    member->name, qos, member->parent->name,
+		    allowed && names_have(entry_qos_list(member), qos) ? default_qos(member)
+								       : entry_qos_list(member));
 }
 
 /* Of a list, the first of the highest priority. As in Slurm, each has to be allowed. */

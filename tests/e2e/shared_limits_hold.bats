@@ -91,3 +91,33 @@ charged() {
 	refused bob "$ACCOUNT" sbatch -A madeup --wrap true
 	equal "$(charged alice)" 'alice normal'
 }
+
+@test "a partition that is only for some accounts or QOS cannot be entered by naming them" {
+	for list in AllowAccounts AllowQos; do
+		as root slipway down --cancel
+		shared_up --set 'PartitionName=main Nodes=ALL Default=YES' --set "PartitionName=vip Nodes=ALL $list=vips"
+		refused bob "$ACCOUNT" sbatch -p vip -A vips --wrap true
+		refused bob "$QOS" sbatch -p vip -q vips --wrap true
+	done
+}
+
+@test "a setting for all of a user's associations does not open those that their jobs made up" {
+	charged alice -A madeup
+	charged bob -A madeup
+	charged bob -A lab
+	admin add account physics GrpJobs=1
+	admin add user alice Account=physics
+	admin modify account lab set GrpJobs=1
+	admin add qos high
+	admin modify user alice,bob set QOS+=high
+	refused alice "$ACCOUNT" sbatch -A madeup --wrap true
+	refused bob "$ACCOUNT" sbatch -A madeup --wrap true
+	equal "$(charged alice -q high) $(charged bob -q high)" 'physics high lab high'
+}
+
+@test "a refusal does not offer the QOS that it refuses" {
+	admin add qos slow MaxJobsPerUser=1
+	admin add account physics
+	admin add user alice Account=physics DefaultQOS=slow
+	refused alice 'only: slow' sbatch -q normal --wrap true
+}
