@@ -62,3 +62,10 @@ teardown() {
 	contains "$(<out)" '1 large'
 	site_nest -N2 --dir queue -- true
 }
+
+@test "of a heterogeneous allocation, the nest has the first component" {
+	request=(-w n2 -n2 --mem=100 --gres=gpu:1 : -w n1 -n1 --mem=200)
+	equal "$(sizes "${request[*]}")" 'n2 2 100 gpu:1'
+	"$SITE/sbatch" -Q -W -o out "${request[@]}" --wrap 'slipway nest -- sinfo -h -N -o "%N %c %m %G"'
+	equal "$(drop_progress <out)" 'n2 2 100 gpu:1'
+}

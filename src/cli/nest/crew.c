@@ -41,6 +41,8 @@ static GPtrArray *srun_command(const site *where, const crew_options *options)
 	g_ptr_array_add(argv, g_strdup_printf("--nodes=%u", count));
 	g_ptr_array_add(argv, g_strdup_printf("--ntasks=%u", count));
 	g_ptr_array_add(argv, g_strconcat("--nodelist=", names, NULL));
+	if (where->is_heterogeneous)
+		g_ptr_array_add(argv, g_strdup("--het-group=0"));
 	if (where->gres)
 		g_ptr_array_add(argv, g_strconcat("--gres=", where->gres, NULL));
 	for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)

@@ -22,6 +22,13 @@
 
 #define ANSWER_MS 10000
 
+/* Slurm's salloc describes a heterogeneous job only by component. */
+static const char *of_first_component(const char *variable)
+{
+	g_autofree char *own = g_strconcat(variable, "_HET_GROUP_0", NULL);
+	return getenv(getenv(variable) ? variable : own);
+}
+
 /* srun takes the others, such as SLURM_NTASKS, for options of its step. */
 static environment *naming_variables(void)
 {
@@ -38,7 +45,7 @@ static environment *naming_variables(void)
 	for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
 		environment_unset_prefix(env, dropped[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
-		environment_set(env, kept[i], getenv(kept[i]));
+		environment_set(env, kept[i], of_first_component(kept[i]));
 	return env;
 }
 
@@ -213,7 +220,7 @@ static void read_details(GHashTable *grants, const char *details)
 static void read_cpu_counts(GHashTable *grants, const char *granted)
 {
 	g_autoptr(GPtrArray) names = hostlist_expand(granted, NULL);
-	const char *at = getenv("SLURM_JOB_CPUS_PER_NODE");
+	const char *at = of_first_component("SLURM_JOB_CPUS_PER_NODE");
 	guint place = 0;
 	for (uint64_t cpus = 0; at && number_scan(&at, NODE_MAX_CPUS, &cpus);
 	     at += strspn(at, "),")) {
@@ -284,6 +291,7 @@ static void find_grants(site *self, const char *granted)
 		return;
 	}
 	read_details(by_name, details);
+	self->is_heterogeneous = strstr(details, " HetJobId=") != NULL;
 	/* Slipway gives a step that asks for no GPUs all of its job's. */
 	if (!is_slipway(self->srun))
 		plan_gpus(self, details);
@@ -323,7 +331,7 @@ static GPtrArray *pick_nodes(const char *granted, const char *nodelist, GError *
 
 site *site_find(const char *nodelist, GError **error)
 {
-	const char *granted = getenv("SLURM_JOB_NODELIST");
+	const char *granted = of_first_component("SLURM_JOB_NODELIST");
 	if (!getenv("SLURM_JOB_ID") || !granted) {
 		fail(error, ERROR_INVALID,
 		     "this is not inside an allocation; run it from sbatch or salloc, or use "

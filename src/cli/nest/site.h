@@ -27,6 +27,7 @@ typedef struct {
 	char *gres;         /* what a step has to ask for, to get the job's GPUs; or NULL */
 	int64_t end_us;     /* or TIME_NEVER */
 	environment *env;   /* for its commands: enough to name the job, and nothing of its shape */
+	bool is_heterogeneous;
 } site;
 
 /* `nodelist` picks some of the job's nodes, or is NULL. */
