@@ -82,7 +82,16 @@ outcome() {
 }
 
 @test "jobs that the user has cancelled, as dask does with its workers, have not failed" {
-	equal "$(outcome -- sh -c 'sbatch -Q -o /dev/null --wrap "exec sleep 600"; sbatch -Q -H -a 1-5 --wrap true; scancel 1 2')" 'status 0'
+	equal "$(outcome -- sh -c 'sbatch -Q -o /dev/null --wrap "exec sleep 600"; sbatch -Q -H -a 1-5 --wrap true
+		sbatch -Q -H -n1 : -n1 --wrap true; scancel --me')" 'status 0'
+}
+
+@test "cancelled jobs are not named beside one that has failed, and no number of them is a failure" {
+	export SBATCH_OUTPUT=/dev/null
+	equal "$(outcome -- sh -c 'sbatch -Q -H --wrap true; sbatch -Q -H -J bad -a 1-9 --wrap false
+		scancel 1 2_[1-3] 2_[5-9]; scontrol release 2_4')" \
+		"$(lines 'slipway nest: 1 job failed:' 'slipway nest:   2_4 (bad) FAILED: exit code 1' 'status 1')"
+	equal "$(outcome -- sh -c 'seq 1005 | xargs -P4 -I{} sbatch -Q -H --wrap true; scancel --me')" 'status 0'
 }
 
 @test "a job that the nest itself has to cancel has failed" {

@@ -16,6 +16,7 @@ struct lookout {
 	client *link;
 	feed *source;
 	char *prefix;
+	int64_t since_us;
 	display *out;    /* NULL until there is something to show */
 	int64_t show_us; /* not before then, by the monotonic clock; 0 while the command runs */
 	bool is_refused; /* asking again would be refused too */
@@ -43,7 +44,7 @@ lookout *lookout_new(const keeper_plan *plan)
 {
 	lookout *self = g_new(lookout, 1);
 	*self = (lookout){ plan, client_new(plan->dir, CLIENT_ASKS), feed_new(NULL, 0),
-			   g_strconcat(g_get_prgname(), ": ", NULL) };
+			   g_strconcat(g_get_prgname(), ": ", NULL), clock_now_us() };
 	client_never_wait(self->link);
 	catch_up(self);
 	return self;
@@ -51,11 +52,15 @@ lookout *lookout_new(const keeper_plan *plan)
 
 static jobs_outcome conclude(const lookout *self, const Progress *news, int64_t ending_us)
 {
-	bool has_failures = !culprits_were_all_cancelled(self->link, news, ending_us);
+	g_autoptr(arena) pool = arena_new();
+	news = culprits_without_cancelled(self->link, news, self->since_us, ending_us, pool);
+	bool has_failures = news->failed;
 	if (has_failures) {
 		g_autoptr(display) out = display_new(
 			&(display_place){ STDERR_FILENO, self->plan->group, true, self->prefix });
 		culprits_name_failures(out, self->link, news);
+		if (!news->n_failures)
+			display_say(out, "jobs have failed; sacct lists them");
 	}
 	if (progress_left(news) && !news->n_stuck)
 		return JOBS_LEFT;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "base/limits.h"
 #include "base/task_set.h"
 #include "cli/fields/common.h"
 #include "cli/listing/ids.h"
@@ -131,30 +132,75 @@ void culprits_name_stuck(const display *out, client *link, const Progress *news)
 }
 
 typedef struct {
-	id_list ids;
-	int64_t before_us;
-	uint64_t count;
+	Progress *news;
+	GHashTable *named; /* its failures, by id */
+	uint32_t last_named;
+	int64_t since_us, before_us;
+	arena *pool;
 } cancelled_jobs;
 
-static void count_cancelled(JobRecord *job, arena *page, void *context)
+/* A failure that is left with no job gets the id 0. Returns how many jobs it has lost. */
+static uint64_t strike_out(Target *failure, const JobRecord *job, arena *pool)
 {
-	cancelled_jobs *self = context;
-	if (job->state == JOB_CANCELLED && job->end_us < self->before_us &&
-	    id_list_has(&self->ids, job, NULL))
-		self->count += trim_and_count(&self->ids, job, page);
+	if (!failure->array_tasks) {
+		failure->job = 0;
+		return 1;
+	}
+	g_auto(task_set) failed = { 0 };
+	g_auto(task_set) own = { 0 };
+	task_set_parse(&failed, failure->array_tasks, NULL);
+	if (job->array->tasks)
+		task_set_parse(&own, job->array->tasks, NULL);
+	else
+		task_set_append(&own, job->array->task);
+	g_auto(task_set) rest = task_set_without(&failed, &own);
+	if (rest.count)
+		failure->array_tasks = arena_adopt(pool, task_set_format_short(&rest));
+	else
+		failure->job = 0;
+	return failed.count - rest.count;
 }
 
-bool culprits_were_all_cancelled(client *link, const Progress *news, int64_t before_us)
+/* Of the failures beyond those that are named, only the count is known. */
+static void drop_if_cancelled(JobRecord *job, arena *page, void *context)
 {
-	if (!news->n_failures)
-		return !news->failed;
-	g_autoptr(arena) pool = arena_new();
-	cancelled_jobs found = { { .leaders_alone = true }, before_us };
-	for (size_t i = 0; i < news->n_failures; i++)
-		id_list_add(&found.ids, news->failures[i]);
+	cancelled_jobs *self = context;
+	if (job->state != JOB_CANCELLED || job->end_us >= self->before_us)
+		return;
+	uint32_t id = job->array ? job->array->job : job->id;
+	Target *failure = g_hash_table_lookup(self->named, GUINT_TO_POINTER(id));
+	uint64_t count = 0;
+	if (failure && failure->job)
+		count = strike_out(failure, job, self->pool);
+	else if (id > self->last_named && job->end_us >= self->since_us)
+		count = trim_and_count(&(id_list){ 0 }, job, page);
+	self->news->failed -= MIN(count, self->news->failed);
+}
+
+Progress *culprits_without_cancelled(client *link, const Progress *news, int64_t since_us,
+				     int64_t before_us, arena *pool)
+{
+	Progress *rest = message_copy(pool, news);
+	if (!rest->n_failures)
+		return rest;
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	for (size_t i = 0; i < rest->n_failures; i++) {
+		Target *each = rest->failures[i];
+		g_hash_table_insert(named, GUINT_TO_POINTER(each->job), each);
+		g_array_append_val(ids, each->job);
+	}
+	cancelled_jobs found = { rest,     named,     rest->failures[rest->n_failures - 1]->job,
+				 since_us, before_us, pool };
 	JobQuery query = JOB_QUERY__INIT;
-	id_list_narrow(&found.ids, &query, pool);
-	query_each_job(link, &query, count_cancelled, &found, NULL);
-	id_list_clear(&found.ids);
-	return found.count >= news->failed;
+	query.jobs = (uint32_t *)(void *)ids->data;
+	query.n_jobs = rest->n_failures < FOLLOW_MAX_NAMED ? ids->len : 0;
+	query_each_job(link, &query, drop_if_cancelled, &found, NULL);
+	size_t kept = 0;
+	for (size_t i = 0; i < rest->n_failures; i++) {
+		if (rest->failures[i]->job)
+			rest->failures[kept++] = rest->failures[i];
+	}
+	rest->n_failures = kept;
+	return rest;
 }

@@ -6,5 +6,7 @@
 
 void culprits_name_failures(const display *out, client *link, const Progress *news);
 void culprits_name_stuck(const display *out, client *link, const Progress *news);
-/* Whether each job that counts as failed was in fact cancelled, and before that time. */
-bool culprits_were_all_cancelled(client *link, const Progress *news, int64_t before_us);
+/* A copy of news that has been followed since the first time, in which the jobs that were cancelled
+ * before the second do not count as failed. */
+Progress *culprits_without_cancelled(client *link, const Progress *news, int64_t since_us,
+				     int64_t before_us, arena *pool);
