@@ -56,7 +56,8 @@ static bool check_descriptors(GError **error)
 static void report(agent *self)
 {
 	const char *fault = self->health->fault;
-	uplink_send(self, MESSAGE(NODE_FAULT, node_fault, (char *)(fault ? fault : "")));
+	if (!self->has_old_controller)
+		uplink_send(self, MESSAGE(NODE_FAULT, node_fault, (char *)(fault ? fault : "")));
 }
 
 void health_fail(agent *self, const char *fault)

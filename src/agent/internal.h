@@ -74,7 +74,8 @@ struct agent {
 
 	struct network *network; /* see network.h */
 	wire_link *controller;
-	bool answered; /* on this link; a dying controller still takes a connection */
+	bool answered;           /* on this link; a dying controller still takes a connection */
+	bool has_old_controller; /* which would refuse news of a fault, and fail the jobs */
 	loop_timer *redial;
 	uint64_t pause_ms;
 

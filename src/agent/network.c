@@ -75,6 +75,7 @@ bool network_prepare(agent *self, GError **error)
 
 void network_take_welcome(agent *self, const Welcome *welcome)
 {
+	self->has_old_controller = !welcome->takes_node_faults;
 	g_autofree char *path = folder_config(self->dir);
 	g_autoptr(GString) old = file_read(path, CONFIG_MAX_BYTES, NULL);
 	g_autoptr(GError) error = NULL;

@@ -78,7 +78,7 @@ static void finish_as(node_step *step, end_cause cause, int wait_status, const c
 
 static void tell_of_delay(node_step *step, const char *why)
 {
-	if (step->is_delayed)
+	if (step->is_delayed || step->job->agent->has_old_controller)
 		return;
 	step->is_delayed = true;
 	NotifyStep delay = NOTIFY_STEP__INIT;
@@ -87,11 +87,15 @@ static void tell_of_delay(node_step *step, const char *why)
 	uplink_send(step->job->agent, MESSAGE(STEP_DELAYED, step_delayed, &delay));
 }
 
-/* If the shepherd has had the dial, whoever made it dials again. */
+/* If the shepherd has had the dial, whoever made it dials again. A script whose controller cannot
+ * put it back waits for the node as well. */
 static void put_back(node_step *step, const char *why)
 {
-	if (step->key.step == STEP_BATCH || !step->grant) {
-		finish_as(step, CAUSE_NOT_STARTED, 0, why);
+	const agent *self = step->job->agent;
+	bool is_old = self->has_old_controller;
+	if (!step->grant || (step->key.step == STEP_BATCH && !(is_old && health_fault(self)))) {
+		finish_as(step, is_old ? CAUSE_LAUNCH_FAILURE : CAUSE_NOT_STARTED,
+			  W_EXITCODE(is_old, 0), why);
 		return;
 	}
 	loop_timer_stop(step->timer);
@@ -309,7 +313,7 @@ static void start(node_step *step)
 		steps_follow_job(step);
 	file_close(&step->parent_socket);
 	/* The script and the environment need not stay in memory. */
-	if (step->grant->has_launch)
+	if (step->grant->has_launch && !job->agent->has_old_controller)
 		drop_grant(step);
 }
 

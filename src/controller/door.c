@@ -104,6 +104,7 @@ static void send_welcome(const controller *self, wire_link *link)
 	Welcome welcome = WELCOME__INIT;
 	welcome.config = self->network->welcome;
 	welcome.now_us = clock_now_us();
+	message_set(&welcome, takes_node_faults, true);
 	link_send(link, MESSAGE(WELCOME, welcome, &welcome));
 }
 

@@ -139,3 +139,17 @@ old_lab() {
 	await prints '' on a squeue -h
 	equal "$(on a sacct -nXP -j 1 -o State,ExitCode)" 'FAILED|7:0'
 }
+
+@test "a new agent that cannot launch keeps the jobs of an old controller until it can" {
+	old_lab
+	on a slipway up
+	agent=$(agent_of a)
+	open=(/proc/"$agent"/fd/*)
+	prlimit --pid "$agent" --nofile=$((${#open[@]} + 1)):
+	on head sbatch -o /dev/null --mem=50 -a 1-3 --wrap 'echo >>ran'
+	await grep -q 'out of service' "$BATS_TEST_TMPDIR/a/log/node-a.log"
+	prlimit --pid "$agent" --nofile=1024:
+	await prints 1 on head squeue -h -o %i
+	equal "$(on head sacct -nXP -j 2 -o State | xargs) $(wc -l <ran)" 'COMPLETED COMPLETED COMPLETED 3'
+	equal "$(agent_of a)" "$agent"
+}
