@@ -142,7 +142,7 @@ typedef struct {
 /* A failure that is left with no job gets the id 0. Returns how many jobs it has lost. */
 static uint64_t strike_out(Target *failure, const JobRecord *job, arena *pool)
 {
-	if (!failure->array_tasks) {
+	if (!failure->array_tasks || !job->array) {
 		failure->job = 0;
 		return 1;
 	}
