@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What schema_own would have said there. It never changes. */
+/* What schema_own would have said there, and JobRecord.failed_launches. That asks for nothing, and
+ * a job that one node could not launch must not take every old one out of service. */
 const char schema_of_20dd152[] =
 	" AccountRecord:1-19 Allocate:1-8 ArrayPart:1-8 Attach:1 Attached:1-5 Backup:1"
 	" Broadcast:1-6 CancelJobs:1 ChangeAccounts:1-2 ClusterInfo:1-4,65 CreateStep:1-3"
@@ -15,7 +16,7 @@ const char schema_of_20dd152[] =
 	" FileTime:1-2 FinishJob:1-3 FollowJobs:1-4 Forecast:1-3 ForecastPart:1-3 Gpu:1-7"
 	" GpuVendor:0-2 GpusPerNode:1-2 Grant:1-9,65,85 Hello:1-2 HoldJobs:1-3 HookOutcome:1-2"
 	" Input:1-2 JobKey:1-2 JobLine:1-12 JobLineRest:1-9 JobPage:1-3 JobPrivate:1-13,65,85"
-	" JobQuery:1-11,55 JobRecord:1-39,50 JobSpec:1-34,65,85,90 JobUpdate.Stage:0-5"
+	" JobQuery:1-11,55 JobRecord:1-39,50,200 JobSpec:1-34,65,85,90 JobUpdate.Stage:0-5"
 	" JobUpdate:1-4 Launch:1-10,20-21 LaunchPart:1-4 LimitRecord:1-3 Measure:1-6"
 	" Message:1-4,10-31,40-51,60-68,70-83,90-99,110-111,120-124,140,160-163,170-172,190-197"
 	" MeterHello:1-2 MeterHolding:1-8 MeterMark:1-10 MeterOrder:1-6 MeterReport:1-5"

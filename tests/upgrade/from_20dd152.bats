@@ -153,3 +153,19 @@ old_lab() {
 	equal "$(on head sacct -nXP -j 2 -o State | xargs) $(wc -l <ran)" 'COMPLETED COMPLETED COMPLETED 3'
 	equal "$(agent_of a)" "$agent"
 }
+
+@test "a job that a new agent could not launch runs on an old one" {
+	old_lab
+	on head slipway up
+	on head scontrol update NodeName=a State=DRAIN Reason=later
+	echo 'NodeName=head CPUs=1' >>"$BATS_TEST_TMPDIR/head/slipway.conf"
+	on head scontrol reconfigure
+	agent=$(agent_of head)
+	open=(/proc/"$agent"/fd/*)
+	prlimit --pid "$agent" --nofile=$((${#open[@]} + 1)):
+	on head sbatch -o out --mem=50 --wrap 'srun hostname'
+	await prints REQUEUED on head sacct -nXPD -j 2 -s REQUEUED -o State
+	on head scontrol update NodeName=a State=RESUME
+	await grep -qsx a out
+	prlimit --pid "$agent" --nofile=1024:
+}
