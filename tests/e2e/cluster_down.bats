@@ -5,7 +5,7 @@ load helper
 
 setup() {
 	enter_test_folder
-	slipway up --nodes 2 --cpus 1 --set KillWait=1
+	slipway up --nodes 2 --cpus 1 --set KillWait=1 --set RestartAgents=NO
 }
 
 # Submits a job that runs until the file "finish" exists. Sets $job and $task.

@@ -188,7 +188,7 @@ refused() {
 @test "status lists each daemon, running or not" {
 	run -1 slipway status
 	contains "$output" 'there is no cluster'
-	slipway up --nodes 1
+	slipway up --nodes 1 --set RestartAgents=NO
 	kill_daemon n1
 	pid=$(pgrep -f "slipwayd controller --dir $SLIPWAY_DIR")
 	equal "$(slipway status --json)" \

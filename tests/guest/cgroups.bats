@@ -32,7 +32,7 @@ scoped() {
 }
 
 up() {
-	scoped "$BASE" slipway up --set KillWait=2 "$@" >/dev/null
+	scoped "$BASE" slipway up --set KillWait=2 --set RestartAgents=NO "$@" >/dev/null
 }
 
 group_of() {
