@@ -70,8 +70,8 @@ static int try_forks(void)
 			_exit(0);
 	}
 	int cause = count < SPARE_PROCESSES ? errno : 0;
-	while (count > 0)
-		TEMP_FAILURE_RETRY(waitpid(children[--count], NULL, 0));
+	for (size_t i = 0; i < count; i++)
+		TEMP_FAILURE_RETRY(waitpid(children[i], NULL, 0));
 	return cause;
 }
 
