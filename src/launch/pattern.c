@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,7 +76,9 @@ char *pattern_expand(const char *pattern, const pattern_values *values, const ch
 		g_string_printf(out, "%s%s", work_dir, g_str_has_suffix(work_dir, "/") ? "" : "/");
 	for (const char *at = pattern; *at; at++) {
 		int width = 0;
-		const char *letter = *at == '%' && !literal ? scan_field(at, &width) : NULL;
+		/* No longer path can be opened, and each "%x" could add a kilobyte to it. */
+		bool expands = *at == '%' && !literal && out->len < PATH_MAX;
+		const char *letter = expands ? scan_field(at, &width) : NULL;
 		if (letter && append_field(out, *letter, width, values))
 			at = letter;
 		else if (*at != '\\')

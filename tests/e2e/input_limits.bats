@@ -62,6 +62,13 @@ stays_small() {
 	too_long reason 65536 scontrol update NodeName=n1 State=DRAIN Reason=@
 }
 
+@test "a file pattern cannot multiply a job's name" {
+	submit -J "$(letters 1024)" -o "$(letters 30000 | sed 's/x/%x/g')" --wrap true
+	await_state 1 FAILED
+	(($(scontrol show job 1 | wc -c) < 1000000))
+	(($(cat "$SLIPWAY_DIR"/log/* | wc -c) < 1000000))
+}
+
 @test "the huge records that an earlier release took can be listed and cancelled" {
 	sbatch -Q -W --wrap true
 	for _ in {1..70}; do sbatch -Q -H --wrap true; done
