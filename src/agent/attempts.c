@@ -50,6 +50,16 @@ static void on_look(void *context)
 		steps_start_if_ready(job->steps->pdata[i]);
 }
 
+/* What a shepherd has left that was killed with its spawner and its agent. */
+static void kill_orphans(const GivenUpNode *other, const StepKey *key)
+{
+	g_autofree char *link = g_build_filename(other->steps_dir, "..", "epoch", NULL);
+	g_autofree char *folder_name = g_file_read_link(link, NULL);
+	g_autofree char *marker = folder_name ? shepherd_marker(folder_name, key) : NULL;
+	if (marker)
+		process_kill_marked(marker);
+}
+
 static void end_steps_of(const node_job *job, const GivenUpNode *other, GPtrArray *records)
 {
 	g_autoptr(GDir) names = g_dir_open(other->steps_dir, 0, NULL);
@@ -60,8 +70,10 @@ static void end_steps_of(const node_job *job, const GivenUpNode *other, GPtrArra
 			continue;
 		g_autofree char *record = g_build_filename(other->steps_dir, name, NULL);
 		pid_t shepherd = spool_revoke(record) ? 0 : file_lock_holder(record);
-		if (shepherd <= 0)
+		if (shepherd <= 0) {
+			kill_orphans(other, &key);
 			continue;
+		}
 		if (!other->has_agent)
 			process_terminate_descendants(shepherd, SIGTERM);
 		g_ptr_array_add(records, g_steal_pointer(&record));

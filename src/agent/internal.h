@@ -195,6 +195,8 @@ StepResult *shepherd_collect(node_step *step, bool *started, GError **error);
 void shepherd_remove_working_files(const node_step *step);
 void shepherd_remove_record(const node_step *step);
 bool shepherd_parse_name(const char *name, StepKey *key);
+/* A variable of the step's processes. The random name in its node's epoch makes it unique. */
+char *shepherd_marker(const char *folder_name, const StepKey *key);
 
 /* spawner.c */
 #define SPAWNER_HUNG "its spawner did not answer"

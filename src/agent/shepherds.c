@@ -54,12 +54,15 @@ static char *scratch_path(const node_step *step)
 	return path_of(step->job->agent->run_dir, step, ".d");
 }
 
-/* Unique on the host: the epoch holds a random name of this node's folder. */
+char *shepherd_marker(const char *folder_name, const StepKey *key)
+{
+	return g_strdup_printf("SLIPWAY_STEP=%s/%u.%u.%u", folder_name, key->job, key->attempt,
+			       key->step);
+}
+
 static char *marker_of(const node_step *step)
 {
-	const StepKey *key = &step->key;
-	return g_strdup_printf("SLIPWAY_STEP=%s/%u.%u.%u", basename(step->job->agent->epoch),
-			       key->job, key->attempt, key->step);
+	return shepherd_marker(basename(step->job->agent->epoch), &step->key);
 }
 
 static bool write_script(const char *path, const ProtobufCBinaryData *script, GError **error)

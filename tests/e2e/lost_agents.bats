@@ -159,6 +159,19 @@ OVERLAPS='[ "$SLURM_RESTART_COUNT" ] || { trap "echo TERM >>signals" TERM; echo 
 	equal "$(sacct -nXPD -j 1 -o State,NodeList | xargs)" 'NODE_FAIL|n1 COMPLETED|n2'
 }
 
+@test "so does what is left of it when its shepherd and spawner have died too" {
+	cluster_up --nodes 2 --set SlurmdTimeout=1
+	submit --wrap 'flock -w 20 lock sh -c "[ \"$SLURM_RESTART_COUNT\" ] || { touch begun; until [ -e go ]; do sleep 0.02; done; }"; exit'
+	await test -e begun
+	agent=$(daemon_pid n1)
+	spawner=$(pgrep -P "$agent" -f 'slipwayd spawner')
+	shepherd=$(pgrep -P "$spawner" -x slipway-step)
+	kill -STOP "$agent" "$spawner"
+	kill -KILL "$agent" "$spawner" "$shepherd"
+	slipway wait -q 1
+	slipway up
+}
+
 @test "the attempt on a node that is set DOWN ends before the next starts on that host" {
 	cluster_up --nodes 2 --set KillWait=1
 	submit --wrap "$OVERLAPS"
