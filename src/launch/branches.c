@@ -6,6 +6,7 @@
 #include "wire/dial.h"
 #include "wire/frame.h"
 #include "wire/link.h"
+#include "wire/tcp.h"
 
 #define REDIAL_PAUSE_MS 50
 #define REDIAL_PATIENCE_US (DIAL_PATIENCE_S * SECOND_US)
@@ -32,6 +33,7 @@ struct branches {
 	bool input_ended;
 	loop_timer *redial;
 	int64_t patience_us; /* by the monotonic clock: until when dials are repeated */
+	bool reached_agent;  /* a dial on this host has, since the last redial, and was closed */
 	bool ending;
 };
 
@@ -69,6 +71,7 @@ static void on_broken(void *context, const GError *why)
 		lose(each, why);
 		return;
 	}
+	each->owner->reached_agent |= !tcp_is_socket(link_socket(each->link));
 	g_clear_pointer(&each->link, link_abort);
 	each->dial_error = g_error_copy(why);
 	loop_timer_after(each->owner->redial, REDIAL_PAUSE_MS);
@@ -136,6 +139,10 @@ static void on_redial(void *context)
 {
 	static const GError silent = { .message = "its shepherd has not started" };
 	branches *self = context;
+	/* Then the step is waiting until its node can launch, however long that takes. */
+	if (self->reached_agent && !self->ending)
+		self->patience_us = g_get_monotonic_time() + REDIAL_PATIENCE_US;
+	self->reached_agent = false;
 	bool too_late = g_get_monotonic_time() >= self->patience_us;
 	for (guint i = 0; i < self->all->len; i++) {
 		branch *each = self->all->pdata[i];

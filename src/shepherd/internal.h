@@ -141,7 +141,8 @@ void tree_send_up(shepherd *self, const Message *message);
 void tree_route(shepherd *self, const Routed *routed);
 
 /* tasks.c */
-bool tasks_start(shepherd *self, GError **error);
+bool tasks_start_first(shepherd *self, GError **error);
+bool tasks_start_rest(shepherd *self, GError **error);
 void tasks_reap(shepherd *self);
 /* Tells a new parent of the tasks that have exited. */
 void tasks_report_again(shepherd *self);

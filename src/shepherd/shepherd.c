@@ -171,9 +171,10 @@ static bool start_step(shepherd *self, Launch *launch, GError **error)
 	umask(self->spec->umask & 0777);
 	prepared = prepared && (self->step->id == STEP_BATCH || mpi_offer(self, error));
 	/* What may be tried again must not have started on other nodes. */
+	prepared = prepared && tasks_start_first(self, error);
 	if (prepared || (*error)->code != ERROR_EXHAUSTED)
 		tree_open_children(self);
-	return prepared && tasks_start(self, error);
+	return prepared && tasks_start_rest(self, error);
 }
 
 /* For a shepherd that has started nothing, here or below. It has not answered its parent, which

@@ -57,7 +57,7 @@ static bool start_task(shepherd *self, task *own, GError **error)
 	return true;
 }
 
-bool tasks_start(shepherd *self, GError **error)
+bool tasks_start_first(shepherd *self, GError **error)
 {
 	const plan *whole = self->plan;
 	g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(task));
@@ -68,7 +68,12 @@ bool tasks_start(shepherd *self, GError **error)
 	}
 	self->task_count = tasks->len;
 	self->tasks = g_array_steal(tasks, NULL);
-	for (uint32_t i = 0; i < self->task_count; i++) {
+	return !self->task_count || start_task(self, self->tasks, error);
+}
+
+bool tasks_start_rest(shepherd *self, GError **error)
+{
+	for (uint32_t i = 1; i < self->task_count; i++) {
 		if (!start_task(self, &self->tasks[i], error))
 			return false;
 	}

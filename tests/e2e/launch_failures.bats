@@ -124,6 +124,35 @@ outlasts_full_disk() {
 	equal "$(xargs <out)" 'input input'
 }
 
+@test "a step of several nodes waits while its first node cannot start a task" {
+	small_disk
+	cluster_up --nodes 2
+	fill files
+	srun -N2 -o "$SMALL/out%t" sh -c 'echo $SLURM_PROCID >>ran' 2>err &
+	await grep -q 'waits until n1 can launch it' err
+	[[ ! -e ran ]]
+	make_room
+	wait $!
+	equal "$(sort ran | xargs)" '0 1'
+}
+
+@test "a step on this host outlasts minutes of launches that fail" {
+	small_disk
+	cluster_up --nodes 1
+	fill files
+	MONOTONIC_STEP=$PWD/clock LD_PRELOAD=$SLIPWAY_BUILD/tests/standins/clock.so \
+		srun -o "$SMALL/out%t" echo result 2>err &
+	await grep -q 'waits until n1 can launch it' err
+	ln -s 300 clock
+	failures() { grep -c 'out of service' "$SLIPWAY_DIR/log/node-n1.log"; }
+	before=$(failures)
+	has_failed_twice_more() { (($(failures) > before + 1)); }
+	await has_failed_twice_more
+	make_room
+	wait $!
+	equal "$(<"$SMALL/out0")" result
+}
+
 @test "a prolog that fails on a full disk holds no job and drains no node" {
 	small_disk
 	printf '#!/bin/sh\ntouch "%s"\n' "$SMALL/made" >prolog
