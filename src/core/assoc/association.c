@@ -69,18 +69,20 @@ static bool restricts(const assoc_entity *target)
 	return has_limits(target, NULL) || target->terms.qos_list || target->terms.default_qos;
 }
 
+/* `sacctmgr modify user` reaches the associations that the user's jobs made up too, so settings of
+ * their own do not make those equal to the others. */
 static standing standing_of(const assoc_entity *association)
 {
 	if (!association || !association->exists)
 		return STANDING_NONE;
-	if (association->declared || restricts(association))
-		return STANDING_GIVEN;
+	if (association->declared)
+		return STANDING_ADDED;
 	for (const assoc_entity *account = association->parent; account->parent;
 	     account = account->parent) {
 		if (restricts(account))
-			return STANDING_BY_ACCOUNT;
+			return restricts(association) ? STANDING_BOTH : STANDING_ONE;
 	}
-	return STANDING_NONE;
+	return restricts(association) ? STANDING_ONE : STANDING_NONE;
 }
 
 static void survey_entity(core *self, assoc_entity *each)
@@ -111,8 +113,9 @@ static bool is_enforced(core *self)
 	tree->is_surveyed = true;
 	tree->is_set_up = false;
 	for (guint i = 0; i < self->partitions->len; i++) {
-		const partition *where = self->partitions->pdata[i];
-		tree->is_set_up |= where->policy.deny_accounts || where->policy.deny_qos;
+		const partition_policy *terms = &((partition *)self->partitions->pdata[i])->policy;
+		tree->is_set_up |= terms->allow_accounts || terms->deny_accounts ||
+				   terms->allow_qos || terms->deny_qos;
 	}
 	for (guint i = 0; i < tree->entities->len; i++) {
 		assoc_entity *each = tree->entities->pdata[i];
@@ -186,7 +189,9 @@ static bool check_qos(core *self, const assoc_entity *association, const char *q
 		(by_admin || !is_enforced(self) || may_use_qos(self, association, qos))) ||
 	       fail(error, ERROR_QOS, "user %s may not use the QOS '%.200s' in %s, only: %s",
 		    association->name, qos, association->parent->name,
-		    entity_qos_list(association));
+		    allowed && names_have(entity_qos_list(association), qos)
+			    ? default_qos(association)
+			    : entity_qos_list(association));
 }
 
 /* Of a list, the first of the highest priority. As in Slurm, each has to be allowed. */
