@@ -1,11 +1,322 @@
-/* From lines to a config, in two passes: the lines fill drafts, and once every line has had its
- * say the drafts are checked against each other. */
+/* Loads a config from its lines, in two passes. First each line fills a draft of the cluster, a
+ * node, a node set or a partition. A draft starts from the DEFAULT lines before it, and a later
+ * line wins. Then, when all lines are known, the drafts are checked against each other and become
+ * the config. */
 #include "config/config.h"
 
 #include <string.h>
 
+#include "base/bitset.h"
+#include "base/duration.h"
+#include "base/hostlist.h"
 #include "base/limits.h"
-#include "config/loader.h"
+#include "config/keys.h"
+
+/* The nodes, the node sets or the partitions, in the order of their first mention. */
+typedef struct {
+	void *defaults;     /* the draft that DEFAULT lines fill */
+	GArray *drafts;     /* of the one kind */
+	GPtrArray *names;   /* in the same order */
+	GHashTable *places; /* from a name to its index */
+} draft_table;
+
+typedef struct {
+	config *settings;
+	gres_conf *gres;
+	draft_table nodes, node_sets, partitions;
+	node_draft node_defaults;
+	node_set_draft node_set_defaults;
+	partition_draft partition_defaults;
+} loader;
+
+static inline bool is_default_line(const char *name)
+{
+	return !g_ascii_strcasecmp(name, "DEFAULT");
+}
+
+static inline const config_pair *pair_at(const config_line *line, guint index)
+{
+	return &g_array_index(line->pairs, config_pair, index);
+}
+
+static void draft_table_init(draft_table *self, key_scope scope, void *defaults, guint draft_size)
+{
+	*self = (draft_table){ defaults, g_array_new(FALSE, FALSE, draft_size),
+			       g_ptr_array_new_with_free_func(g_free),
+			       g_hash_table_new(g_str_hash, g_str_equal) };
+	keys_set_defaults(scope, defaults);
+}
+
+static void draft_table_clear(draft_table *self)
+{
+	g_array_unref(self->drafts);
+	g_hash_table_unref(self->places);
+	g_ptr_array_unref(self->names);
+}
+
+static bool draft_table_find(const draft_table *self, const char *name, uint32_t *place)
+{
+	void *value = NULL;
+	bool found = g_hash_table_lookup_extended(self->places, name, NULL, &value);
+	*place = GPOINTER_TO_UINT(value);
+	return found;
+}
+
+/* The draft for `name`, which starts from the defaults if it is new. Valid until the next call. */
+static void *draft_table_get(draft_table *self, const char *name, GError **error)
+{
+	uint32_t place = 0;
+	if (is_default_line(name))
+		return self->defaults;
+	if (!draft_table_find(self, name, &place)) {
+		if (!config_check_name(name, error))
+			return NULL;
+		place = self->names->len;
+		if (place == CLUSTER_MAX_NODES) {
+			fail(error, ERROR_INVALID, "there are more than the limit of %u", place);
+			return NULL;
+		}
+		g_ptr_array_add(self->names, g_strdup(name));
+		g_hash_table_insert(self->places, self->names->pdata[place],
+				    GUINT_TO_POINTER(place));
+		g_array_append_vals(self->drafts, self->defaults, 1);
+	}
+	return self->drafts->data + (size_t)place * g_array_get_element_size(self->drafts);
+}
+
+/* NodeName and DownNodes lines. */
+
+static bool nodes_read_line(loader *self, const config_line *line, GError **error)
+{
+	g_autoptr(GPtrArray) names = hostlist_expand(pair_at(line, 0)->value, error);
+	if (!names)
+		return false;
+	if (!names->len)
+		return fail(error, ERROR_INVALID, "NodeName needs names, such as n[1-4]");
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < names->len; i++) {
+		char *name = names->pdata[i];
+		if (!g_hash_table_add(seen, name))
+			return fail(error, ERROR_INVALID, "%s is named twice; remove one", name);
+		node_draft *node = draft_table_get(&self->nodes, name, error);
+		if (!node || !keys_set_line(SCOPE_NODE, node, line, error))
+			return false;
+		node->origin = line->origin;
+	}
+	return true;
+}
+
+static bool nodes_read_down_line(loader *self, const config_line *line, GError **error)
+{
+	g_autoptr(GPtrArray) names = hostlist_expand(pair_at(line, 0)->value, error);
+	for (guint i = 0; names && i < names->len; i++) {
+		uint32_t place = 0;
+		if (!draft_table_find(&self->nodes, names->pdata[i], &place))
+			return fail(error, ERROR_INVALID,
+				    "there is no node %s; declare it first, with NodeName",
+				    (const char *)names->pdata[i]);
+		node_draft *node = &g_array_index(self->nodes.drafts, node_draft, place);
+		node->drained = true;
+		if (!keys_set_line(SCOPE_NODE, node, line, error))
+			return false;
+	}
+	return names;
+}
+
+/* Works out the counts that were left out from those that were given. */
+static bool set_topology(node_config *node, const node_draft *draft, GError **error)
+{
+	uint64_t given_sockets = draft->sockets_per_board ? (uint64_t)draft->sockets_per_board *
+								    MAX(draft->boards, 1)
+							  : draft->sockets;
+	if (!draft->cpus && !given_sockets && !draft->cores_per_socket && !draft->threads_per_core)
+		return true;
+	uint64_t threads = MAX(draft->threads_per_core, 1);
+	uint64_t sockets = MAX(given_sockets, 1);
+	uint64_t cores = MAX(draft->cores_per_socket, 1);
+	if (draft->cpus && !draft->cores_per_socket)
+		cores = draft->cpus / (sockets * threads);
+	else if (draft->cpus && !given_sockets)
+		sockets = MAX(draft->cpus / (cores * threads), 1);
+	/* A site may count cores as CPUs, so that jobs get whole cores. */
+	if (draft->cpus == sockets * cores)
+		threads = 1;
+	uint64_t cpus = sockets * cores * threads;
+	if (draft->cpus && draft->cpus != cpus)
+		return fail(error, ERROR_INVALID,
+			    "CPUs=%u is not Sockets * CoresPerSocket * ThreadsPerCore; correct it "
+			    "or leave it out",
+			    draft->cpus);
+	if (cpus > NODE_MAX_CPUS)
+		return fail(error, ERROR_INVALID, "it has more than the limit of %u CPUs",
+			    NODE_MAX_CPUS);
+	node->cpus = (uint32_t)cpus;
+	node->sockets = (uint32_t)sockets;
+	node->threads_per_core = (uint32_t)threads;
+	return true;
+}
+
+static void find_neighbours(const GPtrArray *nodes)
+{
+	guint here = 0;
+	for (guint i = 0; i < nodes->len; i++)
+		here += !((const node_config *)nodes->pdata[i])->remote;
+	for (guint i = 0; i < nodes->len; i++) {
+		node_config *node = nodes->pdata[i];
+		node->shares_host = !node->remote && here > 1;
+	}
+}
+
+static bool nodes_finish(loader *self, GError **error)
+{
+	for (guint i = 0; i < self->nodes.drafts->len; i++) {
+		const node_draft *draft = &g_array_index(self->nodes.drafts, node_draft, i);
+		node_config *node = g_new(node_config, 1);
+		*node = (node_config){ .name = g_strdup(self->nodes.names->pdata[i]),
+				       .memory_mb = draft->memory_mb,
+				       .weight = draft->weight,
+				       .features = g_strsplit(draft->features, ",", -1) };
+		if (draft->drained)
+			node->drain_reason =
+				g_strdup(*draft->reason ? draft->reason : "State in the config");
+		g_ptr_array_add(self->settings->nodes, node);
+		node->remote =
+			network_is_remote(&self->settings->network, node->name, draft->place);
+		if (!set_topology(node, draft, error) ||
+		    !gres_conf_for_node(self->gres, node->name, draft->gres, &node->gres, error)) {
+			g_prefix_error(error, "%s: node %s: ", draft->origin, node->name);
+			return false;
+		}
+	}
+	find_neighbours(self->settings->nodes);
+	return true;
+}
+
+/* PartitionName and NodeSet lines. */
+
+#define IMPLICIT_PARTITION "main"
+
+static bool partitions_read_line(loader *self, const config_line *line, GError **error)
+{
+	partition_draft *partition =
+		draft_table_get(&self->partitions, pair_at(line, 0)->value, error);
+	if (!partition)
+		return false;
+	bool was_default = partition->is_default;
+	partition->origin = line->origin;
+	if (!keys_set_line(SCOPE_PARTITION, partition, line, error))
+		return false;
+	if (was_default || !partition->is_default || partition == &self->partition_defaults)
+		return true;
+	for (guint i = 0; i < self->partitions.drafts->len; i++) {
+		partition_draft *other =
+			&g_array_index(self->partitions.drafts, partition_draft, i);
+		other->is_default = other == partition;
+	}
+	return true;
+}
+
+static bool partitions_read_node_set(loader *self, const config_line *line, GError **error)
+{
+	node_set_draft *set = draft_table_get(&self->node_sets, pair_at(line, 0)->value, error);
+	return set && keys_set_line(SCOPE_NODE_SET, set, line, error);
+}
+
+static bool add_node(const loader *self, const char *name, bitset *members, GError **error)
+{
+	uint32_t place = 0;
+	if (!g_ascii_strcasecmp(name, "ALL"))
+		bitset_add_range(members, 0, self->nodes.names->len);
+	else if (draft_table_find(&self->nodes, name, &place))
+		bitset_add(members, place);
+	else
+		return fail(error, ERROR_INVALID, "there is no node %s; declare it with NodeName",
+			    name);
+	return true;
+}
+
+static bool add_node_set(const loader *self, const node_set_draft *set, bitset *members,
+			 GError **error)
+{
+	for (guint i = 0; *set->feature && i < self->settings->nodes->len; i++) {
+		const node_config *node = self->settings->nodes->pdata[i];
+		if (g_strv_contains((const char **)node->features, set->feature))
+			bitset_add(members, i);
+	}
+	g_autoptr(GPtrArray) names = hostlist_expand(set->nodes, error);
+	for (guint i = 0; names && i < names->len; i++) {
+		if (!add_node(self, names->pdata[i], members, error))
+			return false;
+	}
+	return names;
+}
+
+static bool find_nodes(const loader *self, const char *list, GArray *places, GError **error)
+{
+	if (!list)
+		return fail(error, ERROR_INVALID, "it has no Nodes; add Nodes=ALL or a list");
+	g_autoptr(GPtrArray) names = hostlist_expand(list, error);
+	if (!names)
+		return false;
+	const GArray *sets = self->node_sets.drafts;
+	g_auto(bitset) members = { 0 };
+	for (guint i = 0; i < names->len; i++) {
+		uint32_t set = 0;
+		bool added = draft_table_find(&self->node_sets, names->pdata[i], &set)
+				     ? add_node_set(self, &g_array_index(sets, node_set_draft, set),
+						    &members, error)
+				     : add_node(self, names->pdata[i], &members, error);
+		if (!added)
+			return false;
+	}
+	for (int place = -1; (place = bitset_next(&members, place + 1)) >= 0;)
+		g_array_append_val(places, place);
+	return true;
+}
+
+/* A DEFAULT line may give every partition more than a short one allows. */
+static int64_t default_time_of(const partition_draft *draft)
+{
+	bool too_long = draft->default_time_s == DURATION_UNLIMITED ||
+			draft->default_time_s > draft->max_time_s;
+	return too_long && draft->max_time_s != DURATION_UNLIMITED ? draft->max_time_s
+								   : draft->default_time_s;
+}
+
+static bool partitions_finish(loader *self, GError **error)
+{
+	if (!self->partitions.drafts->len) {
+		partition_draft *all = draft_table_get(&self->partitions, IMPLICIT_PARTITION, NULL);
+		all->nodes = all->nodes ? all->nodes : "ALL";
+	}
+	guint chosen = 0;
+	for (guint i = 0; i < self->partitions.drafts->len; i++) {
+		const partition_draft *draft =
+			&g_array_index(self->partitions.drafts, partition_draft, i);
+		partition_config *partition = g_new(partition_config, 1);
+		*partition = (partition_config){
+			.name = g_strdup(self->partitions.names->pdata[i]),
+			.nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+			.up = draft->up,
+			.closed = draft->closed,
+			.min_nodes = draft->min_nodes,
+			.max_nodes = draft->max_nodes,
+			.max_time_s = draft->max_time_s,
+			.default_time_s = default_time_of(draft),
+			.default_memory_per_cpu_mb = draft->default_memory_per_cpu_mb,
+			.default_memory_per_node_mb = draft->default_memory_per_node_mb,
+			.terms = draft->terms,
+		};
+		g_ptr_array_add(self->settings->partitions, partition);
+		if (!find_nodes(self, draft->nodes, partition->nodes, error)) {
+			g_prefix_error(error, "%s: partition %s: ", draft->origin, partition->name);
+			return false;
+		}
+		chosen = draft->is_default ? i : chosen;
+	}
+	((partition_config *)self->settings->partitions->pdata[chosen])->is_default = true;
+	return true;
+}
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-"
 #define NO_NODES "there is no node; add a line such as NodeName=n1"

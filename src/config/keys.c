@@ -1,15 +1,144 @@
-/* A new key is a field, a row in a table, and a line in docs/configuration.md. */
+/* The table of slurm.conf's keys. One row gives a key's scope, its field, its type, its default and
+ * its range, and parsing, defaults, freeing and `scontrol show config` all follow from it.
+ *
+ * A new key is a field, a row in a table, and a line in docs/configuration.md. */
 #include "config/keys.h"
 
 #include <string.h>
 
+#include "base/duration.h"
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "config/foreign.h"
+#include "config/gres_conf.h"
+#include "config/secret.h"
 #include "config/values.h"
 
+#define HIGHEST_PRICE 1000000
+#define HIGHEST_INTENSITY 10000
+#define HOUR_S INT64_C(3600)
+#define LARGEST_ARRAY 4000001
 #define LARGEST_FIRST_JOB_ID (UINT32_MAX / 2)
+
+/* libpq checks it, and a failure here would repeat the value. */
+static bool parse_secret(const key *row, const char *text, void *field, GError **error)
+{
+	return value_text.parse(row, text, field, error);
+}
+
+static char *format_secret(const void *field)
+{
+	return g_strdup(*(char *const *)field ? "(hidden)" : "(null)");
+}
+
+static void clear_secret(void *field)
+{
+	value_text.clear(field);
+}
+
+/* The others are about federations and the depth of a search, neither of which exists here. */
+static bool parse_dependencies(const key *row, const char *text, void *field, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit(text, ",", -1);
+	*(bool *)field = false;
+	for (char **word = words; *word; word++) {
+		if (is_word(*word, "kill_invalid_depend"))
+			*(bool *)field = true;
+		else if (!is_word(*word, "disable_remote_singleton") &&
+			 !g_str_has_prefix(*word, "max_depend_depth="))
+			return fail(error, ERROR_INVALID, "give kill_invalid_depend, or nothing");
+	}
+	return true;
+}
+
+static char *format_dependencies(const void *field)
+{
+	return g_strdup(*(const bool *)field ? "kill_invalid_depend" : "(null)");
+}
+
+/* As in slurmdbd.conf, a bare number counts months, and a unit may be cut short. */
+static bool parse_age(const key *row, const char *text, void *field, GError **error)
+{
+	static const struct {
+		const char *name;
+		int64_t seconds;
+	} units[] = { { "months", HOUR_S * 24 * 31 },
+		      { "days", HOUR_S * 24 },
+		      { "hours", HOUR_S },
+		      { "seconds", 1 } };
+	const char *unit = is_word(text, "none") ? "0" : text;
+	uint64_t count = 0;
+	bool counted = number_scan(&unit, DURATION_MAX_S, &count);
+	for (size_t i = 0; counted && i < G_N_ELEMENTS(units); i++) {
+		if (!g_ascii_strncasecmp(unit, units[i].name, strlen(unit))) {
+			*(int64_t *)field = MIN((int64_t)count * units[i].seconds, DURATION_MAX_S);
+			return true;
+		}
+	}
+	return fail(error, ERROR_INVALID,
+		    "give an age, such as 12months, 30days or 6hours, or NONE");
+}
+
+static char *format_age(const void *field)
+{
+	int64_t seconds = *(const int64_t *)field;
+	return seconds ? duration_format(seconds) : g_strdup("NONE");
+}
+
+static const char *const methods[] = {
+	[CONTAINMENT_AUTO] = "auto",
+	[CONTAINMENT_CGROUP] = "cgroup",
+	[CONTAINMENT_SAMPLING] = "sampling",
+	NULL,
+};
+
+static bool parse_method(const key *row, const char *text, void *field, GError **error)
+{
+	int chosen = value_choose(methods, text, error);
+	*(containment_choice *)field = (containment_choice)MAX(chosen, 0);
+	return chosen >= 0;
+}
+
+static char *format_method(const void *field)
+{
+	return g_strdup(methods[*(const containment_choice *)field]);
+}
+
+/* Slurm's list, as in "task=30,energy=10", where a bare number is the tasks'. */
+static bool parse_frequency(const key *row, const char *text, void *field, GError **error)
+{
+	static const char *const others[] = { "energy", "network", "filesystem", NULL };
+	g_autofree char *lower = g_ascii_strdown(text, -1);
+	g_auto(GStrv) items = g_strsplit(*lower ? lower : ",", ",", -1);
+	for (char **item = items; *item; item++) {
+		char *number = strchr(*item, '=');
+		if (number)
+			*number++ = '\0';
+		bool is_ours = !number || !strcmp(*item, "task");
+		uint32_t seconds = 0;
+		if ((!is_ours && !g_strv_contains(others, *item)) ||
+		    !number_parse_u32(number ? number : *item, 0, row->max, &seconds))
+			return fail(error, ERROR_INVALID,
+				    "give seconds from 0 to %u, as in 30 or task=30", row->max);
+		if (is_ours)
+			*(uint32_t *)field = seconds * 1000;
+	}
+	return true;
+}
+
+static char *format_frequency(const void *field)
+{
+	return g_strdup_printf("%u", *(const uint32_t *)field / 1000);
+}
+
+/* The text is kept, since gres.conf has a say in what it means. */
+static bool parse_gres(const key *row, const char *text, void *field, GError **error)
+{
+	g_autoptr(GArray) items = gres_conf_parse_key(text, error);
+	*(const char **)field = text;
+	return items != NULL;
+}
 
 /* The field is the whole config, because the value fills two of its members. */
 static bool parse_ports(const key *row, const char *text, void *field, GError **error)
@@ -97,6 +226,12 @@ static bool parse_default_time(const key *row, const char *text, void *field, GE
 	return is_word(text, "none") || value_time.parse(row, text, field, error);
 }
 
+static const value_type secret = { parse_secret, format_secret, clear_secret };
+static const value_type dependencies = { parse_dependencies, format_dependencies };
+static const value_type age = { parse_age, format_age };
+static const value_type method = { parse_method, format_method };
+static const value_type frequency = { parse_frequency, format_frequency };
+static const value_type gres = { parse_gres };
 static const value_type capped = { parse_capped, format_capped };
 static const value_type default_time = { parse_default_time };
 static const value_type partition_state = { parse_partition_state };
@@ -106,15 +241,28 @@ static const value_type borrowed = { parse_borrowed };
 static const value_type node_state = { parse_node_state };
 
 static const key general_keys[] = {
+	{ SECRET_KEY, CLUSTER(accounting.database), &secret },
+	{ "AllowedSwapSpace", CLUSTER(containment.swap_percent), &value_number, "0", 0, 10000 },
 	{ "ClientGrace", CLUSTER(client_grace_s), &value_seconds, "30", 0, LONGEST_WAIT_S },
 	{ "ClusterName", CLUSTER(cluster_name), &value_name, "slipway" },
+	{ "ConstrainRAMSpace", CLUSTER(containment.limits_memory), &value_flag, "YES" },
+	{ "Containment", CLUSTER(containment.method), &method, "auto" },
 	{ "DefMemPerCPU", CLUSTER(default_memory_per_cpu_mb), &value_default_memory },
 	{ "DefMemPerNode", CLUSTER(default_memory_per_node_mb), &value_default_memory },
+	{ "DependencyParameters", CLUSTER(kill_invalid_depend), &dependencies },
+	{ "EnergyCarbonIntensity", CLUSTER(accounting.co2_g_per_kwh), &value_real, "0", 0,
+	  HIGHEST_INTENSITY },
+	{ "EnergyCurrency", CLUSTER(accounting.currency), &value_text },
+	{ "EnergyPrice", CLUSTER(accounting.price_per_kwh), &value_real, "0", 0, HIGHEST_PRICE },
 	{ "Epilog", CLUSTER(epilog), &value_path },
 	{ "EpilogSlurmctld", CLUSTER(controller_epilog), &value_path },
 	{ "FirstJobId", CLUSTER(first_job_id), &value_number, "1", 1, LARGEST_FIRST_JOB_ID },
+	{ "JobAcctGatherFrequency", CLUSTER(containment.sample_ms), &frequency, "1", 0, 86400 },
 	{ "JobRequeue", CLUSTER(job_requeue), &value_flag, "1" },
 	{ "KillWait", CLUSTER(kill_wait_s), &value_seconds, "30", 0, LONGEST_WAIT_S },
+	{ "MailDomain", CLUSTER(mail_domain), &value_text },
+	{ "MailProg", CLUSTER(mail_program), &value_path },
+	{ "MaxArraySize", CLUSTER(max_array_size), &value_number, "1000001", 0, LARGEST_ARRAY },
 	{ "MaxJobCount", CLUSTER(max_job_count), &capped, "1000000", 1, QUEUE_MAX_JOBS },
 	{ "MinJobAge", CLUSTER(min_job_age_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
 	{ "MpiParams", SCOPE_CLUSTER, 0, &ports },
@@ -122,6 +270,7 @@ static const key general_keys[] = {
 	{ "PrologEpilogTimeout", CLUSTER(hook_timeout_s), &value_seconds, "300", 1,
 	  LONGEST_WAIT_S },
 	{ "PrologSlurmctld", CLUSTER(controller_prolog), &value_path },
+	{ "PurgeJobAfter", CLUSTER(purge_job_after_s), &age },
 	{ "RestartAgents", CLUSTER(restart_agents), &value_flag, "YES" },
 	{ "SlurmdTimeout", CLUSTER(node_timeout_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
 	{ "TreeWidth", CLUSTER(tree_width), &value_number, "16", 1, CLUSTER_MAX_NODES },
@@ -131,9 +280,10 @@ static const key general_keys[] = {
 	{ "CoresPerSocket", NODE(cores_per_socket), &value_number, NULL, 1, NODE_MAX_CPUS },
 	{ "Feature", NODE(features), &features },
 	{ "Features", NODE(features), &features, "" },
+	{ "Gres", NODE(gres), &gres },
 	{ "Procs", NODE(cpus), &value_number, NULL, 1, NODE_MAX_CPUS },
-	{ "Reason", NODE(reason), &borrowed, "" },
 	{ "RealMemory", NODE(memory_mb), &value_memory, NULL, 1 },
+	{ "Reason", NODE(reason), &borrowed, "" },
 	{ "Sockets", NODE(sockets), &value_number, NULL, 1, NODE_MAX_CPUS },
 	{ "SocketsPerBoard", NODE(sockets_per_board), &value_number, NULL, 1, NODE_MAX_CPUS },
 	{ "State", NODE(drained), &node_state },
@@ -154,10 +304,8 @@ static const key general_keys[] = {
 	{ 0 },
 };
 
-static const key *const tables[] = {
-	general_keys,    gpu_keys,        batch_keys,   containment_keys, energy_keys,
-	accounting_keys, scheduling_keys, network_keys, sharing_keys,     NULL
-};
+static const key *const tables[] = { general_keys, energy_keys,  scheduling_keys,
+				     network_keys, sharing_keys, NULL };
 
 #define FOR_KEYS(row)                                                                              \
 	for (const key *const *table = tables; *table; table++)                                    \

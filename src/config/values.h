@@ -37,9 +37,7 @@ extern const value_type value_time;                         /* int64_t seconds, 
 extern const value_type value_name, value_path, value_text;
 
 /* The tables that keys.c joins to its own. */
-extern const key network_keys[], sharing_keys[];
-extern const key gpu_keys[], batch_keys[], containment_keys[], energy_keys[];
-extern const key accounting_keys[], scheduling_keys[];
+extern const key energy_keys[], network_keys[], scheduling_keys[], sharing_keys[];
 
 static inline bool is_word(const char *text, const char *word)
 {

@@ -24,13 +24,8 @@ bool tables_migrate(postgres *db, GError **error);
 bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, bool *is_behind,
 		    GError **error);
 
-/* job_rows.c */
+/* rows.c */
 bool rows_write_job(const destination *to, const JobRecord *job, GError **error);
 bool rows_write_step(const destination *to, uint32_t job, uint32_t attempt, const StepRecord *step,
 		     GError **error);
-bool rows_write_allocation(const destination *to, const EnergyAllocation *told, GError **error);
-bool rows_write_figure(const destination *to, uint32_t job, uint32_t attempt, const uint32_t *step,
-		       const EnergyFigure *figure, GError **error);
-
-/* energy_rows.c */
 bool rows_write_batch(const destination *to, const ExportPage *entry, GError **error);

@@ -49,12 +49,12 @@ void accumulator_note(const host_interval *host, BookDevice *device, const devic
 bool accumulator_window_add(BookWindow *window, uint64_t energy_uj, uint64_t span_us,
 			    uint64_t least_us, double *watts);
 
-/* holding.c: both are fractions, from 0 to 1. */
+/* divide.c: both are fractions, from 0 to 1. */
 double accumulator_held(const host_interval *host, const BookJob *job, const MeterHolding *holding,
 			const device_interval *device);
 /* The part of the holder's CPU time that falls on the device. */
 double accumulator_cpu_part(const host_interval *host, const MeterHolding *holding,
 			    const device_interval *device);
 
-/* divide.c: returns what each job got in `job_uj`. */
+/* Returns what each job got in `job_uj`. */
 void accumulator_divide(const host_interval *host, uint32_t index, uint64_t *job_uj);

@@ -49,53 +49,6 @@ bool figure_of_job(store *self, int64_t row, int64_t end_us, arena *pool, Energy
 bool figure_of_step(store *self, int64_t row, const StepRecord *step, arena *pool,
 		    EnergyFigure **figure, GError **error);
 
-/* report.c */
-typedef struct {
-	energy_sum jobs_uj, idle_uj, other_uj, static_uj;
-	int method;
-	double span_us, covered_us;
-} amounts;
-
-#define GROUP_COUNT (ENERGY_GROUP__ENERGY_BY_STEP + 1)
-
-struct ledger_report {
-	arena *pool;
-	EnergyQuery *query;
-	period window;
-	period seen; /* what was metered within it */
-	amounts totals;
-	GHashTable *groups[GROUP_COUNT]; /* lines by name, for the groups that were asked for */
-	GPtrArray *remarks;              /* sentences in `pool` */
-	GHashTable *problems;            /* from a sentence to a GPtrArray of nodes */
-
-	int64_t last_device; /* that has been read */
-
-	size_t choices_begun;
-	GArray *rows; /* of the last of those */
-	guint rows_read, rows_found;
-	GHashTable *counted; /* rows that are in the report, as int64_t * */
-	GHashTable *nodes;   /* that they ran on */
-	guint started, unmetered, by_allocation;
-	bool nodes_unknown; /* of a job beside stock Slurm that lacks readings */
-
-	curve power;
-	curve jobs_power; /* of the cluster: the jobs' part of `power`, in the same bins */
-};
-
-void report_add_totals(ledger_report *self, const amounts *more, period span);
-/* Does nothing for a group that was not asked for. */
-void report_add_line(ledger_report *self, EnergyGroup group, const char *name, const char *detail,
-		     const amounts *more);
-void report_add_association(ledger_report *self, int64_t uid, const char *account,
-			    const amounts *more);
-void report_add_device(ledger_report *self, const char *node, const char *meter_node,
-		       const char *uid, const char *detail, const amounts *more);
-void report_remark(ledger_report *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* report_cluster.c and report_jobs.c */
-bool report_advance_cluster(ledger_report *self, store *source, bool *done, GError **error);
-bool report_advance_jobs(ledger_report *self, store *source, bool *done, GError **error);
-
 static inline const char *column_text(statement *query, int column)
 {
 	return (const char *)sqlite3_column_text(query, column);

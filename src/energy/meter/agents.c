@@ -7,7 +7,7 @@
 #include "energy/meter/internal.h"
 #include "energy/place.h"
 #include "node/contain/cgroup.h"
-#include "node/contain/gauge.h"
+#include "node/contain/method.h"
 #include "wire/link.h"
 #include "wire/listener.h"
 #include "wire/socket.h"
@@ -167,7 +167,7 @@ static void cpu_path(meter *self)
 		for (size_t k = 0; k < job->n_steps; k++) {
 			BookStep *step = job->steps[k];
 			uint64_t cpu_us = 0;
-			if (step->span->has_end_us || !gauge_read_cpu_us(step->cpu_path, &cpu_us))
+			if (step->span->has_end_us || !method_read_cpu_us(step->cpu_path, &cpu_us))
 				continue;
 			step->cpu_us = MAX(step->cpu_us, cpu_us);
 			all->has_running_step |= !all->agents->len && is_populated(step->cpu_path);

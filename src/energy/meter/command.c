@@ -1,11 +1,113 @@
 /* The command line of `slipwayd meter`. */
+#include <errno.h>
 #include <getopt.h>
+#include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/number.h"
+#include "base/text.h"
 #include "energy/meter/internal.h"
 #include "energy/meter/meter.h"
+#include "energy/sources/sysfs.h"
+
+/* `slipwayd meter grant GROUP`. The kernel keeps RAPL to root, because fine readings can leak what
+ * other processes compute. */
+
+#define RULE_FILE "etc/udev/rules.d/70-slipway-rapl.rules"
+/* By number, since a directory service may not be up when the rule runs. */
+#define RULE                                                                                       \
+	"# From 'slipwayd meter grant': the group %u may read the RAPL energy counters.\n"         \
+	"ACTION==\"add|change\", SUBSYSTEM==\"powercap\", KERNEL==\"intel-rapl*:*\", "             \
+	"TEST==\"energy_uj\", RUN+=\"/bin/chgrp %u /sys%%p/energy_uj\", "                          \
+	"RUN+=\"/bin/chmod 0440 /sys%%p/energy_uj\"\n"
+
+static bool find_group(const char *name, uint32_t *gid, GError **error)
+{
+	const struct group *entry = getgrnam(name);
+	if (entry)
+		*gid = entry->gr_gid;
+	return entry || number_parse_u32(name, 0, UINT32_MAX - 1, gid) ||
+	       fail(error, ERROR_INVALID, "there is no group '%s'", name);
+}
+
+static bool write_rule(const char *path, uint32_t gid, GError **error)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *rule = g_strdup_printf(RULE, gid, gid);
+	umask(022);
+	if (g_mkdir_with_parents(folder, 0755) < 0 || access(folder, W_OK) < 0)
+		return fail_errno(error, "cannot write %s, which takes root", path);
+	return g_file_set_contents(path, rule, -1, error);
+}
+
+/* `root` is put before /etc and /sys. */
+static bool meter_grant(const char *group, const char *root, GError **error)
+{
+	uint32_t gid = 0;
+	g_autofree char *rule = g_build_filename(root, RULE_FILE, NULL);
+	if (!find_group(group, &gid, error) || !write_rule(rule, gid, error))
+		return false;
+	unsigned count = 0;
+	g_autoptr(GPtrArray) zones = sysfs_list(root, "sys/class/powercap", "intel-rapl");
+	for (guint i = 0; i < zones->len; i++) {
+		g_autofree char *counter = g_build_filename(zones->pdata[i], "energy_uj", NULL);
+		if (chown(counter, (uid_t)-1, gid) == 0 && chmod(counter, 0440) == 0)
+			count++;
+		else if (errno != ENOENT)
+			return fail_errno(error, "cannot give %s to the group", counter);
+	}
+	printf("The group %s may now read %u RAPL counters. %s does the same at each boot.\n",
+	       group, count, rule);
+	return true;
+}
+
+/* `slipwayd meter list`: what a meter would find here, and what each device draws just now. */
+
+#define READINGS 10
+
+static void print_device(const BookDevice *device)
+{
+	const EnergyDevice *is = device->batch;
+	g_autofree char *id = text_printable(is->id);
+	g_autofree char *name = text_printable(is->name);
+	g_autofree char *watts = device->total_us
+					 ? g_strdup_printf("%.1f", (double)device->total_uj /
+									   (double)device->total_us)
+					 : g_strdup("n/a");
+	printf("%-40s  %-8s  %-8s  %-7s  %7s  %s\n", id, is->kind, is->source,
+	       is->integrated ? "power" : "energy", watts, name);
+}
+
+static bool meter_list(const energy_config *settings, GError **error)
+{
+	g_autoptr(meter_counters) counters = counters_new(settings, NULL, NULL);
+	g_autoptr(Book) acc = accumulator_new("");
+	meter_sockets *sockets = sockets_find(false, true);
+	bool found = counters_search(counters, NULL);
+	for (int i = 0; found && i <= READINGS; i++) {
+		g_usleep(i ? (gulong)(settings->interval_s * SECOND_US / READINGS) : 0);
+		uint64_t busy_us = 0;
+		host_reading reading = { .devices = counters_read(counters),
+					 .device_count = counters_devices(counters)->len,
+					 .busy_us = &busy_us };
+		reading.socket_count = sockets_read_busy_us(sockets, &busy_us);
+		reading.now_us = reading.awake_us = g_get_monotonic_time();
+		accumulator_add_reading(acc, &reading, settings);
+	}
+	sockets_free(sockets);
+	if (found)
+		printf("%-40s  %-8s  %-8s  %-7s  %7s  %s\n", "DEVICE", "KIND", "SOURCE", "READS",
+		       "WATTS", "NAME");
+	for (size_t i = 0; i < acc->n_devices; i++)
+		print_device(acc->devices[i]);
+	g_autoptr(GPtrArray) problems = counters_problems(counters);
+	for (guint i = 0; i < problems->len; i++)
+		fprintf(stderr, "slipwayd meter: %s\n", (const char *)problems->pdata[i]);
+	return found || fail(error, ERROR_DISABLED, "this host has no source of energy figures");
+}
 
 #define USAGE                                                                                      \
 	"Usage: slipwayd meter list [--set KEY=VALUE]...\n"                                        \

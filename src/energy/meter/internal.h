@@ -57,9 +57,6 @@ uint64_t meter_pause_ms(const meter *self);
 /* agents.c: says that the meter will be silent for that long. */
 void agents_announce_pause(meter *self, uint64_t pause_ms);
 
-/* stepds.c: finds the steps of a stock Slurm, and reads their CPU time. `seen` is its own. */
-void stepds_follow(meter *self, GHashTable **seen);
-
 /* alone.c: runs the meter as a child, and starts it again when it dies. */
 bool meter_run_alone(const meter_options *options, GError **error);
 
@@ -67,6 +64,3 @@ bool meter_run_alone(const meter_options *options, GError **error);
 bool hook_prolog(const char *spool, GError **error);
 bool hook_epilog(const char *spool, GError **error);
 bool hook_allocation(const char *spool, GError **error);
-/* `root` is put before /etc and /sys. */
-bool meter_grant(const char *group, const char *root, GError **error);
-bool meter_list(const energy_config *settings, GError **error);

@@ -1,17 +1,228 @@
 /* Beside stock Slurm. The hooks leave each job event as a file, so none of them ever waits for the
  * meter, and none is lost while it restarts. */
+#include <sched.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/number.h"
+#include "base/process.h"
+#include "core/states.h"
 #include "energy/meter/internal.h"
 #include "energy/place.h"
 #include "energy/sources/sysfs.h"
 #include "energy/spool.h"
+#include "node/contain/cgroup.h"
+#include "node/contain/method.h"
+#include "node/contain/proc_scan.h"
+
+/* The steps of a stock Slurm, which has no hook for them: each is a process with the title
+ * "slurmstepd: [JOB.STEP]". A step's CPU time is read from its v2 cgroup, or else from the
+ * descendants of that process. */
+
+#define PROGRAM "slurmstepd"
+#define TITLE PROGRAM ": ["
+#define STEP_EXTERN UINT32_C(0xfffffffc)
+/* A process that is first seen between its fork and its exec has another name the second time. */
+#define LOOKS 2
+
+static GString *read_proc(pid_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+	return file_read(path, ENVIRONMENT_MAX_BYTES, NULL);
+}
+
+static bool parse_title(pid_t pid, uint32_t *job, uint32_t *step)
+{
+	static const struct {
+		const char *name;
+		uint32_t id;
+	} named[] = { { "batch", STEP_BATCH },
+		      { "interactive", STEP_BATCH },
+		      { "extern", STEP_EXTERN } };
+	/* Any user can give a process that title. */
+	g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
+	struct stat status;
+	if (stat(folder, &status) < 0 || (status.st_uid && status.st_uid != geteuid()))
+		return false;
+	g_autoptr(GString) title = read_proc(pid, "cmdline");
+	if (!title || !g_str_has_prefix(title->str, TITLE))
+		return false;
+	const char *at = title->str + strlen(TITLE);
+	uint64_t number = 0;
+	if (!number_scan(&at, UINT32_MAX, &number) || *at++ != '.')
+		return false;
+	*job = (uint32_t)number;
+	for (size_t i = 0; i < G_N_ELEMENTS(named); i++) {
+		*step = named[i].id;
+		if (g_str_has_prefix(at, named[i].name))
+			return true;
+	}
+	bool valid = number_scan(&at, UINT32_MAX, &number);
+	*step = (uint32_t)number;
+	return valid;
+}
+
+static bool runs_on(pid_t task, const char *node)
+{
+	g_autoptr(GString) variables = read_proc(task, "environ");
+	g_autofree char *wanted = g_strconcat("SLURMD_NODENAME=", node, NULL);
+	return variables && memmem(variables->str, variables->len, wanted, strlen(wanted) + 1);
+}
+
+/* A host with several slurmds may have the job more than once. */
+static BookJob *job_of(const Book *acc, uint32_t id, pid_t task)
+{
+	BookJob *found = NULL;
+	unsigned count = 0;
+	for (size_t i = 0; i < acc->n_jobs; i++) {
+		BookJob *job = acc->jobs[i];
+		if (job->id != id || job->span->has_end_us)
+			continue;
+		if (runs_on(task, job->node))
+			return job;
+		found = job;
+		count++;
+	}
+	return count == 1 ? found : NULL;
+}
+
+static char *cpu_path_of(pid_t stepd, pid_t task)
+{
+	g_autoptr(GString) groups = read_proc(task, "cgroup");
+	g_autoptr(GString) mounts = read_proc(getpid(), "mountinfo");
+	g_autofree char *group =
+		groups && mounts ? cgroup_locate(groups->str, mounts->str, NULL) : NULL;
+	char *own = group ? strstr(group, "/step_") : NULL;
+	if (!own)
+		return g_strdup_printf("%d", stepd);
+	*strchrnul(own + 1, '/') = '\0';
+	return g_steal_pointer(&group);
+}
+
+/* The CPUs that its tasks are bound to. None, if they may run anywhere. */
+static GArray *bound_cpus(const GArray *tasks)
+{
+	size_t size = CPU_ALLOC_SIZE(NODE_MAX_CPUS);
+	g_autofree cpu_set_t *all = g_malloc0(size);
+	g_autofree cpu_set_t *own = g_malloc0(size);
+	for (guint i = 0; i < tasks->len; i++) {
+		if (sched_getaffinity(g_array_index(tasks, pid_t, i), size, own) == 0)
+			CPU_OR_S(size, all, all, own);
+	}
+	GArray *cpus = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	bool bound = CPU_COUNT_S(size, all) < sysconf(_SC_NPROCESSORS_ONLN);
+	for (uint32_t cpu = 0; bound && cpu < NODE_MAX_CPUS; cpu++) {
+		if (CPU_ISSET_S(cpu, size, all))
+			g_array_append_val(cpus, cpu);
+	}
+	return cpus;
+}
+
+static uint32_t count_cpus(const MeterHolding *holding)
+{
+	uint32_t count = 0;
+	for (size_t i = 0; i < holding->n_socket_cpus; i++)
+		count += holding->socket_cpus[i];
+	return count;
+}
+
+static void begin_step(meter *self, BookJob *job, uint32_t id, pid_t stepd, const GArray *tasks)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GArray) cpus = bound_cpus(tasks);
+	g_autofree char *cpu_path = cpu_path_of(stepd, g_array_index(tasks, pid_t, 0));
+	MeterHolding *holding = message_copy(pool, job->span->holding);
+	holding->host_cpus = (uint32_t *)cpus->data;
+	holding->n_host_cpus = cpus->len;
+	sockets_resolve(self->sockets, holding, pool);
+	/* A prolog is told only how many CPUs its job has. */
+	if (cpus->len && cpus->len == count_cpus(job->span->holding))
+		accumulator_set_holding(job->span, holding);
+	MeterMark event = METER_MARK__INIT;
+	event.time_us = clock_now_us();
+	event.node = job->node;
+	event.job = job->id;
+	event.attempt = job->attempt;
+	message_set(&event, step, id);
+	/* That one only keeps processes that came from outside, as through ssh. */
+	event.holding = id == STEP_EXTERN ? &(MeterHolding)METER_HOLDING__INIT : holding;
+	event.cpu_path = cpu_path;
+	accumulator_add_event(self->acc, &event);
+}
+
+/* Returns whether there is no more to learn from it. */
+static bool consider(meter *self, pid_t pid)
+{
+	uint32_t id = 0;
+	uint32_t step = 0;
+	if (!parse_title(pid, &id, &step))
+		return false;
+	g_autoptr(GArray) tasks = process_children(pid);
+	BookJob *job = tasks->len ? job_of(self->acc, id, g_array_index(tasks, pid_t, 0)) : NULL;
+	if (job && !accumulator_find_step(job, step))
+		begin_step(self, job, step, pid, tasks);
+	return job != NULL;
+}
+
+/* `before` and the result tell how often each process has been looked at in vain. */
+static GHashTable *find_steps(meter *self, GHashTable *before)
+{
+	GHashTable *seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GDir) entries = g_dir_open("/proc", 0, NULL);
+	for (const char *name = NULL; entries && (name = g_dir_read_name(entries));) {
+		uint32_t pid = 0;
+		if (!number_parse_u32(name, 1, INT32_MAX, &pid))
+			continue;
+		void *key = GUINT_TO_POINTER(pid);
+		unsigned looks = before ? GPOINTER_TO_UINT(g_hash_table_lookup(before, key)) : 0;
+		if (looks < LOOKS && !process_is_named((pid_t)pid, PROGRAM))
+			looks++;
+		else if (looks < LOOKS && consider(self, (pid_t)pid))
+			looks = LOOKS;
+		g_hash_table_insert(seen, key, GUINT_TO_POINTER(looks));
+	}
+	return seen;
+}
+
+static bool read_step(const BookStep *step, uint64_t *cpu_us)
+{
+	uint32_t stepd = 0;
+	if (!number_parse_u32(step->cpu_path, 1, INT32_MAX, &stepd))
+		return method_read_cpu_us(step->cpu_path, cpu_us);
+	cpu_time used;
+	if (!process_is_named((pid_t)stepd, PROGRAM) || !proc_scan_cpu_time((pid_t)stepd, &used))
+		return false;
+	*cpu_us = used.user_us + used.system_us;
+	return true;
+}
+
+/* Finds the steps of a stock Slurm, and reads their CPU time. `seen` is its own. */
+static void stepds_follow(meter *self, GHashTable **seen)
+{
+	g_autoptr(GHashTable) before = g_steal_pointer(seen);
+	if (!self->acc->n_jobs)
+		return;
+	*seen = find_steps(self, before);
+	for (size_t i = 0; i < self->acc->n_jobs; i++) {
+		const BookJob *job = self->acc->jobs[i];
+		for (size_t k = 0; k < job->n_steps; k++) {
+			BookStep *step = job->steps[k];
+			uint64_t cpu_us = 0;
+			if (step->span->settled)
+				continue;
+			if (read_step(step, &cpu_us))
+				step->cpu_us = MAX(step->cpu_us, cpu_us);
+			else if (!step->span->has_end_us)
+				message_set(step->span, end_us, clock_now_us());
+		}
+	}
+}
 
 typedef struct {
 	char *folder;

@@ -4,12 +4,71 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <glib.h>
+#include <netinet/tcp.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/types.h>
 
 #include "base/file.h"
 #include "base/loop.h"
-#include "mpi/p4/ports.h"
+#include "base/number.h"
 #include "wire/listener.h"
+
+/* Whose socket holds a port of this host, by the kernel's tables in /proc/net. */
+
+typedef enum {
+	PORT_UDP,
+	PORT_TCP_LISTENER,
+} port_kind;
+
+/* The columns of a row such as "3: 0100007F:9C40 00000000:0000 0A 00000000:00000000 ...". */
+enum {
+	COLUMN_LOCAL = 1,
+	COLUMN_STATE = 3,
+	COLUMN_UID = 7,
+	COLUMN_COUNT
+};
+
+static bool row_is_foreign(char *row, port_kind kind, uint16_t port, uid_t user)
+{
+	const char *columns[COLUMN_COUNT];
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		columns[i] = strtok_r(i ? NULL : row, " ", &row);
+		if (!columns[i])
+			return false;
+	}
+	const char *colon = strchr(columns[COLUMN_LOCAL], ':');
+	uint32_t uid = 0;
+	return colon && g_ascii_strtoull(colon + 1, NULL, 16) == port &&
+	       (kind == PORT_UDP ||
+		g_ascii_strtoull(columns[COLUMN_STATE], NULL, 16) == TCP_LISTEN) &&
+	       number_parse_u32(columns[COLUMN_UID], 0, UINT32_MAX, &uid) && uid != user;
+}
+
+/* Whether some socket that is not `user`'s holds the port, on any address. False where the kernel
+ * does not say. */
+static bool port_is_foreign(port_kind kind, uint16_t port, uid_t user)
+{
+	/* An IPv6 socket can send and listen by IPv4 too. */
+	static const char *const paths[][2] = {
+		[PORT_UDP] = { "/proc/net/udp", "/proc/net/udp6" },
+		[PORT_TCP_LISTENER] = { "/proc/net/tcp", "/proc/net/tcp6" },
+	};
+	bool foreign = false;
+	for (size_t i = 0; !foreign && i < G_N_ELEMENTS(paths[kind]); i++) {
+		FILE *table = fopen(paths[kind][i], "re");
+		if (!table)
+			continue;
+		char row[512];
+		while (!foreign && fgets(row, sizeof(row), table))
+			foreign = row_is_foreign(row, kind, port, user);
+		(void)fclose(table);
+	}
+	return foreign;
+}
 
 #define REQUEST "GET"
 /* More than a socket holds: the bound is for a sender that never stops. */

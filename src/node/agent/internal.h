@@ -183,7 +183,7 @@ uint32_t shepherd_uid(const node_step *step);
 pid_t shepherd_pid(node_step *step);
 /* `fd` may be -1. */
 void shepherd_send(const node_step *step, const Message *message, int fd);
-/* Where its CPU time can be read (node/contain/gauge.h). */
+/* Where its CPU time can be read (node/contain/method.h). */
 char *shepherd_cpu_path(const node_step *step);
 void shepherd_kill(const node_step *step);
 bool shepherd_lives(const node_step *step);

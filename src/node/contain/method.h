@@ -32,3 +32,11 @@ static inline const contain_method *method_for(const char *group)
 {
 	return group ? &cgroup_method : &sampling_method;
 }
+
+/* A running step's user and system time, also of processes that have ended, for any process of the
+ * agent's user. `cpu_path` is either the folder of a v2 cgroup, or a file on which the step's
+ * shepherd holds a lock. The first costs one read, and the second a few for each of its processes.
+ *
+ * False before the step has begun and after it has ended. Without a cgroup a reading is in clock
+ * ticks, and misses a process that is reaped at that moment, so it can be lower than the last. */
+bool method_read_cpu_us(const char *cpu_path, uint64_t *cpu_us);

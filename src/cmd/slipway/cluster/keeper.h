@@ -30,11 +30,9 @@ typedef struct {
 
 char *keeper_temporary_name(const char *command);
 
-/* signal_proxy.c: forks the keeper, which runs `keep`, and returns the status that this returns.
+/* Forks the keeper, which runs `keep`, and returns the status that this returns.
  * `lifeline` is a pipe. SIGCHLD, and every signal that is passed on, are blocked. */
-int signal_proxy_run(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline));
-/* Makes the caller a keeper, with its temporary folder. */
-bool keeper_settle(const keeper_plan *plan);
+int keeper_fork(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline));
 
 /* The keeper of `slipway with`, and the parts that another needs too. */
 int keeper_run(const keeper_plan *plan, int lifeline);

@@ -11,5 +11,5 @@ int with_main(int argc, char **argv)
 		return args.exit_status;
 	g_autofree char *dir = args.dir ? g_strdup(args.dir) : keeper_temporary_name("with");
 	keeper_plan plan = { dir, !args.dir, args.given, args.command };
-	return signal_proxy_run(&plan, keeper_run);
+	return keeper_fork(&plan, keeper_run);
 }

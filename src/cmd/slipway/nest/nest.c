@@ -339,5 +339,5 @@ int nest_main(int argc, char **argv)
 		return outpost_run(args.nest.crew.debug);
 	g_autofree char *dir = args.dir ? g_strdup(args.dir) : keeper_temporary_name("nest");
 	keeper_plan plan = { dir, !args.dir, args.given, args.command, .nest = &args.nest };
-	return signal_proxy_run(&plan, keep);
+	return keeper_fork(&plan, keep);
 }

@@ -1,13 +1,93 @@
 #include "cmd/slurm/srun/console.h"
 
+#include <errno.h>
+#include <glib.h>
 #include <malloc.h>
+#include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uv.h>
 
+#include "base/file.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slurm/srun/stdin_reader.h"
-#include "cmd/slurm/srun/stream_writer.h"
 #include "cmd/slurm/srun/terminal.h"
+
+/* Writes to a descriptor that may block for as long as its reader likes, on a thread of its own.
+ * Making it non-blocking instead would change it for every process that shares it. */
+
+typedef struct stream_writer stream_writer;
+
+typedef struct {
+	int fd;
+	void *tag;
+	uint32_t stream;
+	GBytes *data;
+	int error; /* errno, if it was not written */
+} stream_writer_piece;
+
+struct stream_writer {
+	uv_async_t wake;
+	GThread *thread; /* started by the first write */
+	GAsyncQueue *to_write, *written;
+	unsigned under_way;
+	void (*callback)(void *context, const stream_writer_piece *piece);
+	void *context;
+};
+
+static void *write_pieces(void *data)
+{
+	stream_writer *self = data;
+	for (;;) {
+		stream_writer_piece *piece = g_async_queue_pop(self->to_write);
+		size_t size = 0;
+		const void *bytes = g_bytes_get_data(piece->data, &size);
+		piece->error = file_write_all(piece->fd, bytes, size) ? 0 : errno;
+		g_async_queue_push(self->written, piece);
+		uv_async_send(&self->wake);
+	}
+	return NULL;
+}
+
+static void on_wake(uv_async_t *handle)
+{
+	stream_writer *self = (stream_writer *)handle;
+	for (stream_writer_piece *piece = NULL; (piece = g_async_queue_try_pop(self->written));) {
+		self->under_way--;
+		self->callback(self->context, piece);
+		g_bytes_unref(piece->data);
+		g_free(piece);
+	}
+}
+
+/* `written` is called from the loop for each piece, in order. A writer lasts until the process
+ * exits, because its thread cannot be interrupted. */
+static stream_writer *
+stream_writer_new(uv_loop_t *loop, void (*written)(void *context, const stream_writer_piece *piece),
+		  void *context)
+{
+	stream_writer *self = g_new(stream_writer, 1);
+	*self = (stream_writer){ .to_write = g_async_queue_new(),
+				 .written = g_async_queue_new(),
+				 .callback = written,
+				 .context = context };
+	uv_async_init(loop, &self->wake, on_wake);
+	return self;
+}
+
+/* Takes over the piece's data. */
+static void stream_writer_write(stream_writer *self, stream_writer_piece piece)
+{
+	if (!self->thread)
+		self->thread = g_thread_new("output", write_pieces, self);
+	self->under_way++;
+	g_async_queue_push(self->to_write, g_memdup2(&piece, sizeof(piece)));
+}
+
+static bool stream_writer_is_idle(const stream_writer *self)
+{
+	return self->under_way == 0;
+}
 
 struct console {
 	branches *tree; /* NULL once closed */
