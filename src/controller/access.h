@@ -1,5 +1,5 @@
-/* What a user may do to which job. The table in peer.c says which role may make a request at all,
- * and names one of the guards here, which runs before the handler. */
+/* What a user may do to which job. The table in rpc/dispatch.c says which role may make a request
+ * at all, and names one of the guards here, which runs before the handler. */
 #pragma once
 
 #include "controller/rpc/targets.h"
@@ -22,5 +22,5 @@ bool access_check_job(const peer *from, uint32_t id, uint32_t uid, GError **erro
 /* Takes out of another user's record all that could hold a script or a secret. */
 JobRecord *access_redact(JobRecord *record, uint32_t reader_uid, peer_role reader_role);
 
-/* names.c: sets the peer's user_name. Its link is not read until that is known. */
+/* user_names.c: sets the peer's user_name. Its link is not read until that is known. */
 void user_names_look_up(peer *who);

@@ -1,9 +1,14 @@
 /* What agents report. */
+#include "controller/agents.h"
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "controller/client_events.h"
+#include "controller/commit.h"
 #include "controller/export.h"
 #include "controller/network.h"
+#include "controller/rpc/rpc.h"
+#include "controller/shapes.h"
 #include "node/launch/usage.h"
 #include "wire/schema.h"
 

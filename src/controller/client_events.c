@@ -2,7 +2,10 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "controller/internal.h"
+#include "controller/client_events.h"
+#include "controller/commit.h"
+#include "controller/records.h"
+#include "controller/rpc/rpc.h"
 #include "core/job/array.h"
 #include "wire/frame.h"
 

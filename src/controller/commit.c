@@ -1,16 +1,29 @@
 /* Commit, then act. Events change the core at once, but what they send waits in a turn. Before the
  * loop sleeps, the turn's changes go to the store, and when they are synced its messages leave.
  * Whatever happens during that sync shares the next turn. */
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "controller/agents.h"
+#include "controller/client_events.h"
+#include "controller/commit.h"
 #include "controller/export.h"
+#include "controller/mail.h"
 #include "controller/peer_limits.h"
+#include "controller/purge.h"
+#include "controller/records.h"
 #include "controller/replies.h"
+#include "controller/rpc/rpc.h"
 #include "controller/scheduling.h"
+#include "controller/script_cache.h"
+#include "controller/state.h"
+#include "controller/worker.h"
 #include "wire/frame.h"
 
 #define MESSAGES_AT_ONCE 256
+#define CLOSE_READINGS_US 1000
 #define REPORTS_IN_A_TURN 2048
 #define JOBS_TO_STREAM 512
 #define REST_AFTER_FAILURE_US SECOND_US
@@ -206,9 +219,28 @@ static void on_committed(void *data)
 	self->resume_us = g_get_monotonic_time() + REST_AFTER_FAILURE_US;
 }
 
+/* The core goes by the wall clock, because its times are stored and shown. That clock may be set,
+ * so it is held against the monotonic one, which also stands still while the host sleeps. */
+void turn_update_time(controller *self)
+{
+	int64_t before_us = 0;
+	int64_t now_us = 0;
+	do {
+		before_us = g_get_monotonic_time();
+		now_us = clock_now_us();
+	} while (g_get_monotonic_time() - before_us > CLOSE_READINGS_US);
+	int64_t step_us = now_us - before_us - self->clock_offset_us;
+	if (self->clock_offset_us && llabs(step_us) >= CLOCK_LEAST_STEP_US) {
+		log_info("the clock has stepped by %+.1f s", (double)step_us / SECOND_US);
+		core_clock_stepped(self->core, step_us);
+	}
+	self->clock_offset_us += step_us;
+	core_set_time(self->core, now_us);
+}
+
 static void run_core(controller *self)
 {
-	timekeeping_update(self);
+	turn_update_time(self);
 	effect next;
 	for (core_advance(self->core); core_next_effect(self->core, &next);
 	     core_advance(self->core)) {

@@ -2,6 +2,8 @@
 #include "controller/export.h"
 
 #include "base/log.h"
+#include "controller/commit.h"
+#include "controller/worker.h"
 #include "export/exporter.h"
 
 static void submit(void *context, void (*work)(void *data), void (*done)(void *data), void *data)

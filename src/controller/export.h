@@ -1,9 +1,9 @@
 /* The controller's part in the energy ledger and in the export to PostgreSQL. */
 #pragma once
 
-#include "controller/internal.h"
+#include "controller/peer.h"
 
-/* accounting.c. It starts before the first commit, and stops after the last. */
+/* export.c. It starts before the first commit, and stops after the last. */
 void export_start(controller *self);
 void export_follow_config(controller *self);
 void export_committed(controller *self);

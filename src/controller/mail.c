@@ -10,7 +10,9 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "controller/internal.h"
+#include "controller/commit.h"
+#include "controller/mail.h"
+#include "controller/records.h"
 #include "core/job/array.h"
 #include "node/launch/variables.h"
 

@@ -1,6 +1,7 @@
 /* What agents say of their meters, and asking them all for fresh pages. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "controller/commit.h"
 #include "controller/export.h"
 #include "energy/ledger/ledger.h"
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "config/folder.h"
 #include "config/nest_lock.h"
+#include "controller/commit.h"
 
 /* A lock that another host takes sends no event. */
 #define IDLE_LOOK_MS 500

@@ -1,7 +1,7 @@
 /* What a controller does differently inside an allocation of a site's. */
 #pragma once
 
-#include "controller/internal.h"
+#include "controller/peer.h"
 
 /* Sets the site's own names aside in a job, where this cluster would refuse them. */
 void nested_adapt(const controller *self, JobSpec *spec, arena *pool);

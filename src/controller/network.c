@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "controller/commit.h"
 
 /* Silence is counted in heartbeats, not by the clock, so a controller that was itself stopped
  * holds that time against nobody. */
@@ -49,7 +50,7 @@ static void beat(controller *self, node *target)
 static void on_pulse(void *context)
 {
 	controller *self = context;
-	timekeeping_update(self);
+	turn_update_time(self);
 	const GPtrArray *nodes = core_nodes(self->core);
 	for (guint i = 0; i < nodes->len; i++)
 		beat(self, nodes->pdata[i]);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "config/keyring.h"
-#include "controller/internal.h"
+#include "controller/peer.h"
 #include "wire/listener.h"
 
 /* The far end of a peer that is on a joined host. */

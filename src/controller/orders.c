@@ -2,7 +2,10 @@
  * that is down is dropped: the core gives it again when the node registers. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "controller/agents.h"
+#include "controller/commit.h"
 #include "controller/network.h"
+#include "controller/records.h"
 #include "node/launch/hook.h"
 #include "node/launch/variables.h"
 #include "wire/clocks.h"
@@ -246,7 +249,7 @@ static void on_hook_done(void *context, const char *failure)
 		log_error("%s of job %u %s",
 			  hook->is_prolog ? "PrologSlurmctld" : "EpilogSlurmctld", hook->key.job,
 			  failure);
-	timekeeping_update(hook->controller);
+	turn_update_time(hook->controller);
 	if (hook->is_prolog)
 		core_controller_prolog_done(state, hook->key, failure);
 	else

@@ -1,18 +1,19 @@
-/* Connections, and who may ask what. */
+/* A connection from its start to its end, and what its loss means. */
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "controller/access.h"
-#include "controller/export.h"
-#include "controller/nested.h"
+#include "controller/agents.h"
+#include "controller/client_events.h"
+#include "controller/commit.h"
 #include "controller/network.h"
+#include "controller/peer.h"
 #include "controller/peer_limits.h"
 #include "controller/replies.h"
-#include "controller/scheduling.h"
+#include "controller/rpc/rpc.h"
 #include "wire/clocks.h"
-#include "wire/schema.h"
 #include "wire/socket.h"
 #include "wire/users.h"
 
@@ -20,102 +21,6 @@
 #define MOST_UNANSWERED 1024
 #define MOST_UNREAD_BYTES (16 * MIB)
 #define FEW_UNANSWERED 8
-
-#define ANY_USER (ROLE_USER | ROLE_OWNER)
-
-/* A request that is not here, or that comes from another role, is refused. One that names jobs has
- * a guard, or goes through rpc/targets.c, which checks each of them. */
-static const struct {
-	request_handler *handle;
-	unsigned roles;
-	request_handler *guard;
-} requests[] = {
-	[MESSAGE__BODY_SUBMIT] = { submit_job, ANY_USER, access_submit },
-	[MESSAGE__BODY_FINISH_JOB] = { submit_finish, ANY_USER, access_own_job },
-	[MESSAGE__BODY_CREATE_STEP] = { step_create, ANY_USER, access_own_job },
-	[MESSAGE__BODY_AWAIT_STEP] = { step_await, ANY_USER, access_own_job },
-	[MESSAGE__BODY_FIND_STEP] = { step_find, ANY_USER, access_own_job },
-	[MESSAGE__BODY_JOB_QUERY] = { query_jobs, ANY_USER },
-	[MESSAGE__BODY_FOLLOW_JOBS] = { follow_jobs, ANY_USER },
-	[MESSAGE__BODY_USAGE_QUERY] = { usage_query, ANY_USER, access_inspect_job },
-	[MESSAGE__BODY_MEASURED] = { usage_measured, ROLE_AGENT },
-	[MESSAGE__BODY_ENERGY_QUERY] = { energy_query_report, ANY_USER },
-	[MESSAGE__BODY_EXPORT_QUERY] = { export_query, ROLE_OWNER },
-	[MESSAGE__BODY_SCRIPT_QUERY] = { query_script, ANY_USER, access_inspect_job },
-	[MESSAGE__BODY_CANCEL_JOBS] = { control_cancel, ANY_USER },
-	[MESSAGE__BODY_SIGNAL_JOBS] = { control_signal, ANY_USER },
-	[MESSAGE__BODY_HOLD_JOBS] = { control_hold, ANY_USER },
-	[MESSAGE__BODY_REQUEUE_JOBS] = { requeue_jobs, ANY_USER },
-	[MESSAGE__BODY_NOTIFY_JOBS] = { control_notify, ANY_USER },
-	[MESSAGE__BODY_UPDATE_JOB] = { update_job, ANY_USER, access_update },
-	[MESSAGE__BODY_SUSPEND_JOBS] = { control_suspend, ROLE_OWNER },
-	[MESSAGE__BODY_CLUSTER_QUERY] = { cluster_describe, ANY_USER },
-	[MESSAGE__BODY_UPDATE_NODES] = { update_cluster_nodes, ROLE_OWNER },
-	[MESSAGE__BODY_UPDATE_PARTITION] = { update_cluster_partition, ROLE_OWNER },
-	[MESSAGE__BODY_RECONFIGURE] = { reconfigure_request, ROLE_OWNER },
-	[MESSAGE__BODY_AWAIT_NODES] = { cluster_await_nodes, ROLE_OWNER },
-	[MESSAGE__BODY_BACKUP] = { backup_store, ROLE_OWNER },
-	[MESSAGE__BODY_QUIESCE] = { cluster_quiesce, ROLE_OWNER },
-	[MESSAGE__BODY_SCHEDULER_QUERY] = { scheduling_query, ANY_USER, access_scheduler_query },
-	[MESSAGE__BODY_CHANGE_ACCOUNTS] = { scheduling_change_accounts, ROLE_OWNER },
-	[MESSAGE__BODY_REGISTER_NODE] = { agent_register, ROLE_OWNER | ROLE_HOST },
-	[MESSAGE__BODY_RELOAD_KEYS] = { tls_listener_reload_keys, ROLE_OWNER },
-	[MESSAGE__BODY_AWAIT_IDLE] = { cluster_await_idle, ROLE_OWNER },
-	[MESSAGE__BODY_WARN_JOBS] = { nested_warn_jobs, ROLE_OWNER },
-	[MESSAGE__BODY_PING] = { worker_answer_ping, ANY_USER },
-	[MESSAGE__BODY_DEPARTED] = { tls_listener_departed, ANY_USER },
-	[MESSAGE__BODY_HEARTBEAT] = { network_heartbeat, ROLE_AGENT },
-	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
-	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },
-	[MESSAGE__BODY_STEP_RESULT] = { agent_step_result, ROLE_AGENT },
-	[MESSAGE__BODY_ENERGY_PAGE] = { meters_take_page, ROLE_AGENT },
-	[MESSAGE__BODY_ENERGY_STATE] = { meters_take_state, ROLE_AGENT },
-	[MESSAGE__BODY_ENERGY_FLUSHED] = { meters_take_flushed, ROLE_AGENT },
-	[MESSAGE__BODY_NODE_FAULT] = { agent_fault, ROLE_AGENT },
-	[MESSAGE__BODY_STEP_DELAYED] = { agent_step_delayed, ROLE_AGENT },
-	[MESSAGE__BODY_EXPIRED] = { agent_expired, ROLE_AGENT },
-};
-
-/* These hold no memory, and a job or the running of the cluster would suffer from a refusal. */
-static bool is_never_put_off(const Message *request)
-{
-	Message__BodyCase kind = request->body_case;
-	return requests[kind].roles == ROLE_OWNER || kind == MESSAGE__BODY_PING ||
-	       kind == MESSAGE__BODY_DEPARTED || kind == MESSAGE__BODY_FINISH_JOB ||
-	       kind == MESSAGE__BODY_AWAIT_STEP;
-}
-
-static bool dispatch(peer *from, Message *request, GError **error)
-{
-	size_t kind = request->body_case;
-	if (from->role == ROLE_STRANGER)
-		return fail(error, ERROR_DENIED, "this cluster serves its owner, uid %u, alone",
-			    getuid());
-	/* What an agent reports has happened, so as much of it counts as is understood. */
-	if (!from->node && kind != MESSAGE__BODY_REGISTER_NODE &&
-	    !schema_check(request, "the controller", error))
-		return false;
-	if (kind >= G_N_ELEMENTS(requests) || !requests[kind].handle)
-		return fail(
-			error, ERROR_PROTOCOL,
-			"the controller does not know the request '%s'; restart it to upgrade it",
-			message_kind(request));
-	if (from->role == ROLE_USER && requests[kind].roles == ROLE_OWNER)
-		return fail(error, ERROR_DENIED, "only an administrator may do that");
-	if (!(requests[kind].roles & from->role))
-		return fail(error, ERROR_DENIED, "'%s' may not be sent on this link",
-			    message_kind(request));
-	if (requests[kind].roles & ROLE_USER || requests[kind].roles == ROLE_OWNER) {
-		size_t size = message__get_packed_size(request);
-		if (!text_limits_check(request, size, error) ||
-		    (!is_never_put_off(request) && !peer_limits_admit(from, size, error)))
-			return false;
-	}
-	if (replies_repeat(from, request))
-		return true;
-	return (!requests[kind].guard || requests[kind].guard(from, request, error)) &&
-	       requests[kind].handle(from, request, error);
-}
 
 /* Less is borne from a user who has too much in flight. */
 static bool is_flooding(const peer *who)
@@ -129,7 +34,7 @@ static void on_received(void *context, Message *request)
 {
 	peer *from = context;
 	g_autoptr(GError) error = NULL;
-	timekeeping_update(from->controller);
+	turn_update_time(from->controller);
 	from->active_us = g_get_monotonic_time();
 	if (!from->node)
 		peer_limits_drop_stalled(from->controller, from->use, from);
@@ -144,7 +49,7 @@ static void on_received(void *context, Message *request)
 	clocks_translate(request);
 	controller *self = from->controller;
 	bool is_report = from->node != NULL;
-	if (dispatch(from, request, &error)) {
+	if (rpc_dispatch(from, request, &error)) {
 		if (is_report) {
 			turn_count_report(self);
 		} else if (from->node) {
@@ -170,7 +75,7 @@ static void on_broken(void *context, const GError *why)
 	/* One that has half closed, and does not read, would otherwise keep its descriptor. */
 	if (link_backlog(who->link))
 		g_clear_pointer(&who->link, link_abort);
-	timekeeping_update(who->controller);
+	turn_update_time(who->controller);
 	peer_drop(who);
 }
 

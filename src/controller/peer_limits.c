@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "controller/commit.h"
 #include "wire/listener.h"
 
 /* For the store, the log, hooks, mail and the export. */

@@ -9,7 +9,7 @@
  * kept for their listings and their waits, and the answers that they have not read. */
 #pragma once
 
-#include "controller/internal.h"
+#include "controller/peer.h"
 
 /* The percentage of all connections, or of a user's, up to which one may be kept for this. */
 typedef enum {

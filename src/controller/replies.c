@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "controller/commit.h"
 #include "store/replies.h"
 #include "wire/frame.h"
 

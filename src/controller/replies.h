@@ -6,7 +6,7 @@
  * and a shepherd obeys an id once. An order for a node whose agent is away waits for the agent. */
 #pragma once
 
-#include "controller/internal.h"
+#include "controller/peer.h"
 
 /* Replaces what is in memory by what the store has. Only while the worker is idle. */
 void replies_load(controller *self);

@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 #include "base/limits.h"
-#include "controller/internal.h"
+#include "controller/records.h"
+#include "controller/restore.h"
 #include "controller/scheduling.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"

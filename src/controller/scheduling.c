@@ -2,6 +2,7 @@
 #include "controller/scheduling.h"
 
 #include "base/clock.h"
+#include "controller/commit.h"
 #include "controller/queue_count.h"
 #include "core/assoc/accounts.h"
 #include "core/sched/scheduler.h"

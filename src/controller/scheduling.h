@@ -1,7 +1,7 @@
 /* What the controller's other files call on the scheduler's behalf. */
 #pragma once
 
-#include "controller/internal.h"
+#include "controller/peer.h"
 
 /* Gives a core that has its nodes and partitions the config's policy. */
 void scheduling_configure(core *state, const config *settings);

@@ -1,7 +1,10 @@
 #include "controller/store_lookup.h"
 
 #include "base/clock.h"
+#include "controller/commit.h"
+#include "controller/records.h"
 #include "controller/replies.h"
+#include "controller/worker.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"
 
@@ -39,7 +42,7 @@ static void on_looked(void *data)
 	store_lookup *self = data;
 	controller *owner = self->from->controller;
 	self->again = false;
-	timekeeping_update(owner);
+	turn_update_time(owner);
 	/* The request may have come on two links, and the other may have been quicker. */
 	if (self->from->link && !replies_repeat(self->from, self->request) &&
 	    (self->error || !self->steps->answer(self, &self->error)))

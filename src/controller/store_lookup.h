@@ -2,7 +2,7 @@
  * once all that happened before is committed. */
 #pragma once
 
-#include "controller/internal.h"
+#include "controller/peer.h"
 
 typedef struct store_lookup store_lookup;
 

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "config/folder.h"
 #include "config/secret.h"
+#include "controller/client_events.h"
+#include "controller/commit.h"
 #include "controller/network.h"
 #include "wire/tcp.h"
 
@@ -179,7 +181,7 @@ static void on_first_message(void *context, Message *message)
 {
 	handshake *who = context;
 	g_autoptr(GError) error = NULL;
-	timekeeping_update(who->controller);
+	turn_update_time(who->controller);
 	if (!greet(who, message, &error)) {
 		log_refusal(who, error);
 		send_failure(who->link, error);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "controller/access.h"
+#include "controller/peer.h"
 
 #define FRESH_US (60 * SECOND_US)
 

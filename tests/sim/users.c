@@ -1,5 +1,6 @@
 /* Users who submit jobs of all kinds, and meddle with them. */
 #include "base/clock.h"
+#include "controller/records.h"
 #include "core/job/array.h"
 #include "world.h"
 

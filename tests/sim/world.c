@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "controller/records.h"
+#include "controller/restore.h"
 #include "controller/scheduling.h"
 #include "core/job/array.h"
 

@@ -2,7 +2,7 @@
  * Everything follows from a seed, so a failure can be played again. */
 #pragma once
 
-#include "controller/internal.h"
+#include "controller/state.h"
 
 #define WORLD_NODES 3
 

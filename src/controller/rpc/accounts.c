@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/user.h"
+#include "controller/commit.h"
 #include "controller/replies.h"
 #include "controller/scheduling.h"
 #include "store/accounts.h"

@@ -1,7 +1,8 @@
 /* slipway backup. The controller writes the file, since nobody else can open the store. */
 #include "store/backup.h"
 
-#include "controller/internal.h"
+#include "controller/rpc/rpc.h"
+#include "controller/worker.h"
 
 typedef struct {
 	peer *to;

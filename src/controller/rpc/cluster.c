@@ -1,8 +1,11 @@
 /* Requests about the cluster as a whole: what it has, its start and its stop. */
 #include <unistd.h>
 
+#include "controller/commit.h"
 #include "controller/export.h"
 #include "controller/network.h"
+#include "controller/records.h"
+#include "controller/rpc/rpc.h"
 #include "wire/tcp.h"
 
 typedef struct {

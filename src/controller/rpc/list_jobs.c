@@ -3,14 +3,18 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "controller/access.h"
-#include "controller/internal.h"
+#include "controller/commit.h"
+#include "controller/records.h"
+#include "controller/rpc/rpc.h"
 #include "controller/scheduling.h"
+#include "controller/worker.h"
 #include "core/job/array.h"
 
 #define PAGE_JOBS 128
 /* An id of two or three bytes makes three sweeps of the store. */
 #define SEARCH_BYTES_PER_BYTE 48
 
+typedef struct listing listing;
 struct listing {
 	peer *to;
 	peer_role role; /* its own copy, for the worker */

@@ -3,7 +3,9 @@
  * the client to have read the one before. */
 #include "base/hostlist.h"
 #include "base/limits.h"
-#include "controller/internal.h"
+#include "controller/commit.h"
+#include "controller/records.h"
+#include "controller/rpc/rpc.h"
 #include "core/job/array.h"
 #include "core/sched/scheduler.h"
 

@@ -7,8 +7,13 @@
 #include "base/log.h"
 #include "config/folder.h"
 #include "config/saved_options.h"
+#include "controller/commit.h"
 #include "controller/export.h"
 #include "controller/network.h"
+#include "controller/purge.h"
+#include "controller/restore.h"
+#include "controller/rpc/rpc.h"
+#include "controller/worker.h"
 
 #define TIMEOUT_MS 5000
 

@@ -3,9 +3,13 @@
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/size.h"
+#include "controller/client_events.h"
+#include "controller/commit.h"
 #include "controller/nested.h"
 #include "controller/network.h"
 #include "controller/peer_limits.h"
+#include "controller/records.h"
+#include "controller/rpc/rpc.h"
 #include "wire/schema.h"
 
 /* After so many in a row have had to go on waiting, those behind them are not tried. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "controller/internal.h"
+#include "controller/rpc/rpc.h"
 
 #define ANSWER_WAIT_MS 5000
 #define MOST_ROUNDS 1000

@@ -3,8 +3,13 @@
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/size.h"
+#include "controller/client_events.h"
+#include "controller/commit.h"
+#include "controller/mail.h"
 #include "controller/nested.h"
 #include "controller/peer_limits.h"
+#include "controller/records.h"
+#include "controller/rpc/rpc.h"
 #include "controller/store_lookup.h"
 #include "core/job/array.h"
 

@@ -14,6 +14,21 @@ void target_narrow(target_job *what)
 		what->job = core_split_array(target_core(what), what->job, what->tasks);
 }
 
+GPtrArray *target_steps(const target_job *what, GError **error)
+{
+	GPtrArray *parts = g_ptr_array_new();
+	for (const job *each = what->job; each; each = target_next(what, each)) {
+		for (guint i = 0; each->steps && i < each->steps->len; i++) {
+			step *part = each->steps->pdata[i];
+			if (part->id == what->target->step || part->group == what->target->step)
+				g_ptr_array_add(parts, part);
+		}
+	}
+	if (!parts->len)
+		fail(error, ERROR_JOB_ID, "job %u has no such step running", what->target->job);
+	return parts;
+}
+
 static bool act_on_job(target_job *what, target_action *act, GError **error)
 {
 	const Target *target = what->target;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/task_set.h"
-#include "controller/internal.h"
+#include "controller/peer.h"
 
 typedef struct {
 	peer *from;
@@ -29,6 +29,10 @@ static inline job *target_next(const target_job *what, const job *each)
 
 /* Makes `job` a record of only the tasks that are meant. */
 void target_narrow(target_job *what);
+
+/* The running steps that the target names; none is an error. The number of a step's first part
+ * stands for all of its parts. */
+GPtrArray *target_steps(const target_job *what, GError **error);
 
 /* Acts on each record in the core that `target` stands for. For an array that fails if it does for
  * all records, or for any with another cause than the state that it is in. */

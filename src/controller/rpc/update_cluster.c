@@ -4,7 +4,10 @@
 
 #include "base/duration.h"
 #include "base/hostlist.h"
+#include "controller/commit.h"
 #include "controller/replies.h"
+#include "controller/restore.h"
+#include "controller/rpc/rpc.h"
 
 static bool find_nodes(const core *state, const char *nodelist, bitset *found, GError **error)
 {

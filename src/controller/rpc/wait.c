@@ -5,8 +5,12 @@
  * changed, but not before it has read the last message, and never so often that the telling takes
  * more than a small part of the controller's time. */
 #include "base/clock.h"
+#include "controller/commit.h"
 #include "controller/peer_limits.h"
+#include "controller/records.h"
+#include "controller/rpc/rpc.h"
 #include "controller/rpc/wait_tally.h"
+#include "controller/worker.h"
 
 #define PAGE_TARGETS 512
 #define LEAST_SPACING_US (SECOND_US / 10)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "controller/internal.h"
+#include "controller/rpc/rpc.h"
 
 #define ACCOUNT_MAX_BYTES 255
 

@@ -1,0 +1,28 @@
+/* Between the core's records and the messages that are stored and sent. A record's `details` is a
+ * packed message with the parts that the core has no use for. */
+#pragma once
+
+#include "controller/shapes.h"
+#include "controller/state.h"
+
+job_request records_job_request(const JobSpec *spec);
+GBytes *records_pack_details(const JobRecord *details);
+JobRecord *records_job_details(const job *source, arena *pool);
+StepRecord *records_step_details(const step *source, arena *pool);
+JobRecord *records_job(const controller *self, const job *source, arena *pool);
+StepRecord *records_step(const step *source, arena *pool);
+ArrayPart *records_array_part(const job *source, arena *pool);
+ArrayRecord *records_array(const job_array *source, arena *pool);
+/* NULL if the record is damaged. */
+job_array *records_read_array(const ArrayRecord *record);
+NodeRecord *records_node(const controller *self, const node *source, arena *pool);
+/* Takes out what clients must not see. */
+JobRecord *records_publish(JobRecord *record);
+JobRecord **records_components(const controller *self, const job *leader, arena *pool,
+			       size_t *count);
+StepPart *records_step_part(const controller *self, const step *source, arena *pool);
+
+/* Puts what the core has changed in `batch`. The callback, which may be NULL, hears of each job or
+ * array that has ended for good. */
+typedef void files_callback(controller *self, uint32_t id, const JobPrivate *hashes);
+void changes_collect(controller *self, store_batch *batch, files_callback *on_files_unused);

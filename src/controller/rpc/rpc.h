@@ -1,0 +1,73 @@
+/* The requests of commands. Each kind has a file in this folder, and a row in dispatch.c. */
+#pragma once
+
+#include "controller/peer.h"
+
+/* dispatch.c: checks who asks and what, and calls the handler. */
+request_handler rpc_dispatch;
+
+/* text_limits.c. `size` is the request's, packed. */
+bool text_limits_check(const Message *request, size_t size, GError **error);
+
+/* submit.c */
+request_handler submit_job, submit_finish;
+
+/* step.c */
+request_handler step_create, step_await, step_find;
+/* Tries again the steps that these peers wait for, and those that wait for ports. */
+void step_retry_waiting(controller *self, const GPtrArray *watchers);
+/* Describes each running step to its srun again, because the job's time limit has changed. */
+void step_tell_of_limit(controller *self, const job *member);
+/* Makes the step that srun is about to ask for, if its new job can take it now. */
+void step_anticipate(controller *self, const job *owner, CreateStep *request);
+void step_stop_waiting(peer *who);
+void step_client_lost(peer *who);
+bool step_group_runs(const job *member, uint32_t group);
+
+/* list_jobs.c */
+request_handler query_jobs, query_script;
+void query_resume(peer *who);
+
+/* wait.c: the counts for `slipway wait`. It hears of each changed job, and then reports. */
+request_handler follow_jobs;
+void follow_note_job(controller *self, const job *changed);
+void follow_report(controller *self);
+void follow_stop(peer *who);
+
+/* list_queue.c */
+void list_queue_start(peer *from, const JobQuery *query);
+void list_queue_resume(peer *who);
+
+/* step_usage.c */
+request_handler usage_query, usage_measured;
+
+/* cancel.c */
+request_handler cancel_jobs;
+
+/* signal.c */
+request_handler signal_jobs, notify_jobs;
+
+/* hold.c */
+request_handler hold_jobs, suspend_jobs;
+
+/* backup.c */
+request_handler backup_store;
+
+/* requeue.c */
+request_handler requeue_jobs;
+
+/* update_job.c */
+request_handler update_job;
+
+/* update_cluster.c */
+request_handler update_cluster_nodes, update_cluster_partition;
+
+/* reconfigure.c */
+request_handler reconfigure_request;
+/* Answers those who wait for the nodes to be back. */
+void reconfigure_review(controller *self);
+
+/* cluster.c */
+request_handler cluster_describe, cluster_await_nodes, cluster_await_idle, cluster_quiesce;
+void cluster_answer_operators(controller *self);
+void cluster_operator_left(peer *who);
