@@ -69,3 +69,10 @@ teardown() {
 	"$SITE/sbatch" -Q -W -o out "${request[@]}" --wrap 'slipway nest -- sinfo -h -N -o "%N %c %m %G"'
 	equal "$(drop_progress <out)" 'n2 2 100 gpu:1'
 }
+
+@test "a site whose scontrol says nothing may cost GPUs, and a log hears of that too" {
+	mkdir bin
+	ln -s "$SITE"/{srun,squeue,sinfo} bin
+	PATH=$PWD/bin:$PATH run -0 site_nest -n1 -- true
+	contains "$output" 'GPUs may be left out'
+}

@@ -286,8 +286,8 @@ static void find_grants(site *self, const char *granted)
 	read_cpu_counts(by_name, granted);
 	g_autofree char *details = ask_for_details(self);
 	if (!details) {
-		report_warning("the site's scontrol does not describe the allocation, so some of "
-			       "its GPUs may be left out");
+		report_info("the site's scontrol does not describe the allocation, so some of "
+			    "its GPUs may be left out");
 		return;
 	}
 	read_details(by_name, details);
