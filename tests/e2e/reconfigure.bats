@@ -84,6 +84,13 @@ kill_wait() {
 	contains "$output" site.conf:5
 }
 
+@test "up on a running cluster says that it does not apply an edit" {
+	equal "$(slipway up 2>&1)" ''
+	echo KillWait=7 >>site.conf
+	run -0 slipway up
+	contains "$output" "'scontrol reconfigure' applies the edit"
+}
+
 @test "reconfigure reads each of several files" {
 	sed -i /KillWait/d site.conf
 	echo KillWait=3 >more.conf

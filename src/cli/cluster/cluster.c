@@ -92,6 +92,11 @@ static daemons *apply_recipe(const char *dir, const recipe *given, start_mode mo
 			       ? daemons_new(dir, settings)
 			       : NULL;
 	}
+	bool is_edited = false;
+	if (mode == START_MISSING && !given->config && recipe_reread(merged, &is_edited, NULL) &&
+	    is_edited)
+		report_info("the config has been edited, and the running cluster keeps the one "
+			    "that it had; 'scontrol reconfigure' applies the edit");
 	if (mode == START_ALL)
 		fail(error, ERROR_INVALID,
 		     "the cluster in %s is running; stop it with 'slipway down', or choose another "
