@@ -85,6 +85,7 @@ outlasts_full_disk() {
 	up_on_small_disk run
 	for command in srun salloc; do
 		fill files
+		: >err
 		echo input | "$command" cat >out 2>err &
 		await grep -q 'queued and waiting' err
 		contains "$(<err)" 'could not be launched (on n1: '
