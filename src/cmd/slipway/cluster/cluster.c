@@ -94,8 +94,8 @@ static daemons *apply_options(const char *dir, const saved_options *given, start
 			       : NULL;
 	}
 	bool is_edited = false;
-	if (mode == START_MISSING && !given->config && recipe_reread(merged, &is_edited, NULL) &&
-	    is_edited)
+	if (mode == START_MISSING && !given->config &&
+	    saved_options_reread(merged, &is_edited, NULL) && is_edited)
 		report_info("the config has been edited, and the running cluster keeps the one "
 			    "that it had; 'scontrol reconfigure' applies the edit");
 	if (mode == START_ALL)
