@@ -1,5 +1,28 @@
-/* The commands' entry points. argv[0] is the command's name; the result is the exit status. */
+/* The commands, and their entry points. argv[0] is the command's name; the result is the exit
+ * status. */
 #pragma once
+
+typedef enum {
+	FOR_CLUSTERS,
+	FOR_LOOKING,
+	FROM_SLURM
+} command_group;
+
+typedef struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	command_group group;
+	const char *summary;
+} command_row;
+
+/* Ends in one with no name. */
+extern const command_row command_rows[];
+
+/* NULL if there is none. */
+const command_row *command_find(const char *name);
+int command_run(const command_row *chosen, int argc, char **argv);
+/* That of `slipway` itself. */
+void command_print_help(void);
 
 int up_main(int argc, char **argv);
 int env_main(int argc, char **argv);

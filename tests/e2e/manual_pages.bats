@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The man pages that the build writes from each command's --help.
+# The man pages that the build writes from each command's rows.
 load helper
 
 PAGES=$SLIPWAY_BUILD/share/man/man1

@@ -111,8 +111,9 @@ static void no_row_hides_another(void **state)
 			const option_row *row = rows->pdata[i];
 			assert_ptr_equal(table_find(commands[c], row->name, strlen(row->name)),
 					 row);
-			if (row->letter)
-				assert_ptr_equal(table_find_letter(commands[c], row->letter), row);
+			for (guint k = 0; row->letter && k < i; k++)
+				assert_int_not_equal(((option_row *)rows->pdata[k])->letter,
+						     row->letter);
 		}
 	}
 }
@@ -120,7 +121,7 @@ static void no_row_hides_another(void **state)
 static char *line_with(request_command command, const option_row *row)
 {
 	return g_strdup_printf("%s --%s%s %s", request_command_name(command), row->name,
-			       option_needs_value(row) ? "=1" : "",
+			       option_value_rule(row) == VALUE_REQUIRED ? "=1" : "",
 			       command == SBATCH ? "--wrap x" : "x");
 }
 

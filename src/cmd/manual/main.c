@@ -1,14 +1,15 @@
-/* usage: write-manual SLIPWAY SOURCE_FOLDER SHARE_FOLDER DATE
+/* usage: write-manual SOURCE_FOLDER SHARE_FOLDER DATE
  *
- * Run by the build. Asks SLIPWAY for its commands and each command for its --help, and writes their
- * man pages and completions. Those under Slurm's bare names go in a folder of their own, so that
- * they never hide a site's Slurm. */
+ * Run by the build. Collects the page that each command makes from its rows, and writes the man
+ * pages and completions. Those under Slurm's bare names go in a folder of their own, so that they
+ * never hide a site's Slurm. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "cmd/command.h"
 #include "cmd/manual/offer.h"
 #include "cmd/manual/write.h"
 
@@ -16,16 +17,16 @@
 #define SLURM_FOLDER "slipway/slurm/"
 
 typedef struct {
-	const char *program, *sources, *share, *date;
+	const char *sources, *share, *date;
 	arena *pool;
-	GArray *topics; /* the program's own is the first */
+	GPtrArray *pages; /* the program's own is the first */
 } manual;
 
 /* A completion is `head`, the shell's own code, a function for each command, and `tail`. In all but
  * the code, NAME is the command that it completes. */
 typedef struct {
 	const char *code;
-	void (*write)(GString *out, const topic *page);
+	void (*write)(GString *out, const help_page *page);
 	const char *path, *bare_path, *head, *tail;
 } shell;
 
@@ -36,34 +37,30 @@ static const shell shells[] = {
 	  "#compdef NAME\n", "\n_slipway_complete NAME\n" },
 };
 
-/* A command that has no help yet is left out, so that it can be built and run. */
-static void add_topic(manual *self, topic page)
+static void keep_page(help_page *page, void *pages)
 {
-	const char *argv[] = { self->program, self->topics->len ? page.name : "help", "--help",
-			       NULL };
-	g_autofree char *help = NULL;
-	g_autoptr(GError) error = NULL;
-	int status = 0;
-	if (g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, &help, NULL,
-			 &status, &error) &&
-	    g_spawn_check_exit_status(status, &error) && topic_read(&page, help, self->pool))
-		g_array_append_val(self->topics, page);
-	else
-		fprintf(stderr, "write-manual: %s has no page: %s\n", page.name,
-			error ? error->message : "its --help starts with no usage line");
+	g_ptr_array_add(pages, page);
 }
 
-static bool read_topics(manual *self, GError **error)
+static void name_last_page(GPtrArray *pages, const char *name, const char *summary, bool is_slurm)
 {
-	add_topic(self, (topic){ "slipway", SUMMARY });
-	if (!self->topics->len)
-		return fail(error, ERROR_INVALID, "%s does not list its commands", self->program);
-	g_autoptr(GArray) commands =
-		topic_verbs(&g_array_index(self->topics, topic, 0), self->pool);
-	for (guint i = 0; i < commands->len; i++) {
-		const topic_verb *command = &g_array_index(commands, topic_verb, i);
-		add_topic(self, (topic){ command->word, command->text,
-					 g_str_has_prefix(command->title, "Slurm") });
+	help_page *page = pages->pdata[pages->len - 1];
+	page->name = name;
+	page->summary = summary;
+	page->is_slurm = is_slurm;
+}
+
+static bool collect_pages(GPtrArray *pages, GError **error)
+{
+	help_redirect(keep_page, pages);
+	command_print_help();
+	name_last_page(pages, "slipway", SUMMARY, false);
+	for (const command_row *each = command_rows; each->name; each++) {
+		guint before = pages->len;
+		each->run(2, (char *[]){ (char *)each->name, "--help", NULL });
+		if (pages->len == before)
+			return fail(error, ERROR_INVALID, "%s has no --help", each->name);
+		name_last_page(pages, each->name, each->summary, each->group == FROM_SLURM);
 	}
 	return true;
 }
@@ -86,7 +83,7 @@ static bool save(const manual *self, const char *name, const GString *text, GErr
 	       fail_errno(error, "cannot write %s", path);
 }
 
-static bool save_man(const manual *self, const char *path, const topic *page, bool bare,
+static bool save_man(const manual *self, const char *path, const help_page *page, bool bare,
 		     GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -94,7 +91,7 @@ static bool save_man(const manual *self, const char *path, const topic *page, bo
 	return save(self, with_name(self, path, page->name), text, error);
 }
 
-static void describe(GString *out, const shell *language, const topic *page)
+static void describe(GString *out, const shell *language, const help_page *page)
 {
 	bool is_program = page->is_slurm || !strcmp(page->name, "slipway");
 	g_string_append_printf(out, "\n_slipway_describe_%s%s() {\n\toperands='%s' passes_on=%s\n",
@@ -105,20 +102,21 @@ static void describe(GString *out, const shell *language, const topic *page)
 }
 
 /* Each file is whole by itself. The first of `pages` is the command that it completes. */
-static bool save_completions(const manual *self, const topic *pages, size_t count, GError **error)
+static bool save_completions(const manual *self, const help_page *const *pages, size_t count,
+			     GError **error)
 {
 	for (const shell *each = shells; each < shells + G_N_ELEMENTS(shells); each++) {
 		g_autofree char *source = g_build_filename(self->sources, each->code, NULL);
 		g_autofree char *code = NULL;
 		if (!g_file_get_contents(source, &code, NULL, error))
 			return false;
-		g_autoptr(GString) text = g_string_new(with_name(self, each->head, pages->name));
+		g_autoptr(GString) text = g_string_new(with_name(self, each->head, (*pages)->name));
 		g_string_append(text, code);
 		for (size_t i = 0; i < count; i++)
-			describe(text, each, &pages[i]);
-		g_string_append(text, with_name(self, each->tail, pages->name));
-		const char *path = pages->is_slurm ? each->bare_path : each->path;
-		if (!save(self, with_name(self, path, pages->name), text, error))
+			describe(text, each, pages[i]);
+		g_string_append(text, with_name(self, each->tail, (*pages)->name));
+		const char *path = (*pages)->is_slurm ? each->bare_path : each->path;
+		if (!save(self, with_name(self, path, (*pages)->name), text, error))
 			return false;
 	}
 	return true;
@@ -126,31 +124,32 @@ static bool save_completions(const manual *self, const topic *pages, size_t coun
 
 static bool save_all(const manual *self, GError **error)
 {
-	const topic *pages = &g_array_index(self->topics, topic, 0);
-	if (!save_man(self, "man/man1/NAME.1", pages, false, error))
+	const help_page *const *pages = (void *)self->pages->pdata;
+	if (!save_man(self, "man/man1/NAME.1", *pages, false, error))
 		return false;
-	for (const topic *page = pages + 1; page < pages + self->topics->len; page++) {
+	for (guint i = 1; i < self->pages->len; i++) {
+		const help_page *page = pages[i];
 		if (!save_man(self, "man/man1/slipway-NAME.1", page, false, error))
 			return false;
 		if (page->is_slurm &&
 		    !(save_man(self, SLURM_FOLDER "man/man1/NAME.1", page, true, error) &&
-		      save_completions(self, page, 1, error)))
+		      save_completions(self, &page, 1, error)))
 			return false;
 	}
-	return save_completions(self, pages, self->topics->len, error);
+	return save_completions(self, pages, self->pages->len, error);
 }
 
 int main(int argc, char **argv)
 {
-	if (argc != 5) {
-		fputs("Usage: write-manual SLIPWAY SOURCE_FOLDER SHARE_FOLDER DATE\n", stderr);
+	if (argc != 4) {
+		fputs("Usage: write-manual SOURCE_FOLDER SHARE_FOLDER DATE\n", stderr);
 		return 2;
 	}
 	g_autoptr(arena) pool = arena_new();
-	g_autoptr(GArray) topics = g_array_new(FALSE, FALSE, sizeof(topic));
+	g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func((GDestroyNotify)help_free);
 	g_autoptr(GError) error = NULL;
-	manual self = { argv[1], argv[2], argv[3], argv[4], pool, topics };
-	if (read_topics(&self, &error) && save_all(&self, &error))
+	manual self = { argv[1], argv[2], argv[3], pool, pages };
+	if (collect_pages(pages, &error) && save_all(&self, &error))
 		return EXIT_SUCCESS;
 	fprintf(stderr, "write-manual: %s\n", error->message);
 	return EXIT_FAILURE;

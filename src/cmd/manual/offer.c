@@ -36,14 +36,23 @@ static const char *apply(const rule *rules, const char *text)
 	return NULL;
 }
 
-/* Fields go by name in --Format where there is one, since --format then takes letters. */
-static bool takes_fields(const topic *page, const char *name)
+static bool has_option(const help_page *page, const char *name)
 {
-	return topic_has_option(page, "helpformat") &&
-	       !strcmp(name, topic_has_option(page, "Format") ? "Format" : "format");
+	for (const help_part *part = help_begin(page); part < help_end(page); part++) {
+		if (!g_strcmp0(part->name, name))
+			return true;
+	}
+	return false;
 }
 
-char *offer_for_option(const topic *page, const topic_part *option)
+/* Fields go by name in --Format where there is one, since --format then takes letters. */
+static bool takes_fields(const help_page *page, const char *name)
+{
+	return has_option(page, "helpformat") &&
+	       !strcmp(name, has_option(page, "Format") ? "Format" : "format");
+}
+
+char *offer_for_option(const help_page *page, const help_part *option)
 {
 	if (g_regex_match_simple("^[a-z0-9][a-z0-9_|-]*$", option->value, 0, 0))
 		return g_strdelimit(g_strconcat("words ", option->value, NULL), "|", ' ');
@@ -55,7 +64,7 @@ char *offer_for_option(const topic *page, const topic_part *option)
 }
 
 /* The synopsis without its options. */
-static const char *operands_of(const topic *page)
+static const char *operands_of(const help_page *page)
 {
 	const char *rest = page->synopsis;
 	if (g_str_has_prefix(rest, "[OPTION"))
@@ -63,18 +72,18 @@ static const char *operands_of(const topic *page)
 	return rest + strspn(rest, " ");
 }
 
-const char *offer_for_operands(const topic *page)
+const char *offer_for_operands(const help_page *page)
 {
 	const char *offer = apply(by_value, operands_of(page));
 	return offer ? offer : "none";
 }
 
-bool offer_passes_on(const topic *page)
+bool offer_passes_on(const help_page *page)
 {
 	return strstr(page->synopsis, "[ARGUMENT");
 }
 
-bool offer_follows_letter(const topic *page, const topic_part *option)
+bool offer_follows_letter(const help_page *page, const help_part *option)
 {
 	return !option->value_is_optional || !*operands_of(page);
 }

@@ -7,12 +7,12 @@
  */
 #pragma once
 
-#include "cmd/manual/topic.h"
+#include "cmd/common/help.h"
 
-char *offer_for_option(const topic *page, const topic_part *option);
-const char *offer_for_operands(const topic *page);
+char *offer_for_option(const help_page *page, const help_part *option);
+const char *offer_for_operands(const help_page *page);
 /* Whether the first operand starts a command line that is not this command's to read. */
-bool offer_passes_on(const topic *page);
+bool offer_passes_on(const help_page *page);
 /* Whether the value of the option's letter may be the next word. That holds too for an optional one
  * that the command takes as its operand, as in `squeue -j 45`. */
-bool offer_follows_letter(const topic *page, const topic_part *option);
+bool offer_follows_letter(const help_page *page, const help_part *option);

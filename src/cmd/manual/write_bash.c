@@ -8,7 +8,7 @@ static void put_element(GString *out, const char *key, const char *mark, const c
 	g_string_append_printf(out, "\t\t['%s']=%s\n", key, quoted);
 }
 
-static void put_option(GString *out, const topic *page, const topic_part *option)
+static void put_option(GString *out, const help_page *page, const help_part *option)
 {
 	g_autofree char *offer = option->value ? offer_for_option(page, option) : NULL;
 	g_autofree char *name = g_strconcat("--", option->name, NULL);
@@ -21,18 +21,16 @@ static void put_option(GString *out, const topic *page, const topic_part *option
 			    offer);
 }
 
-void write_bash(GString *out, const topic *page)
+void write_bash(GString *out, const help_page *page)
 {
-	g_autoptr(arena) pool = arena_new();
-	g_autoptr(GArray) verbs = topic_verbs(page, pool);
 	g_string_append(out, "\toptions=(\n");
-	for (const topic_part *part = page->parts; part < page->end; part++) {
+	for (const help_part *part = help_begin(page); part < help_end(page); part++) {
 		if (part->kind == PART_OPTION)
 			put_option(out, page, part);
 	}
 	g_string_append(out, "\t)\n\tverbs=(");
-	for (guint i = 0; i < verbs->len; i++) {
-		const topic_verb *verb = &g_array_index(verbs, topic_verb, i);
+	for (guint i = 0; i < page->verbs->len; i++) {
+		const help_verb *verb = &g_array_index(page->verbs, help_verb, i);
 		g_string_append_printf(out, " %s/%s", verb->before, verb->word);
 	}
 	g_string_append(out, " )\n");

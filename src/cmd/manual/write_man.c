@@ -75,20 +75,20 @@ static void put_title(GString *out, const char *macro, const char *title)
 	g_string_append(out, "\"\n");
 }
 
-static bool lists_options(const topic *page, const topic_part *title)
+static bool lists_options(const help_page *page, const help_part *title)
 {
-	const topic_part *first = title + 1;
-	return first < page->end &&
+	const help_part *first = title + 1;
+	return first < help_end(page) &&
 	       (first->kind == PART_OPTION || g_str_has_prefix(first->text, "  --"));
 }
 
 /* Lists of options are parts of one section, and any other list is a section. */
-static void put_parts(GString *out, const topic *page)
+static void put_parts(GString *out, const help_page *page)
 {
 	bool in_options = false;
 	bool at_top = true;
 	g_string_append(out, ".SH DESCRIPTION\n");
-	for (const topic_part *part = page->parts; part < page->end; part++) {
+	for (const help_part *part = help_begin(page); part < help_end(page); part++) {
 		bool is_title = part->kind == PART_TITLE;
 		bool is_option = is_title ? lists_options(page, part) : part->kind == PART_OPTION;
 		if (is_option && !in_options)
@@ -115,7 +115,7 @@ static void put_parts(GString *out, const topic *page)
 	}
 }
 
-void write_man(GString *out, const topic *page, bool bare, const char *date)
+void write_man(GString *out, const help_page *page, bool bare, const char *date)
 {
 	bool is_program = !strcmp(page->name, "slipway");
 	g_autofree char *name = g_strconcat(bare || is_program ? "" : "slipway-", page->name, NULL);

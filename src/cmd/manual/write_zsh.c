@@ -22,7 +22,7 @@ static const char *escape(const char *text, arena *pool)
 }
 
 /* Any option may be given again: the last one counts, or they add up. */
-static void put_option(GString *out, const topic *page, const topic_part *option, arena *pool)
+static void put_option(GString *out, const help_page *page, const help_part *option, arena *pool)
 {
 	const char *text = escape(option->text, pool);
 	const char *value = "";
@@ -44,18 +44,17 @@ static void put_option(GString *out, const topic *page, const topic_part *option
 					      value));
 }
 
-void write_zsh(GString *out, const topic *page)
+void write_zsh(GString *out, const help_page *page)
 {
 	g_autoptr(arena) pool = arena_new();
-	g_autoptr(GArray) verbs = topic_verbs(page, pool);
 	g_string_append(out, "\tspecs=(\n");
-	for (const topic_part *part = page->parts; part < page->end; part++) {
+	for (const help_part *part = help_begin(page); part < help_end(page); part++) {
 		if (part->kind == PART_OPTION)
 			put_option(out, page, part, pool);
 	}
 	g_string_append(out, "\t)\n\tverbs=(\n");
-	for (guint i = 0; i < verbs->len; i++) {
-		const topic_verb *verb = &g_array_index(verbs, topic_verb, i);
+	for (guint i = 0; i < page->verbs->len; i++) {
+		const help_verb *verb = &g_array_index(page->verbs, help_verb, i);
 		put_word(out, g_strdup_printf("%s/%s%s%s", verb->before, verb->word,
 					      *verb->text ? ":" : "", verb->text));
 	}

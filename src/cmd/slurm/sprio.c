@@ -170,14 +170,14 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static void print_fields(void)
+static void add_help(help_page *page)
 {
-	puts("\nFields:");
-	field_print_names(fields);
+	help_add(page, PART_TITLE, "Fields");
+	help_add(page, PART_PROSE, arena_adopt(page->pool, field_list_names(fields)));
 }
 
 static const flag_table options = { "", "List the priorities of the jobs that may start.", flags,
-				    print_fields };
+				    add_help };
 
 /* As in Slurm, a factor with no weight has a column only under --long. */
 static char *default_format(const settings *self, const SchedulerReport *report)

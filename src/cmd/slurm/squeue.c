@@ -241,7 +241,7 @@ static bool list(client *link, void *context)
 static bool run(settings *self, char **operands)
 {
 	if (self->list_fields) {
-		field_print_names(self->steps ? step_fields : job_fields);
+		view_print_field_names(self->steps ? step_fields : job_fields);
 		return true;
 	}
 	if (!read_operands(self, operands) || !open_view(self, &self->listing))

@@ -6,6 +6,7 @@
 #include "cmd/command.h"
 #include "cmd/common/accounts/ask.h"
 #include "cmd/common/accounts/tree.h"
+#include "cmd/common/listing/view.h"
 
 typedef struct {
 	table_options shown;
@@ -193,7 +194,7 @@ static bool run(settings *self, char **operands)
 			      *operands);
 	if (!self->list_fields)
 		return query_each_cluster(self->clusters, !self->shown.json, list, self);
-	field_print_names(fields);
+	view_print_field_names(fields);
 	return true;
 }
 

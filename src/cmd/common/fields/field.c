@@ -1,6 +1,5 @@
 #include "cmd/common/fields/field.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define NAMES_PER_LINE 4
@@ -48,16 +47,19 @@ const char *field_text(const field *which, const row *at, cell value)
 	return which->absent ? which->absent : at->style->no_text;
 }
 
-void field_print_names(const field *table)
+char *field_list_names(const field *table)
 {
-	for (size_t i = 0; table[i].name; i++) {
-		bool ends_line = (i + 1) % NAMES_PER_LINE == 0 || !table[i + 1].name;
-		int width = printf("%s", table[i].name);
+	GString *out = g_string_new(NULL);
+	for (size_t i = 0, start = 0; table[i].name; i++) {
+		if (i % NAMES_PER_LINE)
+			g_string_append_printf(
+				out, "%*s", MAX(NAME_WIDTH - (int)(out->len - start), 0) + 1, "");
+		else if (i)
+			g_string_append_c(out, '\n');
+		start = out->len;
+		g_string_append(out, table[i].name);
 		if (g_ascii_isalpha(table[i].letter))
-			width += printf(" (%%%c)", table[i].letter);
-		if (ends_line)
-			putchar('\n');
-		else
-			printf("%*s", MAX(NAME_WIDTH - width, 0) + 1, "");
+			g_string_append_printf(out, " (%%%c)", table[i].letter);
 	}
+	return g_string_free(out, FALSE);
 }

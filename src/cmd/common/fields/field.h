@@ -85,8 +85,8 @@ cell field_value(const field *which, const row *at);
 /* The text to print for one of the field's values. Never NULL. */
 const char *field_text(const field *which, const row *at, cell value);
 
-/* Lists the names on standard output, each with its letter. */
-void field_print_names(const field *table);
+/* The names in columns, each with its letter. No newline ends it. */
+char *field_list_names(const field *table);
 
 #define NO_CELL ((cell){ 0 })
 

@@ -1,21 +1,16 @@
 #include "cmd/common/listing/flags.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arena.h"
 #include "base/hostlist.h"
 #include "base/number.h"
-#include "cmd/manual/helptext.h"
+#include "base/scanner.h"
+#include "cmd/common/help.h"
 
-/* What getopt returns for long names. */
-enum {
-	CODE_HELP = 256,
-	CODE_VERSION,
-	CODE_FIRST_FLAG,
-};
+static const flag help_flag = { "help|usage", .help = "print this" };
+static const flag version_flag = { "version", 'V', .help = "print the version" };
 
 bool refuse(const char *hint, const char *format, ...)
 {
@@ -33,99 +28,38 @@ static int first_name_length(const flag *option)
 	return (int)strcspn(option->names, "|");
 }
 
-static int argument_kind(const flag *option)
+static value_rule value_rule_of(const flag *option)
 {
 	if (!option->argument)
-		return no_argument;
-	return *option->argument == '[' ? optional_argument : required_argument;
+		return VALUE_NONE;
+	return *option->argument == '[' ? VALUE_OPTIONAL : VALUE_REQUIRED;
 }
 
-static void print_flag(const flag *option)
+static void describe(help_page *page, const flag *option)
 {
-	g_autoptr(GString) form = g_string_new_len(option->names, first_name_length(option));
-	if (argument_kind(option) == optional_argument)
-		g_string_append_printf(form, "[=%s", option->argument + 1);
-	else if (option->argument)
-		g_string_append_printf(form, "=%s", option->argument);
-	g_autofree char *text =
-		option->variable ? g_strdup_printf("%s ($%s)", option->help, option->variable)
-				 : g_strdup(option->help);
-	helptext_print_option(option->letter, form->str, text);
+	const char *name = help_printf(page, "%.*s", first_name_length(option), option->names);
+	const char *argument = option->argument ? option->argument : "";
+	if (*argument)
+		argument = *argument == '[' ? help_printf(page, "[=%s", argument + 1)
+					    : help_printf(page, "=%s", argument);
+	help_add_option(page, option->letter, name, argument, option->help,
+			option->variable ? help_printf(page, "($%s)", option->variable) : NULL);
 }
 
 void flags_print_help(const flag_table *table)
 {
 	const char *operands = table->operands + strspn(table->operands, " ");
-	printf("Usage: %s [OPTIONS]%s%s\n%s\n\n", g_get_prgname(), *operands ? " " : "", operands,
-	       table->summary);
+	help_page *page = help_new("[OPTIONS]%s%s", *operands ? " " : "", operands);
+	help_add(page, PART_PROSE, table->summary);
 	for (const flag *option = table->flags; option->names; option++) {
 		if (option->help)
-			print_flag(option);
+			describe(page, option);
 	}
-	print_flag(&(flag){ "version", 'V', .help = "print the version" });
-	print_flag(&(flag){ "help", .help = "print this" });
-	if (table->print_more_help)
-		table->print_more_help();
-}
-
-/* The table, as getopt_long takes it. */
-typedef struct {
-	GArray *names;
-	GString *letters;
-	size_t flag_count;
-} getopt_form;
-
-static void getopt_form_clear(getopt_form *form)
-{
-	g_array_unref(form->names);
-	g_string_free(form->letters, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(getopt_form, getopt_form_clear)
-
-static getopt_form translate(const flag *flags, arena *pool)
-{
-	static const struct option everywhere[] = {
-		{ "help", no_argument, NULL, CODE_HELP },
-		{ "usage", no_argument, NULL, CODE_HELP },
-		{ "version", no_argument, NULL, CODE_VERSION },
-	};
-	getopt_form form = { g_array_new(TRUE, TRUE, sizeof(struct option)), g_string_new("Vh") };
-	g_array_append_vals(form.names, everywhere, G_N_ELEMENTS(everywhere));
-	for (const flag *option = flags; option->names; option++, form.flag_count++) {
-		int kind = argument_kind(option);
-		if (option->letter)
-			g_string_append_printf(form.letters, "%c%.*s", option->letter, kind, "::");
-		g_auto(GStrv) names = g_strsplit(option->names, "|", -1);
-		for (char **name = names; *name; name++) {
-			struct option named = { arena_strdup(pool, *name), kind, NULL,
-						CODE_FIRST_FLAG + (int)form.flag_count };
-			g_array_append_val(form.names, named);
-		}
-	}
-	return form;
-}
-
-static const flag *flag_for_code(const flag *flags, int code)
-{
-	for (int i = 0; flags[i].names; i++) {
-		if (code == flags[i].letter || code == CODE_FIRST_FLAG + i)
-			return &flags[i];
-	}
-	return NULL;
-}
-
-/* For a code that is none of the table's. Returns the exit status. */
-static int answer(const flag_table *table, int code)
-{
-	if (code == '?') {
-		fprintf(stderr, "Try \"%s --help\" for more information\n", g_get_prgname());
-		return 1;
-	}
-	if (code == 'V' || code == CODE_VERSION)
-		report_version();
-	else
-		flags_print_help(table);
-	return 0;
+	describe(page, &version_flag);
+	describe(page, &help_flag);
+	if (table->add_help)
+		table->add_help(page);
+	help_show(page);
 }
 
 static bool apply(const flag *option, void *settings, const char *value)
@@ -152,27 +86,42 @@ static bool apply_variable(const flag *option, void *settings)
 bool flags_parse(const flag_table *table, int argc, char **argv, void *settings, char ***operands,
 		 int *status)
 {
-	g_autoptr(arena) pool = arena_new();
-	g_auto(getopt_form) form = translate(table->flags, pool);
-	bool *given = arena_array(pool, bool, form.flag_count);
-	const struct option *names = &g_array_index(form.names, struct option, 0);
+	/* As for getopt, that variable makes the first operand end the options. */
+	g_auto(scanner) scan = { argv + 1, getenv("POSIXLY_CORRECT") ? NULL : argv + 1 };
+	*operands = scan.operands;
+	scanner_add(&scan, (scanner_option){ help_flag.names, 'h', VALUE_NONE, &help_flag });
+	scanner_add(&scan, (scanner_option){ version_flag.names, 'V', VALUE_NONE, &version_flag });
+	for (const flag *option = table->flags; option->names; option++)
+		scanner_add(&scan, (scanner_option){ option->names, option->letter,
+						     value_rule_of(option), option });
+	g_autofree bool *given = g_new0(bool, scan.options->len);
 	*status = 1;
-	optind = 0;
-	for (int code; (code = getopt_long(argc, argv, form.letters->str, names, NULL)) != -1;) {
-		const flag *option = flag_for_code(table->flags, code);
-		if (!option) {
-			*status = answer(table, code);
+	for (scan_result found; (found = scanner_next(&scan)) != SCAN_END;) {
+		if (found != SCAN_OPTION) {
+			report_info("%s", scan.problem);
+			fprintf(stderr, "Try \"%s --help\" for more information\n",
+				g_get_prgname());
+			return false;
+		}
+		const flag *option = scan.option->row;
+		if (option == &help_flag || option == &version_flag) {
+			if (option == &help_flag)
+				flags_print_help(table);
+			else
+				report_version();
+			*status = 0;
 			return false;
 		}
 		given[option - table->flags] = true;
-		if (!apply(option, settings, option->argument ? optarg : NULL))
+		if (!apply(option, settings, scan.value))
 			return false;
 	}
-	for (size_t i = 0; i < form.flag_count; i++) {
+	for (size_t i = 0; table->flags[i].names; i++) {
 		if (!given[i] && !apply_variable(&table->flags[i], settings))
 			return false;
 	}
-	*operands = argv + optind;
+	if (!*operands)
+		*operands = (char **)scan.words;
 	return true;
 }
 

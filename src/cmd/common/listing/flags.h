@@ -1,5 +1,5 @@
 /* The options of the commands that list and control jobs. One table for each command drives its
- * command line, its environment variables and --help, and through that its man page and its
+ * command line, its environment variables, its --help, its man page and its
  * completion. As with Slurm, long names may be cut short, letters cluster, and options may follow
  * operands. */
 #pragma once
@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "cmd/common/diagnostics.h"
+#include "cmd/common/help.h"
 
 /* Stores `value`, which is NULL if there was none and outlives the command, in one member of the
  * command's settings. On bad input it reports why and returns false. */
@@ -29,7 +30,7 @@ typedef struct {
 	const char *operands; /* for the usage line */
 	const char *summary;
 	const flag *flags;
-	void (*print_more_help)(void); /* may be NULL */
+	void (*add_help)(help_page *page); /* what follows the options; may be NULL */
 } flag_table;
 
 /* True if the command should go on, with *operands pointing into argv. Otherwise *status is its

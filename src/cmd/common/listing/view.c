@@ -88,3 +88,9 @@ bool view_finish(view *self, bool complete)
 		document_finish(self->json, complete);
 	return complete;
 }
+
+void view_print_field_names(const field *table)
+{
+	g_autofree char *names = field_list_names(table);
+	puts(names);
+}

@@ -22,6 +22,9 @@ typedef struct {
 /* For the -o of sacct and sstat, whose lists add up in a GString *. */
 flag_setter view_add_fields;
 
+/* The answer to --helpformat. */
+void view_print_field_names(const field *table);
+
 /* The defaults apply where `options` say nothing. Reports bad options and returns false. */
 bool view_open(view *self, const json_form *form, const view_options *options,
 	       const char *default_letters, const char *default_sort);

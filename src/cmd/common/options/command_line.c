@@ -36,15 +36,15 @@ bool command_line_read(arena *pool, request_command command, int argc, char **ar
 		copies[i - 1] = arena_strdup(pool, argv[i]);
 	line->settings = g_ptr_array_new();
 	line->operands = g_array_new(FALSE, FALSE, sizeof(operand_list));
-	option_scanner scanner = { .pool = pool,
-				   .command = command,
-				   .model = { .origin = FROM_COMMAND_LINE },
-				   .settings = line->settings,
-				   .why = why };
+	setting_reader reader = { .pool = pool,
+				  .command = command,
+				  .model = { .origin = FROM_COMMAND_LINE },
+				  .settings = line->settings,
+				  .why = why };
 	char *const *words = copies;
 	do {
-		scanner.model.part = line->operands->len;
-		if (!scan_options(&scanner, &words))
+		reader.model.part = line->operands->len;
+		if (!scan_options(&reader, &words))
 			return false;
 		operand_list operands = take_operands(pool, command, &words);
 		g_array_append_val(line->operands, operands);

@@ -105,7 +105,7 @@ static bool read_options(directive_reader *reader, split_line split, const char 
 	}
 	GPtrArray *settings = reader->found->settings;
 	guint first = settings->len;
-	option_scanner scanner = { .pool = reader->pool,
+	setting_reader options = { .pool = reader->pool,
 				   .command = SBATCH,
 				   .model = { .origin = FROM_SCRIPT,
 					      .part = reader->found->part_count - 1,
@@ -113,7 +113,7 @@ static bool read_options(directive_reader *reader, split_line split, const char 
 					      .line = line },
 				   .settings = settings,
 				   .why = reader->why };
-	if (!scan_options(&scanner, &words))
+	if (!scan_options(&options, &words))
 		return false;
 	if (*words)
 		return explain_stray(

@@ -68,7 +68,7 @@ static void add_setting(const input_scope *scope, const option_row *row, const c
 {
 	setting *added = arena_alloc(scope->pool, sizeof(setting));
 	*added = (setting){ .option = row,
-			    .value = option_takes_value(row)
+			    .value = option_value_rule(row) != VALUE_NONE
 					     ? arena_strdup(scope->pool, inputs_get(name))
 					     : NULL,
 			    .origin = origin,
@@ -102,14 +102,14 @@ static bool read_variable(const input_scope *scope, const option_row *row, const
 			  GPtrArray *settings)
 {
 	const char *value = getenv(name);
-	if (!value || (!*value && option_needs_value(row)))
+	if (!value || (!*value && option_value_rule(row) == VALUE_REQUIRED))
 		return false;
 	/* What the enclosing step was given need not fit a step of another size. "none" always
 	 * does, and is how mpirun keeps its daemons unbound. */
 	if (row->flags & SET_BY_STEP && scope->command == SRUN && inputs_in_step() &&
 	    strcmp(value, "none"))
 		return false;
-	if (option_takes_value(row) || inputs_is_on(value))
+	if (option_value_rule(row) != VALUE_NONE || inputs_is_on(value))
 		add_setting(scope, row, name, FROM_VARIABLE, settings);
 	return true;
 }

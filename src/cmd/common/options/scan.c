@@ -3,159 +3,107 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/scanner.h"
 #include "cmd/common/options/typography.h"
 
-static bool point_to_help(const option_scanner *scanner)
+static bool explain_unknown(const setting_reader *reader, const char *word)
 {
-	return refusal_hint(scanner->why, "'%s --help' lists the options",
-			    request_command_name(scanner->command));
-}
-
-static bool explain_unknown(const option_scanner *scanner, const char *name, size_t length)
-{
-	refusal_set(scanner->why, REFUSAL_USAGE, "unrecognized option '--%s'", name);
-	if (typography_hint(scanner->why, name - 2))
+	if (typography_hint(reader->why, word))
 		return false;
+	const char *name = word + 2;
+	size_t length = word[1] == '-' ? strcspn(name, "=") : 0;
 	g_autofree char *usual = g_strdelimit(g_ascii_strdown(name, (gssize)length), "_", '-');
-	if (table_find(scanner->command, usual, length))
-		return refusal_hint(scanner->why, "write --%s%s", usual, name + length);
+	if (table_find(reader->command, usual, length))
+		return refusal_hint(reader->why, "write --%s%s", usual, name + length);
 	for (request_command other = SBATCH; other <= SRUN; other <<= 1) {
 		if (table_find(other, name, length))
-			return refusal_hint(scanner->why, "--%.*s is an option of %s", (int)length,
+			return refusal_hint(reader->why, "--%.*s is an option of %s", (int)length,
 					    name, request_command_name(other));
 	}
-	return point_to_help(scanner);
+	return refusal_hint(reader->why, "'%s --help' lists the options",
+			    request_command_name(reader->command));
 }
 
-static const option_row *find_long(const option_scanner *scanner, const char *name, size_t length)
+static bool explain(const setting_reader *reader, const scanner *scan, scan_result found)
 {
-	const option_row *found = table_find(scanner->command, name, length);
-	if (found)
-		return found;
-	g_autoptr(GPtrArray) rows = table_rows(scanner->command);
-	g_autoptr(GString) candidates = g_string_new(NULL);
-	unsigned count = 0;
-	for (guint i = 0; length && i < rows->len; i++) {
-		const option_row *row = rows->pdata[i];
-		if (!strncmp(row->name, name, length) ||
-		    (row->alias && !strncmp(row->alias, name, length))) {
-			g_string_append_printf(candidates, " '--%s'", row->name);
-			found = row;
-			count++;
-		}
-	}
-	if (count == 1)
-		return found;
-	if (count == 0) {
-		explain_unknown(scanner, name, length);
-		return NULL;
-	}
-	refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' is ambiguous; possibilities:%s",
-		    name, candidates->str);
-	refusal_hint(scanner->why, "write more of the name");
-	return NULL;
-}
-
-static void add_setting(const option_scanner *scanner, const option_row *row, const char *value)
-{
-	setting *added = arena_copy(scanner->pool, &scanner->model, sizeof(setting));
-	added->option = row;
-	added->value = value;
-	g_ptr_array_add(scanner->settings, added);
+	refusal_set(reader->why, REFUSAL_USAGE, "%s", scan->problem);
+	if (found == SCAN_UNKNOWN)
+		return explain_unknown(reader, scan->word);
+	if (found == SCAN_AMBIGUOUS)
+		return refusal_hint(reader->why, "write more of the name");
+	const option_row *row = scan->option->row;
+	if (found == SCAN_EXTRA_VALUE)
+		return refusal_hint(reader->why, "write --%s alone", row->name);
+	if (scan->word[1] == '-')
+		return refusal_hint(reader->why, "write --%s%s", row->name, row->argument);
+	return refusal_hint(reader->why, "write -%c %s", row->letter, row->argument + 1);
 }
 
 /* In "--nice 100", the number would be taken for the script or the command. */
-static bool check_detached_value(const option_scanner *scanner, const option_row *row,
+static bool check_detached_value(const setting_reader *reader, const option_row *row,
 				 const char *next)
 {
-	if (!option_takes_value(row) || !next || !*next)
+	if (option_value_rule(row) == VALUE_NONE || !next || !*next)
 		return true;
 	const char *digits = next + (*next == '-');
 	bool is_number = *digits && !digits[strspn(digits, "0123456789")];
-	bool is_stray = scanner->model.origin == FROM_SCRIPT ? is_number || *next != '-'
-							     : is_number && access(next, F_OK) != 0;
+	bool is_stray = reader->model.origin == FROM_SCRIPT ? is_number || *next != '-'
+							    : is_number && access(next, F_OK) != 0;
 	if (!is_stray)
 		return true;
-	refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' takes its value after '='",
+	refusal_set(reader->why, REFUSAL_USAGE, "option '--%s' takes its value after '='",
 		    row->name);
-	return refusal_hint(scanner->why, "write --%s=%s", row->name, next);
+	return refusal_hint(reader->why, "write --%s=%s", row->name, next);
 }
 
-/* `attached` is the value within the option's own word, or NULL. */
-static bool take_value(const option_scanner *scanner, const option_row *row, const char *attached,
-		       char *const **words)
+/* Otherwise "-output=a" would quietly write to the file "utput=a". */
+static bool check_dashes(const setting_reader *reader, const char *word)
 {
-	const char *value = attached;
-	if (!value && option_needs_value(row))
-		value = *(*words)++;
-	if (!value && !check_detached_value(scanner, row, **words))
-		return false;
-	add_setting(scanner, row, value);
-	return true;
-}
-
-static bool scan_long(const option_scanner *scanner, const char *name, char *const **words)
-{
-	size_t length = strcspn(name, "=");
-	const char *attached = name[length] ? name + length + 1 : NULL;
-	const option_row *row = find_long(scanner, name, length);
-	if (!row)
-		return false;
-	if (attached && !option_takes_value(row)) {
-		refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' doesn't allow an argument",
-			    row->name);
-		return refusal_hint(scanner->why, "write --%s alone", row->name);
-	}
-	if (!attached && option_needs_value(row) && !**words) {
-		refusal_set(scanner->why, REFUSAL_USAGE, "option '--%s' requires an argument",
-			    row->name);
-		return refusal_hint(scanner->why, "write --%s%s", row->name, row->argument);
-	}
-	return take_value(scanner, row, attached, words);
-}
-
-static bool scan_letters(const option_scanner *scanner, const char *letters, char *const **words)
-{
-	/* Otherwise "-output=a" would quietly write to the file "utput=a". */
-	if (table_find(scanner->command, letters, strcspn(letters, "="))) {
-		refusal_set(scanner->why, REFUSAL_USAGE, "unrecognized option '-%s'", letters);
-		return refusal_hint(scanner->why, "a long option has two dashes: write --%s",
-				    letters);
-	}
-	for (const char *at = letters; *at; at++) {
-		const option_row *row = table_find_letter(scanner->command, *at);
-		if (!row) {
-			refusal_set(scanner->why, REFUSAL_USAGE, "invalid option -- '%c'", *at);
-			if (typography_hint(scanner->why, letters - 1))
-				return false;
-			return point_to_help(scanner);
-		}
-		if (option_needs_value(row) && !at[1] && !**words) {
-			refusal_set(scanner->why, REFUSAL_USAGE,
-				    "option requires an argument -- '%c'", *at);
-			return refusal_hint(scanner->why, "write -%c %s", *at, row->argument + 1);
-		}
-		if (option_takes_value(row))
-			return take_value(scanner, row, at[1] ? at + 1 : NULL, words);
-		add_setting(scanner, row, NULL);
-	}
-	return true;
-}
-
-bool scan_options(const option_scanner *scanner, char *const **words)
-{
-	while (**words && (**words)[0] == '-' && (**words)[1]) {
-		const char *word = *(*words)++;
-		if (!strcmp(word, "--"))
-			return true;
-		bool scanned = word[1] == '-' ? scan_long(scanner, word + 2, words)
-					      : scan_letters(scanner, word + 1, words);
-		if (!scanned)
-			return false;
-	}
-	if (!**words || !typography_starts_with_dash(**words))
+	if (!word || *word != '-' || !table_find(reader->command, word + 1, strcspn(word + 1, "=")))
 		return true;
-	refusal_set(scanner->why, REFUSAL_USAGE, "unrecognized option '%s'", **words);
-	typography_hint(scanner->why, **words);
+	refusal_set(reader->why, REFUSAL_USAGE, "unrecognized option '%s'", word);
+	return refusal_hint(reader->why, "a long option has two dashes: write -%s", word);
+}
+
+static void add_options(scanner *scan, request_command command)
+{
+	g_autoptr(GPtrArray) rows = table_rows(command);
+	for (guint i = 0; i < rows->len; i++) {
+		const option_row *row = rows->pdata[i];
+		scanner_option option = { row->name, row->letter, option_value_rule(row), row,
+					  row->name };
+		scanner_add(scan, option);
+		option.name = row->alias;
+		if (row->alias)
+			scanner_add(scan, option);
+	}
+}
+
+bool scan_options(const setting_reader *reader, char *const **words)
+{
+	g_auto(scanner) scan = { *words };
+	add_options(&scan, reader->command);
+	for (;; *words = scan.words) {
+		if (!scan.letters && !check_dashes(reader, *scan.words))
+			return false;
+		scan_result found = scanner_next(&scan);
+		if (found == SCAN_END)
+			break;
+		if (found != SCAN_OPTION)
+			return explain(reader, &scan, found);
+		if (!scan.value && !check_detached_value(reader, scan.option->row, *scan.words))
+			return false;
+		setting *added = arena_copy(reader->pool, &reader->model, sizeof(setting));
+		added->option = scan.option->row;
+		added->value = scan.value;
+		g_ptr_array_add(reader->settings, added);
+	}
+	/* This is "--" if that has ended the options. */
+	const char *next = **words;
+	*words = scan.words;
+	if (!next || !typography_starts_with_dash(next))
+		return true;
+	refusal_set(reader->why, REFUSAL_USAGE, "unrecognized option '%s'", next);
+	typography_hint(reader->why, next);
 	return false;
 }

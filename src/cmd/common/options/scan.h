@@ -1,6 +1,4 @@
-/* Words into settings, by the rules of getopt_long: abbreviations, clusters of letters, and
- * optional values that must touch their option. Unlike getopt it keeps no state, and it recognises
- * the usual slips. */
+/* Words into settings, with a hint for each of the usual mistakes. */
 #pragma once
 
 #include "cmd/common/options/refusal.h"
@@ -12,7 +10,7 @@ typedef struct {
 	setting model; /* gives each setting its origin, part, place and line */
 	GPtrArray *settings;
 	refusal *why;
-} option_scanner;
+} setting_reader;
 
 /* Moves *words, which ends in NULL, to the first operand. The values point into the words. */
-bool scan_options(const option_scanner *scanner, char *const **words);
+bool scan_options(const setting_reader *reader, char *const **words);

@@ -35,17 +35,6 @@ const option_row *table_find(request_command command, const char *name, size_t l
 	return NULL;
 }
 
-const option_row *table_find_letter(request_command command, char letter)
-{
-	g_autoptr(GPtrArray) rows = table_rows(command);
-	for (guint i = 0; i < rows->len; i++) {
-		const option_row *row = rows->pdata[i];
-		if (row->letter == letter)
-			return row;
-	}
-	return NULL;
-}
-
 const char *request_command_name(request_command command)
 {
 	return command == SBATCH ? "sbatch" : command == SALLOC ? "salloc" : "srun";

@@ -4,6 +4,7 @@
  * It has a section for each table_*.c file, where an option is one row and one small function. */
 #pragma once
 
+#include "base/scanner.h"
 #include "cmd/common/options/request.h"
 
 #define ALL_COMMANDS (SBATCH | SALLOC | SRUN)
@@ -57,18 +58,14 @@ extern const option_section *const option_sections[];
 
 /* The rows of one command, in the table's order. The caller frees the array. */
 GPtrArray *table_rows(request_command command);
-/* By whole name or alias, or by letter. NULL if the command has none. */
+/* By whole name or alias. NULL if the command has none. */
 const option_row *table_find(request_command command, const char *name, size_t length);
-const option_row *table_find_letter(request_command command, char letter);
 
-static inline bool option_takes_value(const option_row *row)
+static inline value_rule option_value_rule(const option_row *row)
 {
-	return row->argument[0] != '\0';
-}
-
-static inline bool option_needs_value(const option_row *row)
-{
-	return row->argument[0] == '=';
+	return !*row->argument         ? VALUE_NONE
+	       : *row->argument == '=' ? VALUE_REQUIRED
+				       : VALUE_OPTIONAL;
 }
 
 const char *request_command_name(request_command command);

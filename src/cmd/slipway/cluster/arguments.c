@@ -1,13 +1,11 @@
 #include "cmd/slipway/cluster/arguments.h"
 
-#include <getopt.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
-#include "cmd/common/diagnostics.h"
-#include "cmd/manual/helptext.h"
+#include "base/scanner.h"
+#include "cmd/common/listing/flags.h"
 #include "cmd/slipway/cluster/locate.h"
 #include "cmd/slipway/cluster/shared_folders.h"
 #include "config/folder.h"
@@ -18,7 +16,6 @@
 #define NEST_TIMEOUT_S 30
 #define FOR_INVITING (FOR_INVITE | FOR_REVOKE)
 #define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN | FOR_INVITING | FOR_JOIN)
-#define FIRST_CODE 256 /* getopt's, for the first row: above any letter */
 
 typedef struct {
 	const char *name;
@@ -26,6 +23,7 @@ typedef struct {
 	unsigned commands;
 	bool (*take)(arguments *self, const char *name, const char *value, GError **error);
 	const char *help; /* NULL for one that is not for people */
+	size_t member;    /* with no `take`: the bool to set, or the text */
 } option_row;
 
 static bool take_dir(arguments *self, const char *name, const char *value, GError **error)
@@ -40,18 +38,6 @@ static bool take_dir(arguments *self, const char *name, const char *value, GErro
 static bool take_saved_option(arguments *self, const char *name, const char *value, GError **error)
 {
 	return saved_options_add(self->given, name, value, error);
-}
-
-static bool take_json(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->json = true;
-	return true;
-}
-
-static bool take_cancel(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->cancel = true;
-	return true;
 }
 
 static bool take_nest_listen(arguments *self, const char *name, const char *value, GError **error)
@@ -72,21 +58,10 @@ static bool take_listen(arguments *self, const char *name, const char *value, GE
 	       saved_options_add(self->given, "set", line, error);
 }
 
-static bool take_login(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->login = true;
-	return true;
-}
-
 static bool take_invited_cpus(arguments *self, const char *name, const char *value, GError **error)
 {
-	return (strcmp(value, "0") ? take_saved_option : take_login)(self, name, value, error);
-}
-
-static bool take_nodelist(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->nest.nodelist = value;
-	return true;
+	self->login |= !strcmp(value, "0");
+	return !strcmp(value, "0") || take_saved_option(self, name, value, error);
 }
 
 static bool take_srun_args(arguments *self, const char *name, const char *value, GError **error)
@@ -112,41 +87,13 @@ static bool take_timeout(arguments *self, const char *name, const char *value, G
 	       fail(error, ERROR_INVALID, "--timeout takes a whole number of seconds above 0");
 }
 
-static bool take_debug(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->nest.crew.debug = true;
-	return true;
-}
-
-static bool take_timing(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->nest.timing = true;
-	return true;
-}
-
-static bool take_outpost(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->nest.is_outpost = true;
-	return true;
-}
-
 static bool take_shared(arguments *self, const char *name, const char *value, GError **error)
 {
 	self->shared = true;
 	return saved_options_add(self->given, "set", SHARING_LINE, error);
 }
 
-static bool take_foreground(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->foreground = true;
-	return true;
-}
-
-static bool take_joined(arguments *self, const char *name, const char *value, GError **error)
-{
-	self->joined = true;
-	return true;
-}
+#define AT(member) offsetof(arguments, member)
 
 static const option_row rows[] = {
 	{ "dir", "DIR", FOR_ALL & ~FOR_WITH, take_dir,
@@ -165,39 +112,43 @@ static const option_row rows[] = {
 	{ "set", "KEY=VALUE", FOR_STARTING | FOR_NEST, take_saved_option, "one more config line" },
 	{ "listen", "ADDRESS", FOR_STARTING, take_listen, "let other hosts join at HOST[:PORT]" },
 	{ "listen", "ADDRESS", FOR_NEST, take_nest_listen, "where the nodes reach this host" },
-	{ "nodelist", "LIST", FOR_NEST, take_nodelist, "use only these of the allocation's nodes" },
+	{ "nodelist", "LIST", FOR_NEST, NULL, "use only these of the allocation's nodes",
+	  AT(nest.nodelist) },
 	{ "srun-args", "WORDS", FOR_NEST, take_srun_args, "more arguments for the site's srun" },
 	{ "prefix", "DIR", FOR_NEST, take_prefix, "where Slipway is installed on the nodes" },
 	{ "timeout", "SECONDS", FOR_NEST, take_timeout, "how long to wait for an agent (30)" },
-	{ "debug-daemons", NULL, FOR_NEST, take_debug, "show the output of srun and the agents" },
-	{ "timing", NULL, FOR_NEST, take_timing, "say how long the launch took" },
-	{ "outpost", NULL, FOR_NEST, take_outpost },
-	{ "login", NULL, FOR_INVITE, take_login, "a host that only runs commands; also --cpus 0" },
+	{ "debug-daemons", NULL, FOR_NEST, NULL, "show the output of srun and the agents",
+	  AT(nest.crew.debug) },
+	{ "timing", NULL, FOR_NEST, NULL, "say how long the launch took", AT(nest.timing) },
+	{ "outpost", NULL, FOR_NEST, NULL, NULL, AT(nest.is_outpost) },
+	{ "login", NULL, FOR_INVITE, NULL, "a host that only runs commands; also --cpus 0",
+	  AT(login) },
 	{ "cpus", "N", FOR_INVITE, take_invited_cpus, "its CPUs (default: those that it finds)" },
 	{ "memory", "MB", FOR_INVITE, take_saved_option, "its memory" },
 	{ "gpus", "N", FOR_INVITE, take_saved_option, "its GPUs" },
 	{ "shared", NULL, FOR_STARTING, take_shared,
 	  "serve all users (default folder: " SYSTEM_FOLDER ")" },
-	{ "foreground", NULL, FOR_UP, take_foreground,
-	  "run as a service: start anew, log to standard error, stop on SIGTERM" },
-	{ "joined", NULL, FOR_UP, take_joined,
-	  "start the node with which root has joined a shared cluster" },
-	{ "json", NULL, FOR_STATUS, take_json, "print JSON" },
-	{ "cancel", NULL, FOR_DOWN, take_cancel, "cancel the jobs that are running" },
+	{ "foreground", NULL, FOR_UP, NULL,
+	  "run as a service: start anew, log to standard error, stop on SIGTERM", AT(foreground) },
+	{ "joined", NULL, FOR_UP, NULL,
+	  "start the node with which root has joined a shared cluster", AT(joined) },
+	{ "json", NULL, FOR_STATUS, NULL, "print JSON", AT(json) },
+	{ "cancel", NULL, FOR_DOWN, NULL, "cancel the jobs that are running", AT(cancel) },
 };
 
 static void print_help(cluster_command command, const char *purpose)
 {
-	printf("Usage: %s [OPTION...]%s\n%s\n\n", g_get_prgname(),
-	       command & FOR_RUNNING    ? " -- COMMAND [ARGUMENT...]"
-	       : command & FOR_INVITING ? " NODE"
-					: "",
-	       purpose);
+	help_page *page =
+		help_new("[OPTION...]%s", command & FOR_RUNNING    ? " -- COMMAND [ARGUMENT...]"
+					  : command & FOR_INVITING ? " NODE"
+								   : "");
+	help_add(page, PART_PROSE, purpose);
 	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
-		g_autofree char *form = g_strjoin(" ", row->name, row->argument, NULL);
+		const char *argument = row->argument ? help_printf(page, " %s", row->argument) : "";
 		if (row->commands & command && row->help)
-			helptext_print_option(0, form, row->help);
+			help_add_option(page, 0, row->name, argument, row->help, NULL);
 	}
+	help_show(page);
 }
 
 static void prefer_folder(arguments *self, const char *dir)
@@ -239,14 +190,17 @@ static bool take_operands(arguments *self, cluster_command command, char **opera
 	return true;
 }
 
-static bool take_option(arguments *self, int code, const char *word, GError **error)
+static bool take_option(arguments *self, const scanner *scan, scan_result found, GError **error)
 {
-	if (code == ':')
-		return fail(error, ERROR_INVALID, "%s needs a value", word);
-	if (code < FIRST_CODE)
-		return fail(error, ERROR_INVALID, "unrecognized option '%s'", word);
-	const option_row *row = &rows[code - FIRST_CODE];
-	return row->take(self, row->name, optarg, error);
+	if (found == SCAN_MISSING_VALUE)
+		return fail(error, ERROR_INVALID, "%s needs a value", scan->word);
+	if (found != SCAN_OPTION)
+		return fail(error, ERROR_INVALID, "unrecognized option '%s'", scan->word);
+	const option_row *row = scan->option->row;
+	if (row->take)
+		return row->take(self, row->name, scan->value, error);
+	return (row->argument ? flag_set_text : flag_set_true)((char *)self + row->member,
+							       scan->value);
 }
 
 /* A site's file has dozens of these, so they are only counted. */
@@ -264,30 +218,30 @@ static void report_idle_keys(const saved_options *given)
 bool arguments_parse(arguments *self, cluster_command command, const char *purpose, int argc,
 		     char **argv)
 {
-	struct option known[G_N_ELEMENTS(rows) + 2] = { { "help", no_argument, NULL, 'h' } };
-	for (int i = 0, count = 1; i < (int)G_N_ELEMENTS(rows); i++) {
-		if (rows[i].commands & command)
-			known[count++] = (struct option){ rows[i].name, rows[i].argument != NULL,
-							  NULL, FIRST_CODE + i };
+	g_auto(scanner) scan = { argv + 1, command & FOR_INVITING ? argv + 1 : NULL };
+	scanner_add(&scan, (scanner_option){ "help", 'h' });
+	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+		if (row->commands & command)
+			scanner_add(&scan,
+				    (scanner_option){ row->name, 0,
+						      row->argument ? VALUE_REQUIRED : VALUE_NONE,
+						      row });
 	}
 	*self = (arguments){ .given = saved_options_new(), .nest.timeout_s = NEST_TIMEOUT_S };
 	self->nest.crew.srun = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
 	for (bool going = true; going;) {
-		const char *word = argv[optind];
-		int code =
-			getopt_long(argc, argv, command & FOR_INVITING ? ":h" : "+:h", known, NULL);
-		if (command & FOR_INVITING && (code == '?' || code == ':'))
-			word = argv[optind - 1];
-		if (code == 'h') {
+		scan_result found = scanner_next(&scan);
+		if (found == SCAN_OPTION && !scan.option->row) {
 			print_help(command, purpose);
 			return false;
 		}
-		if (code < 0 && take_operands(self, command, argv + optind, &error)) {
+		char **operands = scan.operands ? argv + 1 : (char **)scan.words;
+		if (found == SCAN_END && take_operands(self, command, operands, &error)) {
 			report_idle_keys(self->given);
 			return true;
 		}
-		going = code >= 0 && take_option(self, code, word, &error);
+		going = found != SCAN_END && take_option(self, &scan, found, &error);
 	}
 	report_error("%s", error->message);
 	report_hint("'%s --help' lists the options", g_get_prgname());

@@ -43,18 +43,20 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static void print_more_help(void)
+static void add_help(help_page *page)
 {
-	printf("\nChecks:\n");
+	help_add(page, PART_TITLE, "Checks");
+	page->column = 16;
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
-		printf("  %-12s  %s\n", checks[i].name, checks[i].help);
-	printf("\nAll run, unless some are named. The exit status is 1 if there is a problem, and "
-	       "2 if\nnothing could be checked.\n");
+		help_add_command(page, checks[i].name, NULL, "", checks[i].help);
+	help_add(page, PART_PROSE,
+		 "All run, unless some are named. The exit status is 1 if there is a problem, and "
+		 "2 if\nnothing could be checked.");
 }
 
 static const flag_table table = {
 	" [CHECK...]", "Check this host and its cluster, and say how to mend what is wrong.", flags,
-	print_more_help
+	add_help
 };
 
 static bool are_checks(char **names)

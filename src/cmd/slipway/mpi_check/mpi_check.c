@@ -210,12 +210,13 @@ static bool set_rounds(void *member, const char *value)
 		      "Invalid number of rounds: %s", value);
 }
 
-static void print_more_help(void)
+static void add_help(help_page *page)
 {
-	printf("\nPoint to point, the bytes go from the first node to another and back, and the "
-	       "rounds are\nspread over the other nodes. In a fence, each node gives that many "
-	       "bytes "
-	       "and gets those of all.\n");
+	help_add(page, PART_PROSE,
+		 "Point to point, the bytes go from the first node to another and back, and the "
+		 "rounds are\nspread over the other nodes. In a fence, each node gives that many "
+		 "bytes "
+		 "and gets those of all.");
 }
 
 static const flag flags[] = {
@@ -231,7 +232,7 @@ static const flag flags[] = {
 
 static const flag_table table = {
 	"", "Measure the latency of MPI wire-up between the nodes of an allocation.", flags,
-	print_more_help
+	add_help
 };
 
 static bool settle_nodes(settings *chosen)

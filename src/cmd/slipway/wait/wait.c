@@ -46,16 +46,18 @@ static const flag flags[] = {
 	{ NULL },
 };
 
-static void print_more_help(void)
+static void add_help(help_page *page)
 {
-	printf("\nA JOB looks like 45, 48+1, 12_3 or 12_[4-9]. With none, it waits for your jobs "
-	       "that have not\nended yet, and for those that you submit meanwhile. The exit status "
-	       "is 0 if all of them\nhave completed, 1 if some have failed, 2 if some can never "
-	       "start, and 3 after an error.\n");
+	help_add(page, PART_PROSE,
+		 "A JOB looks like 45, 48+1, 12_3 or 12_[4-9]. With none, it waits for your jobs "
+		 "that have not\nended yet, and for those that you submit meanwhile. The exit "
+		 "status "
+		 "is 0 if all of them\nhave completed, 1 if some have failed, 2 if some can never "
+		 "start, and 3 after an error.");
 }
 
 static const flag_table table = { " [JOB...]", "Wait for jobs to end, and show their progress.",
-				  flags, print_more_help };
+				  flags, add_help };
 
 static bool add_target(void *member, const char *word)
 {

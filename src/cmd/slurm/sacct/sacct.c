@@ -301,7 +301,7 @@ static bool run(settings *self, char **operands)
 	if (*operands)
 		return refuse("job ids go after -j", "Unknown arguments: %s", *operands);
 	if (self->list_fields) {
-		field_print_names(accounting_fields);
+		view_print_field_names(accounting_fields);
 		return true;
 	}
 	job_filter *filter = &self->filter;

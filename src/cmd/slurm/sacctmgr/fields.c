@@ -322,8 +322,8 @@ field *fields_for_tree(arena *pool)
 	return copy;
 }
 
-void show_print_fields(void)
+void show_add_help(help_page *page)
 {
-	puts("\nFields, for Format=:");
-	field_print_names(fields);
+	help_add(page, PART_TITLE, "Fields, for Format=");
+	help_add(page, PART_PROSE, arena_adopt(page->pool, field_list_names(fields)));
 }

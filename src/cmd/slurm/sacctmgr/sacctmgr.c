@@ -42,24 +42,26 @@ static const struct {
 	{ "users", 1, ENTITY_USER },
 };
 
-static void print_more_help(void)
+static void add_help(help_page *page)
 {
-	puts("\nCommands:\n"
-	     "  add account|qos NAMES [SETTING...]\n"
-	     "  add user NAMES Account=NAMES [SETTING...]\n"
-	     "  modify account|user|qos|cluster [NAMES] [where CONDITION...] set SETTING...\n"
-	     "  delete account|user|qos [NAMES] [where CONDITION...]\n"
-	     "  list|show account|user|association|qos|cluster [NAMES] [CONDITION...]\n"
-	     "      [WithAssoc] [Tree] [Format=FIELDS]\n"
-	     "\nConditions: Name=, Account=, User=, Cluster=, Parent=, DefaultAccount=");
-	settings_print_help();
-	show_print_fields();
+	help_add(page, PART_TITLE, "Commands");
+	help_add_command(page, "add", "account|qos", "NAMES [SETTING...]", NULL);
+	help_add_command(page, "add", "user", "NAMES Account=NAMES [SETTING...]", NULL);
+	help_add_command(page, "modify", "account|user|qos|cluster",
+			 "[NAMES] [where CONDITION...] set SETTING...", NULL);
+	help_add_command(page, "delete", "account|user|qos", "[NAMES] [where CONDITION...]", NULL);
+	help_add_command(page, "list|show", "account|user|association|qos|cluster",
+			 "[NAMES] [CONDITION...]\n      [WithAssoc] [Tree] [Format=FIELDS]", NULL);
+	help_add(page, PART_PROSE,
+		 "Conditions: Name=, Account=, User=, Cluster=, Parent=, DefaultAccount=");
+	settings_add_help(page);
+	show_add_help(page);
 }
 
 static const flag_table options = {
 	" COMMAND ENTITY [WORD...]",
 	"Show and change accounts, users and QOS. None needs adding: a job's own come with it.",
-	flags, print_more_help
+	flags, add_help
 };
 
 static bool run(session *self, char **words)

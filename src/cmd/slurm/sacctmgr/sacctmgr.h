@@ -49,13 +49,13 @@ bool settings_apply(const session *self, AccountRecord *change, const AccountRec
 		    bool *applied);
 /* Refuses a setting that the entity does not have. */
 bool settings_check(const session *self);
-void settings_print_help(void);
+void settings_add_help(help_page *page);
 
 /* show.c */
 bool show_entities(session *self);
 
 /* fields.c */
-void show_print_fields(void);
+void show_add_help(help_page *page);
 
 /* change.c */
 bool change_add(session *self);

@@ -279,14 +279,18 @@ bool settings_apply(const session *self, AccountRecord *change, const AccountRec
 	return true;
 }
 
-void settings_print_help(void)
+void settings_add_help(help_page *page)
 {
-	puts("\nSettings (-1 clears a limit):");
+	help_add(page, PART_TITLE, "Settings (-1 clears a limit)");
+	page->column = 27;
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
 		unsigned kinds = table[i].kinds;
-		printf("  %-24.*s%s%s%s\n", (int)strcspn(table[i].names, ","), table[i].names,
-		       kinds & OF(ACCOUNT) ? " account" : "",
-		       kinds & (OF(USER) | OF(ASSOCIATION)) ? " user" : "",
-		       kinds & OF(QOS) ? " qos" : "");
+		const char *of = help_printf(page, "%s%s%s", kinds & OF(ACCOUNT) ? " account" : "",
+					     kinds & (OF(USER) | OF(ASSOCIATION)) ? " user" : "",
+					     kinds & OF(QOS) ? " qos" : "");
+		help_add_entry(page,
+			       help_printf(page, "%.*s", (int)strcspn(table[i].names, ","),
+					   table[i].names),
+			       of + 1);
 	}
 }

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/manual/helptext.h"
 
 #define MANY UINT32_MAX
 
@@ -67,16 +66,12 @@ static const command commands[] = {
 	{ "help", 2, NULL, 0, 0, 0, print_help },
 };
 
-static void print_commands(void)
+static void add_help(help_page *page)
 {
-	puts("\nCommands:");
+	help_add(page, PART_TITLE, "Commands");
 	for (const command *each = commands; each < commands + G_N_ELEMENTS(commands); each++) {
-		if (!each->help)
-			continue;
-		g_autofree char *term =
-			each->noun ? g_strjoin(" ", each->verb, each->noun, each->usage, NULL)
-				   : g_strjoin(" ", each->verb, each->usage, NULL);
-		helptext_print_entry(g_strchomp(term), each->help);
+		if (each->help)
+			help_add_command(page, each->verb, each->noun, each->usage, each->help);
 	}
 }
 
@@ -101,7 +96,7 @@ static const flag flags[] = {
 static const flag_table options = {
 	" [COMMAND]",
 	"Show and change jobs and nodes. With no COMMAND, read one from each line of input.", flags,
-	print_commands
+	add_help
 };
 
 static bool print_version(scontrol *self, char **words)

@@ -105,7 +105,7 @@ static bool run(settings *self, char **operands)
 		return refuse("nodes go after -n, and partitions after -p",
 			      "Unrecognized option: %s", *operands);
 	if (self->list_fields) {
-		field_print_names(node_fields);
+		view_print_field_names(node_fields);
 		return true;
 	}
 	if (self->shown.json && (self->shown.letters || self->shown.names || self->reservations))

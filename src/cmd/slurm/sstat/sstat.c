@@ -261,7 +261,7 @@ static bool show_all(client *link, void *context)
 static bool run(settings *self, char **operands)
 {
 	if (self->list_fields) {
-		field_print_names(fields);
+		view_print_field_names(fields);
 		return true;
 	}
 	for (; *operands; operands++) {
