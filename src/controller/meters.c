@@ -32,8 +32,8 @@ bool meters_take_page(peer *from, Message *request, GError **error)
 	const EnergyPage *page = request->energy_page;
 	g_autoptr(GError) why = NULL;
 	/* A bad page is acknowledged too, or it would block the good ones behind it for ever. */
-	if (ledger_check_page(page, &why))
-		ledger_put_page(turn_batch(from->controller), page);
+	if (ledger_check_batch(page, &why))
+		ledger_put_batch(turn_batch(from->controller), page);
 	else
 		log_error("dropped energy from node %s: %s", from->node->name, why->message);
 	EnergyCommitted committed = ENERGY_COMMITTED__INIT;

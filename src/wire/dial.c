@@ -30,7 +30,7 @@ static wire_link *dial_secure(uv_loop_t *loop, const char *endpoint, const StepP
 	auto_close int socket = tcp_connect(endpoint, error);
 	link_security security = { socket < 0 ? NULL
 					      : tls_call(KEY_NAME, part->access->key.data, error),
-				   preamble, DIAL_PATIENCE_S, part->access->silence_s };
+				   preamble, DIAL_TIMEOUT_S, part->access->silence_s };
 	return security.session
 		       ? link_open_secure(loop, file_steal(&socket), &security, handlers, context)
 		       : NULL;
@@ -74,7 +74,7 @@ wire_link *dial_answer(uv_loop_t *loop, int socket, const StepAccess *access,
 {
 	if (!tcp_is_socket(socket))
 		return link_open(loop, socket, handlers, context);
-	link_security security = { .handshake_s = DIAL_PATIENCE_S };
+	link_security security = { .handshake_s = DIAL_TIMEOUT_S };
 	if (access && access->key.len == TLS_KEY_BYTES)
 		security.session = tls_answer(find_key, (void *)access, error);
 	else

@@ -8,7 +8,7 @@
 #include "wire/link.h"
 
 #define DIAL_PREAMBLE_BYTES 16
-#define DIAL_PATIENCE_S 60
+#define DIAL_TIMEOUT_S 60
 
 char *dial_address(const char *host, uint16_t port);
 

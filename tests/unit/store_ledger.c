@@ -127,9 +127,9 @@ static EnergyPage *idle_batch(bench *self, char *node, uint64_t sequence, int64_
 
 static void put_batch(bench *self, const EnergyPage *batch)
 {
-	assert_true(ledger_check_page(batch, NULL));
+	assert_true(ledger_check_batch(batch, NULL));
 	g_autoptr(store_batch) changes = store_batch_new();
-	ledger_put_page(changes, batch);
+	ledger_put_batch(changes, batch);
 	commit(self, changes);
 }
 
@@ -391,14 +391,14 @@ static void a_batch_that_does_not_balance_is_refused(void **state)
 	bench *self = *state;
 	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	EnergyShare *share = add_job(self, batch, 1)->shares[0];
-	assert_true(ledger_check_page(batch, NULL));
+	assert_true(ledger_check_batch(batch, NULL));
 	share->static_uj++;
-	assert_false(ledger_check_page(batch, NULL));
+	assert_false(ledger_check_batch(batch, NULL));
 	share->static_uj -= 2;
-	assert_false(ledger_check_page(batch, NULL));
+	assert_false(ledger_check_batch(batch, NULL));
 	share->static_uj++;
 	share->device = DEVICES;
-	assert_false(ledger_check_page(batch, NULL));
+	assert_false(ledger_check_batch(batch, NULL));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -143,9 +143,9 @@ static bool take_file(pass *self, const batch_file *file, store_batch *commit)
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
 	const EnergyPage *batch = energy_spool_read(pool, file->path, &error);
-	if (batch && ledger_check_page(batch, &error) &&
+	if (batch && ledger_check_batch(batch, &error) &&
 	    check_cluster(self->collector, batch, file->path, &error)) {
-		ledger_put_page(commit, batch);
+		ledger_put_batch(commit, batch);
 		remember_problems(self->collector, batch);
 		return true;
 	}

@@ -52,7 +52,7 @@ static bool job_is_sound(const EnergyPage *batch, const EnergyJob *job, uint64_t
 	return sound;
 }
 
-bool ledger_check_page(const EnergyPage *batch, GError **error)
+bool ledger_check_batch(const EnergyPage *batch, GError **error)
 {
 	bool sound = is_name(batch->ledger) && is_name(batch->node) &&
 		     batch->sequence < INT64_MAX && is_time(batch->start_us) &&
@@ -227,7 +227,7 @@ static bool write_batch(store *self, void *data, GError **error)
 	return no_failure(why, error);
 }
 
-void ledger_put_page(store_batch *commit, const EnergyPage *batch)
+void ledger_put_batch(store_batch *commit, const EnergyPage *batch)
 {
 	store_add_change(commit, write_batch, message_pack(batch), (GDestroyNotify)g_bytes_unref);
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
 	arena *pool;
-	Posting *posting;
+	Posting *item;
 } entry;
 
 typedef struct {
@@ -48,7 +48,7 @@ static bool answer(hub *self, hub_caller caller, const Lookup *request)
 	for (size_t i = 0; i < request->n_keys; i++) {
 		const entry *posted = g_hash_table_lookup(self->published, request->keys[i]);
 		if (posted)
-			g_ptr_array_add(found, posted->posting);
+			g_ptr_array_add(found, posted->item);
 	}
 	if (found->len < MAX(request->awaited, 1))
 		return false;
@@ -58,7 +58,7 @@ static bool answer(hub *self, hub_caller caller, const Lookup *request)
 	hub_grant(self, caller, reply);
 	for (size_t i = 0; i < request->n_keys; i++) {
 		const entry *posted = g_hash_table_lookup(self->published, request->keys[i]);
-		if (posted && posted->posting->once)
+		if (posted && posted->item->once)
 			g_hash_table_remove(self->published, request->keys[i]);
 	}
 	return true;
@@ -73,9 +73,9 @@ static void drop_waiter(hub *self, GList *link)
 static bool has_room(const hub *self, const Publish *request)
 {
 	for (size_t i = 0; i < request->n_published; i++) {
-		const Posting *posting = request->published[i];
-		if (posting->value.len > HUB_MAX_PUBLISHED_BYTES ||
-		    g_hash_table_contains(self->published, posting->key))
+		const Posting *item = request->published[i];
+		if (item->value.len > HUB_MAX_PUBLISHED_BYTES ||
+		    g_hash_table_contains(self->published, item->key))
 			return false;
 	}
 	return g_hash_table_size(self->published) + request->n_published <= HUB_MAX_PUBLISHED;
@@ -90,8 +90,8 @@ void publish_add(hub *self, hub_caller caller, const Publish *request, int64_t n
 	for (size_t i = 0; i < request->n_published; i++) {
 		entry *added = g_new(entry, 1);
 		added->pool = arena_new();
-		added->posting = message_copy(added->pool, request->published[i]);
-		g_hash_table_insert(self->published, g_strdup(added->posting->key), added);
+		added->item = message_copy(added->pool, request->published[i]);
+		g_hash_table_insert(self->published, g_strdup(added->item->key), added);
 	}
 	hub_grant(self, caller, (HubReply)HUB_REPLY__INIT);
 	for (GList *link = self->lookups.head, *next = NULL; link; link = next) {
@@ -120,7 +120,7 @@ void publish_look_up(hub *self, hub_caller caller, const Lookup *request, int64_
 
 static gboolean is_by(void *key, void *posted, void *author)
 {
-	const Member *a = ((const entry *)posted)->posting->author;
+	const Member *a = ((const entry *)posted)->item->author;
 	const Member *b = author;
 	return a->rank == b->rank && !strcmp(a->nspace, b->nspace);
 }

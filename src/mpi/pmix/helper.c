@@ -109,7 +109,7 @@ void helper_stop(helper *self)
 	*self = (helper){ 0 };
 }
 
-static char *read_last_words(const wireup_step *step)
+static char *read_log_end(const wireup_step *step)
 {
 	g_autofree char *log = g_build_filename(step->scratch_dir, LOG_NAME, NULL);
 	auto_close int fd = open(log, O_RDONLY | O_CLOEXEC);
@@ -125,7 +125,7 @@ char *helper_explain_exit(const wireup_step *step, int wait_status)
 	if (WIFSIGNALED(wait_status))
 		return g_strdup_printf("was killed by signal %d (%s)", WTERMSIG(wait_status),
 				       g_strsignal(WTERMSIG(wait_status)));
-	g_autofree char *words = read_last_words(step);
+	g_autofree char *words = read_log_end(step);
 	int status = WEXITSTATUS(wait_status);
 	return g_strdup_printf("exited with status %d%s%s%s", status, *words ? ": " : "", words,
 			       status == LOADER_FAILURE ? "; " INSTALL_HINT : "");

@@ -149,19 +149,19 @@ bool agent_run(const char *dir, const char *node, GError **error)
 	int socket = users_listen(self->address, error);
 	if (socket < 0 || !containment_start(self, error))
 		return false;
-	listener *door = listener_new(self->loop, socket, dials_accept, self);
+	listener *dial_listener = listener_new(self->loop, socket, dials_accept, self);
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
 	log_info("agent of %s started", node);
 	health_start(self);
 	meter_start(self);
 	steps_recover(self);
-	uplink_start(self);
+	controller_link_start(self);
 	uv_run(self->loop, UV_RUN_DEFAULT);
 
 	meter_stop(self);
 	containment_stop(self);
-	listener_free(door);
+	listener_free(dial_listener);
 	loop_signal_free(terminate);
 	loop_signal_free(interrupt);
 	if (self->restarts && !self->fatal)

@@ -1,5 +1,5 @@
 /* Choosing the node's method of containment, and under cgroups keeping a group for each job and
- * step. An agent that starts in another cgroup than the one before it has a new territory, and
+ * step. An agent that starts in another cgroup than the one before it has a new cgroup root, and
  * looks after the old one until its last job has gone. */
 #include <string.h>
 #include <unistd.h>
@@ -22,21 +22,22 @@
 struct containment {
 	agent *agent;
 	contain_record record;
-	char *territory; /* for new steps; NULL under sampling */
+	char *root; /* for new steps; NULL under sampling */
 	bool has_cpuset;
-	GPtrArray *doomed; /* groups whose processes have been killed, and have yet to leave */
+	GPtrArray
+		*killed_groups; /* groups whose processes have been killed, and have yet to leave */
 	loop_timer *sweep;
 	uint64_t sweep_ms;
 };
 
-static char *job_group(const char *territory, const node_job *job)
+static char *job_group(const char *root, const node_job *job)
 {
-	return g_strdup_printf("%s/" JOB_PREFIX "%u.%u", territory, job->key.job, job->key.attempt);
+	return g_strdup_printf("%s/" JOB_PREFIX "%u.%u", root, job->key.job, job->key.attempt);
 }
 
-static char *step_group(const char *territory, const node_step *step)
+static char *step_group(const char *root, const node_step *step)
 {
-	g_autofree char *job = job_group(territory, step->job);
+	g_autofree char *job = job_group(root, step->job);
 	return step->key.step == STEP_BATCH ? g_strconcat(job, "/step_batch", NULL)
 					    : g_strdup_printf("%s/step_%u", job, step->key.step);
 }
@@ -56,10 +57,10 @@ static bool parse_job_group(const char *name, JobKey *key)
 	       number_parse_u32(parts[1], 0, UINT32_MAX, &key->attempt);
 }
 
-static GArray *list_jobs(const char *territory)
+static GArray *list_jobs(const char *root)
 {
 	GArray *keys = g_array_new(FALSE, FALSE, sizeof(JobKey));
-	g_autoptr(GDir) entries = g_dir_open(territory, 0, NULL);
+	g_autoptr(GDir) entries = g_dir_open(root, 0, NULL);
 	for (const char *name = NULL; entries && (name = g_dir_read_name(entries));) {
 		JobKey key = JOB_KEY__INIT;
 		if (parse_job_group(name, &key))
@@ -74,7 +75,7 @@ static bool abandon_vacant(containment *self)
 	GPtrArray *groups = self->record.groups;
 	guint before = groups->len;
 	for (guint i = groups->len; i-- > 0;) {
-		if (!g_strcmp0(groups->pdata[i], self->territory))
+		if (!g_strcmp0(groups->pdata[i], self->root))
 			continue;
 		g_autoptr(GArray) jobs = list_jobs(groups->pdata[i]);
 		if (jobs->len)
@@ -88,14 +89,14 @@ static bool abandon_vacant(containment *self)
 static void on_sweep(void *context)
 {
 	containment *self = context;
-	for (guint i = self->doomed->len; i-- > 0;) {
-		if (cgroup_remove(self->doomed->pdata[i]))
-			g_ptr_array_remove_index_fast(self->doomed, i);
+	for (guint i = self->killed_groups->len; i-- > 0;) {
+		if (cgroup_remove(self->killed_groups->pdata[i]))
+			g_ptr_array_remove_index_fast(self->killed_groups, i);
 		else
-			cgroup_kill(self->doomed->pdata[i]);
+			cgroup_kill(self->killed_groups->pdata[i]);
 	}
 	self->sweep_ms = MIN(self->sweep_ms * 2, LONGEST_SWEEP_MS);
-	if (self->doomed->len)
+	if (self->killed_groups->len)
 		loop_timer_after(self->sweep, self->sweep_ms);
 	else if (abandon_vacant(self))
 		save_record(self, NULL);
@@ -106,7 +107,7 @@ static void remove_group(containment *self, const char *group)
 	if (cgroup_remove(group))
 		return;
 	cgroup_kill(group);
-	g_ptr_array_add(self->doomed, g_strdup(group));
+	g_ptr_array_add(self->killed_groups, g_strdup(group));
 	self->sweep_ms = FIRST_SWEEP_MS;
 	loop_timer_after(self->sweep, self->sweep_ms);
 }
@@ -118,12 +119,12 @@ static char *describe(const containment *self, const char *why_no_cgroups)
 			   : self->has_cpuset         ? "CPUs by cpuset"
 						      : "CPUs by affinity";
 	const char *memory = !owner->config->containment.limits_memory ? "memory is not limited"
-			     : self->territory                         ? "memory by the kernel"
+			     : self->root                              ? "memory by the kernel"
 								       : "memory by samples";
-	if (!self->territory)
+	if (!self->root)
 		return g_strdup_printf("%s, %s; no cgroups, because %s", cpus, memory,
 				       why_no_cgroups);
-	g_autofree char *base = g_path_get_dirname(self->territory);
+	g_autofree char *base = g_path_get_dirname(self->root);
 	bool lacks_cpuset = !self->has_cpuset && !owner->hardware.is_virtual;
 	return g_strdup_printf("%s, %s; in %s%s", cpus, memory, base,
 			       lacks_cpuset ? ", which has no cpuset controller" : "");
@@ -138,22 +139,22 @@ static bool choose_method(containment *self, GError **error)
 		g_compute_checksum_for_string(G_CHECKSUM_SHA256, owner->run_dir, -1);
 	g_autofree char *name = g_strdup_printf("%s-%.12s", owner->node->name, hash);
 	g_autoptr(GError) lack = NULL;
-	char *territory = choice == CONTAINMENT_SAMPLING ? NULL : cgroup_root_open(name, &lack);
+	char *root = choice == CONTAINMENT_SAMPLING ? NULL : cgroup_root_open(name, &lack);
 	if (lack && choice == CONTAINMENT_CGROUP)
 		return fail(error, ERROR_INVALID, "Containment=cgroup, but %s", lack->message);
-	g_free(self->territory);
-	self->territory = territory;
-	self->has_cpuset = self->territory && !owner->hardware.is_virtual &&
-			   cgroup_root_has_cpuset(self->territory);
+	g_free(self->root);
+	self->root = root;
+	self->has_cpuset =
+		self->root && !owner->hardware.is_virtual && cgroup_root_has_cpuset(self->root);
 
 	contain_record *record = &self->record;
 	g_free(record->method);
 	g_free(record->detail);
-	record->method = g_strdup(method_for(self->territory)->name);
+	record->method = g_strdup(method_for(self->root)->name);
 	record->detail = describe(self, lack ? lack->message : "Containment=sampling");
-	if (self->territory &&
-	    !g_ptr_array_find_with_equal_func(record->groups, self->territory, g_str_equal, NULL))
-		g_ptr_array_add(record->groups, g_strdup(self->territory));
+	if (self->root &&
+	    !g_ptr_array_find_with_equal_func(record->groups, self->root, g_str_equal, NULL))
+		g_ptr_array_add(record->groups, g_strdup(self->root));
 	log_info("containment by %s: %s", record->method, record->detail);
 	return true;
 }
@@ -163,7 +164,7 @@ bool containment_start(agent *owner, GError **error)
 	containment *self = owner->containment = g_new(containment, 1);
 	g_autofree char *folder = folder_node(owner->dir, owner->node->name);
 	*self = (containment){ owner, contain_record_read(folder),
-			       .doomed = g_ptr_array_new_with_free_func(g_free),
+			       .killed_groups = g_ptr_array_new_with_free_func(g_free),
 			       .sweep = loop_timer_new(owner->loop, on_sweep, self) };
 	if (!choose_method(self, error))
 		return false;
@@ -197,7 +198,7 @@ void containment_reload(agent *owner)
 void containment_stop(agent *owner)
 {
 	containment *self = owner->containment;
-	g_clear_pointer(&self->territory, g_free);
+	g_clear_pointer(&self->root, g_free);
 	if (abandon_vacant(self))
 		save_record(self, NULL);
 }
@@ -228,12 +229,12 @@ static bool make_group(const containment *self, const char *group, const Share *
 bool containment_add_step(node_step *step, GError **error)
 {
 	const containment *self = step->job->agent->containment;
-	if (!self->territory)
+	if (!self->root)
 		return true;
 	if (!step->grant->share || !step->grant->job_share)
 		return fail(error, ERROR_PROTOCOL, "the grant is malformed");
-	g_autofree char *job = job_group(self->territory, step->job);
-	step->group = step_group(self->territory, step);
+	g_autofree char *job = job_group(self->root, step->job);
+	step->group = step_group(self->root, step);
 	if (access(job, F_OK) < 0 && !make_group(self, job, step->grant->job_share, true, error))
 		return false;
 	return make_group(self, step->group, step->grant->share, false, error);
@@ -241,10 +242,10 @@ bool containment_add_step(node_step *step, GError **error)
 
 bool containment_check(const agent *owner, GError **error)
 {
-	const char *territory = owner->containment->territory;
-	if (!territory)
+	const char *root = owner->containment->root;
+	if (!root)
 		return true;
-	g_autofree char *group = g_build_filename(territory, "check", NULL);
+	g_autofree char *group = g_build_filename(root, "check", NULL);
 	bool made = cgroup_root_make_group(group, &(cgroup_limits){ 0 }, true, error);
 	cgroup_remove(group);
 	return made;
@@ -252,9 +253,9 @@ bool containment_check(const agent *owner, GError **error)
 
 void containment_find_step(node_step *step)
 {
-	const GPtrArray *territories = step->job->agent->containment->record.groups;
-	for (guint i = 0; !step->group && i < territories->len; i++) {
-		g_autofree char *group = step_group(territories->pdata[i], step);
+	const GPtrArray *roots = step->job->agent->containment->record.groups;
+	for (guint i = 0; !step->group && i < roots->len; i++) {
+		g_autofree char *group = step_group(roots->pdata[i], step);
 		if (access(group, F_OK) == 0)
 			step->group = g_steal_pointer(&group);
 	}

@@ -16,7 +16,7 @@
 #define LONGEST_REMOTE_PAUSE_MS 2000
 #define REFUSED_PAUSE_MS 10000
 
-void uplink_send(agent *self, const Message *message)
+void controller_link_send(agent *self, const Message *message)
 {
 	Message stamped = clocks_stamp(message);
 	link_send(self->controller, &stamped);
@@ -75,7 +75,7 @@ static void on_received(void *context, Message *order)
 	clocks_translate(order);
 	/* These say nothing of whether the controller has taken the registration. */
 	if (order->body_case == MESSAGE__BODY_HEARTBEAT) {
-		uplink_send(self, order);
+		controller_link_send(self, order);
 		if (self->node)
 			agent_check_sockets(self, NULL);
 		return;
@@ -166,7 +166,7 @@ static void register_node(agent *self)
 	report.n_running = running->len;
 	report.finished = (StepResult **)finished->pdata;
 	report.n_finished = finished->len;
-	uplink_send(self, MESSAGE(REGISTER_NODE, register_node, &report));
+	controller_link_send(self, MESSAGE(REGISTER_NODE, register_node, &report));
 	meter_registered(self);
 }
 
@@ -202,10 +202,10 @@ static void dial_on_host(void *context)
 static void on_unreached(agent *self, const GError *why)
 {
 	struct network *net = self->network;
-	if (g_strcmp0(net->last_woe, why->message))
+	if (g_strcmp0(net->last_logged_failure, why->message))
 		log_error("%s", why->message);
-	g_free(net->last_woe);
-	net->last_woe = g_strdup(why->message);
+	g_free(net->last_logged_failure);
+	net->last_logged_failure = g_strdup(why->message);
 	if (why->code == ERROR_DENIED)
 		self->pause_ms = REFUSED_PAUSE_MS;
 	dial_later(self, why->code == ERROR_DENIED ? REFUSED_PAUSE_MS : LONGEST_REMOTE_PAUSE_MS);
@@ -219,7 +219,7 @@ static void on_reached(void *context, wire_link *link, Message *answer, const GE
 		on_unreached(self, why);
 		return;
 	}
-	g_clear_pointer(&self->network->last_woe, g_free);
+	g_clear_pointer(&self->network->last_logged_failure, g_free);
 	self->controller = link;
 	link_hand_over(link, &handlers, self);
 	on_received(self, answer);
@@ -242,7 +242,7 @@ static void dial_other_host(void *context)
 		    network_silence_s(self->config->node_timeout_s), on_reached, self);
 }
 
-void uplink_start(agent *self)
+void controller_link_start(agent *self)
 {
 	g_autoptr(GError) error = NULL;
 	if (!network_prepare(self, &error)) {

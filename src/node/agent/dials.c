@@ -1,4 +1,5 @@
-/* Callers of shepherds. A dial is held until its preamble has been read and its step granted. */
+/* Connections to shepherds, from srun, sattach or other shepherds. A dial is held until its
+ * preamble has been read and its step granted. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -88,7 +89,7 @@ void dials_accept(void *self, int socket)
 	make_room(owner);
 	added->reading = loop_watch_new(owner->loop, socket, UV_READABLE, on_readable, added);
 	added->life = loop_timer_new(owner->loop, dial_free, added);
-	loop_timer_after(added->life, (uint64_t)DIAL_PATIENCE_S * 1000);
+	loop_timer_after(added->life, (uint64_t)DIAL_TIMEOUT_S * 1000);
 	g_queue_push_tail_link(&owner->dials, &added->place);
 }
 

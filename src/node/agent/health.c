@@ -57,7 +57,8 @@ static void report(agent *self)
 {
 	const char *fault = self->health->fault;
 	if (!self->has_old_controller)
-		uplink_send(self, MESSAGE(NODE_FAULT, node_fault, (char *)(fault ? fault : "")));
+		controller_link_send(self,
+				     MESSAGE(NODE_FAULT, node_fault, (char *)(fault ? fault : "")));
 }
 
 void health_fail(agent *self, const char *fault)

@@ -75,7 +75,7 @@ struct agent {
 	struct network *network; /* see network.h */
 	wire_link *controller;
 	bool answered;           /* on this link; a dying controller still takes a connection */
-	bool has_old_controller; /* which would refuse news of a fault, and fail the jobs */
+	bool has_old_controller; /* which would refuse a report of a fault, and fail the jobs */
 	loop_timer *redial;
 	uint64_t pause_ms;
 
@@ -112,10 +112,10 @@ void health_step_ran(agent *self);
 void attempts_end_earlier(node_job *job, const Allocate *order);
 void attempts_forget_earlier(node_job *job);
 
-/* uplink.c: the link to the controller. What is sent while it is down is dropped, because
+/* controller_link.c: the link to the controller. What is sent while it is down is dropped, because
  * registering tells all of it again. */
-void uplink_start(agent *self);
-void uplink_send(agent *self, const Message *message);
+void controller_link_start(agent *self);
+void controller_link_send(agent *self, const Message *message);
 
 /* jobs.c */
 GHashTable *jobs_new_table(void);
@@ -168,13 +168,13 @@ void containment_remove_job(const node_job *job);
 void memory_watch(node_step *step);
 
 /* shepherds.c: a step's files and its shepherd. */
-/* `on_news` is called when shepherd_receive has something to say. */
-bool shepherd_start(node_step *step, loop_callback *on_news, GError **error);
+/* `on_message` is called when shepherd_receive has something to say. */
+bool shepherd_start(node_step *step, loop_callback *on_message, GError **error);
 /* Whether the files of a step can be made. */
 bool shepherd_check_files(const agent *self, GError **error);
 /* For a step that an earlier agent started. False if its shepherd has ended or cannot be reached.
  */
-bool shepherd_reconnect(node_step *step, loop_callback *on_news);
+bool shepherd_reconnect(node_step *step, loop_callback *on_message);
 /* False if the shepherd has gone. Otherwise *message may still be NULL. */
 bool shepherd_receive(const node_step *step, arena *pool, Message **message);
 /* The user of a step that an earlier agent started. */

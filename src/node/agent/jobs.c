@@ -76,7 +76,7 @@ static void report_expiry(node_job *job)
 	Expired expired = EXPIRED__INIT;
 	expired.key = &job->key;
 	expired.interrupted = job->interrupted;
-	uplink_send(job->agent, MESSAGE(EXPIRED, expired, &expired));
+	controller_link_send(job->agent, MESSAGE(EXPIRED, expired, &expired));
 }
 
 static void on_limit(void *context)
@@ -115,7 +115,7 @@ static HookOutcome outcome_of(node_job *job, const char *failure)
 static void report_ready(node_job *job)
 {
 	HookOutcome outcome = outcome_of(job, job->failure);
-	uplink_send(job->agent, MESSAGE(READY, ready, &outcome));
+	controller_link_send(job->agent, MESSAGE(READY, ready, &outcome));
 }
 
 static void on_prolog_done(void *context, const char *failure)
@@ -235,7 +235,7 @@ void jobs_review(node_job *job)
 	if (!job->released && self->answered) {
 		job->released = true;
 		HookOutcome outcome = outcome_of(job, job->epilog_failure);
-		uplink_send(job->agent, MESSAGE(RELEASED, released, &outcome));
+		controller_link_send(job->agent, MESSAGE(RELEASED, released, &outcome));
 	}
 	if (job->released && job->steps->len == 0)
 		g_hash_table_remove(self->jobs, &job->key);

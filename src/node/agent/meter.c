@@ -88,7 +88,7 @@ static uint64_t keep_order(const agent *self, MeterOrder *order)
 static void pass_up(agent *self, const Message *message)
 {
 	if (!self->meter->unwanted)
-		uplink_send(self, message);
+		controller_link_send(self, message);
 }
 
 static bool differs_much(uint32_t now, uint32_t before)
@@ -123,7 +123,7 @@ static void answer_flush(agent *self, uint64_t id)
 		tell_state(self, self->meter->report->state, true);
 	EnergyFlush flushed = ENERGY_FLUSH__INIT;
 	flushed.id = id;
-	uplink_send(self, MESSAGE(ENERGY_FLUSHED, energy_flushed, &flushed));
+	controller_link_send(self, MESSAGE(ENERGY_FLUSHED, energy_flushed, &flushed));
 }
 
 /* Takes over `packed`. */

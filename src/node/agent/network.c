@@ -38,15 +38,15 @@ static int listen_for_dials(agent *self, const char *host, GError **error)
 bool network_listen(agent *self, const char *host, GError **error)
 {
 	struct network *net = self->network;
-	if (net->door && !strcmp(host, net->door_host))
+	if (net->tls_listener && !strcmp(host, net->tls_host))
 		return true;
-	g_clear_pointer(&net->door, listener_free);
+	g_clear_pointer(&net->tls_listener, listener_free);
 	int socket = listen_for_dials(self, host, error);
 	if (socket < 0)
 		return false;
-	net->door = listener_new(self->loop, socket, dials_accept, self);
-	g_free(net->door_host);
-	net->door_host = g_strdup(host);
+	net->tls_listener = listener_new(self->loop, socket, dials_accept, self);
+	g_free(net->tls_host);
+	net->tls_host = g_strdup(host);
 	return true;
 }
 
@@ -111,7 +111,7 @@ bool network_run_login(agent *self, const char *name, GError **error)
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self->loop);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self->loop);
 	log_info("agent of the login node %s started", name);
-	uplink_start(self);
+	controller_link_start(self);
 	uv_run(self->loop, UV_RUN_DEFAULT);
 	loop_signal_free(terminate);
 	loop_signal_free(interrupt);

@@ -9,11 +9,11 @@ struct network {
 	arena *pool;
 	Invitation *invitation; /* NULL on the controller's host */
 	char *instance;
-	char *last_woe;  /* what the log has said of the controller's absence */
-	listener *relay; /* for commands */
+	char *last_logged_failure; /* what the log has said of the controller's absence */
+	listener *relay;           /* for commands */
 
-	listener *door; /* for dials over TLS */
-	char *door_host;
+	listener *tls_listener; /* for dials over TLS */
+	char *tls_host;
 	Whereabouts whereabouts;
 };
 

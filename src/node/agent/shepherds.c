@@ -110,29 +110,29 @@ static int write_spawn_message(const node_step *step, char *script, GError **err
 	return -1;
 }
 
-static bool connect_control(node_step *step, const char *path, loop_callback *on_news,
+static bool connect_control(node_step *step, const char *path, loop_callback *on_message,
 			    GError **error)
 {
 	g_autofree char *address = socket_address_of_path(path);
 	int socket = socket_connect(address, SOCK_SEQPACKET | SOCK_NONBLOCK, error);
 	if (socket >= 0)
-		step->control =
-			loop_watch_new(step->job->agent->loop, socket, UV_READABLE, on_news, step);
+		step->control = loop_watch_new(step->job->agent->loop, socket, UV_READABLE,
+					       on_message, step);
 	return socket >= 0;
 }
 
 /* A socket that has lost its name is still reached through the shepherd's descriptor of it. */
-bool shepherd_reconnect(node_step *step, loop_callback *on_news)
+bool shepherd_reconnect(node_step *step, loop_callback *on_message)
 {
 	g_autofree char *path = control_path(step);
-	if (connect_control(step, path, on_news, NULL))
+	if (connect_control(step, path, on_message, NULL))
 		return true;
 	g_autofree char *unlinked =
 		g_strdup_printf("/proc/%d/fd/%d", shepherd_pid(step), SHEPHERD_CONTROL_PATH_FD);
-	return step->shepherd > 0 && connect_control(step, unlinked, on_news, NULL);
+	return step->shepherd > 0 && connect_control(step, unlinked, on_message, NULL);
 }
 
-static bool start(node_step *step, loop_callback *on_news, GError **error)
+static bool start(node_step *step, loop_callback *on_message, GError **error)
 {
 	const Grant *grant = step->grant;
 	if (grant->has_launch && !grant->has_script)
@@ -146,7 +146,8 @@ static bool start(node_step *step, loop_callback *on_news, GError **error)
 	g_autofree char *script = grant->has_script ? script_path(step) : NULL;
 	g_autofree char *scratch = scratch_path(step);
 	if ((script && !write_script(script, &grant->script, error)) ||
-	    !users_equip(step, spool, scratch, script, error) || !containment_add_step(step, error))
+	    !users_hand_over_files(step, spool, scratch, script, error) ||
+	    !containment_add_step(step, error))
 		return false;
 	auto_close int message = write_spawn_message(step, script, error);
 	g_autofree char *path = control_path(step);
@@ -156,7 +157,7 @@ static bool start(node_step *step, loop_callback *on_news, GError **error)
 				    [SPAWN_FD_SPOOL] = spool,
 				    [SPAWN_FD_CONTROL] = control,
 				    [SPAWN_FD_PARENT] = step->parent_socket };
-	return control >= 0 && connect_control(step, path, on_news, error) &&
+	return control >= 0 && connect_control(step, path, on_message, error) &&
 	       spawner_request(step->job->agent, fds, SPAWN_FD_COUNT - (step->parent_socket < 0),
 			       error);
 }
@@ -172,9 +173,9 @@ void shepherd_remove_working_files(const node_step *step)
 		unlink(script);
 }
 
-bool shepherd_start(node_step *step, loop_callback *on_news, GError **error)
+bool shepherd_start(node_step *step, loop_callback *on_message, GError **error)
 {
-	if (start(step, on_news, error))
+	if (start(step, on_message, error))
 		return true;
 	g_clear_pointer(&step->control, loop_watch_free);
 	shepherd_remove_working_files(step);

@@ -56,7 +56,7 @@ static void finish(node_step *step, StepResult *result)
 	step->result = result;
 	result->key = &step->key;
 	job_events_step_ended(step);
-	uplink_send(step->job->agent, MESSAGE(STEP_RESULT, step_result, result));
+	controller_link_send(step->job->agent, MESSAGE(STEP_RESULT, step_result, result));
 }
 
 /* For a step that left no result of its own. */
@@ -84,7 +84,7 @@ static void tell_of_delay(node_step *step, const char *why)
 	NotifyStep delay = NOTIFY_STEP__INIT;
 	delay.key = &step->key;
 	delay.text = (char *)why;
-	uplink_send(step->job->agent, MESSAGE(STEP_DELAYED, step_delayed, &delay));
+	controller_link_send(step->job->agent, MESSAGE(STEP_DELAYED, step_delayed, &delay));
 }
 
 /* If the shepherd has had the dial, whoever made it dials again. A script whose controller cannot
@@ -110,7 +110,7 @@ static void put_back(node_step *step, const char *why)
 
 /* A shepherd meets its user's limits and disks. Where there are other users, what it reports takes
  * the node out of service only if the agent finds the same. */
-static void blame_node(agent *self, const char *why, bool as_user)
+static void note_node_fault(agent *self, const char *why, bool as_user)
 {
 	if (health_check(self) && !(as_user && self->config->sharing.shared))
 		health_fail(self, why);
@@ -141,7 +141,7 @@ static void conclude(node_step *step, const char *silence)
 		finish_as(step, CAUSE_SHEPHERD_LOST, SIGKILL, "the step's shepherd was killed");
 	} else {
 		const char *why = result && result->explanation ? result->explanation : silence;
-		blame_node(self, why, result != NULL);
+		note_node_fault(self, why, result != NULL);
 		put_back(step, result ? why : health_fault(self));
 	}
 	/* After the report, which then does not wait for the file system. */
@@ -152,7 +152,7 @@ static void conclude(node_step *step, const char *silence)
 static void send_measured(agent *self, const node_step *step, Measure answer)
 {
 	answer.has_energy_uj = step && meter_step_energy(step, &answer.energy_uj);
-	uplink_send(self, MESSAGE(MEASURED, measured, &answer));
+	controller_link_send(self, MESSAGE(MEASURED, measured, &answer));
 }
 
 void steps_measure(agent *self, const Measure *question)
@@ -167,14 +167,14 @@ void steps_measure(agent *self, const Measure *question)
 	send_measured(self, step, answer);
 }
 
-static void on_shepherd_news(void *context)
+static void on_shepherd_message(void *context)
 {
 	node_step *step = context;
 	g_autoptr(arena) pool = arena_new();
-	Message *news = NULL;
-	if (shepherd_receive(step, pool, &news)) {
-		if (news && news->body_case == MESSAGE__BODY_MEASURED)
-			send_measured(step->job->agent, step, *news->measured);
+	Message *message = NULL;
+	if (shepherd_receive(step, pool, &message)) {
+		if (message && message->body_case == MESSAGE__BODY_MEASURED)
+			send_measured(step->job->agent, step, *message->measured);
 		return;
 	}
 	conclude(step, SPAWNER_SILENT);
@@ -206,7 +206,7 @@ static void on_look(void *context)
 	if (!give_up_launch(step) && !step->control) {
 		if (!shepherd_lives(step))
 			conclude(step, SPAWNER_SILENT);
-		else if (!shepherd_reconnect(step, on_shepherd_news))
+		else if (!shepherd_reconnect(step, on_shepherd_message))
 			loop_timer_after(step->look, LOOK_EVERY_MS);
 	}
 	jobs_review(step->job);
@@ -290,7 +290,7 @@ static void fail_to_start(node_step *step, const GError *why)
 	agent *self = step->job->agent;
 	bool is_refused = why->code == ERROR_DENIED || why->code == ERROR_STORE;
 	if (why->code == ERROR_EXHAUSTED)
-		blame_node(self, why->message, false);
+		note_node_fault(self, why->message, false);
 	if (!is_refused && !health_check(self))
 		put_back(step, health_fault(self));
 	else
@@ -301,7 +301,7 @@ static void start(node_step *step)
 {
 	const node_job *job = step->job;
 	g_autoptr(GError) error = NULL;
-	if (!shepherd_start(step, on_shepherd_news, &error)) {
+	if (!shepherd_start(step, on_shepherd_message, &error)) {
 		fail_to_start(step, error);
 		return;
 	}
@@ -450,7 +450,7 @@ static void recover(agent *self, const StepKey *key)
 	node_step *step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
 	step->uid = shepherd_uid(step);
 	containment_find_step(step);
-	if (!shepherd_reconnect(step, on_shepherd_news) && shepherd_revoke(step)) {
+	if (!shepherd_reconnect(step, on_shepherd_message) && shepherd_revoke(step)) {
 		shepherd_remove_working_files(step);
 		step_free(step); /* the controller will grant it again */
 		return;

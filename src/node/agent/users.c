@@ -50,8 +50,8 @@ bool users_admit(const agent *self, const Grant *grant, GError **error)
 }
 
 /* The names are in a folder that only root can write, so nobody can put links in their place. */
-bool users_equip(const node_step *step, int record, const char *scratch, const char *script,
-		 GError **error)
+bool users_hand_over_files(const node_step *step, int record, const char *scratch,
+			   const char *script, GError **error)
 {
 	const Grant *grant = step->grant;
 	if (!is_shared(step->job->agent))
@@ -92,7 +92,8 @@ void users_remove_scratch(const agent *self, const char *path)
 }
 
 /* `patterns` ends with NULL. */
-static environment *sift(const agent *self, char *const *variables, const char *const *patterns)
+static environment *filter_environment(const agent *self, char *const *variables,
+				       const char *const *patterns)
 {
 	if (!is_shared(self))
 		return environment_from_strv(variables);
@@ -112,11 +113,11 @@ environment *users_spawner_environment(const agent *self)
 		"PATH=*",         "LD_LIBRARY_PATH=*", "TZ=*", "LANG=*", "LC_*",
 		"ASAN_OPTIONS=*", "UBSAN_OPTIONS=*",   NULL
 	};
-	return sift(self, environ, kept);
+	return filter_environment(self, environ, kept);
 }
 
 environment *users_hook_environment(const agent *self, char *const *variables)
 {
 	static const char *const kept[] = { "SLURM_*", "SLURMD_*", "CUDA_VISIBLE_DEVICES=*", NULL };
-	return sift(self, variables, kept);
+	return filter_environment(self, variables, kept);
 }

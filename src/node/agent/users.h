@@ -11,8 +11,8 @@ bool users_prepare(agent *self, GError **error);
 bool users_admit(const agent *self, const Grant *grant, GError **error);
 /* Makes the step's scratch folder, and gives that, its script (or NULL) and its record to its user.
  * The record stays out of reach, in a private folder; its owner is a note for the next agent. */
-bool users_equip(const node_step *step, int record, const char *scratch, const char *script,
-		 GError **error);
+bool users_hand_over_files(const node_step *step, int record, const char *scratch,
+			   const char *script, GError **error);
 uint32_t users_owner_of_record(const agent *self, const char *path);
 /* Removes a scratch folder. What a user has left there takes none of the loop's time. */
 void users_remove_scratch(const agent *self, const char *path);

@@ -9,15 +9,15 @@
 #include "wire/tcp.h"
 
 #define REDIAL_PAUSE_MS 50
-#define REDIAL_PATIENCE_US (DIAL_PATIENCE_S * SECOND_US)
-#define ENDING_PATIENCE_US (2 * SECOND_US)
+#define REDIAL_TIMEOUT_US (DIAL_TIMEOUT_S * SECOND_US)
+#define ENDING_TIMEOUT_US (2 * SECOND_US)
 
 struct branch {
 	branches *owner;
 	uint32_t node;
 	wire_link *link;
 	/* Until the shepherd has answered, all that was sent is kept, to be sent again if the
-	 * node's agent dies with the dial in its hands. NULL after that. */
+	 * node's agent dies while it holds the dial. NULL after that. */
 	GPtrArray *unanswered;
 	GError *dial_error; /* why there is no link meanwhile */
 	size_t input_backlog;
@@ -32,8 +32,8 @@ struct branches {
 	uint32_t unfinished;
 	bool input_ended;
 	loop_timer *redial;
-	int64_t patience_us; /* by the monotonic clock: until when dials are repeated */
-	bool reached_agent;  /* a dial on this host has, since the last redial, and was closed */
+	int64_t timeout_us; /* by the monotonic clock: until when dials are repeated */
+	bool reached_agent; /* a dial on this host has, since the last redial, and was closed */
 	bool ending;
 };
 
@@ -125,9 +125,9 @@ static void connect_branch(branch *each)
 	each->link = dial_step(self->loop, to->address, to->part->granted, &handlers, each,
 			       &each->dial_error);
 	if (!each->link) {
-		/* No patience would bring a missing library. */
+		/* Waiting would not bring a missing library. */
 		if (each->dial_error->code == ERROR_SYSTEM)
-			self->patience_us = 0;
+			self->timeout_us = 0;
 		loop_timer_after(self->redial, REDIAL_PAUSE_MS);
 		return;
 	}
@@ -141,9 +141,9 @@ static void on_redial(void *context)
 	branches *self = context;
 	/* Then the step is waiting until its node can launch, however long that takes. */
 	if (self->reached_agent && !self->ending)
-		self->patience_us = g_get_monotonic_time() + REDIAL_PATIENCE_US;
+		self->timeout_us = g_get_monotonic_time() + REDIAL_TIMEOUT_US;
 	self->reached_agent = false;
-	bool too_late = g_get_monotonic_time() >= self->patience_us;
+	bool too_late = g_get_monotonic_time() >= self->timeout_us;
 	for (guint i = 0; i < self->all->len; i++) {
 		branch *each = self->all->pdata[i];
 		if (!each->unanswered)
@@ -167,7 +167,7 @@ static void dial(branches *self, uint32_t node)
 	g_ptr_array_add(self->all, added);
 	self->unfinished++;
 	if (!self->ending)
-		self->patience_us = g_get_monotonic_time() + REDIAL_PATIENCE_US;
+		self->timeout_us = g_get_monotonic_time() + REDIAL_TIMEOUT_US;
 	connect_branch(added);
 	Launch launch = *self->step->launch;
 	launch.node = node;
@@ -181,7 +181,7 @@ void branches_expect_end(branches *self)
 	if (self->ending)
 		return;
 	self->ending = true;
-	self->patience_us = g_get_monotonic_time() + ENDING_PATIENCE_US;
+	self->timeout_us = g_get_monotonic_time() + ENDING_TIMEOUT_US;
 	loop_timer_after(self->redial, REDIAL_PAUSE_MS);
 }
 

@@ -9,7 +9,7 @@
 #include "node/launch/branches.h"
 
 /* More than a socket's buffer holds. */
-#define LAST_WORDS_MAX_BYTES (8 * MIB)
+#define FINAL_READ_MAX_BYTES (8 * MIB)
 
 struct tunnels {
 	uv_loop_t *loop;
@@ -201,7 +201,7 @@ static gboolean finish_channel(void *key, void *value, void *context)
 {
 	channel *each = value;
 	size_t got = 1;
-	for (size_t total = 0; !each->sent_end && got && total < LAST_WORDS_MAX_BYTES; total += got)
+	for (size_t total = 0; !each->sent_end && got && total < FINAL_READ_MAX_BYTES; total += got)
 		got = read_some(each);
 	if (!each->sent_end)
 		send_data(each, NULL, 0, true);

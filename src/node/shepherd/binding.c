@@ -119,8 +119,8 @@ static void set_part(environment *env, const char *name, const char *suffix, con
 	environment_set(env, whole, value);
 }
 
-static void set_family(environment *env, const char *name, const bind_spec *spec, const char *type,
-		       const GString *list)
+static void set_bind_variables(environment *env, const char *name, const bind_spec *spec,
+			       const char *type, const GString *list)
 {
 	const char *volume = spec->verbose ? "verbose" : "quiet";
 	g_autofree char *all = g_strconcat(volume, spec->prefer ? ",prefer" : "", *type ? "," : "",
@@ -137,11 +137,11 @@ void binding_set_variables(const binding *self, environment *env)
 {
 	bool worked_out = is_worked_out(&self->cpus);
 	g_autoptr(GString) cpus = worked_out ? list_masks(self) : list_items(&self->cpus);
-	set_family(env, "SLURM_CPU_BIND", &self->cpus, worked_out ? "mask_cpu:" : self->cpus.name,
-		   cpus);
+	set_bind_variables(env, "SLURM_CPU_BIND", &self->cpus,
+			   worked_out ? "mask_cpu:" : self->cpus.name, cpus);
 	g_autoptr(GString) memory = list_items(&self->memory);
 	if (self->memory_masks)
-		set_family(env, "SLURM_MEM_BIND", &self->memory, self->memory.name, memory);
+		set_bind_variables(env, "SLURM_MEM_BIND", &self->memory, self->memory.name, memory);
 	else
 		environment_unset_prefix(env, "SLURM_MEM_BIND");
 }

@@ -62,7 +62,7 @@ container *container_new(const Spawn *spawn, const TaskSpec *spec, const environ
 	*self = (container){ spawn, spec, bundle_load(spec->container, error), .users = -1 };
 	self->runtime = self->config ? find_runtime(env, error) : NULL;
 	if (!self->runtime ||
-	    (geteuid() != 0 && (self->users = enclosure_new_user_namespace(error)) < 0))
+	    (geteuid() != 0 && (self->users = mount_namespace_new_user(error)) < 0))
 		return NULL;
 	/* Out of the way of the descriptors that a task is given. */
 	auto_close int low = self->users;
@@ -117,7 +117,7 @@ static bool make_bundle(const container *self, const container_task *own, GError
 	if (json_dump_file(config, config_path, JSON_COMPACT) < 0)
 		return fail_errno(error, "cannot write %s", config_path);
 	g_autoptr(GPtrArray) points = bundle_mount_points(config);
-	return enclosure_mount_root(bundle_root(self->config), root, points, error);
+	return mount_namespace_mount_root(bundle_root(self->config), root, points, error);
 }
 
 static GStrv runtime_argv(const container *self, const container_task *own, const char *name)
@@ -150,7 +150,7 @@ void container_exec(const container *self, const container_task *own, GError **e
 	environment_set(own->env, "SLURM_CONTAINER_ID", name);
 	/* It is not known until the task runs. */
 	environment_set(own->env, "SLURM_TASK_PID", NULL);
-	if (!enclosure_enter(self->users, folder, error) || !make_bundle(self, own, error))
+	if (!mount_namespace_enter(self->users, folder, error) || !make_bundle(self, own, error))
 		return;
 	/* The task's variables are not for the runtime, which would act on LISTEN_FDS, for one. */
 	char *variables[] = { "PATH=" SYSTEM_PATH, self->spawn->marker, NULL };

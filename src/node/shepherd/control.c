@@ -91,7 +91,7 @@ static void on_packet(void *context)
 	g_autoptr(arena) pool = arena_new();
 	const Message *order = frame_decode(pool, packet, (size_t)size, NULL);
 	if (order && order->body_case == MESSAGE__BODY_CALLER && count)
-		callers_accept(link->shepherd, fds[--count]);
+		dials_take(link->shepherd, fds[--count]);
 	else if (order)
 		obey(link, order);
 	while (count > 0)

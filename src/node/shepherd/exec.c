@@ -173,7 +173,7 @@ void exec_task(const shepherd *self, task *own)
 	enter_task(self, own);
 	binding_report(self->binding, own->rank, own->local_id);
 	if (self->plan->launch->broadcast)
-		_exit(delivery_run(self->plan->launch->broadcast));
+		_exit(sbcast_receive(self->plan->launch->broadcast));
 	environment_setf(own->env, "SLURM_TASK_PID", "%d", getpid());
 	if (self->spec->task_prolog)
 		run_prolog(self->spec->task_prolog, own);

@@ -4,7 +4,7 @@
 
 #include "node/shepherd/internal.h"
 
-struct feed {
+struct input_writer {
 	shepherd *shepherd;
 	loop_watch *pipe; /* NULL once closed */
 	GQueue chunks;    /* GBytes, shared with the other feeds */
@@ -12,7 +12,7 @@ struct feed {
 	size_t backlog;
 };
 
-void input_feed_close(feed *sink)
+void input_writer_close(input_writer *sink)
 {
 	if (!sink)
 		return;
@@ -21,7 +21,7 @@ void input_feed_close(feed *sink)
 	sink->backlog = 0;
 }
 
-static void flush(feed *sink)
+static void flush(input_writer *sink)
 {
 	while (sink->chunks.length) {
 		ProtobufCBinaryData chunk = message_bytes(g_queue_peek_head(&sink->chunks));
@@ -31,7 +31,7 @@ static void flush(feed *sink)
 		if (written < 0 && errno == EAGAIN)
 			break;
 		if (written < 0) {
-			input_feed_close(sink);
+			input_writer_close(sink);
 			return;
 		}
 		sink->backlog -= (size_t)written;
@@ -42,21 +42,21 @@ static void flush(feed *sink)
 		}
 	}
 	if (!sink->chunks.length && sink->shepherd->input_ended)
-		input_feed_close(sink);
+		input_writer_close(sink);
 	else
 		loop_watch_set(sink->pipe, sink->chunks.length ? UV_WRITABLE : 0);
 }
 
 static void on_writable(void *context)
 {
-	feed *sink = context;
+	input_writer *sink = context;
 	flush(sink);
 	input_review(sink->shepherd);
 }
 
-feed *input_feed_new(shepherd *self, int pipe)
+input_writer *input_writer_new(shepherd *self, int pipe)
 {
-	feed *made = arena_array(self->pool, feed, 1);
+	input_writer *made = arena_array(self->pool, input_writer, 1);
 	made->shepherd = self;
 	made->pipe = loop_watch_new(self->loop, pipe, 0, on_writable, made);
 	return made;
@@ -71,7 +71,7 @@ void input_distribute(shepherd *self, const Input *input)
 	branches_relay_input(self->children, input);
 	self->input_ended = size == 0;
 	for (uint32_t i = 0; i < self->task_count; i++) {
-		feed *sink = self->tasks[i].feed;
+		input_writer *sink = self->tasks[i].input_writer;
 		if (!sink || !sink->pipe || (input->has_rank && input->rank != self->tasks[i].rank))
 			continue;
 		if (size)
@@ -92,8 +92,8 @@ static size_t longest_backlog(const shepherd *self)
 {
 	size_t backlog = branches_input_backlog(self->children);
 	for (uint32_t i = 0; i < self->task_count; i++) {
-		if (self->tasks[i].feed)
-			backlog = MAX(backlog, self->tasks[i].feed->backlog);
+		if (self->tasks[i].input_writer)
+			backlog = MAX(backlog, self->tasks[i].input_writer->backlog);
 	}
 	return backlog;
 }
@@ -102,11 +102,11 @@ static size_t longest_backlog(const shepherd *self)
 void input_review(shepherd *self)
 {
 	size_t owed = self->input_received - self->input_credited;
-	if (!self->children || (!owed && !self->onlookers.length))
+	if (!self->children || (!owed && !self->sattach_clients.length))
 		return;
 	size_t backlog = longest_backlog(self);
 	if (backlog < STREAM_WINDOW_BYTES)
-		onlookers_credit_input(self);
+		sattach_credit_input(self);
 	if (backlog >= owed)
 		return;
 	Credit credit = CREDIT__INIT;

@@ -20,7 +20,7 @@
 
 typedef struct shepherd shepherd;
 typedef struct pump pump;
-typedef struct feed feed;
+typedef struct input_writer input_writer;
 
 typedef struct {
 	uint32_t rank, local_id;
@@ -33,7 +33,7 @@ typedef struct {
 	sigset_t held_signals; /* until then */
 	int wait_status;
 	pump *pumps[3]; /* for 1 and 2 */
-	feed *feed;
+	input_writer *input_writer;
 	uint64_t used[USED_COUNT]; /* with all that it has started; peaks, for memory */
 } task;
 
@@ -50,7 +50,7 @@ struct shepherd {
 	listener *control;
 	GQueue agents; /* the connections to it */
 	int spool;
-	GQueue callers; /* dials that have not said yet what they are */
+	GQueue dials; /* dials that have not said yet what they are */
 
 	/* Set by the launch. */
 	const plan *plan;
@@ -72,8 +72,8 @@ struct shepherd {
 	size_t input_received, input_credited;
 	bool input_ended;
 
-	GQueue onlookers;
-	GQueue recent_output; /* frames, for the next onlooker */
+	GQueue sattach_clients;
+	GQueue recent_output; /* frames, for the next sattach */
 	size_t recent_cost;
 
 	task *tasks;
@@ -90,9 +90,10 @@ struct shepherd {
 
 	loop_timer *kill_timer;
 	StepResult result;
-	bool status_fixed; /* by the reason for the end, whatever the tasks return */
-	bool held_open;    /* by srun, while steps that this one has spawned run */
-	bool may_hasten;   /* it is ending, but wire-up may yet find that nobody should wait */
+	bool status_fixed;       /* by the reason for the end, whatever the tasks return */
+	bool held_open;          /* by srun, while steps that this one has spawned run */
+	bool may_skip_kill_wait; /* it is ending, but wire-up may yet find that nobody should wait
+				  */
 	bool ending, lingering, recorded, finished;
 };
 
@@ -112,20 +113,20 @@ void control_listen(shepherd *self, int socket);
 /* To the agent, this is the shepherd's end. */
 void control_hang_up(shepherd *self);
 
-/* callers.c: a dial to a step that runs already. Its first message says what it is. */
-void callers_accept(shepherd *self, int socket);
+/* dials.c: a dial to a step that runs already. Its first message says what it is. */
+void dials_take(shepherd *self, int socket);
 /* Takes over a link that has said nothing yet. */
-void callers_reconsider(shepherd *self, wire_link *link);
+void dials_reconsider(shepherd *self, wire_link *link);
 
-/* onlookers.c: the links to sattach, on the first node. */
-void onlookers_add(shepherd *self, wire_link *link, const Attach *request);
+/* sattach.c: the links to sattach, on the first node. */
+void sattach_add(shepherd *self, wire_link *link, const Attach *request);
 /* The step has been launched. */
-void onlookers_welcome(shepherd *self);
+void sattach_on_launch(shepherd *self);
 /* A message is on its way to srun. */
-void onlookers_observe(shepherd *self, const Message *message, GBytes *frame);
-void onlookers_credit_input(shepherd *self);
+void sattach_forward(shepherd *self, const Message *message, GBytes *frame);
+void sattach_credit_input(shepherd *self);
 /* Runs the loop until they have taken the last output, for a short time at most. */
-void onlookers_dismiss(shepherd *self);
+void sattach_finish(shepherd *self);
 
 /* mpi.c */
 bool mpi_offer(shepherd *self, GError **error);
@@ -168,11 +169,11 @@ void memory_conclude(shepherd *self);
 G_NORETURN void exec_task(const shepherd *self, task *own);
 G_NORETURN void exec_epilog(const shepherd *self, task *own);
 
-/* delivery.c: a task of sbcast's, in the forked child. Returns its exit status. */
-int delivery_run(const Broadcast *file);
+/* sbcast.c: a task of sbcast's, in the forked child. Returns its exit status. */
+int sbcast_receive(const Broadcast *file);
 
-/* display.c: under --x11, the display of this node's tasks. It sets their variables. */
-bool display_open(shepherd *self, GError **error);
+/* x11.c: under --x11, the display of this node's tasks. It sets their variables. */
+bool x11_open(shepherd *self, GError **error);
 
 /* variables.c */
 environment *variables_for_node(const shepherd *self);
@@ -194,9 +195,9 @@ bool output_is_sent(const shepherd *self);
 /* A line from the shepherd itself on the step's standard error. */
 void output_note(shepherd *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* input.c. A feed writes srun's standard input to a task's pipe. */
-feed *input_feed_new(shepherd *self, int pipe);
-void input_feed_close(feed *sink);
+/* input.c. A writer writes srun's standard input to a task's pipe. */
+input_writer *input_writer_new(shepherd *self, int pipe);
+void input_writer_close(input_writer *sink);
 void input_receive(shepherd *self, const Input *input);
 /* The same for input that is not from the parent, and earns it no credit. */
 void input_distribute(shepherd *self, const Input *input);

@@ -38,7 +38,7 @@ static bool enter_user_namespace(void)
 }
 
 /* A child makes it, and stays only until the descriptor keeps it alive. */
-int enclosure_new_user_namespace(GError **error)
+int mount_namespace_new_user(GError **error)
 {
 	pid_t pid = process_fork_blocked();
 	if (pid == 0)
@@ -90,7 +90,7 @@ static bool seal_cgroups(GError **error)
 	return sealed;
 }
 
-bool enclosure_enter(int users, const char *folder, GError **error)
+bool mount_namespace_enter(int users, const char *folder, GError **error)
 {
 	if (g_mkdir_with_parents(folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s", folder);
@@ -127,8 +127,8 @@ static int make_folder(const char *root, const char *suffix)
 	return made ? open(path, O_PATH | O_CLOEXEC) : -1;
 }
 
-bool enclosure_mount_root(const char *image, const char *root, const GPtrArray *mount_points,
-			  GError **error)
+bool mount_namespace_mount_root(const char *image, const char *root, const GPtrArray *mount_points,
+				GError **error)
 {
 	auto_close int lower = open(image, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	auto_close int upper = make_folder(root, ".upper");

@@ -1,4 +1,4 @@
-/* Offers the step's tasks wire-up, and carries its messages and its verdict along the tree. */
+/* Offers the step's tasks wire-up, and carries its messages and its abort along the tree. */
 #include <signal.h>
 #include <unistd.h>
 

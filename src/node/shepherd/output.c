@@ -25,7 +25,7 @@ struct pump {
 typedef struct {
 	Output output;  /* owns its data */
 	branch *origin; /* NULL if it is from this node */
-} parcel;
+} queued_output;
 
 static bool is_stalled(const shepherd *self, uint32_t stream)
 {
@@ -57,8 +57,8 @@ static void send_up(shepherd *self, const Output *output, branch *origin)
 		transmit(self, output, origin);
 		return;
 	}
-	parcel *added = g_new(parcel, 1);
-	*added = (parcel){ *output, origin };
+	queued_output *added = g_new(queued_output, 1);
+	*added = (queued_output){ *output, origin };
 	added->output.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&output__descriptor);
 	added->output.data.data = g_memdup2(output->data.data, output->data.len);
 	g_queue_push_tail(waiting, added);
@@ -80,7 +80,7 @@ static void send_waiting(shepherd *self, uint32_t stream)
 	if (!waiting->length)
 		return;
 	while (waiting->length && !is_stalled(self, stream)) {
-		g_autofree parcel *next = g_queue_pop_head(waiting);
+		g_autofree queued_output *next = g_queue_pop_head(waiting);
 		transmit(self, &next->output, next->origin);
 		g_free(next->output.data.data);
 	}

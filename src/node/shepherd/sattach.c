@@ -1,12 +1,11 @@
-/* sattach's end in the step. Everything for srun passes the first node, so an onlooker there sees
- * the whole step over one link. The step never waits for one: what it is too slow for, it misses.
- */
+/* sattach's end in the step. Everything for srun passes the first node, so a client there sees the
+ * whole step over one link. The step never waits for one: what it is too slow for, it misses. */
 #include <unistd.h>
 
 #include "node/shepherd/internal.h"
 #include "wire/schema.h"
 
-#define ONLOOKERS_MAX 16
+#define SATTACH_MAX_CLIENTS 16
 #define RECENT_MAX_BYTES (64 * KIB)
 #define BACKLOG_MAX_BYTES (4 * MIB)
 /* About what it takes to queue a frame, which is most of the cost of a short line. */
@@ -20,14 +19,14 @@ typedef struct {
 	size_t backlog_cost; /* of what was sent since the link was last idle */
 	uint64_t skipped;
 	size_t input_owed;
-} onlooker;
+} sattach_client;
 
 static size_t cost_of(GBytes *frame)
 {
 	return g_bytes_get_size(frame) + FRAME_OVERHEAD_BYTES;
 }
 
-static void admit_gap(onlooker *each)
+static void admit_gap(sattach_client *each)
 {
 	Skipped gap = SKIPPED__INIT;
 	gap.bytes = each->skipped;
@@ -36,7 +35,7 @@ static void admit_gap(onlooker *each)
 		link_send(each->link, MESSAGE(SKIPPED, skipped, &gap));
 }
 
-static void offer(onlooker *each, GBytes *frame, size_t output_bytes)
+static void offer(sattach_client *each, GBytes *frame, size_t output_bytes)
 {
 	if (!link_backlog(each->link))
 		each->backlog_cost = 0;
@@ -59,7 +58,7 @@ static void remember(shepherd *self, GBytes *frame)
 	}
 }
 
-void onlookers_observe(shepherd *self, const Message *message, GBytes *frame)
+void sattach_forward(shepherd *self, const Message *message, GBytes *frame)
 {
 	bool is_output = message->body_case == MESSAGE__BODY_OUTPUT;
 	if ((!is_output && message->body_case != MESSAGE__BODY_TASKS_EXITED) || !self->plan ||
@@ -67,14 +66,14 @@ void onlookers_observe(shepherd *self, const Message *message, GBytes *frame)
 		return;
 	if (is_output)
 		remember(self, frame);
-	for (GList *place = self->onlookers.head; place; place = place->next) {
-		onlooker *each = place->data;
+	for (GList *place = self->sattach_clients.head; place; place = place->next) {
+		sattach_client *each = place->data;
 		if (each->welcomed)
 			offer(each, frame, is_output ? message->output->data.len : 0);
 	}
 }
 
-static void welcome(onlooker *each)
+static void welcome(sattach_client *each)
 {
 	const shepherd *self = each->shepherd;
 	const plan *whole = self->plan;
@@ -94,16 +93,16 @@ static void welcome(onlooker *each)
 		offer(each, place->data, 0);
 }
 
-void onlookers_welcome(shepherd *self)
+void sattach_on_launch(shepherd *self)
 {
-	for (GList *place = self->onlookers.head; place; place = place->next)
+	for (GList *place = self->sattach_clients.head; place; place = place->next)
 		welcome(place->data);
 }
 
-void onlookers_credit_input(shepherd *self)
+void sattach_credit_input(shepherd *self)
 {
-	for (GList *place = self->onlookers.head; place; place = place->next) {
-		onlooker *each = place->data;
+	for (GList *place = self->sattach_clients.head; place; place = place->next) {
+		sattach_client *each = place->data;
 		Credit credit = CREDIT__INIT;
 		credit.stream = STDIN_FILENO;
 		credit.bytes = (uint32_t)each->input_owed;
@@ -116,7 +115,7 @@ void onlookers_credit_input(shepherd *self)
 /* Only srun ends the tasks' input. */
 static void on_message(void *context, Message *message)
 {
-	onlooker *from = context;
+	sattach_client *from = context;
 	if (message->body_case != MESSAGE__BODY_INPUT || !message->input->data.len ||
 	    !from->welcomed)
 		return;
@@ -127,8 +126,8 @@ static void on_message(void *context, Message *message)
 
 static void on_broken(void *context, const GError *why)
 {
-	g_autofree onlooker *gone = context;
-	g_queue_remove(&gone->shepherd->onlookers, gone);
+	g_autofree sattach_client *gone = context;
+	g_queue_remove(&gone->shepherd->sattach_clients, gone);
 	link_abort(gone->link);
 }
 
@@ -137,7 +136,7 @@ static void on_drained(void *context)
 	admit_gap(context);
 }
 
-void onlookers_add(shepherd *self, wire_link *link, const Attach *request)
+void sattach_add(shepherd *self, wire_link *link, const Attach *request)
 {
 	static const link_handlers handlers = { on_message, on_broken, on_drained };
 	g_autoptr(GError) error = NULL;
@@ -145,26 +144,26 @@ void onlookers_add(shepherd *self, wire_link *link, const Attach *request)
 	if (unknown)
 		fail(&error, ERROR_PROTOCOL, "an earlier build runs the step, and does not know %s",
 		     unknown);
-	else if (self->onlookers.length >= ONLOOKERS_MAX)
-		fail(&error, ERROR_FULL, "%d others are attached to the step", ONLOOKERS_MAX);
+	else if (self->sattach_clients.length >= SATTACH_MAX_CLIENTS)
+		fail(&error, ERROR_FULL, "%d others are attached to the step", SATTACH_MAX_CLIENTS);
 	if (error) {
 		Failure failure = failure_from_error(error);
 		link_send(link, MESSAGE(FAILURE, failure, &failure));
 		link_close(link);
 		return;
 	}
-	onlooker *added = g_new(onlooker, 1);
-	*added = (onlooker){ self, link, request->with_layout };
+	sattach_client *added = g_new(sattach_client, 1);
+	*added = (sattach_client){ self, link, request->with_layout };
 	link_hand_over(link, &handlers, added);
-	g_queue_push_tail(&self->onlookers, added);
+	g_queue_push_tail(&self->sattach_clients, added);
 	if (self->plan)
 		welcome(added);
 }
 
 static bool any_is_behind(const shepherd *self)
 {
-	for (GList *place = self->onlookers.head; place; place = place->next) {
-		if (link_backlog(((const onlooker *)place->data)->link))
+	for (GList *place = self->sattach_clients.head; place; place = place->next) {
+		if (link_backlog(((const sattach_client *)place->data)->link))
 			return true;
 	}
 	return false;
@@ -173,14 +172,14 @@ static bool any_is_behind(const shepherd *self)
 static void on_linger_over(void *context)
 {
 	shepherd *self = context;
-	while (self->onlookers.length)
-		on_broken(g_queue_peek_head(&self->onlookers), NULL);
+	while (self->sattach_clients.length)
+		on_broken(g_queue_peek_head(&self->sattach_clients), NULL);
 }
 
-void onlookers_dismiss(shepherd *self)
+void sattach_finish(shepherd *self)
 {
-	for (GList *place = self->onlookers.head; place; place = place->next) {
-		onlooker *each = place->data;
+	for (GList *place = self->sattach_clients.head; place; place = place->next) {
+		sattach_client *each = place->data;
 		admit_gap(each);
 		link_send(each->link, MESSAGE_EMPTY(DONE, done));
 	}

@@ -1,7 +1,8 @@
 /* Receiving sbcast's file. It gets its name only when it is whole.
  *
- * Nodes may share a file system. sbcast sends nothing until all of them have checked the path, so
- * a file that is there at the check is an old one, and one that appears later may be a twin. */
+ * Nodes may share a file system. sbcast sends nothing until all of them have checked the path, so a
+ * file that is there at the check is an old one, and one that appears later may be another node's
+ * copy. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -74,7 +75,7 @@ static bool name_draft(int draft)
 	return linkat(AT_FDCWD, handle, AT_FDCWD, draft_path, AT_SYMLINK_FOLLOW) == 0;
 }
 
-static bool is_twin(int draft, const char *path)
+static bool is_another_copy(int draft, const char *path)
 {
 	auto_close int other = open(path, O_RDONLY | O_NOATIME | O_NONBLOCK | O_CLOEXEC);
 	/* O_NOATIME keeps the times of -p, and needs a file that the server says is ours. */
@@ -101,12 +102,12 @@ static bool publish(int draft, const Broadcast *file)
 	    (errno != EEXIST && link(draft_path, file->path) == 0))
 		return true;
 	int cause = errno;
-	bool done = cause == EEXIST && is_twin(draft, file->path);
+	bool done = cause == EEXIST && is_another_copy(draft, file->path);
 	errno = cause;
 	return done;
 }
 
-int delivery_run(const Broadcast *file)
+int sbcast_receive(const Broadcast *file)
 {
 	g_autofree char *folder = g_path_get_dirname(file->path);
 	g_autofree char *unique = text_random_hex(8);

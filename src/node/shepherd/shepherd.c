@@ -125,19 +125,19 @@ void shepherd_terminate(shepherd *self, const Terminate *order, const void *sour
 	/* Ranks that have lost a peer can do nothing with KillWait. So the order to kill them also
 	 * passes a node that --kill-on-bad-exit has reached first, or that ends alone. */
 	bool kills = order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL;
-	bool hastens = self->may_hasten && kills;
-	if (self->ending && !hastens)
+	bool skips_kill_wait = self->may_skip_kill_wait && kills;
+	if (self->ending && !skips_kill_wait)
 		return;
 	self->ending = true;
 	bool only_here =
 		order->cause == CAUSE_NODE_FAILURE && self->plan && self->plan->launch->no_kill;
-	self->may_hasten = only_here || (order->cause == CAUSE_TASK_FAILURE && !kills);
+	self->may_skip_kill_wait = only_here || (order->cause == CAUSE_TASK_FAILURE && !kills);
 	const Message *message = MESSAGE(TERMINATE, terminate, (Terminate *)order);
 	if (!only_here && (!source || source != self->parent))
 		tree_send_up(self, message);
 	if (!only_here && self->children)
 		branches_send(self->children, message, source);
-	if (hastens)
+	if (skips_kill_wait)
 		loop_timer_after(self->kill_timer, 0);
 	else if (!self->recorded && !self->lingering)
 		end_tasks(self, order);
@@ -167,7 +167,7 @@ static bool start_step(shepherd *self, Launch *launch, GError **error)
 	self->step = self->here->part->granted->step;
 	self->spec = self->here->part->tasks;
 	self->env = variables_for_node(self);
-	bool prepared = !launch->has_x11_cookie || display_open(self, error);
+	bool prepared = !launch->has_x11_cookie || x11_open(self, error);
 	umask(self->spec->umask & 0777);
 	prepared = prepared && (self->step->id == STEP_BATCH || mpi_offer(self, error));
 	/* What may be tried again must not have started on other nodes. */
@@ -215,7 +215,7 @@ void shepherd_launch(shepherd *self, const Launch *launch)
 			output_note(self, "%s", error->message);
 		shepherd_end(self, CAUSE_LAUNCH_FAILURE, SIGKILL, explanation);
 	} else {
-		onlookers_welcome(self);
+		sattach_on_launch(self);
 	}
 	shepherd_review(self);
 }
@@ -325,7 +325,7 @@ int shepherd_run(int spawner)
 	g_clear_pointer(&self->wireup, wireup_free);
 	/* The agent need not wait for this process to be torn down. */
 	control_hang_up(self);
-	onlookers_dismiss(self);
+	sattach_finish(self);
 	tree_close_parent(self);
 	return 0;
 }

@@ -1,8 +1,8 @@
 /* It reads nothing but descriptors, so its memory, which every shepherd inherits, holds nothing of
  * any job. It is a subreaper: a child that is not a shepherd is what a killed shepherd left.
  *
- * Each shepherd is forked ahead of its step, and waits as the understudy, so that a launch does not
- * wait for the fork. */
+ * Each shepherd is forked ahead of its step, and waits for it, so that a launch does not wait for
+ * the fork. */
 #include "node/shepherd/spawner.h"
 
 #include <errno.h>
@@ -21,15 +21,15 @@
 #include "wire/socket.h"
 #include "wire/tcp.h"
 
-/* The next understudy waits until a launch is this old, or a shepherd has ended, so that its fork
- * does not take a core from the launch. */
+/* The next shepherd is not forked until a launch is this old, or a shepherd has ended, so that its
+ * fork does not take a core from the launch. */
 #define LAUNCH_MS 50
 
 typedef struct {
 	int agent, signals;
-	int understudy;        /* a socket to it, or -1 */
+	int preforked;         /* a socket to it, or -1 */
 	GHashTable *shepherds; /* a set of pids */
-	bool owes_understudy;
+	bool prefork_is_due;
 } spawner;
 
 static void kill_strays(const spawner *self)
@@ -56,7 +56,7 @@ static void reap(spawner *self)
 }
 
 /* `held` are the descriptors of a request that it is not to inherit. */
-static bool fork_understudy(spawner *self, const int *held, size_t count)
+static bool prefork(spawner *self, const int *held, size_t count)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -75,7 +75,7 @@ static bool fork_understudy(spawner *self, const int *held, size_t count)
 	if (pid < 0)
 		return false;
 	g_hash_table_add(self->shepherds, GINT_TO_POINTER(pid));
-	self->understudy = file_steal(&ours);
+	self->preforked = file_steal(&ours);
 	return true;
 }
 
@@ -88,8 +88,8 @@ static void tell_agent(const spawner *self, int cause)
 /* A launch takes a shepherd and a task. Returns 0 or an errno. */
 static int try_forks(spawner *self)
 {
-	self->owes_understudy = false;
-	if (self->understudy < 0 && !fork_understudy(self, NULL, 0))
+	self->prefork_is_due = false;
+	if (self->preforked < 0 && !prefork(self, NULL, 0))
 		return errno;
 	pid_t child = fork();
 	if (child == 0)
@@ -99,8 +99,8 @@ static int try_forks(spawner *self)
 
 static bool hand_over(spawner *self, const int *fds, size_t count)
 {
-	auto_close int understudy = file_steal(&self->understudy);
-	return understudy >= 0 && socket_send_fds(understudy, "", 1, fds, count) >= 0;
+	auto_close int preforked = file_steal(&self->preforked);
+	return preforked >= 0 && socket_send_fds(preforked, "", 1, fds, count) >= 0;
 }
 
 static void serve_request(spawner *self)
@@ -110,8 +110,8 @@ static void serve_request(spawner *self)
 	char byte = 0;
 	if (socket_receive_fds(self->agent, &byte, 1, fds, &count) <= 0) {
 		file_close(&self->agent);
-		file_close(&self->understudy);
-		self->owes_understudy = false;
+		file_close(&self->preforked);
+		self->prefork_is_due = false;
 		return;
 	}
 	if (count == 0) {
@@ -122,11 +122,11 @@ static void serve_request(spawner *self)
 	if (count > SPAWN_FD_PARENT && tcp_is_socket(fds[SPAWN_FD_PARENT]))
 		tls_load(NULL);
 	if (!hand_over(self, fds, count) &&
-	    !(fork_understudy(self, fds, count) && hand_over(self, fds, count)))
+	    !(prefork(self, fds, count) && hand_over(self, fds, count)))
 		tell_agent(self, errno);
 	for (size_t i = 0; i < count; i++)
 		close(fds[i]);
-	self->owes_understudy = true;
+	self->prefork_is_due = true;
 }
 
 int spawner_run(int agent_socket)
@@ -147,15 +147,15 @@ int spawner_run(int agent_socket)
 	file_set_nonblocking(agent_socket, false);
 	while (self.agent >= 0 || g_hash_table_size(shepherds) > 0) {
 		struct pollfd events[] = { { self.agent, POLLIN }, { self.signals, POLLIN } };
-		if (poll(events, G_N_ELEMENTS(events), self.owes_understudy ? LAUNCH_MS : -1) < 0)
+		if (poll(events, G_N_ELEMENTS(events), self.prefork_is_due ? LAUNCH_MS : -1) < 0)
 			continue;
 		if (events[1].revents)
 			reap(&self);
 		if (events[0].revents) {
 			serve_request(&self);
-		} else if (self.owes_understudy) {
-			self.owes_understudy = false;
-			if (!fork_understudy(&self, NULL, 0))
+		} else if (self.prefork_is_due) {
+			self.prefork_is_due = false;
+			if (!prefork(&self, NULL, 0))
 				tell_agent(&self, errno);
 		}
 	}

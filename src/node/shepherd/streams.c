@@ -47,7 +47,7 @@ static bool open_input(shepherd *self, task *own, GError **error)
 	if (!check(pipe2(ends, O_CLOEXEC), error))
 		return false;
 	*fd = ends[0];
-	own->feed = input_feed_new(self, ends[1]);
+	own->input_writer = input_writer_new(self, ends[1]);
 	return true;
 }
 
@@ -136,7 +136,7 @@ static bool open_interactive(shepherd *self, task *own, GError **error)
 	if (!check(MIN(to_read, to_write), error))
 		return false;
 	own->pumps[STDOUT_FILENO] = output_pump_new(self, own, STDOUT_FILENO, to_read, -1);
-	own->feed = input_feed_new(self, to_write);
+	own->input_writer = input_writer_new(self, to_write);
 	return true;
 }
 

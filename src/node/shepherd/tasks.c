@@ -113,19 +113,19 @@ static void report(shepherd *self, GPtrArray *exited)
 {
 	while (exited->len > 0) {
 		g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-		TasksExited news = TASKS_EXITED__INIT;
-		news.node = self->plan->launch->node;
-		news.wait_status = ((const task *)exited->pdata[0])->wait_status;
+		TasksExited exits = TASKS_EXITED__INIT;
+		exits.node = self->plan->launch->node;
+		exits.wait_status = ((const task *)exited->pdata[0])->wait_status;
 		for (guint i = exited->len; i-- > 0;) {
 			const task *each = exited->pdata[i];
-			if (each->wait_status == news.wait_status) {
+			if (each->wait_status == exits.wait_status) {
 				g_array_append_val(ranks, each->rank);
 				g_ptr_array_remove_index_fast(exited, i);
 			}
 		}
-		news.ranks = (uint32_t *)ranks->data;
-		news.n_ranks = ranks->len;
-		tree_send_up(self, MESSAGE(TASKS_EXITED, tasks_exited, &news));
+		exits.ranks = (uint32_t *)ranks->data;
+		exits.n_ranks = ranks->len;
+		tree_send_up(self, MESSAGE(TASKS_EXITED, tasks_exited, &exits));
 	}
 }
 
@@ -153,8 +153,8 @@ static void on_task_exit(shepherd *self, task *own, int wait_status)
 	own->wait_status = memory_task_status(self, wait_status);
 	if (!self->status_fixed)
 		self->result.wait_status = wait_status_worst(self->result.wait_status, wait_status);
-	input_feed_close(own->feed);
-	/* So that its last words come before the news of its exit. */
+	input_writer_close(own->input_writer);
+	/* So that its last output comes before the report of its exit. */
 	output_drain(own->pumps[STDOUT_FILENO], false);
 	output_drain(own->pumps[STDERR_FILENO], false);
 	own->epilog_pid = self->spec->task_epilog ? self->method->fork(&self->processes) : -1;
@@ -228,10 +228,10 @@ void tasks_reap(shepherd *self)
 	report(self, to_report);
 	for (guint i = 0; i < exited->len; i++) {
 		task *own = exited->pdata[i];
-		bool starved = own->wait_status == WAIT_OUT_OF_MEMORY;
+		bool out_of_memory = own->wait_status == WAIT_OUT_OF_MEMORY;
 		if (self->wireup && (!self->ending || ends_alone(self)))
 			wireup_task_exited(self->wireup, own->rank,
-					   starved ? SIGKILL : own->wait_status);
+					   out_of_memory ? SIGKILL : own->wait_status);
 		if (own->epilog_pid < 0)
 			finish_task(self, own);
 	}

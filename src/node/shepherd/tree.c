@@ -16,7 +16,7 @@ void tree_send_up(shepherd *self, const Message *message)
 		return;
 	g_autoptr(GBytes) frame = frame_encode(message);
 	link_send_frame(self->parent, frame);
-	onlookers_observe(self, message, frame);
+	sattach_forward(self, message, frame);
 }
 
 /* Any message tells the parent that its dial has got through. */
@@ -82,7 +82,7 @@ static void on_step_message(shepherd *self, Message *message)
 /* The dial that started this shepherd was sattach's, which has overtaken srun's. */
 static void mistook_parent(shepherd *self, const Attach *request)
 {
-	onlookers_add(self, g_steal_pointer(&self->parent), request);
+	sattach_add(self, g_steal_pointer(&self->parent), request);
 	loop_timer_after(self->orphan_timer, LAUNCH_WAIT_MS);
 }
 
@@ -131,7 +131,7 @@ void tree_open_parent(shepherd *self, int socket)
 	}
 	/* It may be anybody, whose failure to show the key must not end the step. */
 	loop_timer_after(self->orphan_timer, LAUNCH_WAIT_MS);
-	callers_accept(self, socket);
+	dials_take(self, socket);
 }
 
 void tree_close_parent(shepherd *self)
@@ -157,7 +157,7 @@ void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch)
 	}
 	if (!self->plan) {
 		if (self->parent)
-			callers_reconsider(self, self->parent);
+			dials_reconsider(self, self->parent);
 		replace_parent(self, link);
 		shepherd_launch(self, launch);
 		return;

@@ -63,7 +63,7 @@ static bool write_authority(const shepherd *self, const char *path, uint32_t num
 	       fail_errno(error, "cannot write %s", path);
 }
 
-bool display_open(shepherd *self, GError **error)
+bool x11_open(shepherd *self, GError **error)
 {
 	static const tunnel_handlers handlers = { send_to_srun };
 	if (self->plan->launch->x11_cookie.len != XAUTHORITY_COOKIE_BYTES)

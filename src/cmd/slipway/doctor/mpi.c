@@ -61,8 +61,8 @@ static GPtrArray *find_programs(const char *const *names)
 /* "Open MPI v4.1.4", "MPICH Version: 4.0.2" */
 static char *library_in(const char *output)
 {
-	const char *mark = strstr(output, VERSION_TAG);
-	const char *start = mark ? mark + strlen(VERSION_TAG) : "";
+	const char *tag = strstr(output, VERSION_TAG);
+	const char *start = tag ? tag + strlen(VERSION_TAG) : "";
 	return g_strdelimit(g_strndup(start, strcspn(start, ",\n")), "\t", ' ');
 }
 

@@ -102,7 +102,7 @@ static void add_table(html *page, const EnergyReport *report, const EnergyTable 
 	html_end_card(page);
 }
 
-static void add_jobs(html *page, const survey *facts)
+static void add_jobs(html *page, const report_data *facts)
 {
 	const shortlist *costly = &facts->costly;
 	list shown = { 0 };
@@ -122,7 +122,7 @@ static void add_jobs(html *page, const survey *facts)
 	html_end_card(page);
 }
 
-void section_energy(html *page, const survey *facts)
+void section_energy(html *page, const report_data *facts)
 {
 	const EnergyReport *report = facts->energy;
 	if (!report->totals->has_method)

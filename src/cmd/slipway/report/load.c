@@ -5,7 +5,8 @@
 #define PLOT_PX 130
 #define LEAST_QUEUE 0.05 /* less would be a flat line */
 
-static const char *describe_column(html *page, const survey *facts, resource kind, size_t column)
+static const char *describe_column(html *page, const report_data *facts, resource kind,
+				   size_t column)
 {
 	uint64_t size = facts->timeline_rows[kind]->size;
 	double held = facts->held[kind].at[column];
@@ -16,7 +17,7 @@ static const char *describe_column(html *page, const survey *facts, resource kin
 			   html_plural(page, size, resource_noun(kind)));
 }
 
-void section_utilisation(html *page, const survey *facts)
+void section_utilisation(html *page, const report_data *facts)
 {
 	if (!facts->run_count || is_of_one_job(facts))
 		return;
@@ -40,7 +41,7 @@ void section_utilisation(html *page, const survey *facts)
 	html_end_card(page);
 }
 
-static void add_queue(html *page, const survey *facts)
+static void add_queue(html *page, const report_data *facts)
 {
 	html_begin_card(page, "queue", "Jobs waiting", "Eligible to start, and not yet started.");
 	chart plot = chart_begin(page, "", facts->window, PLOT_PX, "Waiting jobs over time");
@@ -78,7 +79,7 @@ static void add_classes(html *page, const waits *all)
 	html_end_card(page);
 }
 
-void section_waits(html *page, const survey *facts)
+void section_waits(html *page, const report_data *facts)
 {
 	bool has_queue = series_peak(&facts->waiting) >= LEAST_QUEUE;
 	if (is_of_one_job(facts) || (!facts->waits.count && !has_queue))

@@ -40,7 +40,7 @@ static void add_levels(const chart *plot, const EnergyReport *report, const char
 	chart_add_area(plot, style, levels, report->n_power);
 }
 
-static void add_legend(html *page, const survey *facts)
+static void add_legend(html *page, const report_data *facts)
 {
 	metered all = metered_of_line(facts->energy->totals);
 	html_add(page, "<p class=legend>");
@@ -51,7 +51,7 @@ static void add_legend(html *page, const survey *facts)
 		 html_watts(page, peak_watts(facts->energy)), html_method(page, &all));
 }
 
-static void add_chart(html *page, const survey *facts)
+static void add_chart(html *page, const report_data *facts)
 {
 	const EnergyReport *report = facts->energy;
 	add_legend(page, facts);
@@ -71,7 +71,7 @@ static void add_chart(html *page, const survey *facts)
 	chart_end(&plot);
 }
 
-void section_power(html *page, const survey *facts)
+void section_power(html *page, const report_data *facts)
 {
 	const EnergyReport *report = facts->energy;
 	html_begin_card(page, "power", "Power", NULL);

@@ -51,7 +51,7 @@ static const flag_table table = {
 	"", "Draw the cluster's jobs, waits, power and energy as one page of HTML.", flags
 };
 
-static void draw(html *page, const survey *facts)
+static void draw(html *page, const report_data *facts)
 {
 	html_add(page,
 		 "<!doctype html>\n<html lang=en><meta charset=utf-8>\n"
@@ -69,7 +69,7 @@ static void draw(html *page, const survey *facts)
 	section_steps(page, facts);
 	section_energy(page, facts);
 	section_waits(page, facts);
-	section_troubles(page, facts);
+	section_problem_jobs(page, facts);
 	html_add(page, "<footer>");
 	if (facts->energy->totals->has_method)
 		html_add(page,
@@ -122,7 +122,8 @@ static bool make_page(const settings *given, char **operands)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(client) link = client_new(given->dir, CLIENT_ASKS);
-	g_autoptr(survey) facts = survey_take(link, &given->job, given->when, pool, &error);
+	g_autoptr(report_data) facts =
+		report_data_read(link, &given->job, given->when, pool, &error);
 	if (facts)
 		draw(&(html){ text, pool }, facts);
 	if (facts && save(given->output, text, &error))

@@ -2,23 +2,23 @@
 #pragma once
 
 #include "cmd/slipway/report/html.h"
-#include "cmd/slipway/report/survey.h"
+#include "cmd/slipway/report/report_data.h"
 
 extern const char page_style[];
 
-void section_summary(html *page, const survey *facts);
-void section_timeline(html *page, const survey *facts);
-void section_utilisation(html *page, const survey *facts);
-void section_power(html *page, const survey *facts);
-void section_steps(html *page, const survey *facts);
-void section_energy(html *page, const survey *facts);
-void section_waits(html *page, const survey *facts);
-void section_troubles(html *page, const survey *facts);
+void section_summary(html *page, const report_data *facts);
+void section_timeline(html *page, const report_data *facts);
+void section_utilisation(html *page, const report_data *facts);
+void section_power(html *page, const report_data *facts);
+void section_steps(html *page, const report_data *facts);
+void section_energy(html *page, const report_data *facts);
+void section_waits(html *page, const report_data *facts);
+void section_problem_jobs(html *page, const report_data *facts);
 
 /* A page about one job has no use for some of them. */
-static inline bool is_of_one_job(const survey *facts)
+static inline bool is_of_one_job(const report_data *facts)
 {
-	return facts->subject && survey_job_count(facts) == 1;
+	return facts->subject && report_data_job_count(facts) == 1;
 }
 
 static inline const char *resource_noun(resource kind)

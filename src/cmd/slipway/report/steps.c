@@ -5,7 +5,7 @@
 
 #define ROW_PX 22
 
-static void add_chart(html *page, const survey *facts)
+static void add_chart(html *page, const report_data *facts)
 {
 	const GArray *steps = facts->steps;
 	html_add(page, "<p class=legend>");
@@ -45,7 +45,7 @@ static void add_row(html *page, const run *step, double scale_uj)
 		 html_method(page, &step->energy));
 }
 
-void section_steps(html *page, const survey *facts)
+void section_steps(html *page, const report_data *facts)
 {
 	const GArray *steps = facts->steps;
 	if (!steps->len)

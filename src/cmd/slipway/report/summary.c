@@ -20,7 +20,7 @@ static const char *describe_window(html *page, span window)
 			   html_clock(page, hour, window.end_us), last_zone);
 }
 
-static void add_heading(html *page, const survey *facts)
+static void add_heading(html *page, const report_data *facts)
 {
 	const char *cluster = html_name(page, facts->cluster->name);
 	html_add(page, "<header><p class=brand>Slipway report</p>\n");
@@ -47,7 +47,7 @@ static void add_tile(html *page, const char *title, const char *value, const cha
 		 detail);
 }
 
-static void add_jobs(html *page, const survey *facts)
+static void add_jobs(html *page, const report_data *facts)
 {
 	g_autoptr(GString) bar = g_string_new(NULL);
 	g_autoptr(GString) words = g_string_new(NULL);
@@ -62,12 +62,12 @@ static void add_jobs(html *page, const survey *facts)
 				       outcome_word(which), html_count(page, count),
 				       outcome_word(which));
 	}
-	add_tile(page, "Jobs", html_count(page, survey_job_count(facts)),
+	add_tile(page, "Jobs", html_count(page, report_data_job_count(facts)),
 		 bar->len ? html_format(page, "<span class=split>%s</span>%s", bar->str, words->str)
 			  : "in this time");
 }
 
-static void add_use(html *page, const survey *facts, resource kind)
+static void add_use(html *page, const report_data *facts, resource kind)
 {
 	double size = (double)facts->timeline_rows[kind]->size;
 	if (size <= 0)
@@ -86,7 +86,7 @@ static void add_use(html *page, const survey *facts, resource kind)
 			 html_format(page, "%s %s", amount, unit));
 }
 
-static void add_wait(html *page, const survey *facts)
+static void add_wait(html *page, const report_data *facts)
 {
 	const waits *all = &facts->waits;
 	if (!all->count)
@@ -96,7 +96,7 @@ static void add_wait(html *page, const survey *facts)
 			     html_duration(page, waits_quantile(all, 0.95))));
 }
 
-static void add_one_job(html *page, const survey *facts)
+static void add_one_job(html *page, const report_data *facts)
 {
 	const run *job = &facts->latest;
 	const char *why = html_text(page, job->explanation, RUN_NOTE_CHARS);
@@ -128,7 +128,7 @@ static void add_one_job(html *page, const survey *facts)
 			     job->gpus ? " " : "", html_name(page, job->nodelist)));
 }
 
-static void add_energy(html *page, const survey *facts)
+static void add_energy(html *page, const report_data *facts)
 {
 	const EnergyReport *report = facts->energy;
 	metered total = metered_of_line(report->totals);
@@ -154,7 +154,7 @@ static void add_energy(html *page, const survey *facts)
 	add_tile(page, "Energy", html_energy(page, total.energy_uj, total.energy_uj), detail->str);
 }
 
-void section_summary(html *page, const survey *facts)
+void section_summary(html *page, const report_data *facts)
 {
 	add_heading(page, facts);
 	html_add(page, "<dl id=summary>\n");

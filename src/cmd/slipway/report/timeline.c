@@ -104,8 +104,8 @@ static int height_px(const timeline_rows *rows, bool has_boxes)
 }
 
 /* `grain` is the number of rows that one label stands for. */
-static chart begin_rows(html *page, const survey *facts, const timeline_rows *rows, uint32_t grain,
-			bool has_boxes)
+static chart begin_rows(html *page, const report_data *facts, const timeline_rows *rows,
+			uint32_t grain, bool has_boxes)
 {
 	const char *noun = resource_noun(rows->kind);
 	if (facts->timeline_rows[RESOURCE_GPUS]->size)
@@ -130,7 +130,7 @@ static double edge_percent(const timeline_rows *rows, double edge, double gap, b
 	return 100 * (index + (edge - index) * (1 - gap)) / rows->all->len;
 }
 
-static void add_boxes(html *page, const survey *facts, const timeline_rows *rows,
+static void add_boxes(html *page, const report_data *facts, const timeline_rows *rows,
 		      const palette *colours)
 {
 	chart plot = begin_rows(page, facts, rows, 1, true);
@@ -158,7 +158,7 @@ static void add_boxes(html *page, const survey *facts, const timeline_rows *rows
 }
 
 /* Returns false, with nothing added, if there are too many. */
-static bool add_all_boxes(html *page, const survey *facts)
+static bool add_all_boxes(html *page, const report_data *facts)
 {
 	if (!facts->timeline_rows[RESOURCE_CPUS]->boxes ||
 	    !facts->timeline_rows[RESOURCE_GPUS]->boxes)
@@ -204,7 +204,7 @@ static void add_shade(html *page, const timeline_rows *rows, int shade)
 	html_add(page, "\"/>");
 }
 
-static void add_map(html *page, const survey *facts, const timeline_rows *rows)
+static void add_map(html *page, const report_data *facts, const timeline_rows *rows)
 {
 	chart plot = begin_rows(page, facts, rows, rows->rows_in_band, false);
 	html_add(page, "<svg class=\"map %s\" viewBox=\"0 0 %d %u\" preserveAspectRatio=none>",
@@ -230,7 +230,7 @@ static void add_map(html *page, const survey *facts, const timeline_rows *rows)
 	chart_end(&plot);
 }
 
-static void add_maps(html *page, const survey *facts)
+static void add_maps(html *page, const report_data *facts)
 {
 	html_add(page,
 		 "<p class=note>Too much to draw box by box, so %s merged: each cell is %s for "
@@ -251,7 +251,7 @@ static void add_maps(html *page, const survey *facts)
 	}
 }
 
-void section_timeline(html *page, const survey *facts)
+void section_timeline(html *page, const report_data *facts)
 {
 	html_begin_card(page, "timeline", is_of_one_job(facts) ? "Where it ran" : "Jobs on nodes",
 			NULL);

@@ -113,9 +113,9 @@ static void on_terminate(run *self, branch *from, const Message *message)
 {
 	const Terminate *order = message->terminate;
 	/* An abort by wire-up may come after --kill-on-bad-exit, whose KillWait it ends. */
-	bool hastens =
+	bool skips_kill_wait =
 		order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL && !self->quiet;
-	if (self->ending && !hastens)
+	if (self->ending && !skips_kill_wait)
 		return;
 	note_ending(self, order);
 	branches_send(self->tree, message, from);

@@ -200,14 +200,14 @@ static pmix_status_t on_publish(const pmix_proc_t *proc, const pmix_info_t info[
 	for (size_t i = 0; i < count; i++) {
 		if (g_str_has_prefix(info[i].key, "pmix."))
 			continue;
-		Posting *posting = message_new(pool, posting);
-		posting->key = (char *)info[i].key;
-		posting->author = member_of(pool, proc);
-		posting->once =
+		Posting *item = message_new(pool, posting);
+		item->key = (char *)info[i].key;
+		item->author = member_of(pool, proc);
+		item->once =
 			persistence && persistence->value.data.persist == PMIX_PERSIST_FIRST_READ;
-		if (!pack_value(pool, &info[i].value, &posting->value))
+		if (!pack_value(pool, &info[i].value, &item->value))
 			return PMIX_ERR_BAD_PARAM;
-		publish.published[publish.n_published++] = posting;
+		publish.published[publish.n_published++] = item;
 	}
 	return calls_ask_hub(HUB_REQUEST(PUBLISH, publish, &publish),
 			     (call){ .complete = complete, .complete_context = context });
@@ -242,11 +242,11 @@ void dynamics_complete_lookup(const call *waiting, pmix_status_t status, const H
 	size_t count = reply->n_published;
 	g_autofree pmix_pdata_t *found = g_new0(pmix_pdata_t, count);
 	for (size_t i = 0; i < count; i++) {
-		const Posting *posting = reply->published[i];
-		g_strlcpy(found[i].key, posting->key, sizeof(found[i].key));
-		g_strlcpy(found[i].proc.nspace, posting->author->nspace, sizeof(pmix_nspace_t));
-		found[i].proc.rank = posting->author->rank;
-		if (!unpack_value(posting->value, &found[i].value))
+		const Posting *item = reply->published[i];
+		g_strlcpy(found[i].key, item->key, sizeof(found[i].key));
+		g_strlcpy(found[i].proc.nspace, item->author->nspace, sizeof(pmix_nspace_t));
+		found[i].proc.rank = item->author->rank;
+		if (!unpack_value(item->value, &found[i].value))
 			status = PMIX_ERR_UNPACK_FAILURE;
 	}
 	waiting->complete_lookup(status, found, count, waiting->complete_context);

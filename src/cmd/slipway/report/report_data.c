@@ -1,4 +1,4 @@
-#include "cmd/slipway/report/survey.h"
+#include "cmd/slipway/report/report_data.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@
 #define READING_SLACK_S 2 /* a window is rounded to seconds, and a new meter takes a moment */
 
 typedef struct {
-	survey *made;
+	report_data *made;
 	client *link;
 	const id_list *ids;
 	span asked;
@@ -21,7 +21,7 @@ typedef struct {
 	uint32_t last_id;
 	uint32_t group_id; /* of the records that `group` adds up */
 	run group;
-} survey_reader;
+} data_reader;
 
 static void shortlist_offer(shortlist *self, const run *candidate, double rank)
 {
@@ -43,7 +43,7 @@ static void shortlist_offer(shortlist *self, const run *candidate, double rank)
 	self->rank[place] = rank;
 }
 
-static bool is_wanted(const survey_reader *self, const JobRecord *job)
+static bool is_wanted(const data_reader *self, const JobRecord *job)
 {
 	return id_list_has(self->ids, job, NULL) &&
 	       (!job->end_us || job->end_us >= self->asked.start_us);
@@ -51,8 +51,8 @@ static bool is_wanted(const survey_reader *self, const JobRecord *job)
 
 static void measure_job(JobRecord *job, arena *page, void *context)
 {
-	survey_reader *self = context;
-	survey *made = self->made;
+	data_reader *self = context;
+	report_data *made = self->made;
 	if (!is_wanted(self, job))
 		return;
 	self->extent.start_us = MIN(self->extent.start_us, job->submit_us);
@@ -63,9 +63,9 @@ static void measure_job(JobRecord *job, arena *page, void *context)
 	}
 }
 
-static void count_job(survey_reader *self, const JobRecord *job, const run *attempt)
+static void count_job(data_reader *self, const JobRecord *job, const run *attempt)
 {
-	survey *made = self->made;
+	report_data *made = self->made;
 	if (job->id == self->last_id) {
 		made->jobs[run_outcome(&made->latest)] -= made->latest.jobs;
 		made->jobs[OUTCOME_REQUEUED] += made->latest.jobs;
@@ -82,13 +82,13 @@ static void count_job(survey_reader *self, const JobRecord *job, const run *atte
 		made->failures[span_column_at(made->window, job->end_us)] += attempt->jobs;
 }
 
-static void place_run(survey *made, const JobRecord *job, const run *attempt)
+static void place_run(report_data *made, const JobRecord *job, const run *attempt)
 {
 	if (attempt->waited.start_us && attempt->ran.start_us >= made->window.start_us)
 		waits_add(&made->waits, span_seconds(attempt->waited));
 	series_add(&made->held[RESOURCE_CPUS], made->window, attempt->ran, (double)attempt->cpus);
 	series_add(&made->held[RESOURCE_GPUS], made->window, attempt->ran, (double)attempt->gpus);
-	if (made->run_count < SURVEY_MAX_RUNS)
+	if (made->run_count < REPORT_MAX_RUNS)
 		g_array_append_vals(made->runs, attempt, 1);
 	else
 		g_clear_pointer(&made->runs, g_array_unref);
@@ -101,16 +101,16 @@ static void place_run(survey *made, const JobRecord *job, const run *attempt)
 	made->run_count++;
 }
 
-static void close_group(survey_reader *self)
+static void close_group(data_reader *self)
 {
 	if (self->group_id)
 		shortlist_offer(&self->made->costly, &self->group, self->group.energy.energy_uj);
 }
 
 /* A job's attempts come one after another, and so do an array's tasks. */
-static void add_energy(survey_reader *self, const JobRecord *job, const run *attempt)
+static void add_energy(data_reader *self, const JobRecord *job, const run *attempt)
 {
-	survey *made = self->made;
+	report_data *made = self->made;
 	bool by_array = job->array && !made->subject;
 	uint32_t id = by_array ? job->array->job : job->id;
 	if (id == self->group_id) {
@@ -127,21 +127,21 @@ static void add_energy(survey_reader *self, const JobRecord *job, const run *att
 			   attempt->ran.end_us > made->window.end_us;
 }
 
-static void add_steps(survey *made, JobRecord *job, arena *page)
+static void add_steps(report_data *made, JobRecord *job, arena *page)
 {
 	job_sort_steps(job);
 	for (size_t i = 0; i < job->n_steps; i++) {
 		run step = run_from_record(job, job->steps[i], made->now_us, page);
 		span shown = span_common(step.ran, made->window);
-		if (shown.start_us <= shown.end_us && made->step_count++ < SURVEY_MAX_STEPS)
+		if (shown.start_us <= shown.end_us && made->step_count++ < REPORT_MAX_STEPS)
 			g_array_append_val(made->steps, step);
 	}
 }
 
 static void add_job(JobRecord *job, arena *page, void *context)
 {
-	survey_reader *self = context;
-	survey *made = self->made;
+	data_reader *self = context;
+	report_data *made = self->made;
 	if (!is_wanted(self, job))
 		return;
 	id_list_trim(self->ids, job, page);
@@ -155,9 +155,8 @@ static void add_job(JobRecord *job, arena *page, void *context)
 	add_steps(made, job, page);
 }
 
-static bool read_jobs(survey_reader *self,
-		      void (*visit)(JobRecord *job, arena *page, void *context), arena *pool,
-		      GError **error)
+static bool read_jobs(data_reader *self, void (*visit)(JobRecord *job, arena *page, void *context),
+		      arena *pool, GError **error)
 {
 	JobQuery query = JOB_QUERY__INIT;
 	if (self->made->subject)
@@ -170,7 +169,7 @@ static bool read_jobs(survey_reader *self,
 }
 
 /* An end that was left open fits the jobs, to the second. A job's page never outgrows the job. */
-static span choose_window(const survey_reader *self)
+static span choose_window(const data_reader *self)
 {
 	int64_t now_us = self->made->now_us;
 	span window = { self->asked.start_us, MIN(self->asked.end_us, now_us) };
@@ -187,7 +186,7 @@ static span choose_window(const survey_reader *self)
 	return window;
 }
 
-static void close_rows(survey *made)
+static void close_rows(report_data *made)
 {
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
 		timeline_rows *each = made->timeline_rows[kind];
@@ -211,9 +210,9 @@ static void count_unread_time(EnergyReport *report, span window)
 		report->totals->coverage *= read_s / span_seconds(window);
 }
 
-static bool read_energy(survey_reader *self, arena *pool, GError **error)
+static bool read_energy(data_reader *self, arena *pool, GError **error)
 {
-	survey *made = self->made;
+	report_data *made = self->made;
 	EnergyGroup groups[] = { made->subject ? ENERGY_GROUP__ENERGY_BY_DEVICE
 					       : ENERGY_GROUP__ENERGY_BY_USER };
 	EnergyJobChoice *choice = NULL;
@@ -240,9 +239,10 @@ static bool read_energy(survey_reader *self, arena *pool, GError **error)
 	return true;
 }
 
-survey *survey_take(client *link, const id_list *ids, span asked, arena *pool, GError **error)
+report_data *report_data_read(client *link, const id_list *ids, span asked, arena *pool,
+			      GError **error)
 {
-	g_autoptr(survey) made = g_new0(survey, 1);
+	g_autoptr(report_data) made = g_new0(report_data, 1);
 	made->now_us = clock_now_us();
 	made->runs = g_array_new(FALSE, FALSE, sizeof(run));
 	made->steps = g_array_new(FALSE, FALSE, sizeof(run));
@@ -251,7 +251,7 @@ survey *survey_take(client *link, const id_list *ids, span asked, arena *pool, G
 	if (ids->targets)
 		made->subject =
 			arena_adopt(pool, target_format(&g_array_index(ids->targets, Target, 0)));
-	survey_reader self = { made, link, ids, asked, .extent = { TIME_NEVER, 0 } };
+	data_reader self = { made, link, ids, asked, .extent = { TIME_NEVER, 0 } };
 	made->cluster = query_cluster(link, pool, error);
 	if (!made->cluster || !read_jobs(&self, measure_job, pool, error))
 		return NULL;
@@ -261,14 +261,14 @@ survey *survey_take(client *link, const id_list *ids, span asked, arena *pool, G
 	if (!read_energy(&self, pool, error) || !read_jobs(&self, add_job, pool, error))
 		return NULL;
 	close_group(&self);
-	if (!made->subject || survey_job_count(made))
+	if (!made->subject || report_data_job_count(made))
 		return g_steal_pointer(&made);
 	fail(error, ERROR_INVALID, "job %s was not in the queue at that time; leave out -S and -E",
 	     made->subject);
 	return NULL;
 }
 
-void survey_free(survey *self)
+void report_data_free(report_data *self)
 {
 	if (!self)
 		return;
@@ -279,7 +279,7 @@ void survey_free(survey *self)
 	g_free(self);
 }
 
-uint64_t survey_job_count(const survey *self)
+uint64_t report_data_job_count(const report_data *self)
 {
 	uint64_t count = 0;
 	for (outcome which = 0; which < OUTCOME_REQUEUED; which++)

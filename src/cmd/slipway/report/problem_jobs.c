@@ -26,7 +26,7 @@ static void end_table(html *page)
 	html_end_card(page);
 }
 
-static void add_failed(html *page, const survey *facts)
+static void add_failed(html *page, const report_data *facts)
 {
 	begin_table(page, "failed", "Failed", &facts->failed, "latest",
 		    "<th>Nodes<th class=n>Ran<th>State<th>Why");
@@ -43,7 +43,7 @@ static void add_failed(html *page, const survey *facts)
 	end_table(page);
 }
 
-static void add_pending(html *page, const survey *facts)
+static void add_pending(html *page, const report_data *facts)
 {
 	begin_table(page, "pending", "Pending now", &facts->pending, "oldest",
 		    "<th class=n>Jobs<th class=n>CPUs each<th>Submitted<th>Reason");
@@ -58,7 +58,7 @@ static void add_pending(html *page, const survey *facts)
 	end_table(page);
 }
 
-void section_troubles(html *page, const survey *facts)
+void section_problem_jobs(html *page, const report_data *facts)
 {
 	if (is_of_one_job(facts))
 		return;

@@ -1,6 +1,6 @@
 /* All that the page shows, gathered from the controller. The jobs are read twice, a page at a time:
- * once for the stretch of time and the nodes, and once to add them up. So a survey's size follows
- * the number of nodes, and not that of jobs. */
+ * once for the stretch of time and the nodes, and once to add them up. So its size follows the
+ * number of nodes, and not that of jobs. */
 #pragma once
 
 #include "cmd/common/client.h"
@@ -9,8 +9,8 @@
 #include "cmd/slipway/report/timeline_rows.h"
 #include "cmd/slipway/report/waits.h"
 
-#define SURVEY_MAX_RUNS 2000U
-#define SURVEY_MAX_STEPS 40U
+#define REPORT_MAX_RUNS 2000U
+#define REPORT_MAX_STEPS 40U
 #define SHORTLIST_LENGTH 10
 
 /* The runs with the highest ranks, highest first. */
@@ -46,13 +46,14 @@ typedef struct {
 
 	GArray *steps; /* with a subject: the first few, as run */
 	uint64_t step_count;
-} survey;
+} report_data;
 
 /* `ids` has one id or none. `asked` may be open at either end: 0, TIME_NEVER. The result points
  * into `pool`. */
-survey *survey_take(client *link, const id_list *ids, span asked, arena *pool, GError **error);
-void survey_free(survey *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(survey, survey_free)
+report_data *report_data_read(client *link, const id_list *ids, span asked, arena *pool,
+			      GError **error);
+void report_data_free(report_data *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(report_data, report_data_free)
 
 /* An array counts each task, and a requeued job counts once. */
-uint64_t survey_job_count(const survey *self);
+uint64_t report_data_job_count(const report_data *self);
