@@ -70,13 +70,13 @@ static bool take_srun_args(arguments *self, const char *name, const char *value,
 	if (value[strspn(value, " \t")] && !g_shell_parse_argv(value, NULL, &words, NULL))
 		return fail(error, ERROR_INVALID, "--srun-args has a quote that is not closed");
 	for (char **word = words; word && *word; word++)
-		g_ptr_array_add(self->nest.crew.srun, g_strdup(*word));
+		g_ptr_array_add(self->nest.agent_step.srun, g_strdup(*word));
 	return true;
 }
 
 static bool take_prefix(arguments *self, const char *name, const char *value, GError **error)
 {
-	self->nest.crew.prefix = value;
+	self->nest.agent_step.prefix = value;
 	return (g_path_is_absolute(value) && !strpbrk(value, ":=")) ||
 	       fail(error, ERROR_INVALID, "--prefix takes an absolute path with no ':' or '='");
 }
@@ -118,9 +118,9 @@ static const option_row rows[] = {
 	{ "prefix", "DIR", FOR_NEST, take_prefix, "where Slipway is installed on the nodes" },
 	{ "timeout", "SECONDS", FOR_NEST, take_timeout, "how long to wait for an agent (30)" },
 	{ "debug-daemons", NULL, FOR_NEST, NULL, "show the output of srun and the agents",
-	  AT(nest.crew.debug) },
+	  AT(nest.agent_step.debug) },
 	{ "timing", NULL, FOR_NEST, NULL, "say how long the launch took", AT(nest.timing) },
-	{ "outpost", NULL, FOR_NEST, NULL, NULL, AT(nest.is_outpost) },
+	{ "outpost", NULL, FOR_NEST, NULL, NULL, AT(nest.is_bootstrap) },
 	{ "login", NULL, FOR_INVITE, NULL, "a host that only runs commands; also --cpus 0",
 	  AT(login) },
 	{ "cpus", "N", FOR_INVITE, take_invited_cpus, "its CPUs (default: those that it finds)" },
@@ -168,7 +168,7 @@ static bool take_operands(arguments *self, cluster_command command, char **opera
 {
 	if (command & FOR_RUNNING) {
 		self->command = operands;
-		return *operands || self->nest.is_outpost ||
+		return *operands || self->nest.is_bootstrap ||
 		       fail(error, ERROR_INVALID, "there is no command to run");
 	}
 	if (command & FOR_INVITING && !(self->node = *operands++))
@@ -228,7 +228,7 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 						      row });
 	}
 	*self = (arguments){ .given = saved_options_new(), .nest.timeout_s = NEST_TIMEOUT_S };
-	self->nest.crew.srun = g_ptr_array_new_with_free_func(g_free);
+	self->nest.agent_step.srun = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
 	for (bool going = true; going;) {
 		scan_result found = scanner_next(&scan);
@@ -253,5 +253,5 @@ void arguments_clear(arguments *self)
 {
 	g_free(self->dir);
 	saved_options_free(self->given);
-	g_clear_pointer(&self->nest.crew.srun, g_ptr_array_unref);
+	g_clear_pointer(&self->nest.agent_step.srun, g_ptr_array_unref);
 }

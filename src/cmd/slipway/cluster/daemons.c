@@ -144,7 +144,7 @@ static bool start(const daemons *self, daemon_entry *entry, GError **error)
 }
 
 /* A daemon that cannot start gives the cause as the last line of its log. */
-static bool fail_with_last_words(const daemons *self, const daemon_entry *entry, GError **error)
+static bool fail_with_log_line(const daemons *self, const daemon_entry *entry, GError **error)
 {
 	g_autofree char *who = daemons_describe(entry);
 	if (self->logs_here)
@@ -173,7 +173,7 @@ static bool tend(daemons *self, const daemon_entry **missing, GError **error)
 			continue;
 		*missing = *missing ? *missing : entry;
 		if (entry->started_pid && process_fate(entry->started_pid) == PROCESS_GONE)
-			return fail_with_last_words(self, entry, error);
+			return fail_with_log_line(self, entry, error);
 		if (!entry->started_pid && !lock_holder(self, i) && !start(self, entry, error))
 			return false;
 	}

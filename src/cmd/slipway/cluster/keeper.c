@@ -45,10 +45,10 @@ G_GNUC_NORETURN static void become_command(const keeper_plan *plan)
 	_exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-keeper_signal keeper_read_signal(int lifeline)
+keeper_signal keeper_read_signal(int signal_pipe)
 {
 	keeper_signal message;
-	return read(lifeline, &message, sizeof(message)) == sizeof(message)
+	return read(signal_pipe, &message, sizeof(message)) == sizeof(message)
 		       ? message
 		       : (keeper_signal){ SIGKILL };
 }
@@ -63,18 +63,18 @@ static bool reap(pid_t command, int *wait_status)
 	return false;
 }
 
-static int await_command(pid_t command, int lifeline, int children)
+static int await_command(pid_t command, int signal_pipe, int children)
 {
 	int wait_status = 0;
 	while (!reap(command, &wait_status)) {
-		struct pollfd events[] = { { lifeline, POLLIN }, { children, POLLIN } };
+		struct pollfd events[] = { { signal_pipe, POLLIN }, { children, POLLIN } };
 		poll(events, G_N_ELEMENTS(events), -1);
 		struct signalfd_siginfo unused;
 		if (events[1].revents && read(children, &unused, sizeof(unused)) < 0)
 			return EXIT_NO_CLUSTER;
 		if (!events[0].revents)
 			continue;
-		keeper_signal message = keeper_read_signal(lifeline);
+		keeper_signal message = keeper_read_signal(signal_pipe);
 		if (!message.from_terminal)
 			kill(command, message.number);
 		if (message.number == SIGKILL)
@@ -109,14 +109,14 @@ pid_t keeper_start_command(const keeper_plan *plan)
 	return command;
 }
 
-static int run_command(const keeper_plan *plan, int lifeline)
+static int run_command(const keeper_plan *plan, int signal_pipe)
 {
 	/* A signal that came while the cluster was starting had no command to go to. */
-	if (poll(&(struct pollfd){ lifeline, POLLIN }, 1, 0) > 0)
-		return EXIT_BY_SIGNAL + keeper_read_signal(lifeline).number;
+	if (poll(&(struct pollfd){ signal_pipe, POLLIN }, 1, 0) > 0)
+		return EXIT_BY_SIGNAL + keeper_read_signal(signal_pipe).number;
 	auto_close int children = keeper_watch_children();
 	pid_t command = children < 0 ? -1 : keeper_start_command(plan);
-	return command > 0 ? await_command(command, lifeline, children) : EXIT_CANNOT_RUN;
+	return command > 0 ? await_command(command, signal_pipe, children) : EXIT_CANNOT_RUN;
 }
 
 /* Returns whether one of them lives. */
@@ -168,7 +168,7 @@ static bool keeper_settle(const keeper_plan *plan)
 	return true;
 }
 
-int keeper_run(const keeper_plan *plan, int lifeline)
+int keeper_run(const keeper_plan *plan, int signal_pipe)
 {
 	g_autoptr(GError) error = NULL;
 	if (cluster_start(plan->dir, plan->given, START_ALL, &error) < 0) {
@@ -181,10 +181,10 @@ int keeper_run(const keeper_plan *plan, int lifeline)
 			process_end_descendants();
 		return EXIT_NO_CLUSTER;
 	}
-	int status = run_command(plan, lifeline);
+	int status = run_command(plan, signal_pipe);
 	/* A nest that has taken its folder back meanwhile is not ours to stop. */
 	bool is_own = !nest_lock_is_held(plan->dir);
-	G_GNUC_UNUSED auto_close int hold = is_own ? export_wait(plan->dir, lifeline) : -1;
+	G_GNUC_UNUSED auto_close int hold = is_own ? export_wait(plan->dir, signal_pipe) : -1;
 	if (is_own && !nest_lock_is_held(plan->dir))
 		cluster_stop(plan->dir, true, g_get_monotonic_time() + CANCEL_GRACE_US, NULL);
 	keeper_clean_up(plan);
@@ -209,7 +209,7 @@ static sigset_t awaited_signals(void)
 	return set;
 }
 
-static int await_keeper(pid_t keeper, int lifeline, const sigset_t *awaited)
+static int await_keeper(pid_t keeper, int signal_pipe, const sigset_t *awaited)
 {
 	int wait_status = 0;
 	while (waitpid(keeper, &wait_status, WNOHANG) != keeper) {
@@ -219,12 +219,12 @@ static int await_keeper(pid_t keeper, int lifeline, const sigset_t *awaited)
 			continue;
 		/* A key's signal goes to the whole group, but a hang-up may come here alone. */
 		keeper_signal message = { number, info.si_code == SI_KERNEL && number != SIGHUP };
-		file_write_all(lifeline, &message, sizeof(message));
+		file_write_all(signal_pipe, &message, sizeof(message));
 	}
 	return wait_status;
 }
 
-int keeper_fork(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline))
+int keeper_fork(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int signal_pipe))
 {
 	plan->group = getpgrp();
 	sigset_t awaited = awaited_signals();
@@ -233,20 +233,20 @@ int keeper_fork(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int life
 	sigprocmask(SIG_BLOCK, &blocked, &plan->mask);
 	process_become_subreaper();
 
-	int lifeline[2];
-	pid_t keeper = pipe2(lifeline, O_CLOEXEC) < 0 ? -1 : fork();
+	int signal_pipe[2];
+	pid_t keeper = pipe2(signal_pipe, O_CLOEXEC) < 0 ? -1 : fork();
 	if (keeper < 0) {
 		report_error("cannot start a process: %s", g_strerror(errno));
 		return EXIT_NO_CLUSTER;
 	}
-	close(lifeline[keeper ? 0 : 1]);
+	close(signal_pipe[keeper ? 0 : 1]);
 	if (!keeper) {
 		/* The keeper is in the background, and must still be able to report an error. */
 		sigaddset(&blocked, SIGTTOU);
 		sigprocmask(SIG_BLOCK, &blocked, NULL);
-		return keeper_settle(plan) ? keep(plan, lifeline[0]) : EXIT_NO_CLUSTER;
+		return keeper_settle(plan) ? keep(plan, signal_pipe[0]) : EXIT_NO_CLUSTER;
 	}
-	int wait_status = await_keeper(keeper, lifeline[1], &awaited);
+	int wait_status = await_keeper(keeper, signal_pipe[1], &awaited);
 	if (WIFSIGNALED(wait_status))
 		keeper_clean_up(plan);
 	return process_shell_status(wait_status);

@@ -22,7 +22,7 @@ typedef struct {
 	const nest_options *nest;
 } keeper_plan;
 
-/* What `with` writes to the lifeline for each signal that it gets. */
+/* What `with` writes to the signal pipe for each signal that it gets. */
 typedef struct {
 	int number;
 	bool from_terminal; /* so the command, if it is running, has had it too */
@@ -31,13 +31,13 @@ typedef struct {
 char *keeper_temporary_name(const char *command);
 
 /* Forks the keeper, which runs `keep`, and returns the status that this returns.
- * `lifeline` is a pipe. SIGCHLD, and every signal that is passed on, are blocked. */
-int keeper_fork(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int lifeline));
+ * `signal_pipe` is a pipe. SIGCHLD, and every signal that is passed on, are blocked. */
+int keeper_fork(keeper_plan *plan, int (*keep)(const keeper_plan *plan, int signal_pipe));
 
 /* The keeper of `slipway with`, and the parts that another needs too. */
-int keeper_run(const keeper_plan *plan, int lifeline);
+int keeper_run(const keeper_plan *plan, int signal_pipe);
 /* The death of the keeper's parent reads as SIGKILL. */
-keeper_signal keeper_read_signal(int lifeline);
+keeper_signal keeper_read_signal(int signal_pipe);
 /* A descriptor that is readable when a child has ended. */
 int keeper_watch_children(void);
 /* -1 if it cannot fork, which it has reported. */

@@ -14,7 +14,7 @@
 #include "base/process.h"
 #include "wire/tcp.h"
 
-#define KEPT_WORDS_BYTES (8 * KIB)
+#define KEPT_OUTPUT_BYTES (8 * KIB)
 #define READ_BYTES (16 * KIB)
 #define OFFER_WORDS 6
 
@@ -26,8 +26,8 @@ static void add_path(GPtrArray *argv, const char *variable, const char *prefix, 
 }
 
 /* --overlap, because `nest` may itself be a step's task. Without --kill-on-bad-exit, a node on
- * which the outpost cannot start would be noticed only by its silence. */
-static GPtrArray *srun_command(const site *where, const crew_options *options)
+ * which the bootstrap cannot start would be noticed only by its silence. */
+static GPtrArray *srun_command(const site *where, const agent_step_options *options)
 {
 	static const char *const fixed[] = {
 		"--job-name=slipway", "--ntasks-per-node=1",  "--overlap",
@@ -72,46 +72,46 @@ static void leave_group(void *unused)
 	process_reset_signals();
 }
 
-crew *crew_start(const site *where, const crew_options *options, GError **error)
+agent_step *agent_step_start(const site *where, const agent_step_options *options, GError **error)
 {
 	g_autoptr(GPtrArray) argv = srun_command(where, options);
-	crew made = { .count = where->nodes->len, .debug = options->debug };
+	agent_step made = { .count = where->nodes->len, .debug = options->debug };
 	if (!g_spawn_async_with_pipes(NULL, (char **)argv->pdata,
 				      (char **)environment_strv(where->env),
 				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
 				      leave_group, NULL, &made.srun, &made.fds[STDIN_FILENO],
 				      &made.fds[STDOUT_FILENO], &made.fds[STDERR_FILENO], error))
 		return NULL;
-	for (int i = 0; i < CREW_FDS; i++)
+	for (int i = 0; i < AGENT_STEP_FDS; i++)
 		file_set_nonblocking(made.fds[i], true);
-	made.hands = g_new0(hand, made.count);
+	made.nodes = g_new0(nest_node, made.count);
 	made.by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	for (guint i = 0; i < made.count; i++) {
-		made.hands[i].name = where->nodes->pdata[i];
-		made.hands[i].grant = &where->grants[i];
-		g_hash_table_insert(made.by_name, where->nodes->pdata[i], &made.hands[i]);
+		made.nodes[i].name = where->nodes->pdata[i];
+		made.nodes[i].grant = &where->grants[i];
+		g_hash_table_insert(made.by_name, where->nodes->pdata[i], &made.nodes[i]);
 	}
 	made.unsent = g_string_new(NULL);
 	made.line = g_string_new(NULL);
-	made.words = g_string_new(NULL);
+	made.output = g_string_new(NULL);
 	return g_memdup2(&made, sizeof(made));
 }
 
-void crew_free(crew *self)
+void agent_step_free(agent_step *self)
 {
 	if (!self)
 		return;
-	for (int i = 0; i < CREW_FDS; i++)
+	for (int i = 0; i < AGENT_STEP_FDS; i++)
 		file_close(&self->fds[i]);
 	g_string_free(self->unsent, TRUE);
 	g_string_free(self->line, TRUE);
-	g_string_free(self->words, TRUE);
+	g_string_free(self->output, TRUE);
 	g_hash_table_unref(self->by_name);
-	g_free(self->hands);
+	g_free(self->nodes);
 	g_free(self);
 }
 
-void crew_prepare(const crew *self, struct pollfd events[CREW_FDS])
+void agent_step_prepare(const agent_step *self, struct pollfd events[AGENT_STEP_FDS])
 {
 	events[STDIN_FILENO] =
 		(struct pollfd){ self->unsent->len ? self->fds[STDIN_FILENO] : -1, POLLOUT };
@@ -119,20 +119,20 @@ void crew_prepare(const crew *self, struct pollfd events[CREW_FDS])
 	events[STDERR_FILENO] = (struct pollfd){ self->fds[STDERR_FILENO], POLLIN };
 }
 
-static void keep_words(crew *self, const char *text, size_t size)
+static void keep_output(agent_step *self, const char *text, size_t size)
 {
 	if (self->debug) {
 		file_write_all(STDERR_FILENO, text, size);
 		return;
 	}
-	g_string_append_len(self->words, text, (gssize)size);
-	if (self->words->len > KEPT_WORDS_BYTES)
-		g_string_erase(self->words, 0, (gssize)(self->words->len - KEPT_WORDS_BYTES));
+	g_string_append_len(self->output, text, (gssize)size);
+	if (self->output->len > KEPT_OUTPUT_BYTES)
+		g_string_erase(self->output, 0, (gssize)(self->output->len - KEPT_OUTPUT_BYTES));
 }
 
 /* Under --threads-per-core a step counts all the threads of its cores, and so also works out too
  * much memory from that for each CPU. */
-static void keep_to_grant(hand *offer)
+static void keep_to_grant(nest_node *offer)
 {
 	const site_grant *grant = offer->grant;
 	if (grant->cpus && grant->cpus < offer->cpus) {
@@ -144,7 +144,7 @@ static void keep_to_grant(hand *offer)
 		offer->memory_mb = grant->memory_mb;
 }
 
-static bool take_offer(hand *from, char **words)
+static bool take_offer(nest_node *from, char **words)
 {
 	if (g_strv_length(words) != OFFER_WORDS || strcmp(words[0], "offers"))
 		return false;
@@ -159,30 +159,31 @@ static bool take_offer(hand *from, char **words)
 }
 
 /* A task prolog may print lines too, and --label puts a number before each. */
-static void take_line(crew *self, const GString *line)
+static void take_line(agent_step *self, const GString *line)
 {
-	const char *mark = strstr(line->str, CREW_MARK " ");
-	g_autofree char *report = g_strchomp(g_strdup(mark ? mark + sizeof(CREW_MARK) : ""));
+	const char *tag = strstr(line->str, BOOTSTRAP_TAG " ");
+	g_autofree char *report = g_strchomp(g_strdup(tag ? tag + sizeof(BOOTSTRAP_TAG) : ""));
 	g_auto(GStrv) words = g_strsplit(report, " ", -1);
-	hand *from = g_strv_length(words) > 1 ? g_hash_table_lookup(self->by_name, words[1]) : NULL;
-	if (from && (from->stage == HAND_ABSENT
+	nest_node *from =
+		g_strv_length(words) > 1 ? g_hash_table_lookup(self->by_name, words[1]) : NULL;
+	if (from && (from->stage == BOOTSTRAP_ABSENT
 			     ? take_offer(from, words)
-			     : from->stage == HAND_OFFERED && !strcmp(words[0], "joined"))) {
+			     : from->stage == BOOTSTRAP_OFFERED && !strcmp(words[0], "joined"))) {
 		from->stage++;
 		self->reports++;
 	} else {
-		keep_words(self, line->str, line->len);
+		keep_output(self, line->str, line->len);
 	}
 }
 
-static bool read_stream(crew *self, int stream)
+static bool read_stream(agent_step *self, int stream)
 {
 	char bytes[READ_BYTES];
 	ssize_t size = self->fds[stream] < 0 ? 0 : read(self->fds[stream], bytes, sizeof(bytes));
 	if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
 		file_close(&self->fds[stream]);
 	if (size > 0 && stream == STDERR_FILENO)
-		keep_words(self, bytes, (size_t)size);
+		keep_output(self, bytes, (size_t)size);
 	for (ssize_t i = 0; stream == STDOUT_FILENO && i < size; i++) {
 		g_string_append_c(self->line, bytes[i]);
 		if (bytes[i] == '\n' || self->line->len == READ_BYTES) {
@@ -193,7 +194,7 @@ static bool read_stream(crew *self, int stream)
 	return size > 0;
 }
 
-void crew_serve(crew *self)
+void agent_step_serve(agent_step *self)
 {
 	read_stream(self, STDOUT_FILENO);
 	read_stream(self, STDERR_FILENO);
@@ -204,34 +205,34 @@ void crew_serve(crew *self)
 		g_string_erase(self->unsent, 0, sent);
 }
 
-void crew_send(crew *self, const char *node, const char *token)
+void agent_step_send(agent_step *self, const char *node, const char *token)
 {
-	const hand *to = g_hash_table_lookup(self->by_name, node);
+	const nest_node *to = g_hash_table_lookup(self->by_name, node);
 	if (to->grant->cpu_ids)
 		g_string_append_printf(self->unsent, "%s=%s\n", node, to->grant->cpu_ids);
 	g_string_append_printf(self->unsent, "%s %s\n", node, token);
 }
 
-void crew_dismiss(crew *self)
+void agent_step_end(agent_step *self)
 {
 	g_string_truncate(self->unsent, 0);
 	file_close(&self->fds[STDIN_FILENO]);
 }
 
-char *crew_laggards(const crew *self, hand_stage stage)
+char *agent_step_late_nodes(const agent_step *self, bootstrap_stage stage)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for (guint i = 0; i < self->count; i++) {
-		if (self->hands[i].stage < stage)
-			g_ptr_array_add(names, (char *)self->hands[i].name);
+		if (self->nodes[i].stage < stage)
+			g_ptr_array_add(names, (char *)self->nodes[i].name);
 	}
 	return hostlist_fold((const char **)names->pdata, names->len);
 }
 
-void crew_show_words(crew *self)
+void agent_step_show_output(agent_step *self)
 {
 	for (size_t i = 0; i < MIB / READ_BYTES && read_stream(self, STDERR_FILENO);)
 		i++;
-	file_write_all(STDERR_FILENO, self->words->str, self->words->len);
-	g_string_truncate(self->words, 0);
+	file_write_all(STDERR_FILENO, self->output->str, self->output->len);
+	g_string_truncate(self->output, 0);
 }

@@ -24,7 +24,7 @@
 #define LEAVE_PAUSE_US 20000
 #define STOP_US (2 * SECOND_US)
 
-int berth_claim(const keeper_plan *plan, GError **error)
+int inner_cluster_lock(const keeper_plan *plan, GError **error)
 {
 	if (!state_folder_claim(plan->dir, error))
 		return -1;
@@ -46,26 +46,27 @@ int berth_claim(const keeper_plan *plan, GError **error)
 }
 
 /* No port is opened beyond loopback unless a node needs it. */
-static const char *where_to_listen(const crew *hands)
+static const char *where_to_listen(const agent_step *agents)
 {
 	bool all_here = true;
-	for (guint i = 0; i < hands->count; i++)
-		all_here &= hands->hands[i].is_here;
+	for (guint i = 0; i < agents->count; i++)
+		all_here &= agents->nodes[i].is_here;
 	if (all_here)
 		return "127.0.0.1";
 	auto_close int probe = tcp_listen("::1", 0, NULL);
 	return probe >= 0 ? "::" : "0.0.0.0";
 }
 
-static char *describe(const keeper_plan *plan, const site *where, const crew *hands, int64_t end_us)
+static char *describe(const keeper_plan *plan, const site *where, const agent_step *agents,
+		      int64_t end_us)
 {
 	GString *text = g_string_new(NULL);
 	g_string_append_printf(text, "Listen=%s\nNested=%s\nNestedUntil=%" PRId64 "\n",
-			       plan->nest->listen ? plan->nest->listen : where_to_listen(hands),
+			       plan->nest->listen ? plan->nest->listen : where_to_listen(agents),
 			       plan->temporary ? "ONCE" : "AGAIN",
 			       end_us == TIME_NEVER ? 0 : end_us / SECOND_US);
 	g_autoptr(GHashTable) sizes = NULL;
-	for (const hand *each = hands->hands; each < hands->hands + hands->count; each++) {
+	for (const nest_node *each = agents->nodes; each < agents->nodes + agents->count; each++) {
 		if (!each->memory_mb && !sizes)
 			sizes = site_node_memory(where);
 		uint32_t mb = each->memory_mb
@@ -83,11 +84,11 @@ static char *describe(const keeper_plan *plan, const site *where, const crew *ha
 }
 
 /* An earlier allocation's keys go, and with them the need to keep its port. */
-static keyring *issue_keys(const char *dir, const crew *hands, GError **error)
+static keyring *issue_keys(const char *dir, const agent_step *agents, GError **error)
 {
 	g_autoptr(keyring) keys = keyring_new();
-	for (guint i = 0; i < hands->count; i++)
-		keyring_issue(keys, hands->hands[i].name, KEY_OF_NODE);
+	for (guint i = 0; i < agents->count; i++)
+		keyring_issue(keys, agents->nodes[i].name, KEY_OF_NODE);
 	g_autofree char *address = folder_address(dir);
 	unlink(address);
 	return keyring_save(keys, dir, error) ? g_steal_pointer(&keys) : NULL;
@@ -103,12 +104,12 @@ static void await_idle_controller(const char *dir)
 		g_usleep(LEAVE_PAUSE_US);
 }
 
-bool berth_open(const keeper_plan *plan, const site *where, crew *hands, int64_t end_us,
-		GError **error)
+bool inner_cluster_start(const keeper_plan *plan, const site *where, agent_step *agents,
+			 int64_t end_us, GError **error)
 {
 	await_idle_controller(plan->dir);
-	g_autofree char *text = describe(plan, where, hands, end_us);
-	g_autoptr(keyring) keys = issue_keys(plan->dir, hands, error);
+	g_autofree char *text = describe(plan, where, agents, end_us);
+	g_autoptr(keyring) keys = issue_keys(plan->dir, agents, error);
 	if (!keys ||
 	    !config_lines_add_text(plan->given->allocation, "the allocation", text, error) ||
 	    cluster_start(plan->dir, plan->given, START_ALL, error) < 0)
@@ -117,21 +118,21 @@ bool berth_open(const keeper_plan *plan, const site *where, crew *hands, int64_t
 	g_autoptr(config) settings = config_load(path, error);
 	g_auto(GStrv) endpoints =
 		settings ? invited_nodes_endpoints(plan->dir, settings, error) : NULL;
-	for (guint i = 0; endpoints && i < hands->count; i++) {
-		const char *name = hands->hands[i].name;
+	for (guint i = 0; endpoints && i < agents->count; i++) {
+		const char *name = agents->nodes[i].name;
 		g_autofree char *token = invited_nodes_token(keyring_find(keys, name), endpoints);
-		crew_send(hands, name, token);
+		agent_step_send(agents, name, token);
 	}
 	return endpoints;
 }
 
-pid_t berth_controller(const char *dir)
+pid_t inner_cluster_controller(const char *dir)
 {
 	g_autoptr(daemons) set = daemons_load(dir, NULL);
 	return set ? daemons_pid(set, 0) : 0;
 }
 
-bool berth_restart_controller(const char *dir, GError **error)
+bool inner_cluster_restart_controller(const char *dir, GError **error)
 {
 	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
 	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
@@ -141,14 +142,14 @@ bool berth_restart_controller(const char *dir, GError **error)
 	return link >= 0;
 }
 
-void berth_stop_controller(const char *dir)
+void inner_cluster_stop_controller(const char *dir)
 {
 	g_autoptr(daemons) set = daemons_load(dir, NULL);
 	if (set)
 		daemons_stop(set, STOP_ALL, false, g_get_monotonic_time() + STOP_US, NULL);
 }
 
-int berth_ask(const char *dir, const Message *request)
+int inner_cluster_ask(const char *dir, const Message *request)
 {
 	g_autofree char *path = folder_controller_socket(dir, NULL);
 	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
@@ -159,7 +160,7 @@ int berth_ask(const char *dir, const Message *request)
 	return link >= 0 && frame_send(link, request, NULL) ? file_steal(&link) : -1;
 }
 
-void berth_list_waiting_jobs(const keeper_plan *plan)
+void inner_cluster_list_waiting_jobs(const keeper_plan *plan)
 {
 	g_autofree char *program = install_path(INSTALL_COMMAND);
 	char *argv[] = { program, "squeue", "--noheader", "--format=  %i %j (%r)", NULL };

@@ -1,5 +1,5 @@
 /* `slipway nest` is `slipway with` on the nodes of an allocation. This is its keeper, which goes
- * through stages: each asks for something, and then waits for that or for trouble. */
+ * through stages: each asks for something, and then waits for that or for a failure. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -38,9 +38,9 @@ typedef struct {
 	const keeper_plan *plan;
 	const nest_options *options;
 	const site *site;
-	crew *crew;
-	lookout *lookout; /* from the command's start until no job runs */
-	int lifeline, children;
+	agent_step *agent_step;
+	nest_progress *nest_progress; /* from the command's start until no job runs */
+	int signal_pipe, children;
 	int link; /* to the controller, while a request is open */
 	bool answered;
 
@@ -51,18 +51,18 @@ typedef struct {
 	unsigned interrupts;
 	int signal; /* the first of those */
 	bool ending;
-	GError *trouble;
+	GError *failure;
 } nest;
 
-static void note_trouble(nest *self, const char *what, int wait_status)
+static void note_failure(nest *self, const char *what, int wait_status)
 {
-	if (self->trouble || self->ending)
+	if (self->failure || self->ending)
 		return;
 	if (WIFSIGNALED(wait_status))
-		fail(&self->trouble, ERROR_SYSTEM, "%s was killed by signal %d", what,
+		fail(&self->failure, ERROR_SYSTEM, "%s was killed by signal %d", what,
 		     WTERMSIG(wait_status));
 	else
-		fail(&self->trouble, ERROR_SYSTEM, "%s has ended, with status %d", what,
+		fail(&self->failure, ERROR_SYSTEM, "%s has ended, with status %d", what,
 		     WEXITSTATUS(wait_status));
 }
 
@@ -71,10 +71,10 @@ static void on_controller_gone(nest *self, int wait_status)
 {
 	self->controller = 0;
 	if (WIFSIGNALED(wait_status) && !self->ending &&
-	    berth_restart_controller(self->plan->dir, NULL))
-		self->controller = berth_controller(self->plan->dir);
+	    inner_cluster_restart_controller(self->plan->dir, NULL))
+		self->controller = inner_cluster_controller(self->plan->dir);
 	if (!self->controller)
-		note_trouble(self, "the controller", wait_status);
+		note_failure(self, "the controller", wait_status);
 }
 
 static void reap(nest *self)
@@ -89,29 +89,30 @@ static void reap(nest *self)
 			self->status = process_shell_status(wait_status);
 		} else if (pid == self->controller) {
 			on_controller_gone(self, wait_status);
-		} else if (pid == self->crew->srun) {
-			self->crew->srun = 0;
-			note_trouble(self, "the site's srun", wait_status);
+		} else if (pid == self->agent_step->srun) {
+			self->agent_step->srun = 0;
+			note_failure(self, "the site's srun", wait_status);
 		}
 	}
 }
 
 static void signal_jobs(const nest *self, int signal)
 {
-	int link = berth_ask(self->plan->dir, MESSAGE(WARN_JOBS, warn_jobs, (uint32_t)signal));
+	int link =
+		inner_cluster_ask(self->plan->dir, MESSAGE(WARN_JOBS, warn_jobs, (uint32_t)signal));
 	file_close(&link);
 }
 
 static void take_signal(nest *self)
 {
-	keeper_signal message = keeper_read_signal(self->lifeline);
+	keeper_signal message = keeper_read_signal(self->signal_pipe);
 	bool is_warning = message.number == SIGUSR1 || message.number == SIGUSR2;
 	if (self->command && !message.from_terminal)
 		kill(self->command, message.number);
 	else if (!self->command && is_warning)
 		signal_jobs(self, message.number);
 	if (message.number == SIGKILL)
-		file_close(&self->lifeline);
+		file_close(&self->signal_pipe);
 	if (!is_warning && !self->interrupts++)
 		self->signal = message.number;
 }
@@ -120,24 +121,26 @@ static void take_signal(nest *self)
 static bool step(nest *self, int64_t until_us)
 {
 	int redraw_ms = -1;
-	int news = self->lookout ? lookout_prepare(self->lookout, &redraw_ms) : -1;
-	struct pollfd events[CREW_FDS + 4] = { [CREW_FDS] = { self->lifeline, POLLIN },
-					       { self->children, POLLIN },
-					       { self->answered ? -1 : self->link, POLLIN },
-					       { news, POLLIN } };
-	crew_prepare(self->crew, events);
+	int progress =
+		self->nest_progress ? nest_progress_prepare(self->nest_progress, &redraw_ms) : -1;
+	struct pollfd events[AGENT_STEP_FDS + 4] = { [AGENT_STEP_FDS] = { self->signal_pipe,
+									  POLLIN },
+						     { self->children, POLLIN },
+						     { self->answered ? -1 : self->link, POLLIN },
+						     { progress, POLLIN } };
+	agent_step_prepare(self->agent_step, events);
 	if (clock_now_us() >= until_us)
 		return false;
 	uint64_t longest_ms = redraw_ms < 0 ? LONGEST_POLL_MS : (uint64_t)redraw_ms;
 	poll(events, G_N_ELEMENTS(events), (int)MIN(clock_ms_until(until_us), longest_ms));
-	crew_serve(self->crew);
-	if (events[CREW_FDS + 3].revents)
-		lookout_serve(self->lookout);
-	if (events[CREW_FDS].revents)
+	agent_step_serve(self->agent_step);
+	if (events[AGENT_STEP_FDS + 3].revents)
+		nest_progress_serve(self->nest_progress);
+	if (events[AGENT_STEP_FDS].revents)
 		take_signal(self);
-	if (events[CREW_FDS + 1].revents)
+	if (events[AGENT_STEP_FDS + 1].revents)
 		reap(self);
-	if (events[CREW_FDS + 2].revents) {
+	if (events[AGENT_STEP_FDS + 2].revents) {
 		char byte = 0;
 		self->answered = recv(self->link, &byte, 1, MSG_PEEK) > 0;
 		if (!self->answered)
@@ -150,28 +153,28 @@ static void ask(nest *self, const Message *request)
 {
 	file_close(&self->link);
 	self->answered = false;
-	self->link = berth_ask(self->plan->dir, request);
+	self->link = inner_cluster_ask(self->plan->dir, request);
 }
 
-static bool await_crew(nest *self, hand_stage stage)
+static bool await_nodes(nest *self, bootstrap_stage stage)
 {
-	const crew *hands = self->crew;
-	int64_t patience_us = self->options->timeout_s * SECOND_US;
-	int64_t until_us = clock_now_us() + patience_us;
-	while (hands->reports < hands->count * stage && !self->trouble && !self->interrupts) {
-		guint before = hands->reports;
+	const agent_step *agents = self->agent_step;
+	int64_t timeout_us = self->options->timeout_s * SECOND_US;
+	int64_t until_us = clock_now_us() + timeout_us;
+	while (agents->reports < agents->count * stage && !self->failure && !self->interrupts) {
+		guint before = agents->reports;
 		if (!step(self, until_us)) {
-			g_autofree char *missing = crew_laggards(hands, stage);
-			fail(&self->trouble, ERROR_SYSTEM,
+			g_autofree char *missing = agent_step_late_nodes(agents, stage);
+			fail(&self->failure, ERROR_SYSTEM,
 			     "no agent has %s %s in %u s; --timeout waits longer, and "
 			     "--debug-daemons shows more",
-			     stage == HAND_OFFERED ? "started on" : "reported from", missing,
+			     stage == BOOTSTRAP_OFFERED ? "started on" : "reported from", missing,
 			     self->options->timeout_s);
 		}
-		if (hands->reports != before)
-			until_us = clock_now_us() + patience_us;
+		if (agents->reports != before)
+			until_us = clock_now_us() + timeout_us;
 	}
-	return !self->trouble && !self->interrupts;
+	return !self->failure && !self->interrupts;
 }
 
 static int64_t before_end_us(const nest *self, int64_t margin_us)
@@ -181,21 +184,21 @@ static int64_t before_end_us(const nest *self, int64_t margin_us)
 
 static bool launch(nest *self, int64_t since_us)
 {
-	if (!await_crew(self, HAND_OFFERED))
+	if (!await_nodes(self, BOOTSTRAP_OFFERED))
 		return false;
 	int64_t offered_us = g_get_monotonic_time();
-	if (!berth_open(self->plan, self->site, self->crew, before_end_us(self, END_MARGIN_US),
-			&self->trouble))
+	if (!inner_cluster_start(self->plan, self->site, self->agent_step,
+				 before_end_us(self, END_MARGIN_US), &self->failure))
 		return false;
-	self->controller = berth_controller(self->plan->dir);
+	self->controller = inner_cluster_controller(self->plan->dir);
 	int64_t opened_us = g_get_monotonic_time();
-	if (!await_crew(self, HAND_JOINED))
+	if (!await_nodes(self, BOOTSTRAP_JOINED))
 		return false;
 	int64_t now_us = g_get_monotonic_time();
 	if (self->options->timing)
 		report_info("the launch on %u node(s) took %.3f s: the site's srun %.3f s, the "
 			    "controller %.3f s, the agents %.3f s",
-			    self->crew->count, (double)(now_us - since_us) / SECOND_US,
+			    self->agent_step->count, (double)(now_us - since_us) / SECOND_US,
 			    (double)(offered_us - since_us) / SECOND_US,
 			    (double)(opened_us - offered_us) / SECOND_US,
 			    (double)(now_us - opened_us) / SECOND_US);
@@ -208,22 +211,22 @@ static void work(nest *self)
 {
 	int64_t until_us = before_end_us(
 		self, self->plan->temporary ? SECOND_US : END_MARGIN_US + 2 * SECOND_US);
-	self->lookout = lookout_new(self->plan);
+	self->nest_progress = nest_progress_new(self->plan);
 	pid_t command = keeper_start_command(self->plan);
 	self->command = MAX(command, 0);
 	self->status = self->command ? -1 : EXIT_NO_CLUSTER;
 	bool in_time = true;
-	while (self->command && self->lifeline >= 0 && !self->trouble && in_time)
+	while (self->command && self->signal_pipe >= 0 && !self->failure && in_time)
 		in_time = step(self, until_us);
 	bool was_interrupted = self->interrupts;
-	if (!was_interrupted && !self->trouble && in_time)
-		lookout_show(self->lookout);
-	while (!self->answered && !self->interrupts && !self->trouble && in_time) {
+	if (!was_interrupted && !self->failure && in_time)
+		nest_progress_show(self->nest_progress);
+	while (!self->answered && !self->interrupts && !self->failure && in_time) {
 		if (self->link < 0)
 			ask(self, MESSAGE_EMPTY(AWAIT_IDLE, await_idle));
 		in_time = step(self, until_us);
 	}
-	lookout_hide(self->lookout);
+	nest_progress_hide(self->nest_progress);
 	self->ran_out = !in_time && self->command;
 	if (!in_time)
 		report_info("the allocation is about to end");
@@ -238,7 +241,7 @@ static bool end_jobs(nest *self)
 {
 	g_autofree char *path = folder_config(self->plan->dir);
 	g_autoptr(config) settings = config_load(path, NULL);
-	if (!settings || !self->controller || !self->crew->srun)
+	if (!settings || !self->controller || !self->agent_step->srun)
 		return false;
 	Quiesce request = QUIESCE__INIT;
 	request.cancel = true;
@@ -247,7 +250,7 @@ static bool end_jobs(nest *self)
 	int64_t wait_us = ((int64_t)settings->kill_wait_s + KILL_MARGIN_S) * SECOND_US;
 	int64_t until_us = MIN(clock_now_us() + wait_us, before_end_us(self, SECOND_US / 2));
 	unsigned interrupts = self->interrupts;
-	while (!(self->answered && !self->command) && self->link >= 0 && self->crew->srun &&
+	while (!(self->answered && !self->command) && self->link >= 0 && self->agent_step->srun &&
 	       self->interrupts == interrupts && step(self, until_us))
 		continue;
 	return self->answered;
@@ -257,31 +260,31 @@ static bool end_jobs(nest *self)
 static void wind_down(nest *self, bool launched)
 {
 	self->ending = true;
-	if (self->trouble && !self->interrupts) {
-		crew_show_words(self->crew);
-		report_error("%s", self->trouble->message);
+	if (self->failure && !self->interrupts) {
+		agent_step_show_output(self->agent_step);
+		report_error("%s", self->failure->message);
 	}
 	int64_t ending_us = clock_now_us();
 	bool is_quiet = launched && end_jobs(self);
 	if (launched)
-		self->jobs = lookout_end(g_steal_pointer(&self->lookout), ending_us);
-	if (launched && self->jobs == JOBS_UNKNOWN && !self->trouble)
+		self->jobs = nest_progress_end(g_steal_pointer(&self->nest_progress), ending_us);
+	if (launched && self->jobs == JOBS_UNKNOWN && !self->failure)
 		report_error("the controller does not say what has become of the jobs");
 	/* A throw-away cluster's outbox goes with it. */
 	G_GNUC_UNUSED auto_close int hold = is_quiet && self->plan->temporary && !self->interrupts
 						    ? export_wait(self->plan->dir, -1)
 						    : -1;
 	if (launched && self->controller && (!self->plan->temporary || !self->interrupts))
-		berth_list_waiting_jobs(self->plan);
+		inner_cluster_list_waiting_jobs(self->plan);
 	if (!is_quiet)
-		berth_stop_controller(self->plan->dir);
-	crew_dismiss(self->crew);
-	if (!launched && self->crew->srun)
-		kill(self->crew->srun, SIGTERM);
+		inner_cluster_stop_controller(self->plan->dir);
+	agent_step_end(self->agent_step);
+	if (!launched && self->agent_step->srun)
+		kill(self->agent_step->srun, SIGTERM);
 	int64_t until_us = clock_now_us() + (launched ? SRUN_LEAVE_US : SECOND_US);
-	while (self->crew->srun && step(self, until_us))
+	while (self->agent_step->srun && step(self, until_us))
 		continue;
-	berth_stop_controller(self->plan->dir);
+	inner_cluster_stop_controller(self->plan->dir);
 	file_close(&self->link); /* it has held new jobs back */
 }
 
@@ -292,7 +295,7 @@ static int exit_status(const nest *self)
 		[JOBS_FAILED] = EXIT_FAILURE,     [JOBS_STUCK] = EXIT_JOBS_STUCK,
 		[JOBS_DONE] = EXIT_SUCCESS,
 	};
-	if (self->trouble && !self->interrupts)
+	if (self->failure && !self->interrupts)
 		return EXIT_NO_CLUSTER;
 	if (self->ran_out)
 		return EXIT_WORK_LEFT;
@@ -303,30 +306,31 @@ static int exit_status(const nest *self)
 	return EXIT_BY_SIGNAL + (self->interrupts ? self->signal : SIGTERM);
 }
 
-static int keep(const keeper_plan *plan, int lifeline)
+static int keep(const keeper_plan *plan, int signal_pipe)
 {
 	int64_t since_us = g_get_monotonic_time();
 	auto_close int children = keeper_watch_children();
-	nest self = { plan,       plan->nest,  .lifeline = lifeline, .children = children,
+	nest self = { plan,       plan->nest,  .signal_pipe = signal_pipe, .children = children,
 		      .link = -1, .status = -1 };
-	g_autoptr(site) where = site_find(self.options->nodelist, &self.trouble);
-	auto_close int lock = where ? berth_claim(plan, &self.trouble) : -1;
+	g_autoptr(site) where = site_find(self.options->nodelist, &self.failure);
+	auto_close int lock = where ? inner_cluster_lock(plan, &self.failure) : -1;
 	self.site = where;
-	self.crew = lock < 0 ? NULL : crew_start(where, &self.options->crew, &self.trouble);
-	if (self.crew) {
+	self.agent_step =
+		lock < 0 ? NULL : agent_step_start(where, &self.options->agent_step, &self.failure);
+	if (self.agent_step) {
 		bool launched = launch(&self, since_us);
 		if (launched)
 			work(&self);
 		wind_down(&self, launched);
 	} else {
-		report_error("%s", self.trouble->message);
+		report_error("%s", self.failure->message);
 	}
 	/* A folder that was given may hold a running cluster, which is not ours to clean. */
 	if (lock >= 0 || plan->temporary)
 		keeper_clean_up(plan);
 	int status = exit_status(&self);
-	crew_free(self.crew);
-	g_clear_error(&self.trouble);
+	agent_step_free(self.agent_step);
+	g_clear_error(&self.failure);
 	return status;
 }
 
@@ -335,8 +339,8 @@ int nest_main(int argc, char **argv)
 	g_auto(arguments) args = { 0 };
 	if (!arguments_parse(&args, FOR_NEST, PURPOSE, argc, argv))
 		return args.exit_status;
-	if (args.nest.is_outpost)
-		return outpost_run(args.nest.crew.debug);
+	if (args.nest.is_bootstrap)
+		return node_bootstrap_run(args.nest.agent_step.debug);
 	g_autofree char *dir = args.dir ? g_strdup(args.dir) : keeper_temporary_name("nest");
 	keeper_plan plan = { dir, !args.dir, args.given, args.command, .nest = &args.nest };
 	return keeper_fork(&plan, keep);

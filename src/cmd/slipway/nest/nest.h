@@ -5,8 +5,8 @@
 
 typedef struct {
 	const char *nodelist, *listen; /* or NULL */
-	crew_options crew;
+	agent_step_options agent_step;
 	uint32_t timeout_s;
 	bool timing;
-	bool is_outpost; /* this process is the task on one of the nodes */
+	bool is_bootstrap; /* this process is the task on one of the nodes */
 } nest_options;

@@ -37,7 +37,7 @@ typedef struct {
 	GString *line;
 	daemons *agent; /* NULL until it has joined */
 	pid_t agent_pid;
-} outpost;
+} node_bootstrap;
 
 static uint32_t count_in(const char *variable)
 {
@@ -121,7 +121,7 @@ static void list_site_variables(void)
 	setenv(VARIABLES_OF_SITE, names->str, 1);
 }
 
-static void offer(const outpost *self)
+static void offer(const node_bootstrap *self)
 {
 	uint32_t cpus = count_in("SLURM_CPUS_ON_NODE");
 	uint32_t gpus = count_gpus();
@@ -129,11 +129,12 @@ static void offer(const outpost *self)
 	mb = mb ? mb : megabytes_in("SLURM_MEM_PER_GPU") * gpus;
 	mb = mb ? mb : megabytes_in("SLURM_MEM_PER_CPU") * cpus;
 	g_autofree char *machine = tcp_machine();
-	printf(CREW_MARK " offers %s %u %" PRIu64 " %u %s\n", self->name, cpus, mb, gpus, machine);
+	printf(BOOTSTRAP_TAG " offers %s %u %" PRIu64 " %u %s\n", self->name, cpus, mb, gpus,
+	       machine);
 	fflush(stdout);
 }
 
-static bool join(outpost *self, const char *token, GError **error)
+static bool join(node_bootstrap *self, const char *token, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	Invitation *invitation = invitation_parse(token, pool, error);
@@ -141,13 +142,13 @@ static bool join(outpost *self, const char *token, GError **error)
 		return false;
 	self->agent = daemons_of_agent(self->dir, self->name);
 	self->agent_pid = daemons_pid(self->agent, 0);
-	printf(CREW_MARK " joined %s\n", self->name);
+	printf(BOOTSTRAP_TAG " joined %s\n", self->name);
 	fflush(stdout);
 	return true;
 }
 
 /* These two return whether to stay. */
-static bool take_input(outpost *self, GError **error)
+static bool take_input(node_bootstrap *self, GError **error)
 {
 	char bytes[16 * KIB];
 	ssize_t size = read(STDIN_FILENO, bytes, sizeof(bytes));
@@ -170,7 +171,7 @@ static bool take_input(outpost *self, GError **error)
 
 /* An agent that has been killed is replaced, and its jobs go on. One that the site has told to
  * stop is not. */
-static bool take_signal(outpost *self, int signals, GError **error)
+static bool take_signal(node_bootstrap *self, int signals, GError **error)
 {
 	struct signalfd_siginfo info;
 	if (read(signals, &info, sizeof(info)) < 0 || info.ssi_signo != SIGCHLD)
@@ -203,11 +204,11 @@ static int catch_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-int outpost_run(bool debug)
+int node_bootstrap_run(bool debug)
 {
 	g_autofree char *dir = keeper_temporary_name("nest");
 	g_autoptr(GString) line = g_string_new(NULL);
-	outpost self = { getenv("SLURMD_NODENAME"), dir, debug, line };
+	node_bootstrap self = { getenv("SLURMD_NODENAME"), dir, debug, line };
 	if (!self.name) {
 		report_error("--outpost is for the step that 'slipway nest' starts");
 		return EXIT_FAILURE;

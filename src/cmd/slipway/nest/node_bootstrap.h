@@ -1,7 +1,7 @@
-/* The task that `slipway nest` starts on each node. crew.h has what it says and hears. */
+/* The task that `slipway nest` starts on each node. agent_step.h has its protocol. */
 #pragma once
 
 #include <stdbool.h>
 
 /* Returns the status to exit with. */
-int outpost_run(bool debug);
+int node_bootstrap_run(bool debug);

@@ -11,10 +11,10 @@
 /* A shorter wait is not worth lines in a log. */
 #define QUIET_IN_LOG_US (2 * SECOND_US)
 
-struct lookout {
+struct nest_progress {
 	const keeper_plan *plan;
 	client *link;
-	feed *source;
+	subscription *source;
 	char *prefix;
 	int64_t since_us;
 	display *out;    /* NULL until there is something to show */
@@ -22,63 +22,66 @@ struct lookout {
 	bool is_refused; /* asking again would be refused too */
 };
 
-static void connect_feed(lookout *self)
+static void subscribe(nest_progress *self)
 {
 	int socket = self->is_refused ? -1 : client_connect(self->link, NULL);
 	if (socket >= 0)
-		feed_open(self->source, socket);
+		subscription_open(self->source, socket);
 }
 
-/* Waits for news of the present, since the last may be a moment old. */
-static void catch_up(lookout *self)
+/* Waits for the current progress, since the last may be a moment old. */
+static void catch_up(nest_progress *self)
 {
-	if (feed_socket(self->source) < 0)
-		connect_feed(self);
+	if (subscription_socket(self->source) < 0)
+		subscribe(self);
 	else
-		feed_hurry(self->source);
-	while (feed_socket(self->source) >= 0 && !feed_is_current(self->source))
-		lookout_serve(self);
+		subscription_refresh(self->source);
+	while (subscription_socket(self->source) >= 0 && !subscription_is_current(self->source))
+		nest_progress_serve(self);
 }
 
-lookout *lookout_new(const keeper_plan *plan)
+nest_progress *nest_progress_new(const keeper_plan *plan)
 {
-	lookout *self = g_new(lookout, 1);
-	*self = (lookout){ plan, client_new(plan->dir, CLIENT_ASKS), feed_new(NULL, 0),
-			   g_strconcat(g_get_prgname(), ": ", NULL), clock_now_us() };
+	nest_progress *self = g_new(nest_progress, 1);
+	*self = (nest_progress){ plan, client_new(plan->dir, CLIENT_ASKS),
+				 subscription_new(NULL, 0),
+				 g_strconcat(g_get_prgname(), ": ", NULL), clock_now_us() };
 	client_never_wait(self->link);
 	catch_up(self);
 	return self;
 }
 
-static jobs_outcome conclude(const lookout *self, const Progress *news, int64_t ending_us)
+static jobs_outcome conclude(const nest_progress *self, const Progress *progress, int64_t ending_us)
 {
 	g_autoptr(arena) pool = arena_new();
-	news = culprits_without_cancelled(self->link, news, self->since_us, ending_us, pool);
-	bool has_failures = news->failed;
+	progress = failed_jobs_without_cancelled(self->link, progress, self->since_us, ending_us,
+						 pool);
+	bool has_failures = progress->failed;
 	if (has_failures) {
 		g_autoptr(display) out = display_new(
 			&(display_place){ STDERR_FILENO, self->plan->group, true, self->prefix });
-		culprits_name_failures(out, self->link, news);
-		if (!news->n_failures)
+		failed_jobs_name(out, self->link, progress);
+		if (!progress->n_failures)
 			display_say(out, "jobs have failed; sacct lists them");
 	}
-	if (progress_left(news) && !news->n_stuck)
+	if (progress_left(progress) && !progress->n_stuck)
 		return JOBS_LEFT;
 	if (has_failures)
 		return JOBS_FAILED;
-	return news->n_stuck ? JOBS_STUCK : JOBS_DONE;
+	return progress->n_stuck ? JOBS_STUCK : JOBS_DONE;
 }
 
-jobs_outcome lookout_end(lookout *self, int64_t ending_us)
+jobs_outcome nest_progress_end(nest_progress *self, int64_t ending_us)
 {
 	/* The first try may only find that the link has broken. */
 	catch_up(self);
-	if (feed_socket(self->source) < 0)
+	if (subscription_socket(self->source) < 0)
 		catch_up(self);
-	jobs_outcome outcome = feed_socket(self->source) >= 0
-				       ? conclude(self, feed_latest(self->source), ending_us)
-				       : JOBS_UNKNOWN;
-	feed_free(self->source);
+	jobs_outcome outcome =
+		subscription_socket(self->source) >= 0
+			? conclude(self, subscription_latest(self->source), ending_us)
+			: JOBS_UNKNOWN;
+	subscription_free(self->source);
 	client_free(self->link);
 	g_free(self->prefix);
 	g_free(self);
@@ -109,45 +112,45 @@ static bool terminal_is_shared(void)
 }
 
 /* Returns the milliseconds until that is due, or -1. Jobs that are stuck are not waited for. */
-static int begin_showing(lookout *self)
+static int begin_showing(nest_progress *self)
 {
-	const Progress *news = feed_latest(self->source);
-	if (!self->show_us || !feed_is_current(self->source) || !progress_left(news) ||
-	    news->n_stuck)
+	const Progress *progress = subscription_latest(self->source);
+	if (!self->show_us || !subscription_is_current(self->source) || !progress_left(progress) ||
+	    progress->n_stuck)
 		return -1;
 	int64_t wait_us = self->show_us - g_get_monotonic_time();
 	if (wait_us > 0)
 		return (int)(wait_us / 1000) + 1;
 	self->out = display_new(&(display_place){ STDERR_FILENO, self->plan->group,
 						  terminal_is_shared(), self->prefix });
-	display_note(self->out, news);
+	display_note(self->out, progress);
 	return display_show(self->out);
 }
 
-int lookout_prepare(lookout *self, int *timeout_ms)
+int nest_progress_prepare(nest_progress *self, int *timeout_ms)
 {
-	if (feed_socket(self->source) < 0)
-		connect_feed(self);
+	if (subscription_socket(self->source) < 0)
+		subscribe(self);
 	*timeout_ms = self->out ? display_show(self->out) : begin_showing(self);
-	return feed_socket(self->source);
+	return subscription_socket(self->source);
 }
 
-void lookout_serve(lookout *self)
+void nest_progress_serve(nest_progress *self)
 {
 	g_autoptr(GError) why = NULL;
-	if (!feed_read(self->source, &why))
+	if (!subscription_read(self->source, &why))
 		self->is_refused = why->code != ERROR_UNREACHABLE;
 	else if (self->out)
-		display_note(self->out, feed_latest(self->source));
+		display_note(self->out, subscription_latest(self->source));
 }
 
-void lookout_show(lookout *self)
+void nest_progress_show(nest_progress *self)
 {
 	self->show_us = g_get_monotonic_time() + (isatty(STDERR_FILENO) ? 0 : QUIET_IN_LOG_US);
 	catch_up(self);
 }
 
-void lookout_hide(lookout *self)
+void nest_progress_hide(nest_progress *self)
 {
 	self->show_us = 0;
 	if (!self->out)

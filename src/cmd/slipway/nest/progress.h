@@ -4,7 +4,7 @@
 
 #include "cmd/slipway/cluster/keeper.h"
 
-typedef struct lookout lookout;
+typedef struct nest_progress nest_progress;
 
 /* What has become of the jobs. The first that applies counts. */
 typedef enum {
@@ -15,17 +15,17 @@ typedef enum {
 	JOBS_DONE,
 } jobs_outcome;
 
-lookout *lookout_new(const keeper_plan *plan);
+nest_progress *nest_progress_new(const keeper_plan *plan);
 /* Names the jobs that have failed, and frees it. A job that was cancelled has not failed, unless
  * that was after `ending_us`, when the nest itself began to end them. */
-jobs_outcome lookout_end(lookout *self, int64_t ending_us);
+jobs_outcome nest_progress_end(nest_progress *self, int64_t ending_us);
 
 /* Before a wait: the socket to wait on, or -1, and the longest that the wait may last, or -1. */
-int lookout_prepare(lookout *self, int *timeout_ms);
+int nest_progress_prepare(nest_progress *self, int *timeout_ms);
 /* When that socket is readable. */
-void lookout_serve(lookout *self);
+void nest_progress_serve(nest_progress *self);
 
 /* The command has ended. */
-void lookout_show(lookout *self);
+void nest_progress_show(nest_progress *self);
 /* The wait is over. If it has shown anything, it leaves the last counts. */
-void lookout_hide(lookout *self);
+void nest_progress_hide(nest_progress *self);

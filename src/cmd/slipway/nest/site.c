@@ -253,8 +253,8 @@ static char *format_gres(uint64_t gpus, const char *details)
 }
 
 /* A step that asks for no GPUs inherits the job's request, which may be for one task's, or for
- * fewer than --exclusive has brought. So the step asks by node: for as many as the poorest has.
- * Richer nodes are told the numbers of all of theirs. */
+ * fewer than --exclusive has brought. So the step asks by node: for as many as the node with fewest
+ * has. The other nodes are told the numbers of all of theirs. */
 static void plan_gpus(site *self, const char *details)
 {
 	g_autoptr(GString) lists = g_string_new(";");

@@ -17,26 +17,26 @@ typedef enum {
 	WORDS_FEWEST,
 } wording;
 
-static uint64_t total_of(const Progress *news)
+static uint64_t total_of(const Progress *progress)
 {
-	return progress_ended(news) + progress_left(news);
+	return progress_ended(progress) + progress_left(progress);
 }
 
-static char *describe(const Progress *news, time_left left, wording words)
+static char *describe(const Progress *progress, time_left left, wording words)
 {
 	bool is_short = words >= WORDS_SHORT;
 	GString *text = g_string_new(NULL);
-	g_string_printf(text, "%" PRIu64 "/%" PRIu64 "%s", news->completed, total_of(news),
+	g_string_printf(text, "%" PRIu64 "/%" PRIu64 "%s", progress->completed, total_of(progress),
 			is_short ? "" : " done");
-	if (news->failed || !is_short)
+	if (progress->failed || !is_short)
 		g_string_append_printf(text, is_short ? " %" PRIu64 "F" : ", %" PRIu64 " failed",
-				       news->failed);
-	if (!progress_left(news) || words == WORDS_FEWEST)
+				       progress->failed);
+	if (!progress_left(progress) || words == WORDS_FEWEST)
 		return g_string_free(text, FALSE);
 	g_string_append_printf(text, is_short ? " %" PRIu64 "R" : ", %" PRIu64 " running",
-			       news->running);
-	if (news->pending && words == WORDS_ALL)
-		g_string_append_printf(text, ", %" PRIu64 " pending", news->pending);
+			       progress->running);
+	if (progress->pending && words == WORDS_ALL)
+		g_string_append_printf(text, ", %" PRIu64 " pending", progress->pending);
 	g_autofree char *time = left.seconds < 0 ? NULL : duration_format_short(left.seconds);
 	if (time && is_short)
 		g_string_append_printf(text, " %c%s", left.is_bound ? '<' : '~', time);
@@ -46,9 +46,9 @@ static char *describe(const Progress *news, time_left left, wording words)
 	return g_string_free(text, FALSE);
 }
 
-char *bar_sentence(const Progress *news, time_left left)
+char *bar_sentence(const Progress *progress, time_left left)
 {
-	return describe(news, left, WORDS_ALL);
+	return describe(progress, left, WORDS_ALL);
 }
 
 /* Each part has a shape of its own, so that the bar reads without colour too. */
@@ -64,24 +64,25 @@ static const struct {
 #define PART_COUNT G_N_ELEMENTS(parts)
 
 /* A part that has any jobs gets a cell, at the cost of the widest. */
-static void share_cells(const Progress *news, unsigned cells, unsigned widths[PART_COUNT])
+static void share_cells(const Progress *progress, unsigned cells, unsigned widths[PART_COUNT])
 {
-	const uint64_t jobs[] = { news->completed, news->failed, news->running, news->pending };
+	const uint64_t jobs[] = { progress->completed, progress->failed, progress->running,
+				  progress->pending };
 	size_t widest = 0;
 	unsigned given = 0;
 	for (size_t i = 0; i < PART_COUNT; i++) {
-		widths[i] = jobs[i] ? MAX((unsigned)(jobs[i] * cells / total_of(news)), 1) : 0;
+		widths[i] = jobs[i] ? MAX((unsigned)(jobs[i] * cells / total_of(progress)), 1) : 0;
 		given += widths[i];
 		widest = jobs[i] > jobs[widest] ? i : widest;
 	}
 	widths[widest] += cells - given;
 }
 
-static void append_cells(GString *line, const Progress *news, unsigned cells,
+static void append_cells(GString *line, const Progress *progress, unsigned cells,
 			 const bar_style *style)
 {
 	unsigned widths[PART_COUNT];
-	share_cells(news, cells, widths);
+	share_cells(progress, cells, widths);
 	g_string_append_c(line, '[');
 	for (size_t i = 0; i < PART_COUNT; i++) {
 		bool is_coloured = style->has_colour && widths[i];
@@ -97,16 +98,16 @@ static void append_cells(GString *line, const Progress *news, unsigned cells,
 }
 
 /* The bar's width follows from the terminal's alone, so that it does not jump with the numbers. */
-char *bar_draw(const Progress *news, time_left left, const bar_style *style)
+char *bar_draw(const Progress *progress, time_left left, const bar_style *style)
 {
 	unsigned cells = MIN(style->columns / 4, MOST_CELLS);
 	bool has_cells = cells >= LEAST_CELLS;
 	size_t room = style->columns - (has_cells ? cells + FRAME_COLUMNS : 0);
 	GString *line = g_string_new(NULL);
 	if (has_cells)
-		append_cells(line, news, cells, style);
+		append_cells(line, progress, cells, style);
 	for (wording words = WORDS_ALL; words <= WORDS_FEWEST; words++) {
-		g_autofree char *text = describe(news, left, words);
+		g_autofree char *text = describe(progress, left, words);
 		if (strlen(text) <= room) {
 			g_string_append(line, text);
 			break;

@@ -9,6 +9,6 @@ typedef struct {
 } bar_style;
 
 /* "40/100 done, 2 failed, 16 running, 42 pending, about 1:20 left" */
-char *bar_sentence(const Progress *news, time_left left);
+char *bar_sentence(const Progress *progress, time_left left);
 /* A bar and as much of that as fits, with no newline. */
-char *bar_draw(const Progress *news, time_left left, const bar_style *style);
+char *bar_draw(const Progress *progress, time_left left, const bar_style *style);

@@ -29,8 +29,8 @@ struct display {
 	bool has_bar;
 	bar_style style;
 	Progress counts; /* without its lists */
-	bool has_counts, has_news;
-	pace pace;
+	bool has_counts, has_progress;
+	time_left_estimator time_left_estimator;
 	bool is_drawn;
 	int64_t due_us, spacing_us; /* by the monotonic clock */
 };
@@ -97,17 +97,19 @@ void display_free(display *self)
 	g_free(self);
 }
 
-void display_note(display *self, const Progress *news)
+void display_note(display *self, const Progress *progress)
 {
 	Progress *counts = &self->counts;
-	self->has_news |= !self->has_counts || counts->pending != news->pending ||
-			  counts->running != news->running || counts->failed != news->failed ||
-			  counts->completed != news->completed;
+	self->has_progress |= !self->has_counts || counts->pending != progress->pending ||
+			      counts->running != progress->running ||
+			      counts->failed != progress->failed ||
+			      counts->completed != progress->completed;
 	self->has_counts = true;
-	*counts = (Progress){
-		.pending = news->pending, news->running, news->completed, news->failed
-	};
-	pace_note(&self->pace, news, g_get_monotonic_time());
+	*counts = (Progress){ .pending = progress->pending,
+			      progress->running,
+			      progress->completed,
+			      progress->failed };
+	time_left_note(&self->time_left_estimator, progress, g_get_monotonic_time());
 }
 
 /* A terminal's worth of spaces wraps only if the cursor was not at the start of a line, which keeps
@@ -130,26 +132,26 @@ static void write_line(display *self, time_left left)
 {
 	g_autofree char *sentence = bar_sentence(&self->counts, left);
 	display_say(self, "%s", sentence);
-	self->has_news = false;
+	self->has_progress = false;
 }
 
 int display_show(display *self)
 {
 	int64_t now_us = g_get_monotonic_time();
-	if (!self->has_counts || (!self->has_bar && !self->has_news))
+	if (!self->has_counts || (!self->has_bar && !self->has_progress))
 		return -1;
 	if (self->has_bar && !self->due_us)
 		self->due_us = now_us + BAR_DELAY_US;
 	if (now_us < self->due_us)
 		return (int)((self->due_us - now_us) / 1000) + 1;
 	if (!self->has_bar) {
-		write_line(self, pace_predict(&self->pace, now_us));
+		write_line(self, time_left_predict(&self->time_left_estimator, now_us));
 		self->due_us = now_us + self->spacing_us;
 		self->spacing_us = MIN(self->spacing_us * 2, LONGEST_LINE_SPACING_US);
 		return -1;
 	}
 	if (may_draw(self))
-		draw(self, pace_predict(&self->pace, now_us), "\r");
+		draw(self, time_left_predict(&self->time_left_estimator, now_us), "\r");
 	else
 		self->is_drawn = false;
 	return BAR_TICK_MS;
@@ -160,7 +162,7 @@ void display_finish(display *self)
 	static const time_left unknown = { -1 };
 	if (self->has_counts && may_draw(self))
 		draw(self, unknown, "\n");
-	else if (self->has_counts && (self->has_news || self->has_bar))
+	else if (self->has_counts && (self->has_progress || self->has_bar))
 		write_line(self, unknown);
 	self->is_drawn = false;
 }

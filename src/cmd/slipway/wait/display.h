@@ -21,10 +21,11 @@ display *display_new(const display_place *place);
 void display_free(display *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(display, display_free)
 
-/* Takes in news, without showing it. */
-void display_note(display *self, const Progress *news);
-/* Shows the last news if that is due, and returns the milliseconds until it should be called again,
- * or -1. It should also be called after any news, and when the terminal's size has changed. */
+/* Takes in a report of progress, without showing it. */
+void display_note(display *self, const Progress *progress);
+/* Shows the last report if that is due, and returns the milliseconds until it should be called
+ * again, or -1. It should also be called after any report, and when the terminal's size has
+ * changed. */
 int display_show(display *self);
 /* Leaves the counts as they are now, on a line of their own. */
 void display_finish(display *self);

@@ -17,7 +17,7 @@ typedef struct {
 	const display *out;
 	id_list whole, first; /* all that there are, and those to ask about */
 	uint64_t told;        /* jobs */
-} roll;
+} job_listing;
 
 static char *cause_of(const JobRecord *job)
 {
@@ -47,7 +47,7 @@ static uint64_t trim_and_count(const id_list *ids, JobRecord *job, arena *page)
 static void tell(JobRecord *job, arena *page, void *context)
 {
 	static const cell_style style = { "", "Unknown" };
-	roll *self = context;
+	job_listing *self = context;
 	if (!id_list_has(&self->first, job, NULL) || job->state == JOB_COMPLETED)
 		return;
 	self->told += trim_and_count(&self->whole, job, page);
@@ -57,7 +57,7 @@ static void tell(JobRecord *job, arena *page, void *context)
 }
 
 /* Each task is asked for alone, since a range would bring all that lie within it. */
-static void add_first(roll *self, const Target *target, arena *pool)
+static void add_first(job_listing *self, const Target *target, arena *pool)
 {
 	g_auto(task_set) tasks = { 0 };
 	if (!target->array_tasks || !task_set_parse(&tasks, target->array_tasks, NULL)) {
@@ -97,7 +97,7 @@ static void name(const display *out, client *link, Target *const *targets, size_
 		 uint64_t jobs)
 {
 	g_autoptr(arena) pool = arena_new();
-	roll self = { out, { .leaders_alone = true }, { .leaders_alone = true } };
+	job_listing self = { out, { .leaders_alone = true }, { .leaders_alone = true } };
 	for (size_t i = 0; i < count; i++) {
 		id_list_add(&self.whole, targets[i]);
 		if (!self.first.targets || self.first.targets->len < MOST_TOLD)
@@ -113,26 +113,27 @@ static void name(const display *out, client *link, Target *const *targets, size_
 	id_list_clear(&self.first);
 }
 
-void culprits_name_failures(const display *out, client *link, const Progress *news)
+void failed_jobs_name(const display *out, client *link, const Progress *progress)
 {
-	if (!news->n_failures)
+	if (!progress->n_failures)
 		return;
-	display_say(out, "%" PRIu64 " %s failed:", news->failed,
-		    news->failed == 1 ? "job" : "jobs");
-	name(out, link, news->failures, news->n_failures, news->failed);
+	display_say(out, "%" PRIu64 " %s failed:", progress->failed,
+		    progress->failed == 1 ? "job" : "jobs");
+	name(out, link, progress->failures, progress->n_failures, progress->failed);
 }
 
-void culprits_name_stuck(const display *out, client *link, const Progress *news)
+void failed_jobs_name_stuck(const display *out, client *link, const Progress *progress)
 {
-	if (!news->n_stuck)
+	if (!progress->n_stuck)
 		return;
-	display_say(out, "%" PRIu64 " %s never start, unless released or changed:", news->pending,
-		    news->pending == 1 ? "job can" : "jobs can");
-	name(out, link, news->stuck, news->n_stuck, news->pending);
+	display_say(out,
+		    "%" PRIu64 " %s never start, unless released or changed:", progress->pending,
+		    progress->pending == 1 ? "job can" : "jobs can");
+	name(out, link, progress->stuck, progress->n_stuck, progress->pending);
 }
 
 typedef struct {
-	Progress *news;
+	Progress *progress;
 	GHashTable *named; /* its failures, by id */
 	uint32_t last_named;
 	int64_t since_us, before_us;
@@ -174,13 +175,13 @@ static void drop_if_cancelled(JobRecord *job, arena *page, void *context)
 		count = strike_out(failure, job, self->pool);
 	else if (id > self->last_named && job->end_us >= self->since_us)
 		count = trim_and_count(&(id_list){ 0 }, job, page);
-	self->news->failed -= MIN(count, self->news->failed);
+	self->progress->failed -= MIN(count, self->progress->failed);
 }
 
-Progress *culprits_without_cancelled(client *link, const Progress *news, int64_t since_us,
-				     int64_t before_us, arena *pool)
+Progress *failed_jobs_without_cancelled(client *link, const Progress *progress, int64_t since_us,
+					int64_t before_us, arena *pool)
 {
-	Progress *rest = message_copy(pool, news);
+	Progress *rest = message_copy(pool, progress);
 	if (!rest->n_failures)
 		return rest;
 	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);

@@ -4,9 +4,9 @@
 #include "cmd/common/client.h"
 #include "cmd/slipway/wait/display.h"
 
-void culprits_name_failures(const display *out, client *link, const Progress *news);
-void culprits_name_stuck(const display *out, client *link, const Progress *news);
-/* A copy of news that has been followed since the first time, in which the jobs that were cancelled
- * before the second do not count as failed. */
-Progress *culprits_without_cancelled(client *link, const Progress *news, int64_t since_us,
-				     int64_t before_us, arena *pool);
+void failed_jobs_name(const display *out, client *link, const Progress *progress);
+void failed_jobs_name_stuck(const display *out, client *link, const Progress *progress);
+/* A copy of progress that has been followed since the first time, in which the jobs that were
+ * cancelled before the second do not count as failed. */
+Progress *failed_jobs_without_cancelled(client *link, const Progress *progress, int64_t since_us,
+					int64_t before_us, arena *pool);

@@ -6,9 +6,9 @@
 #include "wire/frame.h"
 
 /* A controller that stops in the middle of a message must not keep the command from its signals. */
-#define MESSAGE_PATIENCE_S 5
+#define MESSAGE_TIMEOUT_S 5
 
-struct feed {
+struct subscription {
 	GArray *targets;
 	GHashTable *adopted; /* the ids among them that the controller has added; NULL if it adds
 				none */
@@ -19,10 +19,11 @@ struct feed {
 	const Progress *latest;
 };
 
-feed *feed_new(const GArray *targets, uint32_t asker)
+subscription *subscription_new(const GArray *targets, uint32_t asker)
 {
-	feed *self = g_new(feed, 1);
-	*self = (feed){ g_array_new(FALSE, FALSE, sizeof(Target)), .asker = asker, .socket = -1 };
+	subscription *self = g_new(subscription, 1);
+	*self = (subscription){ g_array_new(FALSE, FALSE, sizeof(Target)), .asker = asker,
+				.socket = -1 };
 	if (targets && targets->len)
 		g_array_append_vals(self->targets, targets->data, targets->len);
 	else
@@ -30,7 +31,7 @@ feed *feed_new(const GArray *targets, uint32_t asker)
 	return self;
 }
 
-void feed_free(feed *self)
+void subscription_free(subscription *self)
 {
 	if (!self)
 		return;
@@ -41,12 +42,12 @@ void feed_free(feed *self)
 	g_free(self);
 }
 
-void feed_open(feed *self, int socket)
+void subscription_open(subscription *self, int socket)
 {
 	file_close(&self->socket);
 	self->socket = socket;
 	self->is_current = false;
-	timeout_set(socket, MESSAGE_PATIENCE_S);
+	timeout_set(socket, MESSAGE_TIMEOUT_S);
 	g_autoptr(arena) pool = arena_new();
 	FollowJobs request = FOLLOW_JOBS__INIT;
 	request.targets = target_pointers(self->targets, pool);
@@ -60,12 +61,12 @@ void feed_open(feed *self, int socket)
 	frame_send(socket, MESSAGE(FOLLOW_JOBS, follow_jobs, &request), NULL);
 }
 
-int feed_socket(const feed *self)
+int subscription_socket(const subscription *self)
 {
 	return self->socket;
 }
 
-static void keep_adopted(feed *self)
+static void keep_adopted(subscription *self)
 {
 	for (size_t i = 0; self->adopted && i < self->latest->n_adopted; i++) {
 		Target added = TARGET__INIT;
@@ -75,12 +76,12 @@ static void keep_adopted(feed *self)
 	}
 }
 
-bool feed_read(feed *self, GError **error)
+bool subscription_read(subscription *self, GError **error)
 {
-	return feed_read_for(self, NULL, error);
+	return subscription_read_for(self, NULL, error);
 }
 
-bool feed_read_for(feed *self, client *controller, GError **error)
+bool subscription_read_for(subscription *self, client *controller, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	const Message *message = frame_receive(self->socket, pool, error);
@@ -105,7 +106,7 @@ bool feed_read_for(feed *self, client *controller, GError **error)
 	return false;
 }
 
-void feed_hurry(feed *self)
+void subscription_refresh(subscription *self)
 {
 	/* An answer that is still owed will do. */
 	if (self->is_current)
@@ -114,12 +115,12 @@ void feed_hurry(feed *self)
 	self->is_current = false;
 }
 
-bool feed_is_current(const feed *self)
+bool subscription_is_current(const subscription *self)
 {
 	return self->is_current;
 }
 
-const Progress *feed_latest(const feed *self)
+const Progress *subscription_latest(const subscription *self)
 {
 	return self->latest;
 }

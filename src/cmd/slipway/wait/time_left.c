@@ -8,22 +8,24 @@
 #define MEMORY_US (60 * SECOND_US)
 #define MEMORY_JOBS 200
 
-void pace_note(pace *self, const Progress *news, int64_t now_us)
+void time_left_note(time_left_estimator *self, const Progress *progress, int64_t now_us)
 {
-	uint64_t ended = progress_ended(news);
-	self->left = progress_left(news);
-	self->limit_us =
-		news->has_longest_left_us && !news->pending ? now_us + news->longest_left_us : 0;
+	uint64_t ended = progress_ended(progress);
+	self->left = progress_left(progress);
+	self->limit_us = progress->has_longest_left_us && !progress->pending
+				 ? now_us + progress->longest_left_us
+				 : 0;
 	bool has_begun = self->from.when_us && ended >= self->last.ended;
 	if (!has_begun) {
 		/* Time in the queue says nothing of the rate, and the jobs that run are part way.
 		 */
-		pace_mark start = { news->running ? now_us - news->mean_age_us : 0, ended };
+		time_left_sample start = { progress->running ? now_us - progress->mean_age_us : 0,
+					   ended };
 		self->from = self->next_from = self->last = start;
 	}
 	if (ended == self->last.ended)
 		return;
-	self->last = (pace_mark){ now_us, ended };
+	self->last = (time_left_sample){ now_us, ended };
 	if (now_us - self->next_from.when_us >= MEMORY_US &&
 	    ended - self->next_from.ended >= MEMORY_JOBS) {
 		self->from = self->next_from;
@@ -31,7 +33,7 @@ void pace_note(pace *self, const Progress *news, int64_t now_us)
 	}
 }
 
-time_left pace_predict(const pace *self, int64_t now_us)
+time_left time_left_predict(const time_left_estimator *self, int64_t now_us)
 {
 	double bound_us = (double)MAX(self->limit_us - now_us, 0);
 	double left_us = -1;

@@ -6,20 +6,21 @@
 typedef struct {
 	int64_t when_us;
 	uint64_t ended;
-} pace_mark;
+} time_left_sample;
 
 /* A zeroed one has seen nothing. */
 typedef struct {
-	pace_mark from, next_from; /* the rate is taken from the first, until the second is old */
-	pace_mark last;            /* when a job last ended */
+	time_left_sample from,
+		next_from;     /* the rate is taken from the first, until the second is old */
+	time_left_sample last; /* when a job last ended */
 	uint64_t left;
 	int64_t limit_us; /* when the time limits end the last job; 0 if that is not known */
-} pace;
+} time_left_estimator;
 
 typedef struct {
 	int64_t seconds; /* -1 if there is no telling */
 	bool is_bound;   /* by the time limits, rather than an estimate */
 } time_left;
 
-void pace_note(pace *self, const Progress *news, int64_t now_us);
-time_left pace_predict(const pace *self, int64_t now_us);
+void time_left_note(time_left_estimator *self, const Progress *progress, int64_t now_us);
+time_left time_left_predict(const time_left_estimator *self, int64_t now_us);

@@ -118,48 +118,50 @@ static bool await_event(settings *self, int socket, int timeout_ms)
 	return events[1].revents;
 }
 
-static bool is_settled(const settings *self, const Progress *news)
+static bool is_settled(const settings *self, const Progress *progress)
 {
-	return news && (!progress_left(news) || (news->n_stuck && !self->patient));
+	return progress && (!progress_left(progress) || (progress->n_stuck && !self->patient));
 }
 
-static void name_culprits(const display *out, const char *dir, const Progress *news)
+static void name_failed_jobs(const display *out, const char *dir, const Progress *progress)
 {
 	g_autoptr(client) link = client_new(dir, CLIENT_ASKS);
 	client_never_wait(link);
-	culprits_name_failures(out, link, news);
-	culprits_name_stuck(out, link, news);
+	failed_jobs_name(out, link, progress);
+	failed_jobs_name_stuck(out, link, progress);
 }
 
-/* Returns whether there is news. */
-static bool await_news(settings *self, client *link, feed *source, display *out, GError **error)
+/* Returns whether there is a new report. */
+static bool await_progress(settings *self, client *link, subscription *source, display *out,
+			   GError **error)
 {
-	const Progress *before = feed_latest(source);
+	const Progress *before = subscription_latest(source);
 	int redraw_ms = self->quiet ? -1 : display_show(out);
 	int wait_ms = client_begin_wait(link);
-	if (await_event(self, feed_socket(source),
+	if (await_event(self, subscription_socket(source),
 			redraw_ms < 0 ? wait_ms : MIN(redraw_ms, wait_ms)))
-		return feed_read_for(source, link, error) && feed_latest(source) != before;
-	client_end_wait_on(link, feed_socket(source), error);
+		return subscription_read_for(source, link, error) &&
+		       subscription_latest(source) != before;
+	client_end_wait_on(link, subscription_socket(source), error);
 	return false;
 }
 
 /* Until the jobs are settled, a signal comes, or the controller has been gone for too long. */
-static bool follow(settings *self, client *link, feed *source, display *out, GError **error)
+static bool follow(settings *self, client *link, subscription *source, display *out, GError **error)
 {
 	bool was_stuck = false;
-	while (!self->interrupt && !is_settled(self, feed_latest(source))) {
+	while (!self->interrupt && !is_settled(self, subscription_latest(source))) {
 		g_autoptr(GError) why = NULL;
-		int socket = feed_socket(source) < 0 ? client_connect(link, &why) : -1;
+		int socket = subscription_socket(source) < 0 ? client_connect(link, &why) : -1;
 		if (socket >= 0)
-			feed_open(source, socket);
-		if (!why && await_news(self, link, source, out, &why)) {
-			const Progress *news = feed_latest(source);
-			display_note(out, news);
-			if (self->patient && news->n_stuck && !was_stuck)
+			subscription_open(source, socket);
+		if (!why && await_progress(self, link, source, out, &why)) {
+			const Progress *progress = subscription_latest(source);
+			display_note(out, progress);
+			if (self->patient && progress->n_stuck && !was_stuck)
 				report_info("what is left cannot start until it is released or "
 					    "changed; waiting for that");
-			was_stuck = news->n_stuck;
+			was_stuck = progress->n_stuck;
 		}
 		int pause_ms = why ? client_next_pause_ms(link, why) : 0;
 		if (pause_ms < 0) {
@@ -186,16 +188,17 @@ static uint32_t own_job(const char *dir)
 
 static outcome wait_in(settings *self, const char *dir)
 {
-	/* As patient with an outage as `sbatch --wait`; given a folder, it starts no cluster. */
+	/* It waits through an outage as long as `sbatch --wait` does; given a folder, it starts no
+	 * cluster. */
 	g_autoptr(client) link = client_new(dir, CLIENT_SUBMITS);
-	g_autoptr(feed) source = feed_new(self->targets, own_job(dir));
+	g_autoptr(subscription) source = subscription_new(self->targets, own_job(dir));
 	g_autoptr(display) out =
 		display_new(&(display_place){ STDOUT_FILENO, getpgrp(), self->plain });
 	g_autoptr(GError) error = NULL;
 	self->signals = watch_signals();
 	bool followed = follow(self, link, source, out, &error);
-	const Progress *news = feed_latest(source);
-	bool has_jobs = news && progress_left(news) + progress_ended(news) > 0;
+	const Progress *progress = subscription_latest(source);
+	bool has_jobs = progress && progress_left(progress) + progress_ended(progress) > 0;
 	if (has_jobs && !self->quiet)
 		display_finish(out);
 	file_close(&self->signals);
@@ -208,12 +211,12 @@ static outcome wait_in(settings *self, const char *dir)
 	}
 	if (!followed)
 		report_failure(NULL, error);
-	if (!followed || !news)
+	if (!followed || !progress)
 		return NO_TELLING;
 	if (!has_jobs && !self->quiet)
 		display_say(out, "no jobs to wait for");
-	name_culprits(out, dir, news);
-	return news->n_stuck ? SOME_STUCK : news->failed ? SOME_FAILED : ALL_COMPLETED;
+	name_failed_jobs(out, dir, progress);
+	return progress->n_stuck ? SOME_STUCK : progress->failed ? SOME_FAILED : ALL_COMPLETED;
 }
 
 static bool wait_in_cluster(client *link, void *context)
