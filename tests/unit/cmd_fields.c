@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "cmd/common/fields/array.h"
 #include "cmd/common/fields/common.h"
 #include "cmd_records.h"
 
@@ -169,13 +170,14 @@ static void sizes_change_unit_only_when_exact_unless_told(void **state)
 static void times_follow_slurm_time_format(void **state)
 {
 	const int64_t day_s = 86400;
-	row at = { &queue_style, *state, AT(0) };
-	setenv("SLURM_TIME_FORMAT", "%s", 1);
+	cell_style style = queue_style;
+	row at = { &style, *state, AT(0) };
+	style.time_format = "%s";
 	assert_string_equal(cell_time(&at, AT(1)).text, "1893585601");
 	assert_string_equal(cell_time(&at, 0).text, "N/A");
-	setenv("SLURM_TIME_FORMAT", "standard", 1);
+	style.time_format = "standard";
 	assert_string_equal(cell_time(&at, AT(1)).text, "2030-01-02T12:00:01");
-	setenv("SLURM_TIME_FORMAT", "relative", 1);
+	style.time_format = "relative";
 	assert_string_equal(cell_time(&at, AT(1)).text, "12:00:01");
 	assert_string_equal(cell_time(&at, AT(-day_s)).text, "Ystday 12:00");
 	assert_string_equal(cell_time(&at, AT(day_s / 2)).text, "Tomorr 00:00");
@@ -184,16 +186,17 @@ static void times_follow_slurm_time_format(void **state)
 	assert_string_equal(cell_time(&at, AT(400 * day_s)).text, "6 Feb 2031");
 }
 
-static void a_long_list_of_tasks_is_cut_as_the_variable_says(void **state)
+static void a_long_list_of_tasks_is_cut_as_the_style_says(void **state)
 {
 	JobRecord *job = array_part(*state, pending_job(*state, 2, "x"), 2, "[1-100:3,200]");
 	job->array->throttle = 3;
 	assert_text(queue_line(*state, job, "%K"),
 		    "1,4,7,10,13,16,19,22,25,28,31,34,37,40,43,46,49,52,55,58,61,...%3");
-	setenv("SLURM_BITSTR_LEN", "20", 1);
-	assert_text(queue_line(*state, job, "%i"), "2_[1,4,7,10,13,16,1...%3]");
-	setenv("SLURM_BITSTR_LEN", "0", 1);
-	g_autofree char *whole = queue_line(*state, job, "%K");
+	cell_style style = { .task_list_length = "20" };
+	row at = { &style, *state, AT(0), job };
+	assert_string_equal(array_id(&at).text, "2_[1,4,7,10,13,16,1...%3]");
+	style.task_list_length = "0";
+	const char *whole = array_tasks(&at).text;
 	assert_true(g_str_has_suffix(whole, ",97,100,200%3"));
 }
 
@@ -223,7 +226,7 @@ static void a_waiting_job_shows_the_schedulers_plan(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		pool_test(a_long_list_of_tasks_is_cut_as_the_variable_says),
+		pool_test(a_long_list_of_tasks_is_cut_as_the_style_says),
 		pool_test(the_clock_stands_still_while_a_job_is_suspended),
 		pool_test(a_waiting_job_shows_the_schedulers_plan),
 		pool_test(no_table_has_a_name_or_a_letter_twice),

@@ -21,8 +21,6 @@ static inline int make_pool(void **state)
 {
 	setenv("TZ", "UTC", 1);
 	tzset();
-	unsetenv("SLURM_TIME_FORMAT");
-	unsetenv("SLURM_BITSTR_LEN");
 	*state = arena_new();
 	return 0;
 }

@@ -208,8 +208,9 @@ static bool is_wanted(const job_filter *filter, const PriorityRecord *record)
 
 static void add_row(GArray *rows, item made, arena *pool)
 {
-	static const cell_style style = { "", "Unknown" };
-	row added = { &style, pool, .item = arena_copy(pool, &made, sizeof(made)) };
+	const cell_style style = output_style("", "Unknown", false);
+	row added = { arena_copy(pool, &style, sizeof(style)), pool,
+		      .item = arena_copy(pool, &made, sizeof(made)) };
 	g_array_append_val(rows, added);
 }
 

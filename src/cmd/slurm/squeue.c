@@ -259,7 +259,7 @@ static bool run(settings *self, char **operands)
 
 int squeue_main(int argc, char **argv)
 {
-	settings self = { .style = { "(null)", "N/A", .short_durations = true } };
+	settings self = { .style = output_style("(null)", "N/A", true) };
 	char **operands = NULL;
 	int status = 0;
 	if (flags_parse(&options, argc, argv, &self, &operands, &status))

@@ -38,26 +38,27 @@ SchedulerReport *ask_about(client *link, SchedulerQuery__Topic topic, arena *poo
 bool table_print(const json_form *form, const table_options *options, const char *default_format,
 		 const GPtrArray *items, arena *pool)
 {
-	static const cell_style style = { "", "Unknown" };
+	const cell_style style = output_style("", "Unknown", false);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(layout) columns = layout_from_list(
 		form->table, options->format ? options->format : default_format,
 		options->parsable || options->parsable2 ? "|" : NULL, !options->parsable2, &error);
 	if (!columns)
 		return refuse("--help lists the fields", "%s", error->message);
+	json_listing listing = { form->list };
 	g_autoptr(document) json =
 		options->json ? document_new(form, options->format ? columns : NULL) : NULL;
 	if (!json && !options->no_header)
-		layout_print_header(columns);
+		output_header(columns);
 	for (guint i = 0; i < items->len; i++) {
 		row at = { &style, pool, clock_now_us(), .item = items->pdata[i] };
 		if (json)
-			document_add(json, document_item(json, &at));
+			json_listing_add(&listing, document_item(json, &at));
 		else
-			layout_print_row(columns, &at);
+			output_row(columns, &at);
 	}
 	if (json)
-		document_finish(json, true);
+		json_listing_finish(&listing, true);
 	return true;
 }
 

@@ -1,8 +1,8 @@
 /* Asking the scheduler, and printing the ruled tables of sacctmgr and sshare. */
 #pragma once
 
-#include "cmd/common/fields/document.h"
 #include "cmd/common/listing/query.h"
+#include "cmd/common/output.h"
 
 /* Reports a failure, and then gives NULL. */
 SchedulerReport *ask_scheduler(client *link, SchedulerQuery *query, arena *pool);

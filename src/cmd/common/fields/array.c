@@ -1,7 +1,5 @@
 #include "cmd/common/fields/array.h"
 
-#include <stdlib.h>
-
 #include "base/number.h"
 #include "base/task_set.h"
 
@@ -20,10 +18,9 @@ cell array_throttle(const row *at)
 }
 
 /* As in Slurm, the length counts a closing NUL, and 0 is no limit. */
-static void shorten(GString *list)
+static void shorten(GString *list, const char *asked)
 {
 	uint32_t length = USUAL_LENGTH;
-	const char *asked = getenv("SLURM_BITSTR_LEN");
 	if (asked)
 		number_parse_u32(asked, 0, UINT32_MAX, &length);
 	if (!length)
@@ -42,8 +39,7 @@ cell array_tasks(const row *at)
 	task_set_parse(&tasks, part->tasks, NULL);
 	g_autofree char *whole = task_set_format(&tasks);
 	GString *list = g_string_new(whole);
-	if (!at->style->whole_lists)
-		shorten(list);
+	shorten(list, at->style->task_list_length);
 	if (part->throttle)
 		g_string_append_printf(list, "%%%u", part->throttle);
 	return cell_ranked(cell_take(at, g_string_free(list, FALSE)), TASK_ID_MAX + 1);

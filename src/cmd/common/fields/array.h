@@ -5,7 +5,7 @@
 
 /* These have no value for a job that is in no array. */
 cell array_job(const row *at);
-cell array_tasks(const row *at); /* "3", or "4-9%2", cut to $SLURM_BITSTR_LEN */
+cell array_tasks(const row *at); /* "3", or "4-9%2", cut to the style's length */
 cell array_throttle(const row *at);
 /* For a job that is in one: "12_3" or "12_[4-9%2]". */
 cell array_id(const row *at);

@@ -1,6 +1,5 @@
 /* How each kind of value is spelt and ordered. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -77,9 +76,8 @@ static const char *relative_format(int64_t days_ahead)
 	return days_ahead > 1 && days_ahead < 7 ? "%a %H:%M" : "%-d %b %H:%M";
 }
 
-static char *format_time(int64_t when_us, int64_t now_us)
+static char *format_time(int64_t when_us, int64_t now_us, const char *format)
 {
-	const char *format = getenv("SLURM_TIME_FORMAT");
 	if (!format || (strcmp(format, "relative") != 0 && !strchr(format, '%')))
 		return clock_format(when_us);
 	struct tm parts;
@@ -98,8 +96,8 @@ cell cell_time(const row *at, int64_t when_us)
 {
 	if (!when_us || when_us == TIME_NEVER)
 		return (cell){ at->style->no_time, CELL_TIME, TIME_NEVER };
-	return (cell){ arena_adopt(at->pool, format_time(when_us, at->now_us)), CELL_TIME,
-		       when_us };
+	char *text = format_time(when_us, at->now_us, at->style->time_format);
+	return (cell){ arena_adopt(at->pool, text), CELL_TIME, when_us };
 }
 
 cell cell_duration(const row *at, int64_t seconds)

@@ -17,8 +17,22 @@ typedef struct {
 struct document {
 	GArray *keys;
 	const layout *columns;
-	json_listing listing;
 };
+
+json_t *json_text(const char *text)
+{
+	if (!text)
+		return json_null();
+	const char *end = NULL;
+	if (g_utf8_validate(text, -1, &end))
+		return json_string_nocheck(text);
+	g_autoptr(GString) valid = g_string_new(NULL);
+	for (; !g_utf8_validate(text, -1, &end); text = end + 1) {
+		g_string_append_len(valid, text, end - text);
+		g_string_append_printf(valid, "\\x%02x", (guchar)*end);
+	}
+	return json_string_nocheck(g_string_append(valid, text)->str);
+}
 
 json_t *as_text(const row *at, cell value)
 {
@@ -89,7 +103,7 @@ static void clear_key(void *item)
 document *document_new(const json_form *form, const layout *columns)
 {
 	document *self = g_new(document, 1);
-	*self = (document){ g_array_new(FALSE, FALSE, sizeof(bound_key)), columns, { form->list } };
+	*self = (document){ g_array_new(FALSE, FALSE, sizeof(bound_key)), columns };
 	g_array_set_clear_func(self->keys, clear_key);
 	for (const json_key *key = form->keys; key->path; key++) {
 		bound_key bound = { g_strsplit(key->path, ".", -1),
@@ -134,7 +148,8 @@ static json_t *columns_of(const layout *columns, const row *at)
 
 json_t *document_item(const document *self, const row *at)
 {
-	static const cell_style plain = { "", "", .keep_units = true, .whole_lists = true };
+	const cell_style plain = { "", "", .keep_units = true,
+				   .time_format = at->style->time_format, .task_list_length = "0" };
 	g_autoptr(arena) pool = arena_new();
 	row here = *at;
 	here.pool = pool;
@@ -151,25 +166,8 @@ json_t *document_item(const document *self, const row *at)
 	return item;
 }
 
-void document_add(document *self, json_t *item)
-{
-	json_listing_add(&self->listing, item);
-}
-
 json_t *document_trailer(void)
 {
 	return json_pack("{s:{s:{s:s},s:{s:s}},s:[]}", "meta", "Slurm", "release", SLURM_VERSION,
 			 "slipway", "release", SLIPWAY_VERSION, "errors");
-}
-
-void document_finish(document *self, bool complete)
-{
-	if (!complete && !self->listing.count)
-		return;
-	json_t *trailer = document_trailer();
-	if (!complete)
-		json_array_append_new(json_object_get(trailer, "errors"),
-				      json_pack("{s:s}", "error", "the list is incomplete"));
-	json_listing_end(&self->listing, trailer);
-	self->listing.count = 0;
 }

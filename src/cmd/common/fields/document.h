@@ -1,8 +1,13 @@
 /* Rows as JSON, with the keys of Slurm 22.05's --json. A form says which field fills which key. */
 #pragma once
 
+#include <jansson.h>
+
 #include "cmd/common/fields/layout.h"
-#include "cmd/common/json.h"
+
+/* For any text from users: a byte that is not UTF-8 becomes the four characters "\xNN", as in a
+ * listing, where json_string would fail. NULL is null. */
+json_t *json_text(const char *text);
 
 /* How a cell becomes JSON. */
 typedef json_t *json_maker(const row *at, cell value);
@@ -41,10 +46,6 @@ void document_free(document *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(document, document_free)
 
 json_t *document_item(const document *self, const row *at);
-/* Prints `item`, and takes it over. */
-void document_add(document *self, json_t *item);
-/* Ends what is printed; a further item starts anew. A failure before any item prints nothing. */
-void document_finish(document *self, bool complete);
 
 /* The keys that follow the list in every document. */
 json_t *document_trailer(void);

@@ -14,7 +14,8 @@ typedef struct {
 	bool short_durations; /* 5:00 rather than 00:05:00 */
 	bool keep_units;      /* 2048M rather than 2G */
 	char unit;            /* one of KMGTP for every size, or 0 */
-	bool whole_lists;     /* a long list of array tasks is not cut */
+	/* What $SLURM_TIME_FORMAT and $SLURM_BITSTR_LEN hold, or NULL. */
+	const char *time_format, *task_list_length;
 } cell_style;
 
 /* What one line is about. It owns nothing. */
@@ -99,7 +100,7 @@ cell cell_printf(const row *at, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Shows `text`, and is ordered by `rank`. */
 cell cell_ranked(cell text, int64_t rank);
 cell cell_number(const row *at, int64_t number);
-/* As SLURM_TIME_FORMAT asks. 0 is not known, and comes after every time that is. */
+/* As the style's time_format asks. 0 is not known, and comes after every time that is. */
 cell cell_time(const row *at, int64_t when_us);
 /* Negative is unlimited. */
 cell cell_duration(const row *at, int64_t seconds);

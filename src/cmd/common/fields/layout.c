@@ -1,6 +1,5 @@
 #include "cmd/common/fields/layout.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -116,20 +115,6 @@ void layout_append_header(const layout *self, GString *out)
 		else
 			g_string_append(out, place->literal);
 	}
-}
-
-void layout_print_header(const layout *self)
-{
-	g_autoptr(GString) line = g_string_new(NULL);
-	layout_append_header(self, line);
-	puts(line->str);
-}
-
-void layout_print_row(const layout *self, const row *at)
-{
-	g_autoptr(GString) line = g_string_sized_new(200);
-	layout_append_row(self, at, line);
-	puts(line->str);
 }
 
 bool layout_has_flag(const layout *self, unsigned flags)

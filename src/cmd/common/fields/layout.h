@@ -1,4 +1,4 @@
-/* A line's columns: reading each command's format language, and printing rows by the result.
+/* A line's columns: reading each command's format language, and spelling rows by the result.
  * Values are made printable, and are measured and cut by terminal columns, never inside a
  * character. */
 #pragma once
@@ -44,7 +44,3 @@ void layout_fit(layout *self, const GArray *rows);
 /* These add no newline at the end. */
 void layout_append_header(const layout *self, GString *out);
 void layout_append_row(const layout *self, const row *at, GString *out);
-
-/* One line on standard output; for a ruled header, two. */
-void layout_print_header(const layout *self);
-void layout_print_row(const layout *self, const row *at);

@@ -28,6 +28,7 @@ bool view_open(view *self, const json_form *form, const view_options *options,
 	if (self->columns)
 		self->order =
 			order_parse(table, options->sort ? options->sort : default_sort, &error);
+	self->listing = (json_listing){ form->list };
 	if (options->json)
 		self->json = document_new(form, options->letters || options->names ? self->columns
 										   : NULL);
@@ -53,11 +54,11 @@ bool view_needs_only(const view *self, unsigned mark)
 
 static void print_row(const row *at, void *context)
 {
-	const view *self = context;
+	view *self = context;
 	if (self->json)
-		document_add(self->json, document_item(self->json, at));
+		json_listing_add(&self->listing, document_item(self->json, at));
 	else
-		layout_print_row(self->columns, at);
+		output_row(self->columns, at);
 }
 
 void view_print(view *self, GArray *rows)
@@ -66,7 +67,7 @@ void view_print(view *self, GArray *rows)
 	if (!self->json)
 		layout_fit(self->columns, rows);
 	if (self->header)
-		layout_print_header(self->columns);
+		output_header(self->columns);
 	g_autoptr(arena) pool = NULL;
 	for (size_t i = 0; i < rows->len; i++) {
 		if (i % ROWS_IN_POOL == 0) {
@@ -85,7 +86,7 @@ void view_print(view *self, GArray *rows)
 bool view_finish(view *self, bool complete)
 {
 	if (self->json)
-		document_finish(self->json, complete);
+		json_listing_finish(&self->listing, complete);
 	return complete;
 }
 

@@ -1,8 +1,8 @@
 /* The -o, -O, -S, -h and --json of squeue and sinfo: how rows become a listing. */
 #pragma once
 
-#include "cmd/common/fields/document.h"
 #include "cmd/common/listing/flags.h"
+#include "cmd/common/output.h"
 
 typedef struct {
 	const char *letters; /* -o */
@@ -17,6 +17,7 @@ typedef struct {
 	GArray *order;
 	bool header, unfold;
 	document *json; /* NULL without --json */
+	json_listing listing;
 } view;
 
 /* For the -o of sacct and sstat, whose lists add up in a GString *. */

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cmd/command.h"
-#include "cmd/common/json.h"
+#include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
 
 typedef struct {

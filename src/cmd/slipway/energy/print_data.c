@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/json.h"
+#include "cmd/common/output.h"
 #include "cmd/slipway/energy/print.h"
 
 static const char *const figure_keys[] = { "metered_uj", "jobs_uj", "idle_uj", "other_uj", "kwh",
@@ -103,14 +103,14 @@ void energy_print_json(const energy_view *view)
 /* An apostrophe keeps a spreadsheet from taking the text for a formula. */
 static void print_csv_text(const char *text)
 {
-	g_autoptr(GString) cell = g_string_new(NULL);
+	g_autoptr(GString) shown = g_string_new(NULL);
 	char first = text[strspn(text, " ")];
 	if (first && strchr("=+-@", first))
-		g_string_append_c(cell, '\'');
-	text_append_printable(cell, text);
-	bool quoted = strpbrk(cell->str, "\",;");
-	g_string_replace(cell, "\"", "\"\"", 0);
-	printf(quoted ? ",\"%s\"" : ",%s", cell->str);
+		g_string_append_c(shown, '\'');
+	text_append_printable(shown, text);
+	bool quoted = strpbrk(shown->str, "\",;");
+	g_string_replace(shown, "\"", "\"\"", 0);
+	printf(quoted ? ",\"%s\"" : ",%s", shown->str);
 }
 
 static void print_csv_line(const EnergyReport *report, const char *group, const EnergyLine *line)

@@ -2,6 +2,7 @@
 
 #include "base/task_set.h"
 #include "cmd/common/fields/common.h"
+#include "cmd/common/output.h"
 #include "core/states.h"
 #include "wire/energy_sum.h"
 
@@ -53,7 +54,7 @@ static void add_step(run *self, const StepRecord *step, int64_t now_us)
 
 run run_from_record(const JobRecord *job, const StepRecord *step, int64_t now_us, arena *pool)
 {
-	static const cell_style style = { "", "" };
+	const cell_style style = output_style("", "", false);
 	row at = { &style, pool, now_us, job, .step = step };
 	resources held = row_allocated(&at);
 	run made = { .uid = job->uid,

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "cmd/command.h"
-#include "cmd/common/json.h"
 #include "cmd/common/listing/flags.h"
+#include "cmd/common/output.h"
 #include "cmd/slipway/simulate/replay.h"
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include "cmd/common/listing/ids.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
+#include "cmd/common/output.h"
 #include "core/states.h"
 
 #define MOST_TOLD 10
@@ -46,7 +47,7 @@ static uint64_t trim_and_count(const id_list *ids, JobRecord *job, arena *page)
 
 static void tell(JobRecord *job, arena *page, void *context)
 {
-	static const cell_style style = { "", "Unknown" };
+	const cell_style style = output_style("", "Unknown", false);
 	job_listing *self = context;
 	if (!id_list_has(&self->first, job, NULL) || job->state == JOB_COMPLETED)
 		return;

@@ -361,7 +361,7 @@ static void print_explanation(settings *self, const row *at, const GPtrArray *li
 
 static bool tell(settings *self, client *link, JobRecord *job, arena *pool)
 {
-	static const cell_style style = { "", "Unknown" };
+	const cell_style style = output_style("", "Unknown", false);
 	const char *of_scheduler = NULL;
 	if (job->state == JOB_PENDING) {
 		SchedulerQuery query = SCHEDULER_QUERY__INIT;

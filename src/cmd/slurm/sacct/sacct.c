@@ -163,12 +163,13 @@ typedef struct {
 	int64_t now_us;
 	bool header_due; /* it waits for the controller's answer, so that an error stands alone */
 	document *jobs, *steps; /* under --json */
+	json_listing printed;
 } listing;
 
 static void print_header(listing *self)
 {
 	if (self->header_due)
-		layout_print_header(self->columns);
+		output_header(self->columns);
 	self->header_due = false;
 }
 
@@ -185,7 +186,7 @@ static void add_item(listing *self, row at)
 	}
 	json_object_set_new(item, "steps", steps);
 	if (id_list_has(ids, at.job, NULL) || json_array_size(steps))
-		document_add(self->jobs, item);
+		json_listing_add(&self->printed, item);
 	else
 		json_decref(item);
 }
@@ -200,11 +201,11 @@ static void print_rows(const row *whole, void *context)
 		return;
 	}
 	if (id_list_has(ids, at.job, NULL))
-		layout_print_row(self->columns, &at);
+		output_row(self->columns, &at);
 	for (size_t i = 0; !self->asked->only_jobs && i < at.job->n_steps; i++) {
 		at.step = at.job->steps[i];
 		if (id_list_has(ids, at.job, at.step))
-			layout_print_row(self->columns, &at);
+			output_row(self->columns, &at);
 	}
 }
 
@@ -319,10 +320,16 @@ static bool run(settings *self, char **operands)
 	const layout *chosen = self->fields->len ? columns : NULL;
 	g_autoptr(document) jobs = self->json ? document_new(&accounting_job_form, chosen) : NULL;
 	g_autoptr(document) steps = self->json ? document_new(&accounting_step_form, chosen) : NULL;
-	listing progress = { self, columns, now_us, !self->no_header && !self->json, jobs, steps };
+	listing progress = { self,
+			     columns,
+			     now_us,
+			     !self->no_header && !self->json,
+			     jobs,
+			     steps,
+			     { accounting_job_form.list } };
 	bool listed = query_each_cluster(self->clusters, false, list, &progress);
 	if (jobs)
-		document_finish(jobs, listed);
+		json_listing_finish(&progress.printed, listed);
 	return listed;
 }
 
@@ -330,7 +337,7 @@ int sacct_main(int argc, char **argv)
 {
 	g_autoptr(GString) fields = g_string_new(NULL);
 	settings self = { .when = { WINDOW_UNSET, WINDOW_UNSET },
-			  .style = { "", "Unknown" },
+			  .style = output_style("", "Unknown", false),
 			  .fields = fields,
 			  .delimiter = "|" };
 	char **operands = NULL;

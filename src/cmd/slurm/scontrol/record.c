@@ -5,11 +5,12 @@
 #include "base/clock.h"
 #include "cmd/common/fields/layout.h"
 #include "cmd/common/listing/say.h"
+#include "cmd/common/output.h"
 
 row record_row(const scontrol *self)
 {
-	static const cell_style style = { "(null)", "Unknown" };
-	return (row){ &style, self->pool, clock_now_us() };
+	const cell_style style = output_style("(null)", "Unknown", false);
+	return (row){ arena_copy(self->pool, &style, sizeof(style)), self->pool, clock_now_us() };
 }
 
 static void append_part(const record_part *part, const layout *columns, const row *at,
@@ -25,10 +26,11 @@ static void append_part(const record_part *part, const layout *columns, const ro
 
 static void print_document(const json_form *form, const GArray *rows)
 {
+	json_listing listing = { form->list };
 	g_autoptr(document) json = document_new(form, NULL);
 	for (size_t i = 0; i < rows->len; i++)
-		document_add(json, document_item(json, &g_array_index(rows, row, i)));
-	document_finish(json, true);
+		json_listing_add(&listing, document_item(json, &g_array_index(rows, row, i)));
+	json_listing_finish(&listing, true);
 }
 
 void record_print_rows(const scontrol *self, const json_form *form, const record_part *parts,

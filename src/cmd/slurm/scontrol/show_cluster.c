@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cmd/common/fields/energy.h"
 #include "cmd/common/listing/site_names.h"
+#include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/record.h"
 
 #define PING_TIMEOUT_US (10 * SECOND_US) /* also inside a job */

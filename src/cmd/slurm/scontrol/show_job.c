@@ -5,6 +5,7 @@
 #include "cmd/common/fields/common.h"
 #include "cmd/common/fields/gpus.h"
 #include "cmd/common/listing/filter.h"
+#include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/record.h"
 #include "core/states.h"
 
@@ -170,7 +171,7 @@ bool show_completing(scontrol *self, char **words)
 	for (size_t i = 0; rows && i < rows->len; i++) {
 		const row *at = &g_array_index(rows, row, i);
 		if (at->job->state == JOB_COMPLETING)
-			layout_print_row(line, at);
+			output_row(line, at);
 	}
 	return rows;
 }

@@ -13,6 +13,7 @@
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/say.h"
 #include "cmd/common/listing/target.h"
+#include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
 #include "cmd/slipway/energy/figure.h"
 #include "cmd/slurm/seff/efficiency.h"
@@ -50,8 +51,6 @@ typedef struct {
 	efficiency sum; /* but the largest peak, with what that task held */
 	uint64_t energy_uj;
 } report;
-
-static const cell_style style = { "", "Unknown" };
 
 static void begin_block(settings *self)
 {
@@ -169,6 +168,7 @@ static void add_to_summary(report *self, const JobRecord *job, const efficiency 
 
 static void print_summary(const report *self, arena *pool)
 {
+	const cell_style style = output_style("", "Unknown", false);
 	row at = { &style, pool };
 	begin_block(self->asked);
 	say_line("Array Job ID: %u", self->array);
@@ -197,6 +197,7 @@ static void visit(JobRecord *job, arena *page, void *context)
 		    !live_measure(self->second_link, job, job->steps[i], false, page, &error))
 			report_failure("A running step's usage is left out", error);
 	}
+	const cell_style style = output_style("", "Unknown", false);
 	row at = { &style, page, clock_now_us(), job };
 	efficiency found = job->start_us ? efficiency_of(job, at.now_us) : (efficiency){ 0 };
 	if (job->array && job->start_us && job->end_us)

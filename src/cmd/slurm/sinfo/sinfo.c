@@ -76,7 +76,7 @@ static bool list(client *link, void *context)
 {
 	settings *self = context;
 	view *listing = &self->listing;
-	static const cell_style style = { "(null)", "Unknown", .short_durations = true };
+	const cell_style style = output_style("(null)", "Unknown", true);
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
 	ClusterInfo *cluster = query_cluster(link, pool, &error);

@@ -149,12 +149,11 @@ static void print_step(const settings *self, row at, const StepUsage *said)
 		append_pids(text, by_place[place]);
 		if (!self->by_node)
 			continue;
-		layout_print_row(self->columns,
-				 &(live_row){ at, at.step->shares[place]->node, text }.at);
+		output_row(self->columns, &(live_row){ at, at.step->shares[place]->node, text }.at);
 		g_string_truncate(text, 0);
 	}
 	if (!self->by_node)
-		layout_print_row(self->columns, &(live_row){ at, at.step->nodelist, text }.at);
+		output_row(self->columns, &(live_row){ at, at.step->nodelist, text }.at);
 }
 
 /* Without -a a job stands for its first step, and for its script only if it has no other. */
@@ -227,7 +226,7 @@ static bool show_target(settings *self, client *link, const Target *target, GErr
 	if (!jobs)
 		return false;
 	if (self->header_due)
-		layout_print_header(self->columns);
+		output_header(self->columns);
 	self->header_due = false;
 	unsigned shown = 0;
 	bool exists = false;
@@ -286,7 +285,7 @@ static bool run(settings *self, char **operands)
 int sstat_main(int argc, char **argv)
 {
 	g_autoptr(GString) asked = g_string_new(NULL);
-	settings self = { .fields = asked, .style = { "", "Unknown" } };
+	settings self = { .fields = asked, .style = output_style("", "Unknown", false) };
 	char **operands = NULL;
 	int status = 0;
 	if (flags_parse(&options, argc, argv, &self, &operands, &status))
