@@ -47,6 +47,15 @@ includes() {
 	done
 }
 
+@test "a library may not print or read the environment" {
+	mkdir -p src/format
+	echo 'g_string_append_printf(out, "%s", g_environ_getenv(given, "A"));' >src/format/a.c
+	"$ROOT/scripts/check-includes" src
+	printf '%s\n' 'puts("a");' 'a = getenv("A");' >src/format/a.c
+	run -1 "$ROOT/scripts/check-includes" src
+	equal "$output" $'format/a.c:1: format may not print\nformat/a.c:2: format may not read the environment'
+}
+
 @test "a sanitizer report fails the run, though the faulty process goes unheard" {
 	cat >faulty.c <<-'END'
 		#include <stdlib.h>

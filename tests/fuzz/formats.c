@@ -1,7 +1,7 @@
 /* The formats and sort orders of the listing commands, and file name patterns. */
-#include "cmd/common/fields/layout.h"
-#include "cmd/common/fields/order.h"
 #include "core/states.h"
+#include "format/layout.h"
+#include "format/order.h"
 #include "fuzz.h"
 #include "node/launch/pattern.h"
 

@@ -7,8 +7,8 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "cmd/common/fields/layout.h"
 #include "core/states.h"
+#include "format/layout.h"
 
 /* Wednesday 2030-01-02T12:00:00 UTC, and so many seconds later. */
 #define AT(seconds) ((INT64_C(1893585600) + (seconds)) * SECOND_US)

@@ -1,8 +1,8 @@
 /* Node states, and how nodes are gathered into lines. */
 #include "base/limits.h"
-#include "cmd/common/fields/order.h"
 #include "cmd/slurm/sinfo/group.h"
 #include "cmd_records.h"
+#include "format/order.h"
 
 /* Has nodes `first` to `end`, counted from 0 and without the last. */
 static void add_partition(arena *pool, ClusterInfo *cluster, char *name, uint32_t first,

@@ -1,7 +1,7 @@
 /* Rows and JSON on standard output. The JSON is ASCII, so that no text can drive a terminal. */
 #pragma once
 
-#include "cmd/common/fields/document.h"
+#include "format/document.h"
 
 /* With what the user's variables say about times and lists of tasks. */
 cell_style output_style(const char *no_text, const char *no_time, bool short_durations);

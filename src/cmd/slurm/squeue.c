@@ -3,12 +3,12 @@
 
 #include "base/clock.h"
 #include "cmd/command.h"
-#include "cmd/common/fields/common.h"
 #include "cmd/common/listing/brief.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/say.h"
 #include "cmd/common/listing/view.h"
 #include "core/states.h"
+#include "format/common.h"
 
 #define JOB_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
 #define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"

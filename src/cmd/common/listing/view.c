@@ -1,8 +1,8 @@
 #include "cmd/common/listing/view.h"
 
-#include "cmd/common/fields/array.h"
-#include "cmd/common/fields/order.h"
 #include "cmd/common/listing/flags.h"
+#include "format/array.h"
+#include "format/order.h"
 
 #define ROWS_IN_POOL 16
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "cmd/slipway/energy/figure.h"
+#include "format/energy_figure.h"
 #include "wire/energy_sum.h"
 
 typedef struct {

@@ -12,12 +12,12 @@
 #include "base/text.h"
 #include "base/user.h"
 #include "cmd/command.h"
-#include "cmd/common/fields/node.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/common/replace.h"
 #include "cmd/common/timeout.h"
 #include "cmd/slipway/cluster/directory.h"
 #include "core/states.h"
+#include "format/node.h"
 #include "wire/energy_sum.h"
 #include "wire/message.h"
 

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cmd/slipway/energy/figure.h"
 #include "core/states.h"
+#include "format/energy_figure.h"
 
 #define DAY_S 86400
 

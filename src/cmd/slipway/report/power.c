@@ -1,7 +1,7 @@
 /* Power over time, or why there is none. */
-#include "cmd/slipway/energy/figure.h"
 #include "cmd/slipway/report/chart.h"
 #include "cmd/slipway/report/sections.h"
+#include "format/energy_figure.h"
 
 #define PLOT_PX 150
 #define MOST_PROBLEMS 8U

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cmd/common/fields/common.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/slipway/energy/ask.h"
+#include "format/common.h"
 
 #define EMPTY_WINDOW_US (3600 * SECOND_US)
 #define READING_SLACK_S 2 /* a window is rounded to seconds, and a new meter takes a moment */

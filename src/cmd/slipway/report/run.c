@@ -1,9 +1,9 @@
 #include "cmd/slipway/report/run.h"
 
 #include "base/task_set.h"
-#include "cmd/common/fields/common.h"
 #include "cmd/common/output.h"
 #include "core/states.h"
+#include "format/common.h"
 #include "wire/energy_sum.h"
 
 #define KEEP(member, text) g_strlcpy(member, (text) ? (text) : "", sizeof(member))

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/user.h"
-#include "cmd/slipway/energy/figure.h"
 #include "cmd/slipway/report/sections.h"
 #include "core/states.h"
+#include "format/energy_figure.h"
 
 static const char *describe_window(html *page, span window)
 {

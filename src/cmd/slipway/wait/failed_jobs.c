@@ -5,12 +5,12 @@
 
 #include "base/limits.h"
 #include "base/task_set.h"
-#include "cmd/common/fields/common.h"
 #include "cmd/common/listing/ids.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/common/output.h"
 #include "core/states.h"
+#include "format/common.h"
 
 #define MOST_TOLD 10
 

@@ -11,11 +11,11 @@
 #include "base/user.h"
 #include "cmd/command.h"
 #include "cmd/common/accounts/ask.h"
-#include "cmd/common/fields/common.h"
-#include "cmd/common/fields/field.h"
 #include "cmd/common/listing/ids.h"
 #include "cmd/common/listing/target.h"
 #include "core/states.h"
+#include "format/common.h"
+#include "format/field.h"
 
 /* What a job's record says of why it waits, runs or has ended, in plain sentences. */
 

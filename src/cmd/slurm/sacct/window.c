@@ -3,8 +3,8 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "cmd/common/fields/common.h"
 #include "core/states.h"
+#include "format/common.h"
 
 static int64_t midnight_before(int64_t when_us)
 {

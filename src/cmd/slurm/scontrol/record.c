@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "cmd/common/fields/layout.h"
 #include "cmd/common/listing/say.h"
 #include "cmd/common/output.h"
+#include "format/layout.h"
 
 row record_row(const scontrol *self)
 {

@@ -2,8 +2,8 @@
  * under --oneliner becomes a space. Values are printable, and so hold none. */
 #pragma once
 
-#include "cmd/common/fields/document.h"
 #include "cmd/slurm/scontrol/scontrol.h"
+#include "format/document.h"
 
 /* A record is an array of these that ends in an empty one. */
 typedef struct {

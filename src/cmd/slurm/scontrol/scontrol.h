@@ -2,10 +2,10 @@
  * and returns whether it succeeded. */
 #pragma once
 
-#include "cmd/common/fields/field.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/say.h"
+#include "format/field.h"
 
 #define MOST_NICE (INT32_MAX - 2)
 

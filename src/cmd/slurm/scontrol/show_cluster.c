@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "cmd/common/fields/energy.h"
 #include "cmd/common/listing/site_names.h"
 #include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/record.h"
+#include "format/energy.h"
 
 #define PING_TIMEOUT_US (10 * SECOND_US) /* also inside a job */
 

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cmd/common/fields/common.h"
-#include "cmd/common/fields/gpus.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/record.h"
 #include "core/states.h"
+#include "format/common.h"
+#include "format/gpus.h"
 
 static void append_shares(const row *at, GString *text)
 {

@@ -7,18 +7,18 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "cmd/command.h"
-#include "cmd/common/fields/array.h"
-#include "cmd/common/fields/common.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/say.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
-#include "cmd/slipway/energy/figure.h"
 #include "cmd/slurm/seff/efficiency.h"
 #include "cmd/slurm/sstat/live.h"
 #include "core/states.h"
+#include "format/array.h"
+#include "format/common.h"
+#include "format/energy_figure.h"
 
 typedef struct {
 	const char *clusters;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cmd/common/fields/node.h"
+#include "format/node.h"
 
 #define NEVER 0 /* a state of Slurm's that no node has here */
 

@@ -2,8 +2,8 @@
  * column that is shown. */
 #pragma once
 
-#include "cmd/common/fields/layout.h"
 #include "cmd/common/listing/flags.h"
+#include "format/layout.h"
 
 typedef struct {
 	GHashTable *partitions, *nodes; /* sets of names; NULL is all */

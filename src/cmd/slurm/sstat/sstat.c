@@ -3,16 +3,16 @@
 
 #include "base/clock.h"
 #include "cmd/command.h"
-#include "cmd/common/fields/common.h"
-#include "cmd/common/fields/energy.h"
-#include "cmd/common/fields/layout.h"
-#include "cmd/common/fields/usage.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/common/listing/view.h"
 #include "cmd/slurm/sstat/live.h"
 #include "core/states.h"
+#include "format/common.h"
+#include "format/energy.h"
+#include "format/layout.h"
+#include "format/usage.h"
 
 #define DEFAULT_FIELDS                                                                             \
 	"JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,"      \

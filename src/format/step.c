@@ -1,0 +1,64 @@
+/* A step's fields, for squeue and scontrol. */
+#include "base/duration.h"
+#include "core/states.h"
+#include "format/array.h"
+#include "format/common.h"
+#include "format/gpus.h"
+
+static cell job_id(const row *at)
+{
+	return cell_number(at, at->job->id);
+}
+
+static cell state(const row *at)
+{
+	return cell_text(job_state_name(row_state(at)));
+}
+
+static cell start_time(const row *at)
+{
+	return cell_time(at, at->step->start_us);
+}
+
+static cell time_limit(const row *at)
+{
+	int64_t limit_s = at->step->time_limit_s;
+	return cell_duration(at, limit_s ? limit_s : DURATION_UNLIMITED);
+}
+
+static cell ports(const row *at)
+{
+	return cell_text(at->step->ports);
+}
+
+const field step_fields[] = {
+	{ "ArrayJobID", array_job, 0, "ARRAY_JOB_ID", "0" },
+	{ "ArrayTaskID", array_tasks, 0, "ARRAY_TASK_ID", "N/A" },
+	{ "Cluster", common_cluster, 0, "CLUSTER" },
+	{ "cpus-per-tres", asked_cpus_per_gpu, 0, "CPUS_PER_TRES" },
+	{ "Distribution", common_distribution, 0, "DISTRIBUTION" },
+	{ "JobID", job_id, 0, "JOB_ID" },
+	{ "mem-per-tres", asked_memory_per_gpu, 0, "MEM_PER_TRES" },
+	{ "Network", NULL, 0, "NETWORK" },
+	{ "Nodes", common_nodelist, 'N', "NODELIST" },
+	{ "NumCPUs", common_cpus, 0, "NUM_CPUS" },
+	{ "NumNodes", common_nodes, 0, "NODES" },
+	{ "NumTasks", common_tasks, 'A', "TASKS" },
+	{ "Partition", common_partition, 'P', "PARTITION" },
+	{ "ResvPorts", ports, 0, "RESERVED_PORTS" },
+	{ "StartTime", start_time, 'S', "START_TIME" },
+	{ "StepID", common_id, 'i', "STEPID" },
+	{ "StepName", common_name, 'j', "NAME" },
+	{ "StepState", state, 0, "STATE" },
+	{ "TimeLimit", time_limit, 'l', "TIME_LIMIT" },
+	{ "TimeUsed", common_elapsed, 'M', "TIME" },
+	{ "tres-alloc", common_tres, 0, "TRES_ALLOC" },
+	{ "tres-bind", asked_gpu_bind, 0, "TRES_BIND" },
+	{ "tres-per-node", asked_gpus_per_node, 'b', "TRES_PER_NODE" },
+	{ "tres-per-socket", asked_gpus_per_socket, 0, "TRES_PER_SOCKET" },
+	{ "tres-per-step", asked_gpus, 0, "TRES_PER_STEP" },
+	{ "tres-per-task", asked_gpus_per_task, 0, "TRES_PER_TASK" },
+	{ "UserID", common_uid, 'U', "UID" },
+	{ "UserName", common_user, 'u', "USER" },
+	{ NULL },
+};

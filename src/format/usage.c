@@ -1,0 +1,145 @@
+#include "format/usage.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "format/energy_figure.h"
+#include "node/launch/usage.h"
+
+typedef enum {
+	SHOW_VALUE,
+	SHOW_NODE,
+	SHOW_TASK,
+} aspect;
+
+typedef enum {
+	OF_MOST,
+	OF_LEAST,
+	OF_AVERAGE,
+	OF_TOTAL,
+} statistic;
+
+static cell spell_time(const row *at, uint64_t used_us)
+{
+	return cell_duration(at, (int64_t)(used_us / SECOND_US));
+}
+
+static cell spell_kb(const row *at, uint64_t kb)
+{
+	return cell_size(at, kb, 'K');
+}
+
+static cell spell_count(const row *at, uint64_t count)
+{
+	return cell_number(at, (int64_t)count);
+}
+
+static cell spell_bytes(const row *at, uint64_t bytes)
+{
+	static const char units[] = "KMGTP";
+	const char *unit = strchr(units, at->style->unit ? at->style->unit : 'M');
+	double amount = ldexp((double)bytes, -10 * (int)(unit - units + 1));
+	return cell_ranked(bytes ? cell_printf(at, "%.2f%c", amount, *unit) : cell_text("0"),
+			   (int64_t)bytes);
+}
+
+static cell (*const spellers[USED_COUNT])(const row *, uint64_t) = {
+	[USED_CPU_US] = spell_time,      [USED_RSS_KB] = spell_kb,
+	[USED_VIRTUAL_KB] = spell_kb,    [USED_MAJOR_FAULTS] = spell_count,
+	[USED_READ_BYTES] = spell_bytes, [USED_WRITTEN_BYTES] = spell_bytes,
+};
+
+/* Steps that a store of format 1 brought along have these two figures, and no tallies. */
+static cell untallied(const row *at, used_quantity what, statistic which)
+{
+	const Usage *used = at->step->usage;
+	if (what == USED_RSS_KB && which == OF_MOST && used->max_rss_kb)
+		return spell_kb(at, used->max_rss_kb);
+	if (what == USED_CPU_US && which == OF_AVERAGE && at->step->end_us)
+		return spell_time(at, (used->user_us + used->system_us) / MAX(at->step->tasks, 1));
+	return NO_CELL;
+}
+
+static cell figure(const row *at, used_quantity what, statistic which, aspect shown, bool in_list)
+{
+	if (!at->step)
+		return NO_CELL;
+	step_usage used = usage_from_message(at->step->usage);
+	const usage_tally *tally = &used.tallies[what];
+	if (!used.tasks)
+		return shown == SHOW_VALUE && !in_list ? untallied(at, what, which) : NO_CELL;
+	/* Only a sample tells it, and a short step has none. */
+	if (what == USED_VIRTUAL_KB && !tally->total)
+		return NO_CELL;
+	usage_extreme end = which == OF_LEAST ? tally->least : tally->most;
+	if (shown == SHOW_TASK)
+		return cell_number(at, end.task);
+	if (shown == SHOW_NODE)
+		return end.node < at->step->n_shares ? cell_hosts(at->step->shares[end.node]->node)
+						     : NO_CELL;
+	uint64_t value = which == OF_TOTAL     ? tally->total
+			 : which == OF_AVERAGE ? tally->total / used.tasks
+					       : end.value;
+	return (in_list && spellers[what] == spell_bytes ? spell_count : spellers[what])(at, value);
+}
+
+#define DEFINE(function, value)                                                                    \
+	cell function(const row *at)                                                               \
+	{                                                                                          \
+		return value;                                                                      \
+	}
+#define DEFINE_FIELDS(end, name, what, which)                                                      \
+	DEFINE(usage_##end##_##name, figure(at, what, which, SHOW_VALUE, false))                   \
+	DEFINE(usage_##end##_##name##_node, figure(at, what, which, SHOW_NODE, false))             \
+	DEFINE(usage_##end##_##name##_task, figure(at, what, which, SHOW_TASK, false))             \
+	DEFINE(usage_average_##name, figure(at, what, OF_AVERAGE, SHOW_VALUE, false))
+
+DEFINE_FIELDS(min, cpu, USED_CPU_US, OF_LEAST)
+DEFINE_FIELDS(max, rss, USED_RSS_KB, OF_MOST)
+DEFINE_FIELDS(max, virtual, USED_VIRTUAL_KB, OF_MOST)
+DEFINE_FIELDS(max, pages, USED_MAJOR_FAULTS, OF_MOST)
+DEFINE_FIELDS(max, read, USED_READ_BYTES, OF_MOST)
+DEFINE_FIELDS(max, write, USED_WRITTEN_BYTES, OF_MOST)
+
+static void append_item(GString *text, const char *name, cell value)
+{
+	if (value.text)
+		g_string_append_printf(text, "%s%s=%s", text->len ? "," : "", name, value.text);
+}
+
+/* Energy is the step's, and cannot be put down to its tasks. */
+static cell list_in(const row *at, statistic which, aspect shown)
+{
+	GString *text = g_string_new(NULL);
+	append_item(text, "cpu", figure(at, USED_CPU_US, which, shown, true));
+	if (which == OF_TOTAL && at->step && at->step->energy)
+		append_item(text, "energy",
+			    spell_count(at, energy_joules(at->step->energy->energy_uj)));
+	append_item(text, "fs/disk", figure(at, USED_READ_BYTES, which, shown, true));
+	append_item(text, "mem", figure(at, USED_RSS_KB, which, shown, true));
+	append_item(text, "pages", figure(at, USED_MAJOR_FAULTS, which, shown, true));
+	append_item(text, "vmem", figure(at, USED_VIRTUAL_KB, which, shown, true));
+	return cell_take(at, g_string_free(text, FALSE));
+}
+
+static cell list_out(const row *at, statistic which, aspect shown)
+{
+	GString *text = g_string_new(NULL);
+	append_item(text, "fs/disk", figure(at, USED_WRITTEN_BYTES, which, shown, true));
+	return cell_take(at, g_string_free(text, FALSE));
+}
+
+#define DEFINE_LISTS(name, which, shown)                                                           \
+	DEFINE(usage_in_##name, list_in(at, which, shown))                                         \
+	DEFINE(usage_out_##name, list_out(at, which, shown))
+
+DEFINE_LISTS(average, OF_AVERAGE, SHOW_VALUE)
+DEFINE_LISTS(total, OF_TOTAL, SHOW_VALUE)
+DEFINE_LISTS(max, OF_MOST, SHOW_VALUE)
+DEFINE_LISTS(max_node, OF_MOST, SHOW_NODE)
+DEFINE_LISTS(max_task, OF_MOST, SHOW_TASK)
+DEFINE_LISTS(min, OF_LEAST, SHOW_VALUE)
+DEFINE_LISTS(min_node, OF_LEAST, SHOW_NODE)
+DEFINE_LISTS(min_task, OF_LEAST, SHOW_TASK)
