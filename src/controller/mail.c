@@ -1,5 +1,6 @@
 /* Mail to a job's owner. As under Slurm, MailProg gets "-s SUBJECT ADDRESS", the job's variables
  * and no text. It runs after the commit, a few at a time, and no job waits for it. */
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "controller/commit.h"
 #include "controller/mail.h"
 #include "controller/records.h"
@@ -22,7 +24,7 @@
 #define NAME_MAX_BYTES 200
 
 typedef struct {
-	uv_process_t process;
+	pid_t pid;
 	controller *controller;
 	char *subject, *address;
 	environment *env;
@@ -65,57 +67,41 @@ static void outgoing_free(outgoing_message *each)
 
 static void post_next(controller *self);
 
-static void on_closed(uv_handle_t *handle)
+static void on_program_exit(void *context, pid_t pid, int status, int signal)
 {
-	outgoing_message *sent = (outgoing_message *)handle;
+	outgoing_message *sent = context;
 	controller *self = sent->controller;
+	if (status || signal)
+		log_error("%s failed with status %d, signal %d, for: %s", program_of(self), status,
+			  signal, sent->subject);
+	loop_timer_free(sent->limit);
 	outgoing_free(sent);
 	self->mail->running--;
 	post_next(self);
 }
 
-static void on_program_exit(uv_process_t *process, int64_t status, int signal)
-{
-	outgoing_message *sent = (outgoing_message *)process;
-	if (status || signal)
-		log_error("%s failed with status %d, signal %d, for: %s",
-			  program_of(sent->controller), (int)status, signal, sent->subject);
-	loop_timer_free(sent->limit);
-	uv_close((uv_handle_t *)process, on_closed);
-}
-
 static void on_limit(void *context)
 {
-	kill(-((outgoing_message *)context)->process.pid, SIGKILL);
+	kill(-((outgoing_message *)context)->pid, SIGKILL);
 }
 
 static void post_next(controller *self)
 {
-	outgoing_message *next =
-		self->mail->running < MOST_AT_ONCE ? g_queue_pop_head(&self->mail->waiting) : NULL;
-	if (!next)
-		return;
-	self->mail->running++;
-	char *arguments[] = { (char *)program_of(self), "-s", next->subject, next->address, NULL };
-	uv_stdio_container_t streams[] = { { UV_IGNORE },
-					   { UV_INHERIT_FD, .data.fd = STDERR_FILENO },
-					   { UV_INHERIT_FD, .data.fd = STDERR_FILENO } };
-	uv_process_options_t options = { .exit_cb = on_program_exit,
-					 .file = arguments[0],
-					 .args = arguments,
-					 .env = (char **)environment_strv(next->env),
-					 .cwd = "/",
-					 .flags = UV_PROCESS_DETACHED,
-					 .stdio_count = G_N_ELEMENTS(streams),
-					 .stdio = streams };
-	int status = uv_spawn(self->loop, &next->process, &options);
-	if (status < 0) {
-		log_error("cannot run %s: %s", arguments[0], g_strerror(-status));
-		uv_close((uv_handle_t *)&next->process, on_closed);
-		return;
+	while (self->mail->running < MOST_AT_ONCE && self->mail->waiting.length) {
+		outgoing_message *next = g_queue_pop_head(&self->mail->waiting);
+		char *argv[] = { (char *)program_of(self), "-s", next->subject, next->address,
+				 NULL };
+		program_spec mail = { argv, next->env, "/", { 0, STDERR_FILENO, STDERR_FILENO } };
+		next->pid = program_start_on(self->loop, &mail, on_program_exit, next);
+		if (!next->pid) {
+			log_error("cannot run %s: %s", argv[0], g_strerror(errno));
+			outgoing_free(next);
+			continue;
+		}
+		self->mail->running++;
+		next->limit = loop_timer_new(self->loop, on_limit, next);
+		loop_timer_after(next->limit, TIMEOUT_MS);
 	}
-	next->limit = loop_timer_new(self->loop, on_limit, next);
-	loop_timer_after(next->limit, TIMEOUT_MS);
 }
 
 static void on_committed(void *context, bool committed)

@@ -2,6 +2,7 @@
  *
  * Whoever starts or stops daemons holds the folder's lock, so this never undoes a `slipway down` or
  * races a `slipway up`. */
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "base/file.h"
 #include "base/install.h"
 #include "base/log.h"
+#include "base/program.h"
 #include "config/folder.h"
 #include "controller/network.h"
 
@@ -34,39 +36,18 @@ static bool applies_to(const controller *self, const node *target)
 	return self->config->restart_agents && !self->paused && !declared->remote;
 }
 
-static void free_process(uv_handle_t *handle)
-{
-	g_free(handle);
-}
-
-static void on_agent_exit(uv_process_t *process, int64_t status, int signal)
-{
-	uv_close((uv_handle_t *)process, free_process);
-}
-
 static void start_agent(const controller *self, char *name)
 {
 	g_autofree char *program = install_path(INSTALL_DAEMON);
 	g_autofree char *log_path = folder_log(self->dir, name);
 	auto_close int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-	uv_stdio_container_t to_log = { UV_INHERIT_FD, .data.fd = log < 0 ? STDERR_FILENO : log };
-	uv_stdio_container_t streams[] = { { UV_IGNORE }, to_log, to_log };
-	uv_process_options_t options = { .exit_cb = on_agent_exit,
-					 .file = program,
-					 .args = (char *[]){ program, "agent", "--dir",
-							     (char *)self->dir, "--node", name,
-							     NULL },
-					 .flags = UV_PROCESS_DETACHED,
-					 .stdio_count = G_N_ELEMENTS(streams),
-					 .stdio = streams };
-	uv_process_t *process = g_new(uv_process_t, 1);
-	int status = uv_spawn(self->loop, process, &options);
-	if (status == 0) {
+	int out = log < 0 ? STDERR_FILENO : log;
+	char *argv[] = { program, "agent", "--dir", (char *)self->dir, "--node", name, NULL };
+	if (program_start_on(self->loop, &(program_spec){ argv, .fds = { 0, out, out } }, NULL,
+			     NULL))
 		log_info("started the agent of %s again", name);
-		return;
-	}
-	log_error("cannot start the agent of %s again: %s", name, uv_strerror(status));
-	uv_close((uv_handle_t *)process, free_process);
+	else
+		log_error("cannot start the agent of %s again: %s", name, g_strerror(errno));
 }
 
 static void look_after(struct restarts *state, uint64_t delay_ms)

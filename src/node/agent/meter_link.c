@@ -9,6 +9,7 @@
 #include "base/install.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "energy/place.h"
 #include "wire/socket.h"
 
@@ -32,16 +33,10 @@ struct meter_link {
 	unsigned failures; /* since the last report */
 };
 
-static void free_process(uv_handle_t *handle)
-{
-	g_free(handle);
-}
-
-static void on_meter_exit(uv_process_t *process, int64_t status, int signal)
+static void on_meter_exit(void *unused, pid_t pid, int status, int signal)
 {
 	if (status || signal)
-		log_error("the meter has ended (status %d, signal %d)", (int)status, signal);
-	uv_close((uv_handle_t *)process, free_process);
+		log_error("the meter has ended (status %d, signal %d)", status, signal);
 }
 
 static GStrv command_of(const meter_link *link)
@@ -59,25 +54,11 @@ static GStrv command_of(const meter_link *link)
 static bool spawn(const meter_link *link, int listener, int lock, GError **error)
 {
 	g_auto(GStrv) command = command_of(link);
-	uv_stdio_container_t streams[] = {
-		[STDIN_FILENO] = { UV_IGNORE },
-		[STDOUT_FILENO] = { UV_IGNORE },
-		[STDERR_FILENO] = { UV_INHERIT_FD, .data.fd = STDERR_FILENO },
-		[METER_LISTENER_FD] = { UV_INHERIT_FD, .data.fd = listener },
-		[METER_LOCK_FD] = { UV_INHERIT_FD, .data.fd = lock },
-	};
-	uv_process_options_t options = { .exit_cb = on_meter_exit,
-					 .file = command[0],
-					 .args = command,
-					 .flags = UV_PROCESS_DETACHED,
-					 .stdio_count = G_N_ELEMENTS(streams),
-					 .stdio = streams };
-	uv_process_t *process = g_new(uv_process_t, 1);
-	int status = uv_spawn(link->agent->loop, process, &options);
-	if (status == 0)
-		return true;
-	uv_close((uv_handle_t *)process, free_process);
-	return fail(error, ERROR_SYSTEM, "cannot start %s: %s", command[0], uv_strerror(status));
+	program_spec meter = { command, .fds = { [STDERR_FILENO] = STDERR_FILENO,
+						 [METER_LISTENER_FD] = listener,
+						 [METER_LOCK_FD] = lock } };
+	return program_start_on(link->agent->loop, &meter, on_meter_exit, NULL) ||
+	       fail_errno(error, "cannot start %s", command[0]);
 }
 
 /* Returns a socket, or -1. That is no error if another agent is starting the meter, or if the last

@@ -10,6 +10,7 @@
 #include "base/install.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "node/agent/internal.h"
 #include "node/agent/users.h"
 #include "node/launch/spawn.h"
@@ -19,8 +20,8 @@
 
 struct spawner {
 	agent *agent;
-	uv_process_t *process; /* NULL once it has ended */
-	loop_watch *socket;    /* NULL while there is none to ask */
+	pid_t pid;          /* 0 once it has ended */
+	loop_watch *socket; /* NULL while there is none to ask */
 	loop_timer *answer_due;
 	bool is_asked;
 };
@@ -31,18 +32,12 @@ uint64_t spawner_timeout_ms(const agent *self)
 	       1000;
 }
 
-static void free_process(uv_handle_t *handle)
+static void on_spawner_exit(void *context, pid_t pid, int status, int signal)
 {
-	g_free(handle);
-}
-
-static void on_spawner_exit(uv_process_t *process, int64_t status, int signal)
-{
-	spawner *self = process->data;
-	log_error("the spawner has ended (status %d, signal %d)", (int)status, signal);
-	if (self->process == process)
-		self->process = NULL;
-	uv_close((uv_handle_t *)process, free_process);
+	spawner *self = context;
+	log_error("the spawner has ended (status %d, signal %d)", status, signal);
+	if (self->pid == pid)
+		self->pid = 0;
 }
 
 static void take_answer(spawner *self, const char *fault)
@@ -77,10 +72,10 @@ static void on_readable(void *context)
 void spawner_kill_hung(agent *owner)
 {
 	spawner *self = owner->spawner;
-	if (self->process && self->socket) {
+	if (self->pid && self->socket) {
 		log_error("the spawner does not answer, so it is killed");
-		g_autoptr(GArray) children = process_children(self->process->pid);
-		uv_process_kill(self->process, SIGKILL);
+		g_autoptr(GArray) children = process_children(self->pid);
+		kill(self->pid, SIGKILL);
 		for (guint i = 0; i < children->len; i++) {
 			pid_t child = g_array_index(children, pid_t, i);
 			if (!process_is_named(child, SHEPHERD_NAME))
@@ -103,30 +98,12 @@ static bool start(spawner *self, GError **error)
 	auto_close int ours = ends[0];
 	auto_close int theirs = ends[1];
 	g_autofree char *program = install_path(INSTALL_DAEMON);
-	uv_stdio_container_t streams[] = {
-		[STDIN_FILENO] = { UV_IGNORE },
-		[STDOUT_FILENO] = { UV_IGNORE },
-		[STDERR_FILENO] = { UV_INHERIT_FD, .data.fd = STDERR_FILENO },
-		[SPAWNER_FD] = { UV_INHERIT_FD, .data.fd = theirs },
-	};
 	g_autoptr(environment) env = users_spawner_environment(self->agent);
-	uv_process_options_t options = { .exit_cb = on_spawner_exit,
-					 .file = program,
-					 .args = (char *[]){ program, "spawner", NULL },
-					 .env = (char **)environment_strv(env),
-					 .flags = UV_PROCESS_DETACHED,
-					 .stdio_count = G_N_ELEMENTS(streams),
-					 .stdio = streams };
+	program_spec spec = { (char *[]){ program, "spawner", NULL }, env,
+			      .fds = { [STDERR_FILENO] = STDERR_FILENO, [SPAWNER_FD] = theirs } };
 	uv_loop_t *loop = self->agent->loop;
-	uv_process_t *process = g_new(uv_process_t, 1);
-	process->data = self;
-	int status = uv_spawn(loop, process, &options);
-	if (status < 0) {
-		uv_close((uv_handle_t *)process, free_process);
-		errno = -status;
+	if (!(self->pid = program_start_on(loop, &spec, on_spawner_exit, self)))
 		return fail_errno(error, "cannot start %s", program);
-	}
-	self->process = process;
 	self->socket = loop_watch_new(loop, file_steal(&ours), UV_READABLE, on_readable, self);
 	return true;
 }

@@ -1,6 +1,7 @@
 #include "node/launch/hook.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 #include "base/install.h"
 #include "base/loop.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "config/folder.h"
 
 /* Runs the hook, which is $0, beside a watcher that kills its process group when descriptor 3 ends.
@@ -28,12 +30,12 @@
 #define SPARE_PROCESSES 32
 
 typedef struct {
-	uv_process_t process;
+	pid_t pid;
 	uv_loop_t *loop;
 	char *path;
 	environment *env;
-	int lifeline; /* -1 unless it runs */
-	loop_timer *limit, *retry;
+	int keepalive_fd;          /* -1 unless it runs */
+	loop_timer *limit, *ended; /* the latter tries again, or calls `done` */
 	uint32_t timeout_s;
 	char *failure;
 	bool tries_again;
@@ -43,16 +45,18 @@ typedef struct {
 	void *context;
 } hook;
 
-static void on_closed(uv_handle_t *handle)
+static void start(hook *self);
+
+static void on_ended(void *context)
 {
-	hook *self = (hook *)handle;
+	hook *self = context;
 	if (self->tries_again) {
 		g_clear_pointer(&self->failure, g_free);
-		loop_timer_after(self->retry, RETRY_MS);
+		start(self);
 		return;
 	}
 	loop_timer_free(self->limit);
-	loop_timer_free(self->retry);
+	loop_timer_free(self->ended);
 	self->done(self->context, self->failure);
 	environment_free(self->env);
 	g_free(self->path);
@@ -85,19 +89,19 @@ static void finish(hook *self, int cause)
 			? g_strdup_printf("cannot run %s: %s", self->path, g_strerror(cause))
 			: NULL;
 	self->tries_again = self->failure && is_in_time && self->retries(self->context, shortage);
-	file_close(&self->lifeline);
-	uv_close((uv_handle_t *)&self->process, on_closed);
+	file_close(&self->keepalive_fd);
+	loop_timer_after(self->ended, self->tries_again ? RETRY_MS : 0);
 }
 
-static void on_exit_of_hook(uv_process_t *process, int64_t status, int signal)
+static void on_exit_of_hook(void *context, pid_t pid, int status, int signal)
 {
-	hook *self = (hook *)process;
-	kill(-process->pid, SIGKILL);
+	hook *self = context;
+	kill(-pid, SIGKILL);
 	loop_timer_stop(self->limit);
 	if (!self->failure && signal)
 		self->failure = g_strdup_printf("was killed by signal %d", signal);
 	else if (!self->failure && status)
-		self->failure = g_strdup_printf("exited with status %d", (int)status);
+		self->failure = g_strdup_printf("exited with status %d", status);
 	finish(self, self->failure ? try_forks() : 0);
 }
 
@@ -105,39 +109,25 @@ static void on_limit(void *context)
 {
 	hook *self = context;
 	self->failure = g_strdup_printf("ran past its limit of %u seconds", self->timeout_s);
-	kill(-self->process.pid, SIGKILL);
+	kill(-self->pid, SIGKILL);
 }
 
-static void start(void *context)
+static void start(hook *self)
 {
-	hook *self = context;
 	int ends[2] = { -1, -1 };
-	int status = uv_pipe(ends, 0, 0);
+	bool has_pipe = pipe2(ends, O_CLOEXEC) == 0;
 	auto_close int watched = ends[0];
-	self->lifeline = ends[1];
-	uv_stdio_container_t streams[] = {
-		{ UV_IGNORE },
-		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
-		{ UV_INHERIT_FD, .data.fd = STDERR_FILENO },
-		{ UV_INHERIT_FD, .data.fd = watched },
+	self->keepalive_fd = ends[1];
+	char *argv[] = { "/bin/sh", "sh", "-c", (WRAPPER), self->path, NULL };
+	program_spec shell = {
+		argv, self->env, "/", { 0, STDERR_FILENO, STDERR_FILENO, watched }, .renamed = true
 	};
-	uv_process_options_t options = { .exit_cb = on_exit_of_hook,
-					 .file = "/bin/sh",
-					 .args = (char *[]){ "sh", "-c", (WRAPPER), self->path,
-							     NULL },
-					 .env = (char **)environment_strv(self->env),
-					 .cwd = "/",
-					 .flags = UV_PROCESS_DETACHED,
-					 .stdio_count = G_N_ELEMENTS(streams),
-					 .stdio = streams };
-	/* Without the pipe this fails too, and leaves a handle that can be closed like any other.
-	 */
-	int spawned = uv_spawn(self->loop, &self->process, &options);
-	status = status ? status : spawned;
-	if (status < 0) {
+	self->pid = has_pipe ? program_start_on(self->loop, &shell, on_exit_of_hook, self) : 0;
+	if (!self->pid) {
+		int cause = errno;
 		self->failure =
-			g_strdup_printf("could not start: %s: %s", self->path, g_strerror(-status));
-		finish(self, -status);
+			g_strdup_printf("could not start: %s: %s", self->path, g_strerror(cause));
+		finish(self, cause);
 	} else if (self->timeout_s) {
 		loop_timer_after(self->limit, (uint64_t)self->timeout_s * 1000);
 	}
@@ -156,7 +146,7 @@ void hook_run(uv_loop_t *loop, const char *path, const environment *env, const c
 			.done = done,
 			.context = context };
 	self->limit = loop_timer_new(loop, on_limit, self);
-	self->retry = loop_timer_new(loop, start, self);
+	self->ended = loop_timer_new(loop, on_ended, self);
 	g_autofree char *commands = install_path(INSTALL_SLURM_COMMANDS);
 	environment_setf(self->env, "PATH",
 			 "%s:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",

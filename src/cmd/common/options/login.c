@@ -1,7 +1,6 @@
 #include "cmd/common/options/login.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pwd.h>
 #include <signal.h>
 #include <string.h>
@@ -12,7 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
-#include "base/process.h"
+#include "base/program.h"
 #include "base/user.h"
 
 /* Profiles may print; the variables follow this line. */
@@ -32,22 +31,15 @@ environment *login_basics(void)
 }
 
 /* The output goes to a file, since an agent that a profile starts would hold a pipe open. */
-static pid_t start_shell(const environment *basics, bool plain, int output)
+static pid_t start_shell(const environment *basics, bool plain, int output, GError **error)
 {
 	const char *shell = environment_get(basics, "SHELL");
 	g_autofree char *name = g_strconcat(plain ? "" : "-", basename(shell), NULL);
-	char *const argv[] = { name, "-c", "echo " MARKER "; exec /usr/bin/env -0", NULL };
-	pid_t child = fork();
-	if (child != 0)
-		return child;
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	process_reset_signals();
-	if (setsid() >= 0 && dup2(null, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-	    dup2(null, STDERR_FILENO) >= 0) {
-		file_close_from(STDERR_FILENO + 1);
-		execve(shell, argv, environment_strv(basics));
-	}
-	_exit(127);
+	char *argv[] = { (char *)shell, name, "-c", ("echo " MARKER "; exec /usr/bin/env -0"),
+			 NULL };
+	program_spec spec = { argv, basics, .fds[1] = output, .renamed = true,
+			      .leads = PROGRAM_OWN_SESSION };
+	return program_start(&spec, error);
 }
 
 /* Returns false if it had to be killed. SIGCHLD is blocked. */
@@ -76,12 +68,10 @@ static bool run_shell(const environment *basics, bool plain, uint32_t timeout_s,
 	sigemptyset(&child_signal);
 	sigaddset(&child_signal, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &child_signal, &before);
-	pid_t child = start_shell(basics, plain, output);
-	bool ended = child < 0 ? fail_errno(error, "cannot start your shell")
-			       : await_shell(child, &child_signal, timeout_s) ||
-					 fail(error, ERROR_SYSTEM,
-					      "your shell took more than %u seconds to start",
-					      timeout_s);
+	pid_t child = start_shell(basics, plain, output, error);
+	bool ended = child && (await_shell(child, &child_signal, timeout_s) ||
+			       fail(error, ERROR_SYSTEM,
+				    "your shell took more than %u seconds to start", timeout_s));
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return ended;
 }

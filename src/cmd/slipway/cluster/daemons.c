@@ -12,6 +12,7 @@
 #include "base/install.h"
 #include "base/limits.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "cmd/common/client.h"
 #include "cmd/slipway/cluster/shell.h"
 #include "config/folder.h"
@@ -104,12 +105,6 @@ char *daemons_describe(const daemon_entry *entry)
 			   : g_strdup("the controller");
 }
 
-static void detach(void *unused)
-{
-	setsid();
-	process_reset_signals();
-}
-
 static bool make_parent_folder(const char *path, GError **error)
 {
 	g_autofree char *parent = g_path_get_dirname(path);
@@ -117,8 +112,7 @@ static bool make_parent_folder(const char *path, GError **error)
 	       fail_errno(error, "cannot create %s", parent);
 }
 
-/* GLib forks twice and closes the other descriptors, so the daemon is no child of the command's
- * and keeps none of its pipes open. */
+/* The daemon is no child of the command's, and keeps none of its pipes open. */
 static bool start(const daemons *self, daemon_entry *entry, GError **error)
 {
 	g_autofree char *lock = folder_lock(self->dir, entry->node);
@@ -138,9 +132,10 @@ static bool start(const daemons *self, daemon_entry *entry, GError **error)
 	g_autoptr(environment) env = shell_environment(self->dir);
 	if (self->logs_here)
 		dup3(STDERR_FILENO, log, O_CLOEXEC);
-	return g_spawn_async_with_fds("/", entry->node ? agent : controller,
-				      (char **)environment_strv(env), G_SPAWN_DEFAULT, detach, NULL,
-				      &entry->started_pid, -1, log, log, error);
+	program_spec daemon = {
+		entry->node ? agent : controller, env, "/", { 0, log, log }, .leads = PROGRAM_DAEMON
+	};
+	return (entry->started_pid = program_start(&daemon, error)) > 0;
 }
 
 /* A daemon that cannot start gives the cause as the last line of its log. */

@@ -12,6 +12,7 @@
 #include "base/hostlist.h"
 #include "base/limits.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "cmd/common/timeout.h"
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/shell.h"
@@ -138,11 +139,6 @@ int check_run(const check_context *given, const char *name, check_function *chec
 	return event == SIGCHLD ? 0 : event;
 }
 
-static void prepare_child(void *unused)
-{
-	process_reset_signals();
-}
-
 check_program check_program_start(const check_context *self, const char *const *argv)
 {
 	check_renew_timeout(self);
@@ -153,10 +149,10 @@ check_program check_program_start(const check_context *self, const char *const *
 	g_autofree char *path = shell_path();
 	environment_set(env, "PATH", path);
 	g_autoptr(GError) error = NULL;
-	if (!g_spawn_async_with_fds(self->scratch, (char **)argv, (char **)environment_strv(env),
-				    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH_FROM_ENVP,
-				    prepare_child, NULL, &made.pid, -1, made.output_fd,
-				    made.output_fd, &error)) {
+	program_spec spec = {
+		(char **)argv, env, self->scratch, { 0, made.output_fd, made.output_fd }
+	};
+	if (!(made.pid = program_start(&spec, &error))) {
 		made.status = EXIT_NOT_RUN;
 		made.output = arena_strdup(self->pool, error->message);
 	}

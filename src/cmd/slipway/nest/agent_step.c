@@ -11,7 +11,7 @@
 #include "base/install.h"
 #include "base/limits.h"
 #include "base/number.h"
-#include "base/process.h"
+#include "base/program.h"
 #include "wire/tcp.h"
 
 #define KEPT_OUTPUT_BYTES (8 * KIB)
@@ -65,22 +65,14 @@ static GPtrArray *srun_command(const site *where, const agent_step_options *opti
 	return argv;
 }
 
-/* Ctrl-C must not reach srun, which would end the agents under the jobs. */
-static void leave_group(void *unused)
-{
-	setpgid(0, 0);
-	process_reset_signals();
-}
-
 agent_step *agent_step_start(const site *where, const agent_step_options *options, GError **error)
 {
 	g_autoptr(GPtrArray) argv = srun_command(where, options);
 	agent_step made = { .count = where->nodes->len, .debug = options->debug };
-	if (!g_spawn_async_with_pipes(NULL, (char **)argv->pdata,
-				      (char **)environment_strv(where->env),
-				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
-				      leave_group, NULL, &made.srun, &made.fds[STDIN_FILENO],
-				      &made.fds[STDOUT_FILENO], &made.fds[STDERR_FILENO], error))
+	/* Ctrl-C must not reach srun, which would end the agents under the jobs. */
+	program_spec srun = { (char **)argv->pdata, where->env, .leads = PROGRAM_OWN_GROUP,
+			      .pipes = { made.fds, made.fds + 1, made.fds + 2 } };
+	if (!(made.srun = program_start(&srun, error)))
 		return NULL;
 	for (int i = 0; i < AGENT_STEP_FDS; i++)
 		file_set_nonblocking(made.fds[i], true);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/install.h"
+#include "base/program.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/daemons.h"
@@ -167,14 +168,17 @@ void inner_cluster_list_waiting_jobs(const keeper_plan *plan)
 	g_autoptr(environment) env = shell_environment(plan->dir);
 	environment_unset_prefix(env, "SQUEUE_");
 	environment_set(env, "SLIPWAY_RETRY_SECONDS", "0");
-	g_autofree char *list = NULL;
-	if (!g_spawn_sync(NULL, argv, (char **)environment_strv(env), G_SPAWN_STDERR_TO_DEV_NULL,
-			  NULL, NULL, &list, NULL, NULL, NULL) ||
-	    !*list)
+	auto_close int out = -1;
+	pid_t squeue = program_start(&(program_spec){ argv, env, .pipes[1] = &out }, NULL);
+	if (!squeue)
+		return;
+	g_autoptr(GString) list = file_read_fd(out, "squeue", G_MAXSSIZE, NULL);
+	program_wait(squeue);
+	if (!list || !list->len)
 		return;
 	if (plan->temporary)
 		report_info("these jobs have not run; with --dir they would stay queued:");
 	else
 		report_info("these jobs stay queued in %s:", plan->dir);
-	fputs(list, stderr);
+	fputs(list->str, stderr);
 }

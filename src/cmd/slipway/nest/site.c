@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/bitset.h"
@@ -14,7 +13,7 @@
 #include "base/hostlist.h"
 #include "base/limits.h"
 #include "base/number.h"
-#include "base/process.h"
+#include "base/program.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/directory.h"
 #include "config/folder.h"
@@ -77,11 +76,6 @@ static char *find_srun(GError **error)
 	return NULL;
 }
 
-static void reset_signals(void *unused)
-{
-	process_reset_signals();
-}
-
 /* What one of the site's commands prints, or NULL. */
 static char *ask(const site *self, const char *const *words)
 {
@@ -89,17 +83,15 @@ static char *ask(const site *self, const char *const *words)
 	g_auto(GStrv) argv = g_strdupv((char **)words);
 	g_free(argv[0]);
 	argv[0] = g_build_filename(folder, words[0], NULL);
-	GPid child = 0;
 	auto_close int out = -1;
-	if (!g_spawn_async_with_pipes(NULL, argv, (char **)environment_strv(self->env),
-				      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL,
-				      reset_signals, NULL, &child, NULL, &out, NULL, NULL))
+	pid_t child = program_start(&(program_spec){ argv, self->env, .pipes[1] = &out }, NULL);
+	if (!child)
 		return NULL;
 	GString *text = NULL;
 	if (poll(&(struct pollfd){ out, POLLIN }, 1, ANSWER_MS) > 0)
 		text = file_read_fd(out, words[0], CONFIG_MAX_BYTES, NULL);
 	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	program_wait(child);
 	return text ? g_strstrip(g_string_free(text, FALSE)) : NULL;
 }
 

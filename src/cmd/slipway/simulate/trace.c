@@ -9,6 +9,7 @@
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "base/program.h"
 
 #define LINE_MAX_BYTES 65536
 #define BLANKS " \t\r\n"
@@ -132,19 +133,16 @@ static bool read_descriptor(trace *made, int *fd, const char *path, GError **err
 /* Running gzip spares every other command the loading of zlib. */
 static bool read_compressed(trace *made, int fd, const char *path, GError **error)
 {
-	static const char *const gzip[] = { "gzip", "-dc", NULL };
 	g_autoptr(GError) why = NULL;
 	auto_close int output = -1;
-	GPid child = 0;
-	if (!g_spawn_async_with_pipes_and_fds(
-		    NULL, gzip, NULL,
-		    G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL,
-		    NULL, NULL, fd, -1, -1, NULL, NULL, 0, &child, NULL, &output, NULL, &why))
+	program_spec gzip = { (char *[]){ "gzip", "-dc", NULL }, .fds = { fd },
+			      .pipes[1] = &output };
+	pid_t child = program_start(&gzip, &why);
+	if (!child)
 		return fail(error, ERROR_SYSTEM, "%s needs gzip: %s", path, why->message);
 	bool read = read_descriptor(made, &output, path, &why);
-	int status = 0;
 	file_close(&output);
-	waitpid(child, &status, 0);
+	int status = program_wait(child);
 	if (WIFEXITED(status) && WEXITSTATUS(status) == 1)
 		return fail(error, ERROR_INVALID, "%s is damaged: gzip cannot read all of it",
 			    path);

@@ -1,13 +1,12 @@
 #include "cmd/slurm/srun/spawn_socket.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/install.h"
+#include "base/program.h"
 #include "config/folder.h"
 #include "mpi/wireup.h"
 
@@ -21,30 +20,6 @@ static environment *make_environment(const char *dir)
 	return env;
 }
 
-/* Returns an errno value. */
-static int spawn(pid_t *pid, const char *dir, int output, int errors, int socket)
-{
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-	posix_spawn_file_actions_adddup2(&files, socket, SPAWN_SOCKET_FD);
-	/* Ctrl-C is for the head to interpret. */
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-
-	g_autofree char *program = install_path(INSTALL_COMMAND);
-	g_autoptr(environment) env = make_environment(dir);
-	int result = posix_spawn(pid, program, &files, &attributes,
-				 (char *[]){ "srun", SPAWN_SOCKET_ARGUMENT, NULL },
-				 environment_strv(env));
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&files);
-	return result;
-}
-
 int spawn_socket_start(const char *dir, int output, int errors, pid_t *pid, GError **error)
 {
 	int ends[2];
@@ -54,10 +29,15 @@ int spawn_socket_start(const char *dir, int output, int errors, pid_t *pid, GErr
 	}
 	auto_close int ours = ends[0];
 	auto_close int theirs = ends[1];
-	int cause = spawn(pid, dir, output, errors, theirs);
-	if (cause)
-		fail(error, ERROR_SYSTEM, "cannot start another srun: %s", g_strerror(cause));
-	return cause ? -1 : file_steal(&ours);
+	g_autofree char *program = install_path(INSTALL_COMMAND);
+	g_autoptr(environment) env = make_environment(dir);
+	char *argv[] = { program, "srun", SPAWN_SOCKET_ARGUMENT, NULL };
+	/* Ctrl-C is for the head to interpret. */
+	program_spec srun = { argv, env, .fds = { 0, output, errors, [SPAWN_SOCKET_FD] = theirs },
+			      .renamed = true, .leads = PROGRAM_OWN_SESSION };
+	*pid = program_start(&srun, error);
+	g_prefix_error(error, "cannot start another srun: ");
+	return *pid ? file_steal(&ours) : -1;
 }
 
 Message *spawn_socket_wrap(arena *pool, const TetherNote *note)
