@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,9 +25,10 @@ static char *output_of(const char *script, program_spec spec)
 static void a_program_gets_only_the_descriptors_that_it_is_given(void **state)
 {
 	int ends[2];
-	assert_int_equal(pipe(ends), 0);
+	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
 	auto_close int given = ends[0];
 	auto_close int other = ends[1];
+	assert_int_equal(fcntl(other, F_SETFD, 0), 0);
 	g_autofree char *script = g_strdup_printf(
 		"for fd in 0 2 3 %d; do readlink /proc/$$/fd/$fd | cut -d: -f1; done", other);
 	g_autofree char *seen = output_of(script, (program_spec){ .fds[3] = given });

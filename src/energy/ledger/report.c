@@ -157,6 +157,7 @@ static void report_add_device(ledger_report *self, const char *node, const char 
 	report_add_line(self, ENERGY_GROUP__ENERGY_BY_DEVICE, name, detail, more);
 }
 
+G_GNUC_PRINTF(2, 3)
 static void report_remark(ledger_report *self, const char *format, ...)
 {
 	va_list args;

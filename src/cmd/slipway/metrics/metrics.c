@@ -51,6 +51,7 @@ static void append_value(GString *text, const char *value)
 }
 
 /* The value is followed by pairs of a label's name and any text, and then NULL. */
+G_GNUC_NULL_TERMINATED
 static void exposition_sample(exposition *self, double value, ...)
 {
 	g_string_append_printf(self->text, PREFIX "%s", self->family);
