@@ -1,4 +1,4 @@
-/* A line is "NAME KIND KEY", with the key in base 64. */
+/* In the file of keys, a line is "NAME KIND KEY", with the key in base 64. */
 #include "config/keyring.h"
 
 #include <errno.h>

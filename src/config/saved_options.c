@@ -1,4 +1,6 @@
-/* The folder keeps the options as lines of OPTION=VALUE. A config file is kept as its lines, each
+/* The options of `slipway up`, from the command line to the state folder and on to a config.
+ *
+ * The folder keeps the options as lines of OPTION=VALUE. A config file is kept as its lines, each
  * behind "config=", so the cluster does not depend on the original or on what that included. */
 #include "config/saved_options.h"
 

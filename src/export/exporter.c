@@ -1,6 +1,6 @@
-/* One round at a time: read the head of the outbox, deliver it, drop it. The drop is synced before
- * the next head is read, so after any failure only the head can be in doubt, and the database's
- * token settles that. */
+/* The exporter works one round at a time: read the head of the outbox, deliver it, drop it. The
+ * drop is synced before the next head is read, so after any failure only the head can be in doubt,
+ * and the database's token settles that. */
 #include "export/exporter.h"
 
 #include "base/clock.h"

@@ -1,3 +1,9 @@
+/* Three divisions, each by the largest-remainder method in whole microjoules:
+ *
+ * 1. The static energy, by the part of the device that each claim holds. The rest is idle.
+ * 2. The dynamic energy, by the same weights, for exclusive claims. On a device that does not
+ *    follow CPU time this is for all claims, and the rest is idle.
+ * 3. On one that does, the remaining dynamic energy by CPU time. That of no job is "other". */
 #include "energy/accumulator/attribution.h"
 
 #include <glib.h>

@@ -1,5 +1,9 @@
-/* Taking a reading. Who held and used what builds up as claims on each device, and a device's
- * energy is divided by them when it is known: so a reading that fails is made good by the next. */
+/* Adding a reading to the accumulator.
+ *
+ * Each job and step first gets its overlap with the interval since the last reading. What it held
+ * and the CPU time that it used are added to its claim on each device. Then each device's energy is
+ * worked out (counters.c) and divided by those claims (divide.c). The claims on a device that could
+ * not be read are kept, so the next reading that succeeds makes up for it. */
 #include <math.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
-/* No connection is accepted before the announcement. Early requests wait in the kernel's backlog,
- * where they cost no descriptor and have no deadline. */
+/* srun's server for the rendezvous. No connection is accepted before the announcement. Early
+ * requests wait in the kernel's backlog, where they cost no descriptor and have no deadline. */
 #include "mpi/p4/rendezvous.h"
 
 #include <arpa/inet.h>

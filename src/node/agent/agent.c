@@ -1,4 +1,8 @@
-/* Starting and stopping. */
+/* The agent's process: slurmd's part on one node. It takes the node's lock, discovers the hardware,
+ * recovers the steps that an earlier agent left, and only then registers with the controller.
+ *
+ * The agent stores nothing but a spool file for each step. Steps run under shepherds that do not
+ * need it, so it can be stopped or killed at any time without harm to a job. */
 #include "node/agent/agent.h"
 
 #include <errno.h>

@@ -1,4 +1,8 @@
-/* The link to the controller: dialling it, registering, and taking its orders. */
+/* The link to the controller: dialling it, registering, and dispatching its orders.
+ *
+ * Messages are not queued or acknowledged. Each new link begins with a registration that lists
+ * every job, running step and uncommitted result on the node, and the controller then repeats the
+ * orders that still stand. So every handler must accept an order twice. */
 #include <unistd.h>
 
 #include "base/file.h"

@@ -1,3 +1,9 @@
+/* GPU discovery, as Slurm's AutoDetect and gres.conf.
+ *
+ * The devices come from NVML, in a child process, and from sysfs for AMD. They are numbered by PCI
+ * address, as the vendors' runtimes number them. If the config declares GPUs, the node has exactly
+ * those: each is matched to a device by its file, then by its type, then by order, and one that
+ * matches none is still given a number. */
 #include "node/agent/gpus.h"
 
 #include <poll.h>

@@ -1,3 +1,9 @@
+/* Task affinity: the masks of --cpu-bind and --mem-bind.
+ *
+ * The step's CPUs are listed in the node's order. A unit is a thread, a core, a socket or a NUMA
+ * domain, by the type of binding. The list is cut into chunks of whole units that each have room
+ * for a task, tasks are dealt to the chunks in rounds, and each task is bound to all of the units
+ * that its CPUs touch. A mask never has a CPU that is not the step's. */
 #include "node/launch/masks.h"
 
 /* Neighbours in a step's list of CPUs. */

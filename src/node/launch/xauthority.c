@@ -1,5 +1,6 @@
-/* An entry is a family, and then four fields that each follow their length: address, display number
- * in decimal, scheme, key. Families and lengths are two bytes, big-endian. */
+/* In an Xauthority file, an entry is a family, and then four fields that each follow their length:
+ * address, display number in decimal, scheme, key. Families and lengths are two bytes,
+ * big-endian. */
 #include "node/launch/xauthority.h"
 
 #include <string.h>

@@ -1,4 +1,11 @@
-/* A shepherd's life: launch, end, result, exit. */
+/* The shepherd's process: slurmstepd's part, for one step on one node. It claims the step's spool
+ * file, becomes the job's user, takes the launch, and starts the tasks and its children in the step
+ * tree.
+ *
+ * Events end in shepherd_review, which goes through the end in a fixed order: the tasks exit; the
+ * processes that they left are killed; the result is written to the spool file; the children finish
+ * and the output is sent; the parent is told. So a result in the spool file means that no process
+ * of the step is left on the node. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>

@@ -1,5 +1,6 @@
-/* It reads nothing but descriptors, so its memory, which every shepherd inherits, holds nothing of
- * any job. It is a subreaper: a child that is not a shepherd is what a killed shepherd left.
+/* The spawner reads nothing but descriptors, so its memory, which every shepherd inherits, holds
+ * nothing of any job. It is a subreaper: a child that is not a shepherd is what a killed shepherd
+ * left.
  *
  * Each shepherd is forked ahead of its step, and waits for it, so that a launch does not wait for
  * the fork. */

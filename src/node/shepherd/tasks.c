@@ -1,4 +1,8 @@
-/* Starting, signalling and reaping this node's tasks. */
+/* Starting, signalling and reaping this node's tasks.
+ *
+ * The first task starts apart from the rest, because until then a failed launch can be tried again.
+ * Each task leads a process group. A task counts as unfinished until it has exited, and so has its
+ * task epilog if there is one. */
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,4 +1,9 @@
-/* This node's place in the step tree: what it does with messages from above and from below. */
+/* This node's place in the step tree: what it does with messages from above and from below. Orders
+ * for the whole step go down to every child, reports go up towards srun, and a routed message goes
+ * down only if its node is in this subtree.
+ *
+ * Losing the parent ends the step here. Under --no-kill the shepherd first waits for a node further
+ * up to dial it, and then reports its tasks' exits again. */
 #include <signal.h>
 
 #include "base/tree.h"

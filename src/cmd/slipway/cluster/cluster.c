@@ -1,3 +1,11 @@
+/* Starting and stopping a cluster's daemons, under the folder's lock.
+ *
+ * A start merges the given options with the saved ones, and refuses any change while the cluster is
+ * in use. It then starts the daemons that are missing, and waits for the nodes.
+ *
+ * A stop has the controller quiesce, so that no job starts while the daemons are ended. Steps
+ * outlive daemons, so it may first have to start some to learn what still runs; a controller is
+ * then started paused. */
 #include "cmd/slipway/cluster/cluster.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* slipway down: stops a cluster's daemons. */
 #include <stdlib.h>
 
 #include "base/clock.h"

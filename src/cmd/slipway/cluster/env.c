@@ -1,3 +1,4 @@
+/* slipway env: prints the variables that point a shell at a cluster. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
-/* GLib's g_get_user_state_dir is no use here: it trusts any HOME, and warns of a uid that has no
- * passwd entry, as containers often give. */
+/* Finding the user's cluster. GLib's g_get_user_state_dir is no use here: it trusts any HOME, and
+ * warns of a uid that has no passwd entry, as containers often give. */
 #include "cmd/slipway/cluster/locate.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* slipway status: which of a cluster's daemons run. */
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* slipway up: starts a cluster, or those of its daemons that are missing. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>

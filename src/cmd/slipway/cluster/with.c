@@ -1,3 +1,4 @@
+/* slipway with: runs a command on a cluster that lasts as long as the command (keeper.h). */
 #include "cmd/command.h"
 #include "cmd/slipway/cluster/arguments.h"
 #include "cmd/slipway/cluster/keeper.h"

@@ -1,5 +1,5 @@
-/* It joins the cluster in a temporary folder, and stays as long as its input is open. It is a
- * subreaper, so the agent and the jobs stay in the site's step, and end with it. */
+/* The bootstrap joins the inner cluster in a temporary folder, and stays as long as its input is
+ * open. It is a subreaper, so the agent and the jobs stay in the site's step, and end with it. */
 #include "cmd/slipway/nest/node_bootstrap.h"
 
 #include <errno.h>
