@@ -4,7 +4,7 @@
 #include "base/tree.h"
 
 typedef struct {
-	uint32_t node, ticket;
+	uint32_t node, request_id;
 	uint32_t next_hop;
 } asker;
 
@@ -12,8 +12,8 @@ struct modex_relay {
 	const wireup_step *step;
 	const effects *out;
 	modex_server server;
-	GHashTable *askers; /* by the ticket under which the next hop has their request */
-	uint32_t next_ticket;
+	GHashTable *askers; /* by the request id under which the next hop has their request */
+	uint32_t next_request_id;
 	bitset gone;
 };
 
@@ -36,7 +36,7 @@ void modex_free(modex_relay *self)
 static void answer(const modex_relay *self, const asker *who, const ModexReply *found)
 {
 	ModexReply reply = found ? *found : (ModexReply)MODEX_REPLY__INIT;
-	reply.ticket = who->ticket;
+	reply.request_id = who->request_id;
 	if (who->node == self->step->node)
 		self->server.answer(self->server.context, &reply);
 	else
@@ -65,14 +65,14 @@ static bool pass_on(const modex_relay *self, uint32_t hop, ModexRequest *request
 void modex_request(modex_relay *self, uint32_t from, const ModexRequest *request)
 {
 	const wireup_step *step = self->step;
-	asker who = { from, request->ticket };
+	asker who = { from, request->request_id };
 	ModexRequest ours = *request;
-	ours.ticket = self->next_ticket++;
+	ours.request_id = self->next_request_id++;
 	bool exists = request->rank < step->task_count;
 	if (exists)
 		who.next_hop = next_hop(step, step->task_nodes[request->rank]);
 	if (exists && pass_on(self, who.next_hop, &ours))
-		g_hash_table_insert(self->askers, GUINT_TO_POINTER(ours.ticket),
+		g_hash_table_insert(self->askers, GUINT_TO_POINTER(ours.request_id),
 				    g_memdup2(&who, sizeof(who)));
 	else
 		answer(self, &who, NULL);
@@ -80,10 +80,10 @@ void modex_request(modex_relay *self, uint32_t from, const ModexRequest *request
 
 void modex_reply(modex_relay *self, const ModexReply *reply)
 {
-	const asker *who = g_hash_table_lookup(self->askers, GUINT_TO_POINTER(reply->ticket));
+	const asker *who = g_hash_table_lookup(self->askers, GUINT_TO_POINTER(reply->request_id));
 	if (who)
 		answer(self, who, reply);
-	g_hash_table_remove(self->askers, GUINT_TO_POINTER(reply->ticket));
+	g_hash_table_remove(self->askers, GUINT_TO_POINTER(reply->request_id));
 }
 
 void modex_give_up(modex_relay *self, uint32_t node)

@@ -9,8 +9,8 @@ typedef struct {
 struct name_service {
 	const effects *out;
 	GHashTable *ports;     /* by service; on node 0 only */
-	GHashTable *questions; /* by ticket */
-	uint32_t next_ticket;
+	GHashTable *questions; /* by request id */
+	uint32_t next_request_id;
 };
 
 static void free_question(void *data)
@@ -47,12 +47,12 @@ void names_ask(name_service *self, NameRequest__Verb verb, const char *service, 
 		return;
 	}
 	NameRequest request = NAME_REQUEST__INIT;
-	request.ticket = self->next_ticket++;
+	request.request_id = self->next_request_id++;
 	request.verb = verb;
 	request.service = (char *)service;
 	request.port = (char *)port;
 	question asked = { answer, context, free_context };
-	g_hash_table_insert(self->questions, GUINT_TO_POINTER(request.ticket),
+	g_hash_table_insert(self->questions, GUINT_TO_POINTER(request.request_id),
 			    g_memdup2(&asked, sizeof(asked)));
 	effects_send(self->out, 0, PEER_MESSAGE(NAME_REQUEST, name_request, &request));
 }
@@ -69,7 +69,7 @@ static char *publish(name_service *self, const char *service, char *port)
 static void serve(name_service *self, uint32_t from, const NameRequest *request)
 {
 	NameReply reply = NAME_REPLY__INIT;
-	reply.ticket = request->ticket;
+	reply.request_id = request->request_id;
 	reply.port = request->verb == NAME_REQUEST__VERB__PUBLISH
 			     ? publish(self, request->service, request->port)
 			     : g_hash_table_lookup(self->ports, request->service);
@@ -81,11 +81,11 @@ static void serve(name_service *self, uint32_t from, const NameRequest *request)
 static void take_reply(name_service *self, const NameReply *reply)
 {
 	const question *asked =
-		g_hash_table_lookup(self->questions, GUINT_TO_POINTER(reply->ticket));
+		g_hash_table_lookup(self->questions, GUINT_TO_POINTER(reply->request_id));
 	if (!asked)
 		return;
 	asked->answer(asked->context, reply->port);
-	g_hash_table_remove(self->questions, GUINT_TO_POINTER(reply->ticket));
+	g_hash_table_remove(self->questions, GUINT_TO_POINTER(reply->request_id));
 }
 
 void names_receive(name_service *self, uint32_t from, const PeerMessage *message)

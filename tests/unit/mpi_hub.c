@@ -7,7 +7,7 @@
 #define NODES 3
 #define TICKETS 4
 
-/* Rank N runs on node N. It keeps the last reply under each ticket. */
+/* Rank N runs on node N. It keeps the last reply under each request id. */
 typedef struct {
 	char *nspace;
 	const HubReply *replies[NODES][TICKETS];
@@ -25,7 +25,7 @@ static void on_send(void *to, uint32_t node, const PeerMessage *message)
 		receiver->asked = message_copy(pool, message->modex_request);
 		return;
 	}
-	const HubReply **reply = &receiver->replies[node][message->hub_reply->ticket];
+	const HubReply **reply = &receiver->replies[node][message->hub_reply->request_id];
 	assert_null(*reply);
 	*reply = message_copy(pool, message->hub_reply);
 }
@@ -70,18 +70,18 @@ static Member *member(const step *of, int rank)
 
 static void ask(hub_caller caller, HubRequest request, int64_t now_us)
 {
-	request.ticket = caller.ticket;
+	request.request_id = caller.request_id;
 	hub_receive(under_test, caller.step, caller.node,
 		    PEER_MESSAGE(HUB_REQUEST, hub_request, &request), now_us);
 }
 
-/* It brings its ticket, as one byte. */
+/* It brings its request id, as one byte. */
 static void meet(hub_caller caller, Member **members, size_t count)
 {
 	Meeting collective = MEETING__INIT;
 	collective.n_members = count;
 	collective.members = members;
-	collective.data = (ProtobufCBinaryData){ 1, &(uint8_t){ (uint8_t)caller.ticket } };
+	collective.data = (ProtobufCBinaryData){ 1, &(uint8_t){ (uint8_t)caller.request_id } };
 	ask(caller, HUB_REQUEST(COLLECTIVE, collective, &collective), 0);
 }
 
@@ -173,8 +173,8 @@ static void a_collective_of_unknown_ranks_or_by_a_non_member_is_refused(void **s
 	     (Member *[]){ member(&parents, 0), member(&children, NODES) }, 2);
 	meet((hub_caller){ &parents, 0, 2 },
 	     (Member *[]){ member(&parents, 1), member(&children, 0) }, 2);
-	for (int ticket = 0; ticket < 3; ticket++)
-		assert_false(parents.replies[0][ticket]->granted);
+	for (int request_id = 0; request_id < 3; request_id++)
+		assert_false(parents.replies[0][request_id]->granted);
 }
 
 static void what_waits_for_a_step_fails_when_it_ends(void **state)

@@ -25,7 +25,7 @@ static void on_answer(void *context, const ModexReply *reply)
 {
 	station *self = context;
 	if (reply->has_data)
-		assert_int_equal(reply->data.data[0], reply->ticket);
+		assert_int_equal(reply->data.data[0], reply->request_id);
 	self->found += reply->has_data;
 	self->refused += !reply->has_data;
 }
@@ -38,7 +38,7 @@ static void deliver(network *net, uint32_t from, uint32_t to, const PeerMessage 
 	for (guint i = 0; i < self->held->len; i++) {
 		const ModexRequest *request = &g_array_index(self->held, ModexRequest, i);
 		ModexReply reply = MODEX_REPLY__INIT;
-		reply.ticket = request->ticket;
+		reply.request_id = request->request_id;
 		reply.has_data = true;
 		reply.data = (ProtobufCBinaryData){ 1, &(uint8_t){ (uint8_t)request->rank } };
 		modex_reply(self->relay, &reply);
@@ -60,7 +60,7 @@ static void ask_while_one_leaves(uint32_t seed)
 	uint32_t asker = network_pick(&net, NODES - 1);
 	for (uint32_t rank = 0; rank <= NODES; rank++) {
 		ModexRequest request = MODEX_REQUEST__INIT;
-		request.ticket = request.rank = rank;
+		request.request_id = request.rank = rank;
 		if (rank != asker)
 			modex_request(stations[asker].relay, asker, &request);
 	}

@@ -37,7 +37,7 @@ void hub_free(hub *self)
 
 static void send_reply(const hub *self, hub_caller caller, HubReply *reply)
 {
-	reply->ticket = caller.ticket;
+	reply->request_id = caller.request_id;
 	self->host->send(caller.step, caller.node, PEER_MESSAGE(HUB_REPLY, hub_reply, reply));
 }
 
@@ -121,9 +121,9 @@ static void start_fetch(hub *self, hub_caller caller, const Member *wanted)
 		return;
 	}
 	ModexRequest request = MODEX_REQUEST__INIT;
-	request.ticket = self->next_ticket++;
+	request.request_id = self->next_request_id++;
 	request.rank = wanted->rank;
-	g_hash_table_insert(self->fetches, GUINT_TO_POINTER(request.ticket),
+	g_hash_table_insert(self->fetches, GUINT_TO_POINTER(request.request_id),
 			    g_memdup2(&open, sizeof(open)));
 	self->host->send(open.owner->handle, 0,
 			 PEER_MESSAGE(MODEX_REQUEST, modex_request, &request));
@@ -131,7 +131,7 @@ static void start_fetch(hub *self, hub_caller caller, const Member *wanted)
 
 static void finish_fetch(hub *self, const ModexReply *found)
 {
-	const fetch *open = g_hash_table_lookup(self->fetches, GUINT_TO_POINTER(found->ticket));
+	const fetch *open = g_hash_table_lookup(self->fetches, GUINT_TO_POINTER(found->request_id));
 	if (!open)
 		return;
 	HubReply reply = HUB_REPLY__INIT;
@@ -141,7 +141,7 @@ static void finish_fetch(hub *self, const ModexReply *found)
 		grant_about(self, open->caller, open->owner, reply);
 	else
 		hub_refuse(self, open->caller);
-	g_hash_table_remove(self->fetches, GUINT_TO_POINTER(found->ticket));
+	g_hash_table_remove(self->fetches, GUINT_TO_POINTER(found->request_id));
 }
 
 static void serve(hub *self, hub_caller caller, const HubRequest *request, int64_t now_us)
@@ -173,7 +173,7 @@ static void serve(hub *self, hub_caller caller, const HubRequest *request, int64
 void hub_receive(hub *self, void *step, uint32_t node, const PeerMessage *message, int64_t now_us)
 {
 	if (message->body_case == PEER_MESSAGE__BODY_HUB_REQUEST)
-		serve(self, (hub_caller){ step, node, message->hub_request->ticket },
+		serve(self, (hub_caller){ step, node, message->hub_request->request_id },
 		      message->hub_request, now_us);
 	else if (message->body_case == PEER_MESSAGE__BODY_MODEX_REPLY)
 		finish_fetch(self, message->modex_reply);

@@ -12,7 +12,7 @@
 #define HUB_MAX_PUBLISHED_BYTES 65536U
 #define HUB_MAX_LOOKUPS 65536U /* that wait */
 
-/* A HubRequest that still lacks its ticket. */
+/* A HubRequest that still lacks its request id. */
 #define HUB_REQUEST(KIND, field, value)                                                            \
 	((HubRequest){ PROTOBUF_C_MESSAGE_INIT(&hub_request__descriptor),                          \
 		       .body_case = HUB_REQUEST__BODY_##KIND, .field = (value) })
@@ -22,7 +22,7 @@ typedef struct hub hub;
 /* Who waits for a reply. `step` is the owner's handle, which must stay valid after its removal. */
 typedef struct {
 	void *step;
-	uint32_t node, ticket;
+	uint32_t node, request_id;
 } hub_caller;
 
 /* Neither function calls back into the hub before it returns, but for hub_answer_spawn. */

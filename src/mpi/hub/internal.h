@@ -12,8 +12,8 @@ typedef struct {
 struct hub {
 	const hub_host *host;
 	GHashTable *steps;   /* by namespace */
-	GHashTable *fetches; /* direct modex, by the ticket under which its step has it */
-	uint32_t next_ticket;
+	GHashTable *fetches; /* direct modex, by the request id under which its step has it */
+	uint32_t next_request_id;
 	GHashTable *collectives; /* by name, a queue of the rounds that are open */
 	GHashTable *published;   /* by key */
 	GQueue lookups;

@@ -24,10 +24,10 @@ const HelperMessage *channel_decode(arena *pool, const Message *envelope)
 	return message_unpack(pool, &helper_message__descriptor, payload.data, payload.len);
 }
 
-ModexReply channel_reply(uint32_t ticket, bool found, const void *data, size_t size)
+ModexReply channel_reply(uint32_t request_id, bool found, const void *data, size_t size)
 {
 	ModexReply reply = MODEX_REPLY__INIT;
-	reply.ticket = ticket;
+	reply.request_id = request_id;
 	reply.has_data = found;
 	reply.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
 	return reply;

@@ -24,4 +24,4 @@ void channel_send(wire_link *link, const HelperMessage *message);
 const HelperMessage *channel_decode(arena *pool, const Message *envelope);
 
 /* A reply that points into `data`. Without `found` it is a failure. */
-ModexReply channel_reply(uint32_t ticket, bool found, const void *data, size_t size);
+ModexReply channel_reply(uint32_t request_id, bool found, const void *data, size_t size);

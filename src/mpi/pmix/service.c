@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
 	pmix_node *service;
-	uint32_t ticket;
+	uint32_t request_id;
 } open_fence;
 
 /* libpmix tells nodes apart by name alone, so one that comes again gets a suffix. */
@@ -43,16 +43,16 @@ static GPtrArray *distinct_node_names(const wireup_step *step, uint32_t count)
 	return names;
 }
 
-static void reply_to_server(pmix_node *self, uint32_t ticket, const void *data, size_t size)
+static void reply_to_server(pmix_node *self, uint32_t request_id, const void *data, size_t size)
 {
-	ModexReply reply = channel_reply(ticket, true, data, size);
+	ModexReply reply = channel_reply(request_id, true, data, size);
 	channel_send(self->server.link, HELPER_MESSAGE(REPLY, reply, &reply));
 }
 
 static void on_fence_done(void *context, const void *data, size_t size)
 {
 	const open_fence *open = context;
-	reply_to_server(open->service, open->ticket, data, size);
+	reply_to_server(open->service, open->request_id, data, size);
 }
 
 static int64_t fence_deadline_us(const pmix_node *self, const HelperFence *fence)
@@ -77,7 +77,7 @@ static void enter_fence(pmix_node *self, const HelperFence *fence)
 		uint32_t word = GUINT32_TO_LE(fence->ranks[i]);
 		g_checksum_update(name, (const guchar *)&word, sizeof(word));
 	}
-	open_fence open = { self, fence->ticket };
+	open_fence open = { self, fence->request_id };
 	fence_entry entry = { .name = fence->n_ranks ? g_checksum_get_string(name) : "pmix",
 			      .nodes = (const uint32_t *)(void *)nodes->data,
 			      .node_count = nodes->len,
@@ -114,12 +114,12 @@ static void on_server_message(void *context, Message *envelope)
 		break;
 	case HELPER_MESSAGE__BODY_FINALIZED:
 		world_rank_finalized(shared, message->finalized->rank);
-		reply_to_server(self, message->finalized->ticket, NULL, 0);
+		reply_to_server(self, message->finalized->request_id, NULL, 0);
 		break;
 	case HELPER_MESSAGE__BODY_ABORTED:
 		world_rank_aborted(shared, message->aborted->rank, message->aborted->abort_code,
 				   message->aborted->abort_message);
-		reply_to_server(self, message->aborted->ticket, NULL, 0);
+		reply_to_server(self, message->aborted->request_id, NULL, 0);
 		break;
 	case HELPER_MESSAGE__BODY_FENCE:
 		enter_fence(self, message->fence);

@@ -12,8 +12,8 @@ static struct {
 	wire_link *shepherd;
 	uv_async_t wake;
 	GAsyncQueue *outgoing;
-	int next_ticket;     /* atomic */
-	GHashTable *waiting; /* by ticket; for the loop's thread only */
+	int next_request_id; /* atomic */
+	GHashTable *waiting; /* by request id; for the loop's thread only */
 } host;
 
 static void free_call(void *data)
@@ -41,7 +41,7 @@ static void complete_call(call *self, pmix_status_t status, const HubReply *repl
 		self->complete_with_data(status, copy, reply->data.len, self->complete_context,
 					 g_free, copy);
 	}
-	g_hash_table_remove(host.waiting, GUINT_TO_POINTER(self->ticket));
+	g_hash_table_remove(host.waiting, GUINT_TO_POINTER(self->request_id));
 }
 
 static void on_timeout(void *context)
@@ -63,7 +63,7 @@ static void on_wake(uv_async_t *handle)
 			free_call(self);
 			continue;
 		}
-		g_hash_table_insert(host.waiting, GUINT_TO_POINTER(self->ticket), self);
+		g_hash_table_insert(host.waiting, GUINT_TO_POINTER(self->request_id), self);
 		if (self->timeout_ms) {
 			self->timer = loop_timer_new(handle->loop, on_timeout, self);
 			loop_timer_after(self->timer, self->timeout_ms);
@@ -71,9 +71,9 @@ static void on_wake(uv_async_t *handle)
 	}
 }
 
-static uint32_t take_ticket(void)
+static uint32_t take_request_id(void)
 {
-	return (uint32_t)g_atomic_int_add(&host.next_ticket, 1);
+	return (uint32_t)g_atomic_int_add(&host.next_request_id, 1);
 }
 
 static pmix_status_t submit(const HelperMessage *message, call details)
@@ -86,14 +86,14 @@ static pmix_status_t submit(const HelperMessage *message, call details)
 
 pmix_status_t calls_ask_hub(HubRequest request, call details)
 {
-	details.ticket = request.ticket = take_ticket();
+	details.request_id = request.request_id = take_request_id();
 	return submit(HELPER_MESSAGE(HUB_REQUEST, hub_request, &request), details);
 }
 
 static RankEvent make_event(const pmix_proc_t *proc)
 {
 	RankEvent event = RANK_EVENT__INIT;
-	event.ticket = take_ticket();
+	event.request_id = take_request_id();
 	event.rank = proc->rank;
 	return event;
 }
@@ -111,7 +111,7 @@ static pmix_status_t on_finalized(const pmix_proc_t *proc, void *object, pmix_op
 {
 	RankEvent event = make_event(proc);
 	return submit(HELPER_MESSAGE(FINALIZED, finalized, &event),
-		      (call){ .ticket = event.ticket,
+		      (call){ .request_id = event.request_id,
 			      .complete = complete,
 			      .complete_context = context });
 }
@@ -126,7 +126,7 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int code, c
 	/* Open MPI's way to give no message. */
 	event.abort_message = g_strcmp0(message, "N/A") ? (char *)message : NULL;
 	return submit(HELPER_MESSAGE(ABORTED, aborted, &event),
-		      (call){ .ticket = event.ticket,
+		      (call){ .request_id = event.request_id,
 			      .complete = complete,
 			      .complete_context = context });
 }
@@ -212,7 +212,7 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 
 	const pmix_info_t *collect = calls_find_info(info, info_count, PMIX_COLLECT_DATA);
 	HelperFence fence = HELPER_FENCE__INIT;
-	fence.ticket = take_ticket();
+	fence.request_id = take_request_id();
 	fence.n_ranks = ranks->len;
 	fence.ranks = (uint32_t *)(void *)ranks->data;
 	/* It ends the step. Merely failing the call would leave this node one round ahead. */
@@ -227,7 +227,7 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 				.complete_context = context,
 				.timeout_ms = fence.timeout_ms ? fence.timeout_ms : usual_ms });
 	}
-	return submit(HELPER_MESSAGE(FENCE, fence, &fence), (call){ .ticket = fence.ticket,
+	return submit(HELPER_MESSAGE(FENCE, fence, &fence), (call){ .request_id = fence.request_id,
 								    .complete_with_data = complete,
 								    .complete_context = context });
 }
@@ -244,7 +244,7 @@ static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t 
 	if (proc->rank >= host.setup->n_task_nodes || is_local(proc->rank))
 		return PMIX_ERR_NOT_FOUND;
 	ModexRequest request = MODEX_REQUEST__INIT;
-	details.ticket = request.ticket = take_ticket();
+	details.request_id = request.request_id = take_request_id();
 	request.rank = proc->rank;
 	return submit(HELPER_MESSAGE(MODEX, modex, &request), details);
 }
@@ -269,27 +269,27 @@ pmix_server_module_t *calls_open(uv_loop_t *loop, wire_link *shepherd, const Hel
 	return &module;
 }
 
-static void on_modex_found(pmix_status_t status, char *data, size_t size, void *ticket)
+static void on_modex_found(pmix_status_t status, char *data, size_t size, void *request_id)
 {
 	ModexReply reply =
-		channel_reply(GPOINTER_TO_UINT(ticket), status == PMIX_SUCCESS, data, size);
+		channel_reply(GPOINTER_TO_UINT(request_id), status == PMIX_SUCCESS, data, size);
 	submit(HELPER_MESSAGE(REPLY, reply, &reply), (call){ 0 });
 }
 
 /* libpmix holds the request until the rank has committed. */
 static void serve_modex(const ModexRequest *request)
 {
-	void *ticket = GUINT_TO_POINTER(request->ticket);
+	void *request_id = GUINT_TO_POINTER(request->request_id);
 	pmix_proc_t proc = { .rank = request->rank };
 	g_strlcpy(proc.nspace, host.setup->nspace, sizeof(proc.nspace));
 	if (!is_local(proc.rank) ||
-	    PMIx_server_dmodex_request(&proc, on_modex_found, ticket) != PMIX_SUCCESS)
-		on_modex_found(PMIX_ERR_NOT_FOUND, NULL, 0, ticket);
+	    PMIx_server_dmodex_request(&proc, on_modex_found, request_id) != PMIX_SUCCESS)
+		on_modex_found(PMIX_ERR_NOT_FOUND, NULL, 0, request_id);
 }
 
 static void take_hub_reply(const HubReply *reply)
 {
-	call *self = g_hash_table_lookup(host.waiting, GUINT_TO_POINTER(reply->ticket));
+	call *self = g_hash_table_lookup(host.waiting, GUINT_TO_POINTER(reply->request_id));
 	if (!self)
 		return;
 	pmix_status_t status = PMIX_SUCCESS;
@@ -305,7 +305,7 @@ static void take_hub_reply(const HubReply *reply)
 static void take_reply(const ModexReply *plain)
 {
 	HubReply reply = HUB_REPLY__INIT;
-	reply.ticket = plain->ticket;
+	reply.request_id = plain->request_id;
 	reply.granted = plain->has_data;
 	reply.data = plain->data;
 	take_hub_reply(&reply);

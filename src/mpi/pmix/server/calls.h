@@ -20,7 +20,7 @@ void calls_receive(const HelperMessage *message);
 /* A message on its way to the shepherd. With one of the completions, it then waits for the reply.
  */
 typedef struct {
-	uint32_t ticket;
+	uint32_t request_id;
 	pmix_op_cbfunc_t complete;
 	pmix_modex_cbfunc_t complete_with_data;
 	pmix_lookup_cbfunc_t complete_lookup;
@@ -34,7 +34,7 @@ typedef struct {
 	loop_timer *timer;
 } call;
 
-/* Gives both their ticket. */
+/* Gives both their request id. */
 pmix_status_t calls_ask_hub(HubRequest request, call details);
 
 const pmix_info_t *calls_find_info(const pmix_info_t info[], size_t count, const char *key);
