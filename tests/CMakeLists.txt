@@ -4,11 +4,12 @@ add_subdirectory(probe)
 add_subdirectory(standins)
 
 # Preloaded into programs of any build, so they must need no sanitizer.
-foreach(name clock sync)
+foreach(name clock exhaustion sync)
 	add_library(${name}_standin MODULE standins/${name}.c)
 	set_target_properties(${name}_standin PROPERTIES PREFIX "" OUTPUT_NAME ${name}
 		LIBRARY_OUTPUT_DIRECTORY standins COMPILE_OPTIONS "" LINK_OPTIONS "")
 endforeach()
+target_link_libraries(exhaustion_standin ${CMAKE_DL_LIBS})
 
 # unit/MODULE_TOPIC.c tests the library of src/MODULE.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)

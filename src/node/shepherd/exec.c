@@ -16,6 +16,9 @@
 #include "node/shepherd/internal.h"
 
 #define PROLOG_OUTPUT_MAX_BYTES MIB
+#define RETRY_PAUSE_US 250000
+/* A minute's worth. The shortage may be the task's own limit, or the other tasks that wait too. */
+#define MOST_RETRIES 240
 
 G_GNUC_PRINTF(1, 2) static void complain(const char *format, ...)
 {
@@ -31,6 +34,18 @@ G_NORETURN static void give_up(const GError *error)
 {
 	complain("%s", error->message);
 	_exit(1);
+}
+
+/* After a call that has failed: pauses and returns true, if it may work later. Keeps errno if not.
+ */
+static bool waits_out_shortage(const char *program, unsigned *retries)
+{
+	if (!error_is_exhaustion(errno) || *retries == MOST_RETRIES)
+		return false;
+	if ((*retries)++ == 0)
+		complain("cannot start %s yet, retrying: %s", program, g_strerror(errno));
+	g_usleep(RETRY_PAUSE_US);
+	return true;
 }
 
 /* The shepherd's own descriptors 0 to 2 are open, so none of these is among them. */
@@ -81,7 +96,9 @@ static void enter_task(const shepherd *self, task *own)
 G_NORETURN static void execute(char *const *argv, const environment *env)
 {
 	environ = (char **)environment_strv(env);
-	execvp(argv[0], argv);
+	for (unsigned retries = 0;
+	     execvp(argv[0], argv) < 0 && waits_out_shortage(argv[0], &retries);)
+		continue;
 	/* Like Slurm, also look in the working folder. */
 	int cause = errno;
 	if (cause == ENOENT && !strchr(argv[0], '/') && access(argv[0], X_OK) == 0)
@@ -113,7 +130,13 @@ static void obey_prolog_line(task *own, char *line)
 static void run_prolog(const char *path, task *own)
 {
 	int ends[2];
-	pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? process_fork_bare() : -1;
+	unsigned retries = 0;
+	int piped = 0;
+	while ((piped = pipe2(ends, O_CLOEXEC)) < 0 && waits_out_shortage(path, &retries))
+		continue;
+	pid_t pid = -1;
+	while (piped == 0 && (pid = process_fork_bare()) < 0 && waits_out_shortage(path, &retries))
+		continue;
 	if (pid == 0) {
 		dup2(ends[1], STDOUT_FILENO);
 		environment_set(own->env, "SLURM_SCRIPT_CONTEXT", "prolog_task");
