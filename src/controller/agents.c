@@ -151,6 +151,16 @@ bool agent_step_delayed(peer *from, Message *request, GError **error)
 	const job *owner = core_find_job(from->controller->core, key->job, NULL);
 	const step *part =
 		owner && owner->attempt == key->attempt ? job_find_step(owner, key->step) : NULL;
+	/* The order is in no record. The agent obeys it only if the step has still not started, and
+	 * without it the step waits. */
+	if (part && owner->next_step == 1 && core_step_puts_job_back(part, from->node)) {
+		EndStep order = END_STEP__INIT;
+		order.key = request->step_delayed->key;
+		order.cause = CAUSE_NOT_STARTED;
+		order.explanation = request->step_delayed->text;
+		turn_send(from, MESSAGE(END_STEP, end_step, &order));
+		return true;
+	}
 	const GPtrArray *watchers =
 		part ? client_events_watchers(from->controller, owner->leader->id) : NULL;
 	g_autofree char *text =

@@ -230,6 +230,10 @@ typedef struct {
 bool core_create_step(core *self, const step_request *parts, size_t count, uint32_t *id,
 		      GError **error);
 void core_end_step(core *self, step *target, end_cause cause, uint32_t by_uid);
+/* Whether this is the step of srun's own job, and the job goes back to the queue if that node
+ * reports it as not started. Only the first node can tell that: the others are launched through it.
+ */
+bool core_step_puts_job_back(const step *target, const node *from);
 void core_signal_step(core *self, step *target, uint32_t signal, bool task_only);
 
 /* A NULL reason resumes. */

@@ -128,8 +128,9 @@ outlasts_full_disk() {
 @test "a step of several nodes waits while its first node cannot start a task" {
 	small_disk
 	cluster_up --nodes 2
+	salloc -Q --no-shell -N2
 	fill files
-	srun -N2 -o "$SMALL/out%t" sh -c 'echo $SLURM_PROCID >>ran' 2>err &
+	srun --jobid=1 -N2 -o "$SMALL/out%t" sh -c 'echo $SLURM_PROCID >>ran' 2>err &
 	await grep -q 'waits until n1 can launch it' err
 	[[ ! -e ran ]]
 	make_room
@@ -140,9 +141,10 @@ outlasts_full_disk() {
 @test "a step on this host outlasts minutes of launches that fail" {
 	small_disk
 	cluster_up --nodes 1
+	salloc -Q --no-shell
 	fill files
 	MONOTONIC_STEP=$PWD/clock LD_PRELOAD=$SLIPWAY_BUILD/tests/standins/clock.so \
-		srun -o "$SMALL/out%t" echo result 2>err &
+		srun --jobid=1 -o "$SMALL/out%t" echo result 2>err &
 	await grep -q 'waits until n1 can launch it' err
 	ln -s 300 clock
 	failures() { grep -c 'out of service' "$SLIPWAY_DIR/log/node-n1.log"; }
@@ -237,6 +239,130 @@ outlasts_full_disk() {
 	is_gone "$spawner"
 	equal "$(sort ran | xargs)" '1 2'
 	contains "$(<"$SLIPWAY_DIR/log/controller.log")" 'its spawner did not answer'
+}
+
+@test "srun's job leaves a node whose spawner hangs, and runs once with all its input" {
+	cluster_up --nodes 2 --set SlurmdTimeout=2
+	printf '#!/bin/sh\necho "${0##*/}" >>ran\n' | tee prolog >epilog
+	chmod +x prolog epilog
+	kill -STOP "$(spawner_of n1)"
+	seq 100000 | srun --prolog=./prolog --epilog=./epilog sh -c 'echo "task$SLURM_RESTART_COUNT" >>ran; cat' >out 2>err
+	seq 100000 | cmp - out
+	equal "$(xargs <ran)" 'prolog task epilog'
+	contains "$(<err)" 'job 1 could not be launched (on n1: its spawner did not answer'
+	run -1 grep -E 'error|waits until' err
+	equal "$(sacct -nXPD -o State | xargs)" 'REQUEUED COMPLETED'
+}
+
+@test "srun's job of several nodes does not time out while a spawner hangs, and keeps its files" {
+	cluster_up --nodes 2
+	mkfifo in
+	echo input >in &
+	kill -STOP "$(spawner_of n1)"
+	srun -N2 --no-kill -t 2s -i in -o out%t -e errors sh -c 'cat; echo "$SLURM_PROCID" >&2' 2>err
+	equal "$(cat out0 out1 | xargs)" 'input input'
+	equal "$(sort errors | xargs)" '0 1'
+	run -1 grep error err
+	equal "$(sacct -nXPD -o State | xargs)" 'REQUEUED COMPLETED'
+}
+
+@test "srun's job goes back to the queue again and again, also after a restart of the controller" {
+	small_disk
+	cluster_up --nodes 2
+	fill files
+	echo input | srun -N2 -o "$SMALL/out%t" cat 2>err &
+	has_tried() { (($(sacct -nXPD -o State | grep -c REQUEUED) >= $1)); }
+	await has_tried 2
+	kill_daemon controller
+	slipway up
+	await has_tried $(($(sacct -nXPD -o State | wc -l) + 1))
+	make_room
+	wait $!
+	equal "$(cat "$SMALL"/out[01] | xargs)" 'input input'
+	equal "$(grep -c 'could not be launched' err)" 1
+	equal "$(sacct -nXPD -o State | uniq | xargs)" 'REQUEUED COMPLETED'
+}
+
+@test "srun hears that its job went back to the queue while it was cut off from the controller" {
+	cluster_up --nodes 1
+	spawner=$(spawner_of n1)
+	kill -STOP "$spawner"
+	echo input >in
+	srun -t 3s cat <in >out &
+	await test -e "$SLIPWAY_DIR/nodes/n1/steps/1.0.0"
+	kill -STOP $!
+	kill_daemon controller
+	slipway up
+	await eval 'sacct -nXPD -o State | grep -q REQUEUED'
+	kill -CONT $!
+	wait $!
+	equal "$(<out)" input
+}
+
+@test "srun's job is not put back once a task has started on its first node" {
+	cluster_up --nodes 2
+	kill -STOP "$(spawner_of n2)"
+	run ! srun -N2 -t 2s sh -c 'echo "$SLURM_PROCID" >>ran'
+	await_end 1
+	equal "$(<ran)" 0
+	equal "$(sacct -nXPD -o State)" TIMEOUT
+}
+
+@test "srun gives up a job whose step cannot be launched under --immediate, or on a signal" {
+	small_disk
+	cluster_up --nodes 1
+	fill files
+	run -1 srun --immediate -o "$SMALL/out%t" true
+	contains "$output" 'No space left on device'
+	await_state 1 CANCELLED
+	run -1 srun --immediate=1 -o "$SMALL/out%t" true
+	await_state 2 CANCELLED
+	srun -o "$SMALL/out%t" true 2>err &
+	await grep -q 'could not be launched' err
+	kill -TERM $!
+	await_state 3 CANCELLED
+}
+
+@test "srun and sbcast say which node they wait for" {
+	cluster_up --nodes 2 --cpus 8
+	salloc -Q --no-shell -N2 -n8 --ntasks-per-node=4
+	echo data >file
+	agent=$(daemon_pid n2)
+	kill -STOP "$agent"
+	commands=()
+	srun -Q --jobid=1 --overlap -N1 -n1 -w n2 true 2>quiet &
+	commands+=($!)
+	srun --jobid=1 --overlap -N1 -n1 -w n2 true 2>first &
+	commands+=($!)
+	srun --jobid=1 --overlap -N2 true 2>second &
+	commands+=($!)
+	srun -w n2 true 2>own &
+	commands+=($!)
+	sbcast -f -j 1 file "$PWD/copy" 2>copying &
+	commands+=($!)
+	for said in first second own copying; do
+		await grep -q 'waits for an answer from n2$' "$said"
+	done
+	kill -CONT "$agent"
+	for pid in "${commands[@]}"; do
+		wait "$pid"
+	done
+	equal "$(cat quiet first second own copying | wc -l)" 4
+}
+
+@test "a task that finds no process for its prolog, or no memory for its program, tries again" {
+	LD_PRELOAD=$SLIPWAY_BUILD/tests/standins/exhaustion.so cluster_up --nodes 1
+	printf '#!/bin/sh\necho prolog >>ran; touch no-memory\n' >prolog
+	chmod +x prolog
+	touch no-process
+	NO_PROCESS_WHILE=no-process NO_MEMORY_WHILE=no-memory \
+		srun --task-prolog=./prolog sh -c 'echo task >>ran' 2>err &
+	await grep -q 'prolog yet, retrying: Resource temporarily unavailable' err
+	rm no-process
+	await grep -q 'sh yet, retrying: Cannot allocate memory' err
+	rm no-memory
+	wait $!
+	equal "$(xargs <ran)" 'prolog task'
 }
 
 @test "a shepherd that hangs before its step is replaced" {

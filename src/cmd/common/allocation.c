@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/submission.h"
+#include "node/launch/branches.h"
 
 /* Nodes usually need milliseconds to be free again. An epilog or a node that is down may take long,
  * and the job ends without its client all the same. */
@@ -22,8 +23,10 @@ typedef struct {
 	request *asked;
 	uint32_t id;
 	bool queued, granted, was_put_back;
-	int64_t give_up_us; /* under --immediate */
-	int signal;         /* that has come before the job's id did */
+	bool rejoins; /* updates are out of date until the repeated Submit has been answered */
+	const char *unready; /* the nodes that it has, until it has said that it waits for them */
+	int64_t give_up_us;  /* under --immediate */
+	int signal;          /* that has come before the job's id did */
 	bool timed_out;
 } progress;
 
@@ -103,6 +106,7 @@ static bool is_salloc(const progress *state)
 
 static void on_submitted(progress *state, const Submitted *submitted)
 {
+	state->rejoins = false;
 	if (state->id)
 		return;
 	state->id = submitted->job;
@@ -117,8 +121,18 @@ static void on_submitted(progress *state, const Submitted *submitted)
 		report_info("job %u queued and waiting for resources", state->id);
 }
 
-static void on_granted(progress *state, const JobRecord *job)
+static char *all_nodes(const JobUpdate *update)
 {
+	GString *names = g_string_new(NULL);
+	for (size_t i = 0; i < update->n_components; i++)
+		g_string_append_printf(names, "%s%s", i ? "," : "",
+				       update->components[i]->nodelist);
+	return g_string_free(names, FALSE);
+}
+
+static void on_granted(progress *state, const JobUpdate *update)
+{
+	const JobRecord *job = update->components[0];
 	const request *asked = state->asked;
 	if (state->granted)
 		return;
@@ -132,14 +146,28 @@ static void on_granted(progress *state, const JobRecord *job)
 		report_info("Granted job allocation %u", job->id);
 	if (asked->verbosity || (is_salloc(state) && job->reason == REASON_PROLOG))
 		report_info("Waiting for resource configuration");
+	/* With no prolog to run, an agent answers at once. */
+	if (job->reason != REASON_PROLOG) {
+		state->unready = arena_adopt(asked->pool, all_nodes(update));
+		job_link_set_timeout(state->to, NODE_SILENCE_MS);
+	}
+}
+
+static void on_timeout(progress *state)
+{
+	state->timed_out |= !state->granted && state->asked->immediate_s >= 0;
+	if (state->granted && state->unready)
+		report_info("job %u waits for an answer from %s", state->id, state->unready);
+	state->unready = NULL;
 }
 
 static void on_put_back(progress *state, const JobRecord *job)
 {
 	state->granted = false;
 	state->timed_out |= state->asked->immediate_s == 0;
-	if (state->asked->immediate_s > 0)
-		job_link_set_timeout(state->to, (int64_t)clock_ms_until(state->give_up_us));
+	job_link_set_timeout(state->to, state->asked->immediate_s > 0
+						? (int64_t)clock_ms_until(state->give_up_us)
+						: -1);
 	if (!state->asked->quiet && !state->was_put_back) {
 		report_info("job %u could not be launched (%s)", job->id, job->explanation);
 		report_info("job %u queued and waiting for resources", job->id);
@@ -171,13 +199,15 @@ static bool on_update(progress *state, const JobUpdate *update, allocation *gran
 		on_put_back(state, job);
 	if (update->stage == JOB_UPDATE__STAGE__GRANTED ||
 	    update->stage == JOB_UPDATE__STAGE__READY)
-		on_granted(state, job);
+		on_granted(state, update);
 	if (update->stage != JOB_UPDATE__STAGE__READY)
 		return true;
 	if (state->asked->verbosity && !state->asked->quiet)
 		report_info("Nodes %s are ready for job", job->nodelist);
+	job_link_set_timeout(state->to, -1);
 	const JobUpdate *kept = message_copy(state->asked->pool, update);
-	*granted = (allocation){ job->id, kept->components, kept->n_components, kept };
+	*granted = (allocation){ job->id, kept->components,  kept->n_components,
+				 kept,    state->give_up_us, state->was_put_back };
 	return true;
 }
 
@@ -220,9 +250,37 @@ static int on_message(progress *state, const Message *message, allocation *grant
 	if (message->body_case == MESSAGE__BODY_SUBMITTED)
 		on_submitted(state, message->submitted);
 	if (message->body_case == MESSAGE__BODY_JOB_UPDATE && message->job_update->n_components &&
-	    !on_update(state, message->job_update, granted))
+	    !state->rejoins && !on_update(state, message->job_update, granted))
 		return request_failure_status();
 	return -1;
+}
+
+static bool await_ready(progress *state, const Submit *submit, allocation *granted,
+			int *exit_status)
+{
+	*granted = (allocation){ 0 };
+	for (*exit_status = state->timed_out ? withdraw(state) : -1;
+	     *exit_status < 0 && !granted->id;) {
+		const event *next = job_link_wait(state->to);
+		bool was_leaving = state->signal || state->timed_out;
+		if (next->kind == EVENT_MESSAGE)
+			*exit_status = on_message(state, next->message, granted);
+		else if (next->kind == EVENT_FAILURE)
+			*exit_status = report_refusal(state, submit, next->error);
+		else if (next->kind == EVENT_SIGNAL)
+			state->signal = next->signal;
+		else if (next->kind == EVENT_TIMEOUT)
+			on_timeout(state);
+		if (*exit_status >= 0 || !(state->signal || state->timed_out))
+			continue;
+		/* The job's id is worth a short wait, so that its record can show the signal.
+		 * Without it, closing the link withdraws the request. */
+		if (state->id || (was_leaving && next->kind != EVENT_WAKE))
+			*exit_status = withdraw(state);
+		else if (!was_leaving)
+			job_link_set_timeout(state->to, ID_WAIT_MS);
+	}
+	return *exit_status < 0;
 }
 
 bool allocation_obtain(job_link *to, request *asked, Submit *submit, allocation *granted,
@@ -235,25 +293,22 @@ bool allocation_obtain(job_link *to, request *asked, Submit *submit, allocation 
 							    : ANSWER_WAIT_MS);
 	progress state = { to, asked,
 			   .give_up_us = clock_now_us() + asked->immediate_s * SECOND_US };
-	*granted = (allocation){ 0 };
-	for (*exit_status = -1; *exit_status < 0 && !granted->id;) {
-		const event *next = job_link_wait(to);
-		bool was_leaving = state.signal || state.timed_out;
-		if (next->kind == EVENT_MESSAGE)
-			*exit_status = on_message(&state, next->message, granted);
-		else if (next->kind == EVENT_FAILURE)
-			*exit_status = report_refusal(&state, submit, next->error);
-		else if (next->kind == EVENT_SIGNAL)
-			state.signal = next->signal;
-		state.timed_out |= next->kind == EVENT_TIMEOUT && !state.granted;
-		if (*exit_status >= 0 || !(state.signal || state.timed_out))
-			continue;
-		/* The job's id is worth a short wait, so that its record can show the signal.
-		 * Without it, closing the link withdraws the request. */
-		if (state.id || (was_leaving && next->kind != EVENT_WAKE))
-			*exit_status = withdraw(&state);
-		else if (!was_leaving)
-			job_link_set_timeout(to, ID_WAIT_MS);
-	}
-	return *exit_status < 0;
+	return await_ready(&state, submit, granted, exit_status);
+}
+
+bool allocation_obtain_again(job_link *to, request *asked, Submit *submit,
+			     const JobRecord *put_back, allocation *granted, int *exit_status)
+{
+	Message again = *MESSAGE(SUBMIT, submit, submit);
+	message_set(&again, repeat, true);
+	job_link_set_retry_forever(to, false);
+	job_link_request(to, &again);
+	progress state = { to,
+			   asked,
+			   granted->id,
+			   .was_put_back = granted->was_put_back,
+			   .rejoins = true,
+			   .give_up_us = granted->give_up_us };
+	on_put_back(&state, put_back);
+	return await_ready(&state, submit, granted, exit_status);
 }

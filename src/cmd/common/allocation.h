@@ -10,6 +10,8 @@ typedef struct {
 	JobRecord **components; /* in the request's pool */
 	size_t count;
 	const JobUpdate *ready; /* the update that these came with */
+	int64_t give_up_us;     /* under --immediate */
+	bool was_put_back;
 } allocation;
 
 /* A link to the request's cluster, on which the signals that end a wait are events. NULL after an
@@ -20,6 +22,10 @@ job_link *allocation_connect(request *asked, job_owner owner);
  * has said why, left nothing allocated, and set *exit_status. `name` is for a job that has none. */
 bool allocation_obtain(job_link *to, request *asked, Submit *submit, allocation *granted,
 		       int *exit_status);
+
+/* Likewise, for a job that had been obtained, and is back in the queue as `put_back` describes. */
+bool allocation_obtain_again(job_link *to, request *asked, Submit *submit,
+			     const JobRecord *put_back, allocation *granted, int *exit_status);
 
 /* Returns when the job has ended, or when waiting for that is no longer worth it. */
 void allocation_release(job_link *to, uint32_t id, int wait_status, bool withdraw);

@@ -304,6 +304,19 @@ void step_tell_of_limit(controller *self, const job *member)
 		describe_again(watchers->pdata[i], member);
 }
 
+/* For an srun that has had to reconnect, and whose job can go, or has gone, back to the queue. */
+static void resume_own_job(peer *to, job *leader)
+{
+	to->owns_job = to->wants_progress = true;
+	core_client_attached(to->controller->core, leader);
+	if (!leader->requeue_next && leader->next_step > 0)
+		return;
+	g_autoptr(arena) pool = arena_new();
+	size_t count = 0;
+	JobRecord **components = records_components(to->controller, leader, pool, &count);
+	client_events_send_update(to, JOB_UPDATE__STAGE__PUT_BACK, components, count, NULL);
+}
+
 /* srun's own job ends with its step, and then it waits for the job's nodes to be free too. */
 bool step_await(peer *from, Message *request, GError **error)
 {
@@ -321,6 +334,8 @@ bool step_await(peer *from, Message *request, GError **error)
 	from->owns_step = wanted->owns_step;
 	if (missed_events)
 		describe_again(from, leader);
+	if (missed_events && ends_job && wanted->owns_step)
+		resume_own_job(from, leader);
 	from->awaits_job_end = ends_job;
 	from->awaits_step_end = !ends_job;
 	return true;

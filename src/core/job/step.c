@@ -275,12 +275,19 @@ static bool is_own_end(end_cause cause)
 	       cause == CAUSE_TASK_FAILURE || cause == CAUSE_LAUNCH_FAILURE;
 }
 
-/* If the node stays in service, what stopped the script is its user's, such as a full disk for its
- * output. Then it is the job that waits, for longer each time. */
-static void put_back_script(core *self, const step *batch, const char *explanation)
+bool core_step_puts_job_back(const step *target, const node *from)
 {
-	job *owner = batch->job;
-	if (!batch->shares->of->node->fault)
+	const job *owner = target->job;
+	return owner->owner == OWNER_STEP && owner->state == JOB_RUNNING && !owner->het_size &&
+	       target->id == 0 && target->told == CAUSE_NONE && target->shares->of->node == from;
+}
+
+/* If the node stays in service, what stopped the step is its user's, such as a full disk for its
+ * output. Then it is the job that waits, for longer each time. */
+static void put_back_job_of(core *self, const step *target, const char *explanation)
+{
+	job *owner = target->job;
+	if (!target->shares->of->node->fault)
 		owner->retry_us = self->now_us + (SECOND_US << MIN(owner->failed_launches,
 								   LONGEST_RETRY_DOUBLINGS));
 	job_put_back(self, owner, explanation);
@@ -302,7 +309,7 @@ static void end_job_of(core *self, const step *target)
 	}
 	g_autofree char *explanation = g_strdup(owner->explanation);
 	if (target->id == STEP_BATCH && target->cause == CAUSE_NOT_STARTED) {
-		put_back_script(self, target, explanation);
+		put_back_job_of(self, target, explanation);
 		return;
 	}
 	ending.explanation = ending.outcome == JOB_COMPLETED ? NULL : explanation;
@@ -355,6 +362,17 @@ static int weight(end_cause cause)
 					  : 2 + (is_fault(cause) || cause == CAUSE_OUT_OF_MEMORY);
 }
 
+/* For a step that has not started, and takes no job back to the queue. If it was told to end, or
+ * has waited for its node until the job's time was up, that is its cause. */
+static end_cause cause_of_unstarted(const core *self, const step *target)
+{
+	if (target->id == STEP_BATCH || target->job->cause == CAUSE_NOT_STARTED)
+		return CAUSE_NOT_STARTED;
+	if (target->told != CAUSE_NONE)
+		return target->told;
+	return self->now_us >= job_deadline_us(target->job) ? CAUSE_TIME_LIMIT : CAUSE_NOT_STARTED;
+}
+
 static void step_share_done(core *self, step_share *share, const step_report *report)
 {
 	step *target = share->step;
@@ -362,23 +380,30 @@ static void step_share_done(core *self, step_share *share, const step_report *re
 	if (share->done)
 		return;
 	share->done = true;
+	end_cause cause = report->cause;
+	if (cause == CAUSE_NOT_STARTED && core_step_puts_job_back(target, share->of->node))
+		put_back_job_of(self, target, report->explanation);
+	else if (cause == CAUSE_NOT_STARTED)
+		cause = cause_of_unstarted(self, target);
 	target->wait_status = wait_status_worst(target->wait_status, report->wait_status);
 	target->end_us = MAX(target->end_us, MIN(report->end_us, self->now_us));
 	target->end_us = MAX(target->end_us, target->start_us);
 	usage_add_node(&target->usage, (uint32_t)(share - target->shares), &report->usage);
-	if (weight(report->cause) > weight(target->cause) ||
-	    (report->cause == CAUSE_OUT_OF_MEMORY && report->cause == target->cause)) {
-		target->cause = report->cause;
+	if (weight(cause) > weight(target->cause) ||
+	    (cause == CAUSE_OUT_OF_MEMORY && cause == target->cause)) {
+		target->cause = cause;
 		if (report->explanation && is_main_step(target) && owner->state == JOB_RUNNING) {
 			g_free(owner->explanation);
 			owner->explanation = g_strdup(report->explanation);
 		}
 	}
+	/* As an order, CAUSE_NOT_STARTED would not end the step where it runs. */
+	end_cause order = cause == CAUSE_NOT_STARTED ? CAUSE_LAUNCH_FAILURE : cause;
 	if (--target->unfinished == 0)
 		finish(self, target);
 	else if (!target->no_kill && owner->state == JOB_RUNNING &&
-		 (is_fault(report->cause) || report->cause == CAUSE_NODE_FAILURE))
-		core_end_step(self, target, report->cause, NO_USER);
+		 (is_fault(cause) || cause == CAUSE_NODE_FAILURE))
+		core_end_step(self, target, order, NO_USER);
 }
 
 void step_abandon(core *self, job_share *share, end_cause cause)

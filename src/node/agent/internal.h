@@ -52,7 +52,8 @@ typedef struct {
 	arena *pool;  /* holds the grant, and later the result */
 	Grant *grant; /* until its start is certain; a batch step's only until it is spawned */
 	int parent_socket;
-	bool is_delayed;     /* its srun has been told so */
+	bool is_delayed;     /* the controller has been told so */
+	bool gives_up;       /* a launch that fails ends it, as it ends a batch step */
 	loop_watch *control; /* NULL for a shepherd that cannot be reached */
 	loop_timer *look;    /* whether the shepherd has started, or without `control` has ended */
 	pid_t shepherd;      /* 0 until it has been looked up */
@@ -136,6 +137,8 @@ void steps_start_if_ready(node_step *step);
 void steps_start_waiting(agent *self);
 /* Returns whether the job has a batch step that has not started, and now never will. */
 bool steps_put_back_script(node_job *job);
+/* At the job's time limit: step 0 ends as not started, if this node has failed to launch it. */
+void steps_put_back_first(node_job *job);
 void steps_renew_grant(node_step *step);
 /* Takes over `socket`, unless it returns false: the step has not been granted. */
 bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid);

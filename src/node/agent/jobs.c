@@ -54,6 +54,15 @@ static bool has_live_steps(const node_job *job)
 	return false;
 }
 
+static bool has_running_steps(const node_job *job)
+{
+	for (guint i = 0; i < job->steps->len; i++) {
+		if (((const node_step *)job->steps->pdata[i])->phase == STEP_RUNNING)
+			return true;
+	}
+	return false;
+}
+
 static gboolean is_live(void *key, void *job, void *unused)
 {
 	return has_live_steps(job);
@@ -84,8 +93,10 @@ static void on_limit(void *context)
 	node_job *job = context;
 	if (steps_put_back_script(job))
 		return;
+	steps_put_back_first(job);
 	job->expired = true;
-	job->interrupted = has_live_steps(job);
+	/* A step that is only granted may be waiting for its first node, whose result decides. */
+	job->interrupted = has_running_steps(job);
 	report_expiry(job);
 	end_steps(job, CAUSE_TIME_LIMIT);
 }

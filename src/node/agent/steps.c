@@ -2,8 +2,10 @@
  * end, so a grant that is repeated starts nothing twice.
  *
  * A step that has not started, through no fault of its own, has not failed. A batch script is
- * reported as that, and its job goes back to the queue. Any other step belongs to a job that runs,
- * so it stays granted, and starts when the node can launch again. */
+ * reported as that, and its job goes back to the queue. Any other step stays granted, and starts
+ * when the node can launch again. The controller hears of the delay. If the step is that of srun's
+ * own job, it answers with an EndStep of CAUSE_NOT_STARTED, and then the step is treated as a
+ * script. */
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,26 +36,29 @@ node_step *steps_find(const agent *self, const StepKey *key)
 	return NULL;
 }
 
-/* A dial that is only closed would be taken for an agent's death, and be repeated. */
-static void refuse_dial(int *socket)
+/* A dial that is only closed is taken for an agent's death, and is repeated. That is right for a
+ * step that has given up: its srun hears from the controller whether the job goes back to the
+ * queue. */
+static void refuse_dial(const node_step *step, int *socket)
 {
+	bool gave_up = step->gives_up && step->result->cause == CAUSE_NOT_STARTED;
 	Failure refusal = FAILURE__INIT;
 	refusal.code = ERROR_JOB_DONE;
 	refusal.detail = "the step has ended there";
-	if (*socket >= 0)
+	if (*socket >= 0 && !gave_up)
 		frame_send(*socket, MESSAGE(FAILURE, failure, &refusal), NULL);
 	file_close(socket);
 }
 
 static void finish(node_step *step, StepResult *result)
 {
-	refuse_dial(&step->parent_socket);
+	step->result = result;
+	refuse_dial(step, &step->parent_socket);
 	g_clear_pointer(&step->control, loop_watch_free);
 	loop_timer_stop(step->timer);
 	loop_timer_stop(step->look);
 	containment_remove_step(step);
 	step->phase = STEP_FINISHED;
-	step->result = result;
 	result->key = &step->key;
 	job_events_step_ended(step);
 	controller_link_send(step->job->agent, MESSAGE(STEP_RESULT, step_result, result));
@@ -93,7 +98,8 @@ static void put_back(node_step *step, const char *why)
 {
 	const agent *self = step->job->agent;
 	bool is_old = self->has_old_controller;
-	if (!step->grant || (step->key.step == STEP_BATCH && !(is_old && health_fault(self)))) {
+	if (!step->grant || step->gives_up ||
+	    (step->key.step == STEP_BATCH && !(is_old && health_fault(self)))) {
 		finish_as(step, is_old ? CAUSE_LAUNCH_FAILURE : CAUSE_NOT_STARTED,
 			  W_EXITCODE(is_old, 0), why);
 		return;
@@ -339,6 +345,24 @@ bool steps_put_back_script(node_job *job)
 	return step && step->result && step->result->cause == CAUSE_NOT_STARTED;
 }
 
+static void give_up_unless_started(node_step *step, const char *why)
+{
+	step->gives_up = true;
+	if (step->phase == STEP_GRANTED)
+		put_back(step, why);
+}
+
+void steps_put_back_first(node_job *job)
+{
+	StepKey key = { .job = job->key.job, .attempt = job->key.attempt };
+	node_step *step = steps_find(job->agent, &key);
+	if (step && step->phase == STEP_RUNNING)
+		give_up_launch(step);
+	const char *fault = health_fault(job->agent);
+	if (step && step->is_delayed)
+		give_up_unless_started(step, fault ? fault : "its launch kept failing");
+}
+
 void steps_start_waiting(agent *self)
 {
 	g_autoptr(GList) jobs = g_hash_table_get_values(self->jobs);
@@ -388,7 +412,7 @@ bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid)
 	} else if (step->phase == STEP_RUNNING) {
 		shepherd_send(step, MESSAGE_EMPTY(CALLER, caller), socket);
 	} else if (step->phase == STEP_FINISHED) {
-		refuse_dial(&socket);
+		refuse_dial(step, &socket);
 	} else if (step->phase == STEP_GRANTED && step->parent_socket < 0) {
 		step->parent_socket = file_steal(&socket);
 		loop_timer_stop(step->timer);
@@ -428,9 +452,15 @@ void steps_end_by_key(agent *self, const EndStep *order)
 {
 	const StepKey *key = order->key;
 	node_step *step = steps_find(self, key);
+	bool only_if_unstarted = order->cause == CAUSE_NOT_STARTED;
+	if (!step && only_if_unstarted)
+		return;
 	if (!step)
 		step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
-	steps_end(step, order->cause);
+	if (only_if_unstarted)
+		give_up_unless_started(step, order->explanation);
+	else
+		steps_end(step, order->cause);
 	dials_retry(self);
 	jobs_review(step->job);
 }

@@ -31,7 +31,7 @@ struct branches {
 	GPtrArray *all; /* a branch is kept after its end, because queued output points to it */
 	uint32_t unfinished;
 	bool input_ended;
-	loop_timer *redial;
+	loop_timer *redial, *silence;
 	int64_t timeout_us; /* by the monotonic clock: until when dials are repeated */
 	bool reached_agent; /* a dial on this host has, since the last redial, and was closed */
 	bool ending;
@@ -81,6 +81,9 @@ static void on_received(void *context, Message *message)
 {
 	branch *each = context;
 	branches *self = each->owner;
+	if (each->unanswered && message->body_case != MESSAGE__BODY_FAILURE &&
+	    self->handlers->answered)
+		self->handlers->answered(self->context);
 	g_clear_pointer(&each->unanswered, g_ptr_array_unref);
 	switch (message->body_case) {
 	case MESSAGE__BODY_FAILURE:
@@ -159,6 +162,24 @@ static void on_redial(void *context)
 	}
 }
 
+static void on_silence(void *context)
+{
+	const branches *self = context;
+	for (guint i = 0; !self->ending && i < self->all->len; i++) {
+		branch *each = self->all->pdata[i];
+		if (!each->unanswered)
+			continue;
+		StepKey key = plan_step_key(self->step, each->node);
+		g_autofree char *text =
+			g_strdup_printf("StepId=%u.%u waits for an answer from %s", key.job,
+					key.step, self->step->node_names[each->node]);
+		Notice notice = NOTICE__INIT;
+		notice.text = text;
+		self->handlers->received(self->context, each, MESSAGE(NOTICE, notice, &notice));
+		return;
+	}
+}
+
 static void dial(branches *self, uint32_t node)
 {
 	branch *added = g_new(branch, 1);
@@ -168,6 +189,7 @@ static void dial(branches *self, uint32_t node)
 	self->unfinished++;
 	if (!self->ending)
 		self->timeout_us = g_get_monotonic_time() + REDIAL_TIMEOUT_US;
+	loop_timer_after(self->silence, NODE_SILENCE_MS);
 	connect_branch(added);
 	Launch launch = *self->step->launch;
 	launch.node = node;
@@ -201,6 +223,7 @@ branches *branches_open(uv_loop_t *loop, const plan *step, uint32_t first, uint3
 	*self = (branches){ loop, step, handlers, context,
 			    g_ptr_array_new_with_free_func(branch_free) };
 	self->redial = loop_timer_new(loop, on_redial, self);
+	self->silence = loop_timer_new(loop, on_silence, self);
 	for (uint32_t i = 0; i < count; i++)
 		dial(self, first + i);
 	return self;
@@ -211,8 +234,14 @@ void branches_free(branches *self)
 	if (!self)
 		return;
 	loop_timer_free(self->redial);
+	loop_timer_free(self->silence);
 	g_ptr_array_unref(self->all);
 	g_free(self);
+}
+
+bool branches_await_first_answer(const branches *self)
+{
+	return self->all->len == 1 && ((const branch *)self->all->pdata[0])->unanswered;
 }
 
 bool branches_finished(const branches *self)

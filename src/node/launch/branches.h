@@ -11,6 +11,8 @@
 
 #define STREAM_WINDOW_BYTES (256 * KIB)
 #define STREAM_CHUNK_BYTES (64 * KIB)
+/* After so long with no answer from a node, the user is told which one. */
+#define NODE_SILENCE_MS 5000
 
 typedef struct branches branches;
 typedef struct branch branch;
@@ -18,10 +20,13 @@ typedef struct branch branch;
 typedef struct {
 	/* The owner calls branch_credit when it has passed the bytes on. */
 	void (*output)(void *context, branch *from, const Output *output);
-	/* Any other message from below. A link that breaks comes as a NodeLost. */
+	/* Any other message from below. A link that breaks comes as a NodeLost, and a node that is
+	 * slow to answer its dial as a Notice. */
 	void (*received)(void *context, branch *from, Message *message);
 	/* A branch has finished, or has taken input. */
 	void (*progress)(void *context);
+	/* A shepherd has been reached. This comes before its first message, and may be NULL. */
+	void (*answered)(void *context);
 } branch_handlers;
 
 /* Dials nodes `first` to `first + count - 1` and sends them the launch. A dial is
@@ -34,6 +39,8 @@ void branches_free(branches *self);
 /* The step is ending, or has ended: a node that has not answered yet is soon given up. Sending a
  * Terminate implies this. */
 void branches_expect_end(branches *self);
+/* Whether just one node has been dialled, and is still to answer. */
+bool branches_await_first_answer(const branches *self);
 bool branches_finished(const branches *self);
 /* `except` may be NULL. */
 void branches_send(branches *self, const Message *message, const branch *except);

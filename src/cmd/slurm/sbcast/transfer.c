@@ -18,7 +18,7 @@ typedef struct {
 	branches *tree;
 	size_t nodes_ready, nodes_done;
 	uint64_t bytes_sent;
-	bool all_sent;
+	bool all_sent, told_of_wait;
 	int status;
 } transfer;
 
@@ -136,6 +136,9 @@ static void on_message(void *context, branch *from, Message *message)
 			     self->plan->node_names[message->node_lost->node]);
 		report_hint("%s", message->node_lost->detail);
 		give_up(self, 1);
+	} else if (message->body_case == MESSAGE__BODY_NOTICE && !self->told_of_wait) {
+		self->told_of_wait = true;
+		report_info("%s", message->notice->text);
 	}
 }
 

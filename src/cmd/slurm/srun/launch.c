@@ -50,9 +50,6 @@ static LaunchPart *describe_part(const request_component *component, StepPart *g
 	part->environment.data =
 		arena_adopt(pool, g_bytes_unref_to_data(environment_pack(component->exported),
 							&part->environment.len));
-	Streams *streams = part->tasks->streams;
-	if (!streams->error && !streams->has_error_rank)
-		streams->error = streams->output;
 	return part;
 }
 
@@ -119,6 +116,27 @@ static bool open_own_file(launch *self, const Launch *message, int stream, GErro
 	return *fd >= 0;
 }
 
+/* This takes the files that srun opens out of the request, so it is done once. */
+static bool open_streams(launch *self, const Launch *message, GError **error)
+{
+	for (size_t i = 0; i < message->n_parts; i++) {
+		Streams *streams = message->parts[i]->tasks->streams;
+		if (!streams->error && !streams->has_error_rank)
+			streams->error = streams->output;
+	}
+	for (int stream = 0; stream <= STDERR_FILENO; stream++) {
+		self->streams[stream] = stream;
+		if (!open_own_file(self, message, stream, error))
+			return false;
+	}
+	bool reads_input = false;
+	for (size_t i = 0; i < message->n_parts; i++)
+		reads_input |= !*path_of(message->parts[i], STDIN_FILENO);
+	if (!reads_input)
+		self->streams[STDIN_FILENO] = -1;
+	return truncate_for_nodes(message, error);
+}
+
 bool launch_prepare(launch *self, request *asked, const StepGranted *granted, GError **error)
 {
 	arena *pool = asked->pool;
@@ -139,16 +157,7 @@ bool launch_prepare(launch *self, request *asked, const StepGranted *granted, GE
 	if (unknown)
 		return schema_refuse("the agent of one of its nodes", unknown, error);
 
-	*self = (launch){ plan_new(message, pool, error),
-			  { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO } };
-	for (int stream = 0; self->plan && stream <= STDERR_FILENO; stream++) {
-		if (!open_own_file(self, message, stream, error))
-			return false;
-	}
-	bool reads_input = false;
-	for (size_t i = 0; i < message->n_parts; i++)
-		reads_input |= !*path_of(message->parts[i], STDIN_FILENO);
-	if (!reads_input)
-		self->streams[STDIN_FILENO] = -1;
-	return self->plan && truncate_for_nodes(message, error);
+	bool has_streams = self->plan != NULL;
+	self->plan = plan_new(message, pool, error);
+	return self->plan && (has_streams || open_streams(self, message, error));
 }

@@ -10,5 +10,6 @@ typedef struct {
 	int streams[3];
 } launch;
 
-/* Everything is in the request's pool. */
+/* Everything is in the request's pool. `self` is zeroed at first. When it is prepared again, for
+ * the job's next attempt, it keeps its streams. */
 bool launch_prepare(launch *self, request *asked, const StepGranted *granted, GError **error);

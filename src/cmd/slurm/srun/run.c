@@ -12,7 +12,6 @@
 #include "base/process.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slurm/srun/console.h"
-#include "cmd/slurm/srun/launch.h"
 #include "cmd/slurm/srun/p4.h"
 #include "cmd/slurm/srun/spawn_placement.h"
 #include "cmd/slurm/srun/spawned.h"
@@ -31,7 +30,8 @@ typedef struct {
 	const plan *plan;
 	char *name; /* "StepId=7.0" */
 	branches *tree;
-	console *console;
+	const int *streams;
+	console *console; /* NULL until a node has answered */
 	task_states *tasks;
 	spawn_tree *spawn_tree; /* one of these two is NULL */
 	spawned *spawned;
@@ -40,10 +40,11 @@ typedef struct {
 	loop_timer *warning;       /* NULL unless --signal is srun's to send */
 	int64_t limit_us;          /* the one that it warns of */
 
+	const JobRecord *put_back; /* srun's own job, if that is back in the queue */
 	bool ending, quiet, abandoned;
 	bool failed;      /* whatever the tasks return */
 	int fixed_status; /* or -1 */
-	bool some_exited, recorded, told_write_error, told_terminated;
+	bool some_exited, recorded, told_write_error, told_terminated, told_of_wait;
 	int64_t interrupt_us;
 } run;
 
@@ -157,6 +158,13 @@ static void on_routed(run *self, const Message *message)
 		spawned_receive(self->spawned, message->routed);
 }
 
+static void on_slow_node(run *self, const Notice *notice)
+{
+	if (!self->told_of_wait && !self->asked->quiet)
+		report_info("%s", notice->text);
+	self->told_of_wait = true;
+}
+
 static void on_tree_message(void *context, branch *from, Message *message)
 {
 	run *self = context;
@@ -170,6 +178,8 @@ static void on_tree_message(void *context, branch *from, Message *message)
 		on_routed(self, message);
 	else if (message->body_case == MESSAGE__BODY_TUNNEL)
 		tunnels_receive(self->x11, message->tunnel);
+	else if (message->body_case == MESSAGE__BODY_NOTICE)
+		on_slow_node(self, message->notice);
 	if (self->spawn_tree && !task_states_running(self->tasks))
 		spawn_tree_tasks_ended(self->spawn_tree,
 				       self->failed || task_states_exit_status(self->tasks));
@@ -185,8 +195,9 @@ static void on_output(void *context, branch *from, const Output *output)
 static void on_progress(void *context)
 {
 	run *self = context;
-	console_review_input(self->console);
-	int error = console_error(self->console);
+	if (self->console)
+		console_review_input(self->console);
+	int error = self->console ? console_error(self->console) : 0;
 	if (error && !self->told_write_error) {
 		self->told_write_error = self->failed = true;
 		self->quiet = error == EPIPE;
@@ -223,6 +234,21 @@ static void on_terminal_signal(const run *self, int signal)
 		terminal_make_raw();
 	if (terminal_read_size(&size))
 		branches_send(self->tree, MESSAGE(RESIZE, resize, &size), NULL);
+}
+
+/* Until now the job could go back to the queue, so no input was read, and Ctrl-C was srun's. */
+static void on_answered(void *context)
+{
+	run *self = context;
+	if (self->console)
+		return;
+	if (self->plan->launch->terminal) {
+		job_link_catch(self->to, SIGWINCH);
+		job_link_catch(self->to, SIGCONT);
+		on_terminal_signal(self, SIGCONT);
+	}
+	self->console =
+		console_open(uv_default_loop(), self->streams, self->tree, on_progress, self);
 }
 
 static void on_signal(run *self, int signal)
@@ -276,6 +302,13 @@ static void aim_warning(run *self, const StepGranted *granted)
 	loop_timer_at(self->warning, time_limit_warning_us(start_us, limit_us, lead_s));
 }
 
+static void on_job_update(run *self, const JobUpdate *update)
+{
+	if (update->stage == JOB_UPDATE__STAGE__PUT_BACK && update->n_components &&
+	    !self->asked->job_id && self->tree && branches_await_first_answer(self->tree))
+		self->put_back = message_copy(self->asked->pool, update->components[0]);
+}
+
 static void on_event(run *self, const event *next)
 {
 	if (next->kind == EVENT_SIGNAL) {
@@ -292,6 +325,8 @@ static void on_event(run *self, const event *next)
 			branches_expect_end(self->tree);
 		if (next->message->body_case == MESSAGE__BODY_STEP_GRANTED)
 			aim_warning(self, next->message->step_granted);
+		if (next->message->body_case == MESSAGE__BODY_JOB_UPDATE)
+			on_job_update(self, next->message->job_update);
 		allocation_report_event(self->asked, next->message);
 	}
 }
@@ -318,7 +353,7 @@ static void await_record(run *self)
 	}
 }
 
-static void use_terminal(run *self, Launch *message)
+static void use_terminal(const run *self, Launch *message)
 {
 	Terminal *size = message_new(self->asked->pool, terminal);
 	if (!terminal_read_size(size)) {
@@ -326,9 +361,6 @@ static void use_terminal(run *self, Launch *message)
 		return;
 	}
 	message->terminal = size;
-	job_link_catch(self->to, SIGWINCH);
-	job_link_catch(self->to, SIGCONT);
-	terminal_make_raw();
 }
 
 static void send_for_spawn_tree(void *context, uint32_t node, const Message *message)
@@ -346,12 +378,12 @@ static void end_with_spawn_tree(void *context, end_cause cause, int signal, int 
 	terminate(self, cause, signal, exit_status);
 }
 
-static void join_spawn_tree(run *self, const int streams[3])
+static void join_spawn_tree(run *self)
 {
 	spawn_tree_step own = { self->plan,
 				job_link_dir(self->to),
-				streams[STDOUT_FILENO],
-				streams[STDERR_FILENO],
+				self->streams[STDOUT_FILENO],
+				self->streams[STDERR_FILENO],
 				send_for_spawn_tree,
 				end_with_spawn_tree,
 				on_progress,
@@ -364,7 +396,8 @@ static void join_spawn_tree(run *self, const int streams[3])
 
 static bool is_over(const run *self)
 {
-	return branches_finished(self->tree) && console_is_idle(self->console) &&
+	return branches_finished(self->tree) &&
+	       (!self->console || console_is_idle(self->console)) &&
 	       (!self->spawn_tree || spawn_tree_is_over(self->spawn_tree));
 }
 
@@ -379,22 +412,30 @@ static int exit_status(const run *self)
 	return !status && incomplete ? request_failure_status() : status;
 }
 
-int run_tasks(job_link *to, request *asked, const StepGranted *granted)
+int run_tasks(job_link *to, request *asked, const StepGranted *granted, launch *prepared,
+	      const JobRecord **put_back)
 {
-	static const branch_handlers handlers = { on_output, on_tree_message, on_progress };
+	static const branch_handlers handlers = { on_output, on_tree_message, on_progress,
+						  on_answered };
+	*put_back = NULL;
 	g_autoptr(GError) error = NULL;
-	launch prepared;
 	g_autoptr(p4_rendezvous) rendezvous = NULL;
 	if (asked->protocols & WIREUP_P4)
 		rendezvous =
 			p4_prepare(uv_default_loop(), asked->components, granted->parts[0], &error);
-	if (error || !launch_prepare(&prepared, asked, granted, &error)) {
+	if (error || !launch_prepare(prepared, asked, granted, &error)) {
 		report_failure("Unable to launch the step", error);
 		return request_failure_status();
 	}
 	const StepPart *first = granted->parts[0];
 	g_autofree char *name = g_strdup_printf("StepId=%u.%u", first->job->id, first->step->id);
-	run self = { to, asked, prepared.plan, name, .rendezvous = rendezvous, .fixed_status = -1 };
+	run self = { to,
+		     asked,
+		     prepared->plan,
+		     name,
+		     .streams = prepared->streams,
+		     .rendezvous = rendezvous,
+		     .fixed_status = -1 };
 	message_set(self.plan->launch, universe_size, spawn_placement_universe_size(granted));
 	self.tasks = task_states_new(self.plan, asked->pool);
 	if (asked->verbosity)
@@ -405,26 +446,26 @@ int run_tasks(job_link *to, request *asked, const StepGranted *granted)
 	if (asked->pty)
 		use_terminal(&self, self.plan->launch);
 	self.tree = branches_open(uv_default_loop(), self.plan, 0, 1, &handlers, &self);
-	self.console =
-		console_open(uv_default_loop(), prepared.streams, self.tree, on_progress, &self);
-	join_spawn_tree(&self, prepared.streams);
+	join_spawn_tree(&self);
 	ask_for_end(to, first);
 	/* srun's own job has the controller to send the warning. */
 	if (asked->job_id && asked->components[0].job->warning_signal)
 		self.warning = loop_timer_new(uv_default_loop(), on_warning_due, &self);
 	aim_warning(&self, granted);
 
-	while (!self.abandoned && !is_over(&self))
+	while (!self.abandoned && !self.put_back && !is_over(&self))
 		on_event(&self, job_link_wait(to));
 	int status = exit_status(&self);
 	g_clear_pointer(&self.spawn_tree, spawn_tree_free);
 	g_clear_pointer(&self.spawned, spawned_free);
 	g_clear_pointer(&self.warning, loop_timer_free);
-	console_close(self.console);
+	g_clear_pointer(&self.console, console_close);
 	terminal_restore();
 	g_clear_pointer(&self.x11, tunnels_free);
 	g_clear_pointer(&self.tree, branches_free);
-	if (!self.abandoned)
+	if (!self.abandoned && !self.put_back)
 		await_record(&self);
+	/* An srun that was told to end leaves, which withdraws its job. */
+	*put_back = self.ending ? NULL : self.put_back;
 	return status;
 }

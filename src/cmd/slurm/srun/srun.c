@@ -42,17 +42,16 @@ static void prolog_epilog_run(const char *program, const request *asked, uint32_
 		report_error("%s ended with status %d", program, process_shell_status(status));
 }
 
-static int run_step(job_link *to, request *asked, CreateStep *create, const allocation *own,
-		    bool *launched)
+static int run_in_existing_job(job_link *to, request *asked)
 {
 	int status = 0;
-	uint32_t job = own ? own->id : asked->job_id;
-	prolog_epilog_run(asked->prolog, asked, job);
-	const StepGranted *granted = step_obtain(to, asked, create, own, &status);
-	*launched = granted != NULL;
+	CreateStep *create = step_describe(asked, false);
+	prolog_epilog_run(asked->prolog, asked, asked->job_id);
+	const StepGranted *granted = step_obtain(to, asked, create, NULL, &status);
+	const JobRecord *put_back = NULL;
 	if (granted)
-		status = run_tasks(to, asked, granted);
-	prolog_epilog_run(asked->epilog, asked, job);
+		status = run_tasks(to, asked, granted, &(launch){ 0 }, &put_back);
+	prolog_epilog_run(asked->epilog, asked, asked->job_id);
 	return status;
 }
 
@@ -67,10 +66,20 @@ static int run_in_own_job(job_link *to, request *asked)
 	submit->step = asked->prolog ? NULL : create;
 	if (!allocation_obtain(to, asked, submit, &own, &status))
 		return status;
-	bool launched = false;
-	status = run_step(to, asked, create, &own, &launched);
-	if (!launched)
-		allocation_release(to, own.id, W_EXITCODE(status, 0), false);
+	uint32_t id = own.id;
+	prolog_epilog_run(asked->prolog, asked, id);
+	launch prepared = { 0 };
+	const StepGranted *granted = NULL;
+	while ((granted = step_obtain(to, asked, create, &own, &status))) {
+		const JobRecord *put_back = NULL;
+		status = run_tasks(to, asked, granted, &prepared, &put_back);
+		if (!put_back ||
+		    !allocation_obtain_again(to, asked, submit, put_back, &own, &status))
+			break;
+	}
+	prolog_epilog_run(asked->epilog, asked, id);
+	if (!granted)
+		allocation_release(to, id, W_EXITCODE(status, 0), false);
 	return status;
 }
 
@@ -89,6 +98,5 @@ int srun_main(int argc, char **argv)
 		return request_failure_status();
 	if (!asked->job_id || asked->test_only)
 		return run_in_own_job(to, asked);
-	bool launched = false;
-	return run_step(to, asked, step_describe(asked, false), NULL, &launched);
+	return run_in_existing_job(to, asked);
 }
