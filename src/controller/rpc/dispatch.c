@@ -99,7 +99,7 @@ bool rpc_dispatch(peer *from, Message *request, GError **error)
 			    message_kind(request));
 	if (requests[kind].roles & ROLE_USER || requests[kind].roles == ROLE_OWNER) {
 		size_t size = message__get_packed_size(request);
-		if (!text_limits_check(request, size, error) ||
+		if (!validate_request(request, size, error) ||
 		    (!is_never_put_off(request) && !peer_limits_admit(from, size, error)))
 			return false;
 	}

@@ -1,8 +1,6 @@
 /* New jobs, retries of a submission, and giving an allocation back. */
 #include "base/clock.h"
-#include "base/duration.h"
 #include "base/limits.h"
-#include "base/size.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
 #include "controller/mail.h"
@@ -16,7 +14,7 @@
 static bool check(const Submit *request, GError **error)
 {
 	bool is_batch = request->owner == OWNER_SCRIPT;
-	if (request->owner > OWNER_NOBODY || request->n_components == 0 || !*request->request_id ||
+	if (request->n_components == 0 || !*request->request_id ||
 	    (is_batch && !request->test_only &&
 	     (!request->has_script || !request->components[0]->batch)))
 		return fail(error, ERROR_PROTOCOL, "the submission is malformed");
@@ -30,9 +28,6 @@ static bool check(const Submit *request, GError **error)
 				error, ERROR_INVALID,
 				"the job's options and arguments are over the limit of %zu bytes",
 				JOB_SPEC_MAX_BYTES);
-		if (spec->time_limit_s < DURATION_UNLIMITED ||
-		    spec->time_limit_s > DURATION_MAX_S || spec->shape->memory_mb > SIZE_MAX_MB)
-			return fail(error, ERROR_INVALID, "the time or the memory is out of range");
 	}
 	return true;
 }

@@ -4,7 +4,6 @@
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/number.h"
-#include "base/size.h"
 #include "base/text.h"
 #include "controller/mail.h"
 #include "controller/nested.h"
@@ -120,7 +119,7 @@ static bool change_limit(const job *target, const UpdateJob *asked, int64_t *lim
 		if (*limit_s < 0)
 			return fail(error, ERROR_TIME_LIMIT, "job %u has no limit to change",
 				    target->id);
-		*limit_s += CLAMP(asked->time_limit_change_s, -DURATION_MAX_S, DURATION_MAX_S);
+		*limit_s += asked->time_limit_change_s;
 		if (*limit_s <= 0)
 			return fail(error, ERROR_TIME_LIMIT, "that would leave job %u no time",
 				    target->id);
@@ -242,11 +241,6 @@ bool update_job(peer *from, Message *request, GError **error)
 	const core *state = from->controller->core;
 	if (update_job__get_packed_size(asked) > JOB_SPEC_MAX_BYTES)
 		return fail(error, ERROR_INVALID, "the new values are too long");
-	if (MAX(asked->memory_per_node_mb, asked->memory_per_cpu_mb) > SIZE_MAX_MB ||
-	    asked->time_min_s > DURATION_MAX_S || asked->cpus > JOB_MAX_TASKS ||
-	    MAX(asked->cpus_per_task, asked->min_cpus) > NODE_MAX_CPUS ||
-	    asked->tasks_per_node > NODE_MAX_TASKS)
-		return fail(error, ERROR_INVALID, "a time, an amount or a count is out of range");
 	if (asked->has_end_us && asked->end_us < clock_now_us() - SECOND_US)
 		return fail(error, ERROR_TIME_LIMIT, "that end has passed");
 	if (store_lookup_lacks(NULL, state, asked->dependency))

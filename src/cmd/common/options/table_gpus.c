@@ -9,8 +9,6 @@
 #include "core/resource/shape.h"
 #include "node/launch/gpu_bind.h"
 
-#define JOB_MAX_GPUS (NODE_MAX_GPUS * CLUSTER_MAX_NODES)
-
 static bool refuse_gres(draft *self, uint32_t most)
 {
 	refusal_set(self->why, REFUSAL_ERROR, "%s", error_slurm_text(ERROR_GRES));

@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "base/duration.h"
+#include "base/limits.h"
 #include "base/number.h"
 #include "base/process.h"
 #include "cmd/common/options/draft.h"
 #include "cmd/common/options/inputs.h"
 
 #define DEFAULT_SIGNAL_LEAD_S 60
-#define MAX_SIGNAL_LEAD_S 65535
 
 static bool set_name(draft *self, const char *value)
 {
@@ -125,9 +125,9 @@ static bool set_signal(draft *self, const char *value)
 	warning->signal = (uint32_t)number;
 	warning->lead_s = DEFAULT_SIGNAL_LEAD_S;
 	if (number < 0 ||
-	    (parts[1] && !number_parse_u32(parts[1], 0, MAX_SIGNAL_LEAD_S, &warning->lead_s)))
+	    (parts[1] && !number_parse_u32(parts[1], 0, SIGNAL_MAX_LEAD_S, &warning->lead_s)))
 		return draft_invalid(self, "give a signal and up to %d seconds, as in USR1@90",
-				     MAX_SIGNAL_LEAD_S);
+				     SIGNAL_MAX_LEAD_S);
 	self->job->warning_signal = warning;
 	return true;
 }

@@ -1,19 +1,19 @@
 /* A job's place in the queue. */
 #include "base/duration.h"
+#include "base/limits.h"
 #include "base/number.h"
 #include "cmd/common/options/draft.h"
 
 #define DEFAULT_NICE 100
-#define MOST_NICE 2147483645U
 #define TOP_PRIORITY (UINT32_MAX - 1)
 
 static bool set_nice(draft *self, const char *value)
 {
 	uint32_t size = DEFAULT_NICE;
 	bool negative = value && *value == '-';
-	if (value && !number_parse_u32(value + (negative || *value == '+'), 0, MOST_NICE, &size))
+	if (value && !number_parse_u32(value + (negative || *value == '+'), 0, JOB_MAX_NICE, &size))
 		return draft_invalid(self, "give a whole number from -%u to %u; more is later",
-				     MOST_NICE, MOST_NICE);
+				     JOB_MAX_NICE, JOB_MAX_NICE);
 	message_set(self->job, nice, negative ? -(int32_t)size : (int32_t)size);
 	return true;
 }

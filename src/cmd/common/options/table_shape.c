@@ -8,8 +8,6 @@
 #include "cmd/common/options/inputs.h"
 #include "core/states.h"
 
-#define MAX_PORTS 65535
-
 static void note_origin(draft *self, request_inherited part)
 {
 	if (self->current->origin == FROM_JOB)
@@ -326,7 +324,7 @@ static bool set_relative(draft *self, const char *value)
 static bool set_ports(draft *self, const char *value)
 {
 	uint32_t count = 0;
-	if (value && !draft_number(self, value, 0, MAX_PORTS, &count))
+	if (value && !draft_number(self, value, 0, STEP_MAX_PORTS, &count))
 		return false;
 	self->component->ports = value && !count ? -1 : (int)count;
 	return true;

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/limits.h"
 #include "cmd/common/listing/ids.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/slurm/scontrol/record.h"
@@ -59,7 +60,7 @@ static bool put_first(scontrol *self, const GPtrArray *jobs, const JobRecord *jo
 	if (job->spec->priority)
 		message_set(&request, priority, (uint32_t)MIN(best + 1, UINT32_MAX));
 	else
-		message_set(&request, nice, (int32_t)MAX(nice, -MOST_NICE));
+		message_set(&request, nice, (int32_t)MAX(nice, -JOB_MAX_NICE));
 	return act_on_jobs(self, MESSAGE(UPDATE_JOB, update_job, &request));
 }
 

@@ -7,8 +7,6 @@
 #include "cmd/common/listing/say.h"
 #include "format/field.h"
 
-#define MOST_NICE (INT32_MAX - 2)
-
 typedef struct {
 	client *link;
 	arena *pool;

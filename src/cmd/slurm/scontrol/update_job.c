@@ -61,7 +61,7 @@ static bool set_memory(const update_key *key, void *change, const char *value)
 static bool set_nice(const update_key *key, void *change, const char *value)
 {
 	gint64 nice = 0;
-	if (!g_ascii_string_to_signed(value, 10, -MOST_NICE, MOST_NICE, &nice, NULL))
+	if (!g_ascii_string_to_signed(value, 10, -JOB_MAX_NICE, JOB_MAX_NICE, &nice, NULL))
 		return update_refuse_value(key, "give a whole number; a higher one goes later");
 	message_set((UpdateJob *)change, nice, (int32_t)nice);
 	return true;
