@@ -439,6 +439,13 @@ static GHashTable *texts_of(const config_lines *list)
 static bool check_not_overridden(const saved_options *self, const config_line *line, GError **error)
 {
 	g_autofree char *subject = subject_of(line);
+	if (!g_ascii_strcasecmp(subject, "NodeName=DEFAULT") &&
+	    !config_declares_nodes(self->config) && !config_declares_nodes(self->sets) &&
+	    !config_declares_nodes(self->invited))
+		return fail(error, ERROR_INVALID,
+			    "%s: NodeName=DEFAULT is for the nodes that later lines declare, and "
+			    "there are none; name the nodes instead",
+			    line->origin);
 	for (guint i = 0; g_str_has_suffix(subject, "=") && i < line->pairs->len; i++) {
 		const config_pair *pair = &g_array_index(line->pairs, config_pair, i);
 		if (strcmp(last_value(self->sets, pair->key, pair->value), pair->value))

@@ -115,3 +115,35 @@ kill_wait() {
 	run -1 scontrol reconfigure
 	contains "$output" '--set overrides KillWait'
 }
+
+@test "a default that would reach none of the options' nodes is refused" {
+	slipway down
+	echo KillWait=2 >site.conf
+	slipway up --config site.conf --nodes 2 --cpus 2
+	echo 'NodeName=DEFAULT CPUs=8' >>site.conf
+	run -1 scontrol reconfigure
+	contains "$output" 'site.conf:2: NodeName=DEFAULT is for the nodes that later lines declare'
+	sed -i 's/DEFAULT/n[1-2]/' site.conf
+	scontrol reconfigure
+	await prints 8 sinfo -h -o %c
+}
+
+@test "a job that excludes a node follows a change of its partition's nodes" {
+	submit -H -x n2 --wrap true
+	echo 'NodeName=n3 CPUs=2' >>site.conf
+	scontrol reconfigure
+	scontrol update PartitionName=main Nodes=n2,n3
+	scontrol release 1
+	await_state 1 COMPLETED
+	equal "$(sacct -nXP -j 1 -o nodelist)" n3
+}
+
+@test "a job that excludes a node runs after that node has left the config" {
+	submit -H -x n2 --wrap true
+	sed -i 's/n\[1-2\]/n1/' site.conf
+	scontrol reconfigure
+	run -1 sbatch -x n2 --wrap true
+	contains "$output" "there is no node 'n2'"
+	scontrol release 1
+	await_state 1 COMPLETED
+}

@@ -114,6 +114,7 @@ bool update_cluster_partition(peer *from, Message *request, GError **error)
 		each->is_default = each == target;
 	}
 	restore_partition(self->core, target);
+	queue_reconsider(self->core);
 	turn_reply(from, MESSAGE_EMPTY(DONE, done));
 	return true;
 }

@@ -132,7 +132,7 @@ static bool check_required(const core *self, const job *target, GError **error)
 		    asked->tasks);
 }
 
-static bool check_entity(const job *target, GError **error)
+static bool check_partition_access(const job *target, GError **error)
 {
 	const partition *where = target->partition;
 	const assoc_qos *billed = target->policy.assoc_qos;
@@ -218,7 +218,7 @@ static bool admit_to(const core *self, job *target, uint32_t option, GError **er
 	}
 	apply_default_memory(self, target);
 	return check_features(target, error) && check_required(self, target, error) &&
-	       check_entity(target, error) && check_fit(self, target, error);
+	       check_partition_access(target, error) && check_fit(self, target, error);
 }
 
 /* Of a list, the first partition that takes the job gives it its defaults. If none does, the first

@@ -122,10 +122,10 @@ static uint32_t most_listed(const job_request *request)
 }
 
 static bool find_named_nodes(const core *self, node_filter *made, const job_request *request,
-			     GError **error)
+			     bool lenient, GError **error)
 {
-	g_autoptr(GArray) excluded =
-		find_nodes(self, or_empty(request->exclude), self->settings.is_nested, error);
+	g_autoptr(GArray) excluded = find_nodes(self, or_empty(request->exclude),
+						lenient || self->settings.is_nested, error);
 	for (guint i = 0; excluded && i < excluded->len; i++)
 		bitset_add(&made->excluded, g_array_index(excluded, uint32_t, i));
 	if (!excluded || !*or_empty(request->nodelist))
@@ -148,10 +148,10 @@ node_filter *node_filter_obtain(core *self, const job_request *request, bool len
 	const char *nodelist = or_empty(request->nodelist);
 	const char *exclude = or_empty(request->exclude);
 	const char *features = or_empty(request->constraint);
-	g_autofree char *key =
-		g_strdup_printf("%d %u %zu %zu %zu %s%s%s%s", lenient && strchr(partitions, ','),
-				most_listed(request), strlen(partitions), strlen(nodelist),
-				strlen(exclude), partitions, nodelist, exclude, features);
+	g_autofree char *key = g_strdup_printf(
+		"%d %u %zu %zu %zu %s%s%s%s", lenient && (*exclude || strchr(partitions, ',')),
+		most_listed(request), strlen(partitions), strlen(nodelist), strlen(exclude),
+		partitions, nodelist, exclude, features);
 	GHashTable *table = self->policy->node_filters;
 	node_filter *known = g_hash_table_lookup(table, key);
 	if (known)
@@ -161,7 +161,8 @@ node_filter *node_filter_obtain(core *self, const job_request *request, bool len
 			       .constraint_text = *features ? g_strdup(features) : NULL,
 			       .is_restricted = *features || *exclude };
 	if (!find_partitions(self, made, partitions, lenient, error) ||
-	    !find_named_nodes(self, made, request, error) || !find_eligible(self, made, error))
+	    !find_named_nodes(self, made, request, lenient, error) ||
+	    !find_eligible(self, made, error))
 		return NULL;
 	g_hash_table_insert(table, made->key, made);
 	return g_steal_pointer(&made);

@@ -25,7 +25,7 @@ typedef struct node_filter {
 	bool is_restricted;
 } node_filter;
 
-/* With `lenient`, partitions that no longer exist are left out of a list. */
+/* With `lenient`, partitions and excluded nodes that no longer exist are left out of a list. */
 node_filter *node_filter_obtain(core *self, const job_request *request, bool lenient,
 				GError **error);
 node_filter *node_filter_ref(node_filter *where);

@@ -135,7 +135,7 @@ static int64_t find_end_us(const site *self)
 	const char *said = getenv("SLURM_JOB_END_TIME");
 	if (said && number_parse(said, 1, UINT32_MAX, &end_s))
 		return (int64_t)end_s * SECOND_US;
-	report_warning("the site's squeue does not say when the allocation ends");
+	report_info("warning: the site's squeue does not say when the allocation ends");
 	return TIME_NEVER;
 }
 

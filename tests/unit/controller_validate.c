@@ -1,0 +1,77 @@
+/* What a request made by hand may hold. */
+#include "base/limits.h"
+#include "controller/rpc/rpc.h"
+#include "unit.h"
+
+/* The same shape is tried in a submission and in a step. `why` is NULL if it is to be accepted. */
+static void assert_verdict(Shape *asked, const char *why)
+{
+	g_autoptr(arena) pool = arena_new();
+	JobSpec *spec = message_new(pool, job_spec);
+	StepSpec *part = message_new(pool, step_spec);
+	spec->shape = part->shape = asked;
+	Submit *submit = message_new(pool, submit);
+	CreateStep *create = message_new(pool, create_step);
+	submit->components = &spec;
+	create->parts = &part;
+	submit->n_components = create->n_parts = 1;
+	const Message *requests[] = { MESSAGE(SUBMIT, submit, submit),
+				      MESSAGE(CREATE_STEP, create_step, create) };
+	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+		g_autoptr(GError) error = NULL;
+		assert_int_equal(validate_request(requests[i], 0, &error), !why);
+		if (why)
+			assert_string_equal(error->message, why);
+	}
+}
+
+static void a_count_may_reach_its_limit_and_no_more(void **state)
+{
+	Shape asked = SHAPE__INIT;
+	asked.cpus_per_task = NODE_MAX_CPUS;
+	assert_verdict(&asked, NULL);
+	asked.cpus_per_task = 1U << 31;
+	assert_verdict(&asked, "cpus_per_task is 2147483648, and must be from 0 to 8192");
+}
+
+static void every_number_of_a_shape_has_a_range(void **state)
+{
+	g_autoptr(arena) pool = arena_new();
+	for (unsigned i = 0; i < shape__descriptor.n_fields; i++) {
+		const ProtobufCFieldDescriptor *field = &shape__descriptor.fields[i];
+		if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BOOL)
+			continue;
+		JobSpec *spec = message_new(pool, job_spec);
+		char *asked = (char *)(spec->shape = message_new(pool, shape));
+		memset(asked + field->offset, 0x7f,
+		       field->type == PROTOBUF_C_TYPE_UINT64 ? sizeof(uint64_t) : sizeof(uint32_t));
+		if (field->quantifier_offset)
+			*(protobuf_c_boolean *)(asked + field->quantifier_offset) = true;
+		Submit *submit = message_new(pool, submit);
+		submit->components = &spec;
+		submit->n_components = 1;
+		g_autoptr(GError) error = NULL;
+		assert_false(validate_request(MESSAGE(SUBMIT, submit, submit), 0, &error));
+		assert_true(g_str_has_prefix(error->message, field->name));
+	}
+}
+
+static void a_shape_must_agree_with_itself(void **state)
+{
+	Shape asked = SHAPE__INIT;
+	asked.distribution = DISTRIBUTION_PLANE;
+	assert_verdict(&asked, "the plane distribution needs a plane_size");
+	asked.min_nodes = 3;
+	asked.max_nodes = asked.plane_size = 2;
+	assert_verdict(&asked, "max_nodes is less than min_nodes");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_count_may_reach_its_limit_and_no_more),
+		cmocka_unit_test(every_number_of_a_shape_has_a_range),
+		cmocka_unit_test(a_shape_must_agree_with_itself),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
