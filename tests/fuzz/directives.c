@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new();
 	g_auto(refusal) why = { 0 };
 	batch_script script;
-	if (!script_read(pool, path, &script, &why))
+	if (!script_read(&(request_context){ 0 }, pool, path, &script, &why))
 		return 0;
 	g_assert(g_str_has_prefix(script.text, "#!"));
 	directives_read(pool, &script, &(script_directives){ settings, warnings }, &why);

@@ -1,6 +1,6 @@
 /* The environment that a job or a step starts from. */
 #include "base/limits.h"
-#include "cmd/common/options/login.h"
+#include "cmd/common/login.h"
 #include "cmd_request.h"
 
 /* The values of the variables that `names` lists, with "-" for one that is unset. */

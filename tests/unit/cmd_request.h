@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "core/states.h"
 #include "unit.h"
 

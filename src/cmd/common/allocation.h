@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/common/job_link.h"
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "core/states.h"
 
 typedef struct {

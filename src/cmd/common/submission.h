@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/common/client.h"
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "core/states.h"
 
 /* The id by which the controller knows a repeated request. */

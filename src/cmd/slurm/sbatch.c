@@ -7,7 +7,7 @@
 #include "cmd/command.h"
 #include "cmd/common/client.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "cmd/common/submission.h"
 
 #define DEFAULT_OUTPUT "slurm-%j.out"

@@ -25,7 +25,8 @@ static bool set_binding(draft *self, bind_subject subject, const char *value, ch
 		return refusal_hint(self->why, "%s", subjects[subject].hint);
 	}
 	/* A variable that only asks for the report holds for whatever type the options name. */
-	bool always_verbose = !g_strcmp0(inputs_get(subjects[subject].variable), "verbose");
+	bool always_verbose =
+		!g_strcmp0(inputs_get(self->context, subjects[subject].variable), "verbose");
 	*text = always_verbose && spec.type != BIND_DEFAULT
 			? arena_adopt(self->pool, g_strconcat("verbose,", value, NULL))
 			: draft_text(self, value);

@@ -5,30 +5,27 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/timestamp.h"
-#include "cmd/common/options/help.h"
 #include "cmd/common/options/inputs.h"
 #include "cmd/common/options/paths.h"
 #include "cmd/common/options/typography.h"
 
-draft draft_new(request *whole, request_component *component, refusal *why, GPtrArray *warnings)
+void draft_begin(draft *self, request_component *component)
 {
-	arena *pool = whole->pool;
-	*component = (request_component){ .job = message_new(pool, job_spec),
-					  .tasks = message_new(pool, task_spec),
+	*component = (request_component){ .job = message_new(self->pool, job_spec),
+					  .tasks = message_new(self->pool, task_spec),
 					  .relative = -1,
 					  .ports = -1 };
-	component->job->shape = message_new(pool, shape);
-	component->tasks->streams = message_new(pool, streams);
-	return (draft){ .pool = pool,
-			.request = whole,
-			.component = component,
-			.het_group = -1,
-			.job = component->job,
-			.shape = component->job->shape,
-			.tasks = component->tasks,
-			.streams = component->tasks->streams,
-			.why = why,
-			.warnings = warnings };
+	self->component = component;
+	self->job = component->job;
+	self->tasks = component->tasks;
+	self->shape = self->job->shape = message_new(self->pool, shape);
+	self->streams = self->tasks->streams = message_new(self->pool, streams);
+}
+
+bool draft_ask(draft *self, const char *value)
+{
+	self->why->question = self->current->option->name;
+	return false;
 }
 
 static bool apply(draft *self, const option_row *row, const char *value)
@@ -37,12 +34,11 @@ static bool apply(draft *self, const option_row *row, const char *value)
 		refusal_set(self->why, REFUSAL_VALUE, "--%s is not supported", row->name);
 		return refusal_hint(self->why, "%s", row->help);
 	}
-	if (setting_asks_for_help(self->current)) {
-		help_print_option(row, self->request->command);
-		return false;
-	}
+	if (setting_asks_for_help(self->current))
+		return draft_ask(self, value);
 	if (row->flags & IS_PATH && value)
-		value = paths_expand_home(self->pool, value, row->flags & IS_PATTERN);
+		value = paths_expand_home(self->context, self->pool, value,
+					  row->flags & IS_PATTERN);
 	if (!row->set || row->set(self, value))
 		return true;
 	if (value && typography_hint(self->why, value) && self->current->line)
@@ -139,5 +135,5 @@ bool draft_is_inherited(const draft *self, const setting *given)
 {
 	/* No job sets the variables of --gres. */
 	return given && given->origin == FROM_VARIABLE && self->request->command == SRUN &&
-	       inputs_job_id() && strcmp(given->option->name, "gres") != 0;
+	       inputs_job_id(self->context) && strcmp(given->option->name, "gres") != 0;
 }

@@ -23,6 +23,7 @@ typedef struct {
 } gpu_request;
 
 struct draft {
+	const request_context *context;
 	arena *pool;
 	request *request;
 	request_component *component;
@@ -35,6 +36,7 @@ struct draft {
 	const setting *current; /* the one being applied */
 	refusal *why;
 	GPtrArray *warnings; /* strings in the arena */
+	GPtrArray *notes;    /* as request_build has them */
 
 	/* The last setting of each set of options that exclude one another. */
 	const setting *memory, *sharing, *volume;
@@ -57,10 +59,12 @@ struct draft {
 	} login;
 };
 
-/* An empty component, with its defaults. */
-draft draft_new(request *whole, request_component *component, refusal *why, GPtrArray *warnings);
+/* Gives a draft its component, which is empty but for the defaults. */
+void draft_begin(draft *self, request_component *component);
 bool draft_apply(draft *self, const setting *given);
 
+/* Ends the request with a question for the caller to answer, as --help does. Returns false. */
+bool draft_ask(draft *self, const char *value);
 /* These refuse the setting being applied, with a hint. They return false. */
 bool draft_invalid(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool draft_unsupported(draft *self, const char *hint);

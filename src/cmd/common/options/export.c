@@ -1,13 +1,11 @@
 #include "cmd/common/options/export.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/number.h"
 #include "cmd/common/options/inputs.h"
-#include "cmd/common/options/login.h"
 #include "core/states.h"
 #include "mpi/variables.h"
 
@@ -56,12 +54,13 @@ static const char *const job_prefixes[] = {
 	"SLIPWAY_SCRIPT",
 };
 
-static bool describes_job(const char *variable)
+static bool describes_job(const draft *self, const char *variable)
 {
 	if (g_str_has_prefix(variable, "CUDA_VISIBLE_DEVICES=") ||
 	    g_str_has_prefix(variable, "ROCR_VISIBLE_DEVICES=") ||
 	    g_str_has_prefix(variable, "HIP_VISIBLE_DEVICES="))
-		return inputs_get("SLURM_JOB_GPUS") || inputs_get("SLURM_STEP_GPUS");
+		return inputs_get(self->context, "SLURM_JOB_GPUS") ||
+		       inputs_get(self->context, "SLURM_STEP_GPUS");
 	for (size_t i = 0; i < G_N_ELEMENTS(job_prefixes); i++) {
 		if (g_str_has_prefix(variable, job_prefixes[i]))
 			return true;
@@ -71,10 +70,10 @@ static bool describes_job(const char *variable)
 
 static void add_callers(const draft *self, environment *env, const char *prefix)
 {
-	bool is_child_job = self->request->command != SRUN && inputs_job_id();
-	for (char **variable = environ; *variable; variable++) {
+	bool is_child_job = self->request->command != SRUN && inputs_job_id(self->context);
+	for (char **variable = self->context->variables; *variable; variable++) {
 		if (g_str_has_prefix(*variable, prefix) &&
-		    !(is_child_job && describes_job(*variable)))
+		    !(is_child_job && describes_job(self, *variable)))
 			environment_put(env, *variable);
 	}
 	if (is_child_job)
@@ -116,10 +115,11 @@ static bool add_items(draft *self, environment *env, const GPtrArray *items)
 			refusal_set(self->why, REFUSAL_VALUE, "Invalid --export specification");
 			return refusal_hint(self->why, "'%s' has no name before its '='", item);
 		}
+		const char *value = g_environ_getenv(self->context->variables, item);
 		if (strchr(item, '='))
 			environment_put(env, item);
-		else if (g_getenv(item))
-			environment_set(env, item, g_getenv(item));
+		else if (value)
+			environment_set(env, item, value);
 	}
 	return true;
 }
@@ -145,14 +145,12 @@ static bool add_file(draft *self, environment *env)
 
 static environment *login_environment(draft *self)
 {
-	g_autoptr(environment) basics = login_basics();
 	g_autoptr(GError) error = NULL;
-	uint32_t timeout_s = self->login.timeout_s ? self->login.timeout_s : LOGIN_TIMEOUT_S;
-	environment *env = login_run_shell(basics, self->login.plain, timeout_s, &error);
-	if (env)
-		return env;
-	draft_warn(self, "the job lacks your login variables: %s", error->message);
-	return g_steal_pointer(&basics);
+	environment *env =
+		self->context->read_login(self->login.plain, self->login.timeout_s, &error);
+	if (error)
+		draft_warn(self, "the job lacks your login variables: %s", error->message);
+	return env;
 }
 
 static bool build(draft *self)

@@ -2,11 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/limits.h"
-#include "base/user.h"
 #include "cmd/common/options/export.h"
 #include "cmd/common/options/gpus.h"
 #include "cmd/common/options/hosts.h"
@@ -165,23 +162,22 @@ static bool settle_step(draft *self)
 	return check_step(self) && settle_step_streams(self);
 }
 
-static uint32_t current_umask(void)
+static uint32_t current_umask(const draft *self)
 {
 	/* Inside a step, the variable is a record of the outer srun's mask. */
-	const char *chosen = inputs_in_step() ? NULL : inputs_get("SLURM_UMASK");
+	const char *chosen =
+		inputs_in_step(self->context) ? NULL : inputs_get(self->context, "SLURM_UMASK");
 	guint64 mask = 0;
 	if (chosen && g_ascii_string_to_unsigned(chosen, 8, 0, 0777, &mask, NULL))
 		return (uint32_t)mask;
-	mode_t current = umask(0);
-	umask(current);
-	return current;
+	return self->context->umask;
 }
 
 static bool describe_submitter(draft *self)
 {
 	JobSpec *job = self->job;
 	g_autoptr(GError) error = NULL;
-	job->submit_dir = paths_absolute(self->pool, ".", &error);
+	job->submit_dir = paths_absolute(self->context, self->pool, ".", &error);
 	if (!job->submit_dir && !self->tasks->work_dir) {
 		refusal_set(self->why, REFUSAL_FATAL, "%s", error->message);
 		return refusal_hint(self->why, "change to a folder that exists, or give --chdir");
@@ -191,11 +187,11 @@ static bool describe_submitter(draft *self)
 	if (!job->submit_dir)
 		job->submit_dir = self->tasks->work_dir;
 	job->work_dir = self->tasks->work_dir;
-	job->submit_host = arena_strdup(self->pool, g_get_host_name());
-	job->user_name = arena_strdup(self->pool, user_name(getuid()));
-	self->tasks->umask = current_umask();
+	job->submit_host = arena_strdup(self->pool, self->context->host);
+	job->user_name = arena_strdup(self->pool, self->context->user);
+	self->tasks->umask = current_umask(self);
 	if (!self->tasks->limits)
-		propagate_limits(self->pool, NULL, self->tasks, NULL);
+		propagate_limits(self->context, self->pool, NULL, self->tasks, NULL);
 	return true;
 }
 

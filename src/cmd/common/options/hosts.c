@@ -5,7 +5,6 @@
 #include "base/hostlist.h"
 #include "base/limits.h"
 #include "base/number.h"
-#include "cmd/common/diagnostics.h"
 #include "cmd/common/options/inputs.h"
 #include "cmd/common/options/lines.h"
 #include "core/states.h"
@@ -163,10 +162,13 @@ static bool use_as_set(draft *self, const GPtrArray *names)
 		if (was_asked(self, shape->tasks, INHERITED_TASKS))
 			needed = MIN(needed, shape->tasks);
 		if (has_nodes && distinct->len > shape->max_nodes)
-			report_error(
-				"Required nodelist includes more nodes than permitted by max-node "
-				"count (%u > %u). Eliminating nodes from the nodelist.",
-				distinct->len, shape->max_nodes);
+			g_ptr_array_add(
+				self->notes,
+				g_strdup_printf(
+					"error: Required nodelist includes more nodes than "
+					"permitted by max-node "
+					"count (%u > %u). Eliminating nodes from the nodelist.",
+					distinct->len, shape->max_nodes));
 		g_ptr_array_set_size(distinct, (int)needed);
 	}
 	self->shape->nodelist = fold(self, distinct);
@@ -181,13 +183,14 @@ static void choose_source(draft *self)
 	Shape *shape = self->shape;
 	bool inherits_order =
 		shape->distribution == DISTRIBUTION_ARBITRARY && self->distribution_from_variable;
-	const char *jobs_order = inputs_get_for_group(NODELIST_VARIABLE, self->het_group);
+	const char *jobs_order =
+		inputs_get_for_group(self->context, NODELIST_VARIABLE, self->het_group);
 	if (self->nodelist || self->nodefile) {
 		if (inherits_order && jobs_order)
 			shape->distribution = DISTRIBUTION_DEFAULT;
 		return;
 	}
-	self->nodefile = inputs_get("SLURM_HOSTFILE");
+	self->nodefile = inputs_get(self->context, "SLURM_HOSTFILE");
 	if (self->nodefile) {
 		shape->distribution = DISTRIBUTION_ARBITRARY;
 		shape->plane_size = 0;

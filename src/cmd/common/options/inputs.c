@@ -16,21 +16,21 @@ static const struct {
 	{ "mem-per-cpu", { "SLURM_MEM_PER_CPU" } },
 };
 
-const char *inputs_get(const char *name)
+const char *inputs_get(const request_context *context, const char *name)
 {
-	const char *value = getenv(name);
+	const char *value = g_environ_getenv(context->variables, name);
 	return value && *value ? value : NULL;
 }
 
-const char *inputs_job_id(void)
+const char *inputs_job_id(const request_context *context)
 {
-	const char *id = inputs_get("SLURM_JOB_ID");
-	return id ? id : inputs_get("SLURM_JOBID");
+	const char *id = inputs_get(context, "SLURM_JOB_ID");
+	return id ? id : inputs_get(context, "SLURM_JOBID");
 }
 
-bool inputs_in_step(void)
+bool inputs_in_step(const request_context *context)
 {
-	return inputs_get("SLURM_STEP_ID");
+	return inputs_get(context, "SLURM_STEP_ID");
 }
 
 bool inputs_is_on(const char *value)
@@ -69,7 +69,8 @@ static void add_setting(const input_scope *scope, const option_row *row, const c
 	setting *added = arena_alloc(scope->pool, sizeof(setting));
 	*added = (setting){ .option = row,
 			    .value = option_value_rule(row) != VALUE_NONE
-					     ? arena_strdup(scope->pool, inputs_get(name))
+					     ? arena_strdup(scope->pool,
+							    inputs_get(scope->context, name))
 					     : NULL,
 			    .origin = origin,
 			    .part = scope->part,
@@ -83,30 +84,32 @@ static char *name_in_group(const char *name, int het_group)
 }
 
 /* A plain name also holds what the first component was given, which is no order to the others. */
-static char *name_for_group(const char *name, int het_group)
+static char *name_for_group(const request_context *context, const char *name, int het_group)
 {
 	g_autofree char *own = name_in_group(name, het_group);
 	g_autofree char *first = name_in_group(name, 0);
-	bool is_of_first = het_group > 0 && !g_strcmp0(getenv(name), getenv(first));
-	return getenv(own) || is_of_first ? g_steal_pointer(&own) : g_strdup(name);
+	bool is_of_first = het_group > 0 && !g_strcmp0(g_environ_getenv(context->variables, name),
+						       g_environ_getenv(context->variables, first));
+	return g_environ_getenv(context->variables, own) || is_of_first ? g_steal_pointer(&own)
+									: g_strdup(name);
 }
 
-const char *inputs_get_for_group(const char *name, int het_group)
+const char *inputs_get_for_group(const request_context *context, const char *name, int het_group)
 {
-	g_autofree char *chosen = name_for_group(name, het_group);
-	return inputs_get(chosen);
+	g_autofree char *chosen = name_for_group(context, name, het_group);
+	return inputs_get(context, chosen);
 }
 
 /* Returns whether the variable decides the option, which it also does by switching it off. */
 static bool read_variable(const input_scope *scope, const option_row *row, const char *name,
 			  GPtrArray *settings)
 {
-	const char *value = getenv(name);
+	const char *value = g_environ_getenv(scope->context->variables, name);
 	if (!value || (!*value && option_value_rule(row) == VALUE_REQUIRED))
 		return false;
 	/* What the enclosing step was given need not fit a step of another size. "none" always
 	 * does, and is how mpirun keeps its daemons unbound. */
-	if (row->flags & SET_BY_STEP && scope->command == SRUN && inputs_in_step() &&
+	if (row->flags & SET_BY_STEP && scope->command == SRUN && inputs_in_step(scope->context) &&
 	    strcmp(value, "none"))
 		return false;
 	if (option_value_rule(row) != VALUE_NONE || inputs_is_on(value))
@@ -123,7 +126,8 @@ void inputs_read(const input_scope *scope, const GPtrArray *overriding, GPtrArra
 			continue;
 		g_auto(GStrv) names = inputs_of(row, scope->command);
 		for (char **name = names; *name; name++) {
-			g_autofree char *chosen = name_for_group(*name, scope->het_group);
+			g_autofree char *chosen =
+				name_for_group(scope->context, *name, scope->het_group);
 			if (read_variable(scope, row, chosen, settings))
 				break;
 		}
@@ -136,7 +140,7 @@ void inputs_read_job(const input_scope *scope, GPtrArray *settings)
 		const char *option = job_variables[i].option;
 		for (const char *const *name = job_variables[i].names; *name; name++) {
 			g_autofree char *own = name_in_group(*name, scope->het_group);
-			if (inputs_get(own)) {
+			if (inputs_get(scope->context, own)) {
 				add_setting(scope, table_find(SRUN, option, strlen(option)), own,
 					    FROM_JOB, settings);
 				break;

@@ -1,10 +1,11 @@
-/* Settings from the environment: the input variables that the table names, and for srun those that
- * describe its job. */
+/* Settings from the submitter's variables: the input variables that the table names, and for srun
+ * those that describe its job. */
 #pragma once
 
 #include "cmd/common/options/setting.h"
 
 typedef struct {
+	const request_context *context;
 	arena *pool;
 	request_command command;
 	unsigned part;
@@ -20,11 +21,11 @@ void inputs_read_job(const input_scope *scope, GPtrArray *settings);
 char **inputs_of(const option_row *row, request_command command);
 
 /* NULL if it is unset or empty. */
-const char *inputs_get(const char *name);
+const char *inputs_get(const request_context *context, const char *name);
 /* The same, as it holds for one component of a heterogeneous job; -1 is any other job. */
-const char *inputs_get_for_group(const char *name, int het_group);
+const char *inputs_get_for_group(const request_context *context, const char *name, int het_group);
 /* The id of the job in which this command runs, or NULL. */
-const char *inputs_job_id(void);
-bool inputs_in_step(void);
+const char *inputs_job_id(const request_context *context);
+bool inputs_in_step(const request_context *context);
 /* As a switch is read from a variable: empty, "yes" or a number other than 0. */
 bool inputs_is_on(const char *value);

@@ -1,13 +1,13 @@
 #include "cmd/common/options/paths.h"
 
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
-char *paths_absolute(arena *pool, const char *path, GError **error)
+char *paths_absolute(const request_context *context, arena *pool, const char *path, GError **error)
 {
-	g_autofree char *folder = *path == '/' ? g_strdup("/") : getcwd(NULL, 0);
+	const char *folder = *path == '/' ? "/" : context->work_dir;
 	if (!folder) {
+		errno = context->work_dir_errno;
 		fail_errno(error, "cannot find the current folder");
 		return NULL;
 	}
@@ -17,12 +17,12 @@ char *paths_absolute(arena *pool, const char *path, GError **error)
 	return arena_adopt(pool, g_canonicalize_filename(path, folder));
 }
 
-const char *paths_expand_home(arena *pool, const char *path, bool is_pattern)
+const char *paths_expand_home(const request_context *context, arena *pool, const char *path,
+			      bool is_pattern)
 {
 	if (path[0] != '~' || (path[1] && path[1] != '/'))
 		return path;
-	const char *home = getenv("HOME");
-	g_autoptr(GString) expanded = g_string_new(home && *home ? home : g_get_home_dir());
+	g_autoptr(GString) expanded = g_string_new(context->home);
 	if (is_pattern && !strchr(path, '\\'))
 		g_string_replace(expanded, "%", "%%", 0);
 	g_string_append(expanded, path + 1);

@@ -1,9 +1,6 @@
 #include "cmd/common/options/propagate.h"
 
 #include <string.h>
-#include <sys/resource.h>
-
-#include "base/rlimit.h"
 
 /* Adds to `chosen`, which has a bit for each of the limits. */
 static bool choose(const char *name, unsigned *chosen)
@@ -19,7 +16,8 @@ static bool choose(const char *name, unsigned *chosen)
 	return named || !strcmp(name, "NONE");
 }
 
-bool propagate_limits(arena *pool, const char *names, TaskSpec *tasks, GError **error)
+bool propagate_limits(const request_context *context, arena *pool, const char *names,
+		      TaskSpec *tasks, GError **error)
 {
 	g_autofree char *upper = g_ascii_strup(names && *names ? names : "ALL", -1);
 	g_auto(GStrv) listed = g_strsplit(upper, ",", -1);
@@ -34,12 +32,11 @@ bool propagate_limits(arena *pool, const char *names, TaskSpec *tasks, GError **
 	tasks->limits = arena_array(pool, ResourceLimit *, RLIMIT_KIND_COUNT);
 	tasks->n_limits = 0;
 	for (size_t i = 0; i < RLIMIT_KIND_COUNT; i++) {
-		struct rlimit current;
-		if (!(chosen & 1U << i) || getrlimit(rlimit_kinds[i].resource, &current) != 0)
+		if (!(chosen & 1U << i))
 			continue;
 		ResourceLimit *limit = message_new(pool, resource_limit);
 		limit->name = (char *)rlimit_kinds[i].name;
-		limit->soft = current.rlim_cur;
+		limit->soft = context->limits[i];
 		tasks->limits[tasks->n_limits++] = limit;
 	}
 	return true;

@@ -1,13 +1,5 @@
 #include "cmd/common/options/refusal.h"
 
-#include <stdlib.h>
-
-#include "base/number.h"
-#include "cmd/common/diagnostics.h"
-#include "cmd/common/options/request.h"
-
-#define USAGE_STATUS 255
-
 void refusal_clear(refusal *why)
 {
 	g_free(why->headline);
@@ -41,27 +33,4 @@ bool refusal_locate(refusal *why, const char *place)
 	g_free(why->place);
 	why->place = g_strdup(place);
 	return false;
-}
-
-int request_failure_status(void)
-{
-	const char *chosen = getenv("SLURM_EXIT_ERROR");
-	uint32_t status = 1;
-	if (chosen && !number_parse_u32(chosen, 1, 255, &status))
-		report_info("SLURM_EXIT_ERROR=%s is not a number from 1 to 255; using 1", chosen);
-	return (int)status;
-}
-
-int refusal_report(const refusal *why)
-{
-	if (why->kind == REFUSAL_NONE)
-		return 0;
-	if (why->kind == REFUSAL_USAGE || why->kind == REFUSAL_FATAL)
-		report_info("%s%s", why->kind == REFUSAL_FATAL ? "fatal: " : "", why->headline);
-	else
-		report_error("%s", why->headline);
-	report_hint("%s%s%s", why->place ? why->place : "", why->place ? ": " : "", why->hint);
-	/* Slurm's 255 does not follow SLURM_EXIT_ERROR either. */
-	bool is_usage = why->kind == REFUSAL_USAGE || why->kind == REFUSAL_VALUE;
-	return is_usage ? USAGE_STATUS : request_failure_status();
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 typedef enum {
-	REFUSAL_NONE,  /* the command has done its work, as after --help */
+	REFUSAL_NONE,  /* it only asks a question, as --help does */
 	REFUSAL_USAGE, /* "sbatch: ...", status 255: as getopt reports */
 	REFUSAL_VALUE, /* "sbatch: error: ...", status 255 */
 	REFUSAL_ERROR, /* "sbatch: error: ...", status 1 */
@@ -16,7 +16,8 @@ typedef struct {
 	refusal_kind kind;
 	char *headline;
 	char *hint;
-	char *place; /* "job.sh:3" or a variable; NULL for the command line */
+	char *place;          /* "job.sh:3" or a variable; NULL for the command line */
+	const char *question; /* with REFUSAL_NONE: the name of the option that asks */
 } refusal;
 
 void refusal_clear(refusal *why);
@@ -26,6 +27,3 @@ void refusal_set(refusal *why, refusal_kind kind, const char *format, ...) G_GNU
 /* These replace the hint or the place, and return false. */
 bool refusal_hint(refusal *why, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool refusal_locate(refusal *why, const char *place);
-
-/* Prints it, and returns the exit status. */
-int refusal_report(const refusal *why);

@@ -7,7 +7,6 @@
 #include "base/bitset.h"
 #include "base/limits.h"
 #include "base/number.h"
-#include "cmd/common/diagnostics.h"
 #include "cmd/common/options/command_line.h"
 #include "cmd/common/options/directives.h"
 #include "cmd/common/options/finish.h"
@@ -24,12 +23,12 @@ typedef struct {
 
 typedef struct {
 	request *request;
+	draft base; /* what every draft starts from */
 	command_line line;
 	batch_script script;
 	script_directives directives;
 	GArray *plans;
 	char *typed; /* the command line, for the record */
-	refusal why;
 } request_parser;
 
 static void request_parser_clear(request_parser *parser)
@@ -39,7 +38,6 @@ static void request_parser_clear(request_parser *parser)
 	g_ptr_array_unref(parser->directives.settings);
 	g_ptr_array_unref(parser->directives.warnings);
 	g_array_unref(parser->plans);
-	refusal_clear(&parser->why);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request_parser, request_parser_clear)
 
@@ -54,15 +52,17 @@ static bool read_script(request_parser *parser, const char *wrap)
 	request *self = parser->request;
 	operand_list operands = operands_of(parser, 0);
 	if (wrap && operands.count) {
-		refusal_set(&parser->why, REFUSAL_ERROR,
+		refusal_set(parser->base.why, REFUSAL_ERROR,
 			    "Script arguments not permitted with --wrap option");
-		return refusal_hint(&parser->why, "put the whole command in quotes, '%s' too",
+		return refusal_hint(parser->base.why, "put the whole command in quotes, '%s' too",
 				    operands.words[0]);
 	}
 	if (wrap)
 		parser->script = script_wrap(self->pool, wrap);
-	else if (!script_read(self->pool, operands.words[0], &parser->script, &parser->why) ||
-		 !directives_read(self->pool, &parser->script, &parser->directives, &parser->why))
+	else if (!script_read(parser->base.context, self->pool, operands.words[0], &parser->script,
+			      parser->base.why) ||
+		 !directives_read(self->pool, &parser->script, &parser->directives,
+				  parser->base.why))
 		return false;
 	self->script = (ProtobufCBinaryData){ parser->script.size, (uint8_t *)parser->script.text };
 	self->script_name = parser->script.name;
@@ -72,9 +72,10 @@ static bool read_script(request_parser *parser, const char *wrap)
 static bool read_sources(request_parser *parser, int argc, char **argv)
 {
 	request *self = parser->request;
-	if (!command_line_read(self->pool, self->command, argc, argv, &parser->line, &parser->why))
+	if (!command_line_read(self->pool, self->command, argc, argv, &parser->line,
+			       parser->base.why))
 		return false;
-	draft early = { .pool = self->pool, .request = self, .why = &parser->why };
+	draft early = parser->base;
 	for (guint i = 0; i < parser->line.settings->len; i++) {
 		const setting *given = parser->line.settings->pdata[i];
 		if ((given->option->flags & AT_ONCE || setting_asks_for_help(given)) &&
@@ -101,9 +102,9 @@ static bool plan_part(request_parser *parser, unsigned part)
 	const setting *given = setting_find(own, "het-group");
 	g_auto(bitset) groups = { 0 };
 	if (given && (!*given->value || !bitset_parse(&groups, given->value, JOB_MAX_COMPONENTS))) {
-		refusal_set(&parser->why, REFUSAL_ERROR, "Invalid --het-group value: %s",
+		refusal_set(parser->base.why, REFUSAL_ERROR, "Invalid --het-group value: %s",
 			    given->value);
-		return refusal_hint(&parser->why, "list components from 0 to %u, as in 0,2-3",
+		return refusal_hint(parser->base.why, "list components from 0 to %u, as in 0,2-3",
 				    JOB_MAX_COMPONENTS - 1);
 	}
 	component_plan plan = { part, bitset_next(&groups, 0) };
@@ -121,8 +122,8 @@ static bool plan_components(request_parser *parser)
 		if (!plan_part(parser, part))
 			return false;
 		if (parser->plans->len > JOB_MAX_COMPONENTS) {
-			refusal_set(&parser->why, REFUSAL_ERROR, "Too many components");
-			return refusal_hint(&parser->why, "a heterogeneous job has at most %u",
+			refusal_set(parser->base.why, REFUSAL_ERROR, "Too many components");
+			return refusal_hint(parser->base.why, "a heterogeneous job has at most %u",
 					    JOB_MAX_COMPONENTS);
 		}
 	}
@@ -134,7 +135,7 @@ static bool inherits_shape(const request_parser *parser)
 {
 	const setting *job = setting_find(parser->line.settings, "jobid");
 	return parser->request->command == SRUN &&
-	       (!job || !g_strcmp0(job->value, inputs_job_id()));
+	       (!job || !g_strcmp0(job->value, inputs_job_id(parser->base.context)));
 }
 
 /* A component that the job lacks takes the plain variables, so that the job is there to refuse it.
@@ -143,7 +144,9 @@ static int het_group_of(const request_parser *parser, size_t index)
 {
 	int given = g_array_index(parser->plans, component_plan, index).het_group;
 	int group = given >= 0 ? given : (int)index;
-	const char *text = parser->request->command == SRUN ? inputs_get("SLURM_HET_SIZE") : NULL;
+	const char *text = parser->request->command == SRUN
+				   ? inputs_get(parser->base.context, "SLURM_HET_SIZE")
+				   : NULL;
 	uint32_t size = 0;
 	bool exists = text && number_parse_u32(text, 0, JOB_MAX_COMPONENTS, &size) &&
 		      (uint32_t)group < size;
@@ -155,7 +158,8 @@ static GPtrArray *settings_of(const request_parser *parser, size_t index)
 {
 	const request *self = parser->request;
 	component_plan plan = g_array_index(parser->plans, component_plan, index);
-	input_scope scope = { self->pool, self->command, plan.part, het_group_of(parser, index) };
+	input_scope scope = { parser->base.context, self->pool, self->command, plan.part,
+			      het_group_of(parser, index) };
 
 	GPtrArray *settings = g_ptr_array_new();
 	if (inherits_shape(parser))
@@ -192,13 +196,15 @@ static bool apply_settings(draft *building, const GPtrArray *settings, unsigned 
 	return true;
 }
 
-static void show_settings(const GPtrArray *settings)
+static void note_settings(GPtrArray *notes, const GPtrArray *settings)
 {
 	for (guint i = 0; i < settings->len; i++) {
 		const setting *given = settings->pdata[i];
-		report_info("--%s%s%s, from %s", given->option->name, given->value ? "=" : "",
-			    given->value ? given->value : "",
-			    given->place ? given->place : "the command line");
+		g_ptr_array_add(notes,
+				g_strdup_printf("--%s%s%s, from %s", given->option->name,
+						given->value ? "=" : "",
+						given->value ? given->value : "",
+						given->place ? given->place : "the command line"));
 	}
 }
 
@@ -206,13 +212,13 @@ static bool set_command(request_parser *parser, draft *building, operand_list op
 {
 	const request *self = parser->request;
 	if (self->command == SRUN && !operands.count && !self->test_only) {
-		refusal_set(&parser->why, REFUSAL_FATAL, "No command given to execute.");
-		return refusal_hint(&parser->why,
+		refusal_set(parser->base.why, REFUSAL_FATAL, "No command given to execute.");
+		return refusal_hint(parser->base.why,
 				    "name one after the options, as in: srun -n2 hostname");
 	}
 	if (self->no_shell && operands.count) {
-		refusal_set(&parser->why, REFUSAL_ERROR, "--no-shell runs no command");
-		return refusal_hint(&parser->why, "leave out --no-shell, or '%s'",
+		refusal_set(parser->base.why, REFUSAL_ERROR, "--no-shell runs no command");
+		return refusal_hint(parser->base.why, "leave out --no-shell, or '%s'",
 				    operands.words[0]);
 	}
 	TaskSpec *tasks = building->tasks;
@@ -234,17 +240,17 @@ static bool check_foreign_directives(request_parser *parser, draft *building)
 		draft_warn(building, "%s: #PBS and #BSUB lines are ignored", directives->foreign);
 		return true;
 	}
-	refusal_set(&parser->why, REFUSAL_VALUE, "#PBS and #BSUB directives are not supported");
-	refusal_hint(&parser->why, "rewrite them as #SBATCH lines, or give --ignore-pbs");
-	return refusal_locate(&parser->why, directives->foreign);
+	refusal_set(parser->base.why, REFUSAL_VALUE, "#PBS and #BSUB directives are not supported");
+	refusal_hint(parser->base.why, "rewrite them as #SBATCH lines, or give --ignore-pbs");
+	return refusal_locate(parser->base.why, directives->foreign);
 }
 
 static bool build_component(request_parser *parser, size_t index)
 {
 	request *self = parser->request;
 	component_plan plan = g_array_index(parser->plans, component_plan, index);
-	draft building = draft_new(self, &self->components[index], &parser->why,
-				   parser->directives.warnings);
+	draft building = parser->base;
+	draft_begin(&building, &self->components[index]);
 	building.het_group = het_group_of(parser, index);
 	if (plan.het_group >= 0)
 		building.component->het_group =
@@ -253,7 +259,7 @@ static bool build_component(request_parser *parser, size_t index)
 	if (!apply_settings(&building, settings, plan.part))
 		return false;
 	if (self->verbosity)
-		show_settings(settings);
+		note_settings(building.notes, settings);
 	return (index > 0 || check_foreign_directives(parser, &building)) &&
 	       set_command(parser, &building, operands_of(parser, plan.part)) &&
 	       finish_component(&building);
@@ -272,11 +278,8 @@ static bool build_components(request_parser *parser)
 	JobSpec *job = self->components[0].job;
 	job->submit_line = parser->typed;
 	job->warnings = arena_array(self->pool, char *, warnings->len + 1);
-	for (guint i = 0; i < warnings->len; i++) {
+	for (guint i = 0; i < warnings->len; i++)
 		job->warnings[job->n_warnings++] = warnings->pdata[i];
-		if (!self->quiet)
-			report_warning("%s", job->warnings[i]);
-	}
 	return true;
 }
 
@@ -289,7 +292,8 @@ static char *join_words(arena *pool, int argc, char **argv)
 	return arena_adopt(pool, g_string_free(line, FALSE));
 }
 
-request *request_parse(request_command command, int argc, char **argv, int *exit_status)
+request *request_build(const request_context *context, request_command command, int argc,
+		       char **argv, GPtrArray *notes, refusal *why)
 {
 	arena *pool = arena_new();
 	request *self = arena_alloc(pool, sizeof(request));
@@ -302,10 +306,13 @@ request *request_parse(request_command command, int argc, char **argv, int *exit
 		.directives = { .settings = g_ptr_array_new(), .warnings = g_ptr_array_new() },
 		.plans = g_array_new(FALSE, FALSE, sizeof(component_plan)),
 	};
+	parser.base = (draft){
+		context,       pool, self, .why = why, .warnings = parser.directives.warnings,
+		.notes = notes
+	};
 	if (read_sources(&parser, argc, argv) && plan_components(&parser) &&
 	    build_components(&parser))
 		return g_steal_pointer(&parser.request);
-	*exit_status = refusal_report(&parser.why);
 	return NULL;
 }
 

@@ -1,8 +1,15 @@
 /* What a user asked of sbatch, salloc or srun, from #SBATCH lines, variables and the command line.
- * Later sources win over earlier ones. One table of options (table.h) drives them all. */
+ * Later sources win over earlier ones. One table of options (table.h) drives them all.
+ *
+ * This library prints nothing, and knows of its caller only what request_context says. It does read
+ * the files that the options name. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "base/environment.h"
+#include "base/rlimit.h"
+#include "cmd/common/options/refusal.h"
 #include "wire/message.h"
 
 typedef enum {
@@ -69,11 +76,27 @@ typedef struct {
 			  */
 } request;
 
-/* Returns NULL when the command is over, with *exit_status set: after --help, or after an error,
- * which it has reported. It reports warnings too, and stores them in the first component's job. */
-request *request_parse(request_command command, int argc, char **argv, int *exit_status);
+/* The submitter's circumstances. */
+typedef struct {
+	char **variables; /* NAME=VALUE, ending in NULL */
+	const char *user, *host, *home;
+	const char *work_dir; /* its physical name; NULL if it is gone */
+	int work_dir_errno;
+	uint32_t umask;
+	rlim_t limits[RLIMIT_KIND_COUNT]; /* the soft ones, in the order of rlimit_kinds */
+
+	/* These cost time, so they are called only for the options that need them. */
+	bool (*is_nested)(void);
+	const char *(*why_no_pmix)(void); /* NULL if there is PMIx */
+	/* The user's login variables. After an error it still gives the basic ones. A timeout of 0
+	 * is the usual one. */
+	environment *(*read_login)(bool plain, uint32_t timeout_s, GError **error);
+} request_context;
+
+/* Returns NULL, with `why` set, for a bad request or one that only asks a question. Either way it
+ * adds to `notes` the lines, from g_malloc, that the user is to see. Warnings are in the first
+ * component's job. */
+request *request_build(const request_context *context, request_command command, int argc,
+		       char **argv, GPtrArray *notes, refusal *why);
 void request_free(request *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(request, request_free)
-
-/* The status for a failure of the command itself: $SLURM_EXIT_ERROR, or else 1. */
-int request_failure_status(void);

@@ -1,6 +1,5 @@
 #include "cmd/common/options/script.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,9 +8,8 @@
 #include "base/text.h"
 #include "cmd/common/options/paths.h"
 
-static char *search_path(const char *name)
+static char *search_path(const char *search, const char *name)
 {
-	const char *search = getenv("PATH");
 	if (!search || strchr(name, '/') || access(name, F_OK) == 0)
 		return g_strdup(name);
 	g_auto(GStrv) folders = g_strsplit(search, ":", -1);
@@ -30,14 +28,15 @@ static bool is_lasting_path(const char *path)
 	       !g_str_has_prefix(path, "/proc/");
 }
 
-static GString *read_text(arena *pool, const char *path, batch_script *script, GError **error)
+static GString *read_text(const request_context *context, arena *pool, const char *path,
+			  batch_script *script, GError **error)
 {
 	/* Opening /dev/stdin fails if it is a socket, or another user's pipe. */
 	if (!path || !strcmp(path, "/dev/stdin"))
 		return file_read_fd(STDIN_FILENO, script->label, SCRIPT_MAX_BYTES, error);
-	g_autofree char *found = search_path(path);
+	g_autofree char *found = search_path(g_environ_getenv(context->variables, "PATH"), path);
 	if (is_lasting_path(found)) {
-		script->path = paths_absolute(pool, found, error);
+		script->path = paths_absolute(context, pool, found, error);
 		if (!script->path)
 			return NULL;
 	}
@@ -64,14 +63,15 @@ static bool check_start(const batch_script *script, bool was_empty, refusal *why
 	return refusal_hint(why, "begin %s with a line such as #!/bin/bash", script->label);
 }
 
-bool script_read(arena *pool, const char *path, batch_script *script, refusal *why)
+bool script_read(const request_context *context, arena *pool, const char *path,
+		 batch_script *script, refusal *why)
 {
 	*script = (batch_script){ .first_line = 1,
 				  .label = path ? path : "standard input",
 				  .name = path ? basename(path) : "sbatch",
 				  .path = "" };
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GString) text = read_text(pool, path, script, &error);
+	g_autoptr(GString) text = read_text(context, pool, path, script, &error);
 	if (!text) {
 		refusal_set(why, REFUSAL_ERROR,
 			    error->code == ERROR_INVALID ? "Batch script %s is too large"

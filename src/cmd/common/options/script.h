@@ -1,8 +1,7 @@
 /* A batch script, from a file, standard input or --wrap, made ready to run. */
 #pragma once
 
-#include "base/arena.h"
-#include "cmd/common/options/refusal.h"
+#include "cmd/common/options/request.h"
 
 /* All of it lives in the arena. */
 typedef struct {
@@ -15,5 +14,6 @@ typedef struct {
 } batch_script;
 
 /* `path` is looked for in the current folder, then on PATH. NULL is standard input. */
-bool script_read(arena *pool, const char *path, batch_script *script, refusal *why);
+bool script_read(const request_context *context, arena *pool, const char *path,
+		 batch_script *script, refusal *why);
 batch_script script_wrap(arena *pool, const char *command);

@@ -29,8 +29,8 @@ typedef struct {
 	const char *argument; /* as --help shows it: "" for none, "=TIME", "[=SECONDS]" */
 	unsigned commands;    /* request_command bits */
 	unsigned flags;       /* option_flag bits */
-	/* The value is NULL if there is none. Failing with no refusal ends the command well, as
-	 * --help does. A row with no function is refused, unless it is IGNORED. */
+	/* The value is NULL if there is none. A row with no function is refused, unless it is
+	 * IGNORED. */
 	bool (*set)(draft *self, const char *value);
 	/* The first that is set counts. A command reads those with its prefix, and "*_" is that
 	 * prefix: SBATCH_, SALLOC_, or for srun SLURM_, which also reads SRUN_. */

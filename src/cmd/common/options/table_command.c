@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "base/process.h"
-#include "cmd/common/diagnostics.h"
 #include "cmd/common/options/draft.h"
-#include "cmd/common/options/help.h"
 
 static bool set_wrap(draft *self, const char *value)
 {
@@ -113,24 +111,6 @@ static bool set_verbose(draft *self, const char *value)
 	return set_volume(self, false);
 }
 
-static bool show_help(draft *self, const char *value)
-{
-	help_print(self->request->command);
-	return false;
-}
-
-static bool show_usage(draft *self, const char *value)
-{
-	help_print_usage(self->request->command);
-	return false;
-}
-
-static bool show_version(draft *self, const char *value)
-{
-	report_version();
-	return false;
-}
-
 static const option_row rows[] = {
 	{ "wrap", 0, "=COMMAND", SBATCH, AT_ONCE, set_wrap, NULL,
 	  "submit this shell command instead of a script" },
@@ -161,9 +141,9 @@ static const option_row rows[] = {
 	{ "quiet", 'Q', "", ALL_COMMANDS, CARRIES, set_quiet, NULL, "say nothing but errors" },
 	{ "verbose", 'v', "", ALL_COMMANDS, CARRIES, set_verbose, "*_DEBUG",
 	  "say more, starting with each option and where it came from" },
-	{ "help", 'h', "", ALL_COMMANDS, AT_ONCE, show_help, NULL, "print this" },
-	{ "usage", 0, "", ALL_COMMANDS, AT_ONCE, show_usage, NULL, "print the options' names" },
-	{ "version", 'V', "", ALL_COMMANDS, AT_ONCE, show_version, NULL, "print the version" },
+	{ "help", 'h', "", ALL_COMMANDS, AT_ONCE, draft_ask, NULL, "print this" },
+	{ "usage", 0, "", ALL_COMMANDS, AT_ONCE, draft_ask, NULL, "print the options' names" },
+	{ "version", 'V', "", ALL_COMMANDS, AT_ONCE, draft_ask, NULL, "print the version" },
 };
 
 const option_section command_options = OPTION_SECTION("The command", rows);

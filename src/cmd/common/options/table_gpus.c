@@ -67,7 +67,7 @@ static bool set_count(draft *self, const char *value, uint32_t most, gpu_count_k
 	gpu_request before = *wanted;
 	if (!read_gpu_request(self, value, most, wanted))
 		return false;
-	const char *held = inputs_get("SLURM_GPUS_ON_NODE");
+	const char *held = inputs_get(self->context, "SLURM_GPUS_ON_NODE");
 	if (draft_is_inherited(self, self->current) &&
 	    (kind == GPUS_PER_SOCKET || !held || wanted->count >= g_ascii_strtoull(held, NULL, 10)))
 		*wanted = before;

@@ -13,7 +13,7 @@
 static bool set_name(draft *self, const char *value)
 {
 	bool is_jobs_name = self->request->command == SRUN &&
-			    self->current->origin == FROM_VARIABLE && inputs_job_id();
+			    self->current->origin == FROM_VARIABLE && inputs_job_id(self->context);
 	self->job->name = draft_text(self, value);
 	self->component->name_given = self->job->name && !is_jobs_name;
 	return true;

@@ -255,7 +255,7 @@ static bool set_overcommit(draft *self, const char *value)
 static bool set_plane(draft *self, const char *size)
 {
 	if (!size)
-		size = inputs_get_for_group("SLURM_DIST_PLANESIZE", self->het_group);
+		size = inputs_get_for_group(self->context, "SLURM_DIST_PLANESIZE", self->het_group);
 	if (!size || !number_parse_u32(size, 1, JOB_MAX_TASKS, &self->shape->plane_size))
 		return draft_invalid(self, "give the number of tasks in a plane, as in plane=2");
 	self->shape->distribution = DISTRIBUTION_PLANE;

@@ -1,15 +1,12 @@
 /* The options that say how tasks, or a batch script, start: folder, streams, environment, MPI. */
-#include <stdio.h>
 #include <string.h>
 
 #include "base/limits.h"
 #include "base/number.h"
-#include "cmd/common/diagnostics.h"
 #include "cmd/common/options/binding.h"
 #include "cmd/common/options/draft.h"
 #include "cmd/common/options/paths.h"
 #include "cmd/common/options/propagate.h"
-#include "mpi/pmix/helper.h"
 #include "mpi/wireup.h"
 
 #define MAX_LOGIN_TIMEOUT_S 3600
@@ -19,7 +16,7 @@ static bool set_absolute(draft *self, const char *value, char **path)
 	if (!*value)
 		return draft_invalid(self, "the path is empty");
 	g_autoptr(GError) error = NULL;
-	*path = paths_absolute(self->pool, value, &error);
+	*path = paths_absolute(self->context, self->pool, value, &error);
 	return *path || draft_invalid(self, "%s", error->message);
 }
 
@@ -138,7 +135,7 @@ static bool set_preserve_environment(draft *self, const char *value)
 static bool set_propagate(draft *self, const char *value)
 {
 	g_autoptr(GError) error = NULL;
-	if (propagate_limits(self->pool, value, self->tasks, &error))
+	if (propagate_limits(self->context, self->pool, value, self->tasks, &error))
 		return true;
 	refusal_set(self->why, REFUSAL_ERROR, "--propagate=%s is not valid.", value);
 	return refusal_hint(self->why, "%s", error->message);
@@ -146,24 +143,18 @@ static bool set_propagate(draft *self, const char *value)
 
 static bool set_mpi(draft *self, const char *value)
 {
-	if (!strcmp(value, "list")) {
-		bool has_pmix = helper_is_built();
-		printf("MPI plugin types are...\n%s\tpmi2\n\tmpich1_p4\n\tnone\n",
-		       has_pmix ? "\tpmix\n" : "");
-		fflush(stdout);
-		if (!has_pmix)
-			report_info(HELPER_BUILD_HINT);
-		return false;
-	}
+	if (!strcmp(value, "list"))
+		return draft_ask(self, value);
 	uint32_t version = 0;
 	if (!strcmp(value, "pmix") ||
 	    (g_str_has_prefix(value, "pmix_v") &&
 	     number_parse_u32(value + strlen("pmix_v"), 1, 9, &version))) {
 		self->request->protocols = WIREUP_PMIX;
-		if (!helper_is_built()) {
+		const char *lack = self->context->why_no_pmix();
+		if (lack) {
 			refusal_set(self->why, REFUSAL_ERROR, "cannot find mpi plugin for mpi/%s",
 				    value);
-			return refusal_hint(self->why, HELPER_BUILD_HINT);
+			return refusal_hint(self->why, "%s", lack);
 		}
 	} else if (!strcmp(value, "pmi2")) {
 		self->request->protocols = WIREUP_PMI;

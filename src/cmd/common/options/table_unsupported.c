@@ -1,6 +1,5 @@
 /* Slurm's options that have no effect here. They have rows so that they are refused by name, and
  * so that abbreviations mean what they do in Slurm. */
-#include "cmd/common/listing/site_names.h"
 #include "cmd/common/options/draft.h"
 
 /* None of these can change what a job gets or does. */
@@ -43,7 +42,7 @@ const option_section ignored_options = OPTION_SECTION("Accepted, with no effect"
  * business, and the allocation has met them. */
 static bool refuse_as(draft *self, const char *value, const char *sentence)
 {
-	if (!*value || draft_is_step(self) || site_names_apply_here())
+	if (!*value || draft_is_step(self) || self->context->is_nested())
 		return true;
 	const option_row *row = self->current->option;
 	draft_reject(self, sentence);

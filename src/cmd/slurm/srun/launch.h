@@ -1,7 +1,7 @@
 /* What srun sends down the step tree, and the files that it opens itself. */
 #pragma once
 
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "node/launch/plan.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
  * allocated as asked and then launched with one task a node. */
 #pragma once
 
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "mpi/p4/rendezvous.h"
 
 /* Opens the rendezvous, tells the tasks of it and of the ranks that they stand for, and cuts

@@ -2,7 +2,7 @@
  * of a command line, and it carries its nodes' messages to and from the head's hub. */
 #pragma once
 
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "cmd/slurm/srun/spawn_tree.h"
 
 /* Reads the order, finds free CPUs, and words it all as srun's own request. NULL after a failure,

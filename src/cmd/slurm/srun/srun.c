@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/options/request.h"
+#include "cmd/common/job_options.h"
 #include "cmd/common/submission.h"
 #include "cmd/slurm/srun/run.h"
 #include "cmd/slurm/srun/spawn_socket.h"

@@ -1,4 +1,4 @@
-#include "cmd/common/options/login.h"
+#include "cmd/common/login.h"
 
 #include <errno.h>
 #include <pwd.h>
