@@ -1,6 +1,6 @@
 /* A batch script, as sbatch reads it. Its options are found but not applied, since some open files.
  */
-#include "cmd/common/options/directives.h"
+#include "spec/directives.h"
 
 #include <sys/mman.h>
 

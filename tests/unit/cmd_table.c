@@ -1,6 +1,6 @@
 /* The option table as a whole, and the page that describes it. */
-#include "cmd/common/options/table.h"
 #include "cmd_request.h"
+#include "spec/table.h"
 
 #define PAGE PROJECT_DIR "/docs/compatibility.md"
 

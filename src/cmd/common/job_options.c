@@ -13,8 +13,8 @@
 #include "cmd/common/help.h"
 #include "cmd/common/listing/site_names.h"
 #include "cmd/common/login.h"
-#include "cmd/common/options/inputs.h"
 #include "mpi/pmix/helper.h"
+#include "spec/inputs.h"
 
 #define USAGE_STATUS 255
 

@@ -2,7 +2,7 @@
  * context, and with help, warnings and errors printed. */
 #pragma once
 
-#include "cmd/common/options/request.h"
+#include "spec/request.h"
 
 /* Returns NULL when the command is over, with *exit_status set: after --help, or after an error,
  * which it has reported. */

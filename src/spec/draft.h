@@ -1,0 +1,95 @@
+/* One component of a request while its settings are applied: what the table's functions write to.
+ * An option whose meaning depends on others leaves a note here, for finish.c. */
+#pragma once
+
+#include "spec/refusal.h"
+#include "spec/setting.h"
+
+#define NODELIST_VARIABLE "SLURM_ARBITRARY_NODELIST"
+
+/* The ways to count GPUs. */
+typedef enum {
+	GPUS_IN_ALL,
+	GPUS_PER_NODE,
+	GPUS_PER_SOCKET,
+	GPUS_PER_TASK,
+	GPU_COUNT_KINDS
+} gpu_count_kind;
+
+typedef struct {
+	const setting *given; /* NULL if it was not */
+	uint32_t count;
+	const char *types; /* as in shape.proto, or NULL */
+} gpu_request;
+
+struct draft {
+	const request_context *context;
+	arena *pool;
+	request *request;
+	request_component *component;
+	JobSpec *job;
+	Shape *shape;
+	TaskSpec *tasks;
+	Streams *streams;
+	int het_group; /* whose variables hold for it, as in input_scope */
+
+	const setting *current; /* the one being applied */
+	refusal *why;
+	GPtrArray *warnings; /* strings in the arena */
+	GPtrArray *notes;    /* as request_build has them */
+
+	/* The last setting of each set of options that exclude one another. */
+	const setting *memory, *sharing, *volume;
+
+	const char *nodelist, *nodefile, *exclude;
+	bool distribution_from_variable;
+	bool use_min_nodes, external_launcher, multi_prog, ignore_pbs;
+	bool error_given;
+	const char *implied_cpu_bind; /* by --hint or --threads-per-core */
+	setting_origin implied_cpu_bind_origin, cpu_bind_origin;
+	struct {
+		gpu_request requests[GPU_COUNT_KINDS];
+		const setting *tasks_per_gpu, *cpus_per_gpu, *bind;
+	} gpus;
+	const char *wrap;
+	const char *export, *export_file;
+	struct {
+		bool wanted, plain; /* a plain shell reads no profile */
+		uint32_t timeout_s;
+	} login;
+};
+
+/* Gives a draft its component, which is empty but for the defaults. */
+void draft_begin(draft *self, request_component *component);
+bool draft_apply(draft *self, const setting *given);
+
+/* Ends the request with a question for the caller to answer, as --help does. Returns false. */
+bool draft_ask(draft *self, const char *value);
+/* These refuse the setting being applied, with a hint. They return false. */
+bool draft_invalid(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool draft_unsupported(draft *self, const char *hint);
+/* Refuses the request in the words that Slurm has for its controller's refusal. */
+void draft_reject(draft *self, const char *sentence);
+
+void draft_warn(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* These read the value of the setting being applied. */
+bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, uint32_t *number);
+bool draft_time(draft *self, const char *value, int64_t *when_us);
+/* A copy in the arena. An empty value is NULL: it takes back what a weaker source gave. */
+char *draft_text(draft *self, const char *value);
+
+/* Makes the setting being applied the `last` of its set. Returns true if the same source gave
+ * another of that set; one from a weaker source just loses. */
+bool draft_clashes(draft *self, const setting **last);
+
+/* Makes the setting being applied the one that says how much memory, and takes back any other. */
+bool draft_choose_memory(draft *self);
+/* Whether a setting, which may be NULL, has come to srun in a variable, inside a job. */
+bool draft_is_inherited(const draft *self, const setting *given);
+
+/* Whether srun runs a step in a job that exists. */
+static inline bool draft_is_step(const draft *self)
+{
+	return self->request->job_id != 0;
+}

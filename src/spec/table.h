@@ -1,0 +1,71 @@
+/* The options of sbatch, salloc and srun. The table drives the command line, #SBATCH lines, the
+ * input variables and --help, and a test holds docs/compatibility.md to it.
+ *
+ * It has a section for each table_*.c file, where an option is one row and one small function. */
+#pragma once
+
+#include "base/scanner.h"
+#include "spec/request.h"
+
+#define ALL_COMMANDS (SBATCH | SALLOC | SRUN)
+
+typedef struct draft draft;
+
+typedef enum {
+	CARRIES = 1 << 0,         /* on to the later components of a heterogeneous request */
+	AT_ONCE = 1 << 1,         /* applied before the script is read, and so not a directive */
+	IS_PATH = 1 << 2,         /* "~/" is expanded, and a directive may not hold "$NAME" */
+	IS_PATTERN = 1 << 3,      /* a path in which "%" is special */
+	EXPLAINS = 1 << 4,        /* the value "help" prints its row */
+	SHARED_VARIABLE = 1 << 5, /* sbatch and salloc read its SLURM_ variable too */
+	SET_BY_STEP = 1 << 6,     /* inside a step, its variable describes that step */
+	OF_SCRIPT = 1 << 7,       /* sbatch takes it from the first component alone */
+	IGNORED = 1 << 8,         /* harmless to accept with no effect */
+} option_flag;
+
+typedef struct {
+	const char *name;
+	char letter;
+	const char *argument; /* as --help shows it: "" for none, "=TIME", "[=SECONDS]" */
+	unsigned commands;    /* request_command bits */
+	unsigned flags;       /* option_flag bits */
+	/* The value is NULL if there is none. A row with no function is refused, unless it is
+	 * IGNORED. */
+	bool (*set)(draft *self, const char *value);
+	/* The first that is set counts. A command reads those with its prefix, and "*_" is that
+	 * prefix: SBATCH_, SALLOC_, or for srun SLURM_, which also reads SRUN_. */
+	const char *variables;
+	const char *help;  /* for a row with no function: why, or what to use instead */
+	const char *alias; /* an old spelling */
+} option_row;
+
+typedef struct {
+	const char *title;
+	const option_row *rows;
+	size_t count;
+} option_section;
+
+#define OPTION_SECTION(title, rows)                                                                \
+	{                                                                                          \
+		title, rows, G_N_ELEMENTS(rows)                                                    \
+	}
+
+extern const option_section shape_options, gpu_options, job_options, batch_options,
+	priority_options, task_options, command_options, ignored_options, refused_options;
+
+/* Ends in NULL. */
+extern const option_section *const option_sections[];
+
+/* The rows of one command, in the table's order. The caller frees the array. */
+GPtrArray *table_rows(request_command command);
+/* By whole name or alias. NULL if the command has none. */
+const option_row *table_find(request_command command, const char *name, size_t length);
+
+static inline value_rule option_value_rule(const option_row *row)
+{
+	return !*row->argument         ? VALUE_NONE
+	       : *row->argument == '=' ? VALUE_REQUIRED
+				       : VALUE_OPTIONAL;
+}
+
+const char *request_command_name(request_command command);
