@@ -1,4 +1,5 @@
-#include "spec/binding.h"
+/* The functions of the rows --cpu-bind and --mem-bind. They refuse a value that the nodes would. */
+#include "spec/draft.h"
 
 #include "node/launch/bind.h"
 #include "spec/inputs.h"

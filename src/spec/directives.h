@@ -1,9 +1,8 @@
 /* The #SBATCH lines of a script: those that start in column one, before its first command. */
 #pragma once
 
-#include "spec/refusal.h"
 #include "spec/script.h"
-#include "spec/setting.h"
+#include "spec/table.h"
 
 /* The caller provides the arrays. */
 typedef struct {

@@ -2,8 +2,7 @@
  * An option whose meaning depends on others leaves a note here, for finish.c. */
 #pragma once
 
-#include "spec/refusal.h"
-#include "spec/setting.h"
+#include "spec/table.h"
 
 #define NODELIST_VARIABLE "SLURM_ARBITRARY_NODELIST"
 
@@ -93,3 +92,32 @@ static inline bool draft_is_step(const draft *self)
 {
 	return self->request->job_id != 0;
 }
+
+/* binding.c */
+bool binding_set_cpus(draft *self, const char *value);
+bool binding_set_memory(draft *self, const char *value);
+
+/* finish.c */
+/* The component's argv is set. */
+bool finish_component(draft *self);
+
+/* hosts.c */
+bool hosts_resolve(draft *self);
+
+/* gpus.c */
+/* Puts the GPU options into the shape, with the counts of nodes and tasks that follow from them.
+ * A step that `starts_ranks` is mpirun's daemon, which needs all that the job has on its node. */
+bool gpus_resolve(draft *self, bool starts_ranks);
+
+/* For the step of srun's own job: takes out what only said how large that job is to be. */
+void gpus_leave_to_job(Shape *shape);
+
+/* programs.c */
+/* Turns the component's argv, a file and further arguments for every program, into its programs.
+ * A request that gave no size gets a task for each rank. */
+bool programs_resolve(draft *self);
+
+/* export.c */
+/* Sets the component's `exported`. For sbatch and salloc, the first component's also gets the
+ * variables that make each component's options the defaults of its steps. */
+bool export_resolve(draft *self);

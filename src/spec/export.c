@@ -1,4 +1,6 @@
-#include "spec/export.h"
+/* The environment that tasks, a batch script or salloc's command start from: the caller's, after
+ * --export. The variables that describe the job are added where it runs. */
+#include "spec/draft.h"
 
 #include <string.h>
 

@@ -1,16 +1,14 @@
-#include "spec/finish.h"
+/* What can be settled only when all of a component's settings are known: the options that bear on
+ * one another, the files that they name, and the facts about the submitter. */
+#include "spec/draft.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/limits.h"
 #include "mpi/wireup.h"
-#include "spec/export.h"
-#include "spec/gpus.h"
-#include "spec/hosts.h"
 #include "spec/inputs.h"
 #include "spec/paths.h"
-#include "spec/programs.h"
 #include "spec/propagate.h"
 
 static void settle_counts(draft *self)

@@ -1,4 +1,5 @@
-#include "spec/gpus.h"
+/* The GPU options of a component, into its shape. */
+#include "spec/draft.h"
 
 #include <inttypes.h>
 #include <string.h>

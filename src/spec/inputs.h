@@ -2,7 +2,7 @@
  * those that describe its job. */
 #pragma once
 
-#include "spec/setting.h"
+#include "spec/table.h"
 
 typedef struct {
 	const request_context *context;

@@ -8,10 +8,10 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "mpi/wireup.h"
-#include "spec/command_line.h"
 #include "spec/directives.h"
-#include "spec/finish.h"
+#include "spec/draft.h"
 #include "spec/inputs.h"
+#include "spec/scan.h"
 
 #define SUBMIT_LINE_MAX_BYTES KIB
 

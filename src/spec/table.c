@@ -39,3 +39,18 @@ const char *request_command_name(request_command command)
 {
 	return command == SBATCH ? "sbatch" : command == SALLOC ? "salloc" : "srun";
 }
+
+const setting *setting_find(const GPtrArray *settings, const char *name)
+{
+	for (guint i = settings->len; i > 0; i--) {
+		const setting *each = settings->pdata[i - 1];
+		if (!strcmp(each->option->name, name))
+			return each;
+	}
+	return NULL;
+}
+
+bool setting_asks_for_help(const setting *given)
+{
+	return given->option->flags & EXPLAINS && !g_strcmp0(given->value, "help");
+}

@@ -4,7 +4,6 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "mpi/wireup.h"
-#include "spec/binding.h"
 #include "spec/draft.h"
 #include "spec/paths.h"
 #include "spec/propagate.h"

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/submission.h"
-#include "spec/gpus.h"
+#include "spec/draft.h"
 
 /* The step before may only just have ended, and a wait that short is not worth a word. */
 #define QUIET_WAIT_MS 200
