@@ -6,8 +6,22 @@
 
 void task_set_clear(task_set *set)
 {
-	g_free(set->runs);
+	if (set->runs)
+		g_free(set->runs - set->room_before);
 	*set = (task_set){ 0 };
+}
+
+static void make_room(task_set *set, uint32_t run_count)
+{
+	if (set->runs && run_count <= set->room)
+		return;
+	task_set old = *set;
+	set->room_before = 0;
+	set->room = MAX(run_count, 2 * old.run_count);
+	set->runs = g_new(task_run, set->room);
+	if (old.runs)
+		memcpy(set->runs, old.runs, old.run_count * sizeof(task_run));
+	task_set_clear(&old);
 }
 
 static uint32_t run_length(task_run run)
@@ -32,9 +46,7 @@ static void append_run(task_set *set, task_run run, uint32_t first, uint32_t lim
 		*tail = (task_run){ tail->first, run.last, gap };
 		return;
 	}
-	/* The room doubles whenever the count reaches a power of two. */
-	if (!set->runs || !(set->run_count & (set->run_count - 1)))
-		set->runs = g_renew(task_run, set->runs, MAX(set->run_count * 2, 1));
+	make_room(set, set->run_count + 1);
 	set->runs[set->run_count++] = run;
 }
 
@@ -102,9 +114,53 @@ static task_set sift(const task_set *set, const task_set *other, bool keep_commo
 	return kept;
 }
 
+/* The index of the first run that does not end before `task`. */
+static uint32_t place_of(const task_set *set, uint32_t task)
+{
+	const task_run *run = find_run(set, task);
+	return run ? (uint32_t)(run - set->runs) : set->run_count;
+}
+
+/* A view of the runs of `set` that `other` can touch, with the neighbours that a changed run can
+ * merge with. `other` is not empty. */
+static task_set runs_near(const task_set *set, const task_set *other)
+{
+	uint32_t first = MAX(place_of(set, other->runs->first), 1) - 1;
+	uint32_t end = MIN(place_of(set, task_set_last(other)) + 3, set->run_count);
+	task_set near = { set->runs + first, end - first };
+	for (uint32_t i = 0; i < near.run_count; i++)
+		near.count += run_length(near.runs[i]);
+	return near;
+}
+
+/* Puts `with` in the place of a view. Tasks mostly leave at the front and come at the back, so the
+ * runs on the shorter side are moved. */
+static void replace_runs(task_set *set, const task_set *view, const task_set *with)
+{
+	uint32_t before = (uint32_t)(view->runs - set->runs);
+	uint32_t after = set->run_count - before - view->run_count;
+	int32_t growth = (int32_t)with->run_count - (int32_t)view->run_count;
+	if (before < after && growth <= (int32_t)set->room_before) {
+		set->runs = memmove(set->runs - growth, set->runs, before * sizeof(task_run));
+		set->room_before -= (uint32_t)growth;
+		set->room += (uint32_t)growth;
+	} else if (growth) {
+		make_room(set, before + with->run_count + after);
+		memmove(set->runs + before + with->run_count, set->runs + before + view->run_count,
+			after * sizeof(task_run));
+	}
+	if (with->runs)
+		memcpy(set->runs + before, with->runs, with->run_count * sizeof(task_run));
+	set->run_count += (uint32_t)growth;
+	set->count += with->count - view->count;
+}
+
 task_set task_set_common(const task_set *set, const task_set *other)
 {
-	return sift(set, other, true);
+	if (!set->count || !other->count)
+		return (task_set){ 0 };
+	task_set near = runs_near(set, other);
+	return sift(&near, other, true);
 }
 
 task_set task_set_without(const task_set *set, const task_set *other)
@@ -119,23 +175,36 @@ task_set task_set_copy(const task_set *set)
 
 void task_set_remove_all(task_set *set, const task_set *other)
 {
-	g_auto(task_set) old = *set;
-	*set = task_set_without(&old, other);
+	if (!set->count || !other->count)
+		return;
+	task_set near = runs_near(set, other);
+	g_auto(task_set) left = task_set_without(&near, other);
+	replace_runs(set, &near, &left);
 }
 
 /* Takes from each set in turn, up to where the other's next task is. */
+static task_set unite(const task_set *set, const task_set *other)
+{
+	g_auto(task_set) added = task_set_without(other, set);
+	task_set both = { 0 };
+	for (uint32_t from = 0; both.count < set->count + added.count;
+	     from = task_set_last(&both) + 1) {
+		uint32_t in_set = (uint32_t)task_set_next(set, from);
+		uint32_t in_added = (uint32_t)task_set_next(&added, from);
+		const task_run *run = find_run(in_set < in_added ? set : &added, from);
+		append_run(&both, *run, MIN(in_set, in_added), MAX(in_set, in_added) - 1);
+	}
+	return both;
+}
+
 void task_set_add_all(task_set *set, const task_set *other)
 {
-	g_auto(task_set) old = *set;
-	g_auto(task_set) added = task_set_without(other, &old);
-	*set = (task_set){ 0 };
-	for (uint32_t from = 0; set->count < old.count + added.count;
-	     from = task_set_last(set) + 1) {
-		uint32_t in_old = (uint32_t)task_set_next(&old, from);
-		uint32_t in_added = (uint32_t)task_set_next(&added, from);
-		const task_run *run = find_run(in_old < in_added ? &old : &added, from);
-		append_run(set, *run, MIN(in_old, in_added), MAX(in_old, in_added) - 1);
-	}
+	if (!other->count)
+		return;
+	make_room(set, 1);
+	task_set near = runs_near(set, other);
+	g_auto(task_set) both = unite(&near, other);
+	replace_runs(set, &near, &both);
 }
 
 static bool parse_run(char *text, task_run *run)

@@ -16,6 +16,7 @@ typedef struct {
 	task_run *runs; /* rising, and each ends before the next begins */
 	uint32_t run_count;
 	uint32_t count; /* of tasks */
+	uint32_t room_before, room; /* for runs: before `runs`, and from there on */
 } task_set;
 
 void task_set_clear(task_set *set);
@@ -36,6 +37,7 @@ uint32_t task_set_last(const task_set *set);
 
 /* `task` is higher than any in the set. */
 void task_set_append(task_set *set, uint32_t task);
+/* These two work only on the runs that lie between the ends of `other`. */
 void task_set_add_all(task_set *set, const task_set *other);
 void task_set_remove_all(task_set *set, const task_set *other);
 task_set task_set_copy(const task_set *set);

@@ -77,12 +77,47 @@ static void set_operations_agree_with_a_table(void **state)
 	}
 }
 
+static void a_set_that_is_changed_in_place_agrees_with_a_table(void **state)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	bool members[SPAN] = { 0 };
+	g_auto(task_set) set = { 0 };
+	for (int round = 0; round < 5000; round++) {
+		uint32_t task = (uint32_t)g_rand_int_range(random, 0, SPAN);
+		members[task] = g_rand_int_range(random, 0, 10) < (round / 500 % 2 ? 1 : 8);
+		(members[task] ? task_set_add_all : task_set_remove_all)(&set, TASK_SET_OF(task));
+		uint32_t count = 0;
+		for (uint32_t each = 0; each < SPAN; each++) {
+			assert_int_equal(task_set_has(&set, each), members[each]);
+			count += members[each];
+		}
+		assert_int_equal(set.count, count);
+		g_auto(task_set) merged = task_set_copy(&set);
+		assert_int_equal(set.run_count, merged.run_count);
+	}
+}
+
+static void taking_the_first_task_moves_no_later_run(void **state)
+{
+	g_auto(task_set) set = { 0 };
+	for (uint32_t i = 0; i < 2000; i++)
+		task_set_append(&set, i * i);
+	const task_run *end = set.runs + set.run_count;
+	while (set.count > 20) {
+		uint32_t first = set.runs->first;
+		task_set_remove_all(&set, TASK_SET_OF(first));
+		assert_ptr_equal(set.runs + set.run_count, end);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sets_are_written_as_slurm_writes_them),
 		cmocka_unit_test(bad_sets_are_refused),
 		cmocka_unit_test(set_operations_agree_with_a_table),
+		cmocka_unit_test(a_set_that_is_changed_in_place_agrees_with_a_table),
+		cmocka_unit_test(taking_the_first_task_moves_no_later_run),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
