@@ -126,20 +126,32 @@ int64_t core_next_timer_us(const core *self)
 	return first ? first->when_us : TIME_NEVER;
 }
 
-void core_advance(core *self)
+static void review_and_schedule(core *self)
 {
-	for (core_timer *due = NULL; (due = first_timer(self)) && due->when_us <= self->now_us;) {
-		core_timer_set(self, due, TIME_NEVER);
-		if (due->job)
-			job_timer_fired(self, due->job);
-		else
-			node_give_up(self, due->node, "its agent was gone for too long");
-	}
 	do {
 		job_run_reviews(self);
 		if (self->must_schedule)
 			schedule_run(self);
 	} while (self->reviews->len);
+}
+
+void core_advance(core *self)
+{
+	bool sweeps = false;
+	for (core_timer *due = NULL; (due = first_timer(self)) && due->when_us <= self->now_us;) {
+		core_timer_set(self, due, TIME_NEVER);
+		if (due->job)
+			job_timer_fired(self, due->job);
+		else if (due->node)
+			node_give_up(self, due->node, "its agent was gone for too long");
+		else
+			sweeps = true;
+	}
+	review_and_schedule(self);
+	if (sweeps) {
+		schedule_sweep(self);
+		review_and_schedule(self);
+	}
 }
 
 void core_pause(core *self, bool paused)
@@ -301,7 +313,7 @@ static bool may_start_work(const core_timer *timer)
 
 bool core_is_idle(const core *self)
 {
-	if (g_hash_table_size(self->active) || self->must_schedule)
+	if (g_hash_table_size(self->active) || self->must_schedule || self->sweep.timer.place)
 		return false;
 	for (int at = -1;
 	     self->policy->queue.length && (at = bitset_next(&self->unusable, at + 1)) >= 0;) {

@@ -26,6 +26,11 @@ struct core {
 	GArray *reviews;     /* ids of pending leaders */
 	GSequence *timers;
 	bool must_schedule, paused;
+	struct {
+		core_timer timer; /* for its next pass */
+		uint64_t number;
+		bool is_under_way, is_wanted;
+	} sweep; /* see schedule.c */
 
 	GArray *effects;
 	guint effects_taken;
@@ -190,3 +195,5 @@ step *step_place(core *self, const step_request *request, GError **error);
 
 /* schedule.c */
 void schedule_run(core *self);
+/* The next pass of a sweep. No review and no other pass is due. */
+void schedule_sweep(core *self);

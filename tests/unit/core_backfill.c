@@ -149,6 +149,48 @@ static void a_long_queue_neither_slows_a_pass_nor_hides_a_job(void **state)
 	assert_int_equal(SUBMIT(self, { 0 }, .user = "another")->state, JOB_RUNNING);
 }
 
+/* Returns how many passes there were until no more was due. */
+static int finish_sweeps(bench *self)
+{
+	int passes = 0;
+	for (; core_next_timer_us(self->core) < self->now_us + SECOND_US; passes++) {
+		self->now_us = core_next_timer_us(self->core);
+		pass_time(self, 0);
+		assert_in_range(scheduler_stats(self->core)->last_examined, 1, 3010);
+		assert_in_range(passes, 0, 20);
+	}
+	return passes;
+}
+
+static void unlike_jobs_do_not_hide_one_that_fits(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, { 4, 4, .gpus_per_node = 2 }, .time_limit_s = 600);
+	SUBMIT(self, { 4, 4, .tasks = 16, .gpus_per_node = 1 }, .time_limit_s = 600);
+	for (int i = 1; i <= 3500; i++)
+		submit_unscheduled(self,
+				   (job_request){ { .gpus_per_node = 1 }, .time_limit_s = i });
+	job *delays_the_head = SUBMIT(self, { 0 }, .time_limit_s = 6000);
+	job *fits = SUBMIT(self, { 0 }, .time_limit_s = 60);
+	finish_sweeps(self);
+	assert_int_equal(fits->state, JOB_RUNNING);
+	assert_int_equal(delays_the_head->state, JOB_PENDING);
+
+	/* Events that keep coming do not hold a sweep back. */
+	fits = SUBMIT(self, { 0 }, .time_limit_s = 60);
+	for (int i = 1; i <= 4; i++) {
+		SUBMIT(self, { .gpus_per_node = 2 }, .time_limit_s = i);
+		pass_time(self, 1);
+	}
+	assert_int_equal(fits->state, JOB_RUNNING);
+
+	/* A full cluster needs none. */
+	SUBMIT(self, { .tasks = 10 }, .time_limit_s = 60);
+	finish_sweeps(self);
+	SUBMIT(self, { 0 }, .time_limit_s = 60);
+	assert_int_equal(finish_sweeps(self), 0);
+}
+
 /* ---- Random workloads. Each is run twice: whole, and without the jobs behind one head. ---- */
 
 #define WORKLOAD_JOBS 24
@@ -254,6 +296,7 @@ int main(void)
 		BENCH_TEST(time_min_lowers_a_limit_to_fit_a_gap),
 		BENCH_TEST(the_plan_follows_the_time_limits),
 		BENCH_TEST(a_long_queue_neither_slows_a_pass_nor_hides_a_job),
+		BENCH_TEST(unlike_jobs_do_not_hide_one_that_fits),
 		cmocka_unit_test(the_head_starts_as_planned_whatever_stands_behind_it),
 		cmocka_unit_test(the_head_is_not_delayed_when_no_job_has_a_limit),
 	};

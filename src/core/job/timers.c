@@ -209,6 +209,8 @@ void core_clock_stepped(core *self, int64_t step_us)
 	g_autoptr(GList) active = g_list_sort(g_hash_table_get_keys(self->active), by_id);
 	for (const GList *place = active; place; place = place->next)
 		shift_job(self, place->data, step_us);
+	if (self->sweep.timer.place)
+		core_timer_set(self, &self->sweep.timer, self->now_us);
 	for (guint i = 0; i < self->nodes->len; i++) {
 		node *each = self->nodes->pdata[i];
 		if (each->timeout.place)

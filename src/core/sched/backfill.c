@@ -331,13 +331,13 @@ void backfill_run(backfill *run)
 	if (run->heads)
 		g_array_set_size(run->heads, 0);
 	count_free(&self);
-	queue_iterator_open(&self.queue_iterator, state, depth, run->first_of, run->context);
+	queue_iterator_open(&self.queue_iterator, state, depth, run->sweep, run->first_of, run->context);
 	for (candidate each; queue_iterator_next(&self.queue_iterator, &each);)
 		consider(&self, &each);
 	fill_gaps(&self);
 
 	run->examined += self.queue_iterator.examined;
-	run->was_cut_short = self.queue_iterator.was_cut_short;
+	run->was_cut_short = self.queue_iterator.was_cut_short && self.free_cpus;
 	queue_iterator_close(&self.queue_iterator);
 	g_array_unref(self.deferred.items);
 	g_array_unref(self.planned_starts);

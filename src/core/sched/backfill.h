@@ -22,9 +22,10 @@ typedef struct {
 	void (*start)(void *context, const decision *made);
 	void *context;
 	GArray *heads; /* is set to their ids; may be NULL */
+	uint64_t sweep; /* see queue_iterator_open */
 
 	uint32_t examined, tries, started;
-	bool was_cut_short;
+	bool was_cut_short; /* with CPUs to spare, so a job that it did not reach might start */
 } backfill;
 
 void backfill_run(backfill *run);

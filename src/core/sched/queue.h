@@ -34,6 +34,8 @@ typedef struct {
 	const partition *partition;
 	group_kind kind;
 	GSequence *classes;
+	uint64_t sweep; /* the last that came here */
+	int swept;      /* how many of the classes that one has passed */
 } priority_group;
 
 struct job_class {

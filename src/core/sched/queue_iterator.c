@@ -81,15 +81,16 @@ static void open_group(void *key, void *value, void *self)
 	read_group(self, g_sequence_get_begin_iter(((priority_group *)key)->classes), 1);
 }
 
-void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, class_reader *first_of,
-			 void *context)
+void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint64_t sweep,
+			 class_reader *first_of, void *context)
 {
 	*self = (queue_iterator){ state,
 				  first_of,
 				  context,
 				  { g_array_new(FALSE, FALSE, sizeof(candidate)),
 				    candidate_ranks_before },
-				  .depth = depth };
+				  .depth = depth,
+.sweep = sweep };
 	queue_refresh(state);
 	g_hash_table_foreach(state->policy->queue.groups, open_group, self);
 }
@@ -104,6 +105,25 @@ void queue_iterator_skip_group(queue_iterator *self)
 	self->last.leads_group = false;
 }
 
+/* Jumps over the classes behind `last` that the sweep has passed. */
+static void sweep_on(queue_iterator *self, const candidate *last)
+{
+	priority_group *group = last->job_class->priority_group;
+	int next = MAX(g_sequence_iter_get_position(last->job_class->place) + 1,
+		       group->sweep == self->sweep ? group->swept : 0);
+	GSequenceIter *place = g_sequence_get_iter_at_pos(group->classes, next);
+	if (g_sequence_iter_is_end(place))
+		return;
+	if (!self->sweep || self->swept == self->depth) {
+		self->was_cut_short = true;
+		return;
+	}
+	self->swept++;
+	group->sweep = self->sweep;
+	group->swept = next + 1;
+	read_group(self, place, last->group_depth + 1);
+}
+
 static void move_on(queue_iterator *self)
 {
 	const candidate *last = &self->last;
@@ -113,7 +133,7 @@ static void move_on(queue_iterator *self)
 		read_group(self, g_sequence_iter_next(last->job_class->place),
 			   last->group_depth + 1);
 	else
-		self->was_cut_short = true;
+		sweep_on(self, last);
 	queue_iterator_skip_group(self);
 }
 

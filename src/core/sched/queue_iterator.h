@@ -34,12 +34,15 @@ typedef struct {
 	candidate_heap heap;
 	candidate last; /* its group is yet to move on */
 	uint32_t depth, examined;
+	uint64_t sweep; /* the number of the sweep that it goes on with, or 0 */
+	uint32_t swept; /* classes that it has read for that */
 	bool was_cut_short;
 } queue_iterator;
 
-/* After `depth` classes, each group gives only its first few. */
-void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, class_reader *first_of,
-			 void *context);
+/* After `depth` classes, each group gives only its first few. With a `sweep` that is not 0, up to
+ * `depth` more follow: those that no earlier iterator of that sweep has reached. */
+void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint64_t sweep,
+			 class_reader *first_of, void *context);
 void queue_iterator_close(queue_iterator *self);
 bool queue_iterator_next(queue_iterator *self, candidate *next);
 /* The rest of the last candidate's group is of no interest. */

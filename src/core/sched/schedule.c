@@ -1,6 +1,14 @@
-/* Runs the scheduler on the real cluster, and starts the jobs that it picks. */
+/* Runs the scheduler on the real cluster, and starts the jobs that it picks.
+ *
+ * A pass reads only the front of the queue. If it leaves CPUs idle and classes unread, a sweep reads
+ * those: a series of passes, with a pause before each, that see the front and the next stretch
+ * behind it. So they keep the same promises to the heads, and each is as bounded. Events do not
+ * restart a sweep, or it might never reach the end; they ask for one more after it. The last sweep
+ * thus sees every class with nothing changing, and after it no timer is left. */
 #include "core/sched/backfill.h"
 #include "core/select/placement.h"
+
+#define SWEEP_PAUSE_US 25000
 
 static void give_shares(core *self, job *target, const GArray *node_requests)
 {
@@ -53,7 +61,7 @@ static const queue_entry *first_of(void *context, job_class *jobs)
 }
 
 /* Returns whether another pass could start more. */
-static bool run_pass(core *self)
+static bool run_pass(core *self, bool sweeps)
 {
 	policy *state = self->policy;
 	uint64_t entries = state->queue.entries;
@@ -63,21 +71,25 @@ static bool run_pass(core *self)
 			 first_of,
 			 start,
 			 &starts,
-			 state->heads };
+			 state->heads, sweeps ? self->sweep.number : 0 };
 	backfill_run(&run);
+	if (sweeps)
+		self->sweep.is_under_way = run.was_cut_short;
+	else
+		self->sweep.is_wanted = run.was_cut_short;
 	state->stats.last_examined += run.examined;
 	return run.started &&
-	       (run.was_cut_short || starts.skipped || state->queue.entries != entries);
+	       (sweeps || run.was_cut_short || starts.skipped || state->queue.entries != entries);
 }
 
-void schedule_run(core *self)
+static void run_passes(core *self, bool sweeps)
 {
 	policy *state = self->policy;
 	scheduler_statistics *stats = &state->stats;
 	policy_catch_up(self);
 	if (self->paused || !state->queue.length) {
 		queue_refresh(self);
-		self->must_schedule = false;
+		self->must_schedule = self->sweep.is_wanted = self->sweep.is_under_way = false;
 		return;
 	}
 	int64_t (*stopwatch_us)(void) = state->settings.stopwatch_us;
@@ -86,12 +98,36 @@ void schedule_run(core *self)
 	policy_count_cpus(self);
 	fair_share_refresh(self);
 	stats->last_examined = 0;
-	while (run_pass(self))
-		continue;
+	while (run_pass(self, sweeps))
+		sweeps = false;
 	self->must_schedule = false;
 	stats->passes++;
 	stats->examined += stats->last_examined;
 	stats->last_pass_us = stopwatch_us ? stopwatch_us() - began_us : 0;
 	stats->longest_pass_us = MAX(stats->longest_pass_us, stats->last_pass_us);
 	stats->all_passes_us += stats->last_pass_us;
+}
+
+static void plan_sweep(core *self)
+{
+	if (!self->sweep.is_wanted && !self->sweep.is_under_way)
+		core_timer_set(self, &self->sweep.timer, TIME_NEVER);
+	else if (!self->sweep.timer.place)
+		core_timer_set(self, &self->sweep.timer, self->now_us + SWEEP_PAUSE_US);
+}
+
+void schedule_run(core *self)
+{
+	run_passes(self, false);
+	plan_sweep(self);
+}
+
+void schedule_sweep(core *self)
+{
+	if (!self->sweep.is_under_way) {
+		self->sweep.number++;
+		self->sweep.is_wanted = false;
+	}
+	run_passes(self, true);
+	plan_sweep(self);
 }
