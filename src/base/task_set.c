@@ -187,12 +187,13 @@ static task_set unite(const task_set *set, const task_set *other)
 {
 	g_auto(task_set) added = task_set_without(other, set);
 	task_set both = { 0 };
-	for (uint32_t from = 0; both.count < set->count + added.count;
-	     from = task_set_last(&both) + 1) {
+	for (uint32_t from = 0; both.count < set->count + added.count;) {
 		uint32_t in_set = (uint32_t)task_set_next(set, from);
 		uint32_t in_added = (uint32_t)task_set_next(&added, from);
 		const task_run *run = find_run(in_set < in_added ? set : &added, from);
-		append_run(&both, *run, MIN(in_set, in_added), MAX(in_set, in_added) - 1);
+		uint32_t limit = MIN(MAX(in_set, in_added) - 1, run->last);
+		append_run(&both, *run, MIN(in_set, in_added), limit);
+		from = limit + 1;
 	}
 	return both;
 }

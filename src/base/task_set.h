@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
 	task_run *runs; /* rising, and each ends before the next begins */
 	uint32_t run_count;
-	uint32_t count; /* of tasks */
+	uint32_t count;             /* of tasks */
 	uint32_t room_before, room; /* for runs: before `runs`, and from there on */
 } task_set;
 

@@ -16,6 +16,7 @@
 #include "controller/restore.h"
 #include "controller/state.h"
 #include "controller/worker.h"
+#include "store/patches.h"
 #include "wire/listener.h"
 #include "wire/socket.h"
 #include "wire/users.h"
@@ -154,6 +155,9 @@ static bool serve(controller *self, GError **error)
 	worker_finish(self);
 	close_peers(self);
 	export_stop(self);
+	g_autoptr(GError) why = NULL;
+	if (!self->fatal && !store_merge_patches(self->store, &why))
+		log_error("%s", why->message);
 	log_info("controller stopped");
 	return !self->fatal || fail(error, ERROR_STORE, "%s", self->fatal->message);
 }

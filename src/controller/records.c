@@ -9,6 +9,7 @@
 #include "core/job/array.h"
 #include "core/job/dependency.h"
 #include "node/launch/usage.h"
+#include "store/patches.h"
 
 job_request records_job_request(const JobSpec *spec)
 {
@@ -156,22 +157,7 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	internal->mail_sent = source->mail_sent;
 }
 
-static void set_dependency(JobRecord *record, const dependency *source, arena *pool)
-{
-	JobPrivate *internal = record->internal;
-	record->dependency = source ? arena_adopt(pool, dependency_format(source)) : NULL;
-	internal->n_dependency_due_us = 0;
-	if (!source)
-		return;
-	internal->dependency_due_us = arena_array(pool, int64_t, source->count);
-	for (uint32_t i = 0; i < source->count; i++) {
-		if (source->conditions[i].verdict != VERDICT_MET)
-			internal->dependency_due_us[internal->n_dependency_due_us++] =
-				source->conditions[i].due_us;
-	}
-}
-
-ArrayPart *records_array_part(const job *source, arena *pool)
+static ArrayPart *array_part_less_list(const job *source, arena *pool)
 {
 	const task_set *all = &source->array->tasks;
 	ArrayPart *part = message_new(pool, array_part);
@@ -183,25 +169,38 @@ ArrayPart *records_array_part(const job *source, arena *pool)
 	part->step = all->run_count == 1 ? all->runs->step : 1;
 	if (source->is_task)
 		message_set(part, task, job_task(source));
-	else
+	return part;
+}
+
+ArrayPart *records_array_part(const job *source, arena *pool)
+{
+	ArrayPart *part = array_part_less_list(source, pool);
+	if (!source->is_task)
 		part->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));
 	return part;
 }
 
-ArrayRecord *records_array(const job_array *source, arena *pool)
+static ArrayRecord *array_less_lists(const job_array *source, arena *pool)
 {
 	ArrayRecord *record = message_new(pool, array_record);
 	record->id = source->id;
 	record->throttle = source->throttle;
-	record->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));
-	if (source->failed.count)
-		record->failed = arena_adopt(pool, task_set_format_short(&source->failed));
+	record->tasks = "";
 	record->least_status = source->least_status;
 	record->worst_status = source->worst_status;
 	record->begun = source->begun;
 	record->requeued = source->requeued;
 	record->start_us = source->start_us;
 	record->ended = !source->live;
+	return record;
+}
+
+ArrayRecord *records_array(const job_array *source, arena *pool)
+{
+	ArrayRecord *record = array_less_lists(source, pool);
+	record->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));
+	if (source->failed.count)
+		record->failed = arena_adopt(pool, task_set_format_short(&source->failed));
 	return record;
 }
 
@@ -221,7 +220,7 @@ job_array *records_read_array(const ArrayRecord *record)
 	return whole ? g_steal_pointer(&made) : NULL;
 }
 
-JobRecord *records_job(const controller *self, const job *source, arena *pool)
+static JobRecord *job_less_lists(const controller *self, const job *source, arena *pool)
 {
 	JobRecord *record = records_job_details(source, pool);
 	record->id = source->id;
@@ -241,11 +240,20 @@ JobRecord *records_job(const controller *self, const job *source, arena *pool)
 	record->het_leader = source->het_size ? source->leader->id : 0;
 	record->het_offset = source->het_offset;
 	record->het_size = source->het_size;
-	record->array = source->array ? records_array_part(source, pool) : NULL;
-	set_dependency(record, source->leader->dependency, pool);
+	record->array = source->array ? array_part_less_list(source, pool) : NULL;
+	store_pack_dependency(record, NULL, pool);
 	set_size(record, source, pool);
 	set_progress(record, source, pool);
 	scheduling_describe_job(self->core, source, record, pool);
+	return record;
+}
+
+JobRecord *records_job(const controller *self, const job *source, arena *pool)
+{
+	JobRecord *record = job_less_lists(self, source, pool);
+	if (source->array && !source->is_task)
+		record->array = records_array_part(source, pool);
+	store_pack_dependency(record, source->leader->dependency, pool);
 	return record;
 }
 
@@ -375,10 +383,21 @@ static void amend(store_batch *batch, const late_result *late)
 
 void changes_collect(controller *self, store_batch *batch, files_callback *on_files_unused)
 {
-	for (const job *each = NULL; (each = core_next_changed_job(self->core));) {
+	const GArray *patches = core_patches(self->core);
+	for (guint i = 0; i < patches->len; i++) {
+		const patch *each = &g_array_index(patches, patch, i);
+		store_put_patch(batch, each);
+		if (each->job && !each->job->changed)
+			follow_note_job(self, each->job);
+	}
+	for (job *each = NULL; (each = core_next_changed_job(self->core));) {
 		g_autoptr(arena) pool = arena_new();
-		const JobRecord *record = records_job(self, each, pool);
-		if (!each->is_void)
+		bool is_whole = job_take_rewrite(each);
+		const JobRecord *record =
+			(is_whole ? records_job : job_less_lists)(self, each, pool);
+		if (!is_whole)
+			store_patch_job(batch, record);
+		else if (!each->is_void)
 			store_put_job(batch, record, row_kind(each));
 		follow_note_job(self, each);
 		if (on_files_unused &&
@@ -386,9 +405,12 @@ void changes_collect(controller *self, store_batch *batch, files_callback *on_fi
 			on_files_unused(self, each->array ? each->array->id : each->id,
 					record->internal);
 	}
-	for (const job_array *each = NULL; (each = core_next_changed_array(self->core));) {
+	for (job_array *each = NULL; (each = core_next_changed_array(self->core));) {
 		g_autoptr(arena) pool = arena_new();
-		store_put_array(batch, records_array(each, pool));
+		if (array_take_rewrite(each))
+			store_put_array(batch, records_array(each, pool));
+		else
+			store_patch_array(batch, array_less_lists(each, pool));
 	}
 	for (const step *each = NULL; (each = core_next_changed_step(self->core));) {
 		g_autoptr(arena) pool = arena_new();

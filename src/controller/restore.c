@@ -11,6 +11,7 @@
 #include "core/job/dependency.h"
 #include "core/resource/gpus.h"
 #include "core/restore.h"
+#include "store/patches.h"
 
 /* How long past its prolog's limit a node may take to answer. */
 #define READY_MARGIN_S 5
@@ -162,16 +163,6 @@ static bool load_tasks(const core *state, job *made, const ArrayPart *part)
 	       (part->has_task || (part->tasks && task_set_parse(&made->tasks, part->tasks, NULL)));
 }
 
-static bool load_dependency(job *made, const JobRecord *record)
-{
-	dependency *parsed = made->dependency = dependency_parse(record->dependency, NULL);
-	if (!parsed || parsed->count != record->internal->n_dependency_due_us)
-		return false;
-	for (uint32_t i = 0; i < parsed->count; i++)
-		parsed->conditions[i].due_us = record->internal->dependency_due_us[i];
-	return true;
-}
-
 job *restore_job(core *state, const JobRecord *record)
 {
 	JobRecord fixed = *record;
@@ -203,8 +194,10 @@ job *restore_job(core *state, const JobRecord *record)
 		core_restore_job(state, record->id, leader, &request, (uint32_t)record->n_shares);
 	load_progress(made, record);
 	scheduling_restore_job(made, record);
+	if (record->dependency && !leader)
+		made->dependency = store_unpack_dependency(record);
 	bool whole = (!record->array || load_tasks(state, made, record->array)) &&
-		     (!record->dependency || leader || load_dependency(made, record));
+		     (!record->dependency || leader || made->dependency);
 	if (!whole) {
 		core_restore_discard(made);
 		return NULL;

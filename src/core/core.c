@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "core/internal.h"
 #include "core/job/array.h"
+#include "core/job/patch.h"
 #include "core/sched/policy_state.h"
 
 static void free_partition(void *data)
@@ -15,6 +16,11 @@ static void free_partition(void *data)
 static void clear_late_result(void *data)
 {
 	g_free(((late_result *)data)->explanation);
+}
+
+static void clear_patch(void *data)
+{
+	g_free(((patch *)data)->text);
 }
 
 core *core_new(const core_settings *settings, int64_t now_us)
@@ -37,6 +43,8 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	self->reviews = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->timers = g_sequence_new(NULL);
 	self->effects = g_array_new(FALSE, FALSE, sizeof(effect));
+	self->patches = g_array_new(FALSE, FALSE, sizeof(patch));
+	g_array_set_clear_func(self->patches, clear_patch);
 	self->late_results = g_array_new(FALSE, FALSE, sizeof(late_result));
 	g_array_set_clear_func(self->late_results, clear_late_result);
 	self->ended_jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
@@ -62,6 +70,7 @@ void core_free(core *self)
 	g_ptr_array_unref(self->ended_steps);
 	g_ptr_array_unref(self->ended_jobs);
 	g_array_unref(self->late_results);
+	g_array_unref(self->patches);
 	g_array_unref(self->effects);
 	g_sequence_free(self->timers);
 	g_hash_table_unref(self->active);
@@ -244,6 +253,7 @@ void core_settle(core *self)
 	g_array_set_size(self->effects, 0);
 	self->effects_taken = 0;
 	g_array_set_size(self->late_results, 0);
+	g_array_set_size(self->patches, 0);
 	g_ptr_array_set_size(self->ended_steps, 0);
 	g_ptr_array_set_size(self->ended_jobs, 0);
 	while (core_next_changed_array(self))

@@ -35,7 +35,7 @@ struct core {
 	GArray *effects;
 	guint effects_taken;
 	GQueue changed_jobs, changed_steps, changed_nodes, changed_arrays;
-	GArray *late_results;
+	GArray *patches, *late_results;
 	GPtrArray *ended_jobs, *ended_steps, *ended_arrays;
 };
 
@@ -129,6 +129,9 @@ void job_run_reviews(core *self);
 /* array.c. A record joins when it is enlisted, and leaves when it retires. */
 void array_add(core *self, job_array *array);
 void array_create(core *self, job *record, uint32_t throttle);
+void array_changed(core *self, job_array *array);
+/* After a pending record's reason has been worked out. */
+void array_note_reason(job *record);
 void array_join(job *record);
 void array_leave(core *self, job *record);
 /* Returns whether it is the array's first. */

@@ -194,6 +194,7 @@ struct job {
 	bool superseded; /* by a later attempt */
 	bool is_void;    /* it never began, since the attempt before it turned out to have ended */
 	bool changed;
+	uint32_t patches_left; /* see job/patch.h */
 };
 
 #define FOR_COMPONENTS(each, member)                                                               \

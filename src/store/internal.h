@@ -12,6 +12,12 @@ static inline int64_t job_row(uint32_t id, uint32_t attempt)
 	return (int64_t)id << ATTEMPT_BITS | attempt;
 }
 
+/* Where an array's patches are, among those of jobs. */
+static inline int64_t array_row(uint32_t id)
+{
+	return -(int64_t)id;
+}
+
 /* How SQLite reaches the store's file; see scrub.c. */
 typedef struct {
 	sqlite3_io_methods used;
@@ -24,6 +30,7 @@ struct store {
 	GHashTable *statements; /* by the address of their SQL text */
 	store_file_methods methods;
 	bool needs_scrub;
+	bool has_patches; /* or has had since it was opened */
 };
 
 /* A prepared statement that is in use; clean-up makes it ready for the next use. */
@@ -48,6 +55,13 @@ bool store_run_script(store *self, const char *sql, GError **error);
 store *store_connect(const char *path, GError **error);
 /* Renames a file that is closed, and syncs both it and the new name. */
 bool store_give_name(const char *draft, const char *path, GError **error);
+
+/* patches.c */
+bool patches_open(store *self, GError **error);
+bool patches_delete(store *self, int64_t row, GError **error);
+/* These give the record as its patches make it. They may change `base`. */
+JobRecord *patches_apply_to_job(store *self, JobRecord *base, arena *pool, GError **why);
+ArrayRecord *patches_apply_to_array(store *self, ArrayRecord *base, arena *pool, GError **why);
 
 /* schema.c */
 bool schema_create(store *self, GError **error);

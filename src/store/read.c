@@ -74,6 +74,8 @@ JobRecord *store_read_job_page(store *self, int64_t row, step_choice steps, step
 	else if (!why && steps != STEPS_NONE && job->state != JOB_PENDING)
 		read_steps(self, row, steps, page, job, pool, &why);
 	if (!why)
+		job = patches_apply_to_job(self, job, pool, &why);
+	if (!why)
 		ledger_attach(self, job, pool, &why);
 	return finish(why, error) ? job : NULL;
 }
@@ -91,6 +93,8 @@ JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **err
 		"SELECT record FROM jobs WHERE row BETWEEN ? AND ? ORDER BY row DESC LIMIT 1", "ii",
 		job_row(id, 0), job_row(id, (1U << ATTEMPT_BITS) - 1));
 	JobRecord *job = read_one(self, query, &job_record__descriptor, pool, &why);
+	if (!why && job && job->internal)
+		job = patches_apply_to_job(self, job, pool, &why);
 	return finish(why, error) ? job : NULL;
 }
 
@@ -100,6 +104,8 @@ ArrayRecord *store_read_array(store *self, uint32_t id, arena *pool, GError **er
 	statement *query = store_prepare(self, &why, "SELECT record FROM arrays WHERE id = ?", "i",
 					 (int64_t)id);
 	ArrayRecord *array = read_one(self, query, &array_record__descriptor, pool, &why);
+	if (!why && array)
+		array = patches_apply_to_array(self, array, pool, &why);
 	return finish(why, error) ? array : NULL;
 }
 

@@ -41,6 +41,18 @@ static const char accounts_2[] =
 static const char replies[] =
 	"CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, record BLOB NOT NULL);";
 
+/* See patches.c. A controller that stops in good order leaves the table empty. */
+static const char patches[] = "CREATE TABLE IF NOT EXISTS patches ("
+			      " row INTEGER NOT NULL, number INTEGER NOT NULL, kind INTEGER NOT "
+			      "NULL, content BLOB NOT NULL,"
+			      " due_us INTEGER NOT NULL, PRIMARY KEY (row, number)) WITHOUT ROWID;";
+
+static bool add_missing_tables(store *self, GError **error)
+{
+	return store_run_script(self, replies, error) && store_run_script(self, patches, error) &&
+	       patches_open(self, error);
+}
+
 static const struct {
 	int format;
 	const char *script;
@@ -58,7 +70,7 @@ static bool take_steps(store *self, int from_format, GError **error)
 	g_autofree char *label =
 		g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
 				APPLICATION_ID, STORE_VERSION);
-	return store_run_script(self, replies, error) && store_run_script(self, label, error);
+	return add_missing_tables(self, error) && store_run_script(self, label, error);
 }
 
 bool schema_create(store *self, GError **error)
@@ -90,7 +102,7 @@ bool schema_upgrade(store *self, GError **error)
 	if (!read_format(self, &format, error))
 		return false;
 	if (format == STORE_VERSION)
-		return store_run_script(self, replies, error);
+		return add_missing_tables(self, error);
 	return store_run_script(self, "BEGIN", error) && take_steps(self, format, error) &&
 	       store_run_script(self, "COMMIT", error);
 }

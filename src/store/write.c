@@ -104,7 +104,8 @@ static bool write_job(store *self, const change *what, GError **error)
 	int64_t live = what->kind == JOB_ROW_LIVE;
 	int64_t superseded = what->kind == JOB_ROW_SUPERSEDED;
 	const char *state = job_state_name(what->state);
-	if (!store_execute(
+	if (!patches_delete(self, what->row, error) ||
+	    !store_execute(
 		    self, error,
 		    "UPDATE OR FAIL jobs SET live = ?, superseded = ?, state = ?, end_us = ?,"
 		    " record = ?, array_task = nullif(?, -1), name = ? WHERE row = ?",
@@ -165,7 +166,8 @@ void store_put_job(store_batch *batch, const JobRecord *record, job_row_kind kin
 
 static bool write_array(store *self, const change *what, GError **error)
 {
-	return store_execute(self, error, "INSERT OR REPLACE INTO arrays VALUES (?, ?)", "ib",
+	return patches_delete(self, array_row(what->id), error) &&
+	       store_execute(self, error, "INSERT OR REPLACE INTO arrays VALUES (?, ?)", "ib",
 			     (int64_t)what->id, what->content);
 }
 

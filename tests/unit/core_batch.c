@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 
+#include "core/internal.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"
 
@@ -160,6 +161,51 @@ static void tasks_that_aftercorr_frees_share_a_record(void **state)
 	assert_non_null(task_of(self, id, 51)->dependency);
 }
 
+static void a_throttled_array_does_not_review_the_tasks_that_can_never_start(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, .array = "1-200");
+	uint32_t id =
+		SUBMIT(self, .array = "1-200", .array_throttle = 1, .dependency = "aftercorr:1")
+			->id;
+	for (uint32_t task = 1; task <= 200; task++)
+		end_script(self, task_of(self, 1, task), task <= 190 ? FAILURE : 0);
+	assert_int_equal(task_of(self, id, 190)->reason, REASON_DEPENDENCY_NEVER);
+	assert_in_range(g_hash_table_size(core_find_array(self->core, id)->ranges), 1, 2);
+	for (uint32_t task = 191; task <= 200; task++) {
+		const job *next = task_of(self, id, task);
+		assert_int_equal(next->state, JOB_RUNNING);
+		core_step_ended(self->core, next->shares->node,
+				&(step_report){ { next->id, 0, STEP_BATCH } });
+		core_node_released(self->core, next->shares->node, (work_key){ next->id }, NULL);
+		assert_in_range(self->core->reviews->len, task < 200, 2);
+		turn(self);
+	}
+}
+
+static void aftercorr_of_two_arrays_waits_for_both_counterparts(void **state)
+{
+	bench *self = *state;
+	uint32_t first = SUBMIT(self, .array = "1-4")->id;
+	uint32_t second = SUBMIT(self, .array = "1-3")->id;
+	end_script(self, task_of(self, first, 1), 0);
+	end_script(self, task_of(self, second, 1), 0);
+	g_autofree char *text = g_strdup_printf("aftercorr:%u:%u", first, second);
+	uint32_t id = SUBMIT(self, .array = "1-4", .dependency = text)->id;
+	assert_int_equal(task_of(self, id, 1)->state, JOB_RUNNING);
+	for (uint32_t task = 2; task <= 4; task++)
+		end_script(self, task_of(self, first, task), 0);
+	/* Filed under its own task, it is not visited when another ends. */
+	assert_int_equal((uint32_t)task_of(self, id, 3)->dependency->conditions[1].file, 3);
+	end_script(self, task_of(self, second, 2), 0);
+	assert_int_equal(task_of(self, id, 2)->state, JOB_RUNNING);
+	assert_int_equal(task_of(self, id, 3)->reason, REASON_DEPENDENCY);
+	assert_int_equal(task_of(self, id, 4)->reason, REASON_DEPENDENCY);
+	end_script(self, task_of(self, second, 3), 0);
+	assert_int_equal(task_of(self, id, 3)->state, JOB_RUNNING);
+	assert_int_equal(task_of(self, id, 4)->state, JOB_RUNNING);
+}
+
 static void singletons_run_in_turn(void **state)
 {
 	bench *self = *state;
@@ -291,6 +337,8 @@ int main(void)
 		BENCH_TEST(a_dependency_on_an_array_means_all_of_it_or_one_task),
 		BENCH_TEST(aftercorr_goes_task_by_task),
 		BENCH_TEST(tasks_that_aftercorr_frees_share_a_record),
+		BENCH_TEST(a_throttled_array_does_not_review_the_tasks_that_can_never_start),
+		BENCH_TEST(aftercorr_of_two_arrays_waits_for_both_counterparts),
 		BENCH_TEST(singletons_run_in_turn),
 		BENCH_TEST(a_long_chain_falls_without_recursion),
 		BENCH_TEST(bad_dependencies_are_refused),

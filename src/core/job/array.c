@@ -3,11 +3,16 @@
 #include <sys/wait.h>
 
 #include "core/internal.h"
+#include "core/job/patch.h"
 
 job_array *array_new(uint32_t id, task_set *tasks)
 {
 	job_array *made = g_new(job_array, 1);
-	*made = (job_array){ .id = id, .tasks = *tasks, .singles = g_hash_table_new(NULL, NULL) };
+	*made = (job_array){ .id = id,
+			     .tasks = *tasks,
+			     .singles = g_hash_table_new(NULL, NULL),
+			     .ranges = g_hash_table_new(NULL, NULL),
+			     .ready = g_hash_table_new(NULL, NULL) };
 	*tasks = (task_set){ 0 };
 	return made;
 }
@@ -19,6 +24,8 @@ void array_free(job_array *array)
 	task_set_clear(&array->tasks);
 	task_set_clear(&array->failed);
 	g_hash_table_unref(array->singles);
+	g_hash_table_unref(array->ranges);
+	g_hash_table_unref(array->ready);
 	g_free(array);
 }
 
@@ -27,7 +34,7 @@ int array_wait_status(const job_array *array)
 	return array->worst_status || !array->failed.count ? array->worst_status : W_EXITCODE(1, 0);
 }
 
-static void array_changed(core *self, job_array *array)
+void array_changed(core *self, job_array *array)
 {
 	if (!array->changed)
 		g_queue_push_tail(&self->changed_arrays, array);
@@ -55,9 +62,11 @@ job_array *core_find_array(const core *self, uint32_t id)
 job *array_find_task(const job_array *array, uint32_t task)
 {
 	job *found = g_hash_table_lookup(array->singles, GUINT_TO_POINTER(task));
-	for (const GList *place = array->pending.head; !found && place; place = place->next) {
-		if (task_set_has(&((job *)place->data)->tasks, task))
-			found = place->data;
+	GHashTableIter ranges;
+	g_hash_table_iter_init(&ranges, array->ranges);
+	for (job *each = NULL; !found && g_hash_table_iter_next(&ranges, NULL, (void **)&each);) {
+		if (task_set_has(&each->tasks, task))
+			found = each;
 	}
 	return found;
 }
@@ -129,6 +138,8 @@ void array_join(job *record)
 		array->active++;
 		return;
 	}
+	if (!record->is_task)
+		g_hash_table_insert(array->ranges, GUINT_TO_POINTER(record->id), record);
 	record->array_link.data = record;
 	g_queue_push_tail_link(&array->pending, &record->array_link);
 }
@@ -147,10 +158,20 @@ bool array_is_throttled(const job_array *array)
 	return array && array->throttle && array->active >= array->throttle;
 }
 
-static void review_pending(core *self, const job_array *array)
+void array_note_reason(job *record)
 {
-	for (const GList *place = array->pending.head; place; place = place->next)
-		job_review_later(self, place->data);
+	if (record->reason == REASON_PRIORITY || record->reason == REASON_ARRAY_TASK_LIMIT)
+		g_hash_table_insert(record->array->ready, GUINT_TO_POINTER(record->id), record);
+	else
+		g_hash_table_remove(record->array->ready, GUINT_TO_POINTER(record->id));
+}
+
+static void review_ready(core *self, const job_array *array)
+{
+	GHashTableIter ready;
+	g_hash_table_iter_init(&ready, array->ready);
+	for (job *each = NULL; g_hash_table_iter_next(&ready, NULL, (void **)&each);)
+		job_review_later(self, each);
 }
 
 void core_set_throttle(core *self, job_array *array, uint32_t throttle)
@@ -160,13 +181,13 @@ void core_set_throttle(core *self, job_array *array, uint32_t throttle)
 	g_autoptr(GPtrArray) records = array_find_records(array, NULL);
 	for (guint i = 0; i < records->len; i++)
 		job_changed(self, records->pdata[i]);
-	review_pending(self, array);
+	review_ready(self, array);
 }
 
 static void take_out(core *self, job *record, const task_set *tasks)
 {
 	task_set_remove_all(&record->tasks, tasks);
-	job_changed(self, record);
+	patch_tasks(self, record, PATCH_TASKS_REMOVED, tasks);
 }
 
 job *array_split(core *self, job *record, const task_set *tasks, bool as_task)
@@ -187,7 +208,7 @@ void array_move(core *self, job *from, job *to, const task_set *tasks)
 {
 	task_set_add_all(&to->tasks, tasks);
 	take_out(self, from, tasks);
-	job_changed(self, to);
+	patch_tasks(self, to, PATCH_TASKS_ADDED, tasks);
 }
 
 job *core_split_array(core *self, job *record, const task_set *tasks)
@@ -224,6 +245,8 @@ static void stop_pending(core *self, job *record)
 	job_array *array = record->array;
 	g_queue_unlink(&array->pending, &record->array_link);
 	record->array_link.data = NULL;
+	g_hash_table_remove(array->ranges, GUINT_TO_POINTER(record->id));
+	g_hash_table_remove(array->ready, GUINT_TO_POINTER(record->id));
 	if (array->pending.length)
 		return;
 	array->start_us = self->now_us;
@@ -236,7 +259,7 @@ bool array_task_began(core *self, job *task)
 	array->active++;
 	stop_pending(self, task);
 	if (array_is_throttled(array))
-		review_pending(self, array);
+		review_ready(self, array);
 	if (array->begun)
 		return false;
 	array->begun = true;
@@ -253,17 +276,19 @@ static void note_outcome(core *self, const job *record)
 	if (is_least)
 		array->least_status = status;
 	array->worst_status = wait_status_worst(array->worst_status, status);
-	if (record->state != JOB_COMPLETED)
-		task_set_add_all(&array->failed, &record->tasks);
-	if (is_least || status || record->state != JOB_COMPLETED)
+	if (is_least || status)
 		array_changed(self, array);
+	if (record->state == JOB_COMPLETED)
+		return;
+	task_set_add_all(&array->failed, &record->tasks);
+	patch_failed_tasks(self, array, PATCH_TASKS_ADDED, &record->tasks);
 }
 
 void array_leave(core *self, job *record)
 {
 	job_array *array = record->array;
 	if (array_is_throttled(array) && !record->array_link.data)
-		review_pending(self, array);
+		review_ready(self, array);
 	if (record->array_link.data)
 		stop_pending(self, record);
 	else
@@ -286,6 +311,7 @@ void array_leave(core *self, job *record)
 void array_revive(core *self, job *task)
 {
 	task_set_remove_all(&task->array->failed, &task->tasks);
+	patch_failed_tasks(self, task->array, PATCH_TASKS_REMOVED, &task->tasks);
 	task->array->requeued = true;
 	if (!task->array->failed.count)
 		task->array->least_status = task->array->worst_status = 0;

@@ -17,7 +17,12 @@ struct job_array {
 	uint32_t live, active; /* tasks in the core, and those of them that have nodes */
 	GQueue pending;        /* records */
 	GHashTable *singles;   /* the records that are one task, by task */
+	/* Of the pending records, by id. An event need not visit the others, which may be many: a
+	 * task that aftercorr has given up has a record of its own. */
+	GHashTable *ranges; /* those that are not one task */
+	GHashTable *ready;  /* those that nothing but the throttle could keep out of the queue */
 	bool changed;
+	uint32_t patches_left; /* see patch.h */
 };
 
 /* Takes over `tasks`. */

@@ -1,14 +1,19 @@
 /* Deciding dependencies. Each open condition is filed under what it waits for, so a job's start or
  * end costs time only for those that wait for it. A verdict is final, and is stored in the same
  * commit as the event that gave it. Only a singleton that was met is opened again, if another job
- * of its name gets ahead before it starts. */
+ * of its name gets ahead before it starts.
+ *
+ * No event goes through a waiter's other conditions. The verdicts are counted as they come, and the
+ * conditions that no job decides, singletons and delays that have begun, are filed under the waiter
+ * itself in the order in which they are due. */
 #include "core/job/dependency.h"
 
 #include "base/clock.h"
 #include "core/internal.h"
 #include "core/job/array.h"
+#include "core/job/patch.h"
 
-/* Where an aftercorr between two arrays is filed. */
+/* Where an aftercorr between two arrays is filed, unless its waiter is one task. */
 #define SAME_TASK (ALL_TASKS - 1)
 
 #define FOR_CONDITIONS(each, whole)                                                                \
@@ -27,10 +32,15 @@ static bool goes_task_by_task(const condition *item, const job *waiter)
 	       waiter->array;
 }
 
-static uint64_t file_of(const condition *item)
+/* A job's id, and then a task. No job has the id 0. */
+static uint64_t file_of(const condition *item, const job *waiter)
 {
-	return (uint64_t)item->job << 32 |
-	       (goes_task_by_task(item, item->waiter) ? SAME_TASK : item->task);
+	if (item->due_us || item->kind == SINGLETON)
+		return waiter->id;
+	uint32_t task = item->task;
+	if (goes_task_by_task(item, waiter))
+		task = waiter->is_task ? job_task(waiter) : SAME_TASK;
+	return (uint64_t)item->job << 32 | task;
 }
 
 /* A probe has no waiter, and comes first in its file. */
@@ -38,22 +48,30 @@ int dependency_compare(const void *a, const void *b)
 {
 	const condition *left = a;
 	const condition *right = b;
-	if (file_of(left) != file_of(right))
-		return file_of(left) < file_of(right) ? -1 : 1;
+	if (left->file != right->file)
+		return left->file < right->file ? -1 : 1;
 	if (!left->waiter || !right->waiter)
 		return !!left->waiter - !!right->waiter;
 	if (left->waiter->id != right->waiter->id)
 		return left->waiter->id < right->waiter->id ? -1 : 1;
+	if (left->due_us != right->due_us)
+		return left->due_us < right->due_us ? -1 : 1;
 	return (left > right) - (left < right);
+}
+
+/* NULL past the end of `last_file`. */
+static condition *filed_at(GTreeNode *at, uint64_t last_file)
+{
+	condition *item = at ? g_tree_node_key(at) : NULL;
+	return item && item->file <= last_file ? item : NULL;
 }
 
 static GPtrArray *find_filed(const core *self, uint32_t id, uint32_t first_task, uint32_t last_task)
 {
 	GPtrArray *found = g_ptr_array_new();
-	condition probe = { .job = id, .task = first_task };
+	condition probe = { .file = (uint64_t)id << 32 | first_task };
 	for (GTreeNode *at = g_tree_lower_bound(self->conditions, &probe);
-	     at && file_of(g_tree_node_key(at)) <= ((uint64_t)id << 32 | last_task);
-	     at = g_tree_node_next(at))
+	     filed_at(at, (uint64_t)id << 32 | last_task); at = g_tree_node_next(at))
 		g_ptr_array_add(found, g_tree_node_key(at));
 	return found;
 }
@@ -65,18 +83,32 @@ static void unfile(core *self, condition *item)
 	item->waiter = NULL;
 }
 
+/* Counts a condition's verdict, or files it if it has none. */
+static void enter(core *self, job *waiter, condition *item)
+{
+	dependency *whole = waiter->dependency;
+	whole->met += item->verdict == VERDICT_MET;
+	whole->failed += item->verdict == VERDICT_FAILED;
+	item->waiter = item->verdict == VERDICT_OPEN ? waiter : NULL;
+	if (!item->waiter)
+		return;
+	if (item->due_us)
+		whole->due_us = MIN(whole->due_us, item->due_us);
+	item->file = file_of(item, waiter);
+	g_tree_insert(self->conditions, item, item);
+}
+
 void dependency_watch(core *self, job *waiter)
 {
+	waiter->patches_left = 0;
+	waiter->dependency->met = waiter->dependency->failed = 0;
+	waiter->dependency->due_us = TIME_NEVER;
 	FOR_CONDITIONS (each, waiter->dependency) {
-		each->waiter = NULL;
 		if (each->kind == SINGLETON) {
 			self->has_singletons = true;
 			waiter->singleton |= !waiter->dependency->any;
 		}
-		if (each->verdict != VERDICT_OPEN || each->due_us || each->kind == SINGLETON)
-			continue;
-		each->waiter = waiter;
-		g_tree_insert(self->conditions, each, each);
+		enter(self, waiter, each);
 	}
 }
 
@@ -87,6 +119,7 @@ void dependency_drop(core *self, job *waiter)
 	FOR_CONDITIONS (each, waiter->dependency)
 		unfile(self, each);
 	g_clear_pointer(&waiter->dependency, g_free);
+	waiter->patches_left = 0;
 }
 
 void dependency_copy(core *self, job *to, const job *from)
@@ -112,14 +145,23 @@ static bool judge(condition *item, const progress *seen)
 	return true;
 }
 
-static void tell(core *self, condition *item, const progress *seen)
+static void decide(core *self, condition *item, verdict result, int64_t due_us)
 {
 	job *waiter = item->waiter;
-	if (!waiter || !judge(item, seen))
-		return;
 	unfile(self, item);
-	job_changed(self, waiter);
-	job_review_later(self, waiter);
+	item->verdict = result;
+	item->due_us = due_us;
+	enter(self, waiter, item);
+	patch_condition(self, waiter, item);
+}
+
+static void tell(core *self, condition *item, const progress *seen)
+{
+	condition judged = *item;
+	if (!judged.waiter || !judge(&judged, seen))
+		return;
+	decide(self, item, judged.verdict, judged.due_us);
+	job_review_later(self, judged.waiter);
 }
 
 static progress progress_of_job(const job *target)
@@ -134,13 +176,10 @@ static progress progress_of_array(const job_array *array)
 			   !array->failed.count };
 }
 
-static bool is_last_obstacle(const job *waiter, const condition *item)
+/* Whether meeting one more condition meets it. */
+static bool lacks_one(const dependency *whole)
 {
-	FOR_CONDITIONS (each, waiter->dependency) {
-		if (each != item && each->verdict != VERDICT_MET && !waiter->dependency->any)
-			return false;
-	}
-	return true;
+	return whole->any || whole->met + 1 == whole->count;
 }
 
 /* Tasks that become free one after the other gather in one record, their waiter's twin. */
@@ -154,7 +193,7 @@ static void tell_tasks(core *self, condition *item, const task_set *ended, const
 		tell(self, item, seen);
 		return;
 	}
-	bool frees = seen->completed && is_last_obstacle(waiter, item);
+	bool frees = seen->completed && lacks_one(waiter->dependency);
 	job *twin = frees ? core_find_job(self, waiter->twin, NULL) : NULL;
 	if (twin && twin->twin == waiter->id && twin->state == JOB_PENDING && !twin->is_task) {
 		array_move(self, waiter, twin, &tasks);
@@ -175,6 +214,15 @@ static void tell_filed(core *self, uint32_t id, uint32_t task, const progress *s
 		tell(self, filed->pdata[i], seen);
 }
 
+/* As in Slurm, a task with no counterpart waits for the whole array. */
+static void tell_unmatched(core *self, const job_array *array)
+{
+	progress whole = progress_of_array(array);
+	g_autoptr(GPtrArray) left = whole.ended ? find_filed(self, array->id, 0, SAME_TASK) : NULL;
+	for (guint i = 0; left && i < left->len; i++)
+		tell(self, left->pdata[i], &whole);
+}
+
 void dependency_job_moved(core *self, const job *target)
 {
 	if (!g_tree_nnodes(self->conditions))
@@ -187,7 +235,7 @@ void dependency_job_moved(core *self, const job *target)
 	g_autoptr(GPtrArray) named =
 		find_filed(self, array->id, job_task(target), task_set_last(&target->tasks));
 	for (guint i = 0; i < named->len; i++) {
-		if (task_set_has(&target->tasks, ((condition *)named->pdata[i])->task))
+		if (task_set_has(&target->tasks, (uint32_t)((condition *)named->pdata[i])->file))
 			tell(self, named->pdata[i], &seen);
 	}
 	g_autoptr(GPtrArray) alike =
@@ -195,10 +243,8 @@ void dependency_job_moved(core *self, const job *target)
 	for (guint i = 0; alike && i < alike->len; i++)
 		tell_tasks(self, alike->pdata[i], &target->tasks, &seen);
 
-	/* As in Slurm, a task with no counterpart waits for the whole array. */
+	tell_unmatched(self, array);
 	progress whole = progress_of_array(array);
-	if (whole.ended)
-		tell_filed(self, array->id, SAME_TASK, &whole);
 	if (whole.ended || (whole.start_us && (!seen.ended || !job_has_started(target))))
 		tell_filed(self, array->id, ALL_TASKS, &whole);
 }
@@ -276,14 +322,15 @@ static void catch_up(core *self, const job_array *array)
 {
 	g_auto(task_set) completed = array_ended_tasks(array);
 	task_set_remove_all(&completed, &array->failed);
-	g_autoptr(GPtrArray) alike = find_filed(self, array->id, SAME_TASK, SAME_TASK);
-	for (guint i = 0; i < alike->len; i++) {
-		tell_tasks(self, alike->pdata[i], &array->failed, &(progress){ .ended = true });
-		tell_tasks(self, alike->pdata[i], &completed, &(progress){ 0, true, true });
+	g_autoptr(GPtrArray) filed = find_filed(self, array->id, 0, SAME_TASK);
+	for (guint i = 0; i < filed->len; i++) {
+		condition *item = filed->pdata[i];
+		if (!goes_task_by_task(item, item->waiter))
+			continue;
+		tell_tasks(self, item, &array->failed, &(progress){ .ended = true });
+		tell_tasks(self, item, &completed, &(progress){ 0, true, true });
 	}
-	progress whole = progress_of_array(array);
-	if (whole.ended)
-		tell_filed(self, array->id, SAME_TASK, &whole);
+	tell_unmatched(self, array);
 }
 
 void dependency_attach(core *self, job *waiter, dependency *prepared, GHashTable *history)
@@ -334,28 +381,32 @@ bool dependency_leads_to(const core *self, const dependency *prepared, const job
 
 int64_t dependency_due_us(const job *waiter)
 {
-	int64_t due_us = TIME_NEVER;
-	for (uint32_t i = 0; waiter->dependency && i < waiter->dependency->count; i++) {
-		const condition *each = &waiter->dependency->conditions[i];
-		if (each->verdict == VERDICT_OPEN && each->due_us)
-			due_us = MIN(due_us, each->due_us);
-	}
-	return due_us;
+	return waiter->dependency ? waiter->dependency->due_us : TIME_NEVER;
+}
+
+verdict dependency_verdict(const dependency *self)
+{
+	if (self->any ? self->met > 0 : self->met == self->count)
+		return VERDICT_MET;
+	return (self->any ? self->failed == self->count : self->failed > 0) ? VERDICT_FAILED
+									    : VERDICT_OPEN;
 }
 
 static verdict review_conditions(core *self, job *waiter)
 {
 	if (!waiter->dependency)
 		return VERDICT_MET;
-	FOR_CONDITIONS (each, waiter->dependency) {
-		bool is_met = each->kind == SINGLETON
-				      ? !waiter->held && singleton_may_start(self, waiter)
-				      : each->due_us && each->due_us <= self->now_us;
-		if (is_met && each->verdict == VERDICT_OPEN) {
-			each->verdict = VERDICT_MET;
-			job_changed(self, waiter);
-		}
+	g_autoptr(GPtrArray) met = g_ptr_array_new();
+	GTreeNode *at = g_tree_lower_bound(self->conditions, &(condition){ .file = waiter->id });
+	condition *next = NULL;
+	for (; (next = filed_at(at, waiter->id)) && next->due_us <= self->now_us;
+	     at = g_tree_node_next(at)) {
+		if (next->kind != SINGLETON || (!waiter->held && singleton_may_start(self, waiter)))
+			g_ptr_array_add(met, next);
 	}
+	waiter->dependency->due_us = next ? next->due_us : TIME_NEVER;
+	for (guint i = 0; i < met->len; i++)
+		decide(self, met->pdata[i], VERDICT_MET, 0);
 	verdict result = dependency_verdict(waiter->dependency);
 	if (result == VERDICT_MET) {
 		dependency_drop(self, waiter);
@@ -370,6 +421,7 @@ verdict dependency_review(core *self, job *waiter)
 	if (result != VERDICT_MET || !waiter->singleton || singleton_may_start(self, waiter))
 		return result;
 	waiter->dependency = dependency_parse("singleton", NULL);
+	dependency_watch(self, waiter);
 	job_changed(self, waiter);
 	return VERDICT_OPEN;
 }

@@ -31,12 +31,16 @@ typedef struct {
 	uint32_t delay_min;
 	int64_t due_us; /* once only the delay is left; else 0 */
 	verdict verdict;
-	job *waiter; /* while the core watches `job` for it */
+	job *waiter;   /* while it is open, and a job in the core has it */
+	uint64_t file; /* what it is filed under meanwhile */
 } condition;
 
 struct dependency {
 	bool any; /* one condition is enough */
 	uint32_t count;
+	/* These are kept once a job in the core has it. */
+	uint32_t met, failed; /* how many of the conditions */
+	int64_t due_us;       /* the first of an open one, or TIME_NEVER */
 	condition conditions[];
 };
 
@@ -53,6 +57,9 @@ dependency *dependency_parse(const char *text, GError **error);
 bool dependency_is_none(const char *text);
 /* The conditions that are not met: "afterok:12_*(unfulfilled),afterok:9(failed)". */
 char *dependency_format(const dependency *self);
+/* As that writes it, less the verdict. */
+char *condition_name(const condition *item);
+/* Of a job in the core. */
 verdict dependency_verdict(const dependency *self);
 /* Adds the leaders that its open conditions name. `whole` may be NULL. */
 void dependency_add_awaited(const core *self, const dependency *whole, GPtrArray *jobs);

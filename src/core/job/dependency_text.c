@@ -124,6 +124,27 @@ dependency *dependency_parse(const char *text, GError **error)
 	return made;
 }
 
+static void write_name(GString *text, const condition *item)
+{
+	g_string_append(text, kinds[item->kind]);
+	if (item->kind == SINGLETON)
+		return;
+	g_string_append_printf(text, ":%u", item->job);
+	if (item->task == ALL_TASKS)
+		g_string_append(text, "_*");
+	else if (item->task != NO_TASK)
+		g_string_append_printf(text, "_%u", item->task);
+	if (item->delay_min)
+		g_string_append_printf(text, "+%u", item->delay_min);
+}
+
+char *condition_name(const condition *item)
+{
+	GString *text = g_string_new(NULL);
+	write_name(text, item);
+	return g_string_free(text, FALSE);
+}
+
 char *dependency_format(const dependency *self)
 {
 	GString *text = g_string_new(NULL);
@@ -133,29 +154,8 @@ char *dependency_format(const dependency *self)
 			continue;
 		if (text->len)
 			g_string_append_c(text, self->any ? '?' : ',');
-		g_string_append(text, kinds[each->kind]);
-		if (each->kind != SINGLETON)
-			g_string_append_printf(text, ":%u", each->job);
-		if (each->kind != SINGLETON && each->task == ALL_TASKS)
-			g_string_append(text, "_*");
-		else if (each->kind != SINGLETON && each->task != NO_TASK)
-			g_string_append_printf(text, "_%u", each->task);
-		if (each->delay_min)
-			g_string_append_printf(text, "+%u", each->delay_min);
+		write_name(text, each);
 		g_string_append(text, verdicts[each->verdict]);
 	}
 	return g_string_free(text, FALSE);
-}
-
-verdict dependency_verdict(const dependency *self)
-{
-	verdict decisive = self->any ? VERDICT_MET : VERDICT_FAILED;
-	verdict result = self->any ? VERDICT_FAILED : VERDICT_MET;
-	for (uint32_t i = 0; i < self->count; i++) {
-		if (self->conditions[i].verdict == decisive)
-			return decisive;
-		if (self->conditions[i].verdict == VERDICT_OPEN)
-			result = VERDICT_OPEN;
-	}
-	return result;
 }

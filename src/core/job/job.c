@@ -173,7 +173,7 @@ static void delay_waiting_tasks(core *self, const job_array *array, int64_t unti
 {
 	for (const GList *place = array->pending.head; place; place = place->next) {
 		job *each = place->data;
-		if (each->begin_us > self->now_us)
+		if (each->begin_us > self->now_us || each->reason == REASON_DEPENDENCY_NEVER)
 			continue;
 		each->begin_us = until_us;
 		job_changed(self, each);

@@ -61,6 +61,9 @@ void core_apply_revision(core *self, job_revision *revision)
 	job *draft = revision->draft;
 	queue_leave(self, leader);
 	singleton_remove(self, leader);
+	/* The store finds a job by its name, and does not look for that in patches. */
+	if (target->name != draft->name)
+		target->patches_left = 0;
 	job_copy_options(target, draft);
 	singleton_add(self, leader);
 	job_changed(self, target);

@@ -35,6 +35,8 @@ void job_review_queue(core *self, job *leader)
 	if (is_pending) {
 		FOR_COMPONENTS (each, leader)
 			each->reason = reason;
+		if (leader->array)
+			array_note_reason(leader);
 	}
 	job_review_timer(self, leader);
 }

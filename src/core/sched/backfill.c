@@ -331,7 +331,8 @@ void backfill_run(backfill *run)
 	if (run->heads)
 		g_array_set_size(run->heads, 0);
 	count_free(&self);
-	queue_iterator_open(&self.queue_iterator, state, depth, run->sweep, run->first_of, run->context);
+	queue_iterator_open(&self.queue_iterator, state, depth, run->sweep, run->first_of,
+			    run->context);
 	for (candidate each; queue_iterator_next(&self.queue_iterator, &each);)
 		consider(&self, &each);
 	fill_gaps(&self);

@@ -21,7 +21,7 @@ typedef struct {
 	/* Takes the resources, adds the holders and counts them against the limits. */
 	void (*start)(void *context, const decision *made);
 	void *context;
-	GArray *heads; /* is set to their ids; may be NULL */
+	GArray *heads;  /* is set to their ids; may be NULL */
 	uint64_t sweep; /* see queue_iterator_open */
 
 	uint32_t examined, tries, started;

@@ -84,13 +84,14 @@ static void open_group(void *key, void *value, void *self)
 void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint64_t sweep,
 			 class_reader *first_of, void *context)
 {
-	*self = (queue_iterator){ state,
-				  first_of,
-				  context,
-				  { g_array_new(FALSE, FALSE, sizeof(candidate)),
-				    candidate_ranks_before },
-				  .depth = depth,
-.sweep = sweep };
+	*self = (queue_iterator){
+		state,
+		first_of,
+		context,
+		{ g_array_new(FALSE, FALSE, sizeof(candidate)), candidate_ranks_before },
+		.depth = depth,
+		.sweep = sweep
+	};
 	queue_refresh(state);
 	g_hash_table_foreach(state->policy->queue.groups, open_group, self);
 }

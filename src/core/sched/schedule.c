@@ -1,10 +1,10 @@
 /* Runs the scheduler on the real cluster, and starts the jobs that it picks.
  *
- * A pass reads only the front of the queue. If it leaves CPUs idle and classes unread, a sweep reads
- * those: a series of passes, with a pause before each, that see the front and the next stretch
- * behind it. So they keep the same promises to the heads, and each is as bounded. Events do not
- * restart a sweep, or it might never reach the end; they ask for one more after it. The last sweep
- * thus sees every class with nothing changing, and after it no timer is left. */
+ * A pass reads only the front of the queue. If it leaves CPUs idle and classes unread, a sweep
+ * reads those: a series of passes, with a pause before each, that see the front and the next
+ * stretch behind it. So they keep the same promises to the heads, and each is as bounded. Events do
+ * not restart a sweep, or it might never reach the end; they ask for one more after it. The last
+ * sweep thus sees every class with nothing changing, and after it no timer is left. */
 #include "core/sched/backfill.h"
 #include "core/select/placement.h"
 
@@ -71,7 +71,8 @@ static bool run_pass(core *self, bool sweeps)
 			 first_of,
 			 start,
 			 &starts,
-			 state->heads, sweeps ? self->sweep.number : 0 };
+			 state->heads,
+			 sweeps ? self->sweep.number : 0 };
 	backfill_run(&run);
 	if (sweeps)
 		self->sweep.is_under_way = run.was_cut_short;
