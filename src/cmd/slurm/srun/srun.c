@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/process.h"
+#include "base/program.h"
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/job_options.h"
@@ -15,11 +16,6 @@
 
 /* srun --prolog and --epilog: programs that run on srun's own host, before and after its step. */
 
-static void reset_signals(void *unused)
-{
-	process_reset_signals();
-}
-
 /* Runs `program`, unless it is NULL, with the step's command as its arguments and no input. As in
  * Slurm, a failure does not stop the step; it is reported. */
 static void prolog_epilog_run(const char *program, const request *asked, uint32_t job)
@@ -31,12 +27,13 @@ static void prolog_epilog_run(const char *program, const request *asked, uint32_
 	argv[0] = (char *)program;
 	for (size_t i = 0; i < tasks->n_argv; i++)
 		argv[i + 1] = tasks->argv[i];
-	g_autofree char *id = g_strdup_printf("%u", job);
-	g_auto(GStrv) variables = g_environ_setenv(g_get_environ(), "SLURM_JOB_ID", id, TRUE);
+	g_autoptr(environment) env = environment_from_strv(environ);
+	environment_setf(env, "SLURM_JOB_ID", "%u", job);
 	g_autoptr(GError) error = NULL;
-	int status = 0;
-	if (!g_spawn_sync(NULL, argv, variables, G_SPAWN_SEARCH_PATH, reset_signals, NULL, NULL,
-			  NULL, &status, &error))
+	program_spec spec = { argv, env, .fds = { 0, STDOUT_FILENO, STDERR_FILENO } };
+	pid_t pid = program_start(&spec, &error);
+	int status = pid ? program_wait(pid) : 0;
+	if (!pid)
 		report_error("%s", error->message);
 	else if (status)
 		report_error("%s ended with status %d", program, process_shell_status(status));
