@@ -18,7 +18,7 @@
 #include "base/loop.h"
 #include "config/config.h"
 #include "energy/ledger/ledger.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 #include "energy/spool.h"
 #include "export/exporter.h"
 #include "wire/link.h"
@@ -71,7 +71,7 @@ static void note_error(pass *self, const char *spool, const char *problem)
 
 static void list_spool(pass *self, const char *spool)
 {
-	g_autofree char *folder = place_batches(spool);
+	g_autofree char *folder = meter_paths_batches(spool);
 	g_autoptr(GError) error = NULL;
 	if (access(folder, R_OK | W_OK | X_OK) < 0) {
 		fail_errno(&error, "cannot take pages from %s", folder);

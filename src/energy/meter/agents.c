@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "energy/meter/internal.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 #include "node/contain/cgroup.h"
 #include "node/contain/method.h"
 #include "wire/link.h"

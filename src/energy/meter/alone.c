@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "energy/meter/internal.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 
 /* A meter that cannot start would do no better the next time. */
 #define EXIT_UNFIT 3
@@ -52,8 +52,8 @@ static int watch(pid_t child, const sigset_t *signals, bool *stopping)
 
 static int take_lock(const char *spool, GError **error)
 {
-	g_autofree char *home = place_home(spool, NULL);
-	g_autofree char *batches = place_batches(spool);
+	g_autofree char *home = meter_paths_home(spool, NULL);
+	g_autofree char *batches = meter_paths_batches(spool);
 	g_autofree char *path = g_build_filename(home, "meter" METER_LOCK_SUFFIX, NULL);
 	if (g_mkdir_with_parents(home, 0770) < 0 || g_mkdir_with_parents(batches, 0770) < 0) {
 		fail_errno(error, "cannot make the meter's folders in %s", spool);

@@ -9,7 +9,7 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "energy/meter/internal.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 #include "energy/spool.h"
 
 static char *text_of(const char *variable)
@@ -105,7 +105,7 @@ static bool write_event(const char *spool, bool begins, GError **error)
 	order.event = &event;
 	/* The folder is the meter's to make, so events do not accumulate where none has ever
 	 * run. */
-	g_autofree char *folder = place_events(spool);
+	g_autofree char *folder = meter_paths_events(spool);
 	g_autofree char *path =
 		g_strdup_printf("%s/%" PRId64 "-%d" EVENT_SUFFIX, folder, event.time_us, getpid());
 	return energy_spool_put(path, MESSAGE(METER_ORDER, meter_order, &order), error);
@@ -147,7 +147,7 @@ bool hook_allocation(const char *spool, GError **error)
 	batch.cluster = getenv("SLURM_CLUSTER_NAME");
 	batch.allocations = &(EnergyAllocation *){ &job };
 	batch.n_allocations = 1;
-	g_autofree char *folder = place_batches(spool);
+	g_autofree char *folder = meter_paths_batches(spool);
 	if (g_mkdir_with_parents(folder, 0770) < 0)
 		return fail_errno(error, "cannot make %s", folder);
 	return energy_spool_write(folder, &batch, error);

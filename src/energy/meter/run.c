@@ -8,7 +8,7 @@
 #include "config/folder.h"
 #include "core/states.h"
 #include "energy/meter/internal.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 
 #define BATCH_US (60 * SECOND_US)
 #define CLOCK_SLACK_US 10000
@@ -194,9 +194,10 @@ void meter_add_event(meter *self, MeterMark *event)
 static bool open_files(meter *self, GError **error)
 {
 	const meter_options *options = self->options;
-	g_autofree char *home = place_home(options->spool ? options->spool : options->dir,
-					   options->spool ? NULL : options->node);
-	g_autofree char *batches = options->spool ? place_batches(options->spool) : g_strdup(home);
+	g_autofree char *home = meter_paths_home(options->spool ? options->spool : options->dir,
+						 options->spool ? NULL : options->node);
+	g_autofree char *batches =
+		options->spool ? meter_paths_batches(options->spool) : g_strdup(home);
 	g_autofree char *run = options->node ? folder_run(options->dir, NULL) : NULL;
 	if (g_mkdir_with_parents(home, 0770) < 0 && options->spool)
 		return fail_errno(error, "cannot make %s", home);

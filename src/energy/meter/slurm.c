@@ -14,7 +14,7 @@
 #include "base/process.h"
 #include "core/states.h"
 #include "energy/meter/internal.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 #include "energy/sources/sysfs.h"
 #include "energy/spool.h"
 #include "node/contain/cgroup.h"
@@ -309,7 +309,7 @@ static void cpu_path(meter *self)
 static bool open_source(meter *self, GError **error)
 {
 	hooks *state = self->events_state = g_new0(hooks, 1);
-	state->folder = place_events(self->options->spool);
+	state->folder = meter_paths_events(self->options->spool);
 	state->taken = g_ptr_array_new_with_free_func(g_free);
 	auto_close int fd = inotify_init1(IN_CLOEXEC);
 	if (fd < 0 || g_mkdir_with_parents(state->folder, 0770) < 0 ||

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/program.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 #include "wire/socket.h"
 
 /* A meter ends itself when a source hangs. These are for one that cannot even do that. */
@@ -159,8 +159,8 @@ static void take_settings(meter_link *link)
 	const agent *self = link->agent;
 	g_autofree char *run = g_path_get_dirname(self->run_dir);
 	link->settings = energy_config_format(&self->config->energy, self->node->name);
-	link->own_node = g_strdup(place_own_node(&self->config->energy, self->node->name));
-	g_autofree char *path = place_socket(run, link->own_node);
+	link->own_node = g_strdup(meter_paths_own_node(&self->config->energy, self->node->name));
+	g_autofree char *path = meter_paths_socket(run, link->own_node);
 	link->address = socket_address_of_path(path);
 	link->lock = g_strconcat(path, METER_LOCK_SUFFIX, NULL);
 	loop_timer_after(link->timer, 0);

@@ -6,7 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "config/folder.h"
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 #include "energy/sources/sysfs.h"
 
 static GPtrArray *list_files(const char *dir)

@@ -1,4 +1,4 @@
-#include "energy/place.h"
+#include "energy/meter_paths.h"
 
 #include <string.h>
 
@@ -10,12 +10,12 @@ static bool names_node(const char *pattern)
 	return pattern && strstr(pattern, "%n");
 }
 
-const char *place_own_node(const energy_config *settings, const char *node)
+const char *meter_paths_own_node(const energy_config *settings, const char *node)
 {
 	return names_node(settings->sysfs_root) || names_node(settings->nvml_library) ? node : NULL;
 }
 
-char *place_socket(const char *run, const char *own_node)
+char *meter_paths_socket(const char *run, const char *own_node)
 {
 	if (!own_node)
 		return g_build_filename(run, "meter", NULL);
@@ -24,19 +24,19 @@ char *place_socket(const char *run, const char *own_node)
 			       strlen(own_node) > LONGEST_PLAIN_NAME ? hash : own_node);
 }
 
-char *place_home(const char *dir, const char *own_node)
+char *meter_paths_home(const char *dir, const char *own_node)
 {
 	return g_strconcat(dir, "/meters/", g_get_host_name(), own_node ? "+" : NULL, own_node,
 			   NULL);
 }
 
-char *place_batches(const char *spool)
+char *meter_paths_batches(const char *spool)
 {
 	return g_build_filename(spool, "pages", NULL);
 }
 
-char *place_events(const char *spool)
+char *meter_paths_events(const char *spool)
 {
-	g_autofree char *home = place_home(spool, NULL);
+	g_autofree char *home = meter_paths_home(spool, NULL);
 	return g_build_filename(home, "marks", NULL);
 }

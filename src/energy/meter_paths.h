@@ -19,9 +19,9 @@
 #define EVENT_SUFFIX ".mark"
 
 /* `node`, if the settings give each node counters of its own; otherwise NULL. */
-const char *place_own_node(const energy_config *settings, const char *node);
+const char *meter_paths_own_node(const energy_config *settings, const char *node);
 /* `own_node` is as from that. */
-char *place_socket(const char *run, const char *own_node);
-char *place_home(const char *dir, const char *own_node);
-char *place_batches(const char *spool);
-char *place_events(const char *spool);
+char *meter_paths_socket(const char *run, const char *own_node);
+char *meter_paths_home(const char *dir, const char *own_node);
+char *meter_paths_batches(const char *spool);
+char *meter_paths_events(const char *spool);
