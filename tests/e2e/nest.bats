@@ -265,3 +265,22 @@ outcome() {
 	[[ ! -e ran ]]
 	nothing_is_left
 }
+
+@test "a job is rerun though the site's signal reaches it before its agent" {
+	sbatch -Q -w n1 -o /dev/null --wrap 'exec slipway nest --dir queue -- sbatch -o result --open-mode=append \
+		--wrap "echo \$\$ >task; echo \$SLURM_RESTART_COUNT.; [ -e again ] || exec sleep 600"'
+	await test -s result
+	local agent shepherd
+	shepherd=$(ps -o ppid= -p "$(<task)" | xargs)
+	agent=$(pgrep -f "slipwayd agent .*--dir $TMPDIR/")
+	# So the agent hears of the job's end and of its own at the same moment.
+	kill -STOP "$agent"
+	kill "$(<task)"
+	await is_gone "$shepherd"
+	kill "$agent"
+	kill -CONT "$agent"
+	await_end 1
+	touch again
+	run -0 in_job '-w n1' --dir queue -- true
+	equal "$output$(grep -v CANCELLED result | xargs)" '. 1.'
+}

@@ -13,6 +13,7 @@
 #include "base/number.h"
 #include "base/process.h"
 #include "node/agent/internal.h"
+#include "node/agent/job_events.h"
 #include "node/agent/users.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
@@ -157,8 +158,11 @@ static bool start(node_step *step, loop_callback *on_message, GError **error)
 				    [SPAWN_FD_SPOOL] = spool,
 				    [SPAWN_FD_CONTROL] = control,
 				    [SPAWN_FD_PARENT] = step->parent_socket };
-	return control >= 0 && connect_control(step, path, on_message, error) &&
-	       spawner_request(step->job->agent, fds, SPAWN_FD_COUNT - (step->parent_socket < 0),
+	if (control < 0 || !connect_control(step, path, on_message, error))
+		return false;
+	/* Before any task can use energy. */
+	job_events_step_began(step);
+	return spawner_request(step->job->agent, fds, SPAWN_FD_COUNT - (step->parent_socket < 0),
 			       error);
 }
 

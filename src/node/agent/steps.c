@@ -23,6 +23,7 @@
 #define SHEPHERD_MARGIN_MS 2000
 /* At a shepherd that cannot be reached, or a record that cannot be read. */
 #define LOOK_EVERY_MS 200
+#define SITE_SIGNAL_MS 100
 #define SPAWNER_SILENT "its spawner started no shepherd"
 
 node_step *steps_find(const agent *self, const StepKey *key)
@@ -122,10 +123,20 @@ static void note_node_fault(agent *self, const char *why, bool as_user)
 		health_fail(self, why);
 }
 
+/* A site ends its allocation by signalling every process, in no fixed order. A nested step that
+ * dies of that has not failed. So a failure is reported only if the agent's own signal does not
+ * follow. */
+static bool may_be_sites_doing(const agent *self, const StepResult *result)
+{
+	return self->config->network.nested != NESTED_NO && result->cause == CAUSE_NONE &&
+	       result->wait_status != 0;
+}
+
 /* The shepherd has gone, or has never been. `silence` is why, if it has not touched its record. */
 static void conclude(node_step *step, const char *silence)
 {
 	agent *self = step->job->agent;
+	bool has_just_gone = step->control != NULL;
 	/* First, so that there is a descriptor to read the record with. */
 	g_clear_pointer(&step->control, loop_watch_free);
 	bool started = false;
@@ -134,6 +145,10 @@ static void conclude(node_step *step, const char *silence)
 	if (unread) {
 		health_fail(self, unread->message);
 		loop_timer_after(step->look, LOOK_EVERY_MS);
+		return;
+	}
+	if (has_just_gone && result && may_be_sites_doing(self, result)) {
+		loop_timer_after(step->look, SITE_SIGNAL_MS);
 		return;
 	}
 	bool ran = result ? result->cause != CAUSE_NOT_STARTED : started;
@@ -313,7 +328,6 @@ static void start(node_step *step)
 	}
 	step->phase = STEP_RUNNING;
 	loop_timer_after(step->look, spawner_timeout_ms(job->agent));
-	job_events_step_began(step);
 	take_limits(step, step->grant);
 	if (job->suspended)
 		steps_follow_job(step);
