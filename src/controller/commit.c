@@ -26,6 +26,7 @@
 #define CLOSE_READINGS_US 1000
 #define REPORTS_IN_A_TURN 2048
 #define JOBS_TO_STREAM 512
+#define LONG_SCRIPT_BYTES 16384
 #define REST_AFTER_FAILURE_US SECOND_US
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
 	GBytes *frame;
 	bool lacks_files; /* which the commit fetches */
 	GBytes *script, *environment;
+	char *script_hash;
 	size_t cost; /* in its user's bytes in flight */
 } outgoing_message;
 
@@ -58,6 +60,7 @@ static void outgoing_free(void *data)
 	peer_unref(each->to);
 	g_clear_pointer(&each->frame, g_bytes_unref);
 	g_clear_pointer(&each->script, g_bytes_unref);
+	g_free(each->script_hash);
 	g_clear_pointer(&each->environment, g_bytes_unref);
 	g_free(each);
 }
@@ -138,9 +141,26 @@ void turn_send_with_files(peer *to, const Message *message, const JobPrivate *ha
 	outgoing_message *added =
 		add_outgoing(to, frame_encode(message), SCRIPT_MAX_BYTES + ENVIRONMENT_MAX_BYTES);
 	added->lacks_files = true;
+	added->script_hash = g_strdup(hashes->script_hash);
 	store_batch *batch = turn_batch(to->controller);
 	store_fetch_file(batch, hashes->script_hash, &added->script);
 	store_fetch_file(batch, hashes->environment_hash, &added->environment);
+}
+
+/* An array's script may hold its whole list of indices, so a long one is not sent twice in a row.
+ * An agent of another build may not know of that. */
+static void add_script(Grant *grant, const outgoing_message *each)
+{
+	peer *to = each->to;
+	if (g_bytes_get_size(each->script) >= LONG_SCRIPT_BYTES && to->link && to->node &&
+	    !to->controller->agents[to->node->index].schema) {
+		message_set(grant, keeps_script, true);
+		if (!g_strcmp0(to->kept_script_hash, each->script_hash))
+			return;
+		g_free(to->kept_script_hash);
+		to->kept_script_hash = g_strdup(each->script_hash);
+	}
+	message_set(grant, script, message_bytes(each->script));
 }
 
 static void send_one(const outgoing_message *each)
@@ -158,7 +178,7 @@ static void send_one(const outgoing_message *each)
 	} else if (each->script && each->environment) {
 		Grant *grant = message->body_case == MESSAGE__BODY_GRANT ? message->grant
 									 : message->allocate->batch;
-		message_set(grant, script, message_bytes(each->script));
+		add_script(grant, each);
 		message_set(grant, environment, message_bytes(each->environment));
 	}
 	link_send(each->to->link, message);

@@ -133,6 +133,7 @@ void peer_close(peer *who)
 {
 	g_clear_pointer(&who->link, link_close);
 	g_clear_pointer(&who->groups, g_array_unref);
+	g_clear_pointer(&who->kept_script_hash, g_free);
 	users_leave_place(who->uid);
 	who->use->bytes -= who->kept_bytes;
 	agent_left(who);

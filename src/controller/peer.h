@@ -31,7 +31,8 @@ struct peer {
 	unsigned relay_percent; /* what its Vouch said */
 	int64_t active_us;      /* when it last asked, or had read all; by the monotonic clock */
 
-	node *node; /* of an agent */
+	node *node;             /* of an agent */
+	char *kept_script_hash; /* see Grant.keeps_script */
 
 	uint32_t watched_job; /* a leader's id, or 0 */
 	bool owns_job;        /* it ends if this link does */

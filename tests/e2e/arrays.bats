@@ -95,3 +95,32 @@ states() {
 	contains "$(<out)" 'step afterany:1'
 	equal "$(<child)" none
 }
+
+# COUNT indices with uneven gaps, of which the first 100 are 1 to 100.
+uneven() {
+	awk -v n="$1" 'BEGIN { for (i = 1; i <= n; i++) printf "%s%d", (i > 1 ? "," : ""), x += (i <= 100 ? 1 : 1 + i % 3) }'
+}
+
+written_bytes() {
+	awk '/^wchar/ { print $2 }' "/proc/$(daemon_pid controller)/io"
+}
+
+@test "a task costs the controller no copy of a long script, and runs its own" {
+	local name before
+	for name in a b; do
+		printf '#!/bin/sh\n#SBATCH --array=%s\necho %s\n' "$(uneven 100000)" "$name" >"$name.sh"
+		submit -H -o "$name.%a" "$name.sh"
+	done
+	before=$(written_bytes)
+	scontrol release '1_[1-100]'
+	slipway wait -q '1_[1-100]'
+	# The script once for each of four nodes, and the store's pages.
+	(($(written_bytes) - before < 40 * $(stat -c %s a.sh)))
+	scontrol release '2_[1-10]'
+	slipway wait -q '2_[1-10]'
+	kill_daemon n1
+	cluster_up
+	scontrol release '2_[11-20]'
+	slipway wait -q '2_[11-20]'
+	equal "$(cat a.[0-9]* b.[0-9]* | uniq -c | xargs)" '100 a 20 b'
+}

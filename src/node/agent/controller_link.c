@@ -38,6 +38,7 @@ static void on_broken(void *context, const GError *why)
 	agent *self = context;
 	log_info("lost the controller: %s", why->message);
 	g_clear_pointer(&self->controller, link_abort);
+	g_clear_pointer(&self->kept_script, g_bytes_unref);
 	self->answered = false;
 	self->pause_ms = FIRST_PAUSE_MS;
 	loop_timer_after(self->redial, self->pause_ms);
@@ -73,6 +74,20 @@ static void on_refused(agent *self, const Failure *failure)
 	stop_with(self, why);
 }
 
+/* Makes a grant, which may be NULL, one that has its own script. */
+static void resolve_script(agent *self, Grant *grant)
+{
+	if (!grant || !grant->keeps_script)
+		return;
+	grant->has_keeps_script = grant->keeps_script = false;
+	if (grant->has_script) {
+		g_clear_pointer(&self->kept_script, g_bytes_unref);
+		self->kept_script = g_bytes_new(grant->script.data, grant->script.len);
+	} else if (self->kept_script) {
+		message_set(grant, script, message_bytes(self->kept_script));
+	}
+}
+
 static void on_received(void *context, Message *order)
 {
 	agent *self = context;
@@ -91,9 +106,11 @@ static void on_received(void *context, Message *order)
 	self->answered = true;
 	switch (order->body_case) {
 	case MESSAGE__BODY_ALLOCATE:
+		resolve_script(self, order->allocate->batch);
 		jobs_allocate(self, order->allocate);
 		break;
 	case MESSAGE__BODY_GRANT:
+		resolve_script(self, order->grant);
 		steps_grant(self, order->grant);
 		break;
 	case MESSAGE__BODY_RELEASE:

@@ -75,6 +75,7 @@ struct agent {
 
 	struct network *network; /* see network.h */
 	wire_link *controller;
+	GBytes *kept_script;     /* see Grant.keeps_script */
 	bool answered;           /* on this link; a dying controller still takes a connection */
 	bool has_old_controller; /* which would refuse a report of a fault, and fail the jobs */
 	loop_timer *redial;
