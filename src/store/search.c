@@ -1,6 +1,9 @@
 /* Finding the rows that a query wants. A search is a list of sweeps, each along one index, and can
  * be left and taken up between commits. Rows only move from the indexes that are swept first to
- * those that are swept later, so none is missed. */
+ * those that are swept later, so none is missed.
+ *
+ * The records are read later still. By then tasks may have left an array's waiting record for rows
+ * of their own, which store_search_add_started finds. */
 #include "base/clock.h"
 #include "base/task_set.h"
 #include "store/internal.h"
@@ -13,6 +16,7 @@
 /* An array's tasks are listed together and in their own order, whatever ids they were given. */
 typedef struct {
 	int64_t order, row;
+	uint32_t waiting_array; /* if it was found as a record of that array's waiting tasks */
 } place;
 
 static place place_of(statement *query)
@@ -71,6 +75,9 @@ struct store_search {
 	const JobQuery *wanted;
 	GArray *sweeps, *places;
 	guint swept;
+	int64_t last_row;           /* of the store as the search began; 0 before that */
+	GHashTable *newer_rows;     /* than that, which have been found */
+	GHashTable *waiting_arrays; /* by the last of each one's waiting rows */
 };
 
 #define ADD_SWEEP(self, ...) g_array_append_vals((self)->sweeps, &(sweep){ __VA_ARGS__ }, 1)
@@ -90,7 +97,9 @@ store_search *store_search_new(const JobQuery *query, GError **error)
 {
 	g_autoptr(store_search) self = g_new(store_search, 1);
 	*self = (store_search){ query, g_array_new(FALSE, FALSE, sizeof(sweep)),
-				g_array_new(FALSE, FALSE, sizeof(place)) };
+				g_array_new(FALSE, FALSE, sizeof(place)),
+				.newer_rows = g_hash_table_new(NULL, NULL),
+				.waiting_arrays = g_hash_table_new(NULL, NULL) };
 	for (size_t i = 0; i < query->n_jobs; i++) {
 		add_job(self, query->jobs[i]);
 		if (!query->raw_ids)
@@ -116,6 +125,8 @@ void store_search_free(store_search *self)
 		return;
 	g_array_unref(self->sweeps);
 	g_array_unref(self->places);
+	g_hash_table_unref(self->newer_rows);
+	g_hash_table_unref(self->waiting_arrays);
 	g_free(self);
 }
 
@@ -128,14 +139,24 @@ static int by_place(const void *a, const void *b)
 	return (left->row > right->row) - (left->row < right->row);
 }
 
-static GArray *sort_distinct(GArray *places)
+static GArray *sort_distinct(store_search *self)
 {
+	g_autoptr(GArray) places = self->places;
+	self->places = g_array_new(FALSE, FALSE, sizeof(place));
 	g_array_sort(places, by_place);
 	GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(int64_t), places->len);
 	const place *each = (const place *)places->data;
 	for (guint i = 0; i < places->len; i++) {
 		if (!i || each[i].row != each[i - 1].row)
 			g_array_append_val(rows, each[i].row);
+	}
+	uint32_t later = 0;
+	for (guint i = places->len; i-- > 0;) {
+		if (!each[i].waiting_array || each[i].waiting_array == later)
+			continue;
+		later = each[i].waiting_array;
+		g_hash_table_insert(self->waiting_arrays, GSIZE_TO_POINTER(each[i].row),
+				    GUINT_TO_POINTER(later));
 	}
 	return rows;
 }
@@ -151,15 +172,28 @@ static unsigned sweep_on(store *source, store_search *self, unsigned most, GErro
 		place found = place_of(query);
 		at->row = found.row;
 		at->key = sqlite3_column_int64(query, 9);
-		if (is_wanted(self->wanted, query))
-			g_array_append_val(self->places, found);
+		if (!is_wanted(self->wanted, query))
+			continue;
+		if (at->sql != of_job && sqlite3_column_type(query, 8) == SQLITE_NULL)
+			found.waiting_array = (uint32_t)sqlite3_column_int64(query, 7);
+		if (found.row > self->last_row)
+			g_hash_table_add(self->newer_rows, GSIZE_TO_POINTER(found.row));
+		g_array_append_val(self->places, found);
 	}
 	return passed;
+}
+
+static int64_t find_last_row(store *source, GError **why)
+{
+	g_autoptr(statement) query = store_prepare(source, why, "SELECT max(row) FROM jobs", "");
+	return store_next_row(source, query, why) ? sqlite3_column_int64(query, 0) : 0;
 }
 
 GArray *store_search_on(store *source, store_search *self, GError **error)
 {
 	GError *why = NULL;
+	if (!self->last_row)
+		self->last_row = find_last_row(source, &why);
 	for (unsigned left = ROWS_AT_ONCE; self->swept < self->sweeps->len; self->swept++) {
 		left -= sweep_on(source, self, left, &why);
 		if (why)
@@ -167,7 +201,38 @@ GArray *store_search_on(store *source, store_search *self, GError **error)
 		if (why || !left)
 			return NULL;
 	}
-	return sort_distinct(self->places);
+	return sort_distinct(self);
+}
+
+bool store_search_add_started(store *source, store_search *self, GArray *rows, guint index,
+			      GError **error)
+{
+	void *row = GSIZE_TO_POINTER(g_array_index(rows, int64_t, index));
+	int64_t array = GPOINTER_TO_UINT(g_hash_table_lookup(self->waiting_arrays, row));
+	GError *why = NULL;
+	if (array && find_last_row(source, &why) > self->last_row) {
+		g_autoptr(statement) query = store_prepare(
+			source, &why,
+			SELECT_ROWS
+			"0 FROM jobs INDEXED BY array_tasks WHERE array_id = ? AND row > ?"
+			" ORDER BY array_task IS NULL, array_task",
+			"ii", array, self->last_row);
+		g_autoptr(GArray) started = g_array_new(FALSE, FALSE, sizeof(int64_t));
+		while (store_next_row(source, query, &why)) {
+			int64_t found = sqlite3_column_int64(query, 0);
+			if (!is_wanted(self->wanted, query) ||
+			    !g_hash_table_add(self->newer_rows, GSIZE_TO_POINTER(found)))
+				continue;
+			g_array_append_val(started, found);
+			if (sqlite3_column_type(query, 8) == SQLITE_NULL)
+				g_hash_table_insert(self->waiting_arrays, GSIZE_TO_POINTER(found),
+						    GUINT_TO_POINTER(array));
+		}
+		g_array_insert_vals(rows, index + 1, started->data, started->len);
+	}
+	if (why)
+		g_propagate_error(error, why);
+	return !why;
 }
 
 GArray *store_find_jobs(store *self, const JobQuery *query, GError **error)

@@ -82,6 +82,10 @@ GArray *store_find_jobs(store *self, const JobQuery *query, GError **error);
 typedef struct store_search store_search;
 store_search *store_search_new(const JobQuery *query, GError **error);
 GArray *store_search_on(store *source, store_search *self, GError **error);
+/* To be called as the record of rows[index] is read, with no commit between. If it holds an array's
+ * waiting tasks, this inserts after it the rows of those that have left it since the search. */
+bool store_search_add_started(store *source, store_search *self, GArray *rows, guint index,
+			      GError **error);
 void store_search_free(store_search *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_search, store_search_free)
 

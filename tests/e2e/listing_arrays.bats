@@ -79,3 +79,19 @@ submit_throttled() {
 	((start >= $(squeue -h -j 1 -o %e) && start < $(squeue -h -j 1 -o %e) + 120))
 	contains "$(scontrol show job 2)" "SchedNodeList=n[1-4]"
 }
+
+@test "a listing has the tasks that start while its client reads slowly" {
+	local comment
+	comment=$(printf 'x%.0s' {1..60000})
+	for _ in {1..60}; do submit -H --comment "$comment" --wrap true >/dev/null; done
+	id=$(submit -H -a 1-20 -o /dev/null --wrap true)
+	mkfifo slow
+	sacct -nXP --array -j "$(seq -s, "$id")" -o jobid,comment >slow 3>&- &
+	{
+		read -r _
+		scontrol release "$id"
+		slipway wait -q "$id"
+		cut -d'|' -f1 >listed
+	} <slow
+	equal "$(grep _ listed | sort -t_ -k2n | xargs)" "$(seq -f "${id}_%g" 20 | xargs)"
+}

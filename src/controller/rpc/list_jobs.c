@@ -20,7 +20,7 @@ struct listing {
 	peer_role role; /* its own copy, for the worker */
 	arena *pool;
 	JobQuery *query;
-	store_search *search; /* until it has given the rows */
+	store_search *search;
 	GArray *rows;
 	guint rows_read;
 	bool reading, rows_are_counted;
@@ -71,7 +71,6 @@ static void read_page(void *data)
 	store *source = self->to->controller->store;
 	if (!self->rows && !(self->rows = store_search_on(source, self->search, &self->error)))
 		return;
-	g_clear_pointer(&self->search, store_search_free);
 	if (self->steps.has_more) {
 		read_more_steps(self, source);
 		return;
@@ -81,6 +80,9 @@ static void read_page(void *data)
 	size_t bytes = 0;
 	while (self->rows_read < self->rows->len && page->n_jobs < PAGE_JOBS &&
 	       bytes < PAGE_BYTES && !self->steps.has_more) {
+		if (!store_search_add_started(source, self->search, self->rows, self->rows_read,
+					      &self->error))
+			return;
 		int64_t row = g_array_index(self->rows, int64_t, self->rows_read++);
 		self->steps = (step_range){ 0, PAGE_BYTES - bytes };
 		JobRecord *record = store_read_job_page(
