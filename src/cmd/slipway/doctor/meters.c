@@ -14,6 +14,7 @@ static const struct {
 	const char *cure;
 } cures[] = {
 	{ "the node is down", FINDING_NOTE },
+	{ "no meter has reported", FINDING_NOTE },
 	{ "meter grant", FINDING_WARNING,
 	  "sudo slipwayd meter grant GROUP, with a group of yours" },
 	{ "no RAPL counters", FINDING_NOTE,
