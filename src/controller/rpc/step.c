@@ -1,8 +1,6 @@
 /* Steps for srun. One that has to wait stays with its client's connection, not in the store, and is
  * tried again whenever a step of its job ends. */
-#include "base/duration.h"
 #include "base/limits.h"
-#include "base/size.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
 #include "controller/nested.h"
@@ -204,12 +202,8 @@ void step_stop_waiting(peer *who)
 static bool check(const CreateStep *request, GError **error)
 {
 	bool sound = request->n_parts > 0 && request->n_parts <= JOB_MAX_COMPONENTS;
-	for (size_t i = 0; sound && i < request->n_parts; i++) {
-		const StepSpec *spec = request->parts[i];
-		sound = spec->time_limit_s <= DURATION_MAX_S &&
-			spec->shape->memory_mb <= SIZE_MAX_MB &&
-			step_spec__get_packed_size(spec) <= JOB_SPEC_MAX_BYTES;
-	}
+	for (size_t i = 0; sound && i < request->n_parts; i++)
+		sound = step_spec__get_packed_size(request->parts[i]) <= JOB_SPEC_MAX_BYTES;
 	return sound || fail(error, ERROR_INVALID, "the step's options are out of range");
 }
 
