@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "spec/inputs.h"
+
 char *paths_absolute(const request_context *context, arena *pool, const char *path, GError **error)
 {
 	const char *folder = *path == '/' ? "/" : context->work_dir;
@@ -22,7 +24,8 @@ const char *paths_expand_home(const request_context *context, arena *pool, const
 {
 	if (path[0] != '~' || (path[1] && path[1] != '/'))
 		return path;
-	g_autoptr(GString) expanded = g_string_new(context->home);
+	const char *home = inputs_get(context, "HOME");
+	g_autoptr(GString) expanded = g_string_new(home ? home : context->find_home());
 	if (is_pattern && !strchr(path, '\\'))
 		g_string_replace(expanded, "%", "%%", 0);
 	g_string_append(expanded, path + 1);

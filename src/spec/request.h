@@ -79,7 +79,7 @@ typedef struct {
 /* The submitter's circumstances. */
 typedef struct {
 	char **variables; /* NAME=VALUE, ending in NULL */
-	const char *user, *host, *home;
+	const char *user, *host;
 	const char *work_dir; /* its physical name; NULL if it is gone */
 	int work_dir_errno;
 	uint32_t umask;
@@ -87,6 +87,7 @@ typedef struct {
 
 	/* These cost time, so they are called only for the options that need them. */
 	bool (*is_nested)(void);
+	const char *(*find_home)(void);   /* if HOME is not set */
 	const char *(*why_no_pmix)(void); /* NULL if there is PMIx */
 	/* The user's login variables. After an error it still gives the basic ones. A timeout of 0
 	 * is the usual one. */

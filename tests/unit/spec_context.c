@@ -4,12 +4,9 @@
 #include "spec/request.h"
 #include "unit.h"
 
-static const request_context context = { (char *[]){ "SBATCH_PARTITION=given", NULL },
-					 "ada",
-					 "login1",
-					 "/home/ada",
-					 "/data",
-					 .umask = 027 };
+static const request_context context = { (char *[]){ "SBATCH_PARTITION=given", "HOME=/home/ada",
+						     NULL },
+					 "ada", "login1", "/data", .umask = 027 };
 
 static request *build(const char *line, GPtrArray *notes, refusal *why)
 {

@@ -165,11 +165,11 @@ request *request_parse(request_command command, int argc, char **argv, int *exit
 				    .work_dir = work_dir,
 				    .work_dir_errno = errno,
 				    .is_nested = site_names_apply_here,
+				    .find_home = g_get_home_dir,
 				    .why_no_pmix = why_no_pmix,
 				    .read_login = read_login };
 	context.user = user_name(getuid());
 	context.host = g_get_host_name();
-	context.home = inputs_get(&context, "HOME") ? getenv("HOME") : g_get_home_dir();
 	umask(context.umask = umask(0));
 	for (size_t i = 0; i < RLIMIT_KIND_COUNT; i++) {
 		struct rlimit current = { RLIM_INFINITY };
