@@ -1,5 +1,5 @@
-/* A made-up agent, which keeps to the same rules as src/node/agent. A link delivers in order, however
- * late, and loses what is on it when it breaks. */
+/* A made-up agent, which keeps to the same rules as src/node/agent. A link delivers in order,
+ * however late, and loses what is on it when it breaks. */
 #include <signal.h>
 #include <sys/wait.h>
 
