@@ -203,6 +203,7 @@ static GString *read_file(config_lines *list, const char *path, GError **error)
 		     CONFIG_MAX_BYTES);
 		return NULL;
 	}
+	text_normalize(text);
 	if (strlen(text->str) != text->len) {
 		fail(error, ERROR_INVALID, "%s is not plain text; save it as UTF-8", path);
 		return NULL;
@@ -213,7 +214,6 @@ static GString *read_file(config_lines *list, const char *path, GError **error)
 /* NOLINTNEXTLINE(misc-no-recursion): at most INCLUDE_MAX_DEPTH deep */
 static bool add_source(const source *from, GString *text, GError **error)
 {
-	text_normalize(text);
 	/* Or, where a lone CR ends the lines, one comment would hide all that follows. */
 	g_strdelimit(text->str, "\r", '\n');
 	g_autoptr(GString) joined = g_string_new(NULL);

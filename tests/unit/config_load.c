@@ -213,10 +213,16 @@ static void errors_name_the_line_and_the_cure(void **state)
 	assert_refused("NodeName=DEFAULT CPUs=1", "a.conf: there is no node");
 }
 
-static void utf16_is_refused(void **state)
+static void utf16_is_read_unless_it_is_cut_short(void **state)
 {
 	g_autoptr(GError) error = NULL;
-	assert_true(g_file_set_contents("a.conf", "\xFF\xFEN\0o\0", 6, NULL));
+	gsize size = 0;
+	g_autofree char *utf16 =
+		g_convert("NodeName=n7\r\n", -1, "UTF-16", "UTF-8", NULL, &size, NULL);
+	assert_true(g_file_set_contents("a.conf", utf16, (gssize)size, NULL));
+	g_autoptr(config) loaded = config_load("a.conf", NULL);
+	assert_string_equal(((node_config *)loaded->nodes->pdata[0])->name, "n7");
+	assert_true(g_file_set_contents("a.conf", utf16, (gssize)size - 1, NULL));
 	assert_null(config_load("a.conf", &error));
 	assert_string_equal(error->message, "a.conf is not plain text; save it as UTF-8");
 }
@@ -245,7 +251,7 @@ int main(void)
 		cmocka_unit_test(missing_counts_follow_from_those_given),
 		cmocka_unit_test(include_starts_from_the_including_file),
 		cmocka_unit_test(errors_name_the_line_and_the_cure),
-		cmocka_unit_test(utf16_is_refused),
+		cmocka_unit_test(utf16_is_read_unless_it_is_cut_short),
 		cmocka_unit_test(names_are_safe_in_a_path),
 	};
 	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
