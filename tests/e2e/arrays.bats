@@ -96,11 +96,6 @@ states() {
 	equal "$(<child)" none
 }
 
-# COUNT indices with uneven gaps, of which the first 100 are 1 to 100.
-uneven() {
-	awk -v n="$1" 'BEGIN { for (i = 1; i <= n; i++) printf "%s%d", (i > 1 ? "," : ""), x += (i <= 100 ? 1 : 1 + i % 3) }'
-}
-
 written_bytes() {
 	awk '/^wchar/ { print $2 }' "/proc/$(daemon_pid controller)/io"
 }
@@ -108,7 +103,7 @@ written_bytes() {
 @test "a task costs the controller no copy of a long script, and runs its own" {
 	local name before
 	for name in a b; do
-		printf '#!/bin/sh\n#SBATCH --array=%s\necho %s\n' "$(uneven 100000)" "$name" >"$name.sh"
+		printf '#!/bin/sh\n#SBATCH --array=1-200\necho %s\n#%650000s\n' "$name" '' >"$name.sh"
 		submit -H -o "$name.%a" "$name.sh"
 	done
 	before=$(written_bytes)
