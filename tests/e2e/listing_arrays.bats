@@ -95,3 +95,17 @@ submit_throttled() {
 	} <slow
 	equal "$(grep _ listed | sort -t_ -k2n | xargs)" "$(seq -f "${id}_%g" 20 | xargs)"
 }
+
+@test "a task that starts after its waiting record was listed is not listed again" {
+	id=$(submit -H -a 1-120 -o /dev/null --comment "$(printf 'x%.0s' {1..60000})" --wrap true)
+	for task in {1..119..2}; do scontrol update "JobId=${id}_[$task-$((task + 1))]" TimeLimit=20; done
+	mkfifo slow
+	sacct -nXP --array -j "$id" -o jobid,comment >slow 3>&- &
+	{
+		IFS='|' read -r first _
+		scontrol release "$id"
+		slipway wait -q "$id"
+		{ echo "$first" && cut -d'|' -f1; } >listed
+	} <slow
+	equal "$(sort -t_ -k2n listed | xargs)" "$(seq -f "${id}_%g" 120 | xargs)"
+}

@@ -23,6 +23,10 @@ struct listing {
 	store_search *search;
 	GArray *rows;
 	guint rows_read;
+	guint started_end; /* the rows before this index, from the last waiting record on, are new
+			    */
+	uint32_t array;    /* of that record */
+	task_set listed;   /* its tasks that have been listed as waiting */
 	bool reading, rows_are_counted;
 	arena *page_pool;
 	JobPage page;
@@ -44,6 +48,7 @@ static void listing_end(listing *self)
 	self->to->use->bytes -= self->cost;
 	peer_unref(self->to);
 	store_search_free(self->search);
+	task_set_clear(&self->listed);
 	arena_free(self->pool);
 	g_clear_pointer(&self->rows, g_array_unref);
 	g_clear_error(&self->error);
@@ -65,6 +70,38 @@ static void read_more_steps(listing *self, store *source)
 	self->more_steps->last = !self->steps.has_more;
 }
 
+/* Takes the next row, and queues the tasks that have left it since the search. */
+static bool next_row(listing *self, store *source, int64_t *row, bool *is_new)
+{
+	guint before = self->rows->len;
+	if (!store_search_add_started(source, self->search, self->rows, self->rows_read,
+				      &self->error))
+		return false;
+	*is_new = self->rows_read < self->started_end;
+	*row = g_array_index(self->rows, int64_t, self->rows_read++);
+	self->started_end = MAX(self->started_end, self->rows_read) + self->rows->len - before;
+	return true;
+}
+
+/* An array may have waiting records on several pages, and a task may leave one that has been sent.
+ */
+static bool is_listed_already(listing *self, const ArrayPart *part, bool is_new)
+{
+	if (!part)
+		return false;
+	if (part->job != self->array)
+		task_set_clear(&self->listed);
+	self->array = part->job;
+	g_auto(task_set) tasks = { 0 };
+	if (part->tasks && !task_set_parse(&tasks, part->tasks, NULL))
+		return false;
+	if (is_new && task_set_has(&self->listed, part->tasks ? tasks.runs->first : part->task))
+		return true;
+	if (part->tasks)
+		task_set_add_all(&self->listed, &tasks);
+	return false;
+}
+
 static void read_page(void *data)
 {
 	listing *self = data;
@@ -80,10 +117,10 @@ static void read_page(void *data)
 	size_t bytes = 0;
 	while (self->rows_read < self->rows->len && page->n_jobs < PAGE_JOBS &&
 	       bytes < PAGE_BYTES && !self->steps.has_more) {
-		if (!store_search_add_started(source, self->search, self->rows, self->rows_read,
-					      &self->error))
+		int64_t row = 0;
+		bool is_new = false;
+		if (!next_row(self, source, &row, &is_new))
 			return;
-		int64_t row = g_array_index(self->rows, int64_t, self->rows_read++);
 		self->steps = (step_range){ 0, PAGE_BYTES - bytes };
 		JobRecord *record = store_read_job_page(
 			source, row, self->query->with_steps ? STEPS_ALL : STEPS_NONE, &self->steps,
@@ -94,6 +131,10 @@ static void read_page(void *data)
 		}
 		if (!record)
 			return;
+		if (is_listed_already(self, record->array, is_new)) {
+			self->steps.has_more = false;
+			continue;
+		}
 		page->jobs[page->n_jobs++] =
 			access_redact(records_publish(record), self->to->uid, self->role);
 		bytes += job_record__get_packed_size(record);
