@@ -316,11 +316,25 @@ outlasts_full_disk() {
 	contains "$output" 'No space left on device'
 	await_state 1 CANCELLED
 	run -1 srun --immediate=1 -o "$SMALL/out%t" true
+	contains "$output" 'could not be launched in the time that --immediate allows'
 	await_state 2 CANCELLED
 	srun -o "$SMALL/out%t" true 2>err &
 	await grep -q 'could not be launched' err
 	kill -TERM $!
 	await_state 3 CANCELLED
+}
+
+@test "Ctrl-C does not call a task running whose node has not answered" {
+	cluster_up --nodes 1 --set SlurmdTimeout=60
+	spawner=$(spawner_of n1)
+	kill -STOP "$spawner"
+	env --default-signal=INT srun true 2>err &
+	await grep -q 'waits for an answer' err
+	kill -INT $!
+	await grep -q 'n1 has not answered yet' err
+	kill -CONT "$spawner"
+	wait $!
+	run -1 grep running err
 }
 
 @test "srun and sbcast say which node they wait for" {

@@ -230,8 +230,9 @@ static int withdraw(const progress *state)
 		report_error("Unable to allocate resources: %s",
 			     error_slurm_text(ERROR_NODES_BUSY));
 		report_hint("%s in the time that --immediate allows",
-			    state->id ? "no nodes came free"
-				      : "the controller did not take the request");
+			    state->was_put_back ? "the job could not be launched"
+			    : state->id         ? "no nodes came free"
+						: "the controller did not take the request");
 		return allocation_immediate_status();
 	}
 	if (state->id && !state->asked->quiet)

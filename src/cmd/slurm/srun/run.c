@@ -22,6 +22,7 @@
 #include "mpi/wireup.h"
 
 #define SECOND_INTERRUPT_US SECOND_US
+#define SLOW_ANSWER_US (SECOND_US / 2)
 #define RECORD_WAIT_MS 2000
 
 typedef struct {
@@ -45,7 +46,7 @@ typedef struct {
 	bool failed;      /* whatever the tasks return */
 	int fixed_status; /* or -1 */
 	bool some_exited, recorded, told_write_error, told_terminated, told_of_wait;
-	int64_t interrupt_us;
+	int64_t dialled_us, interrupt_us;
 } run;
 
 static void note_ending(run *self, const Terminate *order)
@@ -223,7 +224,11 @@ static void on_interrupt(run *self)
 		terminate(self, CAUSE_CANCEL, SIGINT, -1);
 	} else {
 		report_info("interrupt (one more within 1 sec to abort)");
-		task_states_report(self->tasks, self->name);
+		if (!self->console && now_us - self->dialled_us > SLOW_ANSWER_US)
+			report_info("%s: %s has not answered yet", self->name,
+				    self->plan->node_names[0]);
+		else
+			task_states_report(self->tasks, self->name);
 	}
 }
 
@@ -435,7 +440,8 @@ int run_tasks(job_link *to, request *asked, const StepGranted *granted, launch *
 		     name,
 		     .streams = prepared->streams,
 		     .rendezvous = rendezvous,
-		     .fixed_status = -1 };
+		     .fixed_status = -1,
+		     .dialled_us = g_get_monotonic_time() };
 	message_set(self.plan->launch, universe_size, spawn_placement_universe_size(granted));
 	self.tasks = task_states_new(self.plan, asked->pool);
 	if (asked->verbosity)
