@@ -48,10 +48,11 @@ static const struct {
 static const struct {
 	const char *field;
 	int64_t least, most;
+	error_code code; /* if Slurm has a sentence for it */
 } ranges[] = {
 	{ "min_nodes", 0, CLUSTER_MAX_NODES },
 	{ "max_nodes", 0, CLUSTER_MAX_NODES },
-	{ "tasks", 0, JOB_MAX_TASKS },
+	{ "tasks", 0, JOB_MAX_TASKS, ERROR_TOO_MANY_CPUS },
 	{ "plane_size", 0, JOB_MAX_TASKS },
 	{ "tasks_per_node", 0, NODE_MAX_TASKS },
 	{ "tasks_per_socket", 0, NODE_MAX_TASKS },
@@ -128,7 +129,7 @@ static bool check_number(const char *field, int64_t value, GError **error)
 	for (size_t i = 0; value != 0 && value != 1 && i < G_N_ELEMENTS(ranges); i++) {
 		if ((value < ranges[i].least || value > ranges[i].most) &&
 		    !strcmp(field, ranges[i].field))
-			return fail(error, ERROR_INVALID,
+			return fail(error, ranges[i].code ? ranges[i].code : ERROR_INVALID,
 				    "%s is %" PRId64 ", and must be from %" PRId64 " to %" PRId64,
 				    field, value, ranges[i].least, ranges[i].most);
 	}
