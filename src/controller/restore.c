@@ -1,4 +1,7 @@
-/* Builds the core from the config and the store. */
+/* What a restart does, and a reconfigure too. A new core gets the config's nodes and partitions,
+ * and then the store's drains, accounts and unfinished jobs; core/restore.c takes them in. Running
+ * jobs are restored as running. What has become of them is learnt as each agent registers
+ * (agents.c), and the core then repeats the orders that still stand. */
 #include <string.h>
 #include <unistd.h>
 
