@@ -313,10 +313,10 @@ outlasts_full_disk() {
 	cluster_up --nodes 1
 	fill files
 	run -1 srun --immediate -o "$SMALL/out%t" true
+	contains "$output" 'could not be launched in the time that --immediate allows'
 	contains "$output" 'No space left on device'
 	await_state 1 CANCELLED
 	run -1 srun --immediate=1 -o "$SMALL/out%t" true
-	contains "$output" 'could not be launched in the time that --immediate allows'
 	await_state 2 CANCELLED
 	srun -o "$SMALL/out%t" true 2>err &
 	await grep -q 'could not be launched' err
