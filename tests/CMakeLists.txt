@@ -30,8 +30,10 @@ add_subdirectory(mpi)
 add_subdirectory(sim)
 
 # These run the built programs. Each makes clusters of its own, so they can run side by side.
+# Each has a session of its own: when the command of `slipway with` leaves an orphaned process group,
+# the kernel sends SIGHUP and SIGCONT to what another test has stopped in that group.
 function(add_program_test name)
-	add_test(NAME ${name} COMMAND ${ARGN})
+	add_test(NAME ${name} COMMAND setsid --wait ${ARGN})
 	set_tests_properties(${name} PROPERTIES
 		ENVIRONMENT SLIPWAY_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 400)
 endfunction()
