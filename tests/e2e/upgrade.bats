@@ -43,6 +43,7 @@ open_store_of_format() {
 	equal "$(sacct -anP -S 2026-01-01 -j 1,2 -o JobID,JobName,State,ExitCode,ConsumedEnergyRaw | xargs)" \
 		'1|done|COMPLETED|0:0| 1.batch|batch|COMPLETED|0:0| 1.0|true|COMPLETED|0:0| 2|failed|FAILED|3:0| 2.batch|batch|FAILED|3:0|'
 	equal "$(squeue -h -S i -o '%i %C %r' | xargs)" '3 1 JobHeldUser 4+0 1 JobHeldUser 4+1 2 JobHeldUser'
+	equal "$(sacct -anP -j 1 -o JobID,MaxRSS,AveCPU | xargs)" '1|| 1.batch|3996K|00:00:00 1.0|2504K|00:00:00'
 	equal "$(squeue -h -n held -o %i)" 3
 	contains "$(scontrol write batch_script 3 -)" 'exit 7'
 	equal "$(sinfo -h -n n2 -o '%T %E')" 'drained fan'
