@@ -52,7 +52,7 @@ static node_report node_report_of(const Register *said, arena *pool)
 		.job_count = said->n_jobs,
 		.running_count = said->n_running,
 		.finished_count = said->n_finished,
-		.machine = said->whereabouts->machine,
+		.machine = said->location->machine,
 		.steps_dir = said->steps_dir,
 		.fault = said->fault,
 	};
@@ -95,7 +95,7 @@ bool agent_register(peer *from, Message *request, GError **error)
 			    said->node);
 	if (said->cpus < 1 || said->cpus > NODE_MAX_CPUS)
 		return fail(error, ERROR_INVALID, "a node has 1 to %u CPUs", NODE_MAX_CPUS);
-	if (!said->whereabouts)
+	if (!said->location)
 		return fail(error, ERROR_PROTOCOL, "the agent does not say where it is");
 	if (!network_admit_agent(from, said, error))
 		return false;

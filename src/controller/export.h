@@ -12,7 +12,7 @@ request_handler export_query;
 
 /* meters.c: what agents say of their meters. */
 void meters_start(controller *self);
-request_handler meters_take_page, meters_take_state, meters_take_flushed;
+request_handler meters_take_batch, meters_take_state, meters_take_flushed;
 void meters_describe_node(const controller *self, const node *source, NodeRecord *record);
 /* Has the meters close their pages, and calls back when those are committed, or are too late.
  * Without `idle_too`, nodes that have no job may be left alone. */

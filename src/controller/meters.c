@@ -22,41 +22,41 @@ typedef struct {
 
 static void free_meter_state(void *data)
 {
-	meter_state *news = data;
-	arena_free(news->pool);
-	g_free(news);
+	meter_state *latest = data;
+	arena_free(latest->pool);
+	g_free(latest);
 }
 
-bool meters_take_page(peer *from, Message *request, GError **error)
+bool meters_take_batch(peer *from, Message *request, GError **error)
 {
-	const EnergyPage *page = request->energy_page;
+	const EnergyBatch *batch = request->energy_batch;
 	g_autoptr(GError) why = NULL;
-	/* A bad page is acknowledged too, or it would block the good ones behind it for ever. */
-	if (ledger_check_batch(page, &why))
-		ledger_put_batch(turn_batch(from->controller), page);
+	/* A bad batch is acknowledged too, or it would block the good ones behind it for ever. */
+	if (ledger_check_batch(batch, &why))
+		ledger_put_batch(turn_batch(from->controller), batch);
 	else
 		log_error("dropped energy from node %s: %s", from->node->name, why->message);
 	EnergyCommitted committed = ENERGY_COMMITTED__INIT;
-	committed.ledger = page->ledger;
-	committed.sequence = page->sequence;
+	committed.ledger = batch->ledger;
+	committed.sequence = batch->sequence;
 	turn_send(from, MESSAGE(ENERGY_COMMITTED, energy_committed, &committed));
 	return true;
 }
 
 bool meters_take_state(peer *from, Message *request, GError **error)
 {
-	meter_state *news = g_new(meter_state, 1);
-	news->pool = arena_new();
-	news->state = message_copy(news->pool, request->energy_state);
-	g_hash_table_insert(from->controller->accounting->meters, from, news);
+	meter_state *latest = g_new(meter_state, 1);
+	latest->pool = arena_new();
+	latest->state = message_copy(latest->pool, request->energy_state);
+	g_hash_table_insert(from->controller->accounting->meters, from, latest);
 	return true;
 }
 
 const EnergyState *meters_state(const controller *self, const node *source)
 {
-	const meter_state *news =
+	const meter_state *latest =
 		g_hash_table_lookup(self->accounting->meters, self->agents[source->index].peer);
-	return news ? news->state : NULL;
+	return latest ? latest->state : NULL;
 }
 
 void meters_describe_node(const controller *self, const node *source, NodeRecord *record)
@@ -81,45 +81,45 @@ static void wake_waiters(void *context, bool committed)
 	}
 }
 
-static void plan_flush(struct accounting *books)
+static void plan_flush(struct accounting *energy)
 {
-	int64_t wait_us = books->next_flush_us - g_get_monotonic_time();
-	if (books->waiting->len)
-		loop_timer_after(books->flush_timer, (uint64_t)MAX(wait_us, 0) / 1000);
+	int64_t wait_us = energy->next_flush_us - g_get_monotonic_time();
+	if (energy->waiting->len)
+		loop_timer_after(energy->flush_timer, (uint64_t)MAX(wait_us, 0) / 1000);
 	else
-		loop_timer_stop(books->flush_timer);
+		loop_timer_stop(energy->flush_timer);
 }
 
 static void end_flush(controller *self)
 {
-	struct accounting *books = self->accounting;
-	g_hash_table_remove_all(books->unflushed);
-	turn_defer(self, wake_waiters, g_steal_pointer(&books->flushing));
-	plan_flush(books);
+	struct accounting *energy = self->accounting;
+	g_hash_table_remove_all(energy->unflushed);
+	turn_defer(self, wake_waiters, g_steal_pointer(&energy->flushing));
+	plan_flush(energy);
 }
 
 static void begin_flush(controller *self)
 {
-	struct accounting *books = self->accounting;
-	books->flushing = books->waiting;
-	books->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
+	struct accounting *energy = self->accounting;
+	energy->flushing = energy->waiting;
+	energy->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
 	EnergyFlush order = ENERGY_FLUSH__INIT;
-	order.id = ++books->flush_id;
+	order.id = ++energy->flush_id;
 	GHashTableIter each;
 	void *agent = NULL;
-	void *news = NULL;
-	for (g_hash_table_iter_init(&each, books->meters);
-	     g_hash_table_iter_next(&each, &agent, &news);) {
-		if (!((const meter_state *)news)->state->n_sources ||
-		    (!books->idle_too && !((const peer *)agent)->node->shares->len))
+	void *latest = NULL;
+	for (g_hash_table_iter_init(&each, energy->meters);
+	     g_hash_table_iter_next(&each, &agent, &latest);) {
+		if (!((const meter_state *)latest)->state->n_sources ||
+		    (!energy->idle_too && !((const peer *)agent)->node->shares->len))
 			continue;
-		g_hash_table_add(books->unflushed, agent);
+		g_hash_table_add(energy->unflushed, agent);
 		turn_send(agent, MESSAGE(ENERGY_FLUSH, energy_flush, &order));
-		books->next_flush_us = g_get_monotonic_time() + FLUSH_SPACING_US;
+		energy->next_flush_us = g_get_monotonic_time() + FLUSH_SPACING_US;
 	}
-	books->idle_too = false;
-	if (g_hash_table_size(books->unflushed))
-		loop_timer_after(books->flush_timer, FLUSH_TIMEOUT_MS);
+	energy->idle_too = false;
+	if (g_hash_table_size(energy->unflushed))
+		loop_timer_after(energy->flush_timer, FLUSH_TIMEOUT_MS);
 	else
 		end_flush(self);
 }
@@ -135,11 +135,11 @@ static void on_flush_timer(void *context)
 
 void meters_flush(controller *self, bool idle_too, void (*flushed)(void *context), void *context)
 {
-	struct accounting *books = self->accounting;
-	g_array_append_val(books->waiting, ((waiter){ flushed, context }));
-	books->idle_too |= idle_too;
-	if (!books->flushing)
-		plan_flush(books);
+	struct accounting *energy = self->accounting;
+	g_array_append_val(energy->waiting, ((waiter){ flushed, context }));
+	energy->idle_too |= idle_too;
+	if (!energy->flushing)
+		plan_flush(energy);
 }
 
 static void stop_waiting_for(peer *agent)
@@ -164,9 +164,9 @@ void meters_agent_left(peer *who)
 
 void meters_start(controller *self)
 {
-	struct accounting *books = self->accounting;
-	books->meters = g_hash_table_new_full(NULL, NULL, NULL, free_meter_state);
-	books->unflushed = g_hash_table_new(NULL, NULL);
-	books->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
-	books->flush_timer = loop_timer_new(self->loop, on_flush_timer, self);
+	struct accounting *energy = self->accounting;
+	energy->meters = g_hash_table_new_full(NULL, NULL, NULL, free_meter_state);
+	energy->unflushed = g_hash_table_new(NULL, NULL);
+	energy->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
+	energy->flush_timer = loop_timer_new(self->loop, on_flush_timer, self);
 }

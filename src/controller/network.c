@@ -20,10 +20,10 @@ static void place_free(void *data)
 	g_free(place);
 }
 
-static void set_pulse(const controller *self)
+static void plan_heartbeat(const controller *self)
 {
 	uint64_t silence_ms = (uint64_t)network_silence_s(self->config->node_timeout_s) * 1000;
-	loop_timer_after(self->network->pulse, silence_ms / BEATS_IN_SILENCE);
+	loop_timer_after(self->network->heartbeat_timer, silence_ms / BEATS_IN_SILENCE);
 }
 
 static void beat(controller *self, node *target)
@@ -47,14 +47,14 @@ static void beat(controller *self, node *target)
 	peer_close(agent);
 }
 
-static void on_pulse(void *context)
+static void on_heartbeat_due(void *context)
 {
 	controller *self = context;
 	turn_update_time(self);
 	const GPtrArray *nodes = core_nodes(self->core);
 	for (guint i = 0; i < nodes->len; i++)
 		beat(self, nodes->pdata[i]);
-	set_pulse(self);
+	plan_heartbeat(self);
 }
 
 void network_beat_now(const controller *self)
@@ -78,8 +78,8 @@ bool network_start(controller *self, GError **error)
 {
 	self->network = g_new0(struct network, 1);
 	self->network->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, place_free);
-	self->network->pulse = loop_timer_new(self->loop, on_pulse, self);
-	set_pulse(self);
+	self->network->heartbeat_timer = loop_timer_new(self->loop, on_heartbeat_due, self);
+	plan_heartbeat(self);
 	restart_review(self);
 	return routes_start(self, error) &&
 	       (!self->config->network.listen || tls_listener_open(self, error));
@@ -100,10 +100,9 @@ bool network_admit_agent(peer *from, const Register *said, GError **error)
 		return fail(error, ERROR_DENIED, "the config has node %s on %s host", said->node,
 			    far ? "the controller's" : "another");
 	whereabouts *place = g_new(whereabouts, 1);
-	*place = (whereabouts){ g_strdup(said->whereabouts->machine),
-				g_strdup(far ? far->host : NULL),
+	*place = (whereabouts){ g_strdup(said->location->machine), g_strdup(far ? far->host : NULL),
 				g_strdup(far ? far->own_host : NULL),
-				(uint16_t)said->whereabouts->port };
+				(uint16_t)said->location->port };
 	g_hash_table_insert(self->network->places, g_strdup(said->node), place);
 	return true;
 }

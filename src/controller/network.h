@@ -28,7 +28,7 @@ typedef struct {
 
 struct network {
 	GHashTable *places; /* from a node's name to its whereabouts */
-	loop_timer *pulse;
+	loop_timer *heartbeat_timer;
 	struct restarts *restarts;
 	char *step_secret; /* NULL unless steps may use TLS */
 

@@ -44,18 +44,18 @@ Message *energy_spool_get(arena *pool, const char *path, GError **error)
 	return message;
 }
 
-bool energy_spool_write(const char *folder, const EnergyPage *batch, GError **error)
+bool energy_spool_write(const char *folder, const EnergyBatch *batch, GError **error)
 {
 	g_autofree char *path = energy_spool_path(folder, batch->ledger, batch->sequence);
-	return energy_spool_put(path, MESSAGE(ENERGY_PAGE, energy_page, (EnergyPage *)batch),
+	return energy_spool_put(path, MESSAGE(ENERGY_BATCH, energy_batch, (EnergyBatch *)batch),
 				error);
 }
 
-EnergyPage *energy_spool_read(arena *pool, const char *path, GError **error)
+EnergyBatch *energy_spool_read(arena *pool, const char *path, GError **error)
 {
 	Message *message = energy_spool_get(pool, path, error);
-	if (message && message->body_case == MESSAGE__BODY_ENERGY_PAGE)
-		return message->energy_page;
+	if (message && message->body_case == MESSAGE__BODY_ENERGY_BATCH)
+		return message->energy_batch;
 	if (message)
 		fail(error, ERROR_PROTOCOL, "%s holds no page", path);
 	return NULL;

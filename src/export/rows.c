@@ -185,8 +185,8 @@ static const char *type_of(const EnergyDevice *device)
 	return strcmp(device->kind, "package") ? device->kind : "cpu";
 }
 
-static bool write_device(const destination *to, const EnergyPage *batch, const EnergyDevice *device,
-			 GError **error)
+static bool write_device(const destination *to, const EnergyBatch *batch,
+			 const EnergyDevice *device, GError **error)
 {
 	return INSERT(to, error,
 		      "energy AS e VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"
@@ -201,7 +201,7 @@ static bool write_device(const destination *to, const EnergyPage *batch, const E
 		      (int64_t)device->covered_us);
 }
 
-static bool write_share(const destination *to, const EnergyPage *batch, const EnergyJob *job,
+static bool write_share(const destination *to, const EnergyBatch *batch, const EnergyJob *job,
 			const EnergyShare *share, GError **error)
 {
 	const EnergyDevice *device = batch->devices[share->device];
@@ -217,7 +217,7 @@ static bool write_share(const destination *to, const EnergyPage *batch, const En
 		energy_method_name(share->method));
 }
 
-static bool write_execution(const destination *to, const EnergyPage *batch, const EnergyJob *job,
+static bool write_execution(const destination *to, const EnergyBatch *batch, const EnergyJob *job,
 			    GError **error)
 {
 	if (!INSERT(to, error,
@@ -256,7 +256,7 @@ static bool write_foreign_job(const destination *to, const EnergyJob *job, GErro
 		"uuuww", job->job, job->attempt, job->uid, job->start_us, job->end_us);
 }
 
-static bool write_job(const destination *to, const EnergyPage *batch, const EnergyJob *job,
+static bool write_job(const destination *to, const EnergyBatch *batch, const EnergyJob *job,
 		      GError **error)
 {
 	bool written = !job->has_uid || write_foreign_job(to, job, error);
@@ -267,7 +267,7 @@ static bool write_job(const destination *to, const EnergyPage *batch, const Ener
 
 bool rows_write_batch(const destination *to, const ExportPage *entry, GError **error)
 {
-	const EnergyPage *batch = entry->batch;
+	const EnergyBatch *batch = entry->batch;
 	bool written = true;
 	for (size_t i = 0; written && i < batch->n_allocations; i++)
 		written = rows_write_allocation(to, batch->allocations[i], error);

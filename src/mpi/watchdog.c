@@ -52,7 +52,7 @@ void watchdog_exited(watchdog *self, watchdog_exit gone)
 		return;
 	self->has_exit = true;
 	self->first_exit = gone;
-	Desertion task_exit = DESERTION__INIT;
+	TaskExit task_exit = TASK_EXIT__INIT;
 	task_exit.rank = gone.rank;
 	task_exit.wait_status = gone.wait_status;
 	message_set(&task_exit, programs, gone.programs);
@@ -65,7 +65,7 @@ void watchdog_receive(watchdog *self, const PeerMessage *message)
 	if (message->body_case == PEER_MESSAGE__BODY_BEGUN) {
 		watchdog_begun(self, message->begun->programs);
 	} else if (message->body_case == PEER_MESSAGE__BODY_TASK_EXIT) {
-		const Desertion *exited = message->task_exit;
+		const TaskExit *exited = message->task_exit;
 		watchdog_exited(self, (watchdog_exit){ exited->rank, exited->wait_status,
 						       exited->programs, exited->finalized });
 	}

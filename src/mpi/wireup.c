@@ -84,8 +84,9 @@ void wireup_finish(wireup *self)
 {
 	const wireup_step *step = self->world->step;
 	if (step->node > 0 && step->protocols & WIREUP_PMIX)
-		effects_send(&self->world->out, tree_parent(step->node, step->tree_width),
-			     PEER_MESSAGE(FINISHED, finished, &(Farewell)FAREWELL__INIT));
+		effects_send(
+			&self->world->out, tree_parent(step->node, step->tree_width),
+			PEER_MESSAGE(FINISHED, finished, &(SubtreeFinished)SUBTREE_FINISHED__INIT));
 }
 
 void wireup_child_exited(wireup *self, pid_t pid, int wait_status)

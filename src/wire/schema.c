@@ -10,7 +10,7 @@ const char schema_of_20dd152[] =
 	" Broadcast:1-6 CancelJobs:1 ChangeAccounts:1-2 ClusterInfo:1-4,65 CreateStep:1-3"
 	" Credit:1-2 Empty: EndStep:1-3 EnergyAllocation:1-10 EnergyCommitted:1-2 EnergyDevice:1-9"
 	" EnergyFigure:1-3 EnergyFlush:1 EnergyGroup:1-6 EnergyJob:1-12 EnergyJobChoice:1-3"
-	" EnergyLine:1-10 EnergyMeasurement:1-6 EnergyMethod:1-3 EnergyPage:1-10 EnergyPower:1-4"
+	" EnergyLine:1-10 EnergyMeasurement:1-6 EnergyMethod:1-3 EnergyBatch:1-10 EnergyPower:1-4"
 	" EnergyQuery:1-5 EnergyReport:1-11 EnergySample:1-3 EnergyShare:1-5 EnergyState:1-5"
 	" EnergyStep:1-7 EnergyTable:1-2 Expired:1-2 ExportState:1-7 Extreme:1-3 Failure:1-2"
 	" FileTime:1-2 FinishJob:1-3 FollowJobs:1-4 Forecast:1-3 ForecastPart:1-3 Gpu:1-7"
@@ -19,8 +19,8 @@ const char schema_of_20dd152[] =
 	" JobQuery:1-11,55 JobRecord:1-39,50,200 JobSpec:1-34,65,85,90 JobUpdate.Stage:0-5"
 	" JobUpdate:1-4 Launch:1-10,20-21 LaunchPart:1-4 LimitRecord:1-3 Measure:1-6"
 	" Message:1-4,10-31,40-51,60-68,70-83,90-99,110-111,120-124,140,160-163,170-172,190-197"
-	" MeterHello:1-2 MeterHolding:1-8 MeterMark:1-10 MeterOrder:1-6 MeterReport:1-5"
-	" MeterRoster:1 MeterTotal:1-4 NodeLost:1-2 NodeProcesses:1-2"
+	" MeterHello:1-2 MeterResources:1-8 MeterEvent:1-10 MeterOrder:1-6 MeterReport:1-5"
+	" MeterJobList:1 MeterTotal:1-4 NodeLost:1-2 NodeProcesses:1-2"
 	" NodeRecord:1-20,50-52,66,75,90 Notice:1 NotifyJobs:1-2 NotifyStep:1-2 Outcomes:1"
 	" Output:1-3 PartitionRecord:1-9,55-60,90-91 PriorityRecord:1-7 Program:1-2 Progress:1-11"
 	" QueueCount:1-5 Quiesce:1,65 Refusal:1-2 Register:1-11,65,75 Release:1-3 RequeueJobs:1-2"
@@ -32,7 +32,7 @@ const char schema_of_20dd152[] =
 	" Submitted:1-4 SuspendJobs:1-2 Tally:1-3 Target:1-5 TaskSpec:1-12 TasksExited:1-3"
 	" Terminal:1-2 Terminate:1-4 Topology:1-5 Tunnel:1-6 UpdateJob:1-40 UpdateNodes:1-6"
 	" UpdatePartition:1-9 Usage:1-10 UsageQuery:1-3 Vouch:1-2,85 WarningSignal:1-3 Welcome:1-2"
-	" Whereabouts:1-2";
+	" NodeLocation:1-2";
 
 /* The kinds in Message that commands could then ask a daemon. */
 #define REQUESTS_OF_20DD152 "10-31,120-121,160,162,170-171,195-197"

@@ -19,7 +19,7 @@ cluster_query      x  x  x  -  -
 create_step        x  -  -  -  -
 departed           x  x  x  -  -
 energy_flushed     -  -  -  -  x
-energy_page        -  -  -  -  x
+energy_batch        -  -  -  -  x
 energy_query       x  x  x  -  -
 energy_state       -  -  -  -  x
 expired            -  -  -  -  x

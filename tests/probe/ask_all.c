@@ -121,7 +121,7 @@ static void on_reached(void *context, wire_link *link, Message *answer, const GE
 	if (!strcmp(self->role, "agent")) {
 		Register *report = make(self, &register__descriptor);
 		report->node = self->invitation->node;
-		report->whereabouts = make(self, &whereabouts__descriptor);
+		report->location = make(self, &node_location__descriptor);
 		report->cpus = report->sockets = report->threads_per_core = report->memory_mb = 1;
 		link_send(link, MESSAGE(REGISTER_NODE, register_node, report));
 	}

@@ -139,9 +139,9 @@ static void a_minor_is_not_taken_for_nvmls_index(void **state)
 	plant_gpu(1, "GPU-b", 0);
 	plant_gpu(2, "GPU-c", 1);
 	discover(self);
-	MeterHolding *by_minor = one_gpu(self);
+	MeterResources *by_minor = one_gpu(self);
 	message_set(by_minor->gpus[0], minor, 0);
-	MeterHolding *by_file = one_gpu(self);
+	MeterResources *by_file = one_gpu(self);
 	message_set(by_file, gpus_by_file, true);
 	by_file->gpus[0]->number = 1;
 	start_job(self, 1, by_minor);
@@ -151,7 +151,7 @@ static void a_minor_is_not_taken_for_nvmls_index(void **state)
 	put("gpus/1/energy_mj", "20000");
 	put("gpus/2/energy_mj", "30000");
 	pass(self, 1);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(job_uj(batch->jobs[0]), 20 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 30 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[2]), 10 * JOULE);
@@ -171,13 +171,13 @@ static void a_mig_slice_does_not_show_the_whole_gpu(void **state)
 	assert_string_equal(discover(self), "GPU-a");
 	char *names[] = { "MIG-large", "MIG-small" };
 	for (uint32_t i = 0; i < 2; i++) {
-		MeterHolding *holding = one_gpu(self);
+		MeterResources *holding = one_gpu(self);
 		holding->gpus[0]->uuid = names[i];
 		start_job(self, i + 1, holding);
 	}
 	put("gpus/0/energy_mj", "80000");
 	pass(self, 1);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(job_uj(batch->jobs[0]), 40 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 10 * JOULE);
 	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_APPORTIONED);
@@ -198,7 +198,7 @@ static void processes_do_not_add_up_to_more_than_the_host(void **state)
 	self->busy_us[0] /= 2;
 	add(ZONE("0"), 100 * JOULE + 1);
 	pass(self, 1);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(job_uj(batch->jobs[0]) + job_uj(batch->jobs[1]) + job_uj(batch->jobs[2]),
 			 100 * JOULE + 1);
 }

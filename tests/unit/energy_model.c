@@ -15,7 +15,7 @@ static rig *one_socket(void **state, double idle_watts)
 	return self;
 }
 
-static const EnergyPage *busy_and_asleep(rig *self)
+static const EnergyBatch *busy_and_asleep(rig *self)
 {
 	start_job(self, 1, cpus(self, 8, 0));
 	start_job(self, 2, cpus(self, 8, 0));
@@ -27,7 +27,7 @@ static const EnergyPage *busy_and_asleep(rig *self)
 
 static void holding_pays_the_floor_and_use_pays_the_rest(void **state)
 {
-	const EnergyPage *batch = busy_and_asleep(one_socket(state, 64));
+	const EnergyBatch *batch = busy_and_asleep(one_socket(state, 64));
 	assert_int_equal(job_uj(batch->jobs[0]), 56 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 16 * JOULE);
 	assert_int_equal(batch->devices[0]->idle_uj, 32 * JOULE);
@@ -38,14 +38,14 @@ static void holding_pays_the_floor_and_use_pays_the_rest(void **state)
 
 static void a_floor_that_is_too_low_favours_the_sleeper(void **state)
 {
-	const EnergyPage *batch = busy_and_asleep(one_socket(state, 48));
+	const EnergyBatch *batch = busy_and_asleep(one_socket(state, 48));
 	assert_int_equal(job_uj(batch->jobs[0]), 68 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 12 * JOULE);
 }
 
 static void until_the_floor_is_known_all_goes_by_allocation(void **state)
 {
-	const EnergyPage *batch = busy_and_asleep(one_socket(state, 0));
+	const EnergyBatch *batch = busy_and_asleep(one_socket(state, 0));
 	assert_int_equal(job_uj(batch->jobs[0]), 26 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 26 * JOULE);
 	assert_true(batch->jobs[0]->shares[0]->by_allocation);
@@ -58,7 +58,7 @@ static void each_socket_and_its_memory_are_divided_apart(void **state)
 	self->settings.idle_watts = 64;
 	plant("intel-2-socket");
 	discover(self);
-	MeterHolding *holding = cpus(self, 0, 16);
+	MeterResources *holding = cpus(self, 0, 16);
 	holding->memory_mb = 125;
 	start_job(self, 1, holding);
 	use_cpu(self, 1, 0, 1, 3);
@@ -69,7 +69,7 @@ static void each_socket_and_its_memory_are_divided_apart(void **state)
 	add(ZONE("0:0"), 20 * JOULE);
 	add(ZONE("1:0"), 20 * JOULE);
 	pass(self, 1);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(job_uj(batch->jobs[0]), (16 + 30 + 5) * JOULE);
 	assert_int_equal(batch->devices[0]->other_uj, 68 * JOULE);
 }
@@ -123,7 +123,7 @@ static void virtual_nodes_have_their_host_between_them(void **state)
 		pass(self, 0);
 		add(ZONE("0"), 90 * JOULE);
 		pass(self, 1);
-		const EnergyPage *batch = close_batch(self);
+		const EnergyBatch *batch = close_batch(self);
 		assert_int_equal(metered_uj(batch), 90 * JOULE);
 		assert_in_range(job_uj(batch->jobs[0]), (i < 2 ? 20 : 30) * JOULE - 2,
 				(i < 2 ? 20 : 30) * JOULE + 2);
@@ -145,7 +145,7 @@ static void an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn(void 
 		add(ZONE("0"), turn == 1 ? 100 * JOULE : 0);
 		pass(self, turn == 1 ? 1 : 0);
 	}
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	for (size_t i = 0; i < 2; i++) {
 		assert_int_equal(batch->jobs[i]->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
 		assert_false(batch->jobs[i]->shares[0]->by_allocation);
@@ -178,7 +178,7 @@ static void events_that_come_late_count_from_their_own_time(void **state)
 	event_on(self, "n1", 1, NO_STEP, NULL);
 	add(ZONE("0"), 400 * JOULE);
 	pass(self, 1);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(batch->n_jobs, 1);
 	assert_int_equal(job_uj(batch->jobs[0]), 200 * JOULE);
 	assert_int_equal(batch->jobs[0]->span_us, 2 * SECOND_US);
@@ -251,12 +251,12 @@ static void do_something(rig *self, GRand *random)
 	uint32_t job = 1 + below(random, 5);
 	uint32_t ids[] = { NO_STEP, NO_STEP, STEP_BATCH, 0, 1 };
 	uint32_t step = ids[below(random, 5)];
-	MeterHolding *holding =
+	MeterResources *holding =
 		below(random, 3) ? cpus(self, below(random, 33), below(random, 33)) : one_gpu(self);
 	holding->exclusive = !below(random, 5);
 	holding->memory_mb = below(random, 1000);
 	event_on(self, "n1", job, step, below(random, 3) ? holding : NULL);
-	const BookJob *known = accumulator_find_job(self->acc, "n1", job, 0);
+	const MeteredJob *known = accumulator_find_job(self->acc, "n1", job, 0);
 	if (known && known->n_steps)
 		use_cpu(self, job, known->steps[below(random, (int32_t)known->n_steps)]->id,
 			below(random, 2), g_rand_double(random));

@@ -17,7 +17,7 @@ typedef struct {
 	char *folder;
 	energy_config settings;
 	energy_inventory *found;
-	Book *acc;
+	Accumulator *acc;
 	arena *pool;
 	int64_t now_us, slept_us;
 	uint64_t busy_us[2];
@@ -133,9 +133,9 @@ static inline const char *discover(rig *self)
 }
 
 /* So many CPUs of each of the rig's sockets, which have 32. */
-static inline MeterHolding *cpus(rig *self, uint32_t first, uint32_t second)
+static inline MeterResources *cpus(rig *self, uint32_t first, uint32_t second)
 {
-	MeterHolding *holding = message_new(self->pool, meter_holding);
+	MeterResources *holding = message_new(self->pool, meter_resources);
 	holding->n_socket_cpus = holding->n_socket_sizes = self->sockets;
 	holding->socket_cpus = arena_copy(self->pool, (uint32_t[]){ first, second }, 8);
 	holding->socket_sizes = arena_copy(self->pool, (uint32_t[]){ 32, 32 }, 8);
@@ -143,17 +143,17 @@ static inline MeterHolding *cpus(rig *self, uint32_t first, uint32_t second)
 	return holding;
 }
 
-static inline MeterHolding *whole_node(rig *self)
+static inline MeterResources *whole_node(rig *self)
 {
-	MeterHolding *holding = cpus(self, 32, 32);
+	MeterResources *holding = cpus(self, 32, 32);
 	holding->exclusive = true;
 	return holding;
 }
 
 /* The caller says which, in gpus[0]. */
-static inline MeterHolding *one_gpu(rig *self)
+static inline MeterResources *one_gpu(rig *self)
 {
-	MeterHolding *holding = cpus(self, 1, 0);
+	MeterResources *holding = cpus(self, 1, 0);
 	holding->n_gpus = 1;
 	holding->gpus = arena_array(self->pool, Gpu *, 1);
 	holding->gpus[0] = message_new(self->pool, gpu);
@@ -164,9 +164,9 @@ static inline MeterHolding *one_gpu(rig *self)
 
 /* With no holding, an end. */
 static inline void event_on(rig *self, const char *node, uint32_t job, uint32_t step,
-			    MeterHolding *holding)
+			    MeterResources *holding)
 {
-	MeterMark event = METER_MARK__INIT;
+	MeterEvent event = METER_EVENT__INIT;
 	event.time_us = self->now_us;
 	event.node = (char *)node;
 	event.job = job;
@@ -177,7 +177,7 @@ static inline void event_on(rig *self, const char *node, uint32_t job, uint32_t 
 }
 
 /* A job and its step 0. */
-static inline void start_job(rig *self, uint32_t job, MeterHolding *holding)
+static inline void start_job(rig *self, uint32_t job, MeterResources *holding)
 {
 	event_on(self, "n1", job, NO_STEP, holding);
 	event_on(self, "n1", job, 0, holding);
@@ -193,9 +193,9 @@ static inline void use_cpu(rig *self, uint32_t job, uint32_t step, size_t socket
 }
 
 /* Every batch that a test closes is checked for conservation. */
-static inline const EnergyPage *close_batch(rig *self)
+static inline const EnergyBatch *close_batch(rig *self)
 {
-	const EnergyPage *batch = accumulator_close_batch(self->acc, self->pool);
+	const EnergyBatch *batch = accumulator_close_batch(self->acc, self->pool);
 	uint64_t *jobs_uj = arena_array(self->pool, uint64_t, batch->n_devices);
 	for (size_t i = 0; i < batch->n_jobs; i++) {
 		const EnergyJob *job = batch->jobs[i];
@@ -223,7 +223,7 @@ static inline const EnergyPage *close_batch(rig *self)
 	return batch;
 }
 
-static inline uint64_t metered_uj(const EnergyPage *batch)
+static inline uint64_t metered_uj(const EnergyBatch *batch)
 {
 	uint64_t total_uj = 0;
 	for (size_t i = 0; i < batch->n_devices; i++)

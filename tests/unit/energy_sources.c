@@ -55,7 +55,7 @@ static void a_grace_module_counts_only_what_its_parts_do_not(void **state)
 	put("gpus/0/energy_mj", "500000");
 	pass(self, 1);
 	pass(self, 1);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(metered_uj(batch), 800 * JOULE);
 	assert_int_equal(batch->devices[1]->metered_uj, 100 * JOULE);
 }
@@ -67,7 +67,7 @@ static void an_amd_gpus_power_goes_to_its_holder(void **state)
 	discover(self);
 	start_job(self, 1, one_gpu(self));
 	pass(self, 2);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(job_uj(batch->jobs[0]), 80 * JOULE);
 	assert_int_equal(batch->devices[0]->idle_uj, 180 * JOULE);
 	/* Power that nobody has looked at for long is not guessed. */
@@ -86,7 +86,7 @@ static void a_lost_gpu_leaves_only_its_holder_uncovered(void **state)
 	pass(self, 1);
 	put("gpus/0/energy_mj", "error 15");
 	pass(self, 3);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(batch->jobs[0]->covered_us, SECOND_US);
 	assert_int_equal(batch->jobs[1]->covered_us, 4 * SECOND_US);
 
@@ -150,7 +150,7 @@ static void an_estimate_needs_watts_and_yields_to_a_meter(void **state)
 	use_cpu(self, 1, 0, 0, 6);
 	self->busy_us[0] += 2 * SECOND_US;
 	pass(self, 2);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_int_equal(job_uj(batch->jobs[0]), (8 * 2 + 5 * 6) * JOULE);
 	assert_int_equal(batch->devices[0]->other_uj, 10 * JOULE);
 	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_ESTIMATED);

@@ -8,7 +8,7 @@
 
 static void save(const rig *self, int times)
 {
-	g_autoptr(Book) unused = NULL;
+	g_autoptr(Accumulator) unused = NULL;
 	meter_checkpoint *checkpoint = checkpoint_open(".", self->acc->boot, &unused);
 	while (times--)
 		assert_true(checkpoint_save(checkpoint, self->acc, NULL));
@@ -55,7 +55,7 @@ static void a_reboot_begins_a_new_ledger_that_knows_the_floor(void **state)
 	start_job(self, 2, cpus(self, 8, 0));
 	add(ZONE("0"), 100 * JOULE);
 	pass(self, 1);
-	const EnergyPage *batch = close_batch(self);
+	const EnergyBatch *batch = close_batch(self);
 	assert_string_not_equal(batch->ledger, ledger);
 	assert_int_equal(metered_uj(batch), 100 * JOULE);
 	assert_int_equal(batch->n_jobs, 1);
@@ -80,7 +80,7 @@ static void batches_stay_until_they_are_committed(void **state)
 	rig *self = *state;
 	meter_outbox *outbox = outbox_open(".", false, self->acc->ledger);
 	for (int i = 0; i < 3; i++) {
-		const EnergyPage *batch = close_batch(self);
+		const EnergyBatch *batch = close_batch(self);
 		assert_true(outbox_add(outbox, batch, NULL) && outbox_add(outbox, batch, NULL));
 	}
 	assert_int_equal(outbox->batches.length, 3);
@@ -116,7 +116,7 @@ static void hwloc_puts_cpus_on_their_sockets(void **state)
 	/* As on many servers, the kernel's numbers alternate between the sockets. */
 	g_setenv("HWLOC_SYNTHETIC", "package:2 core:2 pu:1(indexes=0,2,1,3)", TRUE);
 	meter_sockets *sockets = sockets_find(true, true);
-	MeterHolding holding = METER_HOLDING__INIT;
+	MeterResources holding = METER_RESOURCES__INIT;
 	holding.host_cpus = (uint32_t[]){ 0, 1, 3 };
 	holding.n_host_cpus = 3;
 	sockets_resolve(sockets, &holding, self->pool);

@@ -59,9 +59,9 @@ static int tear_down(void **state)
 
 #define ALL (-1)
 
-static Member *member(const step *of, int rank)
+static ProcId *member(const step *of, int rank)
 {
-	Member *made = message_new(pool, member);
+	ProcId *made = message_new(pool, proc_id);
 	made->nspace = of->nspace;
 	made->has_rank = rank != ALL;
 	made->rank = (uint32_t)rank;
@@ -76,9 +76,9 @@ static void ask(hub_caller caller, HubRequest request, int64_t now_us)
 }
 
 /* It brings its request id, as one byte. */
-static void meet(hub_caller caller, Member **members, size_t count)
+static void meet(hub_caller caller, ProcId **members, size_t count)
 {
-	Meeting collective = MEETING__INIT;
+	Collective collective = COLLECTIVE__INIT;
 	collective.n_members = count;
 	collective.members = members;
 	collective.data = (ProtobufCBinaryData){ 1, &(uint8_t){ (uint8_t)caller.request_id } };
@@ -87,13 +87,13 @@ static void meet(hub_caller caller, Member **members, size_t count)
 
 static void publish(hub_caller caller, bool once, int64_t now_us)
 {
-	Posting posting = POSTING__INIT;
-	posting.key = "port";
-	posting.author = member(caller.step, (int)caller.node);
-	posting.once = once;
+	PublishedValue value = PUBLISHED_VALUE__INIT;
+	value.key = "port";
+	value.author = member(caller.step, (int)caller.node);
+	value.once = once;
 	Publish request = PUBLISH__INIT;
 	request.n_published = 1;
-	request.published = (Posting *[]){ &posting };
+	request.published = (PublishedValue *[]){ &value };
 	ask(caller, HUB_REQUEST(PUBLISH, publish, &request), now_us);
 }
 
@@ -117,7 +117,7 @@ static void unpublish(hub_caller caller)
 
 static void enter_all_rounds(GRand *random)
 {
-	Member *spellings[2][4] = {
+	ProcId *spellings[2][4] = {
 		{ member(&parents, ALL), member(&children, ALL), member(&parents, 1),
 		  member(&parents, 1) },
 		{ member(&children, 2), member(&children, 0), member(&children, 1),
@@ -157,7 +157,7 @@ static void rounds_stay_apart_in_any_order_and_spelling(void **state)
 
 static void a_collective_waits_only_for_the_nodes_of_its_members(void **state)
 {
-	Member *pair[] = { member(&parents, 2), member(&children, 1) };
+	ProcId *pair[] = { member(&parents, 2), member(&children, 1) };
 	meet((hub_caller){ &parents, 2 }, pair, 2);
 	assert_null(parents.replies[2][0]);
 	meet((hub_caller){ &children, 1 }, pair, 2);
@@ -168,11 +168,11 @@ static void a_collective_of_unknown_ranks_or_by_a_non_member_is_refused(void **s
 {
 	const step stranger = { "stranger" };
 	meet((hub_caller){ &parents, 0, 0 },
-	     (Member *[]){ member(&parents, 0), member(&stranger, ALL) }, 2);
+	     (ProcId *[]){ member(&parents, 0), member(&stranger, ALL) }, 2);
 	meet((hub_caller){ &parents, 0, 1 },
-	     (Member *[]){ member(&parents, 0), member(&children, NODES) }, 2);
+	     (ProcId *[]){ member(&parents, 0), member(&children, NODES) }, 2);
 	meet((hub_caller){ &parents, 0, 2 },
-	     (Member *[]){ member(&parents, 1), member(&children, 0) }, 2);
+	     (ProcId *[]){ member(&parents, 1), member(&children, 0) }, 2);
 	for (int request_id = 0; request_id < 3; request_id++)
 		assert_false(parents.replies[0][request_id]->granted);
 }
@@ -180,7 +180,7 @@ static void a_collective_of_unknown_ranks_or_by_a_non_member_is_refused(void **s
 static void what_waits_for_a_step_fails_when_it_ends(void **state)
 {
 	meet((hub_caller){ &parents, 0, 0 },
-	     (Member *[]){ member(&parents, 0), member(&children, ALL) }, 2);
+	     (ProcId *[]){ member(&parents, 0), member(&children, ALL) }, 2);
 	ask((hub_caller){ &parents, 0, 1 }, HUB_REQUEST(MODEX, modex, member(&children, 2)), 0);
 	assert_int_equal(children.asked->rank, 2);
 	assert_true(!parents.replies[0][0] && !parents.replies[0][1]);

@@ -68,7 +68,7 @@ static void ask_while_one_leaves(uint32_t seed)
 	if (seed % 3 == 0)
 		network_settle(&net);
 	effects_send(&net.nodes[NODES - 1].out, tree_parent(NODES - 1, width),
-		     PEER_MESSAGE(FINISHED, finished, &(Farewell)FAREWELL__INIT));
+		     PEER_MESSAGE(FINISHED, finished, &(SubtreeFinished)SUBTREE_FINISHED__INIT));
 	network_settle(&net);
 	assert_int_equal(stations[asker].found, NODES - 2);
 	assert_int_equal(stations[asker].refused, 2);

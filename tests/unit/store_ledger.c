@@ -76,7 +76,7 @@ static uint64_t some_uj(bench *self)
 	return (uint64_t)g_rand_int_range(self->random, 1, 999999937);
 }
 
-static EnergyJob *add_job(bench *self, EnergyPage *batch, uint32_t id)
+static EnergyJob *add_job(bench *self, EnergyBatch *batch, uint32_t id)
 {
 	EnergyJob *job = batch->jobs[batch->n_jobs++] = message_new(self->pool, energy_job);
 	job->job = id;
@@ -99,11 +99,11 @@ static EnergyJob *add_job(bench *self, EnergyPage *batch, uint32_t id)
 	return job;
 }
 
-static EnergyPage *idle_batch(bench *self, char *node, uint64_t sequence, int64_t start_us,
-			      int64_t end_us)
+static EnergyBatch *idle_batch(bench *self, char *node, uint64_t sequence, int64_t start_us,
+			       int64_t end_us)
 {
 	static char *const ids[DEVICES] = { "package-0", "dram-0", "GPU-1" };
-	EnergyPage *batch = message_new(self->pool, energy_page);
+	EnergyBatch *batch = message_new(self->pool, energy_batch);
 	batch->ledger = batch->node = node;
 	batch->sequence = sequence;
 	batch->start_us = start_us;
@@ -125,7 +125,7 @@ static EnergyPage *idle_batch(bench *self, char *node, uint64_t sequence, int64_
 	return batch;
 }
 
-static void put_batch(bench *self, const EnergyPage *batch)
+static void put_batch(bench *self, const EnergyBatch *batch)
 {
 	assert_true(ledger_check_batch(batch, NULL));
 	g_autoptr(store_batch) changes = store_batch_new();
@@ -142,8 +142,8 @@ static GPtrArray *history(bench *self, int count, int step_s)
 		int64_t start_us = now_us[i % 2];
 		now_us[i % 2] +=
 			(int64_t)(g_rand_double_range(self->random, 0.5, 1.5) * step_s * 1e6);
-		EnergyPage *batch = idle_batch(self, i % 2 ? "n2" : "n1", (uint64_t)i / 2 + 1,
-					       start_us, now_us[i % 2]);
+		EnergyBatch *batch = idle_batch(self, i % 2 ? "n2" : "n1", (uint64_t)i / 2 + 1,
+						start_us, now_us[i % 2]);
 		for (uint32_t id = 1; id <= JOBS; id++) {
 			if (g_rand_int_range(self->random, 0, 3) == 0)
 				add_job(self, batch, id);
@@ -252,7 +252,7 @@ static void a_window_has_what_lies_within_it(void **state)
 {
 	bench *self = *state;
 	for (uint32_t id = 1; id <= 2; id++) {
-		EnergyPage *batch = idle_batch(self, "n1", id, AT(10 * id - 10), AT(10 * id));
+		EnergyBatch *batch = idle_batch(self, "n1", id, AT(10 * id - 10), AT(10 * id));
 		add_job(self, batch, id);
 		put_batch(self, batch);
 	}
@@ -287,7 +287,7 @@ static void the_clusters_power_adds_up_to_its_energy(void **state)
 static void samples_give_a_jobs_power_its_shape(void **state)
 {
 	bench *self = *state;
-	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(4));
+	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(4));
 	EnergyJob *job = add_job(self, batch, 1);
 	EnergySample *samples[2];
 	for (int i = 0; i < 2; i++) {
@@ -309,7 +309,7 @@ static void coverage_counts_failed_readings_and_silent_nodes(void **state)
 {
 	bench *self = *state;
 	put_job(self, 1, 2, AT(10));
-	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
+	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	for (uint32_t id = 1; id <= 3; id++) {
 		EnergyJob *job = add_job(self, batch, id);
 		message_set(job, end_us, AT(10));
@@ -330,7 +330,7 @@ static void a_short_job_is_covered_though_its_readings_lag(void **state)
 {
 	bench *self = *state;
 	put_job(self, 1, 1, AT(0) + 10000);
-	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(0) + 10000);
+	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(0) + 10000);
 	EnergyJob *job = add_job(self, batch, 1);
 	message_set(job, end_us, batch->end_us);
 	job->span_us = job->covered_us = 7000;
@@ -341,7 +341,7 @@ static void a_short_job_is_covered_though_its_readings_lag(void **state)
 static void energy_after_the_last_sample_does_not_raise_the_samples(void **state)
 {
 	bench *self = *state;
-	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
+	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	EnergyJob *job = add_job(self, batch, 1);
 	job->covered_us = SECOND_US;
 	EnergySample *sample = message_new(self->pool, energy_sample);
@@ -359,7 +359,7 @@ static void a_report_counts_beyond_64_bits(void **state)
 	bench *self = *state;
 	energy_sum whole_uj = 0;
 	for (int i = 0; i < 300; i++) {
-		EnergyPage *batch = idle_batch(self, "n1", (uint64_t)i + 1, AT(i), AT(i + 1));
+		EnergyBatch *batch = idle_batch(self, "n1", (uint64_t)i + 1, AT(i), AT(i + 1));
 		for (size_t k = 0; k < DEVICES; k++) {
 			batch->devices[k]->idle_uj += UINT64_C(1) << 55;
 			batch->devices[k]->metered_uj += UINT64_C(1) << 55;
@@ -389,7 +389,7 @@ static void purging_a_job_leaves_the_clusters_totals_whole(void **state)
 static void a_batch_that_does_not_balance_is_refused(void **state)
 {
 	bench *self = *state;
-	EnergyPage *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
+	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	EnergyShare *share = add_job(self, batch, 1)->shares[0];
 	assert_true(ledger_check_batch(batch, NULL));
 	share->static_uj++;

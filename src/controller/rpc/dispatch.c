@@ -60,7 +60,7 @@ static const struct {
 	[MESSAGE__BODY_READY] = { agent_ready, ROLE_AGENT },
 	[MESSAGE__BODY_RELEASED] = { agent_released, ROLE_AGENT },
 	[MESSAGE__BODY_STEP_RESULT] = { agent_step_result, ROLE_AGENT },
-	[MESSAGE__BODY_ENERGY_PAGE] = { meters_take_page, ROLE_AGENT },
+	[MESSAGE__BODY_ENERGY_BATCH] = { meters_take_batch, ROLE_AGENT },
 	[MESSAGE__BODY_ENERGY_STATE] = { meters_take_state, ROLE_AGENT },
 	[MESSAGE__BODY_ENERGY_FLUSHED] = { meters_take_flushed, ROLE_AGENT },
 	[MESSAGE__BODY_NODE_FAULT] = { agent_fault, ROLE_AGENT },

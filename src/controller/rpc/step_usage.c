@@ -11,7 +11,7 @@
 
 typedef struct {
 	peer *asker;
-	uint64_t ticket;
+	uint64_t query_id;
 	GPtrArray *nodes;    /* their names, in the order of the step's shares */
 	GHashTable *awaited; /* from a name to its place among those */
 	guint silent;        /* those of them that could not be asked */
@@ -59,7 +59,7 @@ static void ask_nodes(measuring *self, const step *target, bool with_pids)
 	key.attempt = target->job->attempt;
 	key.step = target->id;
 	Measure question = MEASURE__INIT;
-	question.ticket = self->ticket;
+	question.query_id = self->query_id;
 	question.key = &key;
 	message_set(&question, with_pids, with_pids);
 	for (uint32_t i = 0; i < target->share_count; i++) {
@@ -76,7 +76,7 @@ static void ask_nodes(measuring *self, const step *target, bool with_pids)
 
 bool usage_query(peer *from, Message *request, GError **error)
 {
-	static uint64_t last_ticket;
+	static uint64_t last_query_id;
 	controller *owner = from->controller;
 	const UsageQuery *asked = request->usage_query;
 	const job *found = core_find_job(owner->core, asked->job, error);
@@ -88,10 +88,10 @@ bool usage_query(peer *from, Message *request, GError **error)
 	if (owner->measurings.length >= MOST_ROUNDS)
 		return fail(error, ERROR_FULL, "%u steps are being measured already", MOST_ROUNDS);
 	/* A late answer to an earlier controller must match no round of this one. */
-	last_ticket = MAX(last_ticket + 1, (uint64_t)g_get_real_time());
+	last_query_id = MAX(last_query_id + 1, (uint64_t)g_get_real_time());
 	measuring *self = g_new(measuring, 1);
 	*self = (measuring){ peer_ref(from),
-			     last_ticket,
+			     last_query_id,
 			     g_ptr_array_new(),
 			     g_hash_table_new(g_str_hash, g_str_equal),
 			     .timeout = loop_timer_new(owner->loop, finish, self),
@@ -103,16 +103,16 @@ bool usage_query(peer *from, Message *request, GError **error)
 	return true;
 }
 
-static int has_ticket(const void *round, const void *ticket)
+static int has_query_id(const void *round, const void *query_id)
 {
-	return ((const measuring *)round)->ticket != *(const uint64_t *)ticket;
+	return ((const measuring *)round)->query_id != *(const uint64_t *)query_id;
 }
 
 bool usage_measured(peer *from, Message *request, GError **error)
 {
 	const Measure *said = request->measured;
 	const GList *found =
-		g_queue_find_custom(&from->controller->measurings, &said->ticket, has_ticket);
+		g_queue_find_custom(&from->controller->measurings, &said->query_id, has_query_id);
 	measuring *self = found ? found->data : NULL;
 	void *name = NULL;
 	void *place = NULL;

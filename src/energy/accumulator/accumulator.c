@@ -33,27 +33,27 @@ static void *duplicate(const void *message)
 					 bytes.len, bytes.data);
 }
 
-Book *accumulator_new(const char *boot)
+Accumulator *accumulator_new(const char *boot)
 {
-	Book *acc = accumulator_make(book);
+	Accumulator *acc = accumulator_make(accumulator);
 	acc->ledger = text_random_hex(8);
 	acc->boot = g_strdup(boot);
 	return acc;
 }
 
-void accumulator_free(Book *acc)
+void accumulator_free(Accumulator *acc)
 {
 	accumulator_release(acc);
 }
 
-Book *accumulator_after_reboot(const Book *old, const char *boot)
+Accumulator *accumulator_after_reboot(const Accumulator *old, const char *boot)
 {
-	Book *acc = accumulator_new(boot);
+	Accumulator *acc = accumulator_new(boot);
 	for (size_t i = 0; i < old->n_devices; i++) {
-		const BookDevice *before = old->devices[i];
+		const MeteredDevice *before = old->devices[i];
 		if (!before->has_floor_uw)
 			continue;
-		BookDevice *device = accumulator_make(book_device);
+		MeteredDevice *device = accumulator_make(metered_device);
 		device->batch->id = g_strdup(before->batch->id);
 		device->batch->name = g_strdup(before->batch->name);
 		device->batch->kind = g_strdup(before->batch->kind);
@@ -64,19 +64,19 @@ Book *accumulator_after_reboot(const Book *old, const char *boot)
 	return acc;
 }
 
-BookNode *accumulator_node(Book *acc, const char *name)
+MeteredNode *accumulator_node(Accumulator *acc, const char *name)
 {
 	for (size_t i = 0; i < acc->n_nodes; i++) {
 		if (!strcmp(acc->nodes[i]->name, name))
 			return acc->nodes[i];
 	}
-	BookNode *node = accumulator_make(book_node);
+	MeteredNode *node = accumulator_make(metered_node);
 	node->name = g_strdup(name);
 	accumulator_append(acc, nodes, node);
 	return node;
 }
 
-const char *accumulator_name(const Book *acc)
+const char *accumulator_name(const Accumulator *acc)
 {
 	const char *first = NULL;
 	for (size_t i = 0; i < acc->n_nodes; i++) {
@@ -86,17 +86,18 @@ const char *accumulator_name(const Book *acc)
 	return first ? first : g_get_host_name();
 }
 
-BookJob *accumulator_find_job(const Book *acc, const char *node, uint32_t id, uint32_t attempt)
+MeteredJob *accumulator_find_job(const Accumulator *acc, const char *node, uint32_t id,
+				 uint32_t attempt)
 {
 	for (size_t i = 0; i < acc->n_jobs; i++) {
-		BookJob *job = acc->jobs[i];
+		MeteredJob *job = acc->jobs[i];
 		if (job->id == id && job->attempt == attempt && !strcmp(job->node, node))
 			return job;
 	}
 	return NULL;
 }
 
-BookStep *accumulator_find_step(const BookJob *job, uint32_t id)
+MeteredStep *accumulator_find_step(const MeteredJob *job, uint32_t id)
 {
 	for (size_t i = 0; i < job->n_steps; i++) {
 		if (job->steps[i]->id == id)
@@ -105,28 +106,28 @@ BookStep *accumulator_find_step(const BookJob *job, uint32_t id)
 	return NULL;
 }
 
-void accumulator_set_holding(BookSpan *span, const MeterHolding *holding)
+void accumulator_set_holding(MeteredSpan *span, const MeterResources *holding)
 {
-	MeterHolding *copy = duplicate(holding);
+	MeterResources *copy = duplicate(holding);
 	accumulator_release(span->holding);
 	span->holding = copy;
 }
 
-static void begin(BookSpan *span, const MeterMark *event)
+static void begin(MeteredSpan *span, const MeterEvent *event)
 {
 	accumulator_set_holding(span, event->holding);
 	span->start_us = event->time_us;
 }
 
-static void end(BookSpan *span, int64_t time_us)
+static void end(MeteredSpan *span, int64_t time_us)
 {
 	if (!span->has_end_us)
 		message_set(span, end_us, MAX(time_us, span->start_us));
 }
 
-static void begin_job(Book *acc, const MeterMark *event)
+static void begin_job(Accumulator *acc, const MeterEvent *event)
 {
-	BookJob *job = accumulator_make(book_job);
+	MeteredJob *job = accumulator_make(metered_job);
 	job->node = g_strdup(accumulator_node(acc, event->node)->name);
 	job->id = event->job;
 	job->attempt = event->attempt;
@@ -140,18 +141,18 @@ static void begin_job(Book *acc, const MeterMark *event)
 	}
 }
 
-void accumulator_end_job(BookJob *job, int64_t time_us)
+void accumulator_end_job(MeteredJob *job, int64_t time_us)
 {
 	end(job->span, time_us);
 	for (size_t i = 0; i < job->n_steps; i++)
 		end(job->steps[i]->span, time_us);
 }
 
-static void apply_step_event(BookJob *job, const MeterMark *event)
+static void apply_step_event(MeteredJob *job, const MeterEvent *event)
 {
-	BookStep *step = accumulator_find_step(job, event->step);
+	MeteredStep *step = accumulator_find_step(job, event->step);
 	if (!step && event->holding) {
-		step = accumulator_make(book_step);
+		step = accumulator_make(metered_step);
 		step->id = event->step;
 		step->cpu_path = g_strdup(event->cpu_path ? event->cpu_path : "");
 		begin(step->span, event);
@@ -162,9 +163,9 @@ static void apply_step_event(BookJob *job, const MeterMark *event)
 	}
 }
 
-void accumulator_add_event(Book *acc, const MeterMark *event)
+void accumulator_add_event(Accumulator *acc, const MeterEvent *event)
 {
-	BookJob *job = accumulator_find_job(acc, event->node, event->job, event->attempt);
+	MeteredJob *job = accumulator_find_job(acc, event->node, event->job, event->attempt);
 	if (!job && event->holding && !event->has_step)
 		begin_job(acc, event);
 	if (!job || job->span->has_end_us)
@@ -175,7 +176,7 @@ void accumulator_add_event(Book *acc, const MeterMark *event)
 		accumulator_end_job(job, event->time_us);
 }
 
-void accumulator_pause(Book *acc)
+void accumulator_pause(Accumulator *acc)
 {
 	acc->read_us = 0;
 	while (acc->n_nodes)
@@ -184,12 +185,12 @@ void accumulator_pause(Book *acc)
 		acc->devices[i]->has_last_value = false;
 }
 
-bool accumulator_watts(const Book *acc, double *current, double *average)
+bool accumulator_watts(const Accumulator *acc, double *current, double *average)
 {
 	bool known = false;
 	*current = *average = 0;
 	for (size_t i = 0; i < acc->n_devices; i++) {
-		const BookDevice *device = acc->devices[i];
+		const MeteredDevice *device = acc->devices[i];
 		if (!device->has_watts)
 			continue;
 		known = true;
@@ -202,7 +203,7 @@ bool accumulator_watts(const Book *acc, double *current, double *average)
 /* Closing a batch: the amounts move from the accumulator to a message, and begin again at 0. */
 
 /* Gives each device its place in the batch. One that is neither read nor owed anything has none. */
-static void move_devices(const Book *acc, EnergyPage *batch, uint32_t *places, arena *pool)
+static void move_devices(const Accumulator *acc, EnergyBatch *batch, uint32_t *places, arena *pool)
 {
 	batch->devices = arena_array(pool, EnergyDevice *, acc->n_devices);
 	for (size_t i = 0; i < acc->n_devices; i++) {
@@ -215,7 +216,7 @@ static void move_devices(const Book *acc, EnergyPage *batch, uint32_t *places, a
 	}
 }
 
-static EnergyStep *move_step(BookStep *step, arena *pool)
+static EnergyStep *move_step(MeteredStep *step, arena *pool)
 {
 	EnergyStep *made = message_new(pool, energy_step);
 	made->step = step->id;
@@ -232,13 +233,13 @@ static EnergyStep *move_step(BookStep *step, arena *pool)
 	return made;
 }
 
-static void move_steps(BookJob *job, EnergyJob *made, arena *pool)
+static void move_steps(MeteredJob *job, EnergyJob *made, arena *pool)
 {
 	made->n_steps = job->n_steps;
 	made->steps = arena_array(pool, EnergyStep *, job->n_steps);
 	job->n_steps = 0;
 	for (size_t i = 0; i < made->n_steps; i++) {
-		BookStep *step = job->steps[i];
+		MeteredStep *step = job->steps[i];
 		made->steps[i] = move_step(step, pool);
 		if (step->span->settled)
 			accumulator_release(step);
@@ -247,12 +248,12 @@ static void move_steps(BookJob *job, EnergyJob *made, arena *pool)
 	}
 }
 
-static void move_shares(const BookJob *job, EnergyJob *made, const uint32_t *places, arena *pool)
+static void move_shares(const MeteredJob *job, EnergyJob *made, const uint32_t *places, arena *pool)
 {
 	made->shares = arena_array(pool, EnergyShare *, job->n_shares);
 	made->measurements = arena_array(pool, EnergyMeasurement *, job->n_shares);
 	for (size_t i = 0; i < job->n_shares; i++) {
-		BookShare *share = job->shares[i];
+		JobDevice *share = job->shares[i];
 		if (share->batch) {
 			share->batch->device = places[i];
 			made->shares[made->n_shares++] = message_copy(pool, share->batch);
@@ -266,7 +267,7 @@ static void move_shares(const BookJob *job, EnergyJob *made, const uint32_t *pla
 	}
 }
 
-static EnergyJob *move_job(BookJob *job, const uint32_t *places, arena *pool)
+static EnergyJob *move_job(MeteredJob *job, const uint32_t *places, arena *pool)
 {
 	EnergyJob *made = message_new(pool, energy_job);
 	made->job = job->id;
@@ -291,9 +292,9 @@ static EnergyJob *move_job(BookJob *job, const uint32_t *places, arena *pool)
 	return made;
 }
 
-EnergyPage *accumulator_close_batch(Book *acc, arena *pool)
+EnergyBatch *accumulator_close_batch(Accumulator *acc, arena *pool)
 {
-	EnergyPage *batch = message_new(pool, energy_page);
+	EnergyBatch *batch = message_new(pool, energy_batch);
 	batch->ledger = arena_strdup(pool, acc->ledger);
 	batch->sequence = ++acc->sequence;
 	batch->node = arena_strdup(pool, accumulator_name(acc));
@@ -309,7 +310,7 @@ EnergyPage *accumulator_close_batch(Book *acc, arena *pool)
 	batch->jobs = arena_array(pool, EnergyJob *, acc->n_jobs);
 	acc->n_jobs = 0;
 	for (size_t i = 0; i < batch->n_jobs; i++) {
-		BookJob *job = acc->jobs[i];
+		MeteredJob *job = acc->jobs[i];
 		batch->jobs[i] = move_job(job, places, pool);
 		if (job->span->settled)
 			accumulator_release(job);

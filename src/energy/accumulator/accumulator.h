@@ -1,8 +1,8 @@
 /* A meter's accumulator: job events and readings go in, batches come out. It does no I/O and has no
  * clock. docs/meters.md gives the model.
  *
- * Its state is the message Book. Every part of that is a block of its own from malloc, as if it had
- * been unpacked. */
+ * Its state is the message Accumulator. Every part of that is a block of its own from malloc, as if
+ * it had been unpacked. */
 #pragma once
 
 #include "base/clock.h"
@@ -13,22 +13,23 @@
 /* An event that is younger than this takes effect at the reading that it causes. */
 #define FRESH_EVENT_US (SECOND_US / 4)
 
-Book *accumulator_new(const char *boot);
-void accumulator_free(Book *acc);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Book, accumulator_free)
+Accumulator *accumulator_new(const char *boot);
+void accumulator_free(Accumulator *acc);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accumulator, accumulator_free)
 /* Begins a new ledger, and keeps what `old` has learnt of idle power. */
-Book *accumulator_after_reboot(const Book *old, const char *boot);
+Accumulator *accumulator_after_reboot(const Accumulator *old, const char *boot);
 
-BookNode *accumulator_node(Book *acc, const char *name);
+MeteredNode *accumulator_node(Accumulator *acc, const char *name);
 /* The first of its nodes, by which the ledger is known; until it has one, the host's name. */
-const char *accumulator_name(const Book *acc);
-BookJob *accumulator_find_job(const Book *acc, const char *node, uint32_t id, uint32_t attempt);
-BookStep *accumulator_find_step(const BookJob *job, uint32_t id);
+const char *accumulator_name(const Accumulator *acc);
+MeteredJob *accumulator_find_job(const Accumulator *acc, const char *node, uint32_t id,
+				 uint32_t attempt);
+MeteredStep *accumulator_find_step(const MeteredJob *job, uint32_t id);
 /* A holding must give its CPUs by socket. The event counts from the next reading on. */
-void accumulator_add_event(Book *acc, const MeterMark *event);
-void accumulator_end_job(BookJob *job, int64_t time_us);
+void accumulator_add_event(Accumulator *acc, const MeterEvent *event);
+void accumulator_end_job(MeteredJob *job, int64_t time_us);
 /* For a job or a step whose CPUs become known late. */
-void accumulator_set_holding(BookSpan *span, const MeterHolding *holding);
+void accumulator_set_holding(MeteredSpan *span, const MeterResources *holding);
 
 typedef struct {
 	const energy_device *device;
@@ -47,12 +48,13 @@ typedef struct {
 } host_reading;
 
 /* Divides what has been used since the reading before. Steps' cpu_us must be up to date. */
-void accumulator_add_reading(Book *acc, const host_reading *reading, const energy_config *settings);
+void accumulator_add_reading(Accumulator *acc, const host_reading *reading,
+			     const energy_config *settings);
 /* For an accumulator with no jobs. The time until the next reading is not to be metered, and the
  * nodes may be others by then. */
-void accumulator_pause(Book *acc);
+void accumulator_pause(Accumulator *acc);
 
 /* Of all devices together. False if none is known. */
-bool accumulator_watts(const Book *acc, double *current, double *average);
+bool accumulator_watts(const Accumulator *acc, double *current, double *average);
 /* Ends the open batch at the last reading, and forgets the jobs and steps that have ended. */
-EnergyPage *accumulator_close_batch(Book *acc, arena *pool);
+EnergyBatch *accumulator_close_batch(Accumulator *acc, arena *pool);

@@ -18,7 +18,7 @@
 #define QUIET_WINDOWS_KEPT 64
 #define FLOOR_PERCENTILE 20
 
-static bool count_counter(const host_interval *host, const BookDevice *device, uint64_t range_uj,
+static bool count_counter(const host_interval *host, const MeteredDevice *device, uint64_t range_uj,
 			  uint64_t value, uint64_t *energy_uj)
 {
 	uint64_t last = device->last_value;
@@ -34,7 +34,7 @@ static bool count_counter(const host_interval *host, const BookDevice *device, u
 	return *energy_uj / MOST_WATTS <= device->unread_us + SLACK_US;
 }
 
-static bool count_power(const host_interval *host, const BookDevice *device, uint64_t value_uw,
+static bool count_power(const host_interval *host, const MeteredDevice *device, uint64_t value_uw,
 			uint64_t *energy_uj)
 {
 	double unread_us = (double)device->unread_us;
@@ -46,7 +46,7 @@ static bool count_power(const host_interval *host, const BookDevice *device, uin
 	return unread_us <= host->settings->interval_s * SECOND_US + LONGEST_BLIND_US;
 }
 
-static bool count(const host_interval *host, const BookDevice *device,
+static bool count(const host_interval *host, const MeteredDevice *device,
 		  const device_reading *reading, uint64_t *energy_uj)
 {
 	const energy_device *source = reading->device;
@@ -61,7 +61,7 @@ static bool count(const host_interval *host, const BookDevice *device,
 	return count_counter(host, device, source->range_uj, reading->value, energy_uj);
 }
 
-void accumulator_count(const host_interval *host, BookDevice *device, device_interval *result,
+void accumulator_count(const host_interval *host, MeteredDevice *device, device_interval *result,
 		       const device_reading *reading)
 {
 	if (!reading || host->reading->slept_us - host->acc->slept_us > LEAST_SLEEP_US)
@@ -87,7 +87,7 @@ static bool is_node(const device_interval *device)
 /* Meters do not move in step, so what the parts have counted too early is owed. */
 void accumulator_count_rest(const host_interval *host)
 {
-	Book *acc = host->acc;
+	Accumulator *acc = host->acc;
 	uint64_t whole_uj = 0;
 	bool has_whole = false;
 	for (size_t i = 0; i < acc->n_devices; i++) {
@@ -109,7 +109,7 @@ void accumulator_count_rest(const host_interval *host)
 }
 
 /* Returns whether the window is full. It then gives its power, and begins again. */
-bool accumulator_window_add(BookWindow *window, uint64_t energy_uj, uint64_t span_us,
+bool accumulator_window_add(PowerWindow *window, uint64_t energy_uj, uint64_t span_us,
 			    uint64_t least_us, double *watts)
 {
 	window->energy_uj += energy_uj;
@@ -129,7 +129,7 @@ static int by_value(const void *a, const void *b)
 }
 
 /* A low percentile, and not the least: one stalled reading must not set the floor. */
-static void learn_floor(BookDevice *device, double watts)
+static void learn_floor(MeteredDevice *device, double watts)
 {
 	if (device->n_quiet_uw == QUIET_WINDOWS_KEPT)
 		memmove(device->quiet_uw, device->quiet_uw + 1,
@@ -143,7 +143,8 @@ static void learn_floor(BookDevice *device, double watts)
 	message_set(device, floor_uw, sorted[count * FLOOR_PERCENTILE / 100]);
 }
 
-void accumulator_note(const host_interval *host, BookDevice *device, const device_interval *result)
+void accumulator_note(const host_interval *host, MeteredDevice *device,
+		      const device_interval *result)
 {
 	device->total_uj += result->energy_uj;
 	device->total_us += result->span_us;

@@ -27,13 +27,13 @@ static bool is_of_socket(const device_interval *device)
 }
 
 /* Otherwise, as on a virtual node, its CPUs count as spread evenly over the packages. */
-static bool knows_sockets(const host_interval *host, const MeterHolding *holding)
+static bool knows_sockets(const host_interval *host, const MeterResources *holding)
 {
 	return holding->n_socket_cpus == host->package_count &&
 	       holding->n_socket_sizes == host->package_count;
 }
 
-double accumulator_cpu_part(const host_interval *host, const MeterHolding *holding,
+double accumulator_cpu_part(const host_interval *host, const MeterResources *holding,
 			    const device_interval *device)
 {
 	if (!is_of_socket(device))
@@ -44,7 +44,7 @@ double accumulator_cpu_part(const host_interval *host, const MeterHolding *holdi
 		     sum(holding->socket_cpus, holding->n_socket_cpus));
 }
 
-static double part_of_node(const host_interval *host, const MeterHolding *holding,
+static double part_of_node(const host_interval *host, const MeterResources *holding,
 			   const device_interval *device)
 {
 	if (holding->exclusive)
@@ -86,8 +86,8 @@ static double part_of_gpu(const Gpu *held, bool by_file, const device_interval *
 	return held->number == (by_file ? device->file_rank : device->rank);
 }
 
-double accumulator_held(const host_interval *host, const BookJob *job, const MeterHolding *holding,
-			const device_interval *device)
+double accumulator_held(const host_interval *host, const MeteredJob *job,
+			const MeterResources *holding, const device_interval *device)
 {
 	if (device->source->kind == DEVICE_GPU && !(holding->exclusive && host->whole_host)) {
 		double part = 0;
@@ -114,7 +114,7 @@ static bool follows_cpu_time(const host_interval *host, const energy_device *sou
 
 static bool find_floor(const host_interval *host, uint32_t index, double *watts)
 {
-	const BookDevice *device = host->acc->devices[index];
+	const MeteredDevice *device = host->acc->devices[index];
 	device_kind kind = host->devices[index].source->kind;
 	double given = host->settings->idle_watts;
 	unsigned alike = 0;
@@ -130,11 +130,11 @@ static bool find_floor(const host_interval *host, uint32_t index, double *watts)
 }
 
 /* A script holds all of its job, but pays only for what none of the steps that it runs holds. */
-static void claim_for_steps(const BookJob *job, uint32_t index, energy_claim *claims)
+static void claim_for_steps(const MeteredJob *job, uint32_t index, energy_claim *claims)
 {
 	uint64_t unheld = HELD_WHOLE;
 	for (size_t i = 0; i < job->n_steps; i++) {
-		const BookClaim *claim = job->steps[i]->claims[index];
+		const DeviceUse *claim = job->steps[i]->claims[index];
 		claims[i] = (energy_claim){
 			job->steps[i]->id,
 			weight_of(claim->held_us, job->shares[index]->claim->held_us),
@@ -149,7 +149,7 @@ static void claim_for_steps(const BookJob *job, uint32_t index, energy_claim *cl
 	}
 }
 
-static void divide_among_steps(const BookJob *job, uint32_t index, const energy_claim *whole,
+static void divide_among_steps(const MeteredJob *job, uint32_t index, const energy_claim *whole,
 			       bool by_use, EnergyMethod method)
 {
 	g_autofree energy_claim *claims = g_new(energy_claim, job->n_steps);
@@ -165,7 +165,7 @@ static void divide_among_steps(const BookJob *job, uint32_t index, const energy_
 	if (holders > 1)
 		method = MAX(method, ENERGY_METHOD__ENERGY_APPORTIONED);
 	for (size_t i = 0; i < job->n_steps; i++) {
-		BookStep *step = job->steps[i];
+		MeteredStep *step = job->steps[i];
 		if (!step->claims[index]->held_us && !step->claims[index]->cpu_us)
 			continue;
 		uint64_t energy_uj = claims[i].static_uj + claims[i].dynamic_uj;
@@ -176,10 +176,10 @@ static void divide_among_steps(const BookJob *job, uint32_t index, const energy_
 	}
 }
 
-static void charge(const host_interval *host, BookJob *job, uint32_t index,
+static void charge(const host_interval *host, MeteredJob *job, uint32_t index,
 		   const energy_claim *claim, EnergyMethod method, bool by_allocation)
 {
-	BookShare *share = job->shares[index];
+	JobDevice *share = job->shares[index];
 	if (!share->batch)
 		share->batch = accumulator_make(energy_share);
 	share->batch->static_uj += claim->static_uj;
@@ -199,13 +199,13 @@ static void charge(const host_interval *host, BookJob *job, uint32_t index,
 	share->whole->held_percent = 100 * accumulator_held(host, job, job->span->holding, device);
 }
 
-static bool has_host(const host_interval *host, const BookJob *job)
+static bool has_host(const host_interval *host, const MeteredJob *job)
 {
 	return job->has_whole_host_us &&
 	       host->reading->now_us - job->whole_host_us < FRESH_EVENT_US;
 }
 
-static EnergyMethod method_of(const host_interval *host, const BookJob *job,
+static EnergyMethod method_of(const host_interval *host, const MeteredJob *job,
 			      const device_interval *device, size_t holders, bool by_use)
 {
 	if (device->source->kind == DEVICE_ESTIMATE)
@@ -228,8 +228,8 @@ static void round_up_to_whole(energy_claim *claims, size_t count)
 
 void accumulator_divide(const host_interval *host, uint32_t index, uint64_t *job_uj)
 {
-	const Book *acc = host->acc;
-	BookDevice *device = acc->devices[index];
+	const Accumulator *acc = host->acc;
+	MeteredDevice *device = acc->devices[index];
 	const device_interval *known = &host->devices[index];
 	double floor_watts = 0;
 	bool has_floor = find_floor(host, index, &floor_watts);
@@ -243,7 +243,7 @@ void accumulator_divide(const host_interval *host, uint32_t index, uint64_t *job
 	size_t count = 0;
 	uint64_t claimed_us = 0;
 	for (size_t i = 0; i < acc->n_jobs; i++) {
-		const BookClaim *claim = acc->jobs[i]->shares[index]->claim;
+		const DeviceUse *claim = acc->jobs[i]->shares[index]->claim;
 		if (!claim->held_us && !claim->cpu_us)
 			continue;
 		owners[count] = i;
@@ -262,7 +262,7 @@ void accumulator_divide(const host_interval *host, uint32_t index, uint64_t *job
 	device->batch->other_uj += interval.other_uj;
 
 	for (size_t i = 0; i < count; i++) {
-		BookJob *job = acc->jobs[owners[i]];
+		MeteredJob *job = acc->jobs[owners[i]];
 		EnergyMethod method = method_of(host, job, known, count, by_use);
 		charge(host, job, index, &claims[i], method,
 		       by_use && !has_floor && !has_host(host, job));

@@ -3,7 +3,7 @@
 
 #include "energy/accumulator/accumulator.h"
 
-/* A message, and each message that it requires, from malloc: accumulator_make(book_job). */
+/* A message, and each message that it requires, from malloc: accumulator_make(metered_job). */
 #define accumulator_make(name) accumulator_alloc(&name##__descriptor)
 void *accumulator_alloc(const ProtobufCMessageDescriptor *type);
 void accumulator_release(void *message);
@@ -28,7 +28,7 @@ typedef struct {
 
 /* One interval, while it is divided. */
 typedef struct {
-	Book *acc;
+	Accumulator *acc;
 	const host_reading *reading;
 	const energy_config *settings;
 	uint64_t span_us;
@@ -40,20 +40,21 @@ typedef struct {
 } host_interval;
 
 /* counters.c */
-void accumulator_count(const host_interval *host, BookDevice *device, device_interval *result,
+void accumulator_count(const host_interval *host, MeteredDevice *device, device_interval *result,
 		       const device_reading *reading);
 /* Leaves a meter of the whole node with what no other device has counted. */
 void accumulator_count_rest(const host_interval *host);
 /* Adds a known amount to the totals, and to what is known of the device's power. */
-void accumulator_note(const host_interval *host, BookDevice *device, const device_interval *result);
-bool accumulator_window_add(BookWindow *window, uint64_t energy_uj, uint64_t span_us,
+void accumulator_note(const host_interval *host, MeteredDevice *device,
+		      const device_interval *result);
+bool accumulator_window_add(PowerWindow *window, uint64_t energy_uj, uint64_t span_us,
 			    uint64_t least_us, double *watts);
 
 /* divide.c: both are fractions, from 0 to 1. */
-double accumulator_held(const host_interval *host, const BookJob *job, const MeterHolding *holding,
-			const device_interval *device);
+double accumulator_held(const host_interval *host, const MeteredJob *job,
+			const MeterResources *holding, const device_interval *device);
 /* The part of the holder's CPU time that falls on the device. */
-double accumulator_cpu_part(const host_interval *host, const MeterHolding *holding,
+double accumulator_cpu_part(const host_interval *host, const MeterResources *holding,
 			    const device_interval *device);
 
 /* Returns what each job got in `job_uj`. */

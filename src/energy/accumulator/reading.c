@@ -17,20 +17,20 @@ static const char *const kind_names[] = {
 	[DEVICE_NODE] = "node",       [DEVICE_ESTIMATE] = "estimate",
 };
 
-static size_t place_of(Book *acc, const energy_device *source)
+static size_t place_of(Accumulator *acc, const energy_device *source)
 {
 	size_t place = 0;
 	while (place < acc->n_devices && strcmp(acc->devices[place]->batch->id, source->id))
 		place++;
 	if (place == acc->n_devices) {
-		BookDevice *made = accumulator_make(book_device);
+		MeteredDevice *made = accumulator_make(metered_device);
 		made->batch->id = g_strdup(source->id);
 		made->batch->name = g_strdup(source->name);
 		made->batch->kind = g_strdup(kind_names[source->kind]);
 		made->batch->source = g_strdup(source->source->name);
 		accumulator_append(acc, devices, made);
 	}
-	BookDevice *device = acc->devices[place];
+	MeteredDevice *device = acc->devices[place];
 	if (device->batch->integrated != source->integrated)
 		device->has_last_value = false;
 	device->batch->integrated = source->integrated;
@@ -70,7 +70,7 @@ static uint64_t lag_us(const host_interval *host, int64_t time_us)
 	return age_us < FRESH_EVENT_US ? 0 : (uint64_t)age_us;
 }
 
-static void advance(const host_interval *host, BookSpan *span)
+static void advance(const host_interval *host, MeteredSpan *span)
 {
 	span->overlap_us = 0;
 	if (span->settled)
@@ -89,7 +89,7 @@ static void advance(const host_interval *host, BookSpan *span)
 
 /* An exclusive job's events on the virtual nodes of a host come moments apart. Those moments do not
  * make its figure a share. */
-static void note_whole_host(const host_interval *host, BookJob *job)
+static void note_whole_host(const host_interval *host, MeteredJob *job)
 {
 	int64_t since_us = host->reading->now_us - (int64_t)host->span_us;
 	bool is_new = !job->has_whole_host_us && since_us - job->span->start_us < FRESH_EVENT_US;
@@ -105,19 +105,19 @@ static void note_whole_host(const host_interval *host, BookJob *job)
 
 static void advance_jobs(host_interval *host)
 {
-	const Book *acc = host->acc;
-	const BookJob *first = NULL;
+	const Accumulator *acc = host->acc;
+	const MeteredJob *first = NULL;
 	bool alone = true;
 	uint32_t held_cpus = 0;
 	for (size_t i = 0; i < acc->n_jobs; i++) {
-		BookJob *job = acc->jobs[i];
+		MeteredJob *job = acc->jobs[i];
 		while (job->n_shares < acc->n_devices)
-			accumulator_append(job, shares, accumulator_make(book_share));
+			accumulator_append(job, shares, accumulator_make(job_device));
 		advance(host, job->span);
 		for (size_t k = 0; k < job->n_steps; k++) {
-			BookStep *step = job->steps[k];
+			MeteredStep *step = job->steps[k];
 			while (step->n_claims < acc->n_devices)
-				accumulator_append(step, claims, accumulator_make(book_claim));
+				accumulator_append(step, claims, accumulator_make(device_use));
 			advance(host, step->span);
 		}
 		if (!job->span->overlap_us)
@@ -135,21 +135,21 @@ static void advance_jobs(host_interval *host)
 }
 
 /* What a step used before its first interval is charged in that. */
-static double fresh_cpu_us(const BookJob *job, const BookStep *step)
+static double fresh_cpu_us(const MeteredJob *job, const MeteredStep *step)
 {
 	bool due = job->span->overlap_us && (step->span->overlap_us || step->span->settled);
 	return due ? (double)(step->cpu_us - step->charged_cpu_us) : 0;
 }
 
 /* Returns the job's CPU time on the device. */
-static double claim(const host_interval *host, const BookJob *job, size_t index)
+static double claim(const host_interval *host, const MeteredJob *job, size_t index)
 {
 	const device_interval *device = &host->devices[index];
 	bool is_gpu = device->source->kind == DEVICE_GPU;
 	double cpu_us = 0;
 	for (size_t i = 0; i < job->n_steps; i++) {
-		const BookStep *step = job->steps[i];
-		const MeterHolding *holding = step->span->holding;
+		const MeteredStep *step = job->steps[i];
+		const MeterResources *holding = step->span->holding;
 		double used_us = is_gpu ? 0
 					: fresh_cpu_us(job, step) *
 						  accumulator_cpu_part(host, holding, device);
@@ -158,7 +158,7 @@ static double claim(const host_interval *host, const BookJob *job, size_t index)
 		step->claims[index]->cpu_us += used_us;
 		cpu_us += used_us;
 	}
-	BookClaim *own = job->shares[index]->claim;
+	DeviceUse *own = job->shares[index]->claim;
 	own->held_us += accumulator_held(host, job, job->span->holding, device) *
 			(double)job->span->overlap_us;
 	own->cpu_us += cpu_us;
@@ -169,7 +169,7 @@ static double claim(const host_interval *host, const BookJob *job, size_t index)
  * host, unless the jobs' CPUs are known to be the host's own. */
 static size_t find_system_time(const host_interval *host, double *system_us)
 {
-	Book *acc = host->acc;
+	Accumulator *acc = host->acc;
 	const host_reading *reading = host->reading;
 	bool apart = reading->socket_count == host->package_count && !host->virtual_cpus;
 	size_t count = apart ? reading->socket_count : 1;
@@ -178,7 +178,7 @@ static size_t find_system_time(const host_interval *host, double *system_us)
 	for (size_t i = 0; i < reading->socket_count; i++) {
 		bool known = i < acc->n_sockets;
 		if (!known)
-			accumulator_append(acc, sockets, accumulator_make(book_socket));
+			accumulator_append(acc, sockets, accumulator_make(metered_socket));
 		uint64_t before_us = acc->sockets[i]->busy_us;
 		if (known && host->span_us && reading->busy_us[i] > before_us)
 			system_us[i % count] += (double)(reading->busy_us[i] - before_us);
@@ -188,7 +188,7 @@ static size_t find_system_time(const host_interval *host, double *system_us)
 		const energy_device part = { .kind = apart ? DEVICE_PACKAGE : DEVICE_NODE };
 		const device_interval socket = { &part, .rank = (uint32_t)i };
 		for (size_t j = 0; j < acc->n_jobs; j++) {
-			const BookJob *job = acc->jobs[j];
+			const MeteredJob *job = acc->jobs[j];
 			for (size_t k = 0; k < job->n_steps; k++)
 				system_us[i] -=
 					fresh_cpu_us(job, job->steps[k]) *
@@ -215,13 +215,13 @@ static double system_time_on(const host_interval *host, const device_interval *d
 
 static void build_claims(const host_interval *host)
 {
-	const Book *acc = host->acc;
+	const Accumulator *acc = host->acc;
 	g_autofree double *system_us = g_new0(double, host->reading->socket_count + 1);
 	size_t sockets = find_system_time(host, system_us);
 	for (size_t i = 0; i < acc->n_devices; i++) {
 		if (!host->devices[i].source)
 			continue;
-		BookDevice *device = acc->devices[i];
+		MeteredDevice *device = acc->devices[i];
 		double jobs_us = 0;
 		for (size_t j = 0; j < acc->n_jobs; j++)
 			jobs_us += claim(host, acc->jobs[j], i);
@@ -231,14 +231,14 @@ static void build_claims(const host_interval *host)
 			(uint64_t)system_time_on(host, &host->devices[i], system_us, sockets);
 	}
 	for (size_t j = 0; j < acc->n_jobs; j++) {
-		const BookJob *job = acc->jobs[j];
+		const MeteredJob *job = acc->jobs[j];
 		for (size_t k = 0; k < job->n_steps; k++)
 			job->steps[k]->charged_cpu_us += (uint64_t)fresh_cpu_us(job, job->steps[k]);
 	}
 }
 
 /* Time is covered once every device that the job holds has accounted for it. */
-static void cover(BookSpan *span, bool lost, bool unread)
+static void cover(MeteredSpan *span, bool lost, bool unread)
 {
 	if (!lost && !unread)
 		span->covered_us += span->unread_us;
@@ -248,7 +248,7 @@ static void cover(BookSpan *span, bool lost, bool unread)
 
 /* The window stays open while a device is unread, or the reading that makes that good would show as
  * a peak. */
-static void keep_sample(const host_interval *host, BookJob *job, uint64_t energy_uj, bool unread)
+static void keep_sample(const host_interval *host, MeteredJob *job, uint64_t energy_uj, bool unread)
 {
 	uint64_t span_us = job->span->overlap_us;
 	uint64_t window_us = job->recent->span_us + span_us;
@@ -263,7 +263,7 @@ static void keep_sample(const host_interval *host, BookJob *job, uint64_t energy
 	accumulator_append(job, samples, sample);
 }
 
-static void settle(const host_interval *host, BookJob *job, uint64_t energy_uj)
+static void settle(const host_interval *host, MeteredJob *job, uint64_t energy_uj)
 {
 	bool lost = false;
 	bool unread = false;
@@ -276,9 +276,9 @@ static void settle(const host_interval *host, BookJob *job, uint64_t energy_uj)
 		known |= held && host->devices[i].outcome == OUTCOME_KNOWN;
 		if (host->devices[i].outcome == OUTCOME_UNREAD)
 			continue;
-		book_claim__init(job->shares[i]->claim);
+		device_use__init(job->shares[i]->claim);
 		for (size_t k = 0; k < job->n_steps; k++)
-			book_claim__init(job->steps[k]->claims[i]);
+			device_use__init(job->steps[k]->claims[i]);
 	}
 	lost |= !known && !unread;
 	if (known || unread)
@@ -290,13 +290,13 @@ static void settle(const host_interval *host, BookJob *job, uint64_t energy_uj)
 
 static void divide(const host_interval *host, const device_reading *const *readings)
 {
-	const Book *acc = host->acc;
+	const Accumulator *acc = host->acc;
 	for (size_t i = 0; i < acc->n_devices; i++)
 		accumulator_count(host, acc->devices[i], &host->devices[i], readings[i]);
 	accumulator_count_rest(host);
 	g_autofree uint64_t *job_uj = g_new0(uint64_t, acc->n_jobs + 1);
 	for (size_t i = 0; i < acc->n_devices; i++) {
-		BookDevice *device = acc->devices[i];
+		MeteredDevice *device = acc->devices[i];
 		if (host->devices[i].outcome == OUTCOME_KNOWN) {
 			accumulator_note(host, device, &host->devices[i]);
 			accumulator_divide(host, (uint32_t)i, job_uj);
@@ -308,7 +308,8 @@ static void divide(const host_interval *host, const device_reading *const *readi
 		settle(host, acc->jobs[i], job_uj[i]);
 }
 
-void accumulator_add_reading(Book *acc, const host_reading *reading, const energy_config *settings)
+void accumulator_add_reading(Accumulator *acc, const host_reading *reading,
+			     const energy_config *settings)
 {
 	size_t most = acc->n_devices + reading->device_count + 1;
 	g_autofree device_interval *devices = g_new0(device_interval, most);

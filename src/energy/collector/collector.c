@@ -109,7 +109,7 @@ static bool spools_recall_cluster(collector *self, const char *configured, GErro
 }
 
 /* Job ids are a cluster's own, so a store can hold those of one only. */
-static bool check_cluster(collector *self, const EnergyPage *batch, const char *path,
+static bool check_cluster(collector *self, const EnergyBatch *batch, const char *path,
 			  GError **error)
 {
 	if (!batch->cluster || !*batch->cluster)
@@ -128,7 +128,7 @@ static bool check_cluster(collector *self, const EnergyPage *batch, const char *
 	return true;
 }
 
-static void remember_problems(collector *self, const EnergyPage *batch)
+static void remember_problems(collector *self, const EnergyBatch *batch)
 {
 	if (!batch->sequence)
 		return;
@@ -142,7 +142,7 @@ static bool take_file(pass *self, const batch_file *file, store_batch *commit)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
-	const EnergyPage *batch = energy_spool_read(pool, file->path, &error);
+	const EnergyBatch *batch = energy_spool_read(pool, file->path, &error);
 	if (batch && ledger_check_batch(batch, &error) &&
 	    check_cluster(self->collector, batch, file->path, &error)) {
 		ledger_put_batch(commit, batch);

@@ -26,7 +26,7 @@ static bool are_amounts(uint64_t a_uj, uint64_t b_uj, uint64_t span_us, uint64_t
 	return a_uj < MOST_UJ && b_uj < MOST_UJ && span_us < MOST_US && covered_us < MOST_US;
 }
 
-static bool job_is_sound(const EnergyPage *batch, const EnergyJob *job, uint64_t *left_uj)
+static bool job_is_sound(const EnergyBatch *batch, const EnergyJob *job, uint64_t *left_uj)
 {
 	bool sound = job->attempt >> ATTEMPT_BITS == 0 && is_name(job->node) &&
 		     is_time(job->start_us) && is_time(job->end_us) &&
@@ -52,7 +52,7 @@ static bool job_is_sound(const EnergyPage *batch, const EnergyJob *job, uint64_t
 	return sound;
 }
 
-bool ledger_check_batch(const EnergyPage *batch, GError **error)
+bool ledger_check_batch(const EnergyBatch *batch, GError **error)
 {
 	bool sound = is_name(batch->ledger) && is_name(batch->node) &&
 		     batch->sequence < INT64_MAX && is_time(batch->start_us) &&
@@ -85,7 +85,7 @@ bool ledger_read_number(store *self, statement *query, GError **why, int64_t *va
 }
 
 /* Adds the batch's number to its ledger's runs, unless it is there. */
-static bool record_sequence(store *self, const EnergyPage *batch, bool *is_new, GError **why)
+static bool record_sequence(store *self, const EnergyBatch *batch, bool *is_new, GError **why)
 {
 	int64_t sequence = (int64_t)batch->sequence;
 	int64_t first = sequence;
@@ -114,7 +114,7 @@ static bool record_sequence(store *self, const EnergyPage *batch, bool *is_new, 
 			     "tii", batch->ledger, first, last);
 }
 
-static bool add_device(store *self, const EnergyPage *batch, const EnergyDevice *device,
+static bool add_device(store *self, const EnergyBatch *batch, const EnergyDevice *device,
 		       int64_t *id, GError **error)
 {
 	slot_entry entry = {
@@ -185,7 +185,7 @@ static bool collect_figures(store *self, const EnergyJob *job, GPtrArray *figure
 	return true;
 }
 
-static bool add_to_outbox(store *self, EnergyPage *batch, arena *pool, GError **why)
+static bool add_to_outbox(store *self, EnergyBatch *batch, arena *pool, GError **why)
 {
 	int64_t exporting = 0;
 	statement *query = store_prepare(self, why, "SELECT active FROM outbox_source", "");
@@ -210,7 +210,7 @@ static bool write_batch(store *self, void *data, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	ProtobufCBinaryData bytes = message_bytes(data);
-	EnergyPage *batch = message_unpack(pool, &energy_page__descriptor, bytes.data, bytes.len);
+	EnergyBatch *batch = message_unpack(pool, &energy_batch__descriptor, bytes.data, bytes.len);
 	GError *why = NULL;
 	bool is_new = true;
 	if (batch->sequence && (!record_sequence(self, batch, &is_new, &why) || !is_new))
@@ -227,7 +227,7 @@ static bool write_batch(store *self, void *data, GError **error)
 	return no_failure(why, error);
 }
 
-void ledger_put_batch(store_batch *commit, const EnergyPage *batch)
+void ledger_put_batch(store_batch *commit, const EnergyBatch *batch)
 {
 	store_add_change(commit, write_batch, message_pack(batch), (GDestroyNotify)g_bytes_unref);
 }

@@ -33,14 +33,14 @@ typedef struct {
 bool slots_add(store *self, const slot_entry *entry, GError **error);
 /* The device's number, which it gets now if it is new. Also widens its old slots, if that is due.
  */
-bool slots_open_device(store *self, const EnergyPage *batch, const EnergyDevice *device,
+bool slots_open_device(store *self, const EnergyBatch *batch, const EnergyDevice *device,
 		       int64_t *id, GError **error);
 bool slots_find_association(store *self, uint32_t uid, const char *account, int64_t *id,
 			    GError **error);
 
 /* jobs.c: the jobs' tables. `devices` has the numbers of the batch's. */
 bool jobs_add_allocation(store *self, const EnergyAllocation *told, GError **error);
-bool jobs_add(store *self, const EnergyPage *batch, const EnergyJob *job, const int64_t *devices,
+bool jobs_add(store *self, const EnergyBatch *batch, const EnergyJob *job, const int64_t *devices,
 	      GError **error);
 
 /* figure.c: *figure is kept where there is none. `end_us` is the job's, or 0. */

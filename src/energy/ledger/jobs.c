@@ -179,7 +179,7 @@ static bool add_to_job(store *self, job_entry *entry, const EnergyJob *job, peri
 		entry->row);
 }
 
-static bool add_to_association(store *self, int64_t association, const EnergyPage *batch,
+static bool add_to_association(store *self, int64_t association, const EnergyBatch *batch,
 			       const EnergyJob *job, period span, const int64_t *devices,
 			       GError **error)
 {
@@ -202,7 +202,7 @@ static bool add_to_association(store *self, int64_t association, const EnergyPag
 	return slots_add(self, &entry, error);
 }
 
-bool jobs_add(store *self, const EnergyPage *batch, const EnergyJob *job, const int64_t *devices,
+bool jobs_add(store *self, const EnergyBatch *batch, const EnergyJob *job, const int64_t *devices,
 	      GError **error)
 {
 	int64_t end_us = job->has_end_us ? MIN(job->end_us, batch->end_us) : batch->end_us;

@@ -13,10 +13,10 @@
 #include "store/store.h"
 
 /* Whether the batch balances, and can be stored without harm. */
-bool ledger_check_batch(const EnergyPage *batch, GError **error);
+bool ledger_check_batch(const EnergyBatch *batch, GError **error);
 /* For a batch that passed. Batches may come in any order, and one that is stored already changes
  * nothing. The batch keeps a copy. */
-void ledger_put_batch(store_batch *commit, const EnergyPage *batch);
+void ledger_put_batch(store_batch *commit, const EnergyBatch *batch);
 /* Beside stock Slurm, where jobs have no record: forgets those last heard of before then. */
 void ledger_purge_jobs(store_batch *commit, int64_t before_us);
 

@@ -64,7 +64,7 @@ static char *describe(const EnergyDevice *device)
 			       device->integrated ? ", from power samples" : "");
 }
 
-bool slots_open_device(store *self, const EnergyPage *batch, const EnergyDevice *device,
+bool slots_open_device(store *self, const EnergyBatch *batch, const EnergyDevice *device,
 		       int64_t *id, GError **error)
 {
 	GError *why = NULL;

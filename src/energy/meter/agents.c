@@ -35,9 +35,9 @@ typedef struct {
 
 static void add_totals(const agent_link *agent, GPtrArray *totals, arena *pool)
 {
-	const Book *acc = agent->meter->acc;
+	const Accumulator *acc = agent->meter->acc;
 	for (size_t i = 0; i < acc->n_jobs; i++) {
-		const BookJob *job = acc->jobs[i];
+		const MeteredJob *job = acc->jobs[i];
 		for (size_t k = 0; k < job->n_steps && !strcmp(job->node, agent->node); k++) {
 			if (!job->steps[k]->has_total_uj)
 				continue;
@@ -163,9 +163,9 @@ static void cpu_path(meter *self)
 	agents *all = self->events_state;
 	all->has_running_step = false;
 	for (size_t i = 0; i < self->acc->n_jobs; i++) {
-		const BookJob *job = self->acc->jobs[i];
+		const MeteredJob *job = self->acc->jobs[i];
 		for (size_t k = 0; k < job->n_steps; k++) {
-			BookStep *step = job->steps[k];
+			MeteredStep *step = job->steps[k];
 			uint64_t cpu_us = 0;
 			if (step->span->has_end_us || !method_read_cpu_us(step->cpu_path, &cpu_us))
 				continue;
@@ -175,11 +175,11 @@ static void cpu_path(meter *self)
 	}
 }
 
-static void end_absent_jobs(const agent_link *agent, const MeterRoster *job_list)
+static void end_absent_jobs(const agent_link *agent, const MeterJobList *job_list)
 {
-	const Book *acc = agent->meter->acc;
+	const Accumulator *acc = agent->meter->acc;
 	for (size_t i = 0; i < acc->n_jobs; i++) {
-		BookJob *job = acc->jobs[i];
+		MeteredJob *job = acc->jobs[i];
 		bool stays = strcmp(job->node, agent->node) != 0;
 		for (size_t k = 0; k < job_list->n_jobs; k++)
 			stays |= job_list->jobs[k] == job->id;
@@ -200,7 +200,7 @@ static void take_order(agent_link *agent, MeterOrder *order)
 	}
 	if (!agent->node)
 		return;
-	BookNode *node = accumulator_node(self->acc, agent->node);
+	MeteredNode *node = accumulator_node(self->acc, agent->node);
 	if (order->what_case == METER_ORDER__WHAT_EVENT && order->serial > node->serial) {
 		node->serial = order->serial;
 		/* An agent sends job events until it has heard that there is no source. */

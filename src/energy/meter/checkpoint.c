@@ -28,7 +28,7 @@ static uint32_t checksum_of(const uint8_t *data, size_t size)
 	return sum;
 }
 
-static Book *load(const char *path, uint64_t *generation)
+static Accumulator *load(const char *path, uint64_t *generation)
 {
 	g_autoptr(GString) content = file_read(path, FRAME_MAX_BYTES, NULL);
 	header head;
@@ -40,18 +40,18 @@ static Book *load(const char *path, uint64_t *generation)
 	    head.checksum != checksum_of(body, head.size))
 		return NULL;
 	*generation = head.generation;
-	return book__unpack(NULL, head.size, body);
+	return accumulator__unpack(NULL, head.size, body);
 }
 
-meter_checkpoint *checkpoint_open(const char *home, const char *boot, Book **acc)
+meter_checkpoint *checkpoint_open(const char *home, const char *boot, Accumulator **acc)
 {
 	meter_checkpoint *checkpoint = g_new0(meter_checkpoint, 1);
-	g_autoptr(Book) latest = NULL;
+	g_autoptr(Accumulator) latest = NULL;
 	for (int i = 0; i < 2; i++) {
 		checkpoint->paths[i] = g_strdup_printf("%s/book.%d", home, i);
 		checkpoint->fds[i] = -1;
 		uint64_t generation = 0;
-		g_autoptr(Book) saved = load(checkpoint->paths[i], &generation);
+		g_autoptr(Accumulator) saved = load(checkpoint->paths[i], &generation);
 		if (saved && generation > checkpoint->generation) {
 			accumulator_free(latest);
 			latest = g_steal_pointer(&saved);
@@ -65,15 +65,15 @@ meter_checkpoint *checkpoint_open(const char *home, const char *boot, Book **acc
 	return checkpoint;
 }
 
-bool checkpoint_save(meter_checkpoint *checkpoint, const Book *acc, GError **error)
+bool checkpoint_save(meter_checkpoint *checkpoint, const Accumulator *acc, GError **error)
 {
 	size_t slot = (checkpoint->generation + 1) % 2;
 	if (checkpoint->fds[slot] < 0)
 		checkpoint->fds[slot] = open(checkpoint->paths[slot],
 					     O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	size_t size = book__get_packed_size(acc);
+	size_t size = accumulator__get_packed_size(acc);
 	g_autofree uint8_t *bytes = g_malloc(sizeof(header) + size);
-	book__pack(acc, bytes + sizeof(header));
+	accumulator__pack(acc, bytes + sizeof(header));
 	header head = { checkpoint->generation + 1, (uint32_t)size,
 			checksum_of(bytes + sizeof(header), size) };
 	memcpy(bytes, &head, sizeof(head));

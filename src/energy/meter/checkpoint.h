@@ -8,6 +8,6 @@
 typedef struct meter_checkpoint meter_checkpoint;
 
 /* Sets *acc to the saved one if that is of this boot, and else to a new one. */
-meter_checkpoint *checkpoint_open(const char *home, const char *boot, Book **acc);
-bool checkpoint_save(meter_checkpoint *checkpoint, const Book *acc, GError **error);
+meter_checkpoint *checkpoint_open(const char *home, const char *boot, Accumulator **acc);
+bool checkpoint_save(meter_checkpoint *checkpoint, const Accumulator *acc, GError **error);
 void checkpoint_free(meter_checkpoint *checkpoint);

@@ -68,7 +68,7 @@ static bool meter_grant(const char *group, const char *root, GError **error)
 
 #define READINGS 10
 
-static void print_device(const BookDevice *device)
+static void print_device(const MeteredDevice *device)
 {
 	const EnergyDevice *is = device->batch;
 	g_autofree char *id = text_printable(is->id);
@@ -84,7 +84,7 @@ static void print_device(const BookDevice *device)
 static bool meter_list(const energy_config *settings, GError **error)
 {
 	g_autoptr(meter_counters) counters = counters_new(settings, NULL, NULL);
-	g_autoptr(Book) acc = accumulator_new("");
+	g_autoptr(Accumulator) acc = accumulator_new("");
 	meter_sockets *sockets = sockets_find(false, true);
 	bool found = counters_search(counters, NULL);
 	for (int i = 0; found && i <= READINGS; i++) {

@@ -95,7 +95,7 @@ static bool is_banned(const energy_source *source)
 	return ban_s && clock_now_us() / SECOND_US - status.st_mtime < ban_s;
 }
 
-static bool has_counted_others(const Book *acc, const energy_source *source)
+static bool has_counted_others(const Accumulator *acc, const energy_source *source)
 {
 	for (size_t i = 0; acc && i < acc->n_devices; i++) {
 		if (strcmp(acc->devices[i]->batch->source, source->name))
@@ -134,7 +134,7 @@ static void drop_claimed(const meter_counters *self, energy_inventory *found)
 	}
 }
 
-static energy_inventory *ask_sources(meter_counters *self, const Book *acc)
+static energy_inventory *ask_sources(meter_counters *self, const Accumulator *acc)
 {
 	energy_inventory *found = energy_inventory_new();
 	self->has_ban = false;
@@ -171,7 +171,7 @@ static bool is_better(const energy_inventory *found, const energy_inventory *kno
 		!energy_inventory_has(found, DEVICE_ESTIMATE));
 }
 
-bool counters_search(meter_counters *self, const Book *acc)
+bool counters_search(meter_counters *self, const Accumulator *acc)
 {
 	g_autoptr(energy_inventory) found = ask_sources(self, acc);
 	if (!is_better(found, self->inventory))
@@ -195,7 +195,7 @@ static gboolean has_id(const void *device, const void *id)
 	return !strcmp(((const energy_device *)device)->id, id);
 }
 
-bool counters_lack(const meter_counters *self, const Book *acc)
+bool counters_lack(const meter_counters *self, const Accumulator *acc)
 {
 	for (size_t i = 0; i < acc->n_devices; i++) {
 		if (acc->devices[i]->total_us &&

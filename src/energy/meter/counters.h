@@ -14,13 +14,13 @@ void counters_free(meter_counters *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(meter_counters, counters_free)
 
 /* Asks every source, and returns whether that changed the devices. `acc` may be NULL. */
-bool counters_search(meter_counters *self, const Book *acc);
+bool counters_search(meter_counters *self, const Accumulator *acc);
 /* The longest that this may take. */
 uint64_t counters_search_ms(void);
 /* energy_device */
 const GPtrArray *counters_devices(const meter_counters *self);
 /* Whether a device that the accumulator has counted is not among those. */
-bool counters_lack(const meter_counters *self, const Book *acc);
+bool counters_lack(const meter_counters *self, const Accumulator *acc);
 
 /* One for each device, until the next call. */
 const device_reading *counters_read(meter_counters *self);

@@ -61,7 +61,7 @@ static uint32_t cpus_on(const char *node)
 }
 
 /* Only CUDA's variable names the instances of a divided GPU. */
-static void add_gpus(MeterHolding *holding, arena *pool)
+static void add_gpus(MeterResources *holding, arena *pool)
 {
 	const char *visible = text_of("CUDA_VISIBLE_DEVICES");
 	g_auto(GStrv) names =
@@ -75,11 +75,11 @@ static void add_gpus(MeterHolding *holding, arena *pool)
 	message_set(holding, gpus_by_file, true);
 }
 
-static MeterHolding *find_holding(const char *node, arena *pool)
+static MeterResources *find_holding(const char *node, arena *pool)
 {
 	uint32_t cpus = cpus_on(node);
 	uint32_t size = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-	MeterHolding *holding = message_new(pool, meter_holding);
+	MeterResources *holding = message_new(pool, meter_resources);
 	holding->n_socket_cpus = holding->n_socket_sizes = 1;
 	holding->socket_cpus = arena_copy(pool, &cpus, sizeof(cpus));
 	holding->socket_sizes = arena_copy(pool, &size, sizeof(size));
@@ -91,7 +91,7 @@ static MeterHolding *find_holding(const char *node, arena *pool)
 static bool write_event(const char *spool, bool begins, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
-	MeterMark event = METER_MARK__INIT;
+	MeterEvent event = METER_EVENT__INIT;
 	if (!find_job(&event.job, &event.attempt, error))
 		return false;
 	event.time_us = clock_now_us();
@@ -140,7 +140,7 @@ bool hook_allocation(const char *spool, GError **error)
 
 	g_autofree char *ledger =
 		g_strdup_printf("job-%u-%u-%" PRId64, job.job, job.attempt, job.start_us);
-	EnergyPage batch = ENERGY_PAGE__INIT;
+	EnergyBatch batch = ENERGY_BATCH__INIT;
 	batch.ledger = ledger;
 	batch.node = (char *)g_get_host_name();
 	batch.start_us = batch.end_us = job.start_us;

@@ -33,7 +33,7 @@ struct meter {
 	const meter_options *options;
 	const event_source *events;
 	void *events_state;
-	Book *acc;
+	Accumulator *acc;
 	meter_checkpoint *checkpoint;
 	meter_counters *counters;
 	meter_sockets *sockets;
@@ -47,7 +47,7 @@ struct meter {
 /* run.c */
 bool meter_run(const meter_options *options, GError **error);
 /* These two have a reading taken as soon as all that has arrived is dealt with. */
-void meter_add_event(meter *self, MeterMark *event);
+void meter_add_event(meter *self, MeterEvent *event);
 void meter_read_soon(meter *self, bool close_batch);
 /* Whether it has a source, or has had one. */
 bool meter_is_active(const meter *self);

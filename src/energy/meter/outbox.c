@@ -27,12 +27,13 @@ static void remove_batch(meter_outbox *outbox, GList *link)
 	free_batch(batch);
 }
 
-static void keep(meter_outbox *outbox, const EnergyPage *batch)
+static void keep(meter_outbox *outbox, const EnergyBatch *batch)
 {
 	outbox_batch *kept = g_new(outbox_batch, 1);
 	*kept = (outbox_batch){ ++outbox->last_place, g_strdup(batch->ledger), batch->sequence };
 	if (!outbox->shared) {
-		kept->frame = frame_encode(MESSAGE(ENERGY_PAGE, energy_page, (EnergyPage *)batch));
+		kept->frame =
+			frame_encode(MESSAGE(ENERGY_BATCH, energy_batch, (EnergyBatch *)batch));
 		outbox->bytes += g_bytes_get_size(kept->frame);
 	}
 	g_queue_push_tail(&outbox->batches, kept);
@@ -54,7 +55,7 @@ meter_outbox *outbox_open(const char *folder, bool shared, const char *ledger)
 			continue;
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GError) error = NULL;
-		const EnergyPage *batch = energy_spool_read(pool, path, &error);
+		const EnergyBatch *batch = energy_spool_read(pool, path, &error);
 		if (batch) {
 			keep(outbox, batch);
 		} else if (!shared) {
@@ -74,7 +75,7 @@ void outbox_free(meter_outbox *outbox)
 	g_free(outbox);
 }
 
-static bool has(const meter_outbox *outbox, const EnergyPage *batch)
+static bool has(const meter_outbox *outbox, const EnergyBatch *batch)
 {
 	for (const GList *link = outbox->batches.tail; link; link = link->prev) {
 		const outbox_batch *kept = link->data;
@@ -84,7 +85,7 @@ static bool has(const meter_outbox *outbox, const EnergyPage *batch)
 	return false;
 }
 
-bool outbox_add(meter_outbox *outbox, const EnergyPage *batch, GError **error)
+bool outbox_add(meter_outbox *outbox, const EnergyBatch *batch, GError **error)
 {
 	if (has(outbox, batch))
 		return true;

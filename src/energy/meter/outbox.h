@@ -26,5 +26,5 @@ typedef struct {
 meter_outbox *outbox_open(const char *folder, bool shared, const char *ledger);
 void outbox_free(meter_outbox *outbox);
 /* A batch that cannot be written is still kept in memory. One that is there already stays once. */
-bool outbox_add(meter_outbox *outbox, const EnergyPage *batch, GError **error);
+bool outbox_add(meter_outbox *outbox, const EnergyBatch *batch, GError **error);
 void outbox_commit(meter_outbox *outbox, const EnergyCommitted *committed);

@@ -109,7 +109,7 @@ static void save(meter *self)
 	complain(error, &failing);
 }
 
-static void add_to_outbox(meter *self, const EnergyPage *batch)
+static void add_to_outbox(meter *self, const EnergyBatch *batch)
 {
 	static bool failing;
 	g_autoptr(GError) error = NULL;
@@ -124,7 +124,7 @@ static void close_batch(meter *self)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) problems = counters_problems(self->counters);
-	EnergyPage *batch = accumulator_close_batch(self->acc, pool);
+	EnergyBatch *batch = accumulator_close_batch(self->acc, pool);
 	batch->problems = (char **)problems->pdata;
 	batch->n_problems = problems->len;
 	g_autoptr(GBytes) packed = message_pack(batch);
@@ -141,8 +141,8 @@ static void requeue_last_batch(meter *self)
 	if (!self->acc->has_closed_batch)
 		return;
 	g_autoptr(arena) pool = arena_new();
-	const EnergyPage *batch =
-		message_unpack(pool, &energy_page__descriptor, bytes->data, bytes->len);
+	const EnergyBatch *batch =
+		message_unpack(pool, &energy_batch__descriptor, bytes->data, bytes->len);
 	if (batch)
 		add_to_outbox(self, batch);
 	g_free(bytes->data);
@@ -153,7 +153,7 @@ static void requeue_last_batch(meter *self)
 /* Returns whether it closed a batch. */
 static bool read_and_save(meter *self)
 {
-	const Book *acc = self->acc;
+	const Accumulator *acc = self->acc;
 	if (!meter_is_active(self) && !acc->n_jobs)
 		return false;
 	take_reading(self);
@@ -181,7 +181,7 @@ void meter_read_soon(meter *self, bool close_batch)
 	loop_timer_after(self->timer, 0);
 }
 
-void meter_add_event(meter *self, MeterMark *event)
+void meter_add_event(meter *self, MeterEvent *event)
 {
 	g_autoptr(arena) pool = arena_new();
 	if (event->holding)

@@ -76,12 +76,12 @@ static bool runs_on(pid_t task, const char *node)
 }
 
 /* A host with several slurmds may have the job more than once. */
-static BookJob *job_of(const Book *acc, uint32_t id, pid_t task)
+static MeteredJob *job_of(const Accumulator *acc, uint32_t id, pid_t task)
 {
-	BookJob *found = NULL;
+	MeteredJob *found = NULL;
 	unsigned count = 0;
 	for (size_t i = 0; i < acc->n_jobs; i++) {
-		BookJob *job = acc->jobs[i];
+		MeteredJob *job = acc->jobs[i];
 		if (job->id != id || job->span->has_end_us)
 			continue;
 		if (runs_on(task, job->node))
@@ -124,7 +124,7 @@ static GArray *bound_cpus(const GArray *tasks)
 	return cpus;
 }
 
-static uint32_t count_cpus(const MeterHolding *holding)
+static uint32_t count_cpus(const MeterResources *holding)
 {
 	uint32_t count = 0;
 	for (size_t i = 0; i < holding->n_socket_cpus; i++)
@@ -132,26 +132,26 @@ static uint32_t count_cpus(const MeterHolding *holding)
 	return count;
 }
 
-static void begin_step(meter *self, BookJob *job, uint32_t id, pid_t stepd, const GArray *tasks)
+static void begin_step(meter *self, MeteredJob *job, uint32_t id, pid_t stepd, const GArray *tasks)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GArray) cpus = bound_cpus(tasks);
 	g_autofree char *cpu_path = cpu_path_of(stepd, g_array_index(tasks, pid_t, 0));
-	MeterHolding *holding = message_copy(pool, job->span->holding);
+	MeterResources *holding = message_copy(pool, job->span->holding);
 	holding->host_cpus = (uint32_t *)cpus->data;
 	holding->n_host_cpus = cpus->len;
 	sockets_resolve(self->sockets, holding, pool);
 	/* A prolog is told only how many CPUs its job has. */
 	if (cpus->len && cpus->len == count_cpus(job->span->holding))
 		accumulator_set_holding(job->span, holding);
-	MeterMark event = METER_MARK__INIT;
+	MeterEvent event = METER_EVENT__INIT;
 	event.time_us = clock_now_us();
 	event.node = job->node;
 	event.job = job->id;
 	event.attempt = job->attempt;
 	message_set(&event, step, id);
 	/* That one only keeps processes that came from outside, as through ssh. */
-	event.holding = id == STEP_EXTERN ? &(MeterHolding)METER_HOLDING__INIT : holding;
+	event.holding = id == STEP_EXTERN ? &(MeterResources)METER_RESOURCES__INIT : holding;
 	event.cpu_path = cpu_path;
 	accumulator_add_event(self->acc, &event);
 }
@@ -164,7 +164,7 @@ static bool consider(meter *self, pid_t pid)
 	if (!parse_title(pid, &id, &step))
 		return false;
 	g_autoptr(GArray) tasks = process_children(pid);
-	BookJob *job = tasks->len ? job_of(self->acc, id, g_array_index(tasks, pid_t, 0)) : NULL;
+	MeteredJob *job = tasks->len ? job_of(self->acc, id, g_array_index(tasks, pid_t, 0)) : NULL;
 	if (job && !accumulator_find_step(job, step))
 		begin_step(self, job, step, pid, tasks);
 	return job != NULL;
@@ -190,7 +190,7 @@ static GHashTable *find_steps(meter *self, GHashTable *before)
 	return seen;
 }
 
-static bool read_step(const BookStep *step, uint64_t *cpu_us)
+static bool read_step(const MeteredStep *step, uint64_t *cpu_us)
 {
 	uint32_t stepd = 0;
 	if (!number_parse_u32(step->cpu_path, 1, INT32_MAX, &stepd))
@@ -210,9 +210,9 @@ static void stepds_follow(meter *self, GHashTable **seen)
 		return;
 	*seen = find_steps(self, before);
 	for (size_t i = 0; i < self->acc->n_jobs; i++) {
-		const BookJob *job = self->acc->jobs[i];
+		const MeteredJob *job = self->acc->jobs[i];
 		for (size_t k = 0; k < job->n_steps; k++) {
-			BookStep *step = job->steps[k];
+			MeteredStep *step = job->steps[k];
 			uint64_t cpu_us = 0;
 			if (step->span->settled)
 				continue;
@@ -239,10 +239,10 @@ static int64_t boot_time_us(void)
 }
 
 /* The epilog of a job that is requeued may already have the next attempt's number. */
-static void match_attempt(const Book *acc, MeterMark *event)
+static void match_attempt(const Accumulator *acc, MeterEvent *event)
 {
 	for (size_t i = 0; i < acc->n_jobs; i++) {
-		const BookJob *job = acc->jobs[i];
+		const MeteredJob *job = acc->jobs[i];
 		if (job->id == event->job && !job->span->has_end_us &&
 		    !strcmp(job->node, event->node))
 			event->attempt = job->attempt;
@@ -261,7 +261,7 @@ static void take_event(meter *self, const char *path)
 	if (message->body_case != MESSAGE__BODY_METER_ORDER ||
 	    message->meter_order->what_case != METER_ORDER__WHAT_EVENT)
 		return;
-	MeterMark *event = message->meter_order->event;
+	MeterEvent *event = message->meter_order->event;
 	if (!event->holding)
 		match_attempt(self->acc, event);
 	if (event->time_us >= boot_time_us())

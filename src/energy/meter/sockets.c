@@ -80,7 +80,7 @@ void sockets_free(meter_sockets *sockets)
 	g_free(sockets);
 }
 
-void sockets_resolve(const meter_sockets *sockets, MeterHolding *holding, arena *pool)
+void sockets_resolve(const meter_sockets *sockets, MeterResources *holding, arena *pool)
 {
 	if (!holding->n_host_cpus)
 		return;

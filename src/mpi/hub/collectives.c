@@ -64,7 +64,7 @@ static participant *find_participant(const collective *self, const void *handle)
 	return NULL;
 }
 
-static bool add_member(collective *self, hub_step *step, const Member *member)
+static bool add_member(collective *self, hub_step *step, const ProcId *member)
 {
 	if (!step || (member->has_rank && member->rank >= step->about.size))
 		return false;
@@ -88,7 +88,7 @@ static int compare_participants(const void *a, const void *b)
 }
 
 /* NULL if a member does not exist. */
-static collective *collective_new(const hub *self, const Meeting *request)
+static collective *collective_new(const hub *self, const Collective *request)
 {
 	g_autoptr(collective) made = g_new0(collective, 1);
 	made->participants = g_array_new(FALSE, FALSE, sizeof(participant));
@@ -96,7 +96,7 @@ static collective *collective_new(const hub *self, const Meeting *request)
 	made->callers = g_array_new(FALSE, FALSE, sizeof(hub_caller));
 	made->gathered = g_byte_array_new();
 	for (size_t i = 0; i < request->n_members; i++) {
-		const Member *member = request->members[i];
+		const ProcId *member = request->members[i];
 		if (!add_member(made, g_hash_table_lookup(self->steps, member->nspace), member))
 			return NULL;
 	}
@@ -104,7 +104,7 @@ static collective *collective_new(const hub *self, const Meeting *request)
 	return g_steal_pointer(&made);
 }
 
-static char *name_collective(const collective *self, Meeting__Kind kind)
+static char *name_collective(const collective *self, Collective__Kind kind)
 {
 	GString *name = g_string_new(NULL);
 	g_string_printf(name, "%d", kind);
@@ -155,7 +155,7 @@ static void arrive(collective *self, hub_caller caller, ProtobufCBinaryData data
 		g_byte_array_append(self->gathered, data.data, (guint)data.len);
 }
 
-void collectives_enter(hub *self, hub_caller caller, const Meeting *request)
+void collectives_enter(hub *self, hub_caller caller, const Collective *request)
 {
 	g_autoptr(collective) fresh = collective_new(self, request);
 	const participant *own = fresh ? find_participant(fresh, caller.step) : NULL;

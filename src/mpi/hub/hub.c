@@ -108,7 +108,7 @@ void hub_answer_spawn(const hub *self, hub_caller caller, const void *spawned)
 		hub_refuse(self, caller);
 }
 
-static void start_fetch(hub *self, hub_caller caller, const Member *wanted)
+static void start_fetch(hub *self, hub_caller caller, const ProcId *wanted)
 {
 	fetch open = { caller, g_hash_table_lookup(self->steps, wanted->nspace) };
 	if (!open.owner) {

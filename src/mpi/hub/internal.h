@@ -26,7 +26,7 @@ void hub_refuse(const hub *self, hub_caller caller);
 /* collectives.c */
 void collectives_open(hub *self);
 void collectives_close(hub *self);
-void collectives_enter(hub *self, hub_caller caller, const Meeting *request);
+void collectives_enter(hub *self, hub_caller caller, const Collective *request);
 void collectives_cancel(hub *self, const hub_step *gone);
 
 /* publish.c */

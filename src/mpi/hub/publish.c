@@ -8,7 +8,7 @@
 
 typedef struct {
 	arena *pool;
-	Posting *item;
+	PublishedValue *item;
 } entry;
 
 typedef struct {
@@ -54,7 +54,7 @@ static bool answer(hub *self, hub_caller caller, const Lookup *request)
 		return false;
 	HubReply reply = HUB_REPLY__INIT;
 	reply.n_published = found->len;
-	reply.published = (Posting **)found->pdata;
+	reply.published = (PublishedValue **)found->pdata;
 	hub_grant(self, caller, reply);
 	for (size_t i = 0; i < request->n_keys; i++) {
 		const entry *posted = g_hash_table_lookup(self->published, request->keys[i]);
@@ -73,7 +73,7 @@ static void drop_waiter(hub *self, GList *link)
 static bool has_room(const hub *self, const Publish *request)
 {
 	for (size_t i = 0; i < request->n_published; i++) {
-		const Posting *item = request->published[i];
+		const PublishedValue *item = request->published[i];
 		if (item->value.len > HUB_MAX_PUBLISHED_BYTES ||
 		    g_hash_table_contains(self->published, item->key))
 			return false;
@@ -120,8 +120,8 @@ void publish_look_up(hub *self, hub_caller caller, const Lookup *request, int64_
 
 static gboolean is_by(void *key, void *posted, void *author)
 {
-	const Member *a = ((const entry *)posted)->item->author;
-	const Member *b = author;
+	const ProcId *a = ((const entry *)posted)->item->author;
+	const ProcId *b = author;
 	return a->rank == b->rank && !strcmp(a->nspace, b->nspace);
 }
 

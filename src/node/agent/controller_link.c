@@ -169,7 +169,7 @@ static void register_node(agent *self)
 	report.node = self->node->name;
 	report.host = (char *)g_get_host_name();
 	report.address = self->address;
-	report.whereabouts = &self->network->whereabouts;
+	report.location = &self->network->location;
 	report.epoch = self->epoch;
 	report.steps_dir = self->steps_dir;
 	report.fault = (char *)health_fault(self);

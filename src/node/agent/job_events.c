@@ -5,7 +5,8 @@
 #include "base/limits.h"
 #include "node/agent/meter.h"
 
-static void hold_cpus(const hardware *node, const bitset *cpus, MeterHolding *holding, arena *pool)
+static void hold_cpus(const hardware *node, const bitset *cpus, MeterResources *holding,
+		      arena *pool)
 {
 	const Topology *topology = node->topology;
 	size_t count = topology->n_cpus;
@@ -25,9 +26,9 @@ static void hold_cpus(const hardware *node, const bitset *cpus, MeterHolding *ho
 	}
 }
 
-static MeterHolding *holding_of(const hardware *node, const Share *share, arena *pool)
+static MeterResources *holding_of(const hardware *node, const Share *share, arena *pool)
 {
-	MeterHolding *holding = message_new(pool, meter_holding);
+	MeterResources *holding = message_new(pool, meter_resources);
 	holding->node_memory_mb = node->memory_mb;
 	if (!share)
 		return holding;
@@ -43,9 +44,9 @@ static MeterHolding *holding_of(const hardware *node, const Share *share, arena 
 	return holding;
 }
 
-static MeterMark event_of(const node_job *job)
+static MeterEvent event_of(const node_job *job)
 {
-	MeterMark event = METER_MARK__INIT;
+	MeterEvent event = METER_EVENT__INIT;
 	event.time_us = clock_now_us();
 	event.node = job->agent->node->name;
 	event.job = job->key.job;
@@ -58,7 +59,7 @@ void job_events_job_began(node_job *job, const Allocate *order)
 	if (!meter_may_want_events(job->agent))
 		return;
 	g_autoptr(arena) pool = arena_new();
-	MeterMark event = event_of(job);
+	MeterEvent event = event_of(job);
 	event.holding = holding_of(&job->agent->hardware, order->share, pool);
 	event.holding->exclusive = order->exclusive;
 	meter_send_event(job->agent, &event);
@@ -68,7 +69,7 @@ bool job_events_job_ended(node_job *job)
 {
 	const agent *self = job->agent;
 	if (!job->end_event && meter_may_want_events(self)) {
-		MeterMark event = event_of(job);
+		MeterEvent event = event_of(job);
 		job->end_event = meter_send_event(self, &event);
 		meter_await_event(job);
 	}
@@ -81,7 +82,7 @@ void job_events_step_began(node_step *step)
 	if (!meter_may_want_events(self))
 		return;
 	g_autoptr(arena) pool = arena_new();
-	MeterMark event = event_of(step->job);
+	MeterEvent event = event_of(step->job);
 	message_set(&event, step, step->key.step);
 	event.holding = holding_of(&self->hardware, step->grant->share, pool);
 	event.cpu_path = arena_adopt(pool, shepherd_cpu_path(step));
@@ -93,7 +94,7 @@ void job_events_step_ended(node_step *step)
 	const Usage *used = step->result->usage;
 	if (!meter_may_want_events(step->job->agent))
 		return;
-	MeterMark event = event_of(step->job);
+	MeterEvent event = event_of(step->job);
 	event.time_us = step->result->end_us;
 	message_set(&event, step, step->key.step);
 	message_set(&event, cpu_us, used->user_us + used->system_us);

@@ -197,7 +197,7 @@ static void on_received(agent *self, Message *message)
 		take_report(self, message->meter_report);
 	else if (message->body_case == MESSAGE__BODY_METER_ORDER && self->meter->resends)
 		self->meter->resends--;
-	else if (message->body_case == MESSAGE__BODY_ENERGY_PAGE && !self->meter->resends)
+	else if (message->body_case == MESSAGE__BODY_ENERGY_BATCH && !self->meter->resends)
 		pass_up(self, message);
 }
 
@@ -252,7 +252,7 @@ static void send_job_list(void *context)
 	g_hash_table_iter_init(&place, self->jobs);
 	for (void *job = NULL; g_hash_table_iter_next(&place, NULL, &job);)
 		g_array_append_val(ids, ((const node_job *)job)->key.job);
-	MeterRoster job_list = METER_ROSTER__INIT;
+	MeterJobList job_list = METER_JOB_LIST__INIT;
 	job_list.jobs = (uint32_t *)ids->data;
 	job_list.n_jobs = ids->len;
 	MeterOrder order = METER_ORDER__INIT;
@@ -321,7 +321,7 @@ void meter_order(agent *self, const Message *order)
 		answer_flush(self, id);
 }
 
-uint64_t meter_send_event(const agent *self, MeterMark *event)
+uint64_t meter_send_event(const agent *self, MeterEvent *event)
 {
 	MeterOrder order = METER_ORDER__INIT;
 	order.what_case = METER_ORDER__WHAT_EVENT;

@@ -21,7 +21,7 @@ void meter_order(agent *self, const Message *order);
 
 /* For job_events.c. An event is known by the number that sending it returns. */
 bool meter_may_want_events(const agent *self);
-uint64_t meter_send_event(const agent *self, MeterMark *event);
+uint64_t meter_send_event(const agent *self, MeterEvent *event);
 /* jobs_review is called when the job's last event has passed. */
 void meter_await_event(const node_job *job);
 /* It was answered, or is no longer waited for. */

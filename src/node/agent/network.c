@@ -29,7 +29,7 @@ static int listen_for_dials(agent *self, const char *host, GError **error)
 		return -1;
 	uint16_t port = 0;
 	g_free(tcp_local_host(socket, &port));
-	message_set(&net->whereabouts, port, port);
+	message_set(&net->location, port, port);
 	g_autofree char *number = g_strdup_printf("%u", port);
 	g_file_set_contents_full(path, number, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 	return socket;
@@ -62,8 +62,8 @@ static bool listen_beside_controller(agent *self, GError **error)
 bool network_prepare(agent *self, GError **error)
 {
 	struct network *net = self->network = g_new(struct network, 1);
-	*net = (struct network){ arena_new(), .whereabouts = WHEREABOUTS__INIT };
-	net->whereabouts.machine = tcp_machine();
+	*net = (struct network){ arena_new(), .location = NODE_LOCATION__INIT };
+	net->location.machine = tcp_machine();
 	if (!folder_is_joined(self->dir))
 		return !network_uses_tls(&self->config->network) ||
 		       listen_beside_controller(self, error);

@@ -14,7 +14,7 @@ struct network {
 
 	listener *tls_listener; /* for dials over TLS */
 	char *tls_host;
-	Whereabouts whereabouts;
+	NodeLocation location;
 };
 
 /* network.c */

@@ -169,7 +169,7 @@ static void conclude(node_step *step, const char *silence)
 	shepherd_remove_working_files(step);
 }
 
-/* `answer` has the question's ticket. */
+/* `answer` has the question's query_id. */
 static void send_measured(agent *self, const node_step *step, Measure answer)
 {
 	answer.has_energy_uj = step && meter_step_energy(step, &answer.energy_uj);

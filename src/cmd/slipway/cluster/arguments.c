@@ -120,7 +120,7 @@ static const option_row rows[] = {
 	{ "debug-daemons", NULL, FOR_NEST, NULL, "show the output of srun and the agents",
 	  AT(nest.agent_step.debug) },
 	{ "timing", NULL, FOR_NEST, NULL, "say how long the launch took", AT(nest.timing) },
-	{ "outpost", NULL, FOR_NEST, NULL, NULL, AT(nest.is_bootstrap) },
+	{ "bootstrap", NULL, FOR_NEST, NULL, NULL, AT(nest.is_bootstrap) },
 	{ "login", NULL, FOR_INVITE, NULL, "a host that only runs commands; also --cpus 0",
 	  AT(login) },
 	{ "cpus", "N", FOR_INVITE, take_invited_cpus, "its CPUs (default: those that it finds)" },

@@ -58,7 +58,7 @@ static GPtrArray *srun_command(const site *where, const agent_step_options *opti
 				      ? g_build_filename(options->prefix, INSTALL_COMMAND, NULL)
 				      : install_path(INSTALL_COMMAND));
 	g_ptr_array_add(argv, g_strdup("nest"));
-	g_ptr_array_add(argv, g_strdup("--outpost"));
+	g_ptr_array_add(argv, g_strdup("--bootstrap"));
 	if (options->debug)
 		g_ptr_array_add(argv, g_strdup("--debug-daemons"));
 	g_ptr_array_add(argv, NULL);

@@ -15,7 +15,7 @@
 
 #include "cmd/slipway/nest/site.h"
 
-#define BOOTSTRAP_TAG "slipway-outpost"
+#define BOOTSTRAP_TAG "slipway-bootstrap"
 #define AGENT_STEP_FDS 3
 
 typedef struct {

@@ -210,7 +210,7 @@ int node_bootstrap_run(bool debug)
 	g_autoptr(GString) line = g_string_new(NULL);
 	node_bootstrap self = { getenv("SLURMD_NODENAME"), dir, debug, line };
 	if (!self.name) {
-		report_error("--outpost is for the step that 'slipway nest' starts");
+		report_error("--bootstrap is for the step that 'slipway nest' starts");
 		return EXIT_FAILURE;
 	}
 	take_jobs_gpus(self.name);

@@ -177,7 +177,7 @@ static bool dispatch(scontrol *self, char **words)
 	return complain(problem, known_verb);
 }
 
-static bool is_farewell(const char *word)
+static bool is_exit_command(const char *word)
 {
 	return abbreviates(word, strlen(word), "quit", 4) ||
 	       abbreviates(word, strlen(word), "exit", 2);
@@ -202,7 +202,7 @@ static bool converse(scontrol *self)
 			succeeded = refuse("close the quote", "%s", error->message);
 			continue;
 		}
-		if (is_farewell(*words))
+		if (is_exit_command(*words))
 			return succeeded;
 		scontrol each = *self;
 		each.pool = pool;

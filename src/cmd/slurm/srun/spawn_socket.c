@@ -40,7 +40,7 @@ int spawn_socket_start(const char *dir, int output, int errors, pid_t *pid, GErr
 	return *pid ? file_steal(&ours) : -1;
 }
 
-Message *spawn_socket_wrap(arena *pool, const TetherNote *note)
+Message *spawn_socket_wrap(arena *pool, const SpawnMessage *note)
 {
 	Routed *routed = message_new(pool, routed);
 	routed->from = routed->to = WIREUP_HUB;
@@ -49,12 +49,12 @@ Message *spawn_socket_wrap(arena *pool, const TetherNote *note)
 	return arena_copy(pool, MESSAGE(ROUTED, routed, routed), sizeof(Message));
 }
 
-const TetherNote *spawn_socket_unwrap(arena *pool, const Message *message)
+const SpawnMessage *spawn_socket_unwrap(arena *pool, const Message *message)
 {
 	const Routed *routed = message->body_case == MESSAGE__BODY_ROUTED ? message->routed : NULL;
 	if (!routed || routed->from != WIREUP_HUB || routed->to != WIREUP_HUB)
 		return NULL;
-	return message_unpack(pool, &tether_note__descriptor, routed->payload.data,
+	return message_unpack(pool, &spawn_message__descriptor, routed->payload.data,
 			      routed->payload.len);
 }
 

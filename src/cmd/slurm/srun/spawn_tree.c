@@ -67,7 +67,7 @@ static void pass_to_hub(tree_step *from, const Routed *routed)
 		hub_receive(from->spawn_tree->hub, from, routed->from, message, clock_now_us());
 }
 
-static void send_note(const tree_step *to, const TetherNote *note)
+static void send_note(const tree_step *to, const SpawnMessage *note)
 {
 	g_autoptr(arena) pool = arena_new();
 	link_send(to->link, spawn_socket_wrap(pool, note));
@@ -134,16 +134,16 @@ static void on_link_message(void *context, Message *message)
 	tree_step *step = context;
 	spawn_tree *self = step->spawn_tree;
 	g_autoptr(arena) pool = arena_new();
-	const TetherNote *note = spawn_socket_unwrap(pool, message);
+	const SpawnMessage *note = spawn_socket_unwrap(pool, message);
 	if (!note && message->body_case == MESSAGE__BODY_ROUTED)
 		pass_to_hub(step, message->routed);
 	if (!note || step != self->starting)
 		return;
 	self->starting = NULL;
-	if (note->body_case == TETHER_NOTE__BODY_STARTED) {
+	if (note->body_case == SPAWN_MESSAGE__BODY_STARTED) {
 		register_step(step, note->started);
 		hub_answer_spawn(self->hub, step->spawner, step);
-	} else if (note->body_case == TETHER_NOTE__BODY_REFUSAL) {
+	} else if (note->body_case == SPAWN_MESSAGE__BODY_REFUSAL) {
 		refuse(step, note->refusal);
 	}
 	start_next(self);

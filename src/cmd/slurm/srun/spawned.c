@@ -23,10 +23,10 @@ struct spawned {
 	wire_link *head;
 };
 
-static const TetherNote *read_note(arena *pool, TetherNote__BodyCase expected)
+static const SpawnMessage *read_note(arena *pool, SpawnMessage__BodyCase expected)
 {
 	const Message *message = frame_receive(SPAWN_SOCKET_FD, pool, NULL);
-	const TetherNote *note = message ? spawn_socket_unwrap(pool, message) : NULL;
+	const SpawnMessage *note = message ? spawn_socket_unwrap(pool, message) : NULL;
 	return note && note->body_case == expected ? note : NULL;
 }
 
@@ -55,7 +55,7 @@ static bool await_sibling(int64_t deadline_us)
 	g_autoptr(arena) pool = arena_new();
 	struct pollfd link = { SPAWN_SOCKET_FD, POLLIN };
 	return poll(&link, 1, (int)clock_ms_until(deadline_us)) == 1 &&
-	       read_note(pool, TETHER_NOTE__BODY_SIBLING_ENDED);
+	       read_note(pool, SPAWN_MESSAGE__BODY_SIBLING_ENDED);
 }
 
 static char *place(const SpawnOrder *order, GError **error)
@@ -138,9 +138,9 @@ request *spawned_read_request(void)
 {
 	g_autoptr(arena) pool = arena_new();
 	struct ucred peer;
-	const TetherNote *note = socket_peer(SPAWN_SOCKET_FD, &peer, NULL)
-					 ? read_note(pool, TETHER_NOTE__BODY_ORDER)
-					 : NULL;
+	const SpawnMessage *note = socket_peer(SPAWN_SOCKET_FD, &peer, NULL)
+					   ? read_note(pool, SPAWN_MESSAGE__BODY_ORDER)
+					   : NULL;
 	if (!note) {
 		report_error(SPAWN_SOCKET_ARGUMENT
 			     " is for srun's own use, when a task spawns others");

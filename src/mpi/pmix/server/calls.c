@@ -222,7 +222,7 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 	if (!within_step) {
 		uint64_t usual_ms = fence.collects ? host.setup->modex_timeout_ms : 0;
 		return dynamics_enter_collective(
-			MEETING__KIND__FENCE, procs, proc_count, fence.data,
+			COLLECTIVE__KIND__FENCE, procs, proc_count, fence.data,
 			(call){ .complete_with_data = complete,
 				.complete_context = context,
 				.timeout_ms = fence.timeout_ms ? fence.timeout_ms : usual_ms });

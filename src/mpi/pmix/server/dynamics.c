@@ -117,23 +117,23 @@ static SpawnRequest *spawn_describe(arena *pool, const pmix_info_t info[], size_
 
 static uint64_t default_connect_timeout_ms;
 
-static Member *member_of(arena *pool, const pmix_proc_t *proc)
+static ProcId *member_of(arena *pool, const pmix_proc_t *proc)
 {
-	Member *member = message_new(pool, member);
+	ProcId *member = message_new(pool, proc_id);
 	member->nspace = (char *)proc->nspace;
 	member->has_rank = proc->rank != (PMIX_RANK_WILDCARD);
 	member->rank = proc->rank;
 	return member;
 }
 
-pmix_status_t dynamics_enter_collective(Meeting__Kind kind, const pmix_proc_t procs[], size_t count,
-					ProtobufCBinaryData data, call details)
+pmix_status_t dynamics_enter_collective(Collective__Kind kind, const pmix_proc_t procs[],
+					size_t count, ProtobufCBinaryData data, call details)
 {
 	g_autoptr(arena) pool = arena_new();
-	Meeting collective = MEETING__INIT;
+	Collective collective = COLLECTIVE__INIT;
 	collective.kind = kind;
 	collective.n_members = count;
-	collective.members = arena_array(pool, Member *, count);
+	collective.members = arena_array(pool, ProcId *, count);
 	for (size_t i = 0; i < count; i++)
 		collective.members[i] = member_of(pool, &procs[i]);
 	collective.data = data;
@@ -151,7 +151,7 @@ static pmix_status_t on_connect(const pmix_proc_t procs[], size_t count, const p
 				size_t info_count, pmix_op_cbfunc_t complete, void *context)
 {
 	uint64_t timeout_ms = calls_find_timeout_ms(info, info_count, default_connect_timeout_ms);
-	return dynamics_enter_collective(MEETING__KIND__CONNECT, procs, count,
+	return dynamics_enter_collective(COLLECTIVE__KIND__CONNECT, procs, count,
 					 (ProtobufCBinaryData){ 0 },
 					 (call){ .complete = complete,
 						 .complete_context = context,
@@ -163,7 +163,7 @@ static pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count,
 				   pmix_op_cbfunc_t complete, void *context)
 {
 	uint64_t timeout_ms = calls_find_timeout_ms(info, info_count, 0);
-	return dynamics_enter_collective(MEETING__KIND__DISCONNECT, procs, count,
+	return dynamics_enter_collective(COLLECTIVE__KIND__DISCONNECT, procs, count,
 					 (ProtobufCBinaryData){ 0 },
 					 (call){ .complete = complete,
 						 .complete_context = context,
@@ -196,11 +196,11 @@ static pmix_status_t on_publish(const pmix_proc_t *proc, const pmix_info_t info[
 	g_autoptr(arena) pool = arena_new();
 	const pmix_info_t *persistence = calls_find_info(info, count, PMIX_PERSISTENCE);
 	Publish publish = PUBLISH__INIT;
-	publish.published = arena_array(pool, Posting *, count);
+	publish.published = arena_array(pool, PublishedValue *, count);
 	for (size_t i = 0; i < count; i++) {
 		if (g_str_has_prefix(info[i].key, "pmix."))
 			continue;
-		Posting *item = message_new(pool, posting);
+		PublishedValue *item = message_new(pool, published_value);
 		item->key = (char *)info[i].key;
 		item->author = member_of(pool, proc);
 		item->once =
@@ -242,7 +242,7 @@ void dynamics_complete_lookup(const call *waiting, pmix_status_t status, const H
 	size_t count = reply->n_published;
 	g_autofree pmix_pdata_t *found = g_new0(pmix_pdata_t, count);
 	for (size_t i = 0; i < count; i++) {
-		const Posting *item = reply->published[i];
+		const PublishedValue *item = reply->published[i];
 		g_strlcpy(found[i].key, item->key, sizeof(found[i].key));
 		g_strlcpy(found[i].proc.nspace, item->author->nspace, sizeof(pmix_nspace_t));
 		found[i].proc.rank = item->author->rank;
