@@ -12,12 +12,14 @@ endforeach()
 target_link_libraries(exhaustion_standin ${CMAKE_DL_LIBS})
 
 # unit/MODULE_TOPIC.c tests the library of src/MODULE.
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+add_library(unit_main STATIC unit/main.c)
+target_link_libraries(unit_main slipway_base PkgConfig::CMOCKA)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_*.c)
 foreach(source ${unit_tests})
 	get_filename_component(name ${source} NAME_WE)
 	string(REGEX REPLACE "_.*" "" module ${name})
 	add_executable(test_${name} ${source})
-	target_link_libraries(test_${name} slipway_${module} PkgConfig::CMOCKA)
+	target_link_libraries(test_${name} slipway_${module} unit_main)
 	target_compile_definitions(test_${name} PRIVATE PROJECT_DIR="${PROJECT_SOURCE_DIR}"
 		STANDINS_DIR="${CMAKE_CURRENT_BINARY_DIR}/standins")
 	add_dependencies(test_${name} nvml_standin)

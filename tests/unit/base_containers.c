@@ -6,7 +6,7 @@
 #include "base/environment.h"
 #include "base/tree.h"
 
-static void arena_blocks_are_zeroed_aligned_and_apart(void **state)
+TEST(arena_blocks_are_zeroed_aligned_and_apart)
 {
 	g_autoptr(arena) pool = arena_new();
 	const char *kept = arena_strdup(pool, "kept");
@@ -21,7 +21,7 @@ static void arena_blocks_are_zeroed_aligned_and_apart(void **state)
 	assert_null(arena_strdup(pool, NULL));
 }
 
-static void a_bitset_reads_back_across_words(void **state)
+TEST(a_bitset_reads_back_across_words)
 {
 	g_auto(bitset) set = { 0 };
 	assert_text(bitset_format(&set), "");
@@ -33,7 +33,7 @@ static void a_bitset_reads_back_across_words(void **state)
 	assert_false(bitset_has(&set, 100000));
 }
 
-static void a_bitset_refuses_bad_lists(void **state)
+TEST(a_bitset_refuses_bad_lists)
 {
 	const char *const bad[] = { "8", "3-1", "1,", ",1", "1-", "1 2", "0-4294967295" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
@@ -42,7 +42,7 @@ static void a_bitset_refuses_bad_lists(void **state)
 	}
 }
 
-static void an_arena_keeps_what_it_has_absorbed(void **state)
+TEST(an_arena_keeps_what_it_has_absorbed)
 {
 	g_autoptr(arena) pool = arena_new();
 	const char *last[100];
@@ -57,7 +57,7 @@ static void an_arena_keeps_what_it_has_absorbed(void **state)
 		assert_string_equal(last[size], "kept");
 }
 
-static void sets_join_and_part_across_words(void **state)
+TEST(sets_join_and_part_across_words)
 {
 	g_auto(bitset) pool = { 0 };
 	g_auto(bitset) busy = { 0 };
@@ -76,7 +76,7 @@ static char *show(const environment *env)
 	return g_strjoinv(" ", (char **)environment_strv(env));
 }
 
-static void a_variable_has_one_value(void **state)
+TEST(a_variable_has_one_value)
 {
 	g_autoptr(environment) env =
 		environment_from_strv((char *[]){ "A=1", "junk", "=x", "AB=x=y", "A=2", NULL });
@@ -88,7 +88,7 @@ static void a_variable_has_one_value(void **state)
 	assert_text(show(env), "A=2 AB=4 E=");
 }
 
-static void unsetting_leaves_the_others_reachable(void **state)
+TEST(unsetting_leaves_the_others_reachable)
 {
 	g_autoptr(environment) env =
 		environment_from_strv((char *[]){ "P1=a", "K=b", "P2=c", "L=d", "P3=e", NULL });
@@ -102,7 +102,7 @@ static void unsetting_leaves_the_others_reachable(void **state)
 	assert_string_equal(environment_get(copy, "P2"), "c");
 }
 
-static void unpacking_drops_an_unfinished_variable(void **state)
+TEST(unpacking_drops_an_unfinished_variable)
 {
 	g_autoptr(environment) env = environment_unpack("A=1\n\0\0B=\0C=3", 12);
 	g_autoptr(GBytes) packed = environment_pack(env);
@@ -110,7 +110,7 @@ static void unpacking_drops_an_unfinished_variable(void **state)
 	assert_memory_equal(g_bytes_get_data(packed, NULL), "A=1\n\0B=", 8);
 }
 
-static void every_node_but_the_root_has_one_parent(void **state)
+TEST(every_node_but_the_root_has_one_parent)
 {
 	const uint32_t count = 20;
 	for (uint32_t width = 1; width <= count + 1; width++) {
@@ -128,20 +128,4 @@ static void every_node_but_the_root_has_one_parent(void **state)
 		}
 		assert_int_equal(next, count);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(arena_blocks_are_zeroed_aligned_and_apart),
-		cmocka_unit_test(a_bitset_reads_back_across_words),
-		cmocka_unit_test(a_bitset_refuses_bad_lists),
-		cmocka_unit_test(an_arena_keeps_what_it_has_absorbed),
-		cmocka_unit_test(sets_join_and_part_across_words),
-		cmocka_unit_test(a_variable_has_one_value),
-		cmocka_unit_test(unsetting_leaves_the_others_reachable),
-		cmocka_unit_test(unpacking_drops_an_unfinished_variable),
-		cmocka_unit_test(every_node_but_the_root_has_one_parent),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,9 +2,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "scratch.h"
+#include "unit.h"
 
-#include "base/limits.h"
 #include "base/log.h"
 
 static void assert_child_succeeds(pid_t child)
@@ -14,7 +13,7 @@ static void assert_child_succeeds(pid_t child)
 	assert_int_equal(status, 0);
 }
 
-static void reading_stops_at_the_limit(void **state)
+TEST(reading_stops_at_the_limit)
 {
 	g_autoptr(GError) error = NULL;
 	write_file("five", "12345");
@@ -26,7 +25,7 @@ static void reading_stops_at_the_limit(void **state)
 	assert_null(file_read(".", MIB, NULL));
 }
 
-static void a_non_blocking_pipe_loses_nothing(void **state)
+TEST(a_non_blocking_pipe_loses_nothing)
 {
 	int ends[2];
 	assert_int_equal(pipe2(ends, O_CLOEXEC | O_NONBLOCK), 0);
@@ -41,7 +40,7 @@ static void a_non_blocking_pipe_loses_nothing(void **state)
 	file_close(&ends[0]);
 }
 
-static void removing_a_tree_follows_no_link(void **state)
+TEST(removing_a_tree_follows_no_link)
 {
 	assert_int_equal(g_mkdir_with_parents("tree/branch", 0700), 0);
 	assert_int_equal(g_mkdir_with_parents("outside", 0700), 0);
@@ -53,7 +52,7 @@ static void removing_a_tree_follows_no_link(void **state)
 	assert_int_equal(access("outside/precious", F_OK), 0);
 }
 
-static void a_lock_shuts_out_others_until_it_is_closed(void **state)
+TEST(a_lock_shuts_out_others_until_it_is_closed)
 {
 	assert_int_equal(file_lock_holder("lock"), 0);
 	int lock = file_lock("lock", false, NULL);
@@ -73,7 +72,7 @@ static void a_lock_shuts_out_others_until_it_is_closed(void **state)
 	assert_int_equal(file_lock_holder("lock"), 0);
 }
 
-static void closed_standard_descriptors_are_filled(void **state)
+TEST(closed_standard_descriptors_are_filled)
 {
 	pid_t child = fork();
 	if (!child) {
@@ -85,7 +84,7 @@ static void closed_standard_descriptors_are_filled(void **state)
 	assert_child_succeeds(child);
 }
 
-static void a_log_entry_cannot_forge_a_line(void **state)
+TEST(a_log_entry_cannot_forge_a_line)
 {
 	pid_t child = fork();
 	if (!child) {
@@ -99,7 +98,7 @@ static void a_log_entry_cannot_forge_a_line(void **state)
 	assert_string_equal(strchr(log->str, ']'), "] error: job a\\nb\n");
 }
 
-static void a_full_log_is_kept_until_it_can_be_copied(void **state)
+TEST(a_full_log_is_kept_until_it_can_be_copied)
 {
 	pid_t child = fork();
 	if (child == 0) {
@@ -120,18 +119,4 @@ static void a_full_log_is_kept_until_it_can_be_copied(void **state)
 	assert_true(g_str_has_suffix(older->str + 8 * MIB, "out of descriptors\n"));
 	g_autoptr(GString) log = file_read("full", KIB, NULL);
 	assert_string_equal(strchr(log->str, ']'), "] better\n");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(reading_stops_at_the_limit),
-		cmocka_unit_test(a_non_blocking_pipe_loses_nothing),
-		cmocka_unit_test(removing_a_tree_follows_no_link),
-		cmocka_unit_test(a_lock_shuts_out_others_until_it_is_closed),
-		cmocka_unit_test(closed_standard_descriptors_are_filled),
-		cmocka_unit_test(a_log_entry_cannot_forge_a_line),
-		cmocka_unit_test(a_full_log_is_kept_until_it_can_be_copied),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

@@ -17,7 +17,7 @@ static char *fold(const char *words)
 	return hostlist_fold((const char *const *)names, g_strv_length(names));
 }
 
-static void folding_and_expanding_undo_each_other(void **state)
+TEST(folding_and_expanding_undo_each_other)
 {
 	static const char *const cases[][2] = {
 		{ "", "" },
@@ -38,13 +38,13 @@ static void folding_and_expanding_undo_each_other(void **state)
 	}
 }
 
-static void a_name_may_have_several_groups_and_a_suffix(void **state)
+TEST(a_name_may_have_several_groups_and_a_suffix)
 {
 	assert_text(expand("r[1-2]n[3,5]-ib"), "r1n3-ib r1n5-ib r2n3-ib r2n5-ib");
 	assert_text(expand(" a,,b\r\n\tc[1] "), "a b c1");
 }
 
-static void bad_syntax_is_refused(void **state)
+TEST(bad_syntax_is_refused)
 {
 	const char *const bad[] = { "n[1",   "n1]",   "n[]",    "n[a]",  "n[2-1]",
 				    "n[1-]", "n[1,]", "n[[1]]", "n[1 2]" };
@@ -52,7 +52,7 @@ static void bad_syntax_is_refused(void **state)
 		assert_null(expand(bad[i]));
 }
 
-static void a_huge_list_is_refused_unexpanded(void **state)
+TEST(a_huge_list_is_refused_unexpanded)
 {
 	const char *const huge[] = { "n[1-9999999999]", "n[0-9223372036854775807]",
 				     "a[1-999999]b[1-999999]c[1-999999]d[1-999999]",
@@ -64,22 +64,10 @@ static void a_huge_list_is_refused_unexpanded(void **state)
 	}
 }
 
-static void names_sort_by_their_numbers(void **state)
+TEST(names_sort_by_their_numbers)
 {
 	assert_true(hostlist_compare("n2", "n10") < 0);
 	assert_true(hostlist_compare("n09", "n10") < 0);
 	assert_true(hostlist_compare("b1", "a2") > 0);
 	assert_int_equal(hostlist_compare("n1", "n1"), 0);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(folding_and_expanding_undo_each_other),
-		cmocka_unit_test(a_name_may_have_several_groups_and_a_suffix),
-		cmocka_unit_test(bad_syntax_is_refused),
-		cmocka_unit_test(a_huge_list_is_refused_unexpanded),
-		cmocka_unit_test(names_sort_by_their_numbers),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

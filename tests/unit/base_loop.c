@@ -1,9 +1,7 @@
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "unit.h"
 
-#include "base/clock.h"
 #include "base/loop.h"
 
 typedef struct {
@@ -39,7 +37,7 @@ static void free_signal(void *context, int number)
 	loop_signal_free(self->object);
 }
 
-static void a_timer_keeps_its_last_setting_and_is_never_early(void **state)
+TEST(a_timer_keeps_its_last_setting_and_is_never_early)
 {
 	uv_loop_t loop;
 	uv_loop_init(&loop);
@@ -52,7 +50,7 @@ static void a_timer_keeps_its_last_setting_and_is_never_early(void **state)
 	assert_true(clock_now_us() >= when_us);
 }
 
-static void a_timer_set_to_never_is_stopped(void **state)
+TEST(a_timer_set_to_never_is_stopped)
 {
 	uv_loop_t loop;
 	uv_loop_init(&loop);
@@ -65,7 +63,7 @@ static void a_timer_set_to_never_is_stopped(void **state)
 	run_to_the_end(&loop);
 }
 
-static void a_paused_watch_is_silent_and_a_hang_up_calls_back(void **state)
+TEST(a_paused_watch_is_silent_and_a_hang_up_calls_back)
 {
 	uv_loop_t loop;
 	uv_loop_init(&loop);
@@ -82,7 +80,7 @@ static void a_paused_watch_is_silent_and_a_hang_up_calls_back(void **state)
 	assert_int_equal(fcntl(ends[0], F_GETFD), -1);
 }
 
-static void a_released_watch_leaves_its_descriptor_open(void **state)
+TEST(a_released_watch_leaves_its_descriptor_open)
 {
 	uv_loop_t loop;
 	uv_loop_init(&loop);
@@ -95,7 +93,7 @@ static void a_released_watch_leaves_its_descriptor_open(void **state)
 	close(ends[0]);
 }
 
-static void a_signal_arrives_through_the_loop(void **state)
+TEST(a_signal_arrives_through_the_loop)
 {
 	uv_loop_t loop;
 	uv_loop_init(&loop);
@@ -104,16 +102,4 @@ static void a_signal_arrives_through_the_loop(void **state)
 	assert_int_equal(handler.calls, 0);
 	run_to_the_end(&loop);
 	assert_int_equal(handler.calls, 1);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_timer_keeps_its_last_setting_and_is_never_early),
-		cmocka_unit_test(a_timer_set_to_never_is_stopped),
-		cmocka_unit_test(a_paused_watch_is_silent_and_a_hang_up_calls_back),
-		cmocka_unit_test(a_released_watch_leaves_its_descriptor_open),
-		cmocka_unit_test(a_signal_arrives_through_the_loop),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,17 +1,16 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "unit.h"
 
-#include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
 
 /* Runs a script, and returns once it has written a line. */
 static pid_t start_script(const char *script, const char *variable)
 {
+	process_become_subreaper();
 	pid_t pid = 0;
 	auto_close int output = -1;
 	assert_true(g_spawn_async_with_pipes(NULL,
@@ -31,7 +30,7 @@ static int shell_status_of(pid_t child)
 	return process_shell_status(status);
 }
 
-static void descendants_are_listed_parents_first(void **state)
+TEST(descendants_are_listed_parents_first)
 {
 	pid_t shell = start_script("sleep 60 & sleep 60 & echo; wait", NULL);
 	g_autoptr(GArray) children = process_children(getpid());
@@ -44,7 +43,7 @@ static void descendants_are_listed_parents_first(void **state)
 	process_end_descendants();
 }
 
-static void neither_setsid_nor_forking_escapes_a_subreaper(void **state)
+TEST(neither_setsid_nor_forking_escapes_a_subreaper)
 {
 	start_script("(setsid sleep 60 &); echo; for i in $(seq 200); do sleep 60 & done", NULL);
 	process_end_descendants();
@@ -52,7 +51,7 @@ static void neither_setsid_nor_forking_escapes_a_subreaper(void **state)
 	assert_int_equal(errno, ECHILD);
 }
 
-static void a_last_signal_misses_nothing_that_is_being_forked(void **state)
+TEST(a_last_signal_misses_nothing_that_is_being_forked)
 {
 	for (int round = 0; round < 20; round++) {
 		start_script("for i in $(seq 200); do sleep 30 & [ $i != 5 ] || echo; done; wait",
@@ -63,7 +62,7 @@ static void a_last_signal_misses_nothing_that_is_being_forked(void **state)
 	}
 }
 
-static void only_marked_processes_are_killed(void **state)
+TEST(only_marked_processes_are_killed)
 {
 	g_autofree char *random = text_random_hex(16);
 	g_autofree char *mark = g_strconcat("MARK=", random, NULL);
@@ -76,7 +75,7 @@ static void only_marked_processes_are_killed(void **state)
 	process_end_descendants();
 }
 
-static void a_killed_process_no_longer_counts_as_living(void **state)
+TEST(a_killed_process_no_longer_counts_as_living)
 {
 	pid_t child = start_script("echo; exec sleep 60", NULL);
 	assert_int_equal(process_fate(child), PROCESS_LIVES);
@@ -88,7 +87,7 @@ static void a_killed_process_no_longer_counts_as_living(void **state)
 	assert_int_equal(process_fate(child), PROCESS_GONE);
 }
 
-static void resetting_undoes_ignoring_and_blocking(void **state)
+TEST(resetting_undoes_ignoring_and_blocking)
 {
 	pid_t child = fork();
 	if (!child) {
@@ -102,7 +101,7 @@ static void resetting_undoes_ignoring_and_blocking(void **state)
 	assert_int_equal(shell_status_of(child), 128 + SIGUSR1);
 }
 
-static void signals_go_by_name_or_number(void **state)
+TEST(signals_go_by_name_or_number)
 {
 	assert_int_equal(process_signal_parse("USR1"), SIGUSR1);
 	assert_int_equal(process_signal_parse("sigterm"), SIGTERM);
@@ -110,19 +109,4 @@ static void signals_go_by_name_or_number(void **state)
 	const char *const bad[] = { "", "0", "999", "SIG", "SIG9", "NONE" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
 		assert_int_equal(process_signal_parse(bad[i]), -1);
-}
-
-int main(void)
-{
-	process_become_subreaper();
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(descendants_are_listed_parents_first),
-		cmocka_unit_test(neither_setsid_nor_forking_escapes_a_subreaper),
-		cmocka_unit_test(a_last_signal_misses_nothing_that_is_being_forked),
-		cmocka_unit_test(only_marked_processes_are_killed),
-		cmocka_unit_test(a_killed_process_no_longer_counts_as_living),
-		cmocka_unit_test(resetting_undoes_ignoring_and_blocking),
-		cmocka_unit_test(signals_go_by_name_or_number),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,11 +2,9 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "unit.h"
 
-#include "base/file.h"
 #include "base/program.h"
 
 /* What the script prints, with `spec` for all else. */
@@ -22,7 +20,7 @@ static char *output_of(const char *script, program_spec spec)
 	return g_strchomp(g_string_free(text, FALSE));
 }
 
-static void a_program_gets_only_the_descriptors_that_it_is_given(void **state)
+TEST(a_program_gets_only_the_descriptors_that_it_is_given)
 {
 	int ends[2];
 	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
@@ -35,7 +33,7 @@ static void a_program_gets_only_the_descriptors_that_it_is_given(void **state)
 	assert_string_equal(seen, "/dev/null\n/dev/null\npipe");
 }
 
-static void a_program_ignores_no_signal_that_its_parent_does(void **state)
+TEST(a_program_ignores_no_signal_that_its_parent_does)
 {
 	signal(SIGUSR1, SIG_IGN);
 	g_autofree char *seen = output_of("grep SigIgn /proc/$$/status", (program_spec){ 0 });
@@ -48,7 +46,7 @@ static void note_status(void *context, pid_t pid, int status, int signal)
 	*(int *)context = status;
 }
 
-static void a_loop_tells_the_status_or_why_nothing_ran(void **state)
+TEST(a_loop_tells_the_status_or_why_nothing_ran)
 {
 	uv_loop_t *loop = uv_default_loop();
 	int status = -1;
@@ -60,14 +58,4 @@ static void a_loop_tells_the_status_or_why_nothing_ran(void **state)
 	assert_true(program_start_on(loop, &named, note_status, &status) > 0);
 	uv_run(loop, UV_RUN_DEFAULT);
 	assert_int_equal(status, 7);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_program_gets_only_the_descriptors_that_it_is_given),
-		cmocka_unit_test(a_program_ignores_no_signal_that_its_parent_does),
-		cmocka_unit_test(a_loop_tells_the_status_or_why_nothing_ran),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

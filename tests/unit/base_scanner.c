@@ -20,21 +20,21 @@ static char *scan_line(const char *line, bool mixed)
 	return g_string_free(g_string_append(found, scan.problem ? scan.problem : operands), FALSE);
 }
 
-static void names_are_cut_short_and_letters_cluster(void **state)
+TEST(names_are_cut_short_and_letters_cluster)
 {
 	assert_text(scan_line("--us a --users=b -lua -lu -l x", false),
 		    "user=a user=b long= user=a long= user=-l x");
 	assert_text(scan_line("-j1 --jobs=2 -j 3", false), "jobs=1 jobs=2 jobs= 3");
 }
 
-static void operands_end_the_options_or_are_gathered(void **state)
+TEST(operands_end_the_options_or_are_gathered)
 {
 	assert_text(scan_line("-l a -l", false), "long= a,-l");
 	assert_text(scan_line("-- -l", false), "-l");
 	assert_text(scan_line("a -l - -u b c -- -l --", true), "long= user=b a,-,c,-l,--");
 }
 
-static void a_problem_has_the_words_of_getopt(void **state)
+TEST(a_problem_has_the_words_of_getopt)
 {
 	assert_text(scan_line("--u", false),
 		    "option '--u' is ambiguous; possibilities: '--user' '--unit'");
@@ -43,14 +43,4 @@ static void a_problem_has_the_words_of_getopt(void **state)
 	assert_text(scan_line("--users", false), "option '--users' requires an argument");
 	assert_text(scan_line("-lu", false), "long= option requires an argument -- 'u'");
 	assert_text(scan_line("-x", false), "invalid option -- 'x'");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(names_are_cut_short_and_letters_cluster),
-		cmocka_unit_test(operands_end_the_options_or_are_gathered),
-		cmocka_unit_test(a_problem_has_the_words_of_getopt),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

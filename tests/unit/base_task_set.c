@@ -12,7 +12,7 @@ static task_set parsed(const char *text)
 	return set;
 }
 
-static void sets_are_written_as_slurm_writes_them(void **state)
+TEST(sets_are_written_as_slurm_writes_them)
 {
 	static const char *const cases[][2] = {
 		{ "5,1,3", "1,3,5" },     { "1,2,3,7", "1-3,7" }, { "0-20:5", "0,5,10,15,20" },
@@ -24,7 +24,7 @@ static void sets_are_written_as_slurm_writes_them(void **state)
 	}
 }
 
-static void bad_sets_are_refused(void **state)
+TEST(bad_sets_are_refused)
 {
 	static const char *const cases[] = {
 		"", "a", "3-1", "1,", "1-5:0", "1:2", "-1", "4000001"
@@ -49,7 +49,7 @@ static task_set random_set(GRand *random, bool members[SPAN])
 	return parsed(text->str);
 }
 
-static void set_operations_agree_with_a_table(void **state)
+TEST(set_operations_agree_with_a_table)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	for (int round = 0; round < 2000; round++) {
@@ -77,7 +77,7 @@ static void set_operations_agree_with_a_table(void **state)
 	}
 }
 
-static void a_set_that_is_changed_in_place_agrees_with_a_table(void **state)
+TEST(a_set_that_is_changed_in_place_agrees_with_a_table)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	bool members[SPAN] = { 0 };
@@ -97,7 +97,7 @@ static void a_set_that_is_changed_in_place_agrees_with_a_table(void **state)
 	}
 }
 
-static void taking_the_first_task_moves_no_later_run(void **state)
+TEST(taking_the_first_task_moves_no_later_run)
 {
 	g_auto(task_set) set = { 0 };
 	for (uint32_t i = 0; i < 2000; i++)
@@ -108,16 +108,4 @@ static void taking_the_first_task_moves_no_later_run(void **state)
 		task_set_remove_all(&set, TASK_SET_OF(first));
 		assert_ptr_equal(set.runs + set.run_count, end);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(sets_are_written_as_slurm_writes_them),
-		cmocka_unit_test(bad_sets_are_refused),
-		cmocka_unit_test(set_operations_agree_with_a_table),
-		cmocka_unit_test(a_set_that_is_changed_in_place_agrees_with_a_table),
-		cmocka_unit_test(taking_the_first_task_moves_no_later_run),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,11 +1,16 @@
 #include <time.h>
 
-#include "base/clock.h"
 #include "base/timestamp.h"
 #include "unit.h"
 
 /* 2030-03-30T14:30:15 in central Europe, the day before the clocks go forward. */
 #define NOW_US (INT64_C(1901107815) * SECOND_US + 250000)
+
+__attribute__((constructor)) static void enter_central_europe(void)
+{
+	g_setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", TRUE);
+	tzset();
+}
 
 static char *parse(const char *text, timestamp_direction toward)
 {
@@ -19,7 +24,7 @@ static char *parse(const char *text, timestamp_direction toward)
 #define assert_future(text, expected) assert_text(parse(text, TIMESTAMP_FUTURE), expected)
 #define assert_past(text, expected) assert_text(parse(text, TIMESTAMP_PAST), expected)
 
-static void an_offset_counts_from_now(void **state)
+TEST(an_offset_counts_from_now)
 {
 	assert_future("now", "2030-03-30T14:30:15");
 	assert_future("NOW+0", "2030-03-30T14:30:15");
@@ -30,7 +35,7 @@ static void an_offset_counts_from_now(void **state)
 	assert_past("now-1weeks", "2030-03-23T14:30:15");
 }
 
-static void every_spelling_of_a_date_is_read(void **state)
+TEST(every_spelling_of_a_date_is_read)
 {
 	const char *spellings[] = { "2035-01-02", "2035-1-2", "01/02/35",
 				    "1/2/2035",   "01.02.35", "010235" };
@@ -43,7 +48,7 @@ static void every_spelling_of_a_date_is_read(void **state)
 	assert_future("uts1901107815", "2030-03-30T14:30:15");
 }
 
-static void a_time_of_day_is_the_next_one_or_todays(void **state)
+TEST(a_time_of_day_is_the_next_one_or_todays)
 {
 	assert_future("16:00", "2030-03-30T16:00:00");
 	assert_future("teatime", "2030-03-30T16:00:00");
@@ -55,7 +60,7 @@ static void a_time_of_day_is_the_next_one_or_todays(void **state)
 	assert_past("16:00", "2030-03-30T16:00:00");
 }
 
-static void today_and_tomorrow_take_a_time(void **state)
+TEST(today_and_tomorrow_take_a_time)
 {
 	assert_future("today", "2030-03-30T00:00:00");
 	assert_future("tomorrow", "2030-03-31T00:00:00");
@@ -63,7 +68,7 @@ static void today_and_tomorrow_take_a_time(void **state)
 	assert_future("09:00 today", "2030-03-30T09:00:00");
 }
 
-static void a_missing_year_follows_the_direction(void **state)
+TEST(a_missing_year_follows_the_direction)
 {
 	assert_future("01/02", "2031-01-02T00:00:00");
 	assert_future("1224", "2030-12-24T00:00:00");
@@ -71,7 +76,7 @@ static void a_missing_year_follows_the_direction(void **state)
 	assert_past("1224", "2029-12-24T00:00:00");
 }
 
-static void nonsense_is_refused(void **state)
+TEST(nonsense_is_refused)
 {
 	const char *texts[] = {
 		"",
@@ -103,19 +108,4 @@ static void nonsense_is_refused(void **state)
 		g_autofree char *refused = g_strdup_printf("refused: %s", texts[i]);
 		assert_future(texts[i], refused);
 	}
-}
-
-int main(void)
-{
-	g_setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", TRUE);
-	tzset();
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_offset_counts_from_now),
-		cmocka_unit_test(every_spelling_of_a_date_is_read),
-		cmocka_unit_test(a_time_of_day_is_the_next_one_or_todays),
-		cmocka_unit_test(today_and_tomorrow_take_a_time),
-		cmocka_unit_test(a_missing_year_follows_the_direction),
-		cmocka_unit_test(nonsense_is_refused),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,11 +1,9 @@
 /* Numbers, sizes, durations and text, as users write them and commands print them. */
 #include <errno.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "unit.h"
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/number.h"
@@ -18,7 +16,7 @@ typedef struct {
 	int64_t value;
 } example;
 
-static void a_number_is_digits_within_its_bounds(void **state)
+TEST(a_number_is_digits_within_its_bounds)
 {
 	uint64_t value = 0;
 	assert_true(number_parse("18446744073709551615", 0, UINT64_MAX, &value));
@@ -32,7 +30,7 @@ static void a_number_is_digits_within_its_bounds(void **state)
 	}
 }
 
-static void a_decimal_rounds_up_to_a_thousandth(void **state)
+TEST(a_decimal_rounds_up_to_a_thousandth)
 {
 	const example cases[] = {
 		{ "12x", 12000 }, { "1.5x", 1500 }, { "0.0001x", 1 }, { "1.2340000x", 1234 }
@@ -46,7 +44,7 @@ static void a_decimal_rounds_up_to_a_thousandth(void **state)
 	}
 }
 
-static void sizes_are_read_in_any_unit(void **state)
+TEST(sizes_are_read_in_any_unit)
 {
 	const example cases[] = { { "0", 0 },       { "100", 100 },     { "2G", 2048 },
 				  { "2gb", 2048 },  { "1.5GiB", 1536 }, { "1500K", 2 },
@@ -61,7 +59,7 @@ static void sizes_are_read_in_any_unit(void **state)
 		assert_false(size_parse_mb(bad[i], &mb));
 }
 
-static void sizes_are_printed_without_loss(void **state)
+TEST(sizes_are_printed_without_loss)
 {
 	const example cases[] = {
 		{ "0", 0 },          { "512M", 512 },   { "2G", 2048 },          { "1.50G", 1536 },
@@ -71,7 +69,7 @@ static void sizes_are_printed_without_loss(void **state)
 		assert_text(size_format_mb((uint64_t)cases[i].value), cases[i].text);
 }
 
-static void durations_are_read_in_slurm_forms_and_with_units(void **state)
+TEST(durations_are_read_in_slurm_forms_and_with_units)
 {
 	const example cases[] = { { "5", 300 },
 				  { "1:01", 120 },
@@ -97,7 +95,7 @@ static void durations_are_read_in_slurm_forms_and_with_units(void **state)
 		assert_false(duration_parse(bad[i], &seconds));
 }
 
-static void durations_are_printed_long_and_short(void **state)
+TEST(durations_are_printed_long_and_short)
 {
 	assert_text(duration_format(65), "00:01:05");
 	assert_text(duration_format(90061), "1-01:01:01");
@@ -107,7 +105,7 @@ static void durations_are_printed_long_and_short(void **state)
 	assert_text(duration_format_short(90061), "1-01:01:01");
 }
 
-static void times_are_local_and_waits_are_never_negative(void **state)
+TEST(times_are_local_and_waits_are_never_negative)
 {
 	setenv("TZ", "XXX-2", 1);
 	tzset();
@@ -116,7 +114,7 @@ static void times_are_local_and_waits_are_never_negative(void **state)
 	assert_in_range(clock_ms_until(clock_now_us() + 3600 * SECOND_US), 3000000, 3600000);
 }
 
-static void printable_text_cannot_drive_a_terminal(void **state)
+TEST(printable_text_cannot_drive_a_terminal)
 {
 	assert_text(text_printable("naïve 日本"), "naïve 日本");
 	assert_text(text_printable("a\n\t\x1b[0m\x7f"), "a\\n\\t\\x1b[0m\\x7f");
@@ -125,20 +123,20 @@ static void printable_text_cannot_drive_a_terminal(void **state)
 	assert_text(text_printable(reversed->str), "a\\xe2\\x80\\xae");
 }
 
-static void normalizing_undoes_only_what_editors_add(void **state)
+TEST(normalizing_undoes_only_what_editors_add)
 {
 	GString *text = g_string_new("\xEF\xBB\xBFx\r\ny\rz\r");
 	text_normalize(text);
 	assert_text(g_string_free(text, FALSE), "x\ny\rz");
 }
 
-static void counts_are_run_length_encoded(void **state)
+TEST(counts_are_run_length_encoded)
 {
 	assert_text(text_run_lengths((uint32_t[]){ 2, 2, 1, 2 }, 4), "2(x2),1,2");
 	assert_text(text_run_lengths(NULL, 0), "");
 }
 
-static void random_text_differs(void **state)
+TEST(random_text_differs)
 {
 	g_autofree char *first = text_random_hex(16);
 	g_autofree char *second = text_random_hex(16);
@@ -146,7 +144,7 @@ static void random_text_differs(void **state)
 	assert_string_not_equal(first, second);
 }
 
-static void a_system_error_names_its_cause_and_keeps_errno(void **state)
+TEST(a_system_error_names_its_cause_and_keeps_errno)
 {
 	g_autoptr(GError) error = NULL;
 	errno = ENOENT;
@@ -156,14 +154,14 @@ static void a_system_error_names_its_cause_and_keeps_errno(void **state)
 	assert_string_equal(error->message, "cannot open x: No such file or directory");
 }
 
-static void a_code_from_a_newer_peer_has_no_sentence(void **state)
+TEST(a_code_from_a_newer_peer_has_no_sentence)
 {
 	assert_string_equal(error_slurm_text(ERROR_JOB_ID), "Invalid job id specified");
 	assert_null(error_slurm_text(1000));
 	assert_null(error_slurm_text(-1));
 }
 
-static void a_user_with_no_entry_goes_by_number(void **state)
+TEST(a_user_with_no_entry_goes_by_number)
 {
 	uint32_t uid = 1;
 	assert_string_equal(user_name(0), "root");
@@ -174,25 +172,4 @@ static void a_user_with_no_entry_goes_by_number(void **state)
 	assert_true(user_parse("1987654321", &uid));
 	assert_int_equal(uid, 1987654321);
 	assert_false(user_parse("no such user", &uid));
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_number_is_digits_within_its_bounds),
-		cmocka_unit_test(a_decimal_rounds_up_to_a_thousandth),
-		cmocka_unit_test(sizes_are_read_in_any_unit),
-		cmocka_unit_test(sizes_are_printed_without_loss),
-		cmocka_unit_test(durations_are_read_in_slurm_forms_and_with_units),
-		cmocka_unit_test(durations_are_printed_long_and_short),
-		cmocka_unit_test(times_are_local_and_waits_are_never_negative),
-		cmocka_unit_test(printable_text_cannot_drive_a_terminal),
-		cmocka_unit_test(normalizing_undoes_only_what_editors_add),
-		cmocka_unit_test(counts_are_run_length_encoded),
-		cmocka_unit_test(random_text_differs),
-		cmocka_unit_test(a_system_error_names_its_cause_and_keeps_errno),
-		cmocka_unit_test(a_code_from_a_newer_peer_has_no_sentence),
-		cmocka_unit_test(a_user_with_no_entry_goes_by_number),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,4 @@
 /* The environment that a job or a step starts from. */
-#include "base/limits.h"
 #include "cmd/common/login.h"
 #include "cmd_request.h"
 
@@ -16,7 +15,7 @@ static char *exported(const char *line, const char *names)
 	return g_string_free(text, FALSE);
 }
 
-static void export_chooses_among_the_callers_variables(void **state)
+REQUEST_TEST(export_chooses_among_the_callers_variables)
 {
 	static const char *const cases[][2] = {
 		{ "ALL", "a b - s" },
@@ -35,7 +34,7 @@ static void export_chooses_among_the_callers_variables(void **state)
 	assert_refused("srun --export==a x", 255, "Invalid --export specification");
 }
 
-static void steps_follow_their_jobs_export(void **state)
+REQUEST_TEST(steps_follow_their_jobs_export)
 {
 	assert_text(exported("A=a sbatch --export=NIL --wrap x", "A PATH SLURM_EXPORT_ENV"),
 		    "- - NIL");
@@ -43,7 +42,7 @@ static void steps_follow_their_jobs_export(void **state)
 	assert_text(exported("A=a SLURM_EXPORT_ENV=NIL SRUN_EXPORT_ENV=ALL srun x", "A"), "a");
 }
 
-static void an_export_file_replaces_the_callers_variables(void **state)
+REQUEST_TEST(an_export_file_replaces_the_callers_variables)
 {
 	static const char file[] = "B=two\nlines\0C=c";
 	write_bytes("env", file, sizeof(file) - 1);
@@ -52,7 +51,7 @@ static void an_export_file_replaces_the_callers_variables(void **state)
 		       "Could not open user environment file");
 }
 
-static void a_child_job_drops_its_parents_variables(void **state)
+REQUEST_TEST(a_child_job_drops_its_parents_variables)
 {
 #define PARENT                                                                                     \
 	"SLURM_NTASKS=4 SLURM_MEM_PER_CPU=1 SLURM_ARRAY_TASK_ID=2 PMI_FD=3 PMIX_RANK=0 "           \
@@ -64,7 +63,7 @@ static void a_child_job_drops_its_parents_variables(void **state)
 	assert_text(exported(PARENT "SLURM_JOB_ID=7 srun x", "SLURM_ARRAY_TASK_ID"), "2");
 }
 
-static void an_environment_beyond_the_limit_is_refused(void **state)
+REQUEST_TEST(an_environment_beyond_the_limit_is_refused)
 {
 	g_autofree char *value = g_strnfill(ENVIRONMENT_MAX_BYTES, 'x');
 	setenv("LARGE", value, 1);
@@ -81,7 +80,7 @@ static environment *log_in(const char *profile, bool plain, GError **error)
 	return login_run_shell(basics, plain, strstr(profile, "exec sleep") ? 1 : 60, error);
 }
 
-static void a_login_shell_reads_the_profile_and_a_plain_one_does_not(void **state)
+REQUEST_TEST(a_login_shell_reads_the_profile_and_a_plain_one_does_not)
 {
 	const char *profile = "printf 'WELCOME=back'; export OWN='two\nlines'";
 	g_autoptr(environment) env = log_in(profile, false, NULL);
@@ -92,7 +91,7 @@ static void a_login_shell_reads_the_profile_and_a_plain_one_does_not(void **stat
 	assert_string_equal(environment_get(plain, "HOME"), fixture.folder);
 }
 
-static void a_profile_that_hangs_or_exits_is_an_error(void **state)
+REQUEST_TEST(a_profile_that_hangs_or_exits_is_an_error)
 {
 	g_autoptr(GError) hung = NULL;
 	assert_null(log_in("exec sleep 600", false, &hung));
@@ -100,18 +99,4 @@ static void a_profile_that_hangs_or_exits_is_an_error(void **state)
 	g_autoptr(GError) exited = NULL;
 	assert_null(log_in("exit", false, &exited));
 	assert_non_null(strstr(exited->message, "ended before"));
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		request_test(export_chooses_among_the_callers_variables),
-		request_test(steps_follow_their_jobs_export),
-		request_test(an_export_file_replaces_the_callers_variables),
-		request_test(a_child_job_drops_its_parents_variables),
-		request_test(an_environment_beyond_the_limit_is_refused),
-		request_test(a_login_shell_reads_the_profile_and_a_plain_one_does_not),
-		request_test(a_profile_that_hangs_or_exits_is_an_error),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

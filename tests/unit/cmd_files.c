@@ -21,7 +21,7 @@ static void assert_programs_refused(const char *file, const char *options, const
 	assert_refused(line, 1, pattern);
 }
 
-static void a_host_list_loses_its_repeats(void **state)
+REQUEST_TEST(a_host_list_loses_its_repeats)
 {
 	Shape *shape = shape_of("salloc -w 'n1*2,n[1,2] n3' -x n7,n8,n7");
 	assert_string_equal(shape->nodelist, "n[1-3]");
@@ -29,7 +29,7 @@ static void a_host_list_loses_its_repeats(void **state)
 	assert_int_equal(shape->tasks, 0);
 }
 
-static void a_host_file_is_the_same_from_any_editor(void **state)
+REQUEST_TEST(a_host_file_is_the_same_from_any_editor)
 {
 	const char *files[] = { "n1\nn2\nn3\n", "\xEF\xBB\xBFn1\r\nn2\r\nn3",
 				"\tn1 \n\n n[2-3]\t\n", "# nodes\nn1,n2, # two\nn3\nn1\n",
@@ -42,7 +42,7 @@ static void a_host_file_is_the_same_from_any_editor(void **state)
 	}
 }
 
-static void an_arbitrary_list_gives_order_and_size(void **state)
+REQUEST_TEST(an_arbitrary_list_gives_order_and_size)
 {
 	Shape *shape = shape_of("srun -m arbitrary -w 'n3,n1*2' x");
 	assert_string_equal(shape->nodelist, "n[3,1,1]");
@@ -57,7 +57,7 @@ static void an_arbitrary_list_gives_order_and_size(void **state)
 	assert_string_equal(shape_of("SLURM_HOSTFILE=hosts srun -w n4 x")->nodelist, "n4");
 }
 
-static void bad_hosts_are_refused(void **state)
+REQUEST_TEST(bad_hosts_are_refused)
 {
 	assert_refused("salloc -w 'n[1'", 1, "Invalid node name specified\n*a '[' has no ']'");
 	assert_refused("salloc -w 'n1*0'", 1, "Invalid node name specified");
@@ -72,7 +72,7 @@ static void bad_hosts_are_refused(void **state)
 	assert_refused("salloc -F hosts", 255, "hosts:2: 'slots=4' is not a node's name");
 }
 
-static void a_program_file_is_the_same_from_any_editor(void **state)
+REQUEST_TEST(a_program_file_is_the_same_from_any_editor)
 {
 	const char *files[] = {
 		"0,2-3 a 'b  c' %t\n* d#e\n",
@@ -86,7 +86,7 @@ static void a_program_file_is_the_same_from_any_editor(void **state)
 	}
 }
 
-static void the_ranks_give_the_task_count_if_nothing_else_does(void **state)
+REQUEST_TEST(the_ranks_give_the_task_count_if_nothing_else_does)
 {
 	write_file("programs", "0 a\n1-2 b\n");
 	assert_int_equal(shape_of("srun --multi-prog programs")->tasks, 3);
@@ -95,7 +95,7 @@ static void the_ranks_give_the_task_count_if_nothing_else_does(void **state)
 	assert_int_equal(shape_of("srun -N4 --multi-prog programs")->tasks, 0);
 }
 
-static void every_rank_has_exactly_one_program(void **state)
+REQUEST_TEST(every_rank_has_exactly_one_program)
 {
 	assert_programs_refused("0 a\n", "-n2", "programs invalid, no record for task id 1\n");
 	assert_programs_refused("0,2 a\n", "", "no record for task id 1\n");
@@ -108,7 +108,7 @@ static void every_rank_has_exactly_one_program(void **state)
 		       "task id 1\n");
 }
 
-static void a_malformed_program_file_is_refused(void **state)
+REQUEST_TEST(a_malformed_program_file_is_refused)
 {
 	assert_programs_refused("3-1 a\n", "", "Line 1 of*'3-1' is not");
 	assert_programs_refused("\n0\n", "", "Line 2 of*a program must follow");
@@ -116,19 +116,4 @@ static void a_malformed_program_file_is_refused(void **state)
 	assert_refused("srun --multi-prog missing", 1,
 		       "Could not open multi_prog config file missing\n");
 	assert_refused("srun --multi-prog /bin/sh", 1, "not a text file");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		request_test(a_host_list_loses_its_repeats),
-		request_test(a_host_file_is_the_same_from_any_editor),
-		request_test(an_arbitrary_list_gives_order_and_size),
-		request_test(bad_hosts_are_refused),
-		request_test(a_program_file_is_the_same_from_any_editor),
-		request_test(the_ranks_give_the_task_count_if_nothing_else_does),
-		request_test(every_rank_has_exactly_one_program),
-		request_test(a_malformed_program_file_is_refused),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 #include "cmd/slurm/sacct/window.h"
 #include "cmd_records.h"
 
-static void ids_read_back_as_written(void **state)
+POOL_TEST(ids_read_back_as_written)
 {
 	const char *ids[] = { "45",         "45.0", "45.batch",   "48+0",      "48+1.2",
 			      "4294967295", "12_3", "12_3.batch", "12_[1-3,7]" };
@@ -14,7 +14,7 @@ static void ids_read_back_as_written(void **state)
 	}
 }
 
-static void bad_ids_are_refused(void **state)
+POOL_TEST(bad_ids_are_refused)
 {
 	const char *ids[] = { "",       "0",          "-1",           "x",
 			      "45x",    "45.",        "45+",          "+1",
@@ -32,9 +32,9 @@ static bool names(const char *ids, const JobRecord *job, const StepRecord *step)
 	return id_list_has(&filter.ids, job, step);
 }
 
-static void a_component_answers_to_its_leader_its_offset_and_its_own_id(void **state)
+POOL_TEST(a_component_answers_to_its_leader_its_offset_and_its_own_id)
 {
-	JobRecord *job = pending_job(*state, 49, "x");
+	JobRecord *job = pending_job(pool, 49, "x");
 	job->het_leader = 48;
 	job->het_offset = 1;
 	assert_true(names("48", job, NULL));
@@ -43,20 +43,20 @@ static void a_component_answers_to_its_leader_its_offset_and_its_own_id(void **s
 	assert_false(names("48+0", job, NULL));
 }
 
-static void a_steps_id_names_that_step_alone(void **state)
+POOL_TEST(a_steps_id_names_that_step_alone)
 {
-	JobRecord *job = started_job(*state, 7, AT(0), 0);
-	StepRecord *step = add_step(*state, job, 1);
+	JobRecord *job = started_job(pool, 7, AT(0), 0);
+	StepRecord *step = add_step(pool, job, 1);
 	assert_true(names("7", job, step));
 	assert_true(names("7.1", job, step));
 	assert_false(names("7.0", job, step));
 	assert_false(names("7.1", job, NULL));
 }
 
-static void tasks_answer_to_their_array_their_index_and_their_own_id(void **state)
+POOL_TEST(tasks_answer_to_their_array_their_index_and_their_own_id)
 {
-	JobRecord *job = array_part(*state, started_job(*state, 14, AT(0), 0), 12, "3");
-	StepRecord *step = add_step(*state, job, 0);
+	JobRecord *job = array_part(pool, started_job(pool, 14, AT(0), 0), 12, "3");
+	StepRecord *step = add_step(pool, job, 0);
 	const char *naming[] = { "12", "14", "12_3", "12_*", "12_[1,3-5%2]", "12_9,12_3,12_1" };
 	for (size_t i = 0; i < G_N_ELEMENTS(naming); i++)
 		assert_true(names(naming[i], job, NULL));
@@ -76,22 +76,22 @@ static char *trimmed(arena *pool, const char *ids)
 	return queue_line(pool, job, "%i %A %F %K");
 }
 
-static void waiting_tasks_are_shown_as_far_as_they_were_asked_for(void **state)
+POOL_TEST(waiting_tasks_are_shown_as_far_as_they_were_asked_for)
 {
-	assert_text(trimmed(*state, "12,12_5"), "12_[4-999999%2] 12 12 4-999999%2");
-	assert_text(trimmed(*state, "12_5"), "12_5 12 12 5");
-	assert_text(trimmed(*state, "12_7,12_[1-5]"), "12_[4-5,7] 12 12 4-5,7");
+	assert_text(trimmed(pool, "12,12_5"), "12_[4-999999%2] 12 12 4-999999%2");
+	assert_text(trimmed(pool, "12_5"), "12_5 12 12 5");
+	assert_text(trimmed(pool, "12_7,12_[1-5]"), "12_[4-5,7] 12 12 4-5,7");
 }
 
-static void the_task_that_keeps_the_arrays_id_is_named_apart_from_it(void **state)
+POOL_TEST(the_task_that_keeps_the_arrays_id_is_named_apart_from_it)
 {
-	Target last = target_of_job(array_part(*state, pending_job(*state, 12, "x"), 12, "9"));
+	Target last = target_of_job(array_part(pool, pending_job(pool, 12, "x"), 12, "9"));
 	assert_text(target_format(&last), "12_9");
 }
 
-static void a_job_in_several_partitions_passes_for_each(void **state)
+POOL_TEST(a_job_in_several_partitions_passes_for_each)
 {
-	JobRecord *job = pending_job(*state, 7, "x");
+	JobRecord *job = pending_job(pool, 7, "x");
 	job->partition = "short,long";
 	g_auto(job_filter) filter = { 0 };
 	flag_add_words(&filter.partitions, "lon");
@@ -100,9 +100,9 @@ static void a_job_in_several_partitions_passes_for_each(void **state)
 	assert_true(job_filter_passes(&filter, job));
 }
 
-static void an_empty_list_passes_no_job(void **state)
+POOL_TEST(an_empty_list_passes_no_job)
 {
-	JobRecord *job = pending_job(*state, 7, "x");
+	JobRecord *job = pending_job(pool, 7, "x");
 	g_auto(job_filter) filter = { 0 };
 	assert_true(job_filter_passes(&filter, job));
 	assert_true(filter_add_users(&filter.uids, ""));
@@ -112,9 +112,9 @@ static void an_empty_list_passes_no_job(void **state)
 	assert_false(names("", job, NULL));
 }
 
-static void a_job_has_to_pass_every_part(void **state)
+POOL_TEST(a_job_has_to_pass_every_part)
 {
-	JobRecord *job = started_job(*state, 7, AT(0), 0);
+	JobRecord *job = started_job(pool, 7, AT(0), 0);
 	job->nodelist = "n[1-3]";
 	g_auto(job_filter) filter = { 0 };
 	filter_add_names(&filter.names, "other,STARTED");
@@ -128,7 +128,7 @@ static void a_job_has_to_pass_every_part(void **state)
 	assert_false(job_filter_passes(&filter, job));
 }
 
-static void states_that_only_slurm_has_are_accepted(void **state)
+POOL_TEST(states_that_only_slurm_has_are_accepted)
 {
 	state_set states = { 0 };
 	assert_true(filter_add_states(&states, "r,ST,preempted,Completing"));
@@ -149,10 +149,10 @@ static bool shows(const JobRecord *job, const char *ids, const char *states, int
 	return window_has(&when, &filter, job);
 }
 
-static void the_window_starts_at_midnight_unless_jobs_are_named(void **state)
+POOL_TEST(the_window_starts_at_midnight_unless_jobs_are_named)
 {
 	const int64_t midnight_s = INT64_C(-12) * 3600;
-	JobRecord *job = started_job(*state, 7, AT(midnight_s - 9), AT(midnight_s));
+	JobRecord *job = started_job(pool, 7, AT(midnight_s - 9), AT(midnight_s));
 	job->submit_us = job->eligible_us = job->start_us;
 	assert_true(shows(job, NULL, NULL, WINDOW_UNSET, WINDOW_UNSET));
 	job->end_us--;
@@ -160,9 +160,9 @@ static void the_window_starts_at_midnight_unless_jobs_are_named(void **state)
 	assert_true(shows(job, "7", NULL, WINDOW_UNSET, WINDOW_UNSET));
 }
 
-static void a_state_is_one_that_the_job_had_in_the_window(void **state)
+POOL_TEST(a_state_is_one_that_the_job_had_in_the_window)
 {
-	JobRecord *job = started_job(*state, 7, AT(10), AT(20) + 5);
+	JobRecord *job = started_job(pool, 7, AT(10), AT(20) + 5);
 	assert_true(shows(job, NULL, "PD", AT(5), WINDOW_UNSET));
 	assert_false(shows(job, NULL, "R", AT(5), WINDOW_UNSET));
 	assert_true(shows(job, NULL, "R", AT(5), AT(15)));
@@ -173,40 +173,18 @@ static void a_state_is_one_that_the_job_had_in_the_window(void **state)
 	assert_true(shows(job, "7", "CD", WINDOW_UNSET, WINDOW_UNSET));
 }
 
-static void a_held_job_is_shown_only_by_id(void **state)
+POOL_TEST(a_held_job_is_shown_only_by_id)
 {
-	JobRecord *job = pending_job(*state, 7, "x");
+	JobRecord *job = pending_job(pool, 7, "x");
 	assert_true(shows(job, NULL, NULL, WINDOW_UNSET, WINDOW_UNSET));
 	job->eligible_us = 0;
 	assert_false(shows(job, NULL, NULL, WINDOW_UNSET, WINDOW_UNSET));
 	assert_true(shows(job, "7", NULL, WINDOW_UNSET, WINDOW_UNSET));
 }
 
-static void truncating_counts_only_the_time_in_the_window(void **state)
+POOL_TEST(truncating_counts_only_the_time_in_the_window)
 {
-	JobRecord *job = started_job(*state, 7, AT(10), 0);
+	JobRecord *job = started_job(pool, 7, AT(10), 0);
 	window_truncate(&(window){ AT(30), AT(50) }, job, AT(100));
-	assert_text(accounting_line(*state, job, NULL, "ElapsedRaw"), "20");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		pool_test(ids_read_back_as_written),
-		pool_test(bad_ids_are_refused),
-		pool_test(a_component_answers_to_its_leader_its_offset_and_its_own_id),
-		pool_test(a_steps_id_names_that_step_alone),
-		pool_test(tasks_answer_to_their_array_their_index_and_their_own_id),
-		pool_test(waiting_tasks_are_shown_as_far_as_they_were_asked_for),
-		pool_test(the_task_that_keeps_the_arrays_id_is_named_apart_from_it),
-		pool_test(a_job_in_several_partitions_passes_for_each),
-		pool_test(an_empty_list_passes_no_job),
-		pool_test(a_job_has_to_pass_every_part),
-		pool_test(states_that_only_slurm_has_are_accepted),
-		pool_test(the_window_starts_at_midnight_unless_jobs_are_named),
-		pool_test(a_state_is_one_that_the_job_had_in_the_window),
-		pool_test(a_held_job_is_shown_only_by_id),
-		pool_test(truncating_counts_only_the_time_in_the_window),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	assert_text(accounting_line(pool, job, NULL, "ElapsedRaw"), "20");
 }

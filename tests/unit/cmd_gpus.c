@@ -41,7 +41,7 @@ static void assert_shapes(const char *const cases[][2], size_t count)
 	}
 }
 
-static void gpus_are_counted_in_every_way(void **state)
+REQUEST_TEST(gpus_are_counted_in_every_way)
 {
 	static const char *const cases[][2] = {
 		{ "salloc --gres=gpu", "G/node=1" },
@@ -62,7 +62,7 @@ static void gpus_are_counted_in_every_way(void **state)
 	assert_shapes(cases, G_N_ELEMENTS(cases));
 }
 
-static void a_step_takes_of_its_job_what_concerns_tasks(void **state)
+REQUEST_TEST(a_step_takes_of_its_job_what_concerns_tasks)
 {
 	static const char *const cases[][2] = {
 		{ IN_JOB "SLURM_GPUS=4 SLURM_GPUS_PER_NODE=2 SLURM_MEM_PER_GPU=9 srun x",
@@ -83,7 +83,7 @@ static void a_step_takes_of_its_job_what_concerns_tasks(void **state)
 	assert_shapes(cases, G_N_ELEMENTS(cases));
 }
 
-static void options_that_contradict_are_refused(void **state)
+REQUEST_TEST(options_that_contradict_are_refused)
 {
 	static const char *const cases[][2] = {
 		{ "--gres=gpu:", "the one resource is gpu" },
@@ -117,7 +117,7 @@ static void options_that_contradict_are_refused(void **state)
 	assert_refused("salloc --gres-flags=enforce-binding", 255, "is not supported");
 }
 
-static void sockets_and_cores_reach_the_shape(void **state)
+REQUEST_TEST(sockets_and_cores_reach_the_shape)
 {
 	g_autoptr(arena) pool = arena_new();
 	const Shape *s = message_copy(
@@ -129,15 +129,4 @@ static void sockets_and_cores_reach_the_shape(void **state)
 		    "2 0 1 3 1 5");
 	assert_true(s->contiguous && s->spread && s->pack);
 	assert_refused("salloc -B 1:1:1:1", 255, "SOCKETS[:CORES");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		request_test(gpus_are_counted_in_every_way),
-		request_test(a_step_takes_of_its_job_what_concerns_tasks),
-		request_test(options_that_contradict_are_refused),
-		request_test(sockets_and_cores_reach_the_shape),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,11 +3,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "cmd_request.h"
 #include "mpi/wireup.h"
 
-static void a_value_may_touch_its_option_or_follow_it(void **state)
+REQUEST_TEST(a_value_may_touch_its_option_or_follow_it)
 {
 	const char *lines[] = { "srun -n3 x",        "srun -n 3 x",  "srun --ntasks=3 x",
 				"srun --ntasks 3 x", "srun -lun3 x", "srun -n9 -n3 x" };
@@ -15,7 +14,7 @@ static void a_value_may_touch_its_option_or_follow_it(void **state)
 		assert_int_equal(shape_of(lines[i])->tasks, 3);
 }
 
-static void abbreviations_and_old_spellings_are_understood(void **state)
+REQUEST_TEST(abbreviations_and_old_spellings_are_understood)
 {
 	assert_string_equal(job_of("srun --job-n=a x")->name, "a");
 	assert_int_equal(shape_of("srun --tasks-per-node=2 x")->tasks_per_node, 2);
@@ -27,7 +26,7 @@ static void abbreviations_and_old_spellings_are_understood(void **state)
 		       "srun: option '--me=1' is ambiguous; possibilities: '--mem'");
 }
 
-static void options_end_at_the_command(void **state)
+REQUEST_TEST(options_end_at_the_command)
 {
 	TaskSpec *tasks = tasks_of("srun -n2 orted -n5 --mca 'a;\"b' -- -1");
 	assert_text(joined(tasks->argv, tasks->n_argv), "orted|-n5|--mca|a;\"b|--|-1");
@@ -39,7 +38,7 @@ static void options_end_at_the_command(void **state)
 	assert_refused("salloc --no-shell x", 1, "--no-shell runs no command");
 }
 
-static void misuse_is_reported_as_getopt_does(void **state)
+REQUEST_TEST(misuse_is_reported_as_getopt_does)
 {
 	assert_refused("salloc --nope", 255, "salloc: unrecognized option '--nope'\n");
 	assert_refused("srun -z x", 255, "srun: invalid option -- 'z'\n");
@@ -48,7 +47,7 @@ static void misuse_is_reported_as_getopt_does(void **state)
 	assert_refused("srun --hold=1 x", 255, "srun: option '--hold' doesn't allow an argument\n");
 }
 
-static void a_hint_shows_what_was_meant(void **state)
+REQUEST_TEST(a_hint_shows_what_was_meant)
 {
 	assert_refused("srun -mem=4G x", 255, "hint: *write --mem=4G\n");
 	assert_refused("srun -output=log x", 255, "hint: *write --output=log\n");
@@ -60,7 +59,7 @@ static void a_hint_shows_what_was_meant(void **state)
 	assert_refused("srun -t 1–12 x", 255, "en dash (U+2013); write: 1-12\n");
 }
 
-static void bad_values_get_slurms_line_and_status(void **state)
+REQUEST_TEST(bad_values_get_slurms_line_and_status)
 {
 	static const struct {
 		const char *options;
@@ -108,7 +107,7 @@ static void bad_values_get_slurms_line_and_status(void **state)
 	}
 }
 
-static void a_value_that_cannot_take_effect_is_refused(void **state)
+REQUEST_TEST(a_value_that_cannot_take_effect_is_refused)
 {
 	const char *options[] = { "--exclusive=user", "--gpus=a:1,b:1", "-mblock:fcyclic",
 				  "--signal=R:USR1",  "--x11=first",    "-o file -e all" };
@@ -118,13 +117,13 @@ static void a_value_that_cannot_take_effect_is_refused(void **state)
 	}
 }
 
-static void slurm_exit_error_replaces_status_1(void **state)
+REQUEST_TEST(slurm_exit_error_replaces_status_1)
 {
 	assert_refused("SLURM_EXIT_ERROR=9 srun", 9, "No command");
 	assert_refused("SLURM_EXIT_ERROR=0 srun", 1, "SLURM_EXIT_ERROR=0 is not a number");
 }
 
-static void the_shape_is_read(void **state)
+REQUEST_TEST(the_shape_is_read)
 {
 	Shape *shape =
 		shape_of("salloc -N2-4 -n8 --ntasks-per-node=4 -c2 --mem=1.5G --gres=gpu:2 -O "
@@ -142,7 +141,7 @@ static void the_shape_is_read(void **state)
 	assert_int_equal(shape_of("SLURM_DIST_PLANESIZE=2 srun -m plane x")->plane_size, 2);
 }
 
-static void more_nodes_than_tasks_are_cut_down_with_a_warning(void **state)
+REQUEST_TEST(more_nodes_than_tasks_are_cut_down_with_a_warning)
 {
 	JobSpec *job = job_of("srun -N3 -n2 x");
 	assert_true(job->shape->min_nodes == 2 && job->shape->max_nodes == 2);
@@ -150,7 +149,7 @@ static void more_nodes_than_tasks_are_cut_down_with_a_warning(void **state)
 		    "can't run 2 processes on 3 nodes, setting nnodes to 2");
 }
 
-static void the_job_is_described(void **state)
+REQUEST_TEST(the_job_is_described)
 {
 	JobSpec *job =
 		job_of("sbatch -J a -p b -A c -q d -C e --wckey=f --comment=g -t90s -H -k "
@@ -166,7 +165,7 @@ static void the_job_is_described(void **state)
 	assert_int_equal(job_of("salloc --signal=10")->warning_signal->lead_s, 60);
 }
 
-static void the_command_is_told_how_to_behave(void **state)
+REQUEST_TEST(the_command_is_told_how_to_behave)
 {
 	request *asked = parse("srun -vv -K -W5 -I30 -X -E --pty --x11 --mpi=pmi2 -M a,b x");
 	assert_true(asked->verbosity == 2 && asked->kill_on_bad_exit && asked->wait_s == 5);
@@ -182,7 +181,7 @@ static void the_command_is_told_how_to_behave(void **state)
 	assert_int_equal(component_of("srun --resv-ports x")->ports, 0);
 }
 
-static void streams_name_files_ranks_or_nothing(void **state)
+REQUEST_TEST(streams_name_files_ranks_or_nothing)
 {
 	Streams *streams = tasks_of("srun -n4 -i none -o 2 x")->streams;
 	assert_string_equal(streams->input, "/dev/null");
@@ -195,7 +194,7 @@ static void streams_name_files_ranks_or_nothing(void **state)
 	assert_string_equal(tasks_of("sbatch -o 0 --wrap x")->streams->output, "0");
 }
 
-static void a_tilde_is_the_home_folder(void **state)
+REQUEST_TEST(a_tilde_is_the_home_folder)
 {
 	TaskSpec *tasks = tasks_of("HOME=/home/100% srun --output=~/%j --chdir=~ --error=~x x");
 	assert_string_equal(tasks->streams->output, "/home/100%%/%j");
@@ -203,7 +202,7 @@ static void a_tilde_is_the_home_folder(void **state)
 	assert_string_equal(tasks->streams->error, "~x");
 }
 
-static void folders_are_absolute_and_physical(void **state)
+REQUEST_TEST(folders_are_absolute_and_physical)
 {
 	assert_true(mkdir("real", 0755) == 0 && symlink("real", "link") == 0 && chdir("link") == 0);
 	g_autofree char *line = g_strdup_printf("PWD='%s/link' srun -D ./sub x", fixture.folder);
@@ -216,7 +215,7 @@ static void folders_are_absolute_and_physical(void **state)
 	assert_string_equal(job_of("srun -D /tmp x")->work_dir, "/tmp");
 }
 
-static void umask_and_limits_are_the_submitters(void **state)
+REQUEST_TEST(umask_and_limits_are_the_submitters)
 {
 	umask(027);
 	assert_int_equal(tasks_of("srun x")->umask, 027);
@@ -231,7 +230,7 @@ static void umask_and_limits_are_the_submitters(void **state)
 	assert_int_equal(tasks->limits[0]->soft, files.rlim_cur);
 }
 
-static void hints_choose_threads_and_binding(void **state)
+REQUEST_TEST(hints_choose_threads_and_binding)
 {
 	request_component *step = component_of("srun --hint=compute_bound x");
 	assert_int_equal(step->job->shape->threads_per_core, 1);
@@ -244,7 +243,7 @@ static void hints_choose_threads_and_binding(void **state)
 			    "threads");
 }
 
-static void each_command_reads_its_own_variables(void **state)
+REQUEST_TEST(each_command_reads_its_own_variables)
 {
 	setenv("SBATCH_PARTITION", "b", 1);
 	setenv("SALLOC_PARTITION", "a", 1);
@@ -256,7 +255,7 @@ static void each_command_reads_its_own_variables(void **state)
 	assert_int_equal(shape_of("SLURM_HINT=nomultithread salloc")->threads_per_core, 1);
 }
 
-static void a_variable_switches_an_option_on_or_off(void **state)
+REQUEST_TEST(a_variable_switches_an_option_on_or_off)
 {
 	assert_true(component_of("SLURM_OVERLAP=1 srun x")->overlap);
 	assert_true(component_of("SLURM_OVERLAP= srun x")->overlap);
@@ -267,7 +266,7 @@ static void a_variable_switches_an_option_on_or_off(void **state)
 	assert_int_equal(job_of("SLURM_TIMELIMIT= srun x")->time_limit_s, 0);
 }
 
-static void the_command_line_wins_over_variables(void **state)
+REQUEST_TEST(the_command_line_wins_over_variables)
 {
 	assert_int_equal(job_of("SLURM_TIMELIMIT=nonsense srun -t2 x")->time_limit_s, 120);
 	assert_null(job_of("SLURM_PARTITION=a srun -p '' x")->partition);
@@ -276,37 +275,9 @@ static void the_command_line_wins_over_variables(void **state)
 	assert_true(shape_of("SALLOC_MEM_PER_NODE=1 salloc --mem-per-cpu=2")->memory_per_cpu);
 }
 
-static void a_bad_variable_is_named(void **state)
+REQUEST_TEST(a_bad_variable_is_named)
 {
 	assert_refused("SALLOC_TIMELIMIT=soon salloc", 255, "hint: SALLOC_TIMELIMIT: 'soon'");
 	assert_refused("SALLOC_POWER=2 salloc", 255,
 		       "--power is not supported\n*hint: SALLOC_POWER: ");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		request_test(a_value_may_touch_its_option_or_follow_it),
-		request_test(abbreviations_and_old_spellings_are_understood),
-		request_test(options_end_at_the_command),
-		request_test(misuse_is_reported_as_getopt_does),
-		request_test(a_hint_shows_what_was_meant),
-		request_test(bad_values_get_slurms_line_and_status),
-		request_test(a_value_that_cannot_take_effect_is_refused),
-		request_test(slurm_exit_error_replaces_status_1),
-		request_test(the_shape_is_read),
-		request_test(more_nodes_than_tasks_are_cut_down_with_a_warning),
-		request_test(the_job_is_described),
-		request_test(the_command_is_told_how_to_behave),
-		request_test(streams_name_files_ranks_or_nothing),
-		request_test(a_tilde_is_the_home_folder),
-		request_test(folders_are_absolute_and_physical),
-		request_test(umask_and_limits_are_the_submitters),
-		request_test(hints_choose_threads_and_binding),
-		request_test(each_command_reads_its_own_variables),
-		request_test(a_variable_switches_an_option_on_or_off),
-		request_test(the_command_line_wins_over_variables),
-		request_test(a_bad_variable_is_named),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,4 @@
 /* The time that is left, and the line that shows it. */
-#include "base/clock.h"
 #include "cmd/slipway/wait/bar.h"
 #include "unit.h"
 
@@ -8,7 +7,7 @@ static int64_t at(int64_t seconds)
 	return (1000 + seconds) * SECOND_US;
 }
 
-static void waves_of_jobs_give_their_true_end(void **state)
+TEST(waves_of_jobs_give_their_true_end)
 {
 	/* 16 at a time for a minute each, first seen just before the first wave ends. */
 	time_left_estimator seen = { 0 };
@@ -22,7 +21,7 @@ static void waves_of_jobs_give_their_true_end(void **state)
 	assert_int_equal(time_left_predict(&seen, at(300)).seconds, -1);
 }
 
-static void time_in_the_queue_is_no_part_of_the_rate(void **state)
+TEST(time_in_the_queue_is_no_part_of_the_rate)
 {
 	time_left_estimator seen = { 0 };
 	time_left_note(&seen, &(Progress){ .pending = 3, .completed = 50 }, at(0));
@@ -31,7 +30,7 @@ static void time_in_the_queue_is_no_part_of_the_rate(void **state)
 	assert_int_equal(time_left_predict(&seen, at(3610)).seconds, 20);
 }
 
-static void the_estimate_follows_a_rate_that_changes(void **state)
+TEST(the_estimate_follows_a_rate_that_changes)
 {
 	time_left_estimator seen = { 0 };
 	Progress progress = { .pending = 99999, .running = 1 };
@@ -44,7 +43,7 @@ static void the_estimate_follows_a_rate_that_changes(void **state)
 	assert_int_equal(time_left_predict(&seen, at(1200)).seconds, (progress.pending + 1) / 10);
 }
 
-static void time_limits_bound_it_once_all_run(void **state)
+TEST(time_limits_bound_it_once_all_run)
 {
 	time_left_estimator seen = { 0 };
 	Progress progress = { .pending = 1, .running = 1 };
@@ -57,7 +56,7 @@ static void time_limits_bound_it_once_all_run(void **state)
 	assert_string_equal(text, "0/1 done, 0 failed, 1 running, at most 1:20 left");
 }
 
-static void the_bar_fits_any_width_and_shows_one_failure_in_a_million(void **state)
+TEST(the_bar_fits_any_width_and_shows_one_failure_in_a_million)
 {
 	Progress progress = { .pending = 1, .running = 1, .completed = 999997, .failed = 1 };
 	for (unsigned columns = 0; columns < 300; columns++) {
@@ -66,16 +65,4 @@ static void the_bar_fits_any_width_and_shows_one_failure_in_a_million(void **sta
 		assert_in_range(g_utf8_strlen(line, -1), 0, columns);
 		assert_true(columns < 40 || strstr(line, "█×▒·]"));
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(waves_of_jobs_give_their_true_end),
-		cmocka_unit_test(time_in_the_queue_is_no_part_of_the_rate),
-		cmocka_unit_test(the_estimate_follows_a_rate_that_changes),
-		cmocka_unit_test(time_limits_bound_it_once_all_run),
-		cmocka_unit_test(the_bar_fits_any_width_and_shows_one_failure_in_a_million),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,10 @@
 /* Records as the controller would send them, and what the commands print for them. */
 #pragma once
 
-#include <stdlib.h>
 #include <time.h>
 
 #include "unit.h"
 
-#include "base/clock.h"
 #include "core/states.h"
 #include "format/layout.h"
 
@@ -31,7 +29,7 @@ static inline int free_pool(void **state)
 	return 0;
 }
 
-#define pool_test(name) cmocka_unit_test_setup_teardown(name, make_pool, free_pool)
+#define POOL_TEST(name) TEST_WITH(name, arena *pool, make_pool, free_pool)
 
 /* Submitted at AT(0), and waiting for one CPU. */
 static inline JobRecord *pending_job(arena *pool, uint32_t id, const char *name)

@@ -1,7 +1,6 @@
 /* The arithmetic behind the page of `slipway report`: axes, means, waits and figures. */
 #include <time.h>
 
-#include "base/clock.h"
 #include "base/timestamp.h"
 #include "cmd/slipway/report/html.h"
 #include "cmd/slipway/report/ticks.h"
@@ -27,7 +26,7 @@ static char *ticks(const char *zone, const char *from, const char *to)
 	return g_string_free(text, FALSE);
 }
 
-static void ticks_are_round_local_times(void **state)
+TEST(ticks_are_round_local_times)
 {
 	assert_text(ticks("UTC", "2030-01-01T08:00:03", "2030-01-01T08:00:24"),
 		    "08:00:05,08:00:10,08:00:15,08:00:20");
@@ -38,7 +37,7 @@ static void ticks_are_round_local_times(void **state)
 	assert_text(ticks("UTC", "1971-01-01", "2026-01-01"), "1980,1990,2000,2010,2020");
 }
 
-static void ticks_follow_a_change_of_the_clocks(void **state)
+TEST(ticks_follow_a_change_of_the_clocks)
 {
 	const char *europe = "CET-1CEST,M3.5.0,M10.5.0/3";
 	assert_text(ticks(europe, "2030-03-31T00:30", "2030-03-31T07:00"),
@@ -50,7 +49,7 @@ static void ticks_follow_a_change_of_the_clocks(void **state)
 		    "5 Sep,6 Sep,7 Sep,8 Sep,9 Sep,10 Sep,11 Sep");
 }
 
-static void a_series_keeps_the_area_of_what_lies_in_its_window(void **state)
+TEST(a_series_keeps_the_area_of_what_lies_in_its_window)
 {
 	span window = { 1000 * SECOND_US, 1240 * SECOND_US };
 	series sums = { 0 };
@@ -64,7 +63,7 @@ static void a_series_keeps_the_area_of_what_lies_in_its_window(void **state)
 	assert_float_equal(series_mean(&sums) * COLUMNS, 8, 1e-6);
 }
 
-static void a_quantile_of_waits_is_at_most_one_percent_too_long(void **state)
+TEST(a_quantile_of_waits_is_at_most_one_percent_too_long)
 {
 	g_autofree waits *all = g_new0(waits, 1);
 	for (int seconds = 1; seconds <= 100000; seconds++)
@@ -76,7 +75,7 @@ static void a_quantile_of_waits_is_at_most_one_percent_too_long(void **state)
 	assert_int_equal(all->in_class[WAIT_CLASSES - 1], 100000 - 86399);
 }
 
-static void figures_have_three_digits_and_a_fitting_unit(void **state)
+TEST(figures_have_three_digits_and_a_fitting_unit)
 {
 	g_autoptr(arena) pool = arena_new();
 	html *page = &(html){ NULL, pool };
@@ -88,16 +87,4 @@ static void figures_have_three_digits_and_a_fitting_unit(void **state)
 	assert_string_equal(html_energy(page, 3599e6, 3599e6), "3,599 J");
 	assert_string_equal(html_energy(page, 4.5e11, 7.2e12), "0.125 kWh");
 	assert_string_equal(html_watts(page, 1500), "1.5 kW");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(ticks_are_round_local_times),
-		cmocka_unit_test(ticks_follow_a_change_of_the_clocks),
-		cmocka_unit_test(a_series_keeps_the_area_of_what_lies_in_its_window),
-		cmocka_unit_test(a_quantile_of_waits_is_at_most_one_percent_too_long),
-		cmocka_unit_test(figures_have_three_digits_and_a_fitting_unit),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,11 +3,7 @@
 #pragma once
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/job_options.h"
 #include "core/states.h"
@@ -27,8 +23,7 @@ static inline void capture_line(void *context, const char *line, size_t size)
 
 static inline int enter_fixture(void **state)
 {
-	g_autofree char *folder = g_dir_make_tmp("slipway-options-XXXXXX", NULL);
-	fixture.folder = realpath(folder, NULL);
+	fixture.folder = realpath(".", NULL);
 	fixture.said = g_string_new(NULL);
 	report_redirect(capture_line, NULL);
 	g_auto(GStrv) names = g_listenv();
@@ -36,32 +31,18 @@ static inline int enter_fixture(void **state)
 		if (g_regex_match_simple("^(SLURM|SBATCH|SALLOC|SRUN|PMI)", *name, 0, 0))
 			unsetenv(*name);
 	}
-	return chdir(fixture.folder);
+	return 0;
 }
 
 static inline int leave_fixture(void **state)
 {
 	g_clear_pointer(&fixture.last, request_free);
 	g_string_free(fixture.said, TRUE);
-	file_remove_tree(fixture.folder);
 	free(fixture.folder);
-	return chdir("/");
+	return 0;
 }
 
-#define request_test(test) cmocka_unit_test_setup_teardown(test, enter_fixture, leave_fixture)
-
-static inline void write_bytes(const char *name, const char *bytes, size_t size)
-{
-	FILE *file = fopen(name, "we");
-	assert_non_null(file);
-	assert_int_equal(fwrite(bytes, 1, size, file), size);
-	assert_int_equal(fclose(file), 0);
-}
-
-static inline void write_file(const char *name, const char *text)
-{
-	write_bytes(name, text, strlen(text));
-}
+#define REQUEST_TEST(name) TEST_WITH(name, void *unused, enter_fixture, leave_fixture)
 
 /* `line` is as typed in a shell: variables, the command, its words. The variables last for this
  * call, and the result until the next. */

@@ -1,7 +1,6 @@
 /* Batch scripts and their #SBATCH lines. */
 #include <sys/stat.h>
 
-#include "base/limits.h"
 #include "cmd_request.h"
 
 static void write_directives(const char *lines)
@@ -42,7 +41,7 @@ static void compare_script(const char *saved, size_t size, const char *expected,
 	assert_memory_equal(script.data, expected, expected_size);
 }
 
-static void directives_are_quoted_and_commented_as_in_slurm(void **state)
+REQUEST_TEST(directives_are_quoted_and_commented_as_in_slurm)
 {
 	assert_string_equal(job_with("#SBATCH -J \"a # b\" # it's a comment")->name, "a # b");
 	assert_string_equal(job_with("#SBATCH --job-name='say \"a\"'")->name, "say \"a\"");
@@ -51,7 +50,7 @@ static void directives_are_quoted_and_commented_as_in_slurm(void **state)
 	assert_null(job_with("##SBATCH -J a\n# SBATCH -J b")->name);
 }
 
-static void variables_win_over_directives_and_the_command_line_over_both(void **state)
+REQUEST_TEST(variables_win_over_directives_and_the_command_line_over_both)
 {
 	write_directives("#SBATCH -t1 --mem=1G");
 	assert_int_equal(job_of("SBATCH_TIMELIMIT=2 sbatch job")->time_limit_s, 120);
@@ -60,7 +59,7 @@ static void variables_win_over_directives_and_the_command_line_over_both(void **
 	assert_true(shape->memory_per_cpu && shape->memory_mb == 2048);
 }
 
-static void a_late_or_indented_directive_is_ignored_with_a_warning(void **state)
+REQUEST_TEST(a_late_or_indented_directive_is_ignored_with_a_warning)
 {
 	assert_text(warnings_of(" #SBATCH -J a\nset -e\n#SBATCH --nonsense"),
 		    "job:2: this #SBATCH line is ignored: it is indented|"
@@ -68,7 +67,7 @@ static void a_late_or_indented_directive_is_ignored_with_a_warning(void **state)
 	assert_null(fixture.last->components[0].job->name);
 }
 
-static void an_error_gives_file_line_and_cure(void **state)
+REQUEST_TEST(an_error_gives_file_line_and_cure)
 {
 	assert_directives_refused("#SBATCH --job-name=two words -n2", 255,
 				  "error: Invalid directive found in batch script: words\n"
@@ -84,7 +83,7 @@ static void an_error_gives_file_line_and_cure(void **state)
 	assert_refused("sbatch job", 255, "job:4: 'sbatch --help'");
 }
 
-static void a_typographic_character_is_named_and_corrected(void **state)
+REQUEST_TEST(a_typographic_character_is_named_and_corrected)
 {
 	assert_directives_refused("#SBATCH –J a", 255, "en dash (U+2013); write: #SBATCH -J a\n");
 	assert_directives_refused("#SBATCH —mem=1G", 255, "em dash*write: #SBATCH --mem=1G\n");
@@ -97,7 +96,7 @@ static void a_typographic_character_is_named_and_corrected(void **state)
 	assert_string_equal(job_with("#SBATCH -J '“a”'")->name, "“a”");
 }
 
-static void a_shell_variable_in_a_directive_does_not_pass_unnoticed(void **state)
+REQUEST_TEST(a_shell_variable_in_a_directive_does_not_pass_unnoticed)
 {
 	assert_directives_refused("#SBATCH -o $HOME/a.out", 255, "job:2: no shell*write ~/");
 	assert_directives_refused("#SBATCH --chdir=\"${SCRATCH}\"", 255, "Invalid --chdir");
@@ -106,7 +105,7 @@ static void a_shell_variable_in_a_directive_does_not_pass_unnoticed(void **state
 	assert_string_equal(job_with("#SBATCH -D '/$a'")->work_dir, "/$a");
 }
 
-static void directives_of_other_schedulers_do_not_pass_unnoticed(void **state)
+REQUEST_TEST(directives_of_other_schedulers_do_not_pass_unnoticed)
 {
 	assert_directives_refused("#PBS -l nodes=2", 255, "not supported\n*job:2: ");
 	assert_int_equal(job_of("sbatch --ignore-pbs job")->n_warnings, 0);
@@ -114,7 +113,7 @@ static void directives_of_other_schedulers_do_not_pass_unnoticed(void **state)
 		    "job:3: #PBS and #BSUB lines are ignored");
 }
 
-static void hetjob_starts_the_next_component(void **state)
+REQUEST_TEST(hetjob_starts_the_next_component)
 {
 	write_directives("#SBATCH -n1 -c2 -t5\n#SBATCH hetjob\n#SBATCH -n8 -o late");
 	request *asked = parse("sbatch -J a : -N2 : -n3 job argument");
@@ -128,7 +127,7 @@ static void hetjob_starts_the_next_component(void **state)
 		    "--output of component 1 has no effect: the script runs in the first");
 }
 
-static void a_script_is_the_same_from_any_editor(void **state)
+REQUEST_TEST(a_script_is_the_same_from_any_editor)
 {
 	assert_script_becomes("#!/bin/sh\r\n#SBATCH -H\r\n", "#!/bin/sh\n#SBATCH -H\n");
 	assert_true(fixture.last->components[0].job->hold);
@@ -141,7 +140,7 @@ static void a_script_is_the_same_from_any_editor(void **state)
 	assert_script_is_kept("#!/bin/sh\nprintf 'a\rb'");
 }
 
-static void binary_data_after_a_script_is_not_touched(void **state)
+REQUEST_TEST(binary_data_after_a_script_is_not_touched)
 {
 	assert_script_is_kept("#!/bin/sh\nexit\nlooks like text\r\n\0\r\n\r");
 	assert_script_becomes("#!/bin/sh\r\nexit\r\n\x1F\x8B\r\n\0\r\n",
@@ -150,7 +149,7 @@ static void binary_data_after_a_script_is_not_touched(void **state)
 			      "#!/bin/sh\nexit\n\x89PNG\r\n\x1A\n\0");
 }
 
-static void a_script_is_found_here_or_on_the_path(void **state)
+REQUEST_TEST(a_script_is_found_here_or_on_the_path)
 {
 	assert_int_equal(mkdir("bin", 0755), 0);
 	write_file("bin/tool", "#!/bin/sh\n");
@@ -163,7 +162,7 @@ static void a_script_is_found_here_or_on_the_path(void **state)
 	assert_string_equal(tasks_of("sbatch --wrap x")->argv[0], "");
 }
 
-static void what_is_no_script_is_refused(void **state)
+REQUEST_TEST(what_is_no_script_is_refused)
 {
 	write_file("empty", "");
 	write_file("blank", " \n");
@@ -179,29 +178,9 @@ static void what_is_no_script_is_refused(void **state)
 		       "error: Script arguments not permitted with --wrap option\n");
 }
 
-static void a_description_beyond_the_limit_is_refused(void **state)
+REQUEST_TEST(a_description_beyond_the_limit_is_refused)
 {
 	g_autofree char *comment = g_strnfill(JOB_SPEC_MAX_BYTES, 'x');
 	g_autofree char *line = g_strconcat("#SBATCH --comment=", comment, NULL);
 	assert_directives_refused(line, 1, "too large*the limit is 2097152");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		request_test(directives_are_quoted_and_commented_as_in_slurm),
-		request_test(variables_win_over_directives_and_the_command_line_over_both),
-		request_test(a_late_or_indented_directive_is_ignored_with_a_warning),
-		request_test(an_error_gives_file_line_and_cure),
-		request_test(a_typographic_character_is_named_and_corrected),
-		request_test(a_shell_variable_in_a_directive_does_not_pass_unnoticed),
-		request_test(directives_of_other_schedulers_do_not_pass_unnoticed),
-		request_test(hetjob_starts_the_next_component),
-		request_test(a_script_is_the_same_from_any_editor),
-		request_test(binary_data_after_a_script_is_not_touched),
-		request_test(a_script_is_found_here_or_on_the_path),
-		request_test(what_is_no_script_is_refused),
-		request_test(a_description_beyond_the_limit_is_refused),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,4 @@
 /* Node states, and how nodes are gathered into lines. */
-#include "base/limits.h"
 #include "cmd/slurm/sinfo/group.h"
 #include "cmd_records.h"
 #include "format/order.h"
@@ -64,16 +63,16 @@ static ClusterInfo *one_in_each_state(arena *pool)
 	return cluster;
 }
 
-static void states_have_slurms_words_and_order(void **state)
+POOL_TEST(states_have_slurms_words_and_order)
 {
-	assert_text(lines(*state, one_in_each_state(*state), (grouping){ 0 }, "%N %t %T"),
+	assert_text(lines(pool, one_in_each_state(pool), (grouping){ 0 }, "%N %t %T"),
 		    "n7 down* down*;n6 comp completing;n5 drng draining;n4 drain drained;"
 		    "n3 mix mixed;n2 alloc allocated;n1 idle idle;");
 }
 
-static void free_cpus_of_drained_and_down_nodes_are_not_idle(void **state)
+POOL_TEST(free_cpus_of_drained_and_down_nodes_are_not_idle)
 {
-	assert_text(lines(*state, one_in_each_state(*state), (grouping){ 0 }, "%C %F %A"),
+	assert_text(lines(pool, one_in_each_state(pool), (grouping){ 0 }, "%C %F %A"),
 		    "7/10/11/28 4/1/2/7 4/1;");
 }
 
@@ -84,58 +83,43 @@ static char *nodes_in(arena *pool, const char *states)
 	return lines(pool, one_in_each_state(pool), rules, "%N");
 }
 
-static void a_comma_between_states_is_or_and_an_ampersand_is_and(void **state)
+POOL_TEST(a_comma_between_states_is_or_and_an_ampersand_is_and)
 {
-	assert_text(nodes_in(*state, "IDLE"), "n[1,4];");
-	assert_text(nodes_in(*state, "drain"), "n[4-5];");
-	assert_text(nodes_in(*state, "drained,down"), "n[4,7];");
-	assert_text(nodes_in(*state, "mix&drain,comp"), "n[5-6];");
-	assert_text(nodes_in(*state, "all"), "n[1-7];");
-	assert_text(nodes_in(*state, "maint"), "");
+	assert_text(nodes_in(pool, "IDLE"), "n[1,4];");
+	assert_text(nodes_in(pool, "drain"), "n[4-5];");
+	assert_text(nodes_in(pool, "drained,down"), "n[4,7];");
+	assert_text(nodes_in(pool, "mix&drain,comp"), "n[5-6];");
+	assert_text(nodes_in(pool, "all"), "n[1-7];");
+	assert_text(nodes_in(pool, "maint"), "");
 }
 
-static void sizes_split_lines_only_when_exact(void **state)
+POOL_TEST(sizes_split_lines_only_when_exact)
 {
-	ClusterInfo *cluster = cluster_of(*state, 3);
+	ClusterInfo *cluster = cluster_of(pool, 3);
 	cluster->nodes[0]->cpus = 8;
-	assert_text(lines(*state, cluster, (grouping){ 0 }, "%N %c"), "n[1-3] 4+;");
-	assert_text(lines(*state, cluster, (grouping){ .exact = true }, "%N %c"), "n1 8;n[2-3] 4;");
+	assert_text(lines(pool, cluster, (grouping){ 0 }, "%N %c"), "n[1-3] 4+;");
+	assert_text(lines(pool, cluster, (grouping){ .exact = true }, "%N %c"), "n1 8;n[2-3] 4;");
 }
 
-static void a_node_in_two_partitions_counts_once_on_a_line(void **state)
+POOL_TEST(a_node_in_two_partitions_counts_once_on_a_line)
 {
-	ClusterInfo *cluster = cluster_of(*state, 3);
-	add_partition(*state, cluster, "debugging1", 2, 3);
-	assert_text(lines(*state, cluster, (grouping){ 0 }, "%D %C"), "3 0/12/0/12;");
-	assert_text(lines(*state, cluster, (grouping){ 0 }, "%#P %N"),
+	ClusterInfo *cluster = cluster_of(pool, 3);
+	add_partition(pool, cluster, "debugging1", 2, 3);
+	assert_text(lines(pool, cluster, (grouping){ 0 }, "%D %C"), "3 0/12/0/12;");
+	assert_text(lines(pool, cluster, (grouping){ 0 }, "%#P %N"),
 		    "main*      n[1-3];debugging1 n3;");
-	assert_text(lines(*state, cluster, (grouping){ .by_node = true }, "%N"), "n1;n2;n3;n3;");
+	assert_text(lines(pool, cluster, (grouping){ .by_node = true }, "%N"), "n1;n2;n3;n3;");
 }
 
-static void a_partition_is_listed_even_with_no_node_picked(void **state)
-{
-	assert_text(lines(*state, cluster_of(*state, 2), (grouping){ .only_dead = true },
-			  "%P %D %t %c %N"),
-		    "main* 0 n/a 0 ;");
-}
-
-static void the_largest_cluster_folds_into_one_line(void **state)
+POOL_TEST(a_partition_is_listed_even_with_no_node_picked)
 {
 	assert_text(
-		lines(*state, cluster_of(*state, CLUSTER_MAX_NODES), (grouping){ 0 }, "%P %t %N"),
-		"main* idle n[1-65536];");
+		lines(pool, cluster_of(pool, 2), (grouping){ .only_dead = true }, "%P %D %t %c %N"),
+		"main* 0 n/a 0 ;");
 }
 
-int main(void)
+POOL_TEST(the_largest_cluster_folds_into_one_line)
 {
-	const struct CMUnitTest tests[] = {
-		pool_test(states_have_slurms_words_and_order),
-		pool_test(free_cpus_of_drained_and_down_nodes_are_not_idle),
-		pool_test(a_comma_between_states_is_or_and_an_ampersand_is_and),
-		pool_test(sizes_split_lines_only_when_exact),
-		pool_test(a_node_in_two_partitions_counts_once_on_a_line),
-		pool_test(a_partition_is_listed_even_with_no_node_picked),
-		pool_test(the_largest_cluster_folds_into_one_line),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	assert_text(lines(pool, cluster_of(pool, CLUSTER_MAX_NODES), (grouping){ 0 }, "%P %t %N"),
+		    "main* idle n[1-65536];");
 }

@@ -11,7 +11,7 @@
 	(INHERITED_NODES | INHERITED_TASKS | INHERITED_TASKS_PER_NODE | INHERITED_CPUS_PER_TASK |  \
 	 INHERITED_MEMORY)
 
-static void a_step_inherits_its_jobs_shape(void **state)
+REQUEST_TEST(a_step_inherits_its_jobs_shape)
 {
 	request *asked = parse(IN_JOB "srun x");
 	request_component *step = &asked->components[0];
@@ -24,7 +24,7 @@ static void a_step_inherits_its_jobs_shape(void **state)
 	assert_false(step->exact);
 }
 
-static void what_the_user_gives_is_not_marked_inherited(void **state)
+REQUEST_TEST(what_the_user_gives_is_not_marked_inherited)
 {
 	request_component *step = component_of(IN_JOB "srun -n1 --mem-per-cpu=5 -J inner x");
 	assert_int_equal(step->inherited, EVERYTHING & ~(INHERITED_TASKS | INHERITED_MEMORY));
@@ -32,7 +32,7 @@ static void what_the_user_gives_is_not_marked_inherited(void **state)
 	assert_int_equal(step->job->n_warnings, 0);
 }
 
-static void a_step_in_another_job_inherits_nothing(void **state)
+REQUEST_TEST(a_step_in_another_job_inherits_nothing)
 {
 	request *asked = parse(IN_JOB "srun --jobid=8 x");
 	assert_true(asked->job_id == 8 && !asked->job_id_from_environment);
@@ -40,7 +40,7 @@ static void a_step_in_another_job_inherits_nothing(void **state)
 	assert_int_equal(shape_of(IN_JOB "srun --jobid=7 x")->tasks, 4);
 }
 
-static void exclusive_and_an_explicit_cpu_count_imply_exact(void **state)
+REQUEST_TEST(exclusive_and_an_explicit_cpu_count_imply_exact)
 {
 	assert_true(component_of(IN_JOB "srun -c2 x")->exact);
 	assert_true(component_of(IN_JOB "SRUN_CPUS_PER_TASK=2 srun x")->exact);
@@ -48,7 +48,7 @@ static void exclusive_and_an_explicit_cpu_count_imply_exact(void **state)
 	assert_false(component_of("srun --exclusive x")->exact);
 }
 
-static void an_external_launcher_gets_the_whole_job(void **state)
+REQUEST_TEST(an_external_launcher_gets_the_whole_job)
 {
 	request *asked = parse(IN_JOB "SLURM_EXTERNAL_LAUNCHER=1 srun -N2 -n2 proxy");
 	request_component *step = &asked->components[0];
@@ -57,7 +57,7 @@ static void an_external_launcher_gets_the_whole_job(void **state)
 	assert_null(environment_get(step->exported, "SLURM_EXTERNAL_LAUNCHER"));
 }
 
-static void the_outer_steps_layout_does_not_bind_a_nested_srun(void **state)
+REQUEST_TEST(the_outer_steps_layout_does_not_bind_a_nested_srun)
 {
 	request_component *step = component_of(
 		IN_JOB
@@ -80,7 +80,7 @@ static void enter_job(const char *line)
 	setenv("SLURM_JOB_ID", "7", 1);
 }
 
-static void a_jobs_options_are_its_steps_defaults(void **state)
+REQUEST_TEST(a_jobs_options_are_its_steps_defaults)
 {
 	enter_job("sbatch --hint=compute_bound --mem-bind=local --open-mode=append --wrap x");
 	request_component *step = component_of("SLURM_THREADS_PER_CORE=1 srun x");
@@ -90,7 +90,7 @@ static void a_jobs_options_are_its_steps_defaults(void **state)
 	assert_true(step->tasks->streams->append);
 }
 
-static void a_jobs_arbitrary_order_holds_for_steps_of_its_size(void **state)
+REQUEST_TEST(a_jobs_arbitrary_order_holds_for_steps_of_its_size)
 {
 	enter_job("salloc -m arbitrary -w n2,n1,n2");
 	assert_string_equal(shape_of("srun x")->nodelist, "n[2,1-2]");
@@ -98,7 +98,7 @@ static void a_jobs_arbitrary_order_holds_for_steps_of_its_size(void **state)
 	assert_int_equal(shape_of("srun -w n1 x")->distribution, DISTRIBUTION_DEFAULT);
 }
 
-static void each_component_has_its_own_size_and_command(void **state)
+REQUEST_TEST(each_component_has_its_own_size_and_command)
 {
 	request *asked = parse("srun -n1 -c2 -p a left 1 : -n3 : -n4 right");
 	assert_int_equal(asked->component_count, 3);
@@ -110,7 +110,7 @@ static void each_component_has_its_own_size_and_command(void **state)
 	assert_refused("srun x :", 1, "No command given");
 }
 
-static void some_options_carry_on_to_later_components(void **state)
+REQUEST_TEST(some_options_carry_on_to_later_components)
 {
 	request *asked =
 		parse("SALLOC_TIMELIMIT=9 salloc -v -J a -t5 --mem=10 : -J b : --mem-per-cpu=1");
@@ -123,7 +123,7 @@ static void some_options_carry_on_to_later_components(void **state)
 	assert_int_equal(asked->verbosity, 1);
 }
 
-static void each_het_group_inherits_its_own_shape(void **state)
+REQUEST_TEST(each_het_group_inherits_its_own_shape)
 {
 	request *asked = parse(IN_HET_JOB "srun --het-group=1-2 x");
 	assert_int_equal(asked->component_count, 2);
@@ -134,7 +134,7 @@ static void each_het_group_inherits_its_own_shape(void **state)
 	assert_int_equal(parse(IN_HET_JOB "srun a : b")->components[1].job->shape->tasks, 8);
 }
 
-static void each_het_group_has_its_own_defaults(void **state)
+REQUEST_TEST(each_het_group_has_its_own_defaults)
 {
 	enter_job("salloc --mem-bind=local : --hint=compute_bound");
 	request_component *parts = parse("SLURM_HET_SIZE=2 srun a : b")->components;
@@ -142,7 +142,7 @@ static void each_het_group_has_its_own_defaults(void **state)
 	assert_true(!parts[1].tasks->mem_bind && parts[1].tasks->cpu_bind);
 }
 
-static void the_first_components_options_stay_its_own(void **state)
+REQUEST_TEST(the_first_components_options_stay_its_own)
 {
 	enter_job("salloc -n1 : -m arbitrary -w n3,n2");
 	request_component *parts =
@@ -159,32 +159,11 @@ static void the_first_components_options_stay_its_own(void **state)
 	assert_int_equal(parts[2].job->shape->threads_per_core, 1);
 }
 
-static void the_number_of_components_is_bounded(void **state)
+REQUEST_TEST(the_number_of_components_is_bounded)
 {
 	g_autoptr(GString) line = g_string_new("salloc");
 	for (int i = 1; i < 128; i++)
 		g_string_append(line, " :");
 	assert_int_equal(parse(line->str)->component_count, 128);
 	assert_refused(g_string_append(line, " :")->str, 1, "at most 128");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		request_test(a_step_inherits_its_jobs_shape),
-		request_test(what_the_user_gives_is_not_marked_inherited),
-		request_test(a_step_in_another_job_inherits_nothing),
-		request_test(exclusive_and_an_explicit_cpu_count_imply_exact),
-		request_test(an_external_launcher_gets_the_whole_job),
-		request_test(the_outer_steps_layout_does_not_bind_a_nested_srun),
-		request_test(a_jobs_options_are_its_steps_defaults),
-		request_test(a_jobs_arbitrary_order_holds_for_steps_of_its_size),
-		request_test(each_component_has_its_own_size_and_command),
-		request_test(some_options_carry_on_to_later_components),
-		request_test(each_het_group_inherits_its_own_shape),
-		request_test(each_het_group_has_its_own_defaults),
-		request_test(the_first_components_options_stay_its_own),
-		request_test(the_number_of_components_is_bounded),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

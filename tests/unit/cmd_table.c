@@ -77,7 +77,7 @@ static GPtrArray *claims_of_page(void)
 	return claims;
 }
 
-static void the_compatibility_page_is_true_to_the_table(void **state)
+REQUEST_TEST(the_compatibility_page_is_true_to_the_table)
 {
 	g_autoptr(GPtrArray) table = claims_of_table();
 	g_autoptr(GPtrArray) page = claims_of_page();
@@ -87,7 +87,7 @@ static void the_compatibility_page_is_true_to_the_table(void **state)
 }
 
 /* The file has a line for each command: its name, and the options in its man page in 22.05. */
-static void every_option_of_slurms_has_a_row(void **state)
+REQUEST_TEST(every_option_of_slurms_has_a_row)
 {
 	g_autofree char *text = NULL;
 	assert_true(g_file_get_contents(PROJECT_DIR "/tests/unit/slurm_options.txt", &text, NULL,
@@ -103,7 +103,7 @@ static void every_option_of_slurms_has_a_row(void **state)
 	}
 }
 
-static void no_row_hides_another(void **state)
+REQUEST_TEST(no_row_hides_another)
 {
 	for (size_t c = 0; c < G_N_ELEMENTS(commands); c++) {
 		g_autoptr(GPtrArray) rows = table_rows(commands[c]);
@@ -125,7 +125,7 @@ static char *line_with(request_command command, const option_row *row)
 			       command == SBATCH ? "--wrap x" : "x");
 }
 
-static void refused_options_are_named_and_ignored_ones_pass(void **state)
+REQUEST_TEST(refused_options_are_named_and_ignored_ones_pass)
 {
 	for (size_t c = 0; c < G_N_ELEMENTS(commands); c++) {
 		for (size_t i = 0; i < refused_options.count; i++) {
@@ -141,15 +141,4 @@ static void refused_options_are_named_and_ignored_ones_pass(void **state)
 				assert_non_null(try_parse(line));
 		}
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		request_test(the_compatibility_page_is_true_to_the_table),
-		request_test(every_option_of_slurms_has_a_row),
-		request_test(no_row_hides_another),
-		request_test(refused_options_are_named_and_ignored_ones_pass),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "scratch.h"
+#include "unit.h"
 
 #include "config/config.h"
 
@@ -24,7 +24,7 @@ static char *declared_by(const char *slurm_conf, const char *gres_text)
 	return g_string_free(text, FALSE);
 }
 
-static void gres_says_how_many_and_gres_conf_which(void **state)
+TEST(gres_says_how_many_and_gres_conf_which)
 {
 	static const char *const cases[][3] = {
 		{ "NodeName=a\nNodeName=b Gres=gpu:0", "", "found " },
@@ -42,7 +42,7 @@ static void gres_says_how_many_and_gres_conf_which(void **state)
 		assert_text(declared_by(cases[i][0], cases[i][1]), cases[i][2]);
 }
 
-static void mistakes_are_named(void **state)
+TEST(mistakes_are_named)
 {
 	static const char *const cases[][2] = {
 		{ "Name=gpu File=/dev/nvidia0",
@@ -60,13 +60,4 @@ static void mistakes_are_named(void **state)
 		g_autofree char *said = declared_by("NodeName=a Gres=gpu:2", cases[i][0]);
 		assert_text(g_strndup(said, strlen(cases[i][1])), cases[i][1]);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(gres_says_how_many_and_gres_conf_which),
-		cmocka_unit_test(mistakes_are_named),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

@@ -1,7 +1,6 @@
-#include "scratch.h"
+#include "unit.h"
 
 #include "base/duration.h"
-#include "base/limits.h"
 #include "config/config.h"
 
 static config *load(const char *text)
@@ -45,7 +44,7 @@ static void assert_listed(const config *settings, const char *expected)
 			g_strv_contains((const char **)listed, *each) ? *each : text->str, *each);
 }
 
-static void one_node_line_is_a_whole_config(void **state)
+TEST(one_node_line_is_a_whole_config)
 {
 	g_autoptr(config) settings = load("NodeName=n[1-2]");
 	assert_listed(settings,
@@ -67,7 +66,7 @@ static void one_node_line_is_a_whole_config(void **state)
 	assert_int_equal(partition->max_time_s, DURATION_UNLIMITED);
 }
 
-static void every_cluster_key_has_its_effect(void **state)
+TEST(every_cluster_key_has_its_effect)
 {
 	g_autoptr(config) settings =
 		load("NodeName=n1\nClientGrace=1 ClusterName=lab DefMemPerCPU=2G Epilog=/e\n"
@@ -82,7 +81,7 @@ static void every_cluster_key_has_its_effect(void **state)
 		      "TreeWidth=1;");
 }
 
-static void spelling_does_not_change_the_meaning(void **state)
+TEST(spelling_does_not_change_the_meaning)
 {
 	static const char *const spellings[] = {
 		"NodeName=n1 CPUs=4\nProlog=\"/a b#c\"\n",
@@ -105,7 +104,7 @@ static void spelling_does_not_change_the_meaning(void **state)
 	}
 }
 
-static void a_later_line_wins(void **state)
+TEST(a_later_line_wins)
 {
 	g_autoptr(config) settings = load("KillWait=1\nKillWait=2\nProlog=/p\nProlog=\n"
 					  "DefMemPerCPU=1\nDefMemPerNode=2\n"
@@ -124,7 +123,7 @@ static void a_later_line_wins(void **state)
 	assert_false(partition_at(settings, 1)->is_default);
 }
 
-static void default_lines_apply_to_those_that_follow(void **state)
+TEST(default_lines_apply_to_those_that_follow)
 {
 	g_autoptr(config) settings =
 		load("PartitionName=DEFAULT MaxTime=1:00:00 State=DOWN\n"
@@ -145,7 +144,7 @@ static void default_lines_apply_to_those_that_follow(void **state)
 	assert_memory_equal(partition->nodes->data, ((uint32_t[]){ 0, 2 }), 2 * sizeof(uint32_t));
 }
 
-static void missing_counts_follow_from_those_given(void **state)
+TEST(missing_counts_follow_from_those_given)
 {
 	static const char *const cases[][2] = {
 		{ "CPUs=6", "6 1 1" },
@@ -163,7 +162,7 @@ static void missing_counts_follow_from_those_given(void **state)
 	}
 }
 
-static void include_starts_from_the_including_file(void **state)
+TEST(include_starts_from_the_including_file)
 {
 	assert_int_equal(g_mkdir_with_parents("etc", 0700), 0);
 	write_file("etc/b.conf", "INCLUDE \"c d.conf\"\nKillWait=2");
@@ -179,7 +178,7 @@ static void include_starts_from_the_including_file(void **state)
 	assert_refused("Include", "a.conf:1: Include takes one file");
 }
 
-static void errors_name_the_line_and_the_cure(void **state)
+TEST(errors_name_the_line_and_the_cure)
 {
 	static const char *const cases[][2] = {
 		{ "Kill\\\nWait=1\nColour=x", "a.conf:4: there is no key Colour; correct or" },
@@ -213,7 +212,7 @@ static void errors_name_the_line_and_the_cure(void **state)
 	assert_refused("NodeName=DEFAULT CPUs=1", "a.conf: there is no node");
 }
 
-static void utf16_is_read_unless_it_is_cut_short(void **state)
+TEST(utf16_is_read_unless_it_is_cut_short)
 {
 	g_autoptr(GError) error = NULL;
 	gsize size = 0;
@@ -227,7 +226,7 @@ static void utf16_is_read_unless_it_is_cut_short(void **state)
 	assert_string_equal(error->message, "a.conf is not plain text; save it as UTF-8");
 }
 
-static void names_are_safe_in_a_path(void **state)
+TEST(names_are_safe_in_a_path)
 {
 	g_autofree char *longest = g_strnfill(NODE_NAME_MAX_BYTES, 'n');
 	g_autofree char *too_long = g_strnfill(NODE_NAME_MAX_BYTES + 1, 'n');
@@ -238,21 +237,4 @@ static void names_are_safe_in_a_path(void **state)
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
 		assert_false(config_check_name(bad[i], NULL));
 	assert_refused("NodeName=../x", "a.conf:1: '../x' cannot be a name");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(one_node_line_is_a_whole_config),
-		cmocka_unit_test(every_cluster_key_has_its_effect),
-		cmocka_unit_test(spelling_does_not_change_the_meaning),
-		cmocka_unit_test(a_later_line_wins),
-		cmocka_unit_test(default_lines_apply_to_those_that_follow),
-		cmocka_unit_test(missing_counts_follow_from_those_given),
-		cmocka_unit_test(include_starts_from_the_including_file),
-		cmocka_unit_test(errors_name_the_line_and_the_cure),
-		cmocka_unit_test(utf16_is_read_unless_it_is_cut_short),
-		cmocka_unit_test(names_are_safe_in_a_path),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

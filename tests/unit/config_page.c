@@ -82,7 +82,7 @@ static const claim *claim_of(const GArray *claims, const key *row)
 	return found;
 }
 
-static void the_page_has_each_key_once_and_no_other(void **state)
+TEST(the_page_has_each_key_once_and_no_other)
 {
 	g_autoptr(GArray) claims = read_claims();
 	FOR_KEYS (row)
@@ -104,7 +104,7 @@ static char *value_after(const key *row, const char *line)
 }
 
 /* A default that is words, and no value, says that the table has none. */
-static void the_defaults_are_those_of_the_tables(void **state)
+TEST(the_defaults_are_those_of_the_tables)
 {
 	g_autoptr(GArray) claims = read_claims();
 	FOR_KEYS (row) {
@@ -123,7 +123,7 @@ static void the_defaults_are_those_of_the_tables(void **state)
 	}
 }
 
-static void each_bound_below_32_bits_is_stated(void **state)
+TEST(each_bound_below_32_bits_is_stated)
 {
 	g_autoptr(GArray) claims = read_claims();
 	FOR_KEYS (row) {
@@ -135,14 +135,4 @@ static void each_bound_below_32_bits_is_stated(void **state)
 		require(g_regex_match_simple(bound, meaning->str, 0, 0), row->name,
 			"the page lacks its highest value");
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_page_has_each_key_once_and_no_other),
-		cmocka_unit_test(the_defaults_are_those_of_the_tables),
-		cmocka_unit_test(each_bound_below_32_bits_is_stated),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

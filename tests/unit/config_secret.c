@@ -1,5 +1,4 @@
 /* AccountingDatabase takes the rest of its line, and no message or listing repeats it. */
-#include <string.h>
 
 #include "unit.h"
 
@@ -20,7 +19,7 @@ static config *load(const char *text, GError **error)
 	return config_from_lines(second, error);
 }
 
-static void the_string_arrives_as_it_was_written(void **state)
+TEST(the_string_arrives_as_it_was_written)
 {
 	static const char *const cases[][2] = {
 		{ "AccountingDatabase=host=db  dbname=hpc", "host=db  dbname=hpc" },
@@ -47,20 +46,11 @@ static void assert_hidden(const char *key, const char *value, void *context)
 	assert_null(strstr(value, "hunter2"));
 }
 
-static void it_is_never_repeated(void **state)
+TEST(it_is_never_repeated)
 {
 	g_autoptr(config) settings = load("AccountingDatabase=password=hunter2", NULL);
 	config_list(settings, assert_hidden, NULL);
 	g_autoptr(GError) error = NULL;
 	assert_null(load("KillWait=3 AccountingDatabase=password='x hunter2'", &error));
 	assert_string_equal(error->message, "test: AccountingDatabase needs a line of its own");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_string_arrives_as_it_was_written),
-		cmocka_unit_test(it_is_never_repeated),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

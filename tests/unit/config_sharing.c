@@ -1,5 +1,5 @@
 /* What a joined host makes of the config that its controller offers. */
-#include "scratch.h"
+#include "unit.h"
 
 #include "config/config.h"
 #include "config/folder.h"
@@ -21,14 +21,16 @@ static int forget_host_file(void **state)
 	return 0;
 }
 
-static void a_host_of_one_user_takes_all_of_it(void **state)
+#define HOST_TEST(name) TEST_WITH(name, void *unused, forget_host_file, NULL)
+
+HOST_TEST(a_host_of_one_user_takes_all_of_it)
 {
 	g_autoptr(config) settings = kept(NODE "Prolog=/theirs\n", NULL);
 	assert_string_equal(settings->prolog, "/theirs");
 	assert_false(settings->sharing.shared);
 }
 
-static void no_spelling_gives_a_shared_host_a_path(void **state)
+HOST_TEST(no_spelling_gives_a_shared_host_a_path)
 {
 	write_file("more.conf", "Epilog=/theirs\n");
 	g_autoptr(config) settings =
@@ -43,7 +45,7 @@ static void no_spelling_gives_a_shared_host_a_path(void **state)
 	assert_false(settings->sharing.root_jobs);
 }
 
-static void a_shared_host_stays_shared(void **state)
+HOST_TEST(a_shared_host_stays_shared)
 {
 	config_free(kept(NODE "SharedCluster=YES\n", NULL));
 	g_autoptr(config) settings = kept(NODE "SharedCluster=NO\nProlog=/theirs\n", NULL);
@@ -51,22 +53,11 @@ static void a_shared_host_stays_shared(void **state)
 	assert_null(settings->prolog);
 }
 
-static void its_own_file_holds_only_its_own_keys(void **state)
+HOST_TEST(its_own_file_holds_only_its_own_keys)
 {
 	g_autoptr(GError) error = NULL;
 	assert_true(folder_write("host.conf", "Prolog=/own\nKillWait=1\n", NULL));
 	assert_null(kept(NODE, &error));
 	assert_string_equal(error->message,
 			    "./host.conf:2: KillWait is for the controller's config to set");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup(a_host_of_one_user_takes_all_of_it, forget_host_file),
-		cmocka_unit_test_setup(no_spelling_gives_a_shared_host_a_path, forget_host_file),
-		cmocka_unit_test_setup(a_shared_host_stays_shared, forget_host_file),
-		cmocka_unit_test_setup(its_own_file_holds_only_its_own_keys, forget_host_file),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

@@ -1,5 +1,5 @@
 /* What can be tried on any host. tests/guest has the rest. */
-#include "scratch.h"
+#include "unit.h"
 
 #include <sys/stat.h>
 
@@ -9,7 +9,7 @@
 #define V1 "30 25 0:26 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
 #define V2(root, place) "31 25 0:27 " root " " place " rw shared:9 - cgroup2 cgroup2 rw\n"
 
-static void the_own_group_is_found_in_every_layout(void **state)
+TEST(the_own_group_is_found_in_every_layout)
 {
 	static const char *const cases[][3] = {
 		{ "0::/user.slice/a.scope\n", V2("/", "/sys/fs/cgroup"),
@@ -27,7 +27,7 @@ static void the_own_group_is_found_in_every_layout(void **state)
 	}
 }
 
-static void a_key_is_read_from_its_own_line(void **state)
+TEST(a_key_is_read_from_its_own_line)
 {
 	write_file("memory.events", "oom 7\noom_kill 3\noom_group_kill 9\n");
 	uint64_t value = 0;
@@ -36,14 +36,14 @@ static void a_key_is_read_from_its_own_line(void **state)
 	assert_false(cgroup_read_key(".", "memory.events", "kill", &value));
 }
 
-static void the_group_of_memory_is_that_of_v1_if_there_is_one(void **state)
+TEST(the_group_of_memory_is_that_of_v1_if_there_is_one)
 {
 	assert_text(cgroup_locate_memory("4:memory:/x\n0::/y\n", V1 V2("/", "/unified")),
 		    "/sys/fs/cgroup/memory/x");
 	assert_text(cgroup_locate_memory("0::/y\n", V2("/", "/unified")), "/unified/y");
 }
 
-static void the_limit_on_memory_is_the_lowest_from_the_group_up(void **state)
+TEST(the_limit_on_memory_is_the_lowest_from_the_group_up)
 {
 	assert_int_equal(g_mkdir_with_parents("slice/unit/leaf", 0700), 0);
 	write_file("slice/unit/leaf/memory.max", "max\n");
@@ -55,21 +55,9 @@ static void the_limit_on_memory_is_the_lowest_from_the_group_up(void **state)
 	assert_int_equal(cgroup_memory_limit("./slice"), 3000);
 }
 
-static void a_folder_that_is_no_cgroup_is_never_abandoned(void **state)
+TEST(a_folder_that_is_no_cgroup_is_never_abandoned)
 {
 	assert_int_equal(mkdir("slipway-n1-0", 0700), 0);
 	cgroup_root_remove("./slipway-n1-0");
 	assert_int_equal(rmdir("slipway-n1-0"), 0);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_own_group_is_found_in_every_layout),
-		cmocka_unit_test(a_key_is_read_from_its_own_line),
-		cmocka_unit_test(the_group_of_memory_is_that_of_v1_if_there_is_one),
-		cmocka_unit_test(the_limit_on_memory_is_the_lowest_from_the_group_up),
-		cmocka_unit_test(a_folder_that_is_no_cgroup_is_never_abandoned),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

@@ -2,12 +2,8 @@
 #include "unit.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "base/limits.h"
 #include "node/contain/proc_scan.h"
 
 #define BYTES (32 * MIB)
@@ -29,7 +25,7 @@ static uint64_t files_mb(void)
 }
 
 /* The file is in the build folder, because one in a tmpfs would be shared memory. */
-static void only_the_unchanged_pages_of_files_are_left_out_on_an_old_kernel(void **state)
+TEST(only_the_unchanged_pages_of_files_are_left_out_on_an_old_kernel)
 {
 	char path[] = STANDINS_DIR "/mapped-XXXXXX";
 	auto_close int fd = mkstemp(path);
@@ -41,12 +37,4 @@ static void only_the_unchanged_pages_of_files_are_left_out_on_an_old_kernel(void
 	assert_in_range(files_mb(), 0, before + 8);
 	touch(fd, MAP_PRIVATE, false);
 	assert_in_range(files_mb(), BYTES / MIB - 1, before + BYTES / MIB + 8);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(only_the_unchanged_pages_of_files_are_left_out_on_an_old_kernel),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

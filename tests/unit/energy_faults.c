@@ -8,9 +8,8 @@
 #define DRAM_RANGE_UJ UINT64_C(65712999613)
 #define NOBODY 65534
 
-static void a_longer_run_does_not_show_less_energy(void **state)
+RIG_TEST(a_longer_run_does_not_show_less_energy)
 {
-	rig *self = *state;
 	plant("intel-2-socket");
 	put_number(ZONE("0"), 0);
 	discover(self);
@@ -22,9 +21,8 @@ static void a_longer_run_does_not_show_less_energy(void **state)
 	assert_int_equal(job_uj(close_batch(self)->jobs[0]), 1795 * JOULE * 350);
 }
 
-static void a_wrap_of_dram_alone_does_not_show_260000_watts(void **state)
+RIG_TEST(a_wrap_of_dram_alone_does_not_show_260000_watts)
 {
-	rig *self = *state;
 	plant("intel-2-socket");
 	put_number(ZONE("0:0"), DRAM_RANGE_UJ - 10 * JOULE);
 	discover(self);
@@ -33,9 +31,8 @@ static void a_wrap_of_dram_alone_does_not_show_260000_watts(void **state)
 	assert_int_equal(metered_uj(close_batch(self)), 40 * JOULE);
 }
 
-static void psys_core_and_mmio_are_not_added_to_the_package(void **state)
+RIG_TEST(psys_core_and_mmio_are_not_added_to_the_package)
 {
-	rig *self = *state;
 	plant("psys-and-mmio");
 	assert_string_equal(discover(self), "package-0 dram-0");
 	add(ZONE("0"), 20 * JOULE);
@@ -47,9 +44,8 @@ static void psys_core_and_mmio_are_not_added_to_the_package(void **state)
 	assert_int_equal(metered_uj(close_batch(self)), 23 * JOULE);
 }
 
-static void mirrored_amd_dies_do_not_show_137_watts_for_68(void **state)
+RIG_TEST(mirrored_amd_dies_do_not_show_137_watts_for_68)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	discover(self);
 	add(ZONE("0"), 68 * JOULE);
@@ -58,9 +54,8 @@ static void mirrored_amd_dies_do_not_show_137_watts_for_68(void **state)
 	assert_int_equal(metered_uj(close_batch(self)), 68 * JOULE);
 }
 
-static void unreadable_rapl_is_explained_once_and_is_never_zero(void **state)
+RIG_TEST(unreadable_rapl_is_explained_once_and_is_never_zero)
 {
-	rig *self = *state;
 	plant("intel-2-socket");
 	const char *counters[] = { ZONE("0"), ZONE("0:0"), ZONE("1"), ZONE("1:0") };
 	for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)
@@ -81,9 +76,8 @@ static void unreadable_rapl_is_explained_once_and_is_never_zero(void **state)
 	assert_int_equal(close_batch(self)->jobs[0]->n_shares, 0);
 }
 
-static void a_vm_without_rapl_runs_jobs_whose_energy_is_unknown(void **state)
+RIG_TEST(a_vm_without_rapl_runs_jobs_whose_energy_is_unknown)
 {
-	rig *self = *state;
 	plant("empty");
 	assert_string_equal(discover(self), "");
 	assert_non_null(strstr(self->found->problems->pdata[0], "no RAPL counters"));
@@ -96,9 +90,8 @@ static void a_vm_without_rapl_runs_jobs_whose_energy_is_unknown(void **state)
 	assert_int_equal(job->covered_us, 0);
 }
 
-static void a_suspend_is_a_gap_and_not_thousands_of_watts(void **state)
+RIG_TEST(a_suspend_is_a_gap_and_not_thousands_of_watts)
 {
-	rig *self = *state;
 	plant("intel-2-socket");
 	put_number(ZONE("0"), 100000 * JOULE);
 	discover(self);
@@ -118,9 +111,8 @@ static void a_suspend_is_a_gap_and_not_thousands_of_watts(void **state)
 	assert_int_equal(job->covered_us, SECOND_US);
 }
 
-static void a_gpu_before_volta_does_not_report_zero(void **state)
+RIG_TEST(a_gpu_before_volta_does_not_report_zero)
 {
-	rig *self = *state;
 	plant_gpu(0, "GPU-old", 0);
 	put("gpus/0/energy_mj", "error 3");
 	put("gpus/0/power_mw", "100000");
@@ -132,9 +124,8 @@ static void a_gpu_before_volta_does_not_report_zero(void **state)
 	assert_int_equal(gpu->metered_uj, 300 * JOULE);
 }
 
-static void a_minor_is_not_taken_for_nvmls_index(void **state)
+RIG_TEST(a_minor_is_not_taken_for_nvmls_index)
 {
-	rig *self = *state;
 	plant_gpu(0, "GPU-a", 2);
 	plant_gpu(1, "GPU-b", 0);
 	plant_gpu(2, "GPU-c", 1);
@@ -158,9 +149,8 @@ static void a_minor_is_not_taken_for_nvmls_index(void **state)
 	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_MEASURED);
 }
 
-static void a_mig_slice_does_not_show_the_whole_gpu(void **state)
+RIG_TEST(a_mig_slice_does_not_show_the_whole_gpu)
 {
-	rig *self = *state;
 	plant_gpu(0, "GPU-a", 0);
 	put("gpus/0/0/uuid", "MIG-large");
 	put("gpus/0/0/slices", "4");
@@ -183,9 +173,8 @@ static void a_mig_slice_does_not_show_the_whole_gpu(void **state)
 	assert_int_equal(batch->jobs[0]->shares[0]->method, ENERGY_METHOD__ENERGY_APPORTIONED);
 }
 
-static void processes_do_not_add_up_to_more_than_the_host(void **state)
+RIG_TEST(processes_do_not_add_up_to_more_than_the_host)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	self->settings.idle_watts = 10;
 	discover(self);
@@ -211,9 +200,8 @@ static void draw(rig *self, uint64_t watts, int seconds)
 	}
 }
 
-static void idle_power_neither_sticks_at_the_peak_nor_falls_to_zero_under_load(void **state)
+RIG_TEST(idle_power_neither_sticks_at_the_peak_nor_falls_to_zero_under_load)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	discover(self);
 	draw(self, 300, 3); /* the boot */
@@ -230,33 +218,11 @@ static void idle_power_neither_sticks_at_the_peak_nor_falls_to_zero_under_load(v
 	assert_int_equal(share->dynamic_uj, 186 * JOULE);
 }
 
-static void dram_is_in_the_kernels_unit(void **state)
+RIG_TEST(dram_is_in_the_kernels_unit)
 {
-	rig *self = *state;
 	plant("intel-2-socket");
 	discover(self);
 	add(ZONE("1:0"), 15300);
 	pass(self, 1);
 	assert_int_equal(metered_uj(close_batch(self)), 15300);
-}
-
-int main(void)
-{
-	umask(022);
-	const struct CMUnitTest tests[] = {
-		RIG_TEST(a_longer_run_does_not_show_less_energy),
-		RIG_TEST(a_wrap_of_dram_alone_does_not_show_260000_watts),
-		RIG_TEST(psys_core_and_mmio_are_not_added_to_the_package),
-		RIG_TEST(mirrored_amd_dies_do_not_show_137_watts_for_68),
-		RIG_TEST(unreadable_rapl_is_explained_once_and_is_never_zero),
-		RIG_TEST(a_vm_without_rapl_runs_jobs_whose_energy_is_unknown),
-		RIG_TEST(a_suspend_is_a_gap_and_not_thousands_of_watts),
-		RIG_TEST(a_gpu_before_volta_does_not_report_zero),
-		RIG_TEST(a_minor_is_not_taken_for_nvmls_index),
-		RIG_TEST(a_mig_slice_does_not_show_the_whole_gpu),
-		RIG_TEST(processes_do_not_add_up_to_more_than_the_host),
-		RIG_TEST(idle_power_neither_sticks_at_the_peak_nor_falls_to_zero_under_load),
-		RIG_TEST(dram_is_in_the_kernels_unit),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

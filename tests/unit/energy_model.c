@@ -1,14 +1,11 @@
 /* Who pays for what. The random tests take their seed from $SEED, and print it. */
-#include <stdlib.h>
-
 #include "energy_rig.h"
 
 #include "core/states.h"
 #include "energy/accumulator/attribution.h"
 
-static rig *one_socket(void **state, double idle_watts)
+static rig *one_socket(rig *self, double idle_watts)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	self->settings.idle_watts = idle_watts;
 	discover(self);
@@ -25,9 +22,9 @@ static const EnergyBatch *busy_and_asleep(rig *self)
 	return close_batch(self);
 }
 
-static void holding_pays_the_floor_and_use_pays_the_rest(void **state)
+RIG_TEST(holding_pays_the_floor_and_use_pays_the_rest)
 {
-	const EnergyBatch *batch = busy_and_asleep(one_socket(state, 64));
+	const EnergyBatch *batch = busy_and_asleep(one_socket(self, 64));
 	assert_int_equal(job_uj(batch->jobs[0]), 56 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 16 * JOULE);
 	assert_int_equal(batch->devices[0]->idle_uj, 32 * JOULE);
@@ -36,24 +33,23 @@ static void holding_pays_the_floor_and_use_pays_the_rest(void **state)
 	assert_int_equal(batch->jobs[0]->samples[0]->watts, 56);
 }
 
-static void a_floor_that_is_too_low_favours_the_sleeper(void **state)
+RIG_TEST(a_floor_that_is_too_low_favours_the_sleeper)
 {
-	const EnergyBatch *batch = busy_and_asleep(one_socket(state, 48));
+	const EnergyBatch *batch = busy_and_asleep(one_socket(self, 48));
 	assert_int_equal(job_uj(batch->jobs[0]), 68 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 12 * JOULE);
 }
 
-static void until_the_floor_is_known_all_goes_by_allocation(void **state)
+RIG_TEST(until_the_floor_is_known_all_goes_by_allocation)
 {
-	const EnergyBatch *batch = busy_and_asleep(one_socket(state, 0));
+	const EnergyBatch *batch = busy_and_asleep(one_socket(self, 0));
 	assert_int_equal(job_uj(batch->jobs[0]), 26 * JOULE);
 	assert_int_equal(job_uj(batch->jobs[1]), 26 * JOULE);
 	assert_true(batch->jobs[0]->shares[0]->by_allocation);
 }
 
-static void each_socket_and_its_memory_are_divided_apart(void **state)
+RIG_TEST(each_socket_and_its_memory_are_divided_apart)
 {
-	rig *self = *state;
 	self->sockets = 2;
 	self->settings.idle_watts = 64;
 	plant("intel-2-socket");
@@ -74,10 +70,10 @@ static void each_socket_and_its_memory_are_divided_apart(void **state)
 	assert_int_equal(batch->devices[0]->other_uj, 68 * JOULE);
 }
 
-static void an_exclusive_job_gets_the_whole_meter(void **state)
+RIG_TEST(an_exclusive_job_gets_the_whole_meter)
 {
 	plant_gpu(0, "GPU-a", 0);
-	rig *self = one_socket(state, 64);
+	one_socket(self, 64);
 	add(ZONE("0"), 7 * JOULE);
 	pass(self, 1);
 	start_job(self, 1, whole_node(self));
@@ -97,9 +93,9 @@ static void an_exclusive_job_gets_the_whole_meter(void **state)
 	assert_int_equal(close_batch(self)->n_jobs, 0);
 }
 
-static void a_script_pays_for_what_its_steps_do_not_hold(void **state)
+RIG_TEST(a_script_pays_for_what_its_steps_do_not_hold)
 {
-	rig *self = one_socket(state, 64);
+	one_socket(self, 64);
 	event_on(self, "n1", 1, NO_STEP, cpus(self, 8, 0));
 	event_on(self, "n1", 1, STEP_BATCH, cpus(self, 8, 0));
 	event_on(self, "n1", 1, 0, cpus(self, 6, 0));
@@ -112,9 +108,9 @@ static void a_script_pays_for_what_its_steps_do_not_hold(void **state)
 	assert_int_equal(step_uj(job->steps[1]), 42 * JOULE);
 }
 
-static void virtual_nodes_have_their_host_between_them(void **state)
+RIG_TEST(virtual_nodes_have_their_host_between_them)
 {
-	rig *self = one_socket(state, 60);
+	one_socket(self, 60);
 	char *nodes[] = { "n1", "n2", "n3" };
 	for (size_t i = 0; i < 3; i++)
 		accumulator_node(self->acc, nodes[i])->virtual_cpus = 32;
@@ -132,9 +128,9 @@ static void virtual_nodes_have_their_host_between_them(void **state)
 	}
 }
 
-static void an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn(void **state)
+RIG_TEST(an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn)
 {
-	rig *self = one_socket(state, 0);
+	one_socket(self, 0);
 	char *nodes[] = { "n1", "n2" };
 	for (size_t i = 0; i < 2; i++)
 		accumulator_node(self->acc, nodes[i])->virtual_cpus = 32;
@@ -152,9 +148,9 @@ static void an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn(void 
 	}
 }
 
-static void a_reading_that_makes_others_good_is_no_peak_of_power(void **state)
+RIG_TEST(a_reading_that_makes_others_good_is_no_peak_of_power)
 {
-	rig *self = one_socket(state, 0);
+	one_socket(self, 0);
 	start_job(self, 1, whole_node(self));
 	uint64_t start_uj = 0;
 	assert_true(sysfs_number(ZONE("0"), &start_uj));
@@ -168,9 +164,9 @@ static void a_reading_that_makes_others_good_is_no_peak_of_power(void **state)
 	assert_int_equal(job->samples[0]->watts, 100);
 }
 
-static void events_that_come_late_count_from_their_own_time(void **state)
+RIG_TEST(events_that_come_late_count_from_their_own_time)
 {
-	rig *self = one_socket(state, 0);
+	one_socket(self, 0);
 	self->now_us += SECOND_US;
 	event_on(self, "n1", 1, NO_STEP, whole_node(self));
 	event_on(self, "n1", 1, NO_STEP, cpus(self, 1, 0));
@@ -184,9 +180,9 @@ static void events_that_come_late_count_from_their_own_time(void **state)
 	assert_int_equal(batch->jobs[0]->span_us, 2 * SECOND_US);
 }
 
-static void a_job_between_two_readings_is_covered(void **state)
+RIG_TEST(a_job_between_two_readings_is_covered)
 {
-	rig *self = one_socket(state, 0);
+	one_socket(self, 0);
 	event_on(self, "n1", 1, NO_STEP, whole_node(self));
 	self->now_us += 2000;
 	event_on(self, "n1", 1, NO_STEP, NULL);
@@ -217,7 +213,7 @@ static uint64_t amount(GRand *random, int32_t bits)
 	return below(random, 8) ? any >> (63 - below(random, bits)) : 0;
 }
 
-static void a_division_is_exact_whatever_the_order(void **state)
+TEST(a_division_is_exact_whatever_the_order)
 {
 	g_autoptr(GRand) random = seeded();
 	for (int round = 0; round < 50000; round++) {
@@ -264,11 +260,10 @@ static void do_something(rig *self, GRand *random)
 }
 
 /* close_batch checks each batch. Here the batches also add up to what the counters have moved. */
-static void a_random_history_conserves_energy(void **state)
+RIG_TEST(a_random_history_conserves_energy)
 {
 	const char *counters[] = { ZONE("0"), ZONE("0:0"), ZONE("1"), ZONE("1:0") };
 	const uint64_t range_uj = UINT64_C(65712999613);
-	rig *self = *state;
 	g_autoptr(GRand) random = seeded();
 	uint64_t value_uj = range_uj - 5000 * JOULE;
 	uint64_t expected_uj = 0;
@@ -297,24 +292,4 @@ static void a_random_history_conserves_energy(void **state)
 			paged_uj += metered_uj(close_batch(self));
 	}
 	assert_int_equal(paged_uj, expected_uj);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		RIG_TEST(holding_pays_the_floor_and_use_pays_the_rest),
-		RIG_TEST(a_floor_that_is_too_low_favours_the_sleeper),
-		RIG_TEST(until_the_floor_is_known_all_goes_by_allocation),
-		RIG_TEST(each_socket_and_its_memory_are_divided_apart),
-		RIG_TEST(an_exclusive_job_gets_the_whole_meter),
-		RIG_TEST(a_script_pays_for_what_its_steps_do_not_hold),
-		RIG_TEST(virtual_nodes_have_their_host_between_them),
-		RIG_TEST(an_exclusive_job_is_measured_though_its_nodes_are_told_in_turn),
-		RIG_TEST(a_reading_that_makes_others_good_is_no_peak_of_power),
-		RIG_TEST(events_that_come_late_count_from_their_own_time),
-		RIG_TEST(a_job_between_two_readings_is_covered),
-		cmocka_unit_test(a_division_is_exact_whatever_the_order),
-		RIG_TEST(a_random_history_conserves_energy),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,9 +3,8 @@
 #pragma once
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "scratch.h"
+#include "unit.h"
 
 #include "energy/accumulator/accumulator.h"
 #include "energy/sources/sysfs.h"
@@ -14,7 +13,6 @@
 #define ZONE(id) "sys/class/powercap/intel-rapl:" id "/energy_uj"
 
 typedef struct {
-	char *folder;
 	energy_config settings;
 	energy_inventory *found;
 	Accumulator *acc;
@@ -79,14 +77,13 @@ static inline void plant_gpu(unsigned index, const char *uuid, unsigned minor)
 static inline int rig_open(void **state)
 {
 	rig *self = *state = g_new0(rig, 1);
-	int status = enter_scratch_folder((void **)&self->folder);
 	self->settings = (energy_config){ 1, "sys", STANDINS_DIR "/nvml.so" };
 	self->acc = accumulator_new("boot");
 	self->pool = arena_new();
 	self->now_us = 1000 * SECOND_US;
 	self->sockets = 1;
 	g_setenv("NVML_STANDIN", "gpus", TRUE);
-	return status;
+	return 0;
 }
 
 static inline int rig_close(void **state)
@@ -95,10 +92,10 @@ static inline int rig_close(void **state)
 	energy_inventory_free(self->found);
 	accumulator_free(self->acc);
 	arena_free(self->pool);
-	return remove_scratch_folder((void **)&self->folder);
+	return 0;
 }
 
-#define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, rig_open, rig_close)
+#define RIG_TEST(name) TEST_WITH(name, rig *self, rig_open, rig_close)
 
 /* Moves the clock on, and takes a reading. */
 static inline void pass(rig *self, double seconds)

@@ -1,7 +1,7 @@
 /* What each source finds, and what becomes of a device that fails. */
 #include "energy_rig.h"
 
-static void each_tree_gives_devices_that_do_not_overlap(void **state)
+RIG_TEST(each_tree_gives_devices_that_do_not_overlap)
 {
 	static const char *const cases[][2] = {
 		{ "intel-2-socket", "package-0 dram-0 package-1 dram-1" },
@@ -16,11 +16,11 @@ static void each_tree_gives_devices_that_do_not_overlap(void **state)
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		file_remove_tree("sys");
 		plant(cases[i][0]);
-		assert_string_equal(discover(*state), cases[i][1]);
+		assert_string_equal(discover(self), cases[i][1]);
 	}
 }
 
-static void mmio_serves_where_there_is_nothing_else(void **state)
+RIG_TEST(mmio_serves_where_there_is_nothing_else)
 {
 	plant("psys-and-mmio");
 	const char *zones[] = { "0", "0:0", "0:1", "0:2", "1" };
@@ -29,12 +29,11 @@ static void mmio_serves_where_there_is_nothing_else(void **state)
 			g_strconcat("sys/class/powercap/intel-rapl:", zones[i], NULL);
 		file_remove_tree(zone);
 	}
-	assert_string_equal(discover(*state), "package-0 dram-0");
+	assert_string_equal(discover(self), "package-0 dram-0");
 }
 
-static void a_socket_is_known_by_its_zones_name(void **state)
+RIG_TEST(a_socket_is_known_by_its_zones_name)
 {
-	rig *self = *state;
 	self->sockets = 2;
 	plant("hex-ids");
 	discover(self);
@@ -45,9 +44,8 @@ static void a_socket_is_known_by_its_zones_name(void **state)
 	assert_int_equal(job_uj(close_batch(self)->jobs[0]), 70 * JOULE);
 }
 
-static void a_grace_module_counts_only_what_its_parts_do_not(void **state)
+RIG_TEST(a_grace_module_counts_only_what_its_parts_do_not)
 {
-	rig *self = *state;
 	plant("grace");
 	plant_gpu(0, "GPU-a", 0);
 	assert_string_equal(discover(self), "GPU-a node-0 grace-0");
@@ -60,9 +58,8 @@ static void a_grace_module_counts_only_what_its_parts_do_not(void **state)
 	assert_int_equal(batch->devices[1]->metered_uj, 100 * JOULE);
 }
 
-static void an_amd_gpus_power_goes_to_its_holder(void **state)
+RIG_TEST(an_amd_gpus_power_goes_to_its_holder)
 {
-	rig *self = *state;
 	plant("amdgpu");
 	discover(self);
 	start_job(self, 1, one_gpu(self));
@@ -75,9 +72,8 @@ static void an_amd_gpus_power_goes_to_its_holder(void **state)
 	assert_int_equal(metered_uj(close_batch(self)), 0);
 }
 
-static void a_lost_gpu_leaves_only_its_holder_uncovered(void **state)
+RIG_TEST(a_lost_gpu_leaves_only_its_holder_uncovered)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	plant_gpu(0, "GPU-a", 0);
 	discover(self);
@@ -94,9 +90,8 @@ static void a_lost_gpu_leaves_only_its_holder_uncovered(void **state)
 	assert_non_null(strstr(self->found->problems->pdata[0], "GPU is lost"));
 }
 
-static void a_gpus_counter_that_is_reset_is_a_gap(void **state)
+RIG_TEST(a_gpus_counter_that_is_reset_is_a_gap)
 {
-	rig *self = *state;
 	plant_gpu(0, "GPU-a", 0);
 	put("gpus/0/energy_mj", "900000");
 	discover(self);
@@ -109,9 +104,8 @@ static void a_gpus_counter_that_is_reset_is_a_gap(void **state)
 	assert_int_equal(gpu->covered_us, SECOND_US);
 }
 
-static void a_failed_reading_is_made_good_by_the_next(void **state)
+RIG_TEST(a_failed_reading_is_made_good_by_the_next)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	put_number(ZONE("0"), 500 * JOULE);
 	discover(self);
@@ -126,9 +120,8 @@ static void a_failed_reading_is_made_good_by_the_next(void **state)
 	assert_int_equal(job->covered_us, 2 * SECOND_US);
 }
 
-static void a_pause_in_which_the_counter_may_have_turned_is_a_gap(void **state)
+RIG_TEST(a_pause_in_which_the_counter_may_have_turned_is_a_gap)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	discover(self);
 	const double seconds[] = { 1, 100, 200 };
@@ -139,9 +132,8 @@ static void a_pause_in_which_the_counter_may_have_turned_is_a_gap(void **state)
 	assert_int_equal(close_batch(self)->devices[0]->covered_us, 101 * SECOND_US);
 }
 
-static void an_estimate_needs_watts_and_yields_to_a_meter(void **state)
+RIG_TEST(an_estimate_needs_watts_and_yields_to_a_meter)
 {
-	rig *self = *state;
 	self->settings.idle_watts = 32;
 	assert_string_equal(discover(self), "");
 	self->settings.cpu_watts = 5;
@@ -157,21 +149,4 @@ static void an_estimate_needs_watts_and_yields_to_a_meter(void **state)
 	assert_int_equal(batch->jobs[0]->steps[0]->method, ENERGY_METHOD__ENERGY_ESTIMATED);
 	plant("amd-mirrored-dies");
 	assert_string_equal(discover(self), "package-0-die-0");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		RIG_TEST(each_tree_gives_devices_that_do_not_overlap),
-		RIG_TEST(mmio_serves_where_there_is_nothing_else),
-		RIG_TEST(a_socket_is_known_by_its_zones_name),
-		RIG_TEST(a_grace_module_counts_only_what_its_parts_do_not),
-		RIG_TEST(an_amd_gpus_power_goes_to_its_holder),
-		RIG_TEST(a_lost_gpu_leaves_only_its_holder_uncovered),
-		RIG_TEST(a_gpus_counter_that_is_reset_is_a_gap),
-		RIG_TEST(a_failed_reading_is_made_good_by_the_next),
-		RIG_TEST(a_pause_in_which_the_counter_may_have_turned_is_a_gap),
-		RIG_TEST(an_estimate_needs_watts_and_yields_to_a_meter),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

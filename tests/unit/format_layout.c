@@ -14,61 +14,61 @@ static char *ruled(arena *pool, const JobRecord *job, const char *format)
 		       (row){ &accounting_style, pool, AT(100), job });
 }
 
-static void letters_pad_align_and_cut(void **state)
+POOL_TEST(letters_pad_align_and_cut)
 {
-	JobRecord *job = pending_job(*state, 7, "abcdefgh");
-	assert_text(queue_line(*state, job, " %j|%4j|%.4j|%10j|%.10j|"),
+	JobRecord *job = pending_job(pool, 7, "abcdefgh");
+	assert_text(queue_line(pool, job, " %j|%4j|%.4j|%10j|%.10j|"),
 		    " abcdefgh|abcd|abcd|abcdefgh  |  abcdefgh|");
 	assert_text(header_of(layout_from_letters(job_fields, "%.7i %3j^%t", NULL)),
 		    "  JOBID NAM^ST");
 }
 
-static void a_doubled_percent_sign_is_one(void **state)
+POOL_TEST(a_doubled_percent_sign_is_one)
 {
-	assert_text(queue_line(*state, pending_job(*state, 7, "x"), "%%i|%%T"), "7|PENDING");
+	assert_text(queue_line(pool, pending_job(pool, 7, "x"), "%%i|%%T"), "7|PENDING");
 }
 
-static void names_default_to_twenty_columns_and_a_bare_suffix_to_none(void **state)
+POOL_TEST(names_default_to_twenty_columns_and_a_bare_suffix_to_none)
 {
-	JobRecord *job = pending_job(*state, 7, "abc");
-	assert_text(named(*state, job, "NAME,statecompact:.4x"), "abc                   PDx");
-	assert_text(named(*state, job, "Name:\x1f,JobID:\x1f,State:"), "abc\x1f"
-								       "7\x1fPENDING");
+	JobRecord *job = pending_job(pool, 7, "abc");
+	assert_text(named(pool, job, "NAME,statecompact:.4x"), "abc                   PDx");
+	assert_text(named(pool, job, "Name:\x1f,JobID:\x1f,State:"), "abc\x1f"
+								     "7\x1fPENDING");
 }
 
-static void a_ruled_table_marks_cut_text_but_not_times(void **state)
+POOL_TEST(a_ruled_table_marks_cut_text_but_not_times)
 {
-	JobRecord *job = started_job(*state, 7, AT(0), AT(61));
-	assert_text(ruled(*state, job, "JobID%-3,JobName%4,Start%10,Elapsed%2"),
+	JobRecord *job = started_job(pool, 7, AT(0), AT(61));
+	assert_text(ruled(pool, job, "JobID%-3,JobName%4,Start%10,Elapsed%2"),
 		    "7   sta+ 2030-01-02 00:01:01 ");
 	assert_text(
 		header_of(layout_from_list(accounting_fields, "jobid,part%3", NULL, true, NULL)),
 		"JobID        Par \n------------ --- ");
 }
 
-static void a_delimited_table_ignores_widths(void **state)
+POOL_TEST(a_delimited_table_ignores_widths)
 {
-	row at = { &accounting_style, *state, AT(0), pending_job(*state, 7, "abcdefgh") };
+	row at = { &accounting_style, pool, AT(0), pending_job(pool, 7, "abcdefgh") };
 	assert_text(
 		line_of(layout_from_list(accounting_fields, "JobID,JobName%2", "::", true, NULL),
 			at),
 		"7::abcdefgh::");
 }
 
-static void a_users_text_cannot_forge_a_line_or_drive_the_terminal(void **state)
+POOL_TEST(a_users_text_cannot_forge_a_line_or_drive_the_terminal)
 {
-	JobRecord *job = pending_job(*state, 7, "a\nb\x1b[2J\xff");
-	assert_text(queue_line(*state, job, "%j"), "a\\nb\\x1b[2J\\xff");
-	assert_text(queue_line(*state, job, "%16j|"), "a\\nb\\x1b[2J\\xff |");
+	JobRecord *job = pending_job(pool, 7, "a\nb\x1b[2J\xff");
+	assert_text(queue_line(pool, job, "%j"), "a\\nb\\x1b[2J\\xff");
+	assert_text(queue_line(pool, job, "%16j|"), "a\\nb\\x1b[2J\\xff |");
 }
 
-static void widths_count_terminal_columns(void **state)
+POOL_TEST(widths_count_terminal_columns)
 {
-	assert_text(queue_line(*state, pending_job(*state, 7, "größe"), "%3j|%.6j"), "grö| größe");
-	assert_text(queue_line(*state, pending_job(*state, 7, "計算"), "%3j|%5j|"), "計 |計算 |");
+	assert_text(queue_line(pool, pending_job(pool, 7, "größe"), "%3j|%.6j"), "grö| größe");
+	assert_text(queue_line(pool, pending_job(pool, 7, "計算"), "%3j|%5j|"), "計 |計算 |");
 }
 
-static void bad_formats_are_refused_by_name(void **state)
+POOL_TEST(bad_formats_are_refused_by_name)
 {
 	g_autoptr(GError) error = NULL;
 	assert_null(layout_from_names(job_fields, "Name,Colour:5", &error));
@@ -98,34 +98,18 @@ static char *sorted_ids(arena *pool, JobRecord **jobs, size_t count, const char 
 	return g_string_free(ids, FALSE);
 }
 
-static void rows_sort_by_value_and_ties_stay(void **state)
+POOL_TEST(rows_sort_by_value_and_ties_stay)
 {
-	JobRecord *jobs[] = { started_job(*state, 9, AT(5), 0), pending_job(*state, 10, "a"),
-			      started_job(*state, 11, AT(1), 0) };
+	JobRecord *jobs[] = { started_job(pool, 9, AT(5), 0), pending_job(pool, 10, "a"),
+			      started_job(pool, 11, AT(1), 0) };
 	jobs[0]->time_limit_s = 600;
 	jobs[2]->time_limit_s = 540;
 	jobs[0]->nodelist = "n10";
 	jobs[2]->nodelist = "n2";
-	assert_text(sorted_ids(*state, jobs, 3, "-i"), "11 10 9");
-	assert_text(sorted_ids(*state, jobs, 3, "t"), "10 9 11");
-	assert_text(sorted_ids(*state, jobs, 3, "+t,-i"), "10 11 9");
-	assert_text(sorted_ids(*state, jobs, 3, "l"), "11 9 10");
-	assert_text(sorted_ids(*state, jobs, 3, "N"), "10 11 9");
-	assert_text(sorted_ids(*state, jobs, 3, "-StartTime"), "10 9 11");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		pool_test(letters_pad_align_and_cut),
-		pool_test(a_doubled_percent_sign_is_one),
-		pool_test(names_default_to_twenty_columns_and_a_bare_suffix_to_none),
-		pool_test(a_ruled_table_marks_cut_text_but_not_times),
-		pool_test(a_delimited_table_ignores_widths),
-		pool_test(a_users_text_cannot_forge_a_line_or_drive_the_terminal),
-		pool_test(widths_count_terminal_columns),
-		pool_test(bad_formats_are_refused_by_name),
-		pool_test(rows_sort_by_value_and_ties_stay),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	assert_text(sorted_ids(pool, jobs, 3, "-i"), "11 10 9");
+	assert_text(sorted_ids(pool, jobs, 3, "t"), "10 9 11");
+	assert_text(sorted_ids(pool, jobs, 3, "+t,-i"), "10 11 9");
+	assert_text(sorted_ids(pool, jobs, 3, "l"), "11 9 10");
+	assert_text(sorted_ids(pool, jobs, 3, "N"), "10 11 9");
+	assert_text(sorted_ids(pool, jobs, 3, "-StartTime"), "10 9 11");
 }

@@ -1,7 +1,5 @@
 /* The text of --cpu-bind and --mem-bind, and the masks that it gives on a two-socket SMT node. */
-#include <string.h>
 
-#include "base/limits.h"
 #include "node/launch/masks.h"
 #include "unit.h"
 
@@ -64,7 +62,7 @@ static void assert_refused(const char *start, launch asked)
 	assert_text(g_strndup(message, strlen(start)), start);
 }
 
-static void tasks_take_whole_units_in_order(void **state)
+TEST(tasks_take_whole_units_in_order)
 {
 	assert_masks("0 1 2", "threads", 3);
 	assert_masks("0-1 2-3 4-5", "cores", 3);
@@ -73,7 +71,7 @@ static void tasks_take_whole_units_in_order(void **state)
 	assert_masks("0-15 0-15", "none", 2);
 }
 
-static void a_wide_task_takes_as_many_units_as_it_needs(void **state)
+TEST(a_wide_task_takes_as_many_units_as_it_needs)
 {
 	assert_masks("0-2 3-5", "threads", 2, 3);
 	assert_masks("0-3 4-7", "cores", 2, 3);
@@ -81,20 +79,20 @@ static void a_wide_task_takes_as_many_units_as_it_needs(void **state)
 	assert_masks("0-3 2-5", "cores", 2, 3, .cpus = "0-5");
 }
 
-static void tasks_share_a_unit_only_when_all_are_taken(void **state)
+TEST(tasks_share_a_unit_only_when_all_are_taken)
 {
 	assert_masks("0-7 0-7 8-15", "sockets", 3, 4);
 	assert_masks("0-1 0-1 2-3 4-5", "cores", 4, .cpus = "0-5");
 	assert_masks("7 8-10 8-10 8-10", "sockets", 4, .cpus = "7-10");
 }
 
-static void overcommitted_tasks_go_round(void **state)
+TEST(overcommitted_tasks_go_round)
 {
 	assert_masks("4 5 4 5 4", "threads", 5, .cpus = "4-5");
 	assert_masks("4 5 4", "rank", 3, .cpus = "4-5");
 }
 
-static void a_limit_on_threads_leaves_siblings_idle(void **state)
+TEST(a_limit_on_threads_leaves_siblings_idle)
 {
 	assert_masks("0,2 4,6", "threads", 2, 2, 1);
 	assert_masks("0,2,4,6 8,10,12,14", "sockets", 2, 1, 1);
@@ -102,13 +100,13 @@ static void a_limit_on_threads_leaves_siblings_idle(void **state)
 	assert_masks("1", "map_cpu:1", 1, 1, 1);
 }
 
-static void spread_tasks_fill_the_sockets_evenly(void **state)
+TEST(spread_tasks_fill_the_sockets_evenly)
 {
 	assert_masks("0 8", "spread", 2, 1, 1);
 	assert_masks("0,2 4,6 8,10", "spread", 3, 2, 1);
 }
 
-static void the_default_binds_where_the_counts_match(void **state)
+TEST(the_default_binds_where_the_counts_match)
 {
 	assert_masks("0-7 8-15", NULL, 2);
 	assert_masks("0-1 2-3 4-5", NULL, 3, .cpus = "0-5");
@@ -119,7 +117,7 @@ static void the_default_binds_where_the_counts_match(void **state)
 	assert_masks("0-15", NULL, 1, 2);
 }
 
-static void lists_repeat_and_start_over(void **state)
+TEST(lists_repeat_and_start_over)
 {
 	assert_masks("3 3 10 3", "map_cpu:3*2,0xa", 4);
 	assert_masks("0-1 4-7 4-7", "V,MASK_CPU:3,0xF0*4000000000,quiet", 3);
@@ -128,14 +126,14 @@ static void lists_repeat_and_start_over(void **state)
 	assert_masks("6-7 8-9 6-7", "rank_ldom", 3, .cpus = "6-9");
 }
 
-static void masks_and_lists_use_the_kernels_numbers(void **state)
+TEST(masks_and_lists_use_the_kernels_numbers)
 {
 	assert_masks("0,8 1,9", "cores", 2, .numbering = siblings_last);
 	assert_masks("8", "map_cpu:8", 1, .cpus = "0-1", .numbering = siblings_last);
 	assert_masks("0", "map_cpu:8", 1, .mem_bind = "local", .numbering = siblings_last);
 }
 
-static void a_list_may_not_leave_the_step(void **state)
+TEST(a_list_may_not_leave_the_step)
 {
 	const char *line =
 		"CPU binding outside of job step allocation, allocated CPUs are: 0x00F0.";
@@ -147,7 +145,7 @@ static void a_list_may_not_leave_the_step(void **state)
 		       (launch){ NULL, 1, .mem_bind = "map_mem:5" });
 }
 
-static void memory_follows_cpus_ranks_or_a_list(void **state)
+TEST(memory_follows_cpus_ranks_or_a_list)
 {
 	assert_masks("0-1 2-3", "sockets", 2, .mem_bind = "local");
 	assert_masks("0-1 2-3", "sockets", 2, .mem_bind = "prefer");
@@ -157,7 +155,7 @@ static void memory_follows_cpus_ranks_or_a_list(void **state)
 	assert_masks("0-4", NULL, 1, .mem_bind = "nosort,none");
 }
 
-static void bad_text_gets_slurms_line(void **state)
+TEST(bad_text_gets_slurms_line)
 {
 	assert_masks("unrecognized --cpu-bind argument \"local\"", "v,local");
 	assert_masks("unrecognized --cpu-bind argument \"cores:2\"", "cores:2");
@@ -170,23 +168,4 @@ static void bad_text_gets_slurms_line(void **state)
 	g_autofree char *zeroes = g_strnfill(NODE_MAX_CPUS / 4, '0');
 	g_autofree char *huge = g_strconcat("mask_cpu:1", zeroes, NULL);
 	assert_refused("Failed to validate number: 100", (launch){ huge });
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(tasks_take_whole_units_in_order),
-		cmocka_unit_test(a_wide_task_takes_as_many_units_as_it_needs),
-		cmocka_unit_test(tasks_share_a_unit_only_when_all_are_taken),
-		cmocka_unit_test(overcommitted_tasks_go_round),
-		cmocka_unit_test(a_limit_on_threads_leaves_siblings_idle),
-		cmocka_unit_test(spread_tasks_fill_the_sockets_evenly),
-		cmocka_unit_test(the_default_binds_where_the_counts_match),
-		cmocka_unit_test(lists_repeat_and_start_over),
-		cmocka_unit_test(masks_and_lists_use_the_kernels_numbers),
-		cmocka_unit_test(a_list_may_not_leave_the_step),
-		cmocka_unit_test(memory_follows_cpus_ranks_or_a_list),
-		cmocka_unit_test(bad_text_gets_slurms_line),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

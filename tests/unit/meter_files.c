@@ -21,9 +21,8 @@ static void restart(rig *self, const char *boot)
 	checkpoint_free(checkpoint_open(".", boot, &self->acc));
 }
 
-static void totals_are_not_bad_after_a_restart(void **state)
+RIG_TEST(totals_are_not_bad_after_a_restart)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	discover(self);
 	start_job(self, 1, whole_node(self));
@@ -38,9 +37,8 @@ static void totals_are_not_bad_after_a_restart(void **state)
 	assert_int_equal(job->covered_us, 5 * SECOND_US);
 }
 
-static void a_reboot_begins_a_new_ledger_that_knows_the_floor(void **state)
+RIG_TEST(a_reboot_begins_a_new_ledger_that_knows_the_floor)
 {
-	rig *self = *state;
 	plant("amd-mirrored-dies");
 	discover(self);
 	for (int i = 0; i < 3; i++) {
@@ -62,9 +60,8 @@ static void a_reboot_begins_a_new_ledger_that_knows_the_floor(void **state)
 	assert_int_equal(job_uj(batch->jobs[0]), 16 * JOULE);
 }
 
-static void a_save_that_was_cut_short_leaves_the_one_before(void **state)
+RIG_TEST(a_save_that_was_cut_short_leaves_the_one_before)
 {
-	rig *self = *state;
 	g_autofree char *ledger = g_strdup(self->acc->ledger);
 	save(self, 2);
 	assert_int_equal(truncate("book.0", 20), 0);
@@ -75,9 +72,8 @@ static void a_save_that_was_cut_short_leaves_the_one_before(void **state)
 	assert_string_not_equal(self->acc->ledger, ledger);
 }
 
-static void batches_stay_until_they_are_committed(void **state)
+RIG_TEST(batches_stay_until_they_are_committed)
 {
-	rig *self = *state;
 	meter_outbox *outbox = outbox_open(".", false, self->acc->ledger);
 	for (int i = 0; i < 3; i++) {
 		const EnergyBatch *batch = close_batch(self);
@@ -94,9 +90,8 @@ static void batches_stay_until_they_are_committed(void **state)
 	outbox_free(outbox);
 }
 
-static void a_source_that_hung_twice_is_left_out_for_the_others_sake(void **state)
+RIG_TEST(a_source_that_hung_twice_is_left_out_for_the_others_sake)
 {
-	rig *self = *state;
 	plant_gpu(0, "GPU-a", 0);
 	write_file("hangs", "nvml\nnvml\n");
 	for (int with_rapl = 0; with_rapl < 2; with_rapl++) {
@@ -110,9 +105,8 @@ static void a_source_that_hung_twice_is_left_out_for_the_others_sake(void **stat
 	}
 }
 
-static void hwloc_puts_cpus_on_their_sockets(void **state)
+RIG_TEST(hwloc_puts_cpus_on_their_sockets)
 {
-	rig *self = *state;
 	/* As on many servers, the kernel's numbers alternate between the sockets. */
 	g_setenv("HWLOC_SYNTHETIC", "package:2 core:2 pu:1(indexes=0,2,1,3)", TRUE);
 	meter_sockets *sockets = sockets_find(true, true);
@@ -132,17 +126,4 @@ static void hwloc_puts_cpus_on_their_sockets(void **state)
 	assert_int_equal(busy_us[0], 5 * SECOND_US);
 	assert_int_equal(busy_us[1], 3 * SECOND_US);
 	sockets_free(sockets);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		RIG_TEST(totals_are_not_bad_after_a_restart),
-		RIG_TEST(a_reboot_begins_a_new_ledger_that_knows_the_floor),
-		RIG_TEST(a_save_that_was_cut_short_leaves_the_one_before),
-		RIG_TEST(batches_stay_until_they_are_committed),
-		RIG_TEST(a_source_that_hung_twice_is_left_out_for_the_others_sake),
-		RIG_TEST(hwloc_puts_cpus_on_their_sockets),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,5 @@
 #include "mpi_network.h"
 
-#include <string.h>
-
 #include "mpi/fence.h"
 
 #define DEADLINE_US (10 * SECOND_US)
@@ -157,19 +155,19 @@ static void play_at_random(uint32_t count, uint32_t width, uint32_t rounds, uint
 	close_simulation(&sim);
 }
 
-static void any_order_gives_every_node_all_the_data_once(void **state)
+TEST(any_order_gives_every_node_all_the_data_once)
 {
 	for (uint32_t seed = 0; seed < 300; seed++)
 		play_at_random(1 + seed % 37, 1 + seed % 5, 4, seed);
 }
 
-static void so_it_does_on_4096_nodes(void **state)
+TEST(so_it_does_on_4096_nodes)
 {
 	play_at_random(4096, 16, 2, 1);
 	play_at_random(4096, 2, 1, 2);
 }
 
-static void a_fence_costs_two_messages_for_each_member_but_one(void **state)
+TEST(a_fence_costs_two_messages_for_each_member_but_one)
 {
 	simulation sim;
 	open_simulation(&sim, 1000, 4, 0);
@@ -193,7 +191,7 @@ static void pass_time(simulation *sim, int64_t now_us)
 }
 
 /* Node 1 has half of the tree below it, which is on time and must not be blamed. */
-static void a_timeout_names_exactly_the_missing_nodes(void **state)
+TEST(a_timeout_names_exactly_the_missing_nodes)
 {
 	simulation sim;
 	open_simulation(&sim, 4096, 2, 0);
@@ -213,7 +211,7 @@ static void a_timeout_names_exactly_the_missing_nodes(void **state)
 	close_simulation(&sim);
 }
 
-static void a_timeout_blames_no_node_outside_the_fence(void **state)
+TEST(a_timeout_blames_no_node_outside_the_fence)
 {
 	simulation sim;
 	open_simulation(&sim, 8, 2, 0);
@@ -227,7 +225,7 @@ static void a_timeout_blames_no_node_outside_the_fence(void **state)
 	close_simulation(&sim);
 }
 
-static void a_slow_fence_that_all_have_entered_completes(void **state)
+TEST(a_slow_fence_that_all_have_entered_completes)
 {
 	simulation sim;
 	open_simulation(&sim, 8, 2, 0);
@@ -241,7 +239,7 @@ static void a_slow_fence_that_all_have_entered_completes(void **state)
 	close_simulation(&sim);
 }
 
-static void more_data_than_a_frame_holds_ends_the_step(void **state)
+TEST(more_data_than_a_frame_holds_ends_the_step)
 {
 	simulation sim;
 	open_simulation(&sim, 2, 2, 0);
@@ -256,18 +254,4 @@ static void more_data_than_a_frame_holds_ends_the_step(void **state)
 	assert_int_equal(sim.net.aborts, 1);
 	assert_non_null(strstr(sim.net.abort_why, "63 MiB"));
 	close_simulation(&sim);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(any_order_gives_every_node_all_the_data_once),
-		cmocka_unit_test(so_it_does_on_4096_nodes),
-		cmocka_unit_test(a_fence_costs_two_messages_for_each_member_but_one),
-		cmocka_unit_test(a_timeout_names_exactly_the_missing_nodes),
-		cmocka_unit_test(a_timeout_blames_no_node_outside_the_fence),
-		cmocka_unit_test(a_slow_fence_that_all_have_entered_completes),
-		cmocka_unit_test(more_data_than_a_frame_holds_ends_the_step),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
 #include "unit.h"
 
-#include "base/clock.h"
 #include "mpi/hub/hub.h"
 #include "wire/message.h"
 
@@ -135,7 +134,9 @@ static void enter_all_rounds(GRand *random)
 	}
 }
 
-static void rounds_stay_apart_in_any_order_and_spelling(void **state)
+#define HUB_TEST(name) TEST_WITH(name, void *unused, set_up, tear_down)
+
+HUB_TEST(rounds_stay_apart_in_any_order_and_spelling)
 {
 	for (uint32_t seed = 0; seed < 200; seed++) {
 		add(&parents, "parents");
@@ -155,7 +156,7 @@ static void rounds_stay_apart_in_any_order_and_spelling(void **state)
 	}
 }
 
-static void a_collective_waits_only_for_the_nodes_of_its_members(void **state)
+HUB_TEST(a_collective_waits_only_for_the_nodes_of_its_members)
 {
 	ProcId *pair[] = { member(&parents, 2), member(&children, 1) };
 	meet((hub_caller){ &parents, 2 }, pair, 2);
@@ -164,7 +165,7 @@ static void a_collective_waits_only_for_the_nodes_of_its_members(void **state)
 	assert_true(parents.replies[2][0]->granted && children.replies[1][0]->granted);
 }
 
-static void a_collective_of_unknown_ranks_or_by_a_non_member_is_refused(void **state)
+HUB_TEST(a_collective_of_unknown_ranks_or_by_a_non_member_is_refused)
 {
 	const step stranger = { "stranger" };
 	meet((hub_caller){ &parents, 0, 0 },
@@ -177,7 +178,7 @@ static void a_collective_of_unknown_ranks_or_by_a_non_member_is_refused(void **s
 		assert_false(parents.replies[0][request_id]->granted);
 }
 
-static void what_waits_for_a_step_fails_when_it_ends(void **state)
+HUB_TEST(what_waits_for_a_step_fails_when_it_ends)
 {
 	meet((hub_caller){ &parents, 0, 0 },
 	     (ProcId *[]){ member(&parents, 0), member(&children, ALL) }, 2);
@@ -188,7 +189,7 @@ static void what_waits_for_a_step_fails_when_it_ends(void **state)
 	assert_false(parents.replies[0][0]->granted || parents.replies[0][1]->granted);
 }
 
-static void a_value_for_one_reader_goes_to_the_first_that_still_waits(void **state)
+HUB_TEST(a_value_for_one_reader_goes_to_the_first_that_still_waits)
 {
 	await_port((hub_caller){ &children, 0 }, 1000);
 	await_port((hub_caller){ &children, 1 }, 0);
@@ -199,7 +200,7 @@ static void a_value_for_one_reader_goes_to_the_first_that_still_waits(void **sta
 	assert_null(children.replies[2][0]);
 }
 
-static void a_key_is_its_authors_until_withdrawn(void **state)
+HUB_TEST(a_key_is_its_authors_until_withdrawn)
 {
 	publish((hub_caller){ &parents, 0, 0 }, false, 0);
 	publish((hub_caller){ &children, 0, 0 }, false, 0);
@@ -208,19 +209,4 @@ static void a_key_is_its_authors_until_withdrawn(void **state)
 	unpublish((hub_caller){ &parents, 0, 1 });
 	publish((hub_caller){ &children, 0, 2 }, false, 0);
 	assert_true(parents.replies[0][1]->granted && children.replies[0][2]->granted);
-}
-
-#define HUB_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		HUB_TEST(rounds_stay_apart_in_any_order_and_spelling),
-		HUB_TEST(a_collective_waits_only_for_the_nodes_of_its_members),
-		HUB_TEST(a_collective_of_unknown_ranks_or_by_a_non_member_is_refused),
-		HUB_TEST(what_waits_for_a_step_fails_when_it_ends),
-		HUB_TEST(a_value_for_one_reader_goes_to_the_first_that_still_waits),
-		HUB_TEST(a_key_is_its_authors_until_withdrawn),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,5 @@
 #include "unit.h"
 
-#include <string.h>
-
 #include "base/number.h"
 #include "mpi/pmi/mapping.h"
 
@@ -17,7 +15,7 @@ static char *format(const char *layout)
 	return pmi_mapping_format(nodes, count);
 }
 
-static void regular_layouts_are_short(void **state)
+TEST(regular_layouts_are_short)
 {
 	assert_text(format("0"), "(vector,(0,1,1))");
 	assert_text(format("0000"), "(vector,(0,1,4))");
@@ -27,7 +25,7 @@ static void regular_layouts_are_short(void **state)
 	assert_text(format("00110011"), "(vector,(0,2,2))");
 }
 
-static void a_list_that_starts_elsewhere_is_not_left_to_repeat(void **state)
+TEST(a_list_that_starts_elsewhere_is_not_left_to_repeat)
 {
 	assert_text(format("1010"), "(vector,(1,1,1),(0,2,1),(0,1,1))");
 }
@@ -54,7 +52,7 @@ static char *expand(const char *mapping, size_t count)
 	return g_string_free(g_string_truncate(layout, count), FALSE);
 }
 
-static void any_layout_reads_back_as_it_was(void **state)
+TEST(any_layout_reads_back_as_it_was)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	for (int trial = 0; trial < 20000; trial++) {
@@ -65,14 +63,4 @@ static void any_layout_reads_back_as_it_was(void **state)
 		g_autofree char *mapping = format(layout);
 		assert_text(expand(mapping, (size_t)count), layout);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(regular_layouts_are_short),
-		cmocka_unit_test(a_list_that_starts_elsewhere_is_not_left_to_repeat),
-		cmocka_unit_test(any_layout_reads_back_as_it_was),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

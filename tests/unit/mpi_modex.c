@@ -79,16 +79,8 @@ static void ask_while_one_leaves(uint32_t seed)
 	network_close(&net);
 }
 
-static void every_request_is_answered_even_by_a_node_that_is_finishing(void **state)
+TEST(every_request_is_answered_even_by_a_node_that_is_finishing)
 {
 	for (uint32_t seed = 0; seed < 120; seed++)
 		ask_while_one_leaves(seed);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_request_is_answered_even_by_a_node_that_is_finishing),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,9 +2,7 @@
 
 #include <netinet/in.h>
 #include <sys/fsuid.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "mpi/pmix/owner.h"
 
 #define STRANGER 54321
@@ -37,7 +35,7 @@ static void expect_owner(int connection, uid_t expected)
 	assert_int_equal(uid, expected);
 }
 
-static void each_end_is_told_who_made_the_other(void **state)
+TEST(each_end_is_told_who_made_the_other)
 {
 	auto_close int client = -1;
 	auto_close int accepted = -1;
@@ -46,20 +44,11 @@ static void each_end_is_told_who_made_the_other(void **state)
 	expect_owner(client, geteuid());
 }
 
-static void a_peer_that_has_closed_does_not_pass_for_root(void **state)
+TEST(a_peer_that_has_closed_does_not_pass_for_root)
 {
 	int client = -1;
 	auto_close int accepted = -1;
 	connect_pair(&client, &accepted);
 	file_close(&client);
 	expect_owner(accepted, OWNER_NOBODY);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_end_is_told_who_made_the_other),
-		cmocka_unit_test(a_peer_that_has_closed_does_not_pass_for_root),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

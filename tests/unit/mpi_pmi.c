@@ -1,12 +1,9 @@
 /* The PMI server through wireup.h, with the test as the shepherd and as both tasks of one node. */
 #include "unit.h"
 
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "mpi/pmi/pmi.h"
 
 #define TASKS 2
@@ -113,7 +110,9 @@ static char *ask2(uint32_t rank, const char *body)
 	return hear2(rank);
 }
 
-static void a_task_learns_its_place(void **state)
+#define PMI_TEST(name) TEST_WITH(name, void *unused, start, stop)
+
+PMI_TEST(a_task_learns_its_place)
 {
 	assert_text(ask(0, "cmd=init pmi_version=3\n"),
 		    "cmd=response_to_init rc=-1 pmi_version=2 pmi_subversion=0\n");
@@ -123,7 +122,7 @@ static void a_task_learns_its_place(void **state)
 		    "cmd=my_kvsname rc=0 kvsname=5.2\n");
 }
 
-static void a_barrier_waits_for_all_even_across_dialects(void **state)
+PMI_TEST(a_barrier_waits_for_all_even_across_dialects)
 {
 	g_free(ask(0, INIT_1));
 	g_free(ask(1, INIT_2));
@@ -137,7 +136,7 @@ static void a_barrier_waits_for_all_even_across_dialects(void **state)
 	assert_text(ask(0, "cmd=get key=b\n"), "cmd=get_result rc=-1 msg=no_such_key\n");
 }
 
-static void a_value_over_the_limit_is_refused(void **state)
+PMI_TEST(a_value_over_the_limit_is_refused)
 {
 	greet(INIT_1);
 	g_autofree char *most =
@@ -148,7 +147,7 @@ static void a_value_over_the_limit_is_refused(void **state)
 	assert_text(ask(0, more), "cmd=put_result rc=-1 msg=over_the_size_limit\n");
 }
 
-static void a_name_is_published_once_and_can_be_withdrawn(void **state)
+PMI_TEST(a_name_is_published_once_and_can_be_withdrawn)
 {
 	greet(INIT_1);
 	assert_text(ask(0, "cmd=publish_name service=s port=p\n"),
@@ -163,7 +162,7 @@ static void a_name_is_published_once_and_can_be_withdrawn(void **state)
 		    "cmd=lookup_result rc=1 msg=no_such_name\n");
 }
 
-static void a_spawn_is_refused_once_after_its_last_program(void **state)
+PMI_TEST(a_spawn_is_refused_once_after_its_last_program)
 {
 	greet(INIT_1);
 	assert_text(ask(0, "mcmd=spawn\ntotspawns=2\nspawnssofar=1\narg1=a b\nendcmd\n"), "");
@@ -171,7 +170,7 @@ static void a_spawn_is_refused_once_after_its_last_program(void **state)
 		    "cmd=spawn_result rc=1 msg=not_supported\n");
 }
 
-static void a_held_reply_finds_its_thread(void **state)
+PMI_TEST(a_held_reply_finds_its_thread)
 {
 	greet(INIT_2);
 	assert_text(ask2(0, "cmd=info-getnodeattr;thrid=t1;key=k;wait=TRUE;"), "");
@@ -195,7 +194,7 @@ static void expect_malformed(const char *greeting, const char *text, const char 
 	start(NULL);
 }
 
-static void a_malformed_request_ends_the_step_with_the_reason(void **state)
+PMI_TEST(a_malformed_request_ends_the_step_with_the_reason)
 {
 	expect_malformed(NULL, "hello\n", "it has a word that is not key=value");
 	expect_malformed(NULL, "cmd=barrier_in\n", "\"barrier_in\" came before \"init\"");
@@ -216,14 +215,14 @@ static void exit_at_once(uint32_t rank, const char *last_words, int code)
 	wireup_task_exited(node.wireup, rank, W_EXITCODE(code, 0));
 }
 
-static void a_finalize_counts_though_the_exit_is_seen_first(void **state)
+PMI_TEST(a_finalize_counts_though_the_exit_is_seen_first)
 {
 	greet(INIT_1);
 	exit_at_once(0, "cmd=finalize\n", 0);
 	assert_null(node.abort_why);
 }
 
-static void a_finalize_does_not_count_for_the_next_program(void **state)
+PMI_TEST(a_finalize_does_not_count_for_the_next_program)
 {
 	greet(INIT_1);
 	exit_at_once(1, "cmd=finalize\n" INIT_1, 0);
@@ -231,7 +230,7 @@ static void a_finalize_does_not_count_for_the_next_program(void **state)
 			    "rank 1 on n1 exited with status 0 without finalizing MPI");
 }
 
-static void an_abort_counts_though_the_exit_is_seen_first(void **state)
+PMI_TEST(an_abort_counts_though_the_exit_is_seen_first)
 {
 	greet(INIT_1);
 	exit_at_once(1, "cmd=get_maxes\ncmd=abort exitcode=256 message=out of fuel\n", 0);
@@ -239,7 +238,7 @@ static void an_abort_counts_though_the_exit_is_seen_first(void **state)
 	assert_int_equal(node.abort_status, 1);
 }
 
-static void a_pmi2_abort_ends_the_step_though_the_task_stays(void **state)
+PMI_TEST(a_pmi2_abort_ends_the_step_though_the_task_stays)
 {
 	greet(INIT_2);
 	g_free(ask2(0, "cmd=abort;isworld=TRUE;msg=stuck;"));
@@ -248,7 +247,7 @@ static void a_pmi2_abort_ends_the_step_though_the_task_stays(void **state)
 	assert_string_equal(node.abort_why, "rank 0 on n1 aborted with code 1: stuck");
 }
 
-static void a_task_that_never_reads_holds_up_only_itself(void **state)
+PMI_TEST(a_task_that_never_reads_holds_up_only_itself)
 {
 	greet(INIT_1);
 	static const char request[] = "cmd=get_maxes\n";
@@ -256,25 +255,4 @@ static void a_task_that_never_reads_holds_up_only_itself(void **state)
 		uv_run(&node.loop, UV_RUN_NOWAIT);
 	assert_text(ask(1, "cmd=get_appnum\n"), "cmd=appnum rc=0 appnum=1\n");
 	assert_null(node.abort_why);
-}
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		TEST(a_task_learns_its_place),
-		TEST(a_barrier_waits_for_all_even_across_dialects),
-		TEST(a_value_over_the_limit_is_refused),
-		TEST(a_name_is_published_once_and_can_be_withdrawn),
-		TEST(a_spawn_is_refused_once_after_its_last_program),
-		TEST(a_held_reply_finds_its_thread),
-		TEST(a_malformed_request_ends_the_step_with_the_reason),
-		TEST(a_finalize_counts_though_the_exit_is_seen_first),
-		TEST(a_finalize_does_not_count_for_the_next_program),
-		TEST(an_abort_counts_though_the_exit_is_seen_first),
-		TEST(a_pmi2_abort_ends_the_step_though_the_task_stays),
-		TEST(a_task_that_never_reads_holds_up_only_itself),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

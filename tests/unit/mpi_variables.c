@@ -13,7 +13,7 @@ static void prepare(environment *env, const wireup_step *step)
 	variables_add_defaults(env, step);
 }
 
-static void the_users_settings_win(void **state)
+TEST(the_users_settings_win)
 {
 	g_autoptr(environment) env = environment_from_strv((char *[]){
 		"UCX_NET_DEVICES=mlx5_0:1", "OMPI_MCA_btl_tcp_if_exclude=docker0",
@@ -26,7 +26,7 @@ static void the_users_settings_win(void **state)
 	assert_string_equal(environment_get(env, "MPIR_CVAR_PMI_VERSION"), "1");
 }
 
-static void a_step_inside_another_gets_defaults_of_its_own(void **state)
+TEST(a_step_inside_another_gets_defaults_of_its_own)
 {
 	g_autoptr(environment) env = environment_new();
 	prepare(env, &virtual_node);
@@ -44,13 +44,4 @@ static void a_step_inside_another_gets_defaults_of_its_own(void **state)
 	assert_string_equal(environment_get(env, "UCX_NET_DEVICES"), "eth1");
 	assert_null(environment_get(env, "PMI_FD"));
 	assert_null(environment_get(env, "PMIX_SERVER_URI41"));
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_users_settings_win),
-		cmocka_unit_test(a_step_inside_another_gets_defaults_of_its_own),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

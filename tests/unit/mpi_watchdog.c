@@ -48,7 +48,7 @@ static void expect_abort(uint32_t beginner, uint32_t first_exit, bool exits_firs
 	network_close(&sim.net);
 }
 
-static void the_two_facts_meet_from_any_nodes_in_either_order(void **state)
+TEST(the_two_facts_meet_from_any_nodes_in_either_order)
 {
 	for (uint32_t beginner = 0; beginner < NODES; beginner++) {
 		for (uint32_t first_exit = 0; first_exit < NODES; first_exit++) {
@@ -58,7 +58,7 @@ static void the_two_facts_meet_from_any_nodes_in_either_order(void **state)
 	}
 }
 
-static void a_step_without_mpi_is_left_alone_for_one_message_a_node(void **state)
+TEST(a_step_without_mpi_is_left_alone_for_one_message_a_node)
 {
 	simulation sim;
 	open_simulation(&sim);
@@ -70,7 +70,7 @@ static void a_step_without_mpi_is_left_alone_for_one_message_a_node(void **state
 	network_close(&sim.net);
 }
 
-static void a_rank_that_has_finalized_is_missed_only_by_a_further_program(void **state)
+TEST(a_rank_that_has_finalized_is_missed_only_by_a_further_program)
 {
 	simulation sim;
 	open_simulation(&sim);
@@ -98,19 +98,8 @@ static int status_after(int wait_status)
 	return sim.net.abort_status;
 }
 
-static void a_step_with_a_missing_rank_never_succeeds(void **state)
+TEST(a_step_with_a_missing_rank_never_succeeds)
 {
 	assert_int_equal(status_after(W_EXITCODE(0, 0)), 1);
 	assert_int_equal(status_after(W_EXITCODE(0, SIGSEGV)), 128 + SIGSEGV);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_two_facts_meet_from_any_nodes_in_either_order),
-		cmocka_unit_test(a_step_without_mpi_is_left_alone_for_one_message_a_node),
-		cmocka_unit_test(a_rank_that_has_finalized_is_missed_only_by_a_further_program),
-		cmocka_unit_test(a_step_with_a_missing_rank_never_succeeds),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

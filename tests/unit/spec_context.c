@@ -1,5 +1,4 @@
 /* The library of job options knows only what its caller tells it, and answers in text. */
-#include <stdlib.h>
 
 #include "spec/request.h"
 #include "unit.h"
@@ -14,7 +13,7 @@ static request *build(const char *line, GPtrArray *notes, refusal *why)
 	return request_build(&context, SBATCH, (int)g_strv_length(argv), argv, notes, why);
 }
 
-static void the_context_counts_and_the_process_does_not(void **state)
+TEST(the_context_counts_and_the_process_does_not)
 {
 	setenv("SBATCH_PARTITION", "own", 1);
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
@@ -32,7 +31,7 @@ static void the_context_counts_and_the_process_does_not(void **state)
 	assert_string_equal(notes->pdata[0], "--partition=given, from SBATCH_PARTITION");
 }
 
-static void errors_and_questions_are_returned(void **state)
+TEST(errors_and_questions_are_returned)
 {
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 	g_auto(refusal) why = { 0 };
@@ -41,13 +40,4 @@ static void errors_and_questions_are_returned(void **state)
 	assert_null(build("sbatch --time=soon --wrap=true", notes, &why));
 	assert_null(why.question);
 	assert_string_equal(why.headline, "Invalid --time specification");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_context_counts_and_the_process_does_not),
-		cmocka_unit_test(errors_and_questions_are_returned),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

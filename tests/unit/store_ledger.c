@@ -1,7 +1,6 @@
 /* The energy ledger: each microjoule counts once, in every report and window, in bounded space. */
-#include "scratch.h"
+#include "unit.h"
 
-#include "base/clock.h"
 #include "core/states.h"
 #include "energy/ledger/curve.h"
 #include "energy/ledger/ledger.h"
@@ -218,9 +217,10 @@ static const EnergyFigure *figure(bench *self, uint32_t job)
 	return store_read_job(self->store, job_row(job, 0), STEPS_NONE, self->pool, NULL)->energy;
 }
 
-static void batches_count_once_in_any_order_and_any_window(void **state)
+#define LEDGER_TEST(name) TEST_WITH(name, bench *self, set_up, tear_down)
+
+LEDGER_TEST(batches_count_once_in_any_order_and_any_window)
 {
-	bench *self = *state;
 	g_autoptr(GPtrArray) batches = history(self, 200, 60);
 	for (guint i = 0; i < 2 * batches->len; i++)
 		put_batch(self,
@@ -233,9 +233,8 @@ static void batches_count_once_in_any_order_and_any_window(void **state)
 		assert_int_equal(figure(self, job)->energy_uj, self->job_uj[job]);
 }
 
-static void years_of_batches_take_bounded_space_and_lose_nothing(void **state)
+LEDGER_TEST(years_of_batches_take_bounded_space_and_lose_nothing)
 {
-	bench *self = *state;
 	g_autoptr(GPtrArray) batches = history(self, 600, 10 * DAY_S);
 	for (guint i = 0; i < batches->len; i++)
 		put_batch(self, batches->pdata[i]);
@@ -248,9 +247,8 @@ static void years_of_batches_take_bounded_space_and_lose_nothing(void **state)
 	assert_in_range(report(self, 1, 0, TIME_NEVER)->n_power, 32, CURVE_MAX_BINS);
 }
 
-static void a_window_has_what_lies_within_it(void **state)
+LEDGER_TEST(a_window_has_what_lies_within_it)
 {
-	bench *self = *state;
 	for (uint32_t id = 1; id <= 2; id++) {
 		EnergyBatch *batch = idle_batch(self, "n1", id, AT(10 * id - 10), AT(10 * id));
 		add_job(self, batch, id);
@@ -264,9 +262,8 @@ static void a_window_has_what_lies_within_it(void **state)
 	assert_false(report(self, 1, AT(10), AT(99))->totals->has_method);
 }
 
-static void the_clusters_power_adds_up_to_its_energy(void **state)
+LEDGER_TEST(the_clusters_power_adds_up_to_its_energy)
 {
-	bench *self = *state;
 	g_autoptr(GPtrArray) batches = history(self, 40, 2);
 	for (guint i = 0; i < batches->len; i++)
 		put_batch(self, batches->pdata[i]);
@@ -284,9 +281,8 @@ static void the_clusters_power_adds_up_to_its_energy(void **state)
 	assert_in_range((uint64_t)jobs_uj + 10000000 - made->totals->jobs_uj, 0, 20000000);
 }
 
-static void samples_give_a_jobs_power_its_shape(void **state)
+LEDGER_TEST(samples_give_a_jobs_power_its_shape)
 {
-	bench *self = *state;
 	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(4));
 	EnergyJob *job = add_job(self, batch, 1);
 	EnergySample *samples[2];
@@ -305,9 +301,8 @@ static void samples_give_a_jobs_power_its_shape(void **state)
 	assert_float_equal(made->power[2]->watts, (double)self->job_uj[1] * 3 / 8e6, 1);
 }
 
-static void coverage_counts_failed_readings_and_silent_nodes(void **state)
+LEDGER_TEST(coverage_counts_failed_readings_and_silent_nodes)
 {
-	bench *self = *state;
 	put_job(self, 1, 2, AT(10));
 	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	for (uint32_t id = 1; id <= 3; id++) {
@@ -326,9 +321,8 @@ static void coverage_counts_failed_readings_and_silent_nodes(void **state)
 	assert_null(figure(self, 4));
 }
 
-static void a_short_job_is_covered_though_its_readings_lag(void **state)
+LEDGER_TEST(a_short_job_is_covered_though_its_readings_lag)
 {
-	bench *self = *state;
 	put_job(self, 1, 1, AT(0) + 10000);
 	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(0) + 10000);
 	EnergyJob *job = add_job(self, batch, 1);
@@ -338,9 +332,8 @@ static void a_short_job_is_covered_though_its_readings_lag(void **state)
 	assert_float_equal(figure(self, 1)->coverage, 1, 1e-6);
 }
 
-static void energy_after_the_last_sample_does_not_raise_the_samples(void **state)
+LEDGER_TEST(energy_after_the_last_sample_does_not_raise_the_samples)
 {
-	bench *self = *state;
 	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	EnergyJob *job = add_job(self, batch, 1);
 	job->covered_us = SECOND_US;
@@ -354,9 +347,8 @@ static void energy_after_the_last_sample_does_not_raise_the_samples(void **state
 	assert_float_equal(report(self, 1, 0, TIME_NEVER)->power[0]->watts, sample->watts, 1);
 }
 
-static void a_report_counts_beyond_64_bits(void **state)
+LEDGER_TEST(a_report_counts_beyond_64_bits)
 {
-	bench *self = *state;
 	energy_sum whole_uj = 0;
 	for (int i = 0; i < 300; i++) {
 		EnergyBatch *batch = idle_batch(self, "n1", (uint64_t)i + 1, AT(i), AT(i + 1));
@@ -371,9 +363,8 @@ static void a_report_counts_beyond_64_bits(void **state)
 	assert_true(line_metered_uj(report(self, 0, 0, TIME_NEVER)->totals) == whole_uj);
 }
 
-static void purging_a_job_leaves_the_clusters_totals_whole(void **state)
+LEDGER_TEST(purging_a_job_leaves_the_clusters_totals_whole)
 {
-	bench *self = *state;
 	g_autoptr(GPtrArray) batches = history(self, 40, 60);
 	for (guint i = 0; i < batches->len; i++) {
 		put_batch(self, batches->pdata[i]);
@@ -386,9 +377,8 @@ static void purging_a_job_leaves_the_clusters_totals_whole(void **state)
 			 0);
 }
 
-static void a_batch_that_does_not_balance_is_refused(void **state)
+LEDGER_TEST(a_batch_that_does_not_balance_is_refused)
 {
-	bench *self = *state;
 	EnergyBatch *batch = idle_batch(self, "n1", 1, AT(0), AT(10));
 	EnergyShare *share = add_job(self, batch, 1)->shares[0];
 	assert_true(ledger_check_batch(batch, NULL));
@@ -399,24 +389,4 @@ static void a_batch_that_does_not_balance_is_refused(void **state)
 	share->static_uj++;
 	share->device = DEVICES;
 	assert_false(ledger_check_batch(batch, NULL));
-}
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		TEST(batches_count_once_in_any_order_and_any_window),
-		TEST(years_of_batches_take_bounded_space_and_lose_nothing),
-		TEST(a_window_has_what_lies_within_it),
-		TEST(the_clusters_power_adds_up_to_its_energy),
-		TEST(samples_give_a_jobs_power_its_shape),
-		TEST(coverage_counts_failed_readings_and_silent_nodes),
-		TEST(a_short_job_is_covered_though_its_readings_lag),
-		TEST(energy_after_the_last_sample_does_not_raise_the_samples),
-		TEST(a_report_counts_beyond_64_bits),
-		TEST(purging_a_job_leaves_the_clusters_totals_whole),
-		TEST(a_batch_that_does_not_balance_is_refused),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

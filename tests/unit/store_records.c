@@ -1,9 +1,8 @@
 /* What the store keeps, finds and purges. */
-#include "scratch.h"
+#include "unit.h"
 
 #include <sys/stat.h>
 
-#include "base/limits.h"
 #include "core/states.h"
 #include "store/internal.h"
 
@@ -42,7 +41,7 @@ static char *describe(store *source, GArray *rows)
 	return g_string_free(text, FALSE);
 }
 
-static void what_was_committed_is_there_after_reopening(void **state)
+TEST(what_was_committed_is_there_after_reopening)
 {
 	g_autoptr(arena) pool = arena_new();
 	const JobRecord *written = record_of(41, JOB_PENDING, 0, pool);
@@ -63,7 +62,7 @@ static void what_was_committed_is_there_after_reopening(void **state)
 	assert_text(describe(second, store_find_request(second, "request 41", 7, NULL)), "");
 }
 
-static void queries_pick_by_id_time_and_attempt(void **state)
+TEST(queries_pick_by_id_time_and_attempt)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(store) opened = store_open("queried.db", NULL);
@@ -107,7 +106,7 @@ static void put_many(store *target, uint32_t first, uint32_t last, job_row_kind 
 	assert_true(store_commit(target, batch, NULL));
 }
 
-static void a_long_search_pauses_and_misses_no_job_that_ends_meanwhile(void **state)
+TEST(a_long_search_pauses_and_misses_no_job_that_ends_meanwhile)
 {
 	g_autoptr(store) opened = store_open("long.db", NULL);
 	JobQuery query = JOB_QUERY__INIT;
@@ -173,7 +172,7 @@ static guint stream_jobs(store *target, bool fails)
 	return rows->len;
 }
 
-static void a_streamed_batch_is_stored_whole_or_not_at_all(void **state)
+TEST(a_streamed_batch_is_stored_whole_or_not_at_all)
 {
 	g_autoptr(store) opened = store_open("streamed.db", NULL);
 	assert_int_equal(stream_jobs(opened, true), 0);
@@ -189,7 +188,7 @@ static bool has_file(store *source, const char *hash)
 	return content && g_bytes_get_size(content) == 3;
 }
 
-static void a_file_is_kept_until_its_last_job_has_ended(void **state)
+TEST(a_file_is_kept_until_its_last_job_has_ended)
 {
 	g_autoptr(store) opened = store_open("files.db", NULL);
 	g_autoptr(store_batch) batch = store_batch_new();
@@ -207,7 +206,7 @@ static void a_file_is_kept_until_its_last_job_has_ended(void **state)
 	assert_false(has_file(opened, hash));
 }
 
-static void the_log_shrinks_after_a_large_commit(void **state)
+TEST(the_log_shrinks_after_a_large_commit)
 {
 	g_autoptr(store) opened = store_open("shrinking.db", NULL);
 	g_autoptr(store_batch) batch = store_batch_new();
@@ -221,7 +220,7 @@ static void the_log_shrinks_after_a_large_commit(void **state)
 	assert_in_range(log.st_size, 4 * MIB, 16 * MIB);
 }
 
-static void what_is_not_a_store_is_refused(void **state)
+TEST(what_is_not_a_store_is_refused)
 {
 	write_file("text.db", "This is not a database, though it is long enough to have a header.");
 	write_file("orphan.db-wal", "");
@@ -232,18 +231,4 @@ static void what_is_not_a_store_is_refused(void **state)
 		assert_non_null(strstr(error->message, paths[i]));
 	}
 	assert_int_equal(access("orphan.db", F_OK), -1);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(what_was_committed_is_there_after_reopening),
-		cmocka_unit_test(a_long_search_pauses_and_misses_no_job_that_ends_meanwhile),
-		cmocka_unit_test(queries_pick_by_id_time_and_attempt),
-		cmocka_unit_test(a_streamed_batch_is_stored_whole_or_not_at_all),
-		cmocka_unit_test(a_file_is_kept_until_its_last_job_has_ended),
-		cmocka_unit_test(the_log_shrinks_after_a_large_commit),
-		cmocka_unit_test(what_is_not_a_store_is_refused),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

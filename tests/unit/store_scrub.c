@@ -1,7 +1,6 @@
 /* A script that has been dropped is in none of the store's files. */
-#include "scratch.h"
+#include "unit.h"
 
-#include "base/limits.h"
 #include "store/internal.h"
 #include "store/scrub.h"
 
@@ -30,7 +29,7 @@ static void add_found(GHashTable *found, const char *path)
 }
 
 /* Small rows of many sizes, deleted in any order, make SQLite move the others from page to page. */
-static void scripts_that_were_moved_leave_no_copy(void **state)
+TEST(scripts_that_were_moved_leave_no_copy)
 {
 	g_autoptr(store) target = store_open("scrubbed.db", NULL);
 	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
@@ -62,12 +61,4 @@ static void scripts_that_were_moved_leave_no_copy(void **state)
 	g_autoptr(statement) check = store_prepare(target, NULL, "PRAGMA integrity_check", "");
 	assert_true(store_next_row(target, check, NULL));
 	assert_string_equal(sqlite3_column_text(check, 0), "ok");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(scripts_that_were_moved_leave_no_copy),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

@@ -1,6 +1,5 @@
 /* What commit 0d37bf8 sent and spooled means today what it meant then. tests/fixtures/record-wire
  * has the commands, and tests/e2e/upgrade.bats plays the frames to today's daemons. */
-#include "base/clock.h"
 #include "core/states.h"
 #include "unit.h"
 #include "wire/frame.h"
@@ -25,7 +24,7 @@ static Message *load_kind(arena *pool, const char *name, const char *kind)
 	return message;
 }
 
-static void every_frame_is_read(void **state)
+TEST(every_frame_is_read)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GDir) folder = g_dir_open(FOLDER, 0, NULL);
@@ -35,7 +34,7 @@ static void every_frame_is_read(void **state)
 	assert_int_equal(count, 24);
 }
 
-static void a_result_is_the_same_in_the_spool_and_on_the_wire(void **state)
+TEST(a_result_is_the_same_in_the_spool_and_on_the_wire)
 {
 	g_autoptr(arena) pool = arena_new();
 	const char *const names[] = { "spool", "agent-up-3" };
@@ -52,7 +51,7 @@ static void a_result_is_the_same_in_the_spool_and_on_the_wire(void **state)
 	}
 }
 
-static void a_listing_has_its_jobs_and_steps(void **state)
+TEST(a_listing_has_its_jobs_and_steps)
 {
 	g_autoptr(arena) pool = arena_new();
 	const JobRecord *job = load_kind(pool, "squeue-down-1", "job_page")->job_page->jobs[0];
@@ -74,7 +73,7 @@ static void a_listing_has_its_jobs_and_steps(void **state)
 	assert_null(job->energy);
 }
 
-static void a_cluster_has_its_nodes_and_partitions(void **state)
+TEST(a_cluster_has_its_nodes_and_partitions)
 {
 	g_autoptr(arena) pool = arena_new();
 	const ClusterInfo *cluster = load_kind(pool, "sinfo-down-1", "cluster_info")->cluster_info;
@@ -85,7 +84,7 @@ static void a_cluster_has_its_nodes_and_partitions(void **state)
 	assert_true(cluster->partitions[0]->is_default && cluster->partitions[0]->up);
 }
 
-static void an_allocation_holds_its_launch(void **state)
+TEST(an_allocation_holds_its_launch)
 {
 	g_autoptr(arena) pool = arena_new();
 	const Allocate *order = load_kind(pool, "agent-down-1", "allocate")->allocate;
@@ -97,16 +96,4 @@ static void an_allocation_holds_its_launch(void **state)
 	assert_string_equal(part->granted->job->spec->comment, "changed");
 	assert_string_equal(part->tasks->streams->output, "/dev/null");
 	assert_int_equal(part->tasks->umask, 022);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_frame_is_read),
-		cmocka_unit_test(a_result_is_the_same_in_the_spool_and_on_the_wire),
-		cmocka_unit_test(a_listing_has_its_jobs_and_steps),
-		cmocka_unit_test(a_cluster_has_its_nodes_and_partitions),
-		cmocka_unit_test(an_allocation_holds_its_launch),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

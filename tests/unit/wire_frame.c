@@ -1,9 +1,7 @@
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "unit.h"
 
-#include "base/limits.h"
 #include "wire/frame.h"
 
 static int measure(const char *magic, uint16_t version, uint32_t length)
@@ -18,14 +16,14 @@ static int measure(const char *magic, uint16_t version, uint32_t length)
 	return -1;
 }
 
-static void the_bytes_of_a_frame_are_fixed(void **state)
+TEST(the_bytes_of_a_frame_are_fixed)
 {
 	g_autoptr(GBytes) frame = frame_encode(MESSAGE_EMPTY(DONE, done));
 	assert_int_equal(g_bytes_get_size(frame), 10);
 	assert_memory_equal(g_bytes_get_data(frame, NULL), "SW\0\1\0\0\0\2\x12\0", 10);
 }
 
-static void only_neighbouring_versions_are_read(void **state)
+TEST(only_neighbouring_versions_are_read)
 {
 	assert_int_equal(measure("SW", WIRE_VERSION, 3), FRAME_HEADER_BYTES + 3);
 	assert_int_equal(measure("SW", WIRE_VERSION + 1, 0), FRAME_HEADER_BYTES);
@@ -34,14 +32,14 @@ static void only_neighbouring_versions_are_read(void **state)
 	assert_int_equal(measure("GE", WIRE_VERSION, 0), -1);
 }
 
-static void an_oversized_frame_is_refused_by_its_header(void **state)
+TEST(an_oversized_frame_is_refused_by_its_header)
 {
 	assert_int_equal(measure("SW", WIRE_VERSION, FRAME_MAX_BYTES),
 			 FRAME_HEADER_BYTES + FRAME_MAX_BYTES);
 	assert_int_equal(measure("SW", WIRE_VERSION, FRAME_MAX_BYTES + 1), -1);
 }
 
-static void a_cut_or_damaged_frame_does_not_decode(void **state)
+TEST(a_cut_or_damaged_frame_does_not_decode)
 {
 	g_autoptr(arena) pool = arena_new();
 	Notice notice = NOTICE__INIT;
@@ -54,7 +52,7 @@ static void a_cut_or_damaged_frame_does_not_decode(void **state)
 	assert_null(frame_decode(pool, "SW\0\1\0\0\0\2\xff\xff", 10, NULL));
 }
 
-static void a_message_of_a_newer_release_decodes_as_unknown(void **state)
+TEST(a_message_of_a_newer_release_decodes_as_unknown)
 {
 	g_autoptr(arena) pool = arena_new();
 	assert_string_equal(message_kind(frame_decode(pool, "SW\0\2\0\0\0\3\xfa\x7f\0", 11, NULL)),
@@ -62,7 +60,7 @@ static void a_message_of_a_newer_release_decodes_as_unknown(void **state)
 	assert_string_equal(message_kind(MESSAGE_EMPTY(DONE, done)), "done");
 }
 
-static void a_copy_shares_nothing(void **state)
+TEST(a_copy_shares_nothing)
 {
 	g_autoptr(arena) pool = arena_new();
 	UpdateNodes *original = message_new(pool, update_nodes);
@@ -73,7 +71,7 @@ static void a_copy_shares_nothing(void **state)
 	assert_null(copy->reason);
 }
 
-static void an_error_crosses_a_socket_whole(void **state)
+TEST(an_error_crosses_a_socket_whole)
 {
 	int ends[2];
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
@@ -90,7 +88,7 @@ static void an_error_crosses_a_socket_whole(void **state)
 	close(ends[1]);
 }
 
-static void a_closed_peer_is_unreachable_and_raises_no_signal(void **state)
+TEST(a_closed_peer_is_unreachable_and_raises_no_signal)
 {
 	int ends[2];
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
@@ -106,7 +104,7 @@ static void a_closed_peer_is_unreachable_and_raises_no_signal(void **state)
 	close(ends[1]);
 }
 
-static void a_message_that_could_not_be_read_back_is_refused(void **state)
+TEST(a_message_that_could_not_be_read_back_is_refused)
 {
 	g_autoptr(arena) pool = arena_new();
 	Submit *submit = message_new(pool, submit);
@@ -127,20 +125,4 @@ static void a_message_that_could_not_be_read_back_is_refused(void **state)
 	uint8_t *tag = memmem(frame, size, "\x80\x7d\x07", 3);
 	tag[1] = 0;
 	assert_null(frame_decode(pool, frame, size, NULL));
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_message_that_could_not_be_read_back_is_refused),
-		cmocka_unit_test(the_bytes_of_a_frame_are_fixed),
-		cmocka_unit_test(only_neighbouring_versions_are_read),
-		cmocka_unit_test(an_oversized_frame_is_refused_by_its_header),
-		cmocka_unit_test(a_cut_or_damaged_frame_does_not_decode),
-		cmocka_unit_test(a_message_of_a_newer_release_decodes_as_unknown),
-		cmocka_unit_test(a_copy_shares_nothing),
-		cmocka_unit_test(an_error_crosses_a_socket_whole),
-		cmocka_unit_test(a_closed_peer_is_unreachable_and_raises_no_signal),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,7 @@
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "unit.h"
 
-#include "base/limits.h"
 #include "wire/frame.h"
 #include "wire/link.h"
 
@@ -78,7 +76,7 @@ static void send_notice(const end *from, size_t length)
 	link_send_frame(from->link, frame);
 }
 
-static void a_backlog_goes_out_in_order_and_reports_when_drained(void **state)
+TEST(a_backlog_goes_out_in_order_and_reports_when_drained)
 {
 	pair both;
 	open_pair(&both, true);
@@ -89,7 +87,7 @@ static void a_backlog_goes_out_in_order_and_reports_when_drained(void **state)
 	assert_events(&both, "drained to 0", "1 4194304 2 closed");
 }
 
-static void closing_still_sends_the_backlog(void **state)
+TEST(closing_still_sends_the_backlog)
 {
 	pair both;
 	open_pair(&both, true);
@@ -98,7 +96,7 @@ static void closing_still_sends_the_backlog(void **state)
 	assert_events(&both, "", "4194304 closed");
 }
 
-static void aborting_drops_the_backlog(void **state)
+TEST(aborting_drops_the_backlog)
 {
 	pair both;
 	open_pair(&both, true);
@@ -107,7 +105,7 @@ static void aborting_drops_the_backlog(void **state)
 	assert_events(&both, "", "closed");
 }
 
-static void two_ends_that_close_with_backlogs_do_not_wait_for_each_other(void **state)
+TEST(two_ends_that_close_with_backlogs_do_not_wait_for_each_other)
 {
 	pair both;
 	open_pair(&both, true);
@@ -118,7 +116,7 @@ static void two_ends_that_close_with_backlogs_do_not_wait_for_each_other(void **
 	assert_events(&both, "", "");
 }
 
-static void no_handler_is_called_after_one_has_closed_the_link(void **state)
+TEST(no_handler_is_called_after_one_has_closed_the_link)
 {
 	pair both;
 	open_pair(&both, true);
@@ -128,7 +126,7 @@ static void no_handler_is_called_after_one_has_closed_the_link(void **state)
 	assert_events(&both, "closed", "1 ");
 }
 
-static void frames_may_come_a_byte_at_a_time_and_nonsense_breaks_the_link(void **state)
+TEST(frames_may_come_a_byte_at_a_time_and_nonsense_breaks_the_link)
 {
 	pair both;
 	open_pair(&both, false);
@@ -143,7 +141,7 @@ static void frames_may_come_a_byte_at_a_time_and_nonsense_breaks_the_link(void *
 	close(both.far_socket);
 }
 
-static void a_peers_last_message_arrives_though_a_send_to_it_failed(void **state)
+TEST(a_peers_last_message_arrives_though_a_send_to_it_failed)
 {
 	pair both;
 	open_pair(&both, true);
@@ -153,7 +151,7 @@ static void a_peers_last_message_arrives_though_a_send_to_it_failed(void **state
 	assert_events(&both, "3 closed", "");
 }
 
-static void what_is_sent_under_a_cork_leaves_together_and_in_order(void **state)
+TEST(what_is_sent_under_a_cork_leaves_together_and_in_order)
 {
 	pair both;
 	open_pair(&both, true);
@@ -168,20 +166,4 @@ static void what_is_sent_under_a_cork_leaves_together_and_in_order(void **state)
 	send_notice(&both.near, 3);
 	link_close(g_steal_pointer(&both.near.link));
 	assert_events(&both, "", "1 2 3 closed");
-}
-
-int main(void)
-{
-	signal(SIGPIPE, SIG_IGN);
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(what_is_sent_under_a_cork_leaves_together_and_in_order),
-		cmocka_unit_test(a_backlog_goes_out_in_order_and_reports_when_drained),
-		cmocka_unit_test(closing_still_sends_the_backlog),
-		cmocka_unit_test(aborting_drops_the_backlog),
-		cmocka_unit_test(two_ends_that_close_with_backlogs_do_not_wait_for_each_other),
-		cmocka_unit_test(no_handler_is_called_after_one_has_closed_the_link),
-		cmocka_unit_test(frames_may_come_a_byte_at_a_time_and_nonsense_breaks_the_link),
-		cmocka_unit_test(a_peers_last_message_arrives_though_a_send_to_it_failed),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,11 +1,11 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "scratch.h"
+#include "unit.h"
 
 #include "wire/socket.h"
 
-static void a_new_listener_replaces_a_dead_one(void **state)
+TEST(a_new_listener_replaces_a_dead_one)
 {
 	g_autoptr(GError) error = NULL;
 	close(socket_listen("unix:door", SOCK_STREAM, NULL));
@@ -23,7 +23,7 @@ static void a_new_listener_replaces_a_dead_one(void **state)
 	assert_int_equal(peer.uid, geteuid());
 }
 
-static void an_address_is_never_cut_short_or_guessed(void **state)
+TEST(an_address_is_never_cut_short_or_guessed)
 {
 	g_autofree char *path = g_strnfill(200, 'x');
 	g_autofree char *address = socket_address_of_path(path);
@@ -33,7 +33,7 @@ static void an_address_is_never_cut_short_or_guessed(void **state)
 	assert_int_equal(socket_listen("door", SOCK_STREAM, NULL), -1);
 }
 
-static void descriptors_travel_with_their_packet(void **state)
+TEST(descriptors_travel_with_their_packet)
 {
 	int ends[2];
 	int pipe_ends[2];
@@ -52,14 +52,4 @@ static void descriptors_travel_with_their_packet(void **state)
 	assert_int_equal(fcntl(fds[1], F_GETFD), FD_CLOEXEC);
 	assert_int_equal(write(fds[1], "x", 1), 1);
 	assert_int_equal(read(pipe_ends[0], data, sizeof(data)), 1);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_new_listener_replaces_a_dead_one),
-		cmocka_unit_test(an_address_is_never_cut_short_or_guessed),
-		cmocka_unit_test(descriptors_travel_with_their_packet),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

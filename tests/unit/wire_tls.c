@@ -1,7 +1,6 @@
 /* TLS from bytes to bytes, endpoints, and tokens. */
 #include <dlfcn.h>
 #include <openssl/ssl.h>
-#include <string.h>
 
 #include "unit.h"
 
@@ -64,7 +63,7 @@ static void talk(side *caller, side *answerer)
 		continue;
 }
 
-static void holders_of_the_key_talk_in_secret(void **state)
+TEST(holders_of_the_key_talk_in_secret)
 {
 	g_auto(side) caller = caller_with("n1", the_key);
 	g_auto(side) answerer = new_answerer();
@@ -82,7 +81,7 @@ static void holders_of_the_key_talk_in_secret(void **state)
 	assert_int_equal(answerer.heard->len, sizeof("hello"));
 }
 
-static void the_key_exchanges_on_offer_are_x25519_and_p256(void **state)
+TEST(the_key_exchanges_on_offer_are_x25519_and_p256)
 {
 	/* Extensions of the ClientHello: type, length and value. */
 	static const uint8_t groups[] = { 0, 10, 0, 6, 0, 4, 0, 29, 0, 23 };
@@ -105,7 +104,7 @@ static void keep_to_p256(const side *self)
 	assert_true(control(*(SSL **)self->session, SSL_CTRL_SET_GROUPS_LIST, 0, "P-256"));
 }
 
-static void a_host_that_has_only_p256_is_reached(void **state)
+TEST(a_host_that_has_only_p256_is_reached)
 {
 	g_auto(side) caller = caller_with("n1", the_key);
 	g_auto(side) answerer = new_answerer();
@@ -124,13 +123,13 @@ static void assert_refused(const char *name, const uint8_t *key, const char *rea
 	assert_text(g_strdup(answerer.error ? answerer.error->message : NULL), reason);
 }
 
-static void a_wrong_key_or_name_is_refused(void **state)
+TEST(a_wrong_key_or_name_is_refused)
 {
 	assert_refused("n1", other_key, "it has the wrong key for 'n1'");
 	assert_refused("n2", the_key, "who is n2?");
 }
 
-static void a_handshake_that_is_played_again_gets_nowhere(void **state)
+TEST(a_handshake_that_is_played_again_gets_nowhere)
 {
 	g_auto(side) caller = caller_with("n1", the_key);
 	g_auto(side) first = new_answerer();
@@ -145,7 +144,7 @@ static void a_handshake_that_is_played_again_gets_nowhere(void **state)
 	assert_non_null(second.error);
 }
 
-static void endpoints_are_split_or_refused(void **state)
+TEST(endpoints_are_split_or_refused)
 {
 	static const struct {
 		const char *text, *host;
@@ -175,7 +174,7 @@ static void endpoints_are_split_or_refused(void **state)
 	}
 }
 
-static void a_token_that_is_cut_or_changed_is_refused(void **state)
+TEST(a_token_that_is_cut_or_changed_is_refused)
 {
 	g_autoptr(arena) pool = arena_new();
 	Invitation given = INVITATION__INIT;
@@ -192,18 +191,4 @@ static void a_token_that_is_cut_or_changed_is_refused(void **state)
 		changed[i] = '\0';
 		assert_null(invitation_parse(changed, pool, NULL));
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(holders_of_the_key_talk_in_secret),
-		cmocka_unit_test(the_key_exchanges_on_offer_are_x25519_and_p256),
-		cmocka_unit_test(a_host_that_has_only_p256_is_reached),
-		cmocka_unit_test(a_wrong_key_or_name_is_refused),
-		cmocka_unit_test(a_handshake_that_is_played_again_gets_nowhere),
-		cmocka_unit_test(endpoints_are_split_or_refused),
-		cmocka_unit_test(a_token_that_is_cut_or_changed_is_refused),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }
