@@ -24,11 +24,3 @@ typedef struct {
 	size_t count;
 	bool is_all;
 } outbox_head;
-
-/* Switching it on also posts the jobs that have started before. */
-bool outbox_switch(store *self, bool active, GError **error);
-/* Into a head that has a pool and is otherwise zeroed. */
-bool outbox_read(store *self, outbox_head *head, GError **error);
-bool outbox_drop(store *self, const outbox_entry *last, GError **error);
-/* Posts those jobs again, for a database that is not the one that took the last entry. */
-bool outbox_start_over(store *self, GError **error);

@@ -1,7 +1,6 @@
 #include "mpi/wireup.h"
 
 #include "base/tree.h"
-#include "mpi/backing.h"
 #include "mpi/variables.h"
 #include "mpi/world.h"
 #include "wire/message.h"

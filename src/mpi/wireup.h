@@ -20,7 +20,7 @@ typedef enum {
 
 #define WIREUP_DEFAULT (WIREUP_PMIX | WIREUP_PMI)
 
-/* In place of a node, as sender or receiver: the hub (hub/hub.h), which is reached through srun. */
+/* In place of a node, as sender or receiver: the hub (hub.h), which is reached through srun. */
 #define WIREUP_HUB UINT32_MAX
 
 /* A step's PMIx namespace. */

@@ -3,7 +3,6 @@
 
 #include "base/timestamp.h"
 #include "cmd/slipway/report/html.h"
-#include "cmd/slipway/report/ticks.h"
 #include "cmd/slipway/report/waits.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "mpi/hub/hub.h"
+#include "mpi/hub.h"
 #include "wire/message.h"
 
 #define NODES 3

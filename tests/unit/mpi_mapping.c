@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/number.h"
-#include "mpi/pmi/mapping.h"
+#include "mpi/pmi/pmi.h"
 
 #define MAX_TASKS 64
 

@@ -3,7 +3,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "energy/accumulator/internal.h"
+#include "energy/accumulator/accumulator.h"
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the schema, which has no cycle
 void *accumulator_alloc(const ProtobufCMessageDescriptor *type)

@@ -58,3 +58,13 @@ void accumulator_pause(Accumulator *acc);
 bool accumulator_watts(const Accumulator *acc, double *current, double *average);
 /* Ends the open batch at the last reading, and forgets the jobs and steps that have ended. */
 EnergyBatch *accumulator_close_batch(Accumulator *acc, arena *pool);
+
+/* A message, and each message that it requires, from malloc: accumulator_make(metered_job). */
+#define accumulator_make(name) accumulator_alloc(&name##__descriptor)
+void *accumulator_alloc(const ProtobufCMessageDescriptor *type);
+void accumulator_release(void *message);
+
+#define accumulator_append(owner, field, value)                                                    \
+	((owner)->field =                                                                          \
+		 g_realloc_n((owner)->field, (owner)->n_##field + 1, sizeof(*(owner)->field)),     \
+	 (owner)->field[(owner)->n_##field++] = (value))

@@ -21,29 +21,7 @@ static inline bool no_failure(GError *why, GError **error)
  * `query`. */
 bool ledger_read_number(store *self, statement *query, GError **why, int64_t *value);
 
-/* slots.c: the cluster's tables. */
-typedef struct {
-	int64_t device, association;
-	period span;
-	uint64_t used_uj, other_uj;
-	int64_t method;
-	uint64_t span_us, covered_us;
-} slot_entry;
-
-bool slots_add(store *self, const slot_entry *entry, GError **error);
-/* The device's number, which it gets now if it is new. Also widens its old slots, if that is due.
- */
-bool slots_open_device(store *self, const EnergyBatch *batch, const EnergyDevice *device,
-		       int64_t *id, GError **error);
-bool slots_find_association(store *self, uint32_t uid, const char *account, int64_t *id,
-			    GError **error);
-
-/* jobs.c: the jobs' tables. `devices` has the numbers of the batch's. */
-bool jobs_add_allocation(store *self, const EnergyAllocation *told, GError **error);
-bool jobs_add(store *self, const EnergyBatch *batch, const EnergyJob *job, const int64_t *devices,
-	      GError **error);
-
-/* figure.c: *figure is kept where there is none. `end_us` is the job's, or 0. */
+/* report.c: *figure is kept where there is none. `end_us` is the job's, or 0. */
 bool figure_of_job(store *self, int64_t row, int64_t end_us, arena *pool, EnergyFigure **figure,
 		   GError **error);
 bool figure_of_step(store *self, int64_t row, const StepRecord *step, arena *pool,

@@ -46,6 +46,8 @@ struct meter {
 
 /* run.c */
 bool meter_run(const meter_options *options, GError **error);
+/* Runs the meter as a child, and starts it again when it dies. */
+bool meter_run_alone(const meter_options *options, GError **error);
 /* These two have a reading taken as soon as all that has arrived is dealt with. */
 void meter_add_event(meter *self, MeterEvent *event);
 void meter_read_soon(meter *self, bool close_batch);
@@ -57,10 +59,7 @@ uint64_t meter_pause_ms(const meter *self);
 /* agents.c: says that the meter will be silent for that long. */
 void agents_announce_pause(meter *self, uint64_t pause_ms);
 
-/* alone.c: runs the meter as a child, and starts it again when it dies. */
-bool meter_run_alone(const meter_options *options, GError **error);
-
-/* The commands. */
+/* slurm.c: the commands that Slurm's hooks run. */
 bool hook_prolog(const char *spool, GError **error);
 bool hook_epilog(const char *spool, GError **error);
 bool hook_allocation(const char *spool, GError **error);

@@ -28,9 +28,3 @@ typedef struct {
 	unsigned gpu_slices, compute_slices;
 	unsigned long long memory_mb;
 } nvml_attributes;
-
-/* For a handle from nvml_list. A GPU that has no such figure is ERROR_DISABLED. */
-bool nvml_energy_uj(void *handle, uint64_t *value, GError **error);
-bool nvml_power_uw(void *handle, uint64_t *value, GError **error);
-/* From the UUID of each MIG instance to its number of slices. Empty without MIG. */
-GHashTable *nvml_instances(void *handle);

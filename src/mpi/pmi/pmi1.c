@@ -1,8 +1,7 @@
 /* PMI-1: a request is one line of key=value words, and so is its reply. */
 #include <string.h>
 
-#include "mpi/pmi/probe.h"
-#include "mpi/pmi/store.h"
+#include "mpi/pmi/pmi.h"
 
 #define SPAWN_START "mcmd=spawn\n"
 #define SPAWN_END "\nendcmd\n"

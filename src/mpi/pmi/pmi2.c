@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "mpi/pmi/store.h"
+#include "mpi/pmi/pmi.h"
 
 #define LENGTH_BYTES 6
 

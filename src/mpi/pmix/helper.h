@@ -21,12 +21,3 @@ typedef struct {
 	pid_t pid;
 	wire_link *link;
 } helper;
-
-/* The server gets a copy of `listener`. `step->scratch_dir` must exist. */
-bool helper_start(helper *self, uv_loop_t *loop, const wireup_step *step, int listener,
-		  const link_handlers *handlers, void *context, GError **error);
-/* Kills and reaps it, unless it has been reaped. */
-void helper_stop(helper *self);
-
-/* The end of a sentence about a server that has ended by itself. */
-char *helper_explain_exit(const wireup_step *step, int wait_status);

@@ -4,7 +4,7 @@
  * address, as the vendors' runtimes number them. If the config declares GPUs, the node has exactly
  * those: each is matched to a device by its file, then by its type, then by order, and one that
  * matches none is still given a number. */
-#include "node/agent/gpus.h"
+#include "node/agent/hardware.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -8,7 +8,6 @@
 
 #include "base/bitset.h"
 #include "base/limits.h"
-#include "node/agent/gpus.h"
 #include "node/contain/cgroup.h"
 #include "node/contain/jobs_unit.h"
 #include "node/launch/variables.h"

@@ -24,3 +24,8 @@ typedef struct {
 bool hardware_discover(hardware *found, const config *settings, const node_config *node,
 		       const char *folder, GError **error);
 void hardware_clear(hardware *found);
+
+/* A node's GPUs: those that the config declares, or else those that the host has. */
+
+/* Fills in the GPUs of `found`, whose topology is known. It may wait for a driver. */
+void gpus_discover(hardware *found, const config *settings, const node_config *node);

@@ -141,8 +141,6 @@ bool steps_put_back_script(node_job *job);
 /* At the job's time limit: step 0 ends as not started, if this node has failed to launch it. */
 void steps_put_back_first(node_job *job);
 void steps_renew_grant(node_step *step);
-/* Takes over `socket`, unless it returns false: the step has not been granted. */
-bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_t uid);
 /* Leaves calling jobs_review to the caller. */
 void steps_end(node_step *step, end_cause cause);
 /* `figures` are for the user: "BYTES > LIMIT". */
@@ -152,6 +150,7 @@ void steps_forget(agent *self, const StepKey *key);
 /* Has a running step stand still or go on, as its job does. */
 void steps_follow_job(node_step *step);
 void steps_measure(agent *self, const Measure *question);
+void dials_accept(void *self, int socket);
 
 /* containment.c: the method in force, and any cgroups. It starts before steps are recovered. */
 bool containment_start(agent *owner, GError **error);
@@ -167,8 +166,7 @@ bool containment_check(const agent *owner, GError **error);
 /* These kill what is left there. */
 void containment_remove_step(node_step *step);
 void containment_remove_job(const node_job *job);
-
-/* memory.c: from now on the step is checked against its limits, if that is not the kernel's job. */
+/* From now on the step is checked against its limits, if that is not the kernel's job. */
 void memory_watch(node_step *step);
 
 /* shepherds.c: a step's files and its shepherd. */
@@ -202,18 +200,12 @@ bool shepherd_parse_name(const char *name, StepKey *key);
 /* A variable of the step's processes. The random name in its node's epoch makes it unique. */
 char *shepherd_marker(const char *folder_name, const StepKey *key);
 
-/* spawner.c */
+/* The spawner, which forks them. */
 #define SPAWNER_HUNG "its spawner did not answer"
 /* Starts one, unless one runs. */
 bool spawner_ensure(agent *owner, GError **error);
-bool spawner_request(agent *owner, const int *fds, size_t count, GError **error);
 /* Asks whether it could fork a shepherd and a task. health_spawner_said gets the answer. */
 bool spawner_check(agent *owner, GError **error);
 /* After so long without an answer or a shepherd, it counts as hung. */
 uint64_t spawner_timeout_ms(const agent *self);
 void spawner_kill_hung(agent *owner);
-
-/* dials.c */
-void dials_accept(void *self, int socket);
-/* Offers the dials that came before their grant again. */
-void dials_retry(agent *self);

@@ -17,7 +17,6 @@ struct network {
 	NodeLocation location;
 };
 
-/* network.c */
 bool network_prepare(agent *self, GError **error);
 /* Takes dials over TLS at `host` from now on. */
 bool network_listen(agent *self, const char *host, GError **error);
@@ -27,5 +26,5 @@ bool network_run_login(agent *self, const char *name, GError **error);
 /* Keeps the controller's config, and goes by it from now on. */
 void network_take_welcome(agent *self, const Welcome *welcome);
 
-/* relay.c: on a joined host, the socket at which commands expect the controller. */
+/* On a joined host, the socket at which commands expect the controller. */
 bool relay_start(agent *self, GError **error);

@@ -1,6 +1,9 @@
 /* The ways to keep hold of a step's processes on a node. */
 #pragma once
 
+#include <sys/types.h>
+
+#include "base/error.h"
 #include "node/contain/proc_scan.h"
 
 /* Where a step's processes are: below its shepherd, and in its cgroup if it has one. */
@@ -40,3 +43,11 @@ static inline const contain_method *method_for(const char *group)
  * False before the step has begun and after it has ended. Without a cgroup a reading is in clock
  * ticks, and misses a process that is reaped at that moment, so it can be lower than the last. */
 bool method_read_cpu_us(const char *cpu_path, uint64_t *cpu_us);
+
+/* A cgroup stays root's, so that its job can neither leave it nor lift its limits. A shepherd opens
+ * the two files that it needs while it is still root, and the kernel goes by who opened them. */
+
+typedef struct cgroup_fds cgroup_fds;
+
+/* It lasts as long as the process. */
+cgroup_fds *cgroup_fds_open(const char *group, GError **error);

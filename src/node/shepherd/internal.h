@@ -107,16 +107,8 @@ void shepherd_terminate(shepherd *self, const Terminate *order, const void *sour
 void shepherd_end(shepherd *self, end_cause cause, int signal, const char *explanation);
 /* Records the result and exits, as far as each is due. */
 void shepherd_review(shepherd *self);
-
-/* control.c: orders from the agent. */
-void control_listen(shepherd *self, int socket);
 /* To the agent, this is the shepherd's end. */
 void control_hang_up(shepherd *self);
-
-/* dials.c: a dial to a step that runs already. Its first message says what it is. */
-void dials_take(shepherd *self, int socket);
-/* Takes over a link that has said nothing yet. */
-void dials_reconsider(shepherd *self, wire_link *link);
 
 /* sattach.c: the links to sattach, on the first node. */
 void sattach_add(shepherd *self, wire_link *link, const Attach *request);
@@ -136,11 +128,11 @@ void tree_open_parent(shepherd *self, int socket);
 /* Runs the loop until the parent's host has all that was sent. */
 void tree_close_parent(shepherd *self);
 void tree_open_children(shepherd *self);
-/* Takes over the link of a caller that has sent a launch. */
-void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *launch);
 void tree_greet_parent(shepherd *self);
 void tree_send_up(shepherd *self, const Message *message);
 void tree_route(shepherd *self, const Routed *routed);
+/* A dial to a step that runs already. Its first message says what it is. */
+void dials_take(shepherd *self, int socket);
 
 /* tasks.c */
 bool tasks_start_first(shepherd *self, GError **error);
@@ -153,21 +145,16 @@ void tasks_freeze(shepherd *self, bool frozen);
 
 /* usage.c */
 void usage_start(shepherd *self);
-void usage_sample(shepherd *self);
 /* After each child that is reaped. `own` is NULL unless that was a task. */
 void usage_note_reaped(shepherd *self, task *own, const struct rusage *used);
 Usage *usage_so_far(shepherd *self, arena *pool);
 
-/* memory.c. `figures` are the agent's: "BYTES > LIMIT". */
+/*  `figures` are the agent's: "BYTES > LIMIT". */
 void memory_exceeded(shepherd *self, const char *figures);
 /* What to report for a task that has just exited. */
 int memory_task_status(shepherd *self, int wait_status);
 /* When no process is left: tells the user, and puts it in the result. */
 void memory_conclude(shepherd *self);
-
-/* exec.c: in the forked child. */
-G_NORETURN void exec_task(const shepherd *self, task *own);
-G_NORETURN void exec_epilog(const shepherd *self, task *own);
 
 /* sbcast.c: a task of sbcast's, in the forked child. Returns its exit status. */
 int sbcast_receive(const Broadcast *file);
@@ -183,8 +170,6 @@ environment *variables_for_task(const shepherd *self, const task *own);
 bool streams_open(shepherd *self, task *own, GError **error);
 void streams_resize(shepherd *self, const Terminal *size);
 
-/* output.c. A pump reads a task's pipe, and writes to `file`, or with -1 up the tree. */
-pump *output_pump_new(shepherd *self, const task *own, uint32_t stream, int pipe, int file);
 /* Reads what is there now, whatever the credit. With `last`, that is the end. */
 void output_drain(pump *source, bool last);
 void output_relay(shepherd *self, branch *from, const Output *output);
@@ -195,8 +180,6 @@ bool output_is_sent(const shepherd *self);
 /* A line from the shepherd itself on the step's standard error. */
 void output_note(shepherd *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* input.c. A writer writes srun's standard input to a task's pipe. */
-input_writer *input_writer_new(shepherd *self, int pipe);
 void input_writer_close(input_writer *sink);
 void input_receive(shepherd *self, const Input *input);
 /* The same for input that is not from the parent, and earns it no credit. */

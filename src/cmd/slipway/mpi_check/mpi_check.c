@@ -13,10 +13,10 @@
 #include "base/process.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/flags.h"
-#include "mpi/pmi/probe.h"
+#include "mpi/pmi/pmi.h"
 
 /* The work of mpi-check's tasks, one on each node. They drive their shepherds through PMI_FD
- * (mpi/pmi/probe.h), and the first node's task keeps the time and prints the table. */
+ * (mpi/pmi/pmi.h), and the first node's task keeps the time and prints the table. */
 
 #define MEASURE_MAX_SIZES 32
 #define MEASURE_MAX_ROUNDS 1000000

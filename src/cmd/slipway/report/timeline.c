@@ -4,8 +4,6 @@
 
 #include "base/limits.h"
 #include "base/user.h"
-#include "cmd/slipway/report/boxes.h"
-#include "cmd/slipway/report/chart.h"
 #include "cmd/slipway/report/html.h"
 #include "cmd/slipway/report/sections.h"
 

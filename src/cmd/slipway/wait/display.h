@@ -7,6 +7,42 @@
 
 #include "wire/message.h"
 
+/* The time that is left, from the rate at which jobs have lately ended. It reads no clock. */
+
+typedef struct {
+	int64_t when_us;
+	uint64_t ended;
+} time_left_sample;
+
+/* A zeroed one has seen nothing. */
+typedef struct {
+	time_left_sample from,
+		next_from;     /* the rate is taken from the first, until the second is old */
+	time_left_sample last; /* when a job last ended */
+	uint64_t left;
+	int64_t limit_us; /* when the time limits end the last job; 0 if that is not known */
+} time_left_estimator;
+
+typedef struct {
+	int64_t seconds; /* -1 if there is no telling */
+	bool is_bound;   /* by the time limits, rather than an estimate */
+} time_left;
+
+void time_left_note(time_left_estimator *self, const Progress *progress, int64_t now_us);
+time_left time_left_predict(const time_left_estimator *self, int64_t now_us);
+
+/* The progress of some jobs as one line of text. */
+
+typedef struct {
+	unsigned columns; /* the most that it may take */
+	bool has_colour, has_unicode;
+} bar_style;
+
+/* "40/100 done, 2 failed, 16 running, 42 pending, about 1:20 left" */
+char *bar_sentence(const Progress *progress, time_left left);
+/* A bar and as much of that as fits, with no newline. */
+char *bar_draw(const Progress *progress, time_left left, const bar_style *style);
+
 typedef struct {
 	int fd;
 	pid_t group;        /* the bar is drawn only while that is in the foreground */

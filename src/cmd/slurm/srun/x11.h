@@ -2,9 +2,10 @@
  * and puts the user's in its place, which so never leaves this process. */
 #pragma once
 
-#include "cmd/slurm/srun/display.h"
 #include "node/launch/branches.h"
 #include "node/launch/tunnels.h"
+
+typedef struct display display;
 
 /* These say why, when they return NULL. */
 const display *x11_find_display(arena *pool);

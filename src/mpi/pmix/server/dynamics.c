@@ -4,8 +4,8 @@
 #include <pmix_server.h>
 
 #include "base/arena.h"
+#include "mpi/hub.h"
 #include "mpi/hub.pb-c.h"
-#include "mpi/hub/hub.h"
 #include "mpi/pmix/server/calls.h"
 
 /* PMIx_Spawn's arguments as a request for the hub. One that cannot be honoured says why in its

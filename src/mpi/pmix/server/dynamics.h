@@ -1,4 +1,4 @@
-/* The calls that reach beyond the step's own namespace, as requests for the hub (hub/hub.h): spawn,
+/* The calls that reach beyond the step's own namespace, as requests for the hub (hub.h): spawn,
  * connect and disconnect, and publish, lookup and unpublish. */
 #pragma once
 

@@ -1,11 +1,12 @@
 /* The spawn tree: a step, and those that its ranks and theirs spawn (MPI_Comm_spawn).
  *
- * The first step's srun is the head. It has the hub (mpi/hub/hub.h), and for each spawn it starts
- * another srun (spawned.h), which shares its output and is connected to it by a socket
- * (spawn_socket.h). If any step of the tree fails, all end. Otherwise the head waits for the
+ * The first step's srun is the head. It has the hub (mpi/hub.h), and for each spawn it starts
+ * another srun, which shares its output and is connected to it by a socket.
+ * If any step of the tree fails, all end. Otherwise the head waits for the
  * last. */
 #pragma once
 
+#include "cmd/common/job_options.h"
 #include "core/states.h"
 #include "node/launch/plan.h"
 
@@ -37,3 +38,27 @@ void spawn_tree_tasks_ended(spawn_tree *self, bool failed);
 bool spawn_tree_is_over(const spawn_tree *self);
 /* The worst among the spawned steps that have ended. */
 int spawn_tree_exit_status(const spawn_tree *self);
+
+/* The srun of a spawned step. The head of its spawn tree gives it an order instead
+ * of a command line, and it carries its nodes' messages to and from the head's hub. */
+
+/* Reads the order, finds free CPUs, and words it all as srun's own request. NULL after a failure,
+ * which the head or the user has been told of. */
+request *spawned_read_request(void);
+
+typedef struct spawned spawned;
+
+/* Tells the head that the step has started. The spawn socket then stays open until the process
+ * exits. */
+spawned *spawned_open(spawn_tree_step own);
+void spawned_free(spawned *self);
+/* A message for WIREUP_HUB. */
+void spawned_receive(spawned *self, const Routed *routed);
+
+/* MPI_UNIVERSE_SIZE: the step's tasks, and as many as its first could spawn if no other step ran.
+ */
+uint32_t spawn_placement_universe_size(const StepGranted *granted);
+
+/* A spawned step's srun gets this one argument, and this descriptor. */
+#define SPAWN_SOCKET_ARGUMENT "--spawned-step"
+#define SPAWN_SOCKET_FD 3
