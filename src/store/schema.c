@@ -36,41 +36,39 @@ static const char arrays_2[] =
 static const char accounts_2[] =
 	"CREATE TABLE accounts (id INTEGER PRIMARY KEY, record BLOB NOT NULL);";
 
-/* ReplyRecords of wire/node.proto. They matter for minutes, and a release that lacks the table
- * loses nothing by passing it over, so it belongs to no format. */
-static const char replies[] =
-	"CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, record BLOB NOT NULL);";
+/* ReplyRecords of wire/node.proto, and the rows of patches.c. Some stores of format 2 have both. */
+static const char replies_3[] =
+	"CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, record BLOB NOT NULL);"
+	"CREATE TABLE IF NOT EXISTS patches ("
+	" row INTEGER NOT NULL, number INTEGER NOT NULL, kind INTEGER NOT NULL,"
+	" content BLOB NOT NULL, due_us INTEGER NOT NULL, PRIMARY KEY (row, number)) WITHOUT "
+	"ROWID;";
 
-/* See patches.c. A controller that stops in good order leaves the table empty. */
-static const char patches[] = "CREATE TABLE IF NOT EXISTS patches ("
-			      " row INTEGER NOT NULL, number INTEGER NOT NULL, kind INTEGER NOT "
-			      "NULL, content BLOB NOT NULL,"
-			      " due_us INTEGER NOT NULL, PRIMARY KEY (row, number)) WITHOUT ROWID;";
+/* The config, its run-time changes and the keys: controller/cluster_config.c names the rows. */
+static const char cluster_3[] = "CREATE TABLE cluster (name TEXT PRIMARY KEY, text TEXT NOT NULL);";
 
-static bool add_missing_tables(store *self, GError **error)
-{
-	return store_run_script(self, replies, error) && store_run_script(self, patches, error) &&
-	       patches_open(self, error);
-}
-
+/* A step is a script, or a function for what SQL cannot do, such as rewriting packed records. */
 static const struct {
 	int format;
 	const char *script;
+	bool (*convert)(store *self, GError **error);
 } steps[] = {
-	{ 1, queue_1 }, { 2, arrays_2 }, { 2, accounts_2 }, { 2, ledger_2 }, { 2, outbox_2 },
+	{ 1, queue_1 },  { 2, arrays_2 },  { 2, accounts_2 }, { 2, ledger_2 },
+	{ 2, outbox_2 }, { 3, replies_3 }, { 3, cluster_3 },
 };
 
 static bool take_steps(store *self, int from_format, GError **error)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
 		if (steps[i].format > from_format &&
-		    !store_run_script(self, steps[i].script, error))
+		    !(steps[i].script ? store_run_script(self, steps[i].script, error)
+				      : steps[i].convert(self, error)))
 			return false;
 	}
 	g_autofree char *label =
 		g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
 				APPLICATION_ID, STORE_VERSION);
-	return add_missing_tables(self, error) && store_run_script(self, label, error);
+	return store_run_script(self, label, error);
 }
 
 bool schema_create(store *self, GError **error)
@@ -101,8 +99,7 @@ bool schema_upgrade(store *self, GError **error)
 	int format = 0;
 	if (!read_format(self, &format, error))
 		return false;
-	if (format == STORE_VERSION)
-		return add_missing_tables(self, error);
-	return store_run_script(self, "BEGIN", error) && take_steps(self, format, error) &&
-	       store_run_script(self, "COMMIT", error);
+	return format == STORE_VERSION ||
+	       (store_run_script(self, "BEGIN", error) && take_steps(self, format, error) &&
+		store_run_script(self, "COMMIT", error));
 }

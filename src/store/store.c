@@ -173,7 +173,8 @@ store *store_open(const char *path, GError **error)
 				      "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; "
 				      "PRAGMA journal_size_limit = 16777216",
 				      error) &&
-		     scrub_prepare(self, error) && schema_upgrade(self, error);
+		     scrub_prepare(self, error) && schema_upgrade(self, error) &&
+		     patches_open(self, error);
 	if (ready)
 		scrub_open_log(self);
 	return ready ? g_steal_pointer(&self) : NULL;

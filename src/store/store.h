@@ -6,7 +6,7 @@
 #include "core/states.h"
 #include "wire/message.h"
 
-#define STORE_VERSION 2
+#define STORE_VERSION 3
 
 typedef struct store store;
 
