@@ -257,11 +257,6 @@ pid_t process_fork_blocked(void)
 	return pid;
 }
 
-pid_t process_fork_bare(void)
-{
-	return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-}
-
 void process_reset_signals(void)
 {
 	/* glibc's sigaction refuses its own two signals, which its posix_spawn leaves ignored, as

@@ -39,9 +39,6 @@ void process_kill_marked(const char *variable);
 /* fork, with every signal blocked in the child until it calls process_reset_signals: so none is
  * lost, or goes to a handler of the parent's. */
 pid_t process_fork_blocked(void);
-/* fork, for a process of one thread that has closed descriptors behind its libraries' backs. The
- * handlers of pthread_atfork do not run: libuv's would close whatever has its old numbers. */
-pid_t process_fork_bare(void);
 /* Default handlers and an empty mask, as a new program expects. Safe between fork and exec. */
 void process_reset_signals(void);
 /* As a shell reports it: the exit code, or 128 and the signal. */

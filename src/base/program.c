@@ -14,6 +14,7 @@ static void prepare_child(void *data)
 	else if (self->leads != PROGRAM_IN_GROUP)
 		setsid();
 	process_reset_signals();
+	sigprocmask(SIG_SETMASK, self->mask, NULL);
 }
 
 pid_t program_start(const program_spec *self, GError **error)

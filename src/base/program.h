@@ -26,6 +26,8 @@ typedef struct {
 		PROGRAM_OWN_SESSION,
 		PROGRAM_DAEMON, /* also a session, and no child of the caller's */
 	} leads;
+	/* Its signal mask, if not an empty one.  */
+	const sigset_t *mask;
 } program_spec;
 
 /* Returns its pid, for the caller to reap; or 0. It inherits no other descriptor. A standard

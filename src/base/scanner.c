@@ -1,6 +1,9 @@
 #include "base/scanner.h"
 
+#include <stdio.h>
 #include <string.h>
+
+#include "base/flags.h"
 
 /* An option's name, for "%.*s". */
 #define SHOWN(option) (int)strcspn(shown_name(option), "|"), shown_name(option)
@@ -126,4 +129,45 @@ scan_result scanner_next(scanner *self)
 	if (self->operands)
 		*self->operands = NULL;
 	return SCAN_END;
+}
+
+bool flag_set_true(void *member, const char *value)
+{
+	*(bool *)member = true;
+	return true;
+}
+
+bool flag_set_text(void *member, const char *value)
+{
+	*(const char **)member = value;
+	return true;
+}
+
+bool flag_add_text(void *member, const char *value)
+{
+	g_ptr_array_add(*(GPtrArray **)member, (char *)value);
+	return true;
+}
+
+void scanner_add_flag(scanner *self, const flag *row)
+{
+	value_rule rule = !row->argument          ? VALUE_NONE
+			  : *row->argument == '[' ? VALUE_OPTIONAL
+						  : VALUE_REQUIRED;
+	scanner_add(self, (scanner_option){ row->names, row->letter, rule, row });
+}
+
+char **flags_apply(const flag *table, char **argv, void *settings)
+{
+	g_auto(scanner) scan = { argv + 1, argv + 1 };
+	for (const flag *row = table; row->names; row++)
+		scanner_add_flag(&scan, row);
+	while (scanner_next(&scan) == SCAN_OPTION) {
+		const flag *row = scan.option->row;
+		if (!row->set((char *)settings + row->offset, scan.value))
+			return NULL;
+	}
+	if (scan.problem)
+		fprintf(stderr, "%s: %s\n", argv[0], scan.problem);
+	return scan.problem ? NULL : argv + 1;
 }

@@ -1,7 +1,6 @@
 /* The one scanner of options, for every command line and for #SBATCH lines. It follows the rules of
  * getopt_long, and has its words for what is wrong: a long name may be cut short, letters cluster,
- * and an optional value must touch its option. Unlike getopt, it has no global state and prints
- * nothing. */
+ * and an optional value must touch its option. Unlike getopt, it has no global state. */
 #pragma once
 
 #include <glib.h>

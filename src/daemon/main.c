@@ -1,6 +1,5 @@
 /* slipwayd: the daemons, which `slipway up` starts. Each runs in the foreground and logs to
  * standard error. */
-#include <getopt.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/log.h"
 #include "base/rlimit.h"
 #include "config/folder.h"
@@ -25,25 +25,16 @@ typedef struct {
 	bool paused;
 } arguments;
 
-static bool parse(int argc, char **argv, arguments *given)
+static bool parse(char **argv, arguments *given)
 {
-	static const struct option options[] = {
-		{ "dir", required_argument, NULL, 'd' },
-		{ "node", required_argument, NULL, 'n' },
-		{ "paused", no_argument, NULL, 'p' },
+	static const flag flags[] = {
+		{ "dir", 0, "DIR", flag_set_text, offsetof(arguments, dir) },
+		{ "node", 0, "NAME", flag_set_text, offsetof(arguments, node) },
+		{ "paused", 0, NULL, flag_set_true, offsetof(arguments, paused) },
 		{ 0 },
 	};
-	for (int letter = 0; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-		if (letter == 'd')
-			given->dir = optarg;
-		else if (letter == 'n')
-			given->node = optarg;
-		else if (letter == 'p')
-			given->paused = true;
-		else
-			return false;
-	}
-	return optind == argc && given->dir && g_path_is_absolute(given->dir);
+	char **operands = flags_apply(flags, argv, given);
+	return operands && !*operands && given->dir && g_path_is_absolute(given->dir);
 }
 
 static void prepare_process(void)
@@ -109,7 +100,7 @@ int main(int argc, char **argv)
 	arguments given = { 0 };
 	g_autoptr(GError) error = NULL;
 	bool is_controller = !strcmp(role, "controller");
-	if ((!is_controller && strcmp(role, "agent")) || !parse(argc - 1, argv + 1, &given) ||
+	if ((!is_controller && strcmp(role, "agent")) || !parse(argv + 1, &given) ||
 	    (is_controller ? given.node != NULL : !given.node || given.paused))
 		return usage();
 	g_autofree char *log = folder_log(given.dir, given.node);

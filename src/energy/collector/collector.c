@@ -4,7 +4,6 @@
 #include "energy/collector/collector.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/loop.h"
@@ -313,18 +313,11 @@ static void answers_accept(void *context, int socket)
 /* A shared file system does not tell of what other hosts write, so the spools have to be listed. */
 #define COLLECT_EVERY_MS 2000
 
-static int usage(FILE *stream, int status)
-{
-	fputs("Usage: slipwayd collector --dir DIR --spool SPOOL... [--config FILE] [--set "
-	      "KEY=VALUE]\n"
-	      "\n"
-	      "Takes the pages that meters beside a stock Slurm have left in SPOOL into a store "
-	      "in\n"
-	      "DIR, exports them to AccountingDatabase, and answers 'slipway energy --collector "
-	      "DIR'.\n",
-	      stream);
-	return status;
-}
+#define USAGE                                                                                      \
+	"Usage: slipwayd collector --dir DIR --spool SPOOL... [--config FILE] [--set "             \
+	"KEY=VALUE]\n\n"                                                                           \
+	"Takes the pages that meters beside a stock Slurm have left in SPOOL into a store in\n"    \
+	"DIR, exports them to AccountingDatabase, and answers 'slipway energy --collector DIR'.\n"
 
 static void run_now(void *context, void (*work)(void *data), void (*done)(void *data), void *data)
 {
@@ -437,38 +430,48 @@ static bool run(collector *self, config_lines *lines, GError **error)
 	       serve(self, error);
 }
 
+typedef struct {
+	collector collector;
+	config_lines *lines;
+	bool help;
+	GError *error;
+} arguments;
+
+static bool add_config(void *settings, const char *value)
+{
+	arguments *given = settings;
+	return config_lines_add_file(given->lines, value, &given->error);
+}
+
+static bool add_setting(void *settings, const char *value)
+{
+	arguments *given = settings;
+	return config_lines_add_text(given->lines, "--set", value, &given->error);
+}
+
 int collector_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "dir", required_argument, NULL, 'd' },
-		{ "spool", required_argument, NULL, 'p' },
-		{ "config", required_argument, NULL, 'c' },
-		{ "set", required_argument, NULL, 's' },
-		{ "help", no_argument, NULL, 'h' },
+	static const flag flags[] = {
+		{ "dir", 0, "DIR", flag_set_text, offsetof(arguments, collector.dir) },
+		{ "spool", 0, "SPOOL", flag_add_text, offsetof(arguments, collector.spools) },
+		{ "config", 0, "FILE", add_config },
+		{ "set", 0, "KEY=VALUE", add_setting },
+		{ "help", 0, NULL, flag_set_true, offsetof(arguments, help) },
 		{ 0 },
 	};
 	/* It lives as long as the process, as its exporter does. */
-	static collector self;
-	self = (collector){ uv_default_loop(), .spools = g_ptr_array_new() };
-	g_autoptr(config_lines) lines = config_lines_new();
-	g_autoptr(GError) error = NULL;
-	for (int letter = 0;
-	     !error && (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-		if (letter == 'd')
-			self.dir = optarg;
-		else if (letter == 'p')
-			g_ptr_array_add(self.spools, optarg);
-		else if (letter == 'c')
-			config_lines_add_file(lines, optarg, &error);
-		else if (letter == 's')
-			config_lines_add_text(lines, "--set", optarg, &error);
-		else
-			return letter == 'h' ? usage(stdout, 0) : usage(stderr, 2);
+	static arguments given;
+	given = (arguments){ { uv_default_loop(), .spools = g_ptr_array_new() },
+			     config_lines_new() };
+	collector *self = &given.collector;
+	char **operands = flags_apply(flags, argv, &given);
+	if (given.help ||
+	    (!given.error && (!operands || *operands || !self->dir || !self->spools->len))) {
+		fputs(USAGE, given.help ? stdout : stderr);
+		return given.help ? 0 : 2;
 	}
-	if (!error && (optind < argc || !self.dir || !self.spools->len))
-		return usage(stderr, 2);
-	if (!error && run(&self, lines, &error))
+	if (!given.error && run(self, given.lines, &given.error))
 		return 0;
-	log_error("%s", error->message);
+	log_error("%s", given.error->message);
 	return 1;
 }

@@ -1,12 +1,12 @@
 /* The command line of `slipwayd meter`. */
 #include <errno.h>
-#include <getopt.h>
 #include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/flags.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "energy/meter/internal.h"
@@ -136,35 +136,15 @@ typedef struct {
 	bool help;
 } arguments;
 
-static bool parse(int argc, char **argv, arguments *given)
-{
-	enum {
-		SET = 4,
-		HELP
-	};
-	static const struct option options[] = {
-		{ "dir", required_argument, NULL, 0 },
-		{ "node", required_argument, NULL, 1 },
-		{ "spool", required_argument, NULL, 2 },
-		{ "root", required_argument, NULL, 3 },
-		{ "set", required_argument, NULL, SET },
-		{ "help", no_argument, NULL, HELP },
-		{ 0 },
-	};
-	const char **texts[SET] = { &given->options.dir, &given->options.node,
-				    &given->options.spool, &given->root };
-	for (int place = 0; (place = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-		if (place < SET)
-			*texts[place] = optarg;
-		else if (place == SET)
-			g_ptr_array_add(given->assignments, optarg);
-		else if (place == HELP)
-			given->help = true;
-		else
-			return false;
-	}
-	return true;
-}
+static const flag flags[] = {
+	{ "dir", 0, "DIR", flag_set_text, offsetof(arguments, options.dir) },
+	{ "node", 0, "NAME", flag_set_text, offsetof(arguments, options.node) },
+	{ "spool", 0, "DIR", flag_set_text, offsetof(arguments, options.spool) },
+	{ "root", 0, "DIR", flag_set_text, offsetof(arguments, root) },
+	{ "set", 0, "KEY=VALUE", flag_add_text, offsetof(arguments, assignments) },
+	{ "help", 0, NULL, flag_set_true, offsetof(arguments, help) },
+	{ 0 },
+};
 
 static bool read_settings(arguments *given, GError **error)
 {
@@ -174,8 +154,9 @@ static bool read_settings(arguments *given, GError **error)
 }
 
 /* Returns false, with no error, for words and options that do not go together. */
-static bool run(arguments *given, char **words, int count, GError **error)
+static bool run(arguments *given, char **words, GError **error)
 {
+	guint count = g_strv_length(words);
 	meter_options *options = &given->options;
 	const char *command = count ? words[0] : "";
 	if (options->dir || options->node)
@@ -202,13 +183,12 @@ int meter_main(int argc, char **argv)
 	g_autoptr(GPtrArray) assignments = g_ptr_array_new();
 	arguments given = { .assignments = assignments };
 	g_autoptr(GError) error = NULL;
-	bool valid = parse(argc, argv, &given);
+	char **words = flags_apply(flags, argv, &given);
 	if (given.help) {
 		fputs(USAGE, stdout);
 		return 0;
 	}
-	bool done = valid && read_settings(&given, &error) &&
-		    run(&given, argv + optind, argc - optind, &error);
+	bool done = words && read_settings(&given, &error) && run(&given, words, &error);
 	energy_config_clear(&given.options.settings);
 	if (done)
 		return 0;

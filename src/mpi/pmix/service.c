@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,6 +13,7 @@
 #include "base/bitset.h"
 #include "base/file.h"
 #include "base/install.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "mpi/modex.h"
 #include "mpi/pmix/helper.h"
@@ -54,39 +54,6 @@ static environment *make_environment(const wireup_step *step)
 	return env;
 }
 
-/* Returns an errno value. */
-static int spawn(pid_t *pid, char *program, const wireup_step *step, int channel, int listener)
-{
-	/* Out of the way first, so that placing one descriptor cannot close the other. */
-	auto_close int high_channel = fcntl(channel, F_DUPFD_CLOEXEC, CHANNEL_LISTENER_FD + 1);
-	auto_close int high_listener = fcntl(listener, F_DUPFD_CLOEXEC, CHANNEL_LISTENER_FD + 1);
-	if (high_channel < 0 || high_listener < 0)
-		return errno;
-	g_autofree char *log = g_build_filename(step->scratch_dir, LOG_NAME, NULL);
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, high_channel, CHANNEL_FD);
-	posix_spawn_file_actions_adddup2(&files, high_listener, CHANNEL_LISTENER_FD);
-	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	posix_spawn_file_actions_addopen(&files, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
-
-	/* A signal for the tasks may go to everything below the shepherd. */
-	sigset_t all;
-	sigfillset(&all);
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-	g_autoptr(environment) env = make_environment(step);
-	int result = posix_spawn(pid, program, &files, &attributes, (char *[]){ program, NULL },
-				 environment_strv(env));
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&files);
-	return result;
-}
-
 /* The server gets a copy of `listener`. `step->scratch_dir` must exist. */
 static bool helper_start(helper *self, uv_loop_t *loop, const wireup_step *step, int listener,
 			 const link_handlers *handlers, void *context, GError **error)
@@ -97,11 +64,24 @@ static bool helper_start(helper *self, uv_loop_t *loop, const wireup_step *step,
 	auto_close int ours = ends[0];
 	auto_close int theirs = ends[1];
 	g_autofree char *program = install_path(HELPER_PROGRAM);
-	pid_t pid = 0;
-	int cause = spawn(&pid, program, step, theirs, listener);
-	if (cause)
-		return fail(error, ERROR_SYSTEM, "cannot run %s: %s%s", program, g_strerror(cause),
-			    cause == ENOENT ? "; " HELPER_BUILD_HINT : "");
+	if (access(program, X_OK) < 0)
+		return fail(error, ERROR_SYSTEM, "cannot run %s: %s%s", program, g_strerror(errno),
+			    errno == ENOENT ? "; " HELPER_BUILD_HINT : "");
+	g_autofree char *log_path = g_build_filename(step->scratch_dir, LOG_NAME, NULL);
+	auto_close int log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (log < 0)
+		return fail_errno(error, "cannot open %s", log_path);
+	g_autoptr(environment) env = make_environment(step);
+	/* A signal for the tasks may go to everything below the shepherd. */
+	sigset_t all;
+	sigfillset(&all);
+	program_spec server = {
+		(char *[]){ program, NULL }, env, .mask = &all,
+		.fds = { 0, 0, log, [CHANNEL_FD] = theirs, [CHANNEL_LISTENER_FD] = listener }
+	};
+	pid_t pid = program_start(&server, error);
+	if (!pid)
+		return false;
 	*self = (helper){ pid, link_open(loop, file_steal(&ours), handlers, context) };
 	return true;
 }

@@ -65,7 +65,7 @@ static void end_all_steps(const agent *self)
 static void on_refused(agent *self, const Failure *failure)
 {
 	/* A controller that has no room for the registration hangs up, and is called again. */
-	if (failure->code == ERROR_FULL || meter_refused(self, failure))
+	if (failure->code == ERROR_FULL)
 		return;
 	g_autoptr(GError) why = NULL;
 	failure_to_error(failure, &why);

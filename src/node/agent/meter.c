@@ -20,15 +20,8 @@
 #include "wire/frame.h"
 #include "wire/socket.h"
 
-/* The agent's link to its meter: starting one if the host has none, and killing one that is silent.
- * Private to meter.c. */
-
-typedef struct {
-	void (*linked)(agent *self);
-	void (*received)(agent *self, Message *message);
-	/* The meter has failed several times running. */
-	void (*failing)(agent *self, const char *why);
-} meter_handlers;
+/* First the link to the meter: starting one if the host has none, and killing one that is silent.
+ */
 
 /* A meter ends itself when a source hangs. These are for one that cannot even do that. */
 #define GRACE_MS 4000
@@ -40,7 +33,6 @@ typedef struct {
 
 typedef struct {
 	agent *agent;
-	const meter_handlers *handlers;
 	GStrv settings;
 	char *own_node, *address, *lock;
 	wire_link *connection;
@@ -49,6 +41,10 @@ typedef struct {
 	bool overdue;
 	unsigned failures; /* since the last report */
 } meter_link;
+
+static void on_linked(agent *self);
+static void on_received(agent *self, Message *message);
+static void on_failing(agent *self, const char *why);
 
 static void on_meter_exit(void *unused, pid_t pid, int status, int signal)
 {
@@ -97,7 +93,7 @@ static int start(const meter_link *link, GError **error)
 static void dial_later(meter_link *link, const char *failure)
 {
 	if (failure && ++link->failures == FAILURES_TO_TELL)
-		link->handlers->failing(link->agent, failure);
+		on_failing(link->agent, failure);
 	loop_timer_after(link->timer, link->pause_ms);
 	link->pause_ms = MIN(2 * link->pause_ms + 1, LONGEST_PAUSE_MS);
 }
@@ -110,7 +106,7 @@ static void on_link_message(void *context, Message *message)
 		link->overdue = false;
 		loop_timer_after(link->timer, (uint64_t)message->meter_report->next_ms + GRACE_MS);
 	}
-	link->handlers->received(link->agent, message);
+	on_received(link->agent, message);
 }
 
 static void on_broken(void *context, const GError *why)
@@ -134,7 +130,7 @@ static void dial(meter_link *link)
 	link->connection = link_open(link->agent->loop, socket, &handlers, link);
 	link->overdue = false;
 	loop_timer_after(link->timer, START_MS);
-	link->handlers->linked(link->agent);
+	on_linked(link->agent);
 }
 
 static void signal_meter(const meter_link *link, int signal)
@@ -183,15 +179,6 @@ static void take_settings(meter_link *link)
 	loop_timer_after(link->timer, 0);
 }
 
-static meter_link *meter_link_open(agent *self, const meter_handlers *handlers)
-{
-	meter_link *link = g_new(meter_link, 1);
-	*link = (meter_link){ self, handlers };
-	link->timer = loop_timer_new(self->loop, on_timer, link);
-	take_settings(link);
-	return link;
-}
-
 /* Has the meter start again, if its settings have changed. */
 static void meter_link_review(meter_link *link)
 {
@@ -202,26 +189,6 @@ static void meter_link_review(meter_link *link)
 	signal_meter(link, SIGTERM);
 	clear_settings(link);
 	take_settings(link);
-}
-
-static void meter_link_close(meter_link *link)
-{
-	/* One that is stopped would never see its agents go. */
-	signal_meter(link, SIGCONT);
-	clear_settings(link);
-	loop_timer_free(link->timer);
-	g_free(link);
-}
-
-/* What is sent while there is no link is dropped. */
-static void meter_link_send(meter_link *link, const Message *message)
-{
-	link_send(link->connection, message);
-}
-
-static void meter_link_send_frame(meter_link *link, GBytes *frame)
-{
-	link_send_frame(link->connection, frame);
 }
 
 #define MOST_KEPT_ORDERS 20000
@@ -250,14 +217,13 @@ typedef struct {
 } waiter;
 
 struct meter_client {
-	meter_link *link;
+	meter_link link;
 	uint64_t serial;
 	uint64_t passed; /* the last order that was answered, or is no longer waited for */
 	GQueue orders;   /* kept_order */
 	GQueue waiters;  /* waiter */
 	loop_timer *timeout, *job_list;
 	bool late;        /* nobody waits, until it reports again */
-	bool unwanted;    /* by this controller */
 	unsigned resends; /* that have not come back; until they do, batches may be out of order */
 
 	arena *pool;
@@ -282,7 +248,7 @@ static void free_order(void *data)
 
 static void send_order(const agent *self, MeterOrder *order)
 {
-	meter_link_send(self->meter->link, MESSAGE(METER_ORDER, meter_order, order));
+	link_send(self->meter->link.connection, MESSAGE(METER_ORDER, meter_order, order));
 }
 
 static uint64_t keep_order(const agent *self, MeterOrder *order)
@@ -295,14 +261,8 @@ static uint64_t keep_order(const agent *self, MeterOrder *order)
 	g_queue_push_tail(&meter->orders, kept);
 	if (meter->orders.length > MOST_KEPT_ORDERS)
 		free_order(g_queue_pop_head(&meter->orders));
-	meter_link_send_frame(meter->link, kept->frame);
+	link_send_frame(meter->link.connection, kept->frame);
 	return order->serial;
-}
-
-static void pass_up(agent *self, const Message *message)
-{
-	if (!self->meter->unwanted)
-		controller_link_send(self, message);
 }
 
 static bool differs_much(uint32_t now, uint32_t before)
@@ -323,7 +283,7 @@ static void tell_state(agent *self, const EnergyState *state, bool anyway)
 	    !differs_much(state->average_watts, meter->told_average) &&
 	    !(differs && g_get_monotonic_time() - meter->told_us >= STATE_US))
 		return;
-	pass_up(self, MESSAGE(ENERGY_STATE, energy_state, (EnergyState *)state));
+	controller_link_send(self, MESSAGE(ENERGY_STATE, energy_state, (EnergyState *)state));
 	g_bytes_unref(meter->told);
 	meter->told = g_steal_pointer(&packed);
 	meter->told_watts = state->current_watts;
@@ -412,7 +372,7 @@ static void on_received(agent *self, Message *message)
 	else if (message->body_case == MESSAGE__BODY_METER_ORDER && self->meter->resends)
 		self->meter->resends--;
 	else if (message->body_case == MESSAGE__BODY_ENERGY_BATCH && !self->meter->resends)
-		pass_up(self, message);
+		controller_link_send(self, message);
 }
 
 static void ask_for_batches(const agent *self)
@@ -441,9 +401,11 @@ static void on_linked(agent *self)
 	self->meter->resends = 0;
 	ask_for_batches(self);
 	for (const GList *each = self->meter->orders.head; each; each = each->next)
-		meter_link_send_frame(self->meter->link, ((const kept_order *)each->data)->frame);
+		link_send_frame(self->meter->link.connection,
+				((const kept_order *)each->data)->frame);
 }
 
+/* The meter has failed several times running. */
 static void on_failing(agent *self, const char *why)
 {
 	g_autofree char *problem = g_strconcat("the meter does not run: ", why, NULL);
@@ -477,18 +439,23 @@ static void send_job_list(void *context)
 
 void meter_start(agent *self)
 {
-	static const meter_handlers handlers = { on_linked, on_received, on_failing };
 	struct meter_client *meter = self->meter = g_new0(struct meter_client, 1);
 	/* No agent gives an order each microsecond, so this is above any earlier agent's. */
 	meter->serial = meter->passed = (uint64_t)g_get_monotonic_time();
 	meter->timeout = loop_timer_new(self->loop, on_timeout, self);
 	meter->job_list = loop_timer_new(self->loop, send_job_list, self);
-	meter->link = meter_link_open(self, &handlers);
+	meter->link =
+		(meter_link){ self, .timer = loop_timer_new(self->loop, on_timer, &meter->link) };
+	take_settings(&meter->link);
 }
 
 void meter_stop(agent *self)
 {
-	g_clear_pointer(&self->meter->link, meter_link_close);
+	meter_link *link = &self->meter->link;
+	/* One that is stopped would never see its agents go. */
+	signal_meter(link, SIGCONT);
+	clear_settings(link);
+	g_clear_pointer(&link->timer, loop_timer_free);
 }
 
 static uint64_t flush(const agent *self)
@@ -502,23 +469,13 @@ static uint64_t flush(const agent *self)
 /* A flush also has a meter look for the sources that it lacks. */
 void meter_reconfigured(agent *self)
 {
-	meter_link_review(self->meter->link);
+	meter_link_review(&self->meter->link);
 	say_hello(self);
 	flush(self);
 }
 
-bool meter_refused(agent *self, const Failure *failure)
-{
-	bool is_old = self->meter && failure->code == ERROR_PROTOCOL && failure->detail &&
-		      strstr(failure->detail, "does not know this request");
-	if (is_old)
-		self->meter->unwanted = true;
-	return is_old;
-}
-
 void meter_registered(agent *self)
 {
-	self->meter->unwanted = false;
 	ask_for_batches(self);
 	g_clear_pointer(&self->meter->told, g_bytes_unref);
 	loop_timer_after(self->meter->job_list, JOB_LIST_DELAY_MS);
@@ -527,7 +484,7 @@ void meter_registered(agent *self)
 void meter_order(agent *self, const Message *order)
 {
 	if (order->body_case == MESSAGE__BODY_ENERGY_COMMITTED) {
-		meter_link_send(self->meter->link, order);
+		link_send(self->meter->link.connection, order);
 		return;
 	}
 	uint64_t id = order->energy_flush->id;

@@ -13,9 +13,6 @@ void meter_stop(agent *self);
 void meter_reconfigured(agent *self);
 /* After each Register. */
 void meter_registered(agent *self);
-/* Whether the failure only means that the controller is of a release that keeps no ledger. The
- * meter's batches then wait for one that does. */
-bool meter_refused(agent *self, const Failure *failure);
 /* Takes the controller's energy_committed and energy_flush. */
 void meter_order(agent *self, const Message *order);
 

@@ -7,12 +7,20 @@
 #include <uv.h>
 
 #include "base/limits.h"
+#include "core/states.h"
 #include "node/launch/plan.h"
 
 #define STREAM_WINDOW_BYTES (256 * KIB)
 #define STREAM_CHUNK_BYTES (64 * KIB)
 /* After so long with no answer from a node, the user is told which one. */
 #define NODE_SILENCE_MS 5000
+
+/* Ranks that have lost a peer can do nothing with KillWait. So the order to kill them also passes
+ * srun, or a node, that --kill-on-bad-exit has reached first. */
+static inline bool terminate_skips_kill_wait(const Terminate *order)
+{
+	return order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL;
+}
 
 typedef struct branches branches;
 typedef struct branch branch;

@@ -69,7 +69,8 @@ static int try_forks(void)
 {
 	pid_t children[SPARE_PROCESSES];
 	size_t count = 0;
-	for (; count < SPARE_PROCESSES && (children[count] = process_fork_bare()) >= 0; count++) {
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): the child only exits */
+	for (; count < SPARE_PROCESSES && (children[count] = vfork()) >= 0; count++) {
 		if (children[count] == 0)
 			_exit(0);
 	}

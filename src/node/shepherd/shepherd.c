@@ -302,9 +302,7 @@ static void end_tasks(shepherd *self, const Terminate *order)
 
 void shepherd_terminate(shepherd *self, const Terminate *order, const void *source)
 {
-	/* Ranks that have lost a peer can do nothing with KillWait. So the order to kill them also
-	 * passes a node that --kill-on-bad-exit has reached first, or that ends alone. */
-	bool kills = order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL;
+	bool kills = terminate_skips_kill_wait(order);
 	bool skips_kill_wait = self->may_skip_kill_wait && kills;
 	if (self->ending && !skips_kill_wait)
 		return;

@@ -141,10 +141,13 @@ static void run_prolog(const char *path, task *own)
 	while ((piped = pipe2(ends, O_CLOEXEC)) < 0 && waits_out_shortage(path, &retries))
 		continue;
 	pid_t pid = -1;
-	while (piped == 0 && (pid = process_fork_bare()) < 0 && waits_out_shortage(path, &retries))
+	/* In a child, libuv closes whatever now has the numbers of its own descriptors. So the pipe
+	 * is in place before the fork. */
+	auto_close int own_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	bool is_ready = piped == 0 && own_output >= 0 && dup2(ends[1], STDOUT_FILENO) >= 0;
+	while (is_ready && (pid = fork()) < 0 && waits_out_shortage(path, &retries))
 		continue;
 	if (pid == 0) {
-		dup2(ends[1], STDOUT_FILENO);
 		environment_set(own->env, "SLURM_SCRIPT_CONTEXT", "prolog_task");
 		execute((char *[]){ (char *)path, NULL }, own->env);
 	}
@@ -152,6 +155,7 @@ static void run_prolog(const char *path, task *own)
 		complain("cannot start the task prolog: %s", g_strerror(errno));
 		_exit(1);
 	}
+	dup2(own_output, STDOUT_FILENO);
 	close(ends[1]);
 	g_autoptr(GString) output = file_read_fd(ends[0], path, PROLOG_OUTPUT_MAX_BYTES, NULL);
 	close(ends[0]);

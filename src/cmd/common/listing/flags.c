@@ -6,7 +6,6 @@
 
 #include "base/hostlist.h"
 #include "base/number.h"
-#include "base/scanner.h"
 #include "cmd/common/help.h"
 
 static const flag help_flag = { "help|usage", .help = "print this" };
@@ -26,13 +25,6 @@ bool refuse(const char *hint, const char *format, ...)
 static int first_name_length(const flag *option)
 {
 	return (int)strcspn(option->names, "|");
-}
-
-static value_rule value_rule_of(const flag *option)
-{
-	if (!option->argument)
-		return VALUE_NONE;
-	return *option->argument == '[' ? VALUE_OPTIONAL : VALUE_REQUIRED;
 }
 
 static void describe(help_page *page, const flag *option)
@@ -90,10 +82,9 @@ bool flags_parse(const flag_table *table, int argc, char **argv, void *settings,
 	g_auto(scanner) scan = { argv + 1, getenv("POSIXLY_CORRECT") ? NULL : argv + 1 };
 	*operands = scan.operands;
 	scanner_add(&scan, (scanner_option){ help_flag.names, 'h', VALUE_NONE, &help_flag });
-	scanner_add(&scan, (scanner_option){ version_flag.names, 'V', VALUE_NONE, &version_flag });
+	scanner_add_flag(&scan, &version_flag);
 	for (const flag *option = table->flags; option->names; option++)
-		scanner_add(&scan, (scanner_option){ option->names, option->letter,
-						     value_rule_of(option), option });
+		scanner_add_flag(&scan, option);
 	g_autofree bool *given = g_new0(bool, scan.options->len);
 	*status = 1;
 	for (scan_result found; (found = scanner_next(&scan)) != SCAN_END;) {
@@ -122,18 +113,6 @@ bool flags_parse(const flag_table *table, int argc, char **argv, void *settings,
 	}
 	if (!*operands)
 		*operands = (char **)scan.words;
-	return true;
-}
-
-bool flag_set_true(void *member, const char *value)
-{
-	*(bool *)member = true;
-	return true;
-}
-
-bool flag_set_text(void *member, const char *value)
-{
-	*(const char **)member = value;
 	return true;
 }
 

@@ -4,27 +4,9 @@
  * operands. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stddef.h>
-
+#include "base/flags.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/help.h"
-
-/* Stores `value`, which is NULL if there was none and outlives the command, in one member of the
- * command's settings. On bad input it reports why and returns false. */
-typedef bool flag_setter(void *member, const char *value);
-
-/* A table is an array of these that ends in one with no names. */
-typedef struct {
-	const char *names;    /* "user|users" */
-	char letter;          /* or 0 */
-	const char *argument; /* "LIST", or "[LIST]" if it can be left out; NULL for none */
-	flag_setter *set;     /* NULL refuses the option by name */
-	size_t offset;        /* of the member */
-	const char *help;     /* NULL leaves it out of --help */
-	const char *variable; /* applies unless the option is given */
-} flag;
 
 typedef struct {
 	const char *operands; /* for the usage line */
@@ -39,8 +21,6 @@ bool flags_parse(const flag_table *table, int argc, char **argv, void *settings,
 		 int *status);
 void flags_print_help(const flag_table *table);
 
-flag_setter flag_set_true;  /* bool */
-flag_setter flag_set_text;  /* const char * */
 flag_setter flag_set_count; /* uint32_t, from 1 */
 /* For an option that asks for what always holds, such as --all where nothing is hidden. */
 flag_setter flag_accept;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/scanner.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/slipway/cluster/locate.h"
 #include "cmd/slipway/cluster/shared_folders.h"
@@ -17,123 +16,132 @@
 #define FOR_INVITING (FOR_INVITE | FOR_REVOKE)
 #define FOR_ALL (FOR_STARTING | FOR_ENV | FOR_STATUS | FOR_DOWN | FOR_INVITING | FOR_JOIN)
 
-typedef struct {
-	const char *name;
-	const char *argument;
-	unsigned commands;
-	bool (*take)(arguments *self, const char *name, const char *value, GError **error);
-	const char *help; /* NULL for one that is not for people */
-	size_t member;    /* with no `take`: the bool to set, or the text */
-} option_row;
-
-static bool take_dir(arguments *self, const char *name, const char *value, GError **error)
+static bool take_dir(void *settings, const char *value)
 {
+	arguments *self = settings;
 	if (!*value)
-		return fail(error, ERROR_INVALID, "--dir needs the name of a folder");
+		return fail(&self->error, ERROR_INVALID, "--dir needs the name of a folder");
 	g_free(self->dir);
 	self->dir = g_canonicalize_filename(value, NULL);
 	return true;
 }
 
-static bool take_saved_option(arguments *self, const char *name, const char *value, GError **error)
+static bool take_nest_listen(void *settings, const char *value)
 {
-	return saved_options_add(self->given, name, value, error);
-}
-
-static bool take_nest_listen(arguments *self, const char *name, const char *value, GError **error)
-{
+	arguments *self = settings;
 	uint16_t port = 0;
-	g_autofree char *host = tcp_split(value, &port, error);
+	g_autofree char *host = tcp_split(value, &port, &self->error);
 	if (!host)
-		g_prefix_error(error, "--listen '%.80s': ", value);
+		g_prefix_error(&self->error, "--listen '%.80s': ", value);
 	self->nest.listen = value;
 	return host;
 }
 
 /* The same, but remembered. */
-static bool take_listen(arguments *self, const char *name, const char *value, GError **error)
+static bool take_listen(void *settings, const char *value)
 {
+	arguments *self = settings;
 	g_autofree char *line = g_strconcat("Listen=", value, NULL);
-	return take_nest_listen(self, name, value, error) &&
-	       saved_options_add(self->given, "set", line, error);
+	return take_nest_listen(self, value) &&
+	       saved_options_add(self->given, "set", line, &self->error);
 }
 
-static bool take_invited_cpus(arguments *self, const char *name, const char *value, GError **error)
+static bool take_invited_cpus(void *settings, const char *value)
 {
+	arguments *self = settings;
 	self->login |= !strcmp(value, "0");
-	return !strcmp(value, "0") || take_saved_option(self, name, value, error);
+	return !strcmp(value, "0") || saved_options_add(self->given, "cpus", value, &self->error);
 }
 
-static bool take_srun_args(arguments *self, const char *name, const char *value, GError **error)
+static bool take_srun_args(void *settings, const char *value)
 {
+	arguments *self = settings;
 	g_auto(GStrv) words = NULL;
 	if (value[strspn(value, " \t")] && !g_shell_parse_argv(value, NULL, &words, NULL))
-		return fail(error, ERROR_INVALID, "--srun-args has a quote that is not closed");
+		return fail(&self->error, ERROR_INVALID,
+			    "--srun-args has a quote that is not closed");
 	for (char **word = words; word && *word; word++)
 		g_ptr_array_add(self->nest.agent_step.srun, g_strdup(*word));
 	return true;
 }
 
-static bool take_prefix(arguments *self, const char *name, const char *value, GError **error)
+static bool take_prefix(void *settings, const char *value)
 {
+	arguments *self = settings;
 	self->nest.agent_step.prefix = value;
 	return (g_path_is_absolute(value) && !strpbrk(value, ":=")) ||
-	       fail(error, ERROR_INVALID, "--prefix takes an absolute path with no ':' or '='");
+	       fail(&self->error, ERROR_INVALID,
+		    "--prefix takes an absolute path with no ':' or '='");
 }
 
-static bool take_timeout(arguments *self, const char *name, const char *value, GError **error)
+static bool take_timeout(void *settings, const char *value)
 {
+	arguments *self = settings;
 	return number_parse_u32(value, 1, INT32_MAX, &self->nest.timeout_s) ||
-	       fail(error, ERROR_INVALID, "--timeout takes a whole number of seconds above 0");
+	       fail(&self->error, ERROR_INVALID,
+		    "--timeout takes a whole number of seconds above 0");
 }
 
-static bool take_shared(arguments *self, const char *name, const char *value, GError **error)
+static bool take_shared(void *settings, const char *value)
 {
+	arguments *self = settings;
 	self->shared = true;
-	return saved_options_add(self->given, "set", SHARING_LINE, error);
+	return saved_options_add(self->given, "set", SHARING_LINE, &self->error);
 }
 
 #define AT(member) offsetof(arguments, member)
 
-static const option_row rows[] = {
-	{ "dir", "DIR", FOR_ALL & ~FOR_WITH, take_dir,
-	  "the cluster's folder (default: $SLIPWAY_DIR, else your own)" },
-	{ "dir", "DIR", FOR_WITH, take_dir, "keep the queue, history and logs in DIR" },
-	{ "dir", "DIR", FOR_NEST, take_dir, "keep the queue in DIR, for a later allocation" },
-	{ "nodes", "N", FOR_STARTING, take_saved_option,
-	  "virtual nodes n1 to nN, instead of this host" },
-	{ "node-names", "LIST", FOR_STARTING, take_saved_option,
-	  "other names, such as 127.0.0.[2-5]" },
-	{ "cpus", "N", FOR_STARTING, take_saved_option, "CPUs of each virtual node" },
-	{ "memory", "MB", FOR_STARTING, take_saved_option, "memory of each virtual node" },
-	{ "gpus", "N", FOR_STARTING, take_saved_option, "GPUs of each virtual node" },
-	{ "config", "FILE", FOR_STARTING | FOR_NEST, take_saved_option,
-	  "settings, in slurm.conf syntax" },
-	{ "set", "KEY=VALUE", FOR_STARTING | FOR_NEST, take_saved_option, "one more config line" },
-	{ "listen", "ADDRESS", FOR_STARTING, take_listen, "let other hosts join at HOST[:PORT]" },
-	{ "listen", "ADDRESS", FOR_NEST, take_nest_listen, "where the nodes reach this host" },
-	{ "nodelist", "LIST", FOR_NEST, NULL, "use only these of the allocation's nodes",
-	  AT(nest.nodelist) },
-	{ "srun-args", "WORDS", FOR_NEST, take_srun_args, "more arguments for the site's srun" },
-	{ "prefix", "DIR", FOR_NEST, take_prefix, "where Slipway is installed on the nodes" },
-	{ "timeout", "SECONDS", FOR_NEST, take_timeout, "how long to wait for an agent (30)" },
-	{ "debug-daemons", NULL, FOR_NEST, NULL, "show the output of srun and the agents",
-	  AT(nest.agent_step.debug) },
-	{ "timing", NULL, FOR_NEST, NULL, "say how long the launch took", AT(nest.timing) },
-	{ "bootstrap", NULL, FOR_NEST, NULL, NULL, AT(nest.is_bootstrap) },
-	{ "login", NULL, FOR_INVITE, NULL, "a host that only runs commands; also --cpus 0",
-	  AT(login) },
-	{ "cpus", "N", FOR_INVITE, take_invited_cpus, "its CPUs (default: those that it finds)" },
-	{ "memory", "MB", FOR_INVITE, take_saved_option, "its memory" },
-	{ "gpus", "N", FOR_INVITE, take_saved_option, "its GPUs" },
-	{ "shared", NULL, FOR_STARTING, take_shared,
-	  "serve all users (default folder: " SYSTEM_FOLDER ")" },
-	{ "foreground", NULL, FOR_UP, NULL,
-	  "run as a service: start anew, log to standard error, stop on SIGTERM", AT(foreground) },
-	{ "joined", NULL, FOR_UP, NULL,
-	  "start the node with which root has joined a shared cluster", AT(joined) },
-	{ "json", NULL, FOR_STATUS, NULL, "print JSON", AT(json) },
-	{ "cancel", NULL, FOR_DOWN, NULL, "cancel the jobs that are running", AT(cancel) },
+/* One with no setter is saved with the cluster, under its name. */
+static const flag rows[] = {
+	{ "dir", 0, "DIR", take_dir, 0,
+	  "the cluster's folder (default: $SLIPWAY_DIR, else your own)", NULL,
+	  FOR_ALL & ~FOR_WITH },
+	{ "dir", 0, "DIR", take_dir, 0, "keep the queue, history and logs in DIR", NULL, FOR_WITH },
+	{ "dir", 0, "DIR", take_dir, 0, "keep the queue in DIR, for a later allocation", NULL,
+	  FOR_NEST },
+	{ "nodes", 0, "N", NULL, 0, "virtual nodes n1 to nN, instead of this host", NULL,
+	  FOR_STARTING },
+	{ "node-names", 0, "LIST", NULL, 0, "other names, such as 127.0.0.[2-5]", NULL,
+	  FOR_STARTING },
+	{ "cpus", 0, "N", NULL, 0, "CPUs of each virtual node", NULL, FOR_STARTING },
+	{ "memory", 0, "MB", NULL, 0, "memory of each virtual node", NULL, FOR_STARTING },
+	{ "gpus", 0, "N", NULL, 0, "GPUs of each virtual node", NULL, FOR_STARTING },
+	{ "config", 0, "FILE", NULL, 0, "settings, in slurm.conf syntax", NULL,
+	  FOR_STARTING | FOR_NEST },
+	{ "set", 0, "KEY=VALUE", NULL, 0, "one more config line", NULL, FOR_STARTING | FOR_NEST },
+	{ "listen", 0, "ADDRESS", take_listen, 0, "let other hosts join at HOST[:PORT]", NULL,
+	  FOR_STARTING },
+	{ "listen", 0, "ADDRESS", take_nest_listen, 0, "where the nodes reach this host", NULL,
+	  FOR_NEST },
+	{ "nodelist", 0, "LIST", flag_set_text, AT(nest.nodelist),
+	  "use only these of the allocation's nodes", NULL, FOR_NEST },
+	{ "srun-args", 0, "WORDS", take_srun_args, 0, "more arguments for the site's srun", NULL,
+	  FOR_NEST },
+	{ "prefix", 0, "DIR", take_prefix, 0, "where Slipway is installed on the nodes", NULL,
+	  FOR_NEST },
+	{ "timeout", 0, "SECONDS", take_timeout, 0, "how long to wait for an agent (30)", NULL,
+	  FOR_NEST },
+	{ "debug-daemons", 0, NULL, flag_set_true, AT(nest.agent_step.debug),
+	  "show the output of srun and the agents", NULL, FOR_NEST },
+	{ "timing", 0, NULL, flag_set_true, AT(nest.timing), "say how long the launch took", NULL,
+	  FOR_NEST },
+	{ "bootstrap", 0, NULL, flag_set_true, AT(nest.is_bootstrap), NULL, NULL, FOR_NEST },
+	{ "login", 0, NULL, flag_set_true, AT(login),
+	  "a host that only runs commands; also --cpus 0", NULL, FOR_INVITE },
+	{ "cpus", 0, "N", take_invited_cpus, 0, "its CPUs (default: those that it finds)", NULL,
+	  FOR_INVITE },
+	{ "memory", 0, "MB", NULL, 0, "its memory", NULL, FOR_INVITE },
+	{ "gpus", 0, "N", NULL, 0, "its GPUs", NULL, FOR_INVITE },
+	{ "shared", 0, NULL, take_shared, 0, "serve all users (default folder: " SYSTEM_FOLDER ")",
+	  NULL, FOR_STARTING },
+	{ "foreground", 0, NULL, flag_set_true, AT(foreground),
+	  "run as a service: start anew, log to standard error, stop on SIGTERM", NULL, FOR_UP },
+	{ "joined", 0, NULL, flag_set_true, AT(joined),
+	  "start the node with which root has joined a shared cluster", NULL, FOR_UP },
+	{ "json", 0, NULL, flag_set_true, AT(json), "print JSON", NULL, FOR_STATUS },
+	{ "cancel", 0, NULL, flag_set_true, AT(cancel), "cancel the jobs that are running", NULL,
+	  FOR_DOWN },
+	{ 0 },
 };
 
 static void print_help(cluster_command command, const char *purpose)
@@ -143,10 +151,10 @@ static void print_help(cluster_command command, const char *purpose)
 					  : command & FOR_INVITING ? " NODE"
 								   : "");
 	help_add(page, PART_PROSE, purpose);
-	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+	for (const flag *row = rows; row->names; row++) {
 		const char *argument = row->argument ? help_printf(page, " %s", row->argument) : "";
 		if (row->commands & command && row->help)
-			help_add_option(page, 0, row->name, argument, row->help, NULL);
+			help_add_option(page, 0, row->names, argument, row->help, NULL);
 	}
 	help_show(page);
 }
@@ -190,17 +198,15 @@ static bool take_operands(arguments *self, cluster_command command, char **opera
 	return true;
 }
 
-static bool take_option(arguments *self, const scanner *scan, scan_result found, GError **error)
+static bool take_option(arguments *self, const scanner *scan, scan_result found)
 {
 	if (found == SCAN_MISSING_VALUE)
-		return fail(error, ERROR_INVALID, "%s needs a value", scan->word);
+		return fail(&self->error, ERROR_INVALID, "%s needs a value", scan->word);
 	if (found != SCAN_OPTION)
-		return fail(error, ERROR_INVALID, "unrecognized option '%s'", scan->word);
-	const option_row *row = scan->option->row;
-	if (row->take)
-		return row->take(self, row->name, scan->value, error);
-	return (row->argument ? flag_set_text : flag_set_true)((char *)self + row->member,
-							       scan->value);
+		return fail(&self->error, ERROR_INVALID, "unrecognized option '%s'", scan->word);
+	const flag *row = scan->option->row;
+	return row->set ? row->set((char *)self + row->offset, scan->value)
+			: saved_options_add(self->given, row->names, scan->value, &self->error);
 }
 
 /* A site's file has dozens of these, so they are only counted. */
@@ -220,16 +226,12 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 {
 	g_auto(scanner) scan = { argv + 1, command & FOR_INVITING ? argv + 1 : NULL };
 	scanner_add(&scan, (scanner_option){ "help", 'h' });
-	for (const option_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+	for (const flag *row = rows; row->names; row++) {
 		if (row->commands & command)
-			scanner_add(&scan,
-				    (scanner_option){ row->name, 0,
-						      row->argument ? VALUE_REQUIRED : VALUE_NONE,
-						      row });
+			scanner_add_flag(&scan, row);
 	}
 	*self = (arguments){ .given = saved_options_new(), .nest.timeout_s = NEST_TIMEOUT_S };
 	self->nest.agent_step.srun = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GError) error = NULL;
 	for (bool going = true; going;) {
 		scan_result found = scanner_next(&scan);
 		if (found == SCAN_OPTION && !scan.option->row) {
@@ -237,13 +239,13 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 			return false;
 		}
 		char **operands = scan.operands ? argv + 1 : (char **)scan.words;
-		if (found == SCAN_END && take_operands(self, command, operands, &error)) {
+		if (found == SCAN_END && take_operands(self, command, operands, &self->error)) {
 			report_idle_keys(self->given);
 			return true;
 		}
-		going = found != SCAN_END && take_option(self, &scan, found, &error);
+		going = found != SCAN_END && take_option(self, &scan, found);
 	}
-	report_error("%s", error->message);
+	report_error("%s", self->error->message);
 	report_hint("'%s --help' lists the options", g_get_prgname());
 	self->exit_status = EXIT_USAGE;
 	return false;
@@ -251,6 +253,7 @@ bool arguments_parse(arguments *self, cluster_command command, const char *purpo
 
 void arguments_clear(arguments *self)
 {
+	g_clear_error(&self->error);
 	g_free(self->dir);
 	saved_options_free(self->given);
 	g_clear_pointer(&self->nest.agent_step.srun, g_ptr_array_unref);

@@ -27,6 +27,7 @@ typedef struct {
 	nest_options nest;
 	char **command;  /* of `with`; part of argv */
 	int exit_status; /* where arguments_parse returns false */
+	GError *error;   /* what is wrong with them */
 } arguments;
 
 /* Returns false if the command has no more to do: it has printed its help, or an error. */

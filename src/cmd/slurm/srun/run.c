@@ -228,10 +228,7 @@ static void on_exits(run *self, const TasksExited *exited)
 static void on_terminate(run *self, branch *from, const Message *message)
 {
 	const Terminate *order = message->terminate;
-	/* An abort by wire-up may come after --kill-on-bad-exit, whose KillWait it ends. */
-	bool skips_kill_wait =
-		order->cause == CAUSE_TASK_FAILURE && order->signal == SIGKILL && !self->quiet;
-	if (self->ending && !skips_kill_wait)
+	if (self->ending && (self->quiet || !terminate_skips_kill_wait(order)))
 		return;
 	note_ending(self, order);
 	branches_send(self->tree, message, from);
