@@ -84,6 +84,14 @@ char *bitset_format(const bitset *set)
 	return g_string_free(text, FALSE);
 }
 
+char *bitset_list(const bitset *set)
+{
+	GString *text = g_string_new(NULL);
+	for (int at = -1; (at = bitset_next(set, at + 1)) >= 0;)
+		g_string_append_printf(text, "%s%d", text->len ? "," : "", at);
+	return g_string_free(text, FALSE);
+}
+
 bool bitset_parse(bitset *set, const char *text, uint32_t limit)
 {
 	while (*text) {

@@ -26,5 +26,7 @@ void bitset_remove_all(bitset *set, const bitset *others);
 
 /* "0-3,7"; the empty set is "". */
 char *bitset_format(const bitset *set);
+/* "0,1,2,3,7" */
+char *bitset_list(const bitset *set);
 /* Adds the numbers in `text`. Fails on bad syntax or a number that is not below `limit`. */
 bool bitset_parse(bitset *set, const char *text, uint32_t limit);

@@ -82,7 +82,7 @@ static bool write_job_row(const destination *to, const JobRecord *job, GError **
 	int64_t gpus = 0;
 	for (size_t i = 0; i < job->n_shares; i++) {
 		g_string_append_printf(names, "%s%s", i ? "," : "", job->shares[i]->node);
-		gpus += __builtin_popcountll(job->shares[i]->gpus);
+		gpus += bitset_count(message_bitset(job->shares[i], gpus));
 	}
 	g_autofree char *tasks = array_tasks(job->array);
 	const JobSpec *spec = job->spec;

@@ -98,7 +98,7 @@ static resources sum_shares(const row *at, Share *const *shares, size_t count, u
 {
 	resources sum = { .cpus = cpus, .nodes = count };
 	for (size_t i = 0; i < count; i++) {
-		sum.gpus += (uint64_t)__builtin_popcountll(shares[i]->gpus);
+		sum.gpus += bitset_count(message_bitset(shares[i], gpus));
 		sum.memory_mb += shares[i]->memory_mb;
 	}
 	sum.gpu_types = sum.gpus ? gpus_tres_of_shares(at, shares, count) : "";

@@ -307,7 +307,7 @@ static cell used_tres(const row *at)
 {
 	const NodeRecord *node = first(at);
 	resources used = { .cpus = node->used_cpus,
-			   .gpus = (uint64_t)__builtin_popcountll(node->used_gpus),
+			   .gpus = bitset_count(message_bitset(node, used_gpus)),
 			   .gpu_types = gpus_tres_of_nodes(at, true),
 			   .memory_mb = node->used_memory_mb };
 	return used.cpus ? resources_cell(at, used, false) : NO_CELL;

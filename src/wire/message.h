@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/bitset.h"
 #include "base/error.h"
 #include "wire/message.pb-c.h"
 
@@ -19,6 +20,9 @@ void *message_alloc(arena *pool, const ProtobufCMessageDescriptor *type);
 /* Sets an optional number or flag. */
 #define message_set(message, field, value)                                                         \
 	((message)->has_##field = true, (message)->field = (value))
+
+/* A set of GPUs as a bitset, which lives to the end of the block. */
+#define message_bitset(message, field) (&(const bitset){ (uint64_t *)&(message)->field, 1 })
 
 /* These take and return any message type. */
 GBytes *message_pack(const void *message);

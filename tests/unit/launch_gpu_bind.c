@@ -1,10 +1,11 @@
 #include "unit.h"
 
+#include "node/launch/bind.h"
 #include "node/launch/gpu_bind.h"
 
 /* The step has the node's GPUs 1, 2, 4 and 5, of which 4 and 5 are near its tasks. */
-#define HELD 0x36
-#define NEAR 0xf0
+#define HELD (&(bitset){ &(uint64_t){ 0x36 }, 1 })
+#define NEAR (&(bitset){ &(uint64_t){ 0xf0 }, 1 })
 
 static void each_task_gets_its_own(void **state)
 {
@@ -20,11 +21,13 @@ static void each_task_gets_its_own(void **state)
 		assert_true(gpu_bind_parse(&bind, cases[i][0], NULL));
 		assert_true(gpu_bind_check(&bind, HELD, 3, NULL));
 		GString *sets = g_string_new(NULL);
-		for (uint32_t task = 0; task < 3; task++)
-			g_string_append_printf(sets, "%s%x", task ? " " : "",
-					       (unsigned)gpu_bind_choose(&bind, HELD, task, NEAR));
+		for (uint32_t task = 0; task < 3; task++) {
+			g_auto(bitset) seen = gpu_bind_choose(&bind, HELD, task, NEAR);
+			g_autofree char *mask = bind_format_mask(&seen, 1);
+			g_string_append_printf(sets, "%s%s", task ? " " : "", mask);
+		}
 		assert_text(g_string_free(sets, FALSE), cases[i][1]);
-		assert_int_equal(gpu_bind_choose(&bind, 0, 1, NEAR), 0);
+		assert_int_equal(gpu_bind_choose(&bind, &(bitset){ 0 }, 1, NEAR).word_count, 0);
 	}
 }
 
@@ -38,10 +41,10 @@ static void a_list_may_be_longer_than_the_tasks_need(void **state)
 
 static void bad_text_is_refused(void **state)
 {
-	static const char *const cases[] = { "",           "verbose,",    "nearest",
-					     "map_gpu:",   "map_gpu:64",  "map_gpu:-1",
-					     "map_gpu:*2", "map_gpu:1*0", "mask_gpu:0",
-					     "mask_gpu:g", "single:0",    "per_task:1x" };
+	static const char *const cases[] = { "",           "verbose,",     "nearest",
+					     "map_gpu:",   "map_gpu:1024", "map_gpu:-1",
+					     "map_gpu:*2", "map_gpu:1*0",  "mask_gpu:0",
+					     "mask_gpu:g", "single:0",     "per_task:1x" };
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_auto(gpu_bind) bind = { 0 };
 		assert_false(gpu_bind_parse(&bind, cases[i], NULL));

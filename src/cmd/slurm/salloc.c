@@ -27,7 +27,7 @@ static bool has_gpus(const allocation *granted)
 {
 	for (size_t i = 0; i < granted->count; i++) {
 		for (size_t k = 0; k < granted->components[i]->n_shares; k++) {
-			if (granted->components[i]->shares[k]->gpus)
+			if (bitset_count(message_bitset(granted->components[i]->shares[k], gpus)))
 				return true;
 		}
 	}
@@ -39,9 +39,10 @@ static void set_gpus(environment *env, const allocation *granted)
 {
 	const JobUpdate *ready = granted->ready;
 	if (ready->n_host_gpus)
-		gpus_set_visible(env, ready->host_gpus, ready->n_host_gpus, ready->held_gpus);
+		gpus_set_visible(env, ready->host_gpus, ready->n_host_gpus,
+				 message_bitset(ready, held_gpus));
 	else if (has_gpus(granted))
-		gpus_set_visible(env, (Gpu *[]){ &(Gpu)GPU__INIT }, 1, 0);
+		gpus_set_visible(env, (Gpu *[]){ &(Gpu)GPU__INIT }, 1, &(bitset){ 0 });
 }
 
 static environment *command_environment(const holding *self)

@@ -37,8 +37,8 @@ static MeterResources *holding_of(const hardware *node, const Share *share, aren
 	hold_cpus(node, &cpus, holding, pool);
 	holding->memory_mb = share->memory_mb;
 	holding->gpus = arena_array(pool, Gpu *, node->gpu_count);
-	for (size_t i = 0; i < node->gpu_count; i++) {
-		if (share->gpus >> i & 1)
+	for (uint32_t i = 0; i < node->gpu_count; i++) {
+		if (bitset_has(message_bitset(share, gpus), i))
 			holding->gpus[holding->n_gpus++] = node->gpus[i];
 	}
 	return holding;

@@ -181,7 +181,7 @@ static void run_hook(node_job *job, const char *path, char *const *variables, ho
 	const char *places = environment_get(env, "SLURM_JOB_GPUS");
 	g_auto(bitset) gpus = { 0 };
 	if (places && bitset_parse(&gpus, places, NODE_MAX_GPUS) && gpus.word_count)
-		gpus_set_visible(env, self->hardware.gpus, self->hardware.gpu_count, gpus.words[0]);
+		gpus_set_visible(env, self->hardware.gpus, self->hardware.gpu_count, &gpus);
 	job->in_hook = true;
 	hook_run(self->loop, path, env, self->dir, self->config->hook_timeout_s, retries, done,
 		 job);

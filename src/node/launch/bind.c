@@ -66,17 +66,17 @@ static bool read_flag(bind_spec *spec, bind_subject subject, const char *word)
 	return true;
 }
 
-static bool read_mask(const char *digits, bitset *numbers)
+bool bind_parse_mask(const char *digits, uint32_t limit, bitset *numbers)
 {
 	size_t length = strlen(digits);
 	for (size_t bit = 0; bit < length * 4; bit++) {
 		if (!(g_ascii_xdigit_value(digits[length - 1 - bit / 4]) >> bit % 4 & 1))
 			continue;
-		if (bit >= NODE_MAX_CPUS)
+		if (bit >= limit)
 			return false;
 		bitset_add(numbers, (uint32_t)bit);
 	}
-	return bitset_count(numbers) > 0;
+	return !digits[strspn(digits, HEX_DIGITS)] && bitset_count(numbers) > 0;
 }
 
 static bool read_item(const bind_spec *spec, const char *item, bitset *numbers, GError **error)
@@ -90,7 +90,7 @@ static bool read_item(const bind_spec *spec, const char *item, bitset *numbers, 
 			    "Failed to validate number: %s, the offending character is %c", item,
 			    stray);
 	if (is_mask)
-		return read_mask(digits, numbers) ||
+		return bind_parse_mask(digits, NODE_MAX_CPUS, numbers) ||
 		       fail(error, ERROR_INVALID,
 			    "Failed to validate number: %s, a mask sets some of the bits 0 to %u",
 			    item, NODE_MAX_CPUS - 1);

@@ -45,5 +45,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bind_spec, bind_spec_clear)
 /* Adds the numbers that the list names for a node's task. A short list starts over. */
 void bind_listed(const bind_spec *spec, uint32_t local_id, bitset *numbers);
 
+/* Adds the bits of a hexadecimal mask with no prefix, which has to set some, all below `limit`. */
+bool bind_parse_mask(const char *digits, uint32_t limit, bitset *numbers);
 /* Lower-case hexadecimal with no prefix, of at least `digits` digits. */
 char *bind_format_mask(const bitset *numbers, uint32_t digits);

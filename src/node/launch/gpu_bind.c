@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "base/number.h"
-#include "core/resource/gpus.h"
+#include "node/launch/bind.h"
 
 static bool skip(const char **text, const char *word)
 {
@@ -18,23 +18,29 @@ static bool add_item(GArray *masks, const char *item, bool is_mask)
 {
 	g_auto(GStrv) parts = g_strsplit(item, "*", 2);
 	const char *digits = parts[0] ? parts[0] : "";
-	unsigned base = skip(&digits, "0x") || skip(&digits, "0X") || is_mask ? 16 : 10;
+	unsigned base = skip(&digits, "0x") || skip(&digits, "0X") ? 16 : 10;
+	g_auto(bitset) mask = { 0 };
 	guint64 number = 0;
 	uint32_t repeats = 1;
-	if (!g_ascii_string_to_unsigned(digits, base, is_mask,
-					is_mask ? UINT64_MAX : NODE_MAX_GPUS - 1, &number, NULL) ||
+	if (!(is_mask ? bind_parse_mask(digits, NODE_MAX_GPUS, &mask)
+		      : g_ascii_string_to_unsigned(digits, base, 0, NODE_MAX_GPUS - 1, &number,
+						   NULL)) ||
 	    (parts[1] && !number_parse_u32(parts[1], 1, NODE_MAX_TASKS, &repeats)))
 		return false;
-	uint64_t mask = is_mask ? number : UINT64_C(1) << number;
-	for (; repeats > 0 && masks->len < NODE_MAX_TASKS; repeats--)
-		g_array_append_val(masks, mask);
+	if (!is_mask)
+		bitset_add(&mask, (uint32_t)number);
+	for (; repeats > 0 && masks->len < NODE_MAX_TASKS; repeats--) {
+		g_array_set_size(masks, masks->len + 1);
+		bitset_add_all(&g_array_index(masks, bitset, masks->len - 1), &mask);
+	}
 	return true;
 }
 
 static bool parse_list(gpu_bind *self, const char *text, bool is_mask, GError **error)
 {
 	self->type = GPU_BIND_LIST;
-	self->masks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	self->masks = g_array_new(FALSE, TRUE, sizeof(bitset));
+	g_array_set_clear_func(self->masks, (GDestroyNotify)bitset_clear);
 	g_auto(GStrv) items = g_strsplit(*text ? text : ",", ",", -1);
 	for (char **item = items; *item; item++) {
 		if (!add_item(self->masks, *item, is_mask))
@@ -80,46 +86,43 @@ void gpu_bind_clear(gpu_bind *self)
 	g_clear_pointer(&self->masks, g_array_unref);
 }
 
-bool gpu_bind_check(const gpu_bind *self, uint64_t held, uint32_t tasks, GError **error)
+bool gpu_bind_check(const gpu_bind *self, const bitset *held, uint32_t tasks, GError **error)
 {
-	uint32_t count = gpus_count(held);
+	uint32_t count = bitset_count(held);
 	for (uint32_t i = 0; self->masks && count && i < MIN(tasks, self->masks->len); i++) {
-		int last = 63 - __builtin_clzll(g_array_index(self->masks, uint64_t, i));
-		if ((uint32_t)last >= count)
+		int beyond = bitset_next(&g_array_index(self->masks, bitset, i), (int)count);
+		if (beyond >= 0)
 			return fail(
 				error, ERROR_INVALID,
 				"--gpu-bind names GPU %d, but the step has %u here, counted from 0",
-				last, count);
+				beyond, count);
 	}
 	return true;
 }
 
-/* From places among the GPUs that are held to the GPUs themselves. */
-static uint64_t pick(uint64_t held, uint64_t places)
+/* Whether a task sees the GPU at `place` among the `count` that its step holds. */
+static bool sees(const gpu_bind *self, uint32_t local_id, uint32_t place, uint32_t count)
 {
-	uint64_t set = 0;
-	for (; held; held &= held - 1, places >>= 1)
-		set |= places & 1 ? held & -held : 0;
-	return set;
+	if (self->type == GPU_BIND_PER_TASK)
+		return (place + count - local_id * self->count % count) % count < self->count;
+	if (self->type == GPU_BIND_SINGLE)
+		return place == local_id / self->count % count;
+	return !self->masks ||
+	       bitset_has(&g_array_index(self->masks, bitset, local_id % self->masks->len), place);
 }
 
-uint64_t gpu_bind_choose(const gpu_bind *self, uint64_t held, uint32_t local_id, uint64_t near)
+bitset gpu_bind_choose(const gpu_bind *self, const bitset *held, uint32_t local_id,
+		       const bitset *near)
 {
-	uint32_t count = gpus_count(held);
-	uint64_t places = 0;
-	switch (count ? self->type : GPU_BIND_NONE) {
-	case GPU_BIND_CLOSEST:
-		return held & near ? held & near : held;
-	case GPU_BIND_PER_TASK:
-		for (uint32_t i = 0; i < self->count; i++)
-			places |= UINT64_C(1) << (local_id * self->count + i) % count;
-		return pick(held, places);
-	case GPU_BIND_SINGLE:
-		return pick(held, UINT64_C(1) << local_id / self->count % count);
-	case GPU_BIND_LIST:
-		return pick(held,
-			    g_array_index(self->masks, uint64_t, local_id % self->masks->len));
-	default:
-		return held;
+	bitset chosen = { 0 };
+	uint32_t count = bitset_count(held);
+	uint32_t place = 0;
+	for (int gpu = -1; count && (gpu = bitset_next(held, gpu + 1)) >= 0; place++) {
+		if (self->type == GPU_BIND_CLOSEST ? bitset_has(near, (uint32_t)gpu)
+						   : sees(self, local_id, place, count))
+			bitset_add(&chosen, (uint32_t)gpu);
 	}
+	if (!chosen.word_count)
+		bitset_add_all(&chosen, held);
+	return chosen;
 }

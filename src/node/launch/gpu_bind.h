@@ -1,9 +1,8 @@
 /* --gpu-bind: which of its step's GPUs on a node each task sees. Maps and masks count those GPUs
- * from 0. A set has a bit for each of the node's GPUs. */
+ * from 0. A set holds places in the node's list of GPUs. */
 #pragma once
 
-#include <stdint.h>
-
+#include "base/bitset.h"
 #include "base/error.h"
 
 typedef enum {
@@ -19,7 +18,7 @@ typedef struct {
 	gpu_bind_type type;
 	bool verbose;
 	uint32_t count; /* GPUs for a task, or tasks for a single GPU */
-	GArray *masks;  /* of a list: a uint64_t for each task, and then from the start again */
+	GArray *masks;  /* of a list: a bitset for each task, and then from the start again */
 } gpu_bind;
 
 bool gpu_bind_parse(gpu_bind *self, const char *text, GError **error);
@@ -27,6 +26,7 @@ void gpu_bind_clear(gpu_bind *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gpu_bind, gpu_bind_clear)
 
 /* Fails if the list gives one of the node's `tasks` a GPU that the step does not have. */
-bool gpu_bind_check(const gpu_bind *self, uint64_t held, uint32_t tasks, GError **error);
+bool gpu_bind_check(const gpu_bind *self, const bitset *held, uint32_t tasks, GError **error);
 /* `near` are the GPUs on the sockets of the task's CPUs. */
-uint64_t gpu_bind_choose(const gpu_bind *self, uint64_t held, uint32_t local_id, uint64_t near);
+bitset gpu_bind_choose(const gpu_bind *self, const bitset *held, uint32_t local_id,
+		       const bitset *near);

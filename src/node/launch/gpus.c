@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/limits.h"
-
 static void append_number(GString *list, uint32_t number)
 {
 	g_string_append_printf(list, "%s%u", list->len ? "," : "", number);
@@ -21,7 +19,7 @@ static void append_name(GString *list, const Gpu *device)
 
 /* HIP applies a second list to what ROCR_VISIBLE_DEVICES leaves: HIP_VISIBLE_DEVICES, or failing
  * that CUDA's. So AMD's GPUs are listed twice, the second time from 0. */
-void gpus_set_visible(environment *env, Gpu *const *gpus, size_t count, uint64_t set)
+void gpus_set_visible(environment *env, Gpu *const *gpus, size_t count, const bitset *set)
 {
 	if (!count)
 		return;
@@ -31,11 +29,11 @@ void gpus_set_visible(environment *env, Gpu *const *gpus, size_t count, uint64_t
 	uint32_t amd_count = 0;
 	bool has_amd = false;
 	bool has_other = false;
-	for (size_t i = 0; i < MIN(count, NODE_MAX_GPUS); i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		GpuVendor vendor = gpus[i]->vendor;
 		has_amd |= vendor == GPU_VENDOR__AMD;
 		has_other |= vendor != GPU_VENDOR__AMD;
-		if (!(set >> i & 1))
+		if (!bitset_has(set, i))
 			continue;
 		if (vendor != GPU_VENDOR__AMD)
 			append_name(cuda, gpus[i]);

@@ -1,6 +1,5 @@
 #include "node/shepherd/binding.h"
 
-#include <inttypes.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdio.h>
@@ -26,7 +25,7 @@ struct binding {
 	GArray *cpu_masks;
 	GArray *memory_masks; /* NULL without --mem-bind */
 	gpu_bind gpus;
-	uint64_t held_gpus;
+	bitset held_gpus; /* a view of the share */
 	bool is_nested;
 };
 
@@ -39,7 +38,7 @@ static bool read_gpu_bind(binding *self, const Shape *shape, uint32_t tasks, GEr
 		wanted->type = shape->gpus_per_task ? GPU_BIND_PER_TASK : GPU_BIND_SINGLE;
 		wanted->count = shape->gpus_per_task ? shape->gpus_per_task : shape->tasks_per_gpu;
 	}
-	return gpu_bind_check(wanted, self->held_gpus, tasks, error);
+	return gpu_bind_check(wanted, &self->held_gpus, tasks, error);
 }
 
 binding *binding_new(const Spawn *spawn, const plan_node *here, uint32_t tasks, GError **error)
@@ -51,7 +50,7 @@ binding *binding_new(const Spawn *spawn, const plan_node *here, uint32_t tasks, 
 	g_autoptr(binding) self = g_new0(binding, 1);
 	self->spawn = spawn;
 	self->is_nested = getenv(VARIABLES_OF_SITE);
-	self->held_gpus = here->share->gpus;
+	self->held_gpus = *message_bitset(here->share, gpus);
 	if (!read_gpu_bind(self, shape, tasks, error) ||
 	    !bind_parse(&self->cpus, BIND_CPUS, cpu_bind, error) ||
 	    !bind_parse(&self->memory, BIND_MEMORY, spec->mem_bind, error))
@@ -146,29 +145,22 @@ void binding_set_variables(const binding *self, environment *env)
 		environment_unset_prefix(env, "SLURM_MEM_BIND");
 }
 
-static uint64_t gpus_near(const Spawn *spawn, const bitset *cpus)
+bitset binding_gpus(const binding *self, uint32_t local_id)
 {
+	const Spawn *spawn = self->spawn;
+	const bitset *cpus = &g_array_index(self->cpu_masks, bitset, local_id);
 	const Topology *topology = spawn->topology;
 	g_auto(bitset) sockets = { 0 };
-	for (size_t cpu = 0; cpu < topology->n_cpus; cpu++) {
+	for (size_t cpu = 0; self->gpus.type == GPU_BIND_CLOSEST && cpu < topology->n_cpus; cpu++) {
 		if (bitset_has(cpus, topology->cpus[cpu]))
 			bitset_add(&sockets, topology->sockets[cpu]);
 	}
-	uint64_t near = 0;
-	for (size_t i = 0; i < MIN(spawn->n_gpus, NODE_MAX_GPUS); i++) {
+	g_auto(bitset) near = { 0 };
+	for (uint32_t i = 0; i < spawn->n_gpus; i++) {
 		if (spawn->gpus[i]->has_socket && bitset_has(&sockets, spawn->gpus[i]->socket))
-			near |= UINT64_C(1) << i;
+			bitset_add(&near, i);
 	}
-	return near;
-}
-
-uint64_t binding_gpus(const binding *self, uint32_t local_id)
-{
-	uint64_t near =
-		self->gpus.type == GPU_BIND_CLOSEST
-			? gpus_near(self->spawn, &g_array_index(self->cpu_masks, bitset, local_id))
-			: 0;
-	return gpu_bind_choose(&self->gpus, self->held_gpus, local_id, near);
+	return gpu_bind_choose(&self->gpus, &self->held_gpus, local_id, &near);
 }
 
 static bool binds_memory(const binding *self)
@@ -247,12 +239,14 @@ void binding_report(const binding *self, uint32_t rank, uint32_t local_id)
 		print_line("cpu-bind=", label_of(self->cpus.type, "MASK"), who,
 			   &g_array_index(self->cpu_masks, bitset, local_id));
 	if (self->gpus.verbose) {
-		uint64_t gpus = binding_gpus(self, local_id);
-		g_autofree char *list = variables_gpu_list(gpus);
+		g_auto(bitset) gpus = binding_gpus(self, local_id);
+		g_autofree char *list = bitset_list(&gpus);
+		g_autofree char *usable = bind_format_mask(&gpus, 1);
+		g_autofree char *held = bind_format_mask(&self->held_gpus, 1);
 		dprintf(STDERR_FILENO,
-			"gpu-bind: usable_gres=0x%" PRIx64 "; bit_alloc=0x%" PRIx64
-			"; local_inx=0; global_list=%s; local_list=%s\n",
-			gpus, self->held_gpus, list, list);
+			"gpu-bind: usable_gres=0x%s; bit_alloc=0x%s; local_inx=0; global_list=%s; "
+			"local_list=%s\n",
+			usable, held, list, list);
 	}
 	if (self->memory.verbose)
 		print_line(self->memory.prefer ? "mem-bind PREFER " : "mem-bind=",

@@ -20,4 +20,4 @@ bool binding_apply(const binding *self, uint32_t local_id, GError **error);
 /* What `verbose` asks for, on the caller's standard error. */
 void binding_report(const binding *self, uint32_t rank, uint32_t local_id);
 /* Those of the step's GPUs that the task is to see. */
-uint64_t binding_gpus(const binding *self, uint32_t local_id);
+bitset binding_gpus(const binding *self, uint32_t local_id);

@@ -11,14 +11,14 @@
 
 static void set_gpus(const shepherd *self, environment *env, const char *slurm_name)
 {
-	uint64_t gpus = self->here->share->gpus;
+	const bitset *gpus = message_bitset(self->here->share, gpus);
 	if (!self->spawn->n_gpus)
 		return;
-	g_autofree char *list = variables_gpu_list(gpus);
-	g_autofree char *count = g_strdup_printf("%d", __builtin_popcountll(gpus));
+	g_autofree char *list = bitset_list(gpus);
+	g_autofree char *count = g_strdup_printf("%u", bitset_count(gpus));
 	gpus_set_visible(env, self->spawn->gpus, self->spawn->n_gpus, gpus);
-	environment_set(env, slurm_name, gpus ? list : NULL);
-	environment_set(env, "SLURM_GPUS_ON_NODE", gpus ? count : NULL);
+	environment_set(env, slurm_name, *list ? list : NULL);
+	environment_set(env, "SLURM_GPUS_ON_NODE", *list ? count : NULL);
 }
 
 static void set_batch(const shepherd *self, environment *env)
@@ -157,10 +157,10 @@ environment *variables_for_task(const shepherd *self, const task *own)
 	environment *env = environment_copy(self->env);
 	environment_setf(env, "SLURM_PROCID", "%u", own->rank);
 	environment_setf(env, "SLURM_LOCALID", "%u", own->local_id);
-	uint64_t gpus = binding_gpus(self->binding, own->local_id);
-	if (gpus != self->here->share->gpus) {
-		g_autofree char *list = variables_gpu_list(gpus);
-		gpus_set_visible(env, self->spawn->gpus, self->spawn->n_gpus, gpus);
+	g_auto(bitset) gpus = binding_gpus(self->binding, own->local_id);
+	if (bitset_count(&gpus) < bitset_count(message_bitset(self->here->share, gpus))) {
+		g_autofree char *list = bitset_list(&gpus);
+		gpus_set_visible(env, self->spawn->gpus, self->spawn->n_gpus, &gpus);
 		environment_set(env, "SLURM_STEP_GPUS", list);
 	}
 	return env;

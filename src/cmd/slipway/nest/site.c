@@ -17,7 +17,6 @@
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/directory.h"
 #include "config/folder.h"
-#include "node/launch/variables.h"
 
 #define ANSWER_MS 10000
 
@@ -148,9 +147,7 @@ static bitset find_gpus(const char *gres)
 	for (g_regex_match(item, gres, 0, &found); g_match_info_matches(found);
 	     g_match_info_next(found, NULL)) {
 		g_autofree char *list = g_match_info_fetch(found, 1);
-		g_auto(bitset) some = { 0 };
-		bitset_parse(&some, list, NODE_MAX_GPUS);
-		bitset_add_all(&all, &some);
+		bitset_parse(&all, list, NODE_MAX_GPUS);
 	}
 	return all;
 }
@@ -202,7 +199,7 @@ static void read_details(GHashTable *grants, const char *details)
 			if (!grant || grant->cpu_ids)
 				continue;
 			grant->cpu_ids = g_strdup(ids);
-			grant->gpus = gpus.word_count ? gpus.words[0] : 0;
+			bitset_add_all(&grant->gpus, &gpus);
 			number_parse_u32(memory, 0, UINT32_MAX, &grant->memory_mb);
 		}
 	}
@@ -253,8 +250,8 @@ static void plan_gpus(site *self, const char *details)
 	uint64_t fewest = UINT64_MAX;
 	uint64_t most = 0;
 	for (guint i = 0; i < self->nodes->len; i++) {
-		uint64_t count = (uint64_t)__builtin_popcountll(self->grants[i].gpus);
-		g_autofree char *numbers = variables_gpu_list(self->grants[i].gpus);
+		uint64_t count = bitset_count(&self->grants[i].gpus);
+		g_autofree char *numbers = bitset_list(&self->grants[i].gpus);
 		fewest = MIN(fewest, count);
 		most = MAX(most, count);
 		g_string_append_printf(lists, "%s=%s;", (char *)self->nodes->pdata[i], numbers);
@@ -345,8 +342,10 @@ void site_free(site *self)
 {
 	if (!self)
 		return;
-	for (guint i = 0; self->grants && i < self->nodes->len; i++)
+	for (guint i = 0; self->grants && i < self->nodes->len; i++) {
 		g_free(self->grants[i].cpu_ids);
+		bitset_clear(&self->grants[i].gpus);
+	}
 	g_free(self->grants);
 	g_free(self->gres);
 	g_clear_pointer(&self->nodes, g_ptr_array_unref);

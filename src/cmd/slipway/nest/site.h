@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/bitset.h"
 #include "base/environment.h"
 #include "base/error.h"
 
@@ -16,7 +17,7 @@
 typedef struct {
 	uint32_t cpus; /* that it may use: under --threads-per-core, fewer than it holds */
 	uint32_t memory_mb;
-	uint64_t gpus; /* a bit for each */
+	bitset gpus;
 	char *cpu_ids; /* the threads that it holds, by Slurm's numbers; or NULL */
 } site_grant;
 

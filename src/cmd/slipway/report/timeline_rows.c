@@ -48,10 +48,8 @@ static bitset held_of(const timeline_rows *self, const Share *share)
 	bitset held = { 0 };
 	if (self->kind == RESOURCE_CPUS)
 		bitset_parse(&held, share->cpus, NODE_MAX_CPUS);
-	for (uint32_t i = 0; self->kind == RESOURCE_GPUS && i < NODE_MAX_GPUS; i++) {
-		if (share->gpus >> i & 1)
-			bitset_add(&held, i);
-	}
+	else
+		bitset_add_all(&held, message_bitset(share, gpus));
 	return held;
 }
 
