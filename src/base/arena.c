@@ -1,9 +1,5 @@
 #include "base/arena.h"
 
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
 /* Within what malloc keeps in its per-thread cache, which calloc would pass by. */
 #define CHUNK_BYTES 1024
 #define UNIT_BYTES _Alignof(max_align_t)

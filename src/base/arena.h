@@ -2,7 +2,7 @@
  * small parts need no owner of their own. */
 #pragma once
 
-#include <glib.h>
+#include "base/base.h"
 
 typedef struct arena arena;
 

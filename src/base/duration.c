@@ -1,9 +1,5 @@
 #include "base/duration.h"
 
-#include <glib.h>
-#include <inttypes.h>
-#include <string.h>
-
 #include "base/number.h"
 
 #define MINUTE_S INT64_C(60)

@@ -1,8 +1,7 @@
 /* Lengths of time, in seconds, as Slurm's commands read and print them. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 #define DURATION_UNLIMITED INT64_C(-1)
 #define DURATION_MAX_S (INT64_C(100) * 366 * 24 * 3600)

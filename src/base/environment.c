@@ -1,7 +1,5 @@
 #include "base/environment.h"
 
-#include <string.h>
-
 struct environment {
 	GPtrArray *variables;  /* "NAME=VALUE" in the order set, then NULL */
 	GHashTable *positions; /* from those same strings, by name, to their index */

@@ -2,8 +2,7 @@
  * NAME=VALUE strings that each end in a NUL. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/base.h"
 
 typedef struct environment environment;
 

@@ -1,7 +1,5 @@
 #include "base/error.h"
 
-#include <errno.h>
-
 static const char *const slurm_texts[] = {
 	[ERROR_UNREACHABLE] = "Unable to contact slurm controller (connect failure)",
 	[ERROR_PROTOCOL] = "Incompatible versions of client and server code",

@@ -2,8 +2,7 @@
  * the cause and the cure in our own words. Codes travel on the wire: append, never renumber. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/base.h"
 
 #define SLIPWAY_ERROR error_quark()
 
@@ -64,3 +63,6 @@ bool fail(GError **error, error_code code, const char *format, ...) G_GNUC_PRINT
 /* ERROR_EXHAUSTED or ERROR_SYSTEM, with ": " and the text of errno appended. Leaves errno as it
  * was. */
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same, for a function that returns a pointer. */
+#define fail_null(...) (fail(__VA_ARGS__), NULL)
+#define fail_errno_null(...) (fail_errno(__VA_ARGS__), NULL)

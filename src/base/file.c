@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -39,29 +38,24 @@ GString *file_read_fd(int fd, const char *name, size_t max_bytes, GError **error
 		ssize_t got = read(fd, chunk, sizeof(chunk));
 		if (got == 0)
 			return g_steal_pointer(&text);
-		if (got > 0 && text->len + (size_t)got > max_bytes) {
-			fail(error, ERROR_INVALID, "%s is larger than the limit of %zu bytes", name,
-			     max_bytes);
-			return NULL;
-		}
+		if (got > 0 && text->len + (size_t)got > max_bytes)
+			return fail_null(error, ERROR_INVALID,
+					 "%s is larger than the limit of %zu bytes", name,
+					 max_bytes);
 		if (got > 0) {
 			g_string_append_len(text, chunk, got);
 		} else if (errno == EAGAIN) {
 			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
-		} else if (errno != EINTR) {
-			fail_errno(error, "cannot read %s", name);
-			return NULL;
-		}
+		} else if (errno != EINTR)
+			return fail_errno_null(error, "cannot read %s", name);
 	}
 }
 
 GString *file_read(const char *path, size_t max_bytes, GError **error)
 {
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0) {
-		fail_errno(error, "cannot open %s", path);
-		return NULL;
-	}
+	if (fd < 0)
+		return fail_errno_null(error, "cannot open %s", path);
 	return file_read_fd(fd, path, max_bytes, error);
 }
 

@@ -2,7 +2,6 @@
  * taken relative to a folder that is held open, and a link that is slipped in is only unlinked. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

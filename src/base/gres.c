@@ -1,8 +1,5 @@
 #include "base/gres.h"
 
-#include <string.h>
-
-#include "base/limits.h"
 #include "base/number.h"
 
 #define TYPE_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+"
@@ -59,13 +56,12 @@ GArray *gres_parse(const char *text, GError **error)
 	for (const char *at = text; at && *at;) {
 		gres_item item;
 		if ((at > text && !skip(&at, ",")) || !scan_item(&at, &item) ||
-		    (total += item.count) > NODE_MAX_GPUS) {
-			fail(error, ERROR_INVALID,
-			     "give gpu:COUNT or gpu:TYPE:COUNT, or several with commas between "
-			     "them, for at most %u GPUs",
-			     NODE_MAX_GPUS);
-			return NULL;
-		}
+		    (total += item.count) > NODE_MAX_GPUS)
+			return fail_null(
+				error, ERROR_INVALID,
+				"give gpu:COUNT or gpu:TYPE:COUNT, or several with commas between "
+				"them, for at most %u GPUs",
+				NODE_MAX_GPUS);
 		gres_add(items, item.type, item.socket, item.count);
 	}
 	return g_steal_pointer(&items);

@@ -2,8 +2,6 @@
  * way, and agents and records give them so, in the order of their numbers. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 #define GPU_TYPE_MAX_BYTES 63U

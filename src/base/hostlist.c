@@ -1,10 +1,5 @@
 #include "base/hostlist.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/limits.h"
 #include "base/number.h"
 
 #define SEPARATORS ", \t\r\n"

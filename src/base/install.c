@@ -1,7 +1,5 @@
 #include "base/install.h"
 
-#include <glib.h>
-
 char *install_path(const char *relative)
 {
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);

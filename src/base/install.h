@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include "base/base.h"
+
 #define INSTALL_COMMAND "bin/slipway"
 #define INSTALL_DAEMON "bin/slipwayd"
 #define INSTALL_SLURM_COMMANDS "libexec/slipway/bin"

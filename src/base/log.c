@@ -1,16 +1,12 @@
 #include "base/log.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/text.h"
 
 #define FULL_BYTES ((off_t)(8 * MIB))

@@ -2,7 +2,7 @@
  * errors instead. */
 #pragma once
 
-#include <glib.h>
+#include "base/base.h"
 
 /* If standard error is the file at `path`, it is from now on moved to PATH.1 whenever it is full.
  * One of its writers calls this. The string has to last. */

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/clock.h"
-
 /* The wall clock may step, so a long wait is cut into pieces, and looks at it after each. */
 #define LONGEST_WAIT_MS 60000
 

@@ -2,8 +2,9 @@
  * also from their own callback. The destructors accept NULL. */
 #pragma once
 
-#include <stdint.h>
 #include <uv.h>
+
+#include "base/base.h"
 
 typedef void loop_callback(void *context);
 

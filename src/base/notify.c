@@ -1,7 +1,5 @@
 #include "base/notify.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 

@@ -2,6 +2,8 @@
  * not worth linking libsystemd for. */
 #pragma once
 
+#include "base/base.h"
+
 /* Takes the address out of the environment, so that no child inherits it. NULL if there is none. */
 char *notify_take_address(void);
 /* Does nothing with NULL. */

@@ -1,7 +1,5 @@
 #include "base/number.h"
 
-#include <glib.h>
-
 bool number_scan(const char **text, uint64_t max, uint64_t *value)
 {
 	const char *at = *text;

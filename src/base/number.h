@@ -1,8 +1,7 @@
 /* Whole numbers from text, with a check. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 /* Decimal digits only: no sign, no blanks, nothing after them. *value is kept on failure. */
 bool number_parse(const char *text, uint64_t min, uint64_t max, uint64_t *value);

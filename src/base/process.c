@@ -1,15 +1,12 @@
 #include "base/process.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 
 #define PROC_FILE_MAX_BYTES (64 * MIB)

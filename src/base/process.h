@@ -2,9 +2,9 @@
  * descendants, so setsid and double forks do not get away from it. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
 #include <sys/types.h>
+
+#include "base/base.h"
 
 void process_become_subreaper(void);
 

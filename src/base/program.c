@@ -1,6 +1,5 @@
 #include "base/program.h"
 
-#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -1,6 +1,5 @@
 #include "base/rlimit.h"
 
-#include <string.h>
 #include <sys/resource.h>
 
 const rlimit_kind rlimit_kinds[RLIMIT_KIND_COUNT] = {

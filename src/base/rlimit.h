@@ -1,8 +1,7 @@
 /* Resource limits under the names that --propagate uses. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 typedef struct {
 	const char *name; /* "NOFILE" */

@@ -1,7 +1,6 @@
 #include "base/scanner.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/flags.h"
 

@@ -3,8 +3,7 @@
  * and an optional value must touch its option. Unlike getopt, it has no global state. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/base.h"
 
 typedef enum {
 	VALUE_NONE,

@@ -1,9 +1,5 @@
 #include "base/size.h"
 
-#include <glib.h>
-#include <inttypes.h>
-#include <string.h>
-
 #include "base/number.h"
 
 static const char units[] = "KMGTP";

@@ -1,8 +1,7 @@
 /* Amounts of memory, in MiB, as Slurm's commands read and print them. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 #define SIZE_MAX_MB (UINT64_C(1) << 40)
 

@@ -1,7 +1,5 @@
 #include "base/task_set.h"
 
-#include <string.h>
-
 #include "base/number.h"
 
 void task_set_clear(task_set *set)

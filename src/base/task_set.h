@@ -2,8 +2,6 @@
  * follows the length of its text and not the number of its tasks. A zeroed set is empty. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 #define TASK_ID_MAX 4000000U

@@ -1,8 +1,5 @@
 #include "base/text.h"
 
-#include <errno.h>
-#include <stdbool.h>
-#include <string.h>
 #include <sys/random.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"

@@ -1,8 +1,7 @@
 /* Text from users: made safe to show, and read as it was meant. */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "base/base.h"
 
 /* Control characters, those that reverse a line's direction, and bytes that are not UTF-8 become
  * escapes (\n, \x1b), so that the text cannot drive a terminal or forge a line. */

@@ -1,9 +1,7 @@
 #include "base/timestamp.h"
 
-#include <string.h>
 #include <time.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/number.h"
 

@@ -1,8 +1,7 @@
 /* Points in time, as Slurm's commands read them (--begin, sacct --starttime). */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 /* Where a time with no date, or a date with no year, is looked for. */
 typedef enum {

@@ -1,7 +1,7 @@
 /* The shape of a tree over nodes 0 to count-1, rooted at 0 and filled level by level. */
 #pragma once
 
-#include <stdint.h>
+#include "base/base.h"
 
 /* Not for the root. */
 static inline uint32_t tree_parent(uint32_t node, uint32_t width)

@@ -1,6 +1,5 @@
 #include "base/user.h"
 
-#include <glib.h>
 #include <grp.h>
 #include <pwd.h>
 

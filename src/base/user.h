@@ -1,8 +1,7 @@
 /* Users and groups by name. These may ask a directory service, so daemons do not call them. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 /* The number, as text, for an id with no entry. The strings live as long as the process. */
 const char *user_name(uint32_t uid);

@@ -1,7 +1,5 @@
 #include "energy/meter_paths.h"
 
-#include <string.h>
-
 /* Socket paths are short, so a long name is replaced by the start of its hash. */
 #define LONGEST_PLAIN_NAME 24
 

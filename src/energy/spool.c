@@ -1,13 +1,10 @@
 #include "energy/spool.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "wire/frame.h"
 
 #define SUFFIX ".page"

@@ -3,10 +3,6 @@
  * and the database's token settles that. */
 #include "export/exporter.h"
 
-#include <string.h>
-
-#include "base/clock.h"
-#include "base/limits.h"
 #include "base/loop.h"
 #include "energy/ledger/internal.h"
 #include "export/outbox.h"

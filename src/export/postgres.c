@@ -1,13 +1,8 @@
 #include "export/postgres.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
-#include <stddef.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 
 /* The part of libpq's stable interface that the export uses. It is declared here and loaded on

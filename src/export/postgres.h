@@ -2,8 +2,6 @@
  * bounded time. No error repeats any part of the connection string. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 typedef struct postgres postgres;

@@ -1,8 +1,5 @@
 #include "mpi/fence.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/bitset.h"
 #include "base/hostlist.h"
 #include "base/tree.h"

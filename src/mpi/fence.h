@@ -11,8 +11,6 @@
  * tells node 0, which calls the roll and ends the step with the names of those that are absent. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "mpi/effects.h"
 
 /* Of all nodes together. The rest of a frame is for the envelopes. */

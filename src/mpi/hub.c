@@ -2,10 +2,7 @@
  * and the dispatch of requests. */
 #include "mpi/hub.h"
 
-#include <string.h>
-
 #include "base/bitset.h"
-#include "base/clock.h"
 #include "mpi/fence.h"
 #include "wire/message.h"
 
@@ -78,11 +75,9 @@ static void collectives_close(hub *self)
 
 static participant *find_participant(const collective *self, const void *handle)
 {
-	for (guint i = 0; i < self->participants->len; i++) {
-		participant *each = &g_array_index(self->participants, participant, i);
+	FOR_ELEMENTS (participant *, each, self->participants)
 		if (each->step->handle == handle)
 			return each;
-	}
 	return NULL;
 }
 
@@ -117,11 +112,9 @@ static collective *collective_new(const hub *self, const Collective *request)
 	g_array_set_clear_func(made->participants, clear_participant);
 	made->callers = g_array_new(FALSE, FALSE, sizeof(hub_caller));
 	made->gathered = g_byte_array_new();
-	for (size_t i = 0; i < request->n_members; i++) {
-		const ProcId *member = request->members[i];
+	FOR_REPEATED (const ProcId *, member, request, members)
 		if (!add_member(made, g_hash_table_lookup(self->steps, member->nspace), member))
 			return NULL;
-	}
 	g_array_sort(made->participants, compare_participants);
 	return g_steal_pointer(&made);
 }
@@ -130,8 +123,7 @@ static char *name_collective(const collective *self, Collective__Kind kind)
 {
 	GString *name = g_string_new(NULL);
 	g_string_printf(name, "%d", kind);
-	for (guint i = 0; i < self->participants->len; i++) {
-		const participant *each = &g_array_index(self->participants, participant, i);
+	FOR_ELEMENTS (const participant *, each, self->participants) {
 		g_autofree char *ranks = bitset_format(&each->ranks);
 		g_string_append_printf(name, " %s:%s", each->step->about.name, ranks);
 	}
@@ -290,12 +282,10 @@ static void drop_waiter(hub *self, GList *link)
 
 static bool has_room(const hub *self, const Publish *request)
 {
-	for (size_t i = 0; i < request->n_published; i++) {
-		const PublishedValue *item = request->published[i];
+	FOR_REPEATED (const PublishedValue *, item, request, published)
 		if (item->value.len > HUB_MAX_PUBLISHED_BYTES ||
 		    g_hash_table_contains(self->published, item->key))
 			return false;
-	}
 	return g_hash_table_size(self->published) + request->n_published <= HUB_MAX_PUBLISHED;
 }
 

@@ -3,8 +3,6 @@
 #include "mpi/variables.h"
 
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,8 +1,6 @@
 /* A config in slurm.conf syntax. The lines that a cluster remembers read back the same. */
 #include "config/config.h"
 
-#include <string.h>
-
 #include "fuzz.h"
 
 static void ignore(const char *key, const char *value, void *context)

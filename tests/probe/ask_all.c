@@ -7,8 +7,6 @@
  */
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "config/folder.h"
 #include "wire/invitation.h"

@@ -4,7 +4,6 @@
  *                    ended gets STEPS more steps, of which every hundredth has such a name
  */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "core/states.h"
 #include "store/store.h"

@@ -1,5 +1,4 @@
 /* Numbers, sizes, durations and text, as users write them and commands print them. */
-#include <errno.h>
 #include <time.h>
 
 #include "unit.h"

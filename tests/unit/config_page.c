@@ -71,8 +71,7 @@ static GArray *read_claims(void)
 static const claim *claim_of(const GArray *claims, const key *row)
 {
 	const claim *found = NULL;
-	for (guint i = 0; i < claims->len; i++) {
-		const claim *each = &g_array_index(claims, claim, i);
+	FOR_ELEMENTS (const claim *, each, claims) {
 		if (each->scope != row->scope || strcmp(each->name, row->name))
 			continue;
 		require(!found, row->name, "the page has it twice");
@@ -87,10 +86,8 @@ TEST(the_page_has_each_key_once_and_no_other)
 	g_autoptr(GArray) claims = read_claims();
 	FOR_KEYS (row)
 		claim_of(claims, row);
-	for (guint i = 0; i < claims->len; i++) {
-		const claim *each = &g_array_index(claims, claim, i);
+	FOR_ELEMENTS (const claim *, each, claims)
 		require(find_key(each->scope, each->name), each->name, "there is no such key");
-	}
 }
 
 static char *value_after(const key *row, const char *line)

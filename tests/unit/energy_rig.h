@@ -2,8 +2,6 @@
  * stand-in for NVML. */
 #pragma once
 
-#include <inttypes.h>
-
 #include "unit.h"
 
 #include "energy/accumulator/accumulator.h"

@@ -35,8 +35,7 @@ static void deliver(network *net, uint32_t from, uint32_t to, const PeerMessage 
 	station *self = &stations[to];
 	if (!self->finished)
 		modex_receive(self->relay, from, message);
-	for (guint i = 0; i < self->held->len; i++) {
-		const ModexRequest *request = &g_array_index(self->held, ModexRequest, i);
+	FOR_ELEMENTS (const ModexRequest *, request, self->held) {
 		ModexReply reply = MODEX_REPLY__INIT;
 		reply.request_id = request->request_id;
 		reply.has_data = true;

@@ -5,8 +5,6 @@
  * never hide a site's Slurm. */
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "cmd/command.h"
@@ -141,10 +139,8 @@ static void write_bash(GString *out, const help_page *page)
 			put_bash_option(out, page, part);
 	}
 	g_string_append(out, "\t)\n\tverbs=(");
-	for (guint i = 0; i < page->verbs->len; i++) {
-		const help_verb *verb = &g_array_index(page->verbs, help_verb, i);
+	FOR_ELEMENTS (const help_verb *, verb, page->verbs)
 		g_string_append_printf(out, " %s/%s", verb->before, verb->word);
-	}
 	g_string_append(out, " )\n");
 }
 
@@ -199,11 +195,9 @@ static void write_zsh(GString *out, const help_page *page)
 			put_zsh_option(out, page, part, pool);
 	}
 	g_string_append(out, "\t)\n\tverbs=(\n");
-	for (guint i = 0; i < page->verbs->len; i++) {
-		const help_verb *verb = &g_array_index(page->verbs, help_verb, i);
+	FOR_ELEMENTS (const help_verb *, verb, page->verbs)
 		put_word(out, g_strdup_printf("%s/%s%s%s", verb->before, verb->word,
 					      *verb->text ? ":" : "", verb->text));
-	}
 	g_string_append(out, "\t)\n");
 }
 

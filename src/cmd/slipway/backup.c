@@ -1,5 +1,4 @@
 /* slipway backup FILE */
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "cmd/command.h"

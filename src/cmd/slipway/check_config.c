@@ -1,6 +1,5 @@
 /* slipway check-config: reads a config as `slipway up` would, and starts nothing. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"

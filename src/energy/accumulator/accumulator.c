@@ -1,9 +1,8 @@
 /* The accumulator's nodes, jobs and steps, and the job events that begin and end them. */
-#include <string.h>
 
+#include "energy/accumulator/accumulator.h"
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "energy/accumulator/accumulator.h"
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the schema, which has no cycle
 void *accumulator_alloc(const ProtobufCMessageDescriptor *type)
@@ -49,8 +48,7 @@ void accumulator_free(Accumulator *acc)
 Accumulator *accumulator_after_reboot(const Accumulator *old, const char *boot)
 {
 	Accumulator *acc = accumulator_new(boot);
-	for (size_t i = 0; i < old->n_devices; i++) {
-		const MeteredDevice *before = old->devices[i];
+	FOR_REPEATED (const MeteredDevice *, before, old, devices) {
 		if (!before->has_floor_uw)
 			continue;
 		MeteredDevice *device = accumulator_make(metered_device);
@@ -89,11 +87,9 @@ const char *accumulator_name(const Accumulator *acc)
 MeteredJob *accumulator_find_job(const Accumulator *acc, const char *node, uint32_t id,
 				 uint32_t attempt)
 {
-	for (size_t i = 0; i < acc->n_jobs; i++) {
-		MeteredJob *job = acc->jobs[i];
+	FOR_REPEATED (MeteredJob *, job, acc, jobs)
 		if (job->id == id && job->attempt == attempt && !strcmp(job->node, node))
 			return job;
-	}
 	return NULL;
 }
 
@@ -189,8 +185,7 @@ bool accumulator_watts(const Accumulator *acc, double *current, double *average)
 {
 	bool known = false;
 	*current = *average = 0;
-	for (size_t i = 0; i < acc->n_devices; i++) {
-		const MeteredDevice *device = acc->devices[i];
+	FOR_REPEATED (const MeteredDevice *, device, acc, devices) {
 		if (!device->has_watts)
 			continue;
 		known = true;

@@ -5,7 +5,6 @@
  * it had been unpacked. */
 #pragma once
 
-#include "base/clock.h"
 #include "energy/accumulator/accumulator.pb-c.h"
 #include "energy/sources/source.h"
 #include "wire/message.h"

@@ -5,8 +5,6 @@
  * worked out and divided by those claims. The claims on a device that could
  * not be read are kept, so the next reading that succeeds makes up for it. */
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "core/states.h"
 #include "energy/accumulator/accumulator.h"
@@ -572,13 +570,11 @@ static void advance_jobs(host_interval *host)
 	const MeteredJob *first = NULL;
 	bool alone = true;
 	uint32_t held_cpus = 0;
-	for (size_t i = 0; i < acc->n_jobs; i++) {
-		MeteredJob *job = acc->jobs[i];
+	FOR_REPEATED (MeteredJob *, job, acc, jobs) {
 		while (job->n_shares < acc->n_devices)
 			accumulator_append(job, shares, accumulator_make(job_device));
 		advance(host, job->span);
-		for (size_t k = 0; k < job->n_steps; k++) {
-			MeteredStep *step = job->steps[k];
+		FOR_REPEATED (MeteredStep *, step, job, steps) {
 			while (step->n_claims < acc->n_devices)
 				accumulator_append(step, claims, accumulator_make(device_use));
 			advance(host, step->span);
@@ -610,8 +606,7 @@ static double claim(const host_interval *host, const MeteredJob *job, size_t ind
 	const device_interval *device = &host->devices[index];
 	bool is_gpu = device->source->kind == DEVICE_GPU;
 	double cpu_us = 0;
-	for (size_t i = 0; i < job->n_steps; i++) {
-		const MeteredStep *step = job->steps[i];
+	FOR_REPEATED (const MeteredStep *, step, job, steps) {
 		const MeterResources *holding = step->span->holding;
 		double used_us = is_gpu ? 0
 					: fresh_cpu_us(job, step) *
@@ -650,8 +645,7 @@ static size_t find_system_time(const host_interval *host, double *system_us)
 	for (size_t i = 0; i < count && i < acc->n_sockets; i++) {
 		const energy_device part = { .kind = apart ? DEVICE_PACKAGE : DEVICE_NODE };
 		const device_interval socket = { &part, .rank = (uint32_t)i };
-		for (size_t j = 0; j < acc->n_jobs; j++) {
-			const MeteredJob *job = acc->jobs[j];
+		FOR_REPEATED (const MeteredJob *, job, acc, jobs) {
 			for (size_t k = 0; k < job->n_steps; k++)
 				system_us[i] -=
 					fresh_cpu_us(job, job->steps[k]) *
@@ -693,8 +687,7 @@ static void build_claims(const host_interval *host)
 		device->unread_system_us +=
 			(uint64_t)system_time_on(host, &host->devices[i], system_us, sockets);
 	}
-	for (size_t j = 0; j < acc->n_jobs; j++) {
-		const MeteredJob *job = acc->jobs[j];
+	FOR_REPEATED (const MeteredJob *, job, acc, jobs) {
 		for (size_t k = 0; k < job->n_steps; k++)
 			job->steps[k]->charged_cpu_us += (uint64_t)fresh_cpu_us(job, job->steps[k]);
 	}

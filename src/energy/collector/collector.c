@@ -3,17 +3,13 @@
  * the loop. */
 #include "energy/collector/collector.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/flags.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "config/config.h"
@@ -187,8 +183,7 @@ static guint store_files(pass *self)
 	}
 	exporter_poke(owner->exporter);
 	guint gone = 0;
-	for (guint i = 0; i < taken->len; i++) {
-		const batch_file *file = taken->pdata[i];
+	FOR_POINTERS (const batch_file *, file, taken) {
 		if (unlink(file->path) == 0 || errno == ENOENT)
 			gone++;
 		else if (!error && !fail_errno(&error, "cannot delete %s", file->path))
@@ -380,8 +375,7 @@ static config *load_config(config_lines *lines, bool *names_cluster, GError **er
 					    "energycurrency",
 					    "energycarbonintensity",
 					    NULL };
-	for (guint i = 0; i < lines->lines->len; i++) {
-		const config_line *line = lines->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, lines->lines) {
 		for (guint k = 0; k < line->pairs->len; k++) {
 			const char *key = g_array_index(line->pairs, config_pair, k).key;
 			g_autofree char *lower = g_ascii_strdown(key, -1);

@@ -1,7 +1,5 @@
 /* Stores a meter's batch in the cluster's tables, the jobs' tables and the outbox, exactly once. */
-#include <string.h>
 
-#include "base/clock.h"
 #include "energy/ledger/internal.h"
 
 typedef struct {
@@ -194,8 +192,7 @@ static GArray *list_stretches(const EnergyJob *job, period span, uint64_t energy
 	double most_watts = mean_watts;
 	GArray *list = g_array_new(FALSE, FALSE, sizeof(stretch));
 	int64_t at_us = span.start_us;
-	for (size_t i = 0; i < job->n_samples; i++) {
-		const EnergySample *sample = job->samples[i];
+	FOR_REPEATED (const EnergySample *, sample, job, samples) {
 		period cut = { MAX(sample->start_us, at_us), MIN(sample->end_us, span.end_us) };
 		if (cut.start_us >= cut.end_us)
 			continue;
@@ -273,8 +270,7 @@ static bool add_to_job(store *self, job_entry *entry, const EnergyJob *job, peri
 	uint64_t energy_uj = 0;
 	int64_t method = 0;
 	int64_t by_allocation = 0;
-	for (size_t i = 0; i < job->n_shares; i++) {
-		const EnergyShare *share = job->shares[i];
+	FOR_REPEATED (const EnergyShare *, share, job, shares) {
 		energy_uj += share->static_uj + share->dynamic_uj;
 		method = MAX(method, (int64_t)share->method);
 		by_allocation |= share->by_allocation;
@@ -309,8 +305,7 @@ static bool add_to_association(store *self, int64_t association, const EnergyBat
 			     .span = span,
 			     .span_us = job->span_us,
 			     .covered_us = job->covered_us };
-	for (size_t i = 0; i < job->n_shares; i++) {
-		const EnergyShare *share = job->shares[i];
+	FOR_REPEATED (const EnergyShare *, share, job, shares) {
 		entry.device = devices[share->device];
 		entry.used_uj = share->static_uj + share->dynamic_uj;
 		entry.method = share->method;

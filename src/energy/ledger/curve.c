@@ -1,9 +1,5 @@
 #include "energy/ledger/curve.h"
 
-#include <string.h>
-
-#include "base/clock.h"
-
 uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)
 {
 	return part >= whole ? amount : (uint64_t)((unsigned __int128)amount * part / whole);

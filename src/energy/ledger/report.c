@@ -3,9 +3,7 @@
  * commits go on meanwhile. The first part of this file has the sums that both add to, and the
  * message that they become. */
 #include <math.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/hostlist.h"
 #include "base/task_set.h"
 #include "base/text.h"

@@ -1,7 +1,6 @@
 /* The meter's links to its agents: one, or several where virtual nodes share a host. */
 #include <fcntl.h>
 #include <math.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "energy/meter/internal.h"
@@ -36,8 +35,7 @@ typedef struct {
 static void add_totals(const agent_link *agent, GPtrArray *totals, arena *pool)
 {
 	const Accumulator *acc = agent->meter->acc;
-	for (size_t i = 0; i < acc->n_jobs; i++) {
-		const MeteredJob *job = acc->jobs[i];
+	FOR_REPEATED (const MeteredJob *, job, acc, jobs) {
 		for (size_t k = 0; k < job->n_steps && !strcmp(job->node, agent->node); k++) {
 			if (!job->steps[k]->has_total_uj)
 				continue;
@@ -86,11 +84,9 @@ void agents_announce_pause(meter *self, uint64_t pause_ms)
 {
 	agents *all = self->events_state;
 	all->reported_ms = 0;
-	for (guint i = 0; i < all->agents->len; i++) {
-		agent_link *agent = all->agents->pdata[i];
+	FOR_POINTERS (agent_link *, agent, all->agents)
 		if (agent->node)
 			report(agent, pause_ms);
-	}
 }
 
 /* Each link gets every batch that is not committed, because the controller must never see a batch
@@ -137,8 +133,7 @@ static void on_saved(meter *self)
 	bool is_due = uv_now(self->loop) - all->reported_ms >= REPORT_MS;
 	if (is_due)
 		all->reported_ms = uv_now(self->loop);
-	for (guint i = 0; i < all->agents->len; i++) {
-		agent_link *agent = all->agents->pdata[i];
+	FOR_POINTERS (agent_link *, agent, all->agents) {
 		if (agent->takes_batches && (agent->waits || is_due))
 			send_batches(agent);
 		agent->saved_serial = agent->serial;
@@ -162,10 +157,8 @@ static void cpu_path(meter *self)
 {
 	agents *all = self->events_state;
 	all->has_running_step = false;
-	for (size_t i = 0; i < self->acc->n_jobs; i++) {
-		const MeteredJob *job = self->acc->jobs[i];
-		for (size_t k = 0; k < job->n_steps; k++) {
-			MeteredStep *step = job->steps[k];
+	FOR_REPEATED (const MeteredJob *, job, self->acc, jobs) {
+		FOR_REPEATED (MeteredStep *, step, job, steps) {
 			uint64_t cpu_us = 0;
 			if (step->span->has_end_us || !method_read_cpu_us(step->cpu_path, &cpu_us))
 				continue;
@@ -178,8 +171,7 @@ static void cpu_path(meter *self)
 static void end_absent_jobs(const agent_link *agent, const MeterJobList *job_list)
 {
 	const Accumulator *acc = agent->meter->acc;
-	for (size_t i = 0; i < acc->n_jobs; i++) {
-		MeteredJob *job = acc->jobs[i];
+	FOR_REPEATED (MeteredJob *, job, acc, jobs) {
 		bool stays = strcmp(job->node, agent->node) != 0;
 		for (size_t k = 0; k < job_list->n_jobs; k++)
 			stays |= job_list->jobs[k] == job->id;

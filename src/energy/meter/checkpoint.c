@@ -1,12 +1,9 @@
 #include "energy/meter/checkpoint.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 
 typedef struct {
 	uint64_t generation;

@@ -1,8 +1,6 @@
 /* The command line of `slipwayd meter`. */
-#include <errno.h>
 #include <grp.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,9 +1,7 @@
 #include "energy/meter/outbox.h"
 
-#include <string.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "base/log.h"
 #include "energy/spool.h"
 #include "wire/frame.h"
@@ -49,8 +47,7 @@ meter_outbox *outbox_open(const char *folder, bool shared, const char *ledger)
 	meter_outbox *outbox = g_new(meter_outbox, 1);
 	*outbox = (meter_outbox){ g_strdup(folder), shared };
 	g_autoptr(GPtrArray) paths = energy_spool_list(folder);
-	for (guint i = 0; i < paths->len; i++) {
-		const char *path = paths->pdata[i];
+	FOR_POINTERS (const char *, path, paths) {
 		if (shared && !g_str_has_prefix(basename(path), ledger))
 			continue;
 		g_autoptr(arena) pool = arena_new();

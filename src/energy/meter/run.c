@@ -1,13 +1,11 @@
 /* The meter's loop: read, divide, save, and now and then close a batch. */
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "config/folder.h"

@@ -1,9 +1,6 @@
 /* Beside stock Slurm. The hooks leave each job event as a file, so none of them ever waits for the
  * meter, and none is lost while it restarts. */
-#include <inttypes.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -11,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "base/process.h"
@@ -227,8 +223,7 @@ static MeteredJob *job_of(const Accumulator *acc, uint32_t id, pid_t task)
 {
 	MeteredJob *found = NULL;
 	unsigned count = 0;
-	for (size_t i = 0; i < acc->n_jobs; i++) {
-		MeteredJob *job = acc->jobs[i];
+	FOR_REPEATED (MeteredJob *, job, acc, jobs) {
 		if (job->id != id || job->span->has_end_us)
 			continue;
 		if (runs_on(task, job->node))
@@ -356,10 +351,8 @@ static void stepds_follow(meter *self, GHashTable **seen)
 	if (!self->acc->n_jobs)
 		return;
 	*seen = find_steps(self, before);
-	for (size_t i = 0; i < self->acc->n_jobs; i++) {
-		const MeteredJob *job = self->acc->jobs[i];
-		for (size_t k = 0; k < job->n_steps; k++) {
-			MeteredStep *step = job->steps[k];
+	FOR_REPEATED (const MeteredJob *, job, self->acc, jobs) {
+		FOR_REPEATED (MeteredStep *, step, job, steps) {
 			uint64_t cpu_us = 0;
 			if (step->span->settled)
 				continue;
@@ -388,12 +381,10 @@ static int64_t boot_time_us(void)
 /* The epilog of a job that is requeued may already have the next attempt's number. */
 static void match_attempt(const Accumulator *acc, MeterEvent *event)
 {
-	for (size_t i = 0; i < acc->n_jobs; i++) {
-		const MeteredJob *job = acc->jobs[i];
+	FOR_REPEATED (const MeteredJob *, job, acc, jobs)
 		if (job->id == event->job && !job->span->has_end_us &&
 		    !strcmp(job->node, event->node))
 			event->attempt = job->attempt;
-	}
 }
 
 static void take_event(meter *self, const char *path)
@@ -419,8 +410,7 @@ static void take_events(meter *self)
 {
 	hooks *state = self->events_state;
 	g_autoptr(GPtrArray) paths = sysfs_list(state->folder, "", "");
-	for (guint i = 0; i < paths->len; i++) {
-		const char *path = paths->pdata[i];
+	FOR_POINTERS (const char *, path, paths) {
 		if (!g_str_has_suffix(path, EVENT_SUFFIX) ||
 		    g_ptr_array_find_with_equal_func(state->taken, path, g_str_equal, NULL))
 			continue;

@@ -2,12 +2,9 @@
 
 #include <hwloc.h>
 #include <sched.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 
 static uint32_t rank_of(hwloc_topology_t topology, hwloc_obj_t package)

@@ -1,7 +1,6 @@
 /* ACPI power meters, through hwmon. A server's one meter is for the whole node. NVIDIA Grace has
  * nested ones for each socket, which differ by their label: a module holds its GPU and its Grace,
  * and a Grace holds its CPU and its SysIO. */
-#include <string.h>
 
 #include "base/number.h"
 #include "energy/sources/source.h"
@@ -39,8 +38,7 @@ static void find(energy_inventory *found, const energy_config *settings)
 {
 	guint nodes = 0;
 	g_autoptr(GPtrArray) sensors = sysfs_list(settings->sysfs_root, "class/hwmon", "hwmon");
-	for (guint i = 0; i < sensors->len; i++) {
-		const char *own = sensors->pdata[i];
+	FOR_POINTERS (const char *, own, sensors) {
 		g_autofree char *device = g_build_filename(own, "device", NULL);
 		g_autofree char *power = g_build_filename(own, "power1_average", NULL);
 		/* Most kernels keep the files with the device. */

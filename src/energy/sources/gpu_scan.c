@@ -1,8 +1,5 @@
 #include "energy/sources/gpu_scan.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/number.h"
 #include "energy/sources/sysfs.h"
 

@@ -1,6 +1,5 @@
 /* NVIDIA's GPUs. Those before Volta have no counter, so their power is integrated. */
 #include <dlfcn.h>
-#include <string.h>
 
 #include "energy/sources/nvml.h"
 #include "energy/sources/source.h"

@@ -2,8 +2,6 @@
  * NVIDIA's is needed to build. */
 #pragma once
 
-#include <stdint.h>
-
 #include "energy/sources/gpu_scan.h"
 
 enum {

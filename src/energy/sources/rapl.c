@@ -1,6 +1,5 @@
 /* RAPL, through powercap. The total is packages + drams: core and uncore lie within their package,
  * psys overlaps it, and the mmio zones repeat it. */
-#include <string.h>
 
 #include "base/number.h"
 #include "energy/sources/source.h"
@@ -38,11 +37,9 @@ static bool mirrors(const energy_device *first, const char *zone, const char *ro
 static bool is_repeat(const energy_inventory *found, uint32_t package, const char *name,
 		      const char *zone, const char *root)
 {
-	for (guint i = 0; i < found->devices->len; i++) {
-		const energy_device *known = found->devices->pdata[i];
+	FOR_POINTERS (const energy_device *, known, found->devices)
 		if (known->kind == DEVICE_PACKAGE && known->package == package)
 			return !strcmp(known->id, name) || mirrors(known, zone, root);
-	}
 	return false;
 }
 
@@ -80,8 +77,7 @@ static bool add_packages(energy_inventory *found, const char *root, const char *
 {
 	bool any = false;
 	g_autoptr(GPtrArray) zones = sysfs_list(root, ZONES, driver);
-	for (guint i = 0; i < zones->len; i++) {
-		const char *zone = zones->pdata[i];
+	FOR_POINTERS (const char *, zone, zones) {
 		g_autofree char *name = sysfs_text(zone, "name");
 		uint32_t package = 0;
 		if (!parse_package(name, &package) || is_repeat(found, package, name, zone, root))

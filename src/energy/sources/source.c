@@ -1,7 +1,5 @@
 #include "energy/sources/source.h"
 
-#include <errno.h>
-
 #include "energy/sources/sysfs.h"
 
 const energy_source *const energy_sources[] = {

@@ -2,8 +2,6 @@
  * except that those of DEVICE_NODE include all the others. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 #include "config/energy.h"
 

@@ -1,12 +1,9 @@
 #include "energy/sources/sysfs.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 
 char *sysfs_text(const char *folder, const char *name)

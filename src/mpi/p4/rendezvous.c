@@ -3,13 +3,8 @@
 #include "mpi/p4/rendezvous.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
-#include <glib.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/types.h>
 
 #include "base/file.h"
@@ -194,11 +189,9 @@ p4_rendezvous *p4_rendezvous_open(uv_loop_t *loop, const char *own_host, const c
 				  uid_t user, GError **error)
 {
 	struct in_addr host;
-	if (inet_pton(AF_INET, own_host, &host) != 1) {
-		fail(error, ERROR_INVALID, "ch_p4 knows only IPv4, and the nodes reach srun at %s",
-		     own_host);
-		return NULL;
-	}
+	if (inet_pton(AF_INET, own_host, &host) != 1)
+		return fail_null(error, ERROR_INVALID,
+				 "ch_p4 knows only IPv4, and the nodes reach srun at %s", own_host);
 	g_autoptr(p4_rendezvous) self = g_new0(p4_rendezvous, 1);
 	self->loop = loop;
 	self->user = user;

@@ -2,8 +2,6 @@
  * pmi2.c) turns the bytes into requests and words the replies; store.c holds what tasks put. */
 #pragma once
 
-#include <stdint.h>
-
 #include "mpi/world.h"
 
 #define PMI_KEY_MAX_BYTES 64

@@ -1,5 +1,4 @@
 /* PMI-1: a request is one line of key=value words, and so is its reply. */
-#include <string.h>
 
 #include "mpi/pmi/pmi.h"
 

@@ -1,6 +1,5 @@
 /* PMI-2: a message is its length in six characters, then "key=value;" pairs in which a literal ";"
  * is doubled. A threaded client tags a request with "thrid", and finds its reply by that. */
-#include <string.h>
 
 #include "base/number.h"
 #include "mpi/pmi/pmi.h"

@@ -1,7 +1,5 @@
 /* Each task's PMI_FD. A task is not read from while a reply waits to go out to it, so one that
  * never reads holds up only itself. */
-#include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

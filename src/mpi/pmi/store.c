@@ -1,6 +1,4 @@
 /* PMI's key-value space and attributes. A barrier merges what the tasks of all nodes have put. */
-#include <glib.h>
-#include <string.h>
 
 #include "mpi/pmi/pmi.h"
 

@@ -1,11 +1,9 @@
 /* PMIx in the shepherd. Tasks are told of a loopback port, and the server is started when the first
  * of them connects, so a step that never speaks PMIx pays for one socket. From then on this file
  * carries the server's fences and direct modex between nodes. */
-#include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -5,15 +5,12 @@
  * need it, so it can be stopped or killed at any time without harm to a job. */
 #include "node/agent/agent.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/install.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/folder.h"
@@ -32,8 +29,7 @@ static char *make_folder(const char *parent, const char *name, GError **error)
 	g_autofree char *path = g_build_filename(parent, name, NULL);
 	if (mkdir(path, 0700) == 0 || errno == EEXIST)
 		return g_steal_pointer(&path);
-	fail_errno(error, "cannot make %s", path);
-	return NULL;
+	return fail_errno_null(error, "cannot make %s", path);
 }
 
 static bool make_folders(agent *self, GError **error)

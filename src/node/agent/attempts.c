@@ -6,7 +6,6 @@
  * the new attempt until that has gone. */
 #include <signal.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"

@@ -1,12 +1,9 @@
 /* Choosing the node's method of containment, and under cgroups keeping a group for each job and
  * step. An agent that starts in another cgroup than the one before it has a new cgroup root, and
  * looks after the old one until its last job has gone. */
-#include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/bitset.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "config/folder.h"
@@ -174,10 +171,8 @@ bool containment_start(agent *owner, GError **error)
 	/* Registering names these jobs, and the controller then releases those that have ended. */
 	for (guint i = 0; i < self->record.groups->len; i++) {
 		g_autoptr(GArray) jobs = list_jobs(self->record.groups->pdata[i]);
-		for (guint k = 0; k < jobs->len; k++) {
-			const JobKey *key = &g_array_index(jobs, JobKey, k);
+		FOR_ELEMENTS (const JobKey *, key, jobs)
 			jobs_ensure(owner, key->job, key->attempt);
-		}
 	}
 	/* A full disk is no reason to stay away from jobs that are running. */
 	g_autoptr(GError) unsaved = NULL;
@@ -349,8 +344,7 @@ static void check(const node_job *job, GArray *loads)
 	bool job_in_doubt = job->memory_mb && rss_kb > job->memory_mb * KIB;
 	uint64_t held_kb = 0;
 	const step_load *largest = NULL;
-	for (guint i = 0; i < loads->len; i++) {
-		step_load *load = &g_array_index(loads, step_load, i);
+	FOR_ELEMENTS (step_load *, load, loads) {
 		if (!job_in_doubt && load->rss_kb <= limit_mb(load->step) * KIB)
 			continue;
 		weigh(load);

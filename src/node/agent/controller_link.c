@@ -55,8 +55,7 @@ static void stop_with(agent *self, const GError *why)
 static void end_all_steps(const agent *self)
 {
 	g_autoptr(GList) jobs = g_hash_table_get_values(self->jobs);
-	for (const GList *place = jobs; place; place = place->next) {
-		const node_job *job = place->data;
+	FOR_LIST (const node_job *, job, jobs) {
 		for (guint i = 0; i < job->steps->len; i++)
 			steps_end(job->steps->pdata[i], CAUSE_NODE_FAILURE);
 	}
@@ -152,12 +151,10 @@ static void register_node(agent *self)
 	g_autoptr(GPtrArray) running = g_ptr_array_new();
 	g_autoptr(GPtrArray) finished = g_ptr_array_new();
 	g_autoptr(GList) all = g_hash_table_get_values(self->jobs);
-	for (const GList *place = all; place; place = place->next) {
-		node_job *job = place->data;
+	FOR_LIST (node_job *, job, all) {
 		if (!job->released)
 			g_ptr_array_add(jobs, &job->key);
-		for (guint i = 0; i < job->steps->len; i++) {
-			node_step *step = job->steps->pdata[i];
+		FOR_POINTERS (node_step *, step, job->steps) {
 			if (step->phase == STEP_FINISHED)
 				g_ptr_array_add(finished, step->result);
 			else

@@ -8,15 +8,12 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include "base/bitset.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "energy/sources/gpu_scan.h"
@@ -115,11 +112,9 @@ static GPtrArray *find_amd(const char *sysfs_root)
 {
 	GPtrArray *devices = g_ptr_array_new();
 	g_autoptr(GArray) gpus = amdgpu_list(sysfs_root);
-	for (guint i = 0; i < gpus->len; i++) {
-		const found_gpu *each = &g_array_index(gpus, found_gpu, i);
+	FOR_ELEMENTS (const found_gpu *, each, gpus)
 		g_ptr_array_add(devices, device_new(GPU_VENDOR__AMD, each->name, each->uuid,
 						    each->bus_id, each->minor));
-	}
 	return devices;
 }
 
@@ -253,10 +248,8 @@ static Gpu *make_up(const node_config *node, guint place, const GPtrArray *other
 		return made;
 	if (g_str_has_prefix(lent, "GPU-") || g_str_has_prefix(lent, "MIG-"))
 		made->uuid = g_steal_pointer(&lent);
-	for (guint i = 0; i < others->len; i++) {
-		const Gpu *other = others->pdata[i];
+	FOR_POINTERS (const Gpu *, other, others)
 		made->number = other ? MAX(made->number, other->number + 1) : made->number;
-	}
 	return made;
 }
 
@@ -301,11 +294,9 @@ static GPtrArray *as_declared(const node_config *node, GPtrArray *devices, const
 static char *describe(const GPtrArray *gpus)
 {
 	g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(gres_item));
-	for (guint i = 0; i < gpus->len; i++) {
-		const Gpu *each = gpus->pdata[i];
+	FOR_POINTERS (const Gpu *, each, gpus)
 		gres_add(items, each->type, each->has_socket ? (int)each->socket : GRES_NO_SOCKET,
 			 1);
-	}
 	return gres_format(items);
 }
 

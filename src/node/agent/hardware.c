@@ -2,12 +2,10 @@
 
 #include <hwloc.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/bitset.h"
-#include "base/limits.h"
 #include "node/contain/cgroup.h"
 #include "node/contain/jobs_unit.h"
 #include "node/launch/variables.h"

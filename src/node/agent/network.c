@@ -3,12 +3,10 @@
 #include "node/agent/network.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"

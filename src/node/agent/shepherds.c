@@ -1,10 +1,8 @@
 /* Starting a step's shepherd, talking to it, and clearing up after it. node/launch/spawn.h has the
  * contract. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -6,12 +6,10 @@
  * when the node can launch again. The controller hears of the delay. If the step is that of srun's
  * own job, it answers with an EndStep of CAUSE_NOT_STARTED, and then the step is treated as a
  * script. */
-#include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "node/agent/internal.h"
@@ -385,8 +383,7 @@ void steps_put_back_first(node_job *job)
 void steps_start_waiting(agent *self)
 {
 	g_autoptr(GList) jobs = g_hash_table_get_values(self->jobs);
-	for (const GList *place = jobs; place; place = place->next) {
-		const node_job *job = place->data;
+	FOR_LIST (const node_job *, job, jobs) {
 		for (guint i = 0; i < job->steps->len; i++) {
 			if (is_ready(job->steps->pdata[i]))
 				start(job->steps->pdata[i]);

@@ -1,6 +1,5 @@
 #include "node/agent/users.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

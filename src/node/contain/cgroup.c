@@ -1,16 +1,13 @@
 #include "node/contain/cgroup.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 
 #define FILE_MAX_BYTES (64 * MIB)

@@ -1,7 +1,6 @@
 /* The files of cgroup v2. A group is the path of its folder. */
 #pragma once
 
-#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/error.h"

@@ -2,18 +2,14 @@
  * cgroup root, and the record by which a later process finds it. */
 #include "node/contain/cgroup_root.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/notify.h"
 #include "node/contain/cgroup.h"
 #include "node/contain/jobs_unit.h"
@@ -146,9 +142,9 @@ static GStrv list_own_members(const char *group, GError **error)
 		if (strcmp(*pid, "0") != 0 &&
 		    proc_scan_is_ending((pid_t)g_ascii_strtoll(*pid, NULL, 10)))
 			continue;
-		fail(error, ERROR_DENIED, "the cgroup %s is shared with process %s (%s)", group,
-		     *pid, name ? name : "unknown");
-		return NULL;
+		return fail_null(error, ERROR_DENIED,
+				 "the cgroup %s is shared with process %s (%s)", group, *pid,
+				 name ? name : "unknown");
 	}
 	return g_strv_builder_end(ours);
 }

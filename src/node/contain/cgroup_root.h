@@ -9,8 +9,6 @@
  * settings are changed, only if every process in it is Slipway's own. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 #define DAEMONS_CGROUP "slipway-daemons"

@@ -1,13 +1,11 @@
 /* The two methods of containment, which are Slurm's proctrack and jobacct_gather in one. */
 #include "node/contain/method.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/process.h"
 #include "node/contain/cgroup.h"
 #include "node/contain/proc_scan.h"

@@ -1,17 +1,12 @@
 #include "node/contain/proc_scan.h"
 
-#include <errno.h>
 #include <linux/kcmp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/process.h"
 
 #define FLAG_EXITING 4 /* the kernel's PF_EXITING */
@@ -96,8 +91,7 @@ bool proc_scan_cpu_time(pid_t subreaper, cpu_time *used)
 		return false;
 	*used = top.reaped;
 	g_autoptr(GArray) all = proc_scan_descendants(subreaper);
-	for (guint i = 0; i < all->len; i++) {
-		const proc_entry *each = &g_array_index(all, proc_entry, i);
+	FOR_ELEMENTS (const proc_entry *, each, all) {
 		used->user_us += each->own.user_us + each->reaped.user_us;
 		used->system_us += each->own.system_us + each->reaped.system_us;
 	}

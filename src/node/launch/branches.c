@@ -1,6 +1,5 @@
 #include "node/launch/branches.h"
 
-#include "base/clock.h"
 #include "base/loop.h"
 #include "base/tree.h"
 #include "wire/dial.h"
@@ -147,8 +146,7 @@ static void on_redial(void *context)
 		self->timeout_us = g_get_monotonic_time() + REDIAL_TIMEOUT_US;
 	self->reached_agent = false;
 	bool too_late = g_get_monotonic_time() >= self->timeout_us;
-	for (guint i = 0; i < self->all->len; i++) {
-		branch *each = self->all->pdata[i];
+	FOR_POINTERS (branch *, each, self->all) {
 		if (!each->unanswered)
 			continue;
 		if (too_late && (self->ending || !each->link))
@@ -256,11 +254,9 @@ void branches_send(branches *self, const Message *message, const branch *except)
 	if (message->body_case == MESSAGE__BODY_TERMINATE)
 		branches_expect_end(self);
 	g_autoptr(GBytes) frame = frame_encode(message);
-	for (guint i = 0; i < self->all->len; i++) {
-		const branch *each = self->all->pdata[i];
+	FOR_POINTERS (const branch *, each, self->all)
 		if (each != except)
 			send_frame(each, frame);
-	}
 }
 
 bool branches_route(branches *self, uint32_t node, const Message *message)
@@ -288,10 +284,8 @@ void branches_relay_input(branches *self, const Input *input)
 	size_t size = input->data.len;
 	branches_send(self, MESSAGE(INPUT, input, (Input *)input), NULL);
 	self->input_ended |= size == 0;
-	for (guint i = 0; i < self->all->len; i++) {
-		branch *each = self->all->pdata[i];
+	FOR_POINTERS (branch *, each, self->all)
 		each->input_backlog += each->link || each->unanswered ? size : 0;
-	}
 }
 
 size_t branches_input_backlog(const branches *self)

@@ -6,7 +6,6 @@
 
 #include <uv.h>
 
-#include "base/limits.h"
 #include "core/states.h"
 #include "node/launch/plan.h"
 

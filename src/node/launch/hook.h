@@ -1,7 +1,6 @@
 /* Running an administrator's program, such as a prolog, without blocking a daemon's loop. */
 #pragma once
 
-#include <stdbool.h>
 #include <uv.h>
 
 #include "base/environment.h"

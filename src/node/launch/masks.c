@@ -286,10 +286,9 @@ GArray *masks_for_cpus(const masks_step *step, const bind_spec *spec, GError **e
 	bool all_threads =
 		spec->type == BIND_NONE || spec->type == BIND_MAP || spec->type == BIND_MASK;
 	g_autoptr(GArray) cpus = list_cpus(step, all_threads ? 0 : step->threads_per_core);
-	if (!cpus->len) {
-		fail(error, ERROR_NODE_CONFIG, "the node no longer has the step's CPUs");
-		return NULL;
-	}
+	if (!cpus->len)
+		return fail_null(error, ERROR_NODE_CONFIG,
+				 "the node no longer has the step's CPUs");
 	cpu_list usable = { step->topology, cpus, CLAMP(step->cpus_per_task, 1, cpus->len),
 			    step->over_sockets };
 	g_autoptr(GArray) masks = masks_new(step->tasks);
@@ -324,12 +323,12 @@ GArray *masks_for_memory(const Topology *topology, const GArray *cpu_masks, cons
 		int stray = first_outside(mask, &all);
 		if (stray >= 0) {
 			g_autofree char *list = bitset_format(&all);
-			fail(error, ERROR_INVALID,
-			     "--mem-bind: the node's task %u asks for NUMA node %d, and the node "
-			     "has "
-			     "only %s",
-			     task, stray, list);
-			return NULL;
+			return fail_null(error, ERROR_INVALID,
+					 "--mem-bind: the node's task %u asks for NUMA node %d, "
+					 "and the node "
+					 "has "
+					 "only %s",
+					 task, stray, list);
 		}
 	}
 	return g_steal_pointer(&masks);

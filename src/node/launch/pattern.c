@@ -1,9 +1,7 @@
 #include "node/launch/pattern.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/number.h"

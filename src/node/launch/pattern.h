@@ -1,8 +1,6 @@
 /* File name patterns, as in --output=%x-%j.out. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "wire/message.h"
 
 typedef struct {

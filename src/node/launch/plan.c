@@ -1,7 +1,5 @@
 #include "node/launch/plan.h"
 
-#include <string.h>
-
 #include "base/number.h"
 
 /* Where `rank` stands in a list such as "1,3-4". */
@@ -73,10 +71,8 @@ plan *plan_new(Launch *launch, arena *pool, GError **error)
 		nodes += launch->parts[i]->granted->step->n_shares;
 		tasks += launch->parts[i]->n_task_nodes;
 	}
-	if (launch->node >= nodes || !launch->tree_width) {
-		fail(error, ERROR_PROTOCOL, "the launch is malformed");
-		return NULL;
-	}
+	if (launch->node >= nodes || !launch->tree_width)
+		return fail_null(error, ERROR_PROTOCOL, "the launch is malformed");
 	plan *self = arena_array(pool, plan, 1);
 	*self = (plan){ launch, .nodes = arena_array(pool, plan_node, nodes),
 			.node_names = arena_array(pool, const char *, nodes),

@@ -1,11 +1,9 @@
 #include "node/launch/spawn.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "core/states.h"
 #include "wire/frame.h"

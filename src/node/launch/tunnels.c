@@ -1,6 +1,5 @@
 #include "node/launch/tunnels.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

@@ -2,7 +2,6 @@
  * namespace around the OCI runtime, and starting that runtime. */
 #include "node/shepherd/container.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
 #include <linux/magic.h>
@@ -10,8 +9,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -24,7 +21,6 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/process.h"
 
@@ -470,10 +466,8 @@ container *container_new(const Spawn *spawn, const TaskSpec *spec, const environ
 		return NULL;
 	/* Out of the way of the descriptors that a task is given. */
 	auto_close int low = self->users;
-	if (low >= 0 && (self->users = fcntl(low, F_DUPFD_CLOEXEC, LOWEST_OWN_FD)) < 0) {
-		fail_errno(error, "cannot keep the step's user namespace");
-		return NULL;
-	}
+	if (low >= 0 && (self->users = fcntl(low, F_DUPFD_CLOEXEC, LOWEST_OWN_FD)) < 0)
+		return fail_errno_null(error, "cannot keep the step's user namespace");
 	return g_steal_pointer(&self);
 }
 

@@ -66,11 +66,9 @@ void sattach_forward(shepherd *self, const Message *message, GBytes *frame)
 		return;
 	if (is_output)
 		remember(self, frame);
-	for (GList *place = self->sattach_clients.head; place; place = place->next) {
-		sattach_client *each = place->data;
+	FOR_LIST (sattach_client *, each, self->sattach_clients.head)
 		if (each->welcomed)
 			offer(each, frame, is_output ? message->output->data.len : 0);
-	}
 }
 
 static void welcome(sattach_client *each)
@@ -101,8 +99,7 @@ void sattach_on_launch(shepherd *self)
 
 void sattach_credit_input(shepherd *self)
 {
-	for (GList *place = self->sattach_clients.head; place; place = place->next) {
-		sattach_client *each = place->data;
+	FOR_LIST (sattach_client *, each, self->sattach_clients.head) {
 		Credit credit = CREDIT__INIT;
 		credit.stream = STDIN_FILENO;
 		credit.bytes = (uint32_t)each->input_owed;
@@ -178,8 +175,7 @@ static void on_linger_over(void *context)
 
 void sattach_finish(shepherd *self)
 {
-	for (GList *place = self->sattach_clients.head; place; place = place->next) {
-		sattach_client *each = place->data;
+	FOR_LIST (sattach_client *, each, self->sattach_clients.head) {
 		admit_gap(each);
 		link_send(each->link, MESSAGE_EMPTY(DONE, done));
 	}

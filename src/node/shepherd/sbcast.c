@@ -3,11 +3,9 @@
  * Nodes may share a file system. sbcast sends nothing until all of them have checked the path, so a
  * file that is there at the check is an old one, and one that appears later may be another node's
  * copy. */
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -6,7 +6,6 @@
  * processes that they left are killed; the result is written to the spool file; the children finish
  * and the output is sent; the parent is told. So a result in the spool file means that no process
  * of the step is left on the node. */
-#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
@@ -19,7 +18,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -408,10 +406,9 @@ static const Spawn *read_spawn(int fd, arena *pool, GError **error)
 {
 	const Message *message = frame_receive(fd, pool, error);
 	close(fd);
-	if (message && message->body_case != MESSAGE__BODY_SPAWN) {
-		fail(error, ERROR_PROTOCOL, "the agent sent '%s'", message_kind(message));
-		return NULL;
-	}
+	if (message && message->body_case != MESSAGE__BODY_SPAWN)
+		return fail_null(error, ERROR_PROTOCOL, "the agent sent '%s'",
+				 message_kind(message));
 	return message ? message->spawn : NULL;
 }
 

@@ -6,7 +6,6 @@
  * the fork. */
 #include "node/shepherd/spawner.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

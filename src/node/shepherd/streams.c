@@ -1,9 +1,7 @@
 /* The tasks' standard streams: input on its way down the step tree, output on its way up, and
  * opening what each stream is connected to. */
-#include <errno.h>
 #include <fcntl.h>
 #include <pty.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

@@ -3,11 +3,9 @@
  * The first task starts apart from the rest, because until then a failed launch can be tried again.
  * Each task leads a process group. A task counts as unfinished until it has exited, and so has its
  * task epilog if there is one. */
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -448,8 +446,7 @@ void tasks_reap(shepherd *self)
 	}
 	g_autoptr(GPtrArray) to_report = g_ptr_array_copy(exited, NULL, NULL);
 	report(self, to_report);
-	for (guint i = 0; i < exited->len; i++) {
-		task *own = exited->pdata[i];
+	FOR_POINTERS (task *, own, exited) {
 		bool out_of_memory = own->wait_status == WAIT_OUT_OF_MEMORY;
 		if (self->wireup && (!self->ending || ends_alone(self)))
 			wireup_task_exited(self->wireup, own->rank,

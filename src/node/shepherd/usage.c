@@ -1,11 +1,8 @@
 /* What the tasks use. The kernel gives exact figures for a task that has ended, but knows only the
  * peak of its largest process; samples add up those that live side by side. */
-#include <inttypes.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "base/size.h"
 #include "node/launch/usage.h"
 #include "node/shepherd/internal.h"

@@ -1,8 +1,6 @@
 /* The display that --x11 gives a node's tasks. It is an abstract socket, which X clients try first:
  * it opens no port, and goes with the shepherd however that ends. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stddef.h>
 #include <sys/un.h>
 #include <unistd.h>
 

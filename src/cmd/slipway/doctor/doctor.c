@@ -1,7 +1,6 @@
 /* slipway doctor: checks this host and its cluster, and says how to mend what is wrong. */
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/file.h"
 #include "base/process.h"

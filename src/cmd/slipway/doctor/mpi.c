@@ -1,6 +1,5 @@
 /* Builds a program with each MPI on PATH, and sees whether srun makes one world of it. That happens
  * on a throw-away cluster, so it needs no free node and leaves no job in the history. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/install.h"

@@ -1,9 +1,6 @@
 /* slipway accounting: how the export to PostgreSQL stands. */
-#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cmd/command.h"
 #include "cmd/common/output.h"

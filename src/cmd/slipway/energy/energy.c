@@ -1,8 +1,5 @@
 /* slipway energy */
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/number.h"
 #include "base/user.h"
 #include "cmd/command.h"
@@ -152,8 +149,7 @@ static EnergyReport *fetch(const settings *given, arena *pool)
 		return NULL;
 	EnergyReport *report = answer->energy_report;
 	size_t kept = 0;
-	for (size_t i = 0; i < report->n_tables; i++) {
-		EnergyTable *each = report->tables[i];
+	FOR_REPEATED (EnergyTable *, each, report, tables) {
 		if (each->group == ENERGY_GROUP__ENERGY_BY_USER)
 			name_users(each);
 		if (each->group >= 1 && each->group <= GROUP_LAST)

@@ -1,13 +1,8 @@
 /* Printing an energy report: as text, as JSON and as CSV. */
 #include "cmd/slipway/energy/print.h"
 
-#include <glib.h>
-#include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/output.h"
@@ -113,8 +108,7 @@ static void print_table(const energy_view *view, const EnergyTable *table)
 	grid_add_heading(&out, "COVERS");
 	grid_add_words(&out, words->has_detail ? "NAME" : "");
 	grid_end_headings(&out);
-	for (size_t i = 0; i < table->n_lines; i++) {
-		const EnergyLine *line = table->lines[i];
+	FOR_REPEATED (const EnergyLine *, line, table, lines) {
 		const energy_sum parts_uj[] = { energy_sum_get(line, jobs),
 						energy_sum_get(line, idle),
 						energy_sum_get(line, other) };
@@ -161,8 +155,7 @@ static void print_power(const EnergyReport *report)
 	grid_add_heading(&out, "SECONDS");
 	grid_add_heading(&out, "WATTS");
 	grid_end_headings(&out);
-	for (size_t i = 0; i < report->n_power; i++) {
-		const EnergyPower *each = report->power[i];
+	FOR_REPEATED (const EnergyPower *, each, report, power) {
 		double seconds = (double)(each->end_us - each->start_us) / SECOND_US;
 		grid_add_cell(&out, clock_format(each->start_us), true);
 		grid_add_cell(&out, g_strdup_printf("%.3f", seconds), false);
@@ -224,11 +217,9 @@ void energy_print_text(const energy_view *view)
 		print_power(report);
 	/* Jobs and steps first, where there are any. */
 	for (int of_jobs = 1; known && !view->power && of_jobs >= 0; of_jobs--) {
-		for (size_t i = 0; i < report->n_tables; i++) {
-			const EnergyTable *table = report->tables[i];
+		FOR_REPEATED (const EnergyTable *, table, report, tables)
 			if (table->n_lines && energy_groups[table->group].needs_jobs == of_jobs)
 				print_table(view, table);
-		}
 	}
 }
 
@@ -271,8 +262,7 @@ static json_t *table_json(const EnergyReport *report, const EnergyTable *table)
 {
 	const group_words *words = &energy_groups[table->group];
 	json_t *list = json_array();
-	for (size_t i = 0; i < table->n_lines; i++) {
-		const EnergyLine *line = table->lines[i];
+	FOR_REPEATED (const EnergyLine *, line, table, lines) {
 		json_t *item =
 			json_pack("{s:o}", words->word, json_text(*line->name ? line->name : NULL));
 		if (words->has_detail)
@@ -291,12 +281,10 @@ static json_t *time_json(int64_t when_us)
 static json_t *power_json(const EnergyReport *report)
 {
 	json_t *list = json_array();
-	for (size_t i = 0; i < report->n_power; i++) {
-		const EnergyPower *each = report->power[i];
+	FOR_REPEATED (const EnergyPower *, each, report, power)
 		json_array_append_new(
 			list, json_pack("{s:o, s:o, s:f}", "start_us", time_json(each->start_us),
 					"end_us", time_json(each->end_us), "watts", each->watts));
-	}
 	return list;
 }
 
@@ -363,8 +351,7 @@ static void print_csv_tables(const EnergyReport *report)
 	for (size_t i = 0; i < G_N_ELEMENTS(figure_keys); i++)
 		printf(",%s", figure_keys[i]);
 	putchar('\n');
-	for (size_t i = 0; i < report->n_tables; i++) {
-		const EnergyTable *table = report->tables[i];
+	FOR_REPEATED (const EnergyTable *, table, report, tables) {
 		for (size_t k = 0; k < table->n_lines; k++)
 			print_csv_line(report, energy_groups[table->group].word, table->lines[k]);
 	}

@@ -1,9 +1,6 @@
 /* slipway mpi-check: the latency of the wire-up between nodes. It runs itself as a step of one task
  * a node, so what it times is the path that an MPI program's start-up takes. */
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"

@@ -1,15 +1,11 @@
 #include "cmd/slipway/nest/agent_step.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hostlist.h"
 #include "base/install.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/program.h"
 #include "wire/tcp.h"

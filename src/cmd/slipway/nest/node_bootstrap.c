@@ -2,18 +2,12 @@
  * open. It is a subreaper, so the agent and the jobs stay in the site's step, and end with it. */
 #include "cmd/slipway/nest/node_bootstrap.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/process.h"
 #include "base/size.h"

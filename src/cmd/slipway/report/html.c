@@ -2,12 +2,10 @@
  * in them. */
 #include "cmd/slipway/report/html.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <sys/wait.h>
 #include <time.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "base/user.h"
 #include "core/states.h"

@@ -2,9 +2,6 @@
  * returns HTML, which lasts as long as the page. Text from outside gets in only by html_text. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-
 #include "cmd/slipway/report/run.h"
 #include "cmd/slipway/report/series.h"
 

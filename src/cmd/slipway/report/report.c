@@ -1,12 +1,9 @@
 /* slipway report: the cluster, or a job, as one page of HTML that needs no script and no other
  * file. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/target.h"

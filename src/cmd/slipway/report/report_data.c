@@ -1,8 +1,5 @@
 #include "cmd/slipway/report/report_data.h"
 
-#include <string.h>
-
-#include "base/clock.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/slipway/energy/ask.h"
@@ -190,13 +187,11 @@ static void close_rows(report_data *made)
 {
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
 		timeline_rows *each = made->timeline_rows[kind];
-		for (size_t i = 0; i < made->cluster->n_nodes; i++) {
-			const NodeRecord *node = made->cluster->nodes[i];
+		FOR_REPEATED (const NodeRecord *, node, made->cluster, nodes)
 			if (!made->subject || g_hash_table_contains(each->by_node, node->name))
 				timeline_rows_add_node(each, node->name,
 						       kind == RESOURCE_CPUS ? node->cpus
 									     : node->gpus);
-		}
 		timeline_rows_close(each);
 	}
 }

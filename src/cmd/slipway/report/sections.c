@@ -1,10 +1,6 @@
 /* The sections of the page, in their order, but for the timeline (timeline.c). */
 #include "cmd/slipway/report/sections.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/user.h"
 #include "cmd/slipway/report/html.h"
@@ -329,8 +325,7 @@ static void add_power_chart(html *page, const report_data *facts)
 	if (!facts->subject)
 		add_levels(&plot, report, "rest", false);
 	add_levels(&plot, report, "power", !facts->subject);
-	for (size_t i = 0; i < report->n_power; i++) {
-		const EnergyPower *each = report->power[i];
+	FOR_REPEATED (const EnergyPower *, each, report, power) {
 		const char *text = html_watts(page, each->watts);
 		if (each->has_jobs_watts)
 			text = html_format(page, "%s, of which jobs %s", text,

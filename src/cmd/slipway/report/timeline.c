@@ -2,7 +2,6 @@
  * of the nodes was held. */
 #include <math.h>
 
-#include "base/limits.h"
 #include "base/user.h"
 #include "cmd/slipway/report/html.h"
 #include "cmd/slipway/report/sections.h"

@@ -1,5 +1,4 @@
 /* slipway simulate: what a scheduling policy makes of a trace. */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "cmd/command.h"

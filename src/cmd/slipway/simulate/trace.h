@@ -1,8 +1,6 @@
 /* Job traces in the Standard Workload Format, plain or compressed with gzip. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 #define TRACE_MAX_PROCESSORS 16777216U

@@ -2,14 +2,11 @@
  * show it. */
 #include "cmd/slipway/wait/display.h"
 
-#include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/text.h"

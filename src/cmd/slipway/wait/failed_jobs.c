@@ -1,9 +1,7 @@
 #include "cmd/slipway/wait/failed_jobs.h"
 
-#include <inttypes.h>
 #include <sys/wait.h>
 
-#include "base/limits.h"
 #include "base/task_set.h"
 #include "cmd/common/listing/ids.h"
 #include "cmd/common/listing/query.h"
@@ -187,8 +185,7 @@ Progress *failed_jobs_without_cancelled(client *link, const Progress *progress, 
 		return rest;
 	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	for (size_t i = 0; i < rest->n_failures; i++) {
-		Target *each = rest->failures[i];
+	FOR_REPEATED (Target *, each, rest, failures) {
 		g_hash_table_insert(named, GUINT_TO_POINTER(each->job), each);
 		g_array_append_val(ids, each->job);
 	}

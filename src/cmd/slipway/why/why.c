@@ -1,11 +1,8 @@
 /* slipway why: what a job waits for, or why it ended. */
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/text.h"
 #include "base/user.h"
@@ -257,8 +254,7 @@ static void (*const tellers[JOB_STATE_COUNT])(explainer *self) = {
 /* The first step that went wrong by itself is usually the cause of the rest. */
 static void tell_steps(explainer *self)
 {
-	for (size_t i = 0; i < self->job->n_steps; i++) {
-		const StepRecord *step = self->job->steps[i];
+	FOR_REPEATED (const StepRecord *, step, self->job, steps) {
 		const char *ending = NULL;
 		if (step->state == JOB_FAILED)
 			ending = describe_status(self, step->wait_status);

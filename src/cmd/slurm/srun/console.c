@@ -1,9 +1,6 @@
 #include "cmd/slurm/srun/console.h"
 
-#include <errno.h>
-#include <glib.h>
 #include <malloc.h>
-#include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>

@@ -3,7 +3,6 @@
 #include "cmd/slurm/srun/launch.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"

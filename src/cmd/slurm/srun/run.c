@@ -2,14 +2,11 @@
  * agents. The link is kept for events, and so that at the end the step's record is current. */
 #include "cmd/slurm/srun/run.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/bitset.h"
-#include "base/clock.h"
 #include "base/loop.h"
 #include "base/process.h"
 #include "base/tree.h"

@@ -5,12 +5,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/hostlist.h"
@@ -189,11 +187,9 @@ static bool may_have_peer_ranks(const spawn_tree *self, const tree_step *spawner
 {
 	if (spawner->size > 1 || (spawner != &self->first && !self->finished))
 		return true;
-	for (guint i = 0; i < self->spawned->len; i++) {
-		const tree_step *other = self->spawned->pdata[i];
+	FOR_POINTERS (const tree_step *, other, self->spawned)
 		if (other != spawner && other->connects && other->size && other->link)
 			return true;
-	}
 	return false;
 }
 
@@ -370,10 +366,8 @@ void spawn_tree_end(spawn_tree *self, end_cause cause, int signal)
 	/* Another step's failure is not theirs, but a time limit is. */
 	order.cause = cause == CAUSE_TIME_LIMIT ? cause : CAUSE_CANCEL;
 	message_set(&order, signal, (uint32_t)signal);
-	for (guint i = 0; i < self->spawned->len; i++) {
-		const tree_step *step = self->spawned->pdata[i];
+	FOR_POINTERS (const tree_step *, step, self->spawned)
 		link_send(step->link, MESSAGE(TERMINATE, terminate, &order));
-	}
 }
 
 void spawn_tree_tasks_ended(spawn_tree *self, bool failed)
@@ -409,8 +403,7 @@ int spawn_tree_exit_status(const spawn_tree *self)
 /* `needed` counts CPUs by the name of the node. */
 static void add_needs(GHashTable *needed, const StepRecord *step)
 {
-	for (size_t i = 0; i < step->n_shares; i++) {
-		const Share *share = step->shares[i];
+	FOR_REPEATED (const Share *, share, step, shares) {
 		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node)) +
 			      (size_t)share->tasks * MAX(step->shape->cpus_per_task, 1);
 		g_hash_table_insert(needed, share->node, GSIZE_TO_POINTER(cpus));
@@ -473,8 +466,7 @@ uint32_t spawn_placement_universe_size(const StepGranted *granted)
 		if (granted->parts[i]->job->id == job->id)
 			add_needs(needed, granted->parts[i]->step);
 	}
-	for (size_t i = 0; i < job->n_shares; i++) {
-		const Share *share = job->shares[i];
+	FOR_REPEATED (const Share *, share, job, shares) {
 		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node));
 		if (!share->lost && cpus < share->cpu_count)
 			size += share->cpu_count - (uint32_t)cpus;

@@ -1,6 +1,4 @@
 /* srun: gets an allocation unless it is in one, gets a step in it, and runs the step's tasks. */
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/number.h"

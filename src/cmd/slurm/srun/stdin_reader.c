@@ -1,6 +1,5 @@
 #include "cmd/slurm/srun/stdin_reader.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>

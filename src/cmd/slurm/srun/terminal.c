@@ -1,6 +1,5 @@
 #include "cmd/slurm/srun/terminal.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <termios.h>

@@ -1,12 +1,7 @@
 #include "cmd/slurm/srun/x11.h"
 
-#include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -14,7 +9,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "cmd/common/diagnostics.h"
 #include "node/launch/xauthority.h"
@@ -138,15 +132,12 @@ static display *display_find(const char *name, arena *pool, GError **error)
 {
 	uint32_t number = 0;
 	g_autofree char *host = parse_name(name, &number);
-	if (!host) {
-		fail(error, ERROR_INVALID, "DISPLAY=%s is not of the form [HOST]:NUMBER", name);
-		return NULL;
-	}
+	if (!host)
+		return fail_null(error, ERROR_INVALID,
+				 "DISPLAY=%s is not of the form [HOST]:NUMBER", name);
 	display *self = arena_array(pool, display, 1);
-	if (*host ? !find_remote(self, host, number) : !find_local(self, number)) {
-		fail_errno(error, "cannot reach the display %s", name);
-		return NULL;
-	}
+	if (*host ? !find_remote(self, host, number) : !find_local(self, number))
+		return fail_errno_null(error, "cannot reach the display %s", name);
 	self->cookie = find_cookie(self, number, pool);
 	return self;
 }

@@ -1,7 +1,5 @@
 #include "mpi/pmix/server/calls.h"
 
-#include <stdlib.h>
-
 #include "base/bitset.h"
 #include "mpi/pmix/server/dynamics.h"
 #include "mpi/pmix/server/nspace.h"

@@ -4,7 +4,6 @@
  * tasks, so a silent connection stalls the step. It has no setting for that. But the dynamic linker
  * prefers this program's accept to the C library's, and so another user's connection is closed
  * before libpmix sees it. */
-#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

@@ -1,11 +1,9 @@
 #include "mpi/pmix/server/relay.h"
 
-#include <errno.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/loop.h"
 #include "mpi/pmix/owner.h"
 

@@ -1,0 +1,32 @@
+/* What every file needs, and gets with any header of this folder: the parts of the C library that
+ * do no I/O, GLib, the units of size and time, and loops over containers. */
+#pragma once
+
+#include <errno.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+
+/* FOR_POINTERS (const node *, each, nodes) { ... } runs over a GPtrArray, FOR_ELEMENTS over the
+ * addresses of a GArray's elements, FOR_REPEATED over a repeated field of a message, and FOR_LIST
+ * over a GList. `break` and `continue` work as usual, and an array may grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are types and names */
+#define FOR_INDEX(type, name, count, value)                                                        \
+	for (size_t name##_at = 0, name##_once = 1; name##_once; name##_once = 0)                  \
+		for (type name = NULL; name##_at < (count) && (name = (value), true); name##_at++)
+#define FOR_POINTERS(type, name, array)                                                            \
+	FOR_INDEX (type, name, (array)->len, (array)->pdata[name##_at])
+#define FOR_ELEMENTS(type, name, array)                                                            \
+	FOR_INDEX (type, name, (array)->len, (type)(void *)(array)->data + name##_at)
+#define FOR_REPEATED(type, name, message, field)                                                   \
+	FOR_INDEX (type, name, (message)->n_##field, (message)->field[name##_at])
+#define FOR_LIST(type, name, head)                                                                 \
+	for (const GList *name##_link = (head); name##_link; name##_link = NULL)                   \
+		for (type name = NULL; name##_link && (name = name##_link->data, true);            \
+		     name##_link = name##_link->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
