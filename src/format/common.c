@@ -168,49 +168,9 @@ cell common_user(const row *at)
 	return cell_text(user_name(at->job->uid));
 }
 
-cell common_uid(const row *at)
-{
-	return cell_number(at, at->job->uid);
-}
-
 cell common_group(const row *at)
 {
 	return cell_text(group_name(at->job->gid));
-}
-
-cell common_gid(const row *at)
-{
-	return cell_number(at, at->job->gid);
-}
-
-cell common_cluster(const row *at)
-{
-	return cell_text(at->job->cluster);
-}
-
-cell common_partition(const row *at)
-{
-	return cell_text(at->job->partition);
-}
-
-cell common_account(const row *at)
-{
-	return cell_text(at->job->spec->account);
-}
-
-cell common_qos(const row *at)
-{
-	return cell_text(at->job->spec->qos);
-}
-
-cell common_wckey(const row *at)
-{
-	return cell_text(at->job->spec->wckey);
-}
-
-cell common_extra(const row *at)
-{
-	return cell_text(at->job->spec->extra);
 }
 
 cell common_comment(const row *at)
@@ -219,35 +179,15 @@ cell common_comment(const row *at)
 	return cell_text(comment && *comment ? comment : NULL);
 }
 
-cell common_constraint(const row *at)
-{
-	return cell_text(at->job->spec->constraint);
-}
-
 cell common_container(const row *at)
 {
 	const TaskSpec *batch = at->job->spec->batch;
 	return cell_text(batch ? batch->container : NULL);
 }
 
-cell common_work_dir(const row *at)
-{
-	return cell_text(at->job->spec->work_dir);
-}
-
-cell common_priority(const row *at)
-{
-	return cell_number(at, at->job->priority);
-}
-
 cell common_reason(const row *at)
 {
 	return cell_text(job_reason_name(at->job->reason));
-}
-
-cell common_explanation(const row *at)
-{
-	return cell_text(at->job->explanation);
 }
 
 cell common_restarts(const row *at)

@@ -36,22 +36,10 @@ cell common_id(const row *at);     /* 48+1, 48+1.batch, 12_3 */
 cell common_raw_id(const row *at); /* 49, 49.batch */
 cell common_name(const row *at);
 cell common_user(const row *at);
-cell common_uid(const row *at);
 cell common_group(const row *at);
-cell common_gid(const row *at);
-cell common_cluster(const row *at);
-cell common_partition(const row *at);
-cell common_account(const row *at);
-cell common_qos(const row *at);
-cell common_wckey(const row *at);
 cell common_comment(const row *at);
-cell common_extra(const row *at);
-cell common_constraint(const row *at);
 cell common_container(const row *at);
-cell common_work_dir(const row *at);
-cell common_priority(const row *at);
 cell common_reason(const row *at);
-cell common_explanation(const row *at);
 cell common_restarts(const row *at);
 cell common_derived_exit_code(const row *at);
 cell common_elapsed(const row *at);

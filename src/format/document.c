@@ -100,18 +100,28 @@ static void clear_key(void *item)
 	g_strfreev(((bound_key *)item)->path);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): no table contains itself */
+static void bind_keys(document *self, const field *table, const json_key *keys)
+{
+	for (const json_key *key = keys; key->path || key->instead; key++) {
+		if (key->instead) {
+			bind_keys(self, table, key->instead);
+			continue;
+		}
+		bound_key bound = { g_strsplit(key->path, ".", -1),
+				    key->field ? field_by_name(table, key->field) : NULL,
+				    key->make };
+		g_assert(bound.field || !key->field);
+		g_array_append_val(self->keys, bound);
+	}
+}
+
 document *document_new(const json_form *form, const layout *columns)
 {
 	document *self = g_new(document, 1);
 	*self = (document){ g_array_new(FALSE, FALSE, sizeof(bound_key)), columns };
 	g_array_set_clear_func(self->keys, clear_key);
-	for (const json_key *key = form->keys; key->path; key++) {
-		bound_key bound = { g_strsplit(key->path, ".", -1),
-				    key->field ? field_by_name(form->table, key->field) : NULL,
-				    key->make };
-		g_assert(bound.field || !key->field);
-		g_array_append_val(self->keys, bound);
-	}
+	bind_keys(self, form->table, form->keys);
 	return self;
 }
 

@@ -23,10 +23,11 @@ json_maker as_words;   /* a list with commas, as an array */
 /* These need no field. A job in no array has 0, null and "". */
 json_maker as_array_job, as_single_task, as_waiting_tasks;
 
-typedef struct {
+typedef struct json_key {
 	const char *path;  /* "time.start" is a key within a key; NULL ends a table */
 	const char *field; /* NULL if `make` reads the row itself */
 	json_maker *make;
+	const struct json_key *instead; /* keys that several forms have */
 } json_key;
 
 typedef struct {
@@ -37,6 +38,18 @@ typedef struct {
 
 extern const json_form job_form, step_form, node_form, partition_form;
 extern const json_form accounting_job_form, accounting_step_form;
+
+/* One of scontrol's KEY=VALUE records is an array of these that ends in an empty one. In its text
+ * a newline starts a new line, which is indented, or under --oneliner becomes a space. Values are
+ * printable, and so hold none. */
+typedef struct {
+	const char *template;  /* see layout_from_template */
+	const char *otherwise; /* if set, stands for it when one of its fields has no value */
+	bool detail;           /* only under --details */
+	void (*append)(const row *at, GString *text); /* instead of a template */
+} record_part;
+
+extern const record_part job_record[], step_record[];
 
 typedef struct document document;
 

@@ -33,11 +33,30 @@ const field *field_by_letter(const field *table, char letter)
 	return NULL;
 }
 
+cell field_get_member(const row *at, const void *member)
+{
+	const field_member *which = member;
+	const void *messages[] = { at->job, at->job->spec, at->job->spec->shape };
+	const void *value = (const char *)messages[which->message] + which->offset;
+	if (which->type == MEMBER_TEXT)
+		return (cell){ *(const char *const *)value, which->kind };
+	int64_t number = which->type == MEMBER_INT32    ? *(const int32_t *)value
+			 : which->type == MEMBER_UINT32 ? *(const uint32_t *)value
+							: *(const int64_t *)value;
+	if (!number && which->zero_is_none)
+		return NO_CELL;
+	if (which->kind == CELL_TIME)
+		return cell_time(at, number);
+	return (which->kind == CELL_DURATION ? cell_duration : cell_number)(at, number);
+}
+
 cell field_value(const field *which, const row *at)
 {
-	if (!which->get || (which->flags & (at->step ? FIELD_OF_JOB : FIELD_OF_STEP)))
+	if (which->flags & (at->step ? FIELD_OF_JOB : FIELD_OF_STEP))
 		return NO_CELL;
-	return which->get(at);
+	if (which->get_for)
+		return which->get_for(at, which->argument);
+	return which->get ? which->get(at) : NO_CELL;
 }
 
 const char *field_text(const field *which, const row *at, cell value)

@@ -3,8 +3,6 @@
  * print, and what to order it by. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "wire/message.h"
 
 /* How one command spells values. */
@@ -69,7 +67,43 @@ typedef struct {
 	const char *absent;         /* stands for no value; NULL is the style's word */
 	unsigned flags;
 	int width; /* in a ruled table; negative is flush left */
+	/* Instead of `get`, for fields that differ only in an argument. */
+	cell (*get_for)(const row *at, const void *argument);
+	const void *argument;
 } field;
+
+/* These stand in the place of `get`. */
+#define FIELD_FOR(function, Type, ...)                                                             \
+	.get_for = (function), .argument = &(const Type){ __VA_ARGS__ }, .get = NULL
+/* A field that shows one text or number of the row's job, as in SPEC(comment) or
+ * SPEC(deadline_us, .kind = CELL_TIME, .zero_is_none = true). */
+#define JOB(name, ...) FIELD_MEMBER(JobRecord, IN_JOB, name, __VA_ARGS__)
+#define SPEC(name, ...) FIELD_MEMBER(JobSpec, IN_SPEC, name, __VA_ARGS__)
+#define SHAPE(name, ...) FIELD_MEMBER(Shape, IN_SHAPE, name, __VA_ARGS__)
+
+typedef struct {
+	enum {
+		IN_JOB,
+		IN_SPEC,
+		IN_SHAPE
+	} message;
+	size_t offset;
+	enum {
+		MEMBER_TEXT,
+		MEMBER_INT32,
+		MEMBER_UINT32,
+		MEMBER_64
+	} type;
+	cell_kind kind; /* for anything but plain text or a plain number */
+	bool zero_is_none;
+} field_member;
+
+#define FIELD_MEMBER(Message, message, name, ...)                                                  \
+	FIELD_FOR(field_get_member, field_member, message, offsetof(Message, name),                \
+		  _Generic(((Message *)NULL)->name, char *: MEMBER_TEXT, int32_t: MEMBER_INT32,    \
+			   uint32_t: MEMBER_UINT32, int64_t: MEMBER_64, uint64_t: MEMBER_64),      \
+		  __VA_ARGS__)
+cell field_get_member(const row *at, const void *member);
 
 extern const field job_fields[];
 extern const field step_fields[];

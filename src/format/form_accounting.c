@@ -118,6 +118,25 @@ static json_t *throttle(const row *at, cell value)
 	return json_integer(at->job->array ? at->job->array->throttle : 0);
 }
 
+static const json_key run_keys[] = {
+	{ "time.elapsed", "Elapsed", as_count },
+	{ "time.start", "Start", as_epoch },
+	{ "time.end", "End", as_epoch },
+	{ "time.suspended", "Suspended", as_count },
+	{ "time.user", NULL, user_time },
+	{ "time.system", NULL, system_time },
+	{ "time.total", NULL, total_time },
+	{ "tres.allocated", "AllocTRES", tres_list },
+	{ NULL },
+};
+
+static const json_key energy_keys[] = {
+	{ "energy.joules", "ConsumedEnergyRaw", as_number },
+	{ "energy.method", "EnergyMethod", as_name },
+	{ "energy.coverage_percent", "EnergyCoverage", as_number },
+	{ NULL },
+};
+
 static const json_key job_keys[] = {
 	{ "job_id", NULL, own_id },
 	{ "id", "JobID", as_text },
@@ -155,21 +174,12 @@ static const json_key job_keys[] = {
 	{ "time.submission", "Submit", as_epoch },
 	{ "time.eligible", "Eligible", as_epoch },
 	{ "time.limit", "Timelimit", as_minutes },
-	{ "time.elapsed", "Elapsed", as_count },
-	{ "time.start", "Start", as_epoch },
-	{ "time.end", "End", as_epoch },
-	{ "time.suspended", "Suspended", as_count },
-	{ "time.user", NULL, user_time },
-	{ "time.system", NULL, system_time },
-	{ "time.total", NULL, total_time },
-	{ "tres.allocated", "AllocTRES", tres_list },
+	{ .instead = run_keys },
 	{ "tres.requested", "ReqTRES", tres_list },
 	{ "user", "User", as_text },
 	{ "wckey.wckey", "WCKey", as_text },
 	{ "working_directory", "WorkDir", as_text },
-	{ "energy.joules", "ConsumedEnergyRaw", as_number },
-	{ "energy.method", "EnergyMethod", as_name },
-	{ "energy.coverage_percent", "EnergyCoverage", as_number },
+	{ .instead = energy_keys },
 	{ NULL },
 };
 
@@ -184,19 +194,10 @@ static const json_key step_keys[] = {
 	{ "nodes.list", NULL, node_names },
 	{ "task.distribution", "Layout", as_text },
 	{ "tasks.count", "NTasks", as_count },
-	{ "time.elapsed", "Elapsed", as_count },
-	{ "time.start", "Start", as_epoch },
-	{ "time.end", "End", as_epoch },
-	{ "time.suspended", "Suspended", as_count },
-	{ "time.user", NULL, user_time },
-	{ "time.system", NULL, system_time },
-	{ "time.total", NULL, total_time },
-	{ "tres.allocated", "AllocTRES", tres_list },
+	{ .instead = run_keys },
 	{ "tres.requested.max", "MaxRSS", peak_memory },
 	{ "statistics.energy.consumed", "ConsumedEnergyRaw", as_number },
-	{ "energy.joules", "ConsumedEnergyRaw", as_number },
-	{ "energy.method", "EnergyMethod", as_name },
-	{ "energy.coverage_percent", "EnergyCoverage", as_number },
+	{ .instead = energy_keys },
 	{ NULL },
 };
 

@@ -1,8 +1,12 @@
-/* A job's fields, for squeue and scontrol. */
+/* A job as squeue and scontrol show it: its fields, then which of them fill the keys of --json,
+ * then those in the record of `scontrol show job`. */
+
 #include "base/clock.h"
+#include "base/text.h"
 #include "core/states.h"
 #include "format/array.h"
 #include "format/common.h"
+#include "format/document.h"
 #include "format/gpus.h"
 #include "node/launch/pattern.h"
 
@@ -49,11 +53,6 @@ static cell priority_fraction(const row *at)
 	return cell_ranked(cell_printf(at, "%.14f", (double)priority / UINT32_MAX), priority);
 }
 
-static cell submit_time(const row *at)
-{
-	return cell_time(at, at->job->submit_us);
-}
-
 /* As in Slurm, a --begin that is still to come shows through a hold or a dependency. */
 static int64_t eligible_us(const row *at)
 {
@@ -98,27 +97,10 @@ static cell pending_time(const row *at)
 	return cell_number(at, MAX(until_us - job->submit_us, 0) / SECOND_US);
 }
 
-static cell time_limit(const row *at)
-{
-	return cell_duration(at, at->job->time_limit_s);
-}
-
 static cell time_left(const row *at)
 {
 	int64_t limit_s = at->job->time_limit_s;
 	return cell_duration(at, limit_s < 0 ? limit_s : MAX(limit_s - row_elapsed_s(at), 0));
-}
-
-static cell least_time(const row *at)
-{
-	int64_t seconds = at->job->spec->time_min_s;
-	return seconds ? cell_duration(at, seconds) : NO_CELL;
-}
-
-static cell deadline(const row *at)
-{
-	int64_t when_us = at->job->spec->deadline_us;
-	return when_us ? cell_time(at, when_us) : NO_CELL;
 }
 
 static cell suspend_time(const row *at)
@@ -136,11 +118,6 @@ static cell dependency(const row *at)
 {
 	const char *left = at->job->dependency;
 	return cell_text(left && *left ? left : NULL);
-}
-
-static cell niceness(const row *at)
-{
-	return cell_number(at, at->job->spec->nice);
 }
 
 static cell planned_nodes(const row *at)
@@ -172,21 +149,6 @@ static cell exit_code(const row *at)
 	return cell_exit_code(at, at->job->wait_status);
 }
 
-static cell wait_status(const row *at)
-{
-	return cell_number(at, at->job->wait_status);
-}
-
-static cell derived_wait_status(const row *at)
-{
-	return cell_number(at, at->job->derived_wait_status);
-}
-
-static cell requeue(const row *at)
-{
-	return cell_number(at, at->job->requeue);
-}
-
 static uint32_t most_nodes(const row *at)
 {
 	return MAX(at->job->nodes, at->job->start_us ? 0 : shape_of(at)->max_nodes);
@@ -210,11 +172,6 @@ static cell cpus_per_task(const row *at)
 	return cell_number(at, MAX(shape_of(at)->cpus_per_task, 1));
 }
 
-static cell tasks_per_node(const row *at)
-{
-	return cell_number(at, shape_of(at)->tasks_per_node);
-}
-
 static cell cpus_per_node(const row *at)
 {
 	const Shape *shape = shape_of(at);
@@ -223,17 +180,17 @@ static cell cpus_per_node(const row *at)
 	return cell_number(at, MAX(tasks, shape->min_cpus));
 }
 
-static cell threads(const row *at)
+static const char *count_or_any(const row *at, uint32_t count)
 {
-	uint32_t count = shape_of(at)->threads_per_core;
-	return count ? cell_number(at, count) : NO_CELL;
+	return count ? cell_number(at, count).text : "*";
 }
 
 static cell sockets_cores_threads(const row *at)
 {
-	const char *counts[] = { asked_sockets(at).text, asked_cores(at).text, threads(at).text };
-	return cell_printf(at, "%s:%s:%s", counts[0] ? counts[0] : "*", counts[1] ? counts[1] : "*",
-			   counts[2] ? counts[2] : "*");
+	const Shape *shape = shape_of(at);
+	return cell_printf(at, "%s:%s:%s", count_or_any(at, shape->min_sockets),
+			   count_or_any(at, shape->min_cores_per_socket),
+			   count_or_any(at, shape->threads_per_core));
 }
 
 static cell memory(const row *at)
@@ -249,21 +206,6 @@ static cell memory_scope(const row *at)
 static cell over_subscribe(const row *at)
 {
 	return cell_text(shape_of(at)->exclusive ? "NO" : "OK");
-}
-
-static cell required_nodes(const row *at)
-{
-	return cell_hosts(shape_of(at)->nodelist);
-}
-
-static cell excluded_nodes(const row *at)
-{
-	return cell_hosts(shape_of(at)->exclude);
-}
-
-static cell submit_host(const row *at)
-{
-	return cell_hosts(at->job->spec->submit_host);
 }
 
 static cell batch_flag(const row *at)
@@ -319,11 +261,6 @@ static cell standard_error(const row *at)
 	return standard_output(at);
 }
 
-static cell het_leader(const row *at)
-{
-	return at->job->het_leader ? cell_number(at, at->job->het_leader) : NO_CELL;
-}
-
 static cell het_offset(const row *at)
 {
 	return at->job->het_leader ? cell_number(at, at->job->het_offset) : NO_CELL;
@@ -337,16 +274,11 @@ static cell het_ids(const row *at)
 	return cell_ranked(cell_printf(at, "%u-%u", first, first + at->job->het_size - 1), first);
 }
 
-static cell origin(const row *at)
-{
-	return cell_text(at->job->spec->origin_cluster);
-}
-
 const field job_fields[] = {
-	{ "Account", common_account, 'a', "ACCOUNT" },
+	{ "Account", SPEC(account), 'a', "ACCOUNT" },
 	{ "AccrueTime", eligible_time, 0, "ACCRUE_TIME" },
 	{ "admin_comment", NULL, 0, "ADMIN_COMMENT" },
-	{ "AllocNodes", submit_host, 0, "ALLOC_NODES" },
+	{ "AllocNodes", SPEC(submit_host, .kind = CELL_HOSTS), 0, "ALLOC_NODES" },
 	{ "ArrayJobID", array_job_or_own, 'F', "ARRAY_JOB_ID", .flags = FIELD_BRIEF },
 	{ "ArrayTaskID", array_tasks, 'K', "ARRAY_TASK_ID", "N/A", .flags = FIELD_BRIEF },
 	{ "ArrayTaskThrottle", array_throttle, 0, "ARRAY_THROTTLE", "N/A" },
@@ -355,32 +287,34 @@ const field job_fields[] = {
 	{ "BoardsPerNode", NULL, 0, "BOARDS_PER_NODE", "0" },
 	{ "BurstBuffer", NULL, 0, "BURST_BUFFER" },
 	{ "BurstBufferState", NULL, 0, "BURST_BUFFER_STATE" },
-	{ "Cluster", common_cluster, 0, "CLUSTER" },
+	{ "Cluster", JOB(cluster), 0, "CLUSTER" },
 	{ "ClusterFeature", NULL, 0, "CLUSTER_FEATURES" },
 	{ "Command", command, 'o', "COMMAND" },
 	{ "Comment", common_comment, 'k', "COMMENT" },
 	{ "Container", common_container, 0, "CONTAINER" },
-	{ "Contiguous", asked_contiguous, 'O', "CONTIGUOUS", "0" },
-	{ "Cores", asked_cores, 'I', "CORES_PER_SOCKET", "*" },
+	{ "Contiguous", SHAPE(contiguous), 'O', "CONTIGUOUS", "0" },
+	{ "Cores", SHAPE(min_cores_per_socket, .zero_is_none = true), 'I', "CORES_PER_SOCKET",
+	  "*" },
 	{ "CoreSpec", NULL, 'X', "CORE_SPEC", "N/A" },
 	{ "cpus-per-task", cpus_per_task, 0, "CPUS_PER_TASK" },
 	{ "cpus-per-tres", asked_cpus_per_gpu, 0, "CPUS_PER_TRES", "N/A" },
-	{ "Deadline", deadline, 0, "DEADLINE", "N/A" },
+	{ "Deadline", SPEC(deadline_us, .kind = CELL_TIME, .zero_is_none = true), 0, "DEADLINE",
+	  "N/A" },
 	{ "DelayBoot", NULL, 0, "DELAY_BOOT", "0:00" },
 	{ "Dependency", dependency, 'E', "DEPENDENCY" },
-	{ "DerivedEC", derived_wait_status, 0, "DERIVED_EC" },
+	{ "DerivedEC", JOB(derived_wait_status), 0, "DERIVED_EC" },
 	{ "DerivedExitCode", common_derived_exit_code, 0, "DERIVED_EXIT_CODE" },
 	{ "EligibleTime", eligible_time, 0, "ELIGIBLE_TIME" },
 	{ "EndTime", end_time, 'e', "END_TIME", NULL, FIELD_PLANNED },
-	{ "ExcNodes", excluded_nodes, 'x', "EXC_NODES", "" },
-	{ "exit_code", wait_status, 0, "EXIT_CODE" },
+	{ "ExcNodes", SHAPE(exclude, .kind = CELL_HOSTS), 'x', "EXC_NODES", "" },
+	{ "exit_code", JOB(wait_status), 0, "EXIT_CODE" },
 	{ "ExitCode", exit_code, 0, "EXIT_CODE" },
-	{ "Extra", common_extra, 0, "EXTRA" },
-	{ "Feature", common_constraint, 'f', "FEATURES" },
+	{ "Extra", SPEC(extra), 0, "EXTRA" },
+	{ "Feature", SPEC(constraint), 'f', "FEATURES" },
 	{ "Gres", asked_gpus_per_node, 0, "TRES_PER_NODE", "N/A" },
-	{ "GroupID", common_gid, 'G', "GROUP" },
+	{ "GroupID", JOB(gid), 'G', "GROUP" },
 	{ "GroupName", common_group, 'g', "GROUP" },
-	{ "HetJobID", het_leader, 0, "HET_JOB_ID", "N/A" },
+	{ "HetJobID", JOB(het_leader, .zero_is_none = true), 0, "HET_JOB_ID", "N/A" },
 	{ "HetJobIDSet", het_ids, 0, "HET_JOB_ID_SET", "N/A" },
 	{ "HetJobOffset", het_offset, 0, "HET_JOB_OFFSET", "N/A" },
 	{ "JobArrayID", common_id, 'i', "JOBID", .flags = FIELD_BRIEF },
@@ -395,37 +329,39 @@ const field job_fields[] = {
 	{ "MinCpus", cpus_per_node, 'c', "MIN_CPUS" },
 	{ "MinMemory", memory, 'm', "MIN_MEMORY" },
 	{ "MinMemoryPer", memory_scope, 0, "MIN_MEMORY_PER" },
-	{ "MinTime", least_time, 0, "TIME_MIN", "0:00" },
+	{ "MinTime", SPEC(time_min_s, .kind = CELL_DURATION, .zero_is_none = true), 0, "TIME_MIN",
+	  "0:00" },
 	{ "MinTmpDisk", NULL, 'd', "MIN_TMP_DISK", "0" },
 	{ "Name", common_name, 'j', "NAME", .flags = FIELD_BRIEF },
 	{ "Network", NULL, 0, "NETWORK" },
-	{ "Nice", niceness, 'y', "NICE" },
+	{ "Nice", SPEC(nice), 'y', "NICE" },
 	{ "NodeList", common_nodelist, 'N', "NODELIST", "", .flags = FIELD_BRIEF },
 	{ "NodeRange", node_range, 0, "NODE_RANGE" },
 	{ "NTPerBoard", NULL, 0, "NTASKS_PER_BOARD", "0" },
-	{ "NTPerCore", asked_tasks_per_core, 0, "NTASKS_PER_CORE", "N/A" },
-	{ "NTPerNode", tasks_per_node, 0, "NTASKS_PER_NODE" },
-	{ "NTPerSocket", asked_tasks_per_socket, 0, "NTASKS_PER_SOCKET", "N/A" },
+	{ "NTPerCore", SHAPE(tasks_per_core, .zero_is_none = true), 0, "NTASKS_PER_CORE", "N/A" },
+	{ "NTPerNode", SHAPE(tasks_per_node), 0, "NTASKS_PER_NODE" },
+	{ "NTPerSocket", SHAPE(tasks_per_socket, .zero_is_none = true), 0, "NTASKS_PER_SOCKET",
+	  "N/A" },
 	{ "NumCPUs", common_cpus, 'C', "CPUS", .flags = FIELD_BRIEF },
 	{ "NumNodes", common_nodes, 'D', "NODES", .flags = FIELD_BRIEF },
 	{ "NumTasks", common_tasks, 0, "TASKS" },
-	{ "Origin", origin, 0, "ORIGIN", "NA" },
+	{ "Origin", SPEC(origin_cluster), 0, "ORIGIN", "NA" },
 	{ "OverSubscribe", over_subscribe, 'h', "OVER_SUBSCRIBE" },
-	{ "Partition", common_partition, 'P', "PARTITION", .flags = FIELD_BRIEF },
+	{ "Partition", JOB(partition), 'P', "PARTITION", .flags = FIELD_BRIEF },
 	{ "PendingTime", pending_time, 0, "PENDING_TIME" },
 	{ "PreemptTime", NULL, 0, "PREEMPT_TIME", "N/A" },
 	{ "Prefer", NULL, 0, "PREFER" },
 	{ "Priority", priority_fraction, 'p', "PRIORITY", .flags = FIELD_BRIEF },
-	{ "PriorityLong", common_priority, 'Q', "PRIORITY", .flags = FIELD_BRIEF },
+	{ "PriorityLong", JOB(priority), 'Q', "PRIORITY", .flags = FIELD_BRIEF },
 	{ "Profile", NULL, 0, "PROFILE", "NotSet" },
-	{ "QOS", common_qos, 'q', "QOS" },
+	{ "QOS", SPEC(qos), 'q', "QOS" },
 	{ "Reason", common_reason, 'r', "REASON", .flags = FIELD_BRIEF },
 	{ "ReasonList", nodes_or_reason, 'R', "NODELIST(REASON)", .flags = FIELD_BRIEF },
 	{ "ReasonWord", reason_word },
 	{ "Reboot", NULL, 0, "REBOOT", "0" },
-	{ "ReqNodes", required_nodes, 'n', "REQ_NODES", "" },
+	{ "ReqNodes", SHAPE(nodelist, .kind = CELL_HOSTS), 'n', "REQ_NODES", "" },
 	{ "ReqSwitch", NULL, 0, "REQ_SWITCH", "0" },
-	{ "Requeue", requeue, 0, "REQUEUE" },
+	{ "Requeue", JOB(requeue), 0, "REQUEUE" },
 	{ "Reservation", NULL, 'v', "RESERVATION" },
 	{ "ResizeTime", NULL, 0, "RESIZE_TIME", "N/A" },
 	{ "RestartCnt", common_restarts, 0, "RESTART_COUNT" },
@@ -433,7 +369,7 @@ const field job_fields[] = {
 	{ "SCT", sockets_cores_threads, 'z', "S:C:T" },
 	{ "SecsPreSuspend", ran_before_suspension, 0, "SECS_PRE_SUSPEND" },
 	{ "SelectJobInfo", NULL, 's', "", "" },
-	{ "Sockets", asked_sockets, 'H', "SOCKETS_PER_NODE", "*" },
+	{ "Sockets", SHAPE(min_sockets, .zero_is_none = true), 'H', "SOCKETS_PER_NODE", "*" },
 	{ "SPerBoard", NULL, 0, "SOCKETS_PER_BOARD", "0" },
 	{ "StartTime", start_time, 'S', "START_TIME", NULL, FIELD_PLANNED },
 	{ "State", state, 'T', "STATE", .flags = FIELD_BRIEF },
@@ -441,12 +377,14 @@ const field job_fields[] = {
 	{ "StdErr", standard_error, 0, "STDERR" },
 	{ "StdIn", standard_input, 0, "STDIN" },
 	{ "StdOut", standard_output, 0, "STDOUT" },
-	{ "SubmitTime", submit_time, 'V', "SUBMIT_TIME", .flags = FIELD_BRIEF },
+	{ "SubmitTime", JOB(submit_us, .kind = CELL_TIME), 'V', "SUBMIT_TIME",
+	  .flags = FIELD_BRIEF },
 	{ "SuspendTime", suspend_time, 0, "SUSPEND_TIME", "None" },
-	{ "system_comment", common_explanation, 0, "SYSTEM_COMMENT" },
-	{ "Threads", threads, 'J', "THREADS_PER_CORE", "*" },
+	{ "system_comment", JOB(explanation), 0, "SYSTEM_COMMENT" },
+	{ "Threads", SHAPE(threads_per_core, .zero_is_none = true), 'J', "THREADS_PER_CORE", "*" },
 	{ "TimeLeft", time_left, 'L', "TIME_LEFT", .flags = FIELD_BRIEF },
-	{ "TimeLimit", time_limit, 'l', "TIME_LIMIT", .flags = FIELD_BRIEF },
+	{ "TimeLimit", JOB(time_limit_s, .kind = CELL_DURATION), 'l', "TIME_LIMIT",
+	  .flags = FIELD_BRIEF },
 	{ "TimeUsed", common_elapsed, 'M', "TIME", .flags = FIELD_BRIEF },
 	{ "tres", common_tres, 0, "TRES_ALLOC" },
 	{ "tres-alloc", common_tres, 0, "TRES_ALLOC" },
@@ -456,9 +394,226 @@ const field job_fields[] = {
 	{ "tres-per-node", asked_gpus_per_node, 'b', "TRES_PER_NODE", "N/A" },
 	{ "tres-per-socket", asked_gpus_per_socket, 0, "TRES_PER_SOCKET", "N/A" },
 	{ "tres-per-task", asked_gpus_per_task, 0, "TRES_PER_TASK", "N/A" },
-	{ "UserID", common_uid, 'U', "UID", .flags = FIELD_BRIEF },
+	{ "UserID", JOB(uid), 'U', "UID", .flags = FIELD_BRIEF },
 	{ "UserName", common_user, 'u', "USER", .flags = FIELD_BRIEF },
-	{ "WCKey", common_wckey, 'w', "WCKEY" },
-	{ "WorkDir", common_work_dir, 'Z', "WORK_DIR" },
+	{ "WCKey", SPEC(wckey), 'w', "WCKEY" },
+	{ "WorkDir", SPEC(work_dir), 'Z', "WORK_DIR" },
+	{ NULL },
+};
+
+/* ---- --json ---- */
+
+static json_t *memory_for(const JobRecord *job, bool per_cpu)
+{
+	bool applies = job->has_memory_mb && !job->memory_per_cpu == !per_cpu;
+	return applies ? json_integer((json_int_t)job->memory_mb) : json_null();
+}
+
+static json_t *memory_per_node(const row *at, cell value)
+{
+	return memory_for(at->job, false);
+}
+
+static json_t *memory_per_cpu(const row *at, cell value)
+{
+	return memory_for(at->job, true);
+}
+
+static json_t *once_started(const row *at, cell value)
+{
+	return as_text(at, at->job->start_us ? value : NO_CELL);
+}
+
+static json_t *requested_tres(const row *at, cell value)
+{
+	return as_text(at, resources_cell(at, row_requested(at), true));
+}
+
+static json_t *job_resources(const row *at, cell value)
+{
+	const JobRecord *job = at->job;
+	if (!job->n_shares)
+		return json_object();
+	json_t *nodes = json_array();
+	for (size_t i = 0; i < job->n_shares; i++) {
+		const Share *share = job->shares[i];
+		json_array_append_new(nodes, json_pack("{s:s,s:I,s:s,s:I}", "nodename", share->node,
+						       "cpus_used", (json_int_t)share->cpu_count,
+						       "cpu_ids", share->cpus, "memory_allocated",
+						       (json_int_t)share->memory_mb));
+	}
+	return json_pack("{s:s,s:I,s:I,s:o}", "nodes", job->nodelist, "allocated_cpus",
+			 (json_int_t)job->cpus, "allocated_hosts", (json_int_t)job->n_shares,
+			 "allocated_nodes", nodes);
+}
+
+static json_t *warnings(const row *at, cell value)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < at->job->spec->n_warnings; i++)
+		json_array_append_new(list, json_text(at->job->spec->warnings[i]));
+	return list;
+}
+
+static const json_key job_keys[] = {
+	{ "job_id", "JobID", as_count },
+	{ "id", "JobArrayID", as_text },
+	{ "name", "Name", as_text },
+	{ "job_state", "State", as_text },
+	{ "state_reason", "Reason", as_text },
+	{ "state_description", "system_comment", as_text },
+	{ "account", "Account", as_text },
+	{ "accrue_time", "AccrueTime", as_epoch },
+	{ "array_job_id", NULL, as_array_job },
+	{ "array_max_tasks", "ArrayTaskThrottle", as_count },
+	{ "array_task_id", NULL, as_single_task },
+	{ "array_task_string", NULL, as_waiting_tasks },
+	{ "batch_flag", "BatchFlag", as_flag },
+	{ "batch_host", "BatchHost", as_text },
+	{ "cluster", "Cluster", as_text },
+	{ "command", "Command", as_text },
+	{ "comment", "Comment", as_text },
+	{ "container", "Container", as_text },
+	{ "contiguous", "Contiguous", as_flag },
+	{ "cpus", "NumCPUs", as_count },
+	{ "cpus_per_task", "cpus-per-task", as_count },
+	{ "cpus_per_tres", "cpus-per-tres", as_text },
+	{ "current_working_directory", "WorkDir", as_text },
+	{ "deadline", "Deadline", as_epoch },
+	{ "dependency", "Dependency", as_text },
+	{ "derived_exit_code", "DerivedEC", as_count },
+	{ "eligible_time", "EligibleTime", as_epoch },
+	{ "end_time", "EndTime", as_epoch },
+	{ "excluded_nodes", "ExcNodes", as_text },
+	{ "exit_code", "exit_code", as_count },
+	{ "extra", "Extra", as_text },
+	{ "features", "Feature", as_text },
+	{ "group_id", "GroupID", as_count },
+	{ "group_name", "GroupName", as_text },
+	{ "het_job_id", "HetJobID", as_count },
+	{ "het_job_id_set", "HetJobIDSet", as_text },
+	{ "het_job_offset", "HetJobOffset", as_count },
+	{ "job_resources", NULL, job_resources },
+	{ "mail_type", "MailType", as_words },
+	{ "mail_user", "MailUser", as_text },
+	{ "max_nodes", "MaxNodes", as_count },
+	{ "memory_per_cpu", NULL, memory_per_cpu },
+	{ "memory_per_node", NULL, memory_per_node },
+	{ "memory_per_tres", "mem-per-tres", as_text },
+	{ "minimum_cpus_per_node", "MinCpus", as_count },
+	{ "nice", "Nice", as_count },
+	{ "node_count", "NumNodes", as_count },
+	{ "nodes", "NodeList", as_text },
+	{ "partition", "Partition", as_text },
+	{ "pre_sus_time", "SecsPreSuspend", as_count },
+	{ "priority", "PriorityLong", as_count },
+	{ "qos", "QOS", as_text },
+	{ "requeue", "Requeue", as_flag },
+	{ "required_nodes", "ReqNodes", as_text },
+	{ "restart_cnt", "RestartCnt", as_count },
+	{ "scheduled_nodes", "SchedNodes", as_text },
+	{ "standard_error", "StdErr", as_text },
+	{ "standard_input", "StdIn", as_text },
+	{ "standard_output", "StdOut", as_text },
+	{ "start_time", "StartTime", as_epoch },
+	{ "submit_time", "SubmitTime", as_epoch },
+	{ "suspend_time", "SuspendTime", as_epoch },
+	{ "system_comment", "system_comment", as_text },
+	{ "tasks", "NumTasks", as_count },
+	{ "tasks_per_node", "NTPerNode", as_count },
+	{ "threads_per_core", "Threads", as_number },
+	{ "time_limit", "TimeLimit", as_minutes },
+	{ "time_minimum", "MinTime", as_minutes },
+	{ "tres_alloc_str", "tres-alloc", once_started },
+	{ "tres_req_str", NULL, requested_tres },
+	{ "tres_per_job", "tres-per-job", as_text },
+	{ "tres_per_node", "tres-per-node", as_text },
+	{ "tres_per_socket", "tres-per-socket", as_text },
+	{ "tres_per_task", "tres-per-task", as_text },
+	{ "user_id", "UserID", as_count },
+	{ "user_name", "UserName", as_text },
+	{ "warnings", NULL, warnings },
+	{ "wckey", "WCKey", as_text },
+	{ NULL },
+};
+
+const json_form job_form = { "jobs", job_fields, job_keys };
+
+/* ---- scontrol show job ---- */
+
+static void append_shares(const row *at, GString *text)
+{
+	uint64_t gpus = row_allocated(at).gpus;
+	if (gpus && at->job->n_shares)
+		g_string_append_printf(text, "\nJOB_GRES=gpu:%" PRIu64, gpus);
+	for (size_t i = 0; i < at->job->n_shares; i++) {
+		const Share *share = at->job->shares[i];
+		g_string_append_printf(text,
+				       "\n  Nodes=%s CPU_IDs=%s Mem=%" PRIu64 " GRES=", share->node,
+				       share->cpus, share->memory_mb);
+		gpus_append_held(text, share);
+	}
+}
+
+static void append_warnings(const row *at, GString *text)
+{
+	for (size_t i = 0; i < at->job->spec->n_warnings; i++)
+		text_append_printable(g_string_append(text, "\nWarning="),
+				      at->job->spec->warnings[i]);
+}
+
+const record_part job_record[] = {
+	{ "JobId={JobID}" },
+	{ " ArrayJobId={ArrayJobID} ArrayTaskId={ArrayTaskID}", "" },
+	{ " ArrayTaskThrottle={ArrayTaskThrottle}", "" },
+	{ " HetJobId={HetJobID} HetJobOffset={HetJobOffset}", "" },
+	{ " JobName={Name}" },
+	{ "\nHetJobIdSet={HetJobIDSet}", "" },
+	{ "\nUserId={UserName}({UserID}) GroupId={GroupName}({GroupID}) MCS_label=N/A"
+	  "\nPriority={PriorityLong} Nice={Nice} Account={Account} QOS={QOS}" },
+	{ " WCKey={WCKey}", "" },
+	{ "\nJobState={State} Reason={ReasonWord} Dependency={Dependency}"
+	  "\nRequeue={Requeue} Restarts={RestartCnt} BatchFlag={BatchFlag} Reboot={Reboot}"
+	  " ExitCode={ExitCode}" },
+	{ "\nDerivedExitCode={DerivedExitCode}", .detail = true },
+	{ "\nRunTime={TimeUsed} TimeLimit={TimeLimit}" },
+	{ " TimeMin={MinTime}", " TimeMin=N/A" },
+	{ "\nSubmitTime={SubmitTime} EligibleTime={EligibleTime}"
+	  "\nAccrueTime={AccrueTime}"
+	  "\nStartTime={StartTime} EndTime={EndTime} Deadline={Deadline}"
+	  "\nSuspendTime={SuspendTime} SecsPreSuspend={SecsPreSuspend}"
+	  "\nPartition={Partition} AllocNode:Sid={AllocNodes}:0" },
+	{ "\nReqNodeList={ReqNodes}", "\nReqNodeList=(null)" },
+	{ " ExcNodeList={ExcNodes}", " ExcNodeList=(null)" },
+	{ "\nNodeList={NodeList}" },
+	{ " SchedNodeList={SchedNodes}", "" },
+	{ "\nBatchHost={BatchHost}", "" },
+	{ "\nNumNodes={NodeRange} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task}"
+	  " ReqB:S:C:T=0:0:{Cores}:{Threads}"
+	  "\nTRES={tres-alloc}"
+	  "\nSocks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0" },
+	{ ":{NTPerSocket}", ":*" },
+	{ ":{NTPerCore} CoreSpec=*", ":* CoreSpec=*" },
+	{ .append = append_shares, .detail = true },
+	{ "\nMinCPUsNode={MinCpus} MinMemory{MinMemoryPer}={MinMemory} MinTmpDiskNode={MinTmpDisk}"
+	  "\nFeatures={Feature} DelayBoot=00:00:00"
+	  "\nOverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses}"
+	  " Network={Network}"
+	  "\nCommand={Command}"
+	  "\nWorkDir={WorkDir}" },
+	{ "\nSystemComment={system_comment}", "" },
+	{ "\nComment={Comment}", "" },
+	{ "\nExtra={Extra}", "" },
+	{ "\nStdErr={StdErr}\nStdIn={StdIn}\nStdOut={StdOut}", "" },
+	{ "\nCpusPerTres={cpus-per-tres}", "" },
+	{ "\nMemPerTres={mem-per-tres}", "" },
+	{ "\nTresBind={tres-bind}", "" },
+	{ "\nTresPerJob={tres-per-job}", "" },
+	{ "\nTresPerNode={tres-per-node}", "" },
+	{ "\nTresPerSocket={tres-per-socket}", "" },
+	{ "\nTresPerTask={tres-per-task}", "" },
+	{ "\nMailUser={MailUser} MailType={MailType}", "" },
+	{ "\nContainer={Container}", "" },
+	{ .append = append_warnings },
 	{ NULL },
 };

@@ -8,19 +8,6 @@
 #include "format/energy_figure.h"
 #include "node/launch/usage.h"
 
-typedef enum {
-	SHOW_VALUE,
-	SHOW_NODE,
-	SHOW_TASK,
-} aspect;
-
-typedef enum {
-	OF_MOST,
-	OF_LEAST,
-	OF_AVERAGE,
-	OF_TOTAL,
-} statistic;
-
 static cell spell_time(const row *at, uint64_t used_us)
 {
 	return cell_duration(at, (int64_t)(used_us / SECOND_US));
@@ -52,7 +39,7 @@ static cell (*const spellers[USED_COUNT])(const row *, uint64_t) = {
 };
 
 /* Steps that a store of format 1 brought along have these two figures, and no tallies. */
-static cell untallied(const row *at, used_quantity what, statistic which)
+static cell untallied(const row *at, used_quantity what, usage_statistic which)
 {
 	const Usage *used = at->step->usage;
 	if (what == USED_RSS_KB && which == OF_MOST && used->max_rss_kb)
@@ -62,7 +49,8 @@ static cell untallied(const row *at, used_quantity what, statistic which)
 	return NO_CELL;
 }
 
-static cell figure(const row *at, used_quantity what, statistic which, aspect shown, bool in_list)
+static cell figure(const row *at, used_quantity what, usage_statistic which, usage_aspect shown,
+		   bool in_list)
 {
 	if (!at->step)
 		return NO_CELL;
@@ -85,23 +73,11 @@ static cell figure(const row *at, used_quantity what, statistic which, aspect sh
 	return (in_list && spellers[what] == spell_bytes ? spell_count : spellers[what])(at, value);
 }
 
-#define DEFINE(function, value)                                                                    \
-	cell function(const row *at)                                                               \
-	{                                                                                          \
-		return value;                                                                      \
-	}
-#define DEFINE_FIELDS(end, name, what, which)                                                      \
-	DEFINE(usage_##end##_##name, figure(at, what, which, SHOW_VALUE, false))                   \
-	DEFINE(usage_##end##_##name##_node, figure(at, what, which, SHOW_NODE, false))             \
-	DEFINE(usage_##end##_##name##_task, figure(at, what, which, SHOW_TASK, false))             \
-	DEFINE(usage_average_##name, figure(at, what, OF_AVERAGE, SHOW_VALUE, false))
-
-DEFINE_FIELDS(min, cpu, USED_CPU_US, OF_LEAST)
-DEFINE_FIELDS(max, rss, USED_RSS_KB, OF_MOST)
-DEFINE_FIELDS(max, virtual, USED_VIRTUAL_KB, OF_MOST)
-DEFINE_FIELDS(max, pages, USED_MAJOR_FAULTS, OF_MOST)
-DEFINE_FIELDS(max, read, USED_READ_BYTES, OF_MOST)
-DEFINE_FIELDS(max, write, USED_WRITTEN_BYTES, OF_MOST)
+cell usage_figure(const row *at, const void *argument)
+{
+	const usage_choice *asked = argument;
+	return figure(at, asked->what, asked->which, asked->shown, false);
+}
 
 static void append_item(GString *text, const char *name, cell value)
 {
@@ -110,8 +86,10 @@ static void append_item(GString *text, const char *name, cell value)
 }
 
 /* Energy is the step's, and cannot be put down to its tasks. */
-static cell list_in(const row *at, statistic which, aspect shown)
+cell usage_list_in(const row *at, const void *argument)
 {
+	usage_statistic which = ((const usage_choice *)argument)->which;
+	usage_aspect shown = ((const usage_choice *)argument)->shown;
 	GString *text = g_string_new(NULL);
 	append_item(text, "cpu", figure(at, USED_CPU_US, which, shown, true));
 	if (which == OF_TOTAL && at->step && at->step->energy)
@@ -124,22 +102,11 @@ static cell list_in(const row *at, statistic which, aspect shown)
 	return cell_take(at, g_string_free(text, FALSE));
 }
 
-static cell list_out(const row *at, statistic which, aspect shown)
+cell usage_list_out(const row *at, const void *argument)
 {
+	const usage_choice *asked = argument;
 	GString *text = g_string_new(NULL);
-	append_item(text, "fs/disk", figure(at, USED_WRITTEN_BYTES, which, shown, true));
+	append_item(text, "fs/disk",
+		    figure(at, USED_WRITTEN_BYTES, asked->which, asked->shown, true));
 	return cell_take(at, g_string_free(text, FALSE));
 }
-
-#define DEFINE_LISTS(name, which, shown)                                                           \
-	DEFINE(usage_in_##name, list_in(at, which, shown))                                         \
-	DEFINE(usage_out_##name, list_out(at, which, shown))
-
-DEFINE_LISTS(average, OF_AVERAGE, SHOW_VALUE)
-DEFINE_LISTS(total, OF_TOTAL, SHOW_VALUE)
-DEFINE_LISTS(max, OF_MOST, SHOW_VALUE)
-DEFINE_LISTS(max_node, OF_MOST, SHOW_NODE)
-DEFINE_LISTS(max_task, OF_MOST, SHOW_TASK)
-DEFINE_LISTS(min, OF_LEAST, SHOW_VALUE)
-DEFINE_LISTS(min_node, OF_LEAST, SHOW_NODE)
-DEFINE_LISTS(min_task, OF_LEAST, SHOW_TASK)

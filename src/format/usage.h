@@ -1,28 +1,32 @@
 /* What a step's tasks have used, for sacct and sstat. A job's line has none of these. */
 #pragma once
 
+#include "core/job/usage.h"
 #include "format/field.h"
 
-/* For "rss": usage_max_rss, usage_max_rss_node, usage_max_rss_task and usage_average_rss. */
-#define USAGE_FIELDS(end, name)                                                                    \
-	cell usage_##end##_##name(const row *at), usage_##end##_##name##_node(const row *at),      \
-		usage_##end##_##name##_task(const row *at), usage_average_##name(const row *at)
+typedef enum {
+	SHOW_VALUE,
+	SHOW_NODE,
+	SHOW_TASK,
+} usage_aspect;
 
-USAGE_FIELDS(min, cpu);
-USAGE_FIELDS(max, rss);
-USAGE_FIELDS(max, virtual);
-USAGE_FIELDS(max, pages);
-USAGE_FIELDS(max, read);
-USAGE_FIELDS(max, write);
+typedef enum {
+	OF_MOST,
+	OF_LEAST,
+	OF_AVERAGE,
+	OF_TOTAL,
+} usage_statistic;
 
-/* For "max": usage_in_max and usage_out_max, which are lists such as "cpu=00:00:01,mem=3M". */
-#define USAGE_LISTS(name) cell usage_in_##name(const row *at), usage_out_##name(const row *at)
+typedef struct {
+	usage_statistic which;
+	usage_aspect shown;
+	used_quantity what;
+} usage_choice;
 
-USAGE_LISTS(average);
-USAGE_LISTS(total);
-USAGE_LISTS(max);
-USAGE_LISTS(max_node);
-USAGE_LISTS(max_task);
-USAGE_LISTS(min);
-USAGE_LISTS(min_node);
-USAGE_LISTS(min_task);
+/* For a field's `get`: one figure, or a list such as "cpu=00:00:01,mem=3M". */
+#define USAGE(which, shown, what) FIELD_FOR(usage_figure, usage_choice, which, shown, what)
+#define USAGE_IN(which, shown) FIELD_FOR(usage_list_in, usage_choice, which, shown)
+#define USAGE_OUT(which, shown) FIELD_FOR(usage_list_out, usage_choice, which, shown)
+cell usage_figure(const row *at, const void *argument);
+cell usage_list_in(const row *at, const void *argument);
+cell usage_list_out(const row *at, const void *argument);

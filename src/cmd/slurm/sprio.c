@@ -31,31 +31,25 @@ static uint32_t weight_of(const SchedulerReport *report, priority_factor factor)
 	return factor < report->n_weights ? report->weights[factor] : 0;
 }
 
-static cell factor_cell(const row *at, priority_factor factor, bool weighted)
+typedef struct {
+	priority_factor factor;
+	bool weighted;
+} factor_choice;
+
+static cell factor_cell(const row *at, const void *argument)
 {
+	const factor_choice *asked = argument;
+	priority_factor factor = asked->factor;
 	const PriorityRecord *record = record_at(at);
 	uint32_t weight = weight_of(((const item *)at->item)->report, factor);
 	if (!record)
 		return cell_number(at, weight);
 	double value = factor < record->n_factors ? record->factors[factor] : 0;
-	return weighted ? cell_number(at, (int64_t)(value * weight)) : cell_real(at, value, 7);
+	return asked->weighted ? cell_number(at, (int64_t)(value * weight))
+			       : cell_real(at, value, 7);
 }
 
-#define FACTOR_CELLS(name, factor)                                                                 \
-	static cell name##_weighted(const row *at)                                                 \
-	{                                                                                          \
-		return factor_cell(at, factor, true);                                              \
-	}                                                                                          \
-	static cell name##_plain(const row *at)                                                    \
-	{                                                                                          \
-		return factor_cell(at, factor, false);                                             \
-	}
-
-FACTOR_CELLS(age, FACTOR_AGE)
-FACTOR_CELLS(share, FACTOR_FAIR_SHARE)
-FACTOR_CELLS(size, FACTOR_SIZE)
-FACTOR_CELLS(partition, FACTOR_PARTITION)
-FACTOR_CELLS(qos, FACTOR_QOS)
+#define FACTOR(factor, weighted) FIELD_FOR(factor_cell, factor_choice, factor, weighted)
 
 static cell job_id(const row *at)
 {
@@ -100,16 +94,16 @@ static const field fields[] = {
 	{ "Cluster", cluster, 'c', "CLUSTER" },
 	{ "Priority", priority, 'Y', "PRIORITY" },
 	{ "NormPriority", priority_plain, 'y', "PRIORITY" },
-	{ "Age", age_weighted, 'A', "AGE" },
-	{ "NormAge", age_plain, 'a', "AGE" },
-	{ "FairShare", share_weighted, 'F', "FAIRSHARE" },
-	{ "NormFairShare", share_plain, 'f', "FAIRSHARE" },
-	{ "JobSize", size_weighted, 'J', "JOBSIZE" },
-	{ "NormJobSize", size_plain, 'j', "JOBSIZE" },
-	{ "Partition", partition_weighted, 'P', "PARTITION" },
-	{ "NormPartition", partition_plain, 'p', "PARTITION" },
-	{ "QOS", qos_weighted, 'Q', "QOS" },
-	{ "NormQOS", qos_plain, 'q', "QOS" },
+	{ "Age", FACTOR(FACTOR_AGE, true), 'A', "AGE" },
+	{ "NormAge", FACTOR(FACTOR_AGE, false), 'a', "AGE" },
+	{ "FairShare", FACTOR(FACTOR_FAIR_SHARE, true), 'F', "FAIRSHARE" },
+	{ "NormFairShare", FACTOR(FACTOR_FAIR_SHARE, false), 'f', "FAIRSHARE" },
+	{ "JobSize", FACTOR(FACTOR_SIZE, true), 'J', "JOBSIZE" },
+	{ "NormJobSize", FACTOR(FACTOR_SIZE, false), 'j', "JOBSIZE" },
+	{ "Partition", FACTOR(FACTOR_PARTITION, true), 'P', "PARTITION" },
+	{ "NormPartition", FACTOR(FACTOR_PARTITION, false), 'p', "PARTITION" },
+	{ "QOS", FACTOR(FACTOR_QOS, true), 'Q', "QOS" },
+	{ "NormQOS", FACTOR(FACTOR_QOS, false), 'q', "QOS" },
 	{ "Nice", nice_value, 'N', "NICE" },
 	{ "Site", NULL, 'S', "SITE", "0" },
 	{ "Assoc", NULL, 'B', "ASSOC", "0" },

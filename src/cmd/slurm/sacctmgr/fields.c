@@ -115,26 +115,34 @@ static cell usage_factor(const row *at)
 	return qos_at(at) ? cell_real(at, qos_at(at)->usage_factor, 6) : NO_CELL;
 }
 
-static cell limit(const row *at, limit_span span, limit_measure measure)
+typedef struct {
+	limit_span span;
+	limit_measure measure;
+} limit_choice;
+
+static cell limit(const row *at, const void *argument)
 {
+	const limit_choice *asked = argument;
 	const AccountRecord *terms = ITEM(at)->terms;
 	for (size_t i = 0; terms && i < terms->n_limits; i++) {
 		const LimitRecord *each = terms->limits[i];
-		if (each->span == span && each->measure == measure)
-			return measure == MEASURE_WALL ? cell_duration(at, (int64_t)each->most)
-						       : cell_number(at, (int64_t)each->most);
+		if (each->span == asked->span && each->measure == asked->measure)
+			return each->measure == MEASURE_WALL
+				       ? cell_duration(at, (int64_t)each->most)
+				       : cell_number(at, (int64_t)each->most);
 	}
 	return NO_CELL;
 }
 
-static cell tres(const row *at, limit_span span)
+static cell tres(const row *at, const void *argument)
 {
 	/* Slurm's order is that of the names. */
 	static const limit_measure order[] = { MEASURE_CPUS, MEASURE_GPUS, MEASURE_MEMORY,
 					       MEASURE_NODES };
 	GString *text = g_string_new(NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		cell most = limit(at, span, order[i]);
+		cell most = limit(
+			at, &(limit_choice){ ((const limit_choice *)argument)->span, order[i] });
 		if (most.text && order[i] == MEASURE_MEMORY)
 			most = cell_size(at, (uint64_t)most.number, 'M');
 		if (most.text)
@@ -144,30 +152,8 @@ static cell tres(const row *at, limit_span span)
 	return cell_take(at, g_string_free(text, !text->len));
 }
 
-#define CELL(function, value)                                                                      \
-	static cell function(const row *at)                                                        \
-	{                                                                                          \
-		return value;                                                                      \
-	}
-
-CELL(group_jobs, limit(at, SPAN_GROUP, MEASURE_JOBS))
-CELL(group_submitted, limit(at, SPAN_GROUP, MEASURE_SUBMITTED))
-CELL(group_cpus, limit(at, SPAN_GROUP, MEASURE_CPUS))
-CELL(group_memory, limit(at, SPAN_GROUP, MEASURE_MEMORY))
-CELL(group_nodes, limit(at, SPAN_GROUP, MEASURE_NODES))
-CELL(group_tres, tres(at, SPAN_GROUP))
-CELL(job_cpus, limit(at, SPAN_JOB, MEASURE_CPUS))
-CELL(job_nodes, limit(at, SPAN_JOB, MEASURE_NODES))
-CELL(job_wall, limit(at, SPAN_JOB, MEASURE_WALL))
-CELL(job_tres, tres(at, SPAN_JOB))
-CELL(user_jobs, limit(at, SPAN_USER, MEASURE_JOBS))
-CELL(user_submitted, limit(at, SPAN_USER, MEASURE_SUBMITTED))
-CELL(user_cpus, limit(at, SPAN_USER, MEASURE_CPUS))
-CELL(user_nodes, limit(at, SPAN_USER, MEASURE_NODES))
-CELL(user_tres, tres(at, SPAN_USER))
-CELL(account_jobs, limit(at, SPAN_ACCOUNT, MEASURE_JOBS))
-CELL(account_submitted, limit(at, SPAN_ACCOUNT, MEASURE_SUBMITTED))
-CELL(account_tres, tres(at, SPAN_ACCOUNT))
+#define LIMIT(span, measure) FIELD_FOR(limit, limit_choice, span, measure)
+#define TRES(span) FIELD_FOR(tres, limit_choice, span)
 
 /* A name may be cut short, and then the first that begins so counts. */
 static const field fields[] = {
@@ -182,40 +168,42 @@ static const field fields[] = {
 	{ "FairShare", shares, 0, "Share", .width = 9 },
 	{ "Flags", qos_flags, .width = 20 },
 	{ "GraceTime", NULL, 0, NULL, "00:00:00", .width = 10 },
-	{ "GrpCPUs", group_cpus, .width = 8 },
+	{ "GrpCPUs", LIMIT(SPAN_GROUP, MEASURE_CPUS), .width = 8 },
 	{ "GrpCPUMins", .width = 11 },
-	{ "GrpJobs", group_jobs, .width = 7 },
-	{ "GrpMemory", group_memory, 0, "GrpMem", .width = 7 },
-	{ "GrpNodes", group_nodes, .width = 8 },
-	{ "GrpSubmitJobs", group_submitted, 0, "GrpSubmit", .width = 9 },
-	{ "GrpTRES", group_tres, .width = 13 },
+	{ "GrpJobs", LIMIT(SPAN_GROUP, MEASURE_JOBS), .width = 7 },
+	{ "GrpMemory", LIMIT(SPAN_GROUP, MEASURE_MEMORY), 0, "GrpMem", .width = 7 },
+	{ "GrpNodes", LIMIT(SPAN_GROUP, MEASURE_NODES), .width = 8 },
+	{ "GrpSubmitJobs", LIMIT(SPAN_GROUP, MEASURE_SUBMITTED), 0, "GrpSubmit", .width = 9 },
+	{ "GrpTRES", TRES(SPAN_GROUP), .width = 13 },
 	{ "GrpTRESMins", .width = 13 },
 	{ "GrpTRESRunMins", .width = 13 },
 	{ "GrpWall", .width = 11 },
-	{ "MaxCPUsPerJob", job_cpus, 0, "MaxCPUs", .width = 8 },
-	{ "MaxCPUsPerUser", user_cpus, 0, "MaxCPUsPU", .width = 9 },
+	{ "MaxCPUsPerJob", LIMIT(SPAN_JOB, MEASURE_CPUS), 0, "MaxCPUs", .width = 8 },
+	{ "MaxCPUsPerUser", LIMIT(SPAN_USER, MEASURE_CPUS), 0, "MaxCPUsPU", .width = 9 },
 	{ "MaxCPUMins", .width = 11 },
-	{ "MaxJobs", user_jobs, .width = 7 },
-	{ "MaxJobsPU", user_jobs, .width = 9 },
-	{ "MaxJobsPerUser", user_jobs, 0, "MaxJobsPU", .width = 9 },
-	{ "MaxJobsPA", account_jobs, .width = 9 },
-	{ "MaxJobsPerAccount", account_jobs, 0, "MaxJobsPA", .width = 9 },
-	{ "MaxNodesPerJob", job_nodes, 0, "MaxNodes", .width = 8 },
-	{ "MaxNodesPerUser", user_nodes, 0, "MaxNodesPU", .width = 10 },
-	{ "MaxSubmitJobs", user_submitted, 0, "MaxSubmit", .width = 9 },
-	{ "MaxSubmitPU", user_submitted, .width = 11 },
-	{ "MaxSubmitJobsPU", user_submitted, 0, "MaxSubmitPU", .width = 11 },
-	{ "MaxSubmitJobsPerUser", user_submitted, 0, "MaxSubmitPU", .width = 11 },
-	{ "MaxSubmitPA", account_submitted, .width = 11 },
-	{ "MaxSubmitJobsPerAccount", account_submitted, 0, "MaxSubmitPA", .width = 11 },
-	{ "MaxTRESPerJob", job_tres, 0, "MaxTRES", .width = 13 },
+	{ "MaxJobs", LIMIT(SPAN_USER, MEASURE_JOBS), .width = 7 },
+	{ "MaxJobsPU", LIMIT(SPAN_USER, MEASURE_JOBS), .width = 9 },
+	{ "MaxJobsPerUser", LIMIT(SPAN_USER, MEASURE_JOBS), 0, "MaxJobsPU", .width = 9 },
+	{ "MaxJobsPA", LIMIT(SPAN_ACCOUNT, MEASURE_JOBS), .width = 9 },
+	{ "MaxJobsPerAccount", LIMIT(SPAN_ACCOUNT, MEASURE_JOBS), 0, "MaxJobsPA", .width = 9 },
+	{ "MaxNodesPerJob", LIMIT(SPAN_JOB, MEASURE_NODES), 0, "MaxNodes", .width = 8 },
+	{ "MaxNodesPerUser", LIMIT(SPAN_USER, MEASURE_NODES), 0, "MaxNodesPU", .width = 10 },
+	{ "MaxSubmitJobs", LIMIT(SPAN_USER, MEASURE_SUBMITTED), 0, "MaxSubmit", .width = 9 },
+	{ "MaxSubmitPU", LIMIT(SPAN_USER, MEASURE_SUBMITTED), .width = 11 },
+	{ "MaxSubmitJobsPU", LIMIT(SPAN_USER, MEASURE_SUBMITTED), 0, "MaxSubmitPU", .width = 11 },
+	{ "MaxSubmitJobsPerUser", LIMIT(SPAN_USER, MEASURE_SUBMITTED), 0, "MaxSubmitPU",
+	  .width = 11 },
+	{ "MaxSubmitPA", LIMIT(SPAN_ACCOUNT, MEASURE_SUBMITTED), .width = 11 },
+	{ "MaxSubmitJobsPerAccount", LIMIT(SPAN_ACCOUNT, MEASURE_SUBMITTED), 0, "MaxSubmitPA",
+	  .width = 11 },
+	{ "MaxTRESPerJob", TRES(SPAN_JOB), 0, "MaxTRES", .width = 13 },
 	{ "MaxTRESPerNode", .width = 14 },
 	{ "MaxTRESMins", .width = 13 },
-	{ "MaxTRESPU", user_tres, .width = 13 },
-	{ "MaxTRESPerUser", user_tres, 0, "MaxTRESPU", .width = 13 },
-	{ "MaxTRESPA", account_tres, .width = 13 },
-	{ "MaxTRESPerAccount", account_tres, 0, "MaxTRESPA", .width = 13 },
-	{ "MaxWallDurationPerJob", job_wall, 0, "MaxWall", .width = 11 },
+	{ "MaxTRESPU", TRES(SPAN_USER), .width = 13 },
+	{ "MaxTRESPerUser", TRES(SPAN_USER), 0, "MaxTRESPU", .width = 13 },
+	{ "MaxTRESPA", TRES(SPAN_ACCOUNT), .width = 13 },
+	{ "MaxTRESPerAccount", TRES(SPAN_ACCOUNT), 0, "MaxTRESPA", .width = 13 },
+	{ "MaxWallDurationPerJob", LIMIT(SPAN_JOB, MEASURE_WALL), 0, "MaxWall", .width = 11 },
 	{ "MinTRES", .width = 13 },
 	{ "Name", name, .width = 10 },
 	{ "Organization", organization, 0, "Org", .width = 20 },
@@ -234,16 +222,16 @@ static const field fields[] = {
 	{ 0 },
 };
 
-#define LIMIT_KEYS                                                                                 \
-	{ "limits.group.jobs", "GrpJobs", as_number },                                             \
-		{ "limits.group.submitted_jobs", "GrpSubmitJobs", as_number },                     \
-		{ "limits.group.tres", "GrpTRES", as_name },                                       \
-		{ "limits.per_job.tres", "MaxTRESPerJob", as_name },                               \
-		{ "limits.per_job.wall_s", "MaxWallDurationPerJob", as_number },                   \
-		{ "limits.per_user.jobs", "MaxJobs", as_number },                                  \
-	{                                                                                          \
-		"limits.per_user.submitted_jobs", "MaxSubmitJobs", as_number                       \
-	}
+static const json_key limit_keys[] = {
+	{ "limits.group.jobs", "GrpJobs", as_number },
+	{ "limits.group.submitted_jobs", "GrpSubmitJobs", as_number },
+	{ "limits.group.tres", "GrpTRES", as_name },
+	{ "limits.per_job.tres", "MaxTRESPerJob", as_name },
+	{ "limits.per_job.wall_s", "MaxWallDurationPerJob", as_number },
+	{ "limits.per_user.jobs", "MaxJobs", as_number },
+	{ "limits.per_user.submitted_jobs", "MaxSubmitJobs", as_number },
+	{ 0 },
+};
 
 static const json_key account_keys[] = {
 	{ "name", "Name", as_text },
@@ -268,7 +256,7 @@ static const json_key association_keys[] = {
 	{ "shares_raw", "Shares", as_number },
 	{ "qos", "QOSLevel", as_words },
 	{ "default.qos", "DefaultQOS", as_name },
-	LIMIT_KEYS,
+	{ .instead = limit_keys },
 	{ 0 },
 };
 
@@ -278,7 +266,7 @@ static const json_key qos_keys[] = {
 	{ "priority", "Priority", as_count },
 	{ "usage_factor", "UsageFactor", as_real },
 	{ "flags", "Flags", as_words },
-	LIMIT_KEYS,
+	{ .instead = limit_keys },
 	{ "limits.per_user.tres", "MaxTRESPU", as_name },
 	{ "limits.per_account.jobs", "MaxJobsPA", as_number },
 	{ "limits.per_account.submitted_jobs", "MaxSubmitPA", as_number },
@@ -286,9 +274,10 @@ static const json_key qos_keys[] = {
 	{ 0 },
 };
 
-static const json_key cluster_keys[] = {
-	{ "name", "Cluster", as_text }, { "qos", "QOSLevel", as_words }, LIMIT_KEYS, { 0 }
-};
+static const json_key cluster_keys[] = { { "name", "Cluster", as_text },
+					 { "qos", "QOSLevel", as_words },
+					 { .instead = limit_keys },
+					 { 0 } };
 
 /* The columns are Slurm's, so that scripts which count them find theirs. */
 const entity_listing listings[ENTITY_COUNT] = {

@@ -1,5 +1,4 @@
 /* sstat: what the running steps of jobs have used so far. */
-#include <stddef.h>
 
 #include "base/clock.h"
 #include "cmd/command.h"
@@ -10,9 +9,7 @@
 #include "cmd/slurm/sstat/live.h"
 #include "core/states.h"
 #include "format/common.h"
-#include "format/energy.h"
 #include "format/layout.h"
-#include "format/usage.h"
 
 #define DEFAULT_FIELDS                                                                             \
 	"JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,"      \
@@ -23,6 +20,7 @@
 	"TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,"  \
 	"TRESUsageOutAve,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutMin," \
 	"TRESUsageOutMinNode,TRESUsageOutMinTask,TRESUsageOutTot"
+#define OTHER_FIELDS "ConsumedEnergyRaw,Nodelist,Pids,ReqCPUFreq"
 #define PID_FIELDS "JobID,Nodelist,Pids"
 #define FIELD_NEEDS_PIDS (1U << 16)
 
@@ -43,61 +41,29 @@ static cell pids(const row *at)
 	return cell_text(((const live_row *)at)->pids->str);
 }
 
-/* In Slurm's order, which decides what an abbreviation means. */
-static const field fields[] = {
-	{ "AveCPU", usage_average_cpu, .width = 10 },
-	{ "AveCPUFreq", .width = 10 },
-	{ "AveDiskRead", usage_average_read, .width = 14 },
-	{ "AveDiskWrite", usage_average_write, .width = 14 },
-	{ "AvePages", usage_average_pages, .width = 10 },
-	{ "AveRSS", usage_average_rss, .width = 10 },
-	{ "AveVMSize", usage_average_virtual, .width = 10 },
-	{ "ConsumedEnergy", energy_consumed, .width = 14 },
-	{ "ConsumedEnergyRaw", energy_consumed_raw, .width = 17 },
-	{ "JobID", common_id, .width = -12 },
-	{ "MaxDiskRead", usage_max_read, .width = 12 },
-	{ "MaxDiskReadNode", usage_max_read_node, .width = 15 },
-	{ "MaxDiskReadTask", usage_max_read_task, .width = 15 },
-	{ "MaxDiskWrite", usage_max_write, .width = 12 },
-	{ "MaxDiskWriteNode", usage_max_write_node, .width = 16 },
-	{ "MaxDiskWriteTask", usage_max_write_task, .width = 16 },
-	{ "MaxPages", usage_max_pages, .width = 8 },
-	{ "MaxPagesNode", usage_max_pages_node, .width = 12 },
-	{ "MaxPagesTask", usage_max_pages_task, .width = 14 },
-	{ "MaxRSS", usage_max_rss, .width = 10 },
-	{ "MaxRSSNode", usage_max_rss_node, .width = 10 },
-	{ "MaxRSSTask", usage_max_rss_task, .width = 10 },
-	{ "MaxVMSize", usage_max_virtual, .width = 10 },
-	{ "MaxVMSizeNode", usage_max_virtual_node, .width = 14 },
-	{ "MaxVMSizeTask", usage_max_virtual_task, .width = 14 },
-	{ "MinCPU", usage_min_cpu, .width = 10 },
-	{ "MinCPUNode", usage_min_cpu_node, .width = 10 },
-	{ "MinCPUTask", usage_min_cpu_task, .width = 10 },
+static const field own_fields[] = {
 	{ "Nodelist", nodes, .width = 20 },
-	{ "NTasks", common_tasks, .width = 8 },
 	{ "Pids", pids, .width = 20, .flags = FIELD_NEEDS_PIDS },
-	{ "ReqCPUFreq", .width = 10, .absent = "Unknown" },
-	{ "ReqCPUFreqGov", .width = 13, .absent = "Unknown" },
-	{ "ReqCPUFreqMax", .width = 13, .absent = "Unknown" },
-	{ "ReqCPUFreqMin", .width = 13, .absent = "Unknown" },
-	{ "TRESUsageInAve", usage_in_average, .width = 14 },
-	{ "TRESUsageInMax", usage_in_max, .width = 14 },
-	{ "TRESUsageInMaxNode", usage_in_max_node, .width = 18 },
-	{ "TRESUsageInMaxTask", usage_in_max_task, .width = 18 },
-	{ "TRESUsageInMin", usage_in_min, .width = 14 },
-	{ "TRESUsageInMinNode", usage_in_min_node, .width = 18 },
-	{ "TRESUsageInMinTask", usage_in_min_task, .width = 18 },
-	{ "TRESUsageInTot", usage_in_total, .width = 14 },
-	{ "TRESUsageOutAve", usage_out_average, .width = 15 },
-	{ "TRESUsageOutMax", usage_out_max, .width = 15 },
-	{ "TRESUsageOutMaxNode", usage_out_max_node, .width = 19 },
-	{ "TRESUsageOutMaxTask", usage_out_max_task, .width = 19 },
-	{ "TRESUsageOutMin", usage_out_min, .width = 15 },
-	{ "TRESUsageOutMinNode", usage_out_min_node, .width = 19 },
-	{ "TRESUsageOutMinTask", usage_out_min_task, .width = 19 },
-	{ "TRESUsageOutTot", usage_out_total, .width = 15 },
 	{ NULL },
 };
+
+static int by_name(const void *a, const void *b)
+{
+	return g_ascii_strcasecmp(((const field *)a)->name, ((const field *)b)->name);
+}
+
+/* The others are sacct's. They are in Slurm's order, which decides what an abbreviation means. */
+static field *make_fields(void)
+{
+	g_auto(GStrv) names = g_strsplit(DEFAULT_FIELDS "," OTHER_FIELDS, ",", -1);
+	field *table = g_new0(field, g_strv_length(names) + 1);
+	for (size_t i = 0; names[i]; i++) {
+		const field *own = field_by_name(own_fields, names[i]);
+		table[i] = own ? *own : *field_by_name(accounting_fields, names[i]);
+	}
+	qsort(table, g_strv_length(names), sizeof(field), by_name);
+	return table;
+}
 
 typedef struct {
 	id_list ids;
@@ -259,6 +225,7 @@ static bool show_all(client *link, void *context)
 
 static bool run(settings *self, char **operands)
 {
+	g_autofree field *fields = make_fields();
 	if (self->list_fields) {
 		view_print_field_names(fields);
 		return true;
