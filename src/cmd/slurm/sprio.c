@@ -4,8 +4,8 @@
 #include "cmd/command.h"
 #include "cmd/common/accounts/ask.h"
 #include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/say.h"
 #include "cmd/common/listing/view.h"
+#include "cmd/common/output.h"
 #include "core/sched/scheduler.h"
 
 typedef struct {

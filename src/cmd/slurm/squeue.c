@@ -5,8 +5,8 @@
 #include "cmd/command.h"
 #include "cmd/common/listing/brief.h"
 #include "cmd/common/listing/query.h"
-#include "cmd/common/listing/say.h"
 #include "cmd/common/listing/view.h"
+#include "cmd/common/output.h"
 #include "core/states.h"
 #include "format/common.h"
 

@@ -38,3 +38,8 @@ GPtrArray *query_some_jobs(client *link, JobQuery *query, job_predicate *predica
 ClusterInfo *query_cluster(client *link, arena *pool, GError **error);
 /* For a request that acts on jobs. */
 Outcomes *query_outcomes(client *link, Message *request, arena *pool, GError **error);
+
+/* Asks the step's nodes, and puts their answer into `step` too. Says which of them were silent.
+ * A step that has ended is ERROR_JOB_DONE. */
+StepUsage *query_usage(client *link, const JobRecord *job, StepRecord *step, bool with_pids,
+		       arena *pool, GError **error);

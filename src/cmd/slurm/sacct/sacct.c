@@ -5,15 +5,105 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/duration.h"
+#include "base/number.h"
 #include "base/timestamp.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/view.h"
-#include "cmd/slurm/sacct/bounds.h"
 #include "cmd/slurm/sacct/window.h"
+#include "core/states.h"
 #include "format/array.h"
 #include "format/common.h"
 #include "format/document.h"
+
+/* ---- Filters on what a job asked for. A zeroed one passes every job ---- */
+
+/* 0 is no bound. */
+typedef struct {
+	int64_t least, most;
+} range;
+
+typedef struct {
+	range nodes, cpus, time_limit_s;
+	GHashTable *reasons;  /* any of them */
+	GHashTable *features; /* all of them */
+} job_bounds;
+
+flag_setter bounds_set_time; /* int64_t seconds */
+
+static void job_bounds_clear(job_bounds *self)
+{
+	g_clear_pointer(&self->reasons, g_hash_table_unref);
+	g_clear_pointer(&self->features, g_hash_table_unref);
+}
+
+static bool scan_count(const char **text, int64_t *count)
+{
+	uint64_t number = 0;
+	if (!number_scan(text, UINT32_MAX, &number))
+		return false;
+	bool kilo = g_ascii_tolower(**text) == 'k';
+	*text += kilo;
+	*count = (int64_t)number * (kilo ? 1024 : 1);
+	return true;
+}
+
+/* range: "4" or "2-8", where "2k" is 2048 */
+static bool bounds_set_range(void *member, const char *value)
+{
+	range *allowed = member;
+	const char *at = value;
+	bool valid = scan_count(&at, &allowed->least);
+	allowed->most = allowed->least;
+	if (valid && *at == '-') {
+		at++;
+		valid = scan_count(&at, &allowed->most);
+	}
+	return (valid && !*at && allowed->most && allowed->least <= allowed->most) ||
+	       refuse("give a count, or a range such as 2-8", "Invalid range: %s", value);
+}
+
+bool bounds_set_time(void *member, const char *value)
+{
+	int64_t *seconds = member;
+	if (!duration_parse(value, seconds))
+		return refuse("a limit looks like 90, 1:30:00 or 2h", "Invalid time limit: %s",
+			      value);
+	*seconds = *seconds < 0 ? INT64_MAX : *seconds;
+	return true;
+}
+
+static bool is_within(range allowed, int64_t value)
+{
+	return value >= allowed.least && (!allowed.most || value <= allowed.most);
+}
+
+static bool names_every(GHashTable *features, const char *constraint)
+{
+	g_auto(GStrv) named = g_strsplit_set(constraint ? constraint : "", "&|,*()[]", -1);
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, features);
+	for (void *feature = NULL; g_hash_table_iter_next(&each, &feature, NULL);) {
+		if (!g_strv_contains((const char **)named, feature))
+			return false;
+	}
+	return true;
+}
+
+static bool job_bounds_pass(const job_bounds *self, const JobRecord *job)
+{
+	/* As in Slurm, -k alone asks for that very limit. */
+	range limit = self->time_limit_s;
+	limit.most = limit.most ? limit.most : limit.least;
+	return is_within(self->nodes, job->nodes) && is_within(self->cpus, job->cpus) &&
+	       is_within(limit, job->time_limit_s < 0 ? INT64_MAX : job->time_limit_s) &&
+	       (!self->reasons ||
+		g_hash_table_contains(self->reasons, job_reason_name(job->reason))) &&
+	       (!self->features || names_every(self->features, job->spec->constraint));
+}
+
+/* ---- The command ---- */
 
 #define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FIELDS "JobID,State,ExitCode"

@@ -53,8 +53,6 @@ void settings_add_help(help_page *page);
 
 /* show.c */
 bool show_entities(session *self);
-
-/* fields.c */
 void show_add_help(help_page *page);
 
 /* change.c */

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "cmd/common/listing/say.h"
+#include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/scontrol.h"
 
 static GPtrArray *expand(const char *list)

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "cmd/common/listing/say.h"
 #include "cmd/common/output.h"
 #include "format/layout.h"
 

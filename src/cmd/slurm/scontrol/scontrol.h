@@ -4,7 +4,7 @@
 
 #include "cmd/common/listing/flags.h"
 #include "cmd/common/listing/query.h"
-#include "cmd/common/listing/say.h"
+#include "cmd/common/output.h"
 #include "format/field.h"
 
 typedef struct {

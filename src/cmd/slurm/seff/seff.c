@@ -9,16 +9,83 @@
 #include "cmd/command.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
-#include "cmd/common/listing/say.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
-#include "cmd/slurm/seff/efficiency.h"
-#include "cmd/slurm/sstat/live.h"
 #include "core/states.h"
 #include "format/array.h"
 #include "format/common.h"
 #include "format/energy_figure.h"
+
+/* ---- How much of what it held a job has used ---- */
+
+typedef struct {
+	uint64_t wall_us; /* without suspensions */
+	uint64_t cpu_us, held_cpu_us;
+	/* Over all nodes. Each task counts with its peak for as long as its step ran, so with more
+	 * than one the sum may never have been reached. */
+	uint64_t peak_kb, held_kb;
+	bool peak_is_estimate;
+} efficiency;
+
+typedef struct {
+	int64_t when_us;
+	int64_t kb, tasks; /* negative at a step's end */
+} change;
+
+/* At the same moment, an end comes before a start. */
+static int by_time(const void *a, const void *b)
+{
+	const change *left = a;
+	const change *right = b;
+	if (left->when_us != right->when_us)
+		return left->when_us < right->when_us ? -1 : 1;
+	return (left->kb > right->kb) - (left->kb < right->kb);
+}
+
+static void find_peak(efficiency *found, const JobRecord *job)
+{
+	g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(change));
+	for (size_t i = 0; i < job->n_steps; i++) {
+		const StepRecord *step = job->steps[i];
+		const Usage *used = step->usage;
+		int64_t kb = (int64_t)(used->rss_kb ? used->rss_kb->total
+						    : used->max_rss_kb * step->tasks);
+		int64_t end_us = step->end_us ? MAX(step->end_us, step->start_us + 1) : TIME_NEVER;
+		change both[] = { { step->start_us, kb, step->tasks },
+				  { end_us, -kb, -(int64_t)step->tasks } };
+		g_array_append_vals(changes, both, G_N_ELEMENTS(both));
+	}
+	g_array_sort(changes, by_time);
+	change sum = { 0 };
+	for (guint i = 0; i < changes->len; i++) {
+		sum.kb += g_array_index(changes, change, i).kb;
+		sum.tasks += g_array_index(changes, change, i).tasks;
+		if (sum.kb > (int64_t)found->peak_kb) {
+			found->peak_kb = (uint64_t)sum.kb;
+			found->peak_is_estimate = sum.tasks > 1;
+		}
+	}
+}
+
+/* For a job that has started, with its steps. */
+static efficiency efficiency_of(const JobRecord *job, int64_t now_us)
+{
+	int64_t end_us = job->end_us               ? job->end_us
+			 : job->suspended_since_us ? job->suspended_since_us
+						   : now_us;
+	efficiency found = { .wall_us =
+				     (uint64_t)MAX(end_us - job->start_us - job->suspended_us, 0) };
+	found.held_cpu_us = found.wall_us * job->cpus;
+	for (size_t i = 0; i < job->n_steps; i++)
+		found.cpu_us += job->steps[i]->usage->user_us + job->steps[i]->usage->system_us;
+	for (size_t i = 0; i < job->n_shares; i++)
+		found.held_kb += job->shares[i]->memory_mb * KIB;
+	find_peak(&found, job);
+	return found;
+}
+
+/* ---- The command ---- */
 
 typedef struct {
 	const char *clusters;
@@ -194,7 +261,7 @@ static void visit(JobRecord *job, arena *page, void *context)
 	for (size_t i = 0; is_shown && i < job->n_steps; i++) {
 		g_autoptr(GError) error = NULL;
 		if (!job->steps[i]->end_us &&
-		    !live_measure(self->second_link, job, job->steps[i], false, page, &error))
+		    !query_usage(self->second_link, job, job->steps[i], false, page, &error))
 			report_failure("A running step's usage is left out", error);
 	}
 	const cell_style style = output_style("", "Unknown", false);

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/query.h"
-#include "cmd/common/listing/say.h"
 #include "cmd/common/listing/site_names.h"
 #include "cmd/common/listing/view.h"
+#include "cmd/common/output.h"
 #include "cmd/slurm/sinfo/group.h"
 
 typedef struct {

@@ -6,7 +6,6 @@
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/common/listing/view.h"
-#include "cmd/slurm/sstat/live.h"
 #include "core/states.h"
 #include "format/common.h"
 #include "format/layout.h"
@@ -150,7 +149,7 @@ static bool show_job(const settings *self, client *link, JobRecord *job, const T
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GError) why = NULL;
 		const StepUsage *said =
-			live_measure(link, job, steps->pdata[i], with_pids, pool, &why);
+			query_usage(link, job, steps->pdata[i], with_pids, pool, &why);
 		if (!said && why->code != ERROR_JOB_DONE) {
 			g_propagate_error(error, g_steal_pointer(&why));
 			return false;
