@@ -12,9 +12,23 @@
 #include "base/clock.h"
 #include "base/limits.h"
 
+/* A struct from g_malloc, with these initializers. */
+#define NEW(type, ...) ((type *)g_memdup2(&(type){ __VA_ARGS__ }, sizeof(type)))
+
+/* In a function whose last named parameter is a printf format: the text, from g_malloc. */
+#define FORMATTED(format)                                                                          \
+	__extension__({                                                                            \
+		va_list args;                                                                      \
+		va_start(args, format);                                                            \
+		char *formatted = g_strdup_vprintf(format, args);                                  \
+		va_end(args);                                                                      \
+		formatted;                                                                         \
+	})
+
 /* FOR_POINTERS (const node *, each, nodes) { ... } runs over a GPtrArray, FOR_ELEMENTS over the
- * addresses of a GArray's elements, FOR_REPEATED over a repeated field of a message, and FOR_LIST
- * over a GList. `break` and `continue` work as usual, and an array may grow meanwhile. */
+ * addresses of a GArray's elements, FOR_REPEATED over a repeated field of a message, FOR_LIST over
+ * a GList, and FOR_VALUES over a GHashTable. `break` and `continue` work as usual, and an array may
+ * grow meanwhile. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): they are types and names */
 #define FOR_INDEX(type, name, count, value)                                                        \
 	for (size_t name##_at = 0, name##_once = 1; name##_once; name##_once = 0)                  \
@@ -29,4 +43,9 @@
 	for (const GList *name##_link = (head); name##_link; name##_link = NULL)                   \
 		for (type name = NULL; name##_link && (name = name##_link->data, true);            \
 		     name##_link = name##_link->next)
+#define FOR_VALUES(type, name, table)                                                              \
+	for (GHashTableIter name##_at,                                                             \
+	     *name##_once = (g_hash_table_iter_init(&name##_at, table), &name##_at);               \
+	     name##_once; name##_once = NULL)                                                      \
+		for (type name = NULL; g_hash_table_iter_next(&name##_at, NULL, (void **)&name);)
 /* NOLINTEND(bugprone-macro-parentheses) */

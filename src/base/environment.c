@@ -116,10 +116,7 @@ void environment_set(environment *env, const char *name, const char *value)
 
 void environment_setf(environment *env, const char *name, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *value = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *value = FORMATTED(format);
 	environment_set(env, name, value);
 }
 

@@ -73,10 +73,7 @@ bool fail(GError **error, error_code code, const char *format, ...)
 bool fail_errno(GError **error, const char *format, ...)
 {
 	int cause = errno;
-	va_list args;
-	va_start(args, format);
-	g_autofree char *what = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *what = FORMATTED(format);
 	fail(error, error_is_exhaustion(cause) ? ERROR_EXHAUSTED : ERROR_SYSTEM, "%s: %s", what,
 	     g_strerror(cause));
 	errno = cause;

@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <poll.h>
 
-#include "base/error.h"
-
 /* The part of libpq's stable interface that the export uses. It is declared here and loaded on
  * need, so neither the build nor a cluster without a database depends on it. */
 

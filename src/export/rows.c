@@ -230,8 +230,7 @@ static bool write_execution(const destination *to, const EnergyBatch *batch, con
 		    "uutww", job->job, job->attempt, job->node, job->start_us, job->end_us))
 		return false;
 	int64_t execution = postgres_number(to->db, 0);
-	for (size_t i = 0; i < job->n_measurements; i++) {
-		const EnergyMeasurement *each = job->measurements[i];
+	FOR_REPEATED (const EnergyMeasurement *, each, job, measurements) {
 		const EnergyDevice *device = batch->devices[each->device];
 		if (!postgres_execute(to->db, error,
 				      "INSERT INTO measurements"

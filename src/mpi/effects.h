@@ -4,6 +4,7 @@
 
 #include "mpi/peer.pb-c.h"
 #include "mpi/wireup.h"
+#include "wire/message.h"
 
 /* Neither function calls back into a machine before it returns. */
 typedef struct {

@@ -54,9 +54,7 @@ static gboolean same_id(gconstpointer a, gconstpointer b)
 
 static FenceId make_id(const char *name, uint64_t round)
 {
-	FenceId id = FENCE_ID__INIT;
-	id.name = (char *)name;
-	id.round = round;
+	FenceId id = { MESSAGE_OF(fence_id), .name = (char *)name, .round = round };
 	return id;
 }
 
@@ -132,9 +130,8 @@ static uint32_t node_at(const fence *self, uint32_t place)
 
 static FenceData make_data(fence *self, const void *data, size_t size)
 {
-	FenceData message = FENCE_DATA__INIT;
-	message.id = &self->id;
-	message.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	FenceData message = { MESSAGE_OF(fence_data), .id = &self->id,
+			      .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
 	return message;
 }
 
@@ -286,10 +283,8 @@ void fence_receive(fence_table *table, uint32_t from, const PeerMessage *message
 int64_t fence_next_deadline(const fence_table *table)
 {
 	int64_t next_us = table->roll.deadline_us;
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, table->open);
-	for (void *open = NULL; g_hash_table_iter_next(&each, NULL, &open);)
-		next_us = MIN(next_us, ((fence *)open)->deadline_us);
+	FOR_VALUES (fence *, open, table->open)
+		next_us = MIN(next_us, open->deadline_us);
 	return next_us;
 }
 
@@ -308,10 +303,8 @@ static void report_absent(fence_table *table)
 
 static void report_overdue(fence_table *table, fence *self, int64_t now_us)
 {
-	FenceOverdue overdue = FENCE_OVERDUE__INIT;
-	overdue.id = &self->id;
-	overdue.nodes = self->nodes;
-	overdue.n_nodes = self->nodes ? self->node_count : 0;
+	FenceOverdue overdue = { MESSAGE_OF(fence_overdue), .id = &self->id, .nodes = self->nodes,
+				 .n_nodes = self->nodes ? self->node_count : 0 };
 	effects_send(table->out, 0, PEER_MESSAGE(OVERDUE, overdue, &overdue));
 	/* Node 0 may be busy with the roll call of another fence. */
 	self->deadline_us = now_us + 2 * FENCE_ROLL_CALL_US;
@@ -321,9 +314,7 @@ void fence_expire(fence_table *table, int64_t now_us)
 {
 	if (table->roll.deadline_us <= now_us)
 		report_absent(table);
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, table->open);
-	for (void *open = NULL; g_hash_table_iter_next(&each, NULL, &open);) {
+	FOR_VALUES (void *, open, table->open) {
 		if (((fence *)open)->deadline_us <= now_us)
 			report_overdue(table, open, now_us);
 	}

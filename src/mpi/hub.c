@@ -75,9 +75,10 @@ static void collectives_close(hub *self)
 
 static participant *find_participant(const collective *self, const void *handle)
 {
-	FOR_ELEMENTS (participant *, each, self->participants)
+	FOR_ELEMENTS (participant *, each, self->participants) {
 		if (each->step->handle == handle)
 			return each;
+	}
 	return NULL;
 }
 
@@ -112,9 +113,10 @@ static collective *collective_new(const hub *self, const Collective *request)
 	g_array_set_clear_func(made->participants, clear_participant);
 	made->callers = g_array_new(FALSE, FALSE, sizeof(hub_caller));
 	made->gathered = g_byte_array_new();
-	FOR_REPEATED (const ProcId *, member, request, members)
+	FOR_REPEATED (const ProcId *, member, request, members) {
 		if (!add_member(made, g_hash_table_lookup(self->steps, member->nspace), member))
 			return NULL;
+	}
 	g_array_sort(made->participants, compare_participants);
 	return g_steal_pointer(&made);
 }
@@ -145,11 +147,10 @@ static void release(const hub *self, const collective *full)
 	g_autofree Namespace **namespaces = g_new(Namespace *, full->participants->len);
 	for (guint i = 0; i < full->participants->len; i++)
 		namespaces[i] = &g_array_index(full->participants, participant, i).step->about;
-	HubReply reply = HUB_REPLY__INIT;
-	reply.n_namespaces = full->participants->len;
-	reply.namespaces = namespaces;
-	reply.has_data = true;
-	reply.data = (ProtobufCBinaryData){ full->gathered->len, full->gathered->data };
+	HubReply reply = { MESSAGE_OF(hub_reply), .n_namespaces = full->participants->len,
+			   .namespaces = namespaces, .has_data = true,
+			   .data = (ProtobufCBinaryData){ full->gathered->len,
+							  full->gathered->data } };
 	for (guint i = 0; i < full->callers->len; i++)
 		hub_grant(self, g_array_index(full->callers, hub_caller, i), reply);
 }
@@ -262,9 +263,8 @@ static bool answer(hub *self, hub_caller caller, const Lookup *request)
 	}
 	if (found->len < MAX(request->awaited, 1))
 		return false;
-	HubReply reply = HUB_REPLY__INIT;
-	reply.n_published = found->len;
-	reply.published = (PublishedValue **)found->pdata;
+	HubReply reply = { MESSAGE_OF(hub_reply), .n_published = found->len,
+			   .published = (PublishedValue **)found->pdata };
 	hub_grant(self, caller, reply);
 	for (size_t i = 0; i < request->n_keys; i++) {
 		const entry *posted = g_hash_table_lookup(self->published, request->keys[i]);
@@ -282,10 +282,11 @@ static void drop_waiter(hub *self, GList *link)
 
 static bool has_room(const hub *self, const Publish *request)
 {
-	FOR_REPEATED (const PublishedValue *, item, request, published)
+	FOR_REPEATED (const PublishedValue *, item, request, published) {
 		if (item->value.len > HUB_MAX_PUBLISHED_BYTES ||
 		    g_hash_table_contains(self->published, item->key))
 			return false;
+	}
 	return g_hash_table_size(self->published) + request->n_published <= HUB_MAX_PUBLISHED;
 }
 
@@ -318,8 +319,7 @@ static void publish_look_up(hub *self, hub_caller caller, const Lookup *request,
 		hub_refuse(self, caller);
 		return;
 	}
-	waiter *added = g_new(waiter, 1);
-	*added = (waiter){ arena_new(), caller, .deadline_us = TIME_NEVER };
+	waiter *added = NEW(waiter, arena_new(), caller, .deadline_us = TIME_NEVER);
 	added->request = message_copy(added->pool, request);
 	if (request->timeout_ms)
 		added->deadline_us = now_us + (int64_t)request->timeout_ms * 1000;
@@ -413,10 +413,9 @@ static void hub_refuse(const hub *self, hub_caller caller)
 
 void hub_add_step(hub *self, void *step, const StepLayout *layout)
 {
-	hub_step *added = g_new(hub_step, 1);
-	*added = (hub_step){ step, NAMESPACE__INIT,
-			     g_memdup2(layout->task_nodes,
-				       layout->n_task_nodes * sizeof(uint32_t)) };
+	hub_step *added =
+		NEW(hub_step, step, NAMESPACE__INIT,
+		    g_memdup2(layout->task_nodes, layout->n_task_nodes * sizeof(uint32_t)));
 	added->about.name = g_strdup(layout->nspace);
 	added->about.size = (uint32_t)layout->n_task_nodes;
 	g_hash_table_replace(self->steps, added->about.name, added);
@@ -479,9 +478,8 @@ static void start_fetch(hub *self, hub_caller caller, const ProcId *wanted)
 		grant_about(self, caller, open.owner, (HubReply)HUB_REPLY__INIT);
 		return;
 	}
-	ModexRequest request = MODEX_REQUEST__INIT;
-	request.request_id = self->next_request_id++;
-	request.rank = wanted->rank;
+	ModexRequest request = { MESSAGE_OF(modex_request), .request_id = self->next_request_id++,
+				 .rank = wanted->rank };
 	g_hash_table_insert(self->fetches, GUINT_TO_POINTER(request.request_id),
 			    g_memdup2(&open, sizeof(open)));
 	self->host->send(open.owner->handle, 0,
@@ -493,9 +491,7 @@ static void finish_fetch(hub *self, const ModexReply *found)
 	const fetch *open = g_hash_table_lookup(self->fetches, GUINT_TO_POINTER(found->request_id));
 	if (!open)
 		return;
-	HubReply reply = HUB_REPLY__INIT;
-	reply.has_data = true;
-	reply.data = found->data;
+	HubReply reply = { MESSAGE_OF(hub_reply), .has_data = true, .data = found->data };
 	if (found->has_data)
 		grant_about(self, open->caller, open->owner, reply);
 	else

@@ -19,9 +19,7 @@ struct modex_relay {
 
 modex_relay *modex_new(const wireup_step *step, const effects *out, modex_server server)
 {
-	modex_relay *self = g_new(modex_relay, 1);
-	*self = (modex_relay){ step, out, server, g_hash_table_new_full(NULL, NULL, NULL, g_free) };
-	return self;
+	return NEW(modex_relay, step, out, server, g_hash_table_new_full(NULL, NULL, NULL, g_free));
 }
 
 void modex_free(modex_relay *self)

@@ -46,11 +46,8 @@ void names_ask(name_service *self, NameRequest__Verb verb, const char *service, 
 		free_context(context);
 		return;
 	}
-	NameRequest request = NAME_REQUEST__INIT;
-	request.request_id = self->next_request_id++;
-	request.verb = verb;
-	request.service = (char *)service;
-	request.port = (char *)port;
+	NameRequest request = { MESSAGE_OF(name_request), .request_id = self->next_request_id++,
+				.verb = verb, .service = (char *)service, .port = (char *)port };
 	question asked = { answer, context, free_context };
 	g_hash_table_insert(self->questions, GUINT_TO_POINTER(request.request_id),
 			    g_memdup2(&asked, sizeof(asked)));

@@ -52,11 +52,9 @@ void watchdog_exited(watchdog *self, watchdog_exit gone)
 		return;
 	self->has_exit = true;
 	self->first_exit = gone;
-	TaskExit task_exit = TASK_EXIT__INIT;
-	task_exit.rank = gone.rank;
-	task_exit.wait_status = gone.wait_status;
-	message_set(&task_exit, programs, gone.programs);
-	message_set(&task_exit, finalized, gone.finalized);
+	TaskExit task_exit = { MESSAGE_OF(task_exit), .rank = gone.rank,
+			       .wait_status = gone.wait_status, PRESENT(programs, gone.programs),
+			       PRESENT(finalized, gone.finalized) };
 	pass_on(self, PEER_MESSAGE(TASK_EXIT, task_exit, &task_exit));
 }
 

@@ -13,6 +13,11 @@
 		     .body_case = MESSAGE__BODY_##KIND, .field = (value) })
 #define MESSAGE_EMPTY(KIND, field) MESSAGE(KIND, field, &(Empty)EMPTY__INIT)
 
+/* For the initializer of a message whose other fields are zero, whatever their defaults:
+ *   Terminate order = { MESSAGE_OF(terminate), .cause = cause, PRESENT(signal, SIGKILL) }; */
+#define MESSAGE_OF(name) PROTOBUF_C_MESSAGE_INIT(&name##__descriptor)
+#define PRESENT(field, value) .has_##field = true, .field = (value)
+
 /* An empty message in `pool`: message_new(pool, job_record). */
 #define message_new(pool, name) message_alloc(pool, &name##__descriptor)
 void *message_alloc(arena *pool, const ProtobufCMessageDescriptor *type);

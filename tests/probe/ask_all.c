@@ -129,8 +129,7 @@ static void on_reached(void *context, wire_link *link, Message *answer, const GE
 static void connect_and_ask(probe *self)
 {
 	if (self->invitation) {
-		Hello hello = HELLO__INIT;
-		hello.instance = "probe";
+		Hello hello = { MESSAGE_OF(hello), .instance = "probe" };
 		reach_start(uv_default_loop(), self->invitation, MESSAGE(HELLO, hello, &hello),
 			    SILENCE_S, on_reached, self);
 		return;

@@ -110,9 +110,8 @@ RIG_TEST(hwloc_puts_cpus_on_their_sockets)
 	/* As on many servers, the kernel's numbers alternate between the sockets. */
 	g_setenv("HWLOC_SYNTHETIC", "package:2 core:2 pu:1(indexes=0,2,1,3)", TRUE);
 	meter_sockets *sockets = sockets_find(true, true);
-	MeterResources holding = METER_RESOURCES__INIT;
-	holding.host_cpus = (uint32_t[]){ 0, 1, 3 };
-	holding.n_host_cpus = 3;
+	MeterResources holding = { MESSAGE_OF(meter_resources),
+				   .host_cpus = (uint32_t[]){ 0, 1, 3 }, .n_host_cpus = 3 };
 	sockets_resolve(sockets, &holding, self->pool);
 	assert_int_equal(holding.n_socket_cpus, 2);
 	assert_memory_equal(holding.socket_cpus, ((uint32_t[]){ 1, 2 }), 8);

@@ -32,10 +32,8 @@ static void on_send(void *to, uint32_t node, const PeerMessage *message)
 static void add(step *added, char *nspace)
 {
 	*added = (step){ nspace };
-	StepLayout layout = STEP_LAYOUT__INIT;
-	layout.nspace = nspace;
-	layout.n_task_nodes = NODES;
-	layout.task_nodes = (uint32_t[]){ 0, 1, 2 };
+	StepLayout layout = { MESSAGE_OF(step_layout), .nspace = nspace, .n_task_nodes = NODES,
+			      .task_nodes = (uint32_t[]){ 0, 1, 2 } };
 	hub_add_step(under_test, added, &layout);
 }
 
@@ -77,22 +75,18 @@ static void ask(hub_caller caller, HubRequest request, int64_t now_us)
 /* It brings its request id, as one byte. */
 static void meet(hub_caller caller, ProcId **members, size_t count)
 {
-	Collective collective = COLLECTIVE__INIT;
-	collective.n_members = count;
-	collective.members = members;
-	collective.data = (ProtobufCBinaryData){ 1, &(uint8_t){ (uint8_t)caller.request_id } };
+	Collective collective = { MESSAGE_OF(collective), .n_members = count, .members = members,
+				  .data = (ProtobufCBinaryData){
+					  1, &(uint8_t){ (uint8_t)caller.request_id } } };
 	ask(caller, HUB_REQUEST(COLLECTIVE, collective, &collective), 0);
 }
 
 static void publish(hub_caller caller, bool once, int64_t now_us)
 {
-	PublishedValue value = PUBLISHED_VALUE__INIT;
-	value.key = "port";
-	value.author = member(caller.step, (int)caller.node);
-	value.once = once;
-	Publish request = PUBLISH__INIT;
-	request.n_published = 1;
-	request.published = (PublishedValue *[]){ &value };
+	PublishedValue value = { MESSAGE_OF(published_value), .key = "port",
+				 .author = member(caller.step, (int)caller.node), .once = once };
+	Publish request = { MESSAGE_OF(publish), .n_published = 1,
+			    .published = (PublishedValue *[]){ &value } };
 	ask(caller, HUB_REQUEST(PUBLISH, publish, &request), now_us);
 }
 
@@ -107,10 +101,9 @@ static void await_port(hub_caller caller, uint64_t timeout_ms)
 
 static void unpublish(hub_caller caller)
 {
-	Unpublish request = UNPUBLISH__INIT;
-	request.author = member(caller.step, (int)caller.node);
-	request.n_keys = 1;
-	request.keys = (char *[]){ "port" };
+	Unpublish request = { MESSAGE_OF(unpublish),
+			      .author = member(caller.step, (int)caller.node), .n_keys = 1,
+			      .keys = (char *[]){ "port" } };
 	ask(caller, HUB_REQUEST(UNPUBLISH, unpublish, &request), 0);
 }
 

@@ -78,8 +78,7 @@ TEST(queries_pick_by_id_time_and_attempt)
 		put(opened, component, JOB_ROW_ENDED);
 	}
 	assert_text(describe(opened, store_find_live_jobs(opened, NULL)), "2.1");
-	JobQuery query = JOB_QUERY__INIT;
-	query.ended_after_us = 150;
+	JobQuery query = { MESSAGE_OF(job_query), .ended_after_us = 150 };
 	assert_text(describe(opened, store_find_jobs(opened, &query, NULL)), "2.1 3.0 4.0");
 	query.all_attempts = true;
 	query.jobs = (uint32_t[]){ 4, 9, 3, 2 };
@@ -109,8 +108,7 @@ static void put_many(store *target, uint32_t first, uint32_t last, job_row_kind 
 TEST(a_long_search_pauses_and_misses_no_job_that_ends_meanwhile)
 {
 	g_autoptr(store) opened = store_open("long.db", NULL);
-	JobQuery query = JOB_QUERY__INIT;
-	query.jobs = &(uint32_t){ 1 };
+	JobQuery query = { MESSAGE_OF(job_query), .jobs = &(uint32_t){ 1 } };
 	for (query.n_jobs = 0; query.n_jobs <= 1; query.n_jobs++) {
 		put_many(opened, 1, MANY_JOBS, JOB_ROW_LIVE);
 		g_autoptr(store_search) search = store_search_new(&query, NULL);

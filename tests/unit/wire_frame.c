@@ -42,8 +42,7 @@ TEST(an_oversized_frame_is_refused_by_its_header)
 TEST(a_cut_or_damaged_frame_does_not_decode)
 {
 	g_autoptr(arena) pool = arena_new();
-	Notice notice = NOTICE__INIT;
-	notice.text = "hello";
+	Notice notice = { MESSAGE_OF(notice), .text = "hello" };
 	g_autoptr(GBytes) frame = frame_encode(MESSAGE(NOTICE, notice, &notice));
 	ProtobufCBinaryData bytes = message_bytes(frame);
 	assert_string_equal(frame_decode(pool, bytes.data, bytes.len, NULL)->notice->text, "hello");

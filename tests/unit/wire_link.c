@@ -65,8 +65,7 @@ static void assert_events(pair *both, const char *near, const char *far)
 static GBytes *notice_frame(size_t length)
 {
 	g_autofree char *text = g_strnfill(length, 'x');
-	Notice notice = NOTICE__INIT;
-	notice.text = text;
+	Notice notice = { MESSAGE_OF(notice), .text = text };
 	return frame_encode(MESSAGE(NOTICE, notice, &notice));
 }
 

@@ -177,11 +177,9 @@ TEST(endpoints_are_split_or_refused)
 TEST(a_token_that_is_cut_or_changed_is_refused)
 {
 	g_autoptr(arena) pool = arena_new();
-	Invitation given = INVITATION__INIT;
-	given.node = "n1";
-	given.endpoints = (char *[]){ "[fd00::1]:7817" };
-	given.n_endpoints = 1;
-	given.key = (ProtobufCBinaryData){ sizeof(the_key), (uint8_t *)the_key };
+	Invitation given = { MESSAGE_OF(invitation), .node = "n1",
+			     .endpoints = (char *[]){ "[fd00::1]:7817" }, .n_endpoints = 1,
+			     .key = (ProtobufCBinaryData){ sizeof(the_key), (uint8_t *)the_key } };
 	g_autofree char *token = invitation_format(&given);
 	assert_text(invitation_format(invitation_parse(token, pool, NULL)), token);
 	for (size_t i = 0; token[i]; i++) {

@@ -49,8 +49,7 @@ int backup_main(int argc, char **argv)
 	g_autoptr(client) controller = client_new(dir, CLIENT_ASKS);
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
-	Backup request = BACKUP__INIT;
-	request.path = path;
+	Backup request = { MESSAGE_OF(backup), .path = path };
 	if (check_path(client_dir(controller), path, &error) &&
 	    client_expect(controller, MESSAGE(BACKUP, backup, &request), MESSAGE__BODY_DONE, pool,
 			  &error))

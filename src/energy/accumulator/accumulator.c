@@ -87,9 +87,10 @@ const char *accumulator_name(const Accumulator *acc)
 MeteredJob *accumulator_find_job(const Accumulator *acc, const char *node, uint32_t id,
 				 uint32_t attempt)
 {
-	FOR_REPEATED (MeteredJob *, job, acc, jobs)
+	FOR_REPEATED (MeteredJob *, job, acc, jobs) {
 		if (job->id == id && job->attempt == attempt && !strcmp(job->node, node))
 			return job;
+	}
 	return NULL;
 }
 

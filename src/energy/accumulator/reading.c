@@ -264,9 +264,7 @@ static double part_by_slices(const energy_device *gpu, const char *uuid)
 	if (!gpu->instances)
 		return 0;
 	double all = 0;
-	GHashTableIter place;
-	g_hash_table_iter_init(&place, gpu->instances);
-	for (void *slices = NULL; g_hash_table_iter_next(&place, NULL, &slices);)
+	FOR_VALUES (void *, slices, gpu->instances)
 		all += GPOINTER_TO_UINT(slices);
 	return ratio(GPOINTER_TO_UINT(g_hash_table_lookup(gpu->instances, uuid)), all);
 }

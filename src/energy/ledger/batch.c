@@ -539,10 +539,8 @@ static bool add_to_outbox(store *self, EnergyBatch *batch, arena *pool, GError *
 			return false;
 		batch->jobs[i]->n_samples = 0;
 	}
-	ExportPage entry = EXPORT_PAGE__INIT;
-	entry.batch = batch;
-	entry.n_figures = figures->len;
-	entry.figures = (ExportFigure **)figures->pdata;
+	ExportPage entry = { MESSAGE_OF(export_page), .batch = batch, .n_figures = figures->len,
+			     .figures = (ExportFigure **)figures->pdata };
 	g_autoptr(GBytes) record = message_pack(&entry);
 	return store_execute(self, why, "INSERT INTO outbox (kind, record) VALUES ('page', ?)", "b",
 			     record);

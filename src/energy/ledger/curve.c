@@ -74,12 +74,9 @@ uint64_t curve_add_curve(curve *self, const curve *other, period window)
 
 GBytes *curve_pack(const curve *self)
 {
-	EnergyCurve packed = ENERGY_CURVE__INIT;
-	packed.start_us = self->start_us;
-	packed.end_us = self->end_us;
-	packed.width_us = self->width_us;
-	packed.n_bins_uj = self->count;
-	packed.bins_uj = (uint64_t *)self->bins_uj;
+	EnergyCurve packed = { MESSAGE_OF(energy_curve), .start_us = self->start_us,
+			       .end_us = self->end_us,   .width_us = self->width_us,
+			       .n_bins_uj = self->count, .bins_uj = (uint64_t *)self->bins_uj };
 	return message_pack(&packed);
 }
 

@@ -232,10 +232,7 @@ static void report_add_device(ledger_report *self, const char *node, const char 
 G_GNUC_PRINTF(2, 3)
 static void report_remark(ledger_report *self, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_ptr_array_add(self->remarks, arena_adopt(self->pool, g_strdup_vprintf(format, args)));
-	va_end(args);
+	g_ptr_array_add(self->remarks, arena_adopt(self->pool, FORMATTED(format)));
 }
 
 bool ledger_report_concerns(const ledger_report *report, const char *node)

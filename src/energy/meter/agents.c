@@ -84,9 +84,10 @@ void agents_announce_pause(meter *self, uint64_t pause_ms)
 {
 	agents *all = self->events_state;
 	all->reported_ms = 0;
-	FOR_POINTERS (agent_link *, agent, all->agents)
+	FOR_POINTERS (agent_link *, agent, all->agents) {
 		if (agent->node)
 			report(agent, pause_ms);
+	}
 }
 
 /* Each link gets every batch that is not committed, because the controller must never see a batch

@@ -47,10 +47,9 @@ static void on_alarm(int number)
 
 meter_counters *counters_new(const energy_config *settings, const char *home, const char *claims)
 {
-	meter_counters *self = g_new(meter_counters, 1);
-	*self = (meter_counters){ settings, g_strdup(claims),
-				  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-				  energy_inventory_new() };
+	meter_counters *self = NEW(meter_counters, settings, g_strdup(claims),
+				   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+				   energy_inventory_new());
 	hangs_path = home ? g_build_filename(home, "hangs", NULL) : NULL;
 	signal(SIGALRM, on_alarm);
 	return self;

@@ -27,8 +27,8 @@ static void remove_batch(meter_outbox *outbox, GList *link)
 
 static void keep(meter_outbox *outbox, const EnergyBatch *batch)
 {
-	outbox_batch *kept = g_new(outbox_batch, 1);
-	*kept = (outbox_batch){ ++outbox->last_place, g_strdup(batch->ledger), batch->sequence };
+	outbox_batch *kept =
+		NEW(outbox_batch, ++outbox->last_place, g_strdup(batch->ledger), batch->sequence);
 	if (!outbox->shared) {
 		kept->frame =
 			frame_encode(MESSAGE(ENERGY_BATCH, energy_batch, (EnergyBatch *)batch));
@@ -44,8 +44,7 @@ static void keep(meter_outbox *outbox, const EnergyBatch *batch)
 
 meter_outbox *outbox_open(const char *folder, bool shared, const char *ledger)
 {
-	meter_outbox *outbox = g_new(meter_outbox, 1);
-	*outbox = (meter_outbox){ g_strdup(folder), shared };
+	meter_outbox *outbox = NEW(meter_outbox, g_strdup(folder), shared);
 	g_autoptr(GPtrArray) paths = energy_spool_list(folder);
 	FOR_POINTERS (const char *, path, paths) {
 		if (shared && !g_str_has_prefix(basename(path), ledger))

@@ -111,9 +111,8 @@ static bool write_event(const char *spool, bool begins, GError **error)
 	event.cluster = getenv("SLURM_CLUSTER_NAME");
 	event.has_uid = number_parse_u32(text_of("SLURM_JOB_UID"), 0, UINT32_MAX, &event.uid);
 	event.holding = begins ? find_holding(event.node, pool) : NULL;
-	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_EVENT;
-	order.event = &event;
+	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_EVENT,
+			     .event = &event };
 	/* The folder is the meter's to make, so events do not accumulate where none has ever
 	 * run. */
 	g_autofree char *folder = meter_paths_events(spool);
@@ -151,9 +150,8 @@ bool hook_allocation(const char *spool, GError **error)
 
 	g_autofree char *ledger =
 		g_strdup_printf("job-%u-%u-%" PRId64, job.job, job.attempt, job.start_us);
-	EnergyBatch batch = ENERGY_BATCH__INIT;
-	batch.ledger = ledger;
-	batch.node = (char *)g_get_host_name();
+	EnergyBatch batch = { MESSAGE_OF(energy_batch), .ledger = ledger,
+			      .node = (char *)g_get_host_name() };
 	batch.start_us = batch.end_us = job.start_us;
 	batch.cluster = getenv("SLURM_CLUSTER_NAME");
 	batch.allocations = &(EnergyAllocation *){ &job };
@@ -286,12 +284,10 @@ static void begin_step(meter *self, MeteredJob *job, uint32_t id, pid_t stepd, c
 	/* A prolog is told only how many CPUs its job has. */
 	if (cpus->len && cpus->len == count_cpus(job->span->holding))
 		accumulator_set_holding(job->span, holding);
-	MeterEvent event = METER_EVENT__INIT;
-	event.time_us = clock_now_us();
-	event.node = job->node;
-	event.job = job->id;
-	event.attempt = job->attempt;
-	message_set(&event, step, id);
+	MeterEvent event = {
+		MESSAGE_OF(meter_event), .time_us = clock_now_us(), .node = job->node,
+		.job = job->id,          .attempt = job->attempt,   PRESENT(step, id)
+	};
 	/* That one only keeps processes that came from outside, as through ssh. */
 	event.holding = id == STEP_EXTERN ? &(MeterResources)METER_RESOURCES__INIT : holding;
 	event.cpu_path = cpu_path;
@@ -381,10 +377,11 @@ static int64_t boot_time_us(void)
 /* The epilog of a job that is requeued may already have the next attempt's number. */
 static void match_attempt(const Accumulator *acc, MeterEvent *event)
 {
-	FOR_REPEATED (const MeteredJob *, job, acc, jobs)
+	FOR_REPEATED (const MeteredJob *, job, acc, jobs) {
 		if (job->id == event->job && !job->span->has_end_us &&
 		    !strcmp(job->node, event->node))
 			event->attempt = job->attempt;
+	}
 }
 
 static void take_event(meter *self, const char *path)

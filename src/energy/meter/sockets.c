@@ -51,8 +51,8 @@ static uint32_t socket_of(const meter_sockets *sockets, uint64_t cpu)
 
 meter_sockets *sockets_find(bool several, bool all_cpus)
 {
-	meter_sockets *sockets = g_new(meter_sockets, 1);
-	*sockets = (meter_sockets){ 1, NULL, g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
+	meter_sockets *sockets =
+		NEW(meter_sockets, 1, NULL, g_array_new(FALSE, TRUE, sizeof(uint32_t)));
 	if (several)
 		ask_hwloc(sockets);
 	sockets->sizes = g_new0(uint32_t, sockets->count);

@@ -34,9 +34,10 @@ static void add_gpu(energy_inventory *found, const found_gpu *gpu)
 static void find(energy_inventory *found, const energy_config *settings)
 {
 	g_autoptr(GArray) gpus = amdgpu_list(settings->sysfs_root);
-	FOR_ELEMENTS (const found_gpu *, gpu, gpus)
+	FOR_ELEMENTS (const found_gpu *, gpu, gpus) {
 		if (!gpu->hwmon || !is_within_package(found, gpu))
 			add_gpu(found, gpu);
+	}
 }
 
 const energy_source amdgpu_source = { "amdgpu", find, energy_read_file };

@@ -37,9 +37,10 @@ static bool mirrors(const energy_device *first, const char *zone, const char *ro
 static bool is_repeat(const energy_inventory *found, uint32_t package, const char *name,
 		      const char *zone, const char *root)
 {
-	FOR_POINTERS (const energy_device *, known, found->devices)
+	FOR_POINTERS (const energy_device *, known, found->devices) {
 		if (known->kind == DEVICE_PACKAGE && known->package == package)
 			return !strcmp(known->id, name) || mirrors(known, zone, root);
+	}
 	return false;
 }
 

@@ -46,10 +46,7 @@ static bool parse(const char *data, size_t size, size_t *used, GHashTable *field
 
 G_GNUC_PRINTF(2, 3) static bool reply(const pmi_request *request, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *words = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *words = FORMATTED(format);
 	g_autofree char *line = g_strconcat("cmd=", words, "\n", NULL);
 	pmi_reply(request, line);
 	return true;

@@ -56,8 +56,7 @@ bool pmi_probe_echo(pmi_request *request, GError **error)
 	if (!begin(request, &size, error))
 		return false;
 	g_autofree uint8_t *data = g_malloc0(size);
-	Echo echo = ECHO__INIT;
-	echo.data = (ProtobufCBinaryData){ size, data };
+	Echo echo = { MESSAGE_OF(echo), .data = (ProtobufCBinaryData){ size, data } };
 	effects_send(&request->world->out, node, PEER_MESSAGE(ECHO_REQUEST, echo_request, &echo));
 	return true;
 }

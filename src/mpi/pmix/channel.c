@@ -5,8 +5,7 @@
 GBytes *channel_encode(const HelperMessage *message)
 {
 	g_autoptr(GBytes) packed = message_pack(message);
-	Routed envelope = ROUTED__INIT;
-	envelope.payload = message_bytes(packed);
+	Routed envelope = { MESSAGE_OF(routed), .payload = message_bytes(packed) };
 	return frame_encode(MESSAGE(ROUTED, routed, &envelope));
 }
 
@@ -26,9 +25,7 @@ const HelperMessage *channel_decode(arena *pool, const Message *envelope)
 
 ModexReply channel_reply(uint32_t request_id, bool found, const void *data, size_t size)
 {
-	ModexReply reply = MODEX_REPLY__INIT;
-	reply.request_id = request_id;
-	reply.has_data = found;
-	reply.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	ModexReply reply = { MESSAGE_OF(modex_reply), .request_id = request_id, .has_data = found,
+			     .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
 	return reply;
 }

@@ -267,12 +267,9 @@ static void send_setup(pmix_node *self)
 	g_autoptr(GPtrArray) names = distinct_node_names(step, step->node_count);
 	g_autofree char *job_id = g_strdup_printf("%u.%u", step->job, step->step);
 	int64_t deadline_us = world_deadline_us(self->world, true);
-	HelperSetup setup = HELPER_SETUP__INIT;
-	setup.nspace = self->nspace;
-	setup.job_id = job_id;
-	setup.node = step->node;
-	setup.n_node_names = names->len;
-	setup.node_names = (char **)names->pdata;
+	HelperSetup setup = { MESSAGE_OF(helper_setup),   .nspace = self->nspace,
+			      .job_id = job_id,           .node = step->node,
+			      .n_node_names = names->len, .node_names = (char **)names->pdata };
 	setup.n_task_nodes = setup.n_task_apps = step->task_count;
 	setup.task_nodes = (uint32_t *)step->task_nodes;
 	setup.task_apps = (uint32_t *)step->task_apps;

@@ -253,9 +253,7 @@ static void on_reached(void *context, wire_link *link, Message *answer, const GE
 static void dial_other_host(void *context)
 {
 	agent *self = context;
-	Hello hello = HELLO__INIT;
-	hello.uid = getuid();
-	hello.instance = self->network->instance;
+	Hello hello = { MESSAGE_OF(hello), .uid = getuid(), .instance = self->network->instance };
 	reach_start(self->loop, self->network->invitation, MESSAGE(HELLO, hello, &hello),
 		    network_silence_s(self->config->node_timeout_s), on_reached, self);
 }

@@ -46,11 +46,9 @@ static MeterResources *holding_of(const hardware *node, const Share *share, aren
 
 static MeterEvent event_of(const node_job *job)
 {
-	MeterEvent event = METER_EVENT__INIT;
-	event.time_us = clock_now_us();
-	event.node = job->agent->node->name;
-	event.job = job->key.job;
-	event.attempt = job->key.attempt;
+	MeterEvent event = { MESSAGE_OF(meter_event), .time_us = clock_now_us(),
+			     .node = job->agent->node->name, .job = job->key.job,
+			     .attempt = job->key.attempt };
 	return event;
 }
 

@@ -82,9 +82,8 @@ static void end_steps(node_job *job, end_cause cause)
 
 static void report_expiry(node_job *job)
 {
-	Expired expired = EXPIRED__INIT;
-	expired.key = &job->key;
-	expired.interrupted = job->interrupted;
+	Expired expired = { MESSAGE_OF(expired), .key = &job->key,
+			    .interrupted = job->interrupted };
 	controller_link_send(job->agent, MESSAGE(EXPIRED, expired, &expired));
 }
 
@@ -117,9 +116,8 @@ node_job *jobs_ensure(agent *self, uint32_t id, uint32_t attempt)
 
 static HookOutcome outcome_of(node_job *job, const char *failure)
 {
-	HookOutcome outcome = HOOK_OUTCOME__INIT;
-	outcome.key = &job->key;
-	outcome.failure = (char *)failure;
+	HookOutcome outcome = { MESSAGE_OF(hook_outcome), .key = &job->key,
+				.failure = (char *)failure };
 	return outcome;
 }
 

@@ -13,7 +13,6 @@
 #include "base/process.h"
 #include "base/program.h"
 #include "energy/meter_paths.h"
-#include "node/agent/internal.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
 
@@ -252,9 +251,8 @@ static uint64_t keep_order(const agent *self, MeterOrder *order)
 {
 	struct meter_client *meter = self->meter;
 	order->serial = ++meter->serial;
-	kept_order *kept = g_new(kept_order, 1);
-	*kept = (kept_order){ order->serial,
-			      frame_encode(MESSAGE(METER_ORDER, meter_order, order)) };
+	kept_order *kept = NEW(kept_order, order->serial,
+			       frame_encode(MESSAGE(METER_ORDER, meter_order, order)));
 	g_queue_push_tail(&meter->orders, kept);
 	if (meter->orders.length > MOST_KEPT_ORDERS)
 		free_order(g_queue_pop_head(&meter->orders));
@@ -292,8 +290,7 @@ static void answer_flush(agent *self, uint64_t id)
 {
 	if (self->meter->report && !self->meter->late)
 		tell_state(self, self->meter->report->state, true);
-	EnergyFlush flushed = ENERGY_FLUSH__INIT;
-	flushed.id = id;
+	EnergyFlush flushed = { MESSAGE_OF(energy_flush), .id = id };
 	controller_link_send(self, MESSAGE(ENERGY_FLUSHED, energy_flushed, &flushed));
 }
 
@@ -374,21 +371,18 @@ static void on_received(agent *self, Message *message)
 
 static void ask_for_batches(const agent *self)
 {
-	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_RESEND;
-	order.resend = true;
+	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_RESEND,
+			     .resend = true };
 	self->meter->resends++;
 	send_order(self, &order);
 }
 
 static void say_hello(const agent *self)
 {
-	MeterHello hello = METER_HELLO__INIT;
-	hello.node = self->node->name;
-	hello.virtual_cpus = self->hardware.is_virtual ? self->hardware.cpus : 0;
-	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_HELLO;
-	order.hello = &hello;
+	MeterHello hello = { MESSAGE_OF(meter_hello), .node = self->node->name,
+			     .virtual_cpus = self->hardware.is_virtual ? self->hardware.cpus : 0 };
+	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_HELLO,
+			     .hello = &hello };
 	send_order(self, &order);
 }
 
@@ -407,10 +401,8 @@ static void on_failing(agent *self, const char *why)
 {
 	g_autofree char *problem = g_strconcat("the meter does not run: ", why, NULL);
 	log_error("%s", problem);
-	EnergyState state = ENERGY_STATE__INIT;
-	state.meter_node = self->node->name;
-	state.problems = &problem;
-	state.n_problems = 1;
+	EnergyState state = { MESSAGE_OF(energy_state), .meter_node = self->node->name,
+			      .problems = &problem, .n_problems = 1 };
 	tell_state(self, &state, true);
 }
 
@@ -421,16 +413,12 @@ static void send_job_list(void *context)
 	if (!self->controller || !meter_may_want_events(self))
 		return;
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	GHashTableIter place;
-	g_hash_table_iter_init(&place, self->jobs);
-	for (void *job = NULL; g_hash_table_iter_next(&place, NULL, &job);)
-		g_array_append_val(ids, ((const node_job *)job)->key.job);
-	MeterJobList job_list = METER_JOB_LIST__INIT;
-	job_list.jobs = (uint32_t *)ids->data;
-	job_list.n_jobs = ids->len;
-	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_JOB_LIST;
-	order.job_list = &job_list;
+	FOR_VALUES (const node_job *, job, self->jobs)
+		g_array_append_val(ids, job->key.job);
+	MeterJobList job_list = { MESSAGE_OF(meter_job_list), .jobs = (uint32_t *)ids->data,
+				  .n_jobs = ids->len };
+	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_JOB_LIST,
+			     .job_list = &job_list };
 	keep_order(self, &order);
 }
 
@@ -457,9 +445,8 @@ void meter_stop(agent *self)
 
 static uint64_t flush(const agent *self)
 {
-	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_FLUSH;
-	order.flush = true;
+	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_FLUSH,
+			     .flush = true };
 	return keep_order(self, &order);
 }
 
@@ -491,9 +478,8 @@ void meter_order(agent *self, const Message *order)
 
 uint64_t meter_send_event(const agent *self, MeterEvent *event)
 {
-	MeterOrder order = METER_ORDER__INIT;
-	order.what_case = METER_ORDER__WHAT_EVENT;
-	order.event = event;
+	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_EVENT,
+			     .event = event };
 	return keep_order(self, &order);
 }
 

@@ -127,16 +127,13 @@ static void on_command(void *context, int socket)
 	}
 	if (!users_admit_caller(user.uid, socket))
 		return;
-	Vouch vouch = VOUCH__INIT;
-	vouch.uid = user.uid;
-	vouch.gid = user.gid;
+	Vouch vouch = { MESSAGE_OF(vouch), .uid = user.uid, .gid = user.gid };
 	g_autoptr(GArray) groups = users_peer_groups(socket);
 	vouch.groups = (uint32_t *)groups->data;
 	vouch.n_groups = groups->len;
 	relay_count++;
 	message_set(&vouch, used_percent, MAX(used_percent(), users_percent(users_find(user.uid))));
-	relay *added = g_new(relay, 1);
-	*added = (relay){ self->loop, socket, user.uid };
+	relay *added = NEW(relay, self->loop, socket, user.uid);
 	reach_start(self->loop, self->network->invitation, MESSAGE(VOUCH, vouch, &vouch),
 		    network_silence_s(self->config->node_timeout_s), on_reached, added);
 }

@@ -16,7 +16,6 @@
 #include "node/agent/internal.h"
 #include "node/agent/job_events.h"
 #include "node/agent/users.h"
-#include "node/launch/spawn.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
 

@@ -46,9 +46,8 @@ node_step *steps_find(const agent *self, const StepKey *key)
 static void refuse_dial(const node_step *step, int *socket)
 {
 	bool gave_up = step->gives_up && step->result->cause == CAUSE_NOT_STARTED;
-	Failure refusal = FAILURE__INIT;
-	refusal.code = ERROR_JOB_DONE;
-	refusal.detail = "the step has ended there";
+	Failure refusal = { MESSAGE_OF(failure), .code = ERROR_JOB_DONE,
+			    .detail = "the step has ended there" };
 	if (*socket >= 0 && !gave_up)
 		frame_send(*socket, MESSAGE(FAILURE, failure, &refusal), NULL);
 	file_close(socket);
@@ -90,9 +89,7 @@ static void tell_of_delay(node_step *step, const char *why)
 	if (step->is_delayed || step->job->agent->has_old_controller)
 		return;
 	step->is_delayed = true;
-	NotifyStep delay = NOTIFY_STEP__INIT;
-	delay.key = &step->key;
-	delay.text = (char *)why;
+	NotifyStep delay = { MESSAGE_OF(notify_step), .key = &step->key, .text = (char *)why };
 	controller_link_send(step->job->agent, MESSAGE(STEP_DELAYED, step_delayed, &delay));
 }
 
@@ -258,8 +255,8 @@ static void on_timer(void *context)
 
 static node_step *step_new(node_job *job, uint32_t id)
 {
-	node_step *step = g_new(node_step, 1);
-	*step = (node_step){ job, STEP_KEY__INIT, .pool = arena_new(), .parent_socket = -1 };
+	node_step *step =
+		NEW(node_step, job, STEP_KEY__INIT, .pool = arena_new(), .parent_socket = -1);
 	step->key.job = job->key.job;
 	step->key.attempt = job->key.attempt;
 	step->key.step = id;
@@ -444,10 +441,8 @@ static bool steps_take_dial(agent *self, const StepKey *key, int socket, uint32_
 static void order_end(node_step *step, end_cause cause, const char *explanation)
 {
 	step->told = cause;
-	EndStep order = END_STEP__INIT;
-	order.key = &step->key;
-	order.cause = cause;
-	order.explanation = (char *)explanation;
+	EndStep order = { MESSAGE_OF(end_step), .key = &step->key, .cause = cause,
+			  .explanation = (char *)explanation };
 	shepherd_send(step, MESSAGE(END_STEP, end_step, &order), -1);
 	uint64_t kill_wait_ms = (uint64_t)step->job->agent->config->kill_wait_s * 1000;
 	loop_timer_after(step->timer, kill_wait_ms + SHEPHERD_MARGIN_MS);

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "node/contain/cgroup.h"
-#include "node/contain/proc_scan.h"
 
 struct cgroup_fds {
 	int members, freezer;
@@ -29,9 +28,7 @@ cgroup_fds *cgroup_fds_open(const char *group, GError **error)
 	int freezer = members < 0 ? -1 : open_file(group, "cgroup.freeze", error);
 	if (freezer < 0)
 		return NULL;
-	cgroup_fds *self = g_new(cgroup_fds, 1);
-	*self = (cgroup_fds){ file_steal(&members), freezer };
-	return self;
+	return NEW(cgroup_fds, file_steal(&members), freezer);
 }
 
 /* As process_fork_blocked, with the child in the group. */

@@ -56,9 +56,7 @@ static void lose(branch *each, const GError *why)
 		tree_children(each->node, step->node_count, step->launch->tree_width, &first);
 	for (uint32_t i = 0; step->launch->no_kill && i < count; i++)
 		dial(self, first + i);
-	NodeLost lost = NODE_LOST__INIT;
-	lost.node = each->node;
-	lost.detail = why->message;
+	NodeLost lost = { MESSAGE_OF(node_lost), .node = each->node, .detail = why->message };
 	self->handlers->received(self->context, each, MESSAGE(NODE_LOST, node_lost, &lost));
 	self->handlers->progress(self->context);
 }
@@ -171,8 +169,7 @@ static void on_silence(void *context)
 		g_autofree char *text =
 			g_strdup_printf("StepId=%u.%u waits for an answer from %s", key.job,
 					key.step, self->step->node_names[each->node]);
-		Notice notice = NOTICE__INIT;
-		notice.text = text;
+		Notice notice = { MESSAGE_OF(notice), .text = text };
 		self->handlers->received(self->context, each, MESSAGE(NOTICE, notice, &notice));
 		return;
 	}
@@ -180,8 +177,7 @@ static void on_silence(void *context)
 
 static void dial(branches *self, uint32_t node)
 {
-	branch *added = g_new(branch, 1);
-	*added = (branch){ self, node };
+	branch *added = NEW(branch, self, node);
 	added->unanswered = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	g_ptr_array_add(self->all, added);
 	self->unfinished++;
@@ -217,9 +213,8 @@ static void branch_free(void *data)
 branches *branches_open(uv_loop_t *loop, const plan *step, uint32_t first, uint32_t count,
 			const branch_handlers *handlers, void *context)
 {
-	branches *self = g_new(branches, 1);
-	*self = (branches){ loop, step, handlers, context,
-			    g_ptr_array_new_with_free_func(branch_free) };
+	branches *self = NEW(branches, loop, step, handlers, context,
+			     g_ptr_array_new_with_free_func(branch_free));
 	self->redial = loop_timer_new(loop, on_redial, self);
 	self->silence = loop_timer_new(loop, on_silence, self);
 	for (uint32_t i = 0; i < count; i++)
@@ -254,9 +249,10 @@ void branches_send(branches *self, const Message *message, const branch *except)
 	if (message->body_case == MESSAGE__BODY_TERMINATE)
 		branches_expect_end(self);
 	g_autoptr(GBytes) frame = frame_encode(message);
-	FOR_POINTERS (const branch *, each, self->all)
+	FOR_POINTERS (const branch *, each, self->all) {
 		if (each != except)
 			send_frame(each, frame);
+	}
 }
 
 bool branches_route(branches *self, uint32_t node, const Message *message)
@@ -274,8 +270,7 @@ bool branches_route(branches *self, uint32_t node, const Message *message)
 
 void branches_send_input(branches *self, const void *data, size_t size)
 {
-	Input input = INPUT__INIT;
-	input.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	Input input = { MESSAGE_OF(input), .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
 	branches_relay_input(self, &input);
 }
 
@@ -298,8 +293,6 @@ size_t branches_input_backlog(const branches *self)
 
 void branch_credit(branch *from, uint32_t stream, size_t bytes)
 {
-	Credit credit = CREDIT__INIT;
-	credit.stream = stream;
-	credit.bytes = (uint32_t)bytes;
+	Credit credit = { MESSAGE_OF(credit), .stream = stream, .bytes = (uint32_t)bytes };
 	link_send(from->link, MESSAGE(CREDIT, credit, &credit));
 }

@@ -66,7 +66,7 @@ static int try_forks(void)
 {
 	pid_t children[SPARE_PROCESSES];
 	size_t count = 0;
-	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): the child only exits */
+	/* NOLINTNEXTLINE(clang-analyzer-*fork): the child only exits */
 	for (; count < SPARE_PROCESSES && (children[count] = vfork()) >= 0; count++) {
 		if (children[count] == 0)
 			_exit(0);
@@ -134,15 +134,9 @@ static void start(hook *self)
 void hook_run(uv_loop_t *loop, const char *path, const environment *env, const char *cluster_dir,
 	      uint32_t timeout_s, hook_retry *retries, hook_callback *done, void *context)
 {
-	hook *self = g_new(hook, 1);
-	*self = (hook){ .loop = loop,
-			.path = g_strdup(path),
-			.env = environment_copy(env),
-			.timeout_s = timeout_s,
-			.start_us = g_get_monotonic_time(),
-			.retries = retries,
-			.done = done,
-			.context = context };
+	hook *self = NEW(hook, .loop = loop, .path = g_strdup(path), .env = environment_copy(env),
+			 .timeout_s = timeout_s, .start_us = g_get_monotonic_time(),
+			 .retries = retries, .done = done, .context = context);
 	self->limit = loop_timer_new(loop, on_limit, self);
 	self->ended = loop_timer_new(loop, on_ended, self);
 	g_autofree char *commands = install_path(INSTALL_SLURM_COMMANDS);

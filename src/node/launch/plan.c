@@ -94,10 +94,8 @@ uint32_t plan_step_id(const StepRecord *part)
 StepKey plan_step_key(const plan *self, uint32_t node)
 {
 	const StepPart *granted = self->nodes[node].part->granted;
-	StepKey key = STEP_KEY__INIT;
-	key.job = granted->job->id;
-	key.attempt = granted->job->attempt;
-	key.step = granted->step->id;
+	StepKey key = { MESSAGE_OF(step_key), .job = granted->job->id,
+			.attempt = granted->job->attempt, .step = granted->step->id };
 	return key;
 }
 

@@ -44,8 +44,8 @@ static void channel_free(void *data)
 
 static channel *channel_new(tunnels *self, uint32_t node, uint32_t id)
 {
-	channel *added = g_new(channel, 1);
-	*added = (channel){ self, key_of(node, id), node, id, .unwritten = g_byte_array_new() };
+	channel *added =
+		NEW(channel, self, key_of(node, id), node, id, .unwritten = g_byte_array_new());
 	g_hash_table_replace(self->open, &added->key, added);
 	return added;
 }
@@ -60,9 +60,8 @@ static void send_piece(const channel *each, Tunnel *piece)
 
 static void send_data(channel *each, uint8_t *data, size_t size, bool ends)
 {
-	Tunnel piece = TUNNEL__INIT;
-	piece.has_data = size > 0;
-	piece.data = (ProtobufCBinaryData){ size, data };
+	Tunnel piece = { MESSAGE_OF(tunnel), .has_data = size > 0,
+			 .data = (ProtobufCBinaryData){ size, data } };
 	piece.has_ends = piece.ends = each->sent_end = ends;
 	each->in_flight += size;
 	if (!each->received_end)
@@ -150,10 +149,8 @@ static void consider(channel *each)
 
 tunnels *tunnels_new(uv_loop_t *loop, const tunnel_handlers *handlers, void *context)
 {
-	tunnels *self = g_new(tunnels, 1);
-	*self = (tunnels){ loop, handlers, context,
-			   g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, channel_free) };
-	return self;
+	return NEW(tunnels, loop, handlers, context,
+		   g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, channel_free));
 }
 
 void tunnels_free(tunnels *self)
@@ -171,8 +168,7 @@ void tunnels_open(tunnels *self, uint32_t node, int socket)
 	}
 	channel *added = channel_new(self, node, self->next_id++);
 	attach_socket(added, socket);
-	Tunnel piece = TUNNEL__INIT;
-	message_set(&piece, opens, true);
+	Tunnel piece = { MESSAGE_OF(tunnel), PRESENT(opens, true) };
 	send_piece(added, &piece);
 }
 

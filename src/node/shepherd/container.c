@@ -18,7 +18,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/number.h"

@@ -7,20 +7,16 @@
 static void on_send(void *context, uint32_t node, const void *data, size_t size)
 {
 	shepherd *self = context;
-	Routed routed = ROUTED__INIT;
-	routed.from = self->plan->launch->node;
-	routed.to = node;
-	routed.payload = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	Routed routed = { MESSAGE_OF(routed), .from = self->plan->launch->node, .to = node,
+			  .payload = (ProtobufCBinaryData){ size, (uint8_t *)data } };
 	tree_route(self, &routed);
 }
 
 static void on_abort(void *context, int exit_status, const char *why)
 {
-	Terminate order = TERMINATE__INIT;
-	order.cause = CAUSE_TASK_FAILURE;
-	order.explanation = (char *)why;
-	message_set(&order, exit_status, exit_status);
-	message_set(&order, signal, SIGKILL);
+	Terminate order = { MESSAGE_OF(terminate), .cause = CAUSE_TASK_FAILURE,
+			    .explanation = (char *)why, PRESENT(exit_status, exit_status),
+			    PRESENT(signal, SIGKILL) };
 	shepherd_terminate(context, &order, NULL);
 }
 

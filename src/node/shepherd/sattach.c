@@ -28,8 +28,7 @@ static size_t cost_of(GBytes *frame)
 
 static void admit_gap(sattach_client *each)
 {
-	Skipped gap = SKIPPED__INIT;
-	gap.bytes = each->skipped;
+	Skipped gap = { MESSAGE_OF(skipped), .bytes = each->skipped };
 	each->skipped = 0;
 	if (gap.bytes)
 		link_send(each->link, MESSAGE(SKIPPED, skipped, &gap));
@@ -66,18 +65,18 @@ void sattach_forward(shepherd *self, const Message *message, GBytes *frame)
 		return;
 	if (is_output)
 		remember(self, frame);
-	FOR_LIST (sattach_client *, each, self->sattach_clients.head)
+	FOR_LIST (sattach_client *, each, self->sattach_clients.head) {
 		if (each->welcomed)
 			offer(each, frame, is_output ? message->output->data.len : 0);
+	}
 }
 
 static void welcome(sattach_client *each)
 {
 	const shepherd *self = each->shepherd;
 	const plan *whole = self->plan;
-	Attached answer = ATTACHED__INIT;
-	answer.tasks = whole->task_count;
-	answer.on_terminal = whole->launch->terminal != NULL;
+	Attached answer = { MESSAGE_OF(attached), .tasks = whole->task_count,
+			    .on_terminal = whole->launch->terminal != NULL };
 	answer.labelled = self->spec->streams->label && !answer.on_terminal;
 	if (each->wants_layout) {
 		answer.nodes = (char **)whole->node_names;
@@ -100,9 +99,8 @@ void sattach_on_launch(shepherd *self)
 void sattach_credit_input(shepherd *self)
 {
 	FOR_LIST (sattach_client *, each, self->sattach_clients.head) {
-		Credit credit = CREDIT__INIT;
-		credit.stream = STDIN_FILENO;
-		credit.bytes = (uint32_t)each->input_owed;
+		Credit credit = { MESSAGE_OF(credit), .stream = STDIN_FILENO,
+				  .bytes = (uint32_t)each->input_owed };
 		each->input_owed = 0;
 		if (credit.bytes)
 			link_send(each->link, MESSAGE(CREDIT, credit, &credit));
@@ -149,8 +147,7 @@ void sattach_add(shepherd *self, wire_link *link, const Attach *request)
 		link_close(link);
 		return;
 	}
-	sattach_client *added = g_new(sattach_client, 1);
-	*added = (sattach_client){ self, link, request->with_layout };
+	sattach_client *added = NEW(sattach_client, self, link, request->with_layout);
 	link_hand_over(link, &handlers, added);
 	g_queue_push_tail(&self->sattach_clients, added);
 	if (self->plan)

@@ -21,7 +21,6 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "node/contain/method.h"
 #include "node/shepherd/internal.h"
 #include "wire/frame.h"
 #include "wire/message.h"
@@ -322,10 +321,8 @@ void shepherd_terminate(shepherd *self, const Terminate *order, const void *sour
 
 void shepherd_end(shepherd *self, end_cause cause, int signal, const char *explanation)
 {
-	Terminate order = TERMINATE__INIT;
-	order.cause = cause;
-	order.explanation = (char *)explanation;
-	message_set(&order, signal, (uint32_t)signal);
+	Terminate order = { MESSAGE_OF(terminate), .cause = cause,
+			    .explanation = (char *)explanation, PRESENT(signal, (uint32_t)signal) };
 	if (cause == CAUSE_LAUNCH_FAILURE)
 		message_set(&order, exit_status, 1);
 	shepherd_terminate(self, &order, NULL);

@@ -119,9 +119,8 @@ void input_review(shepherd *self)
 		sattach_credit_input(self);
 	if (backlog >= owed)
 		return;
-	Credit credit = CREDIT__INIT;
-	credit.stream = STDIN_FILENO;
-	credit.bytes = (uint32_t)(owed - backlog);
+	Credit credit = { MESSAGE_OF(credit), .stream = STDIN_FILENO,
+			  .bytes = (uint32_t)(owed - backlog) };
 	self->input_credited += credit.bytes;
 	tree_send_up(self, MESSAGE(CREDIT, credit, &credit));
 }
@@ -177,8 +176,7 @@ static void send_up(shepherd *self, const Output *output, branch *origin)
 		transmit(self, output, origin);
 		return;
 	}
-	queued_output *added = g_new(queued_output, 1);
-	*added = (queued_output){ *output, origin };
+	queued_output *added = NEW(queued_output, *output, origin);
 	added->output.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&output__descriptor);
 	added->output.data.data = g_memdup2(output->data.data, output->data.len);
 	g_queue_push_tail(waiting, added);
@@ -188,9 +186,8 @@ static void send_up(shepherd *self, const Output *output, branch *origin)
 
 static Output output_of(uint32_t stream, const char *data, size_t size)
 {
-	Output output = OUTPUT__INIT;
-	output.stream = stream;
-	output.data = (ProtobufCBinaryData){ size, (uint8_t *)data };
+	Output output = { MESSAGE_OF(output), .stream = stream,
+			  .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
 	return output;
 }
 
@@ -238,10 +235,7 @@ bool output_is_sent(const shepherd *self)
 
 void output_note(shepherd *self, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *message = FORMATTED(format);
 	g_autoptr(GString) line = g_string_new("slurmstepd: error: ");
 	text_append_printable(line, message);
 	g_string_append_c(line, '\n');

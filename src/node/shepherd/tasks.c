@@ -26,10 +26,7 @@
 
 G_GNUC_PRINTF(1, 2) static void complain(const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *message = FORMATTED(format);
 	g_autofree char *printable = text_printable(message);
 	dprintf(STDERR_FILENO, "slurmstepd: error: %s\n", printable);
 }

@@ -267,8 +267,7 @@ static void dials_reconsider(shepherd *self, wire_link *link)
 {
 	if (self->dials.length == DIALS_MAX)
 		link_abort(dial_release(g_queue_peek_head(&self->dials)));
-	dial *added = g_new(dial, 1);
-	*added = (dial){ self, link, tcp_peer_host(link_socket(link)) };
+	dial *added = NEW(dial, self, link, tcp_peer_host(link_socket(link)));
 	g_queue_push_tail(&self->dials, added);
 	link_hand_over(link, &handlers, added);
 }

@@ -196,10 +196,8 @@ void memory_exceeded(shepherd *self, const char *figures)
 	self->over_memory = true;
 	g_autofree char *name = step_name(self);
 	output_note(self, "%s exceeded memory limit (%s), being killed", name, figures);
-	Terminate order = TERMINATE__INIT;
-	order.cause = CAUSE_OUT_OF_MEMORY;
-	message_set(&order, signal, SIGKILL);
-	message_set(&order, exit_status, 1);
+	Terminate order = { MESSAGE_OF(terminate), .cause = CAUSE_OUT_OF_MEMORY,
+			    PRESENT(signal, SIGKILL), PRESENT(exit_status, 1) };
 	shepherd_terminate(self, &order, NULL);
 	/* A step that was ending already has no use for the rest of KillWait. */
 	loop_timer_after(self->kill_timer, 0);

@@ -29,10 +29,7 @@ void findings_set_check(const char *name)
 void finding(finding_kind kind, const char *cure, const char *format, ...)
 {
 	static const char *const words[] = { "ok", "note", "warning", "PROBLEM" };
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *text = FORMATTED(format);
 	g_autoptr(GString) lines = g_string_new(NULL);
 	g_string_printf(lines, "%-8s %-12s ", words[kind], check);
 	text_append_printable(lines, text);

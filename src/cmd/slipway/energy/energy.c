@@ -132,8 +132,7 @@ static EnergyReport *fetch(const settings *given, arena *pool)
 {
 	unsigned wanted = given->groups ? given->groups : usual_groups(given);
 	EnergyGroup groups[GROUP_LAST];
-	EnergyQuery query = ENERGY_QUERY__INIT;
-	query.groups = groups;
+	EnergyQuery query = { MESSAGE_OF(energy_query), .groups = groups };
 	for (unsigned group = 1; group <= GROUP_LAST; group++) {
 		if (wanted >> group & 1)
 			groups[query.n_groups++] = group;

@@ -217,9 +217,10 @@ void energy_print_text(const energy_view *view)
 		print_power(report);
 	/* Jobs and steps first, where there are any. */
 	for (int of_jobs = 1; known && !view->power && of_jobs >= 0; of_jobs--) {
-		FOR_REPEATED (const EnergyTable *, table, report, tables)
+		FOR_REPEATED (const EnergyTable *, table, report, tables) {
 			if (table->n_lines && energy_groups[table->group].needs_jobs == of_jobs)
 				print_table(view, table);
+		}
 	}
 }
 

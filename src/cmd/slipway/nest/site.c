@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/bitset.h"
 #include "base/clock.h"
 #include "base/duration.h"
 #include "base/file.h"
@@ -71,8 +70,8 @@ static char *find_srun(GError **error)
 		    (!is_slipway(program) || is_slipways_job()))
 			return g_steal_pointer(&program);
 	}
-	fail(error, ERROR_INVALID, "the site's srun is not on PATH, and it starts the agents");
-	return NULL;
+	return fail_null(error, ERROR_INVALID,
+			 "the site's srun is not on PATH, and it starts the agents");
 }
 
 /* What one of the site's commands prints, or NULL. */
@@ -305,17 +304,15 @@ static GPtrArray *pick_nodes(const char *granted, const char *nodelist, GError *
 	for (guint i = 0; i < all->len; i++)
 		g_hash_table_add(unused, all->pdata[i]);
 	for (guint i = 0; i < wanted->len; i++) {
-		if (!g_hash_table_remove(unused, wanted->pdata[i])) {
-			fail(error, ERROR_NODE_NAME,
-			     "--nodelist: %s is named twice, or is not in the allocation, %s",
-			     (const char *)wanted->pdata[i], granted);
-			return NULL;
-		}
+		if (!g_hash_table_remove(unused, wanted->pdata[i]))
+			return fail_null(
+				error, ERROR_NODE_NAME,
+				"--nodelist: %s is named twice, or is not in the allocation, %s",
+				(const char *)wanted->pdata[i], granted);
 	}
 	if (wanted->len)
 		return g_steal_pointer(&wanted);
-	fail(error, ERROR_NODE_NAME, "--nodelist names no node");
-	return NULL;
+	return fail_null(error, ERROR_NODE_NAME, "--nodelist names no node");
 }
 
 site *site_find(const char *nodelist, GError **error)

@@ -23,11 +23,7 @@ void html_add(html *page, const char *format, ...)
 
 const char *html_format(html *page, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text = g_strdup_vprintf(format, args);
-	va_end(args);
-	return arena_adopt(page->pool, text);
+	return arena_adopt(page->pool, FORMATTED(format));
 }
 
 const char *html_text(html *page, const char *text, size_t max_chars)

@@ -187,11 +187,12 @@ static void close_rows(report_data *made)
 {
 	for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
 		timeline_rows *each = made->timeline_rows[kind];
-		FOR_REPEATED (const NodeRecord *, node, made->cluster, nodes)
+		FOR_REPEATED (const NodeRecord *, node, made->cluster, nodes) {
 			if (!made->subject || g_hash_table_contains(each->by_node, node->name))
 				timeline_rows_add_node(each, node->name,
 						       kind == RESOURCE_CPUS ? node->cpus
 									     : node->gpus);
+		}
 		timeline_rows_close(each);
 	}
 }
@@ -211,10 +212,8 @@ static bool read_energy(data_reader *self, arena *pool, GError **error)
 	EnergyGroup groups[] = { made->subject ? ENERGY_GROUP__ENERGY_BY_DEVICE
 					       : ENERGY_GROUP__ENERGY_BY_USER };
 	EnergyJobChoice *choice = NULL;
-	EnergyQuery query = ENERGY_QUERY__INIT;
-	query.groups = groups;
-	query.n_groups = G_N_ELEMENTS(groups);
-	message_set(&query, with_power, true);
+	EnergyQuery query = { MESSAGE_OF(energy_query), .groups = groups,
+			      .n_groups = G_N_ELEMENTS(groups), PRESENT(with_power, true) };
 	if (made->subject) {
 		choice = ask_job_choice(&g_array_index(self->ids->targets, Target, 0), pool);
 		query.jobs = &choice;

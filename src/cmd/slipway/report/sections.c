@@ -3,7 +3,6 @@
 
 #include "base/number.h"
 #include "base/user.h"
-#include "cmd/slipway/report/html.h"
 #include "core/states.h"
 #include "format/energy_figure.h"
 #include "wire/energy_sum.h"

@@ -326,10 +326,7 @@ void display_finish(display *self)
 
 void display_say(const display *self, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *text = FORMATTED(format);
 	g_autoptr(GString) line = g_string_new(self->place.prefix);
 	text_append_printable(line, text);
 	put(self, g_string_append_c(line, '\n')->str);

@@ -191,9 +191,8 @@ Progress *failed_jobs_without_cancelled(client *link, const Progress *progress, 
 	}
 	cancelled_jobs found = { rest,     named,     rest->failures[rest->n_failures - 1]->job,
 				 since_us, before_us, pool };
-	JobQuery query = JOB_QUERY__INIT;
-	query.jobs = (uint32_t *)(void *)ids->data;
-	query.n_jobs = rest->n_failures < FOLLOW_MAX_NAMED ? ids->len : 0;
+	JobQuery query = { MESSAGE_OF(job_query), .jobs = (uint32_t *)(void *)ids->data,
+			   .n_jobs = rest->n_failures < FOLLOW_MAX_NAMED ? ids->len : 0 };
 	query_each_job(link, &query, drop_if_cancelled, &found, NULL);
 	size_t kept = 0;
 	for (size_t i = 0; i < rest->n_failures; i++) {

@@ -63,11 +63,9 @@ static stream_writer *
 stream_writer_new(uv_loop_t *loop, void (*written)(void *context, const stream_writer_piece *piece),
 		  void *context)
 {
-	stream_writer *self = g_new(stream_writer, 1);
-	*self = (stream_writer){ .to_write = g_async_queue_new(),
-				 .written = g_async_queue_new(),
-				 .callback = written,
-				 .context = context };
+	stream_writer *self =
+		NEW(stream_writer, .to_write = g_async_queue_new(), .written = g_async_queue_new(),
+		    .callback = written, .context = context);
 	uv_async_init(loop, &self->wake, on_wake);
 	return self;
 }

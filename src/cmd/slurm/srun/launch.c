@@ -11,7 +11,6 @@
 #include "core/select/layout.h"
 #include "core/states.h"
 #include "node/launch/pattern.h"
-#include "node/launch/plan.h"
 #include "wire/schema.h"
 
 #define SECRET_BYTES 16

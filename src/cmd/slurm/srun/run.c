@@ -12,7 +12,6 @@
 #include "base/tree.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slurm/srun/console.h"
-#include "cmd/slurm/srun/launch.h"
 #include "cmd/slurm/srun/spawn.h"
 #include "cmd/slurm/srun/terminal.h"
 #include "cmd/slurm/srun/x11.h"
@@ -174,19 +173,16 @@ static void terminate(run *self, end_cause cause, int signal, int exit_status)
 {
 	if (self->ending)
 		return;
-	Terminate order = TERMINATE__INIT;
-	order.cause = cause;
-	message_set(&order, signal, (uint32_t)signal);
-	order.has_exit_status = exit_status >= 0;
-	order.exit_status = exit_status;
+	Terminate order = { MESSAGE_OF(terminate), .cause = cause,
+			    PRESENT(signal, (uint32_t)signal), .has_exit_status = exit_status >= 0,
+			    .exit_status = exit_status };
 	note_ending(self, &order);
 	branches_send(self->tree, MESSAGE(TERMINATE, terminate, &order), NULL);
 }
 
 static void signal_tasks(const run *self, int signal)
 {
-	SignalTasks order = SIGNAL_TASKS__INIT;
-	order.signal = (uint32_t)signal;
+	SignalTasks order = { MESSAGE_OF(signal_tasks), .signal = (uint32_t)signal };
 	branches_send(self->tree, MESSAGE(SIGNAL_TASKS, signal_tasks, &order), NULL);
 }
 
@@ -446,10 +442,8 @@ static void on_event(run *self, const event *next)
 
 static void ask_for_end(job_link *to, const StepPart *first)
 {
-	Target step = TARGET__INIT;
-	step.job = first->job->id;
-	message_set(&step, step, first->step->id);
-	message_set(&step, owns_step, true);
+	Target step = { MESSAGE_OF(target), .job = first->job->id, PRESENT(step, first->step->id),
+			PRESENT(owns_step, true) };
 	job_link_set_retry_forever(to, true);
 	job_link_request(to, MESSAGE(AWAIT_STEP, await_step, &step));
 }

@@ -18,7 +18,6 @@
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/listing/query.h"
 #include "config/folder.h"
-#include "core/states.h"
 #include "mpi/hub.h"
 #include "mpi/spawn_socket.pb-c.h"
 #include "mpi/wireup.h"
@@ -136,10 +135,8 @@ static void send_to_node(void *step, uint32_t node, const PeerMessage *message)
 	const tree_step *to = step;
 	const spawn_tree *self = to->spawn_tree;
 	g_autoptr(GBytes) packed = message_pack(message);
-	Routed routed = ROUTED__INIT;
-	routed.from = WIREUP_HUB;
-	routed.to = node;
-	routed.payload = message_bytes(packed);
+	Routed routed = { MESSAGE_OF(routed), .from = WIREUP_HUB, .to = node,
+			  .payload = message_bytes(packed) };
 	if (to == &self->first)
 		self->own.send(self->own.context, node, MESSAGE(ROUTED, routed, &routed));
 	else
@@ -187,9 +184,10 @@ static bool may_have_peer_ranks(const spawn_tree *self, const tree_step *spawner
 {
 	if (spawner->size > 1 || (spawner != &self->first && !self->finished))
 		return true;
-	FOR_POINTERS (const tree_step *, other, self->spawned)
+	FOR_POINTERS (const tree_step *, other, self->spawned) {
 		if (other != spawner && other->connects && other->size && other->link)
 			return true;
+	}
 	return false;
 }
 
@@ -303,14 +301,11 @@ static void on_spawn(hub_caller caller, const SpawnRequest *wanted)
 {
 	const tree_step *spawner = caller.step;
 	spawn_tree *self = spawner->spawn_tree;
-	tree_step *step = g_new(tree_step, 1);
-	*step = (tree_step){ self,
-			     spawner->model ? spawner->model
-					    : self->own.plan->nodes[caller.node].part,
-			     .spawner = caller,
-			     .spawner_rank = wanted->rank,
-			     .connects = wanted->connects,
-			     .pool = arena_new() };
+	tree_step *step =
+		NEW(tree_step, self,
+		    spawner->model ? spawner->model : self->own.plan->nodes[caller.node].part,
+		    .spawner = caller, .spawner_rank = wanted->rank, .connects = wanted->connects,
+		    .pool = arena_new());
 	step->request = message_copy(step->pool, wanted);
 	g_ptr_array_add(self->spawned, step);
 	g_queue_push_tail(&self->waiting, step);

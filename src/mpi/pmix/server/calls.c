@@ -90,9 +90,8 @@ pmix_status_t calls_ask_hub(HubRequest request, call details)
 
 static RankEvent make_event(const pmix_proc_t *proc)
 {
-	RankEvent event = RANK_EVENT__INIT;
-	event.request_id = take_request_id();
-	event.rank = proc->rank;
+	RankEvent event = { MESSAGE_OF(rank_event), .request_id = take_request_id(),
+			    .rank = proc->rank };
 	return event;
 }
 
@@ -209,10 +208,8 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
 	}
 
 	const pmix_info_t *collect = calls_find_info(info, info_count, PMIX_COLLECT_DATA);
-	HelperFence fence = HELPER_FENCE__INIT;
-	fence.request_id = take_request_id();
-	fence.n_ranks = ranks->len;
-	fence.ranks = (uint32_t *)(void *)ranks->data;
+	HelperFence fence = { MESSAGE_OF(helper_fence), .request_id = take_request_id(),
+			      .n_ranks = ranks->len, .ranks = (uint32_t *)(void *)ranks->data };
 	/* It ends the step. Merely failing the call would leave this node one round ahead. */
 	fence.timeout_ms = calls_find_timeout_ms(info, info_count, 0);
 	fence.collects = collect && PMIX_INFO_TRUE(collect);
@@ -302,10 +299,8 @@ static void take_hub_reply(const HubReply *reply)
 
 static void take_reply(const ModexReply *plain)
 {
-	HubReply reply = HUB_REPLY__INIT;
-	reply.request_id = plain->request_id;
-	reply.granted = plain->has_data;
-	reply.data = plain->data;
+	HubReply reply = { MESSAGE_OF(hub_reply), .request_id = plain->request_id,
+			   .granted = plain->has_data, .data = plain->data };
 	take_hub_reply(&reply);
 }
 

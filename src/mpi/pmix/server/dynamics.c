@@ -6,7 +6,6 @@
 #include "base/arena.h"
 #include "mpi/hub.h"
 #include "mpi/hub.pb-c.h"
-#include "mpi/pmix/server/calls.h"
 
 /* PMIx_Spawn's arguments as a request for the hub. One that cannot be honoured says why in its
  * `unsupported`, and still goes there: the hub's srun can tell the user, and can end the step. */
@@ -130,10 +129,8 @@ pmix_status_t dynamics_enter_collective(Collective__Kind kind, const pmix_proc_t
 					size_t count, ProtobufCBinaryData data, call details)
 {
 	g_autoptr(arena) pool = arena_new();
-	Collective collective = COLLECTIVE__INIT;
-	collective.kind = kind;
-	collective.n_members = count;
-	collective.members = arena_array(pool, ProcId *, count);
+	Collective collective = { MESSAGE_OF(collective), .kind = kind, .n_members = count,
+				  .members = arena_array(pool, ProcId *, count) };
 	for (size_t i = 0; i < count; i++)
 		collective.members[i] = member_of(pool, &procs[i]);
 	collective.data = data;
@@ -225,9 +222,8 @@ static uint32_t count_awaited(const pmix_info_t *wait, uint32_t keys)
 static pmix_status_t on_lookup(const pmix_proc_t *proc, char **keys, const pmix_info_t info[],
 			       size_t count, pmix_lookup_cbfunc_t complete, void *context)
 {
-	Lookup lookup = LOOKUP__INIT;
-	lookup.keys = keys;
-	lookup.n_keys = keys ? g_strv_length(keys) : 0;
+	Lookup lookup = { MESSAGE_OF(lookup), .keys = keys,
+			  .n_keys = keys ? g_strv_length(keys) : 0 };
 	lookup.awaited =
 		count_awaited(calls_find_info(info, count, PMIX_WAIT), (uint32_t)lookup.n_keys);
 	lookup.timeout_ms = calls_find_timeout_ms(info, count, 0);
