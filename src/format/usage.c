@@ -38,17 +38,6 @@ static cell (*const spellers[USED_COUNT])(const row *, uint64_t) = {
 	[USED_READ_BYTES] = spell_bytes, [USED_WRITTEN_BYTES] = spell_bytes,
 };
 
-/* Steps that a store of format 1 brought along have these two figures, and no tallies. */
-static cell untallied(const row *at, used_quantity what, usage_statistic which)
-{
-	const Usage *used = at->step->usage;
-	if (what == USED_RSS_KB && which == OF_MOST && used->max_rss_kb)
-		return spell_kb(at, used->max_rss_kb);
-	if (what == USED_CPU_US && which == OF_AVERAGE && at->step->end_us)
-		return spell_time(at, (used->user_us + used->system_us) / MAX(at->step->tasks, 1));
-	return NO_CELL;
-}
-
 static cell figure(const row *at, used_quantity what, usage_statistic which, usage_aspect shown,
 		   bool in_list)
 {
@@ -56,20 +45,17 @@ static cell figure(const row *at, used_quantity what, usage_statistic which, usa
 		return NO_CELL;
 	step_usage used = usage_from_message(at->step->usage);
 	const usage_tally *tally = &used.tallies[what];
-	if (!used.tasks)
-		return shown == SHOW_VALUE && !in_list ? untallied(at, what, which) : NO_CELL;
-	/* Only a sample tells it, and a short step has none. */
-	if (what == USED_VIRTUAL_KB && !tally->total)
-		return NO_CELL;
 	usage_extreme end = which == OF_LEAST ? tally->least : tally->most;
+	uint64_t value = which == OF_TOTAL || which == OF_AVERAGE ? tally->total : end.value;
+	/* Only a sample tells the virtual size, and a short step has none. */
+	if (!used.tasks || value == UINT64_MAX || (what == USED_VIRTUAL_KB && !tally->total))
+		return NO_CELL;
 	if (shown == SHOW_TASK)
-		return cell_number(at, end.task);
+		return end.task < UINT32_MAX ? cell_number(at, end.task) : NO_CELL;
 	if (shown == SHOW_NODE)
 		return end.node < at->step->n_shares ? cell_hosts(at->step->shares[end.node]->node)
 						     : NO_CELL;
-	uint64_t value = which == OF_TOTAL     ? tally->total
-			 : which == OF_AVERAGE ? tally->total / used.tasks
-					       : end.value;
+	value /= which == OF_AVERAGE ? used.tasks : 1;
 	return (in_list && spellers[what] == spell_bytes ? spell_count : spellers[what])(at, value);
 }
 

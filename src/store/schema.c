@@ -47,6 +47,50 @@ static const char replies_3[] =
 /* The config, its run-time changes and the keys: controller/cluster_config.c names the rows. */
 static const char cluster_3[] = "CREATE TABLE cluster (name TEXT PRIMARY KEY, text TEXT NOT NULL);";
 
+/* Format 1 kept no tallies over a step's tasks. Its figures give the total CPU time and the largest
+ * resident size; the rest is not known. */
+static bool tally_step(store *self, statement *found, GError **error)
+{
+	g_autoptr(arena) pool = arena_new();
+	const void *bytes = sqlite3_column_blob(found, 0);
+	StepRecord *step = message_unpack(pool, &step_record__descriptor, bytes,
+					  (size_t)sqlite3_column_bytes(found, 0));
+	Usage *used = step ? step->usage : NULL;
+	if (!used || used->tasks)
+		return true;
+	Extreme nobody = { PROTOBUF_C_MESSAGE_INIT(&extreme__descriptor), UINT64_MAX, UINT32_MAX,
+			   UINT32_MAX };
+	Tally unknown = { PROTOBUF_C_MESSAGE_INIT(&tally__descriptor), UINT64_MAX, &nobody,
+			  &nobody };
+	Tally cpu = unknown, rss = unknown;
+	Extreme largest = nobody;
+	cpu.total = used->user_us + used->system_us;
+	largest.value = used->max_rss_kb ? used->max_rss_kb : UINT64_MAX;
+	rss.most = &largest;
+	message_set(used, tasks, MAX(step->tasks, 1));
+	used->cpu_us = &cpu;
+	used->rss_kb = &rss;
+	used->virtual_kb = used->major_faults = used->read_bytes = used->written_bytes = &unknown;
+	g_autoptr(GBytes) record = message_pack(step);
+	return store_execute(self, error,
+			     "UPDATE steps SET record = ? WHERE job_row = ? AND id = ?", "bii",
+			     record, (int64_t)sqlite3_column_int64(found, 1),
+			     (int64_t)sqlite3_column_int64(found, 2));
+}
+
+static bool tally_steps_3(store *self, GError **error)
+{
+	g_autoptr(GError) why = NULL;
+	g_autoptr(statement) query =
+		store_prepare(self, &why,
+			      "SELECT record, job_row, id FROM steps WHERE NOT live"
+			      " AND job_row IN (SELECT row FROM jobs WHERE name IS NULL)",
+			      "");
+	while (store_next_row(self, query, &why) && tally_step(self, query, &why))
+		continue;
+	return !why || fail(error, ERROR_STORE, "%s", why->message);
+}
+
 /* A step is a script, or a function for what SQL cannot do, such as rewriting packed records. */
 static const struct {
 	int format;
@@ -54,7 +98,7 @@ static const struct {
 	bool (*convert)(store *self, GError **error);
 } steps[] = {
 	{ 1, queue_1 },  { 2, arrays_2 },  { 2, accounts_2 }, { 2, ledger_2 },
-	{ 2, outbox_2 }, { 3, replies_3 }, { 3, cluster_3 },
+	{ 2, outbox_2 }, { 3, replies_3 }, { 3, cluster_3 },  { 3, .convert = tally_steps_3 },
 };
 
 static bool take_steps(store *self, int from_format, GError **error)

@@ -49,8 +49,9 @@ static void find_peak(efficiency *found, const JobRecord *job)
 	for (size_t i = 0; i < job->n_steps; i++) {
 		const StepRecord *step = job->steps[i];
 		const Usage *used = step->usage;
-		int64_t kb = (int64_t)(used->rss_kb ? used->rss_kb->total
-						    : used->max_rss_kb * step->tasks);
+		int64_t kb = (int64_t)(used->rss_kb && used->rss_kb->total < UINT64_MAX
+					       ? used->rss_kb->total
+					       : used->max_rss_kb * step->tasks);
 		int64_t end_us = step->end_us ? MAX(step->end_us, step->start_us + 1) : TIME_NEVER;
 		change both[] = { { step->start_us, kb, step->tasks },
 				  { end_us, -kb, -(int64_t)step->tasks } };
