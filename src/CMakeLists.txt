@@ -7,7 +7,7 @@ slipway_module(wire LINK slipway_base PkgConfig::PROTOBUF_C ${CMAKE_DL_LIBS})
 # Only OpenSSL's headers: the library is loaded on need.
 pkg_check_modules(OPENSSL REQUIRED libssl>=3)
 target_include_directories(slipway_wire SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIRS})
-slipway_module(core LINK slipway_base m)
+slipway_module(core LINK slipway_wire m)
 slipway_module(config LINK slipway_base)
 slipway_module(contain FILES node/contain/*
 	LINK slipway_base)
@@ -27,7 +27,7 @@ slipway_module(energy FILES energy/* energy/accumulator/* energy/sources/*
 slipway_module(mpi LINK slipway_wire)
 add_subdirectory(mpi/pmix/server)
 
-slipway_module(controller LINK slipway_store slipway_launch slipway_energy)
+slipway_module(controller LINK slipway_spec slipway_store slipway_launch slipway_energy)
 slipway_module(collector FILES energy/collector/*
 	LINK slipway_store slipway_energy)
 slipway_module(agent FILES node/agent/*

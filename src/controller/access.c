@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "core/job/array.h"
+#include "spec/update.h"
 
 /* Any user can be refused, and must not fill the disk by it. */
 #define REFUSALS_LOGGED 1000
@@ -93,7 +94,7 @@ bool access_inspect_job(peer *from, Message *request, GError **error)
 		      error);
 }
 
-static bool check_terms(int32_t nice, const char *admin_comment, GError **error)
+static bool check_terms(int32_t nice, bool admin_comment, GError **error)
 {
 	return (nice >= 0 || only_administrator("give a job a negative nice value", error)) &&
 	       (!admin_comment || only_administrator("set AdminComment", error));
@@ -119,7 +120,8 @@ bool access_submit(peer *from, Message *request, GError **error)
 bool access_update(peer *from, Message *request, GError **error)
 {
 	const UpdateJob *asked = request->update_job;
-	return is_administrator(from) || check_terms(asked->nice, asked->admin_comment, error);
+	return is_administrator(from) ||
+	       check_terms(asked->changes->nice, update_has(asked, "admin_comment"), error);
 }
 
 bool access_scheduler_query(peer *from, Message *request, GError **error)
@@ -132,35 +134,35 @@ static bool raises_limit(const UpdateJob *asked, int64_t now_s)
 {
 	if (asked->time_limit_change_s > 0)
 		return true;
-	return asked->has_time_limit_s && now_s >= 0 &&
-	       (asked->time_limit_s <= 0 || asked->time_limit_s > now_s);
+	int64_t limit_s = asked->changes->time_limit_s;
+	return update_has(asked, "time_limit_s") && now_s >= 0 && (limit_s <= 0 || limit_s > now_s);
 }
 
 /* A suspension or a prolog can only make the real end later than this. */
 static bool postpones_end(const UpdateJob *asked, const job *target)
 {
-	return asked->has_end_us && target->state == JOB_RUNNING && target->time_limit_s > 0 &&
+	return asked->has_end_us && target->state == JOB_RUNNING && target->run.time_limit_s > 0 &&
 	       asked->end_us > target->start_us + target->suspended_us +
-				       target->time_limit_s * G_USEC_PER_SEC;
+				       target->run.time_limit_s * G_USEC_PER_SEC;
 }
 
 /* Holding it again would make the hold the user's own. */
 static bool may_change_hold(const job *target, GError **error)
 {
 	const job *leader = target->leader;
-	return !leader->held_by_admin ||
+	return leader->hold != HOLD_ADMIN ||
 	       fail(error, ERROR_DENIED, "job %u is held by an administrator", leader->id);
 }
 
 static bool may_update(const target_job *what, GError **error)
 {
 	const UpdateJob *asked = what->request->update_job;
-	if (asked->has_priority && !may_change_hold(what->job, error))
+	if (update_has(asked, "priority") && !may_change_hold(what->job, error))
 		return false;
 	for (const job *each = what->job; each; each = target_next(what, each)) {
-		if (raises_limit(asked, each->time_limit_s) || postpones_end(asked, each))
+		if (raises_limit(asked, job_time_limit_s(each)) || postpones_end(asked, each))
 			return only_administrator("raise a job's time limit", error);
-		if (asked->priority > policy_priority(target_core(what), each))
+		if (asked->changes->priority > policy_priority(target_core(what), each))
 			return only_administrator("raise a job's priority", error);
 	}
 	return true;

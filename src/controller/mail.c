@@ -185,7 +185,8 @@ static char *subject_of(const job *about, mail_event event, environment *env)
 		g_string_append_printf(subject, "Job_id=%u", about->id);
 	g_string_append(subject, " Name=");
 	/* A line break in a name would begin a header of the mail. */
-	for (const char *at = about->name; *at && at < about->name + NAME_MAX_BYTES; at++)
+	for (const char *at = about->spec->name; *at && at < about->spec->name + NAME_MAX_BYTES;
+	     at++)
 		g_string_append_c(subject, g_ascii_iscntrl(*at) ? ' ' : *at);
 	g_string_append_printf(subject, " %s", event_text(event));
 	if (of_array)

@@ -87,7 +87,7 @@ static Grant *grant_of(const controller *self, const effect *what, arena *pool)
 	grant->uid = what->job->uid;
 	grant->gid = what->job->gid;
 	if (self->config->sharing.shared) {
-		const JobSpec *spec = records_job_details(what->job, pool)->spec;
+		const JobSpec *spec = what->job->spec;
 		grant->groups = spec->groups;
 		grant->n_groups = spec->n_groups;
 	}
@@ -142,8 +142,7 @@ static void send_with_grant(peer *agent, const effect *what, const Message *mess
 		return;
 	Message stamped = clocks_stamp(message);
 	if (what->step && what->step->id == STEP_BATCH)
-		turn_send_with_files(agent, &stamped,
-				     records_job_details(what->job, pool)->internal);
+		turn_send_with_files(agent, &stamped, what->job->origin);
 	else
 		turn_send(agent, &stamped);
 }
@@ -175,7 +174,7 @@ static void allocate(controller *self, peer *agent, const effect *what, arena *p
 	order.key = job_key(what->key, pool);
 	order.deadline_us = job_deadline_us(what->job);
 	order.share = shapes_share(share->node, &share->held, share->tasks, pool);
-	message_set(&order, exclusive, what->job->shape.exclusive);
+	message_set(&order, exclusive, what->job->spec->shape->exclusive);
 	order.has_suspended = order.suspended = what->job->suspended_since_us != 0;
 	order.prolog_done = share->ready || !config_may_have_prolog(self->config);
 	if (!order.prolog_done)

@@ -19,9 +19,7 @@ static gboolean is_same_kind(const void *a, const void *b)
 static QueueCount kind_of(const job *each)
 {
 	QueueCount kind = QUEUE_COUNT__INIT;
-	kind.partition = job_has_started(each) ? NULL : (char *)scheduler_partitions(each);
-	if (!kind.partition)
-		kind.partition = each->partition ? each->partition->name : "";
+	kind.partition = (char *)job_partition(each);
 	kind.state = each->suspended_since_us ? JOB_SUSPENDED : each->state;
 	kind.reason = each->state == JOB_PENDING ? each->reason : REASON_NONE;
 	return kind;
@@ -29,7 +27,7 @@ static QueueCount kind_of(const job *each)
 
 static uint64_t cpus_of(const job *each)
 {
-	uint64_t cpus = job_has_started(each) ? 0 : each->least_cpus;
+	uint64_t cpus = job_has_started(each) ? 0 : each->resolved.least_cpus;
 	for (uint32_t i = 0; i < each->share_count; i++)
 		cpus += bitset_count(&each->shares[i].held.cpus);
 	return cpus * job_task_count(each);

@@ -1,7 +1,6 @@
 /* Between the core's records and the messages that are stored and sent. */
 #include <unistd.h>
 
-#include "base/delta.h"
 #include "base/hostlist.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"
@@ -10,71 +9,6 @@
 #include "core/job/dependency.h"
 #include "node/launch/usage.h"
 #include "store/patches.h"
-
-job_request records_job_request(const JobSpec *spec)
-{
-	job_request request = {
-		.shape = shapes_asked(spec->shape),
-		.nodelist = spec->shape->nodelist,
-		.exclude = spec->shape->exclude,
-		.constraint = spec->constraint,
-		.partition = spec->partition,
-		.time_limit_s = spec->time_limit_s,
-		.user = spec->user_name,
-		.account = spec->account,
-		.qos = spec->qos,
-		.time_min_s = spec->time_min_s,
-		.nice = spec->nice,
-		.fixed_priority = spec->priority,
-		.begin_us = spec->begin_us,
-		.hold = spec->hold,
-		.no_kill = spec->no_kill,
-		.wait_all_nodes = !spec->has_wait_all_nodes || spec->wait_all_nodes,
-		.has_requeue = spec->has_requeue,
-		.requeue = spec->requeue,
-		.name = spec->name,
-		.array = spec->array,
-		.array_throttle = spec->array_throttle,
-		.dependency = spec->dependency,
-		.has_kill_on_invalid_dep = spec->has_kill_on_invalid_dependency,
-		.kill_on_invalid_dep = spec->kill_on_invalid_dependency,
-		.finish_by_us = spec->deadline_us,
-		.least_time_s = spec->time_min_s > 0 ? spec->time_min_s : spec->time_limit_s,
-		.mail_events = spec->mail_events,
-	};
-	const WarningSignal *warning = spec->warning_signal;
-	if (warning)
-		request.warning =
-			(warning_signal){ warning->signal, warning->lead_s, warning->batch_only };
-	return request;
-}
-
-/* One job is mostly like the one before it. Only the loop's thread comes here. */
-GBytes *records_pack_details(const JobRecord *details)
-{
-	static GBytes *model;
-	g_autoptr(GBytes) whole = message_pack(details);
-	return delta_new(&model, whole);
-}
-
-JobRecord *records_job_details(const job *source, arena *pool)
-{
-	size_t size = 0;
-	const void *whole = delta_expand(source->details, pool, &size);
-	return message_unpack(pool, &job_record__descriptor, whole, size);
-}
-
-StepRecord *records_step_details(const step *source, arena *pool)
-{
-	if (source->details) {
-		ProtobufCBinaryData bytes = message_bytes(source->details);
-		return message_unpack(pool, &step_record__descriptor, bytes.data, bytes.len);
-	}
-	StepRecord *batch = message_new(pool, step_record);
-	batch->name = "batch";
-	batch->shape = message_new(pool, shape);
-	return batch;
-}
 
 static char *sum_up(Share *const *shares, size_t count, uint32_t *cpus, uint32_t *tasks,
 		    arena *pool)
@@ -91,7 +25,7 @@ static char *sum_up(Share *const *shares, size_t count, uint32_t *cpus, uint32_t
 
 static void set_size(JobRecord *record, const job *source, arena *pool)
 {
-	const shape *asked = &source->shape;
+	const Shape *asked = source->resolved.shape;
 	record->n_shares = source->share_count;
 	record->shares = arena_array(pool, Share *, source->share_count);
 	for (uint32_t i = 0; i < source->share_count; i++) {
@@ -104,11 +38,11 @@ static void set_size(JobRecord *record, const job *source, arena *pool)
 		sum_up(record->shares, record->n_shares, &record->cpus, &record->tasks, pool);
 	record->nodes = source->share_count;
 	if (!job_has_started(source)) {
-		record->nodes = source->least_nodes;
-		record->cpus = source->least_cpus;
+		record->nodes = source->resolved.least_nodes;
+		record->cpus = source->resolved.least_cpus;
 	}
 	record->tasks = asked->tasks ? asked->tasks : record->nodes * MAX(asked->tasks_per_node, 1);
-	record->has_memory_mb = asked->has_memory;
+	record->has_memory_mb = asked->has_memory_mb;
 	record->memory_mb = asked->memory_mb;
 	record->memory_per_cpu = asked->memory_per_cpu;
 }
@@ -132,20 +66,23 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	record->has_cancelled_by = source->cancelled_by != NO_USER;
 	record->cancelled_by = source->cancelled_by;
 
-	JobPrivate *internal = record->internal;
+	JobPrivate *internal = record->internal =
+		arena_copy(pool, source->origin, sizeof(JobPrivate));
+	if (source->het_offset)
+		internal->script_hash = internal->environment_hash = NULL;
+	internal->account = source->spec->account ? source->spec->account : "";
+	internal->qos = source->spec->qos ? source->spec->qos : "";
 	internal->owner = source->owner;
 	internal->next_step = source->next_step;
 	internal->end_cause = source->cause;
 	internal->ready = source->ready;
 	internal->warned = source->warned;
-	internal->has_uncut_limit_s = source->uncut_limit_s != 0;
-	internal->uncut_limit_s = source->uncut_limit_s;
+	if (source->resolved.time_limit_s != job_time_limit_s(source))
+		message_set(internal, uncut_limit_s, source->resolved.time_limit_s);
 	internal->has_late_until_us = source->late_until_us != 0;
 	internal->late_until_us = source->late_until_us;
 	internal->requeue_next = source->requeue_next;
-	internal->hold_next = source->hold_next;
-	internal->has_hold_next_by_admin = internal->hold_next_by_admin =
-		source->hold_next && source->held_by_admin;
+	message_set(internal, hold, source->hold);
 	internal->released = arena_array(pool, uint32_t, source->share_count);
 	internal->n_released = 0;
 	for (uint32_t i = 0; source->state == JOB_COMPLETING && i < source->share_count; i++) {
@@ -222,7 +159,8 @@ job_array *records_read_array(const ArrayRecord *record)
 
 static JobRecord *job_less_lists(const controller *self, const job *source, arena *pool)
 {
-	JobRecord *record = records_job_details(source, pool);
+	JobRecord *record = message_new(pool, job_record);
+	record->spec = arena_copy(pool, source->spec, sizeof(JobSpec));
 	record->id = source->id;
 	record->attempt = source->attempt;
 	record->has_failed_launches = source->failed_launches != 0;
@@ -230,21 +168,17 @@ static JobRecord *job_less_lists(const controller *self, const job *source, aren
 	record->uid = source->uid;
 	record->gid = source->gid;
 	record->cluster = self->config->cluster_name;
-	if (source->partition)
-		record->partition = source->partition->name;
-	record->requeue = source->requeue;
-	record->time_limit_s = source->time_limit_s;
+	record->partition = (char *)job_partition(source);
+	record->requeue = source->resolved.requeue;
+	record->time_limit_s = job_time_limit_s(source);
 	record->spec->begin_us = source->leader->begin_us;
-	record->spec->has_priority = source->fixed_priority != 0;
-	record->spec->priority = source->fixed_priority;
 	record->het_leader = source->het_size ? source->leader->id : 0;
 	record->het_offset = source->het_offset;
 	record->het_size = source->het_size;
 	record->array = source->array ? array_part_less_list(source, pool) : NULL;
-	store_pack_dependency(record, NULL, pool);
 	set_size(record, source, pool);
 	set_progress(record, source, pool);
-	scheduling_describe_job(self->core, source, record, pool);
+	scheduling_describe_job(self->core, source, record);
 	return record;
 }
 
@@ -259,21 +193,25 @@ JobRecord *records_job(const controller *self, const job *source, arena *pool)
 
 StepRecord *records_step(const step *source, arena *pool)
 {
-	StepRecord *record = records_step_details(source, pool);
+	const StepSpec *spec = source->spec;
+	StepRecord *record = message_new(pool, step_record);
+	record->name = spec->name;
+	record->shape = spec->shape;
+	record->request_id = source->request_id;
 	record->id = source->id;
 	record->has_group = source->group != source->id;
 	record->group = source->group;
 	record->state = source->state;
 	record->start_us = source->start_us;
 	record->end_us = job_state_is_final(source->state) ? source->end_us : 0;
-	record->time_limit_s = source->time_limit_s > 0 ? source->time_limit_s : -1;
+	record->time_limit_s = spec->time_limit_s > 0 ? spec->time_limit_s : -1;
 	record->has_suspended_us = source->suspended_us != 0;
 	record->suspended_us = source->suspended_us;
 	record->wait_status = source->wait_status;
 	record->has_cancelled_by = source->cancelled_by != NO_USER;
 	record->cancelled_by = source->cancelled_by;
-	record->overlap = source->overlap;
-	record->no_kill = source->no_kill;
+	record->overlap = spec->overlap;
+	record->no_kill = spec->no_kill;
 	record->end_cause = source->told;
 	record->usage = usage_to_message(&source->usage, pool);
 	if (bitset_count(&source->ports))

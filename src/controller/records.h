@@ -1,14 +1,10 @@
-/* Between the core's records and the messages that are stored and sent. A record's `details` is a
- * packed message with the parts that the core has no use for. */
+/* Between the core's records and the messages that are stored and sent. */
 #pragma once
 
 #include "controller/shapes.h"
 #include "controller/state.h"
 
-job_request records_job_request(const JobSpec *spec);
-GBytes *records_pack_details(const JobRecord *details);
-JobRecord *records_job_details(const job *source, arena *pool);
-StepRecord *records_step_details(const step *source, arena *pool);
+/* Its spec is a copy, whose parts are still those of the job. */
 JobRecord *records_job(const controller *self, const job *source, arena *pool);
 StepRecord *records_step(const step *source, arena *pool);
 ArrayPart *records_array_part(const job *source, arena *pool);

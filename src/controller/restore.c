@@ -2,7 +2,6 @@
  * and then the store's drains, accounts and unfinished jobs; core/restore.c takes them in. Running
  * jobs are restored as running. What has become of them is learnt as each agent registers
  * (agents.c), and the core then repeats the orders that still stand. */
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -94,66 +93,14 @@ static bool load_nodes(core *state, store *source, GError **error)
 
 static bool load_step(core *state, job *owner, const StepRecord *record)
 {
-	g_autoptr(GBytes) details = message_pack(record);
-	step *made =
-		core_restore_step(state, owner, record->id, details, (uint32_t)record->n_shares);
-	made->group = record->has_group ? record->group : record->id;
-	made->start_us = record->start_us;
-	made->suspended_us = record->suspended_us;
-	made->time_limit_s = record->time_limit_s;
-	made->overlap = record->overlap;
-	made->no_kill = record->no_kill;
-	made->told = record->end_cause;
-	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
-	if (record->ports)
-		bitset_parse(&made->ports, record->ports, UINT16_MAX + 1);
+	step *made = core_restore_step(owner, record);
 	for (uint32_t i = 0; i < record->n_shares; i++) {
 		const Share *share = record->shares[i];
 		resources held = shapes_held(share);
-		if (!core_restore_step_share(state, made, i, share->node, &held, share->tasks,
-					     shapes_own_gpus(record->shape)))
+		if (!core_restore_step_share(state, made, i, share->node, &held, share->tasks))
 			return false;
 	}
 	return true;
-}
-
-static void load_progress(job *made, const JobRecord *record)
-{
-	const JobPrivate *internal = record->internal;
-	made->attempt = record->attempt;
-	made->failed_launches = record->failed_launches;
-	made->late_until_us = internal->late_until_us;
-	made->uid = record->uid;
-	made->gid = record->gid;
-	made->owner = internal->owner;
-	made->state = record->state == JOB_SUSPENDED ? JOB_RUNNING : record->state;
-	made->suspended_since_us = record->suspended_since_us;
-	made->suspended_us = record->suspended_us;
-	made->unblocked_us = record->eligible_us;
-	made->singleton = internal->singleton;
-	made->mail_sent = internal->mail_sent;
-	made->outcome = record->outcome;
-	made->reason = record->reason;
-	made->explanation = g_strdup(record->explanation);
-	made->submit_us = record->submit_us;
-	made->start_us = record->start_us;
-	made->end_us = record->end_us;
-	made->cause = internal->end_cause;
-	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
-	made->wait_status = record->wait_status;
-	made->derived_wait_status = record->derived_wait_status;
-	made->least_nodes = record->nodes;
-	made->least_cpus = record->cpus;
-	made->warned = internal->warned;
-	made->uncut_limit_s = internal->uncut_limit_s;
-	made->held = record->priority == 0;
-	made->held_by_admin = record->reason == REASON_HELD_ADMIN || internal->hold_next_by_admin;
-	made->held_by_requeue = record->reason == REASON_HELD_REQUEUED;
-	/* The nodes' answers to a job whose step was granted ahead are not stored. */
-	made->ready = internal->ready || internal->next_step > 0;
-	made->requeue_next = internal->requeue_next;
-	made->hold_next = internal->hold_next;
-	made->next_step = internal->next_step;
 }
 
 static bool load_tasks(const core *state, job *made, const ArrayPart *part)
@@ -162,47 +109,34 @@ static bool load_tasks(const core *state, job *made, const ArrayPart *part)
 	made->is_task = part->has_task;
 	if (part->has_task)
 		task_set_append(&made->tasks, part->task);
-	return made->array &&
-	       (part->has_task || (part->tasks && task_set_parse(&made->tasks, part->tasks, NULL)));
+	return part->has_task || (part->tasks && task_set_parse(&made->tasks, part->tasks, NULL));
 }
 
-job *restore_job(core *state, const JobRecord *record)
+job *restore_ended_job(core *state, JobRecord *const *components)
 {
-	JobRecord fixed = *record;
-	fixed.n_shares = fixed.n_steps = 0;
-	fixed.array = NULL;
-	fixed.dependency = NULL;
-	fixed.energy = NULL;
-	/* The core has these, and without them one job is more like the next. */
-	fixed.id = fixed.priority = 0;
-	fixed.submit_us = fixed.eligible_us = 0;
-	g_autoptr(GBytes) details = records_pack_details(&fixed);
-	job_request request = records_job_request(record->spec);
-	request.details = details;
-	/* It is in the first. A requeue may choose any of its list again. */
-	const char *list = record->spec->partition;
-	g_autofree char *partitions =
-		g_strjoin(",", record->partition, list && strchr(list, ',') ? list : NULL, NULL);
-	request.partition = partitions;
-	request.time_limit_s = record->time_limit_s;
-	request.requeue = record->requeue;
-	request.shape.has_memory = record->has_memory_mb;
-	request.shape.memory_mb = record->memory_mb;
-	request.shape.memory_per_cpu = record->memory_per_cpu;
+	job *leader = NULL;
+	for (uint32_t i = 0; i < MAX(components[0]->het_size, 1); i++) {
+		job *each = core_restore_job(state, components[i], leader);
+		leader = each->leader;
+		each->retired = true;
+		if (components[i]->array)
+			load_tasks(state, each, components[i]->array);
+	}
+	return leader;
+}
 
+static job *restore_job(core *state, const JobRecord *record)
+{
 	job *leader = record->het_offset ? core_find_job(state, record->het_leader, NULL) : NULL;
 	if (record->state >= JOB_STATE_COUNT || (record->het_offset && !leader))
 		return NULL;
-	job *made =
-		core_restore_job(state, record->id, leader, &request, (uint32_t)record->n_shares);
-	load_progress(made, record);
-	scheduling_restore_job(made, record);
+	job *made = core_restore_job(state, record, leader);
 	if (record->dependency && !leader)
 		made->dependency = store_unpack_dependency(record);
-	bool whole = (!record->array || load_tasks(state, made, record->array)) &&
+	bool whole = (!record->array || (load_tasks(state, made, record->array) && made->array)) &&
 		     (!record->dependency || leader || made->dependency);
 	if (!whole) {
-		core_restore_discard(made);
+		job_free_components(made);
 		return NULL;
 	}
 	core_restore_add(state, made);

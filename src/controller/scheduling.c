@@ -61,21 +61,14 @@ void scheduling_configure(core *state, const config *settings)
 	scheduler_configure(state, &made, weights);
 }
 
-void scheduling_describe_job(core *state, const job *source, JobRecord *record, arena *pool)
+void scheduling_describe_job(core *state, const job *source, JobRecord *record)
 {
-	const assoc_qos *billed = source->policy.assoc_qos;
+	const assoc_qos *billed = source->resolved.assoc_qos;
 	record->priority = policy_priority(state, source);
 	if (!record->spec->account || !*record->spec->account)
 		record->spec->account = billed->association->parent->name;
 	if (!record->spec->qos || !*record->spec->qos || strchr(record->spec->qos, ','))
 		record->spec->qos = billed->qos->name;
-	if (!job_has_started(source) && scheduler_partitions(source))
-		record->partition = arena_strdup(pool, scheduler_partitions(source));
-}
-
-void scheduling_restore_job(job *made, const JobRecord *record)
-{
-	made->policy.default_limit_s = record->spec->time_limit_s ? 0 : record->time_limit_s;
 }
 
 void scheduling_refresh_job(core *state, const job *live, const JobQuery *query, JobRecord *record,
@@ -107,10 +100,10 @@ static void add_priorities(core *state, const job *leader, GPtrArray *records, a
 		PriorityRecord *record = message_new(pool, priority_record);
 		record->job = leader->id;
 		record->uid = leader->uid;
-		record->user = leader->policy.assoc_qos->user->name;
+		record->user = leader->resolved.assoc_qos->user->name;
 		record->partition = parts->partition->name;
 		record->priority = parts->priority;
-		record->nice = leader->nice;
+		record->nice = leader->spec->nice;
 		record->n_factors = FACTOR_COUNT;
 		record->factors = arena_copy(pool, parts->factors, sizeof(parts->factors));
 		g_ptr_array_add(records, record);

@@ -3,52 +3,6 @@
 #include "base/limits.h"
 #include "core/resource/gpus.h"
 
-shape shapes_asked(const Shape *asked)
-{
-	shape made = {
-		.min_nodes = asked->min_nodes,
-		.max_nodes = asked->max_nodes,
-		.tasks = asked->tasks,
-		.tasks_per_node = asked->tasks_per_node,
-		.cpus_per_task = asked->cpus_per_task,
-		.threads_per_core = asked->threads_per_core,
-		.tasks_per_socket = MIN(asked->tasks_per_socket, NODE_MAX_TASKS),
-		.tasks_per_core = asked->tasks_per_core,
-		.tasks_per_gpu = MIN(asked->tasks_per_gpu, NODE_MAX_TASKS),
-		.cpus_per_gpu = asked->cpus_per_gpu,
-		.min_cpus = asked->min_cpus,
-		.min_sockets = asked->min_sockets,
-		.min_cores_per_socket = asked->min_cores_per_socket,
-		.gpus_per_node = MAX(asked->gpus_per_node,
-				     asked->gpus_per_socket * MAX(asked->min_sockets, 1)),
-		.gpus_per_socket = asked->gpus_per_socket,
-		.gpus_per_task = asked->gpus_per_task,
-		.memory_per_gpu_mb = asked->memory_per_gpu_mb,
-		.contiguous = asked->contiguous,
-		.spread = asked->spread,
-		.pack = asked->pack,
-		.no_gpus = asked->no_gpus,
-		.has_memory = asked->has_memory_mb,
-		.memory_per_cpu = asked->memory_per_cpu,
-		.memory_mb = asked->memory_mb,
-		.exclusive = asked->exclusive,
-		.overcommit = asked->overcommit,
-		.distribution = asked->distribution,
-		.plane_size = asked->plane_size,
-		.over_sockets = asked->socket_distribution,
-	};
-	/* Beside another way to count GPUs, the command has turned it into nodes or tasks. */
-	made.gpus = gpus_are_asked(&made) ? 0 : asked->gpus;
-	g_strlcpy(made.gpu_types, asked->gpu_types ? asked->gpu_types : "", sizeof(made.gpu_types));
-	return made;
-}
-
-bool shapes_own_gpus(const Shape *asked)
-{
-	shape made = shapes_asked(asked);
-	return gpus_are_asked(&made);
-}
-
 node_size shapes_declared(const node_config *declared)
 {
 	node_size size = { declared->cpus, declared->sockets, declared->threads_per_core,

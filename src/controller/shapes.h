@@ -5,10 +5,6 @@
 #include "core/model.h"
 #include "wire/message.h"
 
-shape shapes_asked(const Shape *asked);
-/* Whether a step of this shape has GPUs to itself, rather than seeing all of its job's. */
-bool shapes_own_gpus(const Shape *asked);
-
 Share *shapes_share(const node *where, const resources *held, uint32_t tasks, arena *pool);
 resources shapes_held(const Share *share);
 

@@ -85,13 +85,18 @@ void core_free(core *self)
 	g_free(self);
 }
 
+partition *core_find_partition(const core *self, const char *name)
+{
+	for (guint i = 0; i < self->partitions->len; i++) {
+		if (g_str_equal(((partition *)self->partitions->pdata[i])->name, name))
+			return self->partitions->pdata[i];
+	}
+	return NULL;
+}
+
 partition *core_add_partition(core *self, const char *name, bool is_default)
 {
-	partition *made = NULL;
-	for (guint i = 0; !made && i < self->partitions->len; i++) {
-		if (g_str_equal(((partition *)self->partitions->pdata[i])->name, name))
-			made = self->partitions->pdata[i];
-	}
+	partition *made = core_find_partition(self, name);
 	if (!made) {
 		made = g_new(partition, 1);
 		*made = (partition){ .name = g_strdup(name), .up = true, .max_time_s = -1 };
@@ -317,7 +322,7 @@ static bool may_start_work(const core_timer *timer)
 	if (!timer->job)
 		return timer->node && timer->node->epoch;
 	const job *leader = timer->job->leader;
-	return leader->state == JOB_PENDING && !leader->held &&
+	return leader->state == JOB_PENDING && !leader->hold &&
 	       (leader->reason == REASON_BEGIN_TIME || leader->reason == REASON_DEPENDENCY);
 }
 

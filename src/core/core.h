@@ -125,6 +125,7 @@ node *core_find_node(const core *self, const char *name);
 const GPtrArray *core_nodes(const core *self);
 /* Those that take no work, by index. */
 const bitset *core_unusable_nodes(const core *self);
+partition *core_find_partition(const core *self, const char *name);
 /* Fails with ERROR_JOB_DONE for a job that has left the core, and ERROR_JOB_ID for none. */
 job *core_find_job(const core *self, uint32_t id, GError **error);
 /* A component of the heterogeneous job of which `member` is one. */
@@ -138,33 +139,11 @@ GHashTable *core_active_jobs(const core *self);
 /* ---- From clients ---- */
 
 typedef struct {
-	shape shape;
-	const char *nodelist, *exclude, *constraint, *partition; /* each may be NULL */
-	int64_t time_limit_s;                                    /* 0 is the partition's default */
-	const char *user, *account, *qos;                        /* each may be NULL */
-	bool by_admin; /* who may give a job an account or QOS that its user could not take */
-	int64_t time_min_s;
-	int32_t nice;
-	uint32_t fixed_priority;
-	int64_t begin_us;
-	bool hold, no_kill, wait_all_nodes;
-	bool has_requeue, requeue;
-	warning_signal warning;
-	GBytes *details;
-	const char *name;
-	const char *array; /* its tasks, or NULL */
-	uint32_t array_throttle;
-	const char *dependency; /* or NULL */
-	bool has_kill_on_invalid_dep, kill_on_invalid_dep;
-	int64_t finish_by_us, least_time_s;
-	uint32_t mail_events;
-} job_request;
-
-typedef struct {
 	uint32_t uid, gid;
 	job_owner owner;
-	const job_request *components;
+	JobSpec *const *components; /* which have passed spec/validate.h */
 	size_t component_count;
+	const JobPrivate *origin; /* see model.h; may be NULL */
 	GHashTable *history; /* a past_job for each id of a dependency that has left the core */
 } submission;
 
@@ -186,22 +165,29 @@ GArray *core_forecast(core *self, const submission *request, int64_t *start_us, 
 /* With `whole`, every component. A pending job is always cancelled whole. */
 bool core_cancel(core *self, job *target, bool whole, uint32_t by_uid, GError **error);
 bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error);
-bool core_requeue(core *self, job *target, bool hold, GError **error);
+/* `target` may also be a job that has left the core, from core_restore_job. */
+bool core_check_requeue(core *self, const job *target, bool by_admin, GError **error);
+void core_requeue(core *self, job *target, bool hold);
 bool core_signal(core *self, job *target, uint32_t signal, bool batch, bool steps, GError **error);
-bool core_check_time_limit(const job *target, int64_t limit_s, GError **error);
-void core_set_time_limit(core *self, job *target, int64_t limit_s);
 /* As in Slurm, a suspended job keeps all but its CPUs, and resumes even if they are in use. */
 bool core_suspend(core *self, job *target, bool suspend, GError **error);
 
-/* A job's request is changed in two steps, so that several can be checked before any is applied.
- * The whole request is given, and has to last until then. Its dependency counts unless it is NULL;
- * where and for how long the job runs count only with `reshapes`. Of those, a job that runs takes
- * only the time limit. */
-typedef struct job_revision job_revision;
-job_revision *core_revise(core *self, job *target, const job_request *request, bool reshapes,
-			  GHashTable *history, GError **error);
-void core_apply_revision(core *self, job_revision *revision);
-void job_revision_free(job_revision *revision);
+typedef struct {
+	job *target;
+	/* Whole ones: for the target, and for as many of the components behind it. The first's
+	 * dependency counts unless it is NULL. */
+	JobSpec *const *specs;
+	size_t count;
+	/* Where and for how long it runs count only with this. Of those, a job that runs takes only
+	 * the time limit. */
+	bool resolves;
+	bool sets_hold, hold;
+	bool by_admin; /* who may give a job an account or QOS that its user could not take */
+	GHashTable *history;
+} job_update;
+
+/* Changes all components or none. */
+bool core_update(core *self, const job_update *update, GError **error);
 
 /* The client that owns a job gives it back, has died, or has come back after a restart. */
 void core_finish(core *self, job *leader, int wait_status, bool withdraw);
@@ -212,15 +198,8 @@ void core_client_away(core *self, job *leader);
 
 typedef struct {
 	job *job;
-	shape shape;
-	const char *nodelist, *exclude;
-	bool exact, overlap, no_kill;
-	bool fill; /* with no task count, as many tasks as fit */
-	uint32_t relative;
-	bool wants_ports;
-	uint32_t ports; /* 0 is one more than the most tasks on a node */
-	int64_t time_limit_s;
-	GBytes *details;
+	const StepSpec *spec;
+	const char *request_id; /* may be NULL */
 } step_request;
 
 /* Starts all parts or none, and gives the id of their group. Parts in different components of a job

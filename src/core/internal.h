@@ -60,30 +60,26 @@ job_share *node_find_share(const node *target, work_key key);
 void node_give_up(core *self, node *target, const char *why);
 
 /* model.c */
-job *job_new(job *leader, const job_request *request);
-job *job_next_attempt(job *old, job *leader);
-/* With no id, tasks or dependency. */
-job *job_copy_pending(const job *source);
-/* All that it asks but where, when and for how long. */
-void job_copy_options(job *to, const job *from);
+/* `origin` is interned, or NULL. */
+job *job_new(job *leader, const JobSpec *spec, const JobPrivate *origin);
+/* What a next attempt, and a task that leaves its array, take over from `source`. */
+job *job_copy(const job *source, job *leader);
+void job_set_spec(job *target, const JobSpec *spec);
 void job_free(job *target);
-step *step_new(job *owner, uint32_t id, GBytes *details, uint32_t share_count);
+step *step_new(job *owner, uint32_t id, const StepSpec *spec, uint32_t share_count);
 void step_free(step *target);
 
 /* resolve.c */
-/* Looks up the partition and the names in a request. */
-bool job_resolve(core *self, job *target, const job_request *request, GError **error);
-/* The same for a new or a changed request, which also gets the defaults and has to fit. */
-bool job_admit(core *self, job *target, const job_request *request, GError **error);
-/* Gives a next attempt, or a task that leaves its array, all that those two found for `source`:
- * partition, required, eligible, least_nodes, least_cpus and policy. What it had is overwritten. */
-void job_inherit_resolution(job *target, const job *source);
-void job_clear_resolution(job *target);
+/* Resolves a stored job, which keeps the defaults that it was given and is refused nothing. */
+void job_resolve(core *self, job *target, const JobRecord *stored);
+/* Resolves a new or a changed one, which also gets the defaults, and has to fit and be allowed. */
+bool job_admit(core *self, job *target, bool by_admin, GError **error);
+job_resolution job_resolution_copy(const job_resolution *source);
+void job_resolution_clear(job_resolution *target);
 
 /* submit.c */
 /* The components of a checked request, with no ids and not in the core. */
 job *job_draft(core *self, const submission *request, GError **error);
-void job_free_draft(job *leader);
 
 /* job.c */
 typedef struct {
@@ -95,8 +91,6 @@ typedef struct {
 } job_ending;
 
 void job_add(core *self, job *target);
-/* For this attempt only. */
-void job_cut_limit(job *target, int64_t limit_s);
 void job_begin(core *self, job *leader);
 /* Stores a changed time limit or start, and tells the nodes. */
 void job_renew_deadline(core *self, job *target);
@@ -115,6 +109,8 @@ void job_put_back(core *self, job *member, const char *explanation);
  * which was waiting to run it again. */
 bool job_take_late_ending(core *self, job *leader, uint32_t attempt, const job_ending *ending,
 			  int wait_status);
+/* Queues the attempt that follows one which has retired. */
+void job_requeue(core *self, job *ended);
 void job_release_share(core *self, job_share *share);
 void job_review_released(core *self, job *target);
 

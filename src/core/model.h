@@ -8,6 +8,7 @@
 #include "core/job/usage.h"
 #include "core/resource/shape.h"
 #include "core/sched/policy.h"
+#include "wire/intern.h"
 
 #define NO_USER UINT32_MAX
 
@@ -91,11 +92,10 @@ typedef struct {
 struct step {
 	job *job;
 	uint32_t id;
-	uint32_t group;  /* the id of the first of the parts that were started with it */
-	GBytes *details; /* the driver's own */
+	uint32_t group;       /* the id of the first of the parts that were started with it */
+	const StepSpec *spec; /* interned */
+	char *request_id;     /* by which its srun finds it again; or NULL */
 	job_state state;
-	bool overlap, no_kill;
-	int64_t time_limit_s;
 	bitset ports;
 
 	step_share *shares;
@@ -110,11 +110,30 @@ struct step {
 	bool changed;
 };
 
+/* What the cluster makes of a specification. It is worked out at a submission, an update and a
+ * restart, and passed on to each attempt and each task of an array. */
 typedef struct {
-	uint32_t signal; /* 0 is none */
-	uint32_t lead_s;
-	bool batch_only;
-} warning_signal;
+	const Shape *shape; /* interned; from shape_normalize, and with the default memory */
+	struct node_filter *node_filter;
+	struct assoc_qos *assoc_qos;
+	int64_t time_limit_s;             /* its own, or else a partition's default */
+	uint32_t least_nodes, least_cpus; /* what it would get on an empty cluster */
+	bool requeue, kill_on_invalid_dep;
+} job_resolution;
+
+/* What an attempt was granted as it started, beside its shares. */
+typedef struct {
+	const char *partition; /* its name, interned by GLib */
+	int64_t time_limit_s;  /* backfill, a deadline or the end of a nest may have cut it */
+} job_run;
+
+/* Stored. On a job that has started, it counts if the job is requeued. */
+typedef enum {
+	HOLD_NONE = 0,
+	HOLD_USER = 1,
+	HOLD_REQUEUE = 2, /* a user's, with which the job was requeued */
+	HOLD_ADMIN = 3,
+} job_hold;
 
 /* One attempt at a job. A heterogeneous job is a list of these that start together: its leader,
  * then the other components. Any other job is its own leader. */
@@ -123,25 +142,17 @@ struct job {
 	uint32_t failed_launches; /* of its earlier attempts, those that never started */
 	uint32_t uid, gid;
 	job_owner owner;
-	GBytes *details; /* the driver's own */
-	char *name;      /* an interned GRefString */
 	job *leader, *next_component;
 	uint32_t het_offset, het_size; /* both 0 unless it is heterogeneous */
 
-	shape shape;
-	partition *partition; /* NULL if the config no longer has it, or a node that it names */
-	GArray *required;     /* node indices as given, with any repeats; or NULL */
-	bitset *eligible; /* the partition's nodes less those that are ruled out; NULL if none is */
-	int64_t time_limit_s, time_min_s;
-	int32_t nice;
-	uint32_t fixed_priority; /* 0 leaves it to the scheduler */
+	/* What was asked for: interned, so an update replaces it. Its array, dependency and begin
+	 * time change as the job waits, and are taken out of it into the fields below. */
+	const JobSpec *spec;
+	job_resolution resolved;
+	job_run run;
+	const JobPrivate *origin; /* interned: its request's id, and the hashes of its files */
 	job_policy policy;
-	int64_t uncut_limit_s; /* for the next attempt, if core_settings.end_us has cut it; or 0 */
-	warning_signal warning;
-	bool requeue, no_kill, wait_all_nodes;
-	int64_t finish_by_us; /* --deadline, or 0 */
-	int64_t least_time_s; /* what it has to have before that */
-	uint32_t mail_events, mail_sent;
+	uint32_t mail_sent;
 
 	job_array *array; /* or NULL */
 	task_set tasks;   /* of the array */
@@ -159,7 +170,6 @@ struct job {
 	end_cause cause;
 	uint32_t cancelled_by;
 	int wait_status, derived_wait_status;
-	uint32_t least_nodes, least_cpus; /* what it would get on an empty cluster */
 
 	job_share *shares;
 	uint32_t share_count, unready, unreleased;
@@ -169,18 +179,16 @@ struct job {
 	bool warned, told_of_limit;
 
 	/* These count in the leader only. */
-	bool held;
-	bool held_by_admin; /* that hold, or once it has started `hold_next` */
-	bool held_by_requeue;
+	job_hold hold;
 	dependency *dependency; /* until it is met */
 	bool singleton;         /* each attempt waits for the jobs of its name, until it starts */
-	bool kill_on_invalid_dep;
-	int64_t unblocked_us; /* since when neither of these holds it back; else 0 */
-	uint32_t name_rank;   /* among the jobs of its name */
+	int64_t unblocked_us;   /* since when neither of these holds it back; else 0 */
+	char *singleton_name;   /* an interned GRefString, so that equal names are one pointer */
+	uint32_t name_rank;     /* among the jobs of its name */
 	bool review_due;
 	bool ready;          /* work may start */
 	bool may_have_begun; /* its client may have heard, before a restart, that it was ready */
-	bool requeue_next, hold_next;
+	bool requeue_next;
 	int64_t retry_us; /* after a failed launch: the next attempt waits until then */
 	/* From when a node's failure ends an attempt until the next one begins: a result of the
 	 * lost script counts if it was written by then. Otherwise 0. */
@@ -205,6 +213,17 @@ static inline bool job_has_started(const job *self)
 	return self->share_count > 0;
 }
 
+static inline bool job_is_held(const job *self)
+{
+	return self->leader->hold && !job_has_started(self->leader);
+}
+
+/* What it has, or until it starts what it asks for. */
+static inline int64_t job_time_limit_s(const job *self)
+{
+	return job_has_started(self) ? self->run.time_limit_s : self->resolved.time_limit_s;
+}
+
 /* The first of its array's tasks that it has. */
 static inline uint32_t job_task(const job *self)
 {
@@ -213,9 +232,13 @@ static inline uint32_t job_task(const job *self)
 
 static inline bool job_mails_for_array(const job *self)
 {
-	return self->array && !(self->mail_events & MAIL_ARRAY_TASKS);
+	return self->array && !(self->spec->mail_events & MAIL_ARRAY_TASKS);
 }
 
+/* For a job that is not in the core. */
+void job_free_components(job *leader);
+/* Where it runs, or until it starts the partitions in which it may, with commas. */
+const char *job_partition(const job *self);
 /* How many jobs a record stands for. */
 uint32_t job_task_count(const job *self);
 /* From when it could start if there were room; 0 while it is held or has a dependency. */

@@ -2,6 +2,7 @@
 
 #include "core/internal.h"
 #include "core/job/array.h"
+#include "core/resource/gpus.h"
 
 void core_restore_node(core *self, node *target, const node_size *size, const char *epoch,
 		       const char *drain_reason, int64_t reason_us, uint32_t reason_uid)
@@ -26,19 +27,74 @@ void core_restore_node(core *self, node *target, const node_size *size, const ch
 	target->reason_uid = reason_uid;
 }
 
-job *core_restore_job(core *self, uint32_t id, job *leader, const job_request *request,
-		      uint32_t share_count)
+/* A record of format 2 has a priority of 0 instead, and its reason says whose hold that is. */
+static job_hold hold_of(const JobRecord *record)
 {
-	job *made = job_new(leader, request);
-	made->id = id;
-	made->requeue = request->requeue;
-	if (!job_resolve(self, made, request, NULL))
-		made->partition = NULL;
-	made->shares = g_new0(job_share, share_count);
-	made->share_count = share_count;
-	made->kill_on_invalid_dep = request->has_kill_on_invalid_dep
-					    ? request->kill_on_invalid_dep
-					    : self->settings.kill_on_invalid_dep;
+	const JobPrivate *internal = record->internal;
+	if (internal->has_hold)
+		return MIN(internal->hold, HOLD_ADMIN);
+	if (record->priority && !internal->hold_next)
+		return HOLD_NONE;
+	if (record->reason == REASON_HELD_ADMIN || internal->hold_next_by_admin)
+		return HOLD_ADMIN;
+	return record->reason == REASON_HELD_REQUEUED ? HOLD_REQUEUE : HOLD_USER;
+}
+
+static void restore_progress(job *made, const JobRecord *record)
+{
+	const JobPrivate *internal = record->internal;
+	made->id = record->id;
+	made->attempt = record->attempt;
+	made->failed_launches = record->failed_launches;
+	made->late_until_us = internal->late_until_us;
+	made->uid = record->uid;
+	made->gid = record->gid;
+	made->owner = internal->owner;
+	made->state = record->state == JOB_SUSPENDED ? JOB_RUNNING : record->state;
+	made->suspended_since_us = record->suspended_since_us;
+	made->suspended_us = record->suspended_us;
+	made->unblocked_us = record->eligible_us;
+	made->singleton = internal->singleton;
+	made->mail_sent = internal->mail_sent;
+	made->outcome = record->outcome;
+	made->reason = record->reason;
+	made->explanation = g_strdup(record->explanation);
+	made->submit_us = record->submit_us;
+	made->start_us = record->start_us;
+	made->end_us = record->end_us;
+	made->cause = internal->end_cause;
+	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
+	made->wait_status = record->wait_status;
+	made->derived_wait_status = record->derived_wait_status;
+	made->warned = internal->warned;
+	made->hold = hold_of(record);
+	/* The nodes' answers to a job whose step was granted ahead are not stored. */
+	made->ready = internal->ready || internal->next_step > 0;
+	made->requeue_next = internal->requeue_next;
+	made->next_step = internal->next_step;
+}
+
+job *core_restore_job(core *self, const JobRecord *record, job *leader)
+{
+	const JobPrivate *internal = record->internal;
+	JobPrivate files = JOB_PRIVATE__INIT;
+	files.request_id = internal->request_id;
+	files.script_hash = internal->script_hash;
+	files.environment_hash = internal->environment_hash;
+	const JobPrivate *origin = leader ? intern_ref(leader->origin) : intern_message(&files);
+	JobSpec asked = *record->spec;
+	if (internal->account)
+		asked.account = *internal->account ? internal->account : NULL;
+	if (internal->qos)
+		asked.qos = *internal->qos ? internal->qos : NULL;
+	job *made = job_new(leader, &asked, origin);
+	intern_unref(origin);
+	job_resolve(self, made, record);
+	restore_progress(made, record);
+	made->share_count = (uint32_t)record->n_shares;
+	made->shares = g_new0(job_share, made->share_count);
+	if (made->share_count)
+		made->run = (job_run){ g_intern_string(record->partition), record->time_limit_s };
 	return made;
 }
 
@@ -54,22 +110,6 @@ void core_restore_add(core *self, job *made)
 	job_add(self, made);
 	if (made->dependency)
 		dependency_watch(self, made);
-}
-
-void core_restore_discard(job *made)
-{
-	job_free(made);
-}
-
-void core_revive(core *self, job *leader)
-{
-	if (leader->array)
-		array_revive(self, leader);
-	FOR_COMPONENTS (each, leader) {
-		each->submit_us = self->now_us;
-		job_changed(self, each);
-	}
-	job_review_queue(self, leader);
 }
 
 void core_restore_share(core *self, job *owner, uint32_t index, const char *node_name,
@@ -94,9 +134,24 @@ void core_restore_share(core *self, job *owner, uint32_t index, const char *node
 		node_take(self, share);
 }
 
-step *core_restore_step(core *self, job *owner, uint32_t id, GBytes *details, uint32_t share_count)
+step *core_restore_step(job *owner, const StepRecord *record)
 {
-	return step_new(owner, id, details, share_count);
+	StepSpec spec = STEP_SPEC__INIT;
+	spec.name = record->name;
+	spec.shape = record->shape;
+	spec.time_limit_s = record->time_limit_s;
+	spec.overlap = record->overlap;
+	spec.no_kill = record->no_kill;
+	step *made = step_new(owner, record->id, &spec, (uint32_t)record->n_shares);
+	made->request_id = g_strdup(record->request_id);
+	made->group = record->has_group ? record->group : record->id;
+	made->start_us = record->start_us;
+	made->suspended_us = record->suspended_us;
+	made->told = record->end_cause;
+	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
+	if (record->ports)
+		bitset_parse(&made->ports, record->ports, UINT16_MAX + 1);
+	return made;
 }
 
 static job_share *find_share(const core *self, job *owner, const char *node_name)
@@ -112,12 +167,13 @@ static job_share *find_share(const core *self, job *owner, const char *node_name
 }
 
 bool core_restore_step_share(core *self, step *owner, uint32_t index, const char *node_name,
-			     resources *held, uint32_t tasks, bool own_gpus)
+			     resources *held, uint32_t tasks)
 {
 	step_share *share = &owner->shares[index];
 	share->held = *held;
 	share->tasks = tasks;
-	share->own_gpus = own_gpus;
+	Shape asked = shape_normalize(owner->spec->shape);
+	share->own_gpus = gpus_are_asked(&asked);
 	share->of = find_share(self, owner->job, node_name);
 	if (share->of)
 		step_occupy(share);
@@ -128,7 +184,7 @@ static bool lost_too_much(const job *target)
 {
 	bool lost_script = target->owner == OWNER_SCRIPT && target->leader->shares[0].lost;
 	return !target->unreleased || lost_script ||
-	       (!target->no_kill && target->unreleased < target->share_count);
+	       (!target->spec->no_kill && target->unreleased < target->share_count);
 }
 
 static void resume_started(core *self, job *target)

@@ -99,14 +99,7 @@ cell asked_contiguous(const row *at)
 
 uint64_t gpus_requested(const JobRecord *job)
 {
-	const Shape *asked = job->spec->shape;
-	shape counts = { .tasks = asked->tasks,
-			 .tasks_per_node = asked->tasks_per_node,
-			 .tasks_per_gpu = asked->tasks_per_gpu,
-			 .gpus = asked->gpus,
-			 .gpus_per_node = MAX(asked->gpus_per_node,
-					      asked->gpus_per_socket * asked->min_sockets),
-			 .gpus_per_task = asked->gpus_per_task };
+	Shape counts = shape_normalize(job->spec->shape);
 	return gpus_least(&counts, job->nodes);
 }
 

@@ -76,7 +76,12 @@ void draft_reject(draft *self, const char *sentence)
 	const char *doing = command == SBATCH   ? "Batch job submission failed"
 			    : command == SALLOC ? "Job submit/allocate failed"
 						: "Unable to allocate resources";
-	refusal_set(self->why, REFUSAL_ERROR, "%s: %s", doing, sentence);
+	if (draft_is_step(self))
+		refusal_set(self->why, REFUSAL_ERROR, "Unable to create step for job %u: %s",
+			    self->request->job_id, sentence);
+	else
+		refusal_set(self->why, REFUSAL_ERROR, "%s: %s",
+			    self->request->test_only ? "allocation failure" : doing, sentence);
 }
 
 void draft_warn(draft *self, const char *format, ...)

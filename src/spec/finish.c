@@ -10,6 +10,7 @@
 #include "spec/inputs.h"
 #include "spec/paths.h"
 #include "spec/propagate.h"
+#include "spec/validate.h"
 
 static void settle_counts(draft *self)
 {
@@ -193,16 +194,20 @@ static bool describe_submitter(draft *self)
 	return true;
 }
 
-static bool check_sizes(draft *self)
+static bool validate(draft *self)
 {
-	size_t spec_bytes =
-		job_spec__get_packed_size(self->job) + task_spec__get_packed_size(self->tasks);
-	if (spec_bytes > JOB_SPEC_MAX_BYTES) {
-		refusal_set(self->why, REFUSAL_ERROR, "The job's description is too large");
-		return refusal_hint(
-			self->why, "its options and arguments take %zu bytes, and the limit is %zu",
-			spec_bytes, JOB_SPEC_MAX_BYTES);
-	}
+	JobSpec whole = *self->job;
+	whole.batch = self->tasks;
+	g_autoptr(GError) error = NULL;
+	if (validate_spec(&whole, &error))
+		return true;
+	const char *sentence = error_slurm_text(error->code);
+	draft_reject(self, sentence ? sentence : "The description is not valid");
+	return refusal_hint(self->why, "%s", error->message);
+}
+
+static bool check_environment(draft *self)
+{
 	g_autoptr(GBytes) packed = environment_pack(self->component->exported);
 	if (g_bytes_get_size(packed) > ENVIRONMENT_MAX_BYTES) {
 		refusal_set(self->why, REFUSAL_ERROR, "The job's environment is too large");
@@ -239,5 +244,6 @@ bool finish_component(draft *self)
 	settle_counts(self);
 	if (self->request->command == SRUN && !settle_step(self))
 		return false;
-	return describe_submitter(self) && export_resolve(self) && check_sizes(self);
+	return describe_submitter(self) && export_resolve(self) && check_environment(self) &&
+	       validate(self);
 }

@@ -52,9 +52,8 @@ static bool read_gpu_request(draft *self, const char *text, uint32_t most, gpu_r
 	}
 	if (wanted != &self->gpus.requests[GPUS_PER_NODE])
 		return draft_unsupported(self, "several types go with --gres or --gpus-per-node");
-	if (has_type(items, "") || mix->len > GPU_TYPES_MAX_BYTES)
-		return draft_invalid(self, "give each item of a list a type, in %u bytes at most",
-				     GPU_TYPES_MAX_BYTES);
+	if (has_type(items, ""))
+		return draft_invalid(self, "give each item of a list a type");
 	wanted->types = draft_text(self, mix->str);
 	return true;
 }

@@ -14,7 +14,7 @@ const char schema_of_20dd152[] =
 	" EnergyQuery:1-5 EnergyReport:1-11 EnergySample:1-3 EnergyShare:1-5 EnergyState:1-5"
 	" EnergyStep:1-7 EnergyTable:1-2 Expired:1-2 ExportState:1-7 Extreme:1-3 Failure:1-2"
 	" FileTime:1-2 FinishJob:1-3 FollowJobs:1-4 Forecast:1-3 ForecastPart:1-3 Gpu:1-7"
-	" GpuVendor:0-2 GpusPerNode:1-2 Grant:1-9,65,85 Hello:1-2 HoldJobs:1-3 HookOutcome:1-2"
+	" GpuVendor:0-2 Grant:1-9,65,85 Hello:1-2 HoldJobs:1-3 HookOutcome:1-2"
 	" Input:1-2 JobKey:1-2 JobLine:1-12 JobLineRest:1-9 JobPage:1-3 JobPrivate:1-13,65,85"
 	" JobQuery:1-11,55 JobRecord:1-39,50,200 JobSpec:1-34,65,85,90 JobUpdate.Stage:0-5"
 	" JobUpdate:1-4 Launch:1-10,20-21 LaunchPart:1-4 LimitRecord:1-3 Measure:1-6"

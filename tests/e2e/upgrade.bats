@@ -68,7 +68,9 @@ open_store_of_format() {
 	recorded_cluster_up
 	answers_as_then sbatch $SUBMITTED
 	equal "$(squeue -h -o '%i %j %c %m %l %r %Z')" '1 old 2 300M 1:30:00 JobHeldUser /'
-	answers_as_then update $OUTCOMES
+	replay dial "$WIRE/update-up-1" $FAILURE=answer
+	grep -qa 'does not know field . of UpdateJob' answer
+	scontrol update JobId=1 TimeLimit=UNLIMITED Comment=changed
 	equal "$(squeue -h -o '%l %k')" 'UNLIMITED changed'
 	replay dial "$WIRE/squeue-up-1" $JOB_PAGE=answer
 	grep -qa 'old.*changed' answer
@@ -110,11 +112,11 @@ open_store_of_format() {
 @test "a request with a field that the controller lacks is refused, and nothing is done" {
 	recorded_cluster_up
 	submit -H --wrap true
-	# update_job { target { job: 1, 999: 1 } comment: "x" }
-	printf 'SW\0\1\0\0\0\x0d\xa2\1\x0a\x0a\5\x08\1\xb8\x3e\1\x1a\1x' >request
+	# cancel_jobs { targets { job: 1, 999: 1 } }
+	printf 'SW\0\1\0\0\0\x09\x7a\7\x0a\5\x08\1\xb8\x3e\1' >request
 	replay dial request $FAILURE=answer
 	grep -qa "does not know field 999 of Target; replace it with 'slipway up'" answer
-	equal "$(squeue -h -o %k)" '(null)'
+	equal "$(job_state 1)" PENDING
 }
 
 # A copy stands in for the install that is replaced. tests/upgrade has the real 20dd152.

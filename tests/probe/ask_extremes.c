@@ -113,6 +113,23 @@ static void *make(probe *self, const ProtobufCMessageDescriptor *type)
 	return made;
 }
 
+/* Which of an update's fields count. */
+static void choose_fields(probe *self, UpdateJob *update)
+{
+	update->changes = make(self, &job_spec__descriptor);
+	update->n_fields = 1 + below(self, 2);
+	update->fields = arena_array(self->pool, char *, update->n_fields);
+	for (size_t i = 0; i < update->n_fields; i++) {
+		bool of_shape = below(self, 2);
+		const ProtobufCMessageDescriptor *type =
+			of_shape ? &shape__descriptor : &job_spec__descriptor;
+		update->fields[i] = arena_adopt(
+			self->pool,
+			g_strconcat(of_shape ? "shape." : "",
+				    type->fields[below(self, type->n_fields)].name, NULL));
+	}
+}
+
 static void on_received(void *context, Message *answer)
 {
 	probe *self = context;
@@ -177,6 +194,8 @@ int main(int argc, char **argv)
 		fill(&self, body_of(kind), (char *)request + body_of(kind)->offset, false);
 		if (kinds[kind] == MESSAGE__BODY_SUBMIT)
 			request->submit->owner = OWNER_NOBODY;
+		if (kinds[kind] == MESSAGE__BODY_UPDATE_JOB)
+			choose_fields(&self, request->update_job);
 		ask(&self, address, request);
 		served[kind] += self.served;
 		if (kinds[kind] == MESSAGE__BODY_SUBMIT)

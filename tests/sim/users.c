@@ -1,6 +1,5 @@
 /* Users who submit jobs of all kinds, and meddle with them. */
 #include "base/clock.h"
-#include "controller/records.h"
 #include "core/job/array.h"
 #include "world.h"
 
@@ -60,43 +59,34 @@ static void invent_waits(world *self, JobSpec *spec, arena *pool)
 void users_submit(world *self)
 {
 	g_autoptr(arena) pool = arena_new();
-	job_request components[2];
+	JobSpec *components[2];
 	size_t count = 1 + one_in(self, 10);
 	for (size_t i = 0; i < count; i++) {
-		JobRecord *details = message_new(pool, job_record);
-		JobSpec *spec = details->spec = invent_spec(self, pool);
-		details->internal = message_new(pool, job_private);
+		JobSpec *spec = components[i] = invent_spec(self, pool);
 		if (i == 0)
 			invent_waits(self, spec, pool);
 		if (count == 1 && one_in(self, 4)) {
 			spec->array = "1-4";
 			spec->array_throttle = pick(self, 3);
 		}
-		components[i] = records_job_request(spec);
-		components[i].details = records_pack_details(details);
 	}
 	const job *made =
 		core_submit(self->controller.core,
 			    &(submission){ USER, USER, OWNER_SCRIPT, components, count }, NULL);
 	if (made)
 		g_array_append_val(self->unsynced, made->id);
-	for (size_t i = 0; i < count; i++)
-		g_bytes_unref(components[i].details);
 }
 
 static void start_step(world *self, job *owner)
 {
 	g_autoptr(arena) pool = arena_new();
-	StepRecord *record = message_new(pool, step_record);
-	record->shape = message_new(pool, shape);
-	record->usage = message_new(pool, usage);
-	g_autoptr(GBytes) details = message_pack(record);
+	StepSpec *spec = message_new(pool, step_spec);
+	spec->shape = message_new(pool, shape);
+	spec->shape->tasks = 2;
+	spec->exact = true;
 	uint32_t id = 0;
 	g_autoptr(GError) refusal = NULL;
-	core_create_step(
-		self->controller.core,
-		&(step_request){ owner, { .tasks = 2 }, .exact = true, .details = details }, 1, &id,
-		&refusal);
+	core_create_step(self->controller.core, &(step_request){ owner, spec }, 1, &id, &refusal);
 }
 
 void users_meddle(world *self)
@@ -113,8 +103,8 @@ void users_meddle(world *self)
 		core_cancel(state, target, one_in(self, 2), USER, NULL);
 	else if (choice < 3)
 		core_hold(state, target, choice == 1, false, NULL);
-	else if (choice == 3)
-		core_requeue(state, target, one_in(self, 4), NULL);
+	else if (choice == 3 && core_check_requeue(state, target, false, NULL))
+		core_requeue(state, target, one_in(self, 4));
 	else if (choice == 4)
 		core_drain(state, where, one_in(self, 3) ? "a test" : NULL, USER);
 	else if (choice == 5 && target->steps && target->steps->len)
@@ -134,7 +124,7 @@ void users_give_way(world *self)
 	g_autoptr(GPtrArray) jobs = users_jobs(self);
 	for (guint i = 0; i < jobs->len; i++) {
 		job *each = jobs->pdata[i];
-		if (each->leader->held)
+		if (each->leader->hold)
 			core_hold(state, each, false, false, NULL);
 		if (each->suspended_since_us)
 			core_suspend(state, each, false, NULL);

@@ -182,5 +182,5 @@ REQUEST_TEST(a_description_beyond_the_limit_is_refused)
 {
 	g_autofree char *comment = g_strnfill(JOB_SPEC_MAX_BYTES, 'x');
 	g_autofree char *line = g_strconcat("#SBATCH --comment=", comment, NULL);
-	assert_directives_refused(line, 1, "too large*the limit is 2097152");
+	assert_directives_refused(line, 1, "the comment is too long: it has 2097152 bytes");
 }

@@ -101,18 +101,13 @@ static void cluster_start(cluster *self)
 static uint32_t submit(cluster *self, char *tasks, char *awaited, uint32_t throttle, bool hold)
 {
 	g_autoptr(arena) pool = arena_new();
-	JobRecord *details = message_new(pool, job_record);
-	details->internal = message_new(pool, job_private);
-	details->spec = message_new(pool, job_spec);
-	details->spec->shape = message_new(pool, shape);
-	details->spec->name = details->spec->user_name = "user";
-	job_request request = records_job_request(details->spec);
-	g_autoptr(GBytes) packed = records_pack_details(details);
-	request.details = packed;
-	request.array = tasks;
-	request.array_throttle = throttle;
-	request.dependency = awaited;
-	request.hold = hold;
+	JobSpec *request = message_new(pool, job_spec);
+	request->shape = message_new(pool, shape);
+	request->name = request->user_name = "user";
+	request->array = tasks;
+	request->array_throttle = throttle;
+	request->dependency = awaited;
+	request->hold = hold;
 	const job *made = core_submit(self->owner.core,
 				      &(submission){ 7, 7, OWNER_SCRIPT, &request, 1 }, NULL);
 	assert_non_null(made);
@@ -184,7 +179,7 @@ static void assert_stored(cluster *self, const job *live)
 	g_autoptr(arena) pool = arena_new();
 	const JobRecord *stored = store_read_latest(self->owner.store, live->id, pool, NULL);
 	const JobRecord *now = records_job(&self->owner, live, pool);
-	assert_int_equal(!stored->priority, live->held);
+	assert_int_equal(stored->internal->hold, live->hold);
 	assert_int_equal(stored->eligible_us, now->eligible_us);
 	assert_int_equal(g_strcmp0(stored->dependency, now->dependency), 0);
 	assert_int_equal(stored->internal->n_dependency_due_us, now->internal->n_dependency_due_us);

@@ -3,15 +3,15 @@
 
 #include "core/sched/scheduler.h"
 
-static const shape whole_cluster = { 4, 4, .exclusive = true };
-static const shape three_nodes = { 3, 3, .exclusive = true };
+static Shape *const whole_cluster = SHAPE(4, 4, .exclusive = true);
+static Shape *const three_nodes = SHAPE(3, 3, .exclusive = true);
 
 static void configure(bench *self, policy_settings settings)
 {
 	scheduler_configure(self->core, &settings, NULL);
 }
 
-static job *submit_unscheduled(bench *self, job_request request)
+static job *submit_unscheduled(bench *self, JobSpec *request)
 {
 	return core_submit(self->core, &(submission){ 7, 7, OWNER_SCRIPT, &request, 1 }, NULL);
 }
@@ -25,49 +25,57 @@ static int64_t planned_s(bench *self, const job *target)
 static void only_a_job_that_ends_in_time_jumps_the_queue(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, three_nodes, .time_limit_s = 600);
-	job *head = SUBMIT(self, whole_cluster, .time_limit_s = 600);
-	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 601)->state, JOB_PENDING);
-	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = -1)->state, JOB_PENDING);
-	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 600)->state, JOB_RUNNING);
+	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
+	job *head = SUBMIT(self, .shape = whole_cluster, .time_limit_s = 600);
+	assert_int_equal(SUBMIT(self, .time_limit_s = 601)->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, .time_limit_s = -1)->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, .time_limit_s = 600)->state, JOB_RUNNING);
 	assert_int_equal(policy_reason(self->core, head), REASON_RESOURCES);
 	configure(self, (policy_settings){ .backfill = BACKFILL_NONE });
-	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 1)->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, .time_limit_s = 1)->state, JOB_PENDING);
 }
 
 static void a_long_job_gets_what_the_head_will_not_need(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, three_nodes, "n[2-4]", .time_limit_s = 600);
-	SUBMIT(self, three_nodes, .time_limit_s = 600);
+	SUBMIT(self, .shape = SHAPE(3, 3, .exclusive = true, .nodelist = "n[2-4]"),
+	       .time_limit_s = 600);
+	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
 	/* The head would take n1 first, but does as well without it. */
-	assert_text(layout_of(SUBMIT(self, { .tasks = 4 }, .time_limit_s = -1)), "n1:4");
+	assert_text(layout_of(SUBMIT(self, .shape = SHAPE(.tasks = 4), .time_limit_s = -1)),
+		    "n1:4");
 }
 
 static void memory_and_gpus_are_kept_as_cpus_are(void **state)
 {
 	bench *self = *state;
-	shape hungry = { .gpus_per_node = 2, .has_memory = true, .memory_mb = 800 };
-	SUBMIT(self, { .gpus_per_node = 1 }, "n1", .time_limit_s = 600);
-	SUBMIT(self, hungry, "n1");
-	assert_int_equal(SUBMIT(self, { .gpus_per_node = 1 }, "n1")->state, JOB_PENDING);
-	assert_int_equal(SUBMIT(self, { .has_memory = true, .memory_mb = 201 }, "n1")->state,
+	Shape *hungry = SHAPE(.gpus_per_node = 2, .has_memory_mb = true, .memory_mb = 800,
+			      .nodelist = "n1");
+	SUBMIT(self, .shape = SHAPE(.gpus_per_node = 1, .nodelist = "n1"), .time_limit_s = 600);
+	SUBMIT(self, .shape = hungry);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(.gpus_per_node = 1, .nodelist = "n1"))->state,
 			 JOB_PENDING);
-	assert_int_equal(SUBMIT(self, { .has_memory = true, .memory_mb = 200 }, "n1")->state,
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(.has_memory_mb = true, .memory_mb = 201,
+						     .nodelist = "n1"))
+				 ->state,
+			 JOB_PENDING);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(.has_memory_mb = true, .memory_mb = 200,
+						     .nodelist = "n1"))
+				 ->state,
 			 JOB_RUNNING);
 }
 
 static void a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest(void **state)
 {
 	bench *self = *state;
-	shape one_node = { .tasks = 4 };
-	SUBMIT(self, three_nodes, .time_limit_s = 600);
-	job *filler = SUBMIT(self, one_node, .time_limit_s = 600);
-	SUBMIT(self, whole_cluster);
-	job *oldest = SUBMIT(self, one_node, .time_limit_s = 300);
-	job *shortest = SUBMIT(self, one_node, .time_limit_s = 50);
-	job *tight = SUBMIT(self, one_node, .time_limit_s = 550);
-	SUBMIT(self, one_node, .time_limit_s = 100);
+	Shape *one_node = SHAPE(.tasks = 4);
+	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
+	job *filler = SUBMIT(self, .shape = one_node, .time_limit_s = 600);
+	SUBMIT(self, .shape = whole_cluster);
+	job *oldest = SUBMIT(self, .shape = one_node, .time_limit_s = 300);
+	job *shortest = SUBMIT(self, .shape = one_node, .time_limit_s = 50);
+	job *tight = SUBMIT(self, .shape = one_node, .time_limit_s = 550);
+	SUBMIT(self, .shape = one_node, .time_limit_s = 100);
 	pass_time(self, 10);
 	end_script(self, filler, 0);
 	assert_int_equal(tight->state, JOB_RUNNING);
@@ -81,10 +89,11 @@ static void a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest(v
 static void with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu(void **state)
 {
 	bench *self = *state;
-	shape trainer = { .cpus_per_task = 2, .gpus_per_node = 2 };
-	job *first = SUBMIT(self, trainer, "n1");
-	job *second = SUBMIT(self, trainer, "n1");
-	assert_int_equal(SUBMIT(self, { .tasks = 2 }, "n1")->state, JOB_RUNNING);
+	Shape *trainer = SHAPE(.cpus_per_task = 2, .gpus_per_node = 2, .nodelist = "n1");
+	job *first = SUBMIT(self, .shape = trainer);
+	job *second = SUBMIT(self, .shape = trainer);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(.tasks = 2, .nodelist = "n1"))->state,
+			 JOB_RUNNING);
 	end_script(self, first, 0);
 	assert_int_equal(second->state, JOB_RUNNING);
 }
@@ -94,11 +103,11 @@ static void with_no_time_limits_a_wide_job_gets_whichever_node_empties(void **st
 	bench *self = *state;
 	job *holders[NODE_COUNT];
 	for (guint i = 0; i < NODE_COUNT; i++)
-		holders[i] = SUBMIT(self, { 0 }, node_at(self, i)->name);
-	job *wide = SUBMIT(self, { .cpus_per_task = 4 });
-	assert_int_equal(SUBMIT(self, { 0 })->state, JOB_PENDING);
+		holders[i] = SUBMIT(self, .shape = SHAPE(.nodelist = node_at(self, i)->name));
+	job *wide = SUBMIT(self, .shape = SHAPE(.cpus_per_task = 4));
+	assert_int_equal(SUBMIT(self, .name = "job")->state, JOB_PENDING);
 	assert_int_equal(planned_s(self, wide), -1);
-	assert_int_equal(SUBMIT(self, { 0 }, .time_limit_s = 60)->state, JOB_RUNNING);
+	assert_int_equal(SUBMIT(self, .time_limit_s = 60)->state, JOB_RUNNING);
 	end_script(self, holders[2], 0);
 	assert_text(layout_of(wide), "n3:1");
 }
@@ -106,25 +115,24 @@ static void with_no_time_limits_a_wide_job_gets_whichever_node_empties(void **st
 static void time_min_lowers_a_limit_to_fit_a_gap(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, three_nodes, .time_limit_s = 600);
-	SUBMIT(self, whole_cluster);
-	job *too_long = SUBMIT(self, { 0 }, .time_limit_s = 3600, .time_min_s = 601);
-	job *flexible = SUBMIT(self, { 0 }, .time_limit_s = 3600, .time_min_s = 60);
+	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
+	SUBMIT(self, .shape = whole_cluster);
+	job *too_long = SUBMIT(self, .time_limit_s = 3600, .time_min_s = 601);
+	job *flexible = SUBMIT(self, .time_limit_s = 3600, .time_min_s = 60);
 	assert_int_equal(too_long->state, JOB_PENDING);
-	assert_int_equal(too_long->time_limit_s, 3600);
+	assert_int_equal(job_time_limit_s(too_long), 3600);
 	assert_int_equal(flexible->state, JOB_RUNNING);
-	assert_int_equal(flexible->time_limit_s, 600);
+	assert_int_equal(flexible->run.time_limit_s, 600);
 }
 
 static void the_plan_follows_the_time_limits(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, whole_cluster, .time_limit_s = 100);
-	job *tasks = SUBMIT(self, three_nodes, .time_limit_s = 50, .array = "1-3");
-	job *last = SUBMIT(self, whole_cluster, .time_limit_s = 10);
-	job *filler = SUBMIT(self, { 0 }, .time_limit_s = 20);
-	job *later =
-		SUBMIT(self, { 0 }, .time_limit_s = 20, .begin_us = START_US + 900 * SECOND_US);
+	SUBMIT(self, .shape = whole_cluster, .time_limit_s = 100);
+	job *tasks = SUBMIT(self, .shape = three_nodes, .time_limit_s = 50, .array = "1-3");
+	job *last = SUBMIT(self, .shape = whole_cluster, .time_limit_s = 10);
+	job *filler = SUBMIT(self, .time_limit_s = 20);
+	job *later = SUBMIT(self, .time_limit_s = 20, .begin_us = START_US + 900 * SECOND_US);
 	assert_int_equal(planned_s(self, tasks), 100);
 	assert_int_equal(planned_s(self, filler), 100);
 	assert_string_equal(scheduler_plan(self->core, filler)->nodelist, "n4");
@@ -136,17 +144,17 @@ static void the_plan_follows_the_time_limits(void **state)
 static void a_long_queue_neither_slows_a_pass_nor_hides_a_job(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, { 4, 4, .gpus_per_node = 2 }, .time_limit_s = 600);
+	SUBMIT(self, .shape = SHAPE(4, 4, .gpus_per_node = 2), .time_limit_s = 600);
 	for (int i = 0; i < 5000; i++)
-		submit_unscheduled(self, (job_request){ { .gpus_per_node = 1 } });
-	assert_int_equal(SUBMIT(self, { 0 })->state, JOB_RUNNING);
+		submit_unscheduled(self, SPEC(.shape = SHAPE(.gpus_per_node = 1)));
+	assert_int_equal(SUBMIT(self, .name = "job")->state, JOB_RUNNING);
 	assert_int_equal(scheduler_stats(self->core)->last_examined, 2);
 	for (int i = 1; i <= 5000; i++)
 		submit_unscheduled(self,
-				   (job_request){ { .gpus_per_node = 1 }, .time_limit_s = i });
+				   SPEC(.shape = SHAPE(.gpus_per_node = 1), .time_limit_s = i));
 	turn(self);
 	assert_in_range(scheduler_stats(self->core)->last_examined, 1, 1010);
-	assert_int_equal(SUBMIT(self, { 0 }, .user = "another")->state, JOB_RUNNING);
+	assert_int_equal(SUBMIT(self, .user_name = "another")->state, JOB_RUNNING);
 }
 
 /* Returns how many passes there were until no more was due. */
@@ -165,29 +173,29 @@ static int finish_sweeps(bench *self)
 static void unlike_jobs_do_not_hide_one_that_fits(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, { 4, 4, .gpus_per_node = 2 }, .time_limit_s = 600);
-	SUBMIT(self, { 4, 4, .tasks = 16, .gpus_per_node = 1 }, .time_limit_s = 600);
+	SUBMIT(self, .shape = SHAPE(4, 4, .gpus_per_node = 2), .time_limit_s = 600);
+	SUBMIT(self, .shape = SHAPE(4, 4, .tasks = 16, .gpus_per_node = 1), .time_limit_s = 600);
 	for (int i = 1; i <= 3500; i++)
 		submit_unscheduled(self,
-				   (job_request){ { .gpus_per_node = 1 }, .time_limit_s = i });
-	job *delays_the_head = SUBMIT(self, { 0 }, .time_limit_s = 6000);
-	job *fits = SUBMIT(self, { 0 }, .time_limit_s = 60);
+				   SPEC(.shape = SHAPE(.gpus_per_node = 1), .time_limit_s = i));
+	job *delays_the_head = SUBMIT(self, .time_limit_s = 6000);
+	job *fits = SUBMIT(self, .time_limit_s = 60);
 	finish_sweeps(self);
 	assert_int_equal(fits->state, JOB_RUNNING);
 	assert_int_equal(delays_the_head->state, JOB_PENDING);
 
 	/* Events that keep coming do not hold a sweep back. */
-	fits = SUBMIT(self, { 0 }, .time_limit_s = 60);
+	fits = SUBMIT(self, .time_limit_s = 60);
 	for (int i = 1; i <= 4; i++) {
-		SUBMIT(self, { .gpus_per_node = 2 }, .time_limit_s = i);
+		SUBMIT(self, .shape = SHAPE(.gpus_per_node = 2), .time_limit_s = i);
 		pass_time(self, 1);
 	}
 	assert_int_equal(fits->state, JOB_RUNNING);
 
 	/* A full cluster needs none. */
-	SUBMIT(self, { .tasks = 10 }, .time_limit_s = 60);
+	SUBMIT(self, .shape = SHAPE(.tasks = 10), .time_limit_s = 60);
 	finish_sweeps(self);
-	SUBMIT(self, { 0 }, .time_limit_s = 60);
+	SUBMIT(self, .time_limit_s = 60);
 	assert_int_equal(finish_sweeps(self), 0);
 }
 
@@ -196,22 +204,22 @@ static void unlike_jobs_do_not_hide_one_that_fits(void **state)
 #define WORKLOAD_JOBS 24
 
 typedef struct {
-	job_request request;
-	int64_t run_s;
+	Shape shape;
+	int64_t run_s, limit_s;
 } work;
 
 static work random_work(GRand *dice, bool limited)
 {
-	work made = { .run_s = g_rand_int_range(dice, 1, 40) };
-	shape *asked = &made.request.shape;
+	work made = { SHAPE__INIT, .run_s = g_rand_int_range(dice, 1, 40) };
+	Shape *asked = &made.shape;
 	asked->min_nodes = asked->max_nodes =
 		g_rand_int_range(dice, 0, 3) ? 1 : g_rand_int_range(dice, 2, 5);
 	asked->cpus_per_task = g_rand_int_range(dice, 1, 5);
 	asked->gpus_per_node = g_rand_boolean(dice) ? 0 : g_rand_int_range(dice, 1, 3);
-	asked->has_memory = true;
+	asked->has_memory_mb = true;
 	asked->memory_mb = g_rand_int_range(dice, 1, g_rand_boolean(dice) ? 200 : 1000);
 	asked->exclusive = g_rand_int_range(dice, 0, 8) == 0;
-	made.request.time_limit_s = limited ? made.run_s : -1;
+	made.limit_s = limited ? made.run_s : -1;
 	return made;
 }
 
@@ -235,7 +243,8 @@ static int64_t start_of_head(const work *all, size_t count, size_t *head, uint64
 	bench *self = state;
 	job *waiting = NULL;
 	for (size_t i = 0; i < count; i++) {
-		job *added = submit_all(self, OWNER_SCRIPT, &all[i].request, 1, NULL);
+		job *added = SUBMIT(self, .shape = (Shape *)&all[i].shape,
+				    .time_limit_s = all[i].limit_s);
 		if (!waiting && added->state == JOB_PENDING) {
 			waiting = added;
 			*head = i;
@@ -249,7 +258,7 @@ static int64_t start_of_head(const work *all, size_t count, size_t *head, uint64
 		turn(self);
 	}
 	int64_t start_s = (waiting->start_us - START_US) / SECOND_US;
-	if (all->request.time_limit_s > 0)
+	if (all->limit_s > 0)
 		assert_int_equal(start_s, promised_s);
 	*passed += scheduler_stats(self->core)->backfilled;
 	bench_tear_down(&state);

@@ -109,7 +109,7 @@ static void a_requeue_decides_no_dependency(void **state)
 	bench *self = *state;
 	job *first = SUBMIT(self, .name = "first");
 	job *second = SUBMIT(self, .dependency = "afterok:1");
-	assert_true(core_requeue(self->core, first, false, NULL));
+	core_requeue(self->core, first, false);
 	turn(self);
 	assert_int_equal(second->reason, REASON_DEPENDENCY);
 	end_script(self, core_find_job(self->core, 1, NULL), 0);
@@ -230,8 +230,8 @@ static void a_long_chain_falls_without_recursion(void **state)
 	job *first = SUBMIT(self, .name = "first");
 	for (uint32_t id = 1; id < LENGTH; id++) {
 		g_autofree char *text = g_strdup_printf("afterok:%u", id);
-		SUBMIT(self, .dependency = text, .has_kill_on_invalid_dep = true,
-		       .kill_on_invalid_dep = true);
+		SUBMIT(self, .dependency = text, .has_kill_on_invalid_dependency = true,
+		       .kill_on_invalid_dependency = true);
 	}
 	end_script(self, first, FAILURE);
 	assert_int_equal(final_state(self, LENGTH), JOB_CANCELLED);
@@ -255,15 +255,16 @@ static void bad_dependencies_are_refused(void **state)
 	job *first = SUBMIT(self, .hold = true);
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(GError) error = NULL;
-		assert_null(submit_all(self, OWNER_SCRIPT, &(job_request){ .dependency = cases[i] },
-				       1, &error));
+		assert_null(submit_one(self, OWNER_SCRIPT, SPEC(.dependency = (char *)cases[i]),
+				       &error));
 		assert_int_equal(error->code, ERROR_DEPENDENCY);
 	}
 	SUBMIT(self, .dependency = "afterok:1");
 	SUBMIT(self, .dependency = "afterany:2");
 	g_autoptr(GError) error = NULL;
-	assert_null(core_revise(self->core, first, &(job_request){ .dependency = "after:3" }, false,
-				NULL, &error));
+	assert_false(core_update(
+		self->core,
+		&(job_update){ first, (JobSpec *[]){ SPEC(.dependency = "after:3") }, 1 }, &error));
 	assert_int_equal(error->code, ERROR_CIRCULAR);
 }
 
@@ -271,11 +272,10 @@ static void a_deadline_ends_a_wait_or_bounds_a_run(void **state)
 {
 	bench *self = *state;
 	int64_t deadline_us = START_US + 100 * SECOND_US;
-	SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 101);
+	SUBMIT(self, .deadline_us = deadline_us, .time_min_s = 101);
 	assert_int_equal(final_state(self, 1), JOB_DEADLINE);
-	assert_int_equal(SUBMIT(self, .finish_by_us = deadline_us)->time_limit_s, 100);
-	uint32_t id =
-		SUBMIT(self, .finish_by_us = deadline_us, .least_time_s = 60, .hold = true)->id;
+	assert_int_equal(SUBMIT(self, .deadline_us = deadline_us)->run.time_limit_s, 100);
+	uint32_t id = SUBMIT(self, .deadline_us = deadline_us, .time_min_s = 60, .hold = true)->id;
 	pass_time(self, 40);
 	assert_non_null(core_find_job(self->core, id, NULL));
 	pass_time(self, 1);
@@ -285,7 +285,7 @@ static void a_deadline_ends_a_wait_or_bounds_a_run(void **state)
 static void a_suspended_job_lends_its_cpus_and_stops_its_clock(void **state)
 {
 	bench *self = *state;
-	shape all = { .min_nodes = 4, .tasks = 16 };
+	Shape *all = SHAPE(.min_nodes = 4, .tasks = 16);
 	job *first = SUBMIT(self, .shape = all, .time_limit_s = 100);
 	job *second = SUBMIT(self, .shape = all);
 	job *third = SUBMIT(self, .shape = all);

@@ -107,7 +107,20 @@ static inline int bench_tear_down(void **state)
 
 #define BENCH_TEST(name) cmocka_unit_test_setup_teardown(name, bench_set_up, bench_tear_down)
 
-static inline job *submit_all(bench *self, job_owner owner, const job_request *components,
+#define SHAPE(...) (&(Shape){ PROTOBUF_C_MESSAGE_INIT(&shape__descriptor), __VA_ARGS__ })
+#define SPEC(...)                                                                                  \
+	with_defaults(&(JobSpec){ PROTOBUF_C_MESSAGE_INIT(&job_spec__descriptor), __VA_ARGS__ })
+
+static inline JobSpec *with_defaults(JobSpec *spec)
+{
+	static Shape plain = SHAPE__INIT;
+	spec->shape = spec->shape ? spec->shape : &plain;
+	spec->name = spec->name ? spec->name : "job";
+	spec->user_name = spec->user_name ? spec->user_name : "nobody";
+	return spec;
+}
+
+static inline job *submit_all(bench *self, job_owner owner, JobSpec *const *components,
 			      size_t count, GError **error)
 {
 	job *leader =
@@ -116,9 +129,12 @@ static inline job *submit_all(bench *self, job_owner owner, const job_request *c
 	return leader;
 }
 
-#define SUBMIT(self, ...)                                                                          \
-	submit_all(self, OWNER_SCRIPT, &(job_request){ __VA_ARGS__, .wait_all_nodes = true }, 1,   \
-		   NULL)
+static inline job *submit_one(bench *self, job_owner owner, JobSpec *spec, GError **error)
+{
+	return submit_all(self, owner, &spec, 1, error);
+}
+
+#define SUBMIT(self, ...) submit_one(self, OWNER_SCRIPT, SPEC(__VA_ARGS__), NULL)
 
 static inline void end_step_on(bench *self, const job *owner, uint32_t id, guint node_index,
 			       int wait_status, end_cause cause)

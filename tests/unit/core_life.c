@@ -3,6 +3,15 @@
 
 #include <sys/wait.h>
 
+#define STEP(owner, ...)                                                                           \
+	(step_request)                                                                             \
+	{                                                                                          \
+		owner, &(StepSpec)                                                                 \
+		{                                                                                  \
+			PROTOBUF_C_MESSAGE_INIT(&step_spec__descriptor), __VA_ARGS__               \
+		}                                                                                  \
+	}
+
 static uint32_t start_step(bench *self, step_request request, GError **error)
 {
 	uint32_t id = UINT32_MAX;
@@ -14,8 +23,8 @@ static uint32_t start_step(bench *self, step_request request, GError **error)
 static void nodes_are_free_only_when_each_has_released(void **state)
 {
 	bench *self = *state;
-	job *first = SUBMIT(self, { 4, 4, .exclusive = true });
-	job *second = SUBMIT(self, { 4, 4 });
+	job *first = SUBMIT(self, .shape = SHAPE(4, 4, .exclusive = true));
+	job *second = SUBMIT(self, .shape = SHAPE(4, 4));
 	self->agents_answer = false;
 	end_script(self, first, W_EXITCODE(3, 0));
 	for (guint i = 0; i < NODE_COUNT; i++) {
@@ -42,7 +51,7 @@ static void a_job_starts_at_its_begin_time(void **state)
 static void a_job_that_finished_in_time_unheard_is_no_timeout(void **state)
 {
 	bench *self = *state;
-	job *target = SUBMIT(self, { 2, 2 }, .time_limit_s = 60);
+	job *target = SUBMIT(self, .shape = SHAPE(2, 2), .time_limit_s = 60);
 	pass_time(self, 100);
 	core_node_expired(self->core, node_at(self, 1), (work_key){ 1 }, false);
 	assert_int_equal(target->state, JOB_RUNNING);
@@ -65,7 +74,10 @@ static void the_coming_limit_is_told_once_for_each_limit(void **state)
 	pass_time(self, 550);
 	pass_time(self, 1);
 	assert_int_equal(self->effects[EFFECT_JOB_LIMIT_NEAR], 1);
-	core_set_time_limit(self->core, target, 1200);
+	assert_true(core_update(self->core,
+				&(job_update){ target, (JobSpec *[]){ SPEC(.time_limit_s = 1200) },
+					       1, .resolves = true },
+				NULL));
 	pass_time(self, 500);
 	assert_int_equal(self->effects[EFFECT_JOB_LIMIT_NEAR], 1);
 	pass_time(self, 100);
@@ -75,7 +87,7 @@ static void the_coming_limit_is_told_once_for_each_limit(void **state)
 static void a_node_that_returns_gets_its_orders_again(void **state)
 {
 	bench *self = *state;
-	job *target = SUBMIT(self, { 0 });
+	job *target = SUBMIT(self, .name = "job");
 	core_node_lost(self->core, node_at(self, 0));
 	pass_time(self, 299);
 	register_node(self, 0, "first");
@@ -89,7 +101,7 @@ static void a_node_that_returns_gets_its_orders_again(void **state)
 static void a_node_that_stays_away_fails_or_requeues_its_jobs(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, { 0 });
+	SUBMIT(self, .name = "job");
 	SUBMIT(self, .has_requeue = true, .requeue = false);
 	core_node_lost(self->core, node_at(self, 0));
 	pass_time(self, 300);
@@ -102,7 +114,7 @@ static void a_node_that_stays_away_fails_or_requeues_its_jobs(void **state)
 static void a_rebooted_node_never_starts_the_same_attempt_again(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, { 0 });
+	SUBMIT(self, .name = "job");
 	core_node_lost(self->core, node_at(self, 0));
 	register_node(self, 0, "second");
 	assert_int_equal(self->effects[EFFECT_GRANT], 0);
@@ -112,7 +124,7 @@ static void a_rebooted_node_never_starts_the_same_attempt_again(void **state)
 static void a_report_about_an_old_attempt_changes_nothing(void **state)
 {
 	bench *self = *state;
-	assert_true(core_requeue(self->core, SUBMIT(self, { 0 }), false, NULL));
+	core_requeue(self->core, SUBMIT(self, .name = "job"), false);
 	turn(self);
 	unsigned forgotten = self->effects[EFFECT_FORGET];
 	end_step_on(self, &(job){ .id = 1 }, STEP_BATCH, 0, 0, CAUSE_NONE);
@@ -123,8 +135,8 @@ static void a_report_about_an_old_attempt_changes_nothing(void **state)
 static void a_cancel_stops_a_requeue_that_is_under_way(void **state)
 {
 	bench *self = *state;
-	job *target = SUBMIT(self, { 0 });
-	core_requeue(self->core, target, false, NULL);
+	job *target = SUBMIT(self, .name = "job");
+	core_requeue(self->core, target, false);
 	assert_true(core_cancel(self->core, target, true, 7, NULL));
 	turn(self);
 	assert_int_equal(final_state(self, 1), JOB_CANCELLED);
@@ -133,8 +145,8 @@ static void a_cancel_stops_a_requeue_that_is_under_way(void **state)
 static void a_node_keeps_its_result_until_the_whole_step_has_ended(void **state)
 {
 	bench *self = *state;
-	job *owner = SUBMIT(self, { 2, 2 });
-	uint32_t id = start_step(self, (step_request){ owner }, NULL);
+	job *owner = SUBMIT(self, .shape = SHAPE(2, 2));
+	uint32_t id = start_step(self, STEP(owner, .shape = SHAPE()), NULL);
 	end_step_on(self, owner, id, 0, W_EXITCODE(2, 0), CAUSE_NONE);
 	end_step_on(self, owner, id, 0, W_EXITCODE(2, 0), CAUSE_NONE);
 	assert_int_equal(self->effects[EFFECT_FORGET], 0);
@@ -146,8 +158,8 @@ static void a_node_keeps_its_result_until_the_whole_step_has_ended(void **state)
 static void an_srun_that_dies_after_its_tasks_leaves_a_completed_job(void **state)
 {
 	bench *self = *state;
-	job *own = submit_all(self, OWNER_STEP, &(job_request){ .wait_all_nodes = true }, 1, NULL);
-	uint32_t id = start_step(self, (step_request){ own }, NULL);
+	job *own = submit_one(self, OWNER_STEP, SPEC(), NULL);
+	uint32_t id = start_step(self, STEP(own, .shape = SHAPE()), NULL);
 	core_client_lost(self->core, own);
 	end_step_on(self, own, id, 0, 0, CAUSE_NONE);
 	assert_int_equal(final_state(self, 1), JOB_COMPLETED);
@@ -157,7 +169,7 @@ static void a_node_that_never_answers_is_given_up(void **state)
 {
 	bench *self = *state;
 	self->agents_answer = false;
-	submit_all(self, OWNER_CLIENT, &(job_request){ .wait_all_nodes = true }, 1, NULL);
+	submit_one(self, OWNER_CLIENT, SPEC(), NULL);
 	pass_time(self, 60);
 	const job *again = core_find_job(self->core, 1, NULL);
 	assert_int_equal(again->failed_launches, 1);
@@ -168,8 +180,8 @@ static void a_node_that_never_answers_is_given_up(void **state)
 static void steps_share_cpus_only_when_they_overlap(void **state)
 {
 	bench *self = *state;
-	job *owner = SUBMIT(self, { .tasks = 2 });
-	step_request one = { owner, { .tasks = 1 }, .exact = true };
+	job *owner = SUBMIT(self, .shape = SHAPE(.tasks = 2));
+	step_request one = STEP(owner, .shape = SHAPE(.tasks = 1), .exact = true);
 	start_step(self, one, NULL);
 	uint32_t second = start_step(self, one, NULL);
 	assert_text(bitset_format(&job_find_step(owner, second)->shares->held.cpus), "1");
@@ -177,23 +189,23 @@ static void steps_share_cpus_only_when_they_overlap(void **state)
 	start_step(self, one, &busy);
 	assert_int_equal(busy->code, ERROR_NODES_BUSY);
 	g_autoptr(GError) never = NULL;
-	start_step(self, (step_request){ owner, { .tasks = 3 } }, &never);
+	start_step(self, STEP(owner, .shape = SHAPE(.tasks = 3)), &never);
 	assert_int_equal(never->code, ERROR_TOO_MANY_CPUS);
-	one.overlap = true;
+	((StepSpec *)one.spec)->overlap = true;
 	assert_int_equal(start_step(self, one, NULL), 2);
 }
 
 static void steps_on_one_node_never_share_a_port(void **state)
 {
 	bench *self = *state;
-	job *first = SUBMIT(self, { 0 }, "n1");
-	job *second = SUBMIT(self, { 0 }, "n1");
-	job *apart = SUBMIT(self, { 0 }, "n2");
-	start_step(self, (step_request){ first, .wants_ports = true, .ports = 4 }, NULL);
+	job *first = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
+	job *second = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
+	job *apart = SUBMIT(self, .shape = SHAPE(.nodelist = "n2"));
+	start_step(self, STEP(first, .shape = SHAPE(), .has_ports = true, .ports = 4), NULL);
 	g_autoptr(GError) busy = NULL;
-	start_step(self, (step_request){ second, .wants_ports = true }, &busy);
+	start_step(self, STEP(second, .shape = SHAPE(), .has_ports = true), &busy);
 	assert_int_equal(busy->code, ERROR_PORTS_BUSY);
-	start_step(self, (step_request){ apart, .wants_ports = true }, NULL);
+	start_step(self, STEP(apart, .shape = SHAPE(), .has_ports = true), NULL);
 	assert_text(bitset_format(&job_find_step(apart, 0)->ports), "100-101");
 }
 

@@ -5,30 +5,33 @@
 
 static void tasks_are_laid_out_as_slurm_does(void **state)
 {
-	static const struct {
-		job_request request;
+	const struct {
+		JobSpec *request;
 		const char *layout;
 	} cases[] = {
-		{ { { 0 } }, "n1:1" },
-		{ { { .tasks = 5 } }, "n1:4 n2:1" },
-		{ { { 2, 2, .tasks = 4 } }, "n1:3 n2:1" },
-		{ { { 3, 3, .tasks = 7 } }, "n1:4 n2:2 n3:1" },
-		{ { { 2, 2, .tasks = 3, .cpus_per_task = 2 } }, "n1:2 n2:1" },
-		{ { { 2, 4 } }, "n1:1 n2:1 n3:1 n4:1" },
-		{ { { 3, 3, .tasks = 2 } }, "n1:1 n2:1" },
-		{ { { .tasks = 6, .tasks_per_node = 3 } }, "n1:3 n2:3" },
-		{ { { 2, 2, .tasks = 4, .exclusive = true } }, "n1:2 n2:2" },
-		{ { { 2, 2, .exclusive = true } }, "n1:4 n2:4" },
-		{ { { .tasks = 9, .overcommit = true } }, "n1:9" },
-		{ { { .tasks = 6 }, .nodelist = "n3" }, "n1:4 n3:2" },
-		{ { { 2, 2 }, .exclude = "n[1,3]" }, "n2:1 n4:1" },
-		{ { { .distribution = DISTRIBUTION_ARBITRARY }, "n4,n2,n4" }, "n2:1 n4:2" },
-		{ { { .tasks = 3, .has_memory = true, .memory_per_cpu = true, .memory_mb = 500 } },
+		{ SPEC(), "n1:1" },
+		{ SPEC(.shape = SHAPE(.tasks = 5)), "n1:4 n2:1" },
+		{ SPEC(.shape = SHAPE(2, 2, .tasks = 4)), "n1:3 n2:1" },
+		{ SPEC(.shape = SHAPE(3, 3, .tasks = 7)), "n1:4 n2:2 n3:1" },
+		{ SPEC(.shape = SHAPE(2, 2, .tasks = 3, .cpus_per_task = 2)), "n1:2 n2:1" },
+		{ SPEC(.shape = SHAPE(2, 4)), "n1:1 n2:1 n3:1 n4:1" },
+		{ SPEC(.shape = SHAPE(3, 3, .tasks = 2)), "n1:1 n2:1" },
+		{ SPEC(.shape = SHAPE(.tasks = 6, .tasks_per_node = 3)), "n1:3 n2:3" },
+		{ SPEC(.shape = SHAPE(2, 2, .tasks = 4, .exclusive = true)), "n1:2 n2:2" },
+		{ SPEC(.shape = SHAPE(2, 2, .exclusive = true)), "n1:4 n2:4" },
+		{ SPEC(.shape = SHAPE(.tasks = 9, .overcommit = true)), "n1:9" },
+		{ SPEC(.shape = SHAPE(.tasks = 6, .nodelist = "n3")), "n1:4 n3:2" },
+		{ SPEC(.shape = SHAPE(2, 2, .exclude = "n[1,3]")), "n2:1 n4:1" },
+		{ SPEC(.shape = SHAPE(.distribution = DISTRIBUTION_ARBITRARY,
+				      .nodelist = "n4,n2,n4")),
+		  "n2:1 n4:2" },
+		{ SPEC(.shape = SHAPE(.tasks = 3, .has_memory_mb = true, .memory_per_cpu = true,
+				      .memory_mb = 500)),
 		  "n1:2 n2:1" },
 	};
 	bench *self = *state;
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		job *placed = submit_all(self, OWNER_SCRIPT, &cases[i].request, 1, NULL);
+		job *placed = submit_one(self, OWNER_SCRIPT, cases[i].request, NULL);
 		assert_non_null(placed);
 		assert_text(layout_of(placed), cases[i].layout);
 		end_script(self, placed, 0);
@@ -37,26 +40,26 @@ static void tasks_are_laid_out_as_slurm_does(void **state)
 
 static void what_can_never_run_is_refused_with_its_cause(void **state)
 {
-	static const struct {
-		job_request request;
+	const struct {
+		JobSpec *request;
 		error_code code;
 	} cases[] = {
-		{ { { 9, 9 } }, ERROR_NODE_COUNT },
-		{ { { .tasks = 17 } }, ERROR_TOO_MANY_CPUS },
-		{ { { .cpus_per_task = 5 } }, ERROR_NODE_CONFIG },
-		{ { { .has_memory = true, .memory_mb = 1001 } }, ERROR_MEMORY },
-		{ { { .gpus_per_node = 3 } }, ERROR_NODE_CONFIG },
-		{ { .nodelist = "n9" }, ERROR_NODE_NAME },
-		{ { .nodelist = "n[1" }, ERROR_NODE_NAME },
-		{ { .nodelist = "n1", .exclude = "n1" }, ERROR_NODE_CONFIG },
-		{ { { 1, 1 }, .nodelist = "n[1-2]" }, ERROR_NODE_COUNT },
-		{ { .partition = "other" }, ERROR_PARTITION },
-		{ { .constraint = "fast" }, ERROR_FEATURE },
+		{ SPEC(.shape = SHAPE(9, 9)), ERROR_NODE_COUNT },
+		{ SPEC(.shape = SHAPE(.tasks = 17)), ERROR_TOO_MANY_CPUS },
+		{ SPEC(.shape = SHAPE(.cpus_per_task = 5)), ERROR_NODE_CONFIG },
+		{ SPEC(.shape = SHAPE(.has_memory_mb = true, .memory_mb = 1001)), ERROR_MEMORY },
+		{ SPEC(.shape = SHAPE(.gpus_per_node = 3)), ERROR_NODE_CONFIG },
+		{ SPEC(.shape = SHAPE(.nodelist = "n9")), ERROR_NODE_NAME },
+		{ SPEC(.shape = SHAPE(.nodelist = "n[1")), ERROR_NODE_NAME },
+		{ SPEC(.shape = SHAPE(.nodelist = "n1", .exclude = "n1")), ERROR_NODE_CONFIG },
+		{ SPEC(.shape = SHAPE(1, 1, .nodelist = "n[1-2]")), ERROR_NODE_COUNT },
+		{ SPEC(.partition = "other"), ERROR_PARTITION },
+		{ SPEC(.constraint = "fast"), ERROR_FEATURE },
 	};
 	bench *self = *state;
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(GError) error = NULL;
-		assert_null(submit_all(self, OWNER_SCRIPT, &cases[i].request, 1, &error));
+		assert_null(submit_one(self, OWNER_SCRIPT, cases[i].request, &error));
 		assert_int_equal(error->code, cases[i].code);
 	}
 	assert_int_equal(core_next_job_id(self->core), 1);
@@ -65,15 +68,17 @@ static void what_can_never_run_is_refused_with_its_cause(void **state)
 static void a_job_is_not_split_while_one_node_has_room(void **state)
 {
 	bench *self = *state;
-	SUBMIT(self, { .tasks = 2 });
-	assert_text(layout_of(SUBMIT(self, { .tasks = 3 })), "n2:3");
+	SUBMIT(self, .shape = SHAPE(.tasks = 2));
+	assert_text(layout_of(SUBMIT(self, .shape = SHAPE(.tasks = 3))), "n2:3");
 }
 
 static void memory_is_not_given_twice(void **state)
 {
 	bench *self = *state;
-	job *first = SUBMIT(self, { .has_memory = true, .memory_mb = 600 }, "n1");
-	job *second = SUBMIT(self, { .has_memory = true, .memory_mb = 600 }, "n1");
+	job *first = SUBMIT(
+		self, .shape = SHAPE(.has_memory_mb = true, .memory_mb = 600, .nodelist = "n1"));
+	job *second = SUBMIT(
+		self, .shape = SHAPE(.has_memory_mb = true, .memory_mb = 600, .nodelist = "n1"));
 	assert_int_equal(policy_reason(self->core, second), REASON_RESOURCES);
 	end_script(self, first, 0);
 	assert_int_equal(second->state, JOB_RUNNING);
@@ -82,10 +87,10 @@ static void memory_is_not_given_twice(void **state)
 static void a_waiting_job_is_not_overtaken_on_its_own_nodes(void **state)
 {
 	bench *self = *state;
-	job *small = SUBMIT(self, { 0 }, "n1");
-	job *large = SUBMIT(self, { .exclusive = true }, "n1");
-	job *behind = SUBMIT(self, { 0 }, "n1");
-	job *elsewhere = SUBMIT(self, { 0 });
+	job *small = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
+	job *large = SUBMIT(self, .shape = SHAPE(.exclusive = true, .nodelist = "n1"));
+	job *behind = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
+	job *elsewhere = SUBMIT(self, .name = "job");
 	assert_int_equal(policy_reason(self->core, behind), REASON_PRIORITY);
 	assert_text(layout_of(elsewhere), "n2:1");
 	end_script(self, small, 0);
@@ -97,9 +102,9 @@ static void a_job_that_needs_a_down_node_holds_up_no_other(void **state)
 {
 	bench *self = *state;
 	core_node_lost(self->core, node_at(self, 3));
-	job *wide = SUBMIT(self, { 4, 4 });
+	job *wide = SUBMIT(self, .shape = SHAPE(4, 4));
 	assert_int_equal(policy_reason(self->core, wide), REASON_NODES_UNAVAILABLE);
-	assert_int_equal(SUBMIT(self, { 0 })->state, JOB_RUNNING);
+	assert_int_equal(SUBMIT(self, .name = "job")->state, JOB_RUNNING);
 	register_node(self, 3, "first");
 	assert_int_equal(wide->state, JOB_RUNNING);
 }
@@ -107,8 +112,9 @@ static void a_job_that_needs_a_down_node_holds_up_no_other(void **state)
 static void components_start_together_or_not_at_all(void **state)
 {
 	bench *self = *state;
-	job *blocker = SUBMIT(self, { .exclusive = true }, "n1");
-	job_request components[] = { { { 0 } }, { { .exclusive = true }, "n1" } };
+	job *blocker = SUBMIT(self, .shape = SHAPE(.exclusive = true, .nodelist = "n1"));
+	JobSpec *components[] = { SPEC(),
+				  SPEC(.shape = SHAPE(.exclusive = true, .nodelist = "n1")) };
 	job *leader = submit_all(self, OWNER_SCRIPT, components, 2, NULL);
 	assert_int_equal(leader->state, JOB_PENDING);
 	end_script(self, blocker, 0);
@@ -119,8 +125,8 @@ static void components_start_together_or_not_at_all(void **state)
 static void one_thread_a_core_takes_whole_cores(void **state)
 {
 	bench *self = bench_new(2);
-	SUBMIT(self, { 0 });
-	job *placed = SUBMIT(self, { .threads_per_core = 1 }, "n1");
+	SUBMIT(self, .name = "job");
+	job *placed = SUBMIT(self, .shape = SHAPE(.threads_per_core = 1, .nodelist = "n1"));
 	assert_text(bitset_format(&placed->shares[0].held.cpus), "2-3");
 	bench_tear_down((void **)&self);
 }
@@ -128,16 +134,17 @@ static void one_thread_a_core_takes_whole_cores(void **state)
 static void the_forecast_is_what_then_happens(void **state)
 {
 	bench *self = *state;
-	job *long_one = SUBMIT(self, { 2, 2, .exclusive = true }, .time_limit_s = 600);
-	job *short_one = SUBMIT(self, { 2, 2, .exclusive = true }, .time_limit_s = 60);
-	job *ahead = SUBMIT(self, { 2, 2, .exclusive = true }, .time_limit_s = 120);
+	job *long_one = SUBMIT(self, .shape = SHAPE(2, 2, .exclusive = true), .time_limit_s = 600);
+	job *short_one = SUBMIT(self, .shape = SHAPE(2, 2, .exclusive = true), .time_limit_s = 60);
+	job *ahead = SUBMIT(self, .shape = SHAPE(2, 2, .exclusive = true), .time_limit_s = 120);
 	int64_t start_us = 0;
-	submission probe = { 7, 7, OWNER_SCRIPT, &(job_request){ { .tasks = 2 } }, 1 };
+	submission probe = { 7, 7, OWNER_SCRIPT, (JobSpec *[]){ SPEC(.shape = SHAPE(.tasks = 2)) },
+			     1 };
 	g_autoptr(GArray) parts = core_forecast(self->core, &probe, &start_us, NULL);
 	assert_int_equal(start_us, START_US + 180 * SECOND_US);
 	assert_string_equal(g_array_index(parts, forecast_part, 0).nodelist, "n3");
 
-	job *real = SUBMIT(self, { .tasks = 2 });
+	job *real = SUBMIT(self, .shape = SHAPE(.tasks = 2));
 	pass_time(self, 60);
 	end_script(self, short_one, 0);
 	pass_time(self, 120);
@@ -150,12 +157,14 @@ static void the_forecast_is_what_then_happens(void **state)
 static void the_forecast_counts_jobs_that_begin_later(void **state)
 {
 	bench *self = *state;
-	shape everything = { 4, 4, .exclusive = true };
-	SUBMIT(self, everything, .time_limit_s = 60);
-	SUBMIT(self, everything, .time_limit_s = 100, .begin_us = START_US + 30 * SECOND_US);
-	SUBMIT(self, everything, .time_limit_s = 100, .begin_us = START_US + 999 * SECOND_US);
+	Shape *everything = SHAPE(4, 4, .exclusive = true);
+	SUBMIT(self, .shape = everything, .time_limit_s = 60);
+	SUBMIT(self, .shape = everything, .time_limit_s = 100,
+	       .begin_us = START_US + 30 * SECOND_US);
+	SUBMIT(self, .shape = everything, .time_limit_s = 100,
+	       .begin_us = START_US + 999 * SECOND_US);
 	int64_t start_us = 0;
-	submission probe = { 7, 7, OWNER_SCRIPT, &(job_request){ everything }, 1 };
+	submission probe = { 7, 7, OWNER_SCRIPT, (JobSpec *[]){ SPEC(.shape = everything) }, 1 };
 	g_autoptr(GArray) parts = core_forecast(self->core, &probe, &start_us, NULL);
 	assert_non_null(parts);
 	assert_int_equal(start_us, START_US + 160 * SECOND_US);
@@ -184,21 +193,22 @@ static void assert_nothing_is_given_twice(const bench *self)
 	}
 }
 
-static job_request random_request(GRand *dice)
+static Shape random_shape(GRand *dice)
 {
-	shape asked = { .tasks = (uint32_t)g_rand_int_range(dice, 0, 9),
-			.tasks_per_node = (uint32_t)MAX(g_rand_int_range(dice, -6, 4), 0),
-			.cpus_per_task = (uint32_t)g_rand_int_range(dice, 0, 3),
-			.threads_per_core = (uint32_t)g_rand_int_range(dice, 0, 2),
-			.gpus_per_node = (uint32_t)MAX(g_rand_int_range(dice, -4, 3), 0),
-			.has_memory = g_rand_boolean(dice),
-			.memory_per_cpu = g_rand_boolean(dice),
-			.memory_mb = (uint64_t)g_rand_int_range(dice, 0, 5) * 150,
-			.exclusive = g_rand_int_range(dice, 0, 8) == 0,
-			.overcommit = g_rand_int_range(dice, 0, 8) == 0 };
-	asked.min_nodes = (uint32_t)g_rand_int_range(dice, 0, 4);
-	asked.max_nodes = asked.min_nodes ? asked.min_nodes + g_rand_boolean(dice) : 0;
-	return (job_request){ asked, g_rand_int_range(dice, 0, 6) ? NULL : "n2" };
+	Shape *asked =
+		SHAPE(.tasks = (uint32_t)g_rand_int_range(dice, 0, 9),
+		      .tasks_per_node = (uint32_t)MAX(g_rand_int_range(dice, -6, 4), 0),
+		      .cpus_per_task = (uint32_t)g_rand_int_range(dice, 0, 3),
+		      .threads_per_core = (uint32_t)g_rand_int_range(dice, 0, 2),
+		      .gpus_per_node = (uint32_t)MAX(g_rand_int_range(dice, -4, 3), 0),
+		      .has_memory_mb = g_rand_boolean(dice), .memory_per_cpu = g_rand_boolean(dice),
+		      .memory_mb = (uint64_t)g_rand_int_range(dice, 0, 5) * 150,
+		      .exclusive = g_rand_int_range(dice, 0, 8) == 0,
+		      .overcommit = g_rand_int_range(dice, 0, 8) == 0);
+	asked->min_nodes = (uint32_t)g_rand_int_range(dice, 0, 4);
+	asked->max_nodes = asked->min_nodes ? asked->min_nodes + g_rand_boolean(dice) : 0;
+	asked->nodelist = g_rand_int_range(dice, 0, 6) ? NULL : "n2";
+	return *asked;
 }
 
 static bool end_oldest(bench *self)
@@ -220,7 +230,9 @@ static void random_jobs_never_share_and_all_get_to_run(void **state)
 		bench *self = bench_new(1 + seed % 2);
 		g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
 		for (int i = 0; i < 200; i++) {
-			job_request components[] = { random_request(dice), random_request(dice) };
+			Shape shapes[] = { random_shape(dice), random_shape(dice) };
+			JobSpec *components[] = { SPEC(.shape = shapes),
+						  SPEC(.shape = shapes + 1) };
 			submit_all(self, OWNER_SCRIPT, components, i % 10 ? 1 : 2, NULL);
 			if (g_rand_boolean(dice))
 				end_oldest(self);

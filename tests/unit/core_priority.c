@@ -8,7 +8,7 @@
 
 #define DAY_S (INT64_C(24) * 3600)
 
-static const shape whole_cluster = { 4, 4, .exclusive = true };
+static Shape *const whole_cluster = SHAPE(4, 4, .exclusive = true);
 
 static void configure(bench *self, policy_settings settings)
 {
@@ -24,10 +24,10 @@ static job *next_after(bench *self, job *running)
 	return active->data;
 }
 
-static void assert_refused(bench *self, job_request request, error_code code)
+static void assert_refused(bench *self, JobSpec *request, error_code code)
 {
 	g_autoptr(GError) error = NULL;
-	assert_null(submit_all(self, OWNER_SCRIPT, &request, 1, &error));
+	assert_null(submit_one(self, OWNER_SCRIPT, request, &error));
 	assert_int_equal(error->code, code);
 }
 
@@ -57,11 +57,11 @@ static partition *add_partition(bench *self, const char *name, uint32_t first, u
 static void nice_and_fixed_priorities_reorder_an_unconfigured_queue(void **state)
 {
 	bench *self = *state;
-	job *running = SUBMIT(self, whole_cluster);
-	job *low = SUBMIT(self, whole_cluster, .fixed_priority = 5);
-	job *nice = SUBMIT(self, whole_cluster, .nice = 100);
-	job *plain = SUBMIT(self, whole_cluster);
-	job *eager = SUBMIT(self, whole_cluster, .nice = -100);
+	job *running = SUBMIT(self, .shape = whole_cluster);
+	job *low = SUBMIT(self, .shape = whole_cluster, .priority = 5);
+	job *nice = SUBMIT(self, .shape = whole_cluster, .nice = 100);
+	job *plain = SUBMIT(self, .shape = whole_cluster);
+	job *eager = SUBMIT(self, .shape = whole_cluster, .nice = -100);
 	job *order[] = { eager, plain, nice, low };
 	assert_int_equal(policy_priority(self->core, low), 5);
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
@@ -80,13 +80,14 @@ static void the_job_with_the_highest_sum_always_goes_next(void **state)
 		accounts_commit(self->core, qos);
 	}
 	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
-	job *running = SUBMIT(self, whole_cluster);
+	job *running = SUBMIT(self, .shape = whole_cluster);
 	for (int round = 0; round < 300; round++) {
 		for (int i = 0; i < (round < 150 ? 2 : 0); i++)
 			SUBMIT(self,
-			       { .min_nodes = g_rand_int_range(dice, 3, 5), .exclusive = true },
-			       .user = names[g_rand_int_range(dice, 0, 3)],
-			       .qos = names[g_rand_int_range(dice, 0, 3)],
+			       .shape = SHAPE(.min_nodes = g_rand_int_range(dice, 3, 5),
+					      .exclusive = true),
+			       .user_name = (char *)names[g_rand_int_range(dice, 0, 3)],
+			       .qos = (char *)names[g_rand_int_range(dice, 0, 3)],
 			       .nice = g_rand_int_range(dice, 0, 4) * 9000);
 		pass_time(self, g_rand_int_range(dice, 1, 60));
 		g_autoptr(GPtrArray) queued = scheduler_queued_jobs(self->core);
@@ -102,9 +103,9 @@ static void usage_adds_up_and_decays(void **state)
 {
 	bench *self = *state;
 	configure(self, (policy_settings){ { [FACTOR_FAIR_SHARE] = 1000 }, 1000 });
-	job *running = SUBMIT(self, whole_cluster, .user = "heavy");
-	job *again = SUBMIT(self, whole_cluster, .user = "heavy");
-	job *light = SUBMIT(self, whole_cluster, .user = "light");
+	job *running = SUBMIT(self, .shape = whole_cluster, .user_name = "heavy");
+	job *again = SUBMIT(self, .shape = whole_cluster, .user_name = "heavy");
+	job *light = SUBMIT(self, .shape = whole_cluster, .user_name = "light");
 	pass_time(self, 1000);
 	assert_ptr_equal(next_after(self, running), light);
 	const assoc_entity *heavy = accounts_find(self->core, KIND_ASSOCIATION, "heavy", "heavy");
@@ -122,12 +123,12 @@ static void an_idle_user_shares_the_fate_of_a_busy_account(void **state)
 {
 	bench *self = *state;
 	configure(self, (policy_settings){ { [FACTOR_FAIR_SHARE] = 1000 } });
-	job *running = SUBMIT(self, whole_cluster, .user = "ann", .account = "busy");
+	job *running = SUBMIT(self, .shape = whole_cluster, .user_name = "ann", .account = "busy");
 	pass_time(self, 100);
-	SUBMIT(self, whole_cluster, .user = "cy", .account = "quiet");
+	SUBMIT(self, .shape = whole_cluster, .user_name = "cy", .account = "quiet");
 	running = next_after(self, running);
-	job *idle = SUBMIT(self, whole_cluster, .user = "bob", .account = "busy");
-	job *cy = SUBMIT(self, whole_cluster, .user = "cy", .account = "quiet");
+	job *idle = SUBMIT(self, .shape = whole_cluster, .user_name = "bob", .account = "busy");
+	job *cy = SUBMIT(self, .shape = whole_cluster, .user_name = "cy", .account = "quiet");
 	pass_time(self, 10);
 	assert_ptr_equal(next_after(self, running), cy);
 	assert_waits(self, idle, "Resources");
@@ -137,11 +138,11 @@ static void a_limit_holds_back_only_its_own_jobs(void **state)
 {
 	bench *self = *state;
 	set_limit(self, KIND_QOS, DEFAULT_QOS, SPAN_USER, MEASURE_JOBS, 1);
-	job *first = SUBMIT(self, { 0 }, .user = "ann", .time_limit_s = 60);
-	job *second = SUBMIT(self, whole_cluster, .user = "ann", .time_limit_s = 60);
+	job *first = SUBMIT(self, .user_name = "ann", .time_limit_s = 60);
+	job *second = SUBMIT(self, .shape = whole_cluster, .user_name = "ann", .time_limit_s = 60);
 	assert_waits(self, second, "QOSMaxJobsPerUserLimit");
 	assert_int_equal(scheduler_plan(self->core, second)->start_us, START_US + 60 * SECOND_US);
-	job *other = SUBMIT(self, { 0 }, .user = "bob");
+	job *other = SUBMIT(self, .user_name = "bob");
 	assert_int_equal(other->state, JOB_RUNNING);
 	end_script(self, other, 0);
 	assert_ptr_equal(next_after(self, first), second);
@@ -152,13 +153,13 @@ static void a_group_limit_counts_the_accounts_below_it(void **state)
 	bench *self = *state;
 	assoc_entity *faculty =
 		set_limit(self, KIND_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, 6);
-	SUBMIT(self, { .tasks = 4 }, .account = "lab");
+	SUBMIT(self, .shape = SHAPE(.tasks = 4), .account = "lab");
 	accounts_move(accounts_find(self->core, KIND_ACCOUNT, "lab", NULL), faculty);
-	job *waiting = SUBMIT(self, { .tasks = 3 }, .account = "Faculty");
+	job *waiting = SUBMIT(self, .shape = SHAPE(.tasks = 3), .account = "Faculty");
 	assert_waits(self, waiting, "AssocGrpCpuLimit");
 	assert_false(accounts_check_removal(faculty, NULL));
 	/* A range of nodes makes do with what is left. */
-	assert_int_equal(SUBMIT(self, { 1, 4 }, .account = "lab")->share_count, 2);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .account = "lab")->share_count, 2);
 	set_limit(self, KIND_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, NO_LIMIT);
 	assert_int_equal(waiting->state, JOB_RUNNING);
 }
@@ -167,25 +168,25 @@ static void limits_on_one_job_and_on_submissions(void **state)
 {
 	bench *self = *state;
 	assoc_entity *qos = set_limit(self, KIND_QOS, "short", SPAN_JOB, MEASURE_WALL, 60);
-	assert_int_equal(SUBMIT(self, { 0 }, .qos = "short")->time_limit_s, 60);
-	assert_waits(self, SUBMIT(self, { 0 }, .qos = "short", .time_limit_s = 61),
+	assert_int_equal(SUBMIT(self, .qos = "short")->run.time_limit_s, 60);
+	assert_waits(self, SUBMIT(self, .qos = "short", .time_limit_s = 61),
 		     "QOSMaxWallDurationPerJobLimit");
 	qos->terms.deny_on_limit = true;
-	assert_refused(self, (job_request){ .qos = "short", .time_limit_s = 61 }, ERROR_POLICY);
+	assert_refused(self, SPEC(.qos = "short", .time_limit_s = 61), ERROR_POLICY);
 	set_limit(self, KIND_ACCOUNT, ROOT_ACCOUNT, SPAN_USER, MEASURE_SUBMITTED, 5);
-	assert_refused(self, (job_request){ .array = "1-4" }, ERROR_POLICY);
-	assert_non_null(SUBMIT(self, { 0 }, .array = "1-3"));
-	assert_refused(self, (job_request){ 0 }, ERROR_POLICY);
+	assert_refused(self, SPEC(.array = "1-4"), ERROR_POLICY);
+	assert_non_null(SUBMIT(self, .array = "1-3"));
+	assert_refused(self, SPEC(), ERROR_POLICY);
 }
 
 static void any_name_is_accepted_unless_names_are_enforced(void **state)
 {
 	bench *self = *state;
-	assert_non_null(SUBMIT(self, { 0 }, .account = "Any thing", .qos = "new"));
+	assert_non_null(SUBMIT(self, .account = "Any thing", .qos = "new"));
 	configure(self, (policy_settings){ .enforce_associations = true, .enforce_qos = true });
-	assert_refused(self, (job_request){ .account = "other" }, ERROR_ACCOUNT);
-	assert_refused(self, (job_request){ .account = "any thing", .qos = "new" }, ERROR_QOS);
-	assert_non_null(SUBMIT(self, { 0 }, .account = "any thing"));
+	assert_refused(self, SPEC(.account = "other"), ERROR_ACCOUNT);
+	assert_refused(self, SPEC(.account = "any thing", .qos = "new"), ERROR_QOS);
+	assert_non_null(SUBMIT(self, .account = "any thing"));
 }
 
 static void a_job_starts_in_the_first_of_its_partitions_with_room(void **state)
@@ -196,17 +197,18 @@ static void a_job_starts_in_the_first_of_its_partitions_with_room(void **state)
 	left->max_time_s = 60;
 	right->max_time_s = 600;
 	right->policy.tier = 2;
-	job *first = SUBMIT(self, { .tasks = 4 }, .partition = "left,right");
-	job *second = SUBMIT(self, { .tasks = 4 }, .partition = "left,right");
-	job *third = SUBMIT(self, { .tasks = 4 }, .partition = "left,right", .time_limit_s = 100);
-	assert_ptr_equal(first->partition, right);
-	assert_int_equal(first->time_limit_s, 600);
-	assert_ptr_equal(second->partition, left);
-	assert_int_equal(second->time_limit_s, 60);
+	job *first = SUBMIT(self, .shape = SHAPE(.tasks = 4), .partition = "left,right");
+	job *second = SUBMIT(self, .shape = SHAPE(.tasks = 4), .partition = "left,right");
+	job *third = SUBMIT(self, .shape = SHAPE(.tasks = 4), .partition = "left,right",
+			    .time_limit_s = 100);
+	assert_string_equal(first->run.partition, right->name);
+	assert_int_equal(first->run.time_limit_s, 600);
+	assert_string_equal(second->run.partition, left->name);
+	assert_int_equal(second->run.time_limit_s, 60);
 	end_script(self, second, 0);
 	assert_waits(self, third, "Resources");
-	assert_ptr_equal(next_after(self, first)->partition, right);
-	assert_refused(self, (job_request){ .partition = "left,nope" }, ERROR_PARTITION);
+	assert_string_equal(next_after(self, first)->run.partition, right->name);
+	assert_refused(self, SPEC(.partition = "left,nope"), ERROR_PARTITION);
 }
 
 static void a_partition_sets_its_own_terms(void **state)
@@ -216,28 +218,28 @@ static void a_partition_sets_its_own_terms(void **state)
 	club->min_nodes = 2;
 	club->max_nodes = 3;
 	club->default_memory_per_cpu_mb = 100;
-	job *small = SUBMIT(self, { 0 }, .partition = "club");
+	job *small = SUBMIT(self, .partition = "club");
 	assert_text(layout_of(small), "n1:1 n2:1");
 	assert_int_equal(small->shares[0].held.memory_mb, 100);
-	assert_int_equal(SUBMIT(self, { 1, 4 }, .partition = "club")->share_count, 3);
-	assert_refused(self, (job_request){ { 4, 4 }, .partition = "club" }, ERROR_NODE_COUNT);
-	assert_refused(self, (job_request){ { 1, 1 }, .partition = "club" }, ERROR_NODE_COUNT);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .partition = "club")->share_count, 3);
+	assert_refused(self, SPEC(.shape = SHAPE(4, 4), .partition = "club"), ERROR_NODE_COUNT);
+	assert_refused(self, SPEC(.shape = SHAPE(1, 1), .partition = "club"), ERROR_NODE_COUNT);
 	club->policy.allow_accounts = "a,b";
-	assert_refused(self, (job_request){ .partition = "club", .account = "c" }, ERROR_ACCOUNT);
+	assert_refused(self, SPEC(.partition = "club", .account = "c"), ERROR_ACCOUNT);
 	club->up = false;
-	job *waiting = SUBMIT(self, { 0 }, .partition = "club", .account = "b");
+	job *waiting = SUBMIT(self, .partition = "club", .account = "b");
 	assert_waits(self, waiting, "PartitionDown");
 	club->closed = true;
 	assert_waits(self, waiting, "PartitionInactive");
-	assert_refused(self, (job_request){ .partition = "club" }, ERROR_PARTITION_CLOSED);
+	assert_refused(self, SPEC(.partition = "club"), ERROR_PARTITION_CLOSED);
 }
 
 static void lighter_nodes_are_taken_first(void **state)
 {
 	bench *self = *state;
 	scheduler_configure(self->core, &(policy_settings){ 0 }, (uint32_t[]){ 9, 5, 1, 5 });
-	assert_text(layout_of(SUBMIT(self, { 0 })), "n3:1");
-	assert_text(layout_of(SUBMIT(self, { 3, 3 })), "n2:1 n3:1 n4:1");
+	assert_text(layout_of(SUBMIT(self, .name = "job")), "n3:1");
+	assert_text(layout_of(SUBMIT(self, .shape = SHAPE(3, 3))), "n2:1 n3:1 n4:1");
 }
 
 static void constraints_choose_nodes(void **state)
@@ -262,8 +264,8 @@ static void constraints_choose_nodes(void **state)
 		{ "[(r2&amd)*1&r1*2]", 0, "n1:1 n3:1 n4:1" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		job *placed = SUBMIT(self, { cases[i].nodes, cases[i].nodes },
-				     .constraint = cases[i].constraint);
+		job *placed = SUBMIT(self, .shape = SHAPE(cases[i].nodes, cases[i].nodes),
+				     .constraint = (char *)cases[i].constraint);
 		assert_non_null(placed);
 		assert_text(layout_of(placed), cases[i].layout);
 		end_script(self, placed, 0);
@@ -272,9 +274,10 @@ static void constraints_choose_nodes(void **state)
 					   "r1)",    "r1*0",      "r1*x",        "r1*1|r2",
 					   "(r1*1)", "[r1]&[r2]", "[r1|r2]|big", "nope*1" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
-		assert_refused(self, (job_request){ .constraint = bad[i] }, ERROR_FEATURE);
-	assert_refused(self, (job_request){ .constraint = "big*2" }, ERROR_NODE_CONFIG);
-	assert_refused(self, (job_request){ { 3, 3 }, .constraint = "[r1|r2]" }, ERROR_NODE_CONFIG);
+		assert_refused(self, SPEC(.constraint = (char *)bad[i]), ERROR_FEATURE);
+	assert_refused(self, SPEC(.constraint = "big*2"), ERROR_NODE_CONFIG);
+	assert_refused(self, SPEC(.shape = SHAPE(3, 3), .constraint = "[r1|r2]"),
+		       ERROR_NODE_CONFIG);
 }
 
 int main(void)

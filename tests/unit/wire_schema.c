@@ -17,27 +17,28 @@ static Message__BodyCase outer_kind(const Message *message)
 	return outer->body_case;
 }
 
-static UpdateJob *update_new(arena *pool)
+static Submit *submit_new(arena *pool)
 {
-	UpdateJob *update = message_new(pool, update_job);
-	update->target = message_new(pool, target);
-	update->comment = "known";
-	return update;
+	Submit *submit = message_new(pool, submit);
+	submit->components = arena_array(pool, JobSpec *, submit->n_components = 1);
+	*submit->components = message_new(pool, job_spec);
+	submit->components[0]->shape = message_new(pool, shape);
+	return submit;
 }
 
 static void only_a_request_with_something_new_is_strict(void **state)
 {
 	g_autoptr(arena) pool = arena_new();
-	UpdateJob *update = update_new(pool);
-	const Message *request = MESSAGE(UPDATE_JOB, update_job, update);
-	assert_int_equal(outer_kind(request), MESSAGE__BODY_UPDATE_JOB);
-	update->extra = "new";
+	Submit *submit = submit_new(pool);
+	const Message *request = MESSAGE(SUBMIT, submit, submit);
+	assert_int_equal(outer_kind(request), MESSAGE__BODY_SUBMIT);
+	submit->components[0]->extra = "new";
 	assert_int_equal(outer_kind(request), MESSAGE__BODY_STRICT);
 
 	g_autoptr(GBytes) frame = frame_encode(request);
 	ProtobufCBinaryData bytes = message_bytes(frame);
 	const Message *read = frame_decode(pool, bytes.data, bytes.len, NULL);
-	assert_string_equal(read->update_job->extra, "new");
+	assert_string_equal(read->submit->components[0]->extra, "new");
 	assert_true(schema_check(read, "the controller", NULL));
 
 	JobUpdate answer = JOB_UPDATE__INIT;
@@ -49,15 +50,15 @@ static void only_a_request_with_something_new_is_strict(void **state)
 static void an_unknown_field_is_found_at_any_depth(void **state)
 {
 	g_autoptr(arena) pool = arena_new();
-	UpdateJob *update = update_new(pool);
-	update->target->base.n_unknown_fields = 1;
-	update->target->base.unknown_fields =
+	Submit *submit = submit_new(pool);
+	submit->components[0]->base.n_unknown_fields = 1;
+	submit->components[0]->base.unknown_fields =
 		&(ProtobufCMessageUnknownField){ 999, PROTOBUF_C_WIRE_TYPE_VARINT, 1,
 						 (uint8_t[]){ 1 } };
 	g_autoptr(GError) error = NULL;
-	const Message *request = MESSAGE(UPDATE_JOB, update_job, update);
+	const Message *request = MESSAGE(SUBMIT, submit, submit);
 	assert_false(schema_check(request, "the controller", &error));
-	assert_non_null(strstr(error->message, "field 999 of Target"));
+	assert_non_null(strstr(error->message, "field 999 of JobSpec"));
 	assert_non_null(strstr(error->message, "slipway up"));
 	/* As a relay passes it on. */
 	assert_int_equal(outer_kind(request), MESSAGE__BODY_STRICT);
@@ -80,11 +81,11 @@ static void an_unknown_enum_value_is_found(void **state)
 static void a_schema_tells_what_its_build_lacks(void **state)
 {
 	g_autoptr(arena) pool = arena_new();
-	UpdateJob *update = update_new(pool);
-	update->extra = "new";
-	assert_null(schema_find_unknown(schema_own(), update));
-	g_autofree char *unknown = schema_find_unknown(schema_of_20dd152, update);
-	assert_string_equal(unknown, "UpdateJob.extra");
+	Submit *submit = submit_new(pool);
+	submit->components[0]->extra = "new";
+	assert_null(schema_find_unknown(schema_own(), submit));
+	g_autofree char *unknown = schema_find_unknown(schema_of_20dd152, submit);
+	assert_string_equal(unknown, "JobSpec.extra");
 }
 
 /* Types go by name, so one that is renamed would be unknown to every earlier daemon. */

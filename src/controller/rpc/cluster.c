@@ -135,8 +135,11 @@ bool cluster_quiesce(peer *from, Message *request, GError **error)
 	add_operator(from);
 	core_pause(state, true);
 	for (GList *place = active; place; place = place->next) {
-		if (((const job *)place->data)->state == JOB_RUNNING &&
-		    !(request->quiesce->requeue && core_requeue(state, place->data, false, NULL)))
+		if (((const job *)place->data)->state != JOB_RUNNING)
+			continue;
+		if (request->quiesce->requeue && core_check_requeue(state, place->data, true, NULL))
+			core_requeue(state, place->data, false);
+		else
 			core_cancel(state, place->data, true, from->uid, NULL);
 	}
 	return true;

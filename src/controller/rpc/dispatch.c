@@ -11,6 +11,7 @@
 #include "controller/rpc/rpc.h"
 #include "controller/scheduling.h"
 #include "controller/worker.h"
+#include "spec/validate.h"
 #include "wire/schema.h"
 
 #define ANY_USER (ROLE_USER | ROLE_OWNER)

@@ -237,7 +237,6 @@ bool query_script(peer *from, Message *request, GError **error)
 	if (target->owner != OWNER_SCRIPT)
 		return fail(error, ERROR_INVALID, "job %u is not a batch job", target->id);
 	g_autoptr(arena) pool = arena_new();
-	turn_send_with_files(from, MESSAGE(SCRIPT, script, &(Script)SCRIPT__INIT),
-			     records_job_details(target->leader, pool)->internal);
+	turn_send_with_files(from, MESSAGE(SCRIPT, script, &(Script)SCRIPT__INIT), target->origin);
 	return true;
 }

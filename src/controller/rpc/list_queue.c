@@ -51,28 +51,19 @@ static void describe_rest(JobLine *line, const job *source, arena *pool)
 	rest->array = source->array ? records_array_part(source, pool) : NULL;
 }
 
-static const char *partition_of(const job *source, arena *pool)
-{
-	const char *several = job_has_started(source) ? NULL : scheduler_partitions(source);
-	if (several)
-		return several;
-	return source->partition ? source->partition->name
-				 : records_job_details(source, pool)->partition;
-}
-
 static JobLine *describe(core *state, const job *source, arena *pool)
 {
 	JobLine *line = message_new(pool, job_line);
 	line->id = source->id;
 	line->uid = source->uid;
-	line->name = source->name;
-	line->partition = (char *)partition_of(source, pool);
+	line->name = source->spec->name;
+	line->partition = (char *)job_partition(source);
 	line->state = source->suspended_since_us ? JOB_SUSPENDED : source->state;
 	line->reason = policy_reason(state, source);
 	line->priority = policy_priority(state, source);
-	line->nodes = source->least_nodes;
-	line->cpus = source->least_cpus;
-	line->time_limit_s = source->time_limit_s;
+	line->nodes = source->resolved.least_nodes;
+	line->cpus = source->resolved.least_cpus;
+	line->time_limit_s = job_time_limit_s(source);
 	line->submit_us = source->submit_us;
 	if (source->state != JOB_PENDING || source->explanation || source->het_size ||
 	    source->array)
@@ -145,7 +136,7 @@ static bool is_wanted(const JobQuery *query, const job *each)
 		wanted |= query->uids[i] == each->uid;
 	bool named = query->n_names == 0;
 	for (size_t i = 0; i < query->n_names; i++)
-		named |= !g_ascii_strcasecmp(query->names[i], each->name);
+		named |= !g_ascii_strcasecmp(query->names[i], each->spec->name);
 	return wanted && named;
 }
 

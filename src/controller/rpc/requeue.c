@@ -8,27 +8,20 @@
 #include "controller/rpc/targets.h"
 #include "controller/script_cache.h"
 #include "controller/store_lookup.h"
-#include "core/assoc/accounts.h"
 #include "core/job/array.h"
 #include "core/restore.h"
 
-/* Or a job from before the limits were set could run outside them for ever. */
-static const assoc_qos *check_association(const target_job *what, const JobSpec *spec,
-					  GError **error)
+static bool check(const target_job *what, const job *target, GError **error)
 {
-	job_request request = records_job_request(spec);
-	return accounts_resolve(target_core(what), &request, what->from->role != ROLE_OWNER, error);
+	return core_check_requeue(target_core(what), target, what->from->role == ROLE_OWNER, error);
 }
 
 static bool requeue_live(target_job *what, GError **error)
 {
-	g_autoptr(arena) pool = arena_new();
-	FOR_COMPONENTS (each, what->job) {
-		if (!check_association(what, records_job(what->from->controller, each, pool)->spec,
-				       error))
-			return false;
-	}
-	return core_requeue(target_core(what), what->job, what->request->requeue_jobs->hold, error);
+	if (!check(what, what->job, error))
+		return false;
+	core_requeue(target_core(what), what->job, what->request->requeue_jobs->hold);
+	return true;
 }
 
 static bool is_meant(const target_job *what, const JobRecord *record)
@@ -48,87 +41,38 @@ static bool is_meant(const target_job *what, const JobRecord *record)
 	return own.count == 0;
 }
 
-static void load_next_attempt(controller *self, const JobRecord *ended, bool hold)
-{
-	store_put_job(turn_batch(self), ended, JOB_ROW_SUPERSEDED);
-	JobPrivate internal = JOB_PRIVATE__INIT;
-	internal.request_id = ended->internal->request_id;
-	internal.script_hash = ended->internal->script_hash;
-	internal.environment_hash = ended->internal->environment_hash;
-	internal.singleton = ended->internal->singleton;
-	JobRecord next = JOB_RECORD__INIT;
-	next.id = ended->id;
-	next.attempt = ended->attempt + 1;
-	next.spec = ended->spec;
-	next.uid = ended->uid;
-	next.gid = ended->gid;
-	next.cluster = ended->cluster;
-	next.partition = ended->partition;
-	next.priority = !hold;
-	next.reason = hold ? REASON_HELD_REQUEUED : REASON_NONE;
-	next.requeue = true;
-	next.time_limit_s = ended->time_limit_s;
-	next.nodes = ended->nodes;
-	next.cpus = ended->cpus;
-	next.nodelist = "";
-	next.has_memory_mb = ended->has_memory_mb;
-	next.memory_mb = ended->memory_mb;
-	next.memory_per_cpu = ended->memory_per_cpu;
-	next.het_leader = ended->het_leader;
-	next.het_offset = ended->het_offset;
-	next.array = ended->array;
-	next.internal = &internal;
-	restore_job(self->core, &next);
-}
-
-static bool check_limits(const target_job *what, JobRecord *const *ended, GError **error)
-{
-	const ArrayPart *part = ended[0]->array;
-	g_auto(task_set) tasks = { 0 };
-	if (part && part->tasks)
-		task_set_parse(&tasks, part->tasks, NULL);
-	for (uint32_t i = 0; i < MAX(ended[0]->het_size, 1); i++) {
-		const assoc_qos *billed = check_association(what, ended[i]->spec, error);
-		if (!billed || !quota_admit_count(target_core(what), billed, NULL,
-						  MAX(tasks.count, i + 1), error))
-			return false;
-	}
-	return true;
-}
-
-/* `ended` is a leader, with its other components behind it. */
-static bool revive(const target_job *what, JobRecord *const *ended, GError **error)
+/* Brings back what left with the job: its files, and its array if that has ended too. */
+static bool restore_family(const target_job *what, const JobRecord *record, job *ended,
+			   GError **error)
 {
 	const store_lookup *asked = what->context;
 	controller *self = what->from->controller;
-	const JobRecord *leader = ended[0];
-	if (!access_check_job(what->from, leader->id, leader->uid, error))
-		return false;
-	if (leader->internal->owner != OWNER_SCRIPT)
-		return fail(error, ERROR_DISABLED, "only a batch job can be requeued");
-	if (!leader->requeue)
-		return fail(error, ERROR_DISABLED, "job %u was submitted with --no-requeue",
-			    leader->id);
-	if (!check_limits(what, ended, error))
-		return false;
-	uint32_t family = leader->array ? leader->array->job : leader->id;
-	if (!core_find_array(self->core, family)) {
-		if (!script_cache_restore(self, family, leader->internal))
-			return fail(error, ERROR_JOB_DONE,
-				    "job %u has ended, and its script is no longer kept",
-				    leader->id);
-		const ArrayRecord *stored =
-			g_hash_table_lookup(asked->arrays, GUINT_TO_POINTER(family));
-		job_array *array = stored ? records_read_array(stored) : NULL;
-		if (array)
-			core_restore_array(self->core, array);
-	}
-	for (uint32_t i = 0; i < MAX(leader->het_size, 1); i++)
-		load_next_attempt(self, ended[i], what->request->requeue_jobs->hold);
-	job *revived = core_find_job(self->core, leader->id, error);
-	if (revived)
-		core_revive(self->core, revived);
-	return revived != NULL;
+	uint32_t family = record->array ? record->array->job : record->id;
+	if (ended->array)
+		return true;
+	if (!script_cache_restore(self, family, ended->origin))
+		return fail(error, ERROR_JOB_DONE,
+			    "job %u has ended, and its script is no longer kept", ended->id);
+	const ArrayRecord *stored = g_hash_table_lookup(asked->arrays, GUINT_TO_POINTER(family));
+	ended->array = stored ? records_read_array(stored) : NULL;
+	if (ended->array)
+		core_restore_array(self->core, ended->array);
+	return true;
+}
+
+/* `records` is a leader's, with those of its other components behind it. */
+static bool requeue_ended(const target_job *what, JobRecord *const *records, GError **error)
+{
+	controller *self = what->from->controller;
+	job *ended = restore_ended_job(self->core, records);
+	bool may = access_check_job(what->from, ended->id, ended->uid, error) &&
+		   check(what, ended, error) && restore_family(what, records[0], ended, error);
+	for (uint32_t i = 0; may && i < MAX(ended->het_size, 1); i++)
+		store_put_job(turn_batch(self), records[i], JOB_ROW_SUPERSEDED);
+	if (may)
+		core_requeue(self->core, ended, what->request->requeue_jobs->hold);
+	job_free_components(ended);
+	return may;
 }
 
 static bool requeue_target(target_job *what, GError **error)
@@ -141,7 +85,7 @@ static bool requeue_target(target_job *what, GError **error)
 		if ((*each)->het_offset || i + (*each)->het_size > records->len ||
 		    !is_meant(what, *each) || core_find_job(target_core(what), (*each)->id, NULL))
 			continue;
-		if (!revive(what, each, error))
+		if (!requeue_ended(what, each, error))
 			return false;
 		any = true;
 	}

@@ -6,9 +6,6 @@
 /* dispatch.c: checks who asks and what, and calls the handler. */
 request_handler rpc_dispatch;
 
-/* validate.c. `size` is the request's, packed. */
-bool validate_request(const Message *request, size_t size, GError **error);
-
 /* submit.c */
 request_handler submit_job, submit_finish;
 

@@ -96,23 +96,12 @@ static bool find_earlier(const job *owner, const char *request_id, uint32_t *id)
 {
 	for (guint i = 0; owner->steps && i < owner->steps->len; i++) {
 		const step *each = owner->steps->pdata[i];
-		g_autoptr(arena) pool = arena_new();
-		if (!g_strcmp0(records_step_details(each, pool)->request_id, request_id)) {
+		if (!g_strcmp0(each->request_id, request_id)) {
 			*id = each->group;
 			return true;
 		}
 	}
 	return false;
-}
-
-static GBytes *pack_details(const CreateStep *request, const StepSpec *spec)
-{
-	StepRecord details = STEP_RECORD__INIT;
-	details.name = spec->name;
-	details.shape = spec->shape;
-	details.request_id = request->request_id;
-	details.usage = &(Usage)USAGE__INIT;
-	return message_pack(&details);
 }
 
 static job *job_of_part(const controller *self, const CreateStep *request, size_t index,
@@ -134,30 +123,15 @@ static job *job_of_part(const controller *self, const CreateStep *request, size_
 static job *find_or_create(controller *self, const CreateStep *request, bool repeated, uint32_t *id,
 			   GError **error)
 {
-	g_autoptr(GPtrArray) details =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	g_assert(request->n_parts > 0);
 	g_autofree step_request *parts = g_new0(step_request, request->n_parts);
 	for (size_t i = 0; i < request->n_parts; i++) {
-		const StepSpec *spec = request->parts[i];
+		StepSpec *spec = request->parts[i];
 		job *owner = job_of_part(self, request, i, error);
 		if (!owner)
 			return NULL;
-		g_ptr_array_add(details, pack_details(request, spec));
-		parts[i] = (step_request){ .job = owner,
-					   .shape = shapes_asked(spec->shape),
-					   .nodelist = spec->shape->nodelist,
-					   .exclude = spec->shape->exclude,
-					   .exact = spec->exact ||
-						    (request->n_parts > 1 && !owner->het_size),
-					   .fill = spec->fill,
-					   .overlap = spec->overlap,
-					   .no_kill = spec->no_kill,
-					   .relative = spec->relative,
-					   .wants_ports = spec->has_ports,
-					   .ports = spec->ports,
-					   .time_limit_s = spec->time_limit_s,
-					   .details = details->pdata[i] };
+		spec->exact |= request->n_parts > 1 && !owner->het_size;
+		parts[i] = (step_request){ owner, spec, request->request_id };
 	}
 	job *first = parts[0].job;
 	bool exists = (repeated || first->owner == OWNER_STEP) &&
@@ -199,20 +173,11 @@ void step_stop_waiting(peer *who)
 	g_clear_pointer(&who->pool, arena_free);
 }
 
-static bool check(const CreateStep *request, GError **error)
-{
-	bool sound = request->n_parts > 0 && request->n_parts <= JOB_MAX_COMPONENTS;
-	for (size_t i = 0; sound && i < request->n_parts; i++)
-		sound = step_spec__get_packed_size(request->parts[i]) <= JOB_SPEC_MAX_BYTES;
-	return sound || fail(error, ERROR_INVALID, "the step's options are out of range");
-}
-
 /* A refusal can wait until srun asks. So can a step on several nodes: its grant would expire on one
  * while srun waits for another to answer. */
 void step_anticipate(controller *self, const job *owner, CreateStep *request)
 {
-	if (owner->owner != OWNER_STEP || owner->share_count != 1 || request->n_parts != 1 ||
-	    !check(request, NULL))
+	if (owner->owner != OWNER_STEP || owner->share_count != 1 || request->n_parts != 1)
 		return;
 	StepSpec *spec = request->parts[0];
 	spec->job = owner->id;
@@ -226,8 +191,7 @@ bool step_create(peer *from, Message *request, GError **error)
 {
 	const CreateStep *create = request->create_step;
 	core *state = from->controller->core;
-	job *owner =
-		check(create, error) ? core_find_job(state, create->parts[0]->job, error) : NULL;
+	job *owner = core_find_job(state, create->parts[0]->job, error);
 	if (!owner)
 		return false;
 	/* An srun that has a job of its own would lose it if it were turned away. */

@@ -1,6 +1,5 @@
 /* New jobs, retries of a submission, and giving an allocation back. */
 #include "base/clock.h"
-#include "base/limits.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
 #include "controller/mail.h"
@@ -11,31 +10,9 @@
 #include "controller/store_lookup.h"
 #include "core/job/array.h"
 
-static bool check(const Submit *request, GError **error)
-{
-	bool is_batch = request->owner == OWNER_SCRIPT;
-	if (request->n_components == 0 || !*request->request_id ||
-	    (is_batch && !request->test_only &&
-	     (!request->has_script || !request->components[0]->batch)))
-		return fail(error, ERROR_PROTOCOL, "the submission is malformed");
-	if (request->script.len > SCRIPT_MAX_BYTES ||
-	    request->environment.len > ENVIRONMENT_MAX_BYTES)
-		return fail(error, ERROR_INVALID, "the script or the environment is too large");
-	for (size_t i = 0; i < request->n_components; i++) {
-		const JobSpec *spec = request->components[i];
-		if (job_spec__get_packed_size(spec) > JOB_SPEC_MAX_BYTES)
-			return fail(
-				error, ERROR_INVALID,
-				"the job's options and arguments are over the limit of %zu bytes",
-				JOB_SPEC_MAX_BYTES);
-	}
-	return true;
-}
-
 static submission submission_of(const peer *from, const Submit *request, GHashTable *history,
 				arena *pool)
 {
-	job_request *components = arena_array(pool, job_request, request->n_components);
 	for (size_t i = 0; i < request->n_components; i++) {
 		/* Limits go by this name, so it is not the client's to choose. */
 		JobSpec *spec = request->components[i];
@@ -43,11 +20,13 @@ static submission submission_of(const peer *from, const Submit *request, GHashTa
 		spec->groups = from->groups ? (uint32_t *)from->groups->data : NULL;
 		spec->n_groups = from->groups ? from->groups->len : 0;
 		nested_adapt(from->controller, spec, pool);
-		components[i] = records_job_request(spec);
 	}
-	return (submission){
-		from->uid, from->gid, request->owner, components, request->n_components, history
-	};
+	return (submission){ from->uid,
+			     from->gid,
+			     request->owner,
+			     request->components,
+			     request->n_components,
+			     .history = history };
 }
 
 static bool forecast(peer *from, const Submit *request, GHashTable *history, GError **error)
@@ -71,23 +50,6 @@ static bool forecast(peer *from, const Submit *request, GHashTable *history, GEr
 	}
 	turn_reply(from, MESSAGE(FORECAST, forecast, &answer));
 	return true;
-}
-
-/* What the core has no use for rides in each job's details. */
-static void pack_requests(const Submit *request, JobPrivate *hashes, job_request *asked,
-			  arena *pool)
-{
-	for (size_t i = 0; i < request->n_components; i++) {
-		JobSpec spec = *request->components[i];
-		spec.array = spec.dependency = NULL;
-		spec.has_array_throttle = false;
-		JobPrivate internal = i == 0 ? *hashes : (JobPrivate)JOB_PRIVATE__INIT;
-		internal.request_id = request->request_id;
-		JobRecord *details = message_new(pool, job_record);
-		details->spec = &spec;
-		details->internal = &internal;
-		asked[i].details = records_pack_details(details);
-	}
 }
 
 static void acknowledge(peer *to, uint32_t id, job_state state, job_reason reason, char *warning)
@@ -146,10 +108,9 @@ static bool submit_new(peer *from, Submit *request, GHashTable *history, GError 
 		hashes.script_hash = arena_adopt(pool, store_hash_file(request->script));
 		hashes.environment_hash = arena_adopt(pool, store_hash_file(request->environment));
 	}
-	pack_requests(request, &hashes, (job_request *)asked.components, pool);
+	hashes.request_id = request->request_id;
+	asked.origin = &hashes;
 	job *leader = core_submit(self->core, &asked, error);
-	for (size_t i = 0; i < asked.component_count; i++)
-		g_bytes_unref(asked.components[i].details);
 	if (!leader)
 		return false;
 	if (leader->owner == OWNER_SCRIPT) {
@@ -253,8 +214,6 @@ bool submit_job(peer *from, Message *request, GError **error)
 {
 	static const store_lookup_steps steps = { look_up, answer_after_look_up };
 	const core *state = from->controller->core;
-	if (!check(request->submit, error))
-		return false;
 	request->repeat &= !request->submit->test_only;
 	if (!request->repeat && !lacks_history(NULL, state, request->submit))
 		return submit_new(from, request->submit, NULL, error);

@@ -62,7 +62,7 @@ static phase phase_of(const job *record)
 	const job *leader = record->leader;
 	if (leader->state != JOB_PENDING)
 		return PHASE_RUNNING;
-	return leader->held || leader->dependency ? PHASE_BLOCKED : PHASE_QUEUED;
+	return leader->hold || leader->dependency ? PHASE_BLOCKED : PHASE_QUEUED;
 }
 
 /* PHASE_COUNT if it is in none. */
@@ -242,7 +242,7 @@ static bool is_satisfiable(const tally *self, const core *state, const job *aske
 			continue;
 		if (phase_of(next) != PHASE_BLOCKED)
 			return true;
-		if (next->held || next->reason == REASON_DEPENDENCY_NEVER)
+		if (job_is_held(next) || next->reason == REASON_DEPENDENCY_NEVER)
 			continue;
 		if (may_be_met_alone(next->dependency))
 			return true;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/assoc/limit.h"
-#include "core/core.h"
+#include "core/select/node_filter.h"
 
 #define ROOT_ACCOUNT "root"
 #define DEFAULT_QOS "normal"
@@ -111,7 +111,8 @@ void accounts_restore(core *self, assoc_entity *target, uint32_t id, double usag
 assoc_entity *accounts_next_changed(core *self);
 
 /* With `is_new`, refuses names that the user may not use, and chooses from a list of QOS. */
-assoc_qos *accounts_resolve(core *self, const job_request *request, bool is_new, GError **error);
+assoc_qos *accounts_resolve(core *self, const JobSpec *spec, bool is_new, bool by_admin,
+			    GError **error);
 /* Refuses `count` jobs that are to count for `billed`, if a limit on submissions has no room for
  * them. `former` is what they count for now, or NULL. */
 bool quota_admit_count(core *self, const assoc_qos *billed, const assoc_qos *former, uint32_t count,
@@ -151,9 +152,10 @@ typedef struct {
 void quota_add(const assoc_qos *billed, const amounts *used, int sign);
 amounts quota_of_requests(const GArray *node_requests);
 /* The first limit that would be passed if a job started: with `placement`, or else at its least. */
-limit_violation quota_check_start(const core *self, const job *leader, const GPtrArray *placement);
+limit_violation quota_check_start(const core *self, const candidate *leader,
+				  const GPtrArray *placement);
 /* Refuses a job that is too large, if its QOS has DenyOnLimit. */
-bool quota_admit_size(const core *self, const job *target, GError **error);
+bool quota_admit_size(const core *self, const candidate *target, GError **error);
 /* The longest time limit, or NO_LIMIT. */
 uint64_t quota_wall_s(const assoc_qos *billed);
 char *limit_violation_describe(const limit_violation *found);

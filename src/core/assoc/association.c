@@ -219,18 +219,18 @@ static assoc_entity *choose_qos(core *self, const assoc_entity *association, con
 	return NULL;
 }
 
-assoc_qos *accounts_resolve(core *self, const job_request *request, bool is_new, GError **error)
+assoc_qos *accounts_resolve(core *self, const JobSpec *spec, bool is_new, bool by_admin,
+			    GError **error)
 {
-	assoc_entity *user =
-		accounts_obtain(self, KIND_USER, request->user ? request->user : "nobody", NULL);
-	const char *account = request->account;
+	assoc_entity *user = accounts_obtain(self, KIND_USER, spec->user_name, NULL);
+	const char *account = spec->account;
 	if (!account || !*account)
 		account = default_account(self, user);
-	if (is_new && !check_account(self, user, account, request->by_admin, error))
+	if (is_new && !check_account(self, user, account, by_admin, error))
 		return NULL;
 	assoc_entity *association = accounts_obtain(self, KIND_ASSOCIATION, user->name, account);
-	const char *asked = request->qos && *request->qos ? request->qos : default_qos(association);
-	assoc_entity *qos = is_new ? choose_qos(self, association, asked, request->by_admin, error)
+	const char *asked = spec->qos && *spec->qos ? spec->qos : default_qos(association);
+	assoc_entity *qos = is_new ? choose_qos(self, association, asked, by_admin, error)
 				   : accounts_obtain(self, KIND_QOS, asked, NULL);
 	return qos ? assoc_qos_of(association, user, qos) : NULL;
 }

@@ -39,19 +39,20 @@ amounts quota_of_requests(const GArray *node_requests)
 
 static amounts least_of(const job *target)
 {
-	const shape *asked = &target->shape;
-	uint64_t gpus = gpus_least(asked, target->least_nodes);
-	uint64_t units = asked->memory_per_cpu ? target->least_cpus : target->least_nodes;
+	const Shape *asked = target->resolved.shape;
+	uint64_t gpus = gpus_least(asked, target->resolved.least_nodes);
+	uint64_t units =
+		asked->memory_per_cpu ? target->resolved.least_cpus : target->resolved.least_nodes;
 	return (amounts){ { [MEASURE_JOBS] = 1,
-			    [MEASURE_CPUS] = target->least_cpus,
-			    [MEASURE_NODES] = target->least_nodes,
+			    [MEASURE_CPUS] = target->resolved.least_cpus,
+			    [MEASURE_NODES] = target->resolved.least_nodes,
 			    [MEASURE_GPUS] = gpus,
-			    [MEASURE_MEMORY] = asked->has_memory
+			    [MEASURE_MEMORY] = asked->has_memory_mb
 						       ? asked->memory_mb * units
 						       : asked->memory_per_gpu_mb * gpus } };
 }
 
-static uint64_t wall_of(const job *target)
+static uint64_t wall_of(const candidate *target)
 {
 	int64_t limit_s = job_full_limit_s(target);
 	return limit_s < 0 ? NO_LIMIT : (uint64_t)limit_s;
@@ -102,37 +103,41 @@ static limit_violation check(const assoc_qos *billed, const amounts *asked, unsi
 	return (limit_violation){ 0 };
 }
 
-typedef amounts measurer(const job *component, const void *context);
+typedef amounts measurer(const candidate *component, const void *context);
 
 /* Each component counts against those that follow it. */
-static limit_violation check_components(const job *leader, unsigned measures, measurer *measure,
-					const void *context)
+static limit_violation check_components(const candidate *leader, unsigned measures,
+					measurer *measure, const void *context)
 {
 	limit_violation found = { 0 };
-	FOR_COMPONENTS (each, leader) {
-		amounts asked = measure(each, context);
+	FOR_CANDIDATES(each, leader)
+	{
+		amounts asked = measure(&each, context);
 		if (!found.reason)
-			found = check(each->policy.assoc_qos, &asked, measures, false);
-		if (leader->het_size)
-			quota_add(each->policy.assoc_qos, &asked, 1);
+			found = check(each.job->resolved.assoc_qos, &asked, measures, false);
+		if (!leader->job->het_size)
+			return found;
+		quota_add(each.job->resolved.assoc_qos, &asked, 1);
 	}
-	for (const job *each = leader; leader->het_size && each; each = each->next_component) {
-		amounts asked = measure(each, context);
-		quota_add(each->policy.assoc_qos, &asked, -1);
+	FOR_CANDIDATES(each, leader)
+	{
+		amounts asked = measure(&each, context);
+		quota_add(each.job->resolved.assoc_qos, &asked, -1);
 	}
 	return found;
 }
 
-static amounts measure_start(const job *component, const void *context)
+static amounts measure_start(const candidate *component, const void *context)
 {
 	const GPtrArray *placement = context;
-	amounts asked = placement ? quota_of_requests(placement->pdata[component->het_offset])
-				  : least_of(component);
+	amounts asked = placement ? quota_of_requests(placement->pdata[component->job->het_offset])
+				  : least_of(component->job);
 	asked.of[MEASURE_WALL] = wall_of(component);
 	return asked;
 }
 
-limit_violation quota_check_start(const core *self, const job *leader, const GPtrArray *placement)
+limit_violation quota_check_start(const core *self, const candidate *leader,
+				  const GPtrArray *placement)
 {
 	if (!self->policy->accounts.has_limits)
 		return (limit_violation){ 0 };
@@ -147,9 +152,9 @@ static bool accept_unless(const limit_violation *found, GError **error)
 	return fail(error, ERROR_POLICY, "%s: %s", job_reason_name(found->reason), why);
 }
 
-bool quota_admit_size(const core *self, const job *target, GError **error)
+bool quota_admit_size(const core *self, const candidate *target, GError **error)
 {
-	const assoc_qos *billed = target->policy.assoc_qos;
+	const assoc_qos *billed = target->job->resolved.assoc_qos;
 	if (!billed->qos->terms.deny_on_limit)
 		return true;
 	amounts asked = measure_start(target, NULL);
@@ -157,17 +162,18 @@ bool quota_admit_size(const core *self, const job *target, GError **error)
 	return accept_unless(&found, error);
 }
 
-static amounts measure_submission(const job *component, const void *unused)
+static amounts measure_submission(const candidate *component, const void *unused)
 {
-	return (amounts){ { [MEASURE_SUBMITTED] = MAX(component->tasks.count, 1) } };
+	return (amounts){ { [MEASURE_SUBMITTED] = MAX(component->job->tasks.count, 1) } };
 }
 
 bool policy_admit(core *self, const job *leader, GError **error)
 {
 	limit_violation found = { 0 };
 	policy_catch_up(self);
+	candidate tried = candidate_of(leader, 0);
 	if (self->policy->accounts.has_limits)
-		found = check_components(leader, ONLY(MEASURE_SUBMITTED), measure_submission, NULL);
+		found = check_components(&tried, ONLY(MEASURE_SUBMITTED), measure_submission, NULL);
 	if (!found.reason)
 		self->policy->stats.submitted +=
 			MAX(leader->tasks.count, 1) * (uint64_t)MAX(leader->het_size, 1);

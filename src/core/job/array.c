@@ -192,7 +192,12 @@ static void take_out(core *self, job *record, const task_set *tasks)
 
 job *array_split(core *self, job *record, const task_set *tasks, bool as_task)
 {
-	job *part = job_copy_pending(record);
+	job *part = job_copy(record, NULL);
+	part->submit_us = record->submit_us;
+	part->begin_us = record->begin_us;
+	part->unblocked_us = record->unblocked_us;
+	part->mail_sent = record->mail_sent;
+	part->reason = record->reason;
 	part->id = self->settings.next_job_id++;
 	part->tasks = task_set_copy(tasks);
 	part->is_task = as_task;
@@ -218,6 +223,8 @@ job *core_split_array(core *self, job *record, const task_set *tasks)
 		return record;
 	job *part = array_split(self, record, &common, common.count == 1);
 	job_review_queue(self, part);
+	if (record->review_due)
+		job_review_later(self, part);
 	return part;
 }
 

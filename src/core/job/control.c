@@ -1,7 +1,7 @@
 /* What users and their clients do to a job once it exists. */
 #include <sys/wait.h>
 
-#include "core/internal.h"
+#include "core/assoc/accounts.h"
 
 static bool has_ended(const job *target)
 {
@@ -50,18 +50,17 @@ bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error
 	job *leader = target->leader;
 	if (has_ended(target) && !leader->requeue_next)
 		return fail_ended(target, error);
-	if (leader->state != JOB_PENDING) {
-		/* As in Slurm, it runs on, and the hold counts if it is requeued. */
-		leader->hold_next = hold;
-		leader->held_by_admin = hold && by_admin;
-	} else {
+	/* As in Slurm, a job that has started runs on. */
+	leader->hold = !hold ? HOLD_NONE : by_admin ? HOLD_ADMIN : HOLD_USER;
+	/* As in Slurm, a release hands the priority back to the scheduler. A user's must not, or it
+	 * would raise one that an administrator has lowered. */
+	if (leader->state == JOB_PENDING && !hold && by_admin && leader->spec->priority) {
+		JobSpec spec = *leader->spec;
+		spec.has_priority = spec.priority = 0;
+		job_set_spec(leader, &spec);
+	}
+	if (leader->state == JOB_PENDING) {
 		leader->twin = 0;
-		/* As in Slurm, a release hands the priority back to the scheduler. A user's must
-		 * not, or it would raise one that an administrator has lowered. */
-		leader->fixed_priority = hold || !by_admin ? leader->fixed_priority : 0;
-		leader->held = hold;
-		leader->held_by_admin = hold && by_admin;
-		leader->held_by_requeue = false;
 		job_review_queue(self, leader);
 	}
 	FOR_COMPONENTS (each, leader)
@@ -69,22 +68,50 @@ bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error
 	return true;
 }
 
-bool core_requeue(core *self, job *target, bool hold, GError **error)
+bool core_check_requeue(core *self, const job *target, bool by_admin, GError **error)
 {
-	job *leader = target->leader;
+	const job *leader = target->leader;
 	if (leader->owner != OWNER_SCRIPT)
 		return fail(error, ERROR_DISABLED, "only a batch job can be requeued");
-	if (!leader->requeue)
+	if (!leader->resolved.requeue)
 		return fail(error, ERROR_DISABLED, "job %u was submitted with --no-requeue",
 			    leader->id);
 	if (leader->state == JOB_PENDING)
 		return fail(error, ERROR_JOB_PENDING, "job %u has not started", leader->id);
+	FOR_COMPONENTS (each, leader) {
+		/* Or a job from before the limits were set could run outside them for ever. */
+		const assoc_qos *billed = each->resolved.assoc_qos;
+		JobSpec resolved = *each->spec;
+		resolved.account = billed->association->parent->name;
+		resolved.qos = billed->qos->name;
+		if (!accounts_resolve(self, &resolved, !by_admin, false, error) ||
+		    (leader->retired &&
+		     !quota_admit_count(self, billed, NULL,
+					MAX(each->tasks.count, each->het_offset + 1), error)))
+			return false;
+	}
+	return true;
+}
+
+void core_requeue(core *self, job *target, bool hold)
+{
+	job *leader = target->leader;
 	leader->requeue_next = true;
 	leader->late_until_us = 0;
-	leader->hold_next |= hold;
-	job_changed(self, leader);
-	job_end_whole(self, leader, &(job_ending){ JOB_REQUEUED, CAUSE_REQUEUE });
-	return true;
+	leader->hold =
+		MAX(leader->retired ? HOLD_NONE : leader->hold, hold ? HOLD_USER : HOLD_NONE);
+	if (!leader->retired) {
+		job_changed(self, leader);
+		job_end_whole(self, leader, &(job_ending){ JOB_REQUEUED, CAUSE_REQUEUE });
+		return;
+	}
+	FOR_COMPONENTS (each, leader) {
+		each->cause = CAUSE_REQUEUE;
+		g_clear_pointer(&each->explanation, g_free);
+	}
+	if (leader->array)
+		array_revive(self, leader);
+	job_requeue(self, leader);
 }
 
 bool core_signal(core *self, job *target, uint32_t signal, bool batch, bool steps, GError **error)
@@ -99,14 +126,6 @@ bool core_signal(core *self, job *target, uint32_t signal, bool batch, bool step
 			core_signal_step(self, each, signal, !steps);
 	}
 	return true;
-}
-
-void core_set_time_limit(core *self, job *target, int64_t limit_s)
-{
-	target->time_limit_s = limit_s;
-	target->uncut_limit_s = 0;
-	target->warned = target->told_of_limit = false;
-	job_renew_deadline(self, target);
 }
 
 void core_finish(core *self, job *leader, int wait_status, bool withdraw)

@@ -401,7 +401,7 @@ static verdict review_conditions(core *self, job *waiter)
 	condition *next = NULL;
 	for (; (next = filed_at(at, waiter->id)) && next->due_us <= self->now_us;
 	     at = g_tree_node_next(at)) {
-		if (next->kind != SINGLETON || (!waiter->held && singleton_may_start(self, waiter)))
+		if (next->kind != SINGLETON || (!waiter->hold && singleton_may_start(self, waiter)))
 			g_ptr_array_add(met, next);
 	}
 	waiter->dependency->due_us = next ? next->due_us : TIME_NEVER;

@@ -52,26 +52,12 @@ static void job_allocate(core *self, job *target)
 	job_review_timer(self, target);
 }
 
-void job_cut_limit(job *target, int64_t limit_s)
+/* `end_us` may be 0. */
+static void cut_limit(const core *self, job *target, int64_t end_us)
 {
-	if (!target->uncut_limit_s && limit_s != target->time_limit_s)
-		target->uncut_limit_s = target->time_limit_s;
-	target->time_limit_s = limit_s;
-}
-
-static void keep_deadline(const core *self, job *target)
-{
-	int64_t left_s = MAX((target->finish_by_us - self->now_us) / SECOND_US, 1);
-	if (target->time_limit_s < 0 || target->time_limit_s > left_s)
-		job_cut_limit(target, left_s);
-}
-
-static void keep_within_end(const core *self, job *target)
-{
-	int64_t left_s = MAX((self->settings.end_us - self->now_us) / SECOND_US, 1);
-	if (target->time_limit_s > 0 && target->time_limit_s <= left_s)
-		return;
-	job_cut_limit(target, left_s);
+	int64_t left_s = MAX((end_us - self->now_us) / SECOND_US, 1);
+	if (end_us && (target->run.time_limit_s <= 0 || target->run.time_limit_s > left_s))
+		target->run.time_limit_s = left_s;
 }
 
 void job_begin(core *self, job *leader)
@@ -83,10 +69,8 @@ void job_begin(core *self, job *leader)
 		set_state(self, each, JOB_RUNNING);
 		each->reason = has_prolog ? REASON_PROLOG : REASON_NONE;
 		each->start_us = self->now_us;
-		if (each->finish_by_us)
-			keep_deadline(self, each);
-		if (self->settings.end_us)
-			keep_within_end(self, each);
+		cut_limit(self, each, each->spec->deadline_us);
+		cut_limit(self, each, self->settings.end_us);
 		g_hash_table_add(self->active, each);
 	}
 	singleton_add(self, leader);
@@ -140,6 +124,7 @@ void core_controller_prolog_done(core *self, work_key key, const char *failure)
 void job_review_ready(core *self, job *leader)
 {
 	bool ready = true;
+	bool waits_for_all = !leader->spec->has_wait_all_nodes || leader->spec->wait_all_nodes;
 	FOR_COMPONENTS (each, leader) {
 		if (each->state != JOB_RUNNING)
 			continue;
@@ -147,7 +132,7 @@ void job_review_ready(core *self, job *leader)
 			each->ready_deadline_us = 0;
 			job_review_timer(self, each);
 		}
-		ready &= leader->wait_all_nodes ? !each->unready : each->shares[0].ready;
+		ready &= waits_for_all ? !each->unready : each->shares[0].ready;
 	}
 	if (!ready || leader->ready || leader->state != JOB_RUNNING)
 		return;
@@ -190,24 +175,29 @@ static void keep_place(core *self, job *leader, const job *old)
 	leader->unblocked_us = old->unblocked_us;
 	leader->client_deadline_us = old->client_deadline_us;
 	leader->mail_sent = MAIL_BEGIN;
-	leader->held_by_requeue = false;
 	if (leader->array && old->retry_us > self->now_us)
 		delay_waiting_tasks(self, leader->array, old->retry_us);
 }
 
-static void requeue(core *self, job *old_leader)
+void job_requeue(core *self, job *ended)
 {
-	job *leader = job_next_attempt(old_leader, NULL);
-	for (job *old = old_leader->next_component; old; old = old->next_component)
-		job_next_attempt(old, leader);
-	leader->held = old_leader->hold_next;
-	leader->held_by_admin = old_leader->held_by_admin;
-	leader->held_by_requeue = !leader->held_by_admin;
-	leader->late_until_us = old_leader->late_until_us;
-	FOR_COMPONENTS (each, leader)
-		each->submit_us = self->now_us;
-	if (old_leader->cause == CAUSE_NOT_STARTED)
-		keep_place(self, leader, old_leader);
+	job *leader = NULL;
+	FOR_COMPONENTS (old, ended) {
+		job *next = job_copy(old, leader);
+		leader = next->leader;
+		old->superseded = true;
+		next->id = old->id;
+		next->attempt = old->attempt + 1;
+		next->failed_launches = old->failed_launches + (old->cause == CAUSE_NOT_STARTED);
+		next->tasks = task_set_copy(&old->tasks);
+		next->is_task = old->is_task;
+		next->submit_us = self->now_us;
+	}
+	leader->late_until_us = ended->late_until_us;
+	if (ended->cause == CAUSE_NOT_STARTED)
+		keep_place(self, leader, ended);
+	else if (leader->hold == HOLD_USER)
+		leader->hold = HOLD_REQUEUE;
 	FOR_COMPONENTS (each, leader) {
 		job_add(self, each);
 		job_changed(self, each);
@@ -235,7 +225,7 @@ static void retire_if_done(core *self, job *leader)
 		array_leave(self, leader);
 	mail_job_ended(self, leader);
 	if (leader->requeue_next) {
-		requeue(self, leader);
+		job_requeue(self, leader);
 		return;
 	}
 	FOR_COMPONENTS (each, leader)
@@ -350,10 +340,9 @@ void job_fail(core *self, job *member, const job_ending *ending, bool hold)
 	if (runs_script && ending->cause == CAUSE_NODE_FAILURE)
 		leader->late_until_us =
 			leader->share_count == 1 && !leader->het_size ? TIME_NEVER : self->now_us;
-	if (runs_script && (leader->requeue || !leader->ready)) {
+	if (runs_script && (leader->resolved.requeue || !leader->ready)) {
 		leader->requeue_next = true;
-		leader->hold_next |= hold;
-		leader->held_by_admin |= hold;
+		leader->hold = hold ? HOLD_ADMIN : leader->hold;
 	}
 	job_end_whole(self, member, ending);
 }

@@ -5,7 +5,7 @@
 
 void mail_event_came(core *self, job *leader, mail_event event)
 {
-	if (leader->mail_events & event)
+	if (leader->spec->mail_events & event)
 		EMIT(self, EFFECT_MAIL, leader, .mail = event);
 }
 
@@ -31,5 +31,5 @@ void mail_job_ended(core *self, job *leader)
 		failed = leader->array->failed.count > 0;
 	}
 	mail_event_came(self, leader,
-			failed && leader->mail_events & MAIL_FAIL ? MAIL_FAIL : MAIL_END);
+			failed && leader->spec->mail_events & MAIL_FAIL ? MAIL_FAIL : MAIL_END);
 }

@@ -1,67 +1,75 @@
 /* Making sense of a request: its node filter, its account, its defaults, and whether it fits at
  * all. */
-#include <inttypes.h>
+#include <string.h>
 
-#include "base/limits.h"
 #include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
-#include "core/select/node_filter.h"
 #include "core/select/placement.h"
 
-void job_inherit_resolution(job *target, const job *source)
+job_resolution job_resolution_copy(const job_resolution *source)
 {
-	target->policy = (job_policy){ node_filter_ref(source->policy.node_filter),
-				       source->policy.assoc_qos, source->policy.default_limit_s };
-	target->partition = source->partition;
-	target->required = source->required;
-	target->eligible = source->eligible;
-	target->least_nodes = source->least_nodes;
-	target->least_cpus = source->least_cpus;
+	intern_ref(source->shape);
+	node_filter_ref(source->node_filter);
+	return *source;
 }
 
-void job_clear_resolution(job *target)
+void job_resolution_clear(job_resolution *target)
 {
-	node_filter_unref(g_steal_pointer(&target->policy.node_filter));
-	target->partition = NULL;
-	target->eligible = NULL;
-	target->required = NULL;
+	intern_unref(target->shape);
+	node_filter_unref(target->node_filter);
+	*target = (job_resolution){ 0 };
 }
 
-static bool resolve(core *self, job *target, const job_request *request, bool is_new,
+/* All but the shape and the time limit. */
+static bool resolve(core *self, job *target, const JobSpec *spec, bool is_new, bool by_admin,
 		    GError **error)
 {
-	node_filter *where = node_filter_obtain(self, request, !is_new, error);
-	job_clear_resolution(target);
-	target->policy.node_filter = where;
-	job_aim(target, 0);
-	target->policy.assoc_qos = accounts_resolve(self, request, is_new, where ? error : NULL);
-	shape *asked = &target->shape;
-	if (target->required && asked->distribution == DISTRIBUTION_ARBITRARY) {
-		asked->tasks = target->required->len;
-		asked->min_nodes = asked->max_nodes = 0;
+	job_resolution *made = &target->resolved;
+	made->requeue = spec->has_requeue ? spec->requeue : self->settings.requeue;
+	made->kill_on_invalid_dep = spec->has_kill_on_invalid_dependency
+					    ? spec->kill_on_invalid_dependency
+					    : self->settings.kill_on_invalid_dep;
+	made->node_filter = node_filter_obtain(self, spec, !is_new, error);
+	if (made->node_filter)
+		made->assoc_qos = accounts_resolve(self, spec, is_new, by_admin, error);
+	return made->assoc_qos;
+}
+
+/* Without the default memory. */
+static Shape shape_of(const job *target)
+{
+	Shape asked = shape_normalize(target->spec->shape);
+	const GArray *required = target->resolved.node_filter->required;
+	if (required && asked.distribution == DISTRIBUTION_ARBITRARY) {
+		asked.tasks = required->len;
+		asked.min_nodes = asked.max_nodes = 0;
 	}
-	return where && target->policy.assoc_qos;
+	return asked;
 }
 
-bool job_resolve(core *self, job *target, const job_request *request, GError **error)
+void job_resolve(core *self, job *target, const JobRecord *stored)
 {
-	return resolve(self, target, request, false, error);
+	/* A job that has started names only the partition that it is in. */
+	JobSpec given = *stored->spec;
+	if (!given.partition || !strchr(given.partition, ','))
+		given.partition = stored->partition;
+	resolve(self, target, &given, false, false, NULL);
+	Shape asked = shape_of(target);
+	asked.has_memory_mb = stored->has_memory_mb;
+	asked.memory_mb = stored->memory_mb;
+	asked.memory_per_cpu = stored->memory_per_cpu;
+	job_resolution *made = &target->resolved;
+	made->shape = intern_message(&asked);
+	int64_t uncut_s = stored->internal->uncut_limit_s;
+	made->time_limit_s = uncut_s ? uncut_s : stored->time_limit_s;
+	made->least_nodes = stored->nodes;
+	made->least_cpus = stored->cpus;
+	made->requeue = stored->requeue;
 }
 
-bool core_check_time_limit(const job *target, int64_t limit_s, GError **error)
+static void apply_default_memory(const core *self, const partition *where, Shape *asked)
 {
-	const partition *where = target->partition;
-	if (!where || where->max_time_s < 0 || (limit_s > 0 && limit_s <= where->max_time_s))
-		return true;
-	return fail(error, ERROR_TIME_LIMIT, "partition %s allows at most %" PRId64 " minutes",
-		    where->name, where->max_time_s / 60);
-}
-
-static void apply_default_memory(const core *self, job *target)
-{
-	const partition *where = target->partition;
-	shape *asked = &target->shape;
-	if (asked->has_memory || asked->memory_per_gpu_mb)
+	if (asked->has_memory_mb || asked->memory_per_gpu_mb)
 		return;
 	bool has_own = where->default_memory_per_cpu_mb || where->default_memory_per_node_mb;
 	uint64_t per_cpu_mb = has_own ? where->default_memory_per_cpu_mb
@@ -70,32 +78,12 @@ static void apply_default_memory(const core *self, job *target)
 				       : self->settings.default_memory_per_node_mb;
 	asked->memory_per_cpu = per_cpu_mb > 0;
 	asked->memory_mb = per_cpu_mb ? per_cpu_mb : per_node_mb;
-	asked->has_memory = asked->memory_mb > 0;
+	asked->has_memory_mb = asked->memory_mb > 0;
 }
 
-static bool check_request(const job *target, GError **error)
+static bool check_features(const candidate *target, GError **error)
 {
-	const shape *asked = &target->shape;
-	if (asked->tasks > JOB_MAX_TASKS)
-		return fail(error, ERROR_TOO_MANY_CPUS, "a job has at most %u tasks",
-			    JOB_MAX_TASKS);
-	if (asked->max_nodes && asked->max_nodes < asked->min_nodes)
-		return fail(error, ERROR_NODE_COUNT, "the node range %u-%u is empty",
-			    asked->min_nodes, asked->max_nodes);
-	if (asked->distribution == DISTRIBUTION_ARBITRARY && !target->required)
-		return fail(error, ERROR_INVALID,
-			    "the arbitrary distribution needs a node list or a host file");
-	if (target->time_limit_s > 0 && target->time_min_s > target->time_limit_s)
-		return fail(error, ERROR_TIME_MIN, "--time-min is longer than --time");
-	if (target->het_size && target->policy.node_filter->option_count > 1)
-		return fail(error, ERROR_PARTITION,
-			    "a component of a heterogeneous job takes one partition, not a list");
-	return true;
-}
-
-static bool check_features(const job *target, GError **error)
-{
-	const node_filter *where = target->policy.node_filter;
+	const node_filter *where = target->job->resolved.node_filter;
 	if (!where->constraint_text)
 		return true;
 	const bitset *pool = &target->partition->nodes;
@@ -109,19 +97,19 @@ static bool check_features(const job *target, GError **error)
 			      target->partition->name, where->constraint_text);
 }
 
-static bool check_required(const core *self, const job *target, GError **error)
+static bool check_required(const core *self, const candidate *target, GError **error)
 {
 	g_auto(bitset) distinct = { 0 };
 	for (guint i = 0; target->required && i < target->required->len; i++) {
 		const node *each = self->nodes->pdata[g_array_index(target->required, uint32_t, i)];
-		if (!bitset_has(job_pool(target), each->index))
+		if (!bitset_has(target->pool, each->index))
 			return fail(
 				error, ERROR_NODE_CONFIG,
 				"node %s is required, but it is excluded or not in partition %s",
 				each->name, target->partition->name);
 		bitset_add(&distinct, each->index);
 	}
-	const shape *asked = &target->shape;
+	const Shape *asked = target->shape;
 	uint32_t count = bitset_count(&distinct);
 	if (asked->max_nodes && count > asked->max_nodes)
 		return fail(error, ERROR_NODE_COUNT,
@@ -132,10 +120,10 @@ static bool check_required(const core *self, const job *target, GError **error)
 		    asked->tasks);
 }
 
-static bool check_partition_access(const job *target, GError **error)
+static bool check_partition_access(const candidate *target, GError **error)
 {
 	const partition *where = target->partition;
-	const assoc_qos *billed = target->policy.assoc_qos;
+	const assoc_qos *billed = target->job->resolved.assoc_qos;
 	if (where->closed)
 		return fail(error, ERROR_PARTITION_CLOSED, "partition %s takes no new jobs",
 			    where->name);
@@ -146,22 +134,22 @@ static bool check_partition_access(const job *target, GError **error)
 	if (refusal == REASON_QOS_NOT_ALLOWED)
 		return fail(error, ERROR_QOS, "partition %s is not open to the QOS %.200s",
 			    where->name, billed->qos->name);
-	return core_check_time_limit(target, job_full_limit_s(target), error);
+	return partition_check_time_limit(where, job_full_limit_s(target), error);
 }
 
-static GArray *place_at_best(const core *self, const job *target)
+static GArray *place_at_best(const core *self, const candidate *target)
 {
 	return placement_find_one(self, target, (const free_resources *)self->capacities->data,
 				  NULL);
 }
 
 /* Finds what stands in the way by trying without it. */
-static bool explain_unsatisfiable(const core *self, const job *target, GError **error)
+static bool explain_unsatisfiable(const core *self, const candidate *target, GError **error)
 {
 	const partition *where = target->partition;
 	partition unbounded = *where;
 	unbounded.min_nodes = unbounded.max_nodes = 0;
-	job plain = *target;
+	candidate plain = *target;
 	plain.partition = &unbounded;
 	g_autoptr(GArray) any_count = place_at_best(self, &plain);
 	if (any_count && any_count->len < where->min_nodes)
@@ -173,24 +161,26 @@ static bool explain_unsatisfiable(const core *self, const job *target, GError **
 		return fail(error, ERROR_NODE_COUNT,
 			    "a job in partition %s has at most %u node(s), and this one needs more",
 			    where->name, where->max_nodes);
-	plain.policy.node_filter = NULL;
+	plain.constraint = &(constraint){ 0 };
 	g_autoptr(GArray) any_mix = place_at_best(self, &plain);
 	if (any_mix)
 		return fail(error, ERROR_NODE_CONFIG,
 			    "no choice of nodes in partition %s suits both the job's size and the "
 			    "constraint '%.200s'",
-			    where->name, target->policy.node_filter->constraint_text);
+			    where->name, target->job->resolved.node_filter->constraint_text);
 	return placement_explain(self, target, error);
 }
 
-static bool check_fit(const core *self, job *target, GError **error)
+static bool check_fit(const core *self, const candidate *target, job_resolution *made,
+		      GError **error)
 {
-	const shape *asked = &target->shape;
+	const Shape *asked = target->shape;
 	g_autoptr(GArray) node_requests = place_at_best(self, target);
-	if (!node_requests && self->settings.keeps_unsatisfiable && target->owner == OWNER_SCRIPT) {
-		target->least_nodes = MAX(asked->min_nodes, 1);
-		target->least_cpus =
-			MAX(asked->tasks, target->least_nodes) * MAX(asked->cpus_per_task, 1);
+	if (!node_requests && self->settings.keeps_unsatisfiable &&
+	    target->job->owner == OWNER_SCRIPT) {
+		made->least_nodes = MAX(asked->min_nodes, 1);
+		made->least_cpus =
+			MAX(asked->tasks, made->least_nodes) * MAX(asked->cpus_per_task, 1);
 		return true;
 	}
 	if (!node_requests)
@@ -198,44 +188,47 @@ static bool check_fit(const core *self, job *target, GError **error)
 	/* A range of nodes gets as many as it can, but needs only the first few. */
 	bool range = asked->min_nodes && asked->min_nodes < asked->max_nodes;
 	uint32_t fewest = MAX(asked->min_nodes, target->partition->min_nodes);
-	target->least_nodes = range ? MIN(fewest, node_requests->len) : node_requests->len;
-	target->least_cpus = 0;
-	for (guint i = 0; i < (asked->tasks ? node_requests->len : target->least_nodes); i++)
-		target->least_cpus += g_array_index(node_requests, node_request, i).cpus;
+	made->least_nodes = range ? MIN(fewest, node_requests->len) : node_requests->len;
+	made->least_cpus = 0;
+	for (guint i = 0; i < (asked->tasks ? node_requests->len : made->least_nodes); i++)
+		made->least_cpus += g_array_index(node_requests, node_request, i).cpus;
 	return true;
 }
 
 static bool admit_to(const core *self, job *target, uint32_t option, GError **error)
 {
-	job_aim(target, option);
-	const partition *where = target->partition;
-	target->policy.default_limit_s = 0;
-	if (!target->time_limit_s) {
-		target->time_limit_s = target->policy.default_limit_s =
+	job_resolution *made = &target->resolved;
+	candidate tried = candidate_of(target, option);
+	const partition *where = tried.partition;
+	Shape asked = shape_of(target);
+	apply_default_memory(self, where, &asked);
+	intern_unref(made->shape);
+	tried.shape = made->shape = intern_message(&asked);
+	made->time_limit_s = target->spec->time_limit_s;
+	if (!made->time_limit_s) {
+		made->time_limit_s =
 			where->default_time_s ? where->default_time_s : where->max_time_s;
-		target->time_limit_s = job_full_limit_s(target);
-		target->policy.default_limit_s = target->time_limit_s;
+		made->time_limit_s = job_full_limit_s(&tried);
 	}
-	apply_default_memory(self, target);
-	return check_features(target, error) && check_required(self, target, error) &&
-	       check_partition_access(target, error) && check_fit(self, target, error);
+	return check_features(&tried, error) && check_required(self, &tried, error) &&
+	       check_partition_access(&tried, error) && check_fit(self, &tried, made, error);
 }
 
 /* Of a list, the first partition that takes the job gives it its defaults. If none does, the first
  * one's refusal counts. */
-bool job_admit(core *self, job *target, const job_request *request, GError **error)
+bool job_admit(core *self, job *target, bool by_admin, GError **error)
 {
-	if (!resolve(self, target, request, true, error) || !check_request(target, error))
+	if (!resolve(self, target, target->spec, true, by_admin, error))
 		return false;
-	target->requeue = request->has_requeue ? request->requeue : self->settings.requeue;
-	shape asked = target->shape;
-	int64_t limit_s = target->time_limit_s;
+	if (target->het_size && target->resolved.node_filter->option_count > 1)
+		return fail(error, ERROR_PARTITION,
+			    "a component of a heterogeneous job takes one partition, not a list");
 	g_autoptr(GError) first_refusal = NULL;
-	for (uint32_t i = 0; i < target->policy.node_filter->option_count; i++) {
-		target->shape = asked;
-		target->time_limit_s = limit_s;
-		if (admit_to(self, target, i, i ? NULL : &first_refusal))
-			return quota_admit_size(self, target, error);
+	for (uint32_t i = 0; i < target->resolved.node_filter->option_count; i++) {
+		if (!admit_to(self, target, i, i ? NULL : &first_refusal))
+			continue;
+		candidate admitted = candidate_of(target, i);
+		return quota_admit_size(self, &admitted, error);
 	}
 	g_propagate_error(error, g_steal_pointer(&first_refusal));
 	return false;

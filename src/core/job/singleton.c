@@ -16,8 +16,9 @@ static uint32_t family_of(const job *target)
 
 static int compare_groups(const job *left, const job *right)
 {
-	return left->uid != right->uid ? COMPARE(left->uid, right->uid)
-				       : COMPARE((uintptr_t)left->name, (uintptr_t)right->name);
+	return left->uid != right->uid
+		       ? COMPARE(left->uid, right->uid)
+		       : COMPARE((uintptr_t)left->singleton_name, (uintptr_t)right->singleton_name);
 }
 
 int singleton_compare(const void *a, const void *b)
@@ -34,7 +35,10 @@ int singleton_compare(const void *a, const void *b)
 
 static GTreeNode *find_from(const core *self, const job *member, uint32_t rank, uint32_t family)
 {
-	job probe = { .uid = member->uid, .name = member->name, .name_rank = rank, .id = family };
+	job probe = { .uid = member->uid,
+		      .singleton_name = member->singleton_name,
+		      .name_rank = rank,
+		      .id = family };
 	return g_tree_lower_bound(self->jobs_by_name, &probe);
 }
 
@@ -87,6 +91,8 @@ static void review_change(core *self, const job *member, uint32_t was_free)
 void singleton_add(core *self, job *leader)
 {
 	self->has_singletons |= leader->singleton;
+	if (!leader->singleton_name)
+		leader->singleton_name = g_ref_string_new_intern(leader->spec->name);
 	uint32_t was_free = free_rank(self, leader);
 	g_tree_remove(self->jobs_by_name, leader);
 	leader->name_rank = job_has_started(leader) ? 0 : family_of(leader);
@@ -99,4 +105,5 @@ void singleton_remove(core *self, job *leader)
 	uint32_t was_free = free_rank(self, leader);
 	g_tree_remove(self->jobs_by_name, leader);
 	review_change(self, leader, was_free);
+	g_clear_pointer(&leader->singleton_name, g_ref_string_release);
 }

@@ -22,7 +22,7 @@ void step_occupy(step_share *share)
 	if (share == share->step->shares)
 		append(&of->job->steps, share->step);
 	bitset_add_all(&of->node->used_ports, &share->step->ports);
-	if (share->step->overlap)
+	if (share->step->spec->overlap)
 		return;
 	bitset_add_all(&of->busy.cpus, &share->held.cpus);
 	of->busy.gpus |= share->own_gpus ? share->held.gpus : 0;
@@ -34,7 +34,7 @@ static void vacate(step_share *share)
 	job_share *of = share->of;
 	g_ptr_array_remove_fast(of->steps, share);
 	bitset_remove_all(&of->node->used_ports, &share->step->ports);
-	if (share->step->overlap)
+	if (share->step->spec->overlap)
 		return;
 	bitset_remove_all(&of->busy.cpus, &share->held.cpus);
 	of->busy.gpus &= share->own_gpus ? ~share->held.gpus : UINT64_MAX;
@@ -62,13 +62,16 @@ static void start(core *self, step *target)
 
 step *step_start_batch(core *self, job *leader)
 {
-	step *batch = step_new(leader, STEP_BATCH, NULL, 1);
+	StepSpec spec = STEP_SPEC__INIT;
+	spec.name = "batch";
+	spec.shape = &(Shape)SHAPE__INIT;
+	spec.overlap = true;
+	step *batch = step_new(leader, STEP_BATCH, &spec, 1);
 	step_share *share = batch->shares;
 	share->of = leader->shares;
 	share->tasks = 1;
 	share->held.gpus = share->of->held.gpus;
 	bitset_add_all(&share->held.cpus, &share->of->held.cpus);
-	batch->overlap = true;
 	occupy_all(batch);
 	start(self, batch);
 	return batch;
@@ -104,7 +107,7 @@ static bool has_other_steps(const job *owner, const GPtrArray *placed)
 {
 	for (guint i = 0; i < owner->steps->len; i++) {
 		step *each = owner->steps->pdata[i];
-		if (!each->overlap && !g_ptr_array_find((GPtrArray *)placed, each, NULL))
+		if (!each->spec->overlap && !g_ptr_array_find((GPtrArray *)placed, each, NULL))
 			return true;
 	}
 	return false;
@@ -401,7 +404,7 @@ static void step_share_done(core *self, step_share *share, const step_report *re
 	end_cause order = cause == CAUSE_NOT_STARTED ? CAUSE_LAUNCH_FAILURE : cause;
 	if (--target->unfinished == 0)
 		finish(self, target);
-	else if (!target->no_kill && owner->state == JOB_RUNNING &&
+	else if (!target->spec->no_kill && owner->state == JOB_RUNNING &&
 		 (is_fault(cause) || cause == CAUSE_NODE_FAILURE))
 		core_end_step(self, target, order, NO_USER);
 }
@@ -418,7 +421,8 @@ void step_abandon(core *self, job_share *share, end_cause cause)
 /* Whether it is late, or only repeated, shows in the history. */
 static void take_late_result(core *self, const node *from, const step_report *report)
 {
-	step ended = { &(job){ 0 }, .cause = report->cause, .wait_status = report->wait_status,
+	step ended = { &(job){ 0 }, .spec = &(StepSpec)STEP_SPEC__INIT, .cause = report->cause,
+		       .wait_status = report->wait_status,
 		       .end_us = MIN(report->end_us, self->now_us) };
 	job_ending ending = ending_after(&ended);
 	ending.explanation = ending.outcome == JOB_COMPLETED ? NULL : report->explanation;

@@ -2,24 +2,22 @@
 #include "base/limits.h"
 #include "core/select/placement.h"
 
-static bool check_components(core *self, job *leader, const submission *request, GError **error)
+static bool check_components(core *self, job *leader, GError **error)
 {
 	FOR_COMPONENTS (each, leader) {
-		const job_request *asked = &request->components[each->het_offset];
-		if (!job_admit(self, each, asked, error))
+		if (!job_admit(self, each, false, error))
 			return false;
-		if (each->finish_by_us && each->finish_by_us < self->now_us - G_USEC_PER_SEC)
+		int64_t deadline_us = each->spec->deadline_us;
+		if (deadline_us && deadline_us < self->now_us - G_USEC_PER_SEC)
 			return fail(error, ERROR_TIME_LIMIT, "the deadline has passed");
-		each->kill_on_invalid_dep = asked->has_kill_on_invalid_dep
-						    ? asked->kill_on_invalid_dep
-						    : self->settings.kill_on_invalid_dep;
-		leader->held |= asked->hold;
-		leader->begin_us = MAX(leader->begin_us, asked->begin_us);
+		leader->hold = each->spec->hold ? HOLD_USER : leader->hold;
+		leader->begin_us = MAX(leader->begin_us, each->begin_us);
 	}
 	if (!leader->het_size)
 		return true;
+	candidate whole = candidate_of(leader, 0);
 	g_autoptr(GPtrArray) together =
-		placement_find(self, leader, (const free_resources *)self->capacities->data, NULL);
+		placement_find(self, &whole, (const free_resources *)self->capacities->data, NULL);
 	return together || fail(error, ERROR_NODE_CONFIG,
 				"each component fits on the cluster, but not all at once");
 }
@@ -27,12 +25,12 @@ static bool check_components(core *self, job *leader, const submission *request,
 static bool draft_array(const core *self, job *leader, const submission *request, GError **error)
 {
 	for (size_t i = 0; i < request->component_count; i++) {
-		if (request->components[i].array &&
+		if (request->components[i]->array &&
 		    (leader->het_size || request->owner != OWNER_SCRIPT))
 			return fail(error, ERROR_ARRAY,
 				    "only a batch job that is not heterogeneous can be an array");
 	}
-	const char *text = request->components->array;
+	const char *text = request->components[0]->array;
 	g_autoptr(GError) why = NULL;
 	if (text && !task_set_parse(&leader->tasks, text, &why))
 		return fail(error, ERROR_ARRAY, "%s", why->message);
@@ -48,7 +46,7 @@ static bool draft_dependency(const core *self, job *leader, const submission *re
 	g_autoptr(GString) text = g_string_new(NULL);
 	const char *last = NULL;
 	for (size_t i = 0; i < request->component_count; i++) {
-		const char *own = request->components[i].dependency;
+		const char *own = request->components[i]->dependency;
 		if (dependency_is_none(own) || !g_strcmp0(own, last))
 			continue;
 		g_string_append_printf(text, "%s%s", last ? "," : "", own);
@@ -62,33 +60,24 @@ static bool draft_dependency(const core *self, job *leader, const submission *re
 
 job *job_draft(core *self, const submission *request, GError **error)
 {
-	if (request->component_count < 1 || request->component_count > JOB_MAX_COMPONENTS) {
-		fail(error, ERROR_INVALID, "a job has 1 to %u components", JOB_MAX_COMPONENTS);
-		return NULL;
-	}
+	g_assert(request->component_count > 0);
+	const JobPrivate *origin =
+		intern_message(request->origin ? request->origin : &(JobPrivate)JOB_PRIVATE__INIT);
 	job *leader = NULL;
 	for (size_t i = 0; i < request->component_count; i++) {
-		job *each = job_new(leader, &request->components[i]);
+		job *each = job_new(leader, request->components[i], origin);
 		leader = each->leader;
 		each->uid = request->uid;
 		each->gid = request->gid;
 		each->owner = request->owner;
 		each->submit_us = self->now_us;
 	}
-	if (draft_array(self, leader, request, error) &&
-	    check_components(self, leader, request, error) &&
+	intern_unref(origin);
+	if (draft_array(self, leader, request, error) && check_components(self, leader, error) &&
 	    draft_dependency(self, leader, request, error))
 		return leader;
-	job_free_draft(leader);
+	job_free_components(leader);
 	return NULL;
-}
-
-void job_free_draft(job *leader)
-{
-	for (job *next = NULL; leader; leader = next) {
-		next = leader->next_component;
-		job_free(leader);
-	}
 }
 
 bool core_insist(core *self, job *leader, GError **error)
@@ -103,7 +92,7 @@ bool core_insist(core *self, job *leader, GError **error)
 	error_code code = ERROR_NODES_BUSY;
 	if (reason == REASON_NODES_UNAVAILABLE)
 		code = ERROR_NODES_DOWN;
-	else if (leader->held)
+	else if (leader->hold)
 		code = ERROR_JOB_HELD;
 	return fail(error, code,
 		    "with --immediate the job does not wait, and it would have to (%s)",
@@ -125,13 +114,13 @@ job *core_submit(core *self, const submission *request, GError **error)
 	if (!leader)
 		return NULL;
 	if (!policy_admit(self, leader, error)) {
-		job_free_draft(leader);
+		job_free_components(leader);
 		return NULL;
 	}
 	FOR_COMPONENTS (each, leader) {
 		each->id = self->settings.next_job_id++;
 		if (each->tasks.count)
-			array_create(self, each, request->components->array_throttle);
+			array_create(self, each, request->components[0]->array_throttle);
 		job_add(self, each);
 		job_changed(self, each);
 	}

@@ -30,7 +30,7 @@ static void renew_grants(core *self, const job *target)
 {
 	for (guint i = 0; target->steps && i < target->steps->len; i++) {
 		step *each = target->steps->pdata[i];
-		for (uint32_t k = 0; each->time_limit_s > 0 && k < each->share_count; k++) {
+		for (uint32_t k = 0; each->spec->time_limit_s > 0 && k < each->share_count; k++) {
 			if (!each->shares[k].done && each->told == CAUSE_NONE)
 				EMIT(self, EFFECT_GRANT, .step = each,
 				     .node = each->shares[k].of->node);

@@ -27,10 +27,10 @@ static int64_t begin_us(const job *target)
 
 static int64_t warning_us(const job *target)
 {
-	if (!target->warning.signal || target->warned)
+	const WarningSignal *warning = target->spec->warning_signal;
+	if (!warning || !warning->signal || target->warned)
 		return TIME_NEVER;
-	return time_limit_warning_us(target->start_us, before_limit_us(target, 0),
-				     target->warning.lead_s);
+	return time_limit_warning_us(target->start_us, before_limit_us(target, 0), warning->lead_s);
 }
 
 static int64_t limit_notice_us(const job *target)
@@ -38,7 +38,7 @@ static int64_t limit_notice_us(const job *target)
 	if (target->told_of_limit)
 		return TIME_NEVER;
 	return before_limit_us(
-		target, MIN(LIMIT_NOTICE_S * SECOND_US, target->time_limit_s * SECOND_US / 2));
+		target, MIN(LIMIT_NOTICE_S * SECOND_US, target->run.time_limit_s * SECOND_US / 2));
 }
 
 static int64_t ready_us(const job *target)
@@ -54,9 +54,11 @@ static int64_t client_us(const job *target)
 
 int64_t job_too_late_us(const job *target)
 {
-	if (target->state != JOB_PENDING || !target->finish_by_us)
+	if (target->state != JOB_PENDING || !target->spec->deadline_us)
 		return TIME_NEVER;
-	return target->finish_by_us - MAX(target->least_time_s, 1) * SECOND_US + 1;
+	const JobSpec *spec = target->spec;
+	int64_t least_s = spec->time_min_s > 0 ? spec->time_min_s : spec->time_limit_s;
+	return spec->deadline_us - MAX(least_s, 1) * SECOND_US + 1;
 }
 
 static const struct {
@@ -71,8 +73,9 @@ static int64_t find_fraction(const job *target, mail_event *event)
 {
 	for (size_t i = 0; target == target->leader && i < G_N_ELEMENTS(fractions); i++) {
 		*event = fractions[i].event;
-		if (target->mail_events & ~target->mail_sent & *event)
-			return before_limit_us(target, target->time_limit_s * (SECOND_US / 100) *
+		if (target->spec->mail_events & ~target->mail_sent & *event)
+			return before_limit_us(target, target->run.time_limit_s *
+							       (SECOND_US / 100) *
 							       (100 - fractions[i].percent));
 	}
 	return TIME_NEVER;
@@ -110,8 +113,8 @@ static void warn(core *self, job *target)
 {
 	target->warned = true;
 	job_changed(self, target);
-	core_signal(self, target, target->warning.signal, target->warning.batch_only,
-		    !target->warning.batch_only, NULL);
+	const WarningSignal *warning = target->spec->warning_signal;
+	core_signal(self, target, warning->signal, warning->batch_only, !warning->batch_only, NULL);
 }
 
 static void tell_of_limit(core *self, job *target)

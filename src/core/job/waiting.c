@@ -4,16 +4,17 @@
 static job_reason find_wait(core *self, job *leader)
 {
 	verdict awaited = dependency_review(self, leader);
-	bool is_blocked = leader->held || awaited != VERDICT_MET;
+	bool is_blocked = leader->hold || awaited != VERDICT_MET;
 	if (is_blocked != !leader->unblocked_us) {
 		leader->unblocked_us = is_blocked ? 0 : self->now_us;
 		FOR_COMPONENTS (each, leader)
 			job_changed(self, each);
 	}
-	if (leader->held && leader->held_by_requeue)
-		return REASON_HELD_REQUEUED;
-	if (leader->held)
-		return leader->held_by_admin ? REASON_HELD_ADMIN : REASON_HELD_USER;
+	static const job_reason holds[] = { [HOLD_USER] = REASON_HELD_USER,
+					    [HOLD_REQUEUE] = REASON_HELD_REQUEUED,
+					    [HOLD_ADMIN] = REASON_HELD_ADMIN };
+	if (leader->hold)
+		return holds[leader->hold];
 	if (is_blocked)
 		return awaited == VERDICT_OPEN ? REASON_DEPENDENCY : REASON_DEPENDENCY_NEVER;
 	/* Its timer is about to end it. */
@@ -55,7 +56,7 @@ static void on_invalid_dependency(core *self, job *leader)
 		job_changed(self, leader);
 		mail_event_came(self, leader, MAIL_INVALID_DEPEND);
 	}
-	if (!leader->kill_on_invalid_dep)
+	if (!leader->resolved.kill_on_invalid_dep)
 		return;
 	g_autofree char *text = dependency_format(leader->dependency);
 	g_autofree char *explanation =

@@ -186,7 +186,8 @@ static bool can_go_on_without(const job_share *share)
 {
 	const job *owner = share->job;
 	bool runs_script = owner->owner == OWNER_SCRIPT && share == owner->leader->shares;
-	return owner->no_kill && owner->leader->ready && owner->unreleased > 1 && !runs_script;
+	return owner->spec->no_kill && owner->leader->ready && owner->unreleased > 1 &&
+	       !runs_script;
 }
 
 void node_give_up(core *self, node *target, const char *why)
@@ -267,7 +268,7 @@ static void repeat_orders(core *self, job_share *share, const node_report *repor
 		bool runs = is_listed(report->running, report->running_count, part->step);
 		if (part->step->told != CAUSE_NONE)
 			EMIT(self, EFFECT_END_STEP, .step = part->step, .node = share->node);
-		else if (part->step->time_limit_s > 0 || part->held.memory_mb || !runs)
+		else if (part->step->spec->time_limit_s > 0 || part->held.memory_mb || !runs)
 			EMIT(self, EFFECT_GRANT, .step = part->step, .node = share->node,
 			     .runs = runs);
 	}

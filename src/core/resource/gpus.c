@@ -60,7 +60,20 @@ char *gpus_describe(const node_size *size, uint64_t set, bool sockets)
 	return gres_format(items);
 }
 
-char *gpus_phrase(const shape *asked)
+Shape shape_normalize(const Shape *asked)
+{
+	Shape made = *asked;
+	made.nodelist = made.exclude = made.gpu_bind = NULL;
+	made.gpu_types = asked->gpu_types ? asked->gpu_types : "";
+	made.gpus_per_node =
+		MAX(asked->gpus_per_node, asked->gpus_per_socket * MAX(asked->min_sockets, 1));
+	/* Beside another way to count GPUs, the command has turned it into nodes or tasks. */
+	made.gpus = 0;
+	made.gpus = gpus_are_asked(&made) ? 0 : asked->gpus;
+	return made;
+}
+
+char *gpus_phrase(const Shape *asked)
 {
 	GString *text = g_string_new(NULL);
 	bool is_mix = strchr(asked->gpu_types, ':');
@@ -94,7 +107,7 @@ char *gpus_phrase(const shape *asked)
 	return g_string_free(text, FALSE);
 }
 
-uint32_t gpus_least(const shape *asked, uint32_t nodes)
+uint32_t gpus_least(const Shape *asked, uint32_t nodes)
 {
 	if (asked->gpus_per_node)
 		return asked->gpus_per_node * nodes;
@@ -126,7 +139,7 @@ static uint64_t of_type(const gpu_traits *traits, const char *asked)
 }
 
 /* Where nobody knows the GPUs' sockets, any will do. */
-static uint64_t by_socket(const shape *asked, const gpu_traits *traits, uint64_t pool)
+static uint64_t by_socket(const Shape *asked, const gpu_traits *traits, uint64_t pool)
 {
 	uint64_t chosen = 0;
 	bool is_known = false;
@@ -140,7 +153,7 @@ static uint64_t by_socket(const shape *asked, const gpu_traits *traits, uint64_t
 	return is_known ? chosen : pool;
 }
 
-uint64_t gpus_suitable(const shape *asked, const node_size *size, uint64_t pool)
+uint64_t gpus_suitable(const Shape *asked, const node_size *size, uint64_t pool)
 {
 	const char *at = asked->gpu_types;
 	if (!pool || !strchr(at, ':')) {
@@ -162,7 +175,7 @@ uint64_t gpus_suitable(const shape *asked, const node_size *size, uint64_t pool)
 }
 
 /* GPUs of one socket talk to each other faster, so a request that fits in one is not split. */
-uint64_t gpus_choose(const shape *asked, const node_size *size, uint64_t pool, uint32_t count)
+uint64_t gpus_choose(const Shape *asked, const node_size *size, uint64_t pool, uint32_t count)
 {
 	if (!count)
 		return 0;

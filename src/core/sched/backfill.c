@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/node/node_set.h"
-#include "core/select/node_filter.h"
 #include "core/select/placement.h"
 
 #define DEFAULT_DEPTH 1000U
@@ -19,7 +18,7 @@ typedef struct {
 	const cluster_state *cluster_state;
 	core *core;
 	queue_iterator queue_iterator;
-	candidate_heap deferred;
+	class_heap deferred;
 	GArray *planned_starts;
 	bitset barred;  /* out of service or full */
 	bitset covered; /* out of service, or of use to a head */
@@ -31,13 +30,18 @@ typedef struct {
 	     (each) < (planned_start *)(self)->planned_starts->data + (self)->planned_starts->len; \
 	     (each)++)
 
-static bool is_more_urgent(const candidate *a, const candidate *b)
+static bool is_more_urgent(const ranked_class *a, const ranked_class *b)
 {
 	if (a->rank.tier != b->rank.tier)
 		return a->rank.tier > b->rank.tier;
 	if (a->favor != b->favor)
 		return a->favor > b->favor;
-	return a->urgency != b->urgency ? a->urgency > b->urgency : candidate_ranks_before(a, b);
+	return a->urgency != b->urgency ? a->urgency > b->urgency : class_ranks_before(a, b);
+}
+
+static candidate candidate_for(const ranked_class *jobs)
+{
+	return candidate_of(jobs->leader, jobs->job_class->option);
 }
 
 static void count_free(pass *self)
@@ -56,20 +60,22 @@ static void count_free(pass *self)
 }
 
 /* The leader's, cut to its deadline if it has a --time-min. */
-static int64_t wanted_limit_s(const pass *self, const job *leader)
+static int64_t wanted_limit_s(const pass *self, const candidate *tried)
 {
-	int64_t limit_s = job_full_limit_s(leader);
-	if (leader->time_min_s <= 0 || !leader->finish_by_us)
+	const job *leader = tried->job;
+	int64_t limit_s = job_full_limit_s(tried);
+	if (leader->spec->time_min_s <= 0 || !leader->spec->deadline_us)
 		return limit_s;
-	int64_t left_s = (leader->finish_by_us - self->cluster_state->now_us) / SECOND_US;
-	return MAX(limit_s < 0 ? left_s : MIN(limit_s, left_s), leader->time_min_s);
+	int64_t left_s = (leader->spec->deadline_us - self->cluster_state->now_us) / SECOND_US;
+	return MAX(limit_s < 0 ? left_s : MIN(limit_s, left_s), leader->spec->time_min_s);
 }
 
 static int64_t end_of(const pass *self, const job *leader, int64_t limit_s)
 {
 	for (const job *each = leader->next_component; each && limit_s > 0;
 	     each = each->next_component) {
-		int64_t own_s = job_full_limit_s(each);
+		candidate component = candidate_of(each, 0);
+		int64_t own_s = job_full_limit_s(&component);
 		limit_s = own_s < 0 ? own_s : MAX(limit_s, own_s);
 	}
 	return limit_s < 0 ? TIME_NEVER : self->cluster_state->now_us + limit_s * SECOND_US;
@@ -89,13 +95,15 @@ static bool all_allow(pass *self, int64_t end_us, const GPtrArray *placement, bo
 
 /* A placement that delays no head: the natural one, or one in the spare resources, or the natural
  * one with the heads moved aside. */
-static GPtrArray *place_aside(pass *self, const job *leader, GPtrArray *natural, int64_t end_us)
+static GPtrArray *place_aside(pass *self, const candidate *leader, GPtrArray *natural,
+			      int64_t end_us)
 {
 	if (all_allow(self, end_us, natural, false))
 		return g_ptr_array_ref(natural);
 	FOR_PLANNED_STARTS(each, self)
 	{
-		if (planned_start_binds(each, end_us) && each->spare_cpus < leader->least_cpus)
+		if (planned_start_binds(each, end_us) &&
+		    each->spare_cpus < leader->job->resolved.least_cpus)
 			return NULL;
 	}
 	guint count = self->core->nodes->len;
@@ -122,7 +130,8 @@ static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_
 		if (each->then && (limit_s < 0 || gap_s < limit_s))
 			best_s = MAX(best_s, gap_s);
 	}
-	bool may = leader->time_min_s > 0 && best_s >= leader->time_min_s && !leader->het_size;
+	bool may = leader->spec->time_min_s > 0 && best_s >= leader->spec->time_min_s &&
+		   !leader->het_size;
 	return may ? best_s : 0;
 }
 
@@ -136,7 +145,7 @@ static void plan_starts(pass *self)
 	}
 }
 
-static GPtrArray *place(pass *self, const job *leader, int64_t *limit_s)
+static GPtrArray *place(pass *self, const candidate *leader, int64_t *limit_s)
 {
 	self->run->tries++;
 	g_autoptr(GPtrArray) natural =
@@ -145,9 +154,9 @@ static GPtrArray *place(pass *self, const job *leader, int64_t *limit_s)
 		return NULL;
 	plan_starts(self);
 	for (*limit_s = wanted_limit_s(self, leader); *limit_s;
-	     *limit_s = lower_limit_s(self, leader, *limit_s)) {
+	     *limit_s = lower_limit_s(self, leader->job, *limit_s)) {
 		GPtrArray *found =
-			place_aside(self, leader, natural, end_of(self, leader, *limit_s));
+			place_aside(self, leader, natural, end_of(self, leader->job, *limit_s));
 		if (found)
 			return found;
 	}
@@ -156,24 +165,26 @@ static GPtrArray *place(pass *self, const job *leader, int64_t *limit_s)
 
 /* What a job gets can be more than the least that it needs. If that passes a limit, a range of
  * nodes makes do with fewer. */
-static GPtrArray *place_within_limits(pass *self, const candidate *each, int64_t *limit_s)
+static GPtrArray *place_within_limits(pass *self, const ranked_class *each, int64_t *limit_s)
 {
-	shape *asked = &each->leader->shape;
-	uint32_t max_nodes = asked->max_nodes;
+	candidate tried = candidate_for(each);
+	Shape narrowed = *tried.shape;
+	Shape *asked = &narrowed;
+	tried.shape = asked;
 	GPtrArray *placement = NULL;
-	while ((placement = place(self, each->leader, limit_s))) {
-		limit_violation found = quota_check_start(self->core, each->leader, placement);
+	while ((placement = place(self, &tried, limit_s))) {
+		limit_violation found = quota_check_start(self->core, &tried, placement);
 		each->job_class->refusal = found.reason;
 		if (!found.reason)
 			break;
 		uint64_t nodes = ((const GArray *)placement->pdata[0])->len;
 		g_clear_pointer(&placement, g_ptr_array_unref);
-		if (!max_nodes || nodes <= MAX(asked->min_nodes, 1) || found.most <= found.used)
+		if (!asked->max_nodes || nodes <= MAX(asked->min_nodes, 1) ||
+		    found.most <= found.used)
 			break;
 		asked->max_nodes = (uint32_t)MAX(nodes * (found.most - found.used) / found.asked,
 						 MAX(asked->min_nodes, 1));
 	}
-	asked->max_nodes = max_nodes;
 	return placement;
 }
 
@@ -191,10 +202,11 @@ static void note_start(pass *self, const GPtrArray *placement)
 	self->run->started++;
 }
 
-static bool try_to_start(pass *self, const candidate *each, bool jumps_queue)
+static bool try_to_start(pass *self, const ranked_class *each, bool jumps_queue)
 {
 	job *leader = each->leader;
-	decision made = { leader, .jumps_queue = jumps_queue };
+	candidate tried = candidate_for(each);
+	decision made = { leader, &tried, .jumps_queue = jumps_queue };
 	each->job_class->refusal = REASON_NONE;
 	g_autoptr(GPtrArray) placement =
 		self->free_cpus ? place_within_limits(self, each, &made.limit_s) : NULL;
@@ -208,27 +220,24 @@ static bool try_to_start(pass *self, const candidate *each, bool jumps_queue)
 	}
 	/* A head may start in another of its partitions, and then needs nothing kept. */
 	for (guint i = self->planned_starts->len; i-- > 0;) {
-		if (g_array_index(self->planned_starts, planned_start, i).head == leader)
+		if (g_array_index(self->planned_starts, planned_start, i).head.job == leader)
 			g_array_remove_index(self->planned_starts, i);
 	}
-	job_aim(leader, each->job_class->option);
 	made.placement = placement;
 	self->run->start(self->run->context, &made);
 	note_start(self, placement);
 	return true;
 }
 
-static bool may_start(const pass *self, const candidate *each)
+static bool may_start(const pass *self, const ranked_class *each)
 {
-	job_aim(each->leader, each->job_class->option);
-	return !job_obstacle(each->leader) &&
-	       !quota_check_start(self->core, each->leader, NULL).reason;
+	candidate tried = candidate_for(each);
+	return !job_obstacle(&tried) && !quota_check_start(self->core, &tried, NULL).reason;
 }
 
-static void make_head(pass *self, const candidate *each)
+static void make_head(pass *self, const ranked_class *each)
 {
-	job_aim(each->leader, each->job_class->option);
-	const bitset *usable_nodes = class_usable_nodes(self->core, each->job_class, each->leader);
+	const bitset *usable_nodes = class_usable_nodes(self->core, each->job_class);
 	if (each->job_class->refusal || nodes_within(usable_nodes, &self->covered))
 		return;
 	bitset_add_all(&self->covered, usable_nodes);
@@ -239,15 +248,16 @@ static void make_head(pass *self, const candidate *each)
 		bitset_add_all(&self->barred, usable_nodes);
 	else
 		g_array_append_val(self->planned_starts,
-				   ((planned_start){ each->leader, each->job_class }));
+				   ((planned_start){ candidate_for(each), each->job_class }));
 }
 
 /* Serving the job whose wait is the largest multiple of its time limit keeps slowdowns low. Alone,
  * that would spend each gap on short jobs until the long ones no longer fit, and then each of those
  * needs a gap of its own. So a job that only just fits goes before all others. */
-static double urgency_of(const pass *self, const job *leader)
+static double urgency_of(const pass *self, const ranked_class *jobs)
 {
-	int64_t limit_s = job_full_limit_s(leader);
+	candidate tried = candidate_for(jobs);
+	int64_t limit_s = job_full_limit_s(&tried);
 	if (limit_s < 0)
 		return -1;
 	double limit_us = (double)limit_s * SECOND_US;
@@ -257,34 +267,35 @@ static double urgency_of(const pass *self, const job *leader)
 		if (each->then && limit_us <= gap_us && limit_us > gap_us * LAST_CALL)
 			return INFINITY;
 	}
-	return (double)MAX(self->cluster_state->now_us - job_eligible_us(leader), 0) / limit_us;
+	return (double)MAX(self->cluster_state->now_us - job_eligible_us(jobs->leader), 0) /
+	       limit_us;
 }
 
-static void defer(pass *self, candidate *each)
+static void defer(pass *self, ranked_class *each)
 {
 	const job *leader = each->leader;
 	/* Its least size was found in one of its partitions, and may not hold in another. */
-	if (leader->least_cpus > self->free_cpus && leader->policy.node_filter->option_count == 1 &&
-	    !leader->shape.exclusive)
+	if (leader->resolved.least_cpus > self->free_cpus &&
+	    leader->resolved.node_filter->option_count == 1 && !leader->resolved.shape->exclusive)
 		return;
 	plan_starts(self);
-	job_aim(each->leader, each->job_class->option);
-	each->urgency = urgency_of(self, leader);
+	each->urgency = urgency_of(self, each);
 	each->favor =
-		leader->fixed_priority ? each->rank.priority - UINT32_MAX : each->job_class->base;
+		leader->spec->priority ? each->rank.priority - UINT32_MAX : each->job_class->base;
 	heap_push(&self->deferred, each);
 }
 
-static bool is_covered(const pass *self, const job *leader)
+static bool is_covered(const pass *self, const candidate *leader)
 {
-	FOR_COMPONENTS (each, leader) {
-		if (!nodes_within(job_pool(each), &self->covered))
+	FOR_CANDIDATES(each, leader)
+	{
+		if (!nodes_within(each.pool, &self->covered))
 			return false;
 	}
 	return true;
 }
 
-static void consider(pass *self, candidate *each)
+static void consider(pass *self, ranked_class *each)
 {
 	const partition *where = each->job_class->partition;
 	if (!where->up || (nodes_within(&where->nodes, &self->barred) &&
@@ -294,10 +305,11 @@ static void consider(pass *self, candidate *each)
 	}
 	if (!may_start(self, each))
 		return;
-	if (is_covered(self, each->leader))
+	candidate tried = candidate_for(each);
+	if (is_covered(self, &tried))
 		defer(self, each);
 	else if (!try_to_start(self, each,
-			       nodes_overlap(job_pool(each->leader), &self->covered) &&
+			       nodes_overlap(tried.pool, &self->covered) &&
 				       self->planned_starts->len))
 		make_head(self, each);
 	else if (queue_iterator_refresh(&self->queue_iterator, each))
@@ -306,7 +318,7 @@ static void consider(pass *self, candidate *each)
 
 static void fill_gaps(pass *self)
 {
-	candidate each;
+	ranked_class each;
 	while (self->free_cpus && heap_pop(&self->deferred, &each)) {
 		if (queue_iterator_refresh(&self->queue_iterator, &each) &&
 		    may_start(self, &each) && try_to_start(self, &each, true) &&
@@ -320,10 +332,9 @@ void backfill_run(backfill *run)
 	core *state = run->cluster_state.core;
 	const policy_settings *settings = &state->policy->settings;
 	pass self = { run, &run->cluster_state, state,
-		      .deferred = { g_array_new(FALSE, FALSE, sizeof(candidate)),
-				    settings->backfill == BACKFILL_URGENCY
-					    ? is_more_urgent
-					    : candidate_ranks_before },
+		      .deferred = { g_array_new(FALSE, FALSE, sizeof(ranked_class)),
+				    settings->backfill == BACKFILL_URGENCY ? is_more_urgent
+									   : class_ranks_before },
 		      .planned_starts = g_array_sized_new(FALSE, FALSE, sizeof(planned_start), 1) };
 	g_array_set_clear_func(self.planned_starts, planned_start_clear);
 	uint32_t depth = MIN(settings->depth ? settings->depth : DEFAULT_DEPTH,
@@ -333,7 +344,7 @@ void backfill_run(backfill *run)
 	count_free(&self);
 	queue_iterator_open(&self.queue_iterator, state, depth, run->sweep, run->first_of,
 			    run->context);
-	for (candidate each; queue_iterator_next(&self.queue_iterator, &each);)
+	for (ranked_class each; queue_iterator_next(&self.queue_iterator, &each);)
 		consider(&self, &each);
 	fill_gaps(&self);
 

@@ -9,7 +9,8 @@
 #include "core/sched/queue_iterator.h"
 
 typedef struct {
-	job *leader; /* aimed at its partition */
+	job *leader;
+	const candidate *as; /* in which partition */
 	const GPtrArray *placement;
 	int64_t limit_s; /* of the leader */
 	bool jumps_queue;

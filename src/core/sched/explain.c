@@ -5,7 +5,6 @@
 #include "base/hostlist.h"
 #include "core/node/node_set.h"
 #include "core/sched/planned_start.h"
-#include "core/select/node_filter.h"
 #include "core/select/placement.h"
 
 #define MOST_NAMED 5
@@ -29,7 +28,7 @@ static void name_nodes(GString *out, const core *self, const bitset *set)
 	g_string_append(out, list);
 }
 
-static void tell_needs(GString *out, const core *self, const job *leader,
+static void tell_needs(GString *out, const core *self, const candidate *leader,
 		       const bitset *usable_nodes)
 {
 	g_autoptr(GPtrArray) at_best = placement_find(
@@ -37,11 +36,11 @@ static void tell_needs(GString *out, const core *self, const job *leader,
 	amounts needs = { 0 };
 	if (!at_best)
 		return;
-	FOR_COMPONENTS (each, leader) {
+	FOR_COMPONENTS (each, leader->job) {
 		amounts own = quota_of_requests(at_best->pdata[each->het_offset]);
 		for (limit_measure measure = MEASURE_CPUS; measure < MEASURE_WALL; measure++)
-			needs.of[measure] +=
-				own.of[measure] * each->least_nodes / own.of[MEASURE_NODES];
+			needs.of[measure] += own.of[measure] * each->resolved.least_nodes /
+					     own.of[MEASURE_NODES];
 	}
 	amounts free = { 0 };
 	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;) {
@@ -65,7 +64,7 @@ static void tell_needs(GString *out, const core *self, const job *leader,
 				       units[measure]);
 	}
 	g_string_append_printf(out, " on %" PRIu64 " %snode(s); ", needs.of[MEASURE_NODES],
-			       leader->shape.exclusive ? "whole " : "");
+			       leader->shape->exclusive ? "whole " : "");
 	name_nodes(out, self, usable_nodes);
 	g_string_append_printf(out, " %s %s free.\n",
 			       bitset_count(usable_nodes) > 1 ? "have" : "has", have->str);
@@ -106,17 +105,17 @@ static void tell_holders(GString *out, const core *self, const bitset *usable_no
 }
 
 /* The first head that could use one of these nodes. */
-static job_class *find_head(core *self, const bitset *usable_nodes, job **head)
+static planned_start find_head(core *self, const bitset *usable_nodes)
 {
 	const GArray *heads = self->policy->heads;
 	for (guint i = 0; i < heads->len; i++) {
 		job_reason reason = REASON_NONE;
-		*head = core_find_job(self, g_array_index(heads, uint32_t, i), NULL);
-		job_class *jobs = *head ? job_best_class(self, *head, &reason) : NULL;
-		if (jobs && nodes_overlap(class_usable_nodes(self, jobs, *head), usable_nodes))
-			return jobs;
+		const job *head = core_find_job(self, g_array_index(heads, uint32_t, i), NULL);
+		job_class *jobs = head ? job_best_class(self, head, &reason) : NULL;
+		if (jobs && nodes_overlap(class_usable_nodes(self, jobs), usable_nodes))
+			return (planned_start){ candidate_of(head, jobs->option), jobs };
 	}
-	return NULL;
+	return (planned_start){ 0 };
 }
 
 static void tell_gap(GString *out, core *self, planned_start *kept)
@@ -140,19 +139,20 @@ static void tell_gap(GString *out, core *self, planned_start *kept)
 	planned_start_clear(kept);
 }
 
-static void tell_of_queue(GString *out, core *self, job *leader, job_class *jobs, bool is_head)
+static void tell_of_queue(GString *out, core *self, const candidate *leader, job_class *jobs,
+			  bool is_head)
 {
-	const bitset *usable_nodes = class_usable_nodes(self, jobs, leader);
-	planned_start kept = { 0 };
+	const bitset *usable_nodes = class_usable_nodes(self, jobs);
+	planned_start kept = is_head ? (planned_start){ 0 } : find_head(self, usable_nodes);
 	if (self->paused) {
 		g_string_append(out, "No job starts while the cluster is being stopped.\n");
 		return;
 	}
 	if (is_head) {
 		g_string_append(out, "It is first in line, and waits for resources.\n");
-	} else if ((kept.job_class = find_head(self, usable_nodes, &kept.head))) {
+	} else if (kept.job_class) {
 		g_string_append(out, "Job ");
-		name_job(out, kept.head);
+		name_job(out, kept.head.job);
 		g_string_append(out, " has a higher priority, and is first in line.\n");
 	}
 	g_autoptr(GPtrArray) now = placement_find(
@@ -167,18 +167,18 @@ static void tell_of_queue(GString *out, core *self, job *leader, job_class *jobs
 	}
 }
 
-static void tell_of_nodes(GString *out, const core *self, const job *leader)
+static void tell_of_nodes(GString *out, const core *self, const candidate *leader)
 {
 	g_auto(bitset) away = { 0 };
-	FOR_COMPONENTS (each, leader)
-		bitset_add_all(&away, job_pool(each));
+	FOR_CANDIDATES(each, leader)
+	bitset_add_all(&away, each.pool);
 	nodes_intersect(&away, &self->unusable);
 	g_string_append(out, "It cannot run without nodes that are down or drained: ");
 	name_nodes(out, self, &away);
 	g_string_append(out, ". 'sinfo -R' says why they are.\n");
 }
 
-static void tell_of_limit(GString *out, const core *self, const job *leader)
+static void tell_of_limit(GString *out, const core *self, const candidate *leader)
 {
 	limit_violation found = quota_check_start(self, leader, NULL);
 	g_autoptr(GPtrArray) now = placement_find(
@@ -211,14 +211,15 @@ static const char *const partition_troubles[] = {
 
 char *scheduler_explain(core *self, job *target)
 {
-	job *leader = target->leader;
 	job_reason reason = REASON_NONE;
-	job_class *jobs = job_best_class(self, leader, &reason);
-	const job *blocked = leader;
-	while (blocked->next_component && partition_obstacle(blocked) != reason)
-		blocked = blocked->next_component;
+	job_class *jobs = job_best_class(self, target->leader, &reason);
+	candidate best = candidate_of(target->leader, jobs ? jobs->option : 0);
+	const candidate *leader = &best;
+	candidate blocked = best;
+	while (blocked.job->next_component && partition_obstacle(&blocked) != reason)
+		blocked = candidate_of(blocked.job->next_component, 0);
 	GString *out = g_string_new(NULL);
-	if (!jobs || !blocked->partition)
+	if (!jobs || !blocked.partition)
 		g_string_append(out, "Its partition, or a node that it names, is no longer in the "
 				     "config. 'scontrol update' can move it.\n");
 	else if (reason >= REASON_FIRST_LIMIT)
@@ -228,7 +229,7 @@ char *scheduler_explain(core *self, job *target)
 	else if (reason == REASON_RESOURCES || reason == REASON_PRIORITY)
 		tell_of_queue(out, self, leader, jobs, reason == REASON_RESOURCES);
 	else
-		g_string_append_printf(out, "Partition %s %s.\n", blocked->partition->name,
+		g_string_append_printf(out, "Partition %s %s.\n", blocked.partition->name,
 				       partition_troubles[reason]);
 	return g_string_free(out, FALSE);
 }

@@ -74,14 +74,15 @@ static void clear_part(void *part)
 	g_free(((forecast_part *)part)->nodelist);
 }
 
-static void note_probe(future *self, const GPtrArray *placement)
+static void note_probe(future *self, const decision *made)
 {
 	self->probe_parts = g_array_new(FALSE, FALSE, sizeof(forecast_part));
 	g_array_set_clear_func(self->probe_parts, clear_part);
-	FOR_COMPONENTS (each, self->probe) {
-		const GArray *node_requests = placement->pdata[each->het_offset];
+	FOR_CANDIDATES(each, made->as)
+	{
+		const GArray *node_requests = made->placement->pdata[each.job->het_offset];
 		forecast_part part = {
-			each->partition, fold_names(self->run.cluster_state.core, node_requests),
+			each.partition, fold_names(self->run.cluster_state.core, node_requests),
 			(uint32_t)quota_of_requests(node_requests).of[MEASURE_CPUS]
 		};
 		g_array_append_val(self->probe_parts, part);
@@ -95,14 +96,17 @@ static void play_start(void *context, const decision *made)
 	uint32_t played = tasks_played(self, made->leader) + 1;
 	g_hash_table_insert(self->played, made->leader, GUINT_TO_POINTER(played));
 	if (made->leader == self->probe && !self->probe_parts)
-		note_probe(self, made->placement);
-	FOR_COMPONENTS (each, made->leader) {
+		note_probe(self, made);
+	FOR_CANDIDATES(tried, made->as)
+	{
+		const job *each = tried.job;
 		GArray *node_requests = made->placement->pdata[each->het_offset];
-		int64_t limit_s = each->het_offset ? job_full_limit_s(each) : made->limit_s;
+		int64_t limit_s = each->het_offset ? job_full_limit_s(&tried) : made->limit_s;
 		holder *added = g_new(holder, 1);
-		*added = (holder){ time_limit_end_us(where->now_us, limit_s), each,
-				   g_array_ref(node_requests), .assoc_qos = each->policy.assoc_qos,
-				   .used = quota_of_requests(node_requests) };
+		*added =
+			(holder){ time_limit_end_us(where->now_us, limit_s), each,
+				  g_array_ref(node_requests), .assoc_qos = each->resolved.assoc_qos,
+				  .used = quota_of_requests(node_requests) };
 		holder_file(where->holders, added);
 		quota_add(added->assoc_qos, &added->used, 1);
 		placement_take(where->core, self->available, node_requests);
@@ -312,8 +316,8 @@ static void explain_no_start(core *self, job *probe, GError **error)
 {
 	job_reason reason = REASON_NONE;
 	queue_enter(self, probe);
-	job_best_class(self, probe, &reason);
-	limit_violation found = quota_check_start(self, probe, NULL);
+	candidate best = candidate_of(probe, job_best_class(self, probe, &reason)->option);
+	limit_violation found = quota_check_start(self, &best, NULL);
 	queue_leave(self, probe);
 	if (found.reason) {
 		g_autofree char *why = limit_violation_describe(&found);
@@ -340,6 +344,6 @@ GArray *core_forecast(core *self, const submission *request, int64_t *start_us, 
 	future_end(&state);
 	if (!state.probe_parts)
 		explain_no_start(self, probe, error);
-	job_free_draft(probe);
+	job_free_components(probe);
 	return state.probe_parts;
 }

@@ -1,6 +1,7 @@
 /* Why a queued job waits, worked out when somebody asks. */
+#include <inttypes.h>
+
 #include "core/sched/policy_state.h"
-#include "core/select/node_filter.h"
 #include "core/select/placement.h"
 
 /* For two limits in seconds, where a negative one is none. */
@@ -9,18 +10,27 @@ static int64_t shorter(int64_t a, int64_t b)
 	return a < 0 || (b >= 0 && b < a) ? b : a;
 }
 
-int64_t job_full_limit_s(const job *target)
+bool partition_check_time_limit(const partition *where, int64_t limit_s, GError **error)
 {
-	const partition *where = target->partition;
-	int64_t limit_s = target->time_limit_s;
-	bool by_default = limit_s == target->policy.default_limit_s;
-	if (!by_default && target->time_min_s <= 0)
+	if (!where || where->max_time_s < 0 || (limit_s > 0 && limit_s <= where->max_time_s))
+		return true;
+	return fail(error, ERROR_TIME_LIMIT, "partition %s allows at most %" PRId64 " minutes",
+		    where->name, where->max_time_s / 60);
+}
+
+int64_t job_full_limit_s(const candidate *tried)
+{
+	const job *target = tried->job;
+	const partition *where = tried->partition;
+	int64_t limit_s = target->resolved.time_limit_s;
+	bool by_default = !target->spec->time_limit_s;
+	if (!by_default && target->spec->time_min_s <= 0)
 		return limit_s;
-	if (by_default && target->policy.node_filter->option_count > 1)
+	if (by_default && target->resolved.node_filter->option_count > 1)
 		limit_s = where->default_time_s ? where->default_time_s : where->max_time_s;
 	limit_s = shorter(limit_s, where->max_time_s);
-	limit_s = shorter(limit_s, (int64_t)quota_wall_s(target->policy.assoc_qos));
-	return limit_s < 0 ? limit_s : MAX(limit_s, target->time_min_s);
+	limit_s = shorter(limit_s, (int64_t)quota_wall_s(target->resolved.assoc_qos));
+	return limit_s < 0 ? limit_s : MAX(limit_s, target->spec->time_min_s);
 }
 
 static bool lets_in(const char *allowed, const char *denied, const char *name)
@@ -28,10 +38,10 @@ static bool lets_in(const char *allowed, const char *denied, const char *name)
 	return allowed ? names_have(allowed, name) : !denied || !names_have(denied, name);
 }
 
-job_reason partition_obstacle(const job *target)
+job_reason partition_obstacle(const candidate *target)
 {
 	const partition *where = target->partition;
-	const assoc_qos *billed = target->policy.assoc_qos;
+	const assoc_qos *billed = target->job->resolved.assoc_qos;
 	if (!where)
 		return REASON_BAD_CONSTRAINTS;
 	const partition_policy *terms = &where->policy;
@@ -42,28 +52,29 @@ job_reason partition_obstacle(const job *target)
 		return REASON_QOS_NOT_ALLOWED;
 	if (!where->up)
 		return where->closed ? REASON_PARTITION_INACTIVE : REASON_PARTITION_DOWN;
-	if (!core_check_time_limit(target, job_full_limit_s(target), NULL))
+	if (!partition_check_time_limit(where, job_full_limit_s(target), NULL))
 		return REASON_PARTITION_TIME_LIMIT;
-	const shape *asked = &target->shape;
+	const Shape *asked = target->shape;
 	if ((where->max_nodes && asked->min_nodes > where->max_nodes) ||
 	    (asked->max_nodes && asked->max_nodes < where->min_nodes))
 		return REASON_PARTITION_NODE_LIMIT;
 	return REASON_NONE;
 }
 
-job_reason job_obstacle(const job *leader)
+job_reason job_obstacle(const candidate *leader)
 {
 	job_reason reason = REASON_NONE;
-	for (const job *each = leader; each && !reason; each = each->next_component)
-		reason = partition_obstacle(each);
+	FOR_CANDIDATES(each, leader)
+	reason = reason ? reason : partition_obstacle(&each);
 	return reason;
 }
 
-const bitset *class_usable_nodes(core *self, job_class *jobs, job *leader)
+const bitset *class_usable_nodes(core *self, job_class *jobs)
 {
 	if (jobs->usable_version != self->policy->cluster_version) {
+		candidate leader = candidate_of(jobs->model, jobs->option);
 		bitset_clear(&jobs->usable_nodes);
-		placement_usable_nodes(self, leader, &jobs->usable_nodes);
+		placement_usable_nodes(self, &leader, &jobs->usable_nodes);
 		jobs->usable_version = self->policy->cluster_version;
 	}
 	return &jobs->usable_nodes;
@@ -79,14 +90,14 @@ static bool is_head(const core *self, const job *leader)
 	return false;
 }
 
-static bool fits_at_best(const core *self, const job *leader, const bitset *barred)
+static bool fits_at_best(const core *self, const candidate *leader, const bitset *barred)
 {
 	g_autoptr(GPtrArray) placement = placement_find(
 		self, leader, (const free_resources *)self->capacities->data, barred);
 	return placement;
 }
 
-static job_reason unsatisfiable_reason(const core *self, const job *leader)
+static job_reason unsatisfiable_reason(const core *self, const candidate *leader)
 {
 	if (fits_at_best(self, leader, &self->unusable))
 		return REASON_NONE;
@@ -96,18 +107,18 @@ static job_reason unsatisfiable_reason(const core *self, const job *leader)
 	return has_bounds ? REASON_PARTITION_NODE_LIMIT : REASON_BAD_CONSTRAINTS;
 }
 
-static job_reason class_reason(core *self, job_class *jobs, job *leader)
+static job_reason class_reason(core *self, job_class *jobs, const job *leader)
 {
-	job_aim(leader, jobs->option);
-	job_reason reason = job_obstacle(leader);
+	candidate tried = candidate_of(leader, jobs->option);
+	job_reason reason = job_obstacle(&tried);
 	if (!reason)
-		reason = quota_check_start(self, leader, NULL).reason;
+		reason = quota_check_start(self, &tried, NULL).reason;
 	if (reason)
 		return reason;
 	if (is_head(self, leader))
 		return REASON_RESOURCES;
 	if (jobs->unsatisfiable_version != self->policy->cluster_version) {
-		jobs->unsatisfiable = unsatisfiable_reason(self, leader);
+		jobs->unsatisfiable = unsatisfiable_reason(self, &tried);
 		jobs->unsatisfiable_version = self->policy->cluster_version;
 	}
 	reason = jobs->unsatisfiable ? jobs->unsatisfiable : jobs->refusal;
@@ -121,7 +132,7 @@ static int satisfiability_of(job_reason reason)
 	return reason >= REASON_FIRST_LIMIT || reason == REASON_NODES_UNAVAILABLE;
 }
 
-job_class *job_best_class(core *self, job *leader, job_reason *reason)
+job_class *job_best_class(core *self, const job *leader, job_reason *reason)
 {
 	job_class *best = NULL;
 	policy_catch_up(self);
@@ -133,8 +144,6 @@ job_class *job_best_class(core *self, job *leader, job_reason *reason)
 		best = each->job_class;
 		*reason = found;
 	}
-	if (best)
-		job_aim(leader, best->option);
 	return best;
 }
 

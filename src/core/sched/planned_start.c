@@ -1,6 +1,5 @@
 #include "core/sched/planned_start.h"
 
-#include "core/select/node_filter.h"
 #include "core/select/placement.h"
 
 static free_resources *copy_available(const cluster_state *where, const free_resources *available)
@@ -24,22 +23,12 @@ static void set_spare(planned_start *self, const cluster_state *where, free_reso
 		self->spare_cpus += spare[i].cpus;
 }
 
-/* The head may be the very job that is being tried, in another of its partitions. */
-static void restore_aim(job *head, const job *before)
-{
-	head->partition = before->partition;
-	head->eligible = before->eligible;
-}
-
 /* If the head fits in `available`, what it leaves of them becomes the spare resources. */
 static bool place_head(planned_start *self, const cluster_state *where,
 		       const free_resources *available)
 {
-	job before = *self->head;
-	job_aim(self->head, self->job_class->option);
 	g_autoptr(GPtrArray) placement =
-		placement_find(where->core, self->head, available, &where->core->unusable);
-	restore_aim(self->head, &before);
+		placement_find(where->core, &self->head, available, &where->core->unusable);
 	if (!placement)
 		return false;
 	free_resources *spare = copy_available(where, available);
@@ -169,17 +158,14 @@ static void keep_everywhere(planned_start *self, const cluster_state *where)
 	g_autofree refund *all = g_new0(refund, (size_t)state->nodes->len * BY_KINDS);
 	g_sequence_foreach(where->holders, note_refunds, all);
 	free_resources *spare = copy_available(where, where->available);
-	job before = *self->head;
-	job_aim(self->head, self->job_class->option);
-	const bitset *usable_nodes = class_usable_nodes(state, self->job_class, self->head);
+	const bitset *usable_nodes = class_usable_nodes(state, self->job_class);
 	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;) {
 		const node *each = state->nodes->pdata[at];
 		if (spare[at].cpus)
 			keep_needs(&spare[at], &each->size,
-				   placement_most_on(state, self->head, each, &spare[at]),
+				   placement_most_on(state, &self->head, each, &spare[at]),
 				   &all[(size_t)at * BY_KINDS]);
 	}
-	restore_aim(self->head, &before);
 	set_spare(self, where, spare);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 } cluster_state;
 
 typedef struct {
-	job *head;
+	candidate head;
 	job_class *job_class;
 
 	int64_t start_us;     /* TIME_NEVER if that is not known */

@@ -124,8 +124,8 @@ static int64_t latest_end_us(const job *target)
 {
 	if (target->state != JOB_RUNNING)
 		return target->end_us;
-	if (target->reason == REASON_PROLOG && target->time_limit_s > 0)
-		return target->start_us + target->time_limit_s * SECOND_US;
+	if (target->reason == REASON_PROLOG && target->run.time_limit_s > 0)
+		return target->start_us + target->run.time_limit_s * SECOND_US;
 	return job_deadline_us(target);
 }
 
@@ -137,7 +137,7 @@ static holder *holder_new(core *self, const job *target)
 		g_array_append_val(node_requests, held);
 	}
 	holder *made = g_new(holder, 1);
-	*made = (holder){ latest_end_us(target), target, .assoc_qos = target->policy.assoc_qos,
+	*made = (holder){ latest_end_us(target), target, .assoc_qos = target->resolved.assoc_qos,
 			  .used = quota_of_requests(node_requests) };
 	quota_add(made->assoc_qos, &made->used, 1);
 	holder_file(self->policy->holders, made);
@@ -199,7 +199,7 @@ static void review_count(core *self, job *target)
 	job_policy *mine = &target->policy;
 	bool is_over = target->retired || job_state_is_final(target->state);
 	uint32_t count = is_over ? 0 : job_task_count(target);
-	if (count == mine->counted && mine->counted_in == mine->assoc_qos)
+	if (count == mine->counted && mine->counted_in == target->resolved.assoc_qos)
 		return;
 	if (mine->counted_in)
 		quota_add(mine->counted_in, &(amounts){ { [MEASURE_SUBMITTED] = mine->counted } },
@@ -207,10 +207,10 @@ static void review_count(core *self, job *target)
 	else
 		mine->counted = job_task_count(target);
 	count_outcome(&self->policy->stats, target);
-	accounts_use(self, mine->assoc_qos);
-	quota_add(mine->assoc_qos, &(amounts){ { [MEASURE_SUBMITTED] = count } }, 1);
+	accounts_use(self, target->resolved.assoc_qos);
+	quota_add(target->resolved.assoc_qos, &(amounts){ { [MEASURE_SUBMITTED] = count } }, 1);
 	mine->counted = count;
-	mine->counted_in = mine->assoc_qos;
+	mine->counted_in = target->resolved.assoc_qos;
 }
 
 void policy_notice(core *self, job *target)

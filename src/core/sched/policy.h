@@ -16,11 +16,6 @@ typedef struct {
 
 /* All zeroes in a new job. */
 typedef struct {
-	/* From job_resolve and job_admit. */
-	struct node_filter *node_filter;
-	struct assoc_qos *assoc_qos;
-	int64_t default_limit_s; /* the time limit that it was given for lack of its own; else 0 */
-
 	struct queue_entry *queue_entry; /* while a leader is in the queue */
 	struct holder *holder;           /* while it has nodes */
 	struct assoc_qos *counted_in;

@@ -5,6 +5,7 @@
 #include "core/node/weights.h"
 #include "core/sched/queue.h"
 #include "core/sched/scheduler.h"
+#include "core/select/node_filter.h"
 
 /* A job that has nodes, and when it will give them back at the latest. */
 typedef struct holder {
@@ -48,16 +49,17 @@ void policy_count_cpus(core *self);
 void holder_file(GSequence *holders, holder *added);
 void holder_give_back(const core *self, free_resources *available, const holder *leaving);
 
-/* pending_reason.c: what keeps a job from a partition whatever the load is, or REASON_NONE. A job
- * is first aimed at that partition. */
-job_reason job_obstacle(const job *leader);
-job_reason partition_obstacle(const job *target);
+/* pending_reason.c: what keeps a job from a partition whatever the load is, or REASON_NONE. */
+job_reason job_obstacle(const candidate *leader);
+job_reason partition_obstacle(const candidate *target);
+/* `where` may be NULL. */
+bool partition_check_time_limit(const partition *where, int64_t limit_s, GError **error);
 /* The time limit that it starts with, unless backfill lowers it. */
-int64_t job_full_limit_s(const job *target);
+int64_t job_full_limit_s(const candidate *tried);
 /* The nodes of which the jobs of a class could have a part; empty if too few are in service. */
-const bitset *class_usable_nodes(core *self, job_class *jobs, job *leader);
-/* Aims a queued job at the partition where it stands best, and says why it waits there. */
-job_class *job_best_class(core *self, job *leader, job_reason *reason);
+const bitset *class_usable_nodes(core *self, job_class *jobs);
+/* A queued job's class in the partition where it stands best, and why it waits there. */
+job_class *job_best_class(core *self, const job *leader, job_reason *reason);
 
 /* priority.c */
 /* What a class's jobs have from size, partition, QOS and nice. */

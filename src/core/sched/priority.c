@@ -2,7 +2,6 @@
  * weight, it counts down with the job's id, which is the order of age. */
 #include "base/clock.h"
 #include "core/sched/policy_state.h"
-#include "core/select/node_filter.h"
 
 /* Where Slurm's first-come-first-served priorities start. */
 #define TOP_PRIORITY 4294901760.0
@@ -44,8 +43,8 @@ static double size_factor(const core *self, const job *leader)
 {
 	double size = 0;
 	FOR_COMPONENTS (each, leader)
-		size += each->least_nodes / 2.0 / MAX(self->nodes->len, 1) +
-			each->least_cpus / 2.0 / (double)MAX(self->policy->cpus, 1);
+		size += each->resolved.least_nodes / 2.0 / MAX(self->nodes->len, 1) +
+			each->resolved.least_cpus / 2.0 / (double)MAX(self->policy->cpus, 1);
 	size = MIN(size, 1);
 	return self->policy->settings.favor_small ? 1 - size : size;
 }
@@ -60,27 +59,28 @@ static double partition_factor(const core *self, const partition *where)
 
 static double qos_factor(const core *self, const job *leader)
 {
-	return (double)leader->policy.assoc_qos->qos->terms.priority /
+	return (double)leader->resolved.assoc_qos->qos->terms.priority /
 	       MAX(self->policy->accounts.top_qos_priority, 1);
 }
 
 double priority_base(const core *self, const job *leader, const partition *where)
 {
 	if (!has_weights(self))
-		return -(double)leader->nice;
+		return -(double)leader->spec->nice;
 	return weight(self, FACTOR_SIZE) * size_factor(self, leader) +
 	       weight(self, FACTOR_PARTITION) * partition_factor(self, where) +
-	       weight(self, FACTOR_QOS) * qos_factor(self, leader) - leader->nice;
+	       weight(self, FACTOR_QOS) * qos_factor(self, leader) - leader->spec->nice;
 }
 
 static double priority_of(const core *self, const job *leader, double base, int64_t since_us)
 {
-	if (leader->fixed_priority)
-		return leader->fixed_priority;
+	if (leader->spec->priority)
+		return leader->spec->priority;
 	if (!has_weights(self))
 		return base + TOP_PRIORITY - job_seniority(leader);
 	return base + weight(self, FACTOR_AGE) * age_factor(self, since_us) +
-	       weight(self, FACTOR_FAIR_SHARE) * leader->policy.assoc_qos->association->fair_share;
+	       weight(self, FACTOR_FAIR_SHARE) *
+		       leader->resolved.assoc_qos->association->fair_share;
 }
 
 rank priority_rank(core *self, const job_class *jobs, const queue_entry *first)
@@ -91,14 +91,14 @@ rank priority_rank(core *self, const job_class *jobs, const queue_entry *first)
 
 group_kind priority_kind(const core *self, const queue_entry *first)
 {
-	if (first->leader->fixed_priority)
+	if (first->leader->spec->priority)
 		return GROUP_FIXED;
 	return first->since_us && age_factor(self, first->since_us) < 1 ? GROUP_AGING : GROUP_AGED;
 }
 
 double priority_in_group(const core *self, const job_class *jobs, const queue_entry *first)
 {
-	if (first->leader->fixed_priority || !has_weights(self))
+	if (first->leader->spec->priority || !has_weights(self))
 		return priority_of(self, first->leader, jobs->base, 0);
 	if (priority_kind(self, first) == GROUP_AGED)
 		return jobs->base;
@@ -116,15 +116,17 @@ static uint32_t priority_in(const core *self, const job *leader, const partition
 uint32_t policy_priority(core *self, const job *target)
 {
 	const job *leader = target->leader;
-	const node_filter *where = leader->policy.node_filter;
-	if (leader->held)
+	const node_filter *where = leader->resolved.node_filter;
+	if (job_is_held(leader))
 		return 0;
 	policy_catch_up(self);
 	fair_share_refresh(self);
-	if (leader->state != JOB_PENDING && leader->partition)
-		return priority_in(self, leader, leader->partition);
+	const partition *own =
+		job_has_started(leader) ? core_find_partition(self, leader->run.partition) : NULL;
+	if (own)
+		return priority_in(self, leader, own);
 	uint32_t best = 1;
-	for (uint32_t i = 0; where && i < where->option_count; i++) {
+	for (uint32_t i = 0; i < where->option_count; i++) {
 		uint32_t priority = priority_in(self, leader, where->options[i].partition);
 		best = MAX(best, priority);
 	}
@@ -134,16 +136,16 @@ uint32_t policy_priority(core *self, const job *target)
 GArray *scheduler_priorities(core *self, const job *target)
 {
 	const job *leader = target->leader;
-	const node_filter *where = leader->policy.node_filter;
+	const node_filter *where = leader->resolved.node_filter;
 	policy_catch_up(self);
 	fair_share_refresh(self);
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(priority_parts));
-	for (uint32_t i = 0; where && i < where->option_count; i++) {
+	for (uint32_t i = 0; i < where->option_count; i++) {
 		const partition *option = where->options[i].partition;
 		priority_parts parts = {
 			option,
 			{ [FACTOR_AGE] = age_factor(self, job_eligible_us(leader)),
-			  [FACTOR_FAIR_SHARE] = leader->policy.assoc_qos->association->fair_share,
+			  [FACTOR_FAIR_SHARE] = leader->resolved.assoc_qos->association->fair_share,
 			  [FACTOR_SIZE] = size_factor(self, leader),
 			  [FACTOR_PARTITION] = partition_factor(self, option),
 			  [FACTOR_QOS] = qos_factor(self, leader) },

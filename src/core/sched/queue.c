@@ -5,33 +5,30 @@
 #include "core/sched/policy_state.h"
 #include "core/select/node_filter.h"
 
-/* All that the scheduler reads of a job, but its age. */
+/* All that the scheduler reads of a job, but its age. It has no padding, and is compared as bytes.
+ */
 typedef struct {
-	shape shape;
-	const void *node_filter, *assoc_qos, *het_leader;
-	int64_t time_limit_s, time_min_s, default_limit_s, finish_by_us;
+	const void *shape, *node_filter, *assoc_qos, *het_leader;
+	int64_t time_limit_s, time_min_s, deadline_us;
 	int32_t nice;
-	uint32_t fixed_priority, option;
+	uint32_t priority, option, has_default_limit;
 } class_key;
 
-/* Keys are compared as bytes. Stray padding could only split a class in two. */
-static void describe(class_key *made, const job *leader, uint32_t option)
+static class_key key_of(const job *leader, uint32_t option)
 {
-	memset(made, 0, sizeof(*made));
-	made->shape = leader->shape;
-#if __has_builtin(__builtin_clear_padding)
-	__builtin_clear_padding(&made->shape);
-#endif
-	made->node_filter = leader->policy.node_filter;
-	made->assoc_qos = leader->policy.assoc_qos;
-	made->het_leader = leader->het_size ? leader : NULL;
-	made->time_limit_s = leader->time_limit_s;
-	made->time_min_s = leader->time_min_s;
-	made->default_limit_s = leader->policy.default_limit_s;
-	made->finish_by_us = leader->time_min_s ? leader->finish_by_us : 0;
-	made->nice = leader->nice;
-	made->fixed_priority = leader->fixed_priority;
-	made->option = option;
+	const JobSpec *spec = leader->spec;
+	const job_resolution *resolved = &leader->resolved;
+	return (class_key){ resolved->shape,
+			    resolved->node_filter,
+			    resolved->assoc_qos,
+			    leader->het_size ? leader : NULL,
+			    resolved->time_limit_s,
+			    spec->time_min_s,
+			    spec->time_min_s ? spec->deadline_us : 0,
+			    spec->nice,
+			    spec->priority,
+			    option,
+			    !spec->time_limit_s };
 }
 
 static uint64_t hash_key(const job *leader, uint32_t option)
@@ -39,8 +36,7 @@ static uint64_t hash_key(const job *leader, uint32_t option)
 	union {
 		class_key asked;
 		uint64_t words[sizeof(class_key) / sizeof(uint64_t)];
-	} both;
-	describe(&both.asked, leader, option);
+	} both = { key_of(leader, option) };
 	uint64_t hash = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(both.words); i++) {
 		hash = (hash ^ both.words[i]) * UINT64_C(0x9e3779b97f4a7c15);
@@ -60,9 +56,8 @@ static gboolean classes_equal(const void *a, const void *b)
 	const job_class *right = b;
 	if (left == right || left->hash != right->hash)
 		return left == right;
-	class_key both[2];
-	describe(&both[0], left->model, left->option);
-	describe(&both[1], right->model, right->option);
+	class_key both[] = { key_of(left->model, left->option),
+			     key_of(right->model, right->option) };
 	return !memcmp((const char *)&both[0], (const char *)&both[1], sizeof(class_key));
 }
 
@@ -143,7 +138,7 @@ static int by_age(const void *a, const void *b, void *unused)
 static job_class *find_class(job_queue *queue, const job *leader, uint32_t option)
 {
 	job_class wanted = { hash_key(leader, option), leader, option,
-			     leader->policy.node_filter->options[option].partition };
+			     leader->resolved.node_filter->options[option].partition };
 	job_class *found = g_hash_table_lookup(queue->classes, &wanted);
 	if (found)
 		return found;
@@ -168,9 +163,9 @@ void queue_enter(core *self, job *leader)
 	    had->job_class->hash == hash_key(leader, 0))
 		return;
 	queue_leave(self, leader);
-	if (!leader->policy.node_filter)
+	if (!leader->resolved.node_filter->option_count)
 		return;
-	for (uint32_t option = leader->policy.node_filter->option_count; option-- > 0;) {
+	for (uint32_t option = leader->resolved.node_filter->option_count; option-- > 0;) {
 		queue_entry *made = g_new(queue_entry, 1);
 		*made = (queue_entry){ leader, find_class(queue, leader, option),
 				       .since_us = since_us, .seniority = job_seniority(leader),
@@ -229,7 +224,7 @@ static int by_group_order(const void *a, const void *b, void *unused)
 static void add_to_group(core *self, job_class *jobs, const queue_entry *first)
 {
 	job_queue *queue = &self->policy->queue;
-	priority_group wanted = { first->leader->policy.assoc_qos, jobs->partition,
+	priority_group wanted = { first->leader->resolved.assoc_qos, jobs->partition,
 				  priority_kind(self, first) };
 	jobs->priority_group = g_hash_table_lookup(queue->groups, &wanted);
 	if (!jobs->priority_group) {

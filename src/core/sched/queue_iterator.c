@@ -5,22 +5,22 @@
 /* So that a flood in one partition, or from one user, does not hide the others. */
 #define LEAST_GROUP_DEPTH 4
 
-void heap_push(candidate_heap *heap, const candidate *added)
+void heap_push(class_heap *heap, const ranked_class *added)
 {
 	guint place = heap->items->len;
 	g_array_append_vals(heap->items, added, 1);
-	candidate *items = (candidate *)heap->items->data;
+	ranked_class *items = (ranked_class *)heap->items->data;
 	for (; place > 0 && heap->goes_before(added, &items[(place - 1) / 2]);
 	     place = (place - 1) / 2)
 		items[place] = items[(place - 1) / 2];
 	items[place] = *added;
 }
 
-bool heap_pop(candidate_heap *heap, candidate *first)
+bool heap_pop(class_heap *heap, ranked_class *first)
 {
 	if (!heap->items->len)
 		return false;
-	candidate *items = (candidate *)heap->items->data;
+	ranked_class *items = (ranked_class *)heap->items->data;
 	guint count = heap->items->len - 1;
 	guint place = 0;
 	*first = items[0];
@@ -35,19 +35,19 @@ bool heap_pop(candidate_heap *heap, candidate *first)
 	return true;
 }
 
-bool candidate_ranks_before(const candidate *a, const candidate *b)
+bool class_ranks_before(const ranked_class *a, const ranked_class *b)
 {
 	return rank_compare(&a->rank, &b->rank) < 0;
 }
 
-static void take_from(queue_iterator *self, candidate *each, const queue_entry *first)
+static void take_from(queue_iterator *self, ranked_class *each, const queue_entry *first)
 {
 	each->leader = first->leader;
 	each->rank = priority_rank(self->core, each->job_class, first);
 	each->leads_group = false;
 }
 
-bool queue_iterator_refresh(queue_iterator *self, candidate *each)
+bool queue_iterator_refresh(queue_iterator *self, ranked_class *each)
 {
 	const queue_entry *first = self->first_of(self->context, each->job_class);
 	if (first)
@@ -60,7 +60,7 @@ bool queue_iterator_refresh(queue_iterator *self, candidate *each)
 static void read_group(queue_iterator *self, GSequenceIter *place, uint32_t group_depth)
 {
 	for (; !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place)) {
-		candidate next = { g_sequence_get(place), .group_depth = group_depth };
+		ranked_class next = { g_sequence_get(place), .group_depth = group_depth };
 		const queue_entry *first = self->first_of(self->context, next.job_class);
 		if (!first)
 			continue;
@@ -88,7 +88,7 @@ void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint
 		state,
 		first_of,
 		context,
-		{ g_array_new(FALSE, FALSE, sizeof(candidate)), candidate_ranks_before },
+		{ g_array_new(FALSE, FALSE, sizeof(ranked_class)), class_ranks_before },
 		.depth = depth,
 		.sweep = sweep
 	};
@@ -107,7 +107,7 @@ void queue_iterator_skip_group(queue_iterator *self)
 }
 
 /* Jumps over the classes behind `last` that the sweep has passed. */
-static void sweep_on(queue_iterator *self, const candidate *last)
+static void sweep_on(queue_iterator *self, const ranked_class *last)
 {
 	priority_group *group = last->job_class->priority_group;
 	int next = MAX(g_sequence_iter_get_position(last->job_class->place) + 1,
@@ -127,7 +127,7 @@ static void sweep_on(queue_iterator *self, const candidate *last)
 
 static void move_on(queue_iterator *self)
 {
-	const candidate *last = &self->last;
+	const ranked_class *last = &self->last;
 	if (!last->leads_group)
 		return;
 	if (self->examined < self->depth || last->group_depth < LEAST_GROUP_DEPTH)
@@ -138,7 +138,7 @@ static void move_on(queue_iterator *self)
 	queue_iterator_skip_group(self);
 }
 
-bool queue_iterator_next(queue_iterator *self, candidate *next)
+bool queue_iterator_next(queue_iterator *self, ranked_class *next)
 {
 	for (move_on(self); heap_pop(&self->heap, &self->last); move_on(self)) {
 		*next = self->last;

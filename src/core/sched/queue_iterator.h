@@ -12,17 +12,17 @@ typedef struct {
 	/* For the order of backfill. */
 	double favor; /* what nice and the like have given it */
 	double urgency;
-} candidate;
+} ranked_class;
 
-/* A binary heap of candidates. */
+/* A binary heap of those. */
 typedef struct {
 	GArray *items;
-	bool (*goes_before)(const candidate *a, const candidate *b);
-} candidate_heap;
+	bool (*goes_before)(const ranked_class *a, const ranked_class *b);
+} class_heap;
 
-void heap_push(candidate_heap *heap, const candidate *added);
-bool heap_pop(candidate_heap *heap, candidate *first);
-bool candidate_ranks_before(const candidate *a, const candidate *b);
+void heap_push(class_heap *heap, const ranked_class *added);
+bool heap_pop(class_heap *heap, ranked_class *first);
+bool class_ranks_before(const ranked_class *a, const ranked_class *b);
 
 /* The first queue entry of a class that is still to start, or NULL. */
 typedef const queue_entry *class_reader(void *context, job_class *jobs);
@@ -31,8 +31,8 @@ typedef struct {
 	core *core;
 	class_reader *first_of;
 	void *context;
-	candidate_heap heap;
-	candidate last; /* its group is yet to move on */
+	class_heap heap;
+	ranked_class last; /* its group is yet to move on */
 	uint32_t depth, examined;
 	uint64_t sweep; /* the number of the sweep that it goes on with, or 0 */
 	uint32_t swept; /* classes that it has read for that */
@@ -44,8 +44,8 @@ typedef struct {
 void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint64_t sweep,
 			 class_reader *first_of, void *context);
 void queue_iterator_close(queue_iterator *self);
-bool queue_iterator_next(queue_iterator *self, candidate *next);
-/* The rest of the last candidate's group is of no interest. */
+bool queue_iterator_next(queue_iterator *self, ranked_class *next);
+/* The rest of the last class's group is of no interest. */
 void queue_iterator_skip_group(queue_iterator *self);
-/* Makes a candidate its class's present first job. False if there is none. */
-bool queue_iterator_refresh(queue_iterator *self, candidate *each);
+/* Moves on to the class's present first job. False if there is none. */
+bool queue_iterator_refresh(queue_iterator *self, ranked_class *each);

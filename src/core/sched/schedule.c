@@ -44,7 +44,9 @@ static void start(void *context, const decision *made)
 		return;
 	queue_leave(self, leader);
 	FOR_COMPONENTS (each, leader) {
-		job_cut_limit(each, each == leader ? made->limit_s : job_full_limit_s(each));
+		candidate tried = each == leader ? *made->as : candidate_of(each, 0);
+		each->run = (job_run){ g_intern_string(tried.partition->name),
+				       each == leader ? made->limit_s : job_full_limit_s(&tried) };
 		give_shares(self, each, made->placement->pdata[each->het_offset]);
 	}
 	job_begin(self, leader);

@@ -38,9 +38,6 @@ void scheduler_configure(core *self, const policy_settings *settings, const uint
 const GPtrArray *scheduler_all_partitions(const core *self);
 const policy_settings *scheduler_settings(const core *self);
 
-/* The partitions in which a pending job may start, with commas. */
-const char *scheduler_partitions(const job *target);
-
 typedef struct {
 	const partition *partition;
 	double factors[FACTOR_COUNT]; /* each from 0 to 1 */

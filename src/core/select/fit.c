@@ -5,14 +5,14 @@
 #include "core/resource/free_resources.h"
 #include "core/resource/gpus.h"
 
-static uint32_t usable_threads(const shape *asked, const node_size *size)
+static uint32_t usable_threads(const Shape *asked, const node_size *size)
 {
 	return asked->threads_per_core ? MIN(asked->threads_per_core, size->threads_per_core)
 				       : size->threads_per_core;
 }
 
 /* Tasks that may leave threads unused take whole cores. */
-static bool needs_cores(const shape *asked, const node_size *size)
+static bool needs_cores(const Shape *asked, const node_size *size)
 {
 	return size->threads_per_core > 1 &&
 	       (asked->tasks_per_core || usable_threads(asked, size) < size->threads_per_core);
@@ -23,7 +23,7 @@ typedef struct {
 	uint32_t tasks, cpus;
 } grain;
 
-static grain grain_of_core(const shape *asked, const node_size *size)
+static grain grain_of_core(const Shape *asked, const node_size *size)
 {
 	uint32_t width = MAX(asked->cpus_per_task, 1);
 	uint32_t threads = usable_threads(asked, size);
@@ -31,7 +31,7 @@ static grain grain_of_core(const shape *asked, const node_size *size)
 			(uint32_t)divide_up(width, threads) * size->threads_per_core };
 }
 
-static uint32_t cpus_for(const shape *asked, const node_size *size, uint32_t tasks)
+static uint32_t cpus_for(const Shape *asked, const node_size *size, uint32_t tasks)
 {
 	tasks = asked->overcommit ? MIN(tasks, 1) : tasks;
 	uint32_t cpus = tasks * MAX(asked->cpus_per_task, 1);
@@ -45,7 +45,7 @@ static uint32_t cpus_for(const shape *asked, const node_size *size, uint32_t tas
 }
 
 /* Where cores are needed, `cpus` are those of whole cores. */
-static uint32_t tasks_in(const shape *asked, const node_size *size, uint32_t cpus)
+static uint32_t tasks_in(const Shape *asked, const node_size *size, uint32_t cpus)
 {
 	if (!needs_cores(asked, size))
 		return asked->cpus_per_task > 1 ? cpus / asked->cpus_per_task : cpus;
@@ -56,13 +56,13 @@ static uint32_t tasks_in(const shape *asked, const node_size *size, uint32_t cpu
 	return cpus / unit.cpus * unit.tasks;
 }
 
-static uint32_t tasks_in_socket(const shape *asked, const node_size *size, uint32_t cores)
+static uint32_t tasks_in_socket(const Shape *asked, const node_size *size, uint32_t cores)
 {
 	return MIN(tasks_in(asked, size, cores * size->threads_per_core), asked->tasks_per_socket);
 }
 
 /* Exact for two sockets. Of more, all but one count as having as little as the fullest. */
-static uint32_t tasks_in_sockets(const shape *asked, const node_size *size,
+static uint32_t tasks_in_sockets(const Shape *asked, const node_size *size,
 				 const free_resources *free)
 {
 	if (asked->overcommit)
@@ -71,7 +71,7 @@ static uint32_t tasks_in_sockets(const shape *asked, const node_size *size,
 	       tasks_in_socket(asked, size, free->fewest_in_socket) * (size->sockets - 1);
 }
 
-static bool has_layout(const shape *asked, const node_size *size)
+static bool has_layout(const Shape *asked, const node_size *size)
 {
 	return size->sockets >= asked->min_sockets &&
 	       size->threads_per_core >= asked->threads_per_core &&
@@ -79,12 +79,12 @@ static bool has_layout(const shape *asked, const node_size *size)
 }
 
 /* The CPUs that a request could have, with the memory that goes with them. */
-static uint32_t usable_cpus(const shape *asked, const node_size *size, const free_resources *free)
+static uint32_t usable_cpus(const Shape *asked, const node_size *size, const free_resources *free)
 {
 	uint32_t cpus = free->cpus;
-	if (asked->has_memory && asked->memory_per_cpu && asked->memory_mb)
+	if (asked->has_memory_mb && asked->memory_per_cpu && asked->memory_mb)
 		cpus = (uint32_t)MIN(cpus, free->memory_mb / asked->memory_mb);
-	else if (asked->has_memory &&
+	else if (asked->has_memory_mb &&
 		 free->memory_mb < (asked->memory_mb ? asked->memory_mb : size->memory_mb))
 		return 0;
 	if (!needs_cores(asked, size))
@@ -93,7 +93,7 @@ static uint32_t usable_cpus(const shape *asked, const node_size *size, const fre
 }
 
 /* The same for GPUs, with their CPUs and memory. */
-static uint32_t usable_gpus(const shape *asked, const node_size *size, const free_resources *free,
+static uint32_t usable_gpus(const Shape *asked, const node_size *size, const free_resources *free,
 			    uint32_t cpus)
 {
 	uint32_t gpus = gpus_count(gpus_suitable(asked, size, free->gpus));
@@ -107,14 +107,14 @@ static uint32_t usable_gpus(const shape *asked, const node_size *size, const fre
 	return gpus < asked->gpus_per_node ? 0 : asked->gpus_per_node;
 }
 
-static uint32_t tasks_for_gpus(const shape *asked, uint32_t gpus)
+static uint32_t tasks_for_gpus(const Shape *asked, uint32_t gpus)
 {
 	if (asked->gpus_per_task)
 		return gpus / asked->gpus_per_task;
 	return gpus * (asked->tasks_per_gpu ? asked->tasks_per_gpu : NODE_MAX_TASKS);
 }
 
-layout_node fit_offer(const shape *asked, const node_size *size, const free_resources *free)
+layout_node fit_offer(const Shape *asked, const node_size *size, const free_resources *free)
 {
 	layout_node offer = { 0 };
 	uint32_t cpus = usable_cpus(asked, size, free);
@@ -140,7 +140,7 @@ layout_node fit_offer(const shape *asked, const node_size *size, const free_reso
 	return offer;
 }
 
-static uint32_t gpus_for(const shape *asked, const layout_node *chosen, uint32_t tasks)
+static uint32_t gpus_for(const Shape *asked, const layout_node *chosen, uint32_t tasks)
 {
 	if (asked->gpus_per_node)
 		return asked->gpus_per_node;
@@ -149,7 +149,7 @@ static uint32_t gpus_for(const shape *asked, const layout_node *chosen, uint32_t
 	return asked->gpus_per_task ? asked->gpus_per_task * tasks : chosen->gpus;
 }
 
-node_request fit_node_request(const shape *asked, const node_size *size, const free_resources *free,
+node_request fit_node_request(const Shape *asked, const node_size *size, const free_resources *free,
 			      const layout_node *chosen)
 {
 	node_request made = { .node = chosen->index, .tasks = chosen->tasks * fit_bundle(asked) };
@@ -169,7 +169,7 @@ node_request fit_node_request(const shape *asked, const node_size *size, const f
 	least = MAX(least, for_gpus);
 	made.cpus = MIN(MAX(made.cpus, least), usable_cpus(asked, size, free));
 	made.memory_mb = gpus * asked->memory_per_gpu_mb;
-	if (asked->has_memory)
+	if (asked->has_memory_mb)
 		made.memory_mb = asked->memory_mb * (asked->memory_per_cpu ? made.cpus : 1);
 	return made;
 }
@@ -205,7 +205,7 @@ static uint32_t gpus_near(const node_size *size, uint32_t socket, uint64_t gpus)
 					: 0;
 }
 
-bitset fit_pick_cpus(const shape *asked, const node_size *size, const node_request *granted,
+bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_request *granted,
 		     const bitset *pool, const bitset *busy)
 {
 	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
@@ -231,14 +231,14 @@ bitset fit_pick_cpus(const shape *asked, const node_size *size, const node_reque
 }
 
 /* That needs each task's CPUs to stand alone, and not in a core that it shares with the next. */
-static bool takes_turns(const shape *asked, const node_size *size, const node_request *granted)
+static bool takes_turns(const Shape *asked, const node_size *size, const node_request *granted)
 {
-	return size->sockets > 1 && asked->over_sockets != DISTRIBUTION_BLOCK &&
+	return size->sockets > 1 && asked->socket_distribution != DISTRIBUTION_BLOCK &&
 	       !asked->tasks_per_socket && !granted->gpus &&
 	       cpus_for(asked, size, 1) * granted->tasks == granted->cpus;
 }
 
-bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const node_request *granted,
+bitset fit_pick_task_cpus(const Shape *asked, const node_size *size, const node_request *granted,
 			  const bitset *pool, const bitset *busy)
 {
 	if (!takes_turns(asked, size, granted))
@@ -264,7 +264,7 @@ bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const node_
 	return self.picked;
 }
 
-layout_goal fit_goal(const shape *asked, uint32_t nodes)
+layout_goal fit_goal(const Shape *asked, uint32_t nodes)
 {
 	layout_goal goal = { .most = nodes,
 			     .tasks = (uint32_t)divide_up(asked->tasks, fit_bundle(asked)),

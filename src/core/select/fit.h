@@ -8,24 +8,24 @@
 /* What free resources offer to a request, as a node to choose from. Its capacity is 0 if that is
  * nothing.
  */
-layout_node fit_offer(const shape *asked, const node_size *size, const free_resources *free);
+layout_node fit_offer(const Shape *asked, const node_size *size, const free_resources *free);
 /* What the tasks and GPUs that were dealt to `chosen` take of them. */
-node_request fit_node_request(const shape *asked, const node_size *size, const free_resources *free,
+node_request fit_node_request(const Shape *asked, const node_size *size, const free_resources *free,
 			      const layout_node *chosen);
 /* The CPUs for a node request, from those of `pool` that are not `busy`. Either may be NULL. */
-bitset fit_pick_cpus(const shape *asked, const node_size *size, const node_request *granted,
+bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_request *granted,
 		     const bitset *pool, const bitset *busy);
 /* The same for a step. Tasks that keep to one socket leave the memory of the others idle, so they
  * take the sockets in turn. */
-bitset fit_pick_task_cpus(const shape *asked, const node_size *size, const node_request *granted,
+bitset fit_pick_task_cpus(const Shape *asked, const node_size *size, const node_request *granted,
 			  const bitset *pool, const bitset *busy);
 
 /* Tasks that share a GPU cannot be split between nodes, so they are dealt as a bundle. Capacities,
  * and the tasks of a layout_node, count bundles. */
-static inline uint32_t fit_bundle(const shape *asked)
+static inline uint32_t fit_bundle(const Shape *asked)
 {
 	return asked->tasks_per_gpu && !asked->tasks_per_node ? asked->tasks_per_gpu : 1;
 }
 
 /* A goal with the request's tasks and GPUs, and the most nodes that those and `nodes` allow. */
-layout_goal fit_goal(const shape *asked, uint32_t nodes);
+layout_goal fit_goal(const Shape *asked, uint32_t nodes);

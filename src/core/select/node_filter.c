@@ -17,7 +17,8 @@ void node_filter_unref(node_filter *where)
 {
 	if (!where || --where->users)
 		return;
-	g_hash_table_remove(where->table, where->key);
+	if (g_hash_table_lookup(where->table, where->key) == where)
+		g_hash_table_remove(where->table, where->key);
 	g_hash_table_unref(where->table);
 	for (uint32_t i = 0; i < where->option_count; i++)
 		bitset_clear(&where->options[i].eligible);
@@ -34,13 +35,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(node_filter, node_filter_unref)
 
 static partition *find_partition(const core *self, const char *name, GError **error)
 {
+	partition *found = core_find_partition(self, name);
+	if (found || !error)
+		return found;
 	g_autoptr(GString) names = g_string_new(NULL);
-	for (guint i = 0; i < self->partitions->len; i++) {
-		partition *each = self->partitions->pdata[i];
-		if (!strcmp(each->name, name))
-			return each;
-		g_string_append_printf(names, "%s%s", i ? ", " : "", each->name);
-	}
+	for (guint i = 0; i < self->partitions->len; i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "",
+				       ((const partition *)self->partitions->pdata[i])->name);
 	fail(error, ERROR_PARTITION, "there is no partition '%.200s'; this cluster has %s", name,
 	     names->str);
 	return NULL;
@@ -65,7 +66,7 @@ static bool find_partitions(const core *self, node_filter *made, const char *lis
 		g_string_append_printf(joined, "%s%s", joined->len ? "," : "", found->name);
 		made->options[made->option_count++].partition = found;
 	}
-	made->partition_names = g_strdup(joined->str);
+	made->partition_names = g_strdup(joined->len ? joined->str : list);
 	return made->option_count > 0 || find_partition(self, list, error);
 }
 
@@ -116,55 +117,56 @@ static const char *or_empty(const char *text)
 
 /* Under the arbitrary distribution the list names a node for each task, and the rest are dropped.
  */
-static uint32_t most_listed(const job_request *request)
+static uint32_t most_listed(const JobSpec *spec)
 {
-	return request->shape.distribution == DISTRIBUTION_ARBITRARY ? request->shape.tasks : 0;
+	return spec->shape->distribution == DISTRIBUTION_ARBITRARY ? spec->shape->tasks : 0;
 }
 
-static bool find_named_nodes(const core *self, node_filter *made, const job_request *request,
-			     bool lenient, GError **error)
+static bool find_named_nodes(const core *self, node_filter *made, const JobSpec *spec, bool lenient,
+			     GError **error)
 {
-	g_autoptr(GArray) excluded = find_nodes(self, or_empty(request->exclude),
+	g_autoptr(GArray) excluded = find_nodes(self, or_empty(spec->shape->exclude),
 						lenient || self->settings.is_nested, error);
 	for (guint i = 0; excluded && i < excluded->len; i++)
 		bitset_add(&made->excluded, g_array_index(excluded, uint32_t, i));
-	if (!excluded || !*or_empty(request->nodelist))
+	if (!excluded || !*or_empty(spec->shape->nodelist))
 		return excluded;
-	made->required = find_nodes(self, request->nodelist, false, error);
-	if (made->required && most_listed(request))
-		g_array_set_size(made->required, MIN(made->required->len, most_listed(request)));
+	made->required = find_nodes(self, spec->shape->nodelist, false, error);
+	if (made->required && most_listed(spec))
+		g_array_set_size(made->required, MIN(made->required->len, most_listed(spec)));
 	return made->required;
 }
 
-node_filter *node_filter_obtain(core *self, const job_request *request, bool lenient,
-				GError **error)
+node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, GError **error)
 {
-	if (!request->partition && !self->default_partition) {
+	if (!spec->partition && !self->default_partition) {
 		fail(error, ERROR_PARTITION, "no partition is the default; choose one with -p");
 		return NULL;
 	}
-	const char *partitions =
-		request->partition ? request->partition : self->default_partition->name;
-	const char *nodelist = or_empty(request->nodelist);
-	const char *exclude = or_empty(request->exclude);
-	const char *features = or_empty(request->constraint);
+	const char *partitions = spec->partition ? spec->partition : self->default_partition->name;
+	const char *nodelist = or_empty(spec->shape->nodelist);
+	const char *exclude = or_empty(spec->shape->exclude);
+	const char *features = or_empty(spec->constraint);
 	g_autofree char *key = g_strdup_printf(
 		"%d %u %zu %zu %zu %s%s%s%s", lenient && (*exclude || strchr(partitions, ',')),
-		most_listed(request), strlen(partitions), strlen(nodelist), strlen(exclude),
+		most_listed(spec), strlen(partitions), strlen(nodelist), strlen(exclude),
 		partitions, nodelist, exclude, features);
 	GHashTable *table = self->policy->node_filters;
 	node_filter *known = g_hash_table_lookup(table, key);
-	if (known)
+	if (known && (lenient || known->option_count))
 		return node_filter_ref(known);
 	g_autoptr(node_filter) made = g_new(node_filter, 1);
 	*made = (node_filter){ g_hash_table_ref(table), g_steal_pointer(&key), 1,
 			       .constraint_text = *features ? g_strdup(features) : NULL,
 			       .is_restricted = *features || *exclude };
 	if (!find_partitions(self, made, partitions, lenient, error) ||
-	    !find_named_nodes(self, made, request, lenient, error) ||
-	    !find_eligible(self, made, error))
-		return NULL;
-	g_hash_table_insert(table, made->key, made);
+	    !find_named_nodes(self, made, spec, lenient, error) ||
+	    !find_eligible(self, made, error)) {
+		if (!lenient)
+			return NULL;
+		made->option_count = 0;
+	}
+	g_hash_table_replace(table, made->key, made);
 	return g_steal_pointer(&made);
 }
 
@@ -178,17 +180,17 @@ void node_filters_refresh(core *self)
 	g_hash_table_foreach(self->policy->node_filters, renew, self);
 }
 
-void job_aim(job *target, uint32_t option)
+candidate candidate_of(const job *target, uint32_t option)
 {
-	node_filter *where = target->policy.node_filter;
-	if (!where)
-		return;
-	target->partition = where->options[option].partition;
-	target->eligible = where->is_restricted ? &where->options[option].eligible : NULL;
-	target->required = where->required;
-}
-
-const char *scheduler_partitions(const job *target)
-{
-	return target->policy.node_filter ? target->policy.node_filter->partition_names : NULL;
+	if (!target)
+		return (candidate){ 0 };
+	const node_filter *where = target->resolved.node_filter;
+	candidate made = { target, target->resolved.shape, .required = where->required,
+			   .constraint = &where->constraint };
+	if (option < where->option_count) {
+		made.partition = where->options[option].partition;
+		made.pool = where->is_restricted ? &where->options[option].eligible
+						 : &made.partition->nodes;
+	}
+	return made;
 }

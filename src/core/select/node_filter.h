@@ -25,19 +25,29 @@ typedef struct node_filter {
 	bool is_restricted;
 } node_filter;
 
-/* With `lenient`, partitions and excluded nodes that no longer exist are left out of a list. */
-node_filter *node_filter_obtain(core *self, const job_request *request, bool lenient,
-				GError **error);
+/* With `lenient` it does not fail: partitions and excluded nodes that no longer exist are left out,
+ * and if anything else is missing, it has no options. */
+node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, GError **error);
 node_filter *node_filter_ref(node_filter *where);
 void node_filter_unref(node_filter *where);
 /* After features or partitions have changed. */
 void node_filters_refresh(core *self);
 
-/* Makes one of its node filter's options a job's `partition` and `eligible`. A pending job with
- * several is aimed at each in turn. */
-void job_aim(job *target, uint32_t option);
+/* A job as the scheduler tries it: in one of its partitions. To ask what would happen otherwise,
+ * change a copy of this; the job stays as it is. */
+typedef struct {
+	const job *job;
+	const Shape *shape;
+	const partition *partition; /* NULL if it has none left */
+	const bitset *pool;         /* the partition's nodes, less those that are ruled out */
+	const GArray *required;
+	const constraint *constraint;
+} candidate;
 
-static inline const bitset *job_pool(const job *target)
-{
-	return target->eligible ? target->eligible : &target->partition->nodes;
-}
+/* Of a NULL job, it is all zeroes. */
+candidate candidate_of(const job *target, uint32_t option);
+
+/* A heterogeneous job's other components have one partition each. */
+#define FOR_CANDIDATES(each, leader)                                                               \
+	for (candidate(each) = *(leader); (each).job;                                              \
+	     (each) = candidate_of((each).job->next_component, 0))

@@ -3,21 +3,20 @@
 #include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
 #include "core/select/fit.h"
-#include "core/select/node_filter.h"
 
 static const node_size *size_of(const core *self, uint32_t index)
 {
 	return &((const node *)self->nodes->pdata[index])->size;
 }
 
-static layout_node offer_of(const shape *asked, const node_size *size, const free_resources *free)
+static layout_node offer_of(const Shape *asked, const node_size *size, const free_resources *free)
 {
 	if (!free->cpus || (asked->exclusive && free->cpus < size->cpus))
 		return (layout_node){ 0 };
 	return fit_offer(asked, size, free);
 }
 
-static node_request make_node_request(const shape *asked, const node_size *size,
+static node_request make_node_request(const Shape *asked, const node_size *size,
 				      const free_resources *free, const layout_node *chosen)
 {
 	node_request made = fit_node_request(asked, size, free, chosen);
@@ -25,9 +24,9 @@ static node_request make_node_request(const shape *asked, const node_size *size,
 		made.cpus = size->cpus;
 		made.gpus = free->gpus;
 	}
-	if (asked->has_memory && !asked->memory_mb)
+	if (asked->has_memory_mb && !asked->memory_mb)
 		made.memory_mb = size->memory_mb;
-	else if (asked->exclusive && asked->has_memory && asked->memory_per_cpu)
+	else if (asked->exclusive && asked->has_memory_mb && asked->memory_per_cpu)
 		made.memory_mb = MIN(asked->memory_mb * made.cpus, free->memory_mb);
 	return made;
 }
@@ -53,7 +52,7 @@ resources placement_hold(const job *target, const node *where, const node_reques
 	if (where->size.sockets == 1 && where->size.threads_per_core == 1)
 		return (resources){ pick_lowest(where, granted->cpus), granted->gpus,
 				    granted->memory_mb };
-	return (resources){ fit_pick_cpus(&target->shape, &where->size, granted, NULL,
+	return (resources){ fit_pick_cpus(target->resolved.shape, &where->size, granted, NULL,
 					  &where->used_cpus),
 			    granted->gpus, granted->memory_mb };
 }
@@ -64,9 +63,9 @@ node_request placement_request_of(const job_share *share)
 			       share->held.gpus, share->held.memory_mb };
 }
 
-static layout_goal goal_of(const job *target, uint32_t required)
+static layout_goal goal_of(const candidate *target, uint32_t required)
 {
-	const shape *asked = &target->shape;
+	const Shape *asked = target->shape;
 	const partition *where = target->partition;
 	uint32_t most = asked->max_nodes ? asked->max_nodes : UINT32_MAX;
 	layout_goal goal = fit_goal(asked, most);
@@ -79,7 +78,7 @@ static layout_goal goal_of(const job *target, uint32_t required)
 
 typedef struct {
 	const core *core;
-	const job *job;
+	const candidate *job;
 	const free_resources *available;
 	const bitset *pool, *barred;
 	GArray *nodes; /* layout_node */
@@ -92,7 +91,7 @@ static layout_node offer_at(const search *state, uint32_t index)
 	const free_resources *free = &state->available[index];
 	if (!free->cpus || (state->barred && bitset_has(state->barred, index)))
 		return (layout_node){ 0 };
-	layout_node offer = offer_of(&state->job->shape, size_of(state->core, index), free);
+	layout_node offer = offer_of(state->job->shape, size_of(state->core, index), free);
 	offer.index = index;
 	return offer;
 }
@@ -185,7 +184,7 @@ static bool choose_nodes(search *state)
 	layout_goal goal = goal_of(state->job, required);
 	if (goal.least > goal.most)
 		return false;
-	if (state->job->shape.contiguous)
+	if (state->job->shape->contiguous)
 		return choose_row(state, &goal);
 	const tiers *weights = &state->core->policy->tiers;
 	if (weights->count <= 1)
@@ -218,9 +217,9 @@ static bool deal_as_listed(GArray *nodes, const GArray *listed)
 	return true;
 }
 
-static bool deal_tasks(const job *target, GArray *nodes)
+static bool deal_tasks(const candidate *target, GArray *nodes)
 {
-	const shape *asked = &target->shape;
+	const Shape *asked = target->shape;
 	layout_deal_gpus(nodes, asked->gpus);
 	if (asked->distribution == DISTRIBUTION_ARBITRARY && target->required)
 		return deal_as_listed(nodes, target->required);
@@ -240,11 +239,11 @@ static bool deal_tasks(const job *target, GArray *nodes)
 	return true;
 }
 
-static GArray *find_within(const core *self, const job *target, const free_resources *available,
-			   const bitset *pool, const bitset *barred)
+static GArray *find_within(const core *self, const candidate *target,
+			   const free_resources *available, const bitset *pool,
+			   const bitset *barred)
 {
-	const GArray *quotas =
-		target->policy.node_filter ? target->policy.node_filter->constraint.quotas : NULL;
+	const GArray *quotas = target->constraint->quotas;
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
 	search state = { self, target, available, pool, barred, nodes };
 	bool found = add_required(&state);
@@ -257,26 +256,25 @@ static GArray *find_within(const core *self, const job *target, const free_resou
 	GArray *node_requests = g_array_sized_new(FALSE, FALSE, sizeof(node_request), nodes->len);
 	for (guint i = 0; i < nodes->len; i++) {
 		const layout_node *each = &g_array_index(nodes, layout_node, i);
-		node_request made = make_node_request(&target->shape, size_of(self, each->index),
+		node_request made = make_node_request(target->shape, size_of(self, each->index),
 						      &available[each->index], each);
 		g_array_append_val(node_requests, made);
 	}
 	return node_requests;
 }
 
-GArray *placement_find_one(const core *self, const job *target, const free_resources *available,
-			   const bitset *barred)
+GArray *placement_find_one(const core *self, const candidate *target,
+			   const free_resources *available, const bitset *barred)
 {
 	if (!target->partition)
 		return NULL;
-	const GArray *choices =
-		target->policy.node_filter ? target->policy.node_filter->constraint.choices : NULL;
+	const GArray *choices = target->constraint->choices;
 	if (!choices || !choices->len)
-		return find_within(self, target, available, job_pool(target), barred);
+		return find_within(self, target, available, target->pool, barred);
 	GArray *node_requests = NULL;
 	for (guint i = 0; !node_requests && i < choices->len; i++) {
 		g_auto(bitset) pool = { 0 };
-		bitset_add_all(&pool, job_pool(target));
+		bitset_add_all(&pool, target->pool);
 		nodes_intersect(&pool, &g_array_index(choices, node_group, i).nodes);
 		node_requests = find_within(self, target, available, &pool, barred);
 	}
@@ -312,16 +310,20 @@ static void free_node_requests(void *node_requests)
 }
 
 /* Components with less choice go first: named nodes, then whole nodes or GPUs, then the rest. */
-static int turn_of(const job *component)
+static int turn_of(const candidate *component)
 {
 	if (component->required)
 		return 0;
-	const shape *asked = &component->shape;
-	return component->eligible || asked->exclusive || gpus_are_asked(asked) ? 1 : 2;
+	const Shape *asked = component->shape;
+	return component->job->resolved.node_filter->is_restricted || asked->exclusive ||
+			       gpus_are_asked(asked)
+		       ? 1
+		       : 2;
 }
 
-static bool place_components(const core *self, const job *leader, const free_resources *available,
-			     const bitset *barred, bool apart, GPtrArray *found)
+static bool place_components(const core *self, const candidate *leader,
+			     const free_resources *available, const bitset *barred, bool apart,
+			     GPtrArray *found)
 {
 	g_autofree free_resources *left =
 		g_memdup2(available, self->nodes->len * sizeof(free_resources));
@@ -329,15 +331,16 @@ static bool place_components(const core *self, const job *leader, const free_res
 	if (barred)
 		bitset_add_all(&avoided, barred);
 	g_ptr_array_set_size(found, 0);
-	g_ptr_array_set_size(found, (int)leader->het_size);
+	g_ptr_array_set_size(found, (int)leader->job->het_size);
 	for (int turn = 0; turn <= 2; turn++) {
-		FOR_COMPONENTS (each, leader) {
-			if (turn_of(each) != turn)
+		FOR_CANDIDATES(each, leader)
+		{
+			if (turn_of(&each) != turn)
 				continue;
-			GArray *node_requests = placement_find_one(self, each, left, &avoided);
+			GArray *node_requests = placement_find_one(self, &each, left, &avoided);
 			if (!node_requests)
 				return false;
-			found->pdata[each->het_offset] = node_requests;
+			found->pdata[each.job->het_offset] = node_requests;
 			placement_take(self, left, node_requests);
 			if (apart)
 				add_claimed(&avoided, node_requests);
@@ -346,12 +349,12 @@ static bool place_components(const core *self, const job *leader, const free_res
 	return true;
 }
 
-GPtrArray *placement_find(const core *self, const job *leader, const free_resources *available,
-			  const bitset *barred)
+GPtrArray *placement_find(const core *self, const candidate *leader,
+			  const free_resources *available, const bitset *barred)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(free_node_requests);
 	bool fits = false;
-	if (leader->het_size) {
+	if (leader->job->het_size) {
 		/* Components share a node only if they must. */
 		fits = place_components(self, leader, available, barred, true, found) ||
 		       place_components(self, leader, available, barred, false, found);
@@ -362,33 +365,34 @@ GPtrArray *placement_find(const core *self, const job *leader, const free_resour
 	return fits ? g_steal_pointer(&found) : NULL;
 }
 
-void placement_usable_nodes(const core *self, const job *leader, bitset *reach)
+void placement_usable_nodes(const core *self, const candidate *leader, bitset *reach)
 {
 	const free_resources *empty = (const free_resources *)self->capacities->data;
 	g_autoptr(GPtrArray) at_best = placement_find(self, leader, empty, &self->unusable);
-	for (const job *each = leader; at_best && each; each = each->next_component) {
-		const GArray *node_requests = at_best->pdata[each->het_offset];
-		if (each->required && node_requests->len <= each->required->len) {
+	if (!at_best)
+		return;
+	FOR_CANDIDATES(each, leader)
+	{
+		const GArray *node_requests = at_best->pdata[each.job->het_offset];
+		if (each.required && node_requests->len <= each.required->len) {
 			add_claimed(reach, node_requests);
 			continue;
 		}
-		for (int at = -1;
-		     (at = nodes_next(job_pool(each), &self->unusable, at + 1)) >= 0;) {
-			if (offer_of(&each->shape, size_of(self, (uint32_t)at), &empty[at])
-				    .capacity)
+		for (int at = -1; (at = nodes_next(each.pool, &self->unusable, at + 1)) >= 0;) {
+			if (offer_of(each.shape, size_of(self, (uint32_t)at), &empty[at]).capacity)
 				bitset_add(reach, (uint32_t)at);
 		}
 	}
 }
 
 /* With its other nodes taking as little as they can. */
-static node_request most_of_component(const job *target, const node *where,
+static node_request most_of_component(const candidate *target, const node *where,
 				      const free_resources *empty)
 {
-	const shape *asked = &target->shape;
+	const Shape *asked = target->shape;
 	layout_goal goal = goal_of(target, 0);
 	layout_node offer = offer_of(asked, &where->size, empty);
-	if (!offer.capacity || !bitset_has(job_pool(target), where->index))
+	if (!offer.capacity || !bitset_has(target->pool, where->index))
 		return (node_request){ 0 };
 	uint32_t others = goal.least - 1;
 	bool fills = asked->tasks_per_node || asked->tasks_per_socket;
@@ -398,24 +402,24 @@ static node_request most_of_component(const job *target, const node *where,
 	return make_node_request(asked, &where->size, empty, &offer);
 }
 
-node_request placement_most_on(const core *self, const job *leader, const node *where,
+node_request placement_most_on(const core *self, const candidate *leader, const node *where,
 			       const free_resources *free)
 {
 	const free_resources *empty =
 		&g_array_index(self->capacities, free_resources, where->index);
 	node_request sum = { where->index };
-	FOR_COMPONENTS (each, leader) {
-		node_request most = most_of_component(each, where, empty);
-		uint64_t suitable =
-			gpus_suitable(&each->shape, &where->size, free->gpus & ~sum.gpus);
+	FOR_CANDIDATES(each, leader)
+	{
+		node_request most = most_of_component(&each, where, empty);
+		uint64_t suitable = gpus_suitable(each.shape, &where->size, free->gpus & ~sum.gpus);
 		uint32_t gpus = gpus_count(most.gpus);
 		sum.cpus += most.cpus;
 		sum.memory_mb += most.memory_mb;
 		if (gpus && gpus_count(suitable) >= gpus)
-			sum.gpus |= gpus_choose(&each->shape, &where->size, suitable, gpus);
+			sum.gpus |= gpus_choose(each.shape, &where->size, suitable, gpus);
 		else if (gpus)
 			sum.gpus |=
-				most.gpus | gpus_suitable(&each->shape, &where->size, empty->gpus);
+				most.gpus | gpus_suitable(each.shape, &where->size, empty->gpus);
 	}
 	return sum;
 }

@@ -5,24 +5,25 @@
 #include "core/internal.h"
 #include "core/resource/free_resources.h"
 #include "core/resource/gpus.h"
+#include "core/select/node_filter.h"
 
 /* For each component in order, a GArray of node requests in node order; NULL unless they all fit.
  */
-GPtrArray *placement_find(const core *self, const job *leader, const free_resources *available,
-			  const bitset *barred);
+GPtrArray *placement_find(const core *self, const candidate *leader,
+			  const free_resources *available, const bitset *barred);
 /* The same for one component alone. */
-GArray *placement_find_one(const core *self, const job *target, const free_resources *available,
-			   const bitset *barred);
+GArray *placement_find_one(const core *self, const candidate *target,
+			   const free_resources *available, const bitset *barred);
 
 void placement_take(const core *self, free_resources *available, const GArray *node_requests);
 void placement_give_back(const core *self, free_resources *available, const GArray *node_requests);
 
 /* Adds the usable nodes of which a job could have a part: none, if it could not run even when they
  * are all empty. */
-void placement_usable_nodes(const core *self, const job *leader, bitset *reach);
+void placement_usable_nodes(const core *self, const candidate *leader, bitset *reach);
 /* The most that a job could take of one node. Its GPUs are free ones if there are enough, and
  * otherwise all that would suit it. */
-node_request placement_most_on(const core *self, const job *leader, const node *where,
+node_request placement_most_on(const core *self, const candidate *leader, const node *where,
 			       const free_resources *free);
 
 /* The very CPUs and GPUs for a node request that fits on the node now. */
@@ -30,4 +31,4 @@ resources placement_hold(const job *target, const node *where, const node_reques
 node_request placement_request_of(const job_share *share);
 
 /* Says what was asked and what exists, for a job that fits nowhere. Returns false. */
-bool placement_explain(const core *self, const job *target, GError **error);
+bool placement_explain(const core *self, const candidate *target, GError **error);

@@ -2,13 +2,12 @@
 #include <inttypes.h>
 
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "core/select/fit.h"
 #include "core/select/placement.h"
 
 typedef struct {
 	const step_request *request;
-	shape shape;               /* with what it inherits */
+	Shape shape;               /* with what it inherits */
 	GArray *listed;            /* places in the job's shares, as the node list gives them */
 	bitset required, excluded; /* the same places, as sets */
 } step_search;
@@ -47,8 +46,8 @@ static uint64_t memory_bound_mb(const job_share *share)
 
 static bool fills(const step_search *search)
 {
-	const shape *asked = &search->shape;
-	return search->request->fill && !asked->tasks && !asked->tasks_per_node &&
+	const Shape *asked = &search->shape;
+	return search->request->spec->fill && !asked->tasks && !asked->tasks_per_node &&
 	       !asked->overcommit;
 }
 
@@ -58,14 +57,14 @@ static free_resources available_in(const step_search *search, const job_share *s
 	resources pool = share->held;
 	pool.memory_mb = memory_bound_mb(share);
 	return free_resources_of(&share->node->size, &pool,
-				 now && !search->request->overlap ? &share->busy : NULL);
+				 now && !search->request->spec->overlap ? &share->busy : NULL);
 }
 
 static layout_node offer_of(const step_search *search, uint32_t place, bool now)
 {
 	const job_share *share = &search->request->job->shares[place];
 	free_resources free = available_in(search, share, now);
-	bool needs_all = !search->request->exact || fills(search);
+	bool needs_all = !search->request->spec->exact || fills(search);
 	if (needs_all && free.cpus < bitset_count(&share->held.cpus))
 		return (layout_node){ 0 };
 	layout_node offer = fit_offer(&search->shape, &share->node->size, &free);
@@ -76,7 +75,7 @@ static layout_node offer_of(const step_search *search, uint32_t place, bool now)
 /* With no node count a step spreads over all of its job's nodes. */
 static layout_goal goal_of(const step_search *search, uint32_t usable)
 {
-	const shape *asked = &search->shape;
+	const Shape *asked = &search->shape;
 	layout_goal goal = fit_goal(asked, asked->max_nodes ? asked->max_nodes : usable);
 	if (asked->min_nodes)
 		goal.least = MIN(asked->min_nodes, goal.most);
@@ -102,7 +101,7 @@ static bool deal_as_listed(const step_search *search, GArray *nodes)
 
 static bool deal_tasks(const step_search *search, GArray *nodes)
 {
-	const shape *asked = &search->shape;
+	const Shape *asked = &search->shape;
 	layout_deal_gpus(nodes, asked->gpus);
 	if (asked->distribution == DISTRIBUTION_ARBITRARY)
 		return deal_as_listed(search, nodes);
@@ -124,8 +123,8 @@ static GArray *choose(const step_search *search, bool now)
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
 	uint32_t usable = 0;
 	for (int pass = 0; pass < 2; pass++) {
-		for (uint32_t i = pass ? search->request->relative : 0; i < owner->share_count;
-		     i++) {
+		for (uint32_t i = pass ? search->request->spec->relative : 0;
+		     i < owner->share_count; i++) {
 			bool required = bitset_has(&search->required, i);
 			if (required != (pass == 0))
 				continue;
@@ -178,12 +177,12 @@ static bool explain_gpus(const step_search *search, GError **error)
 static bool explain_unsatisfiable(const step_search *search, GError **error)
 {
 	const job *owner = search->request->job;
-	const shape *asked = &search->shape;
+	const Shape *asked = &search->shape;
 	uint32_t nodes = 0;
 	uint32_t cpus = 0;
 	uint32_t threads = 0;
 	uint64_t memory_mb = 0;
-	for (uint32_t i = search->request->relative; i < owner->share_count; i++) {
+	for (uint32_t i = search->request->spec->relative; i < owner->share_count; i++) {
 		const job_share *share = &owner->shares[i];
 		if (share->released || bitset_has(&search->excluded, i))
 			continue;
@@ -222,7 +221,7 @@ static bool explain_unsatisfiable(const step_search *search, GError **error)
 static void fill_share(const step_search *search, step_share *share, const layout_node *chosen)
 {
 	const step_request *request = search->request;
-	const shape *asked = &search->shape;
+	const Shape *asked = &search->shape;
 	job_share *of = &request->job->shares[chosen->index];
 	const node_size *size = &of->node->size;
 	share->of = of;
@@ -237,9 +236,10 @@ static void fill_share(const step_search *search, step_share *share, const layou
 		made.cpus = CLAMP(seen * asked->cpus_per_gpu, made.cpus, free.cpus);
 		share->held.memory_mb += MIN(seen * asked->memory_per_gpu_mb, free.memory_mb);
 	}
-	if (request->exact)
-		share->held.cpus = fit_pick_task_cpus(asked, size, &made, &of->held.cpus,
-						      request->overlap ? NULL : &of->busy.cpus);
+	if (request->spec->exact)
+		share->held.cpus =
+			fit_pick_task_cpus(asked, size, &made, &of->held.cpus,
+					   request->spec->overlap ? NULL : &of->busy.cpus);
 	else
 		bitset_add_all(&share->held.cpus, &of->held.cpus);
 }
@@ -276,20 +276,18 @@ static bool prepare(const core *self, step_search *search, GError **error)
 {
 	const step_request *request = search->request;
 	const job *owner = request->job;
-	shape *asked = &search->shape;
-	asked->overcommit |= owner->shape.overcommit;
+	Shape *asked = &search->shape;
+	asked->overcommit |= owner->resolved.shape->overcommit;
 	/* All of the memory, for a step, is whatever its job has. */
-	asked->has_memory = asked->memory_mb > 0;
+	asked->has_memory_mb = asked->memory_mb > 0;
 	if (!asked->threads_per_core)
-		asked->threads_per_core = owner->shape.threads_per_core;
-	if (asked->over_sockets == DISTRIBUTION_DEFAULT)
-		asked->over_sockets = owner->shape.over_sockets;
-	if (asked->tasks > JOB_MAX_TASKS)
-		return fail(error, ERROR_TOO_MANY_CPUS, "a step has at most %u tasks",
-			    JOB_MAX_TASKS);
-	if (!find_places(self, owner, request->nodelist, true, search->listed, &search->required,
-			 error) ||
-	    !find_places(self, owner, request->exclude, false, NULL, &search->excluded, error))
+		asked->threads_per_core = owner->resolved.shape->threads_per_core;
+	if (asked->socket_distribution == DISTRIBUTION_DEFAULT)
+		asked->socket_distribution = owner->resolved.shape->socket_distribution;
+	if (!find_places(self, owner, request->spec->shape->nodelist, true, search->listed,
+			 &search->required, error) ||
+	    !find_places(self, owner, request->spec->shape->exclude, false, NULL, &search->excluded,
+			 error))
 		return false;
 	if (asked->distribution != DISTRIBUTION_ARBITRARY)
 		return true;
@@ -341,13 +339,11 @@ static step *place(core *self, step_search *search, GError **error)
 	}
 	if (!check_agents(request->job, nodes, error))
 		return NULL;
-	step *made = step_new(request->job, 0, request->details, nodes->len);
-	made->overlap = request->overlap;
-	made->no_kill = request->no_kill;
-	made->time_limit_s = request->time_limit_s;
+	step *made = step_new(request->job, 0, request->spec, nodes->len);
+	made->request_id = g_strdup(request->request_id);
 	for (guint i = 0; i < nodes->len; i++)
 		fill_share(search, &made->shares[i], &g_array_index(nodes, layout_node, i));
-	if (request->wants_ports && !reserve_ports(self, made, request->ports, error))
+	if (request->spec->has_ports && !reserve_ports(self, made, request->spec->ports, error))
 		g_clear_pointer(&made, step_free);
 	return made;
 }
@@ -355,7 +351,7 @@ static step *place(core *self, step_search *search, GError **error)
 step *step_place(core *self, const step_request *request, GError **error)
 {
 	g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	step_search search = { .request = request, .shape = request->shape, .listed = listed };
+	step_search search = { request, shape_normalize(request->spec->shape), listed };
 	step *made = place(self, &search, error);
 	bitset_clear(&search.required);
 	bitset_clear(&search.excluded);

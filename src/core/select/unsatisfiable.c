@@ -22,7 +22,7 @@ static void survey_clear(survey *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey, survey_clear)
 
-static void survey_gpus(survey *self, const shape *asked, const node_size *size)
+static void survey_gpus(survey *self, const Shape *asked, const node_size *size)
 {
 	self->gpu_nodes++;
 	self->all_gpus += size->gpus;
@@ -34,11 +34,10 @@ static void survey_gpus(survey *self, const shape *asked, const node_size *size)
 		g_ptr_array_add(self->kinds, g_steal_pointer(&kind));
 }
 
-static survey survey_of(const core *self, const job *target)
+static survey survey_of(const core *self, const candidate *target)
 {
-	const bitset *pool = target->eligible ? target->eligible : &target->partition->nodes;
 	survey made = { target->partition->name, .kinds = g_ptr_array_new_with_free_func(g_free) };
-	for (int at = -1; (at = bitset_next(pool, at + 1)) >= 0;) {
+	for (int at = -1; (at = bitset_next(target->pool, at + 1)) >= 0;) {
 		const node_size *size = &((const node *)self->nodes->pdata[at])->size;
 		made.nodes++;
 		made.all_cpus += size->cpus;
@@ -50,22 +49,23 @@ static survey survey_of(const core *self, const job *target)
 		made.cores_per_socket = MAX(made.cores_per_socket,
 					    size->cpus / size->sockets / size->threads_per_core);
 		if (size->gpus)
-			survey_gpus(&made, &target->shape, size);
+			survey_gpus(&made, target->shape, size);
 	}
 	return made;
 }
 
-static bool fits_without_gpus(const core *self, const job *target)
+static bool fits_without_gpus(const core *self, const candidate *target)
 {
-	job plain = *target;
-	plain.shape.gpus = plain.shape.gpus_per_node = plain.shape.gpus_per_task = 0;
-	plain.shape.tasks_per_gpu = 0;
+	Shape fewer = *target->shape;
+	fewer.gpus = fewer.gpus_per_node = fewer.gpus_per_task = fewer.tasks_per_gpu = 0;
+	candidate plain = *target;
+	plain.shape = &fewer;
 	g_autoptr(GArray) node_requests = placement_find_one(
 		self, &plain, (const free_resources *)self->capacities->data, NULL);
 	return node_requests != NULL;
 }
 
-static bool explain_gpus(const survey *found, const shape *asked, GError **error)
+static bool explain_gpus(const survey *found, const Shape *asked, GError **error)
 {
 	g_autofree char *phrase = gpus_phrase(asked);
 	if (!found->all_gpus)
@@ -86,7 +86,7 @@ static bool explain_gpus(const survey *found, const shape *asked, GError **error
 		    phrase, found->name, found->all_gpus, found->gpu_nodes, kinds->str);
 }
 
-static bool explain_tasks(const survey *found, const shape *asked, GError **error)
+static bool explain_tasks(const survey *found, const Shape *asked, GError **error)
 {
 	uint64_t task_cpus = MAX(asked->cpus_per_task, 1);
 	if (!asked->overcommit && asked->tasks * task_cpus > found->all_cpus)
@@ -109,9 +109,9 @@ static bool explain_tasks(const survey *found, const shape *asked, GError **erro
 		    found->nodes, found->name, found->largest.cpus, found->largest.memory_mb);
 }
 
-bool placement_explain(const core *self, const job *target, GError **error)
+bool placement_explain(const core *self, const candidate *target, GError **error)
 {
-	const shape *asked = &target->shape;
+	const Shape *asked = target->shape;
 	g_auto(survey) found = survey_of(self, target);
 	uint64_t task_memory_mb =
 		asked->memory_mb * (asked->memory_per_cpu ? MAX(asked->cpus_per_task, 1) : 1);

@@ -106,11 +106,15 @@ static const ending *first_ending(const replayer *self)
 
 static bool submit(replayer *self, const trace_job *next, GError **error)
 {
-	job_request request = { .shape = { .cpus_per_task = next->processors / self->grain },
-				.time_limit_s = next->limit_s };
+	Shape needs = SHAPE__INIT;
+	needs.cpus_per_task = next->processors / self->grain;
+	JobSpec spec = JOB_SPEC__INIT;
+	spec.name = spec.user_name = "nobody";
+	spec.shape = &needs;
+	spec.time_limit_s = next->limit_s;
 	return core_submit(self->core,
 			   &(submission){ .owner = OWNER_NOBODY,
-					  .components = &request,
+					  .components = &(JobSpec *){ &spec },
 					  .component_count = 1 },
 			   error);
 }

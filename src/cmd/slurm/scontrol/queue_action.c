@@ -7,6 +7,7 @@
 #include "cmd/common/listing/target.h"
 #include "cmd/slurm/scontrol/record.h"
 #include "core/states.h"
+#include "spec/update.h"
 
 #define READY_POLL_US 100000
 
@@ -54,14 +55,14 @@ static bool put_first(scontrol *self, const GPtrArray *jobs, const JobRecord *jo
 	}
 	if (job->priority > best)
 		return true;
-	UpdateJob request = UPDATE_JOB__INIT;
-	request.target = target;
+	UpdateJob *request = update_new(self->pool);
+	request->target = target;
 	int64_t nice = job->spec->nice - (best + 1 - job->priority);
 	if (job->spec->priority)
-		message_set(&request, priority, (uint32_t)MIN(best + 1, UINT32_MAX));
+		*(uint32_t *)update_add(request, "priority") = (uint32_t)MIN(best + 1, UINT32_MAX);
 	else
-		message_set(&request, nice, (int32_t)MAX(nice, -JOB_MAX_NICE));
-	return act_on_jobs(self, MESSAGE(UPDATE_JOB, update_job, &request));
+		*(int32_t *)update_add(request, "nice") = (int32_t)MAX(nice, -JOB_MAX_NICE);
+	return act_on_jobs(self, MESSAGE(UPDATE_JOB, update_job, request));
 }
 
 static bool move_to_top(scontrol *self, Target *target)

@@ -5,9 +5,12 @@
 
 #include "base/duration.h"
 #include "base/number.h"
+#include "spec/update.h"
 
 void *update_field(const update_key *key, void *change)
 {
+	if (key->path)
+		return update_add(*(UpdateJob **)change, key->path);
 	if (key->presence)
 		G_STRUCT_MEMBER(protobuf_c_boolean, change, key->presence) = true;
 	return G_STRUCT_MEMBER_P(change, key->field);

@@ -12,7 +12,9 @@ struct update_key {
 	/* Reports its own errors. */
 	bool (*set)(const update_key *key, void *change, const char *value);
 	size_t field, presence; /* offsets in the change, for the setters that serve several keys */
-	bool relative;          /* takes KEY+=VALUE and KEY-=VALUE, as KEY=+VALUE and KEY=-VALUE */
+	const char
+		*path; /* instead, of a job's field: the change then starts with an UpdateJob * */
+	bool relative; /* takes KEY+=VALUE and KEY-=VALUE, as KEY=+VALUE and KEY=-VALUE */
 };
 
 #define UPDATE_FIELD(type, name) offsetof(type, name), offsetof(type, has_##name)

@@ -1,4 +1,4 @@
-/* The bounds of what users send, whichever program sent it. The check follows the schema, so a new
+/* The check follows the schema, so a new
  * field of text has a limit from its first day. The core relies on the bounds of the numbers:
  * within them, its products of counts cannot overflow. */
 #include <inttypes.h>
@@ -9,7 +9,11 @@
 #include "base/duration.h"
 #include "base/limits.h"
 #include "base/size.h"
-#include "controller/rpc/rpc.h"
+#include "core/states.h"
+#include "node/launch/bind.h"
+#include "node/launch/gpu_bind.h"
+#include "spec/update.h"
+#include "spec/validate.h"
 
 #define ACCOUNT_MAX_BYTES 255
 #define TIME_MAX_US (INT64_C(10000) * 366 * 24 * 3600 * SECOND_US)
@@ -67,12 +71,9 @@ static const struct {
 	{ "min_cores_per_socket", 0, NODE_MAX_CPUS },
 	{ "gpus", 0, JOB_MAX_GPUS },
 	{ "gpus_per_node", 0, NODE_MAX_GPUS },
-	{ "per_node", 0, NODE_MAX_GPUS },
 	{ "gpus_per_socket", 0, NODE_MAX_GPUS },
 	{ "gpus_per_task", 0, NODE_MAX_GPUS },
 	{ "memory_mb", 0, SIZE_MAX_MB },
-	{ "memory_per_node_mb", 0, SIZE_MAX_MB },
-	{ "memory_per_cpu_mb", 0, SIZE_MAX_MB },
 	{ "memory_per_gpu_mb", 0, SIZE_MAX_MB },
 	{ "distribution", 0, DISTRIBUTION_ARBITRARY },
 	{ "socket_distribution", 0, DISTRIBUTION_ARBITRARY },
@@ -140,8 +141,77 @@ static bool check_shape(const Shape *asked, GError **error)
 {
 	if (asked->max_nodes && asked->max_nodes < asked->min_nodes)
 		return fail(error, ERROR_INVALID, "max_nodes is less than min_nodes");
+	if (asked->distribution == DISTRIBUTION_ARBITRARY && !(asked->nodelist && *asked->nodelist))
+		return fail(error, ERROR_INVALID,
+			    "the arbitrary distribution needs a node list or a host file");
+	g_auto(gpu_bind) binding = { 0 };
+	if (asked->gpu_bind && !gpu_bind_parse(&binding, asked->gpu_bind, error))
+		return false;
 	return asked->distribution != DISTRIBUTION_PLANE || asked->plane_size ||
 	       fail(error, ERROR_INVALID, "the plane distribution needs a plane_size");
+}
+
+static bool check_tasks(const TaskSpec *tasks, GError **error)
+{
+	g_auto(bind_spec) cpus = { 0 };
+	g_auto(bind_spec) memory = { 0 };
+	return bind_parse(&cpus, BIND_CPUS, tasks->cpu_bind, error) &&
+	       bind_parse(&memory, BIND_MEMORY, tasks->mem_bind, error);
+}
+
+static bool check_size(const void *spec, GError **error)
+{
+	size_t size = protobuf_c_message_get_packed_size(spec);
+	return size <= JOB_SPEC_MAX_BYTES ||
+	       fail(error, ERROR_INVALID,
+		    "its options and arguments take %zu bytes, and the limit is %zu", size,
+		    JOB_SPEC_MAX_BYTES);
+}
+
+static bool check_job(const JobSpec *spec, GError **error)
+{
+	if (spec->time_limit_s > 0 && spec->time_min_s > spec->time_limit_s)
+		return fail(error, ERROR_TIME_MIN, "--time-min is longer than --time");
+	return check_size(spec, error);
+}
+
+static bool check_count(size_t components, GError **error)
+{
+	return (components >= 1 && components <= JOB_MAX_COMPONENTS) ||
+	       fail(error, ERROR_INVALID, "a job or a step has 1 to %u components",
+		    JOB_MAX_COMPONENTS);
+}
+
+static bool check_submit(const Submit *request, GError **error)
+{
+	if (!check_count(request->n_components, error))
+		return false;
+	bool needs_script = request->owner == OWNER_SCRIPT && !request->test_only;
+	if (!*request->request_id ||
+	    (needs_script && (!request->has_script || !request->components[0]->batch)))
+		return fail(error, ERROR_PROTOCOL, "the submission is malformed");
+	return (request->script.len <= SCRIPT_MAX_BYTES &&
+		request->environment.len <= ENVIRONMENT_MAX_BYTES) ||
+	       fail(error, ERROR_INVALID, "the script or the environment is too large");
+}
+
+/* What the fields of one message have to be together. */
+static bool check_whole(const void *message, GError **error)
+{
+	const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
+	if (type == &shape__descriptor)
+		return check_shape(message, error);
+	if (type == &task_spec__descriptor)
+		return check_tasks(message, error);
+	if (type == &job_spec__descriptor)
+		return check_job(message, error);
+	if (type == &step_spec__descriptor)
+		return check_size(message, error);
+	if (type == &create_step__descriptor)
+		return check_count(((const CreateStep *)message)->n_parts, error);
+	if (type == &update_job__descriptor)
+		return update_check(message, error);
+	return type != &submit__descriptor || check_submit(message, error);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no message contains itself */
@@ -165,7 +235,12 @@ static bool check_fields(const void *message, bool with_numbers, GError **error)
 				return false;
 		}
 	}
-	return type != &shape__descriptor || check_shape(message, error);
+	return check_whole(message, error);
+}
+
+bool validate_spec(const JobSpec *spec, GError **error)
+{
+	return check_fields(spec, true, error);
 }
 
 bool validate_request(const Message *request, size_t size, GError **error)

@@ -1,6 +1,7 @@
 /* What a request made by hand may hold. */
-#include "base/limits.h"
-#include "controller/rpc/rpc.h"
+#include "core/states.h"
+#include "spec/update.h"
+#include "spec/validate.h"
 #include "unit.h"
 
 /* The same shape is tried in a submission and in a step. `why` is NULL if it is to be accepted. */
@@ -15,6 +16,8 @@ static void assert_verdict(Shape *asked, const char *why)
 	submit->components = &spec;
 	create->parts = &part;
 	submit->n_components = create->n_parts = 1;
+	submit->request_id = "1";
+	submit->test_only = true;
 	const Message *requests[] = { MESSAGE(SUBMIT, submit, submit),
 				      MESSAGE(CREATE_STEP, create_step, create) };
 	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
@@ -25,7 +28,7 @@ static void assert_verdict(Shape *asked, const char *why)
 	}
 }
 
-static void a_count_may_reach_its_limit_and_no_more(void **state)
+TEST(a_count_may_reach_its_limit_and_no_more)
 {
 	Shape asked = SHAPE__INIT;
 	asked.cpus_per_task = NODE_MAX_CPUS;
@@ -34,7 +37,7 @@ static void a_count_may_reach_its_limit_and_no_more(void **state)
 	assert_verdict(&asked, "cpus_per_task is 2147483648, and must be from 0 to 8192");
 }
 
-static void every_number_of_a_shape_has_a_range(void **state)
+TEST(every_number_of_a_shape_has_a_range)
 {
 	g_autoptr(arena) pool = arena_new();
 	for (unsigned i = 0; i < shape__descriptor.n_fields; i++) {
@@ -56,7 +59,7 @@ static void every_number_of_a_shape_has_a_range(void **state)
 	}
 }
 
-static void a_shape_must_agree_with_itself(void **state)
+TEST(a_shape_must_agree_with_itself)
 {
 	Shape asked = SHAPE__INIT;
 	asked.distribution = DISTRIBUTION_PLANE;
@@ -66,12 +69,24 @@ static void a_shape_must_agree_with_itself(void **state)
 	assert_verdict(&asked, "max_nodes is less than min_nodes");
 }
 
-int main(void)
+TEST(an_update_changes_only_the_fields_that_it_names_and_may)
 {
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_count_may_reach_its_limit_and_no_more),
-		cmocka_unit_test(every_number_of_a_shape_has_a_range),
-		cmocka_unit_test(a_shape_must_agree_with_itself),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	g_autoptr(arena) pool = arena_new();
+	JobSpec *spec = update_new(pool)->changes;
+	spec->comment = spec->wckey = "old";
+	UpdateJob *update = update_new(pool);
+	*(char **)update_add(update, "comment") = "";
+	*(uint32_t *)update_add(update, "shape.min_cpus") = 2;
+	update->changes->wckey = "unnamed";
+	assert_true(update_check(update, NULL));
+	const JobSpec *changed = update_apply(update, spec, pool);
+	assert_true(!changed->comment && changed->shape->has_min_cpus &&
+		    changed->shape->min_cpus == 2);
+	assert_true(changed->wckey == spec->wckey && spec->comment && !spec->shape->min_cpus);
+
+	char *refused[] = { "user_name", "groups", "shape", "shape.", "batch.argv", "name.x", "" };
+	for (size_t i = 0; i < G_N_ELEMENTS(refused); i++) {
+		update->fields[0] = refused[i];
+		assert_false(update_check(update, NULL));
+	}
 }
