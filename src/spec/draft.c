@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "base/timestamp.h"
 #include "spec/inputs.h"
-#include "spec/paths.h"
 #include "spec/typography.h"
 
 void draft_begin(draft *self, request_component *component)
@@ -99,6 +98,36 @@ bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, ui
 	refusal_set(self->why, REFUSAL_ERROR, "Invalid numeric value \"%s\" for --%s.", value,
 		    self->current->option->name);
 	return refusal_hint(self->why, "give a whole number from %u to %u", min, max);
+}
+
+/* Marks the field as present. */
+static void *field_of_row(draft *self)
+{
+	const option_row *row = self->current->option;
+	void *owner = row->into.owner ? G_STRUCT_MEMBER(void *, self, row->into.owner) : self;
+	if (row->into.presence)
+		G_STRUCT_MEMBER(protobuf_c_boolean, owner, row->into.presence) = true;
+	return G_STRUCT_MEMBER_P(owner, row->into.member);
+}
+
+bool draft_set_text(draft *self, const char *value)
+{
+	*(char **)field_of_row(self) = draft_text(self, value);
+	return true;
+}
+
+bool draft_set_flag(draft *self, const char *value)
+{
+	if (self->current->option->into.size == sizeof(bool))
+		*(bool *)field_of_row(self) = true;
+	else
+		*(protobuf_c_boolean *)field_of_row(self) = true;
+	return true;
+}
+
+bool draft_set_count(draft *self, const char *value)
+{
+	return draft_number(self, value, 1, self->current->option->most, field_of_row(self));
 }
 
 bool draft_time(draft *self, const char *value, int64_t *when_us)

@@ -72,6 +72,19 @@ void draft_reject(draft *self, const char *sentence);
 
 void draft_warn(draft *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The functions of the rows that only set a field, which one of these macros names: as INTO(job,
+ * comment) is draft->job->comment. A count is from 1 to the row's `most`. */
+bool draft_set_text(draft *self, const char *value);
+bool draft_set_flag(draft *self, const char *value);
+bool draft_set_count(draft *self, const char *value);
+#define OWNER_OF(owner) __typeof__(*((draft *)NULL)->owner)
+#define MEMBER_OF(type, member) offsetof(type, member), sizeof(__typeof__(((type *)NULL)->member))
+#define INTO(owner, member) .into = { offsetof(draft, owner), MEMBER_OF(OWNER_OF(owner), member) }
+#define INTO_OPTIONAL(owner, member)                                                               \
+	.into = { offsetof(draft, owner), MEMBER_OF(OWNER_OF(owner), member),                      \
+		  offsetof(OWNER_OF(owner), has_##member) }
+#define INTO_DRAFT(member) .into = { 0, MEMBER_OF(draft, member) }
+
 /* These read the value of the setting being applied. */
 bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, uint32_t *number);
 bool draft_time(draft *self, const char *value, int64_t *when_us);
@@ -93,9 +106,10 @@ static inline bool draft_is_step(const draft *self)
 	return self->request->job_id != 0;
 }
 
-/* binding.c */
-bool binding_set_cpus(draft *self, const char *value);
-bool binding_set_memory(draft *self, const char *value);
+/* table_tasks.c */
+/* Replaces the tasks' resource limits by the submitter's. `names` is a list, "ALL" or "NONE"; NULL
+ * is "ALL". */
+bool propagate_limits(draft *self, const char *names, GError **error);
 
 /* finish.c */
 /* The component's argv is set. */
@@ -104,7 +118,7 @@ bool finish_component(draft *self);
 /* hosts.c */
 bool hosts_resolve(draft *self);
 
-/* gpus.c */
+/* table_gpus.c */
 /* Puts the GPU options into the shape, with the counts of nodes and tasks that follow from them.
  * A step that `starts_ranks` is mpirun's daemon, which needs all that the job has on its node. */
 bool gpus_resolve(draft *self, bool starts_ranks);

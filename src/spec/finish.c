@@ -8,8 +8,6 @@
 #include "base/limits.h"
 #include "mpi/wireup.h"
 #include "spec/inputs.h"
-#include "spec/paths.h"
-#include "spec/propagate.h"
 #include "spec/validate.h"
 
 static void settle_counts(draft *self)
@@ -190,7 +188,7 @@ static bool describe_submitter(draft *self)
 	job->user_name = arena_strdup(self->pool, self->context->user);
 	self->tasks->umask = current_umask(self);
 	if (!self->tasks->limits)
-		propagate_limits(self->context, self->pool, NULL, self->tasks, NULL);
+		propagate_limits(self, NULL, NULL);
 	return true;
 }
 

@@ -1,5 +1,5 @@
-/* Settings from the submitter's variables: the input variables that the table names, and for srun
- * those that describe its job. */
+/* What comes from the submitter's variables and folder. Settings come from the input variables that
+ * the table names, and for srun those that describe its job. */
 #pragma once
 
 #include "spec/table.h"
@@ -29,3 +29,13 @@ const char *inputs_job_id(const request_context *context);
 bool inputs_in_step(const request_context *context);
 /* As a switch is read from a variable: empty, "yes" or a number other than 0. */
 bool inputs_is_on(const char *value);
+
+/* Paths in options. The results live in the arena. */
+/* Taken from the current folder, whose name is the physical one, as in Slurm: $PWD only passes on
+ * with the environment. Fails if that folder is gone. */
+char *paths_absolute(const request_context *context, arena *pool, const char *path, GError **error);
+
+/* Expands a leading "~/", as a shell does not after "--output=". In a file name pattern, the home
+ * folder's own "%" are escaped. */
+const char *paths_expand_home(const request_context *context, arena *pool, const char *path,
+			      bool is_pattern);

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "spec/paths.h"
+#include "spec/inputs.h"
 
 static char *search_path(const char *search, const char *name)
 {

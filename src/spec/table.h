@@ -1,7 +1,8 @@
 /* The options of sbatch, salloc and srun. The table drives the command line, #SBATCH lines, the
  * input variables and --help, and a test holds docs/compatibility.md to it.
  *
- * It has a section for each table_*.c file, where an option is one row and one small function. */
+ * Its sections are in the table_*.c files, where an option is one row, and a small function unless
+ * it only sets a field. */
 #pragma once
 
 #include "base/scanner.h"
@@ -37,6 +38,11 @@ typedef struct {
 	const char *variables;
 	const char *help;  /* for a row with no function: why, or what to use instead */
 	const char *alias; /* an old spelling */
+	/* For the functions that serve many rows (draft.h). */
+	struct {
+		size_t owner, member, size, presence;
+	} into;
+	uint32_t most;
 } option_row;
 
 typedef struct {

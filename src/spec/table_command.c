@@ -11,30 +11,6 @@ static bool set_wrap(draft *self, const char *value)
 	return true;
 }
 
-static bool set_ignore_pbs(draft *self, const char *value)
-{
-	self->ignore_pbs = true;
-	return true;
-}
-
-static bool set_parsable(draft *self, const char *value)
-{
-	self->request->parsable = true;
-	return true;
-}
-
-static bool set_wait_for_job(draft *self, const char *value)
-{
-	self->request->wait = true;
-	return true;
-}
-
-static bool set_test_only(draft *self, const char *value)
-{
-	self->request->test_only = true;
-	return true;
-}
-
 /* As in Slurm, 1 means at once, and 0 takes the option back. */
 static bool set_immediate(draft *self, const char *value)
 {
@@ -42,12 +18,6 @@ static bool set_immediate(draft *self, const char *value)
 	if (value && !draft_number(self, value, 0, INT32_MAX, &seconds))
 		return false;
 	self->request->immediate_s = seconds > 1 ? (int)seconds : (int)seconds - 1;
-	return true;
-}
-
-static bool set_no_shell(draft *self, const char *value)
-{
-	self->request->no_shell = true;
 	return true;
 }
 
@@ -77,18 +47,6 @@ static bool set_wait_for_tasks(draft *self, const char *value)
 	return draft_number(self, value, 0, INT32_MAX, &self->request->wait_s);
 }
 
-static bool set_quit_on_interrupt(draft *self, const char *value)
-{
-	self->request->quit_on_interrupt = true;
-	return true;
-}
-
-static bool set_disable_status(draft *self, const char *value)
-{
-	self->request->disable_status = true;
-	return true;
-}
-
 static bool set_volume(draft *self, bool quiet)
 {
 	if (draft_clashes(self, &self->volume)) {
@@ -114,18 +72,19 @@ static bool set_verbose(draft *self, const char *value)
 static const option_row rows[] = {
 	{ "wrap", 0, "=COMMAND", SBATCH, AT_ONCE, set_wrap, NULL,
 	  "submit this shell command instead of a script" },
-	{ "ignore-pbs", 0, "", SBATCH, CARRIES, set_ignore_pbs, "SBATCH_IGNORE_PBS",
-	  "take #PBS and #BSUB lines for comments" },
-	{ "parsable", 0, "", SBATCH, CARRIES, set_parsable, NULL,
-	  "print the job id alone; with --clusters, ID;CLUSTER" },
-	{ "wait", 'W', "", SBATCH, CARRIES, set_wait_for_job, "SBATCH_WAIT",
-	  "wait for the job to end, and exit as it did" },
-	{ "test-only", 0, "", SBATCH | SRUN, CARRIES, set_test_only, NULL,
-	  "say when and where the job would start, and submit nothing" },
+	{ "ignore-pbs", 0, "", SBATCH, CARRIES, draft_set_flag, "SBATCH_IGNORE_PBS",
+	  "take #PBS and #BSUB lines for comments", INTO_DRAFT(ignore_pbs) },
+	{ "parsable", 0, "", SBATCH, CARRIES, draft_set_flag, NULL,
+	  "print the job id alone; with --clusters, ID;CLUSTER", INTO(request, parsable) },
+	{ "wait", 'W', "", SBATCH, CARRIES, draft_set_flag, "SBATCH_WAIT",
+	  "wait for the job to end, and exit as it did", INTO(request, wait) },
+	{ "test-only", 0, "", SBATCH | SRUN, CARRIES, draft_set_flag, NULL,
+	  "say when and where the job would start, and submit nothing", INTO(request, test_only) },
 	{ "immediate", 'I', "[=SECONDS]", SALLOC | SRUN, CARRIES, set_immediate, "*_IMMEDIATE",
 	  "give up unless the resources are free at once, or within this time" },
-	{ "no-shell", 0, "", SALLOC, CARRIES, set_no_shell, NULL,
-	  "return once the allocation is granted, and leave it for 'srun --jobid'" },
+	{ "no-shell", 0, "", SALLOC, CARRIES, draft_set_flag, NULL,
+	  "return once the allocation is granted, and leave it for 'srun --jobid'",
+	  INTO(request, no_shell) },
 	{ "kill-command", 'K', "[=SIGNAL]", SALLOC, CARRIES, set_kill_command, "SALLOC_KILL_CMD",
 	  "signal the command when the allocation is revoked (TERM)" },
 	{ "jobid", 0, "=ID", SRUN, CARRIES, set_job_id, "SLURM_JOB_ID SLURM_JOBID",
@@ -134,10 +93,11 @@ static const option_row rows[] = {
 	  "SLURM_KILL_BAD_EXIT", "end the step when a task fails" },
 	{ "wait", 'W', "=SECONDS", SRUN, CARRIES, set_wait_for_tasks, "SLURM_WAIT",
 	  "end the step this long after its first task has ended" },
-	{ "quit-on-interrupt", 0, "", SRUN, CARRIES, set_quit_on_interrupt, NULL,
-	  "end the step on the first Ctrl-C" },
-	{ "disable-status", 'X', "", SRUN, CARRIES, set_disable_status, "SLURM_DISABLE_STATUS",
-	  "pass Ctrl-C on to the tasks, rather than show their state" },
+	{ "quit-on-interrupt", 0, "", SRUN, CARRIES, draft_set_flag, NULL,
+	  "end the step on the first Ctrl-C", INTO(request, quit_on_interrupt) },
+	{ "disable-status", 'X', "", SRUN, CARRIES, draft_set_flag, "SLURM_DISABLE_STATUS",
+	  "pass Ctrl-C on to the tasks, rather than show their state",
+	  INTO(request, disable_status) },
 	{ "quiet", 'Q', "", ALL_COMMANDS, CARRIES, set_quiet, NULL, "say nothing but errors" },
 	{ "verbose", 'v', "", ALL_COMMANDS, CARRIES, set_verbose, "*_DEBUG",
 	  "say more, starting with each option and where it came from" },

@@ -55,12 +55,6 @@ static bool set_nodes(draft *self, const char *value)
 	return true;
 }
 
-static bool set_use_min_nodes(draft *self, const char *value)
-{
-	self->use_min_nodes = true;
-	return true;
-}
-
 static bool set_tasks(draft *self, const char *value)
 {
 	note_origin(self, INHERITED_TASKS);
@@ -139,18 +133,6 @@ static bool set_tasks_per_socket(draft *self, const char *value)
 	       draft_number(self, value, 1, NODE_MAX_TASKS, &self->shape->tasks_per_socket);
 }
 
-static bool set_tasks_per_core(draft *self, const char *value)
-{
-	self->shape->has_tasks_per_core = true;
-	return draft_number(self, value, 1, NODE_MAX_TASKS, &self->shape->tasks_per_core);
-}
-
-static bool set_min_cpus(draft *self, const char *value)
-{
-	self->shape->has_min_cpus = true;
-	return draft_number(self, value, 1, NODE_MAX_CPUS, &self->shape->min_cpus);
-}
-
 static bool set_sockets(draft *self, const char *value)
 {
 	self->shape->has_min_sockets = true;
@@ -177,18 +159,6 @@ static bool set_node_layout(draft *self, const char *value)
 	return true;
 }
 
-static bool set_contiguous(draft *self, const char *value)
-{
-	message_set(self->shape, contiguous, true);
-	return true;
-}
-
-static bool set_spread(draft *self, const char *value)
-{
-	message_set(self->shape, spread, true);
-	return true;
-}
-
 static bool set_nodelist(draft *self, const char *value)
 {
 	bool is_file = strchr(value, '/');
@@ -201,12 +171,6 @@ static bool set_nodefile(draft *self, const char *value)
 {
 	self->nodelist = NULL;
 	self->nodefile = draft_text(self, value);
-	return true;
-}
-
-static bool set_exclude(draft *self, const char *value)
-{
-	self->exclude = draft_text(self, value);
 	return true;
 }
 
@@ -238,18 +202,6 @@ static bool set_exclusive(draft *self, const char *value)
 static bool set_overlap(draft *self, const char *value)
 {
 	return set_sharing(self, false);
-}
-
-static bool set_exact(draft *self, const char *value)
-{
-	self->component->exact = true;
-	return true;
-}
-
-static bool set_overcommit(draft *self, const char *value)
-{
-	self->shape->overcommit = true;
-	return true;
 }
 
 static bool set_plane(draft *self, const char *size)
@@ -338,8 +290,8 @@ static bool set_het_group(draft *self, const char *value)
 
 static const option_row rows[] = {
 	{ "nodes", 'N', "=MIN[-MAX]", ALL_COMMANDS, 0, set_nodes, NULL, "number of nodes" },
-	{ "use-min-nodes", 0, "", ALL_COMMANDS, 0, set_use_min_nodes, "*_USE_MIN_NODES",
-	  "take the lower end of a range of nodes" },
+	{ "use-min-nodes", 0, "", ALL_COMMANDS, 0, draft_set_flag, "*_USE_MIN_NODES",
+	  "take the lower end of a range of nodes", INTO_DRAFT(use_min_nodes) },
 	{ "ntasks", 'n', "=N", ALL_COMMANDS, 0, set_tasks, NULL, "number of tasks" },
 	{ "ntasks-per-node", 0, "=N", ALL_COMMANDS, 0, set_tasks_per_node, NULL,
 	  "tasks on each node; with --ntasks, the most", "tasks-per-node" },
@@ -358,33 +310,35 @@ static const option_row rows[] = {
 	  "SBATCH_MEM_PER_CPU SALLOC_MEM_PER_CPU", "memory for each CPU" },
 	{ "ntasks-per-socket", 0, "=N", ALL_COMMANDS, 0, set_tasks_per_socket,
 	  "SLURM_NTASKS_PER_SOCKET", "at most N tasks on each socket" },
-	{ "ntasks-per-core", 0, "=N", ALL_COMMANDS, 0, set_tasks_per_core, "SLURM_NTASKS_PER_CORE",
-	  "at most N tasks on each core" },
-	{ "mincpus", 0, "=N", ALL_COMMANDS, 0, set_min_cpus, NULL, "at least N CPUs on each node" },
+	{ "ntasks-per-core", 0, "=N", ALL_COMMANDS, 0, draft_set_count, "SLURM_NTASKS_PER_CORE",
+	  "at most N tasks on each core", INTO_OPTIONAL(shape, tasks_per_core),
+	  .most = NODE_MAX_TASKS },
+	{ "mincpus", 0, "=N", ALL_COMMANDS, 0, draft_set_count, NULL,
+	  "at least N CPUs on each node", INTO_OPTIONAL(shape, min_cpus), .most = NODE_MAX_CPUS },
 	{ "sockets-per-node", 0, "=N", ALL_COMMANDS, 0, set_sockets, NULL,
 	  "only nodes with at least N sockets" },
 	{ "cores-per-socket", 0, "=N", ALL_COMMANDS, 0, set_cores, NULL,
 	  "only nodes with at least N cores in a socket" },
 	{ "extra-node-info", 'B', "=S[:C[:T]]", ALL_COMMANDS, 0, set_node_layout, NULL,
 	  "those two and --threads-per-core at once; * is any number" },
-	{ "contiguous", 0, "", ALL_COMMANDS, 0, set_contiguous, NULL,
-	  "take nodes that are neighbours in the config" },
-	{ "spread-job", 0, "", ALL_COMMANDS, 0, set_spread, "*_SPREAD_JOB",
-	  "spread the tasks over as many nodes as there is room on" },
+	{ "contiguous", 0, "", ALL_COMMANDS, 0, draft_set_flag, NULL,
+	  "take nodes that are neighbours in the config", INTO_OPTIONAL(shape, contiguous) },
+	{ "spread-job", 0, "", ALL_COMMANDS, 0, draft_set_flag, "*_SPREAD_JOB",
+	  "spread the tasks over as many nodes as there is room on", INTO_OPTIONAL(shape, spread) },
 	{ "nodelist", 'w', "=NODES", ALL_COMMANDS, IS_PATH, set_nodelist, NULL,
 	  "nodes that must be used, such as n[1-4]; with a '/', a file that lists them" },
 	{ "nodefile", 'F', "=FILE", ALL_COMMANDS, IS_PATH, set_nodefile, NULL,
 	  "a file that lists nodes that must be used" },
-	{ "exclude", 'x', "=NODES", ALL_COMMANDS, CARRIES | IS_PATH, set_exclude, NULL,
-	  "nodes that must not be used; with a '/', a file that lists them" },
+	{ "exclude", 'x', "=NODES", ALL_COMMANDS, CARRIES | IS_PATH, draft_set_text, NULL,
+	  "nodes that must not be used; with a '/', a file that lists them", INTO_DRAFT(exclude) },
 	{ "exclusive", 0, "[=MODE]", ALL_COMMANDS, 0, set_exclusive, "*_EXCLUSIVE",
 	  "share no node with another job; on a step, the same as --exact" },
-	{ "exact", 0, "", SRUN, 0, set_exact, "SLURM_EXACT",
-	  "give the step only the CPUs that its tasks ask for" },
+	{ "exact", 0, "", SRUN, 0, draft_set_flag, "SLURM_EXACT",
+	  "give the step only the CPUs that its tasks ask for", INTO(component, exact) },
 	{ "overlap", 0, "", SRUN, 0, set_overlap, "SLURM_OVERLAP",
 	  "share CPUs, memory and GPUs with the job's other steps" },
-	{ "overcommit", 'O', "", ALL_COMMANDS, 0, set_overcommit, "*_OVERCOMMIT",
-	  "allow more tasks than CPUs" },
+	{ "overcommit", 'O', "", ALL_COMMANDS, 0, draft_set_flag, "*_OVERCOMMIT",
+	  "allow more tasks than CPUs", INTO(shape, overcommit) },
 	{ "distribution", 'm', "=METHOD", ALL_COMMANDS, SET_BY_STEP, set_distribution,
 	  "SBATCH_DISTRIBUTION SLURM_DISTRIBUTION",
 	  "how ranks go to nodes: block, cyclic, plane=N, or arbitrary for the order of "

@@ -4,9 +4,9 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "mpi/wireup.h"
+#include "node/launch/bind.h"
 #include "spec/draft.h"
-#include "spec/paths.h"
-#include "spec/propagate.h"
+#include "spec/inputs.h"
 
 #define MAX_LOGIN_TIMEOUT_S 3600
 
@@ -68,18 +68,6 @@ static bool set_open_mode(draft *self, const char *value)
 	       draft_invalid(self, "give append or truncate");
 }
 
-static bool set_label(draft *self, const char *value)
-{
-	self->streams->label = true;
-	return true;
-}
-
-static bool set_unbuffered(draft *self, const char *value)
-{
-	self->streams->unbuffered = true;
-	return true;
-}
-
 static bool set_pty(draft *self, const char *value)
 {
 	self->request->pty = true;
@@ -93,18 +81,6 @@ static bool set_x11(draft *self, const char *value)
 		return draft_unsupported(self, "--x11 alone serves every node of the step");
 	self->request->x11 = true;
 	return !value || !strcmp(value, "all") || draft_invalid(self, "write --x11 alone");
-}
-
-static bool set_export(draft *self, const char *value)
-{
-	self->export = draft_text(self, value);
-	return true;
-}
-
-static bool set_export_file(draft *self, const char *value)
-{
-	self->export_file = draft_text(self, value);
-	return true;
 }
 
 /* [SECONDS][S|L] */
@@ -125,19 +101,94 @@ static bool set_get_user_env(draft *self, const char *value)
 			     MAX_LOGIN_TIMEOUT_S);
 }
 
-static bool set_preserve_environment(draft *self, const char *value)
+/* Adds to `chosen`, which has a bit for each of the limits. */
+static bool choose_limits(const char *name, unsigned *chosen)
 {
-	self->request->preserve_environment = true;
+	if (g_str_has_prefix(name, "RLIMIT_"))
+		name += strlen("RLIMIT_");
+	unsigned named = 0;
+	for (size_t i = 0; i < RLIMIT_KIND_COUNT; i++) {
+		if (!strcmp(name, rlimit_kinds[i].name) || !strcmp(name, "ALL"))
+			named |= 1U << i;
+	}
+	*chosen |= named;
+	return named || !strcmp(name, "NONE");
+}
+
+bool propagate_limits(draft *self, const char *names, GError **error)
+{
+	TaskSpec *tasks = self->tasks;
+	g_autofree char *upper = g_ascii_strup(names && *names ? names : "ALL", -1);
+	g_auto(GStrv) listed = g_strsplit(upper, ",", -1);
+	unsigned chosen = 0;
+	for (char **name = listed; *name; name++) {
+		if (!choose_limits(*name, &chosen))
+			return fail(error, ERROR_INVALID,
+				    "'%s' is not ALL, NONE, AS, CORE, CPU, DATA, FSIZE, MEMLOCK, "
+				    "NOFILE, NPROC, RSS or STACK",
+				    *name);
+	}
+	tasks->limits = arena_array(self->pool, ResourceLimit *, RLIMIT_KIND_COUNT);
+	tasks->n_limits = 0;
+	for (size_t i = 0; i < RLIMIT_KIND_COUNT; i++) {
+		if (!(chosen & 1U << i))
+			continue;
+		ResourceLimit *limit = message_new(self->pool, resource_limit);
+		limit->name = (char *)rlimit_kinds[i].name;
+		limit->soft = self->context->limits[i];
+		tasks->limits[tasks->n_limits++] = limit;
+	}
 	return true;
 }
 
 static bool set_propagate(draft *self, const char *value)
 {
 	g_autoptr(GError) error = NULL;
-	if (propagate_limits(self->context, self->pool, value, self->tasks, &error))
+	if (propagate_limits(self, value, &error))
 		return true;
 	refusal_set(self->why, REFUSAL_ERROR, "--propagate=%s is not valid.", value);
 	return refusal_hint(self->why, "%s", error->message);
+}
+
+static const struct {
+	const char *variable;
+	refusal_kind kind;
+	const char *hint;
+} subjects[] = {
+	[BIND_CPUS] = { "SLURM_CPU_BIND", REFUSAL_ERROR,
+			"give a type such as cores, or a list such as map_cpu:0,2 or "
+			"mask_cpu:0x3*2,0xc; --cpu-bind=help names them all" },
+	[BIND_MEMORY] = { "SLURM_MEM_BIND", REFUSAL_VALUE,
+			  "give none, local or rank, or a list such as map_mem:0,1 or "
+			  "mask_mem:0x1*2,0x2; verbose and prefer may come first" },
+};
+
+static bool set_binding(draft *self, bind_subject subject, const char *value, char **text)
+{
+	g_auto(bind_spec) spec = { 0 };
+	g_autoptr(GError) error = NULL;
+	if (!bind_parse(&spec, subject, value, &error)) {
+		refusal_set(self->why, subjects[subject].kind, "%s", error->message);
+		return refusal_hint(self->why, "%s", subjects[subject].hint);
+	}
+	/* A variable that only asks for the report holds for whatever type the options name. */
+	bool always_verbose =
+		!g_strcmp0(inputs_get(self->context, subjects[subject].variable), "verbose");
+	*text = always_verbose && spec.type != BIND_DEFAULT
+			? arena_adopt(self->pool, g_strconcat("verbose,", value, NULL))
+			: draft_text(self, value);
+	return true;
+}
+
+static bool set_cpu_bind(draft *self, const char *value)
+{
+	self->cpu_bind_origin = self->current->origin;
+	return set_binding(self, BIND_CPUS, value, &self->tasks->cpu_bind);
+}
+
+static bool set_memory_bind(draft *self, const char *value)
+{
+	return set_binding(self, BIND_MEMORY, value, &self->tasks->mem_bind);
 }
 
 static bool set_mpi(draft *self, const char *value)
@@ -167,30 +218,6 @@ static bool set_mpi(draft *self, const char *value)
 				    "give pmix, pmi2, mpich1_p4 or none; with no --mpi, a "
 				    "program finds the one that it speaks");
 	}
-	return true;
-}
-
-static bool set_external_launcher(draft *self, const char *value)
-{
-	self->external_launcher = true;
-	return true;
-}
-
-static bool set_multi_prog(draft *self, const char *value)
-{
-	self->multi_prog = true;
-	return true;
-}
-
-static bool set_task_prolog(draft *self, const char *value)
-{
-	self->tasks->task_prolog = draft_text(self, value);
-	return true;
-}
-
-static bool set_task_epilog(draft *self, const char *value)
-{
-	self->tasks->task_epilog = draft_text(self, value);
 	return true;
 }
 
@@ -244,47 +271,49 @@ static const option_row rows[] = {
 	  "standard input, in the same way (all)" },
 	{ "open-mode", 0, "=append|truncate", SBATCH | SRUN, CARRIES | OF_SCRIPT, set_open_mode,
 	  "*_OPEN_MODE", "append to output files, or truncate them" },
-	{ "label", 'l', "", SRUN, CARRIES | SET_BY_STEP, set_label, "SLURM_LABELIO",
-	  "start each line of output with its task's rank" },
-	{ "unbuffered", 'u', "", SRUN, CARRIES, set_unbuffered, "SLURM_UNBUFFEREDIO",
-	  "pass output on without waiting for whole lines" },
+	{ "label", 'l', "", SRUN, CARRIES | SET_BY_STEP, draft_set_flag, "SLURM_LABELIO",
+	  "start each line of output with its task's rank", INTO(streams, label) },
+	{ "unbuffered", 'u', "", SRUN, CARRIES, draft_set_flag, "SLURM_UNBUFFEREDIO",
+	  "pass output on without waiting for whole lines", INTO(streams, unbuffered) },
 	{ "pty", 0, "", SRUN, CARRIES, set_pty, NULL, "give task 0 a terminal" },
 	{ "x11", 0, "[=all]", SALLOC | SRUN, CARRIES, set_x11, "SRUN_X11",
 	  "let the tasks draw on your display" },
-	{ "export", 0, "=LIST", SBATCH | SRUN, CARRIES | OF_SCRIPT, set_export,
+	{ "export", 0, "=LIST", SBATCH | SRUN, CARRIES | OF_SCRIPT, draft_set_text,
 	  "SBATCH_EXPORT SRUN_EXPORT_ENV SLURM_EXPORT_ENV",
-	  "which variables to pass on: ALL, NONE, NIL, or [ALL,]NAME[=VALUE],..." },
-	{ "export-file", 0, "=FILE|FD", SBATCH, CARRIES | OF_SCRIPT | IS_PATH, set_export_file,
-	  NULL, "pass on the NAME=VALUE strings in this file, each ended by a NUL" },
+	  "which variables to pass on: ALL, NONE, NIL, or [ALL,]NAME[=VALUE],...",
+	  INTO_DRAFT(export) },
+	{ "export-file", 0, "=FILE|FD", SBATCH, CARRIES | OF_SCRIPT | IS_PATH, draft_set_text, NULL,
+	  "pass on the NAME=VALUE strings in this file, each ended by a NUL",
+	  INTO_DRAFT(export_file) },
 	{ "get-user-env", 0, "[=SECONDS]", SBATCH, CARRIES | OF_SCRIPT, set_get_user_env,
 	  "SBATCH_GET_USER_ENV", "add the variables that your login shell sets" },
-	{ "preserve-env", 'E', "", SRUN, CARRIES, set_preserve_environment, NULL,
-	  "leave SLURM_NTASKS and SLURM_NNODES as they are" },
+	{ "preserve-env", 'E', "", SRUN, CARRIES, draft_set_flag, NULL,
+	  "leave SLURM_NTASKS and SLURM_NNODES as they are", INTO(request, preserve_environment) },
 	{ "propagate", 0, "[=LIMITS]", SBATCH | SRUN, CARRIES | OF_SCRIPT, set_propagate, NULL,
 	  "which of your resource limits to pass on: ALL (the default), NONE, or such as "
 	  "STACK,CORE" },
-	{ "cpu-bind", 0, "=[verbose,]TYPE", SRUN, SET_BY_STEP | EXPLAINS, binding_set_cpus,
+	{ "cpu-bind", 0, "=[verbose,]TYPE", SRUN, SET_BY_STEP | EXPLAINS, set_cpu_bind,
 	  "SLURM_CPU_BIND",
 	  "bind tasks to CPUs: none, threads, cores, sockets, ldoms, spread, rank, rank_ldom, "
 	  "map_cpu:LIST, mask_cpu:LIST, map_ldom:LIST or mask_ldom:LIST; a LIST has a number or a "
 	  "hexadecimal mask for each of a node's tasks, and ITEM*N repeats one",
 	  "cpu_bind" },
-	{ "mem-bind", 0, "=[verbose,]TYPE", ALL_COMMANDS, SET_BY_STEP | EXPLAINS,
-	  binding_set_memory, "*_MEM_BIND",
+	{ "mem-bind", 0, "=[verbose,]TYPE", ALL_COMMANDS, SET_BY_STEP | EXPLAINS, set_memory_bind,
+	  "*_MEM_BIND",
 	  "bind tasks to memory: none, local, rank, map_mem:LIST or mask_mem:LIST; after prefer, "
 	  "other memory is used when that is full",
 	  "mem_bind" },
 	{ "mpi", 0, "=pmix|pmi2|mpich1_p4|none", SRUN, CARRIES, set_mpi, "SLURM_MPI_TYPE",
 	  "offer only this way to wire up MPI; --mpi=list names them" },
-	{ "external-launcher", 0, "", SRUN, CARRIES, set_external_launcher,
-	  "SLURM_EXTERNAL_LAUNCHER",
-	  "the tasks are the daemons of mpirun: they share all of the job's resources" },
-	{ "multi-prog", 0, "", SRUN, 0, set_multi_prog, NULL,
-	  "COMMAND is a file whose lines are RANKS PROGRAM [ARGUMENTS]" },
-	{ "task-prolog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, set_task_prolog,
-	  "SLURM_TASK_PROLOG", "run this before each task" },
-	{ "task-epilog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, set_task_epilog,
-	  "SLURM_TASK_EPILOG", "run this after each task" },
+	{ "external-launcher", 0, "", SRUN, CARRIES, draft_set_flag, "SLURM_EXTERNAL_LAUNCHER",
+	  "the tasks are the daemons of mpirun: they share all of the job's resources",
+	  INTO_DRAFT(external_launcher) },
+	{ "multi-prog", 0, "", SRUN, 0, draft_set_flag, NULL,
+	  "COMMAND is a file whose lines are RANKS PROGRAM [ARGUMENTS]", INTO_DRAFT(multi_prog) },
+	{ "task-prolog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, draft_set_text,
+	  "SLURM_TASK_PROLOG", "run this before each task", INTO(tasks, task_prolog) },
+	{ "task-epilog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, draft_set_text,
+	  "SLURM_TASK_EPILOG", "run this after each task", INTO(tasks, task_epilog) },
 	{ "prolog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, set_prolog, "SLURM_PROLOG",
 	  "run this here before the step, with COMMAND as its arguments" },
 	{ "epilog", 0, "=PROGRAM", SRUN, CARRIES | IS_PATH, set_epilog, "SLURM_EPILOG",
