@@ -125,3 +125,13 @@ physics|ann|1||7|8|high,normal"
 	scontrol update JobId=2 Account=other
 	equal "$(squeue -h -q tiny -o '%i %a')" '2 other'
 }
+
+@test "a default QOS is still a default after a restart" {
+	sacctmgr -i add qos quick
+	sacctmgr -i add account lab DefaultQOS=quick
+	sleeper -H
+	kill_daemon controller
+	slipway up
+	scontrol update JobId=1 Account=lab
+	equal "$(squeue -h -o '%a %q')" 'lab quick'
+}

@@ -139,3 +139,26 @@ field() {
 	equal "$(tail -n 1 rest)" 301
 	(($(wc -l <rest) < 300))
 }
+
+@test "a job that has ended is requeued with the time limit that it asked for" {
+	cluster_up --nodes 1
+	submit -t 10 --wrap 'sleep 600'
+	submit -t 10 --exclusive --wrap true
+	sbatch -W -t 120 --time-min=5 --wrap true
+	contains "$(sacct -nXP -j 3 -o Timelimit)" 00:09:
+	scontrol requeuehold 3
+	equal "$(squeue -h -j 3 -o %l)" 2:00:00
+}
+
+@test "a hold on a running job outlasts a restart, and counts when it is requeued" {
+	cluster_up
+	submit --wrap 'sleep 600'
+	await_state 1 RUNNING
+	scontrol hold 1
+	kill_daemon controller
+	slipway up
+	(($(squeue -h -o %Q) > 0))
+	scontrol requeue 1
+	await_state 1 PENDING
+	equal "$(squeue -h -o '%r %Q')" 'JobHeldAdmin 0'
+}
