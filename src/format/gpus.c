@@ -67,36 +67,6 @@ cell asked_gpu_bind(const row *at)
 	return bind ? cell_printf(at, "gpu:%s", bind) : NO_CELL;
 }
 
-static cell if_given(const row *at, uint32_t count)
-{
-	return count ? cell_number(at, count) : NO_CELL;
-}
-
-cell asked_sockets(const row *at)
-{
-	return if_given(at, shape_of(at)->min_sockets);
-}
-
-cell asked_cores(const row *at)
-{
-	return if_given(at, shape_of(at)->min_cores_per_socket);
-}
-
-cell asked_tasks_per_socket(const row *at)
-{
-	return if_given(at, shape_of(at)->tasks_per_socket);
-}
-
-cell asked_tasks_per_core(const row *at)
-{
-	return if_given(at, shape_of(at)->tasks_per_core);
-}
-
-cell asked_contiguous(const row *at)
-{
-	return cell_number(at, shape_of(at)->contiguous);
-}
-
 uint64_t gpus_requested(const JobRecord *job)
 {
 	Shape counts = shape_normalize(job->spec->shape);

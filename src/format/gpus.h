@@ -1,4 +1,4 @@
-/* GPUs and sockets in the listings: what a job or a step has asked for, and what is held. */
+/* GPUs in the listings: what a job or a step has asked for, and what is held. */
 #pragma once
 
 #include "format/field.h"
@@ -11,12 +11,6 @@ cell asked_gpus_per_task(const row *at);
 cell asked_cpus_per_gpu(const row *at);
 cell asked_memory_per_gpu(const row *at);
 cell asked_gpu_bind(const row *at); /* "gpu:closest" */
-
-cell asked_sockets(const row *at);
-cell asked_cores(const row *at);
-cell asked_tasks_per_socket(const row *at);
-cell asked_tasks_per_core(const row *at);
-cell asked_contiguous(const row *at);
 
 /* The fewest that the job can have. */
 uint64_t gpus_requested(const JobRecord *job);
