@@ -39,7 +39,8 @@ slipway_module(shepherd FILES node/shepherd/*
 	LINK slipway_launch slipway_mpi PkgConfig::JANSSON util)
 slipway_module(format LINK slipway_launch PkgConfig::JANSSON)
 slipway_module(spec LINK slipway_launch slipway_mpi)
-slipway_module(cmd LINK slipway_format slipway_spec slipway_launch slipway_energy slipway_mpi PkgConfig::JANSSON)
+slipway_module(client LINK slipway_wire slipway_config)
+slipway_module(cmd LINK slipway_client slipway_format slipway_spec slipway_launch slipway_energy slipway_mpi PkgConfig::JANSSON)
 
 add_executable(slipway cmd/main.c)
 target_link_libraries(slipway slipway_cmd)

@@ -1,7 +1,6 @@
 #include "wire/frame.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -77,65 +76,48 @@ Message *frame_decode(arena *pool, const void *data, size_t size, GError **error
 	return NULL;
 }
 
-/* After a read or a write that has moved nothing: whether to try again. */
-static bool may_go_on(int fd, ssize_t result, short events, const frame_waiter *waiter,
-		      GError **error)
+/* For a read or a write that has moved nothing. */
+static bool fail_as_broken(ssize_t result, GError **error)
 {
-	if (result < 0 && errno == EAGAIN && waiter)
-		return waiter->wait(waiter->context, fd, events, error);
 	return fail(error, ERROR_UNREACHABLE, "%s",
 		    result < 0 ? g_strerror(errno) : "the connection was closed");
 }
 
-bool frame_send_waiting(int socket, const Message *message, const frame_waiter *waiter,
-			GError **error)
+bool frame_send(int socket, const Message *message, GError **error)
 {
 	g_autoptr(GBytes) frame = frame_encode(message);
 	ProtobufCBinaryData bytes = message_bytes(frame);
 	for (size_t done = 0; done < bytes.len;) {
 		ssize_t sent = TEMP_FAILURE_RETRY(
 			send(socket, bytes.data + done, bytes.len - done, MSG_NOSIGNAL));
-		if (sent > 0)
-			done += (size_t)sent;
-		else if (!may_go_on(socket, sent, POLLOUT, waiter, error))
-			return false;
+		if (sent <= 0)
+			return fail_as_broken(sent, error);
+		done += (size_t)sent;
 	}
 	return true;
 }
 
-bool frame_send(int socket, const Message *message, GError **error)
-{
-	return frame_send_waiting(socket, message, NULL, error);
-}
-
-static bool read_exactly(int fd, uint8_t *data, size_t size, const frame_waiter *waiter,
-			 GError **error)
+static bool read_exactly(int fd, uint8_t *data, size_t size, GError **error)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t got = TEMP_FAILURE_RETRY(read(fd, data + done, size - done));
-		if (got > 0)
-			done += (size_t)got;
-		else if (!may_go_on(fd, got, POLLIN, waiter, error))
-			return false;
+		if (got <= 0)
+			return fail_as_broken(got, error);
+		done += (size_t)got;
 	}
 	return true;
-}
-
-Message *frame_receive_waiting(int fd, const frame_waiter *waiter, arena *pool, GError **error)
-{
-	uint8_t header[FRAME_HEADER_BYTES];
-	size_t size = 0;
-	if (!read_exactly(fd, header, sizeof(header), waiter, error) ||
-	    !frame_measure(header, &size, error))
-		return NULL;
-	g_autofree uint8_t *frame = g_malloc(size);
-	memcpy(frame, header, sizeof(header));
-	if (!read_exactly(fd, frame + sizeof(header), size - sizeof(header), waiter, error))
-		return NULL;
-	return frame_decode(pool, frame, size, error);
 }
 
 Message *frame_receive(int fd, arena *pool, GError **error)
 {
-	return frame_receive_waiting(fd, NULL, pool, error);
+	uint8_t header[FRAME_HEADER_BYTES];
+	size_t size = 0;
+	if (!read_exactly(fd, header, sizeof(header), error) ||
+	    !frame_measure(header, &size, error))
+		return NULL;
+	g_autofree uint8_t *frame = g_malloc(size);
+	memcpy(frame, header, sizeof(header));
+	if (!read_exactly(fd, frame + sizeof(header), size - sizeof(header), error))
+		return NULL;
+	return frame_decode(pool, frame, size, error);
 }

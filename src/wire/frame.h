@@ -18,13 +18,3 @@ Message *frame_decode(arena *pool, const void *data, size_t size, GError **error
 /* For a blocking descriptor. A link that breaks is ERROR_UNREACHABLE. */
 bool frame_send(int socket, const Message *message, GError **error);
 Message *frame_receive(int fd, arena *pool, GError **error);
-
-/* The same for a socket that does not block. Where it would, `wait` is called with poll's events,
- * and returns when they have come, or fails. */
-typedef struct {
-	bool (*wait)(void *context, int socket, short events, GError **error);
-	void *context;
-} frame_waiter;
-bool frame_send_waiting(int socket, const Message *message, const frame_waiter *waiter,
-			GError **error);
-Message *frame_receive_waiting(int fd, const frame_waiter *waiter, arena *pool, GError **error);

@@ -51,7 +51,7 @@ job_link *allocation_connect(request *asked, job_owner owner)
 	if (!controller)
 		return NULL;
 	if (asked->immediate_s == 0)
-		client_never_wait(controller);
+		client_limit(controller, 0, TIME_NEVER);
 	job_link *to = job_link_new(uv_default_loop(), controller);
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		job_link_catch(to, signals[i]);

@@ -3,18 +3,13 @@
 #include <signal.h>
 
 #include "base/loop.h"
-#include "wire/link.h"
-
-#define RETRY_PAUSE_MS 200
 
 struct job_link {
 	uv_loop_t *loop;
 	client *controller;
-	wire_link *link;
 	arena *request_pool;
-	Message *request;
-	bool retry_forever;
-	loop_timer *retry, *timeout, *answer_timer;
+	loop_watch *watch; /* of the client's socket, which stays the client's */
+	loop_timer *due, *timeout;
 	GPtrArray *signals;
 	GQueue events;
 	event *current;
@@ -40,86 +35,43 @@ static void add_event(job_link *self, event added)
 	uv_stop(self->loop);
 }
 
-static void start_answer_timer(job_link *self)
+/* Before the client is used, since that may close its socket. */
+static void stop_watching(job_link *self)
 {
-	if (self->link && !self->retry_forever)
-		loop_timer_after(self->answer_timer, (uint64_t)client_begin_wait(self->controller));
+	if (self->watch)
+		loop_watch_release(g_steal_pointer(&self->watch));
+}
+
+static void serve(void *context);
+
+static void start_watching(job_link *self)
+{
+	struct pollfd wanted;
+	int wait_ms = client_prepare(self->controller, &wanted);
+	int events = wanted.events & POLLOUT ? UV_READABLE | UV_WRITABLE : UV_READABLE;
+	if (wanted.fd >= 0 && !self->watch)
+		self->watch = loop_watch_new(self->loop, wanted.fd, events, serve, self);
+	if (wait_ms >= 0)
+		loop_timer_after(self->due, (uint64_t)wait_ms);
 	else
-		loop_timer_stop(self->answer_timer);
+		loop_timer_stop(self->due);
 }
 
-static void on_answer_timeout(void *context)
+static void serve(void *context)
 {
 	job_link *self = context;
-	GError *why = NULL;
-	wait_outcome next = client_end_wait(self->controller, &why);
-	if (next == WAIT_PING)
-		link_send(self->link, MESSAGE_EMPTY(PING, ping));
-	if (next == WAIT_GIVE_UP) {
-		g_clear_pointer(&self->link, link_abort);
-		add_event(self, (event){ EVENT_FAILURE, .error = why });
-	}
-	start_answer_timer(self);
-}
-
-static void retry_or_fail(job_link *self, GError *why)
-{
-	loop_timer_stop(self->answer_timer);
-	int pause_ms =
-		self->retry_forever ? RETRY_PAUSE_MS : client_next_pause_ms(self->controller, why);
-	if (pause_ms < 0) {
-		add_event(self, (event){ EVENT_FAILURE, .error = why });
-		return;
-	}
-	g_error_free(why);
-	loop_timer_after(self->retry, (uint64_t)pause_ms);
-}
-
-static void on_received(void *context, Message *message)
-{
-	job_link *self = context;
-	bool is_event = client_note_message(self->controller, message);
-	if (message->body_case == MESSAGE__BODY_FAILURE) {
-		GError *why = NULL;
-		failure_to_error(message->failure, &why);
-		if (client_must_reconnect(why)) {
-			g_clear_pointer(&self->link, link_abort);
-			job_link_wake(self);
-		}
-		retry_or_fail(self, why);
-		return;
-	}
-	start_answer_timer(self);
-	if (!is_event)
-		return;
-	arena *pool = arena_new();
-	add_event(self, (event){ EVENT_MESSAGE, message_copy(pool, message), .pool = pool });
-}
-
-static void on_broken(void *context, const GError *why)
-{
-	job_link *self = context;
-	g_clear_pointer(&self->link, link_abort);
-	retry_or_fail(self, g_error_copy(why));
-	job_link_wake(self);
-}
-
-static void send_request(void *context)
-{
-	static const link_handlers handlers = { on_received, on_broken };
-	job_link *self = context;
-	if (!self->link) {
-		GError *why = NULL;
-		int socket = client_connect(self->controller, &why);
-		if (socket < 0) {
-			retry_or_fail(self, why);
-			return;
-		}
-		self->link = link_open(self->loop, socket, &handlers, self);
-	}
-	link_send(self->link, self->request);
-	message_set(self->request, repeat, true);
-	start_answer_timer(self);
+	bool was_connected = self->watch != NULL;
+	stop_watching(self);
+	event found = { EVENT_MESSAGE, .pool = arena_new() };
+	found.message = client_serve(self->controller, found.pool, &found.error);
+	found.kind = found.error ? EVENT_FAILURE : EVENT_MESSAGE;
+	if (found.message || found.error)
+		add_event(self, found);
+	else
+		arena_free(found.pool);
+	if (was_connected && !client_is_connected(self->controller))
+		job_link_wake(self);
+	start_watching(self);
 }
 
 static void on_timeout(void *context)
@@ -137,9 +89,8 @@ job_link *job_link_new(uv_loop_t *loop, client *controller)
 	signal(SIGPIPE, SIG_IGN);
 	job_link *self = g_new(job_link, 1);
 	*self = (job_link){ loop, controller };
-	self->retry = loop_timer_new(loop, send_request, self);
+	self->due = loop_timer_new(loop, serve, self);
 	self->timeout = loop_timer_new(loop, on_timeout, self);
-	self->answer_timer = loop_timer_new(loop, on_answer_timeout, self);
 	self->signals = g_ptr_array_new_with_free_func((GDestroyNotify)loop_signal_free);
 	return self;
 }
@@ -148,10 +99,9 @@ void job_link_free(job_link *self)
 {
 	if (!self)
 		return;
-	link_abort(self->link);
-	loop_timer_free(self->retry);
+	stop_watching(self);
+	loop_timer_free(self->due);
 	loop_timer_free(self->timeout);
-	loop_timer_free(self->answer_timer);
 	g_ptr_array_unref(self->signals);
 	g_queue_clear_full(&self->events, event_free);
 	g_clear_pointer(&self->current, event_free);
@@ -164,20 +114,22 @@ void job_link_request(job_link *self, const Message *request)
 {
 	arena_free(self->request_pool);
 	self->request_pool = arena_new();
-	self->request = message_copy(self->request_pool, request);
-	loop_timer_stop(self->retry);
-	send_request(self);
+	stop_watching(self);
+	GError *why = NULL;
+	if (!client_subscribe(self->controller, message_copy(self->request_pool, request), &why))
+		add_event(self, (event){ EVENT_FAILURE, .error = why });
+	start_watching(self);
 }
 
 void job_link_set_retry_forever(job_link *self, bool retry_forever)
 {
-	self->retry_forever = retry_forever;
-	start_answer_timer(self);
+	client_set_retry_forever(self->controller, retry_forever);
+	start_watching(self);
 }
 
 bool job_link_is_connected(const job_link *self)
 {
-	return self->link != NULL;
+	return client_is_connected(self->controller);
 }
 
 const char *job_link_dir(const job_link *self)

@@ -34,7 +34,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_link, job_link_free)
 
 /* Replaces the standing request with a copy of this one. */
 void job_link_request(job_link *self, const Message *request);
-/* Nothing depends on the controller now: an outage is waited out silently, however long it is. */
+/* As the client's functions of these names. */
 void job_link_set_retry_forever(job_link *self, bool retry_forever);
 bool job_link_is_connected(const job_link *self);
 const char *job_link_dir(const job_link *self);

@@ -83,17 +83,12 @@ static const JobRecord *ended_job(const Message *message)
 	return job_state_is_final(job->state) && job->state != JOB_REQUEUED ? job : NULL;
 }
 
-static int await_end(client *controller, Message *submission, uint32_t id)
+static int await_end(client *controller, uint32_t id)
 {
 	for (;;) {
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GError) error = NULL;
 		Message *message = client_receive(controller, pool, &error);
-		if (error && client_must_reconnect(error) && !client_has_given_up(controller)) {
-			/* The request's id finds the same job again. */
-			g_clear_error(&error);
-			message = client_call(controller, submission, pool, &error);
-		}
 		if (!message) {
 			g_autofree char *doing = g_strdup_printf("Unable to wait for job %u", id);
 			report_failure(doing, error);
@@ -116,15 +111,17 @@ int sbatch_main(int argc, char **argv)
 	if (!asked)
 		return status;
 	Submit *submit = describe_submission(asked);
-	Message *submission = MESSAGE(SUBMIT, submit, submit);
 	g_autoptr(client) controller = submission_choose_cluster(asked, submit);
 	if (!controller)
 		return request_failure_status();
 	g_autoptr(GError) error = NULL;
-	Message *answer =
-		client_expect(controller, submission,
-			      submit->test_only ? MESSAGE__BODY_FORECAST : MESSAGE__BODY_SUBMITTED,
-			      asked->pool, &error);
+	/* After a break, the request's id finds the same job again. */
+	Message *answer = client_subscribe(controller, MESSAGE(SUBMIT, submit, submit), &error)
+				  ? client_receive(controller, asked->pool, &error)
+				  : NULL;
+	answer = client_check_kind(
+		answer, submit->test_only ? MESSAGE__BODY_FORECAST : MESSAGE__BODY_SUBMITTED,
+		&error);
 	if (!answer) {
 		submission_report_refusal(submit, "Batch job submission failed", error);
 		return request_failure_status();
@@ -134,5 +131,5 @@ int sbatch_main(int argc, char **argv)
 		return 0;
 	}
 	announce(asked, answer->submitted);
-	return submit->watch ? await_end(controller, submission, answer->submitted->job) : 0;
+	return submit->watch ? await_end(controller, answer->submitted->job) : 0;
 }

@@ -16,9 +16,7 @@
 #include "cmd/common/client.h"
 #include "cmd/slipway/cluster/shell.h"
 #include "config/folder.h"
-#include "wire/frame.h"
 #include "wire/invitation.h"
-#include "wire/socket.h"
 
 #define PAUSED_OPTION "--paused"
 #define LOG_ERROR_TAG "] error: "
@@ -182,55 +180,20 @@ static int next_pause_ms(int64_t since_us)
 	return (int)CLAMP(tenth_ms, 1, LONGEST_PAUSE_MS);
 }
 
-/* Sets *is_silent if a controller listens, whether or not it has room for the call. */
-static int send_request(const daemons *self, const Message *request, bool *is_silent)
-{
-	g_autofree char *path = folder_controller_socket(self->dir, NULL);
-	*is_silent = false;
-	if (!path)
-		return -1;
-	g_autofree char *address = socket_address_of_path(path);
-	int link = socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL);
-	*is_silent = link >= 0 || errno == EAGAIN;
-	if (link >= 0) {
-		file_set_nonblocking(link, false);
-		frame_send(link, request, NULL);
-	}
-	return link;
-}
-
-/* Sets *done if that is the answer. A link that breaks is closed, and is no error. */
-static bool read_answer(client *controller, int *link, bool *done, GError **error)
-{
-	g_autoptr(arena) pool = arena_new();
-	g_autoptr(GError) why = NULL;
-	const Message *answer = frame_receive(*link, pool, &why);
-	if (answer && !client_note_message(controller, answer))
-		return true;
-	*done = answer && answer->body_case == MESSAGE__BODY_DONE;
-	if (answer && answer->body_case == MESSAGE__BODY_FAILURE)
-		return failure_to_error(answer->failure, error);
-	if (answer)
-		return true;
-	file_close(link);
-	return why->code == ERROR_UNREACHABLE || fail(error, why->code, "%s", why->message);
-}
-
 int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GError **error)
 {
-	auto_close int link = -1;
-	g_autoptr(client) controller = client_new(self->dir, CLIENT_SUBMITS);
+	g_autoptr(client) controller = client_new(self->dir, CLIENT_STARTS);
 	bool done = false;
-	bool is_silent = false;
 	for (int64_t since_us = g_get_monotonic_time();;) {
 		/* The request goes first, so that it holds for the agents that start now. */
-		if (link < 0)
-			link = send_request(self, request, &is_silent);
+		if (!client_is_connected(controller) &&
+		    !client_subscribe(controller, request, error))
+			return -1;
 		const daemon_entry *missing = NULL;
 		if (!tend(self, &missing, error))
 			return -1;
-		if (done && !missing)
-			return file_steal(&link);
+		if (done && !missing && client_is_connected(controller))
+			return client_detach(controller);
 		if (g_get_monotonic_time() > deadline_us) {
 			g_autofree char *who =
 				missing ? daemons_describe(missing) : g_strdup("a daemon");
@@ -238,14 +201,15 @@ int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GErr
 			     who, self->dir);
 			return -1;
 		}
-		struct pollfd answer = { .fd = link, .events = POLLIN };
-		client_begin_wait(controller);
-		if (poll(&answer, 1, next_pause_ms(since_us)) > 0) {
-			if (!read_answer(controller, &link, &done, error))
-				return -1;
-		} else if (is_silent && !done && !client_end_wait_on(controller, link, error)) {
+		g_autoptr(arena) pool = arena_new();
+		GError *why = NULL;
+		const Message *answer =
+			client_await(controller, -1, next_pause_ms(since_us), pool, &why);
+		if (why) {
+			g_propagate_error(error, why);
 			return -1;
 		}
+		done |= answer && answer->body_case == MESSAGE__BODY_DONE;
 	}
 }
 

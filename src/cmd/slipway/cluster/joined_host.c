@@ -203,8 +203,7 @@ static bool ask_to_cancel(const char *dir, GHashTable *jobs)
 		Target *each = request.targets[request.n_targets++] = message_new(pool, target);
 		each->job = GPOINTER_TO_UINT(place->data);
 	}
-	g_autoptr(client) controller = client_new(dir, CLIENT_ASKS);
-	client_never_wait(controller);
+	g_autoptr(client) controller = client_new(dir, CLIENT_PROBES);
 	return client_call(controller, MESSAGE(CANCEL_JOBS, cancel_jobs, &request), pool, NULL);
 }
 

@@ -7,8 +7,8 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "cmd/command.h"
+#include "cmd/common/client.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/timeout.h"
 #include "cmd/slipway/cluster/arguments.h"
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/meters.h"
@@ -120,8 +120,8 @@ static void warn_if_silent(const daemons *set)
 	g_autoptr(GError) why = NULL;
 	fflush(stdout);
 	if (!set->entries[0].node && daemons_pid(set, 0) > 0 &&
-	    !timeout_call(set->dir, MESSAGE_EMPTY(PING, ping), MESSAGE__BODY_PING, PING_TIMEOUT_S,
-			  pool, &why) &&
+	    !client_ask_once(set->dir, MESSAGE_EMPTY(PING, ping), MESSAGE__BODY_PING,
+			     PING_TIMEOUT_S, pool, &why) &&
 	    why->code == ERROR_UNREACHABLE)
 		report_info("%s", why->message);
 }

@@ -13,7 +13,7 @@
 #include "base/limits.h"
 #include "base/process.h"
 #include "base/program.h"
-#include "cmd/common/timeout.h"
+#include "cmd/common/client.h"
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/shell.h"
 #include "config/folder.h"
@@ -102,9 +102,9 @@ G_GNUC_NORETURN static void examine(check_context self, check_function *check)
 	const Message *answer =
 		shared->controller_is_silent
 			? NULL
-			: timeout_call(self.dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
-				       MESSAGE__BODY_CLUSTER_INFO,
-				       MIN(self.timeout_s, LONGEST_ANSWER_S), self.pool, &why);
+			: client_ask_once(self.dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
+					  MESSAGE__BODY_CLUSTER_INFO,
+					  MIN(self.timeout_s, LONGEST_ANSWER_S), self.pool, &why);
 	self.cluster = answer ? answer->cluster_info : NULL;
 	self.silence = why;
 	shared->controller_is_silent = !answer;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/limits.h"
-#include "cmd/common/timeout.h"
+#include "cmd/common/client.h"
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/doctor/check.h"
 #include "config/folder.h"
@@ -26,8 +26,8 @@ static void check_room(const check_context *self)
 static void check_export(const check_context *self)
 {
 	const Message *answer =
-		timeout_call(self->dir, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
-			     MESSAGE__BODY_EXPORT_STATE, self->timeout_s, self->pool, NULL);
+		client_ask_once(self->dir, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
+				MESSAGE__BODY_EXPORT_STATE, self->timeout_s, self->pool, NULL);
 	if (answer && answer->export_state->error)
 		finding(FINDING_WARNING,
 			"start the database, or correct AccountingDatabase; nothing is lost "

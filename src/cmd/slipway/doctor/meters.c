@@ -1,6 +1,6 @@
 /* What the cluster's meters say of themselves, or else what one would find on this host. */
 #include "base/clock.h"
-#include "cmd/common/timeout.h"
+#include "cmd/common/client.h"
 #include "cmd/slipway/doctor/check.h"
 #include "energy/sources/source.h"
 
@@ -39,8 +39,8 @@ static void ask_cluster(const check_context *self)
 	query.end_us = TIME_NEVER;
 	g_autoptr(GError) error = NULL;
 	const Message *answer =
-		timeout_call(self->dir, MESSAGE(ENERGY_QUERY, energy_query, &query),
-			     MESSAGE__BODY_ENERGY_REPORT, self->timeout_s, self->pool, &error);
+		client_ask_once(self->dir, MESSAGE(ENERGY_QUERY, energy_query, &query),
+				MESSAGE__BODY_ENERGY_REPORT, self->timeout_s, self->pool, &error);
 	if (!answer) {
 		finding(FINDING_PROBLEM, "see the controller's log", "%s", error->message);
 		return;

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/install.h"
-#include "cmd/common/timeout.h"
+#include "cmd/common/client.h"
 #include "cmd/slipway/doctor/check.h"
 #include "wire/tcp.h"
 
@@ -82,8 +82,8 @@ bool nodes_dial_as_task(const check_context *self)
 {
 	g_autoptr(GError) error = NULL;
 	const Message *answer =
-		timeout_call(self->dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
-			     MESSAGE__BODY_CLUSTER_INFO, self->timeout_s, self->pool, &error);
+		client_ask_once(self->dir, MESSAGE_EMPTY(CLUSTER_QUERY, cluster_query),
+				MESSAGE__BODY_CLUSTER_INFO, self->timeout_s, self->pool, &error);
 	if (!answer) {
 		puts(error->message);
 		return false;

@@ -1,15 +1,8 @@
 #include "cmd/slipway/energy/ask.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/timestamp.h"
 #include "cmd/common/client.h"
-#include "cmd/common/timeout.h"
-#include "config/accounting.h"
-#include "wire/frame.h"
-#include "wire/socket.h"
 
 /* It makes a report in one go, so it could answer no ping meanwhile. */
 #define COLLECTOR_TIMEOUT_S 60
@@ -38,46 +31,20 @@ EnergyJobChoice *ask_job_choice(const Target *target, arena *pool)
 	return choice;
 }
 
-static Message *ask_collector(const char *dir, Message *request, Message__BodyCase expected,
-			      arena *pool, GError **error)
-{
-	g_autofree char *path = g_build_filename(dir, COLLECTOR_SOCKET, NULL);
-	g_autofree char *address = socket_address_of_path(path);
-	g_autoptr(GError) why = NULL;
-	auto_close int fd = socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, &why);
-	if (fd >= 0) {
-		file_set_nonblocking(fd, false);
-		timeout_set(fd, COLLECTOR_TIMEOUT_S);
-	}
-	errno = 0;
-	Message *answer =
-		fd >= 0 && frame_send(fd, request, &why) ? frame_receive(fd, pool, &why) : NULL;
-	if (!answer && errno == EAGAIN)
-		fail(error, ERROR_SYSTEM, "the collector of %s gave no answer in %d s", dir,
-		     COLLECTOR_TIMEOUT_S);
-	else if (!answer)
-		fail(error, ERROR_SYSTEM, "%s; is 'slipwayd collector' running on this host?",
-		     why->message);
-	else if (answer->body_case == expected)
-		return answer;
-	else if (answer->body_case == MESSAGE__BODY_FAILURE)
-		failure_to_error(answer->failure, error);
-	else
-		fail(error, ERROR_PROTOCOL, "the collector sent '%s'", message_kind(answer));
-	return NULL;
-}
-
 Message *ask_ledger(const ledger_location *ledger, Message *request, Message__BodyCase expected,
 		    arena *pool)
 {
 	g_autoptr(GError) error = NULL;
-	Message *answer = NULL;
-	if (!ledger->dir && ledger->collector && *ledger->collector) {
-		answer = ask_collector(ledger->collector, request, expected, pool, &error);
-	} else {
-		g_autoptr(client) link = client_new(ledger->dir, CLIENT_ASKS);
-		answer = client_expect(link, request, expected, pool, &error);
-	}
+	client_settings collector = { ledger->collector, .is_collector = true,
+				      .timeout_us = COLLECTOR_TIMEOUT_S * SECOND_US,
+				      .is_deadline = true };
+	bool asks_collector = !ledger->dir && ledger->collector && *ledger->collector;
+	g_autoptr(client) link =
+		asks_collector ? client_open(&collector) : client_new(ledger->dir, CLIENT_ASKS);
+	Message *answer = client_expect(link, request, expected, pool, &error);
+	/* Slurm's sentence for that would blame the controller. */
+	if (!answer && asks_collector && error->code == ERROR_UNREACHABLE)
+		error->code = ERROR_SYSTEM;
 	if (!answer)
 		report_failure(NULL, error);
 	return answer;

@@ -4,36 +4,27 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "cmd/common/client.h"
+#include "client/client.h"
 #include "cmd/common/diagnostics.h"
 #include "config/config.h"
 #include "config/folder.h"
-#include "wire/frame.h"
 
 /* Longer than the export's longest pause, so a database that is back gets another attempt. */
 #define TIMEOUT_MS 6000
 #define PAUSE_MS 20
 #define CANCEL_MS 1000
 
-static int dial(const char *dir)
-{
-	g_autoptr(client) controller = client_new(dir, CLIENT_ASKS);
-	return client_connect(controller, NULL);
-}
-
-static const Message *ask(int link, const Message *request, int interrupt, int timeout_ms,
+static const Message *ask(client *link, const Message *request, int interrupt, int timeout_ms,
 			  arena *pool)
 {
-	struct pollfd events[] = { { link, POLLIN }, { interrupt, POLLIN } };
-	bool answered = link >= 0 && frame_send(link, request, NULL) &&
-			poll(events, G_N_ELEMENTS(events), timeout_ms) > 0 && !events[1].revents;
-	return answered ? frame_receive(link, pool, NULL) : NULL;
+	return client_subscribe(link, request, NULL)
+		       ? client_await(link, interrupt, timeout_ms, pool, NULL)
+		       : NULL;
 }
 
 static void await_backlog(const char *dir, int interrupt)
 {
-	auto_close int link = dial(dir);
+	g_autoptr(client) link = client_open(&(client_settings){ dir, .timeout_us = TIME_NEVER });
 	for (int64_t start_us = clock_now_us();; poll(NULL, 0, PAUSE_MS)) {
 		g_autoptr(arena) pool = arena_new();
 		const Message *answer = ask(link, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
@@ -61,8 +52,8 @@ int export_wait(const char *dir, int interrupt)
 	g_autoptr(arena) pool = arena_new();
 	Quiesce request = QUIESCE__INIT;
 	request.cancel = true;
-	int hold = dial(dir);
+	g_autoptr(client) hold = client_open(&(client_settings){ dir, .timeout_us = TIME_NEVER });
 	ask(hold, MESSAGE(QUIESCE, quiesce, &request), interrupt, CANCEL_MS, pool);
 	await_backlog(dir, interrupt);
-	return hold;
+	return client_detach(hold);
 }

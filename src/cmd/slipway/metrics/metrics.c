@@ -12,9 +12,9 @@
 #include "base/text.h"
 #include "base/user.h"
 #include "cmd/command.h"
+#include "cmd/common/client.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/common/replace.h"
-#include "cmd/common/timeout.h"
 #include "cmd/slipway/cluster/directory.h"
 #include "core/states.h"
 #include "format/node.h"
@@ -392,7 +392,7 @@ static const Message *ask(const settings *self, const Message *request, Message_
 {
 	g_autoptr(GError) error = NULL;
 	const Message *answer =
-		timeout_call(self->dir, request, expected, self->timeout_s, self->pool, &error);
+		client_ask_once(self->dir, request, expected, self->timeout_s, self->pool, &error);
 	if (!answer && (error->code != ERROR_DENIED || expected != MESSAGE__BODY_EXPORT_STATE)) {
 		report_info("%s", error->message);
 		*complete = false;

@@ -17,8 +17,6 @@
 #include "cmd/slipway/cluster/state_folder.h"
 #include "config/folder.h"
 #include "config/nest_lock.h"
-#include "wire/frame.h"
-#include "wire/socket.h"
 #include "wire/tcp.h"
 
 #define START_US (60 * SECOND_US)
@@ -148,17 +146,6 @@ void inner_cluster_stop_controller(const char *dir)
 	g_autoptr(daemons) set = daemons_load(dir, NULL);
 	if (set)
 		daemons_stop(set, STOP_ALL, false, g_get_monotonic_time() + STOP_US, NULL);
-}
-
-int inner_cluster_ask(const char *dir, const Message *request)
-{
-	g_autofree char *path = folder_controller_socket(dir, NULL);
-	g_autofree char *address = path ? socket_address_of_path(path) : NULL;
-	auto_close int link =
-		address ? socket_connect(address, SOCK_STREAM | SOCK_NONBLOCK, NULL) : -1;
-	if (link >= 0)
-		file_set_nonblocking(link, false);
-	return link >= 0 && frame_send(link, request, NULL) ? file_steal(&link) : -1;
 }
 
 void inner_cluster_list_waiting_jobs(const keeper_plan *plan)

@@ -17,7 +17,5 @@ bool inner_cluster_start(const keeper_plan *plan, const site *where, agent_step 
 pid_t inner_cluster_controller(const char *dir);
 bool inner_cluster_restart_controller(const char *dir, GError **error);
 void inner_cluster_stop_controller(const char *dir);
-/* Sends a request, and returns the link on which the answer will come, or -1. */
-int inner_cluster_ask(const char *dir, const Message *request);
 /* On standard error. */
 void inner_cluster_list_waiting_jobs(const keeper_plan *plan);

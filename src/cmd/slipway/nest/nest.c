@@ -4,13 +4,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "client/client.h"
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/arguments.h"
@@ -41,7 +41,7 @@ typedef struct {
 	agent_step *agent_step;
 	nest_progress *nest_progress; /* from the command's start until no job runs */
 	int signal_pipe, children;
-	int link; /* to the controller, while a request is open */
+	client *link; /* the stages have their own time limits */
 	bool answered;
 
 	pid_t command, controller; /* 0 unless running */
@@ -98,9 +98,9 @@ static void reap(nest *self)
 
 static void signal_jobs(const nest *self, int signal)
 {
-	int link =
-		inner_cluster_ask(self->plan->dir, MESSAGE(WARN_JOBS, warn_jobs, (uint32_t)signal));
-	file_close(&link);
+	g_autoptr(client) link =
+		client_open(&(client_settings){ self->plan->dir, .timeout_us = TIME_NEVER });
+	client_subscribe(link, MESSAGE(WARN_JOBS, warn_jobs, (uint32_t)signal), NULL);
 }
 
 static void take_signal(nest *self)
@@ -121,39 +121,42 @@ static void take_signal(nest *self)
 static bool step(nest *self, int64_t until_us)
 {
 	int redraw_ms = -1;
-	int progress =
-		self->nest_progress ? nest_progress_prepare(self->nest_progress, &redraw_ms) : -1;
 	struct pollfd events[AGENT_STEP_FDS + 4] = { [AGENT_STEP_FDS] = { self->signal_pipe,
 									  POLLIN },
 						     { self->children, POLLIN },
-						     { self->answered ? -1 : self->link, POLLIN },
-						     { progress, POLLIN } };
+						     { -1 },
+						     { -1 } };
+	client_prepare(self->link, &events[AGENT_STEP_FDS + 2]);
+	if (self->nest_progress)
+		redraw_ms = nest_progress_prepare(self->nest_progress, &events[AGENT_STEP_FDS + 3]);
 	agent_step_prepare(self->agent_step, events);
 	if (clock_now_us() >= until_us)
 		return false;
 	uint64_t longest_ms = redraw_ms < 0 ? LONGEST_POLL_MS : (uint64_t)redraw_ms;
 	poll(events, G_N_ELEMENTS(events), (int)MIN(clock_ms_until(until_us), longest_ms));
 	agent_step_serve(self->agent_step);
-	if (events[AGENT_STEP_FDS + 3].revents)
+	if (self->nest_progress)
 		nest_progress_serve(self->nest_progress);
 	if (events[AGENT_STEP_FDS].revents)
 		take_signal(self);
 	if (events[AGENT_STEP_FDS + 1].revents)
 		reap(self);
 	if (events[AGENT_STEP_FDS + 2].revents) {
-		char byte = 0;
-		self->answered = recv(self->link, &byte, 1, MSG_PEEK) > 0;
-		if (!self->answered)
-			file_close(&self->link);
+		g_autoptr(arena) pool = arena_new();
+		g_autoptr(GError) why = NULL;
+		self->answered |= client_serve(self->link, pool, &why) ||
+				  (why && why->code != ERROR_UNREACHABLE);
 	}
 	return true;
 }
 
+/* A link has one such request at a time. It is not retried, so it need not last. */
 static void ask(nest *self, const Message *request)
 {
-	file_close(&self->link);
+	int former = client_detach(self->link);
+	file_close(&former);
 	self->answered = false;
-	self->link = inner_cluster_ask(self->plan->dir, request);
+	client_subscribe(self->link, request, NULL);
 }
 
 static bool await_nodes(nest *self, bootstrap_stage stage)
@@ -222,7 +225,7 @@ static void work(nest *self)
 	if (!was_interrupted && !self->failure && in_time)
 		nest_progress_show(self->nest_progress);
 	while (!self->answered && !self->interrupts && !self->failure && in_time) {
-		if (self->link < 0)
+		if (!client_is_connected(self->link))
 			ask(self, MESSAGE_EMPTY(AWAIT_IDLE, await_idle));
 		in_time = step(self, until_us);
 	}
@@ -250,8 +253,8 @@ static bool end_jobs(nest *self)
 	int64_t wait_us = ((int64_t)settings->kill_wait_s + KILL_MARGIN_S) * SECOND_US;
 	int64_t until_us = MIN(clock_now_us() + wait_us, before_end_us(self, SECOND_US / 2));
 	unsigned interrupts = self->interrupts;
-	while (!(self->answered && !self->command) && self->link >= 0 && self->agent_step->srun &&
-	       self->interrupts == interrupts && step(self, until_us))
+	while (!(self->answered && !self->command) && client_is_connected(self->link) &&
+	       self->agent_step->srun && self->interrupts == interrupts && step(self, until_us))
 		continue;
 	return self->answered;
 }
@@ -285,7 +288,6 @@ static void wind_down(nest *self, bool launched)
 	while (self->agent_step->srun && step(self, until_us))
 		continue;
 	inner_cluster_stop_controller(self->plan->dir);
-	file_close(&self->link); /* it has held new jobs back */
 }
 
 static int exit_status(const nest *self)
@@ -310,8 +312,11 @@ static int keep(const keeper_plan *plan, int signal_pipe)
 {
 	int64_t since_us = g_get_monotonic_time();
 	auto_close int children = keeper_watch_children();
-	nest self = { plan,       plan->nest,  .signal_pipe = signal_pipe, .children = children,
-		      .link = -1, .status = -1 };
+	/* While it is open, it holds new jobs back. */
+	g_autoptr(client) link =
+		client_open(&(client_settings){ plan->dir, .timeout_us = TIME_NEVER });
+	nest self = { plan,         plan->nest,  .signal_pipe = signal_pipe, .children = children,
+		      .link = link, .status = -1 };
 	g_autoptr(site) where = site_find(self.options->nodelist, &self.failure);
 	auto_close int lock = where ? inner_cluster_lock(plan, &self.failure) : -1;
 	self.site = where;

@@ -10,6 +10,8 @@
 
 /* A shorter wait is not worth lines in a log. */
 #define QUIET_IN_LOG_US (2 * SECOND_US)
+/* A controller that hangs must not keep the nest from its signals. */
+#define ANSWER_TIMEOUT_US (5 * SECOND_US)
 
 struct nest_progress {
 	const keeper_plan *plan;
@@ -19,34 +21,40 @@ struct nest_progress {
 	int64_t since_us;
 	display *out;    /* NULL until there is something to show */
 	int64_t show_us; /* not before then, by the monotonic clock; 0 while the command runs */
-	bool is_refused; /* asking again would be refused too */
 };
 
-static void subscribe(nest_progress *self)
+static bool take(nest_progress *self, Message *message)
 {
-	int socket = self->is_refused ? -1 : client_connect(self->link, NULL);
-	if (socket >= 0)
-		subscription_open(self->source, socket);
+	bool is_report = subscription_take(self->source, message, NULL);
+	if (is_report && self->out)
+		display_note(self->out, subscription_latest(self->source));
+	return is_report;
 }
 
-/* Waits for the current progress, since the last may be a moment old. */
-static void catch_up(nest_progress *self)
+/* Waits for the current progress, since the last may be a moment old. At other times nothing
+ * depends on the controller. */
+static bool catch_up(nest_progress *self)
 {
-	if (subscription_socket(self->source) < 0)
-		subscribe(self);
-	else
-		subscription_refresh(self->source);
-	while (subscription_socket(self->source) >= 0 && !subscription_is_current(self->source))
-		nest_progress_serve(self);
+	client_set_retry_forever(self->link, false);
+	bool is_asked = subscription_ask(self->source, self->link, NULL);
+	for (bool is_current = false; is_asked && !is_current;) {
+		g_autoptr(arena) pool = arena_new();
+		is_asked = take(self, client_receive(self->link, pool, NULL));
+		is_current = is_asked && subscription_latest(self->source)->is_answer;
+	}
+	client_set_retry_forever(self->link, true);
+	if (!is_asked)
+		subscription_ask(self->source, self->link, NULL);
+	return is_asked;
 }
 
 nest_progress *nest_progress_new(const keeper_plan *plan)
 {
 	nest_progress *self = g_new(nest_progress, 1);
-	*self = (nest_progress){ plan, client_new(plan->dir, CLIENT_ASKS),
-				 subscription_new(NULL, 0),
-				 g_strconcat(g_get_prgname(), ": ", NULL), clock_now_us() };
-	client_never_wait(self->link);
+	*self = (nest_progress){
+		plan, client_open(&(client_settings){ plan->dir, .timeout_us = ANSWER_TIMEOUT_US }),
+		subscription_new(NULL, 0), g_strconcat(g_get_prgname(), ": ", NULL), clock_now_us()
+	};
 	catch_up(self);
 	return self;
 }
@@ -54,13 +62,13 @@ nest_progress *nest_progress_new(const keeper_plan *plan)
 static jobs_outcome conclude(const nest_progress *self, const Progress *progress, int64_t ending_us)
 {
 	g_autoptr(arena) pool = arena_new();
-	progress = failed_jobs_without_cancelled(self->link, progress, self->since_us, ending_us,
-						 pool);
+	g_autoptr(client) link = client_new(self->plan->dir, CLIENT_PROBES);
+	progress = failed_jobs_without_cancelled(link, progress, self->since_us, ending_us, pool);
 	bool has_failures = progress->failed;
 	if (has_failures) {
 		g_autoptr(display) out = display_new(
 			&(display_place){ STDERR_FILENO, self->plan->group, true, self->prefix });
-		failed_jobs_name(out, self->link, progress);
+		failed_jobs_name(out, link, progress);
 		if (!progress->n_failures)
 			display_say(out, "jobs have failed; sacct lists them");
 	}
@@ -74,11 +82,9 @@ static jobs_outcome conclude(const nest_progress *self, const Progress *progress
 jobs_outcome nest_progress_end(nest_progress *self, int64_t ending_us)
 {
 	/* The first try may only find that the link has broken. */
-	catch_up(self);
-	if (subscription_socket(self->source) < 0)
-		catch_up(self);
+	bool is_current = catch_up(self);
 	jobs_outcome outcome =
-		subscription_socket(self->source) >= 0
+		is_current || catch_up(self)
 			? conclude(self, subscription_latest(self->source), ending_us)
 			: JOBS_UNKNOWN;
 	subscription_free(self->source);
@@ -115,8 +121,7 @@ static bool terminal_is_shared(void)
 static int begin_showing(nest_progress *self)
 {
 	const Progress *progress = subscription_latest(self->source);
-	if (!self->show_us || !subscription_is_current(self->source) || !progress_left(progress) ||
-	    progress->n_stuck)
+	if (!self->show_us || !progress || !progress_left(progress) || progress->n_stuck)
 		return -1;
 	int64_t wait_us = self->show_us - g_get_monotonic_time();
 	if (wait_us > 0)
@@ -127,21 +132,17 @@ static int begin_showing(nest_progress *self)
 	return display_show(self->out);
 }
 
-int nest_progress_prepare(nest_progress *self, int *timeout_ms)
+int nest_progress_prepare(nest_progress *self, struct pollfd *event)
 {
-	if (subscription_socket(self->source) < 0)
-		subscribe(self);
-	*timeout_ms = self->out ? display_show(self->out) : begin_showing(self);
-	return subscription_socket(self->source);
+	int redraw_ms = self->out ? display_show(self->out) : begin_showing(self);
+	int wait_ms = client_prepare(self->link, event);
+	return redraw_ms < 0 || wait_ms < 0 ? MAX(redraw_ms, wait_ms) : MIN(redraw_ms, wait_ms);
 }
 
 void nest_progress_serve(nest_progress *self)
 {
-	g_autoptr(GError) why = NULL;
-	if (!subscription_read(self->source, &why))
-		self->is_refused = why->code != ERROR_UNREACHABLE;
-	else if (self->out)
-		display_note(self->out, subscription_latest(self->source));
+	g_autoptr(arena) pool = arena_new();
+	take(self, client_serve(self->link, pool, NULL));
 }
 
 void nest_progress_show(nest_progress *self)

@@ -2,6 +2,8 @@
  * the command has ended: until then the terminal is the command's. */
 #pragma once
 
+#include <poll.h>
+
 #include "cmd/slipway/cluster/keeper.h"
 
 typedef struct nest_progress nest_progress;
@@ -20,9 +22,8 @@ nest_progress *nest_progress_new(const keeper_plan *plan);
  * that was after `ending_us`, when the nest itself began to end them. */
 jobs_outcome nest_progress_end(nest_progress *self, int64_t ending_us);
 
-/* Before a wait: the socket to wait on, or -1, and the longest that the wait may last, or -1. */
-int nest_progress_prepare(nest_progress *self, int *timeout_ms);
-/* When that socket is readable. */
+/* Each wait lies between these two, as with client_prepare and client_serve. */
+int nest_progress_prepare(nest_progress *self, struct pollfd *event);
 void nest_progress_serve(nest_progress *self);
 
 /* The command has ended. */

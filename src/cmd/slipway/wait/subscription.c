@@ -1,33 +1,30 @@
 #include "cmd/slipway/wait/subscription.h"
 
-#include "base/file.h"
-#include "cmd/common/listing/target.h"
-#include "cmd/common/timeout.h"
-#include "wire/frame.h"
-
-/* A controller that stops in the middle of a message must not keep the command from its signals. */
-#define MESSAGE_TIMEOUT_S 5
-
 struct subscription {
-	GArray *targets;
-	GHashTable *adopted; /* the ids among them that the controller has added; NULL if it adds
-				none */
-	uint32_t asker;
-	int socket;
-	bool is_current;
-	arena *pool;
+	FollowJobs request;
+	GPtrArray *targets;
+	GHashTable *adopted; /* the ids among them that the controller has added */
+	arena *pool, *latest_pool;
 	const Progress *latest;
 };
+
+static void add_target(subscription *self, const Target *target)
+{
+	g_ptr_array_add(self->targets, arena_copy(self->pool, target, sizeof(*target)));
+	self->request.targets = (Target **)self->targets->pdata;
+	self->request.n_targets = self->targets->len;
+}
 
 subscription *subscription_new(const GArray *targets, uint32_t asker)
 {
 	subscription *self = g_new(subscription, 1);
-	*self = (subscription){ g_array_new(FALSE, FALSE, sizeof(Target)), .asker = asker,
-				.socket = -1 };
-	if (targets && targets->len)
-		g_array_append_vals(self->targets, targets->data, targets->len);
-	else
-		self->adopted = g_hash_table_new(NULL, NULL);
+	*self = (subscription){ FOLLOW_JOBS__INIT, g_ptr_array_new(), g_hash_table_new(NULL, NULL),
+				arena_new() };
+	for (guint i = 0; targets && i < targets->len; i++)
+		add_target(self, &g_array_index(targets, Target, i));
+	if (!self->targets->len)
+		message_set(&self->request, own, true);
+	message_set(&self->request, asker, asker);
 	return self;
 }
 
@@ -35,89 +32,33 @@ void subscription_free(subscription *self)
 {
 	if (!self)
 		return;
-	file_close(&self->socket);
-	g_array_unref(self->targets);
-	g_clear_pointer(&self->adopted, g_hash_table_unref);
+	g_ptr_array_unref(self->targets);
+	g_hash_table_unref(self->adopted);
 	arena_free(self->pool);
+	arena_free(self->latest_pool);
 	g_free(self);
 }
 
-void subscription_open(subscription *self, int socket)
+bool subscription_ask(subscription *self, client *link, GError **error)
 {
-	file_close(&self->socket);
-	self->socket = socket;
-	self->is_current = false;
-	timeout_set(socket, MESSAGE_TIMEOUT_S);
-	g_autoptr(arena) pool = arena_new();
-	FollowJobs request = FOLLOW_JOBS__INIT;
-	request.targets = target_pointers(self->targets, pool);
-	request.n_targets = self->targets->len;
-	if (self->adopted)
-		message_set(&request, own, true);
-	if (self->latest)
-		message_set(&request, from_job, self->latest->next_job);
-	message_set(&request, asker, self->asker);
-	/* If sending fails, so does the next read, which may also bring the reason. */
-	frame_send(socket, MESSAGE(FOLLOW_JOBS, follow_jobs, &request), NULL);
+	return client_subscribe(link, MESSAGE(FOLLOW_JOBS, follow_jobs, &self->request), error);
 }
 
-int subscription_socket(const subscription *self)
+bool subscription_take(subscription *self, Message *message, GError **error)
 {
-	return self->socket;
-}
-
-static void keep_adopted(subscription *self)
-{
-	for (size_t i = 0; self->adopted && i < self->latest->n_adopted; i++) {
+	if (!client_check_kind(message, MESSAGE__BODY_PROGRESS, error))
+		return false;
+	arena_free(self->latest_pool);
+	self->latest_pool = arena_new();
+	self->latest = message_copy(self->latest_pool, message->progress);
+	message_set(&self->request, from_job, self->latest->next_job);
+	for (size_t i = 0; self->request.own && i < self->latest->n_adopted; i++) {
 		Target added = TARGET__INIT;
 		added.job = self->latest->adopted[i];
 		if (g_hash_table_add(self->adopted, GUINT_TO_POINTER(added.job)))
-			g_array_append_val(self->targets, added);
+			add_target(self, &added);
 	}
-}
-
-bool subscription_read(subscription *self, GError **error)
-{
-	return subscription_read_for(self, NULL, error);
-}
-
-bool subscription_read_for(subscription *self, client *controller, GError **error)
-{
-	g_autoptr(arena) pool = arena_new();
-	const Message *message = frame_receive(self->socket, pool, error);
-	if (message && controller && !client_note_message(controller, message))
-		return true;
-	if (message && message->body_case == MESSAGE__BODY_PROGRESS) {
-		arena_free(self->pool);
-		self->pool = g_steal_pointer(&pool);
-		self->latest = message->progress;
-		self->is_current |= self->latest->is_answer;
-		keep_adopted(self);
-		return true;
-	}
-	file_close(&self->socket);
-	if (!message)
-		g_prefix_error(error, "lost the controller: ");
-	else if (message->body_case == MESSAGE__BODY_FAILURE)
-		failure_to_error(message->failure, error);
-	else
-		fail(error, ERROR_PROTOCOL, "the controller sent '%s' for the progress of jobs",
-		     message_kind(message));
-	return false;
-}
-
-void subscription_refresh(subscription *self)
-{
-	/* An answer that is still owed will do. */
-	if (self->is_current)
-		frame_send(self->socket,
-			   MESSAGE(FOLLOW_JOBS, follow_jobs, &(FollowJobs)FOLLOW_JOBS__INIT), NULL);
-	self->is_current = false;
-}
-
-bool subscription_is_current(const subscription *self)
-{
-	return self->is_current;
+	return true;
 }
 
 const Progress *subscription_latest(const subscription *self)

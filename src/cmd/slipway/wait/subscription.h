@@ -1,5 +1,5 @@
-/* A link on which the controller tells how far some jobs have come. It is for a command that has a
- * loop of its own, and goes on after a break where it left off. */
+/* The progress of some jobs, as the controller reports it. After a break it goes on where it left
+ * off. */
 #pragma once
 
 #include "cmd/common/client.h"
@@ -12,17 +12,10 @@ subscription *subscription_new(const GArray *targets, uint32_t asker);
 void subscription_free(subscription *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(subscription, subscription_free)
 
-/* Takes over a socket to the controller, and asks on it. */
-void subscription_open(subscription *self, int socket);
-/* To wait on; -1 while there is none. */
-int subscription_socket(const subscription *self);
-/* Reads one message. A failure closes the socket, and a break is ERROR_UNREACHABLE. */
-bool subscription_read(subscription *self, GError **error);
-/* The same, where `controller` keeps track of the controller's silence. */
-bool subscription_read_for(subscription *self, client *controller, GError **error);
-/* Asks for a report at once. The subscription is not current until that has been read. */
-void subscription_refresh(subscription *self);
-bool subscription_is_current(const subscription *self);
+/* Makes it the standing request of `link`. If it is already, that asks for a report at once. */
+bool subscription_ask(subscription *self, client *link, GError **error);
+/* Takes what the link has given, which may be NULL. Returns whether that was a report. */
+bool subscription_take(subscription *self, Message *message, GError **error);
 /* The last report, which lasts until the next; NULL before the first. */
 const Progress *subscription_latest(const subscription *self);
 

@@ -1,5 +1,4 @@
 /* slipway wait: shows the progress of jobs until they have ended. */
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,7 +95,7 @@ static int watch_signals(void)
 			sigaddset(&set, endings[i]);
 	}
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	return signalfd(-1, &set, SFD_CLOEXEC);
+	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static void unblock_signals(void)
@@ -106,18 +105,6 @@ static void unblock_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Returns whether `socket`, which may be -1, has something to read. */
-static bool await_event(settings *self, int socket, int timeout_ms)
-{
-	struct pollfd events[] = { { self->signals, POLLIN }, { socket, POLLIN } };
-	poll(events, G_N_ELEMENTS(events), timeout_ms);
-	struct signalfd_siginfo info;
-	if (events[0].revents && read(self->signals, &info, sizeof(info)) > 0 &&
-	    info.ssi_signo != SIGWINCH)
-		self->interrupt = (int)info.ssi_signo;
-	return events[1].revents;
-}
-
 static bool is_settled(const settings *self, const Progress *progress)
 {
 	return progress && (!progress_left(progress) || (progress->n_stuck && !self->patient));
@@ -125,53 +112,33 @@ static bool is_settled(const settings *self, const Progress *progress)
 
 static void name_failed_jobs(const display *out, const char *dir, const Progress *progress)
 {
-	g_autoptr(client) link = client_new(dir, CLIENT_ASKS);
-	client_never_wait(link);
+	g_autoptr(client) link = client_new(dir, CLIENT_PROBES);
 	failed_jobs_name(out, link, progress);
 	failed_jobs_name_stuck(out, link, progress);
-}
-
-/* Returns whether there is a new report. */
-static bool await_progress(settings *self, client *link, subscription *source, display *out,
-			   GError **error)
-{
-	const Progress *before = subscription_latest(source);
-	int redraw_ms = self->quiet ? -1 : display_show(out);
-	int wait_ms = client_begin_wait(link);
-	if (await_event(self, subscription_socket(source),
-			redraw_ms < 0 ? wait_ms : MIN(redraw_ms, wait_ms)))
-		return subscription_read_for(source, link, error) &&
-		       subscription_latest(source) != before;
-	client_end_wait_on(link, subscription_socket(source), error);
-	return false;
 }
 
 /* Until the jobs are settled, a signal comes, or the controller has been gone for too long. */
 static bool follow(settings *self, client *link, subscription *source, display *out, GError **error)
 {
+	subscription_ask(source, link, error);
 	bool was_stuck = false;
-	while (!self->interrupt && !is_settled(self, subscription_latest(source))) {
-		g_autoptr(GError) why = NULL;
-		int socket = subscription_socket(source) < 0 ? client_connect(link, &why) : -1;
-		if (socket >= 0)
-			subscription_open(source, socket);
-		if (!why && await_progress(self, link, source, out, &why)) {
-			const Progress *progress = subscription_latest(source);
-			display_note(out, progress);
-			if (self->patient && progress->n_stuck && !was_stuck)
-				report_info("what is left cannot start until it is released or "
-					    "changed; waiting for that");
-			was_stuck = progress->n_stuck;
-		}
-		int pause_ms = why ? client_next_pause_ms(link, why) : 0;
-		if (pause_ms < 0) {
-			g_propagate_error(error, g_steal_pointer(&why));
-			return false;
-		}
-		if (pause_ms)
-			await_event(self, -1, pause_ms);
+	while (!*error && !self->interrupt && !is_settled(self, subscription_latest(source))) {
+		g_autoptr(arena) pool = arena_new();
+		int redraw_ms = self->quiet ? -1 : display_show(out);
+		Message *message = client_await(link, self->signals, redraw_ms, pool, error);
+		struct signalfd_siginfo info;
+		if (read(self->signals, &info, sizeof(info)) > 0 && info.ssi_signo != SIGWINCH)
+			self->interrupt = (int)info.ssi_signo;
+		if (!subscription_take(source, message, error))
+			continue;
+		const Progress *progress = subscription_latest(source);
+		display_note(out, progress);
+		if (self->patient && progress->n_stuck && !was_stuck)
+			report_info("what is left cannot start until it is released or changed; "
+				    "waiting for that");
+		was_stuck = progress->n_stuck;
 	}
-	return true;
+	return !*error;
 }
 
 /* The job in which this command runs, if that is one of the cluster in `dir`; else 0. */

@@ -262,8 +262,7 @@ bool ping_controller(scontrol *self, char **words)
 	/* The question is whether it is up now, so this does not wait out an outage. */
 	g_autoptr(GError) error = NULL;
 	g_autoptr(client) once = client_new(client_dir(self->link), CLIENT_ASKS);
-	client_never_wait(once);
-	client_limit_timeout(once, PING_TIMEOUT_US);
+	client_limit(once, 0, PING_TIMEOUT_US);
 	const ClusterInfo *up = query_cluster(once, self->pool, &error);
 	if (self->json)
 		print_document("pings",
