@@ -254,6 +254,32 @@ pid_t process_fork_blocked(void)
 	return pid;
 }
 
+sigset_t process_signal_set(const int *numbers)
+{
+	sigset_t set;
+	sigemptyset(&set);
+	for (; *numbers; numbers++)
+		sigaddset(&set, *numbers);
+	return set;
+}
+
+sigset_t process_block_signals(const int *numbers)
+{
+	sigset_t set = process_signal_set(numbers);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return set;
+}
+
+sigset_t process_heeded_signals(const int *numbers)
+{
+	sigset_t set = process_signal_set(numbers);
+	for (struct sigaction action; *numbers; numbers++) {
+		if (sigaction(*numbers, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			sigdelset(&set, *numbers);
+	}
+	return set;
+}
+
 void process_reset_signals(void)
 {
 	/* glibc's sigaction refuses its own two signals, which its posix_spawn leaves ignored, as

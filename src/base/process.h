@@ -2,6 +2,7 @@
  * descendants, so setsid and double forks do not get away from it. */
 #pragma once
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "base/base.h"
@@ -39,6 +40,12 @@ void process_kill_marked(const char *variable);
 /* fork, with every signal blocked in the child until it calls process_reset_signals: so none is
  * lost, or goes to a handler of the parent's. */
 pid_t process_fork_blocked(void);
+/* Sets of signals, from lists that end in 0. The second blocks them, and the third leaves out any
+ * that this process ignores, as under nohup. */
+#define SIGNALS(...) ((const int[]){ __VA_ARGS__, 0 })
+sigset_t process_signal_set(const int *numbers);
+sigset_t process_block_signals(const int *numbers);
+sigset_t process_heeded_signals(const int *numbers);
 /* Default handlers and an empty mask, as a new program expects. Safe between fork and exec. */
 void process_reset_signals(void);
 /* As a shell reports it: the exit code, or 128 and the signal. */

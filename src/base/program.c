@@ -37,6 +37,25 @@ pid_t program_start(const program_spec *self, GError **error)
 	return pid;
 }
 
+pid_t program_start_command(const program_spec *self, pid_t group,
+			    int (*failed)(const char *name, bool is_folder))
+{
+	pid_t pid = process_fork_blocked();
+	if (pid)
+		return pid;
+	environ = (char **)environment_strv(self->env);
+	if (group)
+		setpgid(0, group);
+	if (self->mask)
+		sigprocmask(SIG_SETMASK, self->mask, NULL);
+	else
+		process_reset_signals();
+	if (self->dir && chdir(self->dir) < 0)
+		_exit(failed(self->dir, true));
+	execvp(self->argv[0], self->argv);
+	_exit(failed(self->argv[0], false));
+}
+
 int program_wait(pid_t pid)
 {
 	int status = 0;

@@ -33,6 +33,12 @@ typedef struct {
 /* Returns its pid, for the caller to reap; or 0. It inherits no other descriptor. A standard
  * stream of the caller's can be passed only under its own number. */
 pid_t program_start(const program_spec *self, GError **error);
+/* The user's own command, in the foreground: it inherits every descriptor, and with a `mask` the
+ * signals that are ignored too. It joins the process group `group`, unless that is 0. If it cannot
+ * run, the child exits with what `failed` returns, which is given the folder or the program to
+ * blame, and errno. Returns its pid, or -1 with errno. */
+pid_t program_start_command(const program_spec *self, pid_t group,
+			    int (*failed)(const char *name, bool is_folder));
 /* Reaps it, and returns the wait status. */
 int program_wait(pid_t pid);
 

@@ -23,9 +23,3 @@ bool tables_migrate(postgres *db, GError **error);
  * the database lacks what came before the head: it is a new one, or was restored from a backup. */
 bool tables_deliver(postgres *db, const char *cluster, const outbox_head *head, bool *is_behind,
 		    GError **error);
-
-/* rows.c */
-bool rows_write_job(const destination *to, const JobRecord *job, GError **error);
-bool rows_write_step(const destination *to, uint32_t job, uint32_t attempt, const StepRecord *step,
-		     GError **error);
-bool rows_write_batch(const destination *to, const ExportPage *entry, GError **error);

@@ -63,16 +63,6 @@ static void free_rounds(void *rounds)
 	g_queue_free_full(rounds, (GDestroyNotify)collective_free);
 }
 
-static void collectives_open(hub *self)
-{
-	self->collectives = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_rounds);
-}
-
-static void collectives_close(hub *self)
-{
-	g_hash_table_unref(self->collectives);
-}
-
 static participant *find_participant(const collective *self, const void *handle)
 {
 	FOR_ELEMENTS (participant *, each, self->participants) {
@@ -241,17 +231,6 @@ static void free_waiter(void *data)
 	g_free(data);
 }
 
-static void publish_open(hub *self)
-{
-	self->published = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
-}
-
-static void publish_close(hub *self)
-{
-	g_hash_table_unref(self->published);
-	g_queue_clear_full(&self->lookups, free_waiter);
-}
-
 /* False if too few of the keys are there yet. */
 static bool answer(hub *self, hub_caller caller, const Lookup *request)
 {
@@ -349,16 +328,6 @@ static void publish_remove(hub *self, hub_caller caller, const Unpublish *reques
 		hub_refuse(self, caller);
 }
 
-/* Drops a step's look-ups, which must not take what others could read. */
-static void publish_forget(hub *self, const hub_step *gone)
-{
-	for (GList *link = self->lookups.head, *next = NULL; link; link = next) {
-		next = link->next;
-		if (((const waiter *)link->data)->caller.step == gone->handle)
-			drop_waiter(self, link);
-	}
-}
-
 typedef struct {
 	hub_caller caller;
 	hub_step *owner;
@@ -378,8 +347,8 @@ hub *hub_new(const hub_host *host)
 	self->host = host;
 	self->steps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_step);
 	self->fetches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	collectives_open(self);
-	publish_open(self);
+	self->collectives = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_rounds);
+	self->published = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
 	return self;
 }
 
@@ -387,8 +356,9 @@ void hub_free(hub *self)
 {
 	if (!self)
 		return;
-	publish_close(self);
-	collectives_close(self);
+	g_hash_table_unref(self->published);
+	g_queue_clear_full(&self->lookups, free_waiter);
+	g_hash_table_unref(self->collectives);
 	g_hash_table_unref(self->fetches);
 	g_hash_table_unref(self->steps);
 	g_free(self);
@@ -446,7 +416,12 @@ void hub_remove_step(hub *self, const void *step)
 		g_hash_table_iter_remove(&each);
 	}
 	collectives_cancel(self, gone);
-	publish_forget(self, gone);
+	/* Drops a step's look-ups, which must not take what others could read. */
+	for (GList *link = self->lookups.head, *next = NULL; link; link = next) {
+		next = link->next;
+		if (((const waiter *)link->data)->caller.step == gone->handle)
+			drop_waiter(self, link);
+	}
 	g_hash_table_remove(self->steps, gone->about.name);
 }
 

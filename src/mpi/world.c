@@ -1,8 +1,17 @@
+/* One node's part of the step's MPI world: timers and messages for the state machines, and the
+ * progress of each local rank. */
 #include "mpi/world.h"
 
 #include "base/number.h"
 #include "base/text.h"
+#include "mpi/effects.h"
 #include "wire/message.h"
+
+void effects_abort(const effects *out, int exit_status, const char *format, ...)
+{
+	g_autofree char *why = FORMATTED(format);
+	out->abort(out->context, exit_status, why);
+}
 
 #define TIMEOUT_VARIABLE "SLURM_PMIX_TIMEOUT"
 #define ABORT_MESSAGE_MAX_BYTES 1024

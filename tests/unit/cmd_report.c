@@ -3,7 +3,7 @@
 
 #include "base/timestamp.h"
 #include "cmd/slipway/report/html.h"
-#include "cmd/slipway/report/waits.h"
+#include "cmd/slipway/report/report_data.h"
 #include "unit.h"
 
 static char *ticks(const char *zone, const char *from, const char *to)

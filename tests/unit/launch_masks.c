@@ -1,6 +1,6 @@
 /* The text of --cpu-bind and --mem-bind, and the masks that it gives on a two-socket SMT node. */
 
-#include "node/launch/masks.h"
+#include "node/launch/bind.h"
 #include "unit.h"
 
 /* Two sockets of two NUMA nodes of two cores of two threads. NUMA node 4 has no CPU. */

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/program.h"
 #include "cmd/command.h"
 #include "cmd/common/allocation.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/submission.h"
 #include "cmd/slurm/srun/terminal.h"
 #include "cmd/slurm/srun/x11.h"
-#include "node/launch/gpus.h"
 #include "node/launch/variables.h"
 
 typedef struct {
@@ -56,23 +56,24 @@ static environment *command_environment(const holding *self)
 	return env;
 }
 
-G_NORETURN static void execute(const holding *self)
+static int report_unrunnable(const char *name, bool is_folder)
+{
+	report_error(is_folder ? "chdir(%s): %s" : "Unable to exec command \"%s\": %s", name,
+		     g_strerror(errno));
+	return request_failure_status();
+}
+
+static pid_t start_command(const holding *self)
 {
 	const TaskSpec *tasks = self->asked->components[0].tasks;
 	const char *shell = getenv("SHELL");
-	char **argv = g_new0(char *, tasks->n_argv + 2);
+	char **argv = arena_array(self->asked->pool, char *, tasks->n_argv + 2);
 	argv[0] = shell && *shell ? (char *)shell : "/bin/sh";
 	for (size_t i = 0; i < tasks->n_argv; i++)
 		argv[i] = tasks->argv[i];
-	environ = (char **)environment_strv(command_environment(self));
-	process_reset_signals();
-	if (chdir(tasks->work_dir) < 0) {
-		report_error("chdir(%s): %s", tasks->work_dir, g_strerror(errno));
-		_exit(request_failure_status());
-	}
-	execvp(argv[0], argv);
-	report_error("Unable to exec command \"%s\": %s", argv[0], g_strerror(errno));
-	_exit(request_failure_status());
+	g_autoptr(environment) env = command_environment(self);
+	return program_start_command(&(program_spec){ argv, env, tasks->work_dir }, 0,
+				     report_unrunnable);
 }
 
 static void on_revoked(holding *self, const JobRecord *job)
@@ -133,9 +134,7 @@ static int run_command(holding *self)
 {
 	job_link_catch(self->to, SIGCHLD);
 	terminal_lend();
-	self->command = process_fork_blocked();
-	if (self->command == 0)
-		execute(self);
+	self->command = start_command(self);
 	int wait_status = W_EXITCODE(request_failure_status(), 0);
 	if (self->command < 0)
 		report_error("cannot start the command: %s", g_strerror(errno));

@@ -316,13 +316,8 @@ bool meter_run_alone(const meter_options *options, GError **error)
 	auto_close int lock = take_lock(options->spool, error);
 	if (lock < 0)
 		return false;
-	sigset_t signals;
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGINT);
 	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	sigset_t signals = process_block_signals(SIGNALS(SIGCHLD, SIGTERM, SIGINT));
 	for (bool stopping = false; !stopping;) {
 		int64_t start_us = g_get_monotonic_time();
 		pid_t child = start(options);

@@ -6,7 +6,7 @@
 #include "node/agent/internal.h"
 #include "node/agent/job_events.h"
 #include "node/agent/users.h"
-#include "node/launch/gpus.h"
+#include "node/launch/variables.h"
 #include "node/launch/hook.h"
 
 static guint hash_key(const void *data)

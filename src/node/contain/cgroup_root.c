@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/notify.h"
+#include "base/process.h"
 #include "node/contain/cgroup.h"
 #include "node/contain/jobs_unit.h"
 #include "node/contain/proc_scan.h"
@@ -44,10 +45,7 @@ bool jobs_unit_enter(GError **error)
 
 bool jobs_unit_hold(GError **error)
 {
-	sigset_t stop;
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGTERM);
-	sigprocmask(SIG_BLOCK, &stop, NULL);
+	sigset_t stop = process_block_signals(SIGNALS(SIGTERM));
 	g_autofree char *group = find_daemons_group();
 	if (!enter(group, error))
 		return false;

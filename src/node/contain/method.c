@@ -40,11 +40,6 @@ static pid_t cgroup_fds_fork_blocked(const cgroup_fds *self)
 	return pid;
 }
 
-static void cgroup_fds_freeze(const cgroup_fds *self, bool frozen)
-{
-	file_write_all(self->freezer, frozen ? "1" : "0", 1);
-}
-
 /* cgroup: tasks start in a v2 group, which nothing of theirs leaves by itself. The shepherd stays
  * outside. */
 
@@ -56,7 +51,7 @@ static pid_t fork_in_cgroup(const step_processes *step)
 static void freeze_in_cgroup(const step_processes *step, bool frozen)
 {
 	if (step->fds)
-		cgroup_fds_freeze(step->fds, frozen);
+		file_write_all(step->fds->freezer, frozen ? "1" : "0", 1);
 	else
 		cgroup_write(step->group, "cgroup.freeze", frozen ? "1" : "0", NULL);
 }

@@ -4,6 +4,8 @@
 
 #include "base/bitset.h"
 #include "base/error.h"
+#include "core/states.h"
+#include "wire/message.h"
 
 typedef enum {
 	BIND_CPUS,
@@ -42,10 +44,30 @@ bool bind_parse(bind_spec *spec, bind_subject subject, const char *text, GError 
 void bind_spec_clear(bind_spec *spec);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(bind_spec, bind_spec_clear)
 
-/* Adds the numbers that the list names for a node's task. A short list starts over. */
-void bind_listed(const bind_spec *spec, uint32_t local_id, bitset *numbers);
-
 /* Adds the bits of a hexadecimal mask with no prefix, which has to set some, all below `limit`. */
 bool bind_parse_mask(const char *digits, uint32_t limit, bitset *numbers);
 /* Lower-case hexadecimal with no prefix, of at least `digits` digits. */
 char *bind_format_mask(const bitset *numbers, uint32_t digits);
+
+/* Which CPUs and which memory each of a node's tasks is bound to. These are pure functions. Masks,
+ * like the lists that users give, are in the kernel's numbers. */
+
+typedef struct {
+	const Topology *topology;
+	const bitset *cpus; /* the step's, in the node's own numbering */
+	uint32_t tasks;
+	uint32_t cpus_per_task;    /* 0 is 1 */
+	uint32_t threads_per_core; /* the most to use; 0 is all */
+	task_distribution over_sockets;
+} masks_step;
+
+/* Each returns an array with a bitset for each task, in the order of their local ids. */
+
+/* Fails if a list names something that the step does not have. */
+GArray *masks_for_cpus(const masks_step *step, const bind_spec *spec, GError **error);
+/* NUMA nodes, for tasks on `cpu_masks`. Fails if a list names one that the node does not have. */
+GArray *masks_for_memory(const Topology *topology, const GArray *cpu_masks, const bind_spec *spec,
+			 GError **error);
+
+/* "0x00F0": as in Slurm's variables and errors, with a digit for every four of the node's CPUs. */
+char *masks_format(const Topology *topology, const bitset *cpus);

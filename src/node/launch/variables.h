@@ -21,3 +21,9 @@ environment *variables_for_hook(const JobRecord *job, const char *user, const ch
 
 /* The GPUs of a bit mask: "0,2". */
 char *variables_gpu_list(uint64_t gpus);
+
+/* The variables that tell a job which GPUs it has asked for and got. A set holds places in
+ * the node's list of GPUs. */
+
+/* CUDA_VISIBLE_DEVICES and the like. On a node with no GPU it changes nothing. */
+void gpus_set_visible(environment *env, Gpu *const *gpus, size_t count, const bitset *set);

@@ -11,8 +11,8 @@
 #include "base/limits.h"
 #include "core/states.h"
 #include "mpi/variables.h"
+#include "node/launch/bind.h"
 #include "node/launch/gpu_bind.h"
-#include "node/launch/masks.h"
 #include "node/launch/variables.h"
 
 /* The kernel refuses to run a program that has a variable of 128 KiB. */

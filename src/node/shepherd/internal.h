@@ -172,7 +172,8 @@ void streams_resize(shepherd *self, const Terminal *size);
 
 /* Reads what is there now, whatever the credit. With `last`, that is the end. */
 void output_drain(pump *source, bool last);
-void output_relay(shepherd *self, branch *from, const Output *output);
+/* Up the tree, as credit allows. `origin` is NULL for output of this node. */
+void output_send(shepherd *self, const Output *output, branch *origin);
 void output_credit(shepherd *self, const Credit *credit);
 /* The parent is new or gone, and so is what was in flight. */
 void output_restart(shepherd *self);

@@ -131,10 +131,7 @@ static void serve_request(spawner *self)
 
 int spawner_run(int agent_socket)
 {
-	sigset_t children;
-	sigemptyset(&children);
-	sigaddset(&children, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &children, NULL);
+	sigset_t children = process_block_signals(SIGNALS(SIGCHLD));
 	/* It ends by itself, and must not leave its shepherds before then. */
 	signal(SIGTERM, SIG_IGN);
 	process_become_subreaper();

@@ -16,7 +16,7 @@
 struct input_writer {
 	shepherd *shepherd;
 	loop_watch *pipe; /* NULL once closed */
-	GQueue chunks;    /* GBytes, shared with the other feeds */
+	GQueue chunks;    /* GBytes, shared with the other writers */
 	size_t written;   /* of the first */
 	size_t backlog;
 };
@@ -169,7 +169,7 @@ static void transmit(shepherd *self, const Output *output, branch *origin)
 		branch_credit(origin, output->stream, output->data.len);
 }
 
-static void send_up(shepherd *self, const Output *output, branch *origin)
+void output_send(shepherd *self, const Output *output, branch *origin)
 {
 	GQueue *waiting = &self->upstreams[output->stream].waiting;
 	if (!waiting->length && !is_stalled(self, output->stream)) {
@@ -205,11 +205,6 @@ static void send_waiting(shepherd *self, uint32_t stream)
 		review_pumps(self, stream);
 }
 
-void output_relay(shepherd *self, branch *from, const Output *output)
-{
-	send_up(self, output, from);
-}
-
 void output_credit(shepherd *self, const Credit *credit)
 {
 	if (credit->stream != STDOUT_FILENO && credit->stream != STDERR_FILENO)
@@ -243,7 +238,7 @@ void output_note(shepherd *self, const char *format, ...)
 	if (self->notes >= 0)
 		file_write_all(self->notes, line->str, line->len);
 	else
-		send_up(self, &output, NULL);
+		output_send(self, &output, NULL);
 }
 
 static void deliver(pump *self, const char *data, size_t size)
@@ -258,7 +253,7 @@ static void deliver(pump *self, const char *data, size_t size)
 	}
 	Output output = output_of(self->stream, data, size);
 	message_set(&output, rank, self->rank);
-	send_up(self->shepherd, &output, NULL);
+	output_send(self->shepherd, &output, NULL);
 }
 
 static void emit(pump *self, const char *data, size_t size)

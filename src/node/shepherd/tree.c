@@ -186,7 +186,7 @@ static void tree_adopt_parent(shepherd *self, wire_link *link, const Launch *lau
 
 static void on_child_output(void *context, branch *from, const Output *output)
 {
-	output_relay(context, from, output);
+	output_send(context, output, from);
 }
 
 static void on_child_message(void *context, branch *from, Message *message)

@@ -6,7 +6,6 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "mpi/variables.h"
-#include "node/launch/gpus.h"
 #include "node/shepherd/internal.h"
 
 static void set_gpus(const shepherd *self, environment *env, const char *slurm_name)

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/cluster.h"
@@ -32,17 +33,11 @@
 #define EXIT_NOT_FOUND 127
 #define NAME_RANDOM_BYTES 8
 
-G_GNUC_NORETURN static void become_command(const keeper_plan *plan)
+static int report_unrunnable(const char *name, bool is_folder)
 {
-	environment *env = shell_environment(plan->dir);
-	environment_set(env, "PATH", shell_path());
-	environ = (char **)environment_strv(env);
-	setpgid(0, plan->group);
-	sigprocmask(SIG_SETMASK, &plan->mask, NULL);
-	execvp(plan->command[0], plan->command);
 	int cause = errno;
-	report_error("cannot run %s: %s", plan->command[0], g_strerror(cause));
-	_exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+	report_error("cannot run %s: %s", name, g_strerror(cause));
+	return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 keeper_signal keeper_read_signal(int signal_pipe)
@@ -93,19 +88,19 @@ char *keeper_temporary_name(const char *command)
 
 int keeper_watch_children(void)
 {
-	sigset_t child;
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
+	sigset_t child = process_signal_set(SIGNALS(SIGCHLD));
 	return signalfd(-1, &child, SFD_CLOEXEC);
 }
 
 pid_t keeper_start_command(const keeper_plan *plan)
 {
-	pid_t command = fork();
-	if (command == 0)
-		become_command(plan);
+	g_autoptr(environment) env = shell_environment(plan->dir);
+	g_autofree char *path = shell_path();
+	environment_set(env, "PATH", path);
+	program_spec spec = { plan->command, env, .mask = &plan->mask };
+	pid_t command = program_start_command(&spec, plan->group, report_unrunnable);
 	if (command < 0)
-		report_error("cannot run %s: %s", plan->command[0], g_strerror(errno));
+		report_unrunnable(plan->command[0], false);
 	return command;
 }
 
@@ -197,15 +192,9 @@ int keeper_run(const keeper_plan *plan, int signal_pipe)
 /* Those to pass on, and SIGCHLD. One that is ignored, as under nohup, stays so. */
 static sigset_t awaited_signals(void)
 {
-	static const int passed_on[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-	sigset_t set;
-	sigemptyset(&set);
+	sigset_t set =
+		process_heeded_signals(SIGNALS(SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2));
 	sigaddset(&set, SIGCHLD);
-	for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
-		struct sigaction action;
-		if (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&set, passed_on[i]);
-	}
 	return set;
 }
 

@@ -59,13 +59,8 @@ static bool review(const char *dir, bool told_to_stop, GError **error)
  * fails: starting again is for whoever runs it. */
 static bool foreground_run(const char *dir, const saved_options *given, GError **error)
 {
-	sigset_t signals;
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
 	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	sigset_t signals = process_block_signals(SIGNALS(SIGCHLD, SIGINT, SIGTERM));
 	/* Daemons are started as orphans, and this makes them its children. */
 	process_become_subreaper();
 	g_autofree char *manager = notify_take_address();

@@ -185,12 +185,7 @@ static bool take_signal(node_bootstrap *self, int signals, GError **error)
 
 static int catch_signals(void)
 {
-	static const int caught[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP };
-	sigset_t set;
-	sigemptyset(&set);
-	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
-		sigaddset(&set, caught[i]);
-	sigprocmask(SIG_BLOCK, &set, NULL);
+	sigset_t set = process_block_signals(SIGNALS(SIGCHLD, SIGTERM, SIGINT, SIGHUP));
 	/* The site's --signal goes to every step, and is meant for the command. */
 	signal(SIGUSR1, SIG_IGN);
 	signal(SIGUSR2, SIG_IGN);

@@ -2,8 +2,7 @@
  * returns HTML, which lasts as long as the page. Text from outside gets in only by html_text. */
 #pragma once
 
-#include "cmd/slipway/report/run.h"
-#include "cmd/slipway/report/series.h"
+#include "cmd/slipway/report/report_data.h"
 
 typedef struct {
 	GString *out;

@@ -12,6 +12,122 @@
 #include "cmd/slipway/report/sections.h"
 #include "version.h"
 
+/* The page's style sheet. A class that stands for a colour sets --c, and shapes use that. */
+
+const char page_style[] =
+	/* Colours. Red is kept for failure. */
+	":root{color-scheme:light dark;--ground:#f4f5f7;--card:#fff;--ink:#18202b;--soft:#5d6877;\n"
+	" --edge:#e0e3e9;--grid:#e8ebf0;--lane:#f5f6f9;--red:#d1242f;--gutter:72px}\n"
+	"@media (prefers-color-scheme:dark){:root{--ground:#0e1116;--card:#171b22;--ink:#e7eaf0;\n"
+	" --soft:#98a2b1;--edge:#2b323d;--grid:#282f3a;--lane:#1e232c;--red:#ff6369}}\n"
+	".c0{--c:#6c9ff2}.c1{--c:#4fc3ad}.c2{--c:#f2b950}.c3{--c:#b295f0}.c4{--c:#a3cc62}\n"
+	".c5{--c:#ee9ac6}.c6{--c:#78cdea}.rest,.cancelled,.requeued{--c:#a7b0bd}\n"
+	".cpus,.running{--c:#4583ea}.gpus,.completed{--c:#1fa78f}.power{--c:#e8971e}\n"
+	".pending{--c:#9673e6}.failed{--c:var(--red)}\n"
+
+	/* The page. */
+	"*{box-sizing:border-box;margin:0}\n"
+	"body{background:var(--ground);color:var(--ink);max-width:1200px;margin:auto;\n"
+	" padding:28px 24px;font:14px/1.45 Inter,system-ui,'Segoe UI',sans-serif}\n"
+	"header{margin-bottom:18px;overflow-wrap:anywhere}\n"
+	"h1{font-size:30px;line-height:1.25;letter-spacing:-.02em;font-weight:650}\n"
+	"h1 span{font-weight:400}\n"
+	"h2{font-size:16px;font-weight:600;letter-spacing:-.01em}\n"
+	"h3,.brand{font-size:11px;font-weight:600;letter-spacing:.06em}\n"
+	"h3{margin:12px 0 -8px;width:calc(var(--gutter) - 8px);text-align:right}\n"
+	".brand{text-transform:uppercase}\n"
+	"header p,h1 span,h3,dt,dd,th,small,footer,.note,.legend,.empty,.tick,.label\n"
+	" {color:var(--soft)}\n"
+	"a{color:inherit}\n"
+	"small,dd,footer,.note,.legend{font-size:12.5px}\n"
+	"section,#summary>div{background:var(--card);border:1px solid var(--edge);\n"
+	" border-radius:10px;padding:14px 20px 16px;min-width:0;break-inside:avoid}\n"
+	"section,#summary{margin-bottom:14px}\n"
+	"h2+p:not([class]),ul{margin-top:6px}ul{padding-left:18px;overflow-wrap:anywhere}\n"
+	".empty{padding:36px;text-align:center}\n"
+	".pair{display:flex;flex-wrap:wrap;column-gap:14px}.pair>*{flex:1 1 420px}\n"
+
+	/* The large figures. */
+	"#summary{display:flex;flex-wrap:wrap;gap:14px}\n"
+	"#summary>div{flex:1 1 150px;overflow-wrap:anywhere}\n"
+	"#summary>div:has(.split){flex:1 1 300px}#summary>div:last-child{flex-basis:200px}\n"
+	"dd span{display:inline-block}\n"
+	"dt{font-size:13px;font-weight:500}\n"
+	"strong{display:block;font-size:26px;line-height:1.35;font-weight:600;\n"
+	" letter-spacing:-.02em;color:var(--ink)}\n"
+	"dd .split{display:flex;gap:2px;height:6px;margin:2px 0 6px}\n"
+	".split i{background:var(--c);border-radius:3px;min-width:4px}\n"
+	".dot{white-space:nowrap;margin-right:6px}\n"
+	"strong .dot{white-space:normal;font-size:.85em}\n"
+	".dot::before{content:'';display:inline-block;width:.55em;height:.55em;border-radius:50%;\n"
+	" margin:0 .35em .08em 0;background:var(--c)}\n"
+
+	/* Charts. */
+	".legend{display:flex;flex-wrap:wrap;gap:2px 14px;margin-top:4px}\n"
+	".key{display:inline-flex;align-items:center;gap:5px;overflow-wrap:anywhere}\n"
+	".key i{flex:none;width:11px;height:11px;border-radius:2px;background:var(--c)}\n"
+	".key .ramp{width:80px;background:linear-gradient(90deg,var(--lane),#4583ea)}\n"
+	".plot{position:relative;margin:16px 14px 24px var(--gutter);font-size:11px;\n"
+	" border-bottom:1px solid var(--edge);font-variant-numeric:tabular-nums}\n"
+	".plot>svg,.tick,.tick span,.rule,.seam,.label,.failure,.run i,.probe::before,.tip\n"
+	" {position:absolute}\n"
+	".plot>svg{width:100%;height:100%;overflow:visible}\n"
+	".tick{height:calc(100% + 5px);border-left:1px solid var(--grid)}\n"
+	".tick span{top:100%;transform:translateX(-50%);white-space:nowrap}\n"
+	".rule{width:100%;border-top:1px solid var(--grid)}\n"
+	".label{right:calc(100% + 8px);max-width:calc(var(--gutter) + 4px);white-space:nowrap;\n"
+	" transform:translateY(-50%);overflow:hidden;text-overflow:ellipsis;direction:rtl}\n"
+	".fill{fill:var(--c);opacity:.2}.power .fill{opacity:.4}.bare .fill{display:none}\n"
+	".line{fill:none;stroke:var(--c);stroke-width:1.5;stroke-linejoin:round;\n"
+	" vector-effect:non-scaling-stroke}\n"
+	".lanes{background:var(--lane);border:0}\n"
+	".seam{width:100%;margin-top:-3px;border-top:3px solid var(--card)}\n"
+	".map{fill:var(--c);shape-rendering:crispEdges}\n"
+	".failure{top:-7px;width:.42%;min-width:2px;height:5px;background:var(--red)}\n"
+
+	/* Jobs and steps. */
+	".run{outline:0}\n"
+	".run i{left:var(--x);width:max(var(--w) - 1px,1.5px);height:max(var(--h) - 1px,1.5px);\n"
+	" background:var(--c);border-radius:2px;overflow:hidden;white-space:nowrap;\n"
+	" text-overflow:ellipsis;text-indent:4px;font:500 10.5px/15px Inter,system-ui,sans-serif;\n"
+	" color:#101722;cursor:default}\n"
+	".struck i{box-shadow:inset 0 0 0 1.5px var(--red);background:\n"
+	" repeating-linear-gradient(135deg,#e5484d99 0 2px,#0000 2px 6px),var(--c)}\n"
+	".hollow i,.dashed i{background:none;color:var(--ink);outline:1.5px solid var(--c);\n"
+	" outline-offset:-1.5px}\n"
+	".dashed i{outline-style:dashed}\n"
+	".open i{background:linear-gradient(270deg,#0000,var(--c) min(40px,100%))}\n"
+	".run:is(:hover,:focus) i{outline:1.5px solid var(--ink);outline-offset:0;z-index:1}\n"
+
+	/* Tooltips slide from left to right with their place, so they never leave the chart. */
+	".probe::before{content:'';left:var(--x);width:var(--w);height:100%}\n"
+	".probe:hover::before{background:var(--ink);opacity:.15}\n"
+	".tip{display:none;z-index:2;left:var(--x);top:100%;width:max-content;max-width:100%;\n"
+	" transform:translate(calc(0% - var(--x)),6px);padding:7px 10px;border-radius:7px;\n"
+	" background:var(--ink);color:var(--card);font-size:12px;pointer-events:none;\n"
+	" box-shadow:0 4px 14px #0004;overflow-wrap:anywhere}\n"
+	".tip b{display:block;font-weight:600}\n"
+	":is(.run,.probe):hover .tip,.run:focus .tip{display:block}\n"
+
+	/* Lists. */
+	".bars{display:grid;grid-template-columns:fit-content(40%) minmax(24px,1fr) auto auto;\n"
+	" gap:5px 12px;align-items:center;margin-top:10px}\n"
+	".bars>div{display:contents}\n"
+	".bars span{overflow:hidden;white-space:nowrap;text-overflow:ellipsis}\n"
+	".bars b{font-weight:500;white-space:nowrap}\n"
+	".bars b,.n{text-align:right;font-variant-numeric:tabular-nums}\n"
+	".track i{display:block;height:10px;min-width:2px;border-radius:2px;background:var(--c)}\n"
+	".scroll{overflow-x:auto;margin-top:6px}\n"
+	"table{width:100%;border-collapse:collapse;font-size:13px;text-align:left}\n"
+	"th{font-weight:500;font-size:12px}\n"
+	"th,td{padding:5px 16px 5px 0;white-space:nowrap}td{border-top:1px solid var(--grid)}\n"
+	".n+:not(.n){padding-left:16px}.prose{white-space:normal;min-width:200px}\n"
+
+	"@media (max-width:700px){:root{--gutter:40px}body{padding:16px 10px}\n"
+	" section,#summary>div{padding:12px}.spare span{display:none}.run i{font-size:0}}\n"
+	".pair .spare span{display:none}\n"
+	"@media print{*{print-color-adjust:exact}}\n";
+
 typedef struct {
 	id_list job;
 	span when;

@@ -1,9 +1,358 @@
+/* What the page shows: series over time, runs, the rows of a timeline, the tally of waits, and
+ * reading the jobs into all of those. */
 #include "cmd/slipway/report/report_data.h"
 
+#include <glib.h>
+#include <math.h>
+
+#include "base/bitset.h"
+#include "base/clock.h"
+#include "base/hostlist.h"
+#include "base/limits.h"
+#include "base/task_set.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
+#include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
+#include "core/states.h"
 #include "format/common.h"
+#include "wire/energy_sum.h"
+
+/* What two spans have in common; if nothing, it ends before it starts. */
+static span span_common(span a, span b)
+{
+	return (span){ MAX(a.start_us, b.start_us), MIN(a.end_us, b.end_us) };
+}
+
+double span_seconds(span self)
+{
+	return (double)MAX(self.end_us - self.start_us, 0) / SECOND_US;
+}
+
+double span_place(span window, int64_t when_us)
+{
+	double place = span_seconds((span){ window.start_us, when_us }) / span_seconds(window);
+	return MIN(place, 1);
+}
+
+span span_column(span window, size_t index)
+{
+	double width_us = (double)(window.end_us - window.start_us) / COLUMNS;
+	return (span){ window.start_us + (int64_t)(width_us * (double)index),
+		       window.start_us + (int64_t)(width_us * (double)(index + 1)) };
+}
+
+static size_t span_column_at(span window, int64_t when_us)
+{
+	size_t index = (size_t)(span_place(window, when_us) * COLUMNS);
+	return MIN(index, COLUMNS - 1);
+}
+
+void series_add(series *self, span window, span held, double amount)
+{
+	double from = span_place(window, held.start_us) * COLUMNS;
+	double to = span_place(window, held.end_us) * COLUMNS;
+	for (size_t i = (size_t)from; from < to && (double)i < to; i++)
+		self->at[i] += amount * (MIN(to, (double)i + 1) - MAX(from, (double)i));
+}
+
+double series_mean(const series *self)
+{
+	double sum = 0;
+	for (size_t i = 0; i < COLUMNS; i++)
+		sum += self->at[i];
+	return sum / COLUMNS;
+}
+
+double series_peak(const series *self)
+{
+	double peak = 0;
+	for (size_t i = 0; i < COLUMNS; i++)
+		peak = MAX(peak, self->at[i]);
+	return peak;
+}
+
+#define KEEP(member, text) g_strlcpy(member, (text) ? (text) : "", sizeof(member))
+
+static uint32_t count_jobs(const JobRecord *job)
+{
+	g_auto(task_set) tasks = { 0 };
+	if (job->array && job->array->tasks)
+		task_set_parse(&tasks, job->array->tasks, NULL);
+	return MAX(tasks.count, 1);
+}
+
+/* A job may have gone on since `now_us`, because records are read after the page's time is set. */
+static span span_until(int64_t start_us, int64_t end_us, int64_t now_us)
+{
+	return start_us ? (span){ start_us, MAX(end_us ? end_us : now_us, start_us) } : (span){ 0 };
+}
+
+static void take_job(run *self, const JobRecord *job, int64_t now_us)
+{
+	KEEP(self->name, job->spec->name);
+	KEEP(self->nodelist, job->nodelist);
+	KEEP(self->partition, job->partition);
+	KEEP(self->explanation, job->explanation);
+	self->state = job_settled_state(job);
+	self->reason = job->reason;
+	self->wait_status = job->wait_status;
+	self->jobs = count_jobs(job);
+	self->submit_us = job->submit_us;
+	self->time_limit_s = job->time_limit_s;
+	/* One that is cancelled while it waits has a start, and no nodes. */
+	if (job->n_shares)
+		self->ran = span_until(job->start_us, job->end_us, now_us);
+	int64_t until_us = job->n_shares ? job->start_us : job->end_us;
+	if (job->eligible_us <= (until_us ? until_us : now_us))
+		self->waited = span_until(job->eligible_us, until_us, now_us);
+}
+
+static void add_step(run *self, const StepRecord *step, int64_t now_us)
+{
+	KEEP(self->name, step->name);
+	KEEP(self->nodelist, step->nodelist);
+	self->wait_status = step->wait_status;
+	self->ran = span_until(step->start_us, step->end_us, now_us);
+	self->cpu_us = step->usage->user_us + step->usage->system_us;
+	self->max_rss_kb = step->usage->max_rss_kb;
+}
+
+/* `step` may be NULL. `pool` is for scratch. */
+static run run_from_record(const JobRecord *job, const StepRecord *step, int64_t now_us,
+			   arena *pool)
+{
+	const cell_style style = output_style("", "", false);
+	row at = { &style, pool, now_us, job, .step = step };
+	resources held = row_allocated(&at);
+	run made = { .uid = job->uid,
+		     .attempt = job->attempt,
+		     .state = row_state(&at),
+		     .cpus = held.cpus,
+		     .gpus = held.gpus };
+	g_strlcpy(made.id, common_id(&at).text, sizeof(made.id));
+	if (step)
+		add_step(&made, step, now_us);
+	else
+		take_job(&made, job, now_us);
+	const EnergyFigure *figure = step ? step->energy : job->energy;
+	made.energy.weight = span_seconds(made.ran) * (double)held.nodes;
+	if (figure) {
+		made.energy.energy_uj = (double)figure->energy_uj;
+		made.energy.method = (int)figure->method;
+		made.energy.weight = MAX(made.energy.weight, 1e-6);
+		made.energy.covered = made.energy.weight * figure->coverage;
+	}
+	return made;
+}
+
+outcome run_outcome(const run *self)
+{
+	switch (self->state) {
+	case JOB_COMPLETED:
+		return OUTCOME_COMPLETED;
+	case JOB_PENDING:
+		return OUTCOME_PENDING;
+	case JOB_CANCELLED:
+		return OUTCOME_CANCELLED;
+	case JOB_REQUEUED:
+		return OUTCOME_REQUEUED;
+	default:
+		return job_state_is_final(self->state) ? OUTCOME_FAILED : OUTCOME_RUNNING;
+	}
+}
+
+const char *outcome_word(outcome which)
+{
+	static const char *const words[OUTCOME_COUNT] = { "completed", "running", "pending",
+							  "cancelled", "failed",  "requeued" };
+	return words[which];
+}
+
+metered metered_of_line(const EnergyLine *line)
+{
+	return (metered){ (double)line_metered_uj(line), line->has_method ? (int)line->method : 0,
+			  1, line->coverage };
+}
+
+void metered_add(metered *sum, const metered *more)
+{
+	sum->energy_uj += more->energy_uj;
+	sum->method = MAX(sum->method, more->method);
+	sum->weight += more->weight;
+	sum->covered += more->covered;
+}
+
+static void row_free(void *item)
+{
+	g_free(((timeline_row *)item)->node);
+	g_free(item);
+}
+
+static timeline_rows *timeline_rows_new(resource kind)
+{
+	timeline_rows *self = g_new0(timeline_rows, 1);
+	self->kind = kind;
+	self->all = g_ptr_array_new_with_free_func(row_free);
+	self->by_node = g_hash_table_new(g_str_hash, g_str_equal);
+	self->boxes = g_array_new(FALSE, FALSE, sizeof(timeline_box));
+	return self;
+}
+
+static void timeline_rows_drop_boxes(timeline_rows *self);
+
+static void timeline_rows_free(timeline_rows *self)
+{
+	if (!self)
+		return;
+	timeline_rows_drop_boxes(self);
+	g_hash_table_unref(self->by_node);
+	g_ptr_array_unref(self->all);
+	g_free(self);
+}
+
+/* First every node is named, any number of times; then the rows are closed; then jobs are added. */
+static void timeline_rows_add_node(timeline_rows *self, const char *node, uint32_t size)
+{
+	if (!size)
+		return;
+	timeline_row *found = g_hash_table_lookup(self->by_node, node);
+	if (!found) {
+		found = g_memdup2(&(timeline_row){ g_strdup(node) }, sizeof(timeline_row));
+		g_ptr_array_add(self->all, found);
+		g_hash_table_insert(self->by_node, found->node, found);
+	}
+	found->size = MAX(found->size, size);
+}
+
+static bitset held_of(const timeline_rows *self, const Share *share)
+{
+	bitset held = { 0 };
+	if (self->kind == RESOURCE_CPUS)
+		bitset_parse(&held, share->cpus, NODE_MAX_CPUS);
+	else
+		bitset_add_all(&held, message_bitset(share, gpus));
+	return held;
+}
+
+/* For a node that the cluster may no longer have. */
+static void timeline_rows_add_share(timeline_rows *self, const Share *share)
+{
+	g_auto(bitset) held = held_of(self, share);
+	int last = -1;
+	for (int next = bitset_next(&held, 0); next >= 0; next = bitset_next(&held, next + 1))
+		last = next;
+	timeline_rows_add_node(self, share->node, (uint32_t)(last + 1));
+}
+
+static int by_node(const void *a, const void *b)
+{
+	return hostlist_compare((*(timeline_row *const *)a)->node,
+				(*(timeline_row *const *)b)->node);
+}
+
+static void timeline_rows_close(timeline_rows *self)
+{
+	g_ptr_array_sort(self->all, by_node);
+	for (guint i = 0; i < self->all->len; i++) {
+		timeline_row *each = self->all->pdata[i];
+		each->index = i;
+		self->size += each->size;
+	}
+	self->rows_in_band = MAX((self->all->len + TIMELINE_MAX_BANDS - 1) / TIMELINE_MAX_BANDS, 1);
+	self->band_count = (self->all->len + self->rows_in_band - 1) / self->rows_in_band;
+}
+
+static void timeline_rows_drop_boxes(timeline_rows *self)
+{
+	g_clear_pointer(&self->boxes, g_array_unref);
+}
+
+static void add_box(timeline_rows *self, uint32_t run_index, const timeline_row *in,
+		    uint32_t number)
+{
+	timeline_box added = { run_index, in->index + (double)number / in->size,
+			       in->index + (double)(number + 1) / in->size };
+	GArray *boxes = self->boxes;
+	timeline_box *last =
+		boxes->len ? &g_array_index(boxes, timeline_box, boxes->len - 1) : NULL;
+	if (last && last->run == run_index && last->bottom == added.top)
+		last->bottom = added.bottom;
+	else if (boxes->len < TIMELINE_MAX_BOXES)
+		g_array_append_val(boxes, added);
+	else
+		timeline_rows_drop_boxes(self);
+}
+
+static void timeline_rows_add_job(timeline_rows *self, const JobRecord *job, uint32_t run_index,
+				  span window, span ran)
+{
+	double in_band[TIMELINE_MAX_BANDS] = { 0 };
+	for (size_t i = 0; i < job->n_shares; i++) {
+		const timeline_row *in = g_hash_table_lookup(self->by_node, job->shares[i]->node);
+		if (!in)
+			continue;
+		g_auto(bitset) held = held_of(self, job->shares[i]);
+		in_band[in->index / self->rows_in_band] += bitset_count(&held);
+		for (int next = bitset_next(&held, 0);
+		     self->boxes && next >= 0 && (uint32_t)next < in->size;
+		     next = bitset_next(&held, next + 1))
+			add_box(self, run_index, in, (uint32_t)next);
+	}
+	for (uint32_t band = 0; band < self->band_count; band++) {
+		if (in_band[band] > 0)
+			series_add(&self->held[band], window, ran, in_band[band]);
+	}
+}
+
+uint64_t timeline_rows_band_size(const timeline_rows *self, uint32_t band)
+{
+	uint64_t size = 0;
+	uint32_t end = MIN((band + 1) * self->rows_in_band, self->all->len);
+	for (uint32_t i = band * self->rows_in_band; i < end; i++)
+		size += ((const timeline_row *)self->all->pdata[i])->size;
+	return size;
+}
+
+#define SHORTEST_S 1e-4
+
+static const struct {
+	double below_s;
+	const char *name;
+} classes[WAIT_CLASSES] = {
+	{ 1, "under 1 s" },     { 10, "1 to 10 s" },        { 60, "10 to 60 s" },
+	{ 600, "1 to 10 min" }, { 3600, "10 to 60 min" },   { 21600, "1 to 6 h" },
+	{ 86400, "6 to 24 h" }, { INFINITY, "over a day" },
+};
+
+void waits_add(waits *self, double seconds)
+{
+	unsigned index = 0;
+	while (seconds >= classes[index].below_s)
+		index++;
+	self->in_class[index]++;
+	size_t bin = (size_t)(log(MAX(seconds / SHORTEST_S, 1)) / log(1.01));
+	bin = MIN(bin, WAIT_BINS - 1);
+	self->bins[bin].count++;
+	self->bins[bin].longest_s = MAX(self->bins[bin].longest_s, seconds);
+	self->count++;
+}
+
+double waits_quantile(const waits *self, double part)
+{
+	uint64_t seen = 0;
+	for (size_t i = 0; i < WAIT_BINS; i++) {
+		seen += self->bins[i].count;
+		if (seen && (double)seen >= part * (double)self->count)
+			return self->bins[i].longest_s;
+	}
+	return 0;
+}
+
+const char *waits_class_name(unsigned index)
+{
+	return classes[index].name;
+}
 
 #define EMPTY_WINDOW_US (3600 * SECOND_US)
 #define READING_SLACK_S 2 /* a window is rounded to seconds, and a new meter takes a moment */

@@ -43,12 +43,6 @@ static int open_connection(const display *server, int flags)
 	return file_steal(&fd);
 }
 
-/* A socket whose connection may still be under way, or -1. */
-static int display_connect(const display *server)
-{
-	return open_connection(server, SOCK_NONBLOCK);
-}
-
 static bool try_address(display *self, const void *address, size_t size)
 {
 	memcpy(&self->address, address, size);
@@ -229,7 +223,8 @@ static int admit(void *context, GByteArray *bytes)
 		return TUNNEL_UNDECIDED;
 	if (!brings_cookie || !has_step_cookie(self, &hello))
 		return refuse_client(&hello, bytes, "srun: this is not the step's X11 cookie\n");
-	int socket = display_connect(self->server);
+	/* A socket whose connection may still be under way, or -1. */
+	int socket = open_connection(self->server, SOCK_NONBLOCK);
 	if (socket < 0)
 		return refuse_client(&hello, bytes, "srun: the display does not answer\n");
 	swap_cookie(bytes, self->server->cookie);
