@@ -65,6 +65,12 @@ void bitset_add_all(bitset *set, const bitset *others)
 		set->words[i] |= others->words[i];
 }
 
+void bitset_remove(bitset *set, uint32_t number)
+{
+	if (number / 64 < set->word_count)
+		set->words[number / 64] &= ~(UINT64_C(1) << number % 64);
+}
+
 void bitset_remove_all(bitset *set, const bitset *others)
 {
 	for (uint32_t i = 0; i < MIN(set->word_count, others->word_count); i++)

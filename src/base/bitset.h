@@ -22,6 +22,7 @@ int bitset_next(const bitset *set, int from);
 void bitset_add(bitset *set, uint32_t number);
 void bitset_add_range(bitset *set, uint32_t first, uint32_t count);
 void bitset_add_all(bitset *set, const bitset *others);
+void bitset_remove(bitset *set, uint32_t number);
 void bitset_remove_all(bitset *set, const bitset *others);
 
 /* "0-3,7"; the empty set is "". */

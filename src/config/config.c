@@ -1,15 +1,18 @@
 /* Loads a config from its lines, in two passes. First each line fills a draft of the cluster, a
  * node, a node set or a partition. A draft starts from the DEFAULT lines before it, and a later
  * line wins. Then, when all lines are known, the drafts are checked against each other and become
- * the config. */
+ * the config. Run-time changes (changes.h) are lines like any other, and come last. */
 #include "config/config.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/bitset.h"
 #include "base/duration.h"
 #include "base/hostlist.h"
 #include "base/limits.h"
+#include "config/folder.h"
 #include "config/keys.h"
 
 /* The nodes, the node sets or the partitions, in the order of their first mention. */
@@ -32,11 +35,6 @@ typedef struct {
 static inline bool is_default_line(const char *name)
 {
 	return !g_ascii_strcasecmp(name, "DEFAULT");
-}
-
-static inline const config_pair *pair_at(const config_line *line, guint index)
-{
-	return &g_array_index(line->pairs, config_pair, index);
 }
 
 static void draft_table_init(draft_table *self, key_scope scope, void *defaults, guint draft_size)
@@ -84,11 +82,20 @@ static void *draft_table_get(draft_table *self, const char *name, GError **error
 	return self->drafts->data + (size_t)place * g_array_get_element_size(self->drafts);
 }
 
+/* An update or a deletion is kept with no regard to whether the config still has its subject. */
+static bool lacks_subject(const draft_table *self, const config_line *line)
+{
+	return line->verb >= LINE_UPDATES &&
+	       !g_hash_table_contains(self->places, config_line_pair(line, 0)->value);
+}
+
 /* NodeName and DownNodes lines. */
 
 static bool nodes_read_line(loader *self, const config_line *line, GError **error)
 {
-	g_autoptr(GPtrArray) names = hostlist_expand(pair_at(line, 0)->value, error);
+	if (lacks_subject(&self->nodes, line))
+		return true;
+	g_autoptr(GPtrArray) names = hostlist_expand(config_line_pair(line, 0)->value, error);
 	if (!names)
 		return false;
 	if (!names->len)
@@ -108,7 +115,7 @@ static bool nodes_read_line(loader *self, const config_line *line, GError **erro
 
 static bool nodes_read_down_line(loader *self, const config_line *line, GError **error)
 {
-	g_autoptr(GPtrArray) names = hostlist_expand(pair_at(line, 0)->value, error);
+	g_autoptr(GPtrArray) names = hostlist_expand(config_line_pair(line, 0)->value, error);
 	for (guint i = 0; names && i < names->len; i++) {
 		uint32_t place = 0;
 		if (!draft_table_find(&self->nodes, names->pdata[i], &place))
@@ -180,6 +187,7 @@ static bool nodes_finish(loader *self, GError **error)
 			node->drain_reason =
 				g_strdup(*draft->reason ? draft->reason : "State in the config");
 		g_ptr_array_add(self->settings->nodes, node);
+		g_hash_table_insert(self->settings->nodes_by_name, node->name, node);
 		node->remote =
 			network_is_remote(&self->settings->network, node->name, draft->place);
 		if (!set_topology(node, draft, error) ||
@@ -196,12 +204,30 @@ static bool nodes_finish(loader *self, GError **error)
 
 #define IMPLICIT_PARTITION "main"
 
+static void imply_partition(loader *self)
+{
+	if (self->partitions.drafts->len)
+		return;
+	partition_draft *all = draft_table_get(&self->partitions, IMPLICIT_PARTITION, NULL);
+	all->nodes = all->nodes ? all->nodes : "ALL";
+}
+
 static bool partitions_read_line(loader *self, const config_line *line, GError **error)
 {
+	if (line->verb)
+		imply_partition(self);
+	if (lacks_subject(&self->partitions, line))
+		return true;
 	partition_draft *partition =
-		draft_table_get(&self->partitions, pair_at(line, 0)->value, error);
+		draft_table_get(&self->partitions, config_line_pair(line, 0)->value, error);
 	if (!partition)
 		return false;
+	if (line->verb == LINE_CREATES || line->verb == LINE_DELETES) {
+		*partition = self->partition_defaults;
+		partition->nodes = partition->nodes ? partition->nodes : "";
+		partition->is_deleted = line->verb == LINE_DELETES;
+	}
+	partition->nodes_may_lack |= line->verb && config_line_value(line, "Nodes");
 	bool was_default = partition->is_default;
 	partition->origin = line->origin;
 	if (!keys_set_line(SCOPE_PARTITION, partition, line, error))
@@ -218,7 +244,8 @@ static bool partitions_read_line(loader *self, const config_line *line, GError *
 
 static bool partitions_read_node_set(loader *self, const config_line *line, GError **error)
 {
-	node_set_draft *set = draft_table_get(&self->node_sets, pair_at(line, 0)->value, error);
+	node_set_draft *set =
+		draft_table_get(&self->node_sets, config_line_pair(line, 0)->value, error);
 	return set && keys_set_line(SCOPE_NODE_SET, set, line, error);
 }
 
@@ -251,26 +278,30 @@ static bool add_node_set(const loader *self, const node_set_draft *set, bitset *
 	return names;
 }
 
-static bool find_nodes(const loader *self, const char *list, GArray *places, GError **error)
+static bool find_nodes(const loader *self, const partition_draft *draft, partition_config *made,
+		       GError **error)
 {
-	if (!list)
+	if (!draft->nodes)
 		return fail(error, ERROR_INVALID, "it has no Nodes; add Nodes=ALL or a list");
-	g_autoptr(GPtrArray) names = hostlist_expand(list, error);
+	g_autoptr(GPtrArray) names = hostlist_expand(draft->nodes, error);
 	if (!names)
 		return false;
 	const GArray *sets = self->node_sets.drafts;
 	g_auto(bitset) members = { 0 };
 	for (guint i = 0; i < names->len; i++) {
 		uint32_t set = 0;
+		GError **why = draft->nodes_may_lack ? NULL : error;
 		bool added = draft_table_find(&self->node_sets, names->pdata[i], &set)
 				     ? add_node_set(self, &g_array_index(sets, node_set_draft, set),
-						    &members, error)
-				     : add_node(self, names->pdata[i], &members, error);
-		if (!added)
+						    &members, why)
+				     : add_node(self, names->pdata[i], &members, why);
+		if (!added && !draft->nodes_may_lack)
 			return false;
+		if (!added && !made->lacking_node)
+			made->lacking_node = g_strdup(names->pdata[i]);
 	}
 	for (int place = -1; (place = bitset_next(&members, place + 1)) >= 0;)
-		g_array_append_val(places, place);
+		g_array_append_val(made->nodes, place);
 	return true;
 }
 
@@ -285,14 +316,13 @@ static int64_t default_time_of(const partition_draft *draft)
 
 static bool partitions_finish(loader *self, GError **error)
 {
-	if (!self->partitions.drafts->len) {
-		partition_draft *all = draft_table_get(&self->partitions, IMPLICIT_PARTITION, NULL);
-		all->nodes = all->nodes ? all->nodes : "ALL";
-	}
-	guint chosen = 0;
+	imply_partition(self);
+	partition_config *chosen = NULL;
 	for (guint i = 0; i < self->partitions.drafts->len; i++) {
 		const partition_draft *draft =
 			&g_array_index(self->partitions.drafts, partition_draft, i);
+		if (draft->is_deleted)
+			continue;
 		partition_config *partition = g_new(partition_config, 1);
 		*partition = (partition_config){
 			.name = g_strdup(self->partitions.names->pdata[i]),
@@ -308,13 +338,14 @@ static bool partitions_finish(loader *self, GError **error)
 			.terms = draft->terms,
 		};
 		g_ptr_array_add(self->settings->partitions, partition);
-		if (!find_nodes(self, draft->nodes, partition->nodes, error)) {
+		if (!find_nodes(self, draft, partition, error)) {
 			g_prefix_error(error, "%s: partition %s: ", draft->origin, partition->name);
 			return false;
 		}
-		chosen = draft->is_default ? i : chosen;
+		chosen = draft->is_default || !chosen ? partition : chosen;
 	}
-	((partition_config *)self->settings->partitions->pdata[chosen])->is_default = true;
+	if (chosen)
+		chosen->is_default = true;
 	return true;
 }
 
@@ -345,7 +376,7 @@ bool config_check_name(const char *name, GError **error)
 
 static bool starts_with(const config_line *line, const char *key)
 {
-	return !g_ascii_strcasecmp(pair_at(line, 0)->key, key);
+	return !g_ascii_strcasecmp(config_line_pair(line, 0)->key, key);
 }
 
 static bool read_front_end_line(loader *self, const config_line *line, GError **error)
@@ -402,6 +433,7 @@ static void free_partition(void *data)
 {
 	partition_config *partition = data;
 	g_free(partition->name);
+	g_free(partition->lacking_node);
 	g_array_unref(partition->nodes);
 	g_free(partition);
 }
@@ -411,6 +443,7 @@ config *config_from_lines(const config_lines *list, GError **error)
 	g_auto(loader) self = { .settings = g_new0(config, 1) };
 	self.settings->nodes = g_ptr_array_new_with_free_func(free_node);
 	self.settings->partitions = g_ptr_array_new_with_free_func(free_partition);
+	self.settings->nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	keys_set_defaults(SCOPE_CLUSTER, self.settings);
 	draft_table_init(&self.nodes, SCOPE_NODE, &self.node_defaults, sizeof(node_draft));
 	draft_table_init(&self.node_sets, SCOPE_NODE_SET, &self.node_set_defaults,
@@ -445,7 +478,9 @@ config *config_from_text(config_lines *list, const char *origin, const char *tex
 config *config_load(const char *path, GError **error)
 {
 	g_autoptr(config_lines) list = config_lines_new();
-	if (!config_lines_add_file(list, path, error))
+	g_autofree char *dynamic = g_strconcat(path, FOLDER_NODES_SUFFIX, NULL);
+	if (!config_lines_add_file(list, path, error) ||
+	    (access(dynamic, F_OK) == 0 && !config_lines_add_file(list, dynamic, error)))
 		return NULL;
 	if (!config_declares_nodes(list)) {
 		fail(error, ERROR_INVALID, "%s: " NO_NODES, path);
@@ -459,6 +494,7 @@ void config_free(config *settings)
 	if (!settings)
 		return;
 	keys_clear(settings);
+	g_hash_table_unref(settings->nodes_by_name);
 	g_ptr_array_unref(settings->nodes);
 	g_ptr_array_unref(settings->partitions);
 	g_free(settings);
@@ -469,7 +505,7 @@ bool config_declares_nodes(const config_lines *list)
 	for (guint i = 0; i < list->lines->len; i++) {
 		const config_line *line = list->lines->pdata[i];
 		if (starts_with(line, "NodeName") && !gres_conf_is_line(line) &&
-		    !is_default_line(pair_at(line, 0)->value))
+		    !is_default_line(config_line_pair(line, 0)->value))
 			return true;
 	}
 	return false;
@@ -482,7 +518,7 @@ GPtrArray *config_find_idle_keys(const config_lines *list)
 		const config_line *line = list->lines->pdata[i];
 		gres_conf_note_idle(line, notes);
 		for (guint k = 0; !gres_conf_is_line(line) && k < line->pairs->len; k++) {
-			const char *name = pair_at(line, k)->key;
+			const char *name = config_line_pair(line, k)->key;
 			const char *why = keys_why_idle(line_kinds[kind_of(line)].scope, name);
 			if (why)
 				g_ptr_array_add(notes, g_strdup_printf("%s: %s has no effect: %s",
@@ -494,10 +530,30 @@ GPtrArray *config_find_idle_keys(const config_lines *list)
 
 const node_config *config_find_node(const config *settings, const char *name)
 {
-	for (guint i = 0; i < settings->nodes->len; i++) {
-		const node_config *node = settings->nodes->pdata[i];
-		if (!strcmp(node->name, name))
-			return node;
+	return g_hash_table_lookup(settings->nodes_by_name, name);
+}
+
+const partition_config *config_find_partition(const config *settings, const char *name)
+{
+	for (guint i = 0; i < settings->partitions->len; i++) {
+		const partition_config *partition = settings->partitions->pdata[i];
+		if (!strcmp(partition->name, name))
+			return partition;
 	}
 	return NULL;
+}
+
+char *config_describe_hardware(const node_config *node)
+{
+	const GArray *gpus = node->gres.gpus;
+	GString *text = g_string_new(NULL);
+	g_string_printf(text, "%u %u %u %" PRIu64 " %d%d%d%d%d", node->cpus, node->sockets,
+			node->threads_per_core, node->memory_mb, node->remote, node->shares_host,
+			node->gres.detects_nvidia, node->gres.detects_amd, gpus != NULL);
+	for (guint i = 0; gpus && i < gpus->len; i++) {
+		const declared_gpu *each = &g_array_index(gpus, declared_gpu, i);
+		g_string_append_printf(text, " %s:%s:%d", each->type ? each->type : "",
+				       each->file ? each->file : "", each->first_core);
+	}
+	return g_string_free(text, FALSE);
 }

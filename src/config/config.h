@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
 	char *name;
 	GArray *nodes;                 /* uint32_t places in config.nodes, rising */
-	bool is_default;               /* true of exactly one */
+	bool is_default;               /* true of exactly one, if there is any */
 	bool up;                       /* its jobs start */
 	bool closed;                   /* it takes no new ones */
 	uint32_t min_nodes, max_nodes; /* of a job; 0 is no limit */
@@ -38,12 +38,14 @@ typedef struct {
 	int64_t default_time_s;        /* 0 is max_time_s */
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
 	partition_terms terms;
+	char *lacking_node; /* one that a run-time change names, and that is not there; or NULL */
 } partition_config;
 
 typedef struct {
 	char *cluster_name;    /* ClusterName */
 	GPtrArray *nodes;      /* node_config, in the file's order; at least one */
-	GPtrArray *partitions; /* partition_config; at least one */
+	GPtrArray *partitions; /* partition_config; none only if all have been deleted */
+	GHashTable *nodes_by_name;
 	network_config network;
 	sharing_config sharing;
 
@@ -68,6 +70,7 @@ typedef struct {
 	char *mail_program, *mail_domain; /* MailProg, MailDomain; or NULL */
 	uint32_t max_array_size;          /* MaxArraySize */
 	bool kill_invalid_depend;         /* DependencyParameters=kill_invalid_depend */
+	char *reconfig_flags;             /* ReconfigFlags, which changes.c acts on; or NULL */
 	int64_t purge_job_after_s;        /* PurgeJobAfter; 0 keeps history for ever */
 
 	accounting_config accounting;
@@ -76,7 +79,8 @@ typedef struct {
 	containment_config containment;
 } config;
 
-/* Errors name the file and the line. A later line wins, also for a node or a partition. */
+/* Errors name the file and the line. A later line wins, also for a node or a partition.
+ * config_load also reads the dynamic nodes that a controller has put beside the file. */
 config *config_load(const char *path, GError **error);
 config *config_from_lines(const config_lines *list, GError **error);
 /* The same, after adding `text` to the list. */
@@ -96,8 +100,11 @@ bool config_check_name(const char *name, GError **error);
 bool config_may_have_prolog(const config *settings);
 bool config_may_have_epilog(const config *settings);
 
-/* NULL if there is no such node. */
+/* NULL if there is no such one. */
 const node_config *config_find_node(const config *settings, const char *name);
+const partition_config *config_find_partition(const config *settings, const char *name);
+/* A text that changes with anything from which the node's agent works out its hardware. */
+char *config_describe_hardware(const node_config *node);
 
 /* Each setting but nodes and partitions, as `scontrol show config` prints it: "MinJobAge",
  * "300 sec". */

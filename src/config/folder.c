@@ -32,14 +32,14 @@ char *folder_address(const char *dir)
 	return g_build_filename(dir, "address", NULL);
 }
 
-char *folder_keys(const char *dir)
+char *folder_dynamic_nodes(const char *dir)
 {
-	return g_build_filename(dir, "keys", NULL);
+	return g_build_filename(dir, "slipway.conf" FOLDER_NODES_SUFFIX, NULL);
 }
 
-char *folder_step_secret(const char *dir)
+char *folder_store_mark(const char *dir)
 {
-	return g_build_filename(dir, "steps.key", NULL);
+	return g_build_filename(dir, "state.db.mark", NULL);
 }
 
 char *folder_token(const char *dir)

@@ -1,6 +1,8 @@
 /* What is where in a cluster's folder.
  *
  *   slipway.conf           the settings that the daemons read
+ *   slipway.conf.nodes     the store's dynamic nodes, as the controller copies them out for the
+ *                          agents and commands of its host
  *   slipway.options        the options of `slipway up` that they follow from
  *   slipway.lock           held by a command while it starts or stops daemons
  *   state.db               the store
@@ -13,10 +15,8 @@
  *   run                    a link to the run folder
  *   name                   of a shared cluster, for its users to read
  *   address                where the controller listens for other hosts
- *   keys                   those hosts' keys
- *   steps.key              the secret that the keys of steps follow from
  *
- * A host that has joined has a folder too, with no options, store or keys of others, but with:
+ * A host that has joined has a folder too, with no options or store, but with:
  *
  *   token                  its invitation
  *   host.conf              on a shared cluster, the keys that are its own (sharing.h)
@@ -29,16 +29,17 @@
 #include "base/error.h"
 
 #define FOLDER_VARIABLE "SLIPWAY_DIR"
+#define FOLDER_NODES_SUFFIX ".nodes"
 /* Of a shared cluster's folders, which users may pass through to its sockets. */
 #define FOLDER_SHARED_MODE 0711
 
 char *folder_config(const char *dir);
+char *folder_dynamic_nodes(const char *dir);
 char *folder_options(const char *dir);
 char *folder_command_lock(const char *dir);
 char *folder_store(const char *dir);
+char *folder_store_mark(const char *dir);
 char *folder_address(const char *dir);
-char *folder_keys(const char *dir);
-char *folder_step_secret(const char *dir);
 char *folder_token(const char *dir);
 /* Whether the cluster's controller has another folder, on this host or another. */
 bool folder_is_joined(const char *dir);

@@ -60,7 +60,7 @@ static const struct {
 	{ SCOPE_CLUSTER, "PrologEpilogTimeout is for both", "EpilogTimeout PrologTimeout" },
 	{ SCOPE_CLUSTER, "a node comes back with its agent",
 	  "BatchStartTimeout HealthCheckInterval HealthCheckNodeState HealthCheckProgram "
-	  "ReconfigFlags ReturnToService" },
+	  "ReturnToService" },
 	{ SCOPE_CLUSTER, "each job says this for itself, with an option",
 	  "BcastExclude BcastParameters DefCpuPerGPU DefMemPerGPU GetEnvTimeout "
 	  "InteractiveStepOptions JobFileAppend KillOnBadExit PropagatePrioProcess "

@@ -1,14 +1,9 @@
-/* In the file of keys, a line is "NAME KIND KEY", with the key in base 64. */
+/* As text, a line is "NAME KIND KEY", with the key in base 64. */
 #include "config/keyring.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/random.h>
-#include <unistd.h>
-
-#include "base/file.h"
-#include "base/limits.h"
-#include "config/folder.h"
 
 struct keyring {
 	GTree *entries; /* by name */
@@ -31,13 +26,6 @@ static void entry_free(void *data)
 static int by_name(const void *a, const void *b, void *unused)
 {
 	return strcmp(a, b);
-}
-
-keyring *keyring_new(void)
-{
-	keyring *self = g_new(keyring, 1);
-	self->entries = g_tree_new_full(by_name, NULL, NULL, entry_free);
-	return self;
 }
 
 void keyring_free(keyring *self)
@@ -70,21 +58,14 @@ static bool load_line(keyring *self, const char *line)
 	return !*line;
 }
 
-keyring *keyring_load(const char *dir, GError **error)
+keyring *keyring_parse(const char *text, GError **error)
 {
-	g_autoptr(keyring) self = keyring_new();
-	g_autofree char *path = folder_keys(dir);
-	if (access(path, F_OK) < 0 && errno == ENOENT)
-		return g_steal_pointer(&self);
-	g_autoptr(GString) text = file_read(path, CONFIG_MAX_BYTES, error);
-	if (!text)
-		return NULL;
-	char *rest = text->str;
-	for (unsigned number = 1; rest; number++) {
-		if (!load_line(self, strsep(&rest, "\n"))) {
-			fail(error, ERROR_INVALID,
-			     "%s:%u is damaged; delete the line, and invite that node again", path,
-			     number);
+	g_autoptr(keyring) self = g_new(keyring, 1);
+	self->entries = g_tree_new_full(by_name, NULL, NULL, entry_free);
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	for (unsigned i = 0; lines[i]; i++) {
+		if (!load_line(self, lines[i])) {
+			fail(error, ERROR_INVALID, "line %u of the hosts' keys is damaged", i + 1);
 			return NULL;
 		}
 	}
@@ -99,12 +80,11 @@ static gboolean append_entry(void *name, void *value, void *text)
 	return FALSE;
 }
 
-bool keyring_save(const keyring *self, const char *dir, GError **error)
+char *keyring_format(const keyring *self)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	GString *text = g_string_new(NULL);
 	g_tree_foreach(self->entries, append_entry, text);
-	g_autofree char *path = folder_keys(dir);
-	return folder_write(path, text->str, error);
+	return g_string_free(text, FALSE);
 }
 
 bool keyring_is_empty(const keyring *self)

@@ -1,5 +1,4 @@
-/* The keys of the hosts that have been invited: a file in the cluster's folder that commands write,
- * under the folder's lock, and the controller reads. */
+/* The keys of the hosts that have been invited. Only the controller has them, in its store. */
 #pragma once
 
 #include <stdint.h>
@@ -22,10 +21,8 @@ typedef struct {
 
 typedef struct keyring keyring;
 
-keyring *keyring_new(void);
-/* Empty if the folder has none. */
-keyring *keyring_load(const char *dir, GError **error);
-bool keyring_save(const keyring *self, const char *dir, GError **error);
+keyring *keyring_parse(const char *text, GError **error);
+char *keyring_format(const keyring *self);
 void keyring_free(keyring *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(keyring, keyring_free)
 

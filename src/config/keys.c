@@ -271,6 +271,7 @@ static const key general_keys[] = {
 	  LONGEST_WAIT_S },
 	{ "PrologSlurmctld", CLUSTER(controller_prolog), &value_path },
 	{ "PurgeJobAfter", CLUSTER(purge_job_after_s), &age },
+	{ "ReconfigFlags", CLUSTER(reconfig_flags), &value_text },
 	{ "RestartAgents", CLUSTER(restart_agents), &value_flag, "YES" },
 	{ "SlurmdTimeout", CLUSTER(node_timeout_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
 	{ "TreeWidth", CLUSTER(tree_width), &value_number, "16", 1, CLUSTER_MAX_NODES },

@@ -33,7 +33,8 @@ typedef struct {
 typedef struct {
 	const char *origin;
 	const char *nodes;
-	bool is_default, up, closed;
+	bool nodes_may_lack; /* a run-time change has named them, and some may have gone since */
+	bool is_deleted, is_default, up, closed;
 	uint32_t min_nodes, max_nodes;
 	int64_t max_time_s, default_time_s;
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb;

@@ -25,13 +25,22 @@ static void clear_pair(void *data)
 	g_free(pair->value);
 }
 
-static void free_line(void *data)
+static void clear_line(void *data)
 {
 	config_line *line = data;
 	g_free(line->origin);
 	g_free(line->text);
 	g_array_unref(line->pairs);
-	g_free(line);
+}
+
+static void free_line(void *line)
+{
+	g_rc_box_release_full(line, clear_line);
+}
+
+void config_lines_share(config_lines *list, config_line *line)
+{
+	g_ptr_array_add(list->lines, g_rc_box_acquire(line));
 }
 
 config_lines *config_lines_new(void)
@@ -106,7 +115,7 @@ static bool add_pairs(config_lines *list, const char *origin, const char *text, 
 		if (!scan_pair(&at, pairs, error))
 			return false;
 	}
-	config_line *line = g_new(config_line, 1);
+	config_line *line = g_rc_box_new(config_line);
 	*line = (config_line){ g_strdup(origin), g_strdup(text), g_steal_pointer(&pairs) };
 	g_ptr_array_add(list->lines, line);
 	return true;
@@ -159,7 +168,7 @@ static char *with_cluster_name(const config_lines *list, const char *path)
 	const char *name = "%c";
 	for (guint i = 0; i < list->lines->len; i++) {
 		const config_line *line = list->lines->pdata[i];
-		const config_pair *first = &g_array_index(line->pairs, config_pair, 0);
+		const config_pair *first = config_line_pair(line, 0);
 		if (!g_ascii_strcasecmp(first->key, "ClusterName"))
 			name = first->value;
 	}
@@ -269,7 +278,7 @@ char *config_lines_format(const config_lines *list)
 const char *config_line_value(const config_line *line, const char *name)
 {
 	for (guint i = line->pairs->len; i-- > 0;) {
-		const config_pair *pair = &g_array_index(line->pairs, config_pair, i);
+		const config_pair *pair = config_line_pair(line, i);
 		if (!g_ascii_strcasecmp(pair->key, name))
 			return pair->value;
 	}

@@ -8,11 +8,26 @@ typedef struct {
 	char *key, *value;
 } config_pair;
 
+/* What a line does. A config's own lines declare; config/changes.h has the others. */
+typedef enum {
+	LINE_DECLARES,
+	LINE_CREATES,
+	LINE_INVITES,
+	LINE_UPDATES,
+	LINE_DELETES,
+} line_verb;
+
 typedef struct {
 	char *origin;  /* for messages: "slurm.conf:12" */
 	char *text;    /* on one line, without comments */
 	GArray *pairs; /* config_pair; at least one */
+	line_verb verb;
 } config_line;
+
+static inline const config_pair *config_line_pair(const config_line *line, guint index)
+{
+	return &g_array_index(line->pairs, config_pair, index);
+}
 
 typedef struct {
 	GPtrArray *lines; /* config_line */
@@ -32,6 +47,9 @@ bool config_lines_add_text(config_lines *list, const char *origin, const char *t
 /* A line that has been read elsewhere. Takes over the strings of `pair`. */
 void config_lines_add_pair(config_lines *list, const char *origin, const char *text,
 			   config_pair pair);
+
+/* A line of another list. Lines are counted, so either list may be freed first. */
+void config_lines_share(config_lines *list, config_line *line);
 
 /* Text that reads back as the same lines, and includes no file. */
 char *config_lines_format(const config_lines *list);

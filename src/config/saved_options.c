@@ -76,6 +76,7 @@ saved_options *saved_options_new(void)
 	self->config_paths = g_ptr_array_new_with_free_func(g_free);
 	self->sets = config_lines_new();
 	self->invited = config_lines_new();
+	self->dynamic = config_lines_new();
 	self->allocation = config_lines_new();
 	return self;
 }
@@ -90,6 +91,7 @@ void saved_options_free(saved_options *self)
 	config_lines_free(self->config);
 	config_lines_free(self->sets);
 	config_lines_free(self->invited);
+	config_lines_free(self->dynamic);
 	config_lines_free(self->allocation);
 	g_free(self);
 }
@@ -139,13 +141,15 @@ bool saved_options_add(saved_options *self, const char *option, const char *argu
 		fail(error, ERROR_INVALID, "--set takes KEY=VALUE"));
 }
 
-static void append_sizes(GString *line, const saved_options *self)
+char *saved_options_sizes(const saved_options *self)
 {
+	GString *line = g_string_new(NULL);
 	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (self->values[i] && value_options[i].node_key)
 			g_string_append_printf(line, " %s%s", value_options[i].node_key,
 					       self->values[i]);
 	}
+	return g_string_free(line, FALSE);
 }
 
 bool saved_options_is_empty(const saved_options *self)
@@ -155,22 +159,6 @@ bool saved_options_is_empty(const saved_options *self)
 			return false;
 	}
 	return !self->config && !self->sets->lines->len;
-}
-
-bool saved_options_invite(saved_options *self, const char *name, const saved_options *given)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-	g_string_printf(text, "NodeName=%s Remote=YES", name);
-	append_sizes(text, given);
-	for (guint i = self->invited->lines->len; i-- > 0;) {
-		const config_line *line = self->invited->lines->pdata[i];
-		if (strcmp(g_array_index(line->pairs, config_pair, 0).value, name))
-			continue;
-		if (saved_options_is_empty(given) || !strcmp(line->text, text->str))
-			return false;
-		g_ptr_array_remove_index(self->invited->lines, i);
-	}
-	return config_lines_add_text(self->invited, "the invitation", text->str, NULL);
 }
 
 static bool load_line(saved_options *self, const char *origin, char *line, GError **error)
@@ -202,8 +190,10 @@ saved_options *saved_options_load(const char *dir, GError **error)
 	g_autofree char *path = folder_options(dir);
 	if (access(path, F_OK) < 0)
 		return g_steal_pointer(&self);
+	g_autofree char *dynamic = folder_dynamic_nodes(dir);
 	g_autoptr(GString) text = file_read(path, 4 * CONFIG_MAX_BYTES, error);
-	if (!text)
+	if (!text ||
+	    (access(dynamic, F_OK) == 0 && !config_lines_add_file(self->dynamic, dynamic, error)))
 		return NULL;
 	char *rest = text->str;
 	for (unsigned number = 1; rest; number++) {
@@ -217,7 +207,7 @@ saved_options *saved_options_load(const char *dir, GError **error)
 /* What a line is about: its first key, and for a node or a partition the name as well. */
 static char *subject_of(const config_line *line)
 {
-	const config_pair *first = &g_array_index(line->pairs, config_pair, 0);
+	const config_pair *first = config_line_pair(line, 0);
 	g_autofree char *word = g_ascii_strdown(first->key, -1);
 	bool is_named = !strcmp(word, "nodename") || !strcmp(word, "partitionname");
 	return g_strconcat(word, "=", is_named ? first->value : "", NULL);
@@ -236,15 +226,10 @@ static char *lines_about(const config_lines *list, const config_line *model)
 	return g_string_free(text, FALSE);
 }
 
-static void append_line(config_lines *list, const config_line *line)
-{
-	config_lines_add_text(list, line->origin, line->text, NULL);
-}
-
 static void append_lines(config_lines *list, const config_lines *more)
 {
 	for (guint i = 0; more && i < more->lines->len; i++)
-		append_line(list, more->lines->pdata[i]);
+		config_lines_share(list, more->lines->pdata[i]);
 }
 
 static char *merge_sets(saved_options *self, const saved_options *given)
@@ -266,7 +251,7 @@ static char *merge_sets(saved_options *self, const saved_options *given)
 	for (guint i = 0; i < remembered->lines->len; i++) {
 		g_autofree char *new = lines_about(given->sets, remembered->lines->pdata[i]);
 		if (!*new)
-			append_line(self->sets, remembered->lines->pdata[i]);
+			config_lines_share(self->sets, remembered->lines->pdata[i]);
 	}
 	append_lines(self->sets, given->sets);
 	return change;
@@ -343,7 +328,7 @@ void saved_options_move(saved_options *self, const saved_options *given)
 	config_lines_add_text(self->allocation, "the allocation", "Nested=IDLE", NULL);
 	for (guint i = 0; i < last->lines->len; i++) {
 		if (config_line_value(last->lines->pdata[i], "NodeName"))
-			append_line(self->allocation, last->lines->pdata[i]);
+			config_lines_share(self->allocation, last->lines->pdata[i]);
 	}
 }
 
@@ -401,8 +386,8 @@ static config_lines *all_lines(const saved_options *self)
 	g_autofree char *names = node_names(self);
 	if (names) {
 		g_autoptr(GString) line = g_string_new(NULL);
-		g_string_printf(line, "NodeName=%s", names);
-		append_sizes(line, self);
+		g_autofree char *sizes = saved_options_sizes(self);
+		g_string_printf(line, "NodeName=%s%s", names, sizes);
 		if (value_of(self, "Listen"))
 			g_string_append(line,
 					leaves_nodes_to_root(self) ? " Remote=YES" : " Remote=NO");
@@ -424,6 +409,7 @@ config *saved_options_config(const saved_options *self, GError **error)
 		return NULL;
 	}
 	g_autoptr(config_lines) list = all_lines(self);
+	append_lines(list, self->dynamic);
 	return config_from_lines(list, error);
 }
 
@@ -441,13 +427,13 @@ static bool check_not_overridden(const saved_options *self, const config_line *l
 	g_autofree char *subject = subject_of(line);
 	if (!g_ascii_strcasecmp(subject, "NodeName=DEFAULT") &&
 	    !config_declares_nodes(self->config) && !config_declares_nodes(self->sets) &&
-	    !config_declares_nodes(self->invited))
+	    !config_declares_nodes(self->dynamic))
 		return fail(error, ERROR_INVALID,
 			    "%s: NodeName=DEFAULT is for the nodes that later lines declare, and "
 			    "there are none; name the nodes instead",
 			    line->origin);
 	for (guint i = 0; g_str_has_suffix(subject, "=") && i < line->pairs->len; i++) {
-		const config_pair *pair = &g_array_index(line->pairs, config_pair, i);
+		const config_pair *pair = config_line_pair(line, i);
 		if (strcmp(last_value(self->sets, pair->key, pair->value), pair->value))
 			return fail(
 				error, ERROR_INVALID,

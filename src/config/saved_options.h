@@ -19,8 +19,9 @@ typedef struct {
 	GPtrArray *config_paths;         /* of each --config; none if one cannot be read again */
 	config_lines *config;            /* --config; NULL if not given */
 	config_lines *sets;              /* each --set */
-	config_lines *invited;           /* a line for each node of `slipway invite` */
-	config_lines *allocation;        /* of `slipway nest`, in place of the other nodes */
+	config_lines *invited;           /* by 20dd152, until a controller has taken them in */
+	config_lines *dynamic;    /* the store's nodes; only read, to check the rest against */
+	config_lines *allocation; /* of `slipway nest`, in place of the other nodes */
 } saved_options;
 
 saved_options *saved_options_new(void);
@@ -32,8 +33,8 @@ bool saved_options_add(saved_options *self, const char *option, const char *argu
 		       GError **error);
 
 bool saved_options_is_empty(const saved_options *self);
-/* Declares a node of another host, with the sizes in `given`. Returns whether that is a change. */
-bool saved_options_invite(saved_options *self, const char *name, const saved_options *given);
+/* What its options say of a node's size, as " CPUs=4 RealMemory=8000". */
+char *saved_options_sizes(const saved_options *self);
 
 /* What `dir` remembers; nothing if it holds no cluster yet. */
 saved_options *saved_options_load(const char *dir, GError **error);

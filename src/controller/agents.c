@@ -85,11 +85,47 @@ static const char *schema_of(const Register *said)
 	return g_str_equal(said->schema, schema_own()) ? NULL : g_intern_string(said->schema);
 }
 
+static void forget_agent(agent_state *state_of_agent)
+{
+	g_free(state_of_agent->host);
+	g_free(state_of_agent->address);
+	*state_of_agent = (agent_state){ 0 };
+}
+
+void agents_follow_nodes(controller *self, bool is_rebuilt)
+{
+	for (; is_rebuilt && self->agent_slots; self->agent_slots--)
+		forget_agent(&self->agents[self->agent_slots - 1]);
+	const GPtrArray *nodes = core_nodes(self->core);
+	if (nodes->len > self->agent_slots)
+		self->agents = g_renew(agent_state, self->agents, nodes->len);
+	for (; self->agent_slots < nodes->len; self->agent_slots++)
+		self->agents[self->agent_slots] = (agent_state){ 0 };
+	for (guint i = 0; i < nodes->len; i++) {
+		const node *each = nodes->pdata[i];
+		const node_config *declared = config_find_node(self->config, each->name);
+		self->agents[i].is_local = declared && !declared->remote;
+	}
+	restart_review(self);
+}
+
+void agent_dismiss(controller *self, const node *target)
+{
+	g_autoptr(GError) why = NULL;
+	fail(&why, ERROR_NODE_NAME, "the cluster no longer has node %s on this host", target->name);
+	if (self->agents[target->index].peer)
+		peer_dismiss(self->agents[target->index].peer, why);
+	forget_agent(&self->agents[target->index]);
+	g_hash_table_remove(self->network->places, target->name);
+}
+
 bool agent_register(peer *from, Message *request, GError **error)
 {
 	controller *self = from->controller;
 	const Register *said = request->register_node;
 	node *target = core_find_node(self->core, said->node);
+	if (from->node && from->node != target)
+		return fail(error, ERROR_DENIED, "this link may not speak for node %s", said->node);
 	if (!target)
 		return fail(error, ERROR_NODE_NAME, "the controller knows no node '%s'",
 			    said->node);
@@ -100,18 +136,23 @@ bool agent_register(peer *from, Message *request, GError **error)
 	if (!network_admit_agent(from, said, error))
 		return false;
 
+	/* An agent registers again on its link when a new config has changed its hardware. */
 	agent_state *state_of_agent = &self->agents[target->index];
-	if (state_of_agent->peer)
-		peer_drop(state_of_agent->peer);
-	g_free(state_of_agent->host);
-	g_free(state_of_agent->address);
-	*state_of_agent =
-		(agent_state){ from,           g_strdup(said->host), g_strdup(said->address),
-			       clock_now_us(), gpus_of(said),        schema_of(said) };
-	self->agent_count++;
-	from->role = ROLE_AGENT;
-	from->node = target;
-	log_info("node %s is up", target->name);
+	if (!from->node) {
+		if (state_of_agent->peer)
+			peer_drop(state_of_agent->peer);
+		forget_agent(state_of_agent);
+		*state_of_agent = (agent_state){
+			from,           g_strdup(said->host),      g_strdup(said->address),
+			clock_now_us(), .schema = schema_of(said), .is_local = !from->far
+		};
+		self->agent_count++;
+		from->role = ROLE_AGENT;
+		from->node = target;
+		log_info("node %s is up", target->name);
+	}
+	g_clear_pointer(&state_of_agent->gpus, g_array_unref);
+	state_of_agent->gpus = gpus_of(said);
 
 	g_autoptr(arena) pool = arena_new();
 	node_report report = node_report_of(said, pool);

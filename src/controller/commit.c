@@ -274,7 +274,6 @@ static void run_core(controller *self)
 		} while (core_next_effect(self->core, &next));
 	}
 	cluster_answer_operators(self);
-	reconfigure_review(self);
 }
 
 static void collect_changes(controller *self)
@@ -282,21 +281,6 @@ static void collect_changes(controller *self)
 	changes_collect(self, turn_batch(self), script_cache_keep);
 	scheduling_collect(self);
 	core_settle(self->core);
-}
-
-bool turn_flush(controller *self)
-{
-	bool committed = true;
-	do {
-		run_core(self);
-		collect_changes(self);
-		turn *closed = swap_turn(self);
-		commit(closed);
-		committed = !closed->error;
-		on_committed(closed);
-	} while (committed &&
-		 (self->open_turn->outgoing->len || !store_batch_is_empty(turn_batch(self))));
-	return committed;
 }
 
 /* What is left of the rest after a failed commit; 0 or less if there is none. */

@@ -9,9 +9,6 @@ void turn_start(controller *self);
 void turn_count_report(controller *self);
 store_batch *turn_batch(controller *self);
 void turn_defer(controller *self, void (*act)(void *context, bool committed), void *context);
-/* Commits all that is open, and waits for it. Only while the worker is idle and no commit is due.
- * Then the store holds all that the core does. */
-bool turn_flush(controller *self);
 void turn_send(peer *to, const Message *message);
 void turn_send_frame(peer *to, GBytes *frame);
 /* If the commit fails, the peer gets a Failure instead. */

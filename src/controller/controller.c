@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "base/user.h"
 #include "config/folder.h"
+#include "controller/agents.h"
+#include "controller/cluster_config.h"
 #include "controller/commit.h"
 #include "controller/export.h"
 #include "controller/nested.h"
@@ -35,13 +37,15 @@ static void close_peers(controller *self)
 void controller_reset(controller *self)
 {
 	close_peers(self);
-	core *fresh = restore_core(self, &self->fatal);
+	core *fresh =
+		cluster_config_revert(self, &self->fatal) ? restore_core(self, &self->fatal) : NULL;
 	if (!fresh) {
 		uv_stop(self->loop);
 		return;
 	}
 	core_free(self->core);
 	self->core = fresh;
+	agents_follow_nodes(self, true);
 }
 
 static void on_connection(void *context, int socket)
@@ -137,6 +141,7 @@ static bool serve(controller *self, GError **error)
 	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
 	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
 	watch_lock(self);
+	agents_follow_nodes(self, true);
 	turn_start(self);
 	export_start(self);
 	log_info("controller of %s started; the next job is %u", self->config->cluster_name,
@@ -163,9 +168,10 @@ static bool serve(controller *self, GError **error)
 }
 
 /* A mark beside the store tells one that is lost from one that never was. */
-static store *open_store(const char *path, GError **error)
+static store *open_store(const char *dir, GError **error)
 {
-	g_autofree char *mark = g_strconcat(path, ".mark", NULL);
+	g_autofree char *path = folder_store(dir);
+	g_autofree char *mark = folder_store_mark(dir);
 	if (access(path, F_OK) < 0 && access(mark, F_OK) == 0) {
 		fail(error, ERROR_STORE,
 		     "the store %s is missing; restore it, or remove %s to start with no queue and "
@@ -188,22 +194,29 @@ bool controller_run(const char *dir, bool paused, GError **error)
 	*self = (controller){ .loop = uv_default_loop(), .dir = dir, .paused = paused };
 
 	g_autofree char *lock_path = folder_lock(dir, NULL);
-	g_autofree char *config_path = folder_config(dir);
-	g_autofree char *store_path = folder_store(dir);
 	/* The lock is never released: that it is held is how commands know that this process runs.
 	 */
-	if ((self->lock = file_lock(lock_path, false, error)) < 0 ||
-	    !(self->config = config_load(config_path, error)))
+	if ((self->lock = file_lock(lock_path, false, error)) < 0)
 		return false;
-	g_autoptr(store) opened = open_store(store_path, error);
+	g_autoptr(store) opened = open_store(dir, error);
 	self->store = opened;
-	if (!opened || !(self->core = restore_core(self, error)))
+	if (!opened || !cluster_config_load(self, error) ||
+	    !(self->core = restore_core(self, error)))
 		return false;
 	self->owner_name = user_name(getuid());
 	self->peers = g_hash_table_new(NULL, NULL);
-	self->agents = g_new0(agent_state, self->config->nodes->len);
 	self->watchers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	self->operators = g_ptr_array_new();
 	self->port_waiters = g_ptr_array_new();
-	return worker_start(self, error) && network_start(self, error) && serve(self, error);
+	return worker_start(self, error) && network_start(self, error) &&
+	       cluster_config_save(self, error) && serve(self, error);
+}
+
+bool controller_unpack(const char *dir, GError **error)
+{
+	g_autofree char *lock_path = folder_lock(dir, NULL);
+	g_autofree char *store_path = folder_store(dir);
+	auto_close int lock = file_lock(lock_path, false, error);
+	g_autoptr(store) opened = lock < 0 ? NULL : store_open(store_path, error);
+	return opened && cluster_config_unpack(dir, opened, error);
 }

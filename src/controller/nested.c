@@ -20,15 +20,6 @@ struct idle_watch {
 	unsigned looks; /* in a row, that have found no client */
 };
 
-static bool has_partition(const config *settings, const char *name)
-{
-	for (guint i = 0; i < settings->partitions->len; i++) {
-		if (!strcmp(((const partition_config *)settings->partitions->pdata[i])->name, name))
-			return true;
-	}
-	return false;
-}
-
 /* A job that names only the site's keeps the first of them as a label, because whoever has
  * submitted it will look for it under that name. */
 static void adapt_partitions(const config *settings, JobSpec *spec, arena *pool)
@@ -36,7 +27,7 @@ static void adapt_partitions(const config *settings, JobSpec *spec, arena *pool)
 	g_auto(GStrv) names = g_strsplit(spec->partition, ",", -1);
 	g_autoptr(GString) known = g_string_new(NULL);
 	for (char **name = names; *name; name++) {
-		if (has_partition(settings, *name))
+		if (config_find_partition(settings, *name))
 			g_string_append_printf(known, "%s%s", known->len ? "," : "", *name);
 	}
 	spec->partition = known->len ? arena_strdup(pool, known->str) : NULL;

@@ -59,7 +59,7 @@ static void on_heartbeat_due(void *context)
 
 void network_beat_now(const controller *self)
 {
-	for (guint i = 0; i < self->config->nodes->len; i++) {
+	for (guint i = 0; i < self->agent_slots; i++) {
 		if (self->agents[i].peer)
 			link_send(self->agents[i].peer->link, MESSAGE_EMPTY(HEARTBEAT, heartbeat));
 	}
@@ -80,14 +80,14 @@ bool network_start(controller *self, GError **error)
 	self->network->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, place_free);
 	self->network->heartbeat_timer = loop_timer_new(self->loop, on_heartbeat_due, self);
 	plan_heartbeat(self);
-	restart_review(self);
-	return routes_start(self, error) &&
-	       (!self->config->network.listen || tls_listener_open(self, error));
+	return !self->config->network.listen || tls_listener_open(self, error);
 }
 
-static bool is_remote(const controller *self, const node *target)
+void network_follow_config(controller *self, const config *former)
 {
-	return ((const node_config *)self->config->nodes->pdata[target->index])->remote;
+	g_clear_pointer(&self->network->welcome, g_free);
+	if (self->config->node_timeout_s != former->node_timeout_s)
+		plan_heartbeat(self);
 }
 
 bool network_admit_agent(peer *from, const Register *said, GError **error)
@@ -96,7 +96,7 @@ bool network_admit_agent(peer *from, const Register *said, GError **error)
 	const struct far_end *far = from->far;
 	if (far && (far->relayed || strcmp(far->name, said->node)))
 		return fail(error, ERROR_DENIED, "this link may not speak for node %s", said->node);
-	if (is_remote(self, core_find_node(self->core, said->node)) != (far != NULL))
+	if (config_find_node(self->config, said->node)->remote != (far != NULL))
 		return fail(error, ERROR_DENIED, "the config has node %s on %s host", said->node,
 			    far ? "the controller's" : "another");
 	whereabouts *place = g_new(whereabouts, 1);
@@ -114,9 +114,8 @@ bool network_nodes_are_up(const peer *who)
 		const node *own = core_find_node(self->core, who->far->name);
 		return !own || self->agents[own->index].peer;
 	}
-	const GPtrArray *nodes = core_nodes(self->core);
-	for (guint i = 0; i < nodes->len; i++) {
-		if (!self->agents[i].peer && !is_remote(self, nodes->pdata[i]))
+	for (guint i = 0; i < self->agent_slots; i++) {
+		if (!self->agents[i].peer && self->agents[i].is_local)
 			return false;
 	}
 	return true;

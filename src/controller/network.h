@@ -30,13 +30,12 @@ struct network {
 	GHashTable *places; /* from a node's name to its whereabouts */
 	loop_timer *heartbeat_timer;
 	struct restarts *restarts;
-	char *step_secret; /* NULL unless steps may use TLS */
 
 	/* While it listens. */
 	listener *tls_listener;
 	char *host;
-	keyring *keys;
-	char *welcome;      /* the config that joined hosts get */
+	uint16_t port;
+	char *welcome;      /* the config that joined hosts get; NULL until one needs it */
 	GQueue handshakes;  /* connections that have not said what they are, the oldest first */
 	GHashTable *agents; /* from a joined host's name to the peer that said Hello */
 	int64_t refusals_since_us;
@@ -45,6 +44,7 @@ struct network {
 
 /* network.c */
 bool network_start(controller *self, GError **error);
+void network_follow_config(controller *self, const config *former);
 /* Checks that this link may speak for the node, and notes where that is. */
 bool network_admit_agent(peer *from, const Register *said, GError **error);
 /* Whether the nodes that run on the peer's own host have registered. */
@@ -63,15 +63,15 @@ bool restart_hung_agent(const controller *self, const node *target);
 
 /* tls_listener.c: the listener for joined hosts. */
 bool tls_listener_open(controller *self, GError **error);
-/* Gives joined hosts the config that is now in the folder. */
-void tls_listener_send_config(controller *self);
-request_handler tls_listener_reload_keys, tls_listener_departed;
+/* The frame that gives joined hosts the config; NULL if there can be none. */
+GBytes *tls_listener_welcome(const controller *self);
+void tls_listener_drop_revoked(controller *self);
+request_handler tls_listener_departed;
 /* True if only the link to a relayed command is lost. Its job then waits for it to come back. */
 bool tls_listener_awaits_return(peer *who);
 void tls_listener_peer_closed(peer *who);
 
 /* routes.c: how the nodes of a step are reached. */
-bool routes_start(controller *self, GError **error);
 /* NULL unless steps may use TLS. */
 StepAccess *routes_access(const controller *self, work_key key, arena *pool);
 Spread *routes_spread(const controller *self, JobRecord *const *jobs, size_t count, arena *pool);

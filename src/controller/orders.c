@@ -270,11 +270,14 @@ static void start_hook(void *context, bool committed)
 	g_autoptr(environment) env = hook->env;
 	const controller *self = hook->controller;
 	const config *settings = self->config;
-	if (committed)
-		hook_run(
-			self->loop,
-			hook->is_prolog ? settings->controller_prolog : settings->controller_epilog,
-			env, self->dir, settings->hook_timeout_s, retries_hook, on_hook_done, hook);
+	const char *path =
+		hook->is_prolog ? settings->controller_prolog : settings->controller_epilog;
+	/* A reconfigure in the same turn may have taken the hook away. */
+	if (committed && !path)
+		on_hook_done(hook, NULL);
+	else if (committed)
+		hook_run(self->loop, path, env, self->dir, settings->hook_timeout_s, retries_hook,
+			 on_hook_done, hook);
 	else
 		g_free(hook);
 }

@@ -162,3 +162,22 @@ void peer_drop(peer *who)
 	}
 	peer_close(who);
 }
+
+static void drop_dismissed(void *context, bool committed)
+{
+	peer *who = context;
+	if (committed && who->link)
+		peer_drop(who);
+	peer_unref(who);
+}
+
+void peer_dismiss(peer *who, const GError *why)
+{
+	if (who->node)
+		core_node_lost(who->controller->core, who->node);
+	agent_left(who);
+	who->role = ROLE_STRANGER;
+	Failure failure = failure_from_error(why);
+	turn_send(who, MESSAGE(FAILURE, failure, &failure));
+	turn_defer(who->controller, drop_dismissed, peer_ref(who));
+}

@@ -61,3 +61,5 @@ void peer_unref(peer *who);
 void peer_close(peer *who);
 /* Closes the link, and does what the loss of this client or agent means. */
 void peer_drop(peer *who);
+/* The same after the commit, once it has been told why. It is a stranger from now on. */
+void peer_dismiss(peer *who, const GError *why);

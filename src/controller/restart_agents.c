@@ -32,8 +32,8 @@ struct restarts {
 
 static bool applies_to(const controller *self, const node *target)
 {
-	const node_config *declared = self->config->nodes->pdata[target->index];
-	return self->config->restart_agents && !self->paused && !declared->remote;
+	return self->config->restart_agents && !self->paused &&
+	       self->agents[target->index].is_local;
 }
 
 static void start_agent(const controller *self, char *name)

@@ -1,93 +1,24 @@
-/* What a restart does, and a reconfigure too. A new core gets the config's nodes and partitions,
+/* What a restart does. A new core gets the nodes and partitions of the config and its changes,
  * and then the store's drains, accounts and unfinished jobs; core/restore.c takes them in. Running
  * jobs are restored as running. What has become of them is learnt as each agent registers
  * (agents.c), and the core then repeats the orders that still stand. */
-#include <unistd.h>
-
+#include "controller/restore.h"
 #include "base/clock.h"
 #include "base/limits.h"
+#include "controller/configure.h"
 #include "controller/records.h"
-#include "controller/restore.h"
 #include "controller/scheduling.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"
-#include "core/resource/gpus.h"
 #include "core/restore.h"
 #include "store/patches.h"
-
-/* How long past its prolog's limit a node may take to answer. */
-#define READY_MARGIN_S 5
-
-void restore_partition(core *state, const partition_config *declared)
-{
-	partition *added = core_add_partition(state, declared->name, declared->is_default);
-	added->up = declared->up;
-	added->closed = declared->closed;
-	added->min_nodes = declared->min_nodes;
-	added->max_nodes = declared->max_nodes;
-	added->max_time_s = declared->max_time_s;
-	added->default_time_s = declared->default_time_s;
-	bitset_clear(&added->nodes);
-	for (guint k = 0; k < declared->nodes->len; k++)
-		bitset_add(&added->nodes, g_array_index(declared->nodes, uint32_t, k));
-}
-
-static core *configured_core(const config *settings, uint32_t last_job_id, int64_t now_us)
-{
-	/* Between allocations no node is coming back, so what ran there is settled at once. */
-	bool is_idle_nest = settings->network.nested == NESTED_IDLE;
-	core_settings chosen = {
-		.next_job_id = MAX(settings->first_job_id, last_job_id + 1),
-		.max_jobs = settings->max_job_count,
-		.default_memory_per_cpu_mb = settings->default_memory_per_cpu_mb,
-		.default_memory_per_node_mb = settings->default_memory_per_node_mb,
-		.max_array_tasks = settings->max_array_size,
-		.requeue = settings->job_requeue,
-		.kill_on_invalid_dep = settings->kill_invalid_depend,
-		.has_prolog = config_may_have_prolog(settings),
-		.has_controller_prolog = settings->controller_prolog != NULL,
-		.has_controller_epilog = settings->controller_epilog != NULL,
-		.ready_timeout_us =
-			((int64_t)settings->hook_timeout_s + READY_MARGIN_S) * SECOND_US,
-		.node_timeout_us = is_idle_nest ? 0 : settings->node_timeout_s * SECOND_US,
-		.client_grace_us = settings->client_grace_s * SECOND_US,
-		.is_nested = settings->network.nested != NESTED_NO,
-		.keeps_unsatisfiable = settings->network.nested == NESTED_AGAIN || is_idle_nest,
-		.end_us = settings->network.nested_until_s * SECOND_US,
-		.first_port = settings->first_port,
-		.last_port = settings->last_port,
-	};
-	core *state = core_new(&chosen, now_us);
-	for (guint i = 0; i < settings->nodes->len; i++) {
-		const node_config *each = settings->nodes->pdata[i];
-		node_size size = shapes_declared(each);
-		core_add_node(state, each->name, &size, each->features);
-	}
-	for (guint i = 0; i < settings->partitions->len; i++)
-		restore_partition(state, settings->partitions->pdata[i]);
-	scheduling_configure(state, settings);
-	return state;
-}
 
 static bool load_nodes(core *state, store *source, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) records = store_read_nodes(source, pool, error);
-	for (guint i = 0; records && i < records->len; i++) {
-		const NodeRecord *record = records->pdata[i];
-		node *target = core_find_node(state, record->name);
-		node_size size = { record->cpus, record->sockets, record->threads_per_core,
-				   .memory_mb = record->memory_mb };
-		gpus_set(&size, record->gres, NULL);
-		if (!target)
-			continue;
-		core_restore_node(state, target, &size, record->epoch,
-				  record->drain ? record->reason : NULL, record->reason_us,
-				  record->reason_uid);
-		target->taken_down = record->down;
-		target->machine = g_strdup(record->machine);
-		target->steps_dir = g_strdup(record->steps_dir);
-	}
+	for (guint i = 0; records && i < records->len; i++)
+		core_restore_node(state, records->pdata[i]);
 	return records != NULL;
 }
 
@@ -189,16 +120,6 @@ static bool load_jobs(core *state, store *source, GError **error)
 	return rows != NULL;
 }
 
-static void drain_as_declared(core *state, const config *settings)
-{
-	for (guint i = 0; i < settings->nodes->len; i++) {
-		const char *reason = ((const node_config *)settings->nodes->pdata[i])->drain_reason;
-		node *target = core_nodes(state)->pdata[i];
-		if (reason && !target->drain)
-			core_drain(state, target, reason, getuid());
-	}
-}
-
 core *restore_core(const controller *self, GError **error)
 {
 	return restore_core_at(self, clock_now_us(), error);
@@ -209,11 +130,13 @@ core *restore_core_at(const controller *self, int64_t now_us, GError **error)
 	uint32_t last_job_id = 0;
 	if (!store_read_last_job_id(self->store, &last_job_id, error))
 		return NULL;
-	g_autoptr(core) state = configured_core(self->config, last_job_id, now_us);
+	g_autoptr(core) state =
+		core_new(&(core_settings){ .next_job_id = last_job_id + 1 }, now_us);
+	configure_core(state, NULL, self->config);
 	if (!load_nodes(state, self->store, error) || !scheduling_load(state, self->store, error) ||
 	    !load_jobs(state, self->store, error))
 		return NULL;
-	drain_as_declared(state, self->config);
+	configure_drains(state, self->config);
 	core_restore_done(state);
 	core_pause(state, self->paused);
 	return g_steal_pointer(&state);

@@ -5,8 +5,6 @@
 
 core *restore_core(const controller *self, GError **error);
 core *restore_core_at(const controller *self, int64_t now_us, GError **error);
-/* Adds a partition, or brings it up to date. */
-void restore_partition(core *state, const partition_config *declared);
 /* A job that has ended, for core_requeue, from the records of all its components. It is not in the
  * core, and its `array` is NULL unless that is. */
 job *restore_ended_job(core *state, JobRecord *const *components);

@@ -1,36 +1,20 @@
 /* A step whose nodes and caller all belong to one cluster folder keeps to Unix sockets. Any other
  * uses TLS on every link.
  *
- * A step's key is an HMAC of its id under a secret that never leaves the controller's folder. So it
+ * A step's key is an HMAC of its id under a secret that only the controller's store has. So it
  * is the same after a restart, and is in no record that a listing could show. */
 #include <string.h>
 
-#include "base/file.h"
-#include "base/limits.h"
-#include "base/text.h"
-#include "config/folder.h"
 #include "controller/network.h"
 #include "wire/dial.h"
 #include "wire/tcp.h"
 
 #define LOOPBACK "127.0.0.1"
 
-bool routes_start(controller *self, GError **error)
-{
-	if (!network_uses_tls(&self->config->network))
-		return true;
-	g_autofree char *path = folder_step_secret(self->dir);
-	g_autoptr(GString) kept = file_read(path, KIB, NULL);
-	bool is_whole = kept && kept->len == (size_t)2 * TLS_KEY_BYTES;
-	self->network->step_secret =
-		is_whole ? g_strdup(kept->str) : text_random_hex(TLS_KEY_BYTES);
-	return folder_write(path, self->network->step_secret, error);
-}
-
 StepAccess *routes_access(const controller *self, work_key key, arena *pool)
 {
-	const char *secret = self->network->step_secret;
-	if (!secret)
+	const char *secret = self->step_secret;
+	if (!network_uses_tls(&self->config->network))
 		return NULL;
 	StepAccess *access = message_new(pool, step_access);
 	access->silence_s = MAX(self->config->node_timeout_s, network_silence_s(0));
@@ -116,7 +100,7 @@ static void route_over_tls(const controller *self, StepPart *part, const char *h
 void routes_describe(const peer *caller, StepGranted *granted, arena *pool)
 {
 	const controller *self = caller->controller;
-	if (!self->network->step_secret || !granted->n_parts)
+	if (!network_uses_tls(&self->config->network) || !granted->n_parts)
 		return;
 	bool is_local = keeps_to_folder(caller, granted);
 	const char *home = home_host(caller, granted);

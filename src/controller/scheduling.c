@@ -1,4 +1,4 @@
-/* The scheduler's settings, its part of jobs' records, and questions to it. */
+/* The scheduler's part of jobs' records, and questions to it. */
 #include "controller/scheduling.h"
 
 #include "base/clock.h"
@@ -8,58 +8,6 @@
 #include "core/sched/scheduler.h"
 
 #define PAGE_JOBS 20000
-
-static backfill_order choose_order(const scheduling_config *chosen, const policy_settings *made)
-{
-	if (!chosen->backfills)
-		return BACKFILL_NONE;
-	/* A site that ranks its jobs by more than age wants that to hold in backfill too. */
-	bool ranks = false;
-	for (priority_factor factor = 0; factor < FACTOR_COUNT; factor++)
-		ranks |= factor != FACTOR_AGE && made->weights[factor];
-	bool by_priority = chosen->backfill_order == BACKFILL_ORDER_AUTO
-				   ? ranks
-				   : chosen->backfill_order == BACKFILL_ORDER_PRIORITY;
-	return by_priority ? BACKFILL_PRIORITY : BACKFILL_URGENCY;
-}
-
-static void configure_partition(partition *target, const partition_config *source)
-{
-	const partition_terms *terms = &source->terms;
-	target->policy =
-		(partition_policy){ terms->tier,          terms->job_factor, terms->allow_accounts,
-				    terms->deny_accounts, terms->allow_qos,  terms->deny_qos };
-	target->default_memory_per_cpu_mb = source->default_memory_per_cpu_mb;
-	target->default_memory_per_node_mb = source->default_memory_per_node_mb;
-}
-
-void scheduling_configure(core *state, const config *settings)
-{
-	const scheduling_config *chosen = &settings->scheduling;
-	policy_settings made = { .half_life_s = MAX(chosen->half_life_s, 0),
-				 .max_age_s = MAX(chosen->max_age_s, 1),
-				 .favor_small = chosen->favor_small,
-				 .depth = chosen->backfill_depth,
-				 .enforce_associations = chosen->enforce_associations,
-				 .enforce_qos = chosen->enforce_qos,
-				 .shared = settings->sharing.shared,
-				 .stopwatch_us = g_get_monotonic_time };
-	if (chosen->multifactor) {
-		made.weights[FACTOR_AGE] = chosen->age_weight;
-		made.weights[FACTOR_FAIR_SHARE] = chosen->fair_share_weight;
-		made.weights[FACTOR_SIZE] = chosen->size_weight;
-		made.weights[FACTOR_PARTITION] = chosen->partition_weight;
-		made.weights[FACTOR_QOS] = chosen->qos_weight;
-	}
-	made.backfill = choose_order(chosen, &made);
-	for (guint i = 0; i < settings->partitions->len; i++)
-		configure_partition(scheduler_all_partitions(state)->pdata[i],
-				    settings->partitions->pdata[i]);
-	g_autofree uint32_t *weights = g_new(uint32_t, settings->nodes->len);
-	for (guint i = 0; i < settings->nodes->len; i++)
-		weights[i] = ((const node_config *)settings->nodes->pdata[i])->weight;
-	scheduler_configure(state, &made, weights);
-}
 
 void scheduling_describe_job(core *state, const job *source, JobRecord *record)
 {

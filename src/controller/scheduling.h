@@ -3,8 +3,6 @@
 
 #include "controller/peer.h"
 
-/* Gives a core that has its nodes and partitions the config's policy. */
-void scheduling_configure(core *state, const config *settings);
 /* Before the jobs are loaded. */
 bool scheduling_load(core *state, store *source, GError **error);
 /* Adds changed accounts and usage to the turn's batch. */

@@ -4,6 +4,7 @@
 
 #include "base/loop.h"
 #include "config/config.h"
+#include "config/keyring.h"
 #include "core/core.h"
 #include "store/store.h"
 
@@ -18,6 +19,7 @@ typedef struct {
 	int64_t since_us;
 	GArray *gpus;       /* of Gpu, with vendor and number alone; NULL while it is down */
 	const char *schema; /* what it understands, if it is of another build; else NULL */
+	bool is_local;      /* it belongs on this host */
 } agent_state;
 
 struct controller {
@@ -25,7 +27,11 @@ struct controller {
 	const char *dir;
 	int lock;
 	uv_fs_event_t lock_watch;
+	/* See cluster_config.h. A pointer into the config is good only until the next request. */
 	config *config;
+	config_lines *config_lines;
+	keyring *keys;
+	char *step_secret; /* which the keys of steps follow from */
 	const char *owner_name;
 	struct names *names;
 	bool paused;
@@ -41,9 +47,9 @@ struct controller {
 	loop_timer *wake;
 	int64_t clock_offset_us; /* from the monotonic clock */
 
-	GHashTable *peers;   /* a set */
-	agent_state *agents; /* by node index */
-	uint32_t agent_count;
+	GHashTable *peers;                 /* a set */
+	agent_state *agents;               /* by node index */
+	uint32_t agent_slots, agent_count; /* entries, and those with a peer */
 	struct network *network;
 	GHashTable *watchers; /* from a leader's id to a GPtrArray of peers */
 	GPtrArray *operators; /* peers that await nodes or quiesce */
@@ -54,7 +60,6 @@ struct controller {
 	struct script_cache *script_cache;
 	struct purger *purger;
 	struct replies *replies;
-	struct reconfiguration *reconfiguration;
 	GError *fatal;
 };
 

@@ -9,11 +9,12 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "config/changes.h"
 #include "config/folder.h"
-#include "config/secret.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
 #include "controller/network.h"
+#include "wire/frame.h"
 #include "wire/tcp.h"
 
 #define USUAL_PORT 7817
@@ -67,7 +68,7 @@ static void log_refusal(const handshake *who, const GError *why)
 
 static const keyring_entry *find_entry(const controller *self, const char *name, GError **error)
 {
-	const keyring_entry *entry = keyring_find(self->network->keys, name);
+	const keyring_entry *entry = keyring_find(self->keys, name);
 	if (!entry)
 		fail(error, ERROR_DENIED, "'%s' has not been invited", name);
 	else if (entry->kind == KEY_REVOKED)
@@ -101,13 +102,18 @@ static void send_failure(wire_link *link, const GError *why)
 	link_send(link, MESSAGE(FAILURE, failure, &failure));
 }
 
-static void send_welcome(const controller *self, wire_link *link)
+GBytes *tls_listener_welcome(const controller *self)
 {
+	struct network *net = self->network;
+	if (!net->tls_listener)
+		return NULL;
+	if (!net->welcome)
+		net->welcome = changes_format_for_hosts(self->config_lines);
 	Welcome welcome = WELCOME__INIT;
-	welcome.config = self->network->welcome;
+	welcome.config = net->welcome;
 	welcome.now_us = clock_now_us();
 	message_set(&welcome, takes_node_faults, true);
-	link_send(link, MESSAGE(WELCOME, welcome, &welcome));
+	return frame_encode(MESSAGE(WELCOME, welcome, &welcome));
 }
 
 static peer *admit(handshake *who, uint32_t uid, uint32_t gid)
@@ -143,7 +149,8 @@ static bool greet_agent(handshake *who, const Hello *hello, GError **error)
 			"this cluster serves uid %u alone, and %s joins as uid %u; a user needs "
 			"the same uid on every host",
 			getuid(), far->name, hello->uid);
-	send_welcome(self, who->link);
+	g_autoptr(GBytes) welcome = tls_listener_welcome(self);
+	link_send_frame(who->link, welcome);
 	if (!hello->instance)
 		return true;
 	far->instance = g_strdup(hello->instance);
@@ -222,34 +229,19 @@ static int listen_for_hosts(const controller *self, const char *host, uint16_t p
 {
 	g_autofree char *path = folder_address(self->dir);
 	g_autoptr(GString) last = file_read(path, KIB, NULL);
-	if (!port && last && !keyring_is_empty(self->network->keys))
+	if (!port && last && !keyring_is_empty(self->keys))
 		g_free(tcp_split(g_strchomp(last->str), &port, NULL));
 	int socket = port ? -1 : tcp_listen(host, USUAL_PORT, NULL);
 	auto_close int tls_listener = socket >= 0 ? socket : tcp_listen(host, port, error);
 	if (tls_listener < 0)
 		return -1;
-	g_autofree char *bound = tcp_local_host(tls_listener, &port);
-	g_autofree char *endpoint = tcp_join(bound, port);
+	g_autofree char *bound = tcp_local_host(tls_listener, &self->network->port);
+	g_autofree char *endpoint = tcp_join(bound, self->network->port);
 	g_autofree char *line = g_strconcat(endpoint, "\n", NULL);
 	if (!folder_write(path, line, error))
 		return -1;
 	log_info("listening on %s", endpoint);
 	return file_steal(&tls_listener);
-}
-
-static bool read_welcome(controller *self, GError **error)
-{
-	g_autofree char *path = folder_config(self->dir);
-	g_autoptr(config_lines) list = config_lines_new();
-	if (!config_lines_add_file(list, path, error))
-		return false;
-	for (guint i = list->lines->len; i-- > 0;) {
-		if (config_line_is_secret(list->lines->pdata[i]))
-			g_ptr_array_remove_index(list->lines, i);
-	}
-	g_free(self->network->welcome);
-	self->network->welcome = config_lines_format(list);
-	return true;
 }
 
 bool tls_listener_open(controller *self, GError **error)
@@ -258,8 +250,7 @@ bool tls_listener_open(controller *self, GError **error)
 	uint16_t port = 0;
 	g_autofree char *name = tcp_split(self->config->network.listen, &port, error);
 	g_auto(GStrv) hosts = name ? tcp_resolve(name, error) : NULL;
-	if (!hosts || !tls_load(error) || !(net->keys = keyring_load(self->dir, error)) ||
-	    !read_welcome(self, error))
+	if (!hosts || !tls_load(error))
 		return false;
 	int socket = listen_for_hosts(self, hosts[0], port, error);
 	if (socket < 0)
@@ -270,57 +261,16 @@ bool tls_listener_open(controller *self, GError **error)
 	return true;
 }
 
-void tls_listener_send_config(controller *self)
+void tls_listener_drop_revoked(controller *self)
 {
-	g_autoptr(GError) error = NULL;
-	if (!self->network->tls_listener)
-		return;
-	if (!read_welcome(self, &error)) {
-		log_error("joined hosts keep their config: %s", error->message);
-		return;
-	}
-	g_autoptr(GList) agents = g_hash_table_get_values(self->network->agents);
-	for (const GList *place = agents; place; place = place->next)
-		send_welcome(self, ((const peer *)place->data)->link);
-}
-
-static void drop_revoked(controller *self)
-{
-	const GPtrArray *nodes = core_nodes(self->core);
-	for (guint i = 0; i < nodes->len; i++) {
-		node *each = nodes->pdata[i];
-		const keyring_entry *entry = keyring_find(self->network->keys, each->name);
-		const node_config *declared = self->config->nodes->pdata[i];
-		if (entry && entry->kind == KEY_REVOKED && declared->remote)
-			core_node_expelled(self->core, each);
-	}
-	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
-	for (const GList *place = peers; place; place = place->next) {
-		peer *each = place->data;
+	FOR_VALUES (peer *, each, self->peers) {
 		g_autoptr(GError) why = NULL;
 		if (!each->far || still_has_key(self, each->far, &why))
 			continue;
 		log_error("closed a link from %s: %s", each->far->host, why->message);
-		send_failure(each->link, why);
 		each->far->departed = true;
-		peer_drop(each);
+		peer_dismiss(each, why);
 	}
-}
-
-bool tls_listener_reload_keys(peer *from, Message *request, GError **error)
-{
-	controller *self = from->controller;
-	if (!self->network->tls_listener || from->far)
-		return fail(error, ERROR_DENIED,
-			    "keys are changed on a host where a cluster listens");
-	keyring *keys = keyring_load(self->dir, error);
-	if (!keys)
-		return false;
-	keyring_free(self->network->keys);
-	self->network->keys = keys;
-	drop_revoked(self);
-	turn_reply(from, MESSAGE_EMPTY(DONE, done));
-	return true;
 }
 
 bool tls_listener_departed(peer *from, Message *request, GError **error)

@@ -5,14 +5,6 @@
 #include "core/job/patch.h"
 #include "core/sched/policy_state.h"
 
-static void free_partition(void *data)
-{
-	partition *target = data;
-	bitset_clear(&target->nodes);
-	g_free(target->name);
-	g_free(target);
-}
-
 static void clear_late_result(void *data)
 {
 	g_free(((late_result *)data)->explanation);
@@ -28,12 +20,14 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	core *self = g_new0(core, 1);
 	self->settings = *settings;
 	self->now_us = now_us;
-	self->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
-	self->former_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_free);
+	self->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
+	self->ended_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
 	self->nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	self->available = g_array_new(FALSE, TRUE, sizeof(free_resources));
 	self->capacities = g_array_new(FALSE, TRUE, sizeof(free_resources));
-	self->partitions = g_ptr_array_new_with_free_func(free_partition);
+	self->partitions = g_ptr_array_new();
+	self->partitions_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+							 (GDestroyNotify)partition_free);
 	self->jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free);
 	self->active = g_hash_table_new(NULL, NULL);
 	self->policy = policy_new(self);
@@ -76,36 +70,34 @@ void core_free(core *self)
 	g_hash_table_unref(self->active);
 	g_hash_table_unref(self->jobs);
 	g_ptr_array_unref(self->partitions);
+	g_hash_table_unref(self->partitions_by_name);
+	bitset_clear(&self->vacant);
 	bitset_clear(&self->unusable);
 	g_array_unref(self->capacities);
 	g_array_unref(self->available);
 	g_hash_table_unref(self->nodes_by_name);
-	g_ptr_array_unref(self->former_nodes);
+	g_ptr_array_unref(self->ended_nodes);
 	g_ptr_array_unref(self->nodes);
 	g_free(self);
 }
 
-partition *core_find_partition(const core *self, const char *name)
+void core_configure(core *self, const core_settings *settings)
 {
-	for (guint i = 0; i < self->partitions->len; i++) {
-		if (g_str_equal(((partition *)self->partitions->pdata[i])->name, name))
-			return self->partitions->pdata[i];
+	core_settings former = self->settings;
+	self->settings = *settings;
+	self->settings.next_job_id = MAX(settings->next_job_id, former.next_job_id);
+	int64_t longer_us = settings->node_timeout_us - former.node_timeout_us;
+	for (guint i = 0; longer_us && i < self->nodes->len; i++) {
+		core_timer *timeout = &((node *)self->nodes->pdata[i])->timeout;
+		if (timeout->place)
+			core_timer_set(self, timeout, timeout->when_us + longer_us);
 	}
-	return NULL;
-}
-
-partition *core_add_partition(core *self, const char *name, bool is_default)
-{
-	partition *made = core_find_partition(self, name);
-	if (!made) {
-		made = g_new(partition, 1);
-		*made = (partition){ .name = g_strdup(name), .up = true, .max_time_s = -1 };
-		g_ptr_array_add(self->partitions, made);
+	if (!settings->kill_on_invalid_dep || former.kill_on_invalid_dep)
+		return;
+	FOR_VALUES (job *, each, self->jobs) {
+		if (each->reason == REASON_DEPENDENCY_NEVER)
+			job_review_later(self, each->leader);
 	}
-	queue_reconsider(self);
-	if (is_default)
-		self->default_partition = made;
-	return made;
 }
 
 void core_set_time(core *self, int64_t now_us)
@@ -264,21 +256,7 @@ void core_settle(core *self)
 	while (core_next_changed_array(self))
 		continue;
 	g_ptr_array_set_size(self->ended_arrays, 0);
-}
-
-node *core_find_node(const core *self, const char *name)
-{
-	return g_hash_table_lookup(self->nodes_by_name, name);
-}
-
-const GPtrArray *core_nodes(const core *self)
-{
-	return self->nodes;
-}
-
-const bitset *core_unusable_nodes(const core *self)
-{
-	return &self->unusable;
+	g_ptr_array_set_size(self->ended_nodes, 0);
 }
 
 job *core_find_job(const core *self, uint32_t id, GError **error)

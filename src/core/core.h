@@ -77,11 +77,16 @@ core *core_new(const core_settings *settings, int64_t now_us);
 void core_free(core *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(core, core_free)
 
-/* A node is down until it registers. */
-node *core_add_node(core *self, const char *name, const node_size *size, char *const *features);
-void core_set_features(core *self, node *target, char *const *features);
-/* Makes one, unless there is one of that name. The caller fills in its nodes and limits. */
-partition *core_add_partition(core *self, const char *name, bool is_default);
+/* The only ways to change the settings, the nodes and the partitions, at a start or later. None of
+ * them restarts a timer. `next_job_id` can only rise. */
+void core_configure(core *self, const core_settings *settings);
+/* These two add one, or bring the one of that name up to date. A node is down until it registers.
+ */
+node *core_put_node(core *self, const node_terms *terms);
+const partition *core_put_partition(core *self, const partition *terms, bool is_default);
+/* Jobs that run on the node are given up. Pending jobs that need either wait for its return. */
+void core_remove_node(core *self, node *target);
+void core_remove_partition(core *self, const char *name);
 
 void core_set_time(core *self, int64_t now_us);
 /* Before the first core_set_time by a clock that has been set. What measures a length of time moves
@@ -122,10 +127,14 @@ const GArray *core_late_results(const core *self);
 void core_settle(core *self);
 
 node *core_find_node(const core *self, const char *name);
+/* By index, with vacant slots. */
 const GPtrArray *core_nodes(const core *self);
 /* Those that take no work, by index. */
 const bitset *core_unusable_nodes(const core *self);
 partition *core_find_partition(const core *self, const char *name);
+const GPtrArray *core_partitions(const core *self);
+/* Whether a job that has not ended names it. */
+bool core_partition_has_jobs(const core *self, const char *name);
 /* Fails with ERROR_JOB_DONE for a job that has left the core, and ERROR_JOB_ID for none. */
 job *core_find_job(const core *self, uint32_t id, GError **error);
 /* A component of the heterogeneous job of which `member` is one. */

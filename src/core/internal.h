@@ -9,13 +9,15 @@ struct core {
 	int64_t now_us;
 
 	GPtrArray *nodes;
-	GPtrArray *former_nodes; /* named by stored jobs, but no longer in the config */
+	bitset vacant;
 	GHashTable *nodes_by_name;
 	GArray *available,
 		*capacities; /* the free resources of each node: now, and when it is empty */
 	bitset unusable;     /* down or drained */
 	GPtrArray *partitions;
+	GHashTable *partitions_by_name; /* also the absent ones */
 	partition *default_partition;
+	bool tables_changed; /* since tables_catch_up */
 
 	GHashTable *jobs; /* by id */
 	GHashTable *active;
@@ -36,7 +38,7 @@ struct core {
 	guint effects_taken;
 	GQueue changed_jobs, changed_steps, changed_nodes, changed_arrays;
 	GArray *patches, *late_results;
-	GPtrArray *ended_jobs, *ended_steps, *ended_arrays;
+	GPtrArray *ended_jobs, *ended_steps, *ended_arrays, *ended_nodes;
 };
 
 /* core.c */
@@ -47,9 +49,19 @@ void job_changed(core *self, job *target);
 void step_changed(core *self, step *target);
 void node_changed(core *self, node *target);
 
-/* node.c */
-node *node_new(const char *name, const node_size *size, char *const *features);
-void node_free(node *target);
+/* node/table.c */
+/* Brings all that follows from the nodes and partitions up to date. */
+void tables_catch_up(core *self);
+/* With what is known in place of each part that is not declared. */
+node_size node_size_merge(const node_size *declared, const node_size *known);
+/* An absent one, if there is none of that name. */
+partition *partition_obtain(core *self, const char *name);
+void partition_free(partition *target);
+
+/* node/node.c. A node is counted: its slot has one reference, and so has each job_share. */
+node *node_new(const char *name);
+node *node_ref(node *target);
+void node_unref(node *target);
 void node_resize(core *self, node *target, const node_size *size);
 void node_take(core *self, job_share *share);
 void node_give_back(core *self, job_share *share);

@@ -70,6 +70,7 @@ void job_free(job *target)
 		step_free(target->steps->pdata[i]);
 	g_clear_pointer(&target->steps, g_ptr_array_unref);
 	for (uint32_t i = 0; i < target->share_count; i++) {
+		node_unref(target->shares[i].node);
 		resources_clear(&target->shares[i].held);
 		resources_clear(&target->shares[i].busy);
 		g_clear_pointer(&target->shares[i].steps, g_ptr_array_unref);

@@ -6,6 +6,7 @@
 
 #include "base/task_set.h"
 #include "core/job/usage.h"
+#include "core/node/node.h"
 #include "core/resource/shape.h"
 #include "core/sched/policy.h"
 #include "wire/intern.h"
@@ -16,53 +17,6 @@ typedef struct job job;
 typedef struct step step;
 typedef struct job_array job_array;
 typedef struct dependency dependency;
-
-/* A moment at which the core has something to do for a job or a node. */
-typedef struct {
-	int64_t when_us;
-	GSequenceIter *place; /* NULL while it is not set */
-	job *job;
-	struct node *node;
-} core_timer;
-
-typedef struct node {
-	uint32_t index;
-	char *name;
-	char **features;
-	node_size size; /* 0 CPUs until it is declared or its agent has said */
-
-	bool up; /* its agent is connected */
-	bool drain, taken_down;
-	char *reason; /* for the drain */
-	int64_t reason_us;
-	uint32_t reason_uid;
-	char *fault; /* why it cannot launch, says its agent; or NULL */
-	int64_t fault_us;
-	int64_t down_since_us;
-	char *epoch;               /* the agent's, when it last registered */
-	char *machine, *steps_dir; /* that agent's host, and its records there; the driver's own */
-	GArray *stale; /* work_keys of attempts that were given up and still run: it takes no work
-			*/
-
-	GPtrArray *shares; /* job_share, of the jobs that hold a part of it */
-	bitset used_cpus, used_ports;
-	uint64_t used_gpus, used_memory_mb;
-	bool cpus_shared; /* a resumed job has CPUs that another was given meanwhile */
-
-	core_timer timeout; /* while it is down: when its jobs are given up */
-	bool changed;
-} node;
-
-typedef struct {
-	char *name;
-	bitset nodes;
-	bool up;                       /* its jobs start */
-	bool closed;                   /* it takes no new ones */
-	uint32_t min_nodes, max_nodes; /* of a job; 0 is no limit */
-	int64_t max_time_s, default_time_s;
-	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
-	partition_policy policy;
-} partition;
 
 /* What a job has of one node. */
 typedef struct {
@@ -118,7 +72,7 @@ typedef struct {
 	struct assoc_qos *assoc_qos;
 	int64_t time_limit_s;             /* its own, or else a partition's default */
 	uint32_t least_nodes, least_cpus; /* what it would get on an empty cluster */
-	bool requeue, kill_on_invalid_dep;
+	bool requeue;
 } job_resolution;
 
 /* What an attempt was granted as it started, beside its shares. */

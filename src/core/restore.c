@@ -4,27 +4,24 @@
 #include "core/job/array.h"
 #include "core/resource/gpus.h"
 
-void core_restore_node(core *self, node *target, const node_size *size, const char *epoch,
-		       const char *drain_reason, int64_t reason_us, uint32_t reason_uid)
+void core_restore_node(core *self, const NodeRecord *record)
 {
-	node_size merged = target->size;
-	if (!merged.cpus) {
-		merged.cpus = size->cpus;
-		merged.sockets = size->sockets;
-		merged.threads_per_core = size->threads_per_core;
-	}
-	if (!merged.memory_mb)
-		merged.memory_mb = size->memory_mb;
-	if (!merged.gpus) {
-		merged.gpus = size->gpus;
-		merged.gpu_traits = size->gpu_traits;
-	}
+	node *target = core_find_node(self, record->name);
+	if (!target)
+		return;
+	node_size stored = { record->cpus, record->sockets, record->threads_per_core,
+			     .memory_mb = record->memory_mb };
+	gpus_set(&stored, record->gres, NULL);
+	node_size merged = node_size_merge(&target->size, &stored);
 	node_resize(self, target, &merged);
-	target->epoch = g_strdup(epoch);
-	target->drain = drain_reason != NULL;
-	target->reason = g_strdup(drain_reason);
-	target->reason_us = reason_us;
-	target->reason_uid = reason_uid;
+	target->epoch = g_strdup(record->epoch);
+	target->machine = g_strdup(record->machine);
+	target->steps_dir = g_strdup(record->steps_dir);
+	target->drain = record->drain && record->reason;
+	target->taken_down = record->down;
+	target->reason = g_strdup(target->drain ? record->reason : NULL);
+	target->reason_us = record->reason_us;
+	target->reason_uid = record->reason_uid;
 }
 
 /* A record of format 2 has a priority of 0 instead, and its reason says whose hold that is. */
@@ -119,12 +116,9 @@ void core_restore_share(core *self, job *owner, uint32_t index, const char *node
 	*share = *stored;
 	share->job = owner;
 	share->lent = owner->suspended_since_us != 0;
-	share->node = core_find_node(self, node_name);
-	if (!share->node) {
-		share->node = node_new(node_name, &(node_size){ 0 }, NULL);
-		share->lost = true;
-		g_ptr_array_add(self->former_nodes, share->node);
-	}
+	node *known = core_find_node(self, node_name);
+	share->node = known ? node_ref(known) : node_new(node_name);
+	share->lost |= !known;
 	/* Which nodes were ready is not stored: they are asked again. */
 	share->released |= share->lost || job_state_is_final(owner->state);
 	share->ready = share->released || owner->leader->ready;

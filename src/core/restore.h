@@ -6,9 +6,8 @@
 
 #include "core/core.h"
 
-/* `drain_reason` is NULL unless it is drained. `size` counts where the config declares nothing. */
-void core_restore_node(core *self, node *target, const node_size *size, const char *epoch,
-		       const char *drain_reason, int64_t reason_us, uint32_t reason_uid);
+/* Passes over a node that is no longer there. The stored size counts where none is declared. */
+void core_restore_node(core *self, const NodeRecord *record);
 
 /* A job that is not yet in the core, with all of its record but its tasks, dependency, shares and
  * steps. `leader` is NULL for the first component. */

@@ -58,6 +58,7 @@ static int usage(void)
 {
 	fprintf(stderr, "Usage: slipwayd controller --dir DIR [--paused]\n"
 			"       slipwayd agent --dir DIR --node NAME\n"
+			"       slipwayd unpack --dir DIR\n"
 			"       slipwayd jobs\n"
 			"       slipwayd collector --help\n"
 			"       slipwayd meter --help\n\n"
@@ -83,6 +84,14 @@ static int hold_jobs_unit(void)
 	return 1;
 }
 
+static int unpack(const char *dir)
+{
+	g_autoptr(GError) error = NULL;
+	if (!controller_unpack(dir, &error))
+		log_error("%s", error->message);
+	return error != NULL;
+}
+
 int main(int argc, char **argv)
 {
 	const char *role = argc > 1 ? argv[1] : "";
@@ -98,6 +107,8 @@ int main(int argc, char **argv)
 
 	arguments given = { 0 };
 	g_autoptr(GError) error = NULL;
+	if (!strcmp(role, "unpack"))
+		return parse(argv + 1, &given) ? unpack(given.dir) : usage();
 	bool is_controller = !strcmp(role, "controller");
 	if ((!is_controller && strcmp(role, "agent")) || !parse(argv + 1, &given) ||
 	    (is_controller ? given.node != NULL : !given.node || given.paused))

@@ -118,6 +118,19 @@ GPtrArray *store_read_nodes(store *self, arena *pool, GError **error)
 	return finish(why, error) ? g_steal_pointer(&nodes) : NULL;
 }
 
+GHashTable *store_read_texts(store *self, GError **error)
+{
+	GError *why = NULL;
+	g_autoptr(GHashTable) texts =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(statement) query =
+		store_prepare(self, &why, "SELECT name, text FROM cluster", "");
+	while (store_next_row(self, query, &why))
+		g_hash_table_insert(texts, g_strdup((const char *)sqlite3_column_text(query, 0)),
+				    g_strdup((const char *)sqlite3_column_text(query, 1)));
+	return finish(why, error) ? g_steal_pointer(&texts) : NULL;
+}
+
 bool store_read_last_job_id(store *self, uint32_t *id, GError **error)
 {
 	g_autoptr(statement) query = store_prepare(self, error, "SELECT max(row) FROM jobs", "");

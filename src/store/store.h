@@ -40,6 +40,9 @@ void store_put_job(store_batch *batch, const JobRecord *record, job_row_kind kin
 void store_put_step(store_batch *batch, uint32_t job, uint32_t attempt, const StepRecord *record);
 void store_put_array(store_batch *batch, const ArrayRecord *record);
 void store_put_node(store_batch *batch, const NodeRecord *record);
+void store_drop_node(store_batch *batch, const char *name);
+/* A text of the cluster's own, such as its config. If it is as before, nothing is written. */
+void store_put_text(store_batch *batch, const char *name, const char *text);
 /* A script or an environment, which is kept once for all jobs that have the same. An array counts
  * as one job. */
 void store_put_file(store_batch *batch, uint32_t job, const char *hash,
@@ -71,6 +74,8 @@ void store_purge_jobs(store_batch *batch, int64_t before_us, bool *has_more);
 
 /* When it returns true, the changes are on the disk. Otherwise none is. */
 bool store_commit(store *self, store_batch *batch, GError **error);
+/* The same, but they reach the disk only with the next commit. */
+bool store_commit_unsynced(store *self, store_batch *batch, GError **error);
 
 /* ---- Reading: records are allocated in `pool` ---- */
 
@@ -115,5 +120,7 @@ JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **err
 ArrayRecord *store_read_array(store *self, uint32_t id, arena *pool, GError **error);
 /* NodeRecords. */
 GPtrArray *store_read_nodes(store *self, arena *pool, GError **error);
+/* From each name of store_put_text to its text. */
+GHashTable *store_read_texts(store *self, GError **error);
 /* 0 if there has never been a job. */
 bool store_read_last_job_id(store *self, uint32_t *id, GError **error);

@@ -200,6 +200,29 @@ void store_put_node(store_batch *batch, const NodeRecord *record)
 	ADD(batch, write_node, .key = g_strdup(record->name), .content = message_pack(record));
 }
 
+static bool delete_node(store *self, const change *what, GError **error)
+{
+	return store_execute(self, error, "DELETE FROM nodes WHERE name = ?", "t", what->key);
+}
+
+void store_drop_node(store_batch *batch, const char *name)
+{
+	ADD(batch, delete_node, .key = g_strdup(name));
+}
+
+static bool write_text(store *self, const change *what, GError **error)
+{
+	return store_execute(self, error,
+			     "INSERT INTO cluster VALUES (?1, ?2)"
+			     " ON CONFLICT (name) DO UPDATE SET text = ?2 WHERE text != ?2",
+			     "tt", what->key, what->name);
+}
+
+void store_put_text(store_batch *batch, const char *name, const char *text)
+{
+	ADD(batch, write_text, .key = g_strdup(name), .name = g_strdup(text));
+}
+
 static bool write_file(store *self, const change *what, GError **error)
 {
 	return store_execute(self, error, "INSERT OR IGNORE INTO files VALUES (?, ?)", "tb",
@@ -270,4 +293,12 @@ bool store_commit(store *self, store_batch *batch, GError **error)
 	/* SQLite may have rolled back already, and then this fails harmlessly. */
 	store_execute(self, NULL, "ROLLBACK", "");
 	return false;
+}
+
+bool store_commit_unsynced(store *self, store_batch *batch, GError **error)
+{
+	bool committed = store_run_script(self, "PRAGMA synchronous = NORMAL", error) &&
+			 store_commit(self, batch, error);
+	return store_run_script(self, "PRAGMA synchronous = FULL", committed ? error : NULL) &&
+	       committed;
 }

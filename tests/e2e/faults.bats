@@ -65,14 +65,17 @@ on_small_disk() {
 		until [ -e ran ]; do sleep 0.02; done
 		cat /dev/zero >"$SLIPWAY_DIR/ballast" || true
 		while sbatch --parsable -H -o /dev/null --wrap true >>acknowledged 2>refusal; do :; done
+		scontrol create PartitionName=lost Nodes=ALL || true
 		touch go
 		slipway backup copy.db
 		rm "$SLIPWAY_DIR/ballast"
 		sbatch --parsable -W -d afterany:1 -o /dev/null --wrap true >>acknowledged
 		sacct -nXP -j "$(paste -sd, acknowledged)" -o JobID >known
 		sacct -nXP -j 1 -o State >first
+		sinfo -h -o %R >partitions
 	END
 	contains "$(<refusal)" 'disk is full'
+	equal "$(<partitions)" main
 	equal "$(<known)" "$(<acknowledged)"
 	equal "$(<first)" COMPLETED
 }

@@ -89,7 +89,49 @@ lab_up() {
 
 	on a slipway join <a.token
 	equal "$(on b srun -w a hostname)" a
-	equal "$(stat -c %a "$BATS_TEST_TMPDIR"/{a/token,head/keys,head/steps.key} | xargs)" '600 600 600'
+	equal "$(stat -c %a "$BATS_TEST_TMPDIR"/{a/token,head/state.db} | xargs)" '600 600'
+}
+
+@test "a backup in an empty folder is the same cluster, and its hosts come back by themselves" {
+	lab_up 10.77.0.1
+	on head scontrol create PartitionName=far Nodes=a,b
+	on head scontrol update PartitionName=main State=DOWN
+	on head sacctmgr -i add account physics
+	on head sbatch -H -p far -N2 -A physics -o out --wrap 'srun hostname'
+	describe() { on head sh -c 'sinfo -N -l | tail -n+2; scontrol show config | tail -n+2; sshare; squeue'; }
+	before=$(describe)
+	on head slipway backup copy.db
+	on head slipway down
+	rm -r "$BATS_TEST_TMPDIR/head"
+	install -Dm 600 copy.db "$BATS_TEST_TMPDIR/head/state.db"
+	chmod 700 "$BATS_TEST_TMPDIR/head"
+	on head slipway up
+	await prints "$before" describe
+	on head scontrol release 1
+	await prints COMPLETED state_of 1
+	equal "$(sort out | xargs)" 'a b'
+
+	# A stopped cluster takes an invitation too, and a deleted node's key is withdrawn.
+	on head scontrol delete NodeName=b
+	on head slipway down
+	on head slipway invite desk --cpus 1 >token
+	equal "$(on head slipway status --json | jq '[.daemons[].pid | values] | length')" 0
+	on head slipway up
+	on desk slipway join <token
+	run -1 on b slipway join <b.token
+	equal "$(on head sinfo -h -p main -o %N)" a,desk,head
+}
+
+@test "no invitation or reconfigure gives a lost node more time" {
+	lab_up 10.77.0.1 --set SlurmdTimeout=2
+	on head sbatch --no-requeue -w a --wrap 'touch began; until [ -e go ]; do sleep 0.02; done'
+	await test -e began
+	kill -KILL "$(agent_of a)"
+	has_failed() {
+		on head slipway invite "n$((++count))" >/dev/null && on head scontrol reconfigure && prints NODE_FAIL state_of 1
+	}
+	await has_failed
+	equal "$(grep -c 'b has connected' "$BATS_TEST_TMPDIR/head/log/controller.log")" 1
 }
 
 @test "a node that is cut off is given up, and ends its old attempt before it takes new work" {

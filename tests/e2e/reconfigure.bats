@@ -47,8 +47,10 @@ setup() {
 	await is_gone "$agent"
 }
 
-@test "a partition's state and limits hold until the config is read again" {
+@test "a partition's state and limits hold through a crash, until the config is read again" {
 	scontrol update PartitionName=main State=DOWN MaxTime=10
+	kill_daemon controller
+	slipway up
 	submit --wrap true
 	equal "$(squeue -h -o '%r %l')" 'PartitionDown 10:00'
 	scontrol update PartitionName=main State=DRAIN
@@ -56,6 +58,84 @@ setup() {
 	run -1 sbatch --wrap true
 	scontrol reconfigure
 	sbatch -W -t 20 --wrap true
+	scontrol update PartitionName=main State=DOWN MaxTime=10
+	for flag in 'KeepPartInfo down 10:00' 'KeepPartState down infinite'; do
+		echo "ReconfigFlags=${flag%% *}" >>site.conf
+		scontrol reconfigure
+		equal "$(sinfo -h -o '%a %l')" "${flag#* }"
+	done
+}
+
+@test "a created node and partition run jobs, last until deleted, and disturb no other agent" {
+	scontrol create NodeName='d[1-2]' CPUs=3 Features=new State=FUTURE
+	scontrol create Nodes='n2,d[1-2]' part=extra maxt=30
+	scontrol update NodeName=d1 State=RESUME Features=newer
+	echo KillWait=1 >>site.conf
+	scontrol reconfigure
+	scontrol delete NodeName=d2
+	equal "$(grep -c 'node n. is' "$SLIPWAY_DIR/log/controller.log")" 2
+	slipway down
+	slipway up
+	equal "$(sinfo -h -N -p extra -o '%N %c %l %t' | xargs)" 'd1 3 30:00 idle n2 2 30:00 idle'
+	submit -p extra -C newer -c3 --wrap 'echo $SLURMD_NODENAME >ran; sleep 60'
+	await grep -qsx d1 ran
+	while IFS='|' read -r words expected; do
+		# shellcheck disable=SC2086
+		run -1 scontrol $words
+		contains "$output" "$expected"
+	done <<-END
+		create NodeName=d[0-1]|Error creating node(s): Node already exists in the node table
+		create NodeName=e CPUs=many|CPUs=many
+		create NodeName=e MaxTime=1|MaxTime has no effect on this line
+		create PartitionName=extra|Error creating the partition: Invalid partition name specified
+		create PartitionName=p Nodes=d2|Invalid node name specified
+		create ReservationName=r|Invalid creation entity
+		delete NodeName=n1|delete_node NodeName=n1: Invalid node state specified
+		delete NodeName=d1|Requested nodes are busy
+		delete PartitionName=extra|delete_partition PartitionName=extra: Partition is in use
+	END
+	scancel 1
+	await_end 1
+	agent=$(daemon_pid d1)
+	scontrol delete node d1
+	scontrol delete PartitionName=extra
+	await is_gone "$agent"
+	equal "$(sinfo -h -o '%R %N')" 'main n[1-2]'
+	scontrol delete PartitionName=main
+	run -1 sbatch --wrap true
+	scontrol reconfigure
+	srun -N2 true
+}
+
+@test "a pending job waits for its node or its partition to come back, also through a restart" {
+	cp site.conf whole
+	echo 'PartitionName=p Nodes=n1' | tee -a whole >>site.conf
+	scontrol reconfigure
+	submit -H -w n2 -o out --wrap 'echo $SLURMD_NODENAME'
+	submit -H -p p --wrap true
+	for restart in true 'kill_daemon controller'; do
+		printf 'NodeName=n1,n3 CPUs=2\nPartitionName=main Nodes=ALL\n' >site.conf
+		scontrol reconfigure
+		$restart
+		slipway up
+		scontrol release 1,2
+		equal "$(squeue -h -S i -o '%P %r' | xargs)" 'main BadConstraints p BadConstraints'
+	done
+	cp whole site.conf
+	scontrol reconfigure
+	await_end 1,2
+	equal "$(sacct -nXP -o State | xargs) $(<out)" 'COMPLETED COMPLETED n2'
+}
+
+@test "new settings reach the jobs that wait" {
+	submit --wrap false
+	submit -d afterok:1 --wrap true
+	submit -b now+1day -N2 --wrap true
+	await prints DependencyNeverSatisfied squeue -h -j 2 -o %r
+	printf 'DependencyParameters=kill_invalid_depend\nPriorityWeightJobSize=1000\nFirstJobId=50\n' >>site.conf
+	scontrol reconfigure
+	await_state 2 CANCELLED
+	equal "$(squeue -h -o %Q) $(submit --wrap true)" '750 50'
 }
 
 @test "a node that is set DOWN loses its jobs, and features can be given to it" {
@@ -66,6 +146,8 @@ setup() {
 	await is_gone "$(<pid)"
 	equal "$(sinfo -h -n n1 -o '%T %E')" 'down smoke'
 	scontrol update NodeName=n1 State=RESUME Features=fast
+	kill_daemon controller
+	slipway up
 	equal "$(srun -C fast printenv SLURMD_NODENAME)" n1
 }
 

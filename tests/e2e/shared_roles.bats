@@ -16,7 +16,10 @@ backup             -  -  x  -  -
 cancel_jobs        x  -  x  -  -
 change_accounts    -  -  x  -  -
 cluster_query      x  x  x  -  -
+create             -  -  x  -  -
 create_step        x  -  -  -  -
+delete_nodes       -  -  x  -  -
+delete_partition   -  -  x  -  -
 departed           x  x  x  -  -
 energy_flushed     -  -  -  -  x
 energy_batch        -  -  -  -  x
@@ -29,6 +32,7 @@ finish_job         x  -  -  -  -
 follow_jobs        x  x  x  -  -
 heartbeat          -  -  -  -  x
 hold_jobs          x  -  x  -  -
+invite             -  -  x  -  -
 job_query          x  x  x  -  -
 measured           -  -  -  -  x
 node_fault         -  -  -  -  x
@@ -39,7 +43,7 @@ ready              -  -  -  -  x
 reconfigure        -  -  x  -  -
 register_node      -  -  x  x  -
 released           -  -  -  -  x
-reload_keys        -  -  x  -  -
+revoke             -  -  x  -  -
 requeue_jobs       x  -  x  -  -
 scheduler_query    x  x  x  -  -
 script_query       x  -  x  -  -

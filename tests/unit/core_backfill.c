@@ -8,7 +8,7 @@ static Shape *const three_nodes = SHAPE(3, 3, .exclusive = true);
 
 static void configure(bench *self, policy_settings settings)
 {
-	scheduler_configure(self->core, &settings, NULL);
+	scheduler_configure(self->core, &settings);
 }
 
 static job *submit_unscheduled(bench *self, JobSpec *request)

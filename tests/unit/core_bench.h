@@ -65,6 +65,16 @@ static inline void register_node(bench *self, guint index, const char *epoch)
 	turn(self);
 }
 
+#define ALL_NODES ((1U << NODE_COUNT) - 1)
+
+/* `members` has a bit for each node. */
+static inline void put_partition(bench *self, uint64_t members, partition terms)
+{
+	terms.nodes = (bitset){ &members, 1 };
+	terms.max_time_s = terms.max_time_s ? terms.max_time_s : -1;
+	core_put_partition(self->core, &terms, g_str_equal(terms.name, "main"));
+}
+
 static inline bench *bench_new(uint32_t threads_per_core)
 {
 	bench *self = g_new0(bench, 1);
@@ -80,11 +90,11 @@ static inline bench *bench_new(uint32_t threads_per_core)
 	self->agents_answer = true;
 	self->core = core_new(&settings, self->now_us);
 	self->final_states = g_hash_table_new(NULL, NULL);
-	bitset_add_range(&core_add_partition(self->core, "main", true)->nodes, 0, NODE_COUNT);
+	put_partition(self, ALL_NODES, (partition){ "main", .up = true });
 	for (guint i = 0; i < NODE_COUNT; i++) {
 		g_autofree char *name = g_strdup_printf("n%u", i + 1);
-		core_add_node(self->core, name, &(node_size){ 4, 1, threads_per_core, 2, 1000 },
-			      NULL);
+		core_put_node(self->core, &(node_terms){ name, &(node_size){ 4, 1, threads_per_core,
+									     2, 1000 } });
 		register_node(self, i, "first");
 	}
 	return self;

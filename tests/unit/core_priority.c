@@ -12,7 +12,7 @@ static Shape *const whole_cluster = SHAPE(4, 4, .exclusive = true);
 
 static void configure(bench *self, policy_settings settings)
 {
-	scheduler_configure(self->core, &settings, NULL);
+	scheduler_configure(self->core, &settings);
 }
 
 /* Ends the job that has the whole cluster, and gives the one that follows it. */
@@ -45,13 +45,6 @@ static assoc_entity *set_limit(bench *self, entity_kind kind, const char *name, 
 	accounts_commit(self->core, target);
 	turn(self);
 	return target;
-}
-
-static partition *add_partition(bench *self, const char *name, uint32_t first, uint32_t count)
-{
-	partition *added = core_add_partition(self->core, name, false);
-	bitset_add_range(&added->nodes, first, count);
-	return added;
 }
 
 static void nice_and_fixed_priorities_reorder_an_unconfigured_queue(void **state)
@@ -192,44 +185,44 @@ static void any_name_is_accepted_unless_names_are_enforced(void **state)
 static void a_job_starts_in_the_first_of_its_partitions_with_room(void **state)
 {
 	bench *self = *state;
-	partition *left = add_partition(self, "left", 0, 1);
-	partition *right = add_partition(self, "right", 1, 1);
-	left->max_time_s = 60;
-	right->max_time_s = 600;
-	right->policy.tier = 2;
+	put_partition(self, 1, (partition){ "left", .up = true, .max_time_s = 60 });
+	put_partition(self, 2,
+		      (partition){ "right", .up = true, .max_time_s = 600, .policy.tier = 2 });
 	job *first = SUBMIT(self, .shape = SHAPE(.tasks = 4), .partition = "left,right");
 	job *second = SUBMIT(self, .shape = SHAPE(.tasks = 4), .partition = "left,right");
 	job *third = SUBMIT(self, .shape = SHAPE(.tasks = 4), .partition = "left,right",
 			    .time_limit_s = 100);
-	assert_string_equal(first->run.partition, right->name);
+	assert_string_equal(first->run.partition, "right");
 	assert_int_equal(first->run.time_limit_s, 600);
-	assert_string_equal(second->run.partition, left->name);
+	assert_string_equal(second->run.partition, "left");
 	assert_int_equal(second->run.time_limit_s, 60);
 	end_script(self, second, 0);
 	assert_waits(self, third, "Resources");
-	assert_string_equal(next_after(self, first)->run.partition, right->name);
+	assert_string_equal(next_after(self, first)->run.partition, "right");
 	assert_refused(self, SPEC(.partition = "left,nope"), ERROR_PARTITION);
 }
 
 static void a_partition_sets_its_own_terms(void **state)
 {
 	bench *self = *state;
-	partition *club = add_partition(self, "club", 0, 4);
-	club->min_nodes = 2;
-	club->max_nodes = 3;
-	club->default_memory_per_cpu_mb = 100;
+	partition club = { "club", .up = true, .min_nodes = 2, .max_nodes = 3,
+			   .default_memory_per_cpu_mb = 100 };
+	put_partition(self, ALL_NODES, club);
 	job *small = SUBMIT(self, .partition = "club");
 	assert_text(layout_of(small), "n1:1 n2:1");
 	assert_int_equal(small->shares[0].held.memory_mb, 100);
 	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .partition = "club")->share_count, 3);
 	assert_refused(self, SPEC(.shape = SHAPE(4, 4), .partition = "club"), ERROR_NODE_COUNT);
 	assert_refused(self, SPEC(.shape = SHAPE(1, 1), .partition = "club"), ERROR_NODE_COUNT);
-	club->policy.allow_accounts = "a,b";
+	club.policy.allow_accounts = "a,b";
+	put_partition(self, ALL_NODES, club);
 	assert_refused(self, SPEC(.partition = "club", .account = "c"), ERROR_ACCOUNT);
-	club->up = false;
+	club.up = false;
+	put_partition(self, ALL_NODES, club);
 	job *waiting = SUBMIT(self, .partition = "club", .account = "b");
 	assert_waits(self, waiting, "PartitionDown");
-	club->closed = true;
+	club.closed = true;
+	put_partition(self, ALL_NODES, club);
 	assert_waits(self, waiting, "PartitionInactive");
 	assert_refused(self, SPEC(.partition = "club"), ERROR_PARTITION_CLOSED);
 }
@@ -237,7 +230,9 @@ static void a_partition_sets_its_own_terms(void **state)
 static void lighter_nodes_are_taken_first(void **state)
 {
 	bench *self = *state;
-	scheduler_configure(self->core, &(policy_settings){ 0 }, (uint32_t[]){ 9, 5, 1, 5 });
+	for (guint i = 0; i < NODE_COUNT; i++)
+		core_put_node(self->core, &(node_terms){ node_at(self, i)->name,
+							 .weight = (uint32_t[]){ 9, 5, 1, 5 }[i] });
 	assert_text(layout_of(SUBMIT(self, .name = "job")), "n3:1");
 	assert_text(layout_of(SUBMIT(self, .shape = SHAPE(3, 3))), "n2:1 n3:1 n4:1");
 }
@@ -247,8 +242,8 @@ static void constraints_choose_nodes(void **state)
 	bench *self = *state;
 	static const char *const features[] = { "r1,intel", "r2,intel", "r2,amd", "r1,amd,big" };
 	for (guint i = 0; i < NODE_COUNT; i++) {
-		g_strfreev(node_at(self, i)->features);
-		node_at(self, i)->features = g_strsplit(features[i], ",", -1);
+		g_auto(GStrv) own = g_strsplit(features[i], ",", -1);
+		core_put_node(self->core, &(node_terms){ node_at(self, i)->name, .features = own });
 	}
 	static const struct {
 		const char *constraint;
@@ -280,6 +275,30 @@ static void constraints_choose_nodes(void **state)
 		       ERROR_NODE_CONFIG);
 }
 
+static void nodes_come_and_go_down_to_none(void **state)
+{
+	bench *self = *state;
+	job *spared = SUBMIT(self, .shape = SHAPE(2, 2), .no_kill = true);
+	core_remove_node(self->core, node_at(self, 1));
+	turn(self);
+	assert_int_equal(spared->state, JOB_RUNNING);
+	assert_string_equal(spared->shares[1].node->name, "n2");
+	job *waiting = SUBMIT(self, .shape = SHAPE(1, 1, .tasks = 4, .nodelist = "n1"));
+	for (guint i = 0; i < NODE_COUNT; i++) {
+		if (!node_is_vacant(node_at(self, i)))
+			core_remove_node(self->core, node_at(self, i));
+	}
+	turn(self);
+	assert_waits(self, waiting, "BadConstraints");
+	for (guint i = 0; i < 2; i++) {
+		node_terms terms = { i ? "n1" : "new", &(node_size){ 4, 1, 1, .memory_mb = 1000 } };
+		assert_int_equal(core_put_node(self->core, &terms)->index, i);
+	}
+	put_partition(self, 3, (partition){ "main", .up = true });
+	register_node(self, 1, "second");
+	assert_text(layout_of(waiting), "n1:4");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -295,6 +314,7 @@ int main(void)
 		BENCH_TEST(a_partition_sets_its_own_terms),
 		BENCH_TEST(lighter_nodes_are_taken_first),
 		BENCH_TEST(constraints_choose_nodes),
+		BENCH_TEST(nodes_come_and_go_down_to_none),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,6 +98,52 @@ old_daemons() {
 	equal "$(srun --extra=x printenv SLURM_JOB_ID)" 8
 }
 
+@test "accounts, the ledger and an array that is half done come through" {
+	old_up
+	"$OLD" sacctmgr -i add account physics Fairshare=5
+	"$OLD" sacctmgr -i add qos quick MaxWall=10
+	"$OLD" sbatch -W -o /dev/null -A physics -q quick --wrap 'timeout 1 sh -c "while :; do :; done"; true'
+	"$OLD" sbatch -o /dev/null -a 1-4%2 --wrap "touch \$SLURM_ARRAY_TASK_ID; [ \$SLURM_ARRAY_TASK_ID = 1 ] || $WAIT; exit \$SLURM_ARRAY_TASK_ID"
+	await test -e 3
+	stored() {
+		"$1" sacctmgr -P show assoc && "$1" sacctmgr -P show qos && "$1" squeue -S i -o '%i %T %r'
+		"$1" energy --json -j 1 | jq -c .totals.jobs_uj
+		"$1" sacct -P -j 1,2_1 -o JobID,Account,QOS,State,ExitCode,MaxRSS,ConsumedEnergyRaw
+	}
+	before=$(stored "$OLD")
+	(($("$OLD" sacct -nXP -j 1 -o ConsumedEnergyRaw) > 0))
+	slipway up
+	equal "$(stored slipway)" "$before"
+	touch go
+	await prints '' squeue -h
+	equal "$(sacct -nXP -j 2 -o ExitCode | sort | xargs)" '1:0 2:0 3:0 4:0'
+}
+
+@test "invited hosts and their keys move into the store, while a step between hosts goes on" {
+	old_lab
+	on head "$OLD" invite gone >gone.token
+	on head "$OLD" revoke gone
+	on head "$OLD" srun -w a --mem=50 sh -c "touch step; $WAIT; echo over" >out 3>&- &
+	await test -e step
+	folder=$BATS_TEST_TMPDIR/head
+	cp -a "$folder"/{keys,slipway.conf,slipway.options} .
+	token=$(on head "$OLD" invite a)
+	on head slipway up
+	on head scontrol delete NodeName=gone
+	# As if the controller had died before it removed them.
+	cp keys slipway.conf slipway.options "$folder"
+	kill -KILL "$(on head slipway status --json | jq '.daemons[0].pid')"
+	on head slipway up
+	run -1 grep -s 'invited=\|Remote=YES' "$folder"/slipway.{conf,options}
+	[[ ! -e $folder/keys && ! -e $folder/steps.key ]]
+	equal "$(on head slipway invite a) $(on head sinfo -h -o %N)" "$token a"
+	await prints alloc on head sinfo -h -o %t
+	on head sattach --layout 2.0
+	touch go
+	wait $!
+	equal "$(<out)" over
+}
+
 old_lab() {
 	make_hosts head a
 	on head "$OLD" up --listen 10.77.0.1 --set 'NodeName=a CPUs=2' --set KillWait=1

@@ -13,8 +13,8 @@ static const flag flags[] = {
 
 static const flag_table options = {
 	" FILE",
-	"Copy the queue and the history, as they are at one moment, while the cluster runs.\n"
-	"To restore them, put FILE in the place of state.db in a stopped cluster's folder.",
+	"Copy the whole cluster, as it is at one moment, while it runs. To restore it, put FILE\n"
+	"in the place of state.db in a stopped cluster's folder, or in an empty one.",
 	flags,
 };
 

@@ -40,6 +40,8 @@ static char *file_of(const settings *self)
 static bool check(const char *file, GError **error)
 {
 	g_autoptr(saved_options) given = saved_options_new();
+	g_autofree char *dynamic = g_strconcat(file, FOLDER_NODES_SUFFIX, NULL);
+	config_lines_add_file(given->dynamic, dynamic, NULL);
 	g_autoptr(config) loaded = saved_options_add(given, "config", file, error)
 					   ? saved_options_config(given, error)
 					   : NULL;

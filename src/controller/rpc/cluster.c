@@ -72,7 +72,7 @@ static void show_fault(const node *source, NodeRecord *record, arena *pool)
 bool cluster_describe(peer *from, Message *request, GError **error)
 {
 	const controller *self = from->controller;
-	const GPtrArray *nodes = core_nodes(self->core);
+	const GPtrArray *nodes = self->config->nodes;
 	const GPtrArray *partitions = self->config->partitions;
 	g_autoptr(arena) pool = arena_new();
 	ClusterInfo info = CLUSTER_INFO__INIT;
@@ -81,13 +81,14 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 	info.n_nodes = nodes->len;
 	info.nodes = arena_array(pool, NodeRecord *, nodes->len);
 	for (guint i = 0; i < nodes->len; i++) {
-		info.nodes[i] = records_node(self, nodes->pdata[i], pool);
+		const node *each =
+			core_find_node(self->core, ((node_config *)nodes->pdata[i])->name);
+		info.nodes[i] = records_node(self, each, pool);
 		info.nodes[i]->epoch = info.nodes[i]->machine = info.nodes[i]->steps_dir = NULL;
-		show_fault(nodes->pdata[i], info.nodes[i], pool);
-		const node_config *declared = self->config->nodes->pdata[i];
-		message_set(info.nodes[i], weight, declared->weight);
-		info.nodes[i]->endpoint = endpoint_of(from, nodes->pdata[i], pool);
-		meters_describe_node(self, nodes->pdata[i], info.nodes[i]);
+		show_fault(each, info.nodes[i], pool);
+		message_set(info.nodes[i], weight, each->weight);
+		info.nodes[i]->endpoint = endpoint_of(from, each, pool);
+		meters_describe_node(self, each, info.nodes[i]);
 	}
 	info.n_partitions = partitions->len;
 	info.partitions = arena_array(pool, PartitionRecord *, partitions->len);

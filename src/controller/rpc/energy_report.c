@@ -19,7 +19,7 @@ static void add_problems(const controller *self, ledger_report *report)
 	for (guint i = 0; i < nodes->len; i++) {
 		const node *each = nodes->pdata[i];
 		const EnergyState *state = meters_state(self, each);
-		if (!ledger_report_concerns(report, each->name))
+		if (node_is_vacant(each) || !ledger_report_concerns(report, each->name))
 			continue;
 		if (!self->agents[each->index].peer)
 			ledger_report_add_problem(report, each->name,

@@ -57,12 +57,14 @@ request_handler requeue_jobs;
 request_handler update_job;
 
 /* update_cluster.c */
-request_handler update_cluster_nodes, update_cluster_partition;
+request_handler update_cluster_nodes, update_cluster_partition, update_cluster_create;
+request_handler update_cluster_delete_nodes, update_cluster_delete_partition;
 
 /* reconfigure.c */
 request_handler reconfigure_request;
-/* Answers those who wait for the nodes to be back. */
-void reconfigure_review(controller *self);
+
+/* invite.c */
+request_handler invite_hosts, invite_revoke;
 
 /* cluster.c */
 request_handler cluster_describe, cluster_await_nodes, cluster_await_idle, cluster_quiesce;

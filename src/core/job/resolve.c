@@ -26,9 +26,6 @@ static bool resolve(core *self, job *target, const JobSpec *spec, bool is_new, b
 {
 	job_resolution *made = &target->resolved;
 	made->requeue = spec->has_requeue ? spec->requeue : self->settings.requeue;
-	made->kill_on_invalid_dep = spec->has_kill_on_invalid_dependency
-					    ? spec->kill_on_invalid_dependency
-					    : self->settings.kill_on_invalid_dep;
 	made->node_filter = node_filter_obtain(self, spec, !is_new, error);
 	if (made->node_filter)
 		made->assoc_qos = accounts_resolve(self, spec, is_new, by_admin, error);

@@ -56,7 +56,9 @@ static void on_invalid_dependency(core *self, job *leader)
 		job_changed(self, leader);
 		mail_event_came(self, leader, MAIL_INVALID_DEPEND);
 	}
-	if (!leader->resolved.kill_on_invalid_dep)
+	const JobSpec *spec = leader->spec;
+	if (!(spec->has_kill_on_invalid_dependency ? spec->kill_on_invalid_dependency
+						   : self->settings.kill_on_invalid_dep))
 		return;
 	g_autofree char *text = dependency_format(leader->dependency);
 	g_autofree char *explanation =

@@ -8,21 +8,21 @@
 #include "core/resource/free_resources.h"
 #include "core/select/placement.h"
 
-node *node_new(const char *name, const node_size *size, char *const *features)
+node *node_new(const char *name)
 {
-	node *made = g_new0(node, 1);
+	node *made = g_rc_box_new0(node);
 	made->name = g_strdup(name);
-	made->features = features ? g_strdupv((char **)features) : g_new0(char *, 1);
-	made->size = *size;
-	made->size.threads_per_core = MAX(size->threads_per_core, 1);
+	made->features = g_new0(char *, 1);
+	made->size.sockets = made->size.threads_per_core = 1;
 	made->shares = g_ptr_array_new();
 	made->stale = g_array_new(FALSE, FALSE, sizeof(work_key));
 	made->timeout.node = made;
 	return made;
 }
 
-void node_free(node *target)
+static void node_clear(void *data)
 {
+	node *target = data;
 	g_ptr_array_unref(target->shares);
 	g_array_unref(target->stale);
 	bitset_clear(&target->used_cpus);
@@ -34,7 +34,17 @@ void node_free(node *target)
 	g_free(target->machine);
 	g_free(target->steps_dir);
 	g_free(target->name);
-	g_free(target);
+}
+
+node *node_ref(node *target)
+{
+	return g_rc_box_acquire(target);
+}
+
+void node_unref(node *target)
+{
+	if (target)
+		g_rc_box_release_full(target, node_clear);
 }
 
 static void review_available(core *self, const node *target)
@@ -46,12 +56,10 @@ static void review_available(core *self, const node *target)
 
 static void review_usable(core *self, const node *target)
 {
-	g_auto(bitset) only = { 0 };
-	bitset_add(&only, target->index);
 	if (target->up && !target->drain && !target->fault && !target->stale->len)
-		bitset_remove_all(&self->unusable, &only);
+		bitset_remove(&self->unusable, target->index);
 	else
-		bitset_add_all(&self->unusable, &only);
+		bitset_add(&self->unusable, target->index);
 	self->must_schedule = true;
 }
 
@@ -63,26 +71,6 @@ void node_resize(core *self, node *target, const node_size *size)
 	g_array_index(self->capacities, free_resources, target->index) =
 		free_resources_of(&target->size, NULL, NULL);
 	review_available(self, target);
-}
-
-node *core_add_node(core *self, const char *name, const node_size *size, char *const *features)
-{
-	node *made = node_new(name, size, features);
-	made->index = self->nodes->len;
-	g_ptr_array_add(self->nodes, made);
-	g_hash_table_insert(self->nodes_by_name, made->name, made);
-	g_array_set_size(self->available, self->nodes->len);
-	g_array_set_size(self->capacities, self->nodes->len);
-	node_resize(self, made, size);
-	core_node_lost(self, made);
-	return made;
-}
-
-void core_set_features(core *self, node *target, char *const *features)
-{
-	g_strfreev(target->features);
-	target->features = g_strdupv((char **)features);
-	queue_reconsider(self);
 }
 
 static void use_cpus(node *target, const job_share *share)

@@ -42,7 +42,7 @@ job_reason partition_obstacle(const candidate *target)
 {
 	const partition *where = target->partition;
 	const assoc_qos *billed = target->job->resolved.assoc_qos;
-	if (!where)
+	if (!where || where->is_absent || target->job->resolved.node_filter->lacks_node)
 		return REASON_BAD_CONSTRAINTS;
 	const partition_policy *terms = &where->policy;
 	if (!lets_in(terms->allow_accounts, terms->deny_accounts,

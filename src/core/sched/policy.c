@@ -1,5 +1,7 @@
 /* The scheduler's state, and how it follows the jobs. Nothing calls it at each turn of a job's
  * life: it compares a job that has changed with what it last counted for it. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
@@ -33,23 +35,41 @@ void policy_free(policy *self)
 	g_free(self);
 }
 
-void scheduler_configure(core *self, const policy_settings *settings, const uint32_t *node_weights)
+/* The queue is gone through only if the order in it changes. */
+void scheduler_configure(core *self, const policy_settings *settings)
 {
 	policy *state = self->policy;
+	policy_settings former = state->settings;
 	state->settings = *settings;
-	tiers_clear(&state->tiers);
-	for (guint i = 0; node_weights && i < self->nodes->len; i++)
-		tiers_add(&state->tiers, node_weights[i], i);
-	g_autoptr(GPtrArray) queued = scheduler_queued_jobs(self);
-	for (guint i = 0; i < queued->len; i++)
-		queue_enter(self, queued->pdata[i]);
-	policy_count_cpus(self);
-	queue_reconsider(self);
+	if (!former.weights[FACTOR_AGE] != !settings->weights[FACTOR_AGE]) {
+		g_autoptr(GPtrArray) queued = scheduler_queued_jobs(self);
+		for (guint i = 0; i < queued->len; i++)
+			queue_enter(self, queued->pdata[i]);
+	}
+	if (memcmp(former.weights, settings->weights, sizeof(former.weights)) ||
+	    former.max_age_s != settings->max_age_s || former.favor_small != settings->favor_small)
+		queue_rerank(self);
+	if (former.backfill != settings->backfill || former.depth != settings->depth) {
+		state->changes++;
+		self->must_schedule = true;
+	}
 }
 
-const GPtrArray *scheduler_all_partitions(const core *self)
+void policy_follow_tables(core *self)
 {
-	return self->partitions;
+	policy *state = self->policy;
+	tiers_clear(&state->tiers);
+	for (guint i = 0; i < self->nodes->len; i++) {
+		const node *each = self->nodes->pdata[i];
+		if (!node_is_vacant(each))
+			tiers_add(&state->tiers, each->weight, i);
+	}
+	state->accounts.is_surveyed = false;
+	state->cluster_version++;
+	state->changes++;
+	policy_count_cpus(self);
+	if (state->settings.weights[FACTOR_SIZE] || state->settings.weights[FACTOR_PARTITION])
+		queue_rerank(self);
 }
 
 const policy_settings *scheduler_settings(const core *self)
@@ -223,6 +243,7 @@ void policy_notice(core *self, job *target)
 void policy_catch_up(core *self)
 {
 	GPtrArray *noticed = self->policy->noticed;
+	tables_catch_up(self);
 	for (guint i = 0; i < noticed->len; i++) {
 		job *each = noticed->pdata[i];
 		each->policy.noticed = false;

@@ -40,8 +40,8 @@ void policy_catch_up(struct core *self);
  * again. Both are harmless to repeat. */
 void queue_enter(struct core *self, struct job *leader);
 void queue_leave(struct core *self, struct job *leader);
-/* Nodes' features or sizes, or partitions, have changed in place. */
-void queue_reconsider(struct core *self);
+/* Nodes or partitions have changed. */
+void policy_follow_tables(struct core *self);
 
 /* Why a job waits. For a queued one this is worked out when asked, so it costs no pass; for any
  * other it is the job's own `reason`. */

@@ -43,7 +43,8 @@ static double size_factor(const core *self, const job *leader)
 {
 	double size = 0;
 	FOR_COMPONENTS (each, leader)
-		size += each->resolved.least_nodes / 2.0 / MAX(self->nodes->len, 1) +
+		size += each->resolved.least_nodes / 2.0 /
+				MAX(g_hash_table_size(self->nodes_by_name), 1) +
 			each->resolved.least_cpus / 2.0 / (double)MAX(self->policy->cpus, 1);
 	size = MIN(size, 1);
 	return self->policy->settings.favor_small ? 1 - size : size;

@@ -206,13 +206,6 @@ void queue_rerank(core *self)
 	note_change(self);
 }
 
-void queue_reconsider(core *self)
-{
-	node_filters_refresh(self);
-	self->policy->cluster_version++;
-	queue_rerank(self);
-}
-
 static int by_group_order(const void *a, const void *b, void *unused)
 {
 	const job_class *left = a;

@@ -16,7 +16,7 @@ static void give_shares(core *self, job *target, const GArray *node_requests)
 	target->shares = g_new(job_share, node_requests->len);
 	for (guint i = 0; i < node_requests->len; i++) {
 		const node_request *granted = &g_array_index(node_requests, node_request, i);
-		node *where = self->nodes->pdata[granted->node];
+		node *where = node_ref(self->nodes->pdata[granted->node]);
 		target->shares[i] =
 			(job_share){ target, where, placement_hold(target, where, granted),
 				     granted->tasks };
@@ -90,7 +90,7 @@ static void run_passes(core *self, bool sweeps)
 	policy *state = self->policy;
 	scheduler_statistics *stats = &state->stats;
 	policy_catch_up(self);
-	if (self->paused || !state->queue.length) {
+	if (self->paused || !state->queue.length || !self->nodes->len) {
 		queue_refresh(self);
 		self->must_schedule = self->sweep.is_wanted = self->sweep.is_under_way = false;
 		return;

@@ -32,10 +32,7 @@ typedef struct {
 	int64_t (*stopwatch_us)(void); /* for the statistics alone; may be NULL */
 } policy_settings;
 
-/* `node_weights` has one for each node, or is NULL. Lighter nodes are taken first. */
-void scheduler_configure(core *self, const policy_settings *settings, const uint32_t *node_weights);
-/* In the order in which they were added. */
-const GPtrArray *scheduler_all_partitions(const core *self);
+void scheduler_configure(core *self, const policy_settings *settings);
 const policy_settings *scheduler_settings(const core *self);
 
 typedef struct {

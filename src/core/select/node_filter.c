@@ -17,13 +17,13 @@ void node_filter_unref(node_filter *where)
 {
 	if (!where || --where->users)
 		return;
-	if (g_hash_table_lookup(where->table, where->key) == where)
-		g_hash_table_remove(where->table, where->key);
+	g_hash_table_remove(where->table, where->key);
 	g_hash_table_unref(where->table);
 	for (uint32_t i = 0; i < where->option_count; i++)
 		bitset_clear(&where->options[i].eligible);
 	g_clear_pointer(&where->required, g_array_unref);
-	bitset_clear(&where->excluded);
+	g_free(where->nodelist);
+	g_free(where->exclude);
 	constraint_clear(&where->constraint);
 	g_free(where->constraint_text);
 	g_free(where->options);
@@ -33,32 +33,28 @@ void node_filter_unref(node_filter *where)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(node_filter, node_filter_unref)
 
-static partition *find_partition(const core *self, const char *name, GError **error)
+#define NO_NODE UINT32_MAX
+
+static bool fail_partition(const core *self, const char *name, GError **error)
 {
-	partition *found = core_find_partition(self, name);
-	if (found || !error)
-		return found;
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GString) names = g_string_new(self->partitions->len ? NULL : "none");
 	for (guint i = 0; i < self->partitions->len; i++)
 		g_string_append_printf(names, "%s%s", i ? ", " : "",
 				       ((const partition *)self->partitions->pdata[i])->name);
-	fail(error, ERROR_PARTITION, "there is no partition '%.200s'; this cluster has %s", name,
-	     names->str);
-	return NULL;
+	return fail(error, ERROR_PARTITION, "there is no partition '%.200s'; this cluster has %s",
+		    name, names->str);
 }
 
-static bool find_partitions(const core *self, node_filter *made, const char *list, bool lenient,
+static bool find_partitions(core *self, node_filter *made, const char *list, bool lenient,
 			    GError **error)
 {
 	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 	g_autoptr(GString) joined = g_string_new(NULL);
-	made->options = g_new0(partition_option, self->partitions->len);
+	made->options = g_new0(partition_option, g_strv_length(names));
 	for (char **name = names; *name; name++) {
-		if (!**name)
-			continue;
-		partition *found = find_partition(self, *name, lenient ? NULL : error);
-		if (!found && !lenient)
-			return false;
+		if (**name && !lenient && !core_find_partition(self, *name))
+			return fail_partition(self, *name, error);
+		partition *found = **name ? partition_obtain(self, *name) : NULL;
 		for (uint32_t i = 0; i < made->option_count; i++)
 			found = made->options[i].partition == found ? NULL : found;
 		if (!found)
@@ -66,48 +62,62 @@ static bool find_partitions(const core *self, node_filter *made, const char *lis
 		g_string_append_printf(joined, "%s%s", joined->len ? "," : "", found->name);
 		made->options[made->option_count++].partition = found;
 	}
-	made->partition_names = g_strdup(joined->len ? joined->str : list);
-	return made->option_count > 0 || find_partition(self, list, error);
+	made->partition_names = g_strdup(joined->str);
+	return made->option_count > 0 || lenient || fail_partition(self, list, error);
 }
 
-static GArray *find_nodes(const core *self, const char *nodelist, bool may_lack, GError **error)
+/* Gives an index for each name. Returns false if a node is not there, and then gives NO_NODE. */
+static bool find_nodes(const core *self, const char *nodelist, GArray *indices, GError **error)
 {
 	g_autoptr(GError) why = NULL;
 	g_autoptr(GPtrArray) names = hostlist_expand(nodelist, &why);
-	if (!names) {
-		fail(error, ERROR_NODE_NAME, "%s", why->message);
-		return NULL;
-	}
-	g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	for (guint i = 0; i < names->len; i++) {
+	for (guint i = 0; names && i < names->len; i++) {
 		const node *found = core_find_node(self, names->pdata[i]);
-		if (!found && may_lack)
-			continue;
-		if (!found) {
-			fail(error, ERROR_NODE_NAME, "there is no node '%s'; sinfo lists them",
+		if (!found && !why)
+			fail(&why, ERROR_NODE_NAME, "there is no node '%s'; sinfo lists them",
 			     (const char *)names->pdata[i]);
-			return NULL;
-		}
-		g_array_append_val(indices, found->index);
+		g_array_append_val(indices, (uint32_t){ found ? found->index : NO_NODE });
 	}
-	return g_steal_pointer(&indices);
+	return !why || fail(error, ERROR_NODE_NAME, "%s", why->message);
 }
 
-static bool find_eligible(const core *self, node_filter *where, GError **error)
+/* Fills in all that can be found. The error is about the first thing that cannot. */
+static bool look_up(const core *self, node_filter *where, GError **error)
 {
+	bool whole = true;
+	for (uint32_t i = 0; whole && i < where->option_count; i++) {
+		const partition *each = where->options[i].partition;
+		whole = !each->is_absent || fail_partition(self, each->name, error);
+	}
+	g_autoptr(GArray) excluded = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autoptr(GError) why = NULL;
+	/* Inside an allocation, work may exclude the site's other nodes. */
+	if (!find_nodes(self, where->exclude, excluded, &why) && whole &&
+	    !(self->settings.is_nested && excluded->len))
+		whole = fail(error, ERROR_NODE_NAME, "%s", why->message);
+	if (where->required) {
+		g_array_set_size(where->required, 0);
+		where->lacks_node =
+			!find_nodes(self, where->nodelist, where->required, whole ? error : NULL);
+		whole &= !where->lacks_node;
+		if (where->most_listed)
+			g_array_set_size(where->required,
+					 MIN(where->required->len, where->most_listed));
+	}
 	constraint_clear(&where->constraint);
-	if (where->constraint_text &&
-	    !constraint_parse(&where->constraint, where->constraint_text, self->nodes, error))
-		return false;
+	if (where->constraint_text)
+		whole &= constraint_parse(&where->constraint, where->constraint_text, self->nodes,
+					  whole ? error : NULL);
 	for (uint32_t i = 0; where->is_restricted && i < where->option_count; i++) {
 		bitset *eligible = &where->options[i].eligible;
 		bitset_clear(eligible);
 		bitset_add_all(eligible, &where->options[i].partition->nodes);
-		bitset_remove_all(eligible, &where->excluded);
+		for (guint k = 0; k < excluded->len; k++)
+			bitset_remove(eligible, g_array_index(excluded, uint32_t, k));
 		if (where->constraint_text)
 			nodes_intersect(eligible, &where->constraint.nodes);
 	}
-	return true;
+	return where->is_whole = whole;
 }
 
 static const char *or_empty(const char *text)
@@ -115,30 +125,9 @@ static const char *or_empty(const char *text)
 	return text ? text : "";
 }
 
-/* Under the arbitrary distribution the list names a node for each task, and the rest are dropped.
- */
-static uint32_t most_listed(const JobSpec *spec)
-{
-	return spec->shape->distribution == DISTRIBUTION_ARBITRARY ? spec->shape->tasks : 0;
-}
-
-static bool find_named_nodes(const core *self, node_filter *made, const JobSpec *spec, bool lenient,
-			     GError **error)
-{
-	g_autoptr(GArray) excluded = find_nodes(self, or_empty(spec->shape->exclude),
-						lenient || self->settings.is_nested, error);
-	for (guint i = 0; excluded && i < excluded->len; i++)
-		bitset_add(&made->excluded, g_array_index(excluded, uint32_t, i));
-	if (!excluded || !*or_empty(spec->shape->nodelist))
-		return excluded;
-	made->required = find_nodes(self, spec->shape->nodelist, false, error);
-	if (made->required && most_listed(spec))
-		g_array_set_size(made->required, MIN(made->required->len, most_listed(spec)));
-	return made->required;
-}
-
 node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, GError **error)
 {
+	tables_catch_up(self);
 	if (!spec->partition && !self->default_partition) {
 		fail(error, ERROR_PARTITION, "no partition is the default; choose one with -p");
 		return NULL;
@@ -147,37 +136,65 @@ node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, G
 	const char *nodelist = or_empty(spec->shape->nodelist);
 	const char *exclude = or_empty(spec->shape->exclude);
 	const char *features = or_empty(spec->constraint);
+	/* Under the arbitrary distribution the list names a node for each task, and the rest are
+	 * dropped. */
+	uint32_t most_listed =
+		spec->shape->distribution == DISTRIBUTION_ARBITRARY ? spec->shape->tasks : 0;
 	g_autofree char *key = g_strdup_printf(
-		"%d %u %zu %zu %zu %s%s%s%s", lenient && (*exclude || strchr(partitions, ',')),
-		most_listed(spec), strlen(partitions), strlen(nodelist), strlen(exclude),
-		partitions, nodelist, exclude, features);
+		"%u %zu %zu %zu %s%s%s%s", most_listed, strlen(partitions), strlen(nodelist),
+		strlen(exclude), partitions, nodelist, exclude, features);
 	GHashTable *table = self->policy->node_filters;
 	node_filter *known = g_hash_table_lookup(table, key);
-	if (known && (lenient || known->option_count))
-		return node_filter_ref(known);
+	if (known)
+		return lenient || known->is_whole || look_up(self, known, error)
+			       ? node_filter_ref(known)
+			       : NULL;
 	g_autoptr(node_filter) made = g_new(node_filter, 1);
-	*made = (node_filter){ g_hash_table_ref(table), g_steal_pointer(&key), 1,
-			       .constraint_text = *features ? g_strdup(features) : NULL,
-			       .is_restricted = *features || *exclude };
+	*made = (node_filter){
+		g_hash_table_ref(table),
+		g_steal_pointer(&key),
+		1,
+		.nodelist = g_strdup(nodelist),
+		.exclude = g_strdup(exclude),
+		.constraint_text = *features ? g_strdup(features) : NULL,
+		.most_listed = most_listed,
+		.is_restricted = *features || *exclude,
+		.required = *nodelist ? g_array_new(FALSE, FALSE, sizeof(uint32_t)) : NULL,
+	};
 	if (!find_partitions(self, made, partitions, lenient, error) ||
-	    !find_named_nodes(self, made, spec, lenient, error) ||
-	    !find_eligible(self, made, error)) {
-		if (!lenient)
-			return NULL;
-		made->option_count = 0;
-	}
-	g_hash_table_replace(table, made->key, made);
+	    (!look_up(self, made, lenient ? NULL : error) && !lenient))
+		return NULL;
+	g_hash_table_insert(table, made->key, made);
 	return g_steal_pointer(&made);
 }
 
-static void renew(void *key, void *value, void *context)
+static GHashTable *find_named_partitions(const core *self)
 {
-	find_eligible(context, value, NULL);
+	GHashTable *named = g_hash_table_new(NULL, NULL);
+	FOR_VALUES (const node_filter *, each, self->policy->node_filters) {
+		for (uint32_t i = 0; i < each->option_count; i++)
+			g_hash_table_add(named, each->options[i].partition);
+	}
+	return named;
+}
+
+bool core_partition_has_jobs(const core *self, const char *name)
+{
+	g_autoptr(GHashTable) named = find_named_partitions(self);
+	return g_hash_table_contains(named, core_find_partition(self, name));
+}
+
+static gboolean is_forgotten(void *name, void *each, void *named)
+{
+	return ((const partition *)each)->is_absent && !g_hash_table_contains(named, each);
 }
 
 void node_filters_refresh(core *self)
 {
-	g_hash_table_foreach(self->policy->node_filters, renew, self);
+	g_autoptr(GHashTable) named = find_named_partitions(self);
+	g_hash_table_foreach_remove(self->partitions_by_name, is_forgotten, named);
+	FOR_VALUES (node_filter *, each, self->policy->node_filters)
+		look_up(self, each, NULL);
 }
 
 candidate candidate_of(const job *target, uint32_t option)

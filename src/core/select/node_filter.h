@@ -15,22 +15,26 @@ typedef struct node_filter {
 	char *key;
 	uint32_t users;
 
-	char *partition_names;
+	/* As asked for. */
+	char *partition_names, *nodelist, *exclude;
+	char *constraint_text; /* or NULL */
+	uint32_t most_listed;  /* of the node list, or 0 */
 	partition_option *options;
 	uint32_t option_count;
-	GArray *required; /* node indices as given, or NULL */
-	bitset excluded;
-	char *constraint_text; /* or NULL */
-	constraint constraint;
 	bool is_restricted;
+
+	/* As last looked up. */
+	GArray *required; /* node indices as given, or NULL */
+	constraint constraint;
+	bool lacks_node; /* a required one: its jobs wait, and `required` is of no use */
+	bool is_whole;   /* all that it names is there */
 } node_filter;
 
-/* With `lenient` it does not fail: partitions and excluded nodes that no longer exist are left out,
- * and if anything else is missing, it has no options. */
+/* With `lenient` it does not fail for partitions and nodes that are not there. */
 node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, GError **error);
 node_filter *node_filter_ref(node_filter *where);
 void node_filter_unref(node_filter *where);
-/* After features or partitions have changed. */
+/* After nodes or partitions have changed. It forgets the absent partitions that no filter names. */
 void node_filters_refresh(core *self);
 
 /* A job as the scheduler tries it: in one of its partitions. To ask what would happen otherwise,

@@ -3,6 +3,8 @@
  * Messages are not queued or acknowledged. Each new link begins with a registration that lists
  * every job, running step and uncommitted result on the node, and the controller then repeats the
  * orders that still stand. So every handler must accept an order twice. */
+#include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -87,6 +89,25 @@ static void resolve_script(agent *self, Grant *grant)
 	}
 }
 
+/* All that decides what the controller takes the node to have. */
+static char *describe_hardware(const agent *self)
+{
+	const hardware *own = &self->hardware;
+	g_autofree char *declared = config_describe_hardware(self->node);
+	return g_strdup_printf("%s %u %u %u %" PRIu64 " %s", declared, own->cpus, own->sockets,
+			       own->threads_per_core, own->memory_mb, own->gres ? own->gres : "");
+}
+
+static void register_node(agent *self);
+
+static void reload(agent *self)
+{
+	agent_reload(self);
+	g_autofree char *now = describe_hardware(self);
+	if (strcmp(now, self->registered_hardware))
+		register_node(self);
+}
+
 static void on_received(void *context, Message *order)
 {
 	agent *self = context;
@@ -128,7 +149,7 @@ static void on_received(void *context, Message *order)
 		meter_measure(self, order->measure);
 		break;
 	case MESSAGE__BODY_RELOAD_CONFIG:
-		agent_reload(self);
+		reload(self);
 		break;
 	case MESSAGE__BODY_FORGET:
 		steps_forget(self, order->forget);
@@ -185,6 +206,8 @@ static void register_node(agent *self)
 	report.finished = (StepResult **)finished->pdata;
 	report.n_finished = finished->len;
 	controller_link_send(self, MESSAGE(REGISTER_NODE, register_node, &report));
+	g_free(self->registered_hardware);
+	self->registered_hardware = describe_hardware(self);
 	meter_registered(self);
 }
 

@@ -70,6 +70,7 @@ struct agent {
 	int lock;
 	config *config;
 	const node_config *node;
+	char *registered_hardware; /* it registers again when a new config changes that */
 	hardware hardware;
 	char *run_dir, *steps_dir, *scripts_dir, *address, *epoch;
 

@@ -14,6 +14,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/install.h"
+#include "base/program.h"
+#include "cmd/common/client.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/directory.h"
@@ -185,6 +188,26 @@ static bool make_way(const char *dir, const saved_options *given, GError **error
 	return daemons_stop(present, STOP_ALL, false, from_now_us(DAEMONS_STOP_US), error);
 }
 
+/* The files that say which daemons to start follow from the store. They are missing or out of date
+ * where that is a backup which has just been put here, and dynamic nodes may be after a crash. If
+ * the store is damaged or in use, the controller will say so. */
+static void unpack_store(const char *dir)
+{
+	g_autofree char *store = folder_store(dir);
+	g_autofree char *mark = folder_store_mark(dir);
+	g_autofree char *nodes = folder_dynamic_nodes(dir);
+	g_autofree char *lock = folder_lock(dir, NULL);
+	bool is_current =
+		state_folder_exists(dir) && access(mark, F_OK) == 0 && access(nodes, F_OK) < 0;
+	if (is_current || access(store, F_OK) < 0 || file_lock_holder(lock))
+		return;
+	g_autofree char *program = install_path(INSTALL_DAEMON);
+	char *argv[] = { program, "unpack", "--dir", (char *)dir, NULL };
+	pid_t pid = program_start(&(program_spec){ argv }, NULL);
+	if (pid)
+		program_wait(pid);
+}
+
 int cluster_start(const char *dir, const saved_options *given, start_mode mode, GError **error)
 {
 	if (folder_is_joined(dir))
@@ -193,6 +216,8 @@ int cluster_start(const char *dir, const saved_options *given, start_mode mode, 
 	    !state_folder_claim(dir, error))
 		return -1;
 	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
+	if (lock >= 0)
+		unpack_store(dir);
 	if (lock < 0 || !nest_folder_admit(dir, given, mode, error) ||
 	    (mode == START_ANEW && !make_way(dir, given, error)))
 		return -1;
@@ -315,4 +340,30 @@ bool cluster_stop(const char *dir, bool cancel, int64_t deadline_us, GError **er
 		return false;
 	state_folder_remove_run(dir);
 	return true;
+}
+
+Message *cluster_ask(const char *dir, Message *request, Message__BodyCase expected, arena *pool,
+		     GError **error)
+{
+	if (!state_folder_check_owner(dir, error))
+		return NULL;
+	if (!state_folder_exists(dir) || folder_is_joined(dir)) {
+		fail(error, ERROR_INVALID,
+		     folder_is_joined(dir)
+			     ? "%s has only joined a cluster; do this on its first host"
+			     : "there is no cluster in %s; 'slipway up --listen ADDRESS' starts "
+			       "one",
+		     dir);
+		return NULL;
+	}
+	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
+	g_autoptr(daemons) set = lock < 0 ? NULL : daemons_load(dir, error);
+	bool had_run_folder = state_folder_has_run(dir);
+	if (!set || (!had_run_folder && !renew_run_folder(set, error)))
+		return NULL;
+	set->paused = set->without_agents = true;
+	set->pool = pool;
+	auto_close int link = daemons_ask(set, request, from_now_us(DAEMONS_START_US), error);
+	undo_start(set, had_run_folder);
+	return link < 0 ? NULL : client_check_kind(set->answer, expected, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/saved_options.h"
+#include "wire/message.h"
 
 typedef enum {
 	START_MISSING, /* whichever daemons are not running, or outdated; then wait for the nodes */
@@ -17,3 +18,7 @@ int cluster_start(const char *dir, const saved_options *given, start_mode mode, 
 /* Fails with ERROR_NODES_BUSY if jobs are running and it may not cancel them; the daemons are then
  * as they were. The deadline is by the monotonic clock, or TIME_NEVER. */
 bool cluster_stop(const char *dir, bool cancel, int64_t deadline_us, GError **error);
+
+/* Has the controller of `dir` answer, also in a stopped cluster: there it runs just for that. */
+Message *cluster_ask(const char *dir, Message *request, Message__BodyCase expected, arena *pool,
+		     GError **error);

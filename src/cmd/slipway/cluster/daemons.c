@@ -203,13 +203,15 @@ int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GErr
 		}
 		g_autoptr(arena) pool = arena_new();
 		GError *why = NULL;
-		const Message *answer =
-			client_await(controller, -1, next_pause_ms(since_us), pool, &why);
+		Message *answer = client_await(controller, -1, next_pause_ms(since_us),
+					       self->pool ? self->pool : pool, &why);
 		if (why) {
 			g_propagate_error(error, why);
 			return -1;
 		}
-		done |= answer && answer->body_case == MESSAGE__BODY_DONE;
+		done |= answer != NULL;
+		if (answer && self->pool)
+			self->answer = answer;
 	}
 }
 

@@ -25,6 +25,8 @@ typedef struct {
 	bool without_agents; /* daemons_ask leaves the missing ones missing */
 	bool paused;         /* a controller that is started starts no job */
 	bool logs_here;      /* those that are started log to standard error */
+	arena *pool;         /* if there is one, daemons_ask keeps the answer in it */
+	Message *answer;
 } daemons;
 
 daemons *daemons_new(const char *dir, const config *settings);
@@ -44,7 +46,7 @@ size_t daemons_count_running(const daemons *self);
 bool daemons_controller_is_paused(const daemons *self);
 
 /* Starts the missing daemons, and any that go missing meanwhile, and has the controller answer
- * `request` with `done`. Returns the link, still open, or -1. Fails as soon as a daemon that it
+ * `request`. Returns the link, still open, or -1. Fails as soon as a daemon that it
  * started has exited. Deadlines are by the monotonic clock. */
 int daemons_ask(daemons *self, const Message *request, int64_t deadline_us, GError **error);
 

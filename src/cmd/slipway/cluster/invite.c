@@ -5,7 +5,9 @@
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/arguments.h"
-#include "cmd/slipway/cluster/invited_nodes.h"
+#include "cmd/slipway/cluster/cluster.h"
+#include "wire/invitation.h"
+#include "wire/tcp.h"
 
 #define INVITE_PURPOSE                                                                             \
 	"Print the token with which another host joins the cluster as NODE. It holds NODE's key."
@@ -21,13 +23,27 @@ int invite_main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	g_autoptr(GError) error = NULL;
-	g_autofree char *token = invited_nodes_add(
-		args.dir, args.node, args.login ? KEY_OF_LOGIN : KEY_OF_NODE, args.given, &error);
-	if (!token) {
+	g_autoptr(arena) pool = arena_new();
+	Invite request = INVITE__INIT;
+	request.names = (char **)&args.node;
+	request.n_names = 1;
+	request.is_login = args.login;
+	request.sizes = arena_adopt(pool, saved_options_sizes(args.given));
+	const Message *answer = cluster_ask(args.dir, MESSAGE(INVITE, invite, &request),
+					    MESSAGE__BODY_TOKENS, pool, &error);
+	const Invitation *invitation =
+		answer ? invitation_parse(*answer->tokens->tokens, pool, &error) : NULL;
+	if (!invitation) {
 		report_error("%s", error->message);
 		return EXIT_FAILURE;
 	}
-	puts(token);
+	if (!answer->tokens->is_in_partition)
+		report_warning("no partition has node %s, so it will get no jobs", args.node);
+	uint16_t port = 0;
+	g_autofree char *first = tcp_split(*invitation->endpoints, &port, NULL);
+	if (tcp_is_loopback(first))
+		report_warning("the cluster listens on %s, which no other host can reach", first);
+	puts(*answer->tokens->tokens);
 	return EXIT_SUCCESS;
 }
 
@@ -37,7 +53,9 @@ int revoke_main(int argc, char **argv)
 	if (!arguments_parse(&args, FOR_REVOKE, REVOKE_PURPOSE, argc, argv))
 		return args.exit_status;
 	g_autoptr(GError) error = NULL;
-	if (invited_nodes_revoke(args.dir, args.node, &error))
+	g_autoptr(arena) pool = arena_new();
+	if (cluster_ask(args.dir, MESSAGE(REVOKE, revoke, (char *)args.node), MESSAGE__BODY_DONE,
+			pool, &error))
 		return EXIT_SUCCESS;
 	report_error("%s", error->message);
 	return EXIT_FAILURE;

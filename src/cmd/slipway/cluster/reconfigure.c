@@ -29,20 +29,21 @@ static bool reread_files(const char *dir, const saved_options *remembered, bool 
 	return *saved && saved_options_save(merged, dir, error);
 }
 
-static bool ask(client *controller, GError **error)
+static bool ask(client *controller, Message *request, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
-	return client_expect(controller, MESSAGE_EMPTY(RECONFIGURE, reconfigure),
-			     MESSAGE__BODY_DONE, pool, error);
+	return client_expect(controller, request, MESSAGE__BODY_DONE, pool, error);
 }
 
-static bool renew(client *controller, const char *dir, GError **error)
+static bool renew(client *controller, Message *request, const char *dir, GError **error)
 {
 	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
 	g_autoptr(saved_options) remembered = lock < 0 ? NULL : saved_options_load(dir, error);
 	bool changed = false;
-	if (remembered && reread_files(dir, remembered, &changed, error) &&
-	    ask(controller, error)) {
+	if (remembered &&
+	    (request->body_case != MESSAGE__BODY_RECONFIGURE ||
+	     reread_files(dir, remembered, &changed, error)) &&
+	    ask(controller, request, error)) {
 		g_autofree char *path = folder_config(dir);
 		g_autoptr(config) settings = config_load(path, error);
 		return settings && shared_folders_apply(dir, settings, error);
@@ -52,29 +53,30 @@ static bool renew(client *controller, const char *dir, GError **error)
 	return false;
 }
 
-static bool reconfigure(client *controller, GError **error)
+static bool reconfigure(client *controller, Message *request, GError **error)
 {
 	const char *dir = client_dir(controller);
 	/* On another host, or for another user, the files are not this command's to write. */
 	if (folder_is_joined(dir) || !state_folder_exists(dir) ||
 	    !state_folder_check_owner(dir, NULL))
-		return ask(controller, error);
+		return ask(controller, request, error);
 	g_autoptr(saved_options) same = saved_options_new();
-	return renew(controller, dir, error) && cluster_start(dir, same, START_QUICK, error) >= 0;
+	return renew(controller, request, dir, error) &&
+	       cluster_start(dir, same, START_QUICK, error) >= 0;
 }
 
-bool reconfigure_cluster(client *controller, failure_reporter *report)
+bool reconfigure_cluster(client *controller, Message *request, failure_reporter *report)
 {
 	const char *dir = client_dir(controller);
 	g_autoptr(GError) error = NULL;
 	if (!shared_folders_needs_owner(dir))
-		return reconfigure(controller, &error) || report(error);
+		return reconfigure(controller, request, &error) || report(error);
 	/* scontrol may have more to do as root. */
 	fflush(NULL);
 	pid_t child = fork();
 	if (child == 0) {
-		bool done =
-			shared_folders_become_owner(dir, &error) && reconfigure(controller, &error);
+		bool done = shared_folders_become_owner(dir, &error) &&
+			    reconfigure(controller, request, &error);
 		_exit(done || report(error) ? EXIT_SUCCESS : EXIT_FAILURE);
 	}
 	int status = 0;

@@ -1,4 +1,4 @@
-/* scontrol reconfigure */
+/* The part of scontrol reconfigure and scontrol create that is about a cluster's folder. */
 #pragma once
 
 #include "cmd/common/client.h"
@@ -6,6 +6,7 @@
 /* Returns false. */
 typedef bool failure_reporter(const GError *error);
 
-/* Reads the file of `slipway up --config` again, has the controller take the config, and starts the
- * agents of new nodes. A config that is refused changes nothing. */
-bool reconfigure_cluster(client *controller, failure_reporter *report);
+/* Sends `request`, and starts the agents of the nodes that it has added. For a reconfigure, it
+ * first reads the files of `slipway up --config` again. A config that is refused changes nothing.
+ */
+bool reconfigure_cluster(client *controller, Message *request, failure_reporter *report);

@@ -11,7 +11,6 @@
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/daemons.h"
-#include "cmd/slipway/cluster/invited_nodes.h"
 #include "cmd/slipway/cluster/nest_folder.h"
 #include "cmd/slipway/cluster/shell.h"
 #include "cmd/slipway/cluster/state_folder.h"
@@ -82,17 +81,6 @@ static char *describe(const keeper_plan *plan, const site *where, const agent_st
 	return g_string_free(text, FALSE);
 }
 
-/* An earlier allocation's keys go, and with them the need to keep its port. */
-static keyring *issue_keys(const char *dir, const agent_step *agents, GError **error)
-{
-	g_autoptr(keyring) keys = keyring_new();
-	for (guint i = 0; i < agents->count; i++)
-		keyring_issue(keys, agents->nodes[i].name, KEY_OF_NODE);
-	g_autofree char *address = folder_address(dir);
-	unlink(address);
-	return keyring_save(keys, dir, error) ? g_steal_pointer(&keys) : NULL;
-}
-
 /* One on a login node cannot be signalled from here, but leaves when it sees the nest's lock. */
 static void await_idle_controller(const char *dir)
 {
@@ -108,21 +96,24 @@ bool inner_cluster_start(const keeper_plan *plan, const site *where, agent_step 
 {
 	await_idle_controller(plan->dir);
 	g_autofree char *text = describe(plan, where, agents, end_us);
-	g_autoptr(keyring) keys = issue_keys(plan->dir, agents, error);
-	if (!keys ||
-	    !config_lines_add_text(plan->given->allocation, "the allocation", text, error) ||
+	/* An earlier allocation's keys go, and with them the need to keep its port. */
+	g_autofree char *address = folder_address(plan->dir);
+	unlink(address);
+	if (!config_lines_add_text(plan->given->allocation, "the allocation", text, error) ||
 	    cluster_start(plan->dir, plan->given, START_ALL, error) < 0)
 		return false;
-	g_autofree char *path = folder_config(plan->dir);
-	g_autoptr(config) settings = config_load(path, error);
-	g_auto(GStrv) endpoints =
-		settings ? invited_nodes_endpoints(plan->dir, settings, error) : NULL;
-	for (guint i = 0; endpoints && i < agents->count; i++) {
-		const char *name = agents->nodes[i].name;
-		g_autofree char *token = invited_nodes_token(keyring_find(keys, name), endpoints);
-		agent_step_send(agents, name, token);
-	}
-	return endpoints;
+	g_autoptr(arena) pool = arena_new();
+	Invite request = INVITE__INIT;
+	request.names = arena_array(pool, char *, agents->count);
+	for (; request.n_names < agents->count; request.n_names++)
+		request.names[request.n_names] = (char *)agents->nodes[request.n_names].name;
+	request.sizes = "";
+	message_set(&request, drops_other_keys, true);
+	const Message *answer = cluster_ask(plan->dir, MESSAGE(INVITE, invite, &request),
+					    MESSAGE__BODY_TOKENS, pool, error);
+	for (guint i = 0; answer && i < agents->count; i++)
+		agent_step_send(agents, request.names[i], answer->tokens->tokens[i]);
+	return answer;
 }
 
 pid_t inner_cluster_controller(const char *dir)

@@ -44,10 +44,11 @@ static core *one_node_core(uint32_t cpus, const policy_settings *settings)
 						.node_timeout_us = SECOND_US },
 			      EPOCH_S * SECOND_US);
 	node_size size = { .cpus = cpus, .sockets = 1, .threads_per_core = 1 };
-	node *machine = core_add_node(made, "machine", &size, NULL);
-	bitset_add(&core_add_partition(made, "main", true)->nodes, 0);
+	node *machine = core_put_node(made, &(node_terms){ "machine", &size });
+	partition only = { "main", { &(uint64_t){ 1 }, 1 }, .up = true, .max_time_s = -1 };
+	core_put_partition(made, &only, true);
 	core_node_registered(made, machine, &(node_report){ .size = size, .epoch = "replay" });
-	scheduler_configure(made, settings, NULL);
+	scheduler_configure(made, settings);
 	return made;
 }
 

@@ -24,7 +24,7 @@ scontrol_handler show_hostnames, show_hostlist, show_hostlist_sorted;
 scontrol_handler hold_jobs, user_hold_jobs, release_jobs, requeue_jobs, requeue_hold_jobs;
 scontrol_handler suspend_jobs, resume_jobs, notify_job, write_batch_script;
 scontrol_handler top_jobs, wait_for_job;
-scontrol_handler update_records, reconfigure;
+scontrol_handler create_records, update_records, delete_records, reconfigure;
 
 /* Sends a request that acts on jobs, and reports each job that it failed for. */
 bool act_on_jobs(scontrol *self, Message *request);

@@ -1,6 +1,7 @@
-/* update NodeName=..., update PartitionName=... and reconfigure */
+/* create, update and delete for nodes and partitions, and reconfigure */
 #include <string.h>
 
+#include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/reconfigure.h"
 #include "cmd/slurm/scontrol/update.h"
 
@@ -126,5 +127,90 @@ static bool report_reconfigure(const GError *error)
 
 bool reconfigure(scontrol *self, char **words)
 {
-	return reconfigure_cluster(self->link, report_reconfigure);
+	return reconfigure_cluster(self->link, MESSAGE_EMPTY(RECONFIGURE, reconfigure),
+				   report_reconfigure);
+}
+
+/* The config's key for which the start of `word` stands, or NULL. */
+static const char *entity_of(const char *word)
+{
+	size_t length = strcspn(word, "=");
+	if (length >= 3 && !g_ascii_strncasecmp(word, "NodeName", length))
+		return "NodeName";
+	return length >= 3 && !g_ascii_strncasecmp(word, "PartitionName", length) ? "PartitionName"
+										  : NULL;
+}
+
+static bool report_node_creation(const GError *error)
+{
+	return say_bare_failure("Error creating node(s)", error);
+}
+
+static bool report_partition_creation(const GError *error)
+{
+	return say_bare_failure("Error creating the partition", error);
+}
+
+/* The keys that can be updated may be cut short, as there. */
+static void append_word(GString *line, const char *word, const update_key *keys)
+{
+	int length = (int)strcspn(word, "=");
+	while (keys->name && ((size_t)length < keys->shortest ||
+			      g_ascii_strncasecmp(word, keys->name, (size_t)length)))
+		keys++;
+	if (keys->name)
+		g_string_append(line, keys->name);
+	else
+		g_string_append_len(line, word, length);
+	g_string_append_printf(line, word[length] ? "=\"%s\" " : "%s ",
+			       word + length + !!word[length]);
+}
+
+/* The words become a line of the config, which the controller checks. */
+bool create_records(scontrol *self, char **words)
+{
+	char **subject = words;
+	while (*subject && !entity_of(*subject))
+		subject++;
+	if (!*subject)
+		return refuse("give NodeName= or PartitionName=", "Invalid creation entity: %s",
+			      *words);
+	bool is_node = *entity_of(*subject) == 'N';
+	g_autoptr(GString) line = g_string_new(NULL);
+	append_word(line, *subject, is_node ? node_keys : partition_keys);
+	for (char **word = words; *word; word++) {
+		if (strchr(*word, '"'))
+			return refuse("a value cannot hold '\"'", "Invalid input: %s", *word);
+		if (word != subject)
+			append_word(line, *word, is_node ? node_keys : partition_keys);
+	}
+	return reconfigure_cluster(self->link, MESSAGE(CREATE, create, line->str),
+				   is_node ? report_node_creation : report_partition_creation);
+}
+
+bool delete_records(scontrol *self, char **words)
+{
+	const char *entity = entity_of(*words);
+	char *equals = strchr(*words, '=');
+	if (!equals == !words[1])
+		return refuse("give NodeName=NODES or PartitionName=NAME",
+			      "Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'");
+	if (!entity) {
+		say_bare("Invalid deletion entity: %s", *words);
+		report_hint("nodes and partitions can be deleted");
+		return false;
+	}
+	char *name = equals ? equals + 1 : words[1];
+	bool is_node = *entity == 'N';
+	g_autoptr(GError) error = NULL;
+	if (client_expect(self->link,
+			  is_node ? MESSAGE(DELETE_NODES, delete_nodes, name)
+				  : MESSAGE(DELETE_PARTITION, delete_partition, name),
+			  MESSAGE__BODY_DONE, self->pool, &error))
+		return true;
+	if (is_node)
+		report_error("failed to delete nodes %s", name);
+	g_autofree char *doing =
+		g_strdup_printf("delete_%s %s", is_node ? "node" : "partition", *words);
+	return say_bare_failure(doing, error);
 }
