@@ -1,4 +1,4 @@
-/* What agents say of their meters, and asking them all for fresh pages. */
+/* What agents say of their meters, and asking them all for fresh batches. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "controller/commit.h"

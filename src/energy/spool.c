@@ -54,7 +54,7 @@ EnergyBatch *energy_spool_read(arena *pool, const char *path, GError **error)
 	if (message && message->body_case == MESSAGE__BODY_ENERGY_BATCH)
 		return message->energy_batch;
 	if (message)
-		fail(error, ERROR_PROTOCOL, "%s holds no page", path);
+		fail(error, ERROR_PROTOCOL, "%s holds no batch", path);
 	return NULL;
 }
 

@@ -72,7 +72,7 @@ static size_t read_entry(store *self, statement *query, outbox_entry *entry, are
 	else if (!strcmp(kind, "step"))
 		entry->step = message_unpack(pool, &step_record__descriptor, data, size);
 	else if (!strcmp(kind, "page"))
-		entry->batch = message_unpack(pool, &export_page__descriptor, data, size);
+		entry->batch = message_unpack(pool, &export_batch__descriptor, data, size);
 	else if ((entry->job = message_unpack(pool, &job_record__descriptor, data, size)))
 		ledger_attach(self, entry->job, pool, why);
 	return size;

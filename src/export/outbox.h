@@ -11,7 +11,7 @@ typedef struct {
 	uint32_t job_id, attempt;
 	JobRecord *job;
 	StepRecord *step;
-	ExportPage *batch;
+	ExportBatch *batch;
 } outbox_entry;
 
 /* The head of the outbox. Until it has been dropped, reading again gives at least the same entries.

@@ -2,10 +2,8 @@
  * changes, and a later one only adds, since clusters that share a database upgrade one by one. */
 #include "export/tables.h"
 
-#include <string.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/hostlist.h"
 #include "core/states.h"
 #include "wire/method.h"
@@ -268,7 +266,7 @@ static bool write_job(const destination *to, const EnergyBatch *batch, const Ene
 	return written && (!job->has_end_us || write_execution(to, batch, job, error));
 }
 
-static bool rows_write_batch(const destination *to, const ExportPage *entry, GError **error)
+static bool rows_write_batch(const destination *to, const ExportBatch *entry, GError **error)
 {
 	const EnergyBatch *batch = entry->batch;
 	bool written = true;

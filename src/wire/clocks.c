@@ -1,9 +1,5 @@
 #include "wire/clocks.h"
 
-#include <stdlib.h>
-
-#include "base/clock.h"
-
 Message clocks_stamp(const Message *message)
 {
 	Message stamped = *message;

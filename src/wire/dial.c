@@ -1,8 +1,5 @@
 #include "wire/dial.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/file.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
@@ -23,10 +20,8 @@ static wire_link *dial_secure(uv_loop_t *loop, const char *endpoint, const StepP
 			      GBytes *preamble, const link_handlers *handlers, void *context,
 			      GError **error)
 {
-	if (!part->access || part->access->key.len != TLS_KEY_BYTES) {
-		fail(error, ERROR_PROTOCOL, "the controller gave no key for the step");
-		return NULL;
-	}
+	if (!part->access || part->access->key.len != TLS_KEY_BYTES)
+		return fail_null(error, ERROR_PROTOCOL, "the controller gave no key for the step");
 	auto_close int socket = tcp_connect(endpoint, error);
 	link_security security = { socket < 0 ? NULL
 					      : tls_call(KEY_NAME, part->access->key.data, error),

@@ -1,12 +1,8 @@
 #include "wire/frame.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "wire/schema.h"
 
 typedef struct {
@@ -72,8 +68,7 @@ Message *frame_decode(arena *pool, const void *data, size_t size, GError **error
 					 message->strict.len);
 	if (message && message_can_be_repacked(message))
 		return message;
-	fail(error, ERROR_PROTOCOL, "a message is damaged");
-	return NULL;
+	return fail_null(error, ERROR_PROTOCOL, "a message is damaged");
 }
 
 /* For a read or a write that has moved nothing. */

@@ -2,8 +2,6 @@
  * holds a reference to each message within it. */
 #include "wire/intern.h"
 
-#include <string.h>
-
 typedef struct {
 	uint32_t users;
 	guint hash;

@@ -1,7 +1,5 @@
 #include "wire/invitation.h"
 
-#include <string.h>
-
 #include "base/file.h"
 #include "wire/tcp.h"
 #include "wire/tls.h"

@@ -1,8 +1,5 @@
 #include "wire/link.h"
 
-#include <string.h>
-
-#include "base/limits.h"
 #include "base/loop.h"
 #include "wire/frame.h"
 #include "wire/tcp.h"

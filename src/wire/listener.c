@@ -1,7 +1,5 @@
 #include "wire/listener.h"
 
-#include <errno.h>
-#include <glib.h>
 #include <sys/socket.h>
 
 #include "base/loop.h"

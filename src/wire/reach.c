@@ -1,7 +1,5 @@
 #include "wire/reach.h"
 
-#include <string.h>
-
 #include "base/file.h"
 #include "base/loop.h"
 #include "wire/frame.h"
@@ -153,8 +151,8 @@ static void on_timer(void *context)
 void reach_start(uv_loop_t *loop, Invitation *invitation, const Message *greeting,
 		 uint32_t silence_s, reach_callback *done, void *context)
 {
-	reach *self = g_new(reach, 1);
-	*self = (reach){ loop, invitation, frame_encode(greeting), silence_s, done, context };
+	reach *self =
+		NEW(reach, loop, invitation, frame_encode(greeting), silence_s, done, context);
 	self->look_up.data = self;
 	for (size_t i = 0; i < invitation->n_endpoints; i++)
 		g_queue_push_tail(&self->endpoints, invitation->endpoints[i]);

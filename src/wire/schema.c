@@ -1,8 +1,5 @@
 #include "wire/schema.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* What schema_own would have said there, and JobRecord.failed_launches. That asks for nothing, and
  * a job that one node could not launch must not take every old one out of service. */
 const char schema_of_20dd152[] =

@@ -1,9 +1,7 @@
 #include "wire/socket.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/un.h>
 #include <unistd.h>
 

@@ -1,7 +1,6 @@
 /* Unix sockets, by an address of the form "unix:PATH". */
 #pragma once
 
-#include <stdint.h>
 #include <sys/socket.h>
 
 #include "base/error.h"

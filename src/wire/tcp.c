@@ -1,16 +1,13 @@
 #include "wire/tcp.h"
 
-#include <errno.h>
 #include <ifaddrs.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 
 #define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-:%"
@@ -69,12 +66,10 @@ char *tcp_split(const char *endpoint, uint16_t *port, GError **error)
 	if (!closed || !length || length > HOST_MAX_BYTES ||
 	    strspn(host, HOST_CHARACTERS) < length ||
 	    (strchr(host, ':') && !tcp_is_numeric(host)) ||
-	    (*rest && (*rest != ':' || !number_parse_u32(rest + 1, 0, UINT16_MAX, &number)))) {
-		fail(error, ERROR_INVALID,
-		     "give an address or a name, with or without a port up to 65535: "
-		     "10.0.0.1, head:7817 or [fd00::1]:7817");
-		return NULL;
-	}
+	    (*rest && (*rest != ':' || !number_parse_u32(rest + 1, 0, UINT16_MAX, &number))))
+		return fail_null(error, ERROR_INVALID,
+				 "give an address or a name, with or without a port up to 65535: "
+				 "10.0.0.1, head:7817 or [fd00::1]:7817");
 	*port = (uint16_t)number;
 	return g_steal_pointer(&host);
 }
@@ -126,11 +121,9 @@ GStrv tcp_resolve(const char *host, GError **error)
 	struct addrinfo *found = NULL;
 	int status =
 		getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
-	if (status != 0) {
-		fail(error, ERROR_UNREACHABLE, "cannot look up '%s': %s", host,
-		     gai_strerror(status));
-		return NULL;
-	}
+	if (status != 0)
+		return fail_null(error, ERROR_UNREACHABLE, "cannot look up '%s': %s", host,
+				 gai_strerror(status));
 	GPtrArray *hosts = g_ptr_array_new();
 	for (const struct addrinfo *each = found; each; each = each->ai_next)
 		g_ptr_array_add(hosts, format_host(each->ai_addr));

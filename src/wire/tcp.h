@@ -2,8 +2,6 @@
  * A host is the same without the port and the brackets. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 /* The host. The port may be left out, and is then 0. */

@@ -3,9 +3,6 @@
 #include <dlfcn.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <string.h>
-
-#include "base/limits.h"
 
 #define LIBRARY "libssl.so.3"
 #define CIPHER "TLS_AES_128_GCM_SHA256"

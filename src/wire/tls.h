@@ -3,8 +3,6 @@
  * process that never leaves its host does not pay for it. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 #define TLS_KEY_BYTES 32

@@ -1,11 +1,9 @@
 #include "wire/users.h"
 
-#include <errno.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
 

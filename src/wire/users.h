@@ -1,8 +1,6 @@
 /* Unix sockets that all of a host's users may call. */
 #pragma once
 
-#include <stdint.h>
-
 #include "wire/message.h"
 
 /* As socket_listen, for a stream. The folders above it still decide who reaches it. */

@@ -7,8 +7,6 @@
 #include <err.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "config/folder.h"
 #include "core/states.h"
@@ -163,8 +161,7 @@ static void ask(probe *self, const char *address, Message *request)
 /* Or the nodes would soon be full, and no step would start. */
 static void finish_oldest(probe *self, const char *address)
 {
-	FinishJob finish = FINISH_JOB__INIT;
-	finish.job = self->newest_job - JOBS_KEPT;
+	FinishJob finish = { MESSAGE_OF(finish_job), .job = self->newest_job - JOBS_KEPT };
 	ask(self, address, MESSAGE(FINISH_JOB, finish_job, &finish));
 }
 

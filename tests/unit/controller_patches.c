@@ -1,9 +1,8 @@
 /* What an event stores when lists of tasks and of dependencies are long, with a real store. */
-#include "scratch.h"
+#include "unit.h"
 
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "controller/records.h"
 #include "controller/restore.h"
 #include "core/job/array.h"
@@ -160,7 +159,7 @@ static size_t bytes_for_events(uint32_t length)
 	return self.bytes;
 }
 
-static void an_event_stores_no_more_when_the_lists_are_longer(void **state)
+TEST(an_event_stores_no_more_when_the_lists_are_longer)
 {
 	size_t bytes = bytes_for_events(1000);
 	assert_in_range(bytes_for_events(20000), bytes * 9 / 10, bytes * 11 / 10);
@@ -204,7 +203,7 @@ static void assert_all_stored(cluster *self)
 	}
 }
 
-static void the_store_reads_as_the_core_is_after_every_event(void **state)
+TEST(the_store_reads_as_the_core_is_after_every_event)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_auto(cluster) self = { 0 };
@@ -248,13 +247,4 @@ static void the_store_reads_as_the_core_is_after_every_event(void **state)
 	uint32_t given_up = core_find_array(self.owner.core, second)->live;
 	assert_in_range(given_up, 1, failed);
 	assert_int_equal(ended, 2 + 2 * 240 - given_up);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_event_stores_no_more_when_the_lists_are_longer),
-		cmocka_unit_test(the_store_reads_as_the_core_is_after_every_event),
-	};
-	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
 }

@@ -7,7 +7,7 @@
 #define HELD (&(bitset){ &(uint64_t){ 0x36 }, 1 })
 #define NEAR (&(bitset){ &(uint64_t){ 0xf0 }, 1 })
 
-static void each_task_gets_its_own(void **state)
+TEST(each_task_gets_its_own)
 {
 	static const char *const cases[][2] = {
 		{ "verbose", "36 36 36" },        { "none", "36 36 36" },
@@ -31,7 +31,7 @@ static void each_task_gets_its_own(void **state)
 	}
 }
 
-static void a_list_may_be_longer_than_the_tasks_need(void **state)
+TEST(a_list_may_be_longer_than_the_tasks_need)
 {
 	g_auto(gpu_bind) bind = { 0 };
 	assert_true(gpu_bind_parse(&bind, "map_gpu:0,4", NULL));
@@ -39,7 +39,7 @@ static void a_list_may_be_longer_than_the_tasks_need(void **state)
 	assert_false(gpu_bind_check(&bind, HELD, 2, NULL));
 }
 
-static void bad_text_is_refused(void **state)
+TEST(bad_text_is_refused)
 {
 	static const char *const cases[] = { "",           "verbose,",     "nearest",
 					     "map_gpu:",   "map_gpu:1024", "map_gpu:-1",
@@ -49,14 +49,4 @@ static void bad_text_is_refused(void **state)
 		g_auto(gpu_bind) bind = { 0 };
 		assert_false(gpu_bind_parse(&bind, cases[i], NULL));
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_task_gets_its_own),
-		cmocka_unit_test(a_list_may_be_longer_than_the_tasks_need),
-		cmocka_unit_test(bad_text_is_refused),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,8 +30,7 @@ static void assert_verdict(Shape *asked, const char *why)
 
 TEST(a_count_may_reach_its_limit_and_no_more)
 {
-	Shape asked = SHAPE__INIT;
-	asked.cpus_per_task = NODE_MAX_CPUS;
+	Shape asked = { MESSAGE_OF(shape), .cpus_per_task = NODE_MAX_CPUS };
 	assert_verdict(&asked, NULL);
 	asked.cpus_per_task = 1U << 31;
 	assert_verdict(&asked, "cpus_per_task is 2147483648, and must be from 0 to 8192");
@@ -61,8 +60,7 @@ TEST(every_number_of_a_shape_has_a_range)
 
 TEST(a_shape_must_agree_with_itself)
 {
-	Shape asked = SHAPE__INIT;
-	asked.distribution = DISTRIBUTION_PLANE;
+	Shape asked = { MESSAGE_OF(shape), .distribution = DISTRIBUTION_PLANE };
 	assert_verdict(&asked, "the plane distribution needs a plane_size");
 	asked.min_nodes = 3;
 	asked.max_nodes = asked.plane_size = 2;

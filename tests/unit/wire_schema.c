@@ -1,5 +1,4 @@
 /* A request is understood wholly or not at all, by this build and by 20dd152. */
-#include <string.h>
 
 #include "unit.h"
 #include "wire/frame.h"
@@ -26,7 +25,7 @@ static Submit *submit_new(arena *pool)
 	return submit;
 }
 
-static void only_a_request_with_something_new_is_strict(void **state)
+TEST(only_a_request_with_something_new_is_strict)
 {
 	g_autoptr(arena) pool = arena_new();
 	Submit *submit = submit_new(pool);
@@ -41,13 +40,12 @@ static void only_a_request_with_something_new_is_strict(void **state)
 	assert_string_equal(read->submit->components[0]->extra, "new");
 	assert_true(schema_check(read, "the controller", NULL));
 
-	JobUpdate answer = JOB_UPDATE__INIT;
-	message_set(&answer, held_gpus, 1);
+	JobUpdate answer = { MESSAGE_OF(job_update), PRESENT(held_gpus, 1) };
 	assert_int_equal(outer_kind(MESSAGE(JOB_UPDATE, job_update, &answer)),
 			 MESSAGE__BODY_JOB_UPDATE);
 }
 
-static void an_unknown_field_is_found_at_any_depth(void **state)
+TEST(an_unknown_field_is_found_at_any_depth)
 {
 	g_autoptr(arena) pool = arena_new();
 	Submit *submit = submit_new(pool);
@@ -64,7 +62,7 @@ static void an_unknown_field_is_found_at_any_depth(void **state)
 	assert_int_equal(outer_kind(request), MESSAGE__BODY_STRICT);
 }
 
-static void an_unknown_enum_value_is_found(void **state)
+TEST(an_unknown_enum_value_is_found)
 {
 	EnergyQuery query = ENERGY_QUERY__INIT;
 	query.groups = (EnergyGroup[]){ ENERGY_GROUP__ENERGY_BY_NODE, (EnergyGroup)99 };
@@ -78,7 +76,7 @@ static void an_unknown_enum_value_is_found(void **state)
 	}
 }
 
-static void a_schema_tells_what_its_build_lacks(void **state)
+TEST(a_schema_tells_what_its_build_lacks)
 {
 	g_autoptr(arena) pool = arena_new();
 	Submit *submit = submit_new(pool);
@@ -89,23 +87,11 @@ static void a_schema_tells_what_its_build_lacks(void **state)
 }
 
 /* Types go by name, so one that is renamed would be unknown to every earlier daemon. */
-static void no_type_has_lost_its_name(void **state)
+TEST(no_type_has_lost_its_name)
 {
 	g_auto(GStrv) types = g_strsplit(schema_of_20dd152 + 1, " ", -1);
 	for (char **type = types; *type; type++) {
 		g_autofree char *key = g_strdup_printf(" %.*s:", (int)strcspn(*type, ":"), *type);
 		assert_string_equal(strstr(schema_own(), key) ? key : "is gone", key);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(only_a_request_with_something_new_is_strict),
-		cmocka_unit_test(an_unknown_field_is_found_at_any_depth),
-		cmocka_unit_test(an_unknown_enum_value_is_found),
-		cmocka_unit_test(a_schema_tells_what_its_build_lacks),
-		cmocka_unit_test(no_type_has_lost_its_name),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

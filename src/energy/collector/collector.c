@@ -70,7 +70,7 @@ static void list_spool(pass *self, const char *spool)
 	g_autofree char *folder = meter_paths_batches(spool);
 	g_autoptr(GError) error = NULL;
 	if (access(folder, R_OK | W_OK | X_OK) < 0) {
-		fail_errno(&error, "cannot take pages from %s", folder);
+		fail_errno(&error, "cannot take batches from %s", folder);
 		note_error(self, spool, error->message);
 		return;
 	}
@@ -311,7 +311,7 @@ static void answers_accept(void *context, int socket)
 #define USAGE                                                                                      \
 	"Usage: slipwayd collector --dir DIR --spool SPOOL... [--config FILE] [--set "             \
 	"KEY=VALUE]\n\n"                                                                           \
-	"Takes the pages that meters beside a stock Slurm have left in SPOOL into a store in\n"    \
+	"Takes the batches that meters beside a stock Slurm have left in SPOOL into a store in\n"  \
 	"DIR, exports them to AccountingDatabase, and answers 'slipway energy --collector DIR'.\n"
 
 static void run_now(void *context, void (*work)(void *data), void (*done)(void *data), void *data)

@@ -415,7 +415,7 @@ bool ledger_check_batch(const EnergyBatch *batch, GError **error)
 		sound = batch->allocations[i]->attempt >> ATTEMPT_BITS == 0 &&
 			is_time(batch->allocations[i]->start_us);
 	return sound || fail(error, ERROR_PROTOCOL,
-			     "the page does not balance, or has a value that is out of range");
+			     "the batch does not balance, or has a value that is out of range");
 }
 
 bool ledger_read_number(store *self, statement *query, GError **why, int64_t *value)
@@ -539,8 +539,8 @@ static bool add_to_outbox(store *self, EnergyBatch *batch, arena *pool, GError *
 			return false;
 		batch->jobs[i]->n_samples = 0;
 	}
-	ExportPage entry = { MESSAGE_OF(export_page), .batch = batch, .n_figures = figures->len,
-			     .figures = (ExportFigure **)figures->pdata };
+	ExportBatch entry = { MESSAGE_OF(export_batch), .batch = batch, .n_figures = figures->len,
+			      .figures = (ExportFigure **)figures->pdata };
 	g_autoptr(GBytes) record = message_pack(&entry);
 	return store_execute(self, why, "INSERT INTO outbox (kind, record) VALUES ('page', ?)", "b",
 			     record);

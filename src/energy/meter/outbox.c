@@ -37,7 +37,7 @@ static void keep(meter_outbox *outbox, const EnergyBatch *batch)
 	g_queue_push_tail(&outbox->batches, kept);
 	while (outbox->batches.length > OUTBOX_MAX_BATCHES || outbox->bytes > OUTBOX_MAX_BYTES) {
 		if (!outbox->shared)
-			log_error("dropped the oldest page, which the controller has not taken");
+			log_error("dropped the oldest batch, which the controller has not taken");
 		remove_batch(outbox, outbox->batches.head);
 	}
 }
@@ -55,7 +55,7 @@ meter_outbox *outbox_open(const char *folder, bool shared, const char *ledger)
 		if (batch) {
 			keep(outbox, batch);
 		} else if (!shared) {
-			log_error("%s, so its page is lost", error->message);
+			log_error("%s, so its batch is lost", error->message);
 			unlink(path);
 		}
 	}

@@ -1,9 +1,6 @@
 /* --cpu-bind and --mem-bind: first their text, and then the masks that each task gets from it. */
 #include "node/launch/bind.h"
 
-#include <string.h>
-
-#include "base/limits.h"
 #include "base/number.h"
 
 #define DECIMAL_DIGITS "0123456789"

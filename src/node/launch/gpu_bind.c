@@ -1,8 +1,5 @@
 #include "node/launch/gpu_bind.h"
 
-#include <string.h>
-
-#include "base/limits.h"
 #include "base/number.h"
 #include "node/launch/bind.h"
 

@@ -1,8 +1,6 @@
 /* Slurm's variables: those about GPUs, and those of a job, a step and a hook. */
 #include "node/launch/variables.h"
 
-#include <inttypes.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/install.h"

@@ -3,12 +3,9 @@
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "core/states.h"
 #include "mpi/variables.h"
 #include "node/launch/bind.h"

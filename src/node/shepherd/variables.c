@@ -1,8 +1,6 @@
 /* The environment of a batch script and of a task: the user's, and over it Slurm's variables. */
 #include "node/launch/variables.h"
 
-#include <string.h>
-
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "mpi/variables.h"

@@ -18,7 +18,7 @@
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/shell.h"
 #include "cmd/slipway/cluster/state_folder.h"
-#include "cmd/slipway/energy/export_wait.h"
+#include "cmd/slipway/energy/ask.h"
 #include "config/nest_lock.h"
 
 /* Jobs, and then whatever else is left, get this long to end in good order. */

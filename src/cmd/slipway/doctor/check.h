@@ -2,9 +2,22 @@
  * sign of life in time: drivers, file systems and compilers can all hang. */
 #pragma once
 
-#include "cmd/slipway/doctor/finding.h"
 #include "config/config.h"
 #include "wire/message.h"
+
+/* What the checks have found, printed as it comes. The counts are shared with the processes that
+ * are forked after findings_start. */
+
+typedef enum {
+	FINDING_OK,
+	FINDING_NOTE,    /* absent or not tried, with no harm known */
+	FINDING_WARNING, /* jobs run, with less than they could have */
+	FINDING_PROBLEM, /* something does not work */
+	FINDING_KINDS,
+} finding_kind;
+
+/* `cure` may be NULL. */
+void finding(finding_kind kind, const char *cure, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 typedef struct {
 	const char *dir;     /* the cluster's, which need not exist */
@@ -24,10 +37,6 @@ typedef void check_function(const check_context *self);
 check_function check_cluster, check_nodes, check_containment, check_meters, check_gpus,
 	check_libraries, check_mpi;
 
-/* Blocks the signals that check_run waits for. */
-void check_block_signals(void);
-/* Returns 0, or the signal that has interrupted it. */
-int check_run(const check_context *given, const char *name, check_function *check);
 /* For a check: gives it the whole timeout again. */
 void check_renew_timeout(const check_context *self);
 

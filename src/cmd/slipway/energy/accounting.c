@@ -1,10 +1,15 @@
 /* slipway accounting: how the export to PostgreSQL stands. */
+#include <poll.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "client/client.h"
 #include "cmd/command.h"
+#include "cmd/common/diagnostics.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
+#include "config/config.h"
+#include "config/folder.h"
 
 typedef struct {
 	bool json;
@@ -81,4 +86,52 @@ int accounting_main(int argc, char **argv)
 	else
 		print_text(state);
 	return state->error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* Longer than the export's longest pause, so a database that is back gets another attempt. */
+#define TIMEOUT_MS 6000
+#define PAUSE_MS 20
+#define CANCEL_MS 1000
+
+static const Message *ask(client *link, const Message *request, int interrupt, int timeout_ms,
+			  arena *pool)
+{
+	return client_subscribe(link, request, NULL)
+		       ? client_await(link, interrupt, timeout_ms, pool, NULL)
+		       : NULL;
+}
+
+static void await_backlog(const char *dir, int interrupt)
+{
+	g_autoptr(client) link = client_open(&(client_settings){ dir, .timeout_us = TIME_NEVER });
+	for (int64_t start_us = clock_now_us();; poll(NULL, 0, PAUSE_MS)) {
+		g_autoptr(arena) pool = arena_new();
+		const Message *answer = ask(link, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
+					    interrupt, TIMEOUT_MS, pool);
+		if (!answer || answer->body_case != MESSAGE__BODY_EXPORT_STATE)
+			return;
+		const ExportState *state = answer->export_state;
+		/* Meters go on, and may keep the outbox from ever being empty. */
+		if (!state->configured || !state->backlog || state->oldest_us > start_us)
+			return;
+		if (state->error && clock_now_us() - start_us > TIMEOUT_MS * INT64_C(1000)) {
+			report_error("%" PRIu64 " changes have not reached the database: %s",
+				     state->backlog, state->error);
+			return;
+		}
+	}
+}
+
+int export_wait(const char *dir, int interrupt)
+{
+	g_autofree char *path = folder_config(dir);
+	g_autoptr(config) cluster = config_load(path, NULL);
+	if (!cluster || !cluster->accounting.database)
+		return -1;
+	g_autoptr(arena) pool = arena_new();
+	Quiesce request = { MESSAGE_OF(quiesce), .cancel = true };
+	g_autoptr(client) hold = client_open(&(client_settings){ dir, .timeout_us = TIME_NEVER });
+	ask(hold, MESSAGE(QUIESCE, quiesce, &request), interrupt, CANCEL_MS, pool);
+	await_backlog(dir, interrupt);
+	return client_detach(hold);
 }

@@ -1,6 +1,5 @@
 #include "cmd/slipway/energy/ask.h"
 
-#include "base/clock.h"
 #include "base/timestamp.h"
 #include "cmd/common/client.h"
 

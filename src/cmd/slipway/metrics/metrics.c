@@ -1,13 +1,9 @@
 /* slipway metrics: the cluster's state in Prometheus's text format. It asks for sums, and never for
  * a list of jobs. */
-#include <glib.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/user.h"
@@ -145,8 +141,7 @@ static void sum_resources(exposition *out, const ClusterInfo *cluster)
 		double allocated = 0;
 		double idle = 0;
 		double unavailable = 0;
-		for (size_t i = 0; i < cluster->n_nodes; i++) {
-			const NodeRecord *node = cluster->nodes[i];
+		FOR_REPEATED (const NodeRecord *, node, cluster, nodes) {
 			amount has = resources[kind].of(node);
 			allocated += has.used;
 			*(node->up && !node->drain ? &idle : &unavailable) +=
@@ -168,8 +163,7 @@ static void families_of_nodes(exposition *out, const ClusterInfo *cluster)
 		exposition_sample(out, cluster->nodes[i]->up, "node", cluster->nodes[i]->name,
 				  NULL);
 	exposition_family(out, "node_power_watts", "What a node with a meter draws now.");
-	for (size_t i = 0; i < cluster->n_nodes; i++) {
-		const NodeRecord *node = cluster->nodes[i];
+	FOR_REPEATED (const NodeRecord *, node, cluster, nodes) {
 		if (node->has_current_watts)
 			exposition_sample(out, node->current_watts, "node", node->name, "method",
 					  node->watts_estimated ? "estimated" : "measured", NULL);
@@ -235,8 +229,7 @@ static void list_waits(exposition *out, const SchedulerReport *report)
 	for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
 		const char *word = wait_word(kinds[kind]);
 		uint64_t jobs = 0;
-		for (size_t i = 0; i < report->n_queue; i++) {
-			const QueueCount *each = report->queue[i];
+		FOR_REPEATED (const QueueCount *, each, report, queue) {
 			if (each->state == JOB_PENDING &&
 			    g_str_equal(wait_word(each->reason), word))
 				jobs += each->jobs;
@@ -252,8 +245,7 @@ static void families_of_queue(exposition *out, const ClusterInfo *cluster,
 	g_autoptr(GTree) partitions = g_tree_new_full(by_text, NULL, NULL, g_free);
 	for (size_t i = 0; i < cluster->n_partitions; i++)
 		sums_of(partitions, cluster->partitions[i]->name);
-	for (size_t i = 0; i < report->n_queue; i++) {
-		const QueueCount *each = report->queue[i];
+	FOR_REPEATED (const QueueCount *, each, report, queue) {
 		partition_sums *sums = sums_of(partitions, each->partition);
 		if (each->state < JOB_STATE_COUNT) {
 			sums->jobs[each->state] += each->jobs;
@@ -293,8 +285,7 @@ static void families_of_scheduler(exposition *out, const SchedulerStatistics *st
 static void list_nodes(exposition *out, const EnergyTable *nodes)
 {
 	exposition_family(out, "node_energy_joules_total", "Metered energy, by what used it.");
-	for (size_t i = 0; i < nodes->n_lines; i++) {
-		const EnergyLine *line = nodes->lines[i];
+	FOR_REPEATED (const EnergyLine *, line, nodes, lines) {
 		if (!line->has_method)
 			continue;
 		const struct {
@@ -313,8 +304,7 @@ static void list_nodes(exposition *out, const EnergyTable *nodes)
 static void list_users(exposition *out, const EnergyTable *users)
 {
 	exposition_family(out, "user_energy_joules_total", "Energy of each user's jobs.");
-	for (size_t i = 0; i < users->n_lines; i++) {
-		const EnergyLine *line = users->lines[i];
+	FOR_REPEATED (const EnergyLine *, line, users, lines) {
 		uint32_t uid = 0;
 		if (line->has_method && number_parse_u32(line->name, 0, UINT32_MAX, &uid))
 			exposition_sample(out, (double)energy_sum_get(line, jobs) / JOULE_UJ, "uid",
@@ -325,8 +315,7 @@ static void list_users(exposition *out, const EnergyTable *users)
 static void list_accounts(exposition *out, const EnergyTable *accounts)
 {
 	exposition_family(out, "account_energy_joules_total", "Energy of each account's jobs.");
-	for (size_t i = 0; i < accounts->n_lines; i++) {
-		const EnergyLine *line = accounts->lines[i];
+	FOR_REPEATED (const EnergyLine *, line, accounts, lines) {
 		if (line->has_method)
 			exposition_sample(out, (double)energy_sum_get(line, jobs) / JOULE_UJ,
 					  "account", line->name, NULL);
@@ -335,8 +324,7 @@ static void list_accounts(exposition *out, const EnergyTable *accounts)
 
 static void families_of_energy(exposition *out, const EnergyReport *report)
 {
-	for (size_t i = 0; i < report->n_tables; i++) {
-		const EnergyTable *each = report->tables[i];
+	FOR_REPEATED (const EnergyTable *, each, report, tables) {
 		if (each->group == ENERGY_GROUP__ENERGY_BY_NODE)
 			list_nodes(out, each);
 		else if (each->group == ENERGY_GROUP__ENERGY_BY_USER)
@@ -418,10 +406,8 @@ static void add_energy(settings *self, bool *complete)
 {
 	EnergyGroup groups[] = { ENERGY_GROUP__ENERGY_BY_NODE, ENERGY_GROUP__ENERGY_BY_USER,
 				 ENERGY_GROUP__ENERGY_BY_ACCOUNT };
-	EnergyQuery query = ENERGY_QUERY__INIT;
-	query.groups = groups;
-	query.n_groups = G_N_ELEMENTS(groups);
-	query.end_us = TIME_NEVER;
+	EnergyQuery query = { MESSAGE_OF(energy_query), .groups = groups,
+			      .n_groups = G_N_ELEMENTS(groups), .end_us = TIME_NEVER };
 	const Message *answer = ask(self, MESSAGE(ENERGY_QUERY, energy_query, &query),
 				    MESSAGE__BODY_ENERGY_REPORT, complete);
 	if (answer)

@@ -1,6 +1,6 @@
 /* The bootstrap joins the inner cluster in a temporary folder, and stays as long as its input is
  * open. It is a subreaper, so the agent and the jobs stay in the site's step, and end with it. */
-#include "cmd/slipway/nest/node_bootstrap.h"
+#include "cmd/slipway/nest/agent_step.h"
 
 #include <stdio.h>
 #include <sys/signalfd.h>
@@ -15,7 +15,6 @@
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/joined_host.h"
 #include "cmd/slipway/cluster/keeper.h"
-#include "cmd/slipway/nest/agent_step.h"
 #include "cmd/slipway/nest/site.h"
 #include "mpi/variables.h"
 #include "node/launch/variables.h"

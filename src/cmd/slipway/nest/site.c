@@ -1,16 +1,11 @@
 #include "cmd/slipway/nest/site.h"
 
-#include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/program.h"
 #include "cmd/common/diagnostics.h"

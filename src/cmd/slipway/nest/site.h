@@ -2,8 +2,6 @@
  * granted it: a site's Slurm, or Slipway. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/bitset.h"
 #include "base/environment.h"
 #include "base/error.h"

@@ -2,13 +2,10 @@
  * reading the jobs into all of those. */
 #include "cmd/slipway/report/report_data.h"
 
-#include <glib.h>
 #include <math.h>
 
 #include "base/bitset.h"
-#include "base/clock.h"
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "base/task_set.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"

@@ -3,9 +3,6 @@
  * number of nodes, and not that of jobs. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include "cmd/common/client.h"
 #include "cmd/common/listing/ids.h"
 #include "wire/message.h"

@@ -17,9 +17,8 @@ static void add_target(subscription *self, const Target *target)
 
 subscription *subscription_new(const GArray *targets, uint32_t asker)
 {
-	subscription *self = g_new(subscription, 1);
-	*self = (subscription){ FOLLOW_JOBS__INIT, g_ptr_array_new(), g_hash_table_new(NULL, NULL),
-				arena_new() };
+	subscription *self = NEW(subscription, FOLLOW_JOBS__INIT, g_ptr_array_new(),
+				 g_hash_table_new(NULL, NULL), arena_new());
 	for (guint i = 0; targets && i < targets->len; i++)
 		add_target(self, &g_array_index(targets, Target, i));
 	if (!self->targets->len)
@@ -53,8 +52,7 @@ bool subscription_take(subscription *self, Message *message, GError **error)
 	self->latest = message_copy(self->latest_pool, message->progress);
 	message_set(&self->request, from_job, self->latest->next_job);
 	for (size_t i = 0; self->request.own && i < self->latest->n_adopted; i++) {
-		Target added = TARGET__INIT;
-		added.job = self->latest->adopted[i];
+		Target added = { MESSAGE_OF(target), .job = self->latest->adopted[i] };
 		if (g_hash_table_add(self->adopted, GUINT_TO_POINTER(added.job)))
 			add_target(self, &added);
 	}

@@ -1,12 +1,12 @@
 /* slipway wait: shows the progress of jobs until they have ended. */
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/number.h"
+#include "base/process.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
@@ -85,15 +85,8 @@ static bool add_targets(GArray *targets, char **operands)
 /* One that is ignored, as under nohup, stays so. */
 static int watch_signals(void)
 {
-	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
-	sigset_t set;
-	sigemptyset(&set);
+	sigset_t set = process_heeded_signals(SIGNALS(SIGINT, SIGTERM, SIGHUP));
 	sigaddset(&set, SIGWINCH);
-	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-		struct sigaction action;
-		if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&set, endings[i]);
-	}
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }

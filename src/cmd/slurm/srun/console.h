@@ -2,6 +2,8 @@
  * with the tasks' standard error. */
 #pragma once
 
+#include <uv.h>
+
 #include "node/launch/branches.h"
 
 typedef struct console console;
@@ -19,3 +21,16 @@ void console_review_input(console *self);
 bool console_is_idle(const console *self);
 /* The errno of the first write of the tasks' output that failed, or 0. */
 int console_error(const console *self);
+
+/* Reads a descriptor that may block, on a thread of its own, one piece each time that it is asked.
+ */
+
+typedef struct stdin_reader stdin_reader;
+
+/* `received` is called from the loop; no bytes are the end. A reader lasts until the process exits,
+ * because its thread cannot be interrupted. */
+stdin_reader *stdin_reader_new(uv_loop_t *loop, int fd,
+			       void (*received)(void *context, const void *data, size_t size),
+			       void *context);
+/* Does nothing while a piece is on its way, or after the end. */
+void stdin_reader_request(stdin_reader *self);

@@ -3,7 +3,6 @@
  * What it writes to standard error before it exits is shown to the user. */
 #include <fcntl.h>
 #include <netinet/tcp.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
