@@ -1,7 +1,5 @@
 #include "base/bitset.h"
 
-#include <string.h>
-
 #include "base/number.h"
 
 #define WORD_BITS 64U

@@ -59,9 +59,8 @@ static void remove_at(environment *env, guint index)
 
 environment *environment_new(void)
 {
-	environment *env = g_new(environment, 1);
-	env->variables = g_ptr_array_new_with_free_func(g_free);
-	env->positions = g_hash_table_new(hash_name, same_name);
+	environment *env = NEW(environment, .variables = g_ptr_array_new_with_free_func(g_free),
+			       .positions = g_hash_table_new(hash_name, same_name));
 	g_ptr_array_add(env->variables, NULL);
 	return env;
 }

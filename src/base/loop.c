@@ -43,9 +43,7 @@ static void on_timer(uv_timer_t *handle)
 
 loop_timer *loop_timer_new(uv_loop_t *loop, loop_callback *callback, void *context)
 {
-	loop_timer *timer = g_new0(loop_timer, 1);
-	timer->callback = callback;
-	timer->context = context;
+	loop_timer *timer = NEW(loop_timer, .callback = callback, .context = context);
 	uv_timer_init(loop, &timer->handle);
 	return timer;
 }
@@ -99,10 +97,7 @@ static void on_poll(uv_poll_t *handle, int status, int events)
 loop_watch *loop_watch_new(uv_loop_t *loop, int fd, int events, loop_callback *callback,
 			   void *context)
 {
-	loop_watch *watch = g_new0(loop_watch, 1);
-	watch->callback = callback;
-	watch->context = context;
-	watch->fd = fd;
+	loop_watch *watch = NEW(loop_watch, .callback = callback, .context = context, .fd = fd);
 	int status = uv_poll_init(loop, &watch->handle, fd);
 	if (status < 0)
 		g_error("cannot watch descriptor %d: %s", fd, uv_strerror(status));
@@ -144,9 +139,7 @@ static void on_signal(uv_signal_t *handle, int number)
 loop_signal *loop_signal_new(uv_loop_t *loop, int number,
 			     void (*callback)(void *context, int number), void *context)
 {
-	loop_signal *signal = g_new0(loop_signal, 1);
-	signal->callback = callback;
-	signal->context = context;
+	loop_signal *signal = NEW(loop_signal, .callback = callback, .context = context);
 	uv_signal_init(loop, &signal->handle);
 	uv_signal_start(&signal->handle, on_signal, number);
 	return signal;

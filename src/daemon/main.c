@@ -15,7 +15,7 @@
 #include "energy/collector/collector.h"
 #include "energy/meter/meter.h"
 #include "node/agent/agent.h"
-#include "node/contain/jobs_unit.h"
+#include "node/contain/cgroup_root.h"
 #include "node/launch/spawn.h"
 #include "node/shepherd/spawner.h"
 

@@ -54,8 +54,7 @@ static gboolean same_id(gconstpointer a, gconstpointer b)
 
 static FenceId make_id(const char *name, uint64_t round)
 {
-	FenceId id = { MESSAGE_OF(fence_id), .name = (char *)name, .round = round };
-	return id;
+	return (FenceId){ MESSAGE_OF(fence_id), .name = (char *)name, .round = round };
 }
 
 static void free_fence(void *data)
@@ -79,11 +78,10 @@ static void end_roll_call(roll_call *roll)
 
 fence_table *fence_table_new(const wireup_step *step, const effects *out)
 {
-	fence_table *table = g_new0(fence_table, 1);
-	table->step = step;
-	table->out = out;
-	table->open = g_hash_table_new_full(hash_id, same_id, NULL, free_fence);
-	table->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	fence_table *table =
+		NEW(fence_table, .step = step, .out = out,
+		    .open = g_hash_table_new_full(hash_id, same_id, NULL, free_fence),
+		    .entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
 	table->roll.deadline_us = TIME_NEVER;
 	return table;
 }
@@ -130,9 +128,8 @@ static uint32_t node_at(const fence *self, uint32_t place)
 
 static FenceData make_data(fence *self, const void *data, size_t size)
 {
-	FenceData message = { MESSAGE_OF(fence_data), .id = &self->id,
-			      .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
-	return message;
+	return (FenceData){ MESSAGE_OF(fence_data), .id = &self->id,
+			    .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
 }
 
 static void release(fence_table *table, fence *self, const void *data, size_t size)

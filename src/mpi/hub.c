@@ -276,8 +276,7 @@ static void publish_add(hub *self, hub_caller caller, const Publish *request, in
 		return;
 	}
 	for (size_t i = 0; i < request->n_published; i++) {
-		entry *added = g_new(entry, 1);
-		added->pool = arena_new();
+		entry *added = NEW(entry, .pool = arena_new());
 		added->item = message_copy(added->pool, request->published[i]);
 		g_hash_table_insert(self->published, g_strdup(added->item->key), added);
 	}
@@ -343,13 +342,12 @@ static void free_step(void *data)
 
 hub *hub_new(const hub_host *host)
 {
-	hub *self = g_new0(hub, 1);
-	self->host = host;
-	self->steps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_step);
-	self->fetches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	self->collectives = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_rounds);
-	self->published = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
-	return self;
+	return NEW(hub, .host = host,
+		   .steps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_step),
+		   .fetches = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		   .collectives =
+			   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_rounds),
+		   .published = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry));
 }
 
 void hub_free(hub *self)

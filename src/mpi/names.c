@@ -22,11 +22,9 @@ static void free_question(void *data)
 
 name_service *names_new(const effects *out)
 {
-	name_service *self = g_new0(name_service, 1);
-	self->out = out;
-	self->ports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	self->questions = g_hash_table_new_full(NULL, NULL, NULL, free_question);
-	return self;
+	return NEW(name_service, .out = out,
+		   .ports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		   .questions = g_hash_table_new_full(NULL, NULL, NULL, free_question));
 }
 
 void names_free(name_service *self)

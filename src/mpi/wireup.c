@@ -23,8 +23,7 @@ char *wireup_nspace(uint32_t job, uint32_t step, const char *secret)
 wireup *wireup_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *host, void *context,
 		   GError **error)
 {
-	wireup *self = g_new0(wireup, 1);
-	self->world = world_new(loop, step, host, context, error);
+	wireup *self = NEW(wireup, .world = world_new(loop, step, host, context, error));
 	bool ready = self->world && (!backing_is_needed(step) || backing_prepare(step, error));
 	for (size_t i = 0; ready && i < SERVICE_COUNT; i++) {
 		if (step->protocols & services[i]->protocol) {

@@ -135,9 +135,7 @@ world *world_new(uv_loop_t *loop, const wireup_step *step, const wireup_host *ho
 	int64_t timeout_s = -1;
 	if (step->protocols && !read_timeout(step->user_environment, &timeout_s, error))
 		return NULL;
-	world *self = g_new0(world, 1);
-	self->loop = loop;
-	self->step = step;
+	world *self = NEW(world, .loop = loop, .step = step);
 	for (uint32_t rank = 0; rank < step->task_count; rank++)
 		self->local_task_count += step->task_nodes[rank] == step->node;
 	self->out = (effects){ send_message, abort_step, self };

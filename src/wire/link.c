@@ -270,9 +270,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 
 wire_link *link_open(uv_loop_t *loop, int socket, const link_handlers *handlers, void *context)
 {
-	wire_link *link = g_new0(wire_link, 1);
-	link->handlers = handlers;
-	link->context = context;
+	wire_link *link = NEW(wire_link, .handlers = handlers, .context = context);
 	uv_pipe_init(loop, &link->pipe, 0);
 	link->pipe.data = link;
 	int status = uv_pipe_open(&link->pipe, socket);

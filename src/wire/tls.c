@@ -134,10 +134,9 @@ static tls_session *session_new(GError **error)
 {
 	if (!tls_load(error))
 		return NULL;
-	tls_session *self = g_new0(tls_session, 1);
-	self->ssl = lib.SSL_new(lib.context);
-	self->in = lib.BIO_new(lib.BIO_s_mem());
-	self->out = lib.BIO_new(lib.BIO_s_mem());
+	tls_session *self =
+		NEW(tls_session, .ssl = lib.SSL_new(lib.context),
+		    .in = lib.BIO_new(lib.BIO_s_mem()), .out = lib.BIO_new(lib.BIO_s_mem()));
 	if (!self->ssl || !self->in || !self->out || !lib.SSL_set_ex_data(self->ssl, 0, self))
 		g_error("OpenSSL is out of memory");
 	lib.SSL_set_bio(self->ssl, self->in, self->out);

@@ -298,9 +298,7 @@ static void answers_accept(void *context, int socket)
 	socket_peer(socket, &user, NULL);
 	if (!users_admit_caller(user.uid, socket))
 		return;
-	caller *added = g_new(caller, 1);
-	added->uid = user.uid;
-	added->collector = context;
+	caller *added = NEW(caller, .uid = user.uid, .collector = context);
 	added->link = link_open(added->collector->loop, socket, &handlers, added);
 	link_charge(added->link, &users_find(user.uid)->bytes);
 }

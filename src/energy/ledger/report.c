@@ -128,8 +128,7 @@ typedef struct {
 
 ledger_report *ledger_report_new(const EnergyQuery *query)
 {
-	ledger_report *self = g_new0(ledger_report, 1);
-	self->pool = arena_new();
+	ledger_report *self = NEW(ledger_report, .pool = arena_new());
 	self->query = message_copy(self->pool, query);
 	self->window = (period){ query->start_us, MAX(query->start_us, query->end_us) };
 	self->seen = (period){ TIME_NEVER, 0 };

@@ -19,10 +19,8 @@ static void free_device(void *data)
 
 energy_inventory *energy_inventory_new(void)
 {
-	energy_inventory *found = g_new(energy_inventory, 1);
-	found->devices = g_ptr_array_new_with_free_func(free_device);
-	found->problems = g_ptr_array_new_with_free_func(g_free);
-	return found;
+	return NEW(energy_inventory, .devices = g_ptr_array_new_with_free_func(free_device),
+		   .problems = g_ptr_array_new_with_free_func(g_free));
 }
 
 void energy_inventory_free(energy_inventory *found)

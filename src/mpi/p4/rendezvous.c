@@ -116,8 +116,7 @@ static void read_request(void *context)
 static void on_accepted(void *context, int socket)
 {
 	p4_rendezvous *self = context;
-	caller *newest = g_new0(caller, 1);
-	newest->server = self;
+	caller *newest = NEW(caller, .server = self);
 	newest->watch = loop_watch_new(self->loop, socket, UV_READABLE, read_request, newest);
 	g_queue_push_tail(&self->callers, newest);
 	read_request(newest);

@@ -311,9 +311,7 @@ static bool prepare_task(void *self, uint32_t rank, environment *env, int *fd, G
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno(error, "cannot make the PMI socket of rank %u", rank);
-	pmi_task *task = g_new0(pmi_task, 1);
-	task->server = server;
-	task->rank = rank;
+	pmi_task *task = NEW(pmi_task, .server = server, .rank = rank);
 	task->watch = loop_watch_new(server->world->loop, ends[0], UV_READABLE, on_ready, task);
 	task->input = g_string_new(NULL);
 	task->output = g_string_new(NULL);

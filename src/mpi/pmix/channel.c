@@ -25,7 +25,6 @@ const HelperMessage *channel_decode(arena *pool, const Message *envelope)
 
 ModexReply channel_reply(uint32_t request_id, bool found, const void *data, size_t size)
 {
-	ModexReply reply = { MESSAGE_OF(modex_reply), .request_id = request_id, .has_data = found,
+	return (ModexReply){ MESSAGE_OF(modex_reply), .request_id = request_id, .has_data = found,
 			     .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
-	return reply;
 }

@@ -339,9 +339,8 @@ static void *open_service(world *shared, GError **error)
 	if (listener < 0)
 		return NULL;
 	g_autoptr(GPtrArray) names = distinct_node_names(step, step->node + 1);
-	pmix_node *self = g_new0(pmix_node, 1);
-	self->world = shared;
-	self->nspace = wireup_nspace(step->job, step->step, step->secret);
+	pmix_node *self = NEW(pmix_node, .world = shared,
+			      .nspace = wireup_nspace(step->job, step->step, step->secret));
 	self->uri =
 		g_strdup_printf(CHANNEL_SERVER_NSPACE ".%u;tcp4://127.0.0.1:%u", step->node, port);
 	self->host_name = g_strdup(names->pdata[step->node]);

@@ -12,7 +12,6 @@
 #include "node/contain/cgroup_root.h"
 #include "node/contain/method.h"
 #include "node/contain/proc_scan.h"
-#include "node/contain/record.h"
 
 #define JOB_PREFIX "job_"
 #define FIRST_SWEEP_MS 10

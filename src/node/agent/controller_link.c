@@ -3,8 +3,6 @@
  * Messages are not queued or acknowledged. Each new link begins with a registration that lists
  * every job, running step and uncommitted result on the node, and the controller then repeats the
  * orders that still stand. So every handler must accept an order twice. */
-#include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"

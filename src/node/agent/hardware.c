@@ -7,7 +7,7 @@
 
 #include "base/bitset.h"
 #include "node/contain/cgroup.h"
-#include "node/contain/jobs_unit.h"
+#include "node/contain/cgroup_root.h"
 #include "node/launch/variables.h"
 
 /* hwloc's plugins look for devices, which takes long and is of no use here. */

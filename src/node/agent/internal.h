@@ -47,6 +47,7 @@ typedef enum {
 typedef struct {
 	node_job *job;
 	StepKey key;
+	char *record; /* the path of its spool file */
 	step_phase phase;
 	uint32_t uid;
 	arena *pool;  /* holds the grant, and later the result */
@@ -110,10 +111,6 @@ void health_check_quickly(agent *self);
 /* `fault` is NULL if the spawner has passed spawner_check. */
 void health_spawner_said(agent *self, const char *fault);
 void health_step_ran(agent *self);
-
-/* attempts.c */
-void attempts_end_earlier(node_job *job, const Allocate *order);
-void attempts_forget_earlier(node_job *job);
 
 /* controller_link.c: the link to the controller. What is sent while it is down is dropped, because
  * registering tells all of it again. */
@@ -180,8 +177,6 @@ bool shepherd_check_files(const agent *self, GError **error);
 bool shepherd_reconnect(node_step *step, loop_callback *on_message);
 /* False if the shepherd has gone. Otherwise *message may still be NULL. */
 bool shepherd_receive(const node_step *step, arena *pool, Message **message);
-/* The user of a step that an earlier agent started. */
-uint32_t shepherd_uid(const node_step *step);
 /* Not above 0 until it has started. */
 pid_t shepherd_pid(node_step *step);
 /* `fd` may be -1. */
@@ -190,13 +185,10 @@ void shepherd_send(const node_step *step, const Message *message, int fd);
 char *shepherd_cpu_path(const node_step *step);
 void shepherd_kill(const node_step *step);
 bool shepherd_lives(const node_step *step);
-/* Returns whether no shepherd has started the step. Then none will. */
-bool shepherd_revoke(const node_step *step);
 /* After the shepherd has gone: its result, if it left one. Kills what it left otherwise, unless
  * its record cannot be read now, which is an error. */
 StepResult *shepherd_collect(node_step *step, bool *started, GError **error);
 void shepherd_remove_working_files(const node_step *step);
-void shepherd_remove_record(const node_step *step);
 bool shepherd_parse_name(const char *name, StepKey *key);
 /* A variable of the step's processes. The random name in its node's epoch makes it unique. */
 char *shepherd_marker(const char *folder_name, const StepKey *key);

@@ -16,15 +16,18 @@ void meter_registered(agent *self);
 /* Takes the controller's energy_committed and energy_flush. */
 void meter_order(agent *self, const Message *order);
 
-/* For job_events.c. An event is known by the number that sending it returns. */
-bool meter_may_want_events(const agent *self);
-uint64_t meter_send_event(const agent *self, MeterEvent *event);
-/* jobs_review is called when the job's last event has passed. */
-void meter_await_event(const node_job *job);
-/* It was answered, or is no longer waited for. */
-bool meter_has_passed(const agent *self, uint64_t event);
-
 /* Has the meter read, unless it just did, and then hands the question to steps_measure. */
 void meter_measure(agent *self, const Measure *question);
 /* What a running step has used on this node, up to the last sample. False if that is unknown. */
 bool meter_step_energy(const node_step *step, uint64_t *energy_uj);
+
+/* Tells the meter when a job or a step begins and ends on this node, and what it holds. */
+
+void job_events_job_began(node_job *job, const Allocate *order);
+/* Whether the job's last batch has gone out, or is no longer waited for. If not, jobs_review is
+ * called when it has. */
+bool job_events_job_ended(node_job *job);
+/* While the step still has its grant. */
+void job_events_step_began(node_step *step);
+/* Once it has its result. */
+void job_events_step_ended(node_step *step);

@@ -14,7 +14,7 @@
 #include "base/process.h"
 #include "base/program.h"
 #include "node/agent/internal.h"
-#include "node/agent/job_events.h"
+#include "node/agent/meter.h"
 #include "node/agent/users.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
@@ -166,10 +166,11 @@ bool spawner_check(agent *owner, GError **error)
 	return true;
 }
 
-static char *path_of(const char *folder, const node_step *step, const char *suffix)
+static char *path_of(const node_step *step, const char *suffix)
 {
 	const StepKey *key = &step->key;
-	return g_strdup_printf("%s/%u.%u.%u%s", folder, key->job, key->attempt, key->step, suffix);
+	return g_strdup_printf("%s/%u.%u.%u%s", step->job->agent->run_dir, key->job, key->attempt,
+			       key->step, suffix);
 }
 
 bool shepherd_parse_name(const char *name, StepKey *key)
@@ -181,11 +182,6 @@ bool shepherd_parse_name(const char *name, StepKey *key)
 	       number_parse_u32(parts[2], 0, UINT32_MAX, &key->step);
 }
 
-static char *spool_path(const node_step *step)
-{
-	return path_of(step->job->agent->steps_dir, step, "");
-}
-
 static char *script_path(const node_step *step)
 {
 	const StepKey *key = &step->key;
@@ -195,12 +191,12 @@ static char *script_path(const node_step *step)
 
 static char *control_path(const node_step *step)
 {
-	return path_of(step->job->agent->run_dir, step, "");
+	return path_of(step, "");
 }
 
 static char *scratch_path(const node_step *step)
 {
-	return path_of(step->job->agent->run_dir, step, ".d");
+	return path_of(step, ".d");
 }
 
 char *shepherd_marker(const char *folder_name, const StepKey *key)
@@ -288,10 +284,9 @@ static bool start(node_step *step, loop_callback *on_message, GError **error)
 		return fail(error, ERROR_STORE, "the store has lost the job's script");
 	if (!users_admit(step->job->agent, grant, error))
 		return false;
-	g_autofree char *record = spool_path(step);
-	auto_close int spool = open(record, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	auto_close int spool = open(step->record, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (spool < 0)
-		return fail_errno(error, "cannot make %s", record);
+		return fail_errno(error, "cannot make %s", step->record);
 	g_autofree char *script = grant->has_script ? script_path(step) : NULL;
 	g_autofree char *scratch = scratch_path(step);
 	if ((script && !write_script(script, &grant->script, error)) ||
@@ -358,8 +353,7 @@ bool shepherd_check_files(const agent *self, GError **error)
  * here. */
 static void signal_instead(const node_step *step, const Message *order)
 {
-	g_autofree char *record = spool_path(step);
-	pid_t shepherd = file_lock_holder(record);
+	pid_t shepherd = file_lock_holder(step->record);
 	if (shepherd > 0 && order->body_case == MESSAGE__BODY_END_STEP)
 		process_terminate_descendants(shepherd, SIGTERM);
 	if (shepherd <= 0 || order->body_case != MESSAGE__BODY_SIGNAL_STEP)
@@ -396,61 +390,38 @@ bool shepherd_receive(const node_step *step, arena *pool, Message **message)
 
 char *shepherd_cpu_path(const node_step *step)
 {
-	return step->group ? g_strdup(step->group) : spool_path(step);
-}
-
-uint32_t shepherd_uid(const node_step *step)
-{
-	g_autofree char *record = spool_path(step);
-	return users_owner_of_record(step->job->agent, record);
+	return g_strdup(step->group ? step->group : step->record);
 }
 
 pid_t shepherd_pid(node_step *step)
 {
-	if (step->shepherd <= 0) {
-		g_autofree char *record = spool_path(step);
-		step->shepherd = file_lock_holder(record);
-	}
+	if (step->shepherd <= 0)
+		step->shepherd = file_lock_holder(step->record);
 	return step->shepherd;
 }
 
 /* The shepherd is a subreaper, so while it lives everything of the step is below it. */
 void shepherd_kill(const node_step *step)
 {
-	g_autofree char *record = spool_path(step);
-	pid_t shepherd = file_lock_holder(record);
+	pid_t shepherd = file_lock_holder(step->record);
 	if (shepherd > 0)
 		process_kill_tree(shepherd);
 }
 
 bool shepherd_lives(const node_step *step)
 {
-	g_autofree char *record = spool_path(step);
-	return file_lock_holder(record) != 0;
-}
-
-bool shepherd_revoke(const node_step *step)
-{
-	g_autofree char *record = spool_path(step);
-	return spool_revoke(record);
+	return file_lock_holder(step->record) != 0;
 }
 
 /* A shepherd writes its result only after its processes are gone. If it was killed before that, the
  * spawner inherits and kills them; the marker finds them even if the spawner is dead too. */
 StepResult *shepherd_collect(node_step *step, bool *started, GError **error)
 {
-	g_autofree char *record = spool_path(step);
-	StepResult *result = spool_read_result(record, started, step->pool, error);
+	StepResult *result = spool_read_result(step->record, started, step->pool, error);
 	if (!result && *started) {
 		g_autofree char *marker = marker_of(step);
 		shepherd_kill(step);
 		process_kill_marked(marker);
 	}
 	return result;
-}
-
-void shepherd_remove_record(const node_step *step)
-{
-	g_autofree char *record = spool_path(step);
-	unlink(record);
 }

@@ -13,8 +13,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "node/agent/internal.h"
-#include "node/agent/job_events.h"
 #include "node/agent/meter.h"
+#include "node/agent/users.h"
 #include "wire/dial.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
@@ -108,7 +108,7 @@ static void put_back(node_step *step, const char *why)
 	loop_timer_stop(step->timer);
 	loop_timer_stop(step->look);
 	containment_remove_step(step);
-	shepherd_remove_record(step);
+	unlink(step->record);
 	step->phase = STEP_GRANTED;
 	step->shepherd = 0;
 	steps_renew_grant(step);
@@ -212,7 +212,7 @@ static void drop_grant(node_step *step)
 /* The step has waited long enough for its shepherd. Returns whether that has not started. */
 static bool give_up_launch(node_step *step)
 {
-	if (!shepherd_revoke(step))
+	if (!spool_revoke(step->record))
 		return false;
 	/* On a node that is out of service, it is the check that finds a spawner hung. */
 	if (!health_fault(step->job->agent))
@@ -260,6 +260,8 @@ static node_step *step_new(node_job *job, uint32_t id)
 	step->key.job = job->key.job;
 	step->key.attempt = job->key.attempt;
 	step->key.step = id;
+	step->record = g_strdup_printf("%s/%u.%u.%u", job->agent->steps_dir, job->key.job,
+				       job->key.attempt, id);
 	step->timer = loop_timer_new(job->agent->loop, on_timer, step);
 	step->look = loop_timer_new(job->agent->loop, on_look, step);
 	g_ptr_array_add(job->steps, step);
@@ -270,10 +272,11 @@ static void step_free(node_step *step)
 {
 	g_ptr_array_remove(step->job->steps, step);
 	containment_remove_step(step);
-	shepherd_remove_record(step);
+	unlink(step->record);
 	loop_timer_free(step->timer);
 	loop_timer_free(step->look);
 	arena_free(step->pool);
+	g_free(step->record);
 	g_free(step);
 }
 
@@ -492,9 +495,9 @@ void steps_forget(agent *self, const StepKey *key)
 static void recover(agent *self, const StepKey *key)
 {
 	node_step *step = step_new(jobs_ensure(self, key->job, key->attempt), key->step);
-	step->uid = shepherd_uid(step);
+	step->uid = users_owner_of_record(self, step->record);
 	containment_find_step(step);
-	if (!shepherd_reconnect(step, on_shepherd_message) && shepherd_revoke(step)) {
+	if (!shepherd_reconnect(step, on_shepherd_message) && spool_revoke(step->record)) {
 		shepherd_remove_working_files(step);
 		step_free(step); /* the controller will grant it again */
 		return;

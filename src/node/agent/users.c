@@ -84,8 +84,7 @@ void users_remove_scratch(const agent *self, const char *path)
 	if (!is_shared(self)) {
 		file_remove_tree(path);
 	} else if (rmdir(path) < 0 && errno != ENOENT) {
-		removal *order = g_new(removal, 1);
-		order->path = g_strdup(path);
+		removal *order = NEW(removal, .path = g_strdup(path));
 		uv_queue_work(self->loop, &order->request, remove_tree, on_removed);
 	}
 }

@@ -128,12 +128,8 @@ bool cgroup_write(const char *group, const char *file, const char *text, GError 
 {
 	g_autofree char *path = g_build_filename(group, file, NULL);
 	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
-	if (fd >= 0 && write(fd, text, strlen(text)) >= 0)
-		return true;
-	int cause = errno;
-	fail_errno(error, "cannot write '%s' to %s", text, path);
-	errno = cause;
-	return false;
+	return (fd >= 0 && write(fd, text, strlen(text)) >= 0) ||
+	       fail_errno(error, "cannot write '%s' to %s", text, path);
 }
 
 bool cgroup_make(const char *group, GError **error)

@@ -13,9 +13,7 @@
 #include "base/notify.h"
 #include "base/process.h"
 #include "node/contain/cgroup.h"
-#include "node/contain/jobs_unit.h"
 #include "node/contain/proc_scan.h"
-#include "node/contain/record.h"
 
 char *jobs_unit_find(void)
 {

@@ -1,6 +1,6 @@
 /* The cgroup root: the group in which an agent keeps its node's jobs.
  *
- *   BASE/                        the v2 group that the daemons were started in, or jobs_unit.h's
+ *   BASE/                        the v2 group that the daemons were started in, or JOBS_UNIT's
  *     slipway-daemons/           where they have moved, if BASE had to be emptied
  *     slipway-NODE-RANDOM/       a cgroup root
  *       job_7.0/step_batch/      a step of the first attempt at job 7
@@ -30,3 +30,39 @@ typedef struct {
 /* Makes a job's or a step's group. With `for_groups`, those below it can have limits too. */
 bool cgroup_root_make_group(const char *group, const cgroup_limits *limits, bool for_groups,
 			    GError **error);
+
+/* slipway-jobs.service: a systemd unit that is only a delegated cgroup, so that jobs live outside
+ * the unit of their agent, which can then be stopped and started at will.
+ *
+ *   slipway.slice/
+ *     slipway-agent.service/    agents, their hooks and the meter; for a user, slipway.service
+ *     slipway-jobs.service/     the parent of their cgroup roots
+ *       slipway-daemons/        the unit's own process, spawners and shepherds
+ *
+ * A process finds the unit beside its own group, so it needs no setting. */
+
+#define JOBS_UNIT "slipway-jobs.service"
+
+/* The unit's group. NULL unless it is the caller's, or beside that. */
+char *jobs_unit_find(void);
+/* Moves the caller into the unit, if there is one. */
+bool jobs_unit_enter(GError **error);
+/* Is the unit's process, without which systemd would remove the group. Ends on SIGTERM. */
+bool jobs_unit_hold(GError **error);
+
+/* A file in a node's folder that says how the node contains its jobs, and which cgroups it has
+ * made, so that a later process can remove those of an agent that was killed. */
+
+typedef struct {
+	char *method;      /* NULL if no agent has run */
+	char *detail;      /* in plain words: what that enforces, and why not more */
+	GPtrArray *groups; /* the paths of cgroup roots */
+} contain_record;
+
+contain_record contain_record_read(const char *node_folder);
+bool contain_record_write(const contain_record *record, const char *node_folder, GError **error);
+void contain_record_clear(contain_record *record);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(contain_record, contain_record_clear)
+
+/* For a cluster that has stopped: removes the cgroup roots of each node in the folder. */
+void contain_record_remove_all(const char *nodes_folder);

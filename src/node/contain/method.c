@@ -31,21 +31,17 @@ cgroup_fds *cgroup_fds_open(const char *group, GError **error)
 	return NEW(cgroup_fds, file_steal(&members), freezer);
 }
 
-/* As process_fork_blocked, with the child in the group. */
-static pid_t cgroup_fds_fork_blocked(const cgroup_fds *self)
-{
-	pid_t pid = process_fork_blocked();
-	if (pid == 0 && !file_write_all(self->members, "0", 1))
-		_exit(errno);
-	return pid;
-}
-
 /* cgroup: tasks start in a v2 group, which nothing of theirs leaves by itself. The shepherd stays
  * outside. */
 
 static pid_t fork_in_cgroup(const step_processes *step)
 {
-	return step->fds ? cgroup_fds_fork_blocked(step->fds) : cgroup_fork_blocked(step->group);
+	if (!step->fds)
+		return cgroup_fork_blocked(step->group);
+	pid_t pid = process_fork_blocked();
+	if (pid == 0 && !file_write_all(step->fds->members, "0", 1))
+		_exit(errno);
+	return pid;
 }
 
 static void freeze_in_cgroup(const step_processes *step, bool frozen)

@@ -94,9 +94,8 @@ uint32_t plan_step_id(const StepRecord *part)
 StepKey plan_step_key(const plan *self, uint32_t node)
 {
 	const StepPart *granted = self->nodes[node].part->granted;
-	StepKey key = { MESSAGE_OF(step_key), .job = granted->job->id,
-			.attempt = granted->job->attempt, .step = granted->step->id };
-	return key;
+	return (StepKey){ MESSAGE_OF(step_key), .job = granted->job->id,
+			  .attempt = granted->job->attempt, .step = granted->step->id };
 }
 
 bool plan_spans_hosts(const plan *self)

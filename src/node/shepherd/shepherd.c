@@ -175,8 +175,7 @@ static void on_packet(void *context)
 
 static void on_agent(void *context, int socket)
 {
-	agent_link *link = g_new(agent_link, 1);
-	link->shepherd = context;
+	agent_link *link = NEW(agent_link, .shepherd = context);
 	link->watch = loop_watch_new(link->shepherd->loop, socket, UV_READABLE, on_packet, link);
 	g_queue_push_tail(&link->shepherd->agents, link);
 }

@@ -186,9 +186,8 @@ void output_send(shepherd *self, const Output *output, branch *origin)
 
 static Output output_of(uint32_t stream, const char *data, size_t size)
 {
-	Output output = { MESSAGE_OF(output), .stream = stream,
-			  .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
-	return output;
+	return (Output){ MESSAGE_OF(output), .stream = stream,
+			 .data = (ProtobufCBinaryData){ size, (uint8_t *)data } };
 }
 
 static void send_waiting(shepherd *self, uint32_t stream)

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "config/folder.h"
-#include "node/contain/record.h"
+#include "node/contain/cgroup_root.h"
 
 /* Not XDG_RUNTIME_DIR, which goes at logout, nor TMPDIR, which may be too long for a socket. */
 #define RUN_FOLDER_PREFIX "/tmp/slipway-"

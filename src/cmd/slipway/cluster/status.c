@@ -15,7 +15,7 @@
 #include "cmd/slipway/cluster/state_folder.h"
 #include "cmd/slipway/cluster/upgrade.h"
 #include "config/folder.h"
-#include "node/contain/record.h"
+#include "node/contain/cgroup_root.h"
 
 #define PURPOSE "List a cluster's daemons, and say how its nodes contain jobs."
 #define PING_TIMEOUT_S 2

@@ -5,8 +5,7 @@
 #include "config/config.h"
 #include "wire/message.h"
 
-/* What the checks have found, printed as it comes. The counts are shared with the processes that
- * are forked after findings_start. */
+/* What the checks have found, printed as it comes. */
 
 typedef enum {
 	FINDING_OK,

@@ -19,28 +19,13 @@
 #include "cmd/slipway/doctor/check.h"
 #include "config/folder.h"
 
-static unsigned *counts;
+/* Shared with the processes of the checks. */
+static struct {
+	unsigned counts[FINDING_KINDS];
+	int64_t deadline_us; /* by the monotonic clock */
+	bool controller_is_silent;
+} * shared;
 static const char *current_check;
-
-/* Zeroed memory that forked processes share, for as long as the process lives. */
-static void *shared_alloc(size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (memory == MAP_FAILED)
-		g_error("out of memory");
-	return memory;
-}
-
-static void findings_start(void)
-{
-	counts = shared_alloc(FINDING_KINDS * sizeof(*counts));
-}
-
-/* The check whose name the next lines carry. */
-static void findings_set_check(const char *name)
-{
-	current_check = name;
-}
 
 void finding(finding_kind kind, const char *cure, const char *format, ...)
 {
@@ -53,14 +38,9 @@ void finding(finding_kind kind, const char *cure, const char *format, ...)
 		g_string_append_printf(lines, "\n%22sto mend: ", "");
 		text_append_printable(lines, cure);
 	}
-	counts[kind]++;
+	shared->counts[kind]++;
 	puts(lines->str);
 	fflush(stdout);
-}
-
-static unsigned findings_count(finding_kind kind)
-{
-	return counts[kind];
 }
 
 #define GRACE_US (3 * SECOND_US)  /* for what has been told to end */
@@ -69,29 +49,7 @@ static unsigned findings_count(finding_kind kind)
 #define COMPLAINT_BYTES 300
 #define EXIT_NOT_RUN 127
 
-static struct {
-	int64_t deadline_us; /* by the monotonic clock */
-	bool controller_is_silent;
-} * shared;
-
 static sigset_t awaited;
-
-/* Blocks the signals that check_run waits for. */
-static void check_block_signals(void)
-{
-	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
-	shared = shared_alloc(sizeof(*shared));
-	findings_start();
-	process_become_subreaper();
-	sigemptyset(&awaited);
-	sigaddset(&awaited, SIGCHLD);
-	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-		struct sigaction action;
-		if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&awaited, endings[i]);
-	}
-	sigprocmask(SIG_BLOCK, &awaited, NULL);
-}
 
 void check_renew_timeout(const check_context *self)
 {
@@ -125,12 +83,6 @@ static void end_descendants(void)
 		process_signal_descendants(getpid(), SIGKILL);
 }
 
-typedef struct {
-	const char *dir;
-	uint32_t timeout_s;
-	bool strict, as_task;
-} settings;
-
 static void choose_meter_settings(check_context *self)
 {
 	const energy_config *given = self->config ? &self->config->energy : NULL;
@@ -143,9 +95,7 @@ static void choose_meter_settings(check_context *self)
 G_GNUC_NORETURN static void examine(check_context self, check_function *check)
 {
 	process_reset_signals();
-	sigemptyset(&awaited);
-	sigaddset(&awaited, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &awaited, NULL);
+	awaited = process_block_signals(SIGNALS(SIGCHLD));
 	self.config = config_load(folder_config(self.dir), NULL);
 	const daemons *own = daemons_load(self.dir, NULL);
 	self.node = own ? own->entries[own->count - 1].node : NULL;
@@ -168,7 +118,7 @@ G_GNUC_NORETURN static void examine(check_context self, check_function *check)
 /* Returns 0, or the signal that has interrupted it. */
 static int check_run(const check_context *given, const char *name, check_function *check)
 {
-	findings_set_check(name);
+	current_check = name;
 	check_renew_timeout(given);
 	pid_t child = fork();
 	if (child == 0)
@@ -274,6 +224,12 @@ static const struct {
 	{ "mpi", check_mpi, "that a program of each MPI on PATH starts as one world" },
 };
 
+typedef struct {
+	const char *dir;
+	uint32_t timeout_s;
+	bool strict, as_task;
+} settings;
+
 static const flag flags[] = {
 	{ "strict", 0, NULL, flag_set_true, offsetof(settings, strict), "fail for a warning too" },
 	{ "timeout", 0, "SECONDS", flag_set_count, offsetof(settings, timeout_s),
@@ -314,8 +270,8 @@ static bool are_checks(char **names)
 
 static int sum_up(const settings *given)
 {
-	unsigned problems = findings_count(FINDING_PROBLEM);
-	unsigned warnings = findings_count(FINDING_WARNING);
+	unsigned problems = shared->counts[FINDING_PROBLEM];
+	unsigned warnings = shared->counts[FINDING_WARNING];
 	printf("\n%u problem%s, %u warning%s\n", problems, problems == 1 ? "" : "s", warnings,
 	       warnings == 1 ? "" : "s");
 	return problems || (given->strict && warnings) ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -323,7 +279,14 @@ static int sum_up(const settings *given)
 
 static int run_checks(const settings *given, check_context *context, char **names)
 {
-	check_block_signals();
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
+	if (shared == MAP_FAILED)
+		g_error("out of memory");
+	process_become_subreaper();
+	awaited = process_heeded_signals(SIGNALS(SIGINT, SIGTERM, SIGHUP));
+	sigaddset(&awaited, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &awaited, NULL);
 	g_autoptr(GError) error = NULL;
 	g_autofree char *made = g_dir_make_tmp("slipway-doctor-XXXXXX", &error);
 	if (!made) {

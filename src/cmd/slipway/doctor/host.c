@@ -13,7 +13,6 @@
 #include "mpi/pmix/helper.h"
 #include "node/contain/cgroup_root.h"
 #include "node/contain/method.h"
-#include "node/contain/record.h"
 #include "wire/tls.h"
 
 /* How this host's nodes hold their jobs, or how one that was started from here would. */

@@ -1,10 +1,8 @@
 #include "cmd/slipway/nest/inner_cluster.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/install.h"
 #include "base/program.h"

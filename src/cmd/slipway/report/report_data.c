@@ -188,12 +188,9 @@ static void row_free(void *item)
 
 static timeline_rows *timeline_rows_new(resource kind)
 {
-	timeline_rows *self = g_new0(timeline_rows, 1);
-	self->kind = kind;
-	self->all = g_ptr_array_new_with_free_func(row_free);
-	self->by_node = g_hash_table_new(g_str_hash, g_str_equal);
-	self->boxes = g_array_new(FALSE, FALSE, sizeof(timeline_box));
-	return self;
+	return NEW(timeline_rows, .kind = kind, .all = g_ptr_array_new_with_free_func(row_free),
+		   .by_node = g_hash_table_new(g_str_hash, g_str_equal),
+		   .boxes = g_array_new(FALSE, FALSE, sizeof(timeline_box)));
 }
 
 static void timeline_rows_drop_boxes(timeline_rows *self);

@@ -234,10 +234,9 @@ static void report_above(void *context, const char *line, size_t size)
 
 display *display_new(const display_place *place)
 {
-	display *self = g_new0(display, 1);
-	self->place = *place;
-	self->has_bar = !place->plain && isatty(place->fd) && is_set("TERM") &&
-			g_strcmp0(getenv("TERM"), "dumb") != 0;
+	display *self = NEW(display, .place = *place,
+			    .has_bar = !place->plain && isatty(place->fd) && is_set("TERM") &&
+				       g_strcmp0(getenv("TERM"), "dumb") != 0);
 	self->style.has_colour = !is_set("NO_COLOR");
 	self->style.has_unicode = self->has_bar && locale_is_utf8();
 	self->spacing_us = FIRST_LINE_SPACING_US;

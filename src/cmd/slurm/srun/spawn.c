@@ -322,8 +322,7 @@ static void free_step(void *data)
 
 spawn_tree *spawn_tree_new(spawn_tree_step own)
 {
-	spawn_tree *self = g_new0(spawn_tree, 1);
-	self->own = own;
+	spawn_tree *self = NEW(spawn_tree, .own = own);
 	self->first.spawn_tree = self;
 	self->spawned = g_ptr_array_new_with_free_func(free_step);
 	return self;
@@ -635,8 +634,7 @@ static void on_head_lost(void *context, const GError *why)
 spawned *spawned_open(spawn_tree_step own)
 {
 	static const link_handlers handlers = { on_head_message, on_head_lost };
-	spawned *self = g_new(spawned, 1);
-	self->own = own;
+	spawned *self = NEW(spawned, .own = own);
 	self->head = link_open(uv_default_loop(), fcntl(SPAWN_SOCKET_FD, F_DUPFD_CLOEXEC, 0),
 			       &handlers, self);
 	g_autoptr(arena) pool = arena_new();

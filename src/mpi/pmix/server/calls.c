@@ -90,9 +90,8 @@ pmix_status_t calls_ask_hub(HubRequest request, call details)
 
 static RankEvent make_event(const pmix_proc_t *proc)
 {
-	RankEvent event = { MESSAGE_OF(rank_event), .request_id = take_request_id(),
+	return (RankEvent){ MESSAGE_OF(rank_event), .request_id = take_request_id(),
 			    .rank = proc->rank };
-	return event;
 }
 
 static pmix_status_t on_connected(const pmix_proc_t *proc, void *object, pmix_op_cbfunc_t complete,
