@@ -37,8 +37,8 @@ static void assert_waits(bench *self, const job *target, const char *reason)
 	assert_string_equal(job_reason_name(policy_reason(self->core, target)), reason);
 }
 
-static assoc_entity *set_limit(bench *self, entity_kind kind, const char *name, limit_span span,
-			       limit_measure measure, uint64_t most)
+static assoc_entity *set_limit(bench *self, entity_kind kind, const char *name, limit_scope span,
+			       tres_id measure, uint64_t most)
 {
 	assoc_entity *target = accounts_obtain(self->core, kind, name, NULL);
 	target->terms.limits.most[span][measure] = most;
@@ -130,7 +130,7 @@ static void an_idle_user_shares_the_fate_of_a_busy_account(void **state)
 static void a_limit_holds_back_only_its_own_jobs(void **state)
 {
 	bench *self = *state;
-	set_limit(self, KIND_QOS, DEFAULT_QOS, SPAN_USER, MEASURE_JOBS, 1);
+	set_limit(self, KIND_QOS, DEFAULT_QOS, LIMIT_PER_USER, TRES_JOBS, 1);
 	job *first = SUBMIT(self, .user_name = "ann", .time_limit_s = 60);
 	job *second = SUBMIT(self, .shape = whole_cluster, .user_name = "ann", .time_limit_s = 60);
 	assert_waits(self, second, "QOSMaxJobsPerUserLimit");
@@ -144,8 +144,7 @@ static void a_limit_holds_back_only_its_own_jobs(void **state)
 static void a_group_limit_counts_the_accounts_below_it(void **state)
 {
 	bench *self = *state;
-	assoc_entity *faculty =
-		set_limit(self, KIND_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, 6);
+	assoc_entity *faculty = set_limit(self, KIND_ACCOUNT, "faculty", LIMIT_GROUP, TRES_CPU, 6);
 	SUBMIT(self, .shape = SHAPE(.tasks = 4), .account = "lab");
 	accounts_move(accounts_find(self->core, KIND_ACCOUNT, "lab", NULL), faculty);
 	job *waiting = SUBMIT(self, .shape = SHAPE(.tasks = 3), .account = "Faculty");
@@ -153,20 +152,20 @@ static void a_group_limit_counts_the_accounts_below_it(void **state)
 	assert_false(accounts_check_removal(faculty, NULL));
 	/* A range of nodes makes do with what is left. */
 	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .account = "lab")->share_count, 2);
-	set_limit(self, KIND_ACCOUNT, "faculty", SPAN_GROUP, MEASURE_CPUS, NO_LIMIT);
+	set_limit(self, KIND_ACCOUNT, "faculty", LIMIT_GROUP, TRES_CPU, NO_LIMIT);
 	assert_int_equal(waiting->state, JOB_RUNNING);
 }
 
 static void limits_on_one_job_and_on_submissions(void **state)
 {
 	bench *self = *state;
-	assoc_entity *qos = set_limit(self, KIND_QOS, "short", SPAN_JOB, MEASURE_WALL, 60);
+	assoc_entity *qos = set_limit(self, KIND_QOS, "short", LIMIT_PER_JOB, TRES_WALL, 60);
 	assert_int_equal(SUBMIT(self, .qos = "short")->run.time_limit_s, 60);
 	assert_waits(self, SUBMIT(self, .qos = "short", .time_limit_s = 61),
 		     "QOSMaxWallDurationPerJobLimit");
 	qos->terms.deny_on_limit = true;
 	assert_refused(self, SPEC(.qos = "short", .time_limit_s = 61), ERROR_POLICY);
-	set_limit(self, KIND_ACCOUNT, ROOT_ACCOUNT, SPAN_USER, MEASURE_SUBMITTED, 5);
+	set_limit(self, KIND_ACCOUNT, ROOT_ACCOUNT, LIMIT_PER_USER, TRES_SUBMITTED, 5);
 	assert_refused(self, SPEC(.array = "1-4"), ERROR_POLICY);
 	assert_non_null(SUBMIT(self, .array = "1-3"));
 	assert_refused(self, SPEC(), ERROR_POLICY);

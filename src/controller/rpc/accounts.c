@@ -15,9 +15,9 @@
 static void add_limits(AccountRecord *record, const assoc_entity *source, bool inherited,
 		       arena *pool)
 {
-	record->limits = arena_array(pool, LimitRecord *, (size_t)SPAN_COUNT * MEASURE_COUNT);
-	for (limit_span span = 0; span < SPAN_COUNT; span++) {
-		for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+	record->limits = arena_array(pool, LimitRecord *, (size_t)LIMIT_SCOPES * TRES_FIXED);
+	for (limit_scope span = 0; span < LIMIT_SCOPES; span++) {
+		for (tres_id measure = 0; measure < TRES_FIXED; measure++) {
 			uint64_t most = inherited ? entity_limit(source, span, measure)
 						  : source->terms.limits.most[span][measure];
 			if (most == NO_LIMIT)
@@ -91,8 +91,8 @@ static bool is_well_formed(const AccountRecord *record)
 		     (record->kind != KIND_ASSOCIATION || record->parent) &&
 		     record->usage_factor >= 0 && record->usage_factor <= MOST_USAGE_FACTOR;
 	for (size_t i = 0; i < record->n_limits; i++)
-		valid &= record->limits[i]->span < SPAN_COUNT &&
-			 record->limits[i]->measure < MEASURE_COUNT;
+		valid &= record->limits[i]->span < LIMIT_SCOPES &&
+			 record->limits[i]->measure < TRES_FIXED;
 	return valid;
 }
 

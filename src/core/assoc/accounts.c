@@ -139,9 +139,9 @@ void accounts_use(core *self, const assoc_qos *billed)
 
 static void note_terms(account_tree *tree, const assoc_entity *target)
 {
-	for (limit_span span = 0; span < SPAN_COUNT; span++) {
-		for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++)
-			tree->has_limits |= target->terms.limits.most[span][measure] != NO_LIMIT;
+	for (limit_scope scope = 0; scope < LIMIT_SCOPES; scope++) {
+		for (tres_id tres = 0; tres < TRES_FIXED; tres++)
+			tree->has_limits |= target->terms.limits.most[scope][tres] != NO_LIMIT;
 	}
 	tree->top_qos_priority = MAX(tree->top_qos_priority, target->terms.priority);
 	tree->ranked_us = 0;
@@ -210,11 +210,11 @@ bool accounts_check_move(const assoc_entity *account, const assoc_entity *parent
 
 void accounts_move(assoc_entity *account, assoc_entity *parent)
 {
-	for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+	for (tres_id tres = 0; tres < TRES_FIXED; tres++) {
 		for (assoc_entity *above = account->parent; above; above = above->parent)
-			above->tally.of[measure] -= account->tally.of[measure];
+			above->tally.of[tres] -= account->tally.of[tres];
 		for (assoc_entity *above = parent; above; above = above->parent)
-			above->tally.of[measure] += account->tally.of[measure];
+			above->tally.of[tres] += account->tally.of[tres];
 	}
 	if (account->parent)
 		g_ptr_array_remove_fast(account->parent->children, account);
@@ -227,7 +227,7 @@ bool accounts_check_removal(const assoc_entity *target, GError **error)
 	if ((target->kind == KIND_ACCOUNT && !target->parent) ||
 	    (target->kind == KIND_QOS && !strcmp(target->name, DEFAULT_QOS)))
 		return fail(error, ERROR_INVALID, "%s cannot be deleted", target->name);
-	return !target->tally.of[MEASURE_SUBMITTED] ||
+	return !target->tally.of[TRES_SUBMITTED] ||
 	       fail(error, ERROR_INVALID, "%s has jobs that have not ended; cancel them first",
 		    target->name);
 }
@@ -272,12 +272,12 @@ const char *entity_default_qos(const assoc_entity *target)
 	return target ? target->terms.default_qos : NULL;
 }
 
-uint64_t entity_limit(const assoc_entity *target, limit_span span, limit_measure measure)
+uint64_t entity_limit(const assoc_entity *target, limit_scope scope, tres_id tres)
 {
-	while (span != SPAN_GROUP && target->parent &&
-	       target->terms.limits.most[span][measure] == NO_LIMIT)
+	while (scope != LIMIT_GROUP && target->parent &&
+	       target->terms.limits.most[scope][tres] == NO_LIMIT)
 		target = target->parent;
-	return target->terms.limits.most[span][measure];
+	return target->terms.limits.most[scope][tres];
 }
 
 bool names_have(const char *list, const char *name)

@@ -21,7 +21,7 @@ typedef enum {
 } entity_kind;
 
 typedef struct {
-	uint64_t of[MEASURE_COUNT];
+	uint64_t of[TRES_FIXED];
 } amounts;
 
 /* What sacctmgr sets. A text is NULL until then. */
@@ -121,7 +121,7 @@ bool quota_admit_count(core *self, const assoc_qos *billed, const assoc_qos *for
 /* What an account or an association has set, or else inherits. */
 const char *entity_qos_list(const assoc_entity *target);
 const char *entity_default_qos(const assoc_entity *target);
-uint64_t entity_limit(const assoc_entity *target, limit_span span, limit_measure measure);
+uint64_t entity_limit(const assoc_entity *target, limit_scope scope, tres_id tres);
 
 /* ---- For the scheduler ---- */
 
@@ -144,8 +144,8 @@ void fair_share_refresh(core *self);
 typedef struct {
 	job_reason reason; /* REASON_NONE if no limit is in the way */
 	const assoc_entity *owner;
-	limit_span span;
-	limit_measure measure;
+	limit_scope scope;
+	tres_id tres;
 	uint64_t most, used, asked;
 } limit_violation;
 

@@ -46,18 +46,18 @@ static const char *default_qos(const assoc_entity *association)
 	return *list && !strchr(list, ',') ? list : DEFAULT_QOS;
 }
 
-static bool has_limit(const assoc_entity *target, limit_span span, limit_measure measure)
+static bool has_limit(const assoc_entity *target, limit_scope scope, tres_id tres)
 {
-	return target->terms.limits.most[span][measure] != NO_LIMIT;
+	return target->terms.limits.most[scope][tres] != NO_LIMIT;
 }
 
 /* With `like`, only limits of a kind that it has too. */
 static bool has_limits(const assoc_entity *target, const assoc_entity *like)
 {
-	for (limit_span span = 0; span < SPAN_COUNT; span++) {
-		for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
-			if (has_limit(target, span, measure) &&
-			    (!like || has_limit(like, span, measure)))
+	for (limit_scope scope = 0; scope < LIMIT_SCOPES; scope++) {
+		for (tres_id tres = 0; tres < TRES_FIXED; tres++) {
+			if (has_limit(target, scope, tres) &&
+			    (!like || has_limit(like, scope, tres)))
 				return true;
 		}
 	}

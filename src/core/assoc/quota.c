@@ -7,11 +7,11 @@
 #include "core/select/placement.h"
 
 #define ONLY(association) (1U << (association))
-#define AT_START (ONLY(MEASURE_COUNT) - 1 - ONLY(MEASURE_SUBMITTED))
+#define AT_START (ONLY(TRES_FIXED) - 1 - ONLY(TRES_SUBMITTED))
 
 static void add_to(amounts *tally, const amounts *used, int sign)
 {
-	for (limit_measure measure = 0; measure < MEASURE_WALL; measure++)
+	for (tres_id measure = 0; measure < TRES_WALL; measure++)
 		tally->of[measure] += (uint64_t)sign * used->of[measure];
 }
 
@@ -27,12 +27,12 @@ void quota_add(const assoc_qos *billed, const amounts *used, int sign)
 
 amounts quota_of_requests(const GArray *node_requests)
 {
-	amounts sum = { { [MEASURE_JOBS] = 1, [MEASURE_NODES] = node_requests->len } };
+	amounts sum = { { [TRES_JOBS] = 1, [TRES_NODE] = node_requests->len } };
 	for (guint i = 0; i < node_requests->len; i++) {
 		const node_request *each = &g_array_index(node_requests, node_request, i);
-		sum.of[MEASURE_CPUS] += each->cpus;
-		sum.of[MEASURE_MEMORY] += each->memory_mb;
-		sum.of[MEASURE_GPUS] += gpus_count(each->gpus);
+		sum.of[TRES_CPU] += each->cpus;
+		sum.of[TRES_MEMORY] += each->memory_mb;
+		sum.of[TRES_GPU] += gpus_count(each->gpus);
 	}
 	return sum;
 }
@@ -43,13 +43,13 @@ static amounts least_of(const job *target)
 	uint64_t gpus = gpus_least(asked, target->resolved.least_nodes);
 	uint64_t units =
 		asked->memory_per_cpu ? target->resolved.least_cpus : target->resolved.least_nodes;
-	return (amounts){ { [MEASURE_JOBS] = 1,
-			    [MEASURE_CPUS] = target->resolved.least_cpus,
-			    [MEASURE_NODES] = target->resolved.least_nodes,
-			    [MEASURE_GPUS] = gpus,
-			    [MEASURE_MEMORY] = asked->has_memory_mb
-						       ? asked->memory_mb * units
-						       : asked->memory_per_gpu_mb * gpus } };
+	return (amounts){ { [TRES_JOBS] = 1,
+			    [TRES_CPU] = target->resolved.least_cpus,
+			    [TRES_NODE] = target->resolved.least_nodes,
+			    [TRES_GPU] = gpus,
+			    [TRES_MEMORY] = asked->has_memory_mb
+						    ? asked->memory_mb * units
+						    : asked->memory_per_gpu_mb * gpus } };
 }
 
 static uint64_t wall_of(const candidate *target)
@@ -61,24 +61,24 @@ static uint64_t wall_of(const candidate *target)
 static bool passes(limit_violation *found, const assoc_entity *owner, const amounts *tally)
 {
 	found->owner = owner;
-	found->most = entity_limit(owner, found->span, found->measure);
-	found->used = tally ? tally->of[found->measure] : 0;
+	found->most = entity_limit(owner, found->scope, found->tres);
+	found->used = tally ? tally->of[found->tres] : 0;
 	if (found->asked > found->most || found->used > found->most - found->asked)
-		found->reason = limit_reason(owner->kind == KIND_QOS, found->span, found->measure);
+		found->reason = limit_reason(owner->kind == KIND_QOS, found->scope, found->tres);
 	return found->reason == REASON_NONE;
 }
 
 /* With `alone`, as if no other job ran. */
 static bool check_one(const assoc_qos *billed, limit_violation *found, bool alone)
 {
-	const amounts *in_qos[SPAN_COUNT] = { [SPAN_GROUP] = &billed->qos->tally,
-					      [SPAN_USER] = billed->of_user,
-					      [SPAN_ACCOUNT] = billed->of_account };
-	if (billed->qos->terms.limits.most[found->span][found->measure] != NO_LIMIT)
-		return passes(found, billed->qos, alone ? NULL : in_qos[found->span]);
-	alone |= found->span == SPAN_JOB;
+	const amounts *in_qos[LIMIT_SCOPES] = { [LIMIT_GROUP] = &billed->qos->tally,
+						[LIMIT_PER_USER] = billed->of_user,
+						[LIMIT_PER_ACCOUNT] = billed->of_account };
+	if (billed->qos->terms.limits.most[found->scope][found->tres] != NO_LIMIT)
+		return passes(found, billed->qos, alone ? NULL : in_qos[found->scope]);
+	alone |= found->scope == LIMIT_PER_JOB;
 	for (const assoc_entity *each = billed->association; each;
-	     each = found->span == SPAN_GROUP ? each->parent : NULL) {
+	     each = found->scope == LIMIT_GROUP ? each->parent : NULL) {
 		if (!passes(found, each, alone ? NULL : &each->tally))
 			return false;
 	}
@@ -89,11 +89,12 @@ static limit_violation check(const assoc_qos *billed, const amounts *asked, unsi
 			     bool alone)
 {
 	/* A limit that waiting cannot cure is the one to name. */
-	static const limit_span order[] = { SPAN_JOB, SPAN_GROUP, SPAN_ACCOUNT, SPAN_USER };
+	static const limit_scope order[] = { LIMIT_PER_JOB, LIMIT_GROUP, LIMIT_PER_ACCOUNT,
+					     LIMIT_PER_USER };
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
-			limit_violation found = { .span = order[i],
-						  .measure = measure,
+		for (tres_id measure = 0; measure < TRES_FIXED; measure++) {
+			limit_violation found = { .scope = order[i],
+						  .tres = measure,
 						  .asked = asked->of[measure] };
 			if ((measures & ONLY(measure)) && found.asked &&
 			    !check_one(billed, &found, alone))
@@ -132,7 +133,7 @@ static amounts measure_start(const candidate *component, const void *context)
 	const GPtrArray *placement = context;
 	amounts asked = placement ? quota_of_requests(placement->pdata[component->job->het_offset])
 				  : least_of(component->job);
-	asked.of[MEASURE_WALL] = wall_of(component);
+	asked.of[TRES_WALL] = wall_of(component);
 	return asked;
 }
 
@@ -158,13 +159,13 @@ bool quota_admit_size(const core *self, const candidate *target, GError **error)
 	if (!billed->qos->terms.deny_on_limit)
 		return true;
 	amounts asked = measure_start(target, NULL);
-	limit_violation found = check(billed, &asked, AT_START - ONLY(MEASURE_JOBS), true);
+	limit_violation found = check(billed, &asked, AT_START - ONLY(TRES_JOBS), true);
 	return accept_unless(&found, error);
 }
 
 static amounts measure_submission(const candidate *component, const void *unused)
 {
-	return (amounts){ { [MEASURE_SUBMITTED] = MAX(component->job->tasks.count, 1) } };
+	return (amounts){ { [TRES_SUBMITTED] = MAX(component->job->tasks.count, 1) } };
 }
 
 bool policy_admit(core *self, const job *leader, GError **error)
@@ -173,7 +174,7 @@ bool policy_admit(core *self, const job *leader, GError **error)
 	policy_catch_up(self);
 	candidate tried = candidate_of(leader, 0);
 	if (self->policy->accounts.has_limits)
-		found = check_components(&tried, ONLY(MEASURE_SUBMITTED), measure_submission, NULL);
+		found = check_components(&tried, ONLY(TRES_SUBMITTED), measure_submission, NULL);
 	if (!found.reason)
 		self->policy->stats.submitted +=
 			MAX(leader->tasks.count, 1) * (uint64_t)MAX(leader->het_size, 1);
@@ -186,10 +187,10 @@ bool quota_admit_count(core *self, const assoc_qos *billed, const assoc_qos *for
 	if (billed == former || !self->policy->accounts.has_limits)
 		return true;
 	policy_catch_up(self);
-	amounts asked = { { [MEASURE_SUBMITTED] = count } };
+	amounts asked = { { [TRES_SUBMITTED] = count } };
 	if (former)
 		quota_add(former, &asked, -1);
-	limit_violation found = check(billed, &asked, ONLY(MEASURE_SUBMITTED), false);
+	limit_violation found = check(billed, &asked, ONLY(TRES_SUBMITTED), false);
 	if (former)
 		quota_add(former, &asked, 1);
 	return accept_unless(&found, error);
@@ -197,9 +198,9 @@ bool quota_admit_count(core *self, const assoc_qos *billed, const assoc_qos *for
 
 uint64_t quota_wall_s(const assoc_qos *billed)
 {
-	uint64_t of_qos = entity_limit(billed->qos, SPAN_JOB, MEASURE_WALL);
+	uint64_t of_qos = entity_limit(billed->qos, LIMIT_PER_JOB, TRES_WALL);
 	return of_qos != NO_LIMIT ? of_qos
-				  : entity_limit(billed->association, SPAN_JOB, MEASURE_WALL);
+				  : entity_limit(billed->association, LIMIT_PER_JOB, TRES_WALL);
 }
 
 static char *describe_owner(const assoc_entity *owner)
@@ -214,20 +215,20 @@ char *limit_violation_describe(const limit_violation *found)
 	static const char *const units[] = { "running job(s)", "job(s) that run or wait",
 					     "CPU(s)",         "MB of memory",
 					     "node(s)",        "GPU(s)" };
-	static const char *const spans[] = { " in all", " for one job", " for each user",
-					     " for each account" };
+	static const char *const scopes[] = { " in all", " for one job", " for each user",
+					      " for each account" };
 	g_autofree char *owner = describe_owner(found->owner);
-	if (found->measure == MEASURE_WALL) {
+	if (found->tres == TRES_WALL) {
 		g_autofree char *most = duration_format((int64_t)found->most);
 		g_autofree char *asked = duration_format((int64_t)found->asked);
 		return g_strdup_printf("%s is limited to %s for one job, and this one asks for %s",
 				       owner, most, asked);
 	}
-	bool is_own = found->owner->kind == KIND_ASSOCIATION && found->span == SPAN_USER;
+	bool is_own = found->owner->kind == KIND_ASSOCIATION && found->scope == LIMIT_PER_USER;
 	g_autofree char *used =
 		found->used ? g_strdup_printf(" beside the %" PRIu64 " there are", found->used)
 			    : g_strdup("");
 	return g_strdup_printf("%s is limited to %" PRIu64 " %s%s, and this asks for %" PRIu64 "%s",
-			       owner, found->most, units[found->measure],
-			       is_own ? "" : spans[found->span], found->asked, used);
+			       owner, found->most, units[found->tres],
+			       is_own ? "" : scopes[found->scope], found->asked, used);
 }

@@ -6,12 +6,12 @@
 typedef struct {
 	uint64_t weight;
 	bitset nodes;
-} tier;
+} weight_set;
 
 typedef struct {
-	tier *list; /* the lightest first */
+	weight_set *list; /* the lightest first */
 	uint32_t count;
-} tiers;
+} weight_sets;
 
-void tiers_add(tiers *self, uint64_t weight, uint32_t node);
-void tiers_clear(tiers *self);
+void weight_sets_add(weight_sets *self, uint64_t weight, uint32_t node);
+void weight_sets_clear(weight_sets *self);

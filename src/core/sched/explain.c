@@ -38,23 +38,23 @@ static void tell_needs(GString *out, const core *self, const candidate *leader,
 		return;
 	FOR_COMPONENTS (each, leader->job) {
 		amounts own = quota_of_requests(at_best->pdata[each->het_offset]);
-		for (limit_measure measure = MEASURE_CPUS; measure < MEASURE_WALL; measure++)
-			needs.of[measure] += own.of[measure] * each->resolved.least_nodes /
-					     own.of[MEASURE_NODES];
+		for (tres_id measure = TRES_CPU; measure < TRES_WALL; measure++)
+			needs.of[measure] +=
+				own.of[measure] * each->resolved.least_nodes / own.of[TRES_NODE];
 	}
 	amounts free = { 0 };
 	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;) {
 		const free_resources *each = &g_array_index(self->available, free_resources, at);
-		free.of[MEASURE_CPUS] += each->cpus;
-		free.of[MEASURE_MEMORY] += each->memory_mb;
-		free.of[MEASURE_GPUS] += gpus_count(each->gpus);
+		free.of[TRES_CPU] += each->cpus;
+		free.of[TRES_MEMORY] += each->memory_mb;
+		free.of[TRES_GPU] += gpus_count(each->gpus);
 	}
-	static const char *const units[MEASURE_COUNT] = { [MEASURE_CPUS] = "CPU(s)",
-							  [MEASURE_MEMORY] = "MB of memory",
-							  [MEASURE_GPUS] = "GPU(s)" };
+	static const char *const units[TRES_FIXED] = {
+		[TRES_CPU] = "CPU(s)", [TRES_MEMORY] = "MB of memory", [TRES_GPU] = "GPU(s)"
+	};
 	g_autoptr(GString) have = g_string_new(NULL);
 	g_string_append(out, "It needs ");
-	for (limit_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+	for (tres_id measure = 0; measure < TRES_FIXED; measure++) {
 		if (!units[measure] || !needs.of[measure])
 			continue;
 		const char *join = have->len ? " and " : "";
@@ -63,7 +63,7 @@ static void tell_needs(GString *out, const core *self, const candidate *leader,
 		g_string_append_printf(have, "%s%" PRIu64 " %s", join, free.of[measure],
 				       units[measure]);
 	}
-	g_string_append_printf(out, " on %" PRIu64 " %snode(s); ", needs.of[MEASURE_NODES],
+	g_string_append_printf(out, " on %" PRIu64 " %snode(s); ", needs.of[TRES_NODE],
 			       leader->shape->exclusive ? "whole " : "");
 	name_nodes(out, self, usable_nodes);
 	g_string_append_printf(out, " %s %s free.\n",

@@ -81,10 +81,9 @@ static void note_probe(future *self, const decision *made)
 	FOR_CANDIDATES(each, made->as)
 	{
 		const GArray *node_requests = made->placement->pdata[each.job->het_offset];
-		forecast_part part = {
-			each.partition, fold_names(self->run.cluster_state.core, node_requests),
-			(uint32_t)quota_of_requests(node_requests).of[MEASURE_CPUS]
-		};
+		forecast_part part = { each.partition,
+				       fold_names(self->run.cluster_state.core, node_requests),
+				       (uint32_t)quota_of_requests(node_requests).of[TRES_CPU] };
 		g_array_append_val(self->probe_parts, part);
 	}
 }

@@ -217,7 +217,7 @@ void planned_start_take(planned_start *self, const cluster_state *where, const G
 	if (self->then)
 		take_all(where, self->then, placement);
 	for (guint i = 0; i < placement->len; i++) {
-		uint64_t cpus = quota_of_requests(placement->pdata[i]).of[MEASURE_CPUS];
+		uint64_t cpus = quota_of_requests(placement->pdata[i]).of[TRES_CPU];
 		self->spare_cpus -= MIN(self->spare_cpus, cpus);
 	}
 }

@@ -26,7 +26,7 @@ void policy_free(policy *self)
 	plan_free(self->plan);
 	queue_clear(&self->queue);
 	accounts_clear(&self->accounts);
-	tiers_clear(&self->tiers);
+	weight_sets_clear(&self->by_weight);
 	bitset_clear(&self->unusable);
 	g_array_unref(self->heads);
 	g_ptr_array_unref(self->noticed);
@@ -58,11 +58,11 @@ void scheduler_configure(core *self, const policy_settings *settings)
 void policy_follow_tables(core *self)
 {
 	policy *state = self->policy;
-	tiers_clear(&state->tiers);
+	weight_sets_clear(&state->by_weight);
 	for (guint i = 0; i < self->nodes->len; i++) {
 		const node *each = self->nodes->pdata[i];
 		if (!node_is_vacant(each))
-			tiers_add(&state->tiers, each->weight, i);
+			weight_sets_add(&state->by_weight, each->weight, i);
 	}
 	state->accounts.is_surveyed = false;
 	state->cluster_version++;
@@ -82,8 +82,8 @@ scheduler_statistics *scheduler_stats(core *self)
 	policy *state = self->policy;
 	policy_catch_up(self);
 	const amounts *all = &state->accounts.root->tally;
-	state->stats.running = all->of[MEASURE_JOBS];
-	state->stats.pending = all->of[MEASURE_SUBMITTED] - all->of[MEASURE_JOBS];
+	state->stats.running = all->of[TRES_JOBS];
+	state->stats.pending = all->of[TRES_SUBMITTED] - all->of[TRES_JOBS];
 	state->stats.queued = state->queue.length;
 	return &state->stats;
 }
@@ -171,8 +171,8 @@ static void review_usage(core *self, const job *target, holder *held, bool is_ne
 		return;
 	assoc_entity *association = held->assoc_qos->association;
 	if (runs) {
-		held->rate = (double)held->used.of[MEASURE_CPUS] *
-			     held->assoc_qos->qos->terms.usage_factor;
+		held->rate =
+			(double)held->used.of[TRES_CPU] * held->assoc_qos->qos->terms.usage_factor;
 		fair_share_add_rate(self, association, held->rate,
 				    is_new ? target->start_us : self->now_us);
 	} else {
@@ -222,13 +222,12 @@ static void review_count(core *self, job *target)
 	if (count == mine->counted && mine->counted_in == target->resolved.assoc_qos)
 		return;
 	if (mine->counted_in)
-		quota_add(mine->counted_in, &(amounts){ { [MEASURE_SUBMITTED] = mine->counted } },
-			  -1);
+		quota_add(mine->counted_in, &(amounts){ { [TRES_SUBMITTED] = mine->counted } }, -1);
 	else
 		mine->counted = job_task_count(target);
 	count_outcome(&self->policy->stats, target);
 	accounts_use(self, target->resolved.assoc_qos);
-	quota_add(target->resolved.assoc_qos, &(amounts){ { [MEASURE_SUBMITTED] = count } }, 1);
+	quota_add(target->resolved.assoc_qos, &(amounts){ { [TRES_SUBMITTED] = count } }, 1);
 	mine->counted = count;
 	mine->counted_in = target->resolved.assoc_qos;
 }

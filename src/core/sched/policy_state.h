@@ -21,7 +21,7 @@ typedef struct holder {
 
 struct policy {
 	policy_settings settings;
-	tiers tiers;
+	weight_sets by_weight;
 	GHashTable *node_filters;
 	account_tree accounts;
 	job_queue queue;

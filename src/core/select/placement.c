@@ -186,7 +186,7 @@ static bool choose_nodes(search *state)
 		return false;
 	if (state->job->shape->contiguous)
 		return choose_row(state, &goal);
-	const tiers *weights = &state->core->policy->tiers;
+	const weight_sets *weights = &state->core->policy->by_weight;
 	if (weights->count <= 1)
 		add_candidates(state, &goal, state->pool);
 	for (uint32_t i = 0; weights->count > 1 && i < weights->count; i++) {

@@ -27,8 +27,8 @@ struct setting {
 	unsigned kinds;
 	/* Returns NULL, or what to give instead. */
 	const char *(*set)(const edit *self);
-	limit_span span;
-	limit_measure measure;
+	limit_scope span;
+	tres_id measure;
 };
 
 static bool clears(const char *value)
@@ -36,18 +36,18 @@ static bool clears(const char *value)
 	return !strcmp(value, "-1") || !*value;
 }
 
-static const char *put_limit(const edit *self, limit_measure measure, const char *value)
+static const char *put_limit(const edit *self, tres_id measure, const char *value)
 {
 	uint64_t most = NO_LIMIT;
 	int64_t seconds = DURATION_UNLIMITED;
 	if (clears(value)) {
 		/* There is none any more. */
-	} else if (measure == MEASURE_WALL) {
+	} else if (measure == TRES_WALL) {
 		if (!duration_parse(value, &seconds))
 			return "give minutes or [DAYS-]HH:MM:SS, or -1 for no limit";
 		most = (uint64_t)seconds;
-	} else if (measure == MEASURE_MEMORY ? !size_parse_mb(value, &most)
-					     : !number_parse(value, 0, UINT32_MAX, &most)) {
+	} else if (measure == TRES_MEMORY ? !size_parse_mb(value, &most)
+					  : !number_parse(value, 0, UINT32_MAX, &most)) {
 		return "give a whole number (of MB, or with a unit, for memory), or -1 for no "
 		       "limit";
 	}
@@ -76,12 +76,12 @@ static const char *set_tres(const edit *self)
 	const char *trouble = *items ? NULL : hint;
 	for (char **item = items; *item && !trouble; item++) {
 		g_auto(GStrv) parts = g_strsplit(*item, "=", 2);
-		limit_measure measure = MEASURE_CPUS;
-		while (measure <= MEASURE_GPUS &&
+		tres_id measure = TRES_CPU;
+		while (measure <= TRES_GPU &&
 		       (!parts[0] || g_ascii_strcasecmp(parts[0], tres_names[measure])))
 			measure++;
-		trouble = measure <= MEASURE_GPUS && parts[1] ? put_limit(self, measure, parts[1])
-							      : hint;
+		trouble =
+			measure <= TRES_GPU && parts[1] ? put_limit(self, measure, parts[1]) : hint;
 	}
 	return trouble;
 }
@@ -206,26 +206,26 @@ static const setting table[] = {
 	{ "Priority", OF(QOS), set_priority },
 	{ "UsageFactor", OF(QOS), set_usage_factor },
 	{ "Flags", OF(QOS), set_flags },
-	{ "GrpJobs", LIMITED, set_limit, SPAN_GROUP, MEASURE_JOBS },
-	{ "GrpSubmitJobs", LIMITED, set_limit, SPAN_GROUP, MEASURE_SUBMITTED },
-	{ "GrpTRES", LIMITED, set_tres, SPAN_GROUP },
-	{ "GrpCPUs", LIMITED, set_limit, SPAN_GROUP, MEASURE_CPUS },
-	{ "GrpMemory", LIMITED, set_limit, SPAN_GROUP, MEASURE_MEMORY },
-	{ "GrpNodes", LIMITED, set_limit, SPAN_GROUP, MEASURE_NODES },
-	{ "MaxTRES,MaxTRESPerJob", LIMITED, set_tres, SPAN_JOB },
-	{ "MaxCPUs,MaxCPUsPerJob", LIMITED, set_limit, SPAN_JOB, MEASURE_CPUS },
-	{ "MaxNodes,MaxNodesPerJob", LIMITED, set_limit, SPAN_JOB, MEASURE_NODES },
-	{ "MaxWall,MaxWallDurationPerJob", LIMITED, set_limit, SPAN_JOB, MEASURE_WALL },
-	{ "MaxJobs,MaxJobsPerUser,MaxJobsPU", LIMITED, set_limit, SPAN_USER, MEASURE_JOBS },
+	{ "GrpJobs", LIMITED, set_limit, LIMIT_GROUP, TRES_JOBS },
+	{ "GrpSubmitJobs", LIMITED, set_limit, LIMIT_GROUP, TRES_SUBMITTED },
+	{ "GrpTRES", LIMITED, set_tres, LIMIT_GROUP },
+	{ "GrpCPUs", LIMITED, set_limit, LIMIT_GROUP, TRES_CPU },
+	{ "GrpMemory", LIMITED, set_limit, LIMIT_GROUP, TRES_MEMORY },
+	{ "GrpNodes", LIMITED, set_limit, LIMIT_GROUP, TRES_NODE },
+	{ "MaxTRES,MaxTRESPerJob", LIMITED, set_tres, LIMIT_PER_JOB },
+	{ "MaxCPUs,MaxCPUsPerJob", LIMITED, set_limit, LIMIT_PER_JOB, TRES_CPU },
+	{ "MaxNodes,MaxNodesPerJob", LIMITED, set_limit, LIMIT_PER_JOB, TRES_NODE },
+	{ "MaxWall,MaxWallDurationPerJob", LIMITED, set_limit, LIMIT_PER_JOB, TRES_WALL },
+	{ "MaxJobs,MaxJobsPerUser,MaxJobsPU", LIMITED, set_limit, LIMIT_PER_USER, TRES_JOBS },
 	{ "MaxSubmitJobs,MaxSubmitJobsPerUser,MaxSubmitJobsPU,MaxSubmitPU", LIMITED, set_limit,
-	  SPAN_USER, MEASURE_SUBMITTED },
-	{ "MaxTRESPerUser,MaxTRESPU", OF(QOS), set_tres, SPAN_USER },
-	{ "MaxCPUsPerUser,MaxCPUsPU", OF(QOS), set_limit, SPAN_USER, MEASURE_CPUS },
-	{ "MaxNodesPerUser,MaxNodesPU", OF(QOS), set_limit, SPAN_USER, MEASURE_NODES },
-	{ "MaxJobsPerAccount,MaxJobsPA", OF(QOS), set_limit, SPAN_ACCOUNT, MEASURE_JOBS },
-	{ "MaxSubmitJobsPerAccount,MaxSubmitJobsPA,MaxSubmitPA", OF(QOS), set_limit, SPAN_ACCOUNT,
-	  MEASURE_SUBMITTED },
-	{ "MaxTRESPerAccount,MaxTRESPA", OF(QOS), set_tres, SPAN_ACCOUNT },
+	  LIMIT_PER_USER, TRES_SUBMITTED },
+	{ "MaxTRESPerUser,MaxTRESPU", OF(QOS), set_tres, LIMIT_PER_USER },
+	{ "MaxCPUsPerUser,MaxCPUsPU", OF(QOS), set_limit, LIMIT_PER_USER, TRES_CPU },
+	{ "MaxNodesPerUser,MaxNodesPU", OF(QOS), set_limit, LIMIT_PER_USER, TRES_NODE },
+	{ "MaxJobsPerAccount,MaxJobsPA", OF(QOS), set_limit, LIMIT_PER_ACCOUNT, TRES_JOBS },
+	{ "MaxSubmitJobsPerAccount,MaxSubmitJobsPA,MaxSubmitPA", OF(QOS), set_limit,
+	  LIMIT_PER_ACCOUNT, TRES_SUBMITTED },
+	{ "MaxTRESPerAccount,MaxTRESPA", OF(QOS), set_tres, LIMIT_PER_ACCOUNT },
 };
 
 static const unsigned kinds_of[ENTITY_COUNT] = {

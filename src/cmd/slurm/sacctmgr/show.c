@@ -22,10 +22,9 @@ typedef struct {
 	const char *format, *with_associations;
 } entity_listing;
 
-const char *const tres_names[MEASURE_COUNT] = { [MEASURE_CPUS] = "cpu",
-						[MEASURE_MEMORY] = "mem",
-						[MEASURE_NODES] = "node",
-						[MEASURE_GPUS] = "gres/gpu" };
+const char *const tres_names[TRES_FIXED] = {
+	[TRES_CPU] = "cpu", [TRES_MEMORY] = "mem", [TRES_NODE] = "node", [TRES_GPU] = "gres/gpu"
+};
 
 #define ITEM(at) ((const item *)(at)->item)
 
@@ -132,8 +131,8 @@ static cell usage_factor(const row *at)
 }
 
 typedef struct {
-	limit_span span;
-	limit_measure measure;
+	limit_scope span;
+	tres_id measure;
 } limit_choice;
 
 static cell limit(const row *at, const void *argument)
@@ -143,9 +142,8 @@ static cell limit(const row *at, const void *argument)
 	for (size_t i = 0; terms && i < terms->n_limits; i++) {
 		const LimitRecord *each = terms->limits[i];
 		if (each->span == asked->span && each->measure == asked->measure)
-			return each->measure == MEASURE_WALL
-				       ? cell_duration(at, (int64_t)each->most)
-				       : cell_number(at, (int64_t)each->most);
+			return each->measure == TRES_WALL ? cell_duration(at, (int64_t)each->most)
+							  : cell_number(at, (int64_t)each->most);
 	}
 	return NO_CELL;
 }
@@ -153,13 +151,12 @@ static cell limit(const row *at, const void *argument)
 static cell tres(const row *at, const void *argument)
 {
 	/* Slurm's order is that of the names. */
-	static const limit_measure order[] = { MEASURE_CPUS, MEASURE_GPUS, MEASURE_MEMORY,
-					       MEASURE_NODES };
+	static const tres_id order[] = { TRES_CPU, TRES_GPU, TRES_MEMORY, TRES_NODE };
 	GString *text = g_string_new(NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
 		cell most = limit(
 			at, &(limit_choice){ ((const limit_choice *)argument)->span, order[i] });
-		if (most.text && order[i] == MEASURE_MEMORY)
+		if (most.text && order[i] == TRES_MEMORY)
 			most = cell_size(at, (uint64_t)most.number, 'M');
 		if (most.text)
 			g_string_append_printf(text, "%s%s=%s", text->len ? "," : "",
@@ -184,42 +181,42 @@ static const field fields[] = {
 	{ "FairShare", shares, 0, "Share", .width = 9 },
 	{ "Flags", qos_flags, .width = 20 },
 	{ "GraceTime", NULL, 0, NULL, "00:00:00", .width = 10 },
-	{ "GrpCPUs", LIMIT(SPAN_GROUP, MEASURE_CPUS), .width = 8 },
+	{ "GrpCPUs", LIMIT(LIMIT_GROUP, TRES_CPU), .width = 8 },
 	{ "GrpCPUMins", .width = 11 },
-	{ "GrpJobs", LIMIT(SPAN_GROUP, MEASURE_JOBS), .width = 7 },
-	{ "GrpMemory", LIMIT(SPAN_GROUP, MEASURE_MEMORY), 0, "GrpMem", .width = 7 },
-	{ "GrpNodes", LIMIT(SPAN_GROUP, MEASURE_NODES), .width = 8 },
-	{ "GrpSubmitJobs", LIMIT(SPAN_GROUP, MEASURE_SUBMITTED), 0, "GrpSubmit", .width = 9 },
-	{ "GrpTRES", TRES(SPAN_GROUP), .width = 13 },
+	{ "GrpJobs", LIMIT(LIMIT_GROUP, TRES_JOBS), .width = 7 },
+	{ "GrpMemory", LIMIT(LIMIT_GROUP, TRES_MEMORY), 0, "GrpMem", .width = 7 },
+	{ "GrpNodes", LIMIT(LIMIT_GROUP, TRES_NODE), .width = 8 },
+	{ "GrpSubmitJobs", LIMIT(LIMIT_GROUP, TRES_SUBMITTED), 0, "GrpSubmit", .width = 9 },
+	{ "GrpTRES", TRES(LIMIT_GROUP), .width = 13 },
 	{ "GrpTRESMins", .width = 13 },
 	{ "GrpTRESRunMins", .width = 13 },
 	{ "GrpWall", .width = 11 },
-	{ "MaxCPUsPerJob", LIMIT(SPAN_JOB, MEASURE_CPUS), 0, "MaxCPUs", .width = 8 },
-	{ "MaxCPUsPerUser", LIMIT(SPAN_USER, MEASURE_CPUS), 0, "MaxCPUsPU", .width = 9 },
+	{ "MaxCPUsPerJob", LIMIT(LIMIT_PER_JOB, TRES_CPU), 0, "MaxCPUs", .width = 8 },
+	{ "MaxCPUsPerUser", LIMIT(LIMIT_PER_USER, TRES_CPU), 0, "MaxCPUsPU", .width = 9 },
 	{ "MaxCPUMins", .width = 11 },
-	{ "MaxJobs", LIMIT(SPAN_USER, MEASURE_JOBS), .width = 7 },
-	{ "MaxJobsPU", LIMIT(SPAN_USER, MEASURE_JOBS), .width = 9 },
-	{ "MaxJobsPerUser", LIMIT(SPAN_USER, MEASURE_JOBS), 0, "MaxJobsPU", .width = 9 },
-	{ "MaxJobsPA", LIMIT(SPAN_ACCOUNT, MEASURE_JOBS), .width = 9 },
-	{ "MaxJobsPerAccount", LIMIT(SPAN_ACCOUNT, MEASURE_JOBS), 0, "MaxJobsPA", .width = 9 },
-	{ "MaxNodesPerJob", LIMIT(SPAN_JOB, MEASURE_NODES), 0, "MaxNodes", .width = 8 },
-	{ "MaxNodesPerUser", LIMIT(SPAN_USER, MEASURE_NODES), 0, "MaxNodesPU", .width = 10 },
-	{ "MaxSubmitJobs", LIMIT(SPAN_USER, MEASURE_SUBMITTED), 0, "MaxSubmit", .width = 9 },
-	{ "MaxSubmitPU", LIMIT(SPAN_USER, MEASURE_SUBMITTED), .width = 11 },
-	{ "MaxSubmitJobsPU", LIMIT(SPAN_USER, MEASURE_SUBMITTED), 0, "MaxSubmitPU", .width = 11 },
-	{ "MaxSubmitJobsPerUser", LIMIT(SPAN_USER, MEASURE_SUBMITTED), 0, "MaxSubmitPU",
+	{ "MaxJobs", LIMIT(LIMIT_PER_USER, TRES_JOBS), .width = 7 },
+	{ "MaxJobsPU", LIMIT(LIMIT_PER_USER, TRES_JOBS), .width = 9 },
+	{ "MaxJobsPerUser", LIMIT(LIMIT_PER_USER, TRES_JOBS), 0, "MaxJobsPU", .width = 9 },
+	{ "MaxJobsPA", LIMIT(LIMIT_PER_ACCOUNT, TRES_JOBS), .width = 9 },
+	{ "MaxJobsPerAccount", LIMIT(LIMIT_PER_ACCOUNT, TRES_JOBS), 0, "MaxJobsPA", .width = 9 },
+	{ "MaxNodesPerJob", LIMIT(LIMIT_PER_JOB, TRES_NODE), 0, "MaxNodes", .width = 8 },
+	{ "MaxNodesPerUser", LIMIT(LIMIT_PER_USER, TRES_NODE), 0, "MaxNodesPU", .width = 10 },
+	{ "MaxSubmitJobs", LIMIT(LIMIT_PER_USER, TRES_SUBMITTED), 0, "MaxSubmit", .width = 9 },
+	{ "MaxSubmitPU", LIMIT(LIMIT_PER_USER, TRES_SUBMITTED), .width = 11 },
+	{ "MaxSubmitJobsPU", LIMIT(LIMIT_PER_USER, TRES_SUBMITTED), 0, "MaxSubmitPU", .width = 11 },
+	{ "MaxSubmitJobsPerUser", LIMIT(LIMIT_PER_USER, TRES_SUBMITTED), 0, "MaxSubmitPU",
 	  .width = 11 },
-	{ "MaxSubmitPA", LIMIT(SPAN_ACCOUNT, MEASURE_SUBMITTED), .width = 11 },
-	{ "MaxSubmitJobsPerAccount", LIMIT(SPAN_ACCOUNT, MEASURE_SUBMITTED), 0, "MaxSubmitPA",
+	{ "MaxSubmitPA", LIMIT(LIMIT_PER_ACCOUNT, TRES_SUBMITTED), .width = 11 },
+	{ "MaxSubmitJobsPerAccount", LIMIT(LIMIT_PER_ACCOUNT, TRES_SUBMITTED), 0, "MaxSubmitPA",
 	  .width = 11 },
-	{ "MaxTRESPerJob", TRES(SPAN_JOB), 0, "MaxTRES", .width = 13 },
+	{ "MaxTRESPerJob", TRES(LIMIT_PER_JOB), 0, "MaxTRES", .width = 13 },
 	{ "MaxTRESPerNode", .width = 14 },
 	{ "MaxTRESMins", .width = 13 },
-	{ "MaxTRESPU", TRES(SPAN_USER), .width = 13 },
-	{ "MaxTRESPerUser", TRES(SPAN_USER), 0, "MaxTRESPU", .width = 13 },
-	{ "MaxTRESPA", TRES(SPAN_ACCOUNT), .width = 13 },
-	{ "MaxTRESPerAccount", TRES(SPAN_ACCOUNT), 0, "MaxTRESPA", .width = 13 },
-	{ "MaxWallDurationPerJob", LIMIT(SPAN_JOB, MEASURE_WALL), 0, "MaxWall", .width = 11 },
+	{ "MaxTRESPU", TRES(LIMIT_PER_USER), .width = 13 },
+	{ "MaxTRESPerUser", TRES(LIMIT_PER_USER), 0, "MaxTRESPU", .width = 13 },
+	{ "MaxTRESPA", TRES(LIMIT_PER_ACCOUNT), .width = 13 },
+	{ "MaxTRESPerAccount", TRES(LIMIT_PER_ACCOUNT), 0, "MaxTRESPA", .width = 13 },
+	{ "MaxWallDurationPerJob", LIMIT(LIMIT_PER_JOB, TRES_WALL), 0, "MaxWall", .width = 11 },
 	{ "MinTRES", .width = 13 },
 	{ "Name", name, .width = 10 },
 	{ "Organization", organization, 0, "Org", .width = 20 },
