@@ -50,7 +50,8 @@ static void add_gpu(JobUpdate *update, Gpu *gpu, bool is_held)
 		return;
 	update->host_gpus[at] = gpu;
 	update->n_host_gpus = MAX(update->n_host_gpus, at + 1);
-	message_set(update, held_gpus, update->held_gpus | (uint64_t)is_held << at);
+	update->n_held_gpus = (update->n_host_gpus + 63) / 64;
+	update->held_gpus[at / 64] |= (uint64_t)is_held << at % 64;
 }
 
 static void add_host_gpus(const controller *self, JobUpdate *update, const JobRecord *record)
@@ -63,7 +64,7 @@ static void add_host_gpus(const controller *self, JobUpdate *update, const JobRe
 			continue;
 		for (guint k = 0; k < state_of_agent->gpus->len; k++)
 			add_gpu(update, &g_array_index(state_of_agent->gpus, Gpu, k),
-				record->shares[i]->gpus >> k & 1);
+				bitset_has(message_bitset(record->shares[i], gpus), k));
 	}
 }
 
@@ -77,6 +78,7 @@ static GBytes *update_frame(const controller *self, JobUpdate__Stage stage, JobR
 	update.node = where ? where->name : NULL;
 	Gpu *gpus[NODE_MAX_GPUS];
 	update.host_gpus = gpus;
+	update.held_gpus = (uint64_t[NODE_MAX_GPUS / 64]){ 0 };
 	for (size_t i = 0; stage == JOB_UPDATE__STAGE__READY && i < count; i++)
 		add_host_gpus(self, &update, components[i]);
 	if (array)

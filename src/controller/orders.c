@@ -46,8 +46,8 @@ static char **hook_variables(const controller *self, const effect *what, const c
 	g_autoptr(environment) env = variables_for_hook(record, record->spec->user_name, context);
 	environment_set(env, "SLURMD_NODENAME", what->node->name);
 	const job_share *share = share_of(what);
-	if (share && share->held.gpus) {
-		g_autofree char *gpus = variables_gpu_list(share->held.gpus);
+	if (share && bitset_count(&share->held.gpus)) {
+		g_autofree char *gpus = bitset_list(&share->held.gpus);
 		environment_set(env, "SLURM_JOB_GPUS", gpus);
 		environment_set(env, "CUDA_VISIBLE_DEVICES", gpus);
 	}

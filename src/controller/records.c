@@ -253,10 +253,10 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 	record->threads_per_core = source->size.threads_per_core;
 	record->memory_mb = source->size.memory_mb;
 	record->gpus = source->size.gpus;
-	record->gres = shapes_gres(source, pool);
-	record->used_cpus = bitset_count(&source->used_cpus);
-	record->used_memory_mb = source->used_memory_mb;
-	record->used_gpus = source->used_gpus;
+	record->gres = source->size.gres ? source->size.gres->text : NULL;
+	record->used_cpus = bitset_count(&source->used.cpus);
+	record->used_memory_mb = source->used.memory_mb;
+	message_set_bitset(pool, record, used_gpus, &source->used.gpus);
 	record->n_features = g_strv_length(source->features);
 	record->features = source->features;
 	record->host = self->agents[source->index].host;

@@ -8,7 +8,7 @@ node_size shapes_declared(const node_config *declared)
 	node_size size = { declared->cpus, declared->sockets, declared->threads_per_core,
 			   .memory_mb = declared->memory_mb };
 	g_autofree char *gres = gres_config_format(&declared->gres);
-	gpus_set(&size, gres, NULL);
+	gpus_set(&size, gres);
 	return size;
 }
 
@@ -16,15 +16,8 @@ node_size shapes_registered(const Register *said)
 {
 	node_size size = { said->cpus, said->sockets, said->threads_per_core,
 			   .memory_mb = said->memory_mb };
-	/* Of more types than a node can have, the rest count as having none. */
-	gpus_set(&size, said->gres, NULL);
+	gpus_set(&size, said->gres);
 	return size;
-}
-
-char *shapes_gres(const node *where, arena *pool)
-{
-	const node_size *size = &where->size;
-	return size->gpus ? arena_adopt(pool, gpus_describe(size, gpus_all(size), true)) : NULL;
 }
 
 Share *shapes_share(const node *where, const resources *held, uint32_t tasks, arena *pool)
@@ -33,9 +26,11 @@ Share *shapes_share(const node *where, const resources *held, uint32_t tasks, ar
 	record->node = where->name;
 	record->cpus = arena_adopt(pool, bitset_format(&held->cpus));
 	record->cpu_count = bitset_count(&held->cpus);
-	record->gpus = held->gpus;
-	if (held->gpus && where->size.gpu_traits.types[0])
-		record->gres = shapes_gres(where, pool);
+	message_set_bitset(pool, record, gpus, &held->gpus);
+	for (uint32_t i = 0;
+	     held->gpus.word_count && where->size.gres && i < where->size.gres->group_count; i++)
+		record->gres =
+			where->size.gres->groups[i].type ? where->size.gres->text : record->gres;
 	record->memory_mb = held->memory_mb;
 	record->tasks = tasks;
 	if (where->size.threads_per_core > 1)
@@ -60,7 +55,9 @@ void shapes_fill_grant(Grant *grant, const step *source, const node *where, aren
 
 resources shapes_held(const Share *share)
 {
-	resources held = { .gpus = share->gpus, .memory_mb = share->memory_mb };
+	resources held = { .memory_mb = share->memory_mb };
+	if (bitset_count(message_bitset(share, gpus)))
+		bitset_add_all(&held.gpus, message_bitset(share, gpus));
 	bitset_parse(&held.cpus, share->cpus, NODE_MAX_CPUS);
 	return held;
 }

@@ -10,8 +10,6 @@ resources shapes_held(const Share *share);
 
 /* What the config declares of a node. */
 node_size shapes_declared(const node_config *declared);
-/* NULL if the node has no GPU. */
-char *shapes_gres(const node *where, arena *pool);
 /* The step's and its job's shares of a node. */
 void shapes_fill_grant(Grant *grant, const step *source, const node *where, arena *pool);
 node_size shapes_registered(const Register *said);

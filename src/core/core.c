@@ -23,8 +23,6 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	self->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
 	self->ended_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
 	self->nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-	self->available = g_array_new(FALSE, TRUE, sizeof(free_resources));
-	self->capacities = g_array_new(FALSE, TRUE, sizeof(free_resources));
 	self->partitions = g_ptr_array_new();
 	self->partitions_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 							 (GDestroyNotify)partition_free);
@@ -73,8 +71,8 @@ void core_free(core *self)
 	g_hash_table_unref(self->partitions_by_name);
 	bitset_clear(&self->vacant);
 	bitset_clear(&self->unusable);
-	g_array_unref(self->capacities);
-	g_array_unref(self->available);
+	cluster_state_clear(&self->capacity);
+	cluster_state_clear(&self->available);
 	g_hash_table_unref(self->nodes_by_name);
 	g_ptr_array_unref(self->ended_nodes);
 	g_ptr_array_unref(self->nodes);

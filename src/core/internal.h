@@ -3,6 +3,7 @@
 
 #include "core/core.h"
 #include "core/job/dependency.h"
+#include "core/resource/cluster_state.h"
 
 struct core {
 	core_settings settings;
@@ -11,9 +12,8 @@ struct core {
 	GPtrArray *nodes;
 	bitset vacant;
 	GHashTable *nodes_by_name;
-	GArray *available,
-		*capacities; /* the free resources of each node: now, and when it is empty */
-	bitset unusable;     /* down or drained */
+	cluster_state available, capacity; /* now, and when no job runs */
+	bitset unusable;                   /* down or drained */
 	GPtrArray *partitions;
 	GHashTable *partitions_by_name; /* also the absent ones */
 	partition *default_partition;

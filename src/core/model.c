@@ -59,11 +59,6 @@ job *job_copy(const job *source, job *leader)
 	return made;
 }
 
-static void resources_clear(resources *held)
-{
-	bitset_clear(&held->cpus);
-}
-
 void job_free(job *target)
 {
 	for (guint i = 0; target->steps && i < target->steps->len; i++)

@@ -7,7 +7,7 @@
 #include "base/task_set.h"
 #include "core/job/usage.h"
 #include "core/node/node.h"
-#include "core/resource/shape.h"
+#include "core/resource/gpus.h"
 #include "core/sched/policy.h"
 #include "wire/intern.h"
 
@@ -24,7 +24,9 @@ typedef struct {
 	node *node;
 	resources held;
 	uint32_t tasks;
-	bool ready; /* its prolog has run */
+	uint32_t counted_cpus; /* of those it holds, the ones that are neither lent nor in an
+				  earlier share */
+	bool ready;            /* its prolog has run */
 	bool released;
 	bool lost; /* released because the node failed */
 	bool lent; /* the job was suspended, so others may have its CPUs */

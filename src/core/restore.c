@@ -11,7 +11,7 @@ void core_restore_node(core *self, const NodeRecord *record)
 		return;
 	node_size stored = { record->cpus, record->sockets, record->threads_per_core,
 			     .memory_mb = record->memory_mb };
-	gpus_set(&stored, record->gres, NULL);
+	gpus_set(&stored, record->gres);
 	node_size merged = node_size_merge(&target->size, &stored);
 	node_resize(self, target, &merged);
 	target->epoch = g_strdup(record->epoch);

@@ -80,53 +80,56 @@ cell gpus_of_node(const row *at, const NodeRecord *node)
 	return node->gres ? cell_text(node->gres) : cell_printf(at, "gpu:%u", node->gpus);
 }
 
-/* Calls `visit` for the GPUs of each type of a node's list, and last for those that have none. */
-static void each_type(const char *gres, uint64_t all,
-		      void (*visit)(const char *type, uint64_t set, void *context), void *context)
+static const char *type_of(const node_size *size, uint32_t gpu)
 {
-	node_size size = { 0 };
-	gpus_set(&size, gres, NULL);
-	const gpu_traits *traits = &size.gpu_traits;
-	for (size_t i = 0; i < GPU_MAX_TYPES && traits->types[i]; i++) {
-		if (all & traits->of_type[i])
-			visit(traits->types[i], all & traits->of_type[i], context);
-		all &= ~traits->of_type[i];
-	}
-	if (all)
-		visit(NULL, all, context);
+	return gpu < size->gpus ? size->gres->groups[size->gres->group_of[gpu]].type : NULL;
 }
 
-typedef struct {
-	GString *text;
-	uint64_t held;
-	bool with_indices, goes_on;
-} held_list;
-
-static void append_held(const char *type, uint64_t set, void *context)
+/* "gpu:a100:1(IDX:1)" for each type of a node's list, and last for the GPUs that have none. Of a
+ * whole node, which has `count`, the types of which nothing is held are listed too. */
+static void append_held(GString *text, const char *gres, const bitset *held, uint32_t count)
 {
-	held_list *list = context;
-	set &= list->held;
-	g_autofree char *indices = bitset_format(&(bitset){ &set, 1 });
-	g_string_append_printf(list->text, "%sgpu:%s%s%u", list->goes_on ? "," : "",
-			       type ? type : "", type ? ":" : "", gpus_count(set));
-	if (type || list->with_indices)
-		g_string_append_printf(list->text, "(IDX:%s)", set ? indices : "N/A");
-	list->goes_on = true;
+	node_size size = { 0 };
+	gpus_set(&size, gres);
+	g_autoptr(GPtrArray) types = g_ptr_array_new();
+	for (uint32_t i = 0; i < size.gpus; i++) {
+		if (type_of(&size, i) && !g_ptr_array_find(types, type_of(&size, i), NULL))
+			g_ptr_array_add(types, (char *)type_of(&size, i));
+	}
+	g_ptr_array_add(types, NULL);
+	size_t start = text->len;
+	for (guint k = 0; k < types->len; k++) {
+		const char *type = types->pdata[k];
+		g_auto(bitset) set = { 0 };
+		bool exists = false;
+		for (uint32_t i = 0; i < MAX(count, held->word_count * 64); i++) {
+			exists |= i < count && type_of(&size, i) == type;
+			if (type_of(&size, i) == type && bitset_has(held, i))
+				bitset_add(&set, i);
+		}
+		g_autofree char *indices = bitset_format(&set);
+		if (!exists && !*indices)
+			continue;
+		g_string_append_printf(text, "%sgpu:%s%s%u", text->len > start ? "," : "",
+				       type ? type : "", type ? ":" : "", bitset_count(&set));
+		if (type || !count)
+			g_string_append_printf(text, "(IDX:%s)", *indices ? indices : "N/A");
+	}
 }
 
 cell gpus_used_of_node(const row *at, const NodeRecord *node)
 {
 	if (!node->gpus)
 		return NO_CELL;
-	held_list list = { g_string_new(NULL), node->used_gpus };
-	each_type(node->gres, gpus_all(&(node_size){ .gpus = MIN(node->gpus, NODE_MAX_GPUS) }),
-		  append_held, &list);
-	return cell_take(at, g_string_free(list.text, FALSE));
+	GString *text = g_string_new(NULL);
+	append_held(text, node->gres, message_bitset(node, used_gpus),
+		    MIN(node->gpus, NODE_MAX_GPUS));
+	return cell_take(at, g_string_free(text, FALSE));
 }
 
 void gpus_append_held(GString *text, const Share *share)
 {
-	each_type(share->gres, share->gpus, append_held, &(held_list){ text, share->gpus, true });
+	append_held(text, share->gres, message_bitset(share, gpus), 0);
 }
 
 static void add_count(GTree *counts, const char *type, size_t count)
@@ -136,10 +139,16 @@ static void add_count(GTree *counts, const char *type, size_t count)
 		      GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_tree_lookup(counts, name)) + count));
 }
 
-static void count_type(const char *type, uint64_t set, void *counts)
+/* With no set, all of the list. */
+static void count_types(GTree *counts, const char *gres, const bitset *set)
 {
-	if (type)
-		add_count(counts, type, gpus_count(set));
+	node_size size = { 0 };
+	gpus_set(&size, gres);
+	node_tres held = resources_count(&size, set ? &(resources){ .gpus = *set } : NULL);
+	for (uint32_t i = 0; size.gres && i < size.gres->group_count; i++) {
+		if (size.gres->groups[i].type && held.gres[i])
+			add_count(counts, size.gres->groups[i].type, (size_t)held.gres[i]);
+	}
 }
 
 static gboolean append_count(void *type, void *count, void *text)
@@ -164,10 +173,8 @@ static const char *format_counts(const row *at, GTree *counts)
 const char *gpus_tres_of_shares(const row *at, Share *const *shares, size_t count)
 {
 	GTree *counts = counts_new();
-	for (size_t i = 0; i < count; i++) {
-		if (shares[i]->gres)
-			each_type(shares[i]->gres, shares[i]->gpus, count_type, counts);
-	}
+	for (size_t i = 0; i < count; i++)
+		count_types(counts, shares[i]->gres, message_bitset(shares[i], gpus));
 	return format_counts(at, counts);
 }
 
@@ -188,9 +195,7 @@ const char *gpus_tres_of_nodes(const row *at, bool used)
 	GTree *counts = counts_new();
 	for (size_t i = 0; i < (used ? 1 : at->place_count); i++) {
 		const NodeRecord *node = at->cluster->nodes[at->places[i]];
-		if (node->gres)
-			each_type(node->gres, used ? node->used_gpus : UINT64_MAX, count_type,
-				  counts);
+		count_types(counts, node->gres, used ? message_bitset(node, used_gpus) : NULL);
 	}
 	return format_counts(at, counts);
 }

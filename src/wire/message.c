@@ -108,3 +108,10 @@ bool failure_to_error(const Failure *failure, GError **error)
 		return schema_refuse("the controller", NULL, error);
 	return fail(error, (error_code)failure->code, "%s", failure->detail);
 }
+
+uint64_t *message_words(arena *pool, const bitset *set, size_t *count)
+{
+	*count = MAX(set->word_count, 1);
+	return arena_copy(pool, set->word_count ? set->words : &(uint64_t){ 0 },
+			  *count * sizeof(uint64_t));
+}

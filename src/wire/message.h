@@ -26,8 +26,14 @@ void *message_alloc(arena *pool, const ProtobufCMessageDescriptor *type);
 #define message_set(message, field, value)                                                         \
 	((message)->has_##field = true, (message)->field = (value))
 
-/* A set of GPUs as a bitset, which lives to the end of the block. */
-#define message_bitset(message, field) (&(const bitset){ (uint64_t *)&(message)->field, 1 })
+/* A set of GPUs is sent as the words of a bitset. Builds up to 20dd152 send just one word, and
+ * require it, so even the empty set has one. The first gives a view that lasts to the end of the
+ * block. */
+#define message_bitset(message, field)                                                             \
+	(&(const bitset){ (message)->field, (uint32_t)(message)->n_##field })
+#define message_set_bitset(pool, message, field, set)                                              \
+	((message)->field = message_words(pool, set, &(message)->n_##field))
+uint64_t *message_words(arena *pool, const bitset *set, size_t *count);
 
 /* These take and return any message type. */
 GBytes *message_pack(const void *message);

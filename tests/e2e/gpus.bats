@@ -96,6 +96,17 @@ up_with_devices() {
 	equal "$(job_state "$(submit --gres=gpu:v100 --wrap true)")" PENDING
 }
 
+@test "a node has more than 64 GPUs, also after a restart" {
+	slipway up --nodes 1 --cpus 4 --gpus 130 >/dev/null
+	sbatch -Q --gpus=127 --wrap 'sleep 100'
+	await prints RUNNING squeue -ho %T
+	kill_daemon controller
+	slipway up >/dev/null
+	[[ $(scontrol -d show job 1) == *'GRES=gpu:127(IDX:0-126)'* ]]
+	equal "$(seen -n2 --gpus=3 --gpu-bind=mask_gpu:4,3)" 'n1:129 n1:127,128'
+	equal "$(salloc -Q --gpus=1 printenv CUDA_VISIBLE_DEVICES)" 127
+}
+
 @test "steps divide their job's GPUs" {
 	mixed_cluster
 	declare -f seen >script

@@ -151,11 +151,11 @@ static void check_node(const world *self, const node *where)
 {
 	resources sum = { 0 };
 	uint32_t cpus = 0;
+	uint32_t gpus = 0;
 	for (guint i = 0; i < where->shares->len; i++) {
 		const job_share *share = where->shares->pdata[i];
-		INSIST(self, !(sum.gpus & share->held.gpus), "a GPU of %s is given twice",
-		       where->name);
-		sum.gpus |= share->held.gpus;
+		gpus += bitset_count(&share->held.gpus);
+		bitset_add_all(&sum.gpus, &share->held.gpus);
 		sum.memory_mb += share->held.memory_mb;
 		cpus += share->lent ? 0 : bitset_count(&share->held.cpus);
 		if (!share->lent)
@@ -163,13 +163,15 @@ static void check_node(const world *self, const node *where)
 	}
 	INSIST(self, self->shares_cpus || cpus == bitset_count(&sum.cpus),
 	       "a CPU of %s is given twice", where->name);
+	INSIST(self, gpus == bitset_count(&sum.gpus), "a GPU of %s is given twice", where->name);
 	INSIST(self, sum.memory_mb <= where->size.memory_mb, "%s has given too much memory",
 	       where->name);
 	INSIST(self,
-	       bitset_count(&sum.cpus) == bitset_count(&where->used_cpus) &&
-		       sum.gpus == where->used_gpus && sum.memory_mb == where->used_memory_mb,
+	       bitset_count(&sum.cpus) == bitset_count(&where->used.cpus) &&
+		       gpus == bitset_count(&where->used.gpus) &&
+		       sum.memory_mb == where->used.memory_mb,
 	       "the books of %s do not add up", where->name);
-	bitset_clear(&sum.cpus);
+	resources_clear(&sum);
 }
 
 void world_turn(world *self, bool crashes)

@@ -89,7 +89,7 @@ REQUEST_TEST(options_that_contradict_are_refused)
 		{ "--gres=gpu:", "the one resource is gpu" },
 		{ "--gres=gpu:1,mps:1", "the one resource is gpu" },
 		{ "--gres=gpu:a:1,gpu:a:1", "the one resource is gpu" },
-		{ "--gres=gpu:a:40,gpu:b:40", "from 0 to 64" },
+		{ "--gres=gpu:a:600,gpu:b:600", "from 0 to 1024" },
 		{ "--gpus=-1", "give a count" },
 		{ "--gpus=1.5", "give a count" },
 		{ "--gpus=a:2 --gpus-per-task=b:1", "different types" },

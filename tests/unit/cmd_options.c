@@ -87,7 +87,7 @@ REQUEST_TEST(bad_values_get_slurms_line_and_status)
 		{ "--hint=x", 1, "error: unrecognized --hint argument \"x\", see --hint=help" },
 		{ "--propagate=x", 1, "error: --propagate=x is not valid." },
 		{ "--gres=fpga:1", 1, "error: Invalid generic resource (gres) specification" },
-		{ "--gres=gpu:65", 1, "error: Invalid generic resource (gres) specification" },
+		{ "--gres=gpu:1025", 1, "error: Invalid generic resource (gres) specification" },
 		{ "--mpi=x", 1, "error: cannot find mpi plugin for mpi/x" },
 		{ "--het-group=x", 1, "error: Invalid --het-group value: x" },
 		{ "-Q -v", 1, "error: don't specify both --verbose (-v) and --quiet (-Q)" },

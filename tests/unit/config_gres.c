@@ -49,7 +49,7 @@ TEST(mistakes_are_named)
 		  "node a: Gres declares 2 GPU(s), but gres.conf lists 1" },
 		{ "Name=gpu File=/dev/nvidia[0-1] Count=3", "Count is 3, but File names 2" },
 		{ "Name=gpu File=/dev/x\nName=gpu File=/dev/x", "/dev/x is named twice" },
-		{ "Name=gpu Count=65", "Count=65: give 0 to 64" },
+		{ "Name=gpu Count=1025", "Count=1025: give 0 to 1024" },
 		{ "Name=gpu Type=a,b", "Type=a,b: use" },
 		{ "Name=gpu Cores=x", "Cores=x: give a list" },
 		{ "Name=gpu Colour=red", "gres.conf has no key Colour" },

@@ -194,7 +194,7 @@ TEST(errors_name_the_line_and_the_cure)
 		{ "TreeWidth=0", "a.conf:2: TreeWidth=0: give a whole number from 1 to" },
 		{ "JobRequeue=2", "a.conf:2: JobRequeue=2: give YES or NO" },
 		{ "MpiParams=ports=9-8", "a.conf:2: MpiParams=ports=9-8: give a range" },
-		{ "NodeName=m Gres=gpu:99", "a.conf:2: Gres=gpu:99: give gpu:COUNT" },
+		{ "NodeName=m Gres=gpu:9999", "a.conf:2: Gres=gpu:9999: give gpu:COUNT" },
 		{ "NodeName=m Features=a|b", "a.conf:2: Features=a|b: give names" },
 		{ "NodeName=m RealMemory=0", "a.conf:2: RealMemory=0: give an amount" },
 		{ "NodeName=m CPUs=5 Sockets=2", "a.conf:2: node m: CPUs=5 is not Sockets *" },

@@ -1,6 +1,7 @@
 /* Backfill, the plan, and the promise that the head of the queue is not delayed. */
 #include "core_bench.h"
 
+#include "core/internal.h"
 #include "core/sched/scheduler.h"
 
 static Shape *const whole_cluster = SHAPE(4, 4, .exclusive = true);
@@ -110,6 +111,28 @@ static void with_no_time_limits_a_wide_job_gets_whichever_node_empties(void **st
 	assert_int_equal(SUBMIT(self, .time_limit_s = 60)->state, JOB_RUNNING);
 	end_script(self, holders[2], 0);
 	assert_text(layout_of(wide), "n3:1");
+}
+
+static void nothing_is_planned_beyond_the_end_of_a_nest(void **state)
+{
+	bench *self = *state;
+	self->core->settings.end_us = START_US + 600 * SECOND_US;
+	configure(self, (policy_settings){ 0 });
+	assert_int_equal(SUBMIT(self, .shape = three_nodes)->run.time_limit_s, 600);
+	assert_int_equal(planned_s(self, SUBMIT(self, .shape = SHAPE(4, 4, .tasks = 16))), -1);
+	assert_int_equal(SUBMIT(self, .time_limit_s = -1)->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, .time_limit_s = 6000)->state, JOB_RUNNING);
+}
+
+static void a_head_is_planned_around_those_before_it(void **state)
+{
+	bench *self = *state;
+	SUBMIT(self, .shape = SHAPE(.tasks = 4, .nodelist = "n1"), .time_limit_s = 100);
+	SUBMIT(self, .shape = SHAPE(.tasks = 4, .nodelist = "n1"), .time_limit_s = 100);
+	job *second = SUBMIT(self, .shape = whole_cluster, .time_limit_s = 100);
+	assert_int_equal(SUBMIT(self, .time_limit_s = 201)->state, JOB_PENDING);
+	assert_int_equal(SUBMIT(self, .time_limit_s = 200)->state, JOB_RUNNING);
+	assert_int_equal(planned_s(self, second), 200);
 }
 
 static void time_min_lowers_a_limit_to_fit_a_gap(void **state)
@@ -296,6 +319,8 @@ static void the_head_is_not_delayed_when_no_job_has_a_limit(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		BENCH_TEST(a_head_is_planned_around_those_before_it),
+		BENCH_TEST(nothing_is_planned_beyond_the_end_of_a_nest),
 		BENCH_TEST(only_a_job_that_ends_in_time_jumps_the_queue),
 		BENCH_TEST(a_long_job_gets_what_the_head_will_not_need),
 		BENCH_TEST(memory_and_gpus_are_kept_as_cpus_are),

@@ -91,10 +91,11 @@ static inline bench *bench_new(uint32_t threads_per_core)
 	self->core = core_new(&settings, self->now_us);
 	self->final_states = g_hash_table_new(NULL, NULL);
 	put_partition(self, ALL_NODES, (partition){ "main", .up = true });
+	node_size size = { 4, 1, threads_per_core, .memory_mb = 1000 };
+	gpus_set(&size, "gpu:2");
 	for (guint i = 0; i < NODE_COUNT; i++) {
 		g_autofree char *name = g_strdup_printf("n%u", i + 1);
-		core_put_node(self->core, &(node_terms){ name, &(node_size){ 4, 1, threads_per_core,
-									     2, 1000 } });
+		core_put_node(self->core, &(node_terms){ name, &size });
 		register_node(self, i, "first");
 	}
 	return self;

@@ -174,22 +174,18 @@ static void assert_nothing_is_given_twice(const bench *self)
 {
 	for (guint i = 0; i < NODE_COUNT; i++) {
 		const node *each = node_at(self, i);
-		g_auto(bitset) cpus = { 0 };
-		uint32_t cpu_count = 0;
-		uint64_t gpus = 0;
-		uint64_t memory_mb = 0;
+		resources all = { 0 };
+		uint32_t count = 0;
 		for (guint k = 0; k < each->shares->len; k++) {
 			const resources *held = &((job_share *)each->shares->pdata[k])->held;
-			assert_int_equal(gpus & held->gpus, 0);
 			assert_true(bitset_count(&held->cpus) > 0);
-			gpus |= held->gpus;
-			bitset_add_all(&cpus, &held->cpus);
-			cpu_count += bitset_count(&held->cpus);
-			memory_mb += held->memory_mb;
+			resources_add(&all, held);
+			count += bitset_count(&held->cpus) + bitset_count(&held->gpus);
 		}
-		assert_int_equal(bitset_count(&cpus), cpu_count);
-		assert_int_equal(bitset_next(&cpus, 4), -1);
-		assert_true(gpus <= 3 && memory_mb <= 1000);
+		assert_int_equal(bitset_count(&all.cpus) + bitset_count(&all.gpus), count);
+		assert_int_equal(bitset_next(&all.cpus, 4), -1);
+		assert_true(bitset_next(&all.gpus, 2) < 0 && all.memory_mb <= 1000);
+		resources_clear(&all);
 	}
 }
 

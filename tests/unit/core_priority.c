@@ -41,7 +41,7 @@ static assoc_entity *set_limit(bench *self, entity_kind kind, const char *name, 
 			       tres_id measure, uint64_t most)
 {
 	assoc_entity *target = accounts_obtain(self->core, kind, name, NULL);
-	target->terms.limits.most[span][measure] = most;
+	limit_put(&target->terms.limits, span, measure, most);
 	accounts_commit(self->core, target);
 	turn(self);
 	return target;
@@ -154,6 +154,22 @@ static void a_group_limit_counts_the_accounts_below_it(void **state)
 	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .account = "lab")->share_count, 2);
 	set_limit(self, KIND_ACCOUNT, "faculty", LIMIT_GROUP, TRES_CPU, NO_LIMIT);
 	assert_int_equal(waiting->state, JOB_RUNNING);
+}
+
+static void any_tres_can_be_limited_and_a_plan_changes_no_reason(void **state)
+{
+	bench *self = *state;
+	node_size size = node_at(self, 0)->size;
+	gpus_set(&size, "gpu:a100:2,gpu:v100:2");
+	core_node_registered(self->core, node_at(self, 0), &(node_report){ size, "first" });
+	set_limit(self, KIND_QOS, DEFAULT_QOS, LIMIT_GROUP, tres_intern("gres/gpu:", "a100"), 1);
+	Shape *a100 = SHAPE(.gpus = 1, .gpu_types = "a100");
+	SUBMIT(self, .shape = a100, .time_limit_s = 60);
+	job *second = SUBMIT(self, .shape = a100);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(.gpus = 2, .gpu_types = "v100"))->state,
+			 JOB_RUNNING);
+	assert_int_equal(scheduler_plan(self->core, second)->start_us, START_US + 60 * SECOND_US);
+	assert_waits(self, second, "QOSGrpGRES");
 }
 
 static void limits_on_one_job_and_on_submissions(void **state)
@@ -301,6 +317,7 @@ static void nodes_come_and_go_down_to_none(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		BENCH_TEST(any_tres_can_be_limited_and_a_plan_changes_no_reason),
 		BENCH_TEST(nice_and_fixed_priorities_reorder_an_unconfigured_queue),
 		BENCH_TEST(the_job_with_the_highest_sum_always_goes_next),
 		BENCH_TEST(usage_adds_up_and_decays),

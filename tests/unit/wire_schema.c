@@ -40,7 +40,8 @@ TEST(only_a_request_with_something_new_is_strict)
 	assert_string_equal(read->submit->components[0]->extra, "new");
 	assert_true(schema_check(read, "the controller", NULL));
 
-	JobUpdate answer = { MESSAGE_OF(job_update), PRESENT(held_gpus, 1) };
+	JobUpdate answer = { MESSAGE_OF(job_update), .n_held_gpus = 1,
+			     .held_gpus = &(uint64_t){ 1 } };
 	assert_int_equal(outer_kind(MESSAGE(JOB_UPDATE, job_update, &answer)),
 			 MESSAGE__BODY_JOB_UPDATE);
 }

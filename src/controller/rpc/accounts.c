@@ -19,7 +19,7 @@ static void add_limits(AccountRecord *record, const assoc_entity *source, bool i
 	for (limit_scope span = 0; span < LIMIT_SCOPES; span++) {
 		for (tres_id measure = 0; measure < TRES_FIXED; measure++) {
 			uint64_t most = inherited ? entity_limit(source, span, measure)
-						  : source->terms.limits.most[span][measure];
+						  : limit_get(&source->terms.limits, span, measure);
 			if (most == NO_LIMIT)
 				continue;
 			LimitRecord *added = message_new(pool, limit_record);
@@ -128,7 +128,7 @@ static void set_terms(core *state, assoc_entity *target, const AccountRecord *re
 		terms->deny_on_limit = record->deny_on_limit;
 	for (size_t i = 0; i < record->n_limits; i++) {
 		const LimitRecord *limit = record->limits[i];
-		terms->limits.most[limit->span][limit->measure] = limit->most;
+		limit_put(&terms->limits, limit->span, limit->measure, limit->most);
 	}
 	if (target->kind != KIND_ACCOUNT || !record->parent)
 		return;

@@ -18,8 +18,9 @@ static void reset_terms(entity_terms *terms)
 	g_free(terms->default_account);
 	g_free(terms->qos_list);
 	g_free(terms->default_qos);
+	for (limit_scope scope = 0; scope < LIMIT_SCOPES; scope++)
+		tres_clear(&terms->limits.above[scope]);
 	*terms = (entity_terms){ .shares = 1, .usage_factor = 1 };
-	memset(&terms->limits, 0xff, sizeof(terms->limits));
 }
 
 static void entity_free(void *data)
@@ -29,6 +30,7 @@ static void entity_free(void *data)
 	g_ptr_array_unref(target->children);
 	g_ptr_array_unref(target->qos_pairs);
 	g_clear_pointer(&target->shares, g_hash_table_unref);
+	tres_clear(&target->tally);
 	g_free(target->name);
 	g_free(target);
 }
@@ -62,7 +64,7 @@ static assoc_entity *obtain_under(core *self, entity_kind kind, const char *name
 				.qos_pairs = g_ptr_array_new_with_free_func(g_free) };
 	reset_terms(&made->terms);
 	if (kind == KIND_QOS)
-		made->shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		made->shares = g_hash_table_new_full(NULL, NULL, NULL, tres_free);
 	if (parent)
 		accounts_move(made, parent);
 	g_hash_table_insert(tree->by_key, key_of(kind, name, account), made);
@@ -139,10 +141,7 @@ void accounts_use(core *self, const assoc_qos *billed)
 
 static void note_terms(account_tree *tree, const assoc_entity *target)
 {
-	for (limit_scope scope = 0; scope < LIMIT_SCOPES; scope++) {
-		for (tres_id tres = 0; tres < TRES_FIXED; tres++)
-			tree->has_limits |= target->terms.limits.most[scope][tres] != NO_LIMIT;
-	}
+	tree->has_limits |= limit_any(&target->terms.limits, NULL);
 	tree->top_qos_priority = MAX(tree->top_qos_priority, target->terms.priority);
 	tree->ranked_us = 0;
 	tree->is_surveyed = false;
@@ -210,16 +209,14 @@ bool accounts_check_move(const assoc_entity *account, const assoc_entity *parent
 
 void accounts_move(assoc_entity *account, assoc_entity *parent)
 {
-	for (tres_id tres = 0; tres < TRES_FIXED; tres++) {
-		for (assoc_entity *above = account->parent; above; above = above->parent)
-			above->tally.of[tres] -= account->tally.of[tres];
-		for (assoc_entity *above = parent; above; above = above->parent)
-			above->tally.of[tres] += account->tally.of[tres];
-	}
+	for (assoc_entity *above = account->parent; above; above = above->parent)
+		tres_add_all(&above->tally, &account->tally, -1);
 	if (account->parent)
 		g_ptr_array_remove_fast(account->parent->children, account);
 	account->parent = parent;
 	g_ptr_array_add(parent->children, account);
+	for (assoc_entity *above = parent; above; above = above->parent)
+		tres_add_all(&above->tally, &account->tally, 1);
 }
 
 bool accounts_check_removal(const assoc_entity *target, GError **error)
@@ -227,7 +224,7 @@ bool accounts_check_removal(const assoc_entity *target, GError **error)
 	if ((target->kind == KIND_ACCOUNT && !target->parent) ||
 	    (target->kind == KIND_QOS && !strcmp(target->name, DEFAULT_QOS)))
 		return fail(error, ERROR_INVALID, "%s cannot be deleted", target->name);
-	return !target->tally.of[TRES_SUBMITTED] ||
+	return !tres_get(&target->tally, TRES_SUBMITTED) ||
 	       fail(error, ERROR_INVALID, "%s has jobs that have not ended; cancel them first",
 		    target->name);
 }
@@ -275,9 +272,9 @@ const char *entity_default_qos(const assoc_entity *target)
 uint64_t entity_limit(const assoc_entity *target, limit_scope scope, tres_id tres)
 {
 	while (scope != LIMIT_GROUP && target->parent &&
-	       target->terms.limits.most[scope][tres] == NO_LIMIT)
+	       limit_get(&target->terms.limits, scope, tres) == NO_LIMIT)
 		target = target->parent;
-	return target->terms.limits.most[scope][tres];
+	return limit_get(&target->terms.limits, scope, tres);
 }
 
 bool names_have(const char *list, const char *name)

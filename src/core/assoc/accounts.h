@@ -20,10 +20,6 @@ typedef enum {
 	KIND_COUNT
 } entity_kind;
 
-typedef struct {
-	uint64_t of[TRES_FIXED];
-} amounts;
-
 /* What sacctmgr sets. A text is NULL until then. */
 typedef struct {
 	char *description, *organization;
@@ -60,8 +56,8 @@ struct assoc_entity {
 					   is none */
 	bool is_listed;                 /* of a QOS: some association has it in its list */
 
-	amounts tally;        /* of its jobs, and those below it */
-	GHashTable *shares;   /* of a QOS: from a user's or an account's entity to its amounts */
+	tres_vector tally;    /* of its jobs, and those below it */
+	GHashTable *shares;   /* of a QOS: from a user's or an account's entity to its tally */
 	GPtrArray *qos_pairs; /* of an association */
 
 	double usage; /* CPU seconds, decayed; an account's is summed with the fair shares */
@@ -74,7 +70,7 @@ struct assoc_entity {
 /* An association and a QOS, with the tallies that their jobs count in. */
 typedef struct assoc_qos {
 	assoc_entity *association, *user, *qos;
-	amounts *of_user, *of_account; /* within the QOS */
+	tres_vector *of_user, *of_account; /* within the QOS */
 } assoc_qos;
 
 typedef struct {
@@ -149,11 +145,20 @@ typedef struct {
 	uint64_t most, used, asked;
 } limit_violation;
 
-void quota_add(const assoc_qos *billed, const amounts *used, int sign);
-amounts quota_of_requests(const GArray *node_requests);
+/* Jobs that are only supposed to have started or ended. The tallies themselves stay as they are. */
+typedef struct tally_changes {
+	const struct tally_changes *earlier; /* or NULL */
+	GHashTable *by_tally;                /* NULL until there is one */
+} tally_changes;
+
+void tally_changes_clear(tally_changes *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tally_changes, tally_changes_clear)
+
+/* In these two, `supposed` is NULL for the real tallies. */
+void quota_add(tally_changes *supposed, const assoc_qos *billed, const tres_vector *used, int sign);
 /* The first limit that would be passed if a job started: with `placement`, or else at its least. */
-limit_violation quota_check_start(const core *self, const candidate *leader,
-				  const GPtrArray *placement);
+limit_violation quota_check_start(const core *self, const tally_changes *supposed,
+				  const candidate *leader, const GPtrArray *placement);
 /* Refuses a job that is too large, if its QOS has DenyOnLimit. */
 bool quota_admit_size(const core *self, const candidate *target, GError **error);
 /* The longest time limit, or NO_LIMIT. */

@@ -8,11 +8,11 @@
 
 #include "core/sched/policy_state.h"
 
-static amounts *share_of(assoc_entity *qos, assoc_entity *sharer)
+static tres_vector *share_of(assoc_entity *qos, assoc_entity *sharer)
 {
-	amounts *found = g_hash_table_lookup(qos->shares, sharer);
+	tres_vector *found = g_hash_table_lookup(qos->shares, sharer);
 	if (!found)
-		g_hash_table_insert(qos->shares, sharer, found = g_new0(amounts, 1));
+		g_hash_table_insert(qos->shares, sharer, found = g_new0(tres_vector, 1));
 	return found;
 }
 
@@ -46,27 +46,10 @@ static const char *default_qos(const assoc_entity *association)
 	return *list && !strchr(list, ',') ? list : DEFAULT_QOS;
 }
 
-static bool has_limit(const assoc_entity *target, limit_scope scope, tres_id tres)
-{
-	return target->terms.limits.most[scope][tres] != NO_LIMIT;
-}
-
-/* With `like`, only limits of a kind that it has too. */
-static bool has_limits(const assoc_entity *target, const assoc_entity *like)
-{
-	for (limit_scope scope = 0; scope < LIMIT_SCOPES; scope++) {
-		for (tres_id tres = 0; tres < TRES_FIXED; tres++) {
-			if (has_limit(target, scope, tres) &&
-			    (!like || has_limit(like, scope, tres)))
-				return true;
-		}
-	}
-	return false;
-}
-
 static bool restricts(const assoc_entity *target)
 {
-	return has_limits(target, NULL) || target->terms.qos_list || target->terms.default_qos;
+	return limit_any(&target->terms.limits, NULL) || target->terms.qos_list ||
+	       target->terms.default_qos;
 }
 
 /* `sacctmgr modify user` reaches the associations that the user's jobs made up too, so settings of
@@ -172,7 +155,7 @@ static bool may_use_qos(const core *self, const assoc_entity *association, const
 			return names_have(each->terms.qos_list, name);
 	}
 	for (const assoc_entity *each = association; each; each = each->parent) {
-		if (has_limits(each, qos))
+		if (limit_any(&each->terms.limits, &qos->terms.limits))
 			return false;
 	}
 	return (qos->declared || qos->terms.priority || restricts(qos)) && !qos->is_listed &&

@@ -2,11 +2,11 @@
 
 #include <stddef.h>
 
-/* Leaves room for more measures and scopes. */
+/* Leaves room for more fixed TRES and scopes. */
 #define STRIDE 16U
 #define QOS_OFFSET (8 * STRIDE)
 
-/* In the order of tres_id. */
+/* In the order of the fixed TRES. */
 static const char *const association_reasons[LIMIT_SCOPES][TRES_FIXED] = {
 	[LIMIT_GROUP] = { "AssocGrpJobsLimit", "AssocGrpSubmitJobsLimit", "AssocGrpCpuLimit",
 			  "AssocGrpMemLimit", "AssocGrpNodeLimit", "AssocGrpGRES" },
@@ -29,9 +29,28 @@ static const char *const qos_reasons[LIMIT_SCOPES][TRES_FIXED] = {
 				"MaxMemoryPerAccount", "MaxNodePerAccount", "MaxGRESPerAccount" },
 };
 
+void limit_put(limit_set *self, limit_scope scope, tres_id tres, uint64_t most)
+{
+	tres_add(&self->above[scope], tres, 0);
+	self->above[scope].of[tres] = (int64_t)(most + 1);
+}
+
+bool limit_any(const limit_set *self, const limit_set *like)
+{
+	for (limit_scope scope = 0; scope < LIMIT_SCOPES; scope++) {
+		for (tres_id tres = 0; tres < self->above[scope].length; tres++) {
+			if (self->above[scope].of[tres] &&
+			    (!like || tres_get(&like->above[scope], tres)))
+				return true;
+		}
+	}
+	return false;
+}
+
 job_reason limit_reason(bool of_qos, limit_scope scope, tres_id tres)
 {
-	return REASON_FIRST_LIMIT + (of_qos ? QOS_OFFSET : 0) + scope * STRIDE + tres;
+	return REASON_FIRST_LIMIT + (of_qos ? QOS_OFFSET : 0) + scope * STRIDE +
+	       (tres < TRES_FIXED ? tres : TRES_GPU);
 }
 
 const char *limit_reason_name(uint32_t reason)

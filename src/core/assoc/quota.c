@@ -6,143 +6,130 @@
 #include "core/sched/policy_state.h"
 #include "core/select/placement.h"
 
-#define ONLY(association) (1U << (association))
-#define AT_START (ONLY(TRES_FIXED) - 1 - ONLY(TRES_SUBMITTED))
-
-static void add_to(amounts *tally, const amounts *used, int sign)
+void tally_changes_clear(tally_changes *self)
 {
-	for (tres_id measure = 0; measure < TRES_WALL; measure++)
-		tally->of[measure] += (uint64_t)sign * used->of[measure];
+	g_clear_pointer(&self->by_tally, g_hash_table_unref);
 }
 
-void quota_add(const assoc_qos *billed, const amounts *used, int sign)
+static void add_to(tally_changes *supposed, tres_vector *tally, const tres_vector *used, int sign)
+{
+	if (supposed && !supposed->by_tally)
+		supposed->by_tally = g_hash_table_new_full(NULL, NULL, NULL, tres_free);
+	tres_vector *changed = supposed ? g_hash_table_lookup(supposed->by_tally, tally) : tally;
+	if (!changed)
+		g_hash_table_insert(supposed->by_tally, tally, changed = g_new0(tres_vector, 1));
+	tres_add_all(changed, used, sign);
+}
+
+void quota_add(tally_changes *supposed, const assoc_qos *billed, const tres_vector *used, int sign)
 {
 	for (assoc_entity *each = billed->association; each; each = each->parent)
-		add_to(&each->tally, used, sign);
-	add_to(&billed->user->tally, used, sign);
-	add_to(&billed->qos->tally, used, sign);
-	add_to(billed->of_user, used, sign);
-	add_to(billed->of_account, used, sign);
+		add_to(supposed, &each->tally, used, sign);
+	add_to(supposed, &billed->user->tally, used, sign);
+	add_to(supposed, &billed->qos->tally, used, sign);
+	add_to(supposed, billed->of_user, used, sign);
+	add_to(supposed, billed->of_account, used, sign);
 }
 
-amounts quota_of_requests(const GArray *node_requests)
-{
-	amounts sum = { { [TRES_JOBS] = 1, [TRES_NODE] = node_requests->len } };
-	for (guint i = 0; i < node_requests->len; i++) {
-		const node_request *each = &g_array_index(node_requests, node_request, i);
-		sum.of[TRES_CPU] += each->cpus;
-		sum.of[TRES_MEMORY] += each->memory_mb;
-		sum.of[TRES_GPU] += gpus_count(each->gpus);
-	}
-	return sum;
-}
-
-static amounts least_of(const job *target)
-{
-	const Shape *asked = target->resolved.shape;
-	uint64_t gpus = gpus_least(asked, target->resolved.least_nodes);
-	uint64_t units =
-		asked->memory_per_cpu ? target->resolved.least_cpus : target->resolved.least_nodes;
-	return (amounts){ { [TRES_JOBS] = 1,
-			    [TRES_CPU] = target->resolved.least_cpus,
-			    [TRES_NODE] = target->resolved.least_nodes,
-			    [TRES_GPU] = gpus,
-			    [TRES_MEMORY] = asked->has_memory_mb
-						    ? asked->memory_mb * units
-						    : asked->memory_per_gpu_mb * gpus } };
-}
-
-static uint64_t wall_of(const candidate *target)
-{
-	int64_t limit_s = job_full_limit_s(target);
-	return limit_s < 0 ? NO_LIMIT : (uint64_t)limit_s;
-}
-
-static bool passes(limit_violation *found, const assoc_entity *owner, const amounts *tally)
+/* With no `supposed`, it is as if no other job ran. */
+static bool passes(limit_violation *found, const assoc_entity *owner, const tres_vector *tally,
+		   const tally_changes *supposed)
 {
 	found->owner = owner;
 	found->most = entity_limit(owner, found->scope, found->tres);
-	found->used = tally ? tally->of[found->tres] : 0;
+	if (found->most == NO_LIMIT)
+		return true;
+	int64_t used = supposed ? tres_get(tally, found->tres) : 0;
+	for (; supposed; supposed = supposed->earlier) {
+		const tres_vector *change =
+			supposed->by_tally ? g_hash_table_lookup(supposed->by_tally, tally) : NULL;
+		used += change ? tres_get(change, found->tres) : 0;
+	}
+	found->used = (uint64_t)used;
 	if (found->asked > found->most || found->used > found->most - found->asked)
 		found->reason = limit_reason(owner->kind == KIND_QOS, found->scope, found->tres);
 	return found->reason == REASON_NONE;
 }
 
-/* With `alone`, as if no other job ran. */
-static bool check_one(const assoc_qos *billed, limit_violation *found, bool alone)
+static bool check_one(const assoc_qos *billed, limit_violation *found,
+		      const tally_changes *supposed)
 {
-	const amounts *in_qos[LIMIT_SCOPES] = { [LIMIT_GROUP] = &billed->qos->tally,
-						[LIMIT_PER_USER] = billed->of_user,
-						[LIMIT_PER_ACCOUNT] = billed->of_account };
-	if (billed->qos->terms.limits.most[found->scope][found->tres] != NO_LIMIT)
-		return passes(found, billed->qos, alone ? NULL : in_qos[found->scope]);
-	alone |= found->scope == LIMIT_PER_JOB;
+	const tres_vector *in_qos[LIMIT_SCOPES] = { [LIMIT_GROUP] = &billed->qos->tally,
+						    [LIMIT_PER_USER] = billed->of_user,
+						    [LIMIT_PER_ACCOUNT] = billed->of_account };
+	supposed = found->scope == LIMIT_PER_JOB ? NULL : supposed;
+	if (limit_get(&billed->qos->terms.limits, found->scope, found->tres) != NO_LIMIT)
+		return passes(found, billed->qos, in_qos[found->scope], supposed);
 	for (const assoc_entity *each = billed->association; each;
 	     each = found->scope == LIMIT_GROUP ? each->parent : NULL) {
-		if (!passes(found, each, alone ? NULL : &each->tally))
+		if (!passes(found, each, &each->tally, supposed))
 			return false;
 	}
 	return true;
 }
 
-static limit_violation check(const assoc_qos *billed, const amounts *asked, unsigned measures,
-			     bool alone)
+static limit_violation check(const assoc_qos *billed, const tres_vector *asked,
+			     const tally_changes *supposed)
 {
 	/* A limit that waiting cannot cure is the one to name. */
 	static const limit_scope order[] = { LIMIT_PER_JOB, LIMIT_GROUP, LIMIT_PER_ACCOUNT,
 					     LIMIT_PER_USER };
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		for (tres_id measure = 0; measure < TRES_FIXED; measure++) {
+		for (tres_id tres = 0; tres < asked->length; tres++) {
 			limit_violation found = { .scope = order[i],
-						  .tres = measure,
-						  .asked = asked->of[measure] };
-			if ((measures & ONLY(measure)) && found.asked &&
-			    !check_one(billed, &found, alone))
+						  .tres = tres,
+						  .asked = (uint64_t)asked->of[tres] };
+			if (found.asked && !check_one(billed, &found, supposed))
 				return found;
 		}
 	}
 	return (limit_violation){ 0 };
 }
 
-typedef amounts measurer(const candidate *component, const void *context);
-
-/* Each component counts against those that follow it. */
-static limit_violation check_components(const candidate *leader, unsigned measures,
-					measurer *measure, const void *context)
+/* With no placement, the least that it needs. A time limit of -1 counts as the largest number. */
+static tres_vector asked_at_start(const core *self, const candidate *target,
+				  const GPtrArray *placement)
 {
-	limit_violation found = { 0 };
-	FOR_CANDIDATES(each, leader)
-	{
-		amounts asked = measure(&each, context);
-		if (!found.reason)
-			found = check(each.job->resolved.assoc_qos, &asked, measures, false);
-		if (!leader->job->het_size)
-			return found;
-		quota_add(each.job->resolved.assoc_qos, &asked, 1);
-	}
-	FOR_CANDIDATES(each, leader)
-	{
-		amounts asked = measure(&each, context);
-		quota_add(each.job->resolved.assoc_qos, &asked, -1);
-	}
-	return found;
-}
-
-static amounts measure_start(const candidate *component, const void *context)
-{
-	const GPtrArray *placement = context;
-	amounts asked = placement ? quota_of_requests(placement->pdata[component->job->het_offset])
-				  : least_of(component->job);
-	asked.of[TRES_WALL] = wall_of(component);
+	const job_resolution *own = &target->job->resolved;
+	tres_vector asked =
+		placement_tres(self, placement ? placement->pdata[target->job->het_offset] : NULL);
+	tres_add(&asked, TRES_WALL, job_full_limit_s(target));
+	if (placement)
+		return asked;
+	uint64_t gpus = gpus_least(own->shape, own->least_nodes);
+	uint64_t units = own->shape->memory_per_cpu ? own->least_cpus : own->least_nodes;
+	tres_add(&asked, TRES_CPU, own->least_cpus);
+	tres_add(&asked, TRES_NODE, own->least_nodes);
+	tres_add(&asked, TRES_GPU, (int64_t)gpus);
+	tres_add(&asked, TRES_MEMORY,
+		 (int64_t)(own->shape->has_memory_mb ? own->shape->memory_mb * units
+						     : own->shape->memory_per_gpu_mb * gpus));
 	return asked;
 }
 
-limit_violation quota_check_start(const core *self, const candidate *leader,
-				  const GPtrArray *placement)
+/* A component counts against those that follow it. */
+static limit_violation check_component(const job *target, const tres_vector *asked,
+				       tally_changes *supposed)
 {
+	limit_violation found = check(target->resolved.assoc_qos, asked, supposed);
+	if (target->next_component)
+		quota_add(supposed, target->resolved.assoc_qos, asked, 1);
+	return found;
+}
+
+limit_violation quota_check_start(const core *self, const tally_changes *supposed,
+				  const candidate *leader, const GPtrArray *placement)
+{
+	limit_violation found = { 0 };
 	if (!self->policy->accounts.has_limits)
-		return (limit_violation){ 0 };
-	return check_components(leader, AT_START, measure_start, placement);
+		return found;
+	g_auto(tally_changes) with_own = { supposed };
+	FOR_CANDIDATES(each, leader)
+	{
+		g_auto(tres_vector) asked = asked_at_start(self, &each, placement);
+		found = found.reason ? found : check_component(each.job, &asked, &with_own);
+	}
+	return found;
 }
 
 static bool accept_unless(const limit_violation *found, GError **error)
@@ -158,26 +145,25 @@ bool quota_admit_size(const core *self, const candidate *target, GError **error)
 	const assoc_qos *billed = target->job->resolved.assoc_qos;
 	if (!billed->qos->terms.deny_on_limit)
 		return true;
-	amounts asked = measure_start(target, NULL);
-	limit_violation found = check(billed, &asked, AT_START - ONLY(TRES_JOBS), true);
+	g_auto(tres_vector) asked = asked_at_start(self, target, NULL);
+	asked.of[TRES_JOBS] = 0;
+	limit_violation found = check(billed, &asked, NULL);
 	return accept_unless(&found, error);
-}
-
-static amounts measure_submission(const candidate *component, const void *unused)
-{
-	return (amounts){ { [TRES_SUBMITTED] = MAX(component->job->tasks.count, 1) } };
 }
 
 bool policy_admit(core *self, const job *leader, GError **error)
 {
 	limit_violation found = { 0 };
 	policy_catch_up(self);
-	candidate tried = candidate_of(leader, 0);
-	if (self->policy->accounts.has_limits)
-		found = check_components(&tried, ONLY(TRES_SUBMITTED), measure_submission, NULL);
+	g_auto(tally_changes) with_own = { 0 };
+	uint32_t count = MAX(leader->tasks.count, 1);
+	uint64_t components = MAX(leader->het_size, 1);
+	FOR_COMPONENTS (each, leader) {
+		if (!found.reason && self->policy->accounts.has_limits)
+			found = check_component(each, TRES_ONLY(TRES_SUBMITTED, count), &with_own);
+	}
 	if (!found.reason)
-		self->policy->stats.submitted +=
-			MAX(leader->tasks.count, 1) * (uint64_t)MAX(leader->het_size, 1);
+		self->policy->stats.submitted += count * components;
 	return accept_unless(&found, error);
 }
 
@@ -187,12 +173,10 @@ bool quota_admit_count(core *self, const assoc_qos *billed, const assoc_qos *for
 	if (billed == former || !self->policy->accounts.has_limits)
 		return true;
 	policy_catch_up(self);
-	amounts asked = { { [TRES_SUBMITTED] = count } };
+	g_auto(tally_changes) moved = { 0 };
 	if (former)
-		quota_add(former, &asked, -1);
-	limit_violation found = check(billed, &asked, ONLY(TRES_SUBMITTED), false);
-	if (former)
-		quota_add(former, &asked, 1);
+		quota_add(&moved, former, TRES_ONLY(TRES_SUBMITTED, count), -1);
+	limit_violation found = check(billed, TRES_ONLY(TRES_SUBMITTED, count), &moved);
 	return accept_unless(&found, error);
 }
 
@@ -212,9 +196,6 @@ static char *describe_owner(const assoc_entity *owner)
 
 char *limit_violation_describe(const limit_violation *found)
 {
-	static const char *const units[] = { "running job(s)", "job(s) that run or wait",
-					     "CPU(s)",         "MB of memory",
-					     "node(s)",        "GPU(s)" };
 	static const char *const scopes[] = { " in all", " for one job", " for each user",
 					      " for each account" };
 	g_autofree char *owner = describe_owner(found->owner);
@@ -229,6 +210,6 @@ char *limit_violation_describe(const limit_violation *found)
 		found->used ? g_strdup_printf(" beside the %" PRIu64 " there are", found->used)
 			    : g_strdup("");
 	return g_strdup_printf("%s is limited to %" PRIu64 " %s%s, and this asks for %" PRIu64 "%s",
-			       owner, found->most, units[found->tres],
+			       owner, found->most, tres_unit(found->tres),
 			       is_own ? "" : scopes[found->scope], found->asked, used);
 }

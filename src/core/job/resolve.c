@@ -136,8 +136,7 @@ static bool check_partition_access(const candidate *target, GError **error)
 
 static GArray *place_at_best(const core *self, const candidate *target)
 {
-	return placement_find_one(self, target, (const free_resources *)self->capacities->data,
-				  NULL);
+	return placement_find_one(self, target, &self->capacity, NULL);
 }
 
 /* Finds what stands in the way by trying without it. */
@@ -188,7 +187,8 @@ static bool check_fit(const core *self, const candidate *target, job_resolution 
 	made->least_nodes = range ? MIN(fewest, node_requests->len) : node_requests->len;
 	made->least_cpus = 0;
 	for (guint i = 0; i < (asked->tasks ? node_requests->len : made->least_nodes); i++)
-		made->least_cpus += g_array_index(node_requests, node_request, i).cpus;
+		made->least_cpus +=
+			(uint32_t)g_array_index(node_requests, node_request, i).tres.cpus;
 	return true;
 }
 

@@ -15,6 +15,13 @@ static void append(GPtrArray **list, void *item)
 	g_ptr_array_add(*list, item);
 }
 
+/* GPUs that a step merely sees stay free for others. */
+static resources busy_by(const step_share *share)
+{
+	return (resources){ share->held.cpus, share->own_gpus ? share->held.gpus : (bitset){ 0 },
+			    share->held.memory_mb };
+}
+
 void step_occupy(step_share *share)
 {
 	job_share *of = share->of;
@@ -24,9 +31,8 @@ void step_occupy(step_share *share)
 	bitset_add_all(&of->node->used_ports, &share->step->ports);
 	if (share->step->spec->overlap)
 		return;
-	bitset_add_all(&of->busy.cpus, &share->held.cpus);
-	of->busy.gpus |= share->own_gpus ? share->held.gpus : 0;
-	of->busy.memory_mb += share->held.memory_mb;
+	resources busy = busy_by(share);
+	resources_add(&of->busy, &busy);
 }
 
 static void vacate(step_share *share)
@@ -36,9 +42,8 @@ static void vacate(step_share *share)
 	bitset_remove_all(&of->node->used_ports, &share->step->ports);
 	if (share->step->spec->overlap)
 		return;
-	bitset_remove_all(&of->busy.cpus, &share->held.cpus);
-	of->busy.gpus &= share->own_gpus ? ~share->held.gpus : UINT64_MAX;
-	of->busy.memory_mb -= share->held.memory_mb;
+	resources busy = busy_by(share);
+	resources_remove(&of->busy, &busy);
 }
 
 static void occupy_all(step *target)
@@ -70,7 +75,7 @@ step *step_start_batch(core *self, job *leader)
 	step_share *share = batch->shares;
 	share->of = leader->shares;
 	share->tasks = 1;
-	share->held.gpus = share->of->held.gpus;
+	bitset_add_all(&share->held.gpus, &share->of->held.gpus);
 	bitset_add_all(&share->held.cpus, &share->of->held.cpus);
 	occupy_all(batch);
 	start(self, batch);

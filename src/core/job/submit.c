@@ -16,8 +16,7 @@ static bool check_components(core *self, job *leader, GError **error)
 	if (!leader->het_size)
 		return true;
 	candidate whole = candidate_of(leader, 0);
-	g_autoptr(GPtrArray) together =
-		placement_find(self, &whole, (const free_resources *)self->capacities->data, NULL);
+	g_autoptr(GPtrArray) together = placement_find(self, &whole, &self->capacity, NULL);
 	return together || fail(error, ERROR_NODE_CONFIG,
 				"each component fits on the cluster, but not all at once");
 }

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "core/resource/free_resources.h"
 #include "core/select/placement.h"
 
 node *node_new(const char *name)
@@ -25,7 +24,7 @@ static void node_clear(void *data)
 	node *target = data;
 	g_ptr_array_unref(target->shares);
 	g_array_unref(target->stale);
-	bitset_clear(&target->used_cpus);
+	resources_clear(&target->used);
 	bitset_clear(&target->used_ports);
 	g_strfreev(target->features);
 	g_free(target->reason);
@@ -49,9 +48,8 @@ void node_unref(node *target)
 
 static void review_available(core *self, const node *target)
 {
-	resources used = { target->used_cpus, target->used_gpus, target->used_memory_mb };
-	g_array_index(self->available, free_resources, target->index) =
-		free_resources_of(&target->size, NULL, &used);
+	cluster_state_set_node(&self->available, target->index,
+			       free_resources_of(&target->size, NULL, &target->used));
 }
 
 static void review_usable(core *self, const node *target)
@@ -68,26 +66,36 @@ void node_resize(core *self, node *target, const node_size *size)
 	target->size = *size;
 	target->size.sockets = MAX(size->sockets, 1);
 	target->size.threads_per_core = MAX(size->threads_per_core, 1);
-	g_array_index(self->capacities, free_resources, target->index) =
-		free_resources_of(&target->size, NULL, NULL);
-	review_available(self, target);
+	cluster_state_set_node(&self->capacity, target->index,
+			       free_resources_of(&target->size, NULL, NULL));
+	node_recount(self, target);
 }
 
-static void use_cpus(node *target, const job_share *share)
+/* A share that is lent leaves its CPUs out. */
+static resources in_use(const job_share *share)
 {
-	if (share->lent)
-		return;
-	uint32_t apart = bitset_count(&target->used_cpus) + bitset_count(&share->held.cpus);
-	bitset_add_all(&target->used_cpus, &share->held.cpus);
-	target->cpus_shared |= bitset_count(&target->used_cpus) < apart;
+	return (resources){ share->lent ? (bitset){ 0 } : share->held.cpus, share->held.gpus,
+			    share->held.memory_mb };
+}
+
+static void use(node *target, job_share *share)
+{
+	resources added = in_use(share);
+	uint32_t before = bitset_count(&target->used.cpus);
+	resources_add(&target->used, &added);
+	share->counted_cpus = bitset_count(&target->used.cpus) - before;
+	target->cpus_shared |= share->counted_cpus < bitset_count(&added.cpus);
 }
 
 void node_recount(core *self, node *target)
 {
-	bitset_clear(&target->used_cpus);
+	resources_clear(&target->used);
 	target->cpus_shared = false;
-	for (guint i = 0; i < target->shares->len; i++)
-		use_cpus(target, target->shares->pdata[i]);
+	for (guint i = 0; i < target->shares->len; i++) {
+		job_share *share = target->shares->pdata[i];
+		use(target, share);
+		policy_notice(self, share->job);
+	}
 	review_available(self, target);
 	self->must_schedule = true;
 }
@@ -96,9 +104,7 @@ void node_take(core *self, job_share *share)
 {
 	node *target = share->node;
 	g_ptr_array_add(target->shares, share);
-	use_cpus(target, share);
-	target->used_gpus |= share->held.gpus;
-	target->used_memory_mb += share->held.memory_mb;
+	use(target, share);
 	review_available(self, target);
 }
 
@@ -106,12 +112,10 @@ void node_give_back(core *self, job_share *share)
 {
 	node *target = share->node;
 	g_ptr_array_remove_fast(target->shares, share);
+	resources freed = in_use(share);
+	resources_remove(&target->used, &freed);
 	if (target->cpus_shared)
 		node_recount(self, target);
-	else if (!share->lent)
-		bitset_remove_all(&target->used_cpus, &share->held.cpus);
-	target->used_gpus &= ~share->held.gpus;
-	target->used_memory_mb -= share->held.memory_mb;
 	review_available(self, target);
 	self->must_schedule = true;
 }

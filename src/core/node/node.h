@@ -1,7 +1,7 @@
 /* Nodes and partitions. Drivers read them, and change them only through core.h. */
 #pragma once
 
-#include "core/resource/shape.h"
+#include "core/resource/resources.h"
 #include "core/sched/policy.h"
 
 /* A moment at which the core has something to do for a job or a node. */
@@ -33,8 +33,8 @@ typedef struct node {
 			*/
 
 	GPtrArray *shares; /* job_share, of the jobs that hold a part of it */
-	bitset used_cpus, used_ports;
-	uint64_t used_gpus, used_memory_mb;
+	resources used;
+	bitset used_ports;
 	bool cpus_shared; /* a resumed job has CPUs that another was given meanwhile */
 
 	core_timer timeout; /* while it is down: when its jobs are given up */

@@ -47,8 +47,6 @@ static node *add_node(core *self, const char *name)
 	} else {
 		index = (int)self->nodes->len;
 		g_ptr_array_add(self->nodes, NULL);
-		g_array_set_size(self->available, self->nodes->len);
-		g_array_set_size(self->capacities, self->nodes->len);
 	}
 	node *made = fill_slot(self, (uint32_t)index, name);
 	g_hash_table_insert(self->nodes_by_name, made->name, made);
@@ -68,7 +66,7 @@ node_size node_size_merge(const node_size *declared, const node_size *known)
 		merged.memory_mb = known->memory_mb;
 	if (!merged.gpus) {
 		merged.gpus = known->gpus;
-		merged.gpu_traits = known->gpu_traits;
+		merged.gres = known->gres;
 	}
 	return merged;
 }

@@ -5,58 +5,59 @@
 
 #include "base/number.h"
 
-static bool add_to_type(gpu_traits *traits, const char *name, uint64_t set)
+/* A set of a node's groups, with a bit for each. */
+typedef uint32_t group_set;
+#define ALL_GROUPS UINT32_MAX
+
+static bool make_groups(node_gres *made, const GArray *items, bool by_type, bool by_socket)
 {
-	const char *type = g_intern_string(name);
-	for (size_t i = 0; i < GPU_MAX_TYPES; i++) {
-		if (!traits->types[i] || traits->types[i] == type) {
-			traits->types[i] = type;
-			traits->of_type[i] |= set;
-			return true;
-		}
+	made->group_count = made->device_count = 0;
+	made->last_socket = GRES_NO_SOCKET;
+	FOR_ELEMENTS (const gres_item *, item, items) {
+		const char *type = by_type && *item->type ? g_intern_string(item->type) : NULL;
+		int socket = by_socket ? item->socket : GRES_NO_SOCKET;
+		uint32_t place = 0;
+		while (place < made->group_count &&
+		       (made->groups[place].type != type || made->groups[place].socket != socket))
+			place++;
+		if (place == NODE_MAX_GRES)
+			return false;
+		made->groups[place] =
+			(gres_group){ type ? tres_intern("gres/gpu:", type) : TRES_GPU, type,
+				      socket };
+		made->group_count = MAX(made->group_count, place + 1);
+		made->last_socket = MAX(made->last_socket, socket);
+		memset(made->group_of + made->device_count, (int)place, item->count);
+		made->device_count += item->count;
 	}
-	return false;
+	return true;
 }
 
-bool gpus_set(node_size *size, const char *gres, GError **error)
+void gpus_set(node_size *size, const char *gres)
 {
-	size->gpus = 0;
-	size->gpu_traits = (gpu_traits){ 0 };
-	g_autoptr(GArray) items = gres_parse(gres, error);
-	for (guint i = 0; items && i < items->len; i++) {
-		const gres_item *item = &g_array_index(items, gres_item, i);
-		uint64_t before = gpus_all(size);
-		size->gpus += item->count;
-		uint64_t added = gpus_all(size) & ~before;
-		if (item->socket != GRES_NO_SOCKET && item->socket < (int)GPU_MAX_SOCKETS)
-			size->gpu_traits.near_socket[item->socket] |= added;
-		if (*item->type && !add_to_type(&size->gpu_traits, item->type, added))
-			return fail(error, ERROR_INVALID, "a node has at most %u types of GPU",
-				    GPU_MAX_TYPES);
+	static GHashTable *known;
+	known = known ? known : g_hash_table_new(g_str_hash, g_str_equal);
+	node_gres *found = gres ? g_hash_table_lookup(known, gres) : NULL;
+	g_autoptr(GArray) items = found ? NULL : gres_parse(gres, NULL);
+	if (items && items->len) {
+		found = g_malloc(sizeof(node_gres) + NODE_MAX_GPUS);
+		found->text = g_strdup(gres);
+		/* A node with too many groups has its sockets left out, and then its types. */
+		if (!make_groups(found, items, true, true) &&
+		    !make_groups(found, items, true, false))
+			make_groups(found, items, false, false);
+		g_hash_table_insert(known, found->text, found);
 	}
-	return items != NULL;
+	size->gres = found;
+	size->gpus = found ? found->device_count : 0;
 }
 
-static int find_set(const uint64_t *sets, size_t count, uint64_t member)
+char *gpus_describe(const node_size *size, const bitset *set)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (sets[i] & member)
-			return (int)i;
-	}
-	return -1;
-}
-
-char *gpus_describe(const node_size *size, uint64_t set, bool sockets)
-{
-	const gpu_traits *traits = &size->gpu_traits;
 	g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(gres_item));
-	for (; set; set &= set - 1) {
-		uint64_t one = set & -set;
-		int type = find_set(traits->of_type, GPU_MAX_TYPES, one);
-		int socket = sockets ? find_set(traits->near_socket, GPU_MAX_SOCKETS, one) : -1;
-		gres_add(items, type < 0 ? NULL : traits->types[type],
-			 socket < 0 ? GRES_NO_SOCKET : socket, 1);
-	}
+	for (uint32_t i = 0; i < size->gpus; i++)
+		gres_add(items, size->gres->groups[size->gres->group_of[i]].type, GRES_NO_SOCKET,
+			 !set || bitset_has(set, i));
 	return gres_format(items);
 }
 
@@ -117,73 +118,127 @@ uint32_t gpus_least(const Shape *asked, uint32_t nodes)
 	return asked->gpus_per_task ? asked->gpus_per_task * tasks : asked->gpus;
 }
 
-static uint64_t lowest(uint64_t pool, uint32_t count)
+static uint32_t count_in(const node_size *size, const node_tres *counts, group_set groups)
 {
-	uint64_t rest = pool;
-	for (; count > 0 && rest; count--)
-		rest &= rest - 1;
-	return pool & ~rest;
+	uint32_t sum = 0;
+	for (uint32_t i = 0; size->gres && i < size->gres->group_count; i++)
+		sum += groups >> i & 1 ? (uint32_t)MAX(counts->gres[i], 0) : 0;
+	return sum;
+}
+
+/* Chooses up to `count` more from some groups of `pool`, the first first. Returns how many. */
+static uint32_t choose_more(const node_size *size, const node_tres *pool, group_set groups,
+			    uint32_t count, node_tres *chosen)
+{
+	int64_t missing = count;
+	for (uint32_t i = 0; size->gres && i < size->gres->group_count; i++) {
+		int64_t more =
+			groups >> i & 1 ? CLAMP(pool->gres[i] - chosen->gres[i], 0, missing) : 0;
+		chosen->gres[i] += more;
+		missing -= more;
+	}
+	return count - (uint32_t)missing;
 }
 
 /* Where a site has both "a100" and "a100_80gb", the first means only itself. */
-static uint64_t of_type(const gpu_traits *traits, const char *asked)
+static group_set of_type(const node_gres *gres, const char *asked)
 {
-	uint64_t set = *asked ? 0 : UINT64_MAX;
-	for (size_t i = 0; *asked && i < GPU_MAX_TYPES && traits->types[i]; i++) {
-		if (!strcmp(traits->types[i], asked))
-			return traits->of_type[i];
-		if (gres_type_matches(traits->types[i], asked))
-			set |= traits->of_type[i];
+	group_set exact = *asked ? 0 : ALL_GROUPS;
+	group_set alike = 0;
+	for (uint32_t i = 0; *asked && i < gres->group_count; i++) {
+		const char *type = gres->groups[i].type;
+		if (type && !strcmp(type, asked))
+			exact |= 1U << i;
+		else if (type && gres_type_matches(type, asked))
+			alike |= 1U << i;
 	}
-	return set;
+	return exact ? exact : alike;
 }
 
-/* Where nobody knows the GPUs' sockets, any will do. */
-static uint64_t by_socket(const Shape *asked, const gpu_traits *traits, uint64_t pool)
+static group_set on_socket(const node_gres *gres, int socket)
 {
-	uint64_t chosen = 0;
-	bool is_known = false;
-	for (size_t socket = 0; socket < GPU_MAX_SOCKETS; socket++) {
-		uint64_t more = lowest(pool & traits->near_socket[socket], asked->gpus_per_socket);
-		is_known |= traits->near_socket[socket] != 0;
-		if (gpus_count(more) == asked->gpus_per_socket &&
-		    gpus_count(chosen) < asked->gpus_per_node)
-			chosen |= more;
-	}
-	return is_known ? chosen : pool;
+	group_set groups = 0;
+	for (uint32_t i = 0; gres && i < gres->group_count; i++)
+		groups |= (group_set)(gres->groups[i].socket == socket) << i;
+	return groups;
 }
 
-uint64_t gpus_suitable(const Shape *asked, const node_size *size, uint64_t pool)
+uint32_t gpus_count(const node_size *size, const node_tres *counts)
 {
-	const char *at = asked->gpu_types;
-	if (!pool || !strchr(at, ':')) {
-		pool &= of_type(&size->gpu_traits, at);
-		return asked->gpus_per_socket ? by_socket(asked, &size->gpu_traits, pool) : pool;
-	}
-	uint64_t chosen = 0;
+	return count_in(size, counts, ALL_GROUPS);
+}
+
+uint32_t gpus_count_on_socket(const node_size *size, const node_tres *counts, uint32_t socket)
+{
+	return count_in(size, counts, on_socket(size->gres, (int)socket));
+}
+
+static node_tres choose_mix(const char *mix, const node_size *size, const node_tres *pool)
+{
+	node_tres chosen = { 0 };
 	do {
 		gres_item item;
-		if (!gres_scan(&at, size->gpus, &item))
-			return 0;
-		uint64_t more =
-			lowest(pool & ~chosen & of_type(&size->gpu_traits, item.type), item.count);
-		if (gpus_count(more) < item.count)
-			return 0;
-		chosen |= more;
-	} while (*at++ == ',');
+		if (!gres_scan(&mix, size->gpus, &item) ||
+		    choose_more(size, pool, of_type(size->gres, item.type), item.count, &chosen) <
+			    item.count)
+			return (node_tres){ 0 };
+	} while (*mix++ == ',');
 	return chosen;
 }
 
-/* GPUs of one socket talk to each other faster, so a request that fits in one is not split. */
-uint64_t gpus_choose(const Shape *asked, const node_size *size, uint64_t pool, uint32_t count)
+node_tres gpus_suitable(const Shape *asked, const node_size *size, const node_tres *pool)
 {
-	if (!count)
-		return 0;
-	uint64_t suitable = gpus_suitable(asked, size, pool);
-	for (size_t socket = 0; count > 1 && socket < GPU_MAX_SOCKETS; socket++) {
-		uint64_t near = suitable & size->gpu_traits.near_socket[socket];
-		if (gpus_count(near) >= count)
-			return lowest(near, count);
+	node_tres chosen = { 0 };
+	if (!gpus_count(size, pool))
+		return chosen;
+	if (strchr(asked->gpu_types, ':'))
+		return choose_mix(asked->gpu_types, size, pool);
+	group_set typed = of_type(size->gres, asked->gpu_types);
+	/* Where nobody knows the GPUs' sockets, any will do. */
+	if (!asked->gpus_per_socket || size->gres->last_socket == GRES_NO_SOCKET)
+		choose_more(size, pool, typed, size->gpus, &chosen);
+	for (int socket = 0; asked->gpus_per_socket && socket <= size->gres->last_socket;
+	     socket++) {
+		group_set near = typed & on_socket(size->gres, socket);
+		if (count_in(size, pool, near) >= asked->gpus_per_socket &&
+		    gpus_count(size, &chosen) < asked->gpus_per_node)
+			choose_more(size, pool, near, asked->gpus_per_socket, &chosen);
 	}
-	return lowest(suitable, count);
+	return chosen;
+}
+
+uint32_t gpus_count_suitable(const Shape *asked, const node_size *size, const node_tres *pool)
+{
+	if (!*asked->gpu_types && !asked->gpus_per_socket)
+		return gpus_count(size, pool);
+	node_tres suitable = gpus_suitable(asked, size, pool);
+	return gpus_count(size, &suitable);
+}
+
+/* GPUs of one socket talk to each other faster, so a request that fits in one is not split. */
+node_tres gpus_choose(const Shape *asked, const node_size *size, const node_tres *pool,
+		      uint32_t count)
+{
+	node_tres chosen = { 0 };
+	if (!count || !size->gres)
+		return chosen;
+	node_tres suitable = gpus_suitable(asked, size, pool);
+	group_set groups = ALL_GROUPS;
+	for (int socket = size->gres->last_socket; count > 1 && socket >= 0; socket--) {
+		if (count_in(size, &suitable, on_socket(size->gres, socket)) >= count)
+			groups = on_socket(size->gres, socket);
+	}
+	choose_more(size, &suitable, groups, count, &chosen);
+	return chosen;
+}
+
+bitset gpus_pick(const node_size *size, node_tres counts, const bitset *pool, const bitset *busy)
+{
+	bitset picked = { 0 };
+	for (uint32_t i = 0; i < size->gpus; i++) {
+		if ((!pool || bitset_has(pool, i)) && !(busy && bitset_has(busy, i)) &&
+		    counts.gres[size->gres->group_of[i]]-- > 0)
+			bitset_add(&picked, i);
+	}
+	return picked;
 }

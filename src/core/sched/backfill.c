@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/job/time_limit.h"
 #include "core/node/node_set.h"
 #include "core/select/placement.h"
 
@@ -15,20 +16,15 @@
 
 typedef struct {
 	backfill *run;
-	const cluster_state *cluster_state;
+	timeline *timeline;
 	core *core;
 	queue_iterator queue_iterator;
 	class_heap deferred;
 	GArray *planned_starts;
 	bitset barred;  /* out of service or full */
 	bitset covered; /* out of service, or of use to a head */
-	uint64_t free_cpus;
+	int64_t free_cpus;
 } pass;
-
-#define FOR_PLANNED_STARTS(each, self)                                                             \
-	for (planned_start * (each) = (planned_start *)(self)->planned_starts->data;               \
-	     (each) < (planned_start *)(self)->planned_starts->data + (self)->planned_starts->len; \
-	     (each)++)
 
 static bool is_more_urgent(const ranked_class *a, const ranked_class *b)
 {
@@ -46,12 +42,13 @@ static candidate candidate_for(const ranked_class *jobs)
 
 static void count_free(pass *self)
 {
+	const cluster_state *present = self->timeline->present;
 	const bitset *unusable = &self->core->unusable;
-	bitset_add_range(&self->barred, self->core->nodes->len - 1, 1);
-	self->barred.words[self->barred.word_count - 1] = 0;
-	for (guint i = 0; i < self->core->nodes->len; i++) {
-		uint32_t cpus = self->cluster_state->available[i].cpus;
-		if (cpus && !(nodes_word(unusable, i / 64) >> (i % 64) & 1))
+	uint32_t word_count = present->node_count / 64 + 1;
+	self->barred = (bitset){ g_new0(uint64_t, word_count), word_count };
+	for (uint32_t i = 0; i < present->node_count; i++) {
+		int64_t cpus = present->nodes[i].tres.cpus;
+		if (cpus > 0 && !(nodes_word(unusable, i / 64) >> (i % 64) & 1))
 			self->free_cpus += cpus;
 		else
 			self->barred.words[i / 64] |= UINT64_C(1) << (i % 64);
@@ -66,31 +63,36 @@ static int64_t wanted_limit_s(const pass *self, const candidate *tried)
 	int64_t limit_s = job_full_limit_s(tried);
 	if (leader->spec->time_min_s <= 0 || !leader->spec->deadline_us)
 		return limit_s;
-	int64_t left_s = (leader->spec->deadline_us - self->cluster_state->now_us) / SECOND_US;
+	int64_t left_s = (leader->spec->deadline_us - self->timeline->now_us) / SECOND_US;
 	return MAX(limit_s < 0 ? left_s : MIN(limit_s, left_s), leader->spec->time_min_s);
 }
 
 static int64_t end_of(const pass *self, const job *leader, int64_t limit_s)
 {
-	for (const job *each = leader->next_component; each && limit_s > 0;
-	     each = each->next_component) {
-		candidate component = candidate_of(each, 0);
-		int64_t own_s = job_full_limit_s(&component);
-		limit_s = own_s < 0 ? own_s : MAX(limit_s, own_s);
-	}
-	return limit_s < 0 ? TIME_NEVER : self->cluster_state->now_us + limit_s * SECOND_US;
+	return time_limit_end_us(self->timeline->now_us, job_length_s(leader, limit_s));
 }
 
-static bool all_allow(pass *self, int64_t end_us, const GPtrArray *placement, bool may_move)
+static bool move_heads(pass *self, const timeline_span *wanted)
 {
-	FOR_PLANNED_STARTS(each, self)
-	{
-		if (planned_start_binds(each, end_us) &&
-		    !planned_start_allows(each, self->cluster_state, placement, false) &&
-		    !(may_move && planned_start_allows(each, self->cluster_state, placement, true)))
+	FOR_ELEMENTS (planned_start *, each, self->planned_starts) {
+		if (!timeline_has_room_at(self->timeline, each->span, wanted) &&
+		    !planned_start_move(each, wanted))
 			return false;
 	}
-	return true;
+	return timeline_has_room(self->timeline, wanted);
+}
+
+typedef struct {
+	const pass *pass;
+	const candidate *leader;
+	GPtrArray *placement;
+} attempt;
+
+static bool place_in(void *context, const cluster_state *free)
+{
+	attempt *self = context;
+	return (self->placement =
+			placement_find(self->pass->core, self->leader, free, &self->pass->barred));
 }
 
 /* A placement that delays no head: the natural one, or one in the spare resources, or the natural
@@ -98,38 +100,38 @@ static bool all_allow(pass *self, int64_t end_us, const GPtrArray *placement, bo
 static GPtrArray *place_aside(pass *self, const candidate *leader, GPtrArray *natural,
 			      int64_t end_us)
 {
-	if (all_allow(self, end_us, natural, false))
+	g_autoptr(GArray) nodes = placement_merge(natural);
+	timeline_span wanted = { SPAN_BEGUN, end_us, nodes };
+	if (timeline_has_room(self->timeline, &wanted))
 		return g_ptr_array_ref(natural);
-	FOR_PLANNED_STARTS(each, self)
-	{
-		if (planned_start_binds(each, end_us) &&
-		    each->spare_cpus < leader->job->resolved.least_cpus)
-			return NULL;
-	}
-	guint count = self->core->nodes->len;
-	g_autofree free_resources *left =
-		g_memdup2(self->cluster_state->available, count * sizeof(free_resources));
-	FOR_PLANNED_STARTS(each, self)
-	{
-		for (guint i = 0; planned_start_binds(each, end_us) && i < count; i++)
-			free_resources_narrow(&left[i], &each->spare[i]);
-	}
-	GPtrArray *aside = placement_find(self->core, leader, left, &self->barred);
-	if (!aside && all_allow(self, end_us, natural, true))
+	timeline_span least = { SPAN_BEGUN, end_us,
+				.cluster = TRES_ONLY(TRES_CPU, leader->job->resolved.least_cpus) };
+	if (!timeline_has_room(self->timeline, &least))
+		return NULL;
+	attempt aside = { self, leader };
+	if (!timeline_fits_until(self->timeline, end_us, place_in, &aside) &&
+	    move_heads(self, &wanted))
 		return g_ptr_array_ref(natural);
-	return aside;
+	return aside.placement;
 }
 
-/* For --time-min: the longest limit below `limit_s` that ends when some head starts, or 0. */
+/* The time until the `index`th of the timeline's known starts; or -1. */
+static int64_t gap_us(const pass *self, guint index)
+{
+	const GPtrArray *upcoming = self->timeline->upcoming;
+	int64_t start_us = index < upcoming->len
+				   ? ((const timeline_span *)upcoming->pdata[index])->start_us
+				   : TIME_NEVER;
+	return start_us == TIME_NEVER ? -1 : MAX(start_us - self->timeline->now_us, 0);
+}
+
+/* For --time-min: the longest limit below `limit_s` that ends when some span starts, or 0. */
 static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_s)
 {
 	int64_t best_s = 0;
-	FOR_PLANNED_STARTS(each, self)
-	{
-		int64_t gap_s = (each->start_us - self->cluster_state->now_us) / SECOND_US;
-		if (each->then && (limit_s < 0 || gap_s < limit_s))
-			best_s = MAX(best_s, gap_s);
-	}
+	for (guint i = 0;
+	     gap_us(self, i) >= 0 && (limit_s < 0 || gap_us(self, i) / SECOND_US < limit_s); i++)
+		best_s = gap_us(self, i) / SECOND_US;
 	bool may = leader->spec->time_min_s > 0 && best_s >= leader->spec->time_min_s &&
 		   !leader->het_size;
 	return may ? best_s : 0;
@@ -138,18 +140,15 @@ static int64_t lower_limit_s(const pass *self, const job *leader, int64_t limit_
 /* They are put off until some job could start, since on a full cluster none can. */
 static void plan_starts(pass *self)
 {
-	FOR_PLANNED_STARTS(each, self)
-	{
-		if (!each->spare)
-			planned_start_make(each, self->cluster_state);
-	}
+	FOR_ELEMENTS (planned_start *, each, self->planned_starts)
+		planned_start_make(each);
 }
 
 static GPtrArray *place(pass *self, const candidate *leader, int64_t *limit_s)
 {
 	self->run->tries++;
 	g_autoptr(GPtrArray) natural =
-		placement_find(self->core, leader, self->cluster_state->available, &self->barred);
+		placement_find(self->core, leader, self->timeline->present, &self->barred);
 	if (!natural)
 		return NULL;
 	plan_starts(self);
@@ -165,7 +164,7 @@ static GPtrArray *place(pass *self, const candidate *leader, int64_t *limit_s)
 
 /* What a job gets can be more than the least that it needs. If that passes a limit, a range of
  * nodes makes do with fewer. */
-static GPtrArray *place_within_limits(pass *self, const ranked_class *each, int64_t *limit_s)
+static GPtrArray *place_within_limits(pass *self, ranked_class *each, int64_t *limit_s)
 {
 	candidate tried = candidate_for(each);
 	Shape narrowed = *tried.shape;
@@ -173,8 +172,9 @@ static GPtrArray *place_within_limits(pass *self, const ranked_class *each, int6
 	tried.shape = asked;
 	GPtrArray *placement = NULL;
 	while ((placement = place(self, &tried, limit_s))) {
-		limit_violation found = quota_check_start(self->core, &tried, placement);
-		each->job_class->refusal = found.reason;
+		limit_violation found =
+			quota_check_start(self->core, self->run->supposed, &tried, placement);
+		each->refusal = found.reason;
 		if (!found.reason)
 			break;
 		uint64_t nodes = ((const GArray *)placement->pdata[0])->len;
@@ -192,32 +192,28 @@ static void note_start(pass *self, const GPtrArray *placement)
 {
 	for (guint i = 0; i < placement->len; i++) {
 		const GArray *node_requests = placement->pdata[i];
-		for (guint k = 0; k < node_requests->len; k++) {
-			const node_request *each = &g_array_index(node_requests, node_request, k);
-			self->free_cpus -= MIN(self->free_cpus, each->cpus);
-			if (!self->cluster_state->available[each->node].cpus)
+		FOR_NODE_REQUESTS(each, node_requests)
+		{
+			self->free_cpus -= MIN(self->free_cpus, each->tres.cpus);
+			if (self->timeline->present->nodes[each->node].tres.cpus <= 0)
 				bitset_add(&self->barred, each->node);
 		}
 	}
 	self->run->started++;
 }
 
-static bool try_to_start(pass *self, const ranked_class *each, bool jumps_queue)
+static bool try_to_start(pass *self, ranked_class *each, bool jumps_queue)
 {
 	job *leader = each->leader;
 	candidate tried = candidate_for(each);
 	decision made = { leader, &tried, .jumps_queue = jumps_queue };
-	each->job_class->refusal = REASON_NONE;
+	each->refusal = REASON_NONE;
 	g_autoptr(GPtrArray) placement =
 		self->free_cpus ? place_within_limits(self, each, &made.limit_s) : NULL;
+	if (self->run->heads)
+		each->job_class->refusal = each->refusal;
 	if (!placement)
 		return false;
-	int64_t end_us = end_of(self, leader, made.limit_s);
-	FOR_PLANNED_STARTS(kept, self)
-	{
-		if (!kept->then || planned_start_binds(kept, end_us))
-			planned_start_take(kept, self->cluster_state, placement);
-	}
 	/* A head may start in another of its partitions, and then needs nothing kept. */
 	for (guint i = self->planned_starts->len; i-- > 0;) {
 		if (g_array_index(self->planned_starts, planned_start, i).head.job == leader)
@@ -232,13 +228,14 @@ static bool try_to_start(pass *self, const ranked_class *each, bool jumps_queue)
 static bool may_start(const pass *self, const ranked_class *each)
 {
 	candidate tried = candidate_for(each);
-	return !job_obstacle(&tried) && !quota_check_start(self->core, &tried, NULL).reason;
+	return !job_obstacle(&tried) &&
+	       !quota_check_start(self->core, self->run->supposed, &tried, NULL).reason;
 }
 
 static void make_head(pass *self, const ranked_class *each)
 {
 	const bitset *usable_nodes = class_usable_nodes(self->core, each->job_class);
-	if (each->job_class->refusal || nodes_within(usable_nodes, &self->covered))
+	if (each->refusal || nodes_within(usable_nodes, &self->covered))
 		return;
 	bitset_add_all(&self->covered, usable_nodes);
 	if (self->run->heads)
@@ -248,7 +245,8 @@ static void make_head(pass *self, const ranked_class *each)
 		bitset_add_all(&self->barred, usable_nodes);
 	else
 		g_array_append_val(self->planned_starts,
-				   ((planned_start){ candidate_for(each), each->job_class }));
+				   ((planned_start){ self->core, self->timeline,
+						     candidate_for(each), each->job_class }));
 }
 
 /* Serving the job whose wait is the largest multiple of its time limit keeps slowdowns low. Alone,
@@ -261,14 +259,12 @@ static double urgency_of(const pass *self, const ranked_class *jobs)
 	if (limit_s < 0)
 		return -1;
 	double limit_us = (double)limit_s * SECOND_US;
-	FOR_PLANNED_STARTS(each, self)
-	{
-		double gap_us = (double)(each->start_us - self->cluster_state->now_us);
-		if (each->then && limit_us <= gap_us && limit_us > gap_us * LAST_CALL)
+	for (guint i = 0; gap_us(self, i) >= 0; i++) {
+		if (limit_us <= (double)gap_us(self, i) &&
+		    limit_us > (double)gap_us(self, i) * LAST_CALL)
 			return INFINITY;
 	}
-	return (double)MAX(self->cluster_state->now_us - job_eligible_us(jobs->leader), 0) /
-	       limit_us;
+	return (double)MAX(self->timeline->now_us - job_eligible_us(jobs->leader), 0) / limit_us;
 }
 
 static void defer(pass *self, ranked_class *each)
@@ -329,21 +325,23 @@ static void fill_gaps(pass *self)
 
 void backfill_run(backfill *run)
 {
-	core *state = run->cluster_state.core;
+	core *state = run->core;
 	const policy_settings *settings = &state->policy->settings;
-	pass self = { run, &run->cluster_state, state,
+	pass self = { run, run->timeline, state,
 		      .deferred = { g_array_new(FALSE, FALSE, sizeof(ranked_class)),
 				    settings->backfill == BACKFILL_URGENCY ? is_more_urgent
 									   : class_ranks_before },
 		      .planned_starts = g_array_sized_new(FALSE, FALSE, sizeof(planned_start), 1) };
 	g_array_set_clear_func(self.planned_starts, planned_start_clear);
 	uint32_t depth = MIN(settings->depth ? settings->depth : DEFAULT_DEPTH,
-			     MAX(MOST_NODES_TRIED / state->nodes->len, LEAST_DEPTH));
+			     MAX(MOST_NODES_TRIED / MAX(state->nodes->len, 1), LEAST_DEPTH));
 	if (run->heads)
 		g_array_set_size(run->heads, 0);
 	count_free(&self);
 	queue_iterator_open(&self.queue_iterator, state, depth, run->sweep, run->first_of,
 			    run->context);
+	if (run->arrivals)
+		queue_iterator_merge(&self.queue_iterator, run->arrivals);
 	for (ranked_class each; queue_iterator_next(&self.queue_iterator, &each);)
 		consider(&self, &each);
 	fill_gaps(&self);

@@ -31,69 +31,63 @@ static void name_nodes(GString *out, const core *self, const bitset *set)
 static void tell_needs(GString *out, const core *self, const candidate *leader,
 		       const bitset *usable_nodes)
 {
-	g_autoptr(GPtrArray) at_best = placement_find(
-		self, leader, (const free_resources *)self->capacities->data, &self->unusable);
-	amounts needs = { 0 };
+	g_autoptr(GPtrArray) at_best =
+		placement_find(self, leader, &self->capacity, &self->unusable);
+	g_auto(tres_vector) needs = { 0 };
 	if (!at_best)
 		return;
 	FOR_COMPONENTS (each, leader->job) {
-		amounts own = quota_of_requests(at_best->pdata[each->het_offset]);
-		for (tres_id measure = TRES_CPU; measure < TRES_WALL; measure++)
-			needs.of[measure] +=
-				own.of[measure] * each->resolved.least_nodes / own.of[TRES_NODE];
+		g_auto(tres_vector) own = placement_tres(self, at_best->pdata[each->het_offset]);
+		for (tres_id id = 0; id < own.length; id++)
+			tres_add(&needs, id,
+				 own.of[id] * each->resolved.least_nodes / own.of[TRES_NODE]);
 	}
-	amounts free = { 0 };
-	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;) {
-		const free_resources *each = &g_array_index(self->available, free_resources, at);
-		free.of[TRES_CPU] += each->cpus;
-		free.of[TRES_MEMORY] += each->memory_mb;
-		free.of[TRES_GPU] += gpus_count(each->gpus);
-	}
-	static const char *const units[TRES_FIXED] = {
-		[TRES_CPU] = "CPU(s)", [TRES_MEMORY] = "MB of memory", [TRES_GPU] = "GPU(s)"
-	};
+	g_auto(tres_vector) free = { 0 };
+	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;)
+		node_tres_sum(&free, &((const node *)self->nodes->pdata[at])->size,
+			      &self->available.nodes[at].tres);
 	g_autoptr(GString) have = g_string_new(NULL);
 	g_string_append(out, "It needs ");
-	for (tres_id measure = 0; measure < TRES_FIXED; measure++) {
-		if (!units[measure] || !needs.of[measure])
+	for (tres_id id = TRES_CPU; id <= TRES_GPU; id++) {
+		if (id == TRES_NODE || !tres_get(&needs, id))
 			continue;
 		const char *join = have->len ? " and " : "";
-		g_string_append_printf(out, "%s%" PRIu64 " %s", join, needs.of[measure],
-				       units[measure]);
-		g_string_append_printf(have, "%s%" PRIu64 " %s", join, free.of[measure],
-				       units[measure]);
+		g_string_append_printf(out, "%s%" PRId64 " %s", join, tres_get(&needs, id),
+				       tres_unit(id));
+		g_string_append_printf(have, "%s%" PRId64 " %s", join, tres_get(&free, id),
+				       tres_unit(id));
 	}
-	g_string_append_printf(out, " on %" PRIu64 " %snode(s); ", needs.of[TRES_NODE],
+	g_string_append_printf(out, " on %" PRId64 " %snode(s); ", tres_get(&needs, TRES_NODE),
 			       leader->shape->exclusive ? "whole " : "");
 	name_nodes(out, self, usable_nodes);
 	g_string_append_printf(out, " %s %s free.\n",
 			       bitset_count(usable_nodes) > 1 ? "have" : "has", have->str);
 }
 
-static bool holds_any(const job *target, const bitset *usable_nodes)
+static bool holds_any(const timeline_span *span, const bitset *usable_nodes)
 {
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		if (!target->shares[i].released &&
-		    bitset_has(usable_nodes, target->shares[i].node->index))
+	FOR_NODE_REQUESTS(each, span->nodes)
+	{
+		if (span->owner && bitset_has(usable_nodes, each->node))
 			return true;
 	}
 	return false;
 }
 
-static void tell_holders(GString *out, const core *self, const bitset *usable_nodes)
+static void tell_of_running(GString *out, const core *self, const bitset *usable_nodes)
 {
 	uint32_t count = 0;
-	for (GSequenceIter *place = g_sequence_get_begin_iter(self->policy->holders);
-	     !g_sequence_iter_is_end(place); place = g_sequence_iter_next(place)) {
-		const holder *each = g_sequence_get(place);
-		if (!holds_any(each->job, usable_nodes) || ++count > MOST_NAMED)
+	FOR_SPANS(each, &self->policy->timeline)
+	{
+		if (!holds_any(each, usable_nodes) || ++count > MOST_NAMED)
 			continue;
 		g_string_append(out, count == 1 ? "The rest is held by job " : ", ");
-		name_job(out, each->job);
+		name_job(out, each->owner->job);
 		g_autofree char *left =
 			duration_format_short(MAX(each->end_us - self->now_us, 0) / SECOND_US);
-		if (each->job->state != JOB_RUNNING || each->job->suspended_since_us)
-			g_string_append(out, each->job->end_us ? " (ending)" : " (suspended)");
+		if (each->owner->job->state != JOB_RUNNING || each->owner->job->suspended_since_us)
+			g_string_append(out,
+					each->owner->job->end_us ? " (ending)" : " (suspended)");
 		else if (each->end_us == TIME_NEVER)
 			g_string_append(out, " (no time limit)");
 		else
@@ -113,7 +107,8 @@ static planned_start find_head(core *self, const bitset *usable_nodes)
 		const job *head = core_find_job(self, g_array_index(heads, uint32_t, i), NULL);
 		job_class *jobs = head ? job_best_class(self, head, &reason) : NULL;
 		if (jobs && nodes_overlap(class_usable_nodes(self, jobs), usable_nodes))
-			return (planned_start){ candidate_of(head, jobs->option), jobs };
+			return (planned_start){ self, &self->policy->timeline,
+						candidate_of(head, jobs->option), jobs };
 	}
 	return (planned_start){ 0 };
 }
@@ -124,19 +119,18 @@ static void tell_gap(GString *out, core *self, planned_start *kept)
 		g_string_append(out, "There is room for it now, but backfill is switched off.\n");
 		return;
 	}
-	planned_start_make(kept, &(cluster_state){ self, self->now_us,
-						   (const free_resources *)self->available->data,
-						   self->policy->holders });
-	int64_t gap_s = (kept->start_us - self->now_us) / SECOND_US;
+	timeline_set_time(kept->timeline, self->now_us);
+	timeline_span planned = planned_start_find(kept);
+	int64_t gap_s = (planned.start_us - self->now_us) / SECOND_US;
 	g_autofree char *gap = duration_format_short(gap_s);
 	g_string_append(out, "There is room for it now, but it could delay that job.");
-	if (!kept->then)
+	if (planned.start_us == TIME_NEVER)
 		g_string_append(out, " With a time limit (--time) it could start at once.");
 	else if (gap_s > 0)
 		g_string_append_printf(out, " With a time limit under %s it could start at once.",
 				       gap);
 	g_string_append_c(out, '\n');
-	planned_start_clear(kept);
+	g_array_unref(planned.nodes);
 }
 
 static void tell_of_queue(GString *out, core *self, const candidate *leader, job_class *jobs,
@@ -155,15 +149,14 @@ static void tell_of_queue(GString *out, core *self, const candidate *leader, job
 		name_job(out, kept.head.job);
 		g_string_append(out, " has a higher priority, and is first in line.\n");
 	}
-	g_autoptr(GPtrArray) now = placement_find(
-		self, leader, (const free_resources *)self->available->data, &self->unusable);
+	g_autoptr(GPtrArray) now = placement_find(self, leader, &self->available, &self->unusable);
 	if (now && kept.job_class) {
 		tell_gap(out, self, &kept);
 	} else if (now) {
 		g_string_append(out, "The room that is free is kept for an earlier job.\n");
 	} else {
 		tell_needs(out, self, leader, usable_nodes);
-		tell_holders(out, self, usable_nodes);
+		tell_of_running(out, self, usable_nodes);
 	}
 }
 
@@ -180,11 +173,10 @@ static void tell_of_nodes(GString *out, const core *self, const candidate *leade
 
 static void tell_of_limit(GString *out, const core *self, const candidate *leader)
 {
-	limit_violation found = quota_check_start(self, leader, NULL);
-	g_autoptr(GPtrArray) now = placement_find(
-		self, leader, (const free_resources *)self->available->data, &self->unusable);
+	limit_violation found = quota_check_start(self, NULL, leader, NULL);
+	g_autoptr(GPtrArray) now = placement_find(self, leader, &self->available, &self->unusable);
 	if (!found.reason && now)
-		found = quota_check_start(self, leader, now);
+		found = quota_check_start(self, NULL, leader, now);
 	if (!found.reason) {
 		g_string_append(
 			out, "The nodes that it would get pass a limit of its account or QOS.\n");

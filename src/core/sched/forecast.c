@@ -1,5 +1,8 @@
-/* Plays the scheduler forward on a copy of the free resources, as if every job used its whole time
- * limit and priorities stayed as they are. That gives the plan, and the answer to --test-only. */
+/* Plays the scheduler forward, as if every job used its whole time limit and priorities stayed as
+ * they are. That gives the plan, and the answer to --test-only.
+ *
+ * It plays on copies of the cluster state and the timeline. The queue and the tallies of limits are
+ * too large to copy, so it reads the real ones, and keeps its own changes to them apart. */
 #include "base/hostlist.h"
 #include "core/job/time_limit.h"
 #include "core/sched/backfill.h"
@@ -26,9 +29,14 @@ typedef struct plan {
 
 typedef struct {
 	backfill run;
-	free_resources *available;
-	GHashTable *played; /* from a leader to how many of its tasks have started */
-	uint64_t serial, effort;
+	cluster_state available;
+	timeline timeline;
+	tally_changes tallies;
+	job_queue arrivals;   /* the latecomers whose time has come */
+	GPtrArray *running;   /* a running_job for each that it has started */
+	GHashTable *played;   /* from a leader to how many of its tasks have started */
+	GHashTable *unplayed; /* from a class to its first entry's place, once that has moved */
+	uint64_t effort;
 	GPtrArray *latecomers; /* leaders that await their begin time, the first first */
 	guint arrived;
 
@@ -46,14 +54,13 @@ static const queue_entry *first_unplayed(void *context, job_class *jobs)
 {
 	future *self = context;
 	self->effort += CLASS_EFFORT;
-	if (jobs->play_serial != self->serial)
-		jobs->unplayed = g_sequence_get_begin_iter(jobs->queue_entries);
-	jobs->play_serial = self->serial;
-	for (; !g_sequence_iter_is_end(jobs->unplayed);
-	     jobs->unplayed = g_sequence_iter_next(jobs->unplayed)) {
-		const queue_entry *each = g_sequence_get(jobs->unplayed);
+	GSequenceIter *place = g_hash_table_lookup(self->unplayed, jobs);
+	place = place ? place : jobs->first->place;
+	while (!g_sequence_iter_is_end(place)) {
+		const queue_entry *each = g_sequence_get(place);
 		if (tasks_played(self, each->leader) < job_task_count(each->leader))
 			return each;
+		g_hash_table_insert(self->unplayed, jobs, place = g_sequence_iter_next(place));
 	}
 	return NULL;
 }
@@ -74,69 +81,44 @@ static void clear_part(void *part)
 	g_free(((forecast_part *)part)->nodelist);
 }
 
-static void note_probe(future *self, const decision *made)
+static void note_start(future *self, const candidate *started, const running_job *added)
 {
-	self->probe_parts = g_array_new(FALSE, FALSE, sizeof(forecast_part));
-	g_array_set_clear_func(self->probe_parts, clear_part);
-	FOR_CANDIDATES(each, made->as)
-	{
-		const GArray *node_requests = made->placement->pdata[each.job->het_offset];
-		forecast_part part = { each.partition,
-				       fold_names(self->run.cluster_state.core, node_requests),
-				       (uint32_t)quota_of_requests(node_requests).of[TRES_CPU] };
-		g_array_append_val(self->probe_parts, part);
+	char *nodelist = fold_names(self->run.core, added->span->nodes);
+	if (self->plan) {
+		g_hash_table_insert(self->plan->starts, GUINT_TO_POINTER(started->job->id),
+				    NEW(expected_start, self->timeline.now_us, nodelist));
+		return;
 	}
+	if (!self->probe_parts) {
+		self->probe_parts = g_array_new(FALSE, FALSE, sizeof(forecast_part));
+		g_array_set_clear_func(self->probe_parts, clear_part);
+	}
+	forecast_part part = { started->partition, nodelist, (uint32_t)added->used.of[TRES_CPU] };
+	g_array_append_val(self->probe_parts, part);
 }
 
 static void play_start(void *context, const decision *made)
 {
 	future *self = context;
-	const cluster_state *where = &self->run.cluster_state;
 	uint32_t played = tasks_played(self, made->leader) + 1;
 	g_hash_table_insert(self->played, made->leader, GUINT_TO_POINTER(played));
-	if (made->leader == self->probe && !self->probe_parts)
-		note_probe(self, made);
-	FOR_CANDIDATES(tried, made->as)
+	FOR_CANDIDATES(each, made->as)
 	{
-		const job *each = tried.job;
-		GArray *node_requests = made->placement->pdata[each->het_offset];
-		int64_t limit_s = each->het_offset ? job_full_limit_s(&tried) : made->limit_s;
-		holder *added = g_new(holder, 1);
-		*added =
-			(holder){ time_limit_end_us(where->now_us, limit_s), each,
-				  g_array_ref(node_requests), .assoc_qos = each->resolved.assoc_qos,
-				  .used = quota_of_requests(node_requests) };
-		holder_file(where->holders, added);
-		quota_add(added->assoc_qos, &added->used, 1);
-		placement_take(where->core, self->available, node_requests);
-		if (!self->plan || played > 1)
-			continue;
-		expected_start *planned = g_new(expected_start, 1);
-		*planned =
-			(expected_start){ where->now_us, fold_names(where->core, node_requests) };
-		g_hash_table_insert(self->plan->starts, GUINT_TO_POINTER(each->id), planned);
+		GArray *nodes = made->placement->pdata[each.job->het_offset];
+		int64_t limit_s = each.job->het_offset ? job_full_limit_s(&each) : made->limit_s;
+		running_job *added = g_new(running_job, 1);
+		timeline_span span = { SPAN_BEGUN,
+				       time_limit_end_us(self->timeline.now_us, limit_s), nodes,
+				       .owner = added };
+		*added = (running_job){ each.job, timeline_add(&self->timeline, span),
+					each.job->resolved.assoc_qos,
+					placement_tres(self->run.core, nodes) };
+		g_ptr_array_add(self->running, added);
+		timeline_apply(&self->available, &span, -1);
+		quota_add(&self->tallies, added->assoc_qos, &added->used, 1);
+		if (played == 1 && (self->plan || made->leader == self->probe))
+			note_start(self, &each, added);
 	}
-}
-
-/* The tallies of limits are the real ones: each copy of a holder counts in them in place of the
- * real holder, until future_end puts that back. */
-static void drop_holder(void *data)
-{
-	holder *leaving = data;
-	quota_add(leaving->assoc_qos, &leaving->used, -1);
-	g_clear_pointer(&leaving->node_requests, g_array_unref);
-	g_free(leaving);
-}
-
-static void copy_holder(void *data, void *holders)
-{
-	g_sequence_append(holders, g_memdup2(data, sizeof(holder)));
-}
-
-static void count_holder(void *data, void *unused)
-{
-	const holder *real = data;
-	quota_add(real->assoc_qos, &real->used, 1);
 }
 
 static int by_begin(const void *a, const void *b)
@@ -151,16 +133,26 @@ static void future_begin(future *self, core *state)
 	policy_catch_up(state);
 	policy_note_unusable(state);
 	fair_share_refresh(state);
-	self->available =
-		g_memdup2(state->available->data, state->nodes->len * sizeof(free_resources));
-	self->run =
-		(backfill){ { state, state->now_us, self->available, g_sequence_new(drop_holder) },
-			    first_unplayed,
-			    play_start,
-			    self };
-	g_sequence_foreach(state->policy->holders, copy_holder, self->run.cluster_state.holders);
+	self->available = cluster_state_copy(&state->available);
+	self->timeline = timeline_new(&self->available);
+	timeline_set_time(&self->timeline, state->now_us);
+	/* --test-only has to name a time, and so looks beyond the end of a nest. */
+	FOR_SPANS(each, &state->policy->timeline)
+	{
+		if (!self->probe || !each->cuts_jobs)
+			timeline_add(&self->timeline, *each);
+	}
+	queue_init(&self->arrivals);
+	self->run = (backfill){ state,
+				&self->timeline,
+				first_unplayed,
+				play_start,
+				self,
+				.supposed = &self->tallies,
+				.arrivals = &self->arrivals };
+	self->running = g_ptr_array_new_with_free_func(running_job_free);
 	self->played = g_hash_table_new(NULL, NULL);
-	self->serial = ++state->policy->plays;
+	self->unplayed = g_hash_table_new(NULL, NULL);
 	/* They are not in the queue, but each has a timer. */
 	self->latecomers = g_ptr_array_new();
 	GSequenceIter *place = g_sequence_get_begin_iter(state->timers);
@@ -177,15 +169,14 @@ static void future_begin(future *self, core *state)
 
 static void future_end(future *self)
 {
-	core *state = self->run.cluster_state.core;
-	for (guint i = 0; i < self->arrived; i++)
-		queue_leave(state, self->latecomers->pdata[i]);
-	queue_refresh(state);
-	g_sequence_free(self->run.cluster_state.holders);
-	g_sequence_foreach(state->policy->holders, count_holder, NULL);
 	g_ptr_array_unref(self->latecomers);
+	g_hash_table_unref(self->unplayed);
 	g_hash_table_unref(self->played);
-	g_free(self->available);
+	g_ptr_array_unref(self->running);
+	queue_clear(&self->arrivals);
+	tally_changes_clear(&self->tallies);
+	timeline_clear(&self->timeline);
+	cluster_state_clear(&self->available);
 }
 
 static int64_t next_arrival_us(const future *self)
@@ -198,11 +189,16 @@ static int64_t next_arrival_us(const future *self)
 static void play_pass(future *self)
 {
 	backfill *run = &self->run;
-	core *state = run->cluster_state.core;
-	while (next_arrival_us(self) <= run->cluster_state.now_us) {
-		queue_enter(state, self->latecomers->pdata[self->arrived++]);
-		self->serial = ++state->policy->plays;
+	core *state = run->core;
+	while (next_arrival_us(self) <= self->timeline.now_us) {
+		job *leader = self->latecomers->pdata[self->arrived++];
+		queue_entry *first = queue_add(state, &self->arrivals, leader);
+		for (const queue_entry *each = first; each; each = each->next)
+			g_hash_table_remove(self->unplayed, each->job_class);
+		if (leader == self->probe)
+			leader->policy.queue_entry = first;
 	}
+	queue_refresh(state, &self->arrivals);
 	run->tries = 0;
 	backfill_run(run);
 	uint64_t nodes = state->nodes->len;
@@ -212,26 +208,23 @@ static void play_pass(future *self)
 /* Moves on to the next moment at which something changes. Fails if nothing will. */
 static bool play_time(future *self)
 {
-	cluster_state *where = &self->run.cluster_state;
-	GSequenceIter *first = g_sequence_get_begin_iter(where->holders);
-	int64_t next_us = next_arrival_us(self);
-	int64_t end_us = TIME_NEVER;
-	if (!g_sequence_iter_is_end(first)) {
-		end_us = ((const holder *)g_sequence_get(first))->end_us;
-		bool ends_anyway = end_us == TIME_NEVER && self->probe;
-		next_us = MIN(next_us, ends_anyway ? where->now_us + UNLIMITED_US : end_us);
-		if (next_us == next_arrival_us(self) && next_us < end_us)
-			first = g_sequence_get_end_iter(where->holders);
-	}
+	timeline *line = &self->timeline;
+	timeline_span *first = timeline_span_at(g_sequence_get_begin_iter(line->spans));
+	int64_t end_us = first ? first->end_us : TIME_NEVER;
+	int64_t due_us =
+		end_us == TIME_NEVER && first && self->probe ? line->now_us + UNLIMITED_US : end_us;
+	int64_t next_us = MIN(next_arrival_us(self), due_us);
 	if (next_us == TIME_NEVER)
 		return false;
-	while (!g_sequence_iter_is_end(first) &&
-	       ((const holder *)g_sequence_get(first))->end_us == end_us) {
-		holder_give_back(where->core, self->available, g_sequence_get(first));
-		g_sequence_remove(first);
-		first = g_sequence_get_begin_iter(where->holders);
+	while (next_us == due_us && first && first->end_us == end_us) {
+		if (first->owner) {
+			timeline_apply(&self->available, first, 1);
+			quota_add(&self->tallies, first->owner->assoc_qos, &first->owner->used, -1);
+		}
+		timeline_remove(line, first);
+		first = timeline_span_at(g_sequence_get_begin_iter(line->spans));
 	}
-	where->now_us = MAX(where->now_us, next_us);
+	timeline_set_time(line, MAX(line->now_us, next_us));
 	return true;
 }
 
@@ -314,10 +307,8 @@ static void play_probe(future *self)
 static void explain_no_start(core *self, job *probe, GError **error)
 {
 	job_reason reason = REASON_NONE;
-	queue_enter(self, probe);
 	candidate best = candidate_of(probe, job_best_class(self, probe, &reason)->option);
-	limit_violation found = quota_check_start(self, &best, NULL);
-	queue_leave(self, probe);
+	limit_violation found = quota_check_start(self, NULL, &best, NULL);
 	if (found.reason) {
 		g_autofree char *why = limit_violation_describe(&found);
 		fail(error, ERROR_POLICY, "%s: %s", job_reason_name(found.reason), why);
@@ -339,10 +330,10 @@ GArray *core_forecast(core *self, const submission *request, int64_t *start_us, 
 	future state = { .probe = probe };
 	future_begin(&state, self);
 	play_probe(&state);
-	*start_us = state.run.cluster_state.now_us;
-	future_end(&state);
+	*start_us = state.timeline.now_us;
 	if (!state.probe_parts)
 		explain_no_start(self, probe, error);
+	future_end(&state);
 	job_free_components(probe);
 	return state.probe_parts;
 }

@@ -92,8 +92,7 @@ static bool is_head(const core *self, const job *leader)
 
 static bool fits_at_best(const core *self, const candidate *leader, const bitset *barred)
 {
-	g_autoptr(GPtrArray) placement = placement_find(
-		self, leader, (const free_resources *)self->capacities->data, barred);
+	g_autoptr(GPtrArray) placement = placement_find(self, leader, &self->capacity, barred);
 	return placement;
 }
 
@@ -112,7 +111,7 @@ static job_reason class_reason(core *self, job_class *jobs, const job *leader)
 	candidate tried = candidate_of(leader, jobs->option);
 	job_reason reason = job_obstacle(&tried);
 	if (!reason)
-		reason = quota_check_start(self, &tried, NULL).reason;
+		reason = quota_check_start(self, NULL, &tried, NULL).reason;
 	if (reason)
 		return reason;
 	if (is_head(self, leader))

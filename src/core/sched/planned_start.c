@@ -1,223 +1,145 @@
 #include "core/sched/planned_start.h"
 
+#include "core/job/time_limit.h"
 #include "core/select/placement.h"
 
-static free_resources *copy_available(const cluster_state *where, const free_resources *available)
+int64_t job_length_s(const job *leader, int64_t limit_s)
 {
-	return g_memdup2(available, where->core->nodes->len * sizeof(free_resources));
+	for (const job *each = leader->next_component; each && limit_s > 0;
+	     each = each->next_component) {
+		candidate component = candidate_of(each, 0);
+		int64_t own_s = job_full_limit_s(&component);
+		limit_s = own_s < 0 ? own_s : MAX(limit_s, own_s);
+	}
+	return limit_s;
 }
 
-static void take_all(const cluster_state *where, free_resources *available,
-		     const GPtrArray *placement)
-{
-	for (guint i = 0; i < placement->len; i++)
-		placement_take(where->core, available, placement->pdata[i]);
-}
+typedef struct {
+	const planned_start *of;
+	GArray *nodes; /* the last that were found */
+} attempt;
 
-static void set_spare(planned_start *self, const cluster_state *where, free_resources *spare)
+static bool place_head(void *context, const cluster_state *free)
 {
-	g_free(self->spare);
-	self->spare = spare;
-	self->spare_cpus = 0;
-	for (guint i = 0; i < where->core->nodes->len; i++)
-		self->spare_cpus += spare[i].cpus;
-}
-
-/* If the head fits in `available`, what it leaves of them becomes the spare resources. */
-static bool place_head(planned_start *self, const cluster_state *where,
-		       const free_resources *available)
-{
+	attempt *self = context;
+	const core *state = self->of->core;
 	g_autoptr(GPtrArray) placement =
-		placement_find(where->core, &self->head, available, &where->core->unusable);
+		placement_find(state, &self->of->head, free, &state->unusable);
 	if (!placement)
 		return false;
-	free_resources *spare = copy_available(where, available);
-	take_all(where, spare, placement);
-	set_spare(self, where, spare);
+	g_clear_pointer(&self->nodes, g_array_unref);
+	self->nodes = placement_merge(placement);
 	return true;
-}
-
-static int64_t end_at(const cluster_state *where, GSequenceIter *place)
-{
-	if (g_sequence_iter_is_end(place))
-		return TIME_NEVER;
-	return MAX(((const holder *)g_sequence_get(place))->end_us, where->now_us);
-}
-
-/* Ends the holders of the next `moments` distinct times, and gives the last of those times. */
-static int64_t pass_moments(const cluster_state *where, free_resources *available,
-			    GSequenceIter **place, uint32_t moments)
-{
-	int64_t reached_us = TIME_NEVER;
-	for (; moments > 0 && end_at(where, *place) != TIME_NEVER; moments--) {
-		reached_us = end_at(where, *place);
-		for (; end_at(where, *place) == reached_us; *place = g_sequence_iter_next(*place))
-			holder_give_back(where->core, available, g_sequence_get(*place));
-	}
-	return reached_us;
-}
-
-/* Strides that double and then halve find the first moment at which the head fits with few tries,
- * however many jobs run. `before` is always a moment at which it does not. */
-static void find_start(planned_start *self, const cluster_state *where)
-{
-	g_autofree free_resources *before = copy_available(where, where->available);
-	if (place_head(self, where, before)) {
-		self->start_us = where->now_us;
-		self->then = g_steal_pointer(&before);
-		return;
-	}
-	GSequenceIter *from = g_sequence_get_begin_iter(where->holders);
-	for (uint32_t stride = 1; stride > 0;) {
-		g_autofree free_resources *trial = copy_available(where, before);
-		GSequenceIter *to = from;
-		int64_t reached_us = pass_moments(where, trial, &to, stride);
-		if (reached_us >= self->start_us && stride == 1)
-			return;
-		bool is_early = reached_us < self->start_us;
-		if (is_early && !place_head(self, where, trial)) {
-			g_free(before);
-			before = g_steal_pointer(&trial);
-			from = to;
-			stride = self->then ? MAX(stride / 2, 1) : stride * 2;
-			continue;
-		}
-		if (is_early) {
-			g_free(self->then);
-			self->then = g_steal_pointer(&trial);
-			self->start_us = reached_us;
-		}
-		stride /= 2;
-	}
 }
 
 /* The least that comes free when any job ends that holds one kind of thing on a node. */
 typedef struct {
-	uint32_t cpus;
-	uint64_t memory_mb;
+	int64_t cpus, memory_mb;
 	bool is_set;
 } refund;
 
-enum {
-	BY_CPUS,
-	BY_MEMORY,
-	BY_GPUS,
-	BY_KINDS
-};
+/* The first two slots of a node's vector, and all the others together. */
+#define KINDS 3U
+#define KIND_OF(slot) MIN(slot, KINDS - 1)
 
-static void note_refund(refund *of_node, const node_request *held)
+static void note_refund(refund *of_node, const node_tres *held)
 {
-	bool holds[BY_KINDS] = { held->cpus, held->memory_mb, held->gpus };
-	for (int kind = 0; kind < BY_KINDS; kind++) {
-		refund *least = &of_node[kind];
-		if (!holds[kind])
+	for (uint32_t slot = 0; slot < NODE_TRES_SLOTS; slot++) {
+		refund *least = &of_node[KIND_OF(slot)];
+		if (held->of[slot])
+			*least =
+				(refund){ least->is_set ? MIN(least->cpus, held->cpus) : held->cpus,
+					  least->is_set ? MIN(least->memory_mb, held->memory_mb)
+							: held->memory_mb,
+					  true };
+	}
+}
+
+/* For each thing that the head lacks on a node, some job that holds it has to end, and that frees
+ * its CPUs and memory too. Only the rest of the head's needs has to be kept from what is free now.
+ */
+static node_tres to_keep(const node_tres *free, node_tres needs, const refund *of_node)
+{
+	node_tres certain = { 0 };
+	for (uint32_t slot = 0; slot < NODE_TRES_SLOTS; slot++) {
+		if (free->of[slot] >= needs.of[slot])
 			continue;
-		*least = (refund){ least->is_set ? MIN(least->cpus, held->cpus) : held->cpus,
-				   least->is_set ? MIN(least->memory_mb, held->memory_mb)
-						 : held->memory_mb,
-				   true };
+		certain.cpus = MAX(certain.cpus, of_node[KIND_OF(slot)].cpus);
+		certain.memory_mb = MAX(certain.memory_mb, of_node[KIND_OF(slot)].memory_mb);
 	}
+	for (uint32_t slot = 0; slot < NODE_TRES_SLOTS; slot++)
+		needs.of[slot] = MAX(needs.of[slot] - certain.of[slot], 0);
+	return needs;
 }
 
-static void note_refunds(void *data, void *context)
+static GArray *keep_everywhere(const planned_start *self)
 {
-	const holder *each = data;
-	refund(*refunds)[BY_KINDS] = context;
-	guint count = each->node_requests ? each->node_requests->len : each->job->share_count;
-	for (guint i = 0; i < count; i++) {
-		node_request held = each->node_requests
-					    ? g_array_index(each->node_requests, node_request, i)
-					    : placement_request_of(&each->job->shares[i]);
-		if (each->node_requests || !each->job->shares[i].released)
-			note_refund(refunds[held.node], &held);
+	const cluster_state *present = self->timeline->present;
+	g_autofree refund *refunds = g_new0(refund, (size_t)present->node_count * KINDS);
+	FOR_SPANS(span, self->timeline)
+	{
+		FOR_NODE_REQUESTS(held, span->nodes)
+		{
+			if (span->start_us == SPAN_BEGUN &&
+			    present->nodes[held->node].tres.cpus > 0)
+				note_refund(&refunds[(size_t)held->node * KINDS], &held->tres);
+		}
 	}
-}
-
-/* For each thing that the head lacks on a node, some holder of it has to end, and that frees its
- * CPUs and memory too. Only the rest of the head's needs has to be kept from what is free now. */
-static void keep_needs(free_resources *spare, const node_size *size, node_request needs,
-		       const refund *of_node)
-{
-	uint32_t gpus = gpus_count(needs.gpus);
-	bool lacks[BY_KINDS] = { spare->cpus < needs.cpus, spare->memory_mb < needs.memory_mb,
-				 gpus_count(spare->gpus & needs.gpus) < gpus };
-	refund certain = { 0 };
-	for (int kind = 0; kind < BY_KINDS; kind++) {
-		certain.cpus = MAX(certain.cpus, lacks[kind] ? of_node[kind].cpus : 0);
-		certain.memory_mb =
-			MAX(certain.memory_mb, lacks[kind] ? of_node[kind].memory_mb : 0);
-	}
-	needs.cpus -= MIN(needs.cpus, certain.cpus);
-	needs.memory_mb -= MIN(needs.memory_mb, certain.memory_mb);
-	free_resources_take(spare, size, &needs);
-}
-
-static void keep_everywhere(planned_start *self, const cluster_state *where)
-{
-	core *state = where->core;
-	g_autofree refund *all = g_new0(refund, (size_t)state->nodes->len * BY_KINDS);
-	g_sequence_foreach(where->holders, note_refunds, all);
-	free_resources *spare = copy_available(where, where->available);
-	const bitset *usable_nodes = class_usable_nodes(state, self->job_class);
+	GArray *kept = g_array_new(FALSE, FALSE, sizeof(node_request));
+	const bitset *usable_nodes = class_usable_nodes(self->core, self->job_class);
 	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;) {
-		const node *each = state->nodes->pdata[at];
-		if (spare[at].cpus)
-			keep_needs(&spare[at], &each->size,
-				   placement_most_on(state, &self->head, each, &spare[at]),
-				   &all[(size_t)at * BY_KINDS]);
+		const node_tres *free = &present->nodes[at].tres;
+		if (free->cpus <= 0)
+			continue;
+		node_tres needs = placement_most_on(self->core, &self->head,
+						    self->core->nodes->pdata[at], free);
+		node_request each = { (uint32_t)at,
+				      .tres = to_keep(free, needs, &refunds[(size_t)at * KINDS]) };
+		g_array_append_val(kept, each);
 	}
-	set_spare(self, where, spare);
+	return kept;
 }
 
-void planned_start_make(planned_start *self, const cluster_state *where)
+timeline_span planned_start_find(const planned_start *self)
 {
-	self->start_us = TIME_NEVER;
-	find_start(self, where);
-	if (!self->then)
-		keep_everywhere(self, where);
+	attempt found = { self };
+	int64_t length_s = job_length_s(self->head.job, job_full_limit_s(&self->head));
+	int64_t start_us = timeline_first_fit(self->timeline, length_s, place_head, &found);
+	if (start_us != TIME_NEVER)
+		return (timeline_span){ start_us, time_limit_end_us(start_us, length_s),
+					found.nodes };
+	g_clear_pointer(&found.nodes, g_array_unref);
+	return (timeline_span){ TIME_NEVER, TIME_NEVER, keep_everywhere(self) };
 }
 
-void planned_start_clear(void *self)
+void planned_start_make(planned_start *self)
 {
-	g_free(((planned_start *)self)->then);
-	g_free(((planned_start *)self)->spare);
+	if (self->span)
+		return;
+	timeline_span found = planned_start_find(self);
+	self->span = timeline_add(self->timeline, found);
+	g_array_unref(found.nodes);
 }
 
-static bool has_room(const free_resources *available, const GArray *node_requests)
+void planned_start_clear(void *data)
 {
-	for (guint i = 0; i < node_requests->len; i++) {
-		const node_request *each = &g_array_index(node_requests, node_request, i);
-		if (!free_resources_have(&available[each->node], each))
-			return false;
-	}
-	return true;
+	planned_start *self = data;
+	if (self->span)
+		timeline_remove(self->timeline, g_steal_pointer(&self->span));
 }
 
-bool planned_start_allows(planned_start *self, const cluster_state *where,
-			  const GPtrArray *placement, bool may_move)
+bool planned_start_move(planned_start *self, const timeline_span *beside)
 {
-	if (!may_move)
-		return placement->len == 1 && has_room(self->spare, placement->pdata[0]);
-	if (!self->then)
+	if (self->span->start_us == TIME_NEVER)
 		return false;
-	g_autofree free_resources *left = copy_available(where, self->then);
-	take_all(where, left, placement);
-	if (!place_head(self, where, left))
-		return false;
-	/* The placement is taken from the spare resources when it starts, not before. */
-	for (guint i = 0; i < placement->len; i++)
-		placement_give_back(where->core, self->spare, placement->pdata[i]);
-	set_spare(self, where, g_steal_pointer(&self->spare));
-	return true;
-}
-
-void planned_start_take(planned_start *self, const cluster_state *where, const GPtrArray *placement)
-{
-	take_all(where, self->spare, placement);
-	if (self->then)
-		take_all(where, self->then, placement);
-	for (guint i = 0; i < placement->len; i++) {
-		uint64_t cpus = quota_of_requests(placement->pdata[i]).of[TRES_CPU];
-		self->spare_cpus -= MIN(self->spare_cpus, cpus);
-	}
+	attempt found = { self, g_array_ref(self->span->nodes) };
+	timeline_change_nodes(self->timeline, self->span, NULL);
+	timeline_span *supposed =
+		timeline_add(self->timeline, (timeline_span){ self->timeline->now_us,
+							      beside->end_us, beside->nodes });
+	bool fits = timeline_fits_during(self->timeline, self->span, place_head, &found);
+	timeline_remove(self->timeline, supposed);
+	timeline_change_nodes(self->timeline, self->span, found.nodes);
+	g_array_unref(found.nodes);
+	return fits;
 }

@@ -1,4 +1,4 @@
-/* The resources that are kept for a job at the head of the queue.
+/* The span that is kept on the timeline for a job at the head of the queue.
  *
  * If time limits say when it can start, later jobs may have anything until then, and beyond then
  * what it will not need. If it waits for a job with no limit, nobody knows which nodes will be free
@@ -6,40 +6,26 @@
  * cannot be the last thing that the head lacks there. */
 #pragma once
 
-#include "base/clock.h"
 #include "core/sched/policy_state.h"
 
-/* The cluster as a pass sees it: the real one, or a forecast's copy. */
 typedef struct {
 	core *core;
-	int64_t now_us;
-	const free_resources *available;
-	GSequence *holders;
-} cluster_state;
-
-typedef struct {
+	timeline *timeline;
 	candidate head;
 	job_class *job_class;
-
-	int64_t start_us;     /* TIME_NEVER if that is not known */
-	free_resources *then; /* what is free just before it starts; NULL if that is not known */
-	free_resources
-		*spare; /* what a job that outlasts the wait may have; NULL until it is made */
-	uint64_t spare_cpus;
+	timeline_span *
+		span; /* NULL until it is made. It starts at TIME_NEVER if the time is not known. */
 } planned_start;
 
-/* Works out the rest from `head` and `class`. */
-void planned_start_make(planned_start *self, const cluster_state *where);
-void planned_start_clear(void *self);
+/* How long a job runs, with all its components, if its leader has this limit. Negative is no end.
+ */
+int64_t job_length_s(const job *leader, int64_t limit_s);
 
-static inline bool planned_start_binds(const planned_start *self, int64_t end_us)
-{
-	return end_us > self->start_us || end_us == TIME_NEVER;
-}
-
-/* Whether the head can start on time beside a placement that it binds, if need be elsewhere. */
-bool planned_start_allows(planned_start *self, const cluster_state *where,
-			  const GPtrArray *placement, bool may_move);
-/* A placement that it binds has started. */
-void planned_start_take(planned_start *self, const cluster_state *where,
-			const GPtrArray *placement);
+/* The earliest span for the head that delays none of the timeline's. The caller owns its nodes. */
+timeline_span planned_start_find(const planned_start *self);
+/* Adds that span, unless it has one. */
+void planned_start_make(planned_start *self);
+/* Takes it off again. */
+void planned_start_clear(void *data);
+/* Looks for other nodes on which the head starts just as soon, beside a job that starts now. */
+bool planned_start_move(planned_start *self, const timeline_span *beside);

@@ -11,7 +11,7 @@ policy *policy_new(core *owner)
 {
 	policy *self = owner->policy = g_new0(policy, 1);
 	self->node_filters = g_hash_table_new(g_str_hash, g_str_equal);
-	self->holders = g_sequence_new(g_free);
+	self->timeline = timeline_new(&owner->available);
 	self->noticed = g_ptr_array_new();
 	self->heads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->cluster_version = 1;
@@ -30,9 +30,26 @@ void policy_free(policy *self)
 	bitset_clear(&self->unusable);
 	g_array_unref(self->heads);
 	g_ptr_array_unref(self->noticed);
-	g_sequence_free(self->holders);
+	FOR_SPANS(each, &self->timeline)
+	running_job_free((running_job *)each->owner);
+	timeline_clear(&self->timeline);
 	g_hash_table_unref(self->node_filters);
 	g_free(self);
+}
+
+/* The span takes more CPUs than any cluster has, so it holds for nodes that are yet to come. */
+static void plan_nest_end(core *self)
+{
+	static int64_t counts[] = { [TRES_CPU] = INT64_MAX / 2 };
+	static const tres_vector everything = { counts, G_N_ELEMENTS(counts) };
+	policy *state = self->policy;
+	if (state->nest_end)
+		timeline_remove(&state->timeline, g_steal_pointer(&state->nest_end));
+	if (self->settings.end_us)
+		state->nest_end =
+			timeline_add(&state->timeline,
+				     (timeline_span){ self->settings.end_us, TIME_NEVER,
+						      .cluster = &everything, .cuts_jobs = true });
 }
 
 /* The queue is gone through only if the order in it changes. */
@@ -41,6 +58,7 @@ void scheduler_configure(core *self, const policy_settings *settings)
 	policy *state = self->policy;
 	policy_settings former = state->settings;
 	state->settings = *settings;
+	plan_nest_end(self);
 	if (!former.weights[FACTOR_AGE] != !settings->weights[FACTOR_AGE]) {
 		g_autoptr(GPtrArray) queued = scheduler_queued_jobs(self);
 		for (guint i = 0; i < queued->len; i++)
@@ -81,9 +99,9 @@ scheduler_statistics *scheduler_stats(core *self)
 {
 	policy *state = self->policy;
 	policy_catch_up(self);
-	const amounts *all = &state->accounts.root->tally;
-	state->stats.running = all->of[TRES_JOBS];
-	state->stats.pending = all->of[TRES_SUBMITTED] - all->of[TRES_JOBS];
+	const tres_vector *all = &state->accounts.root->tally;
+	state->stats.running = (uint64_t)tres_get(all, TRES_JOBS);
+	state->stats.pending = (uint64_t)tres_get(all, TRES_SUBMITTED) - state->stats.running;
 	state->stats.queued = state->queue.length;
 	return &state->stats;
 }
@@ -103,41 +121,13 @@ void policy_note_unusable(core *self)
 void policy_count_cpus(core *self)
 {
 	policy *state = self->policy;
-	uint64_t cpus = 0;
-	for (guint i = 0; i < self->capacities->len; i++)
-		cpus += g_array_index(self->capacities, free_resources, i).cpus;
+	uint64_t cpus = (uint64_t)tres_get(&self->capacity.cluster, TRES_CPU);
 	if (cpus == state->cpus)
 		return;
 	state->cpus = cpus;
 	state->cluster_version++;
 	if (state->settings.weights[FACTOR_SIZE])
 		queue_rerank(self);
-}
-
-static int by_end(const void *a, const void *b, void *unused)
-{
-	int64_t left = ((const holder *)a)->end_us;
-	int64_t right = ((const holder *)b)->end_us;
-	return (left > right) - (left < right);
-}
-
-void holder_file(GSequence *holders, holder *added)
-{
-	added->place = g_sequence_insert_sorted(holders, added, by_end, NULL);
-}
-
-void holder_give_back(const core *self, free_resources *available, const holder *leaving)
-{
-	if (leaving->node_requests) {
-		placement_give_back(self, available, leaving->node_requests);
-		return;
-	}
-	for (uint32_t i = 0; i < leaving->job->share_count; i++) {
-		const job_share *share = &leaving->job->shares[i];
-		node_request held = placement_request_of(share);
-		if (!share->released)
-			free_resources_give_back(&available[held.node], &share->node->size, &held);
-	}
 }
 
 static int64_t latest_end_us(const job *target)
@@ -149,22 +139,47 @@ static int64_t latest_end_us(const job *target)
 	return job_deadline_us(target);
 }
 
-static holder *holder_new(core *self, const job *target)
+static running_job *running_job_new(const job *target)
 {
-	g_autoptr(GArray) node_requests = g_array_new(FALSE, FALSE, sizeof(node_request));
+	running_job *made = NEW(running_job, target, .assoc_qos = target->resolved.assoc_qos);
+	tres_add(&made->used, TRES_JOBS, 1);
 	for (uint32_t i = 0; i < target->share_count; i++) {
-		node_request held = placement_request_of(&target->shares[i]);
-		g_array_append_val(node_requests, held);
+		const node_size *size = &target->shares[i].node->size;
+		node_tres held = resources_count(size, &target->shares[i].held);
+		node_tres_sum(&made->used, size, &held);
 	}
-	holder *made = g_new(holder, 1);
-	*made = (holder){ latest_end_us(target), target, .assoc_qos = target->resolved.assoc_qos,
-			  .used = quota_of_requests(node_requests) };
-	quota_add(made->assoc_qos, &made->used, 1);
-	holder_file(self->policy->holders, made);
+	quota_add(NULL, made->assoc_qos, &made->used, 1);
 	return made;
 }
 
-static void review_usage(core *self, const job *target, holder *held, bool is_new)
+void running_job_free(void *data)
+{
+	if (data)
+		tres_clear(&((running_job *)data)->used);
+	g_free(data);
+}
+
+/* What will come free by the time that it ends. */
+static timeline_span *add_span(core *self, const running_job *owner)
+{
+	const job *target = owner->job;
+	g_autoptr(GArray) nodes =
+		g_array_sized_new(FALSE, FALSE, sizeof(node_request), target->unreleased);
+	for (uint32_t i = 0; i < target->share_count; i++) {
+		const job_share *share = &target->shares[i];
+		resources others = { .gpus = share->held.gpus, .memory_mb = share->held.memory_mb };
+		node_request held = { share->node->index, share->tasks,
+				      resources_count(&share->node->size, &others) };
+		held.tres.cpus = share->counted_cpus;
+		if (!share->released)
+			g_array_append_val(nodes, held);
+	}
+	return timeline_add(
+		&self->policy->timeline,
+		(timeline_span){ SPAN_BEGUN, latest_end_us(target), nodes, .owner = owner });
+}
+
+static void review_usage(core *self, const job *target, running_job *held, bool is_new)
 {
 	bool runs = target->state == JOB_RUNNING && !target->suspended_since_us;
 	if (runs == (held->rate > 0))
@@ -182,25 +197,26 @@ static void review_usage(core *self, const job *target, holder *held, bool is_ne
 	}
 }
 
-static void review_holder(core *self, job *target)
+static void review_running(core *self, job *target)
 {
 	bool holds = target->state == JOB_RUNNING || target->state == JOB_COMPLETING;
-	holder *held = target->policy.holder;
+	running_job *held = target->policy.running;
 	if (!held && !holds)
 		return;
 	if (!held)
-		target->policy.holder = holder_new(self, target);
-	review_usage(self, target, target->policy.holder, !held);
-	if (held && !holds) {
-		quota_add(held->assoc_qos, &held->used, -1);
-		g_sequence_remove(held->place);
-		target->policy.holder = NULL;
-		self->must_schedule = true;
-	} else if (held && held->end_us != latest_end_us(target)) {
-		held->end_us = latest_end_us(target);
-		g_sequence_sort_changed(held->place, by_end, NULL);
-		self->must_schedule |= target->state == JOB_RUNNING;
+		held = target->policy.running = running_job_new(target);
+	review_usage(self, target, held, !held->span);
+	if (held->span) {
+		self->must_schedule |= !holds || (target->state == JOB_RUNNING &&
+						  held->span->end_us != latest_end_us(target));
+		timeline_remove(&self->policy->timeline, held->span);
 	}
+	if (holds) {
+		held->span = add_span(self, held);
+		return;
+	}
+	quota_add(NULL, held->assoc_qos, &held->used, -1);
+	running_job_free(g_steal_pointer(&target->policy.running));
 }
 
 static void count_outcome(scheduler_statistics *stats, const job *target)
@@ -222,12 +238,12 @@ static void review_count(core *self, job *target)
 	if (count == mine->counted && mine->counted_in == target->resolved.assoc_qos)
 		return;
 	if (mine->counted_in)
-		quota_add(mine->counted_in, &(amounts){ { [TRES_SUBMITTED] = mine->counted } }, -1);
+		quota_add(NULL, mine->counted_in, TRES_ONLY(TRES_SUBMITTED, mine->counted), -1);
 	else
 		mine->counted = job_task_count(target);
 	count_outcome(&self->policy->stats, target);
 	accounts_use(self, target->resolved.assoc_qos);
-	quota_add(target->resolved.assoc_qos, &(amounts){ { [TRES_SUBMITTED] = count } }, 1);
+	quota_add(NULL, target->resolved.assoc_qos, TRES_ONLY(TRES_SUBMITTED, count), 1);
 	mine->counted = count;
 	mine->counted_in = target->resolved.assoc_qos;
 }
@@ -247,7 +263,7 @@ void policy_catch_up(core *self)
 		job *each = noticed->pdata[i];
 		each->policy.noticed = false;
 		review_count(self, each);
-		review_holder(self, each);
+		review_running(self, each);
 		self->policy->changes++;
 	}
 	g_ptr_array_set_size(noticed, 0);

@@ -17,7 +17,7 @@ typedef struct {
 /* All zeroes in a new job. */
 typedef struct {
 	struct queue_entry *queue_entry; /* while a leader is in the queue */
-	struct holder *holder;           /* while it has nodes */
+	struct running_job *running;     /* while it has nodes */
 	struct assoc_qos *counted_in;
 	uint32_t counted; /* as so many submitted jobs */
 	bool noticed;

@@ -5,19 +5,17 @@
 #include "core/node/weights.h"
 #include "core/sched/queue.h"
 #include "core/sched/scheduler.h"
+#include "core/sched/timeline.h"
 #include "core/select/node_filter.h"
 
-/* A job that has nodes, and when it will give them back at the latest. */
-typedef struct holder {
-	int64_t end_us; /* TIME_NEVER if it has no limit */
+/* A job that has nodes, as it is counted. */
+typedef struct running_job {
 	const job *job;
-	GArray *node_requests; /* in a forecast, for a job that has not really started; else NULL */
-	GSequenceIter *place;
-
+	timeline_span *span;
 	struct assoc_qos *assoc_qos;
-	amounts used;
+	tres_vector used;
 	double rate; /* of its usage, while that adds up */
-} holder;
+} running_job;
 
 struct policy {
 	policy_settings settings;
@@ -25,7 +23,8 @@ struct policy {
 	GHashTable *node_filters;
 	account_tree accounts;
 	job_queue queue;
-	GSequence *holders; /* the first to end first */
+	timeline timeline; /* of the core's available resources */
+	timeline_span *nest_end;
 	GPtrArray *noticed;
 
 	int64_t born_us;
@@ -37,17 +36,15 @@ struct policy {
 
 	GArray *heads; /* the ids of the jobs for which the last pass kept resources */
 	struct plan *plan;
-	uint64_t plays;
 	scheduler_statistics stats;
 };
 
 /* policy.c */
 /* Notes nodes that have come or gone. */
 void policy_note_unusable(core *self);
-/* Notes nodes that have changed in size, at a cost in proportion to their number. */
+/* Notes nodes that have changed in size. */
 void policy_count_cpus(core *self);
-void holder_file(GSequence *holders, holder *added);
-void holder_give_back(const core *self, free_resources *available, const holder *leaving);
+void running_job_free(void *data);
 
 /* pending_reason.c: what keeps a job from a partition whatever the load is, or REASON_NONE. */
 job_reason job_obstacle(const candidate *leader);

@@ -154,27 +154,40 @@ static void note_change(core *self)
 	self->must_schedule = true;
 }
 
-void queue_enter(core *self, job *leader)
+static int64_t since_of(const core *self, const job *leader)
 {
-	job_queue *queue = &self->policy->queue;
-	int64_t since_us = priority_has_age(self) ? job_eligible_us(leader) : 0;
-	const queue_entry *had = leader->policy.queue_entry;
-	if (had && !leader->het_size && had->since_us == since_us &&
-	    had->job_class->hash == hash_key(leader, 0))
-		return;
-	queue_leave(self, leader);
-	if (!leader->resolved.node_filter->option_count)
-		return;
+	return priority_has_age(self) ? job_eligible_us(leader) : 0;
+}
+
+queue_entry *queue_add(core *self, job_queue *queue, job *leader)
+{
+	queue_entry *first = NULL;
 	for (uint32_t option = leader->resolved.node_filter->option_count; option-- > 0;) {
 		queue_entry *made = g_new(queue_entry, 1);
 		*made = (queue_entry){ leader, find_class(queue, leader, option),
-				       .since_us = since_us, .seniority = job_seniority(leader),
-				       .next = leader->policy.queue_entry };
+				       .since_us = since_of(self, leader),
+				       .seniority = job_seniority(leader), .next = first };
 		made->place = g_sequence_insert_sorted(made->job_class->queue_entries, made, by_age,
 						       NULL);
+		if (g_sequence_iter_is_begin(made->place))
+			made->job_class->first = made;
 		queue_mark_stale(queue, made->job_class);
-		leader->policy.queue_entry = made;
+		first = made;
 	}
+	return first;
+}
+
+void queue_enter(core *self, job *leader)
+{
+	job_queue *queue = &self->policy->queue;
+	const queue_entry *had = leader->policy.queue_entry;
+	if (had && !leader->het_size && had->since_us == since_of(self, leader) &&
+	    had->job_class->hash == hash_key(leader, 0))
+		return;
+	queue_leave(self, leader);
+	leader->policy.queue_entry = queue_add(self, queue, leader);
+	if (!leader->policy.queue_entry)
+		return;
 	queue->entries++;
 	queue->length++;
 	note_change(self);
@@ -188,11 +201,13 @@ void queue_leave(core *self, job *leader)
 	for (queue_entry *each = NULL; (each = leader->policy.queue_entry);) {
 		job_class *jobs = each->job_class;
 		leader->policy.queue_entry = each->next;
+		GSequenceIter *next = g_sequence_iter_next(each->place);
+		if (each == jobs->first)
+			jobs->first = g_sequence_iter_is_end(next) ? NULL : g_sequence_get(next);
 		g_sequence_remove(each->place);
 		queue_mark_stale(queue, jobs);
-		const queue_entry *first = class_first(jobs);
-		if (first)
-			jobs->model = first->leader;
+		if (jobs->first)
+			jobs->model = jobs->first->leader;
 		else
 			g_hash_table_remove(queue->classes, jobs);
 	}
@@ -214,9 +229,8 @@ static int by_group_order(const void *a, const void *b, void *unused)
 			    &(rank){ 0, right->seniority, right->group_order });
 }
 
-static void add_to_group(core *self, job_class *jobs, const queue_entry *first)
+static void add_to_group(core *self, job_queue *queue, job_class *jobs, const queue_entry *first)
 {
-	job_queue *queue = &self->policy->queue;
 	priority_group wanted = { first->leader->resolved.assoc_qos, jobs->partition,
 				  priority_kind(self, first) };
 	jobs->priority_group = g_hash_table_lookup(queue->groups, &wanted);
@@ -233,9 +247,8 @@ static void add_to_group(core *self, job_class *jobs, const queue_entry *first)
 		g_sequence_insert_sorted(jobs->priority_group->classes, jobs, by_group_order, NULL);
 }
 
-void queue_refresh(core *self)
+void queue_refresh(core *self, job_queue *queue)
 {
-	job_queue *queue = &self->policy->queue;
 	if (queue->ranks_are_stale)
 		g_hash_table_foreach(queue->classes, mark_each_stale, queue);
 	queue->ranks_are_stale = false;
@@ -243,9 +256,9 @@ void queue_refresh(core *self)
 		job_class *jobs = queue->stale_classes->pdata[i];
 		priority_group *former = jobs->priority_group;
 		g_clear_pointer(&jobs->place, g_sequence_remove);
-		const queue_entry *first = class_first(jobs);
+		const queue_entry *first = jobs->first;
 		if (first)
-			add_to_group(self, jobs, first);
+			add_to_group(self, queue, jobs, first);
 		else
 			class_free(jobs);
 		if (former && g_sequence_is_empty(former->classes))

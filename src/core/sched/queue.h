@@ -44,6 +44,7 @@ struct job_class {
 	uint32_t option;  /* of their node filter */
 	const partition *partition;
 	GSequence *queue_entries;
+	const queue_entry *first; /* NULL if it has none */
 
 	bool is_stale; /* it is to be filed anew */
 	priority_group *priority_group;
@@ -55,9 +56,6 @@ struct job_class {
 	job_reason unsatisfiable;
 	uint64_t usable_version, unsatisfiable_version; /* when those two were found */
 	job_reason refusal; /* by a limit, of what its first job would really have got */
-
-	GSequenceIter *unplayed; /* in the forecast with this serial number */
-	uint64_t play_serial;
 };
 
 typedef struct {
@@ -73,7 +71,10 @@ void queue_clear(job_queue *queue);
 /* After weights, or what the factors are measured against, have changed. */
 void queue_rerank(core *self);
 /* Files the classes that have changed. Not while an iterator is open. */
-void queue_refresh(core *self);
+void queue_refresh(core *self, job_queue *queue);
+/* Gives a job an entry for each of its partitions, and returns the first. The job is not changed.
+ */
+queue_entry *queue_add(core *self, job_queue *queue, job *leader);
 void queue_mark_stale(job_queue *queue, job_class *jobs);
 
 typedef struct {
@@ -90,12 +91,6 @@ static inline int rank_compare(const rank *a, const rank *b)
 	if (a->priority != b->priority)
 		return a->priority > b->priority ? -1 : 1;
 	return (a->seniority > b->seniority) - (a->seniority < b->seniority);
-}
-
-static inline const queue_entry *class_first(const job_class *jobs)
-{
-	GSequenceIter *first = g_sequence_get_begin_iter(jobs->queue_entries);
-	return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
 }
 
 static inline uint32_t job_seniority(const job *leader)

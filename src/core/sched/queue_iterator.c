@@ -67,7 +67,7 @@ static void read_group(queue_iterator *self, GSequenceIter *place, uint32_t grou
 		take_from(self, &next, first);
 		bool has_aged =
 			priority_kind(self->core, first) != next.job_class->priority_group->kind;
-		if (has_aged)
+		if (has_aged && first == next.job_class->first)
 			queue_mark_stale(&self->core->policy->queue, next.job_class);
 		next.leads_group = !has_aged && first->seniority == next.job_class->seniority;
 		heap_push(&self->heap, &next);
@@ -81,6 +81,11 @@ static void open_group(void *key, void *value, void *self)
 	read_group(self, g_sequence_get_begin_iter(((priority_group *)key)->classes), 1);
 }
 
+void queue_iterator_merge(queue_iterator *self, const job_queue *other)
+{
+	g_hash_table_foreach(other->groups, open_group, self);
+}
+
 void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint64_t sweep,
 			 class_reader *first_of, void *context)
 {
@@ -92,8 +97,8 @@ void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint
 		.depth = depth,
 		.sweep = sweep
 	};
-	queue_refresh(state);
-	g_hash_table_foreach(state->policy->queue.groups, open_group, self);
+	queue_refresh(state, &state->policy->queue);
+	queue_iterator_merge(self, &state->policy->queue);
 }
 
 void queue_iterator_close(queue_iterator *self)

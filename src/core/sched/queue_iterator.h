@@ -9,8 +9,9 @@ typedef struct {
 	rank rank;
 	bool leads_group; /* the next class of its group follows it */
 	uint32_t group_depth;
-	/* For the order of backfill. */
-	double favor; /* what nice and the like have given it */
+	/* For backfill. */
+	job_reason refusal; /* by a limit, of what it would really have got */
+	double favor;       /* what nice and the like have given it */
 	double urgency;
 } ranked_class;
 
@@ -43,6 +44,8 @@ typedef struct {
  * `depth` more follow: those that no earlier iterator of that sweep has reached. */
 void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint64_t sweep,
 			 class_reader *first_of, void *context);
+/* Reads the classes of another queue too. */
+void queue_iterator_merge(queue_iterator *self, const job_queue *other);
 void queue_iterator_close(queue_iterator *self);
 bool queue_iterator_next(queue_iterator *self, ranked_class *next);
 /* The rest of the last class's group is of no interest. */

@@ -59,7 +59,7 @@ static void start(void *context, const decision *made)
 
 static const queue_entry *first_of(void *context, job_class *jobs)
 {
-	return class_first(jobs);
+	return jobs->first;
 }
 
 /* Returns whether another pass could start more. */
@@ -68,8 +68,9 @@ static bool run_pass(core *self, bool sweeps)
 	policy *state = self->policy;
 	uint64_t entries = state->queue.entries;
 	starter starts = { self };
-	backfill run = { { self, self->now_us, (const free_resources *)self->available->data,
-			   state->holders },
+	timeline_set_time(&state->timeline, self->now_us);
+	backfill run = { self,
+			 &state->timeline,
 			 first_of,
 			 start,
 			 &starts,
@@ -90,8 +91,8 @@ static void run_passes(core *self, bool sweeps)
 	policy *state = self->policy;
 	scheduler_statistics *stats = &state->stats;
 	policy_catch_up(self);
-	if (self->paused || !state->queue.length || !self->nodes->len) {
-		queue_refresh(self);
+	if (self->paused || !state->queue.length) {
+		queue_refresh(self, &state->queue);
 		self->must_schedule = self->sweep.is_wanted = self->sweep.is_under_way = false;
 		return;
 	}

@@ -2,8 +2,6 @@
 
 #include "base/limits.h"
 #include "base/number.h"
-#include "core/resource/free_resources.h"
-#include "core/resource/gpus.h"
 
 static uint32_t usable_threads(const Shape *asked, const node_size *size)
 {
@@ -67,8 +65,9 @@ static uint32_t tasks_in_sockets(const Shape *asked, const node_size *size,
 {
 	if (asked->overcommit)
 		return asked->tasks_per_socket * size->sockets;
-	return tasks_in_socket(asked, size, free->most_in_socket) +
-	       tasks_in_socket(asked, size, free->fewest_in_socket) * (size->sockets - 1);
+	free_cores cores = free_resources_cores(free, size);
+	return tasks_in_socket(asked, size, cores.most_in_socket) +
+	       tasks_in_socket(asked, size, cores.fewest_in_socket) * (size->sockets - 1);
 }
 
 static bool has_layout(const Shape *asked, const node_size *size)
@@ -81,27 +80,28 @@ static bool has_layout(const Shape *asked, const node_size *size)
 /* The CPUs that a request could have, with the memory that goes with them. */
 static uint32_t usable_cpus(const Shape *asked, const node_size *size, const free_resources *free)
 {
-	uint32_t cpus = free->cpus;
+	uint32_t cpus = (uint32_t)MAX(free->tres.cpus, 0);
 	if (asked->has_memory_mb && asked->memory_per_cpu && asked->memory_mb)
-		cpus = (uint32_t)MIN(cpus, free->memory_mb / asked->memory_mb);
+		cpus = (uint32_t)MIN(cpus, free_memory_mb(free) / asked->memory_mb);
 	else if (asked->has_memory_mb &&
-		 free->memory_mb < (asked->memory_mb ? asked->memory_mb : size->memory_mb))
+		 free_memory_mb(free) < (asked->memory_mb ? asked->memory_mb : size->memory_mb))
 		return 0;
 	if (!needs_cores(asked, size))
 		return cpus;
-	return MIN(free->whole_cores, cpus / size->threads_per_core) * size->threads_per_core;
+	return MIN(free_resources_cores(free, size).whole, cpus / size->threads_per_core) *
+	       size->threads_per_core;
 }
 
 /* The same for GPUs, with their CPUs and memory. */
 static uint32_t usable_gpus(const Shape *asked, const node_size *size, const free_resources *free,
 			    uint32_t cpus)
 {
-	uint32_t gpus = gpus_count(gpus_suitable(asked, size, free->gpus));
+	uint32_t gpus = gpus_count_suitable(asked, size, &free->tres);
 	if (asked->cpus_per_gpu)
 		gpus = MIN(gpus, cpus / MAX(size->threads_per_core, 1) *
 					 usable_threads(asked, size) / asked->cpus_per_gpu);
 	if (asked->memory_per_gpu_mb)
-		gpus = (uint32_t)MIN(gpus, free->memory_mb / asked->memory_per_gpu_mb);
+		gpus = (uint32_t)MIN(gpus, free_memory_mb(free) / asked->memory_per_gpu_mb);
 	if (!asked->gpus_per_node)
 		return gpus;
 	return gpus < asked->gpus_per_node ? 0 : asked->gpus_per_node;
@@ -154,11 +154,11 @@ node_request fit_node_request(const Shape *asked, const node_size *size, const f
 {
 	node_request made = { .node = chosen->index, .tasks = chosen->tasks * fit_bundle(asked) };
 	uint32_t gpus = gpus_for(asked, chosen, made.tasks);
-	made.gpus = gpus_choose(asked, size, free->gpus, gpus);
+	made.tres = gpus_choose(asked, size, &free->tres, gpus);
 	uint32_t in_socket = asked->overcommit ? 0 : asked->tasks_per_socket;
-	made.cpus = in_socket ? made.tasks / in_socket * cpus_for(asked, size, in_socket) +
-					cpus_for(asked, size, made.tasks % in_socket)
-			      : cpus_for(asked, size, made.tasks);
+	uint32_t cpus = in_socket ? made.tasks / in_socket * cpus_for(asked, size, in_socket) +
+					    cpus_for(asked, size, made.tasks % in_socket)
+				  : cpus_for(asked, size, made.tasks);
 	uint32_t for_gpus = gpus * asked->cpus_per_gpu;
 	uint32_t least = asked->min_cpus;
 	if (needs_cores(asked, size)) {
@@ -167,10 +167,11 @@ node_request fit_node_request(const Shape *asked, const node_size *size, const f
 		least = (uint32_t)divide_up(least, size->threads_per_core) * size->threads_per_core;
 	}
 	least = MAX(least, for_gpus);
-	made.cpus = MIN(MAX(made.cpus, least), usable_cpus(asked, size, free));
-	made.memory_mb = gpus * asked->memory_per_gpu_mb;
-	if (asked->has_memory_mb)
-		made.memory_mb = asked->memory_mb * (asked->memory_per_cpu ? made.cpus : 1);
+	made.tres.cpus = cpus = MIN(MAX(cpus, least), usable_cpus(asked, size, free));
+	made.tres.memory_mb =
+		(int64_t)(asked->has_memory_mb
+				  ? asked->memory_mb * (asked->memory_per_cpu ? cpus : 1)
+				  : gpus * asked->memory_per_gpu_mb);
 	return made;
 }
 
@@ -199,18 +200,13 @@ static void pick_between(picker *self, uint32_t first, uint32_t end, uint32_t mo
 	}
 }
 
-static uint32_t gpus_near(const node_size *size, uint32_t socket, uint64_t gpus)
-{
-	return socket < GPU_MAX_SOCKETS ? gpus_count(gpus & size->gpu_traits.near_socket[socket])
-					: 0;
-}
-
 bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_request *granted,
 		     const bitset *pool, const bitset *busy)
 {
 	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
-			.missing = granted->cpus };
+			.missing = (uint32_t)granted->tres.cpus };
 	uint32_t width = size->cpus / size->sockets;
+	uint32_t gpus = gpus_count(size, &granted->tres);
 	for (uint32_t socket = 0; socket < size->sockets && size->sockets > 1; socket++) {
 		uint32_t first = socket * width;
 		uint32_t share = 0;
@@ -218,9 +214,9 @@ bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_reque
 			uint32_t cores =
 				free_resources_count_cores(size, first, first + width, pool, busy);
 			share = cpus_for(asked, size, tasks_in_socket(asked, size, cores));
-		} else if (granted->gpus) {
-			share = granted->cpus * gpus_near(size, socket, granted->gpus) /
-				gpus_count(granted->gpus);
+		} else if (gpus) {
+			share = (uint32_t)granted->tres.cpus *
+				gpus_count_on_socket(size, &granted->tres, socket) / gpus;
 		}
 		pick_between(&self, first, first + width, share);
 	}
@@ -234,8 +230,8 @@ bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_reque
 static bool takes_turns(const Shape *asked, const node_size *size, const node_request *granted)
 {
 	return size->sockets > 1 && asked->socket_distribution != DISTRIBUTION_BLOCK &&
-	       !asked->tasks_per_socket && !granted->gpus &&
-	       cpus_for(asked, size, 1) * granted->tasks == granted->cpus;
+	       !asked->tasks_per_socket && !gpus_count(size, &granted->tres) &&
+	       cpus_for(asked, size, 1) * granted->tasks == (uint32_t)granted->tres.cpus;
 }
 
 bitset fit_pick_task_cpus(const Shape *asked, const node_size *size, const node_request *granted,
@@ -244,7 +240,7 @@ bitset fit_pick_task_cpus(const Shape *asked, const node_size *size, const node_
 	if (!takes_turns(asked, size, granted))
 		return fit_pick_cpus(asked, size, granted, pool, busy);
 	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
-			.missing = granted->cpus };
+			.missing = (uint32_t)granted->tres.cpus };
 	uint32_t width = size->cpus / size->sockets;
 	uint32_t task_cpus = cpus_for(asked, size, 1);
 	for (uint32_t turn = 0, full = 0; self.missing && full < size->sockets; turn++) {

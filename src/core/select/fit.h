@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "core/resource/shape.h"
+#include "core/resource/gpus.h"
 #include "core/select/layout.h"
 
 /* What free resources offer to a request, as a node to choose from. Its capacity is 0 if that is

@@ -11,7 +11,7 @@ static const node_size *size_of(const core *self, uint32_t index)
 
 static layout_node offer_of(const Shape *asked, const node_size *size, const free_resources *free)
 {
-	if (!free->cpus || (asked->exclusive && free->cpus < size->cpus))
+	if (free->tres.cpus <= 0 || (asked->exclusive && free->tres.cpus < size->cpus))
 		return (layout_node){ 0 };
 	return fit_offer(asked, size, free);
 }
@@ -21,13 +21,15 @@ static node_request make_node_request(const Shape *asked, const node_size *size,
 {
 	node_request made = fit_node_request(asked, size, free, chosen);
 	if (asked->exclusive) {
-		made.cpus = size->cpus;
-		made.gpus = free->gpus;
+		made.tres.cpus = size->cpus;
+		for (uint32_t i = 0; i < NODE_MAX_GRES; i++)
+			made.tres.gres[i] = MAX(free->tres.gres[i], 0);
 	}
 	if (asked->has_memory_mb && !asked->memory_mb)
-		made.memory_mb = size->memory_mb;
+		made.tres.memory_mb = (int64_t)size->memory_mb;
 	else if (asked->exclusive && asked->has_memory_mb && asked->memory_per_cpu)
-		made.memory_mb = MIN(asked->memory_mb * made.cpus, free->memory_mb);
+		made.tres.memory_mb =
+			(int64_t)MIN(asked->memory_mb * size->cpus, free_memory_mb(free));
 	return made;
 }
 
@@ -37,7 +39,7 @@ static bitset pick_lowest(const node *where, uint32_t count)
 	bitset picked = { 0 };
 	bitset_add(&picked, where->size.cpus - 1);
 	for (uint32_t i = 0; i < picked.word_count; i++) {
-		uint64_t free = count ? ~nodes_word(&where->used_cpus, i) : 0;
+		uint64_t free = count ? ~nodes_word(&where->used.cpus, i) : 0;
 		uint64_t rest = count >= 64 ? 0 : free;
 		for (uint32_t k = 0; k < count && rest; k++)
 			rest &= rest - 1;
@@ -49,18 +51,13 @@ static bitset pick_lowest(const node *where, uint32_t count)
 
 resources placement_hold(const job *target, const node *where, const node_request *granted)
 {
-	if (where->size.sockets == 1 && where->size.threads_per_core == 1)
-		return (resources){ pick_lowest(where, granted->cpus), granted->gpus,
-				    granted->memory_mb };
-	return (resources){ fit_pick_cpus(target->resolved.shape, &where->size, granted, NULL,
-					  &where->used_cpus),
-			    granted->gpus, granted->memory_mb };
-}
-
-node_request placement_request_of(const job_share *share)
-{
-	return (node_request){ share->node->index, share->tasks, bitset_count(&share->held.cpus),
-			       share->held.gpus, share->held.memory_mb };
+	const node_size *size = &where->size;
+	return (resources){ size->sockets == 1 && size->threads_per_core == 1
+				    ? pick_lowest(where, (uint32_t)granted->tres.cpus)
+				    : fit_pick_cpus(target->resolved.shape, size, granted, NULL,
+						    &where->used.cpus),
+			    gpus_pick(size, granted->tres, NULL, &where->used.gpus),
+			    (uint64_t)granted->tres.memory_mb };
 }
 
 static layout_goal goal_of(const candidate *target, uint32_t required)
@@ -79,7 +76,7 @@ static layout_goal goal_of(const candidate *target, uint32_t required)
 typedef struct {
 	const core *core;
 	const candidate *job;
-	const free_resources *available;
+	const cluster_state *available;
 	const bitset *pool, *barred;
 	GArray *nodes; /* layout_node */
 	layout_sum sum;
@@ -88,8 +85,8 @@ typedef struct {
 
 static layout_node offer_at(const search *state, uint32_t index)
 {
-	const free_resources *free = &state->available[index];
-	if (!free->cpus || (state->barred && bitset_has(state->barred, index)))
+	const free_resources *free = &state->available->nodes[index];
+	if (free->tres.cpus <= 0 || (state->barred && bitset_has(state->barred, index)))
 		return (layout_node){ 0 };
 	layout_node offer = offer_of(state->job->shape, size_of(state->core, index), free);
 	offer.index = index;
@@ -240,8 +237,7 @@ static bool deal_tasks(const candidate *target, GArray *nodes)
 }
 
 static GArray *find_within(const core *self, const candidate *target,
-			   const free_resources *available, const bitset *pool,
-			   const bitset *barred)
+			   const cluster_state *available, const bitset *pool, const bitset *barred)
 {
 	const GArray *quotas = target->constraint->quotas;
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
@@ -257,16 +253,16 @@ static GArray *find_within(const core *self, const candidate *target,
 	for (guint i = 0; i < nodes->len; i++) {
 		const layout_node *each = &g_array_index(nodes, layout_node, i);
 		node_request made = make_node_request(target->shape, size_of(self, each->index),
-						      &available[each->index], each);
+						      &available->nodes[each->index], each);
 		g_array_append_val(node_requests, made);
 	}
 	return node_requests;
 }
 
 GArray *placement_find_one(const core *self, const candidate *target,
-			   const free_resources *available, const bitset *barred)
+			   const cluster_state *available, const bitset *barred)
 {
-	if (!target->partition)
+	if (!target->partition || tres_get(&available->cluster, TRES_CPU) <= 0)
 		return NULL;
 	const GArray *choices = target->constraint->choices;
 	if (!choices || !choices->len)
@@ -281,26 +277,43 @@ GArray *placement_find_one(const core *self, const candidate *target,
 	return node_requests;
 }
 
-void placement_take(const core *self, free_resources *available, const GArray *node_requests)
+static int by_node(const void *a, const void *b)
 {
-	for (guint i = 0; i < node_requests->len; i++) {
-		const node_request *each = &g_array_index(node_requests, node_request, i);
-		free_resources_take(&available[each->node], size_of(self, each->node), each);
-	}
+	return (int)((const node_request *)a)->node - (int)((const node_request *)b)->node;
 }
 
-void placement_give_back(const core *self, free_resources *available, const GArray *node_requests)
+GArray *placement_merge(const GPtrArray *placement)
 {
-	for (guint i = 0; i < node_requests->len; i++) {
-		const node_request *each = &g_array_index(node_requests, node_request, i);
-		free_resources_give_back(&available[each->node], size_of(self, each->node), each);
+	if (placement->len == 1)
+		return g_array_ref(placement->pdata[0]);
+	GArray *merged = g_array_new(FALSE, FALSE, sizeof(node_request));
+	FOR_POINTERS (const GArray *, each, placement)
+		g_array_append_vals(merged, each->data, each->len);
+	g_array_sort(merged, by_node);
+	node_request *all = (node_request *)merged->data;
+	guint last = 0;
+	for (guint i = 1; i < merged->len; i++) {
+		if (all[i].node == all[last].node)
+			node_tres_add(&all[last].tres, &all[i].tres, 1);
+		else
+			all[++last] = all[i];
 	}
+	return g_array_set_size(merged, last + 1);
+}
+
+tres_vector placement_tres(const core *self, const GArray *node_requests)
+{
+	tres_vector sum = { 0 };
+	tres_add(&sum, TRES_JOBS, 1);
+	FOR_NODE_REQUESTS(each, node_requests)
+	node_tres_sum(&sum, size_of(self, each->node), &each->tres);
+	return sum;
 }
 
 static void add_claimed(bitset *nodes, const GArray *node_requests)
 {
-	for (guint i = 0; i < node_requests->len; i++)
-		bitset_add(nodes, g_array_index(node_requests, node_request, i).node);
+	FOR_NODE_REQUESTS(each, node_requests)
+	bitset_add(nodes, each->node);
 }
 
 static void free_node_requests(void *node_requests)
@@ -322,11 +335,10 @@ static int turn_of(const candidate *component)
 }
 
 static bool place_components(const core *self, const candidate *leader,
-			     const free_resources *available, const bitset *barred, bool apart,
+			     const cluster_state *available, const bitset *barred, bool apart,
 			     GPtrArray *found)
 {
-	g_autofree free_resources *left =
-		g_memdup2(available, self->nodes->len * sizeof(free_resources));
+	g_auto(cluster_state) left = cluster_state_copy(available);
 	g_auto(bitset) avoided = { 0 };
 	if (barred)
 		bitset_add_all(&avoided, barred);
@@ -337,11 +349,11 @@ static bool place_components(const core *self, const candidate *leader,
 		{
 			if (turn_of(&each) != turn)
 				continue;
-			GArray *node_requests = placement_find_one(self, &each, left, &avoided);
+			GArray *node_requests = placement_find_one(self, &each, &left, &avoided);
 			if (!node_requests)
 				return false;
 			found->pdata[each.job->het_offset] = node_requests;
-			placement_take(self, left, node_requests);
+			cluster_state_add(&left, node_requests, -1);
 			if (apart)
 				add_claimed(&avoided, node_requests);
 		}
@@ -349,8 +361,8 @@ static bool place_components(const core *self, const candidate *leader,
 	return true;
 }
 
-GPtrArray *placement_find(const core *self, const candidate *leader,
-			  const free_resources *available, const bitset *barred)
+GPtrArray *placement_find(const core *self, const candidate *leader, const cluster_state *available,
+			  const bitset *barred)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(free_node_requests);
 	bool fits = false;
@@ -367,8 +379,9 @@ GPtrArray *placement_find(const core *self, const candidate *leader,
 
 void placement_usable_nodes(const core *self, const candidate *leader, bitset *reach)
 {
-	const free_resources *empty = (const free_resources *)self->capacities->data;
-	g_autoptr(GPtrArray) at_best = placement_find(self, leader, empty, &self->unusable);
+	const cluster_state *empty = &self->capacity;
+	g_autoptr(GPtrArray) at_best =
+		self->nodes->len ? placement_find(self, leader, empty, &self->unusable) : NULL;
 	if (!at_best)
 		return;
 	FOR_CANDIDATES(each, leader)
@@ -379,47 +392,48 @@ void placement_usable_nodes(const core *self, const candidate *leader, bitset *r
 			continue;
 		}
 		for (int at = -1; (at = nodes_next(each.pool, &self->unusable, at + 1)) >= 0;) {
-			if (offer_of(each.shape, size_of(self, (uint32_t)at), &empty[at]).capacity)
+			if (offer_of(each.shape, size_of(self, (uint32_t)at), &empty->nodes[at])
+				    .capacity)
 				bitset_add(reach, (uint32_t)at);
 		}
 	}
 }
 
 /* With its other nodes taking as little as they can. */
-static node_request most_of_component(const candidate *target, const node *where,
-				      const free_resources *empty)
+static node_tres most_of_component(const candidate *target, const node *where,
+				   const free_resources *empty)
 {
 	const Shape *asked = target->shape;
 	layout_goal goal = goal_of(target, 0);
 	layout_node offer = offer_of(asked, &where->size, empty);
 	if (!offer.capacity || !bitset_has(target->pool, where->index))
-		return (node_request){ 0 };
+		return (node_tres){ 0 };
 	uint32_t others = goal.least - 1;
 	bool fills = asked->tasks_per_node || asked->tasks_per_socket;
 	offer.tasks = goal.tasks ? CLAMP(goal.tasks - others, 1, offer.capacity)
 				 : (fills ? offer.capacity : 1);
 	offer.gpus = goal.gpus ? MIN(goal.gpus - others, offer.gpu_capacity) : 0;
-	return make_node_request(asked, &where->size, empty, &offer);
+	return make_node_request(asked, &where->size, empty, &offer).tres;
 }
 
-node_request placement_most_on(const core *self, const candidate *leader, const node *where,
-			       const free_resources *free)
+node_tres placement_most_on(const core *self, const candidate *leader, const node *where,
+			    const node_tres *free)
 {
-	const free_resources *empty =
-		&g_array_index(self->capacities, free_resources, where->index);
-	node_request sum = { where->index };
+	const free_resources *empty = &self->capacity.nodes[where->index];
+	node_tres sum = { 0 };
 	FOR_CANDIDATES(each, leader)
 	{
-		node_request most = most_of_component(&each, where, empty);
-		uint64_t suitable = gpus_suitable(each.shape, &where->size, free->gpus & ~sum.gpus);
-		uint32_t gpus = gpus_count(most.gpus);
-		sum.cpus += most.cpus;
-		sum.memory_mb += most.memory_mb;
-		if (gpus && gpus_count(suitable) >= gpus)
-			sum.gpus |= gpus_choose(each.shape, &where->size, suitable, gpus);
-		else if (gpus)
-			sum.gpus |=
-				most.gpus | gpus_suitable(each.shape, &where->size, empty->gpus);
+		node_tres most = most_of_component(&each, where, empty);
+		node_tres left = *free;
+		node_tres_add(&left, &sum, -1);
+		uint32_t count = gpus_count(&where->size, &most);
+		node_tres gpus = gpus_choose(each.shape, &where->size, &left, count);
+		if (gpus_count(&where->size, &gpus) == count)
+			most = (node_tres){ .cpus = most.cpus, .memory_mb = most.memory_mb };
+		else
+			gpus = gpus_suitable(each.shape, &where->size, &empty->tres);
+		node_tres_add(&sum, &most, 1);
+		node_tres_add(&sum, &gpus, 1);
 	}
 	return sum;
 }

@@ -65,7 +65,7 @@ static layout_node offer_of(const step_search *search, uint32_t place, bool now)
 	const job_share *share = &search->request->job->shares[place];
 	free_resources free = available_in(search, share, now);
 	bool needs_all = !search->request->spec->exact || fills(search);
-	if (needs_all && free.cpus < bitset_count(&share->held.cpus))
+	if (needs_all && free.tres.cpus < bitset_count(&share->held.cpus))
 		return (layout_node){ 0 };
 	layout_node offer = fit_offer(&search->shape, &share->node->size, &free);
 	offer.index = place;
@@ -161,14 +161,15 @@ static bool explain_gpus(const step_search *search, GError **error)
 	uint32_t total = 0;
 	for (uint32_t i = 0; i < owner->share_count; i++) {
 		const job_share *share = &owner->shares[i];
-		total += gpus_count(share->held.gpus);
-		best = gpus_count(share->held.gpus) > gpus_count(best->held.gpus) ? share : best;
+		total += bitset_count(&share->held.gpus);
+		best = bitset_count(&share->held.gpus) > bitset_count(&best->held.gpus) ? share
+											: best;
 	}
 	g_autofree char *asked = gpus_phrase(&search->shape);
 	if (!total)
 		return fail(error, ERROR_GRES, "the step asks for %s, and job %u has none", asked,
 			    owner->id);
-	g_autofree char *held = gpus_describe(&best->node->size, best->held.gpus, false);
+	g_autofree char *held = gpus_describe(&best->node->size, &best->held.gpus);
 	return fail(error, ERROR_GRES,
 		    "the step asks for %s, and job %u has %u in all, with %s on %s", asked,
 		    owner->id, total, held, best->node->name);
@@ -224,22 +225,27 @@ static void fill_share(const step_search *search, step_share *share, const layou
 	const Shape *asked = &search->shape;
 	job_share *of = &request->job->shares[chosen->index];
 	const node_size *size = &of->node->size;
+	const resources *busy = request->spec->overlap ? NULL : &of->busy;
 	share->of = of;
 	free_resources free = available_in(search, of, true);
 	node_request made = fit_node_request(asked, size, &free, chosen);
 	share->tasks = made.tasks;
 	share->own_gpus = gpus_are_asked(asked);
-	share->held.gpus = share->own_gpus || asked->no_gpus ? made.gpus : of->held.gpus;
-	share->held.memory_mb = made.memory_mb;
-	if (!share->own_gpus) {
-		uint32_t seen = gpus_count(share->held.gpus);
-		made.cpus = CLAMP(seen * asked->cpus_per_gpu, made.cpus, free.cpus);
-		share->held.memory_mb += MIN(seen * asked->memory_per_gpu_mb, free.memory_mb);
+	share->held.memory_mb = (uint64_t)made.tres.memory_mb;
+	if (share->own_gpus) {
+		share->held.gpus =
+			gpus_pick(size, made.tres, &of->held.gpus, busy ? &busy->gpus : NULL);
+	} else if (!asked->no_gpus) {
+		bitset_add_all(&share->held.gpus, &of->held.gpus);
+		uint64_t seen = bitset_count(&share->held.gpus);
+		made.tres.cpus = CLAMP((int64_t)(seen * asked->cpus_per_gpu), made.tres.cpus,
+				       free.tres.cpus);
+		share->held.memory_mb +=
+			MIN(seen * asked->memory_per_gpu_mb, free_memory_mb(&free));
 	}
 	if (request->spec->exact)
-		share->held.cpus =
-			fit_pick_task_cpus(asked, size, &made, &of->held.cpus,
-					   request->spec->overlap ? NULL : &of->busy.cpus);
+		share->held.cpus = fit_pick_task_cpus(asked, size, &made, &of->held.cpus,
+						      busy ? &busy->cpus : NULL);
 	else
 		bitset_add_all(&share->held.cpus, &of->held.cpus);
 }

@@ -26,10 +26,11 @@ static void survey_gpus(survey *self, const Shape *asked, const node_size *size)
 {
 	self->gpu_nodes++;
 	self->all_gpus += size->gpus;
-	self->has_type |= gpus_suitable(asked, size, gpus_all(size)) != 0;
+	node_tres all = resources_count(size, NULL);
+	self->has_type |= gpus_count_suitable(asked, size, &all) > 0;
 	if (self->kinds->len == MOST_KINDS_NAMED)
 		return;
-	g_autofree char *kind = gpus_describe(size, gpus_all(size), false);
+	g_autofree char *kind = gpus_describe(size, NULL);
 	if (!g_ptr_array_find_with_equal_func(self->kinds, kind, g_str_equal, NULL))
 		g_ptr_array_add(self->kinds, g_steal_pointer(&kind));
 }
@@ -60,8 +61,7 @@ static bool fits_without_gpus(const core *self, const candidate *target)
 	fewer.gpus = fewer.gpus_per_node = fewer.gpus_per_task = fewer.tasks_per_gpu = 0;
 	candidate plain = *target;
 	plain.shape = &fewer;
-	g_autoptr(GArray) node_requests = placement_find_one(
-		self, &plain, (const free_resources *)self->capacities->data, NULL);
+	g_autoptr(GArray) node_requests = placement_find_one(self, &plain, &self->capacity, NULL);
 	return node_requests != NULL;
 }
 

@@ -94,14 +94,6 @@ void variables_for_cluster(environment *env, const char *dir)
 		environment_setf(env, "PATH", "%s:%s", commands, path ? path : DEFAULT_PATH);
 }
 
-char *variables_gpu_list(uint64_t gpus)
-{
-	GString *list = g_string_new(NULL);
-	for (; gpus; gpus &= gpus - 1)
-		g_string_append_printf(list, "%s%d", list->len ? "," : "", __builtin_ctzll(gpus));
-	return g_string_free(list, FALSE);
-}
-
 static char *by_node(Share *const *shares, size_t count, bool cpus)
 {
 	g_autofree uint32_t *counts = g_new(uint32_t, count);

@@ -19,9 +19,6 @@ void variables_for_components(environment *env, JobRecord *const *components, si
 /* For prologs and epilogs, which get nothing else. `context` is Slurm's name for the hook. */
 environment *variables_for_hook(const JobRecord *job, const char *user, const char *context);
 
-/* The GPUs of a bit mask: "0,2". */
-char *variables_gpu_list(uint64_t gpus);
-
 /* The variables that tell a job which GPUs it has asked for and got. A set holds places in
  * the node's list of GPUs. */
 

@@ -123,7 +123,7 @@ static amount memory_of(const NodeRecord *node)
 
 static amount gpus_of(const NodeRecord *node)
 {
-	return (amount){ node->gpus, __builtin_popcountll(node->used_gpus) };
+	return (amount){ node->gpus, bitset_count(message_bitset(node, used_gpus)) };
 }
 
 static const struct {

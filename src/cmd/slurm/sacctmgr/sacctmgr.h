@@ -32,9 +32,6 @@ typedef struct {
 	GArray *settings; /* assignment */
 } session;
 
-/* By tres_id; NULL for those that are not resources. */
-extern const char *const tres_names[TRES_FIXED];
-
 /* Whether `word` is `name`, or at least its first `least` letters, in any case. */
 bool abbreviates(const char *word, const char *name, size_t least);
 

@@ -78,7 +78,7 @@ static const char *set_tres(const edit *self)
 		g_auto(GStrv) parts = g_strsplit(*item, "=", 2);
 		tres_id measure = TRES_CPU;
 		while (measure <= TRES_GPU &&
-		       (!parts[0] || g_ascii_strcasecmp(parts[0], tres_names[measure])))
+		       (!parts[0] || g_ascii_strcasecmp(parts[0], tres_name(measure))))
 			measure++;
 		trouble =
 			measure <= TRES_GPU && parts[1] ? put_limit(self, measure, parts[1]) : hint;

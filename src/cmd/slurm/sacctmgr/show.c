@@ -22,10 +22,6 @@ typedef struct {
 	const char *format, *with_associations;
 } entity_listing;
 
-const char *const tres_names[TRES_FIXED] = {
-	[TRES_CPU] = "cpu", [TRES_MEMORY] = "mem", [TRES_NODE] = "node", [TRES_GPU] = "gres/gpu"
-};
-
 #define ITEM(at) ((const item *)(at)->item)
 
 static const AccountRecord *association_at(const row *at)
@@ -160,7 +156,7 @@ static cell tres(const row *at, const void *argument)
 			most = cell_size(at, (uint64_t)most.number, 'M');
 		if (most.text)
 			g_string_append_printf(text, "%s%s=%s", text->len ? "," : "",
-					       tres_names[order[i]], most.text);
+					       tres_name(order[i]), most.text);
 	}
 	return cell_take(at, g_string_free(text, !text->len));
 }
