@@ -288,6 +288,8 @@ static bool rows_write_batch(const destination *to, const ExportBatch *entry, GE
 	return written;
 }
 
+/* The versions of the tables, and one delivery. */
+
 #define OWNER "cluster_id integer NOT NULL REFERENCES clusters, cluster text NOT NULL"
 #define JOB "jobid bigint NOT NULL, attempt integer NOT NULL"
 #define FIGURE "energy_uj bigint, energy_method text, energy_coverage double precision"

@@ -335,6 +335,8 @@ static void write_man(GString *out, const help_page *page, bool bare, const char
 		g_string_append(out, ".SH \"SEE ALSO\"\n.BR slipway (1)\n");
 }
 
+/* Collecting the commands' pages, and writing the files. */
+
 #define SUMMARY "workload manager and MPI launcher that speaks Slurm's command line"
 #define SLURM_FOLDER "slipway/slurm/"
 

@@ -468,6 +468,8 @@ static void accumulator_divide(const host_interval *host, uint32_t index, uint64
 	}
 }
 
+/* One interval, from the reading to the claims. */
+
 /* The kernel counts a socket's time in ticks, so it can lag that of the jobs by a few. */
 #define MOST_OWED_US 50000.0
 

@@ -84,6 +84,8 @@ bool ledger_attach(store *self, JobRecord *job, arena *pool, GError **error)
 	return true;
 }
 
+/* The sums that every report adds to, and the message that they become. */
+
 typedef struct {
 	energy_sum jobs_uj, idle_uj, other_uj, static_uj;
 	int method;

@@ -401,6 +401,8 @@ static void energy_print_csv(const energy_view *view)
 		report_info("%s", report->problems[i]);
 }
 
+/* The command line. */
+
 const group_words energy_groups[GROUP_LAST + 1] = {
 	[ENERGY_GROUP__ENERGY_BY_USER] = { "user", "users", "USER", "(unknown)" },
 	[ENERGY_GROUP__ENERGY_BY_ACCOUNT] = { "account", "accounts", "ACCOUNT", "(none)" },

@@ -191,6 +191,8 @@ static void nest_progress_hide(nest_progress *self)
 	g_clear_pointer(&self->out, display_free);
 }
 
+/* The keeper and its stages. */
+
 #define PURPOSE                                                                                    \
 	"Run COMMAND against a cluster of the nodes of the enclosing allocation, and wait for "    \
 	"its jobs."

@@ -134,6 +134,8 @@ typedef struct {
 	const char *output, *dir;
 } settings;
 
+/* The command. */
+
 static bool set_job(void *member, const char *value)
 {
 	Target target;

@@ -367,6 +367,8 @@ static bool replay(const trace *jobs, const policy_settings *settings, replay_fi
 	return true;
 }
 
+/* The command. */
+
 static const struct {
 	const char *name;
 	policy_settings settings;

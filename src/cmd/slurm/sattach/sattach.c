@@ -255,6 +255,8 @@ typedef struct {
 	bool verbose;
 } settings;
 
+/* The command: finding the step. */
+
 static bool set_rank(void *member, const char *value)
 {
 	return number_parse_u32(value, 0, INT32_MAX, member) ||

@@ -217,6 +217,8 @@ static int transfer_run(job_link *to, const StepGranted *granted, const transfer
 	return self.status;
 }
 
+/* The command: opening the file, and getting the step. */
+
 /* Slurm's, for a source or a job that is not there. */
 #define STATUS_NOT_FOUND 255
 

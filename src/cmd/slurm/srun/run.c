@@ -131,6 +131,8 @@ static void task_states_report(const task_states *self, const char *step_name)
 	}
 }
 
+/* The step, from its launch to its end. */
+
 #define SECOND_INTERRUPT_US SECOND_US
 #define SLOW_ANSWER_US (SECOND_US / 2)
 #define RECORD_WAIT_MS 2000

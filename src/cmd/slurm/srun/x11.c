@@ -136,6 +136,8 @@ static display *display_find(const char *name, arena *pool, GError **error)
 	return self;
 }
 
+/* Checking each connection's cookie, and joining it to that server. */
+
 /* How an X client begins, if it has a cookie. Numbers are in the byte order that it names. */
 typedef struct {
 	uint8_t byte_order, unused; /* 'B' or 'l' */
