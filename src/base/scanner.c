@@ -159,8 +159,10 @@ void scanner_add_flag(scanner *self, const flag *row)
 char **flags_apply(const flag *table, char **argv, void *settings)
 {
 	g_auto(scanner) scan = { argv + 1, argv + 1 };
-	for (const flag *row = table; row->names; row++)
-		scanner_add_flag(&scan, row);
+	const flag *each = table;
+	do
+		scanner_add_flag(&scan, each);
+	while ((++each)->names);
 	while (scanner_next(&scan) == SCAN_OPTION) {
 		const flag *row = scan.option->row;
 		if (!row->set((char *)settings + row->offset, scan.value))

@@ -127,6 +127,8 @@ bool exporter_read_backlog(store *source, ExportState *state, GError **error)
 	return no_failure(why, error);
 }
 
+/* The rounds of delivery. */
+
 #define GATHER_MS 200 /* changes that follow each other share a round, and its syncs */
 #define LONGEST_PAUSE_MS 5000
 #define FINISH_TIMEOUT_US (3 * SECOND_US)

@@ -122,15 +122,28 @@ static char *name_collective(const collective *self, Collective__Kind kind)
 	return g_string_free(name, FALSE);
 }
 
-static void hub_refuse(const hub *self, hub_caller caller);
+static void send_reply(const hub *self, hub_caller caller, HubReply *reply)
+{
+	reply->request_id = caller.request_id;
+	self->host->send(caller.step, caller.node, PEER_MESSAGE(HUB_REPLY, hub_reply, reply));
+}
+
+static void hub_grant(const hub *self, hub_caller caller, HubReply reply)
+{
+	reply.granted = true;
+	send_reply(self, caller, &reply);
+}
+
+static void hub_refuse(const hub *self, hub_caller caller)
+{
+	send_reply(self, caller, &(HubReply)HUB_REPLY__INIT);
+}
 
 static void refuse_all(const hub *self, const collective *failed)
 {
 	for (guint i = 0; i < failed->callers->len; i++)
 		hub_refuse(self, g_array_index(failed->callers, hub_caller, i));
 }
-
-static void hub_grant(const hub *self, hub_caller caller, HubReply reply);
 
 static void release(const hub *self, const collective *full)
 {
@@ -327,6 +340,8 @@ static void publish_remove(hub *self, hub_caller caller, const Unpublish *reques
 		hub_refuse(self, caller);
 }
 
+/* Steps, direct modex, and the dispatch of requests. */
+
 typedef struct {
 	hub_caller caller;
 	hub_step *owner;
@@ -360,23 +375,6 @@ void hub_free(hub *self)
 	g_hash_table_unref(self->fetches);
 	g_hash_table_unref(self->steps);
 	g_free(self);
-}
-
-static void send_reply(const hub *self, hub_caller caller, HubReply *reply)
-{
-	reply->request_id = caller.request_id;
-	self->host->send(caller.step, caller.node, PEER_MESSAGE(HUB_REPLY, hub_reply, reply));
-}
-
-static void hub_grant(const hub *self, hub_caller caller, HubReply reply)
-{
-	reply.granted = true;
-	send_reply(self, caller, &reply);
-}
-
-static void hub_refuse(const hub *self, hub_caller caller)
-{
-	send_reply(self, caller, &(HubReply)HUB_REPLY__INIT);
 }
 
 void hub_add_step(hub *self, void *step, const StepLayout *layout)

@@ -66,7 +66,7 @@ typedef struct {
 	int kill_signal; /* --kill-command; 0 if not given */
 
 	/* srun */
-	bool is_spawned; /* by the ranks of another step (srun/spawned.h) */
+	bool is_spawned; /* by the ranks of another step (srun/spawn.h) */
 	uint32_t job_id; /* --jobid or SLURM_JOB_ID; 0 if neither */
 	bool job_id_from_environment;
 	const char *prolog, *epilog; /* to run on this host, or NULL */

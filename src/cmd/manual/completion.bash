@@ -5,7 +5,7 @@
 # _slipway_describe_slipway-up, from its --help. That sets:
 #   options    for each option: nothing, =OFFER if it needs a value, or ?OFFER if it may have one
 #   verbs      BEFORE/WORD for each word that picks what the command does
-#   operands   an OFFER, as in src/cmd/manual/offer.h
+#   operands   an OFFER, as in src/cmd/manual/main.c
 #   passes_on  whether the first operand starts another command line
 
 # _slipway_reply PREFIX CANDIDATE...: those that go on from $cur. Names from a cluster stay text.

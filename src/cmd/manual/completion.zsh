@@ -4,7 +4,7 @@
 # _slipway_describe_slipway-up, from its --help. That sets:
 #   specs      its options, for _arguments
 #   verbs      BEFORE/WORD[:TEXT] for each word that picks what the command does
-#   operands   an OFFER, as in src/cmd/manual/offer.h
+#   operands   an OFFER, as in src/cmd/manual/main.c
 #   passes_on  whether the first operand starts another command line
 
 # _slipway_offer OFFER...

@@ -11,8 +11,6 @@
 #include "cmd/common/help.h"
 #include "version.h"
 
-/* The formats that a page is written in. Each function appends to `out`. */
-
 /* What a shell offers for a value. It follows from the word that stands for the value in --help, or
  * from the option's name. Both completion.bash and completion.zsh read these forms:
  *

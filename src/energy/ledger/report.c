@@ -1,7 +1,6 @@
 /* Energy reports, as `slipway energy` asks for them. A report on the cluster sums the cluster's
  * tables, and one on some jobs sums the jobs' tables. Either is read in short pieces, so that
- * commits go on meanwhile. The first part of this file has the sums that both add to, and the
- * message that they become. */
+ * commits go on meanwhile. */
 #include <math.h>
 
 #include "base/hostlist.h"

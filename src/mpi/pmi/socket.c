@@ -87,6 +87,8 @@ static void pmi_probe_receive(pmi_probe *self, uint32_t from, const PeerMessage 
 		finish(self, message->echo_reply->data.data, message->echo_reply->data.len);
 }
 
+/* The tasks' sockets. */
+
 #define READ_BYTES (16 * KIB)
 /* More than a socket holds: the bound is for a task whose children write on after it. */
 #define LAST_READS 64

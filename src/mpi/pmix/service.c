@@ -119,6 +119,8 @@ static char *helper_explain_exit(const wireup_step *step, int wait_status)
 			       status == LOADER_FAILURE ? "; " INSTALL_HINT : "");
 }
 
+/* The port, and the server's requests. */
+
 typedef struct {
 	world *world;
 	char *nspace;

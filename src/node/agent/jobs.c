@@ -105,6 +105,8 @@ static void attempts_end_earlier(node_job *job, const Allocate *order)
 	loop_timer_after(job->earlier->look, LOOK_EVERY_MS);
 }
 
+/* Prolog, time limit and release. */
+
 static guint hash_key(const void *data)
 {
 	const JobKey *key = data;

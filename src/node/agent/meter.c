@@ -188,6 +188,8 @@ static void meter_link_review(meter_link *link)
 	take_settings(link);
 }
 
+/* Orders to the meter, and its reports. */
+
 #define MOST_KEPT_ORDERS 20000
 /* By then the controller has told a new agent of all its jobs. */
 #define JOB_LIST_DELAY_MS 10000

@@ -148,6 +148,8 @@ bool relay_start(agent *self, GError **error)
 	return socket >= 0;
 }
 
+/* The invitation, the TLS port, and the config. */
+
 #define INSTANCE_BYTES 8
 
 /* A step that is starting has been told the last agent's port, so this one takes the same. */

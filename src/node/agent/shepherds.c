@@ -173,6 +173,8 @@ static char *path_of(const node_step *step, const char *suffix)
 			       key->step, suffix);
 }
 
+/* A step's files and its shepherd. */
+
 bool shepherd_parse_name(const char *name, StepKey *key)
 {
 	step_key__init(key);

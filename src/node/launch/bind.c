@@ -181,7 +181,7 @@ char *bind_format_mask(const bitset *numbers, uint32_t digits)
 	return text;
 }
 
-/* Task affinity: the masks of --cpu-bind and --mem-bind.
+/* The masks.
  *
  * The step's CPUs are listed in the node's order. A unit is a thread, a core, a socket or a NUMA
  * domain, by the type of binding. The list is cut into chunks of whole units that each have room

@@ -76,7 +76,10 @@ static void make_absolute(json_t *object, const char *key, const char *folder)
 	json_object_set_new(object, key, json_string(path));
 }
 
-static const char *bundle_root(const json_t *config);
+static const char *bundle_root(const json_t *config)
+{
+	return text_at(json_object_get(config, "root"), "path");
+}
 
 static bool check(json_t *config, const char *folder, const char *path, GError **error)
 {
@@ -118,11 +121,6 @@ static json_t *bundle_load(const char *folder, GError **error)
 		return g_steal_pointer(&config);
 	g_prefix_error(error, "%s is not a usable OCI bundle: ", folder);
 	return NULL;
-}
-
-static const char *bundle_root(const json_t *config)
-{
-	return text_at(json_object_get(config, "root"), "path");
 }
 
 /* Where its mounts go. The strings belong to the config. */
@@ -410,6 +408,8 @@ static bool mount_namespace_mount_root(const char *image, const char *root,
 			  "cannot mount an overlay on %s (an ordinary user needs Linux 5.11)",
 			  image);
 }
+
+/* Finding the runtime, and becoming it. */
 
 #define LOWEST_OWN_FD 10
 #define RUNTIME_VARIABLE "SLIPWAY_OCI_RUNTIME"

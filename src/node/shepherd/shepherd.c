@@ -180,7 +180,6 @@ static void on_agent(void *context, int socket)
 	g_queue_push_tail(&link->shepherd->agents, link);
 }
 
-/* Orders from the agent. */
 static void control_listen(shepherd *self, int socket)
 {
 	self->control = listener_new(self->loop, socket, on_agent, self);
@@ -191,6 +190,8 @@ void control_hang_up(shepherd *self)
 	g_clear_pointer(&self->control, listener_free);
 	g_queue_clear_full(&self->agents, agent_link_free);
 }
+
+/* The launch and the end. */
 
 #define LINGER_MS 500
 

@@ -224,6 +224,8 @@ G_NORETURN static void exec_epilog(const shepherd *self, task *own)
 	execute((char *[]){ self->spec->task_epilog, NULL }, own->env);
 }
 
+/* In the shepherd: starting, signalling and reaping. */
+
 static void close_streams(task *own)
 {
 	for (int i = 0; i <= STDERR_FILENO; i++)

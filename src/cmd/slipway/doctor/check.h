@@ -60,5 +60,5 @@ const char *check_program_failure(const check_context *self, const check_program
 /* The names, which are sorted for it, as a host list in the context's pool. */
 const char *check_hostlist(const check_context *self, GPtrArray *names);
 
-/* nodes.c, on a node for `check_nodes`: prints what it cannot reach. */
+/* On a node for `check_nodes`: prints what it cannot reach. */
 bool nodes_dial_as_task(const check_context *self);

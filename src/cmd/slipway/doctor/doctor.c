@@ -207,6 +207,8 @@ const char *check_hostlist(const check_context *self, GPtrArray *names)
 	return arena_adopt(self->pool, hostlist_fold((const char **)names->pdata, names->len));
 }
 
+/* The list of checks, and the command. */
+
 #define USUAL_TIMEOUT_S 30
 #define EXIT_NOT_CHECKED 2
 

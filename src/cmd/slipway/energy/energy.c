@@ -13,8 +13,6 @@
 #include "format/energy_figure.h"
 #include "wire/energy_sum.h"
 
-/* A report in the three forms of `slipway energy`. */
-
 typedef struct {
 	const char *word;    /* for --by, and in CSV */
 	const char *plural;  /* the key in JSON */
@@ -32,8 +30,6 @@ typedef struct {
 	bool of_jobs;               /* rather than of the cluster */
 	bool power;                 /* list the power over time, rather than the tables */
 } energy_view;
-
-/* Printing an energy report: as text, as JSON and as CSV. */
 
 /* A report for people. */
 

@@ -67,7 +67,7 @@ char *agent_step_late_nodes(const agent_step *self, bootstrap_stage stage);
 /* After a failure: shows what srun and the nodes' tasks have said. */
 void agent_step_show_output(agent_step *self);
 
-/* The task that `slipway nest` starts on each node. agent_step.h has its protocol. */
+/* The task that `slipway nest` starts on each node.  */
 
 /* Returns the status to exit with. */
 int node_bootstrap_run(bool debug);

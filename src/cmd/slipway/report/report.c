@@ -128,13 +128,13 @@ const char page_style[] =
 	".pair .spare span{display:none}\n"
 	"@media print{*{print-color-adjust:exact}}\n";
 
+/* The command. */
+
 typedef struct {
 	id_list job;
 	span when;
 	const char *output, *dir;
 } settings;
-
-/* The command. */
 
 static bool set_job(void *member, const char *value)
 {

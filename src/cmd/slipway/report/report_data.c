@@ -193,7 +193,10 @@ static timeline_rows *timeline_rows_new(resource kind)
 		   .boxes = g_array_new(FALSE, FALSE, sizeof(timeline_box)));
 }
 
-static void timeline_rows_drop_boxes(timeline_rows *self);
+static void timeline_rows_drop_boxes(timeline_rows *self)
+{
+	g_clear_pointer(&self->boxes, g_array_unref);
+}
 
 static void timeline_rows_free(timeline_rows *self)
 {
@@ -255,11 +258,6 @@ static void timeline_rows_close(timeline_rows *self)
 	}
 	self->rows_in_band = MAX((self->all->len + TIMELINE_MAX_BANDS - 1) / TIMELINE_MAX_BANDS, 1);
 	self->band_count = (self->all->len + self->rows_in_band - 1) / self->rows_in_band;
-}
-
-static void timeline_rows_drop_boxes(timeline_rows *self)
-{
-	g_clear_pointer(&self->boxes, g_array_unref);
 }
 
 static void add_box(timeline_rows *self, uint32_t run_index, const timeline_row *in,
@@ -347,6 +345,8 @@ const char *waits_class_name(unsigned index)
 {
 	return classes[index].name;
 }
+
+/* Reading the jobs. */
 
 #define EMPTY_WINDOW_US (3600 * SECOND_US)
 #define READING_SLACK_S 2 /* a window is rounded to seconds, and a new meter takes a moment */

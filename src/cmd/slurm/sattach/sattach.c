@@ -250,12 +250,12 @@ static attachment_outcome attachment_run(const StepPart *first, const attachment
 	return self.outcome;
 }
 
+/* The command: finding the step. */
+
 typedef struct {
 	attachment_options view;
 	bool verbose;
 } settings;
-
-/* The command: finding the step. */
 
 static bool set_rank(void *member, const char *value)
 {

@@ -1,5 +1,6 @@
-/* Nothing here needs the controller: exits come up the tree, and reach the controller through the
- * agents. The link is kept for events, and so that at the end the step's record is current. */
+/* srun at the root of the step tree. Nothing here needs the controller: exits come up the tree, and
+ * reach the controller through the agents. The link is kept for events, and so that at the end the
+ * step's record is current. */
 #include "cmd/slurm/srun/run.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* srun's end of --x11: finding the user's X server, and admitting the nodes' connections to it. */
 #include "cmd/slurm/srun/x11.h"
 
 #include <netdb.h>

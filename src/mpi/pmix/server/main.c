@@ -154,6 +154,8 @@ int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict size)
 	return -1;
 }
 
+/* The link to the shepherd. */
+
 static void start(const HelperSetup *received)
 {
 	/* Like everything that is made here, it lasts as long as the process. */
