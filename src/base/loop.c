@@ -150,3 +150,14 @@ void loop_signal_free(loop_signal *signal)
 	if (signal)
 		uv_close((uv_handle_t *)signal, free_object);
 }
+
+static void stop_loop(void *loop, int number)
+{
+	uv_stop(loop);
+}
+
+void loop_stop_on_signals(uv_loop_t *loop)
+{
+	loop_signal_new(loop, SIGTERM, stop_loop, loop);
+	loop_signal_new(loop, SIGINT, stop_loop, loop);
+}

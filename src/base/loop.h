@@ -33,3 +33,5 @@ typedef struct loop_signal loop_signal;
 loop_signal *loop_signal_new(uv_loop_t *loop, int number,
 			     void (*callback)(void *context, int number), void *context);
 void loop_signal_free(loop_signal *signal);
+/* For a daemon: from now on, SIGTERM and SIGINT stop the loop. */
+void loop_stop_on_signals(uv_loop_t *loop);

@@ -5,7 +5,6 @@
 
 #include "base/loop.h"
 #include "energy/ledger/internal.h"
-#include "export/outbox.h"
 #include "export/tables.h"
 
 /* A later release may raise these but not lower them: a head may be in doubt across an upgrade. */

@@ -332,18 +332,11 @@ static void on_timer(void *context)
 	loop_timer_after(self->timer, spools_collect(self) ? 1 : COLLECT_EVERY_MS);
 }
 
-static void on_stop_signal(void *context, int number)
-{
-	const collector *self = context;
-	uv_stop(self->loop);
-}
-
 static bool serve(collector *self, GError **error)
 {
 	g_autofree char *path = g_build_filename(self->dir, COLLECTOR_SOCKET, NULL);
 	g_autofree char *address = socket_address_of_path(path);
-	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
-	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
+	loop_stop_on_signals(self->loop);
 	int socket = socket_listen(address, SOCK_STREAM, error);
 	if (socket >= 0) {
 		chmod(path, 0666);
@@ -358,8 +351,6 @@ static bool serve(collector *self, GError **error)
 		exporter_finish(self->exporter);
 		log_info("collector stopped");
 	}
-	loop_signal_free(terminate);
-	loop_signal_free(interrupt);
 	return socket >= 0;
 }
 

@@ -154,7 +154,7 @@ static bool is_populated(const char *cpu_path)
 	return !cgroup_read_key(cpu_path, "cgroup.events", "populated", &populated) || populated;
 }
 
-static void cpu_path(meter *self)
+static void read_cpu_times(meter *self)
 {
 	agents *all = self->events_state;
 	all->has_running_step = false;
@@ -278,4 +278,4 @@ static void close_source(meter *self)
 	g_ptr_array_set_size(all->agents, 0);
 }
 
-const event_source events_from_agents = { open_source, cpu_path, on_saved, close_source };
+const event_source events_from_agents = { open_source, read_cpu_times, on_saved, close_source };

@@ -212,12 +212,6 @@ static bool open_files(meter *self, GError **error)
 	return true;
 }
 
-static void on_stop_signal(void *context, int number)
-{
-	const meter *self = context;
-	uv_stop(self->loop);
-}
-
 /* With no job, what the host uses until a meter runs again is not the cluster's. */
 static void finish(meter *self)
 {
@@ -245,12 +239,9 @@ bool meter_run(const meter_options *options, GError **error)
 	search(self);
 	if (!self->events->open(self, error))
 		return false;
-	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
-	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
+	loop_stop_on_signals(self->loop);
 	uv_run(self->loop, UV_RUN_DEFAULT);
 	finish(self);
-	loop_signal_free(terminate);
-	loop_signal_free(interrupt);
 	return true;
 }
 

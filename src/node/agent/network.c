@@ -234,11 +234,6 @@ bool network_is_login(const char *dir)
 	return invitation && invitation->is_login;
 }
 
-static void on_stop_signal(void *context, int number)
-{
-	uv_stop(context);
-}
-
 bool network_run_login(agent *self, const char *name, GError **error)
 {
 	g_autofree char *config_path = folder_config(self->dir);
@@ -246,13 +241,10 @@ bool network_run_login(agent *self, const char *name, GError **error)
 	if (!(self->config = config_load(config_path, error)) ||
 	    (self->lock = file_lock(lock_path, false, error)) < 0)
 		return false;
-	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self->loop);
-	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self->loop);
+	loop_stop_on_signals(self->loop);
 	log_info("agent of the login node %s started", name);
 	controller_link_start(self);
 	uv_run(self->loop, UV_RUN_DEFAULT);
-	loop_signal_free(terminate);
-	loop_signal_free(interrupt);
 	log_info("agent stopped");
 	return !self->fatal || fail(error, ERROR_INVALID, "%s", self->fatal->message);
 }

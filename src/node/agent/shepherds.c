@@ -166,14 +166,14 @@ bool spawner_check(agent *owner, GError **error)
 	return true;
 }
 
+/* A step's files and its shepherd. */
+
 static char *path_of(const node_step *step, const char *suffix)
 {
 	const StepKey *key = &step->key;
 	return g_strdup_printf("%s/%u.%u.%u%s", step->job->agent->run_dir, key->job, key->attempt,
 			       key->step, suffix);
 }
-
-/* A step's files and its shepherd. */
 
 bool shepherd_parse_name(const char *name, StepKey *key)
 {

@@ -23,7 +23,7 @@ if(NOT PMIX_FOUND)
 endif()
 target_compile_definitions(slipway_mpi PRIVATE WIREUP_PMIX_VERSION="${PMIX_VERSION}")
 
-add_executable(pmix-server calls.c dynamics.c main.c nspace.c)
+add_executable(pmix-server calls.c  main.c nspace.c)
 target_link_libraries(pmix-server slipway_mpi PkgConfig::PMIX PkgConfig::HWLOC)
 # With too old a libpmix on a node, it then fails to load, and not in the middle of a step.
 target_link_options(pmix-server PRIVATE -Wl,-z,now)
