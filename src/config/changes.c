@@ -15,15 +15,10 @@ static const char *const verbs[] = {
 	[LINE_DELETES] = "delete ",
 };
 
-static bool is_about(const config_line *line, const char *kind)
-{
-	return !g_ascii_strcasecmp(config_line_pair(line, 0)->key, kind);
-}
-
 static bool adds_node(const config_line *line)
 {
 	return (line->verb == LINE_CREATES || line->verb == LINE_INVITES) &&
-	       is_about(line, "NodeName");
+	       config_line_starts_with(line, "NodeName");
 }
 
 static bool add_line(config_lines *list, line_verb verb, const char *text, GError **error)
@@ -54,7 +49,8 @@ static bool add_subject(config_lines *list, line_verb verb, const config_line *a
 	if (!changes_check_name(name, error))
 		return false;
 	g_autoptr(GString) text = g_string_new(NULL);
-	g_string_printf(text, "%s=%s", is_about(asked, "NodeName") ? "NodeName" : "PartitionName",
+	g_string_printf(text, "%s=%s",
+			config_line_starts_with(asked, "NodeName") ? "NodeName" : "PartitionName",
 			name);
 	gsize subject_length = text->len;
 	for (guint i = 1; i < asked->pairs->len; i++) {
@@ -91,7 +87,7 @@ bool changes_parse(config_lines *list, line_verb verb, const char *text, GError 
 
 static char *subject_of(const config_line *line)
 {
-	return g_strconcat(is_about(line, "NodeName") ? "node " : "partition ",
+	return g_strconcat(config_line_starts_with(line, "NodeName") ? "node " : "partition ",
 			   config_line_pair(line, 0)->value, NULL);
 }
 
@@ -156,7 +152,7 @@ config_lines *changes_rebase(const config_lines *list, const config_lines *decla
 			continue;
 		config_lines_share(next, each);
 		g_autofree char *subject = subject_of(each);
-		if (is_about(each, "PartitionName"))
+		if (config_line_starts_with(each, "PartitionName"))
 			g_hash_table_remove(created, subject);
 		const char *given = config_line_value(each, "ReconfigFlags");
 		flags = given ? given : flags;
@@ -164,7 +160,8 @@ config_lines *changes_rebase(const config_lines *list, const config_lines *decla
 	FOR_POINTERS (config_line *, each, list->lines) {
 		g_autofree char *subject = subject_of(each);
 		bool is_kept =
-			each->verb == LINE_UPDATES && is_about(each, "PartitionName") &&
+			each->verb == LINE_UPDATES &&
+			config_line_starts_with(each, "PartitionName") &&
 			(strcasestr(flags, "KeepPartInfo") ||
 			 (strcasestr(flags, "KeepPartState") && config_line_value(each, "State")));
 		if (each->verb && (is_kept || g_hash_table_contains(created, subject)))

@@ -4,14 +4,11 @@
  * the config. Run-time changes (changes.h) are lines like any other, and come last. */
 #include "config/config.h"
 
-#include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/bitset.h"
 #include "base/duration.h"
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "config/folder.h"
 #include "config/keys.h"
 
@@ -101,8 +98,7 @@ static bool nodes_read_line(loader *self, const config_line *line, GError **erro
 	if (!names->len)
 		return fail(error, ERROR_INVALID, "NodeName needs names, such as n[1-4]");
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < names->len; i++) {
-		char *name = names->pdata[i];
+	FOR_POINTERS (char *, name, names) {
 		if (!g_hash_table_add(seen, name))
 			return fail(error, ERROR_INVALID, "%s is named twice; remove one", name);
 		node_draft *node = draft_table_get(&self->nodes, name, error);
@@ -163,19 +159,9 @@ static bool set_topology(node_config *node, const node_draft *draft, GError **er
 	return true;
 }
 
-static void find_neighbours(const GPtrArray *nodes)
-{
-	guint here = 0;
-	for (guint i = 0; i < nodes->len; i++)
-		here += !((const node_config *)nodes->pdata[i])->remote;
-	for (guint i = 0; i < nodes->len; i++) {
-		node_config *node = nodes->pdata[i];
-		node->shares_host = !node->remote && here > 1;
-	}
-}
-
 static bool nodes_finish(loader *self, GError **error)
 {
+	guint here = 0;
 	for (guint i = 0; i < self->nodes.drafts->len; i++) {
 		const node_draft *draft = &g_array_index(self->nodes.drafts, node_draft, i);
 		node_config *node = g_new(node_config, 1);
@@ -190,13 +176,15 @@ static bool nodes_finish(loader *self, GError **error)
 		g_hash_table_insert(self->settings->nodes_by_name, node->name, node);
 		node->remote =
 			network_is_remote(&self->settings->network, node->name, draft->place);
+		here += !node->remote;
 		if (!set_topology(node, draft, error) ||
 		    !gres_conf_for_node(self->gres, node->name, draft->gres, &node->gres, error)) {
 			g_prefix_error(error, "%s: node %s: ", draft->origin, node->name);
 			return false;
 		}
 	}
-	find_neighbours(self->settings->nodes);
+	FOR_POINTERS (node_config *, node, self->settings->nodes)
+		node->shares_host = !node->remote && here > 1;
 	return true;
 }
 
@@ -209,7 +197,7 @@ static void imply_partition(loader *self)
 	if (self->partitions.drafts->len)
 		return;
 	partition_draft *all = draft_table_get(&self->partitions, IMPLICIT_PARTITION, NULL);
-	all->nodes = all->nodes ? all->nodes : "ALL";
+	all->nodelist = all->nodelist ? all->nodelist : "ALL";
 }
 
 static bool partitions_read_line(loader *self, const config_line *line, GError **error)
@@ -224,21 +212,18 @@ static bool partitions_read_line(loader *self, const config_line *line, GError *
 		return false;
 	if (line->verb == LINE_CREATES || line->verb == LINE_DELETES) {
 		*partition = self->partition_defaults;
-		partition->nodes = partition->nodes ? partition->nodes : "";
+		partition->nodelist = partition->nodelist ? partition->nodelist : "";
 		partition->is_deleted = line->verb == LINE_DELETES;
 	}
 	partition->nodes_may_lack |= line->verb && config_line_value(line, "Nodes");
-	bool was_default = partition->is_default;
+	bool was_default = partition->said.is_default;
 	partition->origin = line->origin;
 	if (!keys_set_line(SCOPE_PARTITION, partition, line, error))
 		return false;
-	if (was_default || !partition->is_default || partition == &self->partition_defaults)
+	if (was_default || !partition->said.is_default || partition == &self->partition_defaults)
 		return true;
-	for (guint i = 0; i < self->partitions.drafts->len; i++) {
-		partition_draft *other =
-			&g_array_index(self->partitions.drafts, partition_draft, i);
-		other->is_default = other == partition;
-	}
+	FOR_ELEMENTS (partition_draft *, other, self->partitions.drafts)
+		other->said.is_default = other == partition;
 	return true;
 }
 
@@ -281,9 +266,9 @@ static bool add_node_set(const loader *self, const node_set_draft *set, bitset *
 static bool find_nodes(const loader *self, const partition_draft *draft, partition_config *made,
 		       GError **error)
 {
-	if (!draft->nodes)
+	if (!draft->nodelist)
 		return fail(error, ERROR_INVALID, "it has no Nodes; add Nodes=ALL or a list");
-	g_autoptr(GPtrArray) names = hostlist_expand(draft->nodes, error);
+	g_autoptr(GPtrArray) names = hostlist_expand(draft->nodelist, error);
 	if (!names)
 		return false;
 	const GArray *sets = self->node_sets.drafts;
@@ -306,7 +291,7 @@ static bool find_nodes(const loader *self, const partition_draft *draft, partiti
 }
 
 /* A DEFAULT line may give every partition more than a short one allows. */
-static int64_t default_time_of(const partition_draft *draft)
+static int64_t default_time_of(const partition_config *draft)
 {
 	bool too_long = draft->default_time_s == DURATION_UNLIMITED ||
 			draft->default_time_s > draft->max_time_s;
@@ -323,26 +308,17 @@ static bool partitions_finish(loader *self, GError **error)
 			&g_array_index(self->partitions.drafts, partition_draft, i);
 		if (draft->is_deleted)
 			continue;
-		partition_config *partition = g_new(partition_config, 1);
-		*partition = (partition_config){
-			.name = g_strdup(self->partitions.names->pdata[i]),
-			.nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-			.up = draft->up,
-			.closed = draft->closed,
-			.min_nodes = draft->min_nodes,
-			.max_nodes = draft->max_nodes,
-			.max_time_s = draft->max_time_s,
-			.default_time_s = default_time_of(draft),
-			.default_memory_per_cpu_mb = draft->default_memory_per_cpu_mb,
-			.default_memory_per_node_mb = draft->default_memory_per_node_mb,
-			.terms = draft->terms,
-		};
+		partition_config *partition = g_memdup2(&draft->said, sizeof(draft->said));
+		partition->name = g_strdup(self->partitions.names->pdata[i]);
+		partition->nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+		partition->default_time_s = default_time_of(partition);
+		partition->is_default = false;
 		g_ptr_array_add(self->settings->partitions, partition);
 		if (!find_nodes(self, draft, partition, error)) {
 			g_prefix_error(error, "%s: partition %s: ", draft->origin, partition->name);
 			return false;
 		}
-		chosen = draft->is_default || !chosen ? partition : chosen;
+		chosen = draft->said.is_default || !chosen ? partition : chosen;
 	}
 	if (chosen)
 		chosen->is_default = true;
@@ -372,11 +348,6 @@ bool config_check_name(const char *name, GError **error)
 			    name, NODE_NAME_MAX_BYTES);
 	return g_ascii_strcasecmp(name, "ALL") ||
 	       fail(error, ERROR_INVALID, "'%s' is a reserved word; choose another name", name);
-}
-
-static bool starts_with(const config_line *line, const char *key)
-{
-	return !g_ascii_strcasecmp(config_line_pair(line, 0)->key, key);
 }
 
 static bool read_front_end_line(loader *self, const config_line *line, GError **error)
@@ -414,7 +385,7 @@ static const struct {
 static size_t kind_of(const config_line *line)
 {
 	size_t kind = 0;
-	while (line_kinds[kind].key && !starts_with(line, line_kinds[kind].key))
+	while (line_kinds[kind].key && !config_line_starts_with(line, line_kinds[kind].key))
 		kind++;
 	return kind;
 }
@@ -451,8 +422,7 @@ config *config_from_lines(const config_lines *list, GError **error)
 	draft_table_init(&self.partitions, SCOPE_PARTITION, &self.partition_defaults,
 			 sizeof(partition_draft));
 
-	for (guint i = 0; i < list->lines->len; i++) {
-		const config_line *line = list->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, list->lines) {
 		if (!gres_conf_is_line(line) &&
 		    !line_kinds[kind_of(line)].read(&self, line, error)) {
 			g_prefix_error(error, "%s: ", line->origin);
@@ -502,9 +472,8 @@ void config_free(config *settings)
 
 bool config_declares_nodes(const config_lines *list)
 {
-	for (guint i = 0; i < list->lines->len; i++) {
-		const config_line *line = list->lines->pdata[i];
-		if (starts_with(line, "NodeName") && !gres_conf_is_line(line) &&
+	FOR_POINTERS (const config_line *, line, list->lines) {
+		if (config_line_starts_with(line, "NodeName") && !gres_conf_is_line(line) &&
 		    !is_default_line(config_line_pair(line, 0)->value))
 			return true;
 	}
@@ -514,8 +483,7 @@ bool config_declares_nodes(const config_lines *list)
 GPtrArray *config_find_idle_keys(const config_lines *list)
 {
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
-	for (guint i = 0; i < list->lines->len; i++) {
-		const config_line *line = list->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, list->lines) {
 		gres_conf_note_idle(line, notes);
 		for (guint k = 0; !gres_conf_is_line(line) && k < line->pairs->len; k++) {
 			const char *name = config_line_pair(line, k)->key;
@@ -535,8 +503,7 @@ const node_config *config_find_node(const config *settings, const char *name)
 
 const partition_config *config_find_partition(const config *settings, const char *name)
 {
-	for (guint i = 0; i < settings->partitions->len; i++) {
-		const partition_config *partition = settings->partitions->pdata[i];
+	FOR_POINTERS (const partition_config *, partition, settings->partitions) {
 		if (!strcmp(partition->name, name))
 			return partition;
 	}

@@ -1,66 +1,14 @@
 #include "config/folder.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
-char *folder_config(const char *dir)
-{
-	return g_build_filename(dir, "slipway.conf", NULL);
-}
-
-char *folder_options(const char *dir)
-{
-	return g_build_filename(dir, "slipway.options", NULL);
-}
-
-char *folder_command_lock(const char *dir)
-{
-	return g_build_filename(dir, "slipway.lock", NULL);
-}
-
-char *folder_store(const char *dir)
-{
-	return g_build_filename(dir, "state.db", NULL);
-}
-
-char *folder_address(const char *dir)
-{
-	return g_build_filename(dir, "address", NULL);
-}
-
-char *folder_dynamic_nodes(const char *dir)
-{
-	return g_build_filename(dir, "slipway.conf" FOLDER_NODES_SUFFIX, NULL);
-}
-
-char *folder_store_mark(const char *dir)
-{
-	return g_build_filename(dir, "state.db.mark", NULL);
-}
-
-char *folder_token(const char *dir)
-{
-	return g_build_filename(dir, "token", NULL);
-}
-
 bool folder_is_joined(const char *dir)
 {
 	g_autofree char *path = folder_token(dir);
 	return access(path, F_OK) == 0;
-}
-
-char *folder_node(const char *dir, const char *node)
-{
-	return g_build_filename(dir, "nodes", node, NULL);
-}
-
-char *folder_steps(const char *dir, const char *node)
-{
-	return g_build_filename(dir, "nodes", node, "steps", NULL);
 }
 
 bool folder_has_steps(const char *dir, const char *node)
@@ -80,11 +28,6 @@ char *folder_log(const char *dir, const char *node)
 {
 	return node ? g_strdup_printf("%s/log/node-%s.log", dir, node)
 		    : g_build_filename(dir, "log", "controller.log", NULL);
-}
-
-char *folder_run_link(const char *dir)
-{
-	return g_build_filename(dir, "run", NULL);
 }
 
 char *folder_run(const char *dir, GError **error)

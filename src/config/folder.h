@@ -33,25 +33,27 @@
 /* Of a shared cluster's folders, which users may pass through to its sockets. */
 #define FOLDER_SHARED_MODE 0711
 
-char *folder_config(const char *dir);
-char *folder_dynamic_nodes(const char *dir);
-char *folder_options(const char *dir);
-char *folder_command_lock(const char *dir);
-char *folder_store(const char *dir);
-char *folder_store_mark(const char *dir);
-char *folder_address(const char *dir);
-char *folder_token(const char *dir);
+/* The caller frees these paths. */
+#define folder_config(dir) g_build_filename(dir, "slipway.conf", NULL)
+#define folder_options(dir) g_build_filename(dir, "slipway.options", NULL)
+#define folder_command_lock(dir) g_build_filename(dir, "slipway.lock", NULL)
+#define folder_store(dir) g_build_filename(dir, "state.db", NULL)
+#define folder_address(dir) g_build_filename(dir, "address", NULL)
+#define folder_dynamic_nodes(dir) g_build_filename(dir, "slipway.conf" FOLDER_NODES_SUFFIX, NULL)
+#define folder_store_mark(dir) g_build_filename(dir, "state.db.mark", NULL)
+#define folder_token(dir) g_build_filename(dir, "token", NULL)
+#define folder_node(dir, node) g_build_filename(dir, "nodes", node, NULL)
+#define folder_steps(dir, node) g_build_filename(dir, "nodes", node, "steps", NULL)
+#define folder_run_link(dir) g_build_filename(dir, "run", NULL)
+
 /* Whether the cluster's controller has another folder, on this host or another. */
 bool folder_is_joined(const char *dir);
-char *folder_node(const char *dir, const char *node);
-char *folder_steps(const char *dir, const char *node);
 /* Whether a step runs there, or has an end that the controller has yet to commit. */
 bool folder_has_steps(const char *dir, const char *node);
 /* A NULL node stands for the controller. */
 char *folder_lock(const char *dir, const char *node);
 char *folder_log(const char *dir, const char *node);
 
-char *folder_run_link(const char *dir);
 /* The run folder's own path. Fails with ERROR_UNREACHABLE if there is none, or if it is not the
  * property of the cluster's owner, as when somebody took its name after a reboot. */
 char *folder_run(const char *dir, GError **error);

@@ -1,11 +1,9 @@
 #include "config/gres_conf.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/bitset.h"
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "config/values.h"
 
@@ -234,8 +232,7 @@ gres_conf *gres_conf_new(const config_lines *list, GError **error)
 	g_autoptr(gres_conf) self = g_new0(gres_conf, 1);
 	self->common = section_new();
 	self->by_node = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, section_free);
-	for (guint i = 0; i < list->lines->len; i++) {
-		const config_line *line = list->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, list->lines) {
 		self->has_keys |= config_line_value(line, "Gres") != NULL;
 		if (gres_conf_is_line(line) && !read_line(self, line, error)) {
 			g_prefix_error(error, "%s: ", line->origin);

@@ -1,13 +1,7 @@
 /* As text, a line is "NAME KIND KEY", with the key in base 64. */
 #include "config/keyring.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/random.h>
-
-struct keyring {
-	GTree *entries; /* by name */
-};
 
 static const char *const kind_names[] = {
 	[KEY_OF_NODE] = "node",
@@ -23,23 +17,10 @@ static void entry_free(void *data)
 	g_free(entry);
 }
 
-static int by_name(const void *a, const void *b, void *unused)
-{
-	return strcmp(a, b);
-}
-
-void keyring_free(keyring *self)
-{
-	if (self)
-		g_tree_unref(self->entries);
-	g_free(self);
-}
-
 static keyring_entry *put(keyring *self, const char *name, key_kind kind)
 {
-	keyring_entry *entry = g_new(keyring_entry, 1);
-	*entry = (keyring_entry){ g_strdup(name), kind };
-	g_tree_replace(self->entries, entry->name, entry);
+	keyring_entry *entry = NEW(keyring_entry, g_strdup(name), kind);
+	g_hash_table_replace(self, entry->name, entry);
 	return entry;
 }
 
@@ -60,8 +41,8 @@ static bool load_line(keyring *self, const char *line)
 
 keyring *keyring_parse(const char *text, GError **error)
 {
-	g_autoptr(keyring) self = g_new(keyring, 1);
-	self->entries = g_tree_new_full(by_name, NULL, NULL, entry_free);
+	g_autoptr(GHashTable) self =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	for (unsigned i = 0; lines[i]; i++) {
 		if (!load_line(self, lines[i])) {
@@ -72,29 +53,20 @@ keyring *keyring_parse(const char *text, GError **error)
 	return g_steal_pointer(&self);
 }
 
-static gboolean append_entry(void *name, void *value, void *text)
-{
-	const keyring_entry *entry = value;
-	g_autofree char *key = g_base64_encode(entry->key, sizeof(entry->key));
-	g_string_append_printf(text, "%s %s %s\n", entry->name, kind_names[entry->kind], key);
-	return FALSE;
-}
-
-char *keyring_format(const keyring *self)
+char *keyring_format(keyring *self)
 {
 	GString *text = g_string_new(NULL);
-	g_tree_foreach(self->entries, append_entry, text);
+	FOR_VALUES (const keyring_entry *, entry, self) {
+		g_autofree char *key = g_base64_encode(entry->key, sizeof(entry->key));
+		g_string_append_printf(text, "%s %s %s\n", entry->name, kind_names[entry->kind],
+				       key);
+	}
 	return g_string_free(text, FALSE);
 }
 
-bool keyring_is_empty(const keyring *self)
+const keyring_entry *keyring_find(keyring *self, const char *name)
 {
-	return g_tree_nnodes(self->entries) == 0;
-}
-
-const keyring_entry *keyring_find(const keyring *self, const char *name)
-{
-	return g_tree_lookup(self->entries, name);
+	return g_hash_table_lookup(self, name);
 }
 
 const keyring_entry *keyring_issue(keyring *self, const char *name, key_kind kind)

@@ -19,15 +19,12 @@ typedef struct {
 	uint8_t key[KEYRING_KEY_BYTES];
 } keyring_entry;
 
-typedef struct keyring keyring;
+/* From a host's name to its keyring_entry. */
+typedef GHashTable keyring;
 
 keyring *keyring_parse(const char *text, GError **error);
-char *keyring_format(const keyring *self);
-void keyring_free(keyring *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(keyring, keyring_free)
-
-bool keyring_is_empty(const keyring *self);
+char *keyring_format(keyring *self);
 /* NULL if the name has never had a key. */
-const keyring_entry *keyring_find(const keyring *self, const char *name);
+const keyring_entry *keyring_find(keyring *self, const char *name);
 /* Gives `name` a new random key, in place of any that it has. */
 const keyring_entry *keyring_issue(keyring *self, const char *name, key_kind kind);

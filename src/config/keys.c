@@ -4,10 +4,7 @@
  * A new key is a field, a row in a table, and a line in docs/configuration.md. */
 #include "config/keys.h"
 
-#include <string.h>
-
 #include "base/duration.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "config/foreign.h"
@@ -32,9 +29,22 @@ static char *format_secret(const void *field)
 	return g_strdup(*(char *const *)field ? "(hidden)" : "(null)");
 }
 
-static void clear_secret(void *field)
+static void clear_text(void *field)
 {
 	value_text.clear(field);
+}
+
+static bool parse_reconfig_flags(const key *row, const char *text, void *field, GError **error)
+{
+	return g_regex_match_simple("^(Keep(PartInfo|PartState|PowerSaveSettings)(,|$))*$", text,
+				    G_REGEX_CASELESS, 0)
+		       ? value_text.parse(row, text, field, error)
+		       : fail(error, ERROR_INVALID, "give KeepPartInfo or KeepPartState");
+}
+
+static char *format_text(const void *field)
+{
+	return value_text.format(field);
 }
 
 /* The others are about federations and the depth of a search, neither of which exists here. */
@@ -198,7 +208,7 @@ static bool parse_node_state(const key *row, const char *text, void *field, GErr
 /* The field is the whole draft, because the value fills two of its members. */
 static bool parse_partition_state(const key *row, const char *text, void *field, GError **error)
 {
-	partition_draft *partition = field;
+	partition_config *partition = &((partition_draft *)field)->said;
 	partition->up = is_word(text, "up") || is_word(text, "drain");
 	partition->closed = is_word(text, "drain") || is_word(text, "inactive");
 	return partition->up || partition->closed || is_word(text, "down") ||
@@ -226,7 +236,8 @@ static bool parse_default_time(const key *row, const char *text, void *field, GE
 	return is_word(text, "none") || value_time.parse(row, text, field, error);
 }
 
-static const value_type secret = { parse_secret, format_secret, clear_secret };
+static const value_type secret = { parse_secret, format_secret, clear_text };
+static const value_type reconfig_flags = { parse_reconfig_flags, format_text, clear_text };
 static const value_type dependencies = { parse_dependencies, format_dependencies };
 static const value_type age = { parse_age, format_age };
 static const value_type method = { parse_method, format_method };
@@ -271,7 +282,7 @@ static const key general_keys[] = {
 	  LONGEST_WAIT_S },
 	{ "PrologSlurmctld", CLUSTER(controller_prolog), &value_path },
 	{ "PurgeJobAfter", CLUSTER(purge_job_after_s), &age },
-	{ "ReconfigFlags", CLUSTER(reconfig_flags), &value_text },
+	{ "ReconfigFlags", CLUSTER(reconfig_flags), &reconfig_flags },
 	{ "RestartAgents", CLUSTER(restart_agents), &value_flag, "YES" },
 	{ "SlurmdTimeout", CLUSTER(node_timeout_s), &value_seconds, "300", 0, LONGEST_WAIT_S },
 	{ "TreeWidth", CLUSTER(tree_width), &value_number, "16", 1, CLUSTER_MAX_NODES },
@@ -300,7 +311,7 @@ static const key general_keys[] = {
 	{ "MaxNodes", PARTITION(max_nodes), &value_limit, NULL, 0, UINT32_MAX },
 	{ "MinNodes", PARTITION(min_nodes), &value_number, NULL, 0, CLUSTER_MAX_NODES },
 	{ "MaxTime", PARTITION(max_time_s), &value_time, "UNLIMITED" },
-	{ "Nodes", PARTITION(nodes), &borrowed },
+	{ "Nodes", SCOPE_PARTITION, offsetof(partition_draft, nodelist), &borrowed },
 	{ "State", SCOPE_PARTITION, 0, &partition_state, "UP" },
 	{ 0 },
 };
@@ -404,8 +415,7 @@ void config_list(const config *settings,
 			g_ptr_array_add(rows, (void *)row);
 	}
 	g_ptr_array_sort(rows, by_name);
-	for (guint i = 0; i < rows->len; i++) {
-		const key *row = rows->pdata[i];
+	FOR_POINTERS (const key *, row, rows) {
 		g_autofree char *value = row->type->format((const char *)settings + row->offset);
 		visit(row->name, value, context);
 	}

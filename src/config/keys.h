@@ -32,13 +32,10 @@ typedef struct {
 
 typedef struct {
 	const char *origin;
-	const char *nodes;
+	const char *nodelist;
 	bool nodes_may_lack; /* a run-time change has named them, and some may have gone since */
-	bool is_deleted, is_default, up, closed;
-	uint32_t min_nodes, max_nodes;
-	int64_t max_time_s, default_time_s;
-	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb;
-	partition_terms terms;
+	bool is_deleted;
+	partition_config said; /* all but its name and its nodes */
 } partition_draft;
 
 /* Gives each key of the scope that has a default its default. */

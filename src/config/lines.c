@@ -1,9 +1,6 @@
 #include "config/lines.h"
 
-#include <string.h>
-
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "config/secret.h"
 
@@ -166,11 +163,9 @@ static const char *include_argument(const char *line)
 static char *with_cluster_name(const config_lines *list, const char *path)
 {
 	const char *name = "%c";
-	for (guint i = 0; i < list->lines->len; i++) {
-		const config_line *line = list->lines->pdata[i];
-		const config_pair *first = config_line_pair(line, 0);
-		if (!g_ascii_strcasecmp(first->key, "ClusterName"))
-			name = first->value;
+	FOR_POINTERS (const config_line *, line, list->lines) {
+		if (config_line_starts_with(line, "ClusterName"))
+			name = config_line_pair(line, 0)->value;
 	}
 	GString *text = g_string_new(path);
 	g_string_replace(text, "%c", name, 0);
@@ -268,8 +263,7 @@ bool config_lines_add_text(config_lines *list, const char *origin, const char *t
 char *config_lines_format(const config_lines *list)
 {
 	GString *text = g_string_new(NULL);
-	for (guint i = 0; i < list->lines->len; i++) {
-		const config_line *line = list->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, list->lines) {
 		g_string_append_printf(text, "%s\n", line->text);
 	}
 	return g_string_free(text, FALSE);

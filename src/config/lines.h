@@ -29,6 +29,11 @@ static inline const config_pair *config_line_pair(const config_line *line, guint
 	return &g_array_index(line->pairs, config_pair, index);
 }
 
+static inline bool config_line_starts_with(const config_line *line, const char *key)
+{
+	return !g_ascii_strcasecmp(config_line_pair(line, 0)->key, key);
+}
+
 typedef struct {
 	GPtrArray *lines; /* config_line */
 	size_t bytes_read;

@@ -4,13 +4,10 @@
  * behind "config=", so the cluster does not depend on the original or on what that included. */
 #include "config/saved_options.h"
 
-#include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "config/folder.h"
@@ -217,8 +214,7 @@ static char *lines_about(const config_lines *list, const config_line *model)
 {
 	g_autofree char *subject = subject_of(model);
 	GString *text = g_string_new(NULL);
-	for (guint i = 0; i < list->lines->len; i++) {
-		const config_line *line = list->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, list->lines) {
 		g_autofree char *other = subject_of(line);
 		if (!strcmp(subject, other))
 			g_string_append_printf(text, "%s\n", line->text);
@@ -461,8 +457,7 @@ bool saved_options_check_edits(const saved_options *self, const saved_options *b
 	g_autoptr(config_lines) own = config_lines_new();
 	if (!config_lines_add_file(own, path, error))
 		return false;
-	for (guint i = 0; i < own->lines->len; i++) {
-		const config_line *line = own->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, own->lines) {
 		if (!g_hash_table_contains(old, line->text) &&
 		    !g_hash_table_contains(new, line->text))
 			return fail(error, ERROR_INVALID,

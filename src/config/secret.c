@@ -1,12 +1,10 @@
 #include "config/secret.h"
 
-#include <string.h>
-
 #define BLANKS " \t"
 
 bool config_line_is_secret(const config_line *line)
 {
-	return !g_ascii_strcasecmp(g_array_index(line->pairs, config_pair, 0).key, SECRET_KEY);
+	return config_line_starts_with(line, SECRET_KEY);
 }
 
 /* A password may hold '#', so a comment starts only after a blank, outside libpq's quotes. */

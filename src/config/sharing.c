@@ -50,8 +50,7 @@ static bool is_host_key(const char *name)
 
 static bool check_host_lines(const config_lines *own, GError **error)
 {
-	for (guint i = 0; i < own->lines->len; i++) {
-		const config_line *line = own->lines->pdata[i];
+	FOR_POINTERS (const config_line *, line, own->lines) {
 		for (guint k = 0; k < line->pairs->len; k++) {
 			const char *name = g_array_index(line->pairs, config_pair, k).key;
 			if (!is_host_key(name))

@@ -25,7 +25,7 @@ struct key {
 
 #define CLUSTER(field) SCOPE_CLUSTER, offsetof(config, field)
 #define NODE(field) SCOPE_NODE, offsetof(node_draft, field)
-#define PARTITION(field) SCOPE_PARTITION, offsetof(partition_draft, field)
+#define PARTITION(field) SCOPE_PARTITION, offsetof(partition_draft, said.field)
 
 extern const value_type value_number, value_seconds;        /* uint32_t, from min to max */
 extern const value_type value_limit;                        /* the same, where UNLIMITED is 0 */

@@ -1,7 +1,5 @@
 /* What agents report. */
 #include "controller/agents.h"
-#include "base/clock.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
@@ -60,8 +58,7 @@ static node_report node_report_of(const Register *said, arena *pool)
 
 static void retry_steps_on(controller *self, const node *where)
 {
-	for (guint i = 0; i < where->shares->len; i++) {
-		const job_share *share = where->shares->pdata[i];
+	FOR_POINTERS (const job_share *, share, where->shares) {
 		step_retry_waiting(self, client_events_watchers(self, share->job->leader->id));
 	}
 }

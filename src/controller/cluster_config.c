@@ -207,7 +207,7 @@ bool cluster_config_revert(controller *self, GError **error)
 	keyring *keys = settings ? keyring_parse(stored(texts, HOST_KEYS), error) : NULL;
 	if (!keys)
 		return false;
-	keyring_free(self->keys);
+	g_hash_table_unref(self->keys);
 	self->keys = keys;
 	write_dynamic_nodes(self->dir, lines, NULL);
 	config_free(replace(self, g_steal_pointer(&lines), g_steal_pointer(&settings)));
@@ -224,6 +224,13 @@ static bool check(const controller *self, const config *settings, GError **error
 	if (self->config->sharing.shared != settings->sharing.shared)
 		return fail(error, ERROR_INVALID,
 			    "SharedCluster changes only while the cluster is stopped");
+	FOR_POINTERS (const node_config *, each, settings->nodes) {
+		if (settings->sharing.shared && !each->remote && geteuid() != 0)
+			return fail(
+				error, ERROR_INVALID,
+				"only root can run a node of a shared cluster; give %s Remote=YES",
+				each->name);
+	}
 	FOR_POINTERS (const node_config *, before, self->config->nodes) {
 		const node_config *after = config_find_node(settings, before->name);
 		if ((!after || after->remote != before->remote) &&
@@ -264,6 +271,15 @@ static void tell_agents(controller *self, const config *former, bool tells_all)
 	}
 }
 
+/* Agents and commands know of no change to a partition, so its own line has to stay valid too. */
+static bool check_for_hosts(const config_lines *lines, GError **error)
+{
+	g_autofree char *text = changes_format_for_hosts(lines);
+	g_autoptr(config_lines) theirs = config_lines_new();
+	g_autoptr(config) settings = config_from_text(theirs, "the config", text, error);
+	return settings;
+}
+
 static bool check_partitions(const config *settings, const config_lines *changes, GError **error)
 {
 	FOR_POINTERS (const config_line *, line, changes->lines) {
@@ -284,7 +300,7 @@ static bool take(controller *self, config_lines *next, const config_lines *chang
 	g_autoptr(config) settings = config_from_lines(lines, error);
 	if (!settings || !check(self, settings, error) ||
 	    (changes && !check_partitions(settings, changes, error)) ||
-	    !write_dynamic_nodes(self->dir, lines, error))
+	    !check_for_hosts(lines, error) || !write_dynamic_nodes(self->dir, lines, error))
 		return false;
 	dismiss_agents(self, settings);
 	g_autoptr(config) former =

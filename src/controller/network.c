@@ -1,9 +1,6 @@
 /* Where nodes are, and whether they still answer. */
 #include "controller/network.h"
 
-#include <string.h>
-
-#include "base/clock.h"
 #include "base/log.h"
 #include "controller/commit.h"
 

@@ -2,12 +2,10 @@
  *
  * Whoever starts or stops daemons holds the folder's lock, so this never undoes a `slipway down` or
  * races a `slipway up`. */
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/install.h"
 #include "base/log.h"

@@ -3,7 +3,6 @@
  *
  * A step's key is an HMAC of its id under a secret that only the controller's store has. So it
  * is the same after a restart, and is in no record that a listing could show. */
-#include <string.h>
 
 #include "controller/network.h"
 #include "wire/dial.h"

@@ -1,12 +1,9 @@
 /* The listener for joined hosts. A connection is in its handshake until it has shown a key and said
  * what it is; only then is it a peer, whose requests count. */
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/changes.h"
@@ -229,7 +226,7 @@ static int listen_for_hosts(const controller *self, const char *host, uint16_t p
 {
 	g_autofree char *path = folder_address(self->dir);
 	g_autoptr(GString) last = file_read(path, KIB, NULL);
-	if (!port && last && !keyring_is_empty(self->keys))
+	if (!port && last && g_hash_table_size(self->keys))
 		g_free(tcp_split(g_strchomp(last->str), &port, NULL));
 	int socket = port ? -1 : tcp_listen(host, USUAL_PORT, NULL);
 	auto_close int tls_listener = socket >= 0 ? socket : tcp_listen(host, port, error);

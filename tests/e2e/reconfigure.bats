@@ -96,6 +96,13 @@ setup() {
 	END
 	scancel 1
 	await_end 1
+	echo 'PartitionName=own Nodes=d1' >>site.conf
+	scontrol reconfigure
+	scontrol delete PartitionName=own
+	run -1 scontrol delete NodeName=d1
+	contains "$output" 'partition own: there is no node d1'
+	sed -i '$d' site.conf
+	scontrol reconfigure
 	agent=$(daemon_pid d1)
 	scontrol delete node d1
 	scontrol delete PartitionName=extra

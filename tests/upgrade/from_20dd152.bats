@@ -126,7 +126,7 @@ old_daemons() {
 	on head "$OLD" srun -w a --mem=50 sh -c "touch step; $WAIT; echo over" >out 3>&- &
 	await test -e step
 	folder=$BATS_TEST_TMPDIR/head
-	cp -a "$folder"/{keys,slipway.conf,slipway.options} .
+	cp -a "$folder"/{keys,steps.key,slipway.conf,slipway.options} .
 	token=$(on head "$OLD" invite a)
 	on head slipway up
 	on head scontrol delete NodeName=gone
@@ -138,7 +138,8 @@ old_daemons() {
 	[[ ! -e $folder/keys && ! -e $folder/steps.key ]]
 	equal "$(on head slipway invite a) $(on head sinfo -h -o %N)" "$token a"
 	await prints alloc on head sinfo -h -o %t
-	on head sattach --layout 2.0
+	on head slipway backup copy.db
+	grep -qaF "$(<steps.key)" copy.db
 	touch go
 	wait $!
 	equal "$(<out)" over

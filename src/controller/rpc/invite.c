@@ -98,10 +98,8 @@ bool invite_hosts(peer *from, Message *request, GError **error)
 	}
 	if (!cluster_config_change(self, changes, error))
 		return false;
-	if (asked->drops_other_keys) {
-		keyring_free(self->keys);
-		self->keys = keyring_parse("", NULL);
-	}
+	if (asked->drops_other_keys)
+		g_hash_table_remove_all(self->keys);
 	g_autoptr(arena) pool = arena_new();
 	Tokens answer = TOKENS__INIT;
 	answer.n_tokens = asked->n_names;

@@ -8,11 +8,9 @@
  * then started paused. */
 #include "cmd/slipway/cluster/cluster.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/install.h"
 #include "base/program.h"
@@ -59,8 +57,7 @@ static bool is_in_use(const daemons *set)
 /* A cluster outlasts the files of its --config, since it remembers what they said. */
 static bool reread_config(saved_options *merged, GError **error)
 {
-	for (guint i = 0; i < merged->config_paths->len; i++) {
-		const char *path = merged->config_paths->pdata[i];
+	FOR_POINTERS (const char *, path, merged->config_paths) {
 		if (access(path, F_OK) < 0 && errno == ENOENT) {
 			report_info("%s is gone, so the cluster keeps the config that it had",
 				    path);

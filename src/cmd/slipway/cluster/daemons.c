@@ -1,16 +1,12 @@
 #include "cmd/slipway/cluster/daemons.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/install.h"
-#include "base/limits.h"
 #include "base/process.h"
 #include "base/program.h"
 #include "cmd/common/client.h"
@@ -29,8 +25,7 @@ daemons *daemons_new(const char *dir, const config *settings)
 	self->dir = g_strdup(dir);
 	self->count = 1;
 	self->entries = g_new0(daemon_entry, settings->nodes->len + 1);
-	for (guint i = 0; i < settings->nodes->len; i++) {
-		const node_config *node = settings->nodes->pdata[i];
+	FOR_POINTERS (const node_config *, node, settings->nodes) {
 		if (!node->remote)
 			self->entries[self->count++].node = g_strdup(node->name);
 	}

@@ -1,6 +1,5 @@
 /* `slipway invite` and `slipway revoke`. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"

@@ -1,11 +1,8 @@
 #include "cmd/slipway/cluster/joined_host.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/process.h"

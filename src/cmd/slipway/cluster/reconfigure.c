@@ -1,13 +1,11 @@
 #include "cmd/slipway/cluster/reconfigure.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "cmd/common/output.h"
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/shared_folders.h"
 #include "cmd/slipway/cluster/state_folder.h"
@@ -65,23 +63,23 @@ static bool reconfigure(client *controller, Message *request, GError **error)
 	       cluster_start(dir, same, START_QUICK, error) >= 0;
 }
 
-bool reconfigure_cluster(client *controller, Message *request, failure_reporter *report)
+bool reconfigure_cluster(client *controller, Message *request, const char *doing)
 {
 	const char *dir = client_dir(controller);
 	g_autoptr(GError) error = NULL;
 	if (!shared_folders_needs_owner(dir))
-		return reconfigure(controller, request, &error) || report(error);
+		return reconfigure(controller, request, &error) || say_bare_failure(doing, error);
 	/* scontrol may have more to do as root. */
 	fflush(NULL);
 	pid_t child = fork();
 	if (child == 0) {
 		bool done = shared_folders_become_owner(dir, &error) &&
 			    reconfigure(controller, request, &error);
-		_exit(done || report(error) ? EXIT_SUCCESS : EXIT_FAILURE);
+		_exit(done || say_bare_failure(doing, error) ? EXIT_SUCCESS : EXIT_FAILURE);
 	}
 	int status = 0;
 	if (child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child)
 		return status == 0;
 	fail_errno(&error, "cannot act as the cluster's owner");
-	return report(error);
+	return say_bare_failure(doing, error);
 }

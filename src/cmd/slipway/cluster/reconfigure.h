@@ -3,10 +3,7 @@
 
 #include "cmd/common/client.h"
 
-/* Returns false. */
-typedef bool failure_reporter(const GError *error);
-
 /* Sends `request`, and starts the agents of the nodes that it has added. For a reconfigure, it
  * first reads the files of `slipway up --config` again. A config that is refused changes nothing.
- */
-bool reconfigure_cluster(client *controller, Message *request, failure_reporter *report);
+ * It reports its own errors, as failures of `doing`. */
+bool reconfigure_cluster(client *controller, Message *request, const char *doing);

@@ -1,10 +1,8 @@
 #include "cmd/slipway/cluster/state_folder.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "config/folder.h"

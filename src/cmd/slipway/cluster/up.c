@@ -1,10 +1,8 @@
 /* slipway up: starts a cluster, or those of its daemons that are missing. */
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/notify.h"
 #include "base/process.h"

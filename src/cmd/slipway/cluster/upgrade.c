@@ -1,14 +1,10 @@
 #include "cmd/slipway/cluster/upgrade.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/install.h"
-#include "base/limits.h"
 #include "base/process.h"
 #include "cmd/slipway/cluster/meters.h"
 #include "config/folder.h"

@@ -1,5 +1,4 @@
 /* create, update and delete for nodes and partitions, and reconfigure */
-#include <string.h>
 
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/reconfigure.h"
@@ -120,15 +119,10 @@ bool update_partition(scontrol *self, char **words)
 	return send_update(self, MESSAGE(UPDATE_PARTITION, update_partition, &request));
 }
 
-static bool report_reconfigure(const GError *error)
-{
-	return say_bare_failure("slurm_reconfigure error", error);
-}
-
 bool reconfigure(scontrol *self, char **words)
 {
 	return reconfigure_cluster(self->link, MESSAGE_EMPTY(RECONFIGURE, reconfigure),
-				   report_reconfigure);
+				   "slurm_reconfigure error");
 }
 
 /* The config's key for which the start of `word` stands, or NULL. */
@@ -139,16 +133,6 @@ static const char *entity_of(const char *word)
 		return "NodeName";
 	return length >= 3 && !g_ascii_strncasecmp(word, "PartitionName", length) ? "PartitionName"
 										  : NULL;
-}
-
-static bool report_node_creation(const GError *error)
-{
-	return say_bare_failure("Error creating node(s)", error);
-}
-
-static bool report_partition_creation(const GError *error)
-{
-	return say_bare_failure("Error creating the partition", error);
 }
 
 /* The keys that can be updated may be cut short, as there. */
@@ -185,7 +169,8 @@ bool create_records(scontrol *self, char **words)
 			append_word(line, *word, is_node ? node_keys : partition_keys);
 	}
 	return reconfigure_cluster(self->link, MESSAGE(CREATE, create, line->str),
-				   is_node ? report_node_creation : report_partition_creation);
+				   is_node ? "Error creating node(s)"
+					   : "Error creating the partition");
 }
 
 bool delete_records(scontrol *self, char **words)
