@@ -1,7 +1,5 @@
 #include "cmd/command.h"
 
-#include <string.h>
-
 #include "cmd/common/help.h"
 
 static const char *const group_titles[] = {

@@ -1,7 +1,6 @@
 /* One program for every command: `slipway sbatch ...`, or `sbatch ...` through a link. */
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"

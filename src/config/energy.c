@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "config/values.h"
 
 #define SHORTEST_INTERVAL_S 0.01

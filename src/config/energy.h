@@ -1,8 +1,6 @@
 /* The meter's settings. docs/meters.md describes them. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 typedef struct {

@@ -1,6 +1,5 @@
 #include "config/nest_lock.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #include "base/file.h"

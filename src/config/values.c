@@ -1,8 +1,5 @@
 #include "config/values.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "base/duration.h"
 #include "base/number.h"
 #include "base/size.h"

@@ -1,7 +1,5 @@
 /* Tells waiting clients what happens to their job, so that none has to poll. */
-#include <string.h>
 
-#include "base/limits.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
 #include "controller/records.h"

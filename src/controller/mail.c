@@ -1,14 +1,10 @@
 /* Mail to a job's owner. As under Slurm, MailProg gets "-s SUBJECT ADDRESS", the job's variables
  * and no text. It runs after the commit, a few at a time, and no job waits for it. */
-#include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/program.h"

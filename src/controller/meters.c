@@ -1,5 +1,4 @@
 /* What agents say of their meters, and asking them all for fresh batches. */
-#include "base/clock.h"
 #include "base/log.h"
 #include "controller/commit.h"
 #include "controller/export.h"

@@ -1,8 +1,6 @@
 /* A connection from its start to its end, and what its loss means. */
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "controller/access.h"
 #include "controller/agents.h"

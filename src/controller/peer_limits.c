@@ -2,8 +2,6 @@
 
 #include <sys/resource.h>
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "controller/commit.h"
 #include "wire/listener.h"

@@ -1,7 +1,6 @@
 /* Deletes the history that is older than PurgeJobAfter, a little with each commit, and gets
  * deleted scripts and environments out of the store's log. */
 #include "controller/purge.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "controller/commit.h"
 #include "controller/worker.h"

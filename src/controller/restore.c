@@ -3,8 +3,6 @@
  * jobs are restored as running. What has become of them is learnt as each agent registers
  * (agents.c), and the core then repeats the orders that still stand. */
 #include "controller/restore.h"
-#include "base/clock.h"
-#include "base/limits.h"
 #include "controller/configure.h"
 #include "controller/records.h"
 #include "controller/scheduling.h"

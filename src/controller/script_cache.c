@@ -1,8 +1,6 @@
 /* A script or an environment can hold secrets, so it leaves the disk with its job. For `scontrol
  * requeue`, the most recent stay in memory until MinJobAge is over. */
 #include "controller/script_cache.h"
-#include "base/clock.h"
-#include "base/limits.h"
 #include "controller/commit.h"
 
 typedef struct {

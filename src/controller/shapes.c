@@ -1,6 +1,5 @@
 #include "controller/shapes.h"
 
-#include "base/limits.h"
 #include "core/resource/gpus.h"
 
 node_size shapes_declared(const node_config *declared)

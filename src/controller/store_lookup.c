@@ -1,6 +1,5 @@
 #include "controller/store_lookup.h"
 
-#include "base/clock.h"
 #include "controller/commit.h"
 #include "controller/records.h"
 #include "controller/replies.h"

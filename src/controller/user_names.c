@@ -1,12 +1,9 @@
 /* Users' names. Limits, accounts, mail and hooks go by them, so they follow from the uid and are
  * never the client's word. A directory service may be slow or hang: it is asked off the loop, one
  * uid at a time so that the store keeps its thread, and only a user's first command waits. */
-#include <errno.h>
 #include <pwd.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "controller/access.h"
 #include "controller/peer.h"
 

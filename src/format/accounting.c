@@ -1,8 +1,6 @@
 /* sacct's fields, for the line of a job or of one of its steps. What is not measured is empty,
  * never 0. */
-#include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/number.h"
 #include "core/states.h"
 #include "format/common.h"

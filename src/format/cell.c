@@ -1,10 +1,7 @@
 /* How each kind of value is spelt and ordered. */
-#include <inttypes.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/hostlist.h"
 #include "format/field.h"

@@ -1,9 +1,5 @@
 #include "format/common.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
-#include "base/clock.h"
 #include "base/user.h"
 #include "core/states.h"
 #include "format/array.h"

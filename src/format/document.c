@@ -1,8 +1,5 @@
 #include "format/document.h"
 
-#include <string.h>
-
-#include "base/clock.h"
 #include "base/number.h"
 #include "format/array.h"
 #include "version.h"

@@ -1,7 +1,5 @@
 #include "format/energy.h"
 
-#include <inttypes.h>
-
 #include "format/energy_figure.h"
 
 static const EnergyFigure *figure_of(const row *at)

@@ -1,7 +1,5 @@
 #include "format/field.h"
 
-#include <string.h>
-
 #define NAMES_PER_LINE 4
 #define NAME_WIDTH 22
 

@@ -1,8 +1,6 @@
 /* The JSON of sacct. */
-#include <string.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/user.h"
 #include "core/states.h"
 #include "format/common.h"

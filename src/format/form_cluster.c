@@ -1,5 +1,4 @@
 /* The JSON of sinfo, and of scontrol's nodes and partitions. */
-#include <string.h>
 
 #include "format/document.h"
 

@@ -1,9 +1,5 @@
 #include "format/gpus.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#include "base/limits.h"
 #include "base/number.h"
 #include "core/resource/gpus.h"
 

@@ -1,7 +1,5 @@
 #include "format/layout.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 static column *column_at(const layout *self, size_t index)

@@ -2,9 +2,6 @@
  * field that splits groups is the same for all of a group's nodes, and is read from the first. */
 #include "format/node.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "base/hostlist.h"
 #include "base/user.h"
 #include "format/common.h"

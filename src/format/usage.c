@@ -1,10 +1,7 @@
 #include "format/usage.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "format/energy_figure.h"
 #include "node/launch/usage.h"
 

@@ -1,7 +1,5 @@
 #include "spec/directives.h"
 
-#include <string.h>
-
 #include "spec/lines.h"
 #include "spec/scan.h"
 #include "spec/typography.h"

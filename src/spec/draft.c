@@ -1,8 +1,5 @@
 #include "spec/draft.h"
 
-#include <string.h>
-
-#include "base/clock.h"
 #include "base/number.h"
 #include "base/timestamp.h"
 #include "spec/inputs.h"

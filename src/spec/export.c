@@ -2,10 +2,7 @@
  * --export. The variables that describe the job are added where it runs. */
 #include "spec/draft.h"
 
-#include <string.h>
-
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "core/states.h"
 #include "mpi/variables.h"

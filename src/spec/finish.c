@@ -2,10 +2,6 @@
  * one another, the files that they name, and the facts about the submitter. */
 #include "spec/draft.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/limits.h"
 #include "mpi/wireup.h"
 #include "spec/inputs.h"
 #include "spec/validate.h"

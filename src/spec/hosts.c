@@ -5,10 +5,7 @@
  * only to the arbitrary distribution, where the list also gives the counts of tasks and nodes. */
 #include "spec/draft.h"
 
-#include <string.h>
-
 #include "base/hostlist.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "core/states.h"
 #include "spec/inputs.h"

@@ -1,8 +1,5 @@
 #include "spec/inputs.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* Within a step, SLURM_NNODES is the step's, like SLURM_NTASKS, so it comes first. */
 static const struct {
 	const char *option;

@@ -1,9 +1,6 @@
 #include "spec/lines.h"
 
-#include <string.h>
-
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "spec/typography.h"
 

@@ -3,10 +3,7 @@
  * end continues the line, and "#" starts a comment. */
 #include "spec/draft.h"
 
-#include <string.h>
-
 #include "base/bitset.h"
-#include "base/limits.h"
 #include "spec/lines.h"
 
 typedef struct {

@@ -2,10 +2,7 @@
  * from the settings that reach it, applied from the weakest to the strongest. */
 #include "spec/request.h"
 
-#include <string.h>
-
 #include "base/bitset.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "mpi/wireup.h"
 #include "spec/directives.h"

@@ -1,6 +1,5 @@
 #include "spec/scan.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/scanner.h"

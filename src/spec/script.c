@@ -1,10 +1,8 @@
 #include "spec/script.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "spec/inputs.h"
 

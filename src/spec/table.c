@@ -1,7 +1,5 @@
 #include "spec/table.h"
 
-#include <string.h>
-
 const option_section *const option_sections[] = {
 	&shape_options, &gpu_options,     &job_options,     &batch_options,   &priority_options,
 	&task_options,  &command_options, &ignored_options, &refused_options, NULL,

@@ -1,6 +1,5 @@
 /* The options that say how the command itself behaves. They hold for the whole request. */
 #include <signal.h>
-#include <string.h>
 
 #include "base/process.h"
 #include "spec/draft.h"

@@ -1,8 +1,6 @@
 /* GPUs. Most of these mean something only together, which gpus_resolve works out. */
-#include <string.h>
 
 #include "base/gres.h"
-#include "base/limits.h"
 #include "base/size.h"
 #include "node/launch/gpu_bind.h"
 #include "spec/draft.h"

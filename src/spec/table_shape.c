@@ -1,7 +1,5 @@
 /* The options that say how large a job or a step is, and where its tasks go. */
-#include <string.h>
 
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "core/states.h"

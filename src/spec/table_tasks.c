@@ -1,7 +1,5 @@
 /* The options that say how tasks, or a batch script, start: folder, streams, environment, MPI. */
-#include <string.h>
 
-#include "base/limits.h"
 #include "base/number.h"
 #include "mpi/wireup.h"
 #include "node/launch/bind.h"

@@ -4,9 +4,6 @@
  * copies of rows that it has moved. */
 #include "store/scrub.h"
 
-#include <string.h>
-
-#include "base/limits.h"
 #include "store/internal.h"
 
 /* SQLite starts the log over after 1,000 pages. */

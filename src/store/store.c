@@ -1,8 +1,6 @@
 /* Opening the store, and its statements. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"

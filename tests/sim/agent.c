@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "world.h"
 
 #define EACH(type, name, array)                                                                    \

@@ -3,7 +3,6 @@
 
 #include "unit.h"
 
-#include "base/clock.h"
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "core/core.h"

@@ -1,11 +1,8 @@
 #include "cmd/common/allocation.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/number.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/submission.h"

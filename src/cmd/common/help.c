@@ -1,7 +1,6 @@
 #include "cmd/common/help.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #define WIDTH 80
 #define TERM_COLUMN 2

@@ -2,9 +2,6 @@
  * build writes the man page and the completions from the same parts (cmd/manual). */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-
 #include "base/arena.h"
 
 typedef enum {

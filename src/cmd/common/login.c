@@ -1,16 +1,12 @@
 #include "cmd/common/login.h"
 
-#include <errno.h>
 #include <pwd.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/program.h"
 #include "base/user.h"
 

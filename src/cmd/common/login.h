@@ -2,8 +2,6 @@
  * given its submitter's. It is read from the user's shell, on the submitting host. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/environment.h"
 #include "base/error.h"
 

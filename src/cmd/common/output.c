@@ -1,10 +1,8 @@
 #include "cmd/common/output.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "cmd/common/diagnostics.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 

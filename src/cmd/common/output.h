@@ -2,7 +2,6 @@
  * text can drive a terminal. */
 #pragma once
 
-#include <stdint.h>
 #include <stdio.h>
 
 #include "base/error.h"

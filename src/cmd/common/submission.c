@@ -1,8 +1,5 @@
 #include "cmd/common/submission.h"
 
-#include <inttypes.h>
-
-#include "base/clock.h"
 #include "base/text.h"
 #include "cmd/common/diagnostics.h"
 

@@ -1,7 +1,5 @@
 /* salloc: holds an allocation while a command, or a shell, runs on this host. */
-#include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

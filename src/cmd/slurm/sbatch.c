@@ -1,7 +1,6 @@
 /* sbatch: submits a script, and with --wait follows the job to its end. request_parse has checked
  * all input by the time that the controller first hears of it. */
 #include <stdio.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "cmd/command.h"

@@ -1,8 +1,6 @@
 /* sdiag: what the scheduler has done, in the layout that monitoring tools read from Slurm's. */
-#include <inttypes.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "cmd/command.h"
 #include "cmd/common/accounts/ask.h"
 

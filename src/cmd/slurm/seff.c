@@ -1,11 +1,8 @@
 /* seff: how well jobs have used what they held. The lines that Slurm's script of that name has are
  * spelt as it spells them, since people parse them. */
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"

@@ -1,6 +1,5 @@
 /* sstat: what the running steps of jobs have used so far. */
 
-#include "base/clock.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"

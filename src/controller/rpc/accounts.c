@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "base/user.h"
 #include "controller/commit.h"
 #include "controller/replies.h"

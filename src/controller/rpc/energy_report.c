@@ -1,6 +1,5 @@
 /* `slipway energy`: fresh pages from the meters, then a report from the store, a piece at a time.
  */
-#include "base/limits.h"
 #include "controller/commit.h"
 #include "controller/export.h"
 #include "controller/worker.h"

@@ -1,6 +1,5 @@
 /* Steps for srun. One that has to wait stays with its client's connection, not in the store, and is
  * tried again whenever a step of its job ends. */
-#include "base/limits.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
 #include "controller/nested.h"

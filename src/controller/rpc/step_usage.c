@@ -2,8 +2,6 @@
  * commit. A round holds no pointer into the core, which may be rebuilt meanwhile. */
 #include "node/launch/usage.h"
 
-#include <string.h>
-
 #include "controller/rpc/rpc.h"
 
 #define ANSWER_WAIT_MS 5000

@@ -1,5 +1,4 @@
 /* New jobs, retries of a submission, and giving an allocation back. */
-#include "base/clock.h"
 #include "controller/client_events.h"
 #include "controller/commit.h"
 #include "controller/mail.h"

@@ -4,7 +4,6 @@
  * ended, and in the core. From then on each change updates its tally. It is told when that has
  * changed, but not before it has read the last message, and never so often that the telling takes
  * more than a small part of the controller's time. */
-#include "base/clock.h"
 #include "controller/commit.h"
 #include "controller/peer_limits.h"
 #include "controller/records.h"

@@ -1,7 +1,5 @@
 #include "controller/rpc/wait_tally.h"
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "core/job/dependency.h"
 
 typedef enum {

@@ -1,7 +1,5 @@
 #include "core/assoc/accounts.h"
 
-#include <string.h>
-
 #include "core/sched/policy_state.h"
 
 #define MOST_LEVELS 32

@@ -4,7 +4,6 @@
  * then on a name would be a way around them. So a user is held to those of their associations that
  * the administrator has said most about, or with none to their default account, and to the QOS that
  * may_use_qos allows. What a job made earlier earns its user nothing. */
-#include <string.h>
 
 #include "core/sched/policy_state.h"
 

@@ -8,7 +8,6 @@
  * comes before every association below the next. */
 #include <math.h>
 
-#include "base/clock.h"
 #include "core/sched/policy_state.h"
 
 /* Ranking takes well under 1 us an entity, so it stays below a hundredth of the time. */

@@ -1,7 +1,5 @@
 #include "core/assoc/limit.h"
 
-#include <stddef.h>
-
 /* Leaves room for more fixed TRES and scopes. */
 #define STRIDE 16U
 #define QOS_OFFSET (8 * STRIDE)

@@ -8,7 +8,6 @@
  * itself in the order in which they are due. */
 #include "core/job/dependency.h"
 
-#include "base/clock.h"
 #include "core/internal.h"
 #include "core/job/array.h"
 #include "core/job/patch.h"

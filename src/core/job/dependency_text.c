@@ -1,7 +1,5 @@
 /* Reading and writing a dependency. */
-#include <string.h>
 
-#include "base/limits.h"
 #include "base/number.h"
 #include "core/job/dependency.h"
 

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "core/internal.h"
 
 #define LONGEST_RETRY_DOUBLINGS 5

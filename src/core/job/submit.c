@@ -1,5 +1,4 @@
 /* Making a request a job. */
-#include "base/limits.h"
 #include "core/select/placement.h"
 
 static bool check_components(core *self, job *leader, GError **error)

@@ -2,9 +2,7 @@
  *
  * A node whose agent is gone takes no new work, but its jobs go on, since shepherds need no agent.
  * They are given up only after the node timeout, or when the node comes back with a new epoch. */
-#include <string.h>
 
-#include "base/clock.h"
 #include "core/select/placement.h"
 
 node *node_new(const char *name)

@@ -1,8 +1,5 @@
 #include "core/resource/gpus.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "base/number.h"
 
 /* A set of a node's groups, with a bit for each. */

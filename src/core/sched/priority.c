@@ -1,6 +1,5 @@
 /* A job's priority: the sum of its weighted factors, less its nice value. Where no factor has a
  * weight, it counts down with the job's id, which is the order of age. */
-#include "base/clock.h"
 #include "core/sched/policy_state.h"
 
 /* Where Slurm's first-come-first-served priorities start. */

@@ -1,7 +1,5 @@
 #include "core/sched/queue.h"
 
-#include <string.h>
-
 #include "core/sched/policy_state.h"
 #include "core/select/node_filter.h"
 

@@ -1,8 +1,5 @@
 #include "core/select/constraint.h"
 
-#include <string.h>
-
-#include "base/limits.h"
 #include "base/number.h"
 #include "core/model.h"
 #include "core/node/node_set.h"

@@ -1,6 +1,5 @@
 #include "core/select/fit.h"
 
-#include "base/limits.h"
 #include "base/number.h"
 
 static uint32_t usable_threads(const Shape *asked, const node_size *size)

@@ -1,5 +1,4 @@
 /* Choosing a step's nodes, CPUs, GPUs and ports from what its job holds. */
-#include <inttypes.h>
 
 #include "base/hostlist.h"
 #include "core/select/fit.h"

@@ -1,5 +1,4 @@
 /* Why a job could not run even on an empty cluster. */
-#include <inttypes.h>
 
 #include "core/select/placement.h"
 

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/clock.h"
-
 #define MILLIONTHS 1e6
 
 SchedulerReport *ask_scheduler(client *link, SchedulerQuery *query, arena *pool)

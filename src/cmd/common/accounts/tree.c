@@ -1,7 +1,5 @@
 #include "cmd/common/accounts/tree.h"
 
-#include <string.h>
-
 static int by_name(const void *a, const void *b)
 {
 	return strcmp((*(const AccountRecord *const *)a)->name,

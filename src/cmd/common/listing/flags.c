@@ -1,8 +1,6 @@
 #include "cmd/common/listing/flags.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/hostlist.h"
 #include "base/number.h"

@@ -1,8 +1,5 @@
 #include "cmd/common/listing/site_names.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "config/config.h"
 #include "config/folder.h"
 

@@ -1,8 +1,5 @@
 #include "cmd/slipway/cluster/arguments.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/number.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/slipway/cluster/locate.h"

@@ -4,7 +4,6 @@
 
 #include <sys/types.h>
 
-#include "base/clock.h"
 #include "config/config.h"
 #include "wire/message.h"
 

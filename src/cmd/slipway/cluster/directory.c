@@ -1,7 +1,5 @@
 #include "cmd/slipway/cluster/directory.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cmd/slipway/cluster/locate.h"

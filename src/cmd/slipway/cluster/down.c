@@ -1,7 +1,5 @@
 /* slipway down: stops a cluster's daemons. */
-#include <stdlib.h>
 
-#include "base/clock.h"
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/arguments.h"

@@ -1,6 +1,5 @@
 /* slipway env: prints the variables that point a shell at a cluster. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"

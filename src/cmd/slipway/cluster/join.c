@@ -1,6 +1,5 @@
 /* slipway join: makes this host a node of the cluster that has invited it. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"

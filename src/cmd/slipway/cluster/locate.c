@@ -2,9 +2,7 @@
  * warns of a uid that has no passwd entry, as containers often give. */
 #include "cmd/slipway/cluster/locate.h"
 
-#include <errno.h>
 #include <pwd.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

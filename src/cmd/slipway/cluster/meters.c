@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "config/folder.h"
 #include "energy/meter_paths.h"

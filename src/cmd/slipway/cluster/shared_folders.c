@@ -2,14 +2,11 @@
 
 #include <grp.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/install.h"
-#include "base/limits.h"
 #include "cmd/common/diagnostics.h"
 #include "config/folder.h"
 

@@ -1,7 +1,5 @@
 #include "cmd/slipway/cluster/shell.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/install.h"

@@ -1,8 +1,6 @@
 /* slipway status: which of a cluster's daemons run. */
 #include <jansson.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/hostlist.h"
 #include "base/text.h"

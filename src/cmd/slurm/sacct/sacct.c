@@ -1,10 +1,7 @@
 /* sacct: past and present jobs and their steps. It prints each page as it arrives, so years of
  * history take no more memory than a day. */
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/number.h"
 #include "base/timestamp.h"

@@ -2,7 +2,6 @@
 
 #include <time.h>
 
-#include "base/clock.h"
 #include "core/states.h"
 #include "format/common.h"
 

@@ -1,7 +1,6 @@
 /* add, modify and delete. Each works out the records to change from the controller's report, and
  * sends them together. */
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"

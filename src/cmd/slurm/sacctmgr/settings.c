@@ -1,6 +1,5 @@
 /* What can be set, as one table. */
 #include <stdio.h>
-#include <string.h>
 
 #include "base/duration.h"
 #include "base/number.h"

@@ -1,7 +1,6 @@
 /* list and show: what a listing can show, what it shows unless it is told, and for which entries.
  */
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/user.h"

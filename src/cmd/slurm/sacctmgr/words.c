@@ -1,5 +1,4 @@
 /* The words after the entity: "alice where account=physics set MaxJobs=4". */
-#include <string.h>
 
 #include "cmd/slurm/sacctmgr/sacctmgr.h"
 

@@ -2,10 +2,8 @@
 #include "base/hostlist.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/scontrol.h"

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "cmd/common/output.h"
 #include "format/layout.h"
 

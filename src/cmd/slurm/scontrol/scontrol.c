@@ -2,7 +2,6 @@
 #include "cmd/slurm/scontrol/scontrol.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cmd/command.h"

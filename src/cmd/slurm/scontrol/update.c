@@ -1,8 +1,6 @@
 /* Reading the words of an update. Every one is checked before anything is sent. */
 #include "cmd/slurm/scontrol/update.h"
 
-#include <string.h>
-
 #include "base/duration.h"
 #include "base/number.h"
 #include "spec/update.h"

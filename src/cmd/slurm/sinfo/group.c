@@ -1,7 +1,5 @@
 #include "cmd/slurm/sinfo/group.h"
 
-#include <string.h>
-
 #include "format/node.h"
 
 #define NEVER 0 /* a state of Slurm's that no node has here */

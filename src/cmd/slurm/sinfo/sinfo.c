@@ -1,8 +1,6 @@
 /* sinfo: partitions and the states of their nodes. */
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/clock.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/site_names.h"
