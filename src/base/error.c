@@ -16,6 +16,7 @@ static const char *const slurm_texts[] = {
 	[ERROR_NODE_COUNT] = "Node count specification invalid",
 	[ERROR_NODE_CONFIG] = "Requested node configuration is not available",
 	[ERROR_MEMORY] = "Requested node configuration is not available",
+	[ERROR_LICENSE] = "Invalid license specification",
 	[ERROR_FEATURE] = "Invalid feature specification",
 	[ERROR_TIME_LIMIT] = "Requested time limit is invalid (missing or exceeds some limit)",
 	[ERROR_NODES_BUSY] = "Requested nodes are busy",

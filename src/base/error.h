@@ -48,6 +48,7 @@ typedef enum {
 	ERROR_QOS = 41,
 	ERROR_POLICY = 42,
 	ERROR_TIME_MIN = 43,
+	ERROR_LICENSE = 44,
 	ERROR_EXHAUSTED = 50,   /* a disk is full, or no descriptor, memory or process is left */
 	ERROR_CONNECTIONS = 60, /* a daemon is short of them: hang up, and try again later */
 } error_code;

@@ -106,3 +106,25 @@ bool gres_type_matches(const char *type, const char *asked)
 	}
 	return !length;
 }
+
+GArray *licenses_parse(const char *text, GError **error)
+{
+	g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(license_item));
+	for (const char *at = text; at && *at; at += *at != 0) {
+		license_item item = { .count = 1 };
+		size_t length = strspn(at, TYPE_CHARACTERS "@/");
+		g_strlcpy(item.name, at, MIN(length + 1, sizeof(item.name)));
+		at += length;
+		if (!length || length > LICENSE_NAME_MAX_BYTES ||
+		    ((skip(&at, ":") || skip(&at, "=")) &&
+		     !scan_count(&at, INT32_MAX, &item.count)) ||
+		    !strchr(",;", *at)) {
+			fail(error, ERROR_LICENSE,
+			     "give NAME or NAME:COUNT, or several with commas between them%s",
+			     *at == '|' ? "; a choice with '|' is not supported" : "");
+			return NULL;
+		}
+		g_array_append_val(items, item);
+	}
+	return g_steal_pointer(&items);
+}

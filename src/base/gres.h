@@ -1,5 +1,6 @@
 /* Lists of GPUs in Slurm's form: "gpu:a100:2(S:0),gpu:1". The config declares a node's GPUs this
- * way, and agents and records give them so, in the order of their numbers. */
+ * way, and agents and records give them so, in the order of their numbers. Also lists of licences.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -26,3 +27,13 @@ char *gres_format(const GArray *items);
 char *gres_type_of_product(const char *name);
 /* Whether `asked` is `type`, or whole words of it: "a10" is not part of "nvidia_a100". */
 bool gres_type_matches(const char *type, const char *asked);
+
+#define LICENSE_NAME_MAX_BYTES 127U
+
+typedef struct {
+	char name[LICENSE_NAME_MAX_BYTES + 1];
+	uint32_t count;
+} license_item;
+
+/* An array of license_item, from "matlab:2,ansys". NULL and "" are empty lists. */
+GArray *licenses_parse(const char *text, GError **error);

@@ -71,7 +71,6 @@ static const struct {
 	  "OverTimeLimit" },
 	{ SCOPE_CLUSTER, "an exit status never requeues a job", "RequeueExit RequeueExitHold" },
 	{ SCOPE_CLUSTER, "there are no reservations", "ResvEpilog ResvOverRun ResvProlog" },
-	{ SCOPE_CLUSTER, "licences are not counted", "Licenses" },
 	{ SCOPE_CLUSTER, "all nodes count as being on one switch", "TopologyParam TopologyPlugin" },
 	{ SCOPE_CLUSTER, "clock rates and power caps stay as the nodes have them",
 	  "CpuFreqDef CpuFreqGovernors GpuFreqDef PowerParameters PowerPlugin" },

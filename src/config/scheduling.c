@@ -1,6 +1,7 @@
 /* The keys for priority, backfill and accounts. */
 #include "config/scheduling.h"
 
+#include "base/gres.h"
 #include "config/values.h"
 
 #define LARGEST_TIER 65533
@@ -113,11 +114,26 @@ static const value_type node_weight = { parse_node_weight };
 
 #define WEIGHT(field) CLUSTER(scheduling.field), &value_number, "0", 0, UINT32_MAX
 
+static bool parse_licenses(const key *row, const char *text, void *field, GError **error)
+{
+	g_autoptr(GArray) items = licenses_parse(text, error);
+	*(const char **)field = items && items->len ? g_intern_string(text) : NULL;
+	return items;
+}
+
+static char *format_licenses(const void *field)
+{
+	return value_text.format(field);
+}
+
+static const value_type licenses = { parse_licenses, format_licenses };
+
 const key scheduling_keys[] = {
 	{ "AccountingStorageEnforce", CLUSTER(scheduling), &enforce },
 	{ "BackfillDepth", CLUSTER(scheduling.backfill_depth), &value_number, "1000", 1,
 	  DEEPEST_BACKFILL },
 	{ "BackfillOrder", CLUSTER(scheduling.backfill_order), &order, "auto" },
+	{ "Licenses", CLUSTER(scheduling.licenses), &licenses },
 	{ "PriorityDecayHalfLife", CLUSTER(scheduling.half_life_s), &value_time, "7-0" },
 	{ "PriorityFavorSmall", CLUSTER(scheduling.favor_small), &value_flag },
 	{ "PriorityMaxAge", CLUSTER(scheduling.max_age_s), &value_time, "7-0" },

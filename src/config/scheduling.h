@@ -20,6 +20,7 @@ typedef struct {
 	backfill_choice backfill_order;
 	uint32_t backfill_depth;                /* BackfillDepth */
 	bool enforce_associations, enforce_qos; /* AccountingStorageEnforce */
+	const char *licenses;                   /* Licenses; interned, or NULL */
 } scheduling_config;
 
 /* Of a partition. The lists have commas between their names, and are interned or NULL. */

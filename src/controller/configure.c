@@ -59,6 +59,7 @@ static policy_settings policy_settings_of(const config *settings)
 				 .depth = chosen->backfill_depth,
 				 .enforce_associations = chosen->enforce_associations,
 				 .enforce_qos = chosen->enforce_qos,
+				 .licenses = chosen->licenses,
 				 .shared = settings->sharing.shared,
 				 .stopwatch_us = g_get_monotonic_time };
 	if (chosen->multifactor) {

@@ -43,7 +43,8 @@ static bool has_features(const config *settings)
 	return false;
 }
 
-/* The allocation has met the constraint and the kind of GPU already, or nothing here can. */
+/* The allocation has met the constraint, the licences and the kind of GPU already, or nothing here
+ * can. */
 void nested_adapt(const controller *self, JobSpec *spec, arena *pool)
 {
 	const config *settings = self->config;
@@ -55,6 +56,8 @@ void nested_adapt(const controller *self, JobSpec *spec, arena *pool)
 		adapt_partitions(settings, spec, pool);
 	if (spec->constraint && !has_features(settings))
 		spec->constraint = NULL;
+	if (!settings->scheduling.licenses)
+		spec->licenses = NULL;
 	spec->shape->gpu_types = NULL;
 }
 

@@ -52,6 +52,7 @@ static const char *const reasons[REASON_COUNT] = {
 	[REASON_PARTITION_INACTIVE] = "PartitionInactive",
 	[REASON_PARTITION_TIME_LIMIT] = "PartitionTimeLimit",
 	[REASON_PARTITION_NODE_LIMIT] = "PartitionNodeLimit",
+	[REASON_LICENSES] = "Licenses",
 	[REASON_HELD_REQUEUED] = "job requeued in held state",
 	[REASON_ACCOUNT_NOT_ALLOWED] = "AccountNotAllowed",
 	[REASON_QOS_NOT_ALLOWED] = "QOSNotAllowed",

@@ -22,6 +22,13 @@ static bool set_name(draft *self, const char *value)
 	return true;
 }
 
+/* Templates leave it empty. */
+static bool set_licenses(draft *self, const char *value)
+{
+	self->job->licenses = *value ? draft_text(self, value) : NULL;
+	return true;
+}
+
 static bool set_qos(draft *self, const char *value)
 {
 	self->job->qos = draft_text(self, value);
@@ -97,6 +104,8 @@ static const option_row rows[] = {
 	  "the partition to run in", INTO(job, partition) },
 	{ "constraint", 'C', "=FEATURES", ALL_COMMANDS, 0, draft_set_text, "*_CONSTRAINT",
 	  "features that the nodes must have", INTO(job, constraint) },
+	{ "licenses", 'L', "=LIST", ALL_COMMANDS, 0, set_licenses, NULL,
+	  "the licences that it needs, such as matlab:2,ansys" },
 	{ "account", 'A', "=NAME", ALL_COMMANDS, CARRIES, draft_set_text, "*_ACCOUNT",
 	  "the account to record the job under", INTO(job, account) },
 	{ "qos", 'q', "=NAME", ALL_COMMANDS, CARRIES, set_qos, "*_QOS",

@@ -37,33 +37,21 @@ const option_section ignored_options = OPTION_SECTION("Accepted, with no effect"
 #define OWN_USER "a job runs as the user and group that submit it"
 #define IN_SRUN "give it to the srun inside the allocation"
 
-/* These two are refused as by a Slurm that has none, whose sentences tools match on. A step takes
- * no notice of them, and templates leave them empty. In a nested cluster they are the site's
- * business, and the allocation has met them. */
-static bool refuse_as(draft *self, const char *value, const char *sentence)
+/* It is refused as by a Slurm that has none, whose sentence tools match on. A step takes
+ * no notice of it, and templates leave it empty. In a nested cluster it is the site's
+ * business, and the allocation has met it. */
+static bool refuse_reservation(draft *self, const char *value)
 {
 	if (!*value || draft_is_step(self) || self->context->is_nested())
 		return true;
 	const option_row *row = self->current->option;
-	draft_reject(self, sentence);
+	draft_reject(self, "Requested reservation is invalid");
 	return refusal_hint(self->why, "--%s is not supported: %s", row->name, row->help);
-}
-
-static bool refuse_reservation(draft *self, const char *value)
-{
-	return refuse_as(self, value, "Requested reservation is invalid");
-}
-
-static bool refuse_licenses(draft *self, const char *value)
-{
-	return refuse_as(self, value, "Invalid license specification");
 }
 
 static const option_row refused[] = {
 	{ "reservation", 0, "=NAME", ALL_COMMANDS, 0, refuse_reservation, "*_RESERVATION",
 	  "there are no reservations; a partition can set nodes aside" },
-	{ "licenses", 'L', "=LIST", ALL_COMMANDS, 0, refuse_licenses, NULL,
-	  "licences are not counted" },
 	{ "gpu-freq", 0, "=RATES", ALL_COMMANDS, 0, NULL, "*_GPU_FREQ", NO_FREQUENCIES },
 	{ "cpu-freq", 0, "=RATES", ALL_COMMANDS, 0, NULL, "SLURM_CPU_FREQ_REQ", NO_FREQUENCIES },
 	{ "power", 0, "=FLAGS", ALL_COMMANDS, 0, NULL, "*_POWER", NO_FREQUENCIES },

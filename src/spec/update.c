@@ -32,6 +32,7 @@ static const struct updatable {
 	{ "qos", PLACES },
 	{ "time_min_s", PLACES },
 	{ "constraint", PLACES },
+	{ "licenses", PLACES },
 	{ "shape.", PLACES },
 	{ "work_dir", OF_SCRIPT },
 	{ "batch.streams.", OF_SCRIPT },

@@ -65,6 +65,8 @@ void users_submit(world *self)
 		JobSpec *spec = components[i] = invent_spec(self, pool);
 		if (i == 0)
 			invent_waits(self, spec, pool);
+		if (i == 0 && one_in(self, 3))
+			spec->licenses = one_in(self, 2) ? "a" : "a:2,b";
 		if (count == 1 && one_in(self, 4)) {
 			spec->array = "1-4";
 			spec->array_throttle = pick(self, 3);

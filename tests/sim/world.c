@@ -1,5 +1,7 @@
 #include "world.h"
 
+#include "core/sched/scheduler.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -23,9 +25,9 @@ void world_fail(const world *self, const char *format, ...)
 static config *make_config(world *self)
 {
 	g_autoptr(config_lines) lines = config_lines_new();
-	g_autofree char *text =
-		g_strdup_printf("NodeName=n[1-%d] CPUs=4 RealMemory=1000 Gres=gpu:2\n%s",
-				WORLD_NODES, one_in(self, 3) ? "Prolog=/prolog\n" : "");
+	g_autofree char *text = g_strdup_printf(
+		"NodeName=n[1-%d] CPUs=4 RealMemory=1000 Gres=gpu:2\nLicenses=a:3,b\n%s",
+		WORLD_NODES, one_in(self, 3) ? "Prolog=/prolog\n" : "");
 	config_lines_add_text(lines, "the simulation", text, NULL);
 	return config_from_lines(lines, NULL);
 }
@@ -174,6 +176,23 @@ static void check_node(const world *self, const node *where)
 	resources_clear(&sum);
 }
 
+static void check_licenses(const world *self)
+{
+	int64_t held[2] = { 0 };
+	FOR_VALUES (const job *, each, core_active_jobs(self->controller.core)) {
+		bool has_both = !g_strcmp0(each->spec->licenses, "a:2,b");
+		held[0] += (each->spec->licenses != NULL) + has_both;
+		held[1] += has_both;
+	}
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GPtrArray) counted = scheduler_licenses(self->controller.core, pool);
+	for (guint i = 0; i < G_N_ELEMENTS(held); i++) {
+		const LicenseRecord *each = counted->pdata[i];
+		INSIST(self, held[i] <= each->total && held[i] == each->used,
+		       "the licence %s is given twice, or miscounted", each->name);
+	}
+}
+
 void world_turn(world *self, bool crashes)
 {
 	core *state = self->controller.core;
@@ -185,6 +204,7 @@ void world_turn(world *self, bool crashes)
 	}
 	for (uint32_t i = 0; i < WORLD_NODES; i++)
 		check_node(self, node_at(self, i));
+	check_licenses(self);
 	g_autoptr(store_batch) batch = store_batch_new();
 	g_autoptr(GError) error = NULL;
 	const GArray *late = core_late_results(state);

@@ -180,6 +180,27 @@ static void a_long_queue_neither_slows_a_pass_nor_hides_a_job(void **state)
 	assert_int_equal(SUBMIT(self, .user_name = "another")->state, JOB_RUNNING);
 }
 
+static void a_wait_for_licenses_blocks_no_nodes_and_comes_to_an_end(void **state)
+{
+	bench *self = *state;
+	configure(self, (policy_settings){ .licenses = "a:2" });
+	job *first = SUBMIT(self, .licenses = "a", .time_limit_s = 100);
+	job *waiting = SUBMIT(self, .shape = whole_cluster, .licenses = "a:2");
+	assert_int_equal(policy_reason(self->core, waiting), REASON_LICENSES);
+	job *other = SUBMIT(self, .time_limit_s = 500);
+	assert_int_equal(other->state, JOB_RUNNING);
+	job *too_long = SUBMIT(self, .licenses = "a", .time_limit_s = 101);
+	job *in_time = SUBMIT(self, .licenses = "a", .time_limit_s = 100);
+	assert_int_equal(in_time->state, JOB_RUNNING);
+	assert_int_equal(planned_s(self, waiting), 500);
+	end_script(self, in_time, 0);
+	end_script(self, first, 0);
+	assert_int_equal(policy_reason(self->core, waiting), REASON_RESOURCES);
+	assert_int_equal(too_long->state, JOB_PENDING);
+	end_script(self, other, 0);
+	assert_int_equal(waiting->state, JOB_RUNNING);
+}
+
 /* Returns how many passes there were until no more was due. */
 static int finish_sweeps(bench *self)
 {
@@ -319,6 +340,7 @@ static void the_head_is_not_delayed_when_no_job_has_a_limit(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		BENCH_TEST(a_wait_for_licenses_blocks_no_nodes_and_comes_to_an_end),
 		BENCH_TEST(a_head_is_planned_around_those_before_it),
 		BENCH_TEST(nothing_is_planned_beyond_the_end_of_a_nest),
 		BENCH_TEST(only_a_job_that_ends_in_time_jumps_the_queue),

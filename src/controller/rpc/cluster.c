@@ -6,6 +6,7 @@
 #include "controller/network.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"
+#include "core/sched/scheduler.h"
 #include "wire/tcp.h"
 
 typedef struct {
@@ -96,6 +97,9 @@ bool cluster_describe(peer *from, Message *request, GError **error)
 		info.partitions[i] = partition_record(partitions->pdata[i], pool);
 	g_autoptr(GPtrArray) settings = g_ptr_array_new();
 	config_list(self->config, add_setting, &(setting_list){ pool, settings });
+	g_autoptr(GPtrArray) licenses = scheduler_licenses(self->core, pool);
+	info.n_licenses = licenses->len;
+	info.licenses = (LicenseRecord **)licenses->pdata;
 	info.n_settings = settings->len;
 	info.settings = (Setting **)settings->pdata;
 	turn_reply(from, MESSAGE(CLUSTER_INFO, cluster_info, &info));

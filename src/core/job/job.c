@@ -240,6 +240,8 @@ void job_review_released(core *self, job *target)
 		return;
 	set_state(self, target, target->outcome);
 	g_hash_table_remove(self->active, target);
+	/* Its licences, and its part of limits, come free only now. */
+	self->must_schedule = true;
 	retire_if_done(self, target->leader);
 }
 

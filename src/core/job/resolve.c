@@ -215,7 +215,8 @@ static bool admit_to(const core *self, job *target, uint32_t option, GError **er
  * one's refusal counts. */
 bool job_admit(core *self, job *target, bool by_admin, GError **error)
 {
-	if (!resolve(self, target, target->spec, true, by_admin, error))
+	if (!licenses_admit(self, target, error) ||
+	    !resolve(self, target, target->spec, true, by_admin, error))
 		return false;
 	if (target->het_size && target->resolved.node_filter->option_count > 1)
 		return fail(error, ERROR_PARTITION,

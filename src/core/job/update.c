@@ -87,6 +87,7 @@ bool core_update(core *self, const job_update *update, GError **error)
 		job *draft = job_new(NULL, update->specs[i], NULL);
 		draft->owner = target->owner;
 		draft->het_size = target->het_size;
+		draft->het_offset = target->het_offset;
 		g_ptr_array_add(drafts, draft);
 		if (!resolve_draft(self, update, target, draft, error))
 			return false;

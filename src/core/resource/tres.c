@@ -13,14 +13,21 @@ static const struct {
 
 static GPtrArray *added_names;
 
-tres_id tres_intern(const char *prefix, const char *name)
+tres_id tres_find(const char *prefix, const char *name)
 {
 	g_autofree char *whole = g_strconcat(prefix, name, NULL);
 	added_names = added_names ? added_names : g_ptr_array_new();
-	guint place = added_names->len;
-	if (!g_ptr_array_find_with_equal_func(added_names, whole, g_str_equal, &place))
-		g_ptr_array_add(added_names, g_steal_pointer(&whole));
-	return TRES_FIXED + place;
+	guint place = 0;
+	return g_ptr_array_find_with_equal_func(added_names, whole, g_str_equal, &place)
+		       ? TRES_FIXED + place
+		       : TRES_UNKNOWN;
+}
+
+tres_id tres_intern(const char *prefix, const char *name)
+{
+	if (tres_find(prefix, name) == TRES_UNKNOWN)
+		g_ptr_array_add(added_names, g_strconcat(prefix, name, NULL));
+	return tres_find(prefix, name);
 }
 
 const char *tres_name(tres_id id)
@@ -46,8 +53,12 @@ void tres_add(tres_vector *self, tres_id id, int64_t count)
 
 void tres_add_all(tres_vector *self, const tres_vector *other, int sign)
 {
-	for (tres_id id = other ? other->length : 0; id-- > 0;)
-		tres_add(self, id, sign * other->of[id]);
+	if (!other)
+		return;
+	if (other->length > self->length)
+		tres_add(self, other->length - 1, 0);
+	for (tres_id id = 0; id < other->length; id++)
+		self->of[id] += sign * other->of[id];
 }
 
 bool tres_covers(const tres_vector *self, const tres_vector *other)

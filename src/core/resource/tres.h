@@ -23,6 +23,9 @@ enum {
 
 /* The row of PREFIX and NAME, such as "gres/gpu:" and "a100". It is added if it is new. */
 tres_id tres_intern(const char *prefix, const char *name);
+/* TRES_UNKNOWN, of which every vector has 0, if there is none. */
+#define TRES_UNKNOWN UINT32_MAX
+tres_id tres_find(const char *prefix, const char *name);
 /* "gres/gpu", or NULL. */
 const char *tres_name(tres_id id);
 /* For messages: "GPU(s)". */

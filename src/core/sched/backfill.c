@@ -20,9 +20,10 @@ typedef struct {
 	core *core;
 	queue_iterator queue_iterator;
 	class_heap deferred;
-	GArray *planned_starts;
-	bitset barred;  /* out of service or full */
-	bitset covered; /* out of service, or of use to a head */
+	GArray *planned_starts, *license_heads; /* of planned_start */
+	bitset barred;                          /* out of service or full */
+	bitset covered;                         /* out of service, or of use to a head */
+	bitset covered_licenses;                /* by row: of use to a head */
 	int64_t free_cpus;
 } pass;
 
@@ -72,6 +73,19 @@ static int64_t end_of(const pass *self, const job *leader, int64_t limit_s)
 	return time_limit_end_us(self->timeline->now_us, job_length_s(leader, limit_s));
 }
 
+/* A head may be tried again in another partition, and those that are kept for it are its own. */
+static bool has_licenses(pass *self, const job *leader, int64_t end_us)
+{
+	FOR_ELEMENTS (const planned_start *, each, self->license_heads) {
+		if (each->head.job == leader && each->has_licenses)
+			return true;
+	}
+	return !job_licenses(leader)->length ||
+	       timeline_has_room(
+		       self->timeline,
+		       &(timeline_span){ SPAN_BEGUN, end_us, .cluster = job_licenses(leader) });
+}
+
 static bool move_heads(pass *self, const timeline_span *wanted)
 {
 	FOR_ELEMENTS (planned_start *, each, self->planned_starts) {
@@ -100,6 +114,8 @@ static bool place_in(void *context, const cluster_state *free)
 static GPtrArray *place_aside(pass *self, const candidate *leader, GPtrArray *natural,
 			      int64_t end_us)
 {
+	if (!has_licenses(self, leader->job, end_us))
+		return NULL;
 	g_autoptr(GArray) nodes = placement_merge(natural);
 	timeline_span wanted = { SPAN_BEGUN, end_us, nodes };
 	if (timeline_has_room(self->timeline, &wanted))
@@ -202,6 +218,15 @@ static void note_start(pass *self, const GPtrArray *placement)
 	self->run->started++;
 }
 
+/* A head may start in another of its partitions, and then needs nothing kept. */
+static void drop_head(GArray *heads, const job *leader)
+{
+	for (guint i = heads->len; i-- > 0;) {
+		if (g_array_index(heads, planned_start, i).head.job == leader)
+			g_array_remove_index(heads, i);
+	}
+}
+
 static bool try_to_start(pass *self, ranked_class *each, bool jumps_queue)
 {
 	job *leader = each->leader;
@@ -214,11 +239,8 @@ static bool try_to_start(pass *self, ranked_class *each, bool jumps_queue)
 		each->job_class->refusal = each->refusal;
 	if (!placement)
 		return false;
-	/* A head may start in another of its partitions, and then needs nothing kept. */
-	for (guint i = self->planned_starts->len; i-- > 0;) {
-		if (g_array_index(self->planned_starts, planned_start, i).head.job == leader)
-			g_array_remove_index(self->planned_starts, i);
-	}
+	drop_head(self->planned_starts, leader);
+	drop_head(self->license_heads, leader);
 	made.placement = placement;
 	self->run->start(self->run->context, &made);
 	note_start(self, placement);
@@ -232,12 +254,30 @@ static bool may_start(const pass *self, const ranked_class *each)
 	       !quota_check_start(self->core, self->run->supposed, &tried, NULL).reason;
 }
 
+static void make_license_head(pass *self, const ranked_class *each, bool are_free)
+{
+	const tres_vector *asked = job_licenses(each->leader);
+	if (!asked->length || !tres_covers(&self->core->capacity.cluster, asked) ||
+	    !bitset_count(class_usable_nodes(self->core, each->job_class)))
+		return;
+	uint32_t before = bitset_count(&self->covered_licenses);
+	for (tres_id id = 0; id < asked->length; id++)
+		bitset_add_range(&self->covered_licenses, id, asked->of[id] > 0);
+	if (bitset_count(&self->covered_licenses) == before)
+		return;
+	planned_start kept = { self->core, self->timeline, candidate_for(each),
+			       .has_licenses = are_free };
+	planned_start_make_for_licenses(&kept);
+	g_array_append_val(self->license_heads, kept);
+}
+
 static void make_head(pass *self, const ranked_class *each)
 {
 	const bitset *usable_nodes = class_usable_nodes(self->core, each->job_class);
 	if (each->refusal || nodes_within(usable_nodes, &self->covered))
 		return;
 	bitset_add_all(&self->covered, usable_nodes);
+	make_license_head(self, each, true);
 	if (self->run->heads)
 		g_array_append_val(self->run->heads, each->leader->id);
 	if (self->core->policy->settings.backfill == BACKFILL_NONE ||
@@ -302,7 +342,13 @@ static void consider(pass *self, ranked_class *each)
 	if (!may_start(self, each))
 		return;
 	candidate tried = candidate_for(each);
-	if (is_covered(self, &tried))
+	int64_t least_s = each->leader->spec->time_min_s;
+	if (job_licenses(each->leader)->length &&
+	    !has_licenses(
+		    self, each->leader,
+		    end_of(self, each->leader, least_s > 0 ? least_s : job_full_limit_s(&tried))))
+		make_license_head(self, each, false);
+	else if (is_covered(self, &tried))
 		defer(self, each);
 	else if (!try_to_start(self, each,
 			       nodes_overlap(tried.pool, &self->covered) &&
@@ -327,11 +373,15 @@ void backfill_run(backfill *run)
 {
 	core *state = run->core;
 	const policy_settings *settings = &state->policy->settings;
-	pass self = { run, run->timeline, state,
+	pass self = { run,
+		      run->timeline,
+		      state,
 		      .deferred = { g_array_new(FALSE, FALSE, sizeof(ranked_class)),
 				    settings->backfill == BACKFILL_URGENCY ? is_more_urgent
 									   : class_ranks_before },
-		      .planned_starts = g_array_sized_new(FALSE, FALSE, sizeof(planned_start), 1) };
+		      .planned_starts = g_array_sized_new(FALSE, FALSE, sizeof(planned_start), 1),
+		      .license_heads = g_array_new(FALSE, FALSE, sizeof(planned_start)) };
+	g_array_set_clear_func(self.license_heads, planned_start_clear);
 	g_array_set_clear_func(self.planned_starts, planned_start_clear);
 	uint32_t depth = MIN(settings->depth ? settings->depth : DEFAULT_DEPTH,
 			     MAX(MOST_NODES_TRIED / MAX(state->nodes->len, 1), LEAST_DEPTH));
@@ -351,6 +401,8 @@ void backfill_run(backfill *run)
 	queue_iterator_close(&self.queue_iterator);
 	g_array_unref(self.deferred.items);
 	g_array_unref(self.planned_starts);
+	g_array_unref(self.license_heads);
+	bitset_clear(&self.covered_licenses);
 	bitset_clear(&self.barred);
 	bitset_clear(&self.covered);
 }

@@ -3,7 +3,8 @@
  * Jobs start in order of priority. One that cannot becomes a head if it could use a node that no
  * earlier head could, so each partition and each kind of node has its own. Each head gets a planned
  * start, which is a span on the timeline until the pass is over. The jobs behind the heads are then
- * tried in the order of backfill, and start if the timeline has room for them. */
+ * tried in the order of backfill, and start if the timeline has room for them. Each licence has a
+ * head in the same way. */
 #pragma once
 
 #include "core/sched/planned_start.h"

@@ -191,6 +191,21 @@ static void tell_of_limit(GString *out, const core *self, const candidate *leade
 			: "It can start when other jobs under that limit have ended.");
 }
 
+static void tell_of_licenses(GString *out, const core *self, const job *leader)
+{
+	const tres_vector *asked = job_licenses(leader);
+	for (tres_id id = 0; id < asked->length; id++) {
+		int64_t free = MAX(tres_get(&self->available.cluster, id), 0);
+		if (asked->of[id] > free)
+			g_string_append_printf(out,
+					       "It needs %" PRId64
+					       " of %s; the cluster has %" PRId64 ", with %" PRId64
+					       " free.\n",
+					       asked->of[id], tres_name(id),
+					       tres_get(&self->capacity.cluster, id), free);
+	}
+}
+
 static const char *const partition_troubles[] = {
 	[REASON_PARTITION_DOWN] = "is down: it takes jobs, but starts none",
 	[REASON_PARTITION_INACTIVE] = "is inactive: it neither takes jobs nor starts any",
@@ -216,6 +231,8 @@ char *scheduler_explain(core *self, job *target)
 				     "config. 'scontrol update' can move it.\n");
 	else if (reason >= REASON_FIRST_LIMIT)
 		tell_of_limit(out, self, leader);
+	else if (reason == REASON_LICENSES)
+		tell_of_licenses(out, self, leader->job);
 	else if (reason == REASON_NODES_UNAVAILABLE)
 		tell_of_nodes(out, self, leader);
 	else if (reason == REASON_RESOURCES || reason == REASON_PRIORITY)

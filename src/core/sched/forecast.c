@@ -109,7 +109,7 @@ static void play_start(void *context, const decision *made)
 		running_job *added = g_new(running_job, 1);
 		timeline_span span = { SPAN_BEGUN,
 				       time_limit_end_us(self->timeline.now_us, limit_s), nodes,
-				       .owner = added };
+				       job_licenses(each.job), added };
 		*added = (running_job){ each.job, timeline_add(&self->timeline, span),
 					each.job->resolved.assoc_qos,
 					placement_tres(self->run.core, nodes) };

@@ -114,6 +114,8 @@ static job_reason class_reason(core *self, job_class *jobs, const job *leader)
 		reason = quota_check_start(self, NULL, &tried, NULL).reason;
 	if (reason)
 		return reason;
+	if (!tres_covers(&self->available.cluster, job_licenses(leader)))
+		return REASON_LICENSES;
 	if (is_head(self, leader))
 		return REASON_RESOURCES;
 	if (jobs->unsatisfiable_version != self->policy->cluster_version) {
@@ -128,7 +130,8 @@ static int satisfiability_of(job_reason reason)
 {
 	if (reason == REASON_RESOURCES || reason == REASON_PRIORITY)
 		return 2;
-	return reason >= REASON_FIRST_LIMIT || reason == REASON_NODES_UNAVAILABLE;
+	return reason >= REASON_FIRST_LIMIT || reason == REASON_NODES_UNAVAILABLE ||
+	       reason == REASON_LICENSES;
 }
 
 job_class *job_best_class(core *self, const job *leader, job_reason *reason)

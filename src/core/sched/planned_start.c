@@ -121,6 +121,27 @@ void planned_start_make(planned_start *self)
 	g_array_unref(found.nodes);
 }
 
+static bool has_licenses(void *head, const cluster_state *free)
+{
+	return tres_covers(&free->cluster, job_licenses(((const candidate *)head)->job));
+}
+
+/* If nobody knows when they will be free, each is kept as it comes back. */
+void planned_start_make_for_licenses(planned_start *self)
+{
+	timeline_span span = { self->timeline->now_us, TIME_NEVER,
+			       .cluster = job_licenses(self->head.job) };
+	int64_t length_s = job_length_s(self->head.job, job_full_limit_s(&self->head));
+	bool waits = !self->has_licenses && self->core->policy->settings.backfill != BACKFILL_NONE;
+	int64_t start_us =
+		waits ? timeline_first_fit(self->timeline, length_s, has_licenses, &self->head)
+		      : TIME_NEVER;
+	if (start_us != TIME_NEVER)
+		span = (timeline_span){ start_us, time_limit_end_us(start_us, length_s),
+					.cluster = span.cluster };
+	self->span = timeline_add(self->timeline, span);
+}
+
 void planned_start_clear(void *data)
 {
 	planned_start *self = data;

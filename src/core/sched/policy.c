@@ -57,6 +57,7 @@ void scheduler_configure(core *self, const policy_settings *settings)
 {
 	policy *state = self->policy;
 	policy_settings former = state->settings;
+	licenses_configure(self, state->settings.licenses, settings->licenses);
 	state->settings = *settings;
 	plan_nest_end(self);
 	if (!former.weights[FACTOR_AGE] != !settings->weights[FACTOR_AGE]) {
@@ -139,7 +140,7 @@ static int64_t latest_end_us(const job *target)
 	return job_deadline_us(target);
 }
 
-static running_job *running_job_new(const job *target)
+static running_job *running_job_new(core *self, const job *target)
 {
 	running_job *made = NEW(running_job, target, .assoc_qos = target->resolved.assoc_qos);
 	tres_add(&made->used, TRES_JOBS, 1);
@@ -148,19 +149,24 @@ static running_job *running_job_new(const job *target)
 		node_tres held = resources_count(size, &target->shares[i].held);
 		node_tres_sum(&made->used, size, &held);
 	}
+	tres_add_all(&made->licenses, job_licenses(target), 1);
+	tres_add_all(&self->available.cluster, &made->licenses, -1);
 	quota_add(NULL, made->assoc_qos, &made->used, 1);
 	return made;
 }
 
 void running_job_free(void *data)
 {
-	if (data)
-		tres_clear(&((running_job *)data)->used);
-	g_free(data);
+	running_job *self = data;
+	if (!self)
+		return;
+	tres_clear(&self->used);
+	tres_clear(&self->licenses);
+	g_free(self);
 }
 
 /* What will come free by the time that it ends. */
-static timeline_span *add_span(core *self, const running_job *owner)
+static void review_span(core *self, running_job *owner)
 {
 	const job *target = owner->job;
 	g_autoptr(GArray) nodes =
@@ -174,9 +180,18 @@ static timeline_span *add_span(core *self, const running_job *owner)
 		if (!share->released)
 			g_array_append_val(nodes, held);
 	}
-	return timeline_add(
-		&self->policy->timeline,
-		(timeline_span){ SPAN_BEGUN, latest_end_us(target), nodes, .owner = owner });
+	timeline *line = &self->policy->timeline;
+	int64_t end_us = latest_end_us(target);
+	if (owner->span && owner->span->end_us == end_us) {
+		timeline_change_nodes(line, owner->span, nodes);
+		return;
+	}
+	if (owner->span) {
+		timeline_remove(line, owner->span);
+		self->must_schedule |= target->state == JOB_RUNNING;
+	}
+	owner->span = timeline_add(
+		line, (timeline_span){ SPAN_BEGUN, end_us, nodes, &owner->licenses, owner });
 }
 
 static void review_usage(core *self, const job *target, running_job *held, bool is_new)
@@ -204,17 +219,15 @@ static void review_running(core *self, job *target)
 	if (!held && !holds)
 		return;
 	if (!held)
-		held = target->policy.running = running_job_new(target);
+		held = target->policy.running = running_job_new(self, target);
 	review_usage(self, target, held, !held->span);
-	if (held->span) {
-		self->must_schedule |= !holds || (target->state == JOB_RUNNING &&
-						  held->span->end_us != latest_end_us(target));
-		timeline_remove(&self->policy->timeline, held->span);
-	}
 	if (holds) {
-		held->span = add_span(self, held);
+		review_span(self, held);
 		return;
 	}
+	self->must_schedule = true;
+	timeline_remove(&self->policy->timeline, held->span);
+	tres_add_all(&self->available.cluster, &held->licenses, 1);
 	quota_add(NULL, held->assoc_qos, &held->used, -1);
 	running_job_free(g_steal_pointer(&target->policy.running));
 }

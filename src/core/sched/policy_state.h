@@ -13,7 +13,7 @@ typedef struct running_job {
 	const job *job;
 	timeline_span *span;
 	struct assoc_qos *assoc_qos;
-	tres_vector used;
+	tres_vector used, licenses;
 	double rate; /* of its usage, while that adds up */
 } running_job;
 
@@ -66,6 +66,13 @@ rank priority_rank(core *self, const job_class *jobs, const queue_entry *first);
 double priority_in_group(const core *self, const job_class *jobs, const queue_entry *first);
 group_kind priority_kind(const core *self, const queue_entry *first);
 bool priority_has_age(const core *self);
+
+/* licenses.c. The lists are interned. */
+void licenses_configure(core *self, const char *former, const char *list);
+/* Refuses a job that asks for what the cluster does not have. */
+bool licenses_admit(const core *self, const job *target, GError **error);
+/* Adds those of a list that has been admitted, or is the config's. */
+void licenses_count(tres_vector *counts, const char *list);
 
 /* forecast.c */
 void plan_free(struct plan *made);

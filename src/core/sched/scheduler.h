@@ -28,6 +28,7 @@ typedef struct {
 	backfill_order backfill;
 	uint32_t depth; /* how many kinds of job a pass looks at; 0 is the default */
 	bool enforce_associations, enforce_qos;
+	const char *licenses;          /* "matlab:3,ansys": interned, or NULL */
 	bool shared;                   /* its users are not its administrators */
 	int64_t (*stopwatch_us)(void); /* for the statistics alone; may be NULL */
 } policy_settings;
@@ -54,6 +55,9 @@ typedef struct {
 /* When and where a pending job starts if every job uses its whole time limit. NULL if that depends
  * on a job with no limit, or lies beyond what the plan can afford. It lasts until the next call. */
 const expected_start *scheduler_plan(core *self, const job *target);
+
+/* A LicenseRecord for each that the cluster has, in the order of their names. */
+GPtrArray *scheduler_licenses(core *self, arena *pool);
 
 /* In plain sentences, a line each, why a job that is in the queue has not started. */
 char *scheduler_explain(core *self, job *target);

@@ -28,6 +28,7 @@ void node_filter_unref(node_filter *where)
 	g_free(where->constraint_text);
 	g_free(where->options);
 	g_free(where->partition_names);
+	tres_clear(&where->licenses);
 	g_free(where->key);
 	g_free(where);
 }
@@ -140,9 +141,10 @@ node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, G
 	 * dropped. */
 	uint32_t most_listed =
 		spec->shape->distribution == DISTRIBUTION_ARBITRARY ? spec->shape->tasks : 0;
-	g_autofree char *key = g_strdup_printf(
-		"%u %zu %zu %zu %s%s%s%s", most_listed, strlen(partitions), strlen(nodelist),
-		strlen(exclude), partitions, nodelist, exclude, features);
+	g_autofree char *key =
+		g_strdup_printf("%u %zu %zu %zu %zu %s%s%s%s%s", most_listed, strlen(partitions),
+				strlen(nodelist), strlen(exclude), strlen(features), partitions,
+				nodelist, exclude, features, or_empty(spec->licenses));
 	GHashTable *table = self->policy->node_filters;
 	node_filter *known = g_hash_table_lookup(table, key);
 	if (known)
@@ -161,6 +163,7 @@ node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, G
 		.is_restricted = *features || *exclude,
 		.required = *nodelist ? g_array_new(FALSE, FALSE, sizeof(uint32_t)) : NULL,
 	};
+	licenses_count(&made->licenses, spec->licenses);
 	if (!find_partitions(self, made, partitions, lenient, error) ||
 	    (!look_up(self, made, lenient ? NULL : error) && !lenient))
 		return NULL;

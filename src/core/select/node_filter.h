@@ -22,6 +22,7 @@ typedef struct node_filter {
 	partition_option *options;
 	uint32_t option_count;
 	bool is_restricted;
+	tres_vector licenses; /* what it needs of the cluster's vector */
 
 	/* As last looked up. */
 	GArray *required; /* node indices as given, or NULL */
@@ -36,6 +37,11 @@ node_filter *node_filter_ref(node_filter *where);
 void node_filter_unref(node_filter *where);
 /* After nodes or partitions have changed. It forgets the absent partitions that no filter names. */
 void node_filters_refresh(core *self);
+
+static inline const tres_vector *job_licenses(const job *target)
+{
+	return &target->resolved.node_filter->licenses;
+}
 
 /* A job as the scheduler tries it: in one of its partitions. To ask what would happen otherwise,
  * change a copy of this; the job stays as it is. */

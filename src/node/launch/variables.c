@@ -122,6 +122,7 @@ static void set_identity(environment *env, const JobRecord *job, const char *use
 	environment_set(env, "SLURM_JOB_ACCOUNT", spec->account);
 	environment_set(env, "SLURM_JOB_QOS", spec->qos);
 	environment_set(env, "SLURM_JOB_CONSTRAINTS", spec->constraint);
+	environment_set(env, "SLURM_JOB_LICENSES", spec->licenses);
 	environment_set(env, "SLURM_JOB_USER", user);
 	environment_setf(env, "SLURM_JOB_UID", "%u", job->uid);
 	environment_setf(env, "SLURM_JOB_GID", "%u", job->gid);

@@ -250,11 +250,34 @@ bool show_reservations(scontrol *self, char **words)
 
 bool show_licenses(scontrol *self, char **words)
 {
-	if (self->json)
-		print_document("licenses", json_array());
-	else
+	row at;
+	if (!load(self, "slurm_load_licenses error", &at))
+		return false;
+	json_t *all = json_array();
+	FOR_REPEATED (const LicenseRecord *, each, at.cluster, licenses) {
+		json_int_t total = each->total;
+		json_int_t used = each->used;
+		if (*words && strcmp(*words, each->name))
+			continue;
+		json_array_append_new(all, json_pack("{ss sI sI sI sb si}", "LicenseName",
+						     each->name, "Total", total, "Used", used,
+						     "Free", MAX(total - used, 0), "Remote", false,
+						     "Reserved", 0));
+		if (!self->json)
+			printf("LicenseName=%s%sTotal=%lld Used=%lld Free=%lld Reserved=0 "
+			       "Remote=no\n",
+			       each->name, self->one_line ? " " : "\n    ", total, used,
+			       MAX(total - used, 0));
+	}
+	bool is_unknown = at.cluster->n_licenses && !json_array_size(all);
+	if (is_unknown)
+		report_error("query \"%s\" matched zero licenses.", *words);
+	else if (self->json)
+		print_document("licenses", json_incref(all));
+	else if (!at.cluster->n_licenses)
 		record_say(self, "No licenses configured in Slurm.");
-	return true;
+	json_decref(all);
+	return !is_unknown;
 }
 
 bool ping_controller(scontrol *self, char **words)
