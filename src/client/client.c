@@ -41,6 +41,7 @@ struct client {
 	Message request; /* with no body once it is not to be sent again */
 	char *request_id;
 	bool is_standing, is_answered;
+	int64_t first_attempt_us;
 	int64_t resend_us; /* or 0 */
 
 	int socket;
@@ -285,6 +286,9 @@ static bool send_request(client *self, GError **error)
 {
 	g_autoptr(GError) why = NULL;
 	failure_kind kind = FAILED_DOWN;
+	if (self->resend_us && self->request_id)
+		message_set(&self->request, waited_us,
+			    g_get_monotonic_time() - self->first_attempt_us);
 	self->resend_us = 0;
 	if (self->socket < 0 && !connect_with_hooks(self, &kind, &why)) {
 		if (self->given.name)
@@ -324,6 +328,7 @@ bool client_subscribe(client *self, const Message *request, GError **error)
 		needs_id(request) ? text_random_hex(REQUEST_ID_BYTES) : NULL;
 	self->is_standing = true;
 	self->is_answered = false;
+	self->first_attempt_us = g_get_monotonic_time();
 	return send_request(self, error);
 }
 

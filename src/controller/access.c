@@ -186,25 +186,24 @@ bool access_check_target(const target_job *what, GError **error)
 }
 
 /* What stays is named, so that a new field of a batch job is private until it is added here. */
-static void redact_batch(TaskSpec *batch)
+static TaskSpec *redact_batch(const TaskSpec *batch, arena *pool)
 {
-	TaskSpec shown = TASK_SPEC__INIT;
-	shown.argv = batch->argv;
-	shown.n_argv = MIN(batch->n_argv, 1);
-	shown.work_dir = batch->work_dir;
-	shown.streams = batch->streams;
-	shown.container = batch->container;
-	*batch = shown;
+	TaskSpec *shown = message_new(pool, task_spec);
+	shown->argv = batch->argv;
+	shown->n_argv = MIN(batch->n_argv, 1);
+	shown->work_dir = batch->work_dir;
+	shown->streams = batch->streams;
+	shown->container = batch->container;
+	return shown;
 }
 
-JobRecord *access_redact(JobRecord *record, uint32_t reader_uid, peer_role reader_role)
+JobRecord *access_redact(JobRecord *record, const peer *reader, arena *pool)
 {
-	if (reader_role == ROLE_OWNER || record->uid == reader_uid)
+	if (is_administrator(reader) || record->uid == reader->uid)
 		return record;
 	JobSpec *spec = record->spec;
 	spec->submit_line = NULL;
 	spec->n_warnings = spec->n_groups = 0;
-	if (spec->batch)
-		redact_batch(spec->batch);
+	spec->batch = spec->batch ? redact_batch(spec->batch, pool) : NULL;
 	return record;
 }

@@ -20,7 +20,7 @@ bool access_check_target(const target_job *what, GError **error);
 bool access_check_job(const peer *from, uint32_t id, uint32_t uid, GError **error);
 
 /* Takes out of another user's record all that could hold a script or a secret. */
-JobRecord *access_redact(JobRecord *record, uint32_t reader_uid, peer_role reader_role);
+JobRecord *access_redact(JobRecord *record, const peer *reader, arena *pool);
 
 /* user_names.c: sets the peer's user_name. Its link is not read until that is known. */
 void user_names_look_up(peer *who);

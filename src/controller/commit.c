@@ -322,6 +322,7 @@ static void before_poll(uv_prepare_t *handle)
 	else if (!self->committing && !start_commit(self) &&
 		 (self->open_turn->outgoing->len || self->open_turn->actions->len))
 		send_all(swap_turn(self));
+	query_begin_listings(self);
 }
 
 /* Otherwise all agents would fall into step: the loop would rest while the store commits one wave

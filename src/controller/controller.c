@@ -159,6 +159,7 @@ static bool serve(controller *self, GError **error)
 	loop_signal_free(interrupt);
 	worker_finish(self);
 	close_peers(self);
+	worker_finish(self); /* their listings have ended */
 	export_stop(self);
 	g_autoptr(GError) why = NULL;
 	if (!self->fatal && !store_merge_patches(self->store, &why))

@@ -46,7 +46,6 @@ struct peer {
 	bool step_repeated, waits_for_ports;
 
 	struct listing *listing;
-	struct brief *brief;
 	bool awaits_nodes, awaits_idle, quiesces, awaits_quiet;
 };
 

@@ -4,24 +4,11 @@
 #include "base/hostlist.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"
-#include "controller/scheduling.h"
+#include "core/assoc/accounts.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"
 #include "node/launch/usage.h"
 #include "store/patches.h"
-
-static char *sum_up(Share *const *shares, size_t count, uint32_t *cpus, uint32_t *tasks,
-		    arena *pool)
-{
-	const char **names = arena_array(pool, const char *, count);
-	*cpus = *tasks = 0;
-	for (size_t i = 0; i < count; i++) {
-		names[i] = shares[i]->node;
-		*cpus += shares[i]->cpu_count;
-		*tasks += shares[i]->tasks;
-	}
-	return arena_adopt(pool, hostlist_fold(names, count));
-}
 
 static void set_size(JobRecord *record, const job *source, arena *pool)
 {
@@ -34,13 +21,6 @@ static void set_size(JobRecord *record, const job *source, arena *pool)
 		if (share->lost)
 			message_set(record->shares[i], lost, true);
 	}
-	record->nodelist =
-		sum_up(record->shares, record->n_shares, &record->cpus, &record->tasks, pool);
-	record->nodes = source->share_count;
-	if (!job_has_started(source)) {
-		record->nodes = source->resolved.least_nodes;
-		record->cpus = source->resolved.least_cpus;
-	}
 	record->tasks = asked->tasks ? asked->tasks : record->nodes * MAX(asked->tasks_per_node, 1);
 	record->has_memory_mb = asked->has_memory_mb;
 	record->memory_mb = asked->memory_mb;
@@ -49,18 +29,8 @@ static void set_size(JobRecord *record, const job *source, arena *pool)
 
 static void set_progress(JobRecord *record, const job *source, arena *pool)
 {
-	record->state = source->suspended_since_us ? JOB_SUSPENDED : source->state;
 	record->outcome = source->outcome;
-	record->reason = source->reason;
-	record->explanation = arena_strdup(pool, source->explanation);
-	record->submit_us = source->submit_us;
 	record->eligible_us = job_eligible_us(source);
-	record->has_suspended_since_us = source->suspended_since_us != 0;
-	record->suspended_since_us = source->suspended_since_us;
-	record->has_suspended_us = source->suspended_us != 0;
-	record->suspended_us = source->suspended_us;
-	record->start_us = source->start_us;
-	record->end_us = source->end_us;
 	record->wait_status = source->wait_status;
 	record->derived_wait_status = source->derived_wait_status;
 	record->has_cancelled_by = source->cancelled_by != NO_USER;
@@ -109,14 +79,6 @@ static ArrayPart *array_part_less_list(const job *source, arena *pool)
 	return part;
 }
 
-ArrayPart *records_array_part(const job *source, arena *pool)
-{
-	ArrayPart *part = array_part_less_list(source, pool);
-	if (!source->is_task)
-		part->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));
-	return part;
-}
-
 static ArrayRecord *array_less_lists(const job_array *source, arena *pool)
 {
 	ArrayRecord *record = message_new(pool, array_record);
@@ -157,36 +119,81 @@ job_array *records_read_array(const ArrayRecord *record)
 	return whole ? g_steal_pointer(&made) : NULL;
 }
 
+static void set_brief(JobRecord *record, const controller *self, const job *source, arena *pool)
+{
+	record->id = source->id;
+	record->uid = source->uid;
+	record->partition = (char *)job_partition(source);
+	record->time_limit_s = job_time_limit_s(source);
+	record->het_leader = source->het_size ? source->leader->id : 0;
+	record->het_offset = source->het_offset;
+	record->state = source->suspended_since_us ? JOB_SUSPENDED : source->state;
+	record->reason = source->reason;
+	record->explanation = arena_strdup(pool, source->explanation);
+	record->submit_us = source->submit_us;
+	record->has_suspended_since_us = source->suspended_since_us != 0;
+	record->suspended_since_us = source->suspended_since_us;
+	record->has_suspended_us = source->suspended_us != 0;
+	record->suspended_us = source->suspended_us;
+	record->start_us = source->start_us;
+	record->end_us = source->end_us;
+	record->array = source->array ? array_part_less_list(source, pool) : NULL;
+	record->priority = policy_priority(self->core, source);
+	record->nodes = source->resolved.least_nodes;
+	record->cpus = source->resolved.least_cpus;
+	record->nodelist = "";
+	if (!job_has_started(source))
+		return;
+	const char **names = arena_array(pool, const char *, source->share_count);
+	record->nodes = source->share_count;
+	record->cpus = 0;
+	for (uint32_t i = 0; i < source->share_count; i++) {
+		names[i] = source->shares[i].node->name;
+		record->cpus += bitset_count(&source->shares[i].held.cpus);
+	}
+	record->nodelist = arena_adopt(pool, hostlist_fold(names, source->share_count));
+}
+
+static void set_waiting_tasks(JobRecord *record, const job *source, arena *pool)
+{
+	if (source->array && !source->is_task)
+		record->array->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));
+}
+
+void records_brief_job(JobRecord *record, const controller *self, const job *source, arena *pool)
+{
+	record->spec = (JobSpec *)source->spec;
+	set_brief(record, self, source, pool);
+	set_waiting_tasks(record, source, pool);
+}
+
 static JobRecord *job_less_lists(const controller *self, const job *source, arena *pool)
 {
 	JobRecord *record = message_new(pool, job_record);
+	set_brief(record, self, source, pool);
 	record->spec = arena_copy(pool, source->spec, sizeof(JobSpec));
-	record->id = source->id;
 	record->attempt = source->attempt;
 	record->has_failed_launches = source->failed_launches != 0;
 	record->failed_launches = source->failed_launches;
-	record->uid = source->uid;
 	record->gid = source->gid;
 	record->cluster = self->config->cluster_name;
-	record->partition = (char *)job_partition(source);
 	record->requeue = source->resolved.requeue;
-	record->time_limit_s = job_time_limit_s(source);
 	record->spec->begin_us = source->leader->begin_us;
-	record->het_leader = source->het_size ? source->leader->id : 0;
-	record->het_offset = source->het_offset;
 	record->het_size = source->het_size;
-	record->array = source->array ? array_part_less_list(source, pool) : NULL;
 	set_size(record, source, pool);
 	set_progress(record, source, pool);
-	scheduling_describe_job(self->core, source, record);
+	const assoc_qos *billed = source->resolved.assoc_qos;
+	if (!record->spec->account || !*record->spec->account)
+		record->spec->account = billed->association->parent->name;
+	if (!record->spec->qos || !*record->spec->qos || strchr(record->spec->qos, ','))
+		record->spec->qos = billed->qos->name;
 	return record;
 }
 
 JobRecord *records_job(const controller *self, const job *source, arena *pool)
 {
 	JobRecord *record = job_less_lists(self, source, pool);
-	if (source->array && !source->is_task)
-		record->array = records_array_part(source, pool);
+	set_waiting_tasks(record, source, pool);
 	store_pack_dependency(record, source->leader->dependency, pool);
 	return record;
 }
@@ -218,12 +225,15 @@ StepRecord *records_step(const step *source, arena *pool)
 		record->ports = arena_adopt(pool, bitset_format(&source->ports));
 	record->n_shares = source->share_count;
 	record->shares = arena_array(pool, Share *, source->share_count);
+	const char **names = arena_array(pool, const char *, source->share_count);
 	for (uint32_t i = 0; i < source->share_count; i++) {
 		const step_share *share = &source->shares[i];
 		record->shares[i] = shapes_share(share->of->node, &share->held, share->tasks, pool);
+		names[i] = share->of->node->name;
+		record->cpus += record->shares[i]->cpu_count;
+		record->tasks += share->tasks;
 	}
-	record->nodelist =
-		sum_up(record->shares, record->n_shares, &record->cpus, &record->tasks, pool);
+	record->nodelist = arena_adopt(pool, hostlist_fold(names, source->share_count));
 	return record;
 }
 

@@ -6,8 +6,9 @@
 
 /* Its spec is a copy, whose parts are still those of the job. */
 JobRecord *records_job(const controller *self, const job *source, arena *pool);
+/* Fills in only what a JobLine has. The spec is the core's own. */
+void records_brief_job(JobRecord *record, const controller *self, const job *source, arena *pool);
 StepRecord *records_step(const step *source, arena *pool);
-ArrayPart *records_array_part(const job *source, arena *pool);
 ArrayRecord *records_array(const job_array *source, arena *pool);
 /* NULL if the record is damaged. */
 job_array *records_read_array(const ArrayRecord *record);

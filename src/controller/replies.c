@@ -197,12 +197,14 @@ void replies_add_orders(controller *self, const step *target, bool task_only)
 	}
 }
 
-/* Of very many refusals, a repeat hears only the first. */
+/* Of very many targets and refusals, a repeat hears only the first. */
 static GBytes *encode_briefly(const Message *answer)
 {
 	if (answer->body_case != MESSAGE__BODY_OUTCOMES)
 		return frame_encode(answer);
 	Outcomes some = *answer->outcomes;
+	while (some.n_targets && outcomes__get_packed_size(&some) > MOST_ANSWER_BYTES)
+		some.n_targets /= 2;
 	while (some.n_refusals > 1 && outcomes__get_packed_size(&some) > MOST_ANSWER_BYTES)
 		some.n_refusals /= 2;
 	return frame_encode(MESSAGE(OUTCOMES, outcomes, &some));

@@ -1,4 +1,4 @@
-/* The scheduler's part of jobs' records, and questions to it. */
+/* Questions to the scheduler: accounts, priorities, statistics and why a job waits. */
 #include "controller/scheduling.h"
 
 #include "base/clock.h"
@@ -8,30 +8,6 @@
 #include "core/sched/scheduler.h"
 
 #define PAGE_JOBS 20000
-
-void scheduling_describe_job(core *state, const job *source, JobRecord *record)
-{
-	const assoc_qos *billed = source->resolved.assoc_qos;
-	record->priority = policy_priority(state, source);
-	if (!record->spec->account || !*record->spec->account)
-		record->spec->account = billed->association->parent->name;
-	if (!record->spec->qos || !*record->spec->qos || strchr(record->spec->qos, ','))
-		record->spec->qos = billed->qos->name;
-}
-
-void scheduling_refresh_job(core *state, const job *live, const JobQuery *query, JobRecord *record,
-			    arena *pool)
-{
-	record->reason = policy_reason(state, live);
-	record->priority = policy_priority(state, live);
-	bool may_start = live->leader->policy.queue_entry || record->reason == REASON_BEGIN_TIME;
-	const expected_start *planned =
-		query->with_plan && may_start ? scheduler_plan(state, live) : NULL;
-	if (!planned)
-		return;
-	message_set(record, planned_start_us, planned->start_us);
-	record->planned_nodelist = arena_strdup(pool, planned->nodelist);
-}
 
 static int by_id(const void *a, const void *b)
 {

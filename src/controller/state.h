@@ -55,7 +55,8 @@ struct controller {
 	GPtrArray *operators; /* peers that await nodes or quiesce */
 	GPtrArray *followers; /* rpc/wait.c; NULL until there has been one */
 	GPtrArray *port_waiters;
-	GQueue measurings; /* for sstat */
+	GQueue new_listings; /* that wait for their moment */
+	GQueue measurings;   /* for sstat */
 	struct mail_queue *mail;
 	struct script_cache *script_cache;
 	struct purger *purger;

@@ -193,6 +193,7 @@ static void note_change(GQueue *changes, void *record, bool *changed)
 void job_changed(core *self, job *target)
 {
 	policy_notice(self, target);
+	target->revision = ++self->revision;
 	note_change(&self->changed_jobs, target, &target->changed);
 }
 
@@ -209,6 +210,11 @@ void node_changed(core *self, node *target)
 size_t core_count_changed_jobs(const core *self)
 {
 	return self->changed_jobs.length;
+}
+
+uint64_t core_revision(const core *self)
+{
+	return self->revision;
 }
 
 job *core_next_changed_job(core *self)

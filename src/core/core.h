@@ -102,6 +102,8 @@ void core_pause(core *self, bool paused);
 
 /* Events may be fed in between two of these. */
 bool core_next_effect(core *self, effect *next);
+/* It rises with each change of a job, and that job's `revision` with it. */
+uint64_t core_revision(const core *self);
 size_t core_count_changed_jobs(const core *self);
 job *core_next_changed_job(core *self);
 step *core_next_changed_step(core *self);

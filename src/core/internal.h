@@ -36,6 +36,7 @@ struct core {
 
 	GArray *effects;
 	guint effects_taken;
+	uint64_t revision;
 	GQueue changed_jobs, changed_steps, changed_nodes, changed_arrays;
 	GArray *patches, *late_results;
 	GPtrArray *ended_jobs, *ended_steps, *ended_arrays, *ended_nodes;

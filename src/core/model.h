@@ -159,6 +159,7 @@ struct job {
 	bool is_void;    /* it never began, since the attempt before it turned out to have ended */
 	bool changed;
 	uint32_t patches_left; /* see job/patch.h */
+	uint64_t revision;     /* of the core, when it last changed */
 };
 
 #define FOR_COMPONENTS(each, member)                                                               \

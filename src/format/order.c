@@ -7,7 +7,7 @@ typedef struct {
 
 /* Values are worked out once for each row, not for each comparison. */
 typedef struct {
-	row at;
+	const row *at;
 	cell *values;
 } keyed_row;
 
@@ -71,16 +71,22 @@ void order_sort(const GArray *order, GArray *rows)
 		return;
 	g_autoptr(arena) pool = arena_new();
 	keyed_row *keyed = arena_array(pool, keyed_row, rows->len);
+	bool is_sorted = true;
 	for (size_t i = 0; i < rows->len; i++) {
-		keyed[i].at = g_array_index(rows, row, i);
+		keyed[i].at = &g_array_index(rows, row, i);
 		keyed[i].values = arena_array(pool, cell, order->len);
-		row scratch = keyed[i].at;
+		row scratch = *keyed[i].at;
 		scratch.pool = pool;
 		for (size_t k = 0; k < order->len; k++)
 			keyed[i].values[k] =
 				field_value(g_array_index(order, sort_key, k).field, &scratch);
+		is_sorted &= !i || compare_rows(&keyed[i - 1], &keyed[i], (void *)order) <= 0;
 	}
+	if (is_sorted)
+		return;
 	g_qsort_with_data(keyed, (int)rows->len, sizeof(*keyed), compare_rows, (void *)order);
+	row *sorted = arena_array(pool, row, rows->len);
 	for (size_t i = 0; i < rows->len; i++)
-		g_array_index(rows, row, i) = keyed[i].at;
+		sorted[i] = *keyed[i].at;
+	memcpy(rows->data, sorted, rows->len * sizeof(row));
 }

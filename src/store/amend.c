@@ -26,7 +26,8 @@ static bool amend_step(store *self, int64_t row, StepRecord *step, const store_l
 	step->usage = late->usage;
 	step->energy = NULL;
 	g_autoptr(GBytes) record = message_pack(step);
-	return store_execute(self, error, "INSERT OR REPLACE INTO steps VALUES (?, ?, 0, ?)", "iib",
+	return snapshots_keep(self, row, step->id, error) &&
+	       store_execute(self, error, "INSERT OR REPLACE INTO steps VALUES (?, ?, 0, ?)", "iib",
 			     row, (int64_t)step->id, record);
 }
 
@@ -43,7 +44,9 @@ static bool amend_job(store *self, JobRecord *job, const store_late_result *late
 	job->energy = NULL;
 	g_autoptr(GBytes) record = message_pack(job);
 	int64_t row = job_row(job->id, job->attempt);
-	return store_execute(self, error,
+	return snapshots_keep(self, row, NO_STEP, error) &&
+	       snapshots_keep(self, row + 1, NO_STEP, error) &&
+	       store_execute(self, error,
 			     "UPDATE jobs SET superseded = 0, state = ?, end_us = ?, record = ?"
 			     " WHERE row = ? AND NOT live AND (NOT superseded OR ?)",
 			     "tibii", job_state_name(job->state), job->end_us, record, row,

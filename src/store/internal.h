@@ -5,13 +5,6 @@
 
 #include "store/store.h"
 
-/* A job's row number holds its id and its attempt, so the table is in the order of both. */
-#define ATTEMPT_BITS 24
-static inline int64_t job_row(uint32_t id, uint32_t attempt)
-{
-	return (int64_t)id << ATTEMPT_BITS | attempt;
-}
-
 /* Where an array's patches are, among those of jobs. */
 static inline int64_t array_row(uint32_t id)
 {
@@ -29,6 +22,8 @@ struct store {
 	char *path;
 	GHashTable *statements; /* by the address of their SQL text */
 	store_file_methods methods;
+	GQueue snapshots; /* the oldest first */
+	size_t snapshot_bytes;
 	bool needs_scrub;
 	bool has_patches; /* or has had since it was opened */
 };
@@ -62,6 +57,21 @@ bool patches_delete(store *self, int64_t row, GError **error);
 /* These give the record as its patches make it. They may change `base`. */
 JobRecord *patches_apply_to_job(store *self, JobRecord *base, arena *pool, GError **why);
 ArrayRecord *patches_apply_to_array(store *self, ArrayRecord *base, arena *pool, GError **why);
+
+/* read.c: with its patches, but no steps. */
+JobRecord *read_job_row(store *self, int64_t row, arena *pool, GError **why);
+
+/* snapshot.c */
+#define NO_STEP INT64_C(-1)
+typedef struct {
+	int64_t row, step;
+	GBytes *record; /* NULL if there was none */
+	bool is_live, is_superseded;
+} former_row;
+/* NULL if that job or step is as it was, or `self` is NULL. */
+const former_row *snapshot_find(const store_snapshot *self, int64_t row, int64_t step);
+/* Before each change of a job or a step. */
+bool snapshots_keep(store *self, int64_t row, int64_t step, GError **error);
 
 /* schema.c */
 bool schema_create(store *self, GError **error);

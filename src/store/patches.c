@@ -26,6 +26,8 @@ static bool write_patch(store *self, void *data, GError **error)
 {
 	const stored_patch *what = data;
 	self->has_patches = true;
+	if (what->row > 0 && !snapshots_keep(self, what->row, NO_STEP, error))
+		return false;
 	return store_execute(
 		self, error,
 		"INSERT OR REPLACE INTO patches VALUES (?1, (?2 > 0) * (SELECT"

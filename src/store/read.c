@@ -40,8 +40,15 @@ static void *read_one(store *self, statement *query, const ProtobufCMessageDescr
 	return found->len ? found->pdata[0] : NULL;
 }
 
-static void read_steps(store *self, int64_t row, step_choice choice, step_range *page,
-		       JobRecord *job, arena *pool, GError **why)
+static void *unpack_former(const former_row *former, const ProtobufCMessageDescriptor *type,
+			   arena *pool)
+{
+	ProtobufCBinaryData bytes = message_bytes(former->record);
+	return message_unpack(pool, type, bytes.data, bytes.len);
+}
+
+static void read_steps(store *self, const store_snapshot *snapshot, int64_t row, step_choice choice,
+		       step_range *page, JobRecord *job, arena *pool, GError **why)
 {
 	g_autoptr(statement) query =
 		store_prepare(self, why,
@@ -52,29 +59,40 @@ static void read_steps(store *self, int64_t row, step_choice choice, step_range 
 	for (size_t bytes = 0; !*why && !page->has_more && store_next_row(self, query, why);) {
 		page->first = sqlite3_column_int64(query, 1);
 		page->has_more = bytes >= page->most_bytes;
-		if (!page->has_more)
+		const former_row *former = snapshot_find(snapshot, row, page->first);
+		if (!page->has_more && !former)
 			add_record(self, query, &step_record__descriptor, steps, pool, why);
+		else if (!page->has_more && former->record)
+			g_ptr_array_add(steps,
+					unpack_former(former, &step_record__descriptor, pool));
 		bytes += (size_t)sqlite3_column_bytes(query, 0);
 	}
 	job->n_steps = steps->len;
 	job->steps = arena_adopt(pool, g_ptr_array_free(steps, FALSE));
 }
 
-JobRecord *store_read_job_page(store *self, int64_t row, step_choice steps, step_range *page,
-			       arena *pool, GError **error)
+JobRecord *read_job_row(store *self, int64_t row, arena *pool, GError **why)
+{
+	statement *query =
+		store_prepare(self, why, "SELECT record FROM jobs WHERE row = ?", "i", row);
+	JobRecord *job = read_one(self, query, &job_record__descriptor, pool, why);
+	return job && job->internal ? patches_apply_to_job(self, job, pool, why) : job;
+}
+
+JobRecord *store_read_job_page(store *self, const store_snapshot *snapshot, int64_t row,
+			       step_choice steps, step_range *page, arena *pool, GError **error)
 {
 	GError *why = NULL;
 	page->has_more = false;
-	statement *query =
-		store_prepare(self, &why, "SELECT record FROM jobs WHERE row = ?", "i", row);
-	JobRecord *job = read_one(self, query, &job_record__descriptor, pool, &why);
+	const former_row *former = snapshot_find(snapshot, row, NO_STEP);
+	JobRecord *job = !former          ? read_job_row(self, row, pool, &why)
+			 : former->record ? unpack_former(former, &job_record__descriptor, pool)
+					  : NULL;
 	if (!why && (!job || !job->internal))
 		fail(&why, job ? ERROR_STORE : ERROR_JOB_ID, "the store %s has lost job %u",
 		     self->path, (uint32_t)(row >> ATTEMPT_BITS));
 	else if (!why && steps != STEPS_NONE && job->state != JOB_PENDING)
-		read_steps(self, row, steps, page, job, pool, &why);
-	if (!why)
-		job = patches_apply_to_job(self, job, pool, &why);
+		read_steps(self, snapshot, row, steps, page, job, pool, &why);
 	if (!why)
 		ledger_attach(self, job, pool, &why);
 	return finish(why, error) ? job : NULL;
@@ -82,7 +100,8 @@ JobRecord *store_read_job_page(store *self, int64_t row, step_choice steps, step
 
 JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error)
 {
-	return store_read_job_page(self, row, steps, &(step_range){ 0, SIZE_MAX }, pool, error);
+	return store_read_job_page(self, NULL, row, steps, &(step_range){ 0, SIZE_MAX }, pool,
+				   error);
 }
 
 JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **error)

@@ -1,9 +1,5 @@
 /* Finding the rows that a query wants. A search is a list of sweeps, each along one index, and can
- * be left and taken up between commits. Rows only move from the indexes that are swept first to
- * those that are swept later, so none is missed.
- *
- * The records are read later still. By then tasks may have left an array's waiting record for rows
- * of their own, which store_search_add_started finds. */
+ * be left and taken up between commits. */
 #include "base/clock.h"
 #include "base/task_set.h"
 #include "store/internal.h"
@@ -13,38 +9,44 @@
 #define SELECT_ROWS                                                                                \
 	"SELECT row, live, superseded, uid, submit_us, end_us, name, array_id, array_task, "
 
-/* An array's tasks are listed together and in their own order, whatever ids they were given. */
-typedef struct {
-	int64_t order, row;
-	uint32_t waiting_array; /* if it was found as a record of that array's waiting tasks */
-} place;
-
-static place place_of(statement *query)
+job_place store_place(int64_t row, uint32_t array, int64_t task)
 {
-	int64_t row = sqlite3_column_int64(query, 0);
-	if (sqlite3_column_type(query, 7) == SQLITE_NULL)
-		return (place){ row >> ATTEMPT_BITS << ATTEMPT_BITS, row };
-	bool is_task = sqlite3_column_type(query, 8) != SQLITE_NULL;
-	return (place){ sqlite3_column_int64(query, 7) << ATTEMPT_BITS |
-				(is_task ? sqlite3_column_int64(query, 8) : TASK_ID_MAX + 1),
-			row };
+	if (!array)
+		return (job_place){ row >> ATTEMPT_BITS << ATTEMPT_BITS, row };
+	return (job_place){ job_row(array, task < 0 ? TASK_ID_MAX + 1 : (uint32_t)task), row };
 }
 
-static bool is_wanted(const JobQuery *wanted, statement *query)
+int store_compare_places(const void *a, const void *b)
 {
-	bool user_matches = wanted->n_uids == 0;
-	for (size_t i = 0; i < wanted->n_uids; i++)
-		user_matches |= wanted->uids[i] == sqlite3_column_int64(query, 3);
-	const char *name = (const char *)sqlite3_column_text(query, 6);
-	bool name_matches = wanted->n_names == 0 || !name;
-	for (size_t i = 0; name && i < wanted->n_names; i++)
-		name_matches |= !g_ascii_strcasecmp(wanted->names[i], name);
+	const job_place *left = a;
+	const job_place *right = b;
+	if (left->order != right->order)
+		return left->order < right->order ? -1 : 1;
+	return (ABS(left->row) > ABS(right->row)) - (ABS(left->row) < ABS(right->row));
+}
+
+bool store_query_wants(const JobQuery *query, uint32_t uid, const char *name, int64_t submit_us)
+{
+	bool user_matches = query->n_uids == 0;
+	for (size_t i = 0; i < query->n_uids; i++)
+		user_matches |= query->uids[i] == uid;
+	bool name_matches = query->n_names == 0 || !name;
+	for (size_t i = 0; name && i < query->n_names; i++)
+		name_matches |= !g_ascii_strcasecmp(query->names[i], name);
 	return user_matches && name_matches &&
-	       (wanted->all_attempts || !sqlite3_column_int(query, 2)) &&
-	       (sqlite3_column_int(query, 1) ||
-		sqlite3_column_int64(query, 5) >= wanted->ended_after_us) &&
-	       (!wanted->has_submitted_before_us ||
-		sqlite3_column_int64(query, 4) <= wanted->submitted_before_us);
+	       (!query->has_submitted_before_us || submit_us <= query->submitted_before_us);
+}
+
+static bool is_wanted(const JobQuery *wanted, const store_snapshot *snapshot, statement *query)
+{
+	const former_row *former = snapshot_find(snapshot, sqlite3_column_int64(query, 0), NO_STEP);
+	bool is_live = former ? former->is_live : sqlite3_column_int(query, 1);
+	bool is_superseded = former ? former->is_superseded : sqlite3_column_int(query, 2);
+	return (!former || former->record) && (wanted->all_attempts || !is_superseded) &&
+	       (is_live ? !snapshot : sqlite3_column_int64(query, 5) >= wanted->ended_after_us) &&
+	       store_query_wants(wanted, (uint32_t)sqlite3_column_int64(query, 3),
+				 (const char *)sqlite3_column_text(query, 6),
+				 sqlite3_column_int64(query, 4));
 }
 
 /* It goes on after the row with that key. The parameters of `sql` are the four numbers, in order.
@@ -75,9 +77,6 @@ struct store_search {
 	const JobQuery *wanted;
 	GArray *sweeps, *places;
 	guint swept;
-	int64_t last_row;           /* of the store as the search began; 0 before that */
-	GHashTable *newer_rows;     /* than that, which have been found */
-	GHashTable *waiting_arrays; /* by the last of each one's waiting rows */
 };
 
 #define ADD_SWEEP(self, ...) g_array_append_vals((self)->sweeps, &(sweep){ __VA_ARGS__ }, 1)
@@ -97,9 +96,7 @@ store_search *store_search_new(const JobQuery *query, GError **error)
 {
 	g_autoptr(store_search) self = g_new(store_search, 1);
 	*self = (store_search){ query, g_array_new(FALSE, FALSE, sizeof(sweep)),
-				g_array_new(FALSE, FALSE, sizeof(place)),
-				.newer_rows = g_hash_table_new(NULL, NULL),
-				.waiting_arrays = g_hash_table_new(NULL, NULL) };
+				g_array_new(FALSE, FALSE, sizeof(job_place)) };
 	for (size_t i = 0; i < query->n_jobs; i++) {
 		add_job(self, query->jobs[i]);
 		if (!query->raw_ids)
@@ -125,114 +122,60 @@ void store_search_free(store_search *self)
 		return;
 	g_array_unref(self->sweeps);
 	g_array_unref(self->places);
-	g_hash_table_unref(self->newer_rows);
-	g_hash_table_unref(self->waiting_arrays);
 	g_free(self);
 }
 
-static int by_place(const void *a, const void *b)
+void store_search_set_live(store_search *self, GArray *places)
 {
-	const place *left = a;
-	const place *right = b;
-	if (left->order != right->order)
-		return left->order < right->order ? -1 : 1;
-	return (left->row > right->row) - (left->row < right->row);
+	g_array_unref(self->places);
+	self->places = places;
 }
 
-static GArray *sort_distinct(store_search *self)
+static GArray *sort_distinct(GArray *places)
 {
-	g_autoptr(GArray) places = self->places;
-	self->places = g_array_new(FALSE, FALSE, sizeof(place));
-	g_array_sort(places, by_place);
+	g_array_sort(places, store_compare_places);
 	GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(int64_t), places->len);
-	const place *each = (const place *)places->data;
-	for (guint i = 0; i < places->len; i++) {
-		if (!i || each[i].row != each[i - 1].row)
-			g_array_append_val(rows, each[i].row);
-	}
-	uint32_t later = 0;
-	for (guint i = places->len; i-- > 0;) {
-		if (!each[i].waiting_array || each[i].waiting_array == later)
-			continue;
-		later = each[i].waiting_array;
-		g_hash_table_insert(self->waiting_arrays, GSIZE_TO_POINTER(each[i].row),
-				    GUINT_TO_POINTER(later));
+	FOR_ELEMENTS (const job_place *, each, places) {
+		if (!rows->len || each->row != each[-1].row)
+			g_array_append_val(rows, each->row);
 	}
 	return rows;
 }
 
 /* Returns how many rows it has passed, which is fewer than `most` only at the sweep's end. */
-static unsigned sweep_on(store *source, store_search *self, unsigned most, GError **why)
+static unsigned sweep_on(store *source, const store_snapshot *snapshot, store_search *self,
+			 unsigned most, GError **why)
 {
 	sweep *at = &g_array_index(self->sweeps, sweep, self->swept);
+	if (snapshot && at->sql == of_live)
+		return 0;
 	g_autoptr(statement) query =
 		store_prepare(source, why, at->sql, "iiii", at->key, at->row, at->id, at->last_key);
 	unsigned passed = 0;
 	for (; passed < most && store_next_row(source, query, why); passed++) {
-		place found = place_of(query);
-		at->row = found.row;
+		at->row = sqlite3_column_int64(query, 0);
 		at->key = sqlite3_column_int64(query, 9);
-		if (!is_wanted(self->wanted, query))
-			continue;
-		if (at->sql != of_job && sqlite3_column_type(query, 8) == SQLITE_NULL)
-			found.waiting_array = (uint32_t)sqlite3_column_int64(query, 7);
-		if (found.row > self->last_row)
-			g_hash_table_add(self->newer_rows, GSIZE_TO_POINTER(found.row));
-		g_array_append_val(self->places, found);
+		bool is_task = sqlite3_column_type(query, 8) != SQLITE_NULL;
+		job_place found = store_place(at->row, (uint32_t)sqlite3_column_int64(query, 7),
+					      is_task ? sqlite3_column_int64(query, 8) : -1);
+		if (is_wanted(self->wanted, snapshot, query))
+			g_array_append_val(self->places, found);
 	}
 	return passed;
 }
 
-static int64_t find_last_row(store *source, GError **why)
-{
-	g_autoptr(statement) query = store_prepare(source, why, "SELECT max(row) FROM jobs", "");
-	return store_next_row(source, query, why) ? sqlite3_column_int64(query, 0) : 0;
-}
-
-GArray *store_search_on(store *source, store_search *self, GError **error)
+GArray *store_search_on(store *source, const store_snapshot *snapshot, store_search *self,
+			GError **error)
 {
 	GError *why = NULL;
-	if (!self->last_row)
-		self->last_row = find_last_row(source, &why);
 	for (unsigned left = ROWS_AT_ONCE; self->swept < self->sweeps->len; self->swept++) {
-		left -= sweep_on(source, self, left, &why);
+		left -= sweep_on(source, snapshot, self, left, &why);
 		if (why)
 			g_propagate_error(error, why);
 		if (why || !left)
 			return NULL;
 	}
-	return sort_distinct(self);
-}
-
-bool store_search_add_started(store *source, store_search *self, GArray *rows, guint index,
-			      GError **error)
-{
-	void *row = GSIZE_TO_POINTER(g_array_index(rows, int64_t, index));
-	int64_t array = GPOINTER_TO_UINT(g_hash_table_lookup(self->waiting_arrays, row));
-	GError *why = NULL;
-	if (array && find_last_row(source, &why) > self->last_row) {
-		g_autoptr(statement) query = store_prepare(
-			source, &why,
-			SELECT_ROWS
-			"0 FROM jobs INDEXED BY array_tasks WHERE array_id = ? AND row > ?"
-			" ORDER BY array_task IS NULL, array_task",
-			"ii", array, self->last_row);
-		g_autoptr(GArray) started = g_array_new(FALSE, FALSE, sizeof(int64_t));
-		while (store_next_row(source, query, &why)) {
-			int64_t found = sqlite3_column_int64(query, 0);
-			if (!is_wanted(self->wanted, query) ||
-			    !g_hash_table_add(self->newer_rows, GSIZE_TO_POINTER(found)))
-				continue;
-			g_array_append_val(started, found);
-			if (sqlite3_column_type(query, 8) == SQLITE_NULL)
-				g_hash_table_insert(self->waiting_arrays, GSIZE_TO_POINTER(found),
-						    GUINT_TO_POINTER(array));
-		}
-		g_array_insert_vals(rows, index + 1, started->data, started->len);
-	}
-	if (why)
-		g_propagate_error(error, why);
-	return !why;
+	return sort_distinct(self->places);
 }
 
 GArray *store_find_jobs(store *self, const JobQuery *query, GError **error)
@@ -241,7 +184,7 @@ GArray *store_find_jobs(store *self, const JobQuery *query, GError **error)
 	g_autoptr(store_search) search = store_search_new(query, &why);
 	GArray *rows = NULL;
 	while (!rows && !why)
-		rows = store_search_on(self, search, &why);
+		rows = store_search_on(self, NULL, search, &why);
 	if (why)
 		g_propagate_error(error, why);
 	return rows;

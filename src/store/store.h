@@ -79,18 +79,46 @@ bool store_commit_unsynced(store *self, store_batch *batch, GError **error);
 
 /* ---- Reading: records are allocated in `pool` ---- */
 
+/* A job's row number holds its id and its attempt, so the table is in the order of both. */
+#define ATTEMPT_BITS 24
+static inline int64_t job_row(uint32_t id, uint32_t attempt)
+{
+	return (int64_t)id << ATTEMPT_BITS | attempt;
+}
+
+/* Where a row comes in a listing. An array's tasks are together and in their own order, whatever
+ * ids they were given. A row may be negated, as a mark that the order ignores. */
+typedef struct {
+	int64_t order, row;
+} job_place;
+/* `array` is 0 for none, and `task` is -1 in a record of several. */
+job_place store_place(int64_t row, uint32_t array, int64_t task);
+int store_compare_places(const void *a, const void *b);
+/* Whether a query wants a live job, if it names no ids or that job's. A NULL name passes. */
+bool store_query_wants(const JobQuery *query, uint32_t uid, const char *name, int64_t submit_us);
+
+/* The jobs and steps as they are now, however they change later. Only purged ones vanish from it.
+ */
+typedef struct store_snapshot store_snapshot;
+store_snapshot *store_snapshot_open(store *self, GError **error);
+void store_snapshot_close(store *self, store_snapshot *snapshot);
+/* After each commit, before it is used: it is given up if it has to keep too much. */
+bool store_snapshot_check(const store_snapshot *self, GError **error);
+/* Whether a job has changed since. */
+bool store_snapshot_differs(const store_snapshot *self, int64_t row);
+
 /* Which rows a query wants, in order of id, array task and attempt, as an array of int64_t.
  * `recent` must have been turned into a time. */
 GArray *store_find_jobs(store *self, const JobQuery *query, GError **error);
 /* The same, a piece at a time, with room for commits between. `query` must outlive it. Until it has
- * the rows, store_search_on returns NULL with no error. */
+ * the rows, store_search_on returns NULL with no error. In a `snapshot`, which may be NULL, it
+ * finds no live job: the caller has those at hand. */
 typedef struct store_search store_search;
 store_search *store_search_new(const JobQuery *query, GError **error);
-GArray *store_search_on(store *source, store_search *self, GError **error);
-/* To be called as the record of rows[index] is read, with no commit between. If it holds an array's
- * waiting tasks, this inserts after it the rows of those that have left it since the search. */
-bool store_search_add_started(store *source, store_search *self, GArray *rows, guint index,
-			      GError **error);
+GArray *store_search_on(store *source, const store_snapshot *snapshot, store_search *self,
+			GError **error);
+/* Before it has begun. It takes over an array of job_place, and puts their rows among its own. */
+void store_search_set_live(store_search *self, GArray *places);
 void store_search_free(store_search *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(store_search, store_search_free)
 
@@ -106,14 +134,14 @@ typedef enum {
 
 /* ERROR_JOB_ID if there is no such row: it may have been purged since it was found. */
 JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error);
-/* The same, for a job whose steps may be too many to hold at once. */
+/* The same, for a job whose steps may be too many to hold at once. `snapshot` may be NULL. */
 typedef struct {
 	int64_t first;     /* a step's id; a read moves it on */
 	size_t most_bytes; /* and one step more */
 	bool has_more;
 } step_range;
-JobRecord *store_read_job_page(store *self, int64_t row, step_choice steps, step_range *page,
-			       arena *pool, GError **error);
+JobRecord *store_read_job_page(store *self, const store_snapshot *snapshot, int64_t row,
+			       step_choice steps, step_range *page, arena *pool, GError **error);
 /* The last attempt of a job. NULL with no error if there is none. */
 JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **error);
 /* NULL with no error if `id` is no array's. */

@@ -104,7 +104,8 @@ static bool write_job(store *self, const change *what, GError **error)
 	int64_t live = what->kind == JOB_ROW_LIVE;
 	int64_t superseded = what->kind == JOB_ROW_SUPERSEDED;
 	const char *state = job_state_name(what->state);
-	if (!patches_delete(self, what->row, error) ||
+	if (!snapshots_keep(self, what->row, NO_STEP, error) ||
+	    !patches_delete(self, what->row, error) ||
 	    !store_execute(
 		    self, error,
 		    "UPDATE OR FAIL jobs SET live = ?, superseded = ?, state = ?, end_us = ?,"
@@ -178,7 +179,8 @@ void store_put_array(store_batch *batch, const ArrayRecord *record)
 
 static bool write_step(store *self, const change *what, GError **error)
 {
-	return store_execute(self, error, "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)",
+	return snapshots_keep(self, what->row, what->id, error) &&
+	       store_execute(self, error, "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)",
 			     "iiib", what->row, (int64_t)what->id,
 			     (int64_t)!job_state_is_final(what->state), what->content);
 }

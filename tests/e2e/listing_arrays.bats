@@ -80,32 +80,34 @@ submit_throttled() {
 	contains "$(scontrol show job 2)" "SchedNodeList=n[1-4]"
 }
 
-@test "a listing has the tasks that start while its client reads slowly" {
-	local comment
-	comment=$(printf 'x%.0s' {1..60000})
-	for _ in {1..60}; do submit -H --comment "$comment" --wrap true >/dev/null; done
-	id=$(submit -H -a 1-20 -o /dev/null --wrap true)
-	mkfifo slow
-	sacct -nXP --array -j "$(seq -s, "$id")" -o jobid,comment >slow 3>&- &
-	{
-		read -r _
-		scontrol release "$id"
-		slipway wait -q "$id"
-		cut -d'|' -f1 >listed
-	} <slow
-	equal "$(grep _ listed | sort -t_ -k2n | xargs)" "$(seq -f "${id}_%g" 20 | xargs)"
+# listed_around COMMAND LISTING...: its first two columns, sorted, where COMMAND runs after its first line.
+listed_around() {
+	"${@:2}" | { IFS= read -r first && "$1" >&2 && echo "$first" && cat; } | cut -d'|' -f1,2 | sort | xargs
 }
 
-@test "a task that starts after its waiting record was listed is not listed again" {
-	id=$(submit -H -a 1-120 -o /dev/null --comment "$(printf 'x%.0s' {1..60000})" --wrap true)
-	for task in {1..119..2}; do scontrol update "JobId=${id}_[$task-$((task + 1))]" TimeLimit=20; done
-	mkfifo slow
-	sacct -nXP --array -j "$id" -o jobid,comment >slow 3>&- &
-	{
-		IFS='|' read -r first _
-		scontrol release "$id"
-		slipway wait -q "$id"
-		{ echo "$first" && cut -d'|' -f1; } >listed
-	} <slow
-	equal "$(sort -t_ -k2n listed | xargs)" "$(seq -f "${id}_%g" 120 | xargs)"
+@test "a listing shows the moment at which it began, however slowly it is read" {
+	comment=$(printf 'x%.0s' {1..60000})
+	submit -H -a 1-120 -o /dev/null --comment "$comment" --wrap true
+	for task in {1..119..2}; do scontrol update "JobId=1_[$task-$((task + 1))]" TimeLimit=20; done
+	ended=$(submit -W -o /dev/null --wrap true)
+	runs=$(submit -o /dev/null --wrap 'touch started; until [ -e go ]; do sleep 0.02; done; srun true')
+	waits=$(submit -H -a 1-20 -o /dev/null --wrap true)
+	await test -e started
+	change_all() {
+		touch go
+		scontrol release 1 "$waits" && scontrol requeue "$ended" && submit -o /dev/null --wrap true
+		slipway wait -q
+	}
+	equal "$(listed_around change_all sacct -nP --array -j "$(seq -s, 999)" -o jobid,state,comment)" \
+		"$({ seq -f '1_%g|PENDING' 120 && printf '%s\n' "$ended"{,.batch}'|COMPLETED' "$runs"{,.batch}'|RUNNING' &&
+			seq -f "${waits}_%g|PENDING" 20; } | sort | xargs)"
+}
+
+@test "squeue has each task of a running array once, and no more of them running than fit" {
+	submit -a 1-300%3 -o /dev/null --wrap true
+	while squeue -h -r -t all -o '%K %t' >all && squeue -h -r -o '%K %t' >live && [[ -s live ]]; do
+		equal "$(cut -d' ' -f1 all | sort -n | xargs)" "$(seq 300 | xargs)"
+		equal "$(cut -d' ' -f1 live | sort | uniq -d)" ''
+		(($(grep -cw R all || :) <= 3))
+	done
 }

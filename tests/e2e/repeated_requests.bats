@@ -120,3 +120,15 @@ output() {
 	across_crash scancel -v 2 2>said
 	run -1 grep -i error said
 }
+
+@test "a filter that is sent again spares the jobs that were submitted since" {
+	kill_daemon controller
+	scancel --me 2>said 3>&- &
+	await grep -q 'is down' said
+	kill -STOP $!
+	up
+	newer=$(submit -H --wrap true)
+	kill -CONT $!
+	wait $!
+	await prints "$newer" squeue -h -o %i
+}

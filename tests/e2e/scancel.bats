@@ -102,3 +102,13 @@ CANCELLED|0:15"
 	contains "$output" "Cancel job_id=2 name=b partition=main [y/n]? "
 	equal "$(squeue -h -S i -o %j | xargs)" "a c"
 }
+
+@test "a filter misses no task that starts meanwhile, and -v names what it has found" {
+	for filter in -Alab -nburst -pmain -qNORMAL --wckey=k --me; do
+		id=$(submit -A Lab -J burst --wckey k -a 1-100000 -o /dev/null --wrap "touch ran\$SLURM_ARRAY_JOB_ID")
+		await test -e "ran$id"
+		run -0 scancel -v "$filter"
+		contains "$output" "scancel: Terminating job ${id}_["
+		equal "$(left)" ''
+	done
+}

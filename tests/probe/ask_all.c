@@ -46,7 +46,8 @@ static void *make(probe *self, const ProtobufCMessageDescriptor *type)
 			void **list = *(void ***)place = arena_array(self->pool, void *, 1);
 			list[0] = make(self, field->descriptor);
 			*(size_t *)(made + field->quantifier_offset) = 1;
-		} else if (field->label != PROTOBUF_C_LABEL_REQUIRED) {
+		} else if (field->label != PROTOBUF_C_LABEL_REQUIRED &&
+			   strcmp(field->name, "changes")) {
 			continue;
 		} else if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
 			*(void **)place = make(self, field->descriptor);

@@ -85,8 +85,10 @@ POOL_TEST(waiting_tasks_are_shown_as_far_as_they_were_asked_for)
 
 POOL_TEST(the_task_that_keeps_the_arrays_id_is_named_apart_from_it)
 {
-	Target last = target_of_job(array_part(pool, pending_job(pool, 12, "x"), 12, "9"));
-	assert_text(target_format(&last), "12_9");
+	g_autoptr(GPtrArray) targets = g_ptr_array_new();
+	job_filter_select(&(job_filter){ 0 }, array_part(pool, pending_job(pool, 12, "x"), 12, "9"),
+			  targets, pool);
+	assert_text(target_format(targets->pdata[0]), "12_9");
 }
 
 POOL_TEST(a_job_in_several_partitions_passes_for_each)

@@ -5,6 +5,7 @@
 #include "cmd_records.h"
 #include "format/array.h"
 #include "format/common.h"
+#include "wire/job_line.h"
 
 POOL_TEST(no_table_has_a_name_or_a_letter_twice)
 {
@@ -131,7 +132,9 @@ POOL_TEST(a_jobs_cpu_time_is_the_sum_of_its_steps)
 	JobRecord *job = started_job(pool, 7, AT(0), AT(5));
 	StepRecord *first = add_step(pool, job, 0);
 	first->usage->user_us = 61250000;
-	first->usage->max_rss_kb = 1234;
+	Extreme peak = { MESSAGE_OF(extreme), .value = 1234 };
+	first->usage->rss_kb = &(Tally){ MESSAGE_OF(tally), 1234, &peak, &peak };
+	message_set(first->usage, tasks, 1);
 	add_step(pool, job, 1)->usage->system_us = 3600 * SECOND_US;
 	assert_text(accounting_line(pool, job, NULL, "UserCPU,SystemCPU,TotalCPU,MaxRSS"),
 		    "01:01.250|01:00:00|01:01:01|");
@@ -221,4 +224,27 @@ POOL_TEST(a_waiting_job_shows_the_schedulers_plan)
 	job->planned_nodelist = "n[1-2]";
 	assert_text(queue_line(pool, job, "%S %e %Y"),
 		    "2030-01-02T13:00:00 2030-01-02T13:01:00 n[1-2]");
+}
+
+POOL_TEST(a_line_has_all_that_the_brief_fields_need)
+{
+	JobRecord *jobs[] = { pending_job(pool, 5, "x"), started_job(pool, 6, AT(10), 0),
+			      array_part(pool, pending_job(pool, 7, "y"), 7, "[1-3]") };
+	jobs[1]->het_offset = jobs[1]->uid = 1;
+	jobs[1]->het_leader = 5;
+	jobs[1]->time_limit_s = 600;
+	jobs[1]->suspended_us = 20 * SECOND_US;
+	JobPage page = { MESSAGE_OF(job_page), .lines = (JobLine * [G_N_ELEMENTS(jobs)]){ 0 } };
+	for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++)
+		job_line_add(&page, jobs[i], pool);
+	g_autoptr(GPtrArray) lines = g_ptr_array_new();
+	job_line_read(&page, pool, lines);
+	for (const field *each = job_fields; each->name; each++) {
+		for (size_t i = 0; each->flags & FIELD_BRIEF && i < G_N_ELEMENTS(jobs); i++) {
+			row whole = { &queue_style, pool, AT(100), jobs[i] };
+			row brief = { &queue_style, pool, AT(100), lines->pdata[i] };
+			assert_string_equal(field_text(each, &brief, field_value(each, &brief)),
+					    field_text(each, &whole, field_value(each, &whole)));
+		}
+	}
 }

@@ -105,21 +105,42 @@ static void put_many(store *target, uint32_t first, uint32_t last, job_row_kind 
 	assert_true(store_commit(target, batch, NULL));
 }
 
-TEST(a_long_search_pauses_and_misses_no_job_that_ends_meanwhile)
+TEST(a_long_search_pauses_and_finds_what_had_ended_at_its_moment)
 {
 	g_autoptr(store) opened = store_open("long.db", NULL);
 	JobQuery query = { MESSAGE_OF(job_query), .jobs = &(uint32_t){ 1 } };
 	for (query.n_jobs = 0; query.n_jobs <= 1; query.n_jobs++) {
-		put_many(opened, 1, MANY_JOBS, JOB_ROW_LIVE);
+		put_many(opened, 1, 4000, JOB_ROW_ENDED);
+		put_many(opened, 4001, 4500, JOB_ROW_LIVE);
+		store_snapshot *moment = store_snapshot_open(opened, NULL);
 		g_autoptr(store_search) search = store_search_new(&query, NULL);
-		assert_null(store_search_on(opened, search, NULL));
-		put_many(opened, 1000, 4000, JOB_ROW_ENDED);
-		g_autoptr(GArray) rows = NULL;
+		assert_null(store_search_on(opened, moment, search, NULL));
+		put_many(opened, 1000, 3000, JOB_ROW_SUPERSEDED);
+		put_many(opened, 4001, query.n_jobs ? MANY_JOBS : 4500, JOB_ROW_ENDED);
+		GArray *rows = NULL;
 		for (int piece = 0; !rows && piece < 10; piece++)
-			rows = store_search_on(opened, search, NULL);
-		assert_int_equal(rows ? rows->len : 0, MANY_JOBS);
-		g_array_remove_range(rows, 2, MANY_JOBS - 3);
-		assert_text(describe(opened, g_steal_pointer(&rows)), "5000.0 4999.0 1.0");
+			rows = store_search_on(opened, moment, search, NULL);
+		store_snapshot_close(opened, moment);
+		assert_int_equal(rows ? rows->len : 0, 4000);
+		g_array_remove_range(rows, 2, 4000 - 3);
+		assert_text(describe(opened, rows), "4000.0 3999.0 1.0");
+	}
+}
+
+TEST(a_snapshot_that_has_to_keep_too_much_is_given_up)
+{
+	g_autoptr(arena) pool = arena_new();
+	g_autoptr(store) opened = store_open("kept.db", NULL);
+	JobRecord *record = record_of(1, JOB_PENDING, 0, pool);
+	record->spec->comment = arena_adopt(pool, g_strnfill(MIB, 'x'));
+	put(opened, record, JOB_ROW_LIVE);
+	store_snapshot *moments[300];
+	for (size_t i = 0; i < G_N_ELEMENTS(moments); i++)
+		moments[i] = store_snapshot_open(opened, NULL);
+	put(opened, record, JOB_ROW_ENDED);
+	for (size_t i = 0; i < G_N_ELEMENTS(moments); i++) {
+		assert_int_equal(store_snapshot_check(moments[i], NULL), i >= 300 - 255);
+		store_snapshot_close(opened, moments[i]);
 	}
 }
 

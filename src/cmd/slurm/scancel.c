@@ -1,11 +1,12 @@
-/* scancel: ends or signals jobs and steps. Whatever picks them, they go in one request. */
+/* scancel: ends or signals jobs and steps. Whatever picks them, they go in one request. The
+ * controller applies the filters, so that none misses a task that starts meanwhile. */
 #include <signal.h>
 #include <stdio.h>
 
 #include "base/process.h"
 #include "base/text.h"
 #include "cmd/command.h"
-#include "cmd/common/listing/brief.h"
+#include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
 #include "core/states.h"
@@ -15,6 +16,7 @@ typedef struct {
 	int signal;
 	const char *clusters;
 	bool batch, full, quiet, verbose, interactive;
+	bool is_filtered; /* by more than ids */
 } settings;
 
 static bool set_signal(void *member, const char *value)
@@ -104,7 +106,8 @@ static bool cancels(const settings *self)
 
 typedef struct {
 	const settings *asked;
-	GArray *targets;
+	GPtrArray *targets;
+	arena *pool;
 } selection;
 
 /* The end of the input is a no. */
@@ -125,51 +128,32 @@ static bool confirm(const settings *self, const Target *target, const JobRecord 
 	}
 }
 
-static void select_target(selection *self, const Target *target, const JobRecord *job)
-{
-	if (!self->asked->interactive || confirm(self->asked, target, job))
-		g_array_append_val(self->targets, *target);
-}
-
-static void select_job(JobRecord *job, arena *page, void *context)
+static void confirm_job(JobRecord *job, arena *page, void *context)
 {
 	selection *self = context;
-	const job_filter *filter = &self->asked->filter;
-	/* A job that is completing may be on its way back into the queue. */
-	bool can_take_it = job->state == JOB_RUNNING || cancels(self->asked);
-	if (!can_take_it || !state_set_has(&filter->states, job->state) ||
-	    !job_filter_passes(filter, job))
-		return;
-	id_list_trim(&filter->ids, job, page);
-	Target target = target_of_job(job);
-	if (id_list_has(&filter->ids, job, NULL)) {
-		select_target(self, &target, job);
-		return;
-	}
-	for (size_t i = 0; i < job->n_steps; i++) {
-		message_set(&target, step, job->steps[i]->id);
-		if (id_list_has(&filter->ids, job, job->steps[i]))
-			select_target(self, &target, job);
+	g_autoptr(GPtrArray) found = g_ptr_array_new();
+	job_filter_select(&self->asked->filter, job, found, self->pool);
+	FOR_POINTERS (Target *, target, found) {
+		if (confirm(self->asked, target, job))
+			g_ptr_array_add(self->targets, target);
 	}
 }
 
-static GArray *select_targets(const settings *self, client *link, arena *pool, GError **error)
+/* What is confirmed is what was shown, so this is the one case in which a listing picks the jobs.
+ */
+static bool confirm_jobs(selection *self, client *link, GError **error)
 {
-	if (!has_conditions(&self->filter) && !self->interactive)
-		return g_array_ref(self->filter.ids.targets);
 	JobQuery query = JOB_QUERY__INIT;
-	job_filter_narrow(&self->filter, &query, pool);
-	query.ended_after_us = INT64_MAX;
-	query.with_steps = self->filter.ids.targets != NULL;
-	brief_ask(&query, &self->filter);
-	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
-	if (!query_each_job(link, &query, select_job, &(selection){ self, targets }, error))
-		return NULL;
-	return g_steal_pointer(&targets);
+	job_filter_narrow(&self->asked->filter, &query, self->pool);
+	query.ended_after_us = TIME_NEVER;
+	query.with_steps = self->asked->filter.ids.targets != NULL;
+	return query_each_job(link, &query, confirm_job, self, error);
 }
 
 static void announce(const settings *self, const Target *target)
 {
+	if (!self->verbose)
+		return;
 	g_autofree char *id = target_format(target);
 	const char *noun = target->has_step ? "step" : "job";
 	if (cancels(self))
@@ -178,25 +162,21 @@ static void announce(const settings *self, const Target *target)
 		report_info("Signal %d to %s %s", self->signal, noun, id);
 }
 
-static Outcomes *send_request(const settings *self, const GArray *targets, client *link,
-			      arena *pool, GError **error)
+static Outcomes *send_request(const settings *self, const GPtrArray *targets, JobFilter *filter,
+			      client *link, arena *pool, GError **error)
 {
-	for (size_t i = 0; self->verbose && i < targets->len; i++)
-		announce(self, &g_array_index(targets, Target, i));
-	if (cancels(self)) {
-		CancelJobs cancel = CANCEL_JOBS__INIT;
-		cancel.n_targets = targets->len;
-		cancel.targets = target_pointers(targets, pool);
-		return query_outcomes(link, MESSAGE(CANCEL_JOBS, cancel_jobs, &cancel), pool,
-				      error);
-	}
+	CancelJobs cancel = CANCEL_JOBS__INIT;
 	SignalJobs request = SIGNAL_JOBS__INIT;
-	request.n_targets = targets->len;
-	request.targets = target_pointers(targets, pool);
+	cancel.n_targets = request.n_targets = targets->len;
+	cancel.targets = request.targets = (Target **)targets->pdata;
+	cancel.filter = request.filter = filter;
 	request.signal = (uint32_t)self->signal;
 	request.batch = self->batch || self->full;
 	request.steps = !self->batch || self->full;
-	return query_outcomes(link, MESSAGE(SIGNAL_JOBS, signal_jobs, &request), pool, error);
+	return query_outcomes(link,
+			      cancels(self) ? MESSAGE(CANCEL_JOBS, cancel_jobs, &cancel)
+					    : MESSAGE(SIGNAL_JOBS, signal_jobs, &request),
+			      pool, error);
 }
 
 /* Returns whether the refusal is harmless. Clients cancel jobs that may have ended, and take any
@@ -206,7 +186,7 @@ static bool tell_refusal(const settings *self, const Refusal *refusal)
 	uint32_t code = refusal->failure->code;
 	bool of_step = refusal->target->has_step;
 	bool gone = code == ERROR_JOB_ID || code == ERROR_JOB_DONE;
-	bool harmless = gone && (has_conditions(&self->filter) ||
+	bool harmless = gone && (self->is_filtered ||
 				 (cancels(self) && (!of_step || code == ERROR_JOB_DONE)));
 	if ((gone && self->quiet) || (harmless && !self->verbose))
 		return harmless;
@@ -224,14 +204,29 @@ static bool act(client *link, void *context)
 	settings *self = context;
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GArray) targets = select_targets(self, link, pool, &error);
-	if (targets && !targets->len)
+	g_autoptr(GPtrArray) targets = g_ptr_array_new();
+	JobFilter *filter = NULL;
+	if (self->interactive) {
+		confirm_jobs(&(selection){ self, targets, pool }, link, &error);
+	} else if (self->is_filtered) {
+		filter = job_filter_write(&self->filter, pool);
+		message_set(filter, tells_targets, self->verbose);
+	} else {
+		FOR_ELEMENTS (Target *, target, self->filter.ids.targets)
+			g_ptr_array_add(targets, target);
+	}
+	if (!error && !filter && !targets->len)
 		return true;
-	const Outcomes *outcomes = targets ? send_request(self, targets, link, pool, &error) : NULL;
+	for (guint i = 0; !error && i < targets->len; i++)
+		announce(self, targets->pdata[i]);
+	const Outcomes *outcomes =
+		error ? NULL : send_request(self, targets, filter, link, pool, &error);
 	if (!outcomes) {
 		report_failure(NULL, error);
 		return false;
 	}
+	FOR_REPEATED (const Target *, target, outcomes, targets)
+		announce(self, target);
 	bool succeeded = true;
 	for (size_t i = 0; i < outcomes->n_refusals; i++)
 		succeeded &= tell_refusal(self, outcomes->refusals[i]);
@@ -242,9 +237,16 @@ static bool run(settings *self, char **operands)
 {
 	if (!read_ids(&self->filter.ids, operands))
 		return false;
-	if (!self->filter.ids.targets && !has_conditions(&self->filter))
+	self->is_filtered = has_conditions(&self->filter);
+	if (!self->filter.ids.targets && !self->is_filtered)
 		return refuse("give job ids, or a filter such as --me",
 			      "No job identification provided");
+	/* Only a job that runs takes a signal. One that is completing may be on its way back into
+	 * the queue, and so can be cancelled. */
+	state_set *states = &self->filter.states;
+	if (!cancels(self))
+		*states = (state_set){ true,
+				       state_set_has(states, JOB_RUNNING) ? 1U << JOB_RUNNING : 0 };
 	return query_each_cluster(self->clusters, false, act, self);
 }
 

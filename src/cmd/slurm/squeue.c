@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "cmd/command.h"
-#include "cmd/common/listing/brief.h"
+#include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/view.h"
 #include "cmd/common/output.h"
@@ -216,8 +216,10 @@ static bool list(client *link, void *context)
 	message_set(&query, with_plan,
 		    self->start || listing->json ||
 			    layout_has_flag(listing->columns, FIELD_PLANNED));
-	if (view_needs_only(listing, FIELD_BRIEF))
-		brief_ask(&query, &self->filter);
+	const job_filter *filter = &self->filter;
+	query.has_brief = query.brief = view_needs_only(listing, FIELD_BRIEF) && !ids &&
+					!filter->accounts && !filter->qos && !query.recent &&
+					!query.with_steps && !query.with_plan;
 	job_predicate predicate = { may_have_rows, self };
 	g_autoptr(GPtrArray) jobs = query_some_jobs(link, &query, &predicate, pool, &error);
 	if (!jobs)

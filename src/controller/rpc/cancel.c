@@ -18,6 +18,5 @@ static bool cancel(target_job *what, GError **error)
 
 bool cancel_jobs(peer *from, Message *request, GError **error)
 {
-	const CancelJobs *asked = request->cancel_jobs;
-	return targets_act(from, request, asked->targets, asked->n_targets, cancel);
+	return targets_act(from, request, TARGETS_OF(request->cancel_jobs), cancel, error);
 }

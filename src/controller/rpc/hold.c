@@ -12,8 +12,7 @@ static bool hold(target_job *what, GError **error)
 
 bool hold_jobs(peer *from, Message *request, GError **error)
 {
-	const HoldJobs *asked = request->hold_jobs;
-	return targets_act(from, request, asked->targets, asked->n_targets, hold);
+	return targets_act(from, request, TARGETS_OF(request->hold_jobs), hold, error);
 }
 
 static bool suspend(target_job *what, GError **error)
@@ -24,6 +23,5 @@ static bool suspend(target_job *what, GError **error)
 
 bool suspend_jobs(peer *from, Message *request, GError **error)
 {
-	const SuspendJobs *asked = request->suspend_jobs;
-	return targets_act(from, request, asked->targets, asked->n_targets, suspend);
+	return targets_act(from, request, TARGETS_OF(request->suspend_jobs), suspend, error);
 }

@@ -118,11 +118,9 @@ static bool answer(store_lookup *asked, GError **error)
 		asked->again |= !job_state_is_final(record->state) &&
 				!core_find_job(state, record->id, NULL);
 	}
-	const RequeueJobs *request = asked->request->requeue_jobs;
-	if (!asked->again)
-		targets_answer(&(target_job){ asked->from, asked->request, asked },
-			       request->targets, request->n_targets, requeue_target);
-	return true;
+	return asked->again ||
+	       targets_answer(&(target_job){ asked->from, asked->request, asked },
+			      TARGETS_OF(asked->request->requeue_jobs), requeue_target, error);
 }
 
 bool requeue_jobs(peer *from, Message *request, GError **error)

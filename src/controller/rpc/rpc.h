@@ -23,17 +23,19 @@ bool step_group_runs(const job *member, uint32_t group);
 
 /* list_jobs.c */
 request_handler query_jobs, query_script;
+/* Once the core's changes are on their way to the store. */
+void query_begin_listings(controller *self);
 void query_resume(peer *who);
+/* The core's jobs that a query wants, as an array of job_place in no order; and the job of a row.
+ */
+GArray *query_find_live(const core *state, const JobQuery *query);
+const job *query_find_attempt(const core *state, int64_t row);
 
 /* wait.c: the counts for `slipway wait`. It hears of each changed job, and then reports. */
 request_handler follow_jobs;
 void follow_note_job(controller *self, const job *changed);
 void follow_report(controller *self);
 void follow_stop(peer *who);
-
-/* list_queue.c */
-void list_queue_start(peer *from, const JobQuery *query);
-void list_queue_resume(peer *who);
 
 /* step_usage.c */
 request_handler usage_query, usage_measured;

@@ -41,7 +41,7 @@ bool signal_jobs(peer *from, Message *request, GError **error)
 	const SignalJobs *asked = request->signal_jobs;
 	if (asked->signal < 1 || asked->signal >= NSIG)
 		return fail(error, ERROR_INVALID, "there is no signal %u", asked->signal);
-	return targets_act(from, request, asked->targets, asked->n_targets, send_signal);
+	return targets_act(from, request, TARGETS_OF(asked), send_signal, error);
 }
 
 /* Clients show the text. A batch job gets it in its error file, from its shepherd. */
@@ -67,5 +67,6 @@ static bool notify(target_job *what, GError **error)
 bool notify_jobs(peer *from, Message *request, GError **error)
 {
 	const NotifyJobs *asked = request->notify_jobs;
-	return targets_act(from, request, asked->targets, asked->n_targets, notify);
+	return targets_act(from, request, (target_list){ asked->targets, asked->n_targets }, notify,
+			   error);
 }

@@ -2,8 +2,11 @@
 
 #include "base/limits.h"
 #include "controller/access.h"
+#include "controller/records.h"
 #include "controller/replies.h"
+#include "controller/rpc/rpc.h"
 #include "core/job/array.h"
+#include "wire/job_filter.h"
 
 /* Further refusals have only their code, so that the answer fits in a message. */
 #define MOST_DETAIL_BYTES (8 * MIB)
@@ -87,11 +90,60 @@ bool targets_act_on_one(target_job *what, target_action *act, GError **error)
 	return act_on_array(what, array, act, error);
 }
 
-void targets_answer(target_job *what, Target *const *targets, size_t count, target_action *act)
+/* After an outage, a job that is newer than the request is not meant. A requeued one only looks so.
+ */
+static bool is_newer(const job *live, const Message *request)
+{
+	return request->waited_us > 0 && !live->attempt &&
+	       live->submit_us > clock_now_us() - request->waited_us;
+}
+
+static bool add_filtered(const target_job *what, const JobFilter *given, GPtrArray *targets,
+			 arena *pool, GError **error)
+{
+	g_auto(job_filter) filter = job_filter_read(given);
+	JobQuery query = JOB_QUERY__INIT;
+	job_filter_narrow(&filter, &query, pool);
+	g_autoptr(GArray) places = query_find_live(target_core(what), &query);
+	g_array_sort(places, store_compare_places);
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	FOR_ELEMENTS (const job_place *, place, places) {
+		const job *live = query_find_attempt(target_core(what), place->row);
+		if (live->retired || is_newer(live, what->request))
+			continue;
+		g_autoptr(arena) scratch = arena_new();
+		JobRecord *record =
+			records_publish(records_job(what->from->controller, live, scratch));
+		record->n_steps = given->n_ids && live->steps ? live->steps->len : 0;
+		record->steps = arena_array(scratch, StepRecord *, record->n_steps);
+		for (size_t i = 0; i < record->n_steps; i++)
+			record->steps[i] = records_step(live->steps->pdata[i], scratch);
+		guint before = targets->len;
+		job_filter_select(&filter, record, targets, pool);
+		if (targets->len > before)
+			g_hash_table_add(names, live->spec->name);
+	}
+	FOR_REPEATED (const char *, name, given, names) {
+		if (given->needs_each_name && !g_hash_table_contains(names, name))
+			return fail(error, ERROR_JOB_ID, "no job in the queue is named %s", name);
+	}
+	return true;
+}
+
+bool targets_answer(target_job *what, target_list meant, target_action *act, GError **error)
 {
 	g_autoptr(arena) pool = arena_new();
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+	FOR_INDEX (Target *, given, meant.count, meant.targets[given_at])
+		g_ptr_array_add(all, given);
+	if (meant.filter && !add_filtered(what, meant.filter, all, pool, error))
+		return false;
+	Target **targets = (Target **)all->pdata;
+	size_t count = all->len;
 	Outcomes answer = OUTCOMES__INIT;
 	answer.refusals = arena_array(pool, Refusal *, count);
+	answer.targets = targets;
+	answer.n_targets = meant.filter && meant.filter->tells_targets ? count : 0;
 	size_t detail_bytes = 0;
 	for (size_t i = 0; i < count; i++) {
 		g_autoptr(GError) why = NULL;
@@ -111,6 +163,7 @@ void targets_answer(target_job *what, Target *const *targets, size_t count, targ
 		refusal->failure = message_copy(pool, &failure);
 	}
 	replies_send(what->from, what->request, MESSAGE(OUTCOMES, outcomes, &answer));
+	return true;
 }
 
 static bool act_on_records(target_job *what, GError **error)
@@ -118,9 +171,8 @@ static bool act_on_records(target_job *what, GError **error)
 	return targets_act_on_one(what, *(target_action **)what->context, error);
 }
 
-bool targets_act(peer *from, const Message *request, Target *const *targets, size_t count,
-		 target_action *act)
+bool targets_act(peer *from, const Message *request, target_list meant, target_action *act,
+		 GError **error)
 {
-	targets_answer(&(target_job){ from, request, &act }, targets, count, act_on_records);
-	return true;
+	return targets_answer(&(target_job){ from, request, &act }, meant, act_on_records, error);
 }

@@ -38,8 +38,17 @@ GPtrArray *target_steps(const target_job *what, GError **error);
  * all records, or for any with another cause than the state that it is in. */
 bool targets_act_on_one(target_job *what, target_action *act, GError **error);
 
-/* Calls `act` with each target, and answers the request. */
-void targets_answer(target_job *what, Target *const *targets, size_t count, target_action *act);
+/* What a request means: TARGETS_OF(request->cancel_jobs). */
+typedef struct {
+	Target **targets;
+	size_t count;
+	const JobFilter *filter; /* or NULL */
+} target_list;
+#define TARGETS_OF(body) ((target_list){ (body)->targets, (body)->n_targets, (body)->filter })
+
+/* Calls `act` with each target, and with one for each job that passes the filter; then answers the
+ * request. Nothing can start in between. */
+bool targets_answer(target_job *what, target_list meant, target_action *act, GError **error);
 /* The same, with `act` called for each of each target's records. */
-bool targets_act(peer *from, const Message *request, Target *const *targets, size_t count,
-		 target_action *act);
+bool targets_act(peer *from, const Message *request, target_list meant, target_action *act,
+		 GError **error);

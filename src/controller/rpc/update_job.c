@@ -154,19 +154,17 @@ static bool update_target(target_job *what, GError **error)
 	return targets_act_on_one(what, update_record, error);
 }
 
-static void update(peer *from, Message *request, GHashTable *history)
+static bool update(peer *from, Message *request, GHashTable *history, GError **error)
 {
-	targets_answer(&(target_job){ from, request, history }, &request->update_job->target, 1,
-		       update_target);
+	return targets_answer(&(target_job){ from, request, history },
+			      TARGETS_OF(request->update_job), update_target, error);
 }
 
 static bool answer_with_history(store_lookup *asked, GError **error)
 {
 	asked->again = store_lookup_lacks(asked, asked->from->controller->core,
 					  asked->request->update_job->changes->dependency);
-	if (!asked->again)
-		update(asked->from, asked->request, asked->history);
-	return true;
+	return asked->again || update(asked->from, asked->request, asked->history, error);
 }
 
 bool update_job(peer *from, Message *request, GError **error)
@@ -176,10 +174,9 @@ bool update_job(peer *from, Message *request, GError **error)
 	const core *state = from->controller->core;
 	if (asked->has_end_us && asked->end_us < clock_now_us() - SECOND_US)
 		return fail(error, ERROR_TIME_LIMIT, "that end has passed");
-	if (store_lookup_lacks(NULL, state, asked->changes->dependency))
-		store_lookup_lacks(store_lookup_start(from, request, &steps), state,
-				   asked->changes->dependency);
-	else
-		update(from, request, NULL);
+	if (!store_lookup_lacks(NULL, state, asked->changes->dependency))
+		return update(from, request, NULL, error);
+	store_lookup_lacks(store_lookup_start(from, request, &steps), state,
+			   asked->changes->dependency);
 	return true;
 }

@@ -35,6 +35,7 @@ static bool job_takes_patch(core *self, job *record)
 {
 	if (record->patches_left && --record->patches_left) {
 		policy_notice(self, record);
+		record->revision = ++self->revision;
 		return true;
 	}
 	job_changed(self, record);

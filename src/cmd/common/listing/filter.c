@@ -3,21 +3,25 @@
 #include <grp.h>
 #include <unistd.h>
 
-#include "base/hostlist.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/user.h"
+#include "cmd/common/listing/target.h"
 #include "core/states.h"
 
-void job_filter_clear(job_filter *filter)
+static bool add_id(void *ids, const char *word)
 {
-	GHashTable *sets[] = { filter->uids,       filter->gids,     filter->names,
-			       filter->partitions, filter->accounts, filter->qos,
-			       filter->wckeys,     filter->lacking,  filter->nodes };
-	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
-		g_clear_pointer(&sets[i], g_hash_table_unref);
-	id_list_clear(&filter->ids);
-	*filter = (job_filter){ 0 };
+	Target target;
+	if (!target_parse(word, &target))
+		return refuse(TARGET_FORMS, "Invalid job id: %s", word);
+	id_list_add(ids, &target);
+	return true;
+}
+
+bool filter_add_ids(void *member, const char *value)
+{
+	id_list_add(member, NULL);
+	return target_each_word(member, value, add_id);
 }
 
 /* Slurm's other states. No job has one here, but scripts ask for them. */
@@ -65,11 +69,6 @@ bool filter_add_states(void *member, const char *value)
 {
 	((state_set *)member)->given = true;
 	return flag_each_word(member, value, add_state);
-}
-
-bool state_set_has(const state_set *states, uint32_t state)
-{
-	return !states->given || (states->members & (1U << MIN(state, 31)));
 }
 
 bool filter_add_names(void *member, const char *value)
@@ -121,69 +120,4 @@ static bool add_group(void *set, const char *word)
 bool filter_add_groups(void *member, const char *value)
 {
 	return flag_each_word(number_set(member), value, add_group);
-}
-
-static bool has_number(GHashTable *set, uint32_t number)
-{
-	return !set || g_hash_table_contains(set, GUINT_TO_POINTER(number));
-}
-
-static bool has_word(GHashTable *set, const char *word)
-{
-	return !set || (word && g_hash_table_contains(set, word));
-}
-
-static bool has_any_word(GHashTable *set, const char *list)
-{
-	g_auto(GStrv) words = set ? g_strsplit(list, ",", -1) : NULL;
-	for (char **word = words; set && *word; word++) {
-		if (g_hash_table_contains(set, *word))
-			return true;
-	}
-	return !set;
-}
-
-static bool has_any_node(GHashTable *set, const char *nodelist)
-{
-	if (!set)
-		return true;
-	g_autoptr(GPtrArray) names = hostlist_expand(nodelist, NULL);
-	for (size_t i = 0; names && i < names->len; i++) {
-		if (g_hash_table_contains(set, names->pdata[i]))
-			return true;
-	}
-	return false;
-}
-
-bool job_filter_passes(const job_filter *filter, const JobRecord *job)
-{
-	const JobSpec *spec = job->spec;
-	return has_number(filter->uids, job->uid) && has_number(filter->gids, job->gid) &&
-	       has_word(filter->names, spec->name) &&
-	       has_any_word(filter->partitions, job->partition) &&
-	       has_word(filter->accounts, spec->account) && has_word(filter->qos, spec->qos) &&
-	       has_word(filter->wckeys, spec->wckey) && has_word(filter->lacking, NULL) &&
-	       has_any_node(filter->nodes, job->nodelist);
-}
-
-void job_filter_narrow(const job_filter *filter, JobQuery *query, arena *pool)
-{
-	/* Ids narrow it enough, and another user's job must not look like an unknown one. */
-	if (filter->ids.targets) {
-		id_list_narrow(&filter->ids, query, pool);
-		return;
-	}
-	if (filter->names) {
-		guint count = 0;
-		query->names =
-			arena_adopt(pool, g_hash_table_get_keys_as_array(filter->names, &count));
-		query->n_names = count;
-	}
-	if (!filter->uids)
-		return;
-	query->uids = arena_array(pool, uint32_t, g_hash_table_size(filter->uids));
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, filter->uids);
-	for (void *uid = NULL; g_hash_table_iter_next(&each, &uid, NULL);)
-		query->uids[query->n_uids++] = GPOINTER_TO_UINT(uid);
 }

@@ -14,11 +14,6 @@ static bool scan_u32(const char **text, uint32_t max, uint32_t *value)
 	return found;
 }
 
-static void set_tasks(Target *target, const char *tasks)
-{
-	target->array_tasks = (char *)g_intern_string(tasks);
-}
-
 static bool parse_tasks(const char *text, size_t length, Target *target)
 {
 	if (length == 1 && *text == '*')
@@ -31,7 +26,7 @@ static bool parse_tasks(const char *text, size_t length, Target *target)
 	if (!task_set_parse(&tasks, list, NULL))
 		return false;
 	g_autofree char *plain = task_set_format_short(&tasks);
-	set_tasks(target, plain);
+	target->array_tasks = (char *)g_intern_string(plain);
 	return true;
 }
 
@@ -87,29 +82,4 @@ bool target_each_word(void *member, const char *list, flag_setter *set)
 		list += length + (list[length] == ',');
 	}
 	return true;
-}
-
-Target target_of_job(const JobRecord *job)
-{
-	Target target = TARGET__INIT;
-	target.job = job->het_leader ? job->het_leader : job->id;
-	if (job->het_leader)
-		message_set(&target, het_offset, job->het_offset);
-	const ArrayPart *part = job->array;
-	if (part && part->tasks) {
-		target.job = part->job;
-		set_tasks(&target, part->tasks);
-	} else if (part && part->job == job->id) {
-		g_autofree char *task = g_strdup_printf("%u", part->task);
-		set_tasks(&target, task);
-	}
-	return target;
-}
-
-Target **target_pointers(const GArray *targets, arena *pool)
-{
-	Target **pointers = arena_array(pool, Target *, targets->len);
-	for (size_t i = 0; i < targets->len; i++)
-		pointers[i] = &g_array_index(targets, Target, i);
-	return pointers;
 }

@@ -7,15 +7,9 @@
 
 #define TARGET_FORMS "an id looks like 45, 45.0, 45.batch, 48+1, 12_3 or 12_[4-9]"
 
-/* A Target's array_tasks, here and below, lives as long as the process. */
+/* A Target's array_tasks lives as long as the process. */
 bool target_parse(const char *text, Target *target);
 char *target_format(const Target *target);
 
 /* As flag_each_word, but a comma within brackets does not end a word. */
 bool target_each_word(void *member, const char *list, flag_setter *set);
-
-/* This record alone, even if it leads other components or has its array's id. */
-Target target_of_job(const JobRecord *job);
-
-/* Views an array of Target as a request lists them. */
-Target **target_pointers(const GArray *targets, arena *pool);

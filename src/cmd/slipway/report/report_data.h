@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cmd/common/client.h"
-#include "cmd/common/listing/ids.h"
+#include "cmd/common/listing/filter.h"
 #include "wire/message.h"
 
 /* A quantity over the page's stretch of time, in a fixed number of equal columns. */

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/task_set.h"
-#include "cmd/common/listing/ids.h"
+#include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/common/output.h"

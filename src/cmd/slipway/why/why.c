@@ -8,7 +8,7 @@
 #include "base/user.h"
 #include "cmd/command.h"
 #include "cmd/common/accounts/ask.h"
-#include "cmd/common/listing/ids.h"
+#include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/target.h"
 #include "core/states.h"
 #include "format/common.h"

@@ -11,6 +11,8 @@ bool act_on_jobs(scontrol *self, Message *request)
 {
 	g_autoptr(GError) error = NULL;
 	const Outcomes *outcomes = query_outcomes(self->link, request, self->pool, &error);
+	if (!outcomes && error->code == ERROR_JOB_ID)
+		return refuse("squeue lists the jobs", "%s", error->message);
 	if (!outcomes) {
 		report_failure(NULL, error);
 		return false;
@@ -40,12 +42,12 @@ static bool parse_job_id(const char *word, Target *target)
 	return false;
 }
 
-static bool add_job_id(void *targets, const char *word)
+static bool add_job_id(void *ids, const char *word)
 {
 	Target target;
 	if (!parse_job_id(word, &target))
 		return false;
-	g_array_append_val(targets, target);
+	id_list_add(ids, &target);
 	return true;
 }
 
@@ -55,27 +57,15 @@ bool add_job_ids(void *member, const char *value)
 						    : target_each_word(member, value, add_job_id);
 }
 
-bool add_jobs_named(scontrol *self, const char *name, const char *user, GArray *targets)
+void set_targets(const job_filter *named, arena *pool, Target ***targets, size_t *count,
+		 JobFilter **filter)
 {
-	JobQuery query = JOB_QUERY__INIT;
-	query.ended_after_us = INT64_MAX;
-	query.names = (char **)&name;
-	query.n_names = 1;
-	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) jobs = query_jobs(self->link, &query, self->pool, &error);
-	if (!jobs)
-		return say_bare_failure("slurm_load_jobs error", error);
-	size_t before = targets->len;
-	for (size_t i = 0; i < jobs->len; i++) {
-		const JobRecord *job = jobs->pdata[i];
-		Target target = target_of_job(job);
-		g_autofree char *uid = g_strdup_printf("%u", job->uid);
-		if (!strcmp(job->spec->name, name) &&
-		    (!user || !strcmp(user, uid) || !strcmp(user, job->spec->user_name)))
-			g_array_append_val(targets, target);
-	}
-	return targets->len > before ||
-	       refuse("squeue lists the jobs", "no job in the queue is named %s", name);
+	JobFilter *made = message_copy(pool, job_filter_write(named, pool));
+	*targets = made->ids;
+	*count = made->n_ids;
+	*filter = made->n_names ? made : NULL;
+	made->n_ids = 0;
+	message_set(made, needs_each_name, true);
 }
 
 /* What follows "KEY=" in `word`, or NULL. */
@@ -87,32 +77,30 @@ static const char *value_of(const char *word, const char *key)
 }
 
 /* Each word is a list of ids, with or without JobId=, or JobName=NAME. */
-static GArray *read_targets(scontrol *self, char **words)
+static bool read_targets(scontrol *self, char **words, Target ***targets, size_t *count,
+			 JobFilter **filter)
 {
-	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
+	g_auto(job_filter) named = { 0 };
 	for (; *words; words++) {
 		const char *name = value_of(*words, "JobName");
 		const char *ids = value_of(*words, "JobId");
 		name = name ? name : value_of(*words, "Name");
 		ids = ids ? ids : value_of(*words, "Job");
-		if (name ? !add_jobs_named(self, name, NULL, targets)
-			 : !add_job_ids(targets, ids ? ids : *words))
-			return NULL;
+		if (name ? !flag_add_word(&named.names, name)
+			 : !add_job_ids(&named.ids, ids ? ids : *words))
+			return false;
 	}
-	return g_steal_pointer(&targets);
+	set_targets(&named, self->pool, targets, count, filter);
+	return true;
 }
 
 static bool change_hold(scontrol *self, char **words, bool hold, bool as_user)
 {
-	g_autoptr(GArray) targets = read_targets(self, words);
-	if (!targets)
-		return false;
 	HoldJobs request = HOLD_JOBS__INIT;
-	request.n_targets = targets->len;
-	request.targets = target_pointers(targets, self->pool);
 	request.hold = hold;
 	request.as_user = as_user;
-	return act_on_jobs(self, MESSAGE(HOLD_JOBS, hold_jobs, &request));
+	return read_targets(self, words, TARGETS_IN(&request)) &&
+	       act_on_jobs(self, MESSAGE(HOLD_JOBS, hold_jobs, &request));
 }
 
 bool hold_jobs(scontrol *self, char **words)
@@ -132,14 +120,10 @@ bool release_jobs(scontrol *self, char **words)
 
 static bool requeue(scontrol *self, char **words, bool hold)
 {
-	g_autoptr(GArray) targets = read_targets(self, words);
-	if (!targets)
-		return false;
 	RequeueJobs request = REQUEUE_JOBS__INIT;
-	request.n_targets = targets->len;
-	request.targets = target_pointers(targets, self->pool);
 	request.hold = hold;
-	return act_on_jobs(self, MESSAGE(REQUEUE_JOBS, requeue_jobs, &request));
+	return read_targets(self, words, TARGETS_IN(&request)) &&
+	       act_on_jobs(self, MESSAGE(REQUEUE_JOBS, requeue_jobs, &request));
 }
 
 bool requeue_jobs(scontrol *self, char **words)
@@ -154,14 +138,10 @@ bool requeue_hold_jobs(scontrol *self, char **words)
 
 static bool change_suspension(scontrol *self, char **words, bool suspend)
 {
-	g_autoptr(GArray) targets = read_targets(self, words);
-	if (!targets)
-		return false;
 	SuspendJobs request = SUSPEND_JOBS__INIT;
-	request.n_targets = targets->len;
-	request.targets = target_pointers(targets, self->pool);
 	request.suspend = suspend;
-	return act_on_jobs(self, MESSAGE(SUSPEND_JOBS, suspend_jobs, &request));
+	return read_targets(self, words, TARGETS_IN(&request)) &&
+	       act_on_jobs(self, MESSAGE(SUSPEND_JOBS, suspend_jobs, &request));
 }
 
 bool suspend_jobs(scontrol *self, char **words)
@@ -176,12 +156,12 @@ bool resume_jobs(scontrol *self, char **words)
 
 bool notify_job(scontrol *self, char **words)
 {
-	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
-	if (!add_job_ids(targets, *words))
+	g_auto(job_filter) named = { 0 };
+	if (!add_job_ids(&named.ids, *words))
 		return false;
 	NotifyJobs request = NOTIFY_JOBS__INIT;
-	request.n_targets = targets->len;
-	request.targets = target_pointers(targets, self->pool);
+	set_targets(&named, self->pool, &request.targets, &request.n_targets,
+		    &(JobFilter *){ NULL });
 	request.text = arena_adopt(self->pool, g_strjoinv(" ", words + 1));
 	return act_on_jobs(self, MESSAGE(NOTIFY_JOBS, notify_jobs, &request));
 }

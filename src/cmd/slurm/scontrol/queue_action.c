@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/limits.h"
-#include "cmd/common/listing/ids.h"
+#include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/target.h"
 #include "cmd/slurm/scontrol/record.h"
 #include "core/states.h"
@@ -56,7 +56,8 @@ static bool put_first(scontrol *self, const GPtrArray *jobs, const JobRecord *jo
 	if (job->priority > best)
 		return true;
 	UpdateJob *request = update_new(self->pool);
-	request->target = target;
+	request->targets = &target;
+	request->n_targets = 1;
 	int64_t nice = job->spec->nice - (best + 1 - job->priority);
 	if (job->spec->priority)
 		*(uint32_t *)update_add(request, "priority") = (uint32_t)MIN(best + 1, UINT32_MAX);
@@ -86,9 +87,10 @@ static bool move_to_top(scontrol *self, Target *target)
 /* The last goes first, so that they end up in the order of the list. */
 bool top_jobs(scontrol *self, char **words)
 {
-	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
-	if (!add_job_ids(targets, *words))
+	g_auto(job_filter) named = { 0 };
+	if (!add_job_ids(&named.ids, *words))
 		return false;
+	GArray *targets = named.ids.targets;
 	bool succeeded = true;
 	for (guint i = targets->len; i-- > 0;)
 		succeeded &= move_to_top(self, &g_array_index(targets, Target, i));

@@ -2,6 +2,7 @@
  * and returns whether it succeeded. */
 #pragma once
 
+#include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/output.h"
@@ -28,7 +29,10 @@ scontrol_handler create_records, update_records, delete_records, reconfigure;
 
 /* Sends a request that acts on jobs, and reports each job that it failed for. */
 bool act_on_jobs(scontrol *self, Message *request);
-/* Adds the ids in a list with commas to an array of Target. Steps are refused. */
+/* Adds the ids in a list with commas to an id_list. Steps are refused. */
 flag_setter add_job_ids;
-/* Adds the queue's jobs of that name, and unless `user` is NULL of that user. */
-bool add_jobs_named(scontrol *self, const char *name, const char *user, GArray *targets);
+/* Makes a request mean the jobs that have one of these ids, and those that have one of the names.
+ * The controller finds the latter. */
+void set_targets(const job_filter *named, arena *pool, Target ***targets, size_t *count,
+		 JobFilter **filter);
+#define TARGETS_IN(body) &(body)->targets, &(body)->n_targets, &(body)->filter

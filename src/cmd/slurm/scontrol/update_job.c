@@ -16,7 +16,7 @@
 
 typedef struct {
 	UpdateJob *request; /* first, for update_field */
-	GArray *targets;
+	id_list *ids;
 	const char *user;
 	gres_item gpus;
 } job_change;
@@ -26,7 +26,7 @@ typedef struct {
 
 static bool set_job_ids(const update_key *key, void *change, const char *value)
 {
-	return add_job_ids(((job_change *)change)->targets, value);
+	return add_job_ids(((job_change *)change)->ids, value);
 }
 
 static bool set_time_limit(const update_key *key, void *change, const char *value)
@@ -193,26 +193,22 @@ bool update_jobs(scontrol *self, char **words)
 		if (!g_ascii_strcasecmp(*word, "Nice"))
 			*word = "Nice=" G_STRINGIFY(DEFAULT_NICE);
 	}
-	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
+	g_auto(job_filter) named = { 0 };
 	UpdateJob *request = update_new(self->pool);
-	job_change change = { request, targets };
+	job_change change = { request, &named.ids };
 	if (!update_read_words(keys, words, self->pool, &change))
 		return false;
 	/* With no id, the name says which jobs are meant. */
-	if (!targets->len) {
+	if (!named.ids.targets) {
 		update_remove(request, "name");
-		if (!add_jobs_named(self, g_steal_pointer(&request->changes->name), change.user,
-				    targets))
+		flag_add_word(&named.names, g_steal_pointer(&request->changes->name));
+		if (change.user && !filter_add_users(&named.uids, change.user))
 			return false;
 	}
 	if (!request->n_fields && !request->has_end_us && !update_needs(request)) {
 		say_bare("No changes specified");
 		return false;
 	}
-	bool succeeded = true;
-	for (size_t i = 0; i < targets->len; i++) {
-		request->target = &g_array_index(targets, Target, i);
-		succeeded &= act_on_jobs(self, MESSAGE(UPDATE_JOB, update_job, request));
-	}
-	return succeeded;
+	set_targets(&named, self->pool, TARGETS_IN(request));
+	return act_on_jobs(self, MESSAGE(UPDATE_JOB, update_job, request));
 }
