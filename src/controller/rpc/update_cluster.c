@@ -167,6 +167,8 @@ bool update_cluster_delete_nodes(peer *from, Message *request, GError **error)
 	g_autoptr(GPtrArray) chosen = find_nodes(self, request->delete_nodes, error);
 	if (!chosen)
 		return false;
+	if (!chosen->len)
+		return fail(error, ERROR_NODE_NAME, "give a list such as 'n[1-4]'");
 	g_autoptr(GHashTable) dynamic = changes_dynamic_nodes(self->config_lines);
 	g_autoptr(config_lines) changes = config_lines_new();
 	FOR_POINTERS (const node *, each, chosen) {
