@@ -4,7 +4,6 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "controller/commit.h"
-#include "store/replies.h"
 #include "wire/frame.h"
 
 #define KEEP_US (SECOND_US * 3600 * 24)

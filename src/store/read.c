@@ -137,6 +137,31 @@ GPtrArray *store_read_nodes(store *self, arena *pool, GError **error)
 	return finish(why, error) ? g_steal_pointer(&nodes) : NULL;
 }
 
+GPtrArray *store_read_accounts(store *self, GArray *ids, arena *pool, GError **error)
+{
+	GError *why = NULL;
+	g_autoptr(GPtrArray) records = g_ptr_array_new();
+	g_autoptr(statement) query = store_prepare(self, &why, "SELECT record, id FROM accounts", "");
+	while (!why && store_next_row(self, query, &why)) {
+		add_record(self, query, &account_record__descriptor, records, pool, &why);
+		g_array_append_val(ids, (uint32_t){ (uint32_t)sqlite3_column_int64(query, 1) });
+	}
+	return finish(why, error) ? g_steal_pointer(&records) : NULL;
+}
+
+GPtrArray *store_read_replies(store *self, GError **error)
+{
+	GError *why = NULL;
+	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_autoptr(statement) query =
+		store_prepare(self, &why, "SELECT record FROM replies ORDER BY rowid", "");
+	while (store_next_row(self, query, &why)) {
+		const void *data = sqlite3_column_blob(query, 0);
+		g_ptr_array_add(found, g_bytes_new(data, (size_t)sqlite3_column_bytes(query, 0)));
+	}
+	return finish(why, error) ? g_steal_pointer(&found) : NULL;
+}
+
 GHashTable *store_read_texts(store *self, GError **error)
 {
 	GError *why = NULL;

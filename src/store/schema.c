@@ -58,9 +58,9 @@ static bool tally_step(store *self, statement *found, GError **error)
 	Usage *used = step ? step->usage : NULL;
 	if (!used || used->tasks)
 		return true;
-	Extreme nobody = { PROTOBUF_C_MESSAGE_INIT(&extreme__descriptor), UINT64_MAX, UINT32_MAX,
+	Extreme nobody = { MESSAGE_OF(extreme), UINT64_MAX, UINT32_MAX,
 			   UINT32_MAX };
-	Tally unknown = { PROTOBUF_C_MESSAGE_INIT(&tally__descriptor), UINT64_MAX, &nobody,
+	Tally unknown = { MESSAGE_OF(tally), UINT64_MAX, &nobody,
 			  &nobody };
 	Tally cpu = unknown, rss = unknown;
 	Extreme largest = nobody;

@@ -41,6 +41,10 @@ void store_put_step(store_batch *batch, uint32_t job, uint32_t attempt, const St
 void store_put_array(store_batch *batch, const ArrayRecord *record);
 void store_put_node(store_batch *batch, const NodeRecord *record);
 void store_drop_node(store_batch *batch, const char *name);
+/* Of a user, an account, an association or a QOS. A NULL record deletes. */
+void store_put_account(store_batch *batch, uint32_t id, const AccountRecord *record);
+/* A packed ReplyRecord, for a request that may be sent again. NULL deletes. */
+void store_put_reply(store_batch *batch, const char *key, GBytes *record);
 /* A text of the cluster's own, such as its config. If it is as before, nothing is written. */
 void store_put_text(store_batch *batch, const char *name, const char *text);
 /* A script or an environment, which is kept once for all jobs that have the same. An array counts
@@ -148,6 +152,10 @@ JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **err
 ArrayRecord *store_read_array(store *self, uint32_t id, arena *pool, GError **error);
 /* NodeRecords. */
 GPtrArray *store_read_nodes(store *self, arena *pool, GError **error);
+/* AccountRecords, with their ids added to `ids` (uint32_t). */
+GPtrArray *store_read_accounts(store *self, GArray *ids, arena *pool, GError **error);
+/* Packed ReplyRecords, as GBytes, in the order in which they were first put. */
+GPtrArray *store_read_replies(store *self, GError **error);
 /* From each name of store_put_text to its text. */
 GHashTable *store_read_texts(store *self, GError **error);
 /* 0 if there has never been a job. */

@@ -14,6 +14,7 @@ struct change {
 	char *key; /* a request id, a node's name or a hash */
 	char *name;
 	GBytes *content;
+	const char *sql; /* of run_statement */
 	GBytes **fetched;
 	store_change *other;
 	void *data;
@@ -97,6 +98,15 @@ void store_add_change(store_batch *batch, store_change *apply, void *data, GDest
 	ADD(batch, apply_other, .other = apply, .data = data, .free_data = free_data);
 }
 
+/* A change that is one statement, in which ?1 is `id`, ?2 `key` and ?3 `content`. */
+static bool run_statement(store *self, const change *what, GError **error)
+{
+	const char *types = what->content ? "itb" : what->key ? "it" : "i";
+	return store_execute(self, error, what->sql, types, (int64_t)what->id, what->key, what->content);
+}
+
+#define ADD_STATEMENT(batch, ...) ADD(batch, run_statement, .sql = __VA_ARGS__)
+
 /* A failure takes back the whole commit, so OR FAIL can spare each statement a journal of its own.
  * An upsert would keep one all the same. */
 static bool write_job(store *self, const change *what, GError **error)
@@ -123,15 +133,9 @@ static bool write_job(store *self, const change *what, GError **error)
 			     what->content, what->array_id, what->array_task, what->name);
 }
 
-static bool drop_use(store *self, const change *what, GError **error)
-{
-	return store_execute(self, error, "DELETE FROM file_uses WHERE hash = ? AND job = ?", "ti",
-			     what->key, (int64_t)what->id);
-}
-
 void store_drop_file(store_batch *batch, uint32_t job, const char *hash)
 {
-	ADD(batch, drop_use, .id = job, .key = g_strdup(hash));
+	ADD_STATEMENT(batch, "DELETE FROM file_uses WHERE hash = ?2 AND job = ?1", .id = job, .key = g_strdup(hash));
 	if (!g_hash_table_contains(batch->dropped, hash))
 		g_hash_table_add(batch->dropped, g_strdup(hash));
 }
@@ -191,38 +195,33 @@ void store_put_step(store_batch *batch, uint32_t job, uint32_t attempt, const St
 	    .content = message_pack(record));
 }
 
-static bool write_node(store *self, const change *what, GError **error)
-{
-	return store_execute(self, error, "INSERT OR REPLACE INTO nodes VALUES (?, ?)", "tb",
-			     what->key, what->content);
-}
-
 void store_put_node(store_batch *batch, const NodeRecord *record)
 {
-	ADD(batch, write_node, .key = g_strdup(record->name), .content = message_pack(record));
-}
-
-static bool delete_node(store *self, const change *what, GError **error)
-{
-	return store_execute(self, error, "DELETE FROM nodes WHERE name = ?", "t", what->key);
+	ADD_STATEMENT(batch, "INSERT OR REPLACE INTO nodes VALUES (?2, ?3)", .key = g_strdup(record->name), .content = message_pack(record));
 }
 
 void store_drop_node(store_batch *batch, const char *name)
 {
-	ADD(batch, delete_node, .key = g_strdup(name));
-}
-
-static bool write_text(store *self, const change *what, GError **error)
-{
-	return store_execute(self, error,
-			     "INSERT INTO cluster VALUES (?1, ?2)"
-			     " ON CONFLICT (name) DO UPDATE SET text = ?2 WHERE text != ?2",
-			     "tt", what->key, what->name);
+	ADD_STATEMENT(batch, "DELETE FROM nodes WHERE name = ?2", .key = g_strdup(name));
 }
 
 void store_put_text(store_batch *batch, const char *name, const char *text)
 {
-	ADD(batch, write_text, .key = g_strdup(name), .name = g_strdup(text));
+	ADD_STATEMENT(batch, "INSERT INTO cluster VALUES (?2, CAST(?3 AS TEXT)) ON CONFLICT (name)"
+	" DO UPDATE SET text = excluded.text WHERE text != excluded.text", .key = g_strdup(name), .content = g_bytes_new(text, strlen(text)));
+}
+
+void store_put_account(store_batch *batch, uint32_t id, const AccountRecord *record)
+{
+	ADD_STATEMENT(batch, record ? "INSERT OR REPLACE INTO accounts VALUES (?1, ?3)" : "DELETE FROM accounts WHERE id = ?1",
+		.id = id, .content = record ? message_pack(record) : NULL);
+}
+
+void store_put_reply(store_batch *batch, const char *key, GBytes *record)
+{
+	ADD_STATEMENT(batch, record ? "INSERT INTO replies VALUES (?2, ?3)"
+		" ON CONFLICT (key) DO UPDATE SET record = ?3" : "DELETE FROM replies WHERE key = ?2",
+		.key = g_strdup(key), .content = record ? g_bytes_ref(record) : NULL);
 }
 
 static bool write_file(store *self, const change *what, GError **error)

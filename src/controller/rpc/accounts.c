@@ -7,7 +7,6 @@
 #include "controller/commit.h"
 #include "controller/replies.h"
 #include "controller/scheduling.h"
-#include "store/accounts.h"
 
 #define MOST_USAGE_FACTOR 1e6
 
