@@ -12,7 +12,7 @@ static bool parse_interval(const key *row, const char *text, void *field, GError
 		    row->max);
 }
 
-static char *format_interval(const void *field)
+static char *format_interval(const key *row, const void *field)
 {
 	return g_strdup_printf("%g sec", *(const double *)field);
 }

@@ -18,20 +18,9 @@
 #define LARGEST_ARRAY 4000001
 #define LARGEST_FIRST_JOB_ID (UINT32_MAX / 2)
 
-/* libpq checks it, and a failure here would repeat the value. */
-static bool parse_secret(const key *row, const char *text, void *field, GError **error)
-{
-	return value_text.parse(row, text, field, error);
-}
-
-static char *format_secret(const void *field)
+static char *format_secret(const key *row, const void *field)
 {
 	return g_strdup(*(char *const *)field ? "(hidden)" : "(null)");
-}
-
-static void clear_text(void *field)
-{
-	value_text.clear(field);
 }
 
 static bool parse_reconfig_flags(const key *row, const char *text, void *field, GError **error)
@@ -40,11 +29,6 @@ static bool parse_reconfig_flags(const key *row, const char *text, void *field, 
 				    G_REGEX_CASELESS, 0)
 		       ? value_text.parse(row, text, field, error)
 		       : fail(error, ERROR_INVALID, "give KeepPartInfo or KeepPartState");
-}
-
-static char *format_text(const void *field)
-{
-	return value_text.format(field);
 }
 
 /* The others are about federations and the depth of a search, neither of which exists here. */
@@ -62,7 +46,7 @@ static bool parse_dependencies(const key *row, const char *text, void *field, GE
 	return true;
 }
 
-static char *format_dependencies(const void *field)
+static char *format_dependencies(const key *row, const void *field)
 {
 	return g_strdup(*(const bool *)field ? "kill_invalid_depend" : "(null)");
 }
@@ -90,7 +74,7 @@ static bool parse_age(const key *row, const char *text, void *field, GError **er
 		    "give an age, such as 12months, 30days or 6hours, or NONE");
 }
 
-static char *format_age(const void *field)
+static char *format_age(const key *row, const void *field)
 {
 	int64_t seconds = *(const int64_t *)field;
 	return seconds ? duration_format(seconds) : g_strdup("NONE");
@@ -102,18 +86,6 @@ static const char *const methods[] = {
 	[CONTAINMENT_SAMPLING] = "sampling",
 	NULL,
 };
-
-static bool parse_method(const key *row, const char *text, void *field, GError **error)
-{
-	int chosen = value_choose(methods, text, error);
-	*(containment_choice *)field = (containment_choice)MAX(chosen, 0);
-	return chosen >= 0;
-}
-
-static char *format_method(const void *field)
-{
-	return g_strdup(methods[*(const containment_choice *)field]);
-}
 
 /* Slurm's list, as in "task=30,energy=10", where a bare number is the tasks'. */
 static bool parse_frequency(const key *row, const char *text, void *field, GError **error)
@@ -137,7 +109,7 @@ static bool parse_frequency(const key *row, const char *text, void *field, GErro
 	return true;
 }
 
-static char *format_frequency(const void *field)
+static char *format_frequency(const key *row, const void *field)
 {
 	return g_strdup_printf("%u", *(const uint32_t *)field / 1000);
 }
@@ -167,7 +139,7 @@ static bool parse_ports(const key *row, const char *text, void *field, GError **
 	return true;
 }
 
-static char *format_ports(const void *field)
+static char *format_ports(const key *row, const void *field)
 {
 	const config *settings = field;
 	return settings->first_port
@@ -225,25 +197,20 @@ static bool parse_capped(const key *row, const char *text, void *field, GError *
 	return true;
 }
 
-static char *format_capped(const void *field)
-{
-	return value_number.format(field);
-}
-
 static bool parse_default_time(const key *row, const char *text, void *field, GError **error)
 {
 	*(int64_t *)field = 0;
 	return is_word(text, "none") || value_time.parse(row, text, field, error);
 }
 
-static const value_type secret = { parse_secret, format_secret, clear_text };
-static const value_type reconfig_flags = { parse_reconfig_flags, format_text, clear_text };
+/* libpq checks it, and a failure here would repeat the value. */
+static const value_type secret = { value_parse_text, format_secret, value_clear_text };
+static const value_type reconfig_flags = { parse_reconfig_flags, value_format_text, value_clear_text };
 static const value_type dependencies = { parse_dependencies, format_dependencies };
 static const value_type age = { parse_age, format_age };
-static const value_type method = { parse_method, format_method };
 static const value_type frequency = { parse_frequency, format_frequency };
 static const value_type gres = { parse_gres };
-static const value_type capped = { parse_capped, format_capped };
+static const value_type capped = { parse_capped, value_format_number };
 static const value_type default_time = { parse_default_time };
 static const value_type partition_state = { parse_partition_state };
 static const value_type ports = { parse_ports, format_ports };
@@ -257,7 +224,7 @@ static const key general_keys[] = {
 	{ "ClientGrace", CLUSTER(client_grace_s), &value_seconds, "30", 0, LONGEST_WAIT_S },
 	{ "ClusterName", CLUSTER(cluster_name), &value_name, "slipway" },
 	{ "ConstrainRAMSpace", CLUSTER(containment.limits_memory), &value_flag, "YES" },
-	{ "Containment", CLUSTER(containment.method), &method, "auto" },
+	{ "Containment", CLUSTER(containment.method), &value_choice, "auto", .words = methods },
 	{ "DefMemPerCPU", CLUSTER(default_memory_per_cpu_mb), &value_default_memory },
 	{ "DefMemPerNode", CLUSTER(default_memory_per_node_mb), &value_default_memory },
 	{ "DependencyParameters", CLUSTER(kill_invalid_depend), &dependencies },
@@ -416,7 +383,7 @@ void config_list(const config *settings,
 	}
 	g_ptr_array_sort(rows, by_name);
 	FOR_POINTERS (const key *, row, rows) {
-		g_autofree char *value = row->type->format((const char *)settings + row->offset);
+		g_autofree char *value = row->type->format(row, (const char *)settings + row->offset);
 		visit(row->name, value, context);
 	}
 }

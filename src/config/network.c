@@ -22,26 +22,13 @@ static const char *const nesting_names[] = {
 	NULL,
 };
 
-static bool parse_nesting(const key *row, const char *text, void *field, GError **error)
-{
-	int chosen = value_choose(nesting_names, text, error);
-	*(nesting *)field = (nesting)MAX(chosen, 0);
-	return chosen >= 0;
-}
-
-static char *format_nesting(const void *field)
-{
-	return g_strdup(nesting_names[*(const nesting *)field]);
-}
-
-static const value_type nested = { parse_nesting, format_nesting };
 static const value_type remote = { parse_remote };
 
 const key network_keys[] = {
 	{ "AgentPort", CLUSTER(network.agent_port), &value_number, "0", 0, UINT16_MAX },
 	{ "ForceTLS", CLUSTER(network.force_tls), &value_flag, "NO" },
 	{ "Listen", CLUSTER(network.listen), &value_text },
-	{ "Nested", CLUSTER(network.nested), &nested, "NO" },
+	{ "Nested", CLUSTER(network.nested), &value_choice, "NO", .words = nesting_names },
 	{ "NestedUntil", CLUSTER(network.nested_until_s), &value_number, "0", 0, UINT32_MAX },
 	{ "Remote", NODE(place), &remote },
 	{ 0 },

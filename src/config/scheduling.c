@@ -16,42 +16,6 @@ static const char *const backfill_orders[] = {
 	NULL,
 };
 
-static bool parse_priority_type(const key *row, const char *text, void *field, GError **error)
-{
-	int chosen = value_choose(priority_types, text, error);
-	*(bool *)field = chosen > 0;
-	return chosen >= 0;
-}
-
-static char *format_priority_type(const void *field)
-{
-	return g_strdup(priority_types[*(const bool *)field]);
-}
-
-static bool parse_scheduler_type(const key *row, const char *text, void *field, GError **error)
-{
-	int chosen = value_choose(scheduler_types, text, error);
-	*(bool *)field = chosen > 0;
-	return chosen >= 0;
-}
-
-static char *format_scheduler_type(const void *field)
-{
-	return g_strdup(scheduler_types[*(const bool *)field]);
-}
-
-static bool parse_order(const key *row, const char *text, void *field, GError **error)
-{
-	int chosen = value_choose(backfill_orders, text, error);
-	*(backfill_choice *)field = (backfill_choice)MAX(chosen, 0);
-	return chosen >= 0;
-}
-
-static char *format_order(const void *field)
-{
-	return g_strdup(backfill_orders[*(const backfill_choice *)field]);
-}
-
 /* The field is the whole scheduling_config. As in Slurm, each word implies `associations`. */
 static bool parse_enforce(const key *row, const char *text, void *field, GError **error)
 {
@@ -74,7 +38,7 @@ static bool parse_enforce(const key *row, const char *text, void *field, GError 
 	return true;
 }
 
-static char *format_enforce(const void *field)
+static char *format_enforce(const key *row, const void *field)
 {
 	const scheduling_config *settings = field;
 	if (!settings->enforce_associations)
@@ -104,9 +68,6 @@ static bool parse_node_weight(const key *row, const char *text, void *field, GEr
 				  error);
 }
 
-static const value_type priority_type = { parse_priority_type, format_priority_type };
-static const value_type scheduler_type = { parse_scheduler_type, format_scheduler_type };
-static const value_type order = { parse_order, format_order };
 static const value_type enforce = { parse_enforce, format_enforce };
 static const value_type names = { parse_names };
 static const value_type both_priorities = { parse_both_priorities };
@@ -121,29 +82,24 @@ static bool parse_licenses(const key *row, const char *text, void *field, GError
 	return items;
 }
 
-static char *format_licenses(const void *field)
-{
-	return value_text.format(field);
-}
-
-static const value_type licenses = { parse_licenses, format_licenses };
+static const value_type licenses = { parse_licenses, value_format_text };
 
 const key scheduling_keys[] = {
 	{ "AccountingStorageEnforce", CLUSTER(scheduling), &enforce },
 	{ "BackfillDepth", CLUSTER(scheduling.backfill_depth), &value_number, "1000", 1,
 	  DEEPEST_BACKFILL },
-	{ "BackfillOrder", CLUSTER(scheduling.backfill_order), &order, "auto" },
+	{ "BackfillOrder", CLUSTER(scheduling.backfill_order), &value_choice, "auto", .words = backfill_orders },
 	{ "Licenses", CLUSTER(scheduling.licenses), &licenses },
 	{ "PriorityDecayHalfLife", CLUSTER(scheduling.half_life_s), &value_time, "7-0" },
 	{ "PriorityFavorSmall", CLUSTER(scheduling.favor_small), &value_flag },
 	{ "PriorityMaxAge", CLUSTER(scheduling.max_age_s), &value_time, "7-0" },
-	{ "PriorityType", CLUSTER(scheduling.multifactor), &priority_type, "priority/multifactor" },
+	{ "PriorityType", CLUSTER(scheduling.multifactor), &value_choice, "priority/multifactor", .words = priority_types },
 	{ "PriorityWeightAge", WEIGHT(age_weight) },
 	{ "PriorityWeightFairshare", WEIGHT(fair_share_weight) },
 	{ "PriorityWeightJobSize", WEIGHT(size_weight) },
 	{ "PriorityWeightPartition", WEIGHT(partition_weight) },
 	{ "PriorityWeightQOS", WEIGHT(qos_weight) },
-	{ "SchedulerType", CLUSTER(scheduling.backfills), &scheduler_type, "sched/backfill" },
+	{ "SchedulerType", CLUSTER(scheduling.backfills), &value_choice, "sched/backfill", .words = scheduler_types },
 
 	{ "Weight", NODE(weight), &node_weight, "1", 0, UINT32_MAX },
 

@@ -11,12 +11,12 @@ typedef enum {
 } backfill_choice;
 
 typedef struct {
-	bool multifactor; /* PriorityType: the weights count */
+	unsigned multifactor; /* PriorityType: the weights count */
 	uint32_t age_weight, fair_share_weight, size_weight, partition_weight, qos_weight;
 	int64_t half_life_s; /* PriorityDecayHalfLife; negative is no decay */
 	int64_t max_age_s;   /* PriorityMaxAge */
 	bool favor_small;    /* PriorityFavorSmall */
-	bool backfills;      /* SchedulerType */
+	unsigned backfills;      /* SchedulerType */
 	backfill_choice backfill_order;
 	uint32_t backfill_depth;                /* BackfillDepth */
 	bool enforce_associations, enforce_qos; /* AccountingStorageEnforce */

@@ -4,17 +4,23 @@
 #include "base/number.h"
 #include "base/size.h"
 
-int value_choose(const char *const *words, const char *text, GError **error)
+static bool parse_choice(const key *row, const char *text, void *field, GError **error)
 {
+	const char *const *words = row->words;
 	g_autoptr(GString) all = g_string_new(NULL);
-	for (int i = 0; words[i]; i++) {
+	for (unsigned i = 0; words[i]; i++) {
+		*(unsigned *)field = i;
 		if (is_word(text, words[i]))
-			return i;
+			return true;
 		const char *separator = words[i + 1] ? ", " : " or ";
 		g_string_append_printf(all, "%s%s", i ? separator : "", words[i]);
 	}
-	fail(error, ERROR_INVALID, "give %s", all->str);
-	return -1;
+	return fail(error, ERROR_INVALID, "give %s", all->str);
+}
+
+static char *format_choice(const key *row, const void *field)
+{
+	return g_strdup(row->words[*(const unsigned *)field]);
 }
 
 static bool parse_number(const key *row, const char *text, void *field, GError **error)
@@ -23,12 +29,12 @@ static bool parse_number(const key *row, const char *text, void *field, GError *
 	       fail(error, ERROR_INVALID, "give a whole number from %u to %u", row->min, row->max);
 }
 
-static char *format_number(const void *field)
+char *value_format_number(const key *row, const void *field)
 {
 	return g_strdup_printf("%u", *(const uint32_t *)field);
 }
 
-static char *format_seconds(const void *field)
+static char *format_seconds(const key *row, const void *field)
 {
 	return g_strdup_printf("%u sec", *(const uint32_t *)field);
 }
@@ -42,7 +48,7 @@ static bool parse_flag(const key *row, const char *text, void *field, GError **e
 	return true;
 }
 
-static char *format_flag(const void *field)
+static char *format_flag(const key *row, const void *field)
 {
 	return g_strdup(*(const bool *)field ? "1" : "0");
 }
@@ -60,7 +66,7 @@ static bool parse_memory(const key *row, const char *text, void *field, GError *
 	       fail(error, ERROR_INVALID, "give an amount of memory, such as 16000 (MB) or 16G");
 }
 
-static char *format_memory(const void *field)
+static char *format_memory(const key *row, const void *field)
 {
 	uint64_t mb = *(const uint64_t *)field;
 	return mb ? g_strdup_printf("%" PRIu64, mb) : g_strdup("UNLIMITED");
@@ -99,19 +105,19 @@ static bool parse_path(const key *row, const char *text, void *field, GError **e
 	return true;
 }
 
-static char *format_text(const void *field)
+char *value_format_text(const key *row, const void *field)
 {
 	const char *text = *(char *const *)field;
 	return g_strdup(text ? text : "(null)");
 }
 
-static bool parse_text(const key *row, const char *text, void *field, GError **error)
+bool value_parse_text(const key *row, const char *text, void *field, GError **error)
 {
 	replace_text(field, *text ? text : NULL);
 	return true;
 }
 
-static void clear_text(void *field)
+void value_clear_text(void *field)
 {
 	replace_text(field, NULL);
 }
@@ -128,24 +134,25 @@ static bool parse_real(const key *row, const char *text, void *field, GError **e
 	return true;
 }
 
-static char *format_real(const void *field)
+static char *format_real(const key *row, const void *field)
 {
 	return g_strdup_printf("%g", *(const double *)field);
 }
 
-static char *format_time(const void *field)
+static char *format_time(const key *row, const void *field)
 {
 	return duration_format(*(const int64_t *)field);
 }
 
-const value_type value_number = { parse_number, format_number };
+const value_type value_number = { parse_number, value_format_number };
 const value_type value_seconds = { parse_number, format_seconds };
 const value_type value_real = { parse_real, format_real };
+const value_type value_choice = { parse_choice, format_choice };
 const value_type value_flag = { parse_flag, format_flag };
-const value_type value_limit = { parse_limit, format_number };
+const value_type value_limit = { parse_limit, value_format_number };
 const value_type value_memory = { parse_memory };
 const value_type value_default_memory = { parse_default_memory, format_memory };
 const value_type value_time = { parse_time, format_time };
-const value_type value_name = { parse_name, format_text, clear_text };
-const value_type value_path = { parse_path, format_text, clear_text };
-const value_type value_text = { parse_text, format_text, clear_text };
+const value_type value_name = { parse_name, value_format_text, value_clear_text };
+const value_type value_path = { parse_path, value_format_text, value_clear_text };
+const value_type value_text = { value_parse_text, value_format_text, value_clear_text };

@@ -10,7 +10,7 @@ typedef struct key key;
 typedef struct {
 	/* A failure's message completes "KEY=VALUE: ". */
 	bool (*parse)(const key *row, const char *text, void *field, GError **error);
-	char *(*format)(const void *field); /* for the cluster's keys */
+	char *(*format)(const key *row, const void *field); /* for the cluster's keys */
 	void (*clear)(void *field);         /* for those of them that own memory */
 } value_type;
 
@@ -21,6 +21,7 @@ struct key {
 	const value_type *type;
 	const char *preset;
 	uint32_t min, max; /* of a number */
+	const char *const *words; /* of a choice, with NULL after the last */
 };
 
 #define CLUSTER(field) SCOPE_CLUSTER, offsetof(config, field)
@@ -30,11 +31,18 @@ struct key {
 extern const value_type value_number, value_seconds;        /* uint32_t, from min to max */
 extern const value_type value_limit;                        /* the same, where UNLIMITED is 0 */
 extern const value_type value_real;                         /* a double, from min to max */
+extern const value_type value_choice; /* an enum: a place among the words */
 extern const value_type value_flag;                         /* bool */
 extern const value_type value_memory, value_default_memory; /* uint64_t MB */
 extern const value_type value_time;                         /* int64_t seconds, in --time's forms */
 /* Strings that the config owns. An empty path or text is NULL. */
 extern const value_type value_name, value_path, value_text;
+
+/* Parts of those, for kinds that differ in the others. */
+char *value_format_number(const key *row, const void *field);
+bool value_parse_text(const key *row, const char *text, void *field, GError **error);
+char *value_format_text(const key *row, const void *field);
+void value_clear_text(void *field);
 
 /* The tables that keys.c joins to its own. */
 extern const key energy_keys[], network_keys[], scheduling_keys[], sharing_keys[];
@@ -43,7 +51,3 @@ static inline bool is_word(const char *text, const char *word)
 {
 	return !g_ascii_strcasecmp(text, word);
 }
-
-/* The place of `text` among `words`, which end with NULL. Otherwise -1, and the error lists them.
- */
-int value_choose(const char *const *words, const char *text, GError **error);

@@ -97,7 +97,7 @@ static char *value_after(const key *row, const char *line)
 	assert_true(config_lines_add_text(list, "page", line, NULL));
 	g_autoptr(config) settings = config_from_lines(list, NULL);
 	require(settings, line, "it is refused");
-	return row->type->format((const char *)settings + row->offset);
+	return row->type->format(row, (const char *)settings + row->offset);
 }
 
 /* A default that is words, and no value, says that the table has none. */
