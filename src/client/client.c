@@ -313,6 +313,9 @@ static bool needs_id(const Message *request)
 	case MESSAGE__BODY_SUSPEND_JOBS:
 	case MESSAGE__BODY_UPDATE_JOB:
 	case MESSAGE__BODY_UPDATE_NODES:
+	case MESSAGE__BODY_CREATE:
+	case MESSAGE__BODY_DELETE_NODES:
+	case MESSAGE__BODY_DELETE_PARTITION:
 	case MESSAGE__BODY_CHANGE_ACCOUNTS:
 		return true;
 	default:

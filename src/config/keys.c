@@ -205,7 +205,8 @@ static bool parse_default_time(const key *row, const char *text, void *field, GE
 
 /* libpq checks it, and a failure here would repeat the value. */
 static const value_type secret = { value_parse_text, format_secret, value_clear_text };
-static const value_type reconfig_flags = { parse_reconfig_flags, value_format_text, value_clear_text };
+static const value_type reconfig_flags = { parse_reconfig_flags, value_format_text,
+					   value_clear_text };
 static const value_type dependencies = { parse_dependencies, format_dependencies };
 static const value_type age = { parse_age, format_age };
 static const value_type frequency = { parse_frequency, format_frequency };
@@ -383,7 +384,8 @@ void config_list(const config *settings,
 	}
 	g_ptr_array_sort(rows, by_name);
 	FOR_POINTERS (const key *, row, rows) {
-		g_autofree char *value = row->type->format(row, (const char *)settings + row->offset);
+		g_autofree char *value =
+			row->type->format(row, (const char *)settings + row->offset);
 		visit(row->name, value, context);
 	}
 }

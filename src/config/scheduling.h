@@ -16,7 +16,7 @@ typedef struct {
 	int64_t half_life_s; /* PriorityDecayHalfLife; negative is no decay */
 	int64_t max_age_s;   /* PriorityMaxAge */
 	bool favor_small;    /* PriorityFavorSmall */
-	unsigned backfills;      /* SchedulerType */
+	unsigned backfills;  /* SchedulerType */
 	backfill_choice backfill_order;
 	uint32_t backfill_depth;                /* BackfillDepth */
 	bool enforce_associations, enforce_qos; /* AccountingStorageEnforce */

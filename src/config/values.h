@@ -11,7 +11,7 @@ typedef struct {
 	/* A failure's message completes "KEY=VALUE: ". */
 	bool (*parse)(const key *row, const char *text, void *field, GError **error);
 	char *(*format)(const key *row, const void *field); /* for the cluster's keys */
-	void (*clear)(void *field);         /* for those of them that own memory */
+	void (*clear)(void *field);                         /* for those of them that own memory */
 } value_type;
 
 struct key {
@@ -20,7 +20,7 @@ struct key {
 	size_t offset;
 	const value_type *type;
 	const char *preset;
-	uint32_t min, max; /* of a number */
+	uint32_t min, max;        /* of a number */
 	const char *const *words; /* of a choice, with NULL after the last */
 };
 
@@ -31,7 +31,7 @@ struct key {
 extern const value_type value_number, value_seconds;        /* uint32_t, from min to max */
 extern const value_type value_limit;                        /* the same, where UNLIMITED is 0 */
 extern const value_type value_real;                         /* a double, from min to max */
-extern const value_type value_choice; /* an enum: a place among the words */
+extern const value_type value_choice;                       /* an enum: a place among the words */
 extern const value_type value_flag;                         /* bool */
 extern const value_type value_memory, value_default_memory; /* uint64_t MB */
 extern const value_type value_time;                         /* int64_t seconds, in --time's forms */

@@ -141,7 +141,8 @@ GPtrArray *store_read_accounts(store *self, GArray *ids, arena *pool, GError **e
 {
 	GError *why = NULL;
 	g_autoptr(GPtrArray) records = g_ptr_array_new();
-	g_autoptr(statement) query = store_prepare(self, &why, "SELECT record, id FROM accounts", "");
+	g_autoptr(statement) query =
+		store_prepare(self, &why, "SELECT record, id FROM accounts", "");
 	while (!why && store_next_row(self, query, &why)) {
 		add_record(self, query, &account_record__descriptor, records, pool, &why);
 		g_array_append_val(ids, (uint32_t){ (uint32_t)sqlite3_column_int64(query, 1) });

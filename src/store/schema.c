@@ -58,10 +58,8 @@ static bool tally_step(store *self, statement *found, GError **error)
 	Usage *used = step ? step->usage : NULL;
 	if (!used || used->tasks)
 		return true;
-	Extreme nobody = { MESSAGE_OF(extreme), UINT64_MAX, UINT32_MAX,
-			   UINT32_MAX };
-	Tally unknown = { MESSAGE_OF(tally), UINT64_MAX, &nobody,
-			  &nobody };
+	Extreme nobody = { MESSAGE_OF(extreme), UINT64_MAX, UINT32_MAX, UINT32_MAX };
+	Tally unknown = { MESSAGE_OF(tally), UINT64_MAX, &nobody, &nobody };
 	Tally cpu = unknown, rss = unknown;
 	Extreme largest = nobody;
 	cpu.total = used->user_us + used->system_us;

@@ -102,7 +102,8 @@ void store_add_change(store_batch *batch, store_change *apply, void *data, GDest
 static bool run_statement(store *self, const change *what, GError **error)
 {
 	const char *types = what->content ? "itb" : what->key ? "it" : "i";
-	return store_execute(self, error, what->sql, types, (int64_t)what->id, what->key, what->content);
+	return store_execute(self, error, what->sql, types, (int64_t)what->id, what->key,
+			     what->content);
 }
 
 #define ADD_STATEMENT(batch, ...) ADD(batch, run_statement, .sql = __VA_ARGS__)
@@ -135,7 +136,8 @@ static bool write_job(store *self, const change *what, GError **error)
 
 void store_drop_file(store_batch *batch, uint32_t job, const char *hash)
 {
-	ADD_STATEMENT(batch, "DELETE FROM file_uses WHERE hash = ?2 AND job = ?1", .id = job, .key = g_strdup(hash));
+	ADD_STATEMENT(batch, "DELETE FROM file_uses WHERE hash = ?2 AND job = ?1", .id = job,
+		      .key = g_strdup(hash));
 	if (!g_hash_table_contains(batch->dropped, hash))
 		g_hash_table_add(batch->dropped, g_strdup(hash));
 }
@@ -197,7 +199,8 @@ void store_put_step(store_batch *batch, uint32_t job, uint32_t attempt, const St
 
 void store_put_node(store_batch *batch, const NodeRecord *record)
 {
-	ADD_STATEMENT(batch, "INSERT OR REPLACE INTO nodes VALUES (?2, ?3)", .key = g_strdup(record->name), .content = message_pack(record));
+	ADD_STATEMENT(batch, "INSERT OR REPLACE INTO nodes VALUES (?2, ?3)",
+		      .key = g_strdup(record->name), .content = message_pack(record));
 }
 
 void store_drop_node(store_batch *batch, const char *name)
@@ -207,21 +210,27 @@ void store_drop_node(store_batch *batch, const char *name)
 
 void store_put_text(store_batch *batch, const char *name, const char *text)
 {
-	ADD_STATEMENT(batch, "INSERT INTO cluster VALUES (?2, CAST(?3 AS TEXT)) ON CONFLICT (name)"
-	" DO UPDATE SET text = excluded.text WHERE text != excluded.text", .key = g_strdup(name), .content = g_bytes_new(text, strlen(text)));
+	ADD_STATEMENT(batch,
+		      "INSERT INTO cluster VALUES (?2, CAST(?3 AS TEXT)) ON CONFLICT (name)"
+		      " DO UPDATE SET text = excluded.text WHERE text != excluded.text",
+		      .key = g_strdup(name), .content = g_bytes_new(text, strlen(text)));
 }
 
 void store_put_account(store_batch *batch, uint32_t id, const AccountRecord *record)
 {
-	ADD_STATEMENT(batch, record ? "INSERT OR REPLACE INTO accounts VALUES (?1, ?3)" : "DELETE FROM accounts WHERE id = ?1",
-		.id = id, .content = record ? message_pack(record) : NULL);
+	ADD_STATEMENT(batch,
+		      record ? "INSERT OR REPLACE INTO accounts VALUES (?1, ?3)"
+			     : "DELETE FROM accounts WHERE id = ?1",
+		      .id = id, .content = record ? message_pack(record) : NULL);
 }
 
 void store_put_reply(store_batch *batch, const char *key, GBytes *record)
 {
-	ADD_STATEMENT(batch, record ? "INSERT INTO replies VALUES (?2, ?3)"
-		" ON CONFLICT (key) DO UPDATE SET record = ?3" : "DELETE FROM replies WHERE key = ?2",
-		.key = g_strdup(key), .content = record ? g_bytes_ref(record) : NULL);
+	ADD_STATEMENT(batch,
+		      record ? "INSERT INTO replies VALUES (?2, ?3)"
+			       " ON CONFLICT (key) DO UPDATE SET record = ?3"
+			     : "DELETE FROM replies WHERE key = ?2",
+		      .key = g_strdup(key), .content = record ? g_bytes_ref(record) : NULL);
 }
 
 static bool write_file(store *self, const change *what, GError **error)

@@ -75,6 +75,8 @@ setup() {
 	scontrol delete NodeName=d2
 	equal "$(grep -c 'node n. is' "$SLIPWAY_DIR/log/controller.log")" 2
 	slipway down
+	# As after a crash between this file and the commit.
+	echo NodeName=ghost >"$SLIPWAY_DIR/slipway.conf.nodes"
 	slipway up
 	equal "$(sinfo -h -N -p extra -o '%N %c %l %t' | xargs)" 'd1 3 30:00 idle n2 2 30:00 idle'
 	submit -p extra -C newer -c3 --wrap 'echo $SLURMD_NODENAME >ran; sleep 60'

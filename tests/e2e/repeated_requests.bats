@@ -132,3 +132,9 @@ output() {
 	wait $!
 	await prints "$newer" squeue -h -o %i
 }
+
+@test "a partition is created or deleted once" {
+	with_lost_reply scontrol create PartitionName=p Nodes=n1
+	with_lost_reply scontrol delete PartitionName=p
+	equal "$(sinfo -h -o %R)" main
+}

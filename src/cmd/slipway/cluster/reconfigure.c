@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cmd/common/diagnostics.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/shared_folders.h"
@@ -33,6 +34,7 @@ static bool ask(client *controller, Message *request, GError **error)
 	return client_expect(controller, request, MESSAGE__BODY_DONE, pool, error);
 }
 
+/* Under the lock, so that no start is under way that expects other nodes. */
 static bool renew(client *controller, Message *request, const char *dir, GError **error)
 {
 	auto_close int lock = state_folder_lock(dir, TIME_NEVER, error);
@@ -63,23 +65,30 @@ static bool reconfigure(client *controller, Message *request, GError **error)
 	       cluster_start(dir, same, START_QUICK, error) >= 0;
 }
 
+static bool report(const Message *request, const char *doing, const GError *error)
+{
+	if (request->body_case == MESSAGE__BODY_DELETE_NODES)
+		report_error("failed to delete nodes %s", request->delete_nodes);
+	return say_bare_failure(doing, error);
+}
+
 bool reconfigure_cluster(client *controller, Message *request, const char *doing)
 {
 	const char *dir = client_dir(controller);
 	g_autoptr(GError) error = NULL;
 	if (!shared_folders_needs_owner(dir))
-		return reconfigure(controller, request, &error) || say_bare_failure(doing, error);
+		return reconfigure(controller, request, &error) || report(request, doing, error);
 	/* scontrol may have more to do as root. */
 	fflush(NULL);
 	pid_t child = fork();
 	if (child == 0) {
 		bool done = shared_folders_become_owner(dir, &error) &&
 			    reconfigure(controller, request, &error);
-		_exit(done || say_bare_failure(doing, error) ? EXIT_SUCCESS : EXIT_FAILURE);
+		_exit(done || report(request, doing, error) ? EXIT_SUCCESS : EXIT_FAILURE);
 	}
 	int status = 0;
 	if (child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child)
 		return status == 0;
 	fail_errno(&error, "cannot act as the cluster's owner");
-	return say_bare_failure(doing, error);
+	return report(request, doing, error);
 }

@@ -1,4 +1,4 @@
-/* The part of scontrol reconfigure and scontrol create that is about a cluster's folder. */
+/* The part of scontrol reconfigure, create and delete that is about a cluster's folder. */
 #pragma once
 
 #include "cmd/common/client.h"
