@@ -1,6 +1,5 @@
 /* sacct's fields, for the line of a job or of one of its steps. What is not measured is empty,
  * never 0. */
-
 #include "base/number.h"
 #include "core/states.h"
 #include "format/common.h"

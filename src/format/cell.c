@@ -27,10 +27,7 @@ cell cell_take(const row *at, char *text)
 
 cell cell_printf(const row *at, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text = g_strdup_vprintf(format, args);
-	va_end(args);
+	char *text = FORMATTED(format);
 	return cell_take(at, text);
 }
 

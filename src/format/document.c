@@ -163,8 +163,7 @@ json_t *document_item(const document *self, const row *at)
 	json_t *columns = self->columns ? columns_of(self->columns, &here) : NULL;
 	here.style = &plain;
 	json_t *item = json_object();
-	for (size_t i = 0; i < self->keys->len; i++) {
-		const bound_key *key = &g_array_index(self->keys, bound_key, i);
+	FOR_ELEMENTS (const bound_key *, key, self->keys) {
 		cell value = key->field ? field_value(key->field, &here) : NO_CELL;
 		set_at(item, key->path, key->make(&here, value));
 	}

@@ -1,5 +1,4 @@
 /* The JSON of sinfo, and of scontrol's nodes and partitions. */
-
 #include "format/document.h"
 
 static const NodeRecord *node_of(const row *at)

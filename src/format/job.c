@@ -1,7 +1,5 @@
 /* A job as squeue and scontrol show it: its fields, then which of them fill the keys of --json,
  * then those in the record of `scontrol show job`. */
-
-#include "base/clock.h"
 #include "base/text.h"
 #include "core/states.h"
 #include "format/array.h"
@@ -435,8 +433,7 @@ static json_t *job_resources(const row *at, cell value)
 	if (!job->n_shares)
 		return json_object();
 	json_t *nodes = json_array();
-	for (size_t i = 0; i < job->n_shares; i++) {
-		const Share *share = job->shares[i];
+	FOR_REPEATED (const Share *, share, job, shares) {
 		json_array_append_new(nodes, json_pack("{s:s,s:I,s:s,s:I}", "nodename", share->node,
 						       "cpus_used", (json_int_t)share->cpu_count,
 						       "cpu_ids", share->cpus, "memory_allocated",
@@ -547,8 +544,7 @@ static void append_shares(const row *at, GString *text)
 	uint64_t gpus = row_allocated(at).gpus;
 	if (gpus && at->job->n_shares)
 		g_string_append_printf(text, "\nJOB_GRES=gpu:%" PRIu64, gpus);
-	for (size_t i = 0; i < at->job->n_shares; i++) {
-		const Share *share = at->job->shares[i];
+	FOR_REPEATED (const Share *, share, at->job, shares) {
 		g_string_append_printf(text,
 				       "\n  Nodes=%s CPU_IDs=%s Mem=%" PRIu64 " GRES=", share->node,
 				       share->cpus, share->memory_mb);

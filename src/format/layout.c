@@ -148,8 +148,7 @@ bool layout_is_filled(const layout *self, const row *at)
 static void fit_column(column *place, const GArray *rows)
 {
 	size_t widest = MAX(place->width, strlen(header_of(place->field)));
-	for (size_t i = 0; i < rows->len; i++) {
-		const row *at = &g_array_index(rows, row, i);
+	FOR_ELEMENTS (const row *, at, rows) {
 		g_autofree char *shown =
 			text_printable(field_text(place->field, at, field_value(place->field, at)));
 		size_t width = 0;

@@ -1,5 +1,4 @@
 /* The format languages. */
-
 #include "base/number.h"
 #include "format/layout.h"
 

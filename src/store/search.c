@@ -1,6 +1,5 @@
 /* Finding the rows that a query wants. A search is a list of sweeps, each along one index, and can
  * be left and taken up between commits. */
-#include "base/clock.h"
 #include "base/task_set.h"
 #include "store/internal.h"
 
@@ -102,8 +101,7 @@ store_search *store_search_new(const JobQuery *query, GError **error)
 		if (!query->raw_ids)
 			add_array(self, query->jobs[i], 0, TASK_ID_MAX);
 	}
-	for (size_t i = 0; i < query->n_array_parts; i++) {
-		const Target *part = query->array_parts[i];
+	FOR_REPEATED (const Target *, part, query, array_parts) {
 		g_auto(task_set) tasks = { 0 };
 		if (!task_set_parse(&tasks, part->array_tasks ? part->array_tasks : "", error))
 			return NULL;
@@ -192,8 +190,7 @@ GArray *store_find_jobs(store *self, const JobQuery *query, GError **error)
 
 GArray *store_find_live_jobs(store *self, GError **error)
 {
-	JobQuery query = JOB_QUERY__INIT;
-	query.ended_after_us = TIME_NEVER;
+	JobQuery query = { MESSAGE_OF(job_query), .ended_after_us = TIME_NEVER };
 	return store_find_jobs(self, &query, error);
 }
 
@@ -204,10 +201,9 @@ GArray *store_find_request(store *self, const char *request_id, uint32_t uid, GE
 		store_prepare(self, &why, "SELECT id FROM jobs WHERE request_id = ? AND +uid = ?",
 			      "ti", request_id, (int64_t)uid);
 	if (store_next_row(self, query, &why)) {
-		JobQuery job = JOB_QUERY__INIT;
-		job.jobs = &(uint32_t){ (uint32_t)sqlite3_column_int64(query, 0) };
-		job.n_jobs = 1;
-		job.raw_ids = true;
+		JobQuery job = { MESSAGE_OF(job_query),
+				 .jobs = &(uint32_t){ (uint32_t)sqlite3_column_int64(query, 0) },
+				 .n_jobs = 1, .raw_ids = true };
 		return store_find_jobs(self, &job, error);
 	}
 	if (why)

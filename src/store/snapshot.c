@@ -2,7 +2,6 @@
  * snapshot that has yet to see a change of it is given what the row held, or the fact that there
  * was none. So a snapshot costs nothing while nothing changes, and holds up no commit. A read
  * transaction of SQLite's would keep the log from being emptied, and with it users' secrets. */
-#include "base/limits.h"
 #include "store/internal.h"
 
 /* In all snapshots. Beyond it the oldest is given up. */

@@ -135,8 +135,7 @@ void id_list_narrow(const id_list *ids, JobQuery *query, arena *pool)
 {
 	query->jobs = arena_array(pool, uint32_t, ids->targets->len);
 	query->array_parts = arena_array(pool, Target *, ids->targets->len);
-	for (size_t i = 0; i < ids->targets->len; i++) {
-		Target *target = &g_array_index(ids->targets, Target, i);
+	FOR_ELEMENTS (Target *, target, ids->targets) {
 		if (target->array_tasks)
 			query->array_parts[query->n_array_parts++] = target;
 		else

@@ -57,10 +57,8 @@ job_link *allocation_connect(request *asked, job_owner owner)
 
 void allocation_release(job_link *to, uint32_t id, int wait_status, bool withdraw)
 {
-	FinishJob finish = FINISH_JOB__INIT;
-	finish.job = id;
-	finish.wait_status = wait_status;
-	finish.withdraw = withdraw;
+	FinishJob finish = { MESSAGE_OF(finish_job), .job = id, .wait_status = wait_status,
+			     .withdraw = withdraw };
 	job_link_set_retry_forever(to, false);
 	job_link_request(to, MESSAGE(FINISH_JOB, finish_job, &finish));
 	/* An outcome is worth waiting out an outage for. A withdrawal follows from the exit anyway.

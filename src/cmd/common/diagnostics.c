@@ -12,9 +12,10 @@ static struct {
 	void *context;
 } redirection;
 
-G_GNUC_PRINTF(2, 0) static void say(const char *level, const char *format, va_list args)
+/* Takes over `text`. */
+static void say(const char *level, char *text)
 {
-	g_autofree char *message = g_strdup_vprintf(format, args);
+	g_autofree char *message = text;
 	g_autoptr(GString) line = g_string_new(NULL);
 	g_string_printf(line, "%s: %s", g_get_prgname(), level);
 	text_append_printable(line, message);
@@ -26,36 +27,28 @@ G_GNUC_PRINTF(2, 0) static void say(const char *level, const char *format, va_li
 		file_write_all(STDERR_FILENO, line->str, line->len);
 }
 
-#define SAY(level, format)                                                                         \
-	do {                                                                                       \
-		va_list args;                                                                      \
-		va_start(args, format);                                                            \
-		say(level, format, args);                                                          \
-		va_end(args);                                                                      \
-	} while (0)
-
 void report_info(const char *format, ...)
 {
-	SAY("", format);
+	say("", FORMATTED(format));
 }
 
 void report_error(const char *format, ...)
 {
-	SAY("error: ", format);
+	say("error: ", FORMATTED(format));
 }
 
 void report_hint(const char *format, ...)
 {
-	SAY("hint: ", format);
+	say("hint: ", FORMATTED(format));
 }
 
 void report_warning(const char *format, ...)
 {
 	if (isatty(STDERR_FILENO))
-		SAY("warning: ", format);
+		say("warning: ", FORMATTED(format));
 }
 
-void report_failure(const char *doing, const GError *error)
+bool report_failure(const char *doing, const GError *error)
 {
 	const char *sentence =
 		error->domain == SLIPWAY_ERROR ? error_slurm_text(error->code) : NULL;
@@ -63,6 +56,7 @@ void report_failure(const char *doing, const GError *error)
 		     sentence ? sentence : error->message);
 	if (sentence)
 		report_hint("%s", error->message);
+	return false;
 }
 
 void report_redirect(void (*write_line)(void *context, const char *line, size_t size),

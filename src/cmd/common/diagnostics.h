@@ -14,8 +14,8 @@ void report_hint(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void report_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* "sbatch: error: DOING: Slurm's sentence" and the error's own message as the hint. An error that
- * has no such sentence is one line. `doing` may be NULL. */
-void report_failure(const char *doing, const GError *error);
+ * has no such sentence is one line. `doing` may be NULL. Returns false. */
+bool report_failure(const char *doing, const GError *error);
 
 /* Sends the lines somewhere else than straight to standard error; NULL undoes it. */
 void report_redirect(void (*write_line)(void *context, const char *line, size_t size),

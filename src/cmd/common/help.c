@@ -100,10 +100,8 @@ static void add_verbs(help_page *page, const char *before, const char *choices, 
 	g_auto(GStrv) words = g_strsplit(choices, "|", -1);
 	for (char **word = words; *word; word++) {
 		bool known = false;
-		for (guint i = 0; i < page->verbs->len; i++) {
-			const help_verb *other = &g_array_index(page->verbs, help_verb, i);
+		FOR_ELEMENTS (const help_verb *, other, page->verbs)
 			known |= !strcmp(other->before, before) && !strcmp(other->word, *word);
-		}
 		help_verb verb = { arena_strdup(page->pool, before),
 				   arena_strdup(page->pool, *word), text ? text : "" };
 		if (!known)

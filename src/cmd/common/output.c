@@ -77,28 +77,22 @@ void json_listing_finish(json_listing *self, bool complete)
 	self->count = 0;
 }
 
-void say_vline(FILE *stream, const char *format, va_list args)
+void say_on(FILE *stream, char *text)
 {
-	g_autofree char *line = g_strdup_vprintf(format, args);
+	g_autofree char *line = text;
 	g_autofree char *shown = text_printable(line);
 	fprintf(stream, "%s\n", shown);
 }
 
 void say_line(const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	say_vline(stdout, format, args);
-	va_end(args);
+	say_on(stdout, FORMATTED(format));
 }
 
 void say_bare(const char *format, ...)
 {
 	fflush(stdout);
-	va_list args;
-	va_start(args, format);
-	say_vline(stderr, format, args);
-	va_end(args);
+	say_on(stderr, FORMATTED(format));
 }
 
 bool say_bare_failure(const char *doing, const GError *error)

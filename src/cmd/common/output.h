@@ -32,8 +32,9 @@ void json_listing_end(json_listing *self, json_t *rest);
  * nothing. */
 void json_listing_finish(json_listing *self, bool complete);
 
-/* A line in which users' text is made printable; say_line's goes to standard output. */
-void say_vline(FILE *stream, const char *format, va_list args) G_GNUC_PRINTF(2, 0);
+/* A line in which users' text is made printable; the first takes over `text`, and the second
+ * goes to standard output. */
+void say_on(FILE *stream, char *text);
 void say_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* A line on standard error that, like some of Slurm's, does not begin with the command's name. */
 void say_bare(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -51,8 +51,7 @@ static const named_cluster *find_earliest(const GArray *listed, const Submit *su
 	const named_cluster *best = NULL;
 	g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(g_free);
 	int64_t best_us = TIME_NEVER;
-	for (guint i = 0; i < listed->len; i++) {
-		const named_cluster *each = &g_array_index(listed, named_cluster, i);
+	FOR_ELEMENTS (const named_cluster *, each, listed) {
 		g_autoptr(client) link = client_new_named(each, CLIENT_ASKS, true);
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GError) error = NULL;
@@ -100,11 +99,8 @@ client *submission_choose_cluster(const request *asked, Submit *submit)
 
 static bool runs_job(const named_cluster *cluster, uint32_t id)
 {
-	JobQuery query = JOB_QUERY__INIT;
-	message_set(&query, raw_ids, true);
-	query.jobs = &id;
-	query.n_jobs = 1;
-	query.ended_after_us = TIME_NEVER;
+	JobQuery query = { MESSAGE_OF(job_query), PRESENT(raw_ids, true), .jobs = &id, .n_jobs = 1,
+			   .ended_after_us = TIME_NEVER };
 	g_autoptr(client) link = client_new_named(cluster, CLIENT_ASKS, true);
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;

@@ -221,10 +221,8 @@ static bool act(client *link, void *context)
 		announce(self, targets->pdata[i]);
 	const Outcomes *outcomes =
 		error ? NULL : send_request(self, targets, filter, link, pool, &error);
-	if (!outcomes) {
-		report_failure(NULL, error);
-		return false;
-	}
+	if (!outcomes)
+		return report_failure(NULL, error);
 	FOR_REPEATED (const Target *, target, outcomes, targets)
 		announce(self, target);
 	bool succeeded = true;

@@ -103,9 +103,9 @@ static bool show(client *link, void *context)
 {
 	const settings *self = context;
 	g_autoptr(arena) pool = arena_new();
-	SchedulerQuery query = SCHEDULER_QUERY__INIT;
-	query.topic = SCHEDULER_QUERY__TOPIC__STATISTICS;
-	message_set(&query, reset, self->reset);
+	SchedulerQuery query = { MESSAGE_OF(scheduler_query),
+				 .topic = SCHEDULER_QUERY__TOPIC__STATISTICS,
+				 PRESENT(reset, self->reset) };
 	const SchedulerReport *report = ask_scheduler(link, &query, pool);
 	if (!report || !report->statistics)
 		return false;

@@ -43,8 +43,7 @@ static int by_time(const void *a, const void *b)
 static void find_peak(efficiency *found, const JobRecord *job)
 {
 	g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(change));
-	for (size_t i = 0; i < job->n_steps; i++) {
-		const StepRecord *step = job->steps[i];
+	FOR_REPEATED (const StepRecord *, step, job, steps) {
 		const Usage *used = step->usage;
 		int64_t kb = (int64_t)(used->rss_kb && used->rss_kb->total < UINT64_MAX
 					       ? used->rss_kb->total
@@ -287,10 +286,8 @@ static void have_meters_read(client *link, JobQuery query, const Target *target,
 	if (!query_each_job(link, &query, note_running, &runs, NULL) || !runs)
 		return;
 	EnergyJobChoice *choice = ask_job_choice(target, pool);
-	EnergyQuery question = ENERGY_QUERY__INIT;
-	question.jobs = &choice;
-	question.n_jobs = 1;
-	question.end_us = TIME_NEVER;
+	EnergyQuery question = { MESSAGE_OF(energy_query), .jobs = &choice, .n_jobs = 1,
+				 .end_us = TIME_NEVER };
 	client_call(link, MESSAGE(ENERGY_QUERY, energy_query, &question), pool, NULL);
 }
 
@@ -309,10 +306,8 @@ static bool show_target(settings *asked, client *link, const Target *target)
 	g_autoptr(client) second_link = client_new(client_dir(link), CLIENT_ASKS);
 	report progress = { asked, &filter.ids, second_link };
 	g_autoptr(GError) error = NULL;
-	if (!query_each_job(link, &query, visit, &progress, &error)) {
-		report_failure(NULL, error);
-		return false;
-	}
+	if (!query_each_job(link, &query, visit, &progress, &error))
+		return report_failure(NULL, error);
 	if (progress.tasks > 1 || (progress.tasks && asked->only_summary))
 		print_summary(&progress, pool);
 	else if (progress.records && !asked->printed)

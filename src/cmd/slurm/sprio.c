@@ -211,8 +211,8 @@ static void add_row(GArray *rows, item made, arena *pool)
 static const SchedulerReport *gather(const settings *self, client *link, GArray *rows, arena *pool)
 {
 	const GArray *targets = self->filter.ids.targets;
-	SchedulerQuery query = SCHEDULER_QUERY__INIT;
-	query.topic = SCHEDULER_QUERY__TOPIC__PRIORITIES;
+	SchedulerQuery query = { MESSAGE_OF(scheduler_query),
+				 .topic = SCHEDULER_QUERY__TOPIC__PRIORITIES };
 	/* No job has the id 0, which stands in for an empty list. */
 	query.n_jobs = targets || self->weights ? 1 + (targets ? targets->len : 0) : 0;
 	query.jobs = arena_array(pool, uint32_t, query.n_jobs);

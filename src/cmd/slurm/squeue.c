@@ -1,7 +1,4 @@
 /* squeue: the jobs in the queue, or their steps. */
-#include <stdlib.h>
-
-#include "base/clock.h"
 #include "cmd/command.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
@@ -187,10 +184,8 @@ static void add_rows(const settings *self, row at, GArray *rows)
 static bool check_known(const Target *target, client *link)
 {
 	g_autoptr(arena) pool = arena_new();
-	JobQuery query = JOB_QUERY__INIT;
-	query.jobs = (uint32_t *)&target->job;
-	query.n_jobs = 1;
-	query.recent = true;
+	JobQuery query = { MESSAGE_OF(job_query), .jobs = (uint32_t *)&target->job, .n_jobs = 1,
+			   .recent = true };
 	g_autoptr(GPtrArray) jobs =
 		target->array_tasks ? query_jobs(link, &query, pool, NULL) : NULL;
 	return (jobs && jobs->len) || say_unknown_job("slurm_load_jobs error", target->job);

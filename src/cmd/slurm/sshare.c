@@ -171,8 +171,7 @@ static bool list(client *link, void *context)
 		return false;
 	g_autoptr(GArray) ordered = tree_order(report);
 	g_autoptr(GPtrArray) items = g_ptr_array_new();
-	for (guint i = 0; i < ordered->len; i++) {
-		const tree_item *each = &g_array_index(ordered, tree_item, i);
+	FOR_ELEMENTS (const tree_item *, each, ordered) {
 		bool is_tree = !self->shown.json && !self->only_users;
 		share item = { each->record, report, is_tree ? each->depth : 0,
 			       g_array_index(ordered, tree_item, 0).record->usage };

@@ -1,5 +1,4 @@
 /* sstat: what the running steps of jobs have used so far. */
-
 #include "cmd/command.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/query.h"
@@ -125,8 +124,7 @@ static GPtrArray *choose_steps(const settings *self, JobRecord *job, const Targe
 {
 	GPtrArray *steps = g_ptr_array_new();
 	job_sort_steps(job);
-	for (size_t i = 0; i < job->n_steps; i++) {
-		StepRecord *each = job->steps[i];
+	FOR_REPEATED (StepRecord *, each, job, steps) {
 		if (!each->end_us && (!target->has_step || target->step == each->id))
 			g_ptr_array_add(steps, each);
 	}
@@ -212,11 +210,8 @@ static bool show_all(client *link, void *context)
 	settings *self = context;
 	g_autoptr(GError) error = NULL;
 	for (guint i = 0; i < self->ids.targets->len; i++) {
-		if (!show_target(self, link, &g_array_index(self->ids.targets, Target, i),
-				 &error)) {
-			report_failure(NULL, error);
-			return false;
-		}
+		if (!show_target(self, link, &g_array_index(self->ids.targets, Target, i), &error))
+			return report_failure(NULL, error);
 	}
 	return true;
 }

@@ -7,8 +7,6 @@
  *
  * Pages are made one at a time, and no faster than the client reads, so a long listing holds up
  * neither the loop nor the commits between its pages. */
-#include "base/clock.h"
-#include "base/limits.h"
 #include "controller/access.h"
 #include "controller/commit.h"
 #include "controller/records.h"
@@ -175,9 +173,9 @@ static size_t add_job(const listing *self, JobPage *page, JobRecord *record, con
 /* A job may have changed since the worker passed it over. Then the page ends before it. */
 static bool send_page(listing *self)
 {
-	JobPage page = JOB_PAGE__INIT;
-	page.jobs = arena_array(self->page_pool, JobRecord *, self->count);
-	page.lines = arena_array(self->page_pool, JobLine *, self->count);
+	JobPage page = { MESSAGE_OF(job_page),
+			 .jobs = arena_array(self->page_pool, JobRecord *, self->count),
+			 .lines = arena_array(self->page_pool, JobLine *, self->count) };
 	guint first = self->sent;
 	size_t bytes = 0;
 	for (guint i = 0; i < self->count; i++) {
@@ -268,10 +266,8 @@ static GHashTable *find_named(const core *state, const JobQuery *query)
 		add_tasks(found, query->raw_ids ? NULL : core_find_array(state, query->jobs[i]),
 			  NULL);
 	}
-	for (size_t i = 0; i < query->n_array_parts; i++) {
-		const Target *part = query->array_parts[i];
+	FOR_REPEATED (const Target *, part, query, array_parts)
 		add_tasks(found, core_find_array(state, part->job), part->array_tasks);
-	}
 	return found;
 }
 

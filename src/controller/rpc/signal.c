@@ -52,8 +52,7 @@ static bool notify(target_job *what, GError **error)
 	const step *batch = job_find_step(leader, STEP_BATCH);
 	if (batch)
 		replies_add_orders(self, batch, false);
-	Notice notice = NOTICE__INIT;
-	notice.text = what->request->notify_jobs->text;
+	Notice notice = { MESSAGE_OF(notice), .text = what->request->notify_jobs->text };
 	const GPtrArray *watchers = batch ? NULL : client_events_watchers(self, leader->id);
 	for (guint i = 0; watchers && i < watchers->len; i++) {
 		peer *each = watchers->pdata[i];

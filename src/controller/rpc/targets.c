@@ -1,6 +1,5 @@
 #include "controller/rpc/targets.h"
 
-#include "base/limits.h"
 #include "controller/access.h"
 #include "controller/records.h"
 #include "controller/replies.h"
@@ -140,10 +139,9 @@ bool targets_answer(target_job *what, target_list meant, target_action *act, GEr
 		return false;
 	Target **targets = (Target **)all->pdata;
 	size_t count = all->len;
-	Outcomes answer = OUTCOMES__INIT;
-	answer.refusals = arena_array(pool, Refusal *, count);
-	answer.targets = targets;
-	answer.n_targets = meant.filter && meant.filter->tells_targets ? count : 0;
+	Outcomes answer = { MESSAGE_OF(outcomes), .refusals = arena_array(pool, Refusal *, count),
+			    .targets = targets,
+			    .n_targets = meant.filter && meant.filter->tells_targets ? count : 0 };
 	size_t detail_bytes = 0;
 	for (size_t i = 0; i < count; i++) {
 		g_autoptr(GError) why = NULL;

@@ -16,8 +16,7 @@ SchedulerReport *ask_scheduler(client *link, SchedulerQuery *query, arena *pool)
 
 SchedulerReport *ask_about(client *link, SchedulerQuery__Topic topic, arena *pool)
 {
-	SchedulerQuery query = SCHEDULER_QUERY__INIT;
-	query.topic = topic;
+	SchedulerQuery query = { MESSAGE_OF(scheduler_query), .topic = topic };
 	SchedulerReport *whole = ask_scheduler(link, &query, pool);
 	g_autoptr(GPtrArray) accounts = g_ptr_array_new();
 	for (const SchedulerReport *page = whole; page; page = ask_scheduler(link, &query, pool)) {

@@ -20,8 +20,7 @@ GPtrArray *tree_list(const SchedulerReport *report, entity_kind kind)
 static void add_children(GHashTable *children, const SchedulerReport *report, entity_kind kind)
 {
 	g_autoptr(GPtrArray) records = tree_list(report, kind);
-	for (guint i = 0; i < records->len; i++) {
-		AccountRecord *each = records->pdata[i];
+	FOR_POINTERS (AccountRecord *, each, records) {
 		if (!each->parent)
 			continue;
 		GPtrArray *siblings = g_hash_table_lookup(children, each->parent);
@@ -58,8 +57,7 @@ const AccountRecord *tree_find(const SchedulerReport *report, entity_kind kind, 
 			       const char *account)
 {
 	bool is_user = kind == KIND_USER || kind == KIND_ASSOCIATION;
-	for (size_t i = 0; i < report->n_accounts; i++) {
-		const AccountRecord *each = report->accounts[i];
+	FOR_REPEATED (const AccountRecord *, each, report, accounts) {
 		if (each->kind == kind &&
 		    !(is_user ? strcmp(each->name, name) : g_ascii_strcasecmp(each->name, name)) &&
 		    (!account || !g_ascii_strcasecmp(each->parent, account)))

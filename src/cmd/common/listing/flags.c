@@ -11,10 +11,7 @@ static const flag version_flag = { "version", 'V', .help = "print the version" }
 
 bool refuse(const char *hint, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *message = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *message = FORMATTED(format);
 	report_error("%s", message);
 	report_hint("%s", hint);
 	return false;
@@ -149,10 +146,8 @@ bool flag_add_hosts(void *member, const char *value)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) names = hostlist_expand(value, &error);
-	if (!names) {
-		report_failure(NULL, error);
-		return false;
-	}
+	if (!names)
+		return report_failure(NULL, error);
 	word_set(member);
 	for (size_t i = 0; i < names->len; i++)
 		flag_add_word(member, names->pdata[i]);

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/hostlist.h"
 #include "base/number.h"
@@ -32,10 +31,8 @@ bool query_each_cluster(const char *list, bool headed, bool (*act)(client *link,
 	}
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) clusters = directory_find(list, &error);
-	if (!clusters) {
-		report_failure(NULL, error);
-		return false;
-	}
+	if (!clusters)
+		return report_failure(NULL, error);
 	bool succeeded = true;
 	for (guint i = 0; i < clusters->len; i++) {
 		const named_cluster *each = &g_array_index(clusters, named_cluster, i);
@@ -86,10 +83,8 @@ Outcomes *query_outcomes(client *link, Message *request, arena *pool, GError **e
 StepUsage *query_usage(client *link, const JobRecord *job, StepRecord *step, bool with_pids,
 		       arena *pool, GError **error)
 {
-	UsageQuery query = USAGE_QUERY__INIT;
-	query.job = job->id;
-	query.step = step->id;
-	message_set(&query, with_pids, with_pids);
+	UsageQuery query = { MESSAGE_OF(usage_query), .job = job->id, .step = step->id,
+			     PRESENT(with_pids, with_pids) };
 	const Message *answer = client_expect(link, MESSAGE(USAGE_QUERY, usage_query, &query),
 					      MESSAGE__BODY_STEP_USAGE, pool, error);
 	if (!answer)

@@ -1,7 +1,5 @@
 #include "cmd/common/listing/target.h"
 
-#include <string.h>
-
 #include "base/number.h"
 #include "base/task_set.h"
 #include "core/states.h"

@@ -318,8 +318,7 @@ static void print_job(JobRecord *job, arena *page, void *context)
 
 static void add_leader(JobRecord *job, arena *page, void *context)
 {
-	Target leader = TARGET__INIT;
-	leader.job = job->het_leader;
+	Target leader = { MESSAGE_OF(target), .job = job->het_leader };
 	if (leader.job && id_list_has(context, job, NULL))
 		id_list_add(context, &leader);
 }
@@ -339,10 +338,8 @@ static bool list(client *link, void *context)
 	settings *self = progress->asked;
 	g_autoptr(GError) error = NULL;
 	if (self->het_extent == HET_WHOLE && self->filter.ids.targets &&
-	    !add_leaders(link, &self->filter.ids, &error)) {
-		report_failure(NULL, error);
-		return false;
-	}
+	    !add_leaders(link, &self->filter.ids, &error))
+		return report_failure(NULL, error);
 	g_autoptr(arena) pool = arena_new();
 	JobQuery query = JOB_QUERY__INIT;
 	job_filter_narrow(&self->filter, &query, pool);
@@ -352,10 +349,8 @@ static bool list(client *link, void *context)
 			   layout_has_flag(progress->columns, FIELD_SUMS_STEPS);
 	query.all_attempts = self->all_attempts;
 
-	if (!query_each_job(link, &query, print_job, progress, &error)) {
-		report_failure(NULL, error);
-		return false;
-	}
+	if (!query_each_job(link, &query, print_job, progress, &error))
+		return report_failure(NULL, error);
 	print_header(progress);
 	return true;
 }

@@ -22,8 +22,7 @@ static void print_changes(const char *doing, const GPtrArray *records)
 {
 	static const char *const kinds[KIND_COUNT] = { "account", "user", "user", "QOS" };
 	g_autoptr(GString) out = g_string_new(NULL);
-	for (guint i = 0; i < records->len; i++) {
-		const AccountRecord *each = records->pdata[i];
+	FOR_POINTERS (const AccountRecord *, each, records) {
 		g_string_append_printf(out, " %s %s ", doing, kinds[each->kind]);
 		text_append_printable(out, each->name);
 		if (each->kind == KIND_ASSOCIATION) {
@@ -62,17 +61,15 @@ static bool send_change(session *self, const char *doing, const char *nothing, G
 		print_changes(doing, shown);
 	if (!is_confirmed(self))
 		return false;
-	ChangeAccounts change = CHANGE_ACCOUNTS__INIT;
-	change.n_put = put->len;
-	change.put = (AccountRecord **)put->pdata;
-	change.n_remove = remove ? remove->len : 0;
-	change.remove = remove ? (AccountRecord **)remove->pdata : NULL;
+	ChangeAccounts change = { MESSAGE_OF(change_accounts), .n_put = put->len,
+				  .put = (AccountRecord **)put->pdata,
+				  .n_remove = remove ? remove->len : 0,
+				  .remove = remove ? (AccountRecord **)remove->pdata : NULL };
 	g_autoptr(GError) error = NULL;
 	if (client_expect(self->link, MESSAGE(CHANGE_ACCOUNTS, change_accounts, &change),
 			  MESSAGE__BODY_DONE, self->pool, &error))
 		return true;
-	report_failure(NULL, error);
-	return false;
+	return report_failure(NULL, error);
 }
 
 static bool check_name(const char *name)
@@ -201,8 +198,7 @@ bool change_modify(session *self)
 	if (!has_conditions(self))
 		return false;
 	g_autoptr(GPtrArray) put = g_ptr_array_new();
-	for (size_t i = 0; i < self->report->n_accounts; i++) {
-		const AccountRecord *old = self->report->accounts[i];
+	FOR_REPEATED (const AccountRecord *, old, self->report, accounts) {
 		if (!is_picked(self, old))
 			continue;
 		AccountRecord *change = change_of(self, old->kind, old->name, old->parent);
@@ -218,9 +214,8 @@ bool change_modify(session *self)
 static bool is_removed(const GPtrArray *remove, entity_kind kind, const char *name,
 		       const char *account)
 {
-	SchedulerReport listed = SCHEDULER_REPORT__INIT;
-	listed.n_accounts = remove->len;
-	listed.accounts = (AccountRecord **)remove->pdata;
+	SchedulerReport listed = { MESSAGE_OF(scheduler_report), .n_accounts = remove->len,
+				   .accounts = (AccountRecord **)remove->pdata };
 	return tree_find(&listed, kind, name, account);
 }
 
@@ -241,8 +236,7 @@ static bool loses_account(const session *self, const GPtrArray *remove, const Ac
 /* A default that named what is deleted would bring it back with the next job. */
 static void clear_defaults(const session *self, const GPtrArray *remove, GPtrArray *put)
 {
-	for (size_t i = 0; i < self->report->n_accounts; i++) {
-		const AccountRecord *old = self->report->accounts[i];
+	FOR_REPEATED (const AccountRecord *, old, self->report, accounts) {
 		AccountRecord *change = change_of(self, old->kind, old->name, old->parent);
 		if (old->kind == KIND_USER && old->default_account &&
 		    !is_removed(remove, KIND_USER, old->name, NULL) &&
@@ -272,8 +266,7 @@ bool change_delete(session *self)
 		return false;
 	g_autoptr(GPtrArray) remove = g_ptr_array_new();
 	g_autoptr(GPtrArray) put = g_ptr_array_new();
-	for (size_t i = 0; i < self->report->n_accounts; i++) {
-		AccountRecord *old = self->report->accounts[i];
+	FOR_REPEATED (AccountRecord *, old, self->report, accounts) {
 		/* With an account, a user only leaves that. */
 		bool stays = old->kind == KIND_USER && (self->accounts || self->parents);
 		if (is_picked(self, old) && !stays)

@@ -248,8 +248,7 @@ static const setting *find_setting(entity of, const char *key)
 
 bool settings_check(const session *self)
 {
-	for (guint i = 0; i < self->settings->len; i++) {
-		const assignment *given = &g_array_index(self->settings, assignment, i);
+	FOR_ELEMENTS (const assignment *, given, self->settings) {
 		const setting *found = find_setting(self->entity, given->key);
 		if (!found)
 			return refuse("'sacctmgr --help' lists what can be set on what",
@@ -265,8 +264,7 @@ bool settings_check(const session *self)
 bool settings_apply(const session *self, AccountRecord *change, const AccountRecord *old,
 		    bool *applied)
 {
-	for (guint i = 0; i < self->settings->len; i++) {
-		const assignment *given = &g_array_index(self->settings, assignment, i);
+	FOR_ELEMENTS (const assignment *, given, self->settings) {
 		const setting *found = find_setting(self->entity, given->key);
 		if (!(found->kinds & (1U << change->kind)))
 			continue;

@@ -380,8 +380,7 @@ bool show_entities(session *self)
 	const char *more = listings[self->entity].with_associations;
 	if (self->entity == ENTITY_ASSOCIATION || self->entity == ENTITY_CLUSTER)
 		add_branches(self, ordered, items);
-	for (guint i = 0; i < subjects->len; i++) {
-		const AccountRecord *each = subjects->pdata[i];
+	FOR_POINTERS (const AccountRecord *, each, subjects) {
 		if (more)
 			add_subject(self, each, ordered, items);
 		else if (self->entity == ENTITY_QOS && words_match(self, each))

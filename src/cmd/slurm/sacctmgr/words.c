@@ -1,5 +1,4 @@
 /* The words after the entity: "alice where account=physics set MaxJobs=4". */
-
 #include "cmd/slurm/sacctmgr/sacctmgr.h"
 
 bool abbreviates(const char *word, const char *name, size_t least)

@@ -316,9 +316,9 @@ static const StepPart *find_step(client *link, Target *wanted, arena *pool)
 
 static GPtrArray *await_records(client *link, const StepPart *first, arena *pool, GError **error)
 {
-	Target step = TARGET__INIT;
-	step.job = first->job->het_leader ? first->job->het_leader : first->job->id;
-	message_set(&step, step, plan_step_id(first->step));
+	Target step = { MESSAGE_OF(target),
+			.job = first->job->het_leader ? first->job->het_leader : first->job->id,
+			PRESENT(step, plan_step_id(first->step)) };
 	const Message *answer =
 		client_call(link, MESSAGE(AWAIT_STEP, await_step, &step), pool, error);
 	while (answer && answer->body_case != MESSAGE__BODY_DONE)

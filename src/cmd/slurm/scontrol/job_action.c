@@ -1,11 +1,10 @@
 /* hold, uhold, release, requeue, requeuehold, suspend, resume, notify, write batch_script */
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "cmd/common/listing/target.h"
-#include "cmd/slurm/scontrol/record.h"
+#include "cmd/slurm/scontrol/scontrol.h"
 
 bool act_on_jobs(scontrol *self, Message *request)
 {
@@ -13,10 +12,8 @@ bool act_on_jobs(scontrol *self, Message *request)
 	const Outcomes *outcomes = query_outcomes(self->link, request, self->pool, &error);
 	if (!outcomes && error->code == ERROR_JOB_ID)
 		return refuse("squeue lists the jobs", "%s", error->message);
-	if (!outcomes) {
-		report_failure(NULL, error);
-		return false;
-	}
+	if (!outcomes)
+		return report_failure(NULL, error);
 	for (size_t i = 0; i < outcomes->n_refusals; i++) {
 		const Failure *failure = outcomes->refusals[i]->failure;
 		g_autofree char *id = target_format(outcomes->refusals[i]->target);
@@ -96,9 +93,7 @@ static bool read_targets(scontrol *self, char **words, Target ***targets, size_t
 
 static bool change_hold(scontrol *self, char **words, bool hold, bool as_user)
 {
-	HoldJobs request = HOLD_JOBS__INIT;
-	request.hold = hold;
-	request.as_user = as_user;
+	HoldJobs request = { MESSAGE_OF(hold_jobs), .hold = hold, .as_user = as_user };
 	return read_targets(self, words, TARGETS_IN(&request)) &&
 	       act_on_jobs(self, MESSAGE(HOLD_JOBS, hold_jobs, &request));
 }
@@ -120,8 +115,7 @@ bool release_jobs(scontrol *self, char **words)
 
 static bool requeue(scontrol *self, char **words, bool hold)
 {
-	RequeueJobs request = REQUEUE_JOBS__INIT;
-	request.hold = hold;
+	RequeueJobs request = { MESSAGE_OF(requeue_jobs), .hold = hold };
 	return read_targets(self, words, TARGETS_IN(&request)) &&
 	       act_on_jobs(self, MESSAGE(REQUEUE_JOBS, requeue_jobs, &request));
 }
@@ -138,8 +132,7 @@ bool requeue_hold_jobs(scontrol *self, char **words)
 
 static bool change_suspension(scontrol *self, char **words, bool suspend)
 {
-	SuspendJobs request = SUSPEND_JOBS__INIT;
-	request.suspend = suspend;
+	SuspendJobs request = { MESSAGE_OF(suspend_jobs), .suspend = suspend };
 	return read_targets(self, words, TARGETS_IN(&request)) &&
 	       act_on_jobs(self, MESSAGE(SUSPEND_JOBS, suspend_jobs, &request));
 }
@@ -179,8 +172,7 @@ bool write_batch_script(scontrol *self, char **words)
 	Target target;
 	if (!parse_job_id(*words, &target))
 		return false;
-	ScriptQuery query = SCRIPT_QUERY__INIT;
-	query.job = target.job;
+	ScriptQuery query = { MESSAGE_OF(script_query), .job = target.job };
 	g_autoptr(GError) error = NULL;
 	Message *answer = client_expect(self->link, MESSAGE(SCRIPT_QUERY, script_query, &query),
 					MESSAGE__BODY_SCRIPT, self->pool, &error);
@@ -191,10 +183,8 @@ bool write_batch_script(scontrol *self, char **words)
 		words[1] ? g_strdup(words[1]) : g_strdup_printf("slurm-%u.sh", target.job);
 	if (!strcmp(path, "-"))
 		return !text.len || fwrite(text.data, text.len, 1, stdout) == 1;
-	if (!save_script(path, text, &error)) {
-		report_failure(NULL, error);
-		return false;
-	}
+	if (!save_script(path, text, &error))
+		return report_failure(NULL, error);
 	record_say(self, "batch script for job %u written to %s", target.job, path);
 	return true;
 }

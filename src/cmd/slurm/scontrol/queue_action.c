@@ -1,11 +1,9 @@
 /* top, wait_job */
-#include <string.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "cmd/common/listing/filter.h"
 #include "cmd/common/listing/target.h"
-#include "cmd/slurm/scontrol/record.h"
+#include "cmd/slurm/scontrol/scontrol.h"
 #include "core/states.h"
 #include "spec/update.h"
 
@@ -23,8 +21,7 @@ static const JobRecord *find_named(const GPtrArray *jobs, const Target *target)
 	id_list one = { 0 };
 	id_list_add(&one, target);
 	const JobRecord *found = NULL;
-	for (guint i = 0; i < jobs->len; i++) {
-		const JobRecord *job = jobs->pdata[i];
+	FOR_POINTERS (const JobRecord *, job, jobs) {
 		if (id_list_has(&one, job, NULL) && (!found || found->state != JOB_PENDING))
 			found = job;
 	}
@@ -48,8 +45,7 @@ static bool shares_line(const JobRecord *a, const JobRecord *b)
 static bool put_first(scontrol *self, const GPtrArray *jobs, const JobRecord *job, Target *target)
 {
 	int64_t best = 0;
-	for (guint i = 0; i < jobs->len; i++) {
-		const JobRecord *other = jobs->pdata[i];
+	FOR_POINTERS (const JobRecord *, other, jobs) {
 		if (other != job && other->state == JOB_PENDING && shares_line(job, other))
 			best = MAX(best, other->priority);
 	}
@@ -68,8 +64,7 @@ static bool put_first(scontrol *self, const GPtrArray *jobs, const JobRecord *jo
 
 static bool move_to_top(scontrol *self, Target *target)
 {
-	JobQuery query = JOB_QUERY__INIT;
-	query.ended_after_us = INT64_MAX;
+	JobQuery query = { MESSAGE_OF(job_query), .ended_after_us = INT64_MAX };
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) jobs = query_jobs(self->link, &query, pool, &error);
@@ -103,11 +98,8 @@ bool wait_for_job(scontrol *self, char **words)
 	if (!target_parse(*words, &target) || target.has_step || target.array_tasks)
 		return refuse("give a job's number, as in $SLURM_JOB_ID", "Invalid job_id %s",
 			      *words);
-	JobQuery query = JOB_QUERY__INIT;
-	query.jobs = &target.job;
-	query.n_jobs = 1;
-	query.recent = true;
-	message_set(&query, raw_ids, true);
+	JobQuery query = { MESSAGE_OF(job_query), .jobs = &target.job, .n_jobs = 1, .recent = true,
+			   PRESENT(raw_ids, true) };
 	for (;; usleep(READY_POLL_US)) {
 		g_autoptr(arena) pool = arena_new();
 		g_autoptr(GError) error = NULL;

@@ -1,4 +1,5 @@
-#include "cmd/slurm/scontrol/record.h"
+/* Printing scontrol's KEY=VALUE records. */
+#include "cmd/slurm/scontrol/scontrol.h"
 
 #include <stdio.h>
 
@@ -59,9 +60,6 @@ void record_print_rows(const scontrol *self, const json_form *form, const record
 
 void record_say(const scontrol *self, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
 	if (!self->quiet)
-		say_vline(self->json ? stderr : stdout, format, args);
-	va_end(args);
+		say_on(self->json ? stderr : stdout, FORMATTED(format));
 }

@@ -6,7 +6,6 @@
 #include "cmd/common/listing/flags.h"
 #include "cmd/common/listing/query.h"
 #include "cmd/common/output.h"
-#include "format/field.h"
 
 typedef struct {
 	client *link;
@@ -36,3 +35,13 @@ flag_setter add_job_ids;
 void set_targets(const job_filter *named, arena *pool, Target ***targets, size_t *count,
 		 JobFilter **filter);
 #define TARGETS_IN(body) &(body)->targets, &(body)->n_targets, &(body)->filter
+
+/* A row in scontrol's spelling, about nothing yet. */
+row record_row(const scontrol *self);
+
+void record_print_rows(const scontrol *self, const json_form *form, const record_part *parts,
+		       const GArray *rows);
+
+/* A remark, which Slurm prints on standard output even if it is bad news. --quiet drops it,
+ * and --json moves it to standard error. */
+void record_say(const scontrol *self, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,14 +1,11 @@
 /* show node, show partition, show config, ping */
-#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "cmd/common/listing/site_names.h"
 #include "cmd/common/output.h"
-#include "cmd/slurm/scontrol/record.h"
+#include "cmd/slurm/scontrol/scontrol.h"
 #include "format/energy.h"
 
 #define PING_TIMEOUT_US (10 * SECOND_US) /* also inside a job */
@@ -61,8 +58,7 @@ static void append_default_memory(const row *at, GString *text)
 				       per_cpu ? per_cpu : per_node);
 		return;
 	}
-	for (size_t i = 0; i < at->cluster->n_settings; i++) {
-		const Setting *each = at->cluster->settings[i];
+	FOR_REPEATED (const Setting *, each, at->cluster, settings) {
 		if (g_str_has_prefix(each->key, "DefMemPer") && g_ascii_isdigit(*each->value) &&
 		    *each->value != '0') {
 			g_string_append_printf(text, "%s=%s", each->key, each->value);
@@ -208,8 +204,7 @@ static void print_document(const char *key, json_t *value)
 static json_t *settings_object(const ClusterInfo *cluster, const char *only)
 {
 	json_t *settings = json_object();
-	for (size_t i = 0; i < cluster->n_settings; i++) {
-		const Setting *each = cluster->settings[i];
+	FOR_REPEATED (const Setting *, each, cluster, settings) {
 		if (!only || !g_ascii_strcasecmp(only, each->key))
 			json_object_set_new(settings, each->key, json_text(each->value));
 	}
@@ -226,8 +221,7 @@ bool show_config(scontrol *self, char **words)
 		return true;
 	}
 	printf("Configuration data as of %s\n", cell_time(&at, at.now_us).text);
-	for (size_t i = 0; i < at.cluster->n_settings; i++) {
-		const Setting *each = at.cluster->settings[i];
+	FOR_REPEATED (const Setting *, each, at.cluster, settings) {
 		g_autofree char *value = text_printable(each->value);
 		if (!*words || !g_ascii_strcasecmp(*words, each->key))
 			printf("%-*s = %s\n", SETTING_WIDTH, each->key, value);

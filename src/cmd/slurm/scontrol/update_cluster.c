@@ -1,5 +1,4 @@
 /* create, update and delete for nodes and partitions, and reconfigure */
-
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/reconfigure.h"
 #include "cmd/slurm/scontrol/update.h"
@@ -52,8 +51,7 @@ static bool send_update(scontrol *self, Message *request)
 
 bool update_nodes(scontrol *self, char **words)
 {
-	UpdateNodes request = UPDATE_NODES__INIT;
-	message_set(&request, same_state, true);
+	UpdateNodes request = { MESSAGE_OF(update_nodes), PRESENT(same_state, true) };
 	if (!update_read_words(node_keys, words, self->pool, &request))
 		return false;
 	if (!*request.nodelist)

@@ -1,10 +1,6 @@
 /* update JobId=... */
-#include <string.h>
-
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/gres.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "base/timestamp.h"

@@ -90,8 +90,7 @@ bool grouping_add_states(void *member, const char *value)
 static bool meets_a_choice(const GArray *terms, unsigned state)
 {
 	bool met = true;
-	for (size_t i = 0; i < terms->len; i++) {
-		const state_term *term = &g_array_index(terms, state_term, i);
+	FOR_ELEMENTS (const state_term *, term, terms) {
 		met = met && (state & term->any_of);
 		if (term->ends && met)
 			return true;
@@ -202,8 +201,7 @@ GArray *group_nodes(const grouping *rules, const layout *columns, row base)
 			gather_partition(&self, base);
 	}
 	GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(row), groups->len);
-	for (size_t i = 0; i < groups->len; i++) {
-		const group *each = groups->pdata[i];
+	FOR_POINTERS (const group *, each, groups) {
 		base.partition = each->partition;
 		base.place_count = each->places->len;
 		base.places = arena_copy(base.pool, each->places->data,
