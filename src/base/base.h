@@ -12,6 +12,9 @@
 #include "base/clock.h"
 #include "base/limits.h"
 
+/* -1, 0 or 1, for sorting. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* A struct from g_malloc, with these initializers. */
 #define NEW(type, ...) ((type *)g_memdup2(&(type){ __VA_ARGS__ }, sizeof(type)))
 

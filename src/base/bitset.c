@@ -35,13 +35,7 @@ uint32_t bitset_count(const bitset *set)
 
 int bitset_next(const bitset *set, int from)
 {
-	for (uint32_t at = (uint32_t)from; at / WORD_BITS < set->word_count;) {
-		uint64_t rest = set->words[at / WORD_BITS] >> (at % WORD_BITS);
-		if (rest)
-			return (int)at + __builtin_ctzll(rest);
-		at += WORD_BITS - at % WORD_BITS;
-	}
-	return -1;
+	return bitset_next_outside(set, NULL, from);
 }
 
 void bitset_add(bitset *set, uint32_t number)
@@ -91,8 +85,8 @@ char *bitset_format(const bitset *set)
 char *bitset_list(const bitset *set)
 {
 	GString *text = g_string_new(NULL);
-	for (int at = -1; (at = bitset_next(set, at + 1)) >= 0;)
-		g_string_append_printf(text, "%s%d", text->len ? "," : "", at);
+	FOR_MEMBERS(at, set)
+	g_string_append_printf(text, "%s%u", text->len ? "," : "", at);
 	return g_string_free(text, FALSE);
 }
 

@@ -1,6 +1,5 @@
 #include "format/gpus.h"
 
-#include "base/number.h"
 #include "core/resource/gpus.h"
 
 static const Shape *shape_of(const row *at)
@@ -128,70 +127,60 @@ void gpus_append_held(GString *text, const Share *share)
 	append_held(text, share->gres, message_bitset(share, gpus), 0);
 }
 
-static void add_count(GTree *counts, const char *type, size_t count)
-{
-	char *name = (char *)g_intern_string(type);
-	g_tree_insert(counts, name,
-		      GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_tree_lookup(counts, name)) + count));
-}
-
 /* With no set, all of the list. */
-static void count_types(GTree *counts, const char *gres, const bitset *set)
+static void count_types(tres_vector *counts, const char *gres, const bitset *set)
 {
 	node_size size = { 0 };
 	gpus_set(&size, gres);
 	node_tres held = resources_count(&size, set ? &(resources){ .gpus = *set } : NULL);
-	for (uint32_t i = 0; size.gres && i < size.gres->group_count; i++) {
-		if (size.gres->groups[i].type && held.gres[i])
-			add_count(counts, size.gres->groups[i].type, (size_t)held.gres[i]);
-	}
+	node_tres_sum(counts, &size, &held);
 }
 
-static gboolean append_count(void *type, void *count, void *text)
+static int by_name(const void *a, const void *b)
 {
-	g_string_append_printf(text, ",gres/gpu:%s=%zu", (char *)type, GPOINTER_TO_SIZE(count));
-	return FALSE;
+	return strcmp(tres_name(*(const tres_id *)a), tres_name(*(const tres_id *)b));
 }
 
-static GTree *counts_new(void)
+static const char *format_counts(const row *at, const tres_vector *counts)
 {
-	return g_tree_new((GCompareFunc)strcmp);
-}
-
-static const char *format_counts(const row *at, GTree *counts)
-{
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(tres_id));
+	for (tres_id id = TRES_FIXED; id < counts->length; id++)
+		g_array_append_vals(ids, &id, counts->of[id] != 0);
+	g_array_sort(ids, by_name);
 	GString *text = g_string_new(NULL);
-	g_tree_foreach(counts, append_count, text);
-	g_tree_unref(counts);
+	FOR_ELEMENTS (const tres_id *, id, ids)
+		g_string_append_printf(text, ",%s=%" PRId64, tres_name(*id), tres_get(counts, *id));
 	return arena_adopt(at->pool, g_string_free(text, FALSE));
 }
 
 const char *gpus_tres_of_shares(const row *at, Share *const *shares, size_t count)
 {
-	GTree *counts = counts_new();
+	g_auto(tres_vector) counts = { 0 };
 	for (size_t i = 0; i < count; i++)
-		count_types(counts, shares[i]->gres, message_bitset(shares[i], gpus));
-	return format_counts(at, counts);
+		count_types(&counts, shares[i]->gres, message_bitset(shares[i], gpus));
+	return format_counts(at, &counts);
 }
 
 const char *gpus_tres_requested(const row *at)
 {
 	const Shape *asked = at->job->spec->shape;
-	GTree *counts = counts_new();
+	g_auto(tres_vector) counts = { 0 };
 	const char *mix = single_type(asked) ? NULL : asked->gpu_types;
 	if (single_type(asked))
-		add_count(counts, asked->gpu_types, gpus_requested(at->job));
+		tres_add(&counts, tres_intern(GPU_TYPE_PREFIX, asked->gpu_types),
+			 (int64_t)gpus_requested(at->job));
 	for (gres_item item; mix && gres_scan(&mix, NODE_MAX_GPUS, &item); mix += *mix == ',')
-		add_count(counts, item.type, (size_t)item.count * at->job->nodes);
-	return format_counts(at, counts);
+		tres_add(&counts, tres_intern(GPU_TYPE_PREFIX, item.type),
+			 (int64_t)item.count * at->job->nodes);
+	return format_counts(at, &counts);
 }
 
 const char *gpus_tres_of_nodes(const row *at, bool used)
 {
-	GTree *counts = counts_new();
+	g_auto(tres_vector) counts = { 0 };
 	for (size_t i = 0; i < (used ? 1 : at->place_count); i++) {
 		const NodeRecord *node = at->cluster->nodes[at->places[i]];
-		count_types(counts, node->gres, used ? message_bitset(node, used_gpus) : NULL);
+		count_types(&counts, node->gres, used ? message_bitset(node, used_gpus) : NULL);
 	}
-	return format_counts(at, counts);
+	return format_counts(at, &counts);
 }

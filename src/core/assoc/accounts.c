@@ -230,8 +230,7 @@ bool accounts_check_removal(const assoc_entity *target, GError **error)
 void accounts_reset_usage(core *self, assoc_entity *target)
 {
 	g_autoptr(GPtrArray) all = subtree(target);
-	for (guint i = 0; i < all->len; i++) {
-		assoc_entity *each = all->pdata[i];
+	FOR_POINTERS (assoc_entity *, each, all) {
 		each->usage = 0;
 		each->usage_us = self->now_us;
 		accounts_note_change(self, each);
@@ -243,8 +242,7 @@ void accounts_remove(core *self, assoc_entity *target)
 {
 	accounts_reset_usage(self, target);
 	g_autoptr(GPtrArray) all = subtree(target);
-	for (guint i = 0; i < all->len; i++) {
-		assoc_entity *each = all->pdata[i];
+	FOR_POINTERS (assoc_entity *, each, all) {
 		each->exists = each->declared = false;
 		reset_terms(&each->terms);
 		if (each->kind == KIND_ACCOUNT)

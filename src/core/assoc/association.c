@@ -4,7 +4,6 @@
  * then on a name would be a way around them. So a user is held to those of their associations that
  * the administrator has said most about, or with none to their default account, and to the QOS that
  * may_use_qos allows. What a job made earlier earns its user nothing. */
-
 #include "core/sched/policy_state.h"
 
 static tres_vector *share_of(assoc_entity *qos, assoc_entity *sharer)
@@ -17,8 +16,7 @@ static tres_vector *share_of(assoc_entity *qos, assoc_entity *sharer)
 
 static assoc_qos *assoc_qos_of(assoc_entity *association, assoc_entity *user, assoc_entity *qos)
 {
-	for (guint i = 0; i < association->qos_pairs->len; i++) {
-		assoc_qos *each = association->qos_pairs->pdata[i];
+	FOR_POINTERS (assoc_qos *, each, association->qos_pairs) {
 		if (each->qos == qos)
 			return each;
 	}
@@ -99,8 +97,7 @@ static bool is_enforced(core *self)
 		tree->is_set_up |= terms->allow_accounts || terms->deny_accounts ||
 				   terms->allow_qos || terms->deny_qos;
 	}
-	for (guint i = 0; i < tree->entities->len; i++) {
-		assoc_entity *each = tree->entities->pdata[i];
+	FOR_POINTERS (assoc_entity *, each, tree->entities) {
 		each->best_association = NULL;
 		each->is_listed = false;
 	}

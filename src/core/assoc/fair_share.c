@@ -50,15 +50,14 @@ static int by_level(const void *a, const void *b)
 {
 	double left = level_of(*(const assoc_entity *const *)a);
 	double right = level_of(*(const assoc_entity *const *)b);
-	return (left < right) - (left > right);
+	return COMPARE(right, left);
 }
 
 static void add_children(GPtrArray *level, const assoc_entity *account)
 {
 	double shares = 0;
 	guint first = level->len;
-	for (guint i = 0; i < account->children->len; i++) {
-		assoc_entity *each = account->children->pdata[i];
+	FOR_POINTERS (assoc_entity *, each, account->children) {
 		if (!each->exists)
 			continue;
 		shares += each->terms.shares;
@@ -97,12 +96,9 @@ void fair_share_rank(core *self)
 {
 	account_tree *tree = &self->policy->accounts;
 	uint32_t associations = 0;
-	for (guint i = 0; i < tree->entities->len; i++) {
-		assoc_entity *each = tree->entities->pdata[i];
+	FOR_POINTERS (assoc_entity *, each, tree->entities)
 		each->usage = each->kind == KIND_ASSOCIATION ? each->usage : 0;
-	}
-	for (guint i = 0; i < tree->entities->len; i++) {
-		assoc_entity *each = tree->entities->pdata[i];
+	FOR_POINTERS (assoc_entity *, each, tree->entities) {
 		if (each->kind != KIND_ASSOCIATION || !each->exists)
 			continue;
 		associations++;

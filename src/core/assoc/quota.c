@@ -1,6 +1,5 @@
 /* Holding jobs to the limits of their QOS and their associations. As in Slurm, where a QOS has a
  * limit, the associations' limits of that kind do not count. */
-
 #include "base/duration.h"
 #include "core/sched/policy_state.h"
 #include "core/select/placement.h"

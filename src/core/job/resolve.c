@@ -2,7 +2,6 @@
  * all. */
 #include <string.h>
 
-#include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
 #include "core/select/placement.h"
 
@@ -84,10 +83,10 @@ static bool check_features(const candidate *target, GError **error)
 	if (!where->constraint_text)
 		return true;
 	const bitset *pool = &target->partition->nodes;
-	const GArray *quotas = where->constraint.quotas;
-	bool is_met = nodes_overlap(&where->constraint.nodes, pool);
-	for (guint i = 0; i < quotas->len; i++)
-		is_met &= nodes_overlap(&g_array_index(quotas, node_group, i).nodes, pool);
+	const GArray *counts = where->constraint.counts;
+	bool is_met = bitset_overlap(&where->constraint.nodes, pool);
+	for (guint i = 0; i < counts->len; i++)
+		is_met &= bitset_overlap(&g_array_index(counts, node_group, i).nodes, pool);
 	return is_met || fail(error, ERROR_FEATURE,
 			      "no node of partition %s meets the constraint '%.200s'; sinfo -o "
 			      "'%%N %%f' lists the features",

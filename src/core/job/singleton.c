@@ -7,8 +7,6 @@
 #include "core/internal.h"
 #include "core/job/array.h"
 
-#define COMPARE(left, right) ((left) < (right) ? -1 : (left) > (right))
-
 static uint32_t family_of(const job *target)
 {
 	return target->array ? target->array->id : target->id;

@@ -8,7 +8,6 @@
  * look the names up again once for any number of changes, when they are next needed. A partition
  * that is gone is kept, empty, for as long as a filter names it, so that it can come back. */
 
-#include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
 #include "core/select/node_filter.h"
 
@@ -146,7 +145,7 @@ static bool has_same_terms(const partition *a, const partition *b)
 	       a->max_nodes == b->max_nodes && a->max_time_s == b->max_time_s &&
 	       a->default_time_s == b->default_time_s &&
 	       !memcmp(&a->policy, &b->policy, sizeof(a->policy)) &&
-	       nodes_within(&a->nodes, &b->nodes) && nodes_within(&b->nodes, &a->nodes);
+	       bitset_within(&a->nodes, &b->nodes) && bitset_within(&b->nodes, &a->nodes);
 }
 
 const partition *core_put_partition(core *self, const partition *terms, bool is_default)

@@ -20,7 +20,7 @@ static bool make_groups(node_gres *made, const GArray *items, bool by_type, bool
 		if (place == NODE_MAX_GRES)
 			return false;
 		made->groups[place] =
-			(gres_group){ type ? tres_intern("gres/gpu:", type) : TRES_GPU, type,
+			(gres_group){ type ? tres_intern(GPU_TYPE_PREFIX, type) : TRES_GPU, type,
 				      socket };
 		made->group_count = MAX(made->group_count, place + 1);
 		made->last_socket = MAX(made->last_socket, socket);

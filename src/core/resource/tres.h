@@ -1,7 +1,8 @@
 /* Trackable resources (TRES): the table of all that is counted, and vectors of counts over it.
  *
  * The table belongs to the process. It has fixed rows, and gains one for each type of GPU and each
- * licence that the cluster has had. Requests only look names up, so no user can make it grow. */
+ * licence that the cluster has had. The core only looks up what a request names, so no user can
+ * make it grow there. */
 #pragma once
 
 #include "base/base.h"
@@ -21,7 +22,10 @@ enum {
 	TRES_FIXED
 };
 
-/* The row of PREFIX and NAME, such as "gres/gpu:" and "a100". It is added if it is new. */
+#define GPU_TYPE_PREFIX "gres/gpu:"
+#define LICENSE_PREFIX "license/"
+
+/* The row of a prefix and a name. It is added if it is new. */
 tres_id tres_intern(const char *prefix, const char *name);
 /* TRES_UNKNOWN, of which every vector has 0, if there is none. */
 #define TRES_UNKNOWN UINT32_MAX

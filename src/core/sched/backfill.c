@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/job/time_limit.h"
-#include "core/node/node_set.h"
 #include "core/select/placement.h"
 
 #define DEFAULT_DEPTH 1000U
@@ -49,7 +48,7 @@ static void count_free(pass *self)
 	self->barred = (bitset){ g_new0(uint64_t, word_count), word_count };
 	for (uint32_t i = 0; i < present->node_count; i++) {
 		int64_t cpus = present->nodes[i].tres.cpus;
-		if (cpus > 0 && !(nodes_word(unusable, i / 64) >> (i % 64) & 1))
+		if (cpus > 0 && !(bitset_word(unusable, i / 64) >> (i % 64) & 1))
 			self->free_cpus += cpus;
 		else
 			self->barred.words[i / 64] |= UINT64_C(1) << (i % 64);
@@ -206,8 +205,7 @@ static GPtrArray *place_within_limits(pass *self, ranked_class *each, int64_t *l
 
 static void note_start(pass *self, const GPtrArray *placement)
 {
-	for (guint i = 0; i < placement->len; i++) {
-		const GArray *node_requests = placement->pdata[i];
+	FOR_POINTERS (const GArray *, node_requests, placement) {
 		FOR_NODE_REQUESTS(each, node_requests)
 		{
 			self->free_cpus -= MIN(self->free_cpus, each->tres.cpus);
@@ -274,7 +272,7 @@ static void make_license_head(pass *self, const ranked_class *each, bool are_fre
 static void make_head(pass *self, const ranked_class *each)
 {
 	const bitset *usable_nodes = class_usable_nodes(self->core, each->job_class);
-	if (each->refusal || nodes_within(usable_nodes, &self->covered))
+	if (each->refusal || bitset_within(usable_nodes, &self->covered))
 		return;
 	bitset_add_all(&self->covered, usable_nodes);
 	make_license_head(self, each, true);
@@ -325,7 +323,7 @@ static bool is_covered(const pass *self, const candidate *leader)
 {
 	FOR_CANDIDATES(each, leader)
 	{
-		if (!nodes_within(each.pool, &self->covered))
+		if (!bitset_within(each.pool, &self->covered))
 			return false;
 	}
 	return true;
@@ -334,8 +332,8 @@ static bool is_covered(const pass *self, const candidate *leader)
 static void consider(pass *self, ranked_class *each)
 {
 	const partition *where = each->job_class->partition;
-	if (!where->up || (nodes_within(&where->nodes, &self->barred) &&
-			   nodes_within(&where->nodes, &self->covered))) {
+	if (!where->up || (bitset_within(&where->nodes, &self->barred) &&
+			   bitset_within(&where->nodes, &self->covered))) {
 		queue_iterator_skip_group(&self->queue_iterator);
 		return;
 	}
@@ -351,7 +349,7 @@ static void consider(pass *self, ranked_class *each)
 	else if (is_covered(self, &tried))
 		defer(self, each);
 	else if (!try_to_start(self, each,
-			       nodes_overlap(tried.pool, &self->covered) &&
+			       bitset_overlap(tried.pool, &self->covered) &&
 				       self->planned_starts->len))
 		make_head(self, each);
 	else if (queue_iterator_refresh(&self->queue_iterator, each))

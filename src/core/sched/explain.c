@@ -1,9 +1,6 @@
 /* In plain words, what a job in the queue waits for. */
-#include <inttypes.h>
-
 #include "base/duration.h"
 #include "base/hostlist.h"
-#include "core/node/node_set.h"
 #include "core/sched/planned_start.h"
 #include "core/select/placement.h"
 
@@ -22,8 +19,8 @@ static void name_job(GString *out, const job *target)
 static void name_nodes(GString *out, const core *self, const bitset *set)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	for (int at = -1; (at = bitset_next(set, at + 1)) >= 0;)
-		g_ptr_array_add(names, ((const node *)self->nodes->pdata[at])->name);
+	FOR_MEMBERS(at, set)
+	g_ptr_array_add(names, ((const node *)self->nodes->pdata[at])->name);
 	g_autofree char *list = hostlist_fold((const char **)names->pdata, names->len);
 	g_string_append(out, list);
 }
@@ -43,9 +40,9 @@ static void tell_needs(GString *out, const core *self, const candidate *leader,
 				 own.of[id] * each->resolved.least_nodes / own.of[TRES_NODE]);
 	}
 	g_auto(tres_vector) free = { 0 };
-	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;)
-		node_tres_sum(&free, &((const node *)self->nodes->pdata[at])->size,
-			      &self->available.nodes[at].tres);
+	FOR_MEMBERS(at, usable_nodes)
+	node_tres_sum(&free, &((const node *)self->nodes->pdata[at])->size,
+		      &self->available.nodes[at].tres);
 	g_autoptr(GString) have = g_string_new(NULL);
 	g_string_append(out, "It needs ");
 	for (tres_id id = TRES_CPU; id <= TRES_GPU; id++) {
@@ -106,7 +103,7 @@ static planned_start find_head(core *self, const bitset *usable_nodes)
 		job_reason reason = REASON_NONE;
 		const job *head = core_find_job(self, g_array_index(heads, uint32_t, i), NULL);
 		job_class *jobs = head ? job_best_class(self, head, &reason) : NULL;
-		if (jobs && nodes_overlap(class_usable_nodes(self, jobs), usable_nodes))
+		if (jobs && bitset_overlap(class_usable_nodes(self, jobs), usable_nodes))
 			return (planned_start){ self, &self->policy->timeline,
 						candidate_of(head, jobs->option), jobs };
 	}
@@ -165,7 +162,7 @@ static void tell_of_nodes(GString *out, const core *self, const candidate *leade
 	g_auto(bitset) away = { 0 };
 	FOR_CANDIDATES(each, leader)
 	bitset_add_all(&away, each.pool);
-	nodes_intersect(&away, &self->unusable);
+	bitset_intersect(&away, &self->unusable);
 	g_string_append(out, "It cannot run without nodes that are down or drained: ");
 	name_nodes(out, self, &away);
 	g_string_append(out, ". 'sinfo -R' says why they are.\n");

@@ -22,7 +22,7 @@
 #define EFFORT_PER_US_OF_LIFE 20U
 
 typedef struct plan {
-	GHashTable *starts; /* from a job's id to a expected_start */
+	GHashTable *starts; /* from a job's id to an expected_start */
 	int64_t made_us;
 	uint64_t changes, effort;
 } plan;
@@ -32,12 +32,12 @@ typedef struct {
 	cluster_state available;
 	timeline timeline;
 	tally_changes tallies;
-	job_queue arrivals;   /* the latecomers whose time has come */
+	job_queue arrivals;   /* those of beginning_later whose time has come */
 	GPtrArray *running;   /* a running_job for each that it has started */
 	GHashTable *played;   /* from a leader to how many of its tasks have started */
 	GHashTable *unplayed; /* from a class to its first entry's place, once that has moved */
 	uint64_t effort;
-	GPtrArray *latecomers; /* leaders that await their begin time, the first first */
+	GPtrArray *beginning_later; /* leaders that await their begin time, the first first */
 	guint arrived;
 
 	plan *plan;
@@ -68,11 +68,8 @@ static const queue_entry *first_unplayed(void *context, job_class *jobs)
 static char *fold_names(const core *state, const GArray *node_requests)
 {
 	g_autofree const char **names = g_new(const char *, node_requests->len);
-	for (guint i = 0; i < node_requests->len; i++) {
-		const node *each =
-			state->nodes->pdata[g_array_index(node_requests, node_request, i).node];
-		names[i] = each->name;
-	}
+	FOR_NODE_REQUESTS(each, node_requests)
+	names[each_at] = ((const node *)state->nodes->pdata[each->node])->name;
 	return hostlist_fold(names, node_requests->len);
 }
 
@@ -123,9 +120,7 @@ static void play_start(void *context, const decision *made)
 
 static int by_begin(const void *a, const void *b)
 {
-	int64_t left = (*(const job *const *)a)->begin_us;
-	int64_t right = (*(const job *const *)b)->begin_us;
-	return (left > right) - (left < right);
+	return COMPARE((*(const job *const *)a)->begin_us, (*(const job *const *)b)->begin_us);
 }
 
 static void future_begin(future *self, core *state)
@@ -154,22 +149,22 @@ static void future_begin(future *self, core *state)
 	self->played = g_hash_table_new(NULL, NULL);
 	self->unplayed = g_hash_table_new(NULL, NULL);
 	/* They are not in the queue, but each has a timer. */
-	self->latecomers = g_ptr_array_new();
+	self->beginning_later = g_ptr_array_new();
 	GSequenceIter *place = g_sequence_get_begin_iter(state->timers);
 	for (guint i = 0; i < MOST_TIMERS && !g_sequence_iter_is_end(place); i++) {
 		job *target = ((const core_timer *)g_sequence_get(place))->job;
 		if (target && job_awaits_begin(target))
-			g_ptr_array_add(self->latecomers, target);
+			g_ptr_array_add(self->beginning_later, target);
 		place = g_sequence_iter_next(place);
 	}
 	if (self->probe)
-		g_ptr_array_add(self->latecomers, self->probe);
-	g_ptr_array_sort(self->latecomers, by_begin);
+		g_ptr_array_add(self->beginning_later, self->probe);
+	g_ptr_array_sort(self->beginning_later, by_begin);
 }
 
 static void future_end(future *self)
 {
-	g_ptr_array_unref(self->latecomers);
+	g_ptr_array_unref(self->beginning_later);
 	g_hash_table_unref(self->unplayed);
 	g_hash_table_unref(self->played);
 	g_ptr_array_unref(self->running);
@@ -181,8 +176,8 @@ static void future_end(future *self)
 
 static int64_t next_arrival_us(const future *self)
 {
-	return self->arrived < self->latecomers->len
-		       ? ((const job *)self->latecomers->pdata[self->arrived])->begin_us
+	return self->arrived < self->beginning_later->len
+		       ? ((const job *)self->beginning_later->pdata[self->arrived])->begin_us
 		       : TIME_NEVER;
 }
 
@@ -191,7 +186,7 @@ static void play_pass(future *self)
 	backfill *run = &self->run;
 	core *state = run->core;
 	while (next_arrival_us(self) <= self->timeline.now_us) {
-		job *leader = self->latecomers->pdata[self->arrived++];
+		job *leader = self->beginning_later->pdata[self->arrived++];
 		queue_entry *first = queue_add(state, &self->arrivals, leader);
 		for (const queue_entry *each = first; each; each = each->next)
 			g_hash_table_remove(self->unplayed, each->job_class);
@@ -248,11 +243,10 @@ void plan_free(plan *made)
 
 static plan *plan_new(core *state)
 {
-	plan *made = g_new(plan, 1);
-	*made = (plan){ g_hash_table_new_full(NULL, NULL, NULL, free_start), state->now_us };
+	plan *made = NEW(plan, g_hash_table_new_full(NULL, NULL, NULL, free_start), state->now_us);
 	future self = { .plan = made };
 	future_begin(&self, state);
-	guint wanted = state->policy->queue.length + self.latecomers->len;
+	guint wanted = state->policy->queue.length + self.beginning_later->len;
 	do
 		play_pass(&self);
 	while (g_hash_table_size(self.played) < wanted && !is_spent(&self) && play_time(&self));

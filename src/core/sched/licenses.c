@@ -2,14 +2,12 @@
  * A job that asks for one which the config has since lost, or has too few of, waits. */
 #include "core/sched/policy_state.h"
 
-#define PREFIX "license/"
-
 void licenses_count(tres_vector *counts, const char *list)
 {
 	g_autoptr(GArray) items = licenses_parse(list, NULL);
 	for (guint i = 0; items && i < items->len; i++) {
 		const license_item *each = &g_array_index(items, license_item, i);
-		tres_add(counts, tres_intern(PREFIX, each->name), each->count);
+		tres_add(counts, tres_intern(LICENSE_PREFIX, each->name), each->count);
 	}
 }
 
@@ -43,7 +41,7 @@ bool licenses_admit(const core *self, const job *target, GError **error)
 			    "only the first component of a job may ask for licences");
 	g_auto(tres_vector) asked = { 0 };
 	FOR_ELEMENTS (const license_item *, each, items) {
-		tres_id id = tres_find(PREFIX, each->name);
+		tres_id id = tres_find(LICENSE_PREFIX, each->name);
 		int64_t total = tres_get(&self->capacity.cluster, id);
 		if (!total)
 			return fail(error, ERROR_LICENSE,
@@ -72,7 +70,7 @@ GPtrArray *scheduler_licenses(core *self, arena *pool)
 		if (!self->capacity.cluster.of[id])
 			continue;
 		LicenseRecord *record = message_new(pool, license_record);
-		record->name = (char *)tres_name(id) + strlen(PREFIX);
+		record->name = (char *)tres_name(id) + strlen(LICENSE_PREFIX);
 		record->total = self->capacity.cluster.of[id];
 		record->used = record->total - tres_get(&self->available.cluster, id);
 		g_ptr_array_add(all, record);

@@ -1,6 +1,4 @@
 /* Why a queued job waits, worked out when somebody asks. */
-#include <inttypes.h>
-
 #include "core/sched/policy_state.h"
 #include "core/select/placement.h"
 
@@ -82,9 +80,8 @@ const bitset *class_usable_nodes(core *self, job_class *jobs)
 
 static bool is_head(const core *self, const job *leader)
 {
-	const GArray *heads = self->policy->heads;
-	for (guint i = 0; i < heads->len; i++) {
-		if (g_array_index(heads, uint32_t, i) == leader->id)
+	FOR_ELEMENTS (const uint32_t *, id, self->policy->heads) {
+		if (*id == leader->id)
 			return true;
 	}
 	return false;

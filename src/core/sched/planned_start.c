@@ -87,13 +87,14 @@ static GArray *keep_everywhere(const planned_start *self)
 	}
 	GArray *kept = g_array_new(FALSE, FALSE, sizeof(node_request));
 	const bitset *usable_nodes = class_usable_nodes(self->core, self->job_class);
-	for (int at = -1; (at = bitset_next(usable_nodes, at + 1)) >= 0;) {
+	FOR_MEMBERS(at, usable_nodes)
+	{
 		const node_tres *free = &present->nodes[at].tres;
 		if (free->cpus <= 0)
 			continue;
 		node_tres needs = placement_most_on(self->core, &self->head,
 						    self->core->nodes->pdata[at], free);
-		node_request each = { (uint32_t)at,
+		node_request each = { at,
 				      .tres = to_keep(free, needs, &refunds[(size_t)at * KINDS]) };
 		g_array_append_val(kept, each);
 	}

@@ -1,17 +1,25 @@
 /* The scheduler's state, and how it follows the jobs. Nothing calls it at each turn of a job's
  * life: it compares a job that has changed with what it last counted for it. */
-#include <string.h>
-
-#include "base/clock.h"
-#include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
 #include "core/select/placement.h"
+
+static int by_weight(const void *a, const void *b, void *unused)
+{
+	return COMPARE(GPOINTER_TO_UINT(a), GPOINTER_TO_UINT(b));
+}
+
+static void free_nodes(void *set)
+{
+	bitset_clear(set);
+	g_free(set);
+}
 
 policy *policy_new(core *owner)
 {
 	policy *self = owner->policy = g_new0(policy, 1);
 	self->node_filters = g_hash_table_new(g_str_hash, g_str_equal);
 	self->timeline = timeline_new(&owner->available);
+	self->by_weight = g_tree_new_full(by_weight, NULL, NULL, free_nodes);
 	self->noticed = g_ptr_array_new();
 	self->heads = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->cluster_version = 1;
@@ -26,7 +34,7 @@ void policy_free(policy *self)
 	plan_free(self->plan);
 	queue_clear(&self->queue);
 	accounts_clear(&self->accounts);
-	weight_sets_clear(&self->by_weight);
+	g_tree_unref(self->by_weight);
 	bitset_clear(&self->unusable);
 	g_array_unref(self->heads);
 	g_ptr_array_unref(self->noticed);
@@ -62,8 +70,8 @@ void scheduler_configure(core *self, const policy_settings *settings)
 	plan_nest_end(self);
 	if (!former.weights[FACTOR_AGE] != !settings->weights[FACTOR_AGE]) {
 		g_autoptr(GPtrArray) queued = scheduler_queued_jobs(self);
-		for (guint i = 0; i < queued->len; i++)
-			queue_enter(self, queued->pdata[i]);
+		FOR_POINTERS (job *, each, queued)
+			queue_enter(self, each);
 	}
 	if (memcmp(former.weights, settings->weights, sizeof(former.weights)) ||
 	    former.max_age_s != settings->max_age_s || former.favor_small != settings->favor_small)
@@ -77,11 +85,14 @@ void scheduler_configure(core *self, const policy_settings *settings)
 void policy_follow_tables(core *self)
 {
 	policy *state = self->policy;
-	weight_sets_clear(&state->by_weight);
-	for (guint i = 0; i < self->nodes->len; i++) {
-		const node *each = self->nodes->pdata[i];
-		if (!node_is_vacant(each))
-			weight_sets_add(&state->by_weight, each->weight, i);
+	g_tree_unref(state->by_weight);
+	state->by_weight = g_tree_new_full(by_weight, NULL, NULL, free_nodes);
+	FOR_VALUES (const node *, each, self->nodes_by_name) {
+		bitset *alike = g_tree_lookup(state->by_weight, GUINT_TO_POINTER(each->weight));
+		if (!alike)
+			g_tree_insert(state->by_weight, GUINT_TO_POINTER(each->weight),
+				      alike = g_new0(bitset, 1));
+		bitset_add(alike, each->index);
 	}
 	state->accounts.is_surveyed = false;
 	state->cluster_version++;
@@ -110,8 +121,8 @@ scheduler_statistics *scheduler_stats(core *self)
 void policy_note_unusable(core *self)
 {
 	policy *state = self->policy;
-	if (nodes_within(&state->unusable, &self->unusable) &&
-	    nodes_within(&self->unusable, &state->unusable))
+	if (bitset_within(&state->unusable, &self->unusable) &&
+	    bitset_within(&self->unusable, &state->unusable))
 		return;
 	bitset_clear(&state->unusable);
 	bitset_add_all(&state->unusable, &self->unusable);
@@ -272,8 +283,7 @@ void policy_catch_up(core *self)
 {
 	GPtrArray *noticed = self->policy->noticed;
 	tables_catch_up(self);
-	for (guint i = 0; i < noticed->len; i++) {
-		job *each = noticed->pdata[i];
+	FOR_POINTERS (job *, each, noticed) {
 		each->policy.noticed = false;
 		review_count(self, each);
 		review_running(self, each);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/assoc/accounts.h"
-#include "core/node/weights.h"
 #include "core/sched/queue.h"
 #include "core/sched/scheduler.h"
 #include "core/sched/timeline.h"
@@ -19,7 +18,7 @@ typedef struct running_job {
 
 struct policy {
 	policy_settings settings;
-	weight_sets by_weight;
+	GTree *by_weight; /* from a weight to the bitset of the nodes that have it */
 	GHashTable *node_filters;
 	account_tree accounts;
 	job_queue queue;

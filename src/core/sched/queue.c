@@ -1,7 +1,6 @@
 #include "core/sched/queue.h"
 
 #include "core/sched/policy_state.h"
-#include "core/select/node_filter.h"
 
 /* All that the scheduler reads of a job, but its age. It has no padding, and is compared as bytes.
  */
@@ -100,14 +99,15 @@ void queue_mark_stale(job_queue *queue, job_class *jobs)
 	jobs->is_stale = true;
 }
 
-static void mark_each_stale(void *key, void *value, void *queue)
+static void mark_all_stale(job_queue *queue)
 {
-	queue_mark_stale(queue, key);
+	FOR_VALUES (job_class *, each, queue->classes)
+		queue_mark_stale(queue, each);
 }
 
 void queue_clear(job_queue *queue)
 {
-	g_hash_table_foreach(queue->classes, mark_each_stale, queue);
+	mark_all_stale(queue);
 	g_ptr_array_set_free_func(queue->stale_classes, (GDestroyNotify)class_free);
 	g_ptr_array_unref(queue->stale_classes);
 	g_hash_table_unref(queue->classes);
@@ -128,9 +128,7 @@ static int by_age(const void *a, const void *b, void *unused)
 		return left->since_us < right->since_us ? -1 : 1;
 	if (left->seniority != right->seniority)
 		return left->seniority < right->seniority ? -1 : 1;
-	uint32_t first = order_in_array(left->leader);
-	uint32_t second = order_in_array(right->leader);
-	return (first > second) - (first < second);
+	return COMPARE(order_in_array(left->leader), order_in_array(right->leader));
 }
 
 static job_class *find_class(job_queue *queue, const job *leader, uint32_t option)
@@ -161,10 +159,9 @@ queue_entry *queue_add(core *self, job_queue *queue, job *leader)
 {
 	queue_entry *first = NULL;
 	for (uint32_t option = leader->resolved.node_filter->option_count; option-- > 0;) {
-		queue_entry *made = g_new(queue_entry, 1);
-		*made = (queue_entry){ leader, find_class(queue, leader, option),
-				       .since_us = since_of(self, leader),
-				       .seniority = job_seniority(leader), .next = first };
+		queue_entry *made = NEW(queue_entry, leader, find_class(queue, leader, option),
+					.since_us = since_of(self, leader),
+					.seniority = job_seniority(leader), .next = first);
 		made->place = g_sequence_insert_sorted(made->job_class->queue_entries, made, by_age,
 						       NULL);
 		if (g_sequence_iter_is_begin(made->place))
@@ -248,15 +245,13 @@ static void add_to_group(core *self, job_queue *queue, job_class *jobs, const qu
 void queue_refresh(core *self, job_queue *queue)
 {
 	if (queue->ranks_are_stale)
-		g_hash_table_foreach(queue->classes, mark_each_stale, queue);
+		mark_all_stale(queue);
 	queue->ranks_are_stale = false;
-	for (guint i = 0; i < queue->stale_classes->len; i++) {
-		job_class *jobs = queue->stale_classes->pdata[i];
+	FOR_POINTERS (job_class *, jobs, queue->stale_classes) {
 		priority_group *former = jobs->priority_group;
 		g_clear_pointer(&jobs->place, g_sequence_remove);
-		const queue_entry *first = jobs->first;
-		if (first)
-			add_to_group(self, queue, jobs, first);
+		if (jobs->first)
+			add_to_group(self, queue, jobs, jobs->first);
 		else
 			class_free(jobs);
 		if (former && g_sequence_is_empty(former->classes))
@@ -272,14 +267,10 @@ static void add_leader(void *data, void *leaders)
 		g_ptr_array_add(leaders, each->leader);
 }
 
-static void add_leaders(void *key, void *value, void *leaders)
-{
-	g_sequence_foreach(((job_class *)key)->queue_entries, add_leader, leaders);
-}
-
 GPtrArray *scheduler_queued_jobs(core *self)
 {
 	GPtrArray *leaders = g_ptr_array_new();
-	g_hash_table_foreach(self->policy->queue.classes, add_leaders, leaders);
+	FOR_VALUES (const job_class *, each, self->policy->queue.classes)
+		g_sequence_foreach(each->queue_entries, add_leader, leaders);
 	return leaders;
 }

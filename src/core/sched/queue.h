@@ -90,7 +90,7 @@ static inline int rank_compare(const rank *a, const rank *b)
 		return a->tier > b->tier ? -1 : 1;
 	if (a->priority != b->priority)
 		return a->priority > b->priority ? -1 : 1;
-	return (a->seniority > b->seniority) - (a->seniority < b->seniority);
+	return COMPARE(a->seniority, b->seniority);
 }
 
 static inline uint32_t job_seniority(const job *leader)

@@ -76,14 +76,10 @@ static void read_group(queue_iterator *self, GSequenceIter *place, uint32_t grou
 	}
 }
 
-static void open_group(void *key, void *value, void *self)
-{
-	read_group(self, g_sequence_get_begin_iter(((priority_group *)key)->classes), 1);
-}
-
 void queue_iterator_merge(queue_iterator *self, const job_queue *other)
 {
-	g_hash_table_foreach(other->groups, open_group, self);
+	FOR_VALUES (const priority_group *, each, other->groups)
+		read_group(self, g_sequence_get_begin_iter(each->classes), 1);
 }
 
 void queue_iterator_open(queue_iterator *self, core *state, uint32_t depth, uint64_t sweep,

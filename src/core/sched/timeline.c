@@ -66,9 +66,7 @@ static void update_states(timeline *self, const timeline_span *span, int sign)
 
 static int by_end(const void *a, const void *b, void *unused)
 {
-	int64_t left = ((const timeline_span *)a)->end_us;
-	int64_t right = ((const timeline_span *)b)->end_us;
-	return (left > right) - (left < right);
+	return COMPARE(((const timeline_span *)a)->end_us, ((const timeline_span *)b)->end_us);
 }
 
 timeline_span *timeline_add(timeline *self, timeline_span span)

@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 #include "core/model.h"
-#include "core/node/node_set.h"
 
 #define OPERATORS "&,|*()[]"
 #define MOST_DEPTH 16
@@ -61,7 +60,7 @@ static bool read_count(parser *self, bitset *found)
 		return refuse(self, "needs a number of nodes after '*'");
 	if (self->depth)
 		return refuse(self, "has a count inside parentheses; write (a&b)*2");
-	add_group(self->made->quotas, found, (uint32_t)count);
+	add_group(self->made->counts, found, (uint32_t)count);
 	bitset_add_range(found, 0, self->nodes->len);
 	return true;
 }
@@ -100,7 +99,7 @@ static bool read_all(parser *self, bitset *found)
 		g_auto(bitset) next = { 0 };
 		if (!read_term(self, &next))
 			return false;
-		nodes_intersect(found, &next);
+		bitset_intersect(found, &next);
 	}
 	return true;
 }
@@ -109,7 +108,7 @@ static bool read_all(parser *self, bitset *found)
 static bool read_any(parser *self, bitset *found, bool in_brackets)
 {
 	const constraint *made = self->made;
-	guint groups_before = made->quotas->len + (in_brackets ? 0 : made->choices->len);
+	guint groups_before = made->counts->len + (in_brackets ? 0 : made->choices->len);
 	bool several = false;
 	do {
 		g_auto(bitset) next = { 0 };
@@ -121,7 +120,7 @@ static bool read_any(parser *self, bitset *found, bool in_brackets)
 			add_group(made->choices, &next, 0);
 	} while (accept_any(self, "|"));
 	return !several ||
-	       made->quotas->len + (in_brackets ? 0 : made->choices->len) == groups_before ||
+	       made->counts->len + (in_brackets ? 0 : made->choices->len) == groups_before ||
 	       refuse(self, "has a count or brackets beside '|'; write (a|b)*2 or [a|b]");
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -140,7 +139,7 @@ static GArray *groups_new(void)
 
 bool constraint_parse(constraint *self, const char *text, const GPtrArray *nodes, GError **error)
 {
-	*self = (constraint){ .choices = groups_new(), .quotas = groups_new() };
+	*self = (constraint){ .choices = groups_new(), .counts = groups_new() };
 	parser state = { text, text, nodes, self, .error = error };
 	return read_any(&state, &self->nodes, false) &&
 	       (!*state.at || refuse(&state, "needs '&' or '|'"));
@@ -150,5 +149,5 @@ void constraint_clear(constraint *self)
 {
 	bitset_clear(&self->nodes);
 	g_clear_pointer(&self->choices, g_array_unref);
-	g_clear_pointer(&self->quotas, g_array_unref);
+	g_clear_pointer(&self->counts, g_array_unref);
 }

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
 	bitset nodes;    /* any of the job's is one of these */
 	GArray *choices; /* node_group: all of the job's are in one of these, if there are any */
-	GArray *quotas;  /* node_group */
+	GArray *counts;  /* node_group */
 } constraint;
 
 /* `nodes` are the core's. The result must be cleared, after a failure too. */

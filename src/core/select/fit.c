@@ -18,14 +18,14 @@ static bool needs_cores(const Shape *asked, const node_size *size)
 /* So many tasks take so many CPUs, and fewer take no less. */
 typedef struct {
 	uint32_t tasks, cpus;
-} grain;
+} core_unit;
 
-static grain grain_of_core(const Shape *asked, const node_size *size)
+static core_unit core_unit_of(const Shape *asked, const node_size *size)
 {
 	uint32_t width = MAX(asked->cpus_per_task, 1);
 	uint32_t threads = usable_threads(asked, size);
-	return (grain){ CLAMP(threads / width, 1, asked->tasks_per_core),
-			(uint32_t)divide_up(width, threads) * size->threads_per_core };
+	return (core_unit){ CLAMP(threads / width, 1, asked->tasks_per_core),
+			    (uint32_t)divide_up(width, threads) * size->threads_per_core };
 }
 
 static uint32_t cpus_for(const Shape *asked, const node_size *size, uint32_t tasks)
@@ -37,7 +37,7 @@ static uint32_t cpus_for(const Shape *asked, const node_size *size, uint32_t tas
 	if (!asked->tasks_per_core)
 		return (uint32_t)divide_up(cpus, usable_threads(asked, size)) *
 		       size->threads_per_core;
-	grain unit = grain_of_core(asked, size);
+	core_unit unit = core_unit_of(asked, size);
 	return (uint32_t)divide_up(tasks, unit.tasks) * unit.cpus;
 }
 
@@ -49,7 +49,7 @@ static uint32_t tasks_in(const Shape *asked, const node_size *size, uint32_t cpu
 	if (!asked->tasks_per_core)
 		return cpus / size->threads_per_core * usable_threads(asked, size) /
 		       MAX(asked->cpus_per_task, 1);
-	grain unit = grain_of_core(asked, size);
+	core_unit unit = core_unit_of(asked, size);
 	return cpus / unit.cpus * unit.tasks;
 }
 
@@ -199,60 +199,61 @@ static void pick_between(picker *self, uint32_t first, uint32_t end, uint32_t mo
 	}
 }
 
-bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_request *granted,
-		     const bitset *pool, const bitset *busy)
+/* Each socket gives its part of the tasks, or as large a part of the CPUs as it has of the GPUs. */
+static void pick_by_socket(picker *self, const Shape *asked, const node_request *granted)
 {
-	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
-			.missing = (uint32_t)granted->tres.cpus };
+	const node_size *size = self->size;
 	uint32_t width = size->cpus / size->sockets;
 	uint32_t gpus = gpus_count(size, &granted->tres);
-	for (uint32_t socket = 0; socket < size->sockets && size->sockets > 1; socket++) {
+	for (uint32_t socket = 0; socket < size->sockets; socket++) {
 		uint32_t first = socket * width;
 		uint32_t share = 0;
 		if (asked->tasks_per_socket) {
-			uint32_t cores =
-				free_resources_count_cores(size, first, first + width, pool, busy);
+			uint32_t cores = free_resources_count_cores(size, first, first + width,
+								    self->pool, self->busy);
 			share = cpus_for(asked, size, tasks_in_socket(asked, size, cores));
 		} else if (gpus) {
 			share = (uint32_t)granted->tres.cpus *
 				gpus_count_on_socket(size, &granted->tres, socket) / gpus;
 		}
-		pick_between(&self, first, first + width, share);
+		pick_between(self, first, first + width, share);
 	}
-	pick_between(&self, 0, size->cpus, self.missing);
-	self.stride = 1;
-	pick_between(&self, 0, size->cpus, self.missing);
-	return self.picked;
 }
 
 /* That needs each task's CPUs to stand alone, and not in a core that it shares with the next. */
 static bool takes_turns(const Shape *asked, const node_size *size, const node_request *granted)
 {
-	return size->sockets > 1 && asked->socket_distribution != DISTRIBUTION_BLOCK &&
-	       !asked->tasks_per_socket && !gpus_count(size, &granted->tres) &&
+	return asked->socket_distribution != DISTRIBUTION_BLOCK && !asked->tasks_per_socket &&
+	       !gpus_count(size, &granted->tres) &&
 	       cpus_for(asked, size, 1) * granted->tasks == (uint32_t)granted->tres.cpus;
 }
 
-bitset fit_pick_task_cpus(const Shape *asked, const node_size *size, const node_request *granted,
-			  const bitset *pool, const bitset *busy)
+static void pick_in_turn(picker *self, uint32_t task_cpus)
 {
-	if (!takes_turns(asked, size, granted))
-		return fit_pick_cpus(asked, size, granted, pool, busy);
-	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
-			.missing = (uint32_t)granted->tres.cpus };
-	uint32_t width = size->cpus / size->sockets;
-	uint32_t task_cpus = cpus_for(asked, size, 1);
-	for (uint32_t turn = 0, full = 0; self.missing && full < size->sockets; turn++) {
-		uint32_t first = turn % size->sockets * width;
-		picker trial = self;
+	uint32_t sockets = self->size->sockets;
+	uint32_t width = self->size->cpus / sockets;
+	for (uint32_t turn = 0, full = 0; self->missing && full < sockets; turn++) {
+		uint32_t first = turn % sockets * width;
+		picker trial = *self;
 		trial.picked = (bitset){ 0 };
-		bitset_add_all(&trial.picked, &self.picked);
+		bitset_add_all(&trial.picked, &self->picked);
 		pick_between(&trial, first, first + width, task_cpus);
-		bool fits = self.missing - trial.missing == task_cpus;
-		bitset_clear(fits ? &self.picked : &trial.picked);
-		self = fits ? trial : self;
+		bool fits = self->missing - trial.missing == task_cpus;
+		bitset_clear(fits ? &self->picked : &trial.picked);
+		*self = fits ? trial : *self;
 		full = fits ? 0 : full + 1;
 	}
+}
+
+bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_request *granted,
+		     const bitset *pool, const bitset *busy)
+{
+	picker self = { size, pool, busy, needs_cores(asked, size) ? size->threads_per_core : 1,
+			.missing = (uint32_t)granted->tres.cpus };
+	if (size->sockets > 1 && pool && takes_turns(asked, size, granted))
+		pick_in_turn(&self, cpus_for(asked, size, 1));
+	else if (size->sockets > 1)
+		pick_by_socket(&self, asked, granted);
 	pick_between(&self, 0, size->cpus, self.missing);
 	self.stride = 1;
 	pick_between(&self, 0, size->cpus, self.missing);

@@ -12,13 +12,11 @@ layout_node fit_offer(const Shape *asked, const node_size *size, const free_reso
 /* What the tasks and GPUs that were dealt to `chosen` take of them. */
 node_request fit_node_request(const Shape *asked, const node_size *size, const free_resources *free,
 			      const layout_node *chosen);
-/* The CPUs for a node request, from those of `pool` that are not `busy`. Either may be NULL. */
+/* The CPUs for a node request, from those of `pool` that are not `busy`, which may be NULL. A job
+ * has no pool. A step has one, and its tasks take the sockets in turn: on one socket they would
+ * leave the memory of the others idle. */
 bitset fit_pick_cpus(const Shape *asked, const node_size *size, const node_request *granted,
 		     const bitset *pool, const bitset *busy);
-/* The same for a step. Tasks that keep to one socket leave the memory of the others idle, so they
- * take the sockets in turn. */
-bitset fit_pick_task_cpus(const Shape *asked, const node_size *size, const node_request *granted,
-			  const bitset *pool, const bitset *busy);
 
 /* Tasks that share a GPU cannot be split between nodes, so they are dealt as a bundle. Capacities,
  * and the tasks of a layout_node, count bundles. */

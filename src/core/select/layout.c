@@ -22,23 +22,21 @@ bool layout_satisfied(const layout_goal *goal, const layout_sum *sum)
 
 static int by_index(const void *a, const void *b)
 {
-	uint32_t left = ((const layout_node *)a)->index;
-	uint32_t right = ((const layout_node *)b)->index;
-	return (left > right) - (left < right);
+	return COMPARE(((const layout_node *)a)->index, ((const layout_node *)b)->index);
 }
 
 static int largest_first(const void *a, const void *b)
 {
 	uint32_t left = ((const layout_node *)a)->capacity;
 	uint32_t right = ((const layout_node *)b)->capacity;
-	return left == right ? by_index(a, b) : (left < right) - (left > right);
+	return left == right ? by_index(a, b) : COMPARE(right, left);
 }
 
 static int most_gpus_first(const void *a, const void *b)
 {
 	uint32_t left = ((const layout_node *)a)->gpu_capacity;
 	uint32_t right = ((const layout_node *)b)->gpu_capacity;
-	return left == right ? largest_first(a, b) : (left < right) - (left > right);
+	return left == right ? largest_first(a, b) : COMPARE(right, left);
 }
 
 /* How many of the first nodes meet the goal; 0 if no number does. */
@@ -104,8 +102,7 @@ void layout_spread(GArray *nodes, uint32_t tasks, uint32_t chunk)
 	for (guint i = 0; i < nodes->len; i++)
 		NODE(nodes, i)->tasks = 1;
 	for (uint64_t level = MAX(chunk, 1); left > 0; level += MAX(chunk, 1)) {
-		for (guint i = 0; i < nodes->len; i++) {
-			layout_node *each = NODE(nodes, i);
+		FOR_ELEMENTS (layout_node *, each, nodes) {
 			uint32_t more =
 				MIN((uint32_t)MIN(level, each->capacity) - each->tasks, left);
 			each->tasks += more;
@@ -117,6 +114,19 @@ void layout_spread(GArray *nodes, uint32_t tasks, uint32_t chunk)
 void layout_pack(GArray *nodes, uint32_t tasks)
 {
 	layout_spread(nodes, tasks, UINT32_MAX);
+}
+
+bool layout_deal_as_listed(GArray *nodes, const GArray *listed)
+{
+	uint32_t used = 0;
+	FOR_ELEMENTS (const uint32_t *, index, listed) {
+		layout_node *each = bsearch(&(layout_node){ *index }, nodes->data, nodes->len,
+					    sizeof(layout_node), by_index);
+		if (!each || ++each->tasks > each->capacity)
+			return false;
+		used += each->tasks == 1;
+	}
+	return used == nodes->len;
 }
 
 void layout_deal_gpus(GArray *nodes, uint32_t gpus)

@@ -1,8 +1,7 @@
 /* Choosing among nodes that can each take some tasks, and dealing tasks out to them. */
 #pragma once
 
-#include <glib.h>
-
+#include "base/base.h"
 #include "core/states.h"
 
 typedef struct {
@@ -39,6 +38,9 @@ bool layout_choose_row(GArray *nodes, uint32_t first, uint32_t last, const layou
  * nodes first. */
 void layout_spread(GArray *nodes, uint32_t tasks, uint32_t chunk);
 void layout_pack(GArray *nodes, uint32_t tasks);
+/* `listed` has the index of a node for each task. False unless that suits the nodes, which are in
+ * order of index. */
+bool layout_deal_as_listed(GArray *nodes, const GArray *listed);
 /* As evenly as the nodes allow. */
 void layout_deal_gpus(GArray *nodes, uint32_t gpus);
 

@@ -1,9 +1,6 @@
 #include "core/select/node_filter.h"
 
-#include <string.h>
-
 #include "base/hostlist.h"
-#include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
 
 node_filter *node_filter_ref(node_filter *where)
@@ -116,7 +113,7 @@ static bool look_up(const core *self, node_filter *where, GError **error)
 		for (guint k = 0; k < excluded->len; k++)
 			bitset_remove(eligible, g_array_index(excluded, uint32_t, k));
 		if (where->constraint_text)
-			nodes_intersect(eligible, &where->constraint.nodes);
+			bitset_intersect(eligible, &where->constraint.nodes);
 	}
 	return where->is_whole = whole;
 }

@@ -1,6 +1,5 @@
 #include "core/select/placement.h"
 
-#include "core/node/node_set.h"
 #include "core/sched/policy_state.h"
 #include "core/select/fit.h"
 
@@ -39,7 +38,7 @@ static bitset pick_lowest(const node *where, uint32_t count)
 	bitset picked = { 0 };
 	bitset_add(&picked, where->size.cpus - 1);
 	for (uint32_t i = 0; i < picked.word_count; i++) {
-		uint64_t free = count ? ~nodes_word(&where->used.cpus, i) : 0;
+		uint64_t free = count ? ~bitset_word(&where->used.cpus, i) : 0;
 		uint64_t rest = count >= 64 ? 0 : free;
 		for (uint32_t k = 0; k < count && rest; k++)
 			rest &= rest - 1;
@@ -116,13 +115,14 @@ static bool add_required(search *state)
 }
 
 /* The nodes that a count in the constraint asks for are chosen first, and then count as named. */
-static bool add_quota(search *state, const node_group *quota)
+static bool add_counted(search *state, const node_group *counted)
 {
 	uint32_t count = 0;
-	for (int at = -1; (at = bitset_next(&state->listed, at + 1)) >= 0;)
-		count += bitset_has(&quota->nodes, (uint32_t)at);
-	for (int at = -1; count < quota->count &&
-			  (at = nodes_next(&quota->nodes, &state->listed, at + 1)) >= 0;) {
+	FOR_MEMBERS(at, &state->listed)
+	count += bitset_has(&counted->nodes, at);
+	for (int at = -1;
+	     count < counted->count &&
+	     (at = bitset_next_outside(&counted->nodes, &state->listed, at + 1)) >= 0;) {
 		layout_node offer = offer_at(state, (uint32_t)at);
 		if (!offer.capacity || !bitset_has(state->pool, offer.index))
 			continue;
@@ -130,17 +130,17 @@ static bool add_quota(search *state, const node_group *quota)
 		add_node(state, &offer);
 		count++;
 	}
-	return count >= quota->count;
+	return count >= counted->count;
 }
 
 /* Adds those of the job's nodes that are in `among`. Returns whether it has enough. */
-static bool add_candidates(search *state, const layout_goal *goal, const bitset *among)
+static bool add_nodes(search *state, const layout_goal *goal, const bitset *among)
 {
 	/* A job that could run on one node is not split while a node has room for all of it. */
 	bool seeks_one = goal->wanted == 1 && !state->listed.word_count;
 	if (!seeks_one && layout_satisfied(goal, &state->sum))
 		return true;
-	for (int at = -1; (at = nodes_next(among, state->barred, at + 1)) >= 0;) {
+	for (int at = -1; (at = bitset_next_outside(among, state->barred, at + 1)) >= 0;) {
 		layout_node offer = offer_at(state, (uint32_t)at);
 		if (!offer.capacity || bitset_has(&state->listed, offer.index) ||
 		    !bitset_has(state->pool, offer.index))
@@ -162,13 +162,15 @@ static bool choose_row(search *state, const layout_goal *goal)
 {
 	uint32_t first = UINT32_MAX;
 	uint32_t last = 0;
-	for (int at = -1; (at = bitset_next(&state->listed, at + 1)) >= 0;) {
-		first = MIN(first, (uint32_t)at);
-		last = (uint32_t)at;
+	FOR_MEMBERS(at, &state->listed)
+	{
+		first = MIN(first, at);
+		last = at;
 	}
 	g_array_set_size(state->nodes, 0);
-	for (int at = -1; (at = bitset_next(state->pool, at + 1)) >= 0;) {
-		layout_node offer = offer_at(state, (uint32_t)at);
+	FOR_MEMBERS(at, state->pool)
+	{
+		layout_node offer = offer_at(state, at);
 		if (offer.capacity)
 			add_node(state, &offer);
 	}
@@ -183,35 +185,15 @@ static bool choose_nodes(search *state)
 		return false;
 	if (state->job->shape->contiguous)
 		return choose_row(state, &goal);
-	const weight_sets *weights = &state->core->policy->by_weight;
-	if (weights->count <= 1)
-		add_candidates(state, &goal, state->pool);
-	for (uint32_t i = 0; weights->count > 1 && i < weights->count; i++) {
-		/* Lighter nodes that will do are better than one heavier node. */
-		if (add_candidates(state, &goal, &weights->list[i].nodes) ||
-		    layout_satisfied(&goal, &state->sum))
-			break;
-	}
+	GTree *weights = state->core->policy->by_weight;
+	if (g_tree_nnodes(weights) <= 1)
+		add_nodes(state, &goal, state->pool);
+	/* Lighter nodes that will do are better than one heavier node. */
+	for (GTreeNode *at = g_tree_nnodes(weights) > 1 ? g_tree_node_first(weights) : NULL;
+	     at && !add_nodes(state, &goal, g_tree_node_value(at)) &&
+	     !layout_satisfied(&goal, &state->sum);)
+		at = g_tree_node_next(at);
 	return layout_choose(state->nodes, required, &goal);
-}
-
-static int compare_node_index(const void *index, const void *each)
-{
-	uint32_t left = *(const uint32_t *)index;
-	uint32_t right = ((const layout_node *)each)->index;
-	return (left > right) - (left < right);
-}
-
-/* The node list names a node once for each task. */
-static bool deal_as_listed(GArray *nodes, const GArray *listed)
-{
-	for (guint i = 0; i < listed->len; i++) {
-		layout_node *each = bsearch(&g_array_index(listed, uint32_t, i), nodes->data,
-					    nodes->len, sizeof(layout_node), compare_node_index);
-		if (!each || ++each->tasks > each->capacity)
-			return false;
-	}
-	return true;
 }
 
 static bool deal_tasks(const candidate *target, GArray *nodes)
@@ -219,7 +201,7 @@ static bool deal_tasks(const candidate *target, GArray *nodes)
 	const Shape *asked = target->shape;
 	layout_deal_gpus(nodes, asked->gpus);
 	if (asked->distribution == DISTRIBUTION_ARBITRARY && target->required)
-		return deal_as_listed(nodes, target->required);
+		return layout_deal_as_listed(nodes, target->required);
 	uint32_t tasks = fit_goal(asked, 0).tasks;
 	if (tasks && (asked->exclusive || asked->overcommit || asked->spread || asked->gpus)) {
 		layout_spread(nodes, tasks, 1);
@@ -228,10 +210,8 @@ static bool deal_tasks(const candidate *target, GArray *nodes)
 	} else {
 		bool fill = asked->tasks_per_node || asked->tasks_per_socket ||
 			    (asked->exclusive && !asked->overcommit);
-		for (guint i = 0; i < nodes->len; i++) {
-			layout_node *each = &g_array_index(nodes, layout_node, i);
+		FOR_ELEMENTS (layout_node *, each, nodes)
 			each->tasks = fill ? each->capacity : 1;
-		}
 	}
 	return true;
 }
@@ -239,19 +219,18 @@ static bool deal_tasks(const candidate *target, GArray *nodes)
 static GArray *find_within(const core *self, const candidate *target,
 			   const cluster_state *available, const bitset *pool, const bitset *barred)
 {
-	const GArray *quotas = target->constraint->quotas;
+	const GArray *counts = target->constraint->counts;
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
 	search state = { self, target, available, pool, barred, nodes };
 	bool found = add_required(&state);
-	for (guint i = 0; found && quotas && i < quotas->len; i++)
-		found = add_quota(&state, &g_array_index(quotas, node_group, i));
+	for (guint i = 0; found && counts && i < counts->len; i++)
+		found = add_counted(&state, &g_array_index(counts, node_group, i));
 	found = found && choose_nodes(&state) && deal_tasks(target, nodes);
 	bitset_clear(&state.listed);
 	if (!found)
 		return NULL;
 	GArray *node_requests = g_array_sized_new(FALSE, FALSE, sizeof(node_request), nodes->len);
-	for (guint i = 0; i < nodes->len; i++) {
-		const layout_node *each = &g_array_index(nodes, layout_node, i);
+	FOR_ELEMENTS (const layout_node *, each, nodes) {
 		node_request made = make_node_request(target->shape, size_of(self, each->index),
 						      &available->nodes[each->index], each);
 		g_array_append_val(node_requests, made);
@@ -271,7 +250,7 @@ GArray *placement_find_one(const core *self, const candidate *target,
 	for (guint i = 0; !node_requests && i < choices->len; i++) {
 		g_auto(bitset) pool = { 0 };
 		bitset_add_all(&pool, target->pool);
-		nodes_intersect(&pool, &g_array_index(choices, node_group, i).nodes);
+		bitset_intersect(&pool, &g_array_index(choices, node_group, i).nodes);
 		node_requests = find_within(self, target, available, &pool, barred);
 	}
 	return node_requests;
@@ -310,7 +289,7 @@ tres_vector placement_tres(const core *self, const GArray *node_requests)
 	return sum;
 }
 
-static void add_claimed(bitset *nodes, const GArray *node_requests)
+static void add_requested(bitset *nodes, const GArray *node_requests)
 {
 	FOR_NODE_REQUESTS(each, node_requests)
 	bitset_add(nodes, each->node);
@@ -355,7 +334,7 @@ static bool place_components(const core *self, const candidate *leader,
 			found->pdata[each.job->het_offset] = node_requests;
 			cluster_state_add(&left, node_requests, -1);
 			if (apart)
-				add_claimed(&avoided, node_requests);
+				add_requested(&avoided, node_requests);
 		}
 	}
 	return true;
@@ -388,10 +367,11 @@ void placement_usable_nodes(const core *self, const candidate *leader, bitset *r
 	{
 		const GArray *node_requests = at_best->pdata[each.job->het_offset];
 		if (each.required && node_requests->len <= each.required->len) {
-			add_claimed(reach, node_requests);
+			add_requested(reach, node_requests);
 			continue;
 		}
-		for (int at = -1; (at = nodes_next(each.pool, &self->unusable, at + 1)) >= 0;) {
+		for (int at = -1;
+		     (at = bitset_next_outside(each.pool, &self->unusable, at + 1)) >= 0;) {
 			if (offer_of(each.shape, size_of(self, (uint32_t)at), &empty->nodes[at])
 				    .capacity)
 				bitset_add(reach, (uint32_t)at);

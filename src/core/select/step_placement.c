@@ -1,5 +1,4 @@
 /* Choosing a step's nodes, CPUs, GPUs and ports from what its job holds. */
-
 #include "base/hostlist.h"
 #include "core/select/fit.h"
 #include "core/select/placement.h"
@@ -84,26 +83,12 @@ static layout_goal goal_of(const step_search *search, uint32_t usable)
 	return goal;
 }
 
-static bool deal_as_listed(const step_search *search, GArray *nodes)
-{
-	g_autofree uint32_t *counts = g_new0(uint32_t, search->request->job->share_count);
-	for (guint i = 0; i < search->listed->len; i++)
-		counts[g_array_index(search->listed, uint32_t, i)]++;
-	for (guint i = 0; i < nodes->len; i++) {
-		layout_node *each = &g_array_index(nodes, layout_node, i);
-		each->tasks = counts[each->index];
-		if (!each->tasks || each->tasks > each->capacity)
-			return false;
-	}
-	return true;
-}
-
 static bool deal_tasks(const step_search *search, GArray *nodes)
 {
 	const Shape *asked = &search->shape;
 	layout_deal_gpus(nodes, asked->gpus);
 	if (asked->distribution == DISTRIBUTION_ARBITRARY)
-		return deal_as_listed(search, nodes);
+		return layout_deal_as_listed(nodes, search->listed);
 	uint32_t tasks = fit_goal(asked, 0).tasks;
 	bool is_full = fills(search) || asked->tasks_per_node;
 	for (guint i = 0; !asked->tasks && i < nodes->len; i++)
@@ -243,8 +228,8 @@ static void fill_share(const step_search *search, step_share *share, const layou
 			MIN(seen * asked->memory_per_gpu_mb, free_memory_mb(&free));
 	}
 	if (request->spec->exact)
-		share->held.cpus = fit_pick_task_cpus(asked, size, &made, &of->held.cpus,
-						      busy ? &busy->cpus : NULL);
+		share->held.cpus = fit_pick_cpus(asked, size, &made, &of->held.cpus,
+						 busy ? &busy->cpus : NULL);
 	else
 		bitset_add_all(&share->held.cpus, &of->held.cpus);
 }

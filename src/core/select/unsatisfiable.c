@@ -1,5 +1,4 @@
 /* Why a job could not run even on an empty cluster. */
-
 #include "core/select/placement.h"
 
 #define MOST_KINDS_NAMED 4
@@ -37,7 +36,8 @@ static void survey_gpus(survey *self, const Shape *asked, const node_size *size)
 static survey survey_of(const core *self, const candidate *target)
 {
 	survey made = { target->partition->name, .kinds = g_ptr_array_new_with_free_func(g_free) };
-	for (int at = -1; (at = bitset_next(target->pool, at + 1)) >= 0;) {
+	FOR_MEMBERS(at, target->pool)
+	{
 		const node_size *size = &((const node *)self->nodes->pdata[at])->size;
 		made.nodes++;
 		made.all_cpus += size->cpus;
