@@ -23,9 +23,8 @@ static int64_t planned_s(bench *self, const job *target)
 	return planned ? (planned->start_us - START_US) / SECOND_US : -1;
 }
 
-static void only_a_job_that_ends_in_time_jumps_the_queue(void **state)
+CORE_TEST(only_a_job_that_ends_in_time_jumps_the_queue)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
 	job *head = SUBMIT(self, .shape = whole_cluster, .time_limit_s = 600);
 	assert_int_equal(SUBMIT(self, .time_limit_s = 601)->state, JOB_PENDING);
@@ -36,9 +35,8 @@ static void only_a_job_that_ends_in_time_jumps_the_queue(void **state)
 	assert_int_equal(SUBMIT(self, .time_limit_s = 1)->state, JOB_PENDING);
 }
 
-static void a_long_job_gets_what_the_head_will_not_need(void **state)
+CORE_TEST(a_long_job_gets_what_the_head_will_not_need)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = SHAPE(3, 3, .exclusive = true, .nodelist = "n[2-4]"),
 	       .time_limit_s = 600);
 	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
@@ -47,9 +45,8 @@ static void a_long_job_gets_what_the_head_will_not_need(void **state)
 		    "n1:4");
 }
 
-static void memory_and_gpus_are_kept_as_cpus_are(void **state)
+CORE_TEST(memory_and_gpus_are_kept_as_cpus_are)
 {
-	bench *self = *state;
 	Shape *hungry = SHAPE(.gpus_per_node = 2, .has_memory_mb = true, .memory_mb = 800,
 			      .nodelist = "n1");
 	SUBMIT(self, .shape = SHAPE(.gpus_per_node = 1, .nodelist = "n1"), .time_limit_s = 600);
@@ -66,9 +63,8 @@ static void memory_and_gpus_are_kept_as_cpus_are(void **state)
 			 JOB_RUNNING);
 }
 
-static void a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest(void **state)
+CORE_TEST(a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest)
 {
-	bench *self = *state;
 	Shape *one_node = SHAPE(.tasks = 4);
 	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
 	job *filler = SUBMIT(self, .shape = one_node, .time_limit_s = 600);
@@ -87,9 +83,8 @@ static void a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest(v
 	assert_int_equal(oldest->state, JOB_RUNNING);
 }
 
-static void with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu(void **state)
+CORE_TEST(with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu)
 {
-	bench *self = *state;
 	Shape *trainer = SHAPE(.cpus_per_task = 2, .gpus_per_node = 2, .nodelist = "n1");
 	job *first = SUBMIT(self, .shape = trainer);
 	job *second = SUBMIT(self, .shape = trainer);
@@ -99,9 +94,8 @@ static void with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu(void **
 	assert_int_equal(second->state, JOB_RUNNING);
 }
 
-static void with_no_time_limits_a_wide_job_gets_whichever_node_empties(void **state)
+CORE_TEST(with_no_time_limits_a_wide_job_gets_whichever_node_empties)
 {
-	bench *self = *state;
 	job *holders[NODE_COUNT];
 	for (guint i = 0; i < NODE_COUNT; i++)
 		holders[i] = SUBMIT(self, .shape = SHAPE(.nodelist = node_at(self, i)->name));
@@ -113,9 +107,8 @@ static void with_no_time_limits_a_wide_job_gets_whichever_node_empties(void **st
 	assert_text(layout_of(wide), "n3:1");
 }
 
-static void nothing_is_planned_beyond_the_end_of_a_nest(void **state)
+CORE_TEST(nothing_is_planned_beyond_the_end_of_a_nest)
 {
-	bench *self = *state;
 	self->core->settings.end_us = START_US + 600 * SECOND_US;
 	configure(self, (policy_settings){ 0 });
 	assert_int_equal(SUBMIT(self, .shape = three_nodes)->run.time_limit_s, 600);
@@ -124,9 +117,8 @@ static void nothing_is_planned_beyond_the_end_of_a_nest(void **state)
 	assert_int_equal(SUBMIT(self, .time_limit_s = 6000)->state, JOB_RUNNING);
 }
 
-static void a_head_is_planned_around_those_before_it(void **state)
+CORE_TEST(a_head_is_planned_around_those_before_it)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = SHAPE(.tasks = 4, .nodelist = "n1"), .time_limit_s = 100);
 	SUBMIT(self, .shape = SHAPE(.tasks = 4, .nodelist = "n1"), .time_limit_s = 100);
 	job *second = SUBMIT(self, .shape = whole_cluster, .time_limit_s = 100);
@@ -135,9 +127,8 @@ static void a_head_is_planned_around_those_before_it(void **state)
 	assert_int_equal(planned_s(self, second), 200);
 }
 
-static void time_min_lowers_a_limit_to_fit_a_gap(void **state)
+CORE_TEST(time_min_lowers_a_limit_to_fit_a_gap)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = three_nodes, .time_limit_s = 600);
 	SUBMIT(self, .shape = whole_cluster);
 	job *too_long = SUBMIT(self, .time_limit_s = 3600, .time_min_s = 601);
@@ -148,9 +139,8 @@ static void time_min_lowers_a_limit_to_fit_a_gap(void **state)
 	assert_int_equal(flexible->run.time_limit_s, 600);
 }
 
-static void the_plan_follows_the_time_limits(void **state)
+CORE_TEST(the_plan_follows_the_time_limits)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = whole_cluster, .time_limit_s = 100);
 	job *tasks = SUBMIT(self, .shape = three_nodes, .time_limit_s = 50, .array = "1-3");
 	job *last = SUBMIT(self, .shape = whole_cluster, .time_limit_s = 10);
@@ -164,9 +154,8 @@ static void the_plan_follows_the_time_limits(void **state)
 	assert_int_equal(policy_reason(self->core, later), REASON_BEGIN_TIME);
 }
 
-static void a_long_queue_neither_slows_a_pass_nor_hides_a_job(void **state)
+CORE_TEST(a_long_queue_neither_slows_a_pass_nor_hides_a_job)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = SHAPE(4, 4, .gpus_per_node = 2), .time_limit_s = 600);
 	for (int i = 0; i < 5000; i++)
 		submit_unscheduled(self, SPEC(.shape = SHAPE(.gpus_per_node = 1)));
@@ -180,9 +169,8 @@ static void a_long_queue_neither_slows_a_pass_nor_hides_a_job(void **state)
 	assert_int_equal(SUBMIT(self, .user_name = "another")->state, JOB_RUNNING);
 }
 
-static void a_wait_for_licenses_blocks_no_nodes_and_comes_to_an_end(void **state)
+CORE_TEST(a_wait_for_licenses_blocks_no_nodes_and_comes_to_an_end)
 {
-	bench *self = *state;
 	configure(self, (policy_settings){ .licenses = "a:2" });
 	job *first = SUBMIT(self, .licenses = "a", .time_limit_s = 100);
 	job *waiting = SUBMIT(self, .shape = whole_cluster, .licenses = "a:2");
@@ -214,9 +202,8 @@ static int finish_sweeps(bench *self)
 	return passes;
 }
 
-static void unlike_jobs_do_not_hide_one_that_fits(void **state)
+CORE_TEST(unlike_jobs_do_not_hide_one_that_fits)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = SHAPE(4, 4, .gpus_per_node = 2), .time_limit_s = 600);
 	SUBMIT(self, .shape = SHAPE(4, 4, .tasks = 16, .gpus_per_node = 1), .time_limit_s = 600);
 	for (int i = 1; i <= 3500; i++)
@@ -327,34 +314,12 @@ static void assert_head_is_not_delayed(bool limited)
 	assert_true(passed > 100);
 }
 
-static void the_head_starts_as_planned_whatever_stands_behind_it(void **state)
+TEST(the_head_starts_as_planned_whatever_stands_behind_it)
 {
 	assert_head_is_not_delayed(true);
 }
 
-static void the_head_is_not_delayed_when_no_job_has_a_limit(void **state)
+TEST(the_head_is_not_delayed_when_no_job_has_a_limit)
 {
 	assert_head_is_not_delayed(false);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		BENCH_TEST(a_wait_for_licenses_blocks_no_nodes_and_comes_to_an_end),
-		BENCH_TEST(a_head_is_planned_around_those_before_it),
-		BENCH_TEST(nothing_is_planned_beyond_the_end_of_a_nest),
-		BENCH_TEST(only_a_job_that_ends_in_time_jumps_the_queue),
-		BENCH_TEST(a_long_job_gets_what_the_head_will_not_need),
-		BENCH_TEST(memory_and_gpus_are_kept_as_cpus_are),
-		BENCH_TEST(a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest),
-		BENCH_TEST(with_no_time_limits_cpu_jobs_pass_a_job_that_waits_for_a_gpu),
-		BENCH_TEST(with_no_time_limits_a_wide_job_gets_whichever_node_empties),
-		BENCH_TEST(time_min_lowers_a_limit_to_fit_a_gap),
-		BENCH_TEST(the_plan_follows_the_time_limits),
-		BENCH_TEST(a_long_queue_neither_slows_a_pass_nor_hides_a_job),
-		BENCH_TEST(unlike_jobs_do_not_hide_one_that_fits),
-		cmocka_unit_test(the_head_starts_as_planned_whatever_stands_behind_it),
-		cmocka_unit_test(the_head_is_not_delayed_when_no_job_has_a_limit),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -115,6 +115,7 @@ static inline int bench_tear_down(void **state)
 	return 0;
 }
 
+#define CORE_TEST(name) TEST_WITH(name, bench *self, bench_set_up, bench_tear_down)
 #define BENCH_TEST(name) cmocka_unit_test_setup_teardown(name, bench_set_up, bench_tear_down)
 
 #define SHAPE(...) (&(Shape){ PROTOBUF_C_MESSAGE_INIT(&shape__descriptor), __VA_ARGS__ })

@@ -20,9 +20,8 @@ static uint32_t start_step(bench *self, step_request request, GError **error)
 	return id;
 }
 
-static void nodes_are_free_only_when_each_has_released(void **state)
+CORE_TEST(nodes_are_free_only_when_each_has_released)
 {
-	bench *self = *state;
 	job *first = SUBMIT(self, .shape = SHAPE(4, 4, .exclusive = true));
 	job *second = SUBMIT(self, .shape = SHAPE(4, 4));
 	self->agents_answer = false;
@@ -37,9 +36,8 @@ static void nodes_are_free_only_when_each_has_released(void **state)
 	assert_int_equal(second->state, JOB_RUNNING);
 }
 
-static void a_job_starts_at_its_begin_time(void **state)
+CORE_TEST(a_job_starts_at_its_begin_time)
 {
-	bench *self = *state;
 	job *later = SUBMIT(self, .begin_us = START_US + 10 * SECOND_US);
 	assert_int_equal(core_next_timer_us(self->core), later->begin_us);
 	pass_time(self, 9);
@@ -48,9 +46,8 @@ static void a_job_starts_at_its_begin_time(void **state)
 	assert_int_equal(later->state, JOB_RUNNING);
 }
 
-static void a_job_that_finished_in_time_unheard_is_no_timeout(void **state)
+CORE_TEST(a_job_that_finished_in_time_unheard_is_no_timeout)
 {
-	bench *self = *state;
 	job *target = SUBMIT(self, .shape = SHAPE(2, 2), .time_limit_s = 60);
 	pass_time(self, 100);
 	core_node_expired(self->core, node_at(self, 1), (work_key){ 1 }, false);
@@ -59,17 +56,15 @@ static void a_job_that_finished_in_time_unheard_is_no_timeout(void **state)
 	assert_int_equal(final_state(self, 1), JOB_COMPLETED);
 }
 
-static void a_script_that_its_agent_ended_is_a_timeout(void **state)
+CORE_TEST(a_script_that_its_agent_ended_is_a_timeout)
 {
-	bench *self = *state;
 	job *target = SUBMIT(self, .time_limit_s = 60);
 	end_step_on(self, target, STEP_BATCH, 0, 0, CAUSE_TIME_LIMIT);
 	assert_int_equal(final_state(self, 1), JOB_TIMEOUT);
 }
 
-static void the_coming_limit_is_told_once_for_each_limit(void **state)
+CORE_TEST(the_coming_limit_is_told_once_for_each_limit)
 {
-	bench *self = *state;
 	job *target = SUBMIT(self, .time_limit_s = 600);
 	pass_time(self, 550);
 	pass_time(self, 1);
@@ -84,9 +79,8 @@ static void the_coming_limit_is_told_once_for_each_limit(void **state)
 	assert_int_equal(self->effects[EFFECT_JOB_LIMIT_NEAR], 2);
 }
 
-static void a_node_that_returns_gets_its_orders_again(void **state)
+CORE_TEST(a_node_that_returns_gets_its_orders_again)
 {
-	bench *self = *state;
 	job *target = SUBMIT(self, .name = "job");
 	core_node_lost(self->core, node_at(self, 0));
 	pass_time(self, 299);
@@ -98,9 +92,8 @@ static void a_node_that_returns_gets_its_orders_again(void **state)
 	assert_int_equal(target->attempt, 0);
 }
 
-static void a_node_that_stays_away_fails_or_requeues_its_jobs(void **state)
+CORE_TEST(a_node_that_stays_away_fails_or_requeues_its_jobs)
 {
-	bench *self = *state;
 	SUBMIT(self, .name = "job");
 	SUBMIT(self, .has_requeue = true, .requeue = false);
 	core_node_lost(self->core, node_at(self, 0));
@@ -111,9 +104,8 @@ static void a_node_that_stays_away_fails_or_requeues_its_jobs(void **state)
 	assert_int_equal(final_state(self, 2), JOB_NODE_FAIL);
 }
 
-static void a_rebooted_node_never_starts_the_same_attempt_again(void **state)
+CORE_TEST(a_rebooted_node_never_starts_the_same_attempt_again)
 {
-	bench *self = *state;
 	SUBMIT(self, .name = "job");
 	core_node_lost(self->core, node_at(self, 0));
 	register_node(self, 0, "second");
@@ -121,9 +113,8 @@ static void a_rebooted_node_never_starts_the_same_attempt_again(void **state)
 	assert_int_equal(core_find_job(self->core, 1, NULL)->attempt, 1);
 }
 
-static void a_report_about_an_old_attempt_changes_nothing(void **state)
+CORE_TEST(a_report_about_an_old_attempt_changes_nothing)
 {
-	bench *self = *state;
 	core_requeue(self->core, SUBMIT(self, .name = "job"), false);
 	turn(self);
 	unsigned forgotten = self->effects[EFFECT_FORGET];
@@ -132,9 +123,8 @@ static void a_report_about_an_old_attempt_changes_nothing(void **state)
 	assert_int_equal(self->effects[EFFECT_FORGET], forgotten + 1);
 }
 
-static void a_cancel_stops_a_requeue_that_is_under_way(void **state)
+CORE_TEST(a_cancel_stops_a_requeue_that_is_under_way)
 {
-	bench *self = *state;
 	job *target = SUBMIT(self, .name = "job");
 	core_requeue(self->core, target, false);
 	assert_true(core_cancel(self->core, target, true, 7, NULL));
@@ -142,9 +132,8 @@ static void a_cancel_stops_a_requeue_that_is_under_way(void **state)
 	assert_int_equal(final_state(self, 1), JOB_CANCELLED);
 }
 
-static void a_node_keeps_its_result_until_the_whole_step_has_ended(void **state)
+CORE_TEST(a_node_keeps_its_result_until_the_whole_step_has_ended)
 {
-	bench *self = *state;
 	job *owner = SUBMIT(self, .shape = SHAPE(2, 2));
 	uint32_t id = start_step(self, STEP(owner, .shape = SHAPE()), NULL);
 	end_step_on(self, owner, id, 0, W_EXITCODE(2, 0), CAUSE_NONE);
@@ -155,9 +144,8 @@ static void a_node_keeps_its_result_until_the_whole_step_has_ended(void **state)
 	assert_int_equal(owner->derived_wait_status, W_EXITCODE(2, 0));
 }
 
-static void an_srun_that_dies_after_its_tasks_leaves_a_completed_job(void **state)
+CORE_TEST(an_srun_that_dies_after_its_tasks_leaves_a_completed_job)
 {
-	bench *self = *state;
 	job *own = submit_one(self, OWNER_STEP, SPEC(), NULL);
 	uint32_t id = start_step(self, STEP(own, .shape = SHAPE()), NULL);
 	core_client_lost(self->core, own);
@@ -165,9 +153,8 @@ static void an_srun_that_dies_after_its_tasks_leaves_a_completed_job(void **stat
 	assert_int_equal(final_state(self, 1), JOB_COMPLETED);
 }
 
-static void a_node_that_never_answers_is_given_up(void **state)
+CORE_TEST(a_node_that_never_answers_is_given_up)
 {
-	bench *self = *state;
 	self->agents_answer = false;
 	submit_one(self, OWNER_CLIENT, SPEC(), NULL);
 	pass_time(self, 60);
@@ -177,9 +164,8 @@ static void a_node_that_never_answers_is_given_up(void **state)
 	assert_int_equal(self->effects[EFFECT_DISCONNECT], 1);
 }
 
-static void steps_share_cpus_only_when_they_overlap(void **state)
+CORE_TEST(steps_share_cpus_only_when_they_overlap)
 {
-	bench *self = *state;
 	job *owner = SUBMIT(self, .shape = SHAPE(.tasks = 2));
 	step_request one = STEP(owner, .shape = SHAPE(.tasks = 1), .exact = true);
 	start_step(self, one, NULL);
@@ -195,9 +181,8 @@ static void steps_share_cpus_only_when_they_overlap(void **state)
 	assert_int_equal(start_step(self, one, NULL), 2);
 }
 
-static void steps_on_one_node_never_share_a_port(void **state)
+CORE_TEST(steps_on_one_node_never_share_a_port)
 {
-	bench *self = *state;
 	job *first = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
 	job *second = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
 	job *apart = SUBMIT(self, .shape = SHAPE(.nodelist = "n2"));
@@ -207,26 +192,4 @@ static void steps_on_one_node_never_share_a_port(void **state)
 	assert_int_equal(busy->code, ERROR_PORTS_BUSY);
 	start_step(self, STEP(apart, .shape = SHAPE(), .has_ports = true), NULL);
 	assert_text(bitset_format(&job_find_step(apart, 0)->ports), "100-101");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		BENCH_TEST(nodes_are_free_only_when_each_has_released),
-		BENCH_TEST(a_job_starts_at_its_begin_time),
-		BENCH_TEST(a_job_that_finished_in_time_unheard_is_no_timeout),
-		BENCH_TEST(a_script_that_its_agent_ended_is_a_timeout),
-		BENCH_TEST(the_coming_limit_is_told_once_for_each_limit),
-		BENCH_TEST(a_node_that_returns_gets_its_orders_again),
-		BENCH_TEST(a_node_that_stays_away_fails_or_requeues_its_jobs),
-		BENCH_TEST(a_rebooted_node_never_starts_the_same_attempt_again),
-		BENCH_TEST(a_report_about_an_old_attempt_changes_nothing),
-		BENCH_TEST(a_cancel_stops_a_requeue_that_is_under_way),
-		BENCH_TEST(a_node_keeps_its_result_until_the_whole_step_has_ended),
-		BENCH_TEST(an_srun_that_dies_after_its_tasks_leaves_a_completed_job),
-		BENCH_TEST(a_node_that_never_answers_is_given_up),
-		BENCH_TEST(steps_share_cpus_only_when_they_overlap),
-		BENCH_TEST(steps_on_one_node_never_share_a_port),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 
 #include "core/select/layout.h"
 
-static void tasks_are_laid_out_as_slurm_does(void **state)
+CORE_TEST(tasks_are_laid_out_as_slurm_does)
 {
 	const struct {
 		JobSpec *request;
@@ -29,7 +29,6 @@ static void tasks_are_laid_out_as_slurm_does(void **state)
 				      .memory_mb = 500)),
 		  "n1:2 n2:1" },
 	};
-	bench *self = *state;
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		job *placed = submit_one(self, OWNER_SCRIPT, cases[i].request, NULL);
 		assert_non_null(placed);
@@ -38,7 +37,7 @@ static void tasks_are_laid_out_as_slurm_does(void **state)
 	}
 }
 
-static void what_can_never_run_is_refused_with_its_cause(void **state)
+CORE_TEST(what_can_never_run_is_refused_with_its_cause)
 {
 	const struct {
 		JobSpec *request;
@@ -56,7 +55,6 @@ static void what_can_never_run_is_refused_with_its_cause(void **state)
 		{ SPEC(.partition = "other"), ERROR_PARTITION },
 		{ SPEC(.constraint = "fast"), ERROR_FEATURE },
 	};
-	bench *self = *state;
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(GError) error = NULL;
 		assert_null(submit_one(self, OWNER_SCRIPT, cases[i].request, &error));
@@ -65,16 +63,14 @@ static void what_can_never_run_is_refused_with_its_cause(void **state)
 	assert_int_equal(core_next_job_id(self->core), 1);
 }
 
-static void a_job_is_not_split_while_one_node_has_room(void **state)
+CORE_TEST(a_job_is_not_split_while_one_node_has_room)
 {
-	bench *self = *state;
 	SUBMIT(self, .shape = SHAPE(.tasks = 2));
 	assert_text(layout_of(SUBMIT(self, .shape = SHAPE(.tasks = 3))), "n2:3");
 }
 
-static void memory_is_not_given_twice(void **state)
+CORE_TEST(memory_is_not_given_twice)
 {
-	bench *self = *state;
 	job *first = SUBMIT(
 		self, .shape = SHAPE(.has_memory_mb = true, .memory_mb = 600, .nodelist = "n1"));
 	job *second = SUBMIT(
@@ -84,9 +80,8 @@ static void memory_is_not_given_twice(void **state)
 	assert_int_equal(second->state, JOB_RUNNING);
 }
 
-static void a_waiting_job_is_not_overtaken_on_its_own_nodes(void **state)
+CORE_TEST(a_waiting_job_is_not_overtaken_on_its_own_nodes)
 {
-	bench *self = *state;
 	job *small = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
 	job *large = SUBMIT(self, .shape = SHAPE(.exclusive = true, .nodelist = "n1"));
 	job *behind = SUBMIT(self, .shape = SHAPE(.nodelist = "n1"));
@@ -98,9 +93,8 @@ static void a_waiting_job_is_not_overtaken_on_its_own_nodes(void **state)
 	assert_int_equal(behind->state, JOB_PENDING);
 }
 
-static void a_job_that_needs_a_down_node_holds_up_no_other(void **state)
+CORE_TEST(a_job_that_needs_a_down_node_holds_up_no_other)
 {
-	bench *self = *state;
 	core_node_lost(self->core, node_at(self, 3));
 	job *wide = SUBMIT(self, .shape = SHAPE(4, 4));
 	assert_int_equal(policy_reason(self->core, wide), REASON_NODES_UNAVAILABLE);
@@ -109,9 +103,8 @@ static void a_job_that_needs_a_down_node_holds_up_no_other(void **state)
 	assert_int_equal(wide->state, JOB_RUNNING);
 }
 
-static void components_start_together_or_not_at_all(void **state)
+CORE_TEST(components_start_together_or_not_at_all)
 {
-	bench *self = *state;
 	job *blocker = SUBMIT(self, .shape = SHAPE(.exclusive = true, .nodelist = "n1"));
 	JobSpec *components[] = { SPEC(),
 				  SPEC(.shape = SHAPE(.exclusive = true, .nodelist = "n1")) };
@@ -122,7 +115,7 @@ static void components_start_together_or_not_at_all(void **state)
 	assert_text(layout_of(leader->next_component), "n1:4");
 }
 
-static void one_thread_a_core_takes_whole_cores(void **state)
+TEST(one_thread_a_core_takes_whole_cores)
 {
 	bench *self = bench_new(2);
 	SUBMIT(self, .name = "job");
@@ -131,9 +124,8 @@ static void one_thread_a_core_takes_whole_cores(void **state)
 	bench_tear_down((void **)&self);
 }
 
-static void the_forecast_is_what_then_happens(void **state)
+CORE_TEST(the_forecast_is_what_then_happens)
 {
-	bench *self = *state;
 	job *long_one = SUBMIT(self, .shape = SHAPE(2, 2, .exclusive = true), .time_limit_s = 600);
 	job *short_one = SUBMIT(self, .shape = SHAPE(2, 2, .exclusive = true), .time_limit_s = 60);
 	job *ahead = SUBMIT(self, .shape = SHAPE(2, 2, .exclusive = true), .time_limit_s = 120);
@@ -154,9 +146,8 @@ static void the_forecast_is_what_then_happens(void **state)
 	assert_text(layout_of(real), "n3:2");
 }
 
-static void the_forecast_counts_jobs_that_begin_later(void **state)
+CORE_TEST(the_forecast_counts_jobs_that_begin_later)
 {
-	bench *self = *state;
 	Shape *everything = SHAPE(4, 4, .exclusive = true);
 	SUBMIT(self, .shape = everything, .time_limit_s = 60);
 	SUBMIT(self, .shape = everything, .time_limit_s = 100,
@@ -220,7 +211,7 @@ static bool end_oldest(bench *self)
 	return oldest != NULL;
 }
 
-static void random_jobs_never_share_and_all_get_to_run(void **state)
+TEST(random_jobs_never_share_and_all_get_to_run)
 {
 	for (guint32 seed = 0; seed < 50; seed++) {
 		bench *self = bench_new(1 + seed % 2);
@@ -253,28 +244,9 @@ static char *ranks(task_distribution distribution, uint32_t plane_size)
 	return g_string_free(text, FALSE);
 }
 
-static void ranks_are_dealt_past_nodes_that_are_full(void **state)
+TEST(ranks_are_dealt_past_nodes_that_are_full)
 {
 	assert_text(ranks(DISTRIBUTION_BLOCK, 0), "000122");
 	assert_text(ranks(DISTRIBUTION_CYCLIC, 0), "012020");
 	assert_text(ranks(DISTRIBUTION_PLANE, 2), "001220");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		BENCH_TEST(tasks_are_laid_out_as_slurm_does),
-		BENCH_TEST(what_can_never_run_is_refused_with_its_cause),
-		BENCH_TEST(a_job_is_not_split_while_one_node_has_room),
-		BENCH_TEST(memory_is_not_given_twice),
-		BENCH_TEST(a_waiting_job_is_not_overtaken_on_its_own_nodes),
-		BENCH_TEST(a_job_that_needs_a_down_node_holds_up_no_other),
-		BENCH_TEST(components_start_together_or_not_at_all),
-		BENCH_TEST(the_forecast_is_what_then_happens),
-		BENCH_TEST(the_forecast_counts_jobs_that_begin_later),
-		cmocka_unit_test(one_thread_a_core_takes_whole_cores),
-		cmocka_unit_test(random_jobs_never_share_and_all_get_to_run),
-		cmocka_unit_test(ranks_are_dealt_past_nodes_that_are_full),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,9 +47,8 @@ static assoc_entity *set_limit(bench *self, entity_kind kind, const char *name, 
 	return target;
 }
 
-static void nice_and_fixed_priorities_reorder_an_unconfigured_queue(void **state)
+CORE_TEST(nice_and_fixed_priorities_reorder_an_unconfigured_queue)
 {
-	bench *self = *state;
 	job *running = SUBMIT(self, .shape = whole_cluster);
 	job *low = SUBMIT(self, .shape = whole_cluster, .priority = 5);
 	job *nice = SUBMIT(self, .shape = whole_cluster, .nice = 100);
@@ -62,9 +61,8 @@ static void nice_and_fixed_priorities_reorder_an_unconfigured_queue(void **state
 }
 
 /* The queue's lines never sort again, so their order is held against the plain sum. */
-static void the_job_with_the_highest_sum_always_goes_next(void **state)
+CORE_TEST(the_job_with_the_highest_sum_always_goes_next)
 {
-	bench *self = *state;
 	static const char *const names[] = { "a", "b", "c" };
 	configure(self, (policy_settings){ { 100000, 30000, 50000, 0, 20000 }, DAY_S, 600 });
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -92,9 +90,8 @@ static void the_job_with_the_highest_sum_always_goes_next(void **state)
 	}
 }
 
-static void usage_adds_up_and_decays(void **state)
+CORE_TEST(usage_adds_up_and_decays)
 {
-	bench *self = *state;
 	configure(self, (policy_settings){ { [FACTOR_FAIR_SHARE] = 1000 }, 1000 });
 	job *running = SUBMIT(self, .shape = whole_cluster, .user_name = "heavy");
 	job *again = SUBMIT(self, .shape = whole_cluster, .user_name = "heavy");
@@ -112,9 +109,8 @@ static void usage_adds_up_and_decays(void **state)
 	assert_int_equal(policy_priority(self->core, again), 1000);
 }
 
-static void an_idle_user_shares_the_fate_of_a_busy_account(void **state)
+CORE_TEST(an_idle_user_shares_the_fate_of_a_busy_account)
 {
-	bench *self = *state;
 	configure(self, (policy_settings){ { [FACTOR_FAIR_SHARE] = 1000 } });
 	job *running = SUBMIT(self, .shape = whole_cluster, .user_name = "ann", .account = "busy");
 	pass_time(self, 100);
@@ -127,9 +123,8 @@ static void an_idle_user_shares_the_fate_of_a_busy_account(void **state)
 	assert_waits(self, idle, "Resources");
 }
 
-static void a_limit_holds_back_only_its_own_jobs(void **state)
+CORE_TEST(a_limit_holds_back_only_its_own_jobs)
 {
-	bench *self = *state;
 	set_limit(self, KIND_QOS, DEFAULT_QOS, LIMIT_PER_USER, TRES_JOBS, 1);
 	job *first = SUBMIT(self, .user_name = "ann", .time_limit_s = 60);
 	job *second = SUBMIT(self, .shape = whole_cluster, .user_name = "ann", .time_limit_s = 60);
@@ -141,9 +136,8 @@ static void a_limit_holds_back_only_its_own_jobs(void **state)
 	assert_ptr_equal(next_after(self, first), second);
 }
 
-static void a_group_limit_counts_the_accounts_below_it(void **state)
+CORE_TEST(a_group_limit_counts_the_accounts_below_it)
 {
-	bench *self = *state;
 	assoc_entity *faculty = set_limit(self, KIND_ACCOUNT, "faculty", LIMIT_GROUP, TRES_CPU, 6);
 	SUBMIT(self, .shape = SHAPE(.tasks = 4), .account = "lab");
 	accounts_move(accounts_find(self->core, KIND_ACCOUNT, "lab", NULL), faculty);
@@ -156,9 +150,8 @@ static void a_group_limit_counts_the_accounts_below_it(void **state)
 	assert_int_equal(waiting->state, JOB_RUNNING);
 }
 
-static void any_tres_can_be_limited_and_a_plan_changes_no_reason(void **state)
+CORE_TEST(any_tres_can_be_limited_and_a_plan_changes_no_reason)
 {
-	bench *self = *state;
 	node_size size = node_at(self, 0)->size;
 	gpus_set(&size, "gpu:a100:2,gpu:v100:2");
 	core_node_registered(self->core, node_at(self, 0), &(node_report){ size, "first" });
@@ -172,9 +165,8 @@ static void any_tres_can_be_limited_and_a_plan_changes_no_reason(void **state)
 	assert_waits(self, second, "QOSGrpGRES");
 }
 
-static void limits_on_one_job_and_on_submissions(void **state)
+CORE_TEST(limits_on_one_job_and_on_submissions)
 {
-	bench *self = *state;
 	assoc_entity *qos = set_limit(self, KIND_QOS, "short", LIMIT_PER_JOB, TRES_WALL, 60);
 	assert_int_equal(SUBMIT(self, .qos = "short")->run.time_limit_s, 60);
 	assert_waits(self, SUBMIT(self, .qos = "short", .time_limit_s = 61),
@@ -187,9 +179,8 @@ static void limits_on_one_job_and_on_submissions(void **state)
 	assert_refused(self, SPEC(), ERROR_POLICY);
 }
 
-static void any_name_is_accepted_unless_names_are_enforced(void **state)
+CORE_TEST(any_name_is_accepted_unless_names_are_enforced)
 {
-	bench *self = *state;
 	assert_non_null(SUBMIT(self, .account = "Any thing", .qos = "new"));
 	configure(self, (policy_settings){ .enforce_associations = true, .enforce_qos = true });
 	assert_refused(self, SPEC(.account = "other"), ERROR_ACCOUNT);
@@ -197,9 +188,8 @@ static void any_name_is_accepted_unless_names_are_enforced(void **state)
 	assert_non_null(SUBMIT(self, .account = "any thing"));
 }
 
-static void a_job_starts_in_the_first_of_its_partitions_with_room(void **state)
+CORE_TEST(a_job_starts_in_the_first_of_its_partitions_with_room)
 {
-	bench *self = *state;
 	put_partition(self, 1, (partition){ "left", .up = true, .max_time_s = 60 });
 	put_partition(self, 2,
 		      (partition){ "right", .up = true, .max_time_s = 600, .policy.tier = 2 });
@@ -217,9 +207,8 @@ static void a_job_starts_in_the_first_of_its_partitions_with_room(void **state)
 	assert_refused(self, SPEC(.partition = "left,nope"), ERROR_PARTITION);
 }
 
-static void a_partition_sets_its_own_terms(void **state)
+CORE_TEST(a_partition_sets_its_own_terms)
 {
-	bench *self = *state;
 	partition club = { "club", .up = true, .min_nodes = 2, .max_nodes = 3,
 			   .default_memory_per_cpu_mb = 100 };
 	put_partition(self, ALL_NODES, club);
@@ -242,9 +231,8 @@ static void a_partition_sets_its_own_terms(void **state)
 	assert_refused(self, SPEC(.partition = "club"), ERROR_PARTITION_CLOSED);
 }
 
-static void lighter_nodes_are_taken_first(void **state)
+CORE_TEST(lighter_nodes_are_taken_first)
 {
-	bench *self = *state;
 	for (guint i = 0; i < NODE_COUNT; i++)
 		core_put_node(self->core, &(node_terms){ node_at(self, i)->name,
 							 .weight = (uint32_t[]){ 9, 5, 1, 5 }[i] });
@@ -252,9 +240,8 @@ static void lighter_nodes_are_taken_first(void **state)
 	assert_text(layout_of(SUBMIT(self, .shape = SHAPE(3, 3))), "n2:1 n3:1 n4:1");
 }
 
-static void constraints_choose_nodes(void **state)
+CORE_TEST(constraints_choose_nodes)
 {
-	bench *self = *state;
 	static const char *const features[] = { "r1,intel", "r2,intel", "r2,amd", "r1,amd,big" };
 	for (guint i = 0; i < NODE_COUNT; i++) {
 		g_auto(GStrv) own = g_strsplit(features[i], ",", -1);
@@ -290,9 +277,8 @@ static void constraints_choose_nodes(void **state)
 		       ERROR_NODE_CONFIG);
 }
 
-static void nodes_come_and_go_down_to_none(void **state)
+CORE_TEST(nodes_come_and_go_down_to_none)
 {
-	bench *self = *state;
 	job *spared = SUBMIT(self, .shape = SHAPE(2, 2), .no_kill = true);
 	core_remove_node(self->core, node_at(self, 1));
 	turn(self);
@@ -312,25 +298,4 @@ static void nodes_come_and_go_down_to_none(void **state)
 	put_partition(self, 3, (partition){ "main", .up = true });
 	register_node(self, 1, "second");
 	assert_text(layout_of(waiting), "n1:4");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		BENCH_TEST(any_tres_can_be_limited_and_a_plan_changes_no_reason),
-		BENCH_TEST(nice_and_fixed_priorities_reorder_an_unconfigured_queue),
-		BENCH_TEST(the_job_with_the_highest_sum_always_goes_next),
-		BENCH_TEST(usage_adds_up_and_decays),
-		BENCH_TEST(an_idle_user_shares_the_fate_of_a_busy_account),
-		BENCH_TEST(a_limit_holds_back_only_its_own_jobs),
-		BENCH_TEST(a_group_limit_counts_the_accounts_below_it),
-		BENCH_TEST(limits_on_one_job_and_on_submissions),
-		BENCH_TEST(any_name_is_accepted_unless_names_are_enforced),
-		BENCH_TEST(a_job_starts_in_the_first_of_its_partitions_with_room),
-		BENCH_TEST(a_partition_sets_its_own_terms),
-		BENCH_TEST(lighter_nodes_are_taken_first),
-		BENCH_TEST(constraints_choose_nodes),
-		BENCH_TEST(nodes_come_and_go_down_to_none),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }
