@@ -140,14 +140,14 @@ void array_add(core *self, job_array *array);
 void array_create(core *self, job *record, uint32_t throttle);
 void array_changed(core *self, job_array *array);
 /* After a pending record's reason has been worked out. */
-void array_note_reason(job *record);
+void array_note_reason(core *self, job *record);
 void array_join(job *record);
 void array_leave(core *self, job *record);
 /* Returns whether it is the array's first. */
 bool array_task_began(core *self, job *task);
 /* A task that had ended is to run again. */
 void array_revive(core *self, job *task);
-bool array_is_throttled(const job_array *array);
+bool array_is_throttled(const job *record);
 task_set array_ended_tasks(const job_array *array);
 /* `tasks` are some of a pending record's, and not all. The new record is not queued yet. */
 job *array_split(core *self, job *record, const task_set *tasks, bool as_task);

@@ -6,6 +6,7 @@
 #include "core/internal.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"
+#include "core/sched/scheduler.h"
 
 #define FAILURE W_EXITCODE(1, 0)
 
@@ -183,6 +184,27 @@ static void a_throttled_array_does_not_review_the_tasks_that_can_never_start(voi
 	}
 }
 
+static void a_throttle_costs_nothing_for_the_records_behind_it(void **state)
+{
+	bench *self = *state;
+	job *rest = SUBMIT(self, .array = "1-200", .array_throttle = 2, .hold = true);
+	for (uint32_t task = 1; task <= 200; task++)
+		core_hold(self->core, core_split_array(self->core, rest, TASK_SET_OF(task)), false,
+			  false, NULL);
+	turn(self);
+	for (uint32_t ended = 0; ended < 200; ended++) {
+		g_autoptr(GList) active = g_hash_table_get_keys(core_active_jobs(self->core));
+		assert_int_equal(g_list_length(active), MIN(200 - ended, 2));
+		assert_int_equal(scheduler_stats(self->core)->queued, 0);
+		const job *next = active->data;
+		core_step_ended(self->core, next->shares->node,
+				&(step_report){ { next->id, 0, STEP_BATCH } });
+		core_node_released(self->core, next->shares->node, (work_key){ next->id }, NULL);
+		assert_in_range(self->core->reviews->len, 0, 16);
+		turn(self);
+	}
+}
+
 static void aftercorr_of_two_arrays_waits_for_both_counterparts(void **state)
 {
 	bench *self = *state;
@@ -338,6 +360,7 @@ int main(void)
 		BENCH_TEST(aftercorr_goes_task_by_task),
 		BENCH_TEST(tasks_that_aftercorr_frees_share_a_record),
 		BENCH_TEST(a_throttled_array_does_not_review_the_tasks_that_can_never_start),
+		BENCH_TEST(a_throttle_costs_nothing_for_the_records_behind_it),
 		BENCH_TEST(aftercorr_of_two_arrays_waits_for_both_counterparts),
 		BENCH_TEST(singletons_run_in_turn),
 		BENCH_TEST(a_long_chain_falls_without_recursion),

@@ -5,6 +5,15 @@
 #include "core/internal.h"
 #include "core/job/patch.h"
 
+/* Under a throttle, the queue has as many of an array's records as may start, or else this many, in
+ * case they differ. The others stay out, so that reaching the throttle costs nothing for them. */
+#define LEAST_QUEUED 16U
+
+static int by_id(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
+
 job_array *array_new(uint32_t id, task_set *tasks)
 {
 	job_array *made = g_new(job_array, 1);
@@ -12,7 +21,8 @@ job_array *array_new(uint32_t id, task_set *tasks)
 			     .tasks = *tasks,
 			     .singles = g_hash_table_new(NULL, NULL),
 			     .ranges = g_hash_table_new(NULL, NULL),
-			     .ready = g_hash_table_new(NULL, NULL) };
+			     .queued = g_hash_table_new(NULL, NULL),
+			     .throttled = g_tree_new(by_id) };
 	*tasks = (task_set){ 0 };
 	return made;
 }
@@ -25,7 +35,8 @@ void array_free(job_array *array)
 	task_set_clear(&array->failed);
 	g_hash_table_unref(array->singles);
 	g_hash_table_unref(array->ranges);
-	g_hash_table_unref(array->ready);
+	g_hash_table_unref(array->queued);
+	g_tree_destroy(array->throttled);
 	g_free(array);
 }
 
@@ -153,25 +164,62 @@ void array_create(core *self, job *record, uint32_t throttle)
 	array_changed(self, record->array);
 }
 
-bool array_is_throttled(const job_array *array)
+static bool is_at_throttle(const job_array *array)
 {
-	return array && array->throttle && array->active >= array->throttle;
+	return array->throttle && array->active >= array->throttle;
 }
 
-void array_note_reason(job *record)
+static uint32_t most_queued(const job_array *array)
 {
-	if (record->reason == REASON_PRIORITY || record->reason == REASON_ARRAY_TASK_LIMIT)
-		g_hash_table_insert(record->array->ready, GUINT_TO_POINTER(record->id), record);
-	else
-		g_hash_table_remove(record->array->ready, GUINT_TO_POINTER(record->id));
+	if (!array->throttle)
+		return UINT32_MAX;
+	return is_at_throttle(array) ? 0 : MAX(array->throttle - array->active, LEAST_QUEUED);
 }
 
-static void review_ready(core *self, const job_array *array)
+bool array_is_throttled(const job *record)
 {
-	GHashTableIter ready;
-	g_hash_table_iter_init(&ready, array->ready);
-	for (job *each = NULL; g_hash_table_iter_next(&ready, NULL, (void **)&each);)
+	const job_array *array = record->array;
+	if (!array)
+		return false;
+	return g_hash_table_contains(array->queued, GUINT_TO_POINTER(record->id))
+		       ? is_at_throttle(array)
+		       : g_hash_table_size(array->queued) >= most_queued(array);
+}
+
+static void refill_queue(core *self, job_array *array)
+{
+	while (g_tree_nnodes(array->throttled) &&
+	       g_hash_table_size(array->queued) < most_queued(array)) {
+		job *next = g_tree_node_value(g_tree_node_first(array->throttled));
+		g_tree_remove(array->throttled, GUINT_TO_POINTER(next->id));
+		g_hash_table_insert(array->queued, GUINT_TO_POINTER(next->id), next);
+		job_review_later(self, next);
+	}
+}
+
+/* After the throttle, or the count of running tasks, has changed. */
+static void review_throttle(core *self, job_array *array)
+{
+	refill_queue(self, array);
+	if (!is_at_throttle(array))
+		return;
+	FOR_VALUES (job *, each, array->queued)
 		job_review_later(self, each);
+}
+
+void array_note_reason(core *self, job *record)
+{
+	job_array *array = record->array;
+	void *id = GUINT_TO_POINTER(record->id);
+	job_reason reason = record->array_link.data ? record->reason : REASON_NONE;
+	if (reason == REASON_ARRAY_TASK_LIMIT)
+		g_tree_insert(array->throttled, id, record);
+	else
+		g_tree_remove(array->throttled, id);
+	if (reason == REASON_PRIORITY)
+		g_hash_table_insert(array->queued, id, record);
+	else if (g_hash_table_remove(array->queued, id))
+		refill_queue(self, array);
 }
 
 void core_set_throttle(core *self, job_array *array, uint32_t throttle)
@@ -181,7 +229,7 @@ void core_set_throttle(core *self, job_array *array, uint32_t throttle)
 	g_autoptr(GPtrArray) records = array_find_records(array, NULL);
 	for (guint i = 0; i < records->len; i++)
 		job_changed(self, records->pdata[i]);
-	review_ready(self, array);
+	review_throttle(self, array);
 }
 
 static void take_out(core *self, job *record, const task_set *tasks)
@@ -237,7 +285,7 @@ job *job_take_task(core *self, job *queued)
 {
 	if (!queued->array)
 		return queued;
-	if (array_is_throttled(queued->array)) {
+	if (is_at_throttle(queued->array)) {
 		job_review_queue(self, queued);
 		return NULL;
 	}
@@ -253,7 +301,7 @@ static void stop_pending(core *self, job *record)
 	g_queue_unlink(&array->pending, &record->array_link);
 	record->array_link.data = NULL;
 	g_hash_table_remove(array->ranges, GUINT_TO_POINTER(record->id));
-	g_hash_table_remove(array->ready, GUINT_TO_POINTER(record->id));
+	array_note_reason(self, record);
 	if (array->pending.length)
 		return;
 	array->start_us = self->now_us;
@@ -265,8 +313,7 @@ bool array_task_began(core *self, job *task)
 	job_array *array = task->array;
 	array->active++;
 	stop_pending(self, task);
-	if (array_is_throttled(array))
-		review_ready(self, array);
+	review_throttle(self, array);
 	if (array->begun)
 		return false;
 	array->begun = true;
@@ -294,12 +341,11 @@ static void note_outcome(core *self, const job *record)
 void array_leave(core *self, job *record)
 {
 	job_array *array = record->array;
-	if (array_is_throttled(array) && !record->array_link.data)
-		review_ready(self, array);
 	if (record->array_link.data)
 		stop_pending(self, record);
 	else
 		array->active--;
+	refill_queue(self, array);
 	if (record->is_task)
 		g_hash_table_remove(array->singles, GUINT_TO_POINTER(job_task(record)));
 	if (!record->requeue_next)

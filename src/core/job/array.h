@@ -20,7 +20,8 @@ struct job_array {
 	/* Of the pending records, by id. An event need not visit the others, which may be many: a
 	 * task that aftercorr has given up has a record of its own. */
 	GHashTable *ranges; /* those that are not one task */
-	GHashTable *ready;  /* those that nothing but the throttle could keep out of the queue */
+	GHashTable *queued;
+	GTree *throttled; /* those that nothing but the throttle keeps out of the queue */
 	bool changed;
 	uint32_t patches_left; /* see patch.h */
 };

@@ -22,7 +22,7 @@ static job_reason find_wait(core *self, job *leader)
 		return REASON_DEADLINE;
 	if (leader->begin_us > self->now_us)
 		return REASON_BEGIN_TIME;
-	return array_is_throttled(leader->array) ? REASON_ARRAY_TASK_LIMIT : REASON_PRIORITY;
+	return array_is_throttled(leader) ? REASON_ARRAY_TASK_LIMIT : REASON_PRIORITY;
 }
 
 void job_review_queue(core *self, job *leader)
@@ -37,7 +37,7 @@ void job_review_queue(core *self, job *leader)
 		FOR_COMPONENTS (each, leader)
 			each->reason = reason;
 		if (leader->array)
-			array_note_reason(leader);
+			array_note_reason(self, leader);
 	}
 	job_review_timer(self, leader);
 }
