@@ -185,15 +185,9 @@ bool delete_records(scontrol *self, char **words)
 	}
 	char *name = equals ? equals + 1 : words[1];
 	bool is_node = *entity == 'N';
-	g_autoptr(GError) error = NULL;
-	if (client_expect(self->link,
-			  is_node ? MESSAGE(DELETE_NODES, delete_nodes, name)
-				  : MESSAGE(DELETE_PARTITION, delete_partition, name),
-			  MESSAGE__BODY_DONE, self->pool, &error))
-		return true;
-	if (is_node)
-		report_error("failed to delete nodes %s", name);
 	g_autofree char *doing =
 		g_strdup_printf("delete_%s %s", is_node ? "node" : "partition", *words);
-	return say_bare_failure(doing, error);
+	return reconfigure_cluster(self->link,
+			  is_node ? MESSAGE(DELETE_NODES, delete_nodes, name)
+				  : MESSAGE(DELETE_PARTITION, delete_partition, name), doing);
 }
