@@ -50,18 +50,30 @@ open_store_of_format() {
 	equal "$(submit -W -a 1-2 -d afterok:1,afternotok:2 -o /dev/null --wrap true)" 6
 }
 
-@test "a store of format 2 opens whole" {
-	open_store_of_format 2
+# has_all_of_format_2 MICROJOULES
+has_all_of_format_2() {
 	equal "$(sacct -anXP -j 1,2,3_1,3_2 -o JobID,Account,QOS,State,ExitCode,ConsumedEnergyRaw | xargs)" \
 		'1|physics|quick|COMPLETED|0:0|26 2|root|normal|FAILED|3:0|0 3_1|root|normal|COMPLETED|0:0|0 3_2|root|normal|FAILED|1:0|0'
 	equal "$(squeue -h -S i -o '%i %r %E' | xargs)" '3_[3-6%2] JobHeldUser (null) 4 Dependency afterany:3_*(unfulfilled)'
 	contains "$(sacctmgr -nP show qos format=Name,MaxWall)" 'quick|00:10:00'
 	contains "$(sacctmgr -nP show assoc format=Account,User,Share)" 'physics||5'
-	equal "$(slipway energy --json -S 2026-01-01 --by node | jq -c '.totals.jobs_uj')" 26480185
+	equal "$(slipway energy --json -S 2026-01-01 --by node | jq -c '.totals.jobs_uj')" "$1"
 	equal "$(sinfo -h -n n2 -o '%T %E')" 'drained fan'
 	contains "$(scontrol write batch_script 4 -)" 'exit 7'
 	scancel 3
 	await_end 4
+}
+
+@test "a store of format 2 opens whole" {
+	open_store_of_format 2
+	has_all_of_format_2 26480185
+}
+
+@test "a store of format 3 opens whole, with no other file" {
+	open_store_of_format 3
+	has_all_of_format_2 26544305
+	equal "$(sinfo -h -o '%R %l %N' | xargs)" 'main 1:00:00 far,n[1-2] extra infinite far'
+	slipway revoke far
 }
 
 @test "commands of wire version 1 are understood and answered" {

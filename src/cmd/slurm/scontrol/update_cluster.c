@@ -188,6 +188,7 @@ bool delete_records(scontrol *self, char **words)
 	g_autofree char *doing =
 		g_strdup_printf("delete_%s %s", is_node ? "node" : "partition", *words);
 	return reconfigure_cluster(self->link,
-			  is_node ? MESSAGE(DELETE_NODES, delete_nodes, name)
-				  : MESSAGE(DELETE_PARTITION, delete_partition, name), doing);
+				   is_node ? MESSAGE(DELETE_NODES, delete_nodes, name)
+					   : MESSAGE(DELETE_PARTITION, delete_partition, name),
+				   doing);
 }
