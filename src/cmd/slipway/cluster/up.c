@@ -1,5 +1,7 @@
-/* slipway up: starts a cluster, or those of its daemons that are missing. */
+/* slipway up, down, env and with. cluster.c starts and stops the daemons, and keeper.c does it for
+ * `with`. */
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,7 +13,10 @@
 #include "cmd/slipway/cluster/arguments.h"
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/daemons.h"
+#include "cmd/slipway/cluster/keeper.h"
+#include "cmd/slipway/cluster/nest_folder.h"
 #include "cmd/slipway/cluster/shared_folders.h"
+#include "cmd/slipway/cluster/shell.h"
 #include "cmd/slipway/cluster/state_folder.h"
 #include "config/folder.h"
 #include "config/saved_options.h"
@@ -76,14 +81,14 @@ static bool foreground_run(const char *dir, const saved_options *given, GError *
 	return !why || fail(error, why->code, "%s", why->message);
 }
 
-#define PURPOSE                                                                                    \
+#define UP_PURPOSE                                                                                 \
 	"Start a cluster, or the daemons that it lacks, and wait until its nodes are ready.\n"     \
 	"Daemons of another build are replaced. The cluster remembers its options."
 
 int up_main(int argc, char **argv)
 {
 	g_auto(arguments) args = { 0 };
-	if (!arguments_parse(&args, FOR_UP, PURPOSE, argc, argv))
+	if (!arguments_parse(&args, FOR_UP, UP_PURPOSE, argc, argv))
 		return args.exit_status;
 	if (args.joined && !folder_is_joined(args.dir)) {
 		report_error("%s has not joined a cluster", args.dir);
@@ -109,4 +114,57 @@ int up_main(int argc, char **argv)
 	if (isatty(STDERR_FILENO))
 		report_info("the cluster in %s %s", args.dir, started ? "is up" : "was already up");
 	return EXIT_SUCCESS;
+}
+
+#define DOWN_PURPOSE "Stop a cluster's daemons. Its queue and history stay."
+
+int down_main(int argc, char **argv)
+{
+	g_auto(arguments) args = { 0 };
+	if (!arguments_parse(&args, FOR_DOWN, DOWN_PURPOSE, argc, argv))
+		return args.exit_status;
+	g_autoptr(GError) error = NULL;
+	if (!shared_folders_become_owner(args.dir, &error) ||
+	    !cluster_stop(args.dir, args.cancel, TIME_NEVER, &error)) {
+		report_error("%s", error->message);
+		if (g_error_matches(error, SLIPWAY_ERROR, ERROR_NODES_BUSY))
+			report_hint("wait for them, or cancel them with 'slipway down --cancel'");
+		return EXIT_FAILURE;
+	}
+	if (!state_folder_exists(args.dir))
+		report_warning("there is no cluster in %s", args.dir);
+	return EXIT_SUCCESS;
+}
+
+#define ENV_PURPOSE "Print the lines that point a shell at a cluster: eval \"$(slipway env)\""
+
+static void print_export(const char *name, const char *value)
+{
+	g_autofree char *quoted = g_shell_quote(value);
+	printf("export %s=%s\n", name, quoted);
+}
+
+int env_main(int argc, char **argv)
+{
+	g_auto(arguments) args = { 0 };
+	if (!arguments_parse(&args, FOR_ENV, ENV_PURPOSE, argc, argv))
+		return args.exit_status;
+	g_autofree char *path = shell_path();
+	print_export(FOLDER_VARIABLE, args.dir);
+	print_export("PATH", path);
+	if (!state_folder_has_run(args.dir) && !nest_folder_exists(args.dir))
+		report_warning("no cluster is running in %s; 'slipway up' starts one", args.dir);
+	return EXIT_SUCCESS;
+}
+
+#define WITH_PURPOSE "Run COMMAND against a cluster that lasts as long as it does."
+
+int with_main(int argc, char **argv)
+{
+	g_auto(arguments) args = { 0 };
+	if (!arguments_parse(&args, FOR_WITH, WITH_PURPOSE, argc, argv))
+		return args.exit_status;
+	g_autofree char *dir = args.dir ? g_strdup(args.dir) : keeper_temporary_name("with");
+	keeper_plan plan = { dir, !args.dir, args.given, args.command };
+	return keeper_fork(&plan, keeper_run);
 }
