@@ -1,5 +1,6 @@
 #include "wire/job_filter.h"
 
+#include "base/gres.h"
 #include "base/hostlist.h"
 #include "base/task_set.h"
 #include "base/text.h"
@@ -145,7 +146,7 @@ void id_list_narrow(const id_list *ids, JobQuery *query, arena *pool)
 
 #define SETS_OF(self)                                                                              \
 	(self)->uids, (self)->gids, (self)->names, (self)->partitions, (self)->accounts,           \
-		(self)->qos, (self)->wckeys, (self)->lacking, (self)->nodes
+		(self)->qos, (self)->wckeys, (self)->licenses, (self)->lacking, (self)->nodes
 
 void job_filter_clear(job_filter *filter)
 {
@@ -193,6 +194,16 @@ static bool has_any_node(GHashTable *set, const char *nodelist)
 	return false;
 }
 
+static bool has_any_license(GHashTable *set, const char *list)
+{
+	g_autoptr(GArray) items = set ? licenses_parse(list, NULL) : NULL;
+	for (guint i = 0; items && i < items->len; i++) {
+		if (g_hash_table_contains(set, g_array_index(items, license_item, i).name))
+			return true;
+	}
+	return !set;
+}
+
 bool job_filter_passes(const job_filter *filter, const JobRecord *job)
 {
 	const JobSpec *spec = job->spec;
@@ -201,7 +212,8 @@ bool job_filter_passes(const job_filter *filter, const JobRecord *job)
 	       has_any_word(filter->partitions, job->partition) &&
 	       has_word(filter->accounts, spec->account) && has_word(filter->qos, spec->qos) &&
 	       has_word(filter->wckeys, spec->wckey) && has_word(filter->lacking, NULL) &&
-	       has_any_node(filter->nodes, job->nodelist);
+	       has_any_node(filter->nodes, job->nodelist) &&
+	       has_any_license(filter->licenses, spec->licenses);
 }
 
 static char **list_words(GHashTable *set, size_t *count, arena *pool)

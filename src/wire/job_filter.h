@@ -37,7 +37,8 @@ typedef struct {
 	state_set states; /* the commands differ on a job's state, so each applies this itself */
 	GHashTable *uids, *gids;
 	GHashTable *names, *partitions, *accounts, *qos, *wckeys, *nodes; /* words */
-	GHashTable *lacking; /* reservations and licences, which no job has */
+	GHashTable *licenses; /* their names; a JobFilter has none */
+	GHashTable *lacking;  /* reservations, which no job has */
 } job_filter;
 
 void job_filter_clear(job_filter *filter);

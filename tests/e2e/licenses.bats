@@ -15,11 +15,12 @@ setup() {
 	kill_daemon controller
 	slipway up >/dev/null
 	equal "$(squeue -S i -ho '%W %r' | xargs)" 'matlab:2,ansys None matlab:2 Licenses'
+	equal "$(squeue -L ansys -ho %i)" 1
 	equal "$(scontrol -o show licenses matlab)" 'LicenseName=matlab Total=3 Used=2 Free=1 Reserved=0 Remote=no'
 	equal "$(scontrol --json show licenses | jq -c '[.licenses[].Free]')" '[0,1]'
 	[[ $(slipway why 2) == *'It needs 2 of license/matlab; the cluster has 3, with 1 free.'* ]]
-	scancel 1
-	await prints "" squeue -h
+	scontrol update JobId=2 Licenses=matlab
+	await prints 1 squeue -ho %i
 }
 
 @test "a job that is first in line in one partition has its licences in another" {

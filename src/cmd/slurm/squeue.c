@@ -83,7 +83,8 @@ static const flag flags[] = {
 	{ "clusters", 'M', "LIST", flag_set_text, AT(clusters), "these clusters, or all",
 	  "SLURM_CLUSTERS" },
 	{ "sibling", 0, NULL, flag_accept },
-	{ "licenses", 'L', "LIST", flag_add_words, AT(filter.lacking), NULL, "SQUEUE_LICENSES" },
+	{ "licenses", 'L', "LIST", flag_add_words, AT(filter.licenses),
+	  "only jobs that ask for one of these licences", "SQUEUE_LICENSES" },
 	{ "json", 0, NULL, flag_set_true, AT(shown.json), "print JSON" },
 	QUERY_FLAGS,
 	{ NULL },
@@ -213,8 +214,8 @@ static bool list(client *link, void *context)
 			    layout_has_flag(listing->columns, FIELD_PLANNED));
 	const job_filter *filter = &self->filter;
 	query.has_brief = query.brief = view_needs_only(listing, FIELD_BRIEF) && !ids &&
-					!filter->accounts && !filter->qos && !query.recent &&
-					!query.with_steps && !query.with_plan;
+					!filter->accounts && !filter->qos && !filter->licenses &&
+					!query.recent && !query.with_steps && !query.with_plan;
 	job_predicate predicate = { may_have_rows, self };
 	g_autoptr(GPtrArray) jobs = query_some_jobs(link, &query, &predicate, pool, &error);
 	if (!jobs)

@@ -156,6 +156,7 @@ static const update_key keys[] = {
 	{ "Account", 2, TEXT(account) },
 	{ "QOS", 2, TEXT(qos) },
 	{ "Features", 1, TEXT(constraint) },
+	{ "Licenses", 1, TEXT(licenses) },
 	{ "ReqNodeList", 8, TEXT(shape.nodelist) },
 	{ "ExcNodeList", 3, TEXT(shape.exclude) },
 	{ "NumNodes", 4, set_node_count },
