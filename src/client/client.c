@@ -62,9 +62,8 @@ struct client {
 
 client *client_open(const client_settings *settings)
 {
-	client *self = g_new(client, 1);
-	*self = (client){ *settings, .socket = -1, .outgoing = g_byte_array_new(),
-			  .incoming = g_malloc(FRAME_HEADER_BYTES), .wanted = FRAME_HEADER_BYTES };
+	client *self = NEW(client, *settings, .socket = -1, .outgoing = g_byte_array_new(),
+			   .incoming = g_malloc(FRAME_HEADER_BYTES), .wanted = FRAME_HEADER_BYTES);
 	self->given.dir = g_strdup(settings->dir);
 	self->given.name = g_strdup(settings->name);
 	self->given.is_deadline |= settings->timeout_us == TIME_NEVER;
@@ -502,8 +501,7 @@ Message *client_receive(client *self, arena *pool, GError **error)
 {
 	if (self->socket >= 0 || self->resend_us)
 		return client_await(self, -1, -1, pool, error);
-	fail(error, ERROR_UNREACHABLE, "lost the controller of %s", self->given.dir);
-	return NULL;
+	return fail_null(error, ERROR_UNREACHABLE, "lost the controller of %s", self->given.dir);
 }
 
 Message *client_call(client *self, const Message *request, arena *pool, GError **error)
@@ -517,9 +515,8 @@ Message *client_check_kind(Message *message, Message__BodyCase expected, GError 
 {
 	if (!message || message->body_case == expected)
 		return message;
-	fail(error, ERROR_PROTOCOL, "the controller sent '%s' instead of '%s'",
-	     message_kind(message), message_kind(&(Message){ .body_case = expected }));
-	return NULL;
+	return fail_null(error, ERROR_PROTOCOL, "the controller sent '%s' instead of '%s'",
+			 message_kind(message), message_kind(&(Message){ .body_case = expected }));
 }
 
 Message *client_expect(client *self, const Message *request, Message__BodyCase expected,

@@ -67,10 +67,9 @@ static void *draft_table_get(draft_table *self, const char *name, GError **error
 		if (!config_check_name(name, error))
 			return NULL;
 		place = self->names->len;
-		if (place == CLUSTER_MAX_NODES) {
-			fail(error, ERROR_INVALID, "there are more than the limit of %u", place);
-			return NULL;
-		}
+		if (place == CLUSTER_MAX_NODES)
+			return fail_null(error, ERROR_INVALID,
+					 "there are more than the limit of %u", place);
 		g_ptr_array_add(self->names, g_strdup(name));
 		g_hash_table_insert(self->places, self->names->pdata[place],
 				    GUINT_TO_POINTER(place));
@@ -164,11 +163,9 @@ static bool nodes_finish(loader *self, GError **error)
 	guint here = 0;
 	for (guint i = 0; i < self->nodes.drafts->len; i++) {
 		const node_draft *draft = &g_array_index(self->nodes.drafts, node_draft, i);
-		node_config *node = g_new(node_config, 1);
-		*node = (node_config){ .name = g_strdup(self->nodes.names->pdata[i]),
-				       .memory_mb = draft->memory_mb,
-				       .weight = draft->weight,
-				       .features = g_strsplit(draft->features, ",", -1) };
+		node_config *node = NEW(node_config, .name = g_strdup(self->nodes.names->pdata[i]),
+					.memory_mb = draft->memory_mb, .weight = draft->weight,
+					.features = g_strsplit(draft->features, ",", -1));
 		if (draft->drained)
 			node->drain_reason =
 				g_strdup(*draft->reason ? draft->reason : "State in the config");
@@ -429,10 +426,8 @@ config *config_from_lines(const config_lines *list, GError **error)
 			return NULL;
 		}
 	}
-	if (!self.nodes.names->len) {
-		fail(error, ERROR_INVALID, NO_NODES);
-		return NULL;
-	}
+	if (!self.nodes.names->len)
+		return fail_null(error, ERROR_INVALID, NO_NODES);
 	if (!(self.gres = gres_conf_new(list, error)) || !nodes_finish(&self, error) ||
 	    !partitions_finish(&self, error))
 		return NULL;
@@ -452,10 +447,8 @@ config *config_load(const char *path, GError **error)
 	if (!config_lines_add_file(list, path, error) ||
 	    (access(dynamic, F_OK) == 0 && !config_lines_add_file(list, dynamic, error)))
 		return NULL;
-	if (!config_declares_nodes(list)) {
-		fail(error, ERROR_INVALID, "%s: " NO_NODES, path);
-		return NULL;
-	}
+	if (!config_declares_nodes(list))
+		return fail_null(error, ERROR_INVALID, "%s: " NO_NODES, path);
 	return config_from_lines(list, error);
 }
 

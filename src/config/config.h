@@ -1,8 +1,6 @@
 /* A cluster's settings, read from a file in slurm.conf syntax. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 #include "config/accounting.h"
 #include "config/containment.h"

@@ -35,16 +35,12 @@ char *folder_run(const char *dir, GError **error)
 	struct stat cluster;
 	struct stat run;
 	g_autofree char *link = folder_run_link(dir);
-	if (lstat(link, &cluster) < 0 && errno == EACCES) {
-		fail(error, ERROR_DENIED, "the cluster in %s serves its owner alone", dir);
-		return NULL;
-	}
+	if (lstat(link, &cluster) < 0 && errno == EACCES)
+		return fail_null(error, ERROR_DENIED, "the cluster in %s serves its owner alone",
+				 dir);
 	g_autofree char *path = g_file_read_link(link, NULL);
-	if (!path || lstat(path, &run) < 0 || !S_ISDIR(run.st_mode) ||
-	    run.st_uid != cluster.st_uid) {
-		fail(error, ERROR_UNREACHABLE, "no cluster is running in %s", dir);
-		return NULL;
-	}
+	if (!path || lstat(path, &run) < 0 || !S_ISDIR(run.st_mode) || run.st_uid != cluster.st_uid)
+		return fail_null(error, ERROR_UNREACHABLE, "no cluster is running in %s", dir);
 	return g_steal_pointer(&path);
 }
 

@@ -1,7 +1,5 @@
 #include "config/foreign.h"
 
-#include <string.h>
-
 #define NO_PREEMPTION "no job is preempted"
 #define NO_POWER_SAVING "nodes are never powered down or rebooted"
 #define NO_SET_ASIDE "no CPUs or memory are set aside; declare less of them"

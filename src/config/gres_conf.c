@@ -108,9 +108,7 @@ static void add_gpu(GArray *gpus, const char *type, const char *file, int first_
 
 static section *section_new(void)
 {
-	section *made = g_new0(section, 1);
-	made->gpus = gpus_new();
-	return made;
+	return NEW(section, .gpus = gpus_new());
 }
 
 static void section_free(void *data)
@@ -269,8 +267,7 @@ static uint32_t match_item(const gres_item *item, const GArray *listed, const ch
 static bool declare(GArray *gpus, const GArray *items, const GArray *listed, GError **error)
 {
 	const char *types[NODE_MAX_GPUS] = { 0 };
-	for (guint i = 0; i < items->len; i++) {
-		const gres_item *item = &g_array_index(items, gres_item, i);
+	FOR_ELEMENTS (const gres_item *, item, items) {
 		for (uint32_t k = 0; !listed->len && k < item->count; k++)
 			add_gpu(gpus, item->type, NULL, -1);
 		uint32_t found = listed->len ? match_item(item, listed, types) : item->count;

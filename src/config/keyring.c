@@ -45,10 +45,9 @@ keyring *keyring_parse(const char *text, GError **error)
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	for (unsigned i = 0; lines[i]; i++) {
-		if (!load_line(self, lines[i])) {
-			fail(error, ERROR_INVALID, "line %u of the hosts' keys is damaged", i + 1);
-			return NULL;
-		}
+		if (!load_line(self, lines[i]))
+			return fail_null(error, ERROR_INVALID,
+					 "line %u of the hosts' keys is damaged", i + 1);
 	}
 	return g_steal_pointer(&self);
 }

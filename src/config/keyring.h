@@ -1,8 +1,6 @@
 /* The keys of the hosts that have been invited. Only the controller has them, in its store. */
 #pragma once
 
-#include <stdint.h>
-
 #include "base/error.h"
 
 #define KEYRING_KEY_BYTES 32

@@ -42,9 +42,7 @@ void config_lines_share(config_lines *list, config_line *line)
 
 config_lines *config_lines_new(void)
 {
-	config_lines *list = g_new0(config_lines, 1);
-	list->lines = g_ptr_array_new_with_free_func(free_line);
-	return list;
+	return NEW(config_lines, .lines = g_ptr_array_new_with_free_func(free_line));
 }
 
 void config_lines_free(config_lines *list)
@@ -179,10 +177,9 @@ static char *include_path(const source *from, const char *argument, GError **err
 		return NULL;
 	g_autofree char *path =
 		strstr(written, "%c") ? with_cluster_name(from->list, written) : g_strdup(written);
-	if (!*path || *argument) {
-		fail(error, ERROR_INVALID, "Include takes one file, as in 'Include nodes.conf'");
-		return NULL;
-	}
+	if (!*path || *argument)
+		return fail_null(error, ERROR_INVALID,
+				 "Include takes one file, as in 'Include nodes.conf'");
 	if (from->depth == INCLUDE_MAX_DEPTH) {
 		fail(error, ERROR_INVALID,
 		     "Include is nested more than %d deep; does a file include itself?",
@@ -202,11 +199,10 @@ static GString *read_file(config_lines *list, const char *path, GError **error)
 		return NULL;
 	/* A file counts for something even if it is empty, which bounds the number of them. */
 	list->bytes_read += MAX(text->len, KIB);
-	if (list->bytes_read > CONFIG_MAX_BYTES) {
-		fail(error, ERROR_INVALID, "with %s, the files exceed the limit of %zu bytes", path,
-		     CONFIG_MAX_BYTES);
-		return NULL;
-	}
+	if (list->bytes_read > CONFIG_MAX_BYTES)
+		return fail_null(error, ERROR_INVALID,
+				 "with %s, the files exceed the limit of %zu bytes", path,
+				 CONFIG_MAX_BYTES);
 	text_normalize(text);
 	if (strlen(text->str) != text->len) {
 		fail(error, ERROR_INVALID, "%s is not plain text; save it as UTF-8", path);

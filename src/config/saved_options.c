@@ -30,8 +30,8 @@ static char *normalize_count(const value_option *option, const char *text, GErro
 	uint32_t count = 0;
 	if (number_parse_u32(text, option->min, option->max, &count))
 		return g_strdup_printf("%u", count);
-	fail(error, ERROR_INVALID, "give a whole number from %u to %u", option->min, option->max);
-	return NULL;
+	return fail_null(error, ERROR_INVALID, "give a whole number from %u to %u", option->min,
+			 option->max);
 }
 
 static char *normalize_memory(const value_option *option, const char *text, GError **error)
@@ -39,8 +39,8 @@ static char *normalize_memory(const value_option *option, const char *text, GErr
 	uint64_t mb = 0;
 	if (size_parse_mb(text, &mb) && mb)
 		return g_strdup_printf("%" PRIu64, mb);
-	fail(error, ERROR_INVALID, "give an amount of memory, such as 16000 (MB) or 16G");
-	return NULL;
+	return fail_null(error, ERROR_INVALID,
+			 "give an amount of memory, such as 16000 (MB) or 16G");
 }
 
 static char *normalize_names(const value_option *option, const char *text, GError **error)
@@ -48,10 +48,9 @@ static char *normalize_names(const value_option *option, const char *text, GErro
 	g_autoptr(GPtrArray) names = hostlist_expand(text, error);
 	if (!names)
 		return NULL;
-	if (names->len < option->min || names->len > option->max) {
-		fail(error, ERROR_INVALID, "give %u to %u names", option->min, option->max);
-		return NULL;
-	}
+	if (names->len < option->min || names->len > option->max)
+		return fail_null(error, ERROR_INVALID, "give %u to %u names", option->min,
+				 option->max);
 	for (guint i = 0; i < names->len; i++) {
 		if (!config_check_name(names->pdata[i], error))
 			return NULL;
@@ -69,13 +68,9 @@ static const value_option value_options[SAVED_VALUE_COUNT] = {
 
 saved_options *saved_options_new(void)
 {
-	saved_options *self = g_new0(saved_options, 1);
-	self->config_paths = g_ptr_array_new_with_free_func(g_free);
-	self->sets = config_lines_new();
-	self->invited = config_lines_new();
-	self->dynamic = config_lines_new();
-	self->allocation = config_lines_new();
-	return self;
+	return NEW(saved_options, .config_paths = g_ptr_array_new_with_free_func(g_free),
+		   .sets = config_lines_new(), .invited = config_lines_new(),
+		   .dynamic = config_lines_new(), .allocation = config_lines_new());
 }
 
 void saved_options_free(saved_options *self)

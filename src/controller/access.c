@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "core/job/array.h"
 #include "spec/update.h"

@@ -67,9 +67,8 @@ static GArray *gpus_of(const Register *said)
 {
 	GArray *gpus = g_array_new(FALSE, FALSE, sizeof(Gpu));
 	for (size_t i = 0; i < MIN(said->n_gpus, NODE_MAX_GPUS); i++) {
-		Gpu each = GPU__INIT;
-		each.vendor = said->gpus[i]->vendor;
-		each.number = said->gpus[i]->number;
+		Gpu each = { MESSAGE_OF(gpu), .vendor = said->gpus[i]->vendor,
+			     .number = said->gpus[i]->number };
 		g_array_append_val(gpus, each);
 	}
 	return gpus;
@@ -192,10 +191,9 @@ bool agent_step_delayed(peer *from, Message *request, GError **error)
 	/* The order is in no record. The agent obeys it only if the step has still not started, and
 	 * without it the step waits. */
 	if (part && owner->next_step == 1 && core_step_puts_job_back(part, from->node)) {
-		EndStep order = END_STEP__INIT;
-		order.key = request->step_delayed->key;
-		order.cause = CAUSE_NOT_STARTED;
-		order.explanation = request->step_delayed->text;
+		EndStep order = { MESSAGE_OF(end_step), .key = request->step_delayed->key,
+				  .cause = CAUSE_NOT_STARTED,
+				  .explanation = request->step_delayed->text };
 		turn_send(from, MESSAGE(END_STEP, end_step, &order));
 		return true;
 	}
@@ -204,8 +202,7 @@ bool agent_step_delayed(peer *from, Message *request, GError **error)
 	g_autofree char *text =
 		g_strdup_printf("StepId=%u.%u waits until %s can launch it: %s", key->job,
 				key->step, from->node->name, request->step_delayed->text);
-	Notice notice = NOTICE__INIT;
-	notice.text = text;
+	Notice notice = { MESSAGE_OF(notice), .text = text };
 	for (guint i = 0; watchers && i < watchers->len; i++) {
 		peer *each = watchers->pdata[i];
 		if (each->owns_step && each->step == part->group)

@@ -69,11 +69,8 @@ static void add_host_gpus(const controller *self, JobUpdate *update, const JobRe
 static GBytes *update_frame(const controller *self, JobUpdate__Stage stage, JobRecord **components,
 			    size_t count, const node *where, const job_array *array)
 {
-	JobUpdate update = JOB_UPDATE__INIT;
-	update.stage = stage;
-	update.components = components;
-	update.n_components = count;
-	update.node = where ? where->name : NULL;
+	JobUpdate update = { MESSAGE_OF(job_update), .stage = stage, .components = components,
+			     .n_components = count, .node = where ? where->name : NULL };
 	Gpu *gpus[NODE_MAX_GPUS];
 	update.host_gpus = gpus;
 	update.held_gpus = (uint64_t[NODE_MAX_GPUS / 64]){ 0 };
@@ -107,8 +104,7 @@ static void tell_stage(controller *self, const effect *what, const GPtrArray *wa
 		[EFFECT_JOB_ENDED] = { JOB_UPDATE__STAGE__ENDED, false },
 	};
 	g_autoptr(GBytes) frame = NULL;
-	for (guint i = 0; i < watchers->len; i++) {
-		peer *each = watchers->pdata[i];
+	FOR_POINTERS (peer *, each, watchers) {
 		if (each->watches_array ||
 		    (!each->wants_progress && !stages[what->kind].concerns_steps))
 			continue;
@@ -126,8 +122,7 @@ static void tell_stage(controller *self, const effect *what, const GPtrArray *wa
 static void answer_waits(const effect *what, const GPtrArray *watchers)
 {
 	bool job_ended = what->kind == EFFECT_JOB_ENDED;
-	for (guint i = 0; i < watchers->len; i++) {
-		peer *each = watchers->pdata[i];
+	FOR_POINTERS (peer *, each, watchers) {
 		bool step_ended = what->kind == EFFECT_STEP_ENDED &&
 				  each->step == what->step->group &&
 				  !step_group_runs(what->job, each->step);

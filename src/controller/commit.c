@@ -1,14 +1,11 @@
 /* Commit, then act. Events change the core at once, but what they send waits in a turn. Before the
  * loop sleeps, the turn's changes go to the store, and when they are synced its messages leave.
  * Whatever happens during that sync shares the next turn. */
-#include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/limits.h"
+#include "controller/commit.h"
 #include "base/log.h"
 #include "controller/agents.h"
 #include "controller/client_events.h"
-#include "controller/commit.h"
 #include "controller/export.h"
 #include "controller/mail.h"
 #include "controller/peer_limits.h"
@@ -67,18 +64,14 @@ static void outgoing_free(void *data)
 
 static turn *turn_new(controller *self)
 {
-	turn *made = g_new(turn, 1);
-	*made = (turn){ self, store_batch_new(), g_ptr_array_new_with_free_func(outgoing_free),
-			g_array_new(FALSE, FALSE, sizeof(action)) };
-	return made;
+	return NEW(turn, self, store_batch_new(), g_ptr_array_new_with_free_func(outgoing_free),
+		   g_array_new(FALSE, FALSE, sizeof(action)));
 }
 
 static void turn_end(turn *done, bool committed)
 {
-	for (guint i = 0; i < done->actions->len; i++) {
-		const action *each = &g_array_index(done->actions, action, i);
+	FOR_ELEMENTS (const action *, each, done->actions)
 		each->act(each->context, committed);
-	}
 	g_array_unref(done->actions);
 	store_batch_free(done->batch);
 	g_ptr_array_unref(done->outgoing);
@@ -106,9 +99,7 @@ void turn_defer(controller *self, void (*act)(void *context, bool committed), vo
 /* Takes over `frame`. `more_bytes` is the most that the commit can add to it. */
 static outgoing_message *add_outgoing(peer *to, GBytes *frame, size_t more_bytes)
 {
-	outgoing_message *added = g_new0(outgoing_message, 1);
-	added->to = peer_ref(to);
-	added->frame = frame;
+	outgoing_message *added = NEW(outgoing_message, .to = peer_ref(to), .frame = frame);
 	added->cost = to->node ? 0 : sizeof(*added) + g_bytes_get_size(frame) + more_bytes;
 	to->use->bytes += added->cost;
 	g_ptr_array_add(to->controller->open_turn->outgoing, added);
@@ -204,8 +195,7 @@ static void send_all(turn *done)
 static void refuse_all(turn *failed, const GError *why)
 {
 	Failure failure = failure_from_error(why);
-	for (guint i = 0; i < failed->outgoing->len; i++) {
-		const outgoing_message *each = failed->outgoing->pdata[i];
+	FOR_POINTERS (const outgoing_message *, each, failed->outgoing) {
 		if (each->is_reply)
 			link_send(each->to->link, MESSAGE(FAILURE, failure, &failure));
 	}

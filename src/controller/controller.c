@@ -53,12 +53,6 @@ static void on_connection(void *context, int socket)
 	peer_accept(context, socket);
 }
 
-static void on_stop_signal(void *context, int number)
-{
-	controller *self = context;
-	uv_stop(self->loop);
-}
-
 /* No command could find this controller any more, and its commits would go nowhere. */
 static void on_lock_changed(uv_fs_event_t *handle, const char *name, int events, int status)
 {
@@ -138,8 +132,7 @@ static bool serve(controller *self, GError **error)
 	own.folder_watch.data = &own;
 	if (!open_socket(&own, error))
 		return false;
-	loop_signal *terminate = loop_signal_new(self->loop, SIGTERM, on_stop_signal, self);
-	loop_signal *interrupt = loop_signal_new(self->loop, SIGINT, on_stop_signal, self);
+	loop_stop_on_signals(self->loop);
 	watch_lock(self);
 	agents_follow_nodes(self, true);
 	turn_start(self);
@@ -155,8 +148,6 @@ static bool serve(controller *self, GError **error)
 	uv_fs_event_stop(&own.folder_watch);
 	loop_timer_free(own.review);
 	listener_free(own.listener);
-	loop_signal_free(terminate);
-	loop_signal_free(interrupt);
 	worker_finish(self);
 	close_peers(self);
 	worker_finish(self); /* their listings have ended */

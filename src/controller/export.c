@@ -73,8 +73,7 @@ static void on_backlog_read(void *data)
 
 bool export_query(peer *from, Message *request, GError **error)
 {
-	export_question *question = g_new(export_question, 1);
-	*question = (export_question){ peer_ref(from), EXPORT_STATE__INIT };
+	export_question *question = NEW(export_question, peer_ref(from), EXPORT_STATE__INIT);
 	worker_submit(from->controller, read_backlog, on_backlog_read, question);
 	return true;
 }

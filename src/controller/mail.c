@@ -197,9 +197,8 @@ void mail_send(controller *self, const effect *what)
 	g_autoptr(arena) pool = arena_new();
 	const JobRecord *record = records_job(self, what->job, pool);
 	const JobSpec *spec = record->spec;
-	outgoing_message *written = g_new0(outgoing_message, 1);
-	written->controller = self;
-	written->env = variables_for_hook(record, spec->user_name, "mail");
+	outgoing_message *written = NEW(outgoing_message, .controller = self,
+					.env = variables_for_hook(record, spec->user_name, "mail"));
 	environment_set(written->env, "SLURM_SCRIPT_CONTEXT", NULL);
 	environment_set(written->env, "SLURM_JOB_MAIL_TYPE", event_text(what->mail));
 	environment_set(written->env, "SLURM_JOB_STATE", job_state_name(record->state));

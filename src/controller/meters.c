@@ -35,17 +35,15 @@ bool meters_take_batch(peer *from, Message *request, GError **error)
 		ledger_put_batch(turn_batch(from->controller), batch);
 	else
 		log_error("dropped energy from node %s: %s", from->node->name, why->message);
-	EnergyCommitted committed = ENERGY_COMMITTED__INIT;
-	committed.ledger = batch->ledger;
-	committed.sequence = batch->sequence;
+	EnergyCommitted committed = { MESSAGE_OF(energy_committed), .ledger = batch->ledger,
+				      .sequence = batch->sequence };
 	turn_send(from, MESSAGE(ENERGY_COMMITTED, energy_committed, &committed));
 	return true;
 }
 
 bool meters_take_state(peer *from, Message *request, GError **error)
 {
-	meter_state *latest = g_new(meter_state, 1);
-	latest->pool = arena_new();
+	meter_state *latest = NEW(meter_state, .pool = arena_new());
 	latest->state = message_copy(latest->pool, request->energy_state);
 	g_hash_table_insert(from->controller->accounting->meters, from, latest);
 	return true;
@@ -74,10 +72,8 @@ void meters_describe_node(const controller *self, const node *source, NodeRecord
 static void wake_waiters(void *context, bool committed)
 {
 	g_autoptr(GArray) waiters = context;
-	for (guint i = 0; i < waiters->len; i++) {
-		const waiter *each = &g_array_index(waiters, waiter, i);
+	FOR_ELEMENTS (const waiter *, each, waiters)
 		each->flushed(each->context);
-	}
 }
 
 static void plan_flush(struct accounting *energy)
@@ -102,8 +98,7 @@ static void begin_flush(controller *self)
 	struct accounting *energy = self->accounting;
 	energy->flushing = energy->waiting;
 	energy->waiting = g_array_new(FALSE, FALSE, sizeof(waiter));
-	EnergyFlush order = ENERGY_FLUSH__INIT;
-	order.id = ++energy->flush_id;
+	EnergyFlush order = { MESSAGE_OF(energy_flush), .id = ++energy->flush_id };
 	GHashTableIter each;
 	void *agent = NULL;
 	void *latest = NULL;

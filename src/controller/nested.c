@@ -1,7 +1,6 @@
 #include "controller/nested.h"
 
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"

@@ -10,7 +10,7 @@
 
 static void place_free(void *data)
 {
-	whereabouts *place = data;
+	node_location *place = data;
 	g_free(place->machine);
 	g_free(place->host);
 	g_free(place->own_host);
@@ -26,7 +26,7 @@ static void plan_heartbeat(const controller *self)
 static void beat(controller *self, node *target)
 {
 	peer *agent = self->agents[target->index].peer;
-	whereabouts *place =
+	node_location *place =
 		agent ? g_hash_table_lookup(self->network->places, target->name) : NULL;
 	if (!place)
 		return;
@@ -64,7 +64,7 @@ void network_beat_now(const controller *self)
 
 bool network_heartbeat(peer *from, Message *request, GError **error)
 {
-	whereabouts *place =
+	node_location *place =
 		g_hash_table_lookup(from->controller->network->places, from->node->name);
 	if (place)
 		place->unanswered = 0;
@@ -96,10 +96,9 @@ bool network_admit_agent(peer *from, const Register *said, GError **error)
 	if (config_find_node(self->config, said->node)->remote != (far != NULL))
 		return fail(error, ERROR_DENIED, "the config has node %s on %s host", said->node,
 			    far ? "the controller's" : "another");
-	whereabouts *place = g_new(whereabouts, 1);
-	*place = (whereabouts){ g_strdup(said->location->machine), g_strdup(far ? far->host : NULL),
-				g_strdup(far ? far->own_host : NULL),
-				(uint16_t)said->location->port };
+	node_location *place = NEW(
+		node_location, g_strdup(said->location->machine), g_strdup(far ? far->host : NULL),
+		g_strdup(far ? far->own_host : NULL), (uint16_t)said->location->port);
 	g_hash_table_insert(self->network->places, g_strdup(said->node), place);
 	return true;
 }

@@ -24,10 +24,10 @@ typedef struct {
 	char *host, *own_host; /* as in its far_end; NULL on the controller's host */
 	uint16_t port;         /* 0 if it takes no dials over TLS */
 	unsigned unanswered;   /* heartbeats */
-} whereabouts;
+} node_location;
 
 struct network {
-	GHashTable *places; /* from a node's name to its whereabouts */
+	GHashTable *places; /* from a node's name to its location */
 	loop_timer *heartbeat_timer;
 	struct restarts *restarts;
 

@@ -65,10 +65,7 @@ static GBytes *batch_launch(const controller *self, const step *batch, arena *po
 	part->tasks = part->granted->job->spec->batch;
 	part->n_task_nodes = 1;
 	part->task_nodes = &(uint32_t){ 0 };
-	Launch launch = LAUNCH__INIT;
-	launch.n_parts = 1;
-	launch.parts = &part;
-	launch.tree_width = 1;
+	Launch launch = { MESSAGE_OF(launch), .n_parts = 1, .parts = &part, .tree_width = 1 };
 	if (batch->job->het_size)
 		launch.components =
 			records_components(self, batch->job, pool, &launch.n_components);
@@ -195,26 +192,22 @@ static void grant(controller *self, peer *agent, const effect *what, arena *pool
 
 static void signal_step(controller *self, peer *agent, const effect *what, arena *pool)
 {
-	SignalStep order = SIGNAL_STEP__INIT;
-	order.key = step_key(what->key, pool);
-	order.signal = what->signal;
-	order.task_only = what->task_only;
+	SignalStep order = { MESSAGE_OF(signal_step), .key = step_key(what->key, pool),
+			     .signal = what->signal, .task_only = what->task_only };
 	turn_send(agent, MESSAGE(SIGNAL_STEP, signal_step, &order));
 }
 
 static void end_step(controller *self, peer *agent, const effect *what, arena *pool)
 {
-	EndStep order = END_STEP__INIT;
-	order.key = step_key(what->key, pool);
-	order.cause = what->step->told;
+	EndStep order = { MESSAGE_OF(end_step), .key = step_key(what->key, pool),
+			  .cause = what->step->told };
 	turn_send(agent, MESSAGE(END_STEP, end_step, &order));
 }
 
 static void release(controller *self, peer *agent, const effect *what, arena *pool)
 {
-	Release order = RELEASE__INIT;
-	order.key = job_key(what->key, pool);
-	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
+	Release order = { MESSAGE_OF(release), .key = job_key(what->key, pool),
+			  .cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE };
 	if (what->job && config_may_have_epilog(self->config) && what->job->allocated)
 		order.hook_environment = hook_variables(self, what, "epilog_slurmd",
 							&order.n_hook_environment, pool);
@@ -283,8 +276,7 @@ static void start_hook(void *context, bool committed)
 
 static void run_own_hook(controller *self, const effect *what, arena *pool)
 {
-	own_hook *hook = g_new(own_hook, 1);
-	*hook = (own_hook){ self, what->key, what->kind == EFFECT_RUN_PROLOG };
+	own_hook *hook = NEW(own_hook, self, what->key, what->kind == EFFECT_RUN_PROLOG);
 	const JobRecord *record = records_job(self, what->job, pool);
 	hook->env = variables_for_hook(record, record->spec->user_name,
 				       hook->is_prolog ? "prolog_slurmctld" : "epilog_slurmctld");

@@ -91,8 +91,7 @@ static void drop_dispensable(controller *self, unsigned most_waiting)
 	log_shortage(self);
 	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
 	unsigned waiting = 0;
-	for (const GList *place = peers; place; place = place->next) {
-		peer *each = place->data;
+	FOR_LIST (peer *, each, peers) {
 		if (is_idle(each) || is_stalled(each) ||
 		    (only_waits(each) && ++waiting > most_waiting))
 			drop(each);
@@ -146,8 +145,7 @@ void peer_limits_drop_stalled(controller *self, const user_use *user, const peer
 	next_us = g_get_monotonic_time() + SECOND_US / 20;
 	g_autoptr(GList) peers = g_hash_table_get_keys(self->peers);
 	unsigned dropped = 0;
-	for (const GList *place = peers; place; place = place->next) {
-		peer *each = place->data;
+	FOR_LIST (peer *, each, peers) {
 		if (each->use == user && each != spared && is_stalled(each)) {
 			drop(each);
 			dropped++;

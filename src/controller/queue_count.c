@@ -18,11 +18,9 @@ static gboolean is_same_kind(const void *a, const void *b)
 
 static QueueCount kind_of(const job *each)
 {
-	QueueCount kind = QUEUE_COUNT__INIT;
-	kind.partition = (char *)job_partition(each);
-	kind.state = each->suspended_since_us ? JOB_SUSPENDED : each->state;
-	kind.reason = each->state == JOB_PENDING ? each->reason : REASON_NONE;
-	return kind;
+	return (QueueCount){ MESSAGE_OF(queue_count), .partition = (char *)job_partition(each),
+			     .state = each->suspended_since_us ? JOB_SUSPENDED : each->state,
+			     .reason = each->state == JOB_PENDING ? each->reason : REASON_NONE };
 }
 
 static uint64_t cpus_of(const job *each)

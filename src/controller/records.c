@@ -254,10 +254,8 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 		record->reason_us = source->down_since_us;
 		record->reason_uid = getuid();
 	}
-	for (guint i = 0; i < source->shares->len; i++) {
-		const job_share *share = source->shares->pdata[i];
+	FOR_POINTERS (const job_share *, share, source->shares)
 		record->completing |= share->job->state == JOB_COMPLETING;
-	}
 	record->cpus = source->size.cpus;
 	record->sockets = source->size.sockets;
 	record->threads_per_core = source->size.threads_per_core;
@@ -332,8 +330,7 @@ static void amend(store_batch *batch, const late_result *late)
 void changes_collect(controller *self, store_batch *batch, files_callback *on_files_unused)
 {
 	const GArray *patches = core_patches(self->core);
-	for (guint i = 0; i < patches->len; i++) {
-		const patch *each = &g_array_index(patches, patch, i);
+	FOR_ELEMENTS (const patch *, each, patches) {
 		store_put_patch(batch, each);
 		if (each->job && !each->job->changed)
 			follow_note_job(self, each->job);

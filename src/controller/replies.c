@@ -1,7 +1,5 @@
 #include "controller/replies.h"
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "controller/commit.h"
 #include "wire/frame.h"
@@ -126,17 +124,13 @@ static bool send_order(controller *self, const ReplyRecord *record, const OrderR
 	if (!agent)
 		return !where;
 	if (record->text) {
-		NotifyStep notice = NOTIFY_STEP__INIT;
-		notice.key = order->key;
-		notice.text = record->text;
-		message_set(&notice, id, order->id);
+		NotifyStep notice = { MESSAGE_OF(notify_step), .key = order->key,
+				      .text = record->text, PRESENT(id, order->id) };
 		turn_send(agent, MESSAGE(NOTIFY_STEP, notify_step, &notice));
 	} else {
-		SignalStep signal = SIGNAL_STEP__INIT;
-		signal.key = order->key;
-		signal.signal = record->signal;
-		signal.task_only = order->task_only;
-		message_set(&signal, id, order->id);
+		SignalStep signal = { MESSAGE_OF(signal_step), .key = order->key,
+				      .signal = record->signal, .task_only = order->task_only,
+				      PRESENT(id, order->id) };
 		turn_send(agent, MESSAGE(SIGNAL_STEP, signal_step, &signal));
 	}
 	return true;
@@ -146,8 +140,7 @@ static bool send_order(controller *self, const ReplyRecord *record, const OrderR
 static bool send_orders(controller *self, ReplyRecord *record, bool all)
 {
 	bool changed = false;
-	for (size_t i = 0; i < record->n_orders; i++) {
-		OrderRecord *order = record->orders[i];
+	FOR_REPEATED (OrderRecord *, order, record, orders) {
 		bool due = (all || order->due) && !send_order(self, record, order);
 		changed |= due != (bool)order->due;
 		order->due = due;

@@ -26,7 +26,7 @@ StepAccess *routes_access(const controller *self, work_key key, arena *pool)
 	return access;
 }
 
-static const whereabouts *place_of(const controller *self, const Share *share)
+static const node_location *place_of(const controller *self, const Share *share)
 {
 	return g_hash_table_lookup(self->network->places, share->node);
 }
@@ -40,10 +40,10 @@ Spread *routes_spread(const controller *self, JobRecord *const *jobs, size_t cou
 	g_autoptr(GHashTable) machines = g_hash_table_new(g_str_hash, g_str_equal);
 	for (size_t i = 0; i < count; i++) {
 		for (size_t k = 0; k < jobs[i]->n_shares; k++) {
-			const whereabouts *place = place_of(self, jobs[i]->shares[k]);
+			const node_location *place = place_of(self, jobs[i]->shares[k]);
 			if (!place)
 				continue;
-			const whereabouts *other = g_hash_table_lookup(machines, place->machine);
+			const node_location *other = g_hash_table_lookup(machines, place->machine);
 			spread->shares_host |= other && other != place;
 			g_hash_table_insert(machines, place->machine, (void *)place);
 		}
@@ -59,7 +59,7 @@ static const char *home_host(const peer *caller, const StepGranted *granted)
 	for (size_t i = 0; i < granted->n_parts; i++) {
 		const StepRecord *record = granted->parts[i]->step;
 		for (size_t k = 0; k < record->n_shares; k++) {
-			const whereabouts *place = place_of(self, record->shares[k]);
+			const node_location *place = place_of(self, record->shares[k]);
 			if (place && place->own_host)
 				return place->own_host;
 		}
@@ -75,7 +75,8 @@ static bool keeps_to_folder(const peer *caller, const StepGranted *granted)
 	for (size_t i = 0; i < granted->n_parts; i++) {
 		const StepRecord *record = granted->parts[i]->step;
 		for (size_t k = 0; k < record->n_shares; k++) {
-			const whereabouts *place = place_of(caller->controller, record->shares[k]);
+			const node_location *place =
+				place_of(caller->controller, record->shares[k]);
 			if (caller->far ? strcmp(caller->far->name, record->shares[k]->node) != 0
 					: place && place->host)
 				return false;
@@ -89,7 +90,7 @@ static void route_over_tls(const controller *self, StepPart *part, const char *h
 	part->access = routes_access(
 		self, (work_key){ part->job->id, part->job->attempt, part->step->id }, pool);
 	for (size_t i = 0; i < part->n_addresses; i++) {
-		const whereabouts *place = place_of(self, part->step->shares[i]);
+		const node_location *place = place_of(self, part->step->shares[i]);
 		if (place && place->port)
 			part->addresses[i] = arena_adopt(
 				pool, dial_address(place->host ? place->host : home, place->port));
@@ -108,7 +109,7 @@ void routes_describe(const peer *caller, StepGranted *granted, arena *pool)
 		jobs[i] = granted->parts[i]->job;
 	Spread *spread = routes_spread(self, jobs, granted->n_parts, pool);
 	if (spread && !is_local) {
-		const whereabouts *first = place_of(self, granted->parts[0]->step->shares[0]);
+		const node_location *first = place_of(self, granted->parts[0]->step->shares[0]);
 		spread->launch_host = caller->far ? caller->far->host : (char *)home;
 		spread->first_host = first && first->host ? first->host : (char *)home;
 	}

@@ -1,7 +1,6 @@
 /* Questions to the scheduler: accounts, priorities, statistics and why a job waits. */
 #include "controller/scheduling.h"
 
-#include "base/clock.h"
 #include "controller/commit.h"
 #include "controller/queue_count.h"
 #include "core/assoc/accounts.h"
@@ -19,8 +18,7 @@ static int by_id(const void *a, const void *b)
 static void add_priorities(core *state, const job *leader, GPtrArray *records, arena *pool)
 {
 	g_autoptr(GArray) all = scheduler_priorities(state, leader);
-	for (guint i = 0; i < all->len; i++) {
-		const priority_parts *parts = &g_array_index(all, priority_parts, i);
+	FOR_ELEMENTS (const priority_parts *, parts, all) {
 		PriorityRecord *record = message_new(pool, priority_record);
 		record->job = leader->id;
 		record->uid = leader->uid;

@@ -93,8 +93,7 @@ void script_cache_keep(controller *self, uint32_t id, const JobPrivate *hashes)
 	for (size_t i = 0; i < G_N_ELEMENTS(both) && both[i]; i++) {
 		if (!renew(self, both[i]) &&
 		    !g_hash_table_contains(self->script_cache->wanted, both[i])) {
-			cached_script *wanted = g_new(cached_script, 1);
-			*wanted = (cached_script){ self, g_strdup(both[i]) };
+			cached_script *wanted = NEW(cached_script, self, g_strdup(both[i]));
 			g_hash_table_add(self->script_cache->wanted, wanted->hash);
 			store_fetch_file(turn_batch(self), both[i], &wanted->content);
 			turn_defer(self, on_fetched, wanted);

@@ -40,8 +40,7 @@ Share *shapes_share(const node *where, const resources *held, uint32_t tasks, ar
 void shapes_fill_grant(Grant *grant, const step *source, const node *where, arena *pool)
 {
 	/* The search is over the job's steps on one node, not over the step's nodes. */
-	for (guint i = 0; i < where->shares->len; i++) {
-		const job_share *of = where->shares->pdata[i];
+	FOR_POINTERS (const job_share *, of, where->shares) {
 		for (guint k = 0; of->job == source->job && of->steps && k < of->steps->len; k++) {
 			const step_share *share = of->steps->pdata[k];
 			if (share->step != source)

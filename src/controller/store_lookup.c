@@ -64,14 +64,10 @@ static void on_committed(void *context, bool committed)
 store_lookup *store_lookup_start(peer *from, const Message *request,
 				 const store_lookup_steps *steps)
 {
-	store_lookup *self = g_new(store_lookup, 1);
-	*self = (store_lookup){ peer_ref(from),
-				steps,
-				arena_new(),
-				.jobs = g_ptr_array_new(),
-				.arrays = g_hash_table_new(NULL, NULL),
-				.history = g_hash_table_new_full(NULL, NULL, NULL, past_job_free),
-				.missing = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	store_lookup *self = NEW(store_lookup, peer_ref(from), steps, arena_new(),
+				 .jobs = g_ptr_array_new(), .arrays = g_hash_table_new(NULL, NULL),
+				 .history = g_hash_table_new_full(NULL, NULL, NULL, past_job_free),
+				 .missing = g_array_new(FALSE, FALSE, sizeof(uint32_t)));
 	self->request = message_copy(self->pool, request);
 	turn_defer(from->controller, on_committed, self);
 	return self;

@@ -106,10 +106,8 @@ GBytes *tls_listener_welcome(const controller *self)
 		return NULL;
 	if (!net->welcome)
 		net->welcome = changes_format_for_hosts(self->config_lines);
-	Welcome welcome = WELCOME__INIT;
-	welcome.config = net->welcome;
-	welcome.now_us = clock_now_us();
-	message_set(&welcome, takes_node_faults, true);
+	Welcome welcome = { MESSAGE_OF(welcome), .config = net->welcome, .now_us = clock_now_us(),
+			    PRESENT(takes_node_faults, true) };
 	return frame_encode(MESSAGE(WELCOME, welcome, &welcome));
 }
 

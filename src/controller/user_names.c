@@ -54,8 +54,7 @@ static void on_answer(uv_work_t *request, int status)
 	if (user->found || !user->name)
 		user->name = user->found ? user->found : number_of(user->uid);
 	user->queued = false;
-	for (guint i = 0; i < user->waiting->len; i++) {
-		peer *each = user->waiting->pdata[i];
+	FOR_POINTERS (peer *, each, user->waiting) {
 		each->user_name = user->name;
 		if (each->link)
 			link_pause(each->link, false);

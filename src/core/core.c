@@ -1,5 +1,4 @@
 /* The core as a whole: its tables, its timers, and what a turn leaves for the driver. */
-#include "base/clock.h"
 #include "core/internal.h"
 #include "core/job/array.h"
 #include "core/job/patch.h"
@@ -17,17 +16,15 @@ static void clear_patch(void *data)
 
 core *core_new(const core_settings *settings, int64_t now_us)
 {
-	core *self = g_new0(core, 1);
-	self->settings = *settings;
-	self->now_us = now_us;
-	self->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
-	self->ended_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
-	self->nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-	self->partitions = g_ptr_array_new();
-	self->partitions_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-							 (GDestroyNotify)partition_free);
-	self->jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free);
-	self->active = g_hash_table_new(NULL, NULL);
+	core *self = NEW(core, .settings = *settings, .now_us = now_us,
+			 .nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref),
+			 .ended_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref),
+			 .nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+			 .partitions = g_ptr_array_new(),
+			 .partitions_by_name = g_hash_table_new_full(
+				 g_str_hash, g_str_equal, NULL, (GDestroyNotify)partition_free),
+			 .jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free),
+			 .active = g_hash_table_new(NULL, NULL));
 	self->policy = policy_new(self);
 	self->arrays = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)array_free);
 	self->conditions = g_tree_new(dependency_compare);
@@ -279,8 +276,8 @@ job *core_find_component(job *member, uint32_t offset, GError **error)
 		if (each->het_offset == offset)
 			return each;
 	}
-	fail(error, ERROR_JOB_ID, "job %u has no component %u", member->leader->id, offset);
-	return NULL;
+	return fail_null(error, ERROR_JOB_ID, "job %u has no component %u", member->leader->id,
+			 offset);
 }
 
 uint32_t core_next_job_id(const core *self)

@@ -30,8 +30,7 @@ void job_set_spec(job *target, const JobSpec *spec)
 
 static job *make(job *leader, const JobPrivate *origin)
 {
-	job *made = g_new(job, 1);
-	*made = (job){ .origin = intern_ref(origin), .cancelled_by = NO_USER };
+	job *made = NEW(job, .origin = intern_ref(origin), .cancelled_by = NO_USER);
 	append_component(leader, made);
 	return made;
 }
@@ -91,16 +90,10 @@ void job_free_components(job *leader)
 
 step *step_new(job *owner, uint32_t id, const StepSpec *spec, uint32_t share_count)
 {
-	step *made = g_new(step, 1);
-	*made = (step){ .job = owner,
-			.id = id,
-			.group = id,
-			.spec = intern_message(spec),
-			.state = JOB_RUNNING,
-			.shares = g_new0(step_share, share_count),
-			.share_count = share_count,
-			.unfinished = share_count,
-			.cancelled_by = NO_USER };
+	step *made =
+		NEW(step, .job = owner, .id = id, .group = id, .spec = intern_message(spec),
+		    .state = JOB_RUNNING, .shares = g_new0(step_share, share_count),
+		    .share_count = share_count, .unfinished = share_count, .cancelled_by = NO_USER);
 	for (uint32_t i = 0; i < share_count; i++)
 		made->shares[i].step = made;
 	return made;

@@ -2,8 +2,6 @@
  * restore.h. A job or a step that has ended stays readable until core_settle. */
 #pragma once
 
-#include <glib.h>
-
 #include "base/task_set.h"
 #include "core/job/usage.h"
 #include "core/node/node.h"

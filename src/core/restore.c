@@ -74,10 +74,9 @@ static void restore_progress(job *made, const JobRecord *record)
 job *core_restore_job(core *self, const JobRecord *record, job *leader)
 {
 	const JobPrivate *internal = record->internal;
-	JobPrivate files = JOB_PRIVATE__INIT;
-	files.request_id = internal->request_id;
-	files.script_hash = internal->script_hash;
-	files.environment_hash = internal->environment_hash;
+	JobPrivate files = { MESSAGE_OF(job_private), .request_id = internal->request_id,
+			     .script_hash = internal->script_hash,
+			     .environment_hash = internal->environment_hash };
 	const JobPrivate *origin = leader ? intern_ref(leader->origin) : intern_message(&files);
 	JobSpec asked = *record->spec;
 	if (internal->account)
@@ -130,12 +129,9 @@ void core_restore_share(core *self, job *owner, uint32_t index, const char *node
 
 step *core_restore_step(job *owner, const StepRecord *record)
 {
-	StepSpec spec = STEP_SPEC__INIT;
-	spec.name = record->name;
-	spec.shape = record->shape;
-	spec.time_limit_s = record->time_limit_s;
-	spec.overlap = record->overlap;
-	spec.no_kill = record->no_kill;
+	StepSpec spec = { MESSAGE_OF(step_spec),      .name = record->name,
+			  .shape = record->shape,     .time_limit_s = record->time_limit_s,
+			  .overlap = record->overlap, .no_kill = record->no_kill };
 	step *made = step_new(owner, record->id, &spec, (uint32_t)record->n_shares);
 	made->request_id = g_strdup(record->request_id);
 	made->group = record->has_group ? record->group : record->id;
@@ -214,8 +210,7 @@ static void resume_started(core *self, job *target)
 void core_restore_done(core *self)
 {
 	g_autoptr(GList) jobs = g_hash_table_get_values(self->jobs);
-	for (GList *place = jobs; place; place = place->next) {
-		job *each = place->data;
+	FOR_LIST (job *, each, jobs) {
 		if (each->state == JOB_RUNNING || each->state == JOB_COMPLETING)
 			g_hash_table_add(self->active, each);
 		if (each != each->leader)

@@ -1,7 +1,5 @@
 #include "core/states.h"
 
-#include <glib.h>
-
 #include "base/process.h"
 #include "core/assoc/limit.h"
 

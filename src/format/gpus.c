@@ -93,8 +93,7 @@ static void append_held(GString *text, const char *gres, const bitset *held, uin
 	}
 	g_ptr_array_add(types, NULL);
 	size_t start = text->len;
-	for (guint k = 0; k < types->len; k++) {
-		const char *type = types->pdata[k];
+	FOR_POINTERS (const char *, type, types) {
 		g_auto(bitset) set = { 0 };
 		bool exists = false;
 		for (uint32_t i = 0; i < MAX(count, held->word_count * 64); i++) {

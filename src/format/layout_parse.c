@@ -11,8 +11,7 @@ static void clear_column(void *item)
 
 static layout *layout_new(void)
 {
-	layout *self = g_new0(layout, 1);
-	self->columns = g_array_new(FALSE, FALSE, sizeof(column));
+	layout *self = NEW(layout, .columns = g_array_new(FALSE, FALSE, sizeof(column)));
 	g_array_set_clear_func(self->columns, clear_column);
 	return self;
 }
@@ -86,11 +85,10 @@ layout *layout_from_letters(const field *table, const char *format, GError **err
 			format += added.fitted;
 			added.field = field_by_letter(table, *format);
 		}
-		if (!added.field) {
-			fail(error, ERROR_INVALID, "Invalid job format specification: %%%.*s",
-			     (int)(format - start) + 1, start);
-			return NULL;
-		}
+		if (!added.field)
+			return fail_null(error, ERROR_INVALID,
+					 "Invalid job format specification: %%%.*s",
+					 (int)(format - start) + 1, start);
 		add_column(self, added);
 		format++;
 	}
@@ -121,10 +119,9 @@ layout *layout_from_names(const field *table, const char *format, GError **error
 	g_autoptr(layout) self = layout_new();
 	g_auto(GStrv) words = g_strsplit(format, ",", -1);
 	for (char **word = words; *word; word++) {
-		if (**word && !add_named(self, table, *word)) {
-			fail(error, ERROR_INVALID, "Invalid job format specification: %s", *word);
-			return NULL;
-		}
+		if (**word && !add_named(self, table, *word))
+			return fail_null(error, ERROR_INVALID,
+					 "Invalid job format specification: %s", *word);
 	}
 	return g_steal_pointer(&self);
 }
@@ -169,15 +166,12 @@ layout *layout_from_list(const field *table, const char *format, const char *del
 	self->ruled = !delimiter;
 	g_auto(GStrv) words = g_strsplit_set(format, ", \t\n", -1);
 	for (char **word = words; *word; word++) {
-		if (**word && !add_list_word(self, table, *word, delimiter ? delimiter : " ")) {
-			fail(error, ERROR_INVALID, "Invalid field requested: \"%s\"", *word);
-			return NULL;
-		}
+		if (**word && !add_list_word(self, table, *word, delimiter ? delimiter : " "))
+			return fail_null(error, ERROR_INVALID, "Invalid field requested: \"%s\"",
+					 *word);
 	}
-	if (!self->columns->len) {
-		fail(error, ERROR_INVALID, "Invalid field requested: \"%s\"", format);
-		return NULL;
-	}
+	if (!self->columns->len)
+		return fail_null(error, ERROR_INVALID, "Invalid field requested: \"%s\"", format);
 	if (delimiter && !trailing)
 		g_array_set_size(self->columns, self->columns->len - 1);
 	return g_steal_pointer(&self);

@@ -35,10 +35,9 @@ GArray *order_parse(const field *table, const char *text, GError **error)
 	g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(sort_key));
 	g_auto(GStrv) words = g_strsplit(text, ",", -1);
 	for (char **word = words; *word; word++) {
-		if (!add_keys(order, table, *word)) {
-			fail(error, ERROR_INVALID, "Invalid sort specification: %s", *word);
-			return NULL;
-		}
+		if (!add_keys(order, table, *word))
+			return fail_null(error, ERROR_INVALID, "Invalid sort specification: %s",
+					 *word);
 	}
 	return g_steal_pointer(&order);
 }

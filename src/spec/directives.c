@@ -26,10 +26,7 @@ G_GNUC_PRINTF(2, 3) static void warn(directive_reader *reader, const char *forma
 {
 	if (reader->found->warnings->len >= MAX_WARNINGS)
 		return;
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *text = FORMATTED(format);
 	char *warning = g_strdup_printf("%s: %s", current_place(reader), text);
 	g_ptr_array_add(reader->found->warnings, arena_adopt(reader->pool, warning));
 }

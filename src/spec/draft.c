@@ -52,10 +52,7 @@ bool draft_invalid(draft *self, const char *format, ...)
 {
 	refusal_set(self->why, REFUSAL_VALUE, "Invalid --%s specification",
 		    self->current->option->name);
-	va_list args;
-	va_start(args, format);
-	g_autofree char *hint = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *hint = FORMATTED(format);
 	return refusal_hint(self->why, "%s", hint);
 }
 
@@ -82,10 +79,7 @@ void draft_reject(draft *self, const char *sentence)
 
 void draft_warn(draft *self, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_ptr_array_add(self->warnings, arena_adopt(self->pool, g_strdup_vprintf(format, args)));
-	va_end(args);
+	g_ptr_array_add(self->warnings, arena_adopt(self->pool, FORMATTED(format)));
 }
 
 bool draft_number(draft *self, const char *value, uint32_t min, uint32_t max, uint32_t *number)

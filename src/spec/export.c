@@ -108,8 +108,7 @@ static bool take_word(GPtrArray *items, const char *word)
 
 static bool add_items(draft *self, environment *env, const GPtrArray *items)
 {
-	for (guint i = 0; i < items->len; i++) {
-		const char *item = items->pdata[i];
+	FOR_POINTERS (const char *, item, items) {
 		if (*item == '=') {
 			refusal_set(self->why, REFUSAL_VALUE, "Invalid --export specification");
 			return refusal_hint(self->why, "'%s' has no name before its '='", item);

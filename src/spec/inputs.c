@@ -117,8 +117,7 @@ static bool read_variable(const input_scope *scope, const option_row *row, const
 void inputs_read(const input_scope *scope, const GPtrArray *overriding, GPtrArray *settings)
 {
 	g_autoptr(GPtrArray) rows = table_rows(scope->command);
-	for (guint i = 0; i < rows->len; i++) {
-		const option_row *row = rows->pdata[i];
+	FOR_POINTERS (const option_row *, row, rows) {
 		if (!row->variables || setting_find(overriding, row->name))
 			continue;
 		g_auto(GStrv) names = inputs_of(row, scope->command);
@@ -151,8 +150,7 @@ char *paths_absolute(const request_context *context, arena *pool, const char *pa
 	const char *folder = *path == '/' ? "/" : context->work_dir;
 	if (!folder) {
 		errno = context->work_dir_errno;
-		fail_errno(error, "cannot find the current folder");
-		return NULL;
+		return fail_errno_null(error, "cannot find the current folder");
 	}
 	/* After a symbolic link, only the kernel knows where ".." leads. */
 	if (strstr(path, "/.."))

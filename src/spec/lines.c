@@ -10,10 +10,8 @@ char **lines_read(const char *path, GError **error)
 	if (!text)
 		return NULL;
 	text_normalize(text);
-	if (strlen(text->str) != text->len) {
-		fail(error, ERROR_INVALID, "%s is not a text file", path);
-		return NULL;
-	}
+	if (strlen(text->str) != text->len)
+		return fail_null(error, ERROR_INVALID, "%s is not a text file", path);
 	/* Not g_strsplit, whose search can take time in proportion to the rest of the file. */
 	return g_strsplit_set(text->str, "\n", -1);
 }

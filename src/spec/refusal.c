@@ -21,10 +21,7 @@ void refusal_set(refusal *why, refusal_kind kind, const char *format, ...)
 bool refusal_hint(refusal *why, const char *format, ...)
 {
 	g_free(why->hint);
-	va_list args;
-	va_start(args, format);
-	why->hint = g_strdup_vprintf(format, args);
-	va_end(args);
+	why->hint = FORMATTED(format);
 	return false;
 }
 

@@ -1,8 +1,7 @@
 /* Why a request was refused: the line that Slurm prints, its exit status, and our hint. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/base.h"
 
 typedef enum {
 	REFUSAL_NONE,  /* it only asks a question, as --help does */

@@ -73,8 +73,7 @@ static bool read_sources(request_parser *parser, int argc, char **argv)
 			       parser->base.why))
 		return false;
 	draft early = parser->base;
-	for (guint i = 0; i < parser->line.settings->len; i++) {
-		const setting *given = parser->line.settings->pdata[i];
+	FOR_POINTERS (const setting *, given, parser->line.settings) {
 		if ((given->option->flags & AT_ONCE || setting_asks_for_help(given)) &&
 		    !draft_apply(&early, given))
 			return false;
@@ -85,8 +84,7 @@ static bool read_sources(request_parser *parser, int argc, char **argv)
 /* Appends those of `from` that belong to `part`, and whose options have all of `flags`. */
 static void select_settings(GPtrArray *into, const GPtrArray *from, unsigned part, unsigned flags)
 {
-	for (guint i = 0; i < from->len; i++) {
-		setting *each = from->pdata[i];
+	FOR_POINTERS (setting *, each, from) {
 		if (each->part == part && (each->option->flags & flags) == flags)
 			g_ptr_array_add(into, each);
 	}
@@ -179,8 +177,7 @@ static bool apply_settings(draft *building, const GPtrArray *settings, unsigned 
 {
 	/* Each component applies the -v of those before it again. */
 	building->request->verbosity = 0;
-	for (guint i = 0; i < settings->len; i++) {
-		const setting *given = settings->pdata[i];
+	FOR_POINTERS (const setting *, given, settings) {
 		if (!draft_apply(building, given))
 			return false;
 		if (building->request->command == SBATCH && given->option->flags & OF_SCRIPT &&
@@ -195,14 +192,12 @@ static bool apply_settings(draft *building, const GPtrArray *settings, unsigned 
 
 static void note_settings(GPtrArray *notes, const GPtrArray *settings)
 {
-	for (guint i = 0; i < settings->len; i++) {
-		const setting *given = settings->pdata[i];
+	FOR_POINTERS (const setting *, given, settings)
 		g_ptr_array_add(notes,
 				g_strdup_printf("--%s%s%s, from %s", given->option->name,
 						given->value ? "=" : "",
 						given->value ? given->value : "",
 						given->place ? given->place : "the command line"));
-	}
 }
 
 static bool set_command(request_parser *parser, draft *building, operand_list operands)

@@ -67,8 +67,7 @@ static bool check_dashes(const setting_reader *reader, const char *word)
 static void add_options(scanner *scan, request_command command)
 {
 	g_autoptr(GPtrArray) rows = table_rows(command);
-	for (guint i = 0; i < rows->len; i++) {
-		const option_row *row = rows->pdata[i];
+	FOR_POINTERS (const option_row *, row, rows) {
 		scanner_option option = { row->name, row->letter, option_value_rule(row), row,
 					  row->name };
 		scanner_add(scan, option);

@@ -25,8 +25,7 @@ static bool is_name(const char *known, const char *name, size_t length)
 const option_row *table_find(request_command command, const char *name, size_t length)
 {
 	g_autoptr(GPtrArray) rows = table_rows(command);
-	for (guint i = 0; i < rows->len; i++) {
-		const option_row *row = rows->pdata[i];
+	FOR_POINTERS (const option_row *, row, rows) {
 		if (is_name(row->name, name, length) || is_name(row->alias, name, length))
 			return row;
 	}

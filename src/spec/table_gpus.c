@@ -191,10 +191,7 @@ const option_section gpu_options = OPTION_SECTION("GPUs", rows);
 G_GNUC_PRINTF(2, 3) static bool refuse(draft *self, const char *format, ...)
 {
 	refusal_set(self->why, REFUSAL_ERROR, "%s", error_slurm_text(ERROR_GRES));
-	va_list args;
-	va_start(args, format);
-	g_autofree char *hint = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *hint = FORMATTED(format);
 	return refusal_hint(self->why, "%s", hint);
 }
 

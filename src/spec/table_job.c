@@ -1,9 +1,7 @@
 /* The options that describe a job to the queue: its names, its times, its place, what it waits for
  * and what happens to it. */
-#include <string.h>
 
 #include "base/duration.h"
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/process.h"
 #include "base/task_set.h"

@@ -1,7 +1,5 @@
 #include "spec/update.h"
 
-#include <string.h>
-
 #include "wire/intern.h"
 
 #define PLACES (UPDATE_RESOLVES | UPDATE_PENDING)

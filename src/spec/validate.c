@@ -1,13 +1,9 @@
 /* The check follows the schema, so a new
  * field of text has a limit from its first day. The core relies on the bounds of the numbers:
  * within them, its products of counts cannot overflow. */
-#include <inttypes.h>
 #include <signal.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "base/duration.h"
-#include "base/limits.h"
 #include "base/size.h"
 #include "core/states.h"
 #include "node/launch/bind.h"

@@ -8,8 +8,7 @@ typedef struct {
 
 static StepRecord *find_failed_step(const JobRecord *job, const store_late_result *late)
 {
-	for (size_t i = 0; i < job->n_steps; i++) {
-		StepRecord *step = job->steps[i];
+	FOR_REPEATED (StepRecord *, step, job, steps) {
 		if (step->id == late->step && step->state == JOB_NODE_FAIL && step->n_shares == 1 &&
 		    g_str_equal(step->shares[0]->node, late->node))
 			return step;
@@ -102,8 +101,7 @@ static void amendment_free(void *data)
 
 void store_amend(store_batch *batch, const store_late_result *late)
 {
-	amendment *made = g_new(amendment, 1);
-	*made = (amendment){ *late, arena_new() };
+	amendment *made = NEW(amendment, *late, arena_new());
 	made->late.node = arena_strdup(made->pool, late->node);
 	made->late.explanation = arena_strdup(made->pool, late->explanation);
 	made->late.usage = message_copy(made->pool, late->usage);

@@ -34,10 +34,8 @@ store_backup *store_backup_begin(store *source, const char *path, GError **error
 	self->path = g_strdup(path);
 	g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
 	int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
-	if (fd < 0) {
-		fail_errno(error, "cannot write %s", path);
-		return NULL;
-	}
+	if (fd < 0)
+		return fail_errno_null(error, "cannot write %s", path);
 	close(fd);
 	self->draft = g_steal_pointer(&draft);
 	self->copy = store_connect(self->draft, error);

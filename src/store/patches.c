@@ -3,8 +3,6 @@
  * them, so no reader sees a record that lags behind the last commit. */
 #include "store/patches.h"
 
-#include <string.h>
-
 #include "core/job/array.h"
 #include "store/internal.h"
 
@@ -113,8 +111,7 @@ static bool apply_to_tasks(const GArray *patches, char **text, arena *pool)
 	g_auto(task_set) tasks = { 0 };
 	if (*text && !task_set_parse(&tasks, *text, NULL))
 		return false;
-	for (guint i = 0; i < patches->len; i++) {
-		const list_patch *each = &g_array_index(patches, list_patch, i);
+	FOR_ELEMENTS (const list_patch *, each, patches) {
 		bool adds = each->kind == PATCH_TASKS_ADDED;
 		if (!adds && each->kind != PATCH_TASKS_REMOVED)
 			continue;
@@ -134,10 +131,8 @@ static bool apply_to_dependency(const GArray *patches, JobRecord *record, arena 
 	if (!awaited)
 		return false;
 	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < patches->len; i++) {
-		list_patch *each = &g_array_index(patches, list_patch, i);
+	FOR_ELEMENTS (list_patch *, each, patches)
 		g_hash_table_insert(by_name, each->text, each);
-	}
 	for (uint32_t i = 0; i < awaited->count; i++) {
 		condition *item = &awaited->conditions[i];
 		g_autofree char *name = condition_name(item);

@@ -42,9 +42,8 @@ store_snapshot *store_snapshot_open(store *self, GError **error)
 	g_autoptr(statement) query = store_prepare(self, error, "SELECT max(row) FROM jobs", "");
 	if (!store_next_row(self, query, error))
 		return NULL;
-	store_snapshot *made = g_new(store_snapshot, 1);
-	*made = (store_snapshot){ sqlite3_column_int64(query, 0),
-				  g_hash_table_new_full(hash_row, equal_rows, release_row, NULL) };
+	store_snapshot *made = NEW(store_snapshot, sqlite3_column_int64(query, 0),
+				   g_hash_table_new_full(hash_row, equal_rows, release_row, NULL));
 	g_queue_push_tail(&self->snapshots, made);
 	return made;
 }
@@ -116,8 +115,7 @@ bool snapshots_keep(store *self, int64_t row, int64_t step, GError **error)
 {
 	former_row *former = NULL;
 	g_autoptr(GError) why = NULL;
-	for (const GList *place = self->snapshots.head; place; place = place->next) {
-		store_snapshot *each = place->data;
+	FOR_LIST (store_snapshot *, each, self->snapshots.head) {
 		if (snapshot_find(each, row, step))
 			continue;
 		former = former ? g_rc_box_acquire(former) : read_former(self, row, step, &why);

@@ -46,10 +46,8 @@ static GArray *new_changes(void)
 
 store_batch *store_batch_new(void)
 {
-	store_batch *batch = g_new0(store_batch, 1);
-	batch->changes = new_changes();
-	batch->dropped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	return batch;
+	return NEW(store_batch, .changes = new_changes(),
+		   .dropped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
 }
 
 void store_batch_free(store_batch *batch)
@@ -271,8 +269,7 @@ void store_fetch_file(store_batch *batch, const char *hash, GBytes **content)
 
 static bool apply_all(store *self, const GArray *changes, GError **error)
 {
-	for (guint i = 0; i < changes->len; i++) {
-		const change *what = &g_array_index(changes, change, i);
+	FOR_ELEMENTS (const change *, what, changes) {
 		if (!what->apply(self, what, error))
 			return false;
 	}

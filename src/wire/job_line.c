@@ -33,8 +33,7 @@ size_t job_line_add(JobPage *page, const JobRecord *record, arena *pool)
 void job_line_read(const JobPage *page, arena *pool, GPtrArray *records)
 {
 	JobRecord *made = arena_array(pool, JobRecord, page->n_lines);
-	JobRecord model = JOB_RECORD__INIT;
-	model.nodelist = "";
+	JobRecord model = { MESSAGE_OF(job_record), .nodelist = "" };
 	FOR_REPEATED (const JobLine *, line, page, lines) {
 		if (!model.spec || strcmp(model.spec->name, line->name)) {
 			model.spec = message_new(pool, job_spec);

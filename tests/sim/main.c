@@ -118,10 +118,7 @@ static bool script_started(const world *self, uint32_t id, uint32_t attempt)
 
 static void check_attempts(world *self, uint32_t id)
 {
-	JobQuery query = JOB_QUERY__INIT;
-	query.jobs = &id;
-	query.n_jobs = 1;
-	query.all_attempts = true;
+	JobQuery query = { MESSAGE_OF(job_query), .jobs = &id, .n_jobs = 1, .all_attempts = true };
 	g_autoptr(GArray) rows = store_find_jobs(self->controller.store, &query, NULL);
 	for (guint i = 0; i < rows->len; i++) {
 		g_autoptr(arena) pool = arena_new();
@@ -150,9 +147,7 @@ static void check_attempts(world *self, uint32_t id)
 /* Every task of an array is in the history once, as is any other job. */
 static void check_history(world *self, uint32_t id)
 {
-	JobQuery query = JOB_QUERY__INIT;
-	query.jobs = &id;
-	query.n_jobs = 1;
+	JobQuery query = { MESSAGE_OF(job_query), .jobs = &id, .n_jobs = 1 };
 	g_autoptr(GArray) rows = store_find_jobs(self->controller.store, &query, NULL);
 	g_auto(task_set) tasks = { 0 };
 	uint32_t found = 0;

@@ -1,5 +1,4 @@
 /* Users who submit jobs of all kinds, and meddle with them. */
-#include "base/clock.h"
 #include "core/job/array.h"
 #include "world.h"
 
@@ -124,8 +123,7 @@ void users_give_way(world *self)
 {
 	core *state = self->controller.core;
 	g_autoptr(GPtrArray) jobs = users_jobs(self);
-	for (guint i = 0; i < jobs->len; i++) {
-		job *each = jobs->pdata[i];
+	FOR_POINTERS (job *, each, jobs) {
 		if (each->leader->hold)
 			core_hold(state, each, false, false, NULL);
 		if (each->suspended_since_us)

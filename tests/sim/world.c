@@ -3,10 +3,8 @@
 #include "core/sched/scheduler.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "controller/records.h"
 #include "controller/restore.h"
 #include "controller/scheduling.h"
@@ -14,10 +12,7 @@
 
 void world_fail(const world *self, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *text = FORMATTED(format);
 	fprintf(stderr, "seed %u: %s\n", self->seed, text);
 	abort();
 }
@@ -34,10 +29,8 @@ static config *make_config(world *self)
 
 world *world_new(uint32_t seed, const char *folder)
 {
-	world *self = g_new0(world, 1);
-	self->seed = seed;
-	self->random = g_rand_new_with_seed(seed);
-	self->now_us = INT64_C(2000000000) * SECOND_US;
+	world *self = NEW(world, .seed = seed, .random = g_rand_new_with_seed(seed),
+			  .now_us = INT64_C(2000000000) * SECOND_US);
 	self->shares_cpus = one_in(self, 4);
 	self->unsynced = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->acknowledged = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -154,8 +147,7 @@ static void check_node(const world *self, const node *where)
 	resources sum = { 0 };
 	uint32_t cpus = 0;
 	uint32_t gpus = 0;
-	for (guint i = 0; i < where->shares->len; i++) {
-		const job_share *share = where->shares->pdata[i];
+	FOR_POINTERS (const job_share *, share, where->shares) {
 		gpus += bitset_count(&share->held.gpus);
 		bitset_add_all(&sum.gpus, &share->held.gpus);
 		sum.memory_mb += share->held.memory_mb;

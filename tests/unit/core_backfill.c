@@ -257,8 +257,7 @@ static work random_work(GRand *dice, bool limited)
 static void end_due_jobs(bench *self, const work *all)
 {
 	g_autoptr(GList) active = g_hash_table_get_keys(core_active_jobs(self->core));
-	for (GList *place = active; place; place = place->next) {
-		job *each = place->data;
+	FOR_LIST (job *, each, active) {
 		if (each->start_us + all[each->id - 1].run_s * SECOND_US <= self->now_us)
 			core_finish(self->core, each, 0, false);
 	}

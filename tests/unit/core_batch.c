@@ -22,9 +22,8 @@ static guint record_count(const bench *self, uint32_t array)
 	return records->len;
 }
 
-static void a_million_tasks_are_one_record_until_they_start(void **state)
+CORE_TEST(a_million_tasks_are_one_record_until_they_start)
 {
-	bench *self = *state;
 	job *rest = SUBMIT(self, .array = "0-999999");
 	assert_int_equal(record_count(self, 1), 17);
 	assert_text(task_set_format(&rest->tasks), "16-999999");
@@ -34,18 +33,16 @@ static void a_million_tasks_are_one_record_until_they_start(void **state)
 	assert_null(SUBMIT(self, .array = "0-1000000"));
 }
 
-static void the_last_task_keeps_the_arrays_id(void **state)
+CORE_TEST(the_last_task_keeps_the_arrays_id)
 {
-	bench *self = *state;
 	SUBMIT(self, .array = "4,7,9");
 	assert_int_equal(task_of(self, 1, 4)->id, 2);
 	assert_int_equal(task_of(self, 1, 7)->id, 3);
 	assert_int_equal(task_of(self, 1, 9)->id, 1);
 }
 
-static void a_throttle_holds_across_the_records_of_an_array(void **state)
+CORE_TEST(a_throttle_holds_across_the_records_of_an_array)
 {
-	bench *self = *state;
 	job *rest = SUBMIT(self, .array = "1-6", .array_throttle = 2, .hold = true);
 	job *apart = core_split_array(self->core, rest, TASK_SET_OF(5));
 	core_hold(self->core, apart, false, false, NULL);
@@ -61,7 +58,7 @@ static void a_throttle_holds_across_the_records_of_an_array(void **state)
 	assert_int_equal(array->active, 5);
 }
 
-static void each_kind_of_dependency_follows_the_outcome(void **state)
+CORE_TEST(each_kind_of_dependency_follows_the_outcome)
 {
 	static const struct {
 		const char *text;
@@ -77,7 +74,6 @@ static void each_kind_of_dependency_follows_the_outcome(void **state)
 		{ "aftercorr:", 0, JOB_RUNNING },
 		{ "afterburstbuffer:", FAILURE, JOB_RUNNING },
 	};
-	bench *self = *state;
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		job *first = SUBMIT(self, .name = "first");
 		g_autofree char *text = g_strdup_printf("%s%u", cases[i].text, first->id);
@@ -91,9 +87,8 @@ static void each_kind_of_dependency_follows_the_outcome(void **state)
 	}
 }
 
-static void after_counts_its_delay_from_the_start(void **state)
+CORE_TEST(after_counts_its_delay_from_the_start)
 {
-	bench *self = *state;
 	job *first = SUBMIT(self, .hold = true);
 	job *second = SUBMIT(self, .dependency = "after:1+2");
 	pass_time(self, 1000);
@@ -105,9 +100,8 @@ static void after_counts_its_delay_from_the_start(void **state)
 	assert_int_equal(second->state, JOB_RUNNING);
 }
 
-static void a_requeue_decides_no_dependency(void **state)
+CORE_TEST(a_requeue_decides_no_dependency)
 {
-	bench *self = *state;
 	job *first = SUBMIT(self, .name = "first");
 	job *second = SUBMIT(self, .dependency = "afterok:1");
 	core_requeue(self->core, first, false);
@@ -117,9 +111,8 @@ static void a_requeue_decides_no_dependency(void **state)
 	assert_int_equal(second->state, JOB_RUNNING);
 }
 
-static void a_dependency_on_an_array_means_all_of_it_or_one_task(void **state)
+CORE_TEST(a_dependency_on_an_array_means_all_of_it_or_one_task)
 {
-	bench *self = *state;
 	SUBMIT(self, .array = "1-2");
 	job *whole = SUBMIT(self, .dependency = "afterok:1");
 	job *not_ok = SUBMIT(self, .dependency = "afternotok:1");
@@ -133,9 +126,8 @@ static void a_dependency_on_an_array_means_all_of_it_or_one_task(void **state)
 	assert_int_equal(not_ok->state, JOB_RUNNING);
 }
 
-static void aftercorr_goes_task_by_task(void **state)
+CORE_TEST(aftercorr_goes_task_by_task)
 {
-	bench *self = *state;
 	SUBMIT(self, .array = "1-4");
 	end_script(self, task_of(self, 1, 2), 0);
 	uint32_t id = SUBMIT(self, .array = "1-5", .dependency = "aftercorr:1")->id;
@@ -150,9 +142,8 @@ static void aftercorr_goes_task_by_task(void **state)
 	assert_int_equal(task_of(self, id, 5)->reason, REASON_DEPENDENCY_NEVER);
 }
 
-static void tasks_that_aftercorr_frees_share_a_record(void **state)
+CORE_TEST(tasks_that_aftercorr_frees_share_a_record)
 {
-	bench *self = *state;
 	SUBMIT(self, .array = "1-100");
 	uint32_t id = SUBMIT(self, .array = "1-100", .dependency = "aftercorr:1", .hold = true)->id;
 	for (uint32_t task = 1; task <= 50; task++)
@@ -162,9 +153,8 @@ static void tasks_that_aftercorr_frees_share_a_record(void **state)
 	assert_non_null(task_of(self, id, 51)->dependency);
 }
 
-static void a_throttled_array_does_not_review_the_tasks_that_can_never_start(void **state)
+CORE_TEST(a_throttled_array_does_not_review_the_tasks_that_can_never_start)
 {
-	bench *self = *state;
 	SUBMIT(self, .array = "1-200");
 	uint32_t id =
 		SUBMIT(self, .array = "1-200", .array_throttle = 1, .dependency = "aftercorr:1")
@@ -184,9 +174,8 @@ static void a_throttled_array_does_not_review_the_tasks_that_can_never_start(voi
 	}
 }
 
-static void a_throttle_costs_nothing_for_the_records_behind_it(void **state)
+CORE_TEST(a_throttle_costs_nothing_for_the_records_behind_it)
 {
-	bench *self = *state;
 	job *rest = SUBMIT(self, .array = "1-200", .array_throttle = 2, .hold = true);
 	for (uint32_t task = 1; task <= 200; task++)
 		core_hold(self->core, core_split_array(self->core, rest, TASK_SET_OF(task)), false,
@@ -205,9 +194,8 @@ static void a_throttle_costs_nothing_for_the_records_behind_it(void **state)
 	}
 }
 
-static void aftercorr_of_two_arrays_waits_for_both_counterparts(void **state)
+CORE_TEST(aftercorr_of_two_arrays_waits_for_both_counterparts)
 {
-	bench *self = *state;
 	uint32_t first = SUBMIT(self, .array = "1-4")->id;
 	uint32_t second = SUBMIT(self, .array = "1-3")->id;
 	end_script(self, task_of(self, first, 1), 0);
@@ -228,9 +216,8 @@ static void aftercorr_of_two_arrays_waits_for_both_counterparts(void **state)
 	assert_int_equal(task_of(self, id, 4)->state, JOB_RUNNING);
 }
 
-static void singletons_run_in_turn(void **state)
+CORE_TEST(singletons_run_in_turn)
 {
-	bench *self = *state;
 	job *first = SUBMIT(self, .name = "a");
 	job *second = SUBMIT(self, .name = "a", .dependency = "singleton");
 	job *third = SUBMIT(self, .name = "a", .dependency = "singleton");
@@ -243,12 +230,11 @@ static void singletons_run_in_turn(void **state)
 	assert_int_equal(third->state, JOB_RUNNING);
 }
 
-static void a_long_chain_falls_without_recursion(void **state)
+CORE_TEST(a_long_chain_falls_without_recursion)
 {
 	enum {
 		LENGTH = 30000
 	};
-	bench *self = *state;
 	job *first = SUBMIT(self, .name = "first");
 	for (uint32_t id = 1; id < LENGTH; id++) {
 		g_autofree char *text = g_strdup_printf("afterok:%u", id);
@@ -259,7 +245,7 @@ static void a_long_chain_falls_without_recursion(void **state)
 	assert_int_equal(final_state(self, LENGTH), JOB_CANCELLED);
 }
 
-static void bad_dependencies_are_refused(void **state)
+CORE_TEST(bad_dependencies_are_refused)
 {
 	static const char *const cases[] = {
 		"afterok",
@@ -273,7 +259,6 @@ static void bad_dependencies_are_refused(void **state)
 		"afterok:1+5",
 		"afterok:1,",
 	};
-	bench *self = *state;
 	job *first = SUBMIT(self, .hold = true);
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(GError) error = NULL;
@@ -290,9 +275,8 @@ static void bad_dependencies_are_refused(void **state)
 	assert_int_equal(error->code, ERROR_CIRCULAR);
 }
 
-static void a_deadline_ends_a_wait_or_bounds_a_run(void **state)
+CORE_TEST(a_deadline_ends_a_wait_or_bounds_a_run)
 {
-	bench *self = *state;
 	int64_t deadline_us = START_US + 100 * SECOND_US;
 	SUBMIT(self, .deadline_us = deadline_us, .time_min_s = 101);
 	assert_int_equal(final_state(self, 1), JOB_DEADLINE);
@@ -304,9 +288,8 @@ static void a_deadline_ends_a_wait_or_bounds_a_run(void **state)
 	assert_int_equal(final_state(self, id), JOB_DEADLINE);
 }
 
-static void a_suspended_job_lends_its_cpus_and_stops_its_clock(void **state)
+CORE_TEST(a_suspended_job_lends_its_cpus_and_stops_its_clock)
 {
-	bench *self = *state;
 	Shape *all = SHAPE(.min_nodes = 4, .tasks = 16);
 	job *first = SUBMIT(self, .shape = all, .time_limit_s = 100);
 	job *second = SUBMIT(self, .shape = all);
@@ -322,9 +305,8 @@ static void a_suspended_job_lends_its_cpus_and_stops_its_clock(void **state)
 	assert_int_equal(third->state, JOB_RUNNING);
 }
 
-static void an_array_mails_once_unless_it_asks_for_each_task(void **state)
+CORE_TEST(an_array_mails_once_unless_it_asks_for_each_task)
 {
-	bench *self = *state;
 	for (uint32_t each_task = 0; each_task <= MAIL_ARRAY_TASKS; each_task += MAIL_ARRAY_TASKS) {
 		self->effects[EFFECT_MAIL] = 0;
 		uint32_t id = SUBMIT(self, .array = "1-3",
@@ -336,39 +318,12 @@ static void an_array_mails_once_unless_it_asks_for_each_task(void **state)
 	}
 }
 
-static void mail_about_the_time_limit_comes_once_for_each_mark(void **state)
+CORE_TEST(mail_about_the_time_limit_comes_once_for_each_mark)
 {
-	bench *self = *state;
 	SUBMIT(self, .time_limit_s = 100, .mail_events = MAIL_TIME_LIMIT_50 | MAIL_TIME_LIMIT_90);
 	static const unsigned sent_by_tenths[] = { 0, 0, 0, 0, 1, 1, 1, 1, 2, 2 };
 	for (size_t i = 0; i < G_N_ELEMENTS(sent_by_tenths); i++) {
 		pass_time(self, 10);
 		assert_int_equal(self->effects[EFFECT_MAIL], sent_by_tenths[i]);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		BENCH_TEST(a_million_tasks_are_one_record_until_they_start),
-		BENCH_TEST(the_last_task_keeps_the_arrays_id),
-		BENCH_TEST(a_throttle_holds_across_the_records_of_an_array),
-		BENCH_TEST(each_kind_of_dependency_follows_the_outcome),
-		BENCH_TEST(after_counts_its_delay_from_the_start),
-		BENCH_TEST(a_requeue_decides_no_dependency),
-		BENCH_TEST(a_dependency_on_an_array_means_all_of_it_or_one_task),
-		BENCH_TEST(aftercorr_goes_task_by_task),
-		BENCH_TEST(tasks_that_aftercorr_frees_share_a_record),
-		BENCH_TEST(a_throttled_array_does_not_review_the_tasks_that_can_never_start),
-		BENCH_TEST(a_throttle_costs_nothing_for_the_records_behind_it),
-		BENCH_TEST(aftercorr_of_two_arrays_waits_for_both_counterparts),
-		BENCH_TEST(singletons_run_in_turn),
-		BENCH_TEST(a_long_chain_falls_without_recursion),
-		BENCH_TEST(bad_dependencies_are_refused),
-		BENCH_TEST(a_deadline_ends_a_wait_or_bounds_a_run),
-		BENCH_TEST(a_suspended_job_lends_its_cpus_and_stops_its_clock),
-		BENCH_TEST(an_array_mails_once_unless_it_asks_for_each_task),
-		BENCH_TEST(mail_about_the_time_limit_comes_once_for_each_mark),
-	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

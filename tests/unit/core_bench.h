@@ -116,7 +116,6 @@ static inline int bench_tear_down(void **state)
 }
 
 #define CORE_TEST(name) TEST_WITH(name, bench *self, bench_set_up, bench_tear_down)
-#define BENCH_TEST(name) cmocka_unit_test_setup_teardown(name, bench_set_up, bench_tear_down)
 
 #define SHAPE(...) (&(Shape){ PROTOBUF_C_MESSAGE_INIT(&shape__descriptor), __VA_ARGS__ })
 #define SPEC(...)                                                                                  \

@@ -202,10 +202,8 @@ static bool end_oldest(bench *self)
 {
 	g_autoptr(GList) running = g_hash_table_get_keys(core_active_jobs(self->core));
 	const job *oldest = NULL;
-	for (const GList *place = running; place; place = place->next) {
-		const job *each = place->data;
+	FOR_LIST (const job *, each, running)
 		oldest = !oldest || each->id < oldest->id ? each : oldest;
-	}
 	if (oldest)
 		end_script(self, oldest->leader, 0);
 	return oldest != NULL;

@@ -15,12 +15,9 @@ help_page *help_new(const char *synopsis, ...)
 {
 	arena *pool = arena_new();
 	help_page *page = arena_alloc(pool, sizeof(*page));
-	va_list args;
-	va_start(args, synopsis);
-	*page = (help_page){ pool, arena_adopt(pool, g_strdup_vprintf(synopsis, args)),
+	*page = (help_page){ pool, arena_adopt(pool, FORMATTED(synopsis)),
 			     g_array_new(FALSE, FALSE, sizeof(help_part)),
 			     g_array_new(FALSE, FALSE, sizeof(help_verb)), TEXT_COLUMN };
-	va_end(args);
 	return page;
 }
 
@@ -33,11 +30,7 @@ void help_free(help_page *page)
 
 const char *help_printf(help_page *page, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	char *text = g_strdup_vprintf(format, args);
-	va_end(args);
-	return arena_adopt(page->pool, text);
+	return arena_adopt(page->pool, FORMATTED(format));
 }
 
 /* `start` is what the first line begins with. */

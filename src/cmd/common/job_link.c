@@ -87,8 +87,7 @@ static void on_signal(void *context, int number)
 job_link *job_link_new(uv_loop_t *loop, client *controller)
 {
 	signal(SIGPIPE, SIG_IGN);
-	job_link *self = g_new(job_link, 1);
-	*self = (job_link){ loop, controller };
+	job_link *self = NEW(job_link, loop, controller);
 	self->due = loop_timer_new(loop, serve, self);
 	self->timeout = loop_timer_new(loop, on_timeout, self);
 	self->signals = g_ptr_array_new_with_free_func((GDestroyNotify)loop_signal_free);

@@ -76,10 +76,8 @@ environment *login_run_shell(const environment *basics, bool plain, uint32_t tim
 			     GError **error)
 {
 	auto_close int output = memfd_create("login", MFD_CLOEXEC);
-	if (output < 0) {
-		fail_errno(error, "cannot make a file in memory");
-		return NULL;
-	}
+	if (output < 0)
+		return fail_errno_null(error, "cannot make a file in memory");
 	if (!run_shell(basics, plain, timeout_s, output, error))
 		return NULL;
 	lseek(output, 0, SEEK_SET);
@@ -88,11 +86,9 @@ environment *login_run_shell(const environment *basics, bool plain, uint32_t tim
 	if (!text)
 		return NULL;
 	const char *marker = memmem(text->str, text->len, MARKER "\n", strlen(MARKER "\n"));
-	if (!marker) {
-		fail(error, ERROR_SYSTEM, "%s ended before it ran a command",
-		     environment_get(basics, "SHELL"));
-		return NULL;
-	}
+	if (!marker)
+		return fail_null(error, ERROR_SYSTEM, "%s ended before it ran a command",
+				 environment_get(basics, "SHELL"));
 	const char *variables = marker + strlen(MARKER "\n");
 	return environment_unpack(variables, text->len - (size_t)(variables - text->str));
 }

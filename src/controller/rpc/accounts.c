@@ -124,10 +124,8 @@ static void set_terms(core *state, assoc_entity *target, const AccountRecord *re
 		terms->usage_factor = record->usage_factor;
 	if (record->has_deny_on_limit)
 		terms->deny_on_limit = record->deny_on_limit;
-	for (size_t i = 0; i < record->n_limits; i++) {
-		const LimitRecord *limit = record->limits[i];
+	FOR_REPEATED (const LimitRecord *, limit, record, limits)
 		limit_put(&terms->limits, limit->span, limit->measure, limit->most);
-	}
 	if (target->kind != KIND_ACCOUNT || !record->parent)
 		return;
 	assoc_entity *parent = accounts_obtain(state, KIND_ACCOUNT, record->parent, NULL);

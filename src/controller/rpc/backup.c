@@ -50,8 +50,7 @@ bool backup_store(peer *from, Message *request, GError **error)
 			    g_get_host_name());
 	if (!g_path_is_absolute(request->backup->path))
 		return fail(error, ERROR_PROTOCOL, "a backup needs an absolute path");
-	backup *self = g_new(backup, 1);
-	*self = (backup){ peer_ref(from), g_strdup(request->backup->path) };
+	backup *self = NEW(backup, peer_ref(from), g_strdup(request->backup->path));
 	worker_submit(from->controller, copy_piece, on_piece_copied, self);
 	return true;
 }

@@ -50,7 +50,7 @@ static PartitionRecord *partition_record(const partition_config *source, arena *
 /* NULL if steps there are not dialled over the network, as from the controller's own folder. */
 static char *endpoint_of(const peer *asker, const node *target, arena *pool)
 {
-	const whereabouts *place =
+	const node_location *place =
 		g_hash_table_lookup(asker->controller->network->places, target->name);
 	if (!place || !place->port || (!place->host && !asker->far))
 		return NULL;
@@ -153,8 +153,7 @@ bool cluster_quiesce(peer *from, Message *request, GError **error)
 void cluster_answer_operators(controller *self)
 {
 	bool quiet = g_hash_table_size(core_active_jobs(self->core)) == 0;
-	for (guint i = 0; i < self->operators->len; i++) {
-		peer *each = self->operators->pdata[i];
+	FOR_POINTERS (peer *, each, self->operators) {
 		if ((each->awaits_nodes && network_nodes_are_up(each)) ||
 		    (each->awaits_quiet && quiet) ||
 		    (each->awaits_idle && core_is_idle(self->core))) {

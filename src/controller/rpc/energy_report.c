@@ -15,8 +15,7 @@ typedef struct {
 static void add_problems(const controller *self, ledger_report *report)
 {
 	const GPtrArray *nodes = core_nodes(self->core);
-	for (guint i = 0; i < nodes->len; i++) {
-		const node *each = nodes->pdata[i];
+	FOR_POINTERS (const node *, each, nodes) {
 		const EnergyState *state = meters_state(self, each);
 		if (node_is_vacant(each) || !ledger_report_concerns(report, each->name))
 			continue;
@@ -70,8 +69,7 @@ bool energy_query_report(peer *from, Message *request, GError **error)
 		return fail(error, ERROR_PROTOCOL, "a report is under way on this link");
 	/* As a listing does, so that a user has only so many at once. */
 	from->use->bytes += PAGE_BYTES;
-	question *asked = g_new(question, 1);
-	*asked = (question){ peer_ref(from), ledger_report_new(request->energy_query) };
+	question *asked = NEW(question, peer_ref(from), ledger_report_new(request->energy_query));
 	meters_flush(from->controller, !request->energy_query->n_jobs, go_on, asked);
 	return true;
 }

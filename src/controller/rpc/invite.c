@@ -101,10 +101,9 @@ bool invite_hosts(peer *from, Message *request, GError **error)
 	if (asked->drops_other_keys)
 		g_hash_table_remove_all(self->keys);
 	g_autoptr(arena) pool = arena_new();
-	Tokens answer = TOKENS__INIT;
-	answer.n_tokens = asked->n_names;
-	answer.tokens = arena_array(pool, char *, asked->n_names);
-	answer.is_in_partition = true;
+	Tokens answer = { MESSAGE_OF(tokens), .n_tokens = asked->n_names,
+			  .tokens = arena_array(pool, char *, asked->n_names),
+			  .is_in_partition = true };
 	for (size_t i = 0; i < asked->n_names; i++) {
 		char *name = asked->names[i];
 		answer.tokens[i] = arena_adopt(pool, issue_token(self, asked, name, endpoints));

@@ -1,5 +1,4 @@
 /* Running a batch job again: one that runs, or one that ended within MinJobAge. */
-#include "base/clock.h"
 #include "controller/access.h"
 #include "controller/commit.h"
 #include "controller/records.h"
@@ -113,11 +112,9 @@ static bool answer(store_lookup *asked, GError **error)
 {
 	const core *state = asked->from->controller->core;
 	/* A job may have ended since the store was read. */
-	for (guint i = 0; i < asked->jobs->len; i++) {
-		const JobRecord *record = asked->jobs->pdata[i];
+	FOR_POINTERS (const JobRecord *, record, asked->jobs)
 		asked->again |= !job_state_is_final(record->state) &&
 				!core_find_job(state, record->id, NULL);
-	}
 	return asked->again ||
 	       targets_answer(&(target_job){ asked->from, asked->request, asked },
 			      TARGETS_OF(asked->request->requeue_jobs), requeue_target, error);

@@ -14,8 +14,7 @@
 
 static bool has_strict_nodes(const controller *self, const GPtrArray *parts)
 {
-	for (guint i = 0; i < parts->len; i++) {
-		const step *part = parts->pdata[i];
+	FOR_POINTERS (const step *, part, parts) {
 		for (uint32_t k = 0; k < part->share_count; k++) {
 			const job_share *share = part->shares[k].of;
 			if (!share->lost &&
@@ -53,8 +52,7 @@ static bool check_reachable(const controller *self, const job *member, uint32_t 
 			    GError **error)
 {
 	g_autoptr(GPtrArray) parts = job_find_group(member, group);
-	for (guint i = 0; i < parts->len; i++) {
-		const step *part = parts->pdata[i];
+	FOR_POINTERS (const step *, part, parts) {
 		for (uint32_t k = 0; k < part->share_count; k++) {
 			const node *where = part->shares[k].of->node;
 			if (!part->shares[k].done && !self->agents[where->index].address)

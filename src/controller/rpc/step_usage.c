@@ -52,14 +52,10 @@ static void finish(void *context)
 static void ask_nodes(measuring *self, const step *target, bool with_pids)
 {
 	const controller *owner = self->asker->controller;
-	StepKey key = STEP_KEY__INIT;
-	key.job = target->job->id;
-	key.attempt = target->job->attempt;
-	key.step = target->id;
-	Measure question = MEASURE__INIT;
-	question.query_id = self->query_id;
-	question.key = &key;
-	message_set(&question, with_pids, with_pids);
+	StepKey key = { MESSAGE_OF(step_key), .job = target->job->id,
+			.attempt = target->job->attempt, .step = target->id };
+	Measure question = { MESSAGE_OF(measure), .query_id = self->query_id, .key = &key,
+			     PRESENT(with_pids, with_pids) };
 	for (uint32_t i = 0; i < target->share_count; i++) {
 		const node *where = target->shares[i].of->node;
 		char *name = arena_strdup(self->pool, where->name);

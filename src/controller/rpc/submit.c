@@ -53,10 +53,8 @@ static bool forecast(peer *from, const Submit *request, GHashTable *history, GEr
 
 static void acknowledge(peer *to, uint32_t id, job_state state, job_reason reason, char *warning)
 {
-	Submitted answer = SUBMITTED__INIT;
-	answer.job = id;
-	answer.queued = state == JOB_PENDING;
-	answer.cluster = to->controller->config->cluster_name;
+	Submitted answer = { MESSAGE_OF(submitted), .job = id, .queued = state == JOB_PENDING,
+			     .cluster = to->controller->config->cluster_name };
 	char *message = warning;
 	if (answer.queued && reason == REASON_NODES_UNAVAILABLE)
 		message = (char *)error_slurm_text(ERROR_NODES_DOWN);

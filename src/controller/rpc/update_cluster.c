@@ -21,10 +21,8 @@ static GPtrArray *find_nodes(const controller *self, const char *nodelist, GErro
 	for (guint i = 0; names && i < names->len; i++) {
 		const char *name = names->pdata[i];
 		g_ptr_array_add(found, core_find_node(self->core, name));
-		if (!found->pdata[i]) {
-			fail(error, ERROR_NODE_NAME, "there is no node '%s'", name);
-			return NULL;
-		}
+		if (!found->pdata[i])
+			return fail_null(error, ERROR_NODE_NAME, "there is no node '%s'", name);
 	}
 	return names ? g_steal_pointer(&found) : NULL;
 }

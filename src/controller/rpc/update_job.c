@@ -1,6 +1,5 @@
 /* scontrol update: the change is made to the job's spec, and the core then takes that as it would a
  * new job's. For each job, everything is checked before anything is changed. */
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/number.h"
 #include "base/text.h"

@@ -208,8 +208,7 @@ static void describe_running(const tally *self, const core *state, int64_t now_u
 {
 	g_autoptr(GPtrArray) running = records_in(self, PHASE_RUNNING, state);
 	int64_t last_us = now_us;
-	for (guint i = 0; i < running->len; i++) {
-		const job *each = running->pdata[i];
+	FOR_POINTERS (const job *, each, running) {
 		made->mean_age_us += (now_us - each->start_us) / running->len;
 		if (each->state == JOB_RUNNING)
 			last_us = MAX(last_us, job_deadline_us(each));
@@ -297,8 +296,7 @@ static void name_stuck(const tally *self, const core *state, Progress *made, are
 {
 	g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(Target));
 	g_autoptr(GPtrArray) blocked = records_in(self, PHASE_BLOCKED, state);
-	for (guint i = 0; i < blocked->len; i++) {
-		const job *each = blocked->pdata[i];
+	FOR_POINTERS (const job *, each, blocked) {
 		if (!each->array) {
 			add_name(names, each->id, NULL, pool);
 			continue;

@@ -20,9 +20,8 @@ static assoc_qos *assoc_qos_of(assoc_entity *association, assoc_entity *user, as
 		if (each->qos == qos)
 			return each;
 	}
-	assoc_qos *made = g_new(assoc_qos, 1);
-	*made = (assoc_qos){ association, user, qos, share_of(qos, user),
-			     share_of(qos, association->parent) };
+	assoc_qos *made = NEW(assoc_qos, association, user, qos, share_of(qos, user),
+			      share_of(qos, association->parent));
 	g_ptr_array_add(association->qos_pairs, made);
 	return made;
 }
@@ -194,8 +193,7 @@ static assoc_entity *choose_qos(core *self, const assoc_entity *association, con
 	}
 	if (best)
 		return accounts_obtain(self, KIND_QOS, best, NULL);
-	fail(error, ERROR_QOS, "'%.200s' names no QOS", list);
-	return NULL;
+	return fail_null(error, ERROR_QOS, "'%.200s' names no QOS", list);
 }
 
 assoc_qos *accounts_resolve(core *self, const JobSpec *spec, bool is_new, bool by_admin,

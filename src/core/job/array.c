@@ -16,13 +16,10 @@ static int by_id(const void *a, const void *b)
 
 job_array *array_new(uint32_t id, task_set *tasks)
 {
-	job_array *made = g_new(job_array, 1);
-	*made = (job_array){ .id = id,
-			     .tasks = *tasks,
-			     .singles = g_hash_table_new(NULL, NULL),
-			     .ranges = g_hash_table_new(NULL, NULL),
-			     .queued = g_hash_table_new(NULL, NULL),
-			     .throttled = g_tree_new(by_id) };
+	job_array *made =
+		NEW(job_array, .id = id, .tasks = *tasks, .singles = g_hash_table_new(NULL, NULL),
+		    .ranges = g_hash_table_new(NULL, NULL), .queued = g_hash_table_new(NULL, NULL),
+		    .throttled = g_tree_new(by_id));
 	*tasks = (task_set){ 0 };
 	return made;
 }

@@ -322,8 +322,7 @@ static void catch_up(core *self, const job_array *array)
 	g_auto(task_set) completed = array_ended_tasks(array);
 	task_set_remove_all(&completed, &array->failed);
 	g_autoptr(GPtrArray) filed = find_filed(self, array->id, 0, SAME_TASK);
-	for (guint i = 0; i < filed->len; i++) {
-		condition *item = filed->pdata[i];
+	FOR_POINTERS (condition *, item, filed) {
 		if (!goes_task_by_task(item, item->waiter))
 			continue;
 		tell_tasks(self, item, &array->failed, &(progress){ .ended = true });

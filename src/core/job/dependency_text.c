@@ -92,11 +92,10 @@ bool dependency_is_none(const char *text)
 dependency *dependency_parse(const char *text, GError **error)
 {
 	bool any = strchr(text, '?');
-	if (any && strchr(text, ',')) {
-		fail(error, ERROR_DEPENDENCY,
-		     "a dependency joins its parts with ',' (all) or with '?' (any), but not both");
-		return NULL;
-	}
+	if (any && strchr(text, ','))
+		return fail_null(error, ERROR_DEPENDENCY,
+				 "a dependency joins its parts with ',' (all) or with '?' (any), "
+				 "but not both");
 	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(condition));
 	const char *at = text;
 	bool valid = false;
@@ -110,11 +109,9 @@ dependency *dependency_parse(const char *text, GError **error)
 		     *at ? "' on" : "");
 		return NULL;
 	}
-	if (list->len > DEPENDENCY_MAX_CONDITIONS) {
-		fail(error, ERROR_DEPENDENCY, "a job depends on at most %u others",
-		     DEPENDENCY_MAX_CONDITIONS);
-		return NULL;
-	}
+	if (list->len > DEPENDENCY_MAX_CONDITIONS)
+		return fail_null(error, ERROR_DEPENDENCY, "a job depends on at most %u others",
+				 DEPENDENCY_MAX_CONDITIONS);
 	dependency *made = g_malloc0(sizeof(dependency) + list->len * sizeof(condition));
 	made->any = any;
 	made->count = list->len;

@@ -1,5 +1,4 @@
 /* The life of a job: queued, given nodes, ready, ended, released, and perhaps queued again. */
-#include "base/clock.h"
 #include "core/internal.h"
 #include "core/job/array.h"
 
@@ -156,8 +155,7 @@ void job_review_ready(core *self, job *leader)
 /* An array's other tasks would meet what this one has. */
 static void delay_waiting_tasks(core *self, const job_array *array, int64_t until_us)
 {
-	for (const GList *place = array->pending.head; place; place = place->next) {
-		job *each = place->data;
+	FOR_LIST (job *, each, array->pending.head) {
 		if (each->begin_us > self->now_us || each->reason == REASON_DEPENDENCY_NEVER)
 			continue;
 		each->begin_us = until_us;

@@ -1,6 +1,5 @@
 /* Making sense of a request: its node filter, its account, its defaults, and whether it fits at
  * all. */
-#include <string.h>
 
 #include "core/sched/policy_state.h"
 #include "core/select/placement.h"

@@ -66,10 +66,8 @@ static void start(core *self, step *target)
 
 step *step_start_batch(core *self, job *leader)
 {
-	StepSpec spec = STEP_SPEC__INIT;
-	spec.name = "batch";
-	spec.shape = &(Shape)SHAPE__INIT;
-	spec.overlap = true;
+	StepSpec spec = { MESSAGE_OF(step_spec), .name = "batch", .shape = &(Shape)SHAPE__INIT,
+			  .overlap = true };
 	step *batch = step_new(leader, STEP_BATCH, &spec, 1);
 	step_share *share = batch->shares;
 	share->of = leader->shares;
@@ -109,8 +107,7 @@ static bool check_job(const core *self, const job *owner, GError **error)
 
 static bool has_other_steps(const job *owner, const GPtrArray *placed)
 {
-	for (guint i = 0; i < owner->steps->len; i++) {
-		step *each = owner->steps->pdata[i];
+	FOR_POINTERS (step *, each, owner->steps) {
 		if (!each->spec->overlap && !g_ptr_array_find((GPtrArray *)placed, each, NULL))
 			return true;
 	}

@@ -99,15 +99,12 @@ bool core_insist(core *self, job *leader, GError **error)
 
 job *core_submit(core *self, const submission *request, GError **error)
 {
-	if (g_hash_table_size(self->jobs) + request->component_count > self->settings.max_jobs) {
-		fail(error, ERROR_FULL, "the queue holds its limit of %u jobs (MaxJobCount)",
-		     self->settings.max_jobs);
-		return NULL;
-	}
-	if (self->settings.next_job_id > INT32_MAX - JOB_MAX_COMPONENTS) {
-		fail(error, ERROR_DISABLED, "this cluster has used up its job ids");
-		return NULL;
-	}
+	if (g_hash_table_size(self->jobs) + request->component_count > self->settings.max_jobs)
+		return fail_null(error, ERROR_FULL,
+				 "the queue holds its limit of %u jobs (MaxJobCount)",
+				 self->settings.max_jobs);
+	if (self->settings.next_job_id > INT32_MAX - JOB_MAX_COMPONENTS)
+		return fail_null(error, ERROR_DISABLED, "this cluster has used up its job ids");
 	job *leader = job_draft(self, request, error);
 	if (!leader)
 		return NULL;

@@ -214,8 +214,7 @@ void core_clock_stepped(core *self, int64_t step_us)
 		shift_job(self, place->data, step_us);
 	if (self->sweep.timer.place)
 		core_timer_set(self, &self->sweep.timer, self->now_us);
-	for (guint i = 0; i < self->nodes->len; i++) {
-		node *each = self->nodes->pdata[i];
+	FOR_POINTERS (node *, each, self->nodes) {
 		if (each->timeout.place)
 			core_timer_set(self, &each->timeout, each->timeout.when_us + step_us);
 	}

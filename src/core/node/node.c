@@ -89,8 +89,7 @@ void node_recount(core *self, node *target)
 {
 	resources_clear(&target->used);
 	target->cpus_shared = false;
-	for (guint i = 0; i < target->shares->len; i++) {
-		job_share *share = target->shares->pdata[i];
+	FOR_POINTERS (job_share *, share, target->shares) {
 		use(target, share);
 		policy_notice(self, share->job);
 	}
@@ -120,8 +119,7 @@ void node_give_back(core *self, job_share *share)
 
 job_share *node_find_share(const node *target, work_key key)
 {
-	for (guint i = 0; i < target->shares->len; i++) {
-		job_share *share = target->shares->pdata[i];
+	FOR_POINTERS (job_share *, share, target->shares) {
 		if (share->job->id == key.job && share->job->attempt == key.attempt)
 			return share;
 	}

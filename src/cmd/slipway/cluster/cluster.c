@@ -244,8 +244,7 @@ int cluster_start(const char *dir, const saved_options *given, start_mode mode, 
 /* Returns the link that holds new jobs back, or -1. */
 static int quiesce(daemons *set, bool cancel, int64_t deadline_us, GError **error)
 {
-	Quiesce request = QUIESCE__INIT;
-	request.cancel = cancel;
+	Quiesce request = { MESSAGE_OF(quiesce), .cancel = cancel };
 	g_autoptr(GError) why = NULL;
 	int link = daemons_ask(set, MESSAGE(QUIESCE, quiesce, &request), deadline_us, &why);
 	if (link >= 0)

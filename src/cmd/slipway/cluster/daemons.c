@@ -21,10 +21,8 @@
 
 daemons *daemons_new(const char *dir, const config *settings)
 {
-	daemons *self = g_new0(daemons, 1);
-	self->dir = g_strdup(dir);
-	self->count = 1;
-	self->entries = g_new0(daemon_entry, settings->nodes->len + 1);
+	daemons *self = NEW(daemons, .dir = g_strdup(dir), .count = 1,
+			    .entries = g_new0(daemon_entry, settings->nodes->len + 1));
 	FOR_POINTERS (const node_config *, node, settings->nodes) {
 		if (!node->remote)
 			self->entries[self->count++].node = g_strdup(node->name);
@@ -34,8 +32,7 @@ daemons *daemons_new(const char *dir, const config *settings)
 
 daemons *daemons_of_agent(const char *dir, const char *node)
 {
-	daemons *self = g_new(daemons, 1);
-	*self = (daemons){ g_strdup(dir), g_new0(daemon_entry, 1), 1 };
+	daemons *self = NEW(daemons, g_strdup(dir), g_new0(daemon_entry, 1), 1);
 	self->entries[0].node = g_strdup(node);
 	return self;
 }

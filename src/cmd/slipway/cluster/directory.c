@@ -147,6 +147,6 @@ GArray *directory_find(const char *list, GError **error)
 	}
 	if (found->len)
 		return g_steal_pointer(&found);
-	fail(error, ERROR_INVALID, "--clusters=%s names no cluster that is running", list);
-	return NULL;
+	return fail_null(error, ERROR_INVALID, "--clusters=%s names no cluster that is running",
+			 list);
 }

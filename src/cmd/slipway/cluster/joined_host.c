@@ -46,8 +46,7 @@ static void on_reached(void *context, wire_link *link, Message *answer, const GE
 
 static char *fetch_config(Invitation *invitation, GError **error)
 {
-	Hello hello = HELLO__INIT;
-	hello.uid = getuid();
+	Hello hello = { MESSAGE_OF(hello), .uid = getuid() };
 	greeting result = { 0 };
 	uv_loop_t loop;
 	uv_loop_init(&loop);

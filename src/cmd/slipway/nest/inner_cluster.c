@@ -101,8 +101,7 @@ bool inner_cluster_start(const keeper_plan *plan, const site *where, agent_step 
 	    cluster_start(plan->dir, plan->given, START_ALL, error) < 0)
 		return false;
 	g_autoptr(arena) pool = arena_new();
-	Invite request = INVITE__INIT;
-	request.names = arena_array(pool, char *, agents->count);
+	Invite request = { MESSAGE_OF(invite), .names = arena_array(pool, char *, agents->count) };
 	for (; request.n_names < agents->count; request.n_names++)
 		request.names[request.n_names] = (char *)agents->nodes[request.n_names].name;
 	request.sizes = "";

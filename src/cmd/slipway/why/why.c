@@ -27,10 +27,7 @@ typedef struct {
 static void say(explainer *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 static void say(explainer *self, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_ptr_array_add(self->lines, g_strdup_vprintf(format, args));
-	va_end(args);
+	g_ptr_array_add(self->lines, FORMATTED(format));
 }
 
 static const char *span(const explainer *self, int64_t seconds)
@@ -360,10 +357,9 @@ static bool tell(settings *self, client *link, JobRecord *job, arena *pool)
 	const cell_style style = output_style("", "Unknown", false);
 	const char *of_scheduler = NULL;
 	if (job->state == JOB_PENDING) {
-		SchedulerQuery query = SCHEDULER_QUERY__INIT;
-		query.topic = SCHEDULER_QUERY__TOPIC__EXPLANATION;
-		query.n_jobs = 1;
-		query.jobs = &job->id;
+		SchedulerQuery query = { MESSAGE_OF(scheduler_query),
+					 .topic = SCHEDULER_QUERY__TOPIC__EXPLANATION, .n_jobs = 1,
+					 .jobs = &job->id };
 		const SchedulerReport *report = ask_scheduler(link, &query, pool);
 		if (!report)
 			return false;
@@ -387,9 +383,7 @@ static bool inquire(settings *self, client *link, const char *id)
 	job_search found = { .pool = pool, .told = told, .tells_all = self->json };
 	id_list_add(&found.ids, &target);
 	id_list_drop_steps(&found.ids);
-	JobQuery query = JOB_QUERY__INIT;
-	query.with_steps = true;
-	message_set(&query, with_plan, true);
+	JobQuery query = { MESSAGE_OF(job_query), .with_steps = true, PRESENT(with_plan, true) };
 	id_list_narrow(&found.ids, &query, pool);
 	bool complete = query_each_job(link, &query, keep, &found, &error);
 	id_list_clear(&found.ids);

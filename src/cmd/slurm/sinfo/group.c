@@ -131,8 +131,7 @@ static void group_free(void *item)
 
 static group *add_group(gathering *self, const PartitionRecord *partition)
 {
-	group *added = g_new(group, 1);
-	*added = (group){ partition, g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	group *added = NEW(group, partition, g_array_new(FALSE, FALSE, sizeof(uint32_t)));
 	g_ptr_array_add(self->groups, added);
 	return added;
 }
