@@ -161,9 +161,9 @@ RIG_TEST(a_mig_slice_does_not_show_the_whole_gpu)
 	assert_string_equal(discover(self), "GPU-a");
 	char *names[] = { "MIG-large", "MIG-small" };
 	for (uint32_t i = 0; i < 2; i++) {
-		MeterResources *holding = one_gpu(self);
-		holding->gpus[0]->uuid = names[i];
-		start_job(self, i + 1, holding);
+		MeterResources *resources = one_gpu(self);
+		resources->gpus[0]->uuid = names[i];
+		start_job(self, i + 1, resources);
 	}
 	put("gpus/0/energy_mj", "80000");
 	pass(self, 1);

@@ -54,9 +54,9 @@ RIG_TEST(each_socket_and_its_memory_are_divided_apart)
 	self->settings.idle_watts = 64;
 	plant("intel-2-socket");
 	discover(self);
-	MeterResources *holding = cpus(self, 0, 16);
-	holding->memory_mb = 125;
-	start_job(self, 1, holding);
+	MeterResources *resources = cpus(self, 0, 16);
+	resources->memory_mb = 125;
+	start_job(self, 1, resources);
 	use_cpu(self, 1, 0, 1, 3);
 	self->busy_us[0] += 9 * SECOND_US;
 	self->busy_us[1] += SECOND_US;
@@ -247,11 +247,11 @@ static void do_something(rig *self, GRand *random)
 	uint32_t job = 1 + below(random, 5);
 	uint32_t ids[] = { NO_STEP, NO_STEP, STEP_BATCH, 0, 1 };
 	uint32_t step = ids[below(random, 5)];
-	MeterResources *holding =
+	MeterResources *resources =
 		below(random, 3) ? cpus(self, below(random, 33), below(random, 33)) : one_gpu(self);
-	holding->exclusive = !below(random, 5);
-	holding->memory_mb = below(random, 1000);
-	event_on(self, "n1", job, step, below(random, 3) ? holding : NULL);
+	resources->exclusive = !below(random, 5);
+	resources->memory_mb = below(random, 1000);
+	event_on(self, "n1", job, step, below(random, 3) ? resources : NULL);
 	const MeteredJob *known = accumulator_find_job(self->acc, "n1", job, 0);
 	if (known && known->n_steps)
 		use_cpu(self, job, known->steps[below(random, (int32_t)known->n_steps)]->id,

@@ -130,36 +130,36 @@ static inline const char *discover(rig *self)
 /* So many CPUs of each of the rig's sockets, which have 32. */
 static inline MeterResources *cpus(rig *self, uint32_t first, uint32_t second)
 {
-	MeterResources *holding = message_new(self->pool, meter_resources);
-	holding->n_socket_cpus = holding->n_socket_sizes = self->sockets;
-	holding->socket_cpus = arena_copy(self->pool, (uint32_t[]){ first, second }, 8);
-	holding->socket_sizes = arena_copy(self->pool, (uint32_t[]){ 32, 32 }, 8);
-	holding->node_memory_mb = 1000;
-	return holding;
+	MeterResources *resources = message_new(self->pool, meter_resources);
+	resources->n_socket_cpus = resources->n_socket_sizes = self->sockets;
+	resources->socket_cpus = arena_copy(self->pool, (uint32_t[]){ first, second }, 8);
+	resources->socket_sizes = arena_copy(self->pool, (uint32_t[]){ 32, 32 }, 8);
+	resources->node_memory_mb = 1000;
+	return resources;
 }
 
 static inline MeterResources *whole_node(rig *self)
 {
-	MeterResources *holding = cpus(self, 32, 32);
-	holding->exclusive = true;
-	return holding;
+	MeterResources *resources = cpus(self, 32, 32);
+	resources->exclusive = true;
+	return resources;
 }
 
 /* The caller says which, in gpus[0]. */
 static inline MeterResources *one_gpu(rig *self)
 {
-	MeterResources *holding = cpus(self, 1, 0);
-	holding->n_gpus = 1;
-	holding->gpus = arena_array(self->pool, Gpu *, 1);
-	holding->gpus[0] = message_new(self->pool, gpu);
-	return holding;
+	MeterResources *resources = cpus(self, 1, 0);
+	resources->n_gpus = 1;
+	resources->gpus = arena_array(self->pool, Gpu *, 1);
+	resources->gpus[0] = message_new(self->pool, gpu);
+	return resources;
 }
 
 #define NO_STEP UINT32_MAX
 
-/* With no holding, an end. */
+/* With no resources, an end. */
 static inline void event_on(rig *self, const char *node, uint32_t job, uint32_t step,
-			    MeterResources *holding)
+			    MeterResources *resources)
 {
 	MeterEvent event = METER_EVENT__INIT;
 	event.time_us = self->now_us;
@@ -167,15 +167,15 @@ static inline void event_on(rig *self, const char *node, uint32_t job, uint32_t 
 	event.job = job;
 	event.has_step = step != NO_STEP;
 	event.step = step;
-	event.holding = holding;
+	event.resources = resources;
 	accumulator_add_event(self->acc, &event);
 }
 
 /* A job and its step 0. */
-static inline void start_job(rig *self, uint32_t job, MeterResources *holding)
+static inline void start_job(rig *self, uint32_t job, MeterResources *resources)
 {
-	event_on(self, "n1", job, NO_STEP, holding);
-	event_on(self, "n1", job, 0, holding);
+	event_on(self, "n1", job, NO_STEP, resources);
+	event_on(self, "n1", job, 0, resources);
 	pass(self, 0);
 }
 

@@ -110,12 +110,12 @@ RIG_TEST(hwloc_puts_cpus_on_their_sockets)
 	/* As on many servers, the kernel's numbers alternate between the sockets. */
 	g_setenv("HWLOC_SYNTHETIC", "package:2 core:2 pu:1(indexes=0,2,1,3)", TRUE);
 	meter_sockets *sockets = sockets_find(true, true);
-	MeterResources holding = { MESSAGE_OF(meter_resources),
-				   .host_cpus = (uint32_t[]){ 0, 1, 3 }, .n_host_cpus = 3 };
-	sockets_resolve(sockets, &holding, self->pool);
-	assert_int_equal(holding.n_socket_cpus, 2);
-	assert_memory_equal(holding.socket_cpus, ((uint32_t[]){ 1, 2 }), 8);
-	assert_memory_equal(holding.socket_sizes, ((uint32_t[]){ 2, 2 }), 8);
+	MeterResources resources = { MESSAGE_OF(meter_resources),
+				     .host_cpus = (uint32_t[]){ 0, 1, 3 }, .n_host_cpus = 3 };
+	sockets_resolve(sockets, &resources, self->pool);
+	assert_int_equal(resources.n_socket_cpus, 2);
+	assert_memory_equal(resources.socket_cpus, ((uint32_t[]){ 1, 2 }), 8);
+	assert_memory_equal(resources.socket_sizes, ((uint32_t[]){ 2, 2 }), 8);
 
 	uint64_t busy_us[2] = { 0 };
 	sockets_busy_us(sockets,

@@ -103,16 +103,16 @@ MeteredStep *accumulator_find_step(const MeteredJob *job, uint32_t id)
 	return NULL;
 }
 
-void accumulator_set_holding(MeteredSpan *span, const MeterResources *holding)
+void accumulator_set_resources(MeteredSpan *span, const MeterResources *resources)
 {
-	MeterResources *copy = duplicate(holding);
-	accumulator_release(span->holding);
-	span->holding = copy;
+	MeterResources *copy = duplicate(resources);
+	accumulator_release(span->resources);
+	span->resources = copy;
 }
 
 static void begin(MeteredSpan *span, const MeterEvent *event)
 {
-	accumulator_set_holding(span, event->holding);
+	accumulator_set_resources(span, event->resources);
 	span->start_us = event->time_us;
 }
 
@@ -148,13 +148,13 @@ void accumulator_end_job(MeteredJob *job, int64_t time_us)
 static void apply_step_event(MeteredJob *job, const MeterEvent *event)
 {
 	MeteredStep *step = accumulator_find_step(job, event->step);
-	if (!step && event->holding) {
+	if (!step && event->resources) {
 		step = accumulator_make(metered_step);
 		step->id = event->step;
 		step->cpu_path = g_strdup(event->cpu_path ? event->cpu_path : "");
 		begin(step->span, event);
 		accumulator_append(job, steps, step);
-	} else if (step && !event->holding) {
+	} else if (step && !event->resources) {
 		step->cpu_us = MAX(step->cpu_us, event->cpu_us);
 		end(step->span, event->time_us);
 	}
@@ -163,13 +163,13 @@ static void apply_step_event(MeteredJob *job, const MeterEvent *event)
 void accumulator_add_event(Accumulator *acc, const MeterEvent *event)
 {
 	MeteredJob *job = accumulator_find_job(acc, event->node, event->job, event->attempt);
-	if (!job && event->holding && !event->has_step)
+	if (!job && event->resources && !event->has_step)
 		begin_job(acc, event);
 	if (!job || job->span->has_end_us)
 		return;
 	if (event->has_step)
 		apply_step_event(job, event);
-	else if (!event->holding)
+	else if (!event->resources)
 		accumulator_end_job(job, event->time_us);
 }
 

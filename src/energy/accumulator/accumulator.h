@@ -24,11 +24,12 @@ const char *accumulator_name(const Accumulator *acc);
 MeteredJob *accumulator_find_job(const Accumulator *acc, const char *node, uint32_t id,
 				 uint32_t attempt);
 MeteredStep *accumulator_find_step(const MeteredJob *job, uint32_t id);
-/* A holding must give its CPUs by socket. The event counts from the next reading on. */
+/* The event's resources must give their CPUs by socket. The event counts from the next reading on.
+ */
 void accumulator_add_event(Accumulator *acc, const MeterEvent *event);
 void accumulator_end_job(MeteredJob *job, int64_t time_us);
 /* For a job or a step whose CPUs become known late. */
-void accumulator_set_holding(MeteredSpan *span, const MeterResources *holding);
+void accumulator_set_resources(MeteredSpan *span, const MeterResources *resources);
 
 typedef struct {
 	const energy_device *device;

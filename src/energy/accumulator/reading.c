@@ -223,40 +223,40 @@ static bool is_of_socket(const device_interval *device)
 }
 
 /* Otherwise, as on a virtual node, its CPUs count as spread evenly over the packages. */
-static bool knows_sockets(const host_interval *host, const MeterResources *holding)
+static bool knows_sockets(const host_interval *host, const MeterResources *resources)
 {
-	return holding->n_socket_cpus == host->package_count &&
-	       holding->n_socket_sizes == host->package_count;
+	return resources->n_socket_cpus == host->package_count &&
+	       resources->n_socket_sizes == host->package_count;
 }
 
 /* The part of the holder's CPU time that falls on the device. */
-static double accumulator_cpu_part(const host_interval *host, const MeterResources *holding,
+static double accumulator_cpu_part(const host_interval *host, const MeterResources *resources,
 				   const device_interval *device)
 {
 	if (!is_of_socket(device))
 		return 1;
-	if (!knows_sockets(host, holding))
+	if (!knows_sockets(host, resources))
 		return ratio(1, host->package_count);
-	return ratio(holding->socket_cpus[device->rank],
-		     sum(holding->socket_cpus, holding->n_socket_cpus));
+	return ratio(resources->socket_cpus[device->rank],
+		     sum(resources->socket_cpus, resources->n_socket_cpus));
 }
 
-static double part_of_node(const host_interval *host, const MeterResources *holding,
+static double part_of_node(const host_interval *host, const MeterResources *resources,
 			   const device_interval *device)
 {
-	if (holding->exclusive)
+	if (resources->exclusive)
 		return 1;
 	/* Memory is taken to lie where the CPUs are. */
-	if (device->source->kind == DEVICE_DRAM && holding->memory_mb)
-		return ratio((double)holding->memory_mb *
-				     accumulator_cpu_part(host, holding, device) *
+	if (device->source->kind == DEVICE_DRAM && resources->memory_mb)
+		return ratio((double)resources->memory_mb *
+				     accumulator_cpu_part(host, resources, device) *
 				     host->package_count,
-			     (double)holding->node_memory_mb);
-	if (is_of_socket(device) && knows_sockets(host, holding))
-		return ratio(holding->socket_cpus[device->rank],
-			     holding->socket_sizes[device->rank]);
-	return ratio(sum(holding->socket_cpus, holding->n_socket_cpus),
-		     sum(holding->socket_sizes, holding->n_socket_sizes));
+			     (double)resources->node_memory_mb);
+	if (is_of_socket(device) && knows_sockets(host, resources))
+		return ratio(resources->socket_cpus[device->rank],
+			     resources->socket_sizes[device->rank]);
+	return ratio(sum(resources->socket_cpus, resources->n_socket_cpus),
+		     sum(resources->socket_sizes, resources->n_socket_sizes));
 }
 
 static double part_by_slices(const energy_device *gpu, const char *uuid)
@@ -283,17 +283,17 @@ static double part_of_gpu(const Gpu *held, bool by_file, const device_interval *
 
 /* This and the next are fractions, from 0 to 1. */
 static double accumulator_held(const host_interval *host, const MeteredJob *job,
-			       const MeterResources *holding, const device_interval *device)
+			       const MeterResources *resources, const device_interval *device)
 {
-	if (device->source->kind == DEVICE_GPU && !(holding->exclusive && host->whole_host)) {
+	if (device->source->kind == DEVICE_GPU && !(resources->exclusive && host->whole_host)) {
 		double part = 0;
-		for (size_t i = 0; i < holding->n_gpus; i++)
-			part += part_of_gpu(holding->gpus[i], holding->gpus_by_file, device);
+		for (size_t i = 0; i < resources->n_gpus; i++)
+			part += part_of_gpu(resources->gpus[i], resources->gpus_by_file, device);
 		return MIN(part, 1);
 	}
 	/* Virtual nodes have their host between them, by their CPUs. */
 	uint32_t own_cpus = accumulator_node(host->acc, job->node)->virtual_cpus;
-	return part_of_node(host, holding, device) *
+	return part_of_node(host, resources, device) *
 	       (own_cpus ? ratio(own_cpus, host->virtual_cpus) : 1);
 }
 
@@ -392,7 +392,8 @@ static void charge(const host_interval *host, MeteredJob *job, uint32_t index,
 	}
 	share->whole->end_uj = total_uj;
 	share->whole->end_us = host->reading->now_us;
-	share->whole->held_percent = 100 * accumulator_held(host, job, job->span->holding, device);
+	share->whole->held_percent =
+		100 * accumulator_held(host, job, job->span->resources, device);
 }
 
 static bool has_host(const host_interval *host, const MeteredJob *job)
@@ -407,7 +408,7 @@ static EnergyMethod method_of(const host_interval *host, const MeteredJob *job,
 	if (device->source->kind == DEVICE_ESTIMATE)
 		return ENERGY_METHOD__ENERGY_ESTIMATED;
 	bool sole = holders == 1 && !by_use && device->source->kind == DEVICE_GPU &&
-		    accumulator_held(host, job, job->span->holding, device) >= 1;
+		    accumulator_held(host, job, job->span->resources, device) >= 1;
 	return has_host(host, job) || sole ? ENERGY_METHOD__ENERGY_MEASURED
 					   : ENERGY_METHOD__ENERGY_APPORTIONED;
 }
@@ -582,7 +583,7 @@ static void advance_jobs(host_interval *host)
 		if (!job->span->overlap_us)
 			continue;
 		first = first ? first : job;
-		alone &= job->id == first->id && job->span->holding->exclusive;
+		alone &= job->id == first->id && job->span->resources->exclusive;
 		held_cpus += accumulator_node(host->acc, job->node)->virtual_cpus;
 	}
 	host->has_jobs = first != NULL;
@@ -607,17 +608,17 @@ static double claim(const host_interval *host, const MeteredJob *job, size_t ind
 	bool is_gpu = device->source->kind == DEVICE_GPU;
 	double cpu_us = 0;
 	FOR_REPEATED (const MeteredStep *, step, job, steps) {
-		const MeterResources *holding = step->span->holding;
+		const MeterResources *resources = step->span->resources;
 		double used_us = is_gpu ? 0
 					: fresh_cpu_us(job, step) *
-						  accumulator_cpu_part(host, holding, device);
-		step->claims[index]->held_us += accumulator_held(host, job, holding, device) *
+						  accumulator_cpu_part(host, resources, device);
+		step->claims[index]->held_us += accumulator_held(host, job, resources, device) *
 						(double)step->span->overlap_us;
 		step->claims[index]->cpu_us += used_us;
 		cpu_us += used_us;
 	}
 	DeviceUse *own = job->shares[index]->claim;
-	own->held_us += accumulator_held(host, job, job->span->holding, device) *
+	own->held_us += accumulator_held(host, job, job->span->resources, device) *
 			(double)job->span->overlap_us;
 	own->cpu_us += cpu_us;
 	return cpu_us;
@@ -649,7 +650,7 @@ static size_t find_system_time(const host_interval *host, double *system_us)
 			for (size_t k = 0; k < job->n_steps; k++)
 				system_us[i] -=
 					fresh_cpu_us(job, job->steps[k]) *
-					accumulator_cpu_part(host, job->steps[k]->span->holding,
+					accumulator_cpu_part(host, job->steps[k]->span->resources,
 							     &socket);
 		}
 		system_us[i] -= acc->sockets[i]->owed_us;

@@ -187,11 +187,11 @@ void meter_read_soon(meter *self, bool close_batch)
 void meter_add_event(meter *self, MeterEvent *event)
 {
 	g_autoptr(arena) pool = arena_new();
-	if (event->holding)
-		sockets_resolve(self->sockets, event->holding, pool);
+	if (event->resources)
+		sockets_resolve(self->sockets, event->resources, pool);
 	accumulator_add_event(self->acc, event);
 	/* The end of a script is followed at once by that of its job. */
-	meter_read_soon(self, !event->holding && !(event->has_step && event->step == STEP_BATCH));
+	meter_read_soon(self, !event->resources && !(event->has_step && event->step == STEP_BATCH));
 }
 
 static bool open_files(meter *self, GError **error)

@@ -72,31 +72,31 @@ static uint32_t cpus_on(const char *node)
 }
 
 /* Only CUDA's variable names the instances of a divided GPU. */
-static void add_gpus(MeterResources *holding, arena *pool)
+static void add_gpus(MeterResources *resources, arena *pool)
 {
 	const char *visible = text_of("CUDA_VISIBLE_DEVICES");
 	g_auto(GStrv) names =
 		g_strsplit(strstr(visible, "MIG-") ? visible : text_of("SLURM_JOB_GPUS"), ",", -1);
-	holding->gpus = arena_array(pool, Gpu *, g_strv_length(names));
+	resources->gpus = arena_array(pool, Gpu *, g_strv_length(names));
 	for (char **name = names; *name; name++) {
-		Gpu *gpu = holding->gpus[holding->n_gpus++] = message_new(pool, gpu);
+		Gpu *gpu = resources->gpus[resources->n_gpus++] = message_new(pool, gpu);
 		if (!number_parse_u32(*name, 0, UINT32_MAX, &gpu->number))
 			gpu->uuid = arena_strdup(pool, *name);
 	}
-	message_set(holding, gpus_by_file, true);
+	message_set(resources, gpus_by_file, true);
 }
 
-static MeterResources *find_holding(const char *node, arena *pool)
+static MeterResources *find_resources(const char *node, arena *pool)
 {
 	uint32_t cpus = cpus_on(node);
 	uint32_t size = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-	MeterResources *holding = message_new(pool, meter_resources);
-	holding->n_socket_cpus = holding->n_socket_sizes = 1;
-	holding->socket_cpus = arena_copy(pool, &cpus, sizeof(cpus));
-	holding->socket_sizes = arena_copy(pool, &size, sizeof(size));
-	holding->exclusive = cpus >= size;
-	add_gpus(holding, pool);
-	return holding;
+	MeterResources *resources = message_new(pool, meter_resources);
+	resources->n_socket_cpus = resources->n_socket_sizes = 1;
+	resources->socket_cpus = arena_copy(pool, &cpus, sizeof(cpus));
+	resources->socket_sizes = arena_copy(pool, &size, sizeof(size));
+	resources->exclusive = cpus >= size;
+	add_gpus(resources, pool);
+	return resources;
 }
 
 static bool write_event(const char *spool, bool begins, GError **error)
@@ -110,7 +110,7 @@ static bool write_event(const char *spool, bool begins, GError **error)
 	event.node = event.node ? event.node : (char *)g_get_host_name();
 	event.cluster = getenv("SLURM_CLUSTER_NAME");
 	event.has_uid = number_parse_u32(text_of("SLURM_JOB_UID"), 0, UINT32_MAX, &event.uid);
-	event.holding = begins ? find_holding(event.node, pool) : NULL;
+	event.resources = begins ? find_resources(event.node, pool) : NULL;
 	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_EVENT,
 			     .event = &event };
 	/* The folder is the meter's to make, so events do not accumulate where none has ever
@@ -264,11 +264,11 @@ static GArray *bound_cpus(const GArray *tasks)
 	return cpus;
 }
 
-static uint32_t count_cpus(const MeterResources *holding)
+static uint32_t count_cpus(const MeterResources *resources)
 {
 	uint32_t count = 0;
-	for (size_t i = 0; i < holding->n_socket_cpus; i++)
-		count += holding->socket_cpus[i];
+	for (size_t i = 0; i < resources->n_socket_cpus; i++)
+		count += resources->socket_cpus[i];
 	return count;
 }
 
@@ -277,19 +277,19 @@ static void begin_step(meter *self, MeteredJob *job, uint32_t id, pid_t stepd, c
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GArray) cpus = bound_cpus(tasks);
 	g_autofree char *cpu_path = cpu_path_of(stepd, g_array_index(tasks, pid_t, 0));
-	MeterResources *holding = message_copy(pool, job->span->holding);
-	holding->host_cpus = (uint32_t *)cpus->data;
-	holding->n_host_cpus = cpus->len;
-	sockets_resolve(self->sockets, holding, pool);
+	MeterResources *resources = message_copy(pool, job->span->resources);
+	resources->host_cpus = (uint32_t *)cpus->data;
+	resources->n_host_cpus = cpus->len;
+	sockets_resolve(self->sockets, resources, pool);
 	/* A prolog is told only how many CPUs its job has. */
-	if (cpus->len && cpus->len == count_cpus(job->span->holding))
-		accumulator_set_holding(job->span, holding);
+	if (cpus->len && cpus->len == count_cpus(job->span->resources))
+		accumulator_set_resources(job->span, resources);
 	MeterEvent event = {
 		MESSAGE_OF(meter_event), .time_us = clock_now_us(), .node = job->node,
 		.job = job->id,          .attempt = job->attempt,   PRESENT(step, id)
 	};
 	/* That one only keeps processes that came from outside, as through ssh. */
-	event.holding = id == STEP_EXTERN ? &(MeterResources)METER_RESOURCES__INIT : holding;
+	event.resources = id == STEP_EXTERN ? &(MeterResources)METER_RESOURCES__INIT : resources;
 	event.cpu_path = cpu_path;
 	accumulator_add_event(self->acc, &event);
 }
@@ -397,7 +397,7 @@ static void take_event(meter *self, const char *path)
 	    message->meter_order->what_case != METER_ORDER__WHAT_EVENT)
 		return;
 	MeterEvent *event = message->meter_order->event;
-	if (!event->holding)
+	if (!event->resources)
 		match_attempt(self->acc, event);
 	if (event->time_us >= boot_time_us())
 		meter_add_event(self, event);

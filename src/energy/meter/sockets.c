@@ -77,16 +77,16 @@ void sockets_free(meter_sockets *sockets)
 	g_free(sockets);
 }
 
-void sockets_resolve(const meter_sockets *sockets, MeterResources *holding, arena *pool)
+void sockets_resolve(const meter_sockets *sockets, MeterResources *resources, arena *pool)
 {
-	if (!holding->n_host_cpus)
+	if (!resources->n_host_cpus)
 		return;
-	holding->n_socket_cpus = holding->n_socket_sizes = sockets->count;
-	holding->socket_sizes = sockets->sizes;
-	holding->socket_cpus = arena_array(pool, uint32_t, sockets->count);
-	for (size_t i = 0; i < holding->n_host_cpus; i++)
-		holding->socket_cpus[socket_of(sockets, holding->host_cpus[i])]++;
-	holding->n_host_cpus = 0;
+	resources->n_socket_cpus = resources->n_socket_sizes = sockets->count;
+	resources->socket_sizes = sockets->sizes;
+	resources->socket_cpus = arena_array(pool, uint32_t, sockets->count);
+	for (size_t i = 0; i < resources->n_host_cpus; i++)
+		resources->socket_cpus[socket_of(sockets, resources->host_cpus[i])]++;
+	resources->n_host_cpus = 0;
 }
 
 void sockets_busy_us(const meter_sockets *sockets, const char *stat, uint64_t *busy_us)

@@ -14,8 +14,8 @@ typedef struct {
  * may have only the CPUs that this process may. */
 meter_sockets *sockets_find(bool several, bool all_cpus);
 void sockets_free(meter_sockets *sockets);
-/* Replaces a holding's host_cpus by counts for each socket. */
-void sockets_resolve(const meter_sockets *sockets, MeterResources *holding, arena *pool);
+/* Replaces host_cpus by counts for each socket. */
+void sockets_resolve(const meter_sockets *sockets, MeterResources *resources, arena *pool);
 /* From the text of /proc/stat. */
 void sockets_busy_us(const meter_sockets *sockets, const char *stat, uint64_t *busy_us);
 /* From the file itself. Returns the number of sockets, or 0 if it cannot be read. */

@@ -513,43 +513,43 @@ bool meter_step_energy(const node_step *step, uint64_t *energy_uj)
 	return false;
 }
 
-static void hold_cpus(const hardware *node, const bitset *cpus, MeterResources *holding,
+static void hold_cpus(const hardware *node, const bitset *cpus, MeterResources *resources,
 		      arena *pool)
 {
 	const Topology *topology = node->topology;
 	size_t count = topology->n_cpus;
 	if (!node->is_virtual) {
-		holding->host_cpus = arena_array(pool, uint32_t, count);
+		resources->host_cpus = arena_array(pool, uint32_t, count);
 		for (int cpu = -1; (cpu = bitset_next(cpus, cpu + 1)) >= 0 && (size_t)cpu < count;)
-			holding->host_cpus[holding->n_host_cpus++] = topology->cpus[cpu];
+			resources->host_cpus[resources->n_host_cpus++] = topology->cpus[cpu];
 		return;
 	}
 	size_t sockets = topology->sockets[count - 1] + 1;
-	holding->n_socket_cpus = holding->n_socket_sizes = sockets;
-	holding->socket_cpus = arena_array(pool, uint32_t, sockets);
-	holding->socket_sizes = arena_array(pool, uint32_t, sockets);
+	resources->n_socket_cpus = resources->n_socket_sizes = sockets;
+	resources->socket_cpus = arena_array(pool, uint32_t, sockets);
+	resources->socket_sizes = arena_array(pool, uint32_t, sockets);
 	for (uint32_t cpu = 0; cpu < count; cpu++) {
-		holding->socket_sizes[topology->sockets[cpu]]++;
-		holding->socket_cpus[topology->sockets[cpu]] += bitset_has(cpus, cpu);
+		resources->socket_sizes[topology->sockets[cpu]]++;
+		resources->socket_cpus[topology->sockets[cpu]] += bitset_has(cpus, cpu);
 	}
 }
 
 static MeterResources *holding_of(const hardware *node, const Share *share, arena *pool)
 {
-	MeterResources *holding = message_new(pool, meter_resources);
-	holding->node_memory_mb = node->memory_mb;
+	MeterResources *resources = message_new(pool, meter_resources);
+	resources->node_memory_mb = node->memory_mb;
 	if (!share)
-		return holding;
+		return resources;
 	g_auto(bitset) cpus = { 0 };
 	bitset_parse(&cpus, share->cpus, NODE_MAX_CPUS);
-	hold_cpus(node, &cpus, holding, pool);
-	holding->memory_mb = share->memory_mb;
-	holding->gpus = arena_array(pool, Gpu *, node->gpu_count);
+	hold_cpus(node, &cpus, resources, pool);
+	resources->memory_mb = share->memory_mb;
+	resources->gpus = arena_array(pool, Gpu *, node->gpu_count);
 	for (uint32_t i = 0; i < node->gpu_count; i++) {
 		if (bitset_has(message_bitset(share, gpus), i))
-			holding->gpus[holding->n_gpus++] = node->gpus[i];
+			resources->gpus[resources->n_gpus++] = node->gpus[i];
 	}
-	return holding;
+	return resources;
 }
 
 static MeterEvent event_of(const node_job *job)
@@ -565,8 +565,8 @@ void job_events_job_began(node_job *job, const Allocate *order)
 		return;
 	g_autoptr(arena) pool = arena_new();
 	MeterEvent event = event_of(job);
-	event.holding = holding_of(&job->agent->hardware, order->share, pool);
-	event.holding->exclusive = order->exclusive;
+	event.resources = holding_of(&job->agent->hardware, order->share, pool);
+	event.resources->exclusive = order->exclusive;
 	meter_send_event(job->agent, &event);
 }
 
@@ -592,7 +592,7 @@ void job_events_step_began(node_step *step)
 	g_autoptr(arena) pool = arena_new();
 	MeterEvent event = event_of(step->job);
 	message_set(&event, step, step->key.step);
-	event.holding = holding_of(&self->hardware, step->grant->share, pool);
+	event.resources = holding_of(&self->hardware, step->grant->share, pool);
 	event.cpu_path = arena_adopt(pool, shepherd_cpu_path(step));
 	meter_send_event(self, &event);
 }
