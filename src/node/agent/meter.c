@@ -534,7 +534,7 @@ static void hold_cpus(const hardware *node, const bitset *cpus, MeterResources *
 	}
 }
 
-static MeterResources *holding_of(const hardware *node, const Share *share, arena *pool)
+static MeterResources *resources_of(const hardware *node, const Share *share, arena *pool)
 {
 	MeterResources *resources = message_new(pool, meter_resources);
 	resources->node_memory_mb = node->memory_mb;
@@ -565,7 +565,7 @@ void job_events_job_began(node_job *job, const Allocate *order)
 		return;
 	g_autoptr(arena) pool = arena_new();
 	MeterEvent event = event_of(job);
-	event.resources = holding_of(&job->agent->hardware, order->share, pool);
+	event.resources = resources_of(&job->agent->hardware, order->share, pool);
 	event.resources->exclusive = order->exclusive;
 	meter_send_event(job->agent, &event);
 }
@@ -592,7 +592,7 @@ void job_events_step_began(node_step *step)
 	g_autoptr(arena) pool = arena_new();
 	MeterEvent event = event_of(step->job);
 	message_set(&event, step, step->key.step);
-	event.resources = holding_of(&self->hardware, step->grant->share, pool);
+	event.resources = resources_of(&self->hardware, step->grant->share, pool);
 	event.cpu_path = arena_adopt(pool, shepherd_cpu_path(step));
 	meter_send_event(self, &event);
 }

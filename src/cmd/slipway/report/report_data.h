@@ -23,7 +23,7 @@ typedef struct {
 double span_seconds(span self);
 /* Where a time lies in `window`: from 0 to 1. */
 double span_place(span window, int64_t when_us);
-span span_column(span window, size_t column);
+span span_column(span window, size_t index);
 
 /* `amount` was held for all of `held`. */
 void series_add(series *self, span window, span held, double amount);
