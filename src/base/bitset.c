@@ -85,8 +85,8 @@ char *bitset_format(const bitset *set)
 char *bitset_list(const bitset *set)
 {
 	GString *text = g_string_new(NULL);
-	FOR_MEMBERS(at, set)
-	g_string_append_printf(text, "%s%u", text->len ? "," : "", at);
+	FOR_MEMBERS (at, set)
+		g_string_append_printf(text, "%s%u", text->len ? "," : "", at);
 	return g_string_free(text, FALSE);
 }
 

@@ -58,8 +58,8 @@ static node_report node_report_of(const Register *said, arena *pool)
 
 static void retry_steps_on(controller *self, const node *where)
 {
-	FOR_POINTERS (const job_share *, share, where->shares) {
-		step_retry_waiting(self, client_events_watchers(self, share->job->leader->id));
+	FOR_POINTERS (const job_alloc *, alloc, where->allocs) {
+		step_retry_waiting(self, client_events_watchers(self, alloc->job->leader->id));
 	}
 }
 

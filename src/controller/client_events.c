@@ -54,15 +54,15 @@ static void add_gpu(JobUpdate *update, Gpu *gpu, bool is_held)
 
 static void add_host_gpus(const controller *self, JobUpdate *update, const JobRecord *record)
 {
-	for (size_t i = 0; i < record->n_shares; i++) {
-		const node *where = core_find_node(self->core, record->shares[i]->node);
+	for (size_t i = 0; i < record->n_allocs; i++) {
+		const node *where = core_find_node(self->core, record->allocs[i]->node);
 		const agent_state *state_of_agent = where ? &self->agents[where->index] : NULL;
 		if (!state_of_agent || !state_of_agent->gpus ||
 		    strcmp(state_of_agent->host, record->spec->submit_host))
 			continue;
 		for (guint k = 0; k < state_of_agent->gpus->len; k++)
 			add_gpu(update, &g_array_index(state_of_agent->gpus, Gpu, k),
-				bitset_has(message_bitset(record->shares[i], gpus), k));
+				bitset_has(message_bitset(record->allocs[i], gpus), k));
 	}
 }
 

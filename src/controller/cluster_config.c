@@ -234,7 +234,7 @@ static bool check(const controller *self, const config *settings, GError **error
 	FOR_POINTERS (const node_config *, before, self->config->nodes) {
 		const node_config *after = config_find_node(settings, before->name);
 		if ((!after || after->remote != before->remote) &&
-		    core_find_node(self->core, before->name)->shares->len)
+		    core_find_node(self->core, before->name)->allocs->len)
 			return fail(error, ERROR_NODES_BUSY,
 				    "node %s has jobs, and would %s; drain it first", before->name,
 				    after ? "move to another host" : "leave the cluster");

@@ -105,7 +105,7 @@ static void begin_flush(controller *self)
 	for (g_hash_table_iter_init(&each, energy->meters);
 	     g_hash_table_iter_next(&each, &agent, &latest);) {
 		if (!((const meter_state *)latest)->state->n_sources ||
-		    (!energy->idle_too && !((const peer *)agent)->node->shares->len))
+		    (!energy->idle_too && !((const peer *)agent)->node->allocs->len))
 			continue;
 		g_hash_table_add(energy->unflushed, agent);
 		turn_send(agent, MESSAGE(ENERGY_FLUSH, energy_flush, &order));

@@ -28,12 +28,12 @@ static StepKey *step_key(work_key key, arena *pool)
 	return made;
 }
 
-static const job_share *share_of(const effect *what)
+static const job_alloc *alloc_of(const effect *what)
 {
-	for (guint i = 0; what->job && i < what->node->shares->len; i++) {
-		const job_share *share = what->node->shares->pdata[i];
-		if (share->job == what->job)
-			return share;
+	for (guint i = 0; what->job && i < what->node->allocs->len; i++) {
+		const job_alloc *alloc = what->node->allocs->pdata[i];
+		if (alloc->job == what->job)
+			return alloc;
 	}
 	return NULL;
 }
@@ -44,9 +44,9 @@ static char **hook_variables(const controller *self, const effect *what, const c
 	const JobRecord *record = records_job(self, what->job, pool);
 	g_autoptr(environment) env = variables_for_hook(record, record->spec->user_name, context);
 	environment_set(env, "SLURMD_NODENAME", what->node->name);
-	const job_share *share = share_of(what);
-	if (share && bitset_count(&share->held.gpus)) {
-		g_autofree char *gpus = bitset_list(&share->held.gpus);
+	const job_alloc *alloc = alloc_of(what);
+	if (alloc && bitset_count(&alloc->held.gpus)) {
+		g_autofree char *gpus = bitset_list(&alloc->held.gpus);
 		environment_set(env, "SLURM_JOB_GPUS", gpus);
 		environment_set(env, "CUDA_VISIBLE_DEVICES", gpus);
 	}
@@ -114,7 +114,7 @@ static char *find_unknown(const char *schema, const Message *order, arena *pool)
 static bool withhold(controller *self, const effect *what, const Message *order, arena *pool)
 {
 	const char *schema = self->agents[what->node->index].schema;
-	bool starts_work = schema && (what->step ? !what->runs : !share_of(what)->ready);
+	bool starts_work = schema && (what->step ? !what->runs : !alloc_of(what)->ready);
 	g_autofree char *unknown = starts_work ? find_unknown(schema, order, pool) : NULL;
 	if (!unknown)
 		return false;
@@ -163,16 +163,16 @@ static void name_given_up(const controller *self, const node *target, Allocate *
 /* A job may have ended in the very turn in which it was given nodes. Then it never starts. */
 static void allocate(controller *self, peer *agent, const effect *what, arena *pool)
 {
-	const job_share *share = share_of(what);
-	if (!share || what->job->state != JOB_RUNNING)
+	const job_alloc *alloc = alloc_of(what);
+	if (!alloc || what->job->state != JOB_RUNNING)
 		return;
 	Allocate order = ALLOCATE__INIT;
 	order.key = job_key(what->key, pool);
 	order.deadline_us = job_deadline_us(what->job);
-	order.share = shapes_share(share->node, &share->held, share->tasks, pool);
+	order.alloc = shapes_alloc(alloc->node, &alloc->held, alloc->tasks, pool);
 	message_set(&order, exclusive, what->job->spec->shape->exclusive);
 	order.has_suspended = order.suspended = what->job->suspended_since_us != 0;
-	order.prolog_done = share->ready || !config_may_have_prolog(self->config);
+	order.prolog_done = alloc->ready || !config_may_have_prolog(self->config);
 	if (!order.prolog_done)
 		order.hook_environment = hook_variables(self, what, "prolog_slurmd",
 							&order.n_hook_environment, pool);

@@ -26,8 +26,8 @@ static QueueCount kind_of(const job *each)
 static uint64_t cpus_of(const job *each)
 {
 	uint64_t cpus = job_has_started(each) ? 0 : each->resolved.least_cpus;
-	for (uint32_t i = 0; i < each->share_count; i++)
-		cpus += bitset_count(&each->shares[i].held.cpus);
+	for (uint32_t i = 0; i < each->node_count; i++)
+		cpus += bitset_count(&each->allocs[i].held.cpus);
 	return cpus * job_task_count(each);
 }
 

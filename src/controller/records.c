@@ -13,13 +13,13 @@
 static void set_size(JobRecord *record, const job *source, arena *pool)
 {
 	const Shape *asked = source->resolved.shape;
-	record->n_shares = source->share_count;
-	record->shares = arena_array(pool, Share *, source->share_count);
-	for (uint32_t i = 0; i < source->share_count; i++) {
-		const job_share *share = &source->shares[i];
-		record->shares[i] = shapes_share(share->node, &share->held, share->tasks, pool);
-		if (share->lost)
-			message_set(record->shares[i], lost, true);
+	record->n_allocs = source->node_count;
+	record->allocs = arena_array(pool, NodeAlloc *, source->node_count);
+	for (uint32_t i = 0; i < source->node_count; i++) {
+		const job_alloc *alloc = &source->allocs[i];
+		record->allocs[i] = shapes_alloc(alloc->node, &alloc->held, alloc->tasks, pool);
+		if (alloc->lost)
+			message_set(record->allocs[i], lost, true);
 	}
 	record->tasks = asked->tasks ? asked->tasks : record->nodes * MAX(asked->tasks_per_node, 1);
 	record->has_memory_mb = asked->has_memory_mb;
@@ -53,10 +53,10 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	internal->late_until_us = source->late_until_us;
 	internal->requeue_next = source->requeue_next;
 	message_set(internal, hold, source->hold);
-	internal->released = arena_array(pool, uint32_t, source->share_count);
+	internal->released = arena_array(pool, uint32_t, source->node_count);
 	internal->n_released = 0;
-	for (uint32_t i = 0; source->state == JOB_COMPLETING && i < source->share_count; i++) {
-		if (source->shares[i].released)
+	for (uint32_t i = 0; source->state == JOB_COMPLETING && i < source->node_count; i++) {
+		if (source->allocs[i].released)
 			internal->released[internal->n_released++] = i;
 	}
 	internal->has_singleton = internal->singleton = source->singleton;
@@ -144,14 +144,14 @@ static void set_brief(JobRecord *record, const controller *self, const job *sour
 	record->nodelist = "";
 	if (!job_has_started(source))
 		return;
-	const char **names = arena_array(pool, const char *, source->share_count);
-	record->nodes = source->share_count;
+	const char **names = arena_array(pool, const char *, source->node_count);
+	record->nodes = source->node_count;
 	record->cpus = 0;
-	for (uint32_t i = 0; i < source->share_count; i++) {
-		names[i] = source->shares[i].node->name;
-		record->cpus += bitset_count(&source->shares[i].held.cpus);
+	for (uint32_t i = 0; i < source->node_count; i++) {
+		names[i] = source->allocs[i].node->name;
+		record->cpus += bitset_count(&source->allocs[i].held.cpus);
 	}
-	record->nodelist = arena_adopt(pool, hostlist_fold(names, source->share_count));
+	record->nodelist = arena_adopt(pool, hostlist_fold(names, source->node_count));
 }
 
 static void set_waiting_tasks(JobRecord *record, const job *source, arena *pool)
@@ -223,17 +223,17 @@ StepRecord *records_step(const step *source, arena *pool)
 	record->usage = usage_to_message(&source->usage, pool);
 	if (bitset_count(&source->ports))
 		record->ports = arena_adopt(pool, bitset_format(&source->ports));
-	record->n_shares = source->share_count;
-	record->shares = arena_array(pool, Share *, source->share_count);
-	const char **names = arena_array(pool, const char *, source->share_count);
-	for (uint32_t i = 0; i < source->share_count; i++) {
-		const step_share *share = &source->shares[i];
-		record->shares[i] = shapes_share(share->of->node, &share->held, share->tasks, pool);
-		names[i] = share->of->node->name;
-		record->cpus += record->shares[i]->cpu_count;
-		record->tasks += share->tasks;
+	record->n_allocs = source->node_count;
+	record->allocs = arena_array(pool, NodeAlloc *, source->node_count);
+	const char **names = arena_array(pool, const char *, source->node_count);
+	for (uint32_t i = 0; i < source->node_count; i++) {
+		const step_alloc *alloc = &source->allocs[i];
+		record->allocs[i] = shapes_alloc(alloc->of->node, &alloc->held, alloc->tasks, pool);
+		names[i] = alloc->of->node->name;
+		record->cpus += record->allocs[i]->cpu_count;
+		record->tasks += alloc->tasks;
 	}
-	record->nodelist = arena_adopt(pool, hostlist_fold(names, source->share_count));
+	record->nodelist = arena_adopt(pool, hostlist_fold(names, source->node_count));
 	return record;
 }
 
@@ -254,8 +254,8 @@ NodeRecord *records_node(const controller *self, const node *source, arena *pool
 		record->reason_us = source->down_since_us;
 		record->reason_uid = getuid();
 	}
-	FOR_POINTERS (const job_share *, share, source->shares)
-		record->completing |= share->job->state == JOB_COMPLETING;
+	FOR_POINTERS (const job_alloc *, alloc, source->allocs)
+		record->completing |= alloc->job->state == JOB_COMPLETING;
 	record->cpus = source->size.cpus;
 	record->sockets = source->size.sockets;
 	record->threads_per_core = source->size.threads_per_core;
@@ -301,10 +301,10 @@ StepPart *records_step_part(const controller *self, const step *source, arena *p
 	part->job = records_publish(records_job(self, source->job, pool));
 	part->step = records_step(source, pool);
 	part->step->request_id = NULL;
-	part->n_addresses = source->share_count;
-	part->addresses = arena_array(pool, char *, source->share_count);
-	for (uint32_t i = 0; i < source->share_count; i++) {
-		char *address = self->agents[source->shares[i].of->node->index].address;
+	part->n_addresses = source->node_count;
+	part->addresses = arena_array(pool, char *, source->node_count);
+	for (uint32_t i = 0; i < source->node_count; i++) {
+		char *address = self->agents[source->allocs[i].of->node->index].address;
 		part->addresses[i] = address ? address : "";
 	}
 	return part;

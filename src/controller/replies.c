@@ -179,11 +179,11 @@ void replies_add_orders(controller *self, const step *target, bool task_only)
 	key->attempt = target->job->attempt;
 	key->step = target->id;
 	uint64_t id = (uint64_t)g_random_int() << 32 | g_random_int();
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		if (target->shares[i].done)
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		if (target->allocs[i].done)
 			continue;
 		OrderRecord *order = message_new(all->pool, order_record);
-		*order = (OrderRecord){ order->base, target->shares[i].of->node->name, key, id,
+		*order = (OrderRecord){ order->base, target->allocs[i].of->node->name, key, id,
 					task_only };
 		g_ptr_array_add(all->orders, order);
 	}

@@ -23,10 +23,10 @@ static bool load_nodes(core *state, store *source, GError **error)
 static bool load_step(core *state, job *owner, const StepRecord *record)
 {
 	step *made = core_restore_step(owner, record);
-	for (uint32_t i = 0; i < record->n_shares; i++) {
-		const Share *share = record->shares[i];
-		resources held = shapes_held(share);
-		if (!core_restore_step_share(state, made, i, share->node, &held, share->tasks))
+	for (uint32_t i = 0; i < record->n_allocs; i++) {
+		const NodeAlloc *alloc = record->allocs[i];
+		resources held = shapes_held(alloc);
+		if (!core_restore_step_alloc(state, made, i, alloc->node, &held, alloc->tasks))
 			return false;
 	}
 	return true;
@@ -70,15 +70,15 @@ static job *restore_job(core *state, const JobRecord *record)
 	}
 	core_restore_add(state, made);
 	const JobPrivate *internal = record->internal;
-	for (uint32_t i = 0, seen = 0; i < record->n_shares; i++) {
-		const Share *share = record->shares[i];
+	for (uint32_t i = 0, seen = 0; i < record->n_allocs; i++) {
+		const NodeAlloc *alloc = record->allocs[i];
 		bool released = seen < internal->n_released && internal->released[seen] == i;
 		seen += released;
-		core_restore_share(state, made, i, share->node,
-				   &(job_share){ .held = shapes_held(share),
-						 .tasks = share->tasks,
+		core_restore_alloc(state, made, i, alloc->node,
+				   &(job_alloc){ .held = shapes_held(alloc),
+						 .tasks = alloc->tasks,
 						 .released = released,
-						 .lost = share->lost });
+						 .lost = alloc->lost });
 	}
 	for (size_t i = 0; i < record->n_steps; i++) {
 		if (!load_step(state, made, record->steps[i]))

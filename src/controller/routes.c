@@ -26,9 +26,9 @@ StepAccess *routes_access(const controller *self, work_key key, arena *pool)
 	return access;
 }
 
-static const node_location *place_of(const controller *self, const Share *share)
+static const node_location *place_of(const controller *self, const NodeAlloc *alloc)
 {
-	return g_hash_table_lookup(self->network->places, share->node);
+	return g_hash_table_lookup(self->network->places, alloc->node);
 }
 
 /* By the job's nodes, not the step's, because ranks may spawn others on any of them. */
@@ -39,8 +39,8 @@ Spread *routes_spread(const controller *self, JobRecord *const *jobs, size_t cou
 	Spread *spread = message_new(pool, spread);
 	g_autoptr(GHashTable) machines = g_hash_table_new(g_str_hash, g_str_equal);
 	for (size_t i = 0; i < count; i++) {
-		for (size_t k = 0; k < jobs[i]->n_shares; k++) {
-			const node_location *place = place_of(self, jobs[i]->shares[k]);
+		for (size_t k = 0; k < jobs[i]->n_allocs; k++) {
+			const node_location *place = place_of(self, jobs[i]->allocs[k]);
 			if (!place)
 				continue;
 			const node_location *other = g_hash_table_lookup(machines, place->machine);
@@ -58,8 +58,8 @@ static const char *home_host(const peer *caller, const StepGranted *granted)
 	const controller *self = caller->controller;
 	for (size_t i = 0; i < granted->n_parts; i++) {
 		const StepRecord *record = granted->parts[i]->step;
-		for (size_t k = 0; k < record->n_shares; k++) {
-			const node_location *place = place_of(self, record->shares[k]);
+		for (size_t k = 0; k < record->n_allocs; k++) {
+			const node_location *place = place_of(self, record->allocs[k]);
 			if (place && place->own_host)
 				return place->own_host;
 		}
@@ -74,10 +74,10 @@ static bool keeps_to_folder(const peer *caller, const StepGranted *granted)
 {
 	for (size_t i = 0; i < granted->n_parts; i++) {
 		const StepRecord *record = granted->parts[i]->step;
-		for (size_t k = 0; k < record->n_shares; k++) {
+		for (size_t k = 0; k < record->n_allocs; k++) {
 			const node_location *place =
-				place_of(caller->controller, record->shares[k]);
-			if (caller->far ? strcmp(caller->far->name, record->shares[k]->node) != 0
+				place_of(caller->controller, record->allocs[k]);
+			if (caller->far ? strcmp(caller->far->name, record->allocs[k]->node) != 0
 					: place && place->host)
 				return false;
 		}
@@ -90,7 +90,7 @@ static void route_over_tls(const controller *self, StepPart *part, const char *h
 	part->access = routes_access(
 		self, (work_key){ part->job->id, part->job->attempt, part->step->id }, pool);
 	for (size_t i = 0; i < part->n_addresses; i++) {
-		const node_location *place = place_of(self, part->step->shares[i]);
+		const node_location *place = place_of(self, part->step->allocs[i]);
 		if (place && place->port)
 			part->addresses[i] = arena_adopt(
 				pool, dial_address(place->host ? place->host : home, place->port));
@@ -109,7 +109,7 @@ void routes_describe(const peer *caller, StepGranted *granted, arena *pool)
 		jobs[i] = granted->parts[i]->job;
 	Spread *spread = routes_spread(self, jobs, granted->n_parts, pool);
 	if (spread && !is_local) {
-		const node_location *first = place_of(self, granted->parts[0]->step->shares[0]);
+		const node_location *first = place_of(self, granted->parts[0]->step->allocs[0]);
 		spread->launch_host = caller->far ? caller->far->host : (char *)home;
 		spread->first_host = first && first->host ? first->host : (char *)home;
 	}

@@ -19,9 +19,9 @@ node_size shapes_registered(const Register *said)
 	return size;
 }
 
-Share *shapes_share(const node *where, const resources *held, uint32_t tasks, arena *pool)
+NodeAlloc *shapes_alloc(const node *where, const resources *held, uint32_t tasks, arena *pool)
 {
-	Share *record = message_new(pool, share);
+	NodeAlloc *record = message_new(pool, node_alloc);
 	record->node = where->name;
 	record->cpus = arena_adopt(pool, bitset_format(&held->cpus));
 	record->cpu_count = bitset_count(&held->cpus);
@@ -40,22 +40,22 @@ Share *shapes_share(const node *where, const resources *held, uint32_t tasks, ar
 void shapes_fill_grant(Grant *grant, const step *source, const node *where, arena *pool)
 {
 	/* The search is over the job's steps on one node, not over the step's nodes. */
-	FOR_POINTERS (const job_share *, of, where->shares) {
+	FOR_POINTERS (const job_alloc *, of, where->allocs) {
 		for (guint k = 0; of->job == source->job && of->steps && k < of->steps->len; k++) {
-			const step_share *share = of->steps->pdata[k];
-			if (share->step != source)
+			const step_alloc *alloc = of->steps->pdata[k];
+			if (alloc->step != source)
 				continue;
-			grant->share = shapes_share(where, &share->held, share->tasks, pool);
-			grant->job_share = shapes_share(where, &of->held, of->tasks, pool);
+			grant->alloc = shapes_alloc(where, &alloc->held, alloc->tasks, pool);
+			grant->job_alloc = shapes_alloc(where, &of->held, of->tasks, pool);
 		}
 	}
 }
 
-resources shapes_held(const Share *share)
+resources shapes_held(const NodeAlloc *alloc)
 {
-	resources held = { .memory_mb = share->memory_mb };
-	if (bitset_count(message_bitset(share, gpus)))
-		bitset_add_all(&held.gpus, message_bitset(share, gpus));
-	bitset_parse(&held.cpus, share->cpus, NODE_MAX_CPUS);
+	resources held = { .memory_mb = alloc->memory_mb };
+	if (bitset_count(message_bitset(alloc, gpus)))
+		bitset_add_all(&held.gpus, message_bitset(alloc, gpus));
+	bitset_parse(&held.cpus, alloc->cpus, NODE_MAX_CPUS);
 	return held;
 }

@@ -59,16 +59,16 @@ node_size node_size_merge(const node_size *declared, const node_size *known);
 partition *partition_obtain(core *self, const char *name);
 void partition_free(partition *target);
 
-/* node/node.c. A node is counted: its slot has one reference, and so has each job_share. */
+/* node/node.c. A node is counted: its slot has one reference, and so has each job_alloc. */
 node *node_new(const char *name);
 node *node_ref(node *target);
 void node_unref(node *target);
 void node_resize(core *self, node *target, const node_size *size);
-void node_take(core *self, job_share *share);
-void node_give_back(core *self, job_share *share);
-/* After a share has lent its CPUs, or has taken them back. */
+void node_take(core *self, job_alloc *alloc);
+void node_give_back(core *self, job_alloc *alloc);
+/* After an allocation has lent its CPUs, or has taken them back. */
 void node_recount(core *self, node *target);
-job_share *node_find_share(const node *target, work_key key);
+job_alloc *node_find_alloc(const node *target, work_key key);
 /* Its work is lost: every job that holds a part of it fails, or goes on without it. */
 void node_give_up(core *self, node *target, const char *why);
 
@@ -79,7 +79,7 @@ job *job_new(job *leader, const JobSpec *spec, const JobPrivate *origin);
 job *job_copy(const job *source, job *leader);
 void job_set_spec(job *target, const JobSpec *spec);
 void job_free(job *target);
-step *step_new(job *owner, uint32_t id, const StepSpec *spec, uint32_t share_count);
+step *step_new(job *owner, uint32_t id, const StepSpec *spec, uint32_t node_count);
 void step_free(step *target);
 
 /* resolve.c */
@@ -124,7 +124,7 @@ bool job_take_late_ending(core *self, job *leader, uint32_t attempt, const job_e
 			  int wait_status);
 /* Queues the attempt that follows one which has retired. */
 void job_requeue(core *self, job *ended);
-void job_release_share(core *self, job_share *share);
+void job_release_alloc(core *self, job_alloc *alloc);
 void job_review_released(core *self, job *target);
 
 /* waiting.c */
@@ -152,7 +152,7 @@ task_set array_ended_tasks(const job_array *array);
 /* `tasks` are some of a pending record's, and not all. The new record is not queued yet. */
 job *array_split(core *self, job *record, const task_set *tasks, bool as_task);
 void array_move(core *self, job *from, job *to, const task_set *tasks);
-/* For a queued job that has been placed: the job to give the shares to and to begin, which is
+/* For a queued job that has been placed: the job to give the allocations to and to begin, which is
  * itself or a task that is split from it. NULL if its array's throttle has taken it out of the
  * queue. */
 job *job_take_task(core *self, job *queued);
@@ -197,12 +197,12 @@ void job_review_timer(core *self, job *target);
 void job_timer_fired(core *self, job *target);
 
 /* step.c */
-void step_occupy(step_share *share);
+void step_occupy(step_alloc *alloc);
 step *step_start_batch(core *self, job *leader);
-/* Ends what still runs in a share whose node will report no more. */
-void step_abandon(core *self, job_share *share, end_cause cause);
+/* Ends what still runs in an allocation whose node will report no more. */
+void step_abandon(core *self, job_alloc *alloc, end_cause cause);
 
-/* step_placement.c: a step with its shares, not yet started. */
+/* step_placement.c: a step with its allocations, not yet started. */
 step *step_place(core *self, const step_request *request, GError **error);
 
 /* schedule.c */

@@ -63,11 +63,11 @@ void job_free(job *target)
 	for (guint i = 0; target->steps && i < target->steps->len; i++)
 		step_free(target->steps->pdata[i]);
 	g_clear_pointer(&target->steps, g_ptr_array_unref);
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		node_unref(target->shares[i].node);
-		resources_clear(&target->shares[i].held);
-		resources_clear(&target->shares[i].busy);
-		g_clear_pointer(&target->shares[i].steps, g_ptr_array_unref);
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		node_unref(target->allocs[i].node);
+		resources_clear(&target->allocs[i].held);
+		resources_clear(&target->allocs[i].busy);
+		g_clear_pointer(&target->allocs[i].steps, g_ptr_array_unref);
 	}
 	job_resolution_clear(&target->resolved);
 	task_set_clear(&target->tasks);
@@ -75,7 +75,7 @@ void job_free(job *target)
 	intern_unref(target->origin);
 	g_free(target->dependency);
 	g_clear_pointer(&target->singleton_name, g_ref_string_release);
-	g_free(target->shares);
+	g_free(target->allocs);
 	g_free(target->explanation);
 	g_free(target);
 }
@@ -88,25 +88,25 @@ void job_free_components(job *leader)
 	}
 }
 
-step *step_new(job *owner, uint32_t id, const StepSpec *spec, uint32_t share_count)
+step *step_new(job *owner, uint32_t id, const StepSpec *spec, uint32_t node_count)
 {
 	step *made =
 		NEW(step, .job = owner, .id = id, .group = id, .spec = intern_message(spec),
-		    .state = JOB_RUNNING, .shares = g_new0(step_share, share_count),
-		    .share_count = share_count, .unfinished = share_count, .cancelled_by = NO_USER);
-	for (uint32_t i = 0; i < share_count; i++)
-		made->shares[i].step = made;
+		    .state = JOB_RUNNING, .allocs = g_new0(step_alloc, node_count),
+		    .node_count = node_count, .unfinished = node_count, .cancelled_by = NO_USER);
+	for (uint32_t i = 0; i < node_count; i++)
+		made->allocs[i].step = made;
 	return made;
 }
 
 void step_free(step *target)
 {
-	for (uint32_t i = 0; i < target->share_count; i++)
-		resources_clear(&target->shares[i].held);
+	for (uint32_t i = 0; i < target->node_count; i++)
+		resources_clear(&target->allocs[i].held);
 	bitset_clear(&target->ports);
 	intern_unref(target->spec);
 	g_free(target->request_id);
-	g_free(target->shares);
+	g_free(target->allocs);
 	g_free(target);
 }
 

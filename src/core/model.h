@@ -23,25 +23,25 @@ typedef struct {
 	resources held;
 	uint32_t tasks;
 	uint32_t counted_cpus; /* of those it holds, the ones that are neither lent nor in an
-				  earlier share */
+				  earlier allocation */
 	bool ready;            /* its prolog has run */
 	bool released;
 	bool lost; /* released because the node failed */
 	bool lent; /* the job was suspended, so others may have its CPUs */
 
-	GPtrArray *steps; /* step_share, of the steps that have not ended */
+	GPtrArray *steps; /* step_alloc, of the steps that have not ended */
 	resources busy;   /* held by those of them that do not overlap */
-} job_share;
+} job_alloc;
 
 /* What a step has of one node. */
 typedef struct {
 	step *step;
-	job_share *of;
+	job_alloc *of;
 	resources held;
 	bool own_gpus; /* it asked for them, rather than seeing all of the job's */
 	uint32_t tasks;
 	bool done;
-} step_share;
+} step_alloc;
 
 struct step {
 	job *job;
@@ -52,8 +52,8 @@ struct step {
 	job_state state;
 	bitset ports;
 
-	step_share *shares;
-	uint32_t share_count, unfinished;
+	step_alloc *allocs;
+	uint32_t node_count, unfinished;
 
 	int64_t start_us, end_us, suspended_us;
 	end_cause told;  /* why it was told to end */
@@ -75,7 +75,7 @@ typedef struct {
 	bool requeue;
 } job_resolution;
 
-/* What an attempt was granted as it started, beside its shares. */
+/* What an attempt was granted as it started, beside its allocations. */
 typedef struct {
 	const char *partition; /* its name, interned by GLib */
 	int64_t time_limit_s;  /* backfill, a deadline or the end of a nest may have cut it */
@@ -125,8 +125,8 @@ struct job {
 	uint32_t cancelled_by;
 	int wait_status, derived_wait_status;
 
-	job_share *shares;
-	uint32_t share_count, unready, unreleased;
+	job_alloc *allocs;
+	uint32_t node_count, unready, unreleased;
 	GPtrArray *steps; /* those that have not ended */
 	bool allocated;   /* its nodes have been told */
 	bool in_controller_prolog, in_controller_epilog;
@@ -165,7 +165,7 @@ struct job {
 
 static inline bool job_has_started(const job *self)
 {
-	return self->share_count > 0;
+	return self->node_count > 0;
 }
 
 static inline bool job_is_held(const job *self)

@@ -87,9 +87,9 @@ job *core_restore_job(core *self, const JobRecord *record, job *leader)
 	intern_unref(origin);
 	job_resolve(self, made, record);
 	restore_progress(made, record);
-	made->share_count = (uint32_t)record->n_shares;
-	made->shares = g_new0(job_share, made->share_count);
-	if (made->share_count)
+	made->node_count = (uint32_t)record->n_allocs;
+	made->allocs = g_new0(job_alloc, made->node_count);
+	if (made->node_count)
 		made->run = (job_run){ g_intern_string(record->partition), record->time_limit_s };
 	return made;
 }
@@ -108,23 +108,23 @@ void core_restore_add(core *self, job *made)
 		dependency_watch(self, made);
 }
 
-void core_restore_share(core *self, job *owner, uint32_t index, const char *node_name,
-			const job_share *stored)
+void core_restore_alloc(core *self, job *owner, uint32_t index, const char *node_name,
+			const job_alloc *stored)
 {
-	job_share *share = &owner->shares[index];
-	*share = *stored;
-	share->job = owner;
-	share->lent = owner->suspended_since_us != 0;
+	job_alloc *alloc = &owner->allocs[index];
+	*alloc = *stored;
+	alloc->job = owner;
+	alloc->lent = owner->suspended_since_us != 0;
 	node *known = core_find_node(self, node_name);
-	share->node = known ? node_ref(known) : node_new(node_name);
-	share->lost |= !known;
+	alloc->node = known ? node_ref(known) : node_new(node_name);
+	alloc->lost |= !known;
 	/* Which nodes were ready is not stored: they are asked again. */
-	share->released |= share->lost || job_state_is_final(owner->state);
-	share->ready = share->released || owner->leader->ready;
-	owner->unready += !share->ready;
-	owner->unreleased += !share->released;
-	if (!share->released)
-		node_take(self, share);
+	alloc->released |= alloc->lost || job_state_is_final(owner->state);
+	alloc->ready = alloc->released || owner->leader->ready;
+	owner->unready += !alloc->ready;
+	owner->unreleased += !alloc->released;
+	if (!alloc->released)
+		node_take(self, alloc);
 }
 
 step *core_restore_step(job *owner, const StepRecord *record)
@@ -132,7 +132,7 @@ step *core_restore_step(job *owner, const StepRecord *record)
 	StepSpec spec = { MESSAGE_OF(step_spec),      .name = record->name,
 			  .shape = record->shape,     .time_limit_s = record->time_limit_s,
 			  .overlap = record->overlap, .no_kill = record->no_kill };
-	step *made = step_new(owner, record->id, &spec, (uint32_t)record->n_shares);
+	step *made = step_new(owner, record->id, &spec, (uint32_t)record->n_allocs);
 	made->request_id = g_strdup(record->request_id);
 	made->group = record->has_group ? record->group : record->id;
 	made->start_us = record->start_us;
@@ -144,37 +144,37 @@ step *core_restore_step(job *owner, const StepRecord *record)
 	return made;
 }
 
-static job_share *find_share(const core *self, job *owner, const char *node_name)
+static job_alloc *find_alloc(const core *self, job *owner, const char *node_name)
 {
 	const node *where = core_find_node(self, node_name);
-	job_share *share =
-		where ? node_find_share(where, (work_key){ owner->id, owner->attempt }) : NULL;
-	for (uint32_t i = 0; !share && i < owner->share_count; i++) {
-		if (g_str_equal(owner->shares[i].node->name, node_name))
-			share = &owner->shares[i];
+	job_alloc *alloc =
+		where ? node_find_alloc(where, (work_key){ owner->id, owner->attempt }) : NULL;
+	for (uint32_t i = 0; !alloc && i < owner->node_count; i++) {
+		if (g_str_equal(owner->allocs[i].node->name, node_name))
+			alloc = &owner->allocs[i];
 	}
-	return share;
+	return alloc;
 }
 
-bool core_restore_step_share(core *self, step *owner, uint32_t index, const char *node_name,
+bool core_restore_step_alloc(core *self, step *owner, uint32_t index, const char *node_name,
 			     resources *held, uint32_t tasks)
 {
-	step_share *share = &owner->shares[index];
-	share->held = *held;
-	share->tasks = tasks;
+	step_alloc *alloc = &owner->allocs[index];
+	alloc->held = *held;
+	alloc->tasks = tasks;
 	Shape asked = shape_normalize(owner->spec->shape);
-	share->own_gpus = gpus_are_asked(&asked);
-	share->of = find_share(self, owner->job, node_name);
-	if (share->of)
-		step_occupy(share);
-	return share->of != NULL;
+	alloc->own_gpus = gpus_are_asked(&asked);
+	alloc->of = find_alloc(self, owner->job, node_name);
+	if (alloc->of)
+		step_occupy(alloc);
+	return alloc->of != NULL;
 }
 
 static bool lost_too_much(const job *target)
 {
-	bool lost_script = target->owner == OWNER_SCRIPT && target->leader->shares[0].lost;
+	bool lost_script = target->owner == OWNER_SCRIPT && target->leader->allocs[0].lost;
 	return !target->unreleased || lost_script ||
-	       (!target->spec->no_kill && target->unreleased < target->share_count);
+	       (!target->spec->no_kill && target->unreleased < target->node_count);
 }
 
 static void resume_started(core *self, job *target)
@@ -197,11 +197,11 @@ static void resume_started(core *self, job *target)
 			target->ready_deadline_us = self->now_us + self->settings.node_timeout_us +
 						    self->settings.ready_timeout_us;
 	}
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		job_share *share = &target->shares[i];
-		if (share->released)
-			step_abandon(self, share,
-				     share->lost ? CAUSE_NODE_FAILURE : CAUSE_JOB_ENDED);
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		job_alloc *alloc = &target->allocs[i];
+		if (alloc->released)
+			step_abandon(self, alloc,
+				     alloc->lost ? CAUSE_NODE_FAILURE : CAUSE_JOB_ENDED);
 	}
 	job_review_timer(self, target);
 	job_review_released(self, target);

@@ -63,7 +63,7 @@ static bool rows_write_step(const destination *to, uint32_t job, uint32_t attemp
 		      " ts_end = $15, user_us = $16, system_us = $17, max_rss_kb = $18",
 		      "uutttnniuutwwnnn", job, attempt, label, step->name,
 		      job_state_name(step->state), exit_code(step->state, step->wait_status),
-		      exit_signal(step->state, step->wait_status), (int64_t)step->n_shares,
+		      exit_signal(step->state, step->wait_status), (int64_t)step->n_allocs,
 		      step->cpus, step->tasks, step->nodelist, step->start_us, step->end_us,
 		      ended ? (int64_t)usage->user_us : NONE,
 		      ended ? (int64_t)usage->system_us : NONE,
@@ -82,9 +82,9 @@ static bool write_job_row(const destination *to, const JobRecord *job, GError **
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	int64_t gpus = 0;
-	for (size_t i = 0; i < job->n_shares; i++) {
-		g_string_append_printf(names, "%s%s", i ? "," : "", job->shares[i]->node);
-		gpus += bitset_count(message_bitset(job->shares[i], gpus));
+	for (size_t i = 0; i < job->n_allocs; i++) {
+		g_string_append_printf(names, "%s%s", i ? "," : "", job->allocs[i]->node);
+		gpus += bitset_count(message_bitset(job->allocs[i], gpus));
 	}
 	g_autofree char *tasks = array_tasks(job->array);
 	const JobSpec *spec = job->spec;
@@ -105,7 +105,7 @@ static bool write_job_row(const destination *to, const JobRecord *job, GError **
 		spec->user_name, spec->account, job->partition, spec->qos, spec->comment,
 		spec->work_dir, job_state_name(job->state), exit_code(job->state, job->wait_status),
 		exit_signal(job->state, job->wait_status), job->nodes, job->cpus, gpus,
-		job->nodelist, names->str, job->submit_us, job->n_shares ? job->start_us : 0,
+		job->nodelist, names->str, job->submit_us, job->n_allocs ? job->start_us : 0,
 		job_state_is_final(job->state) ? job->end_us : 0);
 }
 
@@ -136,7 +136,7 @@ static bool rows_write_job(const destination *to, const JobRecord *job, GError *
 {
 	bool written = write_job_row(to, job, error) &&
 		       rows_write_figure(to, job->id, job->attempt, NULL, job->energy, error);
-	if (written && job->n_shares)
+	if (written && job->n_allocs)
 		written = write_allocation(to, job->id, job->attempt, error) &&
 			  (!job_state_is_final(job->state) || write_executions(to, job, error));
 	for (size_t i = 0; written && i < job->n_steps; i++)

@@ -90,14 +90,14 @@ Usage row_cpu_usage(const row *at)
 	return sum;
 }
 
-static resources sum_shares(const row *at, Share *const *shares, size_t count, uint32_t cpus)
+static resources sum_shares(const row *at, NodeAlloc *const *allocs, size_t count, uint32_t cpus)
 {
 	resources sum = { .cpus = cpus, .nodes = count };
 	for (size_t i = 0; i < count; i++) {
-		sum.gpus += bitset_count(message_bitset(shares[i], gpus));
-		sum.memory_mb += shares[i]->memory_mb;
+		sum.gpus += bitset_count(message_bitset(allocs[i], gpus));
+		sum.memory_mb += allocs[i]->memory_mb;
 	}
-	sum.gpu_types = sum.gpus ? gpus_tres_of_shares(at, shares, count) : "";
+	sum.gpu_types = sum.gpus ? gpus_tres_of_allocs(at, allocs, count) : "";
 	return sum;
 }
 
@@ -106,7 +106,7 @@ resources row_requested(const row *at)
 	const JobRecord *job = at->job;
 	const Shape *shape = job->spec->shape;
 	if (at->step)
-		return sum_shares(at, at->step->shares, at->step->n_shares, at->step->cpus);
+		return sum_shares(at, at->step->allocs, at->step->n_allocs, at->step->cpus);
 	resources asked = { .cpus = job->cpus, .nodes = job->nodes };
 	if (shape->exclusive)
 		asked.cpus = MIN(asked.cpus, (uint64_t)job->tasks * MAX(shape->cpus_per_task, 1));
@@ -116,15 +116,15 @@ resources row_requested(const row *at)
 	asked.memory_mb += asked.gpus * shape->memory_per_gpu_mb;
 	/* --mem=0 asks for whatever the nodes have. */
 	if (!asked.memory_mb)
-		asked.memory_mb = sum_shares(at, job->shares, job->n_shares, 0).memory_mb;
+		asked.memory_mb = sum_shares(at, job->allocs, job->n_allocs, 0).memory_mb;
 	return asked;
 }
 
 resources row_allocated(const row *at)
 {
-	if (at->step || !at->job->n_shares)
+	if (at->step || !at->job->n_allocs)
 		return row_requested(at);
-	return sum_shares(at, at->job->shares, at->job->n_shares, at->job->cpus);
+	return sum_shares(at, at->job->allocs, at->job->n_allocs, at->job->cpus);
 }
 
 static cell with_step(const row *at, cell id)
@@ -209,7 +209,7 @@ cell common_nodelist(const row *at)
 
 cell common_nodes(const row *at)
 {
-	return cell_number(at, at->step ? (int64_t)at->step->n_shares : at->job->nodes);
+	return cell_number(at, at->step ? (int64_t)at->step->n_allocs : at->job->nodes);
 }
 
 cell common_cpus(const row *at)

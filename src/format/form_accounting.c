@@ -86,8 +86,8 @@ static json_t *required_memory(const row *at, cell value)
 static json_t *node_names(const row *at, cell value)
 {
 	json_t *list = json_array();
-	for (size_t i = 0; i < at->step->n_shares; i++)
-		json_array_append_new(list, json_text(at->step->shares[i]->node));
+	for (size_t i = 0; i < at->step->n_allocs; i++)
+		json_array_append_new(list, json_text(at->step->allocs[i]->node));
 	return list;
 }
 

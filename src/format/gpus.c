@@ -121,9 +121,9 @@ cell gpus_used_of_node(const row *at, const NodeRecord *node)
 	return cell_take(at, g_string_free(text, FALSE));
 }
 
-void gpus_append_held(GString *text, const Share *share)
+void gpus_append_held(GString *text, const NodeAlloc *alloc)
 {
-	append_held(text, share->gres, message_bitset(share, gpus), 0);
+	append_held(text, alloc->gres, message_bitset(alloc, gpus), 0);
 }
 
 /* With no set, all of the list. */
@@ -152,11 +152,11 @@ static const char *format_counts(const row *at, const tres_vector *counts)
 	return arena_adopt(at->pool, g_string_free(text, FALSE));
 }
 
-const char *gpus_tres_of_shares(const row *at, Share *const *shares, size_t count)
+const char *gpus_tres_of_allocs(const row *at, NodeAlloc *const *allocs, size_t count)
 {
 	g_auto(tres_vector) counts = { 0 };
 	for (size_t i = 0; i < count; i++)
-		count_types(&counts, shares[i]->gres, message_bitset(shares[i], gpus));
+		count_types(&counts, allocs[i]->gres, message_bitset(allocs[i], gpus));
 	return format_counts(at, &counts);
 }
 

@@ -18,10 +18,10 @@ uint64_t gpus_requested(const JobRecord *job);
 /* "gpu:a100:2(S:0)", and "gpu:a100:1(IDX:1)". No value for a node with none. */
 cell gpus_of_node(const row *at, const NodeRecord *node);
 cell gpus_used_of_node(const row *at, const NodeRecord *node);
-/* As the latter, for what a share holds. */
-void gpus_append_held(GString *text, const Share *share);
+/* As the latter, for what an allocation holds. */
+void gpus_append_held(GString *text, const NodeAlloc *alloc);
 
 /* For TRES: ",gres/gpu:a100=2" for each type. These live in the row's pool. */
-const char *gpus_tres_of_shares(const row *at, Share *const *shares, size_t count);
+const char *gpus_tres_of_allocs(const row *at, NodeAlloc *const *allocs, size_t count);
 const char *gpus_tres_requested(const row *at);
 const char *gpus_tres_of_nodes(const row *at, bool used);

@@ -213,7 +213,7 @@ static cell batch_flag(const row *at)
 
 static cell batch_host(const row *at)
 {
-	return cell_hosts(at->job->n_shares ? at->job->shares[0]->node : NULL);
+	return cell_hosts(at->job->n_allocs ? at->job->allocs[0]->node : NULL);
 }
 
 static cell command(const row *at)
@@ -430,17 +430,17 @@ static json_t *requested_tres(const row *at, cell value)
 static json_t *job_resources(const row *at, cell value)
 {
 	const JobRecord *job = at->job;
-	if (!job->n_shares)
+	if (!job->n_allocs)
 		return json_object();
 	json_t *nodes = json_array();
-	FOR_REPEATED (const Share *, share, job, shares) {
-		json_array_append_new(nodes, json_pack("{s:s,s:I,s:s,s:I}", "nodename", share->node,
-						       "cpus_used", (json_int_t)share->cpu_count,
-						       "cpu_ids", share->cpus, "memory_allocated",
-						       (json_int_t)share->memory_mb));
+	FOR_REPEATED (const NodeAlloc *, alloc, job, allocs) {
+		json_array_append_new(nodes, json_pack("{s:s,s:I,s:s,s:I}", "nodename", alloc->node,
+						       "cpus_used", (json_int_t)alloc->cpu_count,
+						       "cpu_ids", alloc->cpus, "memory_allocated",
+						       (json_int_t)alloc->memory_mb));
 	}
 	return json_pack("{s:s,s:I,s:I,s:o}", "nodes", job->nodelist, "allocated_cpus",
-			 (json_int_t)job->cpus, "allocated_hosts", (json_int_t)job->n_shares,
+			 (json_int_t)job->cpus, "allocated_hosts", (json_int_t)job->n_allocs,
 			 "allocated_nodes", nodes);
 }
 
@@ -539,16 +539,16 @@ const json_form job_form = { "jobs", job_fields, job_keys };
 
 /* ---- scontrol show job ---- */
 
-static void append_shares(const row *at, GString *text)
+static void append_allocs(const row *at, GString *text)
 {
 	uint64_t gpus = row_allocated(at).gpus;
-	if (gpus && at->job->n_shares)
+	if (gpus && at->job->n_allocs)
 		g_string_append_printf(text, "\nJOB_GRES=gpu:%" PRIu64, gpus);
-	FOR_REPEATED (const Share *, share, at->job, shares) {
+	FOR_REPEATED (const NodeAlloc *, alloc, at->job, allocs) {
 		g_string_append_printf(text,
-				       "\n  Nodes=%s CPU_IDs=%s Mem=%" PRIu64 " GRES=", share->node,
-				       share->cpus, share->memory_mb);
-		gpus_append_held(text, share);
+				       "\n  Nodes=%s CPU_IDs=%s Mem=%" PRIu64 " GRES=", alloc->node,
+				       alloc->cpus, alloc->memory_mb);
+		gpus_append_held(text, alloc);
 	}
 }
 
@@ -591,7 +591,7 @@ const record_part job_record[] = {
 	  "\nSocks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0" },
 	{ ":{NTPerSocket}", ":*" },
 	{ ":{NTPerCore} CoreSpec=*", ":* CoreSpec=*" },
-	{ .append = append_shares, .detail = true },
+	{ .append = append_allocs, .detail = true },
 	{ "\nMinCPUsNode={MinCpus} MinMemory{MinMemoryPer}={MinMemory} MinTmpDiskNode={MinTmpDisk}"
 	  "\nFeatures={Feature} DelayBoot=00:00:00"
 	  "\nOverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses}"

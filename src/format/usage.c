@@ -50,7 +50,7 @@ static cell figure(const row *at, used_quantity what, usage_statistic which, usa
 	if (shown == SHOW_TASK)
 		return end.task < UINT32_MAX ? cell_number(at, end.task) : NO_CELL;
 	if (shown == SHOW_NODE)
-		return end.node < at->step->n_shares ? cell_hosts(at->step->shares[end.node]->node)
+		return end.node < at->step->n_allocs ? cell_hosts(at->step->allocs[end.node]->node)
 						     : NO_CELL;
 	value /= which == OF_AVERAGE ? used.tasks : 1;
 	return (in_list && spellers[what] == spell_bytes ? spell_count : spellers[what])(at, value);

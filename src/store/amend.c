@@ -9,8 +9,8 @@ typedef struct {
 static StepRecord *find_failed_step(const JobRecord *job, const store_late_result *late)
 {
 	FOR_REPEATED (StepRecord *, step, job, steps) {
-		if (step->id == late->step && step->state == JOB_NODE_FAIL && step->n_shares == 1 &&
-		    g_str_equal(step->shares[0]->node, late->node))
+		if (step->id == late->step && step->state == JOB_NODE_FAIL && step->n_allocs == 1 &&
+		    g_str_equal(step->allocs[0]->node, late->node))
 			return step;
 	}
 	return NULL;
@@ -59,7 +59,7 @@ static bool decides_job(const JobRecord *job, const store_late_result *late)
 {
 	bool is_main =
 		late->step == STEP_BATCH || (job->internal->owner == OWNER_STEP && late->step == 0);
-	bool was_whole = (job->n_shares == 1 && !job->het_size) || late->end_us <= job->end_us;
+	bool was_whole = (job->n_allocs == 1 && !job->het_size) || late->end_us <= job->end_us;
 	return is_main && job->state == JOB_NODE_FAIL && was_whole;
 }
 

@@ -65,8 +65,7 @@ static inline uint64_t number_at(const ProtobufCFieldDescriptor *field, values a
 static uint64_t hash_of(const void *message)
 {
 	uint64_t hash = 0;
-	FOR_FIELDS(field, message)
-	{
+	FOR_FIELDS (field, message) {
 		values all = values_of(message, field);
 		for (size_t i = 0; i < all.count; i++) {
 			if (field->type == PROTOBUF_C_TYPE_MESSAGE)
@@ -84,8 +83,7 @@ static uint64_t hash_of(const void *message)
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static gboolean are_equal(const void *a, const void *b)
 {
-	FOR_FIELDS(field, a)
-	{
+	FOR_FIELDS (field, a) {
 		if (a == b || type != ((const ProtobufCMessage *)b)->descriptor)
 			return a == b;
 		values left = values_of(a, field);
@@ -119,8 +117,7 @@ static size_t aligned(size_t size)
 static size_t block_size(const void *message)
 {
 	size_t size = 0;
-	FOR_FIELDS(field, message)
-	{
+	FOR_FIELDS (field, message) {
 		g_assert(field->type != PROTOBUF_C_TYPE_BYTES);
 		values all = values_of(message, field);
 		size += is_list(field) ? aligned(all.count * message_value_size(field)) : 0;
@@ -146,8 +143,7 @@ static void *copy_of(const void *message, guint hash)
 	const ProtobufCMessage *source = message;
 	ProtobufCMessage *copy = append(&end, source, source->descriptor->sizeof_message);
 	copy->n_unknown_fields = 0;
-	FOR_FIELDS(field, copy)
-	{
+	FOR_FIELDS (field, copy) {
 		values all = values_of(copy, field);
 		if (is_list(field))
 			all.first = G_STRUCT_MEMBER(void *, copy, field->offset) =
@@ -191,8 +187,7 @@ void intern_unref(const void *message)
 	if (!message || --header_of(message)->users)
 		return;
 	g_hash_table_remove(table.set, message);
-	FOR_FIELDS(field, message)
-	{
+	FOR_FIELDS (field, message) {
 		values all = values_of(message, field);
 		for (size_t i = 0; field->type == PROTOBUF_C_TYPE_MESSAGE && i < all.count; i++)
 			intern_unref(((void **)all.first)[i]);

@@ -23,7 +23,7 @@ const char schema_of_20dd152[] =
 	" QueueCount:1-5 Quiesce:1,65 Refusal:1-2 Register:1-11,65,75 Release:1-3 RequeueJobs:1-2"
 	" ResourceLimit:1-2 Routed:1-3 SchedulerQuery.Topic:0-3 SchedulerQuery:1-5"
 	" SchedulerReport:1-8 SchedulerStatistics:1-18 Script:1 ScriptQuery:1 Setting:1-2"
-	" Shape:1-34 Share:1-9 SignalJobs:1-4 SignalStep:1-3 SignalTasks:1 Skipped:1"
+	" Shape:1-34 NodeAlloc:1-9 SignalJobs:1-4 SignalStep:1-3 SignalTasks:1 Skipped:1"
 	" Spawn:1-15,75,85 Spread:1-4 StepAccess:1-2 StepGranted:1-2 StepKey:1-3 StepPart:1-5"
 	" StepRecord:1-21,50 StepResult:1-6 StepSpec:1-11 StepUsage:1-4 Streams:1-9 Submit:1-9"
 	" Submitted:1-4 SuspendJobs:1-2 Tally:1-3 Target:1-5 TaskSpec:1-12 TasksExited:1-3"

@@ -8,7 +8,7 @@
 
 #include "wire/message.h"
 
-/* A schema is text: for each type " NAME:" and its numbers, rising, as in " Share:1-7,9". */
+/* A schema is text: for each type " NAME:" and its numbers, rising, as in " NodeAlloc:1-7,9". */
 extern const char schema_of_20dd152[];
 const char *schema_own(void);
 

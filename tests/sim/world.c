@@ -120,21 +120,21 @@ static void write_order(world *self, const effect *what, GArray *outgoing)
 {
 	uint32_t index = what->node->index;
 	note order = { (int)what->kind, what->key, index, self->known_links[index] };
-	const job_share *share = NULL;
-	for (guint i = 0; i < what->node->shares->len; i++) {
-		if (((const job_share *)what->node->shares->pdata[i])->job == what->job)
-			share = what->node->shares->pdata[i];
+	const job_alloc *alloc = NULL;
+	for (guint i = 0; i < what->node->allocs->len; i++) {
+		if (((const job_alloc *)what->node->allocs->pdata[i])->job == what->job)
+			alloc = what->node->allocs->pdata[i];
 	}
 	bool starts = what->kind == EFFECT_ALLOCATE || what->kind == EFFECT_GRANT;
 	if (!order.link || what->node != node_at(self, index) ||
-	    (starts && (!share || what->job->state != JOB_RUNNING)))
+	    (starts && (!alloc || what->job->state != JOB_RUNNING)))
 		return;
 	if (what->kind == EFFECT_DISCONNECT) {
 		world_lose_link(self, index);
 		return;
 	}
 	order.with_script = what->step != NULL;
-	order.cpus = starts ? share->held.cpus.words[0] : 0;
+	order.cpus = starts ? alloc->held.cpus.words[0] : 0;
 	order.deadline_us = starts ? job_deadline_us(what->job) : 0;
 	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
 	if (what->kind == EFFECT_END_STEP && what->step)
@@ -147,13 +147,13 @@ static void check_node(const world *self, const node *where)
 	resources sum = { 0 };
 	uint32_t cpus = 0;
 	uint32_t gpus = 0;
-	FOR_POINTERS (const job_share *, share, where->shares) {
-		gpus += bitset_count(&share->held.gpus);
-		bitset_add_all(&sum.gpus, &share->held.gpus);
-		sum.memory_mb += share->held.memory_mb;
-		cpus += share->lent ? 0 : bitset_count(&share->held.cpus);
-		if (!share->lent)
-			bitset_add_all(&sum.cpus, &share->held.cpus);
+	FOR_POINTERS (const job_alloc *, alloc, where->allocs) {
+		gpus += bitset_count(&alloc->held.gpus);
+		bitset_add_all(&sum.gpus, &alloc->held.gpus);
+		sum.memory_mb += alloc->held.memory_mb;
+		cpus += alloc->lent ? 0 : bitset_count(&alloc->held.cpus);
+		if (!alloc->lent)
+			bitset_add_all(&sum.cpus, &alloc->held.cpus);
 	}
 	INSIST(self, self->shares_cpus || cpus == bitset_count(&sum.cpus),
 	       "a CPU of %s is given twice", where->name);

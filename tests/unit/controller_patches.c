@@ -67,13 +67,13 @@ static void restart(cluster *self)
 	assert_non_null(state);
 	node *where = only_node(self);
 	work_key keys[4];
-	for (guint i = 0; i < where->shares->len; i++) {
-		const job *owner = ((const job_share *)where->shares->pdata[i])->job;
+	for (guint i = 0; i < where->allocs->len; i++) {
+		const job *owner = ((const job_alloc *)where->allocs->pdata[i])->job;
 		keys[i] = (work_key){ owner->id, owner->attempt, STEP_BATCH };
 	}
 	core_node_registered(state, where,
 			     &(node_report){ where->size, "first", keys, keys, NULL,
-					     where->shares->len, where->shares->len });
+					     where->allocs->len, where->allocs->len });
 	commit(self);
 }
 
@@ -128,10 +128,10 @@ static char *uneven(uint32_t count, const char *prefix, const char *suffix, cons
 static bool end_a_job(cluster *self, guint which, int wait_status)
 {
 	node *where = only_node(self);
-	if (!where->shares->len)
+	if (!where->allocs->len)
 		return false;
 	const job *owner =
-		((const job_share *)where->shares->pdata[which % where->shares->len])->job;
+		((const job_alloc *)where->allocs->pdata[which % where->allocs->len])->job;
 	core_step_ended(self->owner.core, where,
 			&(step_report){ { owner->id, owner->attempt, STEP_BATCH },
 					wait_status,
@@ -219,7 +219,7 @@ TEST(the_store_reads_as_the_core_is_after_every_event)
 	uint32_t second = submit(&self, tasks, "aftercorr:1", 2, false);
 	guint ended = 0;
 	guint failed = 0;
-	for (; only_node(&self)->shares->len; ended++) {
+	for (; only_node(&self)->allocs->len; ended++) {
 		bool fails =
 			core_find_array(self.owner.core, 1) && g_rand_int_range(random, 0, 4) == 0;
 		failed += fails;

@@ -166,9 +166,9 @@ CORE_TEST(a_throttled_array_does_not_review_the_tasks_that_can_never_start)
 	for (uint32_t task = 191; task <= 200; task++) {
 		const job *next = task_of(self, id, task);
 		assert_int_equal(next->state, JOB_RUNNING);
-		core_step_ended(self->core, next->shares->node,
+		core_step_ended(self->core, next->allocs->node,
 				&(step_report){ { next->id, 0, STEP_BATCH } });
-		core_node_released(self->core, next->shares->node, (work_key){ next->id }, NULL);
+		core_node_released(self->core, next->allocs->node, (work_key){ next->id }, NULL);
 		assert_in_range(self->core->reviews->len, task < 200, 2);
 		turn(self);
 	}
@@ -186,9 +186,9 @@ CORE_TEST(a_throttle_costs_nothing_for_the_records_behind_it)
 		assert_int_equal(g_list_length(active), MIN(200 - ended, 2));
 		assert_int_equal(scheduler_stats(self->core)->queued, 0);
 		const job *next = active->data;
-		core_step_ended(self->core, next->shares->node,
+		core_step_ended(self->core, next->allocs->node,
 				&(step_report){ { next->id, 0, STEP_BATCH } });
-		core_node_released(self->core, next->shares->node, (work_key){ next->id }, NULL);
+		core_node_released(self->core, next->allocs->node, (work_key){ next->id }, NULL);
 		assert_in_range(self->core->reviews->len, 0, 16);
 		turn(self);
 	}

@@ -158,7 +158,7 @@ static inline void end_step_on(bench *self, const job *owner, uint32_t id, guint
 
 static inline void end_script(bench *self, const job *owner, int wait_status)
 {
-	end_step_on(self, owner, STEP_BATCH, owner->shares[0].node->index, wait_status, CAUSE_NONE);
+	end_step_on(self, owner, STEP_BATCH, owner->allocs[0].node->index, wait_status, CAUSE_NONE);
 }
 
 static inline job_state final_state(const bench *self, uint32_t id)
@@ -170,8 +170,8 @@ static inline job_state final_state(const bench *self, uint32_t id)
 static inline char *layout_of(const job *target)
 {
 	GString *text = g_string_new(NULL);
-	for (uint32_t i = 0; i < target->share_count; i++)
-		g_string_append_printf(text, "%s%s:%u", i ? " " : "", target->shares[i].node->name,
-				       target->shares[i].tasks);
+	for (uint32_t i = 0; i < target->node_count; i++)
+		g_string_append_printf(text, "%s%s:%u", i ? " " : "", target->allocs[i].node->name,
+				       target->allocs[i].tasks);
 	return g_string_free(text, FALSE);
 }

@@ -160,7 +160,7 @@ CORE_TEST(a_node_that_never_answers_is_given_up)
 	pass_time(self, 60);
 	const job *again = core_find_job(self->core, 1, NULL);
 	assert_int_equal(again->failed_launches, 1);
-	assert_int_not_equal(again->shares[0].node->index, 0);
+	assert_int_not_equal(again->allocs[0].node->index, 0);
 	assert_int_equal(self->effects[EFFECT_DISCONNECT], 1);
 }
 
@@ -170,7 +170,7 @@ CORE_TEST(steps_share_cpus_only_when_they_overlap)
 	step_request one = STEP(owner, .shape = SHAPE(.tasks = 1), .exact = true);
 	start_step(self, one, NULL);
 	uint32_t second = start_step(self, one, NULL);
-	assert_text(bitset_format(&job_find_step(owner, second)->shares->held.cpus), "1");
+	assert_text(bitset_format(&job_find_step(owner, second)->allocs->held.cpus), "1");
 	g_autoptr(GError) busy = NULL;
 	start_step(self, one, &busy);
 	assert_int_equal(busy->code, ERROR_NODES_BUSY);

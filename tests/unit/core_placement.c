@@ -120,7 +120,7 @@ TEST(one_thread_a_core_takes_whole_cores)
 	bench *self = bench_new(2);
 	SUBMIT(self, .name = "job");
 	job *placed = SUBMIT(self, .shape = SHAPE(.threads_per_core = 1, .nodelist = "n1"));
-	assert_text(bitset_format(&placed->shares[0].held.cpus), "2-3");
+	assert_text(bitset_format(&placed->allocs[0].held.cpus), "2-3");
 	bench_tear_down((void **)&self);
 }
 
@@ -167,8 +167,8 @@ static void assert_nothing_is_given_twice(const bench *self)
 		const node *each = node_at(self, i);
 		resources all = { 0 };
 		uint32_t count = 0;
-		for (guint k = 0; k < each->shares->len; k++) {
-			const resources *held = &((job_share *)each->shares->pdata[k])->held;
+		for (guint k = 0; k < each->allocs->len; k++) {
+			const resources *held = &((job_alloc *)each->allocs->pdata[k])->held;
 			assert_true(bitset_count(&held->cpus) > 0);
 			resources_add(&all, held);
 			count += bitset_count(&held->cpus) + bitset_count(&held->gpus);

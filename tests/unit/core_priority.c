@@ -145,7 +145,7 @@ CORE_TEST(a_group_limit_counts_the_accounts_below_it)
 	assert_waits(self, waiting, "AssocGrpCpuLimit");
 	assert_false(accounts_check_removal(faculty, NULL));
 	/* A range of nodes makes do with what is left. */
-	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .account = "lab")->share_count, 2);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .account = "lab")->node_count, 2);
 	set_limit(self, KIND_ACCOUNT, "faculty", LIMIT_GROUP, TRES_CPU, NO_LIMIT);
 	assert_int_equal(waiting->state, JOB_RUNNING);
 }
@@ -214,8 +214,8 @@ CORE_TEST(a_partition_sets_its_own_terms)
 	put_partition(self, ALL_NODES, club);
 	job *small = SUBMIT(self, .partition = "club");
 	assert_text(layout_of(small), "n1:1 n2:1");
-	assert_int_equal(small->shares[0].held.memory_mb, 100);
-	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .partition = "club")->share_count, 3);
+	assert_int_equal(small->allocs[0].held.memory_mb, 100);
+	assert_int_equal(SUBMIT(self, .shape = SHAPE(1, 4), .partition = "club")->node_count, 3);
 	assert_refused(self, SPEC(.shape = SHAPE(4, 4), .partition = "club"), ERROR_NODE_COUNT);
 	assert_refused(self, SPEC(.shape = SHAPE(1, 1), .partition = "club"), ERROR_NODE_COUNT);
 	club.policy.allow_accounts = "a,b";
@@ -283,7 +283,7 @@ CORE_TEST(nodes_come_and_go_down_to_none)
 	core_remove_node(self->core, node_at(self, 1));
 	turn(self);
 	assert_int_equal(spared->state, JOB_RUNNING);
-	assert_string_equal(spared->shares[1].node->name, "n2");
+	assert_string_equal(spared->allocs[1].node->name, "n2");
 	job *waiting = SUBMIT(self, .shape = SHAPE(1, 1, .tasks = 4, .nodelist = "n1"));
 	for (guint i = 0; i < NODE_COUNT; i++) {
 		if (!node_is_vacant(node_at(self, i)))

@@ -11,8 +11,7 @@ static int64_t free_between(const timeline *line, int64_t from_s, int64_t until_
 	int64_t least = CPUS;
 	for (int64_t at_us = from_s * SECOND_US; at_us < until_s * SECOND_US; at_us += SECOND_US) {
 		int64_t free = CPUS;
-		FOR_SPANS(each, line)
-		{
+		FOR_SPANS (each, line) {
 			if (each->start_us <= at_us && at_us < each->end_us)
 				free -= g_array_index(each->nodes, node_request, 0).tres.cpus;
 		}

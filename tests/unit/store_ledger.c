@@ -40,9 +40,9 @@ static void put_job(bench *self, uint32_t id, uint32_t nodes, int64_t end_us)
 	record->spec->account = id % 3 ? "physics" : NULL;
 	record->spec->shape = message_new(self->pool, shape);
 	record->internal = message_new(self->pool, job_private);
-	Share *first = message_new(self->pool, share);
-	record->shares = &first;
-	record->n_shares = 1;
+	NodeAlloc *first = message_new(self->pool, node_alloc);
+	record->allocs = &first;
+	record->n_allocs = 1;
 	g_autoptr(store_batch) changes = store_batch_new();
 	store_put_job(changes, record, JOB_ROW_ENDED);
 	commit(self, changes);

@@ -67,8 +67,8 @@ TEST(a_listing_has_its_jobs_and_steps)
 	assert_int_equal(job->reason, REASON_NON_ZERO_EXIT);
 	assert_int_equal(job->time_limit_s, -1);
 	assert_int_equal(job->end_us, 1798228047929058);
-	assert_string_equal(job->shares[0]->cpus, "0-1");
-	assert_int_equal(job->shares[0]->memory_mb, 300);
+	assert_string_equal(job->allocs[0]->cpus, "0-1");
+	assert_int_equal(job->allocs[0]->memory_mb, 300);
 	assert_int_equal(job->steps[0]->wait_status, 7 << 8);
 	assert_null(job->energy);
 }

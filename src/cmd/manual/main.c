@@ -339,7 +339,7 @@ static void write_man(GString *out, const help_page *page, bool bare, const char
 #define SLURM_FOLDER "slipway/slurm/"
 
 typedef struct {
-	const char *sources, *share, *date;
+	const char *sources, *alloc, *date;
 	arena *pool;
 	GPtrArray *pages; /* the program's own is the first */
 } manual;
@@ -396,7 +396,7 @@ static const char *with_name(const manual *self, const char *pattern, const char
 
 static bool save(const manual *self, const char *name, const GString *text, GError **error)
 {
-	g_autofree char *path = g_build_filename(self->share, name, NULL);
+	g_autofree char *path = g_build_filename(self->alloc, name, NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
 	if (g_mkdir_with_parents(folder, 0777) < 0)
 		return fail_errno(error, "cannot make %s", folder);

@@ -24,8 +24,8 @@ typedef struct {
 static bool has_gpus(const allocation *granted)
 {
 	for (size_t i = 0; i < granted->count; i++) {
-		for (size_t k = 0; k < granted->components[i]->n_shares; k++) {
-			if (bitset_count(message_bitset(granted->components[i]->shares[k], gpus)))
+		for (size_t k = 0; k < granted->components[i]->n_allocs; k++) {
+			if (bitset_count(message_bitset(granted->components[i]->allocs[k], gpus)))
 				return true;
 		}
 	}

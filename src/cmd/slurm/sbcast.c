@@ -50,7 +50,7 @@ static LaunchPart *describe_part(StepPart *granted, arena *pool)
 	part->tasks->n_argv = 1;
 	part->tasks->work_dir = "/";
 	part->tasks->streams = message_new(pool, streams);
-	part->n_task_nodes = granted->step->n_shares;
+	part->n_task_nodes = granted->step->n_allocs;
 	part->task_nodes = arena_array(pool, uint32_t, part->n_task_nodes);
 	for (uint32_t i = 0; i < part->n_task_nodes; i++)
 		part->task_nodes[i] = i;
@@ -320,8 +320,8 @@ static bool follow_step(Shape *shape, const JobRecord *job, uint32_t id, arena *
 	FOR_REPEATED (const StepRecord *, step, job, steps) {
 		if (step->state != JOB_RUNNING || (step->id != id && plan_step_id(step) != id))
 			continue;
-		for (size_t j = 0; j < step->n_shares; j++)
-			g_hash_table_add(nodes, step->shares[j]->node);
+		for (size_t j = 0; j < step->n_allocs; j++)
+			g_hash_table_add(nodes, step->allocs[j]->node);
 	}
 	guint count = 0;
 	g_autofree const char **names =

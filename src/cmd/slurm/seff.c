@@ -76,8 +76,8 @@ static efficiency efficiency_of(const JobRecord *job, int64_t now_us)
 	found.held_cpu_us = found.wall_us * job->cpus;
 	for (size_t i = 0; i < job->n_steps; i++)
 		found.cpu_us += job->steps[i]->usage->user_us + job->steps[i]->usage->system_us;
-	for (size_t i = 0; i < job->n_shares; i++)
-		found.held_kb += job->shares[i]->memory_mb * KIB;
+	for (size_t i = 0; i < job->n_allocs; i++)
+		found.held_kb += job->allocs[i]->memory_mb * KIB;
 	find_peak(&found, job);
 	return found;
 }

@@ -101,18 +101,18 @@ static void print_step(const settings *self, row at, const StepUsage *said)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree const NodeProcesses **by_place =
-		g_new0(const NodeProcesses *, at.step->n_shares);
+		g_new0(const NodeProcesses *, at.step->n_allocs);
 	for (size_t i = 0; i < said->n_processes; i++) {
-		if (said->processes[i]->node < at.step->n_shares)
+		if (said->processes[i]->node < at.step->n_allocs)
 			by_place[said->processes[i]->node] = said->processes[i];
 	}
-	for (size_t place = 0; place < at.step->n_shares; place++) {
+	for (size_t place = 0; place < at.step->n_allocs; place++) {
 		if (!by_place[place])
 			continue;
 		append_pids(text, by_place[place]);
 		if (!self->by_node)
 			continue;
-		output_row(self->columns, &(live_row){ at, at.step->shares[place]->node, text }.at);
+		output_row(self->columns, &(live_row){ at, at.step->allocs[place]->node, text }.at);
 		g_string_truncate(text, 0);
 	}
 	if (!self->by_node)

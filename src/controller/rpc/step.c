@@ -15,10 +15,10 @@
 static bool has_strict_nodes(const controller *self, const GPtrArray *parts)
 {
 	FOR_POINTERS (const step *, part, parts) {
-		for (uint32_t k = 0; k < part->share_count; k++) {
-			const job_share *share = part->shares[k].of;
-			if (!share->lost &&
-			    self->agents[share->node->index].schema == schema_of_20dd152)
+		for (uint32_t k = 0; k < part->node_count; k++) {
+			const job_alloc *alloc = part->allocs[k].of;
+			if (!alloc->lost &&
+			    self->agents[alloc->node->index].schema == schema_of_20dd152)
 				return false;
 		}
 	}
@@ -53,9 +53,9 @@ static bool check_reachable(const controller *self, const job *member, uint32_t 
 {
 	g_autoptr(GPtrArray) parts = job_find_group(member, group);
 	FOR_POINTERS (const step *, part, parts) {
-		for (uint32_t k = 0; k < part->share_count; k++) {
-			const node *where = part->shares[k].of->node;
-			if (!part->shares[k].done && !self->agents[where->index].address)
+		for (uint32_t k = 0; k < part->node_count; k++) {
+			const node *where = part->allocs[k].of->node;
+			if (!part->allocs[k].done && !self->agents[where->index].address)
 				return fail(error, ERROR_NODES_BUSY, "node %s is not back yet",
 					    where->name);
 		}
@@ -174,7 +174,7 @@ void step_stop_waiting(peer *who)
  * while srun waits for another to answer. */
 void step_anticipate(controller *self, const job *owner, CreateStep *request)
 {
-	if (owner->owner != OWNER_STEP || owner->share_count != 1 || request->n_parts != 1)
+	if (owner->owner != OWNER_STEP || owner->node_count != 1 || request->n_parts != 1)
 		return;
 	StepSpec *spec = request->parts[0];
 	spec->job = owner->id;

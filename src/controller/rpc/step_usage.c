@@ -10,7 +10,7 @@
 typedef struct {
 	peer *asker;
 	uint64_t query_id;
-	GPtrArray *nodes;    /* their names, in the order of the step's shares */
+	GPtrArray *nodes;    /* their names, in the order of the step's allocations */
 	GHashTable *awaited; /* from a name to its place among those */
 	guint silent;        /* those of them that could not be asked */
 	loop_timer *timeout;
@@ -56,8 +56,8 @@ static void ask_nodes(measuring *self, const step *target, bool with_pids)
 			.attempt = target->job->attempt, .step = target->id };
 	Measure question = { MESSAGE_OF(measure), .query_id = self->query_id, .key = &key,
 			     PRESENT(with_pids, with_pids) };
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		const node *where = target->shares[i].of->node;
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		const node *where = target->allocs[i].of->node;
 		char *name = arena_strdup(self->pool, where->name);
 		g_ptr_array_add(self->nodes, name);
 		g_hash_table_insert(self->awaited, name, GUINT_TO_POINTER(i));

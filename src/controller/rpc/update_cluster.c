@@ -175,7 +175,7 @@ bool update_cluster_delete_nodes(peer *from, Message *request, GError **error)
 			return fail(error, ERROR_NODE_STATE,
 				    "the config declares %s; remove it there, and reconfigure",
 				    name);
-		if (each->shares->len)
+		if (each->allocs->len)
 			return fail(error, ERROR_NODES_BUSY, "node %s has jobs; drain it first",
 				    name);
 		add_change(changes, LINE_DELETES, NULL, "NodeName=%s", name);

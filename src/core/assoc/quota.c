@@ -122,8 +122,7 @@ limit_violation quota_check_start(const core *self, const tally_changes *suppose
 	if (!self->policy->accounts.has_limits)
 		return found;
 	g_auto(tally_changes) with_own = { supposed };
-	FOR_CANDIDATES(each, leader)
-	{
+	FOR_CANDIDATES (each, leader) {
 		g_auto(tres_vector) asked = asked_at_start(self, &each, placement);
 		found = found.reason ? found : check_component(each.job, &asked, &with_own);
 	}

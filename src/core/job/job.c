@@ -24,9 +24,9 @@ void job_renew_deadline(core *self, job *target)
 	job_changed(self, target);
 	job_review_timer(self, target);
 	for (uint32_t i = 0;
-	     target->state == JOB_RUNNING && target->allocated && i < target->share_count; i++) {
-		if (!target->shares[i].released)
-			EMIT(self, EFFECT_ALLOCATE, target, .node = target->shares[i].node);
+	     target->state == JOB_RUNNING && target->allocated && i < target->node_count; i++) {
+		if (!target->allocs[i].released)
+			EMIT(self, EFFECT_ALLOCATE, target, .node = target->allocs[i].node);
 	}
 }
 
@@ -46,8 +46,8 @@ static void job_allocate(core *self, job *target)
 	} else {
 		target->ready_deadline_us = self->now_us + self->settings.ready_timeout_us;
 	}
-	for (uint32_t i = 0; i < target->share_count; i++)
-		EMIT(self, EFFECT_ALLOCATE, target, i == 0 ? batch : NULL, target->shares[i].node);
+	for (uint32_t i = 0; i < target->node_count; i++)
+		EMIT(self, EFFECT_ALLOCATE, target, i == 0 ? batch : NULL, target->allocs[i].node);
 	job_review_timer(self, target);
 }
 
@@ -131,7 +131,7 @@ void job_review_ready(core *self, job *leader)
 			each->ready_deadline_us = 0;
 			job_review_timer(self, each);
 		}
-		ready &= waits_for_all ? !each->unready : each->shares[0].ready;
+		ready &= waits_for_all ? !each->unready : each->allocs[0].ready;
 	}
 	if (!ready || leader->ready || leader->state != JOB_RUNNING)
 		return;
@@ -147,7 +147,7 @@ void job_review_ready(core *self, job *leader)
 	if (leader->owner == OWNER_SCRIPT) {
 		job_changed(self, leader);
 		EMIT(self, EFFECT_GRANT, .step = step_start_batch(self, leader),
-		     .node = leader->shares[0].node);
+		     .node = leader->allocs[0].node);
 	}
 	EMIT(self, EFFECT_JOB_READY, leader);
 }
@@ -243,19 +243,19 @@ void job_review_released(core *self, job *target)
 	retire_if_done(self, target->leader);
 }
 
-void job_release_share(core *self, job_share *share)
+void job_release_alloc(core *self, job_alloc *alloc)
 {
-	if (share->released)
+	if (alloc->released)
 		return;
-	share->released = true;
-	share->job->unreleased--;
-	if (!share->ready)
-		share->job->unready--;
-	share->ready = true;
-	node_give_back(self, share);
+	alloc->released = true;
+	alloc->job->unreleased--;
+	if (!alloc->ready)
+		alloc->job->unready--;
+	alloc->ready = true;
+	node_give_back(self, alloc);
 	/* Stored no later than the start of the job that gets it next. */
-	job_changed(self, share->job);
-	job_review_released(self, share->job);
+	job_changed(self, alloc->job);
+	job_review_released(self, alloc->job);
 }
 
 void core_controller_epilog_done(core *self, work_key key)
@@ -300,9 +300,9 @@ void job_end(core *self, job *target, const job_ending *ending)
 		if (each->id != STEP_BATCH && each->told == CAUSE_NONE)
 			each->cancelled_by = target->cancelled_by;
 	}
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		if (!target->shares[i].released)
-			EMIT(self, EFFECT_RELEASE, target, .node = target->shares[i].node);
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		if (!target->allocs[i].released)
+			EMIT(self, EFFECT_RELEASE, target, .node = target->allocs[i].node);
 	}
 	if (!target->in_controller_prolog)
 		job_run_epilog(self, target);
@@ -339,7 +339,7 @@ void job_fail(core *self, job *member, const job_ending *ending, bool hold)
 	 */
 	if (runs_script && ending->cause == CAUSE_NODE_FAILURE)
 		leader->late_until_us =
-			leader->share_count == 1 && !leader->het_size ? TIME_NEVER : self->now_us;
+			leader->node_count == 1 && !leader->het_size ? TIME_NEVER : self->now_us;
 	if (runs_script && (leader->resolved.requeue || !leader->ready)) {
 		leader->requeue_next = true;
 		leader->hold = hold ? HOLD_ADMIN : leader->hold;

@@ -15,46 +15,46 @@ static void append(GPtrArray **list, void *item)
 }
 
 /* GPUs that a step merely sees stay free for others. */
-static resources busy_by(const step_share *share)
+static resources busy_by(const step_alloc *alloc)
 {
-	return (resources){ share->held.cpus, share->own_gpus ? share->held.gpus : (bitset){ 0 },
-			    share->held.memory_mb };
+	return (resources){ alloc->held.cpus, alloc->own_gpus ? alloc->held.gpus : (bitset){ 0 },
+			    alloc->held.memory_mb };
 }
 
-void step_occupy(step_share *share)
+void step_occupy(step_alloc *alloc)
 {
-	job_share *of = share->of;
-	append(&of->steps, share);
-	if (share == share->step->shares)
-		append(&of->job->steps, share->step);
-	bitset_add_all(&of->node->used_ports, &share->step->ports);
-	if (share->step->spec->overlap)
+	job_alloc *of = alloc->of;
+	append(&of->steps, alloc);
+	if (alloc == alloc->step->allocs)
+		append(&of->job->steps, alloc->step);
+	bitset_add_all(&of->node->used_ports, &alloc->step->ports);
+	if (alloc->step->spec->overlap)
 		return;
-	resources busy = busy_by(share);
+	resources busy = busy_by(alloc);
 	resources_add(&of->busy, &busy);
 }
 
-static void vacate(step_share *share)
+static void vacate(step_alloc *alloc)
 {
-	job_share *of = share->of;
-	g_ptr_array_remove_fast(of->steps, share);
-	bitset_remove_all(&of->node->used_ports, &share->step->ports);
-	if (share->step->spec->overlap)
+	job_alloc *of = alloc->of;
+	g_ptr_array_remove_fast(of->steps, alloc);
+	bitset_remove_all(&of->node->used_ports, &alloc->step->ports);
+	if (alloc->step->spec->overlap)
 		return;
-	resources busy = busy_by(share);
+	resources busy = busy_by(alloc);
 	resources_remove(&of->busy, &busy);
 }
 
 static void occupy_all(step *target)
 {
-	for (uint32_t i = 0; i < target->share_count; i++)
-		step_occupy(&target->shares[i]);
+	for (uint32_t i = 0; i < target->node_count; i++)
+		step_occupy(&target->allocs[i]);
 }
 
 static void vacate_all(step *target)
 {
-	for (uint32_t i = 0; i < target->share_count; i++)
-		vacate(&target->shares[i]);
+	for (uint32_t i = 0; i < target->node_count; i++)
+		vacate(&target->allocs[i]);
 	g_ptr_array_remove(target->job->steps, target);
 }
 
@@ -69,11 +69,11 @@ step *step_start_batch(core *self, job *leader)
 	StepSpec spec = { MESSAGE_OF(step_spec), .name = "batch", .shape = &(Shape)SHAPE__INIT,
 			  .overlap = true };
 	step *batch = step_new(leader, STEP_BATCH, &spec, 1);
-	step_share *share = batch->shares;
-	share->of = leader->shares;
-	share->tasks = 1;
-	bitset_add_all(&share->held.gpus, &share->of->held.gpus);
-	bitset_add_all(&share->held.cpus, &share->of->held.cpus);
+	step_alloc *alloc = batch->allocs;
+	alloc->of = leader->allocs;
+	alloc->tasks = 1;
+	bitset_add_all(&alloc->held.gpus, &alloc->of->held.gpus);
+	bitset_add_all(&alloc->held.cpus, &alloc->of->held.cpus);
 	occupy_all(batch);
 	start(self, batch);
 	return batch;
@@ -82,9 +82,9 @@ step *step_start_batch(core *self, job *leader)
 static void tell_nodes(core *self, step *target, effect order)
 {
 	order.step = target;
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		order.node = target->shares[i].of->node;
-		if (!target->shares[i].done)
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		order.node = target->allocs[i].of->node;
+		if (!target->allocs[i].done)
 			core_emit(self, &order);
 	}
 }
@@ -140,8 +140,8 @@ static bool place_part(core *self, const step_request *request, GPtrArray *place
 static bool any_port_is_held(const job *member)
 {
 	FOR_COMPONENTS (each, member) {
-		for (uint32_t i = 0; i < each->share_count; i++) {
-			if (bitset_count(&each->shares[i].node->used_ports))
+		for (uint32_t i = 0; i < each->node_count; i++) {
+			if (bitset_count(&each->allocs[i].node->used_ports))
 				return true;
 		}
 	}
@@ -283,7 +283,7 @@ bool core_step_puts_job_back(const step *target, const node *from)
 {
 	const job *owner = target->job;
 	return owner->owner == OWNER_STEP && owner->state == JOB_RUNNING && !owner->het_size &&
-	       target->id == 0 && target->told == CAUSE_NONE && target->shares->of->node == from;
+	       target->id == 0 && target->told == CAUSE_NONE && target->allocs->of->node == from;
 }
 
 /* If the node stays in service, what stopped the step is its user's, such as a full disk for its
@@ -291,7 +291,7 @@ bool core_step_puts_job_back(const step *target, const node *from)
 static void put_back_job_of(core *self, const step *target, const char *explanation)
 {
 	job *owner = target->job;
-	if (!target->shares->of->node->fault)
+	if (!target->allocs->of->node->fault)
 		owner->retry_us = self->now_us + (SECOND_US << MIN(owner->failed_launches,
 								   LONGEST_RETRY_DOUBLINGS));
 	job_put_back(self, owner, explanation);
@@ -336,8 +336,8 @@ static void finish(core *self, step *target)
 	if (target->state != JOB_CANCELLED)
 		target->cancelled_by = NO_USER;
 	vacate_all(target);
-	for (uint32_t i = 0; i < target->share_count; i++)
-		EMIT(self, EFFECT_FORGET, .step = target, .node = target->shares[i].of->node);
+	for (uint32_t i = 0; i < target->node_count; i++)
+		EMIT(self, EFFECT_FORGET, .step = target, .node = target->allocs[i].of->node);
 	g_ptr_array_add(self->ended_steps, target);
 	step_changed(self, target);
 	if (target->id != STEP_BATCH && target->wait_status) {
@@ -377,22 +377,22 @@ static end_cause cause_of_unstarted(const core *self, const step *target)
 	return self->now_us >= job_deadline_us(target->job) ? CAUSE_TIME_LIMIT : CAUSE_NOT_STARTED;
 }
 
-static void step_share_done(core *self, step_share *share, const step_report *report)
+static void step_alloc_done(core *self, step_alloc *alloc, const step_report *report)
 {
-	step *target = share->step;
+	step *target = alloc->step;
 	job *owner = target->job;
-	if (share->done)
+	if (alloc->done)
 		return;
-	share->done = true;
+	alloc->done = true;
 	end_cause cause = report->cause;
-	if (cause == CAUSE_NOT_STARTED && core_step_puts_job_back(target, share->of->node))
+	if (cause == CAUSE_NOT_STARTED && core_step_puts_job_back(target, alloc->of->node))
 		put_back_job_of(self, target, report->explanation);
 	else if (cause == CAUSE_NOT_STARTED)
 		cause = cause_of_unstarted(self, target);
 	target->wait_status = wait_status_worst(target->wait_status, report->wait_status);
 	target->end_us = MAX(target->end_us, MIN(report->end_us, self->now_us));
 	target->end_us = MAX(target->end_us, target->start_us);
-	usage_add_node(&target->usage, (uint32_t)(share - target->shares), &report->usage);
+	usage_add_node(&target->usage, (uint32_t)(alloc - target->allocs), &report->usage);
 	if (weight(cause) > weight(target->cause) ||
 	    (cause == CAUSE_OUT_OF_MEMORY && cause == target->cause)) {
 		target->cause = cause;
@@ -410,13 +410,13 @@ static void step_share_done(core *self, step_share *share, const step_report *re
 		core_end_step(self, target, order, NO_USER);
 }
 
-void step_abandon(core *self, job_share *share, end_cause cause)
+void step_abandon(core *self, job_alloc *alloc, end_cause cause)
 {
 	step_report report = { .cause = cause, .end_us = self->now_us };
 	report.wait_status = cause == CAUSE_NODE_FAILURE ? SIGKILL : 0;
 	/* Backwards, because a step that finishes leaves the list. */
-	for (guint i = share->steps ? share->steps->len : 0; i-- > 0;)
-		step_share_done(self, share->steps->pdata[i], &report);
+	for (guint i = alloc->steps ? alloc->steps->len : 0; i-- > 0;)
+		step_alloc_done(self, alloc->steps->pdata[i], &report);
 }
 
 /* Whether it is late, or only repeated, shows in the history. */
@@ -446,11 +446,11 @@ static void take_late_result(core *self, const node *from, const step_report *re
 
 void core_step_ended(core *self, node *from, const step_report *report)
 {
-	const job_share *share = node_find_share(from, report->key);
-	for (guint i = 0; share && share->steps && i < share->steps->len; i++) {
-		step_share *part = share->steps->pdata[i];
+	const job_alloc *alloc = node_find_alloc(from, report->key);
+	for (guint i = 0; alloc && alloc->steps && i < alloc->steps->len; i++) {
+		step_alloc *part = alloc->steps->pdata[i];
 		if (part->step->id == report->key.step) {
-			step_share_done(self, part, report);
+			step_alloc_done(self, part, report);
 			return;
 		}
 	}

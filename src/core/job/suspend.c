@@ -3,11 +3,11 @@
 
 static void lend_cpus(core *self, job *target, bool lend)
 {
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		job_share *share = &target->shares[i];
-		share->lent = lend;
-		if (!share->released)
-			node_recount(self, share->node);
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		job_alloc *alloc = &target->allocs[i];
+		alloc->lent = lend;
+		if (!alloc->released)
+			node_recount(self, alloc->node);
 	}
 }
 
@@ -30,10 +30,10 @@ static void renew_grants(core *self, const job *target)
 {
 	for (guint i = 0; target->steps && i < target->steps->len; i++) {
 		step *each = target->steps->pdata[i];
-		for (uint32_t k = 0; each->spec->time_limit_s > 0 && k < each->share_count; k++) {
-			if (!each->shares[k].done && each->told == CAUSE_NONE)
+		for (uint32_t k = 0; each->spec->time_limit_s > 0 && k < each->node_count; k++) {
+			if (!each->allocs[k].done && each->told == CAUSE_NONE)
 				EMIT(self, EFFECT_GRANT, .step = each,
-				     .node = each->shares[k].of->node);
+				     .node = each->allocs[k].of->node);
 		}
 	}
 }

@@ -126,9 +126,9 @@ static void tell_of_limit(core *self, job *target)
 static void drop_unready_nodes(core *self, job *target)
 {
 	target->ready_deadline_us = 0;
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		node *silent = target->shares[i].node;
-		if (target->shares[i].ready)
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		node *silent = target->allocs[i].node;
+		if (target->allocs[i].ready)
 			continue;
 		core_node_lost(self, silent);
 		EMIT(self, EFFECT_DISCONNECT, .node = silent);

@@ -34,5 +34,5 @@ typedef struct {
 } step_usage;
 
 void usage_add_task(step_usage *sum, uint32_t rank, const uint64_t used[USED_COUNT]);
-/* `node` is the part's place in the step's shares. */
+/* `node` is the part's place in the step's allocations. */
 void usage_add_node(step_usage *sum, uint32_t node, const step_usage *part);

@@ -11,7 +11,7 @@ node *node_new(const char *name)
 	made->name = g_strdup(name);
 	made->features = g_new0(char *, 1);
 	made->size.sockets = made->size.threads_per_core = 1;
-	made->shares = g_ptr_array_new();
+	made->allocs = g_ptr_array_new();
 	made->stale = g_array_new(FALSE, FALSE, sizeof(work_key));
 	made->timeout.node = made;
 	return made;
@@ -20,7 +20,7 @@ node *node_new(const char *name)
 static void node_clear(void *data)
 {
 	node *target = data;
-	g_ptr_array_unref(target->shares);
+	g_ptr_array_unref(target->allocs);
 	g_array_unref(target->stale);
 	resources_clear(&target->used);
 	bitset_clear(&target->used_ports);
@@ -69,47 +69,47 @@ void node_resize(core *self, node *target, const node_size *size)
 	node_recount(self, target);
 }
 
-/* A share that is lent leaves its CPUs out. */
-static resources in_use(const job_share *share)
+/* An allocation that is lent leaves its CPUs out. */
+static resources in_use(const job_alloc *alloc)
 {
-	return (resources){ share->lent ? (bitset){ 0 } : share->held.cpus, share->held.gpus,
-			    share->held.memory_mb };
+	return (resources){ alloc->lent ? (bitset){ 0 } : alloc->held.cpus, alloc->held.gpus,
+			    alloc->held.memory_mb };
 }
 
-static void use(node *target, job_share *share)
+static void use(node *target, job_alloc *alloc)
 {
-	resources added = in_use(share);
+	resources added = in_use(alloc);
 	uint32_t before = bitset_count(&target->used.cpus);
 	resources_add(&target->used, &added);
-	share->counted_cpus = bitset_count(&target->used.cpus) - before;
-	target->cpus_shared |= share->counted_cpus < bitset_count(&added.cpus);
+	alloc->counted_cpus = bitset_count(&target->used.cpus) - before;
+	target->cpus_shared |= alloc->counted_cpus < bitset_count(&added.cpus);
 }
 
 void node_recount(core *self, node *target)
 {
 	resources_clear(&target->used);
 	target->cpus_shared = false;
-	FOR_POINTERS (job_share *, share, target->shares) {
-		use(target, share);
-		policy_notice(self, share->job);
+	FOR_POINTERS (job_alloc *, alloc, target->allocs) {
+		use(target, alloc);
+		policy_notice(self, alloc->job);
 	}
 	review_available(self, target);
 	self->must_schedule = true;
 }
 
-void node_take(core *self, job_share *share)
+void node_take(core *self, job_alloc *alloc)
 {
-	node *target = share->node;
-	g_ptr_array_add(target->shares, share);
-	use(target, share);
+	node *target = alloc->node;
+	g_ptr_array_add(target->allocs, alloc);
+	use(target, alloc);
 	review_available(self, target);
 }
 
-void node_give_back(core *self, job_share *share)
+void node_give_back(core *self, job_alloc *alloc)
 {
-	node *target = share->node;
-	g_ptr_array_remove_fast(target->shares, share);
-	resources freed = in_use(share);
+	node *target = alloc->node;
+	g_ptr_array_remove_fast(target->allocs, alloc);
+	resources freed = in_use(alloc);
 	resources_remove(&target->used, &freed);
 	if (target->cpus_shared)
 		node_recount(self, target);
@@ -117,11 +117,11 @@ void node_give_back(core *self, job_share *share)
 	self->must_schedule = true;
 }
 
-job_share *node_find_share(const node *target, work_key key)
+job_alloc *node_find_alloc(const node *target, work_key key)
 {
-	FOR_POINTERS (job_share *, share, target->shares) {
-		if (share->job->id == key.job && share->job->attempt == key.attempt)
-			return share;
+	FOR_POINTERS (job_alloc *, alloc, target->allocs) {
+		if (alloc->job->id == key.job && alloc->job->attempt == key.attempt)
+			return alloc;
 	}
 	return NULL;
 }
@@ -170,10 +170,10 @@ void core_node_expelled(core *self, node *target)
 	node_give_up(self, target, "its key was revoked");
 }
 
-static bool can_go_on_without(const job_share *share)
+static bool can_go_on_without(const job_alloc *alloc)
 {
-	const job *owner = share->job;
-	bool runs_script = owner->owner == OWNER_SCRIPT && share == owner->leader->shares;
+	const job *owner = alloc->job;
+	bool runs_script = owner->owner == OWNER_SCRIPT && alloc == owner->leader->allocs;
 	return owner->spec->no_kill && owner->leader->ready && owner->unreleased > 1 &&
 	       !runs_script;
 }
@@ -181,22 +181,22 @@ static bool can_go_on_without(const job_share *share)
 void node_give_up(core *self, node *target, const char *why)
 {
 	g_autofree char *explanation = g_strdup_printf("node %s failed: %s", target->name, why);
-	while (target->shares->len > 0) {
-		job_share *share = target->shares->pdata[0];
-		job *owner = share->job;
-		share->lost = true;
+	while (target->allocs->len > 0) {
+		job_alloc *alloc = target->allocs->pdata[0];
+		job *owner = alloc->job;
+		alloc->lost = true;
 		if (owner->state == JOB_RUNNING) {
 			if (!job_has_not_begun(owner->leader))
 				EMIT(self, EFFECT_JOB_LOST_NODE, owner, .node = target);
-			if (!can_go_on_without(share))
+			if (!can_go_on_without(alloc))
 				job_fail(self, owner,
 					 &(job_ending){ JOB_NODE_FAIL, CAUSE_NODE_FAILURE,
 							REASON_NODE_DOWN, explanation },
 					 false);
 		}
-		step_abandon(self, share, CAUSE_NODE_FAILURE);
+		step_abandon(self, alloc, CAUSE_NODE_FAILURE);
 		job_changed(self, owner);
-		job_release_share(self, share);
+		job_release_alloc(self, alloc);
 	}
 }
 
@@ -222,8 +222,8 @@ void core_take_down(core *self, node *target, const char *reason, uint32_t by_ui
 	core_drain(self, target, reason, by_uid);
 	target->taken_down = true;
 	/* Unlike a node that has failed, this one can be told to end what it runs. */
-	for (guint i = 0; i < target->shares->len; i++) {
-		const job *owner = ((const job_share *)target->shares->pdata[i])->job;
+	for (guint i = 0; i < target->allocs->len; i++) {
+		const job *owner = ((const job_alloc *)target->allocs->pdata[i])->job;
 		end_stale(self, target, (work_key){ owner->id, owner->attempt });
 	}
 	node_give_up(self, target, "it was set DOWN");
@@ -240,24 +240,24 @@ static bool is_listed(const work_key *keys, size_t count, const step *target)
 }
 
 /* A grant is also repeated for a step that runs, if a new agent has to learn its limits. */
-static void repeat_orders(core *self, job_share *share, const node_report *report)
+static void repeat_orders(core *self, job_alloc *alloc, const node_report *report)
 {
-	job *owner = share->job;
+	job *owner = alloc->job;
 	if (owner->state != JOB_RUNNING) {
-		EMIT(self, EFFECT_RELEASE, owner, .node = share->node);
+		EMIT(self, EFFECT_RELEASE, owner, .node = alloc->node);
 		return;
 	}
 	if (owner->allocated)
-		EMIT(self, EFFECT_ALLOCATE, owner, .node = share->node);
-	for (guint i = 0; share->steps && i < share->steps->len; i++) {
-		const step_share *part = share->steps->pdata[i];
+		EMIT(self, EFFECT_ALLOCATE, owner, .node = alloc->node);
+	for (guint i = 0; alloc->steps && i < alloc->steps->len; i++) {
+		const step_alloc *part = alloc->steps->pdata[i];
 		if (part->done)
 			continue;
 		bool runs = is_listed(report->running, report->running_count, part->step);
 		if (part->step->told != CAUSE_NONE)
-			EMIT(self, EFFECT_END_STEP, .step = part->step, .node = share->node);
+			EMIT(self, EFFECT_END_STEP, .step = part->step, .node = alloc->node);
 		else if (part->step->spec->time_limit_s > 0 || part->held.memory_mb || !runs)
-			EMIT(self, EFFECT_GRANT, .step = part->step, .node = share->node,
+			EMIT(self, EFFECT_GRANT, .step = part->step, .node = alloc->node,
 			     .runs = runs);
 	}
 }
@@ -295,61 +295,61 @@ void core_node_registered(core *self, node *from, const node_report *report)
 
 	g_array_set_size(from->stale, 0);
 	for (size_t i = 0; i < report->job_count; i++) {
-		if (!node_find_share(from, report->jobs[i]))
+		if (!node_find_alloc(from, report->jobs[i]))
 			end_stale(self, from, report->jobs[i]);
 	}
 	review_usable(self, from);
-	for (guint i = 0; i < from->shares->len; i++)
-		repeat_orders(self, from->shares->pdata[i], report);
+	for (guint i = 0; i < from->allocs->len; i++)
+		repeat_orders(self, from->allocs->pdata[i], report);
 }
 
 void core_node_ready(core *self, node *from, work_key key, const char *failure)
 {
-	job_share *share = node_find_share(from, key);
+	job_alloc *alloc = node_find_alloc(from, key);
 	bool goes_back =
-		from->fault && share && !share->ready && job_has_not_begun(share->job->leader);
+		from->fault && alloc && !alloc->ready && job_has_not_begun(alloc->job->leader);
 	if (failure && !from->fault)
 		core_drain(self, from, "Prolog error", 0);
-	if (!share || share->job->state != JOB_RUNNING)
+	if (!alloc || alloc->job->state != JOB_RUNNING)
 		return;
 	if (goes_back) {
 		g_autofree char *explanation =
 			g_strdup_printf("on %s: %s", from->name, from->fault);
-		job_put_back(self, share->job, explanation);
+		job_put_back(self, alloc->job, explanation);
 	} else if (failure) {
 		g_autofree char *explanation =
 			g_strdup_printf("the prolog on %s %s", from->name, failure);
-		job_fail(self, share->job,
+		job_fail(self, alloc->job,
 			 &(job_ending){ JOB_FAILED, CAUSE_LAUNCH_FAILURE, REASON_LAUNCH_FAILURE,
 					explanation },
 			 true);
-	} else if (!share->ready) {
-		share->ready = true;
-		share->job->unready--;
-		job_review_ready(self, share->job->leader);
+	} else if (!alloc->ready) {
+		alloc->ready = true;
+		alloc->job->unready--;
+		job_review_ready(self, alloc->job->leader);
 	}
 }
 
 void core_node_released(core *self, node *from, work_key key, const char *failure)
 {
-	job_share *share = node_find_share(from, key);
+	job_alloc *alloc = node_find_alloc(from, key);
 	if (failure)
 		core_drain(self, from, "Epilog error", 0);
 	forget_stale(self, from, key);
-	if (!share || share->job->state != JOB_COMPLETING)
+	if (!alloc || alloc->job->state != JOB_COMPLETING)
 		return;
-	step_abandon(self, share, CAUSE_JOB_ENDED);
-	job_release_share(self, share);
+	step_abandon(self, alloc, CAUSE_JOB_ENDED);
+	job_release_alloc(self, alloc);
 }
 
 /* Agents, not the core's own clock, say when a limit has been reached: after an outage the core
  * could not tell a job that overran from one that finished in time. */
 void core_node_expired(core *self, node *from, work_key key, bool interrupted)
 {
-	job_share *share = node_find_share(from, key);
-	if (!share)
+	job_alloc *alloc = node_find_alloc(from, key);
+	if (!alloc)
 		return;
-	job *owner = share->job;
+	job *owner = alloc->job;
 	job *leader = owner->leader;
 	bool step_decides = (owner->owner == OWNER_STEP && leader->next_step > 0) ||
 			    job_find_step(leader, STEP_BATCH);

@@ -32,7 +32,7 @@ typedef struct node {
 	GArray *stale; /* work_keys of attempts that were given up and still run: it takes no work
 			*/
 
-	GPtrArray *shares; /* job_share, of the jobs that hold a part of it */
+	GPtrArray *allocs; /* job_alloc, of the jobs that hold a part of it */
 	resources used;
 	bitset used_ports;
 	bool cpus_shared; /* a resumed job has CPUs that another was given meanwhile */

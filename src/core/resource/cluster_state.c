@@ -34,8 +34,7 @@ void cluster_state_set_node(cluster_state *self, uint32_t index, free_resources 
 void cluster_state_add(cluster_state *self, const GArray *requests, int sign)
 {
 	int64_t gained_cpus = 0;
-	FOR_NODE_REQUESTS(each, requests)
-	{
+	FOR_NODE_REQUESTS (each, requests) {
 		free_resources *node = &self->nodes[each->node];
 		gained_cpus -= free_cpus(node);
 		node_tres_add(&node->tres, &each->tres, sign);
@@ -46,8 +45,7 @@ void cluster_state_add(cluster_state *self, const GArray *requests, int sign)
 
 bool cluster_state_has(const cluster_state *self, const GArray *requests)
 {
-	FOR_NODE_REQUESTS(each, requests)
-	{
+	FOR_NODE_REQUESTS (each, requests) {
 		for (uint32_t i = 0; i < NODE_TRES_SLOTS; i++) {
 			if (each->tres.of[i] > MAX(self->nodes[each->node].tres.of[i], 0))
 				return false;
@@ -59,8 +57,7 @@ bool cluster_state_has(const cluster_state *self, const GArray *requests)
 void cluster_state_narrow(cluster_state *self, const cluster_state *other, const GArray *requests,
 			  GArray *taken)
 {
-	FOR_NODE_REQUESTS(each, requests)
-	{
+	FOR_NODE_REQUESTS (each, requests) {
 		node_tres *free = &self->nodes[each->node].tres;
 		if (free->cpus <= 0)
 			continue;

@@ -206,8 +206,7 @@ static GPtrArray *place_within_limits(pass *self, ranked_class *each, int64_t *l
 static void note_start(pass *self, const GPtrArray *placement)
 {
 	FOR_POINTERS (const GArray *, node_requests, placement) {
-		FOR_NODE_REQUESTS(each, node_requests)
-		{
+		FOR_NODE_REQUESTS (each, node_requests) {
 			self->free_cpus -= MIN(self->free_cpus, each->tres.cpus);
 			if (self->timeline->present->nodes[each->node].tres.cpus <= 0)
 				bitset_add(&self->barred, each->node);
@@ -321,8 +320,7 @@ static void defer(pass *self, ranked_class *each)
 
 static bool is_covered(const pass *self, const candidate *leader)
 {
-	FOR_CANDIDATES(each, leader)
-	{
+	FOR_CANDIDATES (each, leader) {
 		if (!bitset_within(each.pool, &self->covered))
 			return false;
 	}

@@ -19,8 +19,8 @@ static void name_job(GString *out, const job *target)
 static void name_nodes(GString *out, const core *self, const bitset *set)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	FOR_MEMBERS(at, set)
-	g_ptr_array_add(names, ((const node *)self->nodes->pdata[at])->name);
+	FOR_MEMBERS (at, set)
+		g_ptr_array_add(names, ((const node *)self->nodes->pdata[at])->name);
 	g_autofree char *list = hostlist_fold((const char **)names->pdata, names->len);
 	g_string_append(out, list);
 }
@@ -40,9 +40,9 @@ static void tell_needs(GString *out, const core *self, const candidate *leader,
 				 own.of[id] * each->resolved.least_nodes / own.of[TRES_NODE]);
 	}
 	g_auto(tres_vector) free = { 0 };
-	FOR_MEMBERS(at, usable_nodes)
-	node_tres_sum(&free, &((const node *)self->nodes->pdata[at])->size,
-		      &self->available.nodes[at].tres);
+	FOR_MEMBERS (at, usable_nodes)
+		node_tres_sum(&free, &((const node *)self->nodes->pdata[at])->size,
+			      &self->available.nodes[at].tres);
 	g_autoptr(GString) have = g_string_new(NULL);
 	g_string_append(out, "It needs ");
 	for (tres_id id = TRES_CPU; id <= TRES_GPU; id++) {
@@ -63,8 +63,7 @@ static void tell_needs(GString *out, const core *self, const candidate *leader,
 
 static bool holds_any(const timeline_span *span, const bitset *usable_nodes)
 {
-	FOR_NODE_REQUESTS(each, span->nodes)
-	{
+	FOR_NODE_REQUESTS (each, span->nodes) {
 		if (span->owner && bitset_has(usable_nodes, each->node))
 			return true;
 	}
@@ -74,8 +73,7 @@ static bool holds_any(const timeline_span *span, const bitset *usable_nodes)
 static void tell_of_running(GString *out, const core *self, const bitset *usable_nodes)
 {
 	uint32_t count = 0;
-	FOR_SPANS(each, &self->policy->timeline)
-	{
+	FOR_SPANS (each, &self->policy->timeline) {
 		if (!holds_any(each, usable_nodes) || ++count > MOST_NAMED)
 			continue;
 		g_string_append(out, count == 1 ? "The rest is held by job " : ", ");
@@ -160,8 +158,8 @@ static void tell_of_queue(GString *out, core *self, const candidate *leader, job
 static void tell_of_nodes(GString *out, const core *self, const candidate *leader)
 {
 	g_auto(bitset) away = { 0 };
-	FOR_CANDIDATES(each, leader)
-	bitset_add_all(&away, each.pool);
+	FOR_CANDIDATES (each, leader)
+		bitset_add_all(&away, each.pool);
 	bitset_intersect(&away, &self->unusable);
 	g_string_append(out, "It cannot run without nodes that are down or drained: ");
 	name_nodes(out, self, &away);

@@ -68,8 +68,8 @@ static const queue_entry *first_unplayed(void *context, job_class *jobs)
 static char *fold_names(const core *state, const GArray *node_requests)
 {
 	g_autofree const char **names = g_new(const char *, node_requests->len);
-	FOR_NODE_REQUESTS(each, node_requests)
-	names[each_at] = ((const node *)state->nodes->pdata[each->node])->name;
+	FOR_NODE_REQUESTS (each, node_requests)
+		names[each_at] = ((const node *)state->nodes->pdata[each->node])->name;
 	return hostlist_fold(names, node_requests->len);
 }
 
@@ -99,8 +99,7 @@ static void play_start(void *context, const decision *made)
 	future *self = context;
 	uint32_t played = tasks_played(self, made->leader) + 1;
 	g_hash_table_insert(self->played, made->leader, GUINT_TO_POINTER(played));
-	FOR_CANDIDATES(each, made->as)
-	{
+	FOR_CANDIDATES (each, made->as) {
 		GArray *nodes = made->placement->pdata[each.job->het_offset];
 		int64_t limit_s = each.job->het_offset ? job_full_limit_s(&each) : made->limit_s;
 		running_job *added = g_new(running_job, 1);
@@ -132,8 +131,7 @@ static void future_begin(future *self, core *state)
 	self->timeline = timeline_new(&self->available);
 	timeline_set_time(&self->timeline, state->now_us);
 	/* --test-only has to name a time, and so looks beyond the end of a nest. */
-	FOR_SPANS(each, &state->policy->timeline)
-	{
+	FOR_SPANS (each, &state->policy->timeline) {
 		if (!self->probe || !each->cuts_jobs)
 			timeline_add(&self->timeline, *each);
 	}

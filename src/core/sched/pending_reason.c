@@ -62,8 +62,8 @@ job_reason partition_obstacle(const candidate *target)
 job_reason job_obstacle(const candidate *leader)
 {
 	job_reason reason = REASON_NONE;
-	FOR_CANDIDATES(each, leader)
-	reason = reason ? reason : partition_obstacle(&each);
+	FOR_CANDIDATES (each, leader)
+		reason = reason ? reason : partition_obstacle(&each);
 	return reason;
 }
 

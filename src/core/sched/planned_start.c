@@ -76,10 +76,8 @@ static GArray *keep_everywhere(const planned_start *self)
 {
 	const cluster_state *present = self->timeline->present;
 	g_autofree refund *refunds = g_new0(refund, (size_t)present->node_count * KINDS);
-	FOR_SPANS(span, self->timeline)
-	{
-		FOR_NODE_REQUESTS(held, span->nodes)
-		{
+	FOR_SPANS (span, self->timeline) {
+		FOR_NODE_REQUESTS (held, span->nodes) {
 			if (span->start_us == SPAN_BEGUN &&
 			    present->nodes[held->node].tres.cpus > 0)
 				note_refund(&refunds[(size_t)held->node * KINDS], &held->tres);
@@ -87,8 +85,7 @@ static GArray *keep_everywhere(const planned_start *self)
 	}
 	GArray *kept = g_array_new(FALSE, FALSE, sizeof(node_request));
 	const bitset *usable_nodes = class_usable_nodes(self->core, self->job_class);
-	FOR_MEMBERS(at, usable_nodes)
-	{
+	FOR_MEMBERS (at, usable_nodes) {
 		const node_tres *free = &present->nodes[at].tres;
 		if (free->cpus <= 0)
 			continue;

@@ -38,8 +38,8 @@ void policy_free(policy *self)
 	bitset_clear(&self->unusable);
 	g_array_unref(self->heads);
 	g_ptr_array_unref(self->noticed);
-	FOR_SPANS(each, &self->timeline)
-	running_job_free((running_job *)each->owner);
+	FOR_SPANS (each, &self->timeline)
+		running_job_free((running_job *)each->owner);
 	timeline_clear(&self->timeline);
 	g_hash_table_unref(self->node_filters);
 	g_free(self);
@@ -155,9 +155,9 @@ static running_job *running_job_new(core *self, const job *target)
 {
 	running_job *made = NEW(running_job, target, .assoc_qos = target->resolved.assoc_qos);
 	tres_add(&made->used, TRES_JOBS, 1);
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		const node_size *size = &target->shares[i].node->size;
-		node_tres held = resources_count(size, &target->shares[i].held);
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		const node_size *size = &target->allocs[i].node->size;
+		node_tres held = resources_count(size, &target->allocs[i].held);
 		node_tres_sum(&made->used, size, &held);
 	}
 	tres_add_all(&made->licenses, job_licenses(target), 1);
@@ -182,13 +182,13 @@ static void review_span(core *self, running_job *owner)
 	const job *target = owner->job;
 	g_autoptr(GArray) nodes =
 		g_array_sized_new(FALSE, FALSE, sizeof(node_request), target->unreleased);
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		const job_share *share = &target->shares[i];
-		resources others = { .gpus = share->held.gpus, .memory_mb = share->held.memory_mb };
-		node_request held = { share->node->index, share->tasks,
-				      resources_count(&share->node->size, &others) };
-		held.tres.cpus = share->counted_cpus;
-		if (!share->released)
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		const job_alloc *alloc = &target->allocs[i];
+		resources others = { .gpus = alloc->held.gpus, .memory_mb = alloc->held.memory_mb };
+		node_request held = { alloc->node->index, alloc->tasks,
+				      resources_count(&alloc->node->size, &others) };
+		held.tres.cpus = alloc->counted_cpus;
+		if (!alloc->released)
 			g_array_append_val(nodes, held);
 	}
 	timeline *line = &self->policy->timeline;

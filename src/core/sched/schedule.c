@@ -10,17 +10,17 @@
 
 #define SWEEP_PAUSE_US 25000
 
-static void give_shares(core *self, job *target, const GArray *node_requests)
+static void give_allocs(core *self, job *target, const GArray *node_requests)
 {
-	target->share_count = target->unready = target->unreleased = node_requests->len;
-	target->shares = g_new(job_share, node_requests->len);
+	target->node_count = target->unready = target->unreleased = node_requests->len;
+	target->allocs = g_new(job_alloc, node_requests->len);
 	for (guint i = 0; i < node_requests->len; i++) {
 		const node_request *granted = &g_array_index(node_requests, node_request, i);
 		node *where = node_ref(self->nodes->pdata[granted->node]);
-		target->shares[i] =
-			(job_share){ target, where, placement_hold(target, where, granted),
+		target->allocs[i] =
+			(job_alloc){ target, where, placement_hold(target, where, granted),
 				     granted->tasks };
-		node_take(self, &target->shares[i]);
+		node_take(self, &target->allocs[i]);
 	}
 }
 
@@ -47,7 +47,7 @@ static void start(void *context, const decision *made)
 		candidate tried = each == leader ? *made->as : candidate_of(each, 0);
 		each->run = (job_run){ g_intern_string(tried.partition->name),
 				       each == leader ? made->limit_s : job_full_limit_s(&tried) };
-		give_shares(self, each, made->placement->pdata[each->het_offset]);
+		give_allocs(self, each, made->placement->pdata[each->het_offset]);
 	}
 	job_begin(self, leader);
 	policy_catch_up(self);

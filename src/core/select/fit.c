@@ -207,16 +207,16 @@ static void pick_by_socket(picker *self, const Shape *asked, const node_request 
 	uint32_t gpus = gpus_count(size, &granted->tres);
 	for (uint32_t socket = 0; socket < size->sockets; socket++) {
 		uint32_t first = socket * width;
-		uint32_t share = 0;
+		uint32_t alloc = 0;
 		if (asked->tasks_per_socket) {
 			uint32_t cores = free_resources_count_cores(size, first, first + width,
 								    self->pool, self->busy);
-			share = cpus_for(asked, size, tasks_in_socket(asked, size, cores));
+			alloc = cpus_for(asked, size, tasks_in_socket(asked, size, cores));
 		} else if (gpus) {
-			share = (uint32_t)granted->tres.cpus *
+			alloc = (uint32_t)granted->tres.cpus *
 				gpus_count_on_socket(size, &granted->tres, socket) / gpus;
 		}
-		pick_between(self, first, first + width, share);
+		pick_between(self, first, first + width, alloc);
 	}
 }
 

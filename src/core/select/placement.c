@@ -118,8 +118,8 @@ static bool add_required(search *state)
 static bool add_counted(search *state, const node_group *counted)
 {
 	uint32_t count = 0;
-	FOR_MEMBERS(at, &state->listed)
-	count += bitset_has(&counted->nodes, at);
+	FOR_MEMBERS (at, &state->listed)
+		count += bitset_has(&counted->nodes, at);
 	for (int at = -1;
 	     count < counted->count &&
 	     (at = bitset_next_outside(&counted->nodes, &state->listed, at + 1)) >= 0;) {
@@ -162,14 +162,12 @@ static bool choose_row(search *state, const layout_goal *goal)
 {
 	uint32_t first = UINT32_MAX;
 	uint32_t last = 0;
-	FOR_MEMBERS(at, &state->listed)
-	{
+	FOR_MEMBERS (at, &state->listed) {
 		first = MIN(first, at);
 		last = at;
 	}
 	g_array_set_size(state->nodes, 0);
-	FOR_MEMBERS(at, state->pool)
-	{
+	FOR_MEMBERS (at, state->pool) {
 		layout_node offer = offer_at(state, at);
 		if (offer.capacity)
 			add_node(state, &offer);
@@ -284,15 +282,15 @@ tres_vector placement_tres(const core *self, const GArray *node_requests)
 {
 	tres_vector sum = { 0 };
 	tres_add(&sum, TRES_JOBS, 1);
-	FOR_NODE_REQUESTS(each, node_requests)
-	node_tres_sum(&sum, size_of(self, each->node), &each->tres);
+	FOR_NODE_REQUESTS (each, node_requests)
+		node_tres_sum(&sum, size_of(self, each->node), &each->tres);
 	return sum;
 }
 
 static void add_requested(bitset *nodes, const GArray *node_requests)
 {
-	FOR_NODE_REQUESTS(each, node_requests)
-	bitset_add(nodes, each->node);
+	FOR_NODE_REQUESTS (each, node_requests)
+		bitset_add(nodes, each->node);
 }
 
 static void free_node_requests(void *node_requests)
@@ -324,8 +322,7 @@ static bool place_components(const core *self, const candidate *leader,
 	g_ptr_array_set_size(found, 0);
 	g_ptr_array_set_size(found, (int)leader->job->het_size);
 	for (int turn = 0; turn <= 2; turn++) {
-		FOR_CANDIDATES(each, leader)
-		{
+		FOR_CANDIDATES (each, leader) {
 			if (turn_of(&each) != turn)
 				continue;
 			GArray *node_requests = placement_find_one(self, &each, &left, &avoided);
@@ -363,8 +360,7 @@ void placement_usable_nodes(const core *self, const candidate *leader, bitset *r
 		self->nodes->len ? placement_find(self, leader, empty, &self->unusable) : NULL;
 	if (!at_best)
 		return;
-	FOR_CANDIDATES(each, leader)
-	{
+	FOR_CANDIDATES (each, leader) {
 		const GArray *node_requests = at_best->pdata[each.job->het_offset];
 		if (each.required && node_requests->len <= each.required->len) {
 			add_requested(reach, node_requests);
@@ -401,8 +397,7 @@ node_tres placement_most_on(const core *self, const candidate *leader, const nod
 {
 	const free_resources *empty = &self->capacity.nodes[where->index];
 	node_tres sum = { 0 };
-	FOR_CANDIDATES(each, leader)
-	{
+	FOR_CANDIDATES (each, leader) {
 		node_tres most = most_of_component(&each, where, empty);
 		node_tres left = *free;
 		node_tres_add(&left, &sum, -1);

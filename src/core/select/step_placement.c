@@ -5,8 +5,8 @@
 
 typedef struct {
 	const step_request *request;
-	Shape shape;               /* with what it inherits */
-	GArray *listed;            /* places in the job's shares, as the node list gives them */
+	Shape shape;    /* with what it inherits */
+	GArray *listed; /* places in the job's allocations, as the node list gives them */
 	bitset required, excluded; /* the same places, as sets */
 } step_search;
 
@@ -21,14 +21,14 @@ static bool find_places(const core *self, const job *owner, const char *nodelist
 			continue;
 		if (!where)
 			return fail(error, ERROR_NODE_NAME, "there is no node '%s'", name);
-		const job_share *share =
-			node_find_share(where, (work_key){ owner->id, owner->attempt });
-		if (!share && must_hold)
+		const job_alloc *alloc =
+			node_find_alloc(where, (work_key){ owner->id, owner->attempt });
+		if (!alloc && must_hold)
 			return fail(error, ERROR_NODE_CONFIG, "node %s is not part of job %u", name,
 				    owner->id);
-		if (!share)
+		if (!alloc)
 			continue;
-		uint32_t place = (uint32_t)(share - owner->shares);
+		uint32_t place = (uint32_t)(alloc - owner->allocs);
 		bitset_add(set, place);
 		if (places)
 			g_array_append_val(places, place);
@@ -36,10 +36,11 @@ static bool find_places(const core *self, const job *owner, const char *nodelist
 	return names != NULL;
 }
 
-/* The most that a step may ask of a share. A job that has reserved no memory has no bound on it. */
-static uint64_t memory_bound_mb(const job_share *share)
+/* The most that a step may ask of an allocation. A job that has reserved no memory has no bound on
+ * it. */
+static uint64_t memory_bound_mb(const job_alloc *alloc)
 {
-	return share->held.memory_mb ? share->held.memory_mb : share->node->size.memory_mb;
+	return alloc->held.memory_mb ? alloc->held.memory_mb : alloc->node->size.memory_mb;
 }
 
 static bool fills(const step_search *search)
@@ -49,23 +50,23 @@ static bool fills(const step_search *search)
 	       !asked->overcommit;
 }
 
-/* What a share has for the step: now, or if no other step were there. */
-static free_resources available_in(const step_search *search, const job_share *share, bool now)
+/* What an allocation has for the step: now, or if no other step were there. */
+static free_resources available_in(const step_search *search, const job_alloc *alloc, bool now)
 {
-	resources pool = share->held;
-	pool.memory_mb = memory_bound_mb(share);
-	return free_resources_of(&share->node->size, &pool,
-				 now && !search->request->spec->overlap ? &share->busy : NULL);
+	resources pool = alloc->held;
+	pool.memory_mb = memory_bound_mb(alloc);
+	return free_resources_of(&alloc->node->size, &pool,
+				 now && !search->request->spec->overlap ? &alloc->busy : NULL);
 }
 
 static layout_node offer_of(const step_search *search, uint32_t place, bool now)
 {
-	const job_share *share = &search->request->job->shares[place];
-	free_resources free = available_in(search, share, now);
+	const job_alloc *alloc = &search->request->job->allocs[place];
+	free_resources free = available_in(search, alloc, now);
 	bool needs_all = !search->request->spec->exact || fills(search);
-	if (needs_all && free.tres.cpus < bitset_count(&share->held.cpus))
+	if (needs_all && free.tres.cpus < bitset_count(&alloc->held.cpus))
 		return (layout_node){ 0 };
-	layout_node offer = fit_offer(&search->shape, &share->node->size, &free);
+	layout_node offer = fit_offer(&search->shape, &alloc->node->size, &free);
 	offer.index = place;
 	return offer;
 }
@@ -107,13 +108,13 @@ static GArray *choose(const step_search *search, bool now)
 	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(layout_node));
 	uint32_t usable = 0;
 	for (int pass = 0; pass < 2; pass++) {
-		for (uint32_t i = pass ? search->request->spec->relative : 0;
-		     i < owner->share_count; i++) {
+		for (uint32_t i = pass ? search->request->spec->relative : 0; i < owner->node_count;
+		     i++) {
 			bool required = bitset_has(&search->required, i);
 			if (required != (pass == 0))
 				continue;
 			bool left_out =
-				bitset_has(&search->excluded, i) || owner->shares[i].released;
+				bitset_has(&search->excluded, i) || owner->allocs[i].released;
 			layout_node each = left_out ? (layout_node){ 0 } : offer_of(search, i, now);
 			if (required && !each.capacity)
 				return NULL;
@@ -141,12 +142,12 @@ static bool lacks_only_gpus(const step_search *search, bool now)
 static bool explain_gpus(const step_search *search, GError **error)
 {
 	const job *owner = search->request->job;
-	const job_share *best = owner->shares;
+	const job_alloc *best = owner->allocs;
 	uint32_t total = 0;
-	for (uint32_t i = 0; i < owner->share_count; i++) {
-		const job_share *share = &owner->shares[i];
-		total += bitset_count(&share->held.gpus);
-		best = bitset_count(&share->held.gpus) > bitset_count(&best->held.gpus) ? share
+	for (uint32_t i = 0; i < owner->node_count; i++) {
+		const job_alloc *alloc = &owner->allocs[i];
+		total += bitset_count(&alloc->held.gpus);
+		best = bitset_count(&alloc->held.gpus) > bitset_count(&best->held.gpus) ? alloc
 											: best;
 	}
 	g_autofree char *asked = gpus_phrase(&search->shape);
@@ -167,14 +168,14 @@ static bool explain_unsatisfiable(const step_search *search, GError **error)
 	uint32_t cpus = 0;
 	uint32_t threads = 0;
 	uint64_t memory_mb = 0;
-	for (uint32_t i = search->request->spec->relative; i < owner->share_count; i++) {
-		const job_share *share = &owner->shares[i];
-		if (share->released || bitset_has(&search->excluded, i))
+	for (uint32_t i = search->request->spec->relative; i < owner->node_count; i++) {
+		const job_alloc *alloc = &owner->allocs[i];
+		if (alloc->released || bitset_has(&search->excluded, i))
 			continue;
 		nodes++;
-		cpus += bitset_count(&share->held.cpus);
-		threads = MAX(threads, share->node->size.threads_per_core);
-		memory_mb = MAX(memory_mb, memory_bound_mb(share));
+		cpus += bitset_count(&alloc->held.cpus);
+		threads = MAX(threads, alloc->node->size.threads_per_core);
+		memory_mb = MAX(memory_mb, memory_bound_mb(alloc));
 	}
 	uint32_t listed = bitset_count(&search->required);
 	if (MAX(asked->min_nodes, 1) > nodes)
@@ -203,35 +204,35 @@ static bool explain_unsatisfiable(const step_search *search, GError **error)
 		MAX(asked->cpus_per_task, 1), owner->id, cpus, nodes);
 }
 
-static void fill_share(const step_search *search, step_share *share, const layout_node *chosen)
+static void fill_alloc(const step_search *search, step_alloc *alloc, const layout_node *chosen)
 {
 	const step_request *request = search->request;
 	const Shape *asked = &search->shape;
-	job_share *of = &request->job->shares[chosen->index];
+	job_alloc *of = &request->job->allocs[chosen->index];
 	const node_size *size = &of->node->size;
 	const resources *busy = request->spec->overlap ? NULL : &of->busy;
-	share->of = of;
+	alloc->of = of;
 	free_resources free = available_in(search, of, true);
 	node_request made = fit_node_request(asked, size, &free, chosen);
-	share->tasks = made.tasks;
-	share->own_gpus = gpus_are_asked(asked);
-	share->held.memory_mb = (uint64_t)made.tres.memory_mb;
-	if (share->own_gpus) {
-		share->held.gpus =
+	alloc->tasks = made.tasks;
+	alloc->own_gpus = gpus_are_asked(asked);
+	alloc->held.memory_mb = (uint64_t)made.tres.memory_mb;
+	if (alloc->own_gpus) {
+		alloc->held.gpus =
 			gpus_pick(size, made.tres, &of->held.gpus, busy ? &busy->gpus : NULL);
 	} else if (!asked->no_gpus) {
-		bitset_add_all(&share->held.gpus, &of->held.gpus);
-		uint64_t seen = bitset_count(&share->held.gpus);
+		bitset_add_all(&alloc->held.gpus, &of->held.gpus);
+		uint64_t seen = bitset_count(&alloc->held.gpus);
 		made.tres.cpus = CLAMP((int64_t)(seen * asked->cpus_per_gpu), made.tres.cpus,
 				       free.tres.cpus);
-		share->held.memory_mb +=
+		alloc->held.memory_mb +=
 			MIN(seen * asked->memory_per_gpu_mb, free_memory_mb(&free));
 	}
 	if (request->spec->exact)
-		share->held.cpus = fit_pick_cpus(asked, size, &made, &of->held.cpus,
+		alloc->held.cpus = fit_pick_cpus(asked, size, &made, &of->held.cpus,
 						 busy ? &busy->cpus : NULL);
 	else
-		bitset_add_all(&share->held.cpus, &of->held.cpus);
+		bitset_add_all(&alloc->held.cpus, &of->held.cpus);
 }
 
 /* The same ports on each of the step's nodes, and in a row, which is what programs can parse. */
@@ -240,9 +241,9 @@ static bool reserve_ports(const core *self, step *target, uint32_t count, GError
 	const core_settings *settings = &self->settings;
 	g_auto(bitset) used = { 0 };
 	uint32_t most_tasks = 0;
-	for (uint32_t i = 0; i < target->share_count; i++) {
-		bitset_add_all(&used, &target->shares[i].of->node->used_ports);
-		most_tasks = MAX(most_tasks, target->shares[i].tasks);
+	for (uint32_t i = 0; i < target->node_count; i++) {
+		bitset_add_all(&used, &target->allocs[i].of->node->used_ports);
+		most_tasks = MAX(most_tasks, target->allocs[i].tasks);
 	}
 	count = count ? count : most_tasks + 1;
 	if (!settings->first_port)
@@ -299,7 +300,7 @@ static bool prepare(const core *self, step_search *search, GError **error)
 static bool check_agents(const job *owner, const GArray *nodes, GError **error)
 {
 	for (guint i = 0; i < nodes->len; i++) {
-		const node *where = owner->shares[g_array_index(nodes, layout_node, i).index].node;
+		const node *where = owner->allocs[g_array_index(nodes, layout_node, i).index].node;
 		if (!where->up)
 			return fail(error, ERROR_NODES_BUSY,
 				    "the agent of node %s is not connected", where->name);
@@ -332,7 +333,7 @@ static step *place(core *self, step_search *search, GError **error)
 	step *made = step_new(request->job, 0, request->spec, nodes->len);
 	made->request_id = g_strdup(request->request_id);
 	for (guint i = 0; i < nodes->len; i++)
-		fill_share(search, &made->shares[i], &g_array_index(nodes, layout_node, i));
+		fill_alloc(search, &made->allocs[i], &g_array_index(nodes, layout_node, i));
 	if (request->spec->has_ports && !reserve_ports(self, made, request->spec->ports, error))
 		g_clear_pointer(&made, step_free);
 	return made;

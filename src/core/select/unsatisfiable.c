@@ -36,8 +36,7 @@ static void survey_gpus(survey *self, const Shape *asked, const node_size *size)
 static survey survey_of(const core *self, const candidate *target)
 {
 	survey made = { target->partition->name, .kinds = g_ptr_array_new_with_free_func(g_free) };
-	FOR_MEMBERS(at, target->pool)
-	{
+	FOR_MEMBERS (at, target->pool) {
 		const node_size *size = &((const node *)self->nodes->pdata[at])->size;
 		made.nodes++;
 		made.all_cpus += size->cpus;

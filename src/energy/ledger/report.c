@@ -60,8 +60,8 @@ bool figure_of_step(store *self, int64_t row, const StepRecord *step, arena *poo
 	if (!store_next_row(self, query, &why))
 		return no_failure(why, error);
 	double span_us = sqlite3_column_double(query, 3);
-	double whole_us = (double)step->n_shares * (double)(step->end_us - step->start_us);
-	if (step->end_us && column_amount(query, 4) < step->n_shares)
+	double whole_us = (double)step->n_allocs * (double)(step->end_us - step->start_us);
+	if (step->end_us && column_amount(query, 4) < step->n_allocs)
 		span_us = MAX(span_us, whole_us);
 	*figure = figure_from(query, span_us, pool);
 	return true;
@@ -587,11 +587,11 @@ static void add_unmetered(ledger_report *self, const subject *job)
 static void add_job(ledger_report *self, store *source, subject *job, arena *pool, GError **why)
 {
 	const JobRecord *record = job->record;
-	if (record && !record->n_shares)
+	if (record && !record->n_allocs)
 		return;
 	self->started++;
-	for (size_t i = 0; record && i < record->n_shares; i++)
-		g_hash_table_add(self->nodes, g_strdup(record->shares[i]->node));
+	for (size_t i = 0; record && i < record->n_allocs; i++)
+		g_hash_table_add(self->nodes, g_strdup(record->allocs[i]->node));
 	g_autoptr(statement) entry =
 		store_prepare(source, why,
 			      "SELECT curve, span_us, by_allocation, uid, account, name"

@@ -199,11 +199,11 @@ void containment_stop(agent *owner)
 		save_record(self, NULL);
 }
 
-static char *kernel_cpus(const Topology *topology, const Share *share)
+static char *kernel_cpus(const Topology *topology, const NodeAlloc *alloc)
 {
 	g_auto(bitset) own = { 0 };
 	g_auto(bitset) real = { 0 };
-	bitset_parse(&own, share->cpus, NODE_MAX_CPUS);
+	bitset_parse(&own, alloc->cpus, NODE_MAX_CPUS);
 	for (int cpu = -1; (cpu = bitset_next(&own, cpu + 1)) >= 0;) {
 		if ((size_t)cpu < topology->n_cpus)
 			bitset_add(&real, topology->cpus[cpu]);
@@ -211,13 +211,13 @@ static char *kernel_cpus(const Topology *topology, const Share *share)
 	return bitset_format(&real);
 }
 
-static bool make_group(const containment *self, const char *group, const Share *share,
+static bool make_group(const containment *self, const char *group, const NodeAlloc *alloc,
 		       bool for_groups, GError **error)
 {
 	const containment_config *settings = &self->agent->config->containment;
 	g_autofree char *cpus =
-		self->has_cpuset ? kernel_cpus(self->agent->hardware.topology, share) : NULL;
-	cgroup_limits limits = { settings->limits_memory ? share->memory_mb : 0,
+		self->has_cpuset ? kernel_cpus(self->agent->hardware.topology, alloc) : NULL;
+	cgroup_limits limits = { settings->limits_memory ? alloc->memory_mb : 0,
 				 settings->swap_percent, cpus };
 	return cgroup_root_make_group(group, &limits, for_groups, error);
 }
@@ -227,13 +227,13 @@ bool containment_add_step(node_step *step, GError **error)
 	const containment *self = step->job->agent->containment;
 	if (!self->root)
 		return true;
-	if (!step->grant->share || !step->grant->job_share)
+	if (!step->grant->alloc || !step->grant->job_alloc)
 		return fail(error, ERROR_PROTOCOL, "the grant is malformed");
 	g_autofree char *job = job_group(self->root, step->job);
 	step->group = step_group(self->root, step);
-	if (access(job, F_OK) < 0 && !make_group(self, job, step->grant->job_share, true, error))
+	if (access(job, F_OK) < 0 && !make_group(self, job, step->grant->job_alloc, true, error))
 		return false;
-	return make_group(self, step->group, step->grant->share, false, error);
+	return make_group(self, step->group, step->grant->alloc, false, error);
 }
 
 bool containment_check(const agent *owner, GError **error)

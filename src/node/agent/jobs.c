@@ -305,7 +305,7 @@ void jobs_allocate(agent *self, const Allocate *order)
 		report_expiry(job);
 	else
 		loop_timer_until(job->limit, order->suspended ? TIME_NEVER : order->deadline_us);
-	job->memory_mb = order->share ? order->share->memory_mb : 0;
+	job->memory_mb = order->alloc ? order->alloc->memory_mb : 0;
 	/* Also with no change: the steps that an earlier agent has left may be in either state. */
 	job->suspended = order->suspended;
 	for (guint i = 0; i < job->steps->len; i++)

@@ -534,19 +534,19 @@ static void hold_cpus(const hardware *node, const bitset *cpus, MeterResources *
 	}
 }
 
-static MeterResources *resources_of(const hardware *node, const Share *share, arena *pool)
+static MeterResources *resources_of(const hardware *node, const NodeAlloc *alloc, arena *pool)
 {
 	MeterResources *resources = message_new(pool, meter_resources);
 	resources->node_memory_mb = node->memory_mb;
-	if (!share)
+	if (!alloc)
 		return resources;
 	g_auto(bitset) cpus = { 0 };
-	bitset_parse(&cpus, share->cpus, NODE_MAX_CPUS);
+	bitset_parse(&cpus, alloc->cpus, NODE_MAX_CPUS);
 	hold_cpus(node, &cpus, resources, pool);
-	resources->memory_mb = share->memory_mb;
+	resources->memory_mb = alloc->memory_mb;
 	resources->gpus = arena_array(pool, Gpu *, node->gpu_count);
 	for (uint32_t i = 0; i < node->gpu_count; i++) {
-		if (bitset_has(message_bitset(share, gpus), i))
+		if (bitset_has(message_bitset(alloc, gpus), i))
 			resources->gpus[resources->n_gpus++] = node->gpus[i];
 	}
 	return resources;
@@ -565,7 +565,7 @@ void job_events_job_began(node_job *job, const Allocate *order)
 		return;
 	g_autoptr(arena) pool = arena_new();
 	MeterEvent event = event_of(job);
-	event.resources = resources_of(&job->agent->hardware, order->share, pool);
+	event.resources = resources_of(&job->agent->hardware, order->alloc, pool);
 	event.resources->exclusive = order->exclusive;
 	meter_send_event(job->agent, &event);
 }
@@ -592,7 +592,7 @@ void job_events_step_began(node_step *step)
 	g_autoptr(arena) pool = arena_new();
 	MeterEvent event = event_of(step->job);
 	message_set(&event, step, step->key.step);
-	event.resources = resources_of(&self->hardware, step->grant->share, pool);
+	event.resources = resources_of(&self->hardware, step->grant->alloc, pool);
 	event.cpu_path = arena_adopt(pool, shepherd_cpu_path(step));
 	meter_send_event(self, &event);
 }

@@ -294,9 +294,9 @@ void steps_follow_job(node_step *step)
 /* An agent that found the step running did not know them, and a suspension moves the deadline. */
 static void take_limits(node_step *step, const Grant *grant)
 {
-	if (grant->job_share)
-		step->job->memory_mb = grant->job_share->memory_mb;
-	step->memory_mb = grant->share ? grant->share->memory_mb : 0;
+	if (grant->job_alloc)
+		step->job->memory_mb = grant->job_alloc->memory_mb;
+	step->memory_mb = grant->alloc ? grant->alloc->memory_mb : 0;
 	if (!step->job->suspended)
 		loop_timer_until(step->timer, grant->deadline_us);
 	memory_watch(step);

@@ -39,20 +39,20 @@ static bool add_part(plan *self, const LaunchPart *part, uint32_t first_app, GEr
 	const StepPart *granted = part->granted;
 	const StepRecord *step = granted->step;
 	const TaskSpec *tasks = part->tasks;
-	if (!step->n_shares || granted->n_addresses != step->n_shares ||
+	if (!step->n_allocs || granted->n_addresses != step->n_allocs ||
 	    !(tasks->n_argv || tasks->n_programs))
 		return fail(error, ERROR_PROTOCOL, "the launch is malformed");
 	uint32_t first_node = self->node_count;
-	for (size_t i = 0; i < step->n_shares; i++) {
-		self->node_names[self->node_count] = step->shares[i]->node;
+	for (size_t i = 0; i < step->n_allocs; i++) {
+		self->node_names[self->node_count] = step->allocs[i]->node;
 		self->nodes[self->node_count++] =
-			(plan_node){ part, step->shares[i], granted->addresses[i],
+			(plan_node){ part, step->allocs[i], granted->addresses[i],
 				     self->task_count };
 	}
 	for (uint32_t rank = 0; rank < part->n_task_nodes; rank++) {
 		uint32_t line = 0;
 		uint32_t offset = 0;
-		if (part->task_nodes[rank] >= step->n_shares)
+		if (part->task_nodes[rank] >= step->n_allocs)
 			return fail(error, ERROR_PROTOCOL, "the launch is malformed");
 		if (tasks->n_programs && !find_program(tasks, rank, &line, &offset))
 			return fail(error, ERROR_INVALID,
@@ -68,7 +68,7 @@ plan *plan_new(Launch *launch, arena *pool, GError **error)
 	size_t nodes = 0;
 	size_t tasks = 0;
 	for (size_t i = 0; i < launch->n_parts; i++) {
-		nodes += launch->parts[i]->granted->step->n_shares;
+		nodes += launch->parts[i]->granted->step->n_allocs;
 		tasks += launch->parts[i]->n_task_nodes;
 	}
 	if (launch->node >= nodes || !launch->tree_width)

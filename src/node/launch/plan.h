@@ -6,7 +6,7 @@
 
 typedef struct {
 	const LaunchPart *part;
-	const Share *share;
+	const NodeAlloc *alloc;
 	const char *address;
 	uint32_t first_rank; /* of its part */
 } plan_node;

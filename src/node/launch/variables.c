@@ -94,11 +94,11 @@ void variables_for_cluster(environment *env, const char *dir)
 		environment_setf(env, "PATH", "%s:%s", commands, path ? path : DEFAULT_PATH);
 }
 
-static char *by_node(Share *const *shares, size_t count, bool cpus)
+static char *by_node(NodeAlloc *const *allocs, size_t count, bool cpus)
 {
 	g_autofree uint32_t *counts = g_new(uint32_t, count);
 	for (size_t i = 0; i < count; i++)
-		counts[i] = cpus ? shares[i]->cpu_count : shares[i]->tasks;
+		counts[i] = cpus ? allocs[i]->cpu_count : allocs[i]->tasks;
 	return text_run_lengths(counts, count);
 }
 
@@ -159,8 +159,8 @@ void variables_for_job(environment *env, const JobRecord *job)
 	environment_set(env, "SLURM_SUBMIT_DIR", job->spec->submit_dir);
 	environment_set(env, "SLURM_SUBMIT_HOST", job->spec->submit_host);
 	environment_setf(env, "SLURM_NNODES", "%u", job->nodes);
-	g_autofree char *tasks = by_node(job->shares, job->n_shares, false);
-	g_autofree char *cpus = by_node(job->shares, job->n_shares, true);
+	g_autofree char *tasks = by_node(job->allocs, job->n_allocs, false);
+	g_autofree char *cpus = by_node(job->allocs, job->n_allocs, true);
 	environment_set(env, "SLURM_TASKS_PER_NODE", tasks);
 	environment_set(env, "SLURM_JOB_CPUS_PER_NODE", cpus);
 
@@ -175,8 +175,8 @@ void variables_for_job(environment *env, const JobRecord *job)
 	gpus_set_asked(env, shape);
 
 	uint64_t memory_mb = job->memory_mb;
-	if (job->has_memory_mb && !memory_mb && job->n_shares)
-		memory_mb = job->shares[0]->memory_mb;
+	if (job->has_memory_mb && !memory_mb && job->n_allocs)
+		memory_mb = job->allocs[0]->memory_mb;
 	bool per_cpu = job->memory_per_cpu && job->memory_mb;
 	set_if_given(env, "SLURM_MEM_PER_CPU", per_cpu ? memory_mb : 0);
 	set_if_given(env, "SLURM_MEM_PER_NODE", per_cpu ? 0 : memory_mb);

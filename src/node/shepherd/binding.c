@@ -22,7 +22,7 @@ struct binding {
 	GArray *cpu_masks;
 	GArray *memory_masks; /* NULL without --mem-bind */
 	gpu_bind gpus;
-	bitset held_gpus; /* a view of the share */
+	bitset held_gpus; /* a view of the allocation */
 	bool is_nested;
 };
 
@@ -47,14 +47,14 @@ binding *binding_new(const Spawn *spawn, const plan_node *here, uint32_t tasks, 
 	g_autoptr(binding) self = g_new0(binding, 1);
 	self->spawn = spawn;
 	self->is_nested = getenv(VARIABLES_OF_SITE);
-	self->held_gpus = *message_bitset(here->share, gpus);
+	self->held_gpus = *message_bitset(here->alloc, gpus);
 	if (!read_gpu_bind(self, shape, tasks, error) ||
 	    !bind_parse(&self->cpus, BIND_CPUS, cpu_bind, error) ||
 	    !bind_parse(&self->memory, BIND_MEMORY, spec->mem_bind, error))
 		return NULL;
 
 	g_auto(bitset) cpus = { 0 };
-	bitset_parse(&cpus, here->share->cpus, NODE_MAX_CPUS);
+	bitset_parse(&cpus, here->alloc->cpus, NODE_MAX_CPUS);
 	masks_step step = { spawn->topology, &cpus, tasks, shape->cpus_per_task,
 			    shape->threads_per_core ? shape->threads_per_core
 						    : granted->job->spec->shape->threads_per_core };

@@ -26,7 +26,7 @@ bool mpi_offer(shepherd *self, GError **error)
 	const plan *whole = self->plan;
 	const Spawn *spawn = self->spawn;
 	bool shares_host = plan_shares_host(whole, spawn);
-	uint32_t tasks_on_host = shares_host ? whole->task_count : self->here->share->tasks;
+	uint32_t tasks_on_host = shares_host ? whole->task_count : self->here->alloc->tasks;
 	wireup_step *step = arena_array(self->pool, wireup_step, 1);
 	*step = (wireup_step){
 		.job = whole->nodes[0].part->granted->job->id,
@@ -46,7 +46,7 @@ bool mpi_offer(shepherd *self, GError **error)
 		.shares_host = shares_host,
 		.spans_hosts = plan_spans_hosts(whole),
 		.oversubscribed = tasks_on_host > spawn->n_host_cpus ||
-				  self->here->share->tasks > self->here->share->cpu_count,
+				  self->here->alloc->tasks > self->here->alloc->cpu_count,
 		.tasks_are_root = self->spec->container && geteuid() != 0,
 		.user_environment = self->env,
 	};

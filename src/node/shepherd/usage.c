@@ -221,11 +221,11 @@ int memory_task_status(shepherd *self, int wait_status)
 static char *explain(const shepherd *self)
 {
 	const Grant *grant = self->spawn->grant;
-	bool is_own = grant->share && grant->share->memory_mb;
-	const Share *share = is_own ? grant->share : grant->job_share;
-	if (!share || !share->memory_mb)
+	bool is_own = grant->alloc && grant->alloc->memory_mb;
+	const NodeAlloc *alloc = is_own ? grant->alloc : grant->job_alloc;
+	if (!alloc || !alloc->memory_mb)
 		return g_strdup_printf("%s ran out of memory", self->spawn->node);
-	g_autofree char *size = size_format_mb(share->memory_mb);
+	g_autofree char *size = size_format_mb(alloc->memory_mb);
 	return g_strdup_printf("the %s has %s of memory on %s; ask for more with --mem",
 			       is_own ? "step" : "job", size, self->spawn->node);
 }

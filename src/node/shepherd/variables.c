@@ -8,7 +8,7 @@
 
 static void set_gpus(const shepherd *self, environment *env, const char *slurm_name)
 {
-	const bitset *gpus = message_bitset(self->here->share, gpus);
+	const bitset *gpus = message_bitset(self->here->alloc, gpus);
 	if (!self->spawn->n_gpus)
 		return;
 	g_autofree char *list = bitset_list(gpus);
@@ -64,7 +64,7 @@ static void set_step_size(const shepherd *self, environment *env)
 	const plan *whole = self->plan;
 	g_autofree uint32_t *counts = g_new(uint32_t, whole->node_count);
 	for (uint32_t i = 0; i < whole->node_count; i++)
-		counts[i] = whole->nodes[i].share->tasks;
+		counts[i] = whole->nodes[i].alloc->tasks;
 	g_autofree char *by_node = text_run_lengths(counts, whole->node_count);
 	g_autofree char *nodelist = hostlist_fold(whole->node_names, whole->node_count);
 	environment_set(env, "SLURM_STEP_NODELIST", nodelist);
@@ -142,7 +142,7 @@ environment *variables_for_node(const shepherd *self)
 	environment_set(env, "SLURM_GTIDS", ranks->str);
 	environment_setf(env, "SLURM_NODEID", "%u", whole->launch->node);
 	environment_set(env, "SLURMD_NODENAME", self->spawn->node);
-	environment_setf(env, "SLURM_CPUS_ON_NODE", "%u", self->here->share->cpu_count);
+	environment_setf(env, "SLURM_CPUS_ON_NODE", "%u", self->here->alloc->cpu_count);
 	environment_default(env, "TMPDIR", "/tmp");
 	environment_put(env, self->spawn->marker);
 	variables_for_cluster(env, self->spawn->cluster_dir);
@@ -155,7 +155,7 @@ environment *variables_for_task(const shepherd *self, const task *own)
 	environment_setf(env, "SLURM_PROCID", "%u", own->rank);
 	environment_setf(env, "SLURM_LOCALID", "%u", own->local_id);
 	g_auto(bitset) gpus = binding_gpus(self->binding, own->local_id);
-	if (bitset_count(&gpus) < bitset_count(message_bitset(self->here->share, gpus))) {
+	if (bitset_count(&gpus) < bitset_count(message_bitset(self->here->alloc, gpus))) {
 		g_autofree char *list = bitset_list(&gpus);
 		gpus_set_visible(env, self->spawn->gpus, self->spawn->n_gpus, &gpus);
 		environment_set(env, "SLURM_STEP_GPUS", list);

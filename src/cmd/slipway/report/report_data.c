@@ -98,9 +98,9 @@ static void take_job(run *self, const JobRecord *job, int64_t now_us)
 	self->submit_us = job->submit_us;
 	self->time_limit_s = job->time_limit_s;
 	/* One that is cancelled while it waits has a start, and no nodes. */
-	if (job->n_shares)
+	if (job->n_allocs)
 		self->ran = span_until(job->start_us, job->end_us, now_us);
-	int64_t until_us = job->n_shares ? job->start_us : job->end_us;
+	int64_t until_us = job->n_allocs ? job->start_us : job->end_us;
 	if (job->eligible_us <= (until_us ? until_us : now_us))
 		self->waited = span_until(job->eligible_us, until_us, now_us);
 }
@@ -222,24 +222,24 @@ static void timeline_rows_add_node(timeline_rows *self, const char *node, uint32
 	found->size = MAX(found->size, size);
 }
 
-static bitset held_of(const timeline_rows *self, const Share *share)
+static bitset held_of(const timeline_rows *self, const NodeAlloc *alloc)
 {
 	bitset held = { 0 };
 	if (self->kind == RESOURCE_CPUS)
-		bitset_parse(&held, share->cpus, NODE_MAX_CPUS);
+		bitset_parse(&held, alloc->cpus, NODE_MAX_CPUS);
 	else
-		bitset_add_all(&held, message_bitset(share, gpus));
+		bitset_add_all(&held, message_bitset(alloc, gpus));
 	return held;
 }
 
 /* For a node that the cluster may no longer have. */
-static void timeline_rows_add_share(timeline_rows *self, const Share *share)
+static void timeline_rows_add_alloc(timeline_rows *self, const NodeAlloc *alloc)
 {
-	g_auto(bitset) held = held_of(self, share);
+	g_auto(bitset) held = held_of(self, alloc);
 	int last = -1;
 	for (int next = bitset_next(&held, 0); next >= 0; next = bitset_next(&held, next + 1))
 		last = next;
-	timeline_rows_add_node(self, share->node, (uint32_t)(last + 1));
+	timeline_rows_add_node(self, alloc->node, (uint32_t)(last + 1));
 }
 
 static int by_node(const void *a, const void *b)
@@ -280,11 +280,11 @@ static void timeline_rows_add_job(timeline_rows *self, const JobRecord *job, uin
 				  span window, span ran)
 {
 	double in_band[TIMELINE_MAX_BANDS] = { 0 };
-	for (size_t i = 0; i < job->n_shares; i++) {
-		const timeline_row *in = g_hash_table_lookup(self->by_node, job->shares[i]->node);
+	for (size_t i = 0; i < job->n_allocs; i++) {
+		const timeline_row *in = g_hash_table_lookup(self->by_node, job->allocs[i]->node);
 		if (!in)
 			continue;
-		g_auto(bitset) held = held_of(self, job->shares[i]);
+		g_auto(bitset) held = held_of(self, job->allocs[i]);
 		in_band[in->index / self->rows_in_band] += bitset_count(&held);
 		for (int next = bitset_next(&held, 0);
 		     self->boxes && next >= 0 && (uint32_t)next < in->size;
@@ -397,9 +397,9 @@ static void measure_job(JobRecord *job, arena *page, void *context)
 		return;
 	self->extent.start_us = MIN(self->extent.start_us, job->submit_us);
 	self->extent.end_us = MAX(self->extent.end_us, job->end_us ? job->end_us : made->now_us);
-	for (size_t i = 0; i < job->n_shares; i++) {
+	for (size_t i = 0; i < job->n_allocs; i++) {
 		for (resource kind = 0; kind < RESOURCE_COUNT; kind++)
-			timeline_rows_add_share(made->timeline_rows[kind], job->shares[i]);
+			timeline_rows_add_alloc(made->timeline_rows[kind], job->allocs[i]);
 	}
 }
 

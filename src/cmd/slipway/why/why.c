@@ -192,8 +192,8 @@ static void tell_cancelled(explainer *self)
 	const JobRecord *job = self->job;
 	say(self, "It was cancelled%s%s %s%s.", job->has_cancelled_by ? " by " : "",
 	    job->has_cancelled_by ? user_name(job->cancelled_by) : "",
-	    job->n_shares ? "after " : "before it started",
-	    job->n_shares ? span(self, row_elapsed_s(self->at)) : "");
+	    job->n_allocs ? "after " : "before it started",
+	    job->n_allocs ? span(self, row_elapsed_s(self->at)) : "");
 }
 
 static void tell_timeout(explainer *self)

@@ -19,8 +19,8 @@
 static uint32_t *ranks_as_listed(const StepRecord *step)
 {
 	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-	for (size_t i = 0; i < step->n_shares; i++)
-		g_hash_table_insert(places, step->shares[i]->node, GSIZE_TO_POINTER(i));
+	for (size_t i = 0; i < step->n_allocs; i++)
+		g_hash_table_insert(places, step->allocs[i]->node, GSIZE_TO_POINTER(i));
 	g_autoptr(GPtrArray) names = hostlist_expand(step->shape->nodelist, NULL);
 	uint32_t *ranks = g_new0(uint32_t, step->tasks);
 	for (uint32_t i = 0; names && i < MIN(step->tasks, names->len); i++)
@@ -33,10 +33,10 @@ static uint32_t *ranks_of(const StepRecord *step)
 	const Shape *shape = step->shape;
 	if (shape->distribution == DISTRIBUTION_ARBITRARY && shape->nodelist)
 		return ranks_as_listed(step);
-	g_autofree uint32_t *counts = g_new(uint32_t, step->n_shares);
-	for (size_t i = 0; i < step->n_shares; i++)
-		counts[i] = step->shares[i]->tasks;
-	return layout_ranks(counts, (uint32_t)step->n_shares, shape->distribution,
+	g_autofree uint32_t *counts = g_new(uint32_t, step->n_allocs);
+	for (size_t i = 0; i < step->n_allocs; i++)
+		counts[i] = step->allocs[i]->tasks;
+	return layout_ranks(counts, (uint32_t)step->n_allocs, shape->distribution,
 			    shape->plane_size);
 }
 
@@ -169,9 +169,9 @@ static void describe_ranks(environment *env, const StepRecord *step)
 {
 	g_autoptr(GString) nodes = g_string_new(NULL);
 	g_autoptr(GString) tasks = g_string_new(NULL);
-	for (size_t i = 0; i < step->n_shares; i++) {
-		g_string_append_printf(nodes, "%s%s", i ? "," : "", step->shares[i]->node);
-		g_string_append_printf(tasks, "%s%u", i ? "," : "", step->shares[i]->tasks);
+	for (size_t i = 0; i < step->n_allocs; i++) {
+		g_string_append_printf(nodes, "%s%s", i ? "," : "", step->allocs[i]->node);
+		g_string_append_printf(tasks, "%s%u", i ? "," : "", step->allocs[i]->tasks);
 	}
 	environment_set(env, "SLURM_MPICH_NODELIST", nodes->str);
 	environment_set(env, "SLURM_MPICH_TASKS", tasks->str);
@@ -179,9 +179,9 @@ static void describe_ranks(environment *env, const StepRecord *step)
 
 static void keep_one_task_a_node(StepRecord *step)
 {
-	for (size_t i = 0; i < step->n_shares; i++)
-		step->shares[i]->tasks = 1;
-	step->tasks = (uint32_t)step->n_shares;
+	for (size_t i = 0; i < step->n_allocs; i++)
+		step->allocs[i]->tasks = 1;
+	step->tasks = (uint32_t)step->n_allocs;
 	step->shape->distribution = DISTRIBUTION_BLOCK;
 }
 
@@ -191,7 +191,7 @@ p4_rendezvous *p4_prepare(uv_loop_t *loop, request_component *component, StepPar
 	StepRecord *step = granted->step;
 	const char *first_host = granted->spread ? granted->spread->first_host : NULL;
 	p4_rendezvous *rendezvous = p4_rendezvous_open(
-		loop, plan_launch_host(granted), first_host ? first_host : step->shares[0]->node,
+		loop, plan_launch_host(granted), first_host ? first_host : step->allocs[0]->node,
 		granted->job->uid, error);
 	if (!rendezvous)
 		return NULL;

@@ -397,10 +397,10 @@ int spawn_tree_exit_status(const spawn_tree *self)
 /* `needed` counts CPUs by the name of the node. */
 static void add_needs(GHashTable *needed, const StepRecord *step)
 {
-	FOR_REPEATED (const Share *, share, step, shares) {
-		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node)) +
-			      (size_t)share->tasks * MAX(step->shape->cpus_per_task, 1);
-		g_hash_table_insert(needed, share->node, GSIZE_TO_POINTER(cpus));
+	FOR_REPEATED (const NodeAlloc *, alloc, step, allocs) {
+		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, alloc->node)) +
+			      (size_t)alloc->tasks * MAX(step->shape->cpus_per_task, 1);
+		g_hash_table_insert(needed, alloc->node, GSIZE_TO_POINTER(cpus));
 	}
 }
 
@@ -421,15 +421,15 @@ static bool place_program(const JobRecord *job, const SpawnProgram *program, GHa
 	if (program->hosts && !hosts)
 		return false;
 	uint32_t placed = 0;
-	for (size_t i = 0; i < job->n_shares && placed < program->count; i++) {
-		const Share *share = job->shares[i];
-		if (share->lost || (hosts && !g_ptr_array_find_with_equal_func(hosts, share->node,
+	for (size_t i = 0; i < job->n_allocs && placed < program->count; i++) {
+		const NodeAlloc *alloc = job->allocs[i];
+		if (alloc->lost || (hosts && !g_ptr_array_find_with_equal_func(hosts, alloc->node,
 									       g_str_equal, NULL)))
 			continue;
-		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node));
-		for (; cpus < share->cpu_count && placed < program->count; cpus++, placed++)
-			g_string_append_printf(list, "%s%s", list->len ? "," : "", share->node);
-		g_hash_table_insert(needed, share->node, GSIZE_TO_POINTER(cpus));
+		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, alloc->node));
+		for (; cpus < alloc->cpu_count && placed < program->count; cpus++, placed++)
+			g_string_append_printf(list, "%s%s", list->len ? "," : "", alloc->node);
+		g_hash_table_insert(needed, alloc->node, GSIZE_TO_POINTER(cpus));
 	}
 	return placed == program->count ||
 	       fail(error, ERROR_NODES_BUSY,
@@ -460,10 +460,10 @@ uint32_t spawn_placement_universe_size(const StepGranted *granted)
 		if (granted->parts[i]->job->id == job->id)
 			add_needs(needed, granted->parts[i]->step);
 	}
-	FOR_REPEATED (const Share *, share, job, shares) {
-		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, share->node));
-		if (!share->lost && cpus < share->cpu_count)
-			size += share->cpu_count - (uint32_t)cpus;
+	FOR_REPEATED (const NodeAlloc *, alloc, job, allocs) {
+		size_t cpus = GPOINTER_TO_SIZE(g_hash_table_lookup(needed, alloc->node));
+		if (!alloc->lost && cpus < alloc->cpu_count)
+			size += alloc->cpu_count - (uint32_t)cpus;
 	}
 	return size;
 }
