@@ -6,7 +6,7 @@
 #include "controller/export.h"
 #include "controller/network.h"
 #include "controller/rpc/rpc.h"
-#include "controller/shapes.h"
+#include "core/resource/gpus.h"
 #include "node/launch/usage.h"
 #include "wire/schema.h"
 
@@ -41,8 +41,11 @@ static node_report node_report_of(const Register *said, arena *pool)
 	step_report *finished = arena_array(pool, step_report, said->n_finished);
 	for (size_t i = 0; i < said->n_finished; i++)
 		finished[i] = report_of(said->finished[i]);
+	node_size size = { said->cpus, said->sockets, said->threads_per_core,
+			   .memory_mb = said->memory_mb };
+	gpus_set(&size, said->gres);
 	return (node_report){
-		.size = shapes_registered(said),
+		.size = size,
 		.epoch = said->epoch,
 		.jobs = jobs,
 		.running = running,

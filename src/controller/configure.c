@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "controller/shapes.h"
+#include "core/resource/gpus.h"
 #include "core/sched/scheduler.h"
 
 /* How long past its prolog's limit a node may take to answer. */
@@ -83,12 +83,21 @@ bool configure_changes_hardware(const config *former, const config *settings, co
 	return strcmp(old, new) != 0;
 }
 
+static node_size size_of(const node_config *declared)
+{
+	node_size size = { declared->cpus, declared->sockets, declared->threads_per_core,
+			   .memory_mb = declared->memory_mb };
+	g_autofree char *gres = gres_config_format(&declared->gres);
+	gpus_set(&size, gres);
+	return size;
+}
+
 /* What an agent has reported stands, unless the config has something new to say. */
 static void put_node(core *state, const config *former, const config *settings,
 		     const node_config *declared)
 {
 	bool resizes = configure_changes_hardware(former, settings, declared->name);
-	node_size size = resizes ? shapes_declared(declared) : (node_size){ 0 };
+	node_size size = resizes ? size_of(declared) : (node_size){ 0 };
 	core_put_node(state, &(node_terms){ declared->name, resizes ? &size : NULL,
 					    declared->features, declared->weight });
 }

@@ -28,23 +28,13 @@ static StepKey *step_key(work_key key, arena *pool)
 	return made;
 }
 
-static const job_alloc *alloc_of(const effect *what)
-{
-	for (guint i = 0; what->job && i < what->node->allocs->len; i++) {
-		const job_alloc *alloc = what->node->allocs->pdata[i];
-		if (alloc->job == what->job)
-			return alloc;
-	}
-	return NULL;
-}
-
 static char **hook_variables(const controller *self, const effect *what, const char *context,
 			     size_t *count, arena *pool)
 {
 	const JobRecord *record = records_job(self, what->job, pool);
 	g_autoptr(environment) env = variables_for_hook(record, record->spec->user_name, context);
 	environment_set(env, "SLURMD_NODENAME", what->node->name);
-	const job_alloc *alloc = alloc_of(what);
+	const job_alloc *alloc = what->alloc;
 	if (alloc && bitset_count(&alloc->held.gpus)) {
 		g_autofree char *gpus = bitset_list(&alloc->held.gpus);
 		environment_set(env, "SLURM_JOB_GPUS", gpus);
@@ -88,7 +78,12 @@ static Grant *grant_of(const controller *self, const effect *what, arena *pool)
 		grant->n_groups = spec->n_groups;
 	}
 	grant->deadline_us = step_deadline_us(what->step);
-	shapes_fill_grant(grant, what->step, what->node, pool);
+	const job_alloc *of = what->alloc;
+	grant->job_alloc = records_alloc(of->node, &of->held, of->tasks, pool);
+	FOR_POINTERS (const step_alloc *, own, of->steps) {
+		if (own->step == what->step)
+			grant->alloc = records_alloc(of->node, &own->held, own->tasks, pool);
+	}
 	if (what->step->id == STEP_BATCH) {
 		g_autoptr(GBytes) launch = batch_launch(self, what->step, pool);
 		ProtobufCBinaryData bytes = message_bytes(launch);
@@ -114,7 +109,7 @@ static char *find_unknown(const char *schema, const Message *order, arena *pool)
 static bool withhold(controller *self, const effect *what, const Message *order, arena *pool)
 {
 	const char *schema = self->agents[what->node->index].schema;
-	bool starts_work = schema && (what->step ? !what->runs : !alloc_of(what)->ready);
+	bool starts_work = schema && (what->step ? !what->runs : !what->alloc->ready);
 	g_autofree char *unknown = starts_work ? find_unknown(schema, order, pool) : NULL;
 	if (!unknown)
 		return false;
@@ -160,16 +155,13 @@ static void name_given_up(const controller *self, const node *target, Allocate *
 	}
 }
 
-/* A job may have ended in the very turn in which it was given nodes. Then it never starts. */
 static void allocate(controller *self, peer *agent, const effect *what, arena *pool)
 {
-	const job_alloc *alloc = alloc_of(what);
-	if (!alloc || what->job->state != JOB_RUNNING)
-		return;
+	const job_alloc *alloc = what->alloc;
 	Allocate order = ALLOCATE__INIT;
 	order.key = job_key(what->key, pool);
 	order.deadline_us = job_deadline_us(what->job);
-	order.alloc = shapes_alloc(alloc->node, &alloc->held, alloc->tasks, pool);
+	order.alloc = records_alloc(alloc->node, &alloc->held, alloc->tasks, pool);
 	message_set(&order, exclusive, what->job->spec->shape->exclusive);
 	order.has_suspended = order.suspended = what->job->suspended_since_us != 0;
 	order.prolog_done = alloc->ready || !config_may_have_prolog(self->config);
@@ -185,9 +177,7 @@ static void allocate(controller *self, peer *agent, const effect *what, arena *p
 
 static void grant(controller *self, peer *agent, const effect *what, arena *pool)
 {
-	if (what->job->state == JOB_RUNNING)
-		send_with_grant(agent, what, MESSAGE(GRANT, grant, grant_of(self, what, pool)),
-				pool);
+	send_with_grant(agent, what, MESSAGE(GRANT, grant, grant_of(self, what, pool)), pool);
 }
 
 static void signal_step(controller *self, peer *agent, const effect *what, arena *pool)
@@ -297,6 +287,6 @@ void orders_carry_out(controller *self, const effect *what)
 		return;
 	}
 	peer *agent = self->agents[what->node->index].peer;
-	if (agent && agent->node == what->node)
+	if (agent)
 		senders[what->kind](self, agent, what, pool);
 }

@@ -10,6 +10,23 @@
 #include "node/launch/usage.h"
 #include "store/patches.h"
 
+NodeAlloc *records_alloc(const node *where, const resources *held, uint32_t tasks, arena *pool)
+{
+	NodeAlloc *record = message_new(pool, node_alloc);
+	record->node = where->name;
+	record->cpus = arena_adopt(pool, bitset_format(&held->cpus));
+	record->cpu_count = bitset_count(&held->cpus);
+	message_set_bitset(pool, record, gpus, &held->gpus);
+	const node_gres *gres = held->gpus.word_count ? where->size.gres : NULL;
+	for (uint32_t i = 0; gres && i < gres->group_count; i++)
+		record->gres = gres->groups[i].type ? gres->text : record->gres;
+	record->memory_mb = held->memory_mb;
+	record->tasks = tasks;
+	if (where->size.threads_per_core > 1)
+		message_set(record, threads_per_core, where->size.threads_per_core);
+	return record;
+}
+
 static void set_size(JobRecord *record, const job *source, arena *pool)
 {
 	const Shape *asked = source->resolved.shape;
@@ -17,7 +34,7 @@ static void set_size(JobRecord *record, const job *source, arena *pool)
 	record->allocs = arena_array(pool, NodeAlloc *, source->node_count);
 	for (uint32_t i = 0; i < source->node_count; i++) {
 		const job_alloc *alloc = &source->allocs[i];
-		record->allocs[i] = shapes_alloc(alloc->node, &alloc->held, alloc->tasks, pool);
+		record->allocs[i] = records_alloc(alloc->node, &alloc->held, alloc->tasks, pool);
 		if (alloc->lost)
 			message_set(record->allocs[i], lost, true);
 	}
@@ -228,7 +245,8 @@ StepRecord *records_step(const step *source, arena *pool)
 	const char **names = arena_array(pool, const char *, source->node_count);
 	for (uint32_t i = 0; i < source->node_count; i++) {
 		const step_alloc *alloc = &source->allocs[i];
-		record->allocs[i] = shapes_alloc(alloc->of->node, &alloc->held, alloc->tasks, pool);
+		record->allocs[i] =
+			records_alloc(alloc->of->node, &alloc->held, alloc->tasks, pool);
 		names[i] = alloc->of->node->name;
 		record->cpus += record->allocs[i]->cpu_count;
 		record->tasks += alloc->tasks;

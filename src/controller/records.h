@@ -1,13 +1,13 @@
 /* Between the core's records and the messages that are stored and sent. */
 #pragma once
 
-#include "controller/shapes.h"
 #include "controller/state.h"
 
 /* Its spec is a copy, whose parts are still those of the job. */
 JobRecord *records_job(const controller *self, const job *source, arena *pool);
 /* Fills in only what a JobLine has. The spec is the core's own. */
 void records_brief_job(JobRecord *record, const controller *self, const job *source, arena *pool);
+NodeAlloc *records_alloc(const node *where, const resources *held, uint32_t tasks, arena *pool);
 StepRecord *records_step(const step *source, arena *pool);
 ArrayRecord *records_array(const job_array *source, arena *pool);
 /* NULL if the record is damaged. */

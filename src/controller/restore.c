@@ -20,18 +20,6 @@ static bool load_nodes(core *state, store *source, GError **error)
 	return records != NULL;
 }
 
-static bool load_step(core *state, job *owner, const StepRecord *record)
-{
-	step *made = core_restore_step(owner, record);
-	for (uint32_t i = 0; i < record->n_allocs; i++) {
-		const NodeAlloc *alloc = record->allocs[i];
-		resources held = shapes_held(alloc);
-		if (!core_restore_step_alloc(state, made, i, alloc->node, &held, alloc->tasks))
-			return false;
-	}
-	return true;
-}
-
 static bool load_tasks(const core *state, job *made, const ArrayPart *part)
 {
 	made->array = core_find_array(state, part->job);
@@ -54,37 +42,19 @@ job *restore_ended_job(core *state, JobRecord *const *components)
 	return leader;
 }
 
-static job *restore_job(core *state, const JobRecord *record)
+static bool restore_job(core *state, const JobRecord *record)
 {
 	job *leader = record->het_offset ? core_find_job(state, record->het_leader, NULL) : NULL;
 	if (record->state >= JOB_STATE_COUNT || (record->het_offset && !leader))
-		return NULL;
+		return false;
 	job *made = core_restore_job(state, record, leader);
 	if (record->dependency && !leader)
 		made->dependency = store_unpack_dependency(record);
 	bool whole = (!record->array || (load_tasks(state, made, record->array) && made->array)) &&
 		     (!record->dependency || leader || made->dependency);
-	if (!whole) {
+	if (!whole)
 		job_free_components(made);
-		return NULL;
-	}
-	core_restore_add(state, made);
-	const JobPrivate *internal = record->internal;
-	for (uint32_t i = 0, seen = 0; i < record->n_allocs; i++) {
-		const NodeAlloc *alloc = record->allocs[i];
-		bool released = seen < internal->n_released && internal->released[seen] == i;
-		seen += released;
-		core_restore_alloc(state, made, i, alloc->node,
-				   &(job_alloc){ .held = shapes_held(alloc),
-						 .tasks = alloc->tasks,
-						 .released = released,
-						 .lost = alloc->lost });
-	}
-	for (size_t i = 0; i < record->n_steps; i++) {
-		if (!load_step(state, made, record->steps[i]))
-			return NULL;
-	}
-	return made;
+	return whole && core_restore_add(state, made, record);
 }
 
 /* A record that is missing or damaged shows when its job is loaded. */

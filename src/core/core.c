@@ -172,12 +172,21 @@ void core_emit(core *self, const effect *what)
 	g_array_append_val(self->effects, filled);
 }
 
+/* An order is dropped if its node has left the cluster, or if it would start work for a job that
+ * has ended in the very turn in which it was given nodes. */
 bool core_next_effect(core *self, effect *next)
 {
-	if (self->effects_taken == self->effects->len)
-		return false;
-	*next = g_array_index(self->effects, effect, self->effects_taken++);
-	return true;
+	while (self->effects_taken < self->effects->len) {
+		*next = g_array_index(self->effects, effect, self->effects_taken++);
+		if (!next->node || next->kind > EFFECT_DISCONNECT)
+			return true;
+		next->alloc = next->job ? node_find_alloc(next->node, next->key) : NULL;
+		bool starts = next->kind == EFFECT_ALLOCATE || next->kind == EFFECT_GRANT;
+		if (core_find_node(self, next->node->name) == next->node &&
+		    (!starts || (next->alloc && next->job->state == JOB_RUNNING)))
+			return true;
+	}
+	return false;
 }
 
 static void note_change(GQueue *changes, void *record, bool *changed)

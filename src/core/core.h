@@ -68,7 +68,8 @@ typedef struct {
 	uint32_t signal;
 	bool task_only; /* the signal is not for the task's children */
 	mail_event mail;
-	bool runs; /* of a grant that is repeated: the node has the step already */
+	const job_alloc *alloc; /* what `job` still holds of `node`, or NULL */
+	bool runs;              /* of a grant that is repeated: the node has the step already */
 } effect;
 
 /* ---- The cluster, and turns ---- */

@@ -99,49 +99,31 @@ void core_restore_array(core *self, job_array *array)
 	array_add(self, array);
 }
 
-void core_restore_add(core *self, job *made)
+static resources held_by(const NodeAlloc *alloc)
 {
-	/* The record has the later of this and the begin time. */
-	made->unblocked_us = MIN(made->unblocked_us, self->now_us);
-	job_add(self, made);
-	if (made->dependency)
-		dependency_watch(self, made);
+	resources held = { .memory_mb = alloc->memory_mb };
+	if (bitset_count(message_bitset(alloc, gpus)))
+		bitset_add_all(&held.gpus, message_bitset(alloc, gpus));
+	bitset_parse(&held.cpus, alloc->cpus, NODE_MAX_CPUS);
+	return held;
 }
 
-void core_restore_alloc(core *self, job *owner, uint32_t index, const char *node_name,
-			const job_alloc *stored)
+static void restore_alloc(core *self, job *owner, job_alloc *alloc, const NodeAlloc *stored,
+			  bool released)
 {
-	job_alloc *alloc = &owner->allocs[index];
-	*alloc = *stored;
-	alloc->job = owner;
+	*alloc = (job_alloc){ owner, .held = held_by(stored), .tasks = stored->tasks };
 	alloc->lent = owner->suspended_since_us != 0;
-	node *known = core_find_node(self, node_name);
-	alloc->node = known ? node_ref(known) : node_new(node_name);
-	alloc->lost |= !known;
+	/* A node that has left the cluster is made up, and counts as failed. */
+	node *known = core_find_node(self, stored->node);
+	alloc->node = known ? node_ref(known) : node_new(stored->node);
+	alloc->lost = stored->lost || !known;
 	/* Which nodes were ready is not stored: they are asked again. */
-	alloc->released |= alloc->lost || job_state_is_final(owner->state);
+	alloc->released = released || alloc->lost || job_state_is_final(owner->state);
 	alloc->ready = alloc->released || owner->leader->ready;
 	owner->unready += !alloc->ready;
 	owner->unreleased += !alloc->released;
 	if (!alloc->released)
 		node_take(self, alloc);
-}
-
-step *core_restore_step(job *owner, const StepRecord *record)
-{
-	StepSpec spec = { MESSAGE_OF(step_spec),      .name = record->name,
-			  .shape = record->shape,     .time_limit_s = record->time_limit_s,
-			  .overlap = record->overlap, .no_kill = record->no_kill };
-	step *made = step_new(owner, record->id, &spec, (uint32_t)record->n_allocs);
-	made->request_id = g_strdup(record->request_id);
-	made->group = record->has_group ? record->group : record->id;
-	made->start_us = record->start_us;
-	made->suspended_us = record->suspended_us;
-	made->told = record->end_cause;
-	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
-	if (record->ports)
-		bitset_parse(&made->ports, record->ports, UINT16_MAX + 1);
-	return made;
 }
 
 static job_alloc *find_alloc(const core *self, job *owner, const char *node_name)
@@ -156,18 +138,51 @@ static job_alloc *find_alloc(const core *self, job *owner, const char *node_name
 	return alloc;
 }
 
-bool core_restore_step_alloc(core *self, step *owner, uint32_t index, const char *node_name,
-			     resources *held, uint32_t tasks)
+/* Fails if its job lacks one of its nodes. */
+static bool restore_step(core *self, job *owner, const StepRecord *record)
 {
-	step_alloc *alloc = &owner->allocs[index];
-	alloc->held = *held;
-	alloc->tasks = tasks;
-	Shape asked = shape_normalize(owner->spec->shape);
-	alloc->own_gpus = gpus_are_asked(&asked);
-	alloc->of = find_alloc(self, owner->job, node_name);
-	if (alloc->of)
+	StepSpec spec = { MESSAGE_OF(step_spec),      .name = record->name,
+			  .shape = record->shape,     .time_limit_s = record->time_limit_s,
+			  .overlap = record->overlap, .no_kill = record->no_kill };
+	step *made = step_new(owner, record->id, &spec, (uint32_t)record->n_allocs);
+	made->request_id = g_strdup(record->request_id);
+	made->group = record->has_group ? record->group : record->id;
+	made->start_us = record->start_us;
+	made->suspended_us = record->suspended_us;
+	made->told = record->end_cause;
+	made->cancelled_by = record->has_cancelled_by ? record->cancelled_by : NO_USER;
+	if (record->ports)
+		bitset_parse(&made->ports, record->ports, UINT16_MAX + 1);
+	Shape asked = shape_normalize(record->shape);
+	FOR_REPEATED (const NodeAlloc *, stored, record, allocs) {
+		step_alloc *alloc = &made->allocs[stored_at];
+		*alloc = (step_alloc){ made, find_alloc(self, owner, stored->node), held_by(stored),
+				       .own_gpus = gpus_are_asked(&asked), .tasks = stored->tasks };
+		if (!alloc->of)
+			return false;
 		step_occupy(alloc);
-	return alloc->of != NULL;
+	}
+	return true;
+}
+
+bool core_restore_add(core *self, job *made, const JobRecord *record)
+{
+	/* The record has the later of this and the begin time. */
+	made->unblocked_us = MIN(made->unblocked_us, self->now_us);
+	job_add(self, made);
+	if (made->dependency)
+		dependency_watch(self, made);
+	const JobPrivate *internal = record->internal;
+	for (uint32_t i = 0, seen = 0; i < record->n_allocs; i++) {
+		bool released = seen < internal->n_released && internal->released[seen] == i;
+		seen += released;
+		restore_alloc(self, made, &made->allocs[i], record->allocs[i], released);
+	}
+	FOR_REPEATED (const StepRecord *, each, record, steps) {
+		if (!restore_step(self, made, each))
+			return false;
+	}
+	return true;
 }
 
 static bool lost_too_much(const job *target)

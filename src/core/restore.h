@@ -1,7 +1,7 @@
 /* Rebuilding a core from stored records, after its nodes and partitions have been added.
  *
- * For each job, in order of id: core_restore_job; set its tasks and dependency; core_restore_add;
- * restore its allocations, then its steps. At the end, core_restore_done. */
+ * For each job, in order of id: core_restore_job; set its tasks and dependency; core_restore_add.
+ * At the end, core_restore_done. */
 #pragma once
 
 #include "core/core.h"
@@ -14,16 +14,7 @@ void core_restore_node(core *self, const NodeRecord *record);
 job *core_restore_job(core *self, const JobRecord *record, job *leader);
 /* Takes over an array, before the first of its records. */
 void core_restore_array(core *self, job_array *array);
-void core_restore_add(core *self, job *made);
-/* Takes `held`, `tasks`, `released` and `lost` of `stored`. A node that has left the config is made
- * up, and counts as failed. */
-void core_restore_alloc(core *self, job *owner, uint32_t index, const char *node_name,
-			const job_alloc *stored);
-
-/* Likewise, with all but its allocations. */
-step *core_restore_step(job *owner, const StepRecord *record);
-/* Fails if its job has no such node. */
-bool core_restore_step_alloc(core *self, step *owner, uint32_t index, const char *node_name,
-			     resources *held, uint32_t tasks);
+/* Adds it, with its allocations and steps. Fails if those do not agree. */
+bool core_restore_add(core *self, job *made, const JobRecord *record);
 
 void core_restore_done(core *self);

@@ -109,6 +109,12 @@ const char *job_state_code(uint32_t state);
 bool job_state_is_final(uint32_t state);
 bool job_state_may_change(job_state from, job_state to);
 
+static inline bool job_reason_is_hold(uint32_t reason)
+{
+	return reason == REASON_HELD_USER || reason == REASON_HELD_ADMIN ||
+	       reason == REASON_HELD_REQUEUED;
+}
+
 /* "JobHeldUser" */
 const char *job_reason_name(uint32_t reason);
 

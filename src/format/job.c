@@ -33,7 +33,7 @@ static cell nodes_or_reason(const row *at)
 		return cell_hosts(job->nodelist);
 	const char *reason = job_reason_name(job->reason);
 	/* A requeued job keeps the explanation of its last attempt, which matters if it is held. */
-	if (job->explanation && !(job->state == JOB_PENDING && job->priority))
+	if (job->explanation && (job->state != JOB_PENDING || job_reason_is_hold(job->reason)))
 		return cell_hosts(cell_printf(at, "(%s, %s)", reason, job->explanation).text);
 	return cell_hosts(cell_take(at, g_strconcat("(", reason, ")", NULL)).text);
 }

@@ -115,26 +115,19 @@ void world_hear(world *self, const note *report)
 						report->end_us });
 }
 
-/* The same cases are dropped as in controller/orders.c. */
 static void write_order(world *self, const effect *what, GArray *outgoing)
 {
 	uint32_t index = what->node->index;
 	note order = { (int)what->kind, what->key, index, self->known_links[index] };
-	const job_alloc *alloc = NULL;
-	for (guint i = 0; i < what->node->allocs->len; i++) {
-		if (((const job_alloc *)what->node->allocs->pdata[i])->job == what->job)
-			alloc = what->node->allocs->pdata[i];
-	}
 	bool starts = what->kind == EFFECT_ALLOCATE || what->kind == EFFECT_GRANT;
-	if (!order.link || what->node != node_at(self, index) ||
-	    (starts && (!alloc || what->job->state != JOB_RUNNING)))
+	if (!order.link)
 		return;
 	if (what->kind == EFFECT_DISCONNECT) {
 		world_lose_link(self, index);
 		return;
 	}
 	order.with_script = what->step != NULL;
-	order.cpus = starts ? alloc->held.cpus.words[0] : 0;
+	order.cpus = starts ? what->alloc->held.cpus.words[0] : 0;
 	order.deadline_us = starts ? job_deadline_us(what->job) : 0;
 	order.cause = what->job ? what->job->cause : CAUSE_NODE_FAILURE;
 	if (what->kind == EFFECT_END_STEP && what->step)

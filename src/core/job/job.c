@@ -179,10 +179,9 @@ static void keep_place(core *self, job *leader, const job *old)
 
 void job_requeue(core *self, job *ended)
 {
-	job *leader = NULL;
+	job *leader = job_copy(ended, NULL);
 	FOR_COMPONENTS (old, ended) {
-		job *next = job_copy(old, leader);
-		leader = next->leader;
+		job *next = old == ended ? leader : job_copy(old, leader);
 		old->superseded = true;
 		next->id = old->id;
 		next->attempt = old->attempt + 1;

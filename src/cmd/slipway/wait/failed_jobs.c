@@ -21,7 +21,7 @@ typedef struct {
 static char *cause_of(const JobRecord *job)
 {
 	int status = job->wait_status;
-	if (job->state == JOB_PENDING && job->dependency && job->priority)
+	if (job->state == JOB_PENDING && job->dependency && !job_reason_is_hold(job->reason))
 		return g_strdup_printf(" (%s): %s", job_reason_name(job->reason), job->dependency);
 	if (job->state == JOB_PENDING)
 		return g_strdup_printf(" (%s)", job_reason_name(job->reason));

@@ -112,7 +112,7 @@ static void tell_pending(explainer *self)
 	else if (job->attempt)
 		say(self, "It was requeued %u time(s)%s%s.", job->attempt,
 		    job->explanation ? ", last because " : "", text_of(job->explanation));
-	if (!job->priority)
+	if (job_reason_is_hold(job->reason))
 		say(self, "It is held%s. 'scontrol release %s' lets it start.",
 		    job->reason == REASON_HELD_USER ? " by its user" : "", self->id);
 	else if (job->reason == REASON_DEPENDENCY || job->reason == REASON_DEPENDENCY_NEVER)

@@ -75,8 +75,8 @@ static bool move_to_top(scontrol *self, Target *target)
 		return refuse_top(ERROR_JOB_ID, target);
 	if (job->state != JOB_PENDING)
 		return refuse_top(ERROR_JOB_NOT_PENDING, target);
-	return job->priority ? put_first(self, jobs, job, target)
-			     : refuse_top(ERROR_JOB_HELD, target);
+	return job_reason_is_hold(job->reason) ? refuse_top(ERROR_JOB_HELD, target)
+					       : put_first(self, jobs, job, target);
 }
 
 /* The last goes first, so that they end up in the order of the list. */
