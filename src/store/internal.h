@@ -24,6 +24,8 @@ struct store {
 	store_file_methods methods;
 	GQueue snapshots; /* the oldest first */
 	size_t snapshot_bytes;
+	char *long_hash; /* the last long file that was read: an array's tasks all need it */
+	GBytes *long_file;
 	bool needs_scrub;
 	bool has_patches; /* or has had since it was opened */
 };
@@ -88,3 +90,6 @@ extern const char ledger_2[], outbox_2[];
 typedef bool store_change(store *self, void *data, GError **error);
 void store_add_change(store_batch *batch, store_change *apply, void *data,
 		      GDestroyNotify free_data);
+
+/* write.c */
+void store_forget_long_file(store *self);

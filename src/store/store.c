@@ -183,6 +183,7 @@ void store_close(store *self)
 	if (!self)
 		return;
 	g_hash_table_unref(self->statements);
+	store_forget_long_file(self);
 	sqlite3_close(self->db);
 	g_free(self->path);
 	g_free(self);

@@ -2,6 +2,8 @@
 #include "core/states.h"
 #include "store/internal.h"
 
+#define LONG_FILE_BYTES 65536
+
 #define CHANGES_IN_A_PART 512
 
 typedef struct change change;
@@ -140,6 +142,12 @@ void store_drop_file(store_batch *batch, uint32_t job, const char *hash)
 		g_hash_table_add(batch->dropped, g_strdup(hash));
 }
 
+void store_forget_long_file(store *self)
+{
+	g_clear_pointer(&self->long_hash, g_free);
+	g_clear_pointer(&self->long_file, g_bytes_unref);
+}
+
 static bool purge_unused_files(store *self, const store_batch *batch, GError **error)
 {
 	GHashTableIter each;
@@ -151,6 +159,8 @@ static bool purge_unused_files(store *self, const store_batch *batch, GError **e
 				   "t", (const char *)hash))
 			return false;
 		self->needs_scrub |= sqlite3_changes(self->db) > 0;
+		if (!g_strcmp0(hash, self->long_hash))
+			store_forget_long_file(self);
 	}
 	return true;
 }
@@ -252,12 +262,19 @@ void store_put_file(store_batch *batch, uint32_t job, const char *hash, Protobuf
 
 static bool read_file(store *self, const change *what, GError **error)
 {
+	if (self->long_hash && !g_strcmp0(what->key, self->long_hash))
+		return (*what->fetched = g_bytes_ref(self->long_file));
 	g_autoptr(GError) why = NULL;
 	g_autoptr(statement) query = store_prepare(
 		self, &why, "SELECT content FROM files WHERE hash = ?", "t", what->key);
 	if (store_next_row(self, query, &why)) {
 		const void *content = sqlite3_column_blob(query, 0);
 		*what->fetched = g_bytes_new(content, (size_t)sqlite3_column_bytes(query, 0));
+	}
+	if (*what->fetched && g_bytes_get_size(*what->fetched) >= LONG_FILE_BYTES) {
+		store_forget_long_file(self);
+		self->long_hash = g_strdup(what->key);
+		self->long_file = g_bytes_ref(*what->fetched);
 	}
 	return !why || fail(error, ERROR_STORE, "%s", why->message);
 }
