@@ -65,7 +65,7 @@ static void on_ended(void *context)
 static int try_forks(void)
 {
 	pid_t children[SPARE_PROCESSES];
-	size_t count = 0;
+	volatile size_t count = 0;
 	/* NOLINTNEXTLINE(clang-analyzer-*fork): the child only exits */
 	for (; count < SPARE_PROCESSES && (children[count] = vfork()) >= 0; count++) {
 		if (children[count] == 0)
