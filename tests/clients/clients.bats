@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Real workflow tools, unchanged. Each driver checks the results and the states of its jobs.
-load ../e2e/helper
+load ../e2e/cluster
 
 python=$SLIPWAY_BUILD/clients/bin/python
 

@@ -9,10 +9,6 @@ setup() {
 	cluster_up --nodes 1
 }
 
-sleeper() {
-	submit -o /dev/null "$@" --wrap 'sleep 600'
-}
-
 @test "accounts come with the jobs that name them, and tools find them" {
 	equal "$(sacctmgr -n -s list user "$me" format=account%20)" "$(printf '%20s ' "$me")"
 	sbatch --wait -A lab -q odd --wrap true
@@ -36,8 +32,7 @@ sleeper() {
 	sacctmgr -i modify user ann set QOS+=high MaxSubmit=8
 	echo y | sacctmgr delete user bob
 	run -1 sacctmgr delete user ann </dev/null
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(sacctmgr -nP show assoc account=science,physics format=account,user,share,grptres,maxjobs,maxsubmit,qos)" \
 		"science||3||7||normal
 physics||1|cpu=4,mem=2G|7||normal
@@ -60,8 +55,7 @@ physics|ann|1||7|8|high,normal"
 		'add account c Parent=nope' 'delete account root' 'delete qos normal' 'delete user' \
 		'modify account a set QOS=nope' 'show nothing' 'show user format=nope' 'frobnicate'; do
 		# shellcheck disable=SC2086
-		run -1 sacctmgr -i $words
-		contains "$output" "sacctmgr: error: "
+		says 1 "sacctmgr: error: " sacctmgr -i $words
 	done
 	equal "$(sacctmgr -P show assoc)" "$before"
 }
@@ -78,8 +72,7 @@ physics|ann|1||7|8|high,normal"
 	usage() { sshare --json -U -A lab | jq '.shares[0].usage'; }
 	has_usage() { (($(usage) >= 2)); }
 	await has_usage
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	has_usage
 	equal "$(squeue -h -j "$second" -o '%a %r')" "lab AssocMaxJobsLimit"
 	contains "$(slipway why "$second")" "user $me in account lab is limited to 1 running job(s)"
@@ -118,10 +111,8 @@ physics|ann|1||7|8|high,normal"
 	sbatch -W -q tiny --wrap true
 	sleeper -H -q tiny
 	sleeper -H
-	run -1 scontrol update JobId=3 QOS=tiny
-	contains "$output" QOSMaxSubmitJobPerUserLimit
-	run -1 scontrol requeue 1
-	contains "$output" QOSMaxSubmitJobPerUserLimit
+	says 1 QOSMaxSubmitJobPerUserLimit scontrol update JobId=3 QOS=tiny
+	says 1 QOSMaxSubmitJobPerUserLimit scontrol requeue 1
 	scontrol update JobId=2 Account=other
 	equal "$(squeue -h -q tiny -o '%i %a')" '2 other'
 }
@@ -130,8 +121,7 @@ physics|ann|1||7|8|high,normal"
 	sacctmgr -i add qos quick
 	sacctmgr -i add account lab DefaultQOS=quick
 	sleeper -H
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	scontrol update JobId=1 Account=lab
 	equal "$(squeue -h -o '%a %q')" 'lab quick'
 }

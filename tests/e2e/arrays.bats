@@ -2,7 +2,7 @@
 # Job arrays and dependencies.
 # shellcheck disable=SC2016
 
-load helper
+load cluster
 
 states() {
 	sacct -nXP -j "$1" -o JobID,State | xargs
@@ -29,8 +29,7 @@ states() {
 	second=$(submit -a 1-6 -d aftercorr:1 --kill-on-invalid-dep=yes -o /dev/null --wrap true)
 	sbatch -W -d afternotok:1 -o /dev/null --wrap true 3>&- &
 	await prints 3 eval 'squeue -h -t PD | wc -l'
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(squeue -h -j 1 -o '%i %t' | sort | xargs)" '1_1 R 1_2 R 1_[3-6%2] PD'
 	touch go
 	wait $!
@@ -41,12 +40,9 @@ states() {
 @test "sbatch --wait follows a whole array through a restart" {
 	sbatch -W -a 1-3%1 -o /dev/null --wrap 'until [ -e go ]; do sleep 0.02; done; exit $SLURM_ARRAY_TASK_ID' 3>&- &
 	await_state 1_1 RUNNING
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	touch go
-	local status=0
-	wait $! || status=$?
-	equal $status 3
+	ends_with 3 $!
 }
 
 @test "steps of a task, also of the one that has the array's id, stay with that task" {
@@ -81,12 +77,10 @@ states() {
 	run -1 sbatch -d afterok:77 --wrap true
 	contains "$output" 'Batch job submission failed: Job dependency problem'
 	contains "$output" 'there has never been a job 77'
-	run -1 sbatch -d afterok: --wrap true
-	contains "$output" 'lacks a job id'
+	says 1 'lacks a job id' sbatch -d afterok: --wrap true
 	submit -H --wrap true
 	submit -d afterok:1 --wrap true
-	run -1 scontrol update JobId=1 Dependency=afterany:2
-	contains "$output" 'Circular job dependency'
+	says 1 'Circular job dependency' scontrol update JobId=1 Dependency=afterany:2
 }
 
 @test "a step does not take its job's dependency or array for its own" {

@@ -4,10 +4,6 @@
 
 load helper
 
-setup() {
-	enter_test_folder
-}
-
 # in_benchmark SCRIPT
 in_benchmark() {
 	TMPDIR=$PWD bash -c 'source "$2"; eval "$3"' bench "$SLIPWAY_BUILD" \
@@ -15,8 +11,7 @@ in_benchmark() {
 }
 
 @test "a command that fails has no time" {
-	run -1 in_benchmark 'took=$(once_ms false); echo "$took"'
-	equal "$output" ''
+	says_only 1 '' in_benchmark 'took=$(once_ms false); echo "$took"'
 }
 
 @test "jobs have a rate only if all of them complete" {

@@ -3,10 +3,6 @@
 # shellcheck disable=SC2016
 load helper
 
-setup() {
-	enter_test_folder
-}
-
 declared_up() {
 	echo 'NodeName=n[1-2] Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=1000' >nodes.conf
 	slipway up --config nodes.conf >/dev/null
@@ -67,10 +63,8 @@ affinity() {
 
 @test "more threads than a core has are refused, for a job and for a step" {
 	declared_up
-	run -1 srun --threads-per-core=3 true
-	contains "$output" 'no node of main has more than 2'
-	run -1 salloc -Q srun --threads-per-core=3 true
-	contains "$output" 'Cannot request more threads per core than the job allocation'
+	says 1 'no node of main has more than 2' srun --threads-per-core=3 true
+	says 1 'Cannot request more threads per core than the job allocation' salloc -Q srun --threads-per-core=3 true
 }
 
 @test "a discovered node's masks are in the kernel's numbers" {
@@ -145,8 +139,7 @@ SLURM_MEM_BIND_VERBOSE=quiet"
 	declared_up
 	run -1 srun -n2 --cpu-bind=map_cpu:0,5 touch ran
 	contains "$output" 'CPU binding outside of job step allocation, allocated CPUs are: 0x03.'
-	run -1 srun --mem-bind=map_mem:2 touch ran
-	contains "$output" 'asks for NUMA node 2, and the node has only 0-1'
+	says 1 'asks for NUMA node 2, and the node has only 0-1' srun --mem-bind=map_mem:2 touch ran
 	[[ ! -e ran ]]
 }
 

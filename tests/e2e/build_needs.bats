@@ -21,19 +21,15 @@ elsewhere() {
 }
 
 @test "the demo asks for an MPI only if there is none" {
-	run -0 elsewhere "$PACKAGES" install build demo
-	contains "$output" openmpi-bin
+	says 0 openmpi-bin elsewhere "$PACKAGES" install build demo
 	install /dev/null bin/mpicc
-	run -0 elsewhere "$PACKAGES" install build demo
-	equal "$output" ''
+	says_only 0 '' elsewhere "$PACKAGES" install build demo
 }
 
 @test "the conda environment serves the build and the demo, but not the tests" {
 	install /dev/null bin/protoc-gen-c
-	run -0 elsewhere CONDA_PREFIX="$PWD" "$PACKAGES" install build demo
-	equal "$output" ''
-	run -0 elsewhere CONDA_PREFIX="$PWD" "$PACKAGES" install build demo test
-	contains "$output" libcmocka-dev
+	says_only 0 '' elsewhere CONDA_PREFIX="$PWD" "$PACKAGES" install build demo
+	says 0 libcmocka-dev elsewhere CONDA_PREFIX="$PWD" "$PACKAGES" install build demo test
 }
 
 # configure_with LIBRARY VERSION: pkg-config finds that release of it.
@@ -44,8 +40,7 @@ configure_with() {
 }
 
 @test "too old an SQLite stops the build, and too old a libpmix is left out of it" {
-	run -1 configure_with sqlite3 3.25.3
-	contains "$output" 'sqlite3>=3.26.0'
+	says 1 'sqlite3>=3.26.0' configure_with sqlite3 3.25.3
 	rm sqlite3.pc
 	run -0 configure_with pmix 4.1.2
 	contains "$output" 'Building without PMIx: it needs libpmix 4.2.0 or later, and pkg-config finds 4.1.2'

@@ -36,18 +36,14 @@ setup() {
 }
 
 @test "errors have the words and the statuses that clients match on" {
-	run -1 sbatch -p none --wrap true
-	contains "$output" "Batch job submission failed"
-	run -1 sbatch --reservation=r --wrap true
-	contains "$output" "submission failed: Requested reservation is invalid"
+	says 1 "Batch job submission failed" sbatch -p none --wrap true
+	says 1 "submission failed: Requested reservation is invalid" sbatch --reservation=r --wrap true
 	run -255 sbatch --no-such-option --wrap true
-	run -1 squeue -j 99
-	contains "$output" "slurm_load_jobs error: Invalid job id specified"
+	says 1 "slurm_load_jobs error: Invalid job id specified" squeue -j 99
 	run -0 squeue --noheader --jobs=99,99
 	run -0 scancel -Q --clusters=all 99
 	run -1 scancel 99 --signal USR2
-	run -1 scontrol hold 99
-	contains "$output" "Invalid job id specified"
+	says 1 "Invalid job id specified" scontrol hold 99
 	run -3 srun sh -c 'exit 3'
 	for command in srun sbatch scontrol sinfo; do
 		[[ $($command --version) =~ ^slurm\ 22\.05\.8 ]]
@@ -69,8 +65,7 @@ setup() {
 	sbatch -W -N2 --ntasks-per-node=2 job.sh
 	equal "$(xargs <slurm-1.out)" "0: 0 1: 1 piped n2 0 1 0 1 n1 n2"
 	equal "$(cat 1/1_3_log.out)" 3
-	run -0 srun --test-only true
-	contains "$output" "partition main"
+	says 0 "partition main" srun --test-only true
 }
 
 @test "squeue answers Nextflow, Parsl, Snakemake, batchtools, PSI/J, ReFrame and AiiDA" {

@@ -33,8 +33,7 @@ kill_daemons() {
 	run_folder=$(readlink "$SLIPWAY_DIR/run")
 	mapfile -t processes < <(daemon_pid controller && daemon_pid n1 && pgrep -P "$(daemon_pid n1)")
 	((${#processes[@]} > 2))
-	run -0 slipway down
-	equal "$output" ''
+	says_only 0 '' slipway down
 	for pid in "${processes[@]}"; do
 		((pid > 0))
 		is_gone "$pid"
@@ -56,8 +55,7 @@ kill_daemons() {
 
 @test "down refuses while a job runs, and the cluster goes on" {
 	start_job
-	run -1 slipway down
-	contains "$output" --cancel
+	says 1 --cancel slipway down
 	equal "$(running)" 'controller n1 n2'
 	srun true
 	equal "$(job_state "$job")" RUNNING

@@ -3,10 +3,6 @@
 # `make test-systemd` tries the units themselves.
 load helper
 
-setup() {
-	enter_test_folder
-}
-
 # serve [OPTION...]: returns when the cluster takes work.
 serve() {
 	: >log
@@ -14,13 +10,6 @@ serve() {
 	service=$!
 	await grep -q 'agent of n1 started' log
 	await prints n1 sinfo -h -t idle,mix,alloc -o %N
-}
-
-# ends_with STATUS
-ends_with() {
-	local status=0
-	wait "$service" || status=$?
-	equal "$status" "$1"
 }
 
 daemon_states() {
@@ -36,14 +25,14 @@ submit_waiter() {
 	serve --cpus 2
 	submit_waiter
 	kill -TERM "$service"
-	ends_with 0
+	ends_with 0 "$service"
 	equal "$(daemon_states)" '[false,false]'
 	serve
 	touch go
 	await_state "$id" COMPLETED
 	[[ ! -s $SLIPWAY_DIR/log/controller.log ]]
 	slipway down
-	ends_with 0
+	ends_with 0 "$service"
 }
 
 @test "the service takes over from daemons that run, but not with bad options" {
@@ -51,28 +40,26 @@ submit_waiter() {
 	submit_waiter
 	before=$(daemon_pid controller)
 	run -1 slipway up --foreground --set KillWait=soon
-	run -1 slipway up --foreground --cpus 3
-	contains "$output" 'would change the running cluster'
+	says 1 'would change the running cluster' slipway up --foreground --cpus 3
 	equal "$(daemon_pid controller)" "$before"
 	serve
 	is_gone "$before"
 	touch go
 	await_state "$id" COMPLETED
 	kill -INT "$service"
-	ends_with 0
+	ends_with 0 "$service"
 }
 
 @test "the death of a daemon fails the service, which names it" {
 	serve --cpus 2
 	kill_daemon n1
-	ends_with 1
+	ends_with 1 "$service"
 	contains "$(<log)" 'the agent of n1 has ended'
 	equal "$(daemon_states)" '[false,false]'
 }
 
 @test "--joined starts no cluster of its own" {
-	run -1 slipway up --joined
-	contains "$output" 'has not joined a cluster'
+	says 1 'has not joined a cluster' slipway up --joined
 	[[ ! -e $SLIPWAY_DIR ]]
 }
 

@@ -3,16 +3,8 @@
 # shellcheck disable=SC2016
 load helper
 
-setup() {
-	enter_test_folder
-}
-
 nodes() {
 	sinfo -h -N -o '%N %c %m' | paste -sd,
-}
-
-setting() {
-	scontrol show config | sed -n "s/^$1 *= //p"
 }
 
 pids() {
@@ -27,8 +19,7 @@ refused() {
 }
 
 @test "with no options there is one node, named after the host, and up is silent" {
-	run -0 slipway up
-	equal "$output" ''
+	says_only 0 '' slipway up
 	equal "$(sinfo -h -o '%P %N %T')" "main* $(uname -n | cut -d. -f1) idle"
 }
 
@@ -72,8 +63,7 @@ refused() {
 @test "a folder that has other uses is left alone" {
 	mkdir -m 755 project
 	touch project/notes
-	run -1 slipway up --dir project
-	contains "$output" 'choose a new or empty folder'
+	says 1 'choose a new or empty folder' slipway up --dir project
 	equal "$(stat -c %a project) $(ls project)" '755 notes'
 	mkdir -m 700 etc
 	echo KillWait=1 >etc/slipway.conf
@@ -171,8 +161,7 @@ refused() {
 
 @test "only a submission starts a cluster, and only the user's own" {
 	run -1 env -u SLIPWAY_DIR slipway squeue
-	run -1 slipway sbatch --wrap true
-	contains "$output" 'slipway up'
+	says 1 'slipway up' slipway sbatch --wrap true
 	[[ ! -e $XDG_STATE_HOME && ! -e $SLIPWAY_DIR ]]
 }
 
@@ -186,8 +175,7 @@ refused() {
 }
 
 @test "status lists each daemon, running or not" {
-	run -1 slipway status
-	contains "$output" 'there is no cluster'
+	says 1 'there is no cluster' slipway status
 	slipway up --nodes 1 --set RestartAgents=NO
 	kill_daemon n1
 	pid=$(pgrep -f "slipwayd controller --dir $SLIPWAY_DIR")

@@ -68,8 +68,7 @@ own_folder() {
 
 # first_job_runs ENV_ARGUMENT...: from nothing, and without a word on standard error.
 first_job_runs() {
-	run -0 as env "$@" slipway sbatch --wait --output out --wrap 'srun id -u'
-	equal "$output" 'Submitted batch job 1'
+	says_only 0 'Submitted batch job 1' as env "$@" slipway sbatch --wait --output out --wrap 'srun id -u'
 	equal "$(<out)" "$uid"
 }
 
@@ -111,8 +110,7 @@ first_job_runs() {
 	be_unknown
 	if [[ $homeless ]]; then
 		mkdir -m 777 "$homeless"
-		run -1 as env -u HOME slipway sbatch --wrap true
-		contains "$output" "$homeless is not a private folder of yours"
+		says 1 "$homeless is not a private folder of yours" as env -u HOME slipway sbatch --wrap true
 		equal "$(ls -A "$homeless")" ''
 	else
 		[[ $(own_folder -u HOME) != /var/tmp/* ]]
@@ -134,7 +132,6 @@ first_job_runs() {
 		theirs=$work
 	fi
 	for command in up down; do
-		run -1 slipway "$command" --dir "$theirs"
-		contains "$output" 'belongs to another user'
+		says 1 'belongs to another user' slipway "$command" --dir "$theirs"
 	done
 }

@@ -59,8 +59,7 @@ press() {
 @test "the status is the command's, or says why there is none" {
 	run -7 "${with[@]}" sh -c 'exit 7'
 	run -137 "${with[@]}" -- sh -c 'kill -KILL $$'
-	run -127 "${with[@]}" -- no-such-command
-	contains "$output" 'cannot run no-such-command'
+	says 127 'cannot run no-such-command' "${with[@]}" -- no-such-command
 	run -126 "${with[@]}" -- ./busy
 	run -125 "${with[@]}" --set KillWait=soon -- touch ran
 	run -2 "${with[@]}" --
@@ -131,14 +130,12 @@ killed_leaves_nothing() {
 @test "--dir keeps the history, in which a job that was cut off is cancelled" {
 	"${with[@]}" --dir kept -- sh -c 'sbatch --wrap "touch runs; sleep 600"; until [ -e runs ]; do sleep 0.02; done'
 	[[ ! -L kept/run ]]
-	run -0 "${with[@]}" --dir kept -- sacct -nXP -o State
-	contains "$output" CANCELLED
+	says 0 CANCELLED "${with[@]}" --dir kept -- sacct -nXP -o State
 }
 
 @test "a running cluster is refused, and left running" {
 	slipway up --nodes 2 --cpus 1
-	run -125 "${with[@]}" --dir "$SLIPWAY_DIR" -- true
-	contains "$output" 'is running'
+	says 125 'is running' "${with[@]}" --dir "$SLIPWAY_DIR" -- true
 	srun true
 }
 

@@ -81,10 +81,8 @@ fingerprint() {
 
 @test "exit codes and deaths by a signal get through" {
 	run -7 inside 'exit 7'
-	run -138 inside 'kill -USR1 $$'
-	contains "$output" 'task 0: User defined signal 1'
-	run -1 as srun --container="$BUNDLE" missing
-	contains "$output" '"missing": executable file not found'
+	says 138 'task 0: User defined signal 1' inside 'kill -USR1 $$'
+	says 1 '"missing": executable file not found' as srun --container="$BUNDLE" missing
 }
 
 @test "a batch script runs in the bundle, and gets its signals" {
@@ -157,18 +155,15 @@ fingerprint() {
 }
 
 @test "a missing or malformed bundle, or no runtime, is named" {
-	run -1 as srun --container=absent true
-	contains "$output" "$work/absent is not a usable OCI bundle: cannot open"
+	says 1 "$work/absent is not a usable OCI bundle: cannot open" as srun --container=absent true
 	mkdir -m 755 bad
 	echo '{"root": ' >bad/config.json
 	run -1 as sbatch --wait --container=bad -o out --wrap true
 	contains "$(<out)" "$work/bad/config.json:2:"
 	echo '{"root": {"path": "rootfs"}}' >bad/config.json
-	run -1 as srun --container=bad true
-	contains "$output" "its root $work/bad/rootfs is not a folder"
+	says 1 "its root $work/bad/rootfs is not a folder" as srun --container=bad true
 	SLIPWAY_OCI_RUNTIME=no-runtime run -1 inside true
 	contains "$output" 'no-runtime is not installed'
-	run -1 as srun --container-id=box true
-	contains "$output" '--container-id needs --container'
+	says 1 '--container-id needs --container' as srun --container-id=box true
 	run -255 inside --container-id=../box true
 }

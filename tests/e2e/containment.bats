@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # No process of a job outlives it.
 # shellcheck disable=SC2016
-load helper
+load cluster
 
 # Leaves a process with no parent, in a session of its own, with no environment, deaf to SIGTERM.
 ESCAPE='(setsid env -i /bin/sh -c "trap \"\" TERM; echo \$\$ >stray; exec sleep 600" &)

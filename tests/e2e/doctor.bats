@@ -36,8 +36,7 @@ stopped_cluster() {
 	equal "$(grep -c '^ok .*(MPICH .*one world' <<<"$output")" 1
 	equal "$(ls -A tmp)" ''
 	[[ ! -e $SLIPWAY_DIR ]]
-	run -2 slipway doctor teeth
-	contains "$output" "there is no check 'teeth'"
+	says 2 "there is no check 'teeth'" slipway doctor teeth
 }
 
 @test "an MPI that is not one world, cannot build, or hangs" {
@@ -126,8 +125,7 @@ stopped_cluster() {
 	chmod 0 "sys/$PACKAGE/energy_uj"
 	local unprivileged=()
 	((EUID)) || unprivileged=(setpriv '--bounding-set=-dac_override,-dac_read_search')
-	run -0 "${unprivileged[@]}" slipway doctor meters
-	contains "$output" 'to mend: sudo slipwayd meter grant GROUP'
+	says 0 'to mend: sudo slipwayd meter grant GROUP' "${unprivileged[@]}" slipway doctor meters
 	rm -r sys
 	slipway up
 	await eval 'slipway doctor meters | grep -q "^warning .*no counter can be read"'
@@ -195,6 +193,5 @@ stopped_cluster() {
 	run -1 on head slipway doctor nodes
 	finds PROBLEM nodes 'this host cannot reach a .*Connection refused'
 	cut_off a
-	run -1 on a slipway doctor --timeout 1 cluster
-	contains "$output" "run 'slipway doctor' on the controller's host"
+	says 1 "run 'slipway doctor' on the controller's host" on a slipway doctor --timeout 1 cluster
 }

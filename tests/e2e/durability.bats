@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # No acknowledged job is lost, and work outlives the daemons.
 # shellcheck disable=SC2016
-load helper
+load cluster
 
 # A script that runs until the file `go` exists.
 GATED='touch "started.$SLURM_JOB_ID"; until [ -e go ]; do sleep 0.02; done'
@@ -13,8 +13,7 @@ record() {
 @test "an acknowledged job survives kill -9 of the controller, and its id is not reused" {
 	held=$(submit -H -o out --wrap 'echo ran')
 	ended=$(submit -W --wrap true)
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(job_state "$held")" PENDING
 	equal "$(submit -H --wrap true)" $((ended + 1))
 	scontrol release "$held"
@@ -36,8 +35,7 @@ record() {
 	id=$(submit -w n1 --wrap "echo once >>runs; $GATED; exit 7")
 	await test -e "started.$id"
 	kill_daemon controller
-	kill_daemon n1
-	slipway up
+	restart_daemon n1
 	equal "$(job_state "$id")" RUNNING
 	touch go
 	await prints 'FAILED|7:0' record "$id"
@@ -85,9 +83,8 @@ record() {
 	await test -e started.1
 	kill_daemon controller
 	touch go
-	status=0
-	wait $! || status=$?
-	equal "$status $(xargs <out)" '5 done done'
+	ends_with 5 $!
+	equal "$(xargs <out)" 'done done'
 	slipway up
 	await prints 'FAILED|5:0' record 1
 }
@@ -100,13 +97,11 @@ record() {
 	srun echo ran >out 2>err &
 	runner=$!
 	await grep -q queued err
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	touch go
 	wait "$runner"
-	status=0
-	wait "$waiter" || status=$?
-	equal "$status $(cat out)" '3 ran'
+	ends_with 3 "$waiter"
+	equal "$(cat out)" ran
 	await_end "$blocker"
 	equal "$(sacct -nPX -o JobID | xargs)" '1 2 3'
 }
@@ -140,8 +135,7 @@ record() {
 	for round in 1 2 3 4; do
 		await eval '(($(cat ids.* | wc -l) >= round * 15))'
 		kill_daemon controller
-		kill_daemon "n$((round % 2 + 1))"
-		slipway up
+		restart_daemon "n$((round % 2 + 1))"
 	done
 	wait "${lanes[@]}"
 	await prints '' squeue -h
@@ -166,8 +160,7 @@ record() {
 	later=$(submit --begin=now+1hour --wrap true)
 	scontrol update NodeName=n4 State=DRAIN Reason=fan
 	before=$(scontrol show job && sinfo -N -O NodeHost,CPUsState,AllocMem,StateLong,Reason)
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	after=$(scontrol show job && sinfo -N -O NodeHost,CPUsState,AllocMem,StateLong,Reason)
 	equal "$(grep -v RunTime <<<"$after")" "$(grep -v RunTime <<<"$before")"
 	equal "$(squeue -h -j "$running,$later" -o %r -S i | xargs)" 'None BeginTime'
@@ -196,8 +189,7 @@ record() {
 @test "when the store cannot grow, a submission is refused with the cause and nothing is lost" {
 	kept=$(submit -H --wrap true)
 	prlimit --pid "$(daemon_pid controller)" --fsize=1:unlimited
-	run -1 sbatch --wrap 'touch ran'
-	contains "$output" 'the store'
+	says 1 'the store' sbatch --wrap 'touch ran'
 	equal "$(squeue -h -o %i)" "$kept"
 	prlimit --pid "$(daemon_pid controller)" --fsize=unlimited
 	sbatch -W --wrap true

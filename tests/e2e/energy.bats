@@ -5,10 +5,6 @@ load helper
 load meter
 load energy
 
-setup() {
-	enter_test_folder
-}
-
 @test "with no meter every figure is empty, and slipway energy says why" {
 	mkdir sys
 	cluster_up --nodes 2 --set "EnergySysfsRoot=$PWD/sys" --set NvmlLibrary=/nonexistent
@@ -67,8 +63,7 @@ setup() {
 	slipway up >/dev/null
 	await_end 1
 	await prints 700 sacct -nPX -o ConsumedEnergyRaw
-	kill_daemon controller
-	slipway up >/dev/null
+	restart_daemon controller
 	equal "$(energy '.totals | [.metered_uj, .jobs_uj]')" '[700000000,700000000]'
 }
 
@@ -77,8 +72,7 @@ setup() {
 	sbatch --wait -w n1 --exclusive --array 1-3 --wrap "./burn \${SLURM_ARRAY_TASK_ID}00"
 	await prints 600000000 energy .totals.jobs_uj -j 1
 	equal "$(energy '[.jobs[] | .job, .jobs_uj]' -j '1_[1,3],1_3')" '["1_1",100000000,"1_3",300000000]'
-	run -1 slipway energy -j 1_4
-	contains "$output" 'there is no job 1_4'
+	says 1 'there is no job 1_4' slipway energy -j 1_4
 }
 
 @test "an estimate says that it is one, and a running job's power is there at once" {
@@ -101,8 +95,7 @@ setup() {
 	local arguments complaint
 	while IFS='|' read -r arguments complaint; do
 		# shellcheck disable=SC2086
-		run -1 slipway energy $arguments
-		contains "$output" "$complaint"
+		says 1 "$complaint" slipway energy $arguments
 	done <<-'CASES'
 		-j 7|there is no job 7
 		-j 1.0|invalid job id: 1.0

@@ -66,8 +66,7 @@ burn_job() {
 	await export_is failing
 	run -1 slipway accounting
 	[[ $output == *Backlog:*[1-9]*Error:*database* ]]
-	kill_daemon controller
-	slipway up >/dev/null
+	restart_daemon controller
 	burn_job 30
 	postgres_start
 	burn_job 40
@@ -101,8 +100,7 @@ burn_job() {
 	burn_job 10
 	burn_job 20
 	await prints '' sacct -nPX -j 1
-	run -1 slipway energy -j 1
-	contains "$output" purged
+	says 1 purged slipway energy -j 1
 	equal "$(energy '[.totals.metered_uj, .users[0].jobs_uj]')" '[60000000,60000000]'
 	postgres_start
 	await_export
@@ -146,8 +144,7 @@ burn_job() {
 	equal "$(sql "SELECT state FROM jobs WHERE job_name = 'late'")" COMPLETED
 
 	postgres_stop
-	run -0 slipway with "${options[@]}" -- srun true
-	contains "$output" 'changes have not reached the database: cannot connect'
+	says 0 'changes have not reached the database: cannot connect' slipway with "${options[@]}" -- srun true
 }
 
 @test "text stays text, whatever the database's encoding, and a new database gets the earlier jobs" {
@@ -178,8 +175,7 @@ burn_job() {
 		echo "AccountingDatabase = $string # a comment" >site.conf
 		cluster_up --nodes 1 --config site.conf
 		await export_is failing
-		run -1 slipway accounting
-		contains "$output" "$complaint"
+		says 1 "$complaint" slipway accounting
 		{
 			echo "$output"
 			scontrol show config

@@ -6,10 +6,6 @@ load helper
 
 GATED='echo $$ >started.$SLURM_JOB_ID.${SLURM_RESTART_COUNT:-0}; until [ -e go ]; do sleep 0.02; done'
 
-setup() {
-	enter_test_folder
-}
-
 @test "every job is accounted for once, whichever process is killed and whenever" {
 	run -0 "$BATS_TEST_DIRNAME/../soak" 150 15
 }
@@ -39,8 +35,7 @@ setup() {
 	cluster_up --nodes 1
 	seq 520 | xargs -P 4 -I{} sbatch -Q -H -o /dev/null --wrap true
 	scancel --me
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(sacct -nXP -j "$(seq -s, 520)" -o State | grep -c '^CANCELLED')" 520
 	equal "$(squeue -h)" ''
 }
@@ -162,12 +157,9 @@ with_settable_clock() {
 
 @test "a backup does not overwrite the store or a folder, and says what it cannot write" {
 	cluster_up --nodes 1
-	run -1 slipway backup "$SLIPWAY_DIR/state.db"
-	contains "$output" "outside the cluster's folder"
-	run -1 slipway backup .
-	contains "$output" 'not a plain file'
-	run -1 slipway backup missing/copy.db
-	contains "$output" 'No such file or directory'
+	says 1 "outside the cluster's folder" slipway backup "$SLIPWAY_DIR/state.db"
+	says 1 'not a plain file' slipway backup .
+	says 1 'No such file or directory' slipway backup missing/copy.db
 }
 
 # refused_lightly TEXT COMMAND...: it fails, says TEXT, and has used less than 100 MB.

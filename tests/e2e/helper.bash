@@ -1,5 +1,5 @@
-# What every end-to-end test loads. A test runs in an empty folder of its own, against a cluster of
-# its own, and the teardown stops that cluster. SLIPWAY_BUILD names the build folder to test.
+# What every end-to-end test loads. A test runs in an empty folder of its own, and the teardown stops
+# the cluster that it has started. SLIPWAY_BUILD names the build folder to test.
 bats_require_minimum_version 1.5.0
 
 SLIPWAY_BUILD=${SLIPWAY_BUILD:-$BATS_TEST_DIRNAME/../../build}
@@ -31,7 +31,6 @@ cluster_down() {
 
 setup() {
 	enter_test_folder
-	cluster_up
 }
 
 teardown() {
@@ -60,6 +59,30 @@ contains() {
 	[[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2 && false; }
 }
 
+# says STATUS PART COMMAND...: it exits with that status, and its output or its errors have that part.
+# shellcheck disable=SC2154 # set by run
+says() {
+	run "-$1" "${@:3}" && contains "$output" "$2"
+}
+
+# says_only STATUS TEXT COMMAND...: the same, and it prints nothing else.
+says_only() {
+	run "-$1" "${@:3}" && equal "$output" "$2"
+}
+
+# ends_with STATUS PID, of a command in the background.
+ends_with() {
+	local ended=0
+	wait "$2" || ended=$?
+	equal "$ended" "$1"
+}
+
+# write_script FILE TEXT: a program for sh.
+write_script() {
+	printf '#!/bin/sh\n%s\n' "$2" >"$1"
+	chmod +x "$1"
+}
+
 # prints EXPECTED COMMAND...: for use with await.
 prints() {
 	[[ $("${@:2}") == "$1" ]]
@@ -67,6 +90,20 @@ prints() {
 
 submit() {
 	sbatch --parsable "$@"
+}
+
+sleeper() {
+	submit -o /dev/null "$@" --wrap 'sleep 600'
+}
+
+# field JOB NAME, in `scontrol show job`.
+field() {
+	scontrol show job "$1" | grep -oE "(^| )$2=[^ ]*" | cut -d= -f2-
+}
+
+# setting KEY, in `scontrol show config`.
+setting() {
+	scontrol show config | sed -n "s/^$1 *= //p"
 }
 
 job_state() {
@@ -102,4 +139,10 @@ kill_daemon() {
 	pid=$(daemon_pid "$1")
 	kill -KILL "$pid"
 	await is_gone "$pid"
+}
+
+# restart_daemon controller|NODE, after a crash.
+restart_daemon() {
+	kill_daemon "$1"
+	slipway up
 }

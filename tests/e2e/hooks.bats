@@ -74,8 +74,7 @@ hook() {
 @test "a prolog that runs too long is killed with its children, and srun is told why" {
 	hook Prolog 'sleep 600 & echo $! >child; wait'
 	cluster_up "${settings[@]}" --set PrologEpilogTimeout=1
-	run -1 srun touch ran
-	contains "$output" 'the prolog on n1 ran past its limit of 1 seconds'
+	says 1 'the prolog on n1 ran past its limit of 1 seconds' srun touch ran
 	await is_gone "$(<child)"
 	await_state 1 FAILED
 	[[ ! -e ran ]]
@@ -97,8 +96,7 @@ hook() {
 	cluster_up "${settings[@]}"
 	id=$(submit --wrap 'touch ran')
 	await prints 'PENDING JobHeldAdmin' squeue -h -j "$id" -o '%T %r'
-	run -1 srun touch ran
-	contains "$output" 'PrologSlurmctld exited with status 1'
+	says 1 'PrologSlurmctld exited with status 1' srun touch ran
 	equal "$(xargs <tries) $(sinfo -h -o %T)" '1 1 2 idle'
 	[[ ! -e ran ]]
 }
@@ -108,8 +106,7 @@ hook() {
 	cluster_up "${settings[@]}"
 	id=$(submit --wrap true)
 	await test -s log
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	touch go
 	await_state "$id" COMPLETED
 	equal "$(cat log)" ran

@@ -113,8 +113,7 @@ stays_small() {
 	{ echo '#!/bin/sh' && letters 16000000; } >large.sh
 	submit -H large.sh
 	hold "$SLIPWAY_DIR/run/controller" 15 '$bytes = frame("\xaa\x01\x02\x08\x01"); $pause = 0.05'
-	kill_daemon n1
-	slipway up
+	restart_daemon n1
 	run -1 grep 'in flight' "$SLIPWAY_DIR/log/node-n1.log"
 	srun true
 }

@@ -4,10 +4,6 @@ load helper
 
 ROOT=$BATS_TEST_DIRNAME/../..
 
-setup() {
-	enter_test_folder
-}
-
 install_in() {
 	"$ROOT/scripts/install" "$SLIPWAY_BUILD" "$1"
 }

@@ -4,22 +4,13 @@
 
 load helper
 
-setup() {
-	enter_test_folder
-}
-
-field() {
-	scontrol show job "$1" | grep -oE "(^| )$2=[^ ]*" | cut -d= -f2-
-}
-
 @test "what a pending job asks for can be changed, and it runs that way after a restart" {
 	cluster_up --set 'PartitionName=main Nodes=ALL Default=YES' --set 'PartitionName=small Nodes=n[3-4]'
 	submit -H -J old --wrap 'echo $SLURM_JOB_NAME $SLURM_JOB_PARTITION $SLURM_JOB_NODELIST $SLURM_NTASKS $SLURM_MEM_PER_NODE $SLURM_JOB_ACCOUNT $PWD'
 	mkdir elsewhere
 	scontrol update JobName=old Partition=small NumNodes=2 NumTasks=6 MinMemoryNode=2G Account=lab
 	scontrol update job 1 Name=new WorkDir="$PWD/elsewhere" StdOut=log TimeLimit=5
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(field 1 TimeLimit)" 00:05:00
 	scontrol release 1
 	await_end 1
@@ -29,15 +20,13 @@ field() {
 @test "a change that is refused changes nothing" {
 	cluster_up
 	submit -H --wrap true
-	run -1 scontrol update JobId=1 Name=new NumNodes=9
-	contains "$output" '9 nodes'
+	says 1 '9 nodes' scontrol update JobId=1 Name=new NumNodes=9
 	run -1 scontrol update JobId=1 Name=new Partition=nowhere
 	run -1 scontrol update JobId=1 Name=new MailUser=-oQ
 	equal "$(squeue -h -o '%j %D %P')" 'wrap 1 main'
 	submit --wrap 'sleep 60'
 	await_state 2 RUNNING
-	run -1 scontrol update JobId=2 NumTasks=2
-	contains "$output" 'no longer pending'
+	says 1 'no longer pending' scontrol update JobId=2 NumTasks=2
 }
 
 @test "a suspended job stands still, lends its CPUs, and goes on after a restart" {
@@ -48,8 +37,7 @@ field() {
 	equal "$(job_state 1)" SUSPENDED
 	srun -n4 true
 	kill_daemon controller
-	kill_daemon n1
-	slipway up
+	restart_daemon n1
 	touch go
 	srun -n4 true
 	equal "$(job_state 1)" SUSPENDED
@@ -80,8 +68,7 @@ field() {
 	equal "$(cat ran1 ran2 | wc -l)" 3
 	slipway down
 	slipway up
-	run -1 scontrol requeue 1
-	contains "$output" 'no longer kept'
+	says 1 'no longer kept' scontrol requeue 1
 }
 
 @test "a job that can no longer keep its deadline is given up" {
@@ -115,8 +102,7 @@ field() {
 	sbatch -W -a 1-3 --wrap true
 	sbatch -W --wrap true
 	await prints '1 5' eval 'sacct -nXP -j 1,2,5 -o JobID | xargs'
-	run -1 sbatch -d afterok:2 --wrap true
-	contains "$output" "not in this cluster's history"
+	says 1 "not in this cluster's history" sbatch -d afterok:2 --wrap true
 	slipway down
 	slipway up
 	equal "$(submit --wrap true)" 6
@@ -155,8 +141,7 @@ field() {
 	submit --wrap 'sleep 600'
 	await_state 1 RUNNING
 	scontrol hold 1
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	(($(squeue -h -o %Q) > 0))
 	scontrol requeue 1
 	await_state 1 PENDING

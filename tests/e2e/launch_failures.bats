@@ -6,10 +6,6 @@ load launch
 
 NOTE='echo "$SLURM_ARRAY_TASK_ID$SLURM_RESTART_COUNT" >>ran'
 
-setup() {
-	enter_test_folder
-}
-
 teardown() {
 	make_room
 	touch go
@@ -70,12 +66,10 @@ outlasts_full_disk() {
 	submit -o /dev/null --wrap "$NOTE"
 	await out_of_service_for 'No space'
 	await_state 1 PENDING
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	out_of_service_for 'No space'
 	contains "$(slipway why 1)" 'could not be launched'
-	run -1 scontrol update NodeName=n1 State=RESUME
-	contains "$output" 'returns by itself'
+	says 1 'returns by itself' scontrol update NodeName=n1 State=RESUME
 	make_room
 	slipway wait -q 1
 	equal "$(<ran)" ''
@@ -100,8 +94,7 @@ outlasts_full_disk() {
 @test "srun --immediate does not wait for a node that cannot launch" {
 	up_on_small_disk run
 	fill files
-	run -1 srun --immediate true
-	contains "$output" 'No space left on device'
+	says 1 'No space left on device' srun --immediate true
 	await_state 1 CANCELLED
 }
 
@@ -158,8 +151,7 @@ outlasts_full_disk() {
 
 @test "a prolog that fails on a full disk holds no job and drains no node" {
 	small_disk
-	printf '#!/bin/sh\ntouch "%s"\n' "$SMALL/made" >prolog
-	chmod +x prolog
+	write_script prolog "touch \"$SMALL/made\""
 	mkdir -m 700 "$SLIPWAY_DIR" "$SMALL/run"
 	ln -s "$SMALL/run" "$SLIPWAY_DIR/run"
 	cluster_up --nodes 1 --set "Prolog=$PWD/prolog"
@@ -172,8 +164,7 @@ outlasts_full_disk() {
 
 @test "an epilog that fails on a full disk runs again when there is room" {
 	small_disk
-	printf '#!/bin/sh\ntouch "%s"\n' "$SMALL/made" >epilog
-	chmod +x epilog
+	write_script epilog "touch \"$SMALL/made\""
 	mkdir -m 700 "$SLIPWAY_DIR" "$SMALL/run"
 	ln -s "$SMALL/run" "$SLIPWAY_DIR/run"
 	cluster_up --nodes 1 --set "Epilog=$PWD/epilog"
@@ -273,8 +264,7 @@ outlasts_full_disk() {
 	echo input | srun -N2 -o "$SMALL/out%t" cat 2>err &
 	has_tried() { (($(sacct -nXPD -o State | grep -c REQUEUED) >= $1)); }
 	await has_tried 2
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	await has_tried $(($(sacct -nXPD -o State | wc -l) + 1))
 	make_room
 	wait $!
@@ -291,8 +281,7 @@ outlasts_full_disk() {
 	srun -t 3s cat <in >out &
 	await test -e "$SLIPWAY_DIR/nodes/n1/steps/1.0.0"
 	kill -STOP $!
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	await eval 'sacct -nXPD -o State | grep -q REQUEUED'
 	kill -CONT $!
 	wait $!
@@ -366,8 +355,7 @@ outlasts_full_disk() {
 
 @test "a task that finds no process for its prolog, or no memory for its program, tries again" {
 	LD_PRELOAD=$SLIPWAY_BUILD/tests/standins/exhaustion.so cluster_up --nodes 1
-	printf '#!/bin/sh\necho prolog >>ran; touch no-memory\n' >prolog
-	chmod +x prolog
+	write_script prolog 'echo prolog >>ran; touch no-memory'
 	touch no-process
 	NO_PROCESS_WHILE=no-process NO_MEMORY_WHILE=no-memory \
 		srun --task-prolog=./prolog sh -c 'echo task >>ran' 2>err &
@@ -415,8 +403,7 @@ outlasts_full_disk() {
 }
 
 @test "a failed launch sends no mail" {
-	printf '#!/bin/sh\necho "$2" >>"%s"\n' "$PWD/mail" >mailer
-	chmod +x mailer
+	write_script mailer "echo \"\$2\" >>\"$PWD/mail\""
 	up_on_small_disk run --set "MailProg=$PWD/mailer"
 	fill files
 	submit --mail-type=ALL -o /dev/null --wrap true

@@ -12,8 +12,7 @@ setup() {
 	sbatch -Q -L matlab:2,ansys --wrap 'echo "$SLURM_JOB_LICENSES" >log; sleep 100'
 	sbatch -Q -L matlab:2 --wrap true
 	await prints matlab:2,ansys cat log
-	kill_daemon controller
-	slipway up >/dev/null
+	restart_daemon controller
 	equal "$(squeue -S i -ho '%W %r' | xargs)" 'matlab:2,ansys None matlab:2 Licenses'
 	equal "$(squeue -L ansys -ho %i)" 1
 	equal "$(scontrol -o show licenses matlab)" 'LicenseName=matlab Total=3 Used=2 Free=1 Reserved=0 Remote=no'

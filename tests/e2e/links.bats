@@ -5,10 +5,6 @@ load helper
 
 ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
 
-setup() {
-	enter_test_folder
-}
-
 # prose FILE: the lines outside its code blocks.
 prose() {
 	awk '/^ *```/ { inside = !inside; next } !inside' "$1"
@@ -42,8 +38,7 @@ broken() {
 
 @test "every link leads to a file, and to a heading in it" {
 	cd "$ROOT"
-	run -0 broken ./*.md docs/*.md docs/guides/*.md
-	equal "$output" ''
+	says_only 0 '' broken ./*.md docs/*.md docs/guides/*.md
 }
 
 @test "a link to no file or no heading is found out" {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Arrays, dependencies and suspension, as the listing commands show and take them.
-load helper
+load cluster
 
 # Tasks 1 and 2 run, and 3 to 9 wait behind the throttle.
 submit_throttled() {
@@ -15,16 +15,13 @@ submit_throttled() {
 	equal "$(squeue -h -j '1_1,1_[5,7],1_55' -o %i | xargs)" "1_[5,7] 1_1"
 	equal "$(squeue -h -j 1_5 -o '%i %A %r')" "1_5 1 JobArrayTaskLimit"
 	equal "$(squeue -h -j "$(squeue -h -j 1_2 -o %A)" -o %i)" 1_2
-	run -0 squeue -h -j 1_55
-	equal "$output" ""
-	run -1 squeue -j 99_1
-	contains "$output" "Invalid job id specified"
+	says_only 0 "" squeue -h -j 1_55
+	says 1 "Invalid job id specified" squeue -j 99_1
 
 	contains "$(scontrol show job 1_5)" "JobId=1 ArrayJobId=1 ArrayTaskId=5 ArrayTaskThrottle=2 JobName=wrap"
 	equal "$(scontrol -o show job 1 | grep -c ArrayJobId=1)" 3
 	contains "$(scontrol show step 1_2.0)" "StepId=1_2.0 "
-	run -1 scontrol show job 1_55
-	equal "$output" "Job 1_55 not found"
+	says_only 1 "Job 1_55 not found" scontrol show job 1_55
 }
 
 @test "scancel takes tasks by index, by range and by filter" {
@@ -105,9 +102,9 @@ listed_around() {
 
 @test "squeue has each task of a running array once, and no more of them running than fit" {
 	submit -a 1-300%3 -o /dev/null --wrap true
-	while squeue -h -r -t all -o '%K %t' >all && squeue -h -r -o '%K %t' >live && [[ -s live ]]; do
-		equal "$(cut -d' ' -f1 all | sort -n | xargs)" "$(seq 300 | xargs)"
+	while squeue -h -r -t all -o '%K %t' >every && squeue -h -r -o '%K %t' >live && [[ -s live ]]; do
+		equal "$(cut -d' ' -f1 every | sort -n | xargs)" "$(seq 300 | xargs)"
 		equal "$(cut -d' ' -f1 live | sort | uniq -d)" ''
-		(($(grep -cw R all || :) <= 3))
+		(($(grep -cw R every || :) <= 3))
 	done
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --json, and users' text in every kind of output.
-load helper
+load cluster
 
 @test "squeue and scontrol give jobs with Slurm's keys and types" {
 	equal "$(squeue --json | jq -c '[.jobs, .errors, .meta.Slurm.release]')" '[[],[],"22.05.8"]'
@@ -42,8 +42,7 @@ load helper
 		'["main",["default"],16,null]'
 	equal "$(scontrol --json show config | jq -r .config.MinJobAge)" "300 sec"
 	equal "$(scontrol --json ping | jq -r .pings[].ping)" UP
-	run -1 scontrol --json hold 1
-	contains "$output" "no --json"
+	says 1 "no --json" scontrol --json hold 1
 }
 
 @test "a name and a comment stay text in listings and in JSON" {

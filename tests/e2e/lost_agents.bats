@@ -6,10 +6,6 @@ load helper
 # Waits for `go`, and then notes that it has run to its end.
 GATED='echo $$ >pid$SLURM_RESTART_COUNT; until [ -e go ]; do sleep 0.02; done; echo ended >>ends'
 
-setup() {
-	enter_test_folder
-}
-
 teardown() {
 	touch go
 	cluster_down
@@ -85,8 +81,7 @@ remove_sockets() {
 	kill_daemon n1
 	await_state 1_7 PENDING
 	end_script
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	slipway wait -q 2
 	equal "$(<ends)" ended
 	equal "$(sacct -nPD -j 1 -o JobID,State,ExitCode,NodeList | xargs)" '1_7|FAILED|3:0|n1 1_7.batch|FAILED|3:0|n1'

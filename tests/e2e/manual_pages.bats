@@ -5,10 +5,6 @@ load helper
 PAGES=$SLIPWAY_BUILD/share/man/man1
 BARE=$SLIPWAY_BUILD/share/slipway/slurm
 
-setup() {
-	enter_test_folder
-}
-
 commands() {
 	slipway --help | awk '/^  [a-z]/ { print $1 }'
 }

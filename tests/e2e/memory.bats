@@ -47,8 +47,7 @@ outcomes() {
 	id=$(submit -w n1 --mem=500 -o out --wrap \
 		'srun --mem=20 sh -c "touch runs; until [ -e grow ]; do sleep 0.05; done; ./hold 60" || true')
 	await test -e runs
-	kill_daemon n1
-	slipway up
+	restart_daemon n1
 	touch grow
 	await_end "$id"
 	equal "$(outcomes "$id")" '1|COMPLETED|0:0 1.batch|COMPLETED|0:0 1.0|OUT_OF_MEMORY|0:125'

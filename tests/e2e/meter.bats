@@ -3,10 +3,6 @@
 load helper
 load meter
 
-setup() {
-	enter_test_folder
-}
-
 teardown() {
 	cluster_down
 	stop_simulation

@@ -88,22 +88,18 @@ pages() {
 @test "a host has one meter for a spool" {
 	plant_package sys
 	start_meter
-	run -1 slipwayd meter --spool spool
-	contains "$output" 'is using spool already'
+	says 1 'is using spool already' slipwayd meter --spool spool
 }
 
 @test "list shows the devices, or why there are none" {
-	run -1 slipwayd meter list "${settings[@]}"
-	contains "$output" "no RAPL counters in $PWD/sys/class/powercap"
+	says 1 "no RAPL counters in $PWD/sys/class/powercap" slipwayd meter list "${settings[@]}"
 	plant_gpu nv 0 GPU-a 0
 	put nv/gpus/0/energy_mj 'error 3'
 	put nv/gpus/0/power_mw 75000
 	run -0 slipwayd meter list "${settings[@]}" --set "NvmlLibrary=$PWD/nv/nvml.so"
 	contains "$(tr -s ' ' <<<"$output")" 'GPU-a gpu nvml power 75.0'
-	run -1 slipwayd meter list --set EnergyInterval=0
-	contains "$output" 'EnergyInterval=0: give seconds from 0.01 to 60'
-	run -1 slipwayd meter list --set Colour=red
-	contains "$output" 'one of the keys EnergyInterval'
+	says 1 'EnergyInterval=0: give seconds from 0.01 to 60' slipwayd meter list --set EnergyInterval=0
+	says 1 'one of the keys EnergyInterval' slipwayd meter list --set Colour=red
 }
 
 @test "grant lets a group read RAPL, now and by a rule for each boot" {
@@ -112,6 +108,5 @@ pages() {
 	slipwayd meter grant "$(id -gn)" --root root
 	equal "$(stat -c %a:%g "root/sys/$PACKAGE/energy_uj")" "440:$(id -g)"
 	contains "$(cat root/etc/udev/rules.d/*.rules)" "chgrp $(id -g) /sys%p/energy_uj"
-	run -1 slipwayd meter grant 'no such; group' --root root
-	contains "$output" 'there is no group'
+	says 1 'there is no group' slipwayd meter grant 'no such; group' --root root
 }

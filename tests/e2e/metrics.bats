@@ -4,10 +4,6 @@
 load helper
 load meter
 
-setup() {
-	enter_test_folder
-}
-
 # scrape [OPTION...]: into "scraped".
 scrape() {
 	slipway metrics "$@" >scraped
@@ -112,8 +108,6 @@ has() {
 	(umask 077 && slipway metrics -o out/slipway.prom && slipway metrics -o out/slipway.prom)
 	equal "$(stat -c '%n %a' out/*)" 'out/slipway.prom 644'
 	promtool check metrics <out/slipway.prom
-	run -1 slipway metrics -o missing/slipway.prom
-	contains "$output" 'cannot write missing/slipway.prom: No such file'
-	run -1 slipway metrics -o out
-	contains "$output" 'not a plain file'
+	says 1 'cannot write missing/slipway.prom: No such file' slipway metrics -o missing/slipway.prom
+	says 1 'not a plain file' slipway metrics -o out
 }

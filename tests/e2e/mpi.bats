@@ -2,7 +2,7 @@
 # MPI programs form one world, with no flag and no variable.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
-load helper
+load cluster
 load mpi
 
 @test "Open MPI forms one world across four nodes" {

@@ -2,7 +2,7 @@
 # slipway mpi-check. How fast anything is, no test asks.
 # shellcheck disable=SC2016,SC2154
 
-load helper
+load cluster
 load mpi
 
 # The sizes of the rows whose two sets of figures are positive and in order.
@@ -19,11 +19,9 @@ sound_rows() {
 }
 
 @test "-N takes part of an allocation, or makes one" {
-	run -0 salloc -Q -N4 slipway mpi-check -N2 -s 8 -r 1
-	contains "$output" 'on 2 nodes'
+	says 0 'on 2 nodes' salloc -Q -N4 slipway mpi-check -N2 -s 8 -r 1
 	equal "$(sound_rows)" 8
-	run -0 slipway mpi-check -N4 -r 3
-	contains "$output" 'on 4 nodes'
+	says 0 'on 4 nodes' slipway mpi-check -N4 -r 3
 	equal "$(sound_rows)" "$(lines 0 64 1024 16384 262144)"
 }
 
@@ -36,17 +34,14 @@ sound_rows() {
 	run -1 slipway mpi-check
 	contains "$output" 'not inside an allocation'
 	contains "$output" 'give -N'
-	run -1 salloc -Q -N1 slipway mpi-check
-	contains "$output" 'at least 2 nodes'
-	run -1 slipway mpi-check -N9
-	contains "$output" 'slipway mpi-check: error:'
+	says 1 'at least 2 nodes' salloc -Q -N1 slipway mpi-check
+	says 1 'slipway mpi-check: error:' slipway mpi-check -N9
 	equal "$(sound_rows)" ''
 }
 
 @test "bad options are refused before anything is allocated" {
 	while IFS='|' read -r option message; do
-		run -1 slipway mpi-check -N4 "$option"
-		contains "$output" "$message"
+		says 1 "$message" slipway mpi-check -N4 "$option"
 	done <<-END
 		--sizes=1,lots|Invalid size: lots
 		--sizes=4KK|Invalid size: 4KK
@@ -61,8 +56,7 @@ sound_rows() {
 		now|Unexpected argument: now
 	END
 	equal "$(sacct -n)" ''
-	run -0 slipway mpi-check --help
-	contains "$output" --sizes=LIST
+	says 0 --sizes=LIST slipway mpi-check --help
 }
 
 @test "a probe that is out of bounds ends its step with a message" {

@@ -5,10 +5,6 @@
 load helper
 load mpi
 
-setup() {
-	enter_test_folder
-}
-
 teardown() {
 	[[ -z ${prefix-} ]] || rm -rf "$prefix"
 	cluster_down
@@ -124,9 +120,7 @@ copy_programs() {
 			"$OPENMPI" >"out.$lost" 2>err 3>&- &
 		await grep -qs size=3 "out.$lost"
 		kill -KILL "$(<"shepherd.$lost")"
-		status=0
-		wait $! || status=$?
-		equal "$status" 1
+		ends_with 1 $!
 		contains "$(<err)" "cannot go on with MPI, because n$((lost + 1)) is lost"
 	done
 }
@@ -140,8 +134,7 @@ copy_programs() {
 		echo "one of $PMI_SIZE"
 		exec "$1"
 	END
-	run -1 sh -c 'timeout 20 srun --no-kill -N2 sh task "$0" 2>err' "$MPICH"
-	contains "$output" 'one of 2'
+	says 1 'one of 2' sh -c 'timeout 20 srun --no-kill -N2 sh task "$0" 2>err' "$MPICH"
 	contains "$(<err)" 'rank 1 on n2 cannot go on with MPI, because n1 is lost'
 }
 

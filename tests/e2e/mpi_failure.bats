@@ -2,7 +2,7 @@
 # A rank that fails ends its step, with a message, and nothing is left behind.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
-load helper
+load cluster
 load mpi
 
 @test "MPI_Abort's code is the exit status under every protocol" {
@@ -11,8 +11,7 @@ load mpi
 		contains "$output" "$TWO_BY_TWO"
 		contains "$output" 'rank 3 on n2 aborted with code 7'
 	done
-	run -7 srun -N2 --ntasks-per-node=2 "$CLIENT_PMI2" abort
-	contains "$output" 'rank 1 on n1 aborted with code 7: one of 4 gives up'
+	says 7 'rank 1 on n1 aborted with code 7: one of 4 gives up' srun -N2 --ntasks-per-node=2 "$CLIENT_PMI2" abort
 }
 
 @test "a rank that dies after MPI_Init ends the step" {
@@ -34,8 +33,7 @@ load mpi
 	END
 	for program in "$OPENMPI" "$MPICH"; do
 		rm -f pid
-		run -3 srun -N2 -n2 sh task "$program"
-		contains "$output" 'rank 1 on n2 exited with status 3 without finalizing MPI'
+		says 3 'rank 1 on n2 exited with status 3 without finalizing MPI' srun -N2 -n2 sh task "$program"
 	done
 }
 
@@ -64,8 +62,7 @@ load mpi
 		until grep -q 'task 1' err; do sleep 0.02; done
 		echo "survivor of $PMI_SIZE"
 	END
-	run -3 sh -c 'srun -N2 -n2 sh task 2>err'
-	equal "$output" 'survivor of 2'
+	says_only 3 'survivor of 2' sh -c 'srun -N2 -n2 sh task 2>err'
 	run -1 grep MPI err
 }
 
@@ -105,9 +102,7 @@ load mpi
 	start_step "$OPENMPI" hold
 	await prints "$TWO_BY_TWO" cat out
 	kill -KILL "$(server_of 2)"
-	status=0
-	wait "$step_pid" || status=$?
-	equal "$status" 1
+	ends_with 1 "$step_pid"
 	contains "$(cat err)" 'the PMIx server on n2 was killed by signal 9'
 }
 
@@ -158,8 +153,7 @@ load mpi
 		setpriv --reuid 54321 --regid 54321 --clear-groups /dev/fd/5 5<"$1" 2>"err.$SLURM_PROCID"
 		exec "$1"
 	END
-	run -0 sorted srun -N2 -n2 sh task "$CLIENT_PMIX"
-	equal "$output" "$(lines 0/2 1/2)"
+	says_only 0 "$(lines 0/2 1/2)" sorted srun -N2 -n2 sh task "$CLIENT_PMIX"
 	contains "$(cat err.1)" 'PMIx_Init(&self, NULL, 0) gave'
 }
 

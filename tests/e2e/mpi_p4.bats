@@ -113,23 +113,17 @@ answer() {
 }
 
 @test "nobody waits for a first task that ended without announcing" {
-	run -2 p4 -N2 sh -c '[ "$SLURM_NODEID" = 0 ] || exec "$0"' "$CLIENT"
-	contains "$output" 'no answer from'
+	says 2 'no answer from' p4 -N2 sh -c '[ "$SLURM_NODEID" = 0 ] || exec "$0"' "$CLIENT"
 }
 
 @test "a task that fails ends the step" {
-	run -3 p4 -N2 sh -c '[ "$SLURM_NODEID" = 1 ] && exit 3; exec "$0"' "$CLIENT"
-	contains "$output" "$B: task 1: Exited with exit code 3"
+	says 3 "$B: task 1: Exited with exit code 3" p4 -N2 sh -c '[ "$SLURM_NODEID" = 1 ] && exit 3; exec "$0"' "$CLIENT"
 }
 
 @test "options that ch_p4 cannot honour are refused by name" {
 	echo '* true' >programs
-	run -255 p4 --multi-prog programs
-	contains "$output" '--multi-prog cannot be used with --mpi=mpich1_p4'
-	run -255 p4 --cpu-bind=cores true
-	contains "$output" '--cpu-bind cannot'
-	run -255 p4 --preserve-env true
-	contains "$output" '--preserve-env cannot'
-	run -255 p4 -n1 true : -n1 true
-	contains "$output" 'A heterogeneous step cannot'
+	says 255 '--multi-prog cannot be used with --mpi=mpich1_p4' p4 --multi-prog programs
+	says 255 '--cpu-bind cannot' p4 --cpu-bind=cores true
+	says 255 '--preserve-env cannot' p4 --preserve-env true
+	says 255 'A heterogeneous step cannot' p4 -n1 true : -n1 true
 }

@@ -47,14 +47,12 @@ steps() {
 }
 
 @test "children spawn in their turn" {
-	run -0 srun --jobid 1 -N1 -n1 "$SPAWN" 1 nest
-	contains "$output" 'child size=1 remote=1 heard=1 merged=2 n2/0'
+	says 0 'child size=1 remote=1 heard=1 merged=2 n2/0' srun --jobid 1 -N1 -n1 "$SPAWN" 1 nest
 	equal "$(steps)" "$(lines '1.0|COMPLETED|n1' '1.1|COMPLETED|n1' '1.2|COMPLETED|n2')"
 }
 
 @test "the info key host picks the nodes, and one that cannot be honoured is refused by name" {
-	run -0 srun --jobid 1 -N1 -n1 "$SPAWN" 1 info host=n3
-	contains "$output" 'child size=1 remote=1 heard=1 merged=2 n3/0'
+	says 0 'child size=1 remote=1 heard=1 merged=2 n3/0' srun --jobid 1 -N1 -n1 "$SPAWN" 1 info host=n3
 	run -0 srun --jobid 1 -N1 -n1 "$SPAWN" 1 info map_by=node
 	contains "$output" 'the info key map_by is not supported'
 	contains "$output" 'parent size=1 refused'
@@ -77,10 +75,8 @@ steps() {
 }
 
 @test "a child that never joins ends the parents" {
-	run -1 srun --jobid 1 -N1 -n1 "$SPAWN" 1 program true
-	contains "$output" 'rank 0 on n1 exited with status 0 without finalizing MPI'
-	run -2 srun --jobid 1 -N1 -n1 "$SPAWN" 1 program ./absent
-	contains "$output" './absent: No such file or directory'
+	says 1 'rank 0 on n1 exited with status 0 without finalizing MPI' srun --jobid 1 -N1 -n1 "$SPAWN" 1 program true
+	says 2 './absent: No such file or directory' srun --jobid 1 -N1 -n1 "$SPAWN" 1 program ./absent
 }
 
 @test "a parent's death ends the children" {
@@ -109,18 +105,11 @@ outlive() {
 	await is_gone "$(<parent)"
 }
 
-# ends_with STATUS
-ends_with() {
-	local status=0
-	wait "$step_pid" || status=$?
-	equal "$status" "$1"
-}
-
 @test "children that outlive their parents are waited for, and their status counts" {
 	for expected in 0 3; do
 		outlive "$expected"
 		touch go
-		ends_with "$expected"
+		ends_with "$expected" "$step_pid"
 	done
 	contains "$(steps)" '1.1|COMPLETED'
 }
@@ -128,10 +117,10 @@ ends_with() {
 @test "children that outlive their parents end with srun or the first step, which is no success" {
 	outlive 0
 	kill -TERM "$step_pid"
-	ends_with 143
+	ends_with 143 "$step_pid"
 	outlive 0
 	scancel 1.2
-	ends_with 143
+	ends_with 143 "$step_pid"
 	equal "$(squeue -h -s)" ''
 }
 
@@ -141,8 +130,7 @@ ends_with() {
 }
 
 @test "children do not outlive parents that fail after finalizing" {
-	run -3 timeout 20 srun --jobid 1 -N1 -n1 "$SPAWN" 1 desert 3
-	contains "$output" 'child size=1 remote=1'
+	says 3 'child size=1 remote=1' timeout 20 srun --jobid 1 -N1 -n1 "$SPAWN" 1 desert 3
 	contains "$(steps)" '1.1|CANCELLED'
 }
 

@@ -24,13 +24,6 @@ start_nest() {
 	nest_pid=$!
 }
 
-# await_nest STATUS
-await_nest() {
-	local status=0
-	wait "$nest_pid" || status=$?
-	equal "$status" "$1"
-}
-
 nothing_is_left() {
 	[[ -z $(ls tmp) ]] && ! pgrep -f "slipwayd .* --dir $TMPDIR/"
 }
@@ -57,7 +50,7 @@ nothing_is_left() {
 	equal "$(<err)" 'slipway nest: 1/2 done, 0 failed, 1 running'
 	SLIPWAY_DIR=$(<inner) kill_daemon controller
 	touch go
-	await_nest 1
+	ends_with 1 "$nest_pid"
 	equal "$(<out)$(tail -n 3 err)" "$(printf 'slipway nest: %s\n' '1/2 done, 1 failed' '1 job failed:' \
 		'  2 (slow) FAILED: exit code 4')"
 }
@@ -98,21 +91,19 @@ outcome() {
 	start_nest -n1 -- sh -c 'trap "exit 0" TERM; sbatch -Q -J cut --wrap "touch runs; exec sleep 600"; while :; do sleep 0.05; done'
 	await test -e runs
 	kill -TERM "$(<group)"
-	await_nest 1
+	ends_with 1 "$nest_pid"
 	contains "$(<err)" '1 (cut) CANCELLED'
 }
 
 @test "tasks are bound where the site grants fewer CPUs than its step sees, and told where it grants more" {
 	cpus=$(nproc)
 	((cpus > 1)) || skip 'this host has one CPU'
-	run -0 in_job -n1 -- srun --cpu-bind=cores nproc
-	equal "$output" 1
+	says_only 0 1 in_job -n1 -- srun --cpu-bind=cores nproc
 	slipway down
 	taskset -c "$(grep -oP 'Cpus_allowed_list:\s*\K\d+' /proc/self/status)" slipway up
 	run -0 in_job -n2 -- srun -n2 --cpu-bind=cores true
 	equal "$output" 'slipway: warning: tasks on n1 are not bound, because the site has granted 2 CPUs there and lets its step use 1'
-	run -0 in_job -n2 -- srun -n2 true
-	equal "$output" ''
+	says_only 0 '' in_job -n2 -- srun -n2 true
 }
 
 @test "Intel MPI is kept from the site's libpmi, which only Slurm's srun can serve" {
@@ -150,8 +141,7 @@ outcome() {
 
 @test "a queued job keeps off the nodes that it excludes, whichever allocation has them" {
 	run -76 in_job '-w n1,n2' --dir queue -- sbatch -Q -H -x n2,n3 -o result --wrap 'echo $SLURMD_NODENAME'
-	run -75 in_job '-w n3' --dir queue -- scontrol release 1
-	contains "$output" 'these jobs stay queued'
+	says 75 'these jobs stay queued' in_job '-w n3' --dir queue -- scontrol release 1
 	run -0 in_job '-w n4' --dir queue -- true
 	equal "$output$(<result)" n4
 }
@@ -163,8 +153,7 @@ outcome() {
 		sbatch -Q -d afterok:1 -o after --wrap "echo after"
 		touch submitted'
 	await test -s result -a -e submitted
-	run -125 in_job '-w n4' --dir queue -- true
-	contains "$output" 'a folder has one controller at a time'
+	says 125 'a folder has one controller at a time' in_job '-w n4' --dir queue -- true
 	kill -TERM "$(<group)"
 	wait "$nest_pid" || true
 
@@ -196,7 +185,7 @@ outcome() {
 	run -75 in_job '-t 12s' --dir queue -- sbatch -Q -J long -t 60 --wrap 'exec sleep 600'
 	contains "$output" 'the allocation is about to end'
 	contains "$output" '  1 long ('
-	await_nest 75
+	ends_with 75 "$nest_pid"
 	wait "$once" || true
 	contains "$(<once)" 'DUE TO TIME LIMIT'
 	run -1 grep TIMEOUT < <(sacct -n -X -o state)
@@ -213,7 +202,7 @@ outcome() {
 	kill -USR1 "$(<group)"
 	await grep -q warned result
 	kill -INT -- "-$(<group)"
-	await_nest 130
+	ends_with 130 "$nest_pid"
 	grep -qx ended result
 	equal "$(drop_progress <err)" ''
 	equal "$(sacct -n -P -j 1.0 -o state | tail -n 1)" COMPLETED
@@ -246,22 +235,15 @@ outcome() {
 }
 
 @test "a launch that fails says why, and runs no command" {
-	run -125 slipway nest -- touch ran
-	contains "$output" 'not inside an allocation'
-	run -125 in_job -N2 --nodelist n4 -- touch ran
-	contains "$output" 'is not in the allocation, n[1-2]'
-	run -125 salloc -Q env PATH=/nowhere "$SLIPWAY_BUILD/bin/slipway" nest -- /bin/touch ran
-	contains "$output" 'srun is not on PATH'
-	run -125 in_job -N2 --srun-args --no-such-option -- touch ran
-	contains "$output" "unrecognized option '--no-such-option'"
-	run -125 in_job -N2 --prefix /nowhere -- touch ran
-	contains "$output" /nowhere/bin/slipway
+	says 125 'not inside an allocation' slipway nest -- touch ran
+	says 125 'is not in the allocation, n[1-2]' in_job -N2 --nodelist n4 -- touch ran
+	says 125 'srun is not on PATH' salloc -Q env PATH=/nowhere "$SLIPWAY_BUILD/bin/slipway" nest -- /bin/touch ran
+	says 125 "unrecognized option '--no-such-option'" in_job -N2 --srun-args --no-such-option -- touch ran
+	says 125 /nowhere/bin/slipway in_job -N2 --prefix /nowhere -- touch ran
 
 	mkdir -p slow/bin
-	printf '#!/bin/sh\necho $$ >>%s/sleepers; exec sleep 600\n' "$PWD" >slow/bin/slipway
-	chmod +x slow/bin/slipway
-	run -125 in_job -N2 --prefix "$PWD/slow" --timeout 1 -- touch ran
-	contains "$output" 'no agent has started on n[1-2] in 1 s'
+	write_script slow/bin/slipway "echo \$\$ >>$PWD/sleepers; exec sleep 600"
+	says 125 'no agent has started on n[1-2] in 1 s' in_job -N2 --prefix "$PWD/slow" --timeout 1 -- touch ran
 	[[ ! -e ran ]]
 	nothing_is_left
 }

@@ -64,11 +64,9 @@ next_nest() {
 	end_nest
 	for command in 'srun touch ran' 'salloc touch ran'; do
 		# shellcheck disable=SC2086
-		run -1 outside $command
-		contains "$output" 'submit with sbatch'
+		says 1 'submit with sbatch' outside $command
 	done
-	run -125 slipway with --dir queue --cpus 2 -- true
-	contains "$output" 'delete the allocation= lines'
+	says 125 'delete the allocation= lines' slipway with --dir queue --cpus 2 -- true
 	slipway with --dir queue --set 'NodeName=here CPUs=2 Remote=NO' -- sinfo -h -o %t >states
 	run -1 grep -v down states
 	[[ ! -e ran && $(count_began) == 2 ]]
@@ -109,10 +107,8 @@ next_nest() {
 	grep -q 'a nest takes the queue over' queue/log/controller.log
 	[[ ! -e $run_folder ]]
 	ln -s /tmp/slipway-of-another-host queue/run
-	run -1 outside squeue
-	contains "$output" 'a nest is using'
-	run -1 slipway up --dir queue
-	contains "$output" 'a nest is using'
+	says 1 'a nest is using' outside squeue
+	says 1 'a nest is using' slipway up --dir queue
 	kill -TERM "$(<slow/pid)"
 	wait $! || true
 }

@@ -3,21 +3,10 @@
 load helper
 load mpi
 load nest
+load nest_site
 
 setup_file() {
 	site_up 3 4
-}
-
-teardown_file() {
-	site_down
-}
-
-setup() {
-	enter_site
-}
-
-teardown() {
-	"$SITE/scancel" --quiet --partition=main
 }
 
 @test "1,000 jobs and an MPI job are one step of Slurm's" {

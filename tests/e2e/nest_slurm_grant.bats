@@ -1,7 +1,7 @@
 # What `slipway nest` makes of a grant from a real Slurm that has threads, counts memory, and has a task prolog.
 # shellcheck disable=SC2016
 load helper
-load nest
+load nest_site
 
 # n2's CPUs are its cores. The prolog stands for the plug-ins of devices that are not at hand.
 setup_file() {
@@ -21,18 +21,6 @@ setup_file() {
 		NodeName=n2 CPUs=4 Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=16000 Gres=gpu:2
 	END
 	SLURM_CLUSTER_SITE=$PWD site_up 2 4
-}
-
-teardown_file() {
-	site_down
-}
-
-setup() {
-	enter_site
-}
-
-teardown() {
-	"$SITE/scancel" --quiet --partition=main
 }
 
 @test "one thread of each core brings the CPUs and the memory of one thread" {

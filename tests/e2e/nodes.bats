@@ -5,10 +5,6 @@ load helper
 
 GATED='touch "started$SLURM_PROCID"; until [ -e go ]; do sleep 0.02; done'
 
-setup() {
-	enter_test_folder
-}
-
 node_state() {
 	sinfo -h -n "$1" -o %T
 }
@@ -106,9 +102,7 @@ node_state() {
 		kill -KILL "$(<"shepherd$lost")"
 		await grep -q "Node failure on n$((lost + 1))" err
 		touch go
-		status=0
-		wait $! || status=$?
-		equal "$status" 1
+		ends_with 1 $!
 		equal "$(sort out | xargs)" "$((1 - lost)) 2 3"
 	done
 }
@@ -131,8 +125,7 @@ node_state() {
 		kill -STOP "$(daemon_pid "$node")"
 		echo input | srun --jobid=1 cat >out &
 		await prints 1 eval 'squeue -h -s | wc -l'
-		kill_daemon "$node"
-		slipway up
+		restart_daemon "$node"
 		wait $!
 		equal "$(xargs <out)" 'input input input'
 	done
@@ -154,8 +147,6 @@ node_state() {
 	# It now hears of the end while it has no link, and its next dial is to an agent that holds it.
 	kill -CONT "$pid"
 	timeout 30 tail --pid="$pid" -s 0.02 -f /dev/null
-	status=0
-	wait "$pid" || status=$?
-	equal "$status" 1
+	ends_with 1 "$pid"
 	[[ ! -e ran ]]
 }

@@ -3,10 +3,6 @@
 # shellcheck disable=SC2016
 load helper
 
-setup() {
-	enter_test_folder
-}
-
 teardown() {
 	touch go
 	[[ ! ${holder:-} ]] || kill "$holder"
@@ -43,8 +39,7 @@ each_step_runs_once() {
 	await grep -q 'near its limit on open files' slurm-1.out
 	equal "$(squeue -h -o %T)" RUNNING
 	scancel "$(submit --wrap true)"
-	kill_daemon n1
-	slipway up
+	restart_daemon n1
 	each_step_runs_once
 }
 
@@ -98,8 +93,7 @@ each_step_runs_once() {
 }
 
 @test "daemons raise their soft limit; a job gets its submitter's, and a hook the first one" {
-	printf '#!/bin/sh\nulimit -Sn >>%s/hooks\n' "$PWD" >hook
-	chmod +x hook
+	write_script hook "ulimit -Sn >>$PWD/hooks"
 	(ulimit -Sn 300 && cluster_up --nodes 1 --set "Prolog=$PWD/hook" --set "PrologSlurmctld=$PWD/hook")
 	for daemon in controller n1; do
 		equal "$(prlimit --pid "$(daemon_pid "$daemon")" --nofile --noheadings --raw -o SOFT)" "$(ulimit -Hn)"

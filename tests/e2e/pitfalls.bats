@@ -2,7 +2,7 @@
 # The table of deliberate differences in docs/compatibility.md, where Slurm trips its users. The rows
 # about MPI are in mpi.bats and mpi_failure.bats.
 # shellcheck disable=SC2016
-load helper
+load cluster
 
 # refused DIRECTIVE: submits a script with it in line 2.
 refused() {
@@ -13,8 +13,7 @@ refused() {
 
 @test "a script is read as it was meant, and a mistake is named with its cure" {
 	printf '\xef\xbb\xbf \r\n\r\n#!/bin/sh\r\n#SBATCH\t-J\twin \r\n  #SBATCH -n2\r\necho "$SLURM_JOB_NAME"\r\n#SBATCH -n3\r\necho "$SLIPWAY_SCRIPT"' >job.sh
-	run -0 sbatch -W --parsable job.sh
-	equal "$output" 1
+	says_only 0 1 sbatch -W --parsable job.sh
 	equal "$(<slurm-1.out)" "win"$'\n'"$PWD/job.sh"
 	run -0 scontrol show job 1
 	contains "$output" "NumTasks=1 "
@@ -59,10 +58,8 @@ refused() {
 
 @test "what can never run is refused, with the limit or the cause" {
 	submit -H -a 3999999 --wrap true
-	run -1 sbatch -a 0-2000000 --wrap true
-	contains "$output" MaxArraySize
-	run -1 sbatch -d afterok:999 --wrap true
-	contains "$output" 999
+	says 1 MaxArraySize sbatch -a 0-2000000 --wrap true
+	says 1 999 sbatch -d afterok:999 --wrap true
 	run -1 sbatch -N 9 --wrap true
 	[[ $output =~ hint:.*9.*4 ]]
 }

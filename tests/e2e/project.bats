@@ -4,10 +4,6 @@ load helper
 
 ROOT=$BATS_TEST_DIRNAME/../..
 
-setup() {
-	enter_test_folder
-}
-
 # includes FILE HEADER: checks a source tree in which that is the one include.
 includes() {
 	rm -rf src
@@ -31,8 +27,7 @@ includes() {
 	includes node/shepherd/a.c '"mpi/wireup.h"'
 	run -1 includes node/shepherd/a.c '"mpi/fence.h"'
 	run -1 includes controller/rpc/a.c '"energy/ledger/internal.h"'
-	run -1 includes base/a.h '"wire/b.h"'
-	equal "$output" 'base/a.h:1: base may not include wire/b.h'
+	says_only 1 'base/a.h:1: base may not include wire/b.h' includes base/a.h '"wire/b.h"'
 	run -1 includes node/agent/a.c '"node/shepherd/b.h"'
 	run -1 includes node/agent/a.c '"../shepherd/b.h"'
 	run -1 includes daemon/main.c '"cmd/b.h"'
@@ -42,8 +37,7 @@ includes() {
 @test "the core may include nothing that does I/O" {
 	includes core/a.c '<string.h>'
 	for header in '<uv.h>' '<sys/socket.h>' '<stdio.h>' '"base/file.h"'; do
-		run -1 includes core/a.c "$header"
-		contains "$output" 'the core does no I/O'
+		says 1 'the core does no I/O' includes core/a.c "$header"
 	done
 }
 
@@ -70,10 +64,8 @@ includes() {
 	cc "${flags[@]}" -o faulty faulty.c
 	unset ASAN_OPTIONS UBSAN_OPTIONS
 	"$ROOT/scripts/sanitized" ./faulty
-	run -1 "$ROOT/scripts/sanitized" sh -c './faulty 2 2>/dev/null; true'
-	contains "$output" heap-use-after-free
-	run -1 "$ROOT/scripts/sanitized" sh -c './faulty 2 3 2>/dev/null; true'
-	contains "$output" 'runtime error: left shift'
+	says 1 heap-use-after-free "$ROOT/scripts/sanitized" sh -c './faulty 2 2>/dev/null; true'
+	says 1 'runtime error: left shift' "$ROOT/scripts/sanitized" sh -c './faulty 2 3 2>/dev/null; true'
 }
 
 @test "only the missing packages are installed, and check installs nothing" {
@@ -87,8 +79,7 @@ includes() {
 	chmod +x fakes/*
 	PATH=$PWD/fakes:$PATH
 	"$ROOT/scripts/packages" install build
-	run -1 "$ROOT/scripts/packages" check lint
-	contains "$output" 'missing: clang-tidy shellcheck'
+	says 1 'missing: clang-tidy shellcheck' "$ROOT/scripts/packages" check lint
 	[[ ! -e calls ]]
 	"$ROOT/scripts/packages" install build lint
 	equal "$(<calls)" $'update\ninstall --yes --no-install-recommends clang-tidy shellcheck'

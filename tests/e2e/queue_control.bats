@@ -1,10 +1,6 @@
 #!/usr/bin/env bats
 # Moving jobs within the queue and within time, with the words that Slurm uses for it.
-load helper
-
-field() {
-	scontrol show job "$1" | grep -oE "(^| )$2=[^ ]*" | cut -d= -f2-
-}
+load cluster
 
 @test "top puts jobs before their user's others, in the order of its list" {
 	scontrol update NodeName=ALL State=DRAIN Reason=later
@@ -13,10 +9,8 @@ field() {
 	done
 	submit -H --wrap true
 	scontrol top 4,3
-	run -1 scontrol top 5
-	equal "$output" 'Job is in held state, pending scheduler release for job 5'
-	run -1 scontrol top 6
-	equal "$output" 'Invalid job id specified for job 6'
+	says_only 1 'Job is in held state, pending scheduler release for job 5' scontrol top 5
+	says_only 1 'Invalid job id specified for job 6' scontrol top 6
 	scontrol update node ALL State=RESUME
 	await_end 1,2,3,4
 	equal "$(xargs <order)" '4 3 1 2'
@@ -50,10 +44,8 @@ field() {
 	submit -H -b 2099-01-02T03:04 -a 1,2, --wrap true
 	equal "$(squeue -h -o '%i %S')" '1_[1-2] 2099-01-02T03:04:00'
 	equal "$(sacct -nXP -j 1 -o Timelimit)" Partition_Limit
-	run -1 sbatch -b 2099-01-02 --deadline 2099-01-01 --wrap true
-	contains "$output" 'Incompatible begin and deadline time specification'
-	run -1 sbatch --deadline 2001-01-01 --wrap true
-	contains "$output" 'Requested time limit is invalid'
+	says 1 'Incompatible begin and deadline time specification' sbatch -b 2099-01-02 --deadline 2099-01-01 --wrap true
+	says 1 'Requested time limit is invalid' sbatch --deadline 2001-01-01 --wrap true
 	submit -t 10 --deadline now+5minutes --wrap true
 	await_state 2 DEADLINE
 	equal "$(sacct -nXP -j 2 -o ExitCode)" 1:0

@@ -6,10 +6,6 @@ load meter
 load energy
 load report
 
-setup() {
-	enter_test_folder
-}
-
 unmetered_cluster_up() {
 	cluster_up --nodes 2 --set "EnergySysfsRoot=$PWD/nothing" --set NvmlLibrary=/nonexistent "$@"
 }
@@ -110,8 +106,7 @@ boxes() {
 	echo old >out/page.html
 	chmod 660 out/page.html
 	refused() {
-		run -1 slipway report -o out/page.html "${@:2}"
-		contains "$output" "$1"
+		says 1 "$1" slipway report -o out/page.html "${@:2}"
 	}
 	refused 'there is no job 99' -j 99
 	refused 'invalid job id: 1.0' -j 1.0
@@ -123,8 +118,7 @@ boxes() {
 	refused 'cannot write missing/page.html: No such file' -o missing/page.html
 	refused 'cannot write out: Is a directory' -o out
 	refused 'the page needs a file' -o ''
-	run -1 prlimit --fsize=1000 slipway report -o out/page.html
-	contains "$output" 'File too large'
+	says 1 'File too large' prlimit --fsize=1000 slipway report -o out/page.html
 	equal "$(ls out) $(cat out/page.html)" 'page.html old'
 
 	ln -s out/page.html link.html

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-load helper
+load cluster
 
 @test "sacct lists a job, its script and its steps" {
 	id=$(submit -J outer -N2 --wrap 'srun true; srun -N1 -n1 -w n2 sh -c "exit 4"; exit 2')

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # sattach sees and feeds a running step, and can never harm it.
 # shellcheck disable=SC2016,SC2154
-load helper
+load cluster
 
 teardown() {
 	local pid
@@ -117,18 +117,12 @@ talker='echo early $SLURM_PROCID; read -r word; echo $word $SLURM_PROCID; echo o
 @test "a step that cannot be attached to is refused with the reason" {
 	job=$(submit --wrap 'srun true; srun sh -c "touch up; exec sleep 600"')
 	await test -e up
-	run -1 sattach 99.0
-	contains "$output" 'sattach: error: Could not get job step info: Invalid job id specified'
-	run -1 sattach "$job.0"
-	contains "$output" "step $job.0 has ended"
-	run -1 sattach "$job.5"
-	contains "$output" "step $job.5 has not started"
-	run -1 sattach "$job.batch"
-	contains "$output" 'a batch script writes to a file'
+	says 1 'sattach: error: Could not get job step info: Invalid job id specified' sattach 99.0
+	says 1 "step $job.0 has ended" sattach "$job.0"
+	says 1 "step $job.5 has not started" sattach "$job.5"
+	says 1 'a batch script writes to a file' sattach "$job.batch"
 	SLURM_EXIT_ERROR=9 run -9 sattach "$job"
 	contains "$output" 'Failed to parse stepid'
-	run -1 sattach --output-filter=1 "$job.1"
-	contains "$output" 'the step has no task 1'
-	run -1 sattach --pty "$job.1"
-	contains "$output" 'the step has no terminal'
+	says 1 'the step has no task 1' sattach --output-filter=1 "$job.1"
+	says 1 'the step has no terminal' sattach --pty "$job.1"
 }

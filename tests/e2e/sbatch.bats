@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What sbatch's options do to a job. sbatch_input.bats has scripts, good and bad.
 # shellcheck disable=SC2016 # the single-quoted variables are the job's
-load helper
+load cluster
 
 # output_of [OPTION...]: runs a job to its end, and prints what it wrote.
 output_of() {
@@ -9,8 +9,7 @@ output_of() {
 }
 
 @test "a submission prints one line, and its job writes slurm-ID.out" {
-	run -0 sbatch --wait --wrap 'echo out; echo err >&2'
-	equal "$output" 'Submitted batch job 1'
+	says_only 0 'Submitted batch job 1' sbatch --wait --wrap 'echo out; echo err >&2'
 	equal "$(<slurm-1.out)" $'out\nerr'
 	equal "$(sbatch --parsable -H --wrap true 2>&1)" 2
 	equal "$(sbatch -Q -H --wrap true 2>&1)" ''
@@ -104,8 +103,7 @@ output_of() {
 }
 
 @test "--signal=B: warns the script before its time limit" {
-	run -0 output_of -t 20s --signal=B:USR1@18 --wrap 'trap "echo warned; exit 0" USR1; sleep 600 & wait'
-	equal "$output" warned
+	says_only 0 warned output_of -t 20s --signal=B:USR1@18 --wrap 'trap "echo warned; exit 0" USR1; sleep 600 & wait'
 }
 
 @test "a job submitted from a step takes nothing of its parent's shape" {

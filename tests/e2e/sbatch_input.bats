@@ -3,10 +3,6 @@
 # shellcheck disable=SC2016 # the single-quoted variables are the job's
 load helper
 
-setup() {
-	enter_test_folder
-}
-
 # refused STATUS TEXT ARGUMENT...
 refused() {
 	run "-$1" --separate-stderr sbatch "${@:3}"
@@ -88,6 +84,5 @@ refused() {
 	chmod +x before after
 	run -0 srun -n2 --prolog=./before --epilog=./after echo task
 	equal "${lines[*]}" "before 1 echo task task task after 1 echo task"
-	run -0 srun --prolog=false --epilog=none true
-	equal "$output" "srun: error: false ended with status 1"
+	says_only 0 "srun: error: false ended with status 1" srun --prolog=false --epilog=none true
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # sbcast puts a whole file on every node of a job, or none.
-load helper
+load cluster
 
 teardown() {
 	local pid
@@ -91,8 +91,7 @@ listing() {
 	echo data >source
 	submit -N3 --exclusive --wrap 'srun -N2 -r1 sh -c "touch up; exec sleep 600"'
 	await test -e up
-	run -0 sbcast -v -j 1 source whole
-	equal "$output" "sbcast: sending 5 bytes to $PWD/whole on n[1-3]"
+	says_only 0 "sbcast: sending 5 bytes to $PWD/whole on n[1-3]" sbcast -v -j 1 source whole
 	sbcast -j 1.0 source part
 	equal "$(copied_on 1)" 'n[1-3] n[2-3]'
 	scancel 1
@@ -110,8 +109,7 @@ listing() {
 	scancel 1+1
 	run -0 sbcast -v -j 1 source rest
 	equal "$(awk '{ print $NF }' <<<"$output" | xargs) $(<rest)" 'n1 n3 data'
-	run -255 sbcast -j 1+1 source none
-	contains "$output" 'job 2 has ended'
+	says 255 'job 2 has ended' sbcast -j 1+1 source none
 }
 
 @test "-j with a step of several parts means the nodes of all" {
@@ -144,27 +142,20 @@ listing() {
 
 @test "what cannot be copied is refused with the reason" {
 	echo data >source
-	run -1 sbcast source copy
-	contains "$output" 'Need a job id'
-	run -255 sbcast -j 9 source copy
-	contains "$output" 'sbcast: error: Slurm job 9 lookup error: Invalid job id specified'
+	says 1 'Need a job id' sbcast source copy
+	says 255 'sbcast: error: Slurm job 9 lookup error: Invalid job id specified' sbcast -j 9 source copy
 	hold_nodes -N2
-	run -255 sbcast -j "$(submit -H --wrap true)" source copy
-	contains "$output" 'Job is pending execution'
-	run -255 sbcast missing copy
-	contains "$output" 'No such file or directory'
-	run -255 sbcast . copy
-	contains "$output" 'not a regular file'
+	says 255 'Job is pending execution' sbcast -j "$(submit -H --wrap true)" source copy
+	says 255 'No such file or directory' sbcast missing copy
+	says 255 'not a regular file' sbcast . copy
 	run -2 sbcast source missing/copy
 	mkdir folder
 	run -21 sbcast -f source folder
 	mkfifo pipe
 	run -17 sbcast -f source pipe
 	[[ -p pipe ]]
-	run -1 sbcast /proc/version copy
-	contains "$output" 'changed its size'
-	run -1 sbcast --send-libs source copy
-	contains "$output" '--send-libs is not supported'
+	says 1 'changed its size' sbcast /proc/version copy
+	says 1 '--send-libs is not supported' sbcast --send-libs source copy
 	[[ ! -e copy ]]
 	sbcast -C -s 1m -t 5 --send-libs=no source copy
 	cmp source copy

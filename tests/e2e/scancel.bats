@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-load helper
+load cluster
 
 left() {
 	squeue -h -t PD,R -S i -o %i | xargs
@@ -10,8 +10,7 @@ left() {
 	running=$(submit --wrap 'touch started; exec sleep 600')
 	kept=$(submit -H --wrap true)
 	await test -e started
-	run -0 scancel "$held,$running"
-	equal "$output" ''
+	says_only 0 '' scancel "$held,$running"
 	await_end "$held,$running"
 	equal "$(left)" "$kept"
 	equal "$(sacct -nP -j "$running" -o State,ExitCode)" "CANCELLED by $UID|0:0
@@ -21,14 +20,12 @@ CANCELLED|0:15"
 @test "scancel is silent about jobs that are gone, unless it is to signal them" {
 	id=$(submit --wrap true)
 	await_state "$id" COMPLETED
-	run -0 scancel "$id" 999
-	equal "$output" ''
+	says_only 0 '' scancel "$id" 999
 	equal "$(job_state "$id")" COMPLETED
 	contains "$(scancel -v "$id" 2>&1)" 'already completing or completed'
 	run -1 scancel -s USR1 999
 	equal "${lines[0]}" 'scancel: error: Kill job error on job id 999: Invalid job id specified'
-	run -1 scancel -Q -s USR1 999
-	equal "$output" ''
+	says_only 1 '' scancel -Q -s USR1 999
 }
 
 @test "scancel's filters and ids all have to match" {
@@ -51,8 +48,7 @@ CANCELLED|0:15"
 @test "scancel ends one step and leaves its job" {
 	id=$(submit --wrap 'srun sh -c "touch started; exec sleep 600"; touch after; sleep 600')
 	await test -e started
-	run -1 scancel "$id.9"
-	contains "$output" "Kill job error on job step id $id.9"
+	says 1 "Kill job error on job step id $id.9" scancel "$id.9"
 	scancel "$id.0"
 	await test -e after
 	equal "$(job_state "$id")" RUNNING
@@ -82,16 +78,14 @@ CANCELLED|0:15"
 @test "scancel cancels nothing if any of its input is bad" {
 	id=$(submit -H --wrap true)
 	while read -r option message; do
-		run -1 scancel "$id" "$option"
-		contains "$output" "$message"
+		says 1 "$message" scancel "$id" "$option"
 	done <<-'END'
 		banana scancel: error: Invalid job id banana
 		-sFOO Unknown job signal: FOO
 		-tx Invalid job state specified: x
 		-Mother No cluster 'other'
 	END
-	run -1 scancel
-	contains "$output" 'No job identification provided'
+	says 1 'No job identification provided' scancel
 	run -1 scancel --me ''
 	equal "$(left)" "$id"
 }
@@ -107,8 +101,7 @@ CANCELLED|0:15"
 	for filter in -Alab -nburst -pmain -qNORMAL --wckey=k --me; do
 		id=$(submit -A Lab -J burst --wckey k -a 1-100000 -o /dev/null --wrap "touch ran\$SLURM_ARRAY_JOB_ID")
 		await test -e "ran$id"
-		run -0 scancel -v "$filter"
-		contains "$output" "scancel: Terminating job ${id}_["
+		says 0 "scancel: Terminating job ${id}_[" scancel -v "$filter"
 		equal "$(left)" ''
 	done
 }

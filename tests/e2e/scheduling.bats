@@ -2,14 +2,6 @@
 # Priority, backfill, the plan, and slipway why.
 load helper
 
-setup() {
-	enter_test_folder
-}
-
-sleeper() {
-	submit -o /dev/null "$@" --wrap 'sleep 600'
-}
-
 @test "a short job is backfilled, and squeue --start and why show the plan" {
 	cluster_up --nodes 1
 	first=$(sleeper -n3 -t 10)
@@ -49,8 +41,7 @@ sleeper() {
 	scancel "$first"
 	await_state "$plain" RUNNING
 	run -255 sbatch --nice=much --wrap true
-	run -1 sbatch -t 1 --time-min 2 --wrap true
-	contains "$output" "Invalid time-min specification"
+	says 1 "Invalid time-min specification" sbatch -t 1 --time-min 2 --wrap true
 }
 
 @test "a list of partitions lasts until the job starts, also across a restart" {
@@ -58,8 +49,7 @@ sleeper() {
 	sleeper -p a -n4
 	in_b=$(sleeper -p b -n4)
 	either=$(sleeper -p a,b)
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(squeue -h -j "$either" -o %P)" a,b
 	scancel "$in_b"
 	await prints "RUNNING b n2" squeue -h -j "$either" -o '%T %P %N'
@@ -83,8 +73,7 @@ sleeper() {
 	contains "$(slipway why "$(sleeper -w n2)")" "down or drained: n2."
 	scontrol update partitionname=main state=down
 	equal "$(slipway why --json "$(sleeper)" | jq -r '.jobs[0].reason')" PartitionDown
-	run -1 slipway why 999
-	contains "$output" "there is no job 999"
+	says 1 "there is no job 999" slipway why 999
 }
 
 @test "why explains each way of ending" {

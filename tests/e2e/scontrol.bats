@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-load helper
+load cluster
 
 # pairs 'KEY|KEY' COMMAND...: those of its KEY=VALUE words.
 pairs() {
@@ -38,8 +38,7 @@ pairs() {
 	equal "$(alone hostlist a10,a1,a2)" 'a[10,1-2]'
 	alone hostnames 'n[1-100000]' | tac >names
 	equal "$(alone hostlistsorted "$PWD/names")" 'n[1-100000]'
-	run -1 alone hostnames 'n[1-3'
-	contains "$output" "a '[' has no ']'"
+	says 1 "a '[' has no ']'" alone hostnames 'n[1-3'
 }
 
 @test "scontrol holds and releases jobs, by id or by name" {
@@ -97,8 +96,7 @@ pairs() {
 @test "scontrol ping tells whether the controller is up" {
 	contains "$(scontrol ping)" ' is UP'
 	kill_daemon controller
-	run -1 scontrol ping
-	contains "$output" ' is DOWN'
+	says 1 ' is DOWN' scontrol ping
 	slipway up
 }
 
@@ -106,8 +104,7 @@ pairs() {
 	id=$(submit -H -J kept --wrap true)
 	while IFS='|' read -r words message; do
 		# shellcheck disable=SC2086
-		run -1 scontrol $words
-		contains "$output" "$message"
+		says 1 "$message" scontrol $words
 	done <<-END
 		frobnicate|invalid keyword: frobnicate
 		show colours|invalid entity:colours for keyword:show

@@ -34,8 +34,7 @@ secrets() {
 @test "after a crash of the controller" {
 	touch go
 	await_end 1
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	await prints '' secrets
 }
 

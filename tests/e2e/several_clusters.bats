@@ -48,8 +48,7 @@ fill() {
 	fill b 10
 	equal "$(srun -M all --jobid=1 -N1 printenv SLURMD_NODENAME)" b1
 	fill a 10
-	run -1 srun -M all --jobid=1 true
-	contains "$output" 'both a and b'
+	says 1 'both a and b' srun -M all --jobid=1 true
 	equal "$(srun -M b --jobid=1 -N1 printenv SLURMD_NODENAME)" b1
 	SLURM_JOB_ID=1 run -1 srun -M b true
 	contains "$output" 'this job is on a'
@@ -70,8 +69,7 @@ fill() {
 @test "an unknown cluster is named, and nothing is submitted" {
 	for command in 'sbatch --wrap true' 'srun true' 'salloc true' squeue sacct 'scancel 1'; do
 		read -ra words <<<"$command"
-		run -1 "${words[0]}" -M a,nowhere "${words[@]:1}"
-		contains "$output" "No cluster 'nowhere'"
+		says 1 "No cluster 'nowhere'" "${words[0]}" -M a,nowhere "${words[@]:1}"
 	done
 	equal "$(sacct -n)" ''
 }
@@ -81,11 +79,9 @@ fill() {
 	run -0 sbatch -M b,a --wrap true
 	contains "$output" "cluster 'b' cannot be reached"
 	contains "$output" 'on cluster a'
-	run -1 squeue -M all
-	contains "$output" "cluster 'b' cannot be reached"
+	says 1 "cluster 'b' cannot be reached" squeue -M all
 	slipway down --dir "$other"
-	run -1 srun -M b true
-	contains "$output" "cluster 'b' cannot be reached"
+	says 1 "cluster 'b' cannot be reached" srun -M b true
 	equal "$(squeue -M all | grep CLUSTER)" 'CLUSTER: a'
 }
 
@@ -102,8 +98,7 @@ fill() {
 }
 
 @test "where no cluster can run a job, each says why" {
-	run -1 sbatch -M a,b -c5 --wrap true
-	contains "$output" "Can't run on any of the specified clusters"
+	says 1 "Can't run on any of the specified clusters" sbatch -M a,b -c5 --wrap true
 	[[ $output == *'hint: a: '*'up to 2 CPUs'*'hint: b: '*'up to 4 CPUs'* ]]
 	equal "$(sacct -M all -n)" ''
 }

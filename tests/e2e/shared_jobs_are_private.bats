@@ -94,8 +94,7 @@ load shared
 	rm out
 	start_job alice -w n2
 	scontrol hold "$first,$id"
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	refused alice 'held by an administrator' scontrol release "$id"
 	as alice scontrol requeue "$first"
 	scontrol update NodeName=n2 State=DOWN Reason=broken

@@ -9,10 +9,8 @@ load report
 	as alice env PRIVATE=hush sbatch -QW -J hers --wrap 'echo hush; exit 3' || true
 	as bob sbatch -QW -J his --wrap true
 	as alice sbatch -Q -H --wrap true
-	run -0 as bob slipway wait
-	equal "$output" 'no jobs to wait for'
-	run -1 as bob slipway wait -q 1
-	equal "$output" $'1 job failed:\n  1 (hers) FAILED: exit code 3'
+	says_only 0 'no jobs to wait for' as bob slipway wait
+	says_only 1 $'1 job failed:\n  1 (hers) FAILED: exit code 3' as bob slipway wait -q 1
 
 	as bob slipway report -o page.html
 	as bob slipway report -j 1 -o job.html

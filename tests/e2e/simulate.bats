@@ -2,10 +2,6 @@
 # slipway simulate, on traces made here.
 load helper
 
-setup() {
-	enter_test_folder
-}
-
 # job SUBMIT RUN PROCESSORS REQUESTED_TIME
 job() {
 	echo "0 $1 -1 $2 $3 -1 -1 -1 $4 -1 1 1 1 -1 -1 -1 -1 -1"
@@ -64,15 +60,11 @@ figures() {
 
 @test "a bad trace is refused with its line" {
 	job 0 1 1 1 >headless.swf
-	run -1 slipway simulate headless.swf
-	contains "$output" "headless.swf:1: no '; MaxProcs: N'"
+	says 1 "headless.swf:1: no '; MaxProcs: N'" slipway simulate headless.swf
 	printf '; MaxProcs: 4\n1 2 three\n' >bad.swf
-	run -1 slipway simulate bad.swf
-	contains "$output" "bad.swf:2: field 3"
+	says 1 "bad.swf:2: field 3" slipway simulate bad.swf
 	{ echo '; MaxProcs: 4' && job 0 1 1 1; } | gzip | head -c -6 >cut.swf.gz
-	run -1 slipway simulate cut.swf.gz
-	contains "$output" "is damaged"
+	says 1 "is damaged" slipway simulate cut.swf.gz
 	run -1 slipway simulate absent.swf
-	run -1 slipway simulate bad.swf --policy best
-	contains "$output" "give fcfs, easy or default"
+	says 1 "give fcfs, easy or default" slipway simulate bad.swf --policy best
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-load helper
+load cluster
 
 @test "sinfo groups nodes by state" {
 	await_state "$(submit -w n1 --exclusive --wrap 'sleep 600')" RUNNING

@@ -7,8 +7,8 @@ setup() {
 	cluster_up --nodes 1
 }
 
-sleeper() {
-	submit -o /dev/null -J lone "$@" --wrap 'sleep 600'
+lone_job() {
+	sleeper -J lone "$@"
 }
 
 # waits_for JOB OTHER: it is held back, and starts when the other has gone.
@@ -20,37 +20,36 @@ waits_for() {
 }
 
 @test "a singleton that is released waits for a job that started meanwhile" {
-	sleeper -H -d singleton
-	sleeper
+	lone_job -H -d singleton
+	lone_job
 	await_state 2 RUNNING
 	scontrol release 1
 	waits_for 1 2
 }
 
 @test "a singleton that was free to start waits again, also after a restart" {
-	sleeper -d singleton --begin=now+1hour
+	lone_job -d singleton --begin=now+1hour
 	equal "$(squeue -h -o %r)" BeginTime
-	kill_daemon controller
-	slipway up
-	sleeper
+	restart_daemon controller
+	lone_job
 	await_state 2 RUNNING
 	scontrol update JobId=1 StartTime=now
 	waits_for 1 2
 }
 
 @test "a singleton does not start in the same pass as another job of its name" {
-	sleeper -J full -c4
-	sleeper -d singleton --nice=100
-	sleeper
-	sleeper -J other --nice=200 -c3
+	lone_job -J full -c4
+	lone_job -d singleton --nice=100
+	lone_job
+	lone_job -J other --nice=200 -c3
 	scancel 1
 	await_state 4 RUNNING
 	waits_for 2 3
 }
 
 @test "a singleton waits for a job that takes its name, or whose name it takes" {
-	sleeper -J other
-	sleeper -d singleton -c4
+	lone_job -J other
+	lone_job -d singleton -c4
 	scontrol update JobId=1 Name=lone
 	await prints Dependency squeue -h -j 2 -o %r
 	scontrol update JobId=2 Name=third
@@ -60,13 +59,13 @@ waits_for() {
 }
 
 @test "a singleton that is requeued waits, whether it ran or had ended" {
-	sleeper -d singleton
+	lone_job -d singleton
 	await_state 1 RUNNING
-	sleeper
+	lone_job
 	await_state 2 RUNNING
 	scontrol requeue 1
 	waits_for 1 2
-	sleeper
+	lone_job
 	scancel 1
 	await_end 1
 	scontrol requeue 1
@@ -74,8 +73,8 @@ waits_for() {
 }
 
 @test "an update makes a job a singleton, and ends that" {
-	sleeper -H
-	sleeper
+	lone_job -H
+	lone_job
 	scontrol update JobId=1 Dependency=singleton
 	scontrol release 1
 	await_state 2 RUNNING
@@ -85,9 +84,9 @@ waits_for() {
 }
 
 @test "the tasks of a singleton array wait for others, and not for each other" {
-	sleeper
-	sleeper -a 1-3 -d singleton
-	sleeper -d singleton
+	lone_job
+	lone_job -a 1-3 -d singleton
+	lone_job -d singleton
 	await_state 1 RUNNING
 	equal "$(squeue -h -t R -o %i)" 1
 	scancel 1

@@ -18,8 +18,7 @@ g01 8 16000 gpu:a100:2 idle"
 gpu up 2-00:00:00 n/a 1-infinite
 debug up 30:00 30:00 1
 old inactive 2-00:00:00 4:00:00 1-infinite"
-	run -0 scontrol -o show partition cpu
-	contains "$output" "DefMemPerCPU=1000 "
+	says 0 "DefMemPerCPU=1000 " scontrol -o show partition cpu
 	contains "$(scontrol -o show partition gpu)" "PriorityTier=2 "
 	equal "$(srun -p gpu --gres=gpu:a100:1 printenv SLURM_CLUSTER_NAME)" campus
 }
@@ -34,8 +33,7 @@ NodeAddr TmpDisk OverSubscribe TRESBillingWeights"
 	contains "${lines[-1]}" "4 node(s), 4 partition(s)"
 	[[ ! -e $SLIPWAY_DIR ]]
 	echo KilWait=3 >>slurm.conf
-	run -1 slipway check-config slurm.conf
-	contains "$output" "slurm.conf:38: there is no key KilWait; did you mean KillWait?"
+	says 1 "slurm.conf:38: there is no key KilWait; did you mean KillWait?" slipway check-config slurm.conf
 }
 
 @test "the files read the same as other editors save them" {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-load helper
+load cluster
 
 @test "squeue shows waiting jobs before running ones, in Slurm's columns" {
 	running=$(submit -J runs -w n2 --wrap 'sleep 600')
@@ -37,8 +37,7 @@ load helper
 @test "squeue fails for one unknown id, but not for a list of them" {
 	run -1 squeue -j 999
 	equal "${lines[0]}" 'slurm_load_jobs error: Invalid job id specified'
-	run -0 squeue -h --jobs=999,999
-	equal "$output" ''
+	says_only 0 '' squeue -h --jobs=999,999
 }
 
 @test "squeue -s lists the steps that run" {

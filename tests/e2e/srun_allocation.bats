@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # How srun and salloc get an allocation, wait for one, and give it back.
 # shellcheck disable=SC2016
-load helper
+load cluster
 
 GATED='touch started; until [ -e go ]; do sleep 0.02; done'
 
@@ -45,8 +45,7 @@ salloc: Relinquishing job allocation 1'
 	block
 	export SLURM_EXIT_IMMEDIATE=77 SLURM_EXIT_ERROR=66
 	run -77 srun --immediate true
-	run -77 salloc --immediate=1 true
-	contains "$output" 'Requested nodes are busy'
+	says 77 'Requested nodes are busy' salloc --immediate=1 true
 	run -66 srun -p nowhere true
 	equal "$(squeue -h -o %i)" 1
 }
@@ -101,9 +100,8 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 	scontrol notify 2 still-here
 	await grep -q still-here err
 	kill -USR1 $!
-	status=0
-	wait $! || status=$?
-	equal "$status $(sacct -nPX -j 2 -o State,ExitCode)" "1 CANCELLED by $UID|0:10"
+	ends_with 1 $!
+	equal "$(sacct -nPX -j 2 -o State,ExitCode)" "CANCELLED by $UID|0:10"
 }
 
 @test "a signal that races with the grant leaves nothing allocated" {
@@ -115,9 +113,8 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 	await_state 2 RUNNING
 	kill -TERM $!
 	kill -CONT $!
-	status=0
-	wait $! || status=$?
-	equal "$status $(sacct -nPX -j 2 -o State,ExitCode)" "1 CANCELLED by $UID|0:15"
+	ends_with 1 $!
+	equal "$(sacct -nPX -j 2 -o State,ExitCode)" "CANCELLED by $UID|0:15"
 	[[ ! -e ran ]]
 }
 
@@ -151,9 +148,7 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 	salloc --kill-command=KILL sh -c "$GATED" 2>err &
 	await test -e started
 	scancel 1
-	status=0
-	wait $! || status=$?
-	equal "$status" 137
+	ends_with 137 $!
 	contains "$(cat err)" 'Job allocation 1 has been revoked'
 }
 
@@ -194,8 +189,7 @@ srun: Job 3 to start at $end using 3 processors on nodes n3 in partition main"
 	await test -e started
 	scancel "$id+1"
 	await prints "$id+0" squeue -h -o %i
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	touch go
 	await_end "$id"
 	equal "$(sacct -nPX -j "$id" -o State | xargs)" "COMPLETED CANCELLED by $UID"

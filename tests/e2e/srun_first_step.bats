@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The step of an srun that has a job of its own, which may be granted in that job's commit.
 
-load helper
+load cluster
 
 @test "srun's step is not granted while one of its nodes has yet to answer" {
 	local agent steps

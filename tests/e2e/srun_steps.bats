@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Steps: their layout, how they share a job, and how their tasks start and end.
 # shellcheck disable=SC2016
-load helper
+load cluster
 
 GATED='touch "started$SLURM_STEP_ID"; until [ -e go ]; do sleep 0.02; done'
 
@@ -61,9 +61,7 @@ hold_job() {
 	srun --jobid=1 touch ran 2>err &
 	await grep -q 'temporarily disabled' err
 	scancel 1
-	status=0
-	wait $! || status=$?
-	equal "$status" 1
+	ends_with 1 $!
 	[[ ! -e ran ]]
 }
 
@@ -84,8 +82,7 @@ hold_job() {
 }
 
 @test "--resv-ports gives steps on one node different ports, and they wait for free ones" {
-	run -1 srun --resv-ports true
-	contains "$output" MpiParams
+	says 1 MpiParams srun --resv-ports true
 	cluster_down
 	cluster_up --set MpiParams=ports=12000-12004
 	srun -w n1 -n2 --resv-ports sh -c "echo \$SLURM_STEP_RESV_PORTS >first; $GATED" &
@@ -107,8 +104,7 @@ hold_job() {
 }
 
 @test "--wait ends the tasks that outlast the first" {
-	run -137 srun --wait=1 -N2 sh -c '[ $SLURM_PROCID = 0 ] || exec sleep 600'
-	contains "$output" 'First task exited 1s ago'
+	says 137 'First task exited 1s ago' srun --wait=1 -N2 sh -c '[ $SLURM_PROCID = 0 ] || exec sleep 600'
 }
 
 @test "--time ends a step, or srun's own job" {
@@ -135,9 +131,8 @@ hold_job() {
 	srun sh -c "$GATED" 2>err &
 	await test -e started0
 	kill -TERM $!
-	status=0
-	wait $! || status=$?
-	equal "$status $(job_state 1)" '143 CANCELLED'
+	ends_with 143 $!
+	equal "$(job_state 1)" CANCELLED
 }
 
 @test "cancelling one step leaves its job running" {
@@ -172,8 +167,7 @@ hold_job() {
 
 @test "a --multi-prog file must cover the ranks that were granted" {
 	echo '0 touch ran' >programs
-	run -1 srun -N2 --multi-prog programs
-	contains "$output" 'task 1'
+	says 1 'task 1' srun -N2 --multi-prog programs
 	await prints '' squeue -h
 	[[ ! -e ran ]]
 }
@@ -189,10 +183,8 @@ hold_job() {
 	equal "$(srun --jobid=1 -n1 sh -c "$show" a : -n1 sh -c "$show" b | sort | xargs)" \
 		'a 0/2 n1 b 1/2 n2'
 	equal "$(sacct -nP -j 1 -o JobID,State | xargs)" '1|RUNNING 1.0|COMPLETED 1.1|COMPLETED'
-	run -1 srun --jobid=1 -n2 true : -n1 true
-	contains "$output" 'do not fit side by side'
-	run -1 srun --jobid=1 --het-group=1 true
-	contains "$output" 'job 1 has no component 1'
+	says 1 'do not fit side by side' srun --jobid=1 -n2 true : -n1 true
+	says 1 'job 1 has no component 1' srun --jobid=1 --het-group=1 true
 }
 
 @test "-c with no task count fills the nodes" {

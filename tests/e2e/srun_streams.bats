@@ -70,8 +70,7 @@ srun: error: n4: task 0: Exited with exit code 3'
 }
 
 @test "output that cannot be written is an error" {
-	run -1 sh -c 'srun echo lost >/dev/full'
-	contains "$output" 'No space left'
+	says 1 'No space left' sh -c 'srun echo lost >/dev/full'
 }
 
 @test "a step whose reader has gone ends as a plain program would" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A step of several parts is one step, in an ordinary job as in a heterogeneous one.
 # shellcheck disable=SC2016
-load helper
+load cluster
 load mpi
 
 @test "the parts are one MPI world in an ordinary job, on two nodes or on one" {
@@ -33,9 +33,7 @@ start_parts() {
 	sattach 1.0 </dev/null >seen 3>&- &
 	await test -s seen
 	touch go
-	status=0
-	wait $! || status=$?
-	equal "$status" 5
+	ends_with 5 $!
 }
 
 @test "scancel signals and cancels all parts" {
@@ -59,8 +57,7 @@ start_parts() {
 	salloc -Q --no-shell -w n1 : -w n2 : -w n3
 	run -0 sorted srun --jobid=1 --het-group=1 sh -c "$show" a : --het-group=0 sh -c "$show" b
 	equal "$output" "$(lines '0 b n1' '1 a n2')"
-	run -0 sorted srun --jobid=1 --het-group=2 sh -c "$show" a : sh -c "$show" b
-	equal "$output" "$(lines '0 b n2' '1 a n3')"
+	says_only 0 "$(lines '0 b n2' '1 a n3')" sorted srun --jobid=1 --het-group=2 sh -c "$show" a : sh -c "$show" b
 }
 
 @test "a file name with the job's id is a file for each component" {

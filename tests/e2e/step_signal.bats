@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # --signal on a step follows its job's time limit.
 # shellcheck disable=SC2016
-load helper
+load cluster
 
 # The warning is due as soon as the limit is a few seconds, and with an hour not in this test.
 start_step() {
@@ -22,8 +22,7 @@ start_step() {
 	start_step
 	pid=$!
 	kill -STOP "$pid"
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	scontrol update JobId=1 TimeLimit=20s
 	kill -CONT "$pid"
 	wait "$pid"

@@ -194,8 +194,7 @@ await_tasks() {
 }
 
 @test "salloc's shell has job control and runs steps, and its exit frees the nodes" {
-	printf '#!/bin/sh\nexec %s\n' "$inner" >shell
-	chmod +x shell
+	write_script shell "exec $inner"
 	ask inner 'SHELL=./shell salloc -N2'
 	check_job_control
 	ask inner 'srun printenv SLURMD_NODENAME | sort | xargs'

@@ -13,10 +13,6 @@ setup_file() {
 	cc -D_GNU_SOURCE -o "$BATS_FILE_TMPDIR/replay" "$BATS_TEST_DIRNAME/../fixtures/replay.c"
 }
 
-setup() {
-	enter_test_folder
-}
-
 recorded_cluster_up() {
 	cluster_up --nodes 1 --cpus 2 --memory 1000
 }
@@ -177,8 +173,7 @@ has_meter() {
 	prefix/bin/slipway up --foreground --cpus 1 2>log 3>&- &
 	await grep -q 'node n1 is up' log
 	before=$(daemon_pid controller)
-	run -1 slipway up
-	contains "$output" 'systemctl restart'
+	says 1 'systemctl restart' slipway up
 	equal "$(daemon_pid controller)" "$before"
 	kill -TERM $!
 	wait $!

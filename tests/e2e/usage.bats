@@ -93,8 +93,7 @@ said() {
 	between 0 100 "$(said 'CPU Efficiency' "$id")"
 	[[ $(said 'CPU Efficiency' "$id") != 0.00%* ]]
 	contains "$(seff "$(submit -H --wrap true)")" 'not available for jobs in the PENDING state'
-	run -1 seff 99
-	contains "$output" 'Job not found: 99'
+	says 1 'Job not found: 99' seff 99
 }
 
 @test "seff shows each task of an array, and their sum" {
@@ -102,8 +101,7 @@ said() {
 	sbatch -W -a 1-2 --mem=100 --wrap './hold $((30 * SLURM_ARRAY_TASK_ID))'
 	equal "$(said 'Array Job ID' 1 | sort | xargs)" '1 1_1 1_2'
 	between 30 59 "$(said 'Memory Utilized' 1_1)"
-	run -0 seff -s 1
-	contains "$output" $'Array Job ID: 1\nEnded Tasks: 2'
+	says 0 $'Array Job ID: 1\nEnded Tasks: 2' seff -s 1
 	between 60 90 "${output#*Memory Efficiency: }"
 }
 

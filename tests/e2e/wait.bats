@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # slipway wait, off a terminal. wait_terminal.bats has the bar.
 # shellcheck disable=SC2016,SC2154
-load helper
+load cluster
 
 GATED='until [ -e go ]; do sleep 0.02; done'
 
@@ -12,13 +12,6 @@ start_wait() {
 	await test -s out
 }
 
-# await_wait STATUS
-await_wait() {
-	local status=0
-	wait "$waiter" || status=$?
-	equal "$status" "$1"
-}
-
 @test "it returns when jobs, arrays and tasks have ended, and counts each once" {
 	sbatch -Q --wrap "$GATED"
 	sbatch -Q -a 1-30 --wrap "$GATED"
@@ -26,7 +19,7 @@ await_wait() {
 	start_wait 1,2 '2_[3-5]' 1
 	equal "$(<out)" '0/31 done, 0 failed, 16 running, 15 pending'
 	touch go
-	await_wait 0
+	ends_with 0 "$waiter"
 	equal "$(tail -n 1 out)$(<err)" '31/31 done, 0 failed'
 	equal "$(squeue -h -o %i)" "$other"
 }
@@ -44,8 +37,7 @@ await_wait() {
   1 (bad\x1b[2J) FAILED: exit code 3
   2 (never) CANCELLED
   5_4 (sweep) FAILED: exit code 1'
-	run -0 slipway wait '5_[0-3,5-20]' 3+1
-	equal "$output" '10/10 done, 0 failed'
+	says_only 0 '10/10 done, 0 failed' slipway wait '5_[0-3,5-20]' 3+1
 	run -1 slipway wait -q "$(sacct -n -X -j 5_4 -o JobIDRaw | xargs)"
 	equal "$output" $'1 job failed:\n  5_4 (sweep) FAILED: exit code 1'
 }
@@ -59,12 +51,11 @@ await_wait() {
 
 @test "with no job it waits for the user's, and for those that come meanwhile" {
 	sbatch -Q -W --wrap false || true
-	run -0 slipway wait
-	equal "$output" 'no jobs to wait for'
+	says_only 0 'no jobs to wait for' slipway wait
 	sbatch -Q --wrap "$GATED; sbatch -a 1-3 --wrap 'sbatch --wrap true'"
 	start_wait
 	touch go
-	await_wait 0
+	ends_with 0 "$waiter"
 	equal "$(tail -n 1 out)" '7/7 done, 0 failed'
 }
 
@@ -79,8 +70,7 @@ await_wait() {
 	sbatch -Q -H -a 1-3 --wrap true
 	sbatch -Q -H --wrap true
 	while IFS='|' read -r word message; do
-		run -3 slipway wait 2 "$word"
-		contains "$output" "$message"
+		says 3 "$message" slipway wait 2 "$word"
 	done <<-'END'
 		99|there is no job 99
 		1_7|array 1 has no task 7
@@ -91,8 +81,7 @@ await_wait() {
 		|'' is not a job id
 		--fast|unrecognized option
 	END
-	run -3 slipway wait --dir "$PWD/none"
-	contains "$output" "'slipway up' starts one"
+	says 3 "'slipway up' starts one" slipway wait --dir "$PWD/none"
 	[[ ! -e none ]]
 }
 
@@ -104,7 +93,7 @@ await_wait() {
 	start_wait 3 2 '4_[1-999999]'
 	equal "$(<out)" '0/1000001 done, 0 failed, 0 running, 1000001 pending'
 	touch go
-	await_wait 2
+	ends_with 2 "$waiter"
 	equal "$(tail -n +2 out)" '1000001 jobs can never start, unless released or changed:
   2 (second) PENDING (DependencyNeverSatisfied): afterok:1(failed)
   3 (third) PENDING (Dependency): afterany:2(unfulfilled)
@@ -116,7 +105,7 @@ await_wait() {
 	start_wait --patient 1
 	await grep -q 'cannot start until it is released' err
 	scontrol release 1
-	await_wait 0
+	ends_with 0 "$waiter"
 }
 
 @test "a job or task that is requeued counts by its last attempt" {
@@ -129,7 +118,7 @@ await_wait() {
 	touch mended
 	scontrol requeue 1,2,3_2
 	touch go
-	await_wait 0
+	ends_with 0 "$waiter"
 	equal "$(tail -n 1 out)" '5/5 done, 0 failed'
 }
 
@@ -143,7 +132,7 @@ await_wait() {
 	sbatch -Q -W -J unseen --wrap false || true
 	await prints '' squeue -h
 	kill -CONT "$waiter"
-	await_wait 1
+	ends_with 1 "$waiter"
 	equal "$(tail -n 3 out)" $'2/3 done, 1 failed\n1 job failed:\n  3 (unseen) FAILED: exit code 1'
 }
 
@@ -151,12 +140,12 @@ await_wait() {
 	sbatch -Q --wrap "$GATED"
 	start_wait 1
 	kill -TERM "$waiter"
-	await_wait 143
+	ends_with 143 "$waiter"
 	equal "$(job_state 1)" RUNNING
 	rm out
 	SLIPWAY_RETRY_SECONDS=0 start_wait 1
 	kill_daemon controller
-	await_wait 3
+	ends_with 3 "$waiter"
 	contains "$(<err)" 'lost the controller'
 	slipway up
 }

@@ -86,15 +86,13 @@ has_no_window() {
 	srun --x11 -N2 sh -c '[ $SLURM_NODEID = 0 ] || exec xwud -raw -in noise -geometry +0+0' 3>&- &
 	expected=$(tail -c 1000000 noise | cksum)
 	await prints "$expected" sh -c "$read_screen"
-	run -0 srun --x11 -N2 sh -c "$read_screen"
-	equal "$output" "$expected"$'\n'"$expected"
+	says_only 0 "$expected"$'\n'"$expected" srun --x11 -N2 sh -c "$read_screen"
 }
 
 @test "a display that ssh forwards will do" {
 	start_server -auth server.auth
 	start_bridge
-	run -0 srun --x11 -w n3 xwininfo -root
-	contains "$output" 'Width: 800'
+	says 0 'Width: 800' srun --x11 -w n3 xwininfo -root
 }
 
 @test "each step has a cookie of its own in a private file, and the real one stays with srun" {
@@ -140,8 +138,7 @@ has_no_window() {
 
 @test "a missing or dead display is an error before any job is made" {
 	for command in srun salloc; do
-		run -1 "$command" --x11 true
-		contains "$output" "$command: error: No DISPLAY variable set"
+		says 1 "$command: error: No DISPLAY variable set" "$command" --x11 true
 	done
 	DISPLAY=nonsense run -1 srun --x11 true
 	contains "$output" 'DISPLAY=nonsense is not of the form'
@@ -149,7 +146,6 @@ has_no_window() {
 	kill "$server"
 	wait "$server"
 	server=
-	run -1 srun --x11 true
-	contains "$output" "cannot reach the display $DISPLAY"
+	says 1 "cannot reach the display $DISPLAY" srun --x11 true
 	equal "$(sacct -n)" ''
 }

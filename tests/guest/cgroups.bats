@@ -122,8 +122,7 @@ no_job_groups() {
 	up --nodes 1
 	id=$(submit --mem=30 --wrap 'touch runs; until [ -e grow ]; do sleep 0.1; done; ./hold 60')
 	await test -e runs
-	kill_daemon n1
-	slipway up
+	restart_daemon n1
 	contains "$(slipway status)" 'sampling ('
 	touch grow
 	await_state "$id" OUT_OF_MEMORY

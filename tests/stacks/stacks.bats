@@ -3,7 +3,7 @@
 # `install` beside this file provides the MPIs.
 # shellcheck disable=SC2016,SC2154
 
-load ../e2e/helper
+load ../e2e/cluster
 load ../e2e/mpi
 
 STACKS=$SLIPWAY_BUILD/stacks
@@ -20,8 +20,7 @@ forms_one_world() {
 runs_mpi4py() {
 	run -0 srun -N2 --ntasks-per-node=2 "$STACKS/$1/bin/python" -m mpi4py.bench helloworld
 	equal "$(grep -o 'process . of .' <<<"$output" | sort)" "$(printf 'process %d of 4\n' 0 1 2 3)"
-	run -0 srun -N2 --ntasks-per-node=2 "$STACKS/$1/bin/python" -m mpi4py.bench ringtest
-	contains "$output" '4 processes'
+	says 0 '4 processes' srun -N2 --ntasks-per-node=2 "$STACKS/$1/bin/python" -m mpi4py.bench ringtest
 }
 
 returns_the_abort_code() {

@@ -9,10 +9,6 @@ OLD=$SLIPWAY_RELEASE/bin/slipway
 WAIT='until [ -e go ]; do sleep 0.02; done'
 CURE="'slipway up'"
 
-setup() {
-	enter_test_folder
-}
-
 teardown() {
 	touch go
 	[[ ! ${holders[a]:-} ]] || on a slipway down --cancel
@@ -42,8 +38,7 @@ old_daemons() {
 	for request in 'sbatch --extra=x --wrap true' 'srun --qos=a,b true' 'salloc --extra=x true' \
 		"scontrol update JobId=$id Comment=changed Extra=x"; do
 		# shellcheck disable=SC2086
-		run -1 $request
-		contains "$output" "$CURE"
+		says 1 "$CURE" $request
 	done
 	equal "$(squeue -h -o '%i %k')" "${id}_[1-3] (null)"
 	scancel "$id"
@@ -162,8 +157,7 @@ old_lab() {
 	on head scontrol reconfigure
 	equal "$(on head srun hostname)" a
 	on a sbatch -W -o /dev/null --wrap true
-	run -1 on head srun --extra=x true
-	contains "$output" "$CURE"
+	says 1 "$CURE" on head srun --extra=x true
 	id=$(on a sbatch --parsable --extra=x -o /dev/null --wrap 'touch ran')
 	has_reason() { [[ $(on head sinfo -h -R -o %E) == *"$CURE"* ]]; }
 	await has_reason
@@ -180,8 +174,7 @@ old_lab() {
 	old_lab
 	on a slipway up
 	equal "$(on a srun hostname)" a
-	run -1 on a sbatch --extra=x --wrap true
-	contains "$output" "$CURE"
+	says 1 "$CURE" on a sbatch --extra=x --wrap true
 	touch go
 	await prints '' on a squeue -h
 	equal "$(on a sacct -nXP -j 1 -o State,ExitCode)" 'FAILED|7:0'
