@@ -207,6 +207,17 @@ CORE_TEST(a_job_starts_in_the_first_of_its_partitions_with_room)
 	assert_refused(self, SPEC(.partition = "left,nope"), ERROR_PARTITION);
 }
 
+CORE_TEST(like_partitions_are_tried_in_the_order_of_the_list)
+{
+	put_partition(self, ALL_NODES, (partition){ "left", .up = true });
+	put_partition(self, ALL_NODES, (partition){ "right", .up = true });
+	assert_string_equal(SUBMIT(self, .partition = "left,main,right")->run.partition, "left");
+	assert_string_equal(SUBMIT(self, .partition = "right,main,left")->run.partition, "right");
+	SUBMIT(self, .partition = "right,left", .array = "1-3");
+	FOR_VALUES (const job *, each, core_active_jobs(self->core))
+		assert_true(!each->array || g_str_equal(each->run.partition, "right"));
+}
+
 CORE_TEST(a_partition_sets_its_own_terms)
 {
 	partition club = { "club", .up = true, .min_nodes = 2, .max_nodes = 3,

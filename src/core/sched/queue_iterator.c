@@ -37,7 +37,9 @@ bool heap_pop(class_heap *heap, ranked_class *first)
 
 bool class_ranks_before(const ranked_class *a, const ranked_class *b)
 {
-	return rank_compare(&a->rank, &b->rank) < 0;
+	int order = rank_compare(&a->rank, &b->rank);
+	/* A job that ranks alike in several partitions tries them in the order of its list. */
+	return order ? order < 0 : a->job_class->option < b->job_class->option;
 }
 
 static void take_from(queue_iterator *self, ranked_class *each, const queue_entry *first)
