@@ -293,6 +293,17 @@ static void add_requested(bitset *nodes, const GArray *node_requests)
 		bitset_add(nodes, each->node);
 }
 
+bool placement_overlap(const GArray *some, const GArray *others)
+{
+	g_auto(bitset) nodes = { 0 };
+	add_requested(&nodes, some);
+	FOR_NODE_REQUESTS (each, others) {
+		if (bitset_has(&nodes, each->node))
+			return true;
+	}
+	return false;
+}
+
 static void free_node_requests(void *node_requests)
 {
 	if (node_requests)

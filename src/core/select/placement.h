@@ -15,6 +15,8 @@ GArray *placement_find_one(const core *self, const candidate *target,
 
 /* The components' node requests as one array, which names each node once. */
 GArray *placement_merge(const GPtrArray *placement);
+/* Whether two arrays of node requests have a node in common. */
+bool placement_overlap(const GArray *some, const GArray *others);
 /* What node requests add up to, as one running job. */
 tres_vector placement_tres(const core *self, const GArray *node_requests);
 
