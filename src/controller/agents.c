@@ -1,4 +1,6 @@
-/* What agents report. */
+/* What agents report. An agent registers after any restart, its own or the controller's, and says
+ * what runs and what has ended. core_node_registered (core/node/node.c) reconciles that with the
+ * jobs. */
 #include "controller/agents.h"
 #include "base/log.h"
 #include "controller/client_events.h"

@@ -1,4 +1,5 @@
-/* Starts the agents of this host again when they die or hang, long before their jobs are given up.
+/* RestartAgents: starts the agents of this host again when they die or hang, long before their jobs
+ * are given up. For a restart of the controller, see restore.c.
  *
  * Whoever starts or stops daemons holds the folder's lock, so this never undoes a `slipway down` or
  * races a `slipway up`. */

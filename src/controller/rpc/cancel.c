@@ -1,5 +1,5 @@
-/* scancel: ends jobs and steps. core_cancel decides what that does to a job in each state, and the
- * nodes hear of it after the commit. */
+/* scancel: ends jobs and steps. targets.c finds the jobs that its ids and filters mean, and
+ * core_cancel (core/job/control.c) ends each. The nodes hear of it after the commit. */
 #include "controller/rpc/rpc.h"
 #include "controller/rpc/targets.h"
 

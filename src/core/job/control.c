@@ -1,4 +1,7 @@
-/* What users and their clients do to a job once it exists. */
+/* Cancel, hold, release, requeue and signal; and the end or loss of a job's srun or salloc.
+ *
+ * A cancel ends the job through job_end (job.c): a pending one at once, and a running one once its
+ * nodes have killed it and answered the order to release it. */
 #include <sys/wait.h>
 
 #include "core/assoc/accounts.h"
@@ -56,7 +59,7 @@ bool core_hold(core *self, job *target, bool hold, bool by_admin, GError **error
 	 * would raise one that an administrator has lowered. */
 	if (leader->state == JOB_PENDING && !hold && by_admin && leader->spec->priority) {
 		JobSpec spec = *leader->spec;
-		spec.has_priority = spec.priority = 0;
+		spec.priority = spec.has_priority = false;
 		job_set_spec(leader, &spec);
 	}
 	if (leader->state == JOB_PENDING) {

@@ -1,6 +1,6 @@
 /* See backfill.h. backfill_run takes each class in order of priority to `consider`, which starts
- * its job, makes it a head, or defers it; fill_gaps then tries the deferred ones. place_aside is the
- * test that a job delays no head. */
+ * its job, makes it a head, or defers it; fill_gaps then tries the deferred ones. place_aside is
+ * the test that a job delays no head. */
 #include "core/sched/backfill.h"
 
 #include <math.h>
@@ -88,7 +88,8 @@ static bool has_licenses(pass *self, const job *leader, int64_t end_us)
 		       &(timeline_span){ SPAN_BEGUN, end_us, .cluster = job_licenses(leader) });
 }
 
-/* A node that is short at one head's start may be so because of another, and only that one moves. */
+/* A node that is short at one head's start may be so because of another, and only that one moves.
+ */
 static bool move_heads(pass *self, const timeline_span *wanted)
 {
 	FOR_ELEMENTS (planned_start *, each, self->planned_starts) {
