@@ -221,7 +221,8 @@ char *scheduler_explain(core *self, job *target)
 	while (blocked.job->next_component && partition_obstacle(&blocked) != reason)
 		blocked = candidate_of(blocked.job->next_component, 0);
 	GString *out = g_string_new(NULL);
-	if (!jobs || !blocked.partition)
+	if (!jobs || !blocked.partition || blocked.partition->is_absent ||
+	    blocked.job->resolved.node_filter->lacks_node)
 		g_string_append(out, "Its partition, or a node that it names, is no longer in the "
 				     "config. 'scontrol update' can move it.\n");
 	else if (reason >= REASON_FIRST_LIMIT)
