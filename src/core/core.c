@@ -20,6 +20,7 @@ core *core_new(const core_settings *settings, int64_t now_us)
 			 .nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref),
 			 .ended_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref),
 			 .nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+			 .node_filters = g_hash_table_new(g_str_hash, g_str_equal),
 			 .partitions = g_ptr_array_new(),
 			 .partitions_by_name = g_hash_table_new_full(
 				 g_str_hash, g_str_equal, NULL, (GDestroyNotify)partition_free),
@@ -64,6 +65,7 @@ void core_free(core *self)
 	g_sequence_free(self->timers);
 	g_hash_table_unref(self->active);
 	g_hash_table_unref(self->jobs);
+	g_hash_table_unref(self->node_filters);
 	g_ptr_array_unref(self->partitions);
 	g_hash_table_unref(self->partitions_by_name);
 	bitset_clear(&self->vacant);

@@ -136,8 +136,6 @@ const GPtrArray *core_nodes(const core *self);
 const bitset *core_unusable_nodes(const core *self);
 partition *core_find_partition(const core *self, const char *name);
 const GPtrArray *core_partitions(const core *self);
-/* Whether a job that has not ended names it. */
-bool core_partition_has_jobs(const core *self, const char *name);
 /* Fails with ERROR_JOB_DONE for a job that has left the core, and ERROR_JOB_ID for none. */
 job *core_find_job(const core *self, uint32_t id, GError **error);
 /* A component of the heterogeneous job of which `member` is one. */

@@ -195,7 +195,7 @@ bool update_cluster_delete_partition(peer *from, Message *request, GError **erro
 {
 	controller *self = from->controller;
 	const partition_config *target = find_partition(self, request->delete_partition, error);
-	if (target && core_partition_has_jobs(self->core, target->name))
+	if (target && core_find_partition(self->core, target->name)->filters)
 		return fail(error, ERROR_PARTITION_IN_USE,
 			    "partition %s has jobs; wait for them, move them or cancel them",
 			    target->name);

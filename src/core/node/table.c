@@ -4,16 +4,21 @@
  * removed leaves a vacant slot, which has a nameless node of no size that is never up. So sets and
  * arrays of nodes need no repair, and the next new node takes the lowest such slot.
  *
- * Nothing here visits a job. Jobs name nodes and partitions through their node filters, and those
- * look the names up again once for any number of changes, when they are next needed. A partition
+ * Nothing here visits a job. Jobs name nodes and partitions through their node filters, and each
+ * of those looks its names up again only when the scheduler next asks about it. A partition
  * that is gone is kept, empty, for as long as a filter names it, so that it can come back. */
 
 #include "core/sched/policy_state.h"
-#include "core/select/node_filter.h"
 
 static void note_change(core *self)
 {
 	self->tables_changed = self->must_schedule = true;
+	self->tables_version++;
+}
+
+static gboolean is_forgotten(void *name, void *each, void *unused)
+{
+	return ((const partition *)each)->is_absent && !((const partition *)each)->filters;
 }
 
 void tables_catch_up(core *self)
@@ -21,7 +26,7 @@ void tables_catch_up(core *self)
 	if (!self->tables_changed)
 		return;
 	self->tables_changed = false;
-	node_filters_refresh(self);
+	g_hash_table_foreach_remove(self->partitions_by_name, is_forgotten, NULL);
 	policy_follow_tables(self);
 }
 
@@ -157,6 +162,7 @@ const partition *core_put_partition(core *self, const partition *terms, bool is_
 		note_change(self);
 	partition next = *terms;
 	next.name = target->name;
+	next.filters = target->filters;
 	next.nodes = (bitset){ 0 };
 	bitset_add_all(&next.nodes, &terms->nodes);
 	bitset_clear(&target->nodes);

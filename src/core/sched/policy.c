@@ -17,7 +17,6 @@ static void free_nodes(void *set)
 policy *policy_new(core *owner)
 {
 	policy *self = owner->policy = g_new0(policy, 1);
-	self->node_filters = g_hash_table_new(g_str_hash, g_str_equal);
 	self->timeline = timeline_new(&owner->available);
 	self->by_weight = g_tree_new_full(by_weight, NULL, NULL, free_nodes);
 	self->noticed = g_ptr_array_new();
@@ -41,7 +40,6 @@ void policy_free(policy *self)
 	FOR_SPANS (each, &self->timeline)
 		running_job_free((running_job *)each->owner);
 	timeline_clear(&self->timeline);
-	g_hash_table_unref(self->node_filters);
 	g_free(self);
 }
 

@@ -19,7 +19,6 @@ typedef struct running_job {
 struct policy {
 	policy_settings settings;
 	GTree *by_weight; /* from a weight to the bitset of the nodes that have it */
-	GHashTable *node_filters;
 	account_tree accounts;
 	job_queue queue;
 	timeline timeline; /* of the core's available resources */

@@ -14,10 +14,11 @@ void node_filter_unref(node_filter *where)
 {
 	if (!where || --where->users)
 		return;
-	g_hash_table_remove(where->table, where->key);
-	g_hash_table_unref(where->table);
-	for (uint32_t i = 0; i < where->option_count; i++)
+	g_hash_table_remove(where->cluster->node_filters, where->key);
+	for (uint32_t i = 0; i < where->option_count; i++) {
+		where->options[i].partition->filters--;
 		bitset_clear(&where->options[i].eligible);
+	}
 	g_clear_pointer(&where->required, g_array_unref);
 	g_free(where->nodelist);
 	g_free(where->exclude);
@@ -59,6 +60,7 @@ static bool find_partitions(core *self, node_filter *made, const char *list, boo
 			continue;
 		g_string_append_printf(joined, "%s%s", joined->len ? "," : "", found->name);
 		made->options[made->option_count++].partition = found;
+		found->filters++;
 	}
 	made->partition_names = g_strdup(joined->str);
 	return made->option_count > 0 || lenient || fail_partition(self, list, error);
@@ -80,8 +82,10 @@ static bool find_nodes(const core *self, const char *nodelist, GArray *indices, 
 }
 
 /* Fills in all that can be found. The error is about the first thing that cannot. */
-static bool look_up(const core *self, node_filter *where, GError **error)
+static bool look_up(node_filter *where, GError **error)
 {
+	const core *self = where->cluster;
+	where->tables_version = self->tables_version;
 	bool whole = true;
 	for (uint32_t i = 0; whole && i < where->option_count; i++) {
 		const partition *each = where->options[i].partition;
@@ -118,6 +122,11 @@ static bool look_up(const core *self, node_filter *where, GError **error)
 	return where->is_whole = whole;
 }
 
+static bool is_current(const node_filter *where)
+{
+	return where->tables_version == where->cluster->tables_version;
+}
+
 static const char *or_empty(const char *text)
 {
 	return text ? text : "";
@@ -142,15 +151,14 @@ node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, G
 		g_strdup_printf("%u %zu %zu %zu %zu %s%s%s%s%s", most_listed, strlen(partitions),
 				strlen(nodelist), strlen(exclude), strlen(features), partitions,
 				nodelist, exclude, features, or_empty(spec->licenses));
-	GHashTable *table = self->policy->node_filters;
-	node_filter *known = g_hash_table_lookup(table, key);
+	node_filter *known = g_hash_table_lookup(self->node_filters, key);
 	if (known)
-		return lenient || known->is_whole || look_up(self, known, error)
+		return lenient || (is_current(known) && known->is_whole) || look_up(known, error)
 			       ? node_filter_ref(known)
 			       : NULL;
 	g_autoptr(node_filter) made = g_new(node_filter, 1);
 	*made = (node_filter){
-		g_hash_table_ref(table),
+		self,
 		g_steal_pointer(&key),
 		1,
 		.nodelist = g_strdup(nodelist),
@@ -162,46 +170,19 @@ node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, G
 	};
 	licenses_count(&made->licenses, spec->licenses);
 	if (!find_partitions(self, made, partitions, lenient, error) ||
-	    (!look_up(self, made, lenient ? NULL : error) && !lenient))
+	    (!look_up(made, lenient ? NULL : error) && !lenient))
 		return NULL;
-	g_hash_table_insert(table, made->key, made);
+	g_hash_table_insert(self->node_filters, made->key, made);
 	return g_steal_pointer(&made);
-}
-
-static GHashTable *find_named_partitions(const core *self)
-{
-	GHashTable *named = g_hash_table_new(NULL, NULL);
-	FOR_VALUES (const node_filter *, each, self->policy->node_filters) {
-		for (uint32_t i = 0; i < each->option_count; i++)
-			g_hash_table_add(named, each->options[i].partition);
-	}
-	return named;
-}
-
-bool core_partition_has_jobs(const core *self, const char *name)
-{
-	g_autoptr(GHashTable) named = find_named_partitions(self);
-	return g_hash_table_contains(named, core_find_partition(self, name));
-}
-
-static gboolean is_forgotten(void *name, void *each, void *named)
-{
-	return ((const partition *)each)->is_absent && !g_hash_table_contains(named, each);
-}
-
-void node_filters_refresh(core *self)
-{
-	g_autoptr(GHashTable) named = find_named_partitions(self);
-	g_hash_table_foreach_remove(self->partitions_by_name, is_forgotten, named);
-	FOR_VALUES (node_filter *, each, self->policy->node_filters)
-		look_up(self, each, NULL);
 }
 
 candidate candidate_of(const job *target, uint32_t option)
 {
 	if (!target)
 		return (candidate){ 0 };
-	const node_filter *where = target->resolved.node_filter;
+	node_filter *where = target->resolved.node_filter;
+	if (!is_current(where))
+		look_up(where, NULL);
 	candidate made = { target, target->resolved.shape, .required = where->required,
 			   .constraint = &where->constraint };
 	if (option < where->option_count) {

@@ -11,7 +11,7 @@ typedef struct {
 } partition_option;
 
 typedef struct node_filter {
-	GHashTable *table;
+	const core *cluster;
 	char *key;
 	uint32_t users;
 
@@ -24,7 +24,8 @@ typedef struct node_filter {
 	bool is_restricted;
 	tres_vector licenses; /* what it needs of the cluster's vector */
 
-	/* As last looked up. */
+	/* As last looked up. candidate_of does that again if nodes or partitions have changed. */
+	uint64_t tables_version;
 	GArray *required; /* node indices as given, or NULL */
 	constraint constraint;
 	bool lacks_node; /* a required one: its jobs wait, and `required` is of no use */
@@ -35,8 +36,6 @@ typedef struct node_filter {
 node_filter *node_filter_obtain(core *self, const JobSpec *spec, bool lenient, GError **error);
 node_filter *node_filter_ref(node_filter *where);
 void node_filter_unref(node_filter *where);
-/* After nodes or partitions have changed. It forgets the absent partitions that no filter names. */
-void node_filters_refresh(core *self);
 
 static inline const tres_vector *job_licenses(const job *target)
 {
