@@ -103,6 +103,7 @@ static bool nodes_read_line(loader *self, const config_line *line, GError **erro
 		node_draft *node = draft_table_get(&self->nodes, name, error);
 		if (!node || !keys_set_line(SCOPE_NODE, node, line, error))
 			return false;
+		node->is_dynamic |= line->verb && !node->origin;
 		node->origin = line->origin;
 	}
 	return true;
@@ -160,7 +161,7 @@ static bool set_topology(node_config *node, const node_draft *draft, GError **er
 
 static bool nodes_finish(loader *self, GError **error)
 {
-	guint here = 0;
+	guint here = 0, declared_here = 0;
 	for (guint i = 0; i < self->nodes.drafts->len; i++) {
 		const node_draft *draft = &g_array_index(self->nodes.drafts, node_draft, i);
 		node_config *node = NEW(node_config, .name = g_strdup(self->nodes.names->pdata[i]),
@@ -174,14 +175,19 @@ static bool nodes_finish(loader *self, GError **error)
 		node->remote =
 			network_is_remote(&self->settings->network, node->name, draft->place);
 		here += !node->remote;
+		declared_here += !node->remote && !draft->is_dynamic;
+		node->is_virtual = here > 1;
 		if (!set_topology(node, draft, error) ||
 		    !gres_conf_for_node(self->gres, node->name, draft->gres, &node->gres, error)) {
 			g_prefix_error(error, "%s: node %s: ", draft->origin, node->name);
 			return false;
 		}
 	}
-	FOR_POINTERS (node_config *, node, self->settings->nodes)
+	/* The first node on this host keeps its hardware when others are created beside it. */
+	FOR_POINTERS (node_config *, node, self->settings->nodes) {
 		node->shares_host = !node->remote && here > 1;
+		node->is_virtual = node->shares_host && (node->is_virtual || declared_here > 1);
+	}
 	return true;
 }
 
@@ -444,9 +450,13 @@ config *config_load(const char *path, GError **error)
 {
 	g_autoptr(config_lines) list = config_lines_new();
 	g_autofree char *dynamic = g_strconcat(path, FOLDER_NODES_SUFFIX, NULL);
-	if (!config_lines_add_file(list, path, error) ||
-	    (access(dynamic, F_OK) == 0 && !config_lines_add_file(list, dynamic, error)))
+	if (!config_lines_add_file(list, path, error))
 		return NULL;
+	guint declared = list->lines->len;
+	if (access(dynamic, F_OK) == 0 && !config_lines_add_file(list, dynamic, error))
+		return NULL;
+	for (guint i = declared; i < list->lines->len; i++)
+		((config_line *)list->lines->pdata[i])->verb = LINE_CREATES;
 	if (!config_declares_nodes(list))
 		return fail_null(error, ERROR_INVALID, "%s: " NO_NODES, path);
 	return config_from_lines(list, error);
@@ -507,8 +517,8 @@ char *config_describe_hardware(const node_config *node)
 {
 	const GArray *gpus = node->gres.gpus;
 	GString *text = g_string_new(NULL);
-	g_string_printf(text, "%u %u %u %" PRIu64 " %d%d%d%d%d", node->cpus, node->sockets,
-			node->threads_per_core, node->memory_mb, node->remote, node->shares_host,
+	g_string_printf(text, "%u %u %u %" PRIu64 " %d%d%d%d%d%d", node->cpus, node->sockets,
+			node->threads_per_core, node->memory_mb, node->remote, node->shares_host, node->is_virtual,
 			node->gres.detects_nvidia, node->gres.detects_amd, gpus != NULL);
 	for (guint i = 0; gpus && i < gpus->len; i++) {
 		const declared_gpu *each = &g_array_index(gpus, declared_gpu, i);

@@ -23,6 +23,7 @@ typedef struct {
 	char *drain_reason; /* NULL unless the config takes it out of service */
 	bool remote;        /* its agent joins from another host */
 	bool shares_host;   /* with other nodes, which all are the controller's */
+	bool is_virtual;    /* so the host's own CPUs and GPUs are not for it to hand out */
 } node_config;
 
 typedef struct {

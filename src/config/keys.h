@@ -23,6 +23,7 @@ typedef struct {
 	const char *features, *gres;
 	node_place place;
 	bool drained;
+	bool is_dynamic; /* the first line that names it is a run-time change */
 	const char *reason;
 } node_draft;
 

@@ -186,6 +186,10 @@ srun: error: Unable to create step for job 1: Invalid generic resource (gres) sp
 	up_with_devices --nodes 2
 	equal "$(sinfo -ho %G)" '(null)'
 	slipway down
+	up_with_devices --nodes 1
+	scontrol create NodeName=d1
+	equal "$(seen -G1) $(sinfo -hn d1 -o %G)" 'n1:0 (null)'
+	slipway down
 	echo 'error 15' >nvml/init
 	up_with_devices --nodes 1
 	equal "$(seen)" n1:unset

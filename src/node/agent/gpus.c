@@ -183,10 +183,10 @@ static GPtrArray *find_devices(const hardware *found, const config *settings,
 	g_autofree char *root = energy_config_path(paths->sysfs_root, node->name);
 	GPtrArray *all = g_ptr_array_new();
 	if (node->gres.detects_nvidia &&
-	    (!node->shares_host || g_strcmp0(library, paths->nvml_library)))
+	    (!node->is_virtual || g_strcmp0(library, paths->nvml_library)))
 		add_devices(all, find_nvidia(library), "CUDA_VISIBLE_DEVICES");
 	if (node->gres.detects_amd && root &&
-	    (!node->shares_host || strcmp(root, paths->sysfs_root)))
+	    (!node->is_virtual || strcmp(root, paths->sysfs_root)))
 		add_devices(all, find_amd(root), "ROCR_VISIBLE_DEVICES");
 	for (guint i = 0; root && i < all->len; i++)
 		locate(all->pdata[i], found->topology, root);

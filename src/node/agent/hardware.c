@@ -202,7 +202,7 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 	found->topology = declared ? describe_declared(node)
 				   : describe_found(topology, found->cpus, memories);
 	found->is_virtual =
-		declared || node->shares_host || !hwloc_topology_is_thissystem(topology);
+		declared || node->is_virtual || !hwloc_topology_is_thissystem(topology);
 	hwloc_bitmap_free(memories);
 	hwloc_topology_destroy(topology);
 

@@ -383,8 +383,9 @@ static void ask_for_batches(const agent *self)
 
 static void say_hello(const agent *self)
 {
+	bool is_part_of_host = self->hardware.is_virtual || self->node->shares_host;
 	MeterHello hello = { MESSAGE_OF(meter_hello), .node = self->node->name,
-			     .virtual_cpus = self->hardware.is_virtual ? self->hardware.cpus : 0 };
+			     .virtual_cpus = is_part_of_host ? self->hardware.cpus : 0 };
 	MeterOrder order = { MESSAGE_OF(meter_order), .what_case = METER_ORDER__WHAT_HELLO,
 			     .hello = &hello };
 	send_order(self, &order);
