@@ -172,6 +172,8 @@ static store *open_store(const char *dir, GError **error)
 		     path, mark);
 		return NULL;
 	}
+	/* A backup may have been copied in with any mode, and users can enter a shared folder. */
+	chmod(path, S_IRUSR | S_IWUSR);
 	store *opened = store_open(path, error);
 	if (opened)
 		mknod(mark, S_IFREG | 0600, 0);

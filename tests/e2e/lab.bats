@@ -103,10 +103,11 @@ lab_up() {
 	on head slipway backup copy.db
 	on head slipway down
 	rm -r "$BATS_TEST_TMPDIR/head"
-	install -Dm 600 copy.db "$BATS_TEST_TMPDIR/head/state.db"
+	install -Dm 644 copy.db "$BATS_TEST_TMPDIR/head/state.db"
 	chmod 700 "$BATS_TEST_TMPDIR/head"
 	on head slipway up
 	await prints "$before" describe
+	equal "$(stat -c %a "$BATS_TEST_TMPDIR"/head/state.db{,-wal} | xargs)" '600 600'
 	on head scontrol release 1
 	await prints COMPLETED state_of 1
 	equal "$(sort out | xargs)" 'a b'
