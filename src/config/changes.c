@@ -136,7 +136,8 @@ config_lines *changes_apply(const config_lines *list, const config_lines *change
 		}
 	}
 	FOR_POINTERS (config_line *, each, changes->lines) {
-		if (!g_hash_table_contains(placed, each))
+		g_autofree char *identity = identity_of(each);
+		if (!g_hash_table_contains(placed, each) && g_hash_table_lookup(fresh, identity) == each)
 			config_lines_share(next, each);
 	}
 	return next;

@@ -72,7 +72,7 @@ setup() {
 	scontrol update NodeName=d1 State=RESUME Features=newer
 	echo KillWait=1 >>site.conf
 	scontrol reconfigure
-	scontrol delete NodeName=d2
+	scontrol delete NodeName=d2,d2
 	equal "$(grep -c 'node n. is' "$SLIPWAY_DIR/log/controller.log")" 2
 	slipway down
 	# As after a crash between this file and the commit.
@@ -129,11 +129,32 @@ setup() {
 		slipway up
 		scontrol release 1,2
 		equal "$(squeue -h -S i -o '%P %r' | xargs)" 'main BadConstraints p BadConstraints'
+		for id in 1 2; do
+			contains "$(slipway why "$id")" 'is no longer in the config'
+		done
 	done
 	cp whole site.conf
 	scontrol reconfigure
 	await_end 1,2
 	equal "$(sacct -nXP -o State | xargs) $(<out)" 'COMPLETED COMPLETED n2'
+}
+
+@test "a job stays in its partition when another becomes the default" {
+	submit -H --wrap true
+	scontrol create PartitionName=new Nodes=n1 Default=YES
+	scontrol update JobId=1 TimeLimit=5
+	equal "$(squeue -h -o %P)" main
+	scontrol update JobId=1 Partition=
+	equal "$(squeue -h -o %P)" new
+}
+
+@test "a change that waits for a dead controller does not keep it from being started" {
+	kill_daemon controller
+	scontrol create NodeName=d1 2>err 3>&- &
+	await grep -q retrying err
+	slipway up
+	wait $!
+	srun -w d1 true
 }
 
 @test "new settings reach the jobs that wait" {

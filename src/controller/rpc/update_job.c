@@ -67,6 +67,9 @@ static JobSpec *changed_spec(const controller *self, const UpdateJob *asked, con
 {
 	JobSpec former = *target->spec;
 	former.begin_us = target->leader->begin_us;
+	/* It stays in its partition, though another may have become the default. */
+	if (!former.partition && !former.site_partition)
+		former.partition = (char *)job_partition(target);
 	JobSpec *spec = update_apply(asked, &former, pool);
 	settle(spec, &former, asked, pool);
 	nested_adapt(self, spec, pool);

@@ -60,6 +60,11 @@ static bool reconfigure(client *controller, Message *request, GError **error)
 	if (folder_is_joined(dir) || !state_folder_exists(dir) ||
 	    !state_folder_check_owner(dir, NULL))
 		return ask(controller, request, error);
+	/* An outage is waited out before the lock is taken, which the next start needs. */
+	g_autoptr(GError) why = NULL;
+	g_autoptr(arena) pool = arena_new();
+	if (!client_call(controller, MESSAGE_EMPTY(PING, ping), pool, &why) && why->code == ERROR_UNREACHABLE)
+		return fail(error, ERROR_UNREACHABLE, "%s", why->message);
 	g_autoptr(saved_options) same = saved_options_new();
 	return renew(controller, request, dir, error) &&
 	       cluster_start(dir, same, START_QUICK, error) >= 0;
