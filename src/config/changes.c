@@ -137,7 +137,8 @@ config_lines *changes_apply(const config_lines *list, const config_lines *change
 	}
 	FOR_POINTERS (config_line *, each, changes->lines) {
 		g_autofree char *identity = identity_of(each);
-		if (!g_hash_table_contains(placed, each) && g_hash_table_lookup(fresh, identity) == each)
+		if (!g_hash_table_contains(placed, each) &&
+		    g_hash_table_lookup(fresh, identity) == each)
 			config_lines_share(next, each);
 	}
 	return next;

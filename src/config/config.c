@@ -518,8 +518,9 @@ char *config_describe_hardware(const node_config *node)
 	const GArray *gpus = node->gres.gpus;
 	GString *text = g_string_new(NULL);
 	g_string_printf(text, "%u %u %u %" PRIu64 " %d%d%d%d%d%d", node->cpus, node->sockets,
-			node->threads_per_core, node->memory_mb, node->remote, node->shares_host, node->is_virtual,
-			node->gres.detects_nvidia, node->gres.detects_amd, gpus != NULL);
+			node->threads_per_core, node->memory_mb, node->remote, node->shares_host,
+			node->is_virtual, node->gres.detects_nvidia, node->gres.detects_amd,
+			gpus != NULL);
 	for (guint i = 0; gpus && i < gpus->len; i++) {
 		const declared_gpu *each = &g_array_index(gpus, declared_gpu, i);
 		g_string_append_printf(text, " %s:%s:%d", each->type ? each->type : "",

@@ -18,7 +18,7 @@ struct core {
 	GHashTable *partitions_by_name; /* also the absent ones */
 	partition *default_partition;
 	uint64_t tables_version; /* rises with each change to nodes or partitions */
-	bool tables_changed; /* since tables_catch_up */
+	bool tables_changed;     /* since tables_catch_up */
 	GHashTable *node_filters;
 
 	GHashTable *jobs; /* by id */

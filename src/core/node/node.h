@@ -51,7 +51,7 @@ typedef struct {
 	uint64_t default_memory_per_cpu_mb, default_memory_per_node_mb; /* both 0: the cluster's */
 	partition_policy policy;
 	uint32_t filters; /* how many jobs' node filters name it */
-	bool is_absent; /* only pending or running jobs still name it */
+	bool is_absent;   /* only pending or running jobs still name it */
 } partition;
 
 /* What is declared of a node. */

@@ -201,8 +201,7 @@ bool hardware_discover(hardware *found, const config *settings, const node_confi
 	bool declared = node->cpus && !(node->remote && node->cpus == found->cpus);
 	found->topology = declared ? describe_declared(node)
 				   : describe_found(topology, found->cpus, memories);
-	found->is_virtual =
-		declared || node->is_virtual || !hwloc_topology_is_thissystem(topology);
+	found->is_virtual = declared || node->is_virtual || !hwloc_topology_is_thissystem(topology);
 	hwloc_bitmap_free(memories);
 	hwloc_topology_destroy(topology);
 

@@ -63,7 +63,8 @@ static bool reconfigure(client *controller, Message *request, GError **error)
 	/* An outage is waited out before the lock is taken, which the next start needs. */
 	g_autoptr(GError) why = NULL;
 	g_autoptr(arena) pool = arena_new();
-	if (!client_call(controller, MESSAGE_EMPTY(PING, ping), pool, &why) && why->code == ERROR_UNREACHABLE)
+	if (!client_call(controller, MESSAGE_EMPTY(PING, ping), pool, &why) &&
+	    why->code == ERROR_UNREACHABLE)
 		return fail(error, ERROR_UNREACHABLE, "%s", why->message);
 	g_autoptr(saved_options) same = saved_options_new();
 	return renew(controller, request, dir, error) &&
