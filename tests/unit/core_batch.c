@@ -142,15 +142,22 @@ CORE_TEST(aftercorr_goes_task_by_task)
 	assert_int_equal(task_of(self, id, 5)->reason, REASON_DEPENDENCY_NEVER);
 }
 
-CORE_TEST(tasks_that_aftercorr_frees_share_a_record)
+CORE_TEST(tasks_that_meet_an_aftercorr_share_a_record)
 {
 	SUBMIT(self, .array = "1-100");
 	uint32_t id = SUBMIT(self, .array = "1-100", .dependency = "aftercorr:1", .hold = true)->id;
-	for (uint32_t task = 1; task <= 50; task++)
+	uint32_t with_more = SUBMIT(self, .array = "1-100", .hold = true,
+				    .dependency = "aftercorr:1,afterok:1_50")
+				     ->id;
+	for (uint32_t task = 1; task <= 60; task++) {
 		end_script(self, task_of(self, 1, task), 0);
+		assert_int_equal(record_count(self, with_more), 2);
+		assert_int_equal(!task_of(self, with_more, task)->dependency, task >= 50);
+	}
 	assert_int_equal(record_count(self, id), 2);
-	assert_null(task_of(self, id, 50)->dependency);
-	assert_non_null(task_of(self, id, 51)->dependency);
+	assert_null(task_of(self, id, 60)->dependency);
+	assert_non_null(task_of(self, id, 61)->dependency);
+	assert_non_null(task_of(self, with_more, 61)->dependency);
 }
 
 CORE_TEST(a_throttled_array_does_not_review_the_tasks_that_can_never_start)

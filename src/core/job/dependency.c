@@ -100,13 +100,14 @@ static void enter(core *self, job *waiter, condition *item)
 void dependency_watch(core *self, job *waiter)
 {
 	waiter->patches_left = 0;
-	waiter->dependency->met = waiter->dependency->failed = 0;
+	waiter->dependency->met = waiter->dependency->failed = waiter->dependency->by_task = 0;
 	waiter->dependency->due_us = TIME_NEVER;
 	FOR_CONDITIONS (each, waiter->dependency) {
 		if (each->kind == SINGLETON) {
 			self->has_singletons = true;
 			waiter->singleton |= !waiter->dependency->any;
 		}
+		waiter->dependency->by_task += goes_task_by_task(each, waiter);
 		enter(self, waiter, each);
 	}
 }
@@ -175,13 +176,14 @@ static progress progress_of_array(const job_array *array)
 			   !array->failed.count };
 }
 
-/* Whether meeting one more condition meets it. */
-static bool lacks_one(const dependency *whole)
+/* Whether the tasks that meet an aftercorr are alike from then on: they wait for nothing more, or
+ * only for what is the same for every task. */
+static bool leaves_alike(const dependency *whole)
 {
-	return whole->any || whole->met + 1 == whole->count;
+	return whole->any || whole->met + 1 == whole->count || whole->by_task == 1;
 }
 
-/* Tasks that become free one after the other gather in one record, their waiter's twin. */
+/* Such tasks gather in one record, their waiter's twin, so the other conditions are copied once. */
 static void tell_tasks(core *self, condition *item, const task_set *ended, const progress *seen)
 {
 	job *waiter = item->waiter;
@@ -192,14 +194,14 @@ static void tell_tasks(core *self, condition *item, const task_set *ended, const
 		tell(self, item, seen);
 		return;
 	}
-	bool frees = seen->completed && lacks_one(waiter->dependency);
-	job *twin = frees ? core_find_job(self, waiter->twin, NULL) : NULL;
+	bool gathers = seen->completed && leaves_alike(waiter->dependency);
+	job *twin = gathers ? core_find_job(self, waiter->twin, NULL) : NULL;
 	if (twin && twin->twin == waiter->id && twin->state == JOB_PENDING && !twin->is_task) {
 		array_move(self, waiter, twin, &tasks);
 		return;
 	}
-	job *part = array_split(self, waiter, &tasks, !frees && tasks.count == 1);
-	if (frees) {
+	job *part = array_split(self, waiter, &tasks, !gathers && tasks.count == 1);
+	if (gathers) {
 		waiter->twin = part->id;
 		part->twin = waiter->id;
 	}

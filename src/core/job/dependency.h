@@ -40,6 +40,7 @@ struct dependency {
 	uint32_t count;
 	/* These are kept once a job in the core has it. */
 	uint32_t met, failed; /* how many of the conditions */
+	uint32_t by_task;     /* how many are an aftercorr between arrays */
 	int64_t due_us;       /* the first of an open one, or TIME_NEVER */
 	condition conditions[];
 };
