@@ -112,7 +112,7 @@ struct job {
 	task_set tasks;   /* of the array */
 	bool is_task;     /* it is 12_3, rather than 12_[3] or 12_[3-9] */
 	bool ends_array;  /* it was the last to retire */
-	uint32_t twin;    /* a record that differs only in that one of the two has met an aftercorr */
+	uint32_t twin; /* a record that differs only in that one of the two has met an aftercorr */
 	GList array_link; /* in array->pending */
 
 	job_state state, outcome;

@@ -63,6 +63,17 @@ CORE_TEST(memory_and_gpus_are_kept_as_cpus_are)
 			 JOB_RUNNING);
 }
 
+CORE_TEST(a_wait_for_a_type_of_gpu_is_explained_by_that_type)
+{
+	node_size mixed = { 4, 1, 1, .memory_mb = 1000 };
+	gpus_set(&mixed, "gpu:a100:1,gpu:v100:1");
+	core_put_node(self->core, &(node_terms){ "n1", &mixed });
+	Shape *a100 = SHAPE(.gpus_per_node = 1, .gpu_types = "a100");
+	SUBMIT(self, .shape = a100);
+	g_autofree char *why = scheduler_explain(self->core, SUBMIT(self, .shape = a100));
+	assert_non_null(strstr(why, "n1 has 3 CPU(s) and 1 GPU(s) and 0 gres/gpu:a100 free."));
+}
+
 CORE_TEST(a_gap_goes_to_the_job_that_only_just_fits_and_then_to_the_shortest)
 {
 	Shape *one_node = SHAPE(.tasks = 4);

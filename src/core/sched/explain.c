@@ -45,7 +45,9 @@ static void tell_needs(GString *out, const core *self, const candidate *leader,
 			      &self->available.nodes[at].tres);
 	g_autoptr(GString) have = g_string_new(NULL);
 	g_string_append(out, "It needs ");
-	for (tres_id id = TRES_CPU; id <= TRES_GPU; id++) {
+	/* The rows of GPU types follow the fixed ones. */
+	for (tres_id id = TRES_CPU; id < (*leader->shape->gpu_types ? needs.length : TRES_FIXED);
+	     id++) {
 		if (id == TRES_NODE || !tres_get(&needs, id))
 			continue;
 		const char *join = have->len ? " and " : "";
