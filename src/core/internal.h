@@ -151,7 +151,8 @@ bool array_task_began(core *self, job *task);
 void array_revive(core *self, job *task);
 bool array_is_throttled(const job *record);
 task_set array_ended_tasks(const job_array *array);
-/* `tasks` are some of a pending record's, and not all. The new record is not queued yet. */
+/* `tasks` are some of a pending record's, and not all. The new record has no dependency, and
+ * is not queued. */
 job *array_split(core *self, job *record, const task_set *tasks, bool as_task);
 void array_move(core *self, job *from, job *to, const task_set *tasks);
 /* For a queued job that has been placed: the job to give the allocations to and to begin, which is
@@ -168,7 +169,8 @@ bool dependency_leads_to(const core *self, const dependency *prepared, const job
 /* Takes over `prepared`, which may be NULL. `waiter` is in the core. */
 void dependency_attach(core *self, job *waiter, dependency *prepared, GHashTable *history);
 void dependency_watch(core *self, job *waiter);
-void dependency_copy(core *self, job *to, const job *from);
+/* All of `source`, which may be NULL, or only that condition of it. */
+void dependency_copy(core *self, job *to, const dependency *source, const condition *only);
 void dependency_drop(core *self, job *waiter);
 /* `target` has begun, or has retired for good. */
 void dependency_job_moved(core *self, const job *target);

@@ -201,6 +201,19 @@ CORE_TEST(a_throttle_costs_nothing_for_the_records_behind_it)
 	}
 }
 
+CORE_TEST(a_hopeless_task_does_not_copy_a_long_dependency)
+{
+	SUBMIT(self, .array = "1-2");
+	g_autoptr(GString) text = g_string_new("aftercorr:1,afterok");
+	for (int i = 0; i < 100; i++)
+		g_string_append_printf(text, ":%u", SUBMIT(self, .hold = true)->id);
+	uint32_t id = SUBMIT(self, .array = "1-2", .dependency = text->str)->id;
+	end_script(self, task_of(self, 1, 1), FAILURE);
+	assert_int_equal(task_of(self, id, 1)->reason, REASON_DEPENDENCY_NEVER);
+	assert_text(dependency_format(task_of(self, id, 1)->dependency), "aftercorr:1_*(failed)");
+	assert_int_equal(task_of(self, id, 2)->dependency->count, 101);
+}
+
 CORE_TEST(aftercorr_of_two_arrays_waits_for_both_counterparts)
 {
 	uint32_t first = SUBMIT(self, .array = "1-4")->id;

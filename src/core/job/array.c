@@ -248,7 +248,6 @@ job *array_split(core *self, job *record, const task_set *tasks, bool as_task)
 	part->is_task = as_task;
 	take_out(self, record, &part->tasks);
 	record->array->live -= part->tasks.count;
-	dependency_copy(self, part, record);
 	job_add(self, part);
 	job_changed(self, part);
 	return part;
@@ -267,6 +266,7 @@ job *core_split_array(core *self, job *record, const task_set *tasks)
 	if (common.count == record->tasks.count)
 		return record;
 	job *part = array_split(self, record, &common, common.count == 1);
+	dependency_copy(self, part, record->dependency, NULL);
 	job_review_queue(self, part);
 	if (record->review_due)
 		job_review_later(self, part);

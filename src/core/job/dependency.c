@@ -122,12 +122,15 @@ void dependency_drop(core *self, job *waiter)
 	waiter->patches_left = 0;
 }
 
-void dependency_copy(core *self, job *to, const job *from)
+void dependency_copy(core *self, job *to, const dependency *source, const condition *only)
 {
-	const dependency *source = from->dependency;
 	if (!source)
 		return;
-	to->dependency = g_memdup2(source, sizeof(dependency) + source->count * sizeof(condition));
+	uint32_t count = only ? 1 : source->count;
+	to->dependency = g_malloc(sizeof(dependency) + count * sizeof(condition));
+	*to->dependency = (dependency){ source->any, count };
+	memcpy(to->dependency->conditions, only ? only : source->conditions,
+	       count * sizeof(condition));
 	dependency_watch(self, to);
 }
 
@@ -200,12 +203,16 @@ static void tell_tasks(core *self, condition *item, const task_set *ended, const
 		array_move(self, waiter, twin, &tasks);
 		return;
 	}
+	/* Of a long list, tasks whose fate this decides keep only the condition that does. */
+	const dependency *whole = waiter->dependency;
+	bool decides = whole->count > SHORT_LIST && whole->any == seen->completed;
 	job *part = array_split(self, waiter, &tasks, !gathers && tasks.count == 1);
+	dependency_copy(self, part, whole, decides ? item : NULL);
 	if (gathers) {
 		waiter->twin = part->id;
 		part->twin = waiter->id;
 	}
-	tell(self, &part->dependency->conditions[item - waiter->dependency->conditions], seen);
+	tell(self, &part->dependency->conditions[decides ? 0 : item - whole->conditions], seen);
 }
 
 static void tell_filed(core *self, uint32_t id, uint32_t task, const progress *seen)

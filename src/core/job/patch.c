@@ -3,7 +3,6 @@
 #include "core/internal.h"
 #include "core/job/array.h"
 
-#define SHORT_LIST 64
 #define ITEMS_PER_PATCH 4
 
 static uint32_t allowance(uint32_t items)

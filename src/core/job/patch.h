@@ -10,6 +10,8 @@
 
 #include "core/job/dependency.h"
 
+#define SHORT_LIST 64
+
 /* These numbers are stored. */
 typedef enum {
 	PATCH_RECORD,        /* the driver's: all but the lists */
