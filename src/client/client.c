@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "config/accounting.h"
+#include "config/config.h"
 #include "config/folder.h"
 #include "wire/frame.h"
 #include "wire/schema.h"

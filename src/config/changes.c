@@ -4,7 +4,7 @@
 #include "config/changes.h"
 
 #include "base/hostlist.h"
-#include "config/secret.h"
+#include "config/lines.h"
 
 #define ORIGIN "the request"
 

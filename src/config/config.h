@@ -2,14 +2,98 @@
 #pragma once
 
 #include "base/error.h"
-#include "config/accounting.h"
-#include "config/containment.h"
 #include "config/energy.h"
 #include "config/gres_conf.h"
 #include "config/lines.h"
-#include "config/network.h"
-#include "config/scheduling.h"
 #include "config/sharing.h"
+
+/* What becomes of the records: the export to PostgreSQL, and what energy costs. */
+
+typedef struct {
+	char *database;       /* AccountingDatabase: a libpq connection string, or NULL */
+	double price_per_kwh; /* EnergyPrice; 0 is none */
+	char *currency;       /* EnergyCurrency, or NULL */
+	double co2_g_per_kwh; /* EnergyCarbonIntensity; 0 is none */
+} accounting_config;
+
+/* In a collector's folder. */
+#define COLLECTOR_SOCKET "collector.sock"
+
+/* How a node holds jobs to what they were given. */
+
+typedef enum {
+	CONTAINMENT_AUTO,
+	CONTAINMENT_CGROUP,
+	CONTAINMENT_SAMPLING,
+} containment_choice;
+
+typedef struct {
+	containment_choice method; /* Containment */
+	bool limits_memory;        /* ConstrainRAMSpace */
+	uint32_t swap_percent;     /* AllowedSwapSpace: of a job's memory, on top of it */
+	uint32_t sample_ms;        /* JobAcctGatherFrequency; 0 is never */
+} containment_config;
+
+/* network.c */
+
+typedef enum {
+	NESTED_NO,
+	NESTED_ONCE,
+	NESTED_AGAIN, /* the queue outlives the allocation */
+	NESTED_IDLE,  /* such a queue, between allocations */
+} nesting;
+
+typedef struct {
+	char *listen;            /* Listen: the controller's HOST[:PORT], or NULL */
+	bool force_tls;          /* ForceTLS: steps use TLS even on one host */
+	uint32_t agent_port;     /* AgentPort: of a joined node; 0 is any */
+	nesting nested;          /* Nested */
+	uint32_t nested_until_s; /* NestedUntil: a point in time, or 0 */
+} network_config;
+
+/* What a node's Remote key has said. */
+typedef enum {
+	WHERE_UNSAID,
+	WHERE_HERE,
+	WHERE_REMOTE,
+} node_place;
+
+bool network_is_remote(const network_config *settings, const char *node, node_place said);
+
+static inline bool network_uses_tls(const network_config *settings)
+{
+	return settings->listen || settings->force_tls;
+}
+
+/* From SlurmdTimeout: after how many seconds of silence a link to the controller counts as lost. */
+uint32_t network_silence_s(uint32_t node_timeout_s);
+
+/* scheduling.c: priority, backfill and accounts. */
+
+typedef enum {
+	BACKFILL_ORDER_AUTO,
+	BACKFILL_ORDER_URGENCY,
+	BACKFILL_ORDER_PRIORITY,
+} backfill_choice;
+
+typedef struct {
+	unsigned multifactor; /* PriorityType: the weights count */
+	uint32_t age_weight, fair_share_weight, size_weight, partition_weight, qos_weight;
+	int64_t half_life_s; /* PriorityDecayHalfLife; negative is no decay */
+	int64_t max_age_s;   /* PriorityMaxAge */
+	bool favor_small;    /* PriorityFavorSmall */
+	unsigned backfills;  /* SchedulerType */
+	backfill_choice backfill_order;
+	uint32_t backfill_depth;                /* BackfillDepth */
+	bool enforce_associations, enforce_qos; /* AccountingStorageEnforce */
+	const char *licenses;                   /* Licenses; interned, or NULL */
+} scheduling_config;
+
+/* Of a partition. The lists have commas between their names, and are interned or NULL. */
+typedef struct {
+	uint32_t tier, job_factor;
+	const char *allow_accounts, *deny_accounts, *allow_qos, *deny_qos;
+} partition_terms;
 
 typedef struct {
 	char *name;

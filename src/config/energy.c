@@ -1,4 +1,4 @@
-#include "config/values.h"
+#include "config/keys.h"
 
 #define SHORTEST_INTERVAL_S 0.01
 #define MOST_WATTS 100000

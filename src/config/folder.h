@@ -64,3 +64,11 @@ char *folder_controller_socket(const char *dir, GError **error);
 
 /* Replaces a private file in one step, and only if it differs: that costs a sync. */
 bool folder_write(const char *path, const char *text, GError **error);
+
+/* nest.lock in a cluster's folder, which `slipway nest` holds from before its controller starts
+ * until that has gone. */
+
+/* Returns its descriptor, or -1, with ERROR_FULL if it is held. */
+int nest_lock_take(const char *dir, GError **error);
+/* By any process, the caller too. */
+bool nest_lock_is_held(const char *dir);

@@ -1,4 +1,6 @@
-#include "config/foreign.h"
+/* The keys of Slurm's slurm.conf that have no effect here. They are accepted, so that a site's file
+ * loads, and they are listed, so that none is ignored in silence. */
+#include "config/keys.h"
 
 #define NO_PREEMPTION "no job is preempted"
 #define NO_POWER_SAVING "nodes are never powered down or rebooted"

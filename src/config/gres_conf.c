@@ -5,7 +5,7 @@
 #include "base/bitset.h"
 #include "base/hostlist.h"
 #include "base/number.h"
-#include "config/values.h"
+#include "config/keys.h"
 
 typedef struct {
 	const char *name;

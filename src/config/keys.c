@@ -7,10 +7,8 @@
 #include "base/duration.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "config/foreign.h"
 #include "config/gres_conf.h"
-#include "config/secret.h"
-#include "config/values.h"
+#include "config/lines.h"
 
 #define HIGHEST_PRICE 1000000
 #define HIGHEST_INTENSITY 10000

@@ -49,10 +49,6 @@ bool config_lines_add_file(config_lines *list, const char *path, GError **error)
 bool config_lines_add_text(config_lines *list, const char *origin, const char *text,
 			   GError **error);
 
-/* A line that has been read elsewhere. Takes over the strings of `pair`. */
-void config_lines_add_pair(config_lines *list, const char *origin, const char *text,
-			   config_pair pair);
-
 /* A line of another list. Lines are counted, so either list may be freed first. */
 void config_lines_share(config_lines *list, config_line *line);
 
@@ -61,3 +57,11 @@ char *config_lines_format(const config_lines *list);
 
 /* The last value that the line gives a key, in any case, or NULL. */
 const char *config_line_value(const config_line *line, const char *name);
+
+/* The one line of a config that holds a secret: AccountingDatabase, a libpq connection string. It
+ * has libpq's quoting rather than slurm.conf's, so it takes the rest of its line. */
+
+#define SECRET_KEY "AccountingDatabase"
+
+/* Such a line is for the controller alone: it is not shown, and not passed on. */
+bool config_line_is_secret(const config_line *line);

@@ -1,5 +1,6 @@
+/* The settings for a cluster of several hosts. */
 
-#include "config/values.h"
+#include "config/keys.h"
 
 /* Below the first, a busy host would be taken for a lost one. */
 #define SHORTEST_SILENCE_S 3

@@ -11,8 +11,8 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "config/folder.h"
-#include "config/secret.h"
-#include "config/values.h"
+#include "config/keys.h"
+#include "config/lines.h"
 
 #define CONFIG_HEADING                                                                             \
 	"# Written by 'slipway up' from its options. An edit here lasts only until it stops.\n"

@@ -1,8 +1,7 @@
 /* The keys for priority, backfill and accounts. */
-#include "config/scheduling.h"
-
 #include "base/gres.h"
-#include "config/values.h"
+#include "config/config.h"
+#include "config/keys.h"
 
 #define LARGEST_TIER 65533
 #define DEEPEST_BACKFILL 1000000

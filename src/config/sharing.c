@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "config/folder.h"
-#include "config/values.h"
+#include "config/keys.h"
 
 #define HOST_FILE_HEADING                                                                          \
 	"# This host's own Prolog, Epilog, NvmlLibrary, EnergySysfsRoot and AllowRootJobs.\n"      \

@@ -1,8 +1,8 @@
-#include "config/values.h"
-
+/* A row of a table of keys, and the kinds of value that rows share. Private to src/config. */
 #include "base/duration.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "config/keys.h"
 
 static bool parse_choice(const key *row, const char *text, void *field, GError **error)
 {

@@ -1,11 +1,9 @@
 /* What agents report. An agent registers after any restart, its own or the controller's, and says
  * what runs and what has ended. core_node_registered (core/node/node.c) reconciles that with the
  * jobs. */
-#include "controller/agents.h"
 #include "base/log.h"
-#include "controller/client_events.h"
 #include "controller/commit.h"
-#include "controller/export.h"
+#include "controller/internal.h"
 #include "controller/network.h"
 #include "controller/rpc/rpc.h"
 #include "core/resource/gpus.h"

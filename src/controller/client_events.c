@@ -1,7 +1,7 @@
 /* Tells waiting clients what happens to their job, so that none has to poll. */
 
-#include "controller/client_events.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"
 #include "core/job/array.h"

@@ -4,20 +4,15 @@
  * and after that commit the agents that are concerned hear of it. No job is read or written.
  *
  * The store also has a copy of the folder's options and address, so that it alone is a backup. */
-#include "controller/cluster_config.h"
-
 #include <unistd.h>
 
 #include "base/text.h"
 #include "config/changes.h"
 #include "config/folder.h"
 #include "config/saved_options.h"
-#include "controller/agents.h"
 #include "controller/commit.h"
-#include "controller/configure.h"
-#include "controller/export.h"
+#include "controller/internal.h"
 #include "controller/network.h"
-#include "controller/purge.h"
 
 /* The rows of the store's table `cluster`. The first four are also the names of files: two that the
  * folder still has, and two in which 20dd152 kept the keys. */

@@ -3,20 +3,11 @@
  * Whatever happens during that sync shares the next turn. */
 
 #include "controller/commit.h"
+
 #include "base/log.h"
-#include "controller/agents.h"
-#include "controller/client_events.h"
-#include "controller/export.h"
-#include "controller/mail.h"
-#include "controller/peer_limits.h"
-#include "controller/purge.h"
+#include "controller/internal.h"
 #include "controller/records.h"
-#include "controller/replies.h"
 #include "controller/rpc/rpc.h"
-#include "controller/scheduling.h"
-#include "controller/script_cache.h"
-#include "controller/state.h"
-#include "controller/worker.h"
 #include "wire/frame.h"
 
 #define MESSAGES_AT_ONCE 256

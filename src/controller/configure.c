@@ -1,8 +1,7 @@
 /* The difference between two configs, as calls to the core. A start is the difference from none. */
-#include "controller/configure.h"
-
 #include <unistd.h>
 
+#include "controller/internal.h"
 #include "core/resource/gpus.h"
 #include "core/sched/scheduler.h"
 

@@ -1,9 +1,7 @@
 /* The export, as the controller runs it. */
-#include "controller/export.h"
-
 #include "base/log.h"
 #include "controller/commit.h"
-#include "controller/worker.h"
+#include "controller/internal.h"
 #include "export/exporter.h"
 
 static void submit(void *context, void (*work)(void *data), void (*done)(void *data), void *data)

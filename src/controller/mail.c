@@ -9,7 +9,7 @@
 #include "base/process.h"
 #include "base/program.h"
 #include "controller/commit.h"
-#include "controller/mail.h"
+#include "controller/internal.h"
 #include "controller/records.h"
 #include "core/job/array.h"
 #include "node/launch/variables.h"

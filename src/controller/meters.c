@@ -1,7 +1,7 @@
 /* What agents say of their meters, and asking them all for fresh batches. */
 #include "base/log.h"
 #include "controller/commit.h"
-#include "controller/export.h"
+#include "controller/internal.h"
 #include "energy/ledger/ledger.h"
 
 /* An agent gives up on its meter after two seconds; this is for one that is itself stuck. */

@@ -1,13 +1,12 @@
-#include "controller/nested.h"
-
+/* What a controller does differently inside an allocation of a site's. */
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "config/folder.h"
-#include "config/nest_lock.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 
 /* A lock that another host takes sends no event. */
 #define IDLE_LOOK_MS 500

@@ -1,8 +1,8 @@
 /* The core's orders, as messages to agents and as the controller's own hooks. An order to a node
  * that is down is dropped: the core gives it again when the node registers. */
 #include "base/log.h"
-#include "controller/agents.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "controller/network.h"
 #include "controller/records.h"
 #include "node/launch/hook.h"

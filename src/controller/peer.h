@@ -25,7 +25,7 @@ struct peer {
 	struct far_end *far; /* NULL on this host; see network.h */
 	int holds;           /* answers and look-ups that are under way for it */
 
-	/* For peer_limits.h. */
+	/* For peer_limits.c. */
 	user_use *use;
 	size_t kept_bytes;      /* of the user's, for a request that stays */
 	unsigned relay_percent; /* what its Vouch said */

@@ -1,9 +1,17 @@
-#include "controller/peer_limits.h"
-
+/* No user can use up the controller's descriptors or its memory.
+ *
+ * Connections are given out in tiers of what the limit on open files allows. Commands that only
+ * wait get the first part, and steps that can run some more, so waiting ones never keep out the
+ * work that they wait for. The rest is for commands that ask and leave. A command that is turned
+ * away hangs up, and tries again for as long as it takes.
+ *
+ * A user's bytes in flight are their requests that are incomplete or not yet committed, what is
+ * kept for their listings and their waits, and the answers that they have not read. */
 #include <sys/resource.h>
 
 #include "base/log.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "wire/listener.h"
 
 /* For the store, the log, hooks, mail and the export. */

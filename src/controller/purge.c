@@ -1,10 +1,9 @@
 /* Deletes the history that is older than PurgeJobAfter, a little with each commit, and gets
  * deleted scripts and environments out of the store's log. */
-#include "controller/purge.h"
 #include "base/log.h"
 #include "controller/commit.h"
-#include "controller/worker.h"
-#include "store/scrub.h"
+#include "controller/internal.h"
+#include "store/store.h"
 
 #define LONGEST_PAUSE_S 3600
 /* One scrub serves all jobs that end in so long. The manual promises 5 s. */

@@ -1,8 +1,9 @@
 /* Between the core's records and the messages that are stored and sent. */
+#include "controller/records.h"
+
 #include <unistd.h>
 
 #include "base/hostlist.h"
-#include "controller/records.h"
 #include "controller/rpc/rpc.h"
 #include "core/assoc/accounts.h"
 #include "core/job/array.h"
@@ -111,7 +112,7 @@ static ArrayRecord *array_less_lists(const job_array *source, arena *pool)
 	return record;
 }
 
-ArrayRecord *records_array(const job_array *source, arena *pool)
+static ArrayRecord *records_array(const job_array *source, arena *pool)
 {
 	ArrayRecord *record = array_less_lists(source, pool);
 	record->tasks = arena_adopt(pool, task_set_format_short(&source->tasks));

@@ -9,7 +9,6 @@ JobRecord *records_job(const controller *self, const job *source, arena *pool);
 void records_brief_job(JobRecord *record, const controller *self, const job *source, arena *pool);
 NodeAlloc *records_alloc(const node *where, const resources *held, uint32_t tasks, arena *pool);
 StepRecord *records_step(const step *source, arena *pool);
-ArrayRecord *records_array(const job_array *source, arena *pool);
 /* NULL if the record is damaged. */
 job_array *records_read_array(const ArrayRecord *record);
 NodeRecord *records_node(const controller *self, const node *source, arena *pool);

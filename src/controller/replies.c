@@ -1,7 +1,12 @@
-#include "controller/replies.h"
-
+/* A request that is sent again after a lost reply acts once.
+ *
+ * The answer to a request that has an id is committed with what the request did, and a repeat only
+ * gets that answer. A signal or a notice changes no record, and a crash may come before or after it
+ * has left. So its orders are kept with the answer, and a repeat sends them again; each has an id,
+ * and a shepherd obeys an id once. An order for a node whose agent is away waits for the agent. */
 #include "base/log.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "wire/frame.h"
 
 #define KEEP_US (SECOND_US * 3600 * 24)

@@ -2,13 +2,11 @@
  * and then the store's drains, accounts and unfinished jobs; core/restore.c takes them in. Running
  * jobs are restored as running. What has become of them is learnt as each agent registers
  * (agents.c), and the core then repeats the orders that still stand. */
-#include "controller/restore.h"
-#include "controller/configure.h"
+#include "core/restore.h"
+#include "controller/internal.h"
 #include "controller/records.h"
-#include "controller/scheduling.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"
-#include "core/restore.h"
 #include "store/patches.h"
 
 static bool load_nodes(core *state, store *source, GError **error)

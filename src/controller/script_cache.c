@@ -1,7 +1,7 @@
 /* A script or an environment can hold secrets, so it leaves the disk with its job. For `scontrol
  * requeue`, the most recent stay in memory until MinJobAge is over. */
-#include "controller/script_cache.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 
 typedef struct {
 	controller *controller;

@@ -27,7 +27,7 @@ struct controller {
 	const char *dir;
 	int lock;
 	uv_fs_event_t lock_watch;
-	/* See cluster_config.h. A pointer into the config is good only until the next request. */
+	/* See cluster_config.c. A pointer into the config is good only until the next request. */
 	config *config;
 	config_lines *config_lines;
 	keyring *keys;

@@ -1,9 +1,8 @@
 #include "controller/store_lookup.h"
 
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "controller/records.h"
-#include "controller/replies.h"
-#include "controller/worker.h"
 #include "core/job/array.h"
 #include "core/job/dependency.h"
 

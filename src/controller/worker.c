@@ -1,7 +1,7 @@
 /* Work on the store, off the loop and one piece at a time, in the order asked. It has one thread of
  * its own: libuv's pool would hand the store from thread to thread, each with a heap of its own. */
-#include "controller/worker.h"
 #include "base/log.h"
+#include "controller/internal.h"
 
 /* One piece of work that takes so long is taken for a disk that hangs. */
 #define STALLED_US (5 * SECOND_US)

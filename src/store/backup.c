@@ -1,10 +1,10 @@
-#include "store/backup.h"
-
+/* A copy of the store, made a piece at a time while commits go on between the pieces. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "store/internal.h"
+#include "store/store.h"
 
 #define PAGES_AT_ONCE 1024
 

@@ -2,9 +2,8 @@
  * secure_delete overwrites the row and the pages that it frees. This file sees to the other two:
  * the log, which has each page as it was, and the unused middle of a page, where SQLite leaves
  * copies of rows that it has moved. */
-#include "store/scrub.h"
-
 #include "store/internal.h"
+#include "store/store.h"
 
 /* SQLite starts the log over after 1,000 pages. */
 #define LOG_BYTES (sqlite3_int64)(4 * MIB)

@@ -160,3 +160,20 @@ GPtrArray *store_read_replies(store *self, GError **error);
 GHashTable *store_read_texts(store *self, GError **error);
 /* 0 if there has never been a job. */
 bool store_read_last_job_id(store *self, uint32_t *id, GError **error);
+
+/* backup.c */
+
+typedef struct store_backup store_backup;
+
+/* The copy gets its name only when it is whole. */
+store_backup *store_backup_begin(store *source, const char *path, GError **error);
+/* Copies the next piece. When it sets *done, the copy is on the disk. */
+bool store_backup_continue(store_backup *self, bool *done, GError **error);
+void store_backup_free(store_backup *self);
+
+/* scrub.c: getting deleted scripts and environments out of the store's files. */
+
+/* Whether the write-ahead log may still hold one. */
+bool store_needs_scrub(const store *self);
+/* Carries the log into the store, and starts a blank one. */
+bool store_scrub(store *self, GError **error);

@@ -1,14 +1,11 @@
-#include "world.h"
-
-#include "core/sched/scheduler.h"
-
 #include <stdio.h>
 #include <unistd.h>
 
+#include "controller/internal.h"
 #include "controller/records.h"
-#include "controller/restore.h"
-#include "controller/scheduling.h"
 #include "core/job/array.h"
+#include "core/sched/scheduler.h"
+#include "world.h"
 
 void world_fail(const world *self, const char *format, ...)
 {

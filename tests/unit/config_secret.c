@@ -1,9 +1,8 @@
 /* AccountingDatabase takes the rest of its line, and no message or listing repeats it. */
 
-#include "unit.h"
-
 #include "config/config.h"
-#include "config/secret.h"
+#include "config/lines.h"
+#include "unit.h"
 
 static config *load(const char *text, GError **error)
 {

@@ -1,13 +1,12 @@
 /* What an event stores when lists of tasks and of dependencies are long, with a real store. */
-#include "unit.h"
-
 #include <sys/wait.h>
 
+#include "controller/internal.h"
 #include "controller/records.h"
-#include "controller/restore.h"
 #include "core/job/array.h"
 #include "store/internal.h"
 #include "store/patches.h"
+#include "unit.h"
 
 #define FAILURE W_EXITCODE(1, 0)
 

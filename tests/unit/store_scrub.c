@@ -1,8 +1,7 @@
 /* A script that has been dropped is in none of the store's files. */
-#include "unit.h"
-
 #include "store/internal.h"
-#include "store/scrub.h"
+#include "store/store.h"
+#include "unit.h"
 
 #define SCRIPTS 30000
 #define KEPT 1000

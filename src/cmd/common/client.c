@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 #include "cmd/common/diagnostics.h"
+#include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/locate.h"
-#include "cmd/slipway/cluster/nest_folder.h"
 
 #define QUERY_RETRY_S 10
 #define SUBMIT_RETRY_S 60

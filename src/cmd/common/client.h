@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/client.h"
-#include "cmd/slipway/cluster/directory.h"
+#include "cmd/slipway/cluster/locate.h"
 
 typedef enum {
 	CLIENT_ASKS,    /* waits out a short outage */

@@ -39,9 +39,9 @@ static bool check_path(const char *dir, const char *path, GError **error)
 int backup_main(int argc, char **argv)
 {
 	const char *dir = NULL;
-	char **operands = NULL;
 	int status = 0;
-	if (!flags_parse(&options, argc, argv, (void *)&dir, &operands, &status))
+	char **operands = flags_parse(&options, argv, (void *)&dir, &status);
+	if (!operands)
 		return status;
 	if (!operands[0] || !*operands[0] || operands[1])
 		return !refuse("as in 'slipway backup queue.db'", "give one file to write");

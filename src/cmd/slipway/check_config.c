@@ -62,9 +62,9 @@ static bool check(const char *file, GError **error)
 int check_config_main(int argc, char **argv)
 {
 	settings self = { 0 };
-	char **operands = NULL;
 	int status = 0;
-	if (!flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (!operands)
 		return status;
 	if (*operands && !self.file)
 		self.file = *operands++;

@@ -356,10 +356,10 @@ static int exit_status_of(client *link, const StepPart *first, arena *pool)
 int sattach_main(int argc, char **argv)
 {
 	settings chosen = { { { EVERY_TASK, EVERY_TASK, EVERY_TASK } } };
-	char **operands = NULL;
 	int status = 0;
 	Target wanted;
-	if (!flags_parse(&options, argc, argv, &chosen, &operands, &status))
+	char **operands = flags_parse(&options, argv, &chosen, &status);
+	if (!operands)
 		return status ? request_failure_status() : 0;
 	if (!check_arguments(&chosen, operands, &wanted))
 		return request_failure_status();

@@ -417,9 +417,9 @@ static int broadcast(settings *chosen, const transfer_source *source, arena *poo
 int sbcast_main(int argc, char **argv)
 {
 	settings chosen = { TARGET__INIT };
-	char **operands = NULL;
 	int status = 0;
-	if (!flags_parse(&options, argc, argv, &chosen, &operands, &status))
+	char **operands = flags_parse(&options, argv, &chosen, &status);
+	if (!operands)
 		return status;
 	if (!check_arguments(&chosen, operands))
 		return 1;

@@ -251,9 +251,9 @@ static bool run(settings *self, char **operands)
 int scancel_main(int argc, char **argv)
 {
 	settings self = { .signal = SIGKILL };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status = !run(&self, operands);
 	job_filter_clear(&self.filter);
 	return status;

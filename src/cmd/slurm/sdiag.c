@@ -119,9 +119,9 @@ static bool show(client *link, void *context)
 int sdiag_main(int argc, char **argv)
 {
 	settings self = { 0 };
-	char **operands = NULL;
 	int status = 0;
-	if (!flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (!operands)
 		return status;
 	if (*operands)
 		return !refuse("sdiag takes only options", "Unrecognized option: %s", *operands);

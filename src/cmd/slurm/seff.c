@@ -338,9 +338,9 @@ static bool run(settings *self, char **operands)
 int seff_main(int argc, char **argv)
 {
 	settings self = { 0 };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status = !run(&self, operands);
 	id_list_clear(&self.ids);
 	return status;

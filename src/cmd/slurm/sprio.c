@@ -256,9 +256,9 @@ static bool list(client *link, void *context)
 int sprio_main(int argc, char **argv)
 {
 	settings self = { 0 };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status =
 			*operands
 				? !refuse("jobs go after -j", "Unrecognized option: %s", *operands)

@@ -258,9 +258,9 @@ static bool run(settings *self, char **operands)
 int squeue_main(int argc, char **argv)
 {
 	settings self = { .style = output_style("(null)", "N/A", true) };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status = !run(&self, operands);
 	view_clear(&self.listing);
 	job_filter_clear(&self.filter);

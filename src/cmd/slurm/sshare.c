@@ -200,9 +200,9 @@ static bool run(settings *self, char **operands)
 int sshare_main(int argc, char **argv)
 {
 	settings self = { 0 };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status = !run(&self, operands);
 	g_clear_pointer(&self.accounts, g_hash_table_unref);
 	g_clear_pointer(&self.users, g_hash_table_unref);

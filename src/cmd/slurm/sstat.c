@@ -246,9 +246,9 @@ int sstat_main(int argc, char **argv)
 {
 	g_autoptr(GString) asked = g_string_new(NULL);
 	settings self = { .fields = asked, .style = output_style("", "Unknown", false) };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status = !run(&self, operands);
 	id_list_clear(&self.ids);
 	return status;

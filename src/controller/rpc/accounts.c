@@ -1,12 +1,10 @@
 /* Accounts between the core, the store and sacctmgr. */
-#include "core/assoc/accounts.h"
-
 #include <unistd.h>
 
 #include "base/user.h"
 #include "controller/commit.h"
-#include "controller/replies.h"
-#include "controller/scheduling.h"
+#include "controller/internal.h"
+#include "core/assoc/accounts.h"
 
 #define MOST_USAGE_FACTOR 1e6
 

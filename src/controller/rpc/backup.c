@@ -1,8 +1,7 @@
 /* slipway backup. The controller writes the file, since nobody else can open the store. */
-#include "store/backup.h"
-
+#include "controller/internal.h"
 #include "controller/rpc/rpc.h"
-#include "controller/worker.h"
+#include "store/store.h"
 
 typedef struct {
 	peer *to;

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "controller/commit.h"
-#include "controller/export.h"
+#include "controller/internal.h"
 #include "controller/network.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"

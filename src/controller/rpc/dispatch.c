@@ -2,15 +2,9 @@
 #include <unistd.h>
 
 #include "controller/access.h"
-#include "controller/agents.h"
-#include "controller/export.h"
-#include "controller/nested.h"
+#include "controller/internal.h"
 #include "controller/network.h"
-#include "controller/peer_limits.h"
-#include "controller/replies.h"
 #include "controller/rpc/rpc.h"
-#include "controller/scheduling.h"
-#include "controller/worker.h"
 #include "spec/validate.h"
 #include "wire/schema.h"
 

@@ -1,8 +1,7 @@
 /* `slipway energy`: fresh pages from the meters, then a report from the store, a piece at a time.
  */
 #include "controller/commit.h"
-#include "controller/export.h"
-#include "controller/worker.h"
+#include "controller/internal.h"
 #include "energy/ledger/ledger.h"
 
 typedef struct {

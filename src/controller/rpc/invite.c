@@ -1,7 +1,7 @@
 /* slipway invite and slipway revoke. Both may be sent twice: a host that has a key keeps it. */
 #include "config/changes.h"
-#include "controller/cluster_config.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "controller/network.h"
 #include "controller/rpc/rpc.h"
 #include "wire/invitation.h"

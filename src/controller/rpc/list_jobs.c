@@ -9,9 +9,9 @@
  * neither the loop nor the commits between its pages. */
 #include "controller/access.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"
-#include "controller/worker.h"
 #include "core/job/array.h"
 #include "core/job/patch.h"
 #include "core/sched/scheduler.h"

@@ -1,8 +1,8 @@
 /* scontrol reconfigure. cluster_config.c does the work. */
 #include "base/log.h"
 #include "config/saved_options.h"
-#include "controller/cluster_config.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "controller/rpc/rpc.h"
 
 /* A command on this host takes the files of --config in before it asks. One elsewhere cannot. */

@@ -1,11 +1,10 @@
 /* Running a batch job again: one that runs, or one that ended within MinJobAge. */
 #include "controller/access.h"
 #include "controller/commit.h"
+#include "controller/internal.h"
 #include "controller/records.h"
-#include "controller/restore.h"
 #include "controller/rpc/rpc.h"
 #include "controller/rpc/targets.h"
-#include "controller/script_cache.h"
 #include "controller/store_lookup.h"
 #include "core/job/array.h"
 #include "core/restore.h"

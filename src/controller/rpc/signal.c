@@ -1,10 +1,9 @@
 /* scancel --signal, and scontrol notify. Neither changes a record, so their orders are kept with
- * the answer, and a repeat acts once (replies.h). */
+ * the answer, and a repeat acts once (replies.c). */
 #include <signal.h>
 
-#include "controller/client_events.h"
 #include "controller/commit.h"
-#include "controller/replies.h"
+#include "controller/internal.h"
 #include "controller/rpc/rpc.h"
 #include "controller/rpc/targets.h"
 

@@ -1,10 +1,8 @@
 /* Steps for srun. One that has to wait stays with its client's connection, not in the store, and is
  * tried again whenever a step of its job ends. */
-#include "controller/client_events.h"
 #include "controller/commit.h"
-#include "controller/nested.h"
+#include "controller/internal.h"
 #include "controller/network.h"
-#include "controller/peer_limits.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"
 #include "wire/schema.h"

@@ -1,9 +1,6 @@
 /* New jobs, retries of a submission, and giving an allocation back. */
-#include "controller/client_events.h"
 #include "controller/commit.h"
-#include "controller/mail.h"
-#include "controller/nested.h"
-#include "controller/peer_limits.h"
+#include "controller/internal.h"
 #include "controller/records.h"
 #include "controller/rpc/rpc.h"
 #include "controller/store_lookup.h"

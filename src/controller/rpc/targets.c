@@ -1,8 +1,8 @@
 #include "controller/rpc/targets.h"
 
 #include "controller/access.h"
+#include "controller/internal.h"
 #include "controller/records.h"
-#include "controller/replies.h"
 #include "controller/rpc/rpc.h"
 #include "core/job/array.h"
 #include "wire/job_filter.h"

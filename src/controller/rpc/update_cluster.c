@@ -4,9 +4,8 @@
 #include "base/duration.h"
 #include "base/hostlist.h"
 #include "config/changes.h"
-#include "controller/cluster_config.h"
 #include "controller/commit.h"
-#include "controller/replies.h"
+#include "controller/internal.h"
 #include "controller/rpc/rpc.h"
 
 static GPtrArray *find_nodes(const controller *self, const char *nodelist, GError **error)

@@ -9,7 +9,7 @@
  * does. */
 #pragma once
 
-#include "config/accounting.h"
+#include "config/config.h"
 #include "store/store.h"
 
 /* Whether the batch balances, and can be stored without harm. */

@@ -70,12 +70,11 @@ static bool apply_variable(const flag *option, void *settings)
 	return false;
 }
 
-bool flags_parse(const flag_table *table, int argc, char **argv, void *settings, char ***operands,
-		 int *status)
+char **flags_parse(const flag_table *table, char **argv, void *settings, int *status)
 {
 	/* As for getopt, that variable makes the first operand end the options. */
 	g_auto(scanner) scan = { argv + 1, getenv("POSIXLY_CORRECT") ? NULL : argv + 1 };
-	*operands = scan.operands;
+	char **operands = scan.operands;
 	scanner_add(&scan, (scanner_option){ help_flag.names, 'h', VALUE_NONE, &help_flag });
 	scanner_add_flag(&scan, &version_flag);
 	for (const flag *option = table->flags; option->names; option++)
@@ -87,7 +86,7 @@ bool flags_parse(const flag_table *table, int argc, char **argv, void *settings,
 			report_info("%s", scan.problem);
 			fprintf(stderr, "Try \"%s --help\" for more information\n",
 				g_get_prgname());
-			return false;
+			return NULL;
 		}
 		const flag *option = scan.option->row;
 		if (option == &help_flag || option == &version_flag) {
@@ -96,19 +95,17 @@ bool flags_parse(const flag_table *table, int argc, char **argv, void *settings,
 			else
 				report_version();
 			*status = 0;
-			return false;
+			return NULL;
 		}
 		given[option - table->flags] = true;
 		if (!apply(option, settings, scan.value))
-			return false;
+			return NULL;
 	}
 	for (size_t i = 0; table->flags[i].names; i++) {
 		if (!given[i] && !apply_variable(&table->flags[i], settings))
-			return false;
+			return NULL;
 	}
-	if (!*operands)
-		*operands = (char **)scan.words;
-	return true;
+	return operands ? operands : (char **)scan.words;
 }
 
 bool flag_set_count(void *member, const char *value)

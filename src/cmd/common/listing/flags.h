@@ -15,10 +15,9 @@ typedef struct {
 	void (*add_help)(help_page *page); /* what follows the options; may be NULL */
 } flag_table;
 
-/* True if the command should go on, with *operands pointing into argv. Otherwise *status is its
- * exit status: --help or --version has been answered, or an error reported. */
-bool flags_parse(const flag_table *table, int argc, char **argv, void *settings, char ***operands,
-		 int *status);
+/* The operands, in argv. Or NULL if the command is over, and *status is its exit
+ * status: --help or --version has been answered, or an error reported. */
+char **flags_parse(const flag_table *table, char **argv, void *settings, int *status);
 void flags_print_help(const flag_table *table);
 
 flag_setter flag_set_count; /* uint32_t, from 1 */

@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/slipway/cluster/locate.h"
-#include "cmd/slipway/cluster/shared_folders.h"
+#include "cmd/slipway/cluster/state_folder.h"
 #include "config/folder.h"
 #include "wire/tcp.h"
 

@@ -17,12 +17,8 @@
 #include "cmd/common/client.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/daemons.h"
-#include "cmd/slipway/cluster/directory.h"
-#include "cmd/slipway/cluster/joined_host.h"
-#include "cmd/slipway/cluster/nest_folder.h"
-#include "cmd/slipway/cluster/shared_folders.h"
+#include "cmd/slipway/cluster/locate.h"
 #include "cmd/slipway/cluster/state_folder.h"
-#include "cmd/slipway/cluster/upgrade.h"
 #include "config/folder.h"
 
 /* How long jobs that ended while their daemons were dead get to finish ending. */

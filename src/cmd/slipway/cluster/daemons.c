@@ -3,15 +3,20 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/install.h"
 #include "base/process.h"
 #include "base/program.h"
+#include "base/text.h"
 #include "cmd/common/client.h"
 #include "cmd/slipway/cluster/shell.h"
 #include "config/folder.h"
+#include "energy/meter_paths.h"
+#include "energy/sources/sysfs.h"
 #include "wire/invitation.h"
 
 #define PAUSED_OPTION "--paused"
@@ -268,4 +273,144 @@ bool daemons_stop(daemons *self, stop_choice choice, bool helpers, int64_t deadl
 	return await_gone(pids, g_get_monotonic_time() + KILL_TIMEOUT_US) ||
 	       fail(error, ERROR_SYSTEM, "process %d does not end, even when killed",
 		    g_array_index(pids, pid_t, 0));
+}
+
+static GPtrArray *list_files(const char *dir)
+{
+	g_autofree char *run = folder_run(dir, NULL);
+	return run ? sysfs_list(run, "", "meter") : g_ptr_array_new();
+}
+
+static pid_t holder_of(const char *path)
+{
+	return g_str_has_suffix(path, METER_LOCK_SUFFIX) ? file_lock_holder(path) : 0;
+}
+
+static json_t *describe(const char *lock)
+{
+	pid_t pid = holder_of(lock);
+	g_autoptr(GString) text = pid > 0 ? file_read(lock, KIB, NULL) : NULL;
+	g_auto(GStrv) lines = g_strsplit(text ? text->str : "", "\n", 3);
+	if (g_strv_length(lines) < 3 || !*lines[1])
+		return NULL;
+	return json_pack("{s:s?, s:i, s:s}", "node", *lines[0] ? lines[0] : NULL, "pid", pid,
+			 "sources", lines[1]);
+}
+
+static json_t *list_meters(const char *dir)
+{
+	json_t *list = json_array();
+	g_autoptr(GPtrArray) paths = list_files(dir);
+	for (guint i = 0; i < paths->len; i++)
+		json_array_append_new(list, describe(paths->pdata[i]));
+	return list;
+}
+
+/* An array of pid_t. */
+static GArray *meters_pids(const char *dir)
+{
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	g_autoptr(GPtrArray) paths = list_files(dir);
+	for (guint i = 0; i < paths->len; i++) {
+		pid_t pid = holder_of(paths->pdata[i]);
+		if (pid > 0)
+			g_array_append_val(pids, pid);
+	}
+	return pids;
+}
+
+void meters_add_json(json_t *status, const char *dir)
+{
+	json_auto_t *list = list_meters(dir);
+	if (json_array_size(list))
+		json_object_set(status, "meters", list);
+}
+
+void meters_print(const char *dir)
+{
+	json_auto_t *list = list_meters(dir);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *meter = json_array_get(list, i);
+		const char *node = json_string_value(json_object_get(meter, "node"));
+		g_autofree char *line =
+			g_strdup_printf("Meter of %s: %s (pid %d)", node ? node : "this host",
+					json_string_value(json_object_get(meter, "sources")),
+					(int)json_integer_value(json_object_get(meter, "pid")));
+		g_autofree char *printable = text_printable(line);
+		puts(printable);
+	}
+}
+
+#define PARENT_LABEL "\nPPid:"
+#define FOREGROUND_OPTION "\0--fo"
+
+/* With no slipwayd to start, nothing is. ESTALE is a program that another host has replaced. */
+static bool is_outdated(pid_t pid)
+{
+	g_autofree char *program = install_path(INSTALL_DAEMON);
+	g_autofree char *running = g_strdup_printf("/proc/%d/exe", pid);
+	struct stat ours;
+	struct stat theirs;
+	if (pid <= 0 || stat(program, &ours) < 0)
+		return false;
+	if (stat(running, &theirs) < 0)
+		return errno == ESTALE;
+	return ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino;
+}
+
+static pid_t find_outdated(const daemons *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		pid_t pid = daemons_pid(set, i);
+		if (is_outdated(pid))
+			return pid;
+	}
+	return 0;
+}
+
+bool upgrade_is_due(const daemons *set)
+{
+	return find_outdated(set) != 0;
+}
+
+static GString *read_of(pid_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+	return file_read(path, MIB, NULL);
+}
+
+/* Under `slipway up --foreground`. New daemons would be outside its care, and its cgroup. */
+static bool belongs_to_service(pid_t pid)
+{
+	g_autoptr(GString) status = read_of(pid, "status");
+	const char *label = status ? strstr(status->str, PARENT_LABEL) : NULL;
+	pid_t parent = label ? (pid_t)strtol(label + strlen(PARENT_LABEL), NULL, 10) : 0;
+	g_autoptr(GString) words = read_of(parent, "cmdline");
+	return words && process_is_named(parent, "slipway") &&
+	       memmem(words->str, words->len, FOREGROUND_OPTION, sizeof(FOREGROUND_OPTION) - 1);
+}
+
+bool upgrade_stop_outdated(daemons *set, GError **error)
+{
+	pid_t outdated = find_outdated(set);
+	if (outdated && belongs_to_service(outdated))
+		return fail(
+			error, ERROR_INVALID,
+			"the daemons in %s are outdated, and a service runs them; restart that, as "
+			"with %s, and jobs go on",
+			set->dir,
+			folder_is_joined(set->dir)
+				? "'systemctl restart slipway-agent'"
+				: "'systemctl restart slipway-controller' or 'systemctl --user "
+				  "restart slipway'");
+	if (outdated &&
+	    !daemons_stop(set, STOP_ALL, false, g_get_monotonic_time() + DAEMONS_STOP_US, error))
+		return false;
+	/* A meter leaves with its last agent, unless a new one is quicker. Agents start another. */
+	g_autoptr(GArray) meters = meters_pids(set->dir);
+	for (guint i = 0; i < meters->len; i++) {
+		if (is_outdated(g_array_index(meters, pid_t, i)))
+			kill(g_array_index(meters, pid_t, i), SIGTERM);
+	}
+	return true;
 }

@@ -2,6 +2,8 @@
  * go stale. Whoever starts or stops daemons holds the folder's lock. */
 #pragma once
 
+#include <glib.h>
+#include <jansson.h>
 #include <sys/types.h>
 
 #include "config/config.h"
@@ -59,3 +61,19 @@ typedef enum {
  * `helpers`, the same goes for their children, which would otherwise stay while jobs need them. */
 bool daemons_stop(daemons *self, stop_choice choice, bool helpers, int64_t deadline_us,
 		  GError **error);
+
+/* The meters that run on this host and have a source, for `slipway status`. */
+
+/* Adds "meters", a list of {node, pid, sources}, if there is any. One that all of the host's nodes
+ * share has no node. */
+void meters_add_json(json_t *status, const char *dir);
+void meters_print(const char *dir);
+
+/* Daemons that are outdated: they run another program than the slipwayd beside this command,
+ * because that has been replaced or they came from another install. */
+
+bool upgrade_is_due(const daemons *set);
+/* If it is, stops the daemons, so that the caller starts new ones. Jobs go on under their
+ * shepherds, and a spawner leaves with the last of those. Daemons that a service runs are left to
+ * it, which is an error. The caller holds the folder's lock. */
+bool upgrade_stop_outdated(daemons *set, GError **error);

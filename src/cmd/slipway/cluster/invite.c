@@ -7,7 +7,6 @@
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/arguments.h"
 #include "cmd/slipway/cluster/cluster.h"
-#include "cmd/slipway/cluster/joined_host.h"
 #include "wire/invitation.h"
 #include "wire/tcp.h"
 

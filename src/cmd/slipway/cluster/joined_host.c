@@ -1,5 +1,4 @@
-#include "cmd/slipway/cluster/joined_host.h"
-
+/* The folder of a host that has joined a cluster. Its one daemon is an agent. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -8,10 +7,9 @@
 #include "base/process.h"
 #include "cmd/common/client.h"
 #include "cmd/common/diagnostics.h"
+#include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/daemons.h"
-#include "cmd/slipway/cluster/shared_folders.h"
 #include "cmd/slipway/cluster/state_folder.h"
-#include "cmd/slipway/cluster/upgrade.h"
 #include "config/folder.h"
 #include "wire/invitation.h"
 #include "wire/reach.h"

@@ -17,7 +17,7 @@
 #include "cmd/slipway/cluster/shell.h"
 #include "cmd/slipway/cluster/state_folder.h"
 #include "cmd/slipway/energy/ask.h"
-#include "config/nest_lock.h"
+#include "config/folder.h"
 
 /* Jobs, and then whatever else is left, get this long to end in good order. */
 #define CANCEL_GRACE_US SECOND_US

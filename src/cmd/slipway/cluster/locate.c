@@ -8,7 +8,8 @@
 
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/cluster.h"
-#include "cmd/slipway/cluster/shared_folders.h"
+#include "cmd/slipway/cluster/state_folder.h"
+#include "config/config.h"
 #include "config/folder.h"
 
 #define NO_HOME_PREFIX "/var/tmp/slipway-"
@@ -50,7 +51,8 @@ static char *folder_without_home(void)
 	exit(EXIT_FAILURE);
 }
 
-char *locate_state_folder(void)
+/* The folder that the user's own cluster is in. */
+static char *locate_state_folder(void)
 {
 	const char *state = getenv("XDG_STATE_HOME");
 	if (is_state_folder(state))
@@ -84,4 +86,147 @@ bool locate_start_own(const char *dir, GError **error)
 	if (started > 0 && isatty(STDERR_FILENO))
 		report_info("started your cluster in %s; 'slipway down' stops it", dir);
 	return started >= 0;
+}
+
+#define DEFAULT_NAME "slipway"
+
+static char *links_folder(void)
+{
+	const char *chosen = getenv("SLIPWAY_CLUSTERS");
+	if (chosen && *chosen)
+		return g_strdup(chosen);
+	g_autofree char *state = locate_state_folder();
+	return g_build_filename(state, "named-clusters", NULL);
+}
+
+/* NULL if `dir` holds no cluster. */
+static char *name_of(const char *dir)
+{
+	g_autofree char *path = folder_config(dir);
+	g_autoptr(config) settings = config_load(path, NULL);
+	return settings ? g_strdup(settings->cluster_name) : shared_folders_read_name(dir);
+}
+
+char *directory_home_name(void)
+{
+	bool own = false;
+	g_autofree char *dir = locate_cluster(&own);
+	return name_of(dir);
+}
+
+/* A link counts only while it leads to a cluster of that name. */
+static char *follow(const char *folder, const char *name)
+{
+	if (!config_check_name(name, NULL))
+		return NULL;
+	g_autofree char *link = g_build_filename(folder, name, NULL);
+	g_autofree char *target = g_file_read_link(link, NULL);
+	g_autofree char *dir = target ? g_canonicalize_filename(target, folder) : NULL;
+	g_autofree char *actual = dir ? name_of(dir) : NULL;
+	return !g_strcmp0(actual, name) ? g_steal_pointer(&dir) : NULL;
+}
+
+bool directory_enter(const char *dir)
+{
+	g_autofree char *name = name_of(dir);
+	if (!name || !strcmp(name, DEFAULT_NAME))
+		return false;
+	g_autofree char *folder = links_folder();
+	g_autofree char *holder = follow(folder, name);
+	if (holder && state_folder_has_run(holder))
+		return false;
+	g_autofree char *link = g_build_filename(folder, name, NULL);
+	g_mkdir_with_parents(folder, 0700);
+	unlink(link);
+	return symlink(dir, link) == 0;
+}
+
+static void clear_entry(void *data)
+{
+	named_cluster *entry = data;
+	g_free(entry->name);
+	g_free(entry->dir);
+}
+
+static GArray *entries_new(void)
+{
+	GArray *entries = g_array_new(FALSE, FALSE, sizeof(named_cluster));
+	g_array_set_clear_func(entries, clear_entry);
+	return entries;
+}
+
+static const named_cluster *find_entry(const GArray *entries, const char *name)
+{
+	for (guint i = 0; i < entries->len; i++) {
+		if (!strcmp(g_array_index(entries, named_cluster, i).name, name))
+			return &g_array_index(entries, named_cluster, i);
+	}
+	return NULL;
+}
+
+static void add_entry(GArray *entries, const char *name, const char *dir)
+{
+	if (name && dir && !find_entry(entries, name))
+		g_array_append_val(entries, ((named_cluster){ g_strdup(name), g_strdup(dir) }));
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const named_cluster *)a)->name, ((const named_cluster *)b)->name);
+}
+
+static GArray *list_known(void)
+{
+	GArray *known = entries_new();
+	bool own = false;
+	g_autofree char *home = locate_cluster(&own);
+	g_autofree char *home_name = name_of(home);
+	add_entry(known, home_name, home);
+	g_autofree char *system_name = shared_folders_read_name(SYSTEM_FOLDER);
+	add_entry(known, system_name, SYSTEM_FOLDER);
+	g_autofree char *folder = links_folder();
+	g_autoptr(GDir) links = g_dir_open(folder, 0, NULL);
+	for (const char *name = NULL; links && (name = g_dir_read_name(links));) {
+		g_autofree char *dir = follow(folder, name);
+		add_entry(known, name, dir);
+	}
+	g_array_sort(known, by_name);
+	return known;
+}
+
+static void fail_unknown(const GArray *known, const char *name, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	for (guint i = 0; i < known->len; i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "",
+				       g_array_index(known, named_cluster, i).name);
+	fail(error, ERROR_INVALID,
+	     "No cluster '%s' is known (known: %s); 'slipway up --set ClusterName=NAME' names one",
+	     name, known->len ? names->str : "none");
+}
+
+GArray *directory_find(const char *list, GError **error)
+{
+	g_autoptr(GArray) known = list_known();
+	g_autoptr(GArray) found = entries_new();
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+	for (char **name = names; *name; name++) {
+		bool all = !g_ascii_strcasecmp(g_strstrip(*name), "all") || !strcmp(*name, "-1");
+		for (guint i = 0; all && i < known->len; i++) {
+			const named_cluster *each = &g_array_index(known, named_cluster, i);
+			if (state_folder_has_run(each->dir))
+				add_entry(found, each->name, each->dir);
+		}
+		const named_cluster *entry = find_entry(known, *name);
+		if (!all && **name && !entry) {
+			fail_unknown(known, *name, error);
+			return NULL;
+		}
+		if (entry)
+			add_entry(found, entry->name, entry->dir);
+	}
+	if (found->len)
+		return g_steal_pointer(&found);
+	return fail_null(error, ERROR_INVALID, "--clusters=%s names no cluster that is running",
+			 list);
 }

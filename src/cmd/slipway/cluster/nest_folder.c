@@ -1,9 +1,11 @@
-#include "cmd/slipway/cluster/nest_folder.h"
-
+/* The folder of `slipway nest --dir` outside an allocation. Its cluster is idle: a controller with
+ * no node to run a job on. Any command starts that, and it leaves by itself
+ * (controller/nested.c).
+ */
+#include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/state_folder.h"
 #include "config/folder.h"
-#include "config/nest_lock.h"
 
 bool nest_folder_exists(const char *dir)
 {

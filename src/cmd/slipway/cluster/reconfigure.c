@@ -8,7 +8,6 @@
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/cluster/cluster.h"
-#include "cmd/slipway/cluster/shared_folders.h"
 #include "cmd/slipway/cluster/state_folder.h"
 #include "config/folder.h"
 

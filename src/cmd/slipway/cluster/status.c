@@ -9,9 +9,7 @@
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/arguments.h"
 #include "cmd/slipway/cluster/daemons.h"
-#include "cmd/slipway/cluster/meters.h"
 #include "cmd/slipway/cluster/state_folder.h"
-#include "cmd/slipway/cluster/upgrade.h"
 #include "config/folder.h"
 #include "node/contain/cgroup_root.h"
 

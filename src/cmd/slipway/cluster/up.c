@@ -14,8 +14,6 @@
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/keeper.h"
-#include "cmd/slipway/cluster/nest_folder.h"
-#include "cmd/slipway/cluster/shared_folders.h"
 #include "cmd/slipway/cluster/shell.h"
 #include "cmd/slipway/cluster/state_folder.h"
 #include "config/folder.h"

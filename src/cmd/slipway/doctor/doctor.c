@@ -311,9 +311,9 @@ static int run_checks(const settings *given, check_context *context, char **name
 int doctor_main(int argc, char **argv)
 {
 	settings given = { .timeout_s = USUAL_TIMEOUT_S };
-	char **names = NULL;
 	int status = 0;
-	if (!flags_parse(&table, argc, argv, &given, &names, &status))
+	char **names = flags_parse(&table, argv, &given, &status);
+	if (!names)
 		return status ? EXIT_NOT_CHECKED : EXIT_SUCCESS;
 	if (!are_checks(names))
 		return EXIT_NOT_CHECKED;

@@ -63,9 +63,9 @@ static void print_text(const ExportState *state)
 int accounting_main(int argc, char **argv)
 {
 	settings given = { 0 };
-	char **operands = NULL;
 	int status = EXIT_SUCCESS;
-	if (!flags_parse(&table, argc, argv, &given, &operands, &status))
+	char **operands = flags_parse(&table, argv, &given, &status);
+	if (!operands)
 		return status;
 	if (*operands) {
 		refuse("--help lists the options", "unexpected argument: %s", *operands);

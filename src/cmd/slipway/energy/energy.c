@@ -555,9 +555,9 @@ int energy_main(int argc, char **argv)
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GPtrArray) choices = g_ptr_array_new();
 	settings given = { { pool, choices }, .end_us = TIME_NEVER };
-	char **operands = NULL;
 	int status = EXIT_SUCCESS;
-	if (!flags_parse(&table, argc, argv, &given, &operands, &status))
+	char **operands = flags_parse(&table, argv, &given, &status);
+	if (!operands)
 		return status;
 	energy_view view = { .of_jobs = choices->len, .power = given.power };
 	if (!check_settings(&given, operands) || !(view.report = fetch(&given, pool)))

@@ -11,7 +11,7 @@
 #include "cmd/common/client.h"
 #include "cmd/common/listing/flags.h"
 #include "cmd/common/replace.h"
-#include "cmd/slipway/cluster/directory.h"
+#include "cmd/slipway/cluster/locate.h"
 #include "core/states.h"
 #include "format/node.h"
 #include "wire/energy_sum.h"
@@ -475,9 +475,9 @@ int metrics_main(int argc, char **argv)
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GString) text = g_string_new(NULL);
 	settings self = { .timeout_s = USUAL_TIMEOUT_S, .pool = pool, .out = { text } };
-	char **operands = NULL;
 	int status = 0;
-	if (!flags_parse(&table, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&table, argv, &self, &status);
+	if (!operands)
 		return status;
 	if (*operands)
 		return !refuse("a file's name follows -o", "unexpected argument: %s", *operands);

@@ -295,9 +295,9 @@ static int run_task(const settings *chosen)
 int mpi_check_main(int argc, char **argv)
 {
 	settings chosen = { .rounds = DEFAULT_ROUNDS };
-	char **operands = NULL;
 	int status = 0;
-	if (!flags_parse(&table, argc, argv, &chosen, &operands, &status))
+	char **operands = flags_parse(&table, argv, &chosen, &status);
+	if (!operands)
 		return status;
 	if (*operands) {
 		refuse("--help lists the options", "Unexpected argument: %s", *operands);

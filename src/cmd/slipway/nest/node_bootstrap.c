@@ -1,7 +1,5 @@
 /* The bootstrap joins the inner cluster in a temporary folder, and stays as long as its input is
  * open. It is a subreaper, so the agent and the jobs stay in the site's step, and end with it. */
-#include "cmd/slipway/nest/agent_step.h"
-
 #include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -12,9 +10,10 @@
 #include "base/process.h"
 #include "base/size.h"
 #include "cmd/common/diagnostics.h"
+#include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/daemons.h"
-#include "cmd/slipway/cluster/joined_host.h"
 #include "cmd/slipway/cluster/keeper.h"
+#include "cmd/slipway/nest/agent_step.h"
 #include "cmd/slipway/nest/site.h"
 #include "mpi/variables.h"
 #include "node/launch/variables.h"

@@ -9,7 +9,7 @@
 #include "base/number.h"
 #include "base/program.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/slipway/cluster/directory.h"
+#include "cmd/slipway/cluster/locate.h"
 #include "config/folder.h"
 
 #define ANSWER_MS 10000

@@ -250,9 +250,9 @@ static bool make_page(const settings *given, char **operands)
 int report_main(int argc, char **argv)
 {
 	settings given = { .when = { 0, TIME_NEVER } };
-	char **operands = NULL;
 	int status = EXIT_SUCCESS;
-	if (flags_parse(&table, argc, argv, &given, &operands, &status))
+	char **operands = flags_parse(&table, argv, &given, &status);
+	if (operands)
 		status = make_page(&given, operands) ? EXIT_SUCCESS : EXIT_FAILURE;
 	id_list_clear(&given.job);
 	return status;

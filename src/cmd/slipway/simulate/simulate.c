@@ -454,8 +454,7 @@ static bool run(const settings *self, char **operands)
 int simulate_main(int argc, char **argv)
 {
 	settings self = { "default" };
-	char **operands = NULL;
 	int status = 0;
-	return flags_parse(&options, argc, argv, &self, &operands, &status) ? !run(&self, operands)
-									    : status;
+	char **operands = flags_parse(&options, argv, &self, &status);
+	return operands ? !run(&self, operands) : status;
 }

@@ -192,9 +192,9 @@ int wait_main(int argc, char **argv)
 {
 	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(Target));
 	settings self = { .targets = targets };
-	char **operands = NULL;
 	int status = 0;
-	if (!flags_parse(&table, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&table, argv, &self, &status);
+	if (!operands)
 		return status ? NO_TELLING : 0;
 	if (!add_targets(targets, operands) ||
 	    !query_each_cluster(self.dir ? NULL : self.clusters, !self.quiet, wait_in_cluster,

@@ -415,7 +415,8 @@ int why_main(int argc, char **argv)
 {
 	settings self = { .listing = { "jobs" } };
 	int status = 0;
-	if (!flags_parse(&options, argc, argv, &self, &self.operands, &status))
+	self.operands = flags_parse(&options, argv, &self, &status);
+	if (!self.operands)
 		return status;
 	if (!*self.operands)
 		return !refuse("as in: slipway why 45", "give a job id");

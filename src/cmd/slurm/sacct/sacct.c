@@ -422,9 +422,9 @@ int sacct_main(int argc, char **argv)
 			  .style = output_style("", "Unknown", false),
 			  .fields = fields,
 			  .delimiter = "|" };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status = !run(&self, operands);
 	job_bounds_clear(&self.bounds);
 	job_filter_clear(&self.filter);

@@ -102,8 +102,7 @@ int sacctmgr_main(int argc, char **argv)
 	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GArray) settings = g_array_new(FALSE, FALSE, sizeof(assignment));
 	session self = { .pool = pool, .settings = settings };
-	char **operands = NULL;
 	int status = 0;
-	return flags_parse(&options, argc, argv, &self, &operands, &status) ? !run(&self, operands)
-									    : status;
+	char **operands = flags_parse(&options, argv, &self, &status);
+	return operands ? !run(&self, operands) : status;
 }

@@ -226,9 +226,9 @@ static bool run(client *link, void *context)
 int scontrol_main(int argc, char **argv)
 {
 	scontrol self = { 0 };
-	char **words = NULL;
 	int status = 0;
-	if (!flags_parse(&options, argc, argv, &self, &words, &status))
+	char **words = flags_parse(&options, argv, &self, &status);
+	if (!words)
 		return status;
 	g_autoptr(arena) pool = arena_new();
 	self.words = words;

@@ -129,9 +129,9 @@ static bool run(settings *self, char **operands)
 int sinfo_main(int argc, char **argv)
 {
 	settings self = { 0 };
-	char **operands = NULL;
 	int status = 0;
-	if (flags_parse(&options, argc, argv, &self, &operands, &status))
+	char **operands = flags_parse(&options, argv, &self, &status);
+	if (operands)
 		status = !run(&self, operands);
 	view_clear(&self.listing);
 	grouping_clear(&self.rules);
