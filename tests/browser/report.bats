@@ -98,8 +98,7 @@ small_report() {
 	simulate 10000 100000
 	small_report
 	contains "$(part summary)" 'Jobs 100,001 100,001 completed'
-	contains "$(part timeline)" '100,001 runs are merged'
-	contains "$(part timeline)" 'each cell is 209 nodes for'
+	contains "$(part timeline)" '100,001 runs are merged' 'each cell is 209 nodes for'
 	paint large 1200
 	(($(pixels "$FULL_NODE") > 100))
 

@@ -66,8 +66,7 @@ physics|ann|1||7|8|high,normal"
 	first=$(sleeper -n4)
 	second=$(sleeper)
 	run -1 sbatch --wrap true
-	contains "$output" "Job violates accounting/QOS policy"
-	contains "$output" AssocMaxSubmitJobLimit
+	contains "$output" "Job violates accounting/QOS policy" AssocMaxSubmitJobLimit
 	run -1 sacctmgr -i delete account lab
 	usage() { sshare --json -U -A lab | jq '.shares[0].usage'; }
 	has_usage() { (($(usage) >= 2)); }

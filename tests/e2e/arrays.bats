@@ -18,8 +18,7 @@ states() {
 	scancel 1
 	equal "$(squeue -h)" ''
 	run -1 sbatch -a 0-2000000 --wrap true
-	contains "$output" 'Invalid job array specification'
-	contains "$output" MaxArraySize
+	contains "$output" 'Invalid job array specification' MaxArraySize
 	sbatch -W -a 3999999 --wrap true
 }
 
@@ -75,8 +74,7 @@ states() {
 
 @test "a dependency that is wrong is refused, with the cause" {
 	run -1 sbatch -d afterok:77 --wrap true
-	contains "$output" 'Batch job submission failed: Job dependency problem'
-	contains "$output" 'there has never been a job 77'
+	contains "$output" 'Batch job submission failed: Job dependency problem' 'there has never been a job 77'
 	says 1 'lacks a job id' sbatch -d afterok: --wrap true
 	submit -H --wrap true
 	submit -d afterok:1 --wrap true

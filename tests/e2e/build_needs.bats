@@ -16,8 +16,7 @@ elsewhere() {
 
 @test "a build that has failed gets the list, and the way that needs no root" {
 	run -0 elsewhere "$PACKAGES" check build
-	contains "$output" libuv1-dev
-	contains "$output" conda-forge
+	contains "$output" libuv1-dev conda-forge
 }
 
 @test "the demo asks for an MPI only if there is none" {

@@ -97,8 +97,7 @@ refused() {
 	for option in '--nodes 3' '--cpus 1' '--set KillWait=6' '--config site.conf'; do
 		read -ra words <<<"$option"
 		run -1 slipway up "${words[@]}"
-		contains "$output" "error: ${words[0]}"
-		contains "$output" 'slipway down'
+		contains "$output" "error: ${words[0]}" 'slipway down'
 	done
 	equal "$(pids)" "$before"
 }
@@ -134,8 +133,7 @@ refused() {
 	rm "$SLIPWAY_DIR"/state.db*
 	mkdir "$SLIPWAY_DIR/state.db"
 	run -1 slipway up
-	contains "$output" 'the controller did not start: '
-	contains "$output" state.db
+	contains "$output" 'the controller did not start: ' state.db
 	equal "$(pids)" '[null,null,null]'
 	[[ ! -L $SLIPWAY_DIR/run ]]
 }
@@ -187,7 +185,6 @@ refused() {
 @test "each command has help" {
 	for command in up env status down with; do
 		run -0 slipway "$command" --help
-		contains "$output" "Usage: slipway $command"
-		contains "$output" '--dir DIR'
+		contains "$output" "Usage: slipway $command" '--dir DIR'
 	done
 }

@@ -36,8 +36,7 @@ load energy
 	equal "$(energy '[.nodes[] | .node, .jobs_uj]' -j 1 --by node)" '["n1",900000000,"n2",900000000]'
 	equal "$(energy '.jobs[0].name' -j 1)" $'=1+1,"x"\e[2J\\xff'
 	run -0 slipway energy -j 1
-	contains "$output" 'Energy:  0.000500 kWh = 1800.0 J (measured, 100% of the run)'
-	contains "$output" 'Cost:    0.000250 EUR'
+	contains "$output" 'Energy:  0.000500 kWh = 1800.0 J (measured, 100% of the run)' 'Cost:    0.000250 EUR'
 	contains "$output" '"x"\x1b[2J\xff'
 	contains "$(slipway energy -j 1 --by job --csv)" 'job,1,"'"'"'=1+1,""x""\x1b[2J\xff",1800000000,'
 

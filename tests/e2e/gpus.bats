@@ -63,8 +63,7 @@ up_with_devices() {
 	equal "$(seen --gpus-per-socket=1 --sockets-per-node=2)" n1:0,2
 	equal "$(seen -N3)" 'n1: n2: n3:unset'
 	run -1 sbatch --gpus=h100:1 --wrap true
-	contains "$output" 'Requested node configuration is not available'
-	contains "$output" 'each with gpu:a100:2,gpu:v100:2 or gpu:a100:2'
+	contains "$output" 'Requested node configuration is not available' 'each with gpu:a100:2,gpu:v100:2 or gpu:a100:2'
 }
 
 @test "tasks are bound to GPUs as asked" {
@@ -72,8 +71,7 @@ up_with_devices() {
 	equal "$(seen -n2 -G2 -N1 --gpu-bind=map_gpu:1,0)" 'n1:1 n1:0'
 	equal "$(seen -n2 --gpus-per-task=1 --gpu-bind=none)" 'n1:0,1 n1:0,1'
 	equal "$(seen -n2 -c4 --gres=gpu:4 --gpu-bind=closest)" 'n1:0,1 n1:2,3'
-	run -1 srun -G1 --gpu-bind=map_gpu:1 true
-	contains "$output" '--gpu-bind names GPU 1, but the step has 1 here'
+	says 1 '--gpu-bind names GPU 1, but the step has 1 here' srun -G1 --gpu-bind=map_gpu:1 true
 }
 
 @test "CPUs and memory go with GPUs, and the listings show it all, also after a restart" {
@@ -82,8 +80,7 @@ up_with_devices() {
 		'env | grep -E "^(SLURM_[A-Z_]*(GPU|CPUS_ON)|[A-Z_]*_DEVICE)" | sort >env; mv env vars; sleep 600')
 	await test -e vars
 	equal "$(xargs <vars)" 'CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=2,3 ROCR_VISIBLE_DEVICES=2,3 SLURM_CPUS_ON_NODE=4 SLURM_CPUS_PER_GPU=2 SLURM_GPUS=v100:2 SLURM_GPUS_ON_NODE=2 SLURM_JOB_GPUS=2,3 SLURM_MEM_PER_GPU=1024'
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(sinfo -hN -n n1 -O Gres:40,GresUsed:60 | xargs)" \
 		'gpu:a100:2(S:0),gpu:v100:2(S:1) gpu:a100:0(IDX:N/A),gpu:v100:2(IDX:2-3)'
 	contains "$(scontrol show node n1)" 'gres/gpu=4,gres/gpu:a100=2,gres/gpu:v100=2'
@@ -100,8 +97,7 @@ up_with_devices() {
 	slipway up --nodes 1 --cpus 4 --gpus 130 >/dev/null
 	sbatch -Q --gpus=127 --wrap 'sleep 100'
 	await prints RUNNING squeue -ho %T
-	kill_daemon controller
-	slipway up >/dev/null
+	restart_daemon controller
 	[[ $(scontrol -d show job 1) == *'GRES=gpu:127(IDX:0-126)'* ]]
 	equal "$(seen -n2 --gpus=3 --gpu-bind=mask_gpu:4,3)" 'n1:129 n1:127,128'
 	equal "$(salloc -Q --gpus=1 printenv CUDA_VISIBLE_DEVICES)" 127
@@ -164,8 +160,7 @@ srun: error: Unable to create step for job 1: Invalid generic resource (gres) sp
 @test "a declared GPU is the device that its file names, to the prolog too" {
 	nvidia 0 0xb1 0 A
 	nvidia 1 0x3b 1 A
-	printf '#!/bin/sh\necho $CUDA_VISIBLE_DEVICES >%s/prolog.out\n' "$PWD" >prolog
-	chmod +x prolog
+	write_script prolog "echo \$CUDA_VISIBLE_DEVICES >$PWD/prolog.out"
 	up_with_devices --gpus 1 --set 'Name=gpu File=/dev/nvidia0' --set "Prolog=$PWD/prolog"
 	equal "$(seen -G1)" n1:1
 	equal "$(<prolog.out)" 1
@@ -209,8 +204,7 @@ srun: error: Unable to create step for job 1: Invalid generic resource (gres) sp
 @test "a job whose GPUs are too few for the nodes that its tasks need is told so" {
 	cluster_up --nodes 3 --cpus 8 --gpus 4
 	run -1 sbatch -n16 --gpus=1 --wrap true
-	contains "$output" 'at most 1 node(s) for its 16 tasks'
-	contains "$output" 'up to 8 CPUs'
+	contains "$output" 'at most 1 node(s) for its 16 tasks' 'up to 8 CPUs'
 }
 
 @test "salloc's command sees the GPUs that its job has on this host, and no other" {

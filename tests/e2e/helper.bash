@@ -54,9 +54,12 @@ equal() {
 	[[ $1 == "$2" ]] || { printf 'expected: %s\n  actual: %s\n' "$2" "$1" >&2 && false; }
 }
 
-# contains TEXT PART
+# contains TEXT PART...
 contains() {
-	[[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2 && false; }
+	local part
+	for part in "${@:2}"; do
+		[[ $1 == *"$part"* ]] || { printf 'expected to find: %s\nin: %s\n' "$part" "$1" >&2 && return 1; }
+	done
 }
 
 # says STATUS PART COMMAND...: it exits with that status, and its output or its errors have that part.

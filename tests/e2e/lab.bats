@@ -22,8 +22,7 @@ lab_up() {
 
 @test "MPI jobs run across three hosts, and nothing of them is on the wire in the clear" {
 	lab_up 10.77.0.1
-	run -0 on a srun -N3 --ntasks-per-node=2 "$OPENMPI"
-	equal "$output" 'size=6 leaders=0,0,2,2,4,4 apps=0,0,0,0,0,0'
+	says_only 0 'size=6 leaders=0,0,2,2,4,4 apps=0,0,0,0,0,0' on a srun -N3 --ntasks-per-node=2 "$OPENMPI"
 	on head sbatch -Q -W -N3 -o out --wrap "srun $MPICH"
 	equal "$(<out)" 'size=3 leaders=0,1,2 apps=0,0,0'
 
@@ -44,8 +43,7 @@ lab_up() {
 	equal "$(on desk sinfo -h -N -o %N | sort | xargs)" 'a b head'
 	equal "$(on desk scontrol ping)" 'Slurmctld(primary) at head is UP'
 	run -1 grep -r hunter2 "$BATS_TEST_TMPDIR"/{a,desk}/
-	run -1 on desk slipway backup "$BATS_TEST_TMPDIR/head/state.db"
-	contains "$output" 'take a backup on its host, head'
+	says 1 'take a backup on its host, head' on desk slipway backup "$BATS_TEST_TMPDIR/head/state.db"
 
 	for node in a b; do
 		on "$node" slipway down
@@ -78,8 +76,7 @@ lab_up() {
 	await is_gone "$(<pid)"
 	await is_gone "$agent"
 
-	run -1 on a slipway join <a.token
-	contains "$output" "does not accept the key of 'a'"
+	says 1 "does not accept the key of 'a'" on a slipway join <a.token
 	grep -q "refused a link from 10.77.0.2: the key of 'a' has been revoked" "$BATS_TEST_TMPDIR/head/log/controller.log"
 	mv a.token old.token
 	on head slipway invite a >a.token
@@ -171,8 +168,7 @@ lab_up() {
 	await prints 'down*' node_state a
 	on a slipway up
 	SLIPWAY_DIR=$BATS_TEST_TMPDIR/head kill_daemon controller
-	run -1 on b env SLIPWAY_RETRY_SECONDS=0 squeue
-	contains "$output" 'cannot reach the controller at 10.77.0.1:7817: connection refused'
+	says 1 'cannot reach the controller at 10.77.0.1:7817: connection refused' on b env SLIPWAY_RETRY_SECONDS=0 squeue
 	on head slipway up
 	touch go
 	wait $!
@@ -234,8 +230,7 @@ lab_up() {
 @test "no port is open until the cluster is told to listen" {
 	on head slipway up --nodes 2
 	equal "$(on head ss -Hltun)" ''
-	run -1 on head slipway invite a
-	contains "$output" 'slipway up --listen ADDRESS'
+	says 1 'slipway up --listen ADDRESS' on head slipway invite a
 	on head slipway down
 
 	on head slipway up --set ForceTLS=YES
@@ -268,22 +263,17 @@ lab_up() {
 }
 
 @test "mistakes in joining are named" {
-	run -2 on head slipway up --listen 'head:99999'
-	contains "$output" 'a port up to 65535'
-	run -1 on head slipway up --listen 10.77.0.9
-	contains "$output" 'this host has no such address'
+	says 2 'a port up to 65535' on head slipway up --listen 'head:99999'
+	says 1 'this host has no such address' on head slipway up --listen 10.77.0.9
 	echo 'NodeName=head,a CPUs=1' >lab.conf
 	on head slipway up --listen 10.77.0.1 --config lab.conf
 	equal "$(node_state head) $(node_state a)" 'idle down*'
 
 	on head slipway invite a >token
 	equal "$(on head slipway invite a)" "$(<token)"
-	run -2 on a slipway join "$(<token)"
-	contains "$output" 'standard input'
-	run -1 on a slipway join < <(head -c 70 token)
-	contains "$output" 'the token is damaged'
-	run -1 on head slipway join <token
-	contains "$output" 'holds a cluster of its own'
+	says 2 'standard input' on a slipway join "$(<token)"
+	says 1 'the token is damaged' on a slipway join < <(head -c 70 token)
+	says 1 'holds a cluster of its own' on head slipway join <token
 	run -1 on head slipway invite --login a
 	run -1 on head slipway revoke nobody
 	library=$(ldconfig -p | awk '$1 == "libssl.so.3" { print $NF; exit }')
@@ -291,8 +281,7 @@ lab_up() {
 	contains "$output" 'install libssl3'
 
 	fold -w 30 token | on a slipway join
-	run -1 on a slipway up --nodes 2
-	contains "$output" 'has joined a cluster'
+	says 1 'has joined a cluster' on a slipway up --nodes 2
 	agent=$(agent_of a)
 	on b slipway join <token
 	await is_gone "$agent"
@@ -300,8 +289,7 @@ lab_up() {
 
 	on head sbatch -Q -w a --wrap 'touch running; exec sleep 600'
 	await test -e running
-	run -1 on b slipway down
-	contains "$output" '1 job is running on this node'
+	says 1 '1 job is running on this node' on b slipway down
 	on b slipway down --cancel
 	await prints CANCELLED state_of 1
 }

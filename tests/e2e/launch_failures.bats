@@ -302,8 +302,7 @@ outlasts_full_disk() {
 	cluster_up --nodes 1
 	fill files
 	run -1 srun --immediate -o "$SMALL/out%t" true
-	contains "$output" 'could not be launched in the time that --immediate allows'
-	contains "$output" 'No space left on device'
+	contains "$output" 'could not be launched in the time that --immediate allows' 'No space left on device'
 	await_state 1 CANCELLED
 	run -1 srun --immediate=1 -o "$SMALL/out%t" true
 	await_state 2 CANCELLED

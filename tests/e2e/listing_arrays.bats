@@ -50,8 +50,7 @@ submit_throttled() {
 		--mail-type END,FAIL --mail-user ada --wrap true
 	equal "$(squeue -h -j 2 -o '%E %y')" "afterok:1_*(unfulfilled) 5"
 	run -0 scontrol show job 2
-	contains "$output" "TimeLimit=00:10:00 TimeMin=00:03:00"
-	contains "$output" "Deadline=2099-01-02T03:04:00"
+	contains "$output" "TimeLimit=00:10:00 TimeMin=00:03:00" "Deadline=2099-01-02T03:04:00"
 	contains "$output" "MailUser=ada MailType=END,FAIL"
 }
 

@@ -20,8 +20,7 @@ outcomes() {
 }
 
 @test "status says which containment is in force, and why" {
-	contains "$(slipway status)" 'Containment on n[1-2]: sampling ('
-	contains "$(slipway status)" 'no cgroups, because Containment=sampling'
+	contains "$(slipway status)" 'Containment on n[1-2]: sampling (' 'no cgroups, because Containment=sampling'
 	equal "$(slipway status --json | jq -c '[.containment[] | .node, .method]')" \
 		'["n1","sampling","n2","sampling"]'
 }

@@ -56,11 +56,8 @@ pages() {
 	hook epilog 7 SLURM_JOB_RESTART_COUNT=1
 	await has_taken_marks
 	run pages
-	contains "$output" 'name: "a \"b\"" uid: 1000'
-	contains "$output" 'nodes: 3'
-	contains "$output" 'job: 7 attempt: 0 node: "b2"'
-	contains "$output" 'device: 1 start_uj: 0 end_uj: 20000000'
-	contains "$output" 'cluster: "site"'
+	contains "$output" 'name: "a \"b\"" uid: 1000' 'nodes: 3' 'job: 7 attempt: 0 node: "b2"'
+	contains "$output" 'device: 1 start_uj: 0 end_uj: 20000000' 'cluster: "site"'
 }
 
 @test "the hooks succeed whatever is wrong" {

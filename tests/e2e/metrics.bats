@@ -97,8 +97,7 @@ has() {
 	waited=$(SLIPWAY_RETRY_SECONDS=0 timeout -s KILL 30 slipway wait 2>&1) || true
 	kill -KILL "$controller"
 	await is_gone "$controller"
-	contains "$scraped" 'takes no more calls'
-	contains "$scraped" 'slipway_up 0'
+	contains "$scraped" 'takes no more calls' 'slipway_up 0'
 	contains "$waited" 'takes no more calls'
 }
 

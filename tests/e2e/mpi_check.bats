@@ -32,8 +32,7 @@ sound_rows() {
 
 @test "it says what is wrong outside an allocation, or with too few or too many nodes" {
 	run -1 slipway mpi-check
-	contains "$output" 'not inside an allocation'
-	contains "$output" 'give -N'
+	contains "$output" 'not inside an allocation' 'give -N'
 	says 1 'at least 2 nodes' salloc -Q -N1 slipway mpi-check
 	says 1 'slipway mpi-check: error:' slipway mpi-check -N9
 	equal "$(sound_rows)" ''

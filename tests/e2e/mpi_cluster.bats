@@ -25,8 +25,7 @@ copy_programs() {
 		equal "$(srun -N5 "$program")" 'size=5 leaders=0,1,2,3,4 apps=0,0,0,0,0'
 	done
 	run -3 srun -N5 "$OPENMPI" exit 4 3
-	contains "$output" size=5
-	contains "$output" 'rank 4 on n5 exited with status 3'
+	contains "$output" size=5 'rank 4 on n5 exited with status 3'
 }
 
 @test "fences of subsets and direct modex cross a deep tree" {
@@ -59,8 +58,7 @@ copy_programs() {
 	rm "$prefix/libexec/slipway/pmix-server"
 	with=("$prefix/bin/slipway" with --nodes 2 --cpus 2 -- srun -N2 --ntasks-per-node=2)
 	run -1 "${with[@]}" "$OPENMPI"
-	contains "$output" 'cannot start the PMIx server'
-	contains "$output" libpmix2
+	contains "$output" 'cannot start the PMIx server' libpmix2
 	equal "$("${with[@]}" "$MPICH")" "$TWO_BY_TWO"
 	run ! "${with[@]}" --mpi=pmix true
 	contains "$output" 'built without PMIx'
@@ -141,8 +139,7 @@ copy_programs() {
 @test "--kill-on-bad-exit gives no KillWait to ranks that have lost a peer" {
 	cluster_up --set KillWait=600 --set TreeWidth=1
 	run -3 timeout -s KILL 20 srun -K -N3 sh -c 'trap "" TERM; exec "$0" exit 2 3' "$MPICH"
-	contains "$output" size=3
-	contains "$output" 'rank 2 on n3 exited with status 3 without finalizing MPI'
+	contains "$output" size=3 'rank 2 on n3 exited with status 3 without finalizing MPI'
 
 	# The others begin only when SIGTERM has reached them.
 	cat >task <<-'END'
@@ -152,8 +149,7 @@ copy_programs() {
 		exit 3
 	END
 	run -3 timeout -s KILL 20 srun -K -N3 sh task "$MPICH"
-	contains "$output" 'one of 3'
-	contains "$output" 'rank 1 on n2 exited with status 3 without finalizing MPI'
+	contains "$output" 'one of 3' 'rank 1 on n2 exited with status 3 without finalizing MPI'
 }
 
 @test "under --no-kill a node that was given up, and returns to end its ranks, ends the others" {

@@ -8,8 +8,7 @@ load mpi
 @test "MPI_Abort's code is the exit status under every protocol" {
 	for program in "$OPENMPI" "$MPICH"; do
 		run -7 srun -N2 --ntasks-per-node=2 "$program" abort 3 7
-		contains "$output" "$TWO_BY_TWO"
-		contains "$output" 'rank 3 on n2 aborted with code 7'
+		contains "$output" "$TWO_BY_TWO" 'rank 3 on n2 aborted with code 7'
 	done
 	says 7 'rank 1 on n1 aborted with code 7: one of 4 gives up' srun -N2 --ntasks-per-node=2 "$CLIENT_PMI2" abort
 }
@@ -17,11 +16,9 @@ load mpi
 @test "a rank that dies after MPI_Init ends the step" {
 	for program in "$OPENMPI" "$MPICH"; do
 		run -137 srun -N2 --ntasks-per-node=2 "$program" kill 2 9
-		contains "$output" "$TWO_BY_TWO"
-		contains "$output" 'rank 2 on n2 was killed by signal 9 (Killed) without finalizing MPI'
+		contains "$output" "$TWO_BY_TWO" 'rank 2 on n2 was killed by signal 9 (Killed) without finalizing MPI'
 		run -1 srun -N1 -n2 "$program" exit 1 0
-		contains "$output" size=2
-		contains "$output" 'rank 1 on n1 exited with status 0 without finalizing MPI'
+		contains "$output" size=2 'rank 1 on n1 exited with status 0 without finalizing MPI'
 	done
 }
 
@@ -51,8 +48,7 @@ load mpi
 @test "a rank that runs one program fewer than the others ends the step" {
 	for nodes in 1 2; do
 		run -1 timeout 20 srun -N$nodes -n2 sh -c '"$0"; [ "$SLURM_PROCID" = 1 ] || "$0"' "$OPENMPI"
-		contains "$output" size=2
-		contains "$output" "rank 1 on n$nodes exited with status 0 after 1 MPI program(s), and other ranks"
+		contains "$output" size=2 "rank 1 on n$nodes exited with status 0 after 1 MPI program(s), and other ranks"
 	done
 }
 
@@ -68,8 +64,7 @@ load mpi
 
 @test "a fence that times out names the missing node" {
 	SLURM_PMIX_TIMEOUT=1 run -1 srun -N4 -n4 "$CLIENT_PMIX" late
-	contains "$output" 0/4
-	contains "$output" 'MPI wire-up timed out waiting for tasks on n4 '
+	contains "$output" 0/4 'MPI wire-up timed out waiting for tasks on n4 '
 	SLURM_PMIX_TIMEOUT=soon run ! srun true
 	contains "$output" 'SLURM_PMIX_TIMEOUT must be a number of seconds'
 }
@@ -78,8 +73,7 @@ load mpi
 	for program in "$OPENMPI" "$MPICH"; do
 		SLURM_PMIX_TIMEOUT=1 run -1 timeout 20 srun -N1 -n2 sh -c \
 			'echo "one of $PMI_SIZE"; [ "$SLURM_PROCID" = 0 ] || exec sleep 600; exec "$0"' "$program"
-		contains "$output" 'one of 2'
-		contains "$output" 'MPI wire-up timed out waiting for rank 1 on n1 '
+		contains "$output" 'one of 2' 'MPI wire-up timed out waiting for rank 1 on n1 '
 	done
 }
 
@@ -93,9 +87,7 @@ load mpi
 		srun -N1 -n1 bash -c "echo nonsense >&\$PMI_FD; sleep infinity"
 		echo "status $?"
 		srun "$0"' "$MPICH"
-	contains "$output" 'rank 0 on n1 sent a malformed PMI request'
-	contains "$output" 'status 1'
-	contains "$output" "$TWO_BY_TWO"
+	contains "$output" 'rank 0 on n1 sent a malformed PMI request' 'status 1' "$TWO_BY_TWO"
 }
 
 @test "the death of a PMIx server ends the step" {

@@ -54,8 +54,7 @@ steps() {
 @test "the info key host picks the nodes, and one that cannot be honoured is refused by name" {
 	says 0 'child size=1 remote=1 heard=1 merged=2 n3/0' srun --jobid 1 -N1 -n1 "$SPAWN" 1 info host=n3
 	run -0 srun --jobid 1 -N1 -n1 "$SPAWN" 1 info map_by=node
-	contains "$output" 'the info key map_by is not supported'
-	contains "$output" 'parent size=1 refused'
+	contains "$output" 'the info key map_by is not supported' 'parent size=1 refused'
 }
 
 @test "with too few free CPUs a lone rank gets an error, and a step of several ends" {
@@ -68,8 +67,7 @@ steps() {
 
 @test "a child's abort ends the parents with its code" {
 	run -7 srun --jobid 1 -N1 -n1 "$SPAWN" 2 abort 7
-	contains "$output" 'child size=2 remote=1'
-	contains "$output" 'rank 1 on n2 aborted with code 7'
+	contains "$output" 'child size=2 remote=1' 'rank 1 on n2 aborted with code 7'
 	contains "$output" 'StepId=1.1, spawned by rank 0 of StepId=1.0, failed with status 7'
 	equal "$(squeue -h -s)" ''
 }
@@ -81,8 +79,7 @@ steps() {
 
 @test "a parent's death ends the children" {
 	run -137 srun --jobid 1 -N1 -n1 "$SPAWN" 1 orphan
-	contains "$output" 'rank 0 on n1 was killed by signal 9'
-	contains "$output" 'parent size=1 remote=1'
+	contains "$output" 'rank 0 on n1 was killed by signal 9' 'parent size=1 remote=1'
 	contains "$(steps)" '1.1|CANCELLED'
 }
 

@@ -183,8 +183,7 @@ outcome() {
 	in_job '-t 12s' --dir waits -- sleep 600 >/dev/null 2>&1 3>&- &
 	nest_pid=$!
 	run -75 in_job '-t 12s' --dir queue -- sbatch -Q -J long -t 60 --wrap 'exec sleep 600'
-	contains "$output" 'the allocation is about to end'
-	contains "$output" '  1 long ('
+	contains "$output" 'the allocation is about to end' '  1 long ('
 	ends_with 75 "$nest_pid"
 	wait "$once" || true
 	contains "$(<once)" 'DUE TO TIME LIMIT'
@@ -228,8 +227,7 @@ outcome() {
 		--debug-daemons --timing -- srun -N2 sh -c 'echo $SLURMD_NODENAME $(readlink /proc/$PPID/exe)
 			tr "\0" "\n" </proc/$PPID/environ | grep ^LD_LIBRARY_PATH'
 	equal "$(sort -u <<<"$output")" "$(lines "LD_LIBRARY_PATH=$PWD/tmp/lib" {n3,n4}" $PWD/tmp/bin/slipwayd")"
-	contains "$stderr" 'agent of n4 started'
-	contains "$stderr" 'the launch on 2 node(s) took'
+	contains "$stderr" 'agent of n4 started' 'the launch on 2 node(s) took'
 	[[ $stderr != *error* ]]
 	equal "$(sacct -n -P -j 1.0 -o jobname | tail -n 1)" 'my agents'
 }

@@ -23,8 +23,7 @@ refused() {
 	refused '--job-name=two words'
 	contains "$output" '--job-name="two words"'
 	refused $'\xe2\x80\x93J a'
-	contains "$output" "U+2013"
-	contains "$output" "#SBATCH -J a"
+	contains "$output" "U+2013" "#SBATCH -J a"
 	refused -mem=4G
 	contains "$output" "write --mem=4G"
 	refused '--nice 100'

@@ -14,9 +14,7 @@ includes() {
 
 @test "the demo runs one MPI world across four nodes and shows its record" {
 	run -0 slipway with --nodes 4 --cpus 2 --config "$ROOT/examples/demo.conf" -- "$ROOT/examples/demo" demo
-	contains "$output" 'rank 0 of 8 is on n1'
-	contains "$output" 'rank 7 of 8 is on n4'
-	contains "$output" 'pi 3.14159265'
+	contains "$output" 'rank 0 of 8 is on n1' 'rank 7 of 8 is on n4' 'pi 3.14159265'
 	contains "$output" COMPLETED
 	[[ $output =~ Energy:\ +[0-9.]+\ kWh[0-9.\ =J]*\((estimated|apportioned|measured) ]]
 }

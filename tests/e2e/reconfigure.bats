@@ -14,8 +14,7 @@ setup() {
 	srun -w n1 sh -c 'touch ran; until [ -e go ]; do sleep 0.02; done; echo done' >out 3>&- &
 	await test -e ran
 	submit -H --wrap true
-	printf '#!/bin/sh\ntouch %s/prolog.$SLURMD_NODENAME\n' "$PWD" >prolog
-	chmod +x prolog
+	write_script prolog "touch $PWD/prolog.\$SLURMD_NODENAME"
 	printf 'NodeName=n3 CPUs=8\nPartitionName=big Nodes=n3\nProlog=%s/prolog\n' "$PWD" >>site.conf
 	scontrol reconfigure
 	equal "$(srun -p big -c8 printenv SLURMD_NODENAME)" n3
@@ -32,11 +31,9 @@ setup() {
 	await_state 1 RUNNING
 	cp "$SLIPWAY_DIR/slipway.conf" before
 	echo 'KillWait=soon' >>site.conf
-	run -1 scontrol reconfigure
-	contains "$output" site.conf:4
+	says 1 site.conf:4 scontrol reconfigure
 	echo 'NodeName=n1 CPUs=2' >site.conf
-	run -1 scontrol reconfigure
-	contains "$output" 'node n2 has jobs'
+	says 1 'node n2 has jobs' scontrol reconfigure
 	cmp before "$SLIPWAY_DIR/slipway.conf"
 	scancel 1
 	await_end 1
@@ -49,8 +46,7 @@ setup() {
 
 @test "a partition's state and limits hold through a crash, until the config is read again" {
 	scontrol update PartitionName=main State=DOWN MaxTime=10
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	submit --wrap true
 	equal "$(squeue -h -o '%r %l')" 'PartitionDown 10:00'
 	scontrol update PartitionName=main State=DRAIN
@@ -83,8 +79,7 @@ setup() {
 	await grep -qsx d1 ran
 	while IFS='|' read -r words expected; do
 		# shellcheck disable=SC2086
-		run -1 scontrol $words
-		contains "$output" "$expected"
+		says 1 "$expected" scontrol $words
 	done <<-END
 		create NodeName=d[0-1]|Error creating node(s): Node already exists in the node table
 		create NodeName=e CPUs=many|CPUs=many
@@ -101,8 +96,7 @@ setup() {
 	echo 'PartitionName=own Nodes=d1' >>site.conf
 	scontrol reconfigure
 	scontrol delete PartitionName=own
-	run -1 scontrol delete NodeName=d1
-	contains "$output" 'partition own: there is no node d1'
+	says 1 'partition own: there is no node d1' scontrol delete NodeName=d1
 	sed -i '$d' site.conf
 	scontrol reconfigure
 	agent=$(daemon_pid d1)
@@ -176,31 +170,24 @@ setup() {
 	await is_gone "$(<pid)"
 	equal "$(sinfo -h -n n1 -o '%T %E')" 'down smoke'
 	scontrol update NodeName=n1 State=RESUME Features=fast
-	kill_daemon controller
-	slipway up
+	restart_daemon controller
 	equal "$(srun -C fast printenv SLURMD_NODENAME)" n1
-}
-
-kill_wait() {
-	scontrol show config | sed -n 's/^KillWait *= //p'
 }
 
 @test "down and up read the files again, and a bad edit starts nothing" {
 	echo KillWait=7 >>site.conf
 	slipway down
 	slipway up
-	equal "$(kill_wait)" '7 sec'
+	equal "$(setting KillWait)" '7 sec'
 	slipway down
 	echo KillWait=soon >>site.conf
-	run -1 slipway up
-	contains "$output" site.conf:5
+	says 1 site.conf:5 slipway up
 }
 
 @test "up on a running cluster says that it does not apply an edit" {
 	equal "$(slipway up 2>&1)" ''
 	echo KillWait=7 >>site.conf
-	run -0 slipway up
-	contains "$output" "'scontrol reconfigure' applies the edit"
+	says 0 "'scontrol reconfigure' applies the edit" slipway up
 }
 
 @test "reconfigure reads each of several files" {
@@ -210,22 +197,20 @@ kill_wait() {
 	slipway up --config site.conf --config more.conf
 	echo KillWait=7 >more.conf
 	scontrol reconfigure
-	equal "$(kill_wait)" '7 sec'
+	equal "$(setting KillWait)" '7 sec'
 }
 
 @test "an edit that would have no effect is refused" {
 	echo MinJobAge=9 >>"$SLIPWAY_DIR/slipway.conf"
 	echo KillWait=7 >>site.conf
-	run -1 scontrol reconfigure
-	contains "$output" 'this edit would be lost'
+	says 1 'this edit would be lost' scontrol reconfigure
 	echo MinJobAge=9 >>site.conf
 	scontrol reconfigure
-	equal "$(kill_wait)" '7 sec'
+	equal "$(setting KillWait)" '7 sec'
 	slipway down
 	slipway up --set KillWait=1
 	echo KillWait=8 >>site.conf
-	run -1 scontrol reconfigure
-	contains "$output" '--set overrides KillWait'
+	says 1 '--set overrides KillWait' scontrol reconfigure
 }
 
 @test "a default that would reach none of the options' nodes is refused" {
@@ -233,8 +218,7 @@ kill_wait() {
 	echo KillWait=2 >site.conf
 	slipway up --config site.conf --nodes 2 --cpus 2
 	echo 'NodeName=DEFAULT CPUs=8' >>site.conf
-	run -1 scontrol reconfigure
-	contains "$output" 'site.conf:2: NodeName=DEFAULT is for the nodes that later lines declare'
+	says 1 'site.conf:2: NodeName=DEFAULT is for the nodes that later lines declare' scontrol reconfigure
 	sed -i 's/DEFAULT/n[1-2]/' site.conf
 	scontrol reconfigure
 	await prints 8 sinfo -h -o %c
@@ -254,8 +238,7 @@ kill_wait() {
 	submit -H -x n2 --wrap true
 	sed -i 's/n\[1-2\]/n1/' site.conf
 	scontrol reconfigure
-	run -1 sbatch -x n2 --wrap true
-	contains "$output" "there is no node 'n2'"
+	says 1 "there is no node 'n2'" sbatch -x n2 --wrap true
 	scontrol release 1
 	await_state 1 COMPLETED
 }

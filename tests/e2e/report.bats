@@ -40,12 +40,10 @@ boxes() {
 	equal "$(boxes wide)" '0.00 97.50 0.00 95.00'
 	equal "$(boxes broken)" '50.00 23.75 50.00 22.50'
 	equal "$(boxes long)" '0.00 11.88'
-	contains "$(part timeline)" 'failed, exit 3 2 CPUs and 1 GPU on n2'
-	contains "$(part timeline)" 'completed · attempt 2'
+	contains "$(part timeline)" 'failed, exit 3 2 CPUs and 1 GPU on n2' 'completed · attempt 2'
 	contains "$(part waits)" 'Of 5 runs that started'
 	contains "$(part failed)" "2 broken $(id -un) n2"
-	contains "$(part pending)" "6_[1-7] later $(id -un) 7 1"
-	contains "$(part pending)" JobHeldUser
+	contains "$(part pending)" "6_[1-7] later $(id -un) 7 1" JobHeldUser
 
 	slipway report -j 6_3 -o held.html
 	contains "$(part summary held.html)" 'State pending JobHeldUser Submitted'
@@ -65,15 +63,13 @@ boxes() {
 	finish -J small --exclusive -w n1 --wrap 'srun -J fire ./burn 200'
 	finish -J tasks --exclusive -w n2 -a 1-2 --wrap './burn 300'
 	slipway report -S now-10minutes -E now -o page.html
-	contains "$(part summary)" 'Energy 800 J measured, '
-	contains "$(part summary)" '% covered'
+	contains "$(part summary)" 'Energy 800 J measured, ' '% covered'
 	contains "$(part users)" "$(id -un) 800 J measured"
 	contains "$(part jobs)" '2_* tasks 600 J measured 1 small 200 J measured'
 	[[ $(part power) =~ [1-9][0-9,.]*\ k?W,\ of\ which\ jobs\ [1-9] ]]
 
 	slipway report -j 1 -o page.html
-	contains "$(part summary)" 'State completed'
-	contains "$(part summary)" 'Energy 200 J measured'
+	contains "$(part summary)" 'State completed' 'Energy 200 J measured'
 	[[ $(part steps) =~ 1\.0\ fire\ completed\ n1\ .*\ 200\ J\ (measured|apportioned) ]]
 	contains "$(part devices)" ' 200 J measured'
 	contains "$(part power)" 'W at most, measured'

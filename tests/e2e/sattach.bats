@@ -28,8 +28,7 @@ talker='echo early $SLURM_PROCID; read -r word; echo $word $SLURM_PROCID; echo o
 	run -2 --separate-stderr sattach -l 1.0 <<<late
 	equal "$(sort <<<"$output" | xargs)" \
 		'0: early 0 0: late 0 1: early 1 1: late 1 2: early 2 2: late 2'
-	contains "$stderr" '1: oops 1'
-	contains "$stderr" 'sattach: error: task 2 exited with exit code 2'
+	contains "$stderr" '1: oops 1' 'sattach: error: task 2 exited with exit code 2'
 	wait "$srun_pid" || equal $? 2
 	equal "$(sort srun.out | xargs)" 'early 0 early 1 early 2 late 0 late 1 late 2'
 }

@@ -132,8 +132,7 @@ output_of() {
 	local option
 	for option in -pnowhere -wn9 -N9 --mem=1T --gres=gpu:1 -Cnothing; do
 		run -1 sbatch "$option" --wrap true
-		contains "$output" 'sbatch: error: Batch job submission failed: '
-		contains "$output" 'sbatch: hint: '
+		contains "$output" 'sbatch: error: Batch job submission failed: ' 'sbatch: hint: '
 	done
 	equal "$(squeue -h -t all)" ''
 }

@@ -15,13 +15,11 @@ load helper
 	end=$(squeue -h -j "$first" -o %e)
 	equal "$(squeue --start -h -o '%i %S %Y')" "$head $end n1"$'\n'"$long $((end + 600)) n1"
 	run -0 slipway why "$head"
-	contains "$output" "It needs 4 CPU(s) on 1 node(s); n1 has 0 CPU(s) free."
-	contains "$output" "$first (at most"
+	contains "$output" "It needs 4 CPU(s) on 1 node(s); n1 has 0 CPU(s) free." "$first (at most"
 	scancel "$flexible"
 	await_end "$flexible"
 	run -0 slipway why "$long"
-	contains "$output" "Job $head has a higher priority"
-	contains "$output" "With a time limit under"
+	contains "$output" "Job $head has a higher priority" "With a time limit under"
 	equal "$(sdiag --json | jq .statistics.bf_last_backfilled_jobs)" 1
 	contains "$(sdiag)" "Jobs submitted: 4"
 }
@@ -66,8 +64,7 @@ load helper
 	contains "$(slipway why "$(sleeper --begin=now+1hour)")" "It may not begin before"
 	array=$(sleeper -a 1-9%1)
 	run -0 slipway why "$array"
-	contains "$output" "limit of 1 running task(s)"
-	contains "$output" "Job ${array}_1 (wrap) is RUNNING."
+	contains "$output" "limit of 1 running task(s)" "Job ${array}_1 (wrap) is RUNNING."
 	contains "$(slipway why "$(sleeper -w n1 -c4)")" "${array}_1 (no time limit)"
 	scontrol update nodename=n2 state=drain reason=fan
 	contains "$(slipway why "$(sleeper -w n2)")" "down or drained: n2."
@@ -86,9 +83,7 @@ load helper
 	await prints '' squeue -h
 	contains "$(slipway why "$late")" "It reached its time limit of 0:01"
 	run -0 slipway why "$lost"
-	contains "$output" 'two\nlines'
-	contains "$output" "exit code 127 (a command was not found)"
-	contains "$output" "Its step 0 (no-such-program)"
+	contains "$output" 'two\nlines' "exit code 127 (a command was not found)" "Its step 0 (no-such-program)"
 	contains "$(slipway why "$killed")" "signal 11"
 	contains "$(slipway why "$cancelled")" "cancelled by $(id -un) before it started"
 	stranded=$(sleeper --no-requeue)

@@ -77,8 +77,7 @@ fill() {
 @test "an unreachable cluster is named, and the others still serve" {
 	SLIPWAY_DIR=$other kill_daemon controller
 	run -0 sbatch -M b,a --wrap true
-	contains "$output" "cluster 'b' cannot be reached"
-	contains "$output" 'on cluster a'
+	contains "$output" "cluster 'b' cannot be reached" 'on cluster a'
 	says 1 "cluster 'b' cannot be reached" squeue -M all
 	slipway down --dir "$other"
 	says 1 "cluster 'b' cannot be reached" srun -M b true

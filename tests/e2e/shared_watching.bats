@@ -15,8 +15,7 @@ load report
 	as bob slipway report -o page.html
 	as bob slipway report -j 1 -o job.html
 	legend=$(sed -n '/^<section id=timeline>/,/^<\/section>/p' page.html | grep -m 1 'class=legend')
-	contains "$legend" '>alice<'
-	contains "$legend" '>bob<'
+	contains "$legend" '>alice<' '>bob<'
 	lacks "$legend" hers
 
 	as bob slipway metrics >scraped
@@ -31,6 +30,5 @@ load report
 	run as bob slipway doctor --timeout 1 cluster
 	kill -CONT "$controller"
 	equal "$status" 1
-	contains "$output" 'gave no answer in 1 s'
-	contains "$output" 'to mend: tell its owner'
+	contains "$output" 'gave no answer in 1 s' 'to mend: tell its owner'
 }

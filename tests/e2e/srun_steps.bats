@@ -109,8 +109,7 @@ hold_job() {
 
 @test "--time ends a step, or srun's own job" {
 	run -0 salloc -Q sh -c 'srun -t 1s sleep 600; echo "then $?"'
-	contains "$output" 'STEP 1.0 ON n1 CANCELLED AT'
-	contains "$output" 'then 143'
+	contains "$output" 'STEP 1.0 ON n1 CANCELLED AT' 'then 143'
 	equal "$(sacct -nP -j 1 -o State | xargs)" 'COMPLETED TIMEOUT'
 	run -143 srun -t 1s sleep 600
 	await_state 2 TIMEOUT

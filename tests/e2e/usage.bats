@@ -85,8 +85,7 @@ said() {
 	id=$(submit -c2 --mem=200 --wrap './burn; ./hold 50; exit 3')
 	await_end "$id"
 	run -0 seff "$id"
-	contains "$output" 'State: FAILED (exit code 3)'
-	contains "$output" 'Cores per node: 2'
+	contains "$output" 'State: FAILED (exit code 3)' 'Cores per node: 2'
 	between 50 80 "$(said 'Memory Utilized' "$id")"
 	between 25 40 "$(said 'Memory Efficiency' "$id")"
 	contains "$output" '% of 200.00 MB'

@@ -170,8 +170,7 @@ no_job_groups() {
 	chown 1000 "$BASE"/user/{,cgroup.procs,cgroup.subtree_control}
 	run -1 scoped "$BASE/user" "${as_user[@]}" sh -c \
 		'slipway status; srun --mem=10 dd if=/dev/zero of=/dev/null bs=40M count=1'
-	contains "$output" 'CPUs by affinity, memory by the kernel'
-	contains "$output" 'task 0: Out Of Memory'
+	contains "$output" 'CPUs by affinity, memory by the kernel' 'task 0: Out Of Memory'
 	rmdir "$BASE/user"
 	echo -memory >"$BASE/cgroup.subtree_control"
 }

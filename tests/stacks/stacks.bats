@@ -25,16 +25,14 @@ runs_mpi4py() {
 
 returns_the_abort_code() {
 	run -7 srun -N2 --ntasks-per-node=2 "$STACKS/$1/bin/world" abort 3 7
-	contains "$output" "$TWO_BY_TWO"
-	contains "$output" 'rank 3 on n2 aborted with code 7'
+	contains "$output" "$TWO_BY_TWO" 'rank 3 on n2 aborted with code 7'
 }
 
 ends_with_a_dead_rank() {
 	run -3 srun -N2 --ntasks-per-node=2 sh -c '[ "$SLURM_PROCID" = 2 ] && exit 3; exec "$0"' "$STACKS/$1/bin/world"
 	contains "$output" 'rank 2 on n2 exited with status 3 without finalizing MPI'
 	run -137 srun -N2 --ntasks-per-node=2 "$STACKS/$1/bin/world" kill 2 9
-	contains "$output" "$TWO_BY_TWO"
-	contains "$output" 'rank 2 on n2 was killed by signal 9'
+	contains "$output" "$TWO_BY_TWO" 'rank 2 on n2 was killed by signal 9'
 }
 
 # launches_on_the_right_nodes MPI DAEMON [WRAPPER...]
