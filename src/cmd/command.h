@@ -2,6 +2,8 @@
  * status. */
 #pragma once
 
+typedef int command_main(int argc, char **argv);
+
 typedef enum {
 	FOR_CLUSTERS,
 	FOR_LOOKING,
@@ -10,7 +12,7 @@ typedef enum {
 
 typedef struct {
 	const char *name;
-	int (*run)(int argc, char **argv);
+	command_main *run;
 	command_group group;
 	const char *summary;
 } command_row;
@@ -24,40 +26,10 @@ int command_run(const command_row *chosen, int argc, char **argv);
 /* That of `slipway` itself. */
 void command_print_help(void);
 
-int up_main(int argc, char **argv);
-int env_main(int argc, char **argv);
-int status_main(int argc, char **argv);
-int down_main(int argc, char **argv);
-int with_main(int argc, char **argv);
-int nest_main(int argc, char **argv);
-int invite_main(int argc, char **argv);
-int join_main(int argc, char **argv);
-int revoke_main(int argc, char **argv);
-int backup_main(int argc, char **argv);
-int check_config_main(int argc, char **argv);
-int energy_main(int argc, char **argv);
-int accounting_main(int argc, char **argv);
-int why_main(int argc, char **argv);
-int wait_main(int argc, char **argv);
-int report_main(int argc, char **argv);
-int metrics_main(int argc, char **argv);
-int doctor_main(int argc, char **argv);
-int simulate_main(int argc, char **argv);
-int mpi_check_main(int argc, char **argv);
+command_main up_main, env_main, status_main, down_main, with_main, nest_main, invite_main,
+	join_main, revoke_main, backup_main, check_config_main, energy_main, accounting_main,
+	why_main, wait_main, report_main, metrics_main, doctor_main, simulate_main, mpi_check_main;
 
-int sbatch_main(int argc, char **argv);
-int srun_main(int argc, char **argv);
-int salloc_main(int argc, char **argv);
-int sattach_main(int argc, char **argv);
-int sbcast_main(int argc, char **argv);
-int squeue_main(int argc, char **argv);
-int scancel_main(int argc, char **argv);
-int sinfo_main(int argc, char **argv);
-int sacct_main(int argc, char **argv);
-int sstat_main(int argc, char **argv);
-int seff_main(int argc, char **argv);
-int scontrol_main(int argc, char **argv);
-int sacctmgr_main(int argc, char **argv);
-int sshare_main(int argc, char **argv);
-int sprio_main(int argc, char **argv);
-int sdiag_main(int argc, char **argv);
+command_main sbatch_main, srun_main, salloc_main, sattach_main, sbcast_main, squeue_main,
+	scancel_main, sinfo_main, sacct_main, sstat_main, seff_main, scontrol_main, sacctmgr_main,
+	sshare_main, sprio_main, sdiag_main;

@@ -1,10 +1,8 @@
 /* A cluster's settings, read from a file in slurm.conf syntax. */
 #pragma once
 
-#include "base/error.h"
 #include "config/energy.h"
 #include "config/gres_conf.h"
-#include "config/lines.h"
 #include "config/sharing.h"
 
 /* What becomes of the records: the export to PostgreSQL, and what energy costs. */

@@ -8,7 +8,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "config/gres_conf.h"
-#include "config/lines.h"
 
 #define HIGHEST_PRICE 1000000
 #define HIGHEST_INTENSITY 10000

@@ -1,6 +1,5 @@
 /* The keys for priority, backfill and accounts. */
 #include "base/gres.h"
-#include "config/config.h"
 #include "config/keys.h"
 
 #define LARGEST_TIER 65533

@@ -13,7 +13,6 @@
 #include "controller/internal.h"
 #include "controller/network.h"
 #include "store/patches.h"
-#include "wire/listener.h"
 #include "wire/socket.h"
 #include "wire/users.h"
 

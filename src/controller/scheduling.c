@@ -41,9 +41,7 @@ static uint64_t cpus_of(const job *each)
 static void queue_count_report(const core *state, SchedulerReport *report, arena *pool)
 {
 	g_autoptr(GHashTable) counts = g_hash_table_new(hash_kind, is_same_kind);
-	GHashTableIter all;
-	g_hash_table_iter_init(&all, core_jobs(state));
-	for (const job *each = NULL; g_hash_table_iter_next(&all, NULL, (void **)&each);) {
+	FOR_VALUES (const job *, each, core_jobs(state)) {
 		/* A component of a heterogeneous job stays in the core until the last has ended. */
 		if (job_state_is_final(each->state))
 			continue;

@@ -3,8 +3,6 @@
 #include "base/number.h"
 #include "core/states.h"
 #include "format/common.h"
-#include "format/energy.h"
-#include "format/usage.h"
 
 #define HOUR_US (3600 * SECOND_US)
 
@@ -168,7 +166,7 @@ static cell requested_memory(const row *at)
 }
 
 /* Accounting lists resources by the alphabet, unlike the other commands. */
-static cell tres(const row *at, resources amounts, bool with_energy)
+static cell tres(const row *at, row_totals amounts, bool with_energy)
 {
 	GString *text = g_string_new(NULL);
 	if (!at->step)

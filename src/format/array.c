@@ -1,7 +1,7 @@
-#include "format/array.h"
-
+/* A record's place in a job array, as the commands spell it. */
 #include "base/number.h"
 #include "base/task_set.h"
+#include "format/common.h"
 
 #define USUAL_LENGTH 64
 #define ELLIPSIS "..."

@@ -2,8 +2,6 @@
 
 #include "base/user.h"
 #include "core/states.h"
-#include "format/array.h"
-#include "format/gpus.h"
 
 uint32_t job_settled_state(const JobRecord *job)
 {
@@ -90,9 +88,9 @@ Usage row_cpu_usage(const row *at)
 	return sum;
 }
 
-static resources sum_shares(const row *at, NodeAlloc *const *allocs, size_t count, uint32_t cpus)
+static row_totals sum_shares(const row *at, NodeAlloc *const *allocs, size_t count, uint32_t cpus)
 {
-	resources sum = { .cpus = cpus, .nodes = count };
+	row_totals sum = { .cpus = cpus, .nodes = count };
 	for (size_t i = 0; i < count; i++) {
 		sum.gpus += bitset_count(message_bitset(allocs[i], gpus));
 		sum.memory_mb += allocs[i]->memory_mb;
@@ -101,13 +99,13 @@ static resources sum_shares(const row *at, NodeAlloc *const *allocs, size_t coun
 	return sum;
 }
 
-resources row_requested(const row *at)
+row_totals row_requested(const row *at)
 {
 	const JobRecord *job = at->job;
 	const Shape *shape = job->spec->shape;
 	if (at->step)
 		return sum_shares(at, at->step->allocs, at->step->n_allocs, at->step->cpus);
-	resources asked = { .cpus = job->cpus, .nodes = job->nodes };
+	row_totals asked = { .cpus = job->cpus, .nodes = job->nodes };
 	if (shape->exclusive)
 		asked.cpus = MIN(asked.cpus, (uint64_t)job->tasks * MAX(shape->cpus_per_task, 1));
 	asked.gpus = gpus_requested(job);
@@ -120,7 +118,7 @@ resources row_requested(const row *at)
 	return asked;
 }
 
-resources row_allocated(const row *at)
+row_totals row_allocated(const row *at)
 {
 	if (at->step || !at->job->n_allocs)
 		return row_requested(at);
@@ -234,7 +232,7 @@ cell common_distribution(const row *at)
 	return cell_text(known ? names[which] : "Unknown");
 }
 
-cell resources_cell(const row *at, resources amounts, bool billed)
+cell resources_cell(const row *at, row_totals amounts, bool billed)
 {
 	GString *text = g_string_new(NULL);
 	g_string_printf(text, "cpu=%" PRIu64, amounts.cpus);

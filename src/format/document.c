@@ -1,7 +1,7 @@
 #include "format/document.h"
 
 #include "base/number.h"
-#include "format/array.h"
+#include "format/common.h"
 #include "version.h"
 
 /* A key of the form, looked up once. */

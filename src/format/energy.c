@@ -1,5 +1,5 @@
-#include "format/energy.h"
-
+/* The cells about energy. Where nothing was metered they have no value, rather than one of 0. */
+#include "format/common.h"
 #include "format/energy_figure.h"
 
 static const EnergyFigure *figure_of(const row *at)

@@ -1,6 +1,6 @@
-#include "format/gpus.h"
-
+/* GPUs in the listings: what a job or a step has asked for, and what is held. */
 #include "core/resource/gpus.h"
+#include "format/common.h"
 
 static const Shape *shape_of(const row *at)
 {

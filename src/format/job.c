@@ -2,10 +2,8 @@
  * then those in the record of `scontrol show job`. */
 #include "base/text.h"
 #include "core/states.h"
-#include "format/array.h"
 #include "format/common.h"
 #include "format/document.h"
-#include "format/gpus.h"
 #include "node/launch/pattern.h"
 
 static const Shape *shape_of(const row *at)

@@ -5,7 +5,6 @@
 #include "base/hostlist.h"
 #include "base/user.h"
 #include "format/common.h"
-#include "format/gpus.h"
 #include "version.h"
 
 /* ---- A partition's own settings ---- */
@@ -358,9 +357,9 @@ static cell used_gres(const row *at)
 	return gpus_used_of_node(at, first(at));
 }
 
-static resources sum_resources(const row *at)
+static row_totals sum_resources(const row *at)
 {
-	resources sum = { 0 };
+	row_totals sum = { 0 };
 	for (size_t i = 0; i < at->place_count; i++) {
 		sum.cpus += node_at(at, i)->cpus;
 		sum.memory_mb += node_at(at, i)->memory_mb;
@@ -377,7 +376,7 @@ static cell total_cpus(const row *at)
 /* A node on its own does not count itself. */
 static cell total_tres(const row *at)
 {
-	resources sum = sum_resources(at);
+	row_totals sum = sum_resources(at);
 	sum.gpu_types = gpus_tres_of_nodes(at, false);
 	sum.nodes = at->partition ? at->place_count : 0;
 	return resources_cell(at, sum, true);
@@ -386,10 +385,10 @@ static cell total_tres(const row *at)
 static cell used_tres(const row *at)
 {
 	const NodeRecord *node = first(at);
-	resources used = { .cpus = node->used_cpus,
-			   .gpus = bitset_count(message_bitset(node, used_gpus)),
-			   .gpu_types = gpus_tres_of_nodes(at, true),
-			   .memory_mb = node->used_memory_mb };
+	row_totals used = { .cpus = node->used_cpus,
+			    .gpus = bitset_count(message_bitset(node, used_gpus)),
+			    .gpu_types = gpus_tres_of_nodes(at, true),
+			    .memory_mb = node->used_memory_mb };
 	return used.cpus ? resources_cell(at, used, false) : NO_CELL;
 }
 

@@ -1,10 +1,8 @@
 /* A step as squeue and scontrol show it: its fields, its JSON and its record. */
 #include "base/duration.h"
 #include "core/states.h"
-#include "format/array.h"
 #include "format/common.h"
 #include "format/document.h"
-#include "format/gpus.h"
 
 static cell state(const row *at)
 {

@@ -1,7 +1,7 @@
-#include "format/usage.h"
-
+/* What a step's tasks have used, for sacct and sstat. A job's line has none of these. */
 #include <math.h>
 
+#include "format/common.h"
 #include "format/energy_figure.h"
 #include "node/launch/usage.h"
 

@@ -5,7 +5,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "mpi/effects.h"
-#include "wire/message.h"
 
 void effects_abort(const effects *out, int exit_status, const char *format, ...)
 {

@@ -1,8 +1,5 @@
-#include "spec/directives.h"
-
-#include "spec/lines.h"
-#include "spec/scan.h"
-#include "spec/typography.h"
+/* The #SBATCH lines of a script: those that start in column one, before its first command. */
+#include "spec/internal.h"
 
 #define MARK "#SBATCH"
 #define MAX_WARNINGS 10

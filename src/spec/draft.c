@@ -1,9 +1,9 @@
-#include "spec/draft.h"
-
+/* One component of a request while its settings are applied: what the table's functions write to.
+ * An option whose meaning depends on others leaves a note here, for finish.c. */
 #include "base/number.h"
 #include "base/timestamp.h"
 #include "spec/inputs.h"
-#include "spec/typography.h"
+#include "spec/internal.h"
 
 void draft_begin(draft *self, request_component *component)
 {

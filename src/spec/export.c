@@ -1,12 +1,11 @@
 /* The environment that tasks, a batch script or salloc's command start from: the caller's, after
  * --export. The variables that describe the job are added where it runs. */
-#include "spec/draft.h"
-
 #include "base/file.h"
 #include "base/number.h"
 #include "core/states.h"
 #include "mpi/variables.h"
 #include "spec/inputs.h"
+#include "spec/internal.h"
 
 /* Prefixes of what a job and its steps set. A job that is submitted from
  * inside another must not take these for its own. */

@@ -1,9 +1,8 @@
 /* What can be settled only when all of a component's settings are known: the options that bear on
  * one another, the files that they name, and the facts about the submitter. */
-#include "spec/draft.h"
-
 #include "mpi/wireup.h"
 #include "spec/inputs.h"
+#include "spec/internal.h"
 #include "spec/validate.h"
 
 static void settle_counts(draft *self)

@@ -3,13 +3,11 @@
  * A list, and each line of a host file, holds names or bracket forms that commas or blanks set
  * apart. "n1*3" is n1 three times, and in a file "#" starts a comment. Order and repeats matter
  * only to the arbitrary distribution, where the list also gives the counts of tasks and nodes. */
-#include "spec/draft.h"
-
 #include "base/hostlist.h"
 #include "base/number.h"
 #include "core/states.h"
 #include "spec/inputs.h"
-#include "spec/lines.h"
+#include "spec/internal.h"
 
 /* Leaves `text` with no "*COUNT" at its end. */
 static bool take_repeats(char *text, uint32_t *repeats, GError **error)

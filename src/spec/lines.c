@@ -1,8 +1,8 @@
-#include "spec/lines.h"
-
+/* The text files that users write for these commands: scripts, host files and --multi-prog files.
+ * They read the same whichever editor saved them. */
 #include "base/file.h"
 #include "base/text.h"
-#include "spec/typography.h"
+#include "spec/internal.h"
 
 char **lines_read(const char *path, GError **error)
 {

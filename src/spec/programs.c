@@ -1,10 +1,8 @@
 /* The file of --multi-prog. A line is RANKS PROGRAM [ARGUMENTS], where RANKS is a list such as
  * "0,2-3", or "*" for all others. Single quotes and backslashes protect blanks, a backslash at the
  * end continues the line, and "#" starts a comment. */
-#include "spec/draft.h"
-
 #include "base/bitset.h"
-#include "spec/lines.h"
+#include "spec/internal.h"
 
 typedef struct {
 	const char *path;

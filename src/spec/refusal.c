@@ -1,4 +1,5 @@
-#include "spec/refusal.h"
+/* Why a request was refused: the line that Slurm prints, its exit status, and our hint. */
+#include "spec/request.h"
 
 void refusal_clear(refusal *why)
 {
@@ -11,11 +12,8 @@ void refusal_clear(refusal *why)
 void refusal_set(refusal *why, refusal_kind kind, const char *format, ...)
 {
 	refusal_clear(why);
-	va_list args;
-	va_start(args, format);
 	why->kind = kind;
-	why->headline = g_strdup_vprintf(format, args);
-	va_end(args);
+	why->headline = FORMATTED(format);
 }
 
 bool refusal_hint(refusal *why, const char *format, ...)

@@ -5,10 +5,8 @@
 #include "base/bitset.h"
 #include "base/number.h"
 #include "mpi/wireup.h"
-#include "spec/directives.h"
-#include "spec/draft.h"
 #include "spec/inputs.h"
-#include "spec/scan.h"
+#include "spec/internal.h"
 
 #define SUBMIT_LINE_MAX_BYTES KIB
 

@@ -7,10 +7,38 @@
 
 #include <sys/resource.h>
 
+#include "base/base.h"
 #include "base/environment.h"
 #include "base/rlimit.h"
-#include "spec/refusal.h"
 #include "wire/message.h"
+
+#define NODELIST_VARIABLE "SLURM_ARBITRARY_NODELIST"
+
+/* refusal.c */
+
+typedef enum {
+	REFUSAL_NONE,  /* it only asks a question, as --help does */
+	REFUSAL_USAGE, /* "sbatch: ...", status 255: as getopt reports */
+	REFUSAL_VALUE, /* "sbatch: error: ...", status 255 */
+	REFUSAL_ERROR, /* "sbatch: error: ...", status 1 */
+	REFUSAL_FATAL, /* "sbatch: fatal: ...", status 1 */
+} refusal_kind;
+
+typedef struct {
+	refusal_kind kind;
+	char *headline;
+	char *hint;
+	char *place;          /* "job.sh:3" or a variable; NULL for the command line */
+	const char *question; /* with REFUSAL_NONE: the name of the option that asks */
+} refusal;
+
+void refusal_clear(refusal *why);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(refusal, refusal_clear)
+
+void refusal_set(refusal *why, refusal_kind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* These replace the hint or the place, and return false. */
+bool refusal_hint(refusal *why, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool refusal_locate(refusal *why, const char *place);
 
 typedef enum {
 	SBATCH = 1,
@@ -101,3 +129,6 @@ request *request_build(const request_context *context, request_command command, 
 		       char **argv, GPtrArray *notes, refusal *why);
 void request_free(request *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(request, request_free)
+
+/* For the step of srun's own job: takes out what only said how large that job is to be. */
+void gpus_leave_to_job(Shape *shape);

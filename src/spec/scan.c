@@ -1,9 +1,8 @@
-#include "spec/scan.h"
-
+/* Words into settings, with a hint for each of the usual mistakes. */
 #include <unistd.h>
 
 #include "base/scanner.h"
-#include "spec/typography.h"
+#include "spec/internal.h"
 
 static bool explain_unknown(const setting_reader *reader, const char *word)
 {

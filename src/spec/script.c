@@ -1,10 +1,10 @@
-#include "spec/script.h"
-
+/* A batch script, from a file, standard input or --wrap, made ready to run. */
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "spec/inputs.h"
+#include "spec/internal.h"
 
 static char *search_path(const char *search, const char *name)
 {

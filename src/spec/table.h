@@ -38,7 +38,7 @@ typedef struct {
 	const char *variables;
 	const char *help;  /* for a row with no function: why, or what to use instead */
 	const char *alias; /* an old spelling */
-	/* For the functions that serve many rows (draft.h). */
+	/* For the functions that serve many rows (draft.c). */
 	struct {
 		size_t owner, member, size, presence;
 	} into;

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "base/process.h"
-#include "spec/draft.h"
+#include "spec/internal.h"
 
 static bool set_wrap(draft *self, const char *value)
 {

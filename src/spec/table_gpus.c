@@ -3,8 +3,8 @@
 #include "base/gres.h"
 #include "base/size.h"
 #include "node/launch/gpu_bind.h"
-#include "spec/draft.h"
 #include "spec/inputs.h"
+#include "spec/internal.h"
 
 static bool refuse_gres(draft *self, uint32_t most)
 {

@@ -6,8 +6,8 @@
 #include "base/process.h"
 #include "base/task_set.h"
 #include "core/states.h"
-#include "spec/draft.h"
 #include "spec/inputs.h"
+#include "spec/internal.h"
 
 #define DEFAULT_SIGNAL_LEAD_S 60
 

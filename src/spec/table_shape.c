@@ -3,8 +3,8 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "core/states.h"
-#include "spec/draft.h"
 #include "spec/inputs.h"
+#include "spec/internal.h"
 
 static void note_origin(draft *self, request_inherited part)
 {

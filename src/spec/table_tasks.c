@@ -3,8 +3,8 @@
 #include "base/number.h"
 #include "mpi/wireup.h"
 #include "node/launch/bind.h"
-#include "spec/draft.h"
 #include "spec/inputs.h"
+#include "spec/internal.h"
 
 #define MAX_LOGIN_TIMEOUT_S 3600
 

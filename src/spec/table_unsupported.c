@@ -1,6 +1,6 @@
 /* Slurm's options that have no effect here. They have rows so that they are refused by name, and
  * so that abbreviations mean what they do in Slurm. */
-#include "spec/draft.h"
+#include "spec/internal.h"
 
 /* None of these can change what a job gets or does. */
 static const option_row ignored[] = {

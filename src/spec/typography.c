@@ -1,6 +1,8 @@
-#include "spec/typography.h"
-
+/* Characters that word processors and web pages put in place of dashes, quotes and spaces. They
+ * look right, so an error that only echoes them tells the user nothing. */
 #include <string.h>
+
+#include "spec/internal.h"
 
 typedef struct {
 	const char *character;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "store/internal.h"
-#include "store/store.h"
 
 #define PAGES_AT_ONCE 1024
 

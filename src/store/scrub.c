@@ -3,7 +3,6 @@
  * the log, which has each page as it was, and the unused middle of a page, where SQLite leaves
  * copies of rows that it has moved. */
 #include "store/internal.h"
-#include "store/store.h"
 
 /* SQLite starts the log over after 1,000 pages. */
 #define LOG_BYTES (sqlite3_int64)(4 * MIB)

@@ -1,6 +1,6 @@
 /* A batch script, as sbatch reads it. Its options are found but not applied, since some open files.
  */
-#include "spec/directives.h"
+#include "spec/internal.h"
 
 #include <sys/mman.h>
 

@@ -1,5 +1,5 @@
 /* Job ids, filters and sacct's time window. */
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/slurm/sacct/window.h"
 #include "cmd_records.h"
 

@@ -1,5 +1,5 @@
 /* The time that is left, and the line that shows it. */
-#include "cmd/slipway/wait/display.h"
+#include "cmd/slipway/wait/progress.h"
 #include "unit.h"
 
 static int64_t at(int64_t seconds)

@@ -1,8 +1,6 @@
 /* Records as the controller would send them, and what the commands print for them. */
 #pragma once
 
-#include <time.h>
-
 #include "unit.h"
 
 #include "core/states.h"
@@ -13,23 +11,6 @@
 
 static const cell_style queue_style = { "(null)", "N/A", .short_durations = true };
 static const cell_style accounting_style = { "", "Unknown" };
-
-/* A test's state is the arena for its records. */
-static inline int make_pool(void **state)
-{
-	setenv("TZ", "UTC", 1);
-	tzset();
-	*state = arena_new();
-	return 0;
-}
-
-static inline int free_pool(void **state)
-{
-	arena_free(*state);
-	return 0;
-}
-
-#define POOL_TEST(name) TEST_WITH(name, arena *pool, make_pool, free_pool)
 
 /* Submitted at AT(0), and waiting for one CPU. */
 static inline JobRecord *pending_job(arena *pool, uint32_t id, const char *name)

@@ -74,9 +74,8 @@ TEST(a_quantile_of_waits_is_at_most_one_percent_too_long)
 	assert_int_equal(all->in_class[WAIT_CLASSES - 1], 100000 - 86399);
 }
 
-TEST(figures_have_three_digits_and_a_fitting_unit)
+POOL_TEST(figures_have_three_digits_and_a_fitting_unit)
 {
-	g_autoptr(arena) pool = arena_new();
 	html *page = &(html){ NULL, pool };
 	assert_string_equal(html_number(page, 99.97), "100");
 	assert_string_equal(html_number(page, 1234567.4), "1,234,567");

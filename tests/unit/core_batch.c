@@ -5,7 +5,6 @@
 
 #include "core/internal.h"
 #include "core/job/array.h"
-#include "core/job/dependency.h"
 #include "core/sched/scheduler.h"
 
 #define FAILURE W_EXITCODE(1, 0)

@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 
 #include "cmd_records.h"
-#include "format/array.h"
 #include "format/common.h"
 #include "wire/job_line.h"
 

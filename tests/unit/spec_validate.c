@@ -36,9 +36,8 @@ TEST(a_count_may_reach_its_limit_and_no_more)
 	assert_verdict(&asked, "cpus_per_task is 2147483648, and must be from 0 to 8192");
 }
 
-TEST(every_number_of_a_shape_has_a_range)
+POOL_TEST(every_number_of_a_shape_has_a_range)
 {
-	g_autoptr(arena) pool = arena_new();
 	for (unsigned i = 0; i < shape__descriptor.n_fields; i++) {
 		const ProtobufCFieldDescriptor *field = &shape__descriptor.fields[i];
 		if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BOOL)
@@ -67,9 +66,8 @@ TEST(a_shape_must_agree_with_itself)
 	assert_verdict(&asked, "max_nodes is less than min_nodes");
 }
 
-TEST(an_update_changes_only_the_fields_that_it_names_and_may)
+POOL_TEST(an_update_changes_only_the_fields_that_it_names_and_may)
 {
-	g_autoptr(arena) pool = arena_new();
 	JobSpec *spec = update_new(pool)->changes;
 	spec->comment = spec->wckey = "old";
 	UpdateJob *update = update_new(pool);

@@ -41,9 +41,8 @@ static char *describe(store *source, GArray *rows)
 	return g_string_free(text, FALSE);
 }
 
-TEST(what_was_committed_is_there_after_reopening)
+POOL_TEST(what_was_committed_is_there_after_reopening)
 {
-	g_autoptr(arena) pool = arena_new();
 	const JobRecord *written = record_of(41, JOB_PENDING, 0, pool);
 	store *first = store_open("reopened.db", NULL);
 	put(first, written, JOB_ROW_LIVE);
@@ -62,9 +61,8 @@ TEST(what_was_committed_is_there_after_reopening)
 	assert_text(describe(second, store_find_request(second, "request 41", 7, NULL)), "");
 }
 
-TEST(queries_pick_by_id_time_and_attempt)
+POOL_TEST(queries_pick_by_id_time_and_attempt)
 {
-	g_autoptr(arena) pool = arena_new();
 	g_autoptr(store) opened = store_open("queried.db", NULL);
 	put(opened, record_of(1, JOB_COMPLETED, 100, pool), JOB_ROW_ENDED);
 	JobRecord *requeued = record_of(2, JOB_REQUEUED, 200, pool);
@@ -127,9 +125,8 @@ TEST(a_long_search_pauses_and_finds_what_had_ended_at_its_moment)
 	}
 }
 
-TEST(a_snapshot_that_has_to_keep_too_much_is_given_up)
+POOL_TEST(a_snapshot_that_has_to_keep_too_much_is_given_up)
 {
-	g_autoptr(arena) pool = arena_new();
 	g_autoptr(store) opened = store_open("kept.db", NULL);
 	JobRecord *record = record_of(1, JOB_PENDING, 0, pool);
 	record->spec->comment = arena_adopt(pool, g_strnfill(MIB, 'x'));
@@ -225,14 +222,13 @@ TEST(a_file_is_kept_until_its_last_job_has_ended)
 	assert_false(has_file(opened, hash));
 }
 
-TEST(the_log_shrinks_after_a_large_commit)
+POOL_TEST(the_log_shrinks_after_a_large_commit)
 {
 	g_autoptr(store) opened = store_open("shrinking.db", NULL);
 	g_autoptr(store_batch) batch = store_batch_new();
 	g_autofree uint8_t *zeroes = g_malloc0(24 * MIB);
 	store_put_file(batch, 1, "large", (ProtobufCBinaryData){ 24 * MIB, zeroes });
 	assert_true(store_commit(opened, batch, NULL));
-	g_autoptr(arena) pool = arena_new();
 	put(opened, record_of(1, JOB_PENDING, 0, pool), JOB_ROW_LIVE);
 	struct stat log;
 	assert_int_equal(stat("shrinking.db-wal", &log), 0);

@@ -1,6 +1,5 @@
 /* A script that has been dropped is in none of the store's files. */
 #include "store/internal.h"
-#include "store/store.h"
 #include "unit.h"
 
 #define SCRIPTS 30000

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -15,6 +16,7 @@
 /* cmocka's macro would replace base/error.h's function. */
 #undef fail
 
+#include "base/arena.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -33,6 +35,23 @@
 	static void name(parameter)
 #define TEST(name) TEST_WITH(name, void *unused, NULL, NULL)
 void unit_add(struct CMUnitTest test);
+
+/* A test's state is the arena for its records. Times are in UTC. */
+static inline int make_pool(void **state)
+{
+	setenv("TZ", "UTC", 1);
+	tzset();
+	*state = arena_new();
+	return 0;
+}
+
+static inline int free_pool(void **state)
+{
+	arena_free(*state);
+	return 0;
+}
+
+#define POOL_TEST(name) TEST_WITH(name, arena *pool, make_pool, free_pool)
 
 /* Compares a string from g_malloc, and frees it. */
 #define assert_text(actual, expected)                                                              \

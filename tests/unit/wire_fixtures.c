@@ -24,9 +24,8 @@ static Message *load_kind(arena *pool, const char *name, const char *kind)
 	return message;
 }
 
-TEST(every_frame_is_read)
+POOL_TEST(every_frame_is_read)
 {
-	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GDir) folder = g_dir_open(FOLDER, 0, NULL);
 	int count = 0;
 	for (const char *name; (name = g_dir_read_name(folder)); count++)
@@ -34,9 +33,8 @@ TEST(every_frame_is_read)
 	assert_int_equal(count, 24);
 }
 
-TEST(a_result_is_the_same_in_the_spool_and_on_the_wire)
+POOL_TEST(a_result_is_the_same_in_the_spool_and_on_the_wire)
 {
-	g_autoptr(arena) pool = arena_new();
 	const char *const names[] = { "spool", "agent-up-3" };
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		const StepResult *result = load_kind(pool, names[i], "step_result")->step_result;
@@ -51,9 +49,8 @@ TEST(a_result_is_the_same_in_the_spool_and_on_the_wire)
 	}
 }
 
-TEST(a_listing_has_its_jobs_and_steps)
+POOL_TEST(a_listing_has_its_jobs_and_steps)
 {
-	g_autoptr(arena) pool = arena_new();
 	const JobRecord *job = load_kind(pool, "squeue-down-1", "job_page")->job_page->jobs[0];
 	assert_string_equal(job->spec->name, "old");
 	assert_int_equal(job->state, JOB_PENDING);
@@ -73,9 +70,8 @@ TEST(a_listing_has_its_jobs_and_steps)
 	assert_null(job->energy);
 }
 
-TEST(a_cluster_has_its_nodes_and_partitions)
+POOL_TEST(a_cluster_has_its_nodes_and_partitions)
 {
-	g_autoptr(arena) pool = arena_new();
 	const ClusterInfo *cluster = load_kind(pool, "sinfo-down-1", "cluster_info")->cluster_info;
 	const NodeRecord *node = cluster->nodes[0];
 	assert_string_equal(node->name, "n1");
@@ -84,9 +80,8 @@ TEST(a_cluster_has_its_nodes_and_partitions)
 	assert_true(cluster->partitions[0]->is_default && cluster->partitions[0]->up);
 }
 
-TEST(an_allocation_holds_its_launch)
+POOL_TEST(an_allocation_holds_its_launch)
 {
-	g_autoptr(arena) pool = arena_new();
 	const Allocate *order = load_kind(pool, "agent-down-1", "allocate")->allocate;
 	assert_int_equal(order->deadline_us, TIME_NEVER);
 	ProtobufCBinaryData inner = order->batch->launch;

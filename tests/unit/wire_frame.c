@@ -39,9 +39,8 @@ TEST(an_oversized_frame_is_refused_by_its_header)
 	assert_int_equal(measure("SW", WIRE_VERSION, FRAME_MAX_BYTES + 1), -1);
 }
 
-TEST(a_cut_or_damaged_frame_does_not_decode)
+POOL_TEST(a_cut_or_damaged_frame_does_not_decode)
 {
-	g_autoptr(arena) pool = arena_new();
 	Notice notice = { MESSAGE_OF(notice), .text = "hello" };
 	g_autoptr(GBytes) frame = frame_encode(MESSAGE(NOTICE, notice, &notice));
 	ProtobufCBinaryData bytes = message_bytes(frame);
@@ -51,17 +50,15 @@ TEST(a_cut_or_damaged_frame_does_not_decode)
 	assert_null(frame_decode(pool, "SW\0\1\0\0\0\2\xff\xff", 10, NULL));
 }
 
-TEST(a_message_of_a_newer_release_decodes_as_unknown)
+POOL_TEST(a_message_of_a_newer_release_decodes_as_unknown)
 {
-	g_autoptr(arena) pool = arena_new();
 	assert_string_equal(message_kind(frame_decode(pool, "SW\0\2\0\0\0\3\xfa\x7f\0", 11, NULL)),
 			    "unknown");
 	assert_string_equal(message_kind(MESSAGE_EMPTY(DONE, done)), "done");
 }
 
-TEST(a_copy_shares_nothing)
+POOL_TEST(a_copy_shares_nothing)
 {
-	g_autoptr(arena) pool = arena_new();
 	UpdateNodes *original = message_new(pool, update_nodes);
 	original->nodelist = arena_strdup(pool, "n1");
 	UpdateNodes *copy = message_copy(pool, original);
@@ -70,11 +67,10 @@ TEST(a_copy_shares_nothing)
 	assert_null(copy->reason);
 }
 
-TEST(an_error_crosses_a_socket_whole)
+POOL_TEST(an_error_crosses_a_socket_whole)
 {
 	int ends[2];
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
-	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) sent = NULL;
 	g_autoptr(GError) got = NULL;
 	fail(&sent, ERROR_PARTITION, "no such partition");
@@ -87,13 +83,12 @@ TEST(an_error_crosses_a_socket_whole)
 	close(ends[1]);
 }
 
-TEST(a_closed_peer_is_unreachable_and_raises_no_signal)
+POOL_TEST(a_closed_peer_is_unreachable_and_raises_no_signal)
 {
 	int ends[2];
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
 	assert_int_equal(write(ends[0], "SW\0\1\0\0\0\2\x12", 9), 9);
 	close(ends[0]);
-	g_autoptr(arena) pool = arena_new();
 	g_autoptr(GError) reading = NULL;
 	g_autoptr(GError) writing = NULL;
 	assert_null(frame_receive(ends[1], pool, &reading));
@@ -103,9 +98,8 @@ TEST(a_closed_peer_is_unreachable_and_raises_no_signal)
 	close(ends[1]);
 }
 
-TEST(a_message_that_could_not_be_read_back_is_refused)
+POOL_TEST(a_message_that_could_not_be_read_back_is_refused)
 {
-	g_autoptr(arena) pool = arena_new();
 	Submit *submit = message_new(pool, submit);
 	JobSpec *spec = message_new(pool, job_spec);
 	submit->components = &spec;

@@ -25,9 +25,8 @@ static Submit *submit_new(arena *pool)
 	return submit;
 }
 
-TEST(only_a_request_with_something_new_is_strict)
+POOL_TEST(only_a_request_with_something_new_is_strict)
 {
-	g_autoptr(arena) pool = arena_new();
 	Submit *submit = submit_new(pool);
 	const Message *request = MESSAGE(SUBMIT, submit, submit);
 	assert_int_equal(outer_kind(request), MESSAGE__BODY_SUBMIT);
@@ -46,9 +45,8 @@ TEST(only_a_request_with_something_new_is_strict)
 			 MESSAGE__BODY_JOB_UPDATE);
 }
 
-TEST(an_unknown_field_is_found_at_any_depth)
+POOL_TEST(an_unknown_field_is_found_at_any_depth)
 {
-	g_autoptr(arena) pool = arena_new();
 	Submit *submit = submit_new(pool);
 	submit->components[0]->base.n_unknown_fields = 1;
 	submit->components[0]->base.unknown_fields =
@@ -77,9 +75,8 @@ TEST(an_unknown_enum_value_is_found)
 	}
 }
 
-TEST(a_schema_tells_what_its_build_lacks)
+POOL_TEST(a_schema_tells_what_its_build_lacks)
 {
-	g_autoptr(arena) pool = arena_new();
 	Submit *submit = submit_new(pool);
 	submit->components[0]->extra = "new";
 	assert_null(schema_find_unknown(schema_own(), submit));

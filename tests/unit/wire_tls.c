@@ -174,9 +174,8 @@ TEST(endpoints_are_split_or_refused)
 	}
 }
 
-TEST(a_token_that_is_cut_or_changed_is_refused)
+POOL_TEST(a_token_that_is_cut_or_changed_is_refused)
 {
-	g_autoptr(arena) pool = arena_new();
 	Invitation given = { MESSAGE_OF(invitation), .node = "n1",
 			     .endpoints = (char *[]){ "[fd00::1]:7817" }, .n_endpoints = 1,
 			     .key = (ProtobufCBinaryData){ sizeof(the_key), (uint8_t *)the_key } };

@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/cluster.h"
-#include "cmd/slipway/cluster/locate.h"
 
 #define QUERY_RETRY_S 10
 #define SUBMIT_RETRY_S 60

@@ -59,6 +59,12 @@ bool report_failure(const char *doing, const GError *error)
 	return false;
 }
 
+int report_exit(const GError *error)
+{
+	report_error("%s", error->message);
+	return EXIT_FAILURE;
+}
+
 void report_redirect(void (*write_line)(void *context, const char *line, size_t size),
 		     void *context)
 {

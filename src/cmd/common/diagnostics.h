@@ -17,6 +17,9 @@ void report_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
  * has no such sentence is one line. `doing` may be NULL. Returns false. */
 bool report_failure(const char *doing, const GError *error);
 
+/* Reports the error's own message, and returns EXIT_FAILURE. */
+int report_exit(const GError *error);
+
 /* Sends the lines somewhere else than straight to standard error; NULL undoes it. */
 void report_redirect(void (*write_line)(void *context, const char *line, size_t size),
 		     void *context);

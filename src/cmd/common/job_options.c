@@ -8,7 +8,7 @@
 #include "base/user.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/help.h"
-#include "cmd/common/listing/site_names.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/login.h"
 #include "mpi/pmix/helper.h"
 #include "spec/inputs.h"

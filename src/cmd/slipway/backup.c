@@ -54,6 +54,5 @@ int backup_main(int argc, char **argv)
 	    client_expect(controller, MESSAGE(BACKUP, backup, &request), MESSAGE__BODY_DONE, pool,
 			  &error))
 		return EXIT_SUCCESS;
-	report_error("%s", error->message);
-	return EXIT_FAILURE;
+	return report_exit(error);
 }

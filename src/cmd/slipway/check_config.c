@@ -75,6 +75,5 @@ int check_config_main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	if (check(file, &error))
 		return EXIT_SUCCESS;
-	report_error("%s", error->message);
-	return EXIT_FAILURE;
+	return report_exit(error);
 }

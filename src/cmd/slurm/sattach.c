@@ -11,9 +11,7 @@
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/common/job_options.h"
-#include "cmd/common/listing/flags.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/slurm/srun/console.h"
 #include "cmd/slurm/srun/terminal.h"
 #include "core/states.h"
@@ -22,7 +20,6 @@
 #include "node/launch/plan.h"
 #include "wire/dial.h"
 #include "wire/link.h"
-#include "wire/message.h"
 
 /* sattach's link to a step's first node, from the dial to the step's end. */
 

@@ -6,9 +6,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "cmd/command.h"
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "core/states.h"
 
 typedef struct {

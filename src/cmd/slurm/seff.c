@@ -4,13 +4,10 @@
 #include <sys/wait.h>
 
 #include "cmd/command.h"
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
 #include "core/states.h"
-#include "format/array.h"
 #include "format/common.h"
 #include "format/energy_figure.h"
 

@@ -3,7 +3,7 @@
 
 #include "cmd/command.h"
 #include "cmd/common/accounts/ask.h"
-#include "cmd/common/listing/filter.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/listing/view.h"
 #include "cmd/common/output.h"
 #include "core/sched/scheduler.h"

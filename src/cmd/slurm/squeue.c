@@ -1,7 +1,6 @@
 /* squeue: the jobs in the queue, or their steps. */
 #include "cmd/command.h"
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/query.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/listing/view.h"
 #include "cmd/common/output.h"
 #include "core/states.h"
@@ -134,9 +133,7 @@ static bool check_nodes(GHashTable *wanted, client *link)
 	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 	for (size_t i = 0; i < cluster->n_nodes; i++)
 		g_hash_table_add(known, cluster->nodes[i]->name);
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, wanted);
-	for (void *name = NULL; g_hash_table_iter_next(&each, &name, NULL);) {
+	FOR_VALUES (const char *, name, wanted) {
 		if (!g_hash_table_contains(known, name))
 			return refuse("sinfo lists the nodes", "Invalid node name %s",
 				      (char *)name);

@@ -1,8 +1,6 @@
 /* sstat: what the running steps of jobs have used so far. */
 #include "cmd/command.h"
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/listing/view.h"
 #include "core/states.h"
 #include "format/common.h"

@@ -112,9 +112,7 @@ GPtrArray *array_find_records(const job_array *array, const task_set *tasks)
 		if (has_any(place->data, tasks))
 			g_ptr_array_add(records, place->data);
 	}
-	GHashTableIter singles;
-	g_hash_table_iter_init(&singles, array->singles);
-	for (job *each = NULL; g_hash_table_iter_next(&singles, NULL, (void **)&each);) {
+	FOR_VALUES (job *, each, array->singles) {
 		if (!each->array_link.data && has_any(each, tasks))
 			g_ptr_array_add(records, each);
 	}

@@ -2,7 +2,6 @@
  * resources. */
 #pragma once
 
-#include "core/internal.h"
 #include "core/select/node_filter.h"
 
 /* For each component in order, a GArray of node requests in node order; NULL unless they all fit.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/loop.h"
-#include "energy/accumulator/accumulator.h"
 #include "energy/meter/checkpoint.h"
 #include "energy/meter/counters.h"
 #include "energy/meter/outbox.h"

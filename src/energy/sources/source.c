@@ -46,10 +46,7 @@ bool energy_inventory_add(energy_inventory *found, energy_device device, GError 
 
 void energy_inventory_complain(energy_inventory *found, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_ptr_array_add(found->problems, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
+	g_ptr_array_add(found->problems, FORMATTED(format));
 }
 
 bool energy_inventory_has(const energy_inventory *found, device_kind kind)

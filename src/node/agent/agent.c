@@ -17,7 +17,6 @@
 #include "node/agent/meter.h"
 #include "node/agent/network.h"
 #include "node/agent/users.h"
-#include "wire/listener.h"
 #include "wire/socket.h"
 #include "wire/users.h"
 

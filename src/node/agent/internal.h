@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/loop.h"
-#include "config/config.h"
 #include "core/states.h"
 #include "node/agent/hardware.h"
 #include "node/launch/spawn.h"

@@ -13,7 +13,6 @@
 #include "base/number.h"
 #include "base/process.h"
 #include "base/program.h"
-#include "node/agent/internal.h"
 #include "node/agent/meter.h"
 #include "node/agent/users.h"
 #include "wire/frame.h"

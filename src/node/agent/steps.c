@@ -12,7 +12,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "node/agent/internal.h"
 #include "node/agent/meter.h"
 #include "node/agent/users.h"
 #include "wire/dial.h"

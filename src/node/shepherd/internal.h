@@ -4,7 +4,6 @@
 
 #include <sys/resource.h>
 
-#include "base/environment.h"
 #include "base/loop.h"
 #include "core/job/usage.h"
 #include "core/states.h"

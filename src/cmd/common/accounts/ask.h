@@ -1,7 +1,7 @@
 /* Asking the scheduler, and printing the ruled tables of sacctmgr and sshare. */
 #pragma once
 
-#include "cmd/common/listing/query.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/output.h"
 
 /* Reports a failure, and then gives NULL. */

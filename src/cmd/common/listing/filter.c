@@ -1,12 +1,11 @@
-#include "cmd/common/listing/filter.h"
-
+/* The options that fill a job_filter. */
 #include <grp.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "base/text.h"
 #include "base/user.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "core/states.h"
 
 static bool add_id(void *ids, const char *word)

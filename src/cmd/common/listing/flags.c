@@ -4,7 +4,6 @@
 
 #include "base/hostlist.h"
 #include "base/number.h"
-#include "cmd/common/help.h"
 
 static const flag help_flag = { "help|usage", .help = "print this" };
 static const flag version_flag = { "version", 'V', .help = "print the version" };

@@ -1,11 +1,11 @@
-#include "cmd/common/listing/query.h"
-
+/* Asking the controller, for the commands that list and control jobs. */
 #include <signal.h>
 #include <stdio.h>
 
 #include "base/hostlist.h"
 #include "base/number.h"
 #include "cmd/common/diagnostics.h"
+#include "cmd/common/listing/listing.h"
 
 static bool is_verbose;
 

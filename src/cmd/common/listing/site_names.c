@@ -1,5 +1,5 @@
-#include "cmd/common/listing/site_names.h"
-
+/* A nested cluster takes names that it lacks for the site's. */
+#include "cmd/common/listing/listing.h"
 #include "config/config.h"
 #include "config/folder.h"
 

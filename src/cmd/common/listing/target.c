@@ -1,7 +1,8 @@
-#include "cmd/common/listing/target.h"
-
+/* Job ids as people write them: 45, 45.0, 45.batch, 48+1 for a component, and 12_3, 12_3.0 or
+ * 12_[4-9,20] for tasks of an array. What squeue prints, 12_[4-9%2], reads back too. */
 #include "base/number.h"
 #include "base/task_set.h"
+#include "cmd/common/listing/listing.h"
 #include "core/states.h"
 
 static bool scan_u32(const char **text, uint32_t max, uint32_t *value)

@@ -1,7 +1,6 @@
 #include "cmd/common/listing/view.h"
 
-#include "cmd/common/listing/flags.h"
-#include "format/array.h"
+#include "format/common.h"
 #include "format/order.h"
 
 #define ROWS_IN_POOL 16

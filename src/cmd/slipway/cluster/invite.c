@@ -34,10 +34,8 @@ int invite_main(int argc, char **argv)
 					    MESSAGE__BODY_TOKENS, pool, &error);
 	const Invitation *invitation =
 		answer ? invitation_parse(*answer->tokens->tokens, pool, &error) : NULL;
-	if (!invitation) {
-		report_error("%s", error->message);
-		return EXIT_FAILURE;
-	}
+	if (!invitation)
+		return report_exit(error);
 	if (!answer->tokens->is_in_partition)
 		report_warning("no partition has node %s, so it will get no jobs", args.node);
 	uint16_t port = 0;
@@ -58,8 +56,7 @@ int revoke_main(int argc, char **argv)
 	if (cluster_ask(args.dir, MESSAGE(REVOKE, revoke, (char *)args.node), MESSAGE__BODY_DONE,
 			pool, &error))
 		return EXIT_SUCCESS;
-	report_error("%s", error->message);
-	return EXIT_FAILURE;
+	return report_exit(error);
 }
 
 #define JOIN_PURPOSE                                                                               \
@@ -88,10 +85,8 @@ int join_main(int argc, char **argv)
 	Invitation *invitation = read_invitation(pool, &error);
 	if (invitation && invitation->shared)
 		arguments_prefer_system_node(&args);
-	if (!invitation || !joined_host_join(args.dir, invitation, &error)) {
-		report_error("%s", error->message);
-		return EXIT_FAILURE;
-	}
+	if (!invitation || !joined_host_join(args.dir, invitation, &error))
+		return report_exit(error);
 	if (isatty(STDERR_FILENO))
 		report_info("joined as %s, in %s", invitation->node, args.dir);
 	return EXIT_SUCCESS;

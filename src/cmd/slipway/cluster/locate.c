@@ -9,7 +9,6 @@
 #include "cmd/common/diagnostics.h"
 #include "cmd/slipway/cluster/cluster.h"
 #include "cmd/slipway/cluster/state_folder.h"
-#include "config/config.h"
 #include "config/folder.h"
 
 #define NO_HOME_PREFIX "/var/tmp/slipway-"

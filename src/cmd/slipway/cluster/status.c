@@ -134,10 +134,8 @@ int status_main(int argc, char **argv)
 	}
 	g_autoptr(GError) error = NULL;
 	g_autoptr(daemons) set = daemons_load(args.dir, &error);
-	if (!set) {
-		report_error("%s", error->message);
-		return EXIT_FAILURE;
-	}
+	if (!set)
+		return report_exit(error);
 	if (args.json)
 		print_json(set);
 	else

@@ -17,7 +17,6 @@
 #include "cmd/slipway/cluster/shell.h"
 #include "cmd/slipway/cluster/state_folder.h"
 #include "config/folder.h"
-#include "config/saved_options.h"
 
 /* `slipway up --foreground`: a cluster's daemons on this host as one service, for systemd or a
  * container to run. */
@@ -94,21 +93,14 @@ int up_main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	g_autoptr(GError) error = NULL;
-	if (!shared_folders_become_owner(args.dir, &error)) {
-		report_error("%s", error->message);
-		return EXIT_FAILURE;
-	}
-	if (args.foreground) {
-		if (foreground_run(args.dir, args.given, &error))
-			return EXIT_SUCCESS;
-		report_error("%s", error->message);
-		return EXIT_FAILURE;
-	}
+	if (!shared_folders_become_owner(args.dir, &error))
+		return report_exit(error);
+	if (args.foreground)
+		return foreground_run(args.dir, args.given, &error) ? EXIT_SUCCESS
+								    : report_exit(error);
 	int started = cluster_start(args.dir, args.given, START_MISSING, &error);
-	if (started < 0) {
-		report_error("%s", error->message);
-		return EXIT_FAILURE;
-	}
+	if (started < 0)
+		return report_exit(error);
 	if (isatty(STDERR_FILENO))
 		report_info("the cluster in %s %s", args.dir, started ? "is up" : "was already up");
 	return EXIT_SUCCESS;

@@ -67,10 +67,8 @@ int accounting_main(int argc, char **argv)
 	char **operands = flags_parse(&table, argv, &given, &status);
 	if (!operands)
 		return status;
-	if (*operands) {
-		refuse("--help lists the options", "unexpected argument: %s", *operands);
-		return EXIT_FAILURE;
-	}
+	if (*operands)
+		return !refuse("--help lists the options", "unexpected argument: %s", *operands);
 	g_autoptr(arena) pool = arena_new();
 	const Message *answer = ask_ledger(&given.ledger, MESSAGE_EMPTY(EXPORT_QUERY, export_query),
 					   MESSAGE__BODY_EXPORT_STATE, pool);

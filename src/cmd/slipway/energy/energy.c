@@ -7,7 +7,7 @@
 #include "base/user.h"
 #include "cmd/command.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
 #include "format/energy_figure.h"

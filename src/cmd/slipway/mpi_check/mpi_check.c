@@ -299,10 +299,8 @@ int mpi_check_main(int argc, char **argv)
 	char **operands = flags_parse(&table, argv, &chosen, &status);
 	if (!operands)
 		return status;
-	if (*operands) {
-		refuse("--help lists the options", "Unexpected argument: %s", *operands);
-		return EXIT_FAILURE;
-	}
+	if (*operands)
+		return !refuse("--help lists the options", "Unexpected argument: %s", *operands);
 	if (chosen.as_task)
 		return run_task(&chosen);
 	return settle_nodes(&chosen) && settle_sizes(&chosen) ? run_step(&chosen) : EXIT_FAILURE;

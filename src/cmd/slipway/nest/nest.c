@@ -23,10 +23,8 @@
 #include "cmd/slipway/cluster/state_folder.h"
 #include "cmd/slipway/energy/ask.h"
 #include "cmd/slipway/nest/agent_step.h"
-#include "cmd/slipway/wait/failed_jobs.h"
-#include "cmd/slipway/wait/subscription.h"
+#include "cmd/slipway/wait/progress.h"
 #include "config/folder.h"
-#include "wire/message.h"
 #include "wire/tcp.h"
 
 /* The nested cluster's own side: its folder, its config and its controller. */

@@ -14,7 +14,6 @@
 #include "cmd/slipway/cluster/daemons.h"
 #include "cmd/slipway/cluster/keeper.h"
 #include "cmd/slipway/nest/agent_step.h"
-#include "cmd/slipway/nest/site.h"
 #include "mpi/variables.h"
 #include "node/launch/variables.h"
 #include "wire/invitation.h"

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "cmd/command.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/replace.h"
 #include "cmd/slipway/energy/ask.h"
 #include "cmd/slipway/report/sections.h"

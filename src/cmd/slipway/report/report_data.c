@@ -7,8 +7,6 @@
 #include "base/bitset.h"
 #include "base/hostlist.h"
 #include "base/task_set.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/target.h"
 #include "cmd/common/output.h"
 #include "cmd/slipway/energy/ask.h"
 #include "core/states.h"
@@ -121,7 +119,7 @@ static run run_from_record(const JobRecord *job, const StepRecord *step, int64_t
 {
 	const cell_style style = output_style("", "", false);
 	row at = { &style, pool, now_us, job, .step = step };
-	resources held = row_allocated(&at);
+	row_totals held = row_allocated(&at);
 	run made = { .uid = job->uid,
 		     .attempt = job->attempt,
 		     .state = row_state(&at),

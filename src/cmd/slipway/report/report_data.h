@@ -3,9 +3,7 @@
  * number of nodes, and not that of jobs. */
 #pragma once
 
-#include "cmd/common/client.h"
-#include "cmd/common/listing/filter.h"
-#include "wire/message.h"
+#include "cmd/common/listing/listing.h"
 
 /* A quantity over the page's stretch of time, in a fixed number of equal columns. */
 

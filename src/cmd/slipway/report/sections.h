@@ -2,18 +2,12 @@
 #pragma once
 
 #include "cmd/slipway/report/html.h"
-#include "cmd/slipway/report/report_data.h"
 
 extern const char page_style[];
 
-void section_summary(html *page, const report_data *facts);
-void section_timeline(html *page, const report_data *facts);
-void section_utilisation(html *page, const report_data *facts);
-void section_power(html *page, const report_data *facts);
-void section_steps(html *page, const report_data *facts);
-void section_energy(html *page, const report_data *facts);
-void section_waits(html *page, const report_data *facts);
-void section_problem_jobs(html *page, const report_data *facts);
+typedef void section_writer(html *page, const report_data *facts);
+section_writer section_summary, section_timeline, section_utilisation, section_power, section_steps,
+	section_energy, section_waits, section_problem_jobs;
 
 /* A page about one job has no use for some of them. */
 static inline bool is_of_one_job(const report_data *facts)

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/user.h"
-#include "cmd/slipway/report/html.h"
 #include "cmd/slipway/report/sections.h"
 
 /* The colours of jobs: by user, or by name where all are one user's. Those that held the most CPU

@@ -1,7 +1,5 @@
 /* Showing progress: estimating the time left, drawing the bar, and deciding when and where to
  * show it. */
-#include "cmd/slipway/wait/display.h"
-
 #include <langinfo.h>
 #include <locale.h>
 #include <sys/ioctl.h>
@@ -11,7 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/slipway/wait/subscription.h"
+#include "cmd/slipway/wait/progress.h"
 
 /* What is older than this, in both time and jobs, is forgotten. */
 #define MEMORY_US (60 * SECOND_US)

@@ -1,12 +1,10 @@
-#include "cmd/slipway/wait/failed_jobs.h"
-
+/* Names the jobs that have failed or are stuck: the first few with the cause, the rest by id. */
 #include <sys/wait.h>
 
 #include "base/task_set.h"
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/output.h"
+#include "cmd/slipway/wait/progress.h"
 #include "core/states.h"
 #include "format/common.h"
 

@@ -1,4 +1,6 @@
-#include "cmd/slipway/wait/subscription.h"
+/* The progress of some jobs, as the controller reports it. After a break it goes on where it left
+ * off. */
+#include "cmd/slipway/wait/progress.h"
 
 struct subscription {
 	FollowJobs request;

@@ -8,11 +8,9 @@
 #include "base/number.h"
 #include "base/process.h"
 #include "cmd/command.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/target.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/slipway/cluster/locate.h"
-#include "cmd/slipway/wait/failed_jobs.h"
-#include "cmd/slipway/wait/subscription.h"
+#include "cmd/slipway/wait/progress.h"
 
 /* The exit status. Of several clusters it is the highest. */
 typedef enum {

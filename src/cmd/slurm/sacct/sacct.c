@@ -6,11 +6,9 @@
 #include "base/number.h"
 #include "base/timestamp.h"
 #include "cmd/command.h"
-#include "cmd/common/listing/query.h"
 #include "cmd/common/listing/view.h"
 #include "cmd/slurm/sacct/window.h"
 #include "core/states.h"
-#include "format/array.h"
 #include "format/common.h"
 #include "format/document.h"
 
@@ -79,9 +77,7 @@ static bool is_within(range allowed, int64_t value)
 static bool names_every(GHashTable *features, const char *constraint)
 {
 	g_auto(GStrv) named = g_strsplit_set(constraint ? constraint : "", "&|,*()[]", -1);
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, features);
-	for (void *feature = NULL; g_hash_table_iter_next(&each, &feature, NULL);) {
+	FOR_VALUES (const char *, feature, features) {
 		if (!g_strv_contains((const char **)named, feature))
 			return false;
 	}

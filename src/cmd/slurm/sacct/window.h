@@ -2,7 +2,7 @@
  * --state, those that were in such a state in it. */
 #pragma once
 
-#include "cmd/common/listing/filter.h"
+#include "cmd/common/listing/listing.h"
 
 #define WINDOW_UNSET INT64_C(-1)
 

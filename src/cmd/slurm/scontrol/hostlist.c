@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/scontrol.h"
 
 static GPtrArray *expand(const char *list)

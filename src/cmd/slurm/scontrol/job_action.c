@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "cmd/common/listing/target.h"
 #include "cmd/slurm/scontrol/scontrol.h"
 
 bool act_on_jobs(scontrol *self, Message *request)

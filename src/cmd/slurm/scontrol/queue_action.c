@@ -1,8 +1,6 @@
 /* top, wait_job */
 #include <unistd.h>
 
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/target.h"
 #include "cmd/slurm/scontrol/scontrol.h"
 #include "core/states.h"
 #include "spec/update.h"

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#include "cmd/common/output.h"
 #include "format/layout.h"
 
 row record_row(const scontrol *self)

@@ -2,9 +2,7 @@
  * and returns whether it succeeded. */
 #pragma once
 
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/listing/flags.h"
-#include "cmd/common/listing/query.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/output.h"
 
 typedef struct {

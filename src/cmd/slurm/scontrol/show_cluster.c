@@ -3,10 +3,8 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "cmd/common/listing/site_names.h"
-#include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/scontrol.h"
-#include "format/energy.h"
+#include "format/common.h"
 
 #define PING_TIMEOUT_US (10 * SECOND_US) /* also inside a job */
 

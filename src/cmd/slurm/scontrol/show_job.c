@@ -1,6 +1,4 @@
 /* show job, show step */
-#include "cmd/common/listing/filter.h"
-#include "cmd/common/output.h"
 #include "cmd/slurm/scontrol/scontrol.h"
 #include "core/states.h"
 #include "format/common.h"

@@ -2,8 +2,7 @@
 #include <stdio.h>
 
 #include "cmd/command.h"
-#include "cmd/common/listing/query.h"
-#include "cmd/common/listing/site_names.h"
+#include "cmd/common/listing/listing.h"
 #include "cmd/common/listing/view.h"
 #include "cmd/common/output.h"
 #include "cmd/slurm/sinfo/group.h"

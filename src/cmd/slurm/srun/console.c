@@ -13,7 +13,6 @@
 #include "base/file.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slurm/srun/terminal.h"
-#include "node/launch/branches.h"
 
 #define BACKGROUND_PAUSE_US 200000
 

@@ -1,15 +1,13 @@
 /* What srun sends down the step tree: the launch, with each task's node, and the files that srun
  * opens itself. */
-#include "cmd/slurm/srun/launch.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "cmd/slurm/srun/internal.h"
 #include "core/select/layout.h"
-#include "core/states.h"
 #include "node/launch/pattern.h"
 #include "wire/schema.h"
 

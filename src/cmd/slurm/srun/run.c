@@ -1,8 +1,6 @@
 /* srun at the root of the step tree. Nothing here needs the controller: exits come up the tree, and
  * reach the controller through the agents. The link is kept for events, and so that at the end the
  * step's record is current. */
-#include "cmd/slurm/srun/run.h"
-
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,13 +11,12 @@
 #include "base/tree.h"
 #include "cmd/common/diagnostics.h"
 #include "cmd/slurm/srun/console.h"
-#include "cmd/slurm/srun/spawn.h"
+#include "cmd/slurm/srun/internal.h"
 #include "cmd/slurm/srun/terminal.h"
 #include "cmd/slurm/srun/x11.h"
 #include "core/job/time_limit.h"
 #include "core/job/usage.h"
 #include "mpi/wireup.h"
-#include "node/launch/plan.h"
 
 /* What srun knows of each task: running, exited, or lost with its node. */
 

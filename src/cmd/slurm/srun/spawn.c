@@ -1,7 +1,5 @@
 /* MPI_Comm_spawn, in four parts: the socket between two sruns, the head, choosing CPUs, and the
  * srun of a spawned step. */
-#include "cmd/slurm/srun/spawn.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,7 +14,8 @@
 #include "base/process.h"
 #include "base/program.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/listing/query.h"
+#include "cmd/common/listing/listing.h"
+#include "cmd/slurm/srun/internal.h"
 #include "config/folder.h"
 #include "mpi/hub.h"
 #include "mpi/spawn_socket.pb-c.h"

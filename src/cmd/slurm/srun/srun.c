@@ -5,14 +5,10 @@
 #include "base/process.h"
 #include "base/program.h"
 #include "cmd/command.h"
-#include "cmd/common/allocation.h"
 #include "cmd/common/diagnostics.h"
-#include "cmd/common/job_options.h"
 #include "cmd/common/submission.h"
-#include "cmd/slurm/srun/run.h"
-#include "cmd/slurm/srun/spawn.h"
+#include "cmd/slurm/srun/internal.h"
 #include "cmd/slurm/srun/x11.h"
-#include "spec/draft.h"
 
 /* Getting a step from the controller. */
 

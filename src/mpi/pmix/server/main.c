@@ -10,7 +10,6 @@
 #include <uv.h>
 
 #include "base/file.h"
-#include "base/loop.h"
 #include "mpi/pmix/owner.h"
 #include "mpi/pmix/server/calls.h"
 #include "mpi/pmix/server/nspace.h"

@@ -1,11 +1,14 @@
-/* Where progress is shown: a bar that is redrawn on a terminal, and elsewhere plain lines that come
- * ever more rarely. It changes no mode of the terminal's, so a command that is killed leaves none.
- * While one exists, what the command reports goes above the bar. */
+/* Following jobs and showing how far they have come, for `slipway wait` and `slipway nest`. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "cmd/common/client.h"
 #include "wire/message.h"
+
+/* display.c: where progress is shown: a bar that is redrawn on a terminal, and elsewhere plain
+ * lines that come ever more rarely. It changes no mode of the terminal's, so a command that is
+ * killed leaves none. While one exists, what the command reports goes above the bar. */
 
 /* The time that is left, from the rate at which jobs have lately ended. It reads no clock. */
 
@@ -67,3 +70,39 @@ int display_show(display *self);
 void display_finish(display *self);
 /* A line of users' text, after display_finish. */
 void display_say(const display *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* failed_jobs.c */
+
+void failed_jobs_name(const display *out, client *link, const Progress *progress);
+void failed_jobs_name_stuck(const display *out, client *link, const Progress *progress);
+/* A copy of progress that has been followed since the first time, in which the jobs that were
+ * cancelled before the second do not count as failed. */
+Progress *failed_jobs_without_cancelled(client *link, const Progress *progress, int64_t since_us,
+					int64_t before_us, arena *pool);
+
+/* subscription.c */
+
+typedef struct subscription subscription;
+
+/* `targets` is an array of Target. With none, it follows the user's jobs, also those to come.
+ * `asker` is the job of that cluster in which the command runs, or 0. */
+subscription *subscription_new(const GArray *targets, uint32_t asker);
+void subscription_free(subscription *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(subscription, subscription_free)
+
+/* Makes it the standing request of `link`. If it is already, that asks for a report at once. */
+bool subscription_ask(subscription *self, client *link, GError **error);
+/* Takes what the link has given, which may be NULL. Returns whether that was a report. */
+bool subscription_take(subscription *self, Message *message, GError **error);
+/* The last report, which lasts until the next; NULL before the first. */
+const Progress *subscription_latest(const subscription *self);
+
+static inline uint64_t progress_left(const Progress *progress)
+{
+	return progress->pending + progress->running;
+}
+
+static inline uint64_t progress_ended(const Progress *progress)
+{
+	return progress->completed + progress->failed;
+}

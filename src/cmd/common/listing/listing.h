@@ -1,9 +1,13 @@
-/* Asking the controller, for the commands that list and control jobs. */
+/* What the commands that list and control jobs share, by the file that has it. */
 #pragma once
 
 #include "client/query.h"
 #include "cmd/common/client.h"
 #include "cmd/common/listing/flags.h"
+#include "wire/job_filter.h"
+#include "wire/message.h"
+
+/* query.c */
 
 /* The rows for options that the listing commands share. No cluster is in a federation. */
 #define QUERY_FLAGS                                                                                \
@@ -28,3 +32,31 @@ Outcomes *query_outcomes(client *link, Message *request, arena *pool, GError **e
  * A step that has ended is ERROR_JOB_DONE. */
 StepUsage *query_usage(client *link, const JobRecord *job, StepRecord *step, bool with_pids,
 		       arena *pool, GError **error);
+
+/* target.c */
+
+#define TARGET_FORMS "an id looks like 45, 45.0, 45.batch, 48+1, 12_3 or 12_[4-9]"
+
+/* A Target's array_tasks lives as long as the process. */
+bool target_parse(const char *text, Target *target);
+char *target_format(const Target *target);
+
+/* As flag_each_word, but a comma within brackets does not end a word. */
+bool target_each_word(void *member, const char *list, flag_setter *set);
+
+/* filter.c */
+
+/* Each takes a list with commas. */
+flag_setter filter_add_ids;    /* id_list */
+flag_setter filter_add_states; /* state_set: names, codes or "all" */
+flag_setter filter_add_names;  /* names, in any letter case */
+flag_setter filter_add_users;  /* uids */
+flag_setter filter_add_groups; /* gids */
+flag_setter filter_add_me;     /* uids; takes no value */
+
+/* site_names.c */
+
+/* Whether the cluster that the environment names is nested. It reads the config. */
+bool site_names_apply_here(void);
+/* If `cluster` is nested and lacks the partition, adds it as a copy of the default one. */
+void site_names_add_partition(ClusterInfo *cluster, const char *name, arena *pool);

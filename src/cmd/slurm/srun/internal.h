@@ -1,14 +1,46 @@
-/* The spawn tree: a step, and those that its ranks and theirs spawn (MPI_Comm_spawn).
+/* What srun's files offer each other, by the file that has it. */
+#pragma once
+
+#include "cmd/common/allocation.h"
+#include "cmd/common/job_options.h"
+#include "core/states.h"
+#include "mpi/p4/rendezvous.h"
+#include "node/launch/plan.h"
+
+/* launch.c: what srun sends down the step tree, and the files that it opens itself. */
+
+typedef struct {
+	plan *plan;
+	/* srun's own ends of the tasks' streams. Input is -1 if no task reads from srun. */
+	int streams[3];
+} launch;
+
+/* Everything is in the request's pool. `self` is zeroed at first. When it is prepared again, for
+ * the job's next attempt, it keeps its streams. */
+bool launch_prepare(launch *self, request *asked, const StepGranted *granted, GError **error);
+
+/* srun's side of --mpi=mpich1_p4. The library forks a node's ranks from one task, so the step is
+ * allocated as asked and then launched with one task a node. */
+
+/* Opens the rendezvous, tells the tasks of it and of the ranks that they stand for, and cuts
+ * srun's copy of the step down to one task a node. Call it before launch_prepare. */
+p4_rendezvous *p4_prepare(uv_loop_t *loop, request_component *component, StepPart *granted,
+			  GError **error);
+
+/* run.c: srun at the root of the step tree, from the launch to the last task's exit. */
+
+/* Returns srun's exit status. If srun's own job has gone back to the queue instead, with nothing
+ * started and no input read, *put_back is its record; else NULL. `prepared` is for launch_prepare.
+ */
+int run_tasks(job_link *to, request *asked, const StepGranted *granted, launch *prepared,
+	      const JobRecord **put_back);
+
+/* spawn.c: the spawn tree: a step, and those that its ranks and theirs spawn (MPI_Comm_spawn).
  *
  * The first step's srun is the head. It has the hub (mpi/hub.h), and for each spawn it starts
  * another srun, which shares its output and is connected to it by a socket.
  * If any step of the tree fails, all end. Otherwise the head waits for the
  * last. */
-#pragma once
-
-#include "cmd/common/job_options.h"
-#include "core/states.h"
-#include "node/launch/plan.h"
 
 /* This srun's own step. */
 typedef struct {

@@ -1,10 +1,11 @@
-/* One component of a request while its settings are applied: what the table's functions write to.
- * An option whose meaning depends on others leaves a note here, for finish.c. */
+/* What the files that build a request offer each other, by the file that has it. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "spec/table.h"
 
-#define NODELIST_VARIABLE "SLURM_ARBITRARY_NODELIST"
+/* draft.c */
 
 /* The ways to count GPUs. */
 typedef enum {
@@ -123,9 +124,6 @@ bool hosts_resolve(draft *self);
  * A step that `starts_ranks` is mpirun's daemon, which needs all that the job has on its node. */
 bool gpus_resolve(draft *self, bool starts_ranks);
 
-/* For the step of srun's own job: takes out what only said how large that job is to be. */
-void gpus_leave_to_job(Shape *shape);
-
 /* programs.c */
 /* Turns the component's argv, a file and further arguments for every program, into its programs.
  * A request that gave no size gets a task for each rank. */
@@ -135,3 +133,98 @@ bool programs_resolve(draft *self);
 /* Sets the component's `exported`. For sbatch and salloc, the first component's also gets the
  * variables that make each component's options the defaults of its steps. */
 bool export_resolve(draft *self);
+
+/* lines.c */
+
+/* The lines of a small file, ending in NULL. Binary data is an error. */
+char **lines_read(const char *path, GError **error);
+
+typedef struct {
+	const char *quotes;   /* the characters that quote */
+	bool comment_in_word; /* "#" starts a comment also in the middle of a word */
+} line_syntax;
+
+typedef struct {
+	char **words; /* ends in NULL */
+	size_t count;
+	size_t length;        /* of the line up to the end of its last word */
+	char open_quote;      /* one that the line never closed */
+	bool has_variable;    /* a "$NAME" that a shell would have expanded */
+	bool has_typographic; /* a curly quote or an unusual space, outside quotes */
+} split_line;
+
+/* Splits at blanks. A backslash takes the next character as it is. */
+split_line lines_split(arena *pool, const char *line, const line_syntax *syntax);
+
+/* scan.c */
+
+typedef struct {
+	arena *pool;
+	request_command command;
+	setting model; /* gives each setting its origin, part, place and line */
+	GPtrArray *settings;
+	refusal *why;
+} setting_reader;
+
+/* Moves *words, which ends in NULL, to the first operand. The values point into the words. */
+bool scan_options(const setting_reader *reader, char *const **words);
+
+/* The words live in the arena, and end in NULL. */
+typedef struct {
+	char **words;
+	size_t count;
+} operand_list;
+
+/* A command line, in the parts that ":" sets apart. Options end at the script or the command. */
+typedef struct {
+	GPtrArray *settings;
+	/* An operand_list for each part. A part with none of its own has those of the next, so that
+	 * sbatch and salloc, whose operands run to the end of the line, have the same in all. */
+	GArray *operands;
+} command_line;
+
+void command_line_clear(command_line *line);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(command_line, command_line_clear)
+
+bool command_line_read(arena *pool, request_command command, int argc, char **argv,
+		       command_line *line, refusal *why);
+
+/* script.c */
+
+/* All of it lives in the arena. */
+typedef struct {
+	const char *text; /* starts with "#!"; may hold binary data, and has a NUL after it */
+	size_t size;
+	unsigned first_line; /* the number that the "#!" line has in the user's file */
+	const char *label;   /* for messages */
+	const char *name;    /* the job's default name */
+	const char *path;    /* absolute, or "" if it did not come from a file */
+} batch_script;
+
+/* `path` is looked for in the current folder, then on PATH. NULL is standard input. */
+bool script_read(const request_context *context, arena *pool, const char *path,
+		 batch_script *script, refusal *why);
+batch_script script_wrap(arena *pool, const char *command);
+
+/* directives.c */
+
+/* The caller provides the arrays. */
+typedef struct {
+	GPtrArray *settings;
+	GPtrArray *warnings; /* strings in the arena */
+	unsigned part_count; /* one more than there are "#SBATCH hetjob" lines */
+	const char *foreign; /* the place of the first #PBS or #BSUB line, or NULL */
+} script_directives;
+
+bool directives_read(arena *pool, const batch_script *script, script_directives *found,
+		     refusal *why);
+
+/* typography.c */
+
+bool typography_starts_with_dash(const char *text);
+/* Whether it starts with a curly quote or an unusual space: what was meant to set words apart. */
+bool typography_starts_with_separator(const char *text);
+
+/* If `text` has any of them, makes the hint name the first and show the text as it was meant, and
+ * returns true. */
+bool typography_hint(refusal *why, const char *text);
