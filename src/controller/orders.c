@@ -133,7 +133,7 @@ static void send_with_grant(peer *agent, const effect *what, const Message *mess
 		return;
 	Message stamped = clocks_stamp(message);
 	if (what->step && what->step->id == STEP_BATCH)
-		turn_send_with_files(agent, &stamped, what->job->origin);
+		turn_send_with_files(agent, &stamped, what->job->files);
 	else
 		turn_send(agent, &stamped);
 }

@@ -55,9 +55,8 @@ static void set_progress(JobRecord *record, const job *source, arena *pool)
 	record->cancelled_by = source->cancelled_by;
 
 	JobPrivate *internal = record->internal =
-		arena_copy(pool, source->origin, sizeof(JobPrivate));
-	if (source->het_offset)
-		internal->script_hash = internal->environment_hash = NULL;
+		arena_copy(pool, source->files, sizeof(JobPrivate));
+	internal->request_id = source->request_id;
 	internal->account = source->spec->account ? source->spec->account : "";
 	internal->qos = source->spec->qos ? source->spec->qos : "";
 	internal->owner = source->owner;

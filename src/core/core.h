@@ -153,7 +153,7 @@ typedef struct {
 	job_owner owner;
 	JobSpec *const *components; /* which have passed spec/validate.h */
 	size_t component_count;
-	const JobPrivate *origin; /* see model.h; may be NULL */
+	const JobPrivate *origin; /* its request_id and hashes; may be NULL */
 	GHashTable *history; /* a past_job for each id of a dependency that has left the core */
 } submission;
 

@@ -75,7 +75,7 @@ job_alloc *node_find_alloc(const node *target, work_key key);
 void node_give_up(core *self, node *target, const char *why);
 
 /* model.c */
-/* `origin` is interned, or NULL. */
+/* `origin` is as in a submission. */
 job *job_new(job *leader, const JobSpec *spec, const JobPrivate *origin);
 /* What a next attempt, and a task that leaves its array, take over from `source`. */
 job *job_copy(const job *source, job *leader);

@@ -28,16 +28,17 @@ void job_set_spec(job *target, const JobSpec *spec)
 	intern_unref(former);
 }
 
-static job *make(job *leader, const JobPrivate *origin)
-{
-	job *made = NEW(job, .origin = intern_ref(origin), .cancelled_by = NO_USER);
-	append_component(leader, made);
-	return made;
-}
-
 job *job_new(job *leader, const JobSpec *spec, const JobPrivate *origin)
 {
-	job *made = make(leader, origin);
+	job *made = NEW(job, .cancelled_by = NO_USER);
+	append_component(leader, made);
+	JobPrivate files = JOB_PRIVATE__INIT;
+	if (origin && !leader) {
+		made->request_id = g_strdup(origin->request_id);
+		files.script_hash = origin->script_hash;
+		files.environment_hash = origin->environment_hash;
+	}
+	made->files = intern_message(&files);
 	made->begin_us = spec->begin_us;
 	job_set_spec(made, spec);
 	return made;
@@ -45,7 +46,8 @@ job *job_new(job *leader, const JobSpec *spec, const JobPrivate *origin)
 
 job *job_copy(const job *source, job *leader)
 {
-	job *made = make(leader, source->origin);
+	job *made = NEW(job, .files = intern_ref(source->files), .cancelled_by = NO_USER);
+	append_component(leader, made);
 	made->spec = intern_ref(source->spec);
 	made->resolved = job_resolution_copy(&source->resolved);
 	made->uid = source->uid;
@@ -72,7 +74,8 @@ void job_free(job *target)
 	job_resolution_clear(&target->resolved);
 	task_set_clear(&target->tasks);
 	intern_unref(target->spec);
-	intern_unref(target->origin);
+	intern_unref(target->files);
+	g_free(target->request_id);
 	g_free(target->dependency);
 	g_clear_pointer(&target->singleton_name, g_ref_string_release);
 	g_free(target->allocs);

@@ -104,7 +104,8 @@ struct job {
 	const JobSpec *spec;
 	job_resolution resolved;
 	job_run run;
-	const JobPrivate *origin; /* interned: its request's id, and the hashes of its files */
+	const JobPrivate *files; /* interned: the hashes of a leader's script and environment */
+	char *request_id;        /* in the record that a submission made */
 	job_policy policy;
 	uint32_t mail_sent;
 

@@ -74,17 +74,12 @@ static void restore_progress(job *made, const JobRecord *record)
 job *core_restore_job(core *self, const JobRecord *record, job *leader)
 {
 	const JobPrivate *internal = record->internal;
-	JobPrivate files = { MESSAGE_OF(job_private), .request_id = internal->request_id,
-			     .script_hash = internal->script_hash,
-			     .environment_hash = internal->environment_hash };
-	const JobPrivate *origin = leader ? intern_ref(leader->origin) : intern_message(&files);
 	JobSpec asked = *record->spec;
 	if (internal->account)
 		asked.account = *internal->account ? internal->account : NULL;
 	if (internal->qos)
 		asked.qos = *internal->qos ? internal->qos : NULL;
-	job *made = job_new(leader, &asked, origin);
-	intern_unref(origin);
+	job *made = job_new(leader, &asked, internal);
 	job_resolve(self, made, record);
 	restore_progress(made, record);
 	made->node_count = (uint32_t)record->n_allocs;

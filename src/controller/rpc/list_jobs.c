@@ -334,6 +334,7 @@ bool query_script(peer *from, Message *request, GError **error)
 		return false;
 	if (target->owner != OWNER_SCRIPT)
 		return fail(error, ERROR_INVALID, "job %u is not a batch job", target->id);
-	turn_send_with_files(from, MESSAGE(SCRIPT, script, &(Script)SCRIPT__INIT), target->origin);
+	turn_send_with_files(from, MESSAGE(SCRIPT, script, &(Script)SCRIPT__INIT),
+			     target->leader->files);
 	return true;
 }

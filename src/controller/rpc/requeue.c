@@ -48,7 +48,7 @@ static bool restore_family(const target_job *what, const JobRecord *record, job 
 	uint32_t family = record->array ? record->array->job : record->id;
 	if (ended->array)
 		return true;
-	if (!script_cache_restore(self, family, ended->origin))
+	if (!script_cache_restore(self, family, ended->files))
 		return fail(error, ERROR_JOB_DONE,
 			    "job %u has ended, and its script is no longer kept", ended->id);
 	const ArrayRecord *stored = g_hash_table_lookup(asked->arrays, GUINT_TO_POINTER(family));

@@ -59,18 +59,15 @@ static bool draft_dependency(const core *self, job *leader, const submission *re
 job *job_draft(core *self, const submission *request, GError **error)
 {
 	g_assert(request->component_count > 0);
-	const JobPrivate *origin =
-		intern_message(request->origin ? request->origin : &(JobPrivate)JOB_PRIVATE__INIT);
 	job *leader = NULL;
 	for (size_t i = 0; i < request->component_count; i++) {
-		job *each = job_new(leader, request->components[i], origin);
+		job *each = job_new(leader, request->components[i], request->origin);
 		leader = each->leader;
 		each->uid = request->uid;
 		each->gid = request->gid;
 		each->owner = request->owner;
 		each->submit_us = self->now_us;
 	}
-	intern_unref(origin);
 	if (draft_array(self, leader, request, error) && check_components(self, leader, error) &&
 	    draft_dependency(self, leader, request, error))
 		return leader;
