@@ -18,6 +18,21 @@
 /* A struct from g_malloc, with these initializers. */
 #define NEW(type, ...) ((type *)g_memdup2(&(type){ __VA_ARGS__ }, sizeof(type)))
 
+/* Frees the text at *place, and puts a copy of `text` there. Either may be NULL. */
+static inline void text_replace(char **place, const char *text)
+{
+	g_autofree char *old = *place;
+	*place = g_strdup(text);
+}
+
+/* A GArray whose elements start as zeroes, and are cleared when they are removed. */
+static inline GArray *array_with_clear(guint element_size, GDestroyNotify clear)
+{
+	GArray *made = g_array_new(FALSE, TRUE, element_size);
+	g_array_set_clear_func(made, clear);
+	return made;
+}
+
 /* In a function whose last named parameter is a printf format: the text, from g_malloc. */
 #define FORMATTED(format)                                                                          \
 	__extension__({                                                                            \

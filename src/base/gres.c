@@ -4,14 +4,6 @@
 
 #define TYPE_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+"
 
-static bool scan_count(const char **text, uint32_t max, uint32_t *count)
-{
-	uint64_t number = 0;
-	bool valid = number_scan(text, max, &number);
-	*count = (uint32_t)number;
-	return valid;
-}
-
 bool gres_scan(const char **text, uint32_t max_count, gres_item *item)
 {
 	*item = (gres_item){ .count = 1, .socket = GRES_NO_SOCKET };
@@ -20,13 +12,13 @@ bool gres_scan(const char **text, uint32_t max_count, gres_item *item)
 	bool has_count = word[length] == ':';
 	/* A type may start with a digit, as "2080ti" does. */
 	if (!has_count && strspn(word, G_CSET_DIGITS "-+.") == length)
-		return scan_count(text, max_count, &item->count);
+		return number_scan_u32(text, max_count, &item->count);
 	if (!length || length > GPU_TYPE_MAX_BYTES)
 		return false;
 	for (size_t i = 0; i < length; i++)
 		item->type[i] = g_ascii_tolower(word[i]);
 	*text += length + has_count;
-	return !has_count || scan_count(text, max_count, &item->count);
+	return !has_count || number_scan_u32(text, max_count, &item->count);
 }
 
 static bool skip(const char **text, const char *word)
@@ -44,7 +36,7 @@ static bool scan_item(const char **text, gres_item *item)
 	if (!skip(text, "(S:"))
 		return true;
 	uint32_t socket = 0;
-	bool valid = scan_count(text, NODE_MAX_CPUS, &socket) && skip(text, ")");
+	bool valid = number_scan_u32(text, NODE_MAX_CPUS, &socket) && skip(text, ")");
 	item->socket = (int)socket;
 	return valid;
 }
@@ -117,7 +109,7 @@ GArray *licenses_parse(const char *text, GError **error)
 		at += length;
 		if (!length || length > LICENSE_NAME_MAX_BYTES ||
 		    ((skip(&at, ":") || skip(&at, "=")) &&
-		     !scan_count(&at, INT32_MAX, &item.count)) ||
+		     !number_scan_u32(&at, INT32_MAX, &item.count)) ||
 		    !strchr(",;", *at)) {
 			fail(error, ERROR_LICENSE,
 			     "give NAME or NAME:COUNT, or several with commas between them%s",

@@ -16,6 +16,14 @@ bool number_scan(const char **text, uint64_t max, uint64_t *value)
 	return true;
 }
 
+bool number_scan_u32(const char **text, uint32_t max, uint32_t *value)
+{
+	uint64_t number = 0;
+	bool found = number_scan(text, max, &number);
+	*value = (uint32_t)number;
+	return found;
+}
+
 bool number_scan_decimal(const char **text, uint64_t max, uint64_t *thousandths)
 {
 	uint64_t whole = 0;

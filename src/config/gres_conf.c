@@ -93,13 +93,6 @@ static void clear_gpu(void *data)
 	g_free(gpu->file);
 }
 
-static GArray *gpus_new(void)
-{
-	GArray *gpus = g_array_new(FALSE, FALSE, sizeof(declared_gpu));
-	g_array_set_clear_func(gpus, clear_gpu);
-	return gpus;
-}
-
 static void add_gpu(GArray *gpus, const char *type, const char *file, int first_core)
 {
 	declared_gpu made = { type && *type ? g_strdup(type) : NULL, g_strdup(file), first_core };
@@ -108,7 +101,7 @@ static void add_gpu(GArray *gpus, const char *type, const char *file, int first_
 
 static section *section_new(void)
 {
-	return NEW(section, .gpus = gpus_new());
+	return NEW(section, .gpus = array_with_clear(sizeof(declared_gpu), clear_gpu));
 }
 
 static void section_free(void *data)
@@ -309,7 +302,7 @@ bool gres_conf_for_node(const gres_conf *self, const char *node, const char *val
 		return true;
 	g_autofree char *all = g_strdup_printf("gpu:%u", listed->len);
 	g_autoptr(GArray) items = gres_conf_parse_key(value ? value : all, error);
-	made->gpus = gpus_new();
+	made->gpus = array_with_clear(sizeof(declared_gpu), clear_gpu);
 	return items && declare(made->gpus, items, listed, error) && check_types(made->gpus, error);
 }
 

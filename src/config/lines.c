@@ -103,8 +103,7 @@ static bool scan_pair(const char **text, GArray *pairs, GError **error)
 
 static bool add_pairs(config_lines *list, const char *origin, const char *text, GError **error)
 {
-	g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(config_pair));
-	g_array_set_clear_func(pairs, clear_pair);
+	g_autoptr(GArray) pairs = array_with_clear(sizeof(config_pair), clear_pair);
 	for (const char *at = text; *at;) {
 		if (!scan_pair(&at, pairs, error))
 			return false;
@@ -121,8 +120,7 @@ static void config_lines_add_pair(config_lines *list, const char *origin, const 
 {
 	add_pairs(list, origin, "", NULL);
 	config_line *line = list->lines->pdata[list->lines->len - 1];
-	g_free(line->text);
-	line->text = g_strdup(text);
+	text_replace(&line->text, text);
 	g_array_append_val(line->pairs, pair);
 }
 

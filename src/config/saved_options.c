@@ -276,8 +276,7 @@ static char *merge_values(saved_options *self, const saved_options *given)
 	for (int i = 0; i < SAVED_VALUE_COUNT; i++) {
 		if (!given->values[i] || !g_strcmp0(given->values[i], self->values[i]))
 			continue;
-		g_free(self->values[i]);
-		self->values[i] = g_strdup(given->values[i]);
+		text_replace(&self->values[i], given->values[i]);
 		if (!change)
 			change = g_strdup_printf("--%s %s", value_options[i].name, self->values[i]);
 	}

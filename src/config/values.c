@@ -85,8 +85,7 @@ static bool parse_time(const key *row, const char *text, void *field, GError **e
 
 static void replace_text(char **field, const char *text)
 {
-	g_free(*field);
-	*field = g_strdup(text);
+	text_replace(field, text);
 }
 
 static bool parse_name(const key *row, const char *text, void *field, GError **error)

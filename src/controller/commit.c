@@ -139,8 +139,7 @@ static void add_script(Grant *grant, const outgoing_message *each)
 		message_set(grant, keeps_script, true);
 		if (!g_strcmp0(to->kept_script_hash, each->script_hash))
 			return;
-		g_free(to->kept_script_hash);
-		to->kept_script_hash = g_strdup(each->script_hash);
+		text_replace(&to->kept_script_hash, each->script_hash);
 	}
 	message_set(grant, script, message_bytes(each->script));
 }

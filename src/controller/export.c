@@ -9,14 +9,6 @@ static void submit(void *context, void (*work)(void *data), void (*done)(void *d
 	worker_submit(context, work, done, data);
 }
 
-static void on_export_changed(void *context, const char *error)
-{
-	if (error)
-		log_error("the export waits: %s", error);
-	else
-		log_info("the export goes on");
-}
-
 void export_follow_config(controller *self)
 {
 	exporter_configure(self->accounting->exporter, self->config->cluster_name,
@@ -26,8 +18,8 @@ void export_follow_config(controller *self)
 void export_start(controller *self)
 {
 	self->accounting = g_new0(struct accounting, 1);
-	self->accounting->exporter = exporter_new(
-		self->loop, self->store, &(exporter_owner){ submit, on_export_changed, self });
+	self->accounting->exporter =
+		exporter_new(self->loop, self->store, &(exporter_owner){ submit, self });
 	self->accounting->askers = g_hash_table_new(NULL, NULL);
 	meters_start(self);
 	export_follow_config(self);

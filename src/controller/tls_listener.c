@@ -86,8 +86,7 @@ static bool find_key(void *context, const char *name, uint8_t key[TLS_KEY_BYTES]
 	const keyring_entry *entry = find_entry(self->controller, name, error);
 	if (!entry)
 		return false;
-	g_free(self->far->name);
-	self->far->name = g_strdup(name);
+	text_replace(&self->far->name, name);
 	memcpy(self->far->key, entry->key, TLS_KEY_BYTES);
 	memcpy(key, entry->key, TLS_KEY_BYTES);
 	return true;

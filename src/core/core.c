@@ -33,10 +33,8 @@ core *core_new(const core_settings *settings, int64_t now_us)
 	self->reviews = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	self->timers = g_sequence_new(NULL);
 	self->effects = g_array_new(FALSE, FALSE, sizeof(effect));
-	self->patches = g_array_new(FALSE, FALSE, sizeof(patch));
-	g_array_set_clear_func(self->patches, clear_patch);
-	self->late_results = g_array_new(FALSE, FALSE, sizeof(late_result));
-	g_array_set_clear_func(self->late_results, clear_late_result);
+	self->patches = array_with_clear(sizeof(patch), clear_patch);
+	self->late_results = array_with_clear(sizeof(late_result), clear_late_result);
 	self->ended_jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
 	self->ended_steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
 	self->ended_arrays = g_ptr_array_new_with_free_func((GDestroyNotify)array_free);

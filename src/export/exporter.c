@@ -3,6 +3,7 @@
  * and the database's token settles that. */
 #include "export/exporter.h"
 
+#include "base/log.h"
 #include "base/loop.h"
 #include "energy/ledger/internal.h"
 #include "export/tables.h"
@@ -107,11 +108,6 @@ static bool drop(store *self, void *data, GError **error)
 			     last->token);
 }
 
-static bool outbox_drop(store *self, const outbox_entry *last, GError **error)
-{
-	return commit_alone(self, drop, last, error);
-}
-
 bool exporter_read_backlog(store *source, ExportState *state, GError **error)
 {
 	GError *why = NULL;
@@ -172,10 +168,11 @@ static void note_outcome(exporter *self, const GError *error)
 	const char *message = error ? error->message : NULL;
 	if (!error || !self->error)
 		self->failing_since_us = error ? clock_now_us() : 0;
-	if (g_strcmp0(message, self->error))
-		self->owner.changed(self->owner.context, message);
-	g_free(self->error);
-	self->error = g_strdup(message);
+	if (message && g_strcmp0(message, self->error))
+		log_error("the export waits: %s", message);
+	else if (!message && self->error)
+		log_info("the export goes on");
+	text_replace(&self->error, message);
 }
 
 static void end_round(void *data)
@@ -201,7 +198,7 @@ static void drop_head(void *data)
 {
 	exporter *self = data;
 	const outbox_head *head = &self->round.head;
-	outbox_drop(self->store, &head->entries[head->count - 1], &self->round.error);
+	commit_alone(self->store, drop, &head->entries[head->count - 1], &self->round.error);
 }
 
 static void start_over(void *data)

@@ -14,8 +14,6 @@ typedef struct {
 	/* Runs `work` when and where the store may be used, then `done` on the loop. */
 	void (*submit)(void *context, void (*work)(void *data), void (*done)(void *data),
 		       void *data);
-	/* The export has begun to fail, or to fail otherwise; with NULL, it works again. */
-	void (*changed)(void *context, const char *error);
 	void *context;
 } exporter_owner;
 

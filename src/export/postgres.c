@@ -124,8 +124,7 @@ static bool fail_with(GError **error, const char *doing, const char *message, co
 	g_auto(GStrv) parts = g_strsplit(first_line, "\"", -1);
 	guint count = g_strv_length(parts);
 	for (guint i = 1; secret && i < count; i += 2) {
-		g_free(parts[i]);
-		parts[i] = g_strdup("...");
+		text_replace(&parts[i], "...");
 	}
 	g_autofree char *said = g_strjoinv("\"", parts);
 	return fail(error, ERROR_UNREACHABLE, "%s: %s", doing, said);

@@ -115,8 +115,7 @@ static void bind_keys(document *self, const field *table, const json_key *keys)
 
 document *document_new(const json_form *form, const layout *columns)
 {
-	document *self = NEW(document, g_array_new(FALSE, FALSE, sizeof(bound_key)), columns);
-	g_array_set_clear_func(self->keys, clear_key);
+	document *self = NEW(document, array_with_clear(sizeof(bound_key), clear_key), columns);
 	bind_keys(self, form->table, form->keys);
 	return self;
 }

@@ -11,8 +11,7 @@ static void clear_column(void *item)
 
 static layout *layout_new(void)
 {
-	layout *self = NEW(layout, .columns = g_array_new(FALSE, FALSE, sizeof(column)));
-	g_array_set_clear_func(self->columns, clear_column);
+	layout *self = NEW(layout, .columns = array_with_clear(sizeof(column), clear_column));
 	return self;
 }
 

@@ -99,8 +99,7 @@ static int compare_participants(const void *a, const void *b)
 static collective *collective_new(const hub *self, const Collective *request)
 {
 	g_autoptr(collective) made = g_new0(collective, 1);
-	made->participants = g_array_new(FALSE, FALSE, sizeof(participant));
-	g_array_set_clear_func(made->participants, clear_participant);
+	made->participants = array_with_clear(sizeof(participant), clear_participant);
 	made->callers = g_array_new(FALSE, FALSE, sizeof(hub_caller));
 	made->gathered = g_byte_array_new();
 	FOR_REPEATED (const ProcId *, member, request, members) {

@@ -25,7 +25,6 @@ bool refusal_hint(refusal *why, const char *format, ...)
 
 bool refusal_locate(refusal *why, const char *place)
 {
-	g_free(why->place);
-	why->place = g_strdup(place);
+	text_replace(&why->place, place);
 	return false;
 }

@@ -93,3 +93,11 @@ void store_add_change(store_batch *batch, store_change *apply, void *data,
 
 /* write.c */
 void store_forget_long_file(store *self);
+
+/* Hands on the error of store_next_row, which cannot tell it by its result. */
+static inline bool no_failure(GError *why, GError **error)
+{
+	if (why)
+		g_propagate_error(error, why);
+	return !why;
+}

@@ -3,13 +3,6 @@
 #include "energy/ledger/ledger.h"
 #include "store/internal.h"
 
-static bool finish(GError *why, GError **error)
-{
-	if (why)
-		g_propagate_error(error, why);
-	return !why;
-}
-
 /* From the first column of the row that `query` is at. */
 static void add_record(store *self, statement *query, const ProtobufCMessageDescriptor *type,
 		       GPtrArray *records, arena *pool, GError **why)
@@ -95,7 +88,7 @@ JobRecord *store_read_job_page(store *self, const store_snapshot *snapshot, int6
 		read_steps(self, snapshot, row, steps, page, job, pool, &why);
 	if (!why)
 		ledger_attach(self, job, pool, &why);
-	return finish(why, error) ? job : NULL;
+	return no_failure(why, error) ? job : NULL;
 }
 
 JobRecord *store_read_job(store *self, int64_t row, step_choice steps, arena *pool, GError **error)
@@ -114,7 +107,7 @@ JobRecord *store_read_latest(store *self, uint32_t id, arena *pool, GError **err
 	JobRecord *job = read_one(self, query, &job_record__descriptor, pool, &why);
 	if (!why && job && job->internal)
 		job = patches_apply_to_job(self, job, pool, &why);
-	return finish(why, error) ? job : NULL;
+	return no_failure(why, error) ? job : NULL;
 }
 
 ArrayRecord *store_read_array(store *self, uint32_t id, arena *pool, GError **error)
@@ -125,7 +118,7 @@ ArrayRecord *store_read_array(store *self, uint32_t id, arena *pool, GError **er
 	ArrayRecord *array = read_one(self, query, &array_record__descriptor, pool, &why);
 	if (!why && array)
 		array = patches_apply_to_array(self, array, pool, &why);
-	return finish(why, error) ? array : NULL;
+	return no_failure(why, error) ? array : NULL;
 }
 
 GPtrArray *store_read_nodes(store *self, arena *pool, GError **error)
@@ -134,7 +127,7 @@ GPtrArray *store_read_nodes(store *self, arena *pool, GError **error)
 	statement *query = store_prepare(self, &why, "SELECT record FROM nodes", "");
 	g_autoptr(GPtrArray) nodes =
 		read_records(self, query, &node_record__descriptor, pool, &why);
-	return finish(why, error) ? g_steal_pointer(&nodes) : NULL;
+	return no_failure(why, error) ? g_steal_pointer(&nodes) : NULL;
 }
 
 GPtrArray *store_read_accounts(store *self, GArray *ids, arena *pool, GError **error)
@@ -147,7 +140,7 @@ GPtrArray *store_read_accounts(store *self, GArray *ids, arena *pool, GError **e
 		add_record(self, query, &account_record__descriptor, records, pool, &why);
 		g_array_append_val(ids, (uint32_t){ (uint32_t)sqlite3_column_int64(query, 1) });
 	}
-	return finish(why, error) ? g_steal_pointer(&records) : NULL;
+	return no_failure(why, error) ? g_steal_pointer(&records) : NULL;
 }
 
 GPtrArray *store_read_replies(store *self, GError **error)
@@ -160,7 +153,7 @@ GPtrArray *store_read_replies(store *self, GError **error)
 		const void *data = sqlite3_column_blob(query, 0);
 		g_ptr_array_add(found, g_bytes_new(data, (size_t)sqlite3_column_bytes(query, 0)));
 	}
-	return finish(why, error) ? g_steal_pointer(&found) : NULL;
+	return no_failure(why, error) ? g_steal_pointer(&found) : NULL;
 }
 
 GHashTable *store_read_texts(store *self, GError **error)
@@ -173,7 +166,7 @@ GHashTable *store_read_texts(store *self, GError **error)
 	while (store_next_row(self, query, &why))
 		g_hash_table_insert(texts, g_strdup((const char *)sqlite3_column_text(query, 0)),
 				    g_strdup((const char *)sqlite3_column_text(query, 1)));
-	return finish(why, error) ? g_steal_pointer(&texts) : NULL;
+	return no_failure(why, error) ? g_steal_pointer(&texts) : NULL;
 }
 
 bool store_read_last_job_id(store *self, uint32_t *id, GError **error)

@@ -41,9 +41,7 @@ static void clear_change(void *data)
 
 static GArray *new_changes(void)
 {
-	GArray *changes = g_array_new(FALSE, FALSE, sizeof(change));
-	g_array_set_clear_func(changes, clear_change);
-	return changes;
+	return array_with_clear(sizeof(change), clear_change);
 }
 
 store_batch *store_batch_new(void)

@@ -24,7 +24,6 @@ states() {
 
 @test "an array, its throttle and its dependents outlive the controller" {
 	submit -a 1-6%2 -o out.%a --wrap 'until [ -e go ]; do sleep 0.02; done; [ $SLURM_ARRAY_TASK_ID != 3 ]'
-	local second
 	second=$(submit -a 1-6 -d aftercorr:1 --kill-on-invalid-dep=yes -o /dev/null --wrap true)
 	sbatch -W -d afternotok:1 -o /dev/null --wrap true 3>&- &
 	await prints 3 eval 'squeue -h -t PD | wc -l'
@@ -64,7 +63,6 @@ states() {
 	slipway up
 	sbatch -W -d afterok:1:2_1,afternotok:2:2_2,after:1 --wrap true
 	srun -d afterany:2 true
-	local id
 	id=$(submit -d afterok:2 --wrap true)
 	equal "$(squeue -h -j "$id" -o '%r %E')" 'DependencyNeverSatisfied afterok:2_*(failed)'
 	scontrol update JobId="$id" Dependency=afterok:1
@@ -93,7 +91,6 @@ written_bytes() {
 }
 
 @test "a task costs the controller no copy of a long script, and runs its own" {
-	local name before
 	for name in a b; do
 		printf '#!/bin/sh\n#SBATCH --array=1-200\necho %s\n#%650000s\n' "$name" '' >"$name.sh"
 		submit -H -o "$name.%a" "$name.sh"

@@ -145,7 +145,6 @@ SLURM_MEM_BIND_VERBOSE=quiet"
 
 @test "on the host, tasks are pinned, and scripts and launchers keep the job's CPUs" {
 	slipway up >/dev/null
-	local all cpus last
 	all=$(affinity env) cpus=$(sinfo -h -o %c) last=${all##*[-,]}
 	equal "$(affinity srun -n "$cpus" | sort -u | grep -cx '[0-9]*')" "$cpus"
 	equal "$(affinity srun --exclusive -n1 --cpu-bind="map_cpu:$last")" "$last"

@@ -13,8 +13,7 @@ pids() {
 
 # refused MESSAGE OPTION...
 refused() {
-	run ! slipway up "${@:2}"
-	contains "$output" "$1"
+	fails_with "$1" slipway up "${@:2}"
 	[[ ! -e $SLIPWAY_DIR ]]
 }
 

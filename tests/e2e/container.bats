@@ -73,7 +73,6 @@ fingerprint() {
 
 @test "a bundle is never changed, even by its owner's tasks" {
 	as cp -r "$BUNDLE" own
-	local before
 	before=$(fingerprint own)
 	equal "$(as srun --container=own sh -c 'echo changed >/where; touch /new; cat /where')" changed
 	equal "$(fingerprint own)" "$before"
@@ -86,7 +85,6 @@ fingerprint() {
 }
 
 @test "a batch script runs in the bundle, and gets its signals" {
-	local job
 	job=$(as sbatch --parsable --container="$BUNDLE" -o out --wrap \
 		'trap "cat /where; exit 5" USR1; touch ready; while :; do sleep 0.02; done')
 	await test -e ready

@@ -71,8 +71,7 @@ record() {
 	kill_daemon n1
 	kill_daemon controller
 	"$SLIPWAY_BUILD/bin/slipwayd" controller --dir "$SLIPWAY_DIR" >>"$SLIPWAY_DIR/log/controller.log" 2>&1 3>&- &
-	run ! sattach 1.0
-	contains "$output" 'node n1 is not back yet'
+	fails_with 'node n1 is not back yet' sattach 1.0
 	slipway up
 	touch go
 	await_state 1 COMPLETED
@@ -172,15 +171,12 @@ record() {
 	cp "$SLIPWAY_DIR/state.db" good
 	# The format's number is the four bytes at offset 60.
 	printf '\0\0\0\143' | dd of="$SLIPWAY_DIR/state.db" bs=1 seek=60 conv=notrunc status=none
-	run ! slipway up
-	contains "$output" 'format 99, from a later release'
+	fails_with 'format 99, from a later release' slipway up
 	: >"$SLIPWAY_DIR/state.db"
-	run ! slipway up
-	contains "$output" damaged
+	fails_with damaged slipway up
 	[[ ! -s $SLIPWAY_DIR/state.db ]]
 	rm "$SLIPWAY_DIR/state.db"
-	run ! slipway up
-	contains "$output" 'is missing'
+	fails_with 'is missing' slipway up
 	cp good "$SLIPWAY_DIR/state.db"
 	slipway up
 	equal "$(job_state 1)" PENDING

@@ -1,4 +1,5 @@
-# For tests of what becomes of energy, which load meter.bash too.
+# For tests of what becomes of energy.
+load meter
 
 # Makes ./burn JOULES [NODE], for jobs: it adds that much to the counter of its node under ./sys.
 # A FIFO tells it when the meter reads. By the second reading the meter has heard of the job, so the

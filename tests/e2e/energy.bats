@@ -2,7 +2,6 @@
 # Energy as users see it. The counters are files that the jobs themselves move, so each figure is known.
 
 load helper
-load meter
 load energy
 
 @test "with no meter every figure is empty, and slipway energy says why" {
@@ -47,7 +46,6 @@ load energy
 	equal "$(energy '[.users[0].user, .accounts[0].account]' --by user,account)" "[\"$(id -un)\",\"physics\"]"
 	equal "$(energy .totals.metered_uj -S now+1hour)" null
 	equal "$(energy .totals.metered_uj -E now-1hour)" null
-	local cut
 	cut=uts$(($(energy .end_us -j 1) / 1000000))
 	equal $(($(energy '.totals.metered_uj // 0' -E "$cut") + $(energy .totals.metered_uj -S "$cut"))) 1850000000
 }
@@ -91,7 +89,6 @@ load energy
 
 @test "slipway energy names what is wrong with its arguments" {
 	cluster_up --nodes 1
-	local arguments complaint
 	while IFS='|' read -r arguments complaint; do
 		# shellcheck disable=SC2086
 		says 1 "$complaint" slipway energy $arguments

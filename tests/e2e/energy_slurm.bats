@@ -2,7 +2,6 @@
 # The meter, its hooks and the collector beside a real, unmodified Slurm.
 
 load helper
-load meter
 load energy
 load postgres
 

@@ -2,7 +2,6 @@
 # The export to a real PostgreSQL.
 
 load helper
-load meter
 load energy
 load postgres
 
@@ -125,7 +124,6 @@ burn_job() {
 }
 
 @test "clusters share a database, even under one name, and a throw-away one leaves its rows" {
-	local name
 	for name in one two two; do
 		slipway with --nodes 1 --set "ClusterName=$name" --set "AccountingDatabase=$DATABASE" -- \
 			sbatch --wait -J "on $name" --wrap true
@@ -170,7 +168,6 @@ burn_job() {
 }
 
 @test "the connection string is shown nowhere, even when it is wrong" {
-	local string complaint
 	while IFS='|' read -r string complaint; do
 		echo "AccountingDatabase = $string # a comment" >site.conf
 		cluster_up --nodes 1 --config site.conf

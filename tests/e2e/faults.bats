@@ -164,8 +164,7 @@ with_settable_clock() {
 
 # refused_lightly TEXT COMMAND...: it fails, says TEXT, and has used less than 100 MB.
 refused_lightly() {
-	run ! /usr/bin/time -o used -f %M "${@:2}"
-	contains "$output" "$1"
+	fails_with "$1" /usr/bin/time -o used -f %M "${@:2}"
 	(($(tail -n 1 used) < 100000))
 }
 

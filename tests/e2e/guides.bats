@@ -54,7 +54,6 @@ teardown() {
 }
 
 @test "every guide has a test, and only the README's make commands are left out" {
-	local guide
 	for guide in "$GUIDES"/*; do
 		grep -q "play .*/${guide##*/}\"" "$BATS_TEST_DIRNAME"/*guide*.bats
 	done

@@ -73,6 +73,11 @@ says_only() {
 	run "-$1" "${@:3}" && equal "$output" "$2"
 }
 
+# fails_with PART COMMAND...: as `says`, with any status but 0.
+fails_with() {
+	run ! "${@:2}" && contains "$output" "$1"
+}
+
 # ends_with STATUS PID, of a command in the background.
 ends_with() {
 	local ended=0
@@ -80,9 +85,9 @@ ends_with() {
 	equal "$ended" "$1"
 }
 
-# write_script FILE TEXT: a program for sh.
+# write_script FILE [TEXT]: a program for sh, by default from standard input.
 write_script() {
-	printf '#!/bin/sh\n%s\n' "$2" >"$1"
+	printf '#!/bin/sh\n%s\n' "${2-$(cat)}" >"$1"
 	chmod +x "$1"
 }
 

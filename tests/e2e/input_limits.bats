@@ -127,7 +127,6 @@ stays_small() {
 @test "requests that no command would send leave the controller working" {
 	slipway down
 	cluster_up --nodes 2 --cpus 8 --gpus 2
-	local controller
 	controller=$(daemon_pid controller)
 	run -0 "$SLIPWAY_BUILD/tests/probe/ask_extremes" "$SLIPWAY_DIR" 1 5000
 	run -0 grep -Ec '^(submit|create_step|update_job) [1-9][0-9]' <<<"$output"

@@ -7,12 +7,10 @@ setup() {
 	enter_test_folder
 	cluster_up --nodes 2 --set Containment=sampling
 	# hold MB: keeps so much memory until the file "go" exists.
-	cat >hold <<-'END'
-		#!/bin/sh
+	write_script hold <<-'END'
 		{ head -c "$1"M /dev/zero; touch "holds$1"; until [ -e go ]; do sleep 0.05; done; } |
 			tail | wc -c
 	END
-	chmod +x hold
 }
 
 outcomes() {

@@ -60,8 +60,7 @@ copy_programs() {
 	run -1 "${with[@]}" "$OPENMPI"
 	contains "$output" 'cannot start the PMIx server' libpmix2
 	equal "$("${with[@]}" "$MPICH")" "$TWO_BY_TWO"
-	run ! "${with[@]}" --mpi=pmix true
-	contains "$output" 'built without PMIx'
+	fails_with 'built without PMIx' "${with[@]}" --mpi=pmix true
 	run -0 --separate-stderr "$prefix/bin/slipway" srun --mpi=list
 	[[ $output == *pmi2* && $output != *pmix* ]]
 	contains "$stderr" 'built without PMIx'

@@ -122,8 +122,7 @@ outlive() {
 }
 
 @test "a time limit that ends the children after their parents is named" {
-	run ! timeout 30 srun --jobid 1 -N1 -n1 --time=2s "$SPAWN" 1 linger 0
-	contains "$output" 'DUE TO TIME LIMIT'
+	fails_with 'DUE TO TIME LIMIT' timeout 30 srun --jobid 1 -N1 -n1 --time=2s "$SPAWN" 1 linger 0
 }
 
 @test "children do not outlive parents that fail after finalizing" {

@@ -250,7 +250,6 @@ outcome() {
 	sbatch -Q -w n1 -o /dev/null --wrap 'exec slipway nest --dir queue -- sbatch -o result --open-mode=append \
 		--wrap "echo \$\$ >task; echo \$SLURM_RESTART_COUNT.; [ -e again ] || exec sleep 600"'
 	await test -s result
-	local agent shepherd
 	shepherd=$(ps -o ppid= -p "$(<task)" | xargs)
 	agent=$(pgrep -f "slipwayd agent .*--dir $TMPDIR/")
 	# So the agent hears of the job's end and of its own at the same moment.

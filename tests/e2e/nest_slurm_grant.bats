@@ -6,14 +6,12 @@ load nest_site
 # n2's CPUs are its cores. The prolog stands for the plug-ins of devices that are not at hand.
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	cat >prolog <<-'END'
-		#!/bin/sh
+	write_script prolog <<-'END'
 		[ -n "$WITH_DEVICES" ] || exit 0
 		echo "export CUDA_VISIBLE_DEVICES=$WITH_DEVICES-$SLURMD_NODENAME-a,$WITH_DEVICES-$SLURMD_NODENAME-b"
 		echo "export SLINGSHOT_SVC_IDS=svc-$SLURMD_NODENAME"
 		echo "export SITE_NIC=nic-$SLURMD_NODENAME"
 	END
-	chmod +x prolog
 	cat >site.conf <<-END
 		SelectTypeParameters=CR_Core_Memory
 		TaskProlog=$PWD/prolog

@@ -7,8 +7,7 @@ load cluster
 # refused DIRECTIVE: submits a script with it in line 2.
 refused() {
 	printf '#!/bin/sh\n#SBATCH %s\ntrue\n' "$1" >job.sh
-	run ! sbatch job.sh
-	contains "$output" "job.sh:2"
+	fails_with "job.sh:2" sbatch job.sh
 }
 
 @test "a script is read as it was meant, and a mistake is named with its cure" {

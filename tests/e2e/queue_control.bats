@@ -23,7 +23,6 @@ load cluster
 	scontrol update job 1 Partition="$(field 1 Partition)" NumNodes=2 QOS=normal
 	equal "$(field 1 TimeLimit)" 00:10:00
 	run -1 scontrol update JobId=1 NumNodes=3
-	local end
 	end=$(date -d '+1 hour' +%FT%T)
 	scontrol update JobId=1 EndTime="$end"
 	equal "$(field 1 EndTime)" "$end"

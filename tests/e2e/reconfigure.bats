@@ -37,7 +37,6 @@ setup() {
 	cmp before "$SLIPWAY_DIR/slipway.conf"
 	scancel 1
 	await_end 1
-	local agent
 	agent=$(daemon_pid n2)
 	scontrol reconfigure
 	equal "$(sinfo -h -o %N)" n1

@@ -2,7 +2,6 @@
 # `slipway report`: what the page says. tests/browser has how it looks, and large clusters.
 
 load helper
-load meter
 load energy
 load report
 

@@ -129,7 +129,6 @@ output_of() {
 }
 
 @test "what the cluster can never give is refused, and makes no job" {
-	local option
 	for option in -pnowhere -wn9 -N9 --mem=1T --gres=gpu:1 -Cnothing; do
 		run -1 sbatch "$option" --wrap true
 		contains "$output" 'sbatch: error: Batch job submission failed: ' 'sbatch: hint: '

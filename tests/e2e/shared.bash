@@ -1,6 +1,8 @@
 # Users for the tests of a shared cluster, which need root. They exist only in a mount namespace,
 # whose passwd and group are the test's own. alice is in the group "lab" too; uid 61009 has no entry.
 # shellcheck disable=SC2034
+load helper
+
 declare -gA UIDS=([root]=0 [alice]=61001 [bob]=61002 [keeper]=61003 [nameless]=61009)
 LAB_GID=61100
 
@@ -77,10 +79,8 @@ teardown() {
 }
 
 # refused USER REASON COMMAND...
-# shellcheck disable=SC2154
 refused() {
-	run ! as "$1" "${@:3}"
-	contains "$output" "$2"
+	fails_with "$2" as "$1" "${@:3}"
 }
 
 # start_job USER [OPTION...]: a batch job with one step, which both last until the file "go" exists.

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # One user can neither steer another's job nor read what is in it.
 # shellcheck disable=SC2016,SC2154
-load helper
 load shared
 
 @test "another user's commands are refused with the cause, and the job goes on" {

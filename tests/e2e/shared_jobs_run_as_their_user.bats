@@ -1,8 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2154
-load helper
-load mpi
 load shared
+load mpi
 
 @test "scripts and steps have their submitter's uid, gid and groups, and none of root's powers" {
 	cat >show <<-'END'

@@ -1,10 +1,9 @@
 #!/usr/bin/env bats
 # A shared cluster of several hosts. Its controller runs as a system user, and its agents as root.
 # shellcheck disable=SC2016,SC2154
-load helper
+load shared
 load mpi
 load lab
-load shared
 
 # at HOST USER COMMAND...
 at() {
@@ -81,14 +80,12 @@ teardown() {
 
 	chmod o+w "$TOP/a/host.conf"
 	at a root slipway down
-	run ! at a root slipway up
-	contains "$output" 'host.conf must be for root alone to write'
+	fails_with 'host.conf must be for root alone to write' at a root slipway up
 }
 
 @test "only root joins a shared cluster, and by default in the system's folder" {
 	at head keeper slipway invite desk --login >token
-	run ! at desk alice slipway join --dir "$PWD/hers" <token
-	contains "$output" 'only root can join it'
+	fails_with 'only root can join it' at desk alice slipway join --dir "$PWD/hers" <token
 	at desk root env -u SLIPWAY_DIR slipway join <token
 	run -0 at desk alice env -u SLIPWAY_DIR srun id -un
 	at desk root env -u SLIPWAY_DIR slipway down

@@ -1,9 +1,8 @@
 #!/usr/bin/env bats
 # The commands in the guide to a lab cluster. Each host has a network stack and a /var/lib of its own.
 # shellcheck disable=SC2016,SC2154
-load helper
-load lab
 load shared
+load lab
 load transcript
 
 HOSTS=(head node1 node2)

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Launches that fail for limits which root does not have, or for one user among several.
 # shellcheck disable=SC2016,SC2154
-load helper
 load shared
 load launch
 
@@ -50,14 +49,12 @@ teardown() {
 	owner=keeper
 	install -d -m 700 -o "${UIDS[keeper]}" "$SLIPWAY_DIR"
 	# The first time, it leaves its daemon no process, and fails as a shell does that cannot fork.
-	cat >hook <<-'EOF'
-		#!/bin/sh
+	write_script hook <<-'EOF'
 		[ -e "$0.$SLURM_SCRIPT_CONTEXT" ] && exit 0
 		prlimit --pid "$PPID" --nproc=1:
 		echo "$PPID" >"$0.$SLURM_SCRIPT_CONTEXT"
 		exit 2
 	EOF
-	chmod +x hook
 	as keeper slipway up --nodes 1 --set "PrologSlurmctld=$PWD/hook" --set "Prolog=$PWD/hook" --set "Epilog=$PWD/hook"
 	as keeper sbatch -Q --no-requeue -o /dev/null --wrap 'echo "once$SLURM_RESTART_COUNT" >>ran'
 	for context in prolog_slurmctld prolog_slurmd epilog_slurmd; do

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # On a shared cluster, no name of an account or a QOS gets a user out of an administrator's limits.
 # shellcheck disable=SC2016
-load helper
 load shared
 
 ACCOUNT='Invalid account' QOS='Invalid qos'

@@ -2,7 +2,6 @@
 # Every request against every role. The probe sends all that the schema has, so a new request fails
 # these tests until it has a row here.
 # shellcheck disable=SC2154
-load helper
 load shared
 
 # "own" is the job's user, "other" another user, and "admin" root. A host is a joined one's agent

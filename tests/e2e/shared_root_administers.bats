@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Root is an administrator of a shared cluster whose controller is another user's.
-load helper
 load shared
 
 setup() {

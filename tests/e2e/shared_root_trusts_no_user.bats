@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2154
-load helper
 load shared
 
 @test "a job's paths are opened with its user's rights" {

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # wait, report, metrics and doctor, for one who does not own the cluster.
 # shellcheck disable=SC2154
-load helper
 load shared
 load report
 

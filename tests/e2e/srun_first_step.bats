@@ -4,7 +4,6 @@
 load cluster
 
 @test "srun's step is not granted while one of its nodes has yet to answer" {
-	local agent steps
 	agent=$(daemon_pid n2)
 	kill -STOP "$agent"
 	srun -w 'n[1-2]' echo hello >out 3>&- &
@@ -23,7 +22,6 @@ load cluster
 	# shellcheck disable=SC2016
 	srun -N2 --no-kill sh -c 'touch $SLURMD_NODENAME; exec sleep 600' 2>err 3>&- &
 	await test -e n1 -a -e n2
-	local agent state
 	agent=$(daemon_pid n2)
 	kill -STOP "$agent"
 	kill_daemon controller

@@ -61,8 +61,7 @@ as_alice() {
 }
 
 @test "with no OpenSSL, listening for hosts says what to install" {
-	run ! as_alice 'slipway with --listen 127.0.0.1 -- true'
-	contains "$output" 'install libssl3'
+	fails_with 'install libssl3' as_alice 'slipway with --listen 127.0.0.1 -- true'
 }
 
 @test "with no libpq, jobs run and the export says what to install" {
@@ -79,8 +78,7 @@ as_alice() {
 		sleep 60
 	END
 	chmod 755 "$ROOT/usr/local/bin/connect"
-	run ! as_alice 'slipway with -- srun connect'
-	contains "$output" 'the package libpmix2'
+	fails_with 'the package libpmix2' as_alice 'slipway with -- srun connect'
 }
 
 @test "under Slurm's names, an MPI job runs on two nodes" {

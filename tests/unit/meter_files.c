@@ -1,10 +1,7 @@
 /* What a meter keeps on disk, and what it reads of its host. */
 #include "energy_rig.h"
 
-#include "energy/meter/checkpoint.h"
-#include "energy/meter/counters.h"
-#include "energy/meter/outbox.h"
-#include "energy/meter/sockets.h"
+#include "energy/meter/internal.h"
 
 static void save(const rig *self, int times)
 {

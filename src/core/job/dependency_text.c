@@ -28,14 +28,6 @@ static bool skip(const char **text, const char *word)
 	return found;
 }
 
-static bool scan(const char **text, uint32_t max, uint32_t *value)
-{
-	uint64_t number = 0;
-	bool found = number_scan(text, max, &number);
-	*value = (uint32_t)number;
-	return found;
-}
-
 static void scan_verdict(const char **text, condition *made)
 {
 	if (!skip(text, verdicts[VERDICT_OPEN]) && skip(text, verdicts[VERDICT_FAILED]))
@@ -46,13 +38,14 @@ static void scan_verdict(const char **text, condition *made)
 static bool scan_job(const char **text, condition_kind kind, GArray *list)
 {
 	condition made = { kind, .task = NO_TASK };
-	if (!scan(text, INT32_MAX, &made.job) || !made.job)
+	if (!number_scan_u32(text, INT32_MAX, &made.job) || !made.job)
 		return false;
 	if (skip(text, "_*"))
 		made.task = ALL_TASKS;
-	else if (skip(text, "_") && !scan(text, TASK_ID_MAX, &made.task))
+	else if (skip(text, "_") && !number_scan_u32(text, TASK_ID_MAX, &made.task))
 		return false;
-	if (kind == AFTER_START && skip(text, "+") && !scan(text, MOST_DELAY_MIN, &made.delay_min))
+	if (kind == AFTER_START && skip(text, "+") &&
+	    !number_scan_u32(text, MOST_DELAY_MIN, &made.delay_min))
 		return false;
 	scan_verdict(text, &made);
 	g_array_append_val(list, made);

@@ -277,8 +277,7 @@ void job_end(core *self, job *target, const job_ending *ending)
 	job_end_suspension(self, target);
 	target->cause = ending->cause;
 	target->reason = ending->reason;
-	g_free(target->explanation);
-	target->explanation = g_strdup(ending->explanation);
+	text_replace(&target->explanation, ending->explanation);
 	/* A node's clock may differ from ours. */
 	target->end_us = ending->end_us ? MIN(ending->end_us, self->now_us) : self->now_us;
 	target->end_us = MAX(target->end_us, target->start_us);
@@ -362,8 +361,7 @@ bool job_take_late_ending(core *self, job *leader, uint32_t attempt, const job_e
 		if (each->state != JOB_COMPLETING)
 			each->state = ending->outcome;
 		each->reason = ending->reason;
-		g_free(each->explanation);
-		each->explanation = g_strdup(ending->explanation);
+		text_replace(&each->explanation, ending->explanation);
 		each->end_us = MAX(ending->end_us, each->start_us);
 		job_changed(self, each);
 	}

@@ -396,10 +396,8 @@ static void step_alloc_done(core *self, step_alloc *alloc, const step_report *re
 	if (weight(cause) > weight(target->cause) ||
 	    (cause == CAUSE_OUT_OF_MEMORY && cause == target->cause)) {
 		target->cause = cause;
-		if (report->explanation && is_main_step(target) && owner->state == JOB_RUNNING) {
-			g_free(owner->explanation);
-			owner->explanation = g_strdup(report->explanation);
-		}
+		if (report->explanation && is_main_step(target) && owner->state == JOB_RUNNING)
+			text_replace(&owner->explanation, report->explanation);
 	}
 	/* As an order, CAUSE_NOT_STARTED would not end the step where it runs. */
 	end_cause order = cause == CAUSE_NOT_STARTED ? CAUSE_LAUNCH_FAILURE : cause;

@@ -142,8 +142,7 @@ void core_node_fault(core *self, node *from, const char *fault)
 {
 	if (!from->fault)
 		from->fault_us = self->now_us;
-	g_free(from->fault);
-	from->fault = g_strdup(fault);
+	text_replace(&from->fault, fault);
 	review_usable(self, from);
 }
 
@@ -277,8 +276,7 @@ void core_node_registered(core *self, node *from, const node_report *report)
 		node_give_up(self, from, "it was rebooted, or lost its records");
 		for (size_t i = 0; i < report->finished_count; i++)
 			core_step_ended(self, from, &report->finished[i]);
-		g_free(from->epoch);
-		from->epoch = g_strdup(report->epoch);
+		text_replace(&from->epoch, report->epoch);
 	}
 	node_size before = from->size;
 	node_resize(self, from, &report->size);
@@ -286,10 +284,8 @@ void core_node_registered(core *self, node *from, const node_report *report)
 	    g_strcmp0(from->machine, report->machine) ||
 	    g_strcmp0(from->steps_dir, report->steps_dir))
 		node_changed(self, from);
-	g_free(from->machine);
-	from->machine = g_strdup(report->machine);
-	g_free(from->steps_dir);
-	from->steps_dir = g_strdup(report->steps_dir);
+	text_replace(&from->machine, report->machine);
+	text_replace(&from->steps_dir, report->steps_dir);
 	from->up = true;
 	core_timer_set(self, &from->timeout, TIME_NEVER);
 

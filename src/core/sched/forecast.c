@@ -86,10 +86,8 @@ static void note_start(future *self, const candidate *started, const running_job
 				    NEW(expected_start, self->timeline.now_us, nodelist));
 		return;
 	}
-	if (!self->probe_parts) {
-		self->probe_parts = g_array_new(FALSE, FALSE, sizeof(forecast_part));
-		g_array_set_clear_func(self->probe_parts, clear_part);
-	}
+	if (!self->probe_parts)
+		self->probe_parts = array_with_clear(sizeof(forecast_part), clear_part);
 	forecast_part part = { started->partition, nodelist, (uint32_t)added->used.of[TRES_CPU] };
 	g_array_append_val(self->probe_parts, part);
 }

@@ -130,16 +130,10 @@ static void clear_group(void *group)
 	bitset_clear(&((node_group *)group)->nodes);
 }
 
-static GArray *groups_new(void)
-{
-	GArray *groups = g_array_new(FALSE, FALSE, sizeof(node_group));
-	g_array_set_clear_func(groups, clear_group);
-	return groups;
-}
-
 bool constraint_parse(constraint *self, const char *text, const GPtrArray *nodes, GError **error)
 {
-	*self = (constraint){ .choices = groups_new(), .counts = groups_new() };
+	*self = (constraint){ .choices = array_with_clear(sizeof(node_group), clear_group),
+			      .counts = array_with_clear(sizeof(node_group), clear_group) };
 	parser state = { text, text, nodes, self, .error = error };
 	return read_any(&state, &self->nodes, false) &&
 	       (!*state.at || refuse(&state, "needs '&' or '|'"));

@@ -132,10 +132,8 @@ static void begin_job(Accumulator *acc, const MeterEvent *event)
 	job->uid = event->uid;
 	begin(job->span, event);
 	accumulator_append(acc, jobs, job);
-	if (event->cluster) {
-		g_free(acc->cluster);
-		acc->cluster = g_strdup(event->cluster);
-	}
+	if (event->cluster)
+		text_replace(&acc->cluster, event->cluster);
 }
 
 void accumulator_end_job(MeteredJob *job, int64_t time_us)

@@ -318,14 +318,6 @@ static void run_now(void *context, void (*work)(void *data), void (*done)(void *
 	done(data);
 }
 
-static void on_export_changed(void *context, const char *error)
-{
-	if (error)
-		log_error("the export waits: %s", error);
-	else
-		log_info("the export goes on");
-}
-
 static void on_timer(void *context)
 {
 	collector *self = context;
@@ -406,8 +398,7 @@ static bool run(collector *self, config_lines *lines, GError **error)
 	self->problems =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
 	self->errors = g_hash_table_new(g_str_hash, g_str_equal);
-	self->exporter =
-		exporter_new(self->loop, opened, &(exporter_owner){ run_now, on_export_changed });
+	self->exporter = exporter_new(self->loop, opened, &(exporter_owner){ run_now });
 	return spools_recall_cluster(self, names_cluster ? self->config->cluster_name : NULL,
 				     error) &&
 	       serve(self, error);

@@ -9,14 +9,6 @@
 #define NOBODY 0               /* the association of idle and other */
 #define UNKNOWN_UID UINT32_MAX /* of a job whose record was purged before its batch came */
 
-/* Hands on the error of store_next_row, which cannot tell it by its result. */
-static inline bool no_failure(GError *why, GError **error)
-{
-	if (why)
-		g_propagate_error(error, why);
-	return !why;
-}
-
 /* batch.c: the first column of the first row; *value is kept if there is none. Takes over
  * `query`. */
 bool ledger_read_number(store *self, statement *query, GError **why, int64_t *value);

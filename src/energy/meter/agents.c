@@ -187,8 +187,7 @@ static void take_order(agent_link *agent, MeterOrder *order)
 {
 	meter *self = agent->meter;
 	if (order->what_case == METER_ORDER__WHAT_HELLO) {
-		g_free(agent->node);
-		agent->node = g_strdup(order->hello->node);
+		text_replace(&agent->node, order->hello->node);
 		accumulator_node(self->acc, agent->node)->virtual_cpus = order->hello->virtual_cpus;
 	}
 	if (!agent->node)

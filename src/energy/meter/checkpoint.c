@@ -1,4 +1,7 @@
-#include "energy/meter/checkpoint.h"
+/* The checkpoint: the accumulator on disk, so that a meter that is killed goes on from its last
+ * reading. Two files are overwritten in turn, so one of them is always whole. Nothing is synced:
+ * after a crash of the host the counters begin again anyway. */
+#include "energy/meter/internal.h"
 
 #include <fcntl.h>
 #include <unistd.h>

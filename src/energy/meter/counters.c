@@ -1,4 +1,7 @@
-#include "energy/meter/counters.h"
+/* The host's devices, found and read under a guard: a source that does not return ends the process,
+ * which is then started again. One that does so twice running is left out for a while, if that
+ * lets others be read. */
+#include "energy/meter/internal.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -2,10 +2,90 @@
 #pragma once
 
 #include "base/loop.h"
-#include "energy/meter/checkpoint.h"
-#include "energy/meter/counters.h"
-#include "energy/meter/outbox.h"
-#include "energy/meter/sockets.h"
+#include "energy/accumulator/accumulator.h"
+#include "wire/message.h"
+
+/* checkpoint.c */
+
+typedef struct meter_checkpoint meter_checkpoint;
+
+/* Sets *acc to the saved one if that is of this boot, and else to a new one. */
+meter_checkpoint *checkpoint_open(const char *home, const char *boot, Accumulator **acc);
+bool checkpoint_save(meter_checkpoint *checkpoint, const Accumulator *acc, GError **error);
+void checkpoint_free(meter_checkpoint *checkpoint);
+
+/* counters.c */
+
+typedef struct meter_counters meter_counters;
+
+/* `home` is where hangs are noted. Meters with the same `claims` folder never count the same
+ * device. Either may be NULL. There is one of these in a process. */
+meter_counters *counters_new(const energy_config *settings, const char *home, const char *claims);
+void counters_free(meter_counters *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(meter_counters, counters_free)
+
+/* Asks every source, and returns whether that changed the devices. `acc` may be NULL. */
+bool counters_search(meter_counters *self, const Accumulator *acc);
+/* The longest that this may take. */
+uint64_t counters_search_ms(void);
+/* energy_device */
+const GPtrArray *counters_devices(const meter_counters *self);
+/* Whether a device that the accumulator has counted is not among those. */
+bool counters_lack(const meter_counters *self, const Accumulator *acc);
+
+/* One for each device, until the next call. */
+const device_reading *counters_read(meter_counters *self);
+
+/* These two borrow their strings, until the next search or reading. */
+GPtrArray *counters_sources(const meter_counters *self);
+GPtrArray *counters_problems(const meter_counters *self);
+
+/* outbox.c */
+
+/* Beyond these, the oldest are dropped. */
+#define OUTBOX_MAX_BATCHES 50000
+#define OUTBOX_MAX_BYTES (128 * MIB)
+
+typedef struct {
+	uint64_t place; /* rises from each batch to the next, from 1 */
+	char *ledger;
+	uint64_t sequence;
+	GBytes *frame; /* NULL in a shared folder */
+} outbox_batch;
+
+typedef struct {
+	char *folder;
+	bool shared;    /* with other meters and a collector, which takes the batches from there */
+	GQueue batches; /* outbox_batch */
+	size_t bytes;
+	uint64_t last_place;
+} meter_outbox;
+
+/* Takes in what is in the folder: of a shared one, only the batches of `ledger`. */
+meter_outbox *outbox_open(const char *folder, bool shared, const char *ledger);
+void outbox_free(meter_outbox *outbox);
+/* A batch that cannot be written is still kept in memory. One that is there already stays once. */
+bool outbox_add(meter_outbox *outbox, const EnergyBatch *batch, GError **error);
+void outbox_commit(meter_outbox *outbox, const EnergyCommitted *committed);
+
+/* sockets.c */
+
+typedef struct {
+	uint32_t count;
+	uint32_t *sizes; /* how many of each one's CPUs jobs may have */
+	GArray *of_cpu;  /* uint32_t, by the kernel's number; empty if there is one socket */
+} meter_sockets;
+
+/* With one package there is nothing to find out, and hwloc is not started. Unless `all_cpus`, jobs
+ * may have only the CPUs that this process may. */
+meter_sockets *sockets_find(bool several, bool all_cpus);
+void sockets_free(meter_sockets *sockets);
+/* Replaces host_cpus by counts for each socket. */
+void sockets_resolve(const meter_sockets *sockets, MeterResources *resources, arena *pool);
+/* From the text of /proc/stat. */
+void sockets_busy_us(const meter_sockets *sockets, const char *stat, uint64_t *busy_us);
+/* From the file itself. Returns the number of sockets, or 0 if it cannot be read. */
+size_t sockets_read_busy_us(const meter_sockets *sockets, uint64_t *busy_us);
 
 typedef struct meter meter;
 

@@ -1,4 +1,5 @@
-#include "energy/meter/outbox.h"
+/* The batches that have been closed and not yet committed, oldest first. */
+#include "energy/meter/internal.h"
 
 #include <unistd.h>
 

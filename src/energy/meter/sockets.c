@@ -1,4 +1,6 @@
-#include "energy/meter/sockets.h"
+/* Which socket each of the host's CPUs is on, and how busy each socket has been. Sockets count in
+ * the order of the kernel's numbers for them, as packages do in the ledger. */
+#include "energy/meter/internal.h"
 
 #include <hwloc.h>
 #include <sched.h>

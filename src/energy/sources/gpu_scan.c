@@ -16,9 +16,7 @@ static void clear_gpu(void *data)
 
 GArray *gpu_scan_new(void)
 {
-	GArray *gpus = g_array_new(FALSE, TRUE, sizeof(found_gpu));
-	g_array_set_clear_func(gpus, clear_gpu);
-	return gpus;
+	return array_with_clear(sizeof(found_gpu), clear_gpu);
 }
 
 static int render_minor(const char *device)

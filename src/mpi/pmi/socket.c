@@ -13,11 +13,6 @@ struct pmi_probe {
 	pmi_request *open; /* or NULL */
 };
 
-static pmi_probe *pmi_probe_new(world *shared)
-{
-	return g_memdup2(&(pmi_probe){ shared }, sizeof(pmi_probe));
-}
-
 static void pmi_probe_free(pmi_probe *self)
 {
 	if (self)
@@ -294,7 +289,7 @@ static void *open_server(world *shared, GError **error)
 {
 	pmi_server server = { shared, pmi_store_new(shared),
 			      g_hash_table_new_full(NULL, NULL, NULL, free_task),
-			      pmi_probe_new(shared) };
+			      NEW(pmi_probe, shared) };
 	return g_memdup2(&server, sizeof(server));
 }
 

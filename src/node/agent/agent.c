@@ -14,9 +14,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/folder.h"
-#include "node/agent/meter.h"
-#include "node/agent/network.h"
-#include "node/agent/users.h"
+#include "node/agent/internal.h"
 #include "wire/socket.h"
 #include "wire/users.h"
 

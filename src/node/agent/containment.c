@@ -360,8 +360,7 @@ static void on_check_due(void *context)
 {
 	node_job *job = context;
 	int64_t start_us = g_get_monotonic_time();
-	g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(step_load));
-	g_array_set_clear_func(loads, step_load_clear);
+	g_autoptr(GArray) loads = array_with_clear(sizeof(step_load), step_load_clear);
 	bool watching = false;
 	for (guint i = 0; !job->suspended && i < job->steps->len; i++) {
 		node_step *step = job->steps->pdata[i];

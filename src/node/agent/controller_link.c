@@ -8,8 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/folder.h"
-#include "node/agent/meter.h"
-#include "node/agent/network.h"
+#include "node/agent/internal.h"
 #include "wire/clocks.h"
 #include "wire/schema.h"
 #include "wire/socket.h"
@@ -243,8 +242,7 @@ static void on_unreached(agent *self, const GError *why)
 	struct network *net = self->network;
 	if (g_strcmp0(net->last_logged_failure, why->message))
 		log_error("%s", why->message);
-	g_free(net->last_logged_failure);
-	net->last_logged_failure = g_strdup(why->message);
+	text_replace(&net->last_logged_failure, why->message);
 	if (why->code == ERROR_DENIED)
 		self->pause_ms = REFUSED_PAUSE_MS;
 	dial_later(self, why->code == ERROR_DENIED ? REFUSED_PAUSE_MS : LONGEST_REMOTE_PAUSE_MS);

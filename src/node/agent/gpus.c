@@ -4,7 +4,7 @@
  * address, as the vendors' runtimes number them. If the config declares GPUs, the node has exactly
  * those: each is matched to a device by its file, then by its type, then by order, and one that
  * matches none is still given a number. */
-#include "node/agent/hardware.h"
+#include "node/agent/internal.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -279,8 +279,7 @@ static GPtrArray *as_declared(const node_config *node, GPtrArray *devices, const
 		if (!gpus->pdata[i])
 			gpus->pdata[i] = make_up(node, i, gpus);
 		Gpu *gpu = gpus->pdata[i];
-		g_free(gpu->type);
-		gpu->type = g_strdup(each->type);
+		text_replace(&gpu->type, each->type);
 		for (size_t cpu = 0; each->first_core >= 0 && cpu < topology->n_cpus; cpu++) {
 			if (topology->cores[cpu] == (uint32_t)each->first_core)
 				message_set(gpu, socket, topology->sockets[cpu]);

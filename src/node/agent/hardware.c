@@ -1,4 +1,5 @@
-#include "node/agent/hardware.h"
+/* What a node has: declared in the config, or found on the host. */
+#include "node/agent/internal.h"
 
 #include <hwloc.h>
 #include <stdio.h>

@@ -78,8 +78,7 @@ static void still_failing(agent *self, const char *fault)
 	loop_timer_after(state->check, CHECK_EVERY_MS);
 	if (g_str_equal(state->fault, fault))
 		return;
-	g_free(state->fault);
-	state->fault = g_strdup(fault);
+	text_replace(&state->fault, fault);
 	report(self);
 }
 

@@ -1,11 +1,45 @@
 /* What the agent's files share. */
 #pragma once
 
+#include "base/environment.h"
 #include "base/loop.h"
+#include "config/config.h"
 #include "core/states.h"
-#include "node/agent/hardware.h"
 #include "node/launch/spawn.h"
 #include "wire/link.h"
+#include "wire/listener.h"
+#include "wire/message.h"
+#include "wire/reach.h"
+
+/* hardware.c */
+
+typedef struct {
+	uint32_t cpus, sockets, threads_per_core;
+	uint64_t memory_mb;
+	/* Its CPUs are declared, made up by hwloc, or shared with other nodes, so they are not the
+	 * host's own. */
+	bool is_virtual;
+	/* The kernel's numbers of the CPUs that the agent may use, core by core. */
+	uint32_t *host_cpus;
+	uint32_t host_cpu_count;
+	Topology *topology;  /* the node's, which is all that binding needs to know */
+	char *topology_path; /* NULL if it could not be written */
+	Gpu **gpus;
+	size_t gpu_count;
+	char *gres; /* the same, as a list (base/gres.h) */
+} hardware;
+
+/* Leaves the host's topology in `folder`, so that no step has to discover it again. */
+bool hardware_discover(hardware *found, const config *settings, const node_config *node,
+		       const char *folder, GError **error);
+void hardware_clear(hardware *found);
+
+/* A node's GPUs: those that the config declares, or else those that the host has. */
+
+/* Fills in the GPUs of `found`, whose topology is known. It may wait for a driver. */
+void gpus_discover(hardware *found, const config *settings, const node_config *node);
+
+/* The agent's state, and the rest by the file that has it. */
 
 typedef struct agent agent;
 typedef struct containment containment;
@@ -201,3 +235,79 @@ bool spawner_check(agent *owner, GError **error);
 /* After so long without an answer or a shepherd, it counts as hung. */
 uint64_t spawner_timeout_ms(const agent *self);
 void spawner_kill_hung(agent *owner);
+
+/* meter.c: the agent's side of its meter. None of these waits for it. */
+
+/* How long a job's release, or the controller's question, is held up by a meter that is late. */
+#define METER_TIMEOUT_US (2 * SECOND_US)
+
+/* Before steps are recovered. A meter that cannot start is tried again. */
+void meter_start(agent *self);
+void meter_stop(agent *self);
+/* After the config has been read again. */
+void meter_reconfigured(agent *self);
+/* After each Register. */
+void meter_registered(agent *self);
+/* Takes the controller's energy_committed and energy_flush. */
+void meter_order(agent *self, const Message *order);
+
+/* Has the meter read, unless it just did, and then hands the question to steps_measure. */
+void meter_measure(agent *self, const Measure *question);
+/* What a running step has used on this node, up to the last sample. False if that is unknown. */
+bool meter_step_energy(const node_step *step, uint64_t *energy_uj);
+
+/* Tells the meter when a job or a step begins and ends on this node, and what it holds. */
+
+void job_events_job_began(node_job *job, const Allocate *order);
+/* Whether the job's last batch has gone out, or is no longer waited for. If not, jobs_review is
+ * called when it has. */
+bool job_events_job_ended(node_job *job);
+/* While the step still has its grant. */
+void job_events_step_began(node_step *step);
+/* Once it has its result. */
+void job_events_step_ended(node_step *step);
+
+/* network.c: the agent's side of a cluster of several hosts. */
+
+struct network {
+	arena *pool;
+	Invitation *invitation; /* NULL on the controller's host */
+	char *instance;
+	char *last_logged_failure; /* what the log has said of the controller's absence */
+	listener *relay;           /* for commands */
+
+	listener *tls_listener; /* for dials over TLS */
+	char *tls_host;
+	NodeLocation location;
+};
+
+bool network_prepare(agent *self, GError **error);
+/* Takes dials over TLS at `host` from now on. */
+bool network_listen(agent *self, const char *host, GError **error);
+/* Whether the folder is that of a login node, whose agent only relays commands. */
+bool network_is_login(const char *dir);
+bool network_run_login(agent *self, const char *name, GError **error);
+/* Keeps the controller's config, and goes by it from now on. */
+void network_take_welcome(agent *self, const Welcome *welcome);
+
+/* On a joined host, the socket at which commands expect the controller. */
+bool relay_start(agent *self, GError **error);
+
+/* users.c */
+
+/* Checks that this process can serve the config, and opens the node's run folder to its users. */
+bool users_prepare(agent *self, GError **error);
+/* Whether this node runs a step as that user. */
+bool users_admit(const agent *self, const Grant *grant, GError **error);
+/* Makes the step's scratch folder, and gives that, its script (or NULL) and its record to its user.
+ * The record stays out of reach, in a private folder; its owner is a note for the next agent. */
+bool users_hand_over_files(const node_step *step, int record, const char *scratch,
+			   const char *script, GError **error);
+uint32_t users_owner_of_record(const agent *self, const char *path);
+/* Removes a scratch folder. What a user has left there takes none of the loop's time. */
+void users_remove_scratch(const agent *self, const char *path);
+
+/* The agent's environment, less what users must not inherit from root's shell. */
+environment *users_spawner_environment(const agent *self);
+/* The controller's variables for a hook, less any that would steer the program itself. */
+environment *users_hook_environment(const agent *self, char *const *variables);

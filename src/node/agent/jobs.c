@@ -5,8 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "node/agent/meter.h"
-#include "node/agent/users.h"
+#include "node/agent/internal.h"
 #include "node/launch/hook.h"
 #include "node/launch/variables.h"
 

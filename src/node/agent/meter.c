@@ -1,6 +1,6 @@
 /* Job events go to the meter, and its batches and state to the controller. An order is kept until
  * the meter has saved it, so a meter that is started again is told what the last one missed. */
-#include "node/agent/meter.h"
+#include "node/agent/internal.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -61,11 +61,11 @@ static GStrv command_of(const meter_link *link)
 	return g_strv_builder_end(words);
 }
 
-static bool spawn(const meter_link *link, int listener, int lock, GError **error)
+static bool spawn(const meter_link *link, int listening, int lock, GError **error)
 {
 	g_auto(GStrv) command = command_of(link);
 	program_spec meter = { command, .fds = { [STDERR_FILENO] = STDERR_FILENO,
-						 [METER_LISTENER_FD] = listener,
+						 [METER_LISTENER_FD] = listening,
 						 [METER_LOCK_FD] = lock } };
 	return program_start_on(link->agent->loop, &meter, on_meter_exit, NULL) ||
 	       fail_errno(error, "cannot start %s", command[0]);
@@ -80,11 +80,11 @@ static int start(const meter_link *link, GError **error)
 		fail_errno(error, "cannot open %s", link->lock);
 	if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
 		return -1;
-	auto_close int listener = socket_listen(link->address, SOCK_STREAM, error);
+	auto_close int listening = socket_listen(link->address, SOCK_STREAM, error);
 	auto_close int socket =
-		listener < 0 ? -1
-			     : socket_connect(link->address, SOCK_STREAM | SOCK_NONBLOCK, error);
-	return socket >= 0 && spawn(link, listener, lock, error) ? file_steal(&socket) : -1;
+		listening < 0 ? -1
+			      : socket_connect(link->address, SOCK_STREAM | SOCK_NONBLOCK, error);
+	return socket >= 0 && spawn(link, listening, lock, error) ? file_steal(&socket) : -1;
 }
 
 static void dial_later(meter_link *link, const char *failure)

@@ -1,6 +1,6 @@
 /* The agent on a cluster of several hosts: its invitation, the port at which it takes dials over
  * TLS, the config that the controller sends, and the relay for the host's commands. */
-#include "node/agent/network.h"
+#include "node/agent/internal.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -183,8 +183,7 @@ bool network_listen(agent *self, const char *host, GError **error)
 	if (socket < 0)
 		return false;
 	net->tls_listener = listener_new(self->loop, socket, dials_accept, self);
-	g_free(net->tls_host);
-	net->tls_host = g_strdup(host);
+	text_replace(&net->tls_host, host);
 	return true;
 }
 

@@ -13,8 +13,7 @@
 #include "base/number.h"
 #include "base/process.h"
 #include "base/program.h"
-#include "node/agent/meter.h"
-#include "node/agent/users.h"
+#include "node/agent/internal.h"
 #include "wire/frame.h"
 #include "wire/socket.h"
 

@@ -12,8 +12,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "node/agent/meter.h"
-#include "node/agent/users.h"
+#include "node/agent/internal.h"
 #include "wire/dial.h"
 #include "wire/frame.h"
 #include "wire/socket.h"

@@ -1,4 +1,6 @@
-#include "node/agent/users.h"
+/* Where an agent that runs as root meets its users. It hands each step's files to the step's user,
+ * and afterwards reads none of them. On a cluster of one user, these change nothing. */
+#include "node/agent/internal.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,8 +27,7 @@ bool users_prepare(agent *self, GError **error)
 			    "a node of a shared cluster must be started by root, to run jobs as "
 			    "their users");
 	/* No user can enter the node's own folder, which keeps the records. */
-	g_free(self->scripts_dir);
-	self->scripts_dir = g_strdup(self->run_dir);
+	text_replace(&self->scripts_dir, self->run_dir);
 	return chmod(self->run_dir, FOLDER_SHARED_MODE) == 0 ||
 	       fail_errno(error, "cannot open %s to users", self->run_dir);
 }

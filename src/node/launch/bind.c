@@ -204,8 +204,7 @@ typedef struct {
 
 static GArray *masks_new(uint32_t tasks)
 {
-	GArray *masks = g_array_new(FALSE, TRUE, sizeof(bitset));
-	g_array_set_clear_func(masks, (GDestroyNotify)bitset_clear);
+	GArray *masks = array_with_clear(sizeof(bitset), (GDestroyNotify)bitset_clear);
 	return g_array_set_size(masks, tasks);
 }
 

@@ -36,8 +36,7 @@ static bool add_item(GArray *masks, const char *item, bool is_mask)
 static bool parse_list(gpu_bind *self, const char *text, bool is_mask, GError **error)
 {
 	self->type = GPU_BIND_LIST;
-	self->masks = g_array_new(FALSE, TRUE, sizeof(bitset));
-	g_array_set_clear_func(self->masks, (GDestroyNotify)bitset_clear);
+	self->masks = array_with_clear(sizeof(bitset), (GDestroyNotify)bitset_clear);
 	g_auto(GStrv) items = g_strsplit(*text ? text : ",", ",", -1);
 	for (char **item = items; *item; item++) {
 		if (!add_item(self->masks, *item, is_mask))

@@ -180,11 +180,6 @@ static void on_agent(void *context, int socket)
 	g_queue_push_tail(&link->shepherd->agents, link);
 }
 
-static void control_listen(shepherd *self, int socket)
-{
-	self->control = listener_new(self->loop, socket, on_agent, self);
-}
-
 void control_hang_up(shepherd *self)
 {
 	g_clear_pointer(&self->control, listener_free);
@@ -481,7 +476,7 @@ int shepherd_run(int spawner)
 	keep_control_path(self->spawn->control_path);
 	if (identity_assume(self->spawn, &self->processes, &error)) {
 		self->method = method_for(self->processes.group);
-		control_listen(self, fds[SPAWN_FD_CONTROL]);
+		self->control = listener_new(self->loop, fds[SPAWN_FD_CONTROL], on_agent, self);
 		if (fds[SPAWN_FD_PARENT] >= 0)
 			tree_open_parent(self, fds[SPAWN_FD_PARENT]);
 		else if (self->spawn->grant->has_launch)

@@ -5,14 +5,6 @@
 #include "cmd/common/listing/listing.h"
 #include "core/states.h"
 
-static bool scan_u32(const char **text, uint32_t max, uint32_t *value)
-{
-	uint64_t number = 0;
-	bool found = number_scan(text, max, &number);
-	*value = (uint32_t)number;
-	return found;
-}
-
 static bool parse_tasks(const char *text, size_t length, Target *target)
 {
 	if (length == 1 && *text == '*')
@@ -32,7 +24,7 @@ static bool parse_tasks(const char *text, size_t length, Target *target)
 bool target_parse(const char *text, Target *target)
 {
 	*target = (Target)TARGET__INIT;
-	if (!scan_u32(&text, UINT32_MAX, &target->job) || !target->job)
+	if (!number_scan_u32(&text, UINT32_MAX, &target->job) || !target->job)
 		return false;
 	target->has_het_offset = *text == '+';
 	if (*text == '_') {
@@ -42,7 +34,7 @@ bool target_parse(const char *text, Target *target)
 		text += length;
 	}
 	text += target->has_het_offset;
-	if (target->has_het_offset && !scan_u32(&text, INT32_MAX, &target->het_offset))
+	if (target->has_het_offset && !number_scan_u32(&text, INT32_MAX, &target->het_offset))
 		return false;
 	if (*text != '.')
 		return !*text;

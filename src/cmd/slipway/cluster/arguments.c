@@ -160,8 +160,7 @@ static void prefer_folder(arguments *self, const char *dir)
 {
 	if (self->dir_is_named)
 		return;
-	g_free(self->dir);
-	self->dir = g_strdup(dir);
+	text_replace(&self->dir, dir);
 }
 
 void arguments_prefer_system_node(arguments *self)

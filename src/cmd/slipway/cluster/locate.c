@@ -147,13 +147,6 @@ static void clear_entry(void *data)
 	g_free(entry->dir);
 }
 
-static GArray *entries_new(void)
-{
-	GArray *entries = g_array_new(FALSE, FALSE, sizeof(named_cluster));
-	g_array_set_clear_func(entries, clear_entry);
-	return entries;
-}
-
 static const named_cluster *find_entry(const GArray *entries, const char *name)
 {
 	for (guint i = 0; i < entries->len; i++) {
@@ -176,7 +169,7 @@ static int by_name(const void *a, const void *b)
 
 static GArray *list_known(void)
 {
-	GArray *known = entries_new();
+	GArray *known = array_with_clear(sizeof(named_cluster), clear_entry);
 	bool own = false;
 	g_autofree char *home = locate_cluster(&own);
 	g_autofree char *home_name = name_of(home);
@@ -207,7 +200,7 @@ static void fail_unknown(const GArray *known, const char *name, GError **error)
 GArray *directory_find(const char *list, GError **error)
 {
 	g_autoptr(GArray) known = list_known();
-	g_autoptr(GArray) found = entries_new();
+	g_autoptr(GArray) found = array_with_clear(sizeof(named_cluster), clear_entry);
 	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 	for (char **name = names; *name; name++) {
 		bool all = !g_ascii_strcasecmp(g_strstrip(*name), "all") || !strcmp(*name, "-1");

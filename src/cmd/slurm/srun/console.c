@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "base/file.h"
 #include "cmd/common/diagnostics.h"

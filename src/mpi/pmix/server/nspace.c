@@ -51,9 +51,7 @@ static void clear_info(void *info)
 
 static GArray *list_new(void)
 {
-	GArray *list = g_array_new(FALSE, TRUE, sizeof(pmix_info_t));
-	g_array_set_clear_func(list, clear_info);
-	return list;
+	return array_with_clear(sizeof(pmix_info_t), clear_info);
 }
 
 static pmix_info_t *list_items(const GArray *list)
