@@ -21,8 +21,9 @@
 /* Frees the text at *place, and puts a copy of `text` there. Either may be NULL. */
 static inline void text_replace(char **place, const char *text)
 {
-	g_autofree char *old = *place;
+	char *old = *place;
 	*place = g_strdup(text);
+	g_free(old);
 }
 
 /* A GArray whose elements start as zeroes, and are cleared when they are removed. */
