@@ -114,18 +114,16 @@ static void *make(probe *self, const ProtobufCMessageDescriptor *type)
 /* Which of an update's fields count. */
 static void choose_fields(probe *self, UpdateJob *update)
 {
+	static char *const of_any_job[] = { "name", "nice", "priority", "requeue", "time_limit_s" };
 	update->changes = make(self, &job_spec__descriptor);
+	const ProtobufCMessageDescriptor *type =
+		below(self, 3) ? &shape__descriptor : &job_spec__descriptor;
+	char *any = g_strconcat(type == &shape__descriptor ? "shape." : "",
+				type->fields[below(self, type->n_fields)].name, NULL);
+	update->fields = arena_copy(
+		self->pool, (char *[]){ PICK(self, of_any_job), arena_adopt(self->pool, any) },
+		2 * sizeof(char *));
 	update->n_fields = 1 + below(self, 2);
-	update->fields = arena_array(self->pool, char *, update->n_fields);
-	for (size_t i = 0; i < update->n_fields; i++) {
-		bool of_shape = below(self, 2);
-		const ProtobufCMessageDescriptor *type =
-			of_shape ? &shape__descriptor : &job_spec__descriptor;
-		update->fields[i] = arena_adopt(
-			self->pool,
-			g_strconcat(of_shape ? "shape." : "",
-				    type->fields[below(self, type->n_fields)].name, NULL));
-	}
 }
 
 static void on_received(void *context, Message *answer)
