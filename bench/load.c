@@ -17,6 +17,7 @@
 #include "config/folder.h"
 #include "core/states.h"
 #include "wire/link.h"
+#include "wire/schema.h"
 #include "wire/socket.h"
 
 #define SUBMITTERS 64
@@ -88,6 +89,8 @@ static void start_agent(uint32_t number)
 	Register report = REGISTER__INIT;
 	report.node = report.host = report.address = name;
 	report.epoch = "load";
+	report.location = &(NodeLocation){ MESSAGE_OF(node_location), .machine = name };
+	report.schema = (char *)schema_own();
 	report.cpus = 4;
 	report.sockets = report.threads_per_core = 1;
 	report.memory_mb = 16000;

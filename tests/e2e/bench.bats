@@ -23,3 +23,10 @@ in_benchmark() {
 	equal "${lines[0]}" '0: a rate'
 	equal "${lines[1]}" 'bench: the jobs are not all COMPLETED, but: COMPLETED FAILED'
 }
+
+@test "the simulated nodes register and run jobs" {
+	run -0 in_benchmark 'slipway_up
+		printf "%s\n" "NodeName=sim[1-3] CPUs=4" "PartitionName=sim Nodes=sim[1-3]" >>"$SLIPWAY_DIR/slipway.conf"
+		"$build/bench/load" "$SLIPWAY_DIR" nodes 3 10'
+	contains "$output" jobs_per_s
+}
