@@ -90,7 +90,7 @@ static void start_agent(uint32_t number)
 	report.node = report.host = report.address = name;
 	report.epoch = "load";
 	report.location = &(NodeLocation){ MESSAGE_OF(node_location), .machine = name };
-	report.schema = (char *)schema_own();
+	report.schema = (char *)schema_of_work();
 	report.cpus = 4;
 	report.sockets = report.threads_per_core = 1;
 	report.memory_mb = 16000;

@@ -81,7 +81,7 @@ static const char *schema_of(const Register *said)
 {
 	if (!said->schema)
 		return schema_of_20dd152;
-	return g_str_equal(said->schema, schema_own()) ? NULL : g_intern_string(said->schema);
+	return g_str_equal(said->schema, schema_of_work()) ? NULL : g_intern_string(said->schema);
 }
 
 static void forget_agent(agent_state *state_of_agent)

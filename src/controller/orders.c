@@ -97,11 +97,12 @@ static char *find_unknown(const char *schema, const Message *order, arena *pool)
 {
 	const Grant *grant =
 		order->body_case == MESSAGE__BODY_GRANT ? order->grant : order->allocate->batch;
-	char *unknown = schema_find_unknown(schema, order);
+	char *unknown = schema_find_unknown(
+		schema, order->body_case == MESSAGE__BODY_GRANT ? (void *)grant : order->allocate);
 	if (unknown || !grant || !grant->has_launch)
 		return unknown;
-	return schema_find_unknown(schema,
-				   frame_decode(pool, grant->launch.data, grant->launch.len, NULL));
+	return schema_find_unknown(
+		schema, frame_decode(pool, grant->launch.data, grant->launch.len, NULL)->launch);
 }
 
 /* Work that an agent of another build would not wholly understand is not sent to it. It fails as

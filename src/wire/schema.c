@@ -1,7 +1,7 @@
 #include "wire/schema.h"
 
-/* What schema_own would have said there, and JobRecord.failed_launches. That asks for nothing, and
- * a job that one node could not launch must not take every old one out of service. */
+/* What schema_describe would have said there, and JobRecord.failed_launches. That asks for nothing,
+ * and a job that one node could not launch must not take every old one out of service. */
 const char schema_of_20dd152[] =
 	" AccountRecord:1-19 Allocate:1-8 ArrayPart:1-8 Attach:1 Attached:1-5 Backup:1"
 	" Broadcast:1-6 CancelJobs:1 ChangeAccounts:1-2 ClusterInfo:1-4,65 CreateStep:1-3"
@@ -116,14 +116,24 @@ static void describe(GString *text, GHashTable *seen, const ProtobufCMessageDesc
 	}
 }
 
-const char *schema_own(void)
+char *schema_describe(const ProtobufCMessageDescriptor *const *types)
 {
-	static GString *text;
-	if (!text) {
-		g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-		describe(text = g_string_new(NULL), seen, &message__descriptor);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	GString *text = g_string_new(NULL);
+	for (; *types; types++) {
+		if (g_hash_table_add(seen, (void *)*types))
+			describe(text, seen, *types);
 	}
-	return text->str;
+	return g_string_free(text, FALSE);
+}
+
+const char *schema_of_work(void)
+{
+	static char *text;
+	if (!text)
+		text = schema_describe((const ProtobufCMessageDescriptor *[]){
+			&allocate__descriptor, &grant__descriptor, &launch__descriptor, NULL });
+	return text;
 }
 
 bool schema_refuse(const char *daemon, const char *part, GError **error)

@@ -10,7 +10,10 @@
 
 /* A schema is text: for each type " NAME:" and its numbers, rising, as in " NodeAlloc:1-7,9". */
 extern const char schema_of_20dd152[];
-const char *schema_own(void);
+/* Of these types, which end in NULL, and of all within them. The caller frees it. */
+char *schema_describe(const ProtobufCMessageDescriptor *const *types);
+/* Of this build's Allocate, Grant and Launch: what an agent says that it understands. */
+const char *schema_of_work(void);
 
 /* The first part of a message of any type that a reader does not know, such as "JobSpec.extra"; or
  * NULL. With no schema, the reader is this build. The caller frees it. */

@@ -4,6 +4,15 @@
 #include "wire/frame.h"
 #include "wire/schema.h"
 
+static const char *whole_schema(void)
+{
+	static char *text;
+	if (!text)
+		text = schema_describe(
+			(const ProtobufCMessageDescriptor *[]){ &message__descriptor, NULL });
+	return text;
+}
+
 /* What a reader gets that knows nothing of `strict`. */
 static Message__BodyCase outer_kind(const Message *message)
 {
@@ -65,7 +74,7 @@ TEST(an_unknown_enum_value_is_found)
 {
 	EnergyQuery query = ENERGY_QUERY__INIT;
 	query.groups = (EnergyGroup[]){ ENERGY_GROUP__ENERGY_BY_NODE, (EnergyGroup)99 };
-	const char *schemas[] = { NULL, schema_own(), schema_of_20dd152 };
+	const char *schemas[] = { NULL, whole_schema(), schema_of_20dd152 };
 	for (size_t i = 0; i < G_N_ELEMENTS(schemas); i++) {
 		query.n_groups = 1;
 		assert_null(schema_find_unknown(schemas[i], &query));
@@ -79,7 +88,7 @@ POOL_TEST(a_schema_tells_what_its_build_lacks)
 {
 	Submit *submit = submit_new(pool);
 	submit->components[0]->extra = "new";
-	assert_null(schema_find_unknown(schema_own(), submit));
+	assert_null(schema_find_unknown(whole_schema(), submit));
 	g_autofree char *unknown = schema_find_unknown(schema_of_20dd152, submit);
 	assert_string_equal(unknown, "JobSpec.extra");
 }
@@ -90,6 +99,6 @@ TEST(no_type_has_lost_its_name)
 	g_auto(GStrv) types = g_strsplit(schema_of_20dd152 + 1, " ", -1);
 	for (char **type = types; *type; type++) {
 		g_autofree char *key = g_strdup_printf(" %.*s:", (int)strcspn(*type, ":"), *type);
-		assert_string_equal(strstr(schema_own(), key) ? key : "is gone", key);
+		assert_string_equal(strstr(whole_schema(), key) ? key : "is gone", key);
 	}
 }

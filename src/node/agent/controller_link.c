@@ -195,7 +195,7 @@ static void register_node(agent *self)
 	report.gres = self->hardware.gres;
 	report.gpus = self->hardware.gpus;
 	report.n_gpus = self->hardware.gpu_count;
-	report.schema = (char *)schema_own();
+	report.schema = (char *)schema_of_work();
 	report.jobs = (JobKey **)jobs->pdata;
 	report.n_jobs = jobs->len;
 	report.running = (StepKey **)running->pdata;
