@@ -4,6 +4,8 @@
 
 #include "controller/commit.h"
 
+#include <malloc.h>
+
 #include "base/log.h"
 #include "controller/internal.h"
 #include "controller/records.h"
@@ -14,6 +16,7 @@
 #define CLOSE_READINGS_US 1000
 #define REPORTS_IN_A_TURN 2048
 #define JOBS_TO_STREAM 512
+#define LARGE_QUEUE 2048
 #define LONG_SCRIPT_BYTES 16384
 #define REST_AFTER_FAILURE_US SECOND_US
 
@@ -261,6 +264,13 @@ static void collect_changes(controller *self)
 	changes_collect(self, turn_batch(self), script_cache_keep);
 	scheduling_collect(self);
 	core_settle(self->core);
+	/* When a large queue has gone, its memory goes back to the system. */
+	guint jobs = g_hash_table_size(core_jobs(self->core));
+	self->most_jobs = MAX(self->most_jobs, jobs);
+	if (self->most_jobs >= LARGE_QUEUE && jobs < self->most_jobs / 16) {
+		self->most_jobs = 0;
+		malloc_trim(0);
+	}
 }
 
 /* What is left of the rest after a failed commit; 0 or less if there is none. */

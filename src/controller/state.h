@@ -41,6 +41,7 @@ struct controller {
 
 	struct worker *worker;
 	turn *open_turn; /* what has happened since the last commit began */
+	guint most_jobs; /* in the core, since memory was last given back */
 	bool committing;
 	int64_t resume_us; /* after a failed commit: no other before then */
 	uv_prepare_t before_poll;
