@@ -69,15 +69,26 @@ void bitset_remove_all(bitset *set, const bitset *others)
 		set->words[i] &= ~others->words[i];
 }
 
+/* A job's record formats a set for each of its nodes, and printf took half of that time. */
+static void append_number(GString *text, char separator, int number)
+{
+	if (separator)
+		g_string_append_c(text, separator);
+	gssize start = (gssize)text->len;
+	do
+		g_string_insert_c(text, start, (char)('0' + number % 10));
+	while (number /= 10);
+}
+
 char *bitset_format(const bitset *set)
 {
 	GString *text = g_string_new(NULL);
 	for (int first = 0, last = -1; (first = bitset_next(set, last + 1)) >= 0;) {
 		for (last = first; bitset_has(set, (uint32_t)last + 1);)
 			last++;
-		g_string_append_printf(text, "%s%d", text->len ? "," : "", first);
+		append_number(text, text->len ? ',' : 0, first);
 		if (last > first)
-			g_string_append_printf(text, "-%d", last);
+			append_number(text, '-', last);
 	}
 	return g_string_free(text, FALSE);
 }

@@ -24,10 +24,14 @@
 /* Smaller requests are bounded well enough by their number. */
 #define LARGE_REQUEST_BYTES (16 * KIB)
 
-static uint64_t open_files_limit(void)
+/* It can be changed from outside. One look serves all the connections of a millisecond. */
+static uint64_t open_files_limit(const controller *self)
 {
-	struct rlimit files = { 0 };
-	getrlimit(RLIMIT_NOFILE, &files);
+	static struct rlimit files;
+	static uint64_t read_ms;
+	if (read_ms != uv_now(self->loop))
+		getrlimit(RLIMIT_NOFILE, &files);
+	read_ms = uv_now(self->loop);
 	return files.rlim_cur;
 }
 
@@ -35,7 +39,7 @@ static uint64_t open_files_limit(void)
  * all for connections that have yet to show a key. */
 static unsigned most_connections(const controller *self)
 {
-	int64_t limit = (int64_t)MIN(open_files_limit(), UINT32_MAX / 100);
+	int64_t limit = (int64_t)MIN(open_files_limit(self), UINT32_MAX / 100);
 	int64_t most = limit - limit / 16 - OWN_FILES - self->config->nodes->len;
 	return (unsigned)MAX(most, LEAST_CONNECTIONS);
 }
@@ -54,7 +58,7 @@ static void log_shortage(const controller *self)
 	log_error("%u connections are near the limit of %" G_GUINT64_FORMAT
 		  " open files, so commands that would wait are told to try again; raise the hard "
 		  "limit (ulimit -Hn, or LimitNOFILE) and restart the controller",
-		  g_hash_table_size(self->peers), open_files_limit());
+		  g_hash_table_size(self->peers), open_files_limit(self));
 }
 
 static bool is_command(const peer *who)

@@ -59,10 +59,11 @@ static void look_after(struct restarts *state, uint64_t delay_ms)
 static GPtrArray *find_missing(const controller *self, bool dead)
 {
 	GPtrArray *names = g_ptr_array_new();
-	const GPtrArray *nodes = core_nodes(self->core);
-	for (guint i = 0; i < nodes->len; i++) {
-		const node *each = nodes->pdata[i];
-		if (self->agents[i].peer || !applies_to(self, each))
+	g_autofree char *path = folder_node(self->dir, "");
+	g_autoptr(GDir) folders = g_dir_open(path, 0, NULL);
+	for (const char *name = NULL; folders && (name = g_dir_read_name(folders));) {
+		const node *each = core_find_node(self->core, name);
+		if (!each || self->agents[each->index].peer || !applies_to(self, each))
 			continue;
 		g_autofree char *lock = folder_lock(self->dir, each->name);
 		if (access(lock, F_OK) == 0 && !(dead && file_lock_holder(lock)))

@@ -33,24 +33,6 @@ void *message_unpack(arena *pool, const ProtobufCMessageDescriptor *type, const 
 	return protobuf_c_message_unpack(type, &allocator, size, data);
 }
 
-size_t message_values(const void *message, const ProtobufCFieldDescriptor *field,
-		      const void **values)
-{
-	const void *quantifier = (const char *)message + field->quantifier_offset;
-	*values = (const char *)message + field->offset;
-	if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-		*values = *(const void *const *)*values;
-		return *(const size_t *)quantifier;
-	}
-	bool in_oneof = field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF;
-	if (in_oneof && *(const uint32_t *)quantifier != field->id)
-		return 0;
-	if (field->type == PROTOBUF_C_TYPE_MESSAGE || field->type == PROTOBUF_C_TYPE_STRING)
-		return *(const void *const *)*values != NULL;
-	return in_oneof || field->label == PROTOBUF_C_LABEL_REQUIRED ||
-	       *(const protobuf_c_boolean *)quantifier;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): no message contains itself */
 bool message_can_be_repacked(const void *message)
 {

@@ -46,8 +46,23 @@ void *message_copy(arena *pool, const void *message);
 bool message_can_be_repacked(const void *message);
 
 /* How many values a message has in a field, and where the first of them is. */
-size_t message_values(const void *message, const ProtobufCFieldDescriptor *field,
-		      const void **values);
+static inline size_t message_values(const void *message, const ProtobufCFieldDescriptor *of,
+				    const void **values)
+{
+	const void *quantifier = (const char *)message + of->quantifier_offset;
+	*values = (const char *)message + of->offset;
+	if (of->label == PROTOBUF_C_LABEL_REPEATED) {
+		*values = *(const void *const *)*values;
+		return *(const size_t *)quantifier;
+	}
+	bool in_oneof = of->flags & PROTOBUF_C_FIELD_FLAG_ONEOF;
+	if (in_oneof && *(const uint32_t *)quantifier != of->id)
+		return 0;
+	if (of->type == PROTOBUF_C_TYPE_MESSAGE || of->type == PROTOBUF_C_TYPE_STRING)
+		return *(const void *const *)*values != NULL;
+	return in_oneof || of->label == PROTOBUF_C_LABEL_REQUIRED ||
+	       *(const protobuf_c_boolean *)quantifier;
+}
 
 /* A view of `bytes`, which must outlive it. */
 ProtobufCBinaryData message_bytes(GBytes *bytes);
