@@ -10,9 +10,9 @@ WAIT='until [ -e go ]; do sleep 0.02; done'
 CURE="'slipway up'"
 
 teardown() {
-	touch go
 	[[ ! ${holders[a]:-} ]] || on a slipway down --cancel
 	[[ ! ${holders[head]:-} ]] || { on head slipway down --cancel && remove_hosts; }
+	touch go
 	cluster_down
 }
 
