@@ -322,7 +322,7 @@ static GPtrArray *await_records(client *link, const StepPart *first, arena *pool
 		answer = client_receive(link, pool, error);
 	if (!answer)
 		return NULL;
-	/* The first link now gets the job's news, which would come between the pages. */
+	/* The first link now gets the job's events, which would come between the pages. */
 	g_autoptr(client) quiet_link = client_new(NULL, CLIENT_ASKS);
 	JobQuery query = { MESSAGE_OF(job_query), .jobs = &step.job, .n_jobs = 1,
 			   PRESENT(raw_ids, true) };

@@ -658,13 +658,13 @@ static void report(follower *self, int64_t now_us)
 {
 	const core *state = self->to->controller->core;
 	g_autoptr(arena) pool = arena_new();
-	Progress *news = tally_describe(self->tally, state, asker_of(self), clock_now_us(),
-					self->owes_answer, pool);
-	news->adopted = (uint32_t *)self->adopted->data;
-	news->n_adopted = self->adopted->len;
-	news->next_job = core_next_job_id(state);
-	news->is_answer = self->owes_answer;
-	turn_send(self->to, MESSAGE(PROGRESS, progress, news));
+	Progress *progress = tally_describe(self->tally, state, asker_of(self), clock_now_us(),
+					    self->owes_answer, pool);
+	progress->adopted = (uint32_t *)self->adopted->data;
+	progress->n_adopted = self->adopted->len;
+	progress->next_job = core_next_job_id(state);
+	progress->is_answer = self->owes_answer;
+	turn_send(self->to, MESSAGE(PROGRESS, progress, progress));
 	g_array_set_size(self->adopted, 0);
 	self->owes_answer = self->has_changed = false;
 	int64_t cost_us = g_get_monotonic_time() - now_us;
