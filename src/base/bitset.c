@@ -69,7 +69,7 @@ void bitset_remove_all(bitset *set, const bitset *others)
 		set->words[i] &= ~others->words[i];
 }
 
-/* A job's record formats a set for each of its nodes, and printf took half of that time. */
+/* Without printf, since a job's record formats a set for each of its nodes. */
 static void append_number(GString *text, char separator, int number)
 {
 	if (separator)
